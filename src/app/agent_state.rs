@@ -1,0 +1,155 @@
+//! All that the console knows of one agent.
+
+use std::{collections::HashSet, sync::Arc};
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::{
+    clients::eacp::{
+        Manifest, Readiness,
+        cases::{Case, Listing},
+    },
+    config::{Connection, Dialect},
+    error::{Error, Result},
+    form::Form,
+    json::Change,
+    workflows::tail::Link,
+};
+
+/// The last good value, which a failed refresh leaves in place and marks stale.
+#[derive(Clone, Debug)]
+pub struct Remote<T> {
+    pub value: Option<T>,
+    pub error: Option<Error>,
+}
+
+impl<T> Default for Remote<T> {
+    fn default() -> Self {
+        Self { value: None, error: None }
+    }
+}
+
+impl<T> Remote<T> {
+    pub fn set(&mut self, result: Result<T>) {
+        match result {
+            Ok(value) => *self = Self { value: Some(value), error: None },
+            Err(error) => self.error = Some(error),
+        }
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.value.is_none() && self.error.is_none()
+    }
+}
+
+impl Remote<Listing> {
+    pub fn cases(&self) -> &[Arc<Case>] {
+        self.value.as_ref().map_or(&[], |listing| &listing.cases)
+    }
+
+    /// Why these may not be all of the agent's cases. An agent that offers none hides none.
+    pub fn shortfall(&self) -> Option<&Error> {
+        let failure = self.error.as_ref().filter(|error| !error.is_not_offered());
+        failure.or(self.value.as_ref().and_then(|listing| listing.incomplete.as_ref()))
+    }
+}
+
+/// The settings as they were read, with the operator's edits over them.
+pub struct OpenSettings {
+    pub form: Form,
+    pub version: Option<Value>,
+    pub instance_id: String,
+    /// What others changed while there were edits here, masked.
+    pub theirs: Vec<Change>,
+    /// The values before the write that is on its way, and those it is meant to leave.
+    pub sending: Option<(Value, Value)>,
+    /// Where the last save did not do what was meant, and the values before it.
+    pub astray: Option<(Vec<Change>, Value)>,
+}
+
+pub struct AgentState {
+    pub connection: Connection,
+    pub manifest: Remote<Manifest>,
+    pub readiness: Remote<Readiness>,
+    pub status: Remote<Value>,
+    pub queue: Remote<Listing>,
+    pub settings: Remote<OpenSettings>,
+    pub link: Link,
+    pub withheld: u64,
+    pub malformed: u64,
+    /// Cases seen since the last reading of the queue began, and when. That reading may not know of them yet.
+    fresher: Vec<(Timestamp, Arc<Case>)>,
+}
+
+impl AgentState {
+    pub fn new(connection: Connection) -> Self {
+        Self {
+            connection,
+            manifest: Remote::default(),
+            readiness: Remote::default(),
+            status: Remote::default(),
+            queue: Remote::default(),
+            settings: Remote::default(),
+            link: Link::Connecting,
+            withheld: 0,
+            malformed: 0,
+            fresher: Vec::new(),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.connection.name
+    }
+
+    pub fn dialect(&self) -> &Dialect {
+        &self.connection.dialect
+    }
+
+    pub fn queue_status(&self) -> &str {
+        self.dialect().case_statuses.first()
+    }
+
+    /// As a prompt names it: our name, its own, and its instance.
+    pub fn described(&self, instance_id: &str) -> String {
+        let own_name = self.manifest.value.as_ref().map(Manifest::name).unwrap_or_default();
+        let parts = [self.name(), &own_name, instance_id];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
+    }
+
+    /// The key of what the operator has typed towards one action on one target.
+    pub fn draft_key(&self, instance_id: &str, target: &str, action: &str) -> String {
+        serde_json::json!([self.connection.address.as_str(), instance_id, target, action]).to_string()
+    }
+
+    pub fn queued(&self, id: &str) -> Option<&Arc<Case>> {
+        self.queue.cases().iter().find(|case| case.id == id)
+    }
+
+    /// Returns whether the queue gained a case.
+    pub fn set_queue(&mut self, asked: Timestamp, listing: Result<Listing>) -> bool {
+        let known: Option<HashSet<String>> =
+            self.queue.value.as_ref().map(|old| old.cases.iter().map(|case| case.id.clone()).collect());
+        if listing.is_ok() {
+            self.fresher.retain(|(seen, _)| *seen >= asked);
+        }
+        self.queue.set(listing);
+        self.fresher.clone().iter().for_each(|(_, case)| self.replace_in_queue(case));
+        known.is_some_and(|known| self.queue.cases().iter().any(|case| !known.contains(&case.id)))
+    }
+
+    pub fn saw_case(&mut self, case: &Arc<Case>, now: Timestamp) {
+        self.fresher.push((now, case.clone()));
+        self.replace_in_queue(case);
+    }
+
+    fn replace_in_queue(&mut self, case: &Arc<Case>) {
+        let stays = case.has_status(self.queue_status());
+        let Some(Listing { cases, .. }) = &mut self.queue.value else { return };
+        match cases.iter().position(|old| old.id == case.id && old.instance_id == case.instance_id) {
+            Some(index) if stays => cases[index] = case.clone(),
+            Some(index) => drop(cases.remove(index)),
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! What stands around every tab: the tab bar, the connections, the status line and the footer.
+
+use ratatui::layout::Rect;
+
+use super::{
+    agent_state::{AgentState, Remote},
+    keys::{Action, Binding, Context},
+    layer::Layer,
+    panes::{self, TABS},
+    shared::Shared,
+};
+use crate::{
+    error::{Denial, Error, Kind},
+    text, time,
+    widgets::{Canvas, Line, Role, split_bottom, split_left, split_top, wrap},
+    workflows::tail::Link,
+};
+
+/// The room that the tab bar needs, and that each connection needs beside it to share its row.
+const TAB_BAR: usize = 82;
+const CONNECTION: usize = 38;
+const NOTICE_ROWS: usize = 4;
+
+pub struct Hints {
+    /// Dropped from the end when there is no room.
+    own: Vec<Line>,
+    /// Always shown: they lead to all the others.
+    lasting: Line,
+}
+
+pub fn hints(possible: &[&Binding], layer: &dyn Layer) -> Hints {
+    let mut hints = Hints { own: Vec::new(), lasting: Line::default() };
+    for binding in possible {
+        let word = layer.hint(binding.action).unwrap_or(binding.hint);
+        let hint = Line::new(Role::Key, format!(" {}", binding.keys[0])).and(Role::Text, format!(" {word} "));
+        match (binding.action, binding.context) {
+            _ if word.is_empty() => {}
+            (Action::Palette | Action::Help, _) | (Action::Back, Context::Field | Context::Dialog) => {
+                hints.lasting = hints.lasting.join(hint);
+            }
+            _ => hints.own.push(hint),
+        }
+    }
+    hints
+}
+
+/// Returns the area that is left for the tab.
+pub fn draw_frame(canvas: &mut Canvas, area: Rect, shared: &Shared, tab: usize, hints: &Hints) -> Rect {
+    let width = usize::from(area.width);
+    let shares_row = width >= TAB_BAR + CONNECTION * shared.agents.len();
+    let (header, rest) = split_top(area, if shares_row { 1 } else { 2 });
+    canvas.line(header, 0, &tab_bar(shared, tab, width));
+    if shares_row {
+        canvas.right_aligned(split_left(header, TAB_BAR).1, 0, &connections(shared, width - TAB_BAR));
+    } else {
+        canvas.line(header, 1, &connections(shared, width));
+    }
+    let (body, foot) = split_bottom(rest, 2);
+    let mut room = width.saturating_sub(hints.lasting.width());
+    let fits = |hint: &&Line| room.checked_sub(hint.width()).inspect(|left| room = *left).is_some();
+    let footer = hints.own.iter().take_while(fits).cloned().fold(Line::default(), Line::join);
+    canvas.line(foot, 1, &footer.join(hints.lasting.clone()));
+    body
+}
+
+/// Drawn last: a long notice covers the foot of the tab rather than push it about.
+pub fn draw_status(canvas: &mut Canvas, area: Rect, shared: &Shared) {
+    let unknown = shared.unknown_writes();
+    let line = match &shared.notice {
+        Some(notice) => notice.line.clone(),
+        None if unknown > 0 => Line::new(
+            Role::Warning,
+            format!("! {} with an unknown outcome. O opens the outbox", text::count(unknown, "write")),
+        ),
+        None if !shared.flights.is_empty() => {
+            Line::muted(format!("Sending {}…", text::count(shared.flights.len(), "write")))
+        }
+        None => return,
+    };
+    let rows = wrap(&[Line::plain(" ").hang_here().join(line)], area.width);
+    // A dialog's text field must stay in sight.
+    let most = canvas
+        .cursor
+        .map_or(NOTICE_ROWS, |cursor| usize::from(area.bottom().saturating_sub(cursor.y + 2)).clamp(1, NOTICE_ROWS));
+    let place = split_bottom(split_bottom(area, 1).0, rows.len().min(most)).1;
+    canvas.blank(place);
+    canvas.paragraph(place, &rows);
+}
+
+fn tab_bar(shared: &Shared, current: usize, width: usize) -> Line {
+    let bar = |short: bool| {
+        let label = |(index, name): (usize, &&str)| {
+            let name = if short && index != current { String::new() } else { format!(" {name}") };
+            let count = if index == panes::CASES { open_count(shared) } else { String::new() };
+            match (index == current, panes::is_offered(index, shared)) {
+                (true, _) => Line::new(Role::Selected, format!(" {}{name}{count} ", index + 1)),
+                (_, true) => Line::new(Role::Key, format!(" {}", index + 1))
+                    .and(Role::Text, name)
+                    .and(Role::Warning, count + " "),
+                (_, false) => Line::muted(format!(" {}{name} ", index + 1)),
+            }
+        };
+        TABS.iter().enumerate().map(label).fold(Line::default(), Line::join)
+    };
+    Some(bar(false)).filter(|full| full.width() <= width + 1).unwrap_or_else(|| bar(true))
+}
+
+/// With a plus when some agent's cases may be missing.
+fn open_count(shared: &Shared) -> String {
+    let queues = || shared.agents.iter().map(|agent| &agent.queue);
+    let incomplete = queues().any(|queue| queue.is_loading() || queue.shortfall().is_some());
+    match queues().map(|queue| queue.cases().len()).sum() {
+        0 if queues().any(|queue| queue.shortfall().is_some()) => " ?".to_owned(),
+        0_usize => String::new(),
+        count => format!(" {count}{}", if incomplete { "+" } else { "" }),
+    }
+}
+
+fn connections(shared: &Shared, width: usize) -> Line {
+    let full = |agent: &AgentState| {
+        let (role, mark, state) = health(agent);
+        let line = Line::plain(format!(" {} ", agent.name())).and(role, format!("{mark} {state} "));
+        let read_only = if agent.connection.read_only { "read-only " } else { "" };
+        line.join(link(&agent.link, shared)).and(Role::Text, " ").and(Role::Warning, read_only)
+    };
+    let brief = |agent: &AgentState| {
+        let (role, mark, _) = health(agent);
+        Line::plain(format!(" {} ", agent.name())).and(role, mark)
+    };
+    // Where all do not fit, the one that is being looked at comes first and in full.
+    let all = shared.agents.iter().map(full).fold(Line::default(), Line::join);
+    let others =
+        shared.agents.iter().enumerate().filter(|(index, _)| *index != shared.current).map(|(_, agent)| brief(agent));
+    match shared.agents.get(shared.current) {
+        Some(current) if all.width() > width => others.fold(full(current), Line::join),
+        _ => all,
+    }
+}
+
+pub fn health(agent: &AgentState) -> (Role, &'static str, &'static str) {
+    match (&agent.manifest.error, &agent.readiness) {
+        (Some(error), _) => (Role::Error, "✕", trouble(error)),
+        _ if agent.manifest.is_loading() => (Role::Muted, "○", "connecting"),
+        (_, Remote { value: Some(readiness), error: None }) if readiness.ready => (Role::Good, "●", "ready"),
+        (_, Remote { value: Some(_), error: None }) => (Role::Warning, "!", "not ready"),
+        _ => (Role::Muted, "●", "connected"),
+    }
+}
+
+fn trouble(error: &Error) -> &'static str {
+    match (&error.kind, error.problem().and_then(|problem| problem.denial)) {
+        (_, Some(Denial::Token)) => "token refused",
+        (_, Some(Denial::Permission)) => "forbidden",
+        (Kind::NoToken, _) => "no token",
+        (Kind::NotConnected | Kind::Interrupted, _) => "unreachable",
+        _ => "failing",
+    }
+}
+
+pub fn link(link: &Link, shared: &Shared) -> Line {
+    let clock = |at| time::clock(at, &shared.zone);
+    match link {
+        Link::Connecting => Line::muted("connecting"),
+        Link::Waiting => Line::muted("no data yet"),
+        Link::Live => Line::new(Role::Good, "live"),
+        Link::Polling => Line::new(Role::Good, "polling"),
+        Link::Quiet(since) => Line::muted(format!("quiet since {}", clock(*since))),
+        Link::Stale(since) => Line::new(Role::Warning, format!("stale since {}", clock(*since))),
+        Link::Retrying { at, .. } => Line::new(Role::Warning, format!("retrying at {}", clock(*at))),
+        Link::Stopped(_) => Line::new(Role::Error, "stopped"),
+        Link::NotOffered => Line::muted("no events"),
+    }
+}
+
+/// A pane's title, marked if what it shows could not be refreshed.
+pub fn title<T>(text: impl Into<String>, remote: &Remote<T>) -> Line {
+    let is_stale = remote.value.is_some() && remote.error.is_some();
+    Line::new(Role::Title, text).and(Role::Warning, if is_stale { " (stale)" } else { "" })
+}
+
+/// What a pane says in place of its data, or above data that is stale.
+pub fn state_lines<T>(remote: &Remote<T>) -> Vec<Line> {
+    match &remote.error {
+        Some(error) if error.is_not_offered() => vec![Line::muted(&error.message)],
+        Some(error) => vec![Line::error(error)],
+        None if remote.is_loading() => vec![Line::muted("Loading…")],
+        None => Vec::new(),
+    }
+}

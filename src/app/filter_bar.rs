@@ -1,0 +1,57 @@
+//! The line in which a list's filter is typed. A bad query is explained, and the last good one stays.
+
+use ratatui::layout::Rect;
+
+use super::keys::Action;
+use crate::{
+    widgets::{Canvas, Line, Role, TextField, split_bottom},
+    workflows::filter::Query,
+};
+
+#[derive(Default)]
+pub struct FilterBar {
+    pub field: Option<TextField>,
+    pub query: Query,
+    text: String,
+    fault: Option<String>,
+}
+
+impl FilterBar {
+    /// Returns whether the query changed.
+    pub fn act(&mut self, action: Action) -> bool {
+        match action {
+            Action::Filter => self.field = Some(TextField::line(&self.text)),
+            Action::Confirm if self.fault.is_none() => self.field = None,
+            Action::Back => return !std::mem::take(self).query.is_empty(),
+            _ => {}
+        }
+        false
+    }
+
+    pub fn is_in_use(&self) -> bool {
+        self.field.is_some() || !self.query.is_empty()
+    }
+
+    /// Returns whether the query changed.
+    pub fn read_field(&mut self) -> bool {
+        let Some(text) = self.field.as_ref().map(TextField::text) else { return false };
+        match Query::parse(&text) {
+            Ok(query) => (self.query, self.text, self.fault) = (query, text, None),
+            Err(fault) => self.fault = Some(fault),
+        }
+        self.fault.is_none()
+    }
+
+    /// At the foot of `area`. Returns what is left above it.
+    pub fn draw(&self, canvas: &mut Canvas, area: Rect) -> Rect {
+        let (rest, bar) = split_bottom(area, usize::from(self.is_in_use()) + usize::from(self.fault.is_some()));
+        let (above, bar) = split_bottom(bar, 1);
+        canvas.line(above, 0, &Line::new(Role::Error, self.fault.clone().unwrap_or_default()));
+        let slash = Line::new(Role::Key, "/ ");
+        match &self.field {
+            Some(field) => field.draw_labelled(canvas, bar, &slash, true),
+            None => canvas.line(bar, 0, &slash.and(Role::Text, &self.text).and(Role::Muted, "  Esc clears")),
+        }
+        rest
+    }
+}

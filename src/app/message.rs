@@ -1,0 +1,155 @@
+//! What comes into the app, and what it asks the runtime to do.
+
+use std::{path::PathBuf, sync::Arc};
+
+use secrecy::SecretString;
+
+use super::keys::Action;
+use crate::{
+    clients::eacp::{
+        cases::{self, Case, Listing},
+        events::History,
+        paging::Pager,
+    },
+    config::Address,
+    error::Result,
+    form::Schema,
+    net::download::Download,
+    outbox::Listed,
+    store::{cursors::Cursor, drafts::Drafts},
+    widgets::Key,
+    workflows::{Order, Report, settings, watch},
+};
+
+/// Names one request, so that a late reply cannot be taken for the answer to a newer one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ticket(pub u64);
+
+/// A write that has left the app and has no outcome yet.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Flight {
+    pub ticket: Ticket,
+    pub agent: usize,
+    pub target: String,
+    pub action: String,
+    /// The key of the draft that it came from, and the reason that was sent.
+    pub draft: Option<(String, String)>,
+}
+
+pub enum Message {
+    Key(Key),
+    Paste(String),
+    /// About once a second.
+    Tick,
+    /// The terminal has taken this frame.
+    Drawn(u64),
+    Restored(Result<(Drafts, Vec<String>)>),
+    Watch(usize, watch::Update),
+    Outbox(Vec<Listed>),
+    Progress(Ticket, String),
+    Written(Flight, Report),
+    Reply(Ticket, Result<Reply>),
+    /// The text of the field that was given to `$EDITOR`.
+    Edited(Result<String>),
+    Notice(Result<String>),
+
+    // These come from one layer, for another.
+    TabShown(usize),
+    Chosen(Action),
+    ShowCase {
+        agent: usize,
+        id: String,
+    },
+    Picked(Ticket, usize),
+    Answered(Ticket, String),
+    SettingsEdited,
+}
+
+pub enum Reply {
+    Cases(Listing),
+    Case(Arc<Case>),
+    Source {
+        file: Arc<Download>,
+        preview: Option<String>,
+    },
+    /// `fetch` is a command that brings the file to the operator's own machine.
+    Saved {
+        path: PathBuf,
+        fetch: String,
+    },
+    Completions(Vec<String>),
+    Document(cases::Action),
+    Gap(History),
+    Settings(settings::Loaded),
+    SettingsHistory(settings::HistoryPage),
+    /// A line for the operator.
+    Done(String),
+}
+
+#[derive(Debug)]
+pub enum Effect {
+    Task(Task),
+    Bell,
+    Copy(String),
+    Redraw,
+    Suspend,
+    /// Takes the terminal from the console for a while.
+    Foreground(Job),
+    Exit(Exit),
+}
+
+/// Work for the background.
+#[derive(Debug)]
+pub enum Task {
+    Write(Flight, Box<Order>),
+    Retry(Flight, i64),
+    Discard(i64),
+    SaveDrafts(Drafts),
+    RememberReason(String),
+    SaveCursor { agent: usize, cursor: Cursor },
+    Refresh,
+    Ask(Ticket, Request),
+}
+
+/// Work that answers with a `Reply`.
+#[derive(Debug)]
+pub enum Request {
+    Cases { agent: usize, status: String },
+    Case { agent: usize, id: String },
+    Source { agent: usize, case_id: String },
+    SaveDownload(Arc<Download>),
+    Completions(String),
+    Document(PathBuf),
+    Gap { agent: usize, after: u64, until: u64 },
+    SaveLines { path: PathBuf, lines: Vec<Arc<str>> },
+    Settings { agent: usize },
+    SettingsHistory { agent: usize, schema: Arc<Schema>, pager: Option<Box<Pager>> },
+    Login { agent: usize, token: SecretString, in_file: bool },
+    AddAgent(Box<NewAgent>),
+}
+
+#[derive(Debug)]
+pub struct NewAgent {
+    pub name: String,
+    pub address: Address,
+    pub actor: String,
+    pub token: Option<SecretString>,
+    pub in_file: bool,
+    pub try_first: bool,
+}
+
+#[derive(Debug)]
+pub enum Job {
+    Edit(String),
+    View(Arc<Download>),
+    Unframed(String),
+    TokenCommand(usize),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Exit {
+    Quit,
+    Demo,
+    /// The config has changed. The text is for the status line of the new console.
+    Restart(String),
+}

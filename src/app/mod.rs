@@ -1,0 +1,316 @@
+//! The console's state, as a function of the messages that it gets. The root only routes.
+
+mod agent_state;
+mod chrome;
+mod event_line;
+mod filter_bar;
+mod form_editor;
+mod keys;
+mod layer;
+pub mod message;
+mod overlays;
+mod panes;
+mod scrollback;
+mod shared;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use jiff::{Timestamp, tz::TimeZone};
+use ratatui::layout::Rect;
+
+use self::{
+    keys::{Action, Binding, Context},
+    layer::Layer,
+    message::{Effect, Exit, Job, Message, Task},
+    overlays::{connect::Connect, help, outbox::OutboxView, palette::Palette},
+    shared::Shared,
+};
+use crate::{
+    config::{Config, TokenSource},
+    error::Error,
+    store::cursors::Cursor,
+    text, time,
+    widgets::{Canvas, FIELD_LIMIT, Key, TextField},
+};
+
+/// How long "press it again" lasts, and how long a notice stays.
+const SECOND_PRESS_MS: i64 = 2500;
+const NOTICE_MS: i64 = 5000;
+
+pub struct App {
+    shared: Shared,
+    panes: Vec<Box<dyn Layer>>,
+    tab: usize,
+    /// The last one has the keys.
+    dialogs: Vec<Box<dyn Layer>>,
+    /// A way of quitting that waits for its second press.
+    armed: Option<(Action, Timestamp)>,
+    saved_cursors: Vec<Option<u64>>,
+}
+
+impl App {
+    pub fn new(config: Arc<Config>, now: Timestamp, zone: TimeZone) -> Self {
+        let shared = Shared::new(config, now, zone);
+        let mut dialogs: Vec<Box<dyn Layer>> = Vec::new();
+        if shared.agents.is_empty() {
+            dialogs.push(Box::new(Connect::first(&shared)));
+        }
+        Self {
+            panes: panes::all(&shared),
+            tab: 0,
+            dialogs,
+            armed: None,
+            saved_cursors: vec![None; shared.agents.len()],
+            shared,
+        }
+    }
+
+    pub fn update(&mut self, message: Message, now: Timestamp) -> Vec<Effect> {
+        self.shared.now = now;
+        match message {
+            Message::Key(key) => self.press(key),
+            Message::Paste(text) => self.paste(&text),
+            Message::Edited(Ok(text)) => self.edit_field(|field| field.set_text(&text)),
+            Message::Edited(Err(error)) => self.shared.complain(&error),
+            Message::Tick => {
+                self.shared
+                    .notice
+                    .take_if(|notice| !notice.sticky && time::millis_between(notice.since, now) > NOTICE_MS);
+                self.save_cursors();
+                self.shared.post(Message::Tick);
+            }
+            other => self.shared.post(other),
+        }
+        self.settle();
+        std::mem::take(&mut self.shared.effects)
+    }
+
+    /// What must still be stored before the console ends.
+    pub fn close(&mut self) -> Vec<Effect> {
+        self.save_cursors();
+        std::mem::take(&mut self.shared.effects)
+    }
+
+    /// Whether there is work that needs no message, to be done by `work` between messages.
+    pub fn has_work(&self) -> bool {
+        self.shared.events.is_sweeping()
+    }
+
+    pub fn work(&mut self) {
+        self.shared.events.sweep();
+    }
+
+    /// Returns the frame's number, to be given back in `Message::Drawn`.
+    pub fn draw(&mut self, canvas: &mut Canvas, area: Rect) -> u64 {
+        self.shared.frame += 1;
+        let hints = chrome::hints(&self.possible(), self.top());
+        let body = chrome::draw_frame(canvas, area, &self.shared, self.tab, &hints);
+        self.panes[self.tab].draw(canvas, body, &self.shared);
+        if let Some(dialog) = self.dialogs.last() {
+            dialog.draw(canvas, body, &self.shared);
+        }
+        chrome::draw_status(canvas, area, &self.shared);
+        self.shared.frame
+    }
+
+    /// Delivers what the layers have posted, and opens and closes their dialogs.
+    fn settle(&mut self) {
+        loop {
+            self.dialogs.retain(|dialog| !dialog.is_closed());
+            self.dialogs.append(&mut self.shared.opening);
+            let Some(mut message) = self.shared.posted.pop_front() else { return };
+            self.shared.absorb(&mut message);
+            match message {
+                Message::TabShown(tab) => self.tab = tab,
+                Message::Chosen(action) => self.choose(action),
+                _ => {}
+            }
+            self.panes.iter_mut().chain(&mut self.dialogs).for_each(|layer| layer.receive(&message, &mut self.shared));
+        }
+    }
+
+    fn top(&self) -> &dyn Layer {
+        &**self.dialogs.last().unwrap_or(&self.panes[self.tab])
+    }
+
+    fn top_mut(&mut self) -> (&mut dyn Layer, &mut Shared) {
+        (&mut **self.dialogs.last_mut().unwrap_or(&mut self.panes[self.tab]), &mut self.shared)
+    }
+
+    fn contexts(&self) -> Vec<Context> {
+        let mut contexts = self.top().contexts().to_vec();
+        if self.dialogs.is_empty() && !contexts.contains(&Context::Field) {
+            contexts.push(Context::Console);
+        }
+        contexts.push(Context::Anywhere);
+        contexts
+    }
+
+    /// The bindings that would do something now, each action once.
+    fn possible(&mut self) -> Vec<&'static Binding> {
+        let has_plain_field = self.top_mut().0.field().is_some_and(|field| !field.is_secret());
+        let mut possible: Vec<&Binding> = Vec::new();
+        for binding in keys::bindings(&self.contexts()) {
+            let offered = match binding.action {
+                Action::NextAgent | Action::PreviousAgent => {
+                    self.shared.agents.len() > 1 && self.top().offers(binding.action, &self.shared)
+                }
+                Action::Unframed => self.shared.last_copied.is_some(),
+                Action::Editor => has_plain_field,
+                Action::Help | Action::Back if binding.context != Context::List => true,
+                _ if matches!(binding.context, Context::Console | Context::Anywhere) => true,
+                action => self.top().offers(action, &self.shared),
+            };
+            let shadowed =
+                possible.iter().any(|other| other.action == binding.action || other.keys[0] == binding.keys[0]);
+            if offered && !shadowed && !(binding.writes && self.shared.config.read_only) {
+                possible.push(binding);
+            }
+        }
+        possible
+    }
+
+    fn press(&mut self, key: Key) {
+        let now = self.shared.now;
+        self.shared.notice.take_if(|notice| time::millis_between(notice.since, now) > NOTICE_MS);
+        let contexts = self.contexts();
+        // A letter is text in a field. In a dialog, a digit must not take the operator to another tab.
+        let is_text = matches!(key, Key::Char(_)) && contexts.contains(&Context::Field);
+        let applies = |binding: &&Binding| {
+            let is_stray =
+                matches!(key, Key::Char(_)) && binding.context == Context::Anywhere && !self.dialogs.is_empty();
+            !is_text && !is_stray && binding.keys.contains(&key.in_latin_layout())
+        };
+        if let Some(binding) = keys::bindings(&contexts).find(applies) {
+            return self.perform(binding.action, binding.writes);
+        }
+        self.armed = None;
+        let mut taken = false;
+        self.edit_field(|field| taken = field.press(key));
+        if let Some(plain) = key.without_alt().filter(|_| !taken) {
+            self.press(Key::Esc);
+            self.settle();
+            self.press(plain);
+        }
+    }
+
+    fn paste(&mut self, pasted: &str) {
+        let mut fits = None;
+        self.edit_field(|field| fits = Some(field.paste(pasted)));
+        match fits {
+            Some(true) => {}
+            Some(false) => self.shared.complain(&Error::failed(format!(
+                "Not pasted: a field holds at most {}",
+                text::size(FIELD_LIMIT as u64)
+            ))),
+            None => self.shared.say("Not pasted: no text field has the keys"),
+        }
+    }
+
+    fn edit_field(&mut self, edit: impl FnOnce(&mut TextField)) {
+        let (layer, shared) = self.top_mut();
+        let Some(field) = layer.field() else { return };
+        let before = field.text();
+        edit(field);
+        if field.text() != before {
+            layer.field_changed(shared);
+        }
+    }
+
+    /// An action from the palette, which is asked again whether it is still possible.
+    fn choose(&mut self, action: Action) {
+        match self.possible().into_iter().find(|binding| binding.action == action) {
+            Some(binding) => self.perform(action, binding.writes),
+            None => self.shared.say("That is no longer possible"),
+        }
+    }
+
+    fn perform(&mut self, action: Action, writes: bool) {
+        let now = self.shared.now;
+        let is_second_press = (self.armed.replace((action, now)))
+            .is_some_and(|(armed, at)| armed == action && time::millis_between(at, now) < SECOND_PRESS_MS);
+        match action {
+            _ if writes && self.shared.config.read_only => self.shared.say("This console is read-only"),
+            Action::Interrupt | Action::Quit if is_second_press => self.shared.effects.push(Effect::Exit(Exit::Quit)),
+            Action::Interrupt => {
+                self.leave();
+                self.shared.say("Ctrl-C again quits. Drafts are saved");
+            }
+            Action::Quit if self.shared.flights.is_empty() => self.shared.effects.push(Effect::Exit(Exit::Quit)),
+            Action::Quit => self.shared.say("A write is being sent. q again quits, and leaves it in the outbox"),
+            Action::Tab(tab) => {
+                // Each step leaves one field or dialog, and keeps its draft.
+                for _ in 0..=2 * self.dialogs.len() {
+                    self.leave();
+                }
+                self.shared.post(Message::TabShown(tab));
+            }
+            Action::Suspend => self.shared.effects.push(Effect::Suspend),
+            Action::Redraw => self.shared.effects.push(Effect::Redraw),
+            Action::Editor => match self.top_mut().0.field().map(|field| (field.is_secret(), field.text())) {
+                Some((false, text)) => self.shared.effects.push(Effect::Foreground(Job::Edit(text))),
+                Some((true, _)) => self.shared.say("A secret is never written to an editor's file"),
+                None => {}
+            },
+            Action::Help => {
+                let help = help::of(&self.possible());
+                self.shared.open(help);
+            }
+            Action::Palette => {
+                let palette = Palette::new(self.possible());
+                self.shared.open(palette);
+            }
+            Action::ShowOutbox => {
+                let view = OutboxView::new(&self.shared);
+                self.shared.open(view);
+            }
+            Action::Login => self.log_in(),
+            Action::Unframed => match self.shared.last_copied.clone() {
+                Some(text) => self.shared.effects.push(Effect::Foreground(Job::Unframed(text))),
+                None => self.shared.say("Nothing has been copied yet"),
+            },
+            action => {
+                if action == Action::Refresh {
+                    self.shared.run(Task::Refresh);
+                }
+                let (layer, shared) = self.top_mut();
+                layer.act(action, shared);
+            }
+        }
+    }
+
+    fn leave(&mut self) {
+        if !self.dialogs.is_empty() || self.top().contexts().contains(&Context::Field) {
+            let (layer, shared) = self.top_mut();
+            layer.act(Action::Back, shared);
+            self.settle();
+        }
+    }
+
+    /// For the agent whose token was refused, if there is one.
+    fn log_in(&mut self) {
+        let shared = &mut self.shared;
+        let is_refused = |index: &usize| shared.agents[*index].manifest.error.as_ref().is_some_and(Error::needs_token);
+        let all = 0..shared.agents.len();
+        let agent = all.clone().skip(shared.current).chain(all).find(is_refused).unwrap_or(shared.current);
+        match shared.agents.get(agent).map(|state| &state.connection.token) {
+            None => self.dialogs.push(Box::new(Connect::first(shared))),
+            Some(TokenSource::Command(_)) => shared.effects.push(Effect::Foreground(Job::TokenCommand(agent))),
+            Some(_) => self.dialogs.push(Box::new(Connect::new_token(agent, shared))),
+        }
+    }
+
+    fn save_cursors(&mut self) {
+        for (agent, saved) in self.saved_cursors.iter_mut().enumerate() {
+            if let Some(sequence) = self.shared.events.cursor(agent).filter(|sequence| Some(*sequence) != *saved)
+                && let Some(manifest) = &self.shared.agents[agent].manifest.value
+            {
+                *saved = Some(sequence);
+                let cursor = Cursor { instance_id: manifest.instance_id(), sequence };
+                self.shared.run(Task::SaveCursor { agent, cursor });
+            }
+        }
+    }
+}

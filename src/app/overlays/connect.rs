@@ -1,0 +1,184 @@
+//! The form that adds the first connection and, with its token field alone, takes a new token.
+
+use ratatui::layout::Rect;
+
+use crate::{
+    app::{
+        keys::{Action, Context},
+        layer::Layer,
+        message::{Effect, Exit, Message, NewAgent, Reply, Request, Ticket},
+        shared::Shared,
+    },
+    config::{Address, token},
+    error::{Error, Result},
+    text,
+    widgets::{Canvas, Line, Motion, Role, TextField, dialog_width, split_top, wrap},
+};
+
+const LABEL_WIDTH: usize = 11;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Address,
+    Name,
+    Actor,
+    Token,
+    File,
+}
+
+impl Part {
+    fn label_and_help(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Address => ("Address", "Such as https://agent.internal/agent-api/v1"),
+            Self::Name => ("Name", "What you will call this agent, here and in --agent"),
+            Self::Actor => ("Actor", "Who you are in the agent's audit log"),
+            Self::Token => ("Token", "Not shown. It goes into the system's keyring, if there is one"),
+            Self::File => (
+                "Use a file",
+                "yes or no: where no keyring lasts, as on a jump host, keep the token in a private file (0600)",
+            ),
+        }
+    }
+}
+
+pub struct Connect {
+    /// The agent that gets a new token. `None` adds one.
+    agent: Option<usize>,
+    title: String,
+    fields: Vec<(Part, TextField)>,
+    focus: usize,
+    waiting: Option<Ticket>,
+    status: Line,
+    closed: bool,
+}
+
+impl Connect {
+    pub fn first(shared: &Shared) -> Self {
+        let own = [(Part::Address, ""), (Part::Name, "agent"), (Part::Actor, &shared.config.actor)];
+        let fields = own.into_iter().map(|(part, text)| (part, TextField::line(text))).collect();
+        Self::new(None, "Connect to your first agent".to_owned(), fields)
+    }
+
+    pub fn new_token(agent: usize, shared: &Shared) -> Self {
+        let connection = &shared.agents[agent].connection;
+        Self::new(
+            Some(agent),
+            format!("A new token for {} at {}", connection.name, connection.address.host_and_port()),
+            Vec::new(),
+        )
+    }
+
+    fn new(agent: Option<usize>, title: String, mut fields: Vec<(Part, TextField)>) -> Self {
+        fields.extend([(Part::Token, TextField::secret()), (Part::File, TextField::line("yes"))]);
+        Self { agent, title, fields, focus: 0, waiting: None, status: Line::default(), closed: false }
+    }
+
+    /// On a mistake, the focus goes to its field.
+    fn read<T>(&mut self, part: Part, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+        let index = self.fields.iter().position(|(own, _)| *own == part).unwrap_or(0);
+        parse(self.fields[index].1.text().trim())
+            .inspect_err(|_| self.focus = index)
+            .map_err(|error| error.about(part.label_and_help().0))
+    }
+
+    fn request(&mut self, try_first: bool) -> Result<Request> {
+        let filled = |text: &str| if text.is_empty() { Err(Error::usage("it is empty")) } else { Ok(text.to_owned()) };
+        let in_file = self.read(Part::File, |text| match text.to_lowercase().as_str() {
+            "y" | "yes" => Ok(true),
+            "n" | "no" => Ok(false),
+            _ => Err(Error::usage("write yes or no")),
+        })?;
+        if let Some(agent) = self.agent {
+            return Ok(Request::Login { agent, token: self.read(Part::Token, token::parse)?, in_file });
+        }
+        Ok(Request::AddAgent(Box::new(NewAgent {
+            address: self.read(Part::Address, |text| Address::try_from(text.to_owned()).map_err(Error::usage))?,
+            name: self.read(Part::Name, filled)?,
+            actor: self.read(Part::Actor, filled)?,
+            token: self
+                .read(Part::Token, |text| (try_first || !text.is_empty()).then(|| token::parse(text)).transpose())?,
+            in_file,
+            try_first,
+        })))
+    }
+}
+
+impl Layer for Connect {
+    fn contexts(&self) -> &'static [Context] {
+        &[Context::Connect, Context::Field]
+    }
+
+    fn offers(&self, action: Action, _: &Shared) -> bool {
+        self.agent.is_none() || !matches!(action, Action::Demo | Action::Save)
+    }
+
+    fn hint(&self, action: Action) -> Option<&'static str> {
+        (action == Action::Confirm && self.focus + 1 == self.fields.len()).then_some("connect")
+    }
+
+    fn act(&mut self, action: Action, shared: &mut Shared) {
+        let count = self.fields.len();
+        match action {
+            Action::Back => self.closed = true,
+            _ if self.waiting.is_some() || !self.offers(action, shared) => {}
+            Action::Demo => shared.effects.push(Effect::Exit(Exit::Demo)),
+            Action::Move(Motion::Up) => self.focus = (self.focus + count - 1) % count,
+            Action::Move(_) => self.focus = (self.focus + 1) % count,
+            Action::Confirm if self.focus + 1 < count => self.focus += 1,
+            Action::Confirm | Action::Save => match self.request(action == Action::Confirm) {
+                Ok(request) => (self.waiting, self.status) = (Some(shared.ask(request)), Line::muted("Connecting…")),
+                Err(error) => self.status = Line::error(&error),
+            },
+            _ => {}
+        }
+    }
+
+    fn field(&mut self) -> Option<&mut TextField> {
+        Some(&mut self.fields[self.focus].1)
+    }
+
+    fn receive(&mut self, message: &Message, shared: &mut Shared) {
+        let Message::Reply(ticket, reply) = message else { return };
+        match reply {
+            _ if self.waiting.take_if(|own| own == ticket).is_none() => {}
+            Ok(Reply::Done(said)) if self.agent.is_none() => {
+                shared.effects.push(Effect::Exit(Exit::Restart(said.clone())))
+            }
+            Ok(Reply::Done(said)) => {
+                shared.report(&Ok(said.clone()));
+                self.closed = true;
+            }
+            Ok(_) => {}
+            Err(error) => self.status = Line::error(error),
+        }
+    }
+
+    fn is_closed(&self) -> bool {
+        self.closed
+    }
+
+    fn draw(&self, canvas: &mut Canvas, area: Rect, _: &Shared) {
+        let width = dialog_width(area, 76);
+        let intro = [
+            Line::plain("Nothing is configured yet. ")
+                .and(Role::Key, "Ctrl-T")
+                .and(Role::Text, " starts the demo instead."),
+            Line::default(),
+        ];
+        let intro = if self.agent.is_none() { &intro[..] } else { &[] };
+        let notes = wrap(
+            &[Line::default(), Line::muted(self.fields[self.focus].0.label_and_help().1), self.status.clone()],
+            width,
+        );
+        let inner = canvas.dialog(area, &self.title, width, intro.len() + self.fields.len() + notes.len().max(4));
+        let mut rest = canvas.paragraph(inner, intro);
+        for (index, (part, field)) in self.fields.iter().enumerate() {
+            let (row, focused);
+            ((row, rest), focused) = (split_top(rest, 1), index == self.focus);
+            let label =
+                format!("{}{} ", if focused { "▸ " } else { "  " }, text::pad(part.label_and_help().0, LABEL_WIDTH));
+            field.draw_labelled(canvas, row, &Line::new(if focused { Role::Key } else { Role::Muted }, label), focused);
+        }
+        canvas.paragraph(rest, &notes);
+    }
+}

@@ -1,0 +1,24 @@
+//! The keys that work now, from the key table.
+
+use super::viewer::Viewer;
+use crate::{
+    app::keys::{Action, Binding},
+    text,
+    widgets::{Line, Role},
+};
+
+pub fn of(possible: &[&Binding]) -> Viewer {
+    let line = |keys: &str, label: &str| Line::new(Role::Key, text::pad(keys, 18)).hang_here().and(Role::Text, label);
+    let mut lines = Vec::new();
+    for binding in possible {
+        match binding.action {
+            Action::Tab(0) => lines.push(line("1…8, Alt-1…8", "Go to a tab; with Alt, also from a text field")),
+            Action::Tab(_) => {}
+            _ => lines.push(
+                line(&binding.key_names(), binding.label)
+                    .and(Role::Warning, if binding.writes { "  (writes)" } else { "" }),
+            ),
+        }
+    }
+    Viewer::new("Keys", lines)
+}

@@ -1,0 +1,10 @@
+//! The dialogs that any tab may open.
+
+pub mod connect;
+pub mod help;
+pub mod outbox;
+pub mod palette;
+pub mod picker;
+pub mod prompt;
+pub mod question;
+pub mod viewer;

@@ -1,0 +1,175 @@
+//! The outbox on the screen: the writes whose outcome is unknown, then the operator's history.
+
+use ratatui::layout::Rect;
+
+use super::picker::Picker;
+use crate::{
+    app::{
+        keys::{Action, Context},
+        layer::Layer,
+        message::{Flight, Message, Task, Ticket},
+        shared::Shared,
+    },
+    outbox::{Listed, State},
+    time,
+    widgets::{
+        Canvas, Line, Role, Scroll, dialog_width, document, split_bottom, split_top,
+        table::{Column, Table},
+    },
+    workflows::Present,
+};
+
+#[derive(Default)]
+pub struct OutboxView {
+    selected: Option<i64>,
+    /// The question that stands before a discard, and the entry that it is about.
+    discarding: Option<(Ticket, i64)>,
+    retrying: Option<(Ticket, i64)>,
+    /// The target of an entry as it stood when a retry was refused.
+    present: Option<(i64, String)>,
+    scroll: Scroll,
+    closed: bool,
+}
+
+fn rows(shared: &Shared) -> Vec<&Listed> {
+    let mut rows: Vec<_> = shared.outbox.iter().rev().collect();
+    rows.sort_by_key(|listed| listed.entry.state != State::Unknown);
+    rows
+}
+
+impl OutboxView {
+    pub fn new(shared: &Shared) -> Self {
+        Self { selected: rows(shared).first().map(|listed| listed.entry.id), ..Self::default() }
+    }
+
+    fn index(&self, rows: &[&Listed]) -> usize {
+        rows.iter().position(|listed| Some(listed.entry.id) == self.selected).unwrap_or(0)
+    }
+
+    fn listed<'s>(&self, shared: &'s Shared) -> Option<&'s Listed> {
+        let rows = rows(shared);
+        rows.get(self.index(&rows)).copied()
+    }
+
+    fn retry(&mut self, listed: Listed, shared: &mut Shared) {
+        let Listed { entry, .. } = listed;
+        let Some(agent) = shared.agents.iter().position(|agent| agent.connection.address.as_str() == entry.address)
+        else {
+            return shared.say(format!("This write is for {}, and no connection has that address", entry.address));
+        };
+        let draft = entry.write.draft.map(|key| (key, entry.write.reason));
+        let flight =
+            Flight { ticket: shared.ticket(), agent, target: entry.write.target, action: entry.write.action, draft };
+        self.retrying = Some((flight.ticket, entry.id));
+        shared.flights.push(flight.clone());
+        shared.run(Task::Retry(flight, entry.id));
+    }
+}
+
+impl Layer for OutboxView {
+    fn contexts(&self) -> &'static [Context] {
+        &[Context::Outbox, Context::Dialog, Context::List]
+    }
+
+    fn offers(&self, action: Action, shared: &Shared) -> bool {
+        let is_open =
+            |listed: &Listed| listed.entry.state == State::Unknown && !listed.being_sent && self.retrying.is_none();
+        match action {
+            Action::Retry | Action::Discard => self.listed(shared).is_some_and(is_open),
+            other => matches!(other, Action::Move(_)),
+        }
+    }
+
+    fn act(&mut self, action: Action, shared: &mut Shared) {
+        let Some(listed) = self.listed(shared).filter(|_| action != Action::Back).cloned() else {
+            return self.closed = action == Action::Back;
+        };
+        match action {
+            Action::Move(motion) => {
+                let rows = rows(shared);
+                self.selected = Some(rows[self.scroll.step(self.index(&rows), rows.len(), motion)].entry.id);
+            }
+            Action::Retry | Action::Discard if !self.offers(action, shared) => {
+                shared.say("Only an unknown write that is not being sent can be")
+            }
+            Action::Retry => self.retry(listed, shared),
+            Action::Discard => {
+                let intro = format!(
+                    "It may have landed. Look at {} first: a discarded write cannot be retried.",
+                    listed.entry.write.target
+                );
+                let picker = Picker::new(format!("Discard write {}?", listed.entry.id), ["Keep it", "Discard it"]);
+                self.discarding = Some((picker.introduced(vec![Line::plain(intro)]).open(shared), listed.entry.id));
+            }
+            _ => {}
+        }
+    }
+
+    fn receive(&mut self, message: &Message, shared: &mut Shared) {
+        match message {
+            Message::Picked(ticket, 1) if let Some((_, id)) = self.discarding.take_if(|(own, _)| own == ticket) => {
+                shared.run(Task::Discard(id))
+            }
+            Message::Written(flight, report)
+                if let Some((_, id)) = self.retrying.take_if(|(own, _)| *own == flight.ticket) =>
+            {
+                self.present = report
+                    .present
+                    .as_ref()
+                    .and_then(|present| present.as_ref().ok())
+                    .map(Present::summary)
+                    .map(|now| (id, now));
+            }
+            _ => {}
+        }
+    }
+
+    fn is_closed(&self) -> bool {
+        self.closed
+    }
+
+    fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+        let rows = rows(shared);
+        let Some(listed) = self.listed(shared) else {
+            let inner = canvas.dialog(area, "Outbox", dialog_width(area, 50), 1);
+            return canvas.line(inner, 0, &Line::muted("Nothing has been written from here yet"));
+        };
+        let inner = canvas.dialog(area, "Outbox", dialog_width(area, 120), rows.len().min(20) + 12);
+        let (list, detail) = split_bottom(inner, 10.min(usize::from(inner.height) * 2 / 3));
+        let columns = [
+            Column::fitting("no.", rows.iter().map(|listed| listed.entry.id.to_string()), 8),
+            Column::fixed("state", 10),
+            Column::fixed("age", 3),
+            Column::fitting("agent", rows.iter().map(|listed| &listed.entry.connection), 14),
+            Column::flexible("write"),
+        ];
+        let table = Table {
+            columns: &columns,
+            length: rows.len(),
+            selected: Some(self.index(&rows)),
+            focused: true,
+            scroll: &self.scroll,
+        };
+        table.draw(canvas, list, |row| {
+            let entry = &rows[row].entry;
+            let role = match entry.state {
+                State::Unknown => Role::Warning,
+                State::Done => Role::Good,
+                _ => Role::Muted,
+            };
+            let write = Line::plain(format!("{} of {}  ", entry.write.action, entry.write.target))
+                .and(Role::Muted, &entry.write.reason);
+            let age = Line::muted(time::age(entry.created, shared.now));
+            vec![
+                Line::plain(entry.id.to_string()),
+                Line::new(role, rows[row].state()),
+                age,
+                Line::plain(&entry.connection),
+                write,
+            ]
+        });
+        let present = self.present.iter().filter(|(id, _)| *id == listed.entry.id).map(|(_, now)| ("now", now.clone()));
+        let facts = present.chain(listed.facts(&shared.zone));
+        canvas.paragraph(split_top(detail, 1).1, &document::labelled(facts));
+    }
+}

@@ -1,0 +1,105 @@
+//! The command palette: what is possible now, found by typing.
+
+use ratatui::layout::Rect;
+
+use crate::{
+    app::{
+        keys::{Action, Binding, Context},
+        layer::Layer,
+        message::Message,
+        shared::Shared,
+    },
+    widgets::{
+        Canvas, Line, Role, Scroll, TextField, dialog_width, split_top,
+        table::{Column, Table},
+    },
+};
+
+pub struct Palette {
+    possible: Vec<&'static Binding>,
+    field: TextField,
+    selected: usize,
+    scroll: Scroll,
+    closed: bool,
+}
+
+impl Palette {
+    pub fn new(mut possible: Vec<&'static Binding>) -> Self {
+        possible.retain(|binding| {
+            !matches!(binding.action, Action::Move(_) | Action::Palette | Action::Interrupt | Action::Back)
+        });
+        Self { possible, field: TextField::line(""), selected: 0, scroll: Scroll::default(), closed: false }
+    }
+
+    /// Labels that start with what was typed come first, so that `:q` quits.
+    fn matches(&self) -> Vec<&'static Binding> {
+        let typed = self.field.text().trim().to_lowercase();
+        let words = |binding: &Binding| format!("{} {}", binding.label, binding.hint).to_lowercase();
+        let mut found: Vec<_> = self
+            .possible
+            .iter()
+            .copied()
+            .filter(|b| typed.split_whitespace().all(|word| words(b).contains(word)))
+            .collect();
+        found.sort_by_key(|binding| !words(binding).starts_with(&typed));
+        found
+    }
+}
+
+impl Layer for Palette {
+    fn contexts(&self) -> &'static [Context] {
+        &[Context::Filter, Context::Field]
+    }
+
+    fn offers(&self, _: Action, _: &Shared) -> bool {
+        true
+    }
+
+    fn hint(&self, action: Action) -> Option<&'static str> {
+        (action == Action::Confirm).then_some("run")
+    }
+
+    fn act(&mut self, action: Action, shared: &mut Shared) {
+        let matches = self.matches();
+        match action {
+            Action::Move(motion) => self.selected = self.scroll.step(self.selected, matches.len(), motion),
+            Action::Confirm if let Some(binding) = matches.get(self.selected) => {
+                shared.post(Message::Chosen(binding.action));
+                self.closed = true;
+            }
+            Action::Back => self.closed = true,
+            _ => {}
+        }
+    }
+
+    fn field(&mut self) -> Option<&mut TextField> {
+        Some(&mut self.field)
+    }
+
+    fn field_changed(&mut self, _: &mut Shared) {
+        self.selected = 0;
+    }
+
+    fn is_closed(&self) -> bool {
+        self.closed
+    }
+
+    fn draw(&self, canvas: &mut Canvas, area: Rect, _: &Shared) {
+        let matches = self.matches();
+        let inner = canvas.dialog(area, "Commands", dialog_width(area, 66), 16);
+        let (field, list) = split_top(inner, 1);
+        let columns = [Column::flexible(""), Column::fixed("", 7)];
+        let table = Table {
+            columns: &columns,
+            length: matches.len(),
+            selected: Some(self.selected),
+            focused: true,
+            scroll: &self.scroll,
+        };
+        table.draw(canvas, list, |row| {
+            vec![Line::plain(matches[row].label), Line::new(Role::Key, matches[row].keys[0].to_string())]
+        });
+        canvas.paragraph(list, &Vec::from_iter(matches.is_empty().then(|| Line::muted("  No command matches"))));
+        self.field.draw_labelled(canvas, field, &Line::new(Role::Key, ": "), true);
+    }
+}

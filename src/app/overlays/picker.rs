@@ -1,0 +1,106 @@
+//! A dialog that asks for one row of a short list, and posts `Message::Picked`.
+
+use ratatui::layout::Rect;
+
+use crate::{
+    app::{
+        keys::{Action, Context},
+        layer::Layer,
+        message::{Message, Ticket},
+        shared::Shared,
+    },
+    widgets::{
+        Canvas, Line, Scroll, cells, dialog_width,
+        table::{Column, Table},
+        wrap,
+    },
+};
+
+pub struct Picker {
+    ticket: Ticket,
+    title: String,
+    intro: Vec<Line>,
+    columns: Vec<Column>,
+    rows: Vec<Vec<String>>,
+    selected: usize,
+    scroll: Scroll,
+    closed: bool,
+}
+
+impl Picker {
+    pub fn new(title: impl Into<String>, choices: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self::table(title, vec![Column::flexible("")], choices.into_iter().map(|choice| vec![choice.into()]).collect())
+    }
+
+    pub fn table(title: impl Into<String>, columns: Vec<Column>, rows: Vec<Vec<String>>) -> Self {
+        Self {
+            ticket: Ticket(0),
+            title: title.into(),
+            intro: Vec::new(),
+            columns,
+            rows,
+            selected: 0,
+            scroll: Scroll::default(),
+            closed: false,
+        }
+    }
+
+    pub fn selecting(self, selected: usize) -> Self {
+        Self { selected, ..self }
+    }
+
+    pub fn introduced(self, intro: Vec<Line>) -> Self {
+        Self { intro, ..self }
+    }
+
+    pub fn open(self, shared: &mut Shared) -> Ticket {
+        let ticket = shared.ticket();
+        shared.open(Self { ticket, ..self });
+        ticket
+    }
+}
+
+impl Layer for Picker {
+    fn contexts(&self) -> &'static [Context] {
+        &[Context::Choice, Context::Dialog, Context::List]
+    }
+
+    fn offers(&self, action: Action, _: &Shared) -> bool {
+        matches!(action, Action::Confirm | Action::Move(_))
+    }
+
+    fn act(&mut self, action: Action, shared: &mut Shared) {
+        match action {
+            Action::Move(motion) => self.selected = self.scroll.step(self.selected, self.rows.len(), motion),
+            Action::Confirm => shared.post(Message::Picked(self.ticket, self.selected)),
+            _ => {}
+        }
+        self.closed = matches!(action, Action::Confirm | Action::Back);
+    }
+
+    fn is_closed(&self) -> bool {
+        self.closed
+    }
+
+    fn draw(&self, canvas: &mut Canvas, area: Rect, _: &Shared) {
+        let widths = self.rows.iter().map(|row| row.iter().map(|cell| crate::text::width(cell) + 6).sum::<usize>());
+        let least = if self.intro.is_empty() { crate::text::width(&self.title).max(30) } else { 64 };
+        let width = dialog_width(area, cells(widths.fold(least, usize::max)).min(96));
+        let intro = wrap(&self.intro, width);
+        let inner = canvas.dialog(
+            area,
+            &self.title,
+            width,
+            intro.len() + self.rows.len() + usize::from(self.columns.len() > 1),
+        );
+        let list = canvas.paragraph(inner, &intro[..intro.len().min(usize::from(inner.height).saturating_sub(2))]);
+        let table = Table {
+            columns: &self.columns,
+            length: self.rows.len(),
+            selected: Some(self.selected),
+            focused: true,
+            scroll: &self.scroll,
+        };
+        table.draw(canvas, list, |row| self.rows[row].iter().map(Line::plain).collect());
+    }
+}

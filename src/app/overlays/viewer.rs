@@ -1,0 +1,121 @@
+//! A dialog that shows text, or a case's source file as well as it can be shown.
+
+use std::{cell::RefCell, sync::Arc};
+
+use ratatui::layout::Rect;
+
+use crate::{
+    app::{
+        keys::{Action, Context},
+        layer::Layer,
+        message::{Effect, Job, Message, Reply, Request, Ticket},
+        shared::Shared,
+    },
+    net::download::Download,
+    text,
+    widgets::{Canvas, Line, Role, Scroll, dialog_width, wrap},
+};
+
+#[derive(Default)]
+pub struct Viewer {
+    title: String,
+    lines: Vec<Line>,
+    /// The lines wrapped to a width. A long file is not wrapped again for each frame.
+    wrapped: RefCell<Option<(u16, Vec<Line>)>>,
+    to_copy: Option<String>,
+    file: Option<Arc<Download>>,
+    waiting: Option<Ticket>,
+    scroll: Scroll,
+    closed: bool,
+}
+
+impl Viewer {
+    pub fn new(title: impl Into<String>, lines: Vec<Line>) -> Self {
+        Self { title: title.into(), lines, ..Self::default() }
+    }
+
+    pub fn source_file(agent: usize, case_id: &str, shared: &mut Shared) -> Self {
+        let waiting = Some(shared.ask(Request::Source { agent, case_id: case_id.to_owned() }));
+        Self { waiting, ..Self::new(format!("Source file of {case_id}"), vec![Line::muted("Downloading…")]) }
+    }
+
+    fn show(&mut self, lines: Vec<Line>, to_copy: Option<String>) {
+        (self.lines, self.to_copy, self.wrapped) = (lines, to_copy, RefCell::default());
+        self.scroll.reset();
+    }
+
+    fn take_file(&mut self, file: &Arc<Download>, preview: Option<&str>, shared: &mut Shared) {
+        self.title += &format!(" · {} · {}", file.name, text::size(file.bytes.len() as u64));
+        self.file = Some(file.clone());
+        match preview {
+            Some(text) => self.show(text.lines().map(Line::plain).collect(), Some(text.to_owned())),
+            None if shared.config.viewer.is_some() => {
+                shared.effects.push(Effect::Foreground(Job::View(file.clone())));
+                self.closed = true;
+            }
+            None => self.act(Action::Save, shared),
+        }
+    }
+}
+
+impl Layer for Viewer {
+    fn contexts(&self) -> &'static [Context] {
+        &[Context::Viewer, Context::Dialog, Context::List]
+    }
+
+    fn offers(&self, action: Action, _: &Shared) -> bool {
+        match action {
+            Action::Save => self.file.is_some(),
+            Action::Copy => self.to_copy.is_some(),
+            other => matches!(other, Action::Move(_)),
+        }
+    }
+
+    fn hint(&self, action: Action) -> Option<&'static str> {
+        (action == Action::Copy).then_some("copy")
+    }
+
+    fn act(&mut self, action: Action, shared: &mut Shared) {
+        match action {
+            Action::Move(motion) => self.scroll.by(motion),
+            Action::Copy => self.to_copy.iter().for_each(|text| shared.copy(text.clone())),
+            Action::Save if let Some(file) = self.file.take() => {
+                self.waiting = Some(shared.ask(Request::SaveDownload(file)))
+            }
+            Action::Back | Action::Open | Action::Help => self.closed = true,
+            _ => {}
+        }
+    }
+
+    fn receive(&mut self, message: &Message, shared: &mut Shared) {
+        let Message::Reply(ticket, reply) = message else { return };
+        match reply {
+            _ if self.waiting != Some(*ticket) => {}
+            Ok(Reply::Source { file, preview }) => self.take_file(file, preview.as_deref(), shared),
+            Ok(Reply::Saved { path, fetch }) => {
+                let lines = vec![
+                    Line::plain(format!("Saved as {}", path.display())),
+                    Line::default(),
+                    Line::plain("To fetch it, run this on your own machine (y copies it):"),
+                    Line::new(Role::Key, fetch),
+                ];
+                self.show(lines, Some(fetch.clone()));
+            }
+            Ok(_) => {}
+            Err(error) => self.show(vec![Line::error(error)], None),
+        }
+    }
+
+    fn is_closed(&self) -> bool {
+        self.closed
+    }
+
+    fn draw(&self, canvas: &mut Canvas, area: Rect, _: &Shared) {
+        let width = dialog_width(area, if self.file.is_some() { 140 } else { 90 });
+        let mut wrapped = self.wrapped.borrow_mut();
+        wrapped.take_if(|(old, _)| *old != width);
+        let (_, rows) = wrapped.get_or_insert_with(|| (width, wrap(&self.lines, width)));
+        let inner = canvas.dialog(area, &self.title, width, rows.len().max(1));
+        canvas.scrolled_rows(inner, rows, &self.scroll);
+    }
+}

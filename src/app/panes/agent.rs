@@ -1,0 +1,211 @@
+//! Tab 1: one agent at a glance.
+
+use ratatui::layout::{Constraint, Layout, Rect};
+use serde_json::Value;
+
+use super::{CASES, EVENTS, switch_agent};
+use crate::{
+    app::{
+        agent_state::AgentState,
+        chrome, event_line,
+        keys::{Action, Context},
+        layer::Layer,
+        message::Message,
+        shared::Shared,
+    },
+    json, time,
+    widgets::{
+        Canvas, Line, Role, Scroll, document,
+        table::{Column, Table},
+    },
+    workflows::tail::Link,
+};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Focus {
+    #[default]
+    Cases,
+    Events,
+    Manifest,
+    Status,
+}
+
+#[derive(Default)]
+pub struct Dashboard {
+    focus: Focus,
+    selected: Option<String>,
+    raw: bool,
+    manifest_scroll: Scroll,
+    status_scroll: Scroll,
+    cases_scroll: Scroll,
+}
+
+impl Dashboard {
+    fn index(&self, agent: &AgentState) -> usize {
+        agent.queue.cases().iter().position(|case| Some(&case.id) == self.selected.as_ref()).unwrap_or(0)
+    }
+
+    fn draw_manifest(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+        let agent = &shared.agents[shared.current];
+        let place = if shared.agents.len() > 1 {
+            format!(" · {} of {}", shared.current + 1, shared.agents.len())
+        } else {
+            String::new()
+        };
+        let title = chrome::title(format!("Manifest · {}{place}", agent.name()), &agent.manifest);
+        let inner = canvas.panel(area, &title, self.focus == Focus::Manifest);
+        let mut lines = chrome::state_lines(&agent.manifest);
+        let address = ("address".to_owned(), agent.connection.address.to_string());
+        lines.extend(match &agent.manifest.value {
+            Some(manifest) if self.raw => document::raw(&manifest.json),
+            manifest => document::labelled(manifest.iter().flat_map(|manifest| manifest.summary()).chain([address])),
+        });
+        canvas.scrolled(inner, &lines, &self.manifest_scroll);
+    }
+
+    fn draw_status(&self, canvas: &mut Canvas, area: Rect, agent: &AgentState) {
+        let (role, mark, state) = chrome::health(agent);
+        let is_stale = agent.status.value.is_some() && (agent.manifest.error.is_some() || agent.status.error.is_some());
+        let title = Line::new(Role::Title, "Status ")
+            .and(role, format!("{mark} {state}"))
+            .and(Role::Warning, if is_stale { " (stale)" } else { "" });
+        let inner = canvas.panel(area, &title, self.focus == Focus::Status);
+        let mut lines = if agent.manifest.error.is_none() { chrome::state_lines(&agent.status) } else { Vec::new() };
+        lines.extend(agent.readiness.error.iter().map(|error| Line::error(&error.clone().about("readiness"))));
+        let mut shown = agent.status.value.clone().unwrap_or(Value::Null);
+        if let Some(readiness) = agent.readiness.value.as_ref().filter(|_| shown.is_object()) {
+            let mut rest = readiness.json.clone();
+            if readiness.ready && !self.raw {
+                agent.dialect().ready_state.take(&mut rest);
+            }
+            if json::leaves(&rest).iter().any(|(path, _)| !path.0.is_empty()) {
+                shown["(ready)"] = rest;
+            }
+        }
+        if !shown.is_null() {
+            lines.extend(if self.raw { document::raw(&shown) } else { document::fields(&shown) });
+        }
+        canvas.scrolled(inner, &lines, &self.status_scroll);
+    }
+
+    fn draw_cases(&self, canvas: &mut Canvas, area: Rect, agent: &AgentState, shared: &Shared) {
+        let (cases, focused) = (agent.queue.cases(), self.focus == Focus::Cases);
+        let count = agent.queue.value.as_ref().map(|_| format!(" · {}", cases.len())).unwrap_or_default();
+        let inner = canvas.panel(area, &chrome::title(format!("Open cases{count}"), &agent.queue), focused);
+        if cases.is_empty() {
+            let lines = match (chrome::state_lines(&agent.queue), &agent.manifest.error) {
+                (_, Some(_)) => vec![Line::muted("Not known until the agent answers")],
+                (lines, _) if lines.is_empty() => vec![Line::new(Role::Good, "No case needs attention")],
+                (lines, _) => lines,
+            };
+            canvas.paragraph(inner, &lines);
+            return;
+        }
+        let ids = cases.iter().take(50).chain(cases.last()).map(|case| &case.id);
+        let columns = [Column::fitting("", ids, 20), Column::fixed("", 3), Column::flexible("")];
+        let table = Table {
+            columns: &columns,
+            length: cases.len(),
+            selected: Some(self.index(agent)),
+            focused,
+            scroll: &self.cases_scroll,
+        };
+        table.draw(canvas, inner, |row| {
+            let age = cases[row].created.map(|created| time::age(created, shared.now)).unwrap_or_default();
+            vec![Line::plain(&cases[row].id), Line::muted(age), Line::plain(&cases[row].title)]
+        });
+    }
+
+    fn draw_events(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+        let agent = &shared.agents[shared.current];
+        let title = Line::new(Role::Title, "Events ").join(chrome::link(&agent.link, shared));
+        let inner = canvas.panel(area, &title, self.focus == Focus::Events);
+        let mut list = inner;
+        for warning in event_line::warnings(agent) {
+            canvas.line(list, 0, &warning);
+            list = crate::widgets::split_top(list, 1).1;
+        }
+        let own = shared.events.rows().iter().rev().filter(|row| row.agent == shared.current && row.event().is_some());
+        let newest: Vec<_> = own.take(list.height.into()).collect();
+        let style = event_line::Style::within(list.width, &shared.zone);
+        for (place, row) in newest.iter().rev().enumerate() {
+            canvas.line(list, place, &event_line::line(row, shared, &style));
+        }
+        if newest.is_empty() {
+            canvas.line(
+                list,
+                0,
+                &Line::muted(if agent.link == Link::NotOffered {
+                    "This agent offers no events"
+                } else {
+                    "No events yet"
+                }),
+            );
+        }
+    }
+}
+
+impl Layer for Dashboard {
+    fn contexts(&self) -> &'static [Context] {
+        &[Context::Agent, Context::List]
+    }
+
+    fn offers(&self, action: Action, shared: &Shared) -> bool {
+        match (action, self.focus) {
+            (Action::Open, Focus::Cases) => !shared.agents[shared.current].queue.cases().is_empty(),
+            (Action::Open, focus) => focus == Focus::Events,
+            (Action::Move(_) | Action::Copy, focus) => focus != Focus::Events,
+            _ => !matches!(action, Action::Filter | Action::Back),
+        }
+    }
+
+    fn act(&mut self, action: Action, shared: &mut Shared) {
+        let agent = &shared.agents[shared.current];
+        let cases = agent.queue.cases();
+        let selected = cases.get(self.index(agent)).map(|case| case.id.clone());
+        match (action, self.focus) {
+            (Action::NextAgent | Action::PreviousAgent, _) => {
+                switch_agent(action, shared);
+                *self = Self { focus: self.focus, raw: self.raw, ..Self::default() };
+            }
+            (Action::NextPane, Focus::Cases) => self.focus = Focus::Events,
+            (Action::NextPane, Focus::Events) => self.focus = Focus::Manifest,
+            (Action::NextPane, Focus::Manifest) => self.focus = Focus::Status,
+            (Action::NextPane, Focus::Status) => self.focus = Focus::Cases,
+            (Action::Raw, _) => self.raw = !self.raw,
+            (Action::Move(motion), Focus::Manifest) => self.manifest_scroll.by(motion),
+            (Action::Move(motion), Focus::Status) => self.status_scroll.by(motion),
+            (Action::Move(motion), Focus::Cases) => {
+                self.selected = cases
+                    .get(self.cases_scroll.step(self.index(agent), cases.len(), motion))
+                    .map(|case| case.id.clone());
+            }
+            (Action::Open, Focus::Cases) if let Some(id) = selected => {
+                shared.post(Message::TabShown(CASES));
+                shared.post(Message::ShowCase { agent: shared.current, id });
+            }
+            (Action::Open, Focus::Events) => shared.post(Message::TabShown(EVENTS)),
+            (Action::Copy, Focus::Cases) if let Some(id) = selected => shared.copy(id),
+            (Action::Copy, Focus::Manifest) if let Some(manifest) = &agent.manifest.value => {
+                shared.copy(format!("{:#}", manifest.json))
+            }
+            (Action::Copy, Focus::Status) if let Some(status) = &agent.status.value => {
+                shared.copy(format!("{status:#}"))
+            }
+            _ => {}
+        }
+    }
+
+    fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+        let agent = &shared.agents[shared.current];
+        let halves = Layout::horizontal([Constraint::Fill(1); 2]);
+        let [top, bottom] =
+            Layout::vertical([Constraint::Length((area.height * 2 / 5).min(14)), Constraint::Fill(1)]).areas(area);
+        let ([manifest, status], [cases, events]) =
+            (halves.areas(top), super::two_panes(bottom, if area.width >= super::SIDE_BY_SIDE { 40 } else { 45 }));
+        self.draw_manifest(canvas, manifest, shared);
+        self.draw_status(canvas, status, agent);
+        self.draw_cases(canvas, cases, agent, shared);
+        self.draw_events(canvas, events, shared);
+    }
+}

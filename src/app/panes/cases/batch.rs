@@ -1,0 +1,183 @@
+//! Resolving or resuming the marked cases with one reason. Each is a write of its own, with its own result.
+
+use std::collections::{HashMap, HashSet};
+
+use super::queue::{Item, Queue, has_changed};
+use crate::{
+    app::{
+        message::Flight,
+        overlays::prompt::{Plan, Subject},
+        shared::Shared,
+    },
+    clients::eacp::cases::{Action, Case},
+    json,
+    outbox::Outcome,
+    text,
+    widgets::{Line, Role, document},
+    workflows::{
+        Order, Report,
+        triage::{self, CaseWrite},
+    },
+};
+
+struct Member {
+    /// As it was when it was marked.
+    item: Item,
+    is_hidden: bool,
+    /// Set for all once Enter is pressed.
+    result: Option<Line>,
+}
+
+pub struct Batch {
+    action: Action,
+    members: Vec<Member>,
+    draft_key: String,
+}
+
+impl Batch {
+    pub fn new(action: Action, queue: &Queue) -> Self {
+        let shown: HashSet<_> = queue.rows.iter().map(|row| (row.agent, &row.case.id)).collect();
+        let member = |item: &Item| Member {
+            item: item.clone(),
+            is_hidden: !shown.contains(&(item.agent, &item.case.id)),
+            result: None,
+        };
+        Self {
+            members: queue.marks.iter().map(member).collect(),
+            draft_key: format!("marked cases: {}", action.name()),
+            action,
+        }
+    }
+
+    /// For each member, why it would be left out.
+    fn skips(&self, shared: &Shared) -> Vec<Option<String>> {
+        let queued = shared
+            .agents
+            .iter()
+            .enumerate()
+            .flat_map(|(index, agent)| agent.queue.cases().iter().map(move |case| ((index, &case.id), &**case)));
+        let queued: HashMap<_, &Case> = queued.collect();
+        let skip = |Item { agent, case }: &Item| {
+            let target = triage::target(&case.id);
+            Some(match queued.get(&(*agent, &case.id)) {
+                None => "it has left the queue".to_owned(),
+                Some(present) if has_changed(case, present) => {
+                    let changes: Vec<_> =
+                        json::fine_changes(&case.json(), &present.json()).iter().map(ToString::to_string).collect();
+                    format!("it changed after it was marked ({})", text::clip(&changes.join("; "), 160))
+                }
+                _ if shared.agents[*agent].connection.read_only => "its agent is read-only".to_owned(),
+                _ if case.version.is_none() => "it has no readable version".to_owned(),
+                _ if !case.allows(&self.action.name()) => format!("the agent does not allow {}", self.action.name()),
+                _ if shared.is_sending(*agent, &target) || shared.open_write(*agent, &target).is_some() => {
+                    "an earlier write to it has no outcome yet".to_owned()
+                }
+                _ => return None,
+            })
+        };
+        self.members.iter().map(|member| skip(&member.item)).collect()
+    }
+}
+
+fn skipped(why: &str) -> Line {
+    Line::new(Role::Warning, format!("skipped: {why}"))
+}
+
+impl Subject for Batch {
+    fn title(&self) -> String {
+        let verb = if self.action == Action::Resolve { "Resolve" } else { "Resume" };
+        format!("{verb} {}", text::count(self.members.len(), "marked case"))
+    }
+
+    fn draft_key(&self) -> &str {
+        &self.draft_key
+    }
+
+    fn target(&self) -> Option<(usize, String)> {
+        None
+    }
+
+    fn has_news(&self) -> bool {
+        self.members.iter().any(|member| member.is_hidden)
+    }
+
+    fn can_send(&self, shared: &Shared) -> bool {
+        self.skips(shared).contains(&None)
+    }
+
+    fn describe(&self, shared: &Shared) -> Vec<Line> {
+        let mut rows: Vec<(bool, Line)> = Vec::new();
+        for (Member { item, is_hidden, result }, skip) in self.members.iter().zip(self.skips(shared)) {
+            let name = format!(
+                "{} · {} · version {}  ",
+                shared.agents[item.agent].name(),
+                item.case.id,
+                item.case.version_text()
+            );
+            let title = || Line::muted(text::clip(&item.case.title, 36));
+            let state = match (result, skip) {
+                (Some(result), _) => result.clone(),
+                (None, Some(why)) => skipped(&why),
+                (None, None) if *is_hidden => Line::new(Role::Warning, "hidden by the filter  ").join(title()),
+                (None, None) => title(),
+            };
+            let is_ordinary = state.parts.iter().all(|(role, _)| matches!(role, Role::Muted | Role::Good));
+            rows.push((is_ordinary, Line::plain("  ").hang_here().and(Role::Text, name).join(state)));
+        }
+        // What needs a second look comes first, where a long list cannot hide it.
+        rows.sort_by_key(|(is_ordinary, _)| *is_ordinary);
+        let mut lines = document::labelled([
+            ("actor", shared.config.actor.as_str()),
+            ("expected_version", "each as it was when you marked it"),
+        ]);
+        lines.extend(rows.into_iter().map(|(_, line)| line));
+        lines
+    }
+
+    fn plan(&mut self, reason: &str, shared: &mut Shared) -> Plan {
+        let skips = self.skips(shared);
+        if !skips.contains(&None) {
+            return Plan::Refuse(
+                "every marked case is skipped. Space marks a changed case again; Esc in the list clears the marks"
+                    .to_owned(),
+            );
+        }
+        let mut orders = Vec::new();
+        for (member, skip) in self.members.iter_mut().zip(skips) {
+            let Item { agent, case } = &member.item;
+            member.result = Some(skip.as_deref().map_or(Line::muted("sending…"), skipped));
+            if let Some(version) = case.version.clone().filter(|_| skip.is_none()) {
+                let (action, actor, reason) = (self.action.clone(), shared.config.actor.clone(), reason.to_owned());
+                let write = CaseWrite {
+                    instance_id: case.instance_id.clone(),
+                    case_id: case.id.clone(),
+                    version,
+                    action,
+                    actor,
+                    reason,
+                    draft: None,
+                };
+                orders.push((*agent, Order::Case(write)));
+            }
+        }
+        Plan::Send(orders)
+    }
+
+    fn take_report(&mut self, flight: &Flight, report: &Report, _: &Shared) {
+        let result = match (&report.outcome, report.outcome.result()) {
+            (_, Ok(_)) => Line::new(Role::Good, "done"),
+            (Outcome::Conflict(_), _) => {
+                Line::new(Role::Error, "version conflict: someone changed it first; not written")
+            }
+            (_, Err(error)) => Line::new(Role::Error, error.message),
+        };
+        let is_target = |member: &&mut Member| {
+            member.item.agent == flight.agent && triage::target(&member.item.case.id) == flight.target
+        };
+        self.members.iter_mut().filter(is_target).for_each(|member| member.result = Some(result.clone()));
+    }
+
+    fn left_any_out(&self) -> bool {
+        self.members.iter().any(|member| member.result.as_ref().is_none_or(|result| result.parts[0].0 != Role::Good))
+    }
+}

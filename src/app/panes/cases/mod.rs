@@ -1,0 +1,369 @@
+//! Tab 2: the queue of attention cases, and the keys that start each action.
+
+mod batch;
+mod correction;
+mod queue;
+mod single;
+mod view;
+
+use std::sync::Arc;
+
+use ratatui::layout::Rect;
+
+use self::{
+    batch::Batch,
+    correction::Correction,
+    queue::{Item, Queue, SORTS, has_changed},
+    single::{Aim, Asking},
+};
+use crate::{
+    app::{
+        agent_state::Remote,
+        filter_bar::FilterBar,
+        keys::{Action, Context},
+        layer::Layer,
+        message::{Flight, Message, Reply, Request, Ticket},
+        overlays::{picker::Picker, prompt::Prompt, viewer::Viewer},
+        shared::Shared,
+    },
+    clients::eacp::cases::{self, Case, Listing},
+    outbox::Outcome,
+    widgets::{Canvas, Scroll, TextField},
+    workflows::{Present, Report, triage, watch},
+};
+
+/// A status other than the queue's, with each agent's cases in it and the request for them.
+type OtherStatus = (String, Vec<(Remote<Listing>, Ticket)>);
+
+#[derive(Default)]
+pub struct Cases {
+    queue: Queue,
+    filter: FilterBar,
+    other: Option<OtherStatus>,
+    /// The selected case read by itself, from an agent whose list gives only a summary.
+    detail: Option<Item>,
+    reading_detail: Option<(Ticket, usize)>,
+    /// The case that was selected until a refresh took it away.
+    displaced: Option<String>,
+    /// A case that another tab asked for and that is not in the queue.
+    sought: Option<(Ticket, usize)>,
+    picking: Option<(Ticket, Action)>,
+    asking: Option<Asking>,
+    has_been_shown: bool,
+    in_detail: bool,
+    raw: bool,
+    list_scroll: Scroll,
+    detail_scroll: Scroll,
+}
+
+impl Cases {
+    fn listings<'a>(other: &'a Option<OtherStatus>, shared: &'a Shared) -> Vec<&'a Remote<Listing>> {
+        match other {
+            Some((_, listings)) => listings.iter().map(|(listing, _)| listing).collect(),
+            None => shared.agents.iter().map(|agent| &agent.queue).collect(),
+        }
+    }
+
+    /// The selected case, as fully and as freshly as it is known.
+    fn selected(&self) -> Option<&Item> {
+        let listed = self.queue.selected()?;
+        Some(
+            self.detail
+                .as_ref()
+                .filter(|detail| detail.is(listed) && !has_changed(&detail.case, &listed.case))
+                .unwrap_or(listed),
+        )
+    }
+
+    fn rebuild(&mut self, shared: &mut Shared) -> Option<Item> {
+        let gone = self.queue.rebuild(&Self::listings(&self.other, shared), &self.filter.query, shared);
+        // Until the tab has been looked at, nothing has been read and nothing is selected.
+        if !self.has_been_shown {
+            self.queue.read = None;
+            self.queue.select(0);
+            return None;
+        }
+        self.read_detail(shared);
+        gone
+    }
+
+    fn refilter(&mut self, shared: &mut Shared) {
+        if self.rebuild(shared).is_some() {
+            self.select(0, shared);
+        }
+    }
+
+    fn select(&mut self, index: usize, shared: &mut Shared) {
+        self.queue.select(index);
+        self.displaced = None;
+        self.detail_scroll.reset();
+        self.read_detail(shared);
+    }
+
+    fn read_detail(&mut self, shared: &mut Shared) {
+        let Some(Item { agent, case }) =
+            self.selected().filter(|item| self.detail.as_ref().is_none_or(|own| !Arc::ptr_eq(&own.case, &item.case)))
+        else {
+            return;
+        };
+        if case.version.is_none() || shared.agents[*agent].dialect().case_fields.find(&case.json()).is_none() {
+            self.reading_detail = Some((shared.ask(Request::Case { agent: *agent, id: case.id.clone() }), *agent));
+        }
+    }
+
+    fn show_status(&mut self, status: Option<String>, shared: &mut Shared) {
+        let mut old =
+            self.other.take().filter(|(old, _)| Some(old) == status.as_ref()).map(|(_, listings)| listings.into_iter());
+        let agents = shared.agents.len();
+        self.other = status.map(|status| {
+            let mut listing = |agent| {
+                let kept = old.as_mut().and_then(Iterator::next).map(|(listing, _)| listing);
+                (kept.unwrap_or_default(), shared.ask(Request::Cases { agent, status: status.clone() }))
+            };
+            let listings = (0..agents).map(&mut listing).collect();
+            (status, listings)
+        });
+        self.refilter(shared);
+    }
+
+    fn statuses(shared: &Shared) -> Vec<String> {
+        let all: indexmap::IndexSet<_> =
+            shared.agents.iter().flat_map(|agent| agent.dialect().case_statuses.0.iter().cloned()).collect();
+        all.into_iter().collect()
+    }
+
+    fn aim(&self) -> Option<Aim> {
+        let Item { agent, case } = self.selected()?.clone();
+        let read = self.queue.read.as_ref().map_or(&case, |read| &read.case).clone();
+        Some(Aim { agent, read, case, is_queued: self.other.is_none(), displaced: self.displaced.clone() })
+    }
+
+    fn start_write(&mut self, action: Action, shared: &mut Shared) {
+        let simple = match action {
+            Action::Resolve => Some(cases::Action::Resolve),
+            Action::Resume => Some(cases::Action::Resume),
+            _ => None,
+        };
+        if let Some(simple) = simple.clone().filter(|_| !self.queue.marks.is_empty()) {
+            let prompt = Prompt::new(Batch::new(simple, &self.queue), shared);
+            return shared.open(prompt);
+        }
+        let Some(aim) = self.aim() else { return shared.say("No case is selected") };
+        if let Some(error) = aim.refusal(action, shared) {
+            return shared.complain(&error);
+        }
+        match (simple, action) {
+            (Some(simple), _) => aim.prompt(simple, shared),
+            (_, Action::Correct) => {
+                let form = Correction::new(aim, shared);
+                shared.open(form);
+            }
+            (_, Action::Select) => self.asking = Some(Asking::candidate(aim, shared)),
+            _ => self.asking = Some(Asking::document(aim, None, shared)),
+        }
+    }
+
+    fn toggle_mark(&mut self, shared: &mut Shared) {
+        let Some(item) = self.selected().cloned() else { return };
+        match self.queue.marks.iter().position(|mark| mark.is(&item)) {
+            Some(place) if has_changed(&self.queue.marks[place].case, &item.case) => {
+                shared.say(format!("{} is now marked at version {}", item.case.id, item.case.version_text()));
+                self.queue.marks[place] = item;
+            }
+            Some(place) => drop(self.queue.marks.remove(place)),
+            None => self.queue.marks.push(item),
+        }
+        self.select(self.queue.index + 1, shared);
+    }
+
+    fn take_report(&mut self, flight: &Flight, report: &Report, shared: &mut Shared) {
+        let is_target = |item: &Item| item.agent == flight.agent && triage::target(&item.case.id) == flight.target;
+        let is_done = matches!(report.outcome, Outcome::Done(_));
+        let was_selected = self.queue.selected().is_some_and(is_target);
+        if is_done {
+            self.queue.marks.retain(|mark| !is_target(mark));
+            if was_selected {
+                self.select(self.queue.index + 1, shared);
+            }
+        }
+        // The operator's own change is no news.
+        if let Some(Ok(Present::Case(case))) = &report.present
+            && self.queue.read.as_ref().is_some_and(is_target)
+            && is_done
+        {
+            self.queue.read = Some(Item { agent: flight.agent, case: case.clone() });
+        }
+        match self.other.as_ref().map(|(status, _)| status.clone()) {
+            Some(status) => self.show_status(Some(status), shared),
+            None => drop(self.rebuild(shared)),
+        }
+    }
+
+    fn take_reply(&mut self, ticket: Ticket, reply: &crate::error::Result<Reply>, shared: &mut Shared) {
+        let mut listings = self.other.iter_mut().flat_map(|(_, listings)| listings);
+        if let Some((listing, _)) = listings.find(|(_, own)| *own == ticket) {
+            match reply {
+                Ok(Reply::Cases(cases)) => listing.set(Ok(cases.clone())),
+                Ok(_) => {}
+                Err(error) => listing.set(Err(error.clone())),
+            }
+            self.rebuild(shared);
+        } else if let Some((_, agent)) = self.reading_detail.take_if(|(own, _)| *own == ticket)
+            && let Ok(Reply::Case(case)) = reply
+        {
+            let detail = Item { agent, case: case.clone() };
+            let is_fuller = |read: &mut Item| read.is(&detail) && !has_changed(&detail.case, &read.case);
+            self.queue.read = self.queue.read.take_if(is_fuller).map(|_| detail.clone()).or(self.queue.read.take());
+            self.detail = Some(detail);
+        } else if let Some((_, agent)) = self.sought.take_if(|(own, _)| *own == ticket) {
+            match reply {
+                Ok(Reply::Case(case)) => self.show_outside_queue(agent, case, shared),
+                Ok(_) => {}
+                Err(error) => shared.complain(error),
+            }
+        }
+    }
+
+    fn show_case(&mut self, agent: usize, id: &str, shared: &mut Shared) {
+        if shared.agents[agent].queued(id).is_none() {
+            shared.say(format!("{id} is not in the queue. Looking for it…"));
+            return self.sought = Some((shared.ask(Request::Case { agent, id: id.to_owned() }), agent));
+        }
+        (self.filter, self.other) = (FilterBar::default(), None);
+        self.rebuild(shared);
+        let place = self.queue.rows.iter().position(|item| item.agent == agent && item.case.id == id);
+        self.select(place.unwrap_or(0), shared);
+    }
+
+    /// Lists the cases of its status, with it alone until the others arrive.
+    fn show_outside_queue(&mut self, agent: usize, case: &Arc<Case>, shared: &mut Shared) {
+        let status = case.status.clone().unwrap_or_default();
+        shared.say(format!("{} is {status}", case.id));
+        self.filter = FilterBar::default();
+        self.show_status(Some(status), shared);
+        if let Some((_, listings)) = &mut self.other {
+            listings[agent].0.set(Ok(Listing { cases: vec![case.clone()], incomplete: None }));
+        }
+        self.rebuild(shared);
+        let place = self.queue.rows.iter().position(|item| item.agent == agent && item.case.id == case.id);
+        self.select(place.unwrap_or(0), shared);
+    }
+}
+
+impl Layer for Cases {
+    fn contexts(&self) -> &'static [Context] {
+        if self.filter.field.is_some() { &[Context::Filter, Context::Field] } else { &[Context::Cases, Context::List] }
+    }
+
+    fn offers(&self, action: Action, shared: &Shared) -> bool {
+        match action {
+            Action::Resolve | Action::Resume if !self.queue.marks.is_empty() => true,
+            Action::Resolve | Action::Resume | Action::Select | Action::Correct | Action::Replace => {
+                self.aim().is_some_and(|aim| aim.refusal(action, shared).is_none())
+            }
+            Action::Toggle | Action::MarkAll => {
+                self.other.is_none() && self.selected().is_some() && !shared.config.read_only
+            }
+            Action::Source | Action::Raw | Action::Copy | Action::Open | Action::NextPane => self.selected().is_some(),
+            Action::NextAgent | Action::PreviousAgent => false,
+            _ => true,
+        }
+    }
+
+    fn act(&mut self, action: Action, shared: &mut Shared) {
+        match action {
+            Action::Resolve | Action::Resume | Action::Select | Action::Correct | Action::Replace => {
+                self.start_write(action, shared)
+            }
+            _ if !self.offers(action, shared) => {}
+            Action::Move(motion) if self.in_detail && self.filter.field.is_none() => self.detail_scroll.by(motion),
+            Action::Move(motion) => {
+                self.select(self.list_scroll.step(self.queue.index, self.queue.rows.len(), motion), shared)
+            }
+            Action::NextPane => self.in_detail = !self.in_detail,
+            Action::Open => self.in_detail = true,
+            Action::Back if self.in_detail && self.filter.field.is_none() => self.in_detail = false,
+            Action::Back if !self.filter.is_in_use() => self.queue.marks.clear(),
+            Action::Filter | Action::Confirm | Action::Back => {
+                self.in_detail = false;
+                if self.filter.act(action) {
+                    self.refilter(shared);
+                }
+            }
+            Action::Toggle => self.toggle_mark(shared),
+            Action::MarkAll if self.queue.marks.is_empty() => self.queue.marks = self.queue.rows.clone(),
+            Action::MarkAll => self.queue.marks.clear(),
+            Action::Raw => self.raw = !self.raw,
+            Action::Copy if let Some(Item { case, .. }) = self.selected() => {
+                shared.copy(if self.raw || self.in_detail { format!("{:#}", case.json()) } else { case.id.clone() });
+            }
+            Action::Source if let Some(Item { agent, case }) = self.selected() => {
+                let viewer = Viewer::source_file(*agent, &case.id, shared);
+                shared.open(viewer);
+            }
+            Action::Sort => {
+                let present = SORTS.iter().position(|(sort, _)| *sort == self.queue.sort).unwrap_or(0);
+                self.picking =
+                    Some((Picker::new("Sort", SORTS.map(|(_, name)| name)).selecting(present).open(shared), action));
+            }
+            Action::Status => {
+                let statuses = Self::statuses(shared);
+                let present =
+                    statuses.iter().position(|status| self.other.as_ref().is_some_and(|(own, _)| own == status));
+                self.picking =
+                    Some((Picker::new("Status", statuses).selecting(present.unwrap_or(0)).open(shared), action));
+            }
+            Action::Refresh if let Some((status, _)) = &self.other => self.show_status(Some(status.clone()), shared),
+            _ => {}
+        }
+    }
+
+    fn field(&mut self) -> Option<&mut TextField> {
+        self.filter.field.as_mut()
+    }
+
+    fn field_changed(&mut self, shared: &mut Shared) {
+        if self.filter.read_field() {
+            self.refilter(shared);
+        }
+    }
+
+    fn receive(&mut self, message: &Message, shared: &mut Shared) {
+        self.asking = self.asking.take().and_then(|asking| asking.receive(message, shared));
+        match message {
+            Message::Watch(_, watch::Update::Cases { .. }) if self.other.is_none() => {
+                // Our own write may show in the list before its reply comes.
+                let is_ours = |gone: &Item| shared.is_sending(gone.agent, &triage::target(&gone.case.id));
+                let ours = self.queue.selected().is_some_and(is_ours);
+                if let Some(gone) = self.rebuild(shared).filter(|_| !ours) {
+                    self.displaced = Some(gone.case.id.clone());
+                }
+            }
+            Message::TabShown(super::CASES) => {
+                self.has_been_shown = true;
+                self.read_detail(shared);
+            }
+            Message::ShowCase { agent, id } => self.show_case(*agent, id, shared),
+            Message::Written(flight, report) => self.take_report(flight, report, shared),
+            Message::Reply(ticket, reply) => self.take_reply(*ticket, reply, shared),
+            Message::Picked(ticket, index) => match self.picking.take_if(|(own, _)| own == ticket) {
+                Some((_, Action::Sort)) => {
+                    self.queue.sort = SORTS[*index].0;
+                    self.rebuild(shared);
+                }
+                Some(_) => {
+                    self.queue.marks.clear();
+                    self.show_status(Self::statuses(shared).into_iter().nth(*index).filter(|_| *index > 0), shared);
+                }
+                None => {}
+            },
+            _ => {}
+        }
+    }
+
+    fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+        let [list, detail] = super::two_panes(area, 52);
+        self.draw_detail(canvas, detail, shared);
+        self.draw_list(canvas, list, shared);
+    }
+}

@@ -1,0 +1,187 @@
+//! Drawing the queue and the selected case.
+
+use ratatui::layout::Rect;
+
+use super::{
+    Cases,
+    queue::{Item, SORTS, Sort, has_changed},
+};
+use crate::{
+    app::{event_line, shared::Shared},
+    clients::eacp::cases::Case,
+    json, text, time,
+    widgets::{Canvas, Line, Role, document, split_top, table::Table},
+    workflows::triage,
+};
+
+const CASE_EVENTS: usize = 20;
+
+/// What differs between two versions of a case, field by field.
+pub fn differences(read: &Case, present: &Case) -> Vec<Line> {
+    let mut lines = document::changes(&json::fine_changes(&read.json(), &present.json()));
+    if read.instance_id != present.instance_id {
+        lines
+            .insert(0, Line::new(Role::Error, format!("  The agent is now another instance, {}", present.instance_id)));
+    }
+    lines
+}
+
+impl Cases {
+    pub(super) fn draw_list(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+        let (queue, listings) = (&self.queue, Self::listings(&self.other, shared));
+        let status = self.other.as_ref().map_or(shared.agents[0].queue_status(), |(status, _)| status);
+        let mut letters = status.chars();
+        let mut title = format!("{}{} cases · ", letters.next().unwrap_or(' ').to_uppercase(), letters.as_str());
+        title += &if self.filter.query.is_empty() {
+            queue.total.to_string()
+        } else {
+            format!("{} of {}", queue.rows.len(), queue.total)
+        };
+        let is_loading = listings.iter().any(|listing| listing.is_loading());
+        let shortfalls: Vec<_> = listings
+            .iter()
+            .zip(&shared.agents)
+            .filter_map(|(listing, agent)| Some((agent, listing.shortfall()?)))
+            .collect();
+        let sort = SORTS.iter().find(|(sort, _)| *sort == queue.sort && *sort != Sort::Oldest);
+        let title = Line::new(Role::Title, title)
+            .and(
+                Role::Warning,
+                if !shortfalls.is_empty() {
+                    ", incomplete"
+                } else if is_loading {
+                    ", loading"
+                } else {
+                    ""
+                },
+            )
+            .and(
+                Role::Key,
+                if queue.marks.is_empty() { String::new() } else { format!(" · {} marked", queue.marks.len()) },
+            )
+            .and(Role::Muted, sort.map(|(_, name)| format!(" · {name}")).unwrap_or_default());
+        let inner = canvas.panel(area, &title, !self.in_detail);
+        let mut list = self.filter.draw(canvas, inner);
+        let notes = shortfalls
+            .iter()
+            .map(|(agent, error)| Line::new(Role::Warning, format!("{}: ", agent.name())).join(Line::error(error)));
+        if queue.rows.is_empty() {
+            let why = match () {
+                () if queue.total > 0 => Line::muted("No case matches the filter"),
+                () if is_loading => Line::muted("Loading…"),
+                () if !shortfalls.is_empty() => Line::default(),
+                () if !super::super::is_offered(super::super::CASES, shared) => {
+                    Line::muted("No agent offers attention cases")
+                }
+                () if self.other.is_some() => Line::muted(format!("No case is {status}")),
+                () => Line::new(Role::Good, "The queue is clear"),
+            };
+            canvas.paragraph(list, &notes.chain([why]).collect::<Vec<_>>());
+            return;
+        }
+        for note in notes.take(usize::from(list.height) / 3) {
+            canvas.line(list, 0, &note);
+            list = split_top(list, 1).1;
+        }
+        let table = Table {
+            columns: &queue.columns,
+            length: queue.rows.len(),
+            selected: Some(queue.index),
+            focused: !self.in_detail,
+            scroll: &self.list_scroll,
+        };
+        table.draw(canvas, list, |row| self.cells(&queue.rows[row], shared));
+    }
+
+    fn cells(&self, item: &Item, shared: &Shared) -> Vec<Line> {
+        let (case, target) = (&item.case, triage::target(&item.case.id));
+        let mark = match self.queue.mark_of(item) {
+            _ if shared.is_sending(item.agent, &target) => Line::new(Role::Warning, "…"),
+            _ if shared.open_write(item.agent, &target).is_some() => Line::new(Role::Warning, "?"),
+            Some(mark) if has_changed(&mark.case, case) => Line::new(Role::Warning, "≠"),
+            Some(_) => Line::new(Role::Key, "*"),
+            None => Line::default(),
+        };
+        let found = |role, text: &str| Line::new(role, text).highlighted(&self.filter.query.highlights(text));
+        let age = Line::muted(case.created.map(|created| time::age(created, shared.now)).unwrap_or_default());
+        let agent = found(Role::Muted, shared.agents[item.agent].name());
+        vec![
+            mark,
+            found(Role::Text, &case.id),
+            age,
+            agent,
+            found(Role::Text, &case.title),
+            found(Role::Muted, &case.reason_code),
+        ]
+    }
+
+    pub(super) fn draw_detail(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+        let Some(item @ Item { agent, case }) = self.selected() else {
+            canvas.panel(area, &Line::muted("No case"), false);
+            return;
+        };
+        let version = format!("version {}", case.version_text());
+        let title = [case.id.as_str(), &version, &case.reason_code]
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .collect::<Vec<_>>();
+        let inner = canvas.panel(area, &Line::new(Role::Title, title.join(" · ")), self.in_detail);
+        let mut lines = Vec::new();
+        lines.extend(
+            self.displaced
+                .iter()
+                .map(|id| Line::new(Role::Warning, format!("{id}, which was selected, has left the queue."))),
+        );
+        let earlier =
+            self.queue.mark_of(item).into_iter().chain(&self.queue.read).find(|read| has_changed(&read.case, case));
+        if let Some(read) = earlier {
+            lines.push(Line::new(
+                Role::Warning,
+                format!("Changed since you read version {}:", read.case.version_text()),
+            ));
+            lines.extend(differences(&read.case, case));
+        }
+        lines.extend(if self.raw { document::raw(&case.json()) } else { sections(*agent, case, inner, shared) });
+        canvas.scrolled(inner, &lines, &self.detail_scroll);
+    }
+}
+
+fn sections(agent: usize, case: &Case, area: Rect, shared: &Shared) -> Vec<Line> {
+    let width = area.width;
+    let dialect = shared.agents[agent].dialect();
+    let mut lines = vec![Line::new(Role::Title, &case.title)];
+    lines.extend(document::fields(&case.fields(dialect).into()));
+    let mut section = |name: &str, body: Vec<Line>| {
+        if !body.is_empty() {
+            // A short pane has no rows to spare.
+            lines.extend(
+                (area.height > 16).then(Line::default).into_iter().chain([Line::new(Role::Key, name)]).chain(body),
+            );
+        }
+    };
+    let candidates = case.candidates(dialect).into_iter().map(|candidate| {
+        let name = format!("{} {}", candidate.kind.unwrap_or_default(), json::plain(&candidate.id));
+        (name.trim().to_owned(), format!("{}  {}", candidate.label, candidate.score))
+    });
+    section("Candidates", document::labelled(candidates));
+    let style = event_line::Style::within(width, &shared.zone);
+    let events: Vec<_> = shared.events.of_case(agent, &case.id).take(CASE_EVENTS).collect();
+    let event_line =
+        |row| Line::plain(text::clip(event_line::line(row, shared, &style).text().trim_end(), width.into()));
+    section("Events", events.into_iter().rev().map(event_line).collect());
+    let facts = [
+        ("agent", Some(shared.agents[agent].described(&case.instance_id))),
+        ("status", case.status.clone()),
+        ("created", case.created.map(|created| time::date_and_clock(created, &shared.zone))),
+    ];
+    let other = case.other_fields(dialect);
+    let others = json::leaves(&other)
+        .into_iter()
+        .filter(|(_, value)| !value.is_object())
+        .map(|(path, value)| (path.to_string(), json::plain(value)));
+    section(
+        "About",
+        document::labelled(facts.into_iter().filter_map(|(name, text)| Some((name.to_owned(), text?))).chain(others)),
+    );
+    lines
+}

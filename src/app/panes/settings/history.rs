@@ -1,0 +1,186 @@
+//! The history of an agent's settings, read a page at a time as the operator scrolls.
+
+use std::sync::Arc;
+
+use ratatui::layout::Rect;
+use serde_json::Value;
+
+use crate::{
+    app::{
+        agent_state::Remote,
+        chrome,
+        keys::{Action, Context},
+        layer::Layer,
+        message::{Message, Reply, Request, Ticket},
+        shared::Shared,
+    },
+    clients::eacp::paging::Pager,
+    form::{Schema, secrets},
+    json,
+    widgets::{
+        Canvas, Line, Scroll, dialog_width, document, split_bottom, split_top,
+        table::{Column, Table},
+    },
+    workflows::settings,
+};
+
+/// The next page is asked for when the selection comes this near the end.
+const READ_AHEAD: usize = 20;
+
+pub struct History {
+    agent: usize,
+    schema: Arc<Schema>,
+    entries: Remote<Vec<Value>>,
+    pager: Option<Pager>,
+    loading: Option<Ticket>,
+    selected: usize,
+    in_detail: bool,
+    scroll: Scroll,
+    detail_scroll: Scroll,
+    closed: bool,
+}
+
+impl History {
+    pub fn new(schema: Arc<Schema>, shared: &mut Shared) -> Self {
+        let (agent, (entries, scroll, detail_scroll)) = (shared.current, Default::default());
+        let loading = Some(shared.ask(Request::SettingsHistory { agent, schema: schema.clone(), pager: None }));
+        Self {
+            agent,
+            schema,
+            entries,
+            pager: None,
+            loading,
+            selected: 0,
+            in_detail: false,
+            scroll,
+            detail_scroll,
+            closed: false,
+        }
+    }
+
+    fn entries(&self) -> &[Value] {
+        self.entries.value.as_deref().unwrap_or_default()
+    }
+
+    fn values<'a>(&'a self, shared: &Shared) -> Option<&'a Value> {
+        shared.agents[self.agent]
+            .dialect()
+            .history_values
+            .find(self.entries().get(self.selected)?)
+            .filter(|values| values.is_object())
+    }
+
+    /// An entry may hold all values or only those that changed, so what it does not name is left alone.
+    fn load_into_form(&mut self, shared: &mut Shared) {
+        let Some(values) = self.values(shared).cloned() else {
+            return shared.say("The agent does not give the values of this change");
+        };
+        let Some(open) = &mut shared.agents[self.agent].settings.value else { return };
+        let mut document = open.form.current().clone();
+        for change in json::changes(open.form.current(), &values) {
+            if change.new.as_ref().is_some_and(|value| !secrets::is_mask(value))
+                && !open.form.row_at(&change.path).read_only
+            {
+                change.path.put(&mut document, change.new);
+            }
+        }
+        open.form.replace_all(document);
+        shared.say("Those values are in the form, and not saved. Secrets are as they were");
+        shared.post(Message::SettingsEdited);
+        self.closed = true;
+    }
+}
+
+impl Layer for History {
+    fn contexts(&self) -> &'static [Context] {
+        &[Context::History, Context::Dialog, Context::List]
+    }
+
+    fn offers(&self, action: Action, shared: &Shared) -> bool {
+        match action {
+            Action::Confirm => self.values(shared).is_some(),
+            other => matches!(other, Action::Move(_) | Action::NextPane | Action::Copy) && !self.entries().is_empty(),
+        }
+    }
+
+    fn act(&mut self, action: Action, shared: &mut Shared) {
+        match action {
+            Action::Move(motion) if self.in_detail => self.detail_scroll.by(motion),
+            Action::Move(motion) => {
+                self.selected = self.scroll.step(self.selected, self.entries().len(), motion);
+                self.detail_scroll.reset();
+                let is_near_end = self.selected + READ_AHEAD >= self.entries().len() && self.loading.is_none();
+                if let Some(pager) = self.pager.clone().filter(|pager| is_near_end && pager.has_more()) {
+                    self.loading = Some(shared.ask(Request::SettingsHistory {
+                        agent: self.agent,
+                        schema: self.schema.clone(),
+                        pager: Some(Box::new(pager)),
+                    }));
+                }
+            }
+            Action::NextPane => self.in_detail = !self.in_detail,
+            Action::Copy if let Some(entry) = self.entries().get(self.selected) => shared.copy(format!("{entry:#}")),
+            Action::Confirm => self.load_into_form(shared),
+            Action::Back => self.closed = true,
+            _ => {}
+        }
+    }
+
+    fn receive(&mut self, message: &Message, _: &mut Shared) {
+        let Message::Reply(ticket, reply) = message else { return };
+        match reply {
+            _ if self.loading.take_if(|own| own == ticket).is_none() => {}
+            Ok(Reply::SettingsHistory(page)) => {
+                self.entries.value.get_or_insert_default().extend(page.entries.iter().cloned());
+                (self.entries.error, self.pager) = (page.pager.stuck.clone(), Some(page.pager.clone()));
+            }
+            Ok(_) => {}
+            Err(error) => self.entries.set(Err(error.clone())),
+        }
+    }
+
+    fn is_closed(&self) -> bool {
+        self.closed
+    }
+
+    fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+        let (agent, entries) = (&shared.agents[self.agent], self.entries());
+        let more = if self.pager.as_ref().is_some_and(Pager::has_more) { "+" } else { "" };
+        let inner = canvas.dialog(
+            area,
+            &format!("Settings history · {} · {}{more}", agent.name(), entries.len()),
+            dialog_width(area, 140),
+            34,
+        );
+        let rest = canvas.paragraph(inner, &chrome::state_lines(&self.entries));
+        let Some(selected) = entries.get(self.selected) else {
+            canvas.paragraph(
+                rest,
+                &Vec::from_iter(self.entries.value.as_ref().map(|_| Line::muted("No change has been recorded"))),
+            );
+            return;
+        };
+        let (list, detail) = split_bottom(rest, usize::from(rest.height) / 2);
+        let third = usize::from(list.width) / 4;
+        let columns = [
+            Column::fixed("version", 7).optional(),
+            Column::fixed("when", 16),
+            Column::fixed("who", third.min(18)),
+            Column::flexible("why"),
+            Column::fixed("what", third),
+        ];
+        let table = Table {
+            columns: &columns,
+            length: entries.len(),
+            selected: Some(self.selected),
+            focused: !self.in_detail,
+            scroll: &self.scroll,
+        };
+        table.draw(canvas, list, |row| {
+            let mut cells = settings::history_row(&entries[row], agent.dialect(), &shared.zone);
+            cells[1].truncate(cells[1].floor_char_boundary(16));
+            cells.map(Line::plain).into()
+        });
+        canvas.scrolled(split_top(detail, 1).1, &document::fields(selected), &self.detail_scroll);
+    }
+}

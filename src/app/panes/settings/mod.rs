@@ -1,0 +1,318 @@
+//! Tab 4: the settings form of one agent.
+
+mod history;
+mod save;
+
+use ratatui::layout::Rect;
+
+use self::{history::History, save::Save};
+use super::switch_agent;
+use crate::{
+    app::{
+        agent_state::OpenSettings,
+        chrome,
+        form_editor::FormEditor,
+        keys::{Action, Context},
+        layer::Layer,
+        message::{Message, Reply, Request, Ticket},
+        overlays::{picker::Picker, prompt::Prompt},
+        shared::{EDITS, Shared},
+    },
+    error::Error,
+    form::secrets,
+    json::{self, Path},
+    outbox::{self, Outcome},
+    text,
+    widgets::{Canvas, Line, Role, TextField, document, wrap},
+    workflows::{
+        Present, Report,
+        settings::{self, Loaded},
+        watch,
+    },
+};
+
+#[derive(Default)]
+pub struct Settings {
+    editor: FormEditor,
+    is_shown: bool,
+    loading: Option<(Ticket, usize)>,
+    /// The question about a field that someone else changed too.
+    clash: Option<(Ticket, Path)>,
+}
+
+fn open(shared: &Shared) -> Option<&OpenSettings> {
+    shared.agents[shared.current].settings.value.as_ref()
+}
+
+fn open_mut(shared: &mut Shared) -> Option<&mut OpenSettings> {
+    shared.agents[shared.current].settings.value.as_mut()
+}
+
+fn draft_key(agent: usize, instance_id: &str, shared: &Shared) -> String {
+    shared.agents[agent].draft_key(instance_id, settings::TARGET, settings::ACTION)
+}
+
+/// Lays the edits, from the form or else from the stored draft, over values that have just been read.
+fn take_loaded(agent: usize, loaded: &Loaded, shared: &mut Shared) {
+    let draft = shared.draft(&draft_key(agent, &loaded.instance_id, shared), EDITS).to_owned();
+    let remote = &mut shared.agents[agent].settings;
+    let open = match remote.value.take().filter(|open| open.instance_id == loaded.instance_id) {
+        Some(mut open) => {
+            if !open.form.is_touched() {
+                open.theirs.clear();
+            } else {
+                open.theirs.extend(secrets::shown_changes(&loaded.schema, open.form.original(), &loaded.values));
+            }
+            open.form.rebase(loaded.schema.clone(), loaded.values.clone());
+            OpenSettings { version: loaded.version.clone(), ..open }
+        }
+        None => {
+            let mut form = loaded.form();
+            form.restore(&draft);
+            OpenSettings {
+                form,
+                version: loaded.version.clone(),
+                instance_id: loaded.instance_id.clone(),
+                theirs: Vec::new(),
+                sending: None,
+                astray: None,
+            }
+        }
+    };
+    remote.set(Ok(open));
+}
+
+fn take_report(agent: usize, report: &Report, shared: &mut Shared) {
+    let state = &mut shared.agents[agent];
+    let dialect = state.connection.dialect.clone();
+    let Some(open) = &mut state.settings.value else { return };
+    let is_done = matches!(report.outcome, Outcome::Done(_));
+    // A write of unknown outcome may yet be done, by a retry.
+    let sent = open.sending.take_if(|_| !matches!(report.outcome, Outcome::Unknown { .. })).filter(|_| is_done);
+    if let Some((_, meant)) = &sent {
+        open.form.mark_saved(meant.clone());
+        open.theirs.clear();
+    }
+    if let Outcome::Refused(error) = &report.outcome {
+        open.form.set_objections(settings::objections(error, &dialect, &open.form));
+    }
+    match &report.present {
+        Some(Ok(Present::Settings(loaded))) => take_loaded(agent, loaded, shared),
+        Some(Err(error)) => return state.settings.set(Err(error.clone().about("the settings could not be read back"))),
+        _ => return,
+    }
+    if let Some(((before, meant), open)) = sent.zip(shared.agents[agent].settings.value.as_mut()) {
+        let wrong = open.form.mismatches(&meant, &before);
+        let names: Vec<_> = wrong.iter().map(|change| change.path.to_string()).collect();
+        open.astray = (!wrong.is_empty()).then_some((wrong, before));
+        if !names.is_empty() {
+            shared.complain(
+                &Error::failed(format!("Saved, but these are not what you meant: {}", names.join(", ")))
+                    .next("U on the Settings tab restores"),
+            );
+        }
+    }
+}
+
+impl Settings {
+    fn load(&mut self, shared: &mut Shared) {
+        self.loading = Some((shared.ask(Request::Settings { agent: shared.current }), shared.current));
+    }
+
+    fn keep_draft(&self, agent: usize, shared: &mut Shared) {
+        if let Some(open) = &shared.agents[agent].settings.value {
+            let draft = if agent == shared.current { self.editor.draft(&open.form) } else { open.form.draft(None) };
+            shared.set_draft(&draft_key(agent, &open.instance_id, shared), EDITS, draft);
+        }
+    }
+
+    fn review(&mut self, shared: &mut Shared) {
+        let state = &mut shared.agents[shared.current];
+        let (style, writable) = (state.dialect().settings_patch, outbox::writable(&state.connection));
+        let Some(OpenSettings { form, .. }) = &mut state.settings.value else { return };
+        if !self.editor.finish_edit(form) {
+            return;
+        }
+        match (writable, form.patch(style)) {
+            (Err(error), _) => shared.complain(&error),
+            (_, Ok(None)) => shared.say("Nothing has been changed"),
+            (_, Err(faults)) => {
+                self.editor.select(form, &faults[0].path);
+                let more = if faults.len() > 1 { format!(" (and {} more)", faults.len() - 1) } else { String::new() };
+                shared.complain(&Error::failed(format!("Not saved: {}{more}", faults[0])));
+            }
+            (_, Ok(Some(_))) if !form.clashes().is_empty() => self.ask_about_clash(shared),
+            (_, Ok(Some(_))) => {
+                let prompt = Save::new(shared).map(|save| Prompt::new(save, shared));
+                prompt.into_iter().for_each(|prompt| shared.open(prompt));
+            }
+        }
+    }
+
+    fn ask_about_clash(&mut self, shared: &mut Shared) {
+        let Some((form, clash)) = open(shared).and_then(|open| Some((&open.form, open.form.clashes().first()?))) else {
+            return;
+        };
+        let shown = |value| {
+            if form.may_hold_secret(&clash.path) {
+                secrets::MASK.to_owned()
+            } else {
+                text::clip(&json::exact(value), 300).into_owned()
+            }
+        };
+        let (theirs, mine) = (shown(clash.new.as_ref()), shown(clash.path.get(form.current())));
+        let intro = document::labelled([("it was", shown(clash.old.as_ref())), ("theirs", theirs), ("yours", mine)]);
+        // Theirs comes first: a stray Enter must not overrule a colleague.
+        let picker =
+            Picker::new(format!("You and someone else both changed {}", clash.path), ["Take theirs", "Keep mine"]);
+        let path = clash.path.clone();
+        self.clash = Some((picker.introduced(intro).open(shared), path));
+    }
+
+    fn banner(open: &OpenSettings) -> Vec<Line> {
+        let mut lines = Vec::from_iter(open.form.schema().caveat.iter().map(|caveat| Line::new(Role::Warning, caveat)));
+        let homeless = open
+            .form
+            .findings()
+            .iter()
+            .filter(|finding| !open.form.rows().iter().any(|row| finding.path.starts_with(&row.path)));
+        lines.extend(
+            homeless.take(3).map(|finding| {
+                Line::new(if finding.blocks { Role::Error } else { Role::Warning }, finding.to_string())
+            }),
+        );
+        if let Some((wrong, _)) = &open.astray {
+            lines.push(Line::new(
+                Role::Error,
+                "The last save did not take as you meant (meant → found). U loads the values from before it.",
+            ));
+            lines.extend(document::changes(wrong));
+        }
+        if !open.theirs.is_empty() && open.form.is_touched() {
+            lines.push(Line::new(Role::Warning, "Changed by someone else while you were editing:"));
+            lines.extend(document::changes(&open.theirs));
+        }
+        lines
+    }
+}
+
+impl Layer for Settings {
+    fn contexts(&self) -> &'static [Context] {
+        self.editor.contexts().unwrap_or(&[Context::Form, Context::Settings, Context::List])
+    }
+
+    fn offers(&self, action: Action, shared: &Shared) -> bool {
+        match (action, open(shared)) {
+            (Action::NextAgent | Action::PreviousAgent, _) | (Action::History, Some(_)) => true,
+            (Action::Restore, Some(open)) => open.astray.is_some(),
+            (_, open) => open.is_some_and(|open| self.editor.offers(action, &open.form)),
+        }
+    }
+
+    fn act(&mut self, action: Action, shared: &mut Shared) {
+        match (action, open_mut(shared)) {
+            (Action::NextAgent | Action::PreviousAgent, _) => {
+                switch_agent(action, shared);
+                self.editor = FormEditor::default();
+                self.load(shared);
+            }
+            (Action::Refresh, _) => self.load(shared),
+            (_, None) => {}
+            (Action::Save, _) => self.review(shared),
+            (Action::History, Some(open)) => {
+                let history = History::new(open.form.schema().clone(), shared);
+                shared.open(history);
+            }
+            (Action::Restore, Some(open)) if let Some((_, before)) = open.astray.clone() => {
+                open.astray = None;
+                open.form.replace_all(before);
+                shared.say("The values from before that save are in the form. Ctrl-S reviews them; a secret has to be typed again");
+            }
+            (Action::Copy, Some(OpenSettings { form, .. })) => match self
+                .editor
+                .row(form)
+                .filter(|row| !row.secret)
+                .and_then(|row| row.path.get(form.masked()))
+                .map(json::plain)
+            {
+                Some(text) => shared.copy(text),
+                None => shared.say("There is nothing here to copy"),
+            },
+            (_, Some(open)) => self.editor.act(action, &mut open.form).unwrap_or_else(|why| shared.say(why)),
+        }
+        if !matches!(action, Action::Move(_)) {
+            self.keep_draft(shared.current, shared);
+        }
+    }
+
+    fn field(&mut self) -> Option<&mut TextField> {
+        self.editor.field()
+    }
+
+    fn field_changed(&mut self, shared: &mut Shared) {
+        open(shared).into_iter().for_each(|open| self.editor.field_changed(&open.form));
+        self.keep_draft(shared.current, shared);
+    }
+
+    fn receive(&mut self, message: &Message, shared: &mut Shared) {
+        match message {
+            Message::TabShown(tab) => {
+                self.is_shown = *tab == super::SETTINGS;
+                // Another tab may switch the agent, and a half-made choice must not follow it there.
+                self.editor.leave_choice();
+                if self.is_shown {
+                    self.load(shared);
+                }
+            }
+            Message::Watch(agent, watch::Update::Manifest(Ok(_)))
+                if self.is_shown && *agent == shared.current && shared.agents[*agent].settings.error.is_some() =>
+            {
+                self.load(shared)
+            }
+            Message::Reply(ticket, reply) if let Some((_, agent)) = self.loading.take_if(|(own, _)| own == ticket) => {
+                match reply {
+                    // Under an open edit a list's items could shift. Saving will meet the newer version anyway.
+                    Ok(Reply::Settings(loaded)) if self.editor.contexts().is_none() => {
+                        take_loaded(agent, loaded, shared);
+                        self.keep_draft(agent, shared);
+                    }
+                    Ok(_) => {}
+                    Err(error) => shared.agents[agent].settings.set(Err(error.clone())),
+                }
+            }
+            Message::Written(flight, report) if flight.target == settings::TARGET => {
+                // A reading that began before the write would bring back the old values.
+                self.loading.take_if(|(_, agent)| *agent == flight.agent);
+                take_report(flight.agent, report, shared);
+                self.keep_draft(flight.agent, shared);
+            }
+            Message::Picked(ticket, choice) if let Some((_, path)) = self.clash.take_if(|(own, _)| own == ticket) => {
+                open_mut(shared).into_iter().for_each(|open| open.form.settle_clash(&path, *choice == 1));
+                self.keep_draft(shared.current, shared);
+                self.review(shared);
+            }
+            Message::SettingsEdited => self.keep_draft(shared.current, shared),
+            _ => {}
+        }
+    }
+
+    fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+        let agent = &shared.agents[shared.current];
+        let version = open(shared)
+            .and_then(|open| open.version.as_ref())
+            .map(|version| format!(" · version {}", json::plain(version)));
+        let changes = open(shared).map(|open| open.form.changes().len()).filter(|count| *count > 0);
+        let title =
+            chrome::title(format!("Settings · {}{}", agent.name(), version.unwrap_or_default()), &agent.settings).and(
+                Role::Added,
+                changes.map(|count| format!(" · {} not saved", text::count(count, "change"))).unwrap_or_default(),
+            );
+        let inner = canvas.panel(area, &title, true);
+        let rest = canvas.paragraph(inner, &chrome::state_lines(&agent.settings));
+        if let Some(open) = open(shared) {
+            let banner = wrap(&Self::banner(open), rest.width);
+            let rest = canvas.paragraph(rest, &banner[..banner.len().min(usize::from(rest.height) / 3)]);
+            self.editor.draw(canvas, rest, &open.form);
+        }
+    }
+}

@@ -1,0 +1,353 @@
+//! The events in memory, for all agents in one order, within a count and a size; and which of them the filter shows.
+
+use std::{collections::VecDeque, sync::Arc};
+
+use jiff::Timestamp;
+
+use crate::{
+    clients::eacp::events::{self, Event, Record, Severity},
+    config::{Config, Dialect},
+    workflows::filter::Query,
+};
+
+/// How many rows a new filter judges between two looks at the keyboard.
+const SWEEP: usize = 2000;
+/// What a row costs besides its text.
+const ROW_BYTES: usize = size_of::<Row>() + 32;
+pub const RATE_BUCKETS: usize = 24;
+pub const RATE_BUCKET_SECONDS: i64 = 5;
+
+/// A row's place for as long as it is kept: milliseconds, then order of arrival.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RowId(i64, u64);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Content {
+    Event(Event),
+    /// Where the operator's last run ended.
+    LeftOff,
+    /// Events after `after` and up to `until` that have not been loaded.
+    Gap {
+        after: u64,
+        until: u64,
+    },
+    Restarted,
+}
+
+#[derive(Clone, Debug)]
+pub struct Row {
+    pub id: RowId,
+    pub agent: usize,
+    pub content: Content,
+    pub shown: bool,
+}
+
+impl Row {
+    pub fn event(&self) -> Option<&Event> {
+        match &self.content {
+            Content::Event(event) => Some(event),
+            _ => None,
+        }
+    }
+
+    /// For a row that has no time of its own.
+    pub fn arrived(&self) -> Timestamp {
+        Timestamp::from_millisecond(self.id.0).unwrap_or_default()
+    }
+
+    fn bytes(&self) -> usize {
+        ROW_BYTES + self.event().map_or(0, |event| event.raw.len())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subject {
+    Job(String),
+    Case(String),
+}
+
+/// What decides whether a row is shown.
+#[derive(Clone, Default)]
+pub struct Sieve {
+    pub query: Query,
+    pub agent: Option<usize>,
+    pub subject: Option<(usize, Subject)>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Bucket {
+    number: i64,
+    pub events: u64,
+    pub errors: u64,
+}
+
+struct Source {
+    name: String,
+    dialect: Arc<Dialect>,
+    cursor: Option<u64>,
+    rate: [Bucket; RATE_BUCKETS],
+}
+
+pub struct Scrollback {
+    rows: VecDeque<Row>,
+    sources: Vec<Source>,
+    sieve: Sieve,
+    /// The rows before this one have not been judged by the present sieve.
+    unjudged_before: Option<RowId>,
+    arrivals: u64,
+    bytes: usize,
+    row_limit: usize,
+    byte_limit: usize,
+    pub kept: usize,
+    pub shown: usize,
+    pub scrolled_out: u64,
+    /// Live events that passed the sieve, since the start.
+    pub arrived_shown: u64,
+}
+
+impl Scrollback {
+    pub fn new(config: &Config) -> Self {
+        let source = |agent: &crate::config::Connection| Source {
+            name: agent.name.clone(),
+            dialect: agent.dialect.clone(),
+            cursor: None,
+            rate: Default::default(),
+        };
+        Self {
+            rows: VecDeque::new(),
+            sources: config.agents.iter().map(source).collect(),
+            sieve: Sieve::default(),
+            unjudged_before: None,
+            arrivals: 0,
+            bytes: 0,
+            row_limit: config.events.scrollback.max(1),
+            byte_limit: config.events.scrollback_mb.saturating_mul(1 << 20),
+            kept: 0,
+            shown: 0,
+            scrolled_out: 0,
+            arrived_shown: 0,
+        }
+    }
+
+    pub fn rows(&self) -> &VecDeque<Row> {
+        &self.rows
+    }
+
+    /// The index of this row, or of the next if it is gone.
+    pub fn position(&self, id: RowId) -> usize {
+        self.rows.partition_point(|row| row.id < id)
+    }
+
+    pub fn get(&self, id: RowId) -> Option<&Row> {
+        self.rows.get(self.position(id)).filter(|row| row.id == id)
+    }
+
+    pub fn cursor(&self, agent: usize) -> Option<u64> {
+        self.sources[agent].cursor
+    }
+
+    /// Newest first.
+    pub fn of_case<'a>(&'a self, agent: usize, id: &'a str) -> impl Iterator<Item = &'a Row> {
+        let subject = Subject::Case(id.to_owned());
+        let digest = Some(events::digest(id));
+        let may_be = move |row: &&Row| row.agent == agent && row.event().is_some_and(|event| event.case == digest);
+        self.rows
+            .iter()
+            .rev()
+            .filter(may_be)
+            .filter(move |row| row.event().is_some_and(|event| self.sources[agent].is_about(event, &subject)))
+    }
+
+    /// Oldest first, ending with the bucket that `now` is in.
+    pub fn rate(&self, now: Timestamp) -> [Bucket; RATE_BUCKETS] {
+        let mut buckets = [Bucket::default(); RATE_BUCKETS];
+        let first = now.as_second() / RATE_BUCKET_SECONDS + 1 - RATE_BUCKETS as i64;
+        let sources =
+            self.sources.iter().enumerate().filter(|(agent, _)| self.sieve.agent.is_none_or(|only| only == *agent));
+        for own in sources.flat_map(|(_, source)| &source.rate) {
+            if let Some(sum) = usize::try_from(own.number - first).ok().and_then(|place| buckets.get_mut(place)) {
+                sum.events += own.events;
+                sum.errors += own.errors;
+            }
+        }
+        buckets
+    }
+
+    pub fn add_live(&mut self, agent: usize, records: Vec<Record>, now: Timestamp) {
+        let at = self.newest_ms(now);
+        let number = now.as_second() / RATE_BUCKET_SECONDS;
+        let slot = number.unsigned_abs() as usize % RATE_BUCKETS;
+        let mut bucket = Some(self.sources[agent].rate[slot])
+            .filter(|old| old.number == number)
+            .unwrap_or(Bucket { number, ..Bucket::default() });
+        for record in records {
+            self.sources[agent].cursor = record.sequence().or(self.sources[agent].cursor);
+            let Record::Event(event) = record else { continue };
+            bucket.events += 1;
+            bucket.errors += u64::from(event.severity == Severity::Error);
+            let shown = self.push(at, agent, Content::Event(event));
+            self.arrived_shown += u64::from(shown);
+            self.evict();
+        }
+        self.sources[agent].rate[slot] = bucket;
+    }
+
+    pub fn add_restart(&mut self, agent: usize, now: Timestamp) {
+        self.sources[agent].cursor = Some(0);
+        // A gap is told in the old numbers, which now mean other events.
+        self.rows.retain(|row| row.agent != agent || !matches!(row.content, Content::Gap { .. }));
+        self.push(self.newest_ms(now), agent, Content::Restarted);
+    }
+
+    /// Everything after `after` is in `records`. They go among the other agents' events by their own times.
+    pub fn add_history(
+        &mut self,
+        agent: usize,
+        records: Vec<Record>,
+        after: u64,
+        left_off: Option<u64>,
+        now: Timestamp,
+    ) {
+        self.sources[agent].cursor = records.iter().filter_map(Record::sequence).max().or(Some(after));
+        let mut placed = self.placed(agent, records, 1, now.as_millisecond());
+        let first_ms = placed.first().map_or(now.as_millisecond(), |(at, _)| *at);
+        if let Some(left_off) = left_off.filter(|left_off| *left_off < after) {
+            self.push(0, agent, Content::LeftOff);
+            // Just before its agent's first event, and after whatever is loaded into it later.
+            let gap = Content::Gap { after: left_off, until: after };
+            self.rows.push_back(Row {
+                id: RowId(first_ms - 1, u64::MAX - agent as u64),
+                agent,
+                content: gap,
+                shown: true,
+            });
+        } else if let Some(left_off) = left_off {
+            let seen = placed.partition_point(
+                |(_, content)| matches!(content, Content::Event(event) if event.sequence <= Some(left_off)),
+            );
+            let at = placed[..seen].last().map_or(first_ms, |(at, _)| *at);
+            placed.insert(seen, (at, Content::LeftOff));
+        }
+        self.merge(agent, placed);
+    }
+
+    /// Puts the next page of a gap before it. The gap shrinks, or goes.
+    pub fn fill_gap(&mut self, gap: RowId, records: Vec<Record>, reached: Option<u64>) {
+        let index = self.position(gap);
+        let Some(&Row { agent, content: Content::Gap { until, .. }, .. }) = self.get(gap) else { return };
+        let floor = self.rows.range(..index).rev().find(|row| row.agent == agent).map_or(0, |row| row.id.0);
+        match reached {
+            Some(after) => self.rows[index].content = Content::Gap { after, until },
+            None => drop(self.rows.remove(index)),
+        }
+        let placed = self.placed(agent, records, floor.min(gap.0), gap.0);
+        self.merge(agent, placed);
+    }
+
+    pub fn sieve(&self) -> &Sieve {
+        &self.sieve
+    }
+
+    /// The rows are judged a slice at a time by `sweep`, newest first, so that no key waits for all of them.
+    pub fn set_sieve(&mut self, sieve: Sieve) {
+        self.sieve = sieve;
+        self.rows.iter_mut().for_each(|row| row.shown = false);
+        self.shown = 0;
+        self.unjudged_before = Some(RowId(self.rows.back().map_or(0, |row| row.id.0), u64::MAX));
+        self.sweep();
+    }
+
+    pub fn is_sweeping(&self) -> bool {
+        self.unjudged_before.is_some()
+    }
+
+    pub fn sweep(&mut self) {
+        let Some(before) = self.unjudged_before else { return };
+        let end = self.rows.partition_point(|row| row.id <= before);
+        let start = end.saturating_sub(SWEEP);
+        for index in start..end {
+            let row = &self.rows[index];
+            if !row.shown && self.passes(row.agent, &row.content) {
+                self.shown += usize::from(row.event().is_some());
+                self.rows[index].shown = true;
+            }
+        }
+        self.unjudged_before = start.checked_sub(1).map(|index| self.rows[index].id);
+    }
+
+    fn passes(&self, agent: usize, content: &Content) -> bool {
+        let (sieve, source) = (&self.sieve, &self.sources[agent]);
+        let matches = |event: &Event| {
+            sieve.query.matches(&event.raw, &event.labels(&source.name))
+                && sieve
+                    .subject
+                    .as_ref()
+                    .is_none_or(|(only, subject)| *only == agent && source.is_about(event, subject))
+        };
+        sieve.agent.is_none_or(|only| only == agent)
+            && if let Content::Event(event) = content { matches(event) } else { true }
+    }
+
+    fn newest_ms(&self, now: Timestamp) -> i64 {
+        // Past a gap's id too, which is the last of its millisecond.
+        let after = |row: &Row| row.id.0 + i64::from(row.id.1 > self.arrivals);
+        self.rows.back().map_or(0, after).max(now.as_millisecond())
+    }
+
+    /// Each event's own time, kept in order and between the limits.
+    fn placed(&self, agent: usize, records: Vec<Record>, mut floor: i64, ceiling: i64) -> Vec<(i64, Content)> {
+        let place = |record| {
+            let Record::Event(event) = record else { return None };
+            let time = event.details(&self.sources[agent].dialect).time;
+            floor = time.map_or(floor, Timestamp::as_millisecond).max(floor).min(ceiling);
+            Some((floor, Content::Event(event)))
+        };
+        records.into_iter().filter_map(place).collect()
+    }
+
+    fn merge(&mut self, agent: usize, placed: Vec<(i64, Content)>) {
+        placed.into_iter().for_each(|(at, content)| _ = self.push(at, agent, content));
+        self.rows.make_contiguous().sort_by_key(|row| row.id);
+        self.evict();
+    }
+
+    fn push(&mut self, at: i64, agent: usize, content: Content) -> bool {
+        self.arrivals += 1;
+        let row = Row { id: RowId(at, self.arrivals), agent, shown: self.passes(agent, &content), content };
+        let shown = row.shown;
+        if row.event().is_some() {
+            self.bytes += row.bytes();
+            self.kept += 1;
+            self.shown += usize::from(shown);
+        }
+        self.rows.push_back(row);
+        shown
+    }
+
+    fn evict(&mut self) {
+        while (self.kept > self.row_limit || (self.bytes > self.byte_limit && self.kept > 1))
+            && let Some(row) = self.rows.pop_front()
+        {
+            if row.event().is_some() {
+                self.bytes -= row.bytes();
+                self.kept -= 1;
+                self.shown -= usize::from(row.shown);
+                self.scrolled_out += 1;
+            }
+        }
+    }
+}
+
+impl Source {
+    fn is_about(&self, event: &Event, subject: &Subject) -> bool {
+        match subject {
+            Subject::Case(id) => {
+                event.case == Some(events::digest(id)) && event.details(&self.dialect).case_id.as_ref() == Some(id)
+            }
+            Subject::Job(id) => {
+                (event.raw.contains(id.as_str()) || event.raw.contains('\\'))
+                    && event.details(&self.dialect).job_id.as_ref() == Some(id)
+            }
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Opening the console, on the operator's connections or on the demo's.
+
+use clap::Args;
+use jiff::tz::TimeZone;
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    sync::mpsc,
+};
+
+use super::output::{self, Output};
+use crate::{
+    app::message::Exit,
+    config::{Config, Overrides},
+    demo,
+    error::{Context, Result},
+    runtime::{Console, tty},
+    text,
+    widgets::Theme,
+    workflows::Services,
+};
+
+const DEMO_GREETING: &str =
+    "A demo: two sample agents, and a colleague who works the same queue. 2 opens the cases, ? lists the keys";
+
+#[derive(Args)]
+pub struct Demo {
+    /// Only serve the sample agents, and print how to connect
+    #[arg(long)]
+    serve: bool,
+    /// Make nothing happen by itself: no new events or cases, and no colleague
+    #[arg(long)]
+    still: bool,
+}
+
+impl Demo {
+    pub async fn run(self, overrides: &Overrides, output: &mut Output) -> Result<()> {
+        if !self.serve {
+            tty::require()?;
+        }
+        let demo = demo::Demo::start(!self.still).await?;
+        if self.serve {
+            serve(&demo, output).await
+        } else {
+            show(demo.config(overrides)?, DEMO_GREETING.to_owned()).await.map(drop)
+        }
+    }
+}
+
+pub async fn open(overrides: &Overrides) -> Result<()> {
+    let mut greeting = String::new();
+    loop {
+        let config = Config::load(overrides)?;
+        tty::require()?;
+        match show(config, greeting).await? {
+            Exit::Quit => return Ok(()),
+            Exit::Restart(said) => greeting = said,
+            Exit::Demo => return Demo { serve: false, still: false }.run(overrides, &mut Output::new(false)).await,
+        }
+    }
+}
+
+async fn show(config: Config, greeting: String) -> Result<Exit> {
+    let theme = Theme::load(&config.theme, &config.path.with_file_name("themes"))
+        .map_err(|error| error.about(&config.theme_origin))?;
+    let services = Services::new(config);
+    // With none, the console opens on its form.
+    let _ = super::all_agents(&services).await;
+    let (sender, mut signals) = mpsc::unbounded_channel();
+    let mut terminal = tty::Tty::open(sender)?;
+    let (exit, unsaved) =
+        Console::new(&mut terminal, &services, theme, TimeZone::system()).run(greeting, &mut signals).await?;
+    drop(terminal);
+    for ((key, part), typed) in unsaved.iter().filter(|(_, typed)| !typed.is_empty()) {
+        output::note(format!("This draft could not be stored ({part} of {key}): {typed}"));
+    }
+    Ok(exit)
+}
+
+async fn serve(demo: &demo::Demo, output: &mut Output) -> Result<()> {
+    let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
+    let [interrupt, terminate, hang_up] = kinds.map(|kind| signal(kind).context("cannot watch signals"));
+    let (mut interrupt, mut terminate, mut hang_up) = (interrupt?, terminate?, hang_up?);
+    if output.json {
+        for agent in &demo.agents {
+            output
+                .record(&serde_json::json!({"name": agent.name, "url": agent.url, "token": agent.token}).to_string())?;
+        }
+    } else {
+        output.line(&format!(
+            "eva-console --config {}  # all agents",
+            text::shell_word(&demo.config_path().to_string_lossy())
+        ))?;
+        for agent in &demo.agents {
+            output.line(&format!(
+                "EVA_CONSOLE_AGENT_TOKEN={} eva-console --agent-url {}  # {}",
+                agent.token, agent.url, agent.name
+            ))?;
+        }
+    }
+    output.flush()?;
+    output::note("Serving until Ctrl-C.");
+    tokio::select! {
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+        _ = hang_up.recv() => {}
+    }
+    Ok(())
+}

@@ -1,0 +1,121 @@
+//! `login` and `logout`.
+
+use std::{
+    io::{self, IsTerminal, Write},
+    path::Path,
+};
+
+use clap::{Args, ValueEnum};
+use rustix::termios::{self, OptionalActions};
+use secrecy::SecretString;
+use serde_json::json;
+
+use super::output::{self, Output};
+use crate::{
+    clients::eacp::Agent,
+    config::{Config, Overrides, TokenSource, token, vault::Place},
+    error::{Context, Error, Result},
+    files, text,
+    workflows::login,
+};
+
+#[derive(Args)]
+pub struct Login {
+    /// The connection's name in the config
+    name: String,
+    /// Where to keep the token [default: the system's keyring; where there is none, ask]
+    #[arg(long, value_name = "PLACE")]
+    store: Option<Store>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Store {
+    /// The system's keyring, or else the kernel's, which does not last past a reboot
+    Keyring,
+    /// A file that only you can read (0600)
+    File,
+}
+
+fn named(name: String, overrides: &Overrides) -> Result<(Config, Agent)> {
+    let config = Config::load(&Overrides { agent: Some(name), ..overrides.clone() })?;
+    let agent = Agent::new(config.agents[0].clone(), &config);
+    Ok((config, agent))
+}
+
+impl Login {
+    pub async fn run(self, overrides: &Overrides, output: &mut Output) -> Result<()> {
+        let (config, agent) = named(self.name, overrides)?;
+        login::check_storable(&agent)?;
+        let connection = &agent.http.connection;
+        let typed =
+            read_hidden(&format!("Token for {} at {}: ", connection.name, connection.address.host_and_port())).await?;
+        let token = token::parse(&typed).map_err(|error| Error::usage(error.message))?;
+        let manifest = login::try_token(connection, &config, &token).await?;
+        let kept = keep(&agent, &token, self.store).await?;
+        if output.json {
+            return output
+                .record(&json!({"connection": connection.name, "agent": manifest.name(), "stored": kept}).to_string());
+        }
+        output.line(&format!("{} ({}) accepts the token. {kept}", connection.name, manifest.name()))
+    }
+}
+
+async fn keep(agent: &Agent, token: &SecretString, store: Option<Store>) -> Result<String> {
+    let vault = agent.http.token.vault();
+    let may_choose = store != Some(Store::File) || matches!(agent.http.token.source(), TokenSource::File(_));
+    if may_choose && let Some(said) = login::keep_lastingly(agent, token).await? {
+        return Ok(said);
+    }
+    let offer = format!("No keyring lasts on this machine. Keep the token in {}? [Y/n] ", vault.describe(Place::File));
+    if store == Some(Store::File) || (store.is_none() && io::stdin().is_terminal() && agrees(&offer)?) {
+        return vault.keep(Place::File, token).await;
+    }
+    let next_step = "To keep it in a private file (0600), log in with --store file";
+    let kept = vault.keep(Place::KernelKeyring, token).await;
+    kept.map(|said| format!("{said} {next_step}."))
+        .map_err(|error| error.about("the token was not stored").next(next_step))
+}
+
+fn agrees(question: &str) -> Result<bool> {
+    let mut answer = String::new();
+    write!(io::stderr(), "{}", text::safe(question))
+        .and_then(|()| io::stdin().read_line(&mut answer))
+        .context("cannot ask")?;
+    Ok(!answer.is_empty() && matches!(answer.trim().to_lowercase().as_str(), "" | "y" | "yes"))
+}
+
+/// From a prompt with no echo, or all of standard input if that is not a terminal.
+pub async fn read_hidden(prompt: &str) -> Result<String> {
+    let Ok(modes) = termios::tcgetattr(io::stdin()) else {
+        return files::read_text(Path::new("-"), token::SIZE_LIMIT * 4);
+    };
+    let prompt = text::safe(prompt).into_owned();
+    tokio::select! {
+        // First, so that the handler is in place before the echo goes off.
+        biased;
+        _ = tokio::signal::ctrl_c() => {
+            let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, &modes);
+            output::note("");
+            Err(Error::failed("interrupted"))
+        }
+        typed = async { tokio::task::spawn_blocking(|| rpassword::prompt_password(prompt)).await } => {
+            typed.context("cannot ask")?.context("cannot read from the terminal")
+        }
+    }
+}
+
+pub async fn log_out(name: String, overrides: &Overrides, output: &mut Output) -> Result<()> {
+    let (_, agent) = named(name, overrides)?;
+    let emptied = agent.http.token.vault().forget_all_but(None).await?;
+    match agent.http.token.source() {
+        TokenSource::File(path) => {
+            output::note(format!("The token_file {} is yours, and was left as it is.", path.display()))
+        }
+        _ => login::check_storable(&agent).err().into_iter().for_each(|error| output::note(error.message)),
+    }
+    match emptied.as_slice() {
+        _ if output.json => output.record(&json!({"connection": agent.name(), "removed_from": emptied}).to_string()),
+        [] => output.line(&format!("No token was stored for {}.", agent.name())),
+        places => output.line(&format!("Removed the token of {} from {}.", agent.name(), places.join(" and "))),
+    }
+}

@@ -1,0 +1,166 @@
+//! The command line: parse, call a workflow, print.
+
+mod arguments;
+mod cases;
+mod console;
+mod events;
+mod login;
+mod outbox;
+mod output;
+mod settings;
+mod status;
+
+use std::{path::PathBuf, process::ExitCode, sync::Arc};
+
+use clap::{Args, Parser, Subcommand};
+
+use self::output::Output;
+use crate::{
+    clients::eacp::Agent,
+    config::{self, Config, Overrides},
+    error::{Context, Error, Kind, Result},
+    workflows::Services,
+};
+
+const EXIT_CODES: &str = "Exit codes: 0 done; 1 failed or refused; 2 wrong usage or config; 3 version conflict; \
+                          4 token refused; 5 a write's outcome is unknown.";
+
+/// A terminal console for people who run AI agents. With no command, it opens the console.
+#[derive(Parser)]
+#[command(name = "eva-console", version, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten, next_help_heading = "Global options")]
+    flags: Flags,
+}
+
+#[derive(Args)]
+struct Flags {
+    /// The config file [default: $XDG_CONFIG_HOME/eva-console/config.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Use this agent alone
+    #[arg(long, global = true, value_name = "NAME")]
+    agent: Option<String>,
+    /// Use the agent at this address, with the token in $EVA_CONSOLE_AGENT_TOKEN
+    #[arg(long, global = true, value_name = "URL")]
+    agent_url: Option<String>,
+    /// Accepted for the Hall tab, which this release does not have
+    #[arg(long, global = true, value_name = "URL", hide = true)]
+    hall_url: Option<String>,
+    /// Accepted for the Eva tab, which this release does not have
+    #[arg(long, global = true, value_name = "URL", hide = true)]
+    eva_url: Option<String>,
+    /// Who you are in the audit log [default: your login name and host]
+    #[arg(long, global = true, env = "EVA_CONSOLE_ACTOR")]
+    actor: Option<String>,
+    /// Send no write
+    #[arg(long, global = true)]
+    read_only: bool,
+    /// terminal, dark, light, high-contrast, mono, or one of your own
+    #[arg(long, global = true, value_name = "NAME")]
+    theme: Option<String>,
+    /// Redraw for events once a second; keys still answer at once
+    #[arg(long, global = true)]
+    low_bandwidth: bool,
+    /// Print one JSON record a line
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Open the console on built-in sample agents
+    Demo(console::Demo),
+    /// Read a token, try it and store it
+    Login(login::Login),
+    /// Remove a stored token
+    Logout {
+        /// The connection's name in the config
+        name: String,
+    },
+    /// Show the manifest, readiness and status
+    Status,
+    /// List, show and act on attention cases
+    #[command(subcommand)]
+    Cases(cases::Command),
+    /// Print recent events, or follow the live stream
+    Events(events::Events),
+    /// Read, check and change an agent's settings
+    #[command(subcommand)]
+    Settings(settings::Command),
+    /// Look at and settle the writes whose outcome is not known
+    #[command(subcommand)]
+    Outbox(outbox::Command),
+}
+
+/// Runs `eva-console` with this process's arguments.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().context("cannot start");
+    let result = runtime.and_then(|runtime| {
+        let result = runtime.block_on(run(cli));
+        // A name look-up that hangs must not keep the process alive.
+        runtime.shutdown_background();
+        result
+    });
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    if error.kind != Kind::ClosedPipe {
+        output::complain(&error);
+    }
+    ExitCode::from(error.exit_code())
+}
+
+async fn run(Cli { command, flags }: Cli) -> Result<()> {
+    let Flags { config, agent, agent_url, hall_url, eva_url, actor, read_only, theme, low_bandwidth, json } = flags;
+    for (flag, url) in [("--hall-url", hall_url), ("--eva-url", eva_url)] {
+        url.map(config::Address::try_from).transpose().map_err(|fault| Error::usage(fault).about(flag))?;
+    }
+    let overrides = Overrides { config, agent, agent_url, actor, theme, read_only, low_bandwidth };
+    let (mut output, services) = (Output::new(json), || Config::load(&overrides).map(Services::new));
+    let result = match command {
+        None => console::open(&overrides).await,
+        Some(Command::Demo(demo)) => demo.run(&overrides, &mut output).await,
+        Some(Command::Login(login)) => login.run(&overrides, &mut output).await,
+        Some(Command::Logout { name }) => login::log_out(name, &overrides, &mut output).await,
+        Some(Command::Status) => status::run(&services()?, &mut output).await,
+        Some(Command::Cases(command)) => command.run(&services()?, &mut output).await,
+        Some(Command::Events(events)) => events.run(&services()?, &mut output).await,
+        Some(Command::Settings(command)) => command.run(&services()?, &mut output).await,
+        Some(Command::Outbox(command)) => command.run(&services()?, &mut output).await,
+    };
+    result.and(output.flush())
+}
+
+/// Every agent, after any token command has had its chance to prompt. One that fails is reported at its first use.
+async fn all_agents(services: &Services) -> Result<&[Arc<Agent>]> {
+    if services.agents.is_empty() {
+        let next_step = format!(
+            "Run `eva-console` to add one, write it in {}, or pass --agent-url",
+            services.config.path.display()
+        );
+        return Err(Error::usage("no agent is configured").next(next_step));
+    }
+    for agent in &services.agents {
+        let _ = agent.http.token.run_command_on_terminal().await;
+    }
+    Ok(&services.agents)
+}
+
+async fn one_agent(services: &Services) -> Result<&Agent> {
+    if services.agents.len() > 1 {
+        return Err(Error::usage("there are several agents")
+            .next(format!("Pass --agent with one of: {}", config::names(&services.config.agents))));
+    }
+    Ok(&all_agents(services).await?[0])
+}
+
+/// Reports all failures but the gravest, which it returns.
+fn gravest(mut failures: Vec<Error>) -> Result<()> {
+    failures.sort_by_key(Error::exit_code);
+    let last = failures.pop();
+    failures.iter().for_each(output::complain);
+    last.map_or(Ok(()), Err)
+}

@@ -1,0 +1,95 @@
+//! Results go to standard output and everything else to standard error, all of it as safe text.
+
+use std::io::{self, BufWriter, Stdout, Write};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use crate::{
+    error::{Error, Kind, Result},
+    text,
+    widgets::Line,
+};
+
+pub struct Output {
+    pub json: bool,
+    stdout: BufWriter<Stdout>,
+}
+
+impl Output {
+    pub fn new(json: bool) -> Self {
+        Self { json, stdout: BufWriter::with_capacity(64 << 10, io::stdout()) }
+    }
+
+    pub fn line(&mut self, line: &str) -> Result<()> {
+        self.bytes(text::safe(line).as_bytes()).and_then(|()| self.bytes(b"\n"))
+    }
+
+    /// A newline inside a value starts a row under that value, so that it cannot pass for another field.
+    pub fn lines(&mut self, lines: &[Line]) -> Result<()> {
+        lines.iter().flat_map(|line| line.wrapped(usize::MAX / 4)).try_for_each(|row| self.line(row.text().trim_end()))
+    }
+
+    pub fn record(&mut self, json: &str) -> Result<()> {
+        self.bytes(text::safe_json(json).as_bytes()).and_then(|()| self.bytes(b"\n"))
+    }
+
+    /// Indented unless `--json` asks for one line.
+    pub fn document(&mut self, document: &serde_json::Value) -> Result<()> {
+        if self.json {
+            self.record(&document.to_string())
+        } else {
+            format!("{document:#}").lines().try_for_each(|line| self.record(line))
+        }
+    }
+
+    pub fn table<const N: usize>(&mut self, titles: [&str; N], rows: &[[String; N]]) -> Result<()> {
+        let titles = titles.map(str::to_owned);
+        let all = || std::iter::once(&titles).chain(rows);
+        let widths: [usize; N] =
+            std::array::from_fn(|column| all().map(|row| text::width(&row[column])).max().unwrap_or(0).min(40));
+        // A column with no title is left out, and a long cell pushes its row out of line rather than lose its end.
+        let cell =
+            |row: &[String; N], column: usize| text::pad(&row[column], widths[column].max(text::width(&row[column])));
+        let line = |row| {
+            (0..N)
+                .filter(|column| !titles[*column].is_empty())
+                .map(|column| cell(row, column))
+                .collect::<Vec<_>>()
+                .join("  ")
+        };
+        all().map(line).try_for_each(|line| self.line(line.trim_end()))
+    }
+
+    pub fn bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        self.stdout.write_all(bytes).map_err(failure)
+    }
+
+    /// Notices a closed pipe while there is nothing to write to it.
+    pub fn check_reader(&self) -> Result<()> {
+        let mut watched = [PollFd::new(self.stdout.get_ref(), PollFlags::empty())];
+        match poll(&mut watched, Some(&Timespec::default())) {
+            Ok(1..) if watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) => {
+                Err(failure(io::ErrorKind::BrokenPipe.into()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        self.stdout.flush().map_err(failure)
+    }
+}
+
+fn failure(cause: io::Error) -> Error {
+    let kind = if cause.kind() == io::ErrorKind::BrokenPipe { Kind::ClosedPipe } else { Kind::Failed };
+    Error::new(kind, format!("cannot write the output: {cause}"))
+}
+
+pub fn note(line: impl AsRef<str>) {
+    let _ = writeln!(io::stderr(), "{}", text::safe(line.as_ref()));
+}
+
+pub fn complain(error: &Error) {
+    note(format!("error: {}", error.message));
+    error.next_step.iter().for_each(|step| note(format!("  {step}")));
+}

@@ -1,0 +1,250 @@
+//! Events at the client's edge. The text of one that has no masking mark goes no further than this file.
+
+use std::{
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    sync::Arc,
+};
+
+use jiff::Timestamp;
+use serde_json::{Value, value::RawValue};
+
+use super::{
+    Agent,
+    paging::Next,
+    raw::{Picker, Text},
+    set_dialect_entry,
+};
+use crate::{
+    config::Dialect,
+    error::{Error, Result},
+    json,
+    net::{Call, sse},
+    time,
+};
+
+/// The text as it was sent, and the few fields that are needed of every event.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    pub raw: Arc<str>,
+    pub sequence: Option<u64>,
+    pub severity: Severity,
+    /// A digest of the case's id, to find a case's events without reading each one.
+    pub case: Option<u32>,
+    /// The stream's name for it, kept only when the JSON has no type.
+    pub name: Option<Arc<String>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Severity {
+    Ordinary,
+    Warning,
+    Error,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Record {
+    Event(Event),
+    Withheld(Option<u64>),
+    Malformed(Option<u64>),
+}
+
+impl Record {
+    pub fn sequence(&self) -> Option<u64> {
+        match self {
+            Self::Event(event) => event.sequence,
+            Self::Withheld(sequence) | Self::Malformed(sequence) => *sequence,
+        }
+    }
+}
+
+/// An event as a person reads it. Built only for rows that are shown.
+#[derive(Debug, Default, PartialEq)]
+pub struct Details {
+    pub time: Option<Timestamp>,
+    pub severity: String,
+    pub kind: String,
+    pub message: String,
+    pub case_id: Option<String>,
+    pub job_id: Option<String>,
+    /// All other fields, as `key=value`.
+    pub rest: String,
+}
+
+impl Event {
+    pub fn json(&self) -> Value {
+        // Only nesting past serde_json's limit can fail here.
+        serde_json::from_str(&self.raw).unwrap_or_else(|_| Value::String(self.raw.to_string()))
+    }
+
+    /// What a filter sees of it besides its JSON.
+    pub fn labels<'a>(&'a self, agent: &'a str) -> [(&'static str, &'a str); 2] {
+        [("agent", agent), ("type", self.name.as_deref().map_or("", String::as_str))]
+    }
+
+    pub fn details(&self, dialect: &Dialect) -> Details {
+        let mut json = self.json();
+        let name = || self.name.as_deref().cloned();
+        let mut details = Details {
+            time: dialect.event_time.find(&json).and_then(time::parse),
+            severity: dialect.event_severity.text(&json).unwrap_or_default(),
+            kind: dialect.event_type.text(&json).or_else(name).unwrap_or_default(),
+            message: dialect.event_message.find(&json).map(json::plain).unwrap_or_default(),
+            case_id: dialect.event_case.text(&json),
+            job_id: dialect.event_job.text(&json),
+            rest: String::new(),
+        };
+        let shown = [&dialect.event_sequence, &dialect.event_type, &dialect.event_severity, &dialect.event_message];
+        let time = details.time.map(|_| &dialect.event_time);
+        shown.into_iter().chain([&dialect.event_masked]).chain(time).for_each(|pointers| pointers.take(&mut json));
+        let pairs = json::leaves(&json).into_iter().filter(|(_, value)| !value.is_null() && !value.is_object());
+        details.rest =
+            pairs.map(|(path, value)| format!("{path}={}", json::plain(value))).collect::<Vec<_>>().join(" ");
+        details
+    }
+}
+
+pub struct Reader {
+    picker: Picker<5>,
+    dialect: Arc<Dialect>,
+}
+
+impl Reader {
+    pub fn new(dialect: &Arc<Dialect>) -> Self {
+        let Dialect { event_masked, event_sequence, event_severity, event_type, event_case, .. } = &**dialect;
+        let picker = Picker::new([event_masked, event_sequence, event_severity, event_type, event_case]);
+        Self { picker, dialect: dialect.clone() }
+    }
+
+    /// `None` for a heartbeat.
+    pub fn streamed(&self, item: &sse::Item) -> Option<Record> {
+        let number = |id: &Option<String>| id.as_ref()?.parse().ok();
+        match item {
+            sse::Item::Heartbeat => None,
+            sse::Item::Skipped { id } => Some(Record::Malformed(number(id))),
+            sse::Item::Event(event) if self.dialect.event_heartbeats.has(&event.event_type) => None,
+            sse::Item::Event(event) => {
+                // "message" is what a stream calls an event that has no name.
+                let name = Some(event.event_type.as_str()).filter(|name| *name != "message");
+                self.read(&event.data, number(&event.id), name)
+            }
+        }
+    }
+
+    pub fn read(&self, raw: &str, id: Option<u64>, name: Option<&str>) -> Option<Record> {
+        let Some([masked, sequence, severity, kind, case]) = self.picker.pick(raw) else {
+            return Some(Record::Malformed(id));
+        };
+        let sequence = sequence.and_then(|value| value.get().trim_matches('"').parse().ok()).or(id);
+        let (kind, severity) = (kind.and_then(text), severity.and_then(text));
+        let is_masked = masked.is_some_and(|mark| mark.get() == "true");
+        if !is_masked && kind.as_ref().is_some_and(|kind| self.dialect.event_heartbeats.has(&kind.0)) {
+            return None;
+        }
+        Some(match (is_masked, raw.len() <= sse::EVENT_LIMIT) {
+            (false, _) => Record::Withheld(sequence),
+            (true, false) => Record::Malformed(sequence),
+            (true, true) => Record::Event(Event {
+                raw: raw.into(),
+                sequence,
+                severity: match severity {
+                    Some(Text(word)) if self.dialect.event_errors.has(&word) => Severity::Error,
+                    Some(Text(word)) if self.dialect.event_warnings.has(&word) => Severity::Warning,
+                    _ => Severity::Ordinary,
+                },
+                case: case.map(|id| digest(&text(id).map_or(id.get().into(), |id| id.0))),
+                name: name.filter(|_| kind.is_none()).map(|name| Arc::new(name.to_owned())),
+            }),
+        })
+    }
+}
+
+pub fn digest(id: &str) -> u32 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(id) as u32
+}
+
+fn text(value: &RawValue) -> Option<Text<'_>> {
+    match value.get().strip_prefix('"')?.strip_suffix('"')? {
+        plain if !plain.contains('\\') => Some(Text(plain.into())),
+        _ => serde_json::from_str(value.get()).ok(),
+    }
+}
+
+/// One page of history, in order.
+#[derive(Clone, Debug)]
+pub struct History {
+    pub records: Vec<Record>,
+    /// The number of the last record, unless the page is empty.
+    pub last: Option<u64>,
+    /// The agent said that nothing follows.
+    pub at_end: bool,
+}
+
+impl Agent {
+    pub async fn events_after(&self, after: u64) -> Result<History> {
+        let dialect = &self.http.connection.dialect;
+        let page =
+            self.page(Call::get("/events").param(&dialect.events_after_param, after), &dialect.event_list).await?;
+        let reader = Reader::new(dialect);
+        let mut records: Vec<_> = page.records.iter().filter_map(|raw| reader.read(raw.get(), None, None)).collect();
+        if !records.is_empty() && records.iter().all(|record| record.sequence().is_none()) {
+            return Err(Error::failed("the events in the history have no readable number")
+                .next(set_dialect_entry(self.name(), "event_sequence")));
+        }
+        // One earlier number is an agent that reads "after" as "from". More is one that did not read it at all.
+        if records.iter().filter(|record| record.sequence().is_some_and(|n| n <= after)).count() > 1 {
+            return Err(Error::failed(format!("the agent ignores the request for events after {after}"))
+                .next(set_dialect_entry(self.name(), "events_after_param")));
+        }
+        records.retain(|record| record.sequence().is_none_or(|sequence| sequence > after || after == 0));
+        if records.iter().all(|record| record.sequence().is_some()) {
+            records.sort_by_key(Record::sequence);
+        }
+        let last = records.iter().filter_map(Record::sequence).max().filter(|last| *last > after);
+        Ok(History { at_end: page.next == Next::End || last.is_none(), records, last })
+    }
+
+    pub async fn event_stream(&self, after: Option<u64>) -> Result<sse::Stream> {
+        let mut call = Call::get("/events/stream");
+        if let Some(after) = after {
+            call = call.param(&self.dialect().events_after_param, after);
+            call.headers.push(("Last-Event-ID", after.to_string()));
+        }
+        sse::Stream::open(&self.http, call).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(raw: &str) -> Option<Record> {
+        Reader::new(&Arc::new(Dialect::standard())).read(raw, Some(9), Some("named"))
+    }
+
+    #[test]
+    fn only_the_boolean_true_is_a_mark() {
+        for mark in ["false", "\"true\"", "1", "null"] {
+            assert_eq!(read(&format!(r#"{{"seq": 4, "pii_masked": {mark}}}"#)), Some(Record::Withheld(Some(4))));
+        }
+        assert_eq!(read(r#"{"masked": true, "pii_masked": false}"#), Some(Record::Withheld(Some(9))));
+        assert_eq!(read(r#"{"data": {"pii_masked": true}}"#), Some(Record::Withheld(Some(9))));
+    }
+
+    #[test]
+    fn what_is_not_one_object_is_malformed_and_a_ping_is_nothing() {
+        for raw in ["not json", "[1]", r#"{"pii_masked": true} x"#, r#"{"pii_masked": true"#] {
+            assert_eq!(read(raw), Some(Record::Malformed(Some(9))), "{raw}");
+        }
+        assert_eq!(read(r#"{"type": "ping"}"#), None);
+    }
+
+    #[test]
+    fn an_event_of_any_shape_reads_well() {
+        let Some(Record::Event(event)) = read(r#"{"redacted": true, "level": "WARN", "disk": {"free": "2%"}}"#) else {
+            panic!("not an event");
+        };
+        let details = event.details(&Dialect::standard());
+        assert_eq!((event.severity, event.sequence), (Severity::Warning, Some(9)));
+        assert_eq!((details.kind.as_str(), details.rest.as_str()), ("named", "disk.free=2%"));
+    }
+}

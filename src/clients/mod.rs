@@ -1,0 +1,3 @@
+//! The services' protocols: each client builds requests and makes sense of replies, and nothing more.
+
+pub mod eacp;

@@ -1,0 +1,156 @@
+//! The names that the console assumes, from `assets/dialect.toml` and a connection's overrides.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+const DEFAULTS: &str = include_str!("../../assets/dialect.toml");
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Dialect {
+    pub list_items: Pointers,
+    pub list_next: Pointers,
+    pub list_total: Pointers,
+    pub limit_param: String,
+    pub cursor_param: String,
+    pub offset_param: String,
+    pub status_param: String,
+
+    pub ready_state: Pointers,
+    pub ready_words: Words,
+
+    pub token_refused_codes: Words,
+    pub permission_refused_codes: Words,
+    pub conflict_codes: Words,
+    pub error_list: Pointers,
+    pub error_path: Pointers,
+    pub error_text: Pointers,
+
+    pub case_list: Pointers,
+    pub case_statuses: Words,
+    pub case_id: Pointers,
+    pub case_version: Pointers,
+    pub case_status: Pointers,
+    pub case_title: Pointers,
+    pub case_reason_code: Pointers,
+    pub case_created_at: Pointers,
+    pub case_fields: Pointers,
+    pub case_candidates: Pointers,
+    pub case_allowed_actions: Pointers,
+    pub candidate_id: Pointers,
+    pub candidate_kind: Pointers,
+    pub candidate_label: Pointers,
+    pub candidate_score: Pointers,
+    pub correction_fields_key: String,
+    pub replacement_file_key: String,
+
+    pub event_list: Pointers,
+    pub events_after_param: String,
+    pub event_sequence: Pointers,
+    pub event_time: Pointers,
+    pub event_type: Pointers,
+    pub event_severity: Pointers,
+    pub event_message: Pointers,
+    pub event_case: Pointers,
+    pub event_job: Pointers,
+    pub event_masked: Pointers,
+    pub event_heartbeats: Words,
+    pub event_errors: Words,
+    pub event_warnings: Words,
+
+    pub settings_values: Pointers,
+    pub settings_version: Pointers,
+    pub settings_schema: Pointers,
+    pub settings_values_key: String,
+    pub settings_version_key: String,
+    pub settings_patch: PatchStyle,
+    pub history_list: Pointers,
+    pub history_time: Pointers,
+    pub history_actor: Pointers,
+    pub history_reason: Pointers,
+    pub history_version: Pointers,
+    pub history_changes: Pointers,
+    pub history_values: Pointers,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PatchStyle {
+    Merge,
+    Whole,
+}
+
+impl Dialect {
+    /// On a mistake, returns the entry at fault and what is wrong with it.
+    pub fn with(overrides: impl IntoIterator<Item = (String, toml::Value)>) -> Result<Self, (String, String)> {
+        let mut entries: toml::Table = DEFAULTS.parse().map_err(|e: toml::de::Error| (String::new(), e.to_string()))?;
+        for (name, value) in overrides {
+            if entries.insert(name.clone(), value).is_none() {
+                return Err((name, "no such dialect entry; docs/compatibility.md lists them".to_owned()));
+            }
+        }
+        serde_path_to_error::deserialize(entries).map_err(|error| {
+            let name = error.path().iter().next().map(ToString::to_string).unwrap_or_default();
+            (name, error.inner().message().to_owned())
+        })
+    }
+
+    #[cfg(test)]
+    pub fn standard() -> Self {
+        Self::with([]).unwrap()
+    }
+}
+
+/// Where a value may be found. The first pointer that leads to something other than null wins.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct Pointers(Vec<String>);
+
+impl TryFrom<Vec<String>> for Pointers {
+    type Error = String;
+
+    fn try_from(pointers: Vec<String>) -> Result<Self, String> {
+        match pointers.iter().find(|pointer| !pointer.is_empty() && !pointer.starts_with('/')) {
+            Some(wrong) => Err(format!("\"{wrong}\" is not a JSON pointer; write \"/{}\"", wrong.replace('.', "/"))),
+            None => Ok(Self(pointers)),
+        }
+    }
+}
+
+impl Pointers {
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str)
+    }
+
+    pub fn find<'a>(&self, document: &'a Value) -> Option<&'a Value> {
+        self.iter().filter_map(|pointer| document.pointer(pointer)).find(|value| !value.is_null())
+    }
+
+    /// A scalar as text, so that an id may be a string or a number.
+    pub fn text(&self, document: &Value) -> Option<String> {
+        self.find(document).filter(|value| !value.is_object() && !value.is_array()).map(crate::json::plain)
+    }
+
+    /// Takes out what `find` would return, leaving the fields that the console does not know.
+    pub fn take(&self, document: &mut Value) {
+        if let Some(pointer) = self.iter().find(|pointer| document.pointer(pointer).is_some()) {
+            crate::json::Path::from_pointer(document, pointer).put(document, None);
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Words(pub Vec<String>);
+
+impl Words {
+    pub fn has(&self, word: &str) -> bool {
+        self.0.iter().any(|known| known.eq_ignore_ascii_case(word))
+    }
+
+    pub fn any_inside(&self, text: &str) -> bool {
+        self.0.iter().any(|word| text.to_uppercase().contains(&word.to_uppercase()))
+    }
+
+    pub fn first(&self) -> &str {
+        self.0.first().map_or("", String::as_str)
+    }
+}

@@ -1,0 +1,200 @@
+//! The config file's format: reading it with mistakes placed by line and key, and adding a connection to it.
+
+use std::{fs, ops::Range, path::Path};
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::{Address, Connection, Dialect, EventOptions, TokenSource};
+use crate::{
+    error::{Context, Error, Result},
+    files,
+};
+
+const SIZE_LIMIT: u64 = 1 << 20;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Contents {
+    pub actor: Option<String>,
+    pub theme: Option<Spanned<String>>,
+    pub bell: bool,
+    pub viewer: Option<String>,
+    pub download_dir: Option<String>,
+    pub events: EventOptions,
+    agents: IndexMap<Spanned<String>, AgentTable>,
+    // One file serves every release, so the sections of tabs that are not built yet are accepted.
+    #[serde(rename = "hall")]
+    _hall: toml::Table,
+    #[serde(rename = "eva")]
+    _eva: toml::Table,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct AgentTable {
+    url: Address,
+    token_env: Option<String>,
+    token_command: Option<String>,
+    token_file: Option<String>,
+    ca_file: Option<String>,
+    client_cert: Option<String>,
+    proxy: Option<Spanned<String>>,
+    #[serde(default)]
+    read_only: bool,
+    #[serde(default)]
+    dialect: IndexMap<Spanned<String>, toml::Value>,
+}
+
+pub struct ConfigFile<'a> {
+    path: &'a Path,
+    text: String,
+}
+
+impl<'a> ConfigFile<'a> {
+    /// A file that does not exist reads as an empty one.
+    pub fn read(path: &'a Path) -> Result<Self> {
+        let text = if path.exists() { files::read_text(path, SIZE_LIMIT) } else { Ok(String::new()) };
+        Ok(Self { path, text: text.map_err(|error| Error::usage(error.to_string()))? })
+    }
+
+    pub fn contents(&self) -> Result<Contents> {
+        let document = toml::Deserializer::parse(&self.text).map_err(|error| {
+            let span = error.span().unwrap_or_default();
+            self.mistake(span.clone(), self.key_on_line(span.start), error.message())
+        })?;
+        serde_path_to_error::deserialize(document).map_err(|error| {
+            let names = error.path().iter().map(ToString::to_string);
+            let key = names.filter(|name| !name.starts_with("$__")).collect::<Vec<_>>().join(".");
+            self.mistake(error.inner().span().unwrap_or_default(), &key, error.inner().message())
+        })
+    }
+
+    pub fn agents(&self, contents: &Contents) -> Result<Vec<Connection>> {
+        contents.agents.iter().map(|(name, table)| self.agent(name, table)).collect()
+    }
+
+    fn agent(&self, name: &Spanned<String>, table: &AgentTable) -> Result<Connection> {
+        let key = format!("agents.{name}");
+        let mut sources = [
+            table.token_env.clone().map(TokenSource::Variable),
+            table.token_command.clone().map(TokenSource::Command),
+            table.token_file.as_deref().map(|file| TokenSource::File(self.locate(file))),
+        ]
+        .into_iter()
+        .flatten();
+        let token = sources.next().unwrap_or(TokenSource::Stored);
+        if sources.next().is_some() {
+            return Err(self.mistake(name.span(), &key, "keep one of token_env, token_command and token_file"));
+        }
+        if let Some(proxy) = table.proxy.as_ref().filter(|proxy| !is_proxy(proxy.get_ref())) {
+            let fix = "write it as http://HOST:PORT, https://HOST:PORT, socks5://HOST:PORT or socks5h://HOST:PORT";
+            return Err(self.mistake(proxy.span(), &format!("{key}.proxy"), fix));
+        }
+        let overrides = table.dialect.iter().map(|(entry, value)| (entry.get_ref().clone(), value.clone()));
+        let dialect = Dialect::with(overrides).map_err(|(entry, fault)| {
+            let place = table.dialect.keys().find(|name| *name.get_ref() == entry).unwrap_or(name);
+            self.mistake(place.span(), &format!("{key}.dialect.{entry}"), &fault)
+        })?;
+        Ok(Connection {
+            name: name.get_ref().clone(),
+            address: table.url.clone(),
+            token,
+            ca_file: table.ca_file.as_deref().map(|file| self.locate(file)),
+            client_cert: table.client_cert.as_deref().map(|file| self.locate(file)),
+            proxy: table.proxy.clone().map(Spanned::into_inner),
+            read_only: table.read_only,
+            dialect: dialect.into(),
+        })
+    }
+
+    /// A relative path starts at the config file, so that it means the same from any folder.
+    pub fn locate(&self, typed: &str) -> std::path::PathBuf {
+        self.path.parent().unwrap_or(Path::new("")).join(files::expand_home(typed))
+    }
+
+    pub fn line_of(&self, offset: usize) -> String {
+        let line = self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
+        format!("{}, line {line}", self.path.display())
+    }
+
+    // The line itself is never quoted: someone may have put a token on it.
+    fn mistake(&self, span: Range<usize>, key: &str, fault: &str) -> Error {
+        let key = if key.is_empty() { String::new() } else { format!(", key {key}") };
+        Error::usage(format!("{}{key}: {fault}", self.line_of(span.start)))
+    }
+
+    fn key_on_line(&self, offset: usize) -> &str {
+        let start = self.text.get(..offset).and_then(|before| before.rfind('\n')).map_or(0, |newline| newline + 1);
+        self.text[start..].lines().next().and_then(|line| line.split_once('=')).map_or("", |(key, _)| key.trim())
+    }
+}
+
+fn is_proxy(text: &str) -> bool {
+    url::Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https" | "socks5" | "socks5h"))
+}
+
+/// Adds an agent and the actor, keeping whatever else the file holds.
+pub fn add_agent(path: &Path, name: &str, address: &Address, actor: &str) -> Result<()> {
+    let doing = format!("cannot update {}", path.display());
+    let mut document: toml_edit::DocumentMut = ConfigFile::read(path)?.text.parse().context(&doing)?;
+    document.insert("actor", toml_edit::value(actor));
+    let mut implicit = toml_edit::Table::new();
+    implicit.set_implicit(true);
+    let agents = document.entry("agents").or_insert(implicit.into()).as_table_like_mut();
+    let agent = toml_edit::Table::from_iter([("url", address.as_str())]);
+    agents.ok_or("agents is not a table").context(&doing)?.insert(name, agent.into());
+    fs::create_dir_all(path.parent().unwrap_or(Path::new("."))).context(&doing)?;
+    // Writing to the resolved path keeps a link into a dotfiles folder a link.
+    files::save(&fs::canonicalize(path).unwrap_or(path.to_owned()), document.to_string().as_bytes(), true)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn agents(text: &str) -> Result<Vec<Connection>> {
+        let file = ConfigFile { path: Path::new("/etc/config.toml"), text: text.to_owned() };
+        file.agents(&file.contents()?)
+    }
+
+    #[test]
+    fn a_mistake_names_its_line_and_key() {
+        let head = "actor = \"me\"\n[agents.mail]\nurl = \"http://h\"\n";
+        let mistakes = [
+            ("token = \"hunter\"", "line 4, key agents.mail.token: unknown field"),
+            ("read_only = \"yes\"", "line 4, key agents.mail.read_only: invalid type"),
+            ("token_env = hunter", "line 4, key token_env:"),
+            ("proxy = \"localhost:1080\"", "line 4, key agents.mail.proxy: write it as"),
+            ("token_env = \"A\"\ntoken_file = \"b\"", "line 2, key agents.mail: keep one"),
+            ("[agents.mail.dialect]\nlist_item = []", "line 5, key agents.mail.dialect.list_item: no such"),
+            ("[agents.mail.dialect]\n\ncase_id = [\"a.b\"]", "line 6, key agents.mail.dialect.case_id: \"a.b\" is not"),
+            ("[agents.other]\nurl = \"http://u:hunter@h\"", "line 5, key agents.other.url: the address must"),
+        ];
+        for (tail, wanted) in mistakes {
+            let error = agents(&format!("{head}{tail}\n")).unwrap_err();
+            assert!(error.message.contains(wanted) && !error.message.contains("hunter"), "{error}");
+            assert_eq!(error.exit_code(), 2);
+        }
+    }
+
+    #[test]
+    fn agents_keep_the_order_of_the_file_and_paths_start_at_it() {
+        let found =
+            agents("[agents.z]\nurl = \"http://z/\"\nca_file = \"ca.pem\"\n[agents.a]\nurl = \"http://a\"").unwrap();
+        assert_eq!([&found[0].name, &found[1].name], ["z", "a"]);
+        assert_eq!(found[0].ca_file.as_deref(), Some(Path::new("/etc/ca.pem")));
+    }
+
+    #[test]
+    fn adding_an_agent_keeps_comments() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("config.toml");
+        fs::write(&path, "# mine\ntheme = \"dark\"\n").unwrap();
+        add_agent(&path, "почта 1", &"http://h/".to_owned().try_into().unwrap(), "a\"b").unwrap();
+        let text = fs::read_to_string(&path).unwrap();
+        assert!(text.starts_with("# mine\ntheme = \"dark\"\n"));
+        assert_eq!(agents(&text).unwrap()[0].name, "почта 1");
+    }
+}

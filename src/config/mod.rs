@@ -1,0 +1,188 @@
+//! What this run connects to and as whom: the config file, flags and variables, resolved into one value.
+
+pub mod address;
+pub mod dialect;
+pub mod file;
+pub mod token;
+pub mod vault;
+
+use std::{env, path::PathBuf, sync::Arc, time::Duration};
+
+use etcetera::{BaseStrategy, base_strategy::Xdg};
+use serde::Deserialize;
+
+pub use self::{address::Address, dialect::Dialect, token::TokenSource};
+use crate::error::{Context, Error, Result};
+
+const AGENT_TOKEN_VARIABLE: &str = "EVA_CONSOLE_AGENT_TOKEN";
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub path: PathBuf,
+    pub state_dir: PathBuf,
+    pub actor: String,
+    pub theme: String,
+    /// Where the theme was named, for the message when there is no such theme.
+    pub theme_origin: String,
+    pub bell: bool,
+    pub viewer: Option<String>,
+    pub download_dir: PathBuf,
+    pub read_only: bool,
+    pub low_bandwidth: bool,
+    pub limits: Limits,
+    pub events: EventOptions,
+    pub agents: Vec<Connection>,
+    /// By `--agent` or `--agent-url`.
+    pub is_one_agent_chosen: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Connection {
+    pub name: String,
+    pub address: Address,
+    pub token: TokenSource,
+    pub ca_file: Option<PathBuf>,
+    pub client_cert: Option<PathBuf>,
+    pub proxy: Option<String>,
+    pub read_only: bool,
+    pub dialect: Arc<Dialect>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub call: Duration,
+    pub transfer: Duration,
+    pub download_bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EventOptions {
+    pub scrollback: usize,
+    pub scrollback_mb: usize,
+    silence_seconds: u32,
+    pub utc: bool,
+}
+
+impl Default for EventOptions {
+    fn default() -> Self {
+        Self { scrollback: 100_000, scrollback_mb: 48, silence_seconds: 45, utc: false }
+    }
+}
+
+impl EventOptions {
+    /// How long a stream may say nothing before it is opened again.
+    pub fn silence(&self) -> Duration {
+        Duration::from_secs(self.silence_seconds.max(1).into())
+    }
+}
+
+/// What the command line says. It outranks the file.
+#[derive(Clone, Debug, Default)]
+pub struct Overrides {
+    pub config: Option<PathBuf>,
+    pub agent: Option<String>,
+    pub agent_url: Option<String>,
+    pub actor: Option<String>,
+    pub theme: Option<String>,
+    pub read_only: bool,
+    pub low_bandwidth: bool,
+}
+
+impl Config {
+    pub fn load(overrides: &Overrides) -> Result<Self> {
+        let folders = Xdg::new().context("cannot find the home folder")?;
+        let path = match &overrides.config {
+            Some(path) if !path.exists() => return Err(Error::usage(format!("no config file at {}", path.display()))),
+            Some(path) => path.clone(),
+            None => folders.config_dir().join("eva-console/config.toml"),
+        };
+        let state_dir = folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("eva-console");
+        Self::at(path, state_dir, overrides)
+    }
+
+    pub fn at(path: PathBuf, state_dir: PathBuf, overrides: &Overrides) -> Result<Self> {
+        let file = file::ConfigFile::read(&path)?;
+        let contents = file.contents()?;
+        let mut agents = choose_agents(file.agents(&contents)?, overrides)?;
+        agents.iter_mut().for_each(|agent| agent.read_only |= overrides.read_only);
+        let actor = overrides.actor.clone().or(contents.actor).unwrap_or_else(login_at_host).trim().to_owned();
+        if actor.is_empty() {
+            return Err(Error::usage("the actor is empty").next("Set actor in the config, or pass --actor"));
+        }
+        let (theme, theme_origin) = match (&overrides.theme, &contents.theme) {
+            (None, Some(name)) => (name.get_ref().clone(), format!("{}, key theme", file.line_of(name.span().start))),
+            (flag, _) => (flag.clone().unwrap_or("terminal".to_owned()), "--theme".to_owned()),
+        };
+        Ok(Self {
+            actor,
+            theme,
+            theme_origin,
+            bell: contents.bell,
+            viewer: contents.viewer,
+            download_dir: contents.download_dir.map_or_else(|| state_dir.join("downloads"), |dir| file.locate(&dir)),
+            read_only: overrides.read_only,
+            low_bandwidth: overrides.low_bandwidth,
+            limits: Limits::from_environment()?,
+            events: contents.events,
+            agents,
+            is_one_agent_chosen: overrides.agent.is_some() || overrides.agent_url.is_some(),
+            state_dir,
+            path,
+        })
+    }
+}
+
+impl Connection {
+    pub fn plain(name: &str, address: Address, token: TokenSource) -> Result<Self> {
+        let dialect = Dialect::with([]).map_err(|(entry, fault)| Error::failed(fault).about(entry))?.into();
+        let name = name.to_owned();
+        Ok(Self { name, address, token, ca_file: None, client_cert: None, proxy: None, read_only: false, dialect })
+    }
+}
+
+fn choose_agents(mut configured: Vec<Connection>, overrides: &Overrides) -> Result<Vec<Connection>> {
+    // An address on the command line stands alone, so that no configured token is sent to it.
+    if let Some(url) = &overrides.agent_url {
+        let address = url.clone().try_into().map_err(|fault: String| Error::usage(fault).about("--agent-url"))?;
+        let token = match env::var_os(AGENT_TOKEN_VARIABLE) {
+            Some(_) => TokenSource::Variable(AGENT_TOKEN_VARIABLE.to_owned()),
+            None => TokenSource::Stored,
+        };
+        return Ok(vec![Connection::plain(overrides.agent.as_deref().unwrap_or("agent"), address, token)?]);
+    }
+    if let Some(name) = &overrides.agent {
+        let known = names(&configured);
+        configured.retain(|agent| agent.name == *name);
+        if configured.is_empty() {
+            return Err(Error::usage(format!("no agent is named {name}")).next(format!("Configured: {known}")));
+        }
+    }
+    Ok(configured)
+}
+
+pub fn names(connections: &[Connection]) -> String {
+    let names: Vec<_> = connections.iter().map(|connection| connection.name.as_str()).collect();
+    if names.is_empty() { "none".to_owned() } else { names.join(", ") }
+}
+
+impl Limits {
+    fn from_environment() -> Result<Self> {
+        let number = |name: &str, default: u64| match env::var(name) {
+            Err(_) => Ok(default),
+            Ok(text) => (text.trim().parse().ok().filter(|number| *number > 0))
+                .ok_or_else(|| Error::usage(format!("{name} must be a whole number above zero, not \"{text}\""))),
+        };
+        Ok(Self {
+            call: Duration::from_millis(number("EACP_TIMEOUT_MS", 15_000)?),
+            transfer: Duration::from_millis(number("EACP_EXPORT_TIMEOUT_MS", 120_000)?),
+            download_bytes: number("MANAGED_AGENT_UI_EXPORT_MAX_BYTES", 32 << 20)?,
+        })
+    }
+}
+
+pub fn login_at_host() -> String {
+    let login = env::var("USER").or_else(|_| env::var("LOGNAME"));
+    let login = login.unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string());
+    format!("{login}@{}", rustix::system::uname().nodename().to_string_lossy())
+}

@@ -1,0 +1,125 @@
+//! The one error type: what went wrong, what to do next, and which exit code it earns.
+
+use std::{fmt, time::Duration};
+
+use serde_json::Value;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Error {
+    pub kind: Kind,
+    pub message: String,
+    pub next_step: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Kind {
+    Usage,
+    Failed,
+    NoToken,
+    NotOffered,
+    /// No byte of the request reached the service.
+    NotConnected,
+    /// A time-out or a cut: the service may have acted.
+    Interrupted,
+    Http(Box<Problem>),
+    Conflict,
+    UnknownOutcome,
+    ClosedPipe,
+}
+
+/// The parts of an error reply that the console acts on.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Problem {
+    pub status: u16,
+    pub code: Option<String>,
+    pub denial: Option<Denial>,
+    pub retry_after: Option<Duration>,
+    pub body: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Denial {
+    Token,
+    Permission,
+}
+
+impl Error {
+    pub fn new(kind: Kind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), next_step: None }
+    }
+
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self::new(Kind::Usage, message)
+    }
+
+    pub fn failed(message: impl Into<String>) -> Self {
+        Self::new(Kind::Failed, message)
+    }
+
+    pub fn next(mut self, step: impl Into<String>) -> Self {
+        self.next_step = Some(step.into());
+        self
+    }
+
+    pub fn about(mut self, subject: impl fmt::Display) -> Self {
+        self.message = format!("{subject}: {}", self.message);
+        self
+    }
+
+    pub fn problem(&self) -> Option<&Problem> {
+        match &self.kind {
+            Kind::Http(problem) => Some(problem),
+            _ => None,
+        }
+    }
+
+    pub fn status(&self) -> Option<u16> {
+        self.problem().map(|problem| problem.status)
+    }
+
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.problem()?.retry_after
+    }
+
+    pub fn is_not_offered(&self) -> bool {
+        self.kind == Kind::NotOffered
+    }
+
+    /// Whether asking again is pointless until there is another token.
+    pub fn needs_token(&self) -> bool {
+        self.kind == Kind::NoToken || self.problem().is_some_and(|problem| problem.denial.is_some())
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        match &self.kind {
+            Kind::ClosedPipe => 0,
+            Kind::Usage | Kind::NoToken => 2,
+            Kind::Conflict => 3,
+            Kind::Http(problem) if problem.denial.is_some() => 4,
+            Kind::UnknownOutcome => 5,
+            Kind::Failed | Kind::NotOffered | Kind::NotConnected | Kind::Interrupted | Kind::Http(_) => 1,
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)?;
+        self.next_step.iter().try_for_each(|step| write!(f, ". {step}"))
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Turns a library's error into ours, saying what was being done.
+pub trait Context<T> {
+    fn context(self, doing: impl fmt::Display) -> Result<T>;
+}
+
+impl<T, E: fmt::Display> Context<T> for Result<T, E> {
+    fn context(self, doing: impl fmt::Display) -> Result<T> {
+        self.map_err(|cause| Error::failed(format!("{doing}: {cause}")))
+    }
+}

@@ -1,0 +1,139 @@
+//! Which values of a document are secret, and copies of it in which they are masked.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::{Schema, shape::Shape};
+use crate::json::{self, Change, Path, Step};
+
+pub const MASK: &str = "********";
+
+/// With no schema to say which fields are secret, their names are the only sign.
+const TELLING_ENDINGS: [&str; 6] = ["password", "passwd", "secret", "token", "apikey", "privatekey"];
+
+/// What an agent sends in place of a secret.
+pub fn is_mask(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.chars().count() >= 6 && text.chars().all(|c| matches!(c, '*' | '•')))
+}
+
+pub(super) fn is_secret(schema: &Schema, shape: &Shape, path: &Path, value: Option<&Value>) -> bool {
+    let named_so =
+        || value.is_none_or(Value::is_string) && path.0.last().is_some_and(|name| is_telling(&name.to_string()));
+    schema.may_hold_secrets && (shape.is_secret() || value.is_some_and(is_mask) || (schema.is_inferred() && named_so()))
+}
+
+/// Where `document` holds a secret. A field counts if any variant or condition of the schema says so.
+pub fn paths(schema: &Schema, document: &Value) -> Vec<Path> {
+    let mut found = Vec::new();
+    let mut waiting = vec![(Path::default(), vec![schema.root()], document)];
+    while let Some((path, sources, value)) = waiting.pop() {
+        let shape = Shape::of_every_branch(schema, &sources);
+        let child = |step: Step, value| (path.child(step.clone()), shape.child(&step), value);
+        match value {
+            Value::Null => {}
+            _ if is_secret(schema, &shape, &path, Some(value)) => found.push(path),
+            Value::Object(map) => waiting.extend(map.iter().rev().map(|(key, v)| child(Step::Key(key.clone()), v))),
+            Value::Array(items) => {
+                waiting.extend(items.iter().enumerate().rev().map(|(n, v)| child(Step::Index(n), v)))
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+pub fn masked(schema: &Schema, document: &Value) -> Value {
+    let mut copy = document.clone();
+    // An empty secret stays empty: that it is not set is worth seeing.
+    for path in paths(schema, document).iter().filter(|path| path.get(document).is_some_and(|value| value != "")) {
+        path.put(&mut copy, Some(MASK.into()));
+    }
+    copy
+}
+
+fn is_telling(name: &str) -> bool {
+    let name = name.to_lowercase().replace(['_', '-'], "");
+    TELLING_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+/// The differences with secrets masked. A secret that changed is still listed.
+pub fn shown_changes(schema: &Schema, old: &Value, new: &Value) -> Vec<Change> {
+    let (masked_old, masked_new) = (masked(schema, old), masked(schema, new));
+    // Inside a secret that is masked whole there is no path to follow.
+    let shown =
+        |path: &Path, real: Option<Value>, masked| real.map(|_| path.get(masked).cloned().unwrap_or(MASK.into()));
+    let hide = |Change { path, old, new }| {
+        let (old, new) = (shown(&path, old, &masked_old), shown(&path, new, &masked_new));
+        Change {
+            new: if new == old && new.as_ref().is_some_and(is_mask) {
+                Some(format!("{MASK} (new)").into())
+            } else {
+                new
+            },
+            old,
+            path,
+        }
+    };
+    json::fine_changes(old, new).into_iter().map(hide).collect()
+}
+
+/// Masks secrets in records about the settings, such as their history, whose shape no schema describes.
+pub struct Redactor {
+    names: HashSet<String>,
+    by_ending: bool,
+}
+
+impl Redactor {
+    pub fn new(schema: &Schema) -> Self {
+        let (mut names, mut waiting) = (HashSet::new(), vec![schema.root()]);
+        while let Some(part) = waiting.pop() {
+            for (name, property) in part["properties"].as_object().into_iter().flatten() {
+                let shape = Shape::of_every_branch(schema, &[property]);
+                // A list or map of secrets has no name for each, so its own name stands for them.
+                let unnamed = [shape.child(&Step::Index(0)), shape.child(&Step::Key(String::new()))].concat();
+                if shape.is_secret() || Shape::of_every_branch(schema, &unnamed).is_secret() {
+                    names.insert(name.clone());
+                }
+            }
+            waiting.extend(
+                part.as_object().into_iter().flat_map(|map| map.values()).chain(part.as_array().into_iter().flatten()),
+            );
+        }
+        Self { names, by_ending: schema.is_inferred() }
+    }
+
+    fn names_a_secret(&self, path: &str) -> bool {
+        self.names.contains(path)
+            || path.split(['.', '/']).any(|name| self.names.contains(name) || (self.by_ending && is_telling(name)))
+    }
+
+    /// Covers `{"imap": {"password": …}}`, `{"imap.password": …}` and `{"path": "/imap/password", "new": …}`.
+    pub fn redact(&self, record: &mut Value, is_top: bool) {
+        let is_name = |value: &Value| match value {
+            Value::String(path) => self.names_a_secret(path),
+            Value::Array(steps) => steps.iter().filter_map(Value::as_str).any(|step| self.names_a_secret(step)),
+            _ => false,
+        };
+        match record {
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact(item, false)),
+            Value::Object(map) => {
+                let is_about_secret = map.values().any(is_name);
+                for (key, value) in map.iter_mut().filter(|(_, value)| !value.is_null()) {
+                    let is_a_side = !is_top
+                        || ["old", "new", "value", "before", "after"]
+                            .iter()
+                            .any(|word| key.to_lowercase().contains(word));
+                    if self.names_a_secret(key)
+                        || (is_about_secret && is_a_side && !is_name(value) && !value.is_object())
+                    {
+                        *value = MASK.into();
+                    } else {
+                        self.redact(value, false);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! A terminal console for people who run AI agents. The library exists for the binary and offers nothing else.
+//!
+//! Modules import only those after them in this order: cli, demo, runtime, app, widgets, workflows, outbox, form,
+//! clients, store, net, config, and last the small ones: files, json, time, text, error.
+
+mod app;
+mod cli;
+mod clients;
+mod config;
+mod demo;
+mod error;
+mod files;
+mod form;
+mod json;
+mod net;
+mod outbox;
+mod runtime;
+mod store;
+#[cfg(test)]
+mod testing;
+mod text;
+mod time;
+mod widgets;
+mod workflows;
+
+pub use cli::main;

@@ -1,0 +1,224 @@
+//! One connection's HTTP client. It follows no redirect and repeats no request that may have been acted on.
+
+use std::{
+    path::Path,
+    time::{Duration, Instant},
+};
+
+use bytes::{Bytes, BytesMut};
+use reqwest::{Certificate, Client, Identity, Method, Proxy, Response, header, redirect};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
+use tokio::{sync::OnceCell, time::timeout};
+use uuid::Uuid;
+
+use super::failure;
+use crate::{
+    config::{Connection, Limits, token::Token, vault::Vault},
+    error::{Context, Denial, Error, Kind, Result},
+    files, text,
+};
+
+const REPLY_LIMIT: u64 = 16 << 20;
+const ERROR_REPLY_LIMIT: u64 = 256 << 10;
+
+pub struct Http {
+    pub connection: Connection,
+    pub limits: Limits,
+    pub token: Token,
+    /// Built at first use: reading the system's certificates must not delay the first frame.
+    client: OnceCell<Client>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Call {
+    pub method: Method,
+    /// Already encoded, by `address::path`.
+    pub path: String,
+    pub query: Vec<(String, String)>,
+    pub headers: Vec<(&'static str, String)>,
+    /// Listed in `Accept` before JSON.
+    pub accept: Option<&'static str>,
+    pub body: Option<Body>,
+    /// Secrets in the body, which an error reply must not bring back.
+    pub secrets: Vec<String>,
+    /// The wait for the reply's head, when it is not the usual one.
+    pub patience: Option<Duration>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Body {
+    pub content_type: String,
+    pub bytes: Bytes,
+}
+
+impl Body {
+    pub fn json(value: &Value) -> Self {
+        Self { content_type: "application/json".to_owned(), bytes: value.to_string().into() }
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.content_type == "application/json"
+    }
+}
+
+impl Call {
+    pub fn get(path: impl Into<String>) -> Self {
+        Self { path: path.into(), ..Self::default() }
+    }
+
+    pub fn param(mut self, name: &str, value: impl ToString) -> Self {
+        self.query.push((name.to_owned(), value.to_string()));
+        self
+    }
+}
+
+impl Http {
+    pub fn new(connection: Connection, limits: Limits, state_dir: &Path) -> Self {
+        let token = Token::new(&connection.name, connection.token.clone(), Vault::new(state_dir, &connection));
+        Self { connection, limits, token, client: OnceCell::new() }
+    }
+
+    /// The body of a successful reply.
+    pub async fn fetch(&self, call: &Call) -> Result<Bytes> {
+        let started = Instant::now();
+        let response = self.open(call).await?;
+        self.finish(response, self.limits.call.saturating_sub(started.elapsed())).await
+    }
+
+    /// The rest of a reply that `open` returned.
+    pub async fn finish(&self, response: Response, time_left: Duration) -> Result<Bytes> {
+        let body = timeout(time_left, read_body(response, REPLY_LIMIT)).await;
+        body.unwrap_or_else(|_| Err(failure::timed_out(self.limits.call)))
+    }
+
+    pub async fn json(&self, call: &Call) -> Result<Value> {
+        serde_json::from_slice(&self.fetch(call).await?).map_err(|cause| not_json(call, &cause))
+    }
+
+    /// A successful reply whose body is still to be read.
+    pub async fn open(&self, call: &Call) -> Result<Response> {
+        let token = match self.token.get().await {
+            Ok(token) => token,
+            Err(missing) => self.token.other_than(None).await.ok_or(missing)?,
+        };
+        let reply = self.open_with(call, &token).await;
+        let denial = reply.as_ref().err().and_then(Error::problem).and_then(|problem| problem.denial);
+        // A request whose token was refused was not acted on, so it is safe to repeat.
+        if denial == Some(Denial::Token)
+            && let Some(fresh) = self.token.other_than(Some(&token)).await
+        {
+            return self.open_with(call, &fresh).await;
+        }
+        reply
+    }
+
+    pub async fn open_with(&self, call: &Call, token: &SecretString) -> Result<Response> {
+        let client = self.client.get_or_try_init(|| async { self.build_client() }).await?;
+        let request_id = Uuid::new_v4().to_string();
+        let accept = call.accept.map_or("application/json".to_owned(), |own| format!("{own}, application/json"));
+        let mut request = client
+            .request(call.method.clone(), self.connection.address.join(&call.path, &call.query))
+            .bearer_auth(token.expose_secret())
+            .header("X-Request-ID", &request_id)
+            .header(header::ACCEPT, accept);
+        for (name, value) in &call.headers {
+            request = request.header(*name, value);
+        }
+        if let Some(body) = &call.body {
+            request = request.header(header::CONTENT_TYPE, &body.content_type).body(body.bytes.clone());
+        }
+        let limit = call.patience.unwrap_or(self.limits.call);
+        let exchange = async {
+            let response = request.send().await.map_err(|cause| failure::of_transport(&cause, &self.connection))?;
+            if response.status().is_success() {
+                return Ok(response);
+            }
+            let (status, headers) = (response.status(), response.headers().clone());
+            let body = read_body(response, ERROR_REPLY_LIMIT).await.unwrap_or_default();
+            let mut body = serde_json::from_slice(&body).unwrap_or_default();
+            // Errors are shown and stored, and some services quote what they refused.
+            let token = Some(token.expose_secret()).filter(|token| token.len() >= 8);
+            call.secrets
+                .iter()
+                .map(String::as_str)
+                .chain(token)
+                .for_each(|secret| failure::blot_out(&mut body, secret));
+            Err(failure::of_reply(status, &headers, body, &request_id, self))
+        };
+        timeout(limit, exchange).await.unwrap_or_else(|_| Err(failure::timed_out(limit)))
+    }
+
+    fn build_client(&self) -> Result<Client> {
+        let connection = &self.connection;
+        let mut builder = Client::builder()
+            .user_agent(concat!("eva-console/", env!("CARGO_PKG_VERSION")))
+            .redirect(redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            // Shorter than the call, so that "never connected" is told apart from "no answer".
+            .connect_timeout(self.limits.call / 3);
+        builder = match &connection.proxy {
+            Some(proxy) => builder.proxy(Proxy::all(proxy).map_err(|_| Error::usage("proxy is not an address"))?),
+            None if connection.address.is_loopback() => builder.no_proxy(),
+            None => builder,
+        };
+        if let Some(path) = &connection.ca_file {
+            let roots = pem("ca_file", path, "a PEM certificate", |bytes| {
+                Certificate::from_pem_bundle(bytes).ok().filter(|roots| !roots.is_empty())
+            })?;
+            builder = builder.tls_certs_only(roots);
+        } else if !connection.address.is_https() && !connection.proxy.as_ref().is_some_and(|p| p.starts_with("https")) {
+            // Without this, a machine that has no certificates could not even speak plain HTTP.
+            builder = builder.tls_certs_only([]);
+        }
+        if let Some(path) = &connection.client_cert {
+            let wanted = "a PEM certificate and its unencrypted key";
+            builder = builder.identity(pem("client_cert", path, wanted, |bytes| Identity::from_pem(bytes).ok())?);
+        }
+        builder.build().map_err(|cause| {
+            Error::usage(format!("cannot set up TLS: {}", failure::root_cause(&cause)))
+                .next("Check ca_file and client_cert, or install the system's certificates")
+        })
+    }
+}
+
+fn pem<T>(key: &str, path: &Path, wanted: &str, parse: impl Fn(&[u8]) -> Option<T>) -> Result<T> {
+    let text = files::read_text(path, 4 << 20).map_err(|error| Error::usage(error.message).about(key))?;
+    parse(text.as_bytes()).ok_or_else(|| Error::usage(format!("{key}: {} must hold {wanted}", path.display())))
+}
+
+pub fn not_json(call: &Call, cause: &serde_json::Error) -> Error {
+    Error::failed(format!("the reply to {} is not JSON ({cause})", call.path))
+        .next("Check that the address is the agent's API, and not a web or sign-in page")
+}
+
+async fn read_body(response: Response, limit: u64) -> Result<Bytes> {
+    let mut body = BytesMut::new();
+    read_chunks(response, limit, |chunk| {
+        body.extend_from_slice(chunk);
+        Ok(())
+    })
+    .await?;
+    Ok(body.freeze())
+}
+
+pub(super) async fn read_chunks(
+    mut response: Response,
+    limit: u64,
+    mut take: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    let too_large = || Err(format!("it is over the limit of {}", text::size(limit))).context("the reply was refused");
+    if response.content_length().is_some_and(|announced| announced > limit) {
+        return too_large();
+    }
+    let mut total = 0;
+    let cut = |cause| Error::new(Kind::Interrupted, format!("the reply was cut: {}", failure::root_cause(&cause)));
+    while let Some(chunk) = response.chunk().await.map_err(cut)? {
+        total += chunk.len() as u64;
+        if total > limit {
+            return too_large();
+        }
+        take(&chunk)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,12 @@
+//! HTTP and server-sent events for any service: limits, TLS, proxies, and failures told apart.
+
+pub mod download;
+mod failure;
+mod http;
+pub mod sse;
+mod sse_guard;
+
+pub use self::{
+    failure::field_errors,
+    http::{Body, Call, Http, not_json},
+};

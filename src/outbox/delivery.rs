@@ -1,0 +1,127 @@
+//! Sending one stored entry until its outcome is known or patience runs out.
+
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use serde_json::Value;
+
+use super::{
+    Entry, Outcome, Write,
+    read_back::{self, Sign},
+};
+use crate::{
+    clients::eacp::Agent,
+    error::{Context, Error, Kind, Result},
+    net::Call,
+};
+
+const RETRIES: usize = 3;
+const FIRST_PAUSE: Duration = Duration::from_millis(300);
+/// The longest `Retry-After` that is waited out: on a 429, and on a failure.
+const THROTTLE_PATIENCE: Duration = Duration::from_secs(60);
+const FAILURE_PATIENCE: Duration = Duration::from_secs(3);
+
+/// Told what is happening while the outcome is open.
+pub type Progress<'a> = &'a (dyn Fn(String) + Sync);
+
+/// What one attempt says about the write.
+#[derive(Debug, PartialEq)]
+enum Verdict {
+    NotSent,
+    Refused,
+    Throttled,
+    MayHaveLanded,
+}
+
+fn verdict(error: &Error) -> Verdict {
+    match (&error.kind, error.status()) {
+        _ if error.needs_token() && error.problem().is_some() => Verdict::Refused,
+        (_, Some(429)) => Verdict::Throttled,
+        // 303 is how a server says "done, look there".
+        (_, Some(303 | 500..)) | (Kind::Interrupted, _) => Verdict::MayHaveLanded,
+        (_, Some(_)) => Verdict::Refused,
+        (_, None) => Verdict::NotSent,
+    }
+}
+
+/// Refuses unless the agent at the address is still the instance that the write was made for.
+pub async fn confirm_identity(agent: &Agent, identity: &str) -> Result<()> {
+    match agent.manifest().await?.instance_id() {
+        present if present == identity => Ok(()),
+        present => Err(Error::failed(format!(
+            "this write was made for instance \"{identity}\", and the agent at that address is now \"{present}\""
+        ))),
+    }
+}
+
+/// `may_have_landed` is true for every attempt after one whose fate is unknown, also across a restart.
+pub async fn deliver(agent: &Agent, entry: &Entry, mut may_have_landed: bool, progress: Progress<'_>) -> Outcome {
+    let backoff = ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_times(RETRIES).with_jitter();
+    let mut pauses = backoff.build();
+    let (write, mut is_first) = (&entry.write, !may_have_landed);
+    loop {
+        // The caller has just confirmed the identity for a new entry.
+        let sign = if std::mem::take(&mut is_first) {
+            Ok(Sign::None)
+        } else {
+            look_again(agent, write, may_have_landed).await
+        };
+        let (verdict, error) = match sign {
+            Err(error) if error.kind == Kind::Failed || error.needs_token() => (Verdict::Refused, error),
+            Err(error) => (Verdict::NotSent, error),
+            Ok(Sign::Landed) => return Outcome::Done(Value::Null),
+            Ok(sign) if write.holds_secret && write.body.is_none() => return without_its_secret(entry.id, &sign),
+            Ok(_) => match attempt(agent, entry).await {
+                Ok(reply) => return Outcome::Done(reply),
+                Err(error) => (verdict(&error), error),
+            },
+        };
+        may_have_landed |= verdict == Verdict::MayHaveLanded;
+        let patience = match verdict {
+            Verdict::Throttled => THROTTLE_PATIENCE,
+            Verdict::MayHaveLanded | Verdict::NotSent if may_have_landed => FAILURE_PATIENCE,
+            _ => Duration::ZERO,
+        };
+        let pause = pauses.next().map(|pause| pause.max(error.retry_after().unwrap_or_default()));
+        match (pause.filter(|pause| *pause <= patience), verdict) {
+            (Some(pause), _) => {
+                progress(format!("{}. Trying again with the same key in {:.1} s", error.message, pause.as_secs_f32()));
+                tokio::time::sleep(pause).await;
+            }
+            (None, verdict) if may_have_landed => {
+                return Outcome::Unknown { id: entry.id, retry_refused: verdict == Verdict::Refused, error };
+            }
+            (None, Verdict::NotSent) => return Outcome::NotSent(error),
+            (None, _) if agent.is_version_conflict(&error) => return Outcome::Conflict(error),
+            (None, _) => return Outcome::Refused(error),
+        }
+    }
+}
+
+async fn look_again(agent: &Agent, write: &Write, may_have_landed: bool) -> Result<Sign> {
+    confirm_identity(agent, &write.identity).await?;
+    if may_have_landed { read_back::sign(agent, write).await } else { Ok(Sign::None) }
+}
+
+fn without_its_secret(id: i64, sign: &Sign) -> Outcome {
+    let error = Error::failed("it held a secret, which is never stored, so it cannot be sent again");
+    match sign {
+        Sign::Untouched => Outcome::NotSent(error.next("It did not land. Type it again as a new write")),
+        _ => Outcome::Unknown { id, retry_refused: true, error },
+    }
+}
+
+async fn attempt(agent: &Agent, entry: &Entry) -> Result<Value> {
+    let write = &entry.write;
+    let call = Call {
+        method: write.method.parse().context("the stored method")?,
+        headers: vec![("Idempotency-Key", entry.key.clone())],
+        body: write.body.clone(),
+        secrets: write.secrets.clone(),
+        patience: write.body.as_ref().filter(|body| !body.is_json()).map(|_| agent.http.limits.transfer),
+        ..Call::get(&write.path)
+    };
+    // The status settles it: a body that is cut or unreadable does not undo a success.
+    let body = agent.http.finish(agent.http.open(&call).await?, agent.http.limits.call).await.unwrap_or_default();
+    Ok(serde_json::from_slice(&body).unwrap_or_default())
+}

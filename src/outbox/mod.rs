@@ -1,0 +1,237 @@
+//! The one road for writes: never to the wrong place, never twice. `docs/writes.md` gives the rules.
+
+mod delivery;
+mod lock;
+mod read_back;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use jiff::{Timestamp, tz::TimeZone};
+use serde_json::Value;
+use uuid::Uuid;
+
+pub use self::delivery::Progress;
+use self::lock::Lock;
+pub use crate::store::entries::{Entry, State, Write};
+use crate::{
+    clients::eacp::Agent,
+    config::Connection,
+    error::{Error, Kind, Result},
+    store::Store,
+    time,
+};
+
+/// After this long an agent may have forgotten a key, and only a version would stop a second run.
+const UNVERSIONED_RETRY_LIMIT_MS: i64 = 10 * 60 * 1000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    /// With the reply, which is null if it was empty.
+    Done(Value),
+    NotSent(Error),
+    Refused(Error),
+    Conflict(Error),
+    Unknown {
+        id: i64,
+        retry_refused: bool,
+        error: Error,
+    },
+}
+
+impl Outcome {
+    /// The outcome as a command reports it.
+    pub fn result(&self) -> Result<&Value> {
+        match self {
+            Self::Done(reply) => Ok(reply),
+            Self::NotSent(error) => Err(error.clone().about("not sent")),
+            Self::Refused(error) => Err(error.clone()),
+            Self::Conflict(error) => Err(Error::new(Kind::Conflict, format!("version conflict: {}", error.message))),
+            Self::Unknown { id, retry_refused, error } => {
+                let why = if *retry_refused {
+                    "the first attempt may have landed, and a retry was refused"
+                } else {
+                    "it may have landed"
+                };
+                let message = format!("the outcome of write {id} is unknown; {why}: {}", error.message);
+                let next_step =
+                    format!("`eva-console outbox retry {id}` is safe; `outbox discard {id}` settles it by hand");
+                Err(Error::new(Kind::UnknownOutcome, message).next(next_step))
+            }
+        }
+    }
+}
+
+/// An entry, and whether a live process holds it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Listed {
+    pub entry: Entry,
+    pub being_sent: bool,
+}
+
+impl Listed {
+    pub fn state(&self) -> &'static str {
+        if self.being_sent { "being sent" } else { self.entry.state.name() }
+    }
+
+    /// Labelled lines for a person.
+    pub fn facts(&self, zone: &TimeZone) -> Vec<(&'static str, String)> {
+        let (entry, write) = (&self.entry, &self.entry.write);
+        let version = write.expected_version.as_ref().map(|version| format!(", expected_version {version}"));
+        let facts = [
+            ("reason", write.reason.clone()),
+            ("heard", entry.note.clone()),
+            ("request", format!("{} {}{}{}", write.method, entry.address, write.path, version.unwrap_or_default())),
+            ("by", format!("{} at {}", write.actor, time::date_and_clock(entry.created, zone))),
+            ("instance", write.identity.clone()),
+            ("key", entry.key.clone()),
+        ];
+        facts.into_iter().filter(|(_, text)| !text.is_empty()).collect()
+    }
+
+    pub fn is_open_for(&self, connection: &Connection, target: &str) -> bool {
+        let entry = &self.entry;
+        entry.state == State::Unknown && entry.address == connection.address.as_str() && entry.write.target == target
+    }
+}
+
+#[derive(Clone)]
+pub struct Outbox {
+    pub store: Store,
+}
+
+impl Outbox {
+    pub async fn send(&self, agent: &Agent, write: Write, progress: Progress<'_>) -> Outcome {
+        match self.admit(agent, write).await {
+            Ok((entry, lock)) => self.deliver(agent, &entry, lock, false, progress).await,
+            Err(error) => Outcome::NotSent(error),
+        }
+    }
+
+    /// Puts the key and the bytes on disk, under this process's lock. Until that succeeds nothing is sent.
+    async fn admit(&self, agent: &Agent, write: Write) -> Result<(Entry, Lock)> {
+        let connection = &agent.http.connection;
+        writable(connection)?;
+        delivery::confirm_identity(agent, &write.identity).await?;
+        let key = Uuid::new_v4().to_string();
+        let lock = Lock::take(self.store.folder(), &key).await?.ok_or_else(|| Error::failed("a new key is locked"))?;
+        let mut entry = Entry {
+            id: 0,
+            key,
+            state: State::Unknown,
+            connection: connection.name.clone(),
+            address: connection.address.to_string(),
+            write,
+            note: "no answer has been recorded".to_owned(),
+            created: Timestamp::now(),
+        };
+        match self.store.add_entry(entry.clone()).await {
+            Ok(id) => entry.id = id,
+            Err(error) => {
+                lock.retire();
+                return Err(error);
+            }
+        }
+        Ok((entry, lock))
+    }
+
+    /// Sends an unknown write again: the same key and bytes, to the same address and instance.
+    pub async fn retry(&self, agents: &[Arc<Agent>], id: i64, progress: Progress<'_>) -> Result<Outcome> {
+        let (entry, lock) = self.claim(id).await?;
+        let agent = destination(agents, &entry)?;
+        writable(&agent.http.connection)?;
+        Ok(self.deliver(agent, &entry, lock, true, progress).await)
+    }
+
+    pub async fn discard(&self, id: i64) -> Result<()> {
+        let (_, lock) = self.claim(id).await?;
+        self.store.record_outcome(id, State::Discarded, "settled by the operator".to_owned()).await?;
+        lock.retire();
+        Ok(())
+    }
+
+    /// The unknown entries and the newest `settled` others, oldest first.
+    pub async fn list(&self, settled: u32) -> Result<Vec<Listed>> {
+        Ok(self.store.entries(settled).await?.into_iter().map(|entry| self.listed(entry)).collect())
+    }
+
+    pub async fn find(&self, id: i64) -> Result<Listed> {
+        let missing =
+            || Error::failed(format!("the outbox has no write {id}")).next("See `eva-console outbox list --all`");
+        Ok(self.listed(self.store.entry(id).await?.ok_or_else(missing)?))
+    }
+
+    fn listed(&self, entry: Entry) -> Listed {
+        Listed { being_sent: entry.state == State::Unknown && Lock::is_held(self.store.folder(), &entry.key), entry }
+    }
+
+    async fn claim(&self, id: i64) -> Result<(Entry, Lock)> {
+        let busy =
+            || Error::new(Kind::UnknownOutcome, format!("write {id} is being sent")).next("Wait for its outcome");
+        let lock = Lock::take(self.store.folder(), &self.find(id).await?.entry.key).await?.ok_or_else(busy)?;
+        // Read again under the lock: the process that held it may have settled the entry.
+        let entry = self.find(id).await?.entry;
+        if entry.state != State::Unknown {
+            lock.retire();
+            return Err(Error::failed(format!("write {id} is settled already: {}", entry.state.name())));
+        }
+        Ok((entry, lock))
+    }
+
+    async fn deliver(
+        &self,
+        agent: &Agent,
+        entry: &Entry,
+        lock: Lock,
+        is_retry: bool,
+        progress: Progress<'_>,
+    ) -> Outcome {
+        let outcome = delivery::deliver(agent, entry, is_retry, progress).await;
+        let (state, error) = match &outcome {
+            Outcome::Done(_) => (State::Done, None),
+            Outcome::NotSent(error) => (State::NotSent, Some(error)),
+            Outcome::Refused(error) | Outcome::Conflict(error) => (State::Refused, Some(error)),
+            Outcome::Unknown { error, .. } => (State::Unknown, Some(error)),
+        };
+        let note = match error {
+            // An agent's complaint may quote the value that it was sent.
+            Some(error) if entry.write.holds_secret => {
+                error.status().map_or("no answer".to_owned(), |s| format!("HTTP {s}"))
+            }
+            Some(error) => error.message.clone(),
+            None => String::new(),
+        };
+        match self.store.record_outcome(entry.id, state, note).await {
+            Ok(()) if state != State::Unknown => lock.retire(),
+            Ok(()) => {}
+            Err(error) => progress(format!("The outcome was not recorded, so the write stays in the outbox: {error}")),
+        }
+        outcome
+    }
+}
+
+/// Whether a retry of everything may include this entry. If not, it is retried only by its id.
+pub fn is_safe_unasked(entry: &Entry, now: Timestamp) -> bool {
+    entry.write.expected_version.is_some() || time::millis_between(entry.created, now) <= UNVERSIONED_RETRY_LIMIT_MS
+}
+
+/// The connection with the entry's address. A name alone is not enough: it may point elsewhere by now.
+pub fn destination<'a>(agents: &'a [Arc<Agent>], entry: &Entry) -> Result<&'a Arc<Agent>> {
+    let at_address = || agents.iter().filter(|agent| agent.http.connection.address.as_str() == entry.address);
+    at_address().find(|agent| agent.name() == entry.connection).or_else(|| at_address().next()).ok_or_else(|| {
+        Error::new(
+            Kind::UnknownOutcome,
+            format!("write {} is for {}, and no connection has that address", entry.id, entry.address),
+        )
+        .next("Connect to that address again, or discard the write")
+    })
+}
+
+pub fn writable(connection: &Connection) -> Result<()> {
+    if connection.read_only {
+        return Err(Error::failed(format!("{} is read-only", connection.name))
+            .next("To write, leave out --read-only and the connection's read_only"));
+    }
+    Ok(())
+}

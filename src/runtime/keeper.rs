@@ -1,0 +1,66 @@
+//! Stores drafts, reasons and cursors behind the operator's back. Keys that come faster than the disk share a write.
+
+use std::collections::HashMap;
+
+use tokio::sync::mpsc;
+
+use crate::{
+    app::message::Message,
+    error::Result,
+    store::{cursors::Cursor, drafts::Drafts},
+    workflows::Services,
+};
+
+pub enum Keep {
+    Drafts(Drafts),
+    Reason(String),
+    Cursor(usize, Cursor),
+}
+
+#[derive(Default)]
+struct Unsaved {
+    drafts: Drafts,
+    reasons: Vec<String>,
+    cursors: HashMap<usize, Cursor>,
+}
+
+/// Runs until the sender is dropped. Returns the drafts that could not be stored.
+pub async fn run(
+    services: Services,
+    mut queue: mpsc::UnboundedReceiver<Keep>,
+    messages: mpsc::Sender<Message>,
+) -> Drafts {
+    let (mut unsaved, mut batch, mut is_failing) = (Unsaved::default(), Vec::new(), false);
+    while queue.recv_many(&mut batch, usize::MAX).await > 0 {
+        for keep in batch.drain(..) {
+            match keep {
+                Keep::Drafts(drafts) => unsaved.drafts.extend(drafts),
+                Keep::Reason(reason) => unsaved.reasons.push(reason),
+                Keep::Cursor(agent, cursor) => drop(unsaved.cursors.insert(agent, cursor)),
+            }
+        }
+        let failure = unsaved.save(&services).await.err().filter(|_| !unsaved.drafts.is_empty());
+        if let Some(error) = failure.clone().filter(|_| !is_failing) {
+            let _ = messages.try_send(Message::Notice(Err(error.about("Drafts are not being stored"))));
+        }
+        is_failing = failure.is_some();
+    }
+    unsaved.drafts
+}
+
+impl Unsaved {
+    async fn save(&mut self, services: &Services) -> Result<()> {
+        let store = &services.outbox.store;
+        if !self.drafts.is_empty() {
+            store.save_drafts(self.drafts.clone()).await?;
+            self.drafts.clear();
+        }
+        for reason in std::mem::take(&mut self.reasons) {
+            store.remember_reason(reason).await?;
+        }
+        for (agent, cursor) in std::mem::take(&mut self.cursors) {
+            store.save_cursor(&services.agents[agent].http.connection.address, cursor).await?;
+        }
+        Ok(())
+    }
+}

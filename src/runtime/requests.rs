@@ -1,0 +1,88 @@
+//! Answers the app's requests by calling the workflows.
+
+use std::sync::Arc;
+
+use secrecy::SecretString;
+
+use crate::{
+    app::message::{NewAgent, Reply, Request},
+    clients::eacp::Agent,
+    config::{self, Connection, TokenSource, vault::Place},
+    error::{Context, Result},
+    files, text,
+    workflows::{Services, login, preview, settings, tail, triage},
+};
+
+pub async fn answer(request: Request, services: &Services) -> Result<Reply> {
+    let agents = &services.agents;
+    Ok(match request {
+        Request::Cases { agent, status } => {
+            Reply::Cases(agents[agent].cases(&agents[agent].manifest().await?, &status).await?)
+        }
+        Request::Case { agent, id } => Reply::Case(Arc::new(triage::read(&agents[agent], &id).await?)),
+        Request::Source { agent, case_id } => {
+            let file = Arc::new(agents[agent].source_file(&case_id).await?);
+            blocking(move || Ok(Reply::Source { preview: preview::text(&file), file })).await?
+        }
+        Request::SaveDownload(file) => {
+            let folder = services.config.download_dir.clone();
+            let path = blocking(move || preview::save(&file, &folder)).await?;
+            Reply::Saved { fetch: preview::fetch_line(&path), path }
+        }
+        Request::Completions(typed) => Reply::Completions(blocking(move || Ok(files::completions(&typed))).await?),
+        Request::Document(path) => {
+            Reply::Document(blocking(move || triage::replacement(&files::regular(&path)?)).await?)
+        }
+        Request::Gap { agent, after, until } => Reply::Gap(tail::read_gap(&agents[agent], after, until).await?),
+        Request::SaveLines { path, lines } => {
+            let said = format!(
+                "Saved {} as {}",
+                text::count(lines.len(), "event"),
+                std::path::absolute(&path).unwrap_or(path.clone()).display()
+            );
+            blocking(move || files::save_lines(&path, lines.iter().map(|line| text::safe_json(line)))).await?;
+            Reply::Done(said)
+        }
+        Request::Settings { agent } => Reply::Settings(settings::load(&agents[agent]).await?),
+        Request::SettingsHistory { agent, schema, pager } => {
+            Reply::SettingsHistory(settings::history(&agents[agent], &schema, pager.map(|pager| *pager)).await?)
+        }
+        Request::Login { agent, token, in_file } => {
+            let agent = &agents[agent];
+            login::try_token(&agent.http.connection, &services.config, &token).await?;
+            let kept = if login::check_storable(agent).is_ok() {
+                keep(agent, &token, in_file).await?
+            } else {
+                "It lasts until this console ends.".to_owned()
+            };
+            agent.http.token.set(token);
+            Reply::Done(format!("{} accepts the token. {kept}", agent.name()))
+        }
+        Request::AddAgent(new) => Reply::Done(add_agent(*new, services).await?),
+    })
+}
+
+async fn add_agent(new: NewAgent, services: &Services) -> Result<String> {
+    let (config, connection) =
+        (&services.config, Connection::plain(&new.name, new.address.clone(), TokenSource::Stored)?);
+    let mut kept = String::new();
+    if let Some(token) = &new.token {
+        if new.try_first {
+            login::try_token(&connection, config, token).await?;
+        }
+        kept = keep(&Agent::new(connection, config), token, new.in_file).await?;
+    }
+    config::file::add_agent(&config.path, &new.name, &new.address, &new.actor)?;
+    Ok(format!("Added {} to {}. {kept}", new.name, config.path.display()))
+}
+
+async fn keep(agent: &Agent, token: &SecretString, in_file: bool) -> Result<String> {
+    match login::keep_lastingly(agent, token).await? {
+        Some(said) => Ok(said),
+        None => agent.http.token.vault().keep(if in_file { Place::File } else { Place::KernelKeyring }, token).await,
+    }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.context("a background task failed")?
+}

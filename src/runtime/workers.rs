@@ -1,0 +1,168 @@
+//! The tasks behind the console. They speak to it only in messages, and end when it does.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{
+    sync::{Mutex, Semaphore, mpsc},
+    task::{JoinHandle, JoinSet},
+    time::sleep,
+};
+
+use super::{
+    keeper::{self, Keep},
+    requests,
+};
+use crate::{
+    app::message::{Flight, Message, Task},
+    outbox::{Listed, Outcome, Progress, State},
+    store::drafts::Drafts,
+    workflows::{
+        Order, Report, Services,
+        tail::Start,
+        watch::{Wakers, Watch},
+    },
+};
+
+const RECENT_EVENTS: usize = 300;
+const WRITES_AT_ONCE: usize = 4;
+const HISTORY_SHOWN: u32 = 200;
+/// How soon another console's writes show here.
+const OUTBOX_PAUSE: Duration = Duration::from_secs(2);
+
+pub struct Workers {
+    hub: Arc<Hub>,
+    tasks: JoinSet<()>,
+    keep: mpsc::UnboundedSender<Keep>,
+    keeper: JoinHandle<Drafts>,
+}
+
+struct Hub {
+    services: Services,
+    messages: mpsc::Sender<Message>,
+    wakers: Vec<Arc<Wakers>>,
+    /// One for each agent, so that a long batch does not swamp it and a dead agent holds up no other.
+    write_slots: Vec<Semaphore>,
+    /// Locked from reading the outbox to sending it, so that an older list never follows a newer one.
+    outbox: Mutex<Vec<Listed>>,
+}
+
+impl Workers {
+    pub fn start(services: &Services, messages: mpsc::Sender<Message>) -> Self {
+        let (keep, queue) = mpsc::unbounded_channel();
+        let keeper = tokio::spawn(keeper::run(services.clone(), queue, messages.clone()));
+        let hub = Arc::new(Hub {
+            wakers: services.agents.iter().map(|_| Arc::default()).collect(),
+            write_slots: services.agents.iter().map(|_| Semaphore::new(WRITES_AT_ONCE)).collect(),
+            services: services.clone(),
+            messages,
+            outbox: Mutex::default(),
+        });
+        let mut tasks = JoinSet::new();
+        tasks.spawn(hub.clone().watch_all());
+        Self { hub, tasks, keep, keeper }
+    }
+
+    pub fn run(&mut self, task: Task) {
+        while self.tasks.try_join_next().is_some() {}
+        let hub = self.hub.clone();
+        match task {
+            Task::SaveDrafts(drafts) => drop(self.keep.send(Keep::Drafts(drafts))),
+            Task::RememberReason(reason) => drop(self.keep.send(Keep::Reason(reason))),
+            Task::SaveCursor { agent, cursor } => drop(self.keep.send(Keep::Cursor(agent, cursor))),
+            Task::Refresh => {
+                hub.services.agents.iter().for_each(|agent| agent.http.token.end_pause());
+                hub.wakers.iter().for_each(|wakers| wakers.refresh());
+            }
+            Task::Write(flight, order) => {
+                drop(self.tasks.spawn(async move { hub.write(flight, Sending::New(order)).await }))
+            }
+            Task::Retry(flight, id) => {
+                drop(self.tasks.spawn(async move { hub.write(flight, Sending::Again(id)).await }))
+            }
+            Task::Discard(id) => drop(self.tasks.spawn(async move {
+                let discarded = hub.services.outbox.discard(id).await;
+                hub.publish_outbox().await;
+                hub.send(Message::Notice(discarded.map(|()| format!("Write {id} is discarded")))).await;
+            })),
+            Task::Ask(ticket, request) => drop(self.tasks.spawn(async move {
+                hub.send(Message::Reply(ticket, requests::answer(request, &hub.services).await)).await;
+            })),
+        }
+    }
+
+    /// Waits for the drafts to reach the disk, and returns any that could not.
+    pub async fn finish(mut self) -> Drafts {
+        self.tasks.abort_all();
+        drop(self.keep);
+        self.keeper.await.unwrap_or_default()
+    }
+}
+
+impl Hub {
+    async fn send(&self, message: Message) {
+        let _ = self.messages.send(message).await;
+    }
+
+    /// The drafts and the unknown writes come first, so that no prompt can open without them.
+    async fn watch_all(self: Arc<Self>) {
+        let store = &self.services.outbox.store;
+        self.send(Message::Restored(tokio::try_join!(store.drafts(), store.reasons()))).await;
+        self.publish_outbox().await;
+        let mut watches = JoinSet::new();
+        for (index, agent) in self.services.agents.iter().enumerate() {
+            let left_off = store.cursor(&agent.http.connection.address).await.unwrap_or_default();
+            let hub = self.clone();
+            let send = move |update| {
+                let hub = hub.clone();
+                async move { hub.send(Message::Watch(index, update)).await }
+            };
+            let (start, silence) =
+                (Start::Last { count: RECENT_EVENTS, left_off }, self.services.config.events.silence());
+            watches
+                .spawn(Watch { agent: agent.clone(), wakers: self.wakers[index].clone(), start, silence, send }.run());
+        }
+        loop {
+            sleep(OUTBOX_PAUSE).await;
+            self.publish_outbox().await;
+        }
+    }
+
+    async fn publish_outbox(&self) {
+        let mut published = self.outbox.lock().await;
+        if let Some(listed) = self.services.outbox.list(HISTORY_SHOWN).await.ok().filter(|listed| *listed != *published)
+        {
+            published.clone_from(&listed);
+            self.send(Message::Outbox(listed)).await;
+        }
+    }
+
+    async fn write(&self, flight: Flight, sending: Sending) {
+        let _slot = self.write_slots[flight.agent].acquire().await;
+        let progress = |text| drop(self.messages.try_send(Message::Progress(flight.ticket, text)));
+        let report = match sending {
+            Sending::New(order) => self.services.write(&self.services.agents[flight.agent], *order, &progress).await,
+            Sending::Again(id) => self.retry(id, &progress).await,
+        };
+        self.publish_outbox().await;
+        self.wakers[flight.agent].case_changed();
+        self.send(Message::Written(flight, report)).await;
+    }
+
+    /// A retry that cannot even start leaves the write as it was: done, if another console has done it, or unknown.
+    async fn retry(&self, id: i64, progress: Progress<'_>) -> Report {
+        let error = match self.services.retry(id, progress).await {
+            Ok(report) => return report,
+            Err(error) => error,
+        };
+        let outcome = match self.services.outbox.find(id).await {
+            Ok(listed) if listed.entry.state == State::Done => Outcome::Done(serde_json::Value::Null),
+            _ => Outcome::Unknown { id, retry_refused: false, error },
+        };
+        Report { outcome, present: None }
+    }
+}
+
+enum Sending {
+    New(Box<Order>),
+    Again(i64),
+}

@@ -1,0 +1,184 @@
+//! The outbox's rows.
+
+use jiff::Timestamp;
+use rusqlite::{Connection, OptionalExtension, Row, named_params, params};
+use serde_json::Value;
+
+use super::Store;
+use crate::{error::Result, net::Body};
+
+const PAYLOAD_LIFE_MS: i64 = 30 * 24 * 3600 * 1000;
+
+/// Everything about a write that is fixed before it is first sent.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Write {
+    /// The `instance_id` of the agent that the operator was looking at.
+    pub identity: String,
+    pub target: String,
+    pub action: String,
+    pub method: String,
+    pub path: String,
+    /// `None` once it is no longer kept, and in listings.
+    pub body: Option<Body>,
+    /// Such a body is sent and never stored.
+    pub holds_secret: bool,
+    /// The secrets themselves, known only to the process that made the write.
+    pub secrets: Vec<String>,
+    pub expected_version: Option<Value>,
+    pub actor: String,
+    pub reason: String,
+    /// The draft that this write came from, which goes when the write is done.
+    pub draft: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub id: i64,
+    pub key: String,
+    pub state: State,
+    pub connection: String,
+    pub address: String,
+    pub write: Write,
+    /// What was last heard about it.
+    pub note: String,
+    pub created: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum State {
+    /// Every entry starts here, so that a crash at any moment leaves the truth on disk.
+    Unknown,
+    Done,
+    Refused,
+    NotSent,
+    Discarded,
+}
+
+impl State {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unknown => "unknown",
+            Self::Done => "done",
+            Self::Refused => "refused",
+            Self::NotSent => "not sent",
+            Self::Discarded => "discarded",
+        }
+    }
+
+    fn named(name: &str) -> Self {
+        let settled = [Self::Done, Self::Refused, Self::NotSent, Self::Discarded];
+        settled.into_iter().find(|state| state.name() == name).unwrap_or(Self::Unknown)
+    }
+}
+
+const COLUMNS: &str = "id, key, state, connection, address, identity, target, action, method, path, content_type, \
+                       holds_secret, expected_version, actor, reason, draft, note, created_ms";
+
+impl Store {
+    /// Returns the new entry's id once it is on disk.
+    pub async fn add_entry(&self, entry: Entry) -> Result<i64> {
+        self.run(move |db| {
+            let write = &entry.write;
+            let body = write.body.as_ref();
+            db.execute(
+                &format!(
+                    "INSERT INTO outbox ({COLUMNS}, body) VALUES (NULL, :key, :state, :connection, :address, :identity,
+                     :target, :action, :method, :path, :type, :secret, :version, :actor, :reason, :draft, :note,
+                     :created, :body)"
+                ),
+                named_params! {
+                    ":key": entry.key,
+                    ":state": entry.state.name(),
+                    ":connection": entry.connection,
+                    ":address": entry.address,
+                    ":identity": write.identity,
+                    ":target": write.target,
+                    ":action": write.action,
+                    ":method": write.method,
+                    ":path": write.path,
+                    ":type": body.map_or("", |body| &body.content_type),
+                    ":secret": write.holds_secret,
+                    ":version": write.expected_version.as_ref().map(Value::to_string),
+                    ":actor": write.actor,
+                    ":reason": write.reason,
+                    ":draft": write.draft,
+                    ":note": entry.note,
+                    ":created": entry.created.as_millisecond(),
+                    ":body": body.filter(|_| !write.holds_secret).map(|body| &body.bytes[..]),
+                },
+            )?;
+            Ok(db.last_insert_rowid())
+        })
+        .await
+    }
+
+    /// A settled entry never changes again. A file's bytes are dropped when it settles.
+    pub async fn record_outcome(&self, id: i64, state: State, note: String) -> Result<()> {
+        self.run(move |db| {
+            let transaction = db.transaction()?;
+            let settled_ms = (state != State::Unknown).then(|| Timestamp::now().as_millisecond());
+            transaction.execute(
+                "UPDATE outbox SET state = ?2, note = ?3, settled_ms = ?4,
+                 body = CASE WHEN ?4 IS NULL OR content_type = 'application/json' THEN body END
+                 WHERE id = ?1 AND state = 'unknown'",
+                params![id, state.name(), note, settled_ms],
+            )?;
+            if state == State::Done {
+                // A reason that has been rewritten since belongs to a write that is still to come.
+                let spent =
+                    "DELETE FROM drafts WHERE key IN (SELECT draft FROM outbox JOIN drafts ON draft = drafts.key
+                             WHERE id = ? AND part = 'reason' AND trim(text, ' ' || char(9, 10)) = reason)";
+                transaction.execute(spent, [id])?;
+            }
+            transaction.commit()
+        })
+        .await
+    }
+
+    pub async fn entry(&self, id: i64) -> Result<Option<Entry>> {
+        let query = format!("SELECT {COLUMNS}, body FROM outbox WHERE id = ?");
+        self.run(move |db| db.query_row(&query, [id], read_entry).optional()).await
+    }
+
+    /// Oldest first, without their bodies: all that are unknown, and the newest `settled` others.
+    pub async fn entries(&self, settled: u32) -> Result<Vec<Entry>> {
+        let query = format!(
+            "SELECT {COLUMNS}, NULL AS body FROM outbox WHERE state = 'unknown'
+             OR id IN (SELECT id FROM outbox WHERE state != 'unknown' ORDER BY id DESC LIMIT ?) ORDER BY id"
+        );
+        self.run(move |db| db.prepare(&query)?.query_map([settled], read_entry)?.collect()).await
+    }
+}
+
+fn read_entry(row: &Row) -> rusqlite::Result<Entry> {
+    let content_type = row.get("content_type")?;
+    let version: Option<String> = row.get("expected_version")?;
+    Ok(Entry {
+        id: row.get("id")?,
+        key: row.get("key")?,
+        state: State::named(&row.get::<_, String>("state")?),
+        connection: row.get("connection")?,
+        address: row.get("address")?,
+        note: row.get("note")?,
+        created: Timestamp::from_millisecond(row.get("created_ms")?).unwrap_or_default(),
+        write: Write {
+            identity: row.get("identity")?,
+            target: row.get("target")?,
+            action: row.get("action")?,
+            method: row.get("method")?,
+            path: row.get("path")?,
+            body: row.get::<_, Option<Vec<u8>>>("body")?.map(|bytes| Body { content_type, bytes: bytes.into() }),
+            holds_secret: row.get("holds_secret")?,
+            secrets: Vec::new(),
+            expected_version: version.and_then(|text| serde_json::from_str(&text).ok()),
+            actor: row.get("actor")?,
+            reason: row.get("reason")?,
+            draft: row.get("draft")?,
+        },
+    })
+}
+
+pub(super) fn expire_payloads(db: &Connection, now: Timestamp) -> rusqlite::Result<usize> {
+    let cutoff = now.as_millisecond() - PAYLOAD_LIFE_MS;
+    db.execute("UPDATE outbox SET body = NULL WHERE body IS NOT NULL AND settled_ms < ?", [cutoff])
+}

@@ -1,0 +1,106 @@
+//! The table behind every list. Only the rows that are visible are built.
+
+use ratatui::layout::Rect;
+
+use super::{Canvas, Line, Role, Scroll, split_top};
+use crate::text;
+
+const GAP: usize = 2;
+/// Optional columns are left out before the flexible one gets narrower than this.
+const LEAST_FLEXIBLE: usize = 18;
+
+#[derive(Clone)]
+pub struct Column {
+    title: String,
+    /// `None` takes what is left.
+    width: Option<usize>,
+    optional: bool,
+}
+
+impl Column {
+    pub fn fixed(title: &str, width: usize) -> Self {
+        Self { title: title.to_owned(), width: Some(width.max(text::width(title))), optional: false }
+    }
+
+    /// As wide as its widest text, up to `limit`.
+    pub fn fitting<S: AsRef<str>>(title: &str, texts: impl IntoIterator<Item = S>, limit: usize) -> Self {
+        Self::fixed(title, texts.into_iter().map(|text| text::width(text.as_ref())).max().unwrap_or(0).min(limit))
+    }
+
+    pub fn flexible(title: &str) -> Self {
+        Self { title: title.to_owned(), width: None, optional: false }
+    }
+
+    pub fn optional(self) -> Self {
+        Self { optional: true, ..self }
+    }
+
+    pub fn only_if(self, shown: bool) -> Self {
+        if shown { self } else { Self::fixed("", 0) }
+    }
+}
+
+pub struct Table<'a> {
+    pub columns: &'a [Column],
+    pub length: usize,
+    pub selected: Option<usize>,
+    /// Without the focus, the selection is only pointed at.
+    pub focused: bool,
+    pub scroll: &'a Scroll,
+}
+
+impl Table<'_> {
+    /// Returns the selected row's place on the screen.
+    pub fn draw(&self, canvas: &mut Canvas, area: Rect, cells: impl Fn(usize) -> Vec<Line>) -> Option<Rect> {
+        let widths = self.widths(usize::from(area.width).saturating_sub(2));
+        let has_titles = self.columns.iter().any(|column| !column.title.is_empty());
+        let (head, body) = split_top(area, has_titles.into());
+        let titles = self.columns.iter().map(|column| Line::muted(&column.title)).collect();
+        canvas.line(head, 0, &join("  ", titles, &widths));
+        let window = self.scroll.window(self.length, body.height.into(), self.selected);
+        for (row, index) in window.clone().enumerate() {
+            let selected = self.selected == Some(index);
+            canvas.row(
+                body,
+                row,
+                &join(if selected { "▸ " } else { "  " }, cells(index), &widths),
+                selected && self.focused,
+            );
+        }
+        canvas.scroll_marks(body, window.start > 0, window.end < self.length);
+        body.rows().nth(self.selected?.checked_sub(window.start)?)
+    }
+
+    fn widths(&self, room: usize) -> Vec<usize> {
+        let mut widths: Vec<usize> = self.columns.iter().map(|column| column.width.unwrap_or(0)).collect();
+        let used = |widths: &[usize]| widths.iter().filter(|width| **width > 0).map(|width| width + GAP).sum::<usize>();
+        for (index, _) in self.columns.iter().enumerate().rev().filter(|(_, column)| column.optional) {
+            if used(&widths) + LEAST_FLEXIBLE > room {
+                widths[index] = 0;
+            }
+        }
+        if let Some(flexible) = self.columns.iter().position(|column| column.width.is_none()) {
+            widths[flexible] = room.saturating_sub(used(&widths));
+        }
+        widths
+    }
+}
+
+fn join(pointer: &str, cells: Vec<Line>, widths: &[usize]) -> Line {
+    let mut line = Line::new(Role::Key, pointer);
+    for (index, (cell, &width)) in cells.into_iter().zip(widths).filter(|(_, width)| **width > 0).enumerate() {
+        line = line.and(Role::Text, " ".repeat(if index == 0 { 0 } else { GAP }));
+        let mut room = width;
+        for (role, part) in cell.parts {
+            let shown = text::clip(&part, room);
+            let was_cut = shown != part;
+            room = room.saturating_sub(text::width(&shown));
+            line = line.and(role, shown);
+            if was_cut {
+                break;
+            }
+        }
+        line = line.and(Role::Text, " ".repeat(room));
+    }
+    line
+}

@@ -1,0 +1,159 @@
+//! Keeping one agent's manifest, health, cases and events fresh. Each agent has a watch of its own, so that a dead
+//! one holds up no other.
+
+use std::{sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+use serde_json::Value;
+use tokio::{
+    sync::{Notify, mpsc},
+    time::{Instant, sleep, sleep_until, timeout},
+};
+
+use super::tail::{self, Start, Tail};
+use crate::{
+    clients::eacp::{Agent, Manifest, Readiness, cases::Listing, events::Record},
+    error::{Error, Result},
+};
+
+const HEALTH_PAUSE: Duration = Duration::from_secs(10);
+const CASES_PAUSE: Duration = Duration::from_secs(30);
+/// The least time between two readings of the queue: after an event about a case, and after any other event.
+const AFTER_CASE_EVENT: Duration = Duration::from_secs(1);
+const AFTER_OTHER_EVENT: Duration = Duration::from_secs(4);
+
+#[derive(Clone, Debug)]
+pub enum Update {
+    Manifest(Result<Manifest>),
+    Readiness(Result<Readiness>),
+    Status(Result<Value>),
+    /// `asked` is when the reading began: a write that ended later knows better.
+    Cases {
+        asked: Timestamp,
+        listing: Result<Listing>,
+    },
+    Tail(tail::Update),
+}
+
+/// Ways to cut the watch's pauses short.
+#[derive(Default)]
+pub struct Wakers {
+    health: Notify,
+    cases: Notify,
+    tail: Notify,
+    case_event: Notify,
+    other_event: Notify,
+}
+
+impl Wakers {
+    pub fn refresh(&self) {
+        [&self.health, &self.cases, &self.tail].into_iter().for_each(Notify::notify_one);
+    }
+
+    pub fn case_changed(&self) {
+        self.case_event.notify_one();
+    }
+}
+
+pub struct Watch<S> {
+    pub agent: Arc<Agent>,
+    pub wakers: Arc<Wakers>,
+    pub start: Start,
+    pub silence: Duration,
+    pub send: S,
+}
+
+impl<S: Fn(Update) -> F, F: Future<Output = ()>> Watch<S> {
+    pub async fn run(self) {
+        let (updates, tailed) = mpsc::channel(2);
+        tokio::join!(self.health(), self.cases(), self.tail(updates), self.relay(tailed));
+    }
+
+    async fn health(&self) {
+        let mut pauses = tail::pauses();
+        loop {
+            let manifest = self.agent.manifest().await;
+            let failure = manifest.as_ref().err().cloned();
+            (self.send)(Update::Manifest(manifest)).await;
+            if failure.is_none() {
+                pauses = tail::pauses();
+                let readiness = async { (self.send)(Update::Readiness(self.agent.readiness().await)).await };
+                let status = async { (self.send)(Update::Status(self.agent.status().await)).await };
+                tokio::join!(readiness, status);
+            }
+            let pause = if failure.is_some() { pauses.next().unwrap_or_default() } else { HEALTH_PAUSE };
+            self.rest(failure.as_ref(), pause, &self.wakers.health).await;
+        }
+    }
+
+    async fn cases(&self) {
+        let (wakers, mut pauses) = (&self.wakers, tail::pauses());
+        loop {
+            let (asked, began) = (Timestamp::now(), Instant::now());
+            let listing = async {
+                self.agent.cases(&self.agent.manifest().await?, self.agent.dialect().case_statuses.first()).await
+            };
+            let listing = listing.await;
+            let failure = listing.as_ref().err().cloned();
+            (self.send)(Update::Cases { asked, listing }).await;
+            if let Some(error) = failure {
+                let pause = if error.is_not_offered() { CASES_PAUSE } else { pauses.next().unwrap_or_default() };
+                self.rest(Some(&error), pause.max(AFTER_CASE_EVENT), &wakers.cases).await;
+                continue;
+            }
+            pauses = tail::pauses();
+            // A long queue is read less often, so that a busy agent is not kept busier.
+            let (ended, took) = (Instant::now(), began.elapsed());
+            let after = async |event: &Notify, least: Duration| {
+                sleep_until(ended + least.max(took * 2)).await;
+                event.notified().await;
+            };
+            tokio::select! {
+                () = wakers.cases.notified() => {}
+                () = after(&wakers.case_event, AFTER_CASE_EVENT) => {}
+                () = after(&wakers.other_event, AFTER_OTHER_EVENT) => {}
+                () = sleep(CASES_PAUSE) => {}
+            }
+        }
+    }
+
+    async fn tail(&self, updates: mpsc::Sender<tail::Update>) {
+        let mut tail = Tail::new(&self.agent, self.start.clone(), self.silence, updates);
+        loop {
+            let stopped = tail.follow(&self.wakers.tail).await;
+            self.rest(Some(&stopped), CASES_PAUSE, &self.wakers.tail).await;
+        }
+    }
+
+    async fn relay(&self, mut tailed: mpsc::Receiver<tail::Update>) {
+        while let Some(update) = tailed.recv().await {
+            match &update {
+                tail::Update::Live(records) => {
+                    let about_case = |record: &Record| matches!(record, Record::Event(event) if event.case.is_some());
+                    let wakers = &self.wakers;
+                    if records.iter().any(about_case) { &wakers.case_event } else { &wakers.other_event }.notify_one();
+                }
+                // A broken stream is the first sign that the agent is down.
+                tail::Update::Link(tail::Link::Retrying { why, .. }) if why.problem().is_none() => {
+                    self.wakers.health.notify_one();
+                    self.wakers.case_event.notify_one();
+                }
+                _ => {}
+            }
+            (self.send)(Update::Tail(update)).await;
+        }
+    }
+
+    /// A refused token is not tried again until there is another, or the operator asks.
+    async fn rest(&self, failure: Option<&Error>, pause: Duration, waker: &Notify) {
+        if failure.is_some_and(Error::needs_token) {
+            tokio::select! {
+                () = self.agent.http.token.renewed() => {}
+                () = waker.notified() => {}
+            }
+        } else {
+            let _ =
+                timeout(pause.max(failure.and_then(Error::retry_after).unwrap_or_default()), waker.notified()).await;
+        }
+    }
+}
