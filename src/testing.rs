@@ -1,1 +1,71 @@
+//! What the tests inside the crate share: the sample agents behind taps, and seeded property tests.
 
+#[path = "../tests/outside/tap.rs"]
+pub mod tap;
+
+use std::fs;
+
+use proptest::test_runner::{Config as Runner, RngSeed};
+use tempfile::TempDir;
+
+use self::tap::Tap;
+use crate::{
+    config::{Config, Overrides},
+    demo::{Demo, Served},
+    files,
+    workflows::Services,
+};
+
+pub fn seeded(cases: u32) -> Runner {
+    Runner { cases, rng_seed: RngSeed::Fixed(20_261_225), failure_persistence: None, ..Runner::default() }
+}
+
+/// The still demo, and an operator's folder whose config reaches it through taps.
+pub struct Rig {
+    demo: Demo,
+    pub mail: Tap,
+    pub billing: Tap,
+    pub folder: TempDir,
+}
+
+impl Rig {
+    pub async fn new() -> Self {
+        let demo = Demo::start(false).await.unwrap();
+        let (mail, billing) = (Tap::before(&demo.agents[0].url).await, Tap::before(&demo.agents[1].url).await);
+        let folder = tempfile::tempdir().unwrap();
+        for agent in &demo.agents {
+            files::save(&folder.path().join(agent.name), agent.token.as_bytes(), false).unwrap();
+        }
+        Self { demo, mail, billing, folder }
+    }
+
+    /// The mail agent itself, as a colleague reaches it.
+    pub fn agent(&self) -> &Served {
+        &self.demo.agents[0]
+    }
+
+    /// A new run of the program with the mail agent. `more` follows its table in the config.
+    pub fn services(&self, more: &str) -> Services {
+        self.services_at(&self.mail.url, more)
+    }
+
+    pub fn both(&self) -> Services {
+        self.services(&format!("[agents.billing]\nurl = \"{}\"\ntoken_file = \"billing\"", self.billing.url))
+    }
+
+    pub fn services_at(&self, url: &str, more: &str) -> Services {
+        let path = self.folder.path().join("config.toml");
+        fs::write(
+            &path,
+            format!("actor = \"eva:user/42\"\n[agents.mail]\nurl = \"{url}\"\ntoken_file = \"mail\"\n{more}"),
+        )
+        .unwrap();
+        Services::new(Config::at(path, self.folder.path().join("state"), &Overrides::default()).unwrap())
+    }
+
+    /// Whether the database holds this text anywhere, freed pages included.
+    pub fn has_stored(&self, text: &str) -> bool {
+        let bytes = fs::read(self.folder.path().join("state/state.sqlite3")).unwrap();
+        memchr::memmem::find(&bytes, text.as_bytes()).is_some()
+    }
+}

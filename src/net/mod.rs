@@ -5,6 +5,8 @@ mod failure;
 mod http;
 pub mod sse;
 mod sse_guard;
+#[cfg(test)]
+mod tests;
 
 pub use self::{
     failure::field_errors,

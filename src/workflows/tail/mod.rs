@@ -2,6 +2,8 @@
 
 pub mod head;
 mod order;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 

@@ -1,0 +1,150 @@
+use super::*;
+use crate::{
+    clients::eacp::events::{History, Reader, Record},
+    workflows::tail,
+};
+
+pub fn records(numbers: impl IntoIterator<Item = u64>, more: &str) -> Vec<Record> {
+    let reader = Reader::new(&Arc::new(Dialect::standard()));
+    let raw = |n| format!(r#"{{"sequence": {n}, "message": "event-{n}.", "pii_masked": true {more}}}"#);
+    numbers.into_iter().filter_map(|n| reader.read(&raw(n), None, None)).collect()
+}
+
+impl Desk {
+    pub fn tail(&mut self, agent: usize, update: tail::Update) {
+        self.send(Message::Watch(agent, watch::Update::Tail(update)));
+    }
+
+    fn emit(&mut self, numbers: impl IntoIterator<Item = u64>, more: &str) {
+        self.tail(0, tail::Update::Live(records(numbers, more)));
+    }
+
+    /// The events and notes on the screen, from the top.
+    fn rows(&mut self) -> Vec<String> {
+        let wanted = regex::Regex::new(r"event-\d+|left off|a gap").unwrap();
+        wanted.find_iter(&self.screen()).map(|found| found.as_str().replace("event-", "")).collect()
+    }
+}
+
+fn desk(config: &str) -> Desk {
+    let mut desk = Desk::new(config);
+    desk.keys("3");
+    desk
+}
+
+#[test]
+fn scrolling_pauses_holds_still_and_counts_what_arrives() {
+    let mut desk = desk("");
+    desk.emit(1..=100, "");
+    desk.screen();
+    desk.press(Key::PageUp);
+    desk.press(Key::PageUp);
+    let before = desk.rows();
+    desk.emit(101..=1600, "");
+    assert_eq!(desk.rows(), before);
+    desk.see("paused, 1500 new");
+    desk.keys("G");
+    assert_eq!(desk.rows().last().unwrap(), "1600");
+}
+
+#[test]
+fn a_burst_is_kept_or_counted_within_both_limits() {
+    let mut desk = desk("[events]\nscrollback = 1000");
+    desk.emit(1..=50_000, "");
+    desk.see("1000 kept · 49000 scrolled out");
+    let mut desk = self::desk("[events]\nscrollback_mb = 1");
+    desk.emit(1..=30, &format!(r#", "pad": "{}""#, "x".repeat(100_000)));
+    desk.see("10 kept · 20 scrolled out");
+}
+
+#[test]
+fn wrapped_past_seventy_thousand_rows_the_true_last_row_shows() {
+    let mut desk = desk("");
+    desk.emit(1..=24_000, &format!(r#", "pad": "{} end""#, "word ".repeat(50)));
+    desk.keys("wg");
+    assert_eq!(desk.rows()[0], "1");
+    desk.keys("G");
+    let screen = desk.screen();
+    assert!(screen.rsplit("event-24000").next().unwrap().contains("word end"), "{screen}");
+}
+
+#[test]
+fn the_filter_covers_the_whole_scrollback_and_a_bad_query_leaves_the_last_good_one() {
+    let mut desk = desk("");
+    desk.emit(1..=9000, "");
+    desk.keys("/\"EVENT-7.\"");
+    assert_eq!(desk.rows(), ["7"]);
+    desk.keys(" /(/\n");
+    desk.see("bad regex");
+    desk.emit([9001], "");
+    assert_eq!(desk.rows(), ["7"]);
+    desk.keys("\x1b");
+    desk.see("following · 9001 kept");
+}
+
+#[test]
+fn errors_and_subjects_are_found_and_the_view_is_copied_and_saved() {
+    let mut desk = desk("");
+    desk.emit([1], r#", "level": "error", "job_id": 5"#);
+    desk.emit([2], r#", "job_id": 55"#);
+    desk.emit([3], r#", "severity": "ERROR""#);
+    desk.emit([4], r#", "job_id": 5"#);
+    desk.keys("EEeEoy");
+    assert_eq!(desk.rows(), ["1", "4"]);
+    assert!(matches!(desk.effects.last(), Some(Effect::Copy(text)) if text.contains("event-1.")));
+    desk.keys("s\n");
+    assert!(matches!(desk.request().1, Request::SaveLines { lines, .. } if lines.len() == 2));
+}
+
+#[test]
+fn an_event_leads_to_its_case_whose_detail_lists_it() {
+    let mut desk = desk("");
+    desk.list(0, Ok(vec![case("A", 1, 0), case("7", 1, 0)]));
+    desk.emit([1], r#", "case_id": "A""#);
+    desk.emit([2], r#", "case_id": 7"#);
+    desk.keys("c");
+    desk.see("7 · version 1");
+    assert_eq!(desk.rows(), ["2"]);
+}
+
+#[test]
+fn where_the_operator_left_off_is_marked_and_a_gap_loads_in_place() {
+    let mut short = desk("");
+    short.tail(0, tail::Update::History { records: records(1..=3, ""), after: 0, left_off: Some(2) });
+    assert_eq!(short.rows(), ["1", "2", "left off", "3"]);
+
+    let mut long = desk("");
+    long.tail(0, tail::Update::History { records: records(8..=9, ""), after: 7, left_off: Some(3) });
+    long.emit([10], "");
+    assert_eq!(long.rows(), ["left off", "a gap", "8", "9", "10"]);
+    long.keys("gj\n");
+    long.answer(Ok(Reply::Gap(History { records: records(4..=5, ""), last: Some(5), at_end: false })));
+    long.keys("\n");
+    let (ticket, request) = long.request();
+    assert!(matches!(request, Request::Gap { after: 5, until: 7, .. }));
+    long.send(Message::Reply(
+        ticket,
+        Ok(Reply::Gap(History { records: records(6..=7, ""), last: None, at_end: false })),
+    ));
+    long.keys("G");
+    assert_eq!(long.rows(), ["left off", "4", "5", "6", "7", "8", "9", "10"]);
+    assert!(
+        matches!(&long.app.close()[..], [Effect::Task(Task::SaveCursor { agent: 0, cursor })] if cursor.sequence == 10)
+    );
+}
+
+#[test]
+fn two_histories_are_merged_by_time_and_withheld_events_are_only_counted() {
+    let mut desk = desk("");
+    let at = |n: u64| records([n], &format!(r#", "timestamp": {}"#, 1_798_000_000 + n)).remove(0);
+    desk.tail(
+        0,
+        tail::Update::History { records: vec![at(1), at(3), Record::Withheld(Some(5))], after: 0, left_off: None },
+    );
+    desk.tail(1, tail::Update::History { records: vec![at(2), at(4)], after: 0, left_off: None });
+    assert_eq!(desk.rows(), ["1", "2", "3", "4"]);
+    desk.see("mail: 1 withheld");
+    desk.see("event_masked");
+    desk.keys("[");
+    assert_eq!(desk.rows(), ["2", "4"]);
+}

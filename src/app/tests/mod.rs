@@ -1,0 +1,161 @@
+//! The app with no I/O: messages go in, and the tests look at the effects and the screen.
+
+mod cases;
+mod events;
+mod keys;
+mod settings;
+
+use jiff::SignedDuration;
+use ratatui::buffer::Buffer;
+use serde_json::{Value, json};
+
+use super::{
+    message::{Flight, Reply, Request, Task, Ticket},
+    *,
+};
+use crate::{
+    clients::eacp::{
+        Manifest,
+        cases::{Case, Listing},
+    },
+    config::{Dialect, Overrides},
+    error::Result,
+    outbox::Outcome,
+    widgets::Theme,
+    workflows::{Order, Present, Report, watch},
+};
+
+struct Desk {
+    app: App,
+    now: Timestamp,
+    size: (u16, u16),
+    effects: Vec<Effect>,
+}
+
+fn case(id: &str, version: u64, amount: u64) -> Arc<Case> {
+    let json = json!({
+        "id": id, "version": version, "status": "open", "title": format!("Title of {id}"),
+        "fields": {"amount": amount, "postcode": "01234"}, "candidates": {"program": [{"id": "p-1"}, {"id": 2}]},
+    });
+    case_from(&json)
+}
+
+fn case_from(json: &Value) -> Arc<Case> {
+    Arc::new(Case::read(&json.to_string(), "one", &Dialect::standard()).unwrap())
+}
+
+impl Desk {
+    /// Agents named mail and billing. `top` goes at the top of the config.
+    fn new(top: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("config.toml");
+        std::fs::write(
+            &path,
+            format!("actor = 'me'\n{top}\n[agents.mail]\nurl = 'http://m'\n[agents.billing]\nurl = 'http://b'"),
+        )
+        .unwrap();
+        let config = Config::at(path, folder.path().into(), &Overrides::default()).unwrap();
+        let now = "2026-12-25T12:00:00Z".parse().unwrap();
+        let mut desk =
+            Self { app: App::new(Arc::new(config), now, TimeZone::UTC), now, size: (130, 36), effects: Vec::new() };
+        for agent in 0..2 {
+            let json = json!({"agent": {"instance_id": "one"}, "capabilities": {"settings": true}});
+            desk.send(Message::Watch(agent, watch::Update::Manifest(Ok(Manifest { json }))));
+            desk.list(agent, Ok(Vec::new()));
+        }
+        desk
+    }
+
+    fn send(&mut self, message: Message) {
+        self.wait(1);
+        self.effects.extend(self.app.update(message, self.now));
+    }
+
+    fn wait(&mut self, millis: i64) {
+        self.now += SignedDuration::from_millis(millis);
+    }
+
+    /// Types text, in which a newline is Enter and `\x1b` is Esc.
+    fn keys(&mut self, typed: &str) {
+        for c in typed.chars() {
+            self.press(match c {
+                '\n' => Key::Enter,
+                '\x1b' => Key::Esc,
+                '\t' => Key::Tab,
+                '\x01'..='\x1a' => Key::Ctrl(char::from(c as u8 + b'a' - 1)),
+                c => Key::Char(c),
+            });
+        }
+    }
+
+    fn press(&mut self, key: Key) {
+        self.send(Message::Key(key));
+    }
+
+    fn list(&mut self, agent: usize, cases: Result<Vec<Arc<Case>>>) {
+        let listing = cases.map(|cases| Listing { cases, incomplete: None });
+        self.send(Message::Watch(
+            agent,
+            watch::Update::Cases { asked: self.now + SignedDuration::from_millis(1), listing },
+        ));
+    }
+
+    /// Draws a frame, as the runtime would.
+    fn screen(&mut self) -> String {
+        while self.app.has_work() {
+            self.app.work();
+        }
+        let (area, theme) = (Rect::new(0, 0, self.size.0, self.size.1), Theme::default());
+        let mut buffer = Buffer::empty(area);
+        let frame = self.app.draw(&mut Canvas::new(&mut buffer, &theme), area);
+        self.send(Message::Drawn(frame));
+        let row = |cells: &[ratatui::buffer::Cell]| cells.iter().map(|cell| cell.symbol()).collect::<String>() + "\n";
+        buffer.content.chunks(usize::from(area.width).max(1)).map(row).collect()
+    }
+
+    #[track_caller]
+    fn see(&mut self, text: &str) {
+        let screen = self.screen();
+        assert!(screen.contains(text), "no {text:?} in\n{screen}");
+    }
+
+    /// Sees the text, and takes the time to read it.
+    #[track_caller]
+    fn read(&mut self, text: &str) {
+        self.see(text);
+        self.wait(600);
+    }
+
+    /// The writes since this was last asked.
+    fn writes(&mut self) -> Vec<(Flight, Order)> {
+        let writes = self.effects.extract_if(.., |effect| matches!(effect, Effect::Task(Task::Write(..))));
+        writes
+            .filter_map(|effect| {
+                if let Effect::Task(Task::Write(flight, order)) = effect { Some((flight, *order)) } else { None }
+            })
+            .collect()
+    }
+
+    fn request(&mut self) -> (Ticket, Request) {
+        let place = self.effects.iter().rposition(|effect| matches!(effect, Effect::Task(Task::Ask(..)))).unwrap();
+        let Effect::Task(Task::Ask(ticket, request)) = self.effects.remove(place) else { unreachable!() };
+        (ticket, request)
+    }
+
+    fn answer(&mut self, reply: Result<Reply>) {
+        let (ticket, _) = self.request();
+        self.send(Message::Reply(ticket, reply));
+    }
+
+    fn settle(&mut self, flight: &Flight, outcome: Outcome, present: Option<Present>) {
+        self.send(Message::Written(flight.clone(), Report { outcome, present: present.map(Ok) }));
+    }
+}
+
+fn conflict() -> Outcome {
+    Outcome::Conflict(Error::failed("409"))
+}
+
+fn done() -> Outcome {
+    Outcome::Done(Value::Null)
+}

@@ -1,0 +1,9 @@
+//! The real binary from outside: as a command, and on a pseudo-terminal.
+
+// A helper that fails is a test that fails.
+#![allow(clippy::panic, clippy::unwrap_used)]
+
+mod commands;
+mod operator;
+mod tap;
+mod terminal;

@@ -1,0 +1,203 @@
+use std::{
+    fs::{self, File},
+    io::{Read, Write},
+    os::fd::AsFd,
+    process::{Child, Command, ExitStatus},
+};
+
+use rustix::{
+    fs::{Mode, OFlags},
+    process::{Pid, Signal, kill_process},
+    pty::{self, OpenptFlags},
+    termios::{self, LocalModes, Winsize},
+};
+
+use crate::{
+    operator::{BINARY, Operator},
+    tap::until,
+};
+
+/// The binary on a pseudo-terminal that answers no queries. It is not the process's controlling terminal, so closing
+/// it sends no SIGHUP: the console has to notice by itself.
+struct Session {
+    process: Child,
+    terminal: Option<File>,
+    parser: vt100::Parser,
+    raw: Vec<u8>,
+}
+
+impl Session {
+    fn open(me: &Operator, arguments: &[&str], variables: &[(&str, &str)]) -> Self {
+        let terminal = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
+        pty::grantpt(&terminal).and_then(|()| pty::unlockpt(&terminal)).unwrap();
+        rustix::fs::fcntl_setfl(&terminal, OFlags::NONBLOCK).unwrap();
+        let name = pty::ptsname(&terminal, Vec::new()).unwrap();
+        let end = || {
+            File::from(rustix::fs::open(&name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty()).unwrap())
+        };
+        set_size(&terminal, 100, 30);
+        let mut command = Command::new(BINARY);
+        command.args(arguments).env_clear().envs(me.environment()).envs(variables.iter().copied());
+        let process = command.stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
+        Self { process, terminal: Some(terminal.into()), parser: vt100::Parser::new(30, 100, 0), raw: Vec::new() }
+    }
+
+    fn read(&mut self) -> &vt100::Screen {
+        let known = self.raw.len();
+        self.terminal.iter_mut().for_each(|terminal| drop(terminal.read_to_end(&mut self.raw)));
+        self.parser.process(&self.raw[known..]);
+        self.parser.screen()
+    }
+
+    async fn see(&mut self, wanted: &str) {
+        let last = std::cell::RefCell::new(String::new());
+        let look = || {
+            last.replace(self.read().contents());
+            last.borrow().contains(wanted).then_some(())
+        };
+        until(|| format!("{wanted:?} in\n{}", last.borrow()), look).await;
+    }
+
+    fn keys(&mut self, typed: &str) {
+        self.terminal.as_mut().unwrap().write_all(typed.as_bytes()).unwrap();
+    }
+
+    fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.process), signal).unwrap();
+    }
+
+    async fn end(&mut self) -> ExitStatus {
+        let look = || {
+            self.read();
+            self.process.try_wait().unwrap()
+        };
+        until(|| "the end of the process".into(), look).await
+    }
+
+    fn is_restored(&mut self) -> bool {
+        let modes = termios::tcgetattr(self.terminal.as_ref().unwrap()).unwrap().local_modes;
+        let screen = self.read();
+        modes.contains(LocalModes::ICANON | LocalModes::ECHO)
+            && !screen.alternate_screen()
+            && !screen.bracketed_paste()
+            && !screen.hide_cursor()
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        let _ = self.process.kill().and_then(|()| self.process.wait());
+    }
+}
+
+fn set_size(terminal: impl AsFd, columns: u16, rows: u16) {
+    termios::tcsetwinsize(terminal, Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
+}
+
+async fn in_a_prompt(me: &Operator, variables: &[(&str, &str)]) -> Session {
+    let mut session = Session::open(me, &[], variables);
+    session.see("Cases 17").await;
+    session.keys("2r");
+    session.see("Reason:").await;
+    session
+}
+
+#[tokio::test]
+async fn the_demo_needs_nothing_and_leaves_nothing() {
+    let me = Operator::new().await;
+    let entries = || fs::read_dir(me.home.path()).unwrap().count();
+    let before = entries();
+    let mut session = Session::open(&me, &["demo", "--theme", "dark"], &[("NO_COLOR", "1")]);
+    session.see("Cases 33").await;
+    session.keys("q");
+    assert!(session.end().await.success() && session.is_restored());
+    assert_eq!(entries(), before);
+    assert!(!String::from_utf8_lossy(&session.raw).contains("[38;"));
+}
+
+#[tokio::test]
+async fn a_hang_up_and_a_sigterm_both_keep_the_draft() {
+    let me = Operator::new().await;
+    let mut session = in_a_prompt(&me, &[]).await;
+    session.keys("черновик");
+    session.see("черновик").await;
+    session.terminal = None;
+    session.end().await;
+
+    let mut session = in_a_prompt(&me, &[]).await;
+    session.keys(" и ещё");
+    session.see("черновик и ещё").await;
+    session.signal(Signal::TERM);
+    assert!(session.end().await.success() && session.is_restored());
+    in_a_prompt(&me, &[]).await.see("черновик и ещё").await;
+}
+
+#[tokio::test]
+async fn the_real_cursor_follows_wide_text_and_any_size_is_survived() {
+    let me = Operator::new().await;
+    let mut session = in_a_prompt(&me, &[]).await;
+    session.keys("你好a");
+    session.see("你好a").await;
+    for (columns, rows) in [(10, 3), (1, 1), (100, 30)] {
+        let drawn = session.raw.len();
+        set_size(session.terminal.as_ref().unwrap(), columns, rows);
+        session.signal(Signal::WINCH);
+        let look = || {
+            session.read();
+            session.raw[drawn..].windows(4).any(|bytes| bytes == b"\x1b[2J").then_some(())
+        };
+        until(|| "a frame at the new size".into(), look).await;
+    }
+    let follows = || {
+        let screen = session.read();
+        let (row, column) = screen.cursor_position();
+        (!screen.hide_cursor() && screen.cell(row, column.checked_sub(5)?)?.contents() == "你").then_some(())
+    };
+    until(|| "the cursor after the text".into(), follows).await;
+}
+
+#[tokio::test]
+async fn the_editor_gets_the_terminal_and_its_text_comes_back() {
+    let me = Operator::new().await;
+    let mut session = in_a_prompt(&me, &[("EDITOR", r#"printf 'Your line: '; read line; echo "$line" >> "$1""#)]).await;
+    session.keys("first\x07");
+    session.see("Your line:").await;
+    assert!(session.is_restored());
+    session.keys("second\r");
+    session.see("Reason: first").await;
+    session.keys("\r");
+    assert_eq!(until(|| "the write".into(), || me.tap.writes().pop()).await.json()["reason"], "first\nsecond");
+}
+
+#[tokio::test]
+async fn a_token_command_can_prompt_before_the_screen_is_taken() {
+    let me = Operator::new().await;
+    me.configure(r#"token_command = 'printf Passphrase: >&2; read word; [ "$word" = open ] && echo "$TOKEN"'"#);
+    let mut session = Session::open(&me, &[], &[]);
+    session.see("Passphrase:").await;
+    session.keys("open\r");
+    session.see("Cases 17").await;
+    session.keys("y");
+    session.see("sent to the terminal").await;
+    assert!(String::from_utf8_lossy(&session.raw).contains("\x1b]52;c;TS0xMDQx"));
+}
+
+#[tokio::test]
+async fn with_no_config_a_form_adds_the_first_connection() {
+    let me = Operator::new().await;
+    let config = me.path(".config/eva-console/config.toml");
+    fs::remove_file(&config).unwrap();
+    let mut session = Session::open(&me, &[], &[]);
+    session.see("Connect to your first agent").await;
+    session.keys(&format!("{}\r\x15mail\r\x15eva:user/7\rwrong\r\r", me.tap.url));
+    session.see("UNAUTHORIZED").await;
+    assert!(!config.exists());
+    session.keys(&format!("\x1b[A\x15{}\r\r", me.token));
+    session.see("Cases 17").await;
+    assert_eq!(
+        fs::read_to_string(config).unwrap(),
+        format!("actor = \"eva:user/7\"\n\n[agents.mail]\nurl = \"{}\"\n", me.tap.url)
+    );
+    assert!(!String::from_utf8_lossy(&session.raw).contains(&me.token));
+    me.expect("status", 0, "ready").await;
+}
