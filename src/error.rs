@@ -19,6 +19,7 @@ pub enum Kind {
     Failed,
     NoToken,
     NotOffered,
+    TooLarge,
     /// No byte of the request reached the service.
     NotConnected,
     /// A time-out or a cut: the service may have acted.
@@ -99,7 +100,12 @@ impl Error {
             Kind::Conflict => 3,
             Kind::Http(problem) if problem.denial.is_some() => 4,
             Kind::UnknownOutcome => 5,
-            Kind::Failed | Kind::NotOffered | Kind::NotConnected | Kind::Interrupted | Kind::Http(_) => 1,
+            Kind::Failed
+            | Kind::TooLarge
+            | Kind::NotOffered
+            | Kind::NotConnected
+            | Kind::Interrupted
+            | Kind::Http(_) => 1,
         }
     }
 }

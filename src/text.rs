@@ -47,6 +47,11 @@ pub fn unix_newlines(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
+/// A secret as it was pasted or piped. The newline after one line is not part of it; in a key of many lines it is.
+pub fn secret(given: &str) -> &str {
+    Some(given.trim_matches(['\r', '\n'])).filter(|line| !line.contains('\n')).unwrap_or(given)
+}
+
 pub fn width(text: &str) -> usize {
     safe(text).width()
 }
@@ -111,6 +116,11 @@ pub fn size(bytes: u64) -> String {
 pub fn shell_word(text: &str) -> String {
     let plain = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "/._-@:=+,".contains(c));
     if plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
+/// FNV-1a. Unlike the standard library's hash it is the same in every release, so it can be stored.
+pub fn digest(text: &str) -> u32 {
+    text.bytes().fold(0x811c_9dc5, |sum, byte| (sum ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
 #[cfg(test)]

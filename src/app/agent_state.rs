@@ -14,7 +14,10 @@ use crate::{
     error::{Error, Result},
     form::Form,
     json::Change,
-    workflows::tail::Link,
+    workflows::{
+        settings::{Astray, SettingsWrite},
+        tail::Link,
+    },
 };
 
 /// The last good value, which a failed refresh leaves in place and marks stale.
@@ -62,10 +65,9 @@ pub struct OpenSettings {
     pub instance_id: String,
     /// What others changed while there were edits here, masked.
     pub theirs: Vec<Change>,
-    /// The values before the write that is on its way, and those it is meant to leave.
-    pub sending: Option<(Value, Value)>,
-    /// Where the last save did not do what was meant, and the values before it.
-    pub astray: Option<(Vec<Change>, Value)>,
+    /// The write that is on its way, to compare with what is read back.
+    pub sending: Option<SettingsWrite>,
+    pub astray: Option<Astray>,
 }
 
 pub struct AgentState {
@@ -76,6 +78,8 @@ pub struct AgentState {
     pub queue: Remote<Listing>,
     pub settings: Remote<OpenSettings>,
     pub link: Link,
+    /// Why only the history, or only the stream, is read.
+    pub degraded: Option<Error>,
     pub withheld: u64,
     pub malformed: u64,
     /// Cases seen since the last reading of the queue began, and when. That reading may not know of them yet.
@@ -92,6 +96,7 @@ impl AgentState {
             queue: Remote::default(),
             settings: Remote::default(),
             link: Link::Connecting,
+            degraded: None,
             withheld: 0,
             malformed: 0,
             fresher: Vec::new(),

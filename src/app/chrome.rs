@@ -1,5 +1,6 @@
 //! What stands around every tab: the tab bar, the connections, the status line and the footer.
 
+use jiff::tz::TimeZone;
 use ratatui::layout::Rect;
 
 use super::{
@@ -35,7 +36,7 @@ pub fn hints(possible: &[&Binding], layer: &dyn Layer) -> Hints {
         let hint = Line::new(Role::Key, format!(" {}", binding.keys[0])).and(Role::Text, format!(" {word} "));
         match (binding.action, binding.context) {
             _ if word.is_empty() => {}
-            (Action::Palette | Action::Help, _) | (Action::Back, Context::Field | Context::Dialog) => {
+            (Action::Filter | Action::Palette | Action::Help, _) | (Action::Back, Context::Field | Context::Dialog) => {
                 hints.lasting = hints.lasting.join(hint);
             }
             _ => hints.own.push(hint),
@@ -121,10 +122,19 @@ fn connections(shared: &Shared, width: usize) -> Line {
         let (role, mark, state) = health(agent);
         let line = Line::plain(format!(" {} ", agent.name())).and(role, format!("{mark} {state} "));
         let read_only = if agent.connection.read_only { "read-only " } else { "" };
-        line.join(link(&agent.link, shared)).and(Role::Text, " ").and(Role::Warning, read_only)
+        let stream = if agent.manifest.is_loading() {
+            Line::default()
+        } else {
+            link(&agent.link, &shared.zone).and(Role::Text, " ")
+        };
+        line.join(stream).and(Role::Warning, read_only)
     };
     let brief = |agent: &AgentState| {
         let (role, mark, _) = health(agent);
+        let (role, mark) = match agent.link {
+            Link::Stale(_) | Link::Retrying { .. } | Link::Stopped(_) if role != Role::Error => (Role::Warning, "!"),
+            _ => (role, mark),
+        };
         Line::plain(format!(" {} ", agent.name())).and(role, mark)
     };
     // Where all do not fit, the one that is being looked at comes first and in full.
@@ -157,8 +167,8 @@ fn trouble(error: &Error) -> &'static str {
     }
 }
 
-pub fn link(link: &Link, shared: &Shared) -> Line {
-    let clock = |at| time::clock(at, &shared.zone);
+pub fn link(link: &Link, zone: &TimeZone) -> Line {
+    let clock = |at| time::clock(at, zone);
     match link {
         Link::Connecting => Line::muted("connecting"),
         Link::Waiting => Line::muted("no data yet"),

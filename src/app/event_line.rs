@@ -1,6 +1,7 @@
 //! How events, and what was kept back from them, read on every tab.
 
 use jiff::tz::TimeZone;
+use ratatui::layout::Rect;
 
 use super::{
     agent_state::AgentState,
@@ -8,9 +9,9 @@ use super::{
     shared::Shared,
 };
 use crate::{
-    clients::eacp::{events::Severity, set_dialect_entry},
+    clients::eacp::events::Severity,
     text, time,
-    widgets::{Line, Role},
+    widgets::{Canvas, Line, Role, split_top, wrap},
     workflows::tail::Link,
 };
 
@@ -51,10 +52,11 @@ pub fn line(row: &Row, shared: &Shared, style: &Style) -> Line {
         Severity::Ordinary => (Role::Muted, details.severity.to_lowercase()),
     };
     let column = |text: &str, width: usize| if width == 0 { String::new() } else { text::pad(text, width) + " " };
-    let head = Line::muted(when + " ").and(Role::Key, column(agent.name(), style.agent_width));
+    let head = Line::muted(when + if details.time.is_some() { " " } else { "~" })
+        .and(Role::Key, column(agent.name(), style.agent_width));
     let head = head
-        .and(role, column(text::fitting(&severity, 5), 5))
-        .and(Role::Muted, column(&details.kind, style.type_width));
+        .and(role, column(text::fitting(&severity, if text::width(&severity) > 5 { 4 } else { 5 }), 5))
+        .and(Role::Muted, column(&end_of(&details.kind, style.type_width), style.type_width));
     let cut = |text: &str| text::clip(text, style.limit).into_owned();
     match (details.message.is_empty(), style.type_width) {
         (false, _) => head
@@ -66,26 +68,42 @@ pub fn line(row: &Row, shared: &Shared, style: &Style) -> Line {
     }
 }
 
+/// Types that share a long start differ at the end.
+fn end_of(kind: &str, width: usize) -> String {
+    match kind.chars().count().checked_sub(width) {
+        Some(over @ 1..) => format!("…{}", kind.chars().skip(over + 1).collect::<String>()),
+        _ => kind.to_owned(),
+    }
+}
+
 /// Why some of an agent's events are not there.
-pub fn warnings(agent: &AgentState) -> Vec<Line> {
-    let head = || Line::new(Role::Warning, format!("{}: ", agent.name()));
-    let mut lines = Vec::new();
-    if let Link::Retrying { why, .. } | Link::Stopped(why) = &agent.link {
-        lines.push(head().join(Line::error(why)));
+pub fn warnings(agent: &AgentState, zone: &TimeZone) -> Vec<Line> {
+    let link = match &agent.link {
+        Link::Retrying { why, .. } | Link::Stopped(why) => Some(Line::error(why)),
+        Link::Stale(since) => {
+            Some(Line::new(Role::Warning, format!("stale: no heartbeat since {}", time::clock(*since, zone))))
+        }
+        _ => None,
+    };
+    let counted = |count: u64, word: &str, why: &str| {
+        (count > 0).then(|| Line::new(Role::Warning, format!("{count} {word}")).and(Role::Muted, why))
+    };
+    let withheld = counted(agent.withheld, "withheld", ": no masking mark. See the dialect's event_masked");
+    let skipped = counted(agent.malformed, "skipped", ": malformed, or over 1 MB");
+    let all = [link, agent.degraded.as_ref().map(Line::error), withheld, skipped].into_iter().flatten();
+    all.map(|line| Line::new(Role::Warning, format!("{}: ", agent.name())).join(line)).collect()
+}
+
+/// Whole if they fit in a third of `area`, and otherwise a row each. Returns what is left below.
+pub fn draw_warnings(canvas: &mut Canvas, area: Rect, mut warnings: Vec<Line>) -> Rect {
+    let room = (usize::from(area.height) / 3).max(2);
+    if wrap(&warnings, area.width).len() <= room {
+        return canvas.paragraph(area, &warnings);
     }
-    if agent.withheld > 0 {
-        let advice = format!(
-            " for want of a masking mark. If the agent has its own: {}",
-            set_dialect_entry(agent.name(), "event_masked")
-        );
-        lines.push(head().and(Role::Warning, format!("{} withheld", agent.withheld)).and(Role::Muted, advice));
+    if warnings.len() > room {
+        let more = warnings.split_off(room - 1).len();
+        warnings.push(Line::new(Role::Warning, format!("and {more} more warnings; ] shows one agent at a time")));
     }
-    if agent.malformed > 0 {
-        lines.push(
-            head()
-                .and(Role::Warning, format!("{} skipped", agent.malformed))
-                .and(Role::Muted, ": malformed, or over 1 MB"),
-        );
-    }
-    lines
+    warnings.iter().enumerate().for_each(|(row, line)| canvas.line(area, row, line));
+    split_top(area, warnings.len()).1
 }

@@ -43,11 +43,12 @@ pub enum Message {
     Tick,
     /// The terminal has taken this frame.
     Drawn(u64),
+    /// The stored drafts and earlier reasons: at the start, and when any console has changed them.
     Restored(Result<(Drafts, Vec<String>)>),
     Watch(usize, watch::Update),
     Outbox(Vec<Listed>),
     Progress(Ticket, String),
-    Written(Flight, Report),
+    Written(Flight, Box<Report>),
     Reply(Ticket, Result<Reply>),
     /// The text of the field that was given to `$EDITOR`.
     Edited(Result<String>),
@@ -81,7 +82,7 @@ pub enum Reply {
     Document(cases::Action),
     Gap(History),
     Settings(settings::Loaded),
-    SettingsHistory(settings::HistoryPage),
+    SettingsHistory(Box<settings::HistoryPage>),
     /// A line for the operator.
     Done(String),
 }
@@ -104,11 +105,19 @@ pub enum Task {
     Write(Flight, Box<Order>),
     Retry(Flight, i64),
     Discard(i64),
-    SaveDrafts(Drafts),
+    SaveDraft(DraftChange),
     RememberReason(String),
     SaveCursor { agent: usize, cursor: Cursor },
     Refresh,
     Ask(Ticket, Request),
+}
+
+#[derive(Debug)]
+pub struct DraftChange {
+    /// The draft's key, and its part.
+    pub place: (String, String),
+    pub old: String,
+    pub new: String,
 }
 
 /// Work that answers with a `Reply`.

@@ -14,6 +14,7 @@ mod scrollback;
 mod shared;
 #[cfg(test)]
 mod tests;
+mod typed;
 
 use std::sync::Arc;
 
@@ -25,7 +26,7 @@ use self::{
     layer::Layer,
     message::{Effect, Exit, Job, Message, Task},
     overlays::{connect::Connect, help, outbox::OutboxView, palette::Palette},
-    shared::Shared,
+    shared::{Shared, Weight},
 };
 use crate::{
     config::{Config, TokenSource},
@@ -47,7 +48,7 @@ pub struct App {
     dialogs: Vec<Box<dyn Layer>>,
     /// A way of quitting that waits for its second press.
     armed: Option<(Action, Timestamp)>,
-    saved_cursors: Vec<Option<u64>>,
+    saved_cursors: Vec<Option<Cursor>>,
 }
 
 impl App {
@@ -75,9 +76,9 @@ impl App {
             Message::Edited(Ok(text)) => self.edit_field(|field| field.set_text(&text)),
             Message::Edited(Err(error)) => self.shared.complain(&error),
             Message::Tick => {
-                self.shared
-                    .notice
-                    .take_if(|notice| !notice.sticky && time::millis_between(notice.since, now) > NOTICE_MS);
+                self.shared.notice.take_if(|notice| {
+                    notice.weight == Weight::Passing && time::millis_between(notice.since, now) > NOTICE_MS
+                });
                 self.save_cursors();
                 self.shared.post(Message::Tick);
             }
@@ -128,6 +129,9 @@ impl App {
                 _ => {}
             }
             self.panes.iter_mut().chain(&mut self.dialogs).for_each(|layer| layer.receive(&message, &mut self.shared));
+            if let Message::Written(flight, report) = &message {
+                self.shared.announce_outcome(flight, report);
+            }
         }
     }
 
@@ -174,7 +178,9 @@ impl App {
 
     fn press(&mut self, key: Key) {
         let now = self.shared.now;
-        self.shared.notice.take_if(|notice| time::millis_between(notice.since, now) > NOTICE_MS);
+        self.shared
+            .notice
+            .take_if(|notice| notice.weight != Weight::Alarm || time::millis_between(notice.since, now) > NOTICE_MS);
         let contexts = self.contexts();
         // A letter is text in a field. In a dialog, a digit must not take the operator to another tab.
         let is_text = matches!(key, Key::Char(_)) && contexts.contains(&Context::Field);
@@ -236,7 +242,9 @@ impl App {
             Action::Interrupt | Action::Quit if is_second_press => self.shared.effects.push(Effect::Exit(Exit::Quit)),
             Action::Interrupt => {
                 self.leave();
-                self.shared.say("Ctrl-C again quits. Drafts are saved");
+                if self.shared.notice.is_none() {
+                    self.shared.say("Ctrl-C again quits. Drafts are saved");
+                }
             }
             Action::Quit if self.shared.flights.is_empty() => self.shared.effects.push(Effect::Exit(Exit::Quit)),
             Action::Quit => self.shared.say("A write is being sent. q again quits, and leaves it in the outbox"),
@@ -304,11 +312,10 @@ impl App {
 
     fn save_cursors(&mut self) {
         for (agent, saved) in self.saved_cursors.iter_mut().enumerate() {
-            if let Some(sequence) = self.shared.events.cursor(agent).filter(|sequence| Some(*sequence) != *saved)
-                && let Some(manifest) = &self.shared.agents[agent].manifest.value
+            if let Some(manifest) = &self.shared.agents[agent].manifest.value
+                && let Some(cursor) = self.shared.events.cursor(agent, manifest.instance_id())
+                && saved.replace(cursor.clone()).as_ref() != Some(&cursor)
             {
-                *saved = Some(sequence);
-                let cursor = Cursor { instance_id: manifest.instance_id(), sequence };
                 self.shared.run(Task::SaveCursor { agent, cursor });
             }
         }

@@ -1,12 +1,14 @@
 //! The events in memory, for all agents in one order, within a count and a size; and which of them the filter shows.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{collections::VecDeque, ops::RangeInclusive, sync::Arc};
 
 use jiff::Timestamp;
 
 use crate::{
-    clients::eacp::events::{self, Event, Record, Severity},
+    clients::eacp::events::{Event, Record, Severity},
     config::{Config, Dialect},
+    store::cursors::Cursor,
+    text,
     workflows::filter::Query,
 };
 
@@ -14,6 +16,7 @@ use crate::{
 const SWEEP: usize = 2000;
 /// What a row costs besides its text.
 const ROW_BYTES: usize = size_of::<Row>() + 32;
+const HELD_LIMIT: usize = 1000;
 pub const RATE_BUCKETS: usize = 24;
 pub const RATE_BUCKET_SECONDS: i64 = 5;
 
@@ -84,7 +87,12 @@ pub struct Bucket {
 struct Source {
     name: String,
     dialect: Arc<Dialect>,
+    /// The sieve's query in this agent's dialect.
+    query: Query,
     cursor: Option<u64>,
+    /// The event at the cursor, or its fingerprint from an earlier run.
+    newest: Result<Event, Option<u32>>,
+    gap: Option<(u64, u64)>,
     rate: [Bucket; RATE_BUCKETS],
 }
 
@@ -94,6 +102,8 @@ pub struct Scrollback {
     sieve: Sieve,
     /// The rows before this one have not been judged by the present sieve.
     unjudged_before: Option<RowId>,
+    /// The shown rows in this range are being read, and do not scroll out.
+    pub held: Option<RangeInclusive<RowId>>,
     arrivals: u64,
     bytes: usize,
     row_limit: usize,
@@ -110,7 +120,10 @@ impl Scrollback {
         let source = |agent: &crate::config::Connection| Source {
             name: agent.name.clone(),
             dialect: agent.dialect.clone(),
+            query: Query::default(),
             cursor: None,
+            newest: Err(None),
+            gap: None,
             rate: Default::default(),
         };
         Self {
@@ -118,6 +131,7 @@ impl Scrollback {
             sources: config.agents.iter().map(source).collect(),
             sieve: Sieve::default(),
             unjudged_before: None,
+            held: None,
             arrivals: 0,
             bytes: 0,
             row_limit: config.events.scrollback.max(1),
@@ -142,14 +156,24 @@ impl Scrollback {
         self.rows.get(self.position(id)).filter(|row| row.id == id)
     }
 
-    pub fn cursor(&self, agent: usize) -> Option<u64> {
-        self.sources[agent].cursor
+    pub fn cursor(&self, agent: usize, instance_id: String) -> Option<Cursor> {
+        let source = &self.sources[agent];
+        let fingerprint =
+            source.newest.as_ref().map_or_else(|kept| *kept, |event| Some(event.fingerprint(&source.dialect)));
+        Some(Cursor { instance_id, sequence: source.cursor?, fingerprint, gap: source.gap })
+    }
+
+    pub fn has_gap(&self) -> bool {
+        self.sources
+            .iter()
+            .enumerate()
+            .any(|(agent, source)| source.gap.is_some() && self.sieve.agent.is_none_or(|only| only == agent))
     }
 
     /// Newest first.
     pub fn of_case<'a>(&'a self, agent: usize, id: &'a str) -> impl Iterator<Item = &'a Row> {
         let subject = Subject::Case(id.to_owned());
-        let digest = Some(events::digest(id));
+        let digest = Some(text::digest(id));
         let may_be = move |row: &&Row| row.agent == agent && row.event().is_some_and(|event| event.case == digest);
         self.rows
             .iter()
@@ -180,20 +204,21 @@ impl Scrollback {
         let mut bucket = Some(self.sources[agent].rate[slot])
             .filter(|old| old.number == number)
             .unwrap_or(Bucket { number, ..Bucket::default() });
+        self.sources[agent].advance(&records);
         for record in records {
-            self.sources[agent].cursor = record.sequence().or(self.sources[agent].cursor);
             let Record::Event(event) = record else { continue };
             bucket.events += 1;
             bucket.errors += u64::from(event.severity == Severity::Error);
             let shown = self.push(at, agent, Content::Event(event));
             self.arrived_shown += u64::from(shown);
-            self.evict();
         }
         self.sources[agent].rate[slot] = bucket;
+        self.evict();
     }
 
     pub fn add_restart(&mut self, agent: usize, now: Timestamp) {
-        self.sources[agent].cursor = Some(0);
+        let source = &mut self.sources[agent];
+        (source.cursor, source.newest, source.gap) = (Some(0), Err(None), None);
         // A gap is told in the old numbers, which now mean other events.
         self.rows.retain(|row| row.agent != agent || !matches!(row.content, Content::Gap { .. }));
         self.push(self.newest_ms(now), agent, Content::Restarted);
@@ -205,28 +230,38 @@ impl Scrollback {
         agent: usize,
         records: Vec<Record>,
         after: u64,
-        left_off: Option<u64>,
+        left_off: Option<Cursor>,
         now: Timestamp,
     ) {
-        self.sources[agent].cursor = records.iter().filter_map(Record::sequence).max().or(Some(after));
+        let (unread, left_off) = (
+            left_off.as_ref().and_then(|cursor| cursor.gap),
+            left_off.map(|cursor| (cursor.sequence, cursor.fingerprint)),
+        );
+        let missed = left_off.filter(|(sequence, _)| *sequence < after).map(|(sequence, _)| (sequence, after));
+        // A gap of an earlier run that was never loaded joins this one.
+        let gap = [unread, missed]
+            .into_iter()
+            .flatten()
+            .reduce(|old, new| (old.0, new.1))
+            .map(|(from, until)| (from, until.min(after)));
+        let source = &mut self.sources[agent];
+        let fingerprint = left_off.filter(|(sequence, _)| *sequence == after).and_then(|(_, fingerprint)| fingerprint);
+        (source.cursor, source.newest, source.gap) =
+            (Some(after), Err(fingerprint), gap.filter(|(from, until)| from < until));
+        source.advance(&records);
         let mut placed = self.placed(agent, records, 1, now.as_millisecond());
         let first_ms = placed.first().map_or(now.as_millisecond(), |(at, _)| *at);
-        if let Some(left_off) = left_off.filter(|left_off| *left_off < after) {
-            self.push(0, agent, Content::LeftOff);
+        if let Some((after, until)) = self.sources[agent].gap {
             // Just before its agent's first event, and after whatever is loaded into it later.
-            let gap = Content::Gap { after: left_off, until: after };
-            self.rows.push_back(Row {
-                id: RowId(first_ms - 1, u64::MAX - agent as u64),
-                agent,
-                content: gap,
-                shown: true,
-            });
-        } else if let Some(left_off) = left_off {
-            let seen = placed.partition_point(
-                |(_, content)| matches!(content, Content::Event(event) if event.sequence <= Some(left_off)),
-            );
-            let at = placed[..seen].last().map_or(first_ms, |(at, _)| *at);
-            placed.insert(seen, (at, Content::LeftOff));
+            let id = RowId(first_ms - 1, u64::MAX - agent as u64);
+            self.rows.push_back(Row { id, agent, content: Content::Gap { after, until }, shown: true });
+        }
+        if missed.is_some() {
+            self.push(0, agent, Content::LeftOff);
+        } else if let Some((left_off, _)) = left_off {
+            let is_seen = |(_, content): &(i64, Content)| matches!(content, Content::Event(event) if event.sequence <= Some(left_off));
+            let seen = placed.partition_point(is_seen);
+            placed.insert(seen, (placed[..seen].last().map_or(first_ms, |(at, _)| *at), Content::LeftOff));
         }
         self.merge(agent, placed);
     }
@@ -236,6 +271,7 @@ impl Scrollback {
         let index = self.position(gap);
         let Some(&Row { agent, content: Content::Gap { until, .. }, .. }) = self.get(gap) else { return };
         let floor = self.rows.range(..index).rev().find(|row| row.agent == agent).map_or(0, |row| row.id.0);
+        self.sources[agent].gap = reached.map(|after| (after, until));
         match reached {
             Some(after) => self.rows[index].content = Content::Gap { after, until },
             None => drop(self.rows.remove(index)),
@@ -250,6 +286,7 @@ impl Scrollback {
 
     /// The rows are judged a slice at a time by `sweep`, newest first, so that no key waits for all of them.
     pub fn set_sieve(&mut self, sieve: Sieve) {
+        self.sources.iter_mut().for_each(|source| source.query = sieve.query.for_events(&source.dialect));
         self.sieve = sieve;
         self.rows.iter_mut().for_each(|row| row.shown = false);
         self.shown = 0;
@@ -278,7 +315,7 @@ impl Scrollback {
     fn passes(&self, agent: usize, content: &Content) -> bool {
         let (sieve, source) = (&self.sieve, &self.sources[agent]);
         let matches = |event: &Event| {
-            sieve.query.matches(&event.raw, &event.labels(&source.name))
+            source.query.matches(&event.raw, &event.labels(&source.name))
                 && sieve
                     .subject
                     .as_ref()
@@ -325,24 +362,39 @@ impl Scrollback {
     }
 
     fn evict(&mut self) {
-        while (self.kept > self.row_limit || (self.bytes > self.byte_limit && self.kept > 1))
+        let mut spared = Vec::new();
+        while (self.kept > self.row_limit || self.bytes > self.byte_limit)
+            && self.rows.len() > 1
             && let Some(row) = self.rows.pop_front()
         {
-            if row.event().is_some() {
+            let is_read =
+                row.shown && self.held.as_ref().is_some_and(|held| held.contains(&row.id)) && spared.len() < HELD_LIMIT;
+            if is_read || matches!(row.content, Content::Gap { .. }) {
+                spared.push(row);
+            } else if row.event().is_some() {
                 self.bytes -= row.bytes();
                 self.kept -= 1;
                 self.shown -= usize::from(row.shown);
                 self.scrolled_out += 1;
             }
         }
+        spared.into_iter().rev().for_each(|row| self.rows.push_front(row));
     }
 }
 
 impl Source {
+    fn advance(&mut self, records: &[Record]) {
+        if let Some(record) =
+            records.iter().max_by_key(|record| record.sequence()).filter(|record| record.sequence() > self.cursor)
+        {
+            (self.cursor, self.newest) = (record.sequence(), record.event().cloned().ok_or(None));
+        }
+    }
+
     fn is_about(&self, event: &Event, subject: &Subject) -> bool {
         match subject {
             Subject::Case(id) => {
-                event.case == Some(events::digest(id)) && event.details(&self.dialect).case_id.as_ref() == Some(id)
+                event.case == Some(text::digest(id)) && event.details(&self.dialect).case_id.as_ref() == Some(id)
             }
             Subject::Job(id) => {
                 (event.raw.contains(id.as_str()) || event.raw.contains('\\'))

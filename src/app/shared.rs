@@ -9,29 +9,32 @@ use super::{
     layer::Layer,
     message::{Effect, Flight, Message, Request, Task, Ticket},
     scrollback::Scrollback,
+    typed::Typed,
 };
 use crate::{
     clients::eacp::events::Record,
     config::Config,
     error::{Error, Result},
     outbox::{Listed, Outcome, State},
-    store::drafts::Drafts,
     text,
     widgets::{Line, Role},
     workflows::{Present, Report, tail, watch},
 };
 
-// The parts of a draft.
-pub const REASON: &str = "reason";
-pub const EDITS: &str = "edits";
-pub const FILE: &str = "file";
-const DRAFT_PARTS: [&str; 3] = [REASON, EDITS, FILE];
-
 pub struct Notice {
     pub line: Line,
     pub since: Timestamp,
-    /// Stays until the operator has had time to read it and then presses a key.
-    pub sticky: bool,
+    pub weight: Weight,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Weight {
+    /// Goes at the next key, or by itself.
+    Passing,
+    /// Goes at the next key.
+    Answer,
+    /// Came unasked, perhaps while the operator was typing. Goes at a key once there has been time to read it.
+    Alarm,
 }
 
 pub struct Shared {
@@ -46,14 +49,14 @@ pub struct Shared {
     pub events: Scrollback,
     pub outbox: Vec<Listed>,
     pub flights: Vec<Flight>,
-    /// Newest first.
-    pub reasons: Vec<String>,
+    pub typed: Typed,
+    /// Set by a prompt that shows an outcome in place, so that the status line does not repeat it.
+    pub outcome_is_shown: bool,
     pub notice: Option<Notice>,
     pub last_copied: Option<String>,
     pub effects: Vec<Effect>,
     pub(super) opening: Vec<Box<dyn Layer>>,
     pub(super) posted: VecDeque<Message>,
-    drafts: Drafts,
     tickets: u64,
 }
 
@@ -69,13 +72,13 @@ impl Shared {
             current: 0,
             outbox: Vec::new(),
             flights: Vec::new(),
-            reasons: Vec::new(),
+            typed: Typed::default(),
+            outcome_is_shown: false,
             notice: None,
             last_copied: None,
             effects: Vec::new(),
             opening: Vec::new(),
             posted: VecDeque::new(),
-            drafts: Drafts::new(),
             tickets: 0,
         }
     }
@@ -104,18 +107,31 @@ impl Shared {
     }
 
     pub fn say(&mut self, text: impl Into<String>) {
-        self.notice = Some(Notice { line: Line::plain(text), since: self.now, sticky: false });
+        self.notify(Line::plain(text), Weight::Passing);
+    }
+
+    pub fn alarm(&mut self, error: &Error) {
+        let others = if self.has_alarm() { " (O lists the earlier failures)" } else { "" };
+        self.notify(Line::error(error).and(Role::Muted, others), Weight::Alarm);
+    }
+
+    fn has_alarm(&self) -> bool {
+        self.notice.as_ref().is_some_and(|notice| notice.weight == Weight::Alarm)
+    }
+
+    fn notify(&mut self, line: Line, weight: Weight) {
+        self.notice = Some(Notice { line, since: self.now, weight });
     }
 
     pub fn complain(&mut self, error: &Error) {
-        self.notice = Some(Notice { line: Line::error(error), since: self.now, sticky: true });
+        self.notify(Line::error(error), Weight::Answer);
     }
 
     pub fn report(&mut self, result: &Result<String>) {
         match result {
             Ok(text) if text.is_empty() => {}
-            Ok(text) => self.notice = Some(Notice { line: Line::new(Role::Good, text), since: self.now, sticky: true }),
-            Err(error) => self.complain(error),
+            Ok(text) => self.notify(Line::new(Role::Good, text), Weight::Answer),
+            Err(error) => self.notify(Line::error(error), Weight::Alarm),
         }
     }
 
@@ -125,24 +141,6 @@ impl Shared {
         self.say(format!("Copy: {characters} sent to the terminal. If the clipboard is empty, Y shows the text"));
         self.last_copied = Some(copied.clone());
         self.effects.push(Effect::Copy(copied));
-    }
-
-    pub fn draft(&self, key: &str, part: &str) -> &str {
-        self.drafts.get(&(key.to_owned(), part.to_owned())).map_or("", String::as_str)
-    }
-
-    pub fn set_draft(&mut self, key: &str, part: &str, text: String) {
-        if self.draft(key, part) != text {
-            let place = (key.to_owned(), part.to_owned());
-            self.drafts.insert(place.clone(), text.clone());
-            self.run(Task::SaveDrafts(Drafts::from([(place, text)])));
-        }
-    }
-
-    pub fn remember_reason(&mut self, reason: &str) {
-        self.reasons.retain(|old| old != reason);
-        self.reasons.insert(0, reason.to_owned());
-        self.run(Task::RememberReason(reason.to_owned()));
     }
 
     pub fn is_sending(&self, agent: usize, target: &str) -> bool {
@@ -162,10 +160,10 @@ impl Shared {
     pub(super) fn absorb(&mut self, message: &mut Message) {
         match message {
             Message::Restored(Ok((drafts, reasons))) => {
-                (self.drafts, self.reasons) = (std::mem::take(drafts), std::mem::take(reasons))
+                self.typed.restore(std::mem::take(drafts), std::mem::take(reasons))
             }
             Message::Restored(Err(error)) => {
-                self.complain(&error.clone().next("Until that is mended, nothing can be sent"))
+                self.alarm(&error.clone().next("Until that is mended, nothing can be sent"))
             }
             Message::Watch(agent, update) => self.absorb_update(*agent, update),
             Message::Outbox(listed) => self.outbox = std::mem::take(listed),
@@ -187,6 +185,7 @@ impl Shared {
                 }
             }
             watch::Update::Tail(tail::Update::Link(link)) => agent.link = link.clone(),
+            watch::Update::Tail(tail::Update::Degraded(why)) => agent.degraded = Some(why.clone()),
             watch::Update::Tail(tail::Update::Restarted) => self.events.add_restart(index, self.now),
             watch::Update::Tail(tail::Update::Live(records)) => {
                 self.count_dropped(index, records);
@@ -194,7 +193,7 @@ impl Shared {
             }
             watch::Update::Tail(tail::Update::History { records, after, left_off }) => {
                 self.count_dropped(index, records);
-                self.events.add_history(index, std::mem::take(records), *after, *left_off, self.now);
+                self.events.add_history(index, std::mem::take(records), *after, left_off.take(), self.now);
             }
         }
     }
@@ -212,24 +211,23 @@ impl Shared {
         if let Some(Ok(Present::Case(case))) = &report.present {
             self.agents[flight.agent].saw_case(case, self.now);
         }
-        let what = format!("{} of {} on {}", flight.action, flight.target, self.agents[flight.agent].name());
-        match report.outcome.result() {
-            Ok(_) => {
-                self.notice = Some(Notice {
-                    line: Line::new(Role::Good, format!("Done: {what}")),
-                    since: self.now,
-                    sticky: false,
-                })
-            }
-            Err(error) if matches!(report.outcome, Outcome::Unknown { .. }) => {
-                self.complain(&error.about(what).next("O opens the outbox"))
-            }
-            Err(error) => self.complain(&error.about(what).next("The draft is kept")),
+        if let (Outcome::Done(_), Some((key, reason))) = (&report.outcome, &flight.draft) {
+            self.spend_draft(key, reason);
         }
-        if let (Outcome::Done(_), Some((key, reason))) = (&report.outcome, &flight.draft)
-            && self.draft(key, REASON).trim() == reason
-        {
-            DRAFT_PARTS.into_iter().for_each(|part| self.set_draft(key, part, String::new()));
+    }
+
+    /// After the layers have heard of it. A success never covers a failure that has not been read.
+    pub(super) fn announce_outcome(&mut self, flight: &Flight, report: &Report) {
+        let what = format!("{} of {} on {}", flight.action, flight.target, self.agents[flight.agent].name());
+        let checked = if matches!(report.present, Some(Ok(Present::Settings(_)))) { ", and read back" } else { "" };
+        match report.outcome.result() {
+            _ if std::mem::take(&mut self.outcome_is_shown) => {}
+            Ok(_) if self.has_alarm() => {}
+            Ok(_) => self.notify(Line::new(Role::Good, format!("Done: {what}{checked}")), Weight::Passing),
+            Err(error) if matches!(report.outcome, Outcome::Unknown { .. }) => {
+                self.alarm(&error.about(what).next("O opens the outbox"))
+            }
+            Err(error) => self.alarm(&error.about(what).next("What you typed is kept")),
         }
     }
 }

@@ -217,8 +217,11 @@ fn correction(agent: &Agent, case: &Case, assignments: &[Assignment]) -> Result<
             ))
             .next(format!("To add one, give its type too: {}:=JSON", row.path)));
         }
-        form.assign(&row, assignment.widget(&row), &assignment.text)
-            .map_err(|fault| Error::usage(fault).about(&row.path))?;
+        form.assign(&row, assignment.widget(&row), &assignment.text).map_err(|fault| {
+            Error::usage(fault)
+                .about(&row.path)
+                .next(format!("A field keeps its type. To change that, write {}:=JSON", row.path))
+        })?;
     }
     triage::correction(&form)
 }
@@ -232,11 +235,23 @@ impl Audit {
         action: impl FnOnce(&Case) -> Result<Action>,
     ) -> Result<()> {
         outbox::writable(&agent.http.connection)?;
-        outbox_command::warn_of_open_writes(services, agent, &triage::target(&self.id)).await;
+        let earlier = outbox_command::warn_of_open_writes(services, agent, &triage::target(&self.id)).await;
         let case = triage::read(agent, &self.id).await.map_err(|error| error.about("not sent"))?;
         // The case's own version goes back, in its own type. If it has none that we can read, the operator's does.
         let version = match &case.version {
             Some(present) if json::plain(present) == json::plain(&self.expected_version) => present.clone(),
+            Some(present) if present.is_number() && !self.expected_version.is_number() => {
+                return Err(Error::usage("--expected-version must be a number, as this agent's versions are"));
+            }
+            // The operator's own earlier write may be what moved the version.
+            Some(present) if let Some(id) = earlier => {
+                let message = format!(
+                    "{} is at version {present} now, perhaps through write {id}, whose outcome is unknown",
+                    self.id
+                );
+                return Err(Error::new(Kind::UnknownOutcome, message)
+                    .next(format!("Nothing more was sent. `eva-console outbox retry {id}` finds out")));
+            }
             Some(_) => {
                 return Err(conflict(
                     &case,
@@ -250,7 +265,8 @@ impl Audit {
         let (actor, reason) = (services.config.actor.clone(), self.reason);
         let order =
             CaseWrite { instance_id: case.instance_id, case_id: self.id, version, action, actor, reason, draft: None };
-        let report = triage::apply(&services.outbox, agent, order, &output::note).await;
+        let report =
+            outbox_command::unless_stopped(triage::apply(&services.outbox, agent, order, &output::note)).await?;
         match (report.outcome.result(), report.present.as_ref().and_then(|present| present.as_ref().ok())) {
             (Ok(_), Some(Present::Case(case))) if output.json => output.record(&case.raw),
             (Ok(reply), _) if output.json => output.record(&reply.to_string()),

@@ -2,25 +2,21 @@
 
 use clap::Args;
 use jiff::tz::TimeZone;
-use tokio::{
-    signal::unix::{SignalKind, signal},
-    sync::mpsc,
-};
+use tokio::sync::mpsc;
 
 use super::output::{self, Output};
 use crate::{
     app::message::Exit,
     config::{Config, Overrides},
     demo,
-    error::{Context, Result},
+    error::Result,
     runtime::{Console, tty},
     text,
     widgets::Theme,
     workflows::Services,
 };
 
-const DEMO_GREETING: &str =
-    "A demo: two sample agents, and a colleague who works the same queue. 2 opens the cases, ? lists the keys";
+const DEMO_GREETING: &str = "A demo: two sample agents, and a colleague who works the same queue";
 
 #[derive(Args)]
 pub struct Demo {
@@ -77,9 +73,7 @@ async fn show(config: Config, greeting: String) -> Result<Exit> {
 }
 
 async fn serve(demo: &demo::Demo, output: &mut Output) -> Result<()> {
-    let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
-    let [interrupt, terminate, hang_up] = kinds.map(|kind| signal(kind).context("cannot watch signals"));
-    let (mut interrupt, mut terminate, mut hang_up) = (interrupt?, terminate?, hang_up?);
+    let stopped = super::stop_signal()?;
     if output.json {
         for agent in &demo.agents {
             output
@@ -99,10 +93,6 @@ async fn serve(demo: &demo::Demo, output: &mut Output) -> Result<()> {
     }
     output.flush()?;
     output::note("Serving until Ctrl-C.");
-    tokio::select! {
-        _ = interrupt.recv() => {}
-        _ = terminate.recv() => {}
-        _ = hang_up.recv() => {}
-    }
+    stopped.await;
     Ok(())
 }

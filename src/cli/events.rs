@@ -67,7 +67,7 @@ impl Events {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
         let (agent, options) = (one_agent(services).await?, services.config.events);
         let manifest = agent.manifest().await?;
-        if !manifest.offers("event_history") && !(self.follow && manifest.offers("event_stream")) {
+        if !(manifest.offers("event_history") || (self.follow && manifest.offers("event_stream"))) {
             let error = Error::failed(format!("{} keeps no history of events", agent.name()));
             return Err(if manifest.offers("event_stream") {
                 error.next("--follow reads its stream")
@@ -75,8 +75,12 @@ impl Events {
                 error.next("It offers no stream either")
             });
         }
+        if self.last.is_some() && !manifest.offers("event_history") {
+            output::note("This agent keeps no history, so --last has no effect: all that its stream sends is printed.");
+        }
         let zone = if options.utc { TimeZone::UTC } else { TimeZone::system() };
-        let (query, left) = (self.filter.unwrap_or_default(), self.count.unwrap_or(u64::MAX));
+        let (query, left) =
+            (self.filter.unwrap_or_default().for_events(agent.dialect()), self.count.unwrap_or(u64::MAX));
         let mut printer = Printer { agent, output, query, zone, left, withheld: 0, malformed: 0, reported: None };
         let count = self.last.map_or(DEFAULT_LAST, |last| last as usize);
         let result = match (self.follow, self.after) {
@@ -130,6 +134,7 @@ impl Printer<'_> {
                 Some(Update::Link(Link::Stale(since))) => {
                     output::note(format!("No heartbeat since {}. Reconnecting.", time::clock(since, &self.zone)))
                 }
+                Some(Update::Degraded(why)) => output::note(format!("warning: {why}.")),
                 Some(Update::Link(_)) => {}
                 None => return Err(tail.await.unwrap_or_else(|fault| Error::failed(fault.to_string()))),
             }

@@ -13,6 +13,7 @@ mod status;
 use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
 use clap::{Args, Parser, Subcommand};
+use tokio::signal::unix::{SignalKind, signal};
 
 use self::output::Output;
 use crate::{
@@ -163,4 +164,18 @@ fn gravest(mut failures: Vec<Error>) -> Result<()> {
     let last = failures.pop();
     failures.iter().for_each(output::complain);
     last.map_or(Ok(()), Err)
+}
+
+/// Watches from now on, and ends at the first signal that asks the program to stop.
+fn stop_signal() -> Result<impl Future<Output = ()>> {
+    let watch = |kind| signal(kind).context("cannot watch signals");
+    let (mut interrupt, mut terminate, mut hang_up) =
+        (watch(SignalKind::interrupt())?, watch(SignalKind::terminate())?, watch(SignalKind::hangup())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hang_up.recv() => {}
+        }
+    })
 }

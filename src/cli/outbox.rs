@@ -170,13 +170,24 @@ async fn retry(services: &Services, entries: Vec<Entry>, mut failures: Vec<Error
     gravest(failures).and(printed)
 }
 
-pub async fn warn_of_open_writes(services: &Services, agent: &Agent, target: &str) {
-    for listed in services.outbox.list(0).await.unwrap_or_default() {
-        if listed.is_open_for(&agent.http.connection, target) {
-            let (id, action, state) = (listed.entry.id, &listed.entry.write.action, listed.state());
-            output::note(format!(
-                "warning: write {id} ({action} of {target}) may have landed: it is {state}. See `eva-console outbox show {id}`."
-            ));
-        }
+/// Returns the last such write's id.
+pub async fn warn_of_open_writes(services: &Services, agent: &Agent, target: &str) -> Option<i64> {
+    let open = services.outbox.list(0).await.unwrap_or_default();
+    let warn = |listed: &Listed| {
+        let (id, action, state) = (listed.entry.id, &listed.entry.write.action, listed.state());
+        output::note(format!(
+            "warning: write {id} ({action} of {target}) may have landed: it is {state}. See `eva-console outbox show {id}`."
+        ));
+        id
+    };
+    open.iter().filter(|listed| listed.is_open_for(&agent.http.connection, target)).map(warn).max()
+}
+
+/// A command that is stopped in the middle of a write says where that write is to be found.
+pub async fn unless_stopped<T>(write: impl Future<Output = T>) -> Result<T> {
+    let stopped = super::stop_signal()?;
+    tokio::select! {
+        outcome = write => Ok(outcome),
+        () = stopped => Err(Error::new(Kind::UnknownOutcome, "stopped while a write was on its way").next("If `eva-console outbox list` shows it, it may have landed")),
     }
 }

@@ -15,12 +15,12 @@ use crate::{
     clients::eacp::Agent,
     error::{Error, Kind, Result},
     files,
-    form::{Finding, Form, Schema, secrets},
+    form::{Finding, Form, Schema, parse, secrets},
     json, outbox, text,
     widgets::document,
     workflows::{
         Present, Services,
-        settings::{self, Loaded, SettingsWrite},
+        settings::{self, Astray, Loaded, SettingsWrite},
     },
 };
 
@@ -67,6 +67,9 @@ pub struct Audit {
     /// Print the differences and send nothing
     #[arg(long)]
     dry_run: bool,
+    /// Send a list whole even though that may erase a secret which the agent does not show
+    #[arg(long)]
+    erase_hidden_secrets: bool,
 }
 
 impl Command {
@@ -83,7 +86,8 @@ impl Command {
             },
             Self::History => history(agent, &*schema().await?, output).await,
             Self::Check { file } => {
-                let (document, schema) = (read(&file)?, schema().await?);
+                let schema = schema().await?;
+                let document = read(&file, &Form::new(schema.clone(), json!({})))?;
                 if schema.is_inferred() {
                     return Err(Error::failed(format!("{} has no schema to check against", agent.name())));
                 }
@@ -101,8 +105,9 @@ impl Command {
             }
             Self::Apply { file, mut audit } => {
                 audit.check_writable(agent)?;
-                let (document, loaded) = (read(&file)?, settings::load(agent).await?);
+                let loaded = settings::load(agent).await?;
                 let mut form = loaded.form();
+                let document = read(&file, &form)?;
                 form.replace_all(document.values);
                 audit.expected_version = audit.expected_version.or(document.version);
                 audit.save(services, agent, loaded, form, output).await
@@ -113,6 +118,9 @@ impl Command {
 
 fn print(loaded: &Loaded, output: &mut Output) -> Result<()> {
     let values = secrets::masked(&loaded.schema, &loaded.values);
+    if parse::has_rounded_integer(&values) {
+        output::note("warning: an integer beyond 64 bits is shown rounded. It is never sent back.");
+    }
     if output.json {
         return output.record(&json!({"version": loaded.version, "values": values}).to_string());
     }
@@ -147,12 +155,15 @@ struct Document {
     is_from_get: bool,
 }
 
-fn read(file: &Path) -> Result<Document> {
+fn read(file: &Path, form: &Form) -> Result<Document> {
     let text = files::read_text(file, FILE_LIMIT)?;
     let mut whole = json::parse_strictly(&text)
         .map_err(|fault| Error::failed(format!("{} is not JSON: {fault}", file.display())))?;
-    if whole.as_object().is_some_and(|map| map.len() == 2 && map.contains_key("version") && map.contains_key("values"))
-    {
+    // Taken for bare values, a file from `get` with its version removed or a note added would remove every setting.
+    let is_setting = form.rows().iter().any(|row| row.path == json::Path::default().key("values"));
+    let keys = whole.as_object().map_or(0, |map| map.len());
+    let is_from_get = if whole.get("version").is_some() { keys == 2 || !is_setting } else { keys == 1 && !is_setting };
+    if is_from_get && whole.get("values").is_some_and(|values| values.is_object() || values.is_array()) {
         let version = Some(whole["version"].take()).filter(|version| !version.is_null());
         return Ok(Document { values: whole["values"].take(), version, is_from_get: true });
     }
@@ -194,7 +205,9 @@ async fn assign(form: &mut Form, assignment: &Assignment) -> Result<()> {
     };
     let is_asked = assignment.text == "-" && form.may_hold_secret(path);
     let text = match () {
-        () if is_asked => login::read_hidden(&format!("{path}: ")).await?.trim_end_matches(['\r', '\n']).to_owned(),
+        () if is_asked => {
+            login::read_hidden(&format!("{path}: ")).await.map(|given| text::secret(&given).to_owned())?
+        }
         () if row.secret && !is_removal => return Err(from_argument()),
         () => assignment.text.clone(),
     };
@@ -255,19 +268,26 @@ impl Audit {
                 if output.json { output.record(&record(change)) } else { output.line(&change.to_string()) }
             });
         };
+        if patch.may_erase_secret && !self.erase_hidden_secrets {
+            return Err(Error::failed("nothing was sent, because a secret could be erased")
+                .next("Give the secret too, or pass --erase-hidden-secrets"));
+        }
         outbox_command::warn_of_open_writes(services, agent, settings::TARGET).await;
         let Loaded { instance_id, version, values: before, .. } = loaded;
         let order = SettingsWrite {
             instance_id,
             version,
-            before: before.clone(),
+            before,
+            meant: form.current().clone(),
             patch,
             actor: services.config.actor.clone(),
             reason,
             draft: None,
         };
-        let report = settings::save(&services.outbox, agent, order, &output::note).await;
-        report.outcome.result()?;
+        let report =
+            outbox_command::unless_stopped(settings::save(&services.outbox, agent, order.clone(), &output::note))
+                .await?;
+        let reply = report.outcome.result()?.clone();
         let Some(Present::Settings(saved)) = report
             .present
             .transpose()
@@ -275,9 +295,11 @@ impl Audit {
         else {
             return Ok(());
         };
-        let wrong = saved.form().mismatches(form.current(), &before);
-        if !wrong.is_empty() {
-            return Err(astray(&wrong, &saved, before, agent));
+        if let Some(astray) = order.verify(&reply, &saved, agent.dialect()) {
+            return Err(went_astray(astray, agent));
+        }
+        if !order.patch.secrets.is_empty() {
+            output::note("A secret cannot be read back, so the agent's word is taken for it.");
         }
         if output.json {
             return print(&saved, output);
@@ -298,21 +320,22 @@ fn invalid(faults: Vec<Finding>) -> Error {
     ))
 }
 
-fn astray(wrong: &[json::Change], saved: &Loaded, before: Value, agent: &Agent) -> Error {
-    let named = |change: &json::Change| {
-        format!("{} is {}, not {}", change.path, json::exact(change.new.as_ref()), json::exact(change.old.as_ref()))
+fn went_astray(astray: Astray, agent: &Agent) -> Error {
+    let named = |change: &json::Change| match (&change.new, &change.old) {
+        (_, Some(meant)) if secrets::is_mask(meant) => format!("the secret {} did not take", change.path),
+        (found, meant) => {
+            format!("{} is {}, not {}", change.path, json::exact(found.as_ref()), json::exact(meant.as_ref()))
+        }
     };
     let error = Error::failed(format!(
         "the agent accepted the write, but {}",
-        wrong.iter().map(named).collect::<Vec<_>>().join("; ")
+        astray.wrong.iter().map(named).collect::<Vec<_>>().join("; ")
     ));
-    let (now, before) = (secrets::masked(&saved.schema, &saved.values), secrets::masked(&saved.schema, &before));
     let word = |change: json::Change| match change.new.unwrap_or_default() {
-        value if secrets::is_mask(&value) => format!("{}=-", change.path.pointer()),
+        Value::String(text) if text.starts_with(secrets::MASK) => format!("{}=-", change.path.pointer()),
         value => format!("{}:={value}", change.path.pointer()),
     };
-    let words: Vec<_> =
-        json::changes(&now, &before).into_iter().map(|change| text::shell_word(&word(change))).collect();
+    let words: Vec<_> = astray.restoring.into_iter().map(|change| text::shell_word(&word(change))).collect();
     if words.is_empty() {
         return error.next("The settings are as they were before, so there is nothing to restore");
     }

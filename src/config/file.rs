@@ -1,10 +1,9 @@
 //! The config file's format: reading it with mistakes placed by line and key, and adding a connection to it.
 
-use std::{fs, ops::Range, path::Path};
+use std::{fs, path::Path};
 
 use indexmap::IndexMap;
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::{Address, Connection, Dialect, EventOptions, TokenSource};
 use crate::{
@@ -18,12 +17,12 @@ const SIZE_LIMIT: u64 = 1 << 20;
 #[serde(default, deny_unknown_fields)]
 pub struct Contents {
     pub actor: Option<String>,
-    pub theme: Option<Spanned<String>>,
+    pub theme: Option<String>,
     pub bell: bool,
     pub viewer: Option<String>,
     pub download_dir: Option<String>,
     pub events: EventOptions,
-    agents: IndexMap<Spanned<String>, AgentTable>,
+    agents: IndexMap<String, AgentTable>,
     // One file serves every release, so the sections of tabs that are not built yet are accepted.
     #[serde(rename = "hall")]
     _hall: toml::Table,
@@ -40,11 +39,11 @@ struct AgentTable {
     token_file: Option<String>,
     ca_file: Option<String>,
     client_cert: Option<String>,
-    proxy: Option<Spanned<String>>,
+    proxy: Option<String>,
     #[serde(default)]
     read_only: bool,
     #[serde(default)]
-    dialect: IndexMap<Spanned<String>, toml::Value>,
+    dialect: IndexMap<String, toml::Value>,
 }
 
 pub struct ConfigFile<'a> {
@@ -61,13 +60,12 @@ impl<'a> ConfigFile<'a> {
 
     pub fn contents(&self) -> Result<Contents> {
         let document = toml::Deserializer::parse(&self.text).map_err(|error| {
-            let span = error.span().unwrap_or_default();
-            self.mistake(span.clone(), self.key_on_line(span.start), error.message())
+            let offset = error.span().unwrap_or_default().start;
+            Error::usage(error.message()).about(self.place_at(offset, self.key_on_line(offset)))
         })?;
         serde_path_to_error::deserialize(document).map_err(|error| {
-            let names = error.path().iter().map(ToString::to_string);
-            let key = names.filter(|name| !name.starts_with("$__")).collect::<Vec<_>>().join(".");
-            self.mistake(error.inner().span().unwrap_or_default(), &key, error.inner().message())
+            let offset = error.inner().span().unwrap_or_default().start;
+            Error::usage(error.inner().message()).about(self.place_at(offset, &error.path().to_string()))
         })
     }
 
@@ -75,8 +73,9 @@ impl<'a> ConfigFile<'a> {
         contents.agents.iter().map(|(name, table)| self.agent(name, table)).collect()
     }
 
-    fn agent(&self, name: &Spanned<String>, table: &AgentTable) -> Result<Connection> {
-        let key = format!("agents.{name}");
+    fn agent(&self, name: &str, table: &AgentTable) -> Result<Connection> {
+        let mistake =
+            |below: &[&str], fault: &str| Error::usage(fault).about(self.place(&[&["agents", name], below].concat()));
         let mut sources = [
             table.token_env.clone().map(TokenSource::Variable),
             table.token_command.clone().map(TokenSource::Command),
@@ -86,24 +85,27 @@ impl<'a> ConfigFile<'a> {
         .flatten();
         let token = sources.next().unwrap_or(TokenSource::Stored);
         if sources.next().is_some() {
-            return Err(self.mistake(name.span(), &key, "keep one of token_env, token_command and token_file"));
+            return Err(mistake(&[], "keep one of token_env, token_command and token_file"));
         }
-        if let Some(proxy) = table.proxy.as_ref().filter(|proxy| !is_proxy(proxy.get_ref())) {
+        if table.token_env.as_ref().is_some_and(|name| !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')) {
+            return Err(mistake(
+                &["token_env"],
+                "this takes the name of a variable, such as MAIL_TOKEN, and not the token",
+            ));
+        }
+        if table.proxy.as_ref().is_some_and(|proxy| !is_proxy(proxy)) {
             let fix = "write it as http://HOST:PORT, https://HOST:PORT, socks5://HOST:PORT or socks5h://HOST:PORT";
-            return Err(self.mistake(proxy.span(), &format!("{key}.proxy"), fix));
+            return Err(mistake(&["proxy"], fix));
         }
-        let overrides = table.dialect.iter().map(|(entry, value)| (entry.get_ref().clone(), value.clone()));
-        let dialect = Dialect::with(overrides).map_err(|(entry, fault)| {
-            let place = table.dialect.keys().find(|name| *name.get_ref() == entry).unwrap_or(name);
-            self.mistake(place.span(), &format!("{key}.dialect.{entry}"), &fault)
-        })?;
+        let dialect =
+            Dialect::with(table.dialect.clone()).map_err(|(entry, fault)| mistake(&["dialect", &entry], &fault))?;
         Ok(Connection {
-            name: name.get_ref().clone(),
+            name: name.to_owned(),
             address: table.url.clone(),
             token,
             ca_file: table.ca_file.as_deref().map(|file| self.locate(file)),
             client_cert: table.client_cert.as_deref().map(|file| self.locate(file)),
-            proxy: table.proxy.clone().map(Spanned::into_inner),
+            proxy: table.proxy.clone(),
             read_only: table.read_only,
             dialect: dialect.into(),
         })
@@ -114,20 +116,28 @@ impl<'a> ConfigFile<'a> {
         self.path.parent().unwrap_or(Path::new("")).join(files::expand_home(typed))
     }
 
-    pub fn line_of(&self, offset: usize) -> String {
-        let line = self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
-        format!("{}, line {line}", self.path.display())
+    /// The file, line and key of a value, for a message about it.
+    pub fn place(&self, keys: &[&str]) -> String {
+        let document = toml_edit::Document::parse(self.text.as_str()).ok();
+        let item =
+            document.as_ref().and_then(|document| keys.iter().try_fold(document.as_item(), |item, key| item.get(key)));
+        self.place_at(item.and_then(toml_edit::Item::span).unwrap_or_default().start, &keys.join("."))
     }
 
     // The line itself is never quoted: someone may have put a token on it.
-    fn mistake(&self, span: Range<usize>, key: &str, fault: &str) -> Error {
+    fn place_at(&self, offset: usize, key: &str) -> String {
+        let line = self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
         let key = if key.is_empty() { String::new() } else { format!(", key {key}") };
-        Error::usage(format!("{}{key}: {fault}", self.line_of(span.start)))
+        format!("{}, line {line}{key}", self.path.display())
     }
 
     fn key_on_line(&self, offset: usize) -> &str {
         let start = self.text.get(..offset).and_then(|before| before.rfind('\n')).map_or(0, |newline| newline + 1);
-        self.text[start..].lines().next().and_then(|line| line.split_once('=')).map_or("", |(key, _)| key.trim())
+        let line = self.text[start..].lines().next().unwrap_or_default().trim();
+        line.strip_prefix('[')
+            .and_then(|table| table.split(']').next())
+            .or_else(|| Some(line.split_once('=')?.0.trim()))
+            .unwrap_or_default()
     }
 }
 
@@ -166,6 +176,8 @@ mod tests {
             ("token = \"hunter\"", "line 4, key agents.mail.token: unknown field"),
             ("read_only = \"yes\"", "line 4, key agents.mail.read_only: invalid type"),
             ("token_env = hunter", "line 4, key token_env:"),
+            ("token_env = \"hunter-2\"", "line 4, key agents.mail.token_env: this takes the name"),
+            ("[agents.mail]", "line 4, key agents.mail: duplicate"),
             ("proxy = \"localhost:1080\"", "line 4, key agents.mail.proxy: write it as"),
             ("token_env = \"A\"\ntoken_file = \"b\"", "line 2, key agents.mail: keep one"),
             ("[agents.mail.dialect]\nlist_item = []", "line 5, key agents.mail.dialect.list_item: no such"),

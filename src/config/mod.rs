@@ -106,14 +106,13 @@ impl Config {
         let contents = file.contents()?;
         let mut agents = choose_agents(file.agents(&contents)?, overrides)?;
         agents.iter_mut().for_each(|agent| agent.read_only |= overrides.read_only);
+        let origin = |is_flag: bool, key: &str| if is_flag { format!("--{key}") } else { file.place(&[key]) };
         let actor = overrides.actor.clone().or(contents.actor).unwrap_or_else(login_at_host).trim().to_owned();
         if actor.is_empty() {
-            return Err(Error::usage("the actor is empty").next("Set actor in the config, or pass --actor"));
+            return Err(Error::usage("the actor is empty").about(origin(overrides.actor.is_some(), "actor")));
         }
-        let (theme, theme_origin) = match (&overrides.theme, &contents.theme) {
-            (None, Some(name)) => (name.get_ref().clone(), format!("{}, key theme", file.line_of(name.span().start))),
-            (flag, _) => (flag.clone().unwrap_or("terminal".to_owned()), "--theme".to_owned()),
-        };
+        let theme = overrides.theme.clone().or(contents.theme).unwrap_or("terminal".to_owned());
+        let theme_origin = origin(overrides.theme.is_some(), "theme");
         Ok(Self {
             actor,
             theme,

@@ -121,10 +121,12 @@ impl Token {
     pub fn how_to_renew(&self) -> String {
         let login = format!("`eva-console login {}`", text::shell_word(&self.name));
         match &self.source {
-            TokenSource::Variable(name) => format!("Put a valid token in ${name}, or press L in the console"),
-            TokenSource::Command(_) => "Check what token_command prints; L in the console runs it again".to_owned(),
+            TokenSource::Variable(name) => format!("Put a valid token in ${name}, or press L on a tab of the console"),
+            TokenSource::Command(_) => {
+                "Check what token_command prints; L on a tab of the console runs it again".to_owned()
+            }
             TokenSource::File(path) => format!("Put a valid token in {}, or run {login}", path.display()),
-            TokenSource::Stored | TokenSource::Given(_) => format!("Run {login}, or press L in the console"),
+            TokenSource::Stored | TokenSource::Given(_) => format!("Run {login}, or press L on a tab of the console"),
         }
     }
 

@@ -50,7 +50,7 @@ impl Vault {
                 return token::parse(&text);
             }
         }
-        Err(Error::failed("none is stored"))
+        Err(Error::failed("you have not logged in"))
     }
 
     /// Stores the token and removes older ones elsewhere, which could hide it. Says where it is and for how long.

@@ -94,6 +94,9 @@ fn explain(error: &ValidationError, document: &Value, found: &mut Vec<Finding>) 
         Fault::MinItems { limit } | Fault::MinProperties { limit } => format!("needs at least {limit} entries"),
         Fault::MaxItems { limit } | Fault::MaxProperties { limit } => format!("may have at most {limit} entries"),
         Fault::UniqueItems => "has the same entry twice".to_owned(),
+        Fault::Pattern { pattern } if pattern.len() > 60 => {
+            "does not have the form that the schema asks for".to_owned()
+        }
         Fault::Pattern { pattern } => format!("must match {pattern}"),
         Fault::Format { format } => format!("is not a valid {format}"),
         Fault::Not { .. } | Fault::FalseSchema => "is not allowed here".to_owned(),

@@ -1,8 +1,11 @@
 //! The form engine: a document, an optional schema, and the operator's edits to it. It does no I/O.
 
+mod draft;
 mod findings;
+mod given;
 pub mod parse;
 pub mod patch;
+mod redactor;
 mod rows;
 mod schema;
 pub mod secrets;
@@ -12,12 +15,12 @@ mod tests;
 
 use std::{collections::HashMap, sync::Arc};
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::rows::{Layout, in_list};
 pub use self::{
     findings::Finding,
+    redactor::Redactor,
     rows::{Row, Widget},
     schema::Schema,
 };
@@ -28,10 +31,14 @@ pub struct Form {
     schema: Arc<Schema>,
     original: Value,
     current: Value,
-    /// `current` as it may be shown.
+    /// `original` and `current` as they may be shown, and where `current` holds secrets.
+    masked_original: Value,
     masked: Value,
+    secrets: Vec<Path>,
     opened: HashMap<Path, bool>,
     variants: HashMap<Path, usize>,
+    /// What a field held under a variant that the operator has since left.
+    set_aside: HashMap<(Path, usize), Value>,
     /// Text that is not a value yet. It is kept, and blocks saving.
     unfinished: HashMap<Path, String>,
     /// Fields that someone else changed too: `old` is what both started from, `new` is theirs.
@@ -45,22 +52,17 @@ pub struct Form {
     rows: Vec<Row>,
 }
 
-/// The stored form of a draft. It holds no secret.
-#[derive(Default, Serialize, Deserialize)]
-struct Draft {
-    /// Path, old and new. Each value is a list of none or one, because null is not the same as unset.
-    edits: Vec<(Path, Vec<Value>, Vec<Value>)>,
-    unfinished: Vec<(Path, String)>,
-}
-
 impl Form {
     pub fn new(schema: Arc<Schema>, document: Value) -> Self {
         let mut form = Self {
             inherited: findings::of(&schema, &document),
+            masked_original: secrets::masked(&schema, &document),
             schema,
             original: document.clone(),
             current: document,
             masked: Value::Null,
+            secrets: Vec::new(),
+            set_aside: HashMap::new(),
             opened: HashMap::new(),
             variants: HashMap::new(),
             unfinished: HashMap::new(),
@@ -95,13 +97,12 @@ impl Form {
     }
 
     pub fn row_at(&self, path: &Path) -> Row {
-        self.layout(&self.opened).row_at(path)
+        self.layout().row_at(path)
     }
 
-    /// Also those inside sections that the operator has closed.
+    /// Also those inside sections that are closed.
     pub fn all_rows(&self) -> Vec<Row> {
-        let open = self.opened.iter().filter(|(_, open)| **open).map(|(path, _)| (path.clone(), true));
-        self.layout(&open.collect()).rows()
+        Layout { everything: true, ..self.layout() }.rows()
     }
 
     pub fn findings(&self) -> &[Finding] {
@@ -163,92 +164,6 @@ impl Form {
         Ok(())
     }
 
-    /// As `type_in`, for text that was given whole and not edited from the old value. A field that may be of
-    /// several types takes the first that the text reads as and the schema accepts, its present one first.
-    pub fn assign(&mut self, row: &Row, widget: &Widget, text: &str) -> Result<(), String> {
-        let as_variant = |variant| {
-            let variants = HashMap::from([(row.path.clone(), variant)]);
-            let mut blank = self.current.clone();
-            row.path.put(&mut blank, None);
-            Layout { current: &blank, original: &blank, variants: &variants, ..self.layout(&self.opened) }
-                .row_at(&row.path)
-                .widget
-        };
-        let others = (0..row.variants.len()).filter(|_| widget == &row.widget).map(as_variant);
-        let read = |widget: Widget| match widget {
-            Widget::Text { .. } if row.secret => Ok(text.into()),
-            Widget::Text { .. } => parse::value(&widget, text, row.path.get(&self.current)),
-            _ if row.nullable && text.trim() == "null" => Ok(Value::Null),
-            _ => parse::value(&widget, text, row.path.get(&self.current)),
-        };
-        let readings: Vec<_> = [widget.clone()].into_iter().chain(others).map(read).collect();
-        let accepted =
-            readings.iter().flatten().find(|value| self.objection_to(&row.path, Some((*value).clone())).is_none());
-        let value = accepted.or(readings.iter().flatten().next()).cloned().map_or_else(|| readings[0].clone(), Ok)?;
-        self.set(&row.path, Some(value));
-        let given = secrets::paths(&self.schema, &self.current)
-            .into_iter()
-            .filter(|secret| secret.starts_with(&row.path) || row.path.starts_with(secret));
-        let given: Vec<_> = given
-            .filter_map(|secret| {
-                if secret.starts_with(&row.path) { secret } else { row.path.clone() }.get(&self.current).cloned()
-            })
-            .collect();
-        self.typed_secrets.extend(given);
-        Ok(())
-    }
-
-    /// Whether the schema, or a list or map that is there, provides for this path. A slip of a name does not.
-    pub fn has_place_for(&self, path: &Path) -> bool {
-        let Some((parent, last)) = path.parent().zip(path.0.last()) else { return true };
-        let (holder, held) = (self.row_at(&parent), parent.get(&self.current));
-        let fits = match (last, &holder.widget) {
-            (Step::Index(index), _) => held.and_then(Value::as_array).is_some_and(|items| *index <= items.len()),
-            (Step::Key(_), Widget::Section) => !self.schema.is_inferred() && !self.row_at(path).unlisted,
-            (Step::Key(_), _) => false,
-        };
-        fits && (held.is_some() || self.has_place_for(&parent))
-    }
-
-    /// The faults of the document by itself. One that came from an agent may lack the secrets that it hides.
-    pub fn faults_as_a_whole(&self, may_lack_secrets: bool) -> Vec<Finding> {
-        if may_lack_secrets {
-            return self.findings.clone();
-        }
-        self.inherited
-            .iter()
-            .filter(|fault| !fault.path.get(&self.original).is_some_and(secrets::is_mask))
-            .cloned()
-            .collect()
-    }
-
-    /// Takes a whole document as the edited one. Where it has no secret, or a mask, the present secret stays.
-    pub fn replace_all(&mut self, mut document: Value) {
-        for path in secrets::paths(&self.schema, &document) {
-            let is_new = |value: &&Value| !secrets::is_mask(value) && path.get(&self.original) != Some(value);
-            match path.get(&document).filter(is_new) {
-                Some(value) => self.typed_secrets.push(value.clone()),
-                None if in_list(&path) => {}
-                None => path.put(&mut document, None),
-            }
-        }
-        for path in secrets::paths(&self.schema, &self.original) {
-            let has_parent = path.parent().is_some_and(|parent| parent.get(&document).is_some_and(|p| !p.is_null()));
-            let is_missing = path.get(&document).map_or(!in_list(&path), secrets::is_mask);
-            if has_parent && is_missing {
-                path.put(&mut document, path.get(&self.original).cloned());
-            }
-        }
-        self.set(&Path::default(), Some(document));
-    }
-
-    /// `sent` has been saved, so only what was edited since is still an edit.
-    pub fn mark_saved(&mut self, sent: Value) {
-        self.original = sent;
-        self.clashes.clear();
-        self.refresh();
-    }
-
     pub fn text_to_edit(&self, row: &Row, widget: &Widget) -> String {
         if row.secret { String::new() } else { parse::text(widget, row.path.get(&self.masked)) }
     }
@@ -291,7 +206,7 @@ impl Form {
         );
         let sibling = held.and_then(|held| held.get(0).or_else(|| held.as_object()?.values().next()));
         if path.get(&self.current).is_none() {
-            let blank = self.layout(&self.opened).shape_at(&path, None).blank(sibling);
+            let blank = self.layout().shape_at(&path, None).blank(sibling);
             self.set(&path, Some(blank));
         }
         self.reveal(&path);
@@ -311,7 +226,7 @@ impl Form {
 
     /// Fields that both variants have keep their values.
     pub fn choose_variant(&mut self, path: &Path, variant: usize) {
-        let layout = self.layout(&self.opened);
+        let layout = self.layout();
         let (old, new) = (layout.shape_at(path, None), layout.shape_at(path, Some(variant)));
         if old.variant == variant && path.get(&self.current).is_some_and(|value| !value.is_null()) {
             return;
@@ -325,6 +240,11 @@ impl Form {
                 fresh.entry(key).or_insert_with(|| kept.clone());
             }
         }
+        let left = old.variant;
+        let value = self.set_aside.remove(&(path.clone(), variant)).unwrap_or(value);
+        self.set_aside.extend(
+            path.get(&self.current).filter(|held| !held.is_null()).map(|held| ((path.clone(), left), held.clone())),
+        );
         self.variants.insert(path.clone(), variant);
         self.set(path, Some(value));
     }
@@ -334,76 +254,11 @@ impl Form {
         self.refresh();
     }
 
-    /// Lays the edits over a newer document.
-    pub fn rebase(&mut self, schema: Arc<Schema>, newer: Value) {
-        let mut edits = self.changes();
-        // An open clash is still measured from what both sides started with.
-        for edit in &mut edits {
-            if let Some(clash) = self.clashes.iter().find(|clash| clash.path == edit.path) {
-                edit.old.clone_from(&clash.old);
-            }
-        }
-        self.inherited = findings::of(&schema, &newer);
-        (self.schema, self.original, self.current) = (schema, newer.clone(), newer);
-        let base = self.original.clone();
-        self.lay_over(edits, &base);
-    }
-
-    pub fn settle_clash(&mut self, path: &Path, keep_mine: bool) {
-        self.set(path, path.get(if keep_mine { &self.current } else { &self.original }).cloned());
-    }
-
-    /// The edits as text to store, with the text that is being typed. Empty if there are none.
-    pub fn draft(&self, typing: Option<(&Path, &str)>) -> String {
-        let edits = json::changes(&secrets::masked(&self.schema, &self.original), &self.masked);
-        let edits = edits.into_iter().filter(|edit| !edit.new.as_ref().is_some_and(secrets::is_mask)).map(|edit| {
-            let clash = self.clashes.iter().find(|clash| clash.path == edit.path && !self.may_hold_secret(&edit.path));
-            let old = clash.map_or(edit.old, |clash| clash.old.clone());
-            (edit.path, Vec::from_iter(old), Vec::from_iter(edit.new))
-        });
-        let texts = self.unfinished.iter().map(|(path, text)| (path, text.as_str())).chain(typing);
-        let texts = texts.filter(|(path, _)| !self.may_hold_secret(path));
-        let draft = Draft {
-            edits: edits.collect(),
-            unfinished: texts.map(|(path, text)| (path.clone(), text.to_owned())).collect(),
-        };
-        if draft.edits.is_empty() && draft.unfinished.is_empty() {
-            String::new()
-        } else {
-            serde_json::to_string(&draft).unwrap_or_default()
-        }
-    }
-
-    pub fn restore(&mut self, stored: &str) {
-        let Ok(draft) = serde_json::from_str::<Draft>(stored) else { return };
-        let edits =
-            draft.edits.into_iter().map(|(path, mut old, mut new)| Change { path, old: old.pop(), new: new.pop() });
-        self.unfinished.extend(draft.unfinished);
-        self.lay_over(edits.collect(), &secrets::masked(&self.schema, &self.original));
-    }
-
     /// Whether the field, or any field that the schema allows inside it, is a secret.
     pub fn may_hold_secret(&self, path: &Path) -> bool {
         self.row_at(path).secret
-            || secrets::paths(&self.schema, &self.current)
-                .iter()
-                .any(|secret| secret.starts_with(path) || path.starts_with(secret))
-            || self.layout(&self.opened).shape_at(path, None).allows_secret_inside()
-    }
-
-    /// `base` is the document in the form that the edits' old values were taken from.
-    fn lay_over(&mut self, edits: Vec<Change>, base: &Value) {
-        self.clashes.clear();
-        for edit in edits {
-            let theirs = edit.path.get(base);
-            if theirs != edit.old.as_ref() && theirs != edit.new.as_ref() {
-                self.clashes.push(Change { path: edit.path.clone(), old: edit.old, new: theirs.cloned() });
-            }
-            if theirs != edit.new.as_ref() {
-                edit.path.put(&mut self.current, edit.new);
-            }
-        }
-        self.refresh();
+            || self.secrets.iter().any(|secret| secret.starts_with(path) || path.starts_with(secret))
+            || self.layout().shape_at(path, None).allows_secret_inside()
     }
 
     /// Takes away the empty sections that were made only to hold a field that is now gone.
@@ -424,18 +279,14 @@ impl Form {
         let outside = |path: &Path| path == list || !path.starts_with(list);
         self.opened.retain(|path, _| outside(path));
         self.variants.retain(|path, _| outside(path));
+        self.set_aside.retain(|(path, _), _| outside(path));
         self.objections.retain(|objection| outside(&objection.path));
         self.unfinished.retain(|path, _| outside(path));
     }
 
-    fn layout<'a>(&'a self, opened: &'a HashMap<Path, bool>) -> Layout<'a> {
-        Layout {
-            schema: &self.schema,
-            original: &self.original,
-            current: &self.current,
-            opened,
-            variants: &self.variants,
-        }
+    fn layout(&self) -> Layout<'_> {
+        let Self { schema, original, current, opened, variants, .. } = self;
+        Layout { schema, original, current, opened, variants, everything: false }
     }
 
     fn validate(&self, document: &Value) -> Vec<Finding> {
@@ -452,10 +303,21 @@ impl Form {
     }
 
     fn refresh(&mut self) {
-        self.rows = self.layout(&self.opened).rows();
-        self.masked = secrets::masked(&self.schema, &self.current);
+        self.rows = self.layout().rows();
+        self.secrets = secrets::paths(&self.schema, &self.current);
+        self.masked = secrets::masked_at(&self.secrets, &self.current);
         self.findings = self.validate(&self.current);
-        self.findings.extend(self.unfinished.keys().map(|path| Finding::new(path.clone(), "the edit is unfinished")));
+        for (path, text) in &self.unfinished {
+            let row = self.row_at(path);
+            let why = match self.read(&row, &row.widget, text) {
+                _ if row.secret && text.is_empty() => {
+                    "a new secret was typed here and is never stored: type it again, or undo".to_owned()
+                }
+                Err(fault) => format!("the edit is unfinished: {fault}"),
+                Ok(_) => "the edit is unfinished: end it with Enter, or undo".to_owned(),
+            };
+            self.findings.push(Finding::new(path.clone(), why));
+        }
         self.findings.extend(self.objections.iter().cloned());
     }
 }

@@ -12,7 +12,10 @@ pub fn value(widget: &Widget, text: &str, old: Option<&Value>) -> Result<Value, 
         // Spaces at the ends are a slip, unless the field is one that has them.
         Widget::Text { multiline } => {
             let spaced = *multiline || old.and_then(Value::as_str).is_some_and(|old| old != old.trim());
-            Ok(if spaced { text } else { trimmed }.into())
+            let text = if spaced { text } else { trimmed };
+            // A text field has only newlines, and an edit must not change how the lines end.
+            let had_crlf = old.and_then(Value::as_str).is_some_and(|old| old.contains("\r\n")) && !text.contains('\r');
+            Ok(if had_crlf { text.replace('\n', "\r\n").into() } else { text.into() })
         }
         Widget::Integer => match number(trimmed)? {
             whole if !whole.is_f64() => Ok(whole.into()),
@@ -49,7 +52,7 @@ pub fn text(widget: &Widget, value: Option<&Value>) -> String {
     match (widget, value) {
         (Widget::Json, Some(value)) => format!("{value:#}"),
         (_, None | Some(Value::Null)) => String::new(),
-        (_, Some(value)) => json::plain(value),
+        (_, Some(value)) => json::plain(value).replace("\r\n", "\n"),
     }
 }
 

@@ -8,7 +8,10 @@ use super::{
     Schema, secrets,
     shape::{Shape, is_of_type, type_of},
 };
-use crate::json::{self, Path, Step};
+use crate::{
+    json::{self, Path, Step},
+    text,
+};
 
 /// Past this many rows, sections that hold no values stay closed. References can multiply without end.
 const ROW_BUDGET: usize = 10_000;
@@ -59,6 +62,8 @@ pub struct Layout<'a> {
     pub current: &'a Value,
     pub opened: &'a HashMap<Path, bool>,
     pub variants: &'a HashMap<Path, usize>,
+    /// Also open the sections that are null or that the operator has closed, as a search needs.
+    pub everything: bool,
 }
 
 impl<'a> Layout<'a> {
@@ -115,15 +120,20 @@ impl<'a> Layout<'a> {
             let child = Shape::of(self.schema, &shape.child(&step), value, self.variants.get(&path).copied());
             let mut row = self.row(&path, &child, Some(parent));
             if let Step::Key(key) = &step {
-                row.required = required.contains(key.as_str());
+                row.required =
+                    required.contains(key.as_str()) && parent.path.get(self.current).is_some_and(Value::is_object);
                 row.unlisted = !parent.grows && !listed.contains(key.as_str());
                 if !listed.contains(key.as_str()) {
                     row.title.clone_from(key);
                 }
             }
             let recursive = child.parts.iter().any(|part| ancestors.iter().any(|seen| ptr::eq(*seen, *part)));
-            let usually_open = value.map_or(!recursive && rows.len() < ROW_BUDGET, |value| !value.is_null());
-            row.open = row.is_container() && self.opened.get(&path).copied().unwrap_or(usually_open);
+            let usually_open = match value {
+                Some(value) if !value.is_null() => true,
+                empty => !recursive && rows.len() < ROW_BUDGET && (empty.is_none() || self.everything),
+            };
+            let chosen = self.opened.get(&path).copied().filter(|open| *open || !self.everything);
+            row.open = row.is_container() && chosen.unwrap_or(usually_open);
             rows.push(row.clone());
             if row.open {
                 self.add_children(&row, &child, ancestors, rows);
@@ -134,10 +144,16 @@ impl<'a> Layout<'a> {
 
     fn row(&self, path: &Path, shape: &Shape<'a>, parent: Option<&Row>) -> Row {
         let sample = [path.get(self.current), path.get(self.original)].into_iter().flatten().find(|v| !v.is_null());
-        let widget = self.widget(shape, sample);
+        let (widget, held) =
+            (self.widget(shape, sample), path.get(self.current).and_then(Value::as_array).map_or(0, Vec::len));
         let title = match (path.0.last(), shape.text("title")) {
             (Some(Step::Index(index)), _) => format!("#{}", index + 1),
-            (_, Some(title)) if shape.variants.is_empty() || shape.parts[0].get("title").is_some() => title.to_owned(),
+            (_, Some(title)) if shape.parts[0].get("title").is_some() => title.to_owned(),
+            // A title behind a reference names the type, which several fields may share.
+            (Some(Step::Key(key)), Some(title)) if shape.variants.is_empty() => {
+                let bare = |text: &str| text.to_lowercase().replace(['_', '-', ' '], "");
+                if bare(title) == bare(key) { title.to_owned() } else { format!("{key} ({title})") }
+            }
             (Some(Step::Key(key)), _) => key.clone(),
             (None, _) => "(all)".to_owned(),
         };
@@ -155,7 +171,13 @@ impl<'a> Layout<'a> {
             variants: shape.variants.iter().map(|variant| shape.variant_title(*variant)).collect(),
             variant: shape.variant,
             open: false,
-            grows: widget == Widget::List || (widget == Widget::Section && shape.takes_new_keys()),
+            grows: match widget {
+                Widget::List => {
+                    shape.keyword("maxItems").and_then(Value::as_u64).is_none_or(|most| (held as u64) < most)
+                }
+                Widget::Section => shape.takes_new_keys(),
+                _ => false,
+            },
             widget,
         }
     }
@@ -167,6 +189,7 @@ impl<'a> Layout<'a> {
             // A value of the wrong build is shown as it is, not hidden behind an empty section.
             (Some(name), Some(value)) if is_container(name) && !is_of_type(value, name) => return Widget::Json,
             (Some(name), _) => name,
+            (None, Some(value)) if value.is_i64() || value.is_u64() => "integer",
             (None, Some(value)) => type_of(value),
             (None, None) if shape.parts.is_empty() => "string",
             (None, None) => return Widget::Json,
@@ -212,7 +235,7 @@ fn limits(shape: &Shape) -> Vec<String> {
     ];
     let phrase = |(keyword, phrase): (&str, &str)| {
         let limit = shape.keyword(keyword).filter(|limit| !limit.is_boolean())?;
-        Some(phrase.replace("{}", &json::plain(limit)))
+        Some(phrase.replace("{}", &text::clip(&json::plain(limit), 40)))
     };
     phrases.into_iter().filter_map(phrase).chain(shape.flag("deprecated").then(|| "deprecated".to_owned())).collect()
 }

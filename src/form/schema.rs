@@ -1,9 +1,14 @@
 //! A JSON Schema, compiled, with its local references followed. Nothing is ever fetched for it.
 
-use std::{collections::HashMap, fmt, ptr, sync::OnceLock};
+use std::{
+    collections::HashMap,
+    fmt, ptr,
+    sync::{Mutex, OnceLock, PoisonError},
+};
 
 use jsonschema::{ValidationOptions, Validator, ValidatorMap};
 use percent_encoding::percent_decode_str;
+use regex::Regex;
 use serde_json::{Map, Value};
 
 use crate::json;
@@ -13,6 +18,7 @@ pub struct Schema {
     root: Box<Value>,
     pub(super) validator: Option<Validator>,
     branches: OnceLock<Option<(ValidatorMap, HashMap<usize, String>)>>,
+    patterns: Mutex<HashMap<String, Option<Regex>>>,
     pub(super) may_hold_secrets: bool,
     /// What cannot be checked here and is left to the agent.
     pub caveat: Option<String>,
@@ -26,7 +32,14 @@ impl Schema {
     /// For a document that has no schema: each field's type is that of its value.
     pub fn inferred() -> Self {
         let root = Box::new(Value::Object(Map::new()));
-        Self { root, validator: None, branches: OnceLock::new(), may_hold_secrets: true, caveat: None }
+        Self {
+            root,
+            validator: None,
+            branches: OnceLock::new(),
+            patterns: Mutex::default(),
+            may_hold_secrets: true,
+            caveat: None,
+        }
     }
 
     /// The same, for data in which a row of stars is masked personal data and not a secret.
@@ -45,7 +58,14 @@ impl Schema {
             caveat =
                 Some(format!("The agent's schema is not valid, so values are not checked here: {}", fault.masked()));
         }
-        Self { root: Box::new(root), validator: built.ok(), branches: OnceLock::new(), may_hold_secrets: true, caveat }
+        Self {
+            root: Box::new(root),
+            validator: built.ok(),
+            branches: OnceLock::new(),
+            patterns: Mutex::default(),
+            may_hold_secrets: true,
+            caveat,
+        }
     }
 
     pub fn root(&self) -> &Value {
@@ -63,6 +83,15 @@ impl Schema {
             pointer if pointer.is_empty() || pointer.starts_with('/') => resource.pointer(pointer),
             anchor => named(resource, &format!("#{anchor}")),
         }
+    }
+
+    pub(super) fn key_matches(&self, pattern: &str, key: &str) -> bool {
+        let mut patterns = self.patterns.lock().unwrap_or_else(PoisonError::into_inner);
+        patterns
+            .entry(pattern.to_owned())
+            .or_insert_with(|| Regex::new(pattern).ok())
+            .as_ref()
+            .is_some_and(|regex| regex.is_match(key))
     }
 
     /// Whether `value` passes one subschema of this schema.

@@ -1,7 +1,5 @@
 //! Which values of a document are secret, and copies of it in which they are masked.
 
-use std::collections::HashSet;
-
 use serde_json::Value;
 
 use super::{Schema, shape::Shape};
@@ -14,13 +12,16 @@ const TELLING_ENDINGS: [&str; 6] = ["password", "passwd", "secret", "token", "ap
 
 /// What an agent sends in place of a secret.
 pub fn is_mask(value: &Value) -> bool {
-    value.as_str().is_some_and(|text| text.chars().count() >= 6 && text.chars().all(|c| matches!(c, '*' | '•')))
+    value.as_str().is_some_and(|text| text.chars().count() >= 3 && text.chars().all(|c| matches!(c, '*' | '•')))
 }
 
 pub(super) fn is_secret(schema: &Schema, shape: &Shape, path: &Path, value: Option<&Value>) -> bool {
     let named_so =
         || value.is_none_or(Value::is_string) && path.0.last().is_some_and(|name| is_telling(&name.to_string()));
-    schema.may_hold_secrets && (shape.is_secret() || value.is_some_and(is_mask) || (schema.is_inferred() && named_so()))
+    // Three stars may well be what a field really holds, unless its name says otherwise.
+    let is_masked =
+        value.is_some_and(|value| is_mask(value) && (json::plain(value).chars().count() >= 6 || named_so()));
+    schema.may_hold_secrets && (shape.is_secret() || is_masked || (schema.is_inferred() && named_so()))
 }
 
 /// Where `document` holds a secret. A field counts if any variant or condition of the schema says so.
@@ -44,15 +45,19 @@ pub fn paths(schema: &Schema, document: &Value) -> Vec<Path> {
 }
 
 pub fn masked(schema: &Schema, document: &Value) -> Value {
+    masked_at(&paths(schema, document), document)
+}
+
+pub(super) fn masked_at(secrets: &[Path], document: &Value) -> Value {
     let mut copy = document.clone();
     // An empty secret stays empty: that it is not set is worth seeing.
-    for path in paths(schema, document).iter().filter(|path| path.get(document).is_some_and(|value| value != "")) {
+    for path in secrets.iter().filter(|path| path.get(document).is_some_and(|value| value != "")) {
         path.put(&mut copy, Some(MASK.into()));
     }
     copy
 }
 
-fn is_telling(name: &str) -> bool {
+pub(super) fn is_telling(name: &str) -> bool {
     let name = name.to_lowercase().replace(['_', '-'], "");
     TELLING_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
@@ -76,64 +81,4 @@ pub fn shown_changes(schema: &Schema, old: &Value, new: &Value) -> Vec<Change> {
         }
     };
     json::fine_changes(old, new).into_iter().map(hide).collect()
-}
-
-/// Masks secrets in records about the settings, such as their history, whose shape no schema describes.
-pub struct Redactor {
-    names: HashSet<String>,
-    by_ending: bool,
-}
-
-impl Redactor {
-    pub fn new(schema: &Schema) -> Self {
-        let (mut names, mut waiting) = (HashSet::new(), vec![schema.root()]);
-        while let Some(part) = waiting.pop() {
-            for (name, property) in part["properties"].as_object().into_iter().flatten() {
-                let shape = Shape::of_every_branch(schema, &[property]);
-                // A list or map of secrets has no name for each, so its own name stands for them.
-                let unnamed = [shape.child(&Step::Index(0)), shape.child(&Step::Key(String::new()))].concat();
-                if shape.is_secret() || Shape::of_every_branch(schema, &unnamed).is_secret() {
-                    names.insert(name.clone());
-                }
-            }
-            waiting.extend(
-                part.as_object().into_iter().flat_map(|map| map.values()).chain(part.as_array().into_iter().flatten()),
-            );
-        }
-        Self { names, by_ending: schema.is_inferred() }
-    }
-
-    fn names_a_secret(&self, path: &str) -> bool {
-        self.names.contains(path)
-            || path.split(['.', '/']).any(|name| self.names.contains(name) || (self.by_ending && is_telling(name)))
-    }
-
-    /// Covers `{"imap": {"password": …}}`, `{"imap.password": …}` and `{"path": "/imap/password", "new": …}`.
-    pub fn redact(&self, record: &mut Value, is_top: bool) {
-        let is_name = |value: &Value| match value {
-            Value::String(path) => self.names_a_secret(path),
-            Value::Array(steps) => steps.iter().filter_map(Value::as_str).any(|step| self.names_a_secret(step)),
-            _ => false,
-        };
-        match record {
-            Value::Array(items) => items.iter_mut().for_each(|item| self.redact(item, false)),
-            Value::Object(map) => {
-                let is_about_secret = map.values().any(is_name);
-                for (key, value) in map.iter_mut().filter(|(_, value)| !value.is_null()) {
-                    let is_a_side = !is_top
-                        || ["old", "new", "value", "before", "after"]
-                            .iter()
-                            .any(|word| key.to_lowercase().contains(word));
-                    if self.names_a_secret(key)
-                        || (is_about_secret && is_a_side && !is_name(value) && !value.is_object())
-                    {
-                        *value = MASK.into();
-                    } else {
-                        self.redact(value, false);
-                    }
-                }
-            }
-            _ => {}
-        }
-    }
 }

@@ -216,8 +216,8 @@ impl<'a> Shape<'a> {
         for part in &self.parts {
             match step {
                 Step::Key(key) => {
-                    let matches = |pattern: &str| regex::Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(key));
-                    let patterned = entries(&part["patternProperties"]).filter(|(pattern, _)| matches(pattern));
+                    let patterned = entries(&part["patternProperties"])
+                        .filter(|(pattern, _)| self.schema.key_matches(pattern, key));
                     let own: Vec<_> =
                         part["properties"].get(key).into_iter().chain(patterned.map(|(_, p)| p)).collect();
                     found.extend(part.get("additionalProperties").filter(|_| own.is_empty()).into_iter().chain(own));

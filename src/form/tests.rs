@@ -1,10 +1,7 @@
 use proptest::prelude::*;
 use serde_json::json;
 
-use super::{
-    secrets::{MASK, Redactor},
-    *,
-};
+use super::{secrets::MASK, *};
 use crate::config::dialect::PatchStyle;
 
 fn form(schema: Value, document: Value) -> Form {
@@ -42,6 +39,10 @@ fn patch(form: &Form) -> Result<Value, Vec<String>> {
     Ok(patch.map(|patch| patch.values).unwrap_or_default())
 }
 
+fn stored(draft: Vec<(String, String)>) -> Vec<String> {
+    draft.into_iter().map(|(_, text)| text).collect()
+}
+
 fn paths(form: &Form) -> Vec<String> {
     form.rows().iter().map(|row| row.path.to_string()).collect()
 }
@@ -52,7 +53,7 @@ fn visiting_every_field_changes_nothing() {
         for row in form.rows().to_vec().iter().filter(|row| !row.is_container()) {
             form.type_in(row, &row.widget, &form.text_to_edit(row, &row.widget)).unwrap();
         }
-        assert_eq!((patch(&form), form.draft(None), form.findings()), (Ok(Value::Null), String::new(), &[][..]));
+        assert_eq!((patch(&form), form.draft(None), form.findings()), (Ok(Value::Null), Vec::new(), &[][..]));
     }
 }
 
@@ -173,10 +174,10 @@ fn a_secret_is_in_no_draft_and_no_difference() {
     type_in(&mut form, "ledgers.0.api_key", "hunter-Zq9");
     type_in(&mut form, "ledgers.0.name", "spare");
     let draft = form.draft(Some((&at(&form, "ledgers.0.api_key"), "hunter-half")));
-    assert!(!draft.contains("hunter") && !format!("{:?}", form.shown_changes()).contains("hunter"));
+    assert!(!format!("{draft:?}").contains("hunter") && !format!("{:?}", form.shown_changes()).contains("hunter"));
     assert_eq!(form.shown_changes().len(), 2);
     let mut reopened = billing();
-    reopened.restore(&draft);
+    reopened.restore(&stored(draft));
     assert_eq!(
         reopened.current()["ledgers"][0],
         json!({"name": "spare", "url": "https://erp.example.org/api", "api_key": MASK})
@@ -186,10 +187,11 @@ fn a_secret_is_in_no_draft_and_no_difference() {
 #[test]
 fn history_of_any_shape_is_masked() {
     let mut entry = json!({
-        "reason": "rotate", "values": {"imap": {"host": "h", "password": "hunter"}}, "patch": {"imap.password": {"old": "hunter"}},
-        "changes": [{"path": "/imap/password", "to": "hunter"}, {"path": "/imap/host", "to": "mx"}],
-    });
-    Redactor::new(mail().schema()).redact(&mut entry, true);
+           "reason": "rotate", "rows": [["imap.password", "hunter", "hunter"]], "diff": "imap.password: a -> hunter",
+    "values": {"imap": {"host": "h", "password": "hunter"}}, "patch": {"imap.password": {"old": "hunter"}},
+           "changes": [{"path": "/imap/password", "to": "hunter"}, {"path": "/imap/host", "to": "mx"}],
+       });
+    Redactor::new(mail().schema()).redact(&mut entry);
     assert!(!entry.to_string().contains("hunter"));
     assert_eq!((&entry["reason"], &entry["changes"][1]["to"]), (&json!("rotate"), &json!("mx")));
 }
@@ -234,6 +236,60 @@ fn reading_back_names_what_did_not_take_and_what_was_lost() {
     assert_eq!(names, ["headers", "poll_interval"]);
 }
 
+#[test]
+fn a_secret_that_the_agent_blanks_is_not_erased_in_silence() {
+    let schema = json!({"properties": {"list": {"items": {"properties": {"name": {}, "key": {"type": "string", "writeOnly": true}}}}}});
+    for item in [json!({"name": "a"}), json!({"name": "a", "key": ""}), json!({"name": "a", "key": null})] {
+        let mut form = form(schema.clone(), json!({"list": [item]}));
+        type_in(&mut form, "list.0.name", "b");
+        assert!(form.patch(PatchStyle::Merge).unwrap().unwrap().may_erase_secret);
+        type_in(&mut form, "list.0.key", "typed");
+        assert!(!form.patch(PatchStyle::Merge).unwrap().unwrap().may_erase_secret);
+    }
+}
+
+#[test]
+fn a_draft_says_that_a_secret_was_typed_and_asks_for_it_again() {
+    let mut form = mail();
+    type_in(&mut form, "imap.password", "hunter-Zq9");
+    let mut reopened = mail();
+    reopened.restore(&stored(form.draft(None)));
+    assert!(patch(&reopened).unwrap_err()[0].starts_with("imap.password: a new secret was typed here"));
+}
+
+#[test]
+fn edits_to_different_items_of_a_list_go_together_unless_the_items_have_moved() {
+    let with_theirs = |change: fn(&mut Vec<Value>)| {
+        let mut form = mail();
+        type_in(&mut form, "folders.0", "Mine");
+        let mut newer = form.original().clone();
+        change(newer["folders"].as_array_mut().unwrap());
+        form.rebase(form.schema().clone(), newer);
+        (form.current()["folders"].clone(), form.clashes().len())
+    };
+    assert_eq!(with_theirs(|folders| folders[1] = json!("Theirs")), (json!(["Mine", "Theirs"]), 0));
+    assert_eq!(with_theirs(|folders| folders.reverse()).1, 1);
+}
+
+#[test]
+fn a_look_at_another_variant_loses_nothing() {
+    let mut form = mail();
+    [1, 0].into_iter().for_each(|variant| form.choose_variant(&at(&form, "notify"), variant));
+    assert_eq!(patch(&form), Ok(Value::Null));
+}
+
+#[test]
+fn a_read_only_field_is_kept_if_left_out_and_refused_if_changed() {
+    let mut form = mail();
+    let mut document = form.current().clone();
+    document.as_object_mut().unwrap().remove("account_id");
+    form.replace_all(document.clone());
+    assert_eq!(patch(&form), Ok(Value::Null));
+    document["account_id"] = 1.into();
+    form.replace_all(document);
+    assert_eq!(patch(&form), Err(vec!["account_id: is read-only".into()]));
+}
+
 fn documents() -> impl Strategy<Value = Value> {
     let leaf = prop_oneof![
         Just(Value::Null),
@@ -274,7 +330,7 @@ proptest! {
         prop_assert_eq!(patch(&form), Ok(wanted));
 
         let mut reopened = Form::new(Arc::new(Schema::inferred()), document.clone());
-        reopened.restore(&form.draft(None));
+        reopened.restore(&stored(form.draft(None)));
         prop_assert_eq!(reopened.current(), form.current());
         form.undo(&row.path);
         prop_assert_eq!(form.current(), &document);

@@ -34,6 +34,8 @@ pub fn of_transport(error: &reqwest::Error, connection: &Connection) -> Error {
         "Set ca_file to the certificate of the authority that signed the server's"
     } else if cause.contains("CertificateRequired") {
         "The server wants a client certificate: set client_cert"
+    } else if cause.contains("InvalidContentType") {
+        "The server does not speak TLS there. Check the port, or whether the address should start with http://"
     } else if cause.contains("certificate") {
         "Check the server's certificate, and this machine's clock"
     } else if connection.proxy.is_some() {
@@ -65,7 +67,10 @@ pub fn of_reply(status: StatusCode, headers: &HeaderMap, body: Value, sent_id: &
         }
         (_, 404) => ("the agent has no such thing", "Check the id, or refresh".to_owned()),
         (_, 409 | 412) => ("the agent refused", "Look at the present state before trying again".to_owned()),
-        (_, 429) => ("the agent is asking for fewer requests", "Wait, then try again".to_owned()),
+        (_, 429) => (
+            "the agent is asking for fewer requests",
+            retry_after.map_or("Wait, then try again".to_owned(), |wait| format!("Try again in {} s", wait.as_secs())),
+        ),
         (_, 400..500) => ("the agent refused", "Mend what it names and try again".to_owned()),
         _ => ("the agent failed", "Try again; if it lasts, look for this request id in the agent's log".to_owned()),
     };
@@ -83,7 +88,13 @@ pub fn of_reply(status: StatusCode, headers: &HeaderMap, body: Value, sent_id: &
 
 pub fn blot_out(value: &mut Value, secret: &str) {
     match value {
-        Value::String(text) if !secret.is_empty() => *text = text.replace(secret, "[secret]"),
+        Value::String(text) if !secret.is_empty() => {
+            // A message may quote it as JSON or as Python would.
+            let doubled = secret.replace('\\', r"\\").replace('\n', r"\n");
+            for spelling in [doubled.replace('"', "\\\""), doubled.replace('\'', r"\'"), doubled, secret.to_owned()] {
+                *text = text.replace(&spelling, "[secret]");
+            }
+        }
         Value::Array(items) => items.iter_mut().for_each(|item| blot_out(item, secret)),
         // The code decides what happens next, and a short secret could be part of it.
         Value::Object(map) => {

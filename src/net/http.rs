@@ -15,7 +15,7 @@ use uuid::Uuid;
 use super::failure;
 use crate::{
     config::{Connection, Limits, token::Token, vault::Vault},
-    error::{Context, Denial, Error, Kind, Result},
+    error::{Denial, Error, Kind, Result},
     files, text,
 };
 
@@ -207,7 +207,9 @@ pub(super) async fn read_chunks(
     limit: u64,
     mut take: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
-    let too_large = || Err(format!("it is over the limit of {}", text::size(limit))).context("the reply was refused");
+    let too_large = || {
+        Err(Error::new(Kind::TooLarge, format!("the reply was refused: it is over the limit of {}", text::size(limit))))
+    };
     if response.content_length().is_some_and(|announced| announced > limit) {
         return too_large();
     }

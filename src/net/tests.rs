@@ -57,10 +57,13 @@ async fn a_private_ca_and_a_client_certificate_work_and_their_absence_is_explain
     ] {
         fs::write(rig.folder.path().join(file), pem).unwrap();
     }
+    let provider = Arc::new(tokio_rustls::rustls::crypto::aws_lc_rs::default_provider());
     let mut roots = RootCertStore::empty();
     roots.add(authority.der().clone()).unwrap();
-    let server =
-        ServerConfig::builder().with_client_cert_verifier(WebPkiClientVerifier::builder(roots.into()).build().unwrap());
+    let server = ServerConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions().unwrap();
+    let server = server.with_client_cert_verifier(
+        WebPkiClientVerifier::builder_with_provider(roots.into(), provider).build().unwrap(),
+    );
     let server =
         server.with_single_cert(vec![certificate.der().clone()], PrivateKeyDer::Pkcs8(key.serialize_der().into()));
     let acceptor = TlsAcceptor::from(Arc::new(server.unwrap()));

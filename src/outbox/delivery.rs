@@ -16,6 +16,8 @@ use crate::{
 };
 
 const RETRIES: usize = 3;
+/// A 429 costs nothing to repeat, and a batch may meet many in a row.
+const THROTTLED_RETRIES: usize = 10;
 const FIRST_PAUSE: Duration = Duration::from_millis(300);
 /// The longest `Retry-After` that is waited out: on a 429, and on a failure.
 const THROTTLE_PATIENCE: Duration = Duration::from_secs(60);
@@ -57,7 +59,8 @@ pub async fn confirm_identity(agent: &Agent, identity: &str) -> Result<()> {
 /// `may_have_landed` is true for every attempt after one whose fate is unknown, also across a restart.
 pub async fn deliver(agent: &Agent, entry: &Entry, mut may_have_landed: bool, progress: Progress<'_>) -> Outcome {
     let backoff = ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_times(RETRIES).with_jitter();
-    let mut pauses = backoff.build();
+    let (mut pauses, mut throttled_pauses) =
+        (backoff.build(), backoff.with_factor(1.2).with_max_times(THROTTLED_RETRIES).build());
     let (write, mut is_first) = (&entry.write, !may_have_landed);
     loop {
         // The caller has just confirmed the identity for a new entry.
@@ -68,6 +71,7 @@ pub async fn deliver(agent: &Agent, entry: &Entry, mut may_have_landed: bool, pr
         };
         let (verdict, error) = match sign {
             Err(error) if error.kind == Kind::Failed || error.needs_token() => (Verdict::Refused, error),
+            Err(error) if error.status() == Some(429) => (Verdict::Throttled, error),
             Err(error) => (Verdict::NotSent, error),
             Ok(Sign::Landed) => return Outcome::Done(Value::Null),
             Ok(sign) if write.holds_secret && write.body.is_none() => return without_its_secret(entry.id, &sign),
@@ -82,7 +86,9 @@ pub async fn deliver(agent: &Agent, entry: &Entry, mut may_have_landed: bool, pr
             Verdict::MayHaveLanded | Verdict::NotSent if may_have_landed => FAILURE_PATIENCE,
             _ => Duration::ZERO,
         };
-        let pause = pauses.next().map(|pause| pause.max(error.retry_after().unwrap_or_default()));
+        let pause = if verdict == Verdict::Throttled { &mut throttled_pauses } else { &mut pauses }
+            .next()
+            .map(|pause| pause.max(error.retry_after().unwrap_or_default()));
         match (pause.filter(|pause| *pause <= patience), verdict) {
             (Some(pause), _) => {
                 progress(format!("{}. Trying again with the same key in {:.1} s", error.message, pause.as_secs_f32()));
@@ -123,5 +129,11 @@ async fn attempt(agent: &Agent, entry: &Entry) -> Result<Value> {
     };
     // The status settles it: a body that is cut or unreadable does not undo a success.
     let body = agent.http.finish(agent.http.open(&call).await?, agent.http.limits.call).await.unwrap_or_default();
+    if body.trim_ascii_start().starts_with(b"<") {
+        return Err(Error::new(
+            Kind::Interrupted,
+            "a web page answered in the agent's place, perhaps a proxy's sign-in page",
+        ));
+    }
     Ok(serde_json::from_slice(&body).unwrap_or_default())
 }

@@ -55,8 +55,13 @@ impl Outcome {
                     "it may have landed"
                 };
                 let message = format!("the outcome of write {id} is unknown; {why}: {}", error.message);
-                let next_step =
-                    format!("`eva-console outbox retry {id}` is safe; `outbox discard {id}` settles it by hand");
+                let next_step = if *retry_refused {
+                    format!(
+                        "Look at its target, then settle it with `eva-console outbox discard {id}`, or mend the cause and retry"
+                    )
+                } else {
+                    format!("`eva-console outbox retry {id}` is safe; `outbox discard {id}` settles it by hand")
+                };
                 Err(Error::new(Kind::UnknownOutcome, message).next(next_step))
             }
         }

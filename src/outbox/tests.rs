@@ -179,7 +179,7 @@ async fn a_write_that_never_connected_is_not_sent_and_keeps_its_draft() {
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let services = rig.services_at(&format!("http://{closed}"), "");
     let drafts = Drafts::from([(("draft".into(), "reason".into()), "Проверено".into())]);
-    services.outbox.store.save_drafts(drafts.clone()).await.unwrap();
+    services.outbox.store.save_drafts(drafts.clone(), Drafts::new()).await.unwrap();
     let outcome = resolve(&services).await;
     assert!(matches!(outcome, Outcome::NotSent(_)));
     assert_eq!(outcome.result().unwrap_err().exit_code(), 1);
@@ -253,6 +253,14 @@ async fn an_empty_success_is_followed_by_a_reading_of_the_case() {
     rig.mail.fail_writes([Fault::Reply(202, Vec::new(), Vec::new(), false)]);
     let report = act(&rig.services(""), Action::Resolve).await;
     assert!(matches!(report, Report { outcome: Outcome::Done(Value::Null), present: Some(Ok(Present::Case(_))) }));
+}
+
+#[tokio::test]
+async fn a_sign_in_page_is_no_success() {
+    let rig = Rig::new().await;
+    rig.mail.fail_writes([Fault::Reply(200, Vec::new(), vec![b"\n<html>Sign in".to_vec()], false)]);
+    assert!(matches!(resolve(&rig.services("")).await, Outcome::Done(_)));
+    assert_eq!((rig.mail.writes().len(), distinct_requests(&rig), version(&rig)), (2, 1, 2.into()));
 }
 
 #[tokio::test]

@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use tokio::sync::mpsc;
 
 use crate::{
-    app::message::Message,
+    app::message::{DraftChange, Message},
     error::Result,
     store::{cursors::Cursor, drafts::Drafts},
     workflows::Services,
 };
 
 pub enum Keep {
-    Drafts(Drafts),
+    Draft(DraftChange),
     Reason(String),
     Cursor(usize, Cursor),
 }
@@ -20,6 +20,8 @@ pub enum Keep {
 #[derive(Default)]
 struct Unsaved {
     drafts: Drafts,
+    /// What each of those drafts was before.
+    replaced: Drafts,
     reasons: Vec<String>,
     cursors: HashMap<usize, Cursor>,
 }
@@ -34,7 +36,10 @@ pub async fn run(
     while queue.recv_many(&mut batch, usize::MAX).await > 0 {
         for keep in batch.drain(..) {
             match keep {
-                Keep::Drafts(drafts) => unsaved.drafts.extend(drafts),
+                Keep::Draft(DraftChange { place, old, new }) => {
+                    unsaved.replaced.entry(place.clone()).or_insert(old);
+                    unsaved.drafts.insert(place, new);
+                }
                 Keep::Reason(reason) => unsaved.reasons.push(reason),
                 Keep::Cursor(agent, cursor) => drop(unsaved.cursors.insert(agent, cursor)),
             }
@@ -52,7 +57,8 @@ impl Unsaved {
     async fn save(&mut self, services: &Services) -> Result<()> {
         let store = &services.outbox.store;
         if !self.drafts.is_empty() {
-            store.save_drafts(self.drafts.clone()).await?;
+            store.save_drafts(self.drafts.clone(), self.replaced.clone()).await?;
+            self.replaced.clear();
             self.drafts.clear();
         }
         for reason in std::mem::take(&mut self.reasons) {

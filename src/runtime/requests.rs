@@ -45,7 +45,7 @@ pub async fn answer(request: Request, services: &Services) -> Result<Reply> {
         }
         Request::Settings { agent } => Reply::Settings(settings::load(&agents[agent]).await?),
         Request::SettingsHistory { agent, schema, pager } => {
-            Reply::SettingsHistory(settings::history(&agents[agent], &schema, pager.map(|pager| *pager)).await?)
+            Reply::SettingsHistory(settings::history(&agents[agent], &schema, pager.map(|pager| *pager)).await?.into())
         }
         Request::Login { agent, token, in_file } => {
             let agent = &agents[agent];

@@ -165,7 +165,7 @@ async fn every_action_and_a_batch_clear_the_queue_of_both_agents() {
         screen.keys("qu\x1b[A\r");
         screen.see("Done: resume of case B-308").await;
         screen.keys("*rall checked\r");
-        screen.see("Finished.").await;
+        screen.see("Finished: 32 done.").await;
         screen.keys("\x1b");
         screen.see("The queue is clear").await;
     })

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use tokio::{
-    sync::{Mutex, Semaphore, mpsc},
+    sync::{Mutex, mpsc},
     task::{JoinHandle, JoinSet},
     time::sleep,
 };
@@ -24,10 +24,9 @@ use crate::{
 };
 
 const RECENT_EVENTS: usize = 300;
-const WRITES_AT_ONCE: usize = 4;
 const HISTORY_SHOWN: u32 = 200;
-/// How soon another console's writes show here.
-const OUTBOX_PAUSE: Duration = Duration::from_secs(2);
+/// How soon another console's writes and drafts show here.
+const STORE_PAUSE: Duration = Duration::from_secs(2);
 
 pub struct Workers {
     hub: Arc<Hub>,
@@ -40,8 +39,6 @@ struct Hub {
     services: Services,
     messages: mpsc::Sender<Message>,
     wakers: Vec<Arc<Wakers>>,
-    /// One for each agent, so that a long batch does not swamp it and a dead agent holds up no other.
-    write_slots: Vec<Semaphore>,
     /// Locked from reading the outbox to sending it, so that an older list never follows a newer one.
     outbox: Mutex<Vec<Listed>>,
 }
@@ -52,7 +49,6 @@ impl Workers {
         let keeper = tokio::spawn(keeper::run(services.clone(), queue, messages.clone()));
         let hub = Arc::new(Hub {
             wakers: services.agents.iter().map(|_| Arc::default()).collect(),
-            write_slots: services.agents.iter().map(|_| Semaphore::new(WRITES_AT_ONCE)).collect(),
             services: services.clone(),
             messages,
             outbox: Mutex::default(),
@@ -66,7 +62,7 @@ impl Workers {
         while self.tasks.try_join_next().is_some() {}
         let hub = self.hub.clone();
         match task {
-            Task::SaveDrafts(drafts) => drop(self.keep.send(Keep::Drafts(drafts))),
+            Task::SaveDraft(change) => drop(self.keep.send(Keep::Draft(change))),
             Task::RememberReason(reason) => drop(self.keep.send(Keep::Reason(reason))),
             Task::SaveCursor { agent, cursor } => drop(self.keep.send(Keep::Cursor(agent, cursor))),
             Task::Refresh => {
@@ -106,7 +102,9 @@ impl Hub {
     /// The drafts and the unknown writes come first, so that no prompt can open without them.
     async fn watch_all(self: Arc<Self>) {
         let store = &self.services.outbox.store;
-        self.send(Message::Restored(tokio::try_join!(store.drafts(), store.reasons()))).await;
+        let typed = async || tokio::try_join!(store.drafts(), store.reasons());
+        let mut published = typed().await;
+        self.send(Message::Restored(published.clone())).await;
         self.publish_outbox().await;
         let mut watches = JoinSet::new();
         for (index, agent) in self.services.agents.iter().enumerate() {
@@ -122,7 +120,12 @@ impl Hub {
                 .spawn(Watch { agent: agent.clone(), wakers: self.wakers[index].clone(), start, silence, send }.run());
         }
         loop {
-            sleep(OUTBOX_PAUSE).await;
+            sleep(STORE_PAUSE).await;
+            let stored = typed().await;
+            if stored.is_ok() && stored != published {
+                published.clone_from(&stored);
+                self.send(Message::Restored(stored)).await;
+            }
             self.publish_outbox().await;
         }
     }
@@ -137,7 +140,6 @@ impl Hub {
     }
 
     async fn write(&self, flight: Flight, sending: Sending) {
-        let _slot = self.write_slots[flight.agent].acquire().await;
         let progress = |text| drop(self.messages.try_send(Message::Progress(flight.ticket, text)));
         let report = match sending {
             Sending::New(order) => self.services.write(&self.services.agents[flight.agent], *order, &progress).await,
@@ -145,7 +147,7 @@ impl Hub {
         };
         self.publish_outbox().await;
         self.wakers[flight.agent].case_changed();
-        self.send(Message::Written(flight, report)).await;
+        self.send(Message::Written(flight, report.into())).await;
     }
 
     /// A retry that cannot even start leaves the write as it was: done, if another console has done it, or unknown.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use rusqlite::params;
+use rusqlite::{TransactionBehavior, params};
 
 use super::Store;
 use crate::error::Result;
@@ -11,6 +11,9 @@ const REASONS_KEPT: i64 = 200;
 
 /// Text by draft key and part. One write's draft has several parts, such as its reason and its edits.
 pub type Drafts = HashMap<(String, String), String>;
+
+/// The part of a draft that holds its reason.
+pub const REASON: &str = "reason";
 
 impl Store {
     pub async fn drafts(&self) -> Result<Drafts> {
@@ -21,11 +24,16 @@ impl Store {
         .await
     }
 
-    /// Empty text removes the part.
-    pub async fn save_drafts(&self, changed: Drafts) -> Result<()> {
+    /// Empty text removes the part. `replaced` is what this console believes to be stored: a reason that is not that
+    /// was typed in another console, and moves to the earlier reasons.
+    pub async fn save_drafts(&self, changed: Drafts, replaced: Drafts) -> Result<()> {
         self.run(move |db| {
-            let transaction = db.transaction()?;
-            for ((key, part), text) in changed {
+            let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            for (place @ (key, part), text) in &changed {
+                if part == REASON {
+                    let keep = "REPLACE INTO reasons (text) SELECT trim(text) FROM drafts WHERE key = ? AND part = ? AND text NOT IN (?, ?)";
+                    transaction.execute(keep, params![key, part, text, replaced.get(place).map_or("", String::as_str)])?;
+                }
                 if text.is_empty() {
                     transaction.execute("DELETE FROM drafts WHERE key = ? AND part = ?", [key, part])?;
                 } else {
@@ -54,5 +62,24 @@ impl Store {
             transaction.commit()
         })
         .await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_reason_that_another_console_overwrites_can_still_be_recalled() {
+        let folder = tempfile::tempdir().unwrap();
+        let (first, second) = (Store::new(folder.path()), Store::new(folder.path()));
+        let reason = |text: &str| Drafts::from([(("case".to_owned(), REASON.to_owned()), text.to_owned())]);
+        first.save_drafts(reason("a"), reason("")).await.unwrap();
+        first.save_drafts(reason("a long thought"), reason("a")).await.unwrap();
+        second.save_drafts(reason("b"), reason("")).await.unwrap();
+        assert_eq!(
+            (first.drafts().await.unwrap(), first.reasons().await.unwrap()),
+            (reason("b"), vec!["a long thought".to_owned()])
+        );
     }
 }

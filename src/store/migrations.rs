@@ -29,7 +29,7 @@ pub const STEPS: &[&str] = &["
     CREATE INDEX outbox_expiring ON outbox (settled_ms) WHERE body IS NOT NULL;
     CREATE TABLE drafts (key TEXT NOT NULL, part TEXT NOT NULL, text TEXT NOT NULL, PRIMARY KEY (key, part));
     CREATE TABLE reasons (id INTEGER PRIMARY KEY AUTOINCREMENT, text TEXT NOT NULL UNIQUE);
-    CREATE TABLE cursors (address TEXT PRIMARY KEY, instance_id TEXT NOT NULL, sequence TEXT NOT NULL);
+    CREATE TABLE cursors (address TEXT PRIMARY KEY, json TEXT NOT NULL);
 "];
 
 pub fn apply(connection: &mut Connection, steps: &[&str]) -> Result<(), Box<dyn std::error::Error>> {

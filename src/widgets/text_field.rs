@@ -71,7 +71,7 @@ impl TextField {
         match self.kind {
             Kind::Lines => text,
             Kind::Line => text.trim_matches('\n').replace('\n', " "),
-            Kind::Secret => text.trim_matches('\n').to_owned(),
+            Kind::Secret => text::secret(&text).to_owned(),
         }
     }
 

@@ -7,6 +7,8 @@ use std::{borrow::Cow, ops::Range};
 
 use regex::{Regex, RegexBuilder};
 
+use crate::{config::Dialect, json};
+
 const LENGTH_LIMIT: usize = 1000;
 
 #[derive(Clone, Debug, Default)]
@@ -19,6 +21,10 @@ struct Term {
     excluded: bool,
     /// The names along the path. Empty for a term that may match anywhere.
     field: Vec<String>,
+    /// Other paths that mean the same field.
+    synonyms: Vec<Vec<String>>,
+    /// `a=b` may be a field, as a row shows it, or part of a message.
+    or_word: Option<Box<Term>>,
     /// Finds the term inside a value.
     pattern: Regex,
     /// For `field:value`: the value has to be the whole of it, or whole words of it.
@@ -45,6 +51,23 @@ impl Query {
         self.terms.is_empty()
     }
 
+    /// With the columns of an event's row standing for whatever this agent calls them.
+    pub fn for_events(&self, dialect: &Dialect) -> Self {
+        let mut query = self.clone();
+        for term in &mut query.terms {
+            let pointers = match term.field.join(".").as_str() {
+                "severity" | "level" => &dialect.event_severity,
+                "type" => &dialect.event_type,
+                "message" => &dialect.event_message,
+                "case" | "case_id" => &dialect.event_case,
+                "job" | "job_id" => &dialect.event_job,
+                _ => continue,
+            };
+            term.synonyms = pointers.iter().map(json::pointer_names).collect();
+        }
+        query
+    }
+
     /// `labels` are fields that the record has on the screen and not in its JSON, such as its agent.
     /// They answer only to their names: a word must not match every record of the agent that it happens to name.
     pub fn matches(&self, json: &str, labels: &[(&str, &str)]) -> bool {
@@ -68,6 +91,15 @@ impl Query {
 impl Term {
     fn parse(text: &str) -> Result<(Self, &str), String> {
         let (excluded, text) = text.strip_prefix('-').map_or((false, text), |rest| (true, rest));
+        let word = text.split(char::is_whitespace).next().unwrap_or_default();
+        if let Some((name, value)) = word
+            .split_once('=')
+            .filter(|(name, value)| is_field_name(name) && !value.is_empty() && !value.contains(['"', '\\']))
+        {
+            let (as_field, as_word) =
+                (Self::parse(&format!("{name}:\"{value}\""))?.0, Self::parse(&format!("\"{word}\""))?.0);
+            return Ok((Self { excluded, or_word: Some(Box::new(as_word)), ..as_field }, &text[word.len()..]));
+        }
         let (field, text) = match text.split_once(':') {
             // A time of day and an address are words, not fields.
             Some((name, rest)) if is_field_name(name) && !rest.starts_with("//") => (name, rest),
@@ -99,7 +131,18 @@ impl Term {
                 format!("bad regex: {}", fault.lines().last().unwrap_or_default().trim_start_matches("error: "))
             })?;
         let field: Vec<_> = field.split_terminator('.').map(str::to_owned).collect();
-        Ok((Self { excluded, whole_words: !field.is_empty() && !is_regex, field, pattern, literal: !is_regex }, rest))
+        Ok((
+            Self {
+                excluded,
+                whole_words: !field.is_empty() && !is_regex,
+                field,
+                synonyms: Vec::new(),
+                or_word: None,
+                pattern,
+                literal: !is_regex,
+            },
+            rest,
+        ))
     }
 
     fn finds<'t>(&'t self, text: &'t str) -> impl Iterator<Item = Range<usize>> + 't {
@@ -121,7 +164,7 @@ impl Term {
             if self.whole_words { self.finds(value).next().is_some() } else { self.pattern.is_match(value) }
         };
         let labelled = |(name, value): &(&str, &str)| self.field == [*name] && holds(value);
-        if labels.iter().any(labelled) {
+        if labels.iter().any(labelled) || self.or_word.as_ref().is_some_and(|word| word.is_in(json, labels)) {
             return true;
         }
         if self.literal && !self.pattern.is_match(json) && !json.contains('\\') {
@@ -132,8 +175,10 @@ impl Term {
 
     /// A key may hold dots of its own. Lists have no step in a path: any item counts.
     fn is_at(&self, keys: &[Option<Cow<str>>]) -> bool {
-        let mut names = keys.iter().flatten().flat_map(|key| key.split('.'));
-        self.field.iter().all(|wanted| names.next().is_some_and(|name| name.eq_ignore_ascii_case(wanted)))
+        std::iter::once(&self.field).chain(&self.synonyms).any(|path| {
+            let mut names = keys.iter().flatten().flat_map(|key| key.split('.'));
+            path.iter().all(|wanted| names.next().is_some_and(|name| name.eq_ignore_ascii_case(wanted)))
+        })
     }
 }
 
@@ -218,7 +263,7 @@ mod tests {
         "data": {"mailbox": "archive", "tries": [1, 25], "http.url": "https://x/y", "note": "发票金额"}}"#;
 
     fn matches(query: &str) -> bool {
-        Query::parse(query).unwrap().matches(EVENT, &[("agent", "mail")])
+        Query::parse(query).unwrap().for_events(&Dialect::standard()).matches(EVENT, &[("agent", "mail")])
     }
 
     #[test]
@@ -231,6 +276,7 @@ mod tests {
             "/^job-\\d+$/ message:/a. 09/",
             "09:15 https://x/y",
             "agent:mail data.note:金额",
+            "level:error job:job-12 job_id=job-12 -job_id=job-1",
         ];
         for query in queries {
             assert!(matches(query), "{query}");

@@ -46,7 +46,12 @@ pub fn text(file: &Download) -> Option<String> {
             () if fits && is("csv", &["csv", "tsv"]) => table(&decoded),
             () => None,
         };
-        laid_out.unwrap_or_else(|| decoded.into_owned())
+        let note = if damaged {
+            "(This file is not UTF-8 and does not name its encoding, so some of it is lost here. s saves it whole.)\n\n"
+        } else {
+            ""
+        };
+        note.to_owned() + laid_out.as_deref().unwrap_or(&decoded)
     };
     if shown.len() > SHOWN_BYTES {
         shown.truncate(shown.floor_char_boundary(SHOWN_BYTES));

@@ -10,8 +10,8 @@ use crate::{
     clients::eacp::{Agent, Manifest, paging::Pager, settings},
     config::Dialect,
     error::{Context, Error, Kind, Result},
-    form::{Finding, Form, Schema, patch::Patch, secrets::Redactor},
-    json::{self, Path},
+    form::{Finding, Form, Redactor, Schema, patch::Patch, secrets},
+    json::{self, Change, Path},
     net,
     outbox::{Outbox, Outcome, Progress, Write},
     time,
@@ -41,6 +41,7 @@ pub struct SettingsWrite {
     pub version: Option<Value>,
     /// The values that the operator read.
     pub before: Value,
+    pub meant: Value,
     pub patch: Patch,
     pub actor: String,
     pub reason: String,
@@ -79,18 +80,35 @@ pub async fn history(agent: &Agent, schema: &Schema, pager: Option<Pager>) -> Re
     let (mut pager, redactor) = (pager.unwrap_or_else(|| agent.settings_history()), Redactor::new(schema));
     let records = pager.next(agent).await?.unwrap_or_default();
     let mut entries: Vec<Value> = records.iter().filter_map(|record| serde_json::from_str(record.get()).ok()).collect();
-    entries.iter_mut().for_each(|entry| redactor.redact(entry, true));
+    let dialect = agent.dialect();
+    for entry in &mut entries {
+        // "Rotate the password" is a reason, and no secret.
+        let audit = [&dialect.history_time, &dialect.history_actor, &dialect.history_reason, &dialect.history_version];
+        let kept: Vec<_> = audit
+            .iter()
+            .flat_map(|name| name.iter())
+            .filter_map(|at| Some((Path::from_pointer(entry, at), entry.pointer(at)?.clone())))
+            .collect();
+        redactor.redact(entry);
+        kept.into_iter().for_each(|(path, value)| path.put(entry, Some(value)));
+    }
     Ok(HistoryPage { entries, pager })
 }
 
 /// One entry of the history as its version, and when, who, why and what.
 pub fn history_row(entry: &Value, dialect: &Dialect, zone: &TimeZone) -> [String; 5] {
+    let pairs = |change: &Value| {
+        let leaves = json::leaves(change).into_iter().filter(|(path, _)| !path.0.is_empty());
+        leaves.map(|(path, value)| format!("{path}={}", json::plain(value))).collect::<Vec<_>>().join(" ")
+    };
+    let item = |item: &Value| match item {
+        Value::Object(parts) => parts.values().map(json::plain).collect::<Vec<_>>().join(" "),
+        other => json::plain(other),
+    };
     let what = match dialect.history_changes.find(entry).or_else(|| dialect.history_values.find(entry)) {
-        Some(Value::Array(items)) => items.iter().map(json::plain).collect::<Vec<_>>().join(", "),
-        Some(other) => {
-            json::leaves(other).iter().map(|(path, value)| format!("{path}={value}")).collect::<Vec<_>>().join(" ")
-        }
-        None => String::new(),
+        Some(Value::Array(items)) => items.iter().map(item).collect::<Vec<_>>().join(", "),
+        Some(Value::String(text)) => text.clone(),
+        other => other.map(pairs).unwrap_or_default(),
     };
     let when = dialect.history_time.find(entry).and_then(time::parse).map(|at| time::date_and_clock(at, zone));
     let [version, who, why] =
@@ -132,6 +150,36 @@ pub async fn report(agent: &Agent, outcome: Outcome) -> Report {
     let look =
         matches!(outcome, Outcome::Done(_) | Outcome::Conflict(_) | Outcome::Unknown { retry_refused: true, .. });
     Report { present: if look { Some(load(agent).await.map(Present::Settings)) } else { None }, outcome }
+}
+
+/// A save that did not do what was meant.
+#[derive(Clone, Debug)]
+pub struct Astray {
+    /// From what was meant to what was found, masked.
+    pub wrong: Vec<Change>,
+    /// What would bring back the values from before the save, masked.
+    pub restoring: Vec<Change>,
+}
+
+impl SettingsWrite {
+    /// Compares what was read back with what this write meant. `reply` is the agent's answer to the write.
+    pub fn verify(&self, reply: &Value, saved: &Loaded, dialect: &Dialect) -> Option<Astray> {
+        let is_ours = |change: &Change| {
+            self.patch.paths.iter().any(|path| change.path.starts_with(path) || path.starts_with(&change.path))
+        };
+        let mut wrong = saved.form().mismatches(&self.meant, &self.before);
+        let mut restoring = secrets::shown_changes(&saved.schema, &saved.values, &self.before);
+        // A secret cannot be read back, but a version that has not moved shows that nothing was taken.
+        if saved.version.is_some() && saved.version == self.version && saved.values == self.before {
+            wrong = secrets::shown_changes(&saved.schema, &self.meant, &saved.values);
+        }
+        // Someone has written since, and what else differs is theirs.
+        if dialect.settings_version.find(reply).is_some_and(|version| Some(version) != saved.version.as_ref()) {
+            wrong.retain(is_ours);
+            restoring.retain(is_ours);
+        }
+        (!wrong.is_empty()).then_some(Astray { wrong, restoring })
+    }
 }
 
 /// The fields that a refusal names. They do not block another try: the agent's reasons may pass.

@@ -80,6 +80,11 @@ pub async fn report(agent: &Agent, instance_id: &str, case_id: &str, outcome: Ou
         Some(case) => Ok(case),
         None => read(agent, case_id).await,
     };
+    // Another instance's case of the same id says nothing about a write whose outcome is unknown.
+    if matches!(outcome, Outcome::Unknown { .. }) && present.as_ref().is_ok_and(|case| case.instance_id != instance_id)
+    {
+        return Report { outcome, present: None };
+    }
     Report { outcome, present: Some(present.map(|case| Present::Case(Arc::new(case)))) }
 }
 

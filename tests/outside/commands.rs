@@ -60,7 +60,7 @@ async fn a_write_survives_a_kill_and_its_lock_does_not() {
     sender.kill().await.unwrap();
     assert_eq!(me.records("outbox show 1").await[0]["body"]["reason"], "ok");
     me.expect("outbox retry", 5, "is now at version 2, resolved").await;
-    me.expect(RESOLVE, 3, "warning: write 1").await;
+    me.expect(RESOLVE, 5, "warning: write 1").await;
     me.expect("outbox retry", 0, "Write 1 is done").await;
     me.expect("outbox retry", 0, "nothing to retry").await;
     let writes = me.tap.writes();

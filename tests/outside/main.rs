@@ -5,5 +5,6 @@
 
 mod commands;
 mod operator;
+mod session;
 mod tap;
 mod terminal;

@@ -1,98 +1,12 @@
-use std::{
-    fs::{self, File},
-    io::{Read, Write},
-    os::fd::AsFd,
-    process::{Child, Command, ExitStatus},
-};
+use std::fs;
 
-use rustix::{
-    fs::{Mode, OFlags},
-    process::{Pid, Signal, kill_process},
-    pty::{self, OpenptFlags},
-    termios::{self, LocalModes, Winsize},
-};
+use rustix::process::Signal;
 
 use crate::{
-    operator::{BINARY, Operator},
+    operator::Operator,
+    session::{Session, set_size},
     tap::until,
 };
-
-/// The binary on a pseudo-terminal that answers no queries. It is not the process's controlling terminal, so closing
-/// it sends no SIGHUP: the console has to notice by itself.
-struct Session {
-    process: Child,
-    terminal: Option<File>,
-    parser: vt100::Parser,
-    raw: Vec<u8>,
-}
-
-impl Session {
-    fn open(me: &Operator, arguments: &[&str], variables: &[(&str, &str)]) -> Self {
-        let terminal = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
-        pty::grantpt(&terminal).and_then(|()| pty::unlockpt(&terminal)).unwrap();
-        rustix::fs::fcntl_setfl(&terminal, OFlags::NONBLOCK).unwrap();
-        let name = pty::ptsname(&terminal, Vec::new()).unwrap();
-        let end = || {
-            File::from(rustix::fs::open(&name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty()).unwrap())
-        };
-        set_size(&terminal, 100, 30);
-        let mut command = Command::new(BINARY);
-        command.args(arguments).env_clear().envs(me.environment()).envs(variables.iter().copied());
-        let process = command.stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
-        Self { process, terminal: Some(terminal.into()), parser: vt100::Parser::new(30, 100, 0), raw: Vec::new() }
-    }
-
-    fn read(&mut self) -> &vt100::Screen {
-        let known = self.raw.len();
-        self.terminal.iter_mut().for_each(|terminal| drop(terminal.read_to_end(&mut self.raw)));
-        self.parser.process(&self.raw[known..]);
-        self.parser.screen()
-    }
-
-    async fn see(&mut self, wanted: &str) {
-        let last = std::cell::RefCell::new(String::new());
-        let look = || {
-            last.replace(self.read().contents());
-            last.borrow().contains(wanted).then_some(())
-        };
-        until(|| format!("{wanted:?} in\n{}", last.borrow()), look).await;
-    }
-
-    fn keys(&mut self, typed: &str) {
-        self.terminal.as_mut().unwrap().write_all(typed.as_bytes()).unwrap();
-    }
-
-    fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.process), signal).unwrap();
-    }
-
-    async fn end(&mut self) -> ExitStatus {
-        let look = || {
-            self.read();
-            self.process.try_wait().unwrap()
-        };
-        until(|| "the end of the process".into(), look).await
-    }
-
-    fn is_restored(&mut self) -> bool {
-        let modes = termios::tcgetattr(self.terminal.as_ref().unwrap()).unwrap().local_modes;
-        let screen = self.read();
-        modes.contains(LocalModes::ICANON | LocalModes::ECHO)
-            && !screen.alternate_screen()
-            && !screen.bracketed_paste()
-            && !screen.hide_cursor()
-    }
-}
-
-impl Drop for Session {
-    fn drop(&mut self) {
-        let _ = self.process.kill().and_then(|()| self.process.wait());
-    }
-}
-
-fn set_size(terminal: impl AsFd, columns: u16, rows: u16) {
-    termios::tcsetwinsize(terminal, Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
-}
 
 async fn in_a_prompt(me: &Operator, variables: &[(&str, &str)]) -> Session {
     let mut session = Session::open(me, &[], variables);

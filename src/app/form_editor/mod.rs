@@ -16,6 +16,8 @@ pub struct FormEditor {
     selected: Option<Path>,
     mode: Mode,
     scroll: Scroll,
+    /// The entry that was added for the edit that is open. It goes again if that is left empty.
+    added: Option<Path>,
     /// A case's fields are corrected, never added or taken away.
     fixed_keys: bool,
 }
@@ -25,14 +27,14 @@ enum Mode {
     #[default]
     Browse,
     Edit {
-        row: Row,
+        row: Box<Row>,
         widget: Widget,
-        field: TextField,
+        field: Box<TextField>,
         fault: Option<String>,
     },
     NewKey {
         map: Path,
-        field: TextField,
+        field: Box<TextField>,
     },
     Choose {
         path: Path,
@@ -42,7 +44,7 @@ enum Mode {
         scroll: Scroll,
     },
     Find {
-        field: TextField,
+        field: Box<TextField>,
         rows: Vec<Row>,
         matches: Vec<usize>,
         index: usize,
@@ -79,7 +81,7 @@ impl FormEditor {
         }
     }
 
-    pub fn draft(&self, form: &Form) -> String {
+    pub fn draft(&self, form: &Form) -> Vec<(String, String)> {
         match &self.mode {
             Mode::Edit { row, widget, field, .. } if field.text() != form.text_to_edit(row, widget) => {
                 form.draft(Some((&row.path, &field.text())))
@@ -198,7 +200,10 @@ impl FormEditor {
             (Mode::Edit { field, .. }, Action::Add) => _ = field.press(Key::Enter),
             (Mode::Edit { row, field, .. }, Action::Back) => {
                 let (path, text) = (row.path.clone(), field.text());
-                if !self.finish_edit(form) {
+                if self.added.as_ref() == Some(&path) && text.is_empty() {
+                    form.set(&path, None);
+                    self.mode = Mode::Browse;
+                } else if !self.finish_edit(form) {
                     form.leave_unfinished(&path, text);
                     self.mode = Mode::Browse;
                 }
@@ -216,7 +221,8 @@ impl FormEditor {
                     Some(place) => drop(ticked.remove(place)),
                     None => ticked.push(values[*index].clone()),
                 }
-                form.set(path, Some(ticked.into()));
+                let was_unset = path.get(form.original()).is_none_or(Value::is_null);
+                if ticked.is_empty() && was_unset { form.undo(path) } else { form.set(path, Some(ticked.into())) }
             }
             (Mode::Choose { path, choice, index, .. }, Action::Confirm) => {
                 match choice {
@@ -247,7 +253,7 @@ impl FormEditor {
         if let Some(why) = self.refusal(action, &row, form) {
             return if why.is_empty() { Ok(()) } else { Err(why) };
         }
-        self.selected = Some(path.clone());
+        (self.selected, self.added) = (Some(path.clone()), None);
         match action {
             Action::Move(motion) => {
                 self.selected = Some(form.rows()[self.scroll.step(index, form.rows().len(), motion)].path.clone())
@@ -255,7 +261,7 @@ impl FormEditor {
             Action::Filter => {
                 let rows = form.all_rows();
                 self.mode = Mode::Find {
-                    field: TextField::line(""),
+                    field: TextField::line("").into(),
                     matches: (0..rows.len()).collect(),
                     rows,
                     index: 0,
@@ -284,7 +290,7 @@ impl FormEditor {
                     let item = form.add(&path, None);
                     self.start_on(item, form);
                 }
-                Some(map) => self.mode = Mode::NewKey { map: map.path, field: TextField::line("") },
+                Some(map) => self.mode = Mode::NewKey { map: map.path, field: TextField::line("").into() },
                 None => {}
             },
             _ => {}
@@ -295,7 +301,7 @@ impl FormEditor {
     /// Selects a new entry and, if it is a single value, starts its edit.
     fn start_on(&mut self, path: Path, form: &mut Form) {
         let row = form.row_at(&path);
-        (self.selected, self.mode) = (Some(path), Mode::Browse);
+        (self.selected, self.added, self.mode) = (Some(path.clone()), Some(path), Mode::Browse);
         if !row.is_container() && row.widget != Widget::Boolean {
             self.open(row, form);
         }
@@ -334,7 +340,7 @@ impl FormEditor {
             _ => TextField::lines(&text),
         };
         let row = Row { secret: field.is_secret(), ..row };
-        self.mode = Mode::Edit { row, widget, field, fault: None };
+        self.mode = Mode::Edit { row: row.into(), widget, field: field.into(), fault: None };
         self.field_changed(form);
     }
 }

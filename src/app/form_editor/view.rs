@@ -112,6 +112,8 @@ fn draw_field(canvas: &mut Canvas, area: Rect, place: Rect, field: &TextField, n
     canvas.blank(block);
     let (text, below) = split_bottom(block, notes.len().min(usize::from(height).saturating_sub(1)));
     canvas.paragraph(below, &notes);
+    // In the gap before the value, to show where the keys go.
+    canvas.line(Rect { x: text.x.saturating_sub(2), width: 1, ..text }, 0, &Line::new(Role::Key, ">"));
     field.draw(canvas, text, true);
 }
 
@@ -232,8 +234,10 @@ fn help_lines(row: &Row, form: &Form) -> Vec<Line> {
         (is_changed(&row.path, form) && !row.is_container())
             .then(|| format!("was {}", shown(row.path.get(form.original())))),
     );
-    let mut lines =
-        vec![Line::new(Role::Key, row.path.to_string()).and(Role::Muted, format!(" · {}", facts.join(" · ")))];
+    let mut lines = vec![
+        Line::new(Role::Key, if row.path.0.is_empty() { "the document".to_owned() } else { row.path.to_string() })
+            .and(Role::Muted, format!(" · {}", facts.join(" · "))),
+    ];
     for finding in form.findings().iter().filter(|finding| finding.path == row.path) {
         lines.push(Line::new(if finding.blocks { Role::Error } else { Role::Warning }, &finding.message));
     }

@@ -15,6 +15,7 @@ use crate::{
     widgets::{Canvas, Line, Motion, Role, TextField, dialog_width, split_top, wrap},
 };
 
+const DRAFT: &str = "the first connection";
 const LABEL_WIDTH: usize = 11;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,7 +56,13 @@ pub struct Connect {
 impl Connect {
     pub fn first(shared: &Shared) -> Self {
         let own = [(Part::Address, ""), (Part::Name, "agent"), (Part::Actor, &shared.config.actor)];
-        let fields = own.into_iter().map(|(part, text)| (part, TextField::line(text))).collect();
+        let fields = own
+            .into_iter()
+            .map(|(part, usual)| {
+                let kept = shared.draft(DRAFT, part.label_and_help().0);
+                (part, TextField::line(if kept.is_empty() { usual } else { kept }))
+            })
+            .collect();
         Self::new(None, "Connect to your first agent".to_owned(), fields)
     }
 
@@ -135,6 +142,15 @@ impl Layer for Connect {
 
     fn field(&mut self) -> Option<&mut TextField> {
         Some(&mut self.fields[self.focus].1)
+    }
+
+    fn field_changed(&mut self, shared: &mut Shared) {
+        // An address may hold a password, which is refused and must not be stored either.
+        if let (part @ (Part::Address | Part::Name | Part::Actor), field) = &self.fields[self.focus]
+            && (*part != Part::Address || Address::try_from(field.text()).is_ok())
+        {
+            shared.set_draft(DRAFT, part.label_and_help().0, field.text());
+        }
     }
 
     fn receive(&mut self, message: &Message, shared: &mut Shared) {

@@ -1,6 +1,8 @@
 //! The prompt in which every write ends: it names what is written where, takes the reason, and stays until the
 //! outcome is known.
 
+use std::collections::VecDeque;
+
 use jiff::Timestamp;
 use ratatui::layout::Rect;
 
@@ -9,16 +11,20 @@ use crate::{
         keys::{Action, Context},
         layer::Layer,
         message::{Flight, Message, Task},
-        shared::{REASON, Shared},
+        shared::Shared,
+        typed::REASON,
     },
+    error::Error,
     outbox::Outcome,
-    time,
+    text, time,
     widgets::{Canvas, Key, Line, Motion, Role, Scroll, TextField, dialog_width, split_bottom, wrap},
     workflows::{Order, Report, settings, triage},
 };
 
 /// How long news must have been on the screen before Enter answers it.
 pub const READING_TIME_MS: i64 = 500;
+/// For each agent, so that a long batch does not swamp it and a dead agent holds up no other.
+const WRITES_AT_ONCE: usize = 4;
 const REASON_ROWS: usize = 4;
 
 /// What is being written.
@@ -30,6 +36,7 @@ pub trait Subject {
     /// The agent and the outbox's name for the target. `None` for a batch, which reports each of its own.
     fn target(&self) -> Option<(usize, String)>;
 
+    /// What is written where comes first: the end of a long description has to be scrolled to.
     fn describe(&self, shared: &Shared) -> Vec<Line>;
 
     /// Whether it opens with something that the operator has not seen.
@@ -38,14 +45,14 @@ pub trait Subject {
     /// Enter was pressed, with a reason.
     fn plan(&mut self, reason: &str, shared: &mut Shared) -> Plan;
 
-    /// False if the target, or the point of writing to it, has gone.
-    fn can_send(&self, shared: &Shared) -> bool;
+    /// Why there is nothing to send: the target, or the point of writing to it, has gone.
+    fn obstacle(&self, shared: &Shared) -> Option<String>;
 
     fn take_report(&mut self, flight: &Flight, report: &Report, shared: &Shared);
 
-    /// After a batch: whether any of it was skipped or failed.
-    fn left_any_out(&self) -> bool {
-        false
+    /// After a batch.
+    fn totals(&self) -> Line {
+        Line::default()
     }
 
     /// Returns whether the prompt should close.
@@ -83,6 +90,8 @@ pub struct Prompt {
     subject: Box<dyn Subject>,
     reason: TextField,
     phase: Phase,
+    /// The rest of a batch. It leaves a few at a time, and only while this prompt is open.
+    waiting: VecDeque<(usize, Order)>,
     pause: Pause,
     status: Line,
     /// The unknown write to the same target that the operator has been warned of.
@@ -100,6 +109,7 @@ impl Prompt {
             pause: if subject.has_news() { Pause::UntilDrawnAfter(shared.frame) } else { Pause::Over },
             subject: Box::new(subject),
             phase: Phase::Editing,
+            waiting: VecDeque::new(),
             status: Line::default(),
             warned_of: None,
             recalled: None,
@@ -113,7 +123,7 @@ impl Prompt {
     }
 
     fn asking_again(&self, shared: &Shared) -> Line {
-        let next = if self.subject.can_send(shared) {
+        let next = if self.subject.obstacle(shared).is_none() {
             "Enter sends it against the new version"
         } else {
             "Up recalls it in another prompt"
@@ -167,25 +177,55 @@ impl Prompt {
             Plan::AskAgain => self.announce(self.asking_again(shared), shared),
             Plan::Close => self.closed = true,
             Plan::Send(orders) => {
-                let draft = self.subject.target().map(|_| (self.subject.draft_key().to_owned(), reason));
-                let flights =
-                    orders.into_iter().map(|(agent, order)| launch(agent, order, draft.clone(), shared)).collect();
-                (self.phase, self.status) = (Phase::Sending(flights), Line::muted("Sending…"));
+                (self.phase, self.waiting) = (Phase::Sending(Vec::new()), orders.into());
+                self.launch_waiting(shared);
             }
         }
+    }
+
+    fn launch_waiting(&mut self, shared: &mut Shared) {
+        let Phase::Sending(flights) = &mut self.phase else { return };
+        let draft =
+            self.subject.target().map(|_| (self.subject.draft_key().to_owned(), self.reason.text().trim().to_owned()));
+        let has_room = |agent: usize, flights: &[Flight]| {
+            flights.iter().filter(|flight| flight.agent == agent).count() < WRITES_AT_ONCE
+        };
+        while let Some((agent, order)) = self
+            .waiting
+            .iter()
+            .position(|(agent, _)| has_room(*agent, flights))
+            .and_then(|next| self.waiting.remove(next))
+        {
+            flights.push(launch(agent, order, draft.clone(), shared));
+        }
+        let rest = if self.waiting.is_empty() {
+            String::new()
+        } else {
+            format!(" {} more to go; Esc stops them.", self.waiting.len())
+        };
+        self.status = Line::muted(format!("Sending…{rest}"));
+    }
+
+    fn leave(&mut self, shared: &mut Shared) {
+        // The draft alone is not enough: it could not be reached if its target went away.
+        shared.remember_reason(self.reason.text().trim());
+        if !self.waiting.is_empty() {
+            shared.alarm(&Error::failed(format!(
+                "Stopped: {} not sent, and still marked",
+                text::count(self.waiting.len(), "case")
+            )));
+        }
+        self.closed = true;
     }
 
     fn take_report(&mut self, flight: &Flight, report: &Report, shared: &mut Shared) {
         self.subject.take_report(flight, report, shared);
         let Phase::Sending(flights) = &mut self.phase else { return };
         flights.retain(|other| other.ticket != flight.ticket);
-        let is_last = flights.is_empty();
+        let is_last = flights.is_empty() && self.waiting.is_empty();
         if self.subject.target().is_none() {
-            shared.notice = None;
-            if is_last {
-                self.finish_batch(shared);
-            }
-            return;
+            shared.outcome_is_shown = true;
+            return if is_last { self.finish_batch(shared) } else { self.launch_waiting(shared) };
         }
         self.phase = Phase::Editing;
         let status = match (&report.outcome, report.outcome.result()) {
@@ -200,20 +240,14 @@ impl Prompt {
             }
             (_, Err(error)) => Line::error(&error),
         };
-        // It is said here, so the status line need not say it too.
-        shared.notice = None;
+        shared.outcome_is_shown = true;
         self.announce(status, shared);
     }
 
     fn finish_batch(&mut self, shared: &mut Shared) {
         self.phase = Phase::Finished;
-        let status = if !self.subject.left_any_out() {
-            shared.set_draft(self.subject.draft_key(), REASON, String::new());
-            Line::new(Role::Good, "Finished.")
-        } else {
-            Line::new(Role::Warning, "Finished. The cases that were not done stay marked, and the reason is kept.")
-        };
-        self.announce(status, shared);
+        shared.set_draft(self.subject.draft_key(), REASON, String::new());
+        self.announce(self.subject.totals(), shared);
     }
 
     fn recall(&mut self, older: bool, shared: &mut Shared) {
@@ -224,11 +258,11 @@ impl Prompt {
         let (place, typed) =
             self.recalled.take().map_or((None, self.reason.text()), |(place, typed)| (Some(place), typed));
         let place = match place {
-            _ if older => Some(place.map_or(0, |place| place + 1).min(shared.reasons.len().saturating_sub(1))),
+            _ if older => Some(place.map_or(0, |place| place + 1).min(shared.typed.reasons.len().saturating_sub(1))),
             Some(place) => place.checked_sub(1),
             None => return,
         };
-        let earlier = place.and_then(|place| Some((place, shared.reasons.get(place)?)));
+        let earlier = place.and_then(|place| Some((place, shared.typed.reasons.get(place)?)));
         self.reason.set_text(earlier.map_or(&typed, |(_, reason)| reason));
         self.recalled = earlier.map(|(place, _)| (place, typed.clone()));
         // What was typed stays the draft while the operator only looks through earlier reasons.
@@ -256,10 +290,10 @@ impl Layer for Prompt {
 
     fn offers(&self, action: Action, shared: &Shared) -> bool {
         match action {
-            Action::Confirm if matches!(self.phase, Phase::Editing) => self.subject.can_send(shared),
+            Action::Confirm if matches!(self.phase, Phase::Editing) => self.subject.obstacle(shared).is_none(),
             Action::Confirm => !matches!(self.phase, Phase::Sending(_)),
             Action::Move(Motion::Up | Motion::Down) => {
-                matches!(self.phase, Phase::Editing) && !shared.reasons.is_empty()
+                matches!(self.phase, Phase::Editing) && !shared.typed.reasons.is_empty()
             }
             _ => true,
         }
@@ -276,7 +310,7 @@ impl Layer for Prompt {
     fn act(&mut self, action: Action, shared: &mut Shared) {
         match (action, &self.phase) {
             (Action::Confirm, _) => self.confirm(shared),
-            (Action::Back, _) => self.closed = true,
+            (Action::Back, _) => self.leave(shared),
             (Action::Move(motion @ (Motion::Up | Motion::Down)), Phase::Editing) => {
                 self.recall(motion == Motion::Up, shared)
             }
@@ -325,15 +359,26 @@ impl Layer for Prompt {
                 Line::new(Role::Warning, format!("! An earlier write here ({action}, number {id}) {state}.")),
             );
         }
-        let details = wrap(&details, width);
-        let status = wrap(std::slice::from_ref(&self.status), width);
+        let is_editing = matches!(self.phase, Phase::Editing);
+        let status = match self.subject.obstacle(shared).filter(|why| is_editing && !self.status.text().contains(why)) {
+            Some(why) => vec![self.status.clone(), Line::new(Role::Error, format!("This cannot be sent: {why}."))],
+            None if self.status.parts.is_empty() => {
+                vec![Line::muted("Enter sends. Esc closes this and keeps the reason.")]
+            }
+            None => vec![self.status.clone()],
+        };
+        let (details, status) = (wrap(&details, width), wrap(&status, width));
         let label = Line::new(Role::Title, "Reason: ");
         let reason_rows = self.reason.height(width.saturating_sub(8)).min(REASON_ROWS);
         let inner = canvas.dialog(area, &self.subject.title(), width, details.len() + 1 + reason_rows + status.len());
         let (rest, foot) = split_bottom(inner, status.len().min(usize::from(inner.height) / 2));
         let (rest, field) = split_bottom(rest, reason_rows);
-        canvas.scrolled_rows(split_bottom(rest, 1).0, &details, &self.scroll);
+        let (shown, gap) = split_bottom(rest, 1);
+        canvas.scrolled_rows(shown, &details, &self.scroll);
+        if details.len() > usize::from(shown.height) {
+            canvas.right_aligned(gap, 0, &Line::new(Role::Key, "There is more: PageDown, PageUp"));
+        }
         canvas.paragraph(foot, &status);
-        self.reason.draw_labelled(canvas, field, &label, matches!(self.phase, Phase::Editing));
+        self.reason.draw_labelled(canvas, field, &label, is_editing);
     }
 }

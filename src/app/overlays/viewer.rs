@@ -51,7 +51,10 @@ impl Viewer {
             Some(text) => self.show(text.lines().map(Line::plain).collect(), Some(text.to_owned())),
             None if shared.config.viewer.is_some() => {
                 shared.effects.push(Effect::Foreground(Job::View(file.clone())));
-                self.closed = true;
+                self.show(
+                    vec![Line::muted("It was handed to the viewer that the config names. s saves it instead.")],
+                    None,
+                );
             }
             None => self.act(Action::Save, shared),
         }

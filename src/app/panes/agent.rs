@@ -118,13 +118,9 @@ impl Dashboard {
 
     fn draw_events(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
         let agent = &shared.agents[shared.current];
-        let title = Line::new(Role::Title, "Events ").join(chrome::link(&agent.link, shared));
+        let title = Line::new(Role::Title, "Events ").join(chrome::link(&agent.link, &shared.zone));
         let inner = canvas.panel(area, &title, self.focus == Focus::Events);
-        let mut list = inner;
-        for warning in event_line::warnings(agent) {
-            canvas.line(list, 0, &warning);
-            list = crate::widgets::split_top(list, 1).1;
-        }
+        let list = event_line::draw_warnings(canvas, inner, event_line::warnings(agent, &shared.zone));
         let own = shared.events.rows().iter().rev().filter(|row| row.agent == shared.current && row.event().is_some());
         let newest: Vec<_> = own.take(list.height.into()).collect();
         let style = event_line::Style::within(list.width, &shared.zone);

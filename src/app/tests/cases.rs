@@ -96,8 +96,7 @@ fn a_case_that_leaves_while_its_prompt_is_open_is_not_written_and_its_reason_can
     let mut desk = desk();
     desk.keys("rlong thought");
     desk.list(0, Ok(three()[1..].to_vec()));
-    desk.keys("\n");
-    desk.see("Nothing was sent: A has left the queue");
+    desk.see("This cannot be sent: A has left the queue");
     assert!(desk.writes().is_empty());
     desk.keys("\x1br");
     desk.press(Key::Up);
@@ -235,12 +234,11 @@ fn a_draft_belongs_to_its_case_and_action_and_is_stored_as_it_is_typed() {
     let mut desk = desk();
     desk.keys("rhalf\x1bc\n0\x1b\x1bu");
     assert!(!desk.screen().contains("half"));
-    let stored = desk
-        .effects
-        .drain(..)
-        .filter_map(|effect| if let Effect::Task(Task::SaveDrafts(drafts)) = effect { Some(drafts) } else { None });
+    let stored = desk.effects.drain(..).filter_map(|effect| {
+        if let Effect::Task(Task::SaveDraft(change)) = effect { Some((change.place, change.new)) } else { None }
+    });
     let mut next_run = self::desk();
-    next_run.send(Message::Restored(Ok((stored.flatten().collect(), vec!["earlier".into()]))));
+    next_run.send(Message::Restored(Ok((stored.collect(), vec!["earlier".into()]))));
     next_run.keys("r");
     next_run.press(Key::Up);
     next_run.see("Reason: earlier");
@@ -325,4 +323,45 @@ fn a_path_is_completed_and_one_that_cannot_be_read_is_asked_for_again() {
     ));
     desk.keys("\n");
     assert_eq!(only_write(&mut desk).1.reason, "why");
+}
+
+#[test]
+fn a_batch_leaves_a_few_at_a_time_and_escape_stops_the_rest() {
+    let mut desk = desk();
+    desk.list(0, Ok((0..10).map(|id| case(&id.to_string(), 1, 0)).collect()));
+    desk.keys("*rall\n");
+    let first = desk.writes();
+    desk.settle(&first[0].0, done(), closed("0"));
+    assert_eq!((first.len(), desk.writes().len()), (4, 1));
+    desk.keys("\x1b");
+    desk.see("Stopped: 5 cases not sent");
+    desk.settle(&first[1].0, conflict(), None);
+    desk.settle(&first[2].0, done(), closed("2"));
+    desk.see("resolve of case 1 on mail: version conflict");
+    assert!(desk.writes().is_empty());
+}
+
+#[test]
+fn a_reason_comes_back_only_with_its_own_marks_and_its_own_candidate() {
+    let mut desk = desk();
+    desk.keys("sj\nfits\x1bs\n\n");
+    assert!(matches!(only_write(&mut desk).1.action, CaseAction::Select { candidate, .. } if candidate == 2));
+    desk.keys("\x1bj rduplicates\x1br");
+    desk.see("Reason: duplicates");
+    desk.keys("\x1b\x1b r");
+    assert!(!desk.screen().contains("duplicates"));
+}
+
+#[test]
+fn the_same_id_on_a_new_instance_is_another_case() {
+    let mut desk = desk();
+    desk.keys("rok");
+    let reborn = Case { instance_id: "two".into(), ..(*case("A", 3, 1200)).clone() };
+    desk.list(0, Ok(vec![Arc::new(reborn)]));
+    desk.keys("\n");
+    desk.see("another instance");
+    desk.keys("\x1brok");
+    desk.read("mail · two");
+    desk.keys("\n");
+    assert_eq!(only_write(&mut desk).1.instance_id, "two");
 }

@@ -21,9 +21,13 @@ impl Desk {
 
     /// The events and notes on the screen, from the top.
     fn rows(&mut self) -> Vec<String> {
-        let wanted = regex::Regex::new(r"event-\d+|left off|a gap").unwrap();
-        wanted.find_iter(&self.screen()).map(|found| found.as_str().replace("event-", "")).collect()
+        let wanted = regex::Regex::new(r"event-\d+|left off|a gap,").unwrap();
+        wanted.find_iter(&self.screen()).map(|found| found.as_str().replace("event-", "").replace(',', "")).collect()
     }
+}
+
+fn left_off(sequence: u64) -> Option<Cursor> {
+    Some(Cursor { sequence, ..Cursor::default() })
 }
 
 fn desk(config: &str) -> Desk {
@@ -65,7 +69,7 @@ fn wrapped_past_seventy_thousand_rows_the_true_last_row_shows() {
     assert_eq!(desk.rows()[0], "1");
     desk.keys("G");
     let screen = desk.screen();
-    assert!(screen.rsplit("event-24000").next().unwrap().contains("word end"), "{screen}");
+    assert!(screen.rsplit("event-24000").next().unwrap().contains("word  end"), "{screen}");
 }
 
 #[test]
@@ -110,11 +114,11 @@ fn an_event_leads_to_its_case_whose_detail_lists_it() {
 #[test]
 fn where_the_operator_left_off_is_marked_and_a_gap_loads_in_place() {
     let mut short = desk("");
-    short.tail(0, tail::Update::History { records: records(1..=3, ""), after: 0, left_off: Some(2) });
+    short.tail(0, tail::Update::History { records: records(1..=3, ""), after: 0, left_off: left_off(2) });
     assert_eq!(short.rows(), ["1", "2", "left off", "3"]);
 
     let mut long = desk("");
-    long.tail(0, tail::Update::History { records: records(8..=9, ""), after: 7, left_off: Some(3) });
+    long.tail(0, tail::Update::History { records: records(8..=9, ""), after: 7, left_off: left_off(3) });
     long.emit([10], "");
     assert_eq!(long.rows(), ["left off", "a gap", "8", "9", "10"]);
     long.keys("gj\n");
@@ -147,4 +151,34 @@ fn two_histories_are_merged_by_time_and_withheld_events_are_only_counted() {
     desk.see("event_masked");
     desk.keys("[");
     assert_eq!(desk.rows(), ["2", "4"]);
+}
+
+#[test]
+fn a_gap_that_is_not_loaded_outlasts_eviction_and_the_run() {
+    let mut first = desk("[events]\nscrollback = 2");
+    first.tail(0, tail::Update::History { records: records(8..=9, ""), after: 7, left_off: left_off(3) });
+    first.emit(10..=12, "");
+    assert_eq!(first.rows(), ["a gap", "11", "12"]);
+    let Some(Effect::Task(Task::SaveCursor { cursor, .. })) = first.app.close().pop() else {
+        panic!("no cursor was saved")
+    };
+    let mut second = desk("");
+    second.tail(0, tail::Update::History { records: records(12..=13, ""), after: 11, left_off: Some(cursor) });
+    assert_eq!(second.rows(), ["a gap", "12", "left off", "13"]);
+    second.see("numbers 4 to 7");
+}
+
+#[test]
+fn a_paused_view_outlasts_a_full_scrollback_and_fills_when_its_filter_goes() {
+    let mut desk = desk("[events]\nscrollback = 500");
+    desk.emit(1..=500, "");
+    desk.screen();
+    desk.keys("kk");
+    let before = desk.rows();
+    desk.emit(501..=3000, "");
+    assert_eq!(desk.rows(), before);
+    desk.keys("G/event-2700.\n");
+    desk.screen();
+    desk.keys(" \x1b");
+    assert_eq!(desk.rows()[..3], ["2700", "2701", "2702"]);
 }

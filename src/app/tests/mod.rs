@@ -148,7 +148,7 @@ impl Desk {
     }
 
     fn settle(&mut self, flight: &Flight, outcome: Outcome, present: Option<Present>) {
-        self.send(Message::Written(flight.clone(), Report { outcome, present: present.map(Ok) }));
+        self.send(Message::Written(flight.clone(), Report { outcome, present: present.map(Ok) }.into()));
     }
 }
 

@@ -62,7 +62,7 @@ fn an_error_shows_as_it_is_typed_and_blocks_saving_and_unfinished_text_is_kept()
     desk.keys("\x151,000\n");
     desk.see("write 1000 or 1.000");
     desk.keys("\x1b\x13");
-    desk.see("poll_interval: the edit is unfinished");
+    desk.see("poll_interval: the edit is unfinished: the comma");
     desk.keys("\n");
     desk.see("1,000");
     assert!(desk.app.dialogs.is_empty());
@@ -135,8 +135,27 @@ fn an_earlier_change_loads_into_the_form_unsaved() {
     let entry = json!({"actor": "eva:user/7", "reason": "faster", "values": {"poll_interval": 15, "imap": {"password": "********"}}});
     let pager =
         crate::clients::eacp::paging::Pager::new(crate::net::Call::default(), &Dialect::standard().history_list);
-    desk.answer(Ok(Reply::SettingsHistory(HistoryPage { entries: vec![entry], pager })));
+    desk.answer(Ok(Reply::SettingsHistory(HistoryPage { entries: vec![entry], pager }.into())));
     desk.see("eva:user/7");
     desk.keys("\n\x13back\n");
     assert_eq!(only_write(&mut desk).1.patch.values, json!({"poll_interval": 15}));
+}
+
+#[test]
+fn restoring_leaves_secrets_and_later_edits_alone_and_a_colleagues_later_write_is_not_ours() {
+    let mut desk = desk();
+    edit(&mut desk, "Poll interval", "120");
+    edit(&mut desk, "Password", "hunter-Zq9");
+    desk.keys("\x13why\n");
+    let (flight, _) = only_write(&mut desk);
+    let imap = json!({"host": "imap.example.org", "user": "intake@example.org", "password": "hu…q9", "tls": true});
+    desk.settle(
+        &flight,
+        Outcome::Done(json!({"version": 8})),
+        present(9, &json!({"poll_interval": 100, "mode": "off", "imap": imap})),
+    );
+    desk.see("not what you meant: poll_interval.");
+    edit(&mut desk, "Host", "mx");
+    desk.keys("U\x13restore\n");
+    assert_eq!(only_write(&mut desk).1.patch.values, json!({"poll_interval": 60, "imap": {"host": "mx"}}));
 }

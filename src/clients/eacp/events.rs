@@ -1,25 +1,22 @@
 //! Events at the client's edge. The text of one that has no masking mark goes no further than this file.
 
-use std::{
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::{Value, value::RawValue};
 
 use super::{
     Agent,
-    paging::Next,
+    paging::{Next, PAGE_SIZE},
     raw::{Picker, Text},
     set_dialect_entry,
 };
 use crate::{
     config::Dialect,
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     json,
     net::{Call, sse},
-    time,
+    text, time,
 };
 
 /// The text as it was sent, and the few fields that are needed of every event.
@@ -49,6 +46,13 @@ pub enum Record {
 }
 
 impl Record {
+    pub fn event(&self) -> Option<&Event> {
+        match self {
+            Self::Event(event) => Some(event),
+            _ => None,
+        }
+    }
+
     pub fn sequence(&self) -> Option<u64> {
         match self {
             Self::Event(event) => event.sequence,
@@ -72,7 +76,7 @@ pub struct Details {
 
 impl Event {
     pub fn json(&self) -> Value {
-        // Only nesting past serde_json's limit can fail here.
+        // Only nesting past serde_json's limit, or half a surrogate pair, can fail here.
         serde_json::from_str(&self.raw).unwrap_or_else(|_| Value::String(self.raw.to_string()))
     }
 
@@ -81,8 +85,17 @@ impl Event {
         [("agent", agent), ("type", self.name.as_deref().map_or("", String::as_str))]
     }
 
+    /// The same for one event in the history and in the stream, which may spell it differently.
+    pub fn fingerprint(&self, dialect: &Dialect) -> u32 {
+        let details = self.details(dialect);
+        text::digest(&format!("{} {}", details.time.map_or(0, Timestamp::as_second), details.message))
+    }
+
     pub fn details(&self, dialect: &Dialect) -> Details {
         let mut json = self.json();
+        if json.is_string() {
+            return Details { message: self.raw.to_string(), ..Details::default() };
+        }
         let name = || self.name.as_deref().cloned();
         let mut details = Details {
             time: dialect.event_time.find(&json).and_then(time::parse),
@@ -121,11 +134,13 @@ impl Reader {
         match item {
             sse::Item::Heartbeat => None,
             sse::Item::Skipped { id } => Some(Record::Malformed(number(id))),
-            sse::Item::Event(event) if self.dialect.event_heartbeats.has(&event.event_type) => None,
+
             sse::Item::Event(event) => {
                 // "message" is what a stream calls an event that has no name.
                 let name = Some(event.event_type.as_str()).filter(|name| *name != "message");
+                let is_heartbeat = name.is_some_and(|name| self.dialect.event_heartbeats.has(name));
                 self.read(&event.data, number(&event.id), name)
+                    .filter(|record| !is_heartbeat || (record.event().is_some() && record.sequence().is_some()))
             }
         }
     }
@@ -135,7 +150,7 @@ impl Reader {
             return Some(Record::Malformed(id));
         };
         let sequence = sequence.and_then(|value| value.get().trim_matches('"').parse().ok()).or(id);
-        let (kind, severity) = (kind.and_then(text), severity.and_then(text));
+        let (kind, severity) = (kind.and_then(string), severity.and_then(string));
         let is_masked = masked.is_some_and(|mark| mark.get() == "true");
         if !is_masked && kind.as_ref().is_some_and(|kind| self.dialect.event_heartbeats.has(&kind.0)) {
             return None;
@@ -151,18 +166,14 @@ impl Reader {
                     Some(Text(word)) if self.dialect.event_warnings.has(&word) => Severity::Warning,
                     _ => Severity::Ordinary,
                 },
-                case: case.map(|id| digest(&text(id).map_or(id.get().into(), |id| id.0))),
+                case: case.map(|id| text::digest(&string(id).map_or(id.get().into(), |id| id.0))),
                 name: name.filter(|_| kind.is_none()).map(|name| Arc::new(name.to_owned())),
             }),
         })
     }
 }
 
-pub fn digest(id: &str) -> u32 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(id) as u32
-}
-
-fn text(value: &RawValue) -> Option<Text<'_>> {
+fn string(value: &RawValue) -> Option<Text<'_>> {
     match value.get().strip_prefix('"')?.strip_suffix('"')? {
         plain if !plain.contains('\\') => Some(Text(plain.into())),
         _ => serde_json::from_str(value.get()).ok(),
@@ -182,10 +193,22 @@ pub struct History {
 impl Agent {
     pub async fn events_after(&self, after: u64) -> Result<History> {
         let dialect = &self.http.connection.dialect;
-        let page =
-            self.page(Call::get("/events").param(&dialect.events_after_param, after), &dialect.event_list).await?;
+        let (call, mut size) = (Call::get("/events").param(&dialect.events_after_param, after), PAGE_SIZE);
+        let page = loop {
+            match self.page(call.clone(), &dialect.event_list, size).await {
+                // Large events are allowed, and a hundred of them are more than one reply may hold.
+                Err(error) if error.kind == Kind::TooLarge && size > 1 => size /= 10,
+                other => break other?,
+            }
+        };
         let reader = Reader::new(dialect);
-        let mut records: Vec<_> = page.records.iter().filter_map(|raw| reader.read(raw.get(), None, None)).collect();
+        let read = |raw: &str| match reader.read(raw, None, None)? {
+            record if page.is_damaged && raw.contains(char::REPLACEMENT_CHARACTER) => {
+                Some(Record::Malformed(record.sequence()))
+            }
+            record => Some(record),
+        };
+        let mut records: Vec<_> = page.records.iter().filter_map(|raw| read(raw.get())).collect();
         if !records.is_empty() && records.iter().all(|record| record.sequence().is_none()) {
             return Err(Error::failed("the events in the history have no readable number")
                 .next(set_dialect_entry(self.name(), "event_sequence")));

@@ -1,6 +1,7 @@
 //! Lists that come in pages, by cursor or by offset.
 
 use std::{
+    borrow::Cow,
     collections::HashSet,
     hash::{BuildHasher, RandomState},
 };
@@ -20,6 +21,8 @@ pub const PAGE_SIZE: usize = 100;
 pub struct Page {
     pub records: Vec<Box<RawValue>>,
     pub next: Next,
+    /// Bytes that were not UTF-8 have been replaced.
+    pub is_damaged: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -33,11 +36,12 @@ pub enum Next {
 
 impl Agent {
     /// `own_name` is where this resource's records may be, besides the usual places.
-    pub(super) async fn page(&self, call: Call, own_name: &Pointers) -> Result<Page> {
+    pub(super) async fn page(&self, call: Call, own_name: &Pointers, size: usize) -> Result<Page> {
         let dialect = self.dialect();
-        let call = call.param(&dialect.limit_param, PAGE_SIZE);
+        let call = call.param(&dialect.limit_param, size);
         let body = self.http.fetch(&call).await?;
-        let reply: &RawValue = serde_json::from_slice(&body).map_err(|cause| not_json(&call, &cause))?;
+        let text = String::from_utf8_lossy(&body);
+        let reply: &RawValue = serde_json::from_str(&text).map_err(|cause| not_json(&call, &cause))?;
         let at = |pointer| raw::at(reply, &json::pointer_names(pointer));
         let mut places = dialect.list_items.iter().chain(own_name.iter()).chain([""]).filter_map(at);
         let Some(records) = places.find_map(|place| serde_json::from_str(place.get()).ok()) else {
@@ -54,7 +58,7 @@ impl Agent {
                 None if cursors.is_empty() => total.map_or(Next::Unsaid, Next::Total),
                 None => Next::End,
             };
-        Ok(Page { records, next })
+        Ok(Page { records, next, is_damaged: matches!(text, Cow::Owned(_)) })
     }
 }
 
@@ -83,7 +87,7 @@ impl Pager {
 
     pub async fn next(&mut self, agent: &Agent) -> Result<Option<Vec<Box<RawValue>>>> {
         let Some(call) = self.next.clone() else { return Ok(None) };
-        let Page { records, next } = agent.page(call, &self.own_name).await?;
+        let Page { records, next, .. } = agent.page(call, &self.own_name, PAGE_SIZE).await?;
         let dialect = agent.dialect();
         self.read += records.len() as u64;
         let by_offset = || Some(self.first.clone().param(&dialect.offset_param, self.read));

@@ -14,20 +14,24 @@ use tokio::{
     time::{Instant, sleep, timeout, timeout_at},
 };
 
-use self::order::Order;
+use self::order::{Judgement, Order};
 use crate::{
     clients::eacp::{
         Agent, Manifest,
         events::{History, Reader, Record},
     },
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     store::cursors::Cursor,
 };
 
 /// How many events of a gap one request loads.
 pub const GAP_STRETCH: usize = 1000;
 const POLL_PAUSE: Duration = Duration::from_secs(2);
-/// How long low numbers may go on arriving before they count as a new numbering.
+/// How long polling goes on before the manifest is read again, in case a stream has appeared.
+const POLL_SPELL: Duration = Duration::from_secs(60);
+const HISTORY_TRIES: u32 = 3;
+const PEEK_WAIT: Duration = Duration::from_secs(1);
+/// How long low numbers may go on arriving, or a resumed stream bring no event, before a new numbering is suspected.
 const DOUBT_WAIT: Duration = Duration::from_secs(3);
 /// A connection that lasted this long was a good one, and the pauses start short again.
 const STEADY: Duration = Duration::from_secs(10);
@@ -54,15 +58,17 @@ pub enum Link {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Update {
     Link(Link),
-    /// What came before this run. The events after `left_off` and up to `after` were not loaded.
+    /// What came before this run: everything after `after`. `left_off` is where the last run ended.
     History {
         records: Vec<Record>,
         after: u64,
-        left_off: Option<u64>,
+        left_off: Option<Cursor>,
     },
     Live(Vec<Record>),
     /// The agent's numbering started again.
     Restarted,
+    /// The history or the stream does not work, and the other is used alone.
+    Degraded(Error),
 }
 
 #[derive(Clone, Debug)]
@@ -77,15 +83,13 @@ pub struct Tail<'a> {
     silence: Duration,
     /// Taken once the history has been read.
     start: Option<Start>,
+    history_failures: u32,
     order: Order,
     link: Link,
-    instance_id: Option<String>,
     heard_at: Timestamp,
     sends_heartbeats: bool,
-    /// The cursor was carried over a break, and no event has shown since that the numbering still reaches it.
+    /// The cursor was carried over a break, and nothing has shown since that it still means the same event.
     cursor_unproven: bool,
-    /// Where the next stream starts instead of the cursor, to find that out from an agent with no history.
-    rewind: Option<u64>,
     pauses: ExponentialBackoff,
 }
 
@@ -112,13 +116,12 @@ impl<'a> Tail<'a> {
             updates,
             silence,
             start: Some(start),
-            order: Order::new(&agent.http.connection.dialect, None),
+            history_failures: 0,
+            order: Order::new(&agent.http.connection.dialect),
             link: Link::Connecting,
-            instance_id: None,
             heard_at: Timestamp::now(),
             sends_heartbeats: false,
             cursor_unproven: false,
-            rewind: None,
             pauses: pauses(),
         }
     }
@@ -127,16 +130,16 @@ impl<'a> Tail<'a> {
     pub async fn follow(&mut self, wake: &Notify) -> Error {
         loop {
             let (began, cursor) = (Instant::now(), self.order.cursor);
-            let why = match self.connect().await {
-                Ok(true) => continue,
-                Ok(false) => return self.stop(Link::NotOffered, Error::failed("this agent offers no events")).await,
-                Err(error) if error.needs_token() => return self.stop(Link::Stopped(error.clone()), error).await,
-                Err(error) => error,
-            };
+            let ended = self.connect().await;
+            self.cursor_unproven = true;
+            let Err(why) = ended else { continue };
+            if why.needs_token() || why.is_not_offered() {
+                self.set_link(if why.needs_token() { Link::Stopped(why.clone()) } else { Link::NotOffered }).await;
+                return why;
+            }
             if self.order.cursor != cursor || (began.elapsed() > STEADY && self.link == Link::Live) {
                 self.pauses = pauses();
             }
-            self.cursor_unproven = true;
             let pause = self.pauses.next().unwrap_or_default().max(why.retry_after().unwrap_or_default());
             let at = Timestamp::now().checked_add(pause).unwrap_or(Timestamp::MAX);
             self.set_link(Link::Retrying { at, why }).await;
@@ -145,55 +148,64 @@ impl<'a> Tail<'a> {
         }
     }
 
-    async fn stop(&mut self, link: Link, error: Error) -> Error {
-        self.set_link(link).await;
-        self.cursor_unproven = true;
-        error
-    }
-
-    /// One connection. `Ok(true)` asks for the next at once; `Ok(false)` means that there are no events to follow.
-    async fn connect(&mut self) -> Result<bool> {
+    /// One connection. `Ok` asks for the next at once.
+    async fn connect(&mut self) -> Result<()> {
         let manifest = self.agent.manifest().await?;
-        let (has_history, has_stream) = (manifest.offers("event_history"), manifest.offers("event_stream"));
+        let has_stream = manifest.offers("event_stream");
+        let mut has_history = manifest.offers("event_history") && self.history_failures < HISTORY_TRIES;
         if !has_history && !has_stream {
-            return Ok(false);
+            return Err(Error::new(Kind::NotOffered, "this agent offers no events"));
         }
-        self.catch_up(&manifest, has_history).await?;
-        if has_stream { self.stream(has_history).await } else { self.poll().await }.map(|()| true)
+        if let Err(error) = self.catch_up(&manifest, has_history).await {
+            let may_pass = error.status() == Some(429) || error.kind == Kind::NotConnected || error.needs_token();
+            self.history_failures += u32::from(has_stream && !may_pass);
+            if self.history_failures < HISTORY_TRIES {
+                return Err(error);
+            }
+            // A history that does not work must not keep the operator from the live events.
+            self.send(Update::Degraded(error.about("the history cannot be read, so only the stream is"))).await;
+            has_history = false;
+            self.catch_up(&manifest, false).await?;
+        }
+        if has_history && self.cursor_unproven {
+            self.check_cursor(true).await;
+        }
+        if has_stream {
+            match self.stream(has_history).await {
+                Err(error) if has_history && matches!(error.status(), Some(404 | 405 | 501)) => {
+                    let error = error.about("there is no stream, so the history is polled");
+                    self.send(Update::Degraded(Error { next_step: None, ..error })).await;
+                }
+                ended => return ended,
+            }
+        }
+        self.poll().await
     }
 
     async fn catch_up(&mut self, manifest: &Manifest, has_history: bool) -> Result<()> {
-        let replaced =
-            self.instance_id.replace(manifest.instance_id()).is_some_and(|old| old != manifest.instance_id());
-        // A history that fails here must not keep the stream from opening.
-        if replaced
-            || (has_history && self.cursor_unproven && self.is_renumbered(self.order.cursor).await.unwrap_or(false))
-        {
-            self.restart().await;
-        }
-        let own = |cursor: Option<Cursor>| {
-            cursor.filter(|cursor| cursor.instance_id == manifest.instance_id()).map(|cursor| cursor.sequence)
-        };
         match self.start.clone() {
             Some(Start::After(after)) => {
-                self.order.cursor = Some(after);
+                self.order.cursor = self.order.cursor.or(Some(after));
                 while has_history && !self.read_page().await? {}
             }
-            Some(Start::Last { count, left_off }) if has_history => {
-                let mut left_off = own(left_off);
-                let newest = head::newest(0, count, |after| self.agent.events_after(after)).await?;
-                let head = newest.records.iter().filter_map(Record::sequence).max().unwrap_or(newest.after);
-                if left_off.take_if(|left_off| *left_off > head).is_some() {
-                    self.send(Update::Restarted).await;
+            Some(Start::Last { count, left_off }) => {
+                let mut left_off = left_off.filter(|cursor| cursor.instance_id == manifest.instance_id());
+                self.order.cursor = left_off.as_ref().map(|cursor| cursor.sequence);
+                self.order.anchor = left_off.as_ref().and_then(|cursor| Some((cursor.sequence, cursor.fingerprint?)));
+                let (mut records, mut after) = (Vec::new(), self.order.cursor.unwrap_or(0));
+                if has_history {
+                    head::Newest { records, after } =
+                        head::newest(0, count, |after| self.agent.events_after(after)).await?;
+                    if self.is_renumbered(true).await? {
+                        self.send(Update::Restarted).await;
+                        left_off = None;
+                    }
+                    self.order = Order::new(&self.agent.http.connection.dialect);
+                    records = self.order.admit(records);
+                    self.order.cursor = self.order.cursor.or(Some(after));
                 }
-                let records = self.admit(newest.records);
-                self.order.cursor = Some(head);
-                self.send(Update::History { records, after: newest.after, left_off }).await;
-            }
-            Some(Start::Last { left_off, .. }) => {
-                let left_off = own(left_off);
-                (self.order.cursor, self.cursor_unproven) = (left_off, left_off.is_some());
-                self.send(Update::History { records: Vec::new(), after: left_off.unwrap_or(0), left_off }).await;
+                self.cursor_unproven = !has_history;
+                self.send(Update::History { records, after, left_off }).await;
             }
             None => {}
         }
@@ -201,114 +213,112 @@ impl<'a> Tail<'a> {
         Ok(())
     }
 
-    /// An agent that honours `after` says nothing when its numbers start again below it. Its history tells.
-    async fn is_renumbered(&self, cursor: Option<u64>) -> Result<bool> {
-        let Some(before) = cursor.and_then(|cursor| cursor.checked_sub(1)) else { return Ok(false) };
-        Ok(match self.agent.events_after(before).await?.records.first() {
-            Some(record) => self.order.contradicts(record),
-            // Either the cursor's event is newer than the history has caught up with, or these are other events.
-            None => {
-                (self.agent.events_after(0).await?.records.first()).is_some_and(|first| self.order.rules_out(first))
-            }
-        })
+    /// An agent that honours `after` says nothing when its numbers start again below it, so it has to be asked.
+    /// Returns whether they have. A failure to find out changes nothing.
+    async fn check_cursor(&mut self, has_history: bool) -> bool {
+        self.cursor_unproven = false;
+        let is_renumbered = self.is_renumbered(has_history).await.unwrap_or(false);
+        if is_renumbered {
+            self.order.restart();
+            self.deliver(Vec::new()).await;
+        }
+        is_renumbered
     }
 
-    async fn restart(&mut self) {
-        self.order.restart();
-        (self.order.cursor, self.order.restarted, self.rewind) = (Some(0), false, None);
-        self.send(Update::Restarted).await;
+    async fn is_renumbered(&self, has_history: bool) -> Result<bool> {
+        let Some(cursor @ 1..) = self.order.cursor else { return Ok(false) };
+        if let Some(record) = self.first_after(cursor - 1, has_history).await? {
+            return Ok(record.sequence() <= Some(cursor) && self.order.judge(&record) == Judgement::Renumbered);
+        }
+        // The agent has nothing at the cursor. Either what it has is what we saw and it lags, or it is all new.
+        let witness = if has_history {
+            head::newest(0, 1, |after| self.agent.events_after(after)).await?.records.pop()
+        } else {
+            self.first_after(0, false).await?
+        };
+        let is_new = |record: Record| matches!(self.order.judge(&record), Judgement::Renumbered | Judgement::Doubtful);
+        Ok(witness.filter(|record| record.sequence() < Some(cursor)).is_some_and(is_new))
+    }
+
+    /// With no history to ask, a second stream is opened for a moment. The first stays open, so nothing is missed.
+    async fn first_after(&self, after: u64, has_history: bool) -> Result<Option<Record>> {
+        if has_history {
+            return Ok(self.agent.events_after(after).await?.records.into_iter().next());
+        }
+        let (mut stream, reader) =
+            (self.agent.event_stream(Some(after)).await?, Reader::new(&self.agent.http.connection.dialect));
+        let due = Instant::now() + PEEK_WAIT.min(self.silence);
+        while let Ok(items) = timeout_at(due, stream.batch()).await {
+            if let Some(record) =
+                items?.iter().filter_map(|item| reader.streamed(item)).find(|record| record.sequence().is_some())
+            {
+                return Ok(Some(record));
+            }
+        }
+        Ok(None)
     }
 
     async fn stream(&mut self, has_history: bool) -> Result<()> {
-        let mut stream = self.agent.event_stream(self.rewind.or(self.order.cursor)).await?;
-        if !matches!(self.link, Link::Quiet(_) | Link::Stale(_)) && self.rewind.is_none() {
+        let mut stream = self.agent.event_stream(self.order.cursor).await?;
+        if !matches!(self.link, Link::Quiet(_) | Link::Stale(_)) {
             self.heard_at = Timestamp::now();
             self.set_link(Link::Waiting).await;
         }
         self.order.drop_doubts();
         let reader = Reader::new(&self.agent.http.connection.dialect);
-        let (opened, mut heard, mut doubting) = (Instant::now(), Instant::now(), None);
+        let (opened, mut heard, mut doubting, mut beats) = (Instant::now(), Instant::now(), None, 0);
         loop {
-            let doubts_due = doubting.map(|since| since + DOUBT_WAIT);
-            let proof_due = (self.cursor_unproven && !has_history).then_some(opened + self.silence);
-            let due = [doubts_due, proof_due].into_iter().flatten().fold(heard + self.silence, Instant::min);
-            if let Ok(items) = timeout_at(due, stream.batch()).await {
+            let waits = [doubting, self.cursor_unproven.then_some(opened)]
+                .into_iter()
+                .flatten()
+                .map(|since| since + DOUBT_WAIT);
+            if let Ok(items) = timeout_at(waits.fold(heard + self.silence, Instant::min), stream.batch()).await {
                 let items = items?;
                 let records: Vec<Record> = items.iter().filter_map(|item| reader.streamed(item)).collect();
-                (heard, self.heard_at) = (Instant::now(), Timestamp::now());
-                self.sends_heartbeats |= records.len() < items.len();
-                if !records.is_empty() {
-                    (self.cursor_unproven, self.rewind) = (false, None);
-                }
+                // One may be only a greeting.
+                beats += items.len() - records.len();
+                self.sends_heartbeats |= beats > 1;
+                self.cursor_unproven &= records.is_empty();
+                self.heard_at = Timestamp::now();
                 self.set_link(Link::Live).await;
-                self.pass_on(records).await;
-                // Waiting for a slow reader is not the agent's silence.
-                heard = heard.max(Instant::now());
+                let passed = self.order.admit(records);
+                self.deliver(passed).await;
+                // Only now, because waiting for a slow reader is not the agent's silence.
+                heard = Instant::now();
                 doubting = self.order.has_doubts().then(|| doubting.unwrap_or(heard));
             } else if doubting.take().is_some() {
-                let mut passed = Vec::new();
-                self.order.settle_doubts(&mut passed);
+                let passed = self.order.settle_doubts();
                 self.deliver(passed).await;
+            } else if self.cursor_unproven {
+                if self.check_cursor(has_history).await {
+                    return Ok(());
+                }
             } else {
-                if heard.elapsed() >= self.silence {
-                    let since = self.heard_at;
-                    self.set_link(if self.sends_heartbeats { Link::Stale(since) } else { Link::Quiet(since) }).await;
-                    self.cursor_unproven |= has_history;
-                }
-                if !has_history {
-                    self.step_back();
-                }
+                let since = self.heard_at;
+                self.set_link(if self.sends_heartbeats { Link::Stale(since) } else { Link::Quiet(since) }).await;
                 return Ok(());
             }
         }
     }
 
-    /// Asks for the cursor's own event again, and if that does not come, for everything. Once each.
-    fn step_back(&mut self) {
-        self.rewind = match (self.rewind, self.order.cursor) {
-            (None, Some(cursor @ 1..)) if self.cursor_unproven => Some(cursor - 1),
-            (Some(1..), _) => Some(0),
-            _ => None,
-        };
-        self.cursor_unproven = self.rewind.is_some();
-    }
-
+    /// Each poll asks for the cursor's own event again, which shows that the numbering is still the same.
     async fn poll(&mut self) -> Result<()> {
-        let mut heard = Instant::now();
-        while heard.elapsed() < self.silence {
-            let cursor = self.order.cursor;
-            let at_end = self.read_page().await?;
+        let until = Instant::now() + POLL_SPELL;
+        while Instant::now() < until {
+            self.check_cursor(true).await;
+            while !self.read_page().await? {}
             self.set_link(Link::Polling).await;
-            if self.order.cursor != cursor {
-                heard = Instant::now();
-            }
-            if at_end {
-                sleep(POLL_PAUSE).await;
-            }
+            sleep(POLL_PAUSE).await;
         }
-        self.cursor_unproven = true;
         Ok(())
     }
 
     /// Returns whether the history ends there.
     async fn read_page(&mut self) -> Result<bool> {
         let page = self.agent.events_after(self.order.cursor.unwrap_or(0)).await?;
-        self.pass_on(page.records).await;
-        if let (Some(Start::After(after)), Some(last)) = (&mut self.start, page.last) {
-            *after = last;
-        }
-        Ok(page.at_end)
-    }
-
-    fn admit(&mut self, records: Vec<Record>) -> Vec<Record> {
-        let mut passed = Vec::with_capacity(records.len());
-        records.into_iter().for_each(|record| self.order.admit(record, &mut passed));
-        passed
-    }
-
-    async fn pass_on(&mut self, records: Vec<Record>) {
-        let passed = self.admit(records);
+        let passed = self.order.admit(page.records);
         self.deliver(passed).await;
+        Ok(page.at_end)
     }
 
     async fn deliver(&mut self, records: Vec<Record>) {

@@ -2,58 +2,84 @@
 
 use std::{collections::VecDeque, sync::Arc};
 
-use crate::{
-    clients::eacp::events::{Event, Record},
-    config::Dialect,
-};
+use jiff::Timestamp;
 
-const REMEMBERED: usize = 64;
+use crate::{clients::eacp::events::Record, config::Dialect};
+
+const REMEMBERED: usize = 256;
 const DOUBTS_HELD: usize = 1000;
 
 pub struct Order {
     dialect: Arc<Dialect>,
     /// The highest number passed.
     pub cursor: Option<u64>,
-    /// The first events of this numbering and the latest ones, to compare a number that comes again with.
-    earliest: Vec<Event>,
-    latest: VecDeque<Event>,
+    /// The number and fingerprint of the last event of an earlier run.
+    pub anchor: Option<(u64, u32)>,
+    /// The first records of this numbering and the latest ones, to compare a number that comes again with.
+    earliest: Vec<Record>,
+    latest: VecDeque<Record>,
     /// Low numbers that nothing can be compared with. A replay runs on to the cursor; a new numbering does not.
     doubtful: VecDeque<Record>,
     /// Set when the numbering started again, until it is taken.
     pub restarted: bool,
 }
 
-enum Judgement {
+/// What a record is whose number is not above the cursor.
+#[derive(Debug, PartialEq)]
+pub enum Judgement {
     Repeat,
-    New,
+    /// It was overtaken by a higher number.
+    Late,
+    Renumbered,
     Doubtful,
 }
 
 impl Order {
-    pub fn new(dialect: &Arc<Dialect>, cursor: Option<u64>) -> Self {
+    pub fn new(dialect: &Arc<Dialect>) -> Self {
         let (earliest, latest, doubtful) = Default::default();
-        Self { dialect: dialect.clone(), cursor, earliest, latest, doubtful, restarted: false }
+        Self { dialect: dialect.clone(), cursor: None, anchor: None, earliest, latest, doubtful, restarted: false }
     }
 
-    pub fn admit(&mut self, record: Record, passed: &mut Vec<Record>) {
+    /// Returns those of `records` that are to be shown.
+    pub fn admit(&mut self, records: Vec<Record>) -> Vec<Record> {
+        let follows =
+            |cursor: Option<u64>, record: &Record| record.sequence().filter(|own| Some(*own) > cursor).map(Some);
+        // Nearly always a batch simply goes on from the cursor, and only its ends need remembering.
+        if let Some(cursor) = records.iter().try_fold(self.cursor, follows).filter(|_| !records.is_empty()) {
+            self.earliest.extend(records.iter().take(REMEMBERED - self.earliest.len()).cloned());
+            self.latest.extend(records[records.len().saturating_sub(REMEMBERED)..].iter().cloned());
+            self.latest.drain(..self.latest.len().saturating_sub(REMEMBERED));
+            self.doubtful.clear();
+            self.cursor = cursor;
+            return records;
+        }
+        let mut passed = Vec::new();
+        records.into_iter().for_each(|record| self.admit_one(record, &mut passed));
+        passed
+    }
+
+    fn admit_one(&mut self, record: Record, passed: &mut Vec<Record>) {
         // A cursor of 0 with nothing passed is the start, and some agents count from 0.
         let cursor = self.cursor.filter(|cursor| *cursor > 0 || !self.latest.is_empty());
-        match record.sequence().zip(cursor).filter(|(own, cursor)| own <= cursor) {
-            None => {
+        let is_low = record.sequence().zip(cursor).is_some_and(|(own, cursor)| own <= cursor);
+        match is_low.then(|| self.judge(&record)) {
+            None | Some(Judgement::Late) => {
                 self.doubtful.clear();
-                self.pass(record, passed);
+                self.cursor = self.cursor.max(record.sequence());
+                self.earliest.extend((self.earliest.len() < REMEMBERED).then(|| record.clone()));
+                self.latest.drain(..self.latest.len().saturating_sub(REMEMBERED - 1));
+                self.latest.push_back(record.clone());
+                passed.push(record);
             }
-            Some((own, cursor)) => match self.judge(&record, own == cursor) {
-                Judgement::Repeat => self.doubtful.clear(),
-                Judgement::New => {
-                    self.doubtful.push_back(record);
-                    self.settle_doubts(passed);
-                }
-                Judgement::Doubtful => {
-                    self.doubtful.drain(..self.doubtful.len().saturating_sub(DOUBTS_HELD));
-                    self.doubtful.push_back(record);
-                }
-            },
+            Some(Judgement::Repeat) => self.doubtful.clear(),
+            Some(Judgement::Renumbered) => {
+                self.doubtful.push_back(record);
+                passed.extend(self.settle_doubts());
+            }
+            Some(Judgement::Doubtful) => {
+                self.doubtful.drain(..self.doubtful.len().saturating_sub(DOUBTS_HELD));
+                self.doubtful.push_back(record);
+            }
         }
     }
 
@@ -62,10 +88,10 @@ impl Order {
     }
 
     /// The doubtful events never reached the cursor, so they are a new numbering.
-    pub fn settle_doubts(&mut self, passed: &mut Vec<Record>) {
+    pub fn settle_doubts(&mut self) -> Vec<Record> {
         let doubtful = std::mem::take(&mut self.doubtful);
         self.restart();
-        doubtful.into_iter().for_each(|record| self.admit(record, passed));
+        self.admit(doubtful.into())
     }
 
     /// What a cut left undecided will be sent again or not at all.
@@ -74,55 +100,31 @@ impl Order {
     }
 
     pub fn restart(&mut self) {
-        *self = Self { restarted: true, ..Self::new(&self.dialect, None) };
+        *self = Self { restarted: true, cursor: Some(0), ..Self::new(&self.dialect) };
     }
 
-    /// Whether we have seen another event under this one's number.
-    pub fn contradicts(&self, record: &Record) -> bool {
-        matches!(record, Record::Event(event) if self.same_as_remembered(event) == Some(false))
-    }
-
-    /// Whether a history that starts with this record, and ends below the cursor, is of another numbering.
-    pub fn rules_out(&self, first: &Record) -> bool {
-        !matches!(self.judge(first, false), Judgement::Repeat)
-    }
-
-    fn pass(&mut self, record: Record, passed: &mut Vec<Record>) {
-        self.cursor = record.sequence().or(self.cursor);
-        if let Record::Event(event) = &record {
-            if self.earliest.len() < REMEMBERED {
-                self.earliest.push(event.clone());
+    pub fn judge(&self, record: &Record) -> Judgement {
+        let number = record.sequence();
+        let fingerprint = |record: &Record| record.event().map(|event| event.fingerprint(&self.dialect));
+        let known = self.latest.iter().chain(&self.earliest).find(|known| known.sequence() == number);
+        let anchored = self.anchor.filter(|(own, _)| Some(*own) == number).map(|(_, fingerprint)| Some(fingerprint));
+        match known.map(fingerprint).or(anchored) {
+            Some(known) if known.zip(fingerprint(record)).is_some_and(|(known, own)| known != own) => {
+                return Judgement::Renumbered;
             }
-            if self.latest.len() == REMEMBERED {
-                self.latest.pop_front();
+            Some(_) => return Judgement::Repeat,
+            None if number == self.cursor => return Judgement::Repeat,
+            None if self.latest.iter().find_map(Record::sequence).is_some_and(|oldest| Some(oldest) < number) => {
+                return Judgement::Late;
             }
-            self.latest.push_back(event.clone());
+            None => {}
         }
-        passed.push(record);
-    }
-
-    fn judge(&self, record: &Record, at_cursor: bool) -> Judgement {
-        let undecided = if at_cursor { Judgement::Repeat } else { Judgement::Doubtful };
-        let Record::Event(event) = record else { return undecided };
-        if let Some(same) = self.same_as_remembered(event) {
-            return if same { Judgement::Repeat } else { Judgement::New };
+        let second = |record: &Record| record.event()?.details(&self.dialect).time.map(Timestamp::as_second);
+        match self.latest.iter().rfind(|known| known.event().is_some()).and_then(second).zip(second(record)) {
+            Some((newest, own)) if own > newest => Judgement::Renumbered,
+            Some((newest, own)) if own < newest => Judgement::Repeat,
+            _ => Judgement::Doubtful,
         }
-        let second = |event: &Event| event.details(&self.dialect).time.map(jiff::Timestamp::as_second);
-        match self.latest.back().and_then(second).and_then(|newest| Some((second(event)?, newest))) {
-            Some((own, newest)) if own > newest => Judgement::New,
-            Some((own, newest)) if own < newest => Judgement::Repeat,
-            _ => undecided,
-        }
-    }
-
-    fn same_as_remembered(&self, event: &Event) -> Option<bool> {
-        let known = self.latest.iter().chain(&self.earliest).find(|known| known.sequence == event.sequence)?;
-        // The history and the stream may spell one event differently.
-        let essence = |event: &Event| {
-            let details = event.details(&self.dialect);
-            (details.time.map(jiff::Timestamp::as_second), details.message)
-        };
-        Some(known.raw == event.raw || essence(known) == essence(event))
     }
 }
 
@@ -132,25 +134,29 @@ mod tests {
     use crate::clients::eacp::events::Reader;
 
     fn feed(order: &mut Order, numbers: impl IntoIterator<Item = u64>, more: &str) -> Vec<u64> {
-        let mut passed = Vec::new();
-        for n in numbers {
-            let raw = format!(r#"{{"seq": {n}, "masked": true, {more}}}"#);
-            order.admit(Reader::new(&order.dialect).read(&raw, None, None).unwrap(), &mut passed);
-        }
-        passed.iter().filter_map(Record::sequence).collect()
+        let reader = Reader::new(&order.dialect);
+        let record = |n| reader.read(&format!(r#"{{"seq": {n}, "masked": true, {more}}}"#), None, None);
+        order.admit(numbers.into_iter().filter_map(record).collect()).iter().filter_map(Record::sequence).collect()
     }
 
-    fn after(numbers: std::ops::RangeInclusive<u64>, more: &str) -> Order {
-        let mut order = Order::new(&Arc::new(Dialect::standard()), None);
+    fn after(numbers: impl IntoIterator<Item = u64>, more: &str) -> Order {
+        let mut order = Order::new(&Arc::new(Dialect::standard()));
         feed(&mut order, numbers, more);
         order
     }
 
     #[test]
     fn a_replay_of_any_length_is_dropped() {
-        let mut order = after(500..=900, r#""message": "a""#);
-        assert_eq!(feed(&mut order, 1..=902, r#""message": "a""#), [901, 902]);
+        let mut order = after(500..=1900, r#""message": "a""#);
+        assert_eq!(feed(&mut order, 1..=1902, r#""message": "a""#), [1901, 1902]);
         assert!(!order.restarted && !order.has_doubts());
+    }
+
+    #[test]
+    fn an_event_that_was_overtaken_is_passed_once() {
+        let mut order = after([4, 6], r#""timestamp": 1000"#);
+        assert_eq!(feed(&mut order, [5, 5, 7], r#""timestamp": 2000"#), [5, 7]);
+        assert!(!order.restarted);
     }
 
     #[test]
@@ -158,6 +164,12 @@ mod tests {
         let mut order = after(1..=900, r#""message": "a""#);
         assert_eq!(feed(&mut order, 1..=2, r#""message": "b""#), [1, 2]);
         assert!(order.restarted);
+    }
+
+    #[test]
+    fn so_is_another_event_under_the_number_at_which_an_earlier_run_ended() {
+        let mut order = Order { cursor: Some(3), anchor: Some((3, 0)), ..after([], "") };
+        assert_eq!(feed(&mut order, 1..=4, r#""message": "b""#), [1, 2, 3, 4]);
     }
 
     #[test]
@@ -170,8 +182,6 @@ mod tests {
     fn low_numbers_that_never_reach_the_cursor_are_passed_in_the_end() {
         let mut order = after(500..=900, r#""message": "a""#);
         assert!(feed(&mut order, 1..=3, r#""message": "b""#).is_empty());
-        let mut passed = Vec::new();
-        order.settle_doubts(&mut passed);
-        assert_eq!((passed.len(), order.cursor), (3, Some(3)));
+        assert_eq!((order.settle_doubts().len(), order.cursor), (3, Some(3)));
     }
 }

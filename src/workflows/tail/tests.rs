@@ -161,7 +161,7 @@ async fn each_failure_has_its_own_message_and_a_refused_token_stops_the_tail() {
 
 #[tokio::test]
 async fn silence_is_stale_after_heartbeats_and_only_quiet_without_them() {
-    for (greeting, is_stale) in [(b": alive\n\n".to_vec(), true), (frames([1]), false)] {
+    for (greeting, is_stale) in [(b": alive\n\n".repeat(2), true), (b": hello\n\n".to_vec(), false)] {
         let rig = streaming(move |_| stream(vec![greeting.clone()], true)).await;
         let is_silent = |link: &Link| matches!(link, Link::Stale(_) | Link::Quiet(_));
         let has_spoken = |link: &&Link| **link != Link::Live;
@@ -181,9 +181,9 @@ async fn a_new_numbering_in_the_stream_is_passed_on() {
 }
 
 #[tokio::test]
-async fn a_new_numbering_below_the_cursor_is_found_from_the_history_or_by_stepping_back() {
+async fn a_new_numbering_below_the_cursor_is_found_from_the_history_or_a_second_stream() {
     let rig = streaming(|after| stream(vec![frames((1..=2).filter(|n| *n > after))], true)).await;
-    let left_off = Some(Cursor { instance_id: "mail-01".into(), sequence: 900 });
+    let left_off = Some(Cursor { instance_id: "mail-01".into(), sequence: 900, ..Cursor::default() });
     let start = Start::Last { count: 2, left_off };
     let heard = follow(&rig, start.clone(), HASTY, |heard| numbers(heard).len() == 2).await;
     assert!(numbers(&heard) == [1, 2] && heard.contains(&Update::Restarted));
@@ -197,4 +197,62 @@ async fn a_gap_is_read_up_to_its_end_and_no_further() {
     let stretch = read_gap(&rig.services("").agents[0], 5, 120).await.unwrap();
     assert_eq!(stretch.records.iter().filter_map(Record::sequence).collect::<Vec<_>>(), (6..=120).collect::<Vec<_>>());
     assert_eq!(stretch.last, None);
+}
+
+#[tokio::test]
+async fn a_new_numbering_that_has_passed_the_cursor_is_told_by_the_cursors_own_event() {
+    let rig = Rig::new().await;
+    let event = rig.services("").agents[0].events_after(4).await.unwrap().records.remove(0);
+    let fingerprint = event.event().unwrap().fingerprint(&crate::config::Dialect::standard());
+    for (fingerprint, is_renumbered) in [(fingerprint, false), (!fingerprint, true)] {
+        let left_off =
+            Some(Cursor { instance_id: "mail-01".into(), sequence: 5, fingerprint: Some(fingerprint), gap: None });
+        let heard = follow(&rig, Start::Last { count: 2, left_off }, PATIENT, |heard| numbers(heard).len() == 2).await;
+        assert_eq!(heard.contains(&Update::Restarted), is_renumbered);
+    }
+}
+
+#[tokio::test]
+async fn a_new_instance_whose_numbers_go_on_repeats_nothing() {
+    let rig = Rig::new().await;
+    let mut cuts = [stream(Vec::new(), false)].into_iter();
+    rig.mail.inject(move |seen| seen.path.starts_with("/events/stream").then(|| cuts.next())?);
+    let heard = follow(&rig, Start::Last { count: 2, left_off: None }, PATIENT, |heard| {
+        if matches!(heard.last(), Some(Update::Link(Link::Retrying { .. }))) {
+            rig.agent().lock().manifest["agent"]["instance_id"] = "mail-02".into();
+            emit(&rig, "after the redeploy");
+        }
+        numbers(heard).len() >= 3
+    });
+    let heard = heard.await;
+    assert!(numbers(&heard).len() == 3 && !heard.contains(&Update::Restarted));
+}
+
+#[tokio::test]
+async fn where_the_history_or_the_stream_does_not_work_the_other_is_used() {
+    for (broken, status) in [("/events?", 500), ("/events/stream", 404)] {
+        let rig = Rig::new().await;
+        rig.mail.inject(move |seen| seen.path.starts_with(broken).then(|| Fault::problem(status, "NO")));
+        let is_working = |link: &Link| matches!(link, Link::Live | Link::Polling);
+        let start = Start::Last { count: 5, left_off: None };
+        let heard =
+            follow(&rig, start, PATIENT, |heard| links(heard).any(is_working) && !numbers(heard).is_empty()).await;
+        assert!(heard.iter().any(|update| matches!(update, Update::Degraded(_))));
+    }
+}
+
+#[tokio::test]
+async fn bad_bytes_and_large_events_in_the_history_block_nothing() {
+    let rig = Rig::new().await;
+    rig.mail.inject(|seen| {
+        let page = b"[{\"seq\": 1, \"masked\": true, \"message\": \"\xff\"}, {\"seq\": 2, \"masked\": true}]".to_vec();
+        Some(Fault::Reply(
+            200,
+            Vec::new(),
+            if seen.path.ends_with("limit=100") { vec![vec![b' '; 17 << 20]] } else { vec![page] },
+            false,
+        ))
+    });
+    let records = rig.services("").agents[0].events_after(0).await.unwrap().records;
+    assert!(matches!(records[..], [Record::Malformed(Some(1)), Record::Event(_)]));
 }

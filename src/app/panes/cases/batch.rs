@@ -31,6 +31,7 @@ struct Member {
 pub struct Batch {
     action: Action,
     members: Vec<Member>,
+    done: usize,
     draft_key: String,
 }
 
@@ -42,11 +43,13 @@ impl Batch {
             is_hidden: !shown.contains(&(item.agent, &item.case.id)),
             result: None,
         };
-        Self {
-            members: queue.marks.iter().map(member).collect(),
-            draft_key: format!("marked cases: {}", action.name()),
-            action,
-        }
+        // A reason that was typed for some cases must not come back for others.
+        let digest = queue
+            .marks
+            .iter()
+            .fold(0, |sum, item| sum ^ text::digest(&format!("{} {}", item.case.instance_id, item.case.id)));
+        let draft_key = format!("{} of the marked cases {digest}", action.name());
+        Self { members: queue.marks.iter().map(member).collect(), done: 0, draft_key, action }
     }
 
     /// For each member, why it would be left out.
@@ -101,8 +104,9 @@ impl Subject for Batch {
         self.members.iter().any(|member| member.is_hidden)
     }
 
-    fn can_send(&self, shared: &Shared) -> bool {
-        self.skips(shared).contains(&None)
+    fn obstacle(&self, shared: &Shared) -> Option<String> {
+        let why = "every marked case is skipped. Space marks a changed case again; Esc in the list clears the marks";
+        (!self.skips(shared).contains(&None)).then(|| why.to_owned())
     }
 
     fn describe(&self, shared: &Shared) -> Vec<Line> {
@@ -136,16 +140,13 @@ impl Subject for Batch {
 
     fn plan(&mut self, reason: &str, shared: &mut Shared) -> Plan {
         let skips = self.skips(shared);
-        if !skips.contains(&None) {
-            return Plan::Refuse(
-                "every marked case is skipped. Space marks a changed case again; Esc in the list clears the marks"
-                    .to_owned(),
-            );
+        if let Some(why) = self.obstacle(shared) {
+            return Plan::Refuse(why);
         }
         let mut orders = Vec::new();
         for (member, skip) in self.members.iter_mut().zip(skips) {
             let Item { agent, case } = &member.item;
-            member.result = Some(skip.as_deref().map_or(Line::muted("sending…"), skipped));
+            member.result = Some(skip.as_deref().map_or(Line::muted("waiting…"), skipped));
             if let Some(version) = case.version.clone().filter(|_| skip.is_none()) {
                 let (action, actor, reason) = (self.action.clone(), shared.config.actor.clone(), reason.to_owned());
                 let write = CaseWrite {
@@ -164,6 +165,7 @@ impl Subject for Batch {
     }
 
     fn take_report(&mut self, flight: &Flight, report: &Report, _: &Shared) {
+        self.done += usize::from(matches!(report.outcome, Outcome::Done(_)));
         let result = match (&report.outcome, report.outcome.result()) {
             (_, Ok(_)) => Line::new(Role::Good, "done"),
             (Outcome::Conflict(_), _) => {
@@ -177,7 +179,11 @@ impl Subject for Batch {
         self.members.iter_mut().filter(is_target).for_each(|member| member.result = Some(result.clone()));
     }
 
-    fn left_any_out(&self) -> bool {
-        self.members.iter().any(|member| member.result.as_ref().is_none_or(|result| result.parts[0].0 != Role::Good))
+    fn totals(&self) -> Line {
+        let line = Line::new(Role::Good, format!("Finished: {} done.", self.done));
+        match self.members.len() - self.done {
+            0 => line,
+            left => line.and(Role::Warning, format!(" {left} not done, and still marked. Up recalls the reason.")),
+        }
     }
 }

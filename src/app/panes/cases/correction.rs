@@ -8,7 +8,7 @@ use crate::{
         form_editor::FormEditor,
         keys::{Action, Context},
         layer::Layer,
-        shared::{EDITS, Shared},
+        shared::Shared,
     },
     clients::eacp::cases,
     form::Form,
@@ -26,10 +26,10 @@ pub struct Correction {
 }
 
 impl Correction {
-    pub fn new(aim: Aim, shared: &Shared) -> Self {
+    pub fn new(aim: Aim, shared: &mut Shared) -> Self {
         let draft_key = aim.draft_key(cases::Action::CORRECT, shared);
         let mut form = triage::correction_form(&aim.case, shared.agents[aim.agent].dialect());
-        form.restore(shared.draft(&draft_key, EDITS));
+        form.restore(&shared.take_up_edits(&draft_key));
         Self { aim, form, editor: FormEditor::with_fixed_keys(), draft_key, closed: false }
     }
 
@@ -76,7 +76,7 @@ impl Layer for Correction {
                 .for_each(|value| shared.copy(json::plain(value))),
             _ => self.editor.act(action, &mut self.form).unwrap_or_else(|why| shared.say(why)),
         }
-        shared.set_draft(&self.draft_key, EDITS, self.editor.draft(&self.form));
+        shared.set_edits(&self.draft_key, self.editor.draft(&self.form));
     }
 
     fn field(&mut self) -> Option<&mut TextField> {
@@ -85,7 +85,7 @@ impl Layer for Correction {
 
     fn field_changed(&mut self, shared: &mut Shared) {
         self.editor.field_changed(&self.form);
-        shared.set_draft(&self.draft_key, EDITS, self.editor.draft(&self.form));
+        shared.set_edits(&self.draft_key, self.editor.draft(&self.form));
     }
 
     fn is_closed(&self) -> bool {

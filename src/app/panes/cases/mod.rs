@@ -335,7 +335,13 @@ impl Layer for Cases {
                 // Our own write may show in the list before its reply comes.
                 let is_ours = |gone: &Item| shared.is_sending(gone.agent, &triage::target(&gone.case.id));
                 let ours = self.queue.selected().is_some_and(is_ours);
-                if let Some(gone) = self.rebuild(shared).filter(|_| !ours) {
+                let unmarked = self.queue.drop_lost_marks(shared).filter(|mark| !is_ours(mark));
+                // With the last mark gone, r is about the selected case again, which the operator may not expect.
+                let last_mark = unmarked.clone().filter(|_| self.queue.marks.is_empty());
+                unmarked
+                    .iter()
+                    .for_each(|mark| shared.say(format!("{} was marked, and has left the queue", mark.case.id)));
+                if let Some(gone) = self.rebuild(shared).filter(|_| !ours).or(last_mark) {
                     self.displaced = Some(gone.case.id.clone());
                 }
             }

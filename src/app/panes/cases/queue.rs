@@ -1,6 +1,9 @@
 //! The one queue across all agents: its order, its selection and its marks. All are by id, never by position.
 
-use std::sync::Arc;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use jiff::Timestamp;
 
@@ -20,7 +23,11 @@ pub struct Item {
 
 impl Item {
     pub fn is(&self, other: &Self) -> bool {
-        self.agent == other.agent && self.case.id == other.case.id
+        self.identity() == other.identity()
+    }
+
+    fn identity(&self) -> (usize, &str, &str) {
+        (self.agent, &self.case.instance_id, &self.case.id)
     }
 }
 
@@ -76,6 +83,18 @@ impl Queue {
         self.marks.iter().find(|mark| mark.is(item))
     }
 
+    /// Unmarks the cases that have left the queue, and returns one of them.
+    pub fn drop_lost_marks(&mut self, shared: &Shared) -> Option<Item> {
+        self.marks.first()?;
+        let queued = shared
+            .agents
+            .iter()
+            .enumerate()
+            .flat_map(|(index, agent)| agent.queue.cases().iter().map(move |case| (index, &case.id)));
+        let queued: HashSet<_> = queued.collect();
+        self.marks.extract_if(.., |mark| !queued.contains(&(mark.agent, &mark.case.id))).last()
+    }
+
     /// Returns the selected case if it is no longer among the rows. The selection is then on its nearest neighbour.
     pub fn rebuild(&mut self, listings: &[&Remote<Listing>], query: &Query, shared: &Shared) -> Option<Item> {
         let old = std::mem::take(&mut self.rows);
@@ -103,9 +122,9 @@ impl Queue {
             Column::flexible("title"),
             Column::fitting("reason code", self.rows.iter().map(|item| &item.case.reason_code), 20).optional(),
         ];
-        let places: std::collections::HashMap<_, _> =
-            self.rows.iter().enumerate().map(|(index, item)| ((item.agent, &item.case.id), index)).collect();
-        let place = |item: &Item| places.get(&(item.agent, &item.case.id)).copied();
+        let places: HashMap<_, _> =
+            self.rows.iter().enumerate().map(|(index, item)| (item.identity(), index)).collect();
+        let place = |item: &Item| places.get(&item.identity()).copied();
         let (before, from) = old.split_at(self.index.min(old.len()));
         let gone = from.first().filter(|selected| place(selected).is_none()).cloned();
         let index = from.iter().chain(before.iter().rev()).find_map(place);

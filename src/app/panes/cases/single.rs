@@ -14,7 +14,8 @@ use crate::{
             prompt::{Plan, Prompt, Subject},
             question::Question,
         },
-        shared::{FILE, Shared},
+        shared::Shared,
+        typed::ANSWER,
     },
     clients::eacp::{
         cases::{Action, Candidate, Case},
@@ -109,10 +110,15 @@ impl Asking {
             vec![c.kind.clone().unwrap_or_default(), json::plain(&c.id), c.label.clone(), c.score.clone()]
         };
         let rows: Vec<_> = candidates.iter().map(row).collect();
+        // A reason that comes back with the draft was typed for one candidate.
+        let drafted = shared.draft(&aim.draft_key(Action::SELECT, shared), ANSWER);
+        let selected = candidates.iter().position(|candidate| name(candidate) == drafted).unwrap_or(0);
         let column = |title, index: usize| Column::fitting(title, rows.iter().map(|row| &row[index]), 24);
         let columns = vec![column("kind", 0), column("id", 1), Column::flexible("candidate"), column("score", 3)];
         Self::Candidate(
-            Picker::table(format!("Select a candidate for {}", aim.case.id), columns, rows).open(shared),
+            Picker::table(format!("Select a candidate for {}", aim.case.id), columns, rows)
+                .selecting(selected)
+                .open(shared),
             aim,
             candidates,
         )
@@ -123,14 +129,15 @@ impl Asking {
         let note =
             fault.map_or(Line::muted("The path of the new file, on this machine. Tab completes it."), Line::error);
         let question =
-            Question::new(format!("Replace the document of {}", aim.case.id), note, shared.draft(&key, FILE));
-        Self::Path(question.for_path().kept_as(&key, FILE).open(shared), aim)
+            Question::new(format!("Replace the document of {}", aim.case.id), note, shared.draft(&key, ANSWER));
+        Self::Path(question.for_path().kept_as(&key, ANSWER).open(shared), aim)
     }
 
     /// Returns the question that is open after this message.
     pub fn receive(self, message: &Message, shared: &mut Shared) -> Option<Self> {
         match (self, message) {
             (Self::Candidate(own, aim, mut candidates), Message::Picked(ticket, index)) if own == *ticket => {
+                shared.set_draft(&aim.draft_key(Action::SELECT, shared), ANSWER, name(&candidates[*index]));
                 let Candidate { kind, id, .. } = candidates.swap_remove(*index);
                 let offered: Vec<_> = aim
                     .case
@@ -170,6 +177,10 @@ impl Asking {
         }
         None
     }
+}
+
+fn name(candidate: &Candidate) -> String {
+    format!("{} {}", candidate.kind.as_deref().unwrap_or_default(), candidate.id)
 }
 
 pub enum Intent {
@@ -263,60 +274,48 @@ impl Subject for Single {
 
     fn describe(&self, shared: &Shared) -> Vec<Line> {
         let Aim { agent, read, case, displaced, .. } = &self.aim;
-        let state = &shared.agents[*agent];
-        let mut lines = Vec::new();
-        lines.extend(displaced.iter().map(|gone| {
-            Line::new(
-                Role::Warning,
-                format!("! {gone}, which you had selected, has left the queue. This is {}.", case.id),
-            )
-        }));
-        // While our own write is on its way, a change is most likely that write.
-        let is_sending = shared.is_sending(*agent, &triage::target(&case.id));
-        let newest = if is_sending { case } else { self.latest(shared).or(self.found.as_ref()).unwrap_or(case) };
-        if has_changed(read, newest) {
-            lines.push(Line::new(Role::Warning, format!("! {} has changed since you read it:", case.id)));
-            lines.extend(differences(read, newest));
-        }
-        if let Some(why) =
-            self.action(shared).err().filter(|_| !is_sending && !matches!(self.intent, Intent::Reading(..)))
-        {
-            lines.push(Line::new(Role::Error, format!("This cannot be sent: {why}.")));
-        }
-        lines.extend((!lines.is_empty()).then(Line::default));
+        let (state, warning) = (&shared.agents[*agent], |text: String| Line::new(Role::Warning, text));
         let mut facts = vec![
             ("agent", state.described(&case.instance_id)),
             ("case", format!("{} · {}", case.id, text::clip(&case.title, 200))),
             ("expected_version", case.version_text()),
             ("actor", shared.config.actor.clone()),
         ];
-        match &self.intent {
+        facts.extend(match &self.intent {
             Intent::Ready(Action::Select { kind, candidate }) => {
-                let label = case
-                    .candidates(state.dialect())
-                    .into_iter()
-                    .find(|c| c.id == *candidate && c.kind.as_ref().is_none_or(|own| own == kind));
-                facts.push((
-                    "candidate",
-                    format!("{kind} {} · {}", json::plain(candidate), label.map(|c| c.label).unwrap_or_default()),
-                ));
+                let is_it = |c: &Candidate| c.id == *candidate && c.kind.as_ref().is_none_or(|own| own == kind);
+                let label = case.candidates(state.dialect()).into_iter().find(is_it).map(|c| c.label);
+                Some(("candidate", format!("{kind} {} · {}", json::plain(candidate), label.unwrap_or_default())))
             }
             Intent::Ready(Action::Replace { name, bytes }) => {
-                facts.push(("file", format!("{name} · {}", text::size(bytes.len() as u64))))
+                Some(("file", format!("{name} · {}", text::size(bytes.len() as u64))))
             }
-            Intent::Reading(_, path) => facts.push(("file", format!("reading {}…", path.display()))),
-            _ => {}
-        }
-        lines.extend(document::labelled(facts));
+            Intent::Reading(_, path) => Some(("file", format!("reading {}…", path.display()))),
+            _ => None,
+        });
+        let mut lines = document::labelled(facts);
+        lines.extend(displaced.iter().map(|gone| {
+            warning(format!("! {gone}, which you had selected, has left the queue. This is {}.", case.id))
+        }));
         if let Intent::Correction(form) = &self.intent {
+            lines.extend(
+                form.clashes()
+                    .iter()
+                    .map(|clash| warning(format!("! Someone else changed {} too. Yours replaces theirs.", clash.path))),
+            );
             lines.push(Line::new(Role::Title, "Your changes:"));
             lines.extend(document::changes(&form.shown_changes()));
-            lines.extend(form.clashes().iter().map(|clash| {
-                Line::new(
-                    Role::Warning,
-                    format!("  {} was changed by someone else too; yours replaces theirs", clash.path),
-                )
-            }));
+        } else if shared.has_edits(&self.aim.draft_key(Action::CORRECT, shared)) {
+            lines.push(warning(
+                "! You have corrections to this case that are not sent, and this does not send them.".to_owned(),
+            ));
+        }
+        // While our own write is on its way, a change is most likely that write.
+        let is_sending = shared.is_sending(*agent, &triage::target(&case.id));
+        let newest = if is_sending { case } else { self.latest(shared).or(self.found.as_ref()).unwrap_or(case) };
+        if has_changed(read, newest) {
+            lines.push(warning(format!("! {} has changed since you read it:", case.id)));
+            lines.extend(differences(read, newest));
         }
         lines
     }
@@ -372,7 +371,7 @@ impl Subject for Single {
         false
     }
 
-    fn can_send(&self, shared: &Shared) -> bool {
-        self.action(shared).is_ok()
+    fn obstacle(&self, shared: &Shared) -> Option<String> {
+        self.action(shared).err().filter(|_| !matches!(self.intent, Intent::Reading(..)))
     }
 }

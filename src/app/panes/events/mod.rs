@@ -22,6 +22,8 @@ use crate::{
     widgets::{Canvas, Line, Motion, Scroll, TextField},
 };
 
+const HELD_AROUND: usize = 60;
+
 struct Pause {
     selected: RowId,
     /// Later rows are not drawn until the selection reaches them, so that the view holds still.
@@ -91,18 +93,23 @@ impl Events {
         Some((row.agent, row.event()?.details(shared.agents[row.agent].dialect())))
     }
 
-    fn pause_at(&mut self, id: RowId, events: &Scrollback) {
-        let horizon = self.selected(events).map_or(id, |row| row.id);
-        let pause = self.pause.get_or_insert(Pause { selected: id, horizon, arrivals: events.arrived_shown });
+    fn pause_at(&mut self, id: RowId, events: &mut Scrollback) {
+        let newest = events.rows().back().map_or(id, |row| row.id);
+        let pause = self.pause.get_or_insert(Pause { selected: id, horizon: newest, arrivals: events.arrived_shown });
         (pause.selected, pause.horizon) = (id, pause.horizon.max(id));
         self.detail.iter().for_each(Scroll::reset);
+        // A screenful either way, whatever the screen's size turns out to be.
+        let reach = self.drawn.get().map_or(0, |(_, _, rows)| rows).max(HELD_AROUND);
+        let edges = [shown_up_to(events, id).take(reach).last(), shown_from(events, id).take(reach).last()];
+        let [first, last] = edges.map(|row| row.map_or(id, |row| row.id));
+        events.held = Some(first..=last);
     }
 
-    fn hold(&mut self, events: &Scrollback) {
+    fn hold(&mut self, events: &mut Scrollback) {
         self.pause_at(self.selected(events).map(|row| row.id).unwrap_or_default(), events);
     }
 
-    fn step(&mut self, motion: Motion, events: &Scrollback) {
+    fn step(&mut self, motion: Motion, events: &mut Scrollback) {
         let Some(from) = self.selected(events).map(|row| row.id) else { return };
         let distance = motion.distance(self.drawn.get().map_or(1, |(_, _, rows)| rows));
         let rows = distance.unsigned_abs().saturating_add(1);
@@ -124,28 +131,37 @@ impl Events {
             (_, true) => shown_from(events, from).skip(1).find(is_error),
             (_, false) => shown_up_to(events, from).skip(1).find(is_error),
         };
-        match found {
-            Some(row) => self.pause_at(row.id, events),
+        match found.map(|row| row.id) {
+            Some(id) => self.pause_at(id, &mut shared.events),
             None => shared.say(if forwards && self.pause.is_some() { "No later error" } else { "No earlier error" }),
         }
     }
 
-    fn change_sieve(&self, shared: &mut Shared, change: impl FnOnce(&mut Sieve)) {
+    fn change_sieve(&mut self, shared: &mut Shared, change: impl FnOnce(&mut Sieve)) {
         let mut sieve = Sieve { query: self.filter.query.clone(), ..shared.events.sieve().clone() };
         change(&mut sieve);
         shared.events.set_sieve(sieve);
-        if self.pause.is_none() {
-            self.drawn.set(None);
+        match &mut self.pause {
+            // The view changes anyway, and a search is meant to cover what has arrived since the pause.
+            Some(pause) => pause.horizon = shared.events.rows().back().map_or(pause.horizon, |row| row.id),
+            None => self.drawn.set(None),
         }
     }
 
-    fn subject(&self, shared: &Shared) -> Option<(usize, Subject)> {
+    /// The selected event's case, then its job, then neither.
+    fn next_subject(&self, shared: &Shared) -> Option<(usize, Subject)> {
         let (agent, details) = self.details(shared)?;
-        Some((agent, details.case_id.map(Subject::Case).or(details.job_id.map(Subject::Job))?))
+        let (case, job) = (details.case_id.map(Subject::Case), details.job_id.map(Subject::Job));
+        let subject = match &shared.events.sieve().subject {
+            None => case.or(job),
+            Some((_, Subject::Case(_))) => job,
+            Some((_, Subject::Job(_))) => None,
+        };
+        Some((agent, subject?))
     }
 
     /// All agents, then each alone.
-    fn switch_agent(&self, forwards: bool, shared: &mut Shared) {
+    fn switch_agent(&mut self, forwards: bool, shared: &mut Shared) {
         let stops = shared.agents.len() + 1;
         let place = shared.events.sieve().agent.map_or(0, |agent| agent + 1);
         let agent = ((place + if forwards { 1 } else { stops - 1 }) % stops).checked_sub(1);
@@ -153,7 +169,7 @@ impl Events {
     }
 
     fn open(&mut self, shared: &mut Shared) {
-        self.hold(&shared.events);
+        self.hold(&mut shared.events);
         match self.selected(&shared.events).map(|row| (row.id, row.agent, &row.content)) {
             Some((id, agent, &Content::Gap { after, until })) if self.loading_gap.is_none() => {
                 self.loading_gap = Some((shared.ask(Request::Gap { agent, after, until }), id, agent));
@@ -194,7 +210,7 @@ impl Layer for Events {
         match action {
             Action::Follow => self.pause.is_some(),
             Action::Move(Motion::Bottom) => false,
-            Action::OnlyThis => shared.events.sieve().subject.is_some() || self.subject(shared).is_some(),
+            Action::OnlyThis => shared.events.sieve().subject.is_some() || self.next_subject(shared).is_some(),
             Action::GoToCase => self.details(shared).is_some_and(|(_, details)| details.case_id.is_some()),
             Action::NextPane => self.detail.is_some(),
             Action::Open | Action::Copy | Action::Save | Action::NextError | Action::PreviousError => {
@@ -209,6 +225,7 @@ impl Layer for Events {
             Action::Toggle if self.pause.is_some() => Some("go on"),
             // These depend on the selected event. In a flood they would flicker, and cost bandwidth.
             Action::OnlyThis | Action::GoToCase if self.pause.is_none() => Some(""),
+            Action::NextError | Action::Wrap | Action::OnlyThis | Action::Save if self.detail.is_some() => Some(""),
             _ => None,
         }
     }
@@ -224,10 +241,11 @@ impl Layer for Events {
             Action::Follow if let Some(scroll) = self.detail.as_ref().filter(|_| self.in_detail) => {
                 scroll.by(Motion::Bottom)
             }
-            Action::Move(motion) => self.step(motion, &shared.events),
-            Action::Toggle if self.pause.is_none() => self.hold(&shared.events),
+            Action::Move(motion) => self.step(motion, &mut shared.events),
+            Action::Toggle if self.pause.is_none() => self.hold(&mut shared.events),
             Action::Toggle | Action::Follow => {
-                (self.pause, self.detail, self.in_detail, self.drawn) = (None, None, false, Cell::default())
+                (self.pause, self.detail, self.in_detail, self.drawn) = (None, None, false, Cell::default());
+                shared.events.held = None;
             }
             Action::NextError | Action::PreviousError => self.go_to_error(action == Action::NextError, shared),
             Action::Wrap => self.wrap = !self.wrap,
@@ -236,15 +254,16 @@ impl Layer for Events {
             Action::NextPane => self.in_detail = !self.in_detail && self.detail.is_some(),
             Action::NextAgent | Action::PreviousAgent => self.switch_agent(action == Action::NextAgent, shared),
             Action::Back if self.detail.is_some() && !is_typing => (self.detail, self.in_detail) = (None, false),
-            Action::OnlyThis | Action::Back if shared.events.sieve().subject.is_some() && !is_typing => {
+            Action::Back if shared.events.sieve().subject.is_some() && !is_typing => {
                 self.change_sieve(shared, |sieve| sieve.subject = None)
             }
-            Action::OnlyThis => match self.subject(shared) {
-                Some(subject) => self.change_sieve(shared, |sieve| sieve.subject = Some(subject)),
-                None => shared.say("This event names no job and no case"),
+            Action::OnlyThis => match self.next_subject(shared) {
+                None if shared.events.sieve().subject.is_none() => shared.say("This event names no job and no case"),
+                subject => self.change_sieve(shared, |sieve| sieve.subject = subject),
             },
             Action::Filter | Action::Confirm | Action::Back => {
-                if self.filter.act(action) {
+                let has_changed = self.filter.act(action);
+                if has_changed {
                     self.change_sieve(shared, |_| {});
                 }
             }

@@ -10,7 +10,7 @@ use crate::{
         shared::Shared,
     },
     text,
-    widgets::{Canvas, Line, Role, document, split_top, wrap},
+    widgets::{Canvas, Line, Role, document, split_top},
     workflows::tail::Link,
 };
 
@@ -34,24 +34,27 @@ impl Events {
                 .filter(|(index, _)| sieve.agent.is_none_or(|only| only == *index))
                 .map(|(_, agent)| agent)
         };
-        let warnings = wrap(&agents().flat_map(event_line::warnings).collect::<Vec<_>>(), rest.width);
-        let rest = canvas.paragraph(rest, &warnings[..warnings.len().min(usize::from(rest.height) / 3)]);
+        let rest = event_line::draw_warnings(
+            canvas,
+            rest,
+            agents().flat_map(|agent| event_line::warnings(agent, self.zone(shared))).collect(),
+        );
         let list = self.filter.draw(canvas, rest);
         let lines = self.visible(list, shared);
         let selected = self.pause.as_ref().and_then(|_| self.selected(events)).map(|row| row.id);
         for (place, (id, line)) in lines.iter().enumerate() {
             canvas.row(list, place, line, Some(*id) == selected);
         }
-        if lines.is_empty() {
+        if events.shown == 0 {
             let why = match () {
                 () if agents().all(|agent| agent.link == Link::NotOffered) => {
                     "No events are offered: the manifest announces neither a history nor a stream"
                 }
                 () if events.is_sweeping() => "Searching…",
-                () if events.kept > 0 && events.shown == 0 => "No event matches",
+                () if events.kept > 0 => "No event matches",
                 () => "No events yet",
             };
-            canvas.paragraph(list, &[Line::muted(why)]);
+            canvas.paragraph(split_top(list, lines.len()).1, &[Line::muted(why)]);
         }
     }
 
@@ -59,9 +62,8 @@ impl Events {
         let sieve = shared.events.sieve();
         let only = sieve.agent.or((shared.agents.len() == 1).then_some(0)).map(|index| &shared.agents[index]);
         let title = match only {
-            Some(agent) => {
-                Line::new(Role::Title, format!("Events · {} ", agent.name())).join(chrome::link(&agent.link, shared))
-            }
+            Some(agent) => Line::new(Role::Title, format!("Events · {} ", agent.name()))
+                .join(chrome::link(&agent.link, self.zone(shared))),
             None => Line::new(Role::Title, "Events · all agents"),
         };
         let subject = match &sieve.subject {
@@ -81,7 +83,9 @@ impl Events {
         let shown = if events.shown == events.kept { String::new() } else { format!("{} of ", events.shown) };
         let out =
             if events.scrolled_out == 0 { String::new() } else { format!(" · {} scrolled out", events.scrolled_out) };
-        state.and(Role::Muted, format!(" · {shown}{} kept{out}", events.kept))
+        state
+            .and(Role::Muted, format!(" · {shown}{} kept{out}", events.kept))
+            .and(Role::Warning, if events.has_gap() { " · a gap at the top" } else { "" })
     }
 
     /// The screen's rows, each with the event that it belongs to.
@@ -89,7 +93,13 @@ impl Events {
         let (events, height) = (&shared.events, usize::from(area.height));
         let mut style = event_line::Style::within(area.width, self.zone(shared));
         if shared.agents.len() > 1 && events.sieve().agent.is_none() {
-            style.agent_width = shared.agents.iter().map(|agent| text::width(agent.name())).max().unwrap_or(0).min(12);
+            style.agent_width = shared
+                .agents
+                .iter()
+                .map(|agent| text::width(agent.name()))
+                .max()
+                .unwrap_or(0)
+                .min(usize::from(area.width) / 4);
         }
         if self.wrap {
             style.limit = usize::MAX;

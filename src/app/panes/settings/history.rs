@@ -15,8 +15,8 @@ use crate::{
         shared::Shared,
     },
     clients::eacp::paging::Pager,
-    form::{Schema, secrets},
-    json,
+    form::Schema,
+    json, text,
     widgets::{
         Canvas, Line, Scroll, dialog_width, document, split_bottom, split_top,
         table::{Column, Table},
@@ -70,22 +70,21 @@ impl History {
             .filter(|values| values.is_object())
     }
 
-    /// An entry may hold all values or only those that changed, so what it does not name is left alone.
     fn load_into_form(&mut self, shared: &mut Shared) {
-        let Some(values) = self.values(shared).cloned() else {
+        let (Some(values), Some(open)) = (self.values(shared), super::open(shared)) else {
             return shared.say("The agent does not give the values of this change");
         };
-        let Some(open) = &mut shared.agents[self.agent].settings.value else { return };
-        let mut document = open.form.current().clone();
-        for change in json::changes(open.form.current(), &values) {
-            if change.new.as_ref().is_some_and(|value| !secrets::is_mask(value))
-                && !open.form.row_at(&change.path).read_only
-            {
-                change.path.put(&mut document, change.new);
-            }
-        }
-        open.form.replace_all(document);
-        shared.say("Those values are in the form, and not saved. Secrets are as they were");
+        // Beside a list of what changed, the values are all of them. Alone, they may be only those that changed.
+        let is_whole =
+            shared.agents[self.agent].dialect().history_changes.find(&self.entries()[self.selected]).is_some();
+        let mut changes = json::changes(open.form.masked(), values);
+        let kept = changes.extract_if(.., |change| change.new.is_none() && !is_whole).count();
+        let kept = if kept > 0 {
+            format!(" (but for {}, which it does not name)", text::count(kept, "field"))
+        } else {
+            String::new()
+        };
+        super::load_changes(changes, &format!("That change's values{kept}"), shared);
         shared.post(Message::SettingsEdited);
         self.closed = true;
     }

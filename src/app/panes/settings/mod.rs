@@ -4,6 +4,7 @@ mod history;
 mod save;
 
 use ratatui::layout::Rect;
+use serde_json::Value;
 
 use self::{history::History, save::Save};
 use super::switch_agent;
@@ -16,11 +17,11 @@ use crate::{
         layer::Layer,
         message::{Message, Reply, Request, Ticket},
         overlays::{picker::Picker, prompt::Prompt},
-        shared::{EDITS, Shared},
+        shared::Shared,
     },
     error::Error,
-    form::secrets,
-    json::{self, Path},
+    form::{Finding, secrets},
+    json::{self, Change, Path},
     outbox::{self, Outcome},
     text,
     widgets::{Canvas, Line, Role, TextField, document, wrap},
@@ -54,9 +55,11 @@ fn draft_key(agent: usize, instance_id: &str, shared: &Shared) -> String {
 
 /// Lays the edits, from the form or else from the stored draft, over values that have just been read.
 fn take_loaded(agent: usize, loaded: &Loaded, shared: &mut Shared) {
-    let draft = shared.draft(&draft_key(agent, &loaded.instance_id, shared), EDITS).to_owned();
+    let is_open =
+        shared.agents[agent].settings.value.as_ref().is_some_and(|open| open.instance_id == loaded.instance_id);
+    let draft = if is_open { Vec::new() } else { shared.take_up_edits(&draft_key(agent, &loaded.instance_id, shared)) };
     let remote = &mut shared.agents[agent].settings;
-    let open = match remote.value.take().filter(|open| open.instance_id == loaded.instance_id) {
+    let open = match remote.value.take().filter(|_| is_open) {
         Some(mut open) => {
             if !open.form.is_touched() {
                 open.theirs.clear();
@@ -84,34 +87,49 @@ fn take_loaded(agent: usize, loaded: &Loaded, shared: &mut Shared) {
 
 fn take_report(agent: usize, report: &Report, shared: &mut Shared) {
     let state = &mut shared.agents[agent];
-    let dialect = state.connection.dialect.clone();
     let Some(open) = &mut state.settings.value else { return };
-    let is_done = matches!(report.outcome, Outcome::Done(_));
     // A write of unknown outcome may yet be done, by a retry.
-    let sent = open.sending.take_if(|_| !matches!(report.outcome, Outcome::Unknown { .. })).filter(|_| is_done);
-    if let Some((_, meant)) = &sent {
-        open.form.mark_saved(meant.clone());
-        open.theirs.clear();
+    let sent = open.sending.take_if(|_| !matches!(report.outcome, Outcome::Unknown { .. }));
+    match (&report.outcome, sent, &report.present) {
+        (Outcome::Done(reply), Some(sent), present) => {
+            open.form.mark_saved(sent.meant.clone());
+            open.theirs.clear();
+            open.astray = match present {
+                Some(Ok(Present::Settings(saved))) => sent.verify(reply, saved, &state.connection.dialect),
+                _ => None,
+            };
+        }
+        (Outcome::Refused(error), ..) => {
+            open.form.set_objections(settings::objections(error, &state.connection.dialect, &open.form))
+        }
+        _ => {}
     }
-    if let Outcome::Refused(error) = &report.outcome {
-        open.form.set_objections(settings::objections(error, &dialect, &open.form));
-    }
+    let wrong =
+        open.astray.iter().filter(|_| matches!(report.outcome, Outcome::Done(_))).flat_map(|astray| &astray.wrong);
+    let names = wrong.map(|change| change.path.to_string()).collect::<Vec<_>>().join(", ");
     match &report.present {
         Some(Ok(Present::Settings(loaded))) => take_loaded(agent, loaded, shared),
-        Some(Err(error)) => return state.settings.set(Err(error.clone().about("the settings could not be read back"))),
-        _ => return,
+        Some(Err(error)) => state.settings.set(Err(error.clone().about("the settings could not be read back"))),
+        _ => {}
     }
-    if let Some(((before, meant), open)) = sent.zip(shared.agents[agent].settings.value.as_mut()) {
-        let wrong = open.form.mismatches(&meant, &before);
-        let names: Vec<_> = wrong.iter().map(|change| change.path.to_string()).collect();
-        open.astray = (!wrong.is_empty()).then_some((wrong, before));
-        if !names.is_empty() {
-            shared.complain(
-                &Error::failed(format!("Saved, but these are not what you meant: {}", names.join(", ")))
-                    .next("U on the Settings tab restores"),
-            );
-        }
+    if !names.is_empty() {
+        shared.alarm(
+            &Error::failed(format!("Saved, but these are not what you meant: {names}"))
+                .next("U on the Settings tab restores"),
+        );
     }
+}
+
+/// Puts changes into the form, unsaved, and says so.
+fn load_changes(changes: Vec<Change>, what: &str, shared: &mut Shared) {
+    let Some(open) = open_mut(shared) else { return };
+    let secrets: Vec<_> = open.form.take_changes(changes).iter().map(Path::to_string).collect();
+    let secrets = if secrets.is_empty() {
+        String::new()
+    } else {
+        format!(" Not brought back, being secret: {}", secrets.join(", "))
+    };
+    shared.say(format!("{what} are in the form, and not saved.{secrets}"));
 }
 
 impl Settings {
@@ -122,7 +140,7 @@ impl Settings {
     fn keep_draft(&self, agent: usize, shared: &mut Shared) {
         if let Some(open) = &shared.agents[agent].settings.value {
             let draft = if agent == shared.current { self.editor.draft(&open.form) } else { open.form.draft(None) };
-            shared.set_draft(&draft_key(agent, &open.instance_id, shared), EDITS, draft);
+            shared.set_edits(&draft_key(agent, &open.instance_id, shared), draft);
         }
     }
 
@@ -137,6 +155,9 @@ impl Settings {
             (Err(error), _) => shared.complain(&error),
             (_, Ok(None)) => shared.say("Nothing has been changed"),
             (_, Err(faults)) => {
+                // Those that only the patch knows of get their marks beside the fields too.
+                let unmarked = faults.iter().filter(|fault| !form.findings().contains(fault));
+                form.set_objections(unmarked.map(|fault| Finding { blocks: false, ..fault.clone() }).collect());
                 self.editor.select(form, &faults[0].path);
                 let more = if faults.len() > 1 { format!(" (and {} more)", faults.len() - 1) } else { String::new() };
                 shared.complain(&Error::failed(format!("Not saved: {}{more}", faults[0])));
@@ -153,15 +174,20 @@ impl Settings {
         let Some((form, clash)) = open(shared).and_then(|open| Some((&open.form, open.form.clashes().first()?))) else {
             return;
         };
-        let shown = |value| {
-            if form.may_hold_secret(&clash.path) {
-                secrets::MASK.to_owned()
-            } else {
-                text::clip(&json::exact(value), 300).into_owned()
-            }
+        let side = |value: Option<&Value>| {
+            let mut document = form.original().clone();
+            clash.path.put(&mut document, value.cloned());
+            document
         };
-        let (theirs, mine) = (shown(clash.new.as_ref()), shown(clash.path.get(form.current())));
-        let intro = document::labelled([("it was", shown(clash.old.as_ref())), ("theirs", theirs), ("yours", mine)]);
+        let mut intro = Vec::new();
+        for (whose, value) in [("Theirs:", clash.new.as_ref()), ("Yours:", clash.path.get(form.current()))] {
+            intro.push(Line::new(Role::Title, whose));
+            intro.extend(document::changes(&secrets::shown_changes(
+                form.schema(),
+                &side(clash.old.as_ref()),
+                &side(value),
+            )));
+        }
         // Theirs comes first: a stray Enter must not overrule a colleague.
         let picker =
             Picker::new(format!("You and someone else both changed {}", clash.path), ["Take theirs", "Keep mine"]);
@@ -181,12 +207,12 @@ impl Settings {
                 Line::new(if finding.blocks { Role::Error } else { Role::Warning }, finding.to_string())
             }),
         );
-        if let Some((wrong, _)) = &open.astray {
+        if let Some(astray) = &open.astray {
             lines.push(Line::new(
                 Role::Error,
                 "The last save did not take as you meant (meant → found). U loads the values from before it.",
             ));
-            lines.extend(document::changes(wrong));
+            lines.extend(document::changes(&astray.wrong));
         }
         if !open.theirs.is_empty() && open.form.is_touched() {
             lines.push(Line::new(Role::Warning, "Changed by someone else while you were editing:"));
@@ -223,10 +249,11 @@ impl Layer for Settings {
                 let history = History::new(open.form.schema().clone(), shared);
                 shared.open(history);
             }
-            (Action::Restore, Some(open)) if let Some((_, before)) = open.astray.clone() => {
-                open.astray = None;
-                open.form.replace_all(before);
-                shared.say("The values from before that save are in the form. Ctrl-S reviews them; a secret has to be typed again");
+            (Action::Restore, Some(open)) => {
+                open.astray
+                    .take()
+                    .into_iter()
+                    .for_each(|astray| load_changes(astray.restoring, "The values from before that save", shared));
             }
             (Action::Copy, Some(OpenSettings { form, .. })) => match self
                 .editor

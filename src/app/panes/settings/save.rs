@@ -78,37 +78,34 @@ impl Subject for Save {
         self.has_news
     }
 
-    fn can_send(&self, shared: &Shared) -> bool {
-        self.patch(shared).is_ok()
+    fn obstacle(&self, shared: &Shared) -> Option<String> {
+        self.patch(shared).err()
     }
 
     fn describe(&self, shared: &Shared) -> Vec<Line> {
-        let mut lines = Vec::new();
-        if let Some(open) = self.open(shared).filter(|open| !open.theirs.is_empty()) {
-            lines.push(Line::new(
-                Role::Warning,
-                "! Someone else has changed the settings. Your edits are laid over theirs:",
-            ));
-            lines.extend(document::changes(&open.theirs));
-            let clashes = open.form.clashes().iter();
-            lines.extend(clashes.map(|clash| {
-                Line::new(Role::Warning, format!("  You both changed {}. Enter asks whose value stays.", clash.path))
-            }));
-            lines.push(Line::default());
-        }
-        lines.extend(document::labelled([
+        let warning = |text: String| Line::new(Role::Warning, text);
+        let mut lines = document::labelled([
             ("agent", shared.agents[self.agent].described(&self.instance_id)),
             (
                 "expected_version",
                 self.base.0.as_ref().map_or("none: this agent keeps no version".to_owned(), json::plain),
             ),
             ("actor", shared.config.actor.clone()),
-        ]));
+        ]);
+        let Some(open) = self.open(shared) else { return lines };
+        lines.extend(
+            open.form.clashes().iter().map(|clash| {
+                warning(format!("! Someone else changed {} too. Enter asks whose value stays.", clash.path))
+            }),
+        );
+        lines.extend(
+            self.patch(shared).iter().flat_map(|patch| &patch.cautions).map(|caution| warning(format!("! {caution}."))),
+        );
         lines.push(Line::new(Role::Title, "Your changes:"));
-        lines.extend(self.open(shared).map(|open| document::changes(&open.form.shown_changes())).unwrap_or_default());
-        match self.patch(shared) {
-            Ok(patch) => lines.extend(patch.cautions.into_iter().map(|caution| Line::new(Role::Warning, caution))),
-            Err(why) => lines.push(Line::new(Role::Error, format!("This cannot be sent: {why}."))),
+        lines.extend(document::changes(&open.form.shown_changes()));
+        if !open.theirs.is_empty() {
+            lines.push(warning("! Changed by someone else meanwhile. Your edits are laid over these:".to_owned()));
+            lines.extend(document::changes(&open.theirs));
         }
         lines
     }
@@ -128,10 +125,19 @@ impl Subject for Save {
             return Plan::AskAgain;
         }
         let (version, before) = self.base.clone();
-        open.sending = Some((before.clone(), open.form.current().clone()));
+        let meant = open.form.current().clone();
         let (actor, reason, draft) = (shared.config.actor.clone(), reason.to_owned(), Some(self.draft_key.clone()));
-        let write =
-            SettingsWrite { instance_id: self.instance_id.clone(), version, before, patch, actor, reason, draft };
+        let write = SettingsWrite {
+            instance_id: self.instance_id.clone(),
+            version,
+            before,
+            meant,
+            patch,
+            actor,
+            reason,
+            draft,
+        };
+        open.sending = Some(write.clone());
         Plan::Send(vec![(self.agent, Order::Settings(write))])
     }
 
