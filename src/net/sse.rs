@@ -13,6 +13,7 @@ use eventsource_client::{BoxStream, Client, ClientBuilder, ReconnectOptions, SSE
 use futures_util::{FutureExt, StreamExt};
 use launchdarkly_sdk_transport::{ByteStream, HttpTransport, Request, Response, ResponseFuture, TransportError};
 use reqwest::header::CONTENT_TYPE;
+use tokio::{sync::mpsc, task::JoinSet};
 
 pub use super::sse_guard::EVENT_LIMIT;
 use super::{
@@ -21,7 +22,7 @@ use super::{
 };
 use crate::error::{Context, Error, Kind, Result};
 
-const BATCH_EVENTS: usize = 1024;
+const BATCH_EVENTS: usize = 512;
 const BATCH_BYTES: usize = 512 << 10;
 
 pub enum Item {
@@ -34,8 +35,9 @@ pub enum Item {
 }
 
 pub struct Stream {
-    events: BoxStream<eventsource_client::Result<SSE>>,
-    end: Option<Error>,
+    batches: mpsc::Receiver<Result<Vec<Item>>>,
+    /// Parsing has a task of its own, so that in a flood it runs beside whatever is done with the events.
+    _parser: JoinSet<()>,
 }
 
 impl Stream {
@@ -57,36 +59,47 @@ impl Stream {
             .reconnect(ReconnectOptions::reconnect(false).retry_initial(false).build())
             .redirect_limit(0)
             .build_with_transport(OpenReply(Arc::new(Mutex::new(Some(Box::pin(guarded))))));
-        Ok(Self { events: client.stream(), end: None })
+        let ((sender, batches), mut parser) = (mpsc::channel(2), JoinSet::new());
+parser.spawn(parse(client.stream(), sender));
+Ok(Self { batches, _parser: parser })
     }
 
-    /// Waits for one item and adds those that have arrived behind it. Dropping the future loses nothing.
+    /// At least one item. Dropping the future loses nothing.
     pub async fn batch(&mut self) -> Result<Vec<Item>> {
-        let (mut items, mut bytes) = (Vec::new(), 0);
-        while self.end.is_none() && items.len() < BATCH_EVENTS && bytes < BATCH_BYTES {
-            let next =
-                if items.is_empty() { Some(self.events.next().await) } else { self.events.next().now_or_never() };
-            match next {
-                None => break,
-                Some(Some(Ok(SSE::Connected(_)))) => {}
-                Some(Some(Ok(SSE::Comment(_)))) => items.push(Item::Heartbeat),
-                Some(Some(Ok(SSE::Event(event)))) if event.event_type == SKIPPED => {
-                    items.push(Item::Skipped { id: event.id });
+        self.batches.recv().await.unwrap_or_else(|| Err(Error::new(Kind::Interrupted, "the stream ended")))
+    }
+}
+
+/// Waits for one item, and sends it with those that have arrived behind it.
+async fn parse(mut events: BoxStream<eventsource_client::Result<SSE>>, batches: mpsc::Sender<Result<Vec<Item>>>) {
+    let (mut items, mut bytes) = (Vec::new(), 0);
+    let end = loop {
+        let is_full = items.len() >= BATCH_EVENTS || bytes >= BATCH_BYTES;
+        let next = match if is_full { None } else { events.next().now_or_never() } {
+            Some(next) => next,
+            None => {
+                if !items.is_empty() && batches.send(Ok(std::mem::take(&mut items))).await.is_err() {
+                    return;
                 }
-                Some(Some(Ok(SSE::Event(event)))) => {
-                    bytes += event.data.len();
-                    items.push(Item::Event(event));
-                }
-                Some(Some(Err(eventsource_client::Error::Transport(cause)))) => {
-                    self.end = Some(Error::new(Kind::Interrupted, format!("the stream was cut: {}", cause.inner())));
-                }
-                Some(_) => self.end = Some(Error::new(Kind::Interrupted, "the stream ended")),
+                bytes = 0;
+                events.next().await
             }
+        };
+        match next {
+            Some(Ok(SSE::Connected(_))) => {}
+            Some(Ok(SSE::Comment(_))) => items.push(Item::Heartbeat),
+            Some(Ok(SSE::Event(event))) if event.event_type == SKIPPED => items.push(Item::Skipped { id: event.id }),
+            Some(Ok(SSE::Event(event))) => {
+                bytes += event.data.len();
+                items.push(Item::Event(event));
+            }
+            Some(Err(eventsource_client::Error::Transport(cause))) => break Some(format!("the stream was cut: {}", cause.inner())),
+            _ => break None,
         }
-        match &self.end {
-            Some(end) if items.is_empty() => Err(end.clone()),
-            _ => Ok(items),
-        }
+    };
+    let rest = (!items.is_empty()).then_some(Ok(items));
+    for last in rest.into_iter().chain(end.map(|why| Err(Error::new(Kind::Interrupted, why)))) {
+        let _ = batches.send(last).await;
     }
 }
 
