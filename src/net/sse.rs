@@ -4,7 +4,8 @@
 //! the token, follows no redirect and cannot send anything again.
 
 use std::{
-    io,
+    fmt, io, mem,
+    ops::{Deref, Range},
     sync::{Arc, Mutex},
 };
 
@@ -26,12 +27,73 @@ const BATCH_EVENTS: usize = 512;
 const BATCH_BYTES: usize = 512 << 10;
 
 pub enum Item {
-    Event(eventsource_client::Event),
+    /// `id` is the stream's own, if it is a number. `name` is its event name, if it has one.
+    Event {
+        data: Data,
+        id: Option<u64>,
+        name: Option<String>,
+    },
     /// Over the size limit, or not UTF-8.
     Skipped {
-        id: Option<String>,
+        id: Option<u64>,
     },
     Heartbeat,
+}
+
+/// An event's text. The events that arrive together share one allocation, which is much of the speed in a flood.
+#[derive(Clone)]
+pub struct Data {
+    batch: Arc<String>,
+    range: Range<u32>,
+}
+
+impl Deref for Data {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.batch[self.range.start as usize..self.range.end as usize]
+    }
+}
+
+/// A copy that keeps no other event's text alive.
+impl From<&str> for Data {
+    fn from(text: &str) -> Self {
+        Self { batch: Arc::new(text.to_owned()), range: 0..text.len() as u32 }
+    }
+}
+
+impl PartialEq for Data {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+impl fmt::Debug for Data {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+#[derive(Default)]
+struct Batch {
+    text: String,
+    /// Each event's end in `text`, with its id and name.
+    events: Vec<(u32, Option<u64>, Option<String>)>,
+    heartbeats: usize,
+}
+
+impl Batch {
+    fn take(&mut self) -> Vec<Item> {
+        // Copied at its exact size, since it may be kept for long.
+        let (batch, mut start) = (Arc::new(self.text.as_str().to_owned()), 0);
+        let item = |(end, id, name): (u32, _, Option<String>)| match (mem::replace(&mut start, end)..end, name) {
+            (_, Some(name)) if name == SKIPPED => Item::Skipped { id },
+            (range, name) => Item::Event { data: Data { batch: batch.clone(), range }, id, name },
+        };
+        let heartbeats = (0..mem::take(&mut self.heartbeats)).map(|_| Item::Heartbeat);
+        self.text.clear();
+        self.events.drain(..).map(item).chain(heartbeats).collect()
+    }
 }
 
 pub struct Stream {
@@ -60,8 +122,8 @@ impl Stream {
             .redirect_limit(0)
             .build_with_transport(OpenReply(Arc::new(Mutex::new(Some(Box::pin(guarded))))));
         let ((sender, batches), mut parser) = (mpsc::channel(2), JoinSet::new());
-parser.spawn(parse(client.stream(), sender));
-Ok(Self { batches, _parser: parser })
+        parser.spawn(parse(client.stream(), sender));
+        Ok(Self { batches, _parser: parser })
     }
 
     /// At least one item. Dropping the future loses nothing.
@@ -72,32 +134,31 @@ Ok(Self { batches, _parser: parser })
 
 /// Waits for one item, and sends it with those that have arrived behind it.
 async fn parse(mut events: BoxStream<eventsource_client::Result<SSE>>, batches: mpsc::Sender<Result<Vec<Item>>>) {
-    let (mut items, mut bytes) = (Vec::new(), 0);
+    let mut batch = Batch::default();
     let end = loop {
-        let is_full = items.len() >= BATCH_EVENTS || bytes >= BATCH_BYTES;
+        let count = batch.events.len() + batch.heartbeats;
+        let is_full = count >= BATCH_EVENTS || batch.text.len() >= BATCH_BYTES;
         let next = match if is_full { None } else { events.next().now_or_never() } {
             Some(next) => next,
-            None => {
-                if !items.is_empty() && batches.send(Ok(std::mem::take(&mut items))).await.is_err() {
-                    return;
-                }
-                bytes = 0;
-                events.next().await
-            }
+            None if count > 0 && batches.send(Ok(batch.take())).await.is_err() => return,
+            None => events.next().await,
         };
         match next {
             Some(Ok(SSE::Connected(_))) => {}
-            Some(Ok(SSE::Comment(_))) => items.push(Item::Heartbeat),
-            Some(Ok(SSE::Event(event))) if event.event_type == SKIPPED => items.push(Item::Skipped { id: event.id }),
+            Some(Ok(SSE::Comment(_))) => batch.heartbeats += 1,
             Some(Ok(SSE::Event(event))) => {
-                bytes += event.data.len();
-                items.push(Item::Event(event));
+                batch.text += &event.data;
+                // "message" is what a stream calls an event that has no name.
+                let name = Some(event.event_type).filter(|name| name != "message");
+                batch.events.push((batch.text.len() as u32, event.id.and_then(|id| id.parse().ok()), name));
             }
-            Some(Err(eventsource_client::Error::Transport(cause))) => break Some(format!("the stream was cut: {}", cause.inner())),
+            Some(Err(eventsource_client::Error::Transport(cause))) => {
+                break Some(format!("the stream was cut: {}", cause.inner()));
+            }
             _ => break None,
         }
     };
-    let rest = (!items.is_empty()).then_some(Ok(items));
+    let rest = Some(batch.take()).filter(|items| !items.is_empty()).map(Ok);
     for last in rest.into_iter().chain(end.map(|why| Err(Error::new(Kind::Interrupted, why)))) {
         let _ = batches.send(last).await;
     }

@@ -7,7 +7,7 @@ use crate::{
 pub fn records(numbers: impl IntoIterator<Item = u64>, more: &str) -> Vec<Record> {
     let reader = Reader::new(&Arc::new(Dialect::standard()));
     let raw = |n| format!(r#"{{"sequence": {n}, "message": "event-{n}.", "pii_masked": true {more}}}"#);
-    numbers.into_iter().filter_map(|n| reader.read(&raw(n), None, None)).collect()
+    numbers.into_iter().filter_map(|n| reader.read(&*raw(n), None, None)).collect()
 }
 
 impl Desk {

@@ -15,14 +15,17 @@ use crate::{
     config::Dialect,
     error::{Error, Kind, Result},
     json,
-    net::{Call, sse},
+    net::{
+        Call,
+        sse::{self, Data},
+    },
     text, time,
 };
 
 /// The text as it was sent, and the few fields that are needed of every event.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
-    pub raw: Arc<str>,
+    pub raw: Data,
     pub sequence: Option<u64>,
     pub severity: Severity,
     /// A digest of the case's id, to find a case's events without reading each one.
@@ -128,25 +131,33 @@ impl Reader {
         Self { picker, dialect: dialect.clone() }
     }
 
-    /// `None` for a heartbeat.
-    pub fn streamed(&self, item: &sse::Item) -> Option<Record> {
-        let number = |id: &Option<String>| id.as_ref()?.parse().ok();
-        match item {
+    /// Heartbeats are left out.
+    pub fn streamed(&self, items: Vec<sse::Item>) -> Vec<Record> {
+        let count = items.len();
+        let record = |item| match item {
             sse::Item::Heartbeat => None,
-            sse::Item::Skipped { id } => Some(Record::Malformed(number(id))),
-
-            sse::Item::Event(event) => {
-                // "message" is what a stream calls an event that has no name.
-                let name = Some(event.event_type.as_str()).filter(|name| *name != "message");
-                let is_heartbeat = name.is_some_and(|name| self.dialect.event_heartbeats.has(name));
-                self.read(&event.data, number(&event.id), name)
+            sse::Item::Skipped { id } => Some(Record::Malformed(id)),
+            sse::Item::Event { data, id, name } => {
+                let is_heartbeat = name.as_ref().is_some_and(|name| self.dialect.event_heartbeats.has(name));
+                self.read(data, id, name)
                     .filter(|record| !is_heartbeat || (record.event().is_some() && record.sequence().is_some()))
             }
+        };
+        let mut records: Vec<_> = items.into_iter().filter_map(record).collect();
+        // What was dropped must not live on in the text that these events share.
+        if records.iter().filter_map(Record::event).count() < count {
+            for record in &mut records {
+                if let Record::Event(event) = record {
+                    event.raw = Data::from(&*event.raw);
+                }
+            }
         }
+        records
     }
 
-    pub fn read(&self, raw: &str, id: Option<u64>, name: Option<&str>) -> Option<Record> {
-        let Some([masked, sequence, severity, kind, case]) = self.picker.pick(raw) else {
+    pub fn read(&self, raw: impl Into<Data>, id: Option<u64>, name: Option<String>) -> Option<Record> {
+        let raw: Data = raw.into();
+        let Some([masked, sequence, severity, kind, case]) = self.picker.pick(&raw) else {
             return Some(Record::Malformed(id));
         };
         let sequence = sequence.and_then(|value| value.get().trim_matches('"').parse().ok()).or(id);
@@ -159,7 +170,6 @@ impl Reader {
             (false, _) => Record::Withheld(sequence),
             (true, false) => Record::Malformed(sequence),
             (true, true) => Record::Event(Event {
-                raw: raw.into(),
                 sequence,
                 severity: match severity {
                     Some(Text(word)) if self.dialect.event_errors.has(&word) => Severity::Error,
@@ -167,7 +177,8 @@ impl Reader {
                     _ => Severity::Ordinary,
                 },
                 case: case.map(|id| text::digest(&string(id).map_or(id.get().into(), |id| id.0))),
-                name: name.filter(|_| kind.is_none()).map(|name| Arc::new(name.to_owned())),
+                name: name.filter(|_| kind.is_none()).map(Arc::new),
+                raw,
             }),
         })
     }
@@ -241,7 +252,7 @@ mod tests {
     use super::*;
 
     fn read(raw: &str) -> Option<Record> {
-        Reader::new(&Arc::new(Dialect::standard())).read(raw, Some(9), Some("named"))
+        Reader::new(&Arc::new(Dialect::standard())).read(raw, Some(9), Some("named".into()))
     }
 
     #[test]

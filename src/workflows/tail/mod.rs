@@ -249,9 +249,7 @@ impl<'a> Tail<'a> {
             (self.agent.event_stream(Some(after)).await?, Reader::new(&self.agent.http.connection.dialect));
         let due = Instant::now() + PEEK_WAIT.min(self.silence);
         while let Ok(items) = timeout_at(due, stream.batch()).await {
-            if let Some(record) =
-                items?.iter().filter_map(|item| reader.streamed(item)).find(|record| record.sequence().is_some())
-            {
+            if let Some(record) = reader.streamed(items?).into_iter().find(|record| record.sequence().is_some()) {
                 return Ok(Some(record));
             }
         }
@@ -274,9 +272,9 @@ impl<'a> Tail<'a> {
                 .map(|since| since + DOUBT_WAIT);
             if let Ok(items) = timeout_at(waits.fold(heard + self.silence, Instant::min), stream.batch()).await {
                 let items = items?;
-                let records: Vec<Record> = items.iter().filter_map(|item| reader.streamed(item)).collect();
+                let (count, records) = (items.len(), reader.streamed(items));
                 // One may be only a greeting.
-                beats += items.len() - records.len();
+                beats += count - records.len();
                 self.sends_heartbeats |= beats > 1;
                 self.cursor_unproven &= records.is_empty();
                 self.heard_at = Timestamp::now();

@@ -135,7 +135,7 @@ mod tests {
 
     fn feed(order: &mut Order, numbers: impl IntoIterator<Item = u64>, more: &str) -> Vec<u64> {
         let reader = Reader::new(&order.dialect);
-        let record = |n| reader.read(&format!(r#"{{"seq": {n}, "masked": true, {more}}}"#), None, None);
+        let record = |n| reader.read(&*format!(r#"{{"seq": {n}, "masked": true, {more}}}"#), None, None);
         order.admit(numbers.into_iter().filter_map(record).collect()).iter().filter_map(Record::sequence).collect()
     }
 
