@@ -37,6 +37,7 @@ pub struct Problem {
     pub code: Option<String>,
     pub denial: Option<Denial>,
     pub retry_after: Option<Duration>,
+    pub location: Option<String>,
     pub body: Value,
 }
 

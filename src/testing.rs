@@ -1,5 +1,6 @@
 //! What the tests inside the crate share: the sample agents behind taps, and seeded property tests.
 
+#[allow(dead_code, reason = "the tests outside use the rest")]
 #[path = "../tests/outside/tap.rs"]
 pub mod tap;
 
@@ -11,7 +12,7 @@ use tempfile::TempDir;
 use self::tap::Tap;
 use crate::{
     config::{Config, Overrides},
-    demo::{Demo, Served},
+    demo::{Demo, Hall, Served},
     files,
     workflows::Services,
 };
@@ -25,6 +26,7 @@ pub struct Rig {
     demo: Demo,
     pub mail: Tap,
     pub billing: Tap,
+    pub hall: Tap,
     pub folder: TempDir,
 }
 
@@ -36,7 +38,8 @@ impl Rig {
         for agent in &demo.agents {
             files::save(&folder.path().join(agent.name), agent.token.as_bytes(), false).unwrap();
         }
-        Self { demo, mail, billing, folder }
+        files::save(&folder.path().join("hall"), demo.hall.token.as_bytes(), false).unwrap();
+        Self { hall: Tap::before(&demo.hall.url).await, demo, mail, billing, folder }
     }
 
     /// The mail agent itself, as a colleague reaches it.
@@ -51,6 +54,15 @@ impl Rig {
 
     pub fn both(&self) -> Services {
         self.services(&format!("[agents.billing]\nurl = \"{}\"\ntoken_file = \"billing\"", self.billing.url))
+    }
+
+    /// `more` follows the hall's table.
+    pub fn with_hall(&self, more: &str) -> Services {
+        self.services(&format!("[hall]\nurl = \"{}\"\ntoken_file = \"hall\"\n{more}", self.hall.url))
+    }
+
+    pub fn sample_hall(&self) -> &Served<Hall> {
+        &self.demo.hall
     }
 
     pub fn services_at(&self, url: &str, more: &str) -> Services {

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// The room that the tab bar needs, and that each connection needs beside it to share its row.
-const TAB_BAR: usize = 82;
+const TAB_BAR: usize = 84;
 const CONNECTION: usize = 38;
 const NOTICE_ROWS: usize = 4;
 
@@ -48,7 +48,7 @@ pub fn hints(possible: &[&Binding], layer: &dyn Layer) -> Hints {
 /// Returns the area that is left for the tab.
 pub fn draw_frame(canvas: &mut Canvas, area: Rect, shared: &Shared, tab: usize, hints: &Hints) -> Rect {
     let width = usize::from(area.width);
-    let shares_row = width >= TAB_BAR + CONNECTION * shared.agents.len();
+    let shares_row = width >= TAB_BAR + CONNECTION * shared.connections().count();
     let (header, rest) = split_top(area, if shares_row { 1 } else { 2 });
     canvas.line(header, 0, &tab_bar(shared, tab, width));
     if shares_row {
@@ -92,7 +92,11 @@ fn tab_bar(shared: &Shared, current: usize, width: usize) -> Line {
     let bar = |short: bool| {
         let label = |(index, name): (usize, &&str)| {
             let name = if short && index != current { String::new() } else { format!(" {name}") };
-            let count = if index == panes::CASES { open_count(shared) } else { String::new() };
+            let count = match index {
+                panes::CASES => open_count(shared),
+                panes::HALL => waiting_count(shared),
+                _ => String::new(),
+            };
             match (index == current, panes::is_offered(index, shared)) {
                 (true, _) => Line::new(Role::Selected, format!(" {}{name}{count} ", index + 1)),
                 (_, true) => Line::new(Role::Key, format!(" {}", index + 1))
@@ -117,6 +121,28 @@ fn open_count(shared: &Shared) -> String {
     }
 }
 
+fn waiting_count(shared: &Shared) -> String {
+    let waiting = shared
+        .inbox
+        .value
+        .iter()
+        .flat_map(|inbox| inbox.threads.iter().filter(|kept| kept.needs_us(&inbox.account.id)));
+    match waiting.count() {
+        0 => String::new(),
+        count => format!(" {count}{}", if shared.hall_has_more { "+" } else { "" }),
+    }
+}
+
+fn hall_state(shared: &Shared) -> Line {
+    let (role, state) = match (&shared.inbox.error, &shared.inbox.value) {
+        _ if shared.config.hall.is_none() => return Line::default(),
+        (Some(error), _) => (Role::Error, format!("✕ {} ", trouble(error))),
+        (None, Some(inbox)) => (Role::Good, format!("● {} ", text::clip(&inbox.account.name, 16))),
+        (None, None) => (Role::Muted, "○ ".to_owned()),
+    };
+    Line::plain(" hall ").and(role, state)
+}
+
 fn connections(shared: &Shared, width: usize) -> Line {
     let full = |agent: &AgentState| {
         let (role, mark, state) = health(agent);
@@ -138,11 +164,11 @@ fn connections(shared: &Shared, width: usize) -> Line {
         Line::plain(format!(" {} ", agent.name())).and(role, mark)
     };
     // Where all do not fit, the one that is being looked at comes first and in full.
-    let all = shared.agents.iter().map(full).fold(Line::default(), Line::join);
+    let all = shared.agents.iter().map(full).fold(Line::default(), Line::join).join(hall_state(shared));
     let others =
         shared.agents.iter().enumerate().filter(|(index, _)| *index != shared.current).map(|(_, agent)| brief(agent));
     match shared.agents.get(shared.current) {
-        Some(current) if all.width() > width => others.fold(full(current), Line::join),
+        Some(current) if all.width() > width => others.fold(full(current), Line::join).join(hall_state(shared)),
         _ => all,
     }
 }

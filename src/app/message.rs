@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
+use jiff::Timestamp;
 use secrecy::SecretString;
 
 use super::keys::Action;
@@ -11,6 +12,7 @@ use crate::{
         events::History,
         paging::Pager,
     },
+    clients::hall,
     config::Address,
     error::Result,
     form::Schema,
@@ -18,7 +20,11 @@ use crate::{
     outbox::Listed,
     store::{cursors::Cursor, drafts::Drafts},
     widgets::Key,
-    workflows::{Order, Report, settings, watch},
+    workflows::{
+        Order, Report,
+        hall::{Inbox, files::Deliverable},
+        settings, watch,
+    },
 };
 
 /// Names one request, so that a late reply cannot be taken for the answer to a newer one.
@@ -29,7 +35,8 @@ pub struct Ticket(pub u64);
 #[derive(Clone, Debug, PartialEq)]
 pub struct Flight {
     pub ticket: Ticket,
-    pub agent: usize,
+    /// An agent's place, or the one after them all for the hall.
+    pub connection: usize,
     pub target: String,
     pub action: String,
     /// The key of the draft that it came from, and the reason that was sent.
@@ -47,6 +54,10 @@ pub enum Message {
     Restored(Result<(Drafts, Vec<String>)>),
     Watch(usize, watch::Update),
     Outbox(Vec<Listed>),
+    Inbox(Inbox),
+    /// Whether more events wait behind those that were fetched.
+    Polled(Result<bool>),
+    ThreadRead(String, Result<()>),
     Progress(Ticket, String),
     Written(Flight, Box<Report>),
     Reply(Ticket, Result<Reply>),
@@ -81,6 +92,7 @@ pub enum Reply {
     Completions(Vec<String>),
     Document(cases::Action),
     Gap(History),
+    Deliverables(Vec<Deliverable>),
     Settings(settings::Loaded),
     SettingsHistory(Box<settings::HistoryPage>),
     /// A line for the operator.
@@ -110,6 +122,21 @@ pub enum Task {
     SaveCursor { agent: usize, cursor: Cursor },
     Refresh,
     Ask(Ticket, Request),
+    Hall(Chore),
+}
+
+/// Work on the hall's inbox. Its result is a new `Message::Inbox`.
+#[derive(Debug, PartialEq)]
+pub enum Chore {
+    Read(String),
+    /// With the events that were on the screen. `None` takes it back.
+    Done {
+        id: String,
+        events: Vec<String>,
+        acknowledge_at: Option<Timestamp>,
+    },
+    FetchOn,
+    InUse(bool),
 }
 
 #[derive(Debug)]
@@ -133,7 +160,9 @@ pub enum Request {
     SaveLines { path: PathBuf, lines: Vec<Data> },
     Settings { agent: usize },
     SettingsHistory { agent: usize, schema: Arc<Schema>, pager: Option<Box<Pager>> },
-    Login { agent: usize, token: SecretString, in_file: bool },
+    HallFile(hall::File),
+    Deliverables(Vec<(Option<String>, PathBuf)>, Box<hall::Task>),
+    Login { connection: usize, token: SecretString, in_file: bool },
     AddAgent(Box<NewAgent>),
 }
 

@@ -55,17 +55,21 @@ impl App {
     pub fn new(config: Arc<Config>, now: Timestamp, zone: TimeZone) -> Self {
         let shared = Shared::new(config, now, zone);
         let mut dialogs: Vec<Box<dyn Layer>> = Vec::new();
-        if shared.agents.is_empty() {
+        if shared.connections().next().is_none() {
             dialogs.push(Box::new(Connect::first(&shared)));
         }
-        Self {
+        let mut app = Self {
             panes: panes::all(&shared),
             tab: 0,
             dialogs,
             armed: None,
             saved_cursors: vec![None; shared.agents.len()],
             shared,
+        };
+        if app.shared.agents.is_empty() && app.dialogs.is_empty() {
+            app.shared.post(Message::TabShown(panes::HALL));
         }
+        app
     }
 
     pub fn update(&mut self, message: Message, now: Timestamp) -> Vec<Effect> {
@@ -297,16 +301,23 @@ impl App {
         }
     }
 
-    /// For the agent whose token was refused, if there is one.
+    /// For the connection on the screen if its token was refused, or else for any whose token was.
     fn log_in(&mut self) {
         let shared = &mut self.shared;
-        let is_refused = |index: &usize| shared.agents[*index].manifest.error.as_ref().is_some_and(Error::needs_token);
-        let all = 0..shared.agents.len();
-        let agent = all.clone().skip(shared.current).chain(all).find(is_refused).unwrap_or(shared.current);
-        match shared.agents.get(agent).map(|state| &state.connection.token) {
+        let errors =
+            || shared.agents.iter().map(|agent| &agent.manifest.error).chain([&shared.inbox.error]).enumerate();
+        let shown = if self.tab == panes::HALL { shared.hall_place() } else { shared.current };
+        let refused =
+            errors().skip(shown).chain(errors()).find(|(_, error)| error.as_ref().is_some_and(Error::needs_token));
+        let place = refused.map_or(shown, |(place, _)| place);
+        let is_adding = shared.agents.is_empty() && self.tab != panes::HALL && refused.is_none();
+        let connection = shared.connections().nth(place).filter(|_| !is_adding).cloned();
+        match connection {
             None => self.dialogs.push(Box::new(Connect::first(shared))),
-            Some(TokenSource::Command(_)) => shared.effects.push(Effect::Foreground(Job::TokenCommand(agent))),
-            Some(_) => self.dialogs.push(Box::new(Connect::new_token(agent, shared))),
+            Some(connection) if matches!(connection.token, TokenSource::Command(_)) => {
+                shared.effects.push(Effect::Foreground(Job::TokenCommand(place)))
+            }
+            Some(connection) => self.dialogs.push(Box::new(Connect::new_token(place, &connection))),
         }
     }
 

@@ -5,7 +5,7 @@ use std::{collections::VecDeque, sync::Arc};
 use jiff::{Timestamp, tz::TimeZone};
 
 use super::{
-    agent_state::AgentState,
+    agent_state::{AgentState, Remote},
     layer::Layer,
     message::{Effect, Flight, Message, Request, Task, Ticket},
     scrollback::Scrollback,
@@ -13,12 +13,12 @@ use super::{
 };
 use crate::{
     clients::eacp::events::Record,
-    config::Config,
+    config::{Config, Connection},
     error::{Error, Result},
     outbox::{Listed, Outcome, State},
     text,
     widgets::{Line, Role},
-    workflows::{Present, Report, tail, watch},
+    workflows::{Present, Report, hall::Inbox, tail, watch},
 };
 
 pub struct Notice {
@@ -46,6 +46,9 @@ pub struct Shared {
     pub agents: Vec<AgentState>,
     /// The agent that the tabs about one agent show.
     pub current: usize,
+    pub inbox: Remote<Inbox>,
+    /// More events wait at the hall behind those that were fetched.
+    pub hall_has_more: bool,
     pub events: Scrollback,
     pub outbox: Vec<Listed>,
     pub flights: Vec<Flight>,
@@ -70,6 +73,8 @@ impl Shared {
             zone,
             frame: 0,
             current: 0,
+            inbox: Remote::default(),
+            hall_has_more: false,
             outbox: Vec::new(),
             flights: Vec::new(),
             typed: Typed::default(),
@@ -143,13 +148,26 @@ impl Shared {
         self.effects.push(Effect::Copy(copied));
     }
 
-    pub fn is_sending(&self, agent: usize, target: &str) -> bool {
-        self.flights.iter().any(|flight| flight.agent == agent && flight.target == target)
+    /// The agents in order, then the hall.
+    pub fn connections(&self) -> impl Iterator<Item = &Connection> {
+        self.config.agents.iter().chain(&self.config.hall)
+    }
+
+    pub fn hall_place(&self) -> usize {
+        self.agents.len()
+    }
+
+    pub fn is_sending(&self, connection: usize, target: &str) -> bool {
+        self.flights.iter().any(|flight| flight.connection == connection && flight.target == target)
     }
 
     /// An earlier write to the target, from any console, whose outcome is not known.
-    pub fn open_write(&self, agent: usize, target: &str) -> Option<&Listed> {
-        self.outbox.iter().find(|listed| listed.is_open_for(&self.agents[agent].connection, target))
+    pub fn open_write(&self, connection: usize, target: &str) -> Option<&Listed> {
+        let connection = self.connections().nth(connection)?;
+        // An upload is found again by listing, so it stands in nothing's way.
+        self.outbox
+            .iter()
+            .find(|listed| listed.is_open_for(connection, target) && listed.entry.write.action != "upload")
     }
 
     pub fn unknown_writes(&self) -> usize {
@@ -168,6 +186,9 @@ impl Shared {
             Message::Watch(agent, update) => self.absorb_update(*agent, update),
             Message::Outbox(listed) => self.outbox = std::mem::take(listed),
             Message::Written(flight, report) => self.absorb_outcome(flight, report),
+            Message::Inbox(inbox) => self.inbox.value = Some(inbox.clone()),
+            Message::Polled(Ok(has_more)) => (self.inbox.error, self.hall_has_more) = (None, *has_more),
+            Message::Polled(Err(error)) => self.inbox.error = Some(error.clone()),
             Message::Notice(result) => self.report(result),
             _ => {}
         }
@@ -209,7 +230,7 @@ impl Shared {
     fn absorb_outcome(&mut self, flight: &Flight, report: &Report) {
         self.flights.retain(|other| other.ticket != flight.ticket);
         if let Some(Ok(Present::Case(case))) = &report.present {
-            self.agents[flight.agent].saw_case(case, self.now);
+            self.agents[flight.connection].saw_case(case, self.now);
         }
         if let (Outcome::Done(_), Some((key, reason))) = (&report.outcome, &flight.draft) {
             self.spend_draft(key, reason);
@@ -218,7 +239,12 @@ impl Shared {
 
     /// After the layers have heard of it. A success never covers a failure that has not been read.
     pub(super) fn announce_outcome(&mut self, flight: &Flight, report: &Report) {
-        let what = format!("{} of {} on {}", flight.action, flight.target, self.agents[flight.agent].name());
+        let what = format!(
+            "{} of {} on {}",
+            flight.action,
+            flight.target,
+            self.connections().nth(flight.connection).map_or("", |connection| &connection.name)
+        );
         let checked = if matches!(report.present, Some(Ok(Present::Settings(_)))) { ", and read back" } else { "" };
         match report.outcome.result() {
             _ if std::mem::take(&mut self.outcome_is_shown) => {}

@@ -7,7 +7,7 @@ use super::{
     shared::Shared,
 };
 use crate::store::drafts::Drafts;
-pub use crate::store::drafts::REASON;
+pub use crate::store::drafts::{REASON, TEXT};
 
 /// The part of a draft that holds the answer to the question before its prompt: a path, or a candidate.
 pub const ANSWER: &str = "answer";
@@ -81,8 +81,8 @@ impl Shared {
 
     /// The write is done. A reason that has been rewritten since belongs to one that is still to come.
     pub fn spend_draft(&mut self, key: &str, reason: &str) {
-        if self.draft(key, REASON).trim() == reason {
-            [REASON, ANSWER].into_iter().for_each(|part| self.set_draft(key, part, String::new()));
+        if [self.draft(key, REASON), self.draft(key, TEXT)].concat().trim() == reason {
+            [REASON, TEXT, ANSWER].into_iter().for_each(|part| self.set_draft(key, part, String::new()));
             self.set_edits(key, Vec::new());
         }
     }

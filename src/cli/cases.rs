@@ -235,7 +235,8 @@ impl Audit {
         action: impl FnOnce(&Case) -> Result<Action>,
     ) -> Result<()> {
         outbox::writable(&agent.http.connection)?;
-        let earlier = outbox_command::warn_of_open_writes(services, agent, &triage::target(&self.id)).await;
+        let earlier =
+            outbox_command::warn_of_open_writes(services, &agent.http.connection, &triage::target(&self.id)).await;
         let case = triage::read(agent, &self.id).await.map_err(|error| error.about("not sent"))?;
         // The case's own version goes back, in its own type. If it has none that we can read, the operator's does.
         let version = match &case.version {

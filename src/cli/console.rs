@@ -16,7 +16,7 @@ use crate::{
     workflows::Services,
 };
 
-const DEMO_GREETING: &str = "A demo: two sample agents, and a colleague who works the same queue";
+const DEMO_GREETING: &str = "A demo: two sample agents, a hall, and a colleague who works the same queue";
 
 #[derive(Args)]
 pub struct Demo {
@@ -59,8 +59,10 @@ async fn show(config: Config, greeting: String) -> Result<Exit> {
     let theme = Theme::load(&config.theme, &config.path.with_file_name("themes"))
         .map_err(|error| error.about(&config.theme_origin))?;
     let services = Services::new(config);
-    // With none, the console opens on its form.
-    let _ = super::all_agents(&services).await;
+    for destination in services.destinations() {
+        // A failure is shown where its connection is.
+        let _ = destination.http().token.run_command_on_terminal().await;
+    }
     let (sender, mut signals) = mpsc::unbounded_channel();
     let mut terminal = tty::Tty::open(sender)?;
     let (exit, unsaved) =
@@ -79,9 +81,11 @@ async fn serve(demo: &demo::Demo, output: &mut Output) -> Result<()> {
             output
                 .record(&serde_json::json!({"name": agent.name, "url": agent.url, "token": agent.token}).to_string())?;
         }
+        output
+            .record(&serde_json::json!({"name": "hall", "url": demo.hall.url, "token": demo.hall.token}).to_string())?;
     } else {
         output.line(&format!(
-            "eva-console --config {}  # all agents",
+            "eva-console --config {}  # all of them",
             text::shell_word(&demo.config_path().to_string_lossy())
         ))?;
         for agent in &demo.agents {
@@ -90,6 +94,7 @@ async fn serve(demo: &demo::Demo, output: &mut Output) -> Result<()> {
                 agent.token, agent.url, agent.name
             ))?;
         }
+        output.line(&format!("EVA_CONSOLE_HALL_TOKEN={} eva-console --hall-url {}", demo.hall.token, demo.hall.url))?;
     }
     output.flush()?;
     output::note("Serving until Ctrl-C.");

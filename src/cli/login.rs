@@ -12,10 +12,11 @@ use serde_json::json;
 
 use super::output::{self, Output};
 use crate::{
-    clients::eacp::Agent,
     config::{Config, Overrides, TokenSource, token, vault::Place},
     error::{Context, Error, Result},
-    files, text,
+    files,
+    net::Http,
+    text,
     workflows::login,
 };
 
@@ -36,34 +37,34 @@ enum Store {
     File,
 }
 
-fn named(name: String, overrides: &Overrides) -> Result<(Config, Agent)> {
-    let config = Config::load(&Overrides { agent: Some(name), ..overrides.clone() })?;
-    let agent = Agent::new(config.agents[0].clone(), &config);
-    Ok((config, agent))
+fn named(name: String, overrides: &Overrides) -> Result<(Config, Http)> {
+    let hall = Config::load(&Overrides { agent: None, ..overrides.clone() })?.hall.filter(|hall| hall.name == name);
+    let config = Config::load(&Overrides { agent: hall.is_none().then_some(name), ..overrides.clone() })?;
+    let http = Http::new(hall.unwrap_or_else(|| config.agents[0].clone()), config.limits, &config.state_dir);
+    Ok((config, http))
 }
 
 impl Login {
     pub async fn run(self, overrides: &Overrides, output: &mut Output) -> Result<()> {
-        let (config, agent) = named(self.name, overrides)?;
-        login::check_storable(&agent)?;
-        let connection = &agent.http.connection;
+        let (config, http) = named(self.name, overrides)?;
+        login::check_storable(&http)?;
+        let connection = &http.connection;
         let typed =
             read_hidden(&format!("Token for {} at {}: ", connection.name, connection.address.host_and_port())).await?;
         let token = token::parse(&typed).map_err(|error| Error::usage(error.message))?;
-        let manifest = login::try_token(connection, &config, &token).await?;
-        let kept = keep(&agent, &token, self.store).await?;
+        let name = login::try_token(connection, &config, &token).await?;
+        let kept = keep(&http, &token, self.store).await?;
         if output.json {
-            return output
-                .record(&json!({"connection": connection.name, "agent": manifest.name(), "stored": kept}).to_string());
+            return output.record(&json!({"connection": connection.name, "name": name, "stored": kept}).to_string());
         }
-        output.line(&format!("{} ({}) accepts the token. {kept}", connection.name, manifest.name()))
+        output.line(&format!("{} ({}) accepts the token. {kept}", connection.name, name))
     }
 }
 
-async fn keep(agent: &Agent, token: &SecretString, store: Option<Store>) -> Result<String> {
-    let vault = agent.http.token.vault();
-    let may_choose = store != Some(Store::File) || matches!(agent.http.token.source(), TokenSource::File(_));
-    if may_choose && let Some(said) = login::keep_lastingly(agent, token).await? {
+async fn keep(http: &Http, token: &SecretString, store: Option<Store>) -> Result<String> {
+    let vault = http.token.vault();
+    let may_choose = store != Some(Store::File) || matches!(http.token.source(), TokenSource::File(_));
+    if may_choose && let Some(said) = login::keep_lastingly(http, token).await? {
         return Ok(said);
     }
     let offer = format!("No keyring lasts on this machine. Keep the token in {}? [Y/n] ", vault.describe(Place::File));
@@ -105,17 +106,19 @@ pub async fn read_hidden(prompt: &str) -> Result<String> {
 }
 
 pub async fn log_out(name: String, overrides: &Overrides, output: &mut Output) -> Result<()> {
-    let (_, agent) = named(name, overrides)?;
-    let emptied = agent.http.token.vault().forget_all_but(None).await?;
-    match agent.http.token.source() {
+    let (_, http) = named(name, overrides)?;
+    let emptied = http.token.vault().forget_all_but(None).await?;
+    match http.token.source() {
         TokenSource::File(path) => {
             output::note(format!("The token_file {} is yours, and was left as it is.", path.display()))
         }
-        _ => login::check_storable(&agent).err().into_iter().for_each(|error| output::note(error.message)),
+        _ => login::check_storable(&http).err().into_iter().for_each(|error| output::note(error.message)),
     }
     match emptied.as_slice() {
-        _ if output.json => output.record(&json!({"connection": agent.name(), "removed_from": emptied}).to_string()),
-        [] => output.line(&format!("No token was stored for {}.", agent.name())),
-        places => output.line(&format!("Removed the token of {} from {}.", agent.name(), places.join(" and "))),
+        _ if output.json => {
+            output.record(&json!({"connection": http.connection.name, "removed_from": emptied}).to_string())
+        }
+        [] => output.line(&format!("No token was stored for {}.", http.connection.name)),
+        places => output.line(&format!("Removed the token of {} from {}.", http.connection.name, places.join(" and "))),
     }
 }

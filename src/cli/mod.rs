@@ -4,6 +4,7 @@ mod arguments;
 mod cases;
 mod console;
 mod events;
+mod hall;
 mod login;
 mod outbox;
 mod output;
@@ -47,8 +48,8 @@ struct Flags {
     /// Use the agent at this address, with the token in $EVA_CONSOLE_AGENT_TOKEN
     #[arg(long, global = true, value_name = "URL")]
     agent_url: Option<String>,
-    /// Accepted for the Hall tab, which this release does not have
-    #[arg(long, global = true, value_name = "URL", hide = true)]
+    /// Use the hall at this address, with the token in $EVA_CONSOLE_HALL_TOKEN
+    #[arg(long, global = true, value_name = "URL")]
     hall_url: Option<String>,
     /// Accepted for the Eva tab, which this release does not have
     #[arg(long, global = true, value_name = "URL", hide = true)]
@@ -91,6 +92,9 @@ enum Command {
     /// Read, check and change an agent's settings
     #[command(subcommand)]
     Settings(settings::Command),
+    /// Read, answer, deliver and review in the collaboration hall
+    #[command(subcommand)]
+    Hall(hall::Command),
     /// Look at and settle the writes whose outcome is not known
     #[command(subcommand)]
     Outbox(outbox::Command),
@@ -116,10 +120,8 @@ pub fn main() -> ExitCode {
 
 async fn run(Cli { command, flags }: Cli) -> Result<()> {
     let Flags { config, agent, agent_url, hall_url, eva_url, actor, read_only, theme, low_bandwidth, json } = flags;
-    for (flag, url) in [("--hall-url", hall_url), ("--eva-url", eva_url)] {
-        url.map(config::Address::try_from).transpose().map_err(|fault| Error::usage(fault).about(flag))?;
-    }
-    let overrides = Overrides { config, agent, agent_url, actor, theme, read_only, low_bandwidth };
+    eva_url.map(config::Address::try_from).transpose().map_err(|fault| Error::usage(fault).about("--eva-url"))?;
+    let overrides = Overrides { config, agent, agent_url, hall_url, actor, theme, read_only, low_bandwidth };
     let (mut output, services) = (Output::new(json), || Config::load(&overrides).map(Services::new));
     let result = match command {
         None => console::open(&overrides).await,
@@ -130,6 +132,7 @@ async fn run(Cli { command, flags }: Cli) -> Result<()> {
         Some(Command::Cases(command)) => command.run(&services()?, &mut output).await,
         Some(Command::Events(events)) => events.run(&services()?, &mut output).await,
         Some(Command::Settings(command)) => command.run(&services()?, &mut output).await,
+        Some(Command::Hall(command)) => command.run(&services()?, &mut output).await,
         Some(Command::Outbox(command)) => command.run(&services()?, &mut output).await,
     };
     result.and(output.flush())

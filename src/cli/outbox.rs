@@ -9,9 +9,9 @@ use super::{
     output::{self, Output},
 };
 use crate::{
-    clients::eacp::Agent,
+    config::Connection,
     error::{Error, Kind, Result},
-    outbox::{self, Entry, Listed},
+    outbox::{self, Destination, Entry, Listed},
     text, time,
     widgets::document,
     workflows::Services,
@@ -75,7 +75,7 @@ impl Command {
 async fn own(services: &Services, settled: u32) -> Result<Vec<Listed>> {
     let mut listed = services.outbox.list(settled).await?;
     listed.retain(|listed| {
-        !services.config.is_one_agent_chosen || outbox::destination(&services.agents, &listed.entry).is_ok()
+        !services.config.is_one_agent_chosen || outbox::destination(&services.destinations(), &listed.entry).is_ok()
     });
     Ok(listed)
 }
@@ -123,7 +123,7 @@ fn show(listed: &Listed, output: &mut Output) -> Result<()> {
     }
     let body = match (json, &write.body) {
         (Some(json), _) => json.to_string(),
-        (None, Some(body)) => format!("a form with a file, {}", text::size(body.bytes.len() as u64)),
+        (None, Some(body)) => format!("a file, {}", text::size(body.bytes.len() as u64)),
         (None, None) => {
             if write.holds_secret { "not stored, because it holds a secret" } else { "no longer kept" }.to_owned()
         }
@@ -136,9 +136,9 @@ fn show(listed: &Listed, output: &mut Output) -> Result<()> {
 }
 
 async fn retry(services: &Services, entries: Vec<Entry>, mut failures: Vec<Error>, output: &mut Output) -> Result<()> {
-    for agent in &services.agents {
-        if entries.iter().any(|entry| entry.address == agent.http.connection.address.as_str()) {
-            let _ = agent.http.token.run_command_on_terminal().await;
+    for http in services.destinations().into_iter().map(Destination::http) {
+        if entries.iter().any(|entry| entry.address == http.connection.address.as_str()) {
+            let _ = http.token.run_command_on_terminal().await;
         }
     }
     // All are tried before anything is printed: a closed pipe must not stop the retries half way.
@@ -171,7 +171,7 @@ async fn retry(services: &Services, entries: Vec<Entry>, mut failures: Vec<Error
 }
 
 /// Returns the last such write's id.
-pub async fn warn_of_open_writes(services: &Services, agent: &Agent, target: &str) -> Option<i64> {
+pub async fn warn_of_open_writes(services: &Services, connection: &Connection, target: &str) -> Option<i64> {
     let open = services.outbox.list(0).await.unwrap_or_default();
     let warn = |listed: &Listed| {
         let (id, action, state) = (listed.entry.id, &listed.entry.write.action, listed.state());
@@ -180,7 +180,7 @@ pub async fn warn_of_open_writes(services: &Services, agent: &Agent, target: &st
         ));
         id
     };
-    open.iter().filter(|listed| listed.is_open_for(&agent.http.connection, target)).map(warn).max()
+    open.iter().filter(|listed| listed.is_open_for(connection, target)).map(warn).max()
 }
 
 /// A command that is stopped in the middle of a write says where that write is to be found.

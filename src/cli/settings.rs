@@ -272,7 +272,7 @@ impl Audit {
             return Err(Error::failed("nothing was sent, because a secret could be erased")
                 .next("Give the secret too, or pass --erase-hidden-secrets"));
         }
-        outbox_command::warn_of_open_writes(services, agent, settings::TARGET).await;
+        outbox_command::warn_of_open_writes(services, &agent.http.connection, settings::TARGET).await;
         let Loaded { instance_id, version, values: before, .. } = loaded;
         let order = SettingsWrite {
             instance_id,

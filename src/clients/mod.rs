@@ -1,3 +1,4 @@
 //! The services' protocols: each client builds requests and makes sense of replies, and nothing more.
 
 pub mod eacp;
+pub mod hall;

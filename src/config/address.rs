@@ -37,6 +37,10 @@ impl Address {
         self.0.as_str().trim_end_matches('/')
     }
 
+    pub fn has_origin_of(&self, url: &Url) -> bool {
+        self.0.origin() == url.origin()
+    }
+
     pub fn is_https(&self) -> bool {
         self.0.scheme() == "https"
     }

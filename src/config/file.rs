@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::{Address, Connection, Dialect, EventOptions, TokenSource};
+use super::{AckPolicy, Address, Connection, Dialect, EventOptions, HALL, TokenSource};
 use crate::{
     error::{Context, Error, Result},
     files,
@@ -22,17 +22,16 @@ pub struct Contents {
     pub viewer: Option<String>,
     pub download_dir: Option<String>,
     pub events: EventOptions,
-    agents: IndexMap<String, AgentTable>,
-    // One file serves every release, so the sections of tabs that are not built yet are accepted.
-    #[serde(rename = "hall")]
-    _hall: toml::Table,
+    agents: IndexMap<String, Table>,
+    hall: Option<Table>,
+    // One file serves every release, so the section of a tab that is not built yet is accepted.
     #[serde(rename = "eva")]
     _eva: toml::Table,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct AgentTable {
+struct Table {
     url: Address,
     token_env: Option<String>,
     token_command: Option<String>,
@@ -44,6 +43,7 @@ struct AgentTable {
     read_only: bool,
     #[serde(default)]
     dialect: IndexMap<String, toml::Value>,
+    ack: Option<AckPolicy>,
 }
 
 pub struct ConfigFile<'a> {
@@ -70,12 +70,22 @@ impl<'a> ConfigFile<'a> {
     }
 
     pub fn agents(&self, contents: &Contents) -> Result<Vec<Connection>> {
-        contents.agents.iter().map(|(name, table)| self.agent(name, table)).collect()
+        let agent = |(name, table): (&String, &Table)| match table.ack {
+            Some(_) => Err(Error::usage("only the hall has this key").about(self.place(&["agents", name, "ack"]))),
+            None if name == HALL && contents.hall.is_some() => {
+                Err(Error::usage("this name is the hall's").about(self.place(&["agents", name])))
+            }
+            None => self.connection(name, &["agents", name], table, "the agent"),
+        };
+        contents.agents.iter().map(agent).collect()
     }
 
-    fn agent(&self, name: &str, table: &AgentTable) -> Result<Connection> {
-        let mistake =
-            |below: &[&str], fault: &str| Error::usage(fault).about(self.place(&[&["agents", name], below].concat()));
+    pub fn hall(&self, contents: &Contents) -> Result<Option<Connection>> {
+        contents.hall.as_ref().map(|table| self.connection(HALL, &[HALL], table, "the hall")).transpose()
+    }
+
+    fn connection(&self, name: &str, keys: &[&str], table: &Table, service: &'static str) -> Result<Connection> {
+        let mistake = |below: &[&str], fault: &str| Error::usage(fault).about(self.place(&[keys, below].concat()));
         let mut sources = [
             table.token_env.clone().map(TokenSource::Variable),
             table.token_command.clone().map(TokenSource::Command),
@@ -108,6 +118,8 @@ impl<'a> ConfigFile<'a> {
             proxy: table.proxy.clone(),
             read_only: table.read_only,
             dialect: dialect.into(),
+            service,
+            ack: table.ack.unwrap_or_default(),
         })
     }
 

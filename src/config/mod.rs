@@ -14,7 +14,7 @@ use serde::Deserialize;
 pub use self::{address::Address, dialect::Dialect, token::TokenSource};
 use crate::error::{Context, Error, Result};
 
-const AGENT_TOKEN_VARIABLE: &str = "EVA_CONSOLE_AGENT_TOKEN";
+pub const HALL: &str = "hall";
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -32,6 +32,7 @@ pub struct Config {
     pub limits: Limits,
     pub events: EventOptions,
     pub agents: Vec<Connection>,
+    pub hall: Option<Connection>,
     /// By `--agent` or `--agent-url`.
     pub is_one_agent_chosen: bool,
 }
@@ -46,6 +47,20 @@ pub struct Connection {
     pub proxy: Option<String>,
     pub read_only: bool,
     pub dialect: Arc<Dialect>,
+    /// "the agent" or "the hall", for messages.
+    pub service: &'static str,
+    pub ack: AckPolicy,
+}
+
+/// Which of the hall's events are acknowledged, and so taken from every other reader of the account.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AckPolicy {
+    /// Those that the operator has answered or marked done.
+    #[default]
+    Done,
+    Saved,
+    Never,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -83,6 +98,7 @@ pub struct Overrides {
     pub config: Option<PathBuf>,
     pub agent: Option<String>,
     pub agent_url: Option<String>,
+    pub hall_url: Option<String>,
     pub actor: Option<String>,
     pub theme: Option<String>,
     pub read_only: bool,
@@ -105,7 +121,14 @@ impl Config {
         let file = file::ConfigFile::read(&path)?;
         let contents = file.contents()?;
         let mut agents = choose_agents(file.agents(&contents)?, overrides)?;
-        agents.iter_mut().for_each(|agent| agent.read_only |= overrides.read_only);
+        let mut hall = match &overrides.hall_url {
+            Some(url) => Some(Connection {
+                service: "the hall",
+                ..from_flag(HALL, url, "--hall-url", "EVA_CONSOLE_HALL_TOKEN")?
+            }),
+            None => file.hall(&contents)?,
+        };
+        agents.iter_mut().chain(&mut hall).for_each(|connection| connection.read_only |= overrides.read_only);
         let origin = |is_flag: bool, key: &str| if is_flag { format!("--{key}") } else { file.place(&[key]) };
         let actor = overrides.actor.clone().or(contents.actor).unwrap_or_else(login_at_host).trim().to_owned();
         if actor.is_empty() {
@@ -125,6 +148,7 @@ impl Config {
             limits: Limits::from_environment()?,
             events: contents.events,
             agents,
+            hall,
             is_one_agent_chosen: overrides.agent.is_some() || overrides.agent_url.is_some(),
             state_dir,
             path,
@@ -136,19 +160,35 @@ impl Connection {
     pub fn plain(name: &str, address: Address, token: TokenSource) -> Result<Self> {
         let dialect = Dialect::with([]).map_err(|(entry, fault)| Error::failed(fault).about(entry))?.into();
         let name = name.to_owned();
-        Ok(Self { name, address, token, ca_file: None, client_cert: None, proxy: None, read_only: false, dialect })
+        Ok(Self {
+            name,
+            address,
+            token,
+            ca_file: None,
+            client_cert: None,
+            proxy: None,
+            read_only: false,
+            dialect,
+            service: "the agent",
+            ack: AckPolicy::default(),
+        })
     }
 }
 
+/// An address on the command line replaces what the file says, so that no configured token is sent to it.
+fn from_flag(name: &str, url: &str, flag: &str, variable: &str) -> Result<Connection> {
+    let address = url.to_owned().try_into().map_err(|fault: String| Error::usage(fault).about(flag))?;
+    Connection::plain(
+        name,
+        address,
+        env::var_os(variable).map_or(TokenSource::Stored, |_| TokenSource::Variable(variable.to_owned())),
+    )
+}
+
 fn choose_agents(mut configured: Vec<Connection>, overrides: &Overrides) -> Result<Vec<Connection>> {
-    // An address on the command line stands alone, so that no configured token is sent to it.
     if let Some(url) = &overrides.agent_url {
-        let address = url.clone().try_into().map_err(|fault: String| Error::usage(fault).about("--agent-url"))?;
-        let token = match env::var_os(AGENT_TOKEN_VARIABLE) {
-            Some(_) => TokenSource::Variable(AGENT_TOKEN_VARIABLE.to_owned()),
-            None => TokenSource::Stored,
-        };
-        return Ok(vec![Connection::plain(overrides.agent.as_deref().unwrap_or("agent"), address, token)?]);
+        let name = overrides.agent.as_deref().unwrap_or("agent");
+        return Ok(vec![from_flag(name, url, "--agent-url", "EVA_CONSOLE_AGENT_TOKEN")?]);
     }
     if let Some(name) = &overrides.agent {
         let known = names(&configured);

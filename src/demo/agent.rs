@@ -51,6 +51,25 @@ pub fn refuse<T>(status: u16, code: &'static str, detail: impl Into<String>) -> 
     Err(Refusal { status, code, detail: detail.into(), errors: Vec::new() })
 }
 
+/// Each key's request and its answer.
+pub type Answered = HashMap<String, (Value, Value)>;
+
+/// Runs `write` once for a key. The same key with another request is refused.
+pub fn once<S>(
+    state: &mut S,
+    answered: fn(&mut S) -> &mut Answered,
+    key: Option<&str>,
+    request: Value,
+    write: impl FnOnce(&mut S) -> Result<Value, Refusal>,
+) -> Result<Value, Refusal> {
+    let Some(key) = key else { return refuse(400, "IDEMPOTENCY_KEY_REQUIRED", "Idempotency-Key is missing") };
+    match answered(state).get(key) {
+        Some((first, answer)) if *first == request => Ok(answer.clone()),
+        Some(_) => refuse(409, "IDEMPOTENCY_CONFLICT", "This key was used for another request"),
+        None => write(state).inspect(|answer| drop(answered(state).insert(key.to_owned(), (request, answer.clone())))),
+    }
+}
+
 pub struct Case {
     pub json: Value,
     pub sample: SampleCase,
@@ -69,8 +88,8 @@ pub struct Agent {
     pub settings_version: u64,
     /// Newest first.
     pub history: Vec<Value>,
-    /// Each key's request and its answer.
-    answered: HashMap<String, (Value, Value)>,
+
+    pub answered: Answered,
     has_colleague: bool,
     writes: u64,
 }
@@ -186,21 +205,6 @@ impl Agent {
         case["version"] = (case["version"].as_u64().unwrap_or(0) + 1).into();
         case["updated_by"] = actor.into();
         case.clone()
-    }
-
-    /// Runs `write` once for a key. The same key with another request is refused.
-    pub fn once(
-        &mut self,
-        key: Option<&str>,
-        request: Value,
-        write: impl FnOnce(&mut Self) -> Result<Value, Refusal>,
-    ) -> Result<Value, Refusal> {
-        let Some(key) = key else { return refuse(400, "IDEMPOTENCY_KEY_REQUIRED", "Idempotency-Key is missing") };
-        match self.answered.get(key) {
-            Some((first, answer)) if *first == request => Ok(answer.clone()),
-            Some(_) => refuse(409, "IDEMPOTENCY_CONFLICT", "This key was used for another request"),
-            None => write(self).inspect(|answer| drop(self.answered.insert(key.to_owned(), (request, answer.clone())))),
-        }
     }
 
     pub fn act(

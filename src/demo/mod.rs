@@ -1,12 +1,14 @@
-//! Sample agents on a loopback port, reached through the same client as any other. They share no code with that
+//! Sample agents and a hall on a loopback port, reached through the same client as any other. They share no code with that
 //! client, so that the tests which run against them prove something.
 
 mod agent;
+mod hall;
+mod hall_routes;
 mod routes;
 mod source;
 
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -16,7 +18,8 @@ use tempfile::TempDir;
 use tokio::{net::TcpListener, task::JoinSet, time::sleep};
 use uuid::Uuid;
 
-pub use self::agent::Agent;
+use self::agent::Agent;
+pub use self::hall::Hall;
 use crate::{
     config::{Config, Overrides},
     error::{Context, Result},
@@ -30,21 +33,35 @@ const SAMPLES: [(&str, &str); 2] = [
 
 pub struct Demo {
     pub agents: Vec<Served>,
+    pub hall: Served<Hall>,
     /// Holds the config, the tokens and the console's state.
     folder: TempDir,
     _tasks: JoinSet<()>,
 }
 
-#[derive(Clone)]
-pub struct Served {
+pub struct Served<S = Agent> {
     pub name: &'static str,
     pub url: String,
     pub token: String,
-    state: Arc<Mutex<Agent>>,
+    state: Arc<Mutex<S>>,
 }
 
-impl Served {
-    pub fn lock(&self) -> MutexGuard<'_, Agent> {
+impl<S> Clone for Served<S> {
+    fn clone(&self) -> Self {
+        Self { name: self.name, url: self.url.clone(), token: self.token.clone(), state: self.state.clone() }
+    }
+}
+
+impl<S> Served<S> {
+    /// Writes its token into `folder`, and its table onto `config`.
+    fn new(name: &'static str, table: &str, url: String, state: S, folder: &Path, config: &mut String) -> Result<Self> {
+        let token = Uuid::new_v4().simple().to_string();
+        files::save(&folder.join(format!("{name}.token")), token.as_bytes(), false)?;
+        *config += &format!("\n[{table}]\nurl = \"{url}\"\ntoken_file = \"{name}.token\"\n");
+        Ok(Self { name, url, token, state: Arc::new(Mutex::new(state)) })
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, S> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -59,23 +76,25 @@ impl Demo {
         for (name, sample) in SAMPLES {
             let (prefix, state) =
                 (format!("/{name}/agent-api/v1"), Agent::new(sample, lively).context("the demo's sample")?);
-            let served = Served {
+            let served = Served::new(
                 name,
-                url: format!("{origin}{prefix}"),
-                token: Uuid::new_v4().simple().to_string(),
-                state: Arc::new(Mutex::new(state)),
-            };
-            files::save(&folder.path().join(format!("{name}.token")), served.token.as_bytes(), false)?;
-            config += &format!("\n[agents.{name}]\nurl = \"{}\"\ntoken_file = \"{name}.token\"\n", served.url);
+                &format!("agents.{name}"),
+                format!("{origin}{prefix}"),
+                state,
+                folder.path(),
+                &mut config,
+            )?;
             router = router.nest(&prefix, routes::of(served.clone()));
             if lively {
                 tasks.spawn(live(served.clone(), Duration::from_millis(900 + 800 * agents.len() as u64)));
             }
             agents.push(served);
         }
+        let hall = Served::new("hall", "hall", format!("{origin}/hall"), Hall::new(), folder.path(), &mut config)?;
+        router = router.nest("/hall", hall_routes::of(hall.clone()));
         tasks
             .spawn(async { drop(axum::serve(listener.tap_io(|socket| drop(socket.set_nodelay(true))), router).await) });
-        let demo = Self { agents, folder, _tasks: tasks };
+        let demo = Self { agents, hall, folder, _tasks: tasks };
         files::save(&demo.config_path(), config.as_bytes(), false).map(|()| demo)
     }
 
@@ -88,7 +107,7 @@ impl Demo {
         Config::at(
             self.config_path(),
             self.folder.path().join("state"),
-            &Overrides { agent_url: None, ..overrides.clone() },
+            &Overrides { agent_url: None, hall_url: None, ..overrides.clone() },
         )
     }
 }

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 use super::{
     Served,
-    agent::{Refusal, refuse},
+    agent::{Refusal, once, refuse},
     source,
 };
 
@@ -57,7 +57,7 @@ pub fn of(served: Served) -> Router {
         )
         .fallback(async || refuse::<()>(404, "NOT_FOUND", "There is no such route"))
         .layer(DefaultBodyLimit::max(80 << 20))
-        .layer(middleware::from_fn_with_state(served.clone(), guard))
+        .layer(middleware::from_fn_with_state(served.token.clone(), guard))
         .with_state(served)
 }
 
@@ -71,10 +71,10 @@ impl IntoResponse for Refusal {
     }
 }
 
-async fn guard(State(agent): State<Served>, request: Request, next: Next) -> Response {
+pub async fn guard(State(token): State<String>, request: Request, next: Next) -> Response {
     let request_id = text(request.headers(), "x-request-id").map(str::to_owned);
     let is_known =
-        text(request.headers(), "authorization").and_then(|value| value.strip_prefix("Bearer ")) == Some(&agent.token);
+        text(request.headers(), "authorization").and_then(|value| value.strip_prefix("Bearer ")) == Some(&token);
     let mut response = if is_known {
         next.run(request).await
     } else {
@@ -85,7 +85,7 @@ async fn guard(State(agent): State<Served>, request: Request, next: Next) -> Res
     (response.status(), [(header::CONTENT_TYPE, "application/problem+json")], problem.to_string()).into_response()
 }
 
-fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+pub fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
 }
 
@@ -131,7 +131,14 @@ async fn act(State(agent): State<Served>, Path((id, action)): Path<(String, Stri
     };
     let Some((body, file)) = read else { return refuse(400, "BAD_REQUEST", "The body cannot be read") };
     let whole = json!([id, action, body, file.as_ref().map(|(name, bytes)| (name, bytes.len()))]);
-    agent.lock().once(key.as_deref(), whole, |agent| agent.act(&id, &action, &body, file)).map(Json)
+    once(
+        &mut *agent.lock(),
+        |agent| &mut agent.answered,
+        key.as_deref(),
+        whole,
+        |agent| agent.act(&id, &action, &body, file),
+    )
+    .map(Json)
 }
 
 async fn form(request: Request) -> Option<(Value, Option<(String, Vec<u8>)>)> {
@@ -147,7 +154,14 @@ async fn form(request: Request) -> Option<(Value, Option<(String, Vec<u8>)>)> {
 }
 
 async fn change_settings(State(agent): State<Served>, headers: HeaderMap, Json(body): Json<Value>) -> Answer {
-    agent.lock().once(text(&headers, "idempotency-key"), body.clone(), |agent| agent.change_settings(&body)).map(Json)
+    once(
+        &mut *agent.lock(),
+        |agent| &mut agent.answered,
+        text(&headers, "idempotency-key"),
+        body.clone(),
+        |agent| agent.change_settings(&body),
+    )
+    .map(Json)
 }
 
 async fn stream_events(

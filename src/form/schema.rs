@@ -42,9 +42,9 @@ impl Schema {
         }
     }
 
-    /// The same, for data in which a row of stars is masked personal data and not a secret.
-    pub fn inferred_without_secrets() -> Self {
-        Self { may_hold_secrets: false, ..Self::inferred() }
+    /// For data in which a row of stars is text, or masked personal data, and not a secret.
+    pub fn without_secrets(self) -> Self {
+        Self { may_hold_secrets: false, ..self }
     }
 
     pub fn new(mut root: Value) -> Self {

@@ -4,8 +4,14 @@ use percent_encoding::percent_decode_str;
 use reqwest::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use tokio::time::timeout;
 
-use super::{Call, Http, failure, http::read_chunks};
-use crate::{error::Result, files};
+use super::{Call, Http, failure, http::read_body};
+use crate::{
+    config::{Connection, TokenSource},
+    error::{Context, Error, Result},
+    files,
+};
+
+const REDIRECTS: usize = 5;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Download {
@@ -23,13 +29,44 @@ pub async fn fetch(http: &Http, path: String, default_name: &str) -> Result<Down
         let header = |name| response.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()));
         let name = header(CONTENT_DISPOSITION).and_then(|header| file_name(&header));
         let media_type = header(CONTENT_TYPE).unwrap_or_default().to_lowercase();
-        let mut bytes = Vec::new();
-        read_chunks(response, http.limits.download_bytes, |chunk| {
-            bytes.extend_from_slice(chunk);
-            Ok(())
-        })
-        .await?;
+        let bytes = read_body(response, http.limits.download_bytes).await?.into();
         Ok(Download { name: files::local_name(name.as_deref().unwrap_or(default_name)), media_type, bytes })
+    };
+    timeout(limit, whole).await.unwrap_or_else(|_| Err(failure::timed_out(limit)))
+}
+
+/// From an address that the service gave, following redirects. No credential goes to any other origin.
+pub async fn fetch_anywhere(http: &Http, address: &str, size_limit: u64) -> Result<Vec<u8>> {
+    let (own, limit) = (&http.connection, http.limits.transfer);
+    let whole = async {
+        let (mut url, mut next) = (own.address.join("/", &[]), address.to_owned());
+        for _ in 0..=REDIRECTS {
+            url = url.join(&next).context("the file's address")?;
+            let call = Call { url: Some(url.clone()), accept: Some("*/*"), patience: Some(limit), ..Call::default() };
+            let opened = if own.address.has_origin_of(&url) {
+                http.open(&call).await
+            } else {
+                let origin = url
+                    .origin()
+                    .ascii_serialization()
+                    .try_into()
+                    .map_err(|fault: String| Error::failed(fault).about("the file's address"))?;
+                let stranger = Connection {
+                    proxy: own.proxy.clone(),
+                    service: "the file's host",
+                    ..Connection::plain("", origin, TokenSource::Given("".into()))?
+                };
+                Http::new(stranger, http.limits, "".as_ref())
+                    .open(&call)
+                    .await
+                    .map_err(|error| if error.needs_token() { Error::failed(error.message) } else { error })
+            };
+            match opened {
+                Ok(response) => return Ok(read_body(response, size_limit).await?.into()),
+                Err(error) => next = error.problem().and_then(|problem| problem.location.clone()).ok_or(error)?,
+            }
+        }
+        Err(Error::failed(format!("the file's address redirects more than {REDIRECTS} times")))
     };
     timeout(limit, whole).await.unwrap_or_else(|_| Err(failure::timed_out(limit)))
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 use reqwest::{
     StatusCode,
-    header::{HeaderMap, RETRY_AFTER},
+    header::{HeaderMap, LOCATION, RETRY_AFTER},
 };
 use serde_json::Value;
 
@@ -18,7 +18,7 @@ use crate::{
 
 pub fn timed_out(limit: Duration) -> Error {
     Error::new(Kind::Interrupted, format!("no answer within {} s", limit.as_secs_f32()))
-        .next("Check the agent, or raise EACP_TIMEOUT_MS (EACP_EXPORT_TIMEOUT_MS for files)")
+        .next("Check the service, or raise EACP_TIMEOUT_MS (EACP_EXPORT_TIMEOUT_MS for files)")
 }
 
 pub fn root_cause(error: &dyn std::error::Error) -> String {
@@ -39,9 +39,9 @@ pub fn of_transport(error: &reqwest::Error, connection: &Connection) -> Error {
     } else if cause.contains("certificate") {
         "Check the server's certificate, and this machine's clock"
     } else if connection.proxy.is_some() {
-        "Check the proxy, the address and that the agent is running"
+        "Check the proxy, the address and that the service is running"
     } else {
-        "Check the address and that the agent is running"
+        "Check the address and that the service is running"
     };
     if error.is_connect() || error.is_builder() {
         Error::new(Kind::NotConnected, format!("cannot connect to {host}: {cause}")).next(next_step)
@@ -52,37 +52,37 @@ pub fn of_transport(error: &reqwest::Error, connection: &Connection) -> Error {
 
 pub fn of_reply(status: StatusCode, headers: &HeaderMap, body: Value, sent_id: &str, http: &Http) -> Error {
     let field = |name: &str| body.get(name).filter(|value| !value.is_null() && !value.is_array()).map(json::plain);
-    let code = field("code");
-    let dialect = &http.connection.dialect;
+    let (dialect, service) = (&http.connection.dialect, http.connection.service);
+    let code = dialect.problem_code.text(&body);
     let denial = denial(status.as_u16(), code.as_deref(), dialect);
     let retry_after = headers.get(RETRY_AFTER).and_then(|value| retry_after(value.to_str().ok()?));
 
     let (what, next_step) = match (denial, status.as_u16()) {
-        (Some(Denial::Token), _) => ("the agent refused the token", http.token.how_to_renew()),
+        (Some(Denial::Token), _) => ("refused the token", http.token.how_to_renew()),
         (Some(Denial::Permission), _) => {
-            ("the agent does not allow this token to do that", "Ask its owner for a token with that right".to_owned())
+            ("does not allow this token to do that", "Ask its owner for a token with that right".to_owned())
         }
-        (_, 300..400) => {
-            ("the agent redirects elsewhere", "No redirect is followed: put the final address in url".into())
-        }
-        (_, 404) => ("the agent has no such thing", "Check the id, or refresh".to_owned()),
-        (_, 409 | 412) => ("the agent refused", "Look at the present state before trying again".to_owned()),
+        (_, 300..400) => ("redirects elsewhere", "No redirect is followed: put the final address in url".into()),
+        (_, 404) => ("has no such thing", "Check the id, or refresh".to_owned()),
+        (_, 409 | 412) => ("refused", "Look at the present state before trying again".to_owned()),
         (_, 429) => (
             "the agent is asking for fewer requests",
             retry_after.map_or("Wait, then try again".to_owned(), |wait| format!("Try again in {} s", wait.as_secs())),
         ),
-        (_, 400..500) => ("the agent refused", "Mend what it names and try again".to_owned()),
-        _ => ("the agent failed", "Try again; if it lasts, look for this request id in the agent's log".to_owned()),
+        (_, 400..500) => ("refused", "Mend what it names and try again".to_owned()),
+        _ => ("failed", "Try again; if it lasts, look for this request id in its log".to_owned()),
     };
-    let mut details: Vec<String> = field("detail").or_else(|| field("title")).into_iter().collect();
+    let mut details: Vec<String> =
+        dialect.problem_detail.iter().find_map(|at| Some(body.pointer(at)?.as_str()?.to_owned())).into_iter().collect();
     details.extend(field_errors(&body, dialect).iter().map(|(names, text)| format!("{}: {text}", names.join("."))));
     let label = code.as_deref().or(status.canonical_reason()).unwrap_or_default();
-    let mut message = format!("{what} ({} {})", status.as_u16(), text::clip(label, 80));
+    let mut message = format!("{service} {what} ({} {})", status.as_u16(), text::clip(label, 80));
     if !details.is_empty() {
         message += &format!(": {}", text::clip(details.join("; ").trim_end_matches('.'), 600));
     }
     message += &format!(" [request {}]", text::clip(field("request_id").as_deref().unwrap_or(sent_id), 80));
-    let problem = Problem { status: status.as_u16(), code, denial, retry_after, body };
+    let location = headers.get(LOCATION).and_then(|value| value.to_str().ok()).map(str::to_owned);
+    let problem = Problem { status: status.as_u16(), code, denial, retry_after, location, body };
     Error::new(Kind::Http(Box::new(problem)), message).next(next_step)
 }
 

@@ -2,6 +2,10 @@
 
 use std::{
     path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
     time::{Duration, Instant},
 };
 
@@ -36,6 +40,10 @@ pub struct Call {
     /// Already encoded, by `address::path`.
     pub path: String,
     pub query: Vec<(String, String)>,
+    /// An address that the service gave, in place of the path. The token goes to it only if it is on the same origin.
+    pub url: Option<url::Url>,
+    /// Counts the bytes of the body as they leave.
+    pub sent: Option<Arc<AtomicUsize>>,
     pub headers: Vec<(&'static str, String)>,
     /// Listed in `Accept` before JSON.
     pub accept: Option<&'static str>,
@@ -117,16 +125,24 @@ impl Http {
         let client = self.client.get_or_try_init(|| async { self.build_client() }).await?;
         let request_id = Uuid::new_v4().to_string();
         let accept = call.accept.map_or("application/json".to_owned(), |own| format!("{own}, application/json"));
-        let mut request = client
-            .request(call.method.clone(), self.connection.address.join(&call.path, &call.query))
-            .bearer_auth(token.expose_secret())
-            .header("X-Request-ID", &request_id)
-            .header(header::ACCEPT, accept);
+        let url = call.url.clone().unwrap_or_else(|| self.connection.address.join(&call.path, &call.query));
+        let has_token = self.connection.address.has_origin_of(&url) && !token.expose_secret().is_empty();
+        let mut request =
+            client.request(call.method.clone(), url).header("X-Request-ID", &request_id).header(header::ACCEPT, accept);
+        if has_token {
+            request = request.bearer_auth(token.expose_secret());
+        }
         for (name, value) in &call.headers {
             request = request.header(*name, value);
         }
         if let Some(body) = &call.body {
-            request = request.header(header::CONTENT_TYPE, &body.content_type).body(body.bytes.clone());
+            request = request.header(header::CONTENT_TYPE, &body.content_type);
+            request = match call.sent.clone() {
+                Some(sent) => {
+                    request.header(header::CONTENT_LENGTH, body.bytes.len()).body(counted(body.bytes.clone(), sent))
+                }
+                None => request.body(body.bytes.clone()),
+            };
         }
         let limit = call.patience.unwrap_or(self.limits.call);
         let exchange = async {
@@ -182,6 +198,15 @@ impl Http {
     }
 }
 
+fn counted(bytes: Bytes, sent: Arc<AtomicUsize>) -> reqwest::Body {
+    const CHUNK: usize = 64 << 10;
+    let chunks = (0..bytes.len()).step_by(CHUNK).map(move |start| {
+        sent.store(start, Ordering::Relaxed);
+        Ok::<_, std::io::Error>(bytes.slice(start..bytes.len().min(start + CHUNK)))
+    });
+    reqwest::Body::wrap_stream(futures_util::stream::iter(chunks))
+}
+
 fn pem<T>(key: &str, path: &Path, wanted: &str, parse: impl Fn(&[u8]) -> Option<T>) -> Result<T> {
     let text = files::read_text(path, 4 << 20).map_err(|error| Error::usage(error.message).about(key))?;
     parse(text.as_bytes()).ok_or_else(|| Error::usage(format!("{key}: {} must hold {wanted}", path.display())))
@@ -189,38 +214,22 @@ fn pem<T>(key: &str, path: &Path, wanted: &str, parse: impl Fn(&[u8]) -> Option<
 
 pub fn not_json(call: &Call, cause: &serde_json::Error) -> Error {
     Error::failed(format!("the reply to {} is not JSON ({cause})", call.path))
-        .next("Check that the address is the agent's API, and not a web or sign-in page")
+        .next("Check that the address is the service's API, and not a web or sign-in page")
 }
 
-async fn read_body(response: Response, limit: u64) -> Result<Bytes> {
-    let mut body = BytesMut::new();
-    read_chunks(response, limit, |chunk| {
-        body.extend_from_slice(chunk);
-        Ok(())
-    })
-    .await?;
-    Ok(body.freeze())
-}
-
-pub(super) async fn read_chunks(
-    mut response: Response,
-    limit: u64,
-    mut take: impl FnMut(&[u8]) -> Result<()>,
-) -> Result<()> {
-    let too_large = || {
-        Err(Error::new(Kind::TooLarge, format!("the reply was refused: it is over the limit of {}", text::size(limit))))
-    };
+pub(super) async fn read_body(mut response: Response, limit: u64) -> Result<Bytes> {
+    let too_large =
+        || Error::new(Kind::TooLarge, format!("the reply was refused: it is over the limit of {}", text::size(limit)));
     if response.content_length().is_some_and(|announced| announced > limit) {
-        return too_large();
+        return Err(too_large());
     }
-    let mut total = 0;
+    let mut body = BytesMut::new();
     let cut = |cause| Error::new(Kind::Interrupted, format!("the reply was cut: {}", failure::root_cause(&cause)));
     while let Some(chunk) = response.chunk().await.map_err(cut)? {
-        total += chunk.len() as u64;
-        if total > limit {
-            return too_large();
+        if (body.len() + chunk.len()) as u64 > limit {
+            return Err(too_large());
         }
-        take(&chunk)?;
+        body.extend_from_slice(&chunk);
     }
-    Ok(())
+    Ok(body.freeze())
 }

@@ -1,26 +1,25 @@
 //! The one road for writes: never to the wrong place, never twice. `docs/writes.md` gives the rules.
 
 mod delivery;
+mod destination;
+pub mod hall_context;
 mod lock;
 mod read_back;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
-
 use jiff::{Timestamp, tz::TimeZone};
 use serde_json::Value;
 use uuid::Uuid;
 
-pub use self::delivery::Progress;
 use self::lock::Lock;
+pub use self::{delivery::Progress, destination::Destination};
 pub use crate::store::entries::{Entry, State, Write};
 use crate::{
-    clients::eacp::Agent,
     config::Connection,
     error::{Error, Kind, Result},
     store::Store,
-    time,
+    text, time,
 };
 
 /// After this long an agent may have forgotten a key, and only a version would stop a second run.
@@ -107,18 +106,26 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    pub async fn send(&self, agent: &Agent, write: Write, progress: Progress<'_>) -> Outcome {
-        match self.admit(agent, write).await {
-            Ok((entry, lock)) => self.deliver(agent, &entry, lock, false, progress).await,
+    pub async fn send<'a>(&self, to: impl Into<Destination<'a>>, write: Write, progress: Progress<'_>) -> Outcome {
+        let to = to.into();
+        match self.admit(to, write).await {
+            Ok((entry, lock)) => self.deliver(to, &entry, lock, false, progress).await,
             Err(error) => Outcome::NotSent(error),
         }
     }
 
+    /// Makes the writes to one target serial, across consoles, for as long as the result is held.
+    pub async fn take_turn(&self, connection: &Connection, target: &str) -> Result<impl Send + use<>> {
+        let name = format!("turn-{}", text::digest(&format!("{} {target}", connection.address)));
+        let busy = || Error::failed(format!("another write to {target} is being sent")).next("Wait for its outcome");
+        Lock::take(self.store.folder(), &name).await?.ok_or_else(busy)
+    }
+
     /// Puts the key and the bytes on disk, under this process's lock. Until that succeeds nothing is sent.
-    async fn admit(&self, agent: &Agent, write: Write) -> Result<(Entry, Lock)> {
-        let connection = &agent.http.connection;
+    async fn admit(&self, to: Destination<'_>, write: Write) -> Result<(Entry, Lock)> {
+        let connection = &to.http().connection;
         writable(connection)?;
-        delivery::confirm_identity(agent, &write.identity).await?;
+        to.confirm_identity(&write.identity).await?;
         let key = Uuid::new_v4().to_string();
         let lock = Lock::take(self.store.folder(), &key).await?.ok_or_else(|| Error::failed("a new key is locked"))?;
         let mut entry = Entry {
@@ -141,17 +148,23 @@ impl Outbox {
         Ok((entry, lock))
     }
 
-    /// Sends an unknown write again: the same key and bytes, to the same address and instance.
-    pub async fn retry(&self, agents: &[Arc<Agent>], id: i64, progress: Progress<'_>) -> Result<Outcome> {
+    /// Sends an unknown write again: the same key and bytes, to the same address and instance or account.
+    pub async fn retry(&self, known: &[Destination<'_>], id: i64, progress: Progress<'_>) -> Result<Outcome> {
         let (entry, lock) = self.claim(id).await?;
-        let agent = destination(agents, &entry)?;
-        writable(&agent.http.connection)?;
-        Ok(self.deliver(agent, &entry, lock, true, progress).await)
+        let to = destination(known, &entry)?;
+        let connection = &to.http().connection;
+        writable(connection)?;
+        let _turn = if let Destination::Hall(_) = to {
+            Some(self.take_turn(connection, &entry.write.target).await?)
+        } else {
+            None
+        };
+        Ok(self.deliver(to, &entry, lock, true, progress).await)
     }
 
     pub async fn discard(&self, id: i64) -> Result<()> {
         let (_, lock) = self.claim(id).await?;
-        self.store.record_outcome(id, State::Discarded, "settled by the operator".to_owned()).await?;
+        self.store.record_outcome(id, State::Discarded, "settled by the operator".to_owned(), None).await?;
         lock.retire();
         Ok(())
     }
@@ -186,13 +199,13 @@ impl Outbox {
 
     async fn deliver(
         &self,
-        agent: &Agent,
+        to: Destination<'_>,
         entry: &Entry,
         lock: Lock,
         is_retry: bool,
         progress: Progress<'_>,
     ) -> Outcome {
-        let outcome = delivery::deliver(agent, entry, is_retry, progress).await;
+        let outcome = delivery::deliver(to, entry, is_retry, progress).await;
         let (state, error) = match &outcome {
             Outcome::Done(_) => (State::Done, None),
             Outcome::NotSent(error) => (State::NotSent, Some(error)),
@@ -207,7 +220,8 @@ impl Outbox {
             Some(error) => error.message.clone(),
             None => String::new(),
         };
-        match self.store.record_outcome(entry.id, state, note).await {
+        let receipt = outcome.result().ok().and_then(|reply| to.receipt(&entry.write, reply));
+        match self.store.record_outcome(entry.id, state, note, receipt).await {
             Ok(()) if state != State::Unknown => lock.retire(),
             Ok(()) => {}
             Err(error) => progress(format!("The outcome was not recorded, so the write stays in the outbox: {error}")),
@@ -222,9 +236,12 @@ pub fn is_safe_unasked(entry: &Entry, now: Timestamp) -> bool {
 }
 
 /// The connection with the entry's address. A name alone is not enough: it may point elsewhere by now.
-pub fn destination<'a>(agents: &'a [Arc<Agent>], entry: &Entry) -> Result<&'a Arc<Agent>> {
-    let at_address = || agents.iter().filter(|agent| agent.http.connection.address.as_str() == entry.address);
-    at_address().find(|agent| agent.name() == entry.connection).or_else(|| at_address().next()).ok_or_else(|| {
+pub fn destination<'a>(known: &[Destination<'a>], entry: &Entry) -> Result<Destination<'a>> {
+    let is_for_hall = !entry.write.context.is_null();
+    let fits = |to: &&Destination| {
+        to.http().connection.address.as_str() == entry.address && matches!(to, Destination::Hall(_)) == is_for_hall
+    };
+    known.iter().filter(fits).min_by_key(|to| to.http().connection.name != entry.connection).copied().ok_or_else(|| {
         Error::new(
             Kind::UnknownOutcome,
             format!("write {} is for {}, and no connection has that address", entry.id, entry.address),

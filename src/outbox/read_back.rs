@@ -11,7 +11,8 @@ use crate::{
 
 #[derive(Debug, PartialEq)]
 pub enum Sign {
-    Landed,
+    /// With whatever stands for the reply that was lost.
+    Landed(Value),
     /// The target is still at the version that the write expected.
     Untouched,
     None,
@@ -27,7 +28,7 @@ pub async fn sign(agent: &Agent, write: &Write) -> Result<Sign> {
         write.body.as_ref().and_then(|body| serde_json::from_slice::<Value>(&body.bytes).ok()).unwrap_or_default();
     Ok(match &body[&agent.dialect().settings_values_key] {
         _ if version.is_some() && version == write.expected_version => Sign::Untouched,
-        sent if !sent.is_null() && patch::is_applied(sent, &values) => Sign::Landed,
+        sent if !sent.is_null() && patch::is_applied(sent, &values) => Sign::Landed(Value::Null),
         _ => Sign::None,
     })
 }

@@ -51,9 +51,9 @@ async fn change_settings(services: &Services, values: Value, secret: Option<&str
         expected_version: Some(1.into()),
         actor: "me".into(),
         reason: "why".into(),
-        draft: None,
+        ..Write::default()
     };
-    services.outbox.send(&services.agents[0], write, &drop).await
+    services.outbox.send(&*services.agents[0], write, &drop).await
 }
 
 /// Leaves entry 1 as a process leaves it that is killed while it waits for the reply.
@@ -66,7 +66,7 @@ async fn die_during<T>(rig: &Rig, write: impl Future<Output = T>) {
 }
 
 async fn retry(services: &Services) -> Result<Outcome> {
-    services.outbox.retry(&services.agents, 1, &drop).await
+    services.outbox.retry(&services.destinations(), 1, &drop).await
 }
 
 async fn states(services: &Services) -> Vec<&'static str> {
@@ -271,7 +271,7 @@ async fn a_discarded_or_done_write_is_never_sent_again() {
     services.outbox.discard(1).await.unwrap();
     assert!(retry(&services).await.unwrap_err().message.contains("discarded"));
     resolve(&services).await;
-    assert!(services.outbox.retry(&services.agents, 2, &drop).await.unwrap_err().message.contains("done"));
+    assert!(services.outbox.retry(&services.destinations(), 2, &drop).await.unwrap_err().message.contains("done"));
     assert_eq!(rig.mail.writes().len(), 2);
 }
 

@@ -41,17 +41,16 @@ impl Foreground {
                 run_on(services.config.viewer.clone().unwrap_or_default(), self.file(&file.name, &file.bytes)?).boxed()
             }
             Job::Unframed(text) => show_unframed(&text)?.map(|_| Ok(String::new())).boxed(),
-            Job::TokenCommand(agent) => {
-                let agent = services.agents[agent].clone();
-                async move {
-                    agent
-                        .http
-                        .token
+            Job::TokenCommand(connection) => {
+                let services = services.clone();
+                let run = async move {
+                    let http = services.destinations()[connection].http();
+                    http.token
                         .run_command_on_terminal()
                         .await
-                        .map(|()| format!("token_command gave a token for {}", agent.name()))
-                }
-                .boxed()
+                        .map(|()| format!("token_command gave a token for {}", http.connection.name))
+                };
+                run.boxed()
             }
         })
     }

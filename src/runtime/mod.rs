@@ -2,6 +2,7 @@
 
 mod decoder;
 mod foreground;
+mod hall_watch;
 mod keeper;
 mod painter;
 mod requests;

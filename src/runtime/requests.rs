@@ -6,11 +6,12 @@ use secrecy::SecretString;
 
 use crate::{
     app::message::{NewAgent, Reply, Request},
-    clients::eacp::Agent,
     config::{self, Connection, TokenSource, vault::Place},
     error::{Context, Result},
-    files, text,
-    workflows::{Services, login, preview, settings, tail, triage},
+    files,
+    net::Http,
+    text,
+    workflows::{Services, hall, login, preview, settings, tail, triage},
 };
 
 pub async fn answer(request: Request, services: &Services) -> Result<Reply> {
@@ -47,16 +48,23 @@ pub async fn answer(request: Request, services: &Services) -> Result<Reply> {
         Request::SettingsHistory { agent, schema, pager } => {
             Reply::SettingsHistory(settings::history(&agents[agent], &schema, pager.map(|pager| *pager)).await?.into())
         }
-        Request::Login { agent, token, in_file } => {
-            let agent = &agents[agent];
-            login::try_token(&agent.http.connection, &services.config, &token).await?;
-            let kept = if login::check_storable(agent).is_ok() {
-                keep(agent, &token, in_file).await?
+        Request::Login { connection, token, in_file } => {
+            let http = services.destinations()[connection].http();
+            login::try_token(&http.connection, &services.config, &token).await?;
+            let kept = if login::check_storable(http).is_ok() {
+                keep(http, &token, in_file).await?
             } else {
                 "It lasts until this console ends.".to_owned()
             };
-            agent.http.token.set(token);
-            Reply::Done(format!("{} accepts the token. {kept}", agent.name()))
+            http.token.set(token);
+            Reply::Done(format!("{} accepts the token. {kept}", http.connection.name))
+        }
+        Request::HallFile(file) => {
+            let file = Arc::new(services.hall()?.download(&file).await?);
+            blocking(move || Ok(Reply::Source { preview: preview::text(&file), file })).await?
+        }
+        Request::Deliverables(paths, task) => {
+            Reply::Deliverables(blocking(move || hall::files::read(paths, &task)).await?)
         }
         Request::AddAgent(new) => Reply::Done(add_agent(*new, services).await?),
     })
@@ -70,16 +78,16 @@ async fn add_agent(new: NewAgent, services: &Services) -> Result<String> {
         if new.try_first {
             login::try_token(&connection, config, token).await?;
         }
-        kept = keep(&Agent::new(connection, config), token, new.in_file).await?;
+        kept = keep(&Http::new(connection, config.limits, &config.state_dir), token, new.in_file).await?;
     }
     config::file::add_agent(&config.path, &new.name, &new.address, &new.actor)?;
     Ok(format!("Added {} to {}. {kept}", new.name, config.path.display()))
 }
 
-async fn keep(agent: &Agent, token: &SecretString, in_file: bool) -> Result<String> {
-    match login::keep_lastingly(agent, token).await? {
+async fn keep(http: &Http, token: &SecretString, in_file: bool) -> Result<String> {
+    match login::keep_lastingly(http, token).await? {
         Some(said) => Ok(said),
-        None => agent.http.token.vault().keep(if in_file { Place::File } else { Place::KernelKeyring }, token).await,
+        None => http.token.vault().keep(if in_file { Place::File } else { Place::KernelKeyring }, token).await,
     }
 }
 

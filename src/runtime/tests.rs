@@ -298,3 +298,73 @@ async fn a_settings_change_is_saved_read_back_and_listed_in_the_history() {
     );
     assert!(!rig.has_stored("hunter"));
 }
+
+#[tokio::test]
+async fn both_roles_at_the_hall() {
+    let rig = Rig::new().await;
+    std::fs::write(rig.folder.path().join("r.md"), "# 摘要").unwrap();
+    let read = || tokio::time::sleep(Duration::from_millis(1200));
+    drive(&rig.with_hall(""), (80, 24), async |screen| {
+        screen.see("Hall 3").await;
+        screen.keys("5r好的");
+        screen.see("Reply: 好的").await;
+        rig.sample_hall().lock().say(0, "actor_林", "补充：只要一页", "human", Timestamp::now());
+        screen.keys("\x13\x13");
+        screen.see("Stopped: messages arrived").await;
+        screen.see("补充：只要一页").await;
+        read().await;
+        screen.keys("\x13");
+        screen.see("Done: reply").await;
+
+        screen.keys("n\r摘要\rjjj\r按类别\rjj\rr.md\x13");
+        screen.see("This locks 1 credit of 林's").await;
+        read().await;
+        screen.keys("\r");
+        screen.see("Done: task").await;
+        screen.keys(&format!("s\r{}/r.md\x13first try", rig.folder.path().display()));
+        screen.see("r.md · text/markdown").await;
+        read().await;
+        screen.keys("\x13");
+        screen.see("Done: submission").await;
+
+        screen.keys("icollab_2\r");
+        screen.see("collab_2 · you are the requester").await;
+        screen.keys("o\r");
+        screen.see("size and SHA-256 verified").await;
+        screen.keys("qv\r\x13too thin");
+        screen.see("[ ] Not met: Gives the three main complaints").await;
+        screen.keys("\x03vj\r\x13");
+        screen.see("Accepting sub_1 pays 1 credit").await;
+        screen.keys("\x13");
+        screen.see("Done: review").await;
+    })
+    .await;
+    let sent: Vec<_> =
+        rig.hall.writes().into_iter().filter(|seen| !seen.path.contains("/agent/")).map(|seen| seen.json()).collect();
+    assert_eq!((sent.len(), &sent[0]["reply_to"]), (4, &rig.sample_hall().lock().threads[0].messages[1]["id"]));
+    assert_eq!(
+        sent[3]["feedback"],
+        "[x] Met: Names the sample size\n[x] Met: Gives the three main complaints\ntoo thin"
+    );
+}
+
+#[tokio::test]
+async fn stored_threads_and_a_draft_outlast_a_refused_token_which_stops_writes() {
+    let rig = Rig::new().await;
+    drive(&rig.with_hall(""), (120, 36), async |screen| {
+        screen.see("Hall 3").await;
+        screen.keys("5rчерновик");
+        screen.see("черновик").await;
+    })
+    .await;
+    files::save(&rig.folder.path().join("hall"), b"revoked-token", true).unwrap();
+    drive(&rig.with_hall(""), (120, 36), async |screen| {
+        screen.see("hall ✕ token refused").await;
+        screen.keys("5r\x13");
+        for text in ["请把上周", "Reply: черновик", "Nothing was sent: the hall refused the token"] {
+            screen.see(text).await;
+        }
+    })
+    .await;
+    assert!(rig.hall.writes().iter().all(|seen| seen.path.ends_with("/poll")));
+}

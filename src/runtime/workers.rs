@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures_util::future::OptionFuture;
 use tokio::{
     sync::{Mutex, mpsc},
     task::{JoinHandle, JoinSet},
@@ -9,6 +10,7 @@ use tokio::{
 };
 
 use super::{
+    hall_watch::HallWatch,
     keeper::{self, Keep},
     requests,
 };
@@ -39,6 +41,7 @@ struct Hub {
     services: Services,
     messages: mpsc::Sender<Message>,
     wakers: Vec<Arc<Wakers>>,
+    hall: Option<HallWatch>,
     /// Locked from reading the outbox to sending it, so that an older list never follows a newer one.
     outbox: Mutex<Vec<Listed>>,
 }
@@ -49,6 +52,7 @@ impl Workers {
         let keeper = tokio::spawn(keeper::run(services.clone(), queue, messages.clone()));
         let hub = Arc::new(Hub {
             wakers: services.agents.iter().map(|_| Arc::default()).collect(),
+            hall: services.hall.clone().map(|hall| HallWatch::new(hall, services.outbox.clone(), messages.clone())),
             services: services.clone(),
             messages,
             outbox: Mutex::default(),
@@ -66,7 +70,8 @@ impl Workers {
             Task::RememberReason(reason) => drop(self.keep.send(Keep::Reason(reason))),
             Task::SaveCursor { agent, cursor } => drop(self.keep.send(Keep::Cursor(agent, cursor))),
             Task::Refresh => {
-                hub.services.agents.iter().for_each(|agent| agent.http.token.end_pause());
+                hub.services.destinations().into_iter().for_each(|to| to.http().token.end_pause());
+                hub.hall.iter().for_each(HallWatch::refresh);
                 hub.wakers.iter().for_each(|wakers| wakers.refresh());
             }
             Task::Write(flight, order) => {
@@ -79,6 +84,9 @@ impl Workers {
                 let discarded = hub.services.outbox.discard(id).await;
                 hub.publish_outbox().await;
                 hub.send(Message::Notice(discarded.map(|()| format!("Write {id} is discarded")))).await;
+            })),
+            Task::Hall(chore) => drop(self.tasks.spawn(async move {
+                OptionFuture::from(hub.hall.as_ref().map(|hall| hall.run(chore))).await;
             })),
             Task::Ask(ticket, request) => drop(self.tasks.spawn(async move {
                 hub.send(Message::Reply(ticket, requests::answer(request, &hub.services).await)).await;
@@ -106,7 +114,10 @@ impl Hub {
         let mut published = typed().await;
         self.send(Message::Restored(published.clone())).await;
         self.publish_outbox().await;
-        let mut watches = JoinSet::new();
+        let (mut watches, hub) = (JoinSet::new(), self.clone());
+        watches.spawn(async move {
+            OptionFuture::from(hub.hall.as_ref().map(HallWatch::watch)).await;
+        });
         for (index, agent) in self.services.agents.iter().enumerate() {
             let left_off = store.cursor(&agent.http.connection.address).await.unwrap_or_default();
             let hub = self.clone();
@@ -142,11 +153,15 @@ impl Hub {
     async fn write(&self, flight: Flight, sending: Sending) {
         let progress = |text| drop(self.messages.try_send(Message::Progress(flight.ticket, text)));
         let report = match sending {
-            Sending::New(order) => self.services.write(&self.services.agents[flight.agent], *order, &progress).await,
+            Sending::New(order) => self.services.write(flight.connection, *order, &progress).await,
             Sending::Again(id) => self.retry(id, &progress).await,
         };
         self.publish_outbox().await;
-        self.wakers[flight.agent].case_changed();
+        match (self.wakers.get(flight.connection), &self.hall) {
+            (Some(wakers), _) => wakers.case_changed(),
+            (None, Some(hall)) => hall.publish().await,
+            (None, None) => {}
+        }
         self.send(Message::Written(flight, report.into())).await;
     }
 

@@ -14,6 +14,8 @@ pub type Drafts = HashMap<(String, String), String>;
 
 /// The part of a draft that holds its reason.
 pub const REASON: &str = "reason";
+/// The part that holds a message, in a write that has one in place of a reason.
+pub const TEXT: &str = "text";
 
 impl Store {
     pub async fn drafts(&self) -> Result<Drafts> {
@@ -30,7 +32,7 @@ impl Store {
         self.run(move |db| {
             let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             for (place @ (key, part), text) in &changed {
-                if part == REASON {
+                if part == REASON || part == TEXT {
                     let keep = "REPLACE INTO reasons (text) SELECT trim(text) FROM drafts WHERE key = ? AND part = ? AND text NOT IN (?, ?)";
                     transaction.execute(keep, params![key, part, text, replaced.get(place).map_or("", String::as_str)])?;
                 }

@@ -10,9 +10,9 @@ use crate::{error::Result, net::Body};
 const PAYLOAD_LIFE_MS: i64 = 30 * 24 * 3600 * 1000;
 
 /// Everything about a write that is fixed before it is first sent.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Write {
-    /// The `instance_id` of the agent that the operator was looking at.
+    /// The `instance_id` of the agent, or the account at the hall, that the operator was looking at.
     pub identity: String,
     pub target: String,
     pub action: String,
@@ -29,6 +29,8 @@ pub struct Write {
     pub reason: String,
     /// The draft that this write came from, which goes when the write is done.
     pub draft: Option<String>,
+    /// What a read-back needs. The ids under `events` are hall events that are dealt with when the write is done.
+    pub context: Value,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -72,7 +74,7 @@ impl State {
 }
 
 const COLUMNS: &str = "id, key, state, connection, address, identity, target, action, method, path, content_type, \
-                       holds_secret, expected_version, actor, reason, draft, note, created_ms";
+                       holds_secret, expected_version, actor, reason, draft, context, note, created_ms";
 
 impl Store {
     /// Returns the new entry's id once it is on disk.
@@ -83,7 +85,7 @@ impl Store {
             db.execute(
                 &format!(
                     "INSERT INTO outbox ({COLUMNS}, body) VALUES (NULL, :key, :state, :connection, :address, :identity,
-                     :target, :action, :method, :path, :type, :secret, :version, :actor, :reason, :draft, :note,
+                     :target, :action, :method, :path, :type, :secret, :version, :actor, :reason, :draft, :context, :note,
                      :created, :body)"
                 ),
                 named_params! {
@@ -102,6 +104,7 @@ impl Store {
                     ":actor": write.actor,
                     ":reason": write.reason,
                     ":draft": write.draft,
+                    ":context": write.context.to_string(),
                     ":note": entry.note,
                     ":created": entry.created.as_millisecond(),
                     ":body": body.filter(|_| !write.holds_secret).map(|body| &body.bytes[..]),
@@ -113,22 +116,25 @@ impl Store {
     }
 
     /// A settled entry never changes again. A file's bytes are dropped when it settles.
-    pub async fn record_outcome(&self, id: i64, state: State, note: String) -> Result<()> {
+    pub async fn record_outcome(&self, id: i64, state: State, note: String, receipt: Option<String>) -> Result<()> {
         self.run(move |db| {
             let transaction = db.transaction()?;
             let settled_ms = (state != State::Unknown).then(|| Timestamp::now().as_millisecond());
             transaction.execute(
-                "UPDATE outbox SET state = ?2, note = ?3, settled_ms = ?4,
+                "UPDATE outbox SET state = ?2, note = ?3, settled_ms = ?4, receipt = ?5,
                  body = CASE WHEN ?4 IS NULL OR content_type = 'application/json' THEN body END
                  WHERE id = ?1 AND state = 'unknown'",
-                params![id, state.name(), note, settled_ms],
+                params![id, state.name(), note, settled_ms, receipt],
             )?;
             if state == State::Done {
                 // A reason that has been rewritten since belongs to a write that is still to come.
                 let spent =
                     "DELETE FROM drafts WHERE key IN (SELECT draft FROM outbox JOIN drafts ON draft = drafts.key
-                             WHERE id = ? AND part = 'reason' AND trim(text, ' ' || char(9, 10)) = reason)";
+                             WHERE id = ? AND part IN ('reason', 'text') AND trim(text, ' ' || char(9, 10)) = reason)";
                 transaction.execute(spent, [id])?;
+let answered = "UPDATE hall_events SET due_ms = 0 WHERE (address, account, id) IN
+                                (SELECT address, identity, value FROM outbox, json_each(context, '$.events') WHERE outbox.id = ?)";
+transaction.execute(answered, [id])?;
             }
             transaction.commit()
         })
@@ -174,6 +180,7 @@ fn read_entry(row: &Row) -> rusqlite::Result<Entry> {
             actor: row.get("actor")?,
             reason: row.get("reason")?,
             draft: row.get("draft")?,
+            context: serde_json::from_str(&row.get::<_, String>("context")?).unwrap_or_default(),
         },
     })
 }

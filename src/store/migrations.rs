@@ -21,6 +21,8 @@ pub const STEPS: &[&str] = &["
         actor TEXT NOT NULL,
         reason TEXT NOT NULL,
         draft TEXT,
+        context TEXT NOT NULL,
+        receipt TEXT,
         note TEXT NOT NULL,
         created_ms INTEGER NOT NULL,
         settled_ms INTEGER
@@ -30,6 +32,29 @@ pub const STEPS: &[&str] = &["
     CREATE TABLE drafts (key TEXT NOT NULL, part TEXT NOT NULL, text TEXT NOT NULL, PRIMARY KEY (key, part));
     CREATE TABLE reasons (id INTEGER PRIMARY KEY AUTOINCREMENT, text TEXT NOT NULL UNIQUE);
     CREATE TABLE cursors (address TEXT PRIMARY KEY, json TEXT NOT NULL);
+    CREATE INDEX outbox_receipts ON outbox (target) WHERE receipt IS NOT NULL;
+    CREATE TABLE hall_accounts (address TEXT PRIMARY KEY, json TEXT NOT NULL);
+    CREATE TABLE hall_events (
+        address TEXT NOT NULL,
+        account TEXT NOT NULL,
+        id TEXT NOT NULL,
+        collaboration TEXT NOT NULL,
+        json TEXT NOT NULL,
+        due_ms INTEGER,
+        is_acknowledged INTEGER NOT NULL,
+        PRIMARY KEY (address, account, id)
+    );
+    CREATE INDEX hall_events_open ON hall_events (collaboration) WHERE due_ms IS NULL;
+    CREATE TABLE hall_threads (
+        address TEXT NOT NULL,
+        account TEXT NOT NULL,
+        id TEXT NOT NULL,
+        json TEXT NOT NULL,
+        is_done INTEGER NOT NULL,
+        stored_ms INTEGER NOT NULL,
+        read_ms INTEGER NOT NULL,
+        PRIMARY KEY (address, account, id)
+    );
 "];
 
 pub fn apply(connection: &mut Connection, steps: &[&str]) -> Result<(), Box<dyn std::error::Error>> {

@@ -3,6 +3,7 @@
 pub mod cursors;
 pub mod drafts;
 pub mod entries;
+pub mod inbox;
 mod migrations;
 
 use std::{
@@ -25,7 +26,7 @@ const BUSY_WAIT: Duration = Duration::from_secs(5);
 
 type Job = Box<dyn FnOnce(Result<&mut Connection>) + Send>;
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Store {
     jobs: mpsc::Sender<Job>,
     folder: PathBuf,

@@ -3,28 +3,34 @@
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::{
-    clients::eacp::{Agent, Manifest},
+    clients::{eacp::Agent, hall::Hall},
     config::{Config, Connection, TokenSource, vault::Place},
     error::{Context, Error, Result},
     files,
+    net::Http,
 };
 
-/// Asks the agent with this token and no other.
-pub async fn try_token(connection: &Connection, config: &Config, token: &SecretString) -> Result<Manifest> {
-    let agent = Agent::new(Connection { token: TokenSource::Given(token.clone()), ..connection.clone() }, config);
-    // Some agents show their manifest to anyone.
-    let checked = match agent.manifest().await {
-        Ok(manifest) => agent.status().await.err().filter(Error::needs_token).map_or(Ok(manifest), Err),
-        failed => failed,
+/// Asks the service with this token and no other. Returns the name of the agent or the account.
+pub async fn try_token(connection: &Connection, config: &Config, token: &SecretString) -> Result<String> {
+    let trial = Connection { token: TokenSource::Given(token.clone()), ..connection.clone() };
+    let checked = if config.hall.as_ref().is_some_and(|hall| hall.name == connection.name) {
+        Hall::new(trial, config).account().await.map(|account| account.name)
+    } else {
+        let agent = Agent::new(trial, config);
+        // Some agents show their manifest to anyone.
+        match agent.manifest().await {
+            Ok(manifest) => agent.status().await.err().filter(Error::needs_token).map_or(Ok(manifest.name()), Err),
+            Err(error) => Err(error),
+        }
     };
     checked.map_err(|error| if error.needs_token() { error.next("Nothing was stored. Check the token") } else { error })
 }
 
 /// Keeps the token where it will last with no question asked: in the connection's `token_file`, or the system's
 /// keyring. `None` if there is no such place, as on a jump host.
-pub async fn keep_lastingly(agent: &Agent, token: &SecretString) -> Result<Option<String>> {
-    let TokenSource::File(path) = agent.http.token.source() else {
-        return Ok(agent.http.token.vault().keep(Place::SystemKeyring, token).await.ok());
+pub async fn keep_lastingly(http: &Http, token: &SecretString) -> Result<Option<String>> {
+    let TokenSource::File(path) = http.token.source() else {
+        return Ok(http.token.vault().keep(Place::SystemKeyring, token).await.ok());
     };
     let folder = path.parent().unwrap_or(path);
     std::fs::create_dir_all(folder).context(format_args!("cannot make {}", folder.display()))?;
@@ -33,13 +39,13 @@ pub async fn keep_lastingly(agent: &Agent, token: &SecretString) -> Result<Optio
 }
 
 /// A stored token would never be used by a connection that names a variable or a command.
-pub fn check_storable(agent: &Agent) -> Result<()> {
-    let (key, source) = match agent.http.token.source() {
+pub fn check_storable(http: &Http) -> Result<()> {
+    let (key, source) = match http.token.source() {
         TokenSource::Variable(name) => ("token_env", format!("${name}")),
         TokenSource::Command(_) => ("token_command", "its token_command".to_owned()),
         TokenSource::Given(_) => return Err(Error::usage("the demo has its own tokens")),
         TokenSource::File(_) | TokenSource::Stored => return Ok(()),
     };
-    Err(Error::usage(format!("{} takes its token from {source}, not from login", agent.name()))
+    Err(Error::usage(format!("{} takes its token from {source}, not from login", http.connection.name))
         .next(format!("Change the token there, or remove {key} from the connection")))
 }

@@ -1,6 +1,7 @@
 //! What an operator does, with no terminal. The commands and the console both call these.
 
 pub mod filter;
+pub mod hall;
 pub mod login;
 pub mod preview;
 pub mod settings;
@@ -11,10 +12,13 @@ pub mod watch;
 use std::sync::Arc;
 
 use crate::{
-    clients::eacp::{Agent, cases::Case},
+    clients::{
+        eacp::{Agent, cases::Case},
+        hall::{Hall, Thread},
+    },
     config::Config,
-    error::Result,
-    outbox::{self, Outbox, Outcome, Progress},
+    error::{Error, Result},
+    outbox::{self, Destination, Outbox, Outcome, Progress},
     store::Store,
 };
 
@@ -23,6 +27,7 @@ use crate::{
 pub enum Order {
     Case(triage::CaseWrite),
     Settings(settings::SettingsWrite),
+    Hall(hall::acts::HallWrite),
 }
 
 #[derive(Clone, Debug)]
@@ -36,6 +41,7 @@ pub struct Report {
 pub enum Present {
     Case(Arc<Case>),
     Settings(settings::Loaded),
+    Thread(Arc<Thread>),
 }
 
 impl Present {
@@ -44,6 +50,11 @@ impl Present {
             Self::Case(case) => {
                 format!("version {}, {}", case.version_text(), case.status.as_deref().unwrap_or("no status"))
             }
+            Self::Thread(thread) => format!(
+                "{}, {}",
+                crate::text::count(thread.messages.len(), "message"),
+                thread.task.as_ref().map_or(&thread.status, |task| &task.status)
+            ),
             Self::Settings(loaded) => format!("version {}", crate::json::exact(loaded.version.as_ref())),
         }
     }
@@ -54,29 +65,58 @@ impl Present {
 pub struct Services {
     pub config: Arc<Config>,
     pub agents: Vec<Arc<Agent>>,
+    pub hall: Option<Arc<Hall>>,
     pub outbox: Outbox,
 }
 
 impl Services {
     pub fn new(config: Config) -> Self {
         let agents = config.agents.iter().map(|agent| Arc::new(Agent::new(agent.clone(), &config))).collect();
-        Self { agents, outbox: Outbox { store: Store::new(&config.state_dir) }, config: Arc::new(config) }
+        let hall = config.hall.clone().map(|hall| Arc::new(Hall::new(hall, &config)));
+        Self { agents, hall, outbox: Outbox { store: Store::new(&config.state_dir) }, config: Arc::new(config) }
     }
 
-    pub async fn write(&self, agent: &Agent, order: Order, progress: Progress<'_>) -> Report {
-        match order {
-            Order::Case(order) => triage::apply(&self.outbox, agent, order, progress).await,
-            Order::Settings(order) => settings::save(&self.outbox, agent, order, progress).await,
+    /// The agents in order, then the hall. A place in this list is how the console names a connection.
+    pub fn destinations(&self) -> Vec<Destination<'_>> {
+        self.agents
+            .iter()
+            .map(|agent| Destination::Agent(agent))
+            .chain(self.hall.as_deref().map(Destination::Hall))
+            .collect()
+    }
+
+    pub fn hall(&self) -> Result<&Arc<Hall>> {
+        let next_step = format!("Add [hall] with its url to {}, or pass --hall-url", self.config.path.display());
+        self.hall.as_ref().ok_or_else(|| Error::usage("no hall is configured").next(next_step))
+    }
+
+    pub async fn write(&self, connection: usize, order: Order, progress: Progress<'_>) -> Report {
+        match (order, self.hall()) {
+            (Order::Case(order), _) => triage::apply(&self.outbox, &self.agents[connection], order, progress).await,
+            (Order::Settings(order), _) => {
+                settings::save(&self.outbox, &self.agents[connection], order, progress).await
+            }
+            (Order::Hall(order), Ok(own)) => {
+                hall::Seat::of(own, &self.outbox, order.account.clone()).write(order, progress).await
+            }
+            (Order::Hall(_), Err(error)) => Report { outcome: Outcome::NotSent(error), present: None },
         }
     }
 
     pub async fn retry(&self, id: i64, progress: Progress<'_>) -> Result<Report> {
-        let entry = self.outbox.find(id).await?.entry;
-        let outcome = self.outbox.retry(&self.agents, id, progress).await?;
-        let agent = outbox::destination(&self.agents, &entry)?;
-        Ok(match triage::case_id(&entry.write.target) {
-            Some(case_id) => triage::report(agent, &entry.write.identity, case_id, outcome).await,
-            None => settings::report(agent, outcome).await,
+        let (entry, known) = (self.outbox.find(id).await?.entry, self.destinations());
+        let (outcome, write) = (self.outbox.retry(&known, id, progress).await?, &entry.write);
+        Ok(match (outbox::destination(&known, &entry)?, triage::case_id(&write.target)) {
+            (Destination::Agent(agent), Some(case_id)) => {
+                triage::report(agent, &write.identity, case_id, outcome).await
+            }
+            (Destination::Agent(agent), None) => settings::report(agent, outcome).await,
+            (Destination::Hall(_), _) => match hall::Seat::take(self.hall()?, &self.outbox).await {
+                Ok(seat) if seat.account.id == write.identity => {
+                    seat.report(hall::acts::collaboration(&write.target).unwrap_or_default(), outcome).await
+                }
+                _ => Report { outcome, present: None },
+            },
         })
     }
 }

@@ -131,6 +131,7 @@ pub async fn save(outbox: &Outbox, agent: &Agent, order: SettingsWrite, progress
         actor: order.actor.clone(),
         reason: reason.to_owned(),
         draft: order.draft.clone(),
+        context: Value::Null,
     };
     // An agent that keeps no version cannot refuse a stale write, so we look for ourselves.
     let present = if order.version.is_none() {

@@ -66,6 +66,7 @@ async fn encode(order: &CaseWrite, dialect: &Dialect) -> Result<Write> {
         actor: order.actor.clone(),
         reason: reason.to_owned(),
         draft: order.draft.clone(),
+        context: Value::Null,
     })
 }
 
@@ -94,7 +95,7 @@ pub async fn read(agent: &Agent, case_id: &str) -> Result<Case> {
 }
 
 pub fn correction_form(case: &Case, dialect: &Dialect) -> Form {
-    Form::new(Arc::new(Schema::inferred_without_secrets()), case.fields(dialect).into())
+    Form::new(Arc::new(Schema::inferred().without_secrets()), case.fields(dialect).into())
 }
 
 /// The fields that changed. Each goes whole, since nothing says that an agent merges inside one.

@@ -4,6 +4,7 @@
 #![allow(clippy::panic, clippy::unwrap_used)]
 
 mod commands;
+mod hall;
 mod operator;
 mod session;
 mod tap;

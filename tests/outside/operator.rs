@@ -21,6 +21,8 @@ pub struct Operator {
     pub home: TempDir,
     pub tap: Tap,
     pub token: String,
+    pub hall: Tap,
+    hall_token: String,
     _demo: Child,
 }
 
@@ -42,10 +44,13 @@ impl Operator {
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
         let mut demo = command.kill_on_drop(true).spawn().unwrap();
-        let line = BufReader::new(demo.stdout.as_mut().unwrap()).lines().next_line().await.unwrap().unwrap();
-        let agent: Value = serde_json::from_str(&line).unwrap();
-        let tap = Tap::before(agent["url"].as_str().unwrap()).await;
-        let operator = Self { home, tap, token: agent["token"].as_str().unwrap().to_owned(), _demo: demo };
+        let mut lines = BufReader::new(demo.stdout.as_mut().unwrap()).lines();
+        let mut next = async || {
+            let served: Value = serde_json::from_str(&lines.next_line().await.unwrap().unwrap()).unwrap();
+            (Tap::before(served["url"].as_str().unwrap()).await, served["token"].as_str().unwrap().to_owned())
+        };
+        let ((tap, token), _, (hall, hall_token)) = (next().await, next().await, next().await);
+        let operator = Self { home, tap, token, hall, hall_token, _demo: demo };
         operator.configure("token_env = 'TOKEN'");
         operator
     }
@@ -58,6 +63,12 @@ impl Operator {
     pub fn configure(&self, more: &str) {
         fs::create_dir_all(self.path(".config/eva-console")).unwrap();
         let config = format!("actor = 'eva:user/42'\n[agents.mail]\nurl = '{}'\n{more}\n", self.tap.url);
+        fs::write(self.path(".config/eva-console/config.toml"), config).unwrap();
+    }
+
+    /// The hall alone.
+    pub fn configure_hall(&self, more: &str) {
+        let config = format!("[hall]\nurl = '{}'\ntoken_command = 'echo {}'\n{more}\n", self.hall.url, self.hall_token);
         fs::write(self.path(".config/eva-console/config.toml"), config).unwrap();
     }
 

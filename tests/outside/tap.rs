@@ -50,6 +50,8 @@ pub enum Fault {
     /// The agent acts, and the connection is cut before its reply.
     LoseReply,
     Hang,
+    /// The agent acts before the request is logged, and never answers.
+    HangAfterActing,
 }
 
 impl Fault {
@@ -111,10 +113,17 @@ async fn relay(State(tap): State<Tap>, request: Request) -> Response {
     let (head, body) = request.into_parts();
     let body = axum::body::to_bytes(body, usize::MAX).await.unwrap();
     let seen = Seen { method: head.method.to_string(), path: head.uri.to_string(), headers: head.headers, body };
-    tap.log.lock().unwrap().push(seen.clone());
     let fault = tap.rule.lock().unwrap()(&seen);
-    let forward =
-        tap.client.request(head.method, format!("{}{}", tap.upstream, seen.path)).headers(seen.headers).body(seen.body);
+    let log = || tap.log.lock().unwrap().push(seen.clone());
+    if !matches!(fault, Some(Fault::HangAfterActing)) {
+        log();
+    }
+    // The hall gives its files' addresses with its own prefix on them.
+    let forward = tap
+        .client
+        .request(head.method, format!("{}{}", tap.upstream, seen.path.strip_prefix("/hall").unwrap_or(&seen.path)))
+        .headers(seen.headers.clone())
+        .body(seen.body.clone());
     // Unwinding without the panic hook drops the connection in silence.
     let cut = || -> ! { std::panic::resume_unwind(Box::new(())) };
     match fault {
@@ -134,6 +143,11 @@ async fn relay(State(tap): State<Tap>, request: Request) -> Response {
         Some(Fault::LoseReply) => {
             forward.send().await.unwrap();
             cut()
+        }
+        Some(Fault::HangAfterActing) => {
+            forward.send().await.unwrap();
+            log();
+            std::future::pending().await
         }
         Some(Fault::Hang) => std::future::pending().await,
     }

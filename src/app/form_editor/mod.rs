@@ -18,7 +18,7 @@ pub struct FormEditor {
     scroll: Scroll,
     /// The entry that was added for the edit that is open. It goes again if that is left empty.
     added: Option<Path>,
-    /// A case's fields are corrected, never added or taken away.
+    /// The top-level fields are changed, never added or taken away.
     fixed_keys: bool,
 }
 
@@ -142,7 +142,7 @@ impl FormEditor {
             }
             Action::Add => unless(self.growing(row, form).is_some(), "Nothing can be added here"),
             Action::Remove if self.fixed_keys && row.path.0.len() == 1 => {
-                Some("A case's field can be changed, but not removed")
+                Some("This field can be changed, but not removed")
             }
             Action::Remove => unless(value.is_some() && !row.path.0.is_empty(), "This field is not set"),
             Action::Variant => unless(!row.variants.is_empty(), "This field has no variants"),

@@ -9,7 +9,7 @@ use crate::{
         message::{Effect, Exit, Message, NewAgent, Reply, Request, Ticket},
         shared::Shared,
     },
-    config::{Address, token},
+    config::{Address, Connection, token},
     error::{Error, Result},
     text,
     widgets::{Canvas, Line, Motion, Role, TextField, dialog_width, split_top, wrap},
@@ -43,8 +43,8 @@ impl Part {
 }
 
 pub struct Connect {
-    /// The agent that gets a new token. `None` adds one.
-    agent: Option<usize>,
+    /// The one that gets a new token. `None` adds an agent.
+    connection: Option<usize>,
     title: String,
     fields: Vec<(Part, TextField)>,
     focus: usize,
@@ -66,18 +66,17 @@ impl Connect {
         Self::new(None, "Connect to your first agent".to_owned(), fields)
     }
 
-    pub fn new_token(agent: usize, shared: &Shared) -> Self {
-        let connection = &shared.agents[agent].connection;
+    pub fn new_token(place: usize, connection: &Connection) -> Self {
         Self::new(
-            Some(agent),
+            Some(place),
             format!("A new token for {} at {}", connection.name, connection.address.host_and_port()),
             Vec::new(),
         )
     }
 
-    fn new(agent: Option<usize>, title: String, mut fields: Vec<(Part, TextField)>) -> Self {
+    fn new(connection: Option<usize>, title: String, mut fields: Vec<(Part, TextField)>) -> Self {
         fields.extend([(Part::Token, TextField::secret()), (Part::File, TextField::line("yes"))]);
-        Self { agent, title, fields, focus: 0, waiting: None, status: Line::default(), closed: false }
+        Self { connection, title, fields, focus: 0, waiting: None, status: Line::default(), closed: false }
     }
 
     /// On a mistake, the focus goes to its field.
@@ -95,8 +94,8 @@ impl Connect {
             "n" | "no" => Ok(false),
             _ => Err(Error::usage("write yes or no")),
         })?;
-        if let Some(agent) = self.agent {
-            return Ok(Request::Login { agent, token: self.read(Part::Token, token::parse)?, in_file });
+        if let Some(connection) = self.connection {
+            return Ok(Request::Login { connection, token: self.read(Part::Token, token::parse)?, in_file });
         }
         Ok(Request::AddAgent(Box::new(NewAgent {
             address: self.read(Part::Address, |text| Address::try_from(text.to_owned()).map_err(Error::usage))?,
@@ -116,7 +115,7 @@ impl Layer for Connect {
     }
 
     fn offers(&self, action: Action, _: &Shared) -> bool {
-        self.agent.is_none() || !matches!(action, Action::Demo | Action::Save)
+        self.connection.is_none() || !matches!(action, Action::Demo | Action::Save)
     }
 
     fn hint(&self, action: Action) -> Option<&'static str> {
@@ -157,7 +156,7 @@ impl Layer for Connect {
         let Message::Reply(ticket, reply) = message else { return };
         match reply {
             _ if self.waiting.take_if(|own| own == ticket).is_none() => {}
-            Ok(Reply::Done(said)) if self.agent.is_none() => {
+            Ok(Reply::Done(said)) if self.connection.is_none() => {
                 shared.effects.push(Effect::Exit(Exit::Restart(said.clone())))
             }
             Ok(Reply::Done(said)) => {
@@ -181,7 +180,7 @@ impl Layer for Connect {
                 .and(Role::Text, " starts the demo instead."),
             Line::default(),
         ];
-        let intro = if self.agent.is_none() { &intro[..] } else { &[] };
+        let intro = if self.connection.is_none() { &intro[..] } else { &[] };
         let notes = wrap(
             &[Line::default(), Line::muted(self.fields[self.focus].0.label_and_help().1), self.status.clone()],
             width,

@@ -1,6 +1,7 @@
 //! The dialogs that any tab may open.
 
 pub mod connect;
+pub mod form;
 pub mod help;
 pub mod outbox;
 pub mod palette;

@@ -53,13 +53,18 @@ impl OutboxView {
 
     fn retry(&mut self, listed: Listed, shared: &mut Shared) {
         let Listed { entry, .. } = listed;
-        let Some(agent) = shared.agents.iter().position(|agent| agent.connection.address.as_str() == entry.address)
+        let Some(connection) = shared.connections().position(|connection| connection.address.as_str() == entry.address)
         else {
             return shared.say(format!("This write is for {}, and no connection has that address", entry.address));
         };
         let draft = entry.write.draft.map(|key| (key, entry.write.reason));
-        let flight =
-            Flight { ticket: shared.ticket(), agent, target: entry.write.target, action: entry.write.action, draft };
+        let flight = Flight {
+            ticket: shared.ticket(),
+            connection,
+            target: entry.write.target,
+            action: entry.write.action,
+            draft,
+        };
         self.retrying = Some((flight.ticket, entry.id));
         shared.flights.push(flight.clone());
         shared.run(Task::Retry(flight, entry.id));

@@ -12,13 +12,13 @@ use crate::{
         layer::Layer,
         message::{Flight, Message, Task},
         shared::Shared,
-        typed::REASON,
+        typed::{REASON, TEXT},
     },
     error::Error,
     outbox::Outcome,
     text, time,
-    widgets::{Canvas, Key, Line, Motion, Role, Scroll, TextField, dialog_width, split_bottom, wrap},
-    workflows::{Order, Report, settings, triage},
+    widgets::{Canvas, Key, Line, Motion, Role, Scroll, TextField, cells, dialog_width, split_bottom, wrap},
+    workflows::{Order, Report, hall, settings, triage},
 };
 
 /// How long news must have been on the screen before Enter answers it.
@@ -26,15 +26,29 @@ pub const READING_TIME_MS: i64 = 500;
 /// For each agent, so that a long batch does not swamp it and a dead agent holds up no other.
 const WRITES_AT_ONCE: usize = 4;
 const REASON_ROWS: usize = 4;
+const TEXT_ROWS: usize = 12;
+
+/// What the operator types into a prompt.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Input {
+    Reason,
+    /// A message of many lines, under this label. Enter starts a line, and Ctrl-S sends.
+    Text(&'static str),
+    Nothing,
+}
 
 /// What is being written.
 pub trait Subject {
+    fn input(&self) -> Input {
+        Input::Reason
+    }
+
     fn title(&self) -> String;
 
     fn draft_key(&self) -> &str;
 
-    /// The agent and the outbox's name for the target. `None` for a batch, which reports each of its own.
-    fn target(&self) -> Option<(usize, String)>;
+    /// The connection and the outbox's name for the target. `None` for a batch, which reports each of its own.
+    fn target(&self, shared: &Shared) -> Option<(usize, String)>;
 
     /// What is written where comes first: the end of a long description has to be scrolled to.
     fn describe(&self, shared: &Shared) -> Vec<Line>;
@@ -99,13 +113,17 @@ pub struct Prompt {
     /// Which earlier reason is in the field, and what was there before.
     recalled: Option<(usize, String)>,
     scroll: Scroll,
+    /// It fills the area that it is given, so that what it is about can be read beside it.
+    pub docked: bool,
     closed: bool,
 }
 
 impl Prompt {
     pub fn new(subject: impl Subject + 'static, shared: &Shared) -> Self {
         Self {
-            reason: TextField::lines(shared.draft(subject.draft_key(), REASON)),
+            reason: TextField::lines(
+                shared.draft(subject.draft_key(), if subject.input() == Input::Reason { REASON } else { TEXT }),
+            ),
             pause: if subject.has_news() { Pause::UntilDrawnAfter(shared.frame) } else { Pause::Over },
             subject: Box::new(subject),
             phase: Phase::Editing,
@@ -114,6 +132,7 @@ impl Prompt {
             warned_of: None,
             recalled: None,
             scroll: Scroll::default(),
+            docked: false,
             closed: false,
         }
     }
@@ -122,13 +141,18 @@ impl Prompt {
         (self.status, self.pause) = (status, Pause::UntilDrawnAfter(shared.frame));
     }
 
+    fn send_key(&self) -> &'static str {
+        if matches!(self.subject.input(), Input::Text(_)) { "Ctrl-S" } else { "Enter" }
+    }
+
     fn asking_again(&self, shared: &Shared) -> Line {
-        let next = if self.subject.obstacle(shared).is_none() {
-            "Enter sends it against the new version"
-        } else {
-            "Up recalls it in another prompt"
+        let text = match (self.subject.input(), self.subject.obstacle(shared)) {
+            (Input::Reason, None) => "Your reason is kept: Enter sends it against the new version".to_owned(),
+            (Input::Reason, Some(_)) => "Your reason is kept: Up recalls it in another prompt".to_owned(),
+            (_, None) => format!("Read what is new; {} then sends", self.send_key()),
+            (_, Some(_)) => "What you typed is kept".to_owned(),
         };
-        Line::new(Role::Warning, format!("Nothing was written. Your reason is kept: {next}."))
+        Line::new(Role::Warning, format!("Nothing was written. {text}."))
     }
 
     fn confirm(&mut self, shared: &mut Shared) {
@@ -156,19 +180,25 @@ impl Prompt {
 
     fn send(&mut self, shared: &mut Shared) {
         let reason = self.reason.text().trim().to_owned();
-        if reason.is_empty() {
-            return self.status = Line::new(Role::Error, "A reason is required.");
+        match self.subject.input() {
+            Input::Reason if reason.is_empty() => return self.status = Line::new(Role::Error, "A reason is required."),
+            Input::Text(_) if reason.is_empty() => {
+                return self.status = Line::new(Role::Error, "There is nothing to send yet.");
+            }
+            _ => self.field_changed(shared),
         }
-        self.field_changed(shared);
-        shared.remember_reason(&reason);
-        if let Some((agent, target)) = self.subject.target() {
+        self.remember(shared);
+        if let Some((agent, target)) = self.subject.target(shared) {
             if shared.is_sending(agent, &target) {
                 return self.status =
                     Line::new(Role::Error, format!("Nothing was sent: a write to {target} is still on its way."));
             }
             let earlier = shared.open_write(agent, &target).map(|listed| listed.entry.id);
             if earlier.is_some() && std::mem::replace(&mut self.warned_of, earlier) != earlier {
-                let warning = "Nothing was sent, because that earlier write may have landed. Enter again makes a new write anyway; Esc and O retry the old one.";
+                let key = self.send_key();
+                let warning = format!(
+                    "Nothing was sent: that earlier write may have landed. {key} again makes a new one anyway; Esc and O retry the old."
+                );
                 return self.announce(Line::new(Role::Warning, warning), shared);
             }
         }
@@ -185,10 +215,12 @@ impl Prompt {
 
     fn launch_waiting(&mut self, shared: &mut Shared) {
         let Phase::Sending(flights) = &mut self.phase else { return };
-        let draft =
-            self.subject.target().map(|_| (self.subject.draft_key().to_owned(), self.reason.text().trim().to_owned()));
+        let draft = self
+            .subject
+            .target(shared)
+            .map(|_| (self.subject.draft_key().to_owned(), self.reason.text().trim().to_owned()));
         let has_room = |agent: usize, flights: &[Flight]| {
-            flights.iter().filter(|flight| flight.agent == agent).count() < WRITES_AT_ONCE
+            flights.iter().filter(|flight| flight.connection == agent).count() < WRITES_AT_ONCE
         };
         while let Some((agent, order)) = self
             .waiting
@@ -206,9 +238,15 @@ impl Prompt {
         self.status = Line::muted(format!("Sending…{rest}"));
     }
 
+    fn remember(&self, shared: &mut Shared) {
+        if self.subject.input() == Input::Reason {
+            shared.remember_reason(self.reason.text().trim());
+        }
+    }
+
     fn leave(&mut self, shared: &mut Shared) {
         // The draft alone is not enough: it could not be reached if its target went away.
-        shared.remember_reason(self.reason.text().trim());
+        self.remember(shared);
         if !self.waiting.is_empty() {
             shared.alarm(&Error::failed(format!(
                 "Stopped: {} not sent, and still marked",
@@ -223,7 +261,7 @@ impl Prompt {
         let Phase::Sending(flights) = &mut self.phase else { return };
         flights.retain(|other| other.ticket != flight.ticket);
         let is_last = flights.is_empty() && self.waiting.is_empty();
-        if self.subject.target().is_none() {
+        if self.subject.target(shared).is_none() {
             shared.outcome_is_shown = true;
             return if is_last { self.finish_batch(shared) } else { self.launch_waiting(shared) };
         }
@@ -233,10 +271,15 @@ impl Prompt {
             (Outcome::Conflict(_), _) if let Some(Err(error)) = &report.present => Line::error(
                 &error.clone().about("Version conflict; nothing was written. What changed could not be read"),
             ),
+            (Outcome::Conflict(error), _) if self.subject.input() != Input::Reason => {
+                Line::new(Role::Warning, format!("Stopped: {}. ", error.message)).join(self.asking_again(shared))
+            }
             (Outcome::Conflict(_), _) => Line::new(Role::Warning, "Version conflict. ").join(self.asking_again(shared)),
             (Outcome::Unknown { id, .. }, Err(error)) => {
                 self.phase = Phase::Unknown(flight.clone(), *id);
-                Line::error(&error.next("Enter retries with the same key; Esc leaves it in the outbox"))
+                Line::error(
+                    &error.next(format!("{} retries with the same key; Esc leaves it in the outbox", self.send_key())),
+                )
             }
             (_, Err(error)) => Line::error(&error),
         };
@@ -272,12 +315,13 @@ impl Prompt {
     }
 }
 
-fn launch(agent: usize, order: Order, draft: Option<(String, String)>, shared: &mut Shared) -> Flight {
+fn launch(connection: usize, order: Order, draft: Option<(String, String)>, shared: &mut Shared) -> Flight {
     let (target, action) = match &order {
         Order::Case(write) => (triage::target(&write.case_id), write.action.name()),
         Order::Settings(_) => (settings::TARGET.to_owned(), settings::ACTION.to_owned()),
+        Order::Hall(write) => (hall::acts::target(&write.collaboration), write.act.name().to_owned()),
     };
-    let flight = Flight { ticket: shared.ticket(), agent, target, action, draft };
+    let flight = Flight { ticket: shared.ticket(), connection, target, action, draft };
     shared.flights.push(flight.clone());
     shared.run(Task::Write(flight.clone(), Box::new(order)));
     flight
@@ -285,7 +329,11 @@ fn launch(agent: usize, order: Order, draft: Option<(String, String)>, shared: &
 
 impl Layer for Prompt {
     fn contexts(&self) -> &'static [Context] {
-        &[Context::Prompt, Context::Field]
+        if matches!(self.subject.input(), Input::Text(_)) {
+            &[Context::Compose, Context::Field]
+        } else {
+            &[Context::Prompt, Context::Field]
+        }
     }
 
     fn offers(&self, action: Action, shared: &Shared) -> bool {
@@ -293,7 +341,9 @@ impl Layer for Prompt {
             Action::Confirm if matches!(self.phase, Phase::Editing) => self.subject.obstacle(shared).is_none(),
             Action::Confirm => !matches!(self.phase, Phase::Sending(_)),
             Action::Move(Motion::Up | Motion::Down) => {
-                matches!(self.phase, Phase::Editing) && !shared.typed.reasons.is_empty()
+                self.subject.input() == Input::Reason
+                    && matches!(self.phase, Phase::Editing)
+                    && !shared.typed.reasons.is_empty()
             }
             _ => true,
         }
@@ -311,7 +361,9 @@ impl Layer for Prompt {
         match (action, &self.phase) {
             (Action::Confirm, _) => self.confirm(shared),
             (Action::Back, _) => self.leave(shared),
-            (Action::Move(motion @ (Motion::Up | Motion::Down)), Phase::Editing) => {
+            (Action::Move(motion @ (Motion::Up | Motion::Down)), Phase::Editing)
+                if self.subject.input() == Input::Reason =>
+            {
                 self.recall(motion == Motion::Up, shared)
             }
             (Action::Move(motion), _) => self.scroll.by(motion),
@@ -320,7 +372,7 @@ impl Layer for Prompt {
     }
 
     fn field(&mut self) -> Option<&mut TextField> {
-        matches!(self.phase, Phase::Editing).then_some(&mut self.reason)
+        (matches!(self.phase, Phase::Editing) && self.subject.input() != Input::Nothing).then_some(&mut self.reason)
     }
 
     fn field_changed(&mut self, shared: &mut Shared) {
@@ -328,7 +380,11 @@ impl Layer for Prompt {
         if let Some((_, typed)) = self.recalled.take().filter(|(_, typed)| !typed.trim().is_empty()) {
             shared.remember_reason(typed.trim());
         }
-        shared.set_draft(self.subject.draft_key(), REASON, self.reason.text());
+        shared.set_draft(
+            self.subject.draft_key(),
+            if self.subject.input() == Input::Reason { REASON } else { TEXT },
+            self.reason.text(),
+        );
     }
 
     fn receive(&mut self, message: &Message, shared: &mut Shared) {
@@ -348,9 +404,9 @@ impl Layer for Prompt {
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
-        let width = dialog_width(area, 96);
+        let width = dialog_width(area, if self.docked { u16::MAX } else { 96 });
         let mut details = self.subject.describe(shared);
-        let earlier = self.subject.target().and_then(|(agent, target)| shared.open_write(agent, &target));
+        let earlier = self.subject.target(shared).and_then(|(agent, target)| shared.open_write(agent, &target));
         if let Some(listed) = earlier.filter(|_| matches!(self.phase, Phase::Editing)) {
             let (id, action) = (listed.entry.id, &listed.entry.write.action);
             let state = if listed.being_sent { "is being sent" } else { "has an unknown outcome" };
@@ -363,19 +419,29 @@ impl Layer for Prompt {
         let status = match self.subject.obstacle(shared).filter(|why| is_editing && !self.status.text().contains(why)) {
             Some(why) => vec![self.status.clone(), Line::new(Role::Error, format!("This cannot be sent: {why}."))],
             None if self.status.parts.is_empty() => {
-                vec![Line::muted("Enter sends. Esc closes this and keeps the reason.")]
+                vec![Line::muted(format!("{} sends. Esc closes this and keeps what you typed.", self.send_key()))]
             }
             None => vec![self.status.clone()],
         };
         let (details, status) = (wrap(&details, width), wrap(&status, width));
-        let label = Line::new(Role::Title, "Reason: ");
-        let reason_rows = self.reason.height(width.saturating_sub(8)).min(REASON_ROWS);
-        let inner = canvas.dialog(area, &self.subject.title(), width, details.len() + 1 + reason_rows + status.len());
+        let (label, rows) = match self.subject.input() {
+            Input::Reason => ("Reason: ".to_owned(), 1..=REASON_ROWS),
+            Input::Text(label) => (format!("{label}: "), 3..=TEXT_ROWS.min(usize::from(area.height) / 3).max(3)),
+            Input::Nothing => (String::new(), 0..=0),
+        };
+        let label = Line::new(Role::Title, label);
+        let reason_rows =
+            self.reason.height(width.saturating_sub(cells(label.width()))).clamp(*rows.start(), *rows.end());
+        let height = if self.docked { area.height.into() } else { details.len() + 1 + reason_rows + status.len() };
+        let inner = canvas.dialog(area, &self.subject.title(), width, height);
         let (rest, foot) = split_bottom(inner, status.len().min(usize::from(inner.height) / 2));
-        let (rest, field) = split_bottom(rest, reason_rows);
-        let (shown, gap) = split_bottom(rest, 1);
+        // Docked, the field has whatever the details leave.
+        let spare = if self.docked { usize::from(rest.height).saturating_sub(details.len()) } else { 0 };
+        let (rest, field) = split_bottom(rest, reason_rows.max(spare));
+        let overflows = details.len() + usize::from(!self.docked) > usize::from(rest.height);
+        let (shown, gap) = split_bottom(rest, usize::from(overflows || !self.docked));
         canvas.scrolled_rows(shown, &details, &self.scroll);
-        if details.len() > usize::from(shown.height) {
+        if overflows {
             canvas.right_aligned(gap, 0, &Line::new(Role::Key, "There is more: PageDown, PageUp"));
         }
         canvas.paragraph(foot, &status);

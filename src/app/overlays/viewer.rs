@@ -19,6 +19,7 @@ use crate::{
 #[derive(Default)]
 pub struct Viewer {
     title: String,
+    assurance: &'static str,
     lines: Vec<Line>,
     /// The lines wrapped to a width. A long file is not wrapped again for each frame.
     wrapped: RefCell<Option<(u16, Vec<Line>)>>,
@@ -34,9 +35,9 @@ impl Viewer {
         Self { title: title.into(), lines, ..Self::default() }
     }
 
-    pub fn source_file(agent: usize, case_id: &str, shared: &mut Shared) -> Self {
-        let waiting = Some(shared.ask(Request::Source { agent, case_id: case_id.to_owned() }));
-        Self { waiting, ..Self::new(format!("Source file of {case_id}"), vec![Line::muted("Downloading…")]) }
+    /// `request` answers with a file. `assurance` is added to the title once it has.
+    pub fn file(title: String, request: Request, assurance: &'static str, shared: &mut Shared) -> Self {
+        Self { waiting: Some(shared.ask(request)), assurance, ..Self::new(title, vec![Line::muted("Downloading…")]) }
     }
 
     fn show(&mut self, lines: Vec<Line>, to_copy: Option<String>) {
@@ -46,6 +47,7 @@ impl Viewer {
 
     fn take_file(&mut self, file: &Arc<Download>, preview: Option<&str>, shared: &mut Shared) {
         self.title += &format!(" · {} · {}", file.name, text::size(file.bytes.len() as u64));
+        self.title += &if self.assurance.is_empty() { String::new() } else { format!(" · {}", self.assurance) };
         self.file = Some(file.clone());
         match preview {
             Some(text) => self.show(text.lines().map(Line::plain).collect(), Some(text.to_owned())),

@@ -3,6 +3,7 @@
 mod agent;
 mod cases;
 mod events;
+mod hall;
 mod settings;
 
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -21,6 +22,7 @@ pub const TABS: [&str; 8] = ["Agent", "Cases", "Events", "Settings", "Hall", "Ev
 pub const CASES: usize = 1;
 pub const EVENTS: usize = 2;
 pub const SETTINGS: usize = 3;
+pub const HALL: usize = 4;
 
 /// Narrower than this, panes stand one above the other.
 const SIDE_BY_SIDE: u16 = 110;
@@ -31,6 +33,13 @@ pub fn all(shared: &Shared) -> Vec<Box<dyn Layer>> {
         Box::new(cases::Cases::default()),
         Box::new(events::Events::new(shared)),
         Box::new(settings::Settings::default()),
+        match shared.config.hall {
+            Some(_) => Box::new(hall::HallPane::default()),
+            None => Box::new(Absent {
+                name: TABS[HALL],
+                why: "No hall is configured. Add [hall] with its url to the config, or pass --hall-url.",
+            }),
+        },
     ];
     let unbuilt = |name| {
         Box::new(Absent { name, why: "This release of the console does not have this tab yet." }) as Box<dyn Layer>
@@ -56,7 +65,8 @@ pub fn is_offered(tab: usize, shared: &Shared) -> bool {
         SETTINGS => {
             agents.any(|agent| agent.manifest.value.as_ref().is_none_or(|manifest| manifest.offers("settings")))
         }
-        _ => tab == 0,
+        HALL => shared.config.hall.is_some(),
+        _ => tab == 0 && !shared.agents.is_empty(),
     }
 }
 

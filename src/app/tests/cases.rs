@@ -31,20 +31,7 @@ fn only_write(desk: &mut Desk) -> (Flight, CaseWrite) {
 
 fn unknown_write_to(id: &str) -> Message {
     let text = || "x".to_owned();
-    let write = Write {
-        identity: text(),
-        target: format!("case {id}"),
-        action: "resolve".into(),
-        method: text(),
-        path: text(),
-        body: None,
-        holds_secret: false,
-        secrets: Vec::new(),
-        expected_version: None,
-        actor: text(),
-        reason: text(),
-        draft: None,
-    };
+    let write = Write { target: format!("case {id}"), action: "resolve".into(), ..Write::default() };
     let entry = Entry {
         id: 7,
         key: text(),
@@ -74,7 +61,7 @@ fn the_prompt_names_the_write_needs_a_reason_and_sends_once() {
     desk.keys("Проверено\n\n");
     let (flight, write) = only_write(&mut desk);
     assert_eq!(
-        (flight.agent, write.case_id.as_str(), write.version, write.reason.as_str()),
+        (flight.connection, write.case_id.as_str(), write.version, write.reason.as_str()),
         (0, "B", json!(3), "Проверено")
     );
 }
@@ -86,9 +73,9 @@ fn a_new_row_above_does_not_move_the_selection_and_one_id_on_two_agents_is_two_c
     desk.list(0, Ok([vec![case("Z", 1, 0)], three()].concat()));
     desk.list(1, Ok(vec![case("B", 8, 0)]));
     desk.keys("rok\n\x1b");
-    assert!(matches!(only_write(&mut desk), (Flight { agent: 0, .. }, write) if write.case_id == "B"));
+    assert!(matches!(only_write(&mut desk), (Flight { connection: 0, .. }, write) if write.case_id == "B"));
     desk.keys("/agent:billing\nrok\n");
-    assert!(matches!(only_write(&mut desk), (Flight { agent: 1, .. }, write) if write.version == 8));
+    assert!(matches!(only_write(&mut desk), (Flight { connection: 1, .. }, write) if write.version == 8));
 }
 
 #[test]

@@ -96,7 +96,7 @@ impl Subject for Batch {
         &self.draft_key
     }
 
-    fn target(&self) -> Option<(usize, String)> {
+    fn target(&self, _: &Shared) -> Option<(usize, String)> {
         None
     }
 
@@ -174,7 +174,7 @@ impl Subject for Batch {
             (_, Err(error)) => Line::new(Role::Error, error.message),
         };
         let is_target = |member: &&mut Member| {
-            member.item.agent == flight.agent && triage::target(&member.item.case.id) == flight.target
+            member.item.agent == flight.connection && triage::target(&member.item.case.id) == flight.target
         };
         self.members.iter_mut().filter(is_target).for_each(|member| member.result = Some(result.clone()));
     }

@@ -1,7 +1,7 @@
 //! Tab 2: the queue of attention cases, and the keys that start each action.
 
 mod batch;
-mod correction;
+
 mod queue;
 mod single;
 mod view;
@@ -12,7 +12,6 @@ use ratatui::layout::Rect;
 
 use self::{
     batch::Batch,
-    correction::Correction,
     queue::{Item, Queue, SORTS, has_changed},
     single::{Aim, Asking},
 };
@@ -154,10 +153,7 @@ impl Cases {
         }
         match (simple, action) {
             (Some(simple), _) => aim.prompt(simple, shared),
-            (_, Action::Correct) => {
-                let form = Correction::new(aim, shared);
-                shared.open(form);
-            }
+            (_, Action::Correct) => aim.correct(shared),
             (_, Action::Select) => self.asking = Some(Asking::candidate(aim, shared)),
             _ => self.asking = Some(Asking::document(aim, None, shared)),
         }
@@ -177,7 +173,7 @@ impl Cases {
     }
 
     fn take_report(&mut self, flight: &Flight, report: &Report, shared: &mut Shared) {
-        let is_target = |item: &Item| item.agent == flight.agent && triage::target(&item.case.id) == flight.target;
+        let is_target = |item: &Item| item.agent == flight.connection && triage::target(&item.case.id) == flight.target;
         let is_done = matches!(report.outcome, Outcome::Done(_));
         let was_selected = self.queue.selected().is_some_and(is_target);
         if is_done {
@@ -191,7 +187,7 @@ impl Cases {
             && self.queue.read.as_ref().is_some_and(is_target)
             && is_done
         {
-            self.queue.read = Some(Item { agent: flight.agent, case: case.clone() });
+            self.queue.read = Some(Item { agent: flight.connection, case: case.clone() });
         }
         match self.other.as_ref().map(|(status, _)| status.clone()) {
             Some(status) => self.show_status(Some(status), shared),
@@ -298,7 +294,12 @@ impl Layer for Cases {
                 shared.copy(if self.raw || self.in_detail { format!("{:#}", case.json()) } else { case.id.clone() });
             }
             Action::Source if let Some(Item { agent, case }) = self.selected() => {
-                let viewer = Viewer::source_file(*agent, &case.id, shared);
+                let viewer = Viewer::file(
+                    format!("Source file of {}", case.id),
+                    Request::Source { agent: *agent, case_id: case.id.clone() },
+                    "",
+                    shared,
+                );
                 shared.open(viewer);
             }
             Action::Sort => {
@@ -350,7 +351,9 @@ impl Layer for Cases {
                 self.read_detail(shared);
             }
             Message::ShowCase { agent, id } => self.show_case(*agent, id, shared),
-            Message::Written(flight, report) => self.take_report(flight, report, shared),
+            Message::Written(flight, report) if triage::case_id(&flight.target).is_some() => {
+                self.take_report(flight, report, shared)
+            }
             Message::Reply(ticket, reply) => self.take_reply(*ticket, reply, shared),
             Message::Picked(ticket, index) => match self.picking.take_if(|(own, _)| own == ticket) {
                 Some((_, Action::Sort)) => {

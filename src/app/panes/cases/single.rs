@@ -10,6 +10,7 @@ use crate::{
         keys,
         message::{Flight, Message, Reply, Request, Ticket},
         overlays::{
+            form::FormDialog,
             picker::Picker,
             prompt::{Plan, Prompt, Subject},
             question::Question,
@@ -89,7 +90,18 @@ impl Aim {
         self.prompt_for(Intent::Ready(action), &name, shared);
     }
 
-    pub fn prompt_for(self, intent: Intent, action: &str, shared: &mut Shared) {
+    pub fn correct(self, shared: &mut Shared) {
+        let agent = &shared.agents[self.agent];
+        let title = format!("Correct {} · version {} · {}", self.case.id, self.case.version_text(), agent.name());
+        let (form, draft_key) =
+            (triage::correction_form(&self.case, agent.dialect()), self.draft_key(Action::CORRECT, shared));
+        FormDialog::open(title, Vec::new(), form, draft_key, shared, move |form, shared| {
+            triage::correction(form)
+                .map(|_| self.clone().prompt_for(Intent::Correction(Box::new(form.clone())), Action::CORRECT, shared))
+        });
+    }
+
+    fn prompt_for(self, intent: Intent, action: &str, shared: &mut Shared) {
         let subject = Single { draft_key: self.draft_key(action, shared), aim: self, intent, found: None, gone: false };
         let prompt = Prompt::new(subject, shared);
         shared.open(prompt);
@@ -264,7 +276,7 @@ impl Subject for Single {
         &self.draft_key
     }
 
-    fn target(&self) -> Option<(usize, String)> {
+    fn target(&self, _: &Shared) -> Option<(usize, String)> {
         Some((self.aim.agent, triage::target(&self.aim.case.id)))
     }
 

@@ -309,9 +309,9 @@ impl Layer for Settings {
             }
             Message::Written(flight, report) if flight.target == settings::TARGET => {
                 // A reading that began before the write would bring back the old values.
-                self.loading.take_if(|(_, agent)| *agent == flight.agent);
-                take_report(flight.agent, report, shared);
-                self.keep_draft(flight.agent, shared);
+                self.loading.take_if(|(_, agent)| *agent == flight.connection);
+                take_report(flight.connection, report, shared);
+                self.keep_draft(flight.connection, shared);
             }
             Message::Picked(ticket, choice) if let Some((_, path)) = self.clash.take_if(|(own, _)| own == ticket) => {
                 open_mut(shared).into_iter().for_each(|open| open.form.settle_clash(&path, *choice == 1));

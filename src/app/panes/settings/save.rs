@@ -70,7 +70,7 @@ impl Subject for Save {
         &self.draft_key
     }
 
-    fn target(&self) -> Option<(usize, String)> {
+    fn target(&self, _: &Shared) -> Option<(usize, String)> {
         Some((self.agent, settings::TARGET.to_owned()))
     }
 

@@ -1,8 +1,7 @@
-//! The dialog in which a case's fields are corrected.
+//! A form in a dialog, before a write's prompt: a case's corrections, a hall task, a checklist.
 
 use ratatui::layout::Rect;
 
-use super::single::{Aim, Intent};
 use crate::{
     app::{
         form_editor::FormEditor,
@@ -10,58 +9,71 @@ use crate::{
         layer::Layer,
         shared::Shared,
     },
-    clients::eacp::cases,
+    error::Result,
     form::Form,
     json,
-    widgets::{Canvas, TextField, dialog_width},
-    workflows::triage,
+    widgets::{Canvas, Line, TextField, dialog_width, wrap},
 };
 
-pub struct Correction {
-    aim: Aim,
+/// Opens whatever comes next, or says why the form cannot be taken as it is.
+type Next = Box<dyn Fn(&Form, &mut Shared) -> Result<()>>;
+
+pub struct FormDialog {
+    title: String,
+    intro: Vec<Line>,
     form: Form,
     editor: FormEditor,
     draft_key: String,
+    next: Next,
     closed: bool,
 }
 
-impl Correction {
-    pub fn new(aim: Aim, shared: &mut Shared) -> Self {
-        let draft_key = aim.draft_key(cases::Action::CORRECT, shared);
-        let mut form = triage::correction_form(&aim.case, shared.agents[aim.agent].dialect());
+impl FormDialog {
+    pub fn open(
+        title: String,
+        intro: Vec<Line>,
+        mut form: Form,
+        draft_key: String,
+        shared: &mut Shared,
+        next: impl Fn(&Form, &mut Shared) -> Result<()> + 'static,
+    ) {
         form.restore(&shared.take_up_edits(&draft_key));
-        Self { aim, form, editor: FormEditor::with_fixed_keys(), draft_key, closed: false }
+        shared.open(Self {
+            title,
+            intro,
+            form,
+            editor: FormEditor::with_fixed_keys(),
+            draft_key,
+            next: Box::new(next),
+            closed: false,
+        });
     }
 
     fn review(&mut self, shared: &mut Shared) {
         if !self.editor.finish_edit(&mut self.form) {
             return;
         }
-        match (self.form.findings().first().cloned(), triage::correction(&self.form)) {
-            (Some(finding), _) => {
+        match self.form.findings().first().cloned() {
+            Some(finding) => {
                 shared.say(finding.to_string());
                 self.editor.select(&mut self.form, &finding.path);
             }
-            (_, Err(error)) => shared.say(error.message),
-            _ => {
-                self.aim.clone().prompt_for(
-                    Intent::Correction(Box::new(self.form.clone())),
-                    cases::Action::CORRECT,
-                    shared,
-                );
-                self.closed = true;
-            }
+            None => self.closed = (self.next)(&self.form, shared).inspect_err(|error| shared.complain(error)).is_ok(),
         }
     }
 }
 
-impl Layer for Correction {
+impl Layer for FormDialog {
     fn contexts(&self) -> &'static [Context] {
         self.editor.contexts().unwrap_or(&[Context::Form, Context::Dialog, Context::List])
     }
 
     fn offers(&self, action: Action, _: &Shared) -> bool {
-        self.editor.offers(action, &self.form)
+        action == Action::Save || self.editor.offers(action, &self.form)
+    }
+
+    fn hint(&self, action: Action) -> Option<&'static str> {
+        (action == Action::Save).then_some("go on")
     }
 
     fn act(&mut self, action: Action, shared: &mut Shared) {
@@ -92,11 +104,11 @@ impl Layer for Correction {
         self.closed
     }
 
-    fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
-        let case = &self.aim.case;
-        let title =
-            format!("Correct {} · version {} · {}", case.id, case.version_text(), shared.agents[self.aim.agent].name());
-        let inner = canvas.dialog(area, &title, dialog_width(area, 96), (self.form.rows().len() * 4 / 3 + 3).max(10));
-        self.editor.draw(canvas, inner, &self.form);
+    fn draw(&self, canvas: &mut Canvas, area: Rect, _: &Shared) {
+        let width = dialog_width(area, 96);
+        let intro = wrap(&self.intro, width);
+        let inner = canvas.dialog(area, &self.title, width, intro.len() + (self.form.rows().len() * 4 / 3 + 4).max(12));
+        let rest = canvas.paragraph(inner, &intro[..intro.len().min(usize::from(inner.height) / 3)]);
+        self.editor.draw(canvas, rest, &self.form);
     }
 }

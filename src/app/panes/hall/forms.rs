@@ -1,0 +1,179 @@
+//! The forms and questions before the hall's prompts. Each form is a schema for the one form engine.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+
+use super::{subject::Aim, view};
+use crate::{
+    app::{
+        message::{Message, Request, Ticket},
+        overlays::{form::FormDialog, picker::Picker, viewer::Viewer},
+        shared::Shared,
+        typed::{ANSWER, TEXT},
+    },
+    clients::hall::{File, Thread},
+    files,
+    form::{Form, Schema},
+    json, text,
+    widgets::{Line, table::Column},
+    workflows::hall::acts::Act,
+};
+
+fn form(properties: Value, values: Value) -> Form {
+    Form::new(Arc::new(Schema::new(json!({"type": "object", "properties": properties})).without_secrets()), values)
+}
+
+fn texts(list: &Value) -> Vec<String> {
+    list.as_array().into_iter().flatten().map(json::plain).collect()
+}
+
+pub fn new_task(aim: Aim, shared: &mut Shared) {
+    let thread = &aim.kept.thread;
+    let filled = json!({"type": "string", "minLength": 1});
+    let list = |title: &str, description: &str| json!({"title": title, "description": description, "type": "array", "minItems": 1, "uniqueItems": true, "items": filled});
+    let properties = json!({
+        "title": {"title": "Title", "type": "string", "minLength": 1},
+        "description": {"title": "Description", "type": "string", "format": "textarea", "minLength": 1},
+        "criteria": list("Acceptance criteria", "Each must be something that can be checked. a adds one."),
+        "files": list("Required files", "Names such as report.md. Text files and MP4 can be delivered from here. a adds one."),
+    });
+    // Only the requester's own words make the request.
+    let request: Vec<_> = thread
+        .messages
+        .iter()
+        .filter(|message| message.author == thread.requester)
+        .map(|message| message.text.as_str())
+        .collect();
+    let values = json!({"title": "", "description": request.join("\n"), "criteria": [""], "files": [""]});
+    let (title, key) = (format!("The task of {}", thread.id), aim.draft_key("task", shared));
+    FormDialog::open(title, Vec::new(), form(properties, values), key, shared, move |form, shared| {
+        let (values, text) = (form.current(), |name: &str| json::plain(&form.current()[name]));
+        let act = Act::CreateTask {
+            title: text("title"),
+            description: text("description"),
+            criteria: texts(&values["criteria"]),
+            files: texts(&values["files"]),
+        };
+        let prompt = aim.prompt(act, shared);
+        shared.open(prompt);
+        Ok(())
+    });
+}
+
+pub fn submit(aim: Aim, shared: &mut Shared) {
+    let Some(task) = aim.kept.thread.task.clone() else { return };
+    let path = |file: &File| json!({"title": file.name, "description": "The path of this file on this machine.", "type": "string", "minLength": 1});
+    let name = |file: &File| format!("for {}", file.name);
+    let mut properties: Map<_, _> = task.required.iter().map(|file| (name(file), path(file))).collect();
+    let mut values: Map<_, _> = task.required.iter().map(|file| (name(file), "".into())).collect();
+    properties.insert("more".to_owned(), json!({"title": "Other files", "description": "Paths. a adds one.", "type": "array", "items": {"type": "string", "minLength": 1}}));
+    values.insert("more".to_owned(), json!([]));
+    let (title, intro, key) = (
+        format!("Files for {}", task.title),
+        view::brief_change(&aim.kept.thread),
+        aim.draft_key("submission", shared),
+    );
+    FormDialog::open(title, intro, form(properties.into(), values.into()), key, shared, move |form, shared| {
+        let required =
+            task.required.iter().map(|file| (Some(file.name.clone()), json::plain(&form.current()[name(file)])));
+        let paths = required
+            .chain(texts(&form.current()["more"]).into_iter().map(|path| (None, path)))
+            .map(|(name, path)| (name, files::expand_home(&path)));
+        let reading = shared.ask(Request::Deliverables(paths.collect(), Box::new(task.clone())));
+        let prompt =
+            aim.prompt_while(Act::Submit { revision: task.revision.clone(), files: Vec::new() }, Some(reading), shared);
+        shared.open(prompt);
+        Ok(())
+    });
+}
+
+pub fn review(aim: Aim, shared: &mut Shared) {
+    let thread = &aim.kept.thread;
+    let Some((task, submission)) = thread.task.clone().zip(thread.under_review().cloned()) else { return };
+    let name = |number: usize| format!("criterion {}", number + 1);
+    let tick = |criterion: &String| json!({"title": criterion, "description": format!("Is this met? {criterion}"), "type": "boolean"});
+    let mut properties: Map<_, _> =
+        task.criteria.iter().enumerate().map(|(number, criterion)| (name(number), tick(criterion))).collect();
+    let mut values: Map<_, _> = properties.keys().map(|name| (name.clone(), false.into())).collect();
+    let decisions = json!([
+        {"const": "by the ticks", "title": "Accept if all are met, or else ask for a revision"},
+        {"const": "accept", "title": "Accept"},
+        {"const": "revise", "title": "Ask for a revision"},
+    ]);
+    properties.insert("decision".to_owned(), json!({"title": "Decision", "oneOf": decisions}));
+    values.insert("decision".to_owned(), "by the ticks".into());
+    let intro = vec![
+        Line::plain(&submission.summary),
+        Line::muted("Enter ticks a criterion that is met. To look at the files: Esc, then o."),
+    ];
+    let (title, key) = (format!("Review {} of {}", json::plain(&submission.id), task.title), aim.review_key(shared));
+    FormDialog::open(title, intro, form(properties.into(), values.into()), key.clone(), shared, move |form, shared| {
+        let is_met = |number| form.current()[name(number)] == true;
+        let line =
+            |(number, criterion)| format!("{} {criterion}", if is_met(number) { "[x] Met:" } else { "[ ] Not met:" });
+        let drafted = task.criteria.iter().enumerate().map(line).collect::<Vec<_>>().join("\n") + "\n";
+        // The checklist drafts the feedback anew. Whatever the operator has written themselves stays under it.
+        let (old, typed) = (shared.draft(&key, ANSWER), shared.draft(&key, TEXT));
+        if drafted != old {
+            let own = typed.split_inclusive('\n').filter(|line| !old.lines().any(|drafted| drafted == line.trim_end()));
+            let feedback = drafted.clone() + &own.collect::<String>();
+            shared.set_draft(&key, TEXT, feedback);
+            shared.set_draft(&key, ANSWER, drafted);
+        }
+        let decision = &form.current()["decision"];
+        let accept = decision == "accept" || (decision != "revise" && (0..task.criteria.len()).all(is_met));
+        let prompt = aim.prompt(Act::Review { submission: submission.id.clone(), accept }, shared);
+        shared.open(prompt);
+        Ok(())
+    });
+}
+
+/// The newest submission's files first, then earlier ones, then the inputs. Each with where it is from.
+pub fn files(thread: &Thread) -> Vec<(String, &File)> {
+    let Some(task) = &thread.task else { return Vec::new() };
+    let delivered = task
+        .submissions
+        .iter()
+        .rev()
+        .flat_map(|submission| submission.files.iter().map(|file| (json::plain(&submission.id), file)));
+    delivered.chain(task.inputs.iter().map(|file| ("input".to_owned(), file))).collect()
+}
+
+pub struct Asking {
+    ticket: Ticket,
+    files: Vec<File>,
+}
+
+impl Asking {
+    pub fn file(aim: &Aim, shared: &mut Shared) -> Self {
+        let listed = files(&aim.kept.thread);
+        let rows = listed
+            .iter()
+            .map(|(origin, file)| {
+                vec![origin.clone(), file.name.clone(), file.size.map(text::size).unwrap_or_default()]
+            })
+            .collect();
+        let columns = vec![
+            Column::fitting("from", listed.iter().map(|(origin, _)| origin), 20),
+            Column::flexible("file"),
+            Column::fixed("size", 7),
+        ];
+        Self {
+            ticket: Picker::table("Files", columns, rows).open(shared),
+            files: listed.into_iter().map(|(_, file)| file.clone()).collect(),
+        }
+    }
+
+    /// Returns the question if it is still open.
+    pub fn receive(mut self, message: &Message, shared: &mut Shared) -> Option<Self> {
+        let Message::Picked(ticket, index) = message else { return Some(self) };
+        if *ticket != self.ticket {
+            return Some(self);
+        }
+        let file = self.files.swap_remove(*index);
+        let viewer = Viewer::file("File".to_owned(), Request::HallFile(file.clone()), file.assurance(), shared);
+        shared.open(viewer);
+        None
+    }
+}

@@ -1,0 +1,307 @@
+//! Tab 5: the hall's inbox, and the thread beside it.
+
+mod forms;
+mod subject;
+mod view;
+
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use ratatui::layout::Rect;
+use serde_json::Value;
+
+use self::{forms::Asking, subject::Aim};
+use crate::{
+    app::{
+        filter_bar::FilterBar,
+        keys::{Action, Context},
+        layer::Layer,
+        message::{Chore, Message, Task, Ticket},
+        overlays::{prompt::Prompt, question::Question},
+        shared::Shared,
+    },
+    clients::hall::Right,
+    config::AckPolicy,
+    error::Error,
+    outbox,
+    widgets::{Canvas, Line, Motion, Scroll, TextField},
+    workflows::hall::{Kept, acts::Act},
+};
+
+const UNDO_TIME: SignedDuration = SignedDuration::from_secs(2);
+/// Lets an undo at the last moment reach the store before the acknowledgement leaves.
+const UNDO_MARGIN: SignedDuration = SignedDuration::from_millis(300);
+
+#[derive(Default)]
+pub struct HallPane {
+    rows: Vec<Arc<Kept>>,
+    index: usize,
+    /// The message that the operator has moved to in the thread. The thread has the keys while there is one.
+    chosen: Option<Value>,
+    /// Why the selected thread could not be read again.
+    stale: Option<Error>,
+    /// A reply or a note, written under the thread.
+    writing: Option<Prompt>,
+    asking: Option<Asking>,
+    /// The question for an id, and then the id that is being read.
+    opening: Option<Result<Ticket, String>>,
+    undo: Option<(Timestamp, Arc<Kept>)>,
+    filter: FilterBar,
+    shows_done: bool,
+    is_shown: bool,
+    has_been_shown: bool,
+    list_scroll: Scroll,
+    thread_view: view::ThreadView,
+}
+
+impl HallPane {
+    fn selected(&self) -> Option<&Arc<Kept>> {
+        self.rows.get(self.index)
+    }
+
+    fn rebuild(&mut self, shared: &mut Shared) {
+        let old = std::mem::take(&mut self.rows);
+        let selected = old.get(self.index).map(|kept| &kept.thread.id);
+        let is_listed = |kept: &&Arc<Kept>| {
+            let passes =
+                || self.filter.query.matches(&serde_json::to_string(&kept.thread.raw).unwrap_or_default(), &[]);
+            // The thread under an open reply stays, whatever happens to it.
+            (self.writing.is_some() && Some(&kept.thread.id) == selected)
+                || ((self.shows_done || !kept.is_done) && (self.filter.query.is_empty() || passes()))
+        };
+        self.rows = shared.inbox.value.iter().flat_map(|inbox| &inbox.threads).filter(is_listed).cloned().collect();
+        let (before, from) = old.split_at(self.index.min(old.len()));
+        let place = |old: &Arc<Kept>| self.rows.iter().position(|kept| kept.thread.id == old.thread.id);
+        self.index =
+            from.iter().chain(before.iter().rev()).find_map(place).filter(|_| self.has_been_shown).unwrap_or(0);
+        if self.selected().map(|kept| &kept.thread.id) != selected {
+            self.select(self.index, shared);
+        }
+    }
+
+    fn select(&mut self, index: usize, shared: &mut Shared) {
+        (self.index, self.chosen, self.stale, self.thread_view) = (index, None, None, view::ThreadView::default());
+        self.read_selected(shared);
+    }
+
+    fn select_id(&mut self, id: &str, shared: &mut Shared) {
+        if let Some(index) = self.rows.iter().position(|kept| kept.thread.id == id) {
+            self.select(index, shared);
+        }
+    }
+
+    fn read_selected(&self, shared: &mut Shared) {
+        if let Some(kept) = self.selected().filter(|_| self.is_shown && !is_refused(shared)) {
+            shared.run(Task::Hall(Chore::Read(kept.thread.id.clone())));
+        }
+    }
+
+    fn aim(&self, shared: &Shared) -> Option<Aim> {
+        Some(Aim { account: shared.inbox.value.as_ref()?.account.clone(), kept: self.selected()?.clone() })
+    }
+
+    /// Why the action cannot be started on the selected thread.
+    fn refusal(&self, action: Action, shared: &Shared) -> Option<String> {
+        let Some(Aim { account, kept }) = self.aim(shared) else { return Some("No thread is selected".to_owned()) };
+        let right = match action {
+            Action::Reply => Right::Reply,
+            Action::NewTask => Right::CreateTask,
+            Action::Review => Right::Review,
+            Action::Source => {
+                return forms::files(&kept.thread).is_empty().then(|| "This thread has no files".to_owned());
+            }
+            Action::Done if kept.is_done => return Some("It is done already".to_owned()),
+            Action::Done => return read_only(shared),
+            _ => Right::Work,
+        };
+        read_only(shared).or_else(|| kept.thread.forbids(right, &account.id))
+    }
+
+    fn start(&mut self, action: Action, aim: Aim, shared: &mut Shared) {
+        let note = |act| {
+            let mut prompt = aim.prompt(act, shared);
+            prompt.docked = true;
+            Some(prompt)
+        };
+        match action {
+            Action::Reply => self.writing = note(Act::Reply(self.chosen.clone())),
+            Action::Progress => self.writing = note(Act::Progress),
+            Action::Block => self.writing = note(Act::Block),
+            Action::NewTask => forms::new_task(aim, shared),
+            Action::Submit => forms::submit(aim, shared),
+            Action::Review => forms::review(aim, shared),
+            Action::Source => self.asking = Some(Asking::file(&aim, shared)),
+            _ => {
+                let (id, events) = (aim.kept.thread.id.clone(), aim.kept.open_events.clone());
+                shared.say(format!("{id} is done. u undoes that for two seconds"));
+                shared.run(Task::Hall(Chore::Done {
+                    id,
+                    events,
+                    acknowledge_at: Some(shared.now + UNDO_TIME + UNDO_MARGIN),
+                }));
+                self.undo = Some((shared.now + UNDO_TIME, aim.kept));
+            }
+        }
+    }
+
+    fn move_in_thread(&mut self, motion: Motion) {
+        let Some(messages) = self.selected().map(|kept| &kept.thread.messages) else { return };
+        if matches!(motion, Motion::PageUp | Motion::PageDown) {
+            return self.thread_view.page(motion);
+        }
+        let index = messages.iter().position(|message| Some(&message.id) == self.chosen.as_ref()).unwrap_or(0);
+        let index = index.saturating_add_signed(motion.distance(1)).min(messages.len().saturating_sub(1));
+        (self.chosen, self.thread_view) =
+            (messages.get(index).map(|message| message.id.clone()), view::ThreadView::default());
+    }
+}
+
+fn is_refused(shared: &Shared) -> bool {
+    shared.inbox.error.as_ref().is_some_and(Error::needs_token)
+}
+
+fn read_only(shared: &Shared) -> Option<String> {
+    outbox::writable(shared.config.hall.as_ref()?).err().map(|error| error.message)
+}
+
+impl Layer for HallPane {
+    fn contexts(&self) -> &'static [Context] {
+        match &self.writing {
+            Some(prompt) => prompt.contexts(),
+            None if self.filter.field.is_some() => &[Context::Filter, Context::Field],
+            None => &[Context::Hall, Context::List],
+        }
+    }
+
+    fn offers(&self, action: Action, shared: &Shared) -> bool {
+        match action {
+            _ if let Some(prompt) = &self.writing => prompt.offers(action, shared),
+            Action::Reply
+            | Action::NewTask
+            | Action::Progress
+            | Action::Block
+            | Action::Submit
+            | Action::Review
+            | Action::Source
+            | Action::Done => self.refusal(action, shared).is_none(),
+            Action::Undo => self.undo.as_ref().is_some_and(|(until, _)| shared.now <= *until),
+            Action::FetchOn => {
+                shared.hall_has_more
+                    && read_only(shared).is_none()
+                    && shared.config.hall.as_ref().is_some_and(|hall| hall.ack != AckPolicy::Never)
+            }
+            Action::NextAgent | Action::PreviousAgent => false,
+            Action::NextPane | Action::Open | Action::Copy => self.selected().is_some(),
+            _ => true,
+        }
+    }
+
+    fn hint(&self, action: Action) -> Option<&'static str> {
+        self.writing.as_ref()?.hint(action)
+    }
+
+    fn act(&mut self, action: Action, shared: &mut Shared) {
+        match action {
+            Action::Move(motion) if self.writing.is_some() => self.thread_view.page(motion),
+            _ if let Some(prompt) = &mut self.writing => prompt.act(action, shared),
+            Action::Reply
+            | Action::NewTask
+            | Action::Progress
+            | Action::Block
+            | Action::Submit
+            | Action::Review
+            | Action::Source
+            | Action::Done => match (self.refusal(action, shared), self.aim(shared)) {
+                (None, Some(aim)) => self.start(action, aim, shared),
+                (why, _) => shared.complain(&Error::failed(why.unwrap_or_default())),
+            },
+            _ if !self.offers(action, shared) => {}
+            Action::Undo if let Some((_, kept)) = self.undo.clone() => {
+                (self.undo, self.opening) = (None, Some(Err(kept.thread.id.clone())));
+                shared.run(Task::Hall(Chore::Done {
+                    id: kept.thread.id.clone(),
+                    events: kept.open_events.clone(),
+                    acknowledge_at: None,
+                }));
+            }
+            Action::Move(motion) if self.chosen.is_some() => self.move_in_thread(motion),
+            Action::Move(motion) => self.select(self.list_scroll.step(self.index, self.rows.len(), motion), shared),
+            Action::NextPane | Action::Back if self.chosen.is_some() => self.chosen = None,
+            Action::NextPane | Action::Open => self.move_in_thread(Motion::Bottom),
+            Action::Filter | Action::Confirm | Action::Back => {
+                self.chosen = None;
+                self.filter.act(action);
+                self.rebuild(shared);
+            }
+            Action::Status => {
+                self.shows_done = !self.shows_done;
+                self.rebuild(shared);
+            }
+            Action::FetchOn => shared.run(Task::Hall(Chore::FetchOn)),
+            Action::OpenById => {
+                self.opening = Some(Ok(Question::new("Open a collaboration", Line::muted("Its id"), "").open(shared)))
+            }
+            Action::Copy if let Some(kept) = self.selected() => {
+                let message = kept.thread.messages.iter().find(|message| Some(&message.id) == self.chosen.as_ref());
+                shared.copy(message.map_or(&kept.thread.id, |message| &message.text).clone());
+            }
+            _ => {}
+        }
+        self.writing.take_if(|prompt| prompt.is_closed());
+    }
+
+    fn field(&mut self) -> Option<&mut TextField> {
+        match &mut self.writing {
+            Some(prompt) => prompt.field(),
+            None => self.filter.field.as_mut(),
+        }
+    }
+
+    fn field_changed(&mut self, shared: &mut Shared) {
+        match &mut self.writing {
+            Some(prompt) => prompt.field_changed(shared),
+            None => {
+                self.filter.read_field();
+                self.rebuild(shared);
+            }
+        }
+    }
+
+    fn receive(&mut self, message: &Message, shared: &mut Shared) {
+        self.writing.iter_mut().for_each(|prompt| prompt.receive(message, shared));
+        self.writing.take_if(|prompt| prompt.is_closed());
+        self.asking = self.asking.take().and_then(|asking| asking.receive(message, shared));
+        match message {
+            Message::Inbox(_) => self.rebuild(shared),
+            Message::Polled(Ok(_)) => self.read_selected(shared),
+            Message::TabShown(tab) if self.is_shown != (*tab == super::HALL) => {
+                (self.is_shown, self.has_been_shown) = (!self.is_shown, true);
+                shared.run(Task::Hall(Chore::InUse(self.is_shown)));
+                self.read_selected(shared);
+            }
+            Message::Answered(ticket, id) if self.opening == Some(Ok(*ticket)) => {
+                (self.opening, self.shows_done, self.filter) = (Some(Err(id.clone())), true, FilterBar::default());
+                shared.run(Task::Hall(Chore::Read(id.clone())));
+            }
+            Message::ThreadRead(id, Err(error)) if self.opening.take_if(|own| *own == Err(id.clone())).is_some() => {
+                shared.complain(error)
+            }
+            Message::ThreadRead(id, read) if self.selected().is_some_and(|kept| kept.thread.id == *id) => {
+                self.stale = read.clone().err()
+            }
+            Message::ThreadRead(..) => self.rebuild(shared),
+            _ => {}
+        }
+        // Nothing from the network moves the selection under a reply that is being written.
+        let is_listed = |own: &mut Result<Ticket, String>| {
+            own.as_ref().is_err_and(|id| self.rows.iter().any(|kept| kept.thread.id == *id))
+        };
+        if let Some(Err(id)) = self.opening.take_if(is_listed).filter(|_| self.writing.is_none()) {
+            self.select_id(&id, shared);
+        }
+    }
+
+    fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+        self.draw_all(canvas, area, shared);
+    }
+}

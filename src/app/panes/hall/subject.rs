@@ -1,0 +1,244 @@
+//! The prompt's subject for any write to the hall.
+
+use std::sync::Arc;
+
+use crate::{
+    app::{
+        message::{Flight, Message, Reply, Ticket},
+        overlays::prompt::{Input, Plan, Prompt, Subject},
+        shared::Shared,
+    },
+    clients::hall::{Account, Thread},
+    json,
+    outbox::Outcome,
+    text,
+    widgets::{Line, Role, document},
+    workflows::{
+        Order, Present, Report,
+        hall::{
+            Kept,
+            acts::{self, Act, HallWrite},
+        },
+    },
+};
+
+/// The account and the thread as they were when the action began.
+#[derive(Clone)]
+pub struct Aim {
+    pub account: Account,
+    pub kept: Arc<Kept>,
+}
+
+impl Aim {
+    pub fn draft_key(&self, action: &str, shared: &Shared) -> String {
+        let address = shared.config.hall.as_ref().map(|hall| hall.address.as_str());
+        serde_json::json!([address, self.account.id, acts::target(&self.kept.thread.id), action]).to_string()
+    }
+
+    /// Feedback belongs to the submission that it was written for.
+    pub fn review_key(&self, shared: &Shared) -> String {
+        self.draft_key(
+            &format!(
+                "review of {}",
+                self.kept.thread.under_review().map(|submission| submission.id.clone()).unwrap_or_default()
+            ),
+            shared,
+        )
+    }
+
+    pub fn prompt(&self, act: Act, shared: &Shared) -> Prompt {
+        self.prompt_while(act, None, shared)
+    }
+
+    /// `reading` is the request for a submission's files.
+    pub fn prompt_while(&self, act: Act, reading: Option<Ticket>, shared: &Shared) -> Prompt {
+        let draft_key = if matches!(act, Act::Review { .. }) {
+            self.review_key(shared)
+        } else {
+            self.draft_key(act.name(), shared)
+        };
+        let messages_seen = self.kept.thread.messages.len();
+        Prompt::new(Writing { aim: self.clone(), act, draft_key, messages_seen, files: Ok(reading) }, shared)
+    }
+}
+
+struct Writing {
+    aim: Aim,
+    act: Act,
+    draft_key: String,
+    messages_seen: usize,
+    /// The request for the files while they are being read, or why they cannot be sent.
+    files: Result<Option<Ticket>, String>,
+}
+
+impl Writing {
+    fn latest<'a>(&'a self, shared: &'a Shared) -> &'a Kept {
+        let mut threads = shared
+            .inbox
+            .value
+            .iter()
+            .filter(|inbox| inbox.account.id == self.aim.account.id)
+            .flat_map(|inbox| &inbox.threads);
+        threads.find(|kept| kept.thread.id == self.aim.kept.thread.id).unwrap_or(&self.aim.kept)
+    }
+
+    /// Takes what has changed as seen, now that it is on the screen. Returns whether anything had.
+    fn catch_up(&mut self, thread: &Thread) -> bool {
+        match &mut self.act {
+            Act::Reply(_) => std::mem::replace(&mut self.messages_seen, thread.messages.len()) < thread.messages.len(),
+            Act::Submit { revision, .. } => {
+                std::mem::replace(revision, thread.task.as_ref().and_then(|task| task.revision.clone())) != *revision
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Subject for Writing {
+    fn input(&self) -> Input {
+        match self.act {
+            Act::Reply(_) => Input::Text("Reply"),
+            Act::Progress => Input::Text("Progress"),
+            Act::Block => Input::Text("What blocks it"),
+            Act::Submit { .. } => Input::Text("Summary"),
+            Act::Review { .. } => Input::Text("Feedback"),
+            Act::CreateTask { .. } => Input::Nothing,
+        }
+    }
+
+    fn title(&self) -> String {
+        let what = match self.act {
+            Act::Reply(_) => "Reply in",
+            Act::Progress => "Report progress in",
+            Act::Block => "Report a block in",
+            Act::Submit { .. } => "Submit in",
+            Act::Review { accept: true, .. } => "Accept the submission in",
+            Act::Review { accept: false, .. } => "Ask for a revision in",
+            Act::CreateTask { .. } => "Create the task of",
+        };
+        format!("{what} {}, as the agent of {}", self.aim.kept.thread.id, self.aim.account.name)
+    }
+
+    fn draft_key(&self) -> &str {
+        &self.draft_key
+    }
+
+    fn target(&self, shared: &Shared) -> Option<(usize, String)> {
+        Some((shared.hall_place(), acts::target(&self.aim.kept.thread.id)))
+    }
+
+    // These follow a form that is left with the same key that sends them.
+    fn has_news(&self) -> bool {
+        matches!(self.act, Act::CreateTask { .. } | Act::Submit { .. })
+    }
+
+    fn describe(&self, shared: &Shared) -> Vec<Line> {
+        let (thread, warning) = (&self.latest(shared).thread, |text: String| Line::new(Role::Warning, text));
+        let credits = text::count(thread.credits(), "credit");
+        match &self.act {
+            Act::Reply(chosen) => {
+                let answered =
+                    thread.messages.iter().rfind(|message| chosen.as_ref().is_none_or(|id| message.id == *id));
+                let quote = answered.map(|message| {
+                    Line::muted(format!("To {}: {}", message.author_name, text::clip(&text::safe(&message.text), 48)))
+                });
+                let arrived = thread.messages.len().saturating_sub(self.aim.kept.thread.messages.len());
+                let news = (arrived > 0).then(|| {
+                    warning(format!("! {} arrived while you were writing: see above", text::count(arrived, "message")))
+                });
+                news.into_iter().chain(quote).collect()
+            }
+            Act::Progress | Act::Block => Vec::new(),
+            Act::CreateTask { title, description, criteria, files } => {
+                let mut lines = vec![warning(format!(
+                    "This locks {credits} of {}'s. A collaboration has one task, and it cannot be taken back here.",
+                    thread.name_of(&thread.requester)
+                ))];
+                lines.extend(document::labelled([
+                    ("title", title.clone()),
+                    ("description", description.clone()),
+                    ("criteria", criteria.join("\n")),
+                    ("files", files.join(", ")),
+                ]));
+                lines
+            }
+            Act::Submit { revision, files } => {
+                let mut lines = document::labelled(
+                    [("task_revision", json::exact(revision.as_ref()))].into_iter().chain(files.iter().map(|file| {
+                        (
+                            "file",
+                            format!("{} · {} · {}", file.name, file.media_type, text::size(file.bytes.len() as u64)),
+                        )
+                    })),
+                );
+                lines.extend(super::view::brief_change(thread));
+                lines
+            }
+            Act::Review { submission, accept: true } => {
+                vec![warning(format!(
+                    "Accepting {} pays {credits} to {} and ends the task.",
+                    json::plain(submission),
+                    thread.name_of(&thread.target)
+                ))]
+            }
+            Act::Review { submission, .. } => vec![Line::plain(format!(
+                "{} goes back to {}. Nothing is paid.",
+                json::plain(submission),
+                thread.name_of(&thread.target)
+            ))],
+        }
+    }
+
+    fn obstacle(&self, shared: &Shared) -> Option<String> {
+        match &self.files {
+            _ if super::is_refused(shared) => {
+                Some("the hall refused the token (401), so its writes wait for a new one. Esc, then L".to_owned())
+            }
+            Ok(Some(_)) => Some("the files are still being read".to_owned()),
+            Err(why) => Some(format!("{why}. Esc, then s, brings the form back")),
+            Ok(None) => self.act.obstacle(&self.latest(shared).thread, &self.aim.account.id),
+        }
+    }
+
+    fn plan(&mut self, typed: &str, shared: &mut Shared) -> Plan {
+        let imitation = acts::imitates_mention(typed).filter(|_| matches!(self.act, Act::Reply(_)));
+        if let Some(why) = self.obstacle(shared).or(imitation) {
+            return Plan::Refuse(why);
+        }
+        let latest = self.latest(shared).clone();
+        if self.catch_up(&latest.thread) {
+            return Plan::AskAgain;
+        }
+        let write = HallWrite {
+            account: self.aim.account.clone(),
+            collaboration: latest.thread.id,
+            act: self.act.clone(),
+            text: typed.to_owned(),
+            messages_seen: Some(self.messages_seen),
+            // A note on progress answers nothing.
+            events: if matches!(self.act, Act::Progress | Act::Block) { Vec::new() } else { latest.open_events },
+            draft: Some(self.draft_key.clone()),
+        };
+        Plan::Send(vec![(shared.hall_place(), Order::Hall(write))])
+    }
+
+    fn take_report(&mut self, _: &Flight, report: &Report, _: &Shared) {
+        if let (Outcome::Conflict(_), Some(Ok(Present::Thread(thread)))) = (&report.outcome, &report.present) {
+            self.catch_up(thread);
+        }
+    }
+
+    fn receive(&mut self, message: &Message, _: &mut Shared) -> bool {
+        match (message, &mut self.act) {
+            (Message::Reply(ticket, reply), Act::Submit { files, .. }) if self.files == Ok(Some(*ticket)) => {
+                match reply {
+                    Ok(Reply::Deliverables(read)) => (*files, self.files) = (read.clone(), Ok(None)),
+                    Ok(_) => {}
+                    Err(error) => self.files = Err(error.message.clone()),
+                }
+            }
+            _ => {}
+        }
+        false
+    }
+}

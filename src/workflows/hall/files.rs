@@ -1,0 +1,67 @@
+//! The files of a submission: read from disk, and checked against what the task requires.
+
+use std::path::PathBuf;
+
+use bytes::Bytes;
+
+use crate::{
+    clients::hall::{FILE_LIMIT, Task, VIDEO},
+    error::{Error, Result},
+    files,
+};
+
+/// A text file travels inside the submission's JSON.
+const TEXT_LIMIT: u64 = 8 << 20;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Deliverable {
+    pub name: String,
+    pub media_type: String,
+    pub bytes: Bytes,
+}
+
+impl Deliverable {
+    pub fn is_video(&self) -> bool {
+        self.media_type == VIDEO
+    }
+}
+
+pub fn media_type_of(name: &str) -> String {
+    mime_guess::from_path(name).first_raw().unwrap_or("text/plain").to_owned()
+}
+
+/// Each path is sent under the name given with it, or else under its own.
+pub fn read(paths: Vec<(Option<String>, PathBuf)>, task: &Task) -> Result<Vec<Deliverable>> {
+    let mut deliverables: Vec<Deliverable> = Vec::new();
+    for (name, path) in paths {
+        let path = files::regular(&path)?;
+        let name = name.unwrap_or_else(|| path.file_name().unwrap_or_default().to_string_lossy().into_owned());
+        let required = task.required.iter().find(|file| file.name == name).map(|file| file.media_type.clone());
+        let media_type = required.filter(|media_type| !media_type.is_empty()).unwrap_or_else(|| media_type_of(&name));
+        let bytes = files::read(&path, if media_type == VIDEO { FILE_LIMIT } else { TEXT_LIMIT })?;
+        let fault = match () {
+            () if deliverables.iter().any(|other| other.name == name) => "is given twice",
+            () if bytes.is_empty() => "is empty",
+            () if media_type == VIDEO && bytes.get(4..8) != Some(b"ftyp") => "is not an MP4 file",
+            () if media_type != VIDEO && (bytes.contains(&0) || str::from_utf8(&bytes).is_err()) => {
+                "is neither UTF-8 text nor MP4. The hall's format for other files is in a document that this console was not given"
+            }
+            () => {
+                deliverables.push(Deliverable { name, media_type, bytes: bytes.into() });
+                continue;
+            }
+        };
+        return Err(Error::failed(format!("{} {fault}", path.display())));
+    }
+    missing(&deliverables, task).map_or(Ok(deliverables), |why| Err(Error::failed(why)))
+}
+
+pub fn missing(deliverables: &[Deliverable], task: &Task) -> Option<String> {
+    let names: Vec<_> = task
+        .required
+        .iter()
+        .map(|file| file.name.as_str())
+        .filter(|name| !deliverables.iter().any(|own| own.name == *name))
+        .collect();
+    (!names.is_empty()).then(|| format!("the task also requires {}", names.join(", ")))
+}
