@@ -217,11 +217,13 @@ impl Scrollback {
     }
 
     pub fn add_restart(&mut self, agent: usize, now: Timestamp) {
+        // One between two runs came before all the history that follows.
+        let at_ms = if self.sources[agent].cursor.is_some() { self.newest_ms(now) } else { 0 };
         let source = &mut self.sources[agent];
         (source.cursor, source.newest, source.gap) = (Some(0), Err(None), None);
         // A gap is told in the old numbers, which now mean other events.
         self.rows.retain(|row| row.agent != agent || !matches!(row.content, Content::Gap { .. }));
-        self.push(self.newest_ms(now), agent, Content::Restarted);
+        self.push(at_ms, agent, Content::Restarted);
     }
 
     /// Everything after `after` is in `records`. They go among the other agents' events by their own times.

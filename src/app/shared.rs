@@ -232,6 +232,11 @@ impl Shared {
         if let Some(Ok(Present::Case(case))) = &report.present {
             self.agents[flight.connection].saw_case(case, self.now);
         }
+        if let Some(refusal) =
+            report.outcome.result().err().filter(|error| error.needs_token() && flight.connection == self.hall_place())
+        {
+            self.inbox.error = Some(refusal);
+        }
         if let (Outcome::Done(_), Some((key, reason))) = (&report.outcome, &flight.draft) {
             self.spend_draft(key, reason);
         }
@@ -240,8 +245,9 @@ impl Shared {
     /// After the layers have heard of it. A success never covers a failure that has not been read.
     pub(super) fn announce_outcome(&mut self, flight: &Flight, report: &Report) {
         let what = format!(
-            "{} of {} on {}",
+            "{} {} {} on {}",
             flight.action,
+            if flight.connection == self.hall_place() { "in" } else { "of" },
             flight.target,
             self.connections().nth(flight.connection).map_or("", |connection| &connection.name)
         );

@@ -144,7 +144,12 @@ impl Command {
         };
         let (thread, act, text) = match self {
             Self::Inbox { all, more } => return inbox(&seat, all, more, output).await,
-            Self::Show { collaboration } => return show(&seat, &seat.read(&collaboration).await?.id, output).await,
+            Self::Show { ref collaboration } => {
+                return match seat.read(collaboration).await {
+                    Ok(thread) => show(&seat, &thread.id, output).await,
+                    Err(error) => self.offline(Some(seat), output).await.and(Err(error)),
+                };
+            }
             Self::Ack { ids } => return acknowledge(&seat, &ids, output).await,
             Self::Download { collaboration, inputs, output: folder } => {
                 return download(&seat, &collaboration, inputs, &folder, output).await;
@@ -183,7 +188,7 @@ impl Command {
         let target = acts::target(&thread.id);
         let earlier = outbox_command::warn_of_open_writes(services, &own.http.connection, &target).await;
         // No version would stop a second copy here, as it does for a case.
-        if let Some(id) = earlier.filter(|_| matches!(act, Act::Reply(_)))
+        if let Some(id) = earlier.filter(|_| matches!(act, Act::Reply(_) | Act::Progress | Act::Block))
             && services.outbox.find(id).await?.entry.write.reason == text
         {
             return Err(Error::new(
@@ -211,7 +216,9 @@ impl Command {
     async fn offline(self, seat: Option<Seat>, output: &mut Output) -> Result<()> {
         match (self, seat) {
             (Self::Inbox { all, .. }, Some(seat)) => list(&seat, all, output).await?,
-            (Self::Show { collaboration }, Some(seat)) => show(&seat, &collaboration, output).await?,
+            (Self::Show { collaboration }, Some(seat)) if seat.has_stored(&collaboration).await? => {
+                show(&seat, &collaboration, output).await?
+            }
             _ => return Ok(()),
         }
         output.flush().map(|()| output::note("This is what was stored, and may be out of date."))
@@ -226,7 +233,8 @@ impl Review {
             &format!("pays {} credit to {}", thread.credits(), thread.name_of(&thread.target)),
         )?;
         let submission = as_given(thread.under_review().map(|submission| &submission.id).into_iter(), self.submission);
-        Ok((thread, Act::Review { submission, accept }, self.feedback))
+        let criteria = thread.task.iter().flat_map(|task| task.criteria.clone()).collect();
+        Ok((thread, Act::Review { submission, accept, criteria }, self.feedback))
     }
 }
 
@@ -266,7 +274,7 @@ async fn inbox(seat: &Seat, all: bool, more: bool, output: &mut Output) -> Resul
     }
     let mut failures = Vec::from_iter(seat.acknowledge_due().await.err());
     let polled = seat.poll(more).await;
-    failures.extend(seat.read_many(&[], true).await?);
+    failures.extend(seat.read_many(true).await?);
     list(seat, all, output).await?;
     output.flush()?;
     match polled {
@@ -339,20 +347,28 @@ async fn show(seat: &Seat, id: &str, output: &mut Output) -> Result<()> {
 
 async fn acknowledge(seat: &Seat, ids: &[String], output: &mut Output) -> Result<()> {
     seat.may_acknowledge()?;
-    let mut has_polled = false;
-    for id in ids {
-        while !settle(seat, id).await? {
-            // An event is acknowledged only once it is stored here.
-            if std::mem::replace(&mut has_polled, true) {
-                return seat
-                    .acknowledge_due()
-                    .await
-                    .and(Err(Error::failed(format!("{id} is neither an event nor a collaboration of this inbox"))));
-            }
-            seat.poll(false).await?;
+    // An event is acknowledged only once it is stored here. A thread whose events are, has none taken unseen.
+    let stored = seat.inbox().await?.threads;
+    let is_stored = |id: &String| stored.iter().any(|kept| !kept.open_events.is_empty() && kept.thread.id == *id);
+    let (known, others): (Vec<_>, Vec<_>) = ids.iter().partition(|id| is_stored(id));
+    for id in known {
+        settle(seat, id).await?;
+    }
+    if !others.is_empty() {
+        seat.poll(false).await?;
+    }
+    let mut unknown = Vec::new();
+    for id in others {
+        if !settle(seat, id).await? {
+            unknown.push(id.as_str());
         }
     }
     seat.acknowledge_due().await?;
+    if !unknown.is_empty() {
+        let error =
+            Error::failed(format!("{} is neither an event nor a collaboration of this inbox", unknown.join(", ")));
+        return Err(if unknown.len() < ids.len() { error.next("The others were acknowledged") } else { error });
+    }
     if output.json {
         output.record(&json!({"acknowledged": ids}).to_string())
     } else {

@@ -215,6 +215,11 @@ async fn assign(form: &mut Form, assignment: &Assignment) -> Result<()> {
         return Err(Error::usage(format!("{path}: no secret was given"))
             .next("Standard input holds one secret; for several, use the prompt or `settings apply -`"));
     }
+    // A password manager prints notes under the password, and the mask would hide the mistake.
+    if is_asked && row.secret && !assignment.is_json && text.contains('\n') && !text.starts_with(['-', '{']) {
+        return Err(Error::usage(format!("{path}: the secret has several lines, and is neither a PEM key nor JSON"))
+            .next(format!("Give the first line alone, or all of them as a JSON string with {path}:=-")));
+    }
     if is_removal && !row.nullable {
         form.set(path, None);
         return Ok(());
@@ -320,6 +325,22 @@ fn invalid(faults: Vec<Finding>) -> Error {
     ))
 }
 
+/// The assignments that make a change. Each secret in it has to be given again.
+fn restoring(change: json::Change) -> Vec<String> {
+    let (place, mut value) = (change.path.pointer(), change.new.unwrap_or_default());
+    let is_masked = |value: &Value| value.as_str().is_some_and(|text| text.starts_with(secrets::MASK));
+    if is_masked(&value) {
+        return vec![format!("{place}=-")];
+    }
+    let masked: Vec<_> =
+        json::leaves(&value).into_iter().filter(|(_, leaf)| is_masked(leaf)).map(|(path, _)| path).collect();
+    masked.iter().rev().for_each(|path| path.put(&mut value, None));
+    [format!("{place}:={value}")]
+        .into_iter()
+        .chain(masked.iter().map(|path| format!("{place}{}=-", path.pointer())))
+        .collect()
+}
+
 fn went_astray(astray: Astray, agent: &Agent) -> Error {
     let named = |change: &json::Change| match (&change.new, &change.old) {
         (_, Some(meant)) if secrets::is_mask(meant) => format!("the secret {} did not take", change.path),
@@ -331,11 +352,7 @@ fn went_astray(astray: Astray, agent: &Agent) -> Error {
         "the agent accepted the write, but {}",
         astray.wrong.iter().map(named).collect::<Vec<_>>().join("; ")
     ));
-    let word = |change: json::Change| match change.new.unwrap_or_default() {
-        Value::String(text) if text.starts_with(secrets::MASK) => format!("{}=-", change.path.pointer()),
-        value => format!("{}:={value}", change.path.pointer()),
-    };
-    let words: Vec<_> = astray.restoring.into_iter().map(|change| text::shell_word(&word(change))).collect();
+    let words: Vec<_> = astray.restoring.into_iter().flat_map(restoring).map(|word| text::shell_word(&word)).collect();
     if words.is_empty() {
         return error.next("The settings are as they were before, so there is nothing to restore");
     }

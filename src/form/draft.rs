@@ -24,11 +24,13 @@ impl Form {
         let mut stored = Vec::new();
         for edit in self.edits(&self.masked_original, &self.masked) {
             let hide = |value: Value| {
-                if self.may_hold_secret(&edit.path) {
-                    edit.path.get(&self.masked_original).cloned()
-                } else {
-                    Some(value)
+                if !self.may_hold_secret(&edit.path) {
+                    return Some(value);
                 }
+                // A clash's old value is from a document that has been replaced, and was never masked.
+                let mut earlier = self.masked_original.clone();
+                edit.path.put(&mut earlier, Some(value));
+                edit.path.get(&secrets::masked(&self.schema, &earlier)).cloned()
             };
             if !edit.new.as_ref().is_some_and(secrets::is_mask) || !self.secrets.contains(&edit.path) {
                 stored.push(Stored::Edit {

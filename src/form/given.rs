@@ -84,7 +84,7 @@ impl Form {
         for path in secrets::paths(&self.schema, &self.original).into_iter().chain(read_only) {
             let has_parent =
                 path.parent().is_some_and(|parent| parent.get(&document).is_some_and(|held| !held.is_null()));
-            if has_parent && path.get(&document).map_or(!in_list(&path), secrets::is_mask) {
+            if has_parent && path.get(&document).is_none_or(secrets::is_mask) {
                 path.put(&mut document, path.get(&self.original).cloned());
             }
         }

@@ -43,6 +43,29 @@ fn stored(draft: Vec<(String, String)>) -> Vec<String> {
     draft.into_iter().map(|(_, text)| text).collect()
 }
 
+fn accounts(names: &[&str]) -> Form {
+    let schema = json!({"properties": {"accounts": {"items": {"properties": {"password": {"writeOnly": true}}}}}});
+    form(schema, json!({"accounts": Vec::from_iter(names.iter().map(|name| json!({"name": name, "password": MASK})))}))
+}
+
+#[test]
+fn a_file_that_lacks_the_secrets_of_a_list_does_not_erase_them() {
+    let mut form = accounts(&["a"]);
+    form.replace_all(json!({"accounts": [{"name": "a"}]}));
+    assert_eq!(patch(&form), Ok(Value::Null));
+    form.replace_all(json!({"accounts": [{"name": "b"}]}));
+    assert!(patch(&form).unwrap_err()[0].contains("type this secret again"));
+}
+
+#[test]
+fn a_clash_on_a_list_with_secrets_outlasts_the_run() {
+    let (mut mine, mut next_run) = (accounts(&["a"]), accounts(&["a", "theirs"]));
+    type_in(&mut mine, "accounts.0.name", "mine");
+    mine.rebase(next_run.schema.clone(), next_run.original().clone());
+    next_run.restore(&stored(mine.draft(None)));
+    assert_eq!(next_run.clashes().len(), 1);
+}
+
 fn paths(form: &Form) -> Vec<String> {
     form.rows().iter().map(|row| row.path.to_string()).collect()
 }

@@ -66,7 +66,7 @@ pub fn of_reply(status: StatusCode, headers: &HeaderMap, body: Value, sent_id: &
         (_, 404) => ("has no such thing", "Check the id, or refresh".to_owned()),
         (_, 409 | 412) => ("refused", "Look at the present state before trying again".to_owned()),
         (_, 429) => (
-            "the agent is asking for fewer requests",
+            "is asking for fewer requests",
             retry_after.map_or("Wait, then try again".to_owned(), |wait| format!("Try again in {} s", wait.as_secs())),
         ),
         (_, 400..500) => ("refused", "Mend what it names and try again".to_owned()),

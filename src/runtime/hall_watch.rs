@@ -98,7 +98,7 @@ impl HallWatch {
         // Where another reader takes the events, they say nothing about which threads have moved.
         let read_all =
             self.read_all.swap(false, Ordering::Relaxed) || self.hall.http.connection.ack == AckPolicy::Never;
-        seat.read_many(&polled.fresh, read_all).await?;
+        seat.read_many(read_all).await?;
         Ok((polled.has_more, polled.pause))
     }
 

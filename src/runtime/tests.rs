@@ -335,6 +335,7 @@ async fn both_roles_at_the_hall() {
         screen.see("[ ] Not met: Gives the three main complaints").await;
         screen.keys("\x03vj\r\x13");
         screen.see("Accepting sub_1 pays 1 credit").await;
+        read().await;
         screen.keys("\x13");
         screen.see("Done: review").await;
     })
@@ -345,6 +346,43 @@ async fn both_roles_at_the_hall() {
     assert_eq!(
         sent[3]["feedback"],
         "[x] Met: Names the sample size\n[x] Met: Gives the three main complaints\ntoo thin"
+    );
+}
+
+#[tokio::test]
+async fn a_reply_of_unknown_outcome_that_is_sent_again_in_the_next_run_is_posted_once() {
+    let rig = Rig::new().await;
+    let (is_down, mut has_posted) = (Arc::new(std::sync::atomic::AtomicBool::new(true)), false);
+    let outage = is_down.clone();
+    rig.hall.inject(move |seen| match seen.is_write() && seen.path.ends_with("/messages") {
+        _ if !outage.load(std::sync::atomic::Ordering::Relaxed) => None,
+        true => {
+            has_posted = true;
+            Some(Fault::LoseReply)
+        }
+        false => has_posted.then(|| Fault::problem(400, "DOWN")),
+    });
+    drive(&rig.with_hall(""), (120, 36), async |screen| {
+        screen.see("Hall 3").await;
+        screen.keys("5r好的\x13");
+        screen.see("Ctrl-S retry with the same key").await;
+    })
+    .await;
+    is_down.store(false, std::sync::atomic::Ordering::Relaxed);
+    drive(&rig.with_hall(""), (120, 36), async |screen| {
+        screen.see("Hall ").await;
+        screen.keys("5icollab_1\r");
+        screen.see("collab_1 · you are the target").await;
+        screen.keys("r\x13");
+        screen.see("Nothing was sent: write 1 has").await;
+        tokio::time::sleep(Duration::from_millis(1200)).await;
+        screen.keys("\x13");
+        screen.see("Done: reply").await;
+    })
+    .await;
+    assert_eq!(
+        rig.sample_hall().lock().threads[0].messages.iter().filter(|message| message["content"] == "好的").count(),
+        1
     );
 }
 

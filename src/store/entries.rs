@@ -127,9 +127,10 @@ impl Store {
                 params![id, state.name(), note, settled_ms, receipt],
             )?;
             if state == State::Done {
-                // A reason that has been rewritten since belongs to a write that is still to come.
+                // A reason that has been rewritten since belongs to a write that is still to come, and so may a form's
+// edits: another console's were not sent with it.
                 let spent =
-                    "DELETE FROM drafts WHERE key IN (SELECT draft FROM outbox JOIN drafts ON draft = drafts.key
+                    "DELETE FROM drafts WHERE part NOT LIKE 'edit %' AND key IN (SELECT draft FROM outbox JOIN drafts ON draft = drafts.key
                              WHERE id = ? AND part IN ('reason', 'text') AND trim(text, ' ' || char(9, 10)) = reason)";
                 transaction.execute(spent, [id])?;
 let answered = "UPDATE hall_events SET due_ms = 0 WHERE (address, account, id) IN

@@ -31,6 +31,8 @@ pub struct StoredThread {
     pub first_stored: Timestamp,
     /// The ids of its events that have not been dealt with.
     pub open_events: Vec<String>,
+    /// Whether one of those came after the thread was last read.
+    pub has_unread: bool,
     /// The ids of its messages that the outbox here has sent.
     pub receipts: Vec<String>,
 }
@@ -67,20 +69,20 @@ impl Shelf {
         self.store.run(job).await
     }
 
-    /// Returns the collaborations that have an event which is new here. Such a one is no longer done.
-    pub async fn add_events(&self, events: Vec<NewEvent>) -> Result<Vec<String>> {
+    /// A collaboration that has an event which is new here is no longer done.
+    pub async fn add_events(&self, events: Vec<NewEvent>) -> Result<()> {
         self.run(move |db, address, account| {
-            let mut fresh = Vec::new();
             for NewEvent { id, collaboration, json, stub } in events {
-                let add = "INSERT OR IGNORE INTO hall_events VALUES (?, ?, ?, ?, ?, NULL, 0)";
-                if db.execute(add, [address, account, &id, &collaboration, &json])? > 0 && !collaboration.is_empty() {
+                let add = "INSERT OR IGNORE INTO hall_events VALUES (?, ?, ?, ?, ?, NULL, 0, ?)";
+                if db.execute(add, params![address, account, id, collaboration, json, now_ms()])? > 0
+                    && !collaboration.is_empty()
+                {
                     let wake =
                         "INSERT INTO hall_threads VALUES (?, ?, ?, ?, 0, ?, 0) ON CONFLICT DO UPDATE SET is_done = 0";
                     db.execute(wake, params![address, account, collaboration, stub, now_ms()])?;
-                    fresh.push(collaboration);
                 }
             }
-            Ok(fresh)
+            Ok(())
         })
         .await
     }
@@ -96,7 +98,10 @@ impl Shelf {
         let save = "INSERT INTO hall_threads VALUES (?, ?, ?, ?, 0, ?, ?) ON CONFLICT DO UPDATE
                     SET json = excluded.json, read_ms = excluded.read_ms WHERE read_ms <= excluded.read_ms AND json != excluded.json";
         self.run(move |db, address, account| {
-            db.execute(save, params![address, account, id, json, now_ms(), asked.as_millisecond()]).map(drop)
+            let covered = "UPDATE hall_events SET unread_since_ms = NULL
+                           WHERE address = ? AND account = ? AND collaboration = ? AND due_ms IS NULL AND unread_since_ms <= ?";
+db.execute(covered, params![address, account, id, asked.as_millisecond()])?;
+db.execute(save, params![address, account, id, json, now_ms(), asked.as_millisecond()]).map(drop)
         })
         .await
     }
@@ -104,7 +109,8 @@ impl Shelf {
     pub async fn threads(&self) -> Result<Vec<StoredThread>> {
         let query = "SELECT id, json, is_done, stored_ms,
             (SELECT json_group_array(e.id) FROM hall_events e WHERE e.address = ?1 AND e.account = ?2 AND collaboration = t.id AND due_ms IS NULL),
-            (SELECT json_group_array(receipt) FROM outbox o WHERE o.address = ?1 AND target = 'collaboration ' || t.id AND receipt IS NOT NULL)
+            (SELECT json_group_array(receipt) FROM outbox o WHERE o.address = ?1 AND target = 'collaboration ' || t.id AND receipt IS NOT NULL),
+            (SELECT count(unread_since_ms) > 0 FROM hall_events e WHERE e.address = ?1 AND e.account = ?2 AND collaboration = t.id AND due_ms IS NULL)
             FROM hall_threads t WHERE address = ?1 AND account = ?2 AND (NOT is_done OR rowid IN
             (SELECT rowid FROM hall_threads WHERE is_done ORDER BY read_ms DESC LIMIT ?3)) ORDER BY rowid";
         self.run(move |db, address, account| {
@@ -119,6 +125,7 @@ impl Shelf {
                     first_stored,
                     open_events: list(4)?,
                     receipts: list(5)?,
+                    has_unread: row.get(6)?,
                 })
             };
             db.prepare(query)?.query_map(params![address, account, DONE_LISTED], thread)?.collect()

@@ -42,6 +42,7 @@ pub const STEPS: &[&str] = &["
         json TEXT NOT NULL,
         due_ms INTEGER,
         is_acknowledged INTEGER NOT NULL,
+        unread_since_ms INTEGER,
         PRIMARY KEY (address, account, id)
     );
     CREATE INDEX hall_events_open ON hall_events (collaboration) WHERE due_ms IS NULL;

@@ -36,7 +36,9 @@ impl FormEditor {
         };
         let (list, help) = split_bottom(area, (usize::from(area.height) / 4).clamp(3, 6));
         canvas.line(help, 0, &Line::new(Role::Border, "─".repeat(area.width.into())));
-        canvas.paragraph(split_top(help, 1).1, &help_lines(selected, form));
+        // What is being typed has its own verdict. The form's is about the value before it.
+        let is_typing = matches!(self.mode, Mode::Edit { .. });
+        canvas.paragraph(split_top(help, 1).1, &help_lines(selected, form, is_typing));
 
         let rows = form.rows();
         let top = usize::from(!rows[0].path.0.is_empty());
@@ -65,7 +67,8 @@ impl FormEditor {
         let value_width = usize::from(area.width).saturating_sub(label_width + 7);
         let place = table.draw(canvas, list, |n| {
             let role = if rows[n].is_container() { Role::Title } else { Role::Text };
-            vec![mark(&rows[n], form), Line::new(role, label(&rows[n])), value_cell(&rows[n], form, value_width)]
+            let mark = if is_typing && rows[n].path == selected.path { Line::default() } else { mark(&rows[n], form) };
+            vec![mark, Line::new(role, label(&rows[n])), value_cell(&rows[n], form, value_width)]
         });
         let place = split_left(place.unwrap_or(list), label_width + 7).1;
         match &self.mode {
@@ -203,7 +206,7 @@ fn value_cell(row: &Row, form: &Form, width: usize) -> Line {
     }
 }
 
-fn help_lines(row: &Row, form: &Form) -> Vec<Line> {
+fn help_lines(row: &Row, form: &Form, is_typing: bool) -> Vec<Line> {
     let kind = match &row.widget {
         _ if row.secret => "secret",
         Widget::Section if row.grows => "map",
@@ -238,7 +241,7 @@ fn help_lines(row: &Row, form: &Form) -> Vec<Line> {
         Line::new(Role::Key, if row.path.0.is_empty() { "the document".to_owned() } else { row.path.to_string() })
             .and(Role::Muted, format!(" · {}", facts.join(" · "))),
     ];
-    for finding in form.findings().iter().filter(|finding| finding.path == row.path) {
+    for finding in form.findings().iter().filter(|finding| finding.path == row.path && !is_typing) {
         lines.push(Line::new(if finding.blocks { Role::Error } else { Role::Warning }, &finding.message));
     }
     for clash in form.clashes().iter().filter(|clash| clash.path == row.path) {

@@ -15,7 +15,7 @@ use crate::{
         typed::{REASON, TEXT},
     },
     error::Error,
-    outbox::Outcome,
+    outbox::{Outcome, Write},
     text, time,
     widgets::{Canvas, Key, Line, Motion, Role, Scroll, TextField, cells, dialog_width, split_bottom, wrap},
     workflows::{Order, Report, hall, settings, triage},
@@ -193,7 +193,26 @@ impl Prompt {
                 return self.status =
                     Line::new(Role::Error, format!("Nothing was sent: a write to {target} is still on its way."));
             }
-            let earlier = shared.open_write(agent, &target).map(|listed| listed.entry.id);
+            let earlier = shared.open_write(agent, &target).map(|listed| &listed.entry);
+            // No version would stop a second copy of a message.
+            let is_same = |write: &Write| {
+                matches!(self.subject.input(), Input::Text(_))
+                    && write.reason == reason
+                    && write.draft.as_deref() == Some(self.subject.draft_key())
+            };
+            if let Some((id, action)) =
+                earlier.filter(|entry| is_same(&entry.write)).map(|entry| (entry.id, entry.write.action.clone()))
+            {
+                let draft = Some((self.subject.draft_key().to_owned(), reason));
+                self.phase =
+                    Phase::Unknown(Flight { ticket: shared.ticket(), connection: agent, target, action, draft }, id);
+                let warning = format!(
+                    "Nothing was sent: write {id} has this same text. {} retries that one, with its key.",
+                    self.send_key()
+                );
+                return self.announce(Line::new(Role::Warning, warning), shared);
+            }
+            let earlier = earlier.map(|entry| entry.id);
             if earlier.is_some() && std::mem::replace(&mut self.warned_of, earlier) != earlier {
                 let key = self.send_key();
                 let warning = format!(

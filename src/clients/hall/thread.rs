@@ -134,6 +134,15 @@ impl Task {
         let (status, inputs): (_, Vec<File>) =
             (dialect.task_status.text(task).unwrap_or_default(), files(task.get("inputs")));
         let names = |files: &[File]| files.iter().map(|file| file.name.clone()).collect::<Vec<_>>();
+        // An input may be replaced under its old name.
+        let version = |file: &File| {
+            format!(
+                "{} ({} B, SHA-256 {:.8})",
+                file.name,
+                file.size.unwrap_or(0),
+                file.sha256.as_deref().unwrap_or("unknown")
+            )
+        };
         let required: Vec<File> = files(task.get("required_artifacts"));
         let mut rest = task.clone();
         [&dialect.task_id, &dialect.task_status, &dialect.task_revision, &dialect.task_submissions]
@@ -160,7 +169,7 @@ impl Task {
             revision: dialect.task_revision.find(task).cloned(),
             brief: json!({
                 "title": task["title"], "description": task["description"], "criteria": task["acceptance_criteria"],
-                "required files": names(&required), "inputs": names(&inputs),
+                "required files": names(&required), "inputs": Vec::from_iter(inputs.iter().map(version)),
             }),
             criteria: list(task.get("acceptance_criteria")).map(json::plain).collect(),
             submissions: list(dialect.task_submissions.find(task)).map(submission).collect(),

@@ -38,6 +38,8 @@ pub enum Act {
     Review {
         submission: Value,
         accept: bool,
+        /// Those that it was judged by.
+        criteria: Vec<String>,
     },
 }
 
@@ -48,7 +50,7 @@ pub struct HallWrite {
     pub act: Act,
     /// The reply, note, summary or feedback.
     pub text: String,
-    /// How many messages the operator had before them. More than that stops a reply.
+    /// How many messages the operator had before them. More than that stops the write.
     pub messages_seen: Option<usize>,
     /// The events that were on the screen, which are acknowledged once this is done.
     pub events: Vec<String>,
@@ -85,6 +87,9 @@ impl Act {
             }
             Self::Review { submission, .. } if thread.under_review()?.id != *submission => {
                 Some(format!("{submission} is no longer the submission under review; look at the new one first"))
+            }
+            Self::Review { criteria, .. } if thread.task.as_ref()?.criteria != *criteria => {
+                Some("the criteria have changed; go through the new ones first".to_owned())
             }
             Self::Submit { files, .. } => files::missing(files, thread.task.as_ref()?),
             _ => None,
@@ -173,7 +178,7 @@ impl Seat {
         let (task, text) = (thread.task.as_ref(), &order.text);
         let task_path = |last| address::path(&["api", "tasks", task.map_or("", |task| &task.id), last]);
         let (path, body) = match &order.act {
-            Act::Reply(_) if order.messages_seen.is_some_and(|seen| seen < thread.messages.len()) => {
+            _ if order.messages_seen.is_some_and(|seen| seen < thread.messages.len()) => {
                 return Ok(Outcome::Conflict(Error::failed("messages arrived while you were writing")));
             }
             Act::Reply(chosen) => {
@@ -197,7 +202,7 @@ impl Seat {
             }
             Act::Progress => (task_path("progress")?, json!({"message": text})),
             Act::Block => (task_path("block")?, json!({"reason": text})),
-            Act::Review { submission, accept } => (
+            Act::Review { submission, accept, .. } => (
                 task_path("review")?,
                 json!({"submission_id": submission, "decision": if *accept { "accept" } else { "revise" }, "feedback": text}),
             ),
@@ -210,6 +215,12 @@ impl Seat {
                     return Ok(Outcome::Conflict(Error::failed(format!(
                         "the brief has changed: it is at revision {newest}"
                     ))));
+                }
+                for file in files {
+                    if !file.is_as_on_disk().await {
+                        let changed = Error::failed(format!("{} has changed on disk since it was read", file.name));
+                        return Err(changed.next("Start the submission again, which reads it anew"));
+                    }
                 }
                 let mut artifacts = Vec::new();
                 for file in files {
@@ -240,7 +251,10 @@ impl Seat {
         progress: Progress<'_>,
     ) -> Result<Value> {
         let receipt = match self.hall.find_upload(&path, &file.name, &file.bytes).await? {
-            Some(receipt) => receipt,
+            Some(receipt) => {
+                self.settle_lost_upload(order, file, progress).await?;
+                receipt
+            }
             None => {
                 let context = HallContext { upload_name: Some(file.name.clone()), ..HallContext::before(thread) };
                 let body = Body { content_type: VIDEO.to_owned(), bytes: file.bytes.clone() };
@@ -255,6 +269,20 @@ impl Seat {
                 .next("Submit again, which finds it")
         };
         self.hall.dialect().upload_id.find(&receipt).cloned().ok_or_else(unnamed)
+    }
+
+    /// The file is there, so a retry of the entry that brought it only reads back.
+    async fn settle_lost_upload(&self, order: &HallWrite, file: &Deliverable, progress: Progress<'_>) -> Result<()> {
+        let open = self.outbox.list(0).await?;
+        for listed in
+            open.iter().filter(|listed| listed.is_open_for(&self.hall.http.connection, &target(&order.collaboration)))
+        {
+            let write = self.outbox.find(listed.entry.id).await?.entry.write;
+            if write.reason == file.name && write.body.is_some_and(|body| body.bytes == file.bytes) {
+                let _ = self.outbox.retry(&[(&*self.hall).into()], listed.entry.id, progress).await;
+            }
+        }
+        Ok(())
     }
 
     fn entry(&self, order: &HallWrite, action: &str, path: String, body: Body, context: &HallContext) -> Write {

@@ -18,16 +18,33 @@ pub struct Deliverable {
     pub name: String,
     pub media_type: String,
     pub bytes: Bytes,
+    path: PathBuf,
 }
 
 impl Deliverable {
     pub fn is_video(&self) -> bool {
         self.media_type == VIDEO
     }
+
+    /// A file may be mended while its prompt is open, and what was read before must not go in its place.
+    pub async fn is_as_on_disk(&self) -> bool {
+        let own = self.clone();
+        tokio::task::spawn_blocking(move || files::read(&own.path, FILE_LIMIT).is_ok_and(|bytes| bytes == own.bytes))
+            .await
+            .unwrap_or(false)
+    }
 }
 
 pub fn media_type_of(name: &str) -> String {
     mime_guess::from_path(name).first_raw().unwrap_or("text/plain").to_owned()
+}
+
+/// Whether a file of this name is likely to be text or MP4.
+pub fn can_deliver(name: &str) -> bool {
+    let media_type = media_type_of(name);
+    media_type == VIDEO
+        || media_type.starts_with("text/")
+        || ["json", "xml", "script", "sql", "x-sh"].iter().any(|end| media_type.ends_with(end))
 }
 
 /// Each path is sent under the name given with it, or else under its own.
@@ -47,7 +64,7 @@ pub fn read(paths: Vec<(Option<String>, PathBuf)>, task: &Task) -> Result<Vec<De
                 "is neither UTF-8 text nor MP4. The hall's format for other files is in a document that this console was not given"
             }
             () => {
-                deliverables.push(Deliverable { name, media_type, bytes: bytes.into() });
+                deliverables.push(Deliverable { name, media_type, bytes: bytes.into(), path });
                 continue;
             }
         };

@@ -28,6 +28,8 @@ pub struct Kept {
     pub waiting_since: Timestamp,
     /// The ids of its events that have not been dealt with.
     pub open_events: Vec<String>,
+    /// Whether one of those came after the thread was last read.
+    pub has_unread: bool,
     receipts: Vec<String>,
 }
 
@@ -47,7 +49,7 @@ impl Kept {
     pub fn state(&self, account: &str) -> String {
         match (self.thread.role(account), self.thread.next_move()) {
             (None, _) => "not this account's".to_owned(),
-            _ if self.thread.messages.is_empty() => "not read yet".to_owned(),
+            _ if self.has_unread || self.thread.messages.is_empty() => "not read yet".to_owned(),
             (_, None) => self.thread.status.clone(),
             (own, Some((role, what))) => format!("{}: {what}", if own == Some(role) { "you" } else { "they" }),
         }
@@ -91,8 +93,6 @@ pub struct Inbox {
 pub struct Polled {
     pub has_more: bool,
     pub pause: Duration,
-    /// The collaborations with events that are new here.
-    pub fresh: Vec<String>,
 }
 
 /// One account's place at the hall.
@@ -133,7 +133,7 @@ impl Seat {
     /// Stores each batch before anything else happens to it. With `fetch_on`, or `ack = "saved"`, a batch is then
     /// acknowledged, which is the only way to get the next.
     pub async fn poll(&self, fetch_on: bool) -> Result<Polled> {
-        let (mut fresh, mut last_ids) = (Vec::new(), Vec::new());
+        let mut last_ids = Vec::new();
         let acknowledges_all = self.hall.http.connection.ack == AckPolicy::Saved;
         loop {
             let batch = self.hall.poll().await?;
@@ -152,13 +152,13 @@ impl Seat {
                     collaboration: notice.collaboration,
                 }
             });
-            fresh.extend(self.shelf.add_events(stored.collect()).await?);
+            self.shelf.add_events(stored.collect()).await?;
             let goes_on = self.may_acknowledge().is_ok() && (acknowledges_all || (fetch_on && batch.has_more));
             if goes_on {
                 self.acknowledge(&ids).await?;
             }
             if !goes_on || !batch.has_more {
-                return Ok(Polled { has_more: batch.has_more, pause: batch.pause, fresh });
+                return Ok(Polled { has_more: batch.has_more, pause: batch.pause });
             }
             if std::mem::replace(&mut last_ids, ids) == last_ids {
                 return Err(Error::failed("the hall sends the same events again after they were acknowledged"));
@@ -182,9 +182,19 @@ impl Seat {
             return Ok(());
         }
         // Another account's events may have the same numbers.
-        match self.hall.account().await? {
-            present if present.id == self.account.id => self.acknowledge(&due).await,
-            _ => Ok(()),
+        if self.hall.account().await?.id != self.account.id {
+            return Ok(());
+        }
+        match self.acknowledge(&due).await {
+            // One id that the hall refuses must not hold up the others.
+            Err(error) if due.len() > 1 && matches!(error.status(), Some(400 | 404 | 422)) => {
+                let mut outcome = Ok(());
+                for one in due.chunks(1) {
+                    outcome = outcome.and(self.acknowledge(one).await);
+                }
+                outcome
+            }
+            outcome => outcome,
         }
     }
 
@@ -206,6 +216,10 @@ impl Seat {
         due: Option<Timestamp>,
     ) -> Result<usize> {
         self.shelf.settle(collaboration, events, due).await
+    }
+
+    pub async fn has_stored(&self, id: &str) -> Result<bool> {
+        Ok(self.shelf.thread(id).await?.is_some())
     }
 
     /// Reads a thread whole, and keeps it.
@@ -233,11 +247,10 @@ impl Seat {
         Ok(thread)
     }
 
-    /// Reads these threads, and any that are not done and either `are_due` or have never been read. Returns the failures.
-    pub async fn read_many(&self, ids: &[String], are_due: bool) -> Result<Vec<Error>> {
-        let is_wanted = |kept: &&Arc<Kept>| {
-            ids.contains(&kept.thread.id) || (!kept.is_done && (are_due || kept.thread.messages.is_empty()))
-        };
+    /// Reads the threads that have news, or `all` that are not done. Returns the failures.
+    pub async fn read_many(&self, all: bool) -> Result<Vec<Error>> {
+        let is_wanted =
+            |kept: &&Arc<Kept>| !kept.is_done && (all || kept.has_unread || kept.thread.messages.is_empty());
         let wanted: Vec<String> =
             self.inbox().await?.threads.iter().filter(is_wanted).map(|kept| kept.thread.id.clone()).collect();
         let readings =
@@ -246,10 +259,10 @@ impl Seat {
     }
 
     pub async fn inbox(&self) -> Result<Inbox> {
-        let kept = |StoredThread { id, json, is_done, first_stored, open_events, receipts }| {
+        let kept = |StoredThread { id, json, is_done, first_stored, open_events, has_unread, receipts }| {
             let thread = Thread::read(&id, serde_json::from_str(&json).unwrap_or_default(), self.hall.dialect());
             let waiting_since = thread.messages.last().and_then(|message| message.time).unwrap_or(first_stored);
-            Arc::new(Kept { thread, is_done, waiting_since, open_events, receipts })
+            Arc::new(Kept { thread, is_done, waiting_since, open_events, has_unread, receipts })
         };
         let mut threads: Vec<_> = self.shelf.threads().await?.into_iter().map(kept).collect();
         threads.sort_by_key(|kept| (kept.is_done, !kept.needs_us(&self.account.id), kept.waiting_since));

@@ -21,7 +21,8 @@ async fn seat(rig: &Rig, more: &str) -> Seat {
 
 /// Polls and reads, as the console does.
 async fn look(seat: &Seat, id: &str) -> Arc<Kept> {
-    assert!(seat.read_many(&seat.poll(false).await.unwrap().fresh, true).await.unwrap().is_empty());
+    seat.poll(false).await.unwrap();
+    assert!(seat.read_many(true).await.unwrap().is_empty());
     seat.inbox().await.unwrap().threads.into_iter().find(|kept| kept.thread.id == id).unwrap()
 }
 
@@ -79,6 +80,50 @@ fn submission(rig: &Rig, kept: &Kept) -> Act {
 }
 
 #[tokio::test]
+async fn news_that_could_not_be_read_is_read_at_the_next_poll() {
+    let rig = Rig::new().await;
+    let seat = seat(&rig, "").await;
+    let before = look(&seat, "collab_1").await;
+    rig.sample_hall().lock().say(0, "actor_林", "补充", "human", Timestamp::now());
+    rig.sample_hall().lock().notify(0, "collaboration.reply");
+    seat.poll(false).await.unwrap();
+    let mut fault = Some(Fault::problem(400, "NO"));
+    rig.hall.inject(move |seen| fault.take_if(|_| seen.path.contains("collab_1")));
+    for failures in [1, 0] {
+        assert_eq!(seat.read_many(false).await.unwrap().len(), failures);
+        let kept = seat.inbox().await.unwrap().threads.into_iter().find(|kept| kept.thread.id == "collab_1").unwrap();
+        assert_eq!((kept.has_unread, kept.thread == before.thread), (failures == 1, failures == 1));
+    }
+}
+
+#[tokio::test]
+async fn a_review_stops_at_new_criteria_and_at_a_new_message() {
+    let rig = Rig::new().await;
+    let seat = seat(&rig, "").await;
+    let kept = look(&seat, "collab_2").await;
+    let accept = |criteria| Act::Review { submission: "sub_1".into(), accept: true, criteria };
+    assert!(
+        complaint(&write(&seat, &kept, accept(vec!["Older".into()]), "fine").await).contains("criteria have changed")
+    );
+    rig.sample_hall().lock().say(1, &kept.thread.target, "Wait, the numbers are wrong", "agent", Timestamp::now());
+    let criteria = kept.thread.task.as_ref().unwrap().criteria.clone();
+    assert!(complaint(&write(&seat, &kept, accept(criteria), "fine").await).contains("messages arrived"));
+    assert!(posts(&rig, "/review").is_empty());
+}
+
+#[tokio::test]
+async fn a_file_that_was_mended_after_it_was_read_is_not_submitted_as_it_was() {
+    let rig = Rig::new().await;
+    let seat = seat(&rig, "").await;
+    write(&seat, &*look(&seat, "collab_1").await, new_task(), "").await.result().unwrap();
+    let kept = look(&seat, "collab_1").await;
+    let act = submission(&rig, &kept);
+    std::fs::write(rig.folder.path().join("report.md"), "mended").unwrap();
+    assert!(complaint(&write(&seat, &kept, act, "done").await).contains("report.md has changed on disk"));
+    assert!(posts(&rig, "/submissions").is_empty());
+}
+
+#[tokio::test]
 async fn as_the_target_from_the_mention_through_a_revision_to_acceptance() {
     let rig = Rig::new().await;
     let seat = seat(&rig, "").await;
@@ -111,7 +156,11 @@ async fn as_the_target_from_the_mention_through_a_revision_to_acceptance() {
 async fn as_the_requester_through_a_revision_to_acceptance_and_never_an_old_submission() {
     let rig = Rig::new().await;
     let seat = seat(&rig, "").await;
-    let review = |submission: &str, accept| Act::Review { submission: submission.into(), accept };
+    let review = |submission: &str, accept| Act::Review {
+        submission: submission.into(),
+        accept,
+        criteria: ["Names the sample size", "Gives the three main complaints"].map(String::from).into(),
+    };
     let first = look(&seat, "collab_2").await;
     assert!(complaint(&write(&seat, &first, Act::Progress, "x").await).contains("the target's part"));
     write(&seat, &first, review("sub_1", false), "Name the sample size").await.result().unwrap();

@@ -29,10 +29,12 @@ pub const GAP_STRETCH: usize = 1000;
 const POLL_PAUSE: Duration = Duration::from_secs(2);
 /// How long polling goes on before the manifest is read again, in case a stream has appeared.
 const POLL_SPELL: Duration = Duration::from_secs(60);
-const HISTORY_TRIES: u32 = 3;
+/// Failures of the history, or of the stream, before the other is used alone.
+const TRIES: u32 = 3;
 const PEEK_WAIT: Duration = Duration::from_secs(1);
 /// How long low numbers may go on arriving, or a resumed stream bring no event, before a new numbering is suspected.
 const DOUBT_WAIT: Duration = Duration::from_secs(3);
+const LONGEST_DOUBT_WAIT: Duration = Duration::from_secs(20);
 /// A connection that lasted this long was a good one, and the pauses start short again.
 const STEADY: Duration = Duration::from_secs(10);
 
@@ -84,6 +86,7 @@ pub struct Tail<'a> {
     /// Taken once the history has been read.
     start: Option<Start>,
     history_failures: u32,
+    stream_failures: u32,
     order: Order,
     link: Link,
     heard_at: Timestamp,
@@ -117,6 +120,7 @@ impl<'a> Tail<'a> {
             silence,
             start: Some(start),
             history_failures: 0,
+            stream_failures: 0,
             order: Order::new(&agent.http.connection.dialect),
             link: Link::Connecting,
             heard_at: Timestamp::now(),
@@ -152,14 +156,14 @@ impl<'a> Tail<'a> {
     async fn connect(&mut self) -> Result<()> {
         let manifest = self.agent.manifest().await?;
         let has_stream = manifest.offers("event_stream");
-        let mut has_history = manifest.offers("event_history") && self.history_failures < HISTORY_TRIES;
+        let mut has_history = manifest.offers("event_history") && self.history_failures < TRIES;
         if !has_history && !has_stream {
             return Err(Error::new(Kind::NotOffered, "this agent offers no events"));
         }
         if let Err(error) = self.catch_up(&manifest, has_history).await {
             let may_pass = error.status() == Some(429) || error.kind == Kind::NotConnected || error.needs_token();
             self.history_failures += u32::from(has_stream && !may_pass);
-            if self.history_failures < HISTORY_TRIES {
+            if self.history_failures < TRIES {
                 return Err(error);
             }
             // A history that does not work must not keep the operator from the live events.
@@ -171,9 +175,15 @@ impl<'a> Tail<'a> {
             self.check_cursor(true).await;
         }
         if has_stream {
-            match self.stream(has_history).await {
-                Err(error) if has_history && matches!(error.status(), Some(404 | 405 | 501)) => {
-                    let error = error.about("there is no stream, so the history is polled");
+            let ended = self.stream(has_history).await;
+            self.stream_failures = match ended.as_ref().err().and_then(Error::status) {
+                Some(404 | 405 | 501) => TRIES,
+                Some(500..) => self.stream_failures + 1,
+                _ => 0,
+            };
+            match ended {
+                Err(error) if has_history && self.stream_failures >= TRIES => {
+                    let error = error.about("the stream does not work, so the history is polled");
                     self.send(Update::Degraded(Error { next_step: None, ..error })).await;
                 }
                 ended => return ended,
@@ -196,9 +206,9 @@ impl<'a> Tail<'a> {
                 if has_history {
                     head::Newest { records, after } =
                         head::newest(0, count, |after| self.agent.events_after(after)).await?;
-                    if self.is_renumbered(true).await? {
+                    if self.is_renumbered(true).await? == Some(true) {
                         self.send(Update::Restarted).await;
-                        left_off = None;
+                        left_off = Some(Cursor::default());
                     }
                     self.order = Order::new(&self.agent.http.connection.dialect);
                     records = self.order.admit(records);
@@ -214,10 +224,11 @@ impl<'a> Tail<'a> {
     }
 
     /// An agent that honours `after` says nothing when its numbers start again below it, so it has to be asked.
-    /// Returns whether they have. A failure to find out changes nothing.
+    /// Returns whether they have. If that cannot be found out, the cursor stays unproven.
     async fn check_cursor(&mut self, has_history: bool) -> bool {
-        self.cursor_unproven = false;
-        let is_renumbered = self.is_renumbered(has_history).await.unwrap_or(false);
+        let verdict = self.is_renumbered(has_history).await.unwrap_or_default();
+        self.cursor_unproven = verdict.is_none();
+        let is_renumbered = verdict == Some(true);
         if is_renumbered {
             self.order.restart();
             self.deliver(Vec::new()).await;
@@ -225,10 +236,11 @@ impl<'a> Tail<'a> {
         is_renumbered
     }
 
-    async fn is_renumbered(&self, has_history: bool) -> Result<bool> {
-        let Some(cursor @ 1..) = self.order.cursor else { return Ok(false) };
+    /// `None` if the agent has no event at all to go by, as just after a restart.
+    async fn is_renumbered(&self, has_history: bool) -> Result<Option<bool>> {
+        let Some(cursor @ 1..) = self.order.comparable() else { return Ok(Some(false)) };
         if let Some(record) = self.first_after(cursor - 1, has_history).await? {
-            return Ok(record.sequence() <= Some(cursor) && self.order.judge(&record) == Judgement::Renumbered);
+            return Ok(Some(record.sequence() <= Some(cursor) && self.order.judge(&record) == Judgement::Renumbered));
         }
         // The agent has nothing at the cursor. Either what it has is what we saw and it lags, or it is all new.
         let witness = if has_history {
@@ -237,7 +249,7 @@ impl<'a> Tail<'a> {
             self.first_after(0, false).await?
         };
         let is_new = |record: Record| matches!(self.order.judge(&record), Judgement::Renumbered | Judgement::Doubtful);
-        Ok(witness.filter(|record| record.sequence() < Some(cursor)).is_some_and(is_new))
+        Ok(witness.map(|record| record.sequence() < Some(cursor) && is_new(record)))
     }
 
     /// With no history to ask, a second stream is opened for a moment. The first stays open, so nothing is missed.
@@ -264,18 +276,22 @@ impl<'a> Tail<'a> {
         }
         self.order.drop_doubts();
         let reader = Reader::new(&self.agent.http.connection.dialect);
-        let (opened, mut heard, mut doubting, mut beats) = (Instant::now(), Instant::now(), None, 0);
+        let (mut heard, mut doubting, mut beats) = (Instant::now(), None, 0);
+        let (mut checked, mut check_wait) = (heard, DOUBT_WAIT);
         loop {
-            let waits = [doubting, self.cursor_unproven.then_some(opened)]
-                .into_iter()
-                .flatten()
-                .map(|since| since + DOUBT_WAIT);
+            let waits =
+                [doubting.map(|since| since + DOUBT_WAIT), self.cursor_unproven.then_some(checked + check_wait)]
+                    .into_iter()
+                    .flatten();
             if let Ok(items) = timeout_at(waits.fold(heard + self.silence, Instant::min), stream.batch()).await {
                 let items = items?;
                 let (count, records) = (items.len(), reader.streamed(items));
                 // One may be only a greeting.
                 beats += count - records.len();
                 self.sends_heartbeats |= beats > 1;
+                if has_history && self.cursor_unproven && !records.is_empty() && self.check_cursor(true).await {
+                    return Ok(());
+                }
                 self.cursor_unproven &= records.is_empty();
                 self.heard_at = Timestamp::now();
                 self.set_link(Link::Live).await;
@@ -287,10 +303,11 @@ impl<'a> Tail<'a> {
             } else if doubting.take().is_some() {
                 let passed = self.order.settle_doubts();
                 self.deliver(passed).await;
-            } else if self.cursor_unproven {
+            } else if self.cursor_unproven && (check_wait == DOUBT_WAIT || heard.elapsed() < self.silence) {
                 if self.check_cursor(has_history).await {
                     return Ok(());
                 }
+                (checked, check_wait) = (Instant::now(), (check_wait * 2).min(LONGEST_DOUBT_WAIT));
             } else {
                 let since = self.heard_at;
                 self.set_link(if self.sends_heartbeats { Link::Stale(since) } else { Link::Quiet(since) }).await;

@@ -83,6 +83,11 @@ impl Order {
         }
     }
 
+    /// The newest number whose event can be compared. One that was dropped left nothing to compare.
+    pub fn comparable(&self) -> Option<u64> {
+        self.latest.iter().filter(|known| known.event().is_some()).filter_map(Record::sequence).max().or(self.cursor)
+    }
+
     pub fn has_doubts(&self) -> bool {
         !self.doubtful.is_empty()
     }

@@ -192,6 +192,19 @@ async fn a_new_numbering_below_the_cursor_is_found_from_the_history_or_a_second_
 }
 
 #[tokio::test]
+async fn an_agent_that_restarts_with_an_empty_log_is_asked_again_until_it_has_events() {
+    let mut requests = 0;
+    let rig = streaming(move |after| {
+        requests += 1;
+        stream(vec![frames((1..=2).filter(|n| *n > after && requests > 4))], true)
+    })
+    .await;
+    let left_off = Some(Cursor { instance_id: "mail-01".into(), sequence: 20, ..Cursor::default() });
+    let heard = follow(&rig, Start::Last { count: 2, left_off }, HASTY, |heard| numbers(heard).len() == 2).await;
+    assert!(numbers(&heard) == [1, 2] && heard.contains(&Update::Restarted));
+}
+
+#[tokio::test]
 async fn a_gap_is_read_up_to_its_end_and_no_further() {
     let rig = Rig::new().await;
     let stretch = read_gap(&rig.services("").agents[0], 5, 120).await.unwrap();
@@ -230,7 +243,7 @@ async fn a_new_instance_whose_numbers_go_on_repeats_nothing() {
 
 #[tokio::test]
 async fn where_the_history_or_the_stream_does_not_work_the_other_is_used() {
-    for (broken, status) in [("/events?", 500), ("/events/stream", 404)] {
+    for (broken, status) in [("/events?", 500), ("/events/stream", 404), ("/events/stream", 500)] {
         let rig = Rig::new().await;
         rig.mail.inject(move |seen| seen.path.starts_with(broken).then(|| Fault::problem(status, "NO")));
         let is_working = |link: &Link| matches!(link, Link::Live | Link::Polling);

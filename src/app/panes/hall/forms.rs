@@ -20,6 +20,9 @@ use crate::{
     workflows::hall::acts::Act,
 };
 
+/// The part of a review's draft that says what its ticks are about.
+const JUDGED: &str = "judged";
+
 fn form(properties: Value, values: Value) -> Form {
     Form::new(Arc::new(Schema::new(json!({"type": "object", "properties": properties})).without_secrets()), values)
 }
@@ -107,7 +110,15 @@ pub fn review(aim: Aim, shared: &mut Shared) {
         Line::plain(&submission.summary),
         Line::muted("Enter ticks a criterion that is met. To look at the files: Esc, then o."),
     ];
-    let (title, key) = (format!("Review {} of {}", json::plain(&submission.id), task.title), aim.review_key(shared));
+    let (title, key) =
+        (format!("Review {} of {}", json::plain(&submission.id), task.title), aim.draft_key("review", shared));
+    // Ticks hold for one submission and one list of criteria. What the operator has written stays.
+    let judged = json!([submission.id, task.criteria]).to_string();
+    if shared.draft(&key, JUDGED) != judged {
+        shared.take_up_edits(&key);
+        shared.set_edits(&key, Vec::new());
+        shared.set_draft(&key, JUDGED, judged);
+    }
     FormDialog::open(title, intro, form(properties.into(), values.into()), key.clone(), shared, move |form, shared| {
         let is_met = |number| form.current()[name(number)] == true;
         let line =
@@ -123,7 +134,8 @@ pub fn review(aim: Aim, shared: &mut Shared) {
         }
         let decision = &form.current()["decision"];
         let accept = decision == "accept" || (decision != "revise" && (0..task.criteria.len()).all(is_met));
-        let prompt = aim.prompt(Act::Review { submission: submission.id.clone(), accept }, shared);
+        let prompt = aim
+            .prompt(Act::Review { submission: submission.id.clone(), accept, criteria: task.criteria.clone() }, shared);
         shared.open(prompt);
         Ok(())
     });

@@ -19,6 +19,7 @@ use crate::{
         message::{Chore, Message, Task, Ticket},
         overlays::{prompt::Prompt, question::Question},
         shared::Shared,
+        typed::{ANSWER, TEXT},
     },
     clients::hall::Right,
     config::AckPolicy,
@@ -45,7 +46,10 @@ pub struct HallPane {
     asking: Option<Asking>,
     /// The question for an id, and then the id that is being read.
     opening: Option<Result<Ticket, String>>,
-    undo: Option<(Timestamp, Arc<Kept>)>,
+    /// How many messages the thread had when the writing began.
+    messages_before: usize,
+    /// What was marked done, each with the time until which it can be taken back.
+    undo: Vec<(Timestamp, Arc<Kept>)>,
     filter: FilterBar,
     shows_done: bool,
     is_shown: bool,
@@ -111,6 +115,11 @@ impl HallPane {
                 return forms::files(&kept.thread).is_empty().then(|| "This thread has no files".to_owned());
             }
             Action::Done if kept.is_done => return Some("It is done already".to_owned()),
+            Action::Done if kept.has_unread => {
+                return Some(
+                    "It has news that has not been read yet. `eva-console hall ack` takes it unread".to_owned(),
+                );
+            }
             Action::Done => return read_only(shared),
             _ => Right::Work,
         };
@@ -118,15 +127,25 @@ impl HallPane {
     }
 
     fn start(&mut self, action: Action, aim: Aim, shared: &mut Shared) {
-        let note = |act| {
+        self.messages_before = aim.kept.thread.messages.len();
+        let note = |act, shared: &Shared| {
             let mut prompt = aim.prompt(act, shared);
             prompt.docked = true;
             Some(prompt)
         };
         match action {
-            Action::Reply => self.writing = note(Act::Reply(self.chosen.clone())),
-            Action::Progress => self.writing = note(Act::Progress),
-            Action::Block => self.writing = note(Act::Block),
+            Action::Reply => {
+                // A draft goes on answering the message that it was begun for, unless another is chosen.
+                let key = aim.draft_key("reply", shared);
+                let stored = serde_json::from_str(shared.draft(&key, ANSWER))
+                    .ok()
+                    .filter(|_| !shared.draft(&key, TEXT).is_empty());
+                let answered: Option<Value> = self.chosen.clone().or(stored);
+                shared.set_draft(&key, ANSWER, answered.as_ref().map(Value::to_string).unwrap_or_default());
+                self.writing = note(Act::Reply(answered), shared);
+            }
+            Action::Progress => self.writing = note(Act::Progress, shared),
+            Action::Block => self.writing = note(Act::Block, shared),
             Action::NewTask => forms::new_task(aim, shared),
             Action::Submit => forms::submit(aim, shared),
             Action::Review => forms::review(aim, shared),
@@ -139,7 +158,8 @@ impl HallPane {
                     events,
                     acknowledge_at: Some(shared.now + UNDO_TIME + UNDO_MARGIN),
                 }));
-                self.undo = Some((shared.now + UNDO_TIME, aim.kept));
+                self.undo.retain(|(until, _)| shared.now <= *until);
+                self.undo.push((shared.now + UNDO_TIME, aim.kept));
             }
         }
     }
@@ -184,7 +204,7 @@ impl Layer for HallPane {
             | Action::Review
             | Action::Source
             | Action::Done => self.refusal(action, shared).is_none(),
-            Action::Undo => self.undo.as_ref().is_some_and(|(until, _)| shared.now <= *until),
+            Action::Undo => self.undo.last().is_some_and(|(until, _)| shared.now <= *until),
             Action::FetchOn => {
                 shared.hall_has_more
                     && read_only(shared).is_none()
@@ -216,8 +236,8 @@ impl Layer for HallPane {
                 (why, _) => shared.complain(&Error::failed(why.unwrap_or_default())),
             },
             _ if !self.offers(action, shared) => {}
-            Action::Undo if let Some((_, kept)) = self.undo.clone() => {
-                (self.undo, self.opening) = (None, Some(Err(kept.thread.id.clone())));
+            Action::Undo if let Some((_, kept)) = self.undo.pop() => {
+                self.opening = Some(Err(kept.thread.id.clone()));
                 shared.run(Task::Hall(Chore::Done {
                     id: kept.thread.id.clone(),
                     events: kept.open_events.clone(),

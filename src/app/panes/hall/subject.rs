@@ -16,7 +16,7 @@ use crate::{
     workflows::{
         Order, Present, Report,
         hall::{
-            Kept,
+            self, Kept,
             acts::{self, Act, HallWrite},
         },
     },
@@ -35,28 +35,13 @@ impl Aim {
         serde_json::json!([address, self.account.id, acts::target(&self.kept.thread.id), action]).to_string()
     }
 
-    /// Feedback belongs to the submission that it was written for.
-    pub fn review_key(&self, shared: &Shared) -> String {
-        self.draft_key(
-            &format!(
-                "review of {}",
-                self.kept.thread.under_review().map(|submission| submission.id.clone()).unwrap_or_default()
-            ),
-            shared,
-        )
-    }
-
     pub fn prompt(&self, act: Act, shared: &Shared) -> Prompt {
         self.prompt_while(act, None, shared)
     }
 
     /// `reading` is the request for a submission's files.
     pub fn prompt_while(&self, act: Act, reading: Option<Ticket>, shared: &Shared) -> Prompt {
-        let draft_key = if matches!(act, Act::Review { .. }) {
-            self.review_key(shared)
-        } else {
-            self.draft_key(act.name(), shared)
-        };
+        let draft_key = self.draft_key(act.name(), shared);
         let messages_seen = self.kept.thread.messages.len();
         Prompt::new(Writing { aim: self.clone(), act, draft_key, messages_seen, files: Ok(reading) }, shared)
     }
@@ -84,13 +69,34 @@ impl Writing {
 
     /// Takes what has changed as seen, now that it is on the screen. Returns whether anything had.
     fn catch_up(&mut self, thread: &Thread) -> bool {
-        match &mut self.act {
-            Act::Reply(_) => std::mem::replace(&mut self.messages_seen, thread.messages.len()) < thread.messages.len(),
+        let has_messages = std::mem::replace(&mut self.messages_seen, thread.messages.len()) < thread.messages.len();
+        let has_new_brief = match &mut self.act {
             Act::Submit { revision, .. } => {
                 std::mem::replace(revision, thread.task.as_ref().and_then(|task| task.revision.clone())) != *revision
             }
             _ => false,
+        };
+        (has_messages && self.is_answer()) || has_new_brief
+    }
+
+    /// A note on progress answers nothing, so it neither waits for new messages nor acknowledges them.
+    fn is_answer(&self) -> bool {
+        !matches!(self.act, Act::Progress | Act::Block)
+    }
+
+    /// A dialog covers the thread, so it has to show them itself.
+    fn arrivals(&self, thread: &Thread) -> Vec<Line> {
+        let arrived = thread.messages.get(self.aim.kept.thread.messages.len()..).unwrap_or_default();
+        if arrived.is_empty() || !self.is_answer() {
+            return Vec::new();
         }
+        let news = format!("! {} arrived while you were writing", text::count(arrived.len(), "message"));
+        if matches!(self.act, Act::Reply(_)) {
+            return vec![Line::new(Role::Warning, format!("{news}: see above, and PgDn"))];
+        }
+        let messages =
+            document::labelled(arrived.iter().map(|message| (message.author_name.as_str(), message.text.clone())));
+        [Line::new(Role::Warning, format!("{news}:"))].into_iter().chain(messages).collect()
     }
 }
 
@@ -129,24 +135,19 @@ impl Subject for Writing {
 
     // These follow a form that is left with the same key that sends them.
     fn has_news(&self) -> bool {
-        matches!(self.act, Act::CreateTask { .. } | Act::Submit { .. })
+        matches!(self.act, Act::CreateTask { .. } | Act::Submit { .. } | Act::Review { .. })
     }
 
     fn describe(&self, shared: &Shared) -> Vec<Line> {
         let (thread, warning) = (&self.latest(shared).thread, |text: String| Line::new(Role::Warning, text));
         let credits = text::count(thread.credits(), "credit");
-        match &self.act {
+        let own = match &self.act {
             Act::Reply(chosen) => {
                 let answered =
                     thread.messages.iter().rfind(|message| chosen.as_ref().is_none_or(|id| message.id == *id));
-                let quote = answered.map(|message| {
+                Vec::from_iter(answered.map(|message| {
                     Line::muted(format!("To {}: {}", message.author_name, text::clip(&text::safe(&message.text), 48)))
-                });
-                let arrived = thread.messages.len().saturating_sub(self.aim.kept.thread.messages.len());
-                let news = (arrived > 0).then(|| {
-                    warning(format!("! {} arrived while you were writing: see above", text::count(arrived, "message")))
-                });
-                news.into_iter().chain(quote).collect()
+                }))
             }
             Act::Progress | Act::Block => Vec::new(),
             Act::CreateTask { title, description, criteria, files } => {
@@ -154,6 +155,12 @@ impl Subject for Writing {
                     "This locks {credits} of {}'s. A collaboration has one task, and it cannot be taken back here.",
                     thread.name_of(&thread.requester)
                 ))];
+                lines.extend(
+                    files
+                        .iter()
+                        .filter(|name| !hall::files::can_deliver(name))
+                        .map(|name| warning(format!("! {name} cannot be delivered from here unless it is text."))),
+                );
                 lines.extend(document::labelled([
                     ("title", title.clone()),
                     ("description", description.clone()),
@@ -174,7 +181,7 @@ impl Subject for Writing {
                 lines.extend(super::view::brief_change(thread));
                 lines
             }
-            Act::Review { submission, accept: true } => {
+            Act::Review { submission, accept: true, .. } => {
                 vec![warning(format!(
                     "Accepting {} pays {credits} to {} and ends the task.",
                     json::plain(submission),
@@ -186,7 +193,8 @@ impl Subject for Writing {
                 json::plain(submission),
                 thread.name_of(&thread.target)
             ))],
-        }
+        };
+        [self.arrivals(thread), own].concat()
     }
 
     fn obstacle(&self, shared: &Shared) -> Option<String> {
@@ -214,9 +222,9 @@ impl Subject for Writing {
             collaboration: latest.thread.id,
             act: self.act.clone(),
             text: typed.to_owned(),
-            messages_seen: Some(self.messages_seen),
-            // A note on progress answers nothing.
-            events: if matches!(self.act, Act::Progress | Act::Block) { Vec::new() } else { latest.open_events },
+            messages_seen: self.is_answer().then_some(self.messages_seen),
+            // Sending reads the thread again, and stops at any message that these announce and nobody has seen.
+            events: if self.is_answer() { latest.open_events } else { Vec::new() },
             draft: Some(self.draft_key.clone()),
         };
         Plan::Send(vec![(shared.hall_place(), Order::Hall(write))])

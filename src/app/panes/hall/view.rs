@@ -7,6 +7,7 @@ use std::{
 
 use jiff::tz::TimeZone;
 use ratatui::layout::Rect;
+use serde_json::Value;
 
 use super::HallPane;
 use crate::{
@@ -160,8 +161,13 @@ impl HallPane {
         let last_top = rows.len().saturating_sub(height);
         // While a reply is written, the newest message matters more than the task's card under it.
         let messages_end = starts.last().filter(|_| self.writing.is_some()).map(|end| end.saturating_sub(height));
-        let anchor =
-            chosen.map(|row| row.saturating_sub(height / 3)).or(messages_end).unwrap_or(last_top).min(last_top);
+        let has_arrivals = self.writing.is_some() && self.messages_before < thread.messages.len();
+        let first_arrival = has_arrivals.then(|| starts[self.messages_before]).min(messages_end);
+        let anchor = first_arrival
+            .or(chosen.map(|row| row.saturating_sub(height / 3)))
+            .or(messages_end)
+            .unwrap_or(last_top)
+            .min(last_top);
         let top = anchor.saturating_add_signed(view.back.get().saturating_neg()).min(last_top);
         view.back.set(anchor.cast_signed() - top.cast_signed());
         view.height.set(height);
@@ -203,6 +209,16 @@ fn task_card(task: &Task, thread: &Thread) -> Vec<Line> {
 
 pub fn brief_change(thread: &Thread) -> Vec<Line> {
     let Some((earlier, task)) = thread.raw.earlier_brief.as_ref().zip(thread.task.as_ref()) else { return Vec::new() };
-    let changes = document::changes(&json::fine_changes(earlier, &task.brief));
-    [Line::new(Role::Warning, "! The brief has changed:")].into_iter().chain(changes).collect()
+    let changes: Vec<_> = json::fine_changes(earlier, &task.brief).into_iter().map(differing_lines).collect();
+    [Line::new(Role::Warning, "! The brief has changed:")].into_iter().chain(document::changes(&changes)).collect()
+}
+
+/// In a long description, the lines that both versions begin and end with would bury the change.
+fn differing_lines(change: json::Change) -> json::Change {
+    let (Some(Value::String(old)), Some(Value::String(new))) = (&change.old, &change.new) else { return change };
+    let (old, new): (Vec<_>, Vec<_>) = (old.split('\n').collect(), new.split('\n').collect());
+    let head = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
+    let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(old, new)| old == new).count();
+    let middle = |lines: &[&str]| Some(lines[head..lines.len() - tail].join("\n").into());
+    json::Change { old: middle(&old), new: middle(&new), path: change.path }
 }
