@@ -133,9 +133,9 @@ impl Store {
                     "DELETE FROM drafts WHERE part NOT LIKE 'edit %' AND key IN (SELECT draft FROM outbox JOIN drafts ON draft = drafts.key
                              WHERE id = ? AND part IN ('reason', 'text') AND trim(text, ' ' || char(9, 10)) = reason)";
                 transaction.execute(spent, [id])?;
-let answered = "UPDATE hall_events SET due_ms = 0 WHERE (address, account, id) IN
+                let answered = "UPDATE hall_events SET due_ms = 0 WHERE (address, account, id) IN
                                 (SELECT address, identity, value FROM outbox, json_each(context, '$.events') WHERE outbox.id = ?)";
-transaction.execute(answered, [id])?;
+                transaction.execute(answered, [id])?;
             }
             transaction.commit()
         })

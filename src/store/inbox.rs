@@ -100,8 +100,8 @@ impl Shelf {
         self.run(move |db, address, account| {
             let covered = "UPDATE hall_events SET unread_since_ms = NULL
                            WHERE address = ? AND account = ? AND collaboration = ? AND due_ms IS NULL AND unread_since_ms <= ?";
-db.execute(covered, params![address, account, id, asked.as_millisecond()])?;
-db.execute(save, params![address, account, id, json, now_ms(), asked.as_millisecond()]).map(drop)
+            db.execute(covered, params![address, account, id, asked.as_millisecond()])?;
+            db.execute(save, params![address, account, id, json, now_ms(), asked.as_millisecond()]).map(drop)
         })
         .await
     }

@@ -33,6 +33,18 @@ const UNDO_TIME: SignedDuration = SignedDuration::from_secs(2);
 /// Lets an undo at the last moment reach the store before the acknowledgement leaves.
 const UNDO_MARGIN: SignedDuration = SignedDuration::from_millis(300);
 
+/// Those that the selected thread may refuse.
+const THREAD_ACTIONS: &[Action] = &[
+    Action::Reply,
+    Action::NewTask,
+    Action::Progress,
+    Action::Block,
+    Action::Submit,
+    Action::Review,
+    Action::Source,
+    Action::Done,
+];
+
 #[derive(Default)]
 pub struct HallPane {
     rows: Vec<Arc<Kept>>,
@@ -196,14 +208,7 @@ impl Layer for HallPane {
     fn offers(&self, action: Action, shared: &Shared) -> bool {
         match action {
             _ if let Some(prompt) = &self.writing => prompt.offers(action, shared),
-            Action::Reply
-            | Action::NewTask
-            | Action::Progress
-            | Action::Block
-            | Action::Submit
-            | Action::Review
-            | Action::Source
-            | Action::Done => self.refusal(action, shared).is_none(),
+            _ if THREAD_ACTIONS.contains(&action) => self.refusal(action, shared).is_none(),
             Action::Undo => self.undo.last().is_some_and(|(until, _)| shared.now <= *until),
             Action::FetchOn => {
                 shared.hall_has_more
@@ -224,14 +229,7 @@ impl Layer for HallPane {
         match action {
             Action::Move(motion) if self.writing.is_some() => self.thread_view.page(motion),
             _ if let Some(prompt) = &mut self.writing => prompt.act(action, shared),
-            Action::Reply
-            | Action::NewTask
-            | Action::Progress
-            | Action::Block
-            | Action::Submit
-            | Action::Review
-            | Action::Source
-            | Action::Done => match (self.refusal(action, shared), self.aim(shared)) {
+            _ if THREAD_ACTIONS.contains(&action) => match (self.refusal(action, shared), self.aim(shared)) {
                 (None, Some(aim)) => self.start(action, aim, shared),
                 (why, _) => shared.complain(&Error::failed(why.unwrap_or_default())),
             },
