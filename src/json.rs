@@ -5,8 +5,8 @@ use std::{collections::HashSet, fmt};
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Map, Value};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(untagged)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(untagged, expecting = "a path's segment must be a string or an index")]
 pub enum Step {
     Index(usize),
     Key(String),
@@ -34,6 +34,11 @@ impl Path {
 
     pub fn starts_with(&self, other: &Self) -> bool {
         self.0.starts_with(&other.0)
+    }
+
+    /// Whether one is the other, or lies inside it.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.starts_with(other) || other.starts_with(self)
     }
 
     /// Follows names through `document`, which decides whether a number is an index or a key.
@@ -175,11 +180,18 @@ impl<'de> de::Visitor<'de> for UniqueKeys {
 }
 
 /// One difference. `None` is "not there", which is not the same as null.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     pub path: Path,
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub old: Option<Value>,
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub new: Option<Value>,
+}
+
+/// For a field in which null is a value, and only its absence is `None`.
+pub fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(Some)
 }
 
 impl fmt::Display for Change {

@@ -1,9 +1,11 @@
 //! A terminal console for people who run AI agents. The library exists for the binary and offers nothing else.
 //!
-//! Modules import only those after them in this order: cli, demo, runtime, app, widgets, workflows, outbox, form,
-//! clients, store, net, config, and last the small ones: files, json, time, text, error.
+//! Modules import only those after them in this order: cli, demo, runtime, app, widgets, assistant, workflows,
+//! outbox, cards, form, clients, store, net, config, and last the small ones: files, json, time, text, error.
 
 mod app;
+mod assistant;
+mod cards;
 mod cli;
 mod clients;
 mod config;

@@ -27,6 +27,7 @@ pub struct Rig {
     pub mail: Tap,
     pub billing: Tap,
     pub hall: Tap,
+    pub eva: Tap,
     pub folder: TempDir,
 }
 
@@ -39,7 +40,15 @@ impl Rig {
             files::save(&folder.path().join(agent.name), agent.token.as_bytes(), false).unwrap();
         }
         files::save(&folder.path().join("hall"), demo.hall.token.as_bytes(), false).unwrap();
-        Self { hall: Tap::before(&demo.hall.url).await, demo, mail, billing, folder }
+        files::save(&folder.path().join("eva"), demo.eva.token.as_bytes(), false).unwrap();
+        Self {
+            hall: Tap::before(&demo.hall.url).await,
+            eva: Tap::before(&demo.eva.url).await,
+            demo,
+            mail,
+            billing,
+            folder,
+        }
     }
 
     /// The mail agent itself, as a colleague reaches it.
@@ -59,6 +68,11 @@ impl Rig {
     /// `more` follows the hall's table.
     pub fn with_hall(&self, more: &str) -> Services {
         self.services(&format!("[hall]\nurl = \"{}\"\ntoken_file = \"hall\"\n{more}", self.hall.url))
+    }
+
+    /// `more` follows Eva's table.
+    pub fn with_eva(&self, more: &str) -> Services {
+        self.services(&format!("[eva]\nurl = \"{}\"\ntoken_file = \"eva\"\n{more}", self.eva.url))
     }
 
     pub fn sample_hall(&self) -> &Served<Hall> {

@@ -36,7 +36,8 @@ pub fn hints(possible: &[&Binding], layer: &dyn Layer) -> Hints {
         let hint = Line::new(Role::Key, format!(" {}", binding.keys[0])).and(Role::Text, format!(" {word} "));
         match (binding.action, binding.context) {
             _ if word.is_empty() => {}
-            (Action::Filter | Action::Palette | Action::Help, _) | (Action::Back, Context::Field | Context::Dialog) => {
+            (Action::Filter | Action::Palette | Action::Help | Action::Interrupt, _)
+            | (Action::Back, Context::Field | Context::Dialog) => {
                 hints.lasting = hints.lasting.join(hint);
             }
             _ => hints.own.push(hint),
@@ -95,6 +96,7 @@ fn tab_bar(shared: &Shared, current: usize, width: usize) -> Line {
             let count = match index {
                 panes::CASES => open_count(shared),
                 panes::HALL => waiting_count(shared),
+                panes::EVA => chat_badge(shared),
                 _ => String::new(),
             };
             match (index == current, panes::is_offered(index, shared)) {
@@ -131,6 +133,11 @@ fn waiting_count(shared: &Shared) -> String {
         0 => String::new(),
         count => format!(" {count}{}", if shared.hall_has_more { "+" } else { "" }),
     }
+}
+
+fn chat_badge(shared: &Shared) -> String {
+    let (cards, is_running) = shared.chat_badge;
+    format!("{}{}", if cards > 0 { format!(" {cards}") } else { String::new() }, if is_running { "…" } else { "" })
 }
 
 fn hall_state(shared: &Shared) -> Line {

@@ -19,6 +19,11 @@ pub trait Layer {
     /// Also called for an action that is not offered, so that the layer can say why not.
     fn act(&mut self, action: Action, shared: &mut Shared);
 
+    /// Ctrl-C stops what is running here before it leaves anything. False if nothing is.
+    fn stop(&mut self, _shared: &mut Shared) -> bool {
+        false
+    }
+
     /// The text field that has the keys, if one has.
     fn field(&mut self) -> Option<&mut TextField> {
         None

@@ -12,16 +12,17 @@ use crate::{
         events::History,
         paging::Pager,
     },
-    clients::hall,
+    clients::{chat::Chat, hall},
     config::Address,
-    error::Result,
+    error::{Error, Result},
     form::Schema,
     net::{download::Download, sse::Data},
     outbox::Listed,
-    store::{cursors::Cursor, drafts::Drafts},
+    store::{chats::Verdict, cursors::Cursor, drafts::Drafts},
     widgets::Key,
     workflows::{
         Order, Report,
+        chat::{self, Ask, transcript::Update},
         hall::{Inbox, files::Deliverable},
         settings, watch,
     },
@@ -58,6 +59,8 @@ pub enum Message {
     /// Whether more events wait behind those that were fetched.
     Polled(Result<bool>),
     ThreadRead(String, Result<()>),
+    /// A turn that was not sent ends in a `Reply` with the error instead.
+    Turn(Ticket, Vec<Update>),
     Progress(Ticket, String),
     Written(Flight, Box<Report>),
     Reply(Ticket, Result<Reply>),
@@ -72,6 +75,15 @@ pub enum Message {
         agent: usize,
         id: String,
     },
+    /// Opens the prompt of an action on the case.
+    ActOnCase {
+        agent: usize,
+        id: String,
+        action: Action,
+    },
+    /// The start of a question, for Eva's field.
+    AskAbout(String),
+    ChatChosen(Chat),
     Picked(Ticket, usize),
     Answered(Ticket, String),
     SettingsEdited,
@@ -95,6 +107,10 @@ pub enum Reply {
     Deliverables(Vec<Deliverable>),
     Settings(settings::Loaded),
     SettingsHistory(Box<settings::HistoryPage>),
+    /// With why the list may be short.
+    Chats(Vec<Chat>, Option<Error>),
+    ChatHistory(Box<chat::History>),
+    Markdown(String),
     /// A line for the operator.
     Done(String),
 }
@@ -123,6 +139,9 @@ pub enum Task {
     Refresh,
     Ask(Ticket, Request),
     Hall(Chore),
+    Turn(Ticket, Ask),
+    StopTurn(Ticket),
+    Judge(String, Verdict),
 }
 
 /// Work on the hall's inbox. Its result is a new `Message::Inbox`.
@@ -160,6 +179,9 @@ pub enum Request {
     SaveLines { path: PathBuf, lines: Vec<Data> },
     Settings { agent: usize },
     SettingsHistory { agent: usize, schema: Arc<Schema>, pager: Option<Box<Pager>> },
+    Chats { only_own: bool },
+    ChatHistory(String),
+    Aside(String),
     HallFile(hall::File),
     Deliverables(Vec<(Option<String>, PathBuf)>, Box<hall::Task>),
     Login { connection: usize, token: SecretString, in_file: bool },

@@ -1,6 +1,7 @@
 //! The console's state, as a function of the messages that it gets. The root only routes.
 
 mod agent_state;
+pub mod card_lines;
 mod chrome;
 mod event_line;
 mod filter_bar;
@@ -55,7 +56,7 @@ impl App {
     pub fn new(config: Arc<Config>, now: Timestamp, zone: TimeZone) -> Self {
         let shared = Shared::new(config, now, zone);
         let mut dialogs: Vec<Box<dyn Layer>> = Vec::new();
-        if shared.connections().next().is_none() {
+        if shared.config.connections().next().is_none() {
             dialogs.push(Box::new(Connect::first(&shared)));
         }
         let mut app = Self {
@@ -66,7 +67,7 @@ impl App {
             saved_cursors: vec![None; shared.agents.len()],
             shared,
         };
-        if app.shared.agents.is_empty() && app.dialogs.is_empty() {
+        if app.shared.agents.is_empty() && app.shared.config.hall.is_some() {
             app.shared.post(Message::TabShown(panes::HALL));
         }
         app
@@ -245,7 +246,10 @@ impl App {
             _ if writes && self.shared.config.read_only => self.shared.say("This console is read-only"),
             Action::Interrupt | Action::Quit if is_second_press => self.shared.effects.push(Effect::Exit(Exit::Quit)),
             Action::Interrupt => {
-                self.leave();
+                let (layer, shared) = self.top_mut();
+                if !layer.stop(shared) {
+                    self.leave();
+                }
                 if self.shared.notice.is_none() {
                     self.shared.say("Ctrl-C again quits. Drafts are saved");
                 }
@@ -306,18 +310,23 @@ impl App {
         let shared = &mut self.shared;
         let errors =
             || shared.agents.iter().map(|agent| &agent.manifest.error).chain([&shared.inbox.error]).enumerate();
-        let shown = if self.tab == panes::HALL { shared.hall_place() } else { shared.current };
-        let refused =
-            errors().skip(shown).chain(errors()).find(|(_, error)| error.as_ref().is_some_and(Error::needs_token));
-        let place = refused.map_or(shown, |(place, _)| place);
-        let is_adding = shared.agents.is_empty() && self.tab != panes::HALL && refused.is_none();
-        let connection = shared.connections().nth(place).filter(|_| !is_adding).cloned();
-        match connection {
+        let own = match self.tab {
+            panes::HALL => shared.config.hall.as_ref().map(|_| shared.hall_place()),
+            panes::EVA => shared.config.eva.as_ref().map(|_| shared.config.connections().count() - 1),
+            _ => None,
+        };
+        let shown = own.or((!shared.agents.is_empty()).then_some(shared.current));
+        let mut refused = errors()
+            .skip(shown.unwrap_or(0))
+            .chain(errors())
+            .filter(|(_, error)| error.as_ref().is_some_and(Error::needs_token));
+        let place = own.filter(|_| self.tab == panes::EVA).or(refused.next().map(|(place, _)| place)).or(shown);
+        match place.and_then(|place| Some((place, shared.config.connections().nth(place)?.clone()))) {
             None => self.dialogs.push(Box::new(Connect::first(shared))),
-            Some(connection) if matches!(connection.token, TokenSource::Command(_)) => {
+            Some((place, connection)) if matches!(connection.token, TokenSource::Command(_)) => {
                 shared.effects.push(Effect::Foreground(Job::TokenCommand(place)))
             }
-            Some(connection) => self.dialogs.push(Box::new(Connect::new_token(place, &connection))),
+            Some((place, connection)) => self.dialogs.push(Box::new(Connect::new_token(place, &connection))),
         }
     }
 

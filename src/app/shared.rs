@@ -49,6 +49,8 @@ pub struct Shared {
     pub inbox: Remote<Inbox>,
     /// More events wait at the hall behind those that were fetched.
     pub hall_has_more: bool,
+    /// How many cards are waiting, and whether a turn is running.
+    pub chat_badge: (usize, bool),
     pub events: Scrollback,
     pub outbox: Vec<Listed>,
     pub flights: Vec<Flight>,
@@ -75,6 +77,7 @@ impl Shared {
             current: 0,
             inbox: Remote::default(),
             hall_has_more: false,
+            chat_badge: (0, false),
             outbox: Vec::new(),
             flights: Vec::new(),
             typed: Typed::default(),
@@ -148,9 +151,27 @@ impl Shared {
         self.effects.push(Effect::Copy(copied));
     }
 
-    /// The agents in order, then the hall.
+    /// Those that take writes: the agents in order, then the hall.
     pub fn connections(&self) -> impl Iterator<Item = &Connection> {
         self.config.agents.iter().chain(&self.config.hall)
+    }
+
+    /// Whether Eva may read this agent's data.
+    pub fn is_shared(&self, agent: &str) -> bool {
+        self.config.eva.as_ref().is_some_and(|eva| eva.shared_agents.iter().any(|name| name == agent))
+    }
+
+    /// Goes to Eva's field with the start of a question in it. `detail` is left out unless the agent's data is shared.
+    pub fn ask_eva_about(&mut self, agent: usize, subject: &str, detail: &str) {
+        let name = self.agents[agent].name();
+        let detail = if self.is_shared(name) && !detail.is_empty() {
+            format!(" ({})", text::clip(detail, 200))
+        } else {
+            String::new()
+        };
+        let opening = text::safe(&format!("About {subject} of {name}{detail}: ")).into_owned();
+        self.post(Message::TabShown(super::panes::EVA));
+        self.post(Message::AskAbout(opening));
     }
 
     pub fn hall_place(&self) -> usize {

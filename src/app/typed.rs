@@ -49,6 +49,14 @@ impl Shared {
         }
     }
 
+    /// The parts that hold something, in the order of their names.
+    pub fn draft_parts(&self, key: &str) -> Vec<(&str, &str)> {
+        let own = self.typed.drafts.iter().filter(|((own, _), text)| own == key && !text.is_empty());
+        let mut parts: Vec<_> = own.map(|((_, part), text)| (part.as_str(), text.as_str())).collect();
+        parts.sort_unstable();
+        parts
+    }
+
     fn edit_places(&self, key: &str) -> impl Iterator<Item = &(String, String)> {
         let parts = self
             .typed

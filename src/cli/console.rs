@@ -16,7 +16,7 @@ use crate::{
     workflows::Services,
 };
 
-const DEMO_GREETING: &str = "A demo: two sample agents, a hall, and a colleague who works the same queue";
+const DEMO_GREETING: &str = "A demo: two sample agents, a hall, a scripted Eva, and a colleague on the same queue";
 
 #[derive(Args)]
 pub struct Demo {
@@ -59,9 +59,9 @@ async fn show(config: Config, greeting: String) -> Result<Exit> {
     let theme = Theme::load(&config.theme, &config.path.with_file_name("themes"))
         .map_err(|error| error.about(&config.theme_origin))?;
     let services = Services::new(config);
-    for destination in services.destinations() {
+    for http in services.connections() {
         // A failure is shown where its connection is.
-        let _ = destination.http().token.run_command_on_terminal().await;
+        let _ = http.token.run_command_on_terminal().await;
     }
     let (sender, mut signals) = mpsc::unbounded_channel();
     let mut terminal = tty::Tty::open(sender)?;
@@ -83,6 +83,7 @@ async fn serve(demo: &demo::Demo, output: &mut Output) -> Result<()> {
         }
         output
             .record(&serde_json::json!({"name": "hall", "url": demo.hall.url, "token": demo.hall.token}).to_string())?;
+        output.record(&serde_json::json!({"name": "eva", "url": demo.eva.url, "token": demo.eva.token}).to_string())?;
     } else {
         output.line(&format!(
             "eva-console --config {}  # all of them",
@@ -95,6 +96,7 @@ async fn serve(demo: &demo::Demo, output: &mut Output) -> Result<()> {
             ))?;
         }
         output.line(&format!("EVA_CONSOLE_HALL_TOKEN={} eva-console --hall-url {}", demo.hall.token, demo.hall.url))?;
+        output.line(&format!("EVA_CONSOLE_EVA_TOKEN={} eva-console --eva-url {}", demo.eva.token, demo.eva.url))?;
     }
     output.flush()?;
     output::note("Serving until Ctrl-C.");

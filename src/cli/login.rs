@@ -38,9 +38,11 @@ enum Store {
 }
 
 fn named(name: String, overrides: &Overrides) -> Result<(Config, Http)> {
-    let hall = Config::load(&Overrides { agent: None, ..overrides.clone() })?.hall.filter(|hall| hall.name == name);
-    let config = Config::load(&Overrides { agent: hall.is_none().then_some(name), ..overrides.clone() })?;
-    let http = Http::new(hall.unwrap_or_else(|| config.agents[0].clone()), config.limits, &config.state_dir);
+    let whole = Config::load(&Overrides { agent: None, ..overrides.clone() })?;
+    let is_agent = whole.agents.iter().any(|agent| agent.name == name);
+    let other = whole.connections().find(|connection| !is_agent && connection.name == name).cloned();
+    let config = Config::load(&Overrides { agent: other.is_none().then_some(name), ..overrides.clone() })?;
+    let http = Http::new(other.unwrap_or_else(|| config.agents[0].clone()), config.limits, &config.state_dir);
     Ok((config, http))
 }
 

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod cases;
+mod chat;
 mod console;
 mod events;
 mod hall;
@@ -51,8 +52,8 @@ struct Flags {
     /// Use the hall at this address, with the token in $EVA_CONSOLE_HALL_TOKEN
     #[arg(long, global = true, value_name = "URL")]
     hall_url: Option<String>,
-    /// Accepted for the Eva tab, which this release does not have
-    #[arg(long, global = true, value_name = "URL", hide = true)]
+    /// Use the Eva kernel at this address, with any token in $EVA_CONSOLE_EVA_TOKEN
+    #[arg(long, global = true, value_name = "URL")]
     eva_url: Option<String>,
     /// Who you are in the audit log [default: your login name and host]
     #[arg(long, global = true, env = "EVA_CONSOLE_ACTOR")]
@@ -95,6 +96,8 @@ enum Command {
     /// Read, answer, deliver and review in the collaboration hall
     #[command(subcommand)]
     Hall(hall::Command),
+    /// Stream one turn with Eva to standard output
+    Chat(chat::Chat),
     /// Look at and settle the writes whose outcome is not known
     #[command(subcommand)]
     Outbox(outbox::Command),
@@ -120,8 +123,8 @@ pub fn main() -> ExitCode {
 
 async fn run(Cli { command, flags }: Cli) -> Result<()> {
     let Flags { config, agent, agent_url, hall_url, eva_url, actor, read_only, theme, low_bandwidth, json } = flags;
-    eva_url.map(config::Address::try_from).transpose().map_err(|fault| Error::usage(fault).about("--eva-url"))?;
-    let overrides = Overrides { config, agent, agent_url, hall_url, actor, theme, read_only, low_bandwidth };
+
+    let overrides = Overrides { config, agent, agent_url, hall_url, eva_url, actor, theme, read_only, low_bandwidth };
     let (mut output, services) = (Output::new(json), || Config::load(&overrides).map(Services::new));
     let result = match command {
         None => console::open(&overrides).await,
@@ -133,6 +136,7 @@ async fn run(Cli { command, flags }: Cli) -> Result<()> {
         Some(Command::Events(events)) => events.run(&services()?, &mut output).await,
         Some(Command::Settings(command)) => command.run(&services()?, &mut output).await,
         Some(Command::Hall(command)) => command.run(&services()?, &mut output).await,
+        Some(Command::Chat(chat)) => chat.run(&services()?, &mut output).await,
         Some(Command::Outbox(command)) => command.run(&services()?, &mut output).await,
     };
     result.and(output.flush())

@@ -101,6 +101,39 @@ pub struct Dialect {
     pub file_url: Pointers,
     pub upload_list: Pointers,
     pub upload_id: Pointers,
+
+    pub eva_chats_route: Route,
+    pub eva_history_route: Route,
+    pub eva_person_route: Route,
+    pub eva_complete_route: Route,
+    pub eva_turn_route: Route,
+    pub eva_rejoin_route: Route,
+    pub eva_cancel_route: Route,
+    pub eva_answer_route: Route,
+    pub eva_chat_id: Pointers,
+    pub eva_chat_title: Pointers,
+    pub eva_person_id: Pointers,
+    pub eva_completion: Pointers,
+    pub eva_message_role: Pointers,
+    pub eva_message_text: Pointers,
+    pub eva_user_roles: Words,
+    pub eva_assistant_roles: Words,
+    pub eva_text_key: String,
+    pub eva_tool_schema_key: String,
+    pub eva_blocks_key: String,
+    pub eva_failure_key: String,
+    pub eva_thinking_types: Words,
+    pub eva_call_types: Words,
+    pub eva_result_types: Words,
+    pub eva_error_types: Words,
+    pub eva_done_types: Words,
+    pub eva_replay: Pointers,
+    pub eva_call_id: Pointers,
+    pub eva_call_name: Pointers,
+    pub eva_call_input: Pointers,
+    pub eva_result_content: Pointers,
+    pub eva_result_failed: Pointers,
+    pub eva_error_message: Pointers,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -166,6 +199,34 @@ impl Pointers {
         if let Some(pointer) = self.iter().find(|pointer| document.pointer(pointer).is_some()) {
             crate::json::Path::from_pointer(document, pointer).put(document, None);
         }
+    }
+}
+
+/// A path below the connection's address, in which `{chat}` or `{call}` stands for an id.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Route(String);
+
+impl TryFrom<String> for Route {
+    type Error = &'static str;
+
+    fn try_from(path: String) -> Result<Self, Self::Error> {
+        if path.starts_with('/') && !path.contains(['?', '#']) {
+            Ok(Self(path))
+        } else {
+            Err("a route starts with / and has no query")
+        }
+    }
+}
+
+impl Route {
+    pub fn path(&self) -> &str {
+        &self.0
+    }
+
+    pub fn with(&self, id: &str) -> crate::error::Result<String> {
+        let segment = super::address::path(&[id])?;
+        Ok(self.0.replace("/{chat}", &segment).replace("/{call}", &segment))
     }
 }
 

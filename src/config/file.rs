@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::{AckPolicy, Address, Connection, Dialect, EventOptions, HALL, TokenSource};
+use super::{AckPolicy, Address, Connection, Dialect, EVA, Eva, EventOptions, HALL, TokenSource};
 use crate::{
     error::{Context, Error, Result},
     files,
@@ -24,9 +24,7 @@ pub struct Contents {
     pub events: EventOptions,
     agents: IndexMap<String, Table>,
     hall: Option<Table>,
-    // One file serves every release, so the section of a tab that is not built yet is accepted.
-    #[serde(rename = "eva")]
-    _eva: toml::Table,
+    eva: Option<Table>,
 }
 
 #[derive(Deserialize)]
@@ -44,6 +42,23 @@ struct Table {
     #[serde(default)]
     dialect: IndexMap<String, toml::Value>,
     ack: Option<AckPolicy>,
+    kind: Option<EvaKind>,
+    model: Option<String>,
+    share_agent_data: Option<Sharing>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum EvaKind {
+    Kernel,
+    OpenAi,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "write true, false, or a list of agents' names")]
+enum Sharing {
+    All(bool),
+    Only(Vec<String>),
 }
 
 pub struct ConfigFile<'a> {
@@ -70,12 +85,11 @@ impl<'a> ConfigFile<'a> {
     }
 
     pub fn agents(&self, contents: &Contents) -> Result<Vec<Connection>> {
-        let agent = |(name, table): (&String, &Table)| match table.ack {
-            Some(_) => Err(Error::usage("only the hall has this key").about(self.place(&["agents", name, "ack"]))),
-            None if name == HALL && contents.hall.is_some() => {
-                Err(Error::usage("this name is the hall's").about(self.place(&["agents", name])))
+        let agent = |(name, table): (&String, &Table)| {
+            if name == HALL && contents.hall.is_some() {
+                return Err(Error::usage("this name is the hall's").about(self.place(&["agents", name])));
             }
-            None => self.connection(name, &["agents", name], table, "the agent"),
+            self.connection(name, &["agents", name], table, "the agent")
         };
         contents.agents.iter().map(agent).collect()
     }
@@ -84,8 +98,44 @@ impl<'a> ConfigFile<'a> {
         contents.hall.as_ref().map(|table| self.connection(HALL, &[HALL], table, "the hall")).transpose()
     }
 
+    /// `agents` are those of this run, which a flag may have narrowed or replaced.
+    pub fn eva(&self, contents: &Contents, agents: &[Connection]) -> Result<Option<Eva>> {
+        let Some(table) = &contents.eva else { return Ok(None) };
+        let mistake = |key: &str, fault: &str| Err(Error::usage(fault).about(self.place(&[EVA, key])));
+        match (table.kind, &table.model) {
+            (Some(EvaKind::OpenAi), None) => return mistake("kind", "a gateway needs a model: add model = \"NAME\""),
+            (None | Some(EvaKind::Kernel), Some(_)) => {
+                return mistake("model", "a kernel chooses its own model; for a gateway, add kind = \"openai\"");
+            }
+            _ => {}
+        }
+        let shared_agents = match &table.share_agent_data {
+            Some(Sharing::Only(names)) => self.known_agents(contents, names, &[EVA, "share_agent_data"])?,
+            Some(Sharing::All(true)) => agents.iter().map(|agent| agent.name.clone()).collect(),
+            Some(Sharing::All(false)) | None => Vec::new(),
+        };
+        let connection = Connection { is_token_optional: true, ..self.connection(EVA, &[EVA], table, "Eva")? };
+        Ok(Some(Eva { connection, model: table.model.clone(), shared_agents }))
+    }
+
+    fn known_agents(&self, contents: &Contents, names: &[String], keys: &[&str]) -> Result<Vec<String>> {
+        match names.iter().find(|name| !contents.agents.contains_key(*name)) {
+            Some(unknown) => Err(Error::usage(format!("no agent is named {unknown}")).about(self.place(keys))),
+            None => Ok(names.to_vec()),
+        }
+    }
+
     fn connection(&self, name: &str, keys: &[&str], table: &Table, service: &'static str) -> Result<Connection> {
         let mistake = |below: &[&str], fault: &str| Error::usage(fault).about(self.place(&[keys, below].concat()));
+        let particular = [
+            ("ack", HALL, table.ack.is_some()),
+            ("kind", EVA, table.kind.is_some()),
+            ("model", EVA, table.model.is_some()),
+            ("share_agent_data", EVA, table.share_agent_data.is_some()),
+        ];
+        if let Some((key, owner, _)) = particular.into_iter().find(|(_, owner, is_set)| *is_set && keys != [*owner]) {
+            return Err(mistake(&[key], &format!("only [{owner}] has this key")));
+        }
         let mut sources = [
             table.token_env.clone().map(TokenSource::Variable),
             table.token_command.clone().map(TokenSource::Command),
@@ -120,6 +170,7 @@ impl<'a> ConfigFile<'a> {
             dialect: dialect.into(),
             service,
             ack: table.ack.unwrap_or_default(),
+            is_token_optional: false,
         })
     }
 

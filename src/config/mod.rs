@@ -15,6 +15,7 @@ pub use self::{address::Address, dialect::Dialect, token::TokenSource};
 use crate::error::{Context, Error, Result};
 
 pub const HALL: &str = "hall";
+pub const EVA: &str = "eva";
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -33,6 +34,7 @@ pub struct Config {
     pub events: EventOptions,
     pub agents: Vec<Connection>,
     pub hall: Option<Connection>,
+    pub eva: Option<Eva>,
     /// By `--agent` or `--agent-url`.
     pub is_one_agent_chosen: bool,
 }
@@ -47,9 +49,20 @@ pub struct Connection {
     pub proxy: Option<String>,
     pub read_only: bool,
     pub dialect: Arc<Dialect>,
-    /// "the agent" or "the hall", for messages.
+    /// "the agent", "the hall" or "Eva", for messages.
     pub service: &'static str,
     pub ack: AckPolicy,
+    /// The service may want no token, so finding none stored is no fault.
+    pub is_token_optional: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Eva {
+    pub connection: Connection,
+    /// Set for an OpenAI-compatible gateway, and not for a kernel.
+    pub model: Option<String>,
+    /// The agents whose data the model may read.
+    pub shared_agents: Vec<String>,
 }
 
 /// Which of the hall's events are acknowledged, and so taken from every other reader of the account.
@@ -99,6 +112,7 @@ pub struct Overrides {
     pub agent: Option<String>,
     pub agent_url: Option<String>,
     pub hall_url: Option<String>,
+    pub eva_url: Option<String>,
     pub actor: Option<String>,
     pub theme: Option<String>,
     pub read_only: bool,
@@ -117,6 +131,11 @@ impl Config {
         Self::at(path, state_dir, overrides)
     }
 
+    /// The agents in order, then the hall, then Eva. A place in this list is how the console names a connection.
+    pub fn connections(&self) -> impl Iterator<Item = &Connection> {
+        self.agents.iter().chain(&self.hall).chain(self.eva.as_ref().map(|eva| &eva.connection))
+    }
+
     pub fn at(path: PathBuf, state_dir: PathBuf, overrides: &Overrides) -> Result<Self> {
         let file = file::ConfigFile::read(&path)?;
         let contents = file.contents()?;
@@ -127,6 +146,17 @@ impl Config {
                 ..from_flag(HALL, url, "--hall-url", "EVA_CONSOLE_HALL_TOKEN")?
             }),
             None => file.hall(&contents)?,
+        };
+        let eva = match &overrides.eva_url {
+            Some(url) => {
+                let connection = from_flag(EVA, url, "--eva-url", "EVA_CONSOLE_EVA_TOKEN")?;
+                Some(Eva {
+                    connection: Connection { service: "Eva", is_token_optional: true, ..connection },
+                    model: None,
+                    shared_agents: Vec::new(),
+                })
+            }
+            None => file.eva(&contents, &agents)?,
         };
         agents.iter_mut().chain(&mut hall).for_each(|connection| connection.read_only |= overrides.read_only);
         let origin = |is_flag: bool, key: &str| if is_flag { format!("--{key}") } else { file.place(&[key]) };
@@ -149,6 +179,7 @@ impl Config {
             events: contents.events,
             agents,
             hall,
+            eva,
             is_one_agent_chosen: overrides.agent.is_some() || overrides.agent_url.is_some(),
             state_dir,
             path,
@@ -171,6 +202,7 @@ impl Connection {
             dialect,
             service: "the agent",
             ack: AckPolicy::default(),
+            is_token_optional: false,
         })
     }
 }

@@ -40,6 +40,7 @@ pub struct Token {
     name: String,
     source: TokenSource,
     vault: Vault,
+    is_optional: bool,
     held: watch::Sender<Option<Result<SecretString>>>,
     /// Held while the source is read; remembers the last reading that a refusal caused.
     reread_at: Mutex<Option<Instant>>,
@@ -47,7 +48,19 @@ pub struct Token {
 
 impl Token {
     pub fn new(name: &str, source: TokenSource, vault: Vault) -> Self {
-        Self { name: name.to_owned(), source, vault, held: watch::Sender::new(None), reread_at: Mutex::default() }
+        Self {
+            name: name.to_owned(),
+            source,
+            vault,
+            is_optional: false,
+            held: watch::Sender::new(None),
+            reread_at: Mutex::default(),
+        }
+    }
+
+    /// With nothing stored, an optional token is empty, and an empty one is not sent.
+    pub fn optional_if(self, is_optional: bool) -> Self {
+        Self { is_optional, ..self }
     }
 
     pub fn source(&self) -> &TokenSource {
@@ -68,6 +81,11 @@ impl Token {
 
     pub fn set(&self, token: SecretString) {
         self.held.send_replace(Some(Ok(token)));
+    }
+
+    /// Without asking its source.
+    pub fn held(&self) -> Option<SecretString> {
+        self.held.borrow().clone()?.ok()
     }
 
     pub async fn get(&self) -> Result<SecretString> {
@@ -138,6 +156,7 @@ impl Token {
             },
             TokenSource::Command(line) => run(line, false).await,
             TokenSource::File(path) => read_file(path),
+            TokenSource::Stored if self.is_optional => Ok(self.vault.find().await.unwrap_or_default()),
             TokenSource::Stored => self.vault.find().await,
             TokenSource::Given(token) => Ok(token.clone()),
         })

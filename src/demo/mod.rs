@@ -1,7 +1,9 @@
-//! Sample agents and a hall on a loopback port, reached through the same client as any other. They share no code with that
+//! Sample agents, a hall and a kernel on a loopback port, reached through the same client as any other. They share no code with that
 //! client, so that the tests which run against them prove something.
 
 mod agent;
+mod eva;
+mod eva_script;
 mod hall;
 mod hall_routes;
 mod routes;
@@ -34,6 +36,7 @@ const SAMPLES: [(&str, &str); 2] = [
 pub struct Demo {
     pub agents: Vec<Served>,
     pub hall: Served<Hall>,
+    pub eva: Served<eva::Kernel>,
     /// Holds the config, the tokens and the console's state.
     folder: TempDir,
     _tasks: JoinSet<()>,
@@ -92,9 +95,13 @@ impl Demo {
         }
         let hall = Served::new("hall", "hall", format!("{origin}/hall"), Hall::new(), folder.path(), &mut config)?;
         router = router.nest("/hall", hall_routes::of(hall.clone()));
+        let eva =
+            Served::new("eva", "eva", format!("{origin}/eva"), eva::Kernel::new(lively), folder.path(), &mut config)?;
+        config += "share_agent_data = true\n";
+        router = router.nest("/eva", eva::routes(eva.clone()));
         tasks
             .spawn(async { drop(axum::serve(listener.tap_io(|socket| drop(socket.set_nodelay(true))), router).await) });
-        let demo = Self { agents, hall, folder, _tasks: tasks };
+        let demo = Self { agents, hall, eva, folder, _tasks: tasks };
         files::save(&demo.config_path(), config.as_bytes(), false).map(|()| demo)
     }
 
@@ -107,7 +114,7 @@ impl Demo {
         Config::at(
             self.config_path(),
             self.folder.path().join("state"),
-            &Overrides { agent_url: None, hall_url: None, ..overrides.clone() },
+            &Overrides { agent_url: None, hall_url: None, eva_url: None, ..overrides.clone() },
         )
     }
 }

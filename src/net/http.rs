@@ -75,6 +75,10 @@ impl Call {
         Self { path: path.into(), ..Self::default() }
     }
 
+    pub fn post(path: impl Into<String>, body: &Value) -> Self {
+        Self { method: Method::POST, body: Some(Body::json(body)), ..Self::get(path) }
+    }
+
     pub fn param(mut self, name: &str, value: impl ToString) -> Self {
         self.query.push((name.to_owned(), value.to_string()));
         self
@@ -83,7 +87,8 @@ impl Call {
 
 impl Http {
     pub fn new(connection: Connection, limits: Limits, state_dir: &Path) -> Self {
-        let token = Token::new(&connection.name, connection.token.clone(), Vault::new(state_dir, &connection));
+        let token = Token::new(&connection.name, connection.token.clone(), Vault::new(state_dir, &connection))
+            .optional_if(connection.is_token_optional);
         Self { connection, limits, token, client: OnceCell::new() }
     }
 

@@ -9,6 +9,6 @@ mod sse_guard;
 mod tests;
 
 pub use self::{
-    failure::field_errors,
+    failure::{blot_out, field_errors},
     http::{Body, Call, Http, not_json},
 };

@@ -1,4 +1,4 @@
-//! Stores drafts, reasons and cursors behind the operator's back. Keys that come faster than the disk share a write.
+//! Stores drafts, reasons, verdicts and cursors behind the operator's back. Keys that come faster than the disk share a write.
 
 use std::collections::HashMap;
 
@@ -7,7 +7,7 @@ use tokio::sync::mpsc;
 use crate::{
     app::message::{DraftChange, Message},
     error::Result,
-    store::{cursors::Cursor, drafts::Drafts},
+    store::{chats::Verdict, cursors::Cursor, drafts::Drafts},
     workflows::Services,
 };
 
@@ -15,6 +15,7 @@ pub enum Keep {
     Draft(DraftChange),
     Reason(String),
     Cursor(usize, Cursor),
+    Verdict(String, Verdict),
 }
 
 #[derive(Default)]
@@ -23,6 +24,7 @@ struct Unsaved {
     /// What each of those drafts was before.
     replaced: Drafts,
     reasons: Vec<String>,
+    verdicts: Vec<(String, Verdict)>,
     cursors: HashMap<usize, Cursor>,
 }
 
@@ -40,6 +42,7 @@ pub async fn run(
                     unsaved.replaced.entry(place.clone()).or_insert(old);
                     unsaved.drafts.insert(place, new);
                 }
+                Keep::Verdict(card, verdict) => unsaved.verdicts.push((card, verdict)),
                 Keep::Reason(reason) => unsaved.reasons.push(reason),
                 Keep::Cursor(agent, cursor) => drop(unsaved.cursors.insert(agent, cursor)),
             }
@@ -60,6 +63,9 @@ impl Unsaved {
             store.save_drafts(self.drafts.clone(), self.replaced.clone()).await?;
             self.replaced.clear();
             self.drafts.clear();
+        }
+        for (card, verdict) in std::mem::take(&mut self.verdicts) {
+            store.judge_card(card, verdict).await?;
         }
         for reason in std::mem::take(&mut self.reasons) {
             store.remember_reason(reason).await?;

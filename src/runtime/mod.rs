@@ -9,6 +9,7 @@ mod requests;
 #[cfg(test)]
 mod tests;
 pub mod tty;
+mod turns;
 mod workers;
 
 use std::time::Duration;
@@ -127,7 +128,7 @@ impl<'a, T: Terminal> Console<'a, T> {
                     tokio::task::yield_now().await;
                 }
                 Some(message) = self.messages.recv() => {
-                    let is_stream = matches!(message, Message::Watch(_, watch::Update::Tail(tail::Update::Live(_))));
+                    let is_stream = matches!(message, Message::Turn(..) | Message::Watch(_, watch::Update::Tail(tail::Update::Live(_))));
                     self.update(message, if is_stream { self.stream_pace() } else { PACE })?;
                 }
             }
@@ -136,6 +137,7 @@ impl<'a, T: Terminal> Console<'a, T> {
             self.update(edited, PACE)?;
         }
         self.app.close().into_iter().try_for_each(|effect| self.apply(effect))?;
+        self.messages.close();
         Ok((exit, self.workers.finish().await))
     }
 

@@ -49,7 +49,7 @@ pub async fn answer(request: Request, services: &Services) -> Result<Reply> {
             Reply::SettingsHistory(settings::history(&agents[agent], &schema, pager.map(|pager| *pager)).await?.into())
         }
         Request::Login { connection, token, in_file } => {
-            let http = services.destinations()[connection].http();
+            let http = services.connections()[connection];
             login::try_token(&http.connection, &services.config, &token).await?;
             let kept = if login::check_storable(http).is_ok() {
                 keep(http, &token, in_file).await?
@@ -59,6 +59,18 @@ pub async fn answer(request: Request, services: &Services) -> Result<Reply> {
             http.token.set(token);
             Reply::Done(format!("{} accepts the token. {kept}", http.connection.name))
         }
+        Request::Chats { only_own: true } => Reply::Chats(services.chats()?.own("").await?, None),
+        Request::Chats { only_own: false } => {
+            services.chats()?.list("").await.map(|(chats, error)| Reply::Chats(chats, error))?
+        }
+        Request::ChatHistory(id) => Reply::ChatHistory(services.chats()?.history(&id).await?.into()),
+        Request::Aside(question) => Reply::Markdown(
+            services
+                .chats()?
+                .aside(&question)
+                .await
+                .map_err(|error| error.next("Up, in the field, brings the question back"))?,
+        ),
         Request::HallFile(file) => {
             let file = Arc::new(services.hall()?.download(&file).await?);
             blocking(move || Ok(Reply::Source { preview: preview::text(&file), file })).await?

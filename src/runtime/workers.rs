@@ -13,6 +13,7 @@ use super::{
     hall_watch::HallWatch,
     keeper::{self, Keep},
     requests,
+    turns::Turns,
 };
 use crate::{
     app::message::{Flight, Message, Task},
@@ -33,6 +34,7 @@ const STORE_PAUSE: Duration = Duration::from_secs(2);
 pub struct Workers {
     hub: Arc<Hub>,
     tasks: JoinSet<()>,
+    turns: Turns,
     keep: mpsc::UnboundedSender<Keep>,
     keeper: JoinHandle<Drafts>,
 }
@@ -59,7 +61,7 @@ impl Workers {
         });
         let mut tasks = JoinSet::new();
         tasks.spawn(hub.clone().watch_all());
-        Self { hub, tasks, keep, keeper }
+        Self { hub, tasks, turns: Turns::default(), keep, keeper }
     }
 
     pub fn run(&mut self, task: Task) {
@@ -69,8 +71,11 @@ impl Workers {
             Task::SaveDraft(change) => drop(self.keep.send(Keep::Draft(change))),
             Task::RememberReason(reason) => drop(self.keep.send(Keep::Reason(reason))),
             Task::SaveCursor { agent, cursor } => drop(self.keep.send(Keep::Cursor(agent, cursor))),
+            Task::Turn(ticket, ask) => self.turns.start(ticket, ask, hub.services.clone(), hub.messages.clone()),
+            Task::StopTurn(ticket) => self.turns.stop(ticket),
+            Task::Judge(card, verdict) => drop(self.keep.send(Keep::Verdict(card, verdict))),
             Task::Refresh => {
-                hub.services.destinations().into_iter().for_each(|to| to.http().token.end_pause());
+                hub.services.connections().into_iter().for_each(|http| http.token.end_pause());
                 hub.hall.iter().for_each(HallWatch::refresh);
                 hub.wakers.iter().for_each(|wakers| wakers.refresh());
             }
@@ -98,7 +103,7 @@ impl Workers {
     pub async fn finish(mut self) -> Drafts {
         self.tasks.abort_all();
         drop(self.keep);
-        self.keeper.await.unwrap_or_default()
+        tokio::join!(self.keeper, self.turns.finish()).0.unwrap_or_default()
     }
 }
 

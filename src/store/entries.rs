@@ -136,6 +136,9 @@ impl Store {
                 let answered = "UPDATE hall_events SET due_ms = 0 WHERE (address, account, id) IN
                                 (SELECT address, identity, value FROM outbox, json_each(context, '$.events') WHERE outbox.id = ?)";
                 transaction.execute(answered, [id])?;
+                // A card's id is the draft key of its write, so it counts as applied wherever the retry was made.
+                let applied = "UPDATE cards SET verdict = 'applied', is_told = 0 WHERE id = (SELECT draft FROM outbox WHERE id = ?)";
+                transaction.execute(applied, [id])?;
             }
             transaction.commit()
         })

@@ -2,7 +2,8 @@
 
 use rusqlite::{Connection, TransactionBehavior};
 
-pub const STEPS: &[&str] = &["
+pub const STEPS: &[&str] = &[
+    "
     CREATE TABLE outbox (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         key TEXT NOT NULL UNIQUE,
@@ -56,7 +57,20 @@ pub const STEPS: &[&str] = &["
         read_ms INTEGER NOT NULL,
         PRIMARY KEY (address, account, id)
     );
-"];
+",
+    "
+    CREATE TABLE chats (
+        address TEXT NOT NULL, id TEXT NOT NULL, title TEXT NOT NULL, topic TEXT NOT NULL, used_ms INTEGER NOT NULL,
+        PRIMARY KEY (address, id)
+    );
+    CREATE TABLE chat_turns (id INTEGER PRIMARY KEY, address TEXT NOT NULL, chat TEXT NOT NULL, json TEXT NOT NULL);
+    CREATE INDEX chat_turns_by_chat ON chat_turns (address, chat);
+    CREATE TABLE cards (
+        id TEXT PRIMARY KEY, address TEXT NOT NULL, chat TEXT NOT NULL, title TEXT NOT NULL, verdict TEXT,
+        is_told INTEGER NOT NULL
+    );
+",
+];
 
 pub fn apply(connection: &mut Connection, steps: &[&str]) -> Result<(), Box<dyn std::error::Error>> {
     let version =

@@ -1,5 +1,6 @@
 //! The operator's SQLite file, on a thread of its own so that a slow disk never holds up a key.
 
+pub mod chats;
 pub mod cursors;
 pub mod drafts;
 pub mod entries;

@@ -4,6 +4,7 @@ mod canvas;
 pub mod document;
 mod key;
 mod line;
+pub mod markdown;
 mod scroll;
 pub mod table;
 mod text_field;

@@ -86,6 +86,36 @@ impl Table<'_> {
     }
 }
 
+/// A table that is read as text, the first row being its head. Cells wrap, so nothing is cut off.
+pub fn grid(rows: &[Vec<Line>], room: usize) -> Vec<Line> {
+    const BAR: &str = " │ ";
+    let Some((head, body)) = rows.split_first() else { return Vec::new() };
+    let widest =
+        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(Line::width).max().unwrap_or(0).max(1);
+    let natural: Vec<usize> = (0..head.len()).map(widest).collect();
+    let fits = |cap: &usize| natural.iter().map(|width| width.min(cap) + 3).sum::<usize>() <= room + 3;
+    let Some(cap) = (4..=room).rev().find(fits) else {
+        // With no room for columns, each row is a list of its cells.
+        let cell = |(title, cell): (&Line, &Line)| Line::muted(title.text() + ": ").join(cell.clone()).wrapped(room);
+        return body.iter().flat_map(|row| head.iter().zip(row).flat_map(cell).chain([Line::default()])).collect();
+    };
+    let widths: Vec<usize> = natural.iter().map(|width| *width.min(&cap)).collect();
+    let lay = |row: &[Line]| {
+        let cells: Vec<_> = row.iter().zip(&widths).map(|(cell, width)| cell.wrapped(*width)).collect();
+        let line = |y: usize| {
+            cells.iter().zip(&widths).enumerate().fold(Line::default(), |line, (x, (cell, width))| {
+                let piece = cell.get(y).cloned().unwrap_or_default();
+                let padding = " ".repeat(width.saturating_sub(piece.width()));
+                line.and(Role::Border, if x == 0 { "" } else { BAR }).join(piece).and(Role::Text, padding)
+            })
+        };
+        (0..cells.iter().map(Vec::len).max().unwrap_or(0)).map(line).collect::<Vec<_>>()
+    };
+    let rule = Line::new(Role::Border, widths.iter().map(|width| "─".repeat(*width)).collect::<Vec<_>>().join("─┼─"));
+    let titles: Vec<_> = head.iter().map(|title| Line::new(Role::Title, title.text())).collect();
+    lay(&titles).into_iter().chain([rule]).chain(body.iter().flat_map(|row| lay(row))).collect()
+}
+
 fn join(pointer: &str, cells: Vec<Line>, widths: &[usize]) -> Line {
     let mut line = Line::new(Role::Key, pointer);
     for (index, (cell, &width)) in cells.into_iter().zip(widths).filter(|(_, width)| **width > 0).enumerate() {

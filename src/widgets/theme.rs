@@ -36,6 +36,8 @@ pub enum Role {
     Added,
     Removed,
     Match,
+    Emphasis,
+    Code,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -119,7 +121,7 @@ mod tests {
     #[test]
     fn every_built_in_theme_styles_every_role() {
         for (name, _) in BUILT_IN {
-            assert_eq!(Theme::built_in(name).unwrap().styles.len(), Role::Match as usize + 1, "{name}");
+            assert_eq!(Theme::built_in(name).unwrap().styles.len(), Role::Code as usize + 1, "{name}");
         }
         assert!(Theme::built_in("mono").unwrap().styles.values().all(|style| style.fg.is_none() && style.bg.is_none()));
     }

@@ -3,8 +3,8 @@
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::{
-    clients::{eacp::Agent, hall::Hall},
-    config::{Config, Connection, TokenSource, vault::Place},
+    clients::{chat, eacp::Agent, hall::Hall},
+    config::{Config, Connection, Eva, TokenSource, vault::Place},
     error::{Context, Error, Result},
     files,
     net::Http,
@@ -13,7 +13,11 @@ use crate::{
 /// Asks the service with this token and no other. Returns the name of the agent or the account.
 pub async fn try_token(connection: &Connection, config: &Config, token: &SecretString) -> Result<String> {
     let trial = Connection { token: TokenSource::Given(token.clone()), ..connection.clone() };
-    let checked = if config.hall.as_ref().is_some_and(|hall| hall.name == connection.name) {
+    let eva =
+        config.eva.as_ref().filter(|eva| eva.connection.address == connection.address && connection.is_token_optional);
+    let checked = if let Some(eva) = eva {
+        chat::connect(&Eva { connection: trial, ..eva.clone() }, config).probe().await
+    } else if config.hall.as_ref().is_some_and(|hall| hall.name == connection.name) {
         Hall::new(trial, config).account().await.map(|account| account.name)
     } else {
         let agent = Agent::new(trial, config);

@@ -1,9 +1,11 @@
 //! What an operator does, with no terminal. The commands and the console both call these.
 
+pub mod chat;
 pub mod filter;
 pub mod hall;
 pub mod login;
 pub mod preview;
+pub mod proposal;
 pub mod settings;
 pub mod tail;
 pub mod triage;
@@ -13,11 +15,13 @@ use std::sync::Arc;
 
 use crate::{
     clients::{
+        chat::{self as backend, Backend},
         eacp::{Agent, cases::Case},
         hall::{Hall, Thread},
     },
     config::Config,
     error::{Error, Result},
+    net::Http,
     outbox::{self, Destination, Outbox, Outcome, Progress},
     store::Store,
 };
@@ -66,6 +70,7 @@ pub struct Services {
     pub config: Arc<Config>,
     pub agents: Vec<Arc<Agent>>,
     pub hall: Option<Arc<Hall>>,
+    pub eva: Option<Arc<dyn Backend>>,
     pub outbox: Outbox,
 }
 
@@ -73,10 +78,22 @@ impl Services {
     pub fn new(config: Config) -> Self {
         let agents = config.agents.iter().map(|agent| Arc::new(Agent::new(agent.clone(), &config))).collect();
         let hall = config.hall.clone().map(|hall| Arc::new(Hall::new(hall, &config)));
-        Self { agents, hall, outbox: Outbox { store: Store::new(&config.state_dir) }, config: Arc::new(config) }
+        let eva = config.eva.as_ref().map(|eva| backend::connect(eva, &config));
+        Self { agents, hall, eva, outbox: Outbox { store: Store::new(&config.state_dir) }, config: Arc::new(config) }
     }
 
-    /// The agents in order, then the hall. A place in this list is how the console names a connection.
+    /// In the order of `Config::connections`.
+    pub fn connections(&self) -> Vec<&Http> {
+        self.destinations().into_iter().map(Destination::http).chain(self.eva.as_ref().map(|eva| eva.http())).collect()
+    }
+
+    pub fn chats(&self) -> Result<chat::Chats<'_>> {
+        let next_step = format!("Add [eva] with its url to {}, or pass --eva-url", self.config.path.display());
+        let backend = self.eva.as_deref().ok_or_else(|| Error::usage("Eva is not configured").next(next_step))?;
+        Ok(chat::Chats { backend, outbox: &self.outbox, actor: &self.config.actor })
+    }
+
+    /// The connections that take writes.
     pub fn destinations(&self) -> Vec<Destination<'_>> {
         self.agents
             .iter()

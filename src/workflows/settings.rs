@@ -162,12 +162,16 @@ pub struct Astray {
     pub restoring: Vec<Change>,
 }
 
+impl Astray {
+    pub fn names(&self) -> String {
+        self.wrong.iter().map(|change| change.path.to_string()).collect::<Vec<_>>().join(", ")
+    }
+}
+
 impl SettingsWrite {
     /// Compares what was read back with what this write meant. `reply` is the agent's answer to the write.
     pub fn verify(&self, reply: &Value, saved: &Loaded, dialect: &Dialect) -> Option<Astray> {
-        let is_ours = |change: &Change| {
-            self.patch.paths.iter().any(|path| change.path.starts_with(path) || path.starts_with(&change.path))
-        };
+        let is_ours = |change: &Change| self.patch.paths.iter().any(|path| change.path.overlaps(path));
         let mut wrong = saved.form().mismatches(&self.meant, &self.before);
         let mut restoring = secrets::shown_changes(&saved.schema, &saved.values, &self.before);
         // A secret cannot be read back, but a version that has not moved shows that nothing was taken.

@@ -181,3 +181,24 @@ async fn set_takes_types_from_the_schema_and_a_secret_only_from_standard_input()
     me.tap.fail_writes([Fault::json(200, &json!({}))]);
     me.expect("settings set poll_interval=30 --reason ok", 1, "poll_interval is 60, not 30").await;
 }
+
+#[tokio::test]
+async fn chat_streams_a_turn_as_safe_text_and_exits_1_when_it_is_incomplete() {
+    let me = Operator::new().await;
+    me.configure(&format!("token_env = 'TOKEN'\n{}\nshare_agent_data = true", me.eva_table()));
+    me.expect("chat why", 0, "threshold: 0.8 → 0.72").await;
+    let records = me.records("chat plan --chat 1 --effort high").await;
+    assert!(
+        records.iter().any(|record| record["card"]["kind"] == "question") && records.last().unwrap()["type"] == "done"
+    );
+    assert_eq!(me.records("chat --list").await, [serde_json::json!({"id": 1.to_string(), "title": "why"})]);
+    me.expect("chat hello --chat 7", 1, "there is no chat 7").await;
+
+    me.eva.inject(|seen| match seen.path.rsplit('/').next()? {
+        "turns" => Some(Fault::events([r#"{"type": "text_delta", "text": "a\u001b[2J\n\tb"}"#], false)),
+        "stream" => Some(Fault::problem(404, "NONE")),
+        _ => None,
+    });
+    assert_eq!(me.expect("chat hello", 1, "incomplete").await.stdout, "a\u{fffd}[2J\n\tb\n");
+    assert!(me.tap.writes().is_empty());
+}

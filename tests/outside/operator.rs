@@ -23,6 +23,8 @@ pub struct Operator {
     pub token: String,
     pub hall: Tap,
     hall_token: String,
+    pub eva: Tap,
+    eva_token: String,
     _demo: Child,
 }
 
@@ -50,7 +52,8 @@ impl Operator {
             (Tap::before(served["url"].as_str().unwrap()).await, served["token"].as_str().unwrap().to_owned())
         };
         let ((tap, token), _, (hall, hall_token)) = (next().await, next().await, next().await);
-        let operator = Self { home, tap, token, hall, hall_token, _demo: demo };
+        let (eva, eva_token) = next().await;
+        let operator = Self { home, tap, token, hall, hall_token, eva, eva_token, _demo: demo };
         operator.configure("token_env = 'TOKEN'");
         operator
     }
@@ -64,6 +67,10 @@ impl Operator {
         fs::create_dir_all(self.path(".config/eva-console")).unwrap();
         let config = format!("actor = 'eva:user/42'\n[agents.mail]\nurl = '{}'\n{more}\n", self.tap.url);
         fs::write(self.path(".config/eva-console/config.toml"), config).unwrap();
+    }
+
+    pub fn eva_table(&self) -> String {
+        format!("[eva]\nurl = '{}'\ntoken_command = 'echo {}'", self.eva.url, self.eva_token)
     }
 
     /// The hall alone.

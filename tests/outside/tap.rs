@@ -59,6 +59,12 @@ impl Fault {
         Self::Reply(status, Vec::new(), vec![body.to_string().into()], false)
     }
 
+    /// An event stream with these events, which then ends or stays open.
+    pub fn events(events: impl IntoIterator<Item = impl std::fmt::Display>, stays_open: bool) -> Self {
+        let chunks = events.into_iter().map(|event| format!("data: {event}\n\n").into()).collect();
+        Self::Reply(200, vec![("content-type", "text/event-stream".to_owned())], chunks, stays_open)
+    }
+
     pub fn problem(status: u16, code: &str) -> Self {
         Self::json(status, &json!({"code": code}))
     }
@@ -155,7 +161,7 @@ async fn relay(State(tap): State<Tap>, request: Request) -> Response {
 
 /// Waits for something to hold. The limit only ends a test that would hang; it measures nothing.
 pub async fn until<T>(what: impl Fn() -> String, mut found: impl FnMut() -> Option<T>) -> T {
-    for _ in 0..6000 {
+    for _ in 0..3000 {
         if let Some(found) = found() {
             return found;
         }

@@ -62,7 +62,7 @@ pub trait Subject {
     /// Why there is nothing to send: the target, or the point of writing to it, has gone.
     fn obstacle(&self, shared: &Shared) -> Option<String>;
 
-    fn take_report(&mut self, flight: &Flight, report: &Report, shared: &Shared);
+    fn take_report(&mut self, flight: &Flight, report: &Report, shared: &mut Shared);
 
     /// After a batch.
     fn totals(&self) -> Line {

@@ -13,7 +13,7 @@ use crate::{
     },
     net::download::Download,
     text,
-    widgets::{Canvas, Line, Role, Scroll, dialog_width, wrap},
+    widgets::{Canvas, Line, Role, Scroll, dialog_width, markdown, wrap},
 };
 
 #[derive(Default)]
@@ -21,6 +21,8 @@ pub struct Viewer {
     title: String,
     assurance: &'static str,
     lines: Vec<Line>,
+    /// Shown under the lines.
+    markdown: String,
     /// The lines wrapped to a width. A long file is not wrapped again for each frame.
     wrapped: RefCell<Option<(u16, Vec<Line>)>>,
     to_copy: Option<String>,
@@ -38,6 +40,11 @@ impl Viewer {
     /// `request` answers with a file. `assurance` is added to the title once it has.
     pub fn file(title: String, request: Request, assurance: &'static str, shared: &mut Shared) -> Self {
         Self { waiting: Some(shared.ask(request)), assurance, ..Self::new(title, vec![Line::muted("Downloading…")]) }
+    }
+
+    /// `request` answers with Markdown.
+    pub fn answer(title: &str, request: Request, shared: &mut Shared) -> Self {
+        Self { waiting: Some(shared.ask(request)), ..Self::new(title, vec![Line::muted("Asking…")]) }
     }
 
     fn show(&mut self, lines: Vec<Line>, to_copy: Option<String>) {
@@ -106,6 +113,10 @@ impl Layer for Viewer {
                 ];
                 self.show(lines, Some(fetch.clone()));
             }
+            Ok(Reply::Markdown(text)) => {
+                self.markdown.clone_from(text);
+                self.show(Vec::new(), Some(text.clone()));
+            }
             Ok(_) => {}
             Err(error) => self.show(vec![Line::error(error)], None),
         }
@@ -119,7 +130,9 @@ impl Layer for Viewer {
         let width = dialog_width(area, if self.file.is_some() { 140 } else { 90 });
         let mut wrapped = self.wrapped.borrow_mut();
         wrapped.take_if(|(old, _)| *old != width);
-        let (_, rows) = wrapped.get_or_insert_with(|| (width, wrap(&self.lines, width)));
+        let (_, rows) = wrapped.get_or_insert_with(|| {
+            (width, [wrap(&self.lines, width), markdown::rows(&self.markdown, width.into(), Role::Text)].concat())
+        });
         let inner = canvas.dialog(area, &self.title, width, rows.len().max(1));
         canvas.scrolled_rows(inner, rows, &self.scroll);
     }

@@ -2,6 +2,7 @@
 
 mod agent;
 mod cases;
+mod chat;
 mod events;
 mod hall;
 mod settings;
@@ -23,6 +24,7 @@ pub const CASES: usize = 1;
 pub const EVENTS: usize = 2;
 pub const SETTINGS: usize = 3;
 pub const HALL: usize = 4;
+pub const EVA: usize = 5;
 
 /// Narrower than this, panes stand one above the other.
 const SIDE_BY_SIDE: u16 = 110;
@@ -38,6 +40,13 @@ pub fn all(shared: &Shared) -> Vec<Box<dyn Layer>> {
             None => Box::new(Absent {
                 name: TABS[HALL],
                 why: "No hall is configured. Add [hall] with its url to the config, or pass --hall-url.",
+            }),
+        },
+        match shared.config.eva {
+            Some(_) => Box::new(chat::ChatPane::new(shared)),
+            None => Box::new(Absent {
+                name: TABS[EVA],
+                why: "Eva is not configured. Add [eva] with its url to the config, or pass --eva-url.",
             }),
         },
     ];
@@ -66,6 +75,7 @@ pub fn is_offered(tab: usize, shared: &Shared) -> bool {
             agents.any(|agent| agent.manifest.value.as_ref().is_none_or(|manifest| manifest.offers("settings")))
         }
         HALL => shared.config.hall.is_some(),
+        EVA => shared.config.eva.is_some(),
         _ => tab == 0 && !shared.agents.is_empty(),
     }
 }

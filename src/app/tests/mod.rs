@@ -1,6 +1,7 @@
 //! The app with no I/O: messages go in, and the tests look at the effects and the screen.
 
 mod cases;
+mod chat;
 mod events;
 mod keys;
 mod settings;

@@ -164,7 +164,7 @@ impl Subject for Batch {
         Plan::Send(orders)
     }
 
-    fn take_report(&mut self, flight: &Flight, report: &Report, _: &Shared) {
+    fn take_report(&mut self, flight: &Flight, report: &Report, _: &mut Shared) {
         self.done += usize::from(matches!(report.outcome, Outcome::Done(_)));
         let result = match (&report.outcome, report.outcome.result()) {
             (_, Ok(_)) => Line::new(Role::Good, "done"),

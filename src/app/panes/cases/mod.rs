@@ -231,6 +231,19 @@ impl Cases {
         self.select(place.unwrap_or(0), shared);
     }
 
+    /// On this case alone, whatever is marked, and only if it is still in the queue.
+    fn act_on(&mut self, agent: usize, id: &str, action: Action, shared: &mut Shared) {
+        self.show_case(agent, id, shared);
+        let Some(aim) = self.aim().filter(|aim| aim.agent == agent && aim.case.id == id && aim.is_queued) else {
+            return;
+        };
+        match aim.refusal(action, shared) {
+            Some(error) => shared.complain(&error),
+            None => aim
+                .prompt(if action == Action::Resolve { cases::Action::Resolve } else { cases::Action::Resume }, shared),
+        }
+    }
+
     /// Lists the cases of its status, with it alone until the others arrive.
     fn show_outside_queue(&mut self, agent: usize, case: &Arc<Case>, shared: &mut Shared) {
         let status = case.status.clone().unwrap_or_default();
@@ -261,6 +274,7 @@ impl Layer for Cases {
                 self.other.is_none() && self.selected().is_some() && !shared.config.read_only
             }
             Action::Source | Action::Raw | Action::Copy | Action::Open | Action::NextPane => self.selected().is_some(),
+            Action::AskEva => self.selected().is_some() && shared.config.eva.is_some(),
             Action::NextAgent | Action::PreviousAgent => false,
             _ => true,
         }
@@ -290,6 +304,9 @@ impl Layer for Cases {
             Action::MarkAll if self.queue.marks.is_empty() => self.queue.marks = self.queue.rows.clone(),
             Action::MarkAll => self.queue.marks.clear(),
             Action::Raw => self.raw = !self.raw,
+            Action::AskEva if let Some(Item { agent, case }) = self.selected() => {
+                shared.ask_eva_about(*agent, &format!("case {}", case.id), &case.title)
+            }
             Action::Copy if let Some(Item { case, .. }) = self.selected() => {
                 shared.copy(if self.raw || self.in_detail { format!("{:#}", case.json()) } else { case.id.clone() });
             }
@@ -351,6 +368,7 @@ impl Layer for Cases {
                 self.read_detail(shared);
             }
             Message::ShowCase { agent, id } => self.show_case(*agent, id, shared),
+            Message::ActOnCase { agent, id, action } => self.act_on(*agent, id, *action, shared),
             Message::Written(flight, report) if triage::case_id(&flight.target).is_some() => {
                 self.take_report(flight, report, shared)
             }

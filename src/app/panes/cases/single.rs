@@ -359,7 +359,7 @@ impl Subject for Single {
         Plan::Send(vec![(self.aim.agent, Order::Case(write))])
     }
 
-    fn take_report(&mut self, _: &Flight, report: &Report, shared: &Shared) {
+    fn take_report(&mut self, _: &Flight, report: &Report, shared: &mut Shared) {
         match &report.present {
             Some(Ok(Present::Case(case))) => {
                 self.found = Some(case.clone());

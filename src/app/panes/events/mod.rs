@@ -213,6 +213,7 @@ impl Layer for Events {
             Action::OnlyThis => shared.events.sieve().subject.is_some() || self.next_subject(shared).is_some(),
             Action::GoToCase => self.details(shared).is_some_and(|(_, details)| details.case_id.is_some()),
             Action::NextPane => self.detail.is_some(),
+            Action::AskEva => shared.config.eva.is_some() && self.details(shared).is_some(),
             Action::Open | Action::Copy | Action::Save | Action::NextError | Action::PreviousError => {
                 self.selected(&shared.events).is_some()
             }
@@ -248,6 +249,18 @@ impl Layer for Events {
                 shared.events.held = None;
             }
             Action::NextError | Action::PreviousError => self.go_to_error(action == Action::NextError, shared),
+            Action::AskEva
+                if self.offers(action, shared)
+                    && let Some((agent, details)) = self.details(shared) =>
+            {
+                let number = self.selected(&shared.events).and_then(|row| row.event()?.sequence);
+                let subject = number.map_or("an event".to_owned(), |number| format!("event {number}"));
+                shared.ask_eva_about(
+                    agent,
+                    &subject,
+                    &format!("{} {}: {} {}", details.severity, details.kind, details.message, details.rest),
+                );
+            }
             Action::Wrap => self.wrap = !self.wrap,
             Action::Zone => self.utc = !self.utc,
             Action::Open => self.open(shared),

@@ -230,7 +230,7 @@ impl Subject for Writing {
         Plan::Send(vec![(shared.hall_place(), Order::Hall(write))])
     }
 
-    fn take_report(&mut self, _: &Flight, report: &Report, _: &Shared) {
+    fn take_report(&mut self, _: &Flight, report: &Report, _: &mut Shared) {
         if let (Outcome::Conflict(_), Some(Ok(Present::Thread(thread)))) = (&report.outcome, &report.present) {
             self.catch_up(thread);
         }

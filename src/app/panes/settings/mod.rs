@@ -15,7 +15,7 @@ use crate::{
         form_editor::FormEditor,
         keys::{Action, Context},
         layer::Layer,
-        message::{Message, Reply, Request, Ticket},
+        message::{Flight, Message, Reply, Request, Ticket},
         overlays::{picker::Picker, prompt::Prompt},
         shared::Shared,
     },
@@ -85,11 +85,15 @@ fn take_loaded(agent: usize, loaded: &Loaded, shared: &mut Shared) {
     remote.set(Ok(open));
 }
 
-fn take_report(agent: usize, report: &Report, shared: &mut Shared) {
+fn take_report(flight: &Flight, report: &Report, shared: &mut Shared) {
+    let agent = flight.connection;
     let state = &mut shared.agents[agent];
     let Some(open) = &mut state.settings.value else { return };
+    // The write may have come from a card, and not from this form.
+    let is_ours =
+        open.sending.as_ref().is_some_and(|sent| sent.draft.as_ref() == flight.draft.as_ref().map(|(key, _)| key));
     // A write of unknown outcome may yet be done, by a retry.
-    let sent = open.sending.take_if(|_| !matches!(report.outcome, Outcome::Unknown { .. }));
+    let sent = open.sending.take_if(|_| is_ours && !matches!(report.outcome, Outcome::Unknown { .. }));
     match (&report.outcome, sent, &report.present) {
         (Outcome::Done(reply), Some(sent), present) => {
             open.form.mark_saved(sent.meant.clone());
@@ -99,20 +103,22 @@ fn take_report(agent: usize, report: &Report, shared: &mut Shared) {
                 _ => None,
             };
         }
-        (Outcome::Refused(error), ..) => {
+        (Outcome::Refused(error), ..) if is_ours => {
             open.form.set_objections(settings::objections(error, &state.connection.dialect, &open.form))
         }
         _ => {}
     }
-    let wrong =
-        open.astray.iter().filter(|_| matches!(report.outcome, Outcome::Done(_))).flat_map(|astray| &astray.wrong);
-    let names = wrong.map(|change| change.path.to_string()).collect::<Vec<_>>().join(", ");
+    let names = open
+        .astray
+        .as_ref()
+        .filter(|_| is_ours && matches!(report.outcome, Outcome::Done(_)))
+        .map(settings::Astray::names);
     match &report.present {
         Some(Ok(Present::Settings(loaded))) => take_loaded(agent, loaded, shared),
         Some(Err(error)) => state.settings.set(Err(error.clone().about("the settings could not be read back"))),
         _ => {}
     }
-    if !names.is_empty() {
+    if let Some(names) = names {
         shared.alarm(
             &Error::failed(format!("Saved, but these are not what you meant: {names}"))
                 .next("U on the Settings tab restores"),
@@ -310,7 +316,7 @@ impl Layer for Settings {
             Message::Written(flight, report) if flight.target == settings::TARGET => {
                 // A reading that began before the write would bring back the old values.
                 self.loading.take_if(|(_, agent)| *agent == flight.connection);
-                take_report(flight.connection, report, shared);
+                take_report(flight, report, shared);
                 self.keep_draft(flight.connection, shared);
             }
             Message::Picked(ticket, choice) if let Some((_, path)) = self.clash.take_if(|(own, _)| own == ticket) => {

@@ -141,7 +141,7 @@ impl Subject for Save {
         Plan::Send(vec![(self.agent, Order::Settings(write))])
     }
 
-    fn take_report(&mut self, _: &Flight, report: &Report, shared: &Shared) {
+    fn take_report(&mut self, _: &Flight, report: &Report, shared: &mut Shared) {
         if let (Outcome::Conflict(_), Some(open)) = (&report.outcome, self.open(shared)) {
             self.base = base(open);
         }

@@ -1,5 +1,8 @@
 //! The real loop against the demo server. Keys go in as bytes, and a terminal emulator reads what comes out.
 
+mod chat;
+mod hall;
+
 use std::sync::{Arc, Mutex};
 
 use jiff::tz::Offset;
@@ -66,10 +69,14 @@ impl Emulator {
         let changing = regex::Regex::new(r"\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d|127\.0\.0\.1:\d+ *| ?\b\d{1,2}m\b").unwrap();
         let text = self.text();
         let steady = changing.replace_all(&text, |found: &regex::Captures| "_".repeat(found[0].len()));
-        insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true, snapshot_path => "../../tests/snapshots"}, {
+        insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true, snapshot_path => "../../../tests/snapshots"}, {
             insta::assert_snapshot!(name, steady);
         });
     }
+}
+
+async fn take_time_to_read() {
+    tokio::time::sleep(Duration::from_millis(1200)).await;
 }
 
 async fn drive(services: &Services, (columns, rows): (u16, u16), script: impl AsyncFnOnce(&Emulator)) {
@@ -132,7 +139,7 @@ async fn a_conflict_is_shown_in_place_and_sent_again_under_a_new_key() {
         screen.keys("\r\r");
         screen.see("Version conflict").await;
         screen.snapshot("conflict");
-        tokio::time::sleep(Duration::from_millis(1200)).await;
+        take_time_to_read().await;
         assert_eq!(rig.mail.writes().len(), 1);
         screen.keys("\r");
         screen.see("M-1042 · version 1").await;
@@ -297,112 +304,4 @@ async fn a_settings_change_is_saved_read_back_and_listed_in_the_history() {
         json!({"imap": {"host": "mx.example.org", "password": "hunter-Zq9"}})
     );
     assert!(!rig.has_stored("hunter"));
-}
-
-#[tokio::test]
-async fn both_roles_at_the_hall() {
-    let rig = Rig::new().await;
-    std::fs::write(rig.folder.path().join("r.md"), "# 摘要").unwrap();
-    let read = || tokio::time::sleep(Duration::from_millis(1200));
-    drive(&rig.with_hall(""), (80, 24), async |screen| {
-        screen.see("Hall 3").await;
-        screen.keys("5r好的");
-        screen.see("Reply: 好的").await;
-        rig.sample_hall().lock().say(0, "actor_林", "补充：只要一页", "human", Timestamp::now());
-        screen.keys("\x13\x13");
-        screen.see("Stopped: messages arrived").await;
-        screen.see("补充：只要一页").await;
-        read().await;
-        screen.keys("\x13");
-        screen.see("Done: reply").await;
-
-        screen.keys("n\r摘要\rjjj\r按类别\rjj\rr.md\x13");
-        screen.see("This locks 1 credit of 林's").await;
-        read().await;
-        screen.keys("\r");
-        screen.see("Done: task").await;
-        screen.keys(&format!("s\r{}/r.md\x13first try", rig.folder.path().display()));
-        screen.see("r.md · text/markdown").await;
-        read().await;
-        screen.keys("\x13");
-        screen.see("Done: submission").await;
-
-        screen.keys("icollab_2\r");
-        screen.see("collab_2 · you are the requester").await;
-        screen.keys("o\r");
-        screen.see("size and SHA-256 verified").await;
-        screen.keys("qv\r\x13too thin");
-        screen.see("[ ] Not met: Gives the three main complaints").await;
-        screen.keys("\x03vj\r\x13");
-        screen.see("Accepting sub_1 pays 1 credit").await;
-        read().await;
-        screen.keys("\x13");
-        screen.see("Done: review").await;
-    })
-    .await;
-    let sent: Vec<_> =
-        rig.hall.writes().into_iter().filter(|seen| !seen.path.contains("/agent/")).map(|seen| seen.json()).collect();
-    assert_eq!((sent.len(), &sent[0]["reply_to"]), (4, &rig.sample_hall().lock().threads[0].messages[1]["id"]));
-    assert_eq!(
-        sent[3]["feedback"],
-        "[x] Met: Names the sample size\n[x] Met: Gives the three main complaints\ntoo thin"
-    );
-}
-
-#[tokio::test]
-async fn a_reply_of_unknown_outcome_that_is_sent_again_in_the_next_run_is_posted_once() {
-    let rig = Rig::new().await;
-    let (is_down, mut has_posted) = (Arc::new(std::sync::atomic::AtomicBool::new(true)), false);
-    let outage = is_down.clone();
-    rig.hall.inject(move |seen| match seen.is_write() && seen.path.ends_with("/messages") {
-        _ if !outage.load(std::sync::atomic::Ordering::Relaxed) => None,
-        true => {
-            has_posted = true;
-            Some(Fault::LoseReply)
-        }
-        false => has_posted.then(|| Fault::problem(400, "DOWN")),
-    });
-    drive(&rig.with_hall(""), (120, 36), async |screen| {
-        screen.see("Hall 3").await;
-        screen.keys("5r好的\x13");
-        screen.see("Ctrl-S retry with the same key").await;
-    })
-    .await;
-    is_down.store(false, std::sync::atomic::Ordering::Relaxed);
-    drive(&rig.with_hall(""), (120, 36), async |screen| {
-        screen.see("Hall ").await;
-        screen.keys("5icollab_1\r");
-        screen.see("collab_1 · you are the target").await;
-        screen.keys("r\x13");
-        screen.see("Nothing was sent: write 1 has").await;
-        tokio::time::sleep(Duration::from_millis(1200)).await;
-        screen.keys("\x13");
-        screen.see("Done: reply").await;
-    })
-    .await;
-    assert_eq!(
-        rig.sample_hall().lock().threads[0].messages.iter().filter(|message| message["content"] == "好的").count(),
-        1
-    );
-}
-
-#[tokio::test]
-async fn stored_threads_and_a_draft_outlast_a_refused_token_which_stops_writes() {
-    let rig = Rig::new().await;
-    drive(&rig.with_hall(""), (120, 36), async |screen| {
-        screen.see("Hall 3").await;
-        screen.keys("5rчерновик");
-        screen.see("черновик").await;
-    })
-    .await;
-    files::save(&rig.folder.path().join("hall"), b"revoked-token", true).unwrap();
-    drive(&rig.with_hall(""), (120, 36), async |screen| {
-        screen.see("hall ✕ token refused").await;
-        screen.keys("5r\x13");
-        for text in ["请把上周", "Reply: черновик", "Nothing was sent: the hall refused the token"] {
-            screen.see(text).await;
-        }
-    })
-    .await;
-    assert!(rig.hall.writes().iter().all(|seen| seen.path.ends_with("/poll")));
 }

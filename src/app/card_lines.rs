@@ -1,0 +1,71 @@
+//! How a card reads, on the screen and on standard output.
+
+use crate::{
+    cards::{Body, Card, Grade, Patch, Target},
+    json, text,
+    widgets::{Line, Role, document, table},
+};
+
+pub fn heading(card: &Card) -> String {
+    let titled = |kind: &str, title: &str| if title.is_empty() { kind.to_owned() } else { format!("{kind}: {title}") };
+    match &card.body {
+        Body::Patch(patch) => format!("Change to {}", patch.target.name()),
+        Body::Question(_) => "Question".to_owned(),
+        Body::Plan(plan) => titled("Plan", &plan.title),
+        Body::Validation(report) => titled("Eva's own checks", &report.title),
+        Body::Table(table) => titled("Table", &table.title),
+        Body::Action(_) => "Suggested step".to_owned(),
+    }
+}
+
+/// The model's words are kept to one line each, so that they cannot pass for the console's lines.
+pub fn body(card: &Card, width: usize) -> Vec<Line> {
+    let item = |role, mark: String, text: &str| Line::new(role, mark).hang_here().and(Role::Text, text::safe(text));
+    let numbered = |items: &[String]| {
+        items.iter().zip(1..).map(|(text, number)| item(Role::Key, format!("{number}. "), text)).collect::<Vec<_>>()
+    };
+    let lines = match &card.body {
+        Body::Patch(patch) => patch_lines(patch),
+        Body::Question(question) => {
+            [vec![Line::new(Role::Title, text::safe(&question.question))], numbered(&question.options)].concat()
+        }
+        Body::Plan(plan) => numbered(&plan.steps),
+        Body::Validation(report) => Vec::from_iter(report.checks.iter().map(|check| {
+            let (role, mark) = match check.status {
+                Grade::Pass => (Role::Good, "✓ pass     "),
+                Grade::Warning => (Role::Warning, "! warning  "),
+                Grade::Error => (Role::Error, "✕ error    "),
+            };
+            item(role, mark.to_owned(), &check.message)
+        })),
+        Body::Table(data) => {
+            let rows = data.rows.iter().map(|row| row.iter().map(|cell| Line::plain(json::plain(cell))).collect());
+            table::grid(
+                &[data.columns.iter().map(Line::plain).collect()].into_iter().chain(rows).collect::<Vec<_>>(),
+                width,
+            )
+        }
+        Body::Action(suggestion) => {
+            let why = (!suggestion.why.is_empty()).then(|| Line::plain(text::safe(&suggestion.why)));
+            [Line::new(Role::Title, text::safe(&suggestion.title()))].into_iter().chain(why).collect()
+        }
+    };
+    lines.iter().flat_map(|line| line.wrapped(width)).collect()
+}
+
+fn patch_lines(patch: &Patch) -> Vec<Line> {
+    let checked = match &patch.target {
+        Target::Settings { version, .. } | Target::Case { version, .. } => version
+            .as_ref()
+            .map_or("the present values".to_owned(), |version| format!("version {}", json::plain(version))),
+    };
+    let mut lines = vec![Line::new(Role::Title, text::safe(&patch.summary))];
+    lines.extend(document::changes(&patch.changes));
+    lines.push(Line::new(Role::Good, format!("✓ Checked by the console against {checked}")));
+    lines.extend(cautions(&patch.cautions));
+    lines
+}
+
+pub fn cautions(cautions: &[String]) -> impl Iterator<Item = Line> {
+    cautions.iter().map(|caution| Line::new(Role::Warning, "! ").hang_here().and(Role::Warning, text::safe(caution)))
+}

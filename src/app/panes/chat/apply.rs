@@ -1,0 +1,187 @@
+//! The prompt's subject for a patch card. The document is read again, and the card checked again against it.
+
+use serde_json::Value;
+
+use crate::{
+    app::{
+        card_lines,
+        message::{Flight, Message, Reply, Request, Ticket},
+        overlays::prompt::{Plan, Subject},
+        shared::Shared,
+    },
+    cards::{Bound, Patch, Target},
+    error::{Error, Result},
+    json::{self, Change},
+    outbox::{self, Outcome, State},
+    text,
+    widgets::{Line, Role, document},
+    workflows::{
+        Order, Present, Report,
+        proposal::{self, Checked},
+        settings, triage,
+    },
+};
+
+pub struct Apply {
+    card: String,
+    patch: Patch,
+    agent: usize,
+    instance_id: String,
+    reading: Ticket,
+    checked: Option<Result<Checked, String>>,
+    /// The version and the changes that the operator has had time to read.
+    read: (Option<Value>, Vec<Change>),
+}
+
+/// The place of the agent that a card was made for, unless its name leads elsewhere now.
+pub fn place_of(bound: &Bound, shared: &Shared) -> Result<usize> {
+    let place = shared
+        .agents
+        .iter()
+        .position(|agent| agent.name() == bound.name && agent.connection.address.as_str() == bound.address);
+    place.ok_or_else(|| {
+        Error::failed(format!("This card is for {} at {}, which is not connected", bound.name, bound.address))
+    })
+}
+
+/// Whether a write that came from this card is done, in any console.
+pub fn is_written(card: &str, shared: &Shared) -> bool {
+    shared
+        .outbox
+        .iter()
+        .any(|listed| listed.entry.state == State::Done && listed.entry.write.draft.as_deref() == Some(card))
+}
+
+impl Apply {
+    pub fn new(card: &str, patch: &Patch, shared: &mut Shared) -> Result<Self> {
+        let (Target::Settings { agent: bound, version } | Target::Case { agent: bound, version, .. }) = &patch.target;
+        let agent = place_of(bound, shared)?;
+        outbox::writable(&shared.agents[agent].connection)?;
+        let reading = shared.ask(match &patch.target {
+            Target::Case { id, .. } => Request::Case { agent, id: id.clone() },
+            _ => Request::Settings { agent },
+        });
+        let (instance_id, read) = (bound.instance_id.clone(), (version.clone(), patch.changes.clone()));
+        Ok(Self { card: card.to_owned(), patch: patch.clone(), agent, instance_id, reading, checked: None, read })
+    }
+
+    fn check(&mut self, document: Result<&Present, &Error>, shared: &Shared) {
+        let checked = document
+            .map_err(|error| error.message.clone())
+            .and_then(|document| proposal::check(document, &self.patch.ops, shared.agents[self.agent].dialect()));
+        self.checked = Some(match checked {
+            Ok(checked) if checked.instance_id != self.instance_id => {
+                Err("the agent at this address is another instance now".to_owned())
+            }
+            other => other,
+        });
+    }
+
+    fn holding(&self) -> Option<&Checked> {
+        self.checked.as_ref()?.as_ref().ok()
+    }
+}
+
+impl Subject for Apply {
+    fn title(&self) -> String {
+        format!("Apply Eva's change to {}", self.patch.target.name())
+    }
+
+    fn draft_key(&self) -> &str {
+        &self.card
+    }
+
+    fn target(&self, _: &Shared) -> Option<(usize, String)> {
+        Some((
+            self.agent,
+            match &self.patch.target {
+                Target::Case { id, .. } => triage::target(id),
+                _ => settings::TARGET.to_owned(),
+            },
+        ))
+    }
+
+    fn has_news(&self) -> bool {
+        false
+    }
+
+    fn obstacle(&self, shared: &Shared) -> Option<String> {
+        let is_applied = is_written(&self.card, shared)
+            && !self.target(shared).is_some_and(|(agent, target)| shared.is_sending(agent, &target));
+        is_applied
+            .then(|| "this card has been applied already".to_owned())
+            .or_else(|| self.checked.as_ref()?.as_ref().err().cloned())
+    }
+
+    fn describe(&self, shared: &Shared) -> Vec<Line> {
+        let (Target::Settings { version: made_for, .. } | Target::Case { version: made_for, .. }) = &self.patch.target;
+        let (version, changes, cautions) =
+            self.holding().map_or((made_for, &self.patch.changes, &self.patch.cautions), |now| {
+                (&now.version, &now.changes, &now.cautions)
+            });
+        let named = |version: &Option<Value>| version.as_ref().map_or("none".to_owned(), json::plain);
+        let mut lines = document::labelled([
+            ("agent", shared.agents[self.agent].described(&self.instance_id)),
+            ("expected_version", named(version) + if self.checked.is_none() { " (being read again)" } else { "" }),
+            ("actor", shared.config.actor.clone()),
+        ]);
+        if (version, changes) != (made_for, &self.patch.changes) {
+            let moved =
+                format!("! The card was made for version {}. Checked again, it now does this:", named(made_for));
+            lines.push(Line::new(Role::Warning, moved));
+        }
+        lines.extend(document::changes(changes));
+        lines.extend(card_lines::cautions(cautions));
+        lines.push(Line::muted(format!("Eva's summary: {}", text::safe(&self.patch.summary))));
+        lines
+    }
+
+    fn plan(&mut self, reason: &str, shared: &mut Shared) -> Plan {
+        if let Some(why) = self.obstacle(shared) {
+            return Plan::Refuse(why);
+        }
+        let Some(checked) = self.holding().cloned() else {
+            return Plan::Refuse("the present values are still being read".to_owned());
+        };
+        let present = (checked.version.clone(), checked.changes.clone());
+        if std::mem::replace(&mut self.read, present) != self.read {
+            return Plan::AskAgain;
+        }
+        Plan::Send(vec![(self.agent, checked.signed(&shared.config.actor, reason, &self.card))])
+    }
+
+    fn take_report(&mut self, _: &Flight, report: &Report, shared: &mut Shared) {
+        match (&report.outcome, &report.present, self.holding().map(|checked| &checked.order)) {
+            (Outcome::Conflict(_), Some(present), _) => {
+                self.check(present.as_ref(), shared);
+                if let Some(checked) = self.holding() {
+                    self.read = (checked.version.clone(), checked.changes.clone());
+                }
+            }
+            (Outcome::Done(reply), Some(Ok(Present::Settings(saved))), Some(Order::Settings(sent))) => {
+                let astray = sent.verify(reply, saved, shared.agents[self.agent].dialect());
+                if let Some(names) = astray.as_ref().map(settings::Astray::names) {
+                    shared.alarm(
+                        &Error::failed(format!("Saved, but these are not what the card meant: {names}"))
+                            .next("Look at the Settings tab"),
+                    );
+                }
+                shared.agents[self.agent].settings.value.iter_mut().for_each(|open| open.astray.clone_from(&astray));
+            }
+            _ => {}
+        }
+    }
+
+    fn receive(&mut self, message: &Message, shared: &mut Shared) -> bool {
+        match message {
+            Message::Reply(ticket, _) if *ticket != self.reading => {}
+            Message::Reply(_, Ok(Reply::Settings(loaded))) => {
+                self.check(Ok(&Present::Settings(loaded.clone())), shared)
+            }
+            Message::Reply(_, Ok(Reply::Case(case))) => self.check(Ok(&Present::Case(case.clone())), shared),
+            Message::Reply(_, Err(error)) => self.check(Err(error), shared),
+            _ => {}
+        }
+        false
+    }
+}

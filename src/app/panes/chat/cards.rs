@@ -1,0 +1,129 @@
+//! What the keys do to the selected card.
+
+use super::{
+    ChatPane,
+    apply::{self, Apply},
+};
+use crate::{
+    app::{
+        keys::Action,
+        message::Message,
+        overlays::{picker::Picker, prompt::Prompt},
+        panes,
+        shared::Shared,
+    },
+    cards::{Body, Card, Opening, Suggestion},
+    error::{Error, Result},
+    store::chats::Verdict,
+    widgets::Line,
+};
+
+impl ChatPane {
+    pub(super) fn selected_card(&self) -> Option<(&Card, Option<Verdict>)> {
+        let card = self.chat().card(self.chat().selected?)?;
+        Some((card, self.chat().verdicts.get(&card.id).copied()))
+    }
+
+    /// A rejected change can still be applied, since x may have been a slip.
+    pub(super) fn offers_on_card(&self, action: Action) -> bool {
+        self.selected_card().is_some_and(|(card, verdict)| match (action, &card.body) {
+            (Action::Apply, Body::Patch(_)) => verdict != Some(Verdict::Applied),
+            (Action::Open, Body::Question(_)) => verdict.is_none(),
+            (Action::Open, Body::Action(_)) => true,
+            (Action::Reject, _) => verdict.is_none() && card.reminder().is_some(),
+            _ => false,
+        })
+    }
+
+    pub(super) fn act_on_card(&mut self, action: Action, shared: &mut Shared) -> Result<()> {
+        let Some((card, verdict)) = self.selected_card().map(|(card, verdict)| (card.clone(), verdict)) else {
+            return Err(Error::failed("No card is selected").next("Tab selects one that is waiting"));
+        };
+        match (&card.body, action) {
+            (Body::Question(_) | Body::Action(_), Action::Apply) => return self.act_on_card(Action::Open, shared),
+            (_, _) if !self.offers_on_card(action) => {
+                shared.say(verdict.map_or("This card does not take that key".to_owned(), |verdict| {
+                    format!("This card has been {}", verdict.name())
+                }));
+            }
+            (_, Action::Reject) => {
+                let has_open_write = shared.outbox.iter().any(|listed| {
+                    listed.entry.write.draft.as_ref() == Some(&card.id)
+                        && listed.entry.state == crate::outbox::State::Unknown
+                });
+                if has_open_write
+                    || shared.flights.iter().any(|flight| flight.draft.as_ref().is_some_and(|(key, _)| *key == card.id))
+                {
+                    return Err(Error::failed("This card's write may have landed").next("O opens the outbox"));
+                }
+                self.chat_mut().judge(&card.id, Verdict::Rejected, shared);
+                shared.say(format!(
+                    "Rejected {}. Eva hears of it with your next message",
+                    card.reminder().unwrap_or_default()
+                ));
+            }
+            (Body::Patch(patch), _) => {
+                let prompt = Prompt::new(Apply::new(&card.id, patch, shared)?, shared);
+                shared.open(prompt);
+            }
+            (Body::Question(question), _) => {
+                let picker =
+                    Picker::new("Your answer", &question.options).introduced(vec![Line::plain(&question.question)]);
+                self.answering = Some((picker.open(shared), card));
+            }
+            (Body::Action(suggestion), _) => {
+                open(suggestion, shared)?;
+                self.chat_mut().judge(&card.id, Verdict::Opened, shared);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn answer(&mut self, card: &Card, option: usize, shared: &mut Shared) {
+        let (Body::Question(question), effort) = (&card.body, self.effort) else { return };
+        let (text, chat) = (question.options[option].clone(), self.chat_mut());
+        chat.judge(&card.id, Verdict::Answered, shared);
+        match chat.obstacle() {
+            None => chat.send(text, effort, shared),
+            Some(why) => {
+                chat.composer.add(&text, false, shared);
+                shared.say(format!("{why}. Your answer is in the field"));
+            }
+        }
+        self.is_writing = true;
+    }
+
+    pub(super) fn note_applied_cards(&mut self, shared: &Shared) {
+        for chat in &mut self.chats {
+            let cards = (0..chat.parts.len()).filter_map(|place| chat.card(place));
+            let applied: Vec<_> = cards
+                .filter(|card| apply::is_written(&card.id, shared))
+                .map(|card| (card.id.clone(), Verdict::Applied))
+                .collect();
+            chat.verdicts.extend(applied);
+        }
+    }
+}
+
+fn open(suggestion: &Suggestion, shared: &mut Shared) -> Result<()> {
+    let (agent, id) = (apply::place_of(&suggestion.agent, shared)?, suggestion.subject.clone());
+    if shared.agents[agent]
+        .manifest
+        .value
+        .as_ref()
+        .is_some_and(|manifest| manifest.instance_id() != suggestion.agent.instance_id)
+    {
+        return Err(Error::failed("The agent at this address is another instance now"));
+    }
+    let (tab, then) = match suggestion.action {
+        Opening::ResolveCase => (panes::CASES, Some(Message::ActOnCase { agent, id, action: Action::Resolve })),
+        Opening::ResumeCase => (panes::CASES, Some(Message::ActOnCase { agent, id, action: Action::Resume })),
+        Opening::OpenCase => (panes::CASES, Some(Message::ShowCase { agent, id })),
+        Opening::OpenSettings => (panes::SETTINGS, None),
+        Opening::OpenEvents => (panes::EVENTS, None),
+    };
+    shared.current = agent;
+    [Message::TabShown(tab)].into_iter().chain(then).for_each(|message| shared.post(message));
+    Ok(())
+}

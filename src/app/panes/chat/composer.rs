@@ -1,0 +1,89 @@
+//! The field in which a message is written: its draft, and the earlier messages that Up recalls.
+
+use crate::{
+    app::{shared::Shared, typed::TEXT},
+    widgets::{Key, TextField},
+};
+
+/// The draft key under which sent messages are kept, each in a part that is named by its time.
+const SENT: &str = "chat inputs";
+const SENT_KEPT: usize = 100;
+
+pub struct Composer {
+    pub field: TextField,
+    key: String,
+    /// How far back the message in the field is. What was typed stays the draft meanwhile.
+    recalled: Option<usize>,
+}
+
+impl Composer {
+    pub fn new(key: String, shared: &Shared) -> Self {
+        Self { field: TextField::lines(shared.draft(&key, TEXT)), key, recalled: None }
+    }
+
+    /// The stored drafts have been read.
+    pub fn restore(&mut self, shared: &Shared) {
+        if self.field.text().is_empty() {
+            self.field.set_text(shared.draft(&self.key, TEXT));
+        }
+    }
+
+    pub fn keep(&mut self, shared: &mut Shared) {
+        // Editing a recalled message would drop the draft, so that joins the earlier messages.
+        if self.recalled.take().is_some() {
+            let draft = shared.draft(&self.key, TEXT).to_owned();
+            remember(&draft, shared);
+        }
+        shared.set_draft(&self.key, TEXT, self.field.text());
+    }
+
+    /// The draft follows a chat that has just been given its id.
+    pub fn move_to(&mut self, key: String, shared: &mut Shared) {
+        let draft = shared.draft(&self.key, TEXT).to_owned();
+        shared.set_draft(&key, TEXT, draft);
+        shared.set_draft(&std::mem::replace(&mut self.key, key), TEXT, String::new());
+    }
+
+    /// Empties the field, or gives back the draft that a recalled message stood in for.
+    pub fn take(&mut self, shared: &mut Shared) -> String {
+        let text = self.field.text().trim().to_owned();
+        remember(&text, shared);
+        let rest = self.recalled.take().map(|_| shared.draft(&self.key, TEXT).to_owned());
+        self.field.set_text(&rest.unwrap_or_default());
+        self.keep(shared);
+        text
+    }
+
+    /// Puts two texts in the field, of which one is what it holds.
+    pub fn add(&mut self, text: &str, goes_first: bool, shared: &mut Shared) {
+        let held = self.field.text();
+        let both = if goes_first { [text, &held] } else { [&held, text] };
+        self.field.set_text(&both.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n"));
+        self.keep(shared);
+    }
+
+    pub fn recall(&mut self, older: bool, shared: &Shared) {
+        if older && !self.field.is_on_first_line() || !older && !self.field.is_on_last_line() {
+            self.field.press(if older { Key::Up } else { Key::Down });
+            return;
+        }
+        let sent = shared.draft_parts(SENT);
+        self.recalled = match (self.recalled, older) {
+            (back, true) if back.map_or(0, |back| back + 1) < sent.len() => Some(back.map_or(0, |back| back + 1)),
+            (Some(back), false) => back.checked_sub(1),
+            _ => return,
+        };
+        let earlier = self.recalled.and_then(|back| sent.iter().rev().nth(back));
+        self.field.set_text(earlier.map_or(shared.draft(&self.key, TEXT), |(_, text)| text));
+    }
+}
+
+fn remember(text: &str, shared: &mut Shared) {
+    let sent = shared.draft_parts(SENT);
+    if text.is_empty() || sent.last().is_some_and(|(_, last)| *last == text) {
+        return;
+    }
+    let dropped: Vec<String> = sent.iter().rev().skip(SENT_KEPT - 1).map(|(part, _)| (*part).to_owned()).collect();
+    shared.set_draft(SENT, &format!("{:020} {:03}", shared.now.as_nanosecond(), sent.len()), text.to_owned());
+    dropped.iter().for_each(|part| shared.set_draft(SENT, part, String::new()));
+}

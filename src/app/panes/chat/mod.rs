@@ -1,0 +1,285 @@
+//! Tab 6: chats with Eva. The keys are the field's or the transcript's, and nothing from the network moves them.
+
+mod apply;
+mod cards;
+mod chat_list;
+mod composer;
+mod conversation;
+mod part_rows;
+mod transcript_view;
+mod view;
+
+use ratatui::layout::Rect;
+
+use self::{chat_list::ChatList, conversation::Conversation};
+use crate::{
+    app::{
+        keys::{Action, Context},
+        layer::Layer,
+        message::{Message, Reply, Request, Task, Ticket},
+        overlays::viewer::Viewer,
+        shared::Shared,
+    },
+    cards::Card,
+    clients::chat::{Chat, Effort, Ending},
+    error::Result,
+    widgets::{Canvas, Key, Motion, TextField},
+    workflows::chat::transcript::Part,
+};
+
+pub struct ChatPane {
+    /// Those that have been open in this run. A turn goes on in one that is not shown.
+    chats: Vec<Conversation>,
+    current: usize,
+    is_writing: bool,
+    is_shown: bool,
+    effort: Option<Effort>,
+    /// The request for the chat that was last used, made once.
+    resuming: Option<Ticket>,
+    answering: Option<(Ticket, Card)>,
+}
+
+impl ChatPane {
+    pub fn new(shared: &Shared) -> Self {
+        Self {
+            chats: vec![Conversation::new(None, shared)],
+            current: 0,
+            is_writing: true,
+            is_shown: false,
+            effort: None,
+            resuming: None,
+            answering: None,
+        }
+    }
+
+    fn chat(&self) -> &Conversation {
+        &self.chats[self.current]
+    }
+
+    fn chat_mut(&mut self) -> &mut Conversation {
+        &mut self.chats[self.current]
+    }
+
+    fn switch_to(&mut self, chat: Option<Chat>, shared: &mut Shared) {
+        let id = |chat: &Option<Chat>| chat.as_ref().map(|chat| chat.id.clone());
+        self.current = self.chats.iter().position(|open| id(&open.chat) == id(&chat)).unwrap_or_else(|| {
+            self.chats.push(Conversation::new(chat, shared));
+            self.chats.len() - 1
+        });
+        self.is_writing = true;
+        if self.is_shown {
+            self.chat_mut().load(shared);
+        }
+    }
+
+    fn send(&mut self, is_aside: bool, shared: &mut Shared) {
+        let (effort, chat) = (self.effort, self.chat_mut());
+        match chat.obstacle().filter(|_| !is_aside) {
+            _ if chat.composer.field.text().trim().is_empty() => {
+                shared.say(if is_aside { "Type the side question first" } else { "There is nothing to send yet" })
+            }
+            Some(why) => shared.say(why),
+            None if is_aside => {
+                let viewer = Viewer::answer(
+                    "A side question, outside the chat",
+                    Request::Aside(chat.composer.take(shared)),
+                    shared,
+                );
+                shared.open(viewer);
+            }
+            None => {
+                let text = chat.composer.take(shared);
+                chat.send(text, effort, shared);
+            }
+        }
+    }
+
+    fn step(&mut self, motion: Motion) {
+        let chat = self.chat_mut();
+        let next = match motion {
+            Motion::PageUp | Motion::PageDown => return chat.viewport.scroll(motion),
+            Motion::Up | Motion::Down if chat.viewport.has_more_of_selection(motion) => {
+                return chat.viewport.scroll(motion);
+            }
+            Motion::Up => chat.stops().rfind(|place| chat.selected.is_none_or(|selected| *place < selected)),
+            Motion::Down => chat.stops().find(|place| Some(*place) > chat.selected),
+            Motion::Top => chat.stops().next(),
+            Motion::Bottom => {
+                let last = chat.stops().next_back();
+                chat.selected = last;
+                return chat.viewport.follow();
+            }
+        };
+        match next {
+            Some(_) => chat.select(next),
+            None => chat.viewport.scroll(motion),
+        }
+    }
+
+    fn leave_field(&mut self) {
+        self.is_writing = false;
+        let chat = self.chat_mut();
+        let (pending, last) = (chat.pending().next(), chat.stops().next_back());
+        match pending {
+            Some(_) => chat.select(pending),
+            None => chat.selected = last,
+        }
+    }
+
+    fn is_on_a_fold(&self) -> bool {
+        matches!(
+            self.chat().selected.and_then(|place| self.chat().parts.get(place)),
+            Some(Part::Call { .. } | Part::Thinking(_))
+        )
+    }
+
+    fn take_reply(&mut self, ticket: Ticket, reply: &Result<Reply>, shared: &mut Shared) {
+        let is_untouched =
+            self.chats.len() == 1 && self.chat().parts.is_empty() && self.chat().composer.field.text().is_empty();
+        let chat = self.chats.iter_mut().find(|chat| chat.loading == Some(ticket) || chat.runs(ticket));
+        match (reply, chat) {
+            (Ok(Reply::Chats(own, _)), _) if self.resuming == Some(ticket) && is_untouched => {
+                self.switch_to(own.first().cloned(), shared)
+            }
+            (Ok(Reply::ChatHistory(history)), Some(chat)) => chat.take_history(Ok(history)),
+            (Err(error), Some(chat)) if chat.runs(ticket) => {
+                chat.take_back(error, shared);
+                if !self.is_shown || self.chats[self.current].trouble.is_none() {
+                    shared.alarm(&error.clone().about("Your message to Eva was not sent, and is kept"));
+                }
+            }
+            (Err(error), Some(chat)) => chat.take_history(Err(error.clone())),
+            _ => {}
+        }
+    }
+
+    fn update_badge(&self, shared: &mut Shared) {
+        shared.chat_badge = (self.chat().pending().count(), self.chats.iter().any(|chat| chat.running.is_some()));
+    }
+}
+
+impl Layer for ChatPane {
+    fn contexts(&self) -> &'static [Context] {
+        if self.is_writing { &[Context::Message, Context::Field] } else { &[Context::Chat, Context::List] }
+    }
+
+    fn offers(&self, action: Action, _: &Shared) -> bool {
+        match action {
+            Action::Open if self.is_on_a_fold() => true,
+            Action::Apply | Action::Reject | Action::Open => self.offers_on_card(action),
+            Action::NextPane => self.chat().pending().any(|place| Some(place) != self.chat().selected),
+            Action::Copy => self.chat().selected.is_some(),
+            Action::Confirm => self.chat().obstacle().is_none(),
+            Action::Filter | Action::Back | Action::NextAgent | Action::PreviousAgent => false,
+            _ => true,
+        }
+    }
+
+    fn hint(&self, action: Action) -> Option<&'static str> {
+        match action {
+            Action::Interrupt if self.chat().running.is_some() => Some("stop"),
+            Action::Open if self.is_on_a_fold() => Some("fold"),
+            Action::Copy => Some("copy"),
+            _ => None,
+        }
+    }
+
+    fn stop(&mut self, shared: &mut Shared) -> bool {
+        let Some(running) = self.chat_mut().running.as_mut().filter(|running| !running.is_stopping) else {
+            return false;
+        };
+        running.is_stopping = true;
+        shared.run(Task::StopTurn(running.ticket));
+        true
+    }
+
+    fn act(&mut self, action: Action, shared: &mut Shared) {
+        match action {
+            Action::Confirm | Action::Aside => self.send(action == Action::Aside, shared),
+            Action::Move(motion @ (Motion::Up | Motion::Down)) if self.is_writing => {
+                self.chat_mut().composer.recall(motion == Motion::Up, shared)
+            }
+            Action::Move(motion) => self.step(motion),
+            Action::Back if self.is_writing => self.leave_field(),
+            Action::Write => self.is_writing = true,
+            Action::Add => {
+                self.chat_mut().composer.field.press(Key::Enter);
+                self.field_changed(shared);
+            }
+            Action::Effort => {
+                let levels = [Effort::Off, Effort::Low, Effort::Mid, Effort::High];
+                self.effort = levels.get(self.effort.map_or(0, |effort| effort as usize + 1)).copied();
+            }
+            Action::Open if let Some(place) = self.chat().selected.filter(|_| self.is_on_a_fold()) => {
+                let chat = self.chat_mut();
+                let _ = chat.opened.remove(&place) || chat.opened.insert(place);
+                chat.viewport.reveal();
+            }
+            Action::Open if self.selected_card().is_none() => self.is_writing = true,
+            Action::Apply | Action::Reject | Action::Open => {
+                self.act_on_card(action, shared).unwrap_or_else(|error| shared.complain(&error))
+            }
+            Action::NextPane => {
+                let chat = self.chat_mut();
+                let next = chat.pending().find(|place| Some(*place) < chat.selected).or(chat.pending().next());
+                chat.select(next);
+            }
+            Action::Copy => self.chat().text_to_copy().into_iter().for_each(|text| shared.copy(text)),
+            Action::NewChat => self.switch_to(None, shared),
+            Action::Chats => {
+                let list = ChatList::new(shared);
+                shared.open(list);
+            }
+            Action::Refresh => self.chat_mut().load(shared),
+            _ => {}
+        }
+        self.update_badge(shared);
+    }
+
+    fn field(&mut self) -> Option<&mut TextField> {
+        self.is_writing.then(|| &mut self.chats[self.current].composer.field)
+    }
+
+    fn field_changed(&mut self, shared: &mut Shared) {
+        self.chat_mut().composer.keep(shared);
+    }
+
+    fn receive(&mut self, message: &Message, shared: &mut Shared) {
+        match message {
+            Message::TabShown(tab) => {
+                (self.is_shown, self.is_writing) = (*tab == super::EVA, true);
+                if self.is_shown && !self.chat().is_read {
+                    self.chat_mut().load(shared);
+                }
+            }
+            Message::Restored(_) if self.resuming.is_none() => {
+                self.chat_mut().composer.restore(shared);
+                self.resuming = Some(shared.ask(Request::Chats { only_own: true }));
+            }
+            Message::Turn(ticket, updates)
+                if let Some(chat) = self.chats.iter_mut().find(|chat| chat.runs(*ticket)) =>
+            {
+                match chat.take_updates(updates, shared).filter(|_| !self.is_shown && shared.notice.is_none()) {
+                    Some(Ending::Done) => shared.say("Eva has answered, on tab 6"),
+                    Some(_) => shared.say("Eva's turn ended early; tab 6 says why"),
+                    None => {}
+                }
+            }
+            Message::Reply(ticket, reply) => self.take_reply(*ticket, reply, shared),
+            Message::ChatChosen(chat) => self.switch_to(Some(chat.clone()), shared),
+            Message::AskAbout(opening) => self.chat_mut().composer.add(opening, false, shared),
+            Message::Picked(ticket, option)
+                if let Some((_, card)) = self.answering.take_if(|(own, _)| own == ticket) =>
+            {
+                self.answer(&card, *option, shared)
+            }
+            Message::Outbox(_) => self.note_applied_cards(shared),
+            _ => return,
+        }
+        self.update_badge(shared);
+    }
+
+    fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+        self.draw_chat(canvas, area, shared);
+    }
+}

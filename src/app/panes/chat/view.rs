@@ -1,0 +1,67 @@
+//! Drawing the tab: the chat, and the field under it.
+
+use ratatui::layout::Rect;
+
+use super::ChatPane;
+use crate::{
+    app::shared::Shared,
+    widgets::{Canvas, Line, Role, split_bottom, wrap},
+};
+
+const FIELD_ROWS: usize = 8;
+
+impl ChatPane {
+    pub(super) fn draw_chat(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+        let chat = self.chat();
+        let rows = chat
+            .composer
+            .field
+            .height(area.width.saturating_sub(4))
+            .min(FIELD_ROWS)
+            .min(usize::from(area.height) / 3)
+            .max(1);
+        let (top, bottom) = split_bottom(area, rows + 2);
+        let name =
+            chat.chat.as_ref().map_or("New chat".to_owned(), |chat| format!("Chat {} · {}", chat.id, chat.title));
+        let inner = canvas.panel(top, &Line::new(Role::Title, name), !self.is_writing);
+        let inner = canvas.paragraph(inner, &[sharing(shared)]);
+        let notes = wrap(&self.state_lines(), inner.width);
+        let (body, foot) = split_bottom(inner, notes.len().min(usize::from(inner.height) / 2));
+        chat.viewport.draw(canvas, body, chat, chat.selected.filter(|_| !self.is_writing));
+        canvas.paragraph(foot, &notes);
+        if chat.parts.is_empty() {
+            let invitation = "Ask Eva about your agents. She can read and propose; only you apply a change.";
+            canvas.paragraph(body, &[Line::default(), Line::plain(if chat.is_read { invitation } else { "Loading…" })]);
+        }
+        let effort = self.effort.map_or("default", |effort| effort.name());
+        let title = Line::new(Role::Title, "Message").and(Role::Muted, format!(" · effort {effort}"));
+        let field = canvas.panel(bottom, &title, self.is_writing);
+        chat.composer.field.draw(canvas, field, self.is_writing);
+    }
+
+    fn state_lines(&self) -> Vec<Line> {
+        let chat = self.chat();
+        let running = chat.running.as_ref().map(|running| match (running.is_stopping, running.is_rejoining) {
+            (true, _) => Line::new(Role::Warning, "Stopping…"),
+            (_, true) => Line::new(Role::Warning, "The stream was cut. Rejoining…"),
+            _ => Line::muted(if chat.viewport.is_following() {
+                "Eva is answering…"
+            } else {
+                "Eva is answering, below…"
+            }),
+        });
+        let waiting = (self.is_writing && chat.pending().next().is_some())
+            .then(|| Line::new(Role::Warning, "A card is waiting: Esc selects it."));
+        chat.trouble.iter().map(Line::error).chain(running.or(waiting)).collect()
+    }
+}
+
+fn sharing(shared: &Shared) -> Line {
+    let Some(eva) = &shared.config.eva else { return Line::default() };
+    let names: Vec<_> = shared.agents.iter().map(|agent| agent.name()).filter(|name| shared.is_shared(name)).collect();
+    let who = eva.model.as_deref().unwrap_or("Eva");
+    Line::muted(match &names[..] {
+        [] => format!("{who} reads no agent's data: see share_agent_data."),
+        names => format!("{who} may read the data of {}.", names.join(", ")),
+    })
+}

@@ -1,0 +1,61 @@
+use super::*;
+use crate::{
+    clients::chat::Ending,
+    workflows::chat::transcript::{Part, Update},
+};
+
+fn asking() -> (Desk, Ticket) {
+    let mut desk = Desk::new("[eva]\nurl = 'http://e'");
+    desk.size = (80, 24);
+    desk.keys("6go\n");
+    let ticket = desk
+        .effects
+        .iter()
+        .find_map(|effect| if let Effect::Task(Task::Turn(ticket, _)) = effect { Some(*ticket) } else { None });
+    (desk, ticket.unwrap())
+}
+
+fn lines(desk: &mut Desk, ticket: Ticket, numbers: std::ops::Range<u32>) {
+    desk.send(Message::Turn(
+        ticket,
+        numbers.map(|number| Update::Part(Part::Text(format!("line {number}\n\n")))).collect(),
+    ));
+}
+
+#[test]
+fn the_view_holds_still_after_page_up_and_shows_the_true_end_again() {
+    let (mut desk, ticket) = asking();
+    lines(&mut desk, ticket, 0..50);
+    desk.see("line 49");
+    desk.press(Key::PageUp);
+    desk.screen();
+    let held = desk.screen();
+    lines(&mut desk, ticket, 50..40_000);
+    assert_eq!(desk.screen(), held);
+    desk.keys("\x1bG");
+    desk.see("line 39999");
+}
+
+#[test]
+fn a_delta_stays_text_and_a_cut_turn_keeps_it_marked() {
+    let (mut desk, ticket) = asking();
+    let parts = [Part::Text("10%\r90%\x1b[2J\u{202e} &#27;".into()), Part::Ended(Ending::Incomplete("cut".into()))];
+    desk.send(Message::Turn(ticket, parts.map(Update::Part).into()));
+    desk.see("90%�[2J� �");
+    desk.see("This turn is incomplete: cut");
+    desk.keys("\x1by");
+    assert!(desk.effects.iter().any(|effect| matches!(effect, Effect::Copy(text) if text.starts_with("10%\r90%"))));
+}
+
+#[test]
+fn enter_during_a_turn_sends_nothing_and_a_refused_message_comes_back_before_the_draft() {
+    let (mut desk, ticket) = asking();
+    desk.keys("more\n\x03");
+    assert_eq!(
+        desk.effects.iter().filter(|effect| matches!(effect, Effect::Task(Task::Turn(..) | Task::StopTurn(_)))).count(),
+        2
+    );
+    desk.send(Message::Reply(ticket, Err(Error::failed("no"))));
+    desk.see("Not sent: no");
+    assert_eq!(desk.app.top_mut().0.field().unwrap().text(), "go\nmore");
+}

@@ -1,0 +1,97 @@
+use super::*;
+
+const SHARED: &str = "share_agent_data = true";
+
+#[tokio::test]
+async fn a_card_takes_no_keys_and_is_checked_again_when_the_settings_have_moved_on() {
+    let rig = Rig::new().await;
+    drive(&rig.with_eva(SHARED), (100, 40), async |screen| {
+        screen.keys("6why\r");
+        screen.see("A card is waiting").await;
+        screen.snapshot("chat-100");
+        screen.keys("yes a");
+        screen.see("yes a").await;
+        let theirs = json!({"expected_version": 1, "actor": "a", "reason": "r", "values": {"threshold": 0.9}});
+        assert!(rig.agent().lock().change_settings(&theirs).is_ok());
+        screen.keys("\x1baagreed");
+        screen.see("threshold: 0.9 → ").await;
+        screen.keys("\r\r");
+        screen.see("Nothing was written").await;
+        assert!(rig.mail.writes().is_empty());
+        take_time_to_read().await;
+        screen.keys("\r");
+        screen.see("✓ applied").await;
+        screen.keys("ai\r");
+        screen.see("I hear that you applied").await;
+    })
+    .await;
+    let [write] = &rig.mail.writes()[..] else { panic!("{:?}", rig.mail.writes()) };
+    assert_eq!(
+        write.json(),
+        json!({"actor": "eva:user/42", "reason": "agreed", "expected_version": 2, "values": {"threshold": 0.72}})
+    );
+}
+
+#[tokio::test]
+async fn a_question_about_a_case_gives_cards_that_outlast_a_restart_as_the_draft_does() {
+    let rig = Rig::new().await;
+    drive(&rig.with_eva(SHARED), (120, 50), async |screen| {
+        screen.see("Cases 17").await;
+        screen.keys("2jawhat now?\r");
+        screen.see("A card is waiting").await;
+        screen.keys("half a thought");
+        screen.see("half a thought").await;
+    })
+    .await;
+    drive(&rig.with_eva(SHARED), (120, 50), async |screen| {
+        screen.see("Cases 17").await;
+        screen.keys("6");
+        for text in ["half a thought", "Change to case M-1042 of mail"] {
+            screen.see(text).await;
+        }
+        screen.keys("\x1b[A");
+        screen.see("┃ About case M-1042").await;
+        screen.keys("\x1b[B\x1banoted");
+        screen.see("expected_version  1  ").await;
+        screen.keys("\r");
+        screen.see("✓ applied").await;
+        screen.keys("\t\r");
+        screen.see("Resume M-1042").await;
+        screen.see("Reason:").await;
+    })
+    .await;
+    let [write] = &rig.mail.writes()[..] else { panic!("{:?}", rig.mail.writes()) };
+    assert_eq!(
+        (write.path.as_str(), &write.json()["fields"]),
+        ("/attention-cases/M-1042/corrections", &json!({"note": "Looked at with Eva"}))
+    );
+}
+
+#[tokio::test]
+async fn read_only_shows_cards_and_applies_none_and_a_side_question_enters_no_chat() {
+    let rig = Rig::new().await;
+    let config = format!("read_only = true\n[eva]\nurl = '{}'\ntoken_file = 'eva'\n{SHARED}", rig.eva.url);
+    drive(&rig.services(&config), (100, 40), async |screen| {
+        screen.keys("6by the way\x0f");
+        screen.see("every side question").await;
+        screen.keys("\x1b");
+        screen.keys("plan\r");
+        screen.see("A card is waiting").await;
+        screen.keys("\x1b");
+        screen.keys("\r\r");
+        screen.see("Lower threshold").await;
+        screen.keys("\x1ba");
+        screen.see("mail is read-only").await;
+        screen.keys("nwhy\x1bc");
+        screen.see("▸ 1  plan").await;
+    })
+    .await;
+    let turns: Vec<_> = rig
+        .eva
+        .writes()
+        .iter()
+        .filter(|seen| seen.path.ends_with("/turns"))
+        .map(|seen| seen.json()["text"].clone())
+        .collect();
+    assert!(turns == ["plan", "Find out why they are piling up"] && rig.mail.writes().is_empty());
+}

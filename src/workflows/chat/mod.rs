@@ -1,0 +1,85 @@
+//! Chats with Eva: listing and reading them, a side question, and taking a turn.
+
+#[cfg(test)]
+mod tests;
+pub mod transcript;
+mod turn;
+
+use std::collections::HashMap;
+
+use self::transcript::Part;
+pub use self::turn::{Ask, Toolbox, title_of};
+use crate::{
+    clients::chat::{Backend, Chat, Ending},
+    error::{Context, Error, Result},
+    outbox::Outbox,
+    store::chats::{ChatKey, Verdict},
+};
+
+const TURNS_READ: u32 = 1000;
+const ASIDE: &str = "Answer briefly. This is a side question from the operator of a console for AI agents.";
+
+#[derive(Clone, Copy)]
+pub struct Chats<'a> {
+    pub backend: &'a dyn Backend,
+    pub outbox: &'a Outbox,
+    pub actor: &'a str,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct History {
+    pub parts: Vec<Part>,
+    pub verdicts: HashMap<String, Verdict>,
+    /// Why this is our own record alone.
+    pub stale: Option<Error>,
+}
+
+impl Chats<'_> {
+    fn key(&self, id: &str) -> ChatKey {
+        ChatKey { address: self.backend.http().connection.address.to_string(), id: id.to_owned() }
+    }
+
+    /// Those that were used from here, the last used first.
+    pub async fn own(&self, topic: &str) -> Result<Vec<Chat>> {
+        let stored = self.outbox.store.chats(self.key("").address, topic.to_owned()).await?;
+        Ok(stored.into_iter().map(|(id, title)| Chat { id, title }).collect())
+    }
+
+    /// Ours, then the rest of the kernel's. The error says why there are only ours.
+    pub async fn list(&self, topic: &str) -> Result<(Vec<Chat>, Option<Error>)> {
+        let own = self.own(topic).await?;
+        match if topic.is_empty() { self.backend.chats().await } else { Ok(None) } {
+            Ok(Some(mut listed)) => {
+                listed.reverse();
+                listed.sort_by_key(|chat| own.iter().position(|own| own.id == chat.id).unwrap_or(usize::MAX));
+                Ok((listed, None))
+            }
+            other => Ok((own, other.err())),
+        }
+    }
+
+    async fn own_turns(&self, id: &str) -> Result<Vec<Vec<Part>>> {
+        let read = |json: &String| {
+            let mut turn: Vec<Part> = serde_json::from_str(json).context("a stored turn cannot be read")?;
+            if !matches!(turn.last(), Some(Part::Ended(_))) {
+                turn.push(Part::Ended(Ending::left()));
+            }
+            Ok(turn)
+        };
+        self.outbox.store.turns(self.key(id), TURNS_READ).await?.iter().map(read).collect()
+    }
+
+    pub async fn history(&self, id: &str) -> Result<History> {
+        let (own, verdicts) = tokio::try_join!(self.own_turns(id), self.outbox.store.verdicts(self.key(id)))?;
+        let (turns, stale) = match self.backend.history(id).await {
+            Ok(Some(exchanges)) => (transcript::merge(exchanges, own), None),
+            other => (own, other.err()),
+        };
+        Ok(History { parts: turns.concat(), verdicts, stale })
+    }
+
+    /// Neither the question nor the answer enters any chat.
+    pub async fn aside(&self, question: &str) -> Result<String> {
+        self.backend.complete(ASIDE, question).await
+    }
+}

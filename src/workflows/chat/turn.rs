@@ -1,0 +1,234 @@
+//! One turn: stored before it is sent, shown and stored as it goes, and sent once.
+
+use std::{
+    mem,
+    pin::pin,
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use tokio::{
+    sync::{Notify, watch},
+    time::{Instant, timeout},
+};
+
+use super::{
+    Chats,
+    transcript::{self, NOTES_END, Part, Update},
+};
+use crate::{
+    cards::Card,
+    clients::chat::{Answer, Chat, Effort, Ending, Event, Host, Stop, TOOL_TIMEOUT_SECONDS, ToolCall, ToolSpec, Turn},
+    error::{Error, Result},
+    store::{
+        Store,
+        chats::{ChatKey, Untold, Verdict},
+    },
+    text,
+};
+
+const SIZE_LIMIT: usize = 4 << 20;
+/// What a tool call counts for besides its text, so that the one limit also bounds their number.
+const CALL_WEIGHT: usize = 8 << 10;
+const SAVE_PAUSE: Duration = Duration::from_secs(1);
+/// Leaves time to tell the kernel before it gives up on the call.
+const TOOL_PATIENCE: Duration = Duration::from_secs(TOOL_TIMEOUT_SECONDS - 5);
+
+/// The tools of a turn, and what the model is told about them.
+#[async_trait]
+pub trait Toolbox: Sync {
+    fn specs(&self) -> Vec<ToolSpec>;
+
+    fn instructions(&self) -> String;
+
+    /// What the model must know at this turn, and the operator has not typed.
+    fn notes(&self, _is_first_turn: bool) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// What the chat is about, if not the agents. Each topic has its own list of chats.
+    fn topic(&self) -> String {
+        String::new()
+    }
+
+    async fn run(&self, call: &ToolCall) -> Result<(String, Option<Card>)>;
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ask {
+    /// `None` starts a chat.
+    pub chat: Option<Chat>,
+    pub text: String,
+    pub effort: Option<Effort>,
+}
+
+pub fn title_of(first_text: &str) -> String {
+    text::clip(&first_text.split_whitespace().take(30).collect::<Vec<_>>().join(" "), 60).into_owned()
+}
+
+struct Desk<'a> {
+    tools: &'a dyn Toolbox,
+    store: &'a Store,
+    chat: ChatKey,
+    stop: &'a watch::Sender<Option<Stop>>,
+    /// What has happened and is not yet shown. Deltas that come faster than they are taken become one.
+    waiting: Mutex<Vec<Update>>,
+    has_news: Notify,
+    size: AtomicUsize,
+}
+
+impl Desk<'_> {
+    fn post(&self, update: Update) {
+        let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
+        match (waiting.last_mut(), update) {
+            (Some(Update::Part(Part::Text(text))), Update::Part(Part::Text(more))) => *text += &more,
+            (_, update) => waiting.push(update),
+        }
+        self.has_news.notify_one();
+    }
+
+    fn take(&self) -> Vec<Update> {
+        mem::take(&mut self.waiting.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+#[async_trait]
+impl Host for Desk<'_> {
+    fn tell(&self, event: Event) {
+        let (size, update) = match event {
+            Event::Text(text) => (text.len(), Update::Part(Part::Text(text))),
+            Event::Thinking(text) => (text.len(), Update::Part(Part::Thinking(text))),
+            Event::Call(call) => {
+                (CALL_WEIGHT + call.input.to_string().len(), Update::Part(Part::Call { call, answer: None }))
+            }
+            Event::Answered(id, answer) => (answer.text.len(), Update::Answered(id, answer)),
+            Event::Rejoining(is_lost) => (0, Update::Rejoining(is_lost)),
+        };
+        if self.size.fetch_add(size, Ordering::Relaxed) + size <= SIZE_LIMIT {
+            return self.post(update);
+        }
+        self.stop.send_replace(Some(Stop::Excess(format!("it passed the limit of {}", text::size(SIZE_LIMIT as u64)))));
+    }
+
+    async fn run(&self, call: &ToolCall) -> Answer {
+        let run = async {
+            let (text, card) = self.tools.run(call).await?;
+            if let Some(card) = card {
+                if let Some(title) = card.reminder() {
+                    self.store.add_card(self.chat.clone(), card.id.clone(), title).await?;
+                }
+                self.post(Update::Part(Part::Card(card)));
+            }
+            Ok::<_, Error>(text)
+        };
+        match timeout(TOOL_PATIENCE, run).await {
+            Ok(Ok(text)) => Answer { text, is_error: false },
+            Ok(Err(error)) => Answer::failure(error.message),
+            Err(_) => Answer::failure(format!("no answer within {} s", TOOL_PATIENCE.as_secs())),
+        }
+    }
+
+    async fn stopped(&self) -> Stop {
+        stopped(self.stop).await
+    }
+}
+
+async fn stopped(stop: &watch::Sender<Option<Stop>>) -> Stop {
+    stop.subscribe().wait_for(Option::is_some).await.ok().and_then(|stop| stop.clone()).unwrap_or(Stop::Leave)
+}
+
+fn notes(mut lines: Vec<String>, verdicts: &[Untold]) -> String {
+    lines.extend(verdicts.iter().map(|Untold { title, verdict, .. }| match verdict {
+        Verdict::Undone => format!("The operator undid your card {title}."),
+        other => format!("The operator {} your card {title}.", other.name()),
+    }));
+    if lines.is_empty() {
+        String::new()
+    } else {
+        format!("[Notes from the console:]\n{}\n{NOTES_END}", lines.join("\n"))
+    }
+}
+
+impl Chats<'_> {
+    /// An error means that the turn was not sent. Otherwise the last thing shown is how it ended.
+    pub async fn take_turn<F: Future<Output = ()>>(
+        &self,
+        ask: &Ask,
+        tools: &dyn Toolbox,
+        stop: &watch::Sender<Option<Stop>>,
+        show: impl Fn(Vec<Update>) -> F,
+    ) -> Result<Ending> {
+        let Chat { id, title } = match &ask.chat {
+            Some(chat) => chat.clone(),
+            None => {
+                let title = title_of(&ask.text);
+                tokio::select! {
+                    id = self.backend.create(&title) => Chat { id: id?, title },
+                    _ = stopped(stop) => return Err(Error::failed("it was stopped")),
+                }
+            }
+        };
+        show(vec![Update::Chat(id.clone())]).await;
+        let (store, chat) = (&self.outbox.store, self.key(&id));
+        let _only_turn = self.outbox.take_turn(&self.backend.http().connection, &format!("chat {id}")).await?;
+        let earlier: Vec<_> = self.own_turns(&id).await?.iter().map(|turn| transcript::exchange(turn)).collect();
+        let verdicts = store.untold_verdicts(chat.clone()).await?;
+        let notes = notes(tools.notes(earlier.is_empty()), &verdicts);
+        let text = format!("{notes}{}", ask.text);
+        let mut parts = vec![Part::Asked { text: ask.text.clone(), notes, effort: ask.effort }];
+        let encoded = |parts: &[Part]| serde_json::to_string(parts).unwrap_or_default();
+        let row = store.add_turn(chat.clone(), title, tools.topic(), encoded(&parts)).await?;
+
+        let (waiting, has_news, size) = Default::default();
+        let desk = Desk { tools, store, chat, stop, waiting, has_news, size };
+        let (specs, system) = (tools.specs(), tools.instructions());
+        let turn = Turn {
+            chat: &id,
+            actor: self.actor,
+            text: &text,
+            effort: ask.effort,
+            tools: &specs,
+            earlier: &earlier,
+            system: &system,
+        };
+        let (mut ended, mut saved, mut is_saved) = (pin!(self.backend.turn(&turn, &desk)), Instant::now(), true);
+        let ended = loop {
+            tokio::select! {
+                biased;
+                _ = timeout(SAVE_PAUSE, desk.has_news.notified()) => {}
+                ended = &mut ended => break ended,
+            }
+            let updates = desk.take();
+            updates.iter().for_each(|update| transcript::absorb(&mut parts, update));
+            if !updates.is_empty() {
+                is_saved = false;
+                show(updates).await;
+            }
+            if !is_saved && saved.elapsed() >= SAVE_PAUSE {
+                // A full disk is no reason to cut the answer short. The last save reports it.
+                let _ = store.update_turn(row, Some(encoded(&parts))).await;
+                (saved, is_saved) = (Instant::now(), true);
+            }
+        };
+        let mut ending = match (ended, stop.borrow().clone()) {
+            (Ok(Ending::Done), Some(Stop::Excess(why))) => Ok(Ending::Incomplete(why)),
+            (ended, _) => ended,
+        };
+        let mut updates = desk.take();
+        updates.iter().for_each(|update| transcript::absorb(&mut parts, update));
+        // If it may not have arrived, the verdicts are told again.
+        let was_heard = parts.len() > 1 || ending == Ok(Ending::Done);
+        parts.extend(ending.clone().map(Part::Ended));
+        let stored = store.update_turn(row, ending.is_ok().then(|| encoded(&parts))).await;
+        if let Err(error) = stored.and(store.mark_told(if was_heard { verdicts } else { Vec::new() }).await) {
+            ending = ending.map(|_| Ending::Incomplete(format!("it could not be stored: {}", error.message)));
+        }
+        updates.extend(ending.clone().map(|ending| Update::Part(Part::Ended(ending))));
+        show(updates).await;
+        ending
+    }
+}

@@ -1,0 +1,138 @@
+//! Checking a card's operations against an agent's settings or a case, when it is proposed and again when it is applied.
+
+use std::mem::discriminant;
+
+use serde_json::Value;
+
+use super::{
+    Order, Present,
+    settings::{Loaded, SettingsWrite},
+    triage::{self, CaseWrite},
+};
+use crate::{
+    cards::ops::{self, Op},
+    clients::eacp::cases::{Action, Case},
+    config::Dialect,
+    form::{Schema, secrets},
+    json::{self, Change, Path},
+};
+
+/// A proposal that holds. Its order lacks only the actor, the reason and the draft.
+#[derive(Clone, Debug)]
+pub struct Checked {
+    pub instance_id: String,
+    pub version: Option<Value>,
+    /// Masked.
+    pub changes: Vec<Change>,
+    pub cautions: Vec<String>,
+    pub order: Order,
+}
+
+/// The fault names a path, and is fit for the model to read.
+pub fn check(document: &Present, ops: &[Op], dialect: &Dialect) -> Result<Checked, String> {
+    match document {
+        Present::Settings(loaded) => settings(loaded, ops, dialect),
+        Present::Case(case) => correction(case, ops, dialect),
+        _ => Err("a card cannot change this".to_owned()),
+    }
+}
+
+/// A model is kept from more than the schema marks: also from whatever is named like a secret.
+pub fn masked_for_a_model(schema: &Schema, values: &Value) -> Value {
+    secrets::masked(&Schema::inferred(), &secrets::masked(schema, values))
+}
+
+fn settings(loaded: &Loaded, ops: &[Op], dialect: &Dialect) -> Result<Checked, String> {
+    let mut form = loaded.form();
+    // Each is refused before it is tried, or the outcome would say whether it had guessed the secret.
+    let patched = ops::apply_with(&loaded.values, ops, |values, op| {
+        let path = op.resolve(values);
+        let touches_secret = |values: &Value| {
+            [&*loaded.schema, &Schema::inferred()]
+                .into_iter()
+                .flat_map(|schema| secrets::paths(schema, values))
+                .any(|secret| secret.overlaps(&path))
+        };
+        let refuse_if = |is_secret: bool| {
+            if is_secret { Err("this touches a secret, which only the operator may change".to_owned()) } else { Ok(()) }
+        };
+        refuse_if(form.row_at(&path).secret || touches_secret(values))?;
+        op.apply(values)?;
+        refuse_if(touches_secret(values))
+    })?;
+    form.set(&Path::default(), Some(patched));
+    let faults = |faults: Vec<_>| faults.iter().take(5).map(ToString::to_string).collect::<Vec<_>>().join("; ");
+    let patch = form.patch(dialect.settings_patch).map_err(faults)?.ok_or("the settings have these values already")?;
+    if patch.may_erase_secret || !patch.secrets.is_empty() {
+        return Err(format!(
+            "{} would have to be sent with a secret, so only the operator may change it",
+            patch.paths[0]
+        ));
+    }
+    let shown = |values| masked_for_a_model(&loaded.schema, values);
+    let changes = json::fine_changes(&shown(&loaded.values), &shown(form.current()));
+    let unknown = changes.iter().filter(|change| change.old.is_none() && form.row_at(&change.path).unlisted);
+    let mut cautions = patch.cautions.clone();
+    cautions.extend(unknown.map(|change| format!("{} is new, and no schema names it", change.path)));
+    cautions.extend(loaded.schema.caveat.clone());
+    cautions.extend(
+        loaded.schema.is_inferred().then(|| "This agent has no schema, so only it can judge the values".to_owned()),
+    );
+    let (instance_id, version) = (loaded.instance_id.clone(), loaded.version.clone());
+    let order = Order::Settings(SettingsWrite {
+        instance_id: instance_id.clone(),
+        version: version.clone(),
+        before: loaded.values.clone(),
+        meant: form.current().clone(),
+        patch,
+        actor: String::new(),
+        reason: String::new(),
+        draft: None,
+    });
+    Ok(Checked { instance_id, version, changes, cautions, order })
+}
+
+fn correction(case: &Case, ops: &[Op], dialect: &Dialect) -> Result<Checked, String> {
+    if !case.allows(Action::CORRECT) {
+        return Err(format!("the agent allows no correction of {} now", case.id));
+    }
+    let version = case.version.clone().ok_or_else(|| format!("{} has no readable version", case.id))?;
+    let mut form = triage::correction_form(case, dialect);
+    form.set(&Path::default(), Some(ops::apply(form.original(), ops)?));
+    let (changes, mut cautions) = (form.shown_changes(), Vec::new());
+    for Change { path, old, new } in &changes {
+        match (old, new) {
+            (_, None) if path.0.len() == 1 => {
+                return Err(format!("{path}: a correction cannot remove a field; set it to null"));
+            }
+            (None, _) => cautions.push(format!("{path} is a new field")),
+            (Some(old), Some(new)) if !old.is_null() && !new.is_null() && discriminant(old) != discriminant(new) => {
+                return Err(format!("{path}: a field keeps its JSON type"));
+            }
+            _ => {}
+        }
+    }
+    let order = Order::Case(CaseWrite {
+        instance_id: case.instance_id.clone(),
+        case_id: case.id.clone(),
+        version: version.clone(),
+        action: triage::correction(&form).map_err(|error| error.message)?,
+        actor: String::new(),
+        reason: String::new(),
+        draft: None,
+    });
+    Ok(Checked { instance_id: case.instance_id.clone(), version: Some(version), changes, cautions, order })
+}
+
+impl Checked {
+    pub fn signed(&self, actor: &str, reason: &str, draft: &str) -> Order {
+        let (mut order, signature) =
+            (self.order.clone(), (actor.to_owned(), reason.to_owned(), Some(draft.to_owned())));
+        match &mut order {
+            Order::Case(write) => (write.actor, write.reason, write.draft) = signature,
+            Order::Settings(write) => (write.actor, write.reason, write.draft) = signature,
+            _ => {}
+        }
+        order
+    }
+}
