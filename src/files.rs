@@ -57,13 +57,13 @@ pub fn regular(path: &Path) -> Result<PathBuf> {
 }
 
 /// A temporary file that `finish` can rename to `path`. It vanishes if dropped.
-fn beside(path: &Path) -> Result<NamedTempFile> {
+pub fn beside(path: &Path) -> Result<NamedTempFile> {
     let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let made = fs::metadata(folder).and_then(|_| NamedTempFile::new_in(folder));
     made.context(format_args!("cannot write in {}", folder.display()))
 }
 
-fn finish(file: NamedTempFile, path: &Path, overwrite: bool) -> Result<()> {
+pub fn finish(file: NamedTempFile, path: &Path, overwrite: bool) -> Result<()> {
     let doing = format!("cannot write {}", path.display());
     file.as_file().sync_all().context(&doing)?;
     match if overwrite { file.persist(path) } else { file.persist_noclobber(path) } {

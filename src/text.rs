@@ -112,6 +112,13 @@ pub fn size(bytes: u64) -> String {
     }
 }
 
+/// A bar, or with no total the size so far.
+pub fn progress(done: u64, total: Option<u64>) -> String {
+    let Some(total) = total else { return format!("{} so far", size(done)) };
+    let percent = (done * 100 / total.max(1)).min(100);
+    format!("[{:░<20}] {percent}% of {}", "█".repeat(percent as usize / 5), size(total))
+}
+
 /// One word for a POSIX shell, whatever the text holds.
 pub fn shell_word(text: &str) -> String {
     let plain = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "/._-@:=+,".contains(c));

@@ -9,11 +9,13 @@ use crate::{
     clients::eacp::{
         Manifest, Readiness,
         cases::{Case, Listing},
+        work::Offer,
     },
     config::{Connection, Dialect},
     error::{Error, Result},
     form::Form,
     json::Change,
+    store::operations::Followed,
     workflows::{
         settings::{Astray, SettingsWrite},
         tail::Link,
@@ -77,6 +79,8 @@ pub struct AgentState {
     pub status: Remote<Value>,
     pub queue: Remote<Listing>,
     pub settings: Remote<OpenSettings>,
+    /// Newest first.
+    pub operations: Remote<Vec<Followed>>,
     pub link: Link,
     /// Why only the history, or only the stream, is read.
     pub degraded: Option<Error>,
@@ -95,6 +99,7 @@ impl AgentState {
             status: Remote::default(),
             queue: Remote::default(),
             settings: Remote::default(),
+            operations: Remote::default(),
             link: Link::Connecting,
             degraded: None,
             withheld: 0,
@@ -109,6 +114,10 @@ impl AgentState {
 
     pub fn dialect(&self) -> &Dialect {
         &self.connection.dialect
+    }
+
+    pub fn commands(&self) -> Vec<Offer> {
+        self.manifest.value.as_ref().map(|manifest| manifest.commands(self.dialect())).unwrap_or_default()
     }
 
     pub fn queue_status(&self) -> &str {

@@ -11,20 +11,21 @@ use crate::{
         cases::{self, Case, Listing},
         events::History,
         paging::Pager,
+        views::View,
     },
     clients::{chat::Chat, hall},
     config::Address,
     error::{Error, Result},
     form::Schema,
-    net::{download::Download, sse::Data},
+    net::{Call, download::Download, sse::Data},
     outbox::Listed,
-    store::{chats::Verdict, cursors::Cursor, drafts::Drafts},
+    store::{chats::Verdict, cursors::Cursor, drafts::Drafts, operations::Followed},
     widgets::Key,
     workflows::{
         Order, Report,
         chat::{self, Ask, transcript::Update},
         hall::{Inbox, files::Deliverable},
-        settings, watch,
+        records, settings, watch,
     },
 };
 
@@ -55,6 +56,7 @@ pub enum Message {
     Restored(Result<(Drafts, Vec<String>)>),
     Watch(usize, watch::Update),
     Outbox(Vec<Listed>),
+    Operations(usize, Result<Vec<Followed>>),
     Inbox(Inbox),
     /// Whether more events wait behind those that were fetched.
     Polled(Result<bool>),
@@ -84,7 +86,16 @@ pub enum Message {
     /// The start of a question, for Eva's field.
     AskAbout(String),
     ChatChosen(Chat),
+    ShowJobEvents {
+        agent: usize,
+        id: String,
+    },
+    RunCommand {
+        agent: usize,
+        name: String,
+    },
     Picked(Ticket, usize),
+    Ticked(Ticket, Vec<usize>),
     Answered(Ticket, String),
     SettingsEdited,
 }
@@ -111,6 +122,11 @@ pub enum Reply {
     Chats(Vec<Chat>, Option<Error>),
     ChatHistory(Box<chat::History>),
     Markdown(String),
+    Page(Box<records::Page>),
+    Record(Arc<records::Record>),
+    Views(Arc<[View]>),
+    /// The instance that was read, and its binding with the key masked.
+    Binding(String, Option<serde_json::Value>),
     /// A line for the operator.
     Done(String),
 }
@@ -135,9 +151,14 @@ pub enum Task {
     Discard(i64),
     SaveDraft(DraftChange),
     RememberReason(String),
-    SaveCursor { agent: usize, cursor: Cursor },
+    SaveCursor {
+        agent: usize,
+        cursor: Cursor,
+    },
     Refresh,
     Ask(Ticket, Request),
+    /// Gives up a request, which then gets no reply.
+    Cancel(Ticket),
     Hall(Chore),
     Turn(Ticket, Ask),
     StopTurn(Ticket),
@@ -179,6 +200,12 @@ pub enum Request {
     SaveLines { path: PathBuf, lines: Vec<Data> },
     Settings { agent: usize },
     SettingsHistory { agent: usize, schema: Arc<Schema>, pager: Option<Box<Pager>> },
+    Page { agent: usize, pager: Box<Pager> },
+    Job { agent: usize, id: String },
+    Views { agent: usize },
+    Record { agent: usize, view: String, id: String },
+    Binding { agent: usize },
+    Export { agent: usize, call: Box<Call>, name: String },
     Chats { only_own: bool },
     ChatHistory(String),
     Aside(String),

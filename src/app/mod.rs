@@ -11,6 +11,7 @@ mod layer;
 pub mod message;
 mod overlays;
 mod panes;
+mod record_list;
 mod scrollback;
 mod shared;
 #[cfg(test)]
@@ -275,7 +276,7 @@ impl App {
                 self.shared.open(help);
             }
             Action::Palette => {
-                let palette = Palette::new(self.possible());
+                let palette = Palette::new(self.possible(), &self.shared);
                 self.shared.open(palette);
             }
             Action::ShowOutbox => {

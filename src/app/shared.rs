@@ -16,6 +16,7 @@ use crate::{
     config::{Config, Connection},
     error::{Error, Result},
     outbox::{Listed, Outcome, State},
+    store::operations::Followed,
     text,
     widgets::{Line, Role},
     workflows::{Present, Report, hall::Inbox, tail, watch},
@@ -211,8 +212,26 @@ impl Shared {
             Message::Polled(Ok(has_more)) => (self.inbox.error, self.hall_has_more) = (None, *has_more),
             Message::Polled(Err(error)) => self.inbox.error = Some(error.clone()),
             Message::Notice(result) => self.report(result),
+            Message::Operations(agent, operations) => self.absorb_operations(*agent, operations),
             _ => {}
         }
+    }
+
+    /// Says so when one ends, whatever tab is open.
+    fn absorb_operations(&mut self, agent: usize, operations: &Result<Vec<Followed>>) {
+        let old = self.agents[agent].operations.value.clone();
+        let was_running = |new: &&Followed| {
+            old.as_ref().is_some_and(|old| old.iter().all(|old| old.write != new.write || old.has_succeeded.is_none()))
+        };
+        for ended in operations.iter().flatten().filter(was_running) {
+            let said = format!("The {} on {} has ended: {}", ended.target, self.agents[agent].name(), ended.status);
+            match ended.has_succeeded {
+                Some(true) if !self.has_alarm() => self.report(&Ok(said)),
+                Some(false) => self.alarm(&Error::failed(said).next("The Work tab has its details")),
+                _ => {}
+            }
+        }
+        self.agents[agent].operations.set(operations.clone());
     }
 
     fn absorb_update(&mut self, index: usize, update: &mut watch::Update) {

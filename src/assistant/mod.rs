@@ -6,10 +6,12 @@ mod reading;
 mod tests;
 mod tool;
 
-use std::sync::Arc;
+use std::{
+    collections::HashSet,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use async_trait::async_trait;
-use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use self::tool::{Definition, Output};
@@ -20,7 +22,6 @@ use crate::{
         eacp::Agent,
     },
     error::{Error, Result},
-    net,
     workflows::{Services, chat::Toolbox},
 };
 
@@ -71,6 +72,7 @@ impl Scope {
 pub struct Tools {
     scope: Scope,
     definitions: Vec<Definition>,
+    proposed: Mutex<HashSet<String>>,
 }
 
 impl Tools {
@@ -78,7 +80,7 @@ impl Tools {
         let scope = Scope::of(services, services.config.eva.as_ref().map_or(&[], |eva| &eva.shared_agents));
         let mut definitions = if scope.agents.is_empty() { Vec::new() } else { reading::definitions(&scope) };
         definitions.extend(offering::definitions(&scope));
-        Self { scope, definitions }
+        Self { scope, definitions, proposed: Mutex::default() }
     }
 
     pub fn agents(&self) -> &[Arc<Agent>] {
@@ -89,16 +91,20 @@ impl Tools {
         let tool = self.definitions.iter().find(|tool| tool.spec.name == name);
         let tool = tool.ok_or_else(|| Error::usage(format!("there is no tool named {name}")))?;
         match tool.run(input, &self.scope).await? {
-            Output::Data(mut data) => {
-                // An agent may echo the headers that it was sent.
-                for agent in &self.scope.agents {
-                    if let Some(token) = agent.http.token.held().filter(|token| token.expose_secret().len() >= 8) {
-                        net::blot_out(&mut data, token.expose_secret());
-                    }
-                }
-                Ok((tool::bounded(&data), None))
-            }
+            Output::Data(data) => Ok((
+                self.scope.agents.iter().fold(tool::bounded(&data), |text, agent| agent.http.without_token(text)),
+                None,
+            )),
             Output::Card(card) => {
+                if let Body::Patch(patch) = &card.body
+                    && !self
+                        .proposed
+                        .lock()
+                        .unwrap_or_else(PoisonError::into_inner)
+                        .insert(json!([patch.target, patch.changes]).to_string())
+                {
+                    return Err(Error::failed("you have proposed this already in this turn"));
+                }
                 let said = match card.body {
                     Body::Patch(_) => {
                         "Valid, and waiting for the operator. It is not applied; the next turn brings the verdict."

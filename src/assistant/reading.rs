@@ -12,8 +12,8 @@ use super::{
 use crate::{
     clients::eacp::events::Record,
     error::{Error, Result},
-    form::{Redactor, Schema, secrets},
-    workflows::{filter::Query, proposal, settings, tail::head, triage},
+    form::{Redactor, secrets},
+    workflows::{filter::Query, settings, tail::head, triage},
 };
 
 const MOST_RECORDS: usize = 100;
@@ -52,7 +52,7 @@ impl Tool for AgentStatus {
         let manifest = agent.manifest().await?;
         let (readiness, status) = tokio::try_join!(agent.readiness(), agent.status())?;
         let state = json!({"manifest": manifest.json, "ready": readiness.ready, "status": status});
-        Ok(Output::Data(secrets::masked(&Schema::inferred(), &state)))
+        Ok(Output::Data(secrets::masked_for_a_model(&state)))
     }
 }
 
@@ -103,7 +103,8 @@ impl Tool for GetCase {
     const NAME: &str = "get_case";
 
     async fn run(self, scope: &Scope) -> Result<Output> {
-        Ok(Output::Data(triage::read(scope.agent(self.agent.as_deref())?, &crate::json::plain(&self.id)).await?.json()))
+        let case = triage::read(scope.agent(self.agent.as_deref())?, &crate::json::plain(&self.id)).await?;
+        Ok(Output::Data(secrets::masked_for_a_model(&case.json())))
     }
 }
 
@@ -125,7 +126,7 @@ impl Tool for GetSettings {
         if schema.to_string().len() > ANSWER_LIMIT / 2 {
             schema = "(left out for size; a proposal is still checked against it)".into();
         }
-        let values = proposal::masked_for_a_model(&loaded.schema, &loaded.values);
+        let values = secrets::masked_for_a_model(&secrets::masked(&loaded.schema, &loaded.values));
         Ok(Output::Data(json!({"version": loaded.version, "values": values, "schema": schema})))
     }
 }

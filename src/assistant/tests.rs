@@ -34,7 +34,10 @@ async fn only_shared_agents_can_be_read_and_one_must_be_named_when_there_are_sev
 async fn no_answer_holds_a_secret_a_token_or_a_withheld_event_and_each_is_bounded() {
     let rig = Rig::new().await;
     let token = rig.agent().token.clone();
-    let values = json!({"imap": {"host": "mx", "password": "hunter-1"}, "extra_api_key": "hunter-2"});
+    let values = json!({
+        "imap": {"host": "mx", "password": "hunter-1"}, "tokens": ["hunter-2"], "dsn": "postgres://u:hunter-5@h/db",
+        "headers": {"Authorization": "Bearer hunter-6"},
+    });
     let status = json!({"echo": format!("Bearer {token}"), "db_password": "hunter-3"});
     rig.mail.inject(move |seen| match seen.path.as_str() {
         "/settings" => Some(Fault::json(200, &json!({"version": 1, "values": values}))),
@@ -78,6 +81,7 @@ async fn a_bad_proposal_names_its_path_and_makes_no_card() {
         ("settings", set(json!("/mode"), json!("off")), "ops[0].path: invalid type"),
         ("case:M-1041", set(json!(["seats"]), json!("14")), "seats: a field keeps its JSON type"),
         ("case:M-1041", json!({"op": "remove", "path": ["seats"]}), "cannot remove a field"),
+        ("case:M-1041", set(json!(["fields", "seats"]), json!(1)), "leave that segment out"),
         ("case:..", set(json!(["seats"]), json!(1)), "cannot be used as an id"),
         ("spec", set(json!(["a"]), json!(1)), "target: write"),
     ] {

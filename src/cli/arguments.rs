@@ -18,6 +18,10 @@ pub fn version(text: &str) -> Result<Value, &'static str> {
     non_empty(text).map(|text| text.parse::<i64>().map_or(text.into(), Into::into))
 }
 
+pub fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("write it as KEY=VALUE")
+}
+
 /// `NAME=TEXT`, which takes the field's type, or `NAME:=JSON`.
 #[derive(Clone)]
 pub struct Assignment {

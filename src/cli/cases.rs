@@ -1,9 +1,6 @@
 //! `cases …`
 
-use std::{
-    io::{self, IsTerminal},
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use futures_util::future::join_all;
@@ -13,19 +10,20 @@ use serde_json::Value;
 use super::{
     all_agents,
     arguments::{self, Assignment},
+    download::Destination,
     gravest, one_agent, outbox as outbox_command,
     output::{self, Output},
 };
 use crate::{
     clients::eacp::{
         Agent,
-        cases::{Action, Case},
+        cases::{self, Action, Case},
     },
     error::{Error, Kind, Result},
-    files, json, outbox, text, time,
+    json, outbox, text, time,
     widgets::document,
     workflows::{
-        Present, Services, preview,
+        Present, Services,
         triage::{self, CaseWrite},
     },
 };
@@ -43,12 +41,8 @@ pub enum Command {
     /// Download a case's source file
     Source {
         id: String,
-        /// Where to save it; - is standard output
-        #[arg(short, long, value_name = "FILE")]
-        output: PathBuf,
-        /// Overwrite FILE if it exists
-        #[arg(long)]
-        force: bool,
+        #[command(flatten)]
+        destination: Destination,
     },
     /// Close a case by hand
     Resolve(Audit),
@@ -106,7 +100,10 @@ impl Command {
                 let case = triage::read(agent, &id).await?;
                 if output.json { output.record(&case.raw) } else { output.lines(&document::fields(&case.json())) }
             }
-            Self::Source { id, output: path, force } => source(agent, &id, &path, force, output).await,
+            Self::Source { id, destination } => {
+                agent.manifest().await?;
+                destination.receive(&agent.http, cases::source_file(&id)?, output).await
+            }
             Self::Resolve(audit) => audit.write(services, agent, output, |_| Ok(Action::Resolve)).await,
             Self::Resume(audit) => audit.write(services, agent, output, |_| Ok(Action::Resume)).await,
             Self::Replace { audit, file } => audit.write(services, agent, output, |_| triage::replacement(&file)).await,
@@ -183,25 +180,6 @@ async fn list(services: &Services, status: Option<&str>, output: &mut Output) ->
         output::note("This list is incomplete.");
     }
     gravest(failures)
-}
-
-async fn source(agent: &Agent, id: &str, path: &Path, force: bool, output: &mut Output) -> Result<()> {
-    let is_stdout = path == Path::new("-");
-    if !is_stdout && !force && path.symlink_metadata().is_ok() {
-        return Err(files::exists(path).next("Choose another name, or pass --force"));
-    }
-    agent.manifest().await?;
-    let file = agent.source_file(id).await?;
-    if !is_stdout {
-        return files::save(path, &file.bytes, force)
-            .map(|()| output::note(format!("Saved {} as {}.", text::size(file.bytes.len() as u64), path.display())));
-    }
-    if !io::stdout().is_terminal() {
-        return output.bytes(&file.bytes);
-    }
-    let shown = preview::text(&file)
-        .ok_or_else(|| Error::failed(format!("{} is not text", file.name)).next("Save it with -o FILE, or pipe it"))?;
-    shown.lines().try_for_each(|line| output.line(line))
 }
 
 fn correction(agent: &Agent, case: &Case, assignments: &[Assignment]) -> Result<Action> {

@@ -70,7 +70,7 @@ async fn keep(http: &Http, token: &SecretString, store: Option<Store>) -> Result
         return Ok(said);
     }
     let offer = format!("No keyring lasts on this machine. Keep the token in {}? [Y/n] ", vault.describe(Place::File));
-    if store == Some(Store::File) || (store.is_none() && io::stdin().is_terminal() && agrees(&offer)?) {
+    if store == Some(Store::File) || (store.is_none() && io::stdin().is_terminal() && agrees(&offer, true)?) {
         return vault.keep(Place::File, token).await;
     }
     let next_step = "To keep it in a private file (0600), log in with --store file";
@@ -79,12 +79,12 @@ async fn keep(http: &Http, token: &SecretString, store: Option<Store>) -> Result
         .map_err(|error| error.about("the token was not stored").next(next_step))
 }
 
-fn agrees(question: &str) -> Result<bool> {
+pub fn agrees(question: &str, by_default: bool) -> Result<bool> {
     let mut answer = String::new();
     write!(io::stderr(), "{}", text::safe(question))
         .and_then(|()| io::stdin().read_line(&mut answer))
         .context("cannot ask")?;
-    Ok(!answer.is_empty() && matches!(answer.trim().to_lowercase().as_str(), "" | "y" | "yes"))
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") || (by_default && answer == "\n"))
 }
 
 /// From a prompt with no echo, or all of standard input if that is not a terminal.

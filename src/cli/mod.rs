@@ -1,16 +1,22 @@
 //! The command line: parse, call a workflow, print.
 
 mod arguments;
+mod binding;
 mod cases;
 mod chat;
 mod console;
+mod doctor;
+mod download;
 mod events;
 mod hall;
 mod login;
 mod outbox;
 mod output;
+mod records;
 mod settings;
 mod status;
+mod views;
+mod work;
 
 use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
@@ -83,6 +89,8 @@ enum Command {
         /// The connection's name in the config
         name: String,
     },
+    /// Check every connection and every assumption about it, with reads only
+    Doctor,
     /// Show the manifest, readiness and status
     Status,
     /// List, show and act on attention cases
@@ -93,6 +101,23 @@ enum Command {
     /// Read, check and change an agent's settings
     #[command(subcommand)]
     Settings(settings::Command),
+    /// List and show an agent's jobs
+    #[command(subcommand)]
+    Jobs(work::Jobs),
+    /// List and export an agent's ledger
+    #[command(subcommand)]
+    Ledger(work::Ledger),
+    /// Send one of the commands that an agent announces
+    #[command(name = "command")]
+    Send(work::Command),
+    /// Show or follow the operation that a command started
+    Operation(work::Operation),
+    /// Read, export and act on the views that an agent declares
+    #[command(subcommand)]
+    Views(views::Command),
+    /// Show, set or delete the model that an agent uses through Eva
+    #[command(subcommand)]
+    LlmBinding(binding::Command),
     /// Read, answer, deliver and review in the collaboration hall
     #[command(subcommand)]
     Hall(hall::Command),
@@ -135,6 +160,13 @@ async fn run(Cli { command, flags }: Cli) -> Result<()> {
         Some(Command::Cases(command)) => command.run(&services()?, &mut output).await,
         Some(Command::Events(events)) => events.run(&services()?, &mut output).await,
         Some(Command::Settings(command)) => command.run(&services()?, &mut output).await,
+        Some(Command::Doctor) => doctor::run(&services()?, &mut output).await,
+        Some(Command::Jobs(command)) => command.run(&services()?, &mut output).await,
+        Some(Command::Ledger(command)) => command.run(&services()?, &mut output).await,
+        Some(Command::Send(command)) => command.run(&services()?, &mut output).await,
+        Some(Command::Operation(command)) => command.run(&services()?, &mut output).await,
+        Some(Command::Views(command)) => command.run(&services()?, &mut output).await,
+        Some(Command::LlmBinding(command)) => command.run(&services()?, &mut output).await,
         Some(Command::Hall(command)) => command.run(&services()?, &mut output).await,
         Some(Command::Chat(chat)) => chat.run(&services()?, &mut output).await,
         Some(Command::Outbox(command)) => command.run(&services()?, &mut output).await,

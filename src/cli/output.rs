@@ -42,22 +42,21 @@ impl Output {
         }
     }
 
+    /// A column with no title is left out.
     pub fn table<const N: usize>(&mut self, titles: [&str; N], rows: &[[String; N]]) -> Result<()> {
-        let titles = titles.map(str::to_owned);
-        let all = || std::iter::once(&titles).chain(rows);
-        let widths: [usize; N] =
-            std::array::from_fn(|column| all().map(|row| text::width(&row[column])).max().unwrap_or(0).min(40));
-        // A column with no title is left out, and a long cell pushes its row out of line rather than lose its end.
-        let cell =
-            |row: &[String; N], column: usize| text::pad(&row[column], widths[column].max(text::width(&row[column])));
-        let line = |row| {
-            (0..N)
-                .filter(|column| !titles[*column].is_empty())
-                .map(|column| cell(row, column))
-                .collect::<Vec<_>>()
-                .join("  ")
+        let titled = |row: &[String; N]| {
+            row.iter().zip(titles).filter(|(_, title)| !title.is_empty()).map(|(cell, _)| cell.clone()).collect()
         };
-        all().map(line).try_for_each(|line| self.line(line.trim_end()))
+        self.rows(&[titles.map(str::to_owned)].iter().chain(rows).map(titled).collect::<Vec<_>>(), &mut Vec::new())
+    }
+
+    /// The first call sets `widths`. A long cell pushes its row out of line rather than lose its end.
+    pub fn rows(&mut self, rows: &[Vec<String>], widths: &mut Vec<usize>) -> Result<()> {
+        let widest = |column: usize| rows.iter().map(|row| text::width(&row[column])).max().unwrap_or(0).min(40);
+        widths.extend((widths.len()..rows.first().map_or(0, Vec::len)).map(widest));
+        let cell = |(cell, width): (&String, &usize)| text::pad(cell, text::width(cell).max(*width));
+        rows.iter()
+            .try_for_each(|row| self.line(row.iter().zip(&*widths).map(cell).collect::<Vec<_>>().join("  ").trim_end()))
     }
 
     pub fn bytes(&mut self, bytes: &[u8]) -> Result<()> {

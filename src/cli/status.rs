@@ -58,7 +58,7 @@ fn print(
     let state =
         readiness.as_ref().map_or("readiness unknown", |readiness| if readiness.ready { "ready" } else { "not ready" });
     output.line(&format!("{} at {}: {state}", agent.name(), agent.http.connection.address))?;
-    let mut lines = document::labelled(manifest.summary());
+    let mut lines = document::labelled(manifest.summary(agent.dialect()));
     let unready = readiness.filter(|readiness| !readiness.ready).map(|readiness| readiness.json);
     for part in unready.iter().chain([status]).filter(|part| !part.is_null()) {
         lines.push(Line::default());

@@ -7,6 +7,10 @@ const DEFAULTS: &str = include_str!("../../assets/dialect.toml");
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Dialect {
+    /// All of the below by name, for the doctor.
+    #[serde(skip)]
+    entries: toml::Table,
+
     pub list_items: Pointers,
     pub list_next: Pointers,
     pub list_total: Pointers,
@@ -73,6 +77,56 @@ pub struct Dialect {
     pub history_changes: Pointers,
     pub history_values: Pointers,
 
+    pub job_list: Pointers,
+    pub job_id: Pointers,
+    pub job_status: Pointers,
+    pub job_statuses: Words,
+    pub ledger_list: Pointers,
+    pub command_name: Pointers,
+    pub command_title: Pointers,
+    pub command_schema: Pointers,
+    pub command_key: String,
+    pub command_parameters_key: String,
+    pub operation_id: Pointers,
+    pub operation_status: Pointers,
+    pub success_statuses: Words,
+    pub failure_statuses: Words,
+
+    pub actor_key: String,
+    pub reason_key: String,
+
+    pub binding_url: Pointers,
+    pub binding_model: Pointers,
+    pub binding_secret: Pointers,
+    pub binding_url_key: String,
+    pub binding_model_key: String,
+    pub binding_secret_key: String,
+
+    pub ui_version_header: String,
+    pub view_list: Pointers,
+    pub view_id: Pointers,
+    pub view_key: Pointers,
+    pub view_title: Pointers,
+    pub view_columns: Pointers,
+    pub view_filters: Pointers,
+    pub view_actions: Pointers,
+    pub view_export: Pointers,
+    pub column_type: Pointers,
+    pub number_types: Words,
+    pub time_types: Words,
+    pub flag_types: Words,
+    pub status_types: Words,
+    pub filter_options: Pointers,
+    pub filter_multiple: Pointers,
+    pub option_value: Pointers,
+    pub action_schema: Pointers,
+    pub action_record_key: String,
+    pub action_input_key: String,
+    pub action_version_key: String,
+    pub record_list: Pointers,
+    pub record_id: Pointers,
+    pub record_version: Pointers,
+
     pub account_id: Pointers,
     pub account_name: Pointers,
     pub account_credits: Pointers,
@@ -120,6 +174,22 @@ pub struct Dialect {
     pub eva_assistant_roles: Words,
     pub eva_text_key: String,
     pub eva_tool_schema_key: String,
+    pub eva_title_key: String,
+    pub eva_alias_key: String,
+    pub eva_name_key: String,
+    pub eva_system_key: String,
+    pub eva_question_key: String,
+    pub eva_length_key: String,
+    pub eva_sender_key: String,
+    pub eva_source_key: String,
+    pub eva_effort_key: String,
+    pub eva_tools_key: String,
+    pub eva_tool_name_key: String,
+    pub eva_tool_description_key: String,
+    pub eva_tool_ends_turn_key: String,
+    pub eva_tool_timeout_key: String,
+    pub eva_block_title_key: String,
+    pub eva_block_content_key: String,
     pub eva_blocks_key: String,
     pub eva_failure_key: String,
     pub eva_thinking_types: Words,
@@ -152,10 +222,15 @@ impl Dialect {
                 return Err((name, "no such dialect entry; docs/compatibility.md lists them".to_owned()));
             }
         }
-        serde_path_to_error::deserialize(entries).map_err(|error| {
+        let read = serde_path_to_error::deserialize(entries.clone());
+        read.map(|dialect| Self { entries, ..dialect }).map_err(|error| {
             let name = error.path().iter().next().map(ToString::to_string).unwrap_or_default();
             (name, error.inner().message().to_owned())
         })
+    }
+
+    pub fn pointers(&self, entry: &str) -> Option<Pointers> {
+        self.entries.get(entry)?.clone().try_into().ok()
     }
 
     #[cfg(test)]

@@ -7,6 +7,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio::sync::watch;
 
+use super::work::Work;
+
 const COLLEAGUE: &str = "demo:colleague";
 /// In a lively demo, the colleague gets in ahead of one write in this many.
 const COLLEAGUE_TURN: u64 = 6;
@@ -24,6 +26,7 @@ struct Sample {
     /// The keys whose values are never shown.
     secrets: Vec<String>,
     cases: Vec<SampleCase>,
+    work: Work,
 }
 
 #[derive(Clone, Deserialize)]
@@ -89,6 +92,7 @@ pub struct Agent {
     /// Newest first.
     pub history: Vec<Value>,
 
+    pub work: Work,
     pub answered: Answered,
     has_colleague: bool,
     writes: u64,
@@ -97,11 +101,14 @@ pub struct Agent {
 impl Agent {
     pub fn new(sample: &str, has_colleague: bool) -> serde_json::Result<Self> {
         let (sample, now): (Sample, _) = (serde_json::from_str(sample)?, Timestamp::now());
-        let capabilities =
-            json!({"settings": true, "settings_schema": true, "event_history": true, "event_stream": true});
+        let capabilities = json!({
+            "settings": true, "settings_schema": true, "event_history": true, "event_stream": true, "jobs": true,
+            "llm_via_eva": sample.work.binding.is_some(), "commands": sample.work.commands,
+        });
         let mut agent = Self {
-            manifest: json!({"protocol_version": "1.0", "agent": sample.agent, "capabilities": capabilities}),
+            manifest: json!({"protocol_version": "1.1", "agent": sample.agent, "capabilities": capabilities}),
             settings: sample.settings.clone(),
+            work: sample.work.clone(),
             sample,
             cases: Vec::new(),
             events: VecDeque::new(),
@@ -155,6 +162,14 @@ impl Agent {
         let head = *self.head.borrow();
         let mut event = self.sample.events[head as usize % self.sample.events.len()].clone();
         event["job_id"] = format!("job-{}", 5200 + head / 4).into();
+        self.work.enter(
+            event["type"].as_str().unwrap_or_default(),
+            event["job_id"].as_str().unwrap_or_default(),
+            "agent",
+            "",
+            at,
+        );
+        self.work.ledger.truncate(EVENTS_KEPT);
         self.emit(&event, at);
     }
 
@@ -219,7 +234,7 @@ impl Agent {
             self.let_colleague_edit(Some(id));
         }
         let Case { json: case, replacement, .. } = self.case(id)?;
-        let (actor, _) = audit(body, &case["version"])?;
+        let (actor, reason) = audit(body, &case["version"])?;
         if !case["allowed_actions"].as_array().is_some_and(|allowed| allowed.contains(&action.into())) {
             return refuse(409, "INVALID_STATE", format!("{action} is not allowed on this case now"));
         }
@@ -242,6 +257,7 @@ impl Agent {
             }
             _ => return refuse(422, "VALIDATION_ERROR", "The fields, the file or the candidate is missing or unknown"),
         }
+        self.work.enter(action, id, actor, reason, Timestamp::now());
         Ok(self.advance(id, actor, action))
     }
 
@@ -277,6 +293,7 @@ impl Agent {
 
     fn record_settings(&mut self, actor: &str, reason: &str, patch: &Value, at: Timestamp) {
         self.settings_version += 1;
+        self.work.enter("change", "settings", actor, reason, at);
         let (changes, values) = (hide(patch, &self.sample.secrets), hide(&self.settings, &self.sample.secrets));
         let entry = json!({"version": self.settings_version, "changed_at": format!("{at:.0}"), "actor": actor, "reason": reason, "changes": changes, "values": values});
         self.history.insert(0, entry);
@@ -284,7 +301,7 @@ impl Agent {
 }
 
 /// The actor and the reason of a write that names the present version.
-fn audit<'a>(body: &'a Value, version: &Value) -> Result<(&'a str, &'a str), Refusal> {
+pub fn audit<'a>(body: &'a Value, version: &Value) -> Result<(&'a str, &'a str), Refusal> {
     let text = |name| body[name].as_str().filter(|text| !text.trim().is_empty());
     match text("actor").zip(text("reason")) {
         None => refuse(422, "VALIDATION_ERROR", "actor and reason are required"),

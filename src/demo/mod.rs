@@ -8,6 +8,8 @@ mod hall;
 mod hall_routes;
 mod routes;
 mod source;
+mod work;
+mod work_routes;
 
 use std::{
     path::{Path, PathBuf},

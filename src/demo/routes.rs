@@ -22,8 +22,8 @@ use super::{
     source,
 };
 
-type Answer = Result<Json<Value>, Refusal>;
-type Parameters = Query<HashMap<String, String>>;
+pub type Answer = Result<Json<Value>, Refusal>;
+pub type Parameters = Query<HashMap<String, String>>;
 
 pub fn of(served: Served) -> Router {
     Router::new()
@@ -55,6 +55,7 @@ pub fn of(served: Served) -> Router {
             "/settings/history",
             get(async |State(agent): State<Served>, query: Parameters| page(agent.lock().history.iter(), &query)),
         )
+        .merge(super::work_routes::routes())
         .fallback(async || refuse::<()>(404, "NOT_FOUND", "There is no such route"))
         .layer(DefaultBodyLimit::max(80 << 20))
         .layer(middleware::from_fn_with_state(served.token.clone(), guard))
@@ -93,7 +94,7 @@ fn number(query: &Parameters, name: &str) -> u64 {
     query.get(name).and_then(|text| text.parse().ok()).unwrap_or(0)
 }
 
-fn page<'a>(records: impl Iterator<Item = &'a Value>, query: &Parameters) -> Json<Value> {
+pub fn page<'a>(records: impl Iterator<Item = &'a Value>, query: &Parameters) -> Json<Value> {
     let (start, limit) = (
         number(query, "cursor") as usize,
         Some(number(query, "limit") as usize).filter(|n| (1..100).contains(n)).unwrap_or(100),

@@ -57,6 +57,29 @@ pub(super) fn masked_at(secrets: &[Path], document: &Value) -> Value {
     copy
 }
 
+/// Whatever might be a credential, by its name or as an address with a password. It is for data that leaves for a
+/// model, where hiding too much is the lesser fault.
+pub fn suspects(document: &Value) -> Vec<Path> {
+    let is_suspect = |(path, value): &(Path, &Value)| {
+        let names = path.to_string().to_lowercase().replace(['_', '-'], "");
+        let mut words = TELLING_ENDINGS.iter().chain(&["authorization", "credential", "cookie"]);
+        match value {
+            Value::String(text) => {
+                words.any(|word| names.contains(word))
+                    || url::Url::parse(text).is_ok_and(|url| url.password().is_some())
+            }
+            // A count of tokens is no token.
+            Value::Number(_) => words.any(|word| names.ends_with(word)),
+            _ => false,
+        }
+    };
+    json::leaves(document).into_iter().filter(is_suspect).map(|(path, _)| path).collect()
+}
+
+pub fn masked_for_a_model(document: &Value) -> Value {
+    masked_at(&suspects(document), document)
+}
+
 pub(super) fn is_telling(name: &str) -> bool {
     let name = name.to_lowercase().replace(['_', '-'], "");
     TELLING_ENDINGS.iter().any(|ending| name.ends_with(ending))

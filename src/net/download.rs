@@ -1,17 +1,26 @@
 //! Fetching a file within the time and size limits.
 
+use std::{
+    io::Write,
+    time::{Duration, Instant},
+};
+
 use percent_encoding::percent_decode_str;
-use reqwest::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use reqwest::{
+    Response,
+    header::{CONTENT_DISPOSITION, CONTENT_TYPE},
+};
 use tokio::time::timeout;
 
-use super::{Call, Http, failure, http::read_body};
+use super::{Call, Http, Progress, failure};
 use crate::{
     config::{Connection, TokenSource},
-    error::{Context, Error, Result},
-    files,
+    error::{Context, Error, Kind, Result},
+    files, text,
 };
 
 const REDIRECTS: usize = 5;
+const PROGRESS_PAUSE: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Download {
@@ -21,22 +30,67 @@ pub struct Download {
     pub bytes: Vec<u8>,
 }
 
-pub async fn fetch(http: &Http, path: String, default_name: &str) -> Result<Download> {
+pub struct Received {
+    /// As the service gave it, so not yet safe.
+    pub name: Option<String>,
+    pub media_type: String,
+    pub size: u64,
+}
+
+/// Writes the body to `sink` as it arrives. A size that is announced to be over the limit is refused unread.
+pub(super) async fn receive(
+    mut response: Response,
+    limit: u64,
+    sink: &mut impl Write,
+    progress: Progress<'_>,
+) -> Result<u64> {
+    let too_large =
+        || Error::new(Kind::TooLarge, format!("the reply was refused: it is over the limit of {}", text::size(limit)));
+    let (announced, mut size, mut told) = (response.content_length(), 0, None::<Instant>);
+    if announced > Some(limit) {
+        return Err(too_large());
+    }
+    let cut = |cause| Error::new(Kind::Interrupted, format!("the reply was cut: {}", failure::root_cause(&cause)));
+    while let Some(chunk) = response.chunk().await.map_err(cut)? {
+        size += chunk.len() as u64;
+        if size > limit {
+            return Err(too_large());
+        }
+        sink.write_all(&chunk).context("cannot write the download")?;
+        if told.is_none_or(|told| told.elapsed() >= PROGRESS_PAUSE) {
+            told = Some(Instant::now());
+            progress(format!("Downloading {}", text::progress(size, announced)));
+        }
+    }
+    Ok(size)
+}
+
+pub async fn stream(http: &Http, call: Call, sink: &mut impl Write, progress: Progress<'_>) -> Result<Received> {
     let limit = http.limits.transfer;
-    let call = Call { accept: Some("*/*"), patience: Some(limit), ..Call::get(path) };
     let whole = async {
-        let response = http.open(&call).await?;
+        let response = http.open(&Call { accept: Some("*/*"), patience: Some(limit), ..call }).await?;
         let header = |name| response.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()));
         let name = header(CONTENT_DISPOSITION).and_then(|header| file_name(&header));
         let media_type = header(CONTENT_TYPE).unwrap_or_default().to_lowercase();
-        let bytes = read_body(response, http.limits.download_bytes).await?.into();
-        Ok(Download { name: files::local_name(name.as_deref().unwrap_or(default_name)), media_type, bytes })
+        let size =
+            receive(response, http.limits.download_bytes, sink, progress).await.map_err(|error| match error.kind {
+                Kind::TooLarge => error.next("MANAGED_AGENT_UI_EXPORT_MAX_BYTES sets the limit"),
+                _ => error,
+            })?;
+        Ok(Received { name, media_type, size })
     };
     timeout(limit, whole).await.unwrap_or_else(|_| Err(failure::timed_out(limit)))
 }
 
+/// Into memory, for a file that is to be shown.
+pub async fn fetch(http: &Http, call: Call, default_name: &str, progress: Progress<'_>) -> Result<Download> {
+    let mut bytes = Vec::new();
+    let Received { name, media_type, .. } = stream(http, call, &mut bytes, progress).await?;
+    Ok(Download { name: files::local_name(name.as_deref().unwrap_or(default_name)), media_type, bytes })
+}
+
 /// From an address that the service gave, following redirects. No credential goes to any other origin.
-pub async fn fetch_anywhere(http: &Http, address: &str, size_limit: u64) -> Result<Vec<u8>> {
+pub async fn fetch_anywhere(http: &Http, address: &str, size_limit: u64, progress: Progress<'_>) -> Result<Vec<u8>> {
     let (own, limit) = (&http.connection, http.limits.transfer);
     let whole = async {
         let (mut url, mut next) = (own.address.join("/", &[]), address.to_owned());
@@ -62,7 +116,10 @@ pub async fn fetch_anywhere(http: &Http, address: &str, size_limit: u64) -> Resu
                     .map_err(|error| if error.needs_token() { Error::failed(error.message) } else { error })
             };
             match opened {
-                Ok(response) => return Ok(read_body(response, size_limit).await?.into()),
+                Ok(response) => {
+                    let mut bytes = Vec::new();
+                    return receive(response, size_limit, &mut bytes, progress).await.map(|_| bytes);
+                }
                 Err(error) => next = error.problem().and_then(|problem| problem.location.clone()).ok_or(error)?,
             }
         }

@@ -75,7 +75,8 @@ pub fn of_reply(status: StatusCode, headers: &HeaderMap, body: Value, sent_id: &
     let mut details: Vec<String> =
         dialect.problem_detail.iter().find_map(|at| Some(body.pointer(at)?.as_str()?.to_owned())).into_iter().collect();
     details.extend(field_errors(&body, dialect).iter().map(|(names, text)| format!("{}: {text}", names.join("."))));
-    let label = code.as_deref().or(status.canonical_reason()).unwrap_or_default();
+    let label =
+        code.as_deref().filter(|code| *code != status.as_str()).or(status.canonical_reason()).unwrap_or_default();
     let mut message = format!("{service} {what} ({} {})", status.as_u16(), text::clip(label, 80));
     if !details.is_empty() {
         message += &format!(": {}", text::clip(details.join("; ").trim_end_matches('.'), 600));

@@ -9,21 +9,27 @@ use std::{
     time::{Duration, Instant},
 };
 
-use bytes::{Bytes, BytesMut};
-use reqwest::{Certificate, Client, Identity, Method, Proxy, Response, header, redirect};
+use bytes::Bytes;
+use reqwest::{
+    Certificate, Client, Identity, Method, Proxy, Response,
+    header::{self, HeaderMap},
+    redirect,
+};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::{sync::OnceCell, time::timeout};
 use uuid::Uuid;
 
-use super::failure;
+use super::{download, failure};
 use crate::{
     config::{Connection, Limits, token::Token, vault::Vault},
-    error::{Denial, Error, Kind, Result},
-    files, text,
+    error::{Denial, Error, Result},
+    files,
 };
 
 const REPLY_LIMIT: u64 = 16 << 20;
+/// Anything shorter would be found inside ordinary words.
+const SHORTEST_TOKEN: usize = 8;
 const ERROR_REPLY_LIMIT: u64 = 256 << 10;
 
 pub struct Http {
@@ -44,7 +50,7 @@ pub struct Call {
     pub url: Option<url::Url>,
     /// Counts the bytes of the body as they leave.
     pub sent: Option<Arc<AtomicUsize>>,
-    pub headers: Vec<(&'static str, String)>,
+    pub headers: Vec<(String, String)>,
     /// Listed in `Accept` before JSON.
     pub accept: Option<&'static str>,
     pub body: Option<Body>,
@@ -52,6 +58,8 @@ pub struct Call {
     pub secrets: Vec<String>,
     /// The wait for the reply's head, when it is not the usual one.
     pub patience: Option<Duration>,
+    /// For the reply, when it is not the usual one.
+    pub size_limit: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -94,14 +102,20 @@ impl Http {
 
     /// The body of a successful reply.
     pub async fn fetch(&self, call: &Call) -> Result<Bytes> {
+        self.fetch_with_headers(call).await.map(|(_, body)| body)
+    }
+
+    pub async fn fetch_with_headers(&self, call: &Call) -> Result<(HeaderMap, Bytes)> {
         let started = Instant::now();
         let response = self.open(call).await?;
-        self.finish(response, self.limits.call.saturating_sub(started.elapsed())).await
+        let (headers, time_left) =
+            (response.headers().clone(), call.patience.unwrap_or(self.limits.call).saturating_sub(started.elapsed()));
+        Ok((headers, self.finish(response, call, time_left).await?))
     }
 
     /// The rest of a reply that `open` returned.
-    pub async fn finish(&self, response: Response, time_left: Duration) -> Result<Bytes> {
-        let body = timeout(time_left, read_body(response, REPLY_LIMIT)).await;
+    pub async fn finish(&self, response: Response, call: &Call, time_left: Duration) -> Result<Bytes> {
+        let body = timeout(time_left, read_body(response, call.size_limit.unwrap_or(REPLY_LIMIT))).await;
         body.unwrap_or_else(|_| Err(failure::timed_out(self.limits.call)))
     }
 
@@ -138,7 +152,7 @@ impl Http {
             request = request.bearer_auth(token.expose_secret());
         }
         for (name, value) in &call.headers {
-            request = request.header(*name, value);
+            request = request.header(name, value);
         }
         if let Some(body) = &call.body {
             request = request.header(header::CONTENT_TYPE, &body.content_type);
@@ -159,7 +173,7 @@ impl Http {
             let body = read_body(response, ERROR_REPLY_LIMIT).await.unwrap_or_default();
             let mut body = serde_json::from_slice(&body).unwrap_or_default();
             // Errors are shown and stored, and some services quote what they refused.
-            let token = Some(token.expose_secret()).filter(|token| token.len() >= 8);
+            let token = Some(token.expose_secret()).filter(|token| token.len() >= SHORTEST_TOKEN);
             call.secrets
                 .iter()
                 .map(String::as_str)
@@ -168,6 +182,14 @@ impl Http {
             Err(failure::of_reply(status, &headers, body, &request_id, self))
         };
         timeout(limit, exchange).await.unwrap_or_else(|_| Err(failure::timed_out(limit)))
+    }
+
+    /// For what a service has said outside an error reply. Some echo the headers that they were sent.
+    pub fn without_token(&self, text: String) -> String {
+        match self.token.held().filter(|token| token.expose_secret().len() >= SHORTEST_TOKEN) {
+            Some(token) => text.replace(token.expose_secret(), "[secret]"),
+            None => text,
+        }
     }
 
     fn build_client(&self) -> Result<Client> {
@@ -222,19 +244,7 @@ pub fn not_json(call: &Call, cause: &serde_json::Error) -> Error {
         .next("Check that the address is the service's API, and not a web or sign-in page")
 }
 
-pub(super) async fn read_body(mut response: Response, limit: u64) -> Result<Bytes> {
-    let too_large =
-        || Error::new(Kind::TooLarge, format!("the reply was refused: it is over the limit of {}", text::size(limit)));
-    if response.content_length().is_some_and(|announced| announced > limit) {
-        return Err(too_large());
-    }
-    let mut body = BytesMut::new();
-    let cut = |cause| Error::new(Kind::Interrupted, format!("the reply was cut: {}", failure::root_cause(&cause)));
-    while let Some(chunk) = response.chunk().await.map_err(cut)? {
-        if (body.len() + chunk.len()) as u64 > limit {
-            return Err(too_large());
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(body.freeze())
+async fn read_body(response: Response, limit: u64) -> Result<Bytes> {
+    let mut body = Vec::new();
+    download::receive(response, limit, &mut body, &drop).await.map(|_| body.into())
 }

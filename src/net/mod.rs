@@ -9,6 +9,9 @@ mod sse_guard;
 mod tests;
 
 pub use self::{
-    failure::{blot_out, field_errors},
+    failure::field_errors,
     http::{Body, Call, Http, not_json},
 };
+
+/// Told, in a line for the operator, what is happening while something takes its time.
+pub type Progress<'a> = &'a (dyn Fn(String) + Sync);

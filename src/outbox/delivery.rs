@@ -14,7 +14,8 @@ use serde_json::Value;
 use super::{Destination, Entry, Outcome, Write, hall_context::HallContext, read_back::Sign};
 use crate::{
     error::{Context, Error, Kind, Result},
-    net::Call,
+    net::{Call, Progress},
+    text,
 };
 
 const RETRIES: usize = 3;
@@ -25,9 +26,6 @@ const FIRST_PAUSE: Duration = Duration::from_millis(300);
 /// The longest `Retry-After` that is waited out: on a 429, and on a failure.
 const THROTTLE_PATIENCE: Duration = Duration::from_secs(60);
 const FAILURE_PATIENCE: Duration = Duration::from_secs(3);
-
-/// Told what is happening while the outcome is open.
-pub type Progress<'a> = &'a (dyn Fn(String) + Sync);
 
 /// What one attempt says about the write.
 #[derive(Debug, PartialEq)]
@@ -126,7 +124,7 @@ async fn attempt(to: Destination<'_>, entry: &Entry, progress: Progress<'_>) -> 
     };
     match HallContext::of(write).upload_name {
         Some(name) => call = call.param("filename", name),
-        None => call.headers.push(("Idempotency-Key", entry.key.clone())),
+        None => call.headers.push(("Idempotency-Key".to_owned(), entry.key.clone())),
     }
     let open = async {
         match to {
@@ -140,14 +138,16 @@ async fn attempt(to: Destination<'_>, entry: &Entry, progress: Progress<'_>) -> 
         match (tokio::time::timeout(PROGRESS_PAUSE, &mut open).await, file_size) {
             (Ok(response), _) => break response?,
             (Err(_), Some(size)) => {
-                let percent = sent.load(Ordering::Relaxed) * 100 / size.max(1);
-                progress(format!("Uploading [{:░<20}] {percent}%", "█".repeat(percent / 5)));
+                progress(format!(
+                    "Uploading {}",
+                    text::progress(sent.load(Ordering::Relaxed) as u64, Some(size as u64))
+                ));
             }
             (Err(_), None) => {}
         }
     };
     // The status settles it: a body that is cut or unreadable does not undo a success.
-    let body = http.finish(response, http.limits.call).await.unwrap_or_default();
+    let body = http.finish(response, &call, http.limits.call).await.unwrap_or_default();
     if body.trim_ascii_start().starts_with(b"<") {
         return Err(Error::new(
             Kind::Interrupted,

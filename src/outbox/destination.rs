@@ -5,7 +5,10 @@ use super::{
     read_back::{self, Sign},
 };
 use crate::{
-    clients::{eacp::Agent, hall::Hall},
+    clients::{
+        eacp::{Agent, work},
+        hall::Hall,
+    },
     error::{Error, Result},
     net::Http,
 };
@@ -69,6 +72,7 @@ impl<'a> Destination<'a> {
                 .posted_message_id
                 .text(reply)
                 .or_else(|| Some(crate::json::plain(reply.pointer("/message/id")?))),
+            Self::Agent(agent) if write.path == work::COMMANDS => agent.dialect().operation_id.text(reply),
             _ => None,
         }
     }

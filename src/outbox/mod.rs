@@ -4,7 +4,7 @@ mod delivery;
 mod destination;
 pub mod hall_context;
 mod lock;
-mod read_back;
+pub mod read_back;
 #[cfg(test)]
 mod tests;
 
@@ -12,14 +12,17 @@ use jiff::{Timestamp, tz::TimeZone};
 use serde_json::Value;
 use uuid::Uuid;
 
+pub use self::destination::Destination;
 use self::lock::Lock;
-pub use self::{delivery::Progress, destination::Destination};
-pub use crate::store::entries::{Entry, State, Write};
 use crate::{
     config::Connection,
     error::{Error, Kind, Result},
     store::Store,
     text, time,
+};
+pub use crate::{
+    net::Progress,
+    store::entries::{Entry, State, Write},
 };
 
 /// After this long an agent may have forgotten a key, and only a version would stop a second run.
@@ -237,7 +240,7 @@ pub fn is_safe_unasked(entry: &Entry, now: Timestamp) -> bool {
 
 /// The connection with the entry's address. A name alone is not enough: it may point elsewhere by now.
 pub fn destination<'a>(known: &[Destination<'a>], entry: &Entry) -> Result<Destination<'a>> {
-    let is_for_hall = !entry.write.context.is_null();
+    let is_for_hall = entry.write.context.get("collaboration").is_some();
     let fits = |to: &&Destination| {
         to.http().connection.address.as_str() == entry.address && matches!(to, Destination::Hall(_)) == is_for_hall
     };

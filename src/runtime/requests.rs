@@ -6,15 +6,20 @@ use secrecy::SecretString;
 
 use crate::{
     app::message::{NewAgent, Reply, Request},
+    clients::eacp::cases,
     config::{self, Connection, TokenSource, vault::Place},
     error::{Context, Result},
     files,
-    net::Http,
+    net::{Http, Progress, download},
     text,
-    workflows::{Services, hall, login, preview, settings, tail, triage},
+    workflows::{
+        Services, hall, login, preview,
+        records::{self, Record},
+        settings, tail, triage, work,
+    },
 };
 
-pub async fn answer(request: Request, services: &Services) -> Result<Reply> {
+pub async fn answer(request: Request, services: &Services, progress: Progress<'_>) -> Result<Reply> {
     let agents = &services.agents;
     Ok(match request {
         Request::Cases { agent, status } => {
@@ -22,7 +27,9 @@ pub async fn answer(request: Request, services: &Services) -> Result<Reply> {
         }
         Request::Case { agent, id } => Reply::Case(Arc::new(triage::read(&agents[agent], &id).await?)),
         Request::Source { agent, case_id } => {
-            let file = Arc::new(agents[agent].source_file(&case_id).await?);
+            let file = Arc::new(
+                download::fetch(&agents[agent].http, cases::source_file(&case_id)?, &case_id, progress).await?,
+            );
             blocking(move || Ok(Reply::Source { preview: preview::text(&file), file })).await?
         }
         Request::SaveDownload(file) => {
@@ -59,6 +66,18 @@ pub async fn answer(request: Request, services: &Services) -> Result<Reply> {
             http.token.set(token);
             Reply::Done(format!("{} accepts the token. {kept}", http.connection.name))
         }
+        Request::Page { agent, pager } => Reply::Page(records::page(&agents[agent], *pager).await?.into()),
+        Request::Job { agent, id } => Reply::Record(Record::of(&agents[agent].job(&id).await?)),
+        Request::Views { agent } => Reply::Views(agents[agent].views(&agents[agent].manifest().await?).await?),
+        Request::Record { agent, view, id } => Reply::Record(work::record(&agents[agent], &view, &id).await?),
+        Request::Binding { agent } => {
+            Reply::Binding(agents[agent].manifest().await?.instance_id(), work::binding(&agents[agent]).await?)
+        }
+        Request::Export { agent, call, name } => {
+            let path =
+                preview::export(&agents[agent].http, *call, &name, &services.config.download_dir, progress).await?;
+            Reply::Saved { fetch: preview::fetch_line(&path), path }
+        }
         Request::Chats { only_own: true } => Reply::Chats(services.chats()?.own("").await?, None),
         Request::Chats { only_own: false } => {
             services.chats()?.list("").await.map(|(chats, error)| Reply::Chats(chats, error))?
@@ -72,7 +91,7 @@ pub async fn answer(request: Request, services: &Services) -> Result<Reply> {
                 .map_err(|error| error.next("Up, in the field, brings the question back"))?,
         ),
         Request::HallFile(file) => {
-            let file = Arc::new(services.hall()?.download(&file).await?);
+            let file = Arc::new(services.hall()?.download(&file, progress).await?);
             blocking(move || Ok(Reply::Source { preview: preview::text(&file), file })).await?
         }
         Request::Deliverables(paths, task) => {

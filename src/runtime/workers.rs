@@ -5,8 +5,8 @@ use std::{sync::Arc, time::Duration};
 use futures_util::future::OptionFuture;
 use tokio::{
     sync::{Mutex, mpsc},
-    task::{JoinHandle, JoinSet},
-    time::sleep,
+    task::{AbortHandle, JoinHandle, JoinSet},
+    time::{sleep, timeout},
 };
 
 use super::{
@@ -16,11 +16,12 @@ use super::{
     turns::Turns,
 };
 use crate::{
-    app::message::{Flight, Message, Task},
+    app::message::{Flight, Message, Task, Ticket},
+    error::Error,
     outbox::{Listed, Outcome, Progress, State},
     store::drafts::Drafts,
     workflows::{
-        Order, Report, Services,
+        Order, Report, Services, operations,
         tail::Start,
         watch::{Wakers, Watch},
     },
@@ -34,6 +35,7 @@ const STORE_PAUSE: Duration = Duration::from_secs(2);
 pub struct Workers {
     hub: Arc<Hub>,
     tasks: JoinSet<()>,
+    requests: Vec<(Ticket, AbortHandle)>,
     turns: Turns,
     keep: mpsc::UnboundedSender<Keep>,
     keeper: JoinHandle<Drafts>,
@@ -61,7 +63,7 @@ impl Workers {
         });
         let mut tasks = JoinSet::new();
         tasks.spawn(hub.clone().watch_all());
-        Self { hub, tasks, turns: Turns::default(), keep, keeper }
+        Self { hub, tasks, requests: Vec::new(), turns: Turns::default(), keep, keeper }
     }
 
     pub fn run(&mut self, task: Task) {
@@ -93,17 +95,25 @@ impl Workers {
             Task::Hall(chore) => drop(self.tasks.spawn(async move {
                 OptionFuture::from(hub.hall.as_ref().map(|hall| hall.run(chore))).await;
             })),
-            Task::Ask(ticket, request) => drop(self.tasks.spawn(async move {
-                hub.send(Message::Reply(ticket, requests::answer(request, &hub.services).await)).await;
-            })),
+            Task::Ask(ticket, request) => {
+                self.requests.retain(|(_, task)| !task.is_finished());
+                let task = self.tasks.spawn(async move {
+                    let progress = |text| drop(hub.messages.try_send(Message::Progress(ticket, text)));
+                    hub.send(Message::Reply(ticket, requests::answer(request, &hub.services, &progress).await)).await;
+                });
+                self.requests.push((ticket, task));
+            }
+            Task::Cancel(ticket) => {
+                self.requests.iter().filter(|(own, _)| *own == ticket).for_each(|(_, task)| task.abort())
+            }
         }
     }
 
     /// Waits for the drafts to reach the disk, and returns any that could not.
     pub async fn finish(mut self) -> Drafts {
-        self.tasks.abort_all();
         drop(self.keep);
-        tokio::join!(self.keeper, self.turns.finish()).0.unwrap_or_default()
+        // A download removes its temporary file when it is dropped, so the tasks are waited for too.
+        tokio::join!(self.keeper, self.turns.finish(), self.tasks.shutdown()).0.unwrap_or_default()
     }
 }
 
@@ -124,6 +134,7 @@ impl Hub {
             OptionFuture::from(hub.hall.as_ref().map(HallWatch::watch)).await;
         });
         for (index, agent) in self.services.agents.iter().enumerate() {
+            watches.spawn(self.clone().follow_operations(index));
             let left_off = store.cursor(&agent.http.connection.address).await.unwrap_or_default();
             let hub = self.clone();
             let send = move |update| {
@@ -146,6 +157,33 @@ impl Hub {
         }
     }
 
+    /// The store says which are open, so those of an earlier run, or of another console, are followed too.
+    async fn follow_operations(self: Arc<Self>, index: usize) {
+        let (store, agent, mut published) = (&self.services.outbox.store, &self.services.agents[index], None);
+        let mut failure: Option<Error> = None;
+        loop {
+            let known = operations::stored(store, agent).await;
+            let state = Some((known.clone(), failure.clone()));
+            if std::mem::replace(&mut published, state) != published {
+                self.send(Message::Operations(index, known.clone())).await;
+                OptionFuture::from(failure.clone().map(|error| self.send(Message::Operations(index, Err(error)))))
+                    .await;
+            }
+            let known = known.unwrap_or_default();
+            let newest_open = known.iter().find(|operation| operation.has_succeeded.is_none());
+            let pause = newest_open
+                .filter(|_| failure.is_none())
+                .map_or(STORE_PAUSE, |operation| operations::pause(operation.started));
+            if failure.as_ref().is_some_and(Error::needs_token) {
+                agent.http.token.renewed().await;
+            }
+            let _ = timeout(pause, self.wakers[index].operations.notified()).await;
+            failure = OptionFuture::from(newest_open.map(|_| operations::look(store, agent, &known)))
+                .await
+                .and_then(Result::err);
+        }
+    }
+
     async fn publish_outbox(&self) {
         let mut published = self.outbox.lock().await;
         if let Some(listed) = self.services.outbox.list(HISTORY_SHOWN).await.ok().filter(|listed| *listed != *published)
@@ -163,7 +201,7 @@ impl Hub {
         };
         self.publish_outbox().await;
         match (self.wakers.get(flight.connection), &self.hall) {
-            (Some(wakers), _) => wakers.case_changed(),
+            (Some(wakers), _) => wakers.written(),
             (None, Some(hall)) => hall.publish().await,
             (None, None) => {}
         }

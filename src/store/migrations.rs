@@ -69,6 +69,7 @@ pub const STEPS: &[&str] = &[
         id TEXT PRIMARY KEY, address TEXT NOT NULL, chat TEXT NOT NULL, title TEXT NOT NULL, verdict TEXT,
         is_told INTEGER NOT NULL
     );
+    CREATE TABLE operations (write INTEGER PRIMARY KEY, status TEXT NOT NULL, detail TEXT NOT NULL, has_succeeded INTEGER);
 ",
 ];
 

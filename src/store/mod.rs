@@ -6,6 +6,7 @@ pub mod drafts;
 pub mod entries;
 pub mod inbox;
 mod migrations;
+pub mod operations;
 
 use std::{
     path::{Path, PathBuf},

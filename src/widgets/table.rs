@@ -86,6 +86,16 @@ impl Table<'_> {
     }
 }
 
+/// Widths for as many of the columns as fit. The widest give way first, and then the last are left out.
+pub fn shared_out(mut wanted: Vec<usize>, room: usize) -> Vec<usize> {
+    let needed = |wanted: &[usize], cap: usize| wanted.iter().map(|width| (*width).clamp(1, cap) + GAP).sum::<usize>();
+    while wanted.len() > 1 && needed(&wanted, LEAST_FLEXIBLE + 1) > room {
+        wanted.pop();
+    }
+    let cap = (1..=room.max(1)).rev().find(|cap| needed(&wanted, *cap) <= room).unwrap_or(1);
+    wanted.into_iter().map(|width| width.clamp(1, cap)).collect()
+}
+
 /// A table that is read as text, the first row being its head. Cells wrap, so nothing is cut off.
 pub fn grid(rows: &[Vec<Line>], room: usize) -> Vec<Line> {
     const BAR: &str = " │ ";

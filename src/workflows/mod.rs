@@ -1,15 +1,19 @@
 //! What an operator does, with no terminal. The commands and the console both call these.
 
 pub mod chat;
+pub mod doctor;
 pub mod filter;
 pub mod hall;
 pub mod login;
+pub mod operations;
 pub mod preview;
 pub mod proposal;
+pub mod records;
 pub mod settings;
 pub mod tail;
 pub mod triage;
 pub mod watch;
+pub mod work;
 
 use std::sync::Arc;
 
@@ -32,6 +36,7 @@ pub enum Order {
     Case(triage::CaseWrite),
     Settings(settings::SettingsWrite),
     Hall(hall::acts::HallWrite),
+    Work(work::AgentWrite),
 }
 
 #[derive(Clone, Debug)]
@@ -46,6 +51,9 @@ pub enum Present {
     Case(Arc<Case>),
     Settings(settings::Loaded),
     Thread(Arc<Thread>),
+    Record(Arc<records::Record>),
+    /// With its key masked.
+    Binding(Option<serde_json::Value>),
 }
 
 impl Present {
@@ -59,6 +67,8 @@ impl Present {
                 crate::text::count(thread.messages.len(), "message"),
                 thread.task.as_ref().map_or(&thread.status, |task| &task.status)
             ),
+            Self::Record(record) => crate::text::clip(&record.raw, 200).into_owned(),
+            Self::Binding(binding) => binding.as_ref().map_or("no binding".to_owned(), ToString::to_string),
             Self::Settings(loaded) => format!("version {}", crate::json::exact(loaded.version.as_ref())),
         }
     }
@@ -113,6 +123,7 @@ impl Services {
             (Order::Settings(order), _) => {
                 settings::save(&self.outbox, &self.agents[connection], order, progress).await
             }
+            (Order::Work(order), _) => work::apply(&self.outbox, &self.agents[connection], order, progress).await,
             (Order::Hall(order), Ok(own)) => {
                 hall::Seat::of(own, &self.outbox, order.account.clone()).write(order, progress).await
             }
@@ -127,7 +138,13 @@ impl Services {
             (Destination::Agent(agent), Some(case_id)) => {
                 triage::report(agent, &write.identity, case_id, outcome).await
             }
-            (Destination::Agent(agent), None) => settings::report(agent, outcome).await,
+            (Destination::Agent(agent), None) => match write.target.as_str() {
+                settings::TARGET => settings::report(agent, outcome).await,
+                work::BINDING_TARGET => {
+                    Report { outcome, present: Some(work::binding(agent).await.map(Present::Binding)) }
+                }
+                _ => Report { outcome, present: None },
+            },
             (Destination::Hall(_), _) => match hall::Seat::take(self.hall()?, &self.outbox).await {
                 Ok(seat) if seat.account.id == write.identity => {
                     seat.report(hall::acts::collaboration(&write.target).unwrap_or_default(), outcome).await

@@ -13,7 +13,10 @@ use crate::{
     config,
     error::{Context, Result},
     files,
-    net::download::Download,
+    net::{
+        Call, Http, Progress,
+        download::{self, Download},
+    },
     text,
 };
 
@@ -60,12 +63,31 @@ pub fn text(file: &Download) -> Option<String> {
     Some(text::unix_newlines(&shown))
 }
 
-/// Under a free name inside `folder`.
-pub fn save(file: &Download, folder: &Path) -> Result<PathBuf> {
+fn made(folder: &Path) -> Result<PathBuf> {
     let made =
         fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).and_then(|()| std::path::absolute(folder));
-    let path = files::free_path(&made.context(format_args!("cannot make {}", folder.display()))?, &file.name);
+    made.context(format_args!("cannot make {}", folder.display()))
+}
+
+/// Under a free name inside `folder`.
+pub fn save(file: &Download, folder: &Path) -> Result<PathBuf> {
+    let path = files::free_path(&made(folder)?, &file.name);
     files::save(&path, &file.bytes, false).map(|()| path)
+}
+
+/// As `save`, straight from the network. Dropping the future leaves no file.
+pub async fn export(
+    http: &Http,
+    call: Call,
+    default_name: &str,
+    folder: &Path,
+    progress: Progress<'_>,
+) -> Result<PathBuf> {
+    let folder = made(folder)?;
+    let mut file = files::beside(&folder.join("download"))?;
+    let name = download::stream(http, call, &mut file, progress).await?.name;
+    let path = files::free_path(&folder, &files::local_name(name.as_deref().unwrap_or(default_name)));
+    files::finish(file, &path, false).map(|()| path)
 }
 
 /// A command for the operator's own machine. The address that they came in by is the one known to work from there.

@@ -13,7 +13,7 @@ use crate::{
     cards::ops::{self, Op},
     clients::eacp::cases::{Action, Case},
     config::Dialect,
-    form::{Schema, secrets},
+    form::secrets,
     json::{self, Change, Path},
 };
 
@@ -37,20 +37,25 @@ pub fn check(document: &Present, ops: &[Op], dialect: &Dialect) -> Result<Checke
     }
 }
 
-/// A model is kept from more than the schema marks: also from whatever is named like a secret.
-pub fn masked_for_a_model(schema: &Schema, values: &Value) -> Value {
-    secrets::masked(&Schema::inferred(), &secrets::masked(schema, values))
+/// A read tool gives the document under this name, and a model is apt to start its paths there.
+fn refuse_wrapper(name: &str, document: &Value, ops: &[Op]) -> Result<(), String> {
+    let wrapped = ops
+        .iter()
+        .find(|op| op.path.first().is_some_and(|first| first.to_string() == name) && document.get(name).is_none());
+    wrapped
+        .map_or(Ok(()), |op| Err(format!("{}: paths start inside \"{name}\", so leave that segment out", op.place())))
 }
 
 fn settings(loaded: &Loaded, ops: &[Op], dialect: &Dialect) -> Result<Checked, String> {
+    refuse_wrapper("values", &loaded.values, ops)?;
     let mut form = loaded.form();
     // Each is refused before it is tried, or the outcome would say whether it had guessed the secret.
     let patched = ops::apply_with(&loaded.values, ops, |values, op| {
         let path = op.resolve(values);
         let touches_secret = |values: &Value| {
-            [&*loaded.schema, &Schema::inferred()]
+            secrets::paths(&loaded.schema, values)
                 .into_iter()
-                .flat_map(|schema| secrets::paths(schema, values))
+                .chain(secrets::suspects(values))
                 .any(|secret| secret.overlaps(&path))
         };
         let refuse_if = |is_secret: bool| {
@@ -69,7 +74,7 @@ fn settings(loaded: &Loaded, ops: &[Op], dialect: &Dialect) -> Result<Checked, S
             patch.paths[0]
         ));
     }
-    let shown = |values| masked_for_a_model(&loaded.schema, values);
+    let shown = |values| secrets::masked_for_a_model(&secrets::masked(&loaded.schema, values));
     let changes = json::fine_changes(&shown(&loaded.values), &shown(form.current()));
     let unknown = changes.iter().filter(|change| change.old.is_none() && form.row_at(&change.path).unlisted);
     let mut cautions = patch.cautions.clone();
@@ -98,6 +103,7 @@ fn correction(case: &Case, ops: &[Op], dialect: &Dialect) -> Result<Checked, Str
     }
     let version = case.version.clone().ok_or_else(|| format!("{} has no readable version", case.id))?;
     let mut form = triage::correction_form(case, dialect);
+    refuse_wrapper("fields", form.original(), ops)?;
     form.set(&Path::default(), Some(ops::apply(form.original(), ops)?));
     let (changes, mut cautions) = (form.shown_changes(), Vec::new());
     for Change { path, old, new } in &changes {

@@ -43,15 +43,17 @@ pub struct Wakers {
     tail: Notify,
     case_event: Notify,
     other_event: Notify,
+    pub operations: Notify,
 }
 
 impl Wakers {
     pub fn refresh(&self) {
-        [&self.health, &self.cases, &self.tail].into_iter().for_each(Notify::notify_one);
+        [&self.health, &self.cases, &self.tail, &self.operations].into_iter().for_each(Notify::notify_one);
     }
 
-    pub fn case_changed(&self) {
+    pub fn written(&self) {
         self.case_event.notify_one();
+        self.operations.notify_one();
     }
 }
 

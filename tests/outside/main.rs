@@ -9,3 +9,4 @@ mod operator;
 mod session;
 mod tap;
 mod terminal;
+mod work;

@@ -3,6 +3,7 @@
 pub mod connect;
 pub mod form;
 pub mod help;
+pub mod offer;
 pub mod outbox;
 pub mod palette;
 pub mod picker;

@@ -15,8 +15,21 @@ use crate::{
     },
 };
 
+struct Entry {
+    label: String,
+    /// What it is found by, in lower case.
+    words: String,
+    key: String,
+    choice: Choice,
+}
+
+enum Choice {
+    Action(Action),
+    Command { agent: usize, name: String },
+}
+
 pub struct Palette {
-    possible: Vec<&'static Binding>,
+    entries: Vec<Entry>,
     field: TextField,
     selected: usize,
     scroll: Scroll,
@@ -24,24 +37,40 @@ pub struct Palette {
 }
 
 impl Palette {
-    pub fn new(mut possible: Vec<&'static Binding>) -> Self {
+    pub fn new(mut possible: Vec<&Binding>, shared: &Shared) -> Self {
         possible.retain(|binding| {
             !matches!(binding.action, Action::Move(_) | Action::Palette | Action::Interrupt | Action::Back)
         });
-        Self { possible, field: TextField::line(""), selected: 0, scroll: Scroll::default(), closed: false }
+        let entry = |binding: &Binding| Entry {
+            label: binding.label.to_owned(),
+            words: format!("{} {}", binding.label, binding.hint).to_lowercase(),
+            key: binding.keys[0].to_string(),
+            choice: Choice::Action(binding.action),
+        };
+        let mut entries: Vec<_> = possible.into_iter().map(entry).collect();
+        for (agent, state) in shared.agents.iter().enumerate().filter(|(_, state)| !state.connection.read_only) {
+            entries.extend(state.commands().into_iter().map(|offer| {
+                let label = format!("Command for {}: {}", state.name(), offer.title);
+                Entry {
+                    words: format!("{label} {}", offer.name).to_lowercase(),
+                    label,
+                    key: String::new(),
+                    choice: Choice::Command { agent, name: offer.name },
+                }
+            }));
+        }
+        Self { entries, field: TextField::line(""), selected: 0, scroll: Scroll::default(), closed: false }
     }
 
     /// Labels that start with what was typed come first, so that `:q` quits.
-    fn matches(&self) -> Vec<&'static Binding> {
+    fn matches(&self) -> Vec<&Entry> {
         let typed = self.field.text().trim().to_lowercase();
-        let words = |binding: &Binding| format!("{} {}", binding.label, binding.hint).to_lowercase();
         let mut found: Vec<_> = self
-            .possible
+            .entries
             .iter()
-            .copied()
-            .filter(|b| typed.split_whitespace().all(|word| words(b).contains(word)))
+            .filter(|entry| typed.split_whitespace().all(|word| entry.words.contains(word)))
             .collect();
-        found.sort_by_key(|binding| !words(binding).starts_with(&typed));
+        found.sort_by_key(|entry| !entry.words.starts_with(&typed));
         found
     }
 }
@@ -63,8 +92,11 @@ impl Layer for Palette {
         let matches = self.matches();
         match action {
             Action::Move(motion) => self.selected = self.scroll.step(self.selected, matches.len(), motion),
-            Action::Confirm if let Some(binding) = matches.get(self.selected) => {
-                shared.post(Message::Chosen(binding.action));
+            Action::Confirm if let Some(entry) = matches.get(self.selected) => {
+                shared.post(match &entry.choice {
+                    Choice::Action(action) => Message::Chosen(*action),
+                    Choice::Command { agent, name } => Message::RunCommand { agent: *agent, name: name.clone() },
+                });
                 self.closed = true;
             }
             Action::Back => self.closed = true,
@@ -96,9 +128,7 @@ impl Layer for Palette {
             focused: true,
             scroll: &self.scroll,
         };
-        table.draw(canvas, list, |row| {
-            vec![Line::plain(matches[row].label), Line::new(Role::Key, matches[row].keys[0].to_string())]
-        });
+        table.draw(canvas, list, |row| vec![Line::plain(&matches[row].label), Line::new(Role::Key, &matches[row].key)]);
         canvas.paragraph(list, &Vec::from_iter(matches.is_empty().then(|| Line::muted("  No command matches"))));
         self.field.draw_labelled(canvas, field, &Line::new(Role::Key, ": "), true);
     }

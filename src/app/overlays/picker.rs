@@ -23,6 +23,8 @@ pub struct Picker {
     columns: Vec<Column>,
     rows: Vec<Vec<String>>,
     selected: usize,
+    /// The rows that are ticked, where several may be, and whether the operator has changed them.
+    ticks: Option<(Vec<usize>, bool)>,
     scroll: Scroll,
     closed: bool,
 }
@@ -40,6 +42,7 @@ impl Picker {
             columns,
             rows,
             selected: 0,
+            ticks: None,
             scroll: Scroll::default(),
             closed: false,
         }
@@ -47,6 +50,11 @@ impl Picker {
 
     pub fn selecting(self, selected: usize) -> Self {
         Self { selected, ..self }
+    }
+
+    /// With Space in use it posts `Message::Ticked`. Enter alone still picks the selected row.
+    pub fn ticking(self, ticked: Vec<usize>) -> Self {
+        Self { ticks: Some((ticked, false)), ..self }
     }
 
     pub fn introduced(self, intro: Vec<Line>) -> Self {
@@ -66,12 +74,20 @@ impl Layer for Picker {
     }
 
     fn offers(&self, action: Action, _: &Shared) -> bool {
-        matches!(action, Action::Confirm | Action::Move(_))
+        matches!(action, Action::Confirm | Action::Move(_)) || (action == Action::Toggle && self.ticks.is_some())
     }
 
     fn act(&mut self, action: Action, shared: &mut Shared) {
         match action {
             Action::Move(motion) => self.selected = self.scroll.step(self.selected, self.rows.len(), motion),
+            Action::Toggle if let Some((ticked, is_changed)) = &mut self.ticks => {
+                let was_ticked = ticked.extract_if(.., |row| *row == self.selected).count() > 0;
+                ticked.extend((!was_ticked).then_some(self.selected));
+                *is_changed = true;
+            }
+            Action::Confirm if let Some((ticked, true)) = &self.ticks => {
+                shared.post(Message::Ticked(self.ticket, ticked.clone()))
+            }
             Action::Confirm => shared.post(Message::Picked(self.ticket, self.selected)),
             _ => {}
         }
@@ -101,6 +117,11 @@ impl Layer for Picker {
             focused: true,
             scroll: &self.scroll,
         };
-        table.draw(canvas, list, |row| self.rows[row].iter().map(Line::plain).collect());
+        let tick = |row: usize| {
+            self.ticks.as_ref().map_or("", |(ticked, _)| if ticked.contains(&row) { "[x] " } else { "[ ] " })
+        };
+        table.draw(canvas, list, |row| {
+            self.rows[row].iter().map(|cell| Line::plain(format!("{}{cell}", tick(row)))).collect()
+        });
     }
 }

@@ -223,7 +223,9 @@ impl Prompt {
         }
         match self.subject.plan(&reason, shared) {
             Plan::Refuse(why) => self.status = Line::new(Role::Error, format!("Nothing was sent: {why}.")),
-            Plan::AskAgain => self.announce(self.asking_again(shared), shared),
+            Plan::AskAgain => {
+                self.announce(Line::new(Role::Warning, "It has changed. ").join(self.asking_again(shared)), shared)
+            }
             Plan::Close => self.closed = true,
             Plan::Send(orders) => {
                 (self.phase, self.waiting) = (Phase::Sending(Vec::new()), orders.into());
@@ -337,6 +339,7 @@ impl Prompt {
 fn launch(connection: usize, order: Order, draft: Option<(String, String)>, shared: &mut Shared) -> Flight {
     let (target, action) = match &order {
         Order::Case(write) => (triage::target(&write.case_id), write.action.name()),
+        Order::Work(write) => (write.act.target(), write.act.name().to_owned()),
         Order::Settings(_) => (settings::TARGET.to_owned(), settings::ACTION.to_owned()),
         Order::Hall(write) => (hall::acts::target(&write.collaboration), write.act.name().to_owned()),
     };

@@ -8,10 +8,10 @@ use crate::{
     app::{
         keys::{Action, Context},
         layer::Layer,
-        message::{Effect, Job, Message, Reply, Request, Ticket},
+        message::{Effect, Job, Message, Reply, Request, Task, Ticket},
         shared::Shared,
     },
-    net::download::Download,
+    net::{Call, download::Download},
     text,
     widgets::{Canvas, Line, Role, Scroll, dialog_width, markdown, wrap},
 };
@@ -39,7 +39,22 @@ impl Viewer {
 
     /// `request` answers with a file. `assurance` is added to the title once it has.
     pub fn file(title: String, request: Request, assurance: &'static str, shared: &mut Shared) -> Self {
-        Self { waiting: Some(shared.ask(request)), assurance, ..Self::new(title, vec![Line::muted("Downloading…")]) }
+        Self {
+            waiting: Some(shared.ask(request)),
+            assurance,
+            ..Self::new(title, vec![Line::muted("Downloading… Esc cancels.")])
+        }
+    }
+
+    /// Saves the file in the download folder, under `name` unless the agent gives it one.
+    pub fn export(name: &str, agent: usize, call: Call, shared: &mut Shared) {
+        let viewer = Self::file(
+            format!("Export of {name}"),
+            Request::Export { agent, call: call.into(), name: name.to_owned() },
+            "",
+            shared,
+        );
+        shared.open(viewer);
     }
 
     /// `request` answers with Markdown.
@@ -94,15 +109,24 @@ impl Layer for Viewer {
             Action::Save if let Some(file) = self.file.take() => {
                 self.waiting = Some(shared.ask(Request::SaveDownload(file)))
             }
-            Action::Back | Action::Open | Action::Help => self.closed = true,
+            Action::Open | Action::Help if self.waiting.is_some() => {}
+            Action::Back | Action::Open | Action::Help => {
+                self.waiting.take().into_iter().for_each(|ticket| shared.run(Task::Cancel(ticket)));
+                self.closed = true;
+            }
             _ => {}
         }
     }
 
     fn receive(&mut self, message: &Message, shared: &mut Shared) {
+        if let Message::Progress(ticket, text) = message
+            && self.waiting == Some(*ticket)
+        {
+            self.show(vec![Line::plain(text), Line::muted("Esc cancels, and leaves no file.")], None);
+        }
         let Message::Reply(ticket, reply) = message else { return };
         match reply {
-            _ if self.waiting != Some(*ticket) => {}
+            _ if self.waiting.take_if(|own| own == ticket).is_none() => {}
             Ok(Reply::Source { file, preview }) => self.take_file(file, preview.as_deref(), shared),
             Ok(Reply::Saved { path, fetch }) => {
                 let lines = vec![

@@ -58,7 +58,9 @@ impl Dashboard {
         let address = ("address".to_owned(), agent.connection.address.to_string());
         lines.extend(match &agent.manifest.value {
             Some(manifest) if self.raw => document::raw(&manifest.json),
-            manifest => document::labelled(manifest.iter().flat_map(|manifest| manifest.summary()).chain([address])),
+            manifest => document::labelled(
+                manifest.iter().flat_map(|manifest| manifest.summary(agent.dialect())).chain([address]),
+            ),
         });
         canvas.scrolled(inner, &lines, &self.manifest_scroll);
     }

@@ -5,7 +5,10 @@ mod cases;
 mod chat;
 mod events;
 mod hall;
+mod sections;
 mod settings;
+mod views;
+mod work;
 
 use ratatui::layout::{Constraint, Layout, Rect};
 
@@ -25,44 +28,31 @@ pub const EVENTS: usize = 2;
 pub const SETTINGS: usize = 3;
 pub const HALL: usize = 4;
 pub const EVA: usize = 5;
+pub const WORK: usize = 6;
+pub const VIEWS: usize = 7;
 
 /// Narrower than this, panes stand one above the other.
 const SIDE_BY_SIDE: u16 = 110;
 
 pub fn all(shared: &Shared) -> Vec<Box<dyn Layer>> {
-    let mut panes: Vec<Box<dyn Layer>> = vec![
-        Box::new(agent::Dashboard::default()),
-        Box::new(cases::Cases::default()),
-        Box::new(events::Events::new(shared)),
-        Box::new(settings::Settings::default()),
-        match shared.config.hall {
-            Some(_) => Box::new(hall::HallPane::default()),
-            None => Box::new(Absent {
-                name: TABS[HALL],
-                why: "No hall is configured. Add [hall] with its url to the config, or pass --hall-url.",
-            }),
-        },
-        match shared.config.eva {
-            Some(_) => Box::new(chat::ChatPane::new(shared)),
-            None => Box::new(Absent {
-                name: TABS[EVA],
-                why: "Eva is not configured. Add [eva] with its url to the config, or pass --eva-url.",
-            }),
-        },
-    ];
-    let unbuilt = |name| {
-        Box::new(Absent { name, why: "This release of the console does not have this tab yet." }) as Box<dyn Layer>
-    };
-    panes.extend(TABS[panes.len()..].iter().copied().map(unbuilt));
-    if shared.agents.is_empty() {
-        for (pane, name) in panes.iter_mut().zip(TABS).take(SETTINGS + 1) {
-            *pane = Box::new(Absent {
-                name,
-                why: "No agent is configured. L adds one; `eva-console demo` shows sample agents.",
-            });
+    let (config, has_agents) = (&shared.config, !shared.agents.is_empty());
+    let pane = |tab: usize| -> Box<dyn Layer> {
+        let absent = |why| Box::new(Absent { name: TABS[tab], why });
+        match tab {
+            HALL if config.hall.is_some() => Box::new(hall::HallPane::default()),
+            HALL => absent("No hall is configured. Add [hall] with its url to the config, or pass --hall-url."),
+            EVA if config.eva.is_some() => Box::new(chat::ChatPane::new(shared)),
+            EVA => absent("Eva is not configured. Add [eva] with its url to the config, or pass --eva-url."),
+            _ if !has_agents => absent("No agent is configured. L adds one; `eva-console demo` shows sample agents."),
+            CASES => Box::new(cases::Cases::default()),
+            EVENTS => Box::new(events::Events::new(shared)),
+            SETTINGS => Box::new(settings::Settings::default()),
+            WORK => Box::new(work::Work::new(shared)),
+            VIEWS => Box::new(views::Views::default()),
+            _ => Box::new(agent::Dashboard::default()),
         }
-    }
-    panes
+    };
+    (0..TABS.len()).map(pane).collect()
 }
 
 /// False once it is known that the tab has nothing to show.
@@ -76,12 +66,13 @@ pub fn is_offered(tab: usize, shared: &Shared) -> bool {
         }
         HALL => shared.config.hall.is_some(),
         EVA => shared.config.eva.is_some(),
-        _ => tab == 0 && !shared.agents.is_empty(),
+        VIEWS => agents.any(|agent| agent.manifest.value.as_ref().is_none_or(|manifest| manifest.has_views())),
+        _ => !shared.agents.is_empty(),
     }
 }
 
 /// A list and its detail, the first taking `percent`.
-fn two_panes(area: Rect, percent: u16) -> [Rect; 2] {
+pub fn two_panes(area: Rect, percent: u16) -> [Rect; 2] {
     let shares = [Constraint::Percentage(percent), Constraint::Fill(1)];
     if area.width >= SIDE_BY_SIDE { Layout::horizontal(shares) } else { Layout::vertical(shares) }.areas(area)
 }

@@ -59,3 +59,14 @@ fn enter_during_a_turn_sends_nothing_and_a_refused_message_comes_back_before_the
     desk.see("Not sent: no");
     assert_eq!(desk.app.top_mut().0.field().unwrap().text(), "go\nmore");
 }
+
+#[test]
+fn a_draft_comes_back_after_a_recalled_message_is_edited_and_sent() {
+    let (mut desk, ticket) = asking();
+    desk.send(Message::Turn(ticket, vec![Update::Chat("1".into()), Update::Part(Part::Ended(Ending::Done))]));
+    desk.keys("draft");
+    desk.press(Key::Up);
+    desk.keys(" on\n");
+    desk.see("You: go on");
+    assert_eq!(desk.app.top_mut().0.field().unwrap().text(), "draft");
+}

@@ -15,16 +15,16 @@ use crate::{
         Call, Http,
         sse::{Item, Stream},
     },
-    text,
 };
 
 const ROUTE: &str = "/chat/completions";
 const ROUNDS: usize = 8;
 const CALLS_IN_A_ROUND: usize = 32;
 const ARGUMENTS_LIMIT: usize = 1 << 20;
-/// The newest turns that fit are sent. What their tools said is cut short, since it can be read again.
+/// The newest turns that fit are sent.
 const HISTORY_LIMIT: usize = 64 << 10;
-const OLD_ANSWER_LIMIT: usize = 1000;
+/// Stands for what a tool said in an earlier turn: that is old, and its agent may no longer be shared.
+const OLD_ANSWER: &str = "(Not repeated. Call the tool again if you need it.)";
 
 pub struct Gateway {
     pub http: Http,
@@ -45,15 +45,18 @@ fn wire_name(name: &str) -> String {
     name.replace('.', "_")
 }
 
-fn with_calls(text: &str, calls: &[(ToolCall, Answer)], answer_limit: usize) -> Vec<Value> {
+fn with_calls(text: &str, calls: &[(ToolCall, Answer)], are_old: bool) -> Vec<Value> {
     let asked = calls.iter().map(|(call, _)| {
         // Some servers parse old arguments again, and refuse the request over any that are not an object.
         let arguments = if call.input.is_object() { call.input.to_string() } else { "{}".to_owned() };
         json!({"id": call.id, "type": "function", "function": {"name": wire_name(&call.name), "arguments": arguments}})
     });
     let answers = calls.iter().map(|(call, answer)| {
-        let content =
-            format!("{}{}", if answer.is_error { "Error: " } else { "" }, text::clip(&answer.text, answer_limit));
+        let content = format!(
+            "{}{}",
+            if answer.is_error { "Error: " } else { "" },
+            if are_old { OLD_ANSWER } else { &answer.text }
+        );
         json!({"role": "tool", "tool_call_id": call.id, "content": content})
     });
     [json!({"role": "assistant", "content": text, "tool_calls": Value::from_iter(asked)})]
@@ -66,7 +69,7 @@ fn history(earlier: &[Exchange]) -> Vec<Value> {
     let messages = |exchange: &Exchange| {
         let mut messages = vec![json!({"role": "user", "content": exchange.asked})];
         if !exchange.calls.is_empty() {
-            messages.extend(with_calls("", &exchange.calls, OLD_ANSWER_LIMIT));
+            messages.extend(with_calls("", &exchange.calls, true));
         }
         messages.push(json!({"role": "assistant", "content": exchange.answer}));
         messages
@@ -120,6 +123,9 @@ impl Gateway {
             match round.finish_reason.as_deref() {
                 Some("length") => return Ok(Ending::Incomplete("the model reached its length limit".to_owned())),
                 Some("content_filter") => return Ok(Ending::Incomplete("the gateway's filter cut it".to_owned())),
+                _ if round.calls.is_empty() && round.text.is_empty() && number == 0 => {
+                    return Ok(Ending::Incomplete("the model said nothing".to_owned()));
+                }
                 _ if round.calls.is_empty() => return Ok(Ending::Done),
                 _ => {}
             }
@@ -130,7 +136,7 @@ impl Gateway {
             if answered.iter().any(ends_turn) {
                 return Ok(Ending::Done);
             }
-            messages.extend(with_calls(&round.text, &answered, usize::MAX));
+            messages.extend(with_calls(&round.text, &answered, false));
         }
         Ok(Ending::Incomplete(format!("the model was still calling tools after {ROUNDS} rounds")))
     }

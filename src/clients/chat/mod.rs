@@ -180,5 +180,6 @@ impl Ending {
 
 /// Whether the service may have begun the turn, for all that the request failed.
 fn may_have_arrived(error: &Error) -> bool {
-    error.kind == Kind::Interrupted || (!error.needs_token() && error.status().is_some_and(|status| status >= 500))
+    matches!(error.kind, Kind::Interrupted | Kind::Failed)
+        || (!error.needs_token() && error.status().is_some_and(|status| status >= 500))
 }

@@ -12,6 +12,10 @@ pub struct Heard {
 pub struct Diverged;
 
 impl Heard {
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     pub fn rewind(&mut self) {
         self.place = 0;
     }

@@ -14,10 +14,7 @@ use crate::{
     config::{Dialect, address},
     error::{Context, Error, Kind, Result},
     json,
-    net::{
-        Body, Call,
-        download::{self, Download},
-    },
+    net::{Body, Call},
     text, time,
 };
 
@@ -193,6 +190,10 @@ impl Case {
     }
 }
 
+pub fn source_file(id: &str) -> Result<Call> {
+    address::path(&[ROUTE, id, "source-file"]).map(Call::get)
+}
+
 impl Agent {
     /// Every page, oldest case first, ties in the agent's order.
     pub async fn cases(&self, manifest: &Manifest, status: &str) -> Result<Listing> {
@@ -225,10 +226,6 @@ impl Agent {
         let body = self.http.fetch(&Call::get(address::path(&[ROUTE, id])?)).await?;
         let raw = String::from_utf8_lossy(&body);
         Case::read(raw.trim(), instance_id, self.dialect()).ok_or_else(|| self.no_id(&raw))
-    }
-
-    pub async fn source_file(&self, id: &str) -> Result<Download> {
-        download::fetch(&self.http, address::path(&[ROUTE, id, "source-file"])?, id).await
     }
 
     fn no_id(&self, raw: &str) -> Error {

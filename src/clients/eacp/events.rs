@@ -241,7 +241,7 @@ impl Agent {
         let mut call = Call::get("/events/stream");
         if let Some(after) = after {
             call = call.param(&self.dialect().events_after_param, after);
-            call.headers.push(("Last-Event-ID", after.to_string()));
+            call.headers.push(("Last-Event-ID".to_owned(), after.to_string()));
         }
         sse::Stream::open(&self.http, call).await
     }

@@ -5,6 +5,10 @@ pub mod events;
 pub mod paging;
 mod raw;
 pub mod settings;
+pub mod views;
+pub mod work;
+
+use std::sync::Mutex;
 
 use serde_json::Value;
 
@@ -17,6 +21,7 @@ use crate::{
 
 pub struct Agent {
     pub http: Http,
+    cached_views: Mutex<Option<views::Cached>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -48,7 +53,7 @@ impl Manifest {
     }
 
     /// Labelled lines for a person: the name first, and fields that we do not know last.
-    pub fn summary(&self) -> Vec<(String, String)> {
+    pub fn summary(&self, dialect: &Dialect) -> Vec<(String, String)> {
         let mut rest = self.json.clone();
         let mut lines = Vec::new();
         let stated = [
@@ -62,6 +67,7 @@ impl Manifest {
             lines.push((label.to_owned(), self.text(pointer)));
             json::Path::from_pointer(&rest, pointer).put(&mut rest, None);
         }
+        json::Path::from_pointer(&rest, "/capabilities/commands").put(&mut rest, None);
         let mut offered = Vec::new();
         for (path, value) in json::leaves(&rest) {
             match (path.to_string().strip_prefix("capabilities."), value) {
@@ -71,6 +77,8 @@ impl Manifest {
             }
         }
         lines.insert(stated.len(), ("offers".to_owned(), offered.join(", ")));
+        let commands: Vec<_> = self.commands(dialect).into_iter().map(|offer| offer.name).collect();
+        lines.insert(stated.len() + 1, ("commands".to_owned(), commands.join(", ")));
         lines.retain(|(_, text)| !text.is_empty());
         lines
     }
@@ -78,7 +86,7 @@ impl Manifest {
 
 impl Agent {
     pub fn new(connection: Connection, config: &Config) -> Self {
-        Self { http: Http::new(connection, config.limits, &config.state_dir) }
+        Self { http: Http::new(connection, config.limits, &config.state_dir), cached_views: Mutex::default() }
     }
 
     pub fn name(&self) -> &str {
@@ -145,5 +153,5 @@ impl Agent {
 
 /// The next step for a reply whose shape the dialect does not cover.
 pub fn set_dialect_entry(connection: &str, entry: &str) -> String {
-    format!("Set {entry} under [agents.{connection}.dialect]")
+    format!("Set {entry} under [agents.{connection}.dialect]; `eva-console doctor` suggests the line")
 }

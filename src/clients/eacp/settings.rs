@@ -39,7 +39,8 @@ impl Agent {
     }
 
     pub fn settings_body(&self, version: Option<&Value>, actor: &str, reason: &str, values: &Value) -> Body {
-        let (dialect, mut body) = (self.dialect(), json!({"actor": actor, "reason": reason}));
+        let dialect = self.dialect();
+        let mut body = json!({&dialect.actor_key: actor, &dialect.reason_key: reason});
         if let Some(version) = version {
             body[&dialect.settings_version_key] = version.clone();
         }

@@ -4,7 +4,6 @@ mod thread;
 
 use std::time::Duration;
 
-use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -14,12 +13,13 @@ use crate::{
     error::{Error, Result},
     files, json,
     net::{
-        Body, Call, Http,
+        Call, Http, Progress,
         download::{self, Download},
     },
     text,
 };
 
+pub const STATE: &str = "/api/hall/state";
 pub const FILE_LIMIT: u64 = 64 << 20;
 pub const ACKS_AT_ONCE: usize = 50;
 pub const VIDEO: &str = "video/mp4";
@@ -61,7 +61,7 @@ impl Hall {
     }
 
     pub async fn account(&self) -> Result<Account> {
-        let (state, dialect) = (self.http.json(&Call::get("/api/hall/state")).await?, self.dialect());
+        let (state, dialect) = (self.http.json(&Call::get(STATE)).await?, self.dialect());
         let id = dialect
             .account_id
             .text(&state)
@@ -74,7 +74,7 @@ impl Hall {
     }
 
     pub async fn poll(&self) -> Result<Batch> {
-        let reply = self.http.json(&post("/api/hall/agent/poll", &json!({}))).await?;
+        let reply = self.http.json(&Call::post("/api/hall/agent/poll", &json!({}))).await?;
         let unreadable =
             || Error::failed(format!("the poll's reply is not an inbox; it holds {}", json::outline(&reply)));
         let notice = |event: &Value| {
@@ -95,7 +95,7 @@ impl Hall {
 
     pub async fn acknowledge(&self, ids: &[String]) -> Result<()> {
         let ids: Vec<Value> = ids.iter().filter_map(|id| serde_json::from_str(id).ok()).collect();
-        self.http.fetch(&post("/api/hall/agent/ack", &json!({"event_ids": ids}))).await.map(drop)
+        self.http.fetch(&Call::post("/api/hall/agent/ack", &json!({"event_ids": ids}))).await.map(drop)
     }
 
     /// The whole thread. An event's address for it is used only if it is on the hall's own origin.
@@ -149,9 +149,9 @@ impl Hall {
     }
 
     /// Refuses a file that is not the size or the hash that the hall announced.
-    pub async fn download(&self, file: &File) -> Result<Download> {
+    pub async fn download(&self, file: &File, progress: Progress<'_>) -> Result<Download> {
         let bytes = match (&file.url, &file.content) {
-            (Some(url), _) => download::fetch_anywhere(&self.http, url, FILE_LIMIT).await?,
+            (Some(url), _) => download::fetch_anywhere(&self.http, url, FILE_LIMIT, progress).await?,
             (None, Some(content)) => content.clone().into_bytes(),
             (None, None) => {
                 return Err(
@@ -187,10 +187,6 @@ impl File {
             (None, None) => "no size or hash to verify",
         }
     }
-}
-
-fn post(path: &str, body: &Value) -> Call {
-    Call { method: Method::POST, body: Some(Body::json(body)), ..Call::get(path) }
 }
 
 fn not_understood(what: &str, reply: &Value, entry: &str) -> Error {

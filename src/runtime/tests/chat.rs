@@ -7,7 +7,9 @@ async fn a_card_takes_no_keys_and_is_checked_again_when_the_settings_have_moved_
     let rig = Rig::new().await;
     drive(&rig.with_eva(SHARED), (100, 40), async |screen| {
         screen.keys("6why\r");
-        screen.see("A card is waiting").await;
+        for text in ["A card is waiting", "ready live", "Cases 17 "] {
+            screen.see(text).await;
+        }
         screen.snapshot("chat-100");
         screen.keys("yes a");
         screen.see("yes a").await;

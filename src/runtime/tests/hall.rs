@@ -15,7 +15,9 @@ async fn both_roles_at_the_hall() {
         take_time_to_read().await;
         screen.keys("\x13");
         screen.see("Done: reply").await;
-
+        // The counterpart answers at a poll, which must not fall inside the next prompt.
+        screen.keys("\x12");
+        screen.see("Thanks. Yes").await;
         screen.keys("n\r摘要\rjjj\r按类别\rjj\rr.md\x13");
         screen.see("This locks 1 credit of 林's").await;
         take_time_to_read().await;

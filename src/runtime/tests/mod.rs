@@ -2,6 +2,8 @@
 
 mod chat;
 mod hall;
+mod second_dialect;
+mod work;
 
 use std::sync::{Arc, Mutex};
 

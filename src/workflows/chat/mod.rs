@@ -30,7 +30,7 @@ pub struct Chats<'a> {
 pub struct History {
     pub parts: Vec<Part>,
     pub verdicts: HashMap<String, Verdict>,
-    /// Why this is our own record alone.
+    /// Why this may not be the chat as the kernel has it, or not the one that it was.
     pub stale: Option<Error>,
 }
 
@@ -72,8 +72,19 @@ impl Chats<'_> {
     pub async fn history(&self, id: &str) -> Result<History> {
         let (own, verdicts) = tokio::try_join!(self.own_turns(id), self.outbox.store.verdicts(self.key(id)))?;
         let (turns, stale) = match self.backend.history(id).await {
+            Ok(Some(exchanges)) if transcript::shares_no_turn(&exchanges, &own) => {
+                // The verdicts are about cards that this chat's model never made.
+                self.outbox.store.mark_told(self.outbox.store.untold_verdicts(self.key(id)).await?).await?;
+                let warning = Error::failed(
+                    "The kernel's chat of this id has none of the turns that were made from here, so it may be someone else's now",
+                );
+                (
+                    if exchanges.is_empty() { own } else { transcript::merge(exchanges, Vec::new()) },
+                    Some(warning.next("Esc and n start a new one")),
+                )
+            }
             Ok(Some(exchanges)) => (transcript::merge(exchanges, own), None),
-            other => (own, other.err()),
+            other => (own, other.err().map(|error| error.about("This is the console's own record"))),
         };
         Ok(History { parts: turns.concat(), verdicts, stale })
     }

@@ -223,6 +223,7 @@ async fn the_gateway_joins_arguments_that_come_in_pieces_and_gets_the_history_fr
     assert_eq!((&bodies[0]["model"], &bodies[0]["reasoning_effort"]), (&json!("small"), &json!("medium")));
     let roles: Vec<_> =
         bodies[2]["messages"].as_array().unwrap().iter().map(|message| message["role"].as_str().unwrap()).collect();
+    assert!(!bodies[2].to_string().contains("allowed_actions\\\""), "an old answer was sent again");
     assert_eq!(roles, ["system", "user", "assistant", "tool", "tool", "assistant", "user"]);
 }
 
@@ -249,4 +250,18 @@ async fn the_gateway_s_loop_is_bounded_and_each_bad_end_is_told_apart() {
         ("half", Ok(Ending::Failed("context is full".into())))
     );
     assert_eq!(rig.eva.writes().len(), 12);
+}
+
+#[tokio::test]
+async fn another_chat_under_our_id_and_the_replay_of_the_turn_before_are_not_taken_for_ours() {
+    let rig = Rig::new().await;
+    let services = rig.with_eva("");
+    let first = take(&services, None, "hello").await;
+    rig.eva.inject(|seen| match seen.path.rsplit('/').next()? {
+        "turns" => Some(Fault::problem(504, "SLOW")),
+        "messages" => Some(Fault::json(200, &json!([{"role": "user", "text": "second"}]))),
+        _ => None,
+    });
+    assert!(is_incomplete(&take(&services, first.chat, "second").await, "the turn before"));
+    assert!(services.chats().unwrap().history("1").await.unwrap().stale.unwrap().message.contains("someone else's"));
 }

@@ -72,6 +72,16 @@ pub fn exchange(turn: &[Part]) -> Exchange {
     exchange
 }
 
+/// A kernel that has been reset gives its old ids to new chats.
+pub fn shares_no_turn(kernel: &[Exchange], ours: &[Vec<Part>]) -> bool {
+    let mut heard = ours
+        .iter()
+        .filter(|turn| turn.last() == Some(&Part::Ended(Ending::Done)))
+        .map(|turn| exchange(turn).asked)
+        .peekable();
+    heard.peek().is_some() && !heard.any(|asked| kernel.iter().any(|exchange| exchange.asked.contains(&asked)))
+}
+
 /// The kernel says which turns there were. Our record adds the calls and cards of those that were made from here.
 pub fn merge(kernel: Vec<Exchange>, mut ours: Vec<Vec<Part>>) -> Vec<Vec<Part>> {
     let asked: Vec<_> = ours.iter().map(|turn| exchange(turn).asked).collect();

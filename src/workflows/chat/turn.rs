@@ -216,6 +216,7 @@ impl Chats<'_> {
         };
         let mut ending = match (ended, stop.borrow().clone()) {
             (Ok(Ending::Done), Some(Stop::Excess(why))) => Ok(Ending::Incomplete(why)),
+            (Ok(Ending::Failed(why)), _) => Ok(Ending::Failed(self.backend.http().without_token(why))),
             (ended, _) => ended,
         };
         let mut updates = desk.take();

@@ -165,7 +165,7 @@ async fn as_the_requester_through_a_revision_to_acceptance_and_never_an_old_subm
     assert!(complaint(&write(&seat, &first, Act::Progress, "x").await).contains("the target's part"));
     write(&seat, &first, review("sub_1", false), "Name the sample size").await.result().unwrap();
     let second = look(&seat, "collab_2").await;
-    let file = seat.hall.download(&second.thread.under_review().unwrap().files[0]).await.unwrap();
+    let file = seat.hall.download(&second.thread.under_review().unwrap().files[0], &drop).await.unwrap();
     assert!(String::from_utf8(file.bytes).unwrap().contains("412 people"));
     assert!(complaint(&write(&seat, &first, review("sub_1", true), "ok").await).contains("no longer the submission"));
     fail_next(&rig, "/review", Fault::LoseReply);
@@ -315,8 +315,8 @@ async fn a_download_is_verified_and_takes_no_token_to_another_origin() {
         )
     };
     let digest = json!("BA7816BF8F01CFEA414140DE5DAE2223B00361A396177A9CB410FF61F20015AD");
-    assert_eq!(seat.hall.download(&file(3, digest.clone())).await.unwrap().name, "profile");
-    assert!(seat.hall.download(&file(4, digest)).await.unwrap_err().message.contains("4 were announced"));
-    assert!(seat.hall.download(&file(3, json!("00"))).await.unwrap_err().message.contains("SHA-256"));
+    assert_eq!(seat.hall.download(&file(3, digest.clone()), &drop).await.unwrap().name, "profile");
+    assert!(seat.hall.download(&file(4, digest), &drop).await.unwrap_err().message.contains("4 were announced"));
+    assert!(seat.hall.download(&file(3, json!("00")), &drop).await.unwrap_err().message.contains("SHA-256"));
     assert!(rig.billing.log().iter().all(|seen| seen.header("authorization").is_empty()));
 }

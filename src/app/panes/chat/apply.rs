@@ -44,12 +44,9 @@ pub fn place_of(bound: &Bound, shared: &Shared) -> Result<usize> {
     })
 }
 
-/// Whether a write that came from this card is done, in any console.
-pub fn is_written(card: &str, shared: &Shared) -> bool {
-    shared
-        .outbox
-        .iter()
-        .any(|listed| listed.entry.state == State::Done && listed.entry.write.draft.as_deref() == Some(card))
+/// Whether a write that came from this card is in this state, in any console.
+pub fn has_write(card: &str, state: State, shared: &Shared) -> bool {
+    shared.outbox.iter().any(|listed| listed.entry.state == state && listed.entry.write.draft.as_deref() == Some(card))
 }
 
 impl Apply {
@@ -106,7 +103,7 @@ impl Subject for Apply {
     }
 
     fn obstacle(&self, shared: &Shared) -> Option<String> {
-        let is_applied = is_written(&self.card, shared)
+        let is_applied = has_write(&self.card, State::Done, shared)
             && !self.target(shared).is_some_and(|(agent, target)| shared.is_sending(agent, &target));
         is_applied
             .then(|| "this card has been applied already".to_owned())
@@ -126,8 +123,10 @@ impl Subject for Apply {
             ("actor", shared.config.actor.clone()),
         ]);
         if (version, changes) != (made_for, &self.patch.changes) {
-            let moved =
-                format!("! The card was made for version {}. Checked again, it now does this:", named(made_for));
+            let moved = format!(
+                "! The card was made for version {}. It now does this, and wants Enter twice:",
+                named(made_for)
+            );
             lines.push(Line::new(Role::Warning, moved));
         }
         lines.extend(document::changes(changes));

@@ -14,6 +14,7 @@ use crate::{
     },
     cards::{Body, Card, Opening, Suggestion},
     error::{Error, Result},
+    outbox::State,
     store::chats::Verdict,
     widgets::Line,
 };
@@ -39,6 +40,13 @@ impl ChatPane {
         let Some((card, verdict)) = self.selected_card().map(|(card, verdict)| (card.clone(), verdict)) else {
             return Err(Error::failed("No card is selected").next("Tab selects one that is waiting"));
         };
+        let is_on_its_way =
+            shared.flights.iter().any(|flight| flight.draft.as_ref().is_some_and(|(key, _)| *key == card.id));
+        if is_on_its_way || self.chat().in_doubt.contains(&card.id) {
+            return Err(
+                Error::failed("This card's write may have landed").next("O opens the outbox, to retry or discard it")
+            );
+        }
         match (&card.body, action) {
             (Body::Question(_) | Body::Action(_), Action::Apply) => return self.act_on_card(Action::Open, shared),
             (_, _) if !self.offers_on_card(action) => {
@@ -47,15 +55,6 @@ impl ChatPane {
                 }));
             }
             (_, Action::Reject) => {
-                let has_open_write = shared.outbox.iter().any(|listed| {
-                    listed.entry.write.draft.as_ref() == Some(&card.id)
-                        && listed.entry.state == crate::outbox::State::Unknown
-                });
-                if has_open_write
-                    || shared.flights.iter().any(|flight| flight.draft.as_ref().is_some_and(|(key, _)| *key == card.id))
-                {
-                    return Err(Error::failed("This card's write may have landed").next("O opens the outbox"));
-                }
                 self.chat_mut().judge(&card.id, Verdict::Rejected, shared);
                 shared.say(format!(
                     "Rejected {}. Eva hears of it with your next message",
@@ -94,14 +93,20 @@ impl ChatPane {
         self.is_writing = true;
     }
 
-    pub(super) fn note_applied_cards(&mut self, shared: &Shared) {
+    /// A card's write may be settled from the outbox, or by another console.
+    pub(super) fn follow_writes(&mut self, shared: &Shared) {
         for chat in &mut self.chats {
-            let cards = (0..chat.parts.len()).filter_map(|place| chat.card(place));
-            let applied: Vec<_> = cards
-                .filter(|card| apply::is_written(&card.id, shared))
-                .map(|card| (card.id.clone(), Verdict::Applied))
-                .collect();
-            chat.verdicts.extend(applied);
+            let written = |state| {
+                Vec::from_iter(
+                    (0..chat.parts.len())
+                        .filter_map(|place| chat.card(place))
+                        .map(|card| card.id.clone())
+                        .filter(|card| apply::has_write(card, state, shared)),
+                )
+            };
+            let (done, unknown) = (written(State::Done), written(State::Unknown));
+            chat.verdicts.extend(done.into_iter().map(|card| (card, Verdict::Applied)));
+            chat.in_doubt = unknown.into_iter().collect();
         }
     }
 }

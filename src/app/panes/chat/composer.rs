@@ -8,6 +8,8 @@ use crate::{
 /// The draft key under which sent messages are kept, each in a part that is named by its time.
 const SENT: &str = "chat inputs";
 const SENT_KEPT: usize = 100;
+/// The part of a draft that waits while a recalled message is edited in its place.
+const SET_ASIDE: &str = "set aside";
 
 pub struct Composer {
     pub field: TextField,
@@ -29,43 +31,54 @@ impl Composer {
     }
 
     pub fn keep(&mut self, shared: &mut Shared) {
-        // Editing a recalled message would drop the draft, so that joins the earlier messages.
         if self.recalled.take().is_some() {
-            let draft = shared.draft(&self.key, TEXT).to_owned();
-            remember(&draft, shared);
+            let both = lines([SET_ASIDE, TEXT].map(|part| shared.draft(&self.key, part)));
+            shared.set_draft(&self.key, SET_ASIDE, both);
         }
         shared.set_draft(&self.key, TEXT, self.field.text());
     }
 
     /// The draft follows a chat that has just been given its id.
     pub fn move_to(&mut self, key: String, shared: &mut Shared) {
-        let draft = shared.draft(&self.key, TEXT).to_owned();
-        shared.set_draft(&key, TEXT, draft);
-        shared.set_draft(&std::mem::replace(&mut self.key, key), TEXT, String::new());
+        for part in [TEXT, SET_ASIDE] {
+            shared.set_draft(&key, part, shared.draft(&self.key, part).to_owned());
+            shared.set_draft(&self.key, part, String::new());
+        }
+        self.key = key;
     }
 
     /// Empties the field, or gives back the draft that a recalled message stood in for.
     pub fn take(&mut self, shared: &mut Shared) -> String {
         let text = self.field.text().trim().to_owned();
         remember(&text, shared);
-        let rest = self.recalled.take().map(|_| shared.draft(&self.key, TEXT).to_owned());
-        self.field.set_text(&rest.unwrap_or_default());
-        self.keep(shared);
+        let rest = self.recalled.take().map_or("", |_| shared.draft(&self.key, TEXT));
+        self.field.set_text(rest);
+        self.take_up_what_was_set_aside(shared);
         text
     }
 
-    /// Puts two texts in the field, of which one is what it holds.
+    fn take_up_what_was_set_aside(&mut self, shared: &mut Shared) {
+        let waiting = shared.draft(&self.key, SET_ASIDE).to_owned();
+        self.add(&waiting, true, shared);
+        shared.set_draft(&self.key, SET_ASIDE, String::new());
+    }
+
+    /// On a line of its own, before or after what the field holds.
     pub fn add(&mut self, text: &str, goes_first: bool, shared: &mut Shared) {
         let held = self.field.text();
         let both = if goes_first { [text, &held] } else { [&held, text] };
-        self.field.set_text(&both.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n"));
+        self.field.set_text(&lines(both));
         self.keep(shared);
     }
 
-    pub fn recall(&mut self, older: bool, shared: &Shared) {
+    pub fn recall(&mut self, older: bool, shared: &mut Shared) {
         if older && !self.field.is_on_first_line() || !older && !self.field.is_on_last_line() {
             self.field.press(if older { Key::Up } else { Key::Down });
             return;
+        }
+        if !older && self.recalled.is_none() && !shared.draft(&self.key, SET_ASIDE).is_empty() {
+            self.take(shared);
+            return shared.say("Your draft is back. Up recalls what you were editing");
         }
         let sent = shared.draft_parts(SENT);
         self.recalled = match (self.recalled, older) {
@@ -76,6 +89,10 @@ impl Composer {
         let earlier = self.recalled.and_then(|back| sent.iter().rev().nth(back));
         self.field.set_text(earlier.map_or(shared.draft(&self.key, TEXT), |(_, text)| text));
     }
+}
+
+fn lines(texts: [&str; 2]) -> String {
+    texts.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 fn remember(text: &str, shared: &mut Shared) {

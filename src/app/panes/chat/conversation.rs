@@ -31,6 +31,8 @@ pub struct Conversation {
     pub chat: Option<Chat>,
     pub parts: Vec<Part>,
     pub verdicts: HashMap<String, Verdict>,
+    /// The cards whose writes may have landed.
+    pub in_doubt: HashSet<String>,
     pub loading: Option<Ticket>,
     pub is_read: bool,
     /// Why the history may be short, or why the last message was not sent.
@@ -57,6 +59,7 @@ impl Conversation {
             chat,
             parts,
             verdicts,
+            in_doubt: HashSet::new(),
             loading: None,
             trouble: None,
             running: None,
@@ -81,7 +84,7 @@ impl Conversation {
                     (self.opened, self.viewport) = Default::default();
                 }
                 self.verdicts.extend(history.verdicts.clone());
-                self.trouble = history.stale.clone().map(|error| error.about("This is the console's own record"));
+                self.trouble.clone_from(&history.stale);
             }
             Err(error) => self.trouble = Some(error),
         }

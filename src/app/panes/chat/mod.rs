@@ -141,7 +141,10 @@ impl ChatPane {
             (Ok(Reply::Chats(own, _)), _) if self.resuming == Some(ticket) && is_untouched => {
                 self.switch_to(own.first().cloned(), shared)
             }
-            (Ok(Reply::ChatHistory(history)), Some(chat)) => chat.take_history(Ok(history)),
+            (Ok(Reply::ChatHistory(history)), Some(chat)) => {
+                chat.take_history(Ok(history));
+                self.follow_writes(shared);
+            }
             (Err(error), Some(chat)) if chat.runs(ticket) => {
                 chat.take_back(error, shared);
                 if !self.is_shown || self.chats[self.current].trouble.is_none() {
@@ -273,7 +276,7 @@ impl Layer for ChatPane {
             {
                 self.answer(&card, *option, shared)
             }
-            Message::Outbox(_) => self.note_applied_cards(shared),
+            Message::Outbox(_) => self.follow_writes(shared),
             _ => return,
         }
         self.update_badge(shared);

@@ -26,6 +26,7 @@ struct Look {
     is_growing: bool,
     is_waiting: bool,
     verdict: Option<Verdict>,
+    is_in_doubt: bool,
     follows_a_fold: bool,
 }
 
@@ -60,6 +61,7 @@ impl Laid {
             is_waiting: chat.is_pending(place)
                 || (matches!(part, Part::Call { answer: None, .. }) && is_in_running_turn()),
             verdict: chat.card(place).and_then(|card| chat.verdicts.get(&card.id).copied()),
+            is_in_doubt: chat.card(place).is_some_and(|card| chat.in_doubt.contains(&card.id)),
             follows_a_fold: matches!(chat.parts[..place].last(), Some(Part::Call { .. } | Part::Thinking(_))),
         };
         if look != self.look {
@@ -134,7 +136,10 @@ fn call_rows(call: &ToolCall, answer: Option<&Answer>, width: usize) -> Vec<Line
 fn card_rows(card: &Card, look: Look) -> Vec<Line> {
     let edge = if look.is_waiting { Role::Focus } else { Role::Border };
     let state = match (look.verdict, &card.body) {
-        (Some(verdict @ Verdict::Applied), _) => Line::new(Role::Good, format!("✓ {}", verdict.name())),
+        (Some(Verdict::Applied), _) => {
+            Line::new(Role::Good, "✓ applied").and(Role::Muted, " · the outbox (O) has what was written")
+        }
+        _ if look.is_in_doubt => Line::new(Role::Warning, "its write may have landed: see the outbox (O)"),
         (Some(verdict), _) => Line::muted(verdict.name()),
         (None, Body::Patch(_)) => Line::new(Role::Warning, "waiting for you, and not applied"),
         (None, _) => Line::new(Role::Warning, if look.is_waiting { "waiting for you" } else { "" }),

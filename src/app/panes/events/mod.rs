@@ -315,6 +315,13 @@ impl Layer for Events {
 
     fn receive(&mut self, message: &Message, shared: &mut Shared) {
         match message {
+            Message::ShowJobEvents { agent, id } => {
+                (self.filter, self.pause, self.detail, self.in_detail, shared.events.held) =
+                    (FilterBar::default(), None, None, false, None);
+                self.change_sieve(shared, |sieve| {
+                    (sieve.agent, sieve.subject) = (None, Some((*agent, Subject::Job(id.clone()))))
+                });
+            }
             Message::Answered(ticket, typed) if self.saving == Some(*ticket) => self.save(typed, shared),
             Message::Reply(ticket, reply) if self.saving == Some(*ticket) => match reply {
                 Ok(Reply::Done(said)) => shared.report(&Ok(said.clone())),

@@ -63,12 +63,17 @@ impl<'a> Listener<'a> {
     /// With no stream, the turn is known to have begun and is rejoined.
     pub async fn listen(mut self, stream: Option<Stream>) -> Ending {
         let (kernel, chat, host) = (self.kernel, self.turn.chat, self.host);
+        let is_in_doubt = stream.is_none();
         let heard = tokio::select! {
             ending = self.across_cuts(stream) => Ok(ending),
             stop = host.stopped() => Err(stop),
         };
+        let text = self.text.text().to_owned();
         let ending = async {
             match heard {
+                Ok(Ending::Done) if is_in_doubt && !kernel.has_answered(chat, &text).await => Ending::Incomplete(
+                    "its request got no reply, and this text may belong to the turn before".to_owned(),
+                ),
                 Ok(ending) => ending,
                 Err(stop) => kernel.give_up(chat, stop).await,
             }

@@ -44,7 +44,11 @@ impl Kernel {
 
     async fn sender(&self, actor: &str) -> Result<&Value> {
         let resolve = async || {
-            let call = Call::post(self.dialect().eva_person_route.path(), &json!({"alias": actor, "name": actor}));
+            let dialect = self.dialect();
+            let call = Call::post(
+                dialect.eva_person_route.path(),
+                &json!({&dialect.eva_alias_key: actor, &dialect.eva_name_key: actor}),
+            );
             let reply = self.http.json(&call).await.map_err(|error| route_hint(error, "eva_person_route"))?;
             self.dialect().eva_person_id.find(&reply).cloned().ok_or_else(|| missing("eva_person_id", &reply))
         };
@@ -55,15 +59,20 @@ impl Kernel {
         let dialect = self.dialect();
         let tools = turn.tools.iter().map(|tool| {
             json!({
-                "name": tool.name, "description": tool.description, &dialect.eva_tool_schema_key: tool.schema,
-                "ends_turn": tool.ends_turn, "timeout_secs": TOOL_TIMEOUT_SECONDS,
+                &dialect.eva_tool_name_key: tool.name,
+                &dialect.eva_tool_description_key: tool.description,
+                &dialect.eva_tool_schema_key: tool.schema,
+                &dialect.eva_tool_ends_turn_key: tool.ends_turn,
+                &dialect.eva_tool_timeout_key: TOOL_TIMEOUT_SECONDS
             })
         });
         let (tools, sender) = (Value::from_iter(tools), self.sender(turn.actor).await?);
-        let mut body =
-            json!({&dialect.eva_text_key: turn.text, "sender": sender, "source": SOURCE, "extra_tools": tools});
+        let mut body = json!({
+            &dialect.eva_text_key: turn.text, &dialect.eva_sender_key: sender, &dialect.eva_source_key: SOURCE,
+            &dialect.eva_tools_key: tools,
+        });
         if let Some(effort) = turn.effort {
-            body["effort"] = effort.name().into();
+            body[&dialect.eva_effort_key] = effort.name().into();
         }
         Ok(Call {
             patience: Some(self.http.limits.transfer),
@@ -78,13 +87,21 @@ impl Kernel {
             && self.history(turn.chat).await.is_ok_and(|history| is_same(history.unwrap_or_default().last()))
     }
 
+    /// The kernel may have noted the message and never begun its turn, and then a rejoin replays the turn before.
+    async fn has_answered(&self, chat: &str, heard: &str) -> bool {
+        let last = self.history(chat).await.ok().flatten().and_then(|mut history| history.pop());
+        last.is_some_and(|last| {
+            last.answer.split_whitespace().collect::<String>() == heard.split_whitespace().collect::<String>()
+        })
+    }
+
     async fn rejoin(&self, chat: &str) -> Result<Stream> {
         Stream::open(&self.http, Call::get(self.dialect().eva_rejoin_route.with(chat)?)).await
     }
 
     async fn answer(&self, call_id: &str, answer: &Answer) -> Result<()> {
         let dialect = self.dialect();
-        let blocks = json!([{"title": null, "content": answer.text}]);
+        let blocks = json!([{&dialect.eva_block_title_key: null, &dialect.eva_block_content_key: answer.text}]);
         let body = json!({&dialect.eva_blocks_key: blocks, &dialect.eva_failure_key: answer.is_error});
         self.http.fetch(&Call::post(dialect.eva_answer_route.with(call_id)?, &body)).await.map(drop)
     }
@@ -131,7 +148,7 @@ impl Backend for Kernel {
     }
 
     async fn create(&self, title: &str) -> Result<String> {
-        let call = Call::post(self.dialect().eva_chats_route.path(), &json!({"title": title}));
+        let call = Call::post(self.dialect().eva_chats_route.path(), &json!({&self.dialect().eva_title_key: title}));
         let reply = self.http.json(&call).await.map_err(|error| route_hint(error, "eva_chats_route"))?;
         text_at(&self.dialect().eva_chat_id, "eva_chat_id", &reply)
     }
@@ -168,7 +185,8 @@ impl Backend for Kernel {
     }
 
     async fn complete(&self, system: &str, question: &str) -> Result<String> {
-        let body = json!({"system": system, "user": question, "max_tokens": ASIDE_TOKENS});
+        let Dialect { eva_system_key, eva_question_key, eva_length_key, .. } = self.dialect();
+        let body = json!({eva_system_key: system, eva_question_key: question, eva_length_key: ASIDE_TOKENS});
         let call = Call {
             patience: Some(self.http.limits.transfer),
             ..Call::post(self.dialect().eva_complete_route.path(), &body)

@@ -1,0 +1,36 @@
+//! The row of sections at the top of the Work and Views tabs.
+
+use ratatui::layout::Rect;
+
+use crate::{
+    app::{keys::Action, shared::Shared},
+    text,
+    widgets::{Canvas, Line, Role, split_top},
+};
+
+/// The section after or before `current`, round the ends.
+pub fn step(current: usize, count: usize, action: Action) -> usize {
+    (current + if action == Action::NextSection { 1 } else { count.saturating_sub(1) }) % count.max(1)
+}
+
+/// Each name comes with whether it has anything to show. Returns what is left below.
+pub fn draw(canvas: &mut Canvas, area: Rect, names: &[(&str, bool)], current: usize, shared: &Shared) -> Rect {
+    let label = |(index, (name, is_offered)): (usize, &(&str, bool))| match text::clip(name, 30) {
+        name if index == current => Line::new(Role::Selected, format!("[{name}]")),
+        name => Line::new(if *is_offered { Role::Text } else { Role::Muted }, format!(" {name} ")),
+    };
+    let (head, labels): (_, Vec<_>) = (
+        Line::new(Role::Title, format!(" {}: ", shared.agents[shared.current].name())),
+        names.iter().enumerate().map(label).collect(),
+    );
+    let room = usize::from(area.width).saturating_sub(head.width() + 2);
+    let first = (0..current)
+        .find(|first| labels[*first..=current].iter().map(Line::width).sum::<usize>() <= room)
+        .unwrap_or(current);
+    canvas.line(
+        area,
+        0,
+        &labels.into_iter().skip(first).fold(head.and(Role::Muted, if first > 0 { "…" } else { "" }), Line::join),
+    );
+    split_top(area, 1).1
+}

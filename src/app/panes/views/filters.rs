@@ -1,0 +1,96 @@
+//! Choosing the values of a view's declared filters, which the agent applies.
+
+use crate::{
+    app::{
+        message::{Message, Ticket},
+        overlays::{picker::Picker, question::Question},
+        shared::Shared,
+    },
+    clients::eacp::views::Filter,
+    widgets::{Line, table::Column},
+};
+
+/// Keys and values, as they are sent.
+pub type Chosen = Vec<(String, String)>;
+
+pub enum Asking {
+    Which(Ticket, Vec<Filter>),
+    Values(Ticket, Filter),
+}
+
+fn labels(filter: &Filter, chosen: &Chosen) -> String {
+    let label =
+        |value: &String| filter.options.iter().find(|(own, _)| own == value).map_or(value, |(_, label)| label).clone();
+    chosen.iter().filter(|(key, _)| *key == filter.key).map(|(_, value)| label(value)).collect::<Vec<_>>().join(", ")
+}
+
+pub fn summary(filters: &[Filter], chosen: &Chosen) -> String {
+    let set = filters.iter().map(|filter| (filter, labels(filter, chosen))).filter(|(_, labels)| !labels.is_empty());
+    set.map(|(filter, labels)| format!(" · {}: {labels}", filter.title)).collect()
+}
+
+impl Asking {
+    pub fn start(filters: &[Filter], chosen: &Chosen, shared: &mut Shared) -> Self {
+        if let [only] = filters
+            && !only.options.is_empty()
+        {
+            return Self::values(only.clone(), chosen, shared);
+        }
+        let mut rows: Vec<_> =
+            filters.iter().map(|filter| vec![filter.title.clone(), labels(filter, chosen)]).collect();
+        rows.extend((!chosen.is_empty()).then(|| vec!["(clear all)".to_owned(), String::new()]));
+        let columns = vec![Column::fitting("filter", rows.iter().map(|row| &row[0]), 30), Column::flexible("now")];
+        Self::Which(Picker::table("Filters", columns, rows).open(shared), filters.to_vec())
+    }
+
+    fn values(filter: Filter, chosen: &Chosen, shared: &mut Shared) -> Self {
+        let is_chosen = |(value, _): &(String, String)| chosen.contains(&(filter.key.clone(), value.clone()));
+        let places: Vec<_> =
+            filter.options.iter().zip(1..).filter(|(option, _)| is_chosen(option)).map(|(_, place)| place).collect();
+        let picker = Picker::new(
+            &filter.title,
+            ["(any)"].into_iter().chain(filter.options.iter().map(|(_, label)| label.as_str())),
+        );
+        let ticket = match (filter.options.is_empty(), filter.is_multiple) {
+            (true, is_multiple) => {
+                let note = Line::muted(if is_multiple { "Its values, with commas between them" } else { "Its value" });
+                Question::new(&filter.title, note, &labels(&filter, chosen)).open(shared)
+            }
+            (false, true) => picker.ticking(places).open(shared),
+            (false, false) => picker.selecting(places.first().copied().unwrap_or(0)).open(shared),
+        };
+        Self::Values(ticket, filter)
+    }
+
+    /// Returns the question that is open after this message.
+    pub fn receive(self, message: &Message, chosen: &mut Chosen, shared: &mut Shared) -> Option<Self> {
+        let options = |filter: &Filter, places: &[usize]| {
+            places.iter().filter_map(|place| Some(filter.options.get(place.checked_sub(1)?)?.0.clone())).collect()
+        };
+        let (filter, values): (_, Vec<String>) = match (&self, message) {
+            (Self::Which(own, filters), Message::Picked(ticket, place)) if own == ticket => {
+                let next = filters.get(*place).map(|filter| Self::values(filter.clone(), chosen, shared));
+                chosen.retain(|_| next.is_some());
+                return next;
+            }
+            (Self::Values(own, filter), Message::Picked(ticket, place)) if own == ticket => {
+                (filter, options(filter, &[*place]))
+            }
+            (Self::Values(own, filter), Message::Ticked(ticket, places)) if own == ticket => {
+                (filter, options(filter, if places.contains(&0) { &[] } else { places }))
+            }
+            (Self::Values(own, filter), Message::Answered(ticket, text)) if own == ticket => (
+                filter,
+                text.split(|c| c == ',' && filter.is_multiple)
+                    .map(str::trim)
+                    .filter(|value| !value.is_empty())
+                    .map(str::to_owned)
+                    .collect(),
+            ),
+            _ => return Some(self),
+        };
+        chosen.retain(|(key, _)| *key != filter.key);
+        chosen.extend(values.into_iter().map(|value| (filter.key.clone(), value)));
+        None
+    }
+}

@@ -1,0 +1,261 @@
+//! Tab 8: whatever views an agent declares. Nothing here names a view, a column or a filter of any agent.
+
+mod filters;
+
+use std::{collections::HashMap, sync::Arc};
+
+use ratatui::layout::Rect;
+
+use self::filters::{Asking, Chosen};
+use super::{sections, switch_agent};
+use crate::{
+    app::{
+        agent_state::Remote,
+        chrome,
+        keys::{Action, Context},
+        layer::Layer,
+        message::{Message, Reply, Request, Ticket},
+        overlays::{
+            offer::{OnRecord, Press},
+            picker::Picker,
+            viewer::Viewer,
+        },
+        record_list::RecordList,
+        shared::Shared,
+    },
+    clients::eacp::{set_dialect_entry, views::View},
+    error::{Error, Result},
+    widgets::{Canvas, Line, Role, TextField},
+    workflows::{Present, watch, work},
+};
+
+#[derive(Default)]
+pub struct Views {
+    agent: usize,
+    is_shown: bool,
+    declared: Remote<Arc<[View]>>,
+    loading: Option<Ticket>,
+    index: usize,
+    /// By the view's id.
+    chosen: HashMap<String, Chosen>,
+    list: Option<RecordList>,
+    asking: Option<Asking>,
+    /// The question for an action, with what each answer would start.
+    picking: Option<(Ticket, Vec<Press>)>,
+}
+
+impl Views {
+    fn all(&self) -> &[View] {
+        self.declared.value.as_deref().unwrap_or_default()
+    }
+
+    fn view(&self) -> Option<&View> {
+        self.all().get(self.index).filter(|view| view.fault.is_none())
+    }
+
+    fn chosen(&self) -> Chosen {
+        self.view().and_then(|view| self.chosen.get(&view.id)).cloned().unwrap_or_default()
+    }
+
+    fn load(&mut self, shared: &mut Shared) {
+        if self.agent != shared.current {
+            *self = Self { agent: shared.current, is_shown: self.is_shown, ..Self::default() };
+        }
+        self.loading = Some(shared.ask(Request::Views { agent: self.agent }));
+    }
+
+    fn open_view(&mut self, shared: &mut Shared) {
+        let dialect = shared.agents[self.agent].dialect();
+        let list = |view: &View| {
+            Some(RecordList::new(
+                view.data(&self.chosen(), dialect).ok()?,
+                &dialect.record_id,
+                view.columns.clone(),
+                shared,
+            ))
+        };
+        (self.list, self.asking) = (self.view().and_then(list), None);
+        self.list.iter_mut().for_each(|list| list.load(shared));
+    }
+
+    fn take_views(&mut self, views: &Arc<[View]>, shared: &mut Shared) {
+        let old = self.all().get(self.index).cloned();
+        self.declared.set(Ok(views.clone()));
+        let same = old.as_ref().and_then(|old| views.iter().position(|view| view.id == old.id));
+        self.index = same.or(views.iter().position(|view| view.fault.is_none())).unwrap_or(0);
+        for view in views.iter() {
+            self.chosen
+                .entry(view.id.clone())
+                .or_default()
+                .retain(|(key, _)| view.filters.iter().any(|filter| filter.key == *key));
+        }
+        match &mut self.list {
+            Some(list) if old.as_ref() == views.get(self.index) => list.load_if_short(shared),
+            _ => self.open_view(shared),
+        }
+    }
+
+    fn presses(&self, shared: &Shared) -> Result<Vec<Press>> {
+        let state = &shared.agents[self.agent];
+        let (view, list) = self
+            .view()
+            .zip(self.list.as_ref())
+            .filter(|(view, _)| !view.actions.is_empty())
+            .ok_or_else(|| Error::failed("This view declares no actions"))?;
+        let read = list.selected().ok_or_else(|| Error::failed("No record is selected"))?;
+        let id =
+            state.dialect().record_id.find(&read.json).ok_or_else(|| {
+                Error::failed("This record has no id").next(set_dialect_entry(state.name(), "record_id"))
+            })?;
+        crate::outbox::writable(&state.connection)?;
+        let on =
+            OnRecord { view: view.id.clone(), id: id.clone(), read: read.clone(), is_displaced: list.is_displaced };
+        Ok(view
+            .actions
+            .iter()
+            .map(|offer| Press {
+                agent: self.agent,
+                instance_id: list.instance_id.clone(),
+                offer: offer.clone(),
+                on: Some(on.clone()),
+            })
+            .collect())
+    }
+
+    fn choose_action(&mut self, shared: &mut Shared) -> Result<()> {
+        let presses = self.presses(shared)?;
+        if let [only] = &presses[..] {
+            return only.clone().start(shared);
+        }
+        self.picking =
+            Some((Picker::new("Action", presses.iter().map(|press| &press.offer.title)).open(shared), presses));
+        Ok(())
+    }
+}
+
+impl Layer for Views {
+    fn contexts(&self) -> &'static [Context] {
+        self.list.as_ref().and_then(RecordList::contexts).unwrap_or(&[
+            Context::Views,
+            Context::Records,
+            Context::Sections,
+            Context::List,
+        ])
+    }
+
+    fn offers(&self, action: Action, shared: &Shared) -> bool {
+        match action {
+            Action::NextAgent | Action::PreviousAgent => true,
+            Action::NextSection | Action::PreviousSection => self.all().len() > 1,
+            Action::Run => self.presses(shared).is_ok(),
+            Action::Status => self.view().is_some_and(|view| !view.filters.is_empty()),
+            Action::Export => self.view().is_some_and(|view| view.has_export),
+            other => self.list.as_ref().is_some_and(|list| list.offers(other)),
+        }
+    }
+
+    fn act(&mut self, action: Action, shared: &mut Shared) {
+        let view = self.view().cloned().unwrap_or_default();
+        match action {
+            Action::Run => self.choose_action(shared).unwrap_or_else(|error| shared.complain(&error)),
+            Action::Refresh => {
+                self.list.iter_mut().for_each(|list| list.load(shared));
+                self.load(shared);
+            }
+            _ if !self.offers(action, shared) => {}
+            Action::NextAgent | Action::PreviousAgent => {
+                switch_agent(action, shared);
+                self.load(shared);
+            }
+            Action::NextSection | Action::PreviousSection => {
+                self.index = sections::step(self.index, self.all().len(), action);
+                self.open_view(shared);
+            }
+            Action::Status => self.asking = Some(Asking::start(&view.filters, &self.chosen(), shared)),
+            Action::Export => view
+                .export(&self.chosen())
+                .into_iter()
+                .for_each(|call| Viewer::export(&view.id, self.agent, call, shared)),
+            _ if let Some(list) = &mut self.list => {
+                list.act(action, shared);
+                if let Some(id) = list.selected_id().filter(|_| matches!(action, Action::Open | Action::NextPane)) {
+                    list.read_detail(Request::Record { agent: self.agent, view: view.id, id }, shared);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn field(&mut self) -> Option<&mut TextField> {
+        self.list.as_mut()?.filter.field.as_mut()
+    }
+
+    fn field_changed(&mut self, shared: &mut Shared) {
+        self.list.iter_mut().for_each(|list| list.field_changed(shared));
+    }
+
+    fn receive(&mut self, message: &Message, shared: &mut Shared) {
+        self.list.iter_mut().for_each(|list| list.receive(message, shared));
+        if let Some((asking, id)) = self.asking.take().zip(self.view().map(|view| view.id.clone())) {
+            let (before, chosen) = (self.chosen(), self.chosen.entry(id).or_default());
+            self.asking = asking.receive(message, chosen, shared);
+            if *chosen != before {
+                self.open_view(shared);
+            }
+        }
+        match message {
+            Message::TabShown(tab) => {
+                self.is_shown = *tab == super::VIEWS;
+                if self.is_shown {
+                    self.load(shared);
+                }
+            }
+            Message::Watch(agent, watch::Update::Manifest(Ok(_)))
+                if self.is_shown
+                    && *agent == self.agent
+                    && self.declared.error.as_ref().is_some_and(|error| !error.is_not_offered()) =>
+            {
+                self.load(shared)
+            }
+            Message::Reply(ticket, Ok(Reply::Views(views))) if self.loading == Some(*ticket) => {
+                self.take_views(views, shared)
+            }
+            Message::Reply(ticket, Err(error)) if self.loading == Some(*ticket) => {
+                self.declared.set(Err(error.clone()))
+            }
+            Message::Picked(ticket, place)
+                if let Some((_, mut presses)) = self.picking.take_if(|(own, _)| own == ticket) =>
+            {
+                presses.swap_remove(*place).start(shared).unwrap_or_else(|error| shared.complain(&error));
+            }
+            Message::Written(flight, report) if flight.connection == self.agent => {
+                let is_of_this_view = self.view().is_some_and(|view| work::is_record_of(&flight.target, &view.id));
+                match (&mut self.list, &report.present) {
+                    (Some(list), Some(Ok(Present::Record(record)))) if is_of_this_view => list.replace(record),
+                    (Some(list), _) if is_of_this_view => list.load_if_short(shared),
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+        let names: Vec<_> = self.all().iter().map(|view| (view.title.as_str(), view.fault.is_none())).collect();
+        let (area, mut lines) =
+            (sections::draw(canvas, area, &names, self.index, shared), chrome::state_lines(&self.declared));
+        if let Some((view, list)) = self.view().zip(self.list.as_ref()) {
+            let area = canvas.paragraph(area, &lines);
+            return list.draw(
+                canvas,
+                area,
+                &(view.title.clone() + &filters::summary(&view.filters, &self.chosen())),
+                shared,
+            );
+        }
+        lines.extend(self.all().get(self.index).and_then(|view| view.usable().err()).as_ref().map(Line::error));
+        lines.extend(lines.is_empty().then(|| Line::muted("This agent declares no views")));
+        let inner = canvas.panel(area, &Line::new(Role::Title, "Views"), false);
+        canvas.paragraph(inner, &lines);
+    }
+}

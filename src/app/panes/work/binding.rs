@@ -1,0 +1,212 @@
+//! The model that an agent uses through Eva: shown, set and deleted. Its key is a secret like any other.
+
+use std::sync::Arc;
+
+use ratatui::layout::Rect;
+use serde_json::{Value, json};
+
+use crate::{
+    app::{
+        agent_state::Remote,
+        chrome,
+        keys::Action,
+        message::{Flight, Message, Reply, Request, Ticket},
+        overlays::{
+            form::FormDialog,
+            prompt::{Input, Plan, Prompt, Subject},
+        },
+        shared::Shared,
+    },
+    clients::eacp::work::Binding,
+    error::Result,
+    form::{Form, Schema, secrets::MASK},
+    json,
+    outbox::{self, Outcome},
+    widgets::{Canvas, Line, Role, document},
+    workflows::{
+        Order, Present, Report,
+        work::{self, Act, AgentWrite, BINDING_TARGET},
+    },
+};
+
+#[derive(Default)]
+pub struct BindingView {
+    /// With the instance that it was read from.
+    read: Remote<(String, Option<Value>)>,
+    loading: Option<Ticket>,
+}
+
+impl BindingView {
+    pub fn load(&mut self, shared: &mut Shared) {
+        self.loading = Some(shared.ask(Request::Binding { agent: shared.current }));
+    }
+
+    pub fn is_unread(&self) -> bool {
+        self.read.value.is_none()
+    }
+
+    pub fn offers(&self, action: Action, shared: &Shared) -> bool {
+        let binding = self.read.value.as_ref().filter(|_| !shared.agents[shared.current].connection.read_only);
+        binding.is_some_and(|(_, binding)| action == Action::Run || (action == Action::Remove && binding.is_some()))
+    }
+
+    pub fn act(&mut self, action: Action, shared: &mut Shared) -> Result<()> {
+        let (agent, state) = (shared.current, &shared.agents[shared.current]);
+        let Some((instance_id, present)) =
+            self.read.value.clone().filter(|_| matches!(action, Action::Run | Action::Remove))
+        else {
+            return Ok(());
+        };
+        outbox::writable(&state.connection)?;
+        let before = present.map(|present| Binding::read(&present, state.dialect()));
+        let draft_key =
+            state.draft_key(&instance_id, BINDING_TARGET, if action == Action::Run { "change" } else { "removal" });
+        let (title, change) =
+            (format!("The model of {}", state.name()), Change { agent, instance_id, before, after: None, draft_key });
+        if action == Action::Remove {
+            return change
+                .before
+                .is_some()
+                .then(|| change.prompt(shared))
+                .ok_or_else(|| crate::error::Error::failed("There is no binding to delete"));
+        }
+        FormDialog::open(
+            title,
+            Vec::new(),
+            form(change.before.as_ref()),
+            change.draft_key.clone(),
+            shared,
+            move |form, shared| {
+                let text = |name: &str| form.current().get(name).map(json::plain).unwrap_or_default();
+                work::new_binding(&text("address"), &text("model"), &text("key"))
+                    .map(|after| Change { after: Some(after), ..change.clone() }.prompt(shared))
+            },
+        );
+        Ok(())
+    }
+
+    pub fn receive(&mut self, message: &Message, shared: &mut Shared) {
+        match message {
+            Message::Reply(ticket, _) if self.loading != Some(*ticket) => {}
+            Message::Reply(_, Ok(Reply::Binding(instance_id, binding))) => {
+                self.read.set(Ok((instance_id.clone(), binding.clone())))
+            }
+            Message::Reply(_, Err(error)) => self.read.set(Err(error.clone())),
+            Message::Written(flight, _) if flight.connection == shared.current && flight.target == BINDING_TARGET => {
+                self.load(shared)
+            }
+            _ => {}
+        }
+    }
+
+    pub fn draw(&self, canvas: &mut Canvas, area: Rect) {
+        let inner = canvas.panel(area, &chrome::title("Model binding", &self.read), true);
+        let mut lines = chrome::state_lines(&self.read);
+        match &self.read.value {
+            Some((_, Some(binding))) => lines.extend(document::fields(binding)),
+            Some((_, None)) => lines.push(Line::muted("This agent has no model binding")),
+            None => {}
+        }
+        canvas.paragraph(inner, &lines);
+    }
+}
+
+fn form(before: Option<&Binding>) -> Form {
+    let properties = json!({
+        "address": {"title": "Gateway", "description": "The address of an OpenAI-compatible gateway.", "type": "string", "minLength": 1},
+        "model": {"title": "Model", "type": "string", "minLength": 1},
+        "key": {"title": "Key", "description": "It cannot be read back, so each change needs it again.", "type": "string", "writeOnly": true},
+    });
+    let (address, model) = before.map_or(("", ""), |binding| (&binding.url, &binding.model));
+    Form::new(
+        Arc::new(Schema::new(json!({"type": "object", "properties": properties}))),
+        json!({"address": address, "model": model}),
+    )
+}
+
+#[derive(Clone)]
+struct Change {
+    agent: usize,
+    instance_id: String,
+    before: Option<Binding>,
+    after: Option<(Binding, String)>,
+    draft_key: String,
+}
+
+impl Change {
+    fn prompt(self, shared: &mut Shared) {
+        let prompt = Prompt::new(self, shared);
+        shared.open(prompt);
+    }
+}
+
+impl Subject for Change {
+    fn input(&self) -> Input {
+        Input::Nothing
+    }
+
+    fn title(&self) -> String {
+        format!("{} the model binding", if self.after.is_some() { "Set" } else { "Delete" })
+    }
+
+    fn draft_key(&self) -> &str {
+        &self.draft_key
+    }
+
+    fn target(&self, _: &Shared) -> Option<(usize, String)> {
+        Some((self.agent, BINDING_TARGET.to_owned()))
+    }
+
+    /// No reason has to be typed, so the wait is all that stands between two quick keys and the write.
+    fn has_news(&self) -> bool {
+        true
+    }
+
+    fn obstacle(&self, _: &Shared) -> Option<String> {
+        (self.before.is_none() && self.after.is_none()).then(|| "there is no binding now".to_owned())
+    }
+
+    fn describe(&self, shared: &Shared) -> Vec<Line> {
+        let named = |binding: &Binding| format!("{} at {}", binding.model, binding.url);
+        let mut lines = document::labelled([
+            ("agent", shared.agents[self.agent].described(&self.instance_id)),
+            ("now", self.before.as_ref().map_or("no binding".to_owned(), named)),
+            (
+                "then",
+                self.after
+                    .as_ref()
+                    .map_or("no binding".to_owned(), |(after, _)| format!("{}, with the key {MASK}", named(after))),
+            ),
+        ]);
+        lines.extend(self.before.as_ref().map(|_| {
+            Line::new(Role::Warning, "! The present key cannot be read back, so this cannot be undone from here.")
+        }));
+        lines
+    }
+
+    fn plan(&mut self, _: &str, shared: &mut Shared) -> Plan {
+        let act = Act::Bind { before: self.before.clone(), after: self.after.clone() };
+        let write = AgentWrite {
+            instance_id: self.instance_id.clone(),
+            act,
+            actor: shared.config.actor.clone(),
+            reason: String::new(),
+            draft: Some(self.draft_key.clone()),
+        };
+        self.obstacle(shared).map_or(Plan::Send(vec![(self.agent, Order::Work(write))]), Plan::Refuse)
+    }
+
+    fn take_report(&mut self, _: &Flight, report: &Report, shared: &mut Shared) {
+        let Some(Ok(Present::Binding(now))) = &report.present else { return };
+        let now = now.as_ref().map(|now| Binding::read(now, shared.agents[self.agent].dialect()));
+        match report.outcome {
+            Outcome::Conflict(_) => self.before = now,
+            Outcome::Done(_) if now.as_ref() != self.after.as_ref().map(|(after, _)| after) => {
+                shared.alarm(&crate::error::Error::failed(
+                    "The agent took the write, and its binding is not what was sent",
+                ));
+            }
+            _ => {}
+        }
+    }
+}

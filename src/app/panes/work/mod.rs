@@ -1,0 +1,249 @@
+//! Tab 7: one agent's jobs, ledger, commands and model binding.
+
+mod binding;
+mod commands;
+
+use jiff::Timestamp;
+use ratatui::layout::Rect;
+
+use self::{binding::BindingView, commands::Commands};
+use super::{sections, switch_agent};
+use crate::{
+    app::{
+        chrome,
+        keys::{Action, Context},
+        layer::Layer,
+        message::{Message, Request, Ticket},
+        overlays::{picker::Picker, viewer::Viewer},
+        record_list::RecordList,
+        shared::Shared,
+    },
+    clients::eacp::work,
+    net::Call,
+    time,
+    widgets::{Canvas, Line, Role, TextField},
+    workflows::{records, watch},
+};
+
+const JOBS_PAUSE_MS: i64 = 10_000;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Section {
+    Jobs,
+    Ledger,
+    Commands,
+    Model,
+}
+
+const SECTIONS: [(Section, &str); 4] =
+    [(Section::Jobs, "Jobs"), (Section::Ledger, "Ledger"), (Section::Commands, "Commands"), (Section::Model, "Model")];
+
+pub struct Work {
+    agent: usize,
+    section: Section,
+    is_shown: bool,
+    status: Option<String>,
+    jobs: RecordList,
+    jobs_asked: Timestamp,
+    ledger: RecordList,
+    commands: Commands,
+    binding: BindingView,
+    /// The question for a state, and the states that it offers.
+    picking: Option<(Ticket, Vec<String>)>,
+}
+
+fn jobs(status: Option<&str>, shared: &Shared) -> RecordList {
+    let dialect = shared.agents[shared.current].dialect();
+    RecordList::new(work::jobs(status, dialect), &dialect.job_id, Vec::new(), shared)
+}
+
+impl Work {
+    pub fn new(shared: &Shared) -> Self {
+        let dialect = shared.agents[shared.current].dialect();
+        Self {
+            agent: shared.current,
+            section: Section::Jobs,
+            is_shown: false,
+            status: None,
+            jobs: jobs(None, shared),
+            jobs_asked: shared.now,
+            ledger: RecordList::new(work::ledger(dialect), &dialect.record_id, Vec::new(), shared),
+            commands: Commands::default(),
+            binding: BindingView::default(),
+            picking: None,
+        }
+    }
+
+    /// What stands in a section's place: the manifest has not come, or does not offer it.
+    fn absence(&self, section: Section, shared: &Shared) -> Option<Vec<Line>> {
+        let remote = &shared.agents[self.agent].manifest;
+        let Some(manifest) = &remote.value else { return Some(chrome::state_lines(remote)) };
+        let refusal = match section {
+            Section::Jobs => records::require(manifest, "jobs", "jobs").err(),
+            Section::Model => records::require(manifest, "llm_via_eva", "a model binding").err(),
+            Section::Ledger => {
+                self.ledger.records.error.clone().map(records::ledger_fault).filter(|error| error.is_not_offered())
+            }
+            Section::Commands => None,
+        };
+        refusal.map(|error| vec![Line::muted(error.message)])
+    }
+
+    fn list(&self) -> Option<&RecordList> {
+        [(Section::Jobs, &self.jobs), (Section::Ledger, &self.ledger)]
+            .into_iter()
+            .find(|(section, _)| *section == self.section)
+            .map(|(_, list)| list)
+    }
+
+    fn list_mut(&mut self) -> Option<&mut RecordList> {
+        [(Section::Jobs, &mut self.jobs), (Section::Ledger, &mut self.ledger)]
+            .into_iter()
+            .find(|(section, _)| *section == self.section)
+            .map(|(_, list)| list)
+    }
+
+    fn show(&mut self, shared: &mut Shared) {
+        if self.agent != shared.current {
+            *self = Self { section: self.section, is_shown: self.is_shown, ..Self::new(shared) };
+        }
+        self.jobs_asked = shared.now;
+        match self.section {
+            Section::Jobs | Section::Model if self.absence(self.section, shared).is_some() => {}
+            Section::Model => self.binding.load(shared),
+            _ => self.list_mut().into_iter().for_each(|list| list.load_if_short(shared)),
+        }
+    }
+
+    fn ask_for_status(&mut self, shared: &mut Shared) {
+        let dialect = shared.agents[self.agent].dialect();
+        let seen = self.jobs.all().iter().filter_map(|job| dialect.job_status.text(&job.json));
+        let statuses: indexmap::IndexSet<_> =
+            dialect.job_statuses.0.iter().cloned().chain(self.status.clone()).chain(seen).collect();
+        let present =
+            self.status.as_ref().and_then(|status| statuses.get_index_of(status)).map_or(0, |place| place + 1);
+        let picker = Picker::new("State", ["(all)".to_owned()].iter().chain(&statuses)).selecting(present);
+        self.picking = Some((picker.open(shared), statuses.into_iter().collect()));
+    }
+}
+
+impl Layer for Work {
+    fn contexts(&self) -> &'static [Context] {
+        self.list().and_then(RecordList::contexts).unwrap_or(match self.section {
+            Section::Jobs | Section::Ledger => &[Context::Work, Context::Records, Context::Sections, Context::List],
+            Section::Commands => &[Context::Commands, Context::Sections, Context::List],
+            Section::Model => &[Context::Model, Context::Sections],
+        })
+    }
+
+    fn offers(&self, action: Action, shared: &Shared) -> bool {
+        match (action, self.section) {
+            (Action::NextSection | Action::PreviousSection | Action::NextAgent | Action::PreviousAgent, _) => true,
+            _ if self.absence(self.section, shared).is_some() => false,
+            (Action::Status, Section::Jobs) | (Action::Export, Section::Ledger) => true,
+            (Action::JobEvents, Section::Jobs) => self.jobs.selected_id().is_some(),
+            (_, Section::Commands) => self.commands.offers(action, &shared.agents[self.agent]),
+            (_, Section::Model) => self.binding.offers(action, shared),
+            _ => self.list().is_some_and(|list| list.offers(action)),
+        }
+    }
+
+    fn act(&mut self, action: Action, shared: &mut Shared) {
+        let agent = self.agent;
+        match (action, self.section) {
+            (Action::NextSection | Action::PreviousSection, section) => {
+                self.section = SECTIONS[sections::step(section as usize, SECTIONS.len(), action)].0;
+                self.show(shared);
+            }
+            (Action::NextAgent | Action::PreviousAgent, _) => {
+                switch_agent(action, shared);
+                self.show(shared);
+            }
+            (Action::Refresh, Section::Model) => self.show(shared),
+            (Action::Refresh, Section::Ledger) => self.ledger.load(shared),
+            _ if self.absence(self.section, shared).is_some() => {}
+            (Action::Status, Section::Jobs) => self.ask_for_status(shared),
+            (Action::JobEvents, Section::Jobs) if let Some(id) = self.jobs.selected_id() => {
+                shared.post(Message::TabShown(super::EVENTS));
+                shared.post(Message::ShowJobEvents { agent, id });
+            }
+            (Action::Export, Section::Ledger) => {
+                Viewer::export("ledger", agent, Call::get(work::LEDGER_EXPORT), shared)
+            }
+            (_, Section::Commands) => self.commands.act(action, shared),
+            (_, Section::Model) => self.binding.act(action, shared).unwrap_or_else(|error| shared.complain(&error)),
+            (Action::Open | Action::NextPane, Section::Jobs) if let Some(id) = self.jobs.selected_id() => {
+                self.jobs.act(action, shared);
+                self.jobs.read_detail(Request::Job { agent, id }, shared);
+            }
+            _ => self.list_mut().into_iter().for_each(|list| list.act(action, shared)),
+        }
+    }
+
+    fn field(&mut self) -> Option<&mut TextField> {
+        self.list_mut()?.filter.field.as_mut()
+    }
+
+    fn field_changed(&mut self, shared: &mut Shared) {
+        self.list_mut().into_iter().for_each(|list| list.field_changed(shared));
+    }
+
+    fn receive(&mut self, message: &Message, shared: &mut Shared) {
+        self.jobs.receive(message, shared);
+        self.ledger.receive(message, shared);
+        self.binding.receive(message, shared);
+        match message {
+            Message::TabShown(tab) => {
+                self.is_shown = *tab == super::WORK;
+                if self.is_shown {
+                    self.show(shared);
+                }
+            }
+            Message::Watch(agent, watch::Update::Manifest(Ok(_))) if self.is_shown && *agent == self.agent => {
+                let is_unread = self.list().map_or(self.binding.is_unread(), |list| list.records.value.is_none());
+                if is_unread {
+                    self.show(shared);
+                }
+            }
+            Message::Tick
+                if self.is_shown
+                    && self.section == Section::Jobs
+                    && time::millis_between(self.jobs_asked, shared.now) > JOBS_PAUSE_MS =>
+            {
+                self.show(shared)
+            }
+            Message::Picked(ticket, place)
+                if let Some((_, statuses)) = self.picking.take_if(|(own, _)| own == ticket) =>
+            {
+                self.status = place.checked_sub(1).map(|place| statuses[place].clone());
+                self.jobs = jobs(self.status.as_deref(), shared);
+                self.show(shared);
+            }
+            Message::RunCommand { agent, name } => {
+                commands::start(*agent, name, shared).unwrap_or_else(|error| shared.complain(&error))
+            }
+            _ => {}
+        }
+    }
+
+    fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+        let names = SECTIONS.map(|(section, name)| (name, self.absence(section, shared).is_none()));
+        let area = sections::draw(canvas, area, &names, self.section as usize, shared);
+        if let Some(lines) = self.absence(self.section, shared) {
+            let inner = canvas.panel(area, &Line::new(Role::Title, names[self.section as usize].0), false);
+            canvas.paragraph(inner, &lines);
+            return;
+        }
+        match self.section {
+            Section::Jobs => self.jobs.draw(
+                canvas,
+                area,
+                &self.status.as_ref().map_or("Jobs".to_owned(), |status| format!("Jobs · {status}")),
+                shared,
+            ),
+            Section::Ledger => self.ledger.draw(canvas, area, "Ledger", shared),
+            Section::Commands => self.commands.draw(canvas, area, shared),
+            Section::Model => self.binding.draw(canvas, area),
+        }
+    }
+}

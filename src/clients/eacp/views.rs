@@ -1,0 +1,225 @@
+//! The views that an agent declares under EACP 1.1. Every path is built here from ids; none comes from the agent.
+
+use std::{
+    collections::HashSet,
+    sync::{Arc, PoisonError},
+};
+
+use reqwest::header::ETAG;
+use serde_json::{Value, json};
+
+use super::{Agent, Manifest, paging::Pager, set_dialect_entry, work::Offer};
+use crate::{
+    config::{Dialect, address, dialect::Pointers},
+    error::{Error, Kind, Result},
+    json,
+    net::{Call, not_json},
+};
+
+const MANIFEST_LIMIT: u64 = 512 << 10;
+const EXTENSION_VERSION: &str = "1.1";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct View {
+    pub id: String,
+    pub title: String,
+    pub columns: Vec<Column>,
+    pub filters: Vec<Filter>,
+    pub actions: Vec<Offer>,
+    pub has_export: bool,
+    /// Why it cannot be drawn. It keeps its place, and hides no other.
+    pub fault: Option<String>,
+    pub json: Value,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Column {
+    pub key: String,
+    pub title: String,
+    pub kind: ColumnKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ColumnKind {
+    Text,
+    Number,
+    Time,
+    Flag,
+    Status,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Filter {
+    pub key: String,
+    pub title: String,
+    /// Values and their labels. With none, the filter takes any text.
+    pub options: Vec<(String, String)>,
+    pub is_multiple: bool,
+}
+
+/// The UI manifest as it was last read.
+pub struct Cached {
+    instance_id: String,
+    tag: String,
+    views: Arc<[View]>,
+}
+
+impl Manifest {
+    pub fn has_views(&self) -> bool {
+        self.text("/protocol_version").split('.').nth(1).is_some_and(|minor| !minor.trim_start_matches('0').is_empty())
+    }
+}
+
+/// Each entry of a list that may be absent. `what` names an entry in the fault.
+fn each<T>(view: &Value, place: &Pointers, what: &str, read: impl Fn(&Value) -> Option<T>) -> Result<Vec<T>, String> {
+    let Some(list) = place.find(view) else { return Ok(Vec::new()) };
+    let entries = list.as_array().ok_or_else(|| format!("its {what}s are not a list"))?;
+    let unnamed = |entry, number| format!("{what} {number} has no name; it holds {}", json::outline(entry));
+    entries.iter().zip(1..).map(|(entry, number)| read(entry).ok_or_else(|| unnamed(entry, number))).collect()
+}
+
+impl View {
+    fn read(json: &Value, dialect: &Dialect) -> Self {
+        let id = dialect.view_id.text(json).unwrap_or_default();
+        let title = dialect
+            .view_title
+            .text(json)
+            .unwrap_or_else(|| if id.is_empty() { "(no id)".to_owned() } else { id.clone() });
+        let mut view = Self { id, title, json: json.clone(), ..Self::default() };
+        view.fault = view.read_parts(json, dialect).err();
+        view
+    }
+
+    fn read_parts(&mut self, json: &Value, dialect: &Dialect) -> Result<(), String> {
+        self.path(&[]).map_err(|_| format!("it has no usable id; it holds {}", json::outline(json)))?;
+        let named = |entry: &Value| {
+            let key = entry.as_str().map(str::to_owned).or_else(|| dialect.view_key.text(entry))?;
+            Some((dialect.view_title.text(entry).unwrap_or(key.clone()), key))
+        };
+        self.columns = each(json, &dialect.view_columns, "column", |entry| {
+            let kinds = [
+                (&dialect.number_types, ColumnKind::Number),
+                (&dialect.time_types, ColumnKind::Time),
+                (&dialect.flag_types, ColumnKind::Flag),
+                (&dialect.status_types, ColumnKind::Status),
+            ];
+            let word = dialect.column_type.text(entry).unwrap_or_default();
+            let kind = kinds.into_iter().find(|(words, _)| words.has(&word)).map_or(ColumnKind::Text, |(_, kind)| kind);
+            named(entry).map(|(title, key)| Column { key, title, kind })
+        })?;
+        self.filters = each(json, &dialect.view_filters, "filter", |entry| {
+            let option = |option: &Value| {
+                let value = json::plain(dialect.option_value.find(option).unwrap_or(option));
+                (value.clone(), dialect.view_title.text(option).unwrap_or(value))
+            };
+            let options = dialect
+                .filter_options
+                .find(entry)
+                .and_then(Value::as_array)
+                .into_iter()
+                .flatten()
+                .map(option)
+                .collect();
+            let is_multiple = dialect.filter_multiple.find(entry).is_some_and(|mark| mark == true);
+            named(entry).map(|(title, key)| Filter { key, title, options, is_multiple })
+        })?;
+        self.actions = each(json, &dialect.view_actions, "action", |entry| {
+            Offer::read(
+                entry,
+                dialect.view_id.text(entry),
+                dialect.view_title.text(entry),
+                dialect.action_schema.find(entry),
+            )
+        })?;
+        self.has_export = dialect.view_export.find(json).is_some_and(|export| export != false);
+        Ok(())
+    }
+
+    pub fn usable(&self) -> Result<&Self> {
+        self.fault
+            .as_ref()
+            .map_or(Ok(self), |fault| Err(Error::failed(format!("the view {} is malformed: {fault}", self.title))))
+    }
+
+    pub fn path(&self, below: &[&str]) -> Result<String> {
+        address::path(&[&["ui", "views", &self.id], below].concat())
+    }
+
+    /// A key is repeated for each of its values.
+    fn filtered(&self, route: &str, chosen: &[(String, String)]) -> Result<Call> {
+        Ok(Call { query: chosen.to_vec(), ..Call::get(self.path(&[route])?) })
+    }
+
+    pub fn data(&self, chosen: &[(String, String)], dialect: &Dialect) -> Result<Pager> {
+        Ok(Pager::new(self.filtered("data", chosen)?, &dialect.record_list))
+    }
+
+    pub fn export(&self, chosen: &[(String, String)]) -> Result<Call> {
+        self.filtered("export", chosen)
+    }
+}
+
+pub fn action_body(
+    record_id: &Value,
+    version: Option<&Value>,
+    input: &Value,
+    actor: &str,
+    reason: &str,
+    dialect: &Dialect,
+) -> Value {
+    let mut body = json!({&dialect.action_record_key: record_id, &dialect.action_input_key: input, &dialect.actor_key: actor, &dialect.reason_key: reason});
+    if let Some(version) = version {
+        body[&dialect.action_version_key] = version.clone();
+    }
+    body
+}
+
+impl Agent {
+    pub fn views_call(&self) -> Call {
+        Call {
+            headers: vec![(self.dialect().ui_version_header.clone(), EXTENSION_VERSION.to_owned())],
+            size_limit: Some(MANIFEST_LIMIT),
+            ..Call::get("/ui/manifest")
+        }
+    }
+
+    /// A 1.0 agent is not asked, and a manifest that has not changed is not sent again.
+    pub async fn views(&self, manifest: &Manifest) -> Result<Arc<[View]>> {
+        if !manifest.has_views() {
+            return Err(Error::new(Kind::NotOffered, "this agent speaks EACP 1.0, which has no views"));
+        }
+        let (mut call, instance_id, dialect) = (self.views_call(), manifest.instance_id(), self.dialect());
+        let cache = || self.cached_views.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = cache()
+            .as_ref()
+            .filter(|cached| cached.instance_id == instance_id)
+            .map(|cached| (cached.tag.clone(), cached.views.clone()));
+        call.headers.extend(known.as_ref().map(|(tag, _)| ("If-None-Match".to_owned(), tag.clone())));
+        let (headers, body) = match (self.http.fetch_with_headers(&call).await, known) {
+            (Err(error), Some((_, views))) if error.status() == Some(304) => return Ok(views),
+            (Err(error), _) if error.status() == Some(404) => {
+                return Err(Error::new(Kind::NotOffered, "this agent declares no views"));
+            }
+            (fetched, _) => fetched.map_err(|error| error.about("the manifest of views"))?,
+        };
+        let reply: Value = serde_json::from_slice(&body).map_err(|cause| not_json(&call, &cause))?;
+        let listed = dialect.view_list.find(&reply).unwrap_or(&reply).as_array().ok_or_else(|| {
+            Error::failed(format!("no views were found in a manifest that holds {}", json::outline(&reply)))
+                .next(set_dialect_entry(self.name(), "view_list"))
+        })?;
+        let mut seen = HashSet::new();
+        let read = |entry| {
+            let view = View::read(entry, dialect);
+            let twice = (!seen.insert(view.id.clone())).then(|| "an earlier view has the same id".to_owned());
+            View { fault: view.fault.or(twice), ..view }
+        };
+        let views: Arc<[View]> = listed.iter().map(read).collect();
+        let tag = headers.get(ETAG).and_then(|tag| tag.to_str().ok());
+        *cache() = tag.map(|tag| Cached { instance_id, tag: tag.to_owned(), views: views.clone() });
+        Ok(views)
+    }
+
+    pub async fn record(&self, view_id: &str, id: &str) -> Result<Value> {
+        self.http.json(&Call::get(address::path(&["ui", "views", view_id, "records", id])?)).await
+    }
+}

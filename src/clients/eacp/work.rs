@@ -1,0 +1,141 @@
+//! Jobs, the ledger, commands with their operations, and the model binding.
+
+use serde_json::{Value, json};
+
+use super::{Agent, Manifest, paging::Pager, set_dialect_entry};
+use crate::{
+    config::{Dialect, address},
+    error::{Error, Result},
+    json,
+    net::Call,
+};
+
+pub const COMMANDS: &str = "/commands";
+pub const BINDING: &str = "/llm-binding";
+pub const LEDGER_EXPORT: &str = "/ledger/export";
+
+/// A command of the manifest, or an action of a view.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Offer {
+    pub name: String,
+    pub title: String,
+    /// `None` if it takes no input.
+    pub schema: Option<Value>,
+}
+
+impl Offer {
+    /// A bare name, or an object that has one.
+    pub(super) fn read(
+        entry: &Value,
+        name: Option<String>,
+        title: Option<String>,
+        schema: Option<&Value>,
+    ) -> Option<Self> {
+        let name = entry.as_str().map(str::to_owned).or(name)?;
+        let takes_input = |schema: &&Value| {
+            schema["properties"].as_object().is_some_and(|properties| !properties.is_empty())
+                || ["$ref", "allOf", "anyOf", "oneOf"].iter().any(|keyword| schema.get(keyword).is_some())
+                || schema["additionalProperties"].is_object()
+        };
+        Some(Self { title: title.unwrap_or(name.clone()), name, schema: schema.filter(takes_input).cloned() })
+    }
+}
+
+impl Manifest {
+    pub fn command_entries(&self) -> &[Value] {
+        self.json["capabilities"]["commands"].as_array().map_or(&[], Vec::as_slice)
+    }
+
+    pub fn commands(&self, dialect: &Dialect) -> Vec<Offer> {
+        let read = |entry| {
+            Offer::read(
+                entry,
+                dialect.command_name.text(entry),
+                dialect.command_title.text(entry),
+                dialect.command_schema.find(entry),
+            )
+        };
+        self.command_entries().iter().filter_map(read).collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stage {
+    Running,
+    Succeeded,
+    Failed,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Operation {
+    pub status: String,
+    pub stage: Stage,
+    pub json: Value,
+}
+
+/// What can be read back of a binding. Its key is not among it.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Binding {
+    pub url: String,
+    pub model: String,
+}
+
+impl Binding {
+    pub fn read(reply: &Value, dialect: &Dialect) -> Self {
+        Self {
+            url: dialect.binding_url.text(reply).unwrap_or_default(),
+            model: dialect.binding_model.text(reply).unwrap_or_default(),
+        }
+    }
+
+    pub fn body(&self, key: &str, dialect: &Dialect) -> Value {
+        json!({&dialect.binding_url_key: self.url, &dialect.binding_secret_key: key, &dialect.binding_model_key: self.model})
+    }
+}
+
+pub fn jobs(status: Option<&str>, dialect: &Dialect) -> Pager {
+    Pager::new(
+        status.into_iter().fold(Call::get("/jobs"), |call, status| call.param(&dialect.status_param, status)),
+        &dialect.job_list,
+    )
+}
+
+pub fn ledger(dialect: &Dialect) -> Pager {
+    Pager::new(Call::get("/ledger"), &dialect.ledger_list)
+}
+
+pub fn command_body(name: &str, parameters: &Value, actor: &str, reason: &str, dialect: &Dialect) -> Value {
+    json!({&dialect.command_key: name, &dialect.command_parameters_key: parameters, &dialect.actor_key: actor, &dialect.reason_key: reason})
+}
+
+impl Agent {
+    pub async fn job(&self, id: &str) -> Result<Value> {
+        self.http.json(&Call::get(address::path(&["jobs", id])?)).await
+    }
+
+    pub async fn operation(&self, id: &str) -> Result<Operation> {
+        let (json, dialect) = (self.http.json(&Call::get(address::path(&["operations", id])?)).await?, self.dialect());
+        let status = dialect.operation_status.text(&json).ok_or_else(|| {
+            Error::failed(format!("the operation has no readable state; it holds {}", json::outline(&json)))
+                .next(set_dialect_entry(self.name(), "operation_status"))
+        })?;
+        let stage = match &status {
+            status if dialect.success_statuses.has(status) => Stage::Succeeded,
+            status if dialect.failure_statuses.has(status) => Stage::Failed,
+            _ => Stage::Running,
+        };
+        Ok(Operation { status, stage, json })
+    }
+
+    /// As the agent sent it, so perhaps with its key. `None` if there is no binding.
+    pub async fn binding(&self) -> Result<Option<Value>> {
+        match self.http.fetch(&Call::get(BINDING)).await {
+            Err(error) if error.status() == Some(404) => Ok(None),
+            Err(error) => Err(error),
+            Ok(body) if body.is_empty() => Ok(None),
+            Ok(body) => {
+                serde_json::from_slice(&body).map_err(|cause| crate::net::not_json(&Call::get(BINDING), &cause))
+            }
+        }
+    }
+}

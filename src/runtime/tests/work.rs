@@ -1,0 +1,157 @@
+use super::*;
+
+fn count(rig: &Rig, start: &str) -> usize {
+    rig.mail.log().iter().filter(|seen| seen.path.starts_with(start)).count()
+}
+
+#[tokio::test]
+async fn jobs_lead_to_their_events_and_the_ledger_is_paged_as_it_is_scrolled_and_exported() {
+    let rig = Rig::new().await;
+    drive(&rig.services(""), (120, 36), async |screen| {
+        screen.keys("7");
+        screen.see("job-5233").await;
+        screen.keys("tG\r");
+        screen.see("Jobs · failed · ").await;
+        screen.keys("\r");
+        until(|| "the job".into(), || (count(&rig, "/jobs/job-") == 1).then_some(())).await;
+        screen.keys("e");
+        screen.see("only job job-").await;
+        screen.keys("7l");
+        screen.see("Ledger · 100+").await;
+        assert_eq!(count(&rig, "/ledger"), 1);
+        screen.keys("G");
+        screen.see("Ledger · 120 ").await;
+        screen.keys("x");
+        screen.see("downloads/ledger.csv").await;
+    })
+    .await;
+    assert_eq!(
+        std::fs::read_to_string(rig.folder.path().join("state/downloads/ledger.csv")).unwrap().lines().count(),
+        121
+    );
+}
+
+#[tokio::test]
+async fn a_download_shows_its_progress_and_neither_a_cancel_nor_a_quit_leaves_a_file() {
+    let rig = Rig::new().await;
+    let half = || Fault::Reply(200, vec![("content-length", "4096".to_owned())], vec![vec![b'x'; 2048]], true);
+    rig.mail.inject(move |seen| seen.path.ends_with("/export").then(half));
+    let files = || std::fs::read_dir(rig.folder.path().join("state/downloads")).into_iter().flatten().count();
+    drive(&rig.services(""), (120, 36), async |screen| {
+        screen.see("ready live").await;
+        screen.keys("7lx");
+        screen.see("50% of 4 KB").await;
+        screen.keys("\x1b");
+        until(|| "an empty folder".into(), || (files() == 0).then_some(())).await;
+        screen.keys("x");
+        until(|| "a temporary file".into(), || (files() == 1).then_some(())).await;
+    })
+    .await;
+    assert_eq!(files(), 0);
+}
+
+#[tokio::test]
+async fn a_command_from_the_palette_takes_its_form_and_is_followed_after_a_restart() {
+    let rig = Rig::new().await;
+    rig.mail
+        .inject(|seen| seen.path.starts_with("/operations").then(|| Fault::json(200, &json!({"status": "running"}))));
+    drive(&rig.services(""), (120, 36), async |screen| {
+        screen.see("ready live").await;
+        screen.keys(":rescan\rj\r99\r\x13");
+        screen.see("must be at most 30").await;
+        screen.keys("\r\x157\r\x13missed letters\r");
+        screen.see("Done: start of command rescan").await;
+        screen.keys("7ll");
+        screen.see("… running").await;
+    })
+    .await;
+    rig.mail.inject(|_| None);
+    drive(&rig.services(""), (120, 36), async |screen| {
+        screen.see("The command rescan on mail has ended: succeeded").await
+    })
+    .await;
+    let [write] = &rig.mail.writes()[..] else { panic!("{:?}", rig.mail.writes()) };
+    assert_eq!(
+        write.json(),
+        json!({"command": "rescan", "parameters": {"folder": "INBOX", "days": 7}, "actor": "eva:user/42", "reason": "missed letters"})
+    );
+}
+
+#[tokio::test]
+async fn the_binding_is_read_back_after_a_lost_reply_and_its_key_is_never_shown_or_stored() {
+    let rig = Rig::new().await;
+    rig.mail.fail_writes([Fault::LoseReply]);
+    drive(&rig.services(""), (120, 36), async |screen| {
+        screen.keys("7h");
+        screen.see("classifier-small").await;
+        screen.keys("\rj\r-2\rj\rhunter-Zq9\r\x13\r");
+        screen.see("Set the model binding").await;
+        take_time_to_read().await;
+        assert!(rig.mail.writes().is_empty() && !screen.text().contains("hunter"));
+        screen.keys("\r");
+        screen.see("model     classifier-small-2").await;
+        screen.keys("d");
+        take_time_to_read().await;
+        screen.keys("\r");
+        screen.see("no model binding").await;
+    })
+    .await;
+    let writes = rig.mail.writes();
+    assert_eq!(writes.iter().map(|seen| seen.method.as_str()).collect::<Vec<_>>(), ["PUT", "DELETE"]);
+    assert!(writes[0].json()["api_key"] == "hunter-Zq9" && !rig.has_stored("hunter"));
+}
+
+#[tokio::test]
+async fn a_view_is_filtered_by_the_agent_and_an_action_waits_for_a_change_to_be_read() {
+    let rig = Rig::new().await;
+    drive(&rig.both(), (120, 36), async |screen| {
+        screen.keys("8");
+        for text in ["Отправители · 7", "mail ● ready live", "billing ● ready live", "Cases 33 "] {
+            screen.see(text).await;
+        }
+        screen.snapshot("views-120");
+        screen.keys("f\rj jj \r");
+        screen.see("State: new, blocked · 4").await;
+        let theirs = json!({"record_id": "s-3", "expected_version": 1, "actor": "a", "reason": "r"});
+        assert!(rig.agent().lock().work.press("senders", "trust", &theirs).is_ok());
+        screen.keys("aj\r\x13spam");
+        screen.see("It has changed since you read it").await;
+        screen.keys("\r\r");
+        take_time_to_read().await;
+        screen.keys("\r");
+        screen.see("Done: block of record s-3 in senders").await;
+        screen.keys("x");
+        screen.see("senders.csv").await;
+        screen.keys("q18]");
+        screen.see("Payment queue · 4").await;
+    })
+    .await;
+    let [write] = &rig.mail.writes()[..] else { panic!("{:?}", rig.mail.writes()) };
+    assert_eq!(
+        write.json(),
+        json!({"record_id": "s-3", "input": {"days": 30}, "actor": "eva:user/42", "reason": "spam", "expected_version": 2})
+    );
+    assert_eq!(count(&rig, "/ui/views/senders/export?state=new&state=blocked"), 1);
+}
+
+#[tokio::test]
+async fn the_manifest_is_fetched_conditionally_a_bad_view_hides_no_other_and_a_1_0_agent_is_not_asked() {
+    let rig = Rig::new().await;
+    let agent = rig.services("").agents[0].clone();
+    let mut manifest = agent.manifest().await.unwrap();
+    assert_eq!(agent.views(&manifest).await.unwrap(), agent.views(&manifest).await.unwrap());
+    let asked = rig.mail.log().pop().unwrap();
+    assert_eq!((asked.header("if-none-match"), asked.header("x-eacp-ui-version")), ("\"views-1\"", "1.1"));
+    manifest.json["protocol_version"] = "1.0".into();
+    assert!(agent.views(&manifest).await.unwrap_err().is_not_offered() && count(&rig, "/ui") == 2);
+
+    let views = json!({"views": [{"id": ".."}, {"id": "bad", "columns": 7}, {"id": "programs", "columns": [{"key": "name", "type": "hologram"}]}]});
+    rig.mail.inject(move |seen| (seen.path == "/ui/manifest").then(|| Fault::json(200, &views)));
+    drive(&rig.services(""), (80, 24), async |screen| {
+        screen.keys("8");
+        screen.see("Экология").await;
+        screen.keys("h");
+        screen.see("its columns are not a list").await;
+    })
+    .await;
+}

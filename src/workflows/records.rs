@@ -1,0 +1,121 @@
+//! Lists whose records the console knows little about: jobs, the ledger and a view's data.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use jiff::tz::TimeZone;
+use serde_json::Value;
+
+use crate::{
+    clients::eacp::{
+        Agent, Manifest,
+        paging::Pager,
+        views::{Column, ColumnKind},
+    },
+    config::Dialect,
+    error::{Error, Kind, Result},
+    form::{Schema, secrets},
+    json, time,
+};
+
+const COLUMNS_INFERRED: usize = 7;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record {
+    pub json: Value,
+    /// As it was sent, unless something in it had to be masked.
+    pub raw: String,
+}
+
+#[derive(Debug)]
+pub struct Page {
+    pub instance_id: String,
+    pub records: Vec<Arc<Record>>,
+    pub pager: Pager,
+}
+
+/// The ledger may quote a write, so whatever is named like a secret is hidden.
+pub fn masked(json: &Value) -> Value {
+    secrets::masked(&Schema::inferred(), json)
+}
+
+impl Record {
+    pub fn of(json: &Value) -> Arc<Self> {
+        let json = masked(json);
+        Arc::new(Self { raw: json.to_string(), json })
+    }
+
+    fn read(raw: &str) -> Arc<Self> {
+        let json = serde_json::from_str(raw).unwrap_or_else(|_| Value::from(raw));
+        if masked(&json) == json { Arc::new(Self { json, raw: raw.to_owned() }) } else { Self::of(&json) }
+    }
+}
+
+pub fn require(manifest: &Manifest, capability: &str, what: &str) -> Result<()> {
+    if manifest.offers(capability) {
+        Ok(())
+    } else {
+        Err(Error::new(Kind::NotOffered, format!("this agent does not offer {what}")))
+    }
+}
+
+/// No capability announces the ledger, so a 404 is how an agent says that it has none.
+pub fn ledger_fault(error: Error) -> Error {
+    if error.status() == Some(404) { Error::new(Kind::NotOffered, "this agent does not offer a ledger") } else { error }
+}
+
+pub async fn next(agent: &Agent, pager: &mut Pager) -> Result<Vec<Arc<Record>>> {
+    Ok(pager.next(agent).await?.iter().flatten().map(|raw| Record::read(raw.get())).collect())
+}
+
+/// The manifest comes first, so that a record is known by the instance that it was read from.
+pub async fn page(agent: &Agent, mut pager: Pager) -> Result<Page> {
+    let instance_id = agent.manifest().await?.instance_id();
+    Ok(Page { instance_id, records: next(agent, &mut pager).await?, pager })
+}
+
+/// For records that nothing describes: their first plain fields, each typed by its first value.
+pub fn inferred_columns(records: &[Arc<Record>], dialect: &Dialect) -> Vec<Column> {
+    let mut kinds = IndexMap::new();
+    for (key, value) in records.iter().take(100).filter_map(|record| record.json.as_object()).flatten() {
+        let kind = match value {
+            Value::Null | Value::Array(_) | Value::Object(_) => continue,
+            Value::Bool(_) => ColumnKind::Flag,
+            Value::Number(_) => ColumnKind::Number,
+            Value::String(text) if text.contains(':') && time::parse(value).is_some() => ColumnKind::Time,
+            Value::String(_) if dialect.job_status.iter().any(|pointer| pointer.get(1..) == Some(key)) => {
+                ColumnKind::Status
+            }
+            Value::String(_) => ColumnKind::Text,
+        };
+        kinds.entry(key).or_insert(kind);
+    }
+    let columns: Vec<_> = kinds
+        .into_iter()
+        .take(COLUMNS_INFERRED)
+        .map(|(key, kind)| Column { key: key.clone(), title: key.clone(), kind })
+        .collect();
+    if columns.is_empty() {
+        vec![Column { key: String::new(), title: "record".to_owned(), kind: ColumnKind::Text }]
+    } else {
+        columns
+    }
+}
+
+/// A value that is not of its column's type is shown as text.
+pub fn cell(record: &Value, column: &Column, zone: &TimeZone) -> String {
+    let nested = || json::Path::within(record, column.key.split('.').filter(|name| !name.is_empty())).get(record);
+    match (record.get(&column.key).or_else(nested), column.kind) {
+        (None | Some(Value::Null), _) => String::new(),
+        (Some(Value::Bool(is_set)), ColumnKind::Flag) => if *is_set { "yes" } else { "no" }.to_owned(),
+        // A date with no time would move to another day in another zone.
+        (Some(value), ColumnKind::Time)
+            if value.as_str().is_none_or(|text| text.contains(':'))
+                && let Some(at) = time::parse(value) =>
+        {
+            time::date_and_clock(at, zone)
+        }
+        (Some(Value::Array(items)), _) => items.iter().map(json::plain).collect::<Vec<_>>().join(", "),
+        (Some(value), _) => json::plain(value),
+    }
+}

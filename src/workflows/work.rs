@@ -1,0 +1,209 @@
+//! The writes besides cases and settings: a command, a view's action, and the model binding.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{
+    Present, Report,
+    records::{self, Record},
+};
+use crate::{
+    clients::eacp::{
+        Agent, views,
+        work::{self, Binding, Offer},
+    },
+    config::{Address, Dialect, address},
+    error::{Error, Result},
+    form::{Form, Schema, parse, secrets},
+    json,
+    net::Body,
+    outbox::{Outbox, Outcome, Progress, Write, read_back::BindingChange},
+};
+
+pub const BINDING_TARGET: &str = "model binding";
+
+/// What was filled in for a command or an action.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Input {
+    values: Value,
+    pub shown: Value,
+    secrets: Vec<String>,
+}
+
+/// An empty form, but for the defaults of the fields that must be sent.
+pub fn form(offer: &Offer) -> Form {
+    let root = offer.schema.clone().unwrap_or(json!({}));
+    let required = root["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let values: serde_json::Map<_, _> =
+        required.filter_map(|name| Some((name.to_owned(), root["properties"][name].get("default")?.clone()))).collect();
+    Form::new(Arc::new(Schema::new(root)), values.into())
+}
+
+impl Input {
+    pub fn of(form: &Form) -> Result<Self> {
+        let values = form.current().clone();
+        let faults = Form::new(form.schema().clone(), values.clone()).faults_as_a_whole(false);
+        if !faults.is_empty() {
+            return Err(Error::usage(faults.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")));
+        }
+        if parse::has_rounded_integer(&values) {
+            return Err(Error::usage(format!("a number {}", parse::TOO_LARGE)));
+        }
+        let mut secrets = Vec::new();
+        for path in secrets::paths(form.schema(), &values) {
+            for (_, leaf) in path.get(&values).map(json::leaves).unwrap_or_default() {
+                if secrets::is_mask(leaf) {
+                    return Err(Error::usage(format!("{path}: type this secret again")));
+                }
+                secrets.push(json::plain(leaf));
+            }
+        }
+        Ok(Self { shown: form.masked().clone(), values, secrets })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Act {
+    Command {
+        name: String,
+        input: Input,
+    },
+    /// `record` is the id, in the type in which it came.
+    OnRecord {
+        view: String,
+        action: String,
+        record: Value,
+        version: Option<Value>,
+        input: Input,
+    },
+    /// `before` is what the operator read. With no `after`, the binding is deleted.
+    Bind {
+        before: Option<Binding>,
+        after: Option<(Binding, String)>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct AgentWrite {
+    pub instance_id: String,
+    pub act: Act,
+    pub actor: String,
+    pub reason: String,
+    pub draft: Option<String>,
+}
+
+pub fn command_target(name: &str) -> String {
+    format!("command {name}")
+}
+
+pub fn record_target(view: &str, record: &str) -> String {
+    format!("record {record} in {view}")
+}
+
+pub fn is_record_of(target: &str, view: &str) -> bool {
+    target.starts_with("record ") && target.ends_with(&format!(" in {view}"))
+}
+
+pub fn new_binding(url: &str, model: &str, key: &str) -> Result<(Binding, String)> {
+    Address::try_from(url.to_owned()).map_err(|_| {
+        Error::usage("the gateway's address must be http or https, with no password, query or fragment")
+    })?;
+    if model.trim().is_empty() || key.trim().is_empty() || secrets::is_mask(&key.into()) {
+        return Err(Error::usage("a binding needs a model and its key"));
+    }
+    Ok((Binding { url: url.trim().to_owned(), model: model.trim().to_owned() }, key.trim().to_owned()))
+}
+
+impl Act {
+    pub fn target(&self) -> String {
+        match self {
+            Self::Command { name, .. } => command_target(name),
+            Self::OnRecord { view, record, .. } => record_target(view, &json::plain(record)),
+            Self::Bind { .. } => BINDING_TARGET.to_owned(),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Command { .. } => "start",
+            Self::OnRecord { action, .. } => action,
+            Self::Bind { after, .. } => after.as_ref().map_or("removal", |_| "change"),
+        }
+    }
+}
+
+fn encode(order: &AgentWrite, dialect: &Dialect) -> Result<Write> {
+    let (actor, reason) = (order.actor.clone(), order.reason.trim().to_owned());
+    let mut write = Write {
+        identity: order.instance_id.clone(),
+        target: order.act.target(),
+        action: order.act.name().to_owned(),
+        method: "POST".to_owned(),
+        draft: order.draft.clone(),
+        ..Write::default()
+    };
+    let body = match &order.act {
+        Act::Command { name, input } => {
+            (write.path, write.secrets) = (work::COMMANDS.to_owned(), input.secrets.clone());
+            Some(work::command_body(name, &input.values, &actor, &reason, dialect))
+        }
+        Act::OnRecord { view, action, record, version, input } => {
+            write.path = address::path(&["ui", "views", view, "actions", action])?;
+            (write.expected_version, write.secrets) = (version.clone(), input.secrets.clone());
+            Some(views::action_body(record, version.as_ref(), &input.values, &actor, &reason, dialect))
+        }
+        Act::Bind { before, after } => {
+            (write.path, write.method) =
+                (work::BINDING.to_owned(), if after.is_some() { "PUT" } else { "DELETE" }.to_owned());
+            write.secrets.extend(after.as_ref().map(|(_, key)| key.clone()));
+            write.context = json!(BindingChange {
+                before: before.clone(),
+                after: after.as_ref().map(|(binding, _)| binding.clone())
+            });
+            after.as_ref().map(|(binding, key)| binding.body(key, dialect))
+        }
+    };
+    Ok(Write { body: body.as_ref().map(Body::json), holds_secret: !write.secrets.is_empty(), actor, reason, ..write })
+}
+
+/// With its key masked, whatever the agent sent.
+pub async fn binding(agent: &Agent) -> Result<Option<Value>> {
+    let hide = |mut reply: Value| {
+        for pointer in agent.dialect().binding_secret.iter() {
+            reply
+                .pointer_mut(pointer)
+                .filter(|key| !key.is_null())
+                .into_iter()
+                .for_each(|key| *key = secrets::MASK.into());
+        }
+        records::masked(&reply)
+    };
+    Ok(agent.binding().await?.map(hide))
+}
+
+pub async fn record(agent: &Agent, view: &str, id: &str) -> Result<Arc<Record>> {
+    Ok(Record::of(&agent.record(view, id).await?))
+}
+
+pub async fn apply(outbox: &Outbox, agent: &Agent, order: AgentWrite, progress: Progress<'_>) -> Report {
+    let send = async {
+        // A binding has no version, so the agent cannot refuse a stale write, and we look for ourselves.
+        if let Act::Bind { before, .. } = &order.act
+            && binding(agent).await?.map(|now| Binding::read(&now, agent.dialect())) != *before
+        {
+            return Ok(Outcome::Conflict(Error::failed("the binding has changed since it was read")));
+        }
+        Ok(outbox.send(agent, encode(&order, agent.dialect())?, progress).await)
+    };
+    let outcome = send.await.unwrap_or_else(Outcome::NotSent);
+    let is_worth_a_look = !matches!(outcome, Outcome::NotSent(_) | Outcome::Unknown { retry_refused: false, .. });
+    let present = match &order.act {
+        Act::OnRecord { view, record: id, .. } if is_worth_a_look => {
+            Some(record(agent, view, &json::plain(id)).await.map(Present::Record))
+        }
+        Act::Bind { .. } if is_worth_a_look => Some(binding(agent).await.map(Present::Binding)),
+        _ => None,
+    };
+    Report { outcome, present }
+}
