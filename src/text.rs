@@ -1,7 +1,8 @@
 //! Safe text and widths. Everything shown on the screen or printed passes through `safe`.
 
-use std::{borrow::Cow, ops::Range};
+use std::{borrow::Cow, ops::Range, sync::LazyLock};
 
+use regex::Regex;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
@@ -50,6 +51,12 @@ pub fn unix_newlines(text: &str) -> String {
 /// A secret as it was pasted or piped. The newline after one line is not part of it; in a key of many lines it is.
 pub fn secret(given: &str) -> &str {
     Some(given.trim_matches(['\r', '\n'])).filter(|line| !line.contains('\n')).unwrap_or(given)
+}
+
+/// With the password of any address in it hidden.
+pub fn without_passwords(text: &str) -> Cow<'_, str> {
+    static CREDENTIALS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(://[^/\s:@]*):[^/\s]+@").ok());
+    CREDENTIALS.as_ref().map_or(Cow::Borrowed(text), |credentials| credentials.replace_all(text, "$1:********@"))
 }
 
 pub fn width(text: &str) -> usize {

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     error::{Denial, Error, Kind},
     text, time,
-    widgets::{Canvas, Line, Role, split_bottom, split_left, split_top, wrap},
+    widgets::{Canvas, Line, Role, Target, split_bottom, split_left, split_top, wrap},
     workflows::tail::Link,
 };
 
@@ -49,9 +49,16 @@ pub fn hints(possible: &[&Binding], layer: &dyn Layer) -> Hints {
 /// Returns the area that is left for the tab.
 pub fn draw_frame(canvas: &mut Canvas, area: Rect, shared: &Shared, tab: usize, hints: &Hints) -> Rect {
     let width = usize::from(area.width);
-    let shares_row = width >= TAB_BAR + CONNECTION * shared.connections().count();
+    let shares_row =
+        shared.connections().next().is_none() || width >= TAB_BAR + CONNECTION * shared.connections().count();
     let (header, rest) = split_top(area, if shares_row { 1 } else { 2 });
-    canvas.line(header, 0, &tab_bar(shared, tab, width));
+    let mut rest_of_bar = split_top(header, 1).0;
+    for (index, label) in tab_labels(shared, tab, width).iter().enumerate() {
+        let place;
+        (place, rest_of_bar) = split_left(rest_of_bar, label.width());
+        canvas.line(place, 0, label);
+        canvas.targets.push((place, Target::Tab(index)));
+    }
     if shares_row {
         canvas.right_aligned(split_left(header, TAB_BAR).1, 0, &connections(shared, width - TAB_BAR));
     } else {
@@ -89,7 +96,7 @@ pub fn draw_status(canvas: &mut Canvas, area: Rect, shared: &Shared) {
     canvas.paragraph(place, &rows);
 }
 
-fn tab_bar(shared: &Shared, current: usize, width: usize) -> Line {
+fn tab_labels(shared: &Shared, current: usize, width: usize) -> Vec<Line> {
     let bar = |short: bool| {
         let label = |(index, name): (usize, &&str)| {
             let name = if short && index != current { String::new() } else { format!(" {name}") };
@@ -107,9 +114,16 @@ fn tab_bar(shared: &Shared, current: usize, width: usize) -> Line {
                 (_, false) => Line::muted(format!(" {}{name} ", index + 1)),
             }
         };
-        TABS.iter().enumerate().map(label).fold(Line::default(), Line::join)
+        TABS.iter().enumerate().map(label).collect::<Vec<_>>()
     };
-    Some(bar(false)).filter(|full| full.width() <= width + 1).unwrap_or_else(|| bar(true))
+    // The names stay for as long as dropping the space before each makes room for them.
+    let tight = |label: Line| {
+        let mut label = label;
+        label.parts[0].1.remove(0);
+        label
+    };
+    let fits = |labels: &Vec<Line>| labels.iter().map(Line::width).sum::<usize>() <= width;
+    [bar(false), bar(false).into_iter().map(tight).collect()].into_iter().find(fits).unwrap_or_else(|| bar(true))
 }
 
 /// With a plus when some agent's cases may be missing.

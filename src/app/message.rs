@@ -3,6 +3,7 @@
 use std::{path::PathBuf, sync::Arc};
 
 use jiff::Timestamp;
+use ratatui::layout::Position;
 use secrecy::SecretString;
 
 use super::keys::Action;
@@ -45,8 +46,16 @@ pub struct Flight {
     pub draft: Option<(String, String)>,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub enum Mouse {
+    Click(Position),
+    /// In rows, downwards.
+    Wheel(isize),
+}
+
 pub enum Message {
     Key(Key),
+    Mouse(Mouse),
     Paste(String),
     /// About once a second.
     Tick,

@@ -6,9 +6,11 @@ mod chrome;
 mod event_line;
 mod filter_bar;
 mod form_editor;
+pub mod keymap;
 mod keys;
 mod layer;
 pub mod message;
+mod mouse;
 mod overlays;
 mod panes;
 mod record_list;
@@ -24,6 +26,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use ratatui::layout::Rect;
 
 use self::{
+    keymap::Keymap,
     keys::{Action, Binding, Context},
     layer::Layer,
     message::{Effect, Exit, Job, Message, Task},
@@ -35,7 +38,7 @@ use crate::{
     error::Error,
     store::cursors::Cursor,
     text, time,
-    widgets::{Canvas, FIELD_LIMIT, Key, TextField},
+    widgets::{Canvas, FIELD_LIMIT, Key, Target, TextField},
 };
 
 /// How long "press it again" lasts, and how long a notice stays.
@@ -51,11 +54,13 @@ pub struct App {
     /// A way of quitting that waits for its second press.
     armed: Option<(Action, Timestamp)>,
     saved_cursors: Vec<Option<Cursor>>,
+    /// Of the last frame, for the mouse.
+    targets: Vec<(Rect, Target)>,
 }
 
 impl App {
-    pub fn new(config: Arc<Config>, now: Timestamp, zone: TimeZone) -> Self {
-        let shared = Shared::new(config, now, zone);
+    pub fn new(config: Arc<Config>, keymap: Keymap, now: Timestamp, zone: TimeZone) -> Self {
+        let shared = Shared::new(config, keymap, now, zone);
         let mut dialogs: Vec<Box<dyn Layer>> = Vec::new();
         if shared.config.connections().next().is_none() {
             dialogs.push(Box::new(Connect::first(&shared)));
@@ -65,6 +70,7 @@ impl App {
             tab: 0,
             dialogs,
             armed: None,
+            targets: Vec::new(),
             saved_cursors: vec![None; shared.agents.len()],
             shared,
         };
@@ -78,6 +84,7 @@ impl App {
         self.shared.now = now;
         match message {
             Message::Key(key) => self.press(key),
+            Message::Mouse(mouse) => self.point(mouse),
             Message::Paste(text) => self.paste(&text),
             Message::Edited(Ok(text)) => self.edit_field(|field| field.set_text(&text)),
             Message::Edited(Err(error)) => self.shared.complain(&error),
@@ -119,6 +126,7 @@ impl App {
             dialog.draw(canvas, body, &self.shared);
         }
         chrome::draw_status(canvas, area, &self.shared);
+        self.targets = std::mem::take(&mut canvas.targets);
         self.shared.frame
     }
 
@@ -162,7 +170,7 @@ impl App {
     fn possible(&mut self) -> Vec<&'static Binding> {
         let has_plain_field = self.top_mut().0.field().is_some_and(|field| !field.is_secret());
         let mut possible: Vec<&Binding> = Vec::new();
-        for binding in keys::bindings(&self.contexts()) {
+        for binding in self.shared.keymap.bindings(&self.contexts()) {
             let offered = match binding.action {
                 Action::NextAgent | Action::PreviousAgent => {
                     self.shared.agents.len() > 1 && self.top().offers(binding.action, &self.shared)
@@ -190,12 +198,13 @@ impl App {
         let contexts = self.contexts();
         // A letter is text in a field. In a dialog, a digit must not take the operator to another tab.
         let is_text = matches!(key, Key::Char(_)) && contexts.contains(&Context::Field);
-        let applies = |binding: &&Binding| {
+        let applies = |binding: &Binding, key: Key| {
             let is_stray =
                 matches!(key, Key::Char(_)) && binding.context == Context::Anywhere && !self.dialogs.is_empty();
-            !is_text && !is_stray && binding.keys.contains(&key.in_latin_layout())
+            !is_text && !is_stray && binding.keys.contains(&key)
         };
-        if let Some(binding) = keys::bindings(&contexts).find(applies) {
+        let bound = |key| self.shared.keymap.bindings(&contexts).find(|binding| applies(binding, key));
+        if let Some(binding) = bound(key).or_else(|| bound(key.in_latin_layout())) {
             return self.perform(binding.action, binding.writes);
         }
         self.armed = None;

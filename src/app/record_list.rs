@@ -255,20 +255,29 @@ impl RecordList {
                 "No record matches the filter"
             }));
         }
+        notes.extend(self.mismatch(shared).as_ref().map(Line::error));
         let inner = canvas.paragraph(inner, &notes);
         if !self.rows.is_empty() {
             self.draw_table(canvas, inner, shared);
         }
     }
 
+    fn mismatch(&self, shared: &Shared) -> Option<Error> {
+        records::mismatch(
+            &self.declared,
+            self.all().iter().take(PAGE_SIZE).map(|record| &record.json),
+            shared.agents[self.agent].dialect(),
+        )
+    }
+
     fn draw_table(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
         let dialect = shared.agents[self.agent].dialect();
-        let columns = if self.declared.is_empty() {
+        let columns = if self.declared.is_empty() || self.mismatch(shared).is_some() {
             records::inferred_columns(self.all(), dialect)
         } else {
             self.declared.clone()
         };
-        let cell = |record: &Record, column: &Column| records::cell(&record.json, column, &shared.zone);
+        let cell = |record: &Record, column: &Column| records::cell(&record.json, column, dialect, &shared.zone);
         let near = || {
             self.all()
                 .iter()

@@ -6,6 +6,7 @@ use jiff::{Timestamp, tz::TimeZone};
 
 use super::{
     agent_state::{AgentState, Remote},
+    keymap::Keymap,
     layer::Layer,
     message::{Effect, Flight, Message, Request, Task, Ticket},
     scrollback::Scrollback,
@@ -40,6 +41,7 @@ pub enum Weight {
 
 pub struct Shared {
     pub config: Arc<Config>,
+    pub keymap: Keymap,
     pub now: Timestamp,
     pub zone: TimeZone,
     /// How many frames have been begun.
@@ -67,11 +69,12 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub fn new(config: Arc<Config>, now: Timestamp, zone: TimeZone) -> Self {
+    pub fn new(config: Arc<Config>, keymap: Keymap, now: Timestamp, zone: TimeZone) -> Self {
         Self {
             agents: config.agents.iter().cloned().map(AgentState::new).collect(),
             events: Scrollback::new(&config),
             config,
+            keymap,
             now,
             zone,
             frame: 0,

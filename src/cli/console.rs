@@ -6,7 +6,7 @@ use tokio::sync::mpsc;
 
 use super::output::{self, Output};
 use crate::{
-    app::message::Exit,
+    app::{keymap::Keymap, message::Exit},
     config::{Config, Overrides},
     demo,
     error::Result,
@@ -58,15 +58,15 @@ pub async fn open(overrides: &Overrides) -> Result<()> {
 async fn show(config: Config, greeting: String) -> Result<Exit> {
     let theme = Theme::load(&config.theme, &config.path.with_file_name("themes"))
         .map_err(|error| error.about(&config.theme_origin))?;
-    let services = Services::new(config);
+    let (keymap, services) = (Keymap::with(&config.keys)?, Services::new(config));
     for http in services.connections() {
         // A failure is shown where its connection is.
         let _ = http.token.run_command_on_terminal().await;
     }
     let (sender, mut signals) = mpsc::unbounded_channel();
-    let mut terminal = tty::Tty::open(sender)?;
+    let mut terminal = tty::Tty::open(sender, services.config.mouse)?;
     let (exit, unsaved) =
-        Console::new(&mut terminal, &services, theme, TimeZone::system()).run(greeting, &mut signals).await?;
+        Console::new(&mut terminal, &services, theme, keymap, TimeZone::system()).run(greeting, &mut signals).await?;
     drop(terminal);
     for ((key, part), typed) in unsaved.iter().filter(|(_, typed)| !typed.is_empty()) {
         output::note(format!("This draft could not be stored ({part} of {key}): {typed}"));

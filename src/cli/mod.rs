@@ -9,7 +9,9 @@ mod doctor;
 mod download;
 mod events;
 mod hall;
+mod log;
 mod login;
+mod manual;
 mod outbox;
 mod output;
 mod records;
@@ -73,6 +75,15 @@ struct Flags {
     /// Redraw for events once a second; keys still answer at once
     #[arg(long, global = true)]
     low_bandwidth: bool,
+    /// Draw frames and marks in ASCII
+    #[arg(long, global = true)]
+    ascii: bool,
+    /// Scroll and select with the mouse; the terminal then selects text only with Shift
+    #[arg(long, global = true)]
+    mouse: bool,
+    /// Add a line to FILE for each request and write. It never holds a token or a body
+    #[arg(long, global = true, value_name = "FILE", env = "EVA_CONSOLE_LOG")]
+    log_file: Option<PathBuf>,
     /// Print one JSON record a line
     #[arg(long, global = true)]
     json: bool,
@@ -126,6 +137,10 @@ enum Command {
     /// Look at and settle the writes whose outcome is not known
     #[command(subcommand)]
     Outbox(outbox::Command),
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
 }
 
 /// Runs `eva-console` with this process's arguments.
@@ -147,15 +162,33 @@ pub fn main() -> ExitCode {
 }
 
 async fn run(Cli { command, flags }: Cli) -> Result<()> {
-    let Flags { config, agent, agent_url, hall_url, eva_url, actor, read_only, theme, low_bandwidth, json } = flags;
+    let Flags {
+        config,
+        agent,
+        agent_url,
+        hall_url,
+        eva_url,
+        actor,
+        read_only,
+        theme,
+        low_bandwidth,
+        ascii,
+        mouse,
+        log_file,
+        json,
+    } = flags;
+    log_file.as_deref().map_or(Ok(()), log::start)?;
 
-    let overrides = Overrides { config, agent, agent_url, hall_url, eva_url, actor, theme, read_only, low_bandwidth };
+    let overrides =
+        Overrides { config, agent, agent_url, hall_url, eva_url, actor, theme, read_only, low_bandwidth, ascii, mouse };
     let (mut output, services) = (Output::new(json), || Config::load(&overrides).map(Services::new));
     let result = match command {
         None => console::open(&overrides).await,
         Some(Command::Demo(demo)) => demo.run(&overrides, &mut output).await,
         Some(Command::Login(login)) => login.run(&overrides, &mut output).await,
         Some(Command::Logout { name }) => login::log_out(name, &overrides, &mut output).await,
+        Some(Command::Completions { shell }) => manual::completions(shell, &mut output),
+        Some(Command::Man) => manual::man(&mut output),
         Some(Command::Status) => status::run(&services()?, &mut output).await,
         Some(Command::Cases(command)) => command.run(&services()?, &mut output).await,
         Some(Command::Events(events)) => events.run(&services()?, &mut output).await,

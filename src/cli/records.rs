@@ -26,13 +26,19 @@ pub async fn print_all(agent: &Agent, mut pager: Pager, mut columns: Vec<Column>
         if output.json {
             page.iter().try_for_each(|record| output.record(&record.raw))?;
         } else if !page.is_empty() {
+            if let Some(mismatch) = records::mismatch(&columns, page.iter().map(|record| &record.json), agent.dialect())
+                .filter(|_| count == 0)
+            {
+                output::note(format!("warning: {mismatch}"));
+                columns.clear();
+            }
             if columns.is_empty() {
                 columns = records::inferred_columns(&page, agent.dialect());
             }
             let titles = (count == 0).then(|| columns.iter().map(|column| column.title.to_uppercase()).collect());
-            let rows = page
-                .iter()
-                .map(|record| columns.iter().map(|column| records::cell(&record.json, column, &zone)).collect());
+            let rows = page.iter().map(|record| {
+                columns.iter().map(|column| records::cell(&record.json, column, agent.dialect(), &zone)).collect()
+            });
             output.rows(&titles.into_iter().chain(rows).collect::<Vec<_>>(), &mut widths)?;
         }
         count += page.len();

@@ -17,9 +17,7 @@ use crate::{
         work::{self, Stage},
     },
     error::{Error, Result},
-    json,
-    net::Call,
-    outbox, text, time,
+    json, outbox, text, time,
     workflows::{Services, operations, records, work::Act},
 };
 
@@ -62,7 +60,7 @@ impl Ledger {
         agent.manifest().await?;
         let result = match self {
             Self::List => shared::print_all(agent, work::ledger(agent.dialect()), Vec::new(), output).await,
-            Self::Export(destination) => destination.receive(&agent.http, Call::get(work::LEDGER_EXPORT), output).await,
+            Self::Export(destination) => destination.receive(&agent.http, work::ledger_export(), output).await,
         };
         result.map_err(records::ledger_fault)
     }
@@ -114,7 +112,7 @@ impl Command {
         let report =
             shared::send(services, agent, manifest.instance_id(), Act::Command { name: name.clone(), input }, reason)
                 .await?;
-        let reply = records::masked(report.outcome.result()?);
+        let reply = records::masked(&agent.http.without_sent_secrets(report.outcome.result()?.clone()));
         let id = agent.dialect().operation_id.text(&reply);
         if output.json {
             output.record(&reply.to_string())?;

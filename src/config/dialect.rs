@@ -126,6 +126,7 @@ pub struct Dialect {
     pub record_list: Pointers,
     pub record_id: Pointers,
     pub record_version: Pointers,
+    pub record_cells: Pointers,
 
     pub account_id: Pointers,
     pub account_name: Pointers,

@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::{AckPolicy, Address, Connection, Dialect, EVA, Eva, EventOptions, HALL, TokenSource};
+use super::{AckPolicy, Address, Connection, Dialect, EVA, Eva, EventOptions, HALL, Remap, TokenSource};
 use crate::{
     error::{Context, Error, Result},
     files,
@@ -19,6 +19,9 @@ pub struct Contents {
     pub actor: Option<String>,
     pub theme: Option<String>,
     pub bell: bool,
+    pub ascii: bool,
+    pub mouse: bool,
+    keys: IndexMap<String, IndexMap<String, Keys>>,
     pub viewer: Option<String>,
     pub download_dir: Option<String>,
     pub events: EventOptions,
@@ -59,6 +62,13 @@ enum EvaKind {
 enum Sharing {
     All(bool),
     Only(Vec<String>),
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "write a key in quotes, or a list of them")]
+enum Keys {
+    One(String),
+    Several(Vec<String>),
 }
 
 pub struct ConfigFile<'a> {
@@ -116,6 +126,21 @@ impl<'a> ConfigFile<'a> {
         };
         let connection = Connection { is_token_optional: true, ..self.connection(EVA, &[EVA], table, "Eva")? };
         Ok(Some(Eva { connection, model: table.model.clone(), shared_agents }))
+    }
+
+    pub fn remaps(&self, contents: &Contents) -> Vec<Remap> {
+        let all = contents
+            .keys
+            .iter()
+            .flat_map(|(context, actions)| actions.iter().map(move |(action, keys)| (context, action, keys)));
+        Vec::from_iter(all.map(|(context, action, keys)| Remap {
+            name: format!("{context}.{action}"),
+            keys: match keys {
+                Keys::One(key) => vec![key.clone()],
+                Keys::Several(keys) => keys.clone(),
+            },
+            origin: self.place(&["keys", context, action]),
+        }))
     }
 
     fn known_agents(&self, contents: &Contents, names: &[String], keys: &[&str]) -> Result<Vec<String>> {

@@ -26,6 +26,9 @@ pub struct Config {
     /// Where the theme was named, for the message when there is no such theme.
     pub theme_origin: String,
     pub bell: bool,
+    pub ascii: bool,
+    pub mouse: bool,
+    pub keys: Vec<Remap>,
     pub viewer: Option<String>,
     pub download_dir: PathBuf,
     pub read_only: bool,
@@ -54,6 +57,15 @@ pub struct Connection {
     pub ack: AckPolicy,
     /// The service may want no token, so finding none stored is no fault.
     pub is_token_optional: bool,
+}
+
+/// One line of `[keys]`.
+#[derive(Clone, Debug)]
+pub struct Remap {
+    pub name: String,
+    pub keys: Vec<String>,
+    /// Its file and line.
+    pub origin: String,
 }
 
 #[derive(Clone, Debug)]
@@ -117,6 +129,8 @@ pub struct Overrides {
     pub theme: Option<String>,
     pub read_only: bool,
     pub low_bandwidth: bool,
+    pub ascii: bool,
+    pub mouse: bool,
 }
 
 impl Config {
@@ -159,6 +173,7 @@ impl Config {
             None => file.eva(&contents, &agents)?,
         };
         agents.iter_mut().chain(&mut hall).for_each(|connection| connection.read_only |= overrides.read_only);
+        let keys = file.remaps(&contents);
         let origin = |is_flag: bool, key: &str| if is_flag { format!("--{key}") } else { file.place(&[key]) };
         let actor = overrides.actor.clone().or(contents.actor).unwrap_or_else(login_at_host).trim().to_owned();
         if actor.is_empty() {
@@ -171,6 +186,9 @@ impl Config {
             theme,
             theme_origin,
             bell: contents.bell,
+            ascii: overrides.ascii || contents.ascii,
+            mouse: overrides.mouse || contents.mouse,
+            keys,
             viewer: contents.viewer,
             download_dir: contents.download_dir.map_or_else(|| state_dir.join("downloads"), |dir| file.locate(&dir)),
             read_only: overrides.read_only,

@@ -65,8 +65,7 @@ pub fn suspects(document: &Value) -> Vec<Path> {
         let mut words = TELLING_ENDINGS.iter().chain(&["authorization", "credential", "cookie"]);
         match value {
             Value::String(text) => {
-                words.any(|word| names.contains(word))
-                    || url::Url::parse(text).is_ok_and(|url| url.password().is_some())
+                words.any(|word| names.contains(word)) || crate::text::without_passwords(text) != *text
             }
             // A count of tokens is no token.
             Value::Number(_) => words.any(|word| names.ends_with(word)),

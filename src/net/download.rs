@@ -66,12 +66,19 @@ pub(super) async fn receive(
 }
 
 pub async fn stream(http: &Http, call: Call, sink: &mut impl Write, progress: Progress<'_>) -> Result<Received> {
-    let limit = http.limits.transfer;
+    let (limit, refuses_pages) = (http.limits.transfer, call.refuses_pages);
     let whole = async {
         let response = http.open(&Call { accept: Some("*/*"), patience: Some(limit), ..call }).await?;
         let header = |name| response.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()));
         let name = header(CONTENT_DISPOSITION).and_then(|header| file_name(&header));
         let media_type = header(CONTENT_TYPE).unwrap_or_default().to_lowercase();
+        if response.status() == 202 || (refuses_pages && media_type.starts_with("text/html")) {
+            return Err(Error::failed(format!(
+                "the reply is not the file: it is {} with {media_type}",
+                response.status()
+            ))
+            .next("A sign-in page may be in the way, or the agent makes the file later"));
+        }
         let size =
             receive(response, http.limits.download_bytes, sink, progress).await.map_err(|error| match error.kind {
                 Kind::TooLarge => error.next("MANAGED_AGENT_UI_EXPORT_MAX_BYTES sets the limit"),

@@ -1,9 +1,10 @@
 //! One connection's HTTP client. It follows no redirect and repeats no request that may have been acted on.
 
 use std::{
+    collections::HashSet,
     path::Path,
     sync::{
-        Arc,
+        Arc, Mutex, PoisonError,
         atomic::{AtomicUsize, Ordering},
     },
     time::{Duration, Instant},
@@ -38,6 +39,8 @@ pub struct Http {
     pub token: Token,
     /// Built at first use: reading the system's certificates must not delay the first frame.
     client: OnceCell<Client>,
+    /// Those that this process has sent, which a later reply may quote.
+    sent_secrets: Mutex<HashSet<String>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -60,6 +63,8 @@ pub struct Call {
     pub patience: Option<Duration>,
     /// For the reply, when it is not the usual one.
     pub size_limit: Option<u64>,
+    /// For an export: a web page in its place is a sign-in page.
+    pub refuses_pages: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -97,7 +102,7 @@ impl Http {
     pub fn new(connection: Connection, limits: Limits, state_dir: &Path) -> Self {
         let token = Token::new(&connection.name, connection.token.clone(), Vault::new(state_dir, &connection))
             .optional_if(connection.is_token_optional);
-        Self { connection, limits, token, client: OnceCell::new() }
+        Self { connection, limits, token, client: OnceCell::new(), sent_secrets: Mutex::default() }
     }
 
     /// The body of a successful reply.
@@ -142,6 +147,10 @@ impl Http {
 
     pub async fn open_with(&self, call: &Call, token: &SecretString) -> Result<Response> {
         let client = self.client.get_or_try_init(|| async { self.build_client() }).await?;
+        self.sent_secrets
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .extend(call.secrets.iter().filter(|secret| secret.len() >= 4).cloned());
         let request_id = Uuid::new_v4().to_string();
         let accept = call.accept.map_or("application/json".to_owned(), |own| format!("{own}, application/json"));
         let url = call.url.clone().unwrap_or_else(|| self.connection.address.join(&call.path, &call.query));
@@ -181,7 +190,23 @@ impl Http {
                 .for_each(|secret| failure::blot_out(&mut body, secret));
             Err(failure::of_reply(status, &headers, body, &request_id, self))
         };
-        timeout(limit, exchange).await.unwrap_or_else(|_| Err(failure::timed_out(limit)))
+        let began = Instant::now();
+        let opened = timeout(limit, exchange).await.unwrap_or_else(|_| Err(failure::timed_out(limit)));
+        // Neither the query nor a refusal's words: both may quote data.
+        let outcome = match &opened {
+            Ok(response) => response.status().as_u16().to_string(),
+            Err(error) => error.status().map_or_else(|| error.message.clone(), |status| status.to_string()),
+        };
+        tracing::info!(
+            to = self.connection.name,
+            path = call.path,
+            outcome,
+            ms = began.elapsed().as_millis(),
+            request_id,
+            "{}",
+            call.method
+        );
+        opened
     }
 
     /// For what a service has said outside an error reply. Some echo the headers that they were sent.
@@ -190,6 +215,15 @@ impl Http {
             Some(token) => text.replace(token.expose_secret(), "[secret]"),
             None => text,
         }
+    }
+
+    pub fn without_sent_secrets(&self, mut reply: Value) -> Value {
+        self.sent_secrets
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .iter()
+            .for_each(|secret| failure::blot_out(&mut reply, secret));
+        reply
     }
 
     fn build_client(&self) -> Result<Client> {

@@ -223,6 +223,14 @@ impl Outbox {
             Some(error) => error.message.clone(),
             None => String::new(),
         };
+        tracing::info!(
+            id = entry.id,
+            to = entry.connection,
+            target = entry.write.target,
+            state = state.name(),
+            is_retry,
+            "write"
+        );
         let receipt = outcome.result().ok().and_then(|reply| to.receipt(&entry.write, reply));
         match self.store.record_outcome(entry.id, state, note, receipt).await {
             Ok(()) if state != State::Unknown => lock.retire(),

@@ -4,15 +4,16 @@ use std::time::Duration;
 
 use termina::{
     Event, Parser,
-    event::{KeyCode, KeyEvent, Modifiers},
+    event::{KeyCode, KeyEvent, Modifiers, MouseButton, MouseEventKind},
 };
 
 use crate::{
-    app::message::Message,
+    app::message::{Message, Mouse},
     widgets::{FIELD_LIMIT, Key},
 };
 
 const ESC: u8 = 0x1b;
+const WHEEL_ROWS: isize = 3;
 const PASTE_START: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
 
@@ -55,7 +56,7 @@ impl Decoder {
             if self.is_complete() {
                 let mut parser = Parser::default();
                 parser.parse(&std::mem::take(&mut self.pending), false);
-                found.extend(std::iter::from_fn(|| parser.pop()).filter_map(key).map(Message::Key));
+                found.extend(std::iter::from_fn(|| parser.pop()).filter_map(input));
             }
         }
     }
@@ -85,6 +86,16 @@ fn paste(bytes: &[u8]) -> Message {
     Message::Paste(String::from_utf8_lossy(bytes).into_owned())
 }
 
+fn input(event: Event) -> Option<Message> {
+    let Event::Mouse(mouse) = event else { return key(event).map(Message::Key) };
+    Some(Message::Mouse(match mouse.kind {
+        MouseEventKind::Down(MouseButton::Left) => Mouse::Click((mouse.column, mouse.row).into()),
+        MouseEventKind::ScrollUp => Mouse::Wheel(-WHEEL_ROWS),
+        MouseEventKind::ScrollDown => Mouse::Wheel(WHEEL_ROWS),
+        _ => return None,
+    }))
+}
+
 fn key(event: Event) -> Option<Key> {
     let Event::Key(KeyEvent { code, modifiers, .. }) = event else { return None };
     let (ctrl, alt) = (modifiers.contains(Modifiers::CONTROL), modifiers.contains(Modifiers::ALT));
@@ -108,6 +119,7 @@ fn key(event: Event) -> Option<Key> {
         KeyCode::End => Key::End,
         KeyCode::PageUp => Key::PageUp,
         KeyCode::PageDown => Key::PageDown,
+        KeyCode::Function(number) => Key::F(number),
         _ => return None,
     })
 }

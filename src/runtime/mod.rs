@@ -5,7 +5,7 @@ mod foreground;
 mod hall_watch;
 mod keeper;
 mod painter;
-mod requests;
+pub mod requests;
 #[cfg(test)]
 mod tests;
 pub mod tty;
@@ -26,6 +26,7 @@ use self::{foreground::Foreground, painter::Painter, workers::Workers};
 use crate::{
     app::{
         App,
+        keymap::Keymap,
         message::{Effect, Exit, Message},
     },
     error::{Context, Result},
@@ -82,13 +83,13 @@ pub struct Console<'a, T> {
 }
 
 impl<'a, T: Terminal> Console<'a, T> {
-    pub fn new(terminal: &'a mut T, services: &'a Services, theme: Theme, zone: TimeZone) -> Self {
+    pub fn new(terminal: &'a mut T, services: &'a Services, theme: Theme, keymap: Keymap, zone: TimeZone) -> Self {
         let (sender, messages) = mpsc::channel(BACKLOG);
         Self {
             terminal,
             services,
-            app: App::new(services.config.clone(), Timestamp::now(), zone),
-            painter: Painter::new(theme),
+            app: App::new(services.config.clone(), keymap, Timestamp::now(), zone),
+            painter: Painter::new(theme, services.config.ascii),
             workers: Workers::start(services, sender),
             messages,
             foreground: Foreground::default(),

@@ -17,18 +17,19 @@ use ratatui::{
 
 use crate::{
     app::App,
-    widgets::{Canvas, Theme},
+    widgets::{Canvas, Theme, ascii},
 };
 
 pub struct Painter {
     theme: Theme,
+    is_ascii: bool,
     /// What the terminal shows, unless that is not known.
     shown: Option<(Buffer, Option<Position>)>,
 }
 
 impl Painter {
-    pub fn new(theme: Theme) -> Self {
-        Self { theme, shown: None }
+    pub fn new(theme: Theme, is_ascii: bool) -> Self {
+        Self { theme, is_ascii, shown: None }
     }
 
     pub fn forget(&mut self) {
@@ -42,6 +43,9 @@ impl Painter {
         let mut canvas = Canvas::new(&mut buffer, &self.theme);
         let frame = app.draw(&mut canvas, area);
         let cursor = canvas.cursor;
+        if self.is_ascii {
+            ascii::simplify(&mut buffer);
+        }
         let known = self.shown.take().filter(|(old, _)| old.area == area);
         let is_known = known.is_some();
         let (old, old_cursor) = known.unwrap_or_else(|| (Buffer::empty(area), None));

@@ -34,11 +34,16 @@ use crate::error::{Context, Error, Result};
 /// A terminal that has stopped reading must not keep the console from ending.
 const FLUSH_WAIT: Duration = Duration::from_secs(1);
 
+/// Buttons and the wheel alone. crossterm's command also asks for every motion, which a slow link would have to carry.
+const MOUSE_ON: &[u8] = b"\x1b[?1000h\x1b[?1006h";
+const MOUSE_OFF: &[u8] = b"\x1b[?1006l\x1b[?1000l";
+
 type Output = (Vec<u8>, Box<dyn FnOnce() + Send>);
 
 pub struct Tty {
     signals: UnboundedSender<Signal>,
     output: mpsc::Sender<Output>,
+    has_mouse: bool,
     /// Present while the terminal is ours. Closing the socket ends the thread.
     reader: Option<(UnixStream, JoinHandle<()>)>,
 }
@@ -52,7 +57,7 @@ pub fn require() -> Result<()> {
 }
 
 impl Tty {
-    pub fn open(signals: UnboundedSender<Signal>) -> Result<Self> {
+    pub fn open(signals: UnboundedSender<Signal>, has_mouse: bool) -> Result<Self> {
         let watched: [(_, fn() -> Signal); 6] = [
             (SignalKind::terminate(), || Signal::End),
             (SignalKind::hangup(), || Signal::End),
@@ -76,7 +81,7 @@ impl Tty {
             }
         });
         restore_on_panic();
-        let mut tty = Self { signals, output, reader: None };
+        let mut tty = Self { signals, output, has_mouse, reader: None };
         tty.take()?;
         Ok(tty)
     }
@@ -98,6 +103,7 @@ impl Terminal for Tty {
         terminal::enable_raw_mode().context("cannot use the terminal")?;
         let mut bytes = Vec::new();
         queue!(bytes, EnterAlternateScreen, EnableBracketedPaste).context("cannot use the terminal")?;
+        bytes.extend(if self.has_mouse { MOUSE_ON } else { b"" });
         let _ = self.output.send((bytes, Box::new(|| ())));
         let ((stop, stopped), signals) = (UnixStream::pair().context("cannot use the terminal")?, self.signals.clone());
         self.reader = Some((stop, thread::spawn(move || read_keys(&stopped, &signals))));
@@ -132,7 +138,7 @@ fn standard_output() -> io::Result<File> {
 }
 
 fn restoring_bytes() -> Vec<u8> {
-    let mut bytes = Vec::new();
+    let mut bytes = MOUSE_OFF.to_vec();
     let _ = queue!(bytes, EndSynchronizedUpdate, ResetColor, DisableBracketedPaste, LeaveAlternateScreen, Show);
     bytes
 }
@@ -168,5 +174,24 @@ fn read_keys(stopped: &UnixStream, signals: &UnboundedSender<Signal>) {
             Ok(0) | Err(_) => return drop(signals.send(Signal::End)),
         }
         found.drain(..).for_each(|message| drop(signals.send(Signal::Input(message))));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    /// The hook ends the process, so the panic is had in a copy of this one.
+    #[test]
+    fn a_panic_puts_the_terminal_back_before_it_is_reported() {
+        const MARK: &str = "EVA_CONSOLE_TEST_PANICS";
+        if std::env::var_os(MARK).is_some() {
+            super::restore_on_panic();
+            panic!("on purpose");
+        }
+        let mut copy = std::process::Command::new(std::env::current_exe().unwrap());
+        let ended = copy.args(["a_panic_puts_the_terminal_back", "--nocapture"]).env(MARK, "1").output().unwrap();
+        assert!(
+            ended.stdout.ends_with(&super::restoring_bytes())
+                && String::from_utf8_lossy(&ended.stderr).contains("on purpose")
+        );
     }
 }

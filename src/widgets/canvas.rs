@@ -9,17 +9,29 @@ use ratatui::{
 use super::{Line, Role, Scroll, Theme};
 use crate::text;
 
+/// What a click on a part of the frame means.
+#[derive(Clone, Copy)]
+pub enum Target {
+    Tab(usize),
+    /// So many rows below the selected one, in the list that has the keys.
+    Row(isize),
+    OtherPane,
+    Nothing,
+}
+
 pub struct Canvas<'a> {
     buffer: &'a mut Buffer,
     theme: &'a Theme,
     /// Where the terminal's own cursor goes. An input method draws its candidates there.
     pub cursor: Option<Position>,
+    /// A later one lies over an earlier.
+    pub targets: Vec<(Rect, Target)>,
 }
 
 impl<'a> Canvas<'a> {
     pub fn new(buffer: &'a mut Buffer, theme: &'a Theme) -> Self {
         buffer.set_style(buffer.area, theme.style(Role::Text));
-        Self { buffer, theme, cursor: None }
+        Self { buffer, theme, cursor: None, targets: Vec::new() }
     }
 
     pub fn has_colour(&self) -> bool {
@@ -59,6 +71,10 @@ impl<'a> Canvas<'a> {
         }
     }
 
+    pub fn clickable_row(&mut self, area: Rect, row: usize, distance: isize) {
+        self.targets.extend(area.rows().nth(row).map(|row| (row, Target::Row(distance))));
+    }
+
     pub fn right_aligned(&mut self, area: Rect, row: usize, line: &Line) {
         let width = cells(line.width()).min(area.width);
         self.line(Rect { x: area.right() - width, width, ..area }, row, line);
@@ -95,6 +111,7 @@ impl<'a> Canvas<'a> {
     /// A frame with a title. Returns the area inside it, less a margin at each side.
     pub fn panel(&mut self, area: Rect, title: &Line, focused: bool) -> Rect {
         let area = area.intersection(self.buffer.area);
+        self.targets.push((area, if focused { Target::Nothing } else { Target::OtherPane }));
         // The heavier line shows the focus where there is no colour.
         let (kind, role) = if focused { (BorderType::Thick, Role::Focus) } else { (BorderType::Plain, Role::Border) };
         Block::bordered().border_type(kind).border_style(self.theme.style(role)).render(area, self.buffer);
@@ -108,6 +125,7 @@ impl<'a> Canvas<'a> {
     pub fn dialog(&mut self, within: Rect, title: &str, width: u16, rows: usize) -> Rect {
         let area = within.centered(Constraint::Length(width.saturating_add(4)), Constraint::Length(cells(rows + 2)));
         self.cursor = None;
+        self.targets.clear();
         self.blank(area);
         self.panel(area, &Line::new(Role::Title, title), true)
     }

@@ -1,6 +1,6 @@
 //! A key as the console knows it.
 
-use std::fmt;
+use std::{fmt, str::FromStr};
 
 const RUSSIAN: &str = "йцукенгшщзхъфывапролджэячсмитьбюЙЦУКЕНГШЩЗХЪФЫВАПРОЛДЖЭЯЧСМИТЬБЮ.,";
 const LATIN: &str = "qwertyuiop[]asdfghjkl;'zxcvbnm,.QWERTYUIOP{}ASDFGHJKL:\"ZXCVBNM<>/?";
@@ -26,6 +26,7 @@ pub enum Key {
     End,
     PageUp,
     PageDown,
+    F(u8),
 }
 
 impl Key {
@@ -34,6 +35,7 @@ impl Key {
         let latin = |c| RUSSIAN.chars().zip(LATIN.chars()).find(|(russian, _)| *russian == c).map_or(c, |pair| pair.1);
         match self {
             Self::Char(c) => Self::Char(latin(c)),
+            Self::Alt(c) if !c.is_ascii() => Self::Alt(latin(c)),
             other => other,
         }
     }
@@ -59,7 +61,56 @@ impl fmt::Display for Key {
             Self::AltEnter => f.write_str("Alt-Enter"),
             Self::AltBackspace => f.write_str("Alt-Backspace"),
             Self::BackTab => f.write_str("Shift-Tab"),
+            Self::F(number) => write!(f, "F{number}"),
             named => write!(f, "{named:?}"),
+        }
+    }
+}
+
+/// The inverse of `Display`, in any case but a character's own.
+impl FromStr for Key {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        use Key::*;
+        let named = [
+            Char(' '),
+            Enter,
+            AltEnter,
+            Esc,
+            Tab,
+            BackTab,
+            Backspace,
+            AltBackspace,
+            Delete,
+            Up,
+            Down,
+            Left,
+            Right,
+            Home,
+            End,
+            PageUp,
+            PageDown,
+        ];
+        let mut named = named.into_iter().chain((1..=12).map(F));
+        let after = |prefix: &str| {
+            name.split_at_checked(prefix.len())
+                .filter(|(start, _)| start.eq_ignore_ascii_case(prefix))?
+                .1
+                .parse::<char>()
+                .ok()
+        };
+        let control = after("Ctrl-").filter(char::is_ascii_alphabetic).map(|c| Ctrl(c.to_ascii_lowercase()));
+        match name
+            .parse()
+            .ok()
+            .map(Char)
+            .or(control)
+            .or(after("Alt-").map(Alt))
+            .or_else(|| named.find(|key| key.to_string().eq_ignore_ascii_case(name)))
+        {
+            Some(Ctrl('i' | 'm')) => Err("a terminal sends Ctrl-I as Tab and Ctrl-M as Enter".to_owned()),
+            key => key.ok_or_else(|| format!("\"{name}\" is not a key; write it as x, Ctrl-X, Alt-x, F5 or PageDown")),
         }
     }
 }

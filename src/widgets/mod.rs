@@ -1,5 +1,6 @@
 //! The parts that every screen is made of. None of them knows what it is showing.
 
+pub mod ascii;
 mod canvas;
 pub mod document;
 mod key;
@@ -11,7 +12,7 @@ mod text_field;
 mod theme;
 
 pub use self::{
-    canvas::{Canvas, cells, dialog_width, split_bottom, split_left, split_top, wrap},
+    canvas::{Canvas, Target, cells, dialog_width, split_bottom, split_left, split_top, wrap},
     key::Key,
     line::Line,
     scroll::{Motion, Scroll},

@@ -10,6 +10,8 @@ pub enum Motion {
     PageDown,
     Top,
     Bottom,
+    /// So many rows down, by the mouse.
+    By(isize),
 }
 
 impl Motion {
@@ -23,6 +25,7 @@ impl Motion {
             Self::PageDown => page,
             Self::Top => isize::MIN,
             Self::Bottom => isize::MAX,
+            Self::By(rows) => rows,
         }
     }
 }

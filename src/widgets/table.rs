@@ -66,6 +66,9 @@ impl Table<'_> {
                 &join(if selected { "▸ " } else { "  " }, cells(index), &widths),
                 selected && self.focused,
             );
+            if let Some(from) = self.selected.filter(|_| self.focused) {
+                canvas.clickable_row(body, row, index.cast_signed() - from.cast_signed());
+            }
         }
         canvas.scroll_marks(body, window.start > 0, window.end < self.length);
         body.rows().nth(self.selected?.checked_sub(window.start)?)

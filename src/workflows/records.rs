@@ -1,6 +1,6 @@
 //! Lists whose records the console knows little about: jobs, the ledger and a view's data.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use indexmap::IndexMap;
 use jiff::tz::TimeZone;
@@ -15,7 +15,7 @@ use crate::{
     config::Dialect,
     error::{Error, Kind, Result},
     form::{Schema, secrets},
-    json, time,
+    json, text, time,
 };
 
 const COLUMNS_INFERRED: usize = 7;
@@ -34,9 +34,17 @@ pub struct Page {
     pub pager: Pager,
 }
 
-/// The ledger may quote a write, so whatever is named like a secret is hidden.
+/// The ledger may quote a write, so whatever is named like a secret is hidden, and so is the password in an address.
 pub fn masked(json: &Value) -> Value {
-    secrets::masked(&Schema::inferred(), json)
+    let mut masked = secrets::masked(&Schema::inferred(), json);
+    for (path, value) in json::leaves(json) {
+        if let Some(Cow::Owned(hidden)) =
+            value.as_str().filter(|_| path.get(&masked) == Some(value)).map(text::without_passwords)
+        {
+            path.put(&mut masked, Some(hidden.into()));
+        }
+    }
+    masked
 }
 
 impl Record {
@@ -102,10 +110,32 @@ pub fn inferred_columns(records: &[Arc<Record>], dialect: &Dialect) -> Vec<Colum
     }
 }
 
+fn value<'a>(record: &'a Value, key: &str, dialect: &Dialect) -> Option<&'a Value> {
+    let dotted =
+        |holder: &'a Value| json::Path::within(holder, key.split('.').filter(|name| !name.is_empty())).get(holder);
+    [Some(record), dialect.record_cells.find(record)]
+        .into_iter()
+        .flatten()
+        .find_map(|holder| holder.get(key).or_else(|| dotted(holder)))
+}
+
+/// Why the declared columns would all be blank.
+pub fn mismatch<'a>(
+    columns: &[Column],
+    mut records: impl Iterator<Item = &'a Value> + Clone,
+    dialect: &Dialect,
+) -> Option<Error> {
+    let has_a_cell = |record| columns.iter().any(|column| value(record, &column.key, dialect).is_some());
+    let first = records.clone().next().filter(|_| !columns.is_empty() && !records.any(has_a_cell))?;
+    Some(
+        Error::failed(format!("no declared column is in the records, which hold {}", json::outline(first)))
+            .next("Set record_cells in the agent's dialect"),
+    )
+}
+
 /// A value that is not of its column's type is shown as text.
-pub fn cell(record: &Value, column: &Column, zone: &TimeZone) -> String {
-    let nested = || json::Path::within(record, column.key.split('.').filter(|name| !name.is_empty())).get(record);
-    match (record.get(&column.key).or_else(nested), column.kind) {
+pub fn cell(record: &Value, column: &Column, dialect: &Dialect, zone: &TimeZone) -> String {
+    match (value(record, &column.key, dialect), column.kind) {
         (None | Some(Value::Null), _) => String::new(),
         (Some(Value::Bool(is_set)), ColumnKind::Flag) => if *is_set { "yes" } else { "no" }.to_owned(),
         // A date with no time would move to another day in another zone.

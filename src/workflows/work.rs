@@ -41,6 +41,10 @@ pub fn form(offer: &Offer) -> Form {
 }
 
 impl Input {
+    pub fn has_secret(&self) -> bool {
+        !self.secrets.is_empty()
+    }
+
     pub fn of(form: &Form) -> Result<Self> {
         let values = form.current().clone();
         let faults = Form::new(form.schema().clone(), values.clone()).faults_as_a_whole(false);

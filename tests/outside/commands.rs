@@ -202,3 +202,16 @@ async fn chat_streams_a_turn_as_safe_text_and_exits_1_when_it_is_incomplete() {
     assert_eq!(me.expect("chat hello", 1, "incomplete").await.stdout, "a\u{fffd}[2J\n\tb\n");
     assert!(me.tap.writes().is_empty());
 }
+
+#[tokio::test]
+async fn the_log_holds_no_token_and_no_body_and_the_manual_covers_every_command() {
+    let me = Operator::new().await;
+    me.expect("events --log-file log", 0, "Письмо").await;
+    me.expect("cases resolve M-1041 --expected-version 1 --reason private --log-file log", 0, "Done").await;
+    let log = std::fs::read_to_string(me.path("log")).unwrap();
+    assert!(log.contains("path=\"/events\" outcome=\"200\"") && log.contains("state=\"done\""), "{log}");
+    assert!(log.is_ascii() && !log.contains(&me.token) && !log.contains("private"), "{log}");
+    me.expect("--version", 0, env!("CARGO_PKG_VERSION")).await;
+    me.expect("completions zsh", 0, "llm-binding").await;
+    me.expect("man", 0, "eva-console views act").await;
+}

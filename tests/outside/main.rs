@@ -6,6 +6,7 @@
 mod commands;
 mod hall;
 mod operator;
+mod picture;
 mod session;
 mod tap;
 mod terminal;

@@ -3,7 +3,7 @@
 use std::{
     fs::File,
     io::{Read, Write},
-    os::fd::AsFd,
+    os::{fd::AsFd, unix::process::CommandExt},
     process::{Child, Command, ExitStatus},
 };
 
@@ -30,6 +30,10 @@ pub struct Session {
 
 impl Session {
     pub fn open(me: &Operator, arguments: &[&str], variables: &[(&str, &str)]) -> Self {
+        Self::sized(me, arguments, variables, (100, 30))
+    }
+
+    pub fn sized(me: &Operator, arguments: &[&str], variables: &[(&str, &str)], (columns, rows): (u16, u16)) -> Self {
         let terminal = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
         pty::grantpt(&terminal).and_then(|()| pty::unlockpt(&terminal)).unwrap();
         rustix::fs::fcntl_setfl(&terminal, OFlags::NONBLOCK).unwrap();
@@ -37,11 +41,12 @@ impl Session {
         let end = || {
             File::from(rustix::fs::open(&name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty()).unwrap())
         };
-        set_size(&terminal, 100, 30);
+        set_size(&terminal, columns, rows);
         let mut command = Command::new(BINARY);
         command.args(arguments).env_clear().envs(me.environment()).envs(variables.iter().copied());
-        let process = command.stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
-        Self { process, terminal: Some(terminal.into()), parser: vt100::Parser::new(30, 100, 0), raw: Vec::new() }
+        // In a group of its own, so that Ctrl-Z stops it and not the tests.
+        let process = command.process_group(0).stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
+        Self { process, terminal: Some(terminal.into()), parser: vt100::Parser::new(rows, columns, 0), raw: Vec::new() }
     }
 
     pub fn read(&mut self) -> &vt100::Screen {
@@ -82,6 +87,7 @@ impl Session {
         modes.contains(LocalModes::ICANON | LocalModes::ECHO)
             && !screen.alternate_screen()
             && !screen.bracketed_paste()
+            && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
             && !screen.hide_cursor()
     }
 }

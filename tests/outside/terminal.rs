@@ -115,3 +115,60 @@ async fn with_no_config_a_form_adds_the_first_connection() {
     assert!(!String::from_utf8_lossy(&session.raw).contains(&me.token));
     me.expect("status", 0, "ready").await;
 }
+
+#[tokio::test]
+async fn ctrl_z_gives_back_every_mode_and_the_mouse_is_taken_only_when_asked() {
+    let me = Operator::new().await;
+    assert_eq!(in_a_prompt(&me, &[]).await.read().mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+    let mut session = Session::open(&me, &["--mouse"], &[]);
+    session.see("Cases 17").await;
+    session.keys("\x1b[<0;12;1M\x1b[<0;12;1m\x1b[<65;9;9Mrtyped");
+    session.see("Resolve M-1044").await;
+    session.keys("\x1a");
+    let pid = rustix::process::Pid::from_child(&session.process);
+    let options = rustix::process::WaitOptions::UNTRACED | rustix::process::WaitOptions::NOHANG;
+    until(
+        || "the stop".into(),
+        || {
+            session.read();
+            rustix::process::waitpid(Some(pid), options).unwrap()
+        },
+    )
+    .await;
+    assert!(session.is_restored());
+    session.signal(Signal::CONT);
+    session.see("Reason: typed").await;
+    assert_ne!(session.read().mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+}
+
+#[tokio::test]
+async fn ascii_mode_leaves_only_letters_beyond_ascii_on_every_tab() {
+    let me = Operator::new().await;
+    let mut session = Session::open(&me, &["demo", "--still", "--ascii"], &[]);
+    for (keys, text) in [
+        ("", "Cases 33"),
+        ("2r", "Reason"),
+        ("\x1b3", "following"),
+        ("4", "Poll"),
+        ("5", "you are"),
+        ("6why\r", "waiting"),
+        ("\x1b7", "job-"),
+        ("8", "trusted"),
+    ] {
+        session.keys(keys);
+        session.see(text).await;
+    }
+    let is_the_samples_own = |c: char| c.is_alphanumeric() || "«»，。：、？—№".contains(c);
+    assert_eq!(String::from_utf8_lossy(&session.raw).chars().find(|c| !c.is_ascii() && !is_the_samples_own(*c)), None);
+}
+
+#[tokio::test]
+async fn a_clash_of_keys_stops_the_console_before_it_takes_the_screen() {
+    let me = Operator::new().await;
+    me.configure("[keys]\ncases.resolve = 'q'");
+    let mut session = Session::open(&me, &[], &[]);
+    assert_eq!(session.end().await.code(), Some(2));
+    assert!(
+        String::from_utf8_lossy(&session.raw).contains("line 5, key keys.cases.resolve: q clashes with console.quit")
+    );
+}

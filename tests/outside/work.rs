@@ -69,3 +69,22 @@ async fn views_and_the_binding() {
     me.expect("llm-binding delete --yes", 0, "no model binding now").await;
     me.expect("doctor", 0, "Only a write").await;
 }
+
+#[tokio::test]
+async fn a_page_is_no_export_a_wrapped_record_is_not_acted_on_and_a_quoted_password_is_hidden() {
+    let me = Operator::new().await;
+    me.tap.inject(|seen| match seen.path.as_str() {
+        "/ledger/export" => {
+            Some(Fault::Reply(200, vec![("content-type", "text/html".into())], vec![b"<p>".into()], false))
+        }
+        "/ui/views/senders/records/s-4" => Some(Fault::json(200, &json!({"data": {"id": "s-4", "version": 1}}))),
+        "/operations/op-9" => {
+            Some(Fault::json(200, &json!({"status": "error", "why": "no login at imap://bob:hunter@mx"})))
+        }
+        _ => None,
+    });
+    me.expect("ledger export -o a.csv", 1, "not the file").await;
+    me.expect("views act senders trust --record s-4 --reason r", 1, "record_id").await;
+    me.expect("operation op-9 --wait", 1, "imap://bob:********@mx").await;
+    assert!(me.tap.writes().is_empty());
+}

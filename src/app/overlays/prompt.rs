@@ -141,15 +141,17 @@ impl Prompt {
         (self.status, self.pause) = (status, Pause::UntilDrawnAfter(shared.frame));
     }
 
-    fn send_key(&self) -> &'static str {
-        if matches!(self.subject.input(), Input::Text(_)) { "Ctrl-S" } else { "Enter" }
+    fn send_key(&self, shared: &Shared) -> String {
+        shared.keymap.key(self.contexts()[0], Action::Confirm)
     }
 
     fn asking_again(&self, shared: &Shared) -> Line {
         let text = match (self.subject.input(), self.subject.obstacle(shared)) {
-            (Input::Reason, None) => "Your reason is kept: Enter sends it against the new version".to_owned(),
+            (Input::Reason, None) => {
+                format!("Your reason is kept: {} sends it against the new version", self.send_key(shared))
+            }
             (Input::Reason, Some(_)) => "Your reason is kept: Up recalls it in another prompt".to_owned(),
-            (_, None) => format!("Read what is new; {} then sends", self.send_key()),
+            (_, None) => format!("Read what is new; {} then sends", self.send_key(shared)),
             (_, Some(_)) => "What you typed is kept".to_owned(),
         };
         Line::new(Role::Warning, format!("Nothing was written. {text}."))
@@ -208,13 +210,13 @@ impl Prompt {
                     Phase::Unknown(Flight { ticket: shared.ticket(), connection: agent, target, action, draft }, id);
                 let warning = format!(
                     "Nothing was sent: write {id} has this same text. {} retries that one, with its key.",
-                    self.send_key()
+                    self.send_key(shared)
                 );
                 return self.announce(Line::new(Role::Warning, warning), shared);
             }
             let earlier = earlier.map(|entry| entry.id);
             if earlier.is_some() && std::mem::replace(&mut self.warned_of, earlier) != earlier {
-                let key = self.send_key();
+                let key = self.send_key(shared);
                 let warning = format!(
                     "Nothing was sent: that earlier write may have landed. {key} again makes a new one anyway; Esc and O retry the old."
                 );
@@ -299,7 +301,10 @@ impl Prompt {
             (Outcome::Unknown { id, .. }, Err(error)) => {
                 self.phase = Phase::Unknown(flight.clone(), *id);
                 Line::error(
-                    &error.next(format!("{} retries with the same key; Esc leaves it in the outbox", self.send_key())),
+                    &error.next(format!(
+                        "{} retries with the same key; Esc leaves it in the outbox",
+                        self.send_key(shared)
+                    )),
                 )
             }
             (_, Err(error)) => Line::error(&error),
@@ -441,7 +446,7 @@ impl Layer for Prompt {
         let status = match self.subject.obstacle(shared).filter(|why| is_editing && !self.status.text().contains(why)) {
             Some(why) => vec![self.status.clone(), Line::new(Role::Error, format!("This cannot be sent: {why}."))],
             None if self.status.parts.is_empty() => {
-                vec![Line::muted(format!("{} sends. Esc closes this and keeps what you typed.", self.send_key()))]
+                vec![Line::muted(format!("{} sends. Esc closes this and keeps what you typed.", self.send_key(shared)))]
             }
             None => vec![self.status.clone()],
         };

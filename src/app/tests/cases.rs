@@ -110,7 +110,7 @@ fn a_change_under_an_open_prompt_asks_again_however_long_it_has_been_shown() {
     desk.read("98765");
     desk.keys("\n");
     assert!(desk.writes().is_empty());
-    desk.read("Enter sends it against the new version");
+    desk.read("It has changed. Nothing was written");
     desk.keys("\n");
     assert_eq!(only_write(&mut desk).1.version, 4);
 }

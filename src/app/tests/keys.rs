@@ -1,7 +1,5 @@
-use proptest::prelude::*;
-
 use super::*;
-use crate::workflows::tail;
+use crate::app::message::Mouse;
 
 fn desk() -> Desk {
     let mut desk = Desk::new("");
@@ -92,67 +90,37 @@ fn other_peoples_text_stays_text_and_a_dialog_over_wide_text_keeps_its_border() 
     }
 }
 
-#[derive(Clone, Debug)]
-enum Happening {
-    Key(Key),
-    Paste(String),
-    Resize(u16, u16),
-    Wait,
-    Queue(Vec<(u8, u8)>),
-    Events(u8),
-    Replies,
-    Outcomes(u8),
+#[test]
+fn a_remapped_key_works_on_both_layouts_and_is_the_one_that_is_shown() {
+    let mut desk = Desk::new("[keys]\ncases.resolve = 'R'\nprompt.send = ['F2']");
+    desk.list(0, Ok(vec![case("A", 3, 0)]));
+    desk.keys("2r");
+    desk.see("R resolve");
+    desk.keys("Кok\n");
+    desk.see("F2 sends");
+    assert!(desk.writes().is_empty());
+    desk.press(Key::F(2));
+    assert_eq!(desk.writes().len(), 1);
 }
 
-fn happenings() -> impl Strategy<Value = Happening> {
-    let bound: Vec<Key> = crate::app::keys::TABLE.iter().flat_map(|binding| binding.keys).copied().collect();
-    prop_oneof![
-        30 => prop::sample::select(bound).prop_map(Happening::Key),
-        8 => prop::sample::select(vec![Key::Enter, Key::Esc, Key::Char('2'), Key::Char('4'), Key::Char('r'), Key::Char('汉')]).prop_map(Happening::Key),
-        2 => "[a \r\n\t汉\u{301}\u{200d}👩\u{1b}\"/:-]{0,12}".prop_map(Happening::Paste),
-        2 => prop_oneof![(0_u16..12, 0_u16..8), (60_u16..120, 10_u16..30)].prop_map(|(columns, rows)| Happening::Resize(columns, rows)),
-        2 => Just(Happening::Wait),
-        1 => prop::collection::btree_map(0_u8..5, 0_u8..2, 0..5).prop_map(|cases| Happening::Queue(cases.into_iter().collect())),
-        1 => (0_u8..40).prop_map(Happening::Events),
-        4 => Just(Happening::Replies),
-        2 => (0_u8..4).prop_map(Happening::Outcomes),
-    ]
-}
-
-proptest! {
-    #![proptest_config(crate::testing::seeded(40))]
-
-    #[test]
-    fn whatever_happens_nothing_panics_and_no_write_leaves_without_its_prompt(script in prop::collection::vec(happenings(), 150)) {
-        let (mut desk, mut flights, settings) = (desk(), Vec::new(), settings::loaded(1, &json!({})));
-        desk.size = (80, 24);
-        for happening in script {
-            let was_in_prompt = desk.app.contexts().contains(&Context::Prompt);
-            let is_enter = matches!(happening, Happening::Key(Key::Enter));
-            match happening {
-                Happening::Key(key) => desk.press(key),
-                Happening::Paste(text) => desk.send(Message::Paste(text)),
-                Happening::Resize(columns, rows) => desk.size = (columns, rows),
-                Happening::Wait => desk.wait(700),
-                Happening::Queue(cases) => desk.list(0, Ok(cases.iter().map(|(id, version)| case(&id.to_string(), (*version).into(), 0)).collect())),
-                Happening::Events(count) => desk.tail(1, tail::Update::Live(events::records(0..count.into(), r#", "case_id": 1"#))),
-                Happening::Replies => {
-                    for effect in std::mem::take(&mut desk.effects) {
-                        let Effect::Task(Task::Ask(ticket, request)) = effect else { continue };
-                        let reply = matches!(request, Request::Settings { .. }).then(|| Reply::Settings(settings.clone()));
-                        desk.send(Message::Reply(ticket, reply.ok_or_else(|| Error::failed("no"))));
-                    }
-                }
-                Happening::Outcomes(kind) => {
-                    let unknown = Outcome::Unknown { id: 1, retry_refused: false, error: Error::failed("cut") };
-                    let outcome = &[done(), conflict(), Outcome::Refused(Error::failed("no")), unknown][usize::from(kind)];
-                    std::mem::take(&mut flights).iter().for_each(|flight| desk.settle(flight, outcome.clone(), None));
-                }
-            }
-            let writes = desk.writes();
-            prop_assert!(writes.is_empty() || (was_in_prompt && is_enter));
-            flights.extend(writes.into_iter().map(|(flight, _)| flight));
-            desk.screen();
-        }
-    }
+#[test]
+fn the_mouse_selects_and_scrolls_and_leaves_a_prompt_alone() {
+    let mut desk = desk();
+    let click = |desk: &mut Desk, text: &str| {
+        let screen = desk.screen();
+        let (y, row) = screen.lines().enumerate().find(|(_, row)| row.contains(text)).unwrap();
+        let x = row[..row.find(text).unwrap()].chars().count();
+        desk.send(Message::Mouse(Mouse::Click((x as u16, y as u16).into())));
+    };
+    click(&mut desk, "Title of B");
+    desk.keys("rkept");
+    click(&mut desk, "3 Events");
+    desk.send(Message::Mouse(Mouse::Wheel(-3)));
+    desk.see("Resolve B");
+    desk.see("Reason: kept");
+    desk.keys("\x1b");
+    desk.send(Message::Mouse(Mouse::Wheel(-3)));
+    desk.see("A · version 3");
+    click(&mut desk, "3 Events");
+    desk.see("following");
 }

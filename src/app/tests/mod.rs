@@ -4,6 +4,7 @@ mod cases;
 mod chat;
 mod events;
 mod keys;
+mod random;
 mod settings;
 
 use jiff::SignedDuration;
@@ -56,9 +57,14 @@ impl Desk {
         )
         .unwrap();
         let config = Config::at(path, folder.path().into(), &Overrides::default()).unwrap();
+        let keymap = Keymap::with(&config.keys).unwrap();
         let now = "2026-12-25T12:00:00Z".parse().unwrap();
-        let mut desk =
-            Self { app: App::new(Arc::new(config), now, TimeZone::UTC), now, size: (130, 36), effects: Vec::new() };
+        let mut desk = Self {
+            app: App::new(Arc::new(config), keymap, now, TimeZone::UTC),
+            now,
+            size: (130, 36),
+            effects: Vec::new(),
+        };
         for agent in 0..2 {
             let json = json!({"agent": {"instance_id": "one"}, "capabilities": {"settings": true}});
             desk.send(Message::Watch(agent, watch::Update::Manifest(Ok(Manifest { json }))));

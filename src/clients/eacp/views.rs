@@ -155,7 +155,7 @@ impl View {
     }
 
     pub fn export(&self, chosen: &[(String, String)]) -> Result<Call> {
-        self.filtered("export", chosen)
+        Ok(Call { refuses_pages: true, ..self.filtered("export", chosen)? })
     }
 }
 
@@ -220,6 +220,12 @@ impl Agent {
     }
 
     pub async fn record(&self, view_id: &str, id: &str) -> Result<Value> {
-        self.http.json(&Call::get(address::path(&["ui", "views", view_id, "records", id])?)).await
+        let record = self.http.json(&Call::get(address::path(&["ui", "views", view_id, "records", id])?)).await?;
+        // Where the id cannot be found, neither could a version that a write must carry.
+        if self.dialect().record_id.find(&record).is_none() {
+            return Err(Error::failed(format!("the record has no id; it holds {}", json::outline(&record)))
+                .next(set_dialect_entry(self.name(), "record_id")));
+        }
+        Ok(self.http.without_sent_secrets(record))
     }
 }

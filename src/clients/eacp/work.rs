@@ -8,11 +8,11 @@ use crate::{
     error::{Error, Result},
     json,
     net::Call,
+    text,
 };
 
 pub const COMMANDS: &str = "/commands";
 pub const BINDING: &str = "/llm-binding";
-pub const LEDGER_EXPORT: &str = "/ledger/export";
 
 /// A command of the manifest, or an action of a view.
 #[derive(Clone, Debug, PartialEq)]
@@ -83,7 +83,7 @@ pub struct Binding {
 impl Binding {
     pub fn read(reply: &Value, dialect: &Dialect) -> Self {
         Self {
-            url: dialect.binding_url.text(reply).unwrap_or_default(),
+            url: text::without_passwords(&dialect.binding_url.text(reply).unwrap_or_default()).into_owned(),
             model: dialect.binding_model.text(reply).unwrap_or_default(),
         }
     }
@@ -102,6 +102,10 @@ pub fn jobs(status: Option<&str>, dialect: &Dialect) -> Pager {
 
 pub fn ledger(dialect: &Dialect) -> Pager {
     Pager::new(Call::get("/ledger"), &dialect.ledger_list)
+}
+
+pub fn ledger_export() -> Call {
+    Call { refuses_pages: true, ..Call::get("/ledger/export") }
 }
 
 pub fn command_body(name: &str, parameters: &Value, actor: &str, reason: &str, dialect: &Dialect) -> Value {
@@ -124,7 +128,7 @@ impl Agent {
             status if dialect.failure_statuses.has(status) => Stage::Failed,
             _ => Stage::Running,
         };
-        Ok(Operation { status, stage, json })
+        Ok(Operation { status, stage, json: self.http.without_sent_secrets(json) })
     }
 
     /// As the agent sent it, so perhaps with its key. `None` if there is no binding.

@@ -91,7 +91,7 @@ async fn drive(services: &Services, (columns, rows): (u16, u16), script: impl As
     let operator = terminal.clone();
     // A zone in which it is about noon, so that the demo's past is all today.
     let zone = TimeZone::fixed(Offset::from_hours(12 - TimeZone::UTC.to_datetime(Timestamp::now()).hour()).unwrap());
-    let console = Console::new(&mut terminal, services, Theme::built_in("terminal").unwrap(), zone)
+    let console = Console::new(&mut terminal, services, Theme::built_in("terminal").unwrap(), Keymap::default(), zone)
         .run(String::new(), &mut signals);
     let (ended, ()) = tokio::join!(console, async {
         script(&operator).await;

@@ -7,22 +7,21 @@ use tokio::time::{Instant, timeout_at};
 
 use super::{
     examination::{Examination, Grade, inside},
+    lists::{SAMPLE, list, one_of, status_filter},
     shapes,
 };
 use crate::{
     clients::eacp::{Agent, Manifest, views::View},
-    config::{address, dialect::Pointers},
-    error::Kind,
+    config::address,
     json,
     net::{
         Call,
         sse::{Item, Stream},
     },
     store::Store,
-    workflows::operations,
+    workflows::{operations, records},
 };
 
-const SAMPLE: usize = 20;
 const VIEWS_READ: usize = 5;
 /// How long the stream must stay open after its first data, to count as one.
 const STAYING: Duration = Duration::from_secs(1);
@@ -67,106 +66,6 @@ fn is_offered(exam: &mut Examination, manifest: &Manifest, capability: &str) -> 
     manifest.offers(capability)
 }
 
-/// The first records of a list, after a look at how it pages. `may_be_absent` is for a list that nothing announces.
-async fn list(
-    exam: &mut Examination<'_>,
-    topic: &str,
-    call: Call,
-    own_name: &Pointers,
-    may_be_absent: bool,
-) -> Option<Vec<Value>> {
-    let (http, dialect) = (exam.http, exam.dialect());
-    let call = call.param(&dialect.limit_param, SAMPLE);
-    let reply = match http.json(&call).await {
-        Err(error) if may_be_absent && error.status() == Some(404) => {
-            exam.add(Grade::Note, topic, "not offered");
-            return None;
-        }
-        reply => exam.read(topic, reply)?,
-    };
-    let samples = slice::from_ref(&reply);
-    let known = dialect
-        .list_items
-        .iter()
-        .chain(own_name.iter())
-        .chain([""])
-        .find(|place| reply.pointer(place).is_some_and(Value::is_array));
-    let place = match known {
-        Some(place) if !dialect.list_items.iter().any(|own| own == place) => place.to_owned(),
-        _ => exam.locate(topic, samples, &shapes::ITEMS, &[])?,
-    };
-    let records = reply.pointer(&place)?.as_array()?.clone();
-    let mut at = |expected| exam.locate(topic, samples, expected, &[]).and_then(|place| reply.pointer(&place));
-    let cursor = at(&shapes::NEXT).filter(|cursor| *cursor != "");
-    let has_cursor_key = dialect.list_next.iter().any(|place| reply.pointer(place).is_some());
-    let total =
-        if cursor.is_some() || has_cursor_key { None } else { Some(at(&shapes::TOTAL).and_then(Value::as_u64)) };
-    let next = match (cursor, total) {
-        (Some(cursor), _) => Some(("cursor_param", call.param(&dialect.cursor_param, json::plain(cursor)))),
-        (_, Some(total)) if total.map_or(records.len() == SAMPLE, |total| total > records.len() as u64) => {
-            Some(("offset_param", call.param(&dialect.offset_param, records.len())))
-        }
-        _ => None,
-    };
-    // Events are read after a number, and not by pages.
-    if let Some((entry, call)) = next.filter(|_| !records.is_empty() && topic != "events")
-        && exam.read(topic, http.json(&call).await)?.pointer(&place) == reply.pointer(&place)
-    {
-        exam.miss_sent_name(topic, "the second page is the first again", entry);
-    }
-    if records.len() > SAMPLE {
-        exam.add(Grade::Note, topic, "it gives more records than were asked for; see limit_param");
-    }
-    Some(records)
-}
-
-/// Asks for a status that the first record does not have. If that record still comes, the parameter is not read.
-async fn status_filter(
-    exam: &mut Examination<'_>,
-    topic: &str,
-    path: &str,
-    first: Option<&Value>,
-    place: Option<&String>,
-    statuses: &[String],
-) {
-    let Some((record, own)) = first.and_then(|record| Some((record, record.pointer(place?)?.as_str()?))) else {
-        return;
-    };
-    let Some(other) = statuses.iter().rfind(|status| !status.eq_ignore_ascii_case(own)) else { return };
-    let call = Call::get(path).param(&exam.dialect().status_param, other).param(&exam.dialect().limit_param, SAMPLE);
-    match exam.http.json(&call).await {
-        Ok(reply) if reply.to_string().contains(&record.to_string()) => {
-            exam.miss_sent_name(topic, "the filter by status is ignored", "status_param")
-        }
-        Ok(_) => {}
-        Err(_) => exam.add(
-            Grade::Note,
-            topic,
-            format!("the status \"{other}\" was refused; see case_statuses and job_statuses"),
-        ),
-    }
-}
-
-/// One record read by itself, as the detail pane reads it.
-async fn one_of(
-    exam: &mut Examination<'_>,
-    topic: &str,
-    route: &[&str],
-    record: Option<&Value>,
-    id: Option<&String>,
-) -> Option<Value> {
-    let (id, http) = (json::plain(record?.pointer(id?)?), exam.http);
-    let read = async { http.json(&Call::get(address::path(&[route, &[&id]].concat())?)).await };
-    // This error would quote the path, and so the id.
-    let read = read.await.map_err(|mut error| {
-        if error.kind == Kind::Failed {
-            error.message = "the reply is not JSON, or the id is unusable".to_owned();
-        }
-        error
-    });
-    exam.read(topic, read)
-}
-
 async fn cases(exam: &mut Examination<'_>) {
     let dialect = exam.dialect();
     let call = Call::get("/attention-cases").param(&dialect.status_param, dialect.case_statuses.first());
@@ -174,8 +73,9 @@ async fn cases(exam: &mut Examination<'_>) {
     // A list may give only a summary of each case.
     let id = Examination::new(exam.http, String::new()).locate("", &listed, &shapes::CASE[0], &[]);
     let whole = one_of(exam, "a case", &["attention-cases"], listed.first(), id.as_ref()).await;
-    let samples: Vec<_> = listed.iter().cloned().chain(whole).collect();
+    let samples: Vec<_> = listed.iter().chain(&whole).cloned().collect();
     let found = exam.shape("cases", &samples, shapes::CASE);
+    exam.shape_if_wrapped("a case", whole, id.as_ref(), shapes::CASE);
     let candidates = inside(&samples, found.get("case_candidates"));
     if !candidates.is_empty() {
         exam.shape("candidates", &candidates, shapes::CANDIDATE);
@@ -413,5 +313,11 @@ async fn view_data(exam: &mut Examination<'_>, view: &View, topic: &str) {
     let Some(records) = list(exam, topic, Call::get(path), &exam.dialect().record_list, false).await else { return };
     let id = shapes::Expected { is_needed: !view.actions.is_empty(), ..shapes::RECORD[0] };
     let found = exam.shape(topic, &records, [&id, &shapes::RECORD[1]]);
-    one_of(exam, topic, &["ui", "views", &view.id, "records"], records.first(), found.get("record_id")).await;
+    let whole =
+        one_of(exam, topic, &["ui", "views", &view.id, "records"], records.first(), found.get("record_id")).await;
+    exam.shape_if_wrapped(topic, whole, found.get("record_id"), shapes::RECORD);
+    if records::mismatch(&view.columns, records.iter(), exam.dialect()).is_some() {
+        exam.add(Grade::Miss, topic, "no declared column is in its records");
+        exam.locate(topic, &records, &shapes::CELLS, &[]);
+    }
 }

@@ -47,7 +47,8 @@ pub struct Examination<'a> {
 /// A key that is data, such as an address or an id, must not be printed.
 fn is_name(key: &str) -> bool {
     let is_plain = key.chars().all(|c| c.is_ascii_alphanumeric() || "_-$".contains(c));
-    is_plain && (1..=40).contains(&key.len()) && key.chars().filter(char::is_ascii_digit).count() <= 3
+    let is_one_style = !key.contains('_') || key == key.to_lowercase() || key == key.to_uppercase();
+    is_plain && is_one_style && (1..=40).contains(&key.len()) && key.chars().filter(char::is_ascii_digit).count() <= 3
 }
 
 /// Each place in the samples that has a value of this type, the shallowest first.
@@ -58,7 +59,18 @@ fn places(samples: &[Value], expected: &Expected) -> IndexSet<String> {
         let children = level.iter().flat_map(|(path, value)| {
             value.as_object().into_iter().flatten().map(move |(key, child)| (path, key, child))
         });
-        level = children.filter(|(_, key, _)| is_name(key)).map(|(path, key, child)| (path.key(key), child)).collect();
+        // The keys of a map differ from one record to the next, or are not spelled as their parent is.
+        let is_field = |path: &Path, key: &str| {
+            let is_capital = |name: &str| name.starts_with(|c: char| c.is_ascii_uppercase());
+            let mut holders = samples.iter().filter_map(|sample| path.get(sample));
+            path.0.last().is_none_or(|parent| {
+                is_capital(&parent.to_string()) == is_capital(key) && holders.all(|holder| holder.get(key).is_some())
+            })
+        };
+        level = children
+            .filter(|(path, key, _)| is_name(key) && is_field(path, key))
+            .map(|(path, key, child)| (path.key(key), child))
+            .collect();
         found.extend(level.iter().filter(|(_, value)| expected.kind.fits(value)).map(|(path, _)| path.pointer()));
     }
     found
@@ -186,6 +198,13 @@ impl<'a> Examination<'a> {
             );
         }
         found
+    }
+
+    /// A record that is read by itself may come inside an envelope that its list does not have.
+    pub fn shape_if_wrapped(&mut self, topic: &str, whole: Option<Value>, id: Option<&String>, entries: &[Expected]) {
+        if let Some(whole) = whole.filter(|whole| id.is_some_and(|id| whole.pointer(id).is_none())) {
+            self.shape(topic, &[whole], entries);
+        }
     }
 
     /// To go into the config as they are. A mend keeps the pointers that work for other replies.

@@ -2,6 +2,7 @@
 
 mod agent;
 mod examination;
+mod lists;
 mod shapes;
 #[cfg(test)]
 mod tests;

@@ -139,7 +139,7 @@ pub const VIEW: &[Expected] = &[
     optional("view_title", Text, TITLE),
     optional("view_columns", List, "columns cols fields"),
     optional("view_filters", List, "filters facets"),
-    optional("view_actions", List, "actions buttons"),
+    optional("view_actions", List, "actions buttons operations commands"),
     optional("view_export", Mark, "export exportable canexport"),
 ];
 
@@ -155,6 +155,7 @@ pub const FILTER: &[Expected] = &[
 
 pub const ACTION: &[Expected] =
     &[needed("view_id", Id, "id actionid key name"), optional("action_schema", Object, "inputschema schema form")];
+pub const CELLS: Expected = needed("record_cells", Object, "cells values fields attributes data");
 pub const RECORD: &[Expected] =
     &[optional("record_id", Id, "id recordid uuid"), optional("record_version", Id, VERSION)];
 

@@ -25,15 +25,14 @@ async fn the_demo_passes_with_reads_only() {
 #[tokio::test]
 async fn the_lines_that_it_prints_mend_the_dialect_and_hold_no_value() {
     let rig = Rig::new().await;
-    let case =
-        json!({"ref": "private-1", "meta": {"rev": 3}, "subject": "private-2", "private@example.org": {"id": 1}});
+    let case = json!({"ref": "private-1", "meta": {"rev": 3}, "subject": "private-2", "private@example.org": {"id": 1}, "by": {"Private": 1}});
     rig.mail.inject(move |seen| match seen.path.split('?').next()? {
         "/attention-cases" => Some(Fault::json(200, &json!({"result": {"rows": [case]}}))),
         "/attention-cases/private-1" => Some(Fault::json(200, &case)),
         _ => None,
     });
     let (has_miss, findings, lines) = report(&rig.services("")).await;
-    assert!(has_miss && !findings.contains("private"), "{findings}");
+    assert!(has_miss && !findings.contains("rivate"), "{findings}");
     let expected = "[agents.mail.dialect]\nlist_items = [\"/result/rows\", \"/items\"]\ncase_id = [\"/ref\"]\ncase_version = [\"/meta/rev\"]\ncase_title = [\"/subject\"]\n";
     assert_eq!(lines, expected);
     let (has_miss, findings, _) = report(&rig.services(&lines)).await;

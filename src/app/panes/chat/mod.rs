@@ -97,7 +97,7 @@ impl ChatPane {
     fn step(&mut self, motion: Motion) {
         let chat = self.chat_mut();
         let next = match motion {
-            Motion::PageUp | Motion::PageDown => return chat.viewport.scroll(motion),
+            Motion::PageUp | Motion::PageDown | Motion::By(_) => return chat.viewport.scroll(motion),
             Motion::Up | Motion::Down if chat.viewport.has_more_of_selection(motion) => {
                 return chat.viewport.scroll(motion);
             }

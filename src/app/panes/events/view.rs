@@ -42,8 +42,15 @@ impl Events {
         let list = self.filter.draw(canvas, rest);
         let lines = self.visible(list, shared);
         let selected = self.pause.as_ref().and_then(|_| self.selected(events)).map(|row| row.id);
+        // A wrapped event has several rows, and counts once.
+        let ordinal =
+            |id| lines.chunk_by(|one, next| one.0 == next.0).position(|rows| rows[0].0 == id).map(usize::cast_signed);
+        let from = selected.or(lines.last().map(|(id, _)| *id)).and_then(ordinal).filter(|_| !self.in_detail);
         for (place, (id, line)) in lines.iter().enumerate() {
             canvas.row(list, place, line, Some(*id) == selected);
+            if let Some((from, to)) = from.zip(ordinal(*id)) {
+                canvas.clickable_row(list, place, to - from);
+            }
         }
         if events.shown == 0 {
             let why = match () {

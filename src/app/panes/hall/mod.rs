@@ -178,7 +178,7 @@ impl HallPane {
 
     fn move_in_thread(&mut self, motion: Motion) {
         let Some(messages) = self.selected().map(|kept| &kept.thread.messages) else { return };
-        if matches!(motion, Motion::PageUp | Motion::PageDown) {
+        if matches!(motion, Motion::PageUp | Motion::PageDown | Motion::By(_)) {
             return self.thread_view.page(motion);
         }
         let index = messages.iter().position(|message| Some(&message.id) == self.chosen.as_ref()).unwrap_or(0);

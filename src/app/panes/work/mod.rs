@@ -19,7 +19,6 @@ use crate::{
         shared::Shared,
     },
     clients::eacp::work,
-    net::Call,
     time,
     widgets::{Canvas, Line, Role, TextField},
     workflows::{records, watch},
@@ -167,9 +166,7 @@ impl Layer for Work {
                 shared.post(Message::TabShown(super::EVENTS));
                 shared.post(Message::ShowJobEvents { agent, id });
             }
-            (Action::Export, Section::Ledger) => {
-                Viewer::export("ledger", agent, Call::get(work::LEDGER_EXPORT), shared)
-            }
+            (Action::Export, Section::Ledger) => Viewer::export("ledger", agent, work::ledger_export(), shared),
             (_, Section::Commands) => self.commands.act(action, shared),
             (_, Section::Model) => self.binding.act(action, shared).unwrap_or_else(|error| shared.complain(&error)),
             (Action::Open | Action::NextPane, Section::Jobs) if let Some(id) = self.jobs.selected_id() => {

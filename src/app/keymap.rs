@@ -1,0 +1,123 @@
+//! The key table with the operator's `[keys]` laid over it.
+
+use super::keys::{Action, Binding, Context, TABLE};
+use crate::{
+    config::Remap,
+    error::{Error, Result},
+    widgets::{Key, TextField},
+};
+
+#[derive(Clone, Copy)]
+pub struct Keymap(&'static [Binding]);
+
+impl Default for Keymap {
+    fn default() -> Self {
+        Self(TABLE)
+    }
+}
+
+impl Keymap {
+    /// The table is leaked, once for each console, so that a remapped binding is as cheap to pass as a default one.
+    pub fn with(remaps: &[Remap]) -> Result<Self> {
+        let (mut table, mut changed) = (TABLE.to_vec(), Vec::new());
+        for remap in remaps {
+            let mistake = |fault: String| Error::usage(fault).about(&remap.origin);
+            let place = table.iter().position(|binding| binding.full_name() == remap.name);
+            let place = place.ok_or_else(|| {
+                mistake(format!("no action is named {}", remap.name)).next("docs/keys.md lists the names")
+            })?;
+            let keys: Vec<Key> =
+                remap.keys.iter().map(|name| name.parse()).collect::<Result<_, _>>().map_err(mistake)?;
+            if keys.is_empty() || table[place].action == Action::Interrupt {
+                return Err(mistake(
+                    if keys.is_empty() { "give at least one key" } else { "Ctrl-C is always the way out" }.to_owned(),
+                ));
+            }
+            table[place].keys = keys.leak();
+            changed.push((place, &remap.origin));
+        }
+        for (place, origin) in changed {
+            let mut new_keys = table[place].keys.iter().filter(|key| !TABLE[place].keys.contains(key));
+            if let Some(clash) = new_keys.find_map(|key| clash(&table, &table[place], *key)) {
+                return Err(Error::usage(clash).about(origin));
+            }
+        }
+        Ok(Self(table.leak()))
+    }
+
+    /// In the order of `contexts`, which is the order in which they get a key.
+    pub fn bindings(self, contexts: &[Context]) -> impl Iterator<Item = &'static Binding> {
+        contexts.iter().flat_map(move |context| self.0.iter().filter(move |binding| binding.context == *context))
+    }
+
+    /// For a message that tells the operator what to press.
+    pub fn key(self, context: Context, action: Action) -> String {
+        self.bindings(&[context])
+            .find(|binding| binding.action == action)
+            .map(|binding| binding.keys[0].to_string())
+            .unwrap_or_default()
+    }
+}
+
+fn clash(table: &[Binding], binding: &Binding, key: Key) -> Option<String> {
+    let is_rival = |other: &&Binding| {
+        other.action != binding.action && other.keys.contains(&key) && other.context.meets(binding.context)
+    };
+    // Enter is a field's only if nothing else takes it, and the arrows are left to a field of one line.
+    let edits_text = !matches!(key, Key::Up | Key::Down) && TextField::line("").press(key);
+    let is_under_a_field =
+        binding.context.has_field() || (binding.context == Context::Anywhere && !matches!(key, Key::Char(_)));
+    match table.iter().find(is_rival) {
+        Some(other) => {
+            Some(format!("{key} clashes with {} ({}); give that another key too", other.full_name(), other.label))
+        }
+        None => {
+            (edits_text && is_under_a_field).then(|| format!("{key} types or edits text in a field; choose another"))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with(pairs: &[(&str, &str)]) -> Result<Keymap> {
+        let remap = |(name, key): &(&str, &str)| Remap {
+            name: (*name).to_owned(),
+            keys: vec![(*key).to_owned()],
+            origin: "line 1".to_owned(),
+        };
+        Keymap::with(&pairs.iter().map(remap).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn two_keys_can_be_swapped_and_a_clash_names_both_sides() {
+        let swapped = with(&[("cases.resolve", "u"), ("cases.resume", "r"), ("hall.reply", "ctrl-t")]).unwrap();
+        assert_eq!(
+            [swapped.key(Context::Cases, Action::Resolve), swapped.key(Context::Hall, Action::Reply)],
+            ["u", "Ctrl-T"]
+        );
+        for (name, key, fault) in [
+            ("cases.resolve", "u", "line 1: u clashes with cases.resume"),
+            ("cases.resolve", "j", "clashes with list.down"),
+            ("list.copy", "w", "clashes with events.wrap"),
+            ("settings.history", "a", "clashes with form.add"),
+            ("prompt.send", "s", "types or edits text"),
+            ("anywhere.redraw", "Ctrl-U", "types or edits text"),
+            ("anywhere.interrupt", "F2", "always the way out"),
+            ("cases.resolv", "R", "no action is named"),
+            ("cases.resolve", "Hyper-R", "is not a key"),
+            ("cases.resolve", "Ctrl-I", "as Tab"),
+        ] {
+            let message = with(&[(name, key)]).err().unwrap().message;
+            assert!(message.contains(fault), "{message}");
+        }
+    }
+
+    #[test]
+    fn every_default_key_reads_back_from_its_name() {
+        for key in TABLE.iter().flat_map(|binding| binding.keys) {
+            assert_eq!(key.to_string().parse(), Ok(*key));
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! The console's own marks in ASCII, for a font or a terminal that lacks them. Letters of any script are left alone.
+
+use ratatui::buffer::Buffer;
+
+fn plain(mark: char) -> Option<char> {
+    Some(match mark {
+        '─' | '−' | '·' => '-',
+        '━' | '≠' => '=',
+        '│' => '|',
+        '┃' | '█' | '┏' | '┓' | '┗' | '┛' => '#',
+        '┌' | '┐' | '└' | '┘' | '┼' | '✓' => '+',
+        '▸' | '▹' | '→' | '›' => '>',
+        '‹' | '↵' => '<',
+        '▾' | '↓' => 'v',
+        '↑' => '^',
+        '●' | '•' => '*',
+        '○' => 'o',
+        '✕' => 'x',
+        '…' => '~',
+        '░' | '▁' | '▂' => '.',
+        '▃' | '▄' | '▅' => ':',
+        '▆' | '▇' => '|',
+        '\u{fffd}' => '?',
+        _ => return None,
+    })
+}
+
+pub fn simplify(buffer: &mut Buffer) {
+    for cell in &mut buffer.content {
+        if let Some(plain) = cell.symbol().parse().ok().and_then(plain) {
+            cell.set_char(plain);
+        }
+    }
+}
