@@ -15,7 +15,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use axum::{Json, Router, body::Body, http::header, routing::get};
+use axum::{
+    Json, Router,
+    body::Body,
+    http::header,
+    response::IntoResponse,
+    routing::{get, post},
+};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use serde_json::{Map, Value, json};
@@ -24,6 +30,10 @@ use self::{operator::Operator, session::Session};
 
 const EVENTS: usize = 1_000_000;
 const FIELDS: usize = 2000;
+const MESSAGES: usize = 200;
+const DELTAS: usize = 20_000;
+const ROLES: [&str; 2] = ["user", "assistant"];
+const OPERATIONS: usize = 5000;
 const RUNS: usize = 5;
 
 fn flood() -> Vec<Bytes> {
@@ -39,7 +49,28 @@ fn flood() -> Vec<Bytes> {
     (1..=EVENTS).step_by(500).map(|first| (first..first + 500).map(frame).collect::<String>().into()).collect()
 }
 
-/// An agent whose replies are all prepared, so that the console is the slow side. Returns its address.
+/// One paragraph with no end, which is the hardest to lay out as it grows, over about two seconds.
+async fn answer() -> impl IntoResponse {
+    let delta = |n: usize| format!("data: {}\n\n", json!({"type": "text_delta", "text": format!("слово{n} ")}));
+    let chunks = stream::iter((0..DELTAS).step_by(20)).then(move |first| async move {
+        tokio::time::sleep(Duration::from_millis(1)).await;
+        Ok::<_, std::io::Error>((first..first + 20).map(delta).collect::<String>())
+    });
+    ([(header::CONTENT_TYPE, "text/event-stream")], Body::from_stream(chunks.chain(stream::pending())))
+}
+
+fn large_api() -> String {
+    let field = |n: usize| format!("                  field_{n}: {{type: string, description: Some words about it}}\n");
+    let response = "      responses:\n        '200':\n          description: ok\n          content:\n            application/json:\n              schema:\n                properties:\n";
+    let operation =
+        |n: usize| format!("  /things/{n}:\n    get:\n{response}{}", (0..12).map(field).collect::<String>());
+    format!(
+        "openapi: 3.0.3\ninfo: {{title: Large, version: '1'}}\npaths:\n{}",
+        (0..OPERATIONS).map(operation).collect::<String>()
+    )
+}
+
+/// An agent and a kernel whose replies are all prepared, so that the console is the slow side. Returns its address.
 async fn serve(chunks: Vec<Bytes>) -> String {
     let fields =
         |field: fn(usize) -> Value| (0..FIELDS).map(|n| (format!("field_{n}"), field(n))).collect::<Map<_, _>>();
@@ -53,7 +84,11 @@ async fn serve(chunks: Vec<Bytes>) -> String {
         .route("/manifest", fixed(json!({"protocol_version": "1.0", "capabilities": capabilities})))
         .route("/settings", fixed(json!({"version": 1, "values": fields(|n| n.into())})))
         .route("/settings/schema", fixed(json!({"properties": fields(|n| json!({"title": format!("Field {n}"), "type": "integer", "maximum": 5000}))})))
-        .route("/events/stream", get(events));
+        .route("/v1/chats/1/messages", fixed(Value::from_iter((0..MESSAGES).map(|n| json!({"role": ROLES[n % 2], "text": "An **earlier** message. ".repeat(40)})))))
+.route("/v1/chats", post(async || Json(json!({"id": 1}))).get(async || Json(json!([{"id": 1, "title": "Long"}]))))
+.route("/v1/persons/resolve", post(async || Json(json!({"id": 1}))))
+.route("/v1/chats/1/turns", post(answer))
+.route("/events/stream", get(events));
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(async { axum::serve(listener, router).await });
@@ -106,6 +141,26 @@ async fn one_run(flooding: &str, quiet: &str) -> Vec<(&'static str, f64)> {
     figures.push(("a form of 2,000 fields opens, ms", time(&mut session, "4", "Field 7")));
     figures.push(("a field is found, ms", time(&mut session, "/field_1999\r", "field_1999 · whole number")));
     figures.push(("a key in it is validated, ms", time(&mut session, "\r9", "must be at most 5000")));
+
+    let eva = [("EVA_CONSOLE_EVA_TOKEN", "token")];
+    let mut session = Session::open(&me, &["--eva-url", quiet], &eva);
+    time(&mut session, "6\x1bc", "Long");
+    time(&mut session, "\r", "earlier");
+    time(&mut session, "go\r", "слово");
+    let mut keys = Vec::new();
+    while !session.read().contents().contains(&format!("слово{} ", DELTAS - 1)) {
+        let typed = format!("<{}>", keys.len());
+        keys.push(time(&mut session, &format!("\x15{typed}"), &typed));
+    }
+    keys.sort_by(f64::total_cmp);
+    figures.push(("a key during 20,000 deltas, p95, ms", keys[keys.len() * 95 / 100]));
+
+    let api = me.path("api.yaml").display().to_string();
+    fs::write(&api, large_api()).unwrap();
+    figures.push((
+        "an API of 5,000 operations opens, ms",
+        time(&mut Session::open(&me, &["design", &api, "--eva-url", quiet], &eva), "", "/things/7"),
+    ));
     figures
 }
 

@@ -91,7 +91,11 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
 
 /// UTF-8, or UTF-16 with a byte order mark, as Windows tools save it.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
-    match encoding_rs::UTF_8.decode(&read(path, limit)?) {
+    decode(&read(path, limit)?, path)
+}
+
+pub fn decode(bytes: &[u8], path: &Path) -> Result<String> {
+    match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) => Ok(text.into_owned()),
         _ => Err(Error::failed(format!("{} is not UTF-8 text", path.display())).next("Save it as UTF-8")),
     }

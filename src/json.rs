@@ -229,6 +229,20 @@ fn compare(old: &Value, new: &Value, into_lists: bool) -> Vec<Change> {
     found
 }
 
+/// JSON Merge Patch.
+pub fn merge(target: &mut Value, patch: &Value) {
+    let Value::Object(patch) = patch else { return target.clone_from(patch) };
+    let mut merged = target.as_object().cloned().unwrap_or_default();
+    for (key, value) in patch {
+        if value.is_null() {
+            drop(merged.shift_remove(key))
+        } else {
+            merge(merged.entry(key).or_insert(Value::Null), value)
+        }
+    }
+    *target = merged.into();
+}
+
 /// Every scalar and every empty container, with its path.
 pub fn leaves(document: &Value) -> Vec<(Path, &Value)> {
     let mut found = Vec::new();

@@ -1,9 +1,12 @@
 //! How a card reads, on the screen and on standard output.
 
+use serde_json::Value;
+
 use crate::{
     cards::{Body, Card, Grade, Patch, Target},
     json, text,
     widgets::{Line, Role, document, table},
+    workflows::design::syntax::Syntax,
 };
 
 pub fn heading(card: &Card) -> String {
@@ -55,15 +58,35 @@ pub fn body(card: &Card, width: usize) -> Vec<Line> {
 
 fn patch_lines(patch: &Patch) -> Vec<Line> {
     let checked = match &patch.target {
+        Target::Spec { affects, .. } if affects.is_empty() => "OpenAPI".to_owned(),
+        Target::Spec { affects, .. } => format!("OpenAPI. It affects {}", text::safe(&affects.join(", "))),
         Target::Settings { version, .. } | Target::Case { version, .. } => version
             .as_ref()
             .map_or("the present values".to_owned(), |version| format!("version {}", json::plain(version))),
     };
     let mut lines = vec![Line::new(Role::Title, text::safe(&patch.summary))];
-    lines.extend(document::changes(&patch.changes));
+    lines.extend(if patch.target.binding().is_some() {
+        document::changes(&patch.changes)
+    } else {
+        patch.changes.iter().flat_map(in_yaml).collect()
+    });
     lines.push(Line::new(Role::Good, format!("✓ Checked by the console against {checked}")));
     lines.extend(cautions(&patch.cautions));
     lines
+}
+
+/// A part of a document is read whole, where a setting's value may be cut short.
+fn in_yaml(change: &json::Change) -> Vec<Line> {
+    let side = |role, mark: &str, value: &Option<Value>| {
+        let text = value.as_ref().map(|value| Syntax::Yaml.render(value)).unwrap_or_default();
+        Vec::from_iter(text.lines().map(|line| Line::new(role, mark).hang_here().and(role, line)))
+    };
+    [
+        vec![Line::new(Role::Key, text::safe(&change.path.to_string()))],
+        side(Role::Removed, "- ", &change.old),
+        side(Role::Added, "+ ", &change.new),
+    ]
+    .concat()
 }
 
 pub fn cautions(cautions: &[String]) -> impl Iterator<Item = Line> {

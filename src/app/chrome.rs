@@ -77,6 +77,13 @@ pub fn draw_status(canvas: &mut Canvas, area: Rect, shared: &Shared) {
     let unknown = shared.unknown_writes();
     let line = match &shared.notice {
         Some(notice) => notice.line.clone(),
+        None if !shared.approvals.is_empty() => {
+            let (count, key) = (
+                text::count(shared.approvals.len(), "approval"),
+                shared.keymap.key(Context::Console, Action::Approvals),
+            );
+            Line::new(Role::Warning, format!("! Eva is waiting for {count}. {key}, outside a field, decides"))
+        }
         None if unknown > 0 => Line::new(
             Role::Warning,
             format!("! {} with an unknown outcome. O opens the outbox", text::count(unknown, "write")),
@@ -151,6 +158,9 @@ fn waiting_count(shared: &Shared) -> String {
 
 fn chat_badge(shared: &Shared) -> String {
     let (cards, is_running) = shared.chat_badge;
+    if !shared.approvals.is_empty() {
+        return format!(" !{}", shared.approvals.len());
+    }
     format!("{}{}", if cards > 0 { format!(" {cards}") } else { String::new() }, if is_running { "…" } else { "" })
 }
 

@@ -33,6 +33,8 @@ pub enum Context {
     Sections,
     Chat,
     Message,
+    Preview,
+    Approval,
     Path,
     Viewer,
     Outbox,
@@ -111,6 +113,9 @@ pub enum Action {
     Export,
     JobEvents,
     AskEva,
+    Approvals,
+    Preview,
+    Unfocus,
     Apply,
     Reject,
     Write,
@@ -243,6 +248,17 @@ pub const TABLE: &[Binding] = &[
     bind(C::Chat, "new_chat", &[Char('n')], A::NewChat, "new", "Start a new chat"),
     bind(C::Chat, "chats", &[Char('c')], A::Chats, "chats", "List the chats"),
     bind(C::Chat, "effort", &[Char('e')], A::Effort, "", "Change the effort"),
+    write(C::Chat, "undo", &[Char('u')], A::Undo, "undo", "Undo the last card that was applied to the file"),
+    bind(C::Chat, "preview", &[Char('p')], A::Preview, "preview", "Go to the preview of the document"),
+
+    bind(C::Preview, "open", &[Enter], A::Open, "show", "Show the operation or the schema whole"),
+    bind(C::Preview, "focus", &[Char('f')], A::Toggle, "focus", "Put the operation in focus, or add the schema to it"),
+    bind(C::Preview, "unfocus", &[Char('F')], A::Unfocus, "no focus", "Let any part of the document change"),
+    bind(C::Preview, "chat", &[Char('p'), Tab], A::Preview, "chat", "Go back to the chat"),
+
+    write(C::Approval, "allow", &[Char('a')], A::Apply, "allow", "Allow it"),
+    write(C::Approval, "edit", &[Char('e')], A::Correct, "edit", "Edit its payload, and allow it"),
+    bind(C::Approval, "deny", &[Char('x')], A::Reject, "deny", "Deny it, with a reason"),
 
     bind(C::Work, "status", &[Char('t')], A::Status, "state", "Show the jobs in one state"),
     bind(C::Work, "job_events", &[Char('e')], A::JobEvents, "events", "Go to the job's events"),
@@ -306,6 +322,7 @@ pub const TABLE: &[Binding] = &[
     bind(C::Console, "previous_agent", &[Char('[')], A::PreviousAgent, "", "Previous agent"),
     bind(C::Console, "refresh", &[Ctrl('r')], A::Refresh, "", "Refresh"),
     bind(C::Console, "outbox", &[Char('O')], A::ShowOutbox, "", "Outbox: unknown writes, and your history"),
+    bind(C::Console, "approvals", &[Char('A')], A::Approvals, "approvals", "Decide the approvals that Eva waits for"),
     bind(C::Console, "login", &[Char('L')], A::Login, "", "Log in: a new token, or the first connection"),
     bind(C::Console, "unframed", &[Char('Y')], A::Unframed, "", "Show the last copied text unframed, to select it"),
     bind(C::Console, "palette", &[Char(':')], A::Palette, "commands", "Command palette"),
@@ -333,7 +350,8 @@ impl Context {
 
     /// Whether the two can be offered one key at one time.
     pub fn meets(self, other: Self) -> bool {
-        let is_dialog = |context| matches!(context, C::History | C::Choice | C::Viewer | C::Outbox | C::Dialog);
+        let is_dialog =
+            |context| matches!(context, C::History | C::Choice | C::Viewer | C::Outbox | C::Approval | C::Dialog);
         let lies_under = |below, above: Self| match below {
             C::Anywhere => true,
             C::Field => above.has_field(),

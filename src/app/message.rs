@@ -8,6 +8,8 @@ use secrecy::SecretString;
 
 use super::keys::Action;
 use crate::{
+    assistant::module::gate::{Approval, Decision},
+    cards::{Patch, openapi::rules::Focus},
     clients::eacp::{
         cases::{self, Case, Listing},
         events::History,
@@ -25,6 +27,7 @@ use crate::{
     workflows::{
         Order, Report,
         chat::{self, Ask, transcript::Update},
+        design::{Applying, Snapshot},
         hall::{Inbox, files::Deliverable},
         records, settings, watch,
     },
@@ -66,6 +69,9 @@ pub enum Message {
     Watch(usize, watch::Update),
     Outbox(Vec<Listed>),
     Operations(usize, Result<Vec<Followed>>),
+    Approvals(Vec<Approval>),
+    /// Why the module is not served, or that it now is.
+    Module(Option<Error>),
     Inbox(Inbox),
     /// Whether more events wait behind those that were fetched.
     Polled(Result<bool>),
@@ -131,6 +137,8 @@ pub enum Reply {
     Chats(Vec<Chat>, Option<Error>),
     ChatHistory(Box<chat::History>),
     Markdown(String),
+    Design(Arc<Snapshot>, Focus),
+    Applying(Applying),
     Page(Box<records::Page>),
     Record(Arc<records::Record>),
     Views(Arc<[View]>),
@@ -171,6 +179,7 @@ pub enum Task {
     Hall(Chore),
     Turn(Ticket, Ask),
     StopTurn(Ticket),
+    Decide(uuid::Uuid, Decision),
     Judge(String, Verdict),
 }
 
@@ -199,28 +208,84 @@ pub struct DraftChange {
 /// Work that answers with a `Reply`.
 #[derive(Debug)]
 pub enum Request {
-    Cases { agent: usize, status: String },
-    Case { agent: usize, id: String },
-    Source { agent: usize, case_id: String },
+    Cases {
+        agent: usize,
+        status: String,
+    },
+    Case {
+        agent: usize,
+        id: String,
+    },
+    Source {
+        agent: usize,
+        case_id: String,
+    },
     SaveDownload(Arc<Download>),
     Completions(String),
     Document(PathBuf),
-    Gap { agent: usize, after: u64, until: u64 },
-    SaveLines { path: PathBuf, lines: Vec<Data> },
-    Settings { agent: usize },
-    SettingsHistory { agent: usize, schema: Arc<Schema>, pager: Option<Box<Pager>> },
-    Page { agent: usize, pager: Box<Pager> },
-    Job { agent: usize, id: String },
-    Views { agent: usize },
-    Record { agent: usize, view: String, id: String },
-    Binding { agent: usize },
-    Export { agent: usize, call: Box<Call>, name: String },
-    Chats { only_own: bool },
+    Gap {
+        agent: usize,
+        after: u64,
+        until: u64,
+    },
+    SaveLines {
+        path: PathBuf,
+        lines: Vec<Data>,
+    },
+    Settings {
+        agent: usize,
+    },
+    SettingsHistory {
+        agent: usize,
+        schema: Arc<Schema>,
+        pager: Option<Box<Pager>>,
+    },
+    Page {
+        agent: usize,
+        pager: Box<Pager>,
+    },
+    Job {
+        agent: usize,
+        id: String,
+    },
+    Views {
+        agent: usize,
+    },
+    Record {
+        agent: usize,
+        view: String,
+        id: String,
+    },
+    Binding {
+        agent: usize,
+    },
+    Export {
+        agent: usize,
+        call: Box<Call>,
+        name: String,
+    },
+    Chats {
+        only_own: bool,
+    },
     ChatHistory(String),
+    /// The document as it is now, after setting the focus if one is given.
+    Design {
+        focus: Option<Focus>,
+    },
+    ApplyToFile {
+        card: String,
+        patch: Box<Patch>,
+        seen: Option<String>,
+    },
+    UndoInFile,
     Aside(String),
     HallFile(hall::File),
     Deliverables(Vec<(Option<String>, PathBuf)>, Box<hall::Task>),
-    Login { connection: usize, token: SecretString, in_file: bool },
+    Login {
+        connection: usize,
+        token: SecretString,
+        in_file: bool,
+    },
     AddAgent(Box<NewAgent>),
 }
 

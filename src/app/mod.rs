@@ -30,7 +30,7 @@ use self::{
     keys::{Action, Binding, Context},
     layer::Layer,
     message::{Effect, Exit, Job, Message, Task},
-    overlays::{connect::Connect, help, outbox::OutboxView, palette::Palette},
+    overlays::{approvals::Approvals, connect::Connect, help, outbox::OutboxView, palette::Palette},
     shared::{Shared, Weight},
 };
 use crate::{
@@ -62,7 +62,7 @@ impl App {
     pub fn new(config: Arc<Config>, keymap: Keymap, now: Timestamp, zone: TimeZone) -> Self {
         let shared = Shared::new(config, keymap, now, zone);
         let mut dialogs: Vec<Box<dyn Layer>> = Vec::new();
-        if shared.config.connections().next().is_none() {
+        if shared.config.connections().next().is_none() && shared.config.module.socket.is_none() {
             dialogs.push(Box::new(Connect::first(&shared)));
         }
         let mut app = Self {
@@ -74,7 +74,9 @@ impl App {
             saved_cursors: vec![None; shared.agents.len()],
             shared,
         };
-        if app.shared.agents.is_empty() && app.shared.config.hall.is_some() {
+        if app.shared.config.design.is_some() {
+            app.shared.post(Message::TabShown(panes::EVA));
+        } else if app.shared.agents.is_empty() && app.shared.config.hall.is_some() {
             app.shared.post(Message::TabShown(panes::HALL));
         }
         app
@@ -176,6 +178,7 @@ impl App {
                     self.shared.agents.len() > 1 && self.top().offers(binding.action, &self.shared)
                 }
                 Action::Unframed => self.shared.last_copied.is_some(),
+                Action::Approvals => !self.shared.approvals.is_empty(),
                 Action::Editor => has_plain_field,
                 Action::Help | Action::Back if binding.context != Context::List => true,
                 _ if matches!(binding.context, Context::Console | Context::Anywhere) => true,
@@ -292,6 +295,7 @@ impl App {
                 let view = OutboxView::new(&self.shared);
                 self.shared.open(view);
             }
+            Action::Approvals => self.dialogs.push(Box::new(Approvals::new(&self.shared))),
             Action::Login => self.log_in(),
             Action::Unframed => match self.shared.last_copied.clone() {
                 Some(text) => self.shared.effects.push(Effect::Foreground(Job::Unframed(text))),

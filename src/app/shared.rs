@@ -13,6 +13,7 @@ use super::{
     typed::Typed,
 };
 use crate::{
+    assistant::module::gate::Approval,
     clients::eacp::events::Record,
     config::{Config, Connection},
     error::{Error, Result},
@@ -54,6 +55,8 @@ pub struct Shared {
     pub hall_has_more: bool,
     /// How many cards are waiting, and whether a turn is running.
     pub chat_badge: (usize, bool),
+    pub approvals: Vec<Approval>,
+    pub module_fault: Option<Error>,
     pub events: Scrollback,
     pub outbox: Vec<Listed>,
     pub flights: Vec<Flight>,
@@ -82,6 +85,8 @@ impl Shared {
             inbox: Remote::default(),
             hall_has_more: false,
             chat_badge: (0, false),
+            approvals: Vec::new(),
+            module_fault: None,
             outbox: Vec::new(),
             flights: Vec::new(),
             typed: Typed::default(),
@@ -215,6 +220,15 @@ impl Shared {
             Message::Polled(Ok(has_more)) => (self.inbox.error, self.hall_has_more) = (None, *has_more),
             Message::Polled(Err(error)) => self.inbox.error = Some(error.clone()),
             Message::Notice(result) => self.report(result),
+            Message::Approvals(approvals) => {
+                let has_new = approvals.iter().any(|new| self.approvals.iter().all(|old| old.id != new.id));
+                self.effects.extend((has_new && self.config.bell).then_some(Effect::Bell));
+                self.approvals = std::mem::take(approvals);
+            }
+            Message::Module(fault) => {
+                fault.iter().for_each(|fault| self.alarm(fault));
+                self.module_fault = fault.take();
+            }
             Message::Operations(agent, operations) => self.absorb_operations(*agent, operations),
             _ => {}
         }

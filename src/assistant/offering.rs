@@ -43,6 +43,10 @@ fn between(least: usize, most: usize, count: usize, field: &str) -> Result<()> {
     }
 }
 
+pub fn check_summary(summary: &str) -> Result<()> {
+    between(1, SUMMARY_LIMIT, summary.trim().chars().count(), "summary, in characters")
+}
+
 fn bound(agent: &Agent, instance_id: String) -> Bound {
     Bound { name: agent.name().to_owned(), address: agent.http.connection.address.to_string(), instance_id }
 }
@@ -64,7 +68,7 @@ impl Tool for ProposePatch {
 
     async fn run(self, scope: &Scope) -> Result<Output> {
         let Self { agent, target, summary, ops } = self;
-        between(1, SUMMARY_LIMIT, summary.trim().chars().count(), "summary, in characters")?;
+        check_summary(&summary)?;
         let (agent, case_id) = (scope.agent(agent.as_deref())?, target.strip_prefix("case:").map(str::trim));
         let document = match case_id {
             Some(id) => Present::Case(Arc::new(triage::read(agent, id).await?)),

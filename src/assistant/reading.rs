@@ -46,6 +46,7 @@ struct AgentStatus {
 
 impl Tool for AgentStatus {
     const NAME: &str = "agent_status";
+    const LOOKS: (&str, &str) = ("🩺", "status");
 
     async fn run(self, scope: &Scope) -> Result<Output> {
         let agent = scope.agent(self.agent.as_deref())?;
@@ -71,6 +72,7 @@ struct ListCases {
 
 impl Tool for ListCases {
     const NAME: &str = "list_cases";
+    const LOOKS: (&str, &str) = ("📋", "attention cases");
 
     async fn run(self, scope: &Scope) -> Result<Output> {
         let agent = scope.agent(self.agent.as_deref())?;
@@ -101,6 +103,7 @@ struct GetCase {
 
 impl Tool for GetCase {
     const NAME: &str = "get_case";
+    const LOOKS: (&str, &str) = ("🔎", "{id}");
 
     async fn run(self, scope: &Scope) -> Result<Output> {
         let case = triage::read(scope.agent(self.agent.as_deref())?, &crate::json::plain(&self.id)).await?;
@@ -117,6 +120,7 @@ struct GetSettings {
 
 impl Tool for GetSettings {
     const NAME: &str = "get_settings";
+    const LOOKS: (&str, &str) = ("🔧", "settings");
 
     async fn run(self, scope: &Scope) -> Result<Output> {
         let loaded = settings::load(scope.agent(self.agent.as_deref())?).await?;
@@ -144,6 +148,7 @@ struct RecentEvents {
 
 impl Tool for RecentEvents {
     const NAME: &str = "recent_events";
+    const LOOKS: (&str, &str) = ("📜", "recent events");
 
     async fn run(self, scope: &Scope) -> Result<Output> {
         let agent = scope.agent(self.agent.as_deref())?;

@@ -20,6 +20,8 @@ pub const ANSWER_LIMIT: usize = 24 << 10;
 pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &str;
     const ENDS_TURN: bool = false;
+    /// How a surface of Eva's shows a call: a picture, and a few words in which `{field}` is that input.
+    const LOOKS: (&str, &str) = ("", "");
 
     fn run(self, scope: &Scope) -> impl Future<Output = Result<Output>> + Send;
 }
@@ -31,6 +33,8 @@ pub enum Output {
 
 pub struct Definition {
     pub spec: ToolSpec,
+    pub icon: &'static str,
+    pub brief: &'static str,
     run: for<'a> fn(&'a Value, &'a Scope) -> BoxFuture<'a, Result<Output>>,
 }
 
@@ -47,6 +51,8 @@ impl Definition {
         scope.name_agents_in(&mut schema);
         Self {
             spec: ToolSpec { name: T::NAME, description, schema, ends_turn: T::ENDS_TURN },
+            icon: T::LOOKS.0,
+            brief: T::LOOKS.1,
             run: |input, scope| async { parse::<T>(input)?.run(scope).await }.boxed(),
         }
     }

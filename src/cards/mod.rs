@@ -1,5 +1,6 @@
 //! What a model may put before the operator. A card changes nothing; these types are also how cards are stored.
 
+pub mod openapi;
 pub mod ops;
 
 use schemars::JsonSchema;
@@ -41,8 +42,21 @@ pub struct Patch {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "document", rename_all = "snake_case")]
 pub enum Target {
-    Settings { agent: Bound, version: Option<Value> },
-    Case { agent: Bound, id: String, version: Option<Value> },
+    Settings {
+        agent: Bound,
+        version: Option<Value>,
+    },
+    Case {
+        agent: Bound,
+        id: String,
+        version: Option<Value>,
+    },
+    /// `affects` names the operations that change.
+    Spec {
+        path: std::path::PathBuf,
+        digest: String,
+        affects: Vec<String>,
+    },
 }
 
 /// The agent that a card was made for. A name alone may point elsewhere by the time it is applied.
@@ -136,9 +150,18 @@ impl Suggestion {
 }
 
 impl Target {
+    /// The agent and the version that a card was made for, unless it is for a file.
+    pub fn binding(&self) -> Option<(&Bound, &Option<Value>)> {
+        match self {
+            Self::Settings { agent, version } | Self::Case { agent, version, .. } => Some((agent, version)),
+            Self::Spec { .. } => None,
+        }
+    }
+
     pub fn name(&self) -> String {
         match self {
             Self::Settings { agent, .. } => format!("the settings of {}", agent.name),
+            Self::Spec { path, .. } => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             Self::Case { agent, id, .. } => format!("case {id} of {}", agent.name),
         }
     }

@@ -1,5 +1,7 @@
 //! Opening the console, on the operator's connections or on the demo's.
 
+use std::path::PathBuf;
+
 use clap::Args;
 use jiff::tz::TimeZone;
 use tokio::sync::mpsc;
@@ -26,6 +28,9 @@ pub struct Demo {
     /// Make nothing happen by itself: no new events or cases, and no colleague
     #[arg(long)]
     still: bool,
+    /// Design an API with the scripted Eva, in a file that goes when the demo ends
+    #[arg(long, conflicts_with = "serve")]
+    design: bool,
 }
 
 impl Demo {
@@ -37,20 +42,29 @@ impl Demo {
         if self.serve {
             serve(&demo, output).await
         } else {
-            show(demo.config(overrides)?, DEMO_GREETING.to_owned()).await.map(drop)
+            show(
+                Config { design: self.design.then(|| demo.design_path()), ..demo.config(overrides)? },
+                DEMO_GREETING.to_owned(),
+            )
+            .await
+            .map(drop)
         }
     }
 }
 
-pub async fn open(overrides: &Overrides) -> Result<()> {
+pub async fn open(overrides: &Overrides, design: Option<PathBuf>) -> Result<()> {
     let mut greeting = String::new();
     loop {
-        let config = Config::load(overrides)?;
+        let config = Config { design: design.clone(), ..Config::load(overrides)? };
         tty::require()?;
         match show(config, greeting).await? {
             Exit::Quit => return Ok(()),
             Exit::Restart(said) => greeting = said,
-            Exit::Demo => return Demo { serve: false, still: false }.run(overrides, &mut Output::new(false)).await,
+            Exit::Demo => {
+                return Demo { serve: false, still: false, design: false }
+                    .run(overrides, &mut Output::new(false))
+                    .await;
+            }
         }
     }
 }
@@ -58,7 +72,7 @@ pub async fn open(overrides: &Overrides) -> Result<()> {
 async fn show(config: Config, greeting: String) -> Result<Exit> {
     let theme = Theme::load(&config.theme, &config.path.with_file_name("themes"))
         .map_err(|error| error.about(&config.theme_origin))?;
-    let (keymap, services) = (Keymap::with(&config.keys)?, Services::new(config));
+    let (keymap, services) = (Keymap::with(&config.keys)?, Services::new(config).designing()?);
     for http in services.connections() {
         // A failure is shown where its connection is.
         let _ = http.token.run_command_on_terminal().await;

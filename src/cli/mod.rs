@@ -12,6 +12,7 @@ mod hall;
 mod log;
 mod login;
 mod manual;
+mod module;
 mod outbox;
 mod output;
 mod records;
@@ -134,6 +135,13 @@ enum Command {
     Hall(hall::Command),
     /// Stream one turn with Eva to standard output
     Chat(chat::Chat),
+    /// Design an API with Eva, beside a preview of its OpenAPI file
+    Design {
+        /// YAML, or JSON if it ends in .json; one that is missing starts a new document
+        file: PathBuf,
+    },
+    /// Serve Eva the read tools and the gate, as MCP on a Unix socket
+    Module(module::Serve),
     /// Look at and settle the writes whose outcome is not known
     #[command(subcommand)]
     Outbox(outbox::Command),
@@ -183,7 +191,11 @@ async fn run(Cli { command, flags }: Cli) -> Result<()> {
         Overrides { config, agent, agent_url, hall_url, eva_url, actor, theme, read_only, low_bandwidth, ascii, mouse };
     let (mut output, services) = (Output::new(json), || Config::load(&overrides).map(Services::new));
     let result = match command {
-        None => console::open(&overrides).await,
+        None => console::open(&overrides, None).await,
+        Some(Command::Design { file }) => {
+            console::open(&overrides, Some(std::path::absolute(&file).context(file.display())?)).await
+        }
+        Some(Command::Module(serve)) => serve.run(&services()?).await,
         Some(Command::Demo(demo)) => demo.run(&overrides, &mut output).await,
         Some(Command::Login(login)) => login.run(&overrides, &mut output).await,
         Some(Command::Logout { name }) => login::log_out(name, &overrides, &mut output).await,

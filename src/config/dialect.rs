@@ -205,6 +205,15 @@ pub struct Dialect {
     pub eva_result_content: Pointers,
     pub eva_result_failed: Pointers,
     pub eva_error_message: Pointers,
+
+    pub module_stages_key: String,
+    pub module_icon_key: String,
+    pub module_brief_key: String,
+    pub module_decision_key: String,
+    pub module_reason_key: String,
+    pub module_payload_key: String,
+    pub module_stage: Pointers,
+    pub module_payload: Pointers,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -228,6 +237,10 @@ impl Dialect {
             let name = error.path().iter().next().map(ToString::to_string).unwrap_or_default();
             (name, error.inner().message().to_owned())
         })
+    }
+
+    pub fn plain() -> crate::error::Result<Self> {
+        Self::with([]).map_err(|(entry, fault)| crate::error::Error::failed(fault).about(entry))
     }
 
     pub fn pointers(&self, entry: &str) -> Option<Pointers> {

@@ -5,7 +5,10 @@ use std::{fs, path::Path};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::{AckPolicy, Address, Connection, Dialect, EVA, Eva, EventOptions, HALL, Remap, TokenSource};
+use super::{
+    AckPolicy, Address, Connection, Dialect, EVA, Eva, EventOptions, HALL, Overrides, Remap, TokenSource,
+    module::Module,
+};
 use crate::{
     error::{Context, Error, Result},
     files,
@@ -28,6 +31,7 @@ pub struct Contents {
     agents: IndexMap<String, Table>,
     hall: Option<Table>,
     eva: Option<Table>,
+    module: Module,
 }
 
 #[derive(Deserialize)]
@@ -141,6 +145,15 @@ impl<'a> ConfigFile<'a> {
             },
             origin: self.place(&["keys", context, action]),
         }))
+    }
+
+    pub fn module(&self, contents: &Contents, overrides: &Overrides) -> Result<Module> {
+        let mut module = contents.module.clone();
+        module.socket = module.socket.map(|socket| self.locate(&socket.to_string_lossy()));
+        self.known_agents(contents, &module.agents, &["module", "agents"])?;
+        // The opt-in is for the agent that the file gives that name, and not for one that a flag puts in its place.
+        module.agents.retain(|_| overrides.agent_url.is_none());
+        Ok(module)
     }
 
     fn known_agents(&self, contents: &Contents, names: &[String], keys: &[&str]) -> Result<Vec<String>> {

@@ -3,6 +3,7 @@
 pub mod address;
 pub mod dialect;
 pub mod file;
+pub mod module;
 pub mod token;
 pub mod vault;
 
@@ -38,6 +39,9 @@ pub struct Config {
     pub agents: Vec<Connection>,
     pub hall: Option<Connection>,
     pub eva: Option<Eva>,
+    pub module: module::Module,
+    /// The OpenAPI file that this run designs.
+    pub design: Option<PathBuf>,
     /// By `--agent` or `--agent-url`.
     pub is_one_agent_chosen: bool,
 }
@@ -173,7 +177,7 @@ impl Config {
             None => file.eva(&contents, &agents)?,
         };
         agents.iter_mut().chain(&mut hall).for_each(|connection| connection.read_only |= overrides.read_only);
-        let keys = file.remaps(&contents);
+        let (keys, module) = (file.remaps(&contents), file.module(&contents, overrides)?);
         let origin = |is_flag: bool, key: &str| if is_flag { format!("--{key}") } else { file.place(&[key]) };
         let actor = overrides.actor.clone().or(contents.actor).unwrap_or_else(login_at_host).trim().to_owned();
         if actor.is_empty() {
@@ -198,6 +202,8 @@ impl Config {
             agents,
             hall,
             eva,
+            module,
+            design: None,
             is_one_agent_chosen: overrides.agent.is_some() || overrides.agent_url.is_some(),
             state_dir,
             path,
@@ -207,7 +213,7 @@ impl Config {
 
 impl Connection {
     pub fn plain(name: &str, address: Address, token: TokenSource) -> Result<Self> {
-        let dialect = Dialect::with([]).map_err(|(entry, fault)| Error::failed(fault).about(entry))?.into();
+        let dialect = Dialect::plain()?.into();
         let name = name.to_owned();
         Ok(Self {
             name,

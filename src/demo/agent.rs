@@ -268,7 +268,7 @@ impl Agent {
     pub fn change_settings(&mut self, body: &Value) -> Result<Value, Refusal> {
         let (actor, reason) = audit(body, &self.settings_version.into())?;
         let mut merged = self.settings.clone();
-        merge(&mut merged, &body["values"]);
+        crate::json::merge(&mut merged, &body["values"]);
         let validator = jsonschema::options().should_validate_formats(true).build(self.schema());
         let faults = validator.iter().flat_map(|validator| validator.iter_errors(&merged));
         let errors: Vec<_> = faults
@@ -321,18 +321,4 @@ fn hide(value: &Value, secrets: &[String]) -> Value {
         Value::Array(items) => items.iter().map(|item| hide(item, secrets)).collect(),
         other => other.clone(),
     }
-}
-
-/// JSON Merge Patch.
-fn merge(target: &mut Value, patch: &Value) {
-    let Value::Object(patch) = patch else { return target.clone_from(patch) };
-    let mut merged = target.as_object().cloned().unwrap_or_default();
-    for (key, value) in patch {
-        if value.is_null() {
-            drop(merged.shift_remove(key))
-        } else {
-            merge(merged.entry(key).or_insert(Value::Null), value)
-        }
-    }
-    *target = merged.into();
 }

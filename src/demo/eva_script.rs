@@ -9,7 +9,8 @@ pub const ASIDE: &str =
 const MENU: &str = "*I follow a script in this demo, and there is no model.* My tool calls and cards are real. Write:\n\n\
 - **why** are these cases piling up? for a table, checks and a change to the settings\n\
 - **case**, for a correction and a suggested step\n\
-- **plan**, for a plan and a question";
+- **plan**, for a plan and a question\n\n\
+`eva-console demo --design` has a scripted design of an API.";
 
 pub async fn play(stage: &Stage) {
     let whole = stage.request["text"].as_str().unwrap_or_default();
@@ -26,6 +27,7 @@ pub async fn play(stage: &Stage) {
         .cloned()
         .unwrap_or_default();
     let played = match () {
+        () if stage.tool("spec.overview").is_some() => super::design_script::play(stage, text).await,
         () if has("plan") => plan(stage).await,
         () if has("case") => one_case(stage, &agent, &words).await,
         () if has("why") || has("piling") || has("event") => piling_up(stage, &agent).await,

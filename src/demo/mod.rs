@@ -2,6 +2,7 @@
 //! client, so that the tests which run against them prove something.
 
 mod agent;
+mod design_script;
 mod eva;
 mod eva_script;
 mod hall;
@@ -109,6 +110,10 @@ impl Demo {
 
     pub fn config_path(&self) -> PathBuf {
         self.folder.path().join("config.toml")
+    }
+
+    pub fn design_path(&self) -> PathBuf {
+        self.folder.path().join("shop.yaml")
     }
 
     /// The flags about looks and safety apply; those that name another connection do not.

@@ -131,6 +131,13 @@ fn nearest<'e>(
     let other_kind =
         |error: &ValidationError| error.instance_path() == whole.instance_path() && expected(error.kind()).is_some();
     let wrong_tag = |error: &&ValidationError| matches!(error.kind(), Fault::Constant { .. } | Fault::Enum { .. });
-    let possible = branches.iter().filter(|errors| !errors.is_empty() && !errors.iter().any(other_kind));
+    // OpenAPI lets nearly anything be a reference, which is never what was meant by something that has none.
+    let wants_reference = |error: &ValidationError| {
+        error.instance_path() == whole.instance_path()
+            && matches!(error.kind(), Fault::Required { property } if property == "$ref")
+    };
+    let possible = branches
+        .iter()
+        .filter(|errors| !errors.is_empty() && !errors.iter().any(other_kind) && !errors.iter().any(wants_reference));
     possible.min_by_key(|errors| (errors.iter().filter(wrong_tag).count(), errors.len())).map(Vec::as_slice)
 }

@@ -1,7 +1,7 @@
 //! The form engine: a document, an optional schema, and the operator's edits to it. It does no I/O.
 
 mod draft;
-mod findings;
+pub mod findings;
 mod given;
 pub mod parse;
 pub mod patch;

@@ -4,6 +4,7 @@ mod decoder;
 mod foreground;
 mod hall_watch;
 mod keeper;
+mod module_host;
 mod painter;
 pub mod requests;
 #[cfg(test)]

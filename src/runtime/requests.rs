@@ -8,19 +8,28 @@ use crate::{
     app::message::{NewAgent, Reply, Request},
     clients::eacp::cases,
     config::{self, Connection, TokenSource, vault::Place},
-    error::{Context, Result},
+    error::{Error, Result},
     files,
     net::{Http, Progress, download},
+    store::chats::Verdict,
     text,
     workflows::{
-        Services, hall, login, preview,
+        Services, blocking,
+        design::Applying,
+        hall, login, preview,
         records::{self, Record},
         settings, tail, triage, work,
     },
 };
 
 pub async fn answer(request: Request, services: &Services, progress: Progress<'_>) -> Result<Reply> {
-    let agents = &services.agents;
+    let (agents, store) = (&services.agents, &services.outbox.store);
+    let design = || {
+        services
+            .design
+            .clone()
+            .ok_or_else(|| Error::failed("this card is for a file").next("Open that with `eva-console design`"))
+    };
     Ok(match request {
         Request::Cases { agent, status } => {
             Reply::Cases(agents[agent].cases(&agents[agent].manifest().await?, &status).await?)
@@ -78,9 +87,27 @@ pub async fn answer(request: Request, services: &Services, progress: Progress<'_
                 preview::export(&agents[agent].http, *call, &name, &services.config.download_dir, progress).await?;
             Reply::Saved { fetch: preview::fetch_line(&path), path }
         }
-        Request::Chats { only_own: true } => Reply::Chats(services.chats()?.own("").await?, None),
+        Request::Chats { only_own: true } => Reply::Chats(services.chats()?.own(&services.topic()).await?, None),
         Request::Chats { only_own: false } => {
-            services.chats()?.list("").await.map(|(chats, error)| Reply::Chats(chats, error))?
+            services.chats()?.list(&services.topic()).await.map(|(chats, error)| Reply::Chats(chats, error))?
+        }
+        Request::Design { focus } => {
+            let design = design()?;
+            focus.into_iter().for_each(|focus| *design.focus() = focus);
+            blocking(move || Ok(Reply::Design(design.current()?, design.focus().clone()))).await?
+        }
+        Request::ApplyToFile { card, patch, seen } => {
+            let (design, id) = (design()?, card.clone());
+            let applying = blocking(move || design.apply(&id, &patch, seen.as_deref())).await?;
+            if applying == Applying::Done {
+                store.judge_card(card, Verdict::Applied).await.map_err(|error| error.about("the file is written"))?;
+            }
+            Reply::Applying(applying)
+        }
+        Request::UndoInFile => {
+            let design = design()?;
+            let card = blocking(move || design.undo()).await?;
+            store.judge_card(card.clone(), Verdict::Undone).await.map(|()| Reply::Done(card))?
         }
         Request::ChatHistory(id) => Reply::ChatHistory(services.chats()?.history(&id).await?.into()),
         Request::Aside(question) => Reply::Markdown(
@@ -120,8 +147,4 @@ async fn keep(http: &Http, token: &SecretString, in_file: bool) -> Result<String
         Some(said) => Ok(said),
         None => http.token.vault().keep(if in_file { Place::File } else { Place::KernelKeyring }, token).await,
     }
-}
-
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.context("a background task failed")?
 }

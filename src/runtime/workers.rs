@@ -12,6 +12,7 @@ use tokio::{
 use super::{
     hall_watch::HallWatch,
     keeper::{self, Keep},
+    module_host::ModuleHost,
     requests,
     turns::Turns,
 };
@@ -37,6 +38,7 @@ pub struct Workers {
     tasks: JoinSet<()>,
     requests: Vec<(Ticket, AbortHandle)>,
     turns: Turns,
+    module: Option<ModuleHost>,
     keep: mpsc::UnboundedSender<Keep>,
     keeper: JoinHandle<Drafts>,
 }
@@ -54,6 +56,7 @@ impl Workers {
     pub fn start(services: &Services, messages: mpsc::Sender<Message>) -> Self {
         let (keep, queue) = mpsc::unbounded_channel();
         let keeper = tokio::spawn(keeper::run(services.clone(), queue, messages.clone()));
+        let module = ModuleHost::start(services, messages.clone());
         let hub = Arc::new(Hub {
             wakers: services.agents.iter().map(|_| Arc::default()).collect(),
             hall: services.hall.clone().map(|hall| HallWatch::new(hall, services.outbox.clone(), messages.clone())),
@@ -63,7 +66,7 @@ impl Workers {
         });
         let mut tasks = JoinSet::new();
         tasks.spawn(hub.clone().watch_all());
-        Self { hub, tasks, requests: Vec::new(), turns: Turns::default(), keep, keeper }
+        Self { hub, tasks, requests: Vec::new(), turns: Turns::default(), module, keep, keeper }
     }
 
     pub fn run(&mut self, task: Task) {
@@ -74,6 +77,13 @@ impl Workers {
             Task::RememberReason(reason) => drop(self.keep.send(Keep::Reason(reason))),
             Task::SaveCursor { agent, cursor } => drop(self.keep.send(Keep::Cursor(agent, cursor))),
             Task::Turn(ticket, ask) => self.turns.start(ticket, ask, hub.services.clone(), hub.messages.clone()),
+            Task::Decide(id, decision) => {
+                let said = match self.module.as_ref().is_some_and(|module| module.gate.decide(id, decision)) {
+                    true => Ok("Your decision has gone to the kernel".to_owned()),
+                    false => Err(Error::failed("Too late: that approval has had its answer").next("O shows which")),
+                };
+                self.tasks.spawn(async move { hub.send(Message::Notice(said)).await });
+            }
             Task::StopTurn(ticket) => self.turns.stop(ticket),
             Task::Judge(card, verdict) => drop(self.keep.send(Keep::Verdict(card, verdict))),
             Task::Refresh => {
@@ -113,7 +123,14 @@ impl Workers {
     pub async fn finish(mut self) -> Drafts {
         drop(self.keep);
         // A download removes its temporary file when it is dropped, so the tasks are waited for too.
-        tokio::join!(self.keeper, self.turns.finish(), self.tasks.shutdown()).0.unwrap_or_default()
+        tokio::join!(
+            self.keeper,
+            self.turns.finish(),
+            self.tasks.shutdown(),
+            OptionFuture::from(self.module.map(ModuleHost::finish))
+        )
+        .0
+        .unwrap_or_default()
     }
 }
 

@@ -1,6 +1,7 @@
 //! What an operator does, with no terminal. The commands and the console both call these.
 
 pub mod chat;
+pub mod design;
 pub mod doctor;
 pub mod filter;
 pub mod hall;
@@ -24,7 +25,7 @@ use crate::{
         hall::{Hall, Thread},
     },
     config::Config,
-    error::{Error, Result},
+    error::{Context, Error, Result},
     net::Http,
     outbox::{self, Destination, Outbox, Outcome, Progress},
     store::Store,
@@ -81,6 +82,7 @@ pub struct Services {
     pub agents: Vec<Arc<Agent>>,
     pub hall: Option<Arc<Hall>>,
     pub eva: Option<Arc<dyn Backend>>,
+    pub design: Option<Arc<design::Design>>,
     pub outbox: Outbox,
 }
 
@@ -89,7 +91,26 @@ impl Services {
         let agents = config.agents.iter().map(|agent| Arc::new(Agent::new(agent.clone(), &config))).collect();
         let hall = config.hall.clone().map(|hall| Arc::new(Hall::new(hall, &config)));
         let eva = config.eva.as_ref().map(|eva| backend::connect(eva, &config));
-        Self { agents, hall, eva, outbox: Outbox { store: Store::new(&config.state_dir) }, config: Arc::new(config) }
+        Self {
+            agents,
+            hall,
+            eva,
+            design: None,
+            outbox: Outbox { store: Store::new(&config.state_dir) },
+            config: Arc::new(config),
+        }
+    }
+
+    /// Opens the file that the config names for design, if it names one.
+    pub fn designing(self) -> Result<Self> {
+        let Some(path) = &self.config.design else { return Ok(self) };
+        self.chats()?;
+        Ok(Self { design: Some(design::Design::open(path)?.into()), ..self })
+    }
+
+    /// Chats about a file are listed apart from those about the agents.
+    pub fn topic(&self) -> String {
+        self.design.as_ref().map(|design| design.path().display().to_string()).unwrap_or_default()
     }
 
     /// In the order of `Config::connections`.
@@ -153,4 +174,8 @@ impl Services {
             },
         })
     }
+}
+
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.context("a background task failed")?
 }

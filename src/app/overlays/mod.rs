@@ -1,5 +1,6 @@
 //! The dialogs that any tab may open.
 
+pub mod approvals;
 pub mod connect;
 pub mod form;
 pub mod help;

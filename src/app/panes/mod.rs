@@ -15,6 +15,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use super::{
     keys::{Action, Context},
     layer::Layer,
+    overlays::approvals,
     shared::Shared,
 };
 use crate::{
@@ -65,7 +66,7 @@ pub fn is_offered(tab: usize, shared: &Shared) -> bool {
             agents.any(|agent| agent.manifest.value.as_ref().is_none_or(|manifest| manifest.offers("settings")))
         }
         HALL => shared.config.hall.is_some(),
-        EVA => shared.config.eva.is_some(),
+        EVA => shared.config.eva.is_some() || shared.config.module.socket.is_some(),
         VIEWS => agents.any(|agent| agent.manifest.value.as_ref().is_none_or(|manifest| manifest.has_views())),
         _ => !shared.agents.is_empty(),
     }
@@ -98,7 +99,8 @@ impl Layer for Absent {
 
     fn act(&mut self, _: Action, _: &mut Shared) {}
 
-    fn draw(&self, canvas: &mut Canvas, area: Rect, _: &Shared) {
+    fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+        let area = if self.name == TABS[EVA] { approvals::draw_banner(canvas, area, shared) } else { area };
         let inner = canvas.panel(area, &Line::new(Role::Title, self.name), false);
         canvas.paragraph(inner, &[Line::muted(self.why)]);
     }

@@ -1,6 +1,8 @@
 //! The real loop against the demo server. Keys go in as bytes, and a terminal emulator reads what comes out.
 
 mod chat;
+mod design;
+mod gate;
 mod hall;
 mod second_dialect;
 mod work;

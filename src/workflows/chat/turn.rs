@@ -45,15 +45,11 @@ pub trait Toolbox: Sync {
 
     fn instructions(&self) -> String;
 
-    /// What the model must know at this turn, and the operator has not typed.
-    fn notes(&self, _is_first_turn: bool) -> Vec<String> {
-        Vec::new()
-    }
+    /// Returns what the model must know at this turn, and the operator has not typed.
+    async fn begin(&self, chat: &str, text: &str, is_first_turn: bool) -> Result<Vec<String>>;
 
     /// What the chat is about, if not the agents. Each topic has its own list of chats.
-    fn topic(&self) -> String {
-        String::new()
-    }
+    fn topic(&self) -> String;
 
     async fn run(&self, call: &ToolCall) -> Result<(String, Option<Card>)>;
 }
@@ -177,7 +173,7 @@ impl Chats<'_> {
         let _only_turn = self.outbox.take_turn(&self.backend.http().connection, &format!("chat {id}")).await?;
         let earlier: Vec<_> = self.own_turns(&id).await?.iter().map(|turn| transcript::exchange(turn)).collect();
         let verdicts = store.untold_verdicts(chat.clone()).await?;
-        let notes = notes(tools.notes(earlier.is_empty()), &verdicts);
+        let notes = notes(tools.begin(&id, &ask.text, earlier.is_empty()).await?, &verdicts);
         let text = format!("{notes}{}", ask.text);
         let mut parts = vec![Part::Asked { text: ask.text.clone(), notes, effort: ask.effort }];
         let encoded = |parts: &[Part]| serde_json::to_string(parts).unwrap_or_default();

@@ -51,7 +51,7 @@ pub fn has_write(card: &str, state: State, shared: &Shared) -> bool {
 
 impl Apply {
     pub fn new(card: &str, patch: &Patch, shared: &mut Shared) -> Result<Self> {
-        let (Target::Settings { agent: bound, version } | Target::Case { agent: bound, version, .. }) = &patch.target;
+        let (bound, version) = patch.target.binding().ok_or_else(|| Error::failed("This card is for no agent"))?;
         let agent = place_of(bound, shared)?;
         outbox::writable(&shared.agents[agent].connection)?;
         let reading = shared.ask(match &patch.target {
@@ -111,7 +111,7 @@ impl Subject for Apply {
     }
 
     fn describe(&self, shared: &Shared) -> Vec<Line> {
-        let (Target::Settings { version: made_for, .. } | Target::Case { version: made_for, .. }) = &self.patch.target;
+        let made_for = self.patch.target.binding().map_or(&None, |(_, version)| version);
         let (version, changes, cautions) =
             self.holding().map_or((made_for, &self.patch.changes, &self.patch.cautions), |now| {
                 (&now.version, &now.changes, &now.cautions)

@@ -40,6 +40,9 @@ impl ChatPane {
         let Some((card, verdict)) = self.selected_card().map(|(card, verdict)| (card.clone(), verdict)) else {
             return Err(Error::failed("No card is selected").next("Tab selects one that is waiting"));
         };
+        if self.is_file_busy() {
+            return Err(Error::failed("The file is still being written"));
+        }
         let is_on_its_way =
             shared.flights.iter().any(|flight| flight.draft.as_ref().is_some_and(|(key, _)| *key == card.id));
         if is_on_its_way || self.chat().in_doubt.contains(&card.id) {
@@ -60,6 +63,9 @@ impl ChatPane {
                     "Rejected {}. Eva hears of it with your next message",
                     card.reminder().unwrap_or_default()
                 ));
+            }
+            (Body::Patch(patch), _) if patch.target.binding().is_none() => {
+                self.apply_to_file(card.clone(), None, shared)
             }
             (Body::Patch(patch), _) => {
                 let prompt = Prompt::new(Apply::new(&card.id, patch, shared)?, shared);

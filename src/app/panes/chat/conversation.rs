@@ -47,7 +47,13 @@ pub struct Conversation {
 
 fn draft_key(chat: Option<&Chat>, shared: &Shared) -> String {
     let address = shared.config.eva.as_ref().map(|eva| eva.connection.address.as_str());
-    serde_json::json!([address, "chat", chat.map(|chat| &chat.id)]).to_string()
+    serde_json::json!([
+        address,
+        "chat",
+        chat.map(|chat| &chat.id),
+        shared.config.design.as_ref().map(|path| path.to_string_lossy())
+    ])
+    .to_string()
 }
 
 impl Conversation {

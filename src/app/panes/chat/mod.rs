@@ -6,12 +6,14 @@ mod chat_list;
 mod composer;
 mod conversation;
 mod part_rows;
+mod preview;
+mod spec_cards;
 mod transcript_view;
 mod view;
 
 use ratatui::layout::Rect;
 
-use self::{chat_list::ChatList, conversation::Conversation};
+use self::{chat_list::ChatList, conversation::Conversation, preview::Preview, spec_cards::FileWork};
 use crate::{
     app::{
         keys::{Action, Context},
@@ -23,6 +25,7 @@ use crate::{
     cards::Card,
     clients::chat::{Chat, Effort, Ending},
     error::Result,
+    store::chats::Verdict,
     widgets::{Canvas, Key, Motion, TextField},
     workflows::chat::transcript::Part,
 };
@@ -37,6 +40,9 @@ pub struct ChatPane {
     /// The request for the chat that was last used, made once.
     resuming: Option<Ticket>,
     answering: Option<(Ticket, Card)>,
+    /// When a file is being designed.
+    preview: Option<Preview>,
+    file_work: Option<FileWork>,
 }
 
 impl ChatPane {
@@ -49,6 +55,8 @@ impl ChatPane {
             effort: None,
             resuming: None,
             answering: None,
+            preview: shared.config.design.as_ref().map(|_| Preview::default()),
+            file_work: None,
         }
     }
 
@@ -58,6 +66,14 @@ impl ChatPane {
 
     fn chat_mut(&mut self) -> &mut Conversation {
         &mut self.chats[self.current]
+    }
+
+    fn previewing(&self) -> Option<&Preview> {
+        self.preview.as_ref().filter(|preview| preview.has_keys && !self.is_writing)
+    }
+
+    fn previewing_mut(&mut self) -> Option<&mut Preview> {
+        self.preview.as_mut().filter(|preview| preview.has_keys && !self.is_writing)
     }
 
     fn switch_to(&mut self, chat: Option<Chat>, shared: &mut Shared) {
@@ -163,11 +179,19 @@ impl ChatPane {
 
 impl Layer for ChatPane {
     fn contexts(&self) -> &'static [Context] {
-        if self.is_writing { &[Context::Message, Context::Field] } else { &[Context::Chat, Context::List] }
+        self.previewing().map_or(
+            if self.is_writing { &[Context::Message, Context::Field] } else { &[Context::Chat, Context::List] },
+            Preview::contexts,
+        )
     }
 
     fn offers(&self, action: Action, _: &Shared) -> bool {
         match action {
+            _ if let Some(preview) = self.previewing() => preview.offers(action),
+            Action::Preview => self.preview.is_some(),
+            Action::Undo => {
+                self.preview.is_some() && self.chat().verdicts.values().any(|verdict| *verdict == Verdict::Applied)
+            }
             Action::Open if self.is_on_a_fold() => true,
             Action::Apply | Action::Reject | Action::Open => self.offers_on_card(action),
             Action::NextPane => self.chat().pending().any(|place| Some(place) != self.chat().selected),
@@ -181,6 +205,7 @@ impl Layer for ChatPane {
     fn hint(&self, action: Action) -> Option<&'static str> {
         match action {
             Action::Interrupt if self.chat().running.is_some() => Some("stop"),
+            _ if self.previewing().is_some() => None,
             Action::Open if self.is_on_a_fold() => Some("fold"),
             Action::Copy => Some("copy"),
             _ => None,
@@ -198,6 +223,9 @@ impl Layer for ChatPane {
 
     fn act(&mut self, action: Action, shared: &mut Shared) {
         match action {
+            _ if let Some(preview) = self.previewing_mut() => preview.act(action, shared),
+            Action::Preview => self.preview.iter_mut().for_each(|preview| preview.has_keys = true),
+            Action::Undo if self.preview.is_some() => self.undo_in_file(shared),
             Action::Confirm | Action::Aside => self.send(action == Action::Aside, shared),
             Action::Move(motion @ (Motion::Up | Motion::Down)) if self.is_writing => {
                 self.chat_mut().composer.recall(motion == Motion::Up, shared)
@@ -240,17 +268,33 @@ impl Layer for ChatPane {
     }
 
     fn field(&mut self) -> Option<&mut TextField> {
-        self.is_writing.then(|| &mut self.chats[self.current].composer.field)
+        if self.is_writing {
+            Some(&mut self.chat_mut().composer.field)
+        } else {
+            self.previewing_mut()?.filter.field.as_mut()
+        }
     }
 
     fn field_changed(&mut self, shared: &mut Shared) {
-        self.chat_mut().composer.keep(shared);
+        match self.previewing_mut() {
+            Some(preview) => {
+                preview.filter.read_field();
+                preview.rebuild();
+            }
+            None => self.chat_mut().composer.keep(shared),
+        }
     }
 
     fn receive(&mut self, message: &Message, shared: &mut Shared) {
+        self.preview.iter_mut().for_each(|preview| preview.receive(message, shared));
+        self.follow_file_work(message, shared);
         match message {
             Message::TabShown(tab) => {
                 (self.is_shown, self.is_writing) = (*tab == super::EVA, true);
+                if let Some(preview) = &mut self.preview {
+                    preview.has_keys = false;
+                    preview.read(None, shared);
+                }
                 if self.is_shown && !self.chat().is_read {
                     self.chat_mut().load(shared);
                 }
@@ -283,6 +327,6 @@ impl Layer for ChatPane {
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
-        self.draw_chat(canvas, area, shared);
+        self.draw_tab(canvas, area, shared);
     }
 }

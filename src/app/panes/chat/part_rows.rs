@@ -136,6 +136,9 @@ fn call_rows(call: &ToolCall, answer: Option<&Answer>, width: usize) -> Vec<Line
 fn card_rows(card: &Card, look: Look) -> Vec<Line> {
     let edge = if look.is_waiting { Role::Focus } else { Role::Border };
     let state = match (look.verdict, &card.body) {
+        (Some(Verdict::Applied), Body::Patch(patch)) if patch.target.binding().is_none() => {
+            Line::new(Role::Good, "✓ applied")
+        }
         (Some(Verdict::Applied), _) => {
             Line::new(Role::Good, "✓ applied").and(Role::Muted, " · the outbox (O) has what was written")
         }

@@ -4,14 +4,32 @@ use ratatui::layout::Rect;
 
 use super::ChatPane;
 use crate::{
-    app::shared::Shared,
-    widgets::{Canvas, Line, Role, split_bottom, wrap},
+    app::{overlays::approvals, panes, shared::Shared},
+    widgets::{Canvas, Line, Role, split_bottom, split_top, wrap},
 };
 
 const FIELD_ROWS: usize = 8;
 
 impl ChatPane {
-    pub(super) fn draw_chat(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+    pub(super) fn draw_tab(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+        let area = approvals::draw_banner(canvas, area, shared);
+        let Some((preview, path)) = self.preview.as_ref().zip(shared.config.design.as_ref()) else {
+            return self.draw_chat(canvas, area, shared);
+        };
+        // On a small screen the one that has the keys gets most of it.
+        let (chat, document) = match area.width < panes::SIDE_BY_SIDE {
+            true => {
+                let (top, bottom) =
+                    split_top(area, usize::from(area.height) * if preview.has_keys { 7 } else { 3 } / 10);
+                (bottom, top)
+            }
+            false => panes::two_panes(area, 56).into(),
+        };
+        preview.draw(canvas, document, &path.file_name().unwrap_or_default().to_string_lossy());
+        self.draw_chat(canvas, chat, shared);
+    }
+
+    fn draw_chat(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
         let chat = self.chat();
         let rows = chat
             .composer
@@ -23,14 +41,17 @@ impl ChatPane {
         let (top, bottom) = split_bottom(area, rows + 2);
         let name =
             chat.chat.as_ref().map_or("New chat".to_owned(), |chat| format!("Chat {} · {}", chat.id, chat.title));
-        let inner = canvas.panel(top, &Line::new(Role::Title, name), !self.is_writing);
-        let inner = canvas.paragraph(inner, &[sharing(shared)]);
+        let inner = canvas.panel(top, &Line::new(Role::Title, name), !self.is_writing && self.previewing().is_none());
+        let inner = canvas.paragraph(inner, &Vec::from_iter(self.preview.is_none().then(|| sharing(shared))));
         let notes = wrap(&self.state_lines(), inner.width);
         let (body, foot) = split_bottom(inner, notes.len().min(usize::from(inner.height) / 2));
         chat.viewport.draw(canvas, body, chat, chat.selected.filter(|_| !self.is_writing));
         canvas.paragraph(foot, &notes);
         if chat.parts.is_empty() {
-            let invitation = "Ask Eva about your agents. She can read and propose; only you apply a change.";
+            let invitation = match self.preview {
+                Some(_) => "Say what the API should do. Eva reads this file and proposes; only you apply a change.",
+                None => "Ask Eva about your agents. She can read and propose; only you apply a change.",
+            };
             canvas.paragraph(body, &[Line::default(), Line::plain(if chat.is_read { invitation } else { "Loading…" })]);
         }
         let effort = self.effort.map_or("default", |effort| effort.name());

@@ -1,0 +1,184 @@
+//! The approvals that the gate is waiting for: a banner on the Eva tab, and the dialog in which they are decided.
+
+use std::sync::Arc;
+
+use ratatui::layout::Rect;
+use uuid::Uuid;
+
+use super::{form::FormDialog, question::Question};
+use crate::{
+    app::{
+        keys::{Action, Context},
+        layer::Layer,
+        message::{Message, Task, Ticket},
+        shared::Shared,
+    },
+    assistant::module::gate::{Approval, Decision},
+    config::module::Unanswered,
+    form::{Form, Schema},
+    text, time,
+    widgets::{
+        Canvas, Line, Role, Scroll, dialog_width, document, split_top,
+        table::{Column, Table},
+    },
+};
+
+fn seconds_left(approval: &Approval, shared: &Shared) -> i64 {
+    time::millis_between(shared.now, approval.deadline).max(0) / 1000
+}
+
+fn by_default(shared: &Shared) -> &'static str {
+    if shared.config.module.unanswered == Unanswered::Cancel { "is denied" } else { "goes ahead" }
+}
+
+/// Returns what is left below it.
+pub fn draw_banner(canvas: &mut Canvas, area: Rect, shared: &Shared) -> Rect {
+    let Some(first) = shared.approvals.first() else {
+        return canvas.paragraph(
+            area,
+            &Vec::from_iter(
+                shared
+                    .module_fault
+                    .iter()
+                    .map(|fault| Line::error(&fault.clone().about("The gate is not served from here"))),
+            ),
+        );
+    };
+    let (place, rest) = split_top(area, 3);
+    let title = format!(
+        "{} waiting · in {} s the first {}",
+        text::count(shared.approvals.len(), "approval"),
+        seconds_left(first, shared),
+        by_default(shared)
+    );
+    let inner = canvas.panel(place, &Line::new(Role::Warning, title), false);
+    let key = shared.keymap.key(Context::Console, Action::Approvals);
+    canvas.line(
+        inner,
+        0,
+        &Line::new(Role::Key, format!("Esc, {key} decides  "))
+            .and(Role::Text, format!("{} {}", first.stage, first.payload)),
+    );
+    rest
+}
+
+pub struct Approvals {
+    /// Nothing takes the place of one that has gone: the next key was meant for it, and not for its neighbour.
+    selected: Option<Uuid>,
+    denying: Option<(Ticket, Uuid)>,
+    scroll: Scroll,
+    payload_scroll: Scroll,
+    closed: bool,
+}
+
+impl Approvals {
+    pub fn new(shared: &Shared) -> Self {
+        let (scroll, payload_scroll) = Default::default();
+        Self {
+            selected: shared.approvals.first().map(|approval| approval.id),
+            denying: None,
+            scroll,
+            payload_scroll,
+            closed: false,
+        }
+    }
+
+    fn place(&self, shared: &Shared) -> Option<usize> {
+        shared.approvals.iter().position(|approval| Some(approval.id) == self.selected)
+    }
+}
+
+fn edit(approval: Approval, shared: &mut Shared) {
+    let (form, draft_key) =
+        (Form::new(Arc::new(Schema::inferred()), approval.payload.clone()), format!("approval {}", approval.id));
+    let intro = vec![Line::new(
+        Role::Warning,
+        format!("Going on allows it as edited. It lapses at {}.", time::clock(approval.deadline, &shared.zone)),
+    )];
+    FormDialog::open(format!("Edit {}", approval.stage), intro, form, draft_key, shared, move |form, shared| {
+        let decision =
+            if form.is_touched() { Decision::Patch { payload: form.current().clone() } } else { Decision::Continue };
+        shared.run(Task::Decide(approval.id, decision));
+        Ok(())
+    });
+}
+
+impl Layer for Approvals {
+    fn contexts(&self) -> &'static [Context] {
+        &[Context::Approval, Context::Dialog, Context::List]
+    }
+
+    fn offers(&self, action: Action, shared: &Shared) -> bool {
+        matches!(action, Action::Move(_))
+            || (self.place(shared).is_some() && matches!(action, Action::Apply | Action::Correct | Action::Reject))
+    }
+
+    fn act(&mut self, action: Action, shared: &mut Shared) {
+        use crate::widgets::Motion::{PageDown, PageUp};
+        let (place, count) = (self.place(shared), shared.approvals.len());
+        match (action, place.map(|place| shared.approvals[place].clone())) {
+            (Action::Back, _) => self.closed = true,
+            (Action::Move(motion @ (PageUp | PageDown)), _) => self.payload_scroll.by(motion),
+            (Action::Move(motion), _) => {
+                self.selected = shared
+                    .approvals
+                    .get(place.map_or(0, |place| self.scroll.step(place, count, motion)))
+                    .map(|approval| approval.id);
+                self.payload_scroll.reset();
+            }
+            (Action::Apply, Some(approval)) => shared.run(Task::Decide(approval.id, Decision::Continue)),
+            (Action::Correct, Some(approval)) => edit(approval, shared),
+            (Action::Reject, Some(approval)) => {
+                let question =
+                    Question::new(format!("Deny {}", approval.stage), Line::muted("The reason, which Eva is told"), "");
+                self.denying = Some((question.open(shared), approval.id));
+            }
+            _ => {}
+        }
+    }
+
+    fn receive(&mut self, message: &Message, shared: &mut Shared) {
+        if let Message::Answered(ticket, reason) = message
+            && let Some((_, id)) = self.denying.take_if(|(own, _)| own == ticket)
+        {
+            shared.remember_reason(reason);
+            shared.run(Task::Decide(id, Decision::Cancel { reason: reason.clone() }));
+        }
+    }
+
+    fn is_closed(&self) -> bool {
+        self.closed
+    }
+
+    fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+        let (all, place) = (&shared.approvals, self.place(shared));
+        let inner = canvas.dialog(
+            area,
+            &format!("Approvals · one that gets no answer {}", by_default(shared)),
+            dialog_width(area, 110),
+            if all.is_empty() { 1 } else { 24 },
+        );
+        let (list, rest) = split_top(inner, all.len().min(5));
+        let columns = [Column::fixed("", 5), Column::fixed("", 15), Column::flexible("")];
+        let table =
+            Table { columns: &columns, length: all.len(), selected: place, focused: true, scroll: &self.scroll };
+        table.draw(canvas, list, |row| {
+            let approval = &all[row];
+            vec![
+                Line::new(Role::Warning, format!("{} s", seconds_left(approval, shared))),
+                Line::plain(&approval.stage),
+                Line::muted(approval.payload.to_string()),
+            ]
+        });
+        match place {
+            Some(place) => {
+                canvas.scrolled(split_top(rest, 1).1, &document::raw(&all[place].payload), &self.payload_scroll)
+            }
+            None => canvas.line(
+                rest,
+                usize::from(!all.is_empty()),
+                &Line::muted(if all.is_empty() { "Nothing is waiting" } else { "Down selects the next" }),
+            ),
+        }
+    }
+}

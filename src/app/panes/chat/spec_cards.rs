@@ -1,0 +1,84 @@
+//! Applying a card to the OpenAPI file, and undoing it. A local file needs no reason, but any surprise is asked about.
+
+use super::ChatPane;
+use crate::{
+    app::{
+        message::{Message, Reply, Request, Ticket},
+        overlays::picker::Picker,
+        shared::Shared,
+    },
+    cards::{Body, Card},
+    store::chats::Verdict,
+    widgets::{Line, Role, document},
+    workflows::design::Applying,
+};
+
+/// One thing at a time happens to the file.
+pub enum FileWork {
+    Applying(Ticket, Card),
+    /// The question, and the digest of the file that it is about.
+    Asking(Ticket, Card, String),
+    Undoing(Ticket),
+}
+
+impl ChatPane {
+    pub(super) fn is_file_busy(&self) -> bool {
+        matches!(self.file_work, Some(FileWork::Applying(..) | FileWork::Undoing(_)))
+    }
+
+    pub(super) fn apply_to_file(&mut self, card: Card, seen: Option<String>, shared: &mut Shared) {
+        let Body::Patch(patch) = &card.body else { return };
+        shared.say("Writing the file…");
+        self.file_work = Some(FileWork::Applying(
+            shared.ask(Request::ApplyToFile { card: card.id.clone(), patch: patch.clone(), seen }),
+            card,
+        ));
+    }
+
+    pub(super) fn undo_in_file(&mut self, shared: &mut Shared) {
+        if !self.is_file_busy() {
+            self.file_work = Some(FileWork::Undoing(shared.ask(Request::UndoInFile)));
+        }
+    }
+
+    pub(super) fn follow_file_work(&mut self, message: &Message, shared: &mut Shared) {
+        let (Message::Reply(ticket, _) | Message::Picked(ticket, _)) = message else { return };
+        let is_answered = |work: &mut FileWork| matches!(work, FileWork::Applying(own, _) | FileWork::Asking(own, ..) | FileWork::Undoing(own) if own == ticket);
+        match (self.file_work.take_if(is_answered), message) {
+            (Some(FileWork::Asking(_, card, digest)), Message::Picked(_, 1)) => {
+                self.apply_to_file(card, Some(digest), shared)
+            }
+            (
+                Some(FileWork::Applying(_, card)),
+                Message::Reply(_, Ok(Reply::Applying(Applying::Ask { reasons, changes, digest }))),
+            ) => {
+                // By now the keys may be in the field, and nothing that comes from the background takes them.
+                if self.is_writing || !self.is_shown {
+                    return shared.say("The card was not applied: the file needs a look first. Apply it again");
+                }
+                let intro = reasons
+                    .iter()
+                    .map(|reason| Line::new(Role::Warning, *reason))
+                    .chain(document::changes(changes))
+                    .collect();
+                let picker = Picker::new("Nothing has been written", ["Leave the file as it is", "Apply the card"])
+                    .introduced(intro);
+                self.file_work = Some(FileWork::Asking(picker.open(shared), card, digest.clone()));
+            }
+            (Some(FileWork::Applying(_, card)), Message::Reply(_, Ok(_))) => {
+                self.note_in_file(&card.id, Verdict::Applied, "Applied to the file. u undoes it", shared)
+            }
+            (Some(FileWork::Undoing(_)), Message::Reply(_, Ok(Reply::Done(card)))) => {
+                self.note_in_file(card, Verdict::Undone, "The last card is undone", shared)
+            }
+            (Some(_), Message::Reply(_, Err(error))) => shared.alarm(error),
+            _ => {}
+        }
+    }
+
+    fn note_in_file(&mut self, card: &str, verdict: Verdict, said: &str, shared: &mut Shared) {
+        self.chats.iter_mut().for_each(|chat| _ = chat.verdicts.insert(card.to_owned(), verdict));
+        self.preview.iter_mut().for_each(|preview| preview.read(None, shared));
+        shared.report(&Ok(said.to_owned()));
+    }
+}

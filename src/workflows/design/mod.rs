@@ -1,0 +1,172 @@
+//! Designing an API: the file, what the model knows of it, and applying and undoing cards.
+//!
+//! A large file takes a while, so the callers keep all of this off the async threads.
+
+mod file;
+mod outline;
+mod splice;
+pub mod syntax;
+#[cfg(test)]
+mod tests;
+
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::SystemTime,
+};
+
+use self::file::File;
+pub use self::file::Snapshot;
+use crate::{
+    cards::{
+        Patch, Target,
+        openapi::{
+            Operation,
+            rules::{self, Focus, Read},
+        },
+        ops::Op,
+    },
+    error::{Error, Result},
+    json::Change,
+};
+
+pub struct Design {
+    file: File,
+    state: Mutex<State>,
+    /// Apart from the rest, so that it is never held for long.
+    focus: Mutex<Focus>,
+}
+
+struct State {
+    snapshot: Arc<Snapshot>,
+    stamp: Option<(SystemTime, u64)>,
+    /// For each chat.
+    read: HashMap<String, Read>,
+    /// The digests of what this console has written, to tell its own changes from another program's.
+    own: HashSet<String>,
+    undo: Vec<Applied>,
+}
+
+struct Applied {
+    card: String,
+    before: Option<Vec<u8>>,
+    digest_after: String,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Applying {
+    Done,
+    /// Nothing was written. The operator is to see this, and `digest` then says that they have.
+    Ask {
+        reasons: Vec<&'static str>,
+        changes: Vec<Change>,
+        digest: String,
+    },
+}
+
+impl Design {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = File::at(path)?;
+        let (stamp, snapshot) = (file.stamp(), Arc::new(file.snapshot(file.bytes()?)?));
+        let (read, own, undo) = Default::default();
+        Ok(Self { file, state: Mutex::new(State { snapshot, stamp, read, own, undo }), focus: Mutex::default() })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.file.path
+    }
+
+    pub fn focus(&self) -> MutexGuard<'_, Focus> {
+        self.focus.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// With the file read again if it seems to have changed, or whenever `surely`.
+    fn state(&self, surely: bool) -> Result<MutexGuard<'_, State>> {
+        let (mut state, stamp) = (self.state.lock().unwrap_or_else(PoisonError::into_inner), self.file.stamp());
+        if surely || stamp != state.stamp {
+            let bytes = self.file.bytes()?;
+            if bytes != state.snapshot.bytes {
+                state.snapshot = Arc::new(self.file.snapshot(bytes)?);
+            }
+            state.stamp = stamp;
+        }
+        Ok(state)
+    }
+
+    pub fn current(&self) -> Result<Arc<Snapshot>> {
+        Ok(self.state(false)?.snapshot.clone())
+    }
+
+    pub fn note_read(&self, chat: &str, name: Operation, operation: serde_json::Value) -> Result<()> {
+        self.state(false)?.read.entry(chat.to_owned()).or_default().insert(name, operation);
+        Ok(())
+    }
+
+    pub fn propose(&self, chat: &str, summary: String, ops: Vec<Op>) -> Result<Patch> {
+        let mut state = self.state(true)?;
+        let (snapshot, refused) = (state.snapshot.clone(), |fault| Error::failed(fault).about("refused"));
+        let after = rules::apply(&snapshot.document, &ops).map_err(refused)?;
+        let focus = self.focus().clone();
+        rules::admit(&snapshot.document, &after, &focus, state.read.entry(chat.to_owned()).or_default())
+            .map_err(refused)?;
+        let changes = rules::changes(&snapshot.document, &after);
+        if changes.is_empty() {
+            return Err(refused("the document has this already".to_owned()));
+        }
+        let affects = rules::touched(&snapshot.document, &after).iter().map(ToString::to_string).collect();
+        let target = Target::Spec { path: self.path().to_owned(), digest: snapshot.digest.clone(), affects };
+        Ok(Patch { target, summary, ops, changes, cautions: Vec::new() })
+    }
+
+    /// `seen` is the digest of the last `Applying::Ask`, once the operator has agreed to it.
+    pub fn apply(&self, card: &str, patch: &Patch, seen: Option<&str>) -> Result<Applying> {
+        let made_for = match &patch.target {
+            Target::Spec { path, digest, .. } if path == self.path() => digest,
+            other => return Err(Error::failed(format!("this card is for {}", other.name()))),
+        };
+        let mut state = self.state(true)?;
+        let old = state.snapshot.clone();
+        let after = rules::apply(&old.document, &patch.ops)
+            .map_err(|fault| Error::failed(fault).about("the card no longer fits the file"))?;
+        let changes = rules::changes(&old.document, &after);
+        let (new, is_in_place) = old.with(after)?;
+        let reasons = [
+            (
+                old.digest != *made_for && !state.own.contains(&old.digest),
+                "The file has been changed by another program since the card was made.",
+            ),
+            (changes != patch.changes, "The card now does something other than it showed."),
+            (
+                !is_in_place,
+                "This cannot be written in place: the whole file is written anew, and loses its comments and anchors.",
+            ),
+        ];
+        let reasons: Vec<_> = reasons.into_iter().filter_map(|(holds, reason)| holds.then_some(reason)).collect();
+        if !reasons.is_empty() && seen != Some(&old.digest) {
+            return Ok(Applying::Ask { reasons, changes, digest: old.digest.clone() });
+        }
+        self.file.replace(old.bytes.as_deref(), new.bytes.as_deref())?;
+        state.own.insert(new.digest.clone());
+        state.undo.push(Applied { card: card.to_owned(), before: old.bytes.clone(), digest_after: new.digest.clone() });
+        state.snapshot = Arc::new(new);
+        Ok(Applying::Done)
+    }
+
+    /// Brings back the bytes from before the last card that was applied in this run. Returns that card's id.
+    pub fn undo(&self) -> Result<String> {
+        let mut state = self.state(true)?;
+        let last = state.undo.last().ok_or_else(|| Error::failed("No card has been applied in this run"))?;
+        if last.digest_after != state.snapshot.digest {
+            return Err(Error::failed(
+                "The file has been changed by another program since, and an undo would lose that",
+            ));
+        }
+        let (restored, card) = (self.file.snapshot(last.before.clone())?, last.card.clone());
+        self.file.replace(state.snapshot.bytes.as_deref(), restored.bytes.as_deref())?;
+        state.undo.pop();
+        state.own.insert(restored.digest.clone());
+        state.snapshot = Arc::new(restored);
+        Ok(card)
+    }
+}

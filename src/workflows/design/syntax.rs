@@ -1,0 +1,45 @@
+//! Reading YAML or JSON, and writing a value as either.
+
+use serde_json::Value;
+
+use crate::json;
+
+const DEPTH_LIMIT: usize = 100;
+const NODE_LIMIT: usize = 5_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Syntax {
+    Yaml,
+    Json,
+}
+
+impl Syntax {
+    pub fn parse(self, text: &str) -> Result<Value, String> {
+        if self == Self::Json {
+            return json::parse_strictly(text).map_err(|fault| fault.to_string());
+        }
+        // `no` and `on` are words in an API, and a large one is far past the default budget.
+        let options = serde_saphyr::options! {
+            strict_booleans: true,
+            with_snippet: false,
+            budget: serde_saphyr::budget! {
+                max_nodes: NODE_LIMIT, max_events: 2 * NODE_LIMIT, max_depth: DEPTH_LIMIT, enforce_alias_anchor_ratio: false,
+            },
+        };
+        serde_saphyr::from_str_with_options(text, options).map_err(|fault| fault.to_string())
+    }
+
+    /// With no newline at its end.
+    pub fn render(self, value: &Value) -> String {
+        match self {
+            Self::Json => format!("{value:#}"),
+            Self::Yaml => {
+                let options = serde_saphyr::ser_options! { prefer_block_scalars: false, compact_list_indent: false };
+                serde_saphyr::to_string_with_options(value, options)
+                    .unwrap_or_else(|_| value.to_string())
+                    .trim_end()
+                    .to_owned()
+            }
+        }
+    }
+}

@@ -1,0 +1,159 @@
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::{splice::splice, syntax::Syntax, *};
+use crate::json;
+
+const SHOP: &str = "# The shop
+openapi: 3.1.0
+info: {title: Магазин, version: '1'}  # inline
+x-protocol: a2a
+paths:
+  /products:
+    # listing
+    get:
+      summary: List   # short
+      description: |
+        Two
+        lines
+
+      parameters:
+      - name: q  # search
+        in: query
+        schema: {type: string, enum: [no, on]}
+      responses:
+        200:
+          description: ok
+# the end
+";
+
+fn opened(name: &str, text: Option<&str>) -> (tempfile::TempDir, Design) {
+    let folder = tempfile::tempdir().unwrap();
+    text.into_iter().for_each(|text| fs::write(folder.path().join(name), text).unwrap());
+    let design = Design::open(&folder.path().join(name)).unwrap();
+    (folder, design)
+}
+
+fn proposed(design: &Design, ops: Value) -> Patch {
+    for (name, operation) in crate::cards::openapi::operations(&design.current().unwrap().document) {
+        design.note_read("chat", name, operation.clone()).unwrap();
+    }
+    design.propose("chat", "summary".into(), serde_json::from_value(ops).unwrap()).unwrap()
+}
+
+fn text(design: &Design) -> String {
+    fs::read_to_string(design.path()).unwrap()
+}
+
+#[test]
+fn a_card_changes_only_its_own_lines_however_the_file_was_saved_and_can_be_undone() {
+    let expected = SHOP
+        .replace("List   #", "All   #")
+        .replace("'1'}", "'1', \"summary\":\"s\"}".replace("\":", "\": ").as_str())
+        .replace(
+            "      responses:",
+            "      - name: limit\n        in: query\n        schema:\n          type: integer\n      responses:",
+        );
+    for saved in [|text: &str| text.to_owned(), |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
+        let (_folder, design) = opened("api.yaml", Some(&saved(SHOP)));
+        fs::set_permissions(design.path(), fs::Permissions::from_mode(0o640)).unwrap();
+        let patch = proposed(
+            &design,
+            json!([
+                {"op": "replace", "path": ["paths", "/products", "get", "summary"], "value": "All"},
+                {"op": "add", "path": ["info", "summary"], "value": "s"},
+                {"op": "add", "path": ["paths", "/products", "get", "parameters", "-"], "value": {"name": "limit", "in": "query", "schema": {"type": "integer"}}},
+            ]),
+        );
+        assert_eq!((text(&design), design.apply("card", &patch, None)), (saved(SHOP), Ok(Applying::Done)));
+        assert_eq!(
+            (text(&design), fs::metadata(design.path()).unwrap().permissions().mode() & 0o777),
+            (saved(&expected), 0o640)
+        );
+        assert!(design.apply("card", &patch, None).unwrap_err().message.contains("has this already"));
+        assert_eq!((design.undo().unwrap().as_str(), text(&design)), ("card", saved(SHOP)));
+    }
+}
+
+#[test]
+fn an_outside_edit_is_noticed_and_kept_and_stops_an_undo() {
+    let (_folder, design) = opened("api.yaml", Some(SHOP));
+    let patch = proposed(&design, json!([{"op": "replace", "path": ["x-protocol"], "value": "rest"}]));
+    fs::write(design.path(), SHOP.replace("# the end", "# mine")).unwrap();
+    let Ok(Applying::Ask { reasons, digest, .. }) = design.apply("card", &patch, None) else { panic!() };
+    assert!(reasons[0].contains("another program") && text(&design).contains("a2a"));
+    assert_eq!(design.apply("card", &patch, Some(&digest)), Ok(Applying::Done));
+    assert_eq!(text(&design), SHOP.replace("# the end", "# mine").replace("a2a", "rest"));
+    fs::write(design.path(), SHOP).unwrap();
+    assert!(design.undo().unwrap_err().message.contains("would lose"));
+}
+
+#[test]
+fn a_change_that_an_anchor_would_spread_is_written_whole_and_only_after_a_warning() {
+    let (_folder, design) = opened("api.yml", Some(&format!("{SHOP}x-a: &both {{n: 1}}\nx-b: *both\n")));
+    let patch = proposed(&design, json!([{"op": "replace", "path": ["x-a", "n"], "value": 2}]));
+    let Ok(Applying::Ask { reasons, digest, .. }) = design.apply("card", &patch, None) else { panic!() };
+    assert!(reasons[0].contains("loses its comments") && design.apply("card", &patch, Some(&digest)).is_ok());
+    let document = Syntax::Yaml.parse(&text(&design)).unwrap();
+    assert_eq!((&document["x-a"]["n"], &document["x-b"]["n"]), (&json!(2), &json!(1)));
+}
+
+#[test]
+fn a_missing_file_starts_a_document_and_any_other_kind_is_refused() {
+    let (folder, design) = opened("new.json", None);
+    let patch = proposed(&design, json!([{"op": "add", "path": ["paths", "/products"], "value": {"get": {}}}]));
+    assert!(!design.path().exists() && design.apply("card", &patch, None).is_ok());
+    assert_eq!(serde_json::from_str::<Value>(&text(&design)).unwrap()["paths"], json!({"/products": {"get": {}}}));
+    assert!(design.undo().is_ok() && !design.path().exists());
+    for (content, fault) in [
+        ("swagger: '2.0'", "not OpenAPI 3.0"),
+        ("a: [", "line 1"),
+        ("a: 1\na: 2", "duplicate"),
+        (&"[".repeat(5000), ""),
+    ] {
+        fs::write(folder.path().join("bad.yaml"), content).unwrap();
+        let said = Design::open(&folder.path().join("bad.yaml")).err().unwrap().message;
+        assert!(said.contains(fault), "{said}");
+    }
+}
+
+fn values() -> impl Strategy<Value = Value> {
+    let scalars = prop::sample::select(vec![
+        json!(null),
+        json!(1),
+        json!("no"),
+        json!("1"),
+        json!("a: #b"),
+        json!("два\nlines\n"),
+        json!(""),
+    ]);
+    scalars.prop_recursive(3, 16, 3, |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
+            prop::collection::vec(("[abя2]", inner), 0..4).prop_map(Value::from_iter)
+        ]
+    })
+}
+
+proptest! {
+    #![proptest_config(crate::testing::seeded(600))]
+
+    #[test]
+    fn any_change_to_a_plain_file_is_spliced_and_leaves_the_lines_around_it(old in values(), value in prop::option::of(values()), pick in any::<prop::sample::Index>(), layout in 0..3) {
+        let old = json!({"first": 0, "middle": old, "last": 0});
+        let leaves = json::leaves(&old["middle"]);
+        let below = &pick.get(&leaves).0.0;
+        let (path, mut new) = (json::Path([&[json::Step::Key("middle".into())], &below[..pick.index(below.len() + 1)]].concat()), old.clone());
+        path.put(&mut new, value);
+        let (syntax, text) = match layout {
+            0 => (Syntax::Yaml, format!("# top\n{} # end\n", Syntax::Yaml.render(&old))),
+            1 => (Syntax::Json, Syntax::Json.render(&old)),
+            _ => (Syntax::Json, old.to_string()),
+        };
+        let spliced = splice(&text, &old, &new, syntax).unwrap();
+        prop_assert_eq!(syntax.parse(&spliced), Ok(new), "{} became {}", &text, &spliced);
+        prop_assert!(spliced.starts_with(&text[..10]) && spliced.ends_with(&text[text.len() - 9..]), "{}", spliced);
+    }
+}
