@@ -60,7 +60,7 @@ pub fn draw_frame(canvas: &mut Canvas, area: Rect, shared: &Shared, tab: usize, 
         canvas.targets.push((place, Target::Tab(index)));
     }
     if shares_row {
-        canvas.right_aligned(split_left(header, TAB_BAR).1, 0, &connections(shared, width - TAB_BAR));
+        canvas.right_aligned(split_left(header, TAB_BAR).1, 0, &connections(shared, width.saturating_sub(TAB_BAR)));
     } else {
         canvas.line(header, 1, &connections(shared, width));
     }

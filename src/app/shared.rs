@@ -223,7 +223,17 @@ impl Shared {
             Message::Approvals(approvals) => {
                 let has_new = approvals.iter().any(|new| self.approvals.iter().all(|old| old.id != new.id));
                 self.effects.extend((has_new && self.config.bell).then_some(Effect::Bell));
-                self.approvals = std::mem::take(approvals);
+                for old in std::mem::replace(&mut self.approvals, std::mem::take(approvals)) {
+                    if !self.approvals.contains(&old) {
+                        if old.deadline <= self.now {
+                            self.alarm(&Error::failed(format!(
+                                "An approval of {} lapsed with no answer from you",
+                                old.stage
+                            )));
+                        }
+                        self.set_edits(&super::overlays::approvals::draft_key(&old), Vec::new());
+                    }
+                }
             }
             Message::Module(fault) => {
                 fault.iter().for_each(|fault| self.alarm(fault));

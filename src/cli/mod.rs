@@ -92,7 +92,7 @@ struct Flags {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Open the console on built-in sample agents
+    /// Open the console on built-in sample services
     Demo(console::Demo),
     /// Read a token, try it and store it
     Login(login::Login),

@@ -133,6 +133,13 @@ impl Pattern {
                         .map_err(|fault| format!("regex: {}", fault.to_string().lines().last().unwrap_or_default()))?,
                 )
             }
+            // A rule that can never match would leave the gate open in silence.
+            Value::Object(ref map)
+                if ["regex", "regexp"].iter().any(|key| map.get(*key).is_some_and(Value::is_string)) =>
+            {
+                return Err("write { regex = \"…\" }, which stands alone; (?i) in it ignores case".to_owned());
+            }
+            Value::Array(ref items) if items.is_empty() => return Err("an empty list matches nothing".to_owned()),
             Value::Object(map) => Self::Fields(
                 map.into_iter().map(|(key, value)| Ok((key, Self::of(value)?))).collect::<Result<_, String>>()?,
             ),
@@ -150,7 +157,10 @@ impl Pattern {
             }
             Self::Regex(regex) => !value.is_null() && regex.is_match(&crate::json::plain(value)),
             Self::AnyOf(patterns) => patterns.iter().any(|pattern| pattern.matches(value)),
-            Self::Fields(fields) => fields.iter().all(|(key, pattern)| pattern.matches(&value[key])),
+            Self::Fields(fields) => fields.iter().all(|(key, pattern)| {
+                pattern
+                    .matches(value.get(key).unwrap_or_else(|| key.split('.').fold(value, |holder, name| &holder[name])))
+            }),
         };
         is_own_match || value.as_array().is_some_and(|items| items.iter().any(|item| self.matches(item)))
     }

@@ -6,7 +6,7 @@ use vt100::{Color, Screen};
 
 use crate::{operator::Operator, session::Session};
 
-const CELL: (f32, f32) = (8.4, 18.0);
+const CELL: (f32, f32) = (8.4, 17.0);
 
 /// The dark theme uses only the colour cube and the greys.
 fn colour(colour: Color) -> String {
@@ -17,6 +17,10 @@ fn colour(colour: Color) -> String {
         _ => [28; 3],
     };
     format!("#{red:02x}{green:02x}{blue:02x}")
+}
+
+fn width_of(cells: &[(f32, &vt100::Cell)]) -> f32 {
+    cells.iter().map(|(_, cell)| if cell.is_wide() { 2.0 * CELL.0 } else { CELL.0 }).sum()
 }
 
 fn svg(screen: &Screen) -> Result<String, std::fmt::Error> {
@@ -33,9 +37,9 @@ fn svg(screen: &Screen) -> Result<String, std::fmt::Error> {
             .collect();
         let (style, y) = (|cell: &vt100::Cell| (cell.fgcolor(), cell.bgcolor(), cell.bold()), f32::from(row) * CELL.1);
         for run in cells.chunk_by(|one, next| style(one.1) == style(next.1)) {
-            let ((x, first), (last_x, last)) = (run[0], run[run.len() - 1]);
+            let (x, first) = run[0];
             if colour(first.bgcolor()) != colour(Color::Default) {
-                let width = last_x - x + CELL.0 * if last.is_wide() { 2.0 } else { 1.0 };
+                let width = width_of(run);
                 write!(
                     svg,
                     r#"<rect x="{x:.1}" y="{y}" width="{width:.1}" height="{}" fill="{}"/>"#,
@@ -43,20 +47,17 @@ fn svg(screen: &Screen) -> Result<String, std::fmt::Error> {
                     colour(first.bgcolor())
                 )?;
             }
-            // Each character has its own place, so that the grid holds in any font.
-            let inked = run.iter().filter(|(_, cell)| !cell.contents().trim().is_empty());
-            let places: Vec<_> = inked.clone().map(|(x, _)| format!("{x:.1}")).collect();
-            let text =
-                inked.map(|(_, cell)| cell.contents()).collect::<String>().replace('&', "&amp;").replace('<', "&lt;");
-            if !text.is_empty() {
-                let weight = if first.bold() { r#" font-weight="bold""# } else { "" };
-                write!(
-                    svg,
-                    r#"<text x="{}" y="{}" fill="{}"{weight}>{text}</text>"#,
-                    places.join(" "),
-                    y + 14.0,
-                    colour(first.fgcolor())
-                )?;
+            // Each word has its own place and width, so that the grid holds in any font.
+            for word in run.split(|(_, cell)| cell.contents().trim().is_empty()).filter(|word| !word.is_empty()) {
+                let text = word
+                    .iter()
+                    .map(|(_, cell)| cell.contents())
+                    .collect::<String>()
+                    .replace('&', "&amp;")
+                    .replace('<', "&lt;");
+                let (x, weight) = (word[0].0, if first.bold() { r#" font-weight="bold""# } else { "" });
+                let look = format!(r#"textLength="{:.1}" fill="{}"{weight}"#, width_of(word), colour(first.fgcolor()));
+                write!(svg, r#"<text x="{x:.1}" y="{}" {look}>{text}</text>"#, y + 13.0)?;
             }
         }
         svg.push('\n');

@@ -12,16 +12,26 @@ use crate::{
         layer::Layer,
         message::{Message, Task, Ticket},
         shared::Shared,
+        typed::TEXT,
     },
     assistant::module::gate::{Approval, Decision},
     config::module::Unanswered,
-    form::{Form, Schema},
+    error::Error,
+    form::{Form, Schema, parse},
     text, time,
     widgets::{
         Canvas, Line, Role, Scroll, dialog_width, document, split_top,
         table::{Column, Table},
     },
+    workflows::records::masked,
 };
+
+/// One draft serves all approvals, since a kernel that is denied nothing in time may well ask again.
+const DENIAL: &str = "denial";
+
+pub fn draft_key(approval: &Approval) -> String {
+    format!("approval {}", approval.id)
+}
 
 fn seconds_left(approval: &Approval, shared: &Shared) -> i64 {
     time::millis_between(shared.now, approval.deadline).max(0) / 1000
@@ -57,7 +67,7 @@ pub fn draw_banner(canvas: &mut Canvas, area: Rect, shared: &Shared) -> Rect {
         inner,
         0,
         &Line::new(Role::Key, format!("Esc, {key} decides  "))
-            .and(Role::Text, format!("{} {}", first.stage, first.payload)),
+            .and(Role::Text, format!("{} {}", first.stage, masked(&first.payload))),
     );
     rest
 }
@@ -89,13 +99,15 @@ impl Approvals {
 }
 
 fn edit(approval: Approval, shared: &mut Shared) {
-    let (form, draft_key) =
-        (Form::new(Arc::new(Schema::inferred()), approval.payload.clone()), format!("approval {}", approval.id));
+    let (form, draft_key) = (Form::new(Arc::new(Schema::inferred()), approval.payload.clone()), draft_key(&approval));
     let intro = vec![Line::new(
         Role::Warning,
         format!("Going on allows it as edited. It lapses at {}.", time::clock(approval.deadline, &shared.zone)),
     )];
     FormDialog::open(format!("Edit {}", approval.stage), intro, form, draft_key, shared, move |form, shared| {
+        if form.is_touched() && parse::has_rounded_integer(form.current()) {
+            return Err(Error::failed(format!("It cannot be edited: a number in it {}", parse::TOO_LARGE)));
+        }
         let decision =
             if form.is_touched() { Decision::Patch { payload: form.current().clone() } } else { Decision::Continue };
         shared.run(Task::Decide(approval.id, decision));
@@ -129,8 +141,12 @@ impl Layer for Approvals {
             (Action::Apply, Some(approval)) => shared.run(Task::Decide(approval.id, Decision::Continue)),
             (Action::Correct, Some(approval)) => edit(approval, shared),
             (Action::Reject, Some(approval)) => {
-                let question =
-                    Question::new(format!("Deny {}", approval.stage), Line::muted("The reason, which Eva is told"), "");
+                let question = Question::new(
+                    format!("Deny {}", approval.stage),
+                    Line::muted("The reason, which Eva is told"),
+                    shared.draft(DENIAL, TEXT),
+                )
+                .kept_as(DENIAL, TEXT);
                 self.denying = Some((question.open(shared), approval.id));
             }
             _ => {}
@@ -142,6 +158,7 @@ impl Layer for Approvals {
             && let Some((_, id)) = self.denying.take_if(|(own, _)| own == ticket)
         {
             shared.remember_reason(reason);
+            shared.set_draft(DENIAL, TEXT, String::new());
             shared.run(Task::Decide(id, Decision::Cancel { reason: reason.clone() }));
         }
     }
@@ -167,13 +184,15 @@ impl Layer for Approvals {
             vec![
                 Line::new(Role::Warning, format!("{} s", seconds_left(approval, shared))),
                 Line::plain(&approval.stage),
-                Line::muted(approval.payload.to_string()),
+                Line::muted(masked(&approval.payload).to_string()),
             ]
         });
         match place {
-            Some(place) => {
-                canvas.scrolled(split_top(rest, 1).1, &document::raw(&all[place].payload), &self.payload_scroll)
-            }
+            Some(place) => canvas.scrolled(
+                split_top(rest, 1).1,
+                &document::raw(&masked(&all[place].payload)),
+                &self.payload_scroll,
+            ),
             None => canvas.line(
                 rest,
                 usize::from(!all.is_empty()),

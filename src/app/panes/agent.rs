@@ -196,7 +196,7 @@ impl Layer for Dashboard {
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
         let agent = &shared.agents[shared.current];
-        let halves = Layout::horizontal([Constraint::Fill(1); 2]);
+        let halves = Layout::horizontal([Constraint::Fill(9), Constraint::Fill(11)]);
         let [top, bottom] =
             Layout::vertical([Constraint::Length((area.height * 2 / 5).min(14)), Constraint::Fill(1)]).areas(area);
         let ([manifest, status], [cases, events]) =

@@ -3,7 +3,10 @@
 use ratatui::layout::Rect;
 
 use crate::{
-    app::{keys::Action, shared::Shared},
+    app::{
+        keys::{Action, Context},
+        shared::Shared,
+    },
     text,
     widgets::{Canvas, Line, Role, split_top},
 };
@@ -24,6 +27,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, names: &[(&str, bool)], current: us
         names.iter().enumerate().map(label).collect(),
     );
     let room = usize::from(area.width).saturating_sub(head.width() + 2);
+    let labels_width: usize = labels.iter().map(Line::width).sum();
     let first = (0..current)
         .find(|first| labels[*first..=current].iter().map(Line::width).sum::<usize>() <= room)
         .unwrap_or(current);
@@ -32,5 +36,11 @@ pub fn draw(canvas: &mut Canvas, area: Rect, names: &[(&str, bool)], current: us
         0,
         &labels.into_iter().skip(first).fold(head.and(Role::Muted, if first > 0 { "…" } else { "" }), Line::join),
     );
+    let [previous, next] =
+        [Action::PreviousSection, Action::NextSection].map(|action| shared.keymap.key(Context::Sections, action));
+    let hint = Line::new(Role::Key, format!("{previous} {next}")).and(Role::Muted, " switch ");
+    if names.len() > 1 && labels_width + hint.width() < room {
+        canvas.right_aligned(area, 0, &hint);
+    }
     split_top(area, 1).1
 }

@@ -26,6 +26,7 @@ use crate::{
     text,
 };
 
+const WITHDRAWN: &str = "the kernel stopped waiting, so it has probably gone ahead";
 const MOST_WAITING: usize = 100;
 /// A busy database must not hold the answer up. The entry is still written, after it.
 const RECORDING: Duration = Duration::from_millis(200);
@@ -115,22 +116,27 @@ impl Gate {
             }
             Ruling::Ask => self.ask(stage, payload, withdrawn).await,
         };
-        tracing::info!(stage, rule = number, how, "gate");
-        let _ =
-            timeout(RECORDING, self.store.add_entry(self.entry(target, &decision, format!("rule {number}: {how}"))))
-                .await;
-        decision
+        self.record(target, decision, format!("rule {number}: {how}")).await
     }
 
-    async fn ask(&self, stage: &str, payload: Value, withdrawn: impl Future<Output = ()>) -> (Decision, &'static str) {
-        let by_default = |why: &'static str| match self.module.unanswered {
+    /// No rule can be tried on it, so it might be what one of them forbids.
+    pub async fn handle_unreadable(&self) -> Decision {
+        let (decision, how) = self.by_default("the request could not be read");
+        self.record("an unreadable request".to_owned(), decision, how.to_owned()).await
+    }
+
+    fn by_default(&self, why: &'static str) -> (Decision, &'static str) {
+        match self.module.unanswered {
             Unanswered::Cancel => {
                 (Decision::Cancel { reason: format!("This needs an operator's approval, and {why}.") }, why)
             }
             Unanswered::Continue => (Decision::Continue, why),
-        };
+        }
+    }
+
+    async fn ask(&self, stage: &str, payload: Value, withdrawn: impl Future<Output = ()>) -> (Decision, &'static str) {
         if self.waiting.is_closed() || self.answers().len() >= MOST_WAITING {
-            return by_default("nobody could be asked");
+            return self.by_default("nobody could be asked");
         }
         let ((answer, mut answered), listed) = (oneshot::channel(), Listed(self, Uuid::new_v4()));
         self.answers().insert(listed.1, answer);
@@ -141,16 +147,17 @@ impl Gate {
             Ok(decision) = &mut answered => return (decision, "by the operator"),
             () = sleep(self.module.deadline()) => "none came in time",
             () = self.waiting.closed() => "the console ended",
-            () = withdrawn => "the kernel stopped waiting, so it has probably gone ahead",
+            () = withdrawn => WITHDRAWN,
         };
         // An operator who was told that their answer counted must not be overruled by the clock.
         answered.close();
-        answered.try_recv().map_or_else(|_| by_default(why), |decision| (decision, "by the operator"))
+        answered.try_recv().map_or_else(|_| self.by_default(why), |decision| (decision, "by the operator"))
     }
 
     /// The payload is not kept: it may be someone else's words.
-    fn entry(&self, target: String, decision: &Decision, note: String) -> Entry {
-        let (action, reason) = match decision {
+    async fn record(&self, target: String, decision: Decision, note: String) -> Decision {
+        let (action, reason) = match &decision {
+            _ if note.ends_with(WITHDRAWN) => ("lapse", note.clone()),
             Decision::Continue => ("allowing", note.clone()),
             Decision::Cancel { reason } => ("denial", reason.clone()),
             Decision::Patch { .. } => ("patch", note.clone()),
@@ -158,13 +165,14 @@ impl Gate {
         let write = Write {
             target,
             action: action.to_owned(),
-            method: "middleware/handle".to_owned(),
+            method: super::lines::HANDLE.to_owned(),
             actor: self.actor.clone(),
             reason,
             ..Write::default()
         };
         let address = self.module.socket.as_ref().map(|socket| socket.display().to_string()).unwrap_or_default();
-        Entry {
+        tracing::info!(action, note, "gate");
+        let entry = Entry {
             id: 0,
             key: Uuid::new_v4().to_string(),
             state: State::Done,
@@ -173,6 +181,8 @@ impl Gate {
             write,
             note,
             created: Timestamp::now(),
-        }
+        };
+        let _ = timeout(RECORDING, self.store.add_entry(entry)).await;
+        decision
     }
 }

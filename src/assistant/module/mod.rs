@@ -1,11 +1,12 @@
 //! The console as a module of Eva's: an MCP server with the read tools, and with the gate as middleware.
 
 pub mod gate;
+mod lines;
 mod socket;
 #[cfg(test)]
 mod tests;
 
-use std::{io, sync::Arc, time::Duration};
+use std::{io::Cursor, sync::Arc, time::Duration};
 
 use futures_util::StreamExt;
 use rmcp::{
@@ -21,12 +22,13 @@ use serde_json::{Value, json};
 use tokio::{net::UnixStream, sync::watch, task::JoinSet, time::sleep};
 use tokio_util::io::{ReaderStream, StreamReader};
 
-use self::gate::Gate;
 pub use self::socket::Socket;
+use self::{
+    gate::Gate,
+    lines::{HANDLE, Lines},
+};
 use super::Tools;
 use crate::{config::Dialect, error::Result, workflows::Services};
-
-const MESSAGE_LIMIT: usize = 16 << 20;
 
 #[derive(Clone)]
 pub struct Server {
@@ -68,13 +70,8 @@ impl Server {
     }
 
     async fn converse(self, stream: UnixStream) {
-        let ((reader, writer), ended, mut line) = (stream.into_split(), self.ended.clone(), 0);
-        // rmcp reads a line of any length.
-        let bounded = ReaderStream::new(reader).map(move |chunk| {
-            let chunk = chunk?;
-            line = memchr::memrchr(b'\n', &chunk).map_or(line + chunk.len(), |newline| chunk.len() - newline);
-            if line > MESSAGE_LIMIT { Err(io::Error::other("a message is over the limit")) } else { Ok(chunk) }
-        });
+        let ((reader, writer), ended, mut lines) = (stream.into_split(), self.ended.clone(), Lines::default());
+        let bounded = ReaderStream::new(reader).map(move |chunk| chunk.map(|chunk| Cursor::new(lines.feed(&chunk))));
         let end = futures_util::stream::poll_fn(move |_| {
             ended.send_replace(true);
             std::task::Poll::Ready(None)
@@ -135,18 +132,14 @@ impl ServerHandler for Server {
         request: CustomRequest,
         context: RequestContext<RoleServer>,
     ) -> Result<CustomResult, ErrorData> {
-        if request.method != "middleware/handle" {
+        if request.method != HANDLE {
             return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, request.method, None));
         }
         let (params, dialect, mut ended) = (request.params.unwrap_or_default(), &self.dialect, self.ended.subscribe());
-        let (stage, payload) =
-            dialect.module_stage.text(&params).zip(dialect.module_payload.find(&params)).ok_or_else(|| {
-                tracing::warn!(
-                    holds = crate::json::outline(&params),
-                    "a request of the gate was not understood, so the kernel goes ahead"
-                );
-                ErrorData::invalid_params("a stage and a payload are required", None)
-            })?;
+        let Some((stage, payload)) = dialect.module_stage.text(&params).zip(dialect.module_payload.find(&params))
+        else {
+            return Ok(CustomResult(self.gate.handle_unreadable().await.reply(dialect)));
+        };
         let withdrawn = async {
             tokio::select! {
                 () = context.ct.cancelled() => {}

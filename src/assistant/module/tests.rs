@@ -187,3 +187,36 @@ async fn the_socket_is_private_and_replaces_only_a_stale_one() {
     std::fs::write(&file, "mine").unwrap();
     assert!(Socket::bind(&file, None).await.is_err() && file.is_file());
 }
+
+#[tokio::test]
+async fn a_request_that_cannot_be_read_gets_the_default_and_not_silence() {
+    let rig = Rig::new().await;
+    let mut kernel = Kernel::connect(&serving(&rig, RULES).await.2).await.0;
+    for bad in [
+        r#""\ud83d""#.to_owned(),
+        "NaN".to_owned(),
+        "[".repeat(200) + &"]".repeat(200),
+        format!("\"{}\"", "x".repeat(17 << 20)),
+    ] {
+        let rest = format!(
+            r#""method": "middleware/handle", "params": {{"stage": "tool.call", "payload": {{"id": 1, "a": {bad}}}}}"#
+        );
+        for line in [
+            format!("junk\n{{\"jsonrpc\": \"2.0\", \"id\": 7, {rest}}}\n"),
+            format!("{{{rest}, \"id\": \"a-8\", \"jsonrpc\": \"2.0\"}}\n"),
+        ] {
+            kernel.0.write_all(line.as_bytes()).await.unwrap();
+            assert!(kernel.result().await["reason"].as_str().unwrap().contains("could not be read"));
+        }
+    }
+    for (pattern, fault) in [
+        ("{ a = [] }", "empty list"),
+        ("{ a = { regex = 'x', flags = 'i' } }", "stands alone"),
+        ("{ a = { regexp = 'x' } }", "stands alone"),
+    ] {
+        let rule = toml::from_str::<crate::config::module::Rule>(&format!(
+            "stage = 'tool.call'\ndecision = 'ask'\nmatch = {pattern}"
+        ));
+        assert!(rule.unwrap_err().message().contains(fault));
+    }
+}

@@ -61,23 +61,51 @@ pub fn extensions(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
     entries(object).filter(|(key, _)| key.starts_with("x-"))
 }
 
-/// Every `$ref` inside a value, and every schema that a discriminator maps to.
-pub fn references(value: &Value) -> Vec<&str> {
-    let (mut found, mut waiting) = (Vec::new(), vec![value]);
-    while let Some(value) = waiting.pop() {
-        found.extend(value["$ref"].as_str());
-        found.extend(
-            entries(&value["discriminator"]["mapping"])
-                .filter_map(|(_, target)| target.as_str())
-                .filter(|target| target.starts_with('#')),
+/// Every object inside a value that describes the API. Examples and defaults are data, and are left out.
+pub fn descriptions(value: &Value) -> Vec<&Value> {
+    const DATA: [&str; 5] = ["example", "default", "enum", "const", "value"];
+    const OF_NAMES: [&str; 9] = [
+        "properties",
+        "patternProperties",
+        "$defs",
+        "responses",
+        "schemas",
+        "parameters",
+        "headers",
+        "examples",
+        "requestBodies",
+    ];
+    let (mut found, mut waiting) = (Vec::new(), vec![(value, false)]);
+    while let Some((value, has_names)) = waiting.pop() {
+        found.extend((value.is_object() && !has_names).then_some(value));
+        let is_data =
+            |key: &str, child: &Value| !has_names && (DATA.contains(&key) || (key == "examples" && child.is_array()));
+        waiting.extend(
+            entries(value)
+                .filter(|(key, child)| !is_data(key, child))
+                .map(|(key, child)| (child, !has_names && OF_NAMES.contains(&key.as_str()))),
         );
-        waiting.extend(entries(value).map(|(_, child)| child).chain(value.as_array().into_iter().flatten()));
+        waiting.extend(value.as_array().into_iter().flatten().map(|item| (item, false)));
     }
     found
 }
 
+/// Every `$ref` inside a value, and every schema that a discriminator maps to.
+pub fn references(value: &Value) -> Vec<&str> {
+    descriptions(value)
+        .into_iter()
+        .flat_map(|object| {
+            let mapped = entries(&object["discriminator"]["mapping"]).filter_map(|(_, target)| target.as_str());
+            object["$ref"].as_str().into_iter().chain(mapped.filter(|target| target.starts_with('#')))
+        })
+        .collect()
+}
+
 pub fn follow<'a>(document: &'a Value, reference: &str) -> Option<&'a Value> {
-    document.pointer(&percent_decode_str(reference.strip_prefix('#')?).decode_utf8_lossy())
+    match &*percent_decode_str(reference.strip_prefix('#')?).decode_utf8_lossy() {
+        pointer if pointer.is_empty() || pointer.starts_with('/') => document.pointer(pointer),
+        anchor => descriptions(document).into_iter().find(|object| object["$anchor"] == anchor),
+    }
 }
 
 /// What a value refers to, directly or not, the nearest first.
@@ -93,9 +121,15 @@ pub fn referenced<'a>(document: &'a Value, value: &'a Value) -> indexmap::IndexM
     found
 }
 
+/// The end of a chain of references. `None` if it has none in this file.
+fn resolved<'a>(document: &'a Value, value: &'a Value) -> Option<&'a Value> {
+    let chain = std::iter::successors(Some(value), |link| follow(document, link["$ref"].as_str()?));
+    chain.take(32).find(|link| link.get("$ref").is_none())
+}
+
 /// What makes a parameter the one that it is: where it goes, and its name.
 fn identity(document: &Value, parameter: &Value) -> Option<(String, String)> {
-    let parameter = parameter["$ref"].as_str().and_then(|reference| follow(document, reference)).unwrap_or(parameter);
+    let parameter = resolved(document, parameter)?;
     let (place, name) = (parameter["in"].as_str()?, parameter["name"].as_str()?);
     Some((place.to_owned(), if place == "header" { name.to_lowercase() } else { name.to_owned() }))
 }

@@ -212,6 +212,9 @@ fn merge(document: &Value, old: &Value, new: &Value, are_parameters: bool) -> Va
             }
             merged.into()
         }
+        (Value::Array(held), Value::Array(given)) => {
+            held.iter().chain(given.iter().filter(|item| !held.contains(item))).cloned().collect()
+        }
         _ => new.clone(),
     }
 }

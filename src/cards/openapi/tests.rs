@@ -28,12 +28,13 @@ fn new_operation() -> Value {
 
 #[test]
 fn a_value_is_merged_into_an_operation_and_a_parameter_is_never_doubled() {
-    let given = json!({"get": {"summary": "All", "parameters": [{"in": "query", "name": "q", "required": true}]}});
+    let given = json!({"get": {"summary": "All", "tags": ["b"], "parameters": [{"in": "query", "name": "q", "required": true}]}});
     let header = json!({"in": "header", "name": "q", "schema": {}});
     let ops = [op("replace", "paths /products", given), op("add", "paths /products get parameters -", header.clone())];
     let mut expected = shop("3.0.3");
     let operation = &mut expected["paths"]["/products"]["get"];
     (operation["summary"], operation["parameters"][1]["required"]) = ("All".into(), true.into());
+    operation["tags"] = json!(["a", "b"]);
     operation["parameters"].as_array_mut().unwrap().push(header);
     assert_eq!(rules::apply(&shop("3.0.3"), &ops), Ok(expected));
 
@@ -52,6 +53,10 @@ fn only_a_new_fault_refuses_a_card_in_either_version() {
     for version in ["3.0.3", "3.1.0"] {
         assert_eq!(validity::schema(&shop(version)).unwrap().caveat, None);
         assert!(rules::apply(&shop(version), &[op("add", "paths /orders get x-any", json!({"a": 1}))]).is_ok());
+        assert!(
+            rules::apply(&shop(version), &[op("add", "components schemas Product example", json!({"$ref": "data"}))])
+                .is_ok()
+        );
         for (op, fault) in [
             (op("add", "paths /orders get responses 404", json!({})), "responses.404.description: is required"),
             (op("add", "paths /orders get sumary", json!("s")), "sumary: is not a known field"),
@@ -60,6 +65,14 @@ fn only_a_new_fault_refuses_a_card_in_either_version() {
             (op("add", "components schemas New", json!({"$ref": "other.yaml#/New"})), "leads nowhere"),
             (op("add", "paths /products get operationId", json!("orders")), "used twice"),
             (op("add", "paths /products/{id} get", new_operation()), "lacks the path parameter id"),
+            (op("add", "paths /orders get responses default", json!({"$ref": "#/no"})), "leads nowhere"),
+            (op("add", "components schemas Loop", json!({"$ref": "#/components/schemas/Loop"})), "leads nowhere"),
+            (
+                op("add", "paths /orders get parameters -", json!({"$ref": "#/components/schemas/Product"})),
+                "that is none",
+            ),
+            (op("add", "security", json!([{"nope": []}])), "not among the securitySchemes"),
+            (op("add", "paths", json!({"/p/{a}": {}, "/p/{b}": {}})), "is there twice"),
             (op("replace", "openapi", json!("2.0")), "3.0 or 3.1"),
             (op("replace", "paths /products get summary", json!("List")), "has this already"),
             (op("add", "paths /products get tags -", json!("a")), "has this already"),

@@ -6,7 +6,7 @@ use std::{collections::HashSet, sync::LazyLock};
 
 use serde_json::{Value, json};
 
-use super::{entries, follow, identity, operations, references};
+use super::{descriptions, entries, follow, identity, operations, references, resolved};
 use crate::form::{Schema, findings};
 
 static VERSION_3_0: LazyLock<Schema> = LazyLock::new(|| {
@@ -34,7 +34,11 @@ pub fn new_faults(before: &Value, after: &Value) -> Vec<String> {
         let part =
             if before["openapi"] == after["openapi"] { differing_part(document, other) } else { document.clone() };
         let of_form = findings::of(rules, &part).into_iter().map(|finding| finding.to_string());
-        of_form.chain(dangling(document)).chain(of_operations(document)).collect::<Vec<_>>()
+        of_form
+            .chain(dangling(document))
+            .chain(of_operations(document))
+            .chain(of_paths_and_schemas(document, &part))
+            .collect::<Vec<_>>()
     };
     // Counted, and with no regard to a place in a list: an old fault may have moved, and may have gained a twin.
     let unplaced = |fault: &str| {
@@ -76,7 +80,9 @@ fn differing_part(document: &Value, other: &Value) -> Value {
 fn dangling(document: &Value) -> Vec<String> {
     let mut all = references(document);
     all.sort_unstable();
-    let lost = all.chunk_by(|one, next| one == next).filter(|same| follow(document, same[0]).is_none());
+    let lost = all
+        .chunk_by(|one, next| one == next)
+        .filter(|same| follow(document, same[0]).is_none_or(|target| target["$ref"] == same[0]));
     let fault = |same: &[&str]| {
         vec![
             format!("$ref {}: leads nowhere in this file", same[0]);
@@ -84,6 +90,30 @@ fn dangling(document: &Value) -> Vec<String> {
         ]
     };
     lost.flat_map(fault).collect()
+}
+
+/// `part` is where the schemas are looked at.
+fn of_paths_and_schemas(document: &Value, part: &Value) -> Vec<String> {
+    let (mut faults, mut forms) = (Vec::new(), HashSet::new());
+    for (path, _) in entries(&document["paths"]) {
+        let form: Vec<_> = path.split(['{', '}']).step_by(2).collect();
+        faults
+            .extend(forms.replace(form).map(|form| format!("{}: is there twice, under other names", form.join("{}"))));
+    }
+    let demands = operations(document)
+        .map(|(_, operation)| operation)
+        .chain([document])
+        .filter_map(|holder| holder["security"].as_array())
+        .flatten();
+    let unknown =
+        demands.flat_map(entries).filter(|(name, _)| document["components"]["securitySchemes"].get(name).is_none());
+    faults.extend(unknown.map(|(name, _)| format!("security {name}: is not among the securitySchemes")));
+    let is_3_0 = document["openapi"].as_str().is_some_and(|version| version.starts_with("3.0"));
+    let bare = descriptions(part)
+        .into_iter()
+        .filter(|schema| is_3_0 && schema["type"] == "array" && schema.get("items").is_none());
+    faults.extend(bare.map(|_| "type array: needs items in OpenAPI 3.0".to_owned()));
+    faults
 }
 
 fn of_operations(document: &Value) -> Vec<String> {
@@ -97,6 +127,12 @@ fn of_operations(document: &Value) -> Vec<String> {
             let mut own = HashSet::new();
             for parameter in holder["parameters"].as_array().into_iter().flatten() {
                 has_unknown |= identity(document, parameter).is_none();
+                if parameter.get("$ref").is_some()
+                    && resolved(document, parameter).is_some()
+                    && identity(document, parameter).is_none()
+                {
+                    faults.push(format!("{name}: refers to a parameter that is none"));
+                }
                 let twice = identity(document, parameter).and_then(|identity| own.replace(identity));
                 faults.extend(
                     twice.map(|(place, parameter)| format!("{name}: has the {place} parameter {parameter} twice")),

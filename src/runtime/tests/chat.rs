@@ -97,3 +97,14 @@ async fn read_only_shows_cards_and_applies_none_and_a_side_question_enters_no_ch
         .collect();
     assert!(turns == ["plan", "Find out why they are piling up"] && rig.mail.writes().is_empty());
 }
+
+#[tokio::test]
+async fn eva_alone_is_a_working_console_at_the_smallest_size() {
+    let rig = Rig::new().await;
+    let config = crate::config::Config { agents: Vec::new(), ..crate::config::Config::clone(&rig.with_eva("").config) };
+    drive(&Services::new(config), (80, 24), async |screen| {
+        screen.keys("123457O\x1b86hello\r");
+        screen.see("I follow a script").await;
+    })
+    .await;
+}

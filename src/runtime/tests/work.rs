@@ -155,3 +155,27 @@ async fn the_manifest_is_fetched_conditionally_a_bad_view_hides_no_other_and_a_1
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_list_says_when_it_is_loading_empty_or_stale_and_its_text_stays_text() {
+    let rig = Rig::new().await;
+    let reply = |fault: fn() -> Fault| rig.mail.inject(move |seen| seen.path.starts_with("/jobs").then(fault));
+    reply(|| Fault::Hang);
+    drive(&rig.services(""), (80, 24), async |screen| {
+        screen.see("ready live").await;
+        screen.keys("7");
+        screen.see("Loading…").await;
+        let steps: [(fn() -> Fault, _); 3] = [
+            (|| Fault::json(200, &json!([])), "There are no records"),
+            (|| Fault::json(200, &json!([{"id": "[RED] **x**\x1b[2J\u{202e}"}])), "[RED] **x**"),
+            (|| Fault::problem(503, "DOWN"), "Jobs · 1 (stale)"),
+        ];
+        for (fault, text) in steps {
+            reply(fault);
+            screen.keys("\x12");
+            screen.see(text).await;
+        }
+        assert!(screen.text().contains("[2J") && screen.text().contains("503 DOWN"));
+    })
+    .await;
+}

@@ -31,6 +31,8 @@ use crate::{
     json::Change,
 };
 
+const READ_AT_ONCE: u64 = 1 << 20;
+
 pub struct Design {
     file: File,
     state: Mutex<State>,
@@ -68,7 +70,9 @@ pub enum Applying {
 impl Design {
     pub fn open(path: &Path) -> Result<Self> {
         let file = File::at(path)?;
-        let (stamp, snapshot) = (file.stamp(), Arc::new(file.snapshot(file.bytes()?)?));
+        // A large file is first read for the preview, so that the screen does not wait for it.
+        let stamp = file.stamp().filter(|(_, size)| *size <= READ_AT_ONCE);
+        let snapshot = Arc::new(file.snapshot(if stamp.is_some() { file.bytes()? } else { None })?);
         let (read, own, undo) = Default::default();
         Ok(Self { file, state: Mutex::new(State { snapshot, stamp, read, own, undo }), focus: Mutex::default() })
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use serde_saphyr::granit_parser::{Event, Parser, StructureStyle};
+use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
 
 #[derive(Default)]
 pub struct Node {
@@ -27,7 +27,7 @@ struct Open {
 }
 
 pub fn of(text: &str) -> Option<Node> {
-    let mut open: Vec<Open> = Vec::new();
+    let (mut open, mut last_end) = (Vec::<Open>::new(), 0);
     for parsed in Parser::new_from_str(text) {
         let (event, span) = parsed.ok()?;
         let range = span.byte_range()?;
@@ -44,10 +44,18 @@ pub fn of(text: &str) -> Option<Node> {
                 node.range.end = if node.is_flow { range.start + 1 } else { node.items.last()?.node.range.end };
                 (node, None)
             }
+            // A value that is left out has no place of its own, so it is given the one after its colon or dash.
+            Event::Scalar { value, style: ScalarStyle::Plain { .. }, .. }
+                if ["", "~"].contains(&&*value) && &text[range.clone()] != "~" =>
+            {
+                let after = text[last_end..].find([':', '-']).map_or(last_end, |mark| last_end + mark + 1);
+                (Node { range: after..after, ..Node::default() }, None)
+            }
             Event::Scalar { value, .. } => (Node { range, ..Node::default() }, Some(value)),
             Event::Alias { .. } => (Node { range, ..Node::default() }, None),
             _ => continue,
         };
+        last_end = node.range.end;
         let Some(parent) = open.last_mut() else { return Some(node) };
         let (key, start) = match parent.key.take() {
             Some((key, start)) => (Some(key), start),

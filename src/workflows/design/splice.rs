@@ -4,7 +4,8 @@
 
 use std::ops::Range;
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::{Serializer, Value, json, ser::PrettyFormatter};
 
 use super::{
     outline::{self, Item, Node, line_start},
@@ -57,7 +58,17 @@ fn plan<'v>(node: &Node, old: &'v Value, new: &'v Value) -> Option<Plan<'v>> {
                 added: added.map(|(key, value)| (Some(key.as_str()), value)).collect(),
             }
         }
-        (Value::Array(old), Value::Array(new)) if old.len() == node.items.len() => {
+        (Value::Array(old), _) if old.len() != node.items.len() => return None,
+        // The first has gone, and the rest have moved up with their comments.
+        (Value::Array(old), Value::Array(new)) if old.len() > 1 && old[0] != old[1] && new.starts_with(&old[1..]) => {
+            let kept = old.iter().enumerate().map(|(index, own)| (own, (index > 0).then_some(own)));
+            Plan {
+                kept: kept.collect(),
+                at: old.len(),
+                added: new[old.len() - 1..].iter().map(|value| (None, value)).collect(),
+            }
+        }
+        (Value::Array(old), Value::Array(new)) => {
             let tail = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
             let (at, new_end) = (old.len() - tail, new.len() - tail);
             let kept = old
@@ -108,7 +119,14 @@ impl Splicer<'_> {
         self.edits.push(match () {
             () if parent.is_flow => (range, self.flow(item, new)),
             () if is_one_word && stood_on_its_line => (range, rendered),
-            () => (item.start..range.end, self.entry(parent, item, item.key.as_deref(), new)),
+            () => {
+                // A comment on the entry's line stays on its first line.
+                let (entry, end) = (self.entry(parent, item, item.key.as_deref(), new), self.line_end(range.end));
+                match entry.split_once('\n').filter(|_| !self.text[item.start..range.end].contains('\n')) {
+                    Some((first, rest)) => (item.start..end, format!("{first}{}\n{rest}", &self.text[range.end..end])),
+                    None => (item.start..range.end, entry),
+                }
+            }
         });
     }
 
@@ -158,7 +176,10 @@ impl Splicer<'_> {
 
     fn flow(&self, beside: &Item, value: &Value) -> String {
         if self.syntax == Syntax::Json && self.starts_its_line(beside) {
-            self.indented(beside, &Syntax::Json.render(value))
+            let step = self.text.lines().nth(1).map_or("", |line| &line[..line.len() - line.trim_start().len()]);
+            let mut serializer = Serializer::with_formatter(Vec::new(), PrettyFormatter::with_indent(step.as_bytes()));
+            let _ = value.serialize(&mut serializer);
+            self.indented(beside, &String::from_utf8_lossy(&serializer.into_inner()))
         } else {
             value.to_string()
         }

@@ -157,3 +157,14 @@ proptest! {
         prop_assert!(spliced.starts_with(&text[..10]) && spliced.ends_with(&text[text.len() - 9..]), "{}", spliced);
     }
 }
+
+#[test]
+fn a_key_with_no_value_is_filled_in_place_and_a_comment_keeps_its_line() {
+    for (text, new, expected) in [
+        ("a: # one\n# two\nb:\n", json!({"a": {"c": 1}, "b": 2}), "a: # one\n  c: 1\n# two\nb: 2\n"),
+        ("a: {} # one\nb: 1", json!({"a": {"c": 1}, "b": 1}), "a: # one\n  c: 1\nb: 1"),
+        ("a:\n- p # one\n- q # two\n", json!({"a": ["q", "r"]}), "a:\n- q # two\n- r\n"),
+    ] {
+        assert_eq!(splice(text, &Syntax::Yaml.parse(text).unwrap(), &new, Syntax::Yaml).as_deref(), Some(expected));
+    }
+}

@@ -19,14 +19,25 @@ impl ChatPane {
         // On a small screen the one that has the keys gets most of it.
         let (chat, document) = match area.width < panes::SIDE_BY_SIDE {
             true => {
-                let (top, bottom) =
-                    split_top(area, usize::from(area.height) * if preview.has_keys { 7 } else { 3 } / 10);
+                let height = usize::from(area.height);
+                let (top, bottom) = split_top(
+                    area,
+                    if self.previewing().is_some() {
+                        height
+                    } else if self.is_writing {
+                        height * 3 / 10
+                    } else {
+                        height / 5
+                    },
+                );
                 (bottom, top)
             }
             false => panes::two_panes(area, 56).into(),
         };
         preview.draw(canvas, document, &path.file_name().unwrap_or_default().to_string_lossy());
-        self.draw_chat(canvas, chat, shared);
+        if !chat.is_empty() {
+            self.draw_chat(canvas, chat, shared);
+        }
     }
 
     fn draw_chat(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
