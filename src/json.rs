@@ -259,6 +259,11 @@ pub fn leaves(document: &Value) -> Vec<(Path, &Value)> {
     found
 }
 
+pub fn depth(value: &Value) -> usize {
+    let children = value.as_object().into_iter().flat_map(Map::values).chain(value.as_array().into_iter().flatten());
+    children.map(|child| 1 + depth(child)).max().unwrap_or(0)
+}
+
 /// For reading: text has no quotes.
 pub fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)

@@ -55,7 +55,7 @@ pub fn secret(given: &str) -> &str {
 
 /// With the password of any address in it hidden.
 pub fn without_passwords(text: &str) -> Cow<'_, str> {
-    static CREDENTIALS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(://[^/\s:@]*):[^/\s]+@").ok());
+    static CREDENTIALS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#"(://[^/\s:@"]*):[^/\s"]+@"#).ok());
     CREDENTIALS.as_ref().map_or(Cow::Borrowed(text), |credentials| credentials.replace_all(text, "$1:********@"))
 }
 

@@ -17,7 +17,6 @@ use crate::{
         views::View,
     },
     clients::{chat::Chat, hall},
-    config::Address,
     error::{Error, Result},
     form::Schema,
     net::{Call, download::Download, sse::Data},
@@ -29,6 +28,7 @@ use crate::{
         chat::{self, Ask, transcript::Update},
         design::{Applying, Snapshot},
         hall::{Inbox, files::Deliverable},
+        login::NewAgent,
         records, settings, watch,
     },
 };
@@ -287,16 +287,6 @@ pub enum Request {
         in_file: bool,
     },
     AddAgent(Box<NewAgent>),
-}
-
-#[derive(Debug)]
-pub struct NewAgent {
-    pub name: String,
-    pub address: Address,
-    pub actor: String,
-    pub token: Option<SecretString>,
-    pub in_file: bool,
-    pub try_first: bool,
 }
 
 #[derive(Debug)]

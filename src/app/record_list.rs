@@ -33,7 +33,7 @@ const READ_AHEAD: usize = 40;
 const MOST_RECORDS: usize = 50_000;
 
 pub struct RecordList {
-    pub agent: usize,
+    agent: usize,
     pub instance_id: String,
     first: Pager,
     rest: Option<Pager>,
@@ -59,10 +59,10 @@ pub struct RecordList {
 }
 
 impl RecordList {
-    pub fn new(first: Pager, id: &Pointers, declared: Vec<Column>, shared: &Shared) -> Self {
+    pub fn new(agent: usize, first: Pager, id: &Pointers, declared: Vec<Column>) -> Self {
         let (instance_id, records, rows, filter, list_scroll, detail_scroll) = Default::default();
         Self {
-            agent: shared.current,
+            agent,
             instance_id,
             first,
             rest: None,

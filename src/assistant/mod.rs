@@ -124,7 +124,12 @@ impl Tools {
         let tool = tool.ok_or_else(|| Error::usage(format!("there is no tool named {name}")))?;
         match tool.run(input, &self.scope).await? {
             Output::Data(data) => Ok((
-                self.scope.agents.iter().fold(tool::bounded(&data), |text, agent| agent.http.without_token(text)),
+                self.scope
+                    .agents
+                    .iter()
+                    .fold(crate::text::without_passwords(&tool::bounded(&data)).into_owned(), |text, agent| {
+                        agent.http.without_token(text)
+                    }),
                 None,
             )),
             Output::Card(card) => {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Scope;
 use crate::{
     cards::Card,
-    clients::chat::ToolSpec,
+    clients::chat::{INPUT_DEPTH_LIMIT, ToolSpec},
     error::{Error, Result},
     text,
 };
@@ -63,6 +63,9 @@ impl Definition {
 }
 
 fn parse<T: Tool>(input: &Value) -> Result<T> {
+    if crate::json::depth(input) > INPUT_DEPTH_LIMIT {
+        return Err(Error::usage(format!("the input is nested over {INPUT_DEPTH_LIMIT} deep")));
+    }
     if input.to_string().len() > INPUT_LIMIT {
         return Err(Error::usage(format!("the input is over the limit of {}", text::size(INPUT_LIMIT as u64))));
     }

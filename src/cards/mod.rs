@@ -120,7 +120,7 @@ pub struct Table {
 pub struct Suggestion {
     pub agent: Bound,
     pub action: Opening,
-    /// The case or the command, for the actions that need one.
+    /// The case, for the actions that need one.
     pub subject: String,
     pub why: String,
 }

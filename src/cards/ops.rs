@@ -43,6 +43,9 @@ pub fn apply_with(
     if !(1..=OPS_LIMIT).contains(&ops.len()) {
         return Err(format!("a card has from 1 to {OPS_LIMIT} operations"));
     }
+    if ops.iter().any(|op| !(1..=DEPTH_LIMIT).contains(&op.path.len())) {
+        return Err(format!("a path has from 1 to {DEPTH_LIMIT} segments"));
+    }
     let mut patched = document.clone();
     for op in ops {
         one(&mut patched, op).map_err(|fault| format!("{}: {fault}", op.place()))?;
@@ -70,9 +73,6 @@ impl Op {
     }
 
     pub fn apply(&self, document: &mut Value) -> Result<(), String> {
-        if !(1..=DEPTH_LIMIT).contains(&self.path.len()) {
-            return Err(format!("a path has from 1 to {DEPTH_LIMIT} segments"));
-        }
         let path = self.resolve(document);
         let value = match (self.op, &self.value) {
             (Verb::Remove, _) if path.get(document).is_none() => return Err("there is nothing here to remove".into()),

@@ -21,7 +21,7 @@ use crate::{
             self, Kept, Seat,
             acts::{self, Act, HallWrite},
         },
-        preview,
+        saving,
     },
 };
 
@@ -398,7 +398,7 @@ async fn download(seat: &Seat, id: &str, inputs: bool, folder: &Path, output: &m
         .filter(|files| !files.is_empty())
         .ok_or_else(|| Error::failed(format!("{id} has no such files")))?;
     for file in wanted {
-        let path = preview::save(&seat.hall.download(&file, &drop).await?, folder)?;
+        let path = saving::save(&seat.hall.download(&file, &drop).await?, folder)?;
         let record = json!({"filename": file.name, "path": path, "checked": file.assurance()});
         if output.json {
             output.record(&record.to_string())

@@ -20,6 +20,8 @@ pub struct Schema {
     branches: OnceLock<Option<(ValidatorMap, HashMap<usize, String>)>>,
     patterns: Mutex<HashMap<String, Option<Regex>>>,
     pub(super) may_hold_secrets: bool,
+    /// A field that is named like a secret is one, though nothing marks it.
+    pub(super) trusts_names: bool,
     /// What cannot be checked here and is left to the agent.
     pub caveat: Option<String>,
 }
@@ -38,6 +40,7 @@ impl Schema {
             branches: OnceLock::new(),
             patterns: Mutex::default(),
             may_hold_secrets: true,
+            trusts_names: false,
             caveat: None,
         }
     }
@@ -45,6 +48,11 @@ impl Schema {
     /// For data in which a row of stars is text, or masked personal data, and not a secret.
     pub fn without_secrets(self) -> Self {
         Self { may_hold_secrets: false, ..self }
+    }
+
+    /// For input that is typed here, whose schema is often written with less care than the settings'.
+    pub fn trusting_names(self) -> Self {
+        Self { trusts_names: true, ..self }
     }
 
     pub fn new(mut root: Value) -> Self {
@@ -64,6 +72,7 @@ impl Schema {
             branches: OnceLock::new(),
             patterns: Mutex::default(),
             may_hold_secrets: true,
+            trusts_names: false,
             caveat,
         }
     }

@@ -21,7 +21,8 @@ pub(super) fn is_secret(schema: &Schema, shape: &Shape, path: &Path, value: Opti
     // Three stars may well be what a field really holds, unless its name says otherwise.
     let is_masked =
         value.is_some_and(|value| is_mask(value) && (json::plain(value).chars().count() >= 6 || named_so()));
-    schema.may_hold_secrets && (shape.is_secret() || is_masked || (schema.is_inferred() && named_so()))
+    schema.may_hold_secrets
+        && (shape.is_secret() || is_masked || ((schema.is_inferred() || schema.trusts_names) && named_so()))
 }
 
 /// Where `document` holds a secret. A field counts if any variant or condition of the schema says so.

@@ -150,7 +150,7 @@ impl Http {
         self.sent_secrets
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
-            .extend(call.secrets.iter().filter(|secret| secret.len() >= 4).cloned());
+            .extend(call.secrets.iter().filter(|secret| secret.len() >= 6).cloned());
         let request_id = Uuid::new_v4().to_string();
         let accept = call.accept.map_or("application/json".to_owned(), |own| format!("{own}, application/json"));
         let url = call.url.clone().unwrap_or_else(|| self.connection.address.join(&call.path, &call.query));

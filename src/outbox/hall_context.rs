@@ -47,8 +47,10 @@ pub(super) async fn sign(hall: &Hall, write: &Write) -> Result<Sign> {
         return Ok(Sign::Landed(json!({"message": {"id": message.id}})));
     }
     let has_landed = thread.task.is_some_and(|task| {
-        let is_our_review =
-            |review: &Value| review["decision"] == sent["decision"] && review["feedback"] == sent["feedback"];
+        let is_our_review = |review: &Value| {
+            hall.dialect().review_decision.find(review) == sent.get("decision")
+                && hall.dialect().review_feedback.find(review) == sent.get("feedback")
+        };
         (sent["title"] == task.title && sent["description"] == task.brief["description"])
             || task.submissions.iter().skip(before.submissions).any(|submission| sent["summary"] == submission.summary)
             || task.submissions.iter().any(|submission| {

@@ -47,9 +47,10 @@ pub async fn run(
                 Keep::Cursor(agent, cursor) => drop(unsaved.cursors.insert(agent, cursor)),
             }
         }
-        let failure = unsaved.save(&services).await.err().filter(|_| !unsaved.drafts.is_empty());
+        let failure =
+            unsaved.save(&services).await.err().filter(|_| !unsaved.drafts.is_empty() || !unsaved.verdicts.is_empty());
         if let Some(error) = failure.clone().filter(|_| !is_failing) {
-            let _ = messages.try_send(Message::Notice(Err(error.about("Drafts are not being stored"))));
+            let _ = messages.try_send(Message::Notice(Err(error.about("Drafts and verdicts are not being stored"))));
         }
         is_failing = failure.is_some();
     }
@@ -64,8 +65,9 @@ impl Unsaved {
             self.replaced.clear();
             self.drafts.clear();
         }
-        for (card, verdict) in std::mem::take(&mut self.verdicts) {
+        while let Some((card, verdict)) = self.verdicts.first().cloned() {
             store.judge_card(card, verdict).await?;
+            self.verdicts.remove(0);
         }
         for reason in std::mem::take(&mut self.reasons) {
             store.remember_reason(reason).await?;

@@ -55,7 +55,7 @@ async fn serve(server: Server, path: PathBuf, group: Option<String>, messages: m
                 let _ = messages.send(Message::Module(None)).await;
                 return server.listen(socket).await;
             }
-            Err(error) if said.replace(error.kind.clone()).is_none() => {
+            Err(error) if said.replace(error.message.clone()).as_ref() != Some(&error.message) => {
                 drop(messages.send(Message::Module(Some(error))).await)
             }
             Err(_) => {}

@@ -2,15 +2,12 @@
 
 use std::sync::Arc;
 
-use secrecy::SecretString;
-
 use crate::{
-    app::message::{NewAgent, Reply, Request},
+    app::message::{Reply, Request},
     clients::eacp::cases,
-    config::{self, Connection, TokenSource, vault::Place},
     error::{Error, Result},
     files,
-    net::{Http, Progress, download},
+    net::{Progress, download},
     store::chats::Verdict,
     text,
     workflows::{
@@ -18,7 +15,7 @@ use crate::{
         design::Applying,
         hall, login, preview,
         records::{self, Record},
-        settings, tail, triage, work,
+        saving, settings, tail, triage, work,
     },
 };
 
@@ -43,8 +40,8 @@ pub async fn answer(request: Request, services: &Services, progress: Progress<'_
         }
         Request::SaveDownload(file) => {
             let folder = services.config.download_dir.clone();
-            let path = blocking(move || preview::save(&file, &folder)).await?;
-            Reply::Saved { fetch: preview::fetch_line(&path), path }
+            let path = blocking(move || saving::save(&file, &folder)).await?;
+            Reply::Saved { fetch: saving::fetch_line(&path), path }
         }
         Request::Completions(typed) => Reply::Completions(blocking(move || Ok(files::completions(&typed))).await?),
         Request::Document(path) => {
@@ -68,7 +65,7 @@ pub async fn answer(request: Request, services: &Services, progress: Progress<'_
             let http = services.connections()[connection];
             login::try_token(&http.connection, &services.config, &token).await?;
             let kept = if login::check_storable(http).is_ok() {
-                keep(http, &token, in_file).await?
+                login::keep(http, &token, in_file).await?
             } else {
                 "It lasts until this console ends.".to_owned()
             };
@@ -84,8 +81,8 @@ pub async fn answer(request: Request, services: &Services, progress: Progress<'_
         }
         Request::Export { agent, call, name } => {
             let path =
-                preview::export(&agents[agent].http, *call, &name, &services.config.download_dir, progress).await?;
-            Reply::Saved { fetch: preview::fetch_line(&path), path }
+                saving::export(&agents[agent].http, *call, &name, &services.config.download_dir, progress).await?;
+            Reply::Saved { fetch: saving::fetch_line(&path), path }
         }
         Request::Chats { only_own: true } => Reply::Chats(services.chats()?.own(&services.topic()).await?, None),
         Request::Chats { only_own: false } => {
@@ -124,27 +121,6 @@ pub async fn answer(request: Request, services: &Services, progress: Progress<'_
         Request::Deliverables(paths, task) => {
             Reply::Deliverables(blocking(move || hall::files::read(paths, &task)).await?)
         }
-        Request::AddAgent(new) => Reply::Done(add_agent(*new, services).await?),
+        Request::AddAgent(new) => Reply::Done(login::add_agent(*new, &services.config).await?),
     })
-}
-
-async fn add_agent(new: NewAgent, services: &Services) -> Result<String> {
-    let (config, connection) =
-        (&services.config, Connection::plain(&new.name, new.address.clone(), TokenSource::Stored)?);
-    let mut kept = String::new();
-    if let Some(token) = &new.token {
-        if new.try_first {
-            login::try_token(&connection, config, token).await?;
-        }
-        kept = keep(&Http::new(connection, config.limits, &config.state_dir), token, new.in_file).await?;
-    }
-    config::file::add_agent(&config.path, &new.name, &new.address, &new.actor)?;
-    Ok(format!("Added {} to {}. {kept}", new.name, config.path.display()))
-}
-
-async fn keep(http: &Http, token: &SecretString, in_file: bool) -> Result<String> {
-    match login::keep_lastingly(http, token).await? {
-        Some(said) => Ok(said),
-        None => http.token.vault().keep(if in_file { Place::File } else { Place::KernelKeyring }, token).await,
-    }
 }

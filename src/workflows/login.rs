@@ -4,11 +4,21 @@ use secrecy::{ExposeSecret, SecretString};
 
 use crate::{
     clients::{chat, eacp::Agent, hall::Hall},
-    config::{Config, Connection, Eva, TokenSource, vault::Place},
+    config::{self, Address, Config, Connection, Eva, TokenSource, vault::Place},
     error::{Context, Error, Result},
     files,
     net::Http,
 };
+
+#[derive(Debug)]
+pub struct NewAgent {
+    pub name: String,
+    pub address: Address,
+    pub actor: String,
+    pub token: Option<SecretString>,
+    pub in_file: bool,
+    pub try_first: bool,
+}
 
 /// Asks the service with this token and no other. Returns the name of the agent or the account.
 pub async fn try_token(connection: &Connection, config: &Config, token: &SecretString) -> Result<String> {
@@ -28,6 +38,26 @@ pub async fn try_token(connection: &Connection, config: &Config, token: &SecretS
         }
     };
     checked.map_err(|error| if error.needs_token() { error.next("Nothing was stored. Check the token") } else { error })
+}
+
+pub async fn add_agent(new: NewAgent, config: &Config) -> Result<String> {
+    let connection = Connection::plain(&new.name, new.address.clone(), TokenSource::Stored)?;
+    let mut kept = String::new();
+    if let Some(token) = &new.token {
+        if new.try_first {
+            try_token(&connection, config, token).await?;
+        }
+        kept = keep(&Http::new(connection, config.limits, &config.state_dir), token, new.in_file).await?;
+    }
+    config::file::add_agent(&config.path, &new.name, &new.address, &new.actor)?;
+    Ok(format!("Added {} to {}. {kept}", new.name, config.path.display()))
+}
+
+pub async fn keep(http: &Http, token: &SecretString, in_file: bool) -> Result<String> {
+    match keep_lastingly(http, token).await? {
+        Some(said) => Ok(said),
+        None => http.token.vault().keep(if in_file { Place::File } else { Place::KernelKeyring }, token).await,
+    }
 }
 
 /// Keeps the token where it will last with no question asked: in the connection's `token_file`, or the system's

@@ -10,6 +10,7 @@ pub mod operations;
 pub mod preview;
 pub mod proposal;
 pub mod records;
+pub mod saving;
 pub mod settings;
 pub mod tail;
 pub mod triage;

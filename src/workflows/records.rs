@@ -53,9 +53,10 @@ impl Record {
         Arc::new(Self { raw: json.to_string(), json })
     }
 
-    fn read(raw: &str) -> Arc<Self> {
+    fn read(raw: &str, agent: &Agent) -> Arc<Self> {
         let json = serde_json::from_str(raw).unwrap_or_else(|_| Value::from(raw));
-        if masked(&json) == json { Arc::new(Self { json, raw: raw.to_owned() }) } else { Self::of(&json) }
+        let shown = masked(&agent.http.without_sent_secrets(json.clone()));
+        Arc::new(Self { raw: if shown == json { raw.to_owned() } else { shown.to_string() }, json: shown })
     }
 }
 
@@ -73,7 +74,7 @@ pub fn ledger_fault(error: Error) -> Error {
 }
 
 pub async fn next(agent: &Agent, pager: &mut Pager) -> Result<Vec<Arc<Record>>> {
-    Ok(pager.next(agent).await?.iter().flatten().map(|raw| Record::read(raw.get())).collect())
+    Ok(pager.next(agent).await?.iter().flatten().map(|raw| Record::read(raw.get(), agent)).collect())
 }
 
 /// The manifest comes first, so that a record is known by the instance that it was read from.

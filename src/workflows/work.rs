@@ -37,7 +37,7 @@ pub fn form(offer: &Offer) -> Form {
     let required = root["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let values: serde_json::Map<_, _> =
         required.filter_map(|name| Some((name.to_owned(), root["properties"][name].get("default")?.clone()))).collect();
-    Form::new(Arc::new(Schema::new(root)), values.into())
+    Form::new(Arc::new(Schema::new(root).trusting_names()), values.into())
 }
 
 impl Input {

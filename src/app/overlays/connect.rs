@@ -6,13 +6,14 @@ use crate::{
     app::{
         keys::{Action, Context},
         layer::Layer,
-        message::{Effect, Exit, Message, NewAgent, Reply, Request, Ticket},
+        message::{Effect, Exit, Message, Reply, Request, Ticket},
         shared::Shared,
     },
     config::{Address, Connection, token},
     error::{Error, Result},
     text,
     widgets::{Canvas, Line, Motion, Role, TextField, dialog_width, split_top, wrap},
+    workflows::login::NewAgent,
 };
 
 const DRAFT: &str = "the first connection";

@@ -83,7 +83,8 @@ impl Layer for FormDialog {
             Action::Copy => self
                 .editor
                 .row(&self.form)
-                .and_then(|row| row.path.get(self.form.current()))
+                .filter(|row| !row.secret)
+                .and_then(|row| row.path.get(self.form.masked()))
                 .into_iter()
                 .for_each(|value| shared.copy(json::plain(value))),
             _ => self.editor.act(action, &mut self.form).unwrap_or_else(|why| shared.say(why)),

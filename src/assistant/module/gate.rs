@@ -42,9 +42,9 @@ impl Decision {
     pub fn reply(self, dialect: &Dialect) -> Value {
         let key = &dialect.module_decision_key;
         match self {
-            Self::Continue => json!({key: "continue"}),
-            Self::Cancel { reason } => json!({key: "cancel", &dialect.module_reason_key: reason}),
-            Self::Patch { payload } => json!({key: "patch", &dialect.module_payload_key: payload}),
+            Self::Continue => json!({key: dialect.module_continue_word}),
+            Self::Cancel { reason } => json!({key: dialect.module_cancel_word, &dialect.module_reason_key: reason}),
+            Self::Patch { payload } => json!({key: dialect.module_patch_word, &dialect.module_payload_key: payload}),
         }
     }
 }
@@ -100,13 +100,21 @@ impl Gate {
     }
 
     /// `withdrawn` ends if the kernel stops waiting.
-    pub async fn handle(&self, stage: &str, mut payload: Value, withdrawn: impl Future<Output = ()>) -> Decision {
+    pub async fn handle(
+        &self,
+        stage: &str,
+        mut payload: Value,
+        dialect: &Dialect,
+        withdrawn: impl Future<Output = ()>,
+    ) -> Decision {
         let mut rules = self.module.rules.iter().zip(1..);
         let Some((rule, number)) = rules.find(|(rule, _)| rule.stage == stage && rule.pattern.matches(&payload)) else {
             return Decision::Continue;
         };
         let target =
-            format!("{stage} {}", text::clip(payload["name"].as_str().unwrap_or_default(), 60)).trim_end().to_owned();
+            format!("{stage} {}", text::clip(&dialect.module_payload_name.text(&payload).unwrap_or_default(), 60))
+                .trim_end()
+                .to_owned();
         let (decision, how) = match &rule.decision {
             Ruling::Continue => (Decision::Continue, "by the rule"),
             Ruling::Cancel(reason) => (Decision::Cancel { reason: reason.clone() }, "by the rule"),

@@ -146,6 +146,6 @@ impl ServerHandler for Server {
                 _ = ended.wait_for(|has_ended| *has_ended) => {}
             }
         };
-        Ok(CustomResult(self.gate.handle(&stage, payload.clone(), withdrawn).await.reply(dialect)))
+        Ok(CustomResult(self.gate.handle(&stage, payload.clone(), dialect, withdrawn).await.reply(dialect)))
     }
 }

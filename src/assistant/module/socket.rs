@@ -40,6 +40,7 @@ impl Socket {
             .rand_bytes(4)
             .permissions(Permissions::from_mode(0o700))
             .tempdir_in(folder)
+            .map_err(|cause| cause.kind())
             .context(&doing)?;
         let made = private.path().join("s");
         let listener = UnixListener::bind(&made).context(&doing)?;

@@ -45,6 +45,14 @@ impl Operation {
     }
 }
 
+/// Whether it is 3.1 rather than 3.0. `None` for any other version.
+pub fn is_3_1(document: &Value) -> Option<bool> {
+    match document["openapi"].as_str()?.split('.').take(2).collect::<Vec<_>>()[..] {
+        ["3", minor @ ("0" | "1")] => Some(minor == "1"),
+        _ => None,
+    }
+}
+
 pub fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
     object.as_object().into_iter().flatten()
 }

@@ -12,12 +12,6 @@ use crate::{
 
 const MOST_OPERATIONS: usize = 5;
 
-pub fn is_supported(document: &Value) -> bool {
-    document["openapi"]
-        .as_str()
-        .is_some_and(|version| matches!(version.split('.').take(2).collect::<Vec<_>>()[..], ["3", "0" | "1"]))
-}
-
 /// What the operator is working on. With no operation in it, anything may change.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Focus {

@@ -6,7 +6,7 @@ use std::{collections::HashSet, sync::LazyLock};
 
 use serde_json::{Value, json};
 
-use super::{descriptions, entries, follow, identity, operations, references, resolved};
+use super::{descriptions, entries, follow, identity, is_3_1, operations, references, resolved};
 use crate::form::{Schema, findings};
 
 static VERSION_3_0: LazyLock<Schema> = LazyLock::new(|| {
@@ -19,13 +19,8 @@ static VERSION_3_1: LazyLock<Schema> = LazyLock::new(|| {
     Schema::new(serde_json::from_str(&text.replace(r#""$dynamicAnchor": "meta","#, "")).unwrap_or_default())
 });
 
-/// `None` for any version but 3.0 and 3.1.
 pub fn schema(document: &Value) -> Option<&'static Schema> {
-    match document["openapi"].as_str()?.split('.').take(2).collect::<Vec<_>>()[..] {
-        ["3", "0"] => Some(&VERSION_3_0),
-        ["3", "1"] => Some(&VERSION_3_1),
-        _ => None,
-    }
+    is_3_1(document).map(|is_3_1| if is_3_1 { &*VERSION_3_1 } else { &*VERSION_3_0 })
 }
 
 pub fn new_faults(before: &Value, after: &Value) -> Vec<String> {
@@ -44,11 +39,10 @@ pub fn new_faults(before: &Value, after: &Value) -> Vec<String> {
     let unplaced = |fault: &str| {
         fault.split(['.', ':']).filter(|name| name.len() > 2 || name.parse::<u8>().is_err()).collect::<String>()
     };
-    let mut old: Vec<_> =
-        if schema(before).is_some_and(|own| std::ptr::eq(own, rules)) { faults(before, after) } else { Vec::new() }
-            .iter()
-            .map(|fault| unplaced(fault))
-            .collect();
+    let mut old: Vec<_> = if is_3_1(before) == is_3_1(after) { faults(before, after) } else { Vec::new() }
+        .iter()
+        .map(|fault| unplaced(fault))
+        .collect();
     let mut new = faults(after, before);
     new.retain(|fault| {
         old.iter().position(|known| *known == unplaced(fault)).map(|place| old.swap_remove(place)).is_none()
@@ -108,7 +102,7 @@ fn of_paths_and_schemas(document: &Value, part: &Value) -> Vec<String> {
     let unknown =
         demands.flat_map(entries).filter(|(name, _)| document["components"]["securitySchemes"].get(name).is_none());
     faults.extend(unknown.map(|(name, _)| format!("security {name}: is not among the securitySchemes")));
-    let is_3_0 = document["openapi"].as_str().is_some_and(|version| version.starts_with("3.0"));
+    let is_3_0 = is_3_1(document) == Some(false);
     let bare = descriptions(part)
         .into_iter()
         .filter(|schema| is_3_0 && schema["type"] == "array" && schema.get("items").is_none());

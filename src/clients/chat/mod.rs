@@ -20,6 +20,9 @@ use crate::{
 /// What our tools declare. It is short because a call that is first seen in a replay is never run.
 pub const TOOL_TIMEOUT_SECONDS: u64 = 30;
 
+/// A stored turn wraps a call, and must still be shallow enough to be read.
+pub const INPUT_DEPTH_LIMIT: usize = 48;
+
 #[async_trait]
 pub trait Backend: Send + Sync {
     fn http(&self) -> &Http;

@@ -11,7 +11,8 @@ pub use self::thread::{File, Message, RawThread, Right, Task, Thread};
 use crate::{
     config::{Config, Connection, Dialect, address},
     error::{Error, Result},
-    files, json,
+    files::{self, sha256},
+    json,
     net::{
         Call, Http, Progress,
         download::{self, Download},
@@ -192,9 +193,4 @@ impl File {
 fn not_understood(what: &str, reply: &Value, entry: &str) -> Error {
     Error::failed(format!("{what}; the reply holds {}", json::outline(reply)))
         .next(format!("Set {entry} under [hall.dialect]"))
-}
-
-pub fn sha256(bytes: &[u8]) -> String {
-    use sha2::Digest;
-    sha2::Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }

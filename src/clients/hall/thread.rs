@@ -112,8 +112,8 @@ fn list(value: Option<&Value>) -> impl Iterator<Item = &Value> {
 impl File {
     pub fn read(file: &Value, dialect: &Dialect) -> Self {
         Self {
-            name: text(file.get("filename").unwrap_or(file)),
-            media_type: text(&file["media_type"]),
+            name: text(dialect.file_name.find(file).unwrap_or(file)),
+            media_type: dialect.file_media_type.text(file).unwrap_or_default(),
             size: dialect.file_size.find(file).and_then(Value::as_u64),
             sha256: dialect.file_sha256.text(file).map(|digest| digest.to_lowercase()),
             url: dialect.file_url.text(file),
@@ -132,7 +132,7 @@ impl Task {
             review: dialect.submission_review.find(submission).cloned(),
         };
         let (status, inputs): (_, Vec<File>) =
-            (dialect.task_status.text(task).unwrap_or_default(), files(task.get("inputs")));
+            (dialect.task_status.text(task).unwrap_or_default(), files(dialect.task_inputs.find(task)));
         let names = |files: &[File]| files.iter().map(|file| file.name.clone()).collect::<Vec<_>>();
         // An input may be replaced under its old name.
         let version = |file: &File| {
@@ -143,35 +143,38 @@ impl Task {
                 file.sha256.as_deref().unwrap_or("unknown")
             )
         };
-        let required: Vec<File> = files(task.get("required_artifacts"));
+        let required: Vec<File> = files(dialect.task_required_files.find(task));
         let mut rest = task.clone();
-        [&dialect.task_id, &dialect.task_status, &dialect.task_revision, &dialect.task_submissions]
-            .iter()
-            .for_each(|name| name.take(&mut rest));
-        let stated = [
-            "title",
-            "description",
-            "acceptance_criteria",
-            "required_artifacts",
-            "inputs",
-            "budget_credits",
-            "collaboration_id",
-        ];
+        [
+            &dialect.task_id,
+            &dialect.task_status,
+            &dialect.task_revision,
+            &dialect.task_submissions,
+            &dialect.task_title,
+            &dialect.task_description,
+            &dialect.task_criteria,
+            &dialect.task_required_files,
+            &dialect.task_inputs,
+        ]
+        .iter()
+        .for_each(|name| name.take(&mut rest));
+        let stated = ["budget_credits", "collaboration_id"];
         rest.as_object_mut()?.retain(|key, _| !stated.contains(&key.as_str()));
         let other = json::leaves(&rest).into_iter().filter(|(_, value)| !value.is_object() && !value.is_array());
         Some(Self {
             other: other.map(|(path, value)| (path.to_string(), text(value))).collect(),
             id: dialect.task_id.text(task)?,
-            title: text(&task["title"]),
+            title: dialect.task_title.text(task).unwrap_or_default(),
             awaits_review: dialect.task_submitted_statuses.has(&status),
             is_blocked: dialect.task_blocked_statuses.has(&status),
             status,
             revision: dialect.task_revision.find(task).cloned(),
             brief: json!({
-                "title": task["title"], "description": task["description"], "criteria": task["acceptance_criteria"],
+                "title": dialect.task_title.find(task), "description": dialect.task_description.find(task),
+                "criteria": dialect.task_criteria.find(task),
                 "required files": names(&required), "inputs": Vec::from_iter(inputs.iter().map(version)),
             }),
-            criteria: list(task.get("acceptance_criteria")).map(json::plain).collect(),
+            criteria: list(dialect.task_criteria.find(task)).map(json::plain).collect(),
             submissions: list(dialect.task_submissions.find(task)).map(submission).collect(),
             required,
             inputs,

@@ -84,7 +84,7 @@ async fn the_binding_is_read_back_after_a_lost_reply_and_its_key_is_never_shown_
     drive(&rig.services(""), (120, 36), async |screen| {
         screen.keys("7h");
         screen.see("classifier-small").await;
-        screen.keys("\rj\r-2\rj\rhunter-Zq9\r\x13\r");
+        screen.keys("\rj\r-2\rj\rhunter-Zq9\ryY\x13\r");
         screen.see("Set the model binding").await;
         take_time_to_read().await;
         assert!(rig.mail.writes().is_empty() && !screen.text().contains("hunter"));

@@ -265,3 +265,17 @@ async fn another_chat_under_our_id_and_the_replay_of_the_turn_before_are_not_tak
     assert!(is_incomplete(&take(&services, first.chat, "second").await, "the turn before"));
     assert!(services.chats().unwrap().history("1").await.unwrap().stale.unwrap().message.contains("someone else's"));
 }
+
+#[tokio::test]
+async fn a_call_that_is_nested_too_deep_is_refused_and_its_chat_can_still_be_read() {
+    let rig = Rig::new().await;
+    let mut deep = call("c1", "show_plan");
+    deep["input"] = (0..125).fold(json!(1), |inner, _| json!([inner]));
+    script(&rig, vec![Fault::events([deep, json!({"type": "done"})], true)]);
+    let services = rig.with_eva("");
+    take(&services, None, "go").await;
+    assert!(
+        sent(&rig, "/result")[0].json().to_string().contains("nested over")
+            && services.chats().unwrap().history("1").await.is_ok()
+    );
+}

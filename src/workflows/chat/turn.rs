@@ -22,7 +22,10 @@ use super::{
 };
 use crate::{
     cards::Card,
-    clients::chat::{Answer, Chat, Effort, Ending, Event, Host, Stop, TOOL_TIMEOUT_SECONDS, ToolCall, ToolSpec, Turn},
+    clients::chat::{
+        Answer, Chat, Effort, Ending, Event, Host, INPUT_DEPTH_LIMIT, Stop, TOOL_TIMEOUT_SECONDS, ToolCall, ToolSpec,
+        Turn,
+    },
     error::{Error, Result},
     store::{
         Store,
@@ -98,6 +101,9 @@ impl Host for Desk<'_> {
         let (size, update) = match event {
             Event::Text(text) => (text.len(), Update::Part(Part::Text(text))),
             Event::Thinking(text) => (text.len(), Update::Part(Part::Thinking(text))),
+            Event::Call(call) if crate::json::depth(&call.input) > INPUT_DEPTH_LIMIT => {
+                return self.tell(Event::Call(ToolCall { input: call.input.to_string().into(), ..call }));
+            }
             Event::Call(call) => {
                 (CALL_WEIGHT + call.input.to_string().len(), Update::Part(Part::Call { call, answer: None }))
             }

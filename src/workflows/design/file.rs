@@ -12,10 +12,9 @@ use serde_json::{Value, json};
 
 use super::{splice::splice, syntax::Syntax};
 use crate::{
-    cards::openapi::rules,
-    clients::hall::sha256,
+    cards::openapi,
     error::{Context, Error, Result},
-    files,
+    files::{self, sha256},
 };
 
 const SIZE_LIMIT: u64 = 32 << 20;
@@ -66,7 +65,7 @@ impl File {
             "" => json!({"openapi": "3.1.0", "info": {"title": title, "version": "0.1.0"}, "paths": {}}),
             _ => syntax.parse(&text).map_err(|fault| Error::failed(fault).about(self.path.display()))?,
         };
-        if !rules::is_supported(&document) {
+        if openapi::is_3_1(&document).is_none() {
             return Err(Error::failed(format!("{} is not OpenAPI 3.0 or 3.1", self.path.display()))
                 .next("Its openapi field must be text such as \"3.1.0\""));
         }

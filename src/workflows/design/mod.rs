@@ -43,6 +43,8 @@ pub struct Design {
 struct State {
     snapshot: Arc<Snapshot>,
     stamp: Option<(SystemTime, u64)>,
+    /// Why the file with that stamp cannot be used.
+    fault: Option<Error>,
     /// For each chat.
     read: HashMap<String, Read>,
     /// The digests of what this console has written, to tell its own changes from another program's.
@@ -74,7 +76,11 @@ impl Design {
         let stamp = file.stamp().filter(|(_, size)| *size <= READ_AT_ONCE);
         let snapshot = Arc::new(file.snapshot(if stamp.is_some() { file.bytes()? } else { None })?);
         let (read, own, undo) = Default::default();
-        Ok(Self { file, state: Mutex::new(State { snapshot, stamp, read, own, undo }), focus: Mutex::default() })
+        Ok(Self {
+            file,
+            state: Mutex::new(State { snapshot, stamp, fault: None, read, own, undo }),
+            focus: Mutex::default(),
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -90,12 +96,13 @@ impl Design {
         let (mut state, stamp) = (self.state.lock().unwrap_or_else(PoisonError::into_inner), self.file.stamp());
         if surely || stamp != state.stamp {
             let bytes = self.file.bytes()?;
-            if bytes != state.snapshot.bytes {
-                state.snapshot = Arc::new(self.file.snapshot(bytes)?);
+            let read = (bytes != state.snapshot.bytes).then(|| self.file.snapshot(bytes)).transpose();
+            (state.stamp, state.fault) = (stamp, read.as_ref().err().cloned());
+            if let Ok(Some(snapshot)) = read {
+                state.snapshot = Arc::new(snapshot);
             }
-            state.stamp = stamp;
         }
-        Ok(state)
+        state.fault.clone().map_or(Ok(state), Err)
     }
 
     pub fn current(&self) -> Result<Arc<Snapshot>> {

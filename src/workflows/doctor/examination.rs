@@ -14,6 +14,7 @@ use crate::{
 };
 
 const DEPTH: usize = 3;
+const MOST_SAMPLES: usize = 200;
 const MOST_GUESSES: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -235,5 +236,5 @@ pub fn inside(samples: &[Value], place: Option<&String>) -> Vec<Value> {
         Value::Object(kinds) => kinds.values().collect(),
         list => vec![list],
     });
-    lists.filter_map(Value::as_array).flatten().filter(|entry| entry.is_object()).cloned().collect()
+    lists.filter_map(Value::as_array).flatten().filter(|entry| entry.is_object()).take(MOST_SAMPLES).cloned().collect()
 }

@@ -71,7 +71,7 @@ pub async fn list(
     if records.len() > SAMPLE {
         exam.add(Grade::Note, topic, "it gives more records than were asked for; see limit_param");
     }
-    Some(records)
+    Some(records.into_iter().take(SAMPLE).collect())
 }
 
 /// Asks for a status that the first record does not have. If that record still comes, the parameter is not read.

@@ -68,10 +68,10 @@ impl Views {
         let dialect = shared.agents[self.agent].dialect();
         let list = |view: &View| {
             Some(RecordList::new(
+                self.agent,
                 view.data(&self.chosen(), dialect).ok()?,
                 &dialect.record_id,
                 view.columns.clone(),
-                shared,
             ))
         };
         (self.list, self.asking) = (self.view().and_then(list), None);

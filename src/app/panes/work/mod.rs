@@ -51,9 +51,9 @@ pub struct Work {
     picking: Option<(Ticket, Vec<String>)>,
 }
 
-fn jobs(status: Option<&str>, shared: &Shared) -> RecordList {
-    let dialect = shared.agents[shared.current].dialect();
-    RecordList::new(work::jobs(status, dialect), &dialect.job_id, Vec::new(), shared)
+fn jobs(agent: usize, status: Option<&str>, shared: &Shared) -> RecordList {
+    let dialect = shared.agents[agent].dialect();
+    RecordList::new(agent, work::jobs(status, dialect), &dialect.job_id, Vec::new())
 }
 
 impl Work {
@@ -64,9 +64,9 @@ impl Work {
             section: Section::Jobs,
             is_shown: false,
             status: None,
-            jobs: jobs(None, shared),
+            jobs: jobs(shared.current, None, shared),
             jobs_asked: shared.now,
-            ledger: RecordList::new(work::ledger(dialect), &dialect.record_id, Vec::new(), shared),
+            ledger: RecordList::new(shared.current, work::ledger(dialect), &dialect.record_id, Vec::new()),
             commands: Commands::default(),
             binding: BindingView::default(),
             picking: None,
@@ -188,7 +188,11 @@ impl Layer for Work {
     fn receive(&mut self, message: &Message, shared: &mut Shared) {
         self.jobs.receive(message, shared);
         self.ledger.receive(message, shared);
-        self.binding.receive(message, shared);
+        if self.agent == shared.current {
+            self.binding.receive(message, shared);
+        } else {
+            self.binding = BindingView::default();
+        }
         match message {
             Message::TabShown(tab) => {
                 self.is_shown = *tab == super::WORK;
@@ -213,7 +217,7 @@ impl Layer for Work {
                 if let Some((_, statuses)) = self.picking.take_if(|(own, _)| own == ticket) =>
             {
                 self.status = place.checked_sub(1).map(|place| statuses[place].clone());
-                self.jobs = jobs(self.status.as_deref(), shared);
+                self.jobs = jobs(self.agent, self.status.as_deref(), shared);
                 self.show(shared);
             }
             Message::RunCommand { agent, name } => {

@@ -156,8 +156,11 @@ impl<'a> Listener<'a> {
 
     fn take(&mut self, event: &Value, name: Option<&str>) -> Result<Option<Ending>, Diverged> {
         let dialect = self.kernel.dialect();
-        let kind = event["type"].as_str().or(name).unwrap_or_default();
-        let (delta, id) = (event["text"].as_str().unwrap_or_default(), dialect.eva_call_id.text(event));
+        let kind = dialect.eva_event_type.find(event).and_then(Value::as_str).or(name).unwrap_or_default();
+        let (delta, id) = (
+            dialect.eva_event_text.find(event).and_then(Value::as_str).unwrap_or_default(),
+            dialect.eva_call_id.text(event),
+        );
         let is_replay = dialect.eva_replay.find(event).is_some_and(|mark| mark == true);
         let fresh = |new: &str| (!new.is_empty()).then(|| new.to_owned());
         let news = match id {
