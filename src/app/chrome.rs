@@ -113,6 +113,8 @@ fn tab_labels(shared: &Shared, current: usize, width: usize) -> Vec<Line> {
                 panes::EVA => chat_badge(shared),
                 _ => String::new(),
             };
+            // With no name before it, a count would read as the next tab's number.
+            let count = if name.is_empty() { count.replacen(' ', ":", 1) } else { count };
             match (index == current, panes::is_offered(index, shared)) {
                 (true, _) => Line::new(Role::Selected, format!(" {}{name}{count} ", index + 1)),
                 (_, true) => Line::new(Role::Key, format!(" {}", index + 1))

@@ -61,7 +61,12 @@ impl Keymap {
 
 fn clash(table: &[Binding], binding: &Binding, key: Key) -> Option<String> {
     let is_rival = |other: &&Binding| {
-        other.action != binding.action && other.keys.contains(&key) && other.context.meets(binding.context)
+        other.action != binding.action
+            && other
+                .keys
+                .iter()
+                .any(|own| *own == key || (!key.to_string().is_ascii() && *own == key.in_latin_layout()))
+            && other.context.meets(binding.context)
     };
     // Enter is a field's only if nothing else takes it, and the arrows are left to a field of one line.
     let edits_text = !matches!(key, Key::Up | Key::Down) && TextField::line("").press(key);
@@ -99,6 +104,7 @@ mod tests {
         );
         for (name, key, fault) in [
             ("cases.resolve", "u", "line 1: u clashes with cases.resume"),
+            ("cases.resolve", "г", "clashes with cases.resume"),
             ("cases.resolve", "j", "clashes with list.down"),
             ("list.copy", "w", "clashes with events.wrap"),
             ("settings.history", "a", "clashes with form.add"),

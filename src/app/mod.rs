@@ -212,7 +212,7 @@ impl App {
         }
         self.armed = None;
         let mut taken = false;
-        self.edit_field(|field| taken = field.press(key));
+        self.edit_field(|field| taken = field.press(if let Key::Alt(_) = key { key.in_latin_layout() } else { key }));
         if let Some(plain) = key.without_alt().filter(|_| !taken) {
             self.press(Key::Esc);
             self.settle();

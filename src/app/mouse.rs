@@ -21,6 +21,8 @@ impl App {
                 match std::mem::take(&mut self.targets).into_iter().rfind(|(area, _)| area.contains(at)) {
                     Some((_, Target::Tab(tab))) => Action::Tab(tab),
                     Some((_, Target::Row(distance))) if has_list => Action::Move(Motion::By(distance)),
+                    Some((_, Target::OtherPane)) if contexts.contains(&Context::Message) => Action::Back,
+                    Some((_, Target::OtherPane)) if contexts.contains(&Context::Chat) => Action::Write,
                     Some((_, Target::OtherPane)) if has_list && self.top().offers(Action::NextPane, &self.shared) => {
                         Action::NextPane
                     }

@@ -69,10 +69,14 @@ pub async fn open(overrides: &Overrides, design: Option<PathBuf>) -> Result<()> 
     }
 }
 
+/// The parts of the config that only the screen reads.
+pub fn looks(config: &Config) -> Result<(Theme, Keymap)> {
+    let theme = Theme::load(&config.theme, &config.path.with_file_name("themes"));
+    Ok((theme.map_err(|error| error.about(&config.theme_origin))?, Keymap::with(&config.keys)?))
+}
+
 async fn show(config: Config, greeting: String) -> Result<Exit> {
-    let theme = Theme::load(&config.theme, &config.path.with_file_name("themes"))
-        .map_err(|error| error.about(&config.theme_origin))?;
-    let (keymap, services) = (Keymap::with(&config.keys)?, Services::new(config).designing()?);
+    let ((theme, keymap), services) = (looks(&config)?, Services::new(config).designing()?);
     for http in services.connections() {
         // A failure is shown where its connection is.
         let _ = http.token.run_command_on_terminal().await;

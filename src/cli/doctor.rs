@@ -18,6 +18,7 @@ pub async fn run(services: &Services, output: &mut Output) -> Result<()> {
             Error::usage("nothing is configured").next("Run `eva-console` to add an agent, or pass --agent-url")
         );
     }
+    super::console::looks(&services.config)?;
     for http in services.connections() {
         let _ = http.token.run_command_on_terminal().await;
     }

@@ -2,10 +2,33 @@
 
 use clap::CommandFactory;
 use clap_complete::Shell;
-use clap_mangen::Man;
+use clap_mangen::{
+    Man,
+    roff::{Roff, bold, roman},
+};
 
 use super::{Cli, output::Output};
 use crate::error::{Context, Result};
+
+const FILES: &[(&str, &str)] = &[
+    (
+        "$XDG_CONFIG_HOME/eva-console/config.toml",
+        "The config, by default under ~/.config. Your own themes go in themes/ beside it.",
+    ),
+    ("$XDG_STATE_HOME/eva-console/", "The outbox, drafts, chats and downloads, by default under ~/.local/state."),
+];
+const ENVIRONMENT: &[(&str, &str)] = &[
+    (
+        "EVA_CONSOLE_AGENT_TOKEN, EVA_CONSOLE_HALL_TOKEN, EVA_CONSOLE_EVA_TOKEN",
+        "The token for an address that a flag gives.",
+    ),
+    (
+        "EACP_TIMEOUT_MS, EACP_EXPORT_TIMEOUT_MS, MANAGED_AGENT_UI_EXPORT_MAX_BYTES",
+        "The limits of a call, of a transfer, and of a download's size.",
+    ),
+    ("NO_COLOR", "Selects the mono theme."),
+    ("VISUAL, EDITOR", "The editor that Ctrl-G opens."),
+];
 
 pub fn completions(shell: Shell, output: &mut Output) -> Result<()> {
     let mut script = Vec::new();
@@ -29,6 +52,12 @@ pub fn man(output: &mut Output) -> Result<()> {
     for command in root.get_subcommands() {
         describe(root.get_name(), command, &mut page);
     }
+    let mut roff = Roff::new();
+    for (section, entries) in [("FILES", FILES), ("ENVIRONMENT", ENVIRONMENT)] {
+        roff.control("SH", [section]);
+        entries.iter().for_each(|(name, about)| _ = roff.control("TP", []).text([bold(*name)]).text([roman(*about)]));
+    }
+    page.extend(roff.to_roff().bytes());
     man.render_extra_section(&mut page)
         .and_then(|()| man.render_version_section(&mut page))
         .context("cannot make the page")?;
@@ -41,10 +70,10 @@ fn describe(parent: &str, command: &clap::Command, page: &mut Vec<u8>) {
         return command.get_subcommands().for_each(|child| describe(&name, child, page));
     }
     let mut command = command.clone().bin_name(&name).disable_help_flag(true).term_width(72);
-    let mut roff = clap_mangen::roff::Roff::new();
+    let mut roff = Roff::new();
     roff.control("SS", [name.as_str()]).control("nf", []);
     for line in command.render_help().to_string().lines() {
-        roff.text([clap_mangen::roff::roman(line)]);
+        roff.text([roman(line)]);
     }
     page.extend(roff.control("fi", []).to_roff().bytes());
 }

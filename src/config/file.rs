@@ -174,6 +174,13 @@ impl<'a> ConfigFile<'a> {
         if let Some((key, owner, _)) = particular.into_iter().find(|(_, owner, is_set)| *is_set && keys != [*owner]) {
             return Err(mistake(&[key], &format!("only [{owner}] has this key")));
         }
+        let paths =
+            [("token_file", &table.token_file), ("ca_file", &table.ca_file), ("client_cert", &table.client_cert)];
+        if let Some((key, _)) =
+            paths.into_iter().find(|(_, path)| path.as_ref().is_some_and(|path| path.trim().is_empty()))
+        {
+            return Err(mistake(&[key], "this takes the path of a file"));
+        }
         let mut sources = [
             table.token_env.clone().map(TokenSource::Variable),
             table.token_command.clone().map(TokenSource::Command),

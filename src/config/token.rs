@@ -181,7 +181,7 @@ pub fn parse(text: &str) -> Result<SecretString> {
 }
 
 pub fn read_file(path: &Path) -> Result<SecretString> {
-    let shown = path.display();
+    let (shown, path) = (path.display(), &files::regular(path)?);
     if fs::metadata(path).context(format_args!("cannot read {shown}"))?.permissions().mode() & 0o077 != 0 {
         let fix = format!("Run `chmod 600 {}`", text::shell_word(&shown.to_string()));
         return Err(Error::failed(format!("other users can reach {shown}")).next(fix));

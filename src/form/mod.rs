@@ -307,6 +307,8 @@ impl Form {
         self.secrets = secrets::paths(&self.schema, &self.current);
         self.masked = secrets::masked_at(&self.secrets, &self.current);
         self.findings = self.validate(&self.current);
+        // The value under unfinished text is not what the operator sees there.
+        self.findings.retain(|finding| !self.unfinished.contains_key(&finding.path));
         for (path, text) in &self.unfinished {
             let row = self.row_at(path);
             let why = match self.read(&row, &row.widget, text) {

@@ -26,6 +26,12 @@ fn plain(mark: char) -> Option<char> {
 }
 
 pub fn simplify(buffer: &mut Buffer) {
+    // Alone between two values, > would read as a comparison.
+    for at in 1..buffer.content.len() {
+        if buffer.content[at].symbol() == "→" && buffer.content[at - 1].symbol() == " " {
+            buffer.content[at - 1].set_char('-');
+        }
+    }
     for cell in &mut buffer.content {
         if let Some(plain) = cell.symbol().parse().ok().and_then(plain) {
             cell.set_char(plain);

@@ -176,7 +176,7 @@ impl Layer for Connect {
     fn draw(&self, canvas: &mut Canvas, area: Rect, _: &Shared) {
         let width = dialog_width(area, 76);
         let intro = [
-            Line::plain("Nothing is configured yet. ")
+            Line::plain("No agent is configured yet. ")
                 .and(Role::Key, "Ctrl-T")
                 .and(Role::Text, " starts the demo instead."),
             Line::default(),

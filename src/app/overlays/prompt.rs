@@ -446,7 +446,8 @@ impl Layer for Prompt {
         let status = match self.subject.obstacle(shared).filter(|why| is_editing && !self.status.text().contains(why)) {
             Some(why) => vec![self.status.clone(), Line::new(Role::Error, format!("This cannot be sent: {why}."))],
             None if self.status.parts.is_empty() => {
-                vec![Line::muted(format!("{} sends. Esc closes this and keeps what you typed.", self.send_key(shared)))]
+                let (send, leave) = (self.send_key(shared), shared.keymap.key(Context::Field, Action::Back));
+                vec![Line::muted(format!("{send} sends. {leave} closes this and keeps what you typed."))]
             }
             None => vec![self.status.clone()],
         };

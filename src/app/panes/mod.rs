@@ -44,6 +44,7 @@ pub fn all(shared: &Shared) -> Vec<Box<dyn Layer>> {
             HALL => absent("No hall is configured. Add [hall] with its url to the config, or pass --hall-url."),
             EVA if config.eva.is_some() => Box::new(chat::ChatPane::new(shared)),
             EVA => absent("Eva is not configured. Add [eva] with its url to the config, or pass --eva-url."),
+            _ if !has_agents && config.eva.is_some() => absent("No agent is configured; L adds one. 6 opens Eva."),
             _ if !has_agents => absent("No agent is configured. L adds one; `eva-console demo` shows sample agents."),
             CASES => Box::new(cases::Cases::default()),
             EVENTS => Box::new(events::Events::new(shared)),

@@ -124,3 +124,16 @@ fn the_mouse_selects_and_scrolls_and_leaves_a_prompt_alone() {
     click(&mut desk, "3 Events");
     desk.see("following");
 }
+
+#[test]
+fn the_manual_s_own_keys_work_and_alt_on_the_russian_layout_stays_in_its_field() {
+    let example = include_str!("../../../docs/keys.md").split("```").nth(1).unwrap().trim_start_matches("toml");
+    let mut desk = Desk::new(example);
+    desk.list(0, Ok(vec![case("A", 3, 0), case("B", 3, 0)]));
+    desk.keys("2\x0eRдва");
+    desk.press(Key::Alt('и'));
+    desk.keys("раз \x13");
+    assert!(
+        matches!(&desk.writes()[..], [(_, Order::Case(write))] if write.case_id == "B" && write.reason == "раз два")
+    );
+}

@@ -5,6 +5,7 @@ use crate::{
         message::{Message, Ticket},
         overlays::{picker::Picker, question::Question},
         shared::Shared,
+        typed::ANSWER,
     },
     clients::eacp::views::Filter,
     widgets::{Line, table::Column},
@@ -16,6 +17,10 @@ pub type Chosen = Vec<(String, String)>;
 pub enum Asking {
     Which(Ticket, Vec<Filter>),
     Values(Ticket, Filter),
+}
+
+fn draft_key(filter: &Filter) -> String {
+    format!("view filter {}", filter.key)
 }
 
 fn labels(filter: &Filter, chosen: &Chosen) -> String {
@@ -54,7 +59,10 @@ impl Asking {
         let ticket = match (filter.options.is_empty(), filter.is_multiple) {
             (true, is_multiple) => {
                 let note = Line::muted(if is_multiple { "Its values, with commas between them" } else { "Its value" });
-                Question::new(&filter.title, note, &labels(&filter, chosen)).open(shared)
+                let text = Some(shared.draft(&draft_key(&filter), ANSWER).to_owned())
+                    .filter(|draft| !draft.is_empty())
+                    .unwrap_or_else(|| labels(&filter, chosen));
+                Question::new(&filter.title, note, &text).kept_as(&draft_key(&filter), ANSWER).open(shared)
             }
             (false, true) => picker.ticking(places).open(shared),
             (false, false) => picker.selecting(places.first().copied().unwrap_or(0)).open(shared),
@@ -89,6 +97,7 @@ impl Asking {
             ),
             _ => return Some(self),
         };
+        shared.set_draft(&draft_key(filter), ANSWER, String::new());
         chosen.retain(|(key, _)| *key != filter.key);
         chosen.extend(values.into_iter().map(|value| (filter.key.clone(), value)));
         None
