@@ -74,6 +74,8 @@ fn large_api() -> String {
 async fn serve(chunks: Vec<Bytes>) -> String {
     let fields =
         |field: fn(usize) -> Value| (0..FIELDS).map(|n| (format!("field_{n}"), field(n))).collect::<Map<_, _>>();
+    let field = |n: usize| json!({"title": format!("Field {n}"), "type": "integer", "maximum": 5000});
+    let message = |n: usize| json!({"role": ROLES[n % 2], "text": "An **earlier** message. ".repeat(40)});
     let fixed = |body: Value| get(async || Json(body));
     let capabilities = json!({"event_stream": true, "settings": true, "settings_schema": true});
     let events = async || {
@@ -83,12 +85,12 @@ async fn serve(chunks: Vec<Bytes>) -> String {
     let router = Router::new()
         .route("/manifest", fixed(json!({"protocol_version": "1.0", "capabilities": capabilities})))
         .route("/settings", fixed(json!({"version": 1, "values": fields(|n| n.into())})))
-        .route("/settings/schema", fixed(json!({"properties": fields(|n| json!({"title": format!("Field {n}"), "type": "integer", "maximum": 5000}))})))
-        .route("/v1/chats/1/messages", fixed(Value::from_iter((0..MESSAGES).map(|n| json!({"role": ROLES[n % 2], "text": "An **earlier** message. ".repeat(40)})))))
-.route("/v1/chats", post(async || Json(json!({"id": 1}))).get(async || Json(json!([{"id": 1, "title": "Long"}]))))
-.route("/v1/persons/resolve", post(async || Json(json!({"id": 1}))))
-.route("/v1/chats/1/turns", post(answer))
-.route("/events/stream", get(events));
+        .route("/settings/schema", fixed(json!({"properties": fields(field)})))
+        .route("/v1/chats/1/messages", fixed((0..MESSAGES).map(message).collect()))
+        .route("/v1/chats", fixed(json!([{"id": 1, "title": "Long"}])).post(async || Json(json!({"id": 1}))))
+        .route("/v1/persons/resolve", post(async || Json(json!({"id": 1}))))
+        .route("/v1/chats/1/turns", post(answer))
+        .route("/events/stream", get(events));
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(async { axum::serve(listener, router).await });
@@ -159,7 +161,7 @@ async fn one_run(flooding: &str, quiet: &str) -> Vec<(&'static str, f64)> {
     fs::write(&api, large_api()).unwrap();
     figures.push((
         "an API of 5,000 operations opens, ms",
-        time(&mut Session::open(&me, &["design", &api, "--eva-url", quiet], &eva), "", "/things/7"),
+        time(&mut Session::open(&me, &["design", &api, "--eva-url", quiet], &eva), "", "/things/1"),
     ));
     figures
 }
