@@ -86,7 +86,11 @@ pub fn draw_status(canvas: &mut Canvas, area: Rect, shared: &Shared) {
         }
         None if unknown > 0 => Line::new(
             Role::Warning,
-            format!("! {} with an unknown outcome. O opens the outbox", text::count(unknown, "write")),
+            format!(
+                "! {} with an unknown outcome. {} opens the outbox",
+                text::count(unknown, "write"),
+                shared.keymap.outbox()
+            ),
         ),
         None if !shared.flights.is_empty() => {
             Line::muted(format!("Sending {}…", text::count(shared.flights.len(), "write")))
@@ -107,6 +111,7 @@ fn tab_labels(shared: &Shared, current: usize, width: usize) -> Vec<Line> {
     let bar = |short: bool| {
         let label = |(index, name): (usize, &&str)| {
             let name = if short && index != current { String::new() } else { format!(" {name}") };
+            let key = shared.keymap.key(Context::Anywhere, Action::Tab(index));
             let count = match index {
                 panes::CASES => open_count(shared),
                 panes::HALL => waiting_count(shared),
@@ -116,11 +121,11 @@ fn tab_labels(shared: &Shared, current: usize, width: usize) -> Vec<Line> {
             // With no name before it, a count would read as the next tab's number.
             let count = if name.is_empty() { count.replacen(' ', ":", 1) } else { count };
             match (index == current, panes::is_offered(index, shared)) {
-                (true, _) => Line::new(Role::Selected, format!(" {}{name}{count} ", index + 1)),
-                (_, true) => Line::new(Role::Key, format!(" {}", index + 1))
-                    .and(Role::Text, name)
-                    .and(Role::Warning, count + " "),
-                (_, false) => Line::muted(format!(" {}{name} ", index + 1)),
+                (true, _) => Line::new(Role::Selected, format!(" {key}{name}{count} ")),
+                (_, true) => {
+                    Line::new(Role::Key, format!(" {key}")).and(Role::Text, name).and(Role::Warning, count + " ")
+                }
+                (_, false) => Line::muted(format!(" {key}{name} ")),
             }
         };
         TABS.iter().enumerate().map(label).collect::<Vec<_>>()

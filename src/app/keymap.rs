@@ -57,6 +57,11 @@ impl Keymap {
             .map(|binding| binding.keys[0].to_string())
             .unwrap_or_default()
     }
+
+    /// The one key that many messages name.
+    pub fn outbox(self) -> String {
+        self.key(Context::Console, Action::ShowOutbox)
+    }
 }
 
 fn clash(table: &[Binding], binding: &Binding, key: Key) -> Option<String> {

@@ -109,6 +109,8 @@ pub enum Action {
     OpenById,
     NextSection,
     PreviousSection,
+    /// By a click, so it has no key.
+    Section(usize),
     Run,
     Export,
     JobEvents,

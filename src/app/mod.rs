@@ -268,7 +268,10 @@ impl App {
                 }
             }
             Action::Quit if self.shared.flights.is_empty() => self.shared.effects.push(Effect::Exit(Exit::Quit)),
-            Action::Quit => self.shared.say("A write is being sent. q again quits, and leaves it in the outbox"),
+            Action::Quit => {
+                let key = self.shared.keymap.key(Context::Console, Action::Quit);
+                self.shared.say(format!("A write is being sent. {key} again quits, and leaves it in the outbox"));
+            }
             Action::Tab(tab) => {
                 // Each step leaves one field or dialog, and keeps its draft.
                 for _ in 0..=2 * self.dialogs.len() {

@@ -20,6 +20,9 @@ impl App {
             Mouse::Click(at) => {
                 match std::mem::take(&mut self.targets).into_iter().rfind(|(area, _)| area.contains(at)) {
                     Some((_, Target::Tab(tab))) => Action::Tab(tab),
+                    Some((_, Target::Section(index))) if contexts.contains(&Context::Sections) => {
+                        Action::Section(index)
+                    }
                     Some((_, Target::Row(distance))) if has_list => Action::Move(Motion::By(distance)),
                     Some((_, Target::OtherPane)) if contexts.contains(&Context::Message) => Action::Back,
                     Some((_, Target::OtherPane)) if contexts.contains(&Context::Chat) => Action::Write,

@@ -7,6 +7,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use super::{
     agent_state::{AgentState, Remote},
     keymap::Keymap,
+    keys::{Action, Context},
     layer::Layer,
     message::{Effect, Flight, Message, Request, Task, Ticket},
     scrollback::Scrollback,
@@ -128,7 +129,11 @@ impl Shared {
     }
 
     pub fn alarm(&mut self, error: &Error) {
-        let others = if self.has_alarm() { " (O lists the earlier failures)" } else { "" };
+        let others = if self.has_alarm() {
+            format!(" ({} lists the earlier failures)", self.keymap.outbox())
+        } else {
+            String::new()
+        };
         self.notify(Line::error(error).and(Role::Muted, others), Weight::Alarm);
     }
 
@@ -155,7 +160,8 @@ impl Shared {
     pub fn copy(&mut self, copied: String) {
         // The terminal does not say whether it took the text, so neither do we.
         let characters = text::count(copied.chars().count(), "character");
-        self.say(format!("Copy: {characters} sent to the terminal. If the clipboard is empty, Y shows the text"));
+        let key = self.keymap.key(Context::Console, Action::Unframed);
+        self.say(format!("Copy: {characters} sent to the terminal. If the clipboard is empty, {key} shows the text"));
         self.last_copied = Some(copied.clone());
         self.effects.push(Effect::Copy(copied));
     }

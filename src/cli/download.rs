@@ -11,7 +11,7 @@ use super::output::{self, Output};
 use crate::{
     error::{Error, Result},
     files,
-    net::{Call, Http, Progress, download},
+    net::{Call, Http, download},
     text,
     workflows::preview,
 };
@@ -29,14 +29,9 @@ pub struct Destination {
 impl Destination {
     /// A signal drops the download, and its temporary file with it.
     pub async fn receive(&self, http: &Http, call: Call, output: &mut Output) -> Result<()> {
-        let (has_bar, stopped) = (io::stderr().is_terminal(), super::stop_signal()?);
-        let bar = |text: String| _ = has_bar && write!(io::stderr(), "\r{text}\x1b[K").is_ok();
+        let stopped = super::stop_signal()?;
         let receive = async {
-            if self.output == Path::new("-") {
-                print(http, call, &bar, output).await
-            } else {
-                self.save(http, call, &bar).await
-            }
+            if self.output == Path::new("-") { print(http, call, output).await } else { self.save(http, call).await }
         };
         let received = tokio::select! {
             received = receive => received,
@@ -45,13 +40,13 @@ impl Destination {
         received.inspect_err(|_| bar(String::new()))
     }
 
-    async fn save(&self, http: &Http, call: Call, bar: Progress<'_>) -> Result<()> {
+    async fn save(&self, http: &Http, call: Call) -> Result<()> {
         let path = &self.output;
         if !self.force && path.symlink_metadata().is_ok() {
             return Err(files::exists(path).next("Choose another name, or pass --force"));
         }
         let mut file = files::beside(path)?;
-        let size = download::stream(http, call, &mut file, bar).await?.size;
+        let size = download::stream(http, call, &mut file, &bar).await?.size;
         files::finish(file, path, self.force)?;
         bar(String::new());
         output::note(format!("Saved {} as {}.", text::size(size), path.display()));
@@ -60,8 +55,8 @@ impl Destination {
 }
 
 /// Nothing is printed until it is known to be whole.
-async fn print(http: &Http, call: Call, bar: Progress<'_>, output: &mut Output) -> Result<()> {
-    let file = download::fetch(http, call, "the file", bar).await?;
+async fn print(http: &Http, call: Call, output: &mut Output) -> Result<()> {
+    let file = download::fetch(http, call, "the file", &bar).await?;
     bar(String::new());
     if !io::stdout().is_terminal() {
         return output.bytes(&file.bytes);
@@ -69,4 +64,11 @@ async fn print(http: &Http, call: Call, bar: Progress<'_>, output: &mut Output) 
     let shown = preview::text(&file)
         .ok_or_else(|| Error::failed(format!("{} is not text", file.name)).next("Save it with -o FILE, or pipe it"))?;
     shown.lines().try_for_each(|line| output.line(line))
+}
+
+/// Draws over the last one, on a terminal only. An empty text clears it.
+pub fn bar(text: String) {
+    if io::stderr().is_terminal() {
+        _ = write!(io::stderr(), "\r{text}\x1b[K");
+    }
 }

@@ -7,7 +7,9 @@ use jiff::{Timestamp, tz::TimeZone};
 use serde_json::{Value, json};
 
 use super::{
-    arguments, gravest, outbox as outbox_command,
+    arguments,
+    download::bar,
+    gravest, outbox as outbox_command,
     output::{self, Output},
 };
 use crate::{
@@ -398,7 +400,9 @@ async fn download(seat: &Seat, id: &str, inputs: bool, folder: &Path, output: &m
         .filter(|files| !files.is_empty())
         .ok_or_else(|| Error::failed(format!("{id} has no such files")))?;
     for file in wanted {
-        let path = saving::save(&seat.hall.download(&file, &drop).await?, folder)?;
+        let fetched = seat.hall.download(&file, &bar).await;
+        bar(String::new());
+        let path = saving::save(&fetched?, folder)?;
         let record = json!({"filename": file.name, "path": path, "checked": file.assurance()});
         if output.json {
             output.record(&record.to_string())

@@ -80,7 +80,8 @@ impl Workers {
             Task::Decide(id, decision) => {
                 let said = match self.module.as_ref().is_some_and(|module| module.gate.decide(id, decision)) {
                     true => Ok("Your decision has gone to the kernel".to_owned()),
-                    false => Err(Error::failed("Too late: that approval has had its answer").next("O shows which")),
+                    false => Err(Error::failed("Too late: that approval has had its answer")
+                        .next("Your history, in the outbox, shows which")),
                 };
                 self.tasks.spawn(async move { hub.send(Message::Notice(said)).await });
             }

@@ -13,6 +13,7 @@ use crate::text;
 #[derive(Clone, Copy)]
 pub enum Target {
     Tab(usize),
+    Section(usize),
     /// So many rows below the selected one, in the list that has the keys.
     Row(isize),
     OtherPane,

@@ -37,7 +37,7 @@ pub fn text(file: &Download) -> Option<String> {
             () => None,
         };
         let note = if damaged {
-            "(This file is not UTF-8 and does not name its encoding, so some of it is lost here. s saves it whole.)\n\n"
+            "(This file is not UTF-8 and does not name its encoding, so some of it is lost here. It can be saved whole.)\n\n"
         } else {
             ""
         };

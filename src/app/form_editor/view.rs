@@ -53,7 +53,7 @@ impl FormEditor {
             let indent = "  ".repeat((row.path.0.len() - top).min(12));
             format!("{indent}{fold}{}{}", row.title, if row.required { "*" } else { "" })
         };
-        let label_width = rows.iter().map(|row| label(row).chars().count()).max().unwrap_or(0).max(12) + 4;
+        let label_width = rows.iter().map(|row| text::width(&label(row))).max().unwrap_or(0).max(12) + 4;
         let label_width = label_width.min(usize::from(area.width) * 2 / 5);
         let columns = [Column::fixed("", 1), Column::fixed("", label_width), Column::flexible("")];
         let focused = matches!(self.mode, Mode::Browse);
@@ -247,7 +247,7 @@ fn help_lines(row: &Row, form: &Form, is_typing: bool) -> Vec<Line> {
     for clash in form.clashes().iter().filter(|clash| clash.path == row.path) {
         lines.push(Line::new(
             Role::Warning,
-            format!("Someone else set this to {}. u takes theirs", shown(clash.new.as_ref())),
+            format!("Someone else set this to {}. Undo takes theirs", shown(clash.new.as_ref())),
         ));
     }
     lines.push(Line::plain(text::clip(&row.description, 2000)));

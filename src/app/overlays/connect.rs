@@ -173,11 +173,11 @@ impl Layer for Connect {
         self.closed
     }
 
-    fn draw(&self, canvas: &mut Canvas, area: Rect, _: &Shared) {
+    fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
         let width = dialog_width(area, 76);
         let intro = [
             Line::plain("No agent is configured yet. ")
-                .and(Role::Key, "Ctrl-T")
+                .and(Role::Key, shared.keymap.key(Context::Connect, Action::Demo))
                 .and(Role::Text, " starts the demo instead."),
             Line::default(),
         ];

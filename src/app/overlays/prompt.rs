@@ -216,9 +216,9 @@ impl Prompt {
             }
             let earlier = earlier.map(|entry| entry.id);
             if earlier.is_some() && std::mem::replace(&mut self.warned_of, earlier) != earlier {
-                let key = self.send_key(shared);
+                let (key, outbox) = (self.send_key(shared), shared.keymap.outbox());
                 let warning = format!(
-                    "Nothing was sent: that earlier write may have landed. {key} again makes a new one anyway; Esc and O retry the old."
+                    "Nothing was sent: that earlier write may have landed. {key} again makes a new one anyway; Esc and {outbox} retry the old."
                 );
                 return self.announce(Line::new(Role::Warning, warning), shared);
             }

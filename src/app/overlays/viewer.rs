@@ -75,10 +75,9 @@ impl Viewer {
             Some(text) => self.show(text.lines().map(Line::plain).collect(), Some(text.to_owned())),
             None if shared.config.viewer.is_some() => {
                 shared.effects.push(Effect::Foreground(Job::View(file.clone())));
-                self.show(
-                    vec![Line::muted("It was handed to the viewer that the config names. s saves it instead.")],
-                    None,
-                );
+                let key = shared.keymap.key(Context::Viewer, Action::Save);
+                let note = format!("It was handed to the viewer that the config names. {key} saves it instead.");
+                self.show(vec![Line::muted(note)], None);
             }
             None => self.act(Action::Save, shared),
         }
@@ -129,10 +128,11 @@ impl Layer for Viewer {
             _ if self.waiting.take_if(|own| own == ticket).is_none() => {}
             Ok(Reply::Source { file, preview }) => self.take_file(file, preview.as_deref(), shared),
             Ok(Reply::Saved { path, fetch }) => {
+                let key = shared.keymap.key(Context::List, Action::Copy);
                 let lines = vec![
                     Line::plain(format!("Saved as {}", path.display())),
                     Line::default(),
-                    Line::plain("To fetch it, run this on your own machine (y copies it):"),
+                    Line::plain(format!("To fetch it, run this on your own machine ({key} copies it):")),
                     Line::new(Role::Key, fetch),
                 ];
                 self.show(lines, Some(fetch.clone()));

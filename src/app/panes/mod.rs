@@ -37,15 +37,21 @@ const SIDE_BY_SIDE: u16 = 110;
 
 pub fn all(shared: &Shared) -> Vec<Box<dyn Layer>> {
     let (config, has_agents) = (&shared.config, !shared.agents.is_empty());
+    let login = shared.keymap.key(Context::Console, Action::Login);
+    let eva = shared.keymap.key(Context::Anywhere, Action::Tab(EVA));
     let pane = |tab: usize| -> Box<dyn Layer> {
-        let absent = |why| Box::new(Absent { name: TABS[tab], why });
+        let absent = |why: &str| Box::new(Absent { name: TABS[tab], why: why.to_owned() });
         match tab {
             HALL if config.hall.is_some() => Box::new(hall::HallPane::default()),
             HALL => absent("No hall is configured. Add [hall] with its url to the config, or pass --hall-url."),
             EVA if config.eva.is_some() => Box::new(chat::ChatPane::new(shared)),
             EVA => absent("Eva is not configured. Add [eva] with its url to the config, or pass --eva-url."),
-            _ if !has_agents && config.eva.is_some() => absent("No agent is configured; L adds one. 6 opens Eva."),
-            _ if !has_agents => absent("No agent is configured. L adds one; `eva-console demo` shows sample agents."),
+            _ if !has_agents && config.eva.is_some() => {
+                absent(&format!("No agent is configured; {login} adds one. {eva} opens Eva."))
+            }
+            _ if !has_agents => {
+                absent(&format!("No agent is configured. {login} adds one; `eva-console demo` shows sample agents."))
+            }
             CASES => Box::new(cases::Cases::default()),
             EVENTS => Box::new(events::Events::new(shared)),
             SETTINGS => Box::new(settings::Settings::default()),
@@ -86,7 +92,7 @@ fn switch_agent(action: Action, shared: &mut Shared) {
 
 struct Absent {
     name: &'static str,
-    why: &'static str,
+    why: String,
 }
 
 impl Layer for Absent {
@@ -103,6 +109,6 @@ impl Layer for Absent {
     fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
         let area = if self.name == TABS[EVA] { approvals::draw_banner(canvas, area, shared) } else { area };
         let inner = canvas.panel(area, &Line::new(Role::Title, self.name), false);
-        canvas.paragraph(inner, &[Line::muted(self.why)]);
+        canvas.paragraph(inner, &[Line::muted(&self.why)]);
     }
 }

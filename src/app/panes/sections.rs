@@ -8,12 +8,17 @@ use crate::{
         shared::Shared,
     },
     text,
-    widgets::{Canvas, Line, Role, split_top},
+    widgets::{Canvas, Line, Role, Target, split_left, split_top},
 };
 
-/// The section after or before `current`, round the ends.
+/// The section that was clicked, or the one after or before `current`, round the ends.
 pub fn step(current: usize, count: usize, action: Action) -> usize {
-    (current + if action == Action::NextSection { 1 } else { count.saturating_sub(1) }) % count.max(1)
+    let place = match action {
+        Action::Section(index) => index,
+        Action::NextSection => current + 1,
+        _ => current + count.saturating_sub(1),
+    };
+    place % count.max(1)
 }
 
 /// Each name comes with whether it has anything to show. Returns what is left below.
@@ -31,11 +36,15 @@ pub fn draw(canvas: &mut Canvas, area: Rect, names: &[(&str, bool)], current: us
     let first = (0..current)
         .find(|first| labels[*first..=current].iter().map(Line::width).sum::<usize>() <= room)
         .unwrap_or(current);
-    canvas.line(
-        area,
-        0,
-        &labels.into_iter().skip(first).fold(head.and(Role::Muted, if first > 0 { "…" } else { "" }), Line::join),
-    );
+    let (row, head) = (split_top(area, 1).0, head.and(Role::Muted, if first > 0 { "…" } else { "" }));
+    canvas.line(row, 0, &head);
+    let mut rest = split_left(row, head.width()).1;
+    for (index, label) in labels.iter().enumerate().skip(first) {
+        let place;
+        (place, rest) = split_left(rest, label.width());
+        canvas.line(place, 0, label);
+        canvas.targets.push((place, Target::Section(index)));
+    }
     let [previous, next] =
         [Action::PreviousSection, Action::NextSection].map(|action| shared.keymap.key(Context::Sections, action));
     let hint = Line::new(Role::Key, format!("{previous} {next}")).and(Role::Muted, " switch ");

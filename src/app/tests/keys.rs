@@ -92,10 +92,14 @@ fn other_peoples_text_stays_text_and_a_dialog_over_wide_text_keeps_its_border() 
 
 #[test]
 fn a_remapped_key_works_on_both_layouts_and_is_the_one_that_is_shown() {
-    let mut desk = Desk::new("[keys]\ncases.resolve = 'R'\nprompt.send = ['F2']");
+    let mut desk =
+        Desk::new("[keys]\ncases.resolve = 'R'\nprompt.send = ['F2']\nanywhere.tab_3 = 'F3'\nconsole.unframed = 'F4'");
     desk.list(0, Ok(vec![case("A", 3, 0)]));
     desk.keys("2r");
     desk.see("R resolve");
+    desk.see("F3 Events");
+    desk.keys("y");
+    desk.see("F4 shows the text");
     desk.keys("Кok\n");
     desk.see("F2 sends");
     assert!(desk.writes().is_empty());
@@ -123,6 +127,9 @@ fn the_mouse_selects_and_scrolls_and_leaves_a_prompt_alone() {
     desk.see("A · version 3");
     click(&mut desk, "3 Events");
     desk.see("following");
+    desk.keys("7");
+    click(&mut desk, "Commands");
+    desk.see("[Commands]");
 }
 
 #[test]

@@ -80,7 +80,7 @@ impl Chats<'_> {
                 );
                 (
                     if exchanges.is_empty() { own } else { transcript::merge(exchanges, Vec::new()) },
-                    Some(warning.next("Esc and n start a new one")),
+                    Some(warning.next("Start a new chat")),
                 )
             }
             Ok(Some(exchanges)) => (transcript::merge(exchanges, own), None),

@@ -100,7 +100,18 @@ impl Splicer<'_> {
         }
         let is_at_end = at == node.items.len();
         let beside = &node.items[if is_at_end { last_kept } else { at }];
-        for (key, value) in added {
+        // A comment after the last item stays with it, and the new ones go on lines below.
+        let is_below = is_at_end && last_kept + 1 == at && node.is_flow && self.has_own_lines(node, beside);
+        for (count, (key, value)) in added.into_iter().enumerate() {
+            if is_below {
+                let (end, entry) = (beside.node.range.end, self.entry(node, beside, key, value));
+                let (line_end, has_comma) =
+                    (self.line_end(end), self.text[end..].trim_start_matches([' ', '\t']).starts_with(','));
+                self.edits.extend((count == 0 && !has_comma).then(|| (end..end, ",".to_owned())));
+                let (before, after) = if has_comma { ("", ",") } else { (if count > 0 { "," } else { "" }, "") };
+                self.edits.push((line_end..line_end, format!("{before}\n{}{entry}{after}", self.margin(beside))));
+                continue;
+            }
             let (entry, gap) = (self.entry(node, beside, key, value), self.gap_before(node, beside));
             let end = if node.is_flow { beside.node.range.end } else { self.line_end(beside.node.range.end) };
             self.edits.push(if is_at_end {
@@ -135,20 +146,30 @@ impl Splicer<'_> {
         let (item, end) = (&parent.items[index], |item: &Item| {
             if parent.is_flow { item.node.range.end } else { self.line_end(item.node.range.end) }
         });
-        let first_column = line_start(self.text, item.start);
-        let has_own_lines = !parent.is_flow && self.text[first_column..item.start].trim().is_empty();
         let range = match () {
-            () if has_own_lines => {
-                self.text[..first_column]
-                    .trim_end_matches('\n')
-                    .trim_end_matches('\r')
-                    .len()
-                    .max(first_column.saturating_sub(2))..end(item)
+            () if self.has_own_lines(parent, item) => {
+                let above = &self.text[..line_start(self.text, item.start)];
+                let above = above.strip_suffix('\n').map_or(above, |above| above.trim_end_matches('\r'));
+                above.len()..self.line_end(item.node.range.end)
             }
             () if is_after_all_kept => end(&parent.items[index - 1])..end(item),
             () => item.start..parent.items[index + 1].start,
         };
         self.edits.push((range, String::new()));
+    }
+
+    /// Whether its lines hold nothing else but a comma and a comment. JSON has no comments, and no comma may be last.
+    fn has_own_lines(&self, parent: &Node, item: &Item) -> bool {
+        let is_alone = |item: &Item| {
+            let rest = &self.text[item.node.range.end..self.line_end(item.node.range.end)];
+            self.starts_its_line(item)
+                && rest.trim_start_matches([' ', '\t', ',']).chars().next().is_none_or(|c| c == '#')
+        };
+        if parent.is_flow {
+            self.syntax == Syntax::Yaml && parent.items.iter().all(is_alone)
+        } else {
+            self.starts_its_line(item)
+        }
     }
 
     /// Before any carriage return.
@@ -180,6 +201,8 @@ impl Splicer<'_> {
             let mut serializer = Serializer::with_formatter(Vec::new(), PrettyFormatter::with_indent(step.as_bytes()));
             let _ = value.serialize(&mut serializer);
             self.indented(beside, &String::from_utf8_lossy(&serializer.into_inner()))
+        } else if self.syntax == Syntax::Yaml {
+            yaml_flow(value)
         } else {
             value.to_string()
         }
@@ -192,10 +215,26 @@ impl Splicer<'_> {
     /// An entry or an item, laid out as `beside` is.
     fn entry(&self, parent: &Node, beside: &Item, key: Option<&str>, value: &Value) -> String {
         match (parent.is_flow, key) {
-            (true, Some(key)) => format!("{}: {}", Value::from(key), self.flow(beside, value)),
+            (true, Some(key)) => format!("{}: {}", self.flow(beside, &key.into()), self.flow(beside, value)),
             (true, None) => self.flow(beside, value),
             (false, key) => self
                 .indented(beside, &Syntax::Yaml.render(&key.map_or_else(|| json!([value]), |key| json!({key: value})))),
         }
+    }
+}
+
+/// A value between YAML's brackets. Only a simple word goes without quotes.
+fn yaml_flow(value: &Value) -> String {
+    match value {
+        Value::String(word) if word.chars().all(|c| c.is_alphanumeric() || "_-".contains(c)) => {
+            Syntax::Yaml.render(value)
+        }
+        Value::Array(items) => format!("[{}]", items.iter().map(yaml_flow).collect::<Vec<_>>().join(", ")),
+        Value::Object(map) => {
+            let entry =
+                |(key, value): (&String, _)| format!("{}: {}", yaml_flow(&key.as_str().into()), yaml_flow(value));
+            format!("{{{}}}", map.iter().map(entry).collect::<Vec<_>>().join(", "))
+        }
+        other => other.to_string(),
     }
 }

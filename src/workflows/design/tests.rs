@@ -49,13 +49,10 @@ fn text(design: &Design) -> String {
 
 #[test]
 fn a_card_changes_only_its_own_lines_however_the_file_was_saved_and_can_be_undone() {
-    let expected = SHOP
-        .replace("List   #", "All   #")
-        .replace("'1'}", "'1', \"summary\":\"s\"}".replace("\":", "\": ").as_str())
-        .replace(
-            "      responses:",
-            "      - name: limit\n        in: query\n        schema:\n          type: integer\n      responses:",
-        );
+    let expected = SHOP.replace("List   #", "All   #").replace("'1'}", "'1', summary: s}").replace(
+        "      responses:",
+        "      - name: limit\n        in: query\n        schema:\n          type: integer\n      responses:",
+    );
     for saved in [|text: &str| text.to_owned(), |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
         let (_folder, design) = opened("api.yaml", Some(&saved(SHOP)));
         fs::set_permissions(design.path(), fs::Permissions::from_mode(0o640)).unwrap();
@@ -141,7 +138,7 @@ proptest! {
     #![proptest_config(crate::testing::seeded(600))]
 
     #[test]
-    fn any_change_to_a_plain_file_is_spliced_and_leaves_the_lines_around_it(old in values(), value in prop::option::of(values()), pick in any::<prop::sample::Index>(), layout in 0..3) {
+    fn any_change_to_a_plain_file_is_spliced_and_leaves_the_lines_around_it(old in values(), value in prop::option::of(values()), pick in any::<prop::sample::Index>(), layout in 0..5) {
         let old = json!({"first": 0, "middle": old, "last": 0});
         let leaves = json::leaves(&old["middle"]);
         let below = &pick.get(&leaves).0.0;
@@ -150,7 +147,9 @@ proptest! {
         let (syntax, text) = match layout {
             0 => (Syntax::Yaml, format!("# top\n{} # end\n", Syntax::Yaml.render(&old))),
             1 => (Syntax::Json, Syntax::Json.render(&old)),
-            _ => (Syntax::Json, old.to_string()),
+            2 => (Syntax::Json, old.to_string()),
+            3 => (Syntax::Yaml, format!("{old}\n# the end\n")),
+            _ => (Syntax::Yaml, format!("{old:#}\n# the end\n")),
         };
         let spliced = splice(&text, &old, &new, syntax).unwrap();
         prop_assert_eq!(syntax.parse(&spliced), Ok(new), "{} became {}", &text, &spliced);
@@ -163,6 +162,15 @@ fn a_key_with_no_value_is_filled_in_place_and_a_comment_keeps_its_line() {
     for (text, new, expected) in [
         ("a: # one\n# two\nb:\n", json!({"a": {"c": 1}, "b": 2}), "a: # one\n  c: 1\n# two\nb: 2\n"),
         ("a: {} # one\nb: 1", json!({"a": {"c": 1}, "b": 1}), "a: # one\n  c: 1\nb: 1"),
+        (
+            "a: [\n  p, # one\n  q # two\n]",
+            json!({"a": ["p", "q", "r", "s"]}),
+            "a: [\n  p, # one\n  q, # two\n  r,\n  s\n]",
+        ),
+        ("a: [\n  p, # one\n  q, # two\n]", json!({"a": ["p", "q", "r"]}), "a: [\n  p, # one\n  q, # two\n  r,\n]"),
+        ("a: [\n  p, # one\n  q # two\n]", json!({"a": ["p"]}), "a: [\n  p, # one\n]"),
+        ("a: [\n  p, # one\n  # on q\n  q\n]", json!({"a": ["q"]}), "a: [\n  # on q\n  q\n]"),
+        ("a: {b: 1}", json!({"a": {"b": 1, "c": {"d": ["e", "f, g"]}}}), "a: {b: 1, c: {d: [e, \"f, g\"]}}"),
         ("a:\n- p # one\n- q # two\n", json!({"a": ["q", "r"]}), "a:\n- q # two\n- r\n"),
     ] {
         assert_eq!(splice(text, &Syntax::Yaml.parse(text).unwrap(), &new, Syntax::Yaml).as_deref(), Some(expected));

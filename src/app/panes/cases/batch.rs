@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::queue::{Item, Queue, has_changed};
 use crate::{
     app::{
+        keys::{self, Context},
         message::Flight,
         overlays::prompt::{Plan, Subject},
         shared::Shared,
@@ -105,8 +106,10 @@ impl Subject for Batch {
     }
 
     fn obstacle(&self, shared: &Shared) -> Option<String> {
-        let why = "every marked case is skipped. Space marks a changed case again; Esc in the list clears the marks";
-        (!self.skips(shared).contains(&None)).then(|| why.to_owned())
+        let key = shared.keymap.key(Context::Cases, keys::Action::Toggle);
+        (!self.skips(shared).contains(&None)).then(|| {
+            format!("every marked case is skipped. {key} marks a changed case again; Esc in the list clears the marks")
+        })
     }
 
     fn describe(&self, shared: &Shared) -> Vec<Line> {

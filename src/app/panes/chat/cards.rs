@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     app::{
-        keys::Action,
+        keys::{Action, Context},
         message::Message,
         overlays::{picker::Picker, prompt::Prompt},
         panes,
@@ -38,7 +38,8 @@ impl ChatPane {
 
     pub(super) fn act_on_card(&mut self, action: Action, shared: &mut Shared) -> Result<()> {
         let Some((card, verdict)) = self.selected_card().map(|(card, verdict)| (card.clone(), verdict)) else {
-            return Err(Error::failed("No card is selected").next("Tab selects one that is waiting"));
+            let key = shared.keymap.key(Context::Chat, Action::NextPane);
+            return Err(Error::failed("No card is selected").next(format!("{key} selects one that is waiting")));
         };
         if self.is_file_busy() {
             return Err(Error::failed("The file is still being written"));
@@ -46,9 +47,8 @@ impl ChatPane {
         let is_on_its_way =
             shared.flights.iter().any(|flight| flight.draft.as_ref().is_some_and(|(key, _)| *key == card.id));
         if is_on_its_way || self.chat().in_doubt.contains(&card.id) {
-            return Err(
-                Error::failed("This card's write may have landed").next("O opens the outbox, to retry or discard it")
-            );
+            return Err(Error::failed("This card's write may have landed")
+                .next(format!("{} opens the outbox, to retry or discard it", shared.keymap.outbox())));
         }
         match (&card.body, action) {
             (Body::Question(_) | Body::Action(_), Action::Apply) => return self.act_on_card(Action::Open, shared),

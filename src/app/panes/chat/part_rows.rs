@@ -129,7 +129,7 @@ fn call_rows(call: &ToolCall, answer: Option<&Answer>, width: usize) -> Vec<Line
         .flat_map(|line| line.wrapped(width.saturating_sub(4).max(1)))
         .map(|row| Line::plain("    ").join(row));
     let mut shown: Vec<_> = rows.by_ref().take(OPENED_ROWS).collect();
-    shown.extend(rows.next().map(|_| Line::muted("    There is more; y copies it all.")));
+    shown.extend(rows.next().map(|_| Line::muted("    There is more, and a copy has it all.")));
     shown
 }
 
@@ -140,9 +140,9 @@ fn card_rows(card: &Card, look: Look) -> Vec<Line> {
             Line::new(Role::Good, "✓ applied")
         }
         (Some(Verdict::Applied), _) => {
-            Line::new(Role::Good, "✓ applied").and(Role::Muted, " · the outbox (O) has what was written")
+            Line::new(Role::Good, "✓ applied").and(Role::Muted, " · the outbox has what was written")
         }
-        _ if look.is_in_doubt => Line::new(Role::Warning, "its write may have landed: see the outbox (O)"),
+        _ if look.is_in_doubt => Line::new(Role::Warning, "its write may have landed: see the outbox"),
         (Some(verdict), _) => Line::muted(verdict.name()),
         (None, Body::Patch(_)) => Line::new(Role::Warning, "waiting for you, and not applied"),
         (None, _) => Line::new(Role::Warning, if look.is_waiting { "waiting for you" } else { "" }),

@@ -3,6 +3,7 @@
 use super::ChatPane;
 use crate::{
     app::{
+        keys::{Action, Context},
         message::{Message, Reply, Request, Ticket},
         overlays::picker::Picker,
         shared::Shared,
@@ -66,7 +67,8 @@ impl ChatPane {
                 self.file_work = Some(FileWork::Asking(picker.open(shared), card, digest.clone()));
             }
             (Some(FileWork::Applying(_, card)), Message::Reply(_, Ok(_))) => {
-                self.note_in_file(&card.id, Verdict::Applied, "Applied to the file. u undoes it", shared)
+                let said = format!("Applied to the file. {} undoes it", shared.keymap.key(Context::Chat, Action::Undo));
+                self.note_in_file(&card.id, Verdict::Applied, &said, shared)
             }
             (Some(FileWork::Undoing(_)), Message::Reply(_, Ok(Reply::Done(card)))) => {
                 self.note_in_file(card, Verdict::Undone, "The last card is undone", shared)

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use super::{subject::Aim, view};
 use crate::{
     app::{
+        keys::{Action, Context},
         message::{Message, Request, Ticket},
         overlays::{form::FormDialog, picker::Picker, viewer::Viewer},
         shared::Shared,
@@ -38,8 +39,8 @@ pub fn new_task(aim: Aim, shared: &mut Shared) {
     let properties = json!({
         "title": {"title": "Title", "type": "string", "minLength": 1},
         "description": {"title": "Description", "type": "string", "format": "textarea", "minLength": 1},
-        "criteria": list("Acceptance criteria", "Each must be something that can be checked. a adds one."),
-        "files": list("Required files", "Names such as report.md. Text files and MP4 can be delivered from here. a adds one."),
+        "criteria": list("Acceptance criteria", "Each must be something that can be checked."),
+        "files": list("Required files", "Names such as report.md. Text files and MP4 can be delivered from here."),
     });
     // Only the requester's own words make the request.
     let request: Vec<_> = thread
@@ -70,7 +71,7 @@ pub fn submit(aim: Aim, shared: &mut Shared) {
     let name = |file: &File| format!("for {}", file.name);
     let mut properties: Map<_, _> = task.required.iter().map(|file| (name(file), path(file))).collect();
     let mut values: Map<_, _> = task.required.iter().map(|file| (name(file), "".into())).collect();
-    properties.insert("more".to_owned(), json!({"title": "Other files", "description": "Paths. a adds one.", "type": "array", "items": {"type": "string", "minLength": 1}}));
+    properties.insert("more".to_owned(), json!({"title": "Other files", "description": "Paths.", "type": "array", "items": {"type": "string", "minLength": 1}}));
     values.insert("more".to_owned(), json!([]));
     let (title, intro, key) = (
         format!("Files for {}", task.title),
@@ -108,7 +109,10 @@ pub fn review(aim: Aim, shared: &mut Shared) {
     values.insert("decision".to_owned(), "by the ticks".into());
     let intro = vec![
         Line::plain(&submission.summary),
-        Line::muted("Enter ticks a criterion that is met. To look at the files: Esc, then o."),
+        Line::muted(format!(
+            "Enter ticks a criterion that is met. To look at the files: Esc, then {}.",
+            shared.keymap.key(Context::Hall, Action::Source)
+        )),
     ];
     let (title, key) =
         (format!("Review {} of {}", json::plain(&submission.id), task.title), aim.draft_key("review", shared));

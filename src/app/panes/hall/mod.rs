@@ -164,7 +164,8 @@ impl HallPane {
             Action::Source => self.asking = Some(Asking::file(&aim, shared)),
             _ => {
                 let (id, events) = (aim.kept.thread.id.clone(), aim.kept.open_events.clone());
-                shared.say(format!("{id} is done. u undoes that for two seconds"));
+                let key = shared.keymap.key(Context::Hall, Action::Undo);
+                shared.say(format!("{id} is done. {key} undoes that for two seconds"));
                 shared.run(Task::Hall(Chore::Done {
                     id,
                     events,

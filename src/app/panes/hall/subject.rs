@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     app::{
+        keys::{Action, Context},
         message::{Flight, Message, Reply, Ticket},
         overlays::prompt::{Input, Plan, Prompt, Subject},
         shared::Shared,
@@ -200,10 +201,14 @@ impl Subject for Writing {
     fn obstacle(&self, shared: &Shared) -> Option<String> {
         match &self.files {
             _ if super::is_refused(shared) => {
-                Some("the hall refused the token (401), so its writes wait for a new one. Esc, then L".to_owned())
+                let key = shared.keymap.key(Context::Console, Action::Login);
+                Some(format!("the hall refused the token (401), so its writes wait for a new one. Esc, then {key}"))
             }
             Ok(Some(_)) => Some("the files are still being read".to_owned()),
-            Err(why) => Some(format!("{why}. Esc, then s, brings the form back")),
+            Err(why) => Some(format!(
+                "{why}. Esc, then {}, brings the form back",
+                shared.keymap.key(Context::Hall, Action::Submit)
+            )),
             Ok(None) => self.act.obstacle(&self.latest(shared).thread, &self.aim.account.id),
         }
     }

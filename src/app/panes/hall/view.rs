@@ -11,7 +11,13 @@ use serde_json::Value;
 
 use super::HallPane;
 use crate::{
-    app::{chrome, layer::Layer, panes, shared::Shared},
+    app::{
+        chrome,
+        keys::{Action, Context},
+        layer::Layer,
+        panes,
+        shared::Shared,
+    },
     clients::hall::{Task, Thread},
     config::AckPolicy,
     json, text, time,
@@ -71,17 +77,24 @@ impl HallPane {
         );
         let inner =
             canvas.panel(area, &chrome::title(title, &shared.inbox), self.chosen.is_none() && self.writing.is_none());
+        let key = |action| shared.keymap.key(Context::Hall, action);
         let never = shared.config.hall.as_ref().is_some_and(|hall| hall.ack == AckPolicy::Never);
         let mut notes = chrome::state_lines(&shared.inbox);
         notes.push(Line::muted("Replies appear as this account's agent, and polling shows it as online."));
         notes.extend(match (never, shared.hall_has_more) {
             (true, _) => Some(Line::new(
                 Role::Warning,
-                "Nothing is acknowledged from here, so this inbox may be incomplete. i opens any collaboration.",
+                format!(
+                    "Nothing is acknowledged from here, so this inbox may be incomplete. {} opens any collaboration.",
+                    key(Action::OpenById)
+                ),
             )),
             (false, true) => Some(Line::new(
                 Role::Warning,
-                "More are waiting. m acknowledges these, which are kept here, and fetches on.",
+                format!(
+                    "More are waiting. {} acknowledges these, which are kept here, and fetches on.",
+                    key(Action::FetchOn)
+                ),
             )),
             (false, false) => None,
         });
@@ -93,9 +106,9 @@ impl HallPane {
             canvas.paragraph(
                 list,
                 &[Line::plain(if self.filter.is_in_use() {
-                    "No thread matches"
+                    "No thread matches".to_owned()
                 } else {
-                    "Nothing is waiting. t shows the threads that are done"
+                    format!("Nothing is waiting. {} shows the threads that are done", key(Action::Status))
                 })],
             );
         }

@@ -201,7 +201,7 @@ impl Settings {
         self.clash = Some((picker.introduced(intro).open(shared), path));
     }
 
-    fn banner(open: &OpenSettings) -> Vec<Line> {
+    fn banner(open: &OpenSettings, shared: &Shared) -> Vec<Line> {
         let mut lines = Vec::from_iter(open.form.schema().caveat.iter().map(|caveat| Line::new(Role::Warning, caveat)));
         let homeless = open
             .form
@@ -214,9 +214,12 @@ impl Settings {
             }),
         );
         if let Some(astray) = &open.astray {
+            let key = shared.keymap.key(Context::Settings, Action::Restore);
             lines.push(Line::new(
                 Role::Error,
-                "The last save did not take as you meant (meant → found). U loads the values from before it.",
+                format!(
+                    "The last save did not take as you meant (meant → found). {key} loads the values from before it."
+                ),
             ));
             lines.extend(document::changes(&astray.wrong));
         }
@@ -343,7 +346,7 @@ impl Layer for Settings {
         let inner = canvas.panel(area, &title, true);
         let rest = canvas.paragraph(inner, &chrome::state_lines(&agent.settings));
         if let Some(open) = open(shared) {
-            let banner = wrap(&Self::banner(open), rest.width);
+            let banner = wrap(&Self::banner(open, shared), rest.width);
             let rest = canvas.paragraph(rest, &banner[..banner.len().min(usize::from(rest.height) / 3)]);
             self.editor.draw(canvas, rest, &open.form);
         }

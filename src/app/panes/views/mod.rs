@@ -146,7 +146,7 @@ impl Layer for Views {
     fn offers(&self, action: Action, shared: &Shared) -> bool {
         match action {
             Action::NextAgent | Action::PreviousAgent => true,
-            Action::NextSection | Action::PreviousSection => self.all().len() > 1,
+            Action::NextSection | Action::PreviousSection | Action::Section(_) => self.all().len() > 1,
             Action::Run => self.presses(shared).is_ok(),
             Action::Status => self.view().is_some_and(|view| !view.filters.is_empty()),
             Action::Export => self.view().is_some_and(|view| view.has_export),
@@ -167,7 +167,7 @@ impl Layer for Views {
                 switch_agent(action, shared);
                 self.load(shared);
             }
-            Action::NextSection | Action::PreviousSection => {
+            Action::NextSection | Action::PreviousSection | Action::Section(_) => {
                 self.index = sections::step(self.index, self.all().len(), action);
                 self.open_view(shared);
             }

@@ -137,7 +137,14 @@ impl Layer for Work {
 
     fn offers(&self, action: Action, shared: &Shared) -> bool {
         match (action, self.section) {
-            (Action::NextSection | Action::PreviousSection | Action::NextAgent | Action::PreviousAgent, _) => true,
+            (
+                Action::NextSection
+                | Action::PreviousSection
+                | Action::Section(_)
+                | Action::NextAgent
+                | Action::PreviousAgent,
+                _,
+            ) => true,
             _ if self.absence(self.section, shared).is_some() => false,
             (Action::Status, Section::Jobs) | (Action::Export, Section::Ledger) => true,
             (Action::JobEvents, Section::Jobs) => self.jobs.selected_id().is_some(),
@@ -150,7 +157,7 @@ impl Layer for Work {
     fn act(&mut self, action: Action, shared: &mut Shared) {
         let agent = self.agent;
         match (action, self.section) {
-            (Action::NextSection | Action::PreviousSection, section) => {
+            (Action::NextSection | Action::PreviousSection | Action::Section(_), section) => {
                 self.section = SECTIONS[sections::step(section as usize, SECTIONS.len(), action)].0;
                 self.show(shared);
             }
