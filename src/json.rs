@@ -205,7 +205,7 @@ pub fn changes(old: &Value, new: &Value) -> Vec<Change> {
     compare(old, new, false)
 }
 
-/// As `changes`, but lists of one length are compared item by item, which reads better.
+/// As `changes`, but lists whose items keep their places are compared item by item, which reads better.
 pub fn fine_changes(old: &Value, new: &Value) -> Vec<Change> {
     compare(old, new, true)
 }
@@ -220,13 +220,20 @@ fn compare(old: &Value, new: &Value, into_lists: bool) -> Vec<Change> {
                 let keys = old.keys().chain(new.keys().filter(|key| !old.contains_key(*key)));
                 waiting.extend(keys.rev().map(|key| (path.key(key), old.get(key), new.get(key))));
             }
-            (Some(Value::Array(old)), Some(Value::Array(new))) if into_lists && old.len() == new.len() => {
+            (Some(Value::Array(old)), Some(Value::Array(new))) if into_lists && is_in_step(old, new) => {
                 waiting.extend((0..old.len()).rev().map(|n| (path.index(n), old.get(n), new.get(n))));
             }
             _ => found.push(Change { path, old: old.cloned(), new: new.cloned() }),
         }
     }
     found
+}
+
+/// An item that has moved would read as a change to the one whose place it takes.
+fn is_in_step(old: &[Value], new: &[Value]) -> bool {
+    let differing = || old.iter().zip(new).filter(|(old, new)| old != new);
+    let gone: std::collections::HashSet<_> = differing().map(|(old, _)| old).collect();
+    old.len() == new.len() && !differing().any(|(_, new)| gone.contains(new))
 }
 
 /// JSON Merge Patch.

@@ -267,10 +267,16 @@ impl App {
                     self.shared.say("Ctrl-C again quits. Drafts are saved");
                 }
             }
-            Action::Quit if self.shared.flights.is_empty() => self.shared.effects.push(Effect::Exit(Exit::Quit)),
+            Action::Quit if self.shared.flights.is_empty() && !self.shared.chat_badge.1 => {
+                self.shared.effects.push(Effect::Exit(Exit::Quit))
+            }
             Action::Quit => {
                 let key = self.shared.keymap.key(Context::Console, Action::Quit);
-                self.shared.say(format!("A write is being sent. {key} again quits, and leaves it in the outbox"));
+                self.shared.say(if self.shared.flights.is_empty() {
+                    format!("Eva is still answering. {key} again quits, and leaves the turn incomplete")
+                } else {
+                    format!("A write is being sent. {key} again quits, and leaves it in the outbox")
+                });
             }
             Action::Tab(tab) => {
                 // Each step leaves one field or dialog, and keeps its draft.

@@ -7,7 +7,7 @@ use super::{
     shared::Shared,
 };
 use crate::store::drafts::Drafts;
-pub use crate::store::drafts::{REASON, TEXT};
+pub use crate::store::drafts::{MESSAGE, REASON, SENT, TEXT, sent_part};
 
 /// The part of a draft that holds the answer to the question before its prompt: a path, or a candidate.
 pub const ANSWER: &str = "answer";
@@ -43,8 +43,12 @@ impl Shared {
     pub fn set_draft(&mut self, key: &str, part: &str, new: String) {
         if self.draft(key, part) != new {
             let place = (key.to_owned(), part.to_owned());
-            let old = self.typed.drafts.insert(place.clone(), new.clone()).unwrap_or_default();
-            self.typed.own.insert(place.clone());
+            let mut old = self.typed.drafts.insert(place.clone(), new.clone()).unwrap_or_default();
+            // A field may have been open before another console stored this. Unless it goes on from it, it never saw it.
+            let stem = &old[..old.floor_char_boundary(old.len().saturating_sub(1))];
+            if self.typed.own.insert(place.clone()) && !new.starts_with(stem) {
+                old.clear();
+            }
             self.run(Task::SaveDraft(DraftChange { place, old, new }));
         }
     }
@@ -90,7 +94,12 @@ impl Shared {
     /// The write is done. A reason that has been rewritten since belongs to one that is still to come.
     pub fn spend_draft(&mut self, key: &str, reason: &str) {
         if [self.draft(key, REASON), self.draft(key, TEXT)].concat().trim() == reason {
-            [REASON, TEXT, ANSWER].into_iter().for_each(|part| self.set_draft(key, part, String::new()));
+            for part in [REASON, TEXT, ANSWER] {
+                if !self.draft(key, part).is_empty() {
+                    self.typed.own.insert((key.to_owned(), part.to_owned()));
+                }
+                self.set_draft(key, part, String::new());
+            }
             self.set_edits(key, Vec::new());
         }
     }

@@ -119,9 +119,12 @@ impl Outbox {
 
     /// Makes the writes to one target serial, across consoles, for as long as the result is held.
     pub async fn take_turn(&self, connection: &Connection, target: &str) -> Result<impl Send + use<>> {
-        let name = format!("turn-{}", text::digest(&format!("{} {target}", connection.address)));
         let busy = || Error::failed(format!("another write to {target} is being sent")).next("Wait for its outcome");
-        Lock::take(self.store.folder(), &name).await?.ok_or_else(busy)
+        Lock::take(self.store.folder(), &turn_name(connection, target)).await?.ok_or_else(busy)
+    }
+
+    pub fn is_turn_taken(&self, connection: &Connection, target: &str) -> bool {
+        Lock::is_held(self.store.folder(), &turn_name(connection, target))
     }
 
     /// Puts the key and the bytes on disk, under this process's lock. Until that succeeds nothing is sent.
@@ -267,4 +270,8 @@ pub fn writable(connection: &Connection) -> Result<()> {
             .next("To write, leave out --read-only and the connection's read_only"));
     }
     Ok(())
+}
+
+fn turn_name(connection: &Connection, target: &str) -> String {
+    format!("turn-{}", text::digest(&format!("{} {target}", connection.address)))
 }

@@ -94,7 +94,11 @@ pub async fn answer(request: Request, services: &Services, progress: Progress<'_
             blocking(move || Ok(Reply::Design(design.current()?, design.focus().clone()))).await?
         }
         Request::ApplyToFile { card, patch, seen } => {
-            let (design, id) = (design()?, card.clone());
+            let (design, id, eva) = (design()?, card.clone(), services.chats()?.backend.http());
+            let _only_writer = services.outbox.take_turn(&eva.connection, &design.path().to_string_lossy()).await?;
+            if store.is_applied(card.clone()).await? {
+                return Err(Error::failed("This card has been applied already, in another console"));
+            }
             let applying = blocking(move || design.apply(&id, &patch, seen.as_deref())).await?;
             if applying == Applying::Done {
                 store.judge_card(card, Verdict::Applied).await.map_err(|error| error.about("the file is written"))?;

@@ -75,6 +75,19 @@ impl Store {
         .await
     }
 
+    /// A kernel has given this id to a new chat. The record of the old one moves aside.
+    pub async fn retire_chat(&self, chat: ChatKey) -> Result<()> {
+        self.run(move |db| {
+            let (transaction, aside) = (db.transaction()?, format!("{} until {}", chat.id, Timestamp::now()));
+            for table in ["chat_turns", "cards"] {
+                let rename = format!("UPDATE {table} SET chat = ? WHERE address = ? AND chat = ?");
+                transaction.execute(&rename, [&aside, &chat.address, &chat.id])?;
+            }
+            transaction.commit()
+        })
+        .await
+    }
+
     /// `None` takes back a turn that was never sent.
     pub async fn update_turn(&self, row: i64, json: Option<String>) -> Result<()> {
         self.run(move |db| match json {
@@ -107,6 +120,10 @@ impl Store {
         let judge =
             "UPDATE cards SET verdict = ?2, is_told = 0 WHERE id = ?1 AND (verdict IS NOT 'applied' OR ?2 = 'undone')";
         self.run(move |db| db.execute(judge, params![id, verdict.name()]).map(drop)).await
+    }
+
+    pub async fn is_applied(&self, card: String) -> Result<bool> {
+        self.run(move |db| db.prepare("SELECT 1 FROM cards WHERE id = ? AND verdict = 'applied'")?.exists([card])).await
     }
 
     pub async fn verdicts(&self, chat: ChatKey) -> Result<HashMap<String, Verdict>> {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use jiff::Timestamp;
 use rusqlite::{TransactionBehavior, params};
 
 use super::Store;
@@ -16,6 +17,15 @@ pub type Drafts = HashMap<(String, String), String>;
 pub const REASON: &str = "reason";
 /// The part that holds a message, in a write that has one in place of a reason.
 pub const TEXT: &str = "text";
+/// The part that holds a message to Eva.
+pub const MESSAGE: &str = "message";
+/// The draft key under which earlier messages to Eva are kept, to be recalled.
+pub const SENT: &str = "chat inputs";
+
+/// Sorts by time, and then by `count`.
+pub fn sent_part(at: Timestamp, count: usize) -> String {
+    format!("{:020} {count:03}", at.as_nanosecond())
+}
 
 impl Store {
     pub async fn drafts(&self) -> Result<Drafts> {
@@ -26,15 +36,20 @@ impl Store {
         .await
     }
 
-    /// Empty text removes the part. `replaced` is what this console believes to be stored: a reason that is not that
-    /// was typed in another console, and moves to the earlier reasons.
+    /// Empty text removes the part. `replaced` is what this console believes to be stored: a reason or a message
+    /// that is not that was typed in another console, and moves to the earlier ones.
     pub async fn save_drafts(&self, changed: Drafts, replaced: Drafts) -> Result<()> {
         self.run(move |db| {
             let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            for (place @ (key, part), text) in &changed {
+            for (count, (place @ (key, part), text)) in changed.iter().enumerate() {
+                let known = replaced.get(place).map_or("", String::as_str);
+                if part == MESSAGE {
+                    let keep = "REPLACE INTO drafts SELECT ?, ?, trim(text) FROM drafts WHERE key = ? AND part = ? AND text NOT IN (?, ?)";
+                    transaction.execute(keep, params![SENT, sent_part(Timestamp::now(), count), key, part, text, known])?;
+                }
                 if part == REASON || part == TEXT {
                     let keep = "REPLACE INTO reasons (text) SELECT trim(text) FROM drafts WHERE key = ? AND part = ? AND text NOT IN (?, ?)";
-                    transaction.execute(keep, params![key, part, text, replaced.get(place).map_or("", String::as_str)])?;
+                    transaction.execute(keep, params![key, part, text, known])?;
                 }
                 if text.is_empty() {
                     transaction.execute("DELETE FROM drafts WHERE key = ? AND part = ?", [key, part])?;
@@ -72,7 +87,7 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn a_reason_that_another_console_overwrites_can_still_be_recalled() {
+    async fn a_reason_or_a_message_that_another_console_overwrites_can_still_be_recalled() {
         let folder = tempfile::tempdir().unwrap();
         let (first, second) = (Store::new(folder.path()), Store::new(folder.path()));
         let reason = |text: &str| Drafts::from([(("case".to_owned(), REASON.to_owned()), text.to_owned())]);
@@ -83,5 +98,9 @@ mod tests {
             (first.drafts().await.unwrap(), first.reasons().await.unwrap()),
             (reason("b"), vec!["a long thought".to_owned()])
         );
+        let message = |text: &str| Drafts::from([(("chat".to_owned(), MESSAGE.to_owned()), text.to_owned())]);
+        first.save_drafts(message("a long question"), message("")).await.unwrap();
+        second.save_drafts(message("b"), message("")).await.unwrap();
+        assert!(first.drafts().await.unwrap().iter().any(|((key, _), text)| key == SENT && text == "a long question"));
     }
 }

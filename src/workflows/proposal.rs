@@ -46,6 +46,20 @@ fn refuse_wrapper(name: &str, document: &Value, ops: &[Op]) -> Result<(), String
         .map_or(Ok(()), |op| Err(format!("{}: paths start inside \"{name}\", so leave that segment out", op.place())))
 }
 
+/// A list of numbers or flags may well hold one twice.
+fn refuse_repeat(before: &Value, after: &Value, ops: &[Op]) -> Result<(), String> {
+    let repeats = |op: &&Op| {
+        let (Some(value), Some(list)) = (&op.value, op.resolve(after).parent()) else { return false };
+        let count = |document| {
+            list.get(document)
+                .and_then(Value::as_array)
+                .map_or(0, |items| items.iter().filter(|item| *item == value).count())
+        };
+        !value.is_number() && !value.is_boolean() && count(after) > count(before).max(1)
+    };
+    ops.iter().find(repeats).map_or(Ok(()), |op| Err(format!("{}: the list has this already", op.place())))
+}
+
 fn settings(loaded: &Loaded, ops: &[Op], dialect: &Dialect) -> Result<Checked, String> {
     refuse_wrapper("values", &loaded.values, ops)?;
     let mut form = loaded.form();
@@ -65,6 +79,7 @@ fn settings(loaded: &Loaded, ops: &[Op], dialect: &Dialect) -> Result<Checked, S
         op.apply(values)?;
         refuse_if(touches_secret(values))
     })?;
+    refuse_repeat(&loaded.values, &patched, ops)?;
     form.set(&Path::default(), Some(patched));
     let faults = |faults: Vec<_>| faults.iter().take(5).map(ToString::to_string).collect::<Vec<_>>().join("; ");
     let patch = form.patch(dialect.settings_patch).map_err(faults)?.ok_or("the settings have these values already")?;
@@ -104,7 +119,9 @@ fn correction(case: &Case, ops: &[Op], dialect: &Dialect) -> Result<Checked, Str
     let version = case.version.clone().ok_or_else(|| format!("{} has no readable version", case.id))?;
     let mut form = triage::correction_form(case, dialect);
     refuse_wrapper("fields", form.original(), ops)?;
-    form.set(&Path::default(), Some(ops::apply(form.original(), ops)?));
+    let patched = ops::apply(form.original(), ops)?;
+    refuse_repeat(form.original(), &patched, ops)?;
+    form.set(&Path::default(), Some(patched));
     let (changes, mut cautions) = (form.shown_changes(), Vec::new());
     for Change { path, old, new } in &changes {
         match (old, new) {
@@ -140,5 +157,24 @@ impl Checked {
             _ => {}
         }
         order
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_list_does_not_gain_a_text_that_it_has() {
+        let before = json!({"folders": ["Spam"], "waits": [5]});
+        for (list, value, is_allowed) in
+            [("folders", json!("Spam"), false), ("folders", json!("Sent"), true), ("waits", json!(5), true)]
+        {
+            let ops: Vec<Op> =
+                serde_json::from_value(json!([{"op": "add", "path": [list, "-"], "value": value}])).unwrap();
+            assert_eq!(refuse_repeat(&before, &ops::apply(&before, &ops).unwrap(), &ops).is_ok(), is_allowed);
+        }
     }
 }

@@ -158,7 +158,9 @@ impl Layer for Approvals {
             && let Some((_, id)) = self.denying.take_if(|(own, _)| own == ticket)
         {
             shared.remember_reason(reason);
-            shared.set_draft(DENIAL, TEXT, String::new());
+            if shared.approvals.iter().any(|approval| approval.id == id) {
+                shared.set_draft(DENIAL, TEXT, String::new());
+            }
             shared.run(Task::Decide(id, Decision::Cancel { reason: reason.clone() }));
         }
     }

@@ -70,3 +70,32 @@ fn a_draft_comes_back_after_a_recalled_message_is_edited_and_sent() {
     desk.see("You: go on");
     assert_eq!(desk.app.top_mut().0.field().unwrap().text(), "draft");
 }
+
+#[test]
+fn a_draft_that_another_console_stored_meanwhile_is_not_taken_as_seen() {
+    let mut other = Desk::new("[eva]\nurl = 'http://e'");
+    let last_change = |desk: &Desk| {
+        let changes = desk
+            .effects
+            .iter()
+            .filter_map(|effect| if let Effect::Task(Task::SaveDraft(change)) = effect { Some(change) } else { None });
+        changes.map(|change| (change.place.clone(), change.old.clone())).next_back().unwrap()
+    };
+    other.keys("6l");
+    let mut desk = Desk::new("[eva]\nurl = 'http://e'");
+    desk.send(Message::Restored(Ok(Default::default())));
+    desk.send(Message::Restored(Ok(([(last_change(&other).0, "long".to_owned())].into(), Vec::new()))));
+    desk.keys("6l");
+    assert_eq!(last_change(&desk).1, "");
+}
+
+#[test]
+fn quitting_during_a_turn_wants_a_second_press() {
+    let (mut desk, _) = asking();
+    let has_quit = |desk: &Desk| desk.effects.iter().any(|effect| matches!(effect, Effect::Exit(_)));
+    desk.keys("\x1bq");
+    desk.see("Eva is still answering. q again quits");
+    assert!(!has_quit(&desk));
+    desk.keys("q");
+    assert!(has_quit(&desk));
+}

@@ -103,6 +103,11 @@ fn of_paths_and_schemas(document: &Value, part: &Value) -> Vec<String> {
         demands.flat_map(entries).filter(|(name, _)| document["components"]["securitySchemes"].get(name).is_none());
     faults.extend(unknown.map(|(name, _)| format!("security {name}: is not among the securitySchemes")));
     let is_3_0 = is_3_1(document) == Some(false);
+    let groups = entries(&part["components"]).filter(|(kind, _)| is_3_0 && !kind.starts_with("x-"));
+    let odd = groups
+        .flat_map(|(_, group)| entries(group))
+        .filter(|(name, _)| !name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)));
+    faults.extend(odd.map(|(name, _)| format!("component {name}: a name has only Latin letters, digits and . _ -")));
     let bare = descriptions(part)
         .into_iter()
         .filter(|schema| is_3_0 && schema["type"] == "array" && schema.get("items").is_none());

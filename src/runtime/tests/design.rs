@@ -1,5 +1,10 @@
 use super::*;
-use crate::config::Config;
+use crate::{
+    app::message::Request,
+    cards::{Body, Card},
+    config::Config,
+    workflows::chat::transcript::Part,
+};
 
 #[tokio::test]
 async fn the_scripted_design_asks_plans_and_writes_a_card_at_a_time_within_the_focus() {
@@ -8,7 +13,7 @@ async fn the_scripted_design_asks_plans_and_writes_a_card_at_a_time_within_the_f
     let config =
         Config { design: Some(path.clone()), ..Config::clone(&rig.with_eva("share_agent_data = true").config) };
     let file = || std::fs::read_to_string(&path).unwrap();
-    drive(&Services::new(config).designing().unwrap(), (140, 60), async |screen| {
+    drive(&Services::new(config.clone()).designing().unwrap(), (140, 60), async |screen| {
         screen.see("shop.yaml (not written yet)").await;
         screen.keys("a shop\r");
         screen.see("A card is waiting").await;
@@ -36,6 +41,14 @@ async fn the_scripted_design_asks_plans_and_writes_a_card_at_a_time_within_the_f
         assert_eq!(file(), before);
     })
     .await;
+    let other = Services::new(config).designing().unwrap();
+    let parts = other.chats().unwrap().history("1").await.unwrap().parts;
+    let applied = parts.into_iter().find_map(|part| match part {
+        Part::Card(Card { id, body: Body::Patch(patch) }) => Some(Request::ApplyToFile { card: id, patch, seen: None }),
+        _ => None,
+    });
+    let refusal = crate::runtime::requests::answer(applied.unwrap(), &other, &drop).await.err().unwrap();
+    assert!(refusal.message.contains("applied already"), "{refusal}");
     let first = rig.eva.writes().into_iter().find(|seen| seen.path.ends_with("/turns")).unwrap().json();
     let tools: Vec<_> =
         first["extra_tools"].as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap()).collect();

@@ -70,18 +70,19 @@ impl Chats<'_> {
     }
 
     pub async fn history(&self, id: &str) -> Result<History> {
-        let (own, verdicts) = tokio::try_join!(self.own_turns(id), self.outbox.store.verdicts(self.key(id)))?;
+        let (mut own, verdicts) = tokio::try_join!(self.own_turns(id), self.outbox.store.verdicts(self.key(id)))?;
+        if let Some(Part::Ended(ending)) = own.last_mut().and_then(|turn| turn.last_mut())
+            && *ending == Ending::left()
+            && self.outbox.is_turn_taken(&self.backend.http().connection, &target(id))
+        {
+            *ending = Ending::Incomplete("it is still running elsewhere, and a refresh shows more".to_owned());
+        }
         let (turns, stale) = match self.backend.history(id).await {
             Ok(Some(exchanges)) if transcript::shares_no_turn(&exchanges, &own) => {
                 // The verdicts are about cards that this chat's model never made.
                 self.outbox.store.mark_told(self.outbox.store.untold_verdicts(self.key(id)).await?).await?;
-                let warning = Error::failed(
-                    "The kernel's chat of this id has none of the turns that were made from here, so it may be someone else's now",
-                );
-                (
-                    if exchanges.is_empty() { own } else { transcript::merge(exchanges, Vec::new()) },
-                    Some(warning.next("Start a new chat")),
-                )
+
+                (if exchanges.is_empty() { own } else { transcript::merge(exchanges, Vec::new()) }, Some(not_ours()))
             }
             Ok(Some(exchanges)) => (transcript::merge(exchanges, own), None),
             other => (own, other.err().map(|error| error.about("This is the console's own record"))),
@@ -89,8 +90,27 @@ impl Chats<'_> {
         Ok(History { parts: turns.concat(), verdicts, stale })
     }
 
+    /// A history that cannot be read proves nothing, and neither does an empty one.
+    async fn refuse_if_not_ours(&self, id: &str, own: &[Vec<Part>]) -> Result<()> {
+        let kernel = if own.is_empty() { None } else { self.backend.history(id).await.unwrap_or_default() };
+        let is_another = kernel.is_some_and(|kernel| !kernel.is_empty() && transcript::shares_no_turn(&kernel, own));
+        if is_another { Err(not_ours()) } else { Ok(()) }
+    }
+
     /// Neither the question nor the answer enters any chat.
     pub async fn aside(&self, question: &str) -> Result<String> {
         self.backend.complete(ASIDE, question).await
     }
+}
+
+/// What a turn locks.
+fn target(id: &str) -> String {
+    format!("chat {id}")
+}
+
+fn not_ours() -> Error {
+    Error::failed(
+        "The kernel's chat of this id has none of the turns that were made from here, so it may be someone else's now",
+    )
+    .next("Start a new chat")
 }

@@ -259,11 +259,22 @@ async fn another_chat_under_our_id_and_the_replay_of_the_turn_before_are_not_tak
     let first = take(&services, None, "hello").await;
     rig.eva.inject(|seen| match seen.path.rsplit('/').next()? {
         "turns" => Some(Fault::problem(504, "SLOW")),
-        "messages" => Some(Fault::json(200, &json!([{"role": "user", "text": "second"}]))),
+        "messages" => {
+            Some(Fault::json(200, &json!([{"role": "user", "text": "hello"}, {"role": "user", "text": "second"}])))
+        }
         _ => None,
     });
-    assert!(is_incomplete(&take(&services, first.chat, "second").await, "the turn before"));
+    assert!(is_incomplete(&take(&services, first.chat.clone(), "second").await, "the turn before"));
+    rig.eva.inject(|seen| match seen.path.rsplit('/').next()? {
+        "messages" => Some(Fault::json(200, &json!([{"role": "user", "text": "theirs"}]))),
+        "chats" => Some(Fault::json(200, &json!({"id": 1}))),
+        _ => None,
+    });
+    assert!(take(&services, first.chat, "third").await.ending.unwrap_err().message.contains("someone else's"));
+    assert_eq!(sent(&rig, "/turns").len(), 2);
     assert!(services.chats().unwrap().history("1").await.unwrap().stale.unwrap().message.contains("someone else's"));
+    take(&services, None, "a new chat under the old id").await;
+    assert_eq!(services.chats().unwrap().own_turns("1").await.unwrap().len(), 1);
 }
 
 #[tokio::test]

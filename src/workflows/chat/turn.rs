@@ -176,8 +176,16 @@ impl Chats<'_> {
         };
         show(vec![Update::Chat(id.clone())]).await;
         let (store, chat) = (&self.outbox.store, self.key(&id));
-        let _only_turn = self.outbox.take_turn(&self.backend.http().connection, &format!("chat {id}")).await?;
-        let earlier: Vec<_> = self.own_turns(&id).await?.iter().map(|turn| transcript::exchange(turn)).collect();
+        let _only_turn = self.outbox.take_turn(&self.backend.http().connection, &super::target(&id)).await?;
+        if ask.chat.is_none() {
+            store.retire_chat(chat.clone()).await?;
+        }
+        let own = self.own_turns(&id).await?;
+        tokio::select! {
+            verdict = self.refuse_if_not_ours(&id, &own) => verdict?,
+            _ = stopped(stop) => return Err(Error::failed("it was stopped")),
+        }
+        let earlier: Vec<_> = own.iter().map(|turn| transcript::exchange(turn)).collect();
         let verdicts = store.untold_verdicts(chat.clone()).await?;
         let notes = notes(tools.begin(&id, &ask.text, earlier.is_empty()).await?, &verdicts);
         let text = format!("{notes}{}", ask.text);

@@ -31,6 +31,13 @@ pub struct Snapshot {
     syntax: Syntax,
 }
 
+pub enum Loss {
+    /// These stood in what is removed or replaced.
+    Comments(Vec<String>),
+    /// The whole file is written anew.
+    Layout,
+}
+
 pub struct File {
     /// With links followed, so that a link stays one when the file is replaced.
     pub path: PathBuf,
@@ -61,9 +68,10 @@ impl File {
             Syntax::Yaml
         };
         let title = self.path.file_stem().unwrap_or_default().to_string_lossy();
-        let document = match text.trim() {
-            "" => json!({"openapi": "3.1.0", "info": {"title": title, "version": "0.1.0"}, "paths": {}}),
-            _ => syntax.parse(&text).map_err(|fault| Error::failed(fault).about(self.path.display()))?,
+        let document = if is_blank(&text) {
+            json!({"openapi": "3.1.0", "info": {"title": title, "version": "0.1.0"}, "paths": {}})
+        } else {
+            syntax.parse(&text).map_err(|fault| Error::failed(fault).about(self.path.display()))?
         };
         if openapi::is_3_1(&document).is_none() {
             return Err(Error::failed(format!("{} is not OpenAPI 3.0 or 3.1", self.path.display()))
@@ -98,15 +106,28 @@ impl File {
 }
 
 impl Snapshot {
-    /// The file with this document in it, and whether all its other lines are as they were.
-    pub fn with(&self, document: Value) -> Result<(Self, bool)> {
-        let reads_back = |text: &String| self.syntax.parse(text).is_ok_and(|read| read == document);
-        let spliced = splice(&self.text, &self.document, &document, self.syntax).filter(reads_back);
-        let is_in_place = spliced.is_some() || self.text.trim().is_empty();
-        let text = spliced.or_else(|| Some(self.syntax.render(&document) + "\n").filter(reads_back));
+    /// The file with this document in it, and what else that costs.
+    pub fn with(&self, document: Value) -> Result<(Self, Option<Loss>)> {
+        let reads_back = |text: &str| self.syntax.parse(text).is_ok_and(|read| read == document);
+        let whole = || self.syntax.render(&document) + "\n";
+        let spliced = if is_blank(&self.text) {
+            let comments: String = self.text.trim().lines().map(|line| format!("{line}\n")).collect();
+            Some((comments + &whole(), Vec::new()))
+        } else {
+            splice(&self.text, &self.document, &document, self.syntax)
+        };
+        let (text, loss) = match spliced.filter(|(text, _)| reads_back(text)) {
+            Some((text, comments)) => (Some(text), (!comments.is_empty()).then_some(Loss::Comments(comments))),
+            None => (Some(whole()).filter(|text| reads_back(text)), Some(Loss::Layout)),
+        };
         let text = text.ok_or_else(|| Error::failed("the changed document would not read back as it is meant"))?;
         let has_mark = self.bytes.as_ref().is_some_and(|bytes| bytes.starts_with(BYTE_ORDER_MARK.as_bytes()));
         let bytes = format!("{}{text}", if has_mark { BYTE_ORDER_MARK } else { "" }).into_bytes();
-        Ok((Self { digest: sha256(&bytes), bytes: Some(bytes), document, text, syntax: self.syntax }, is_in_place))
+        Ok((Self { digest: sha256(&bytes), bytes: Some(bytes), document, text, syntax: self.syntax }, loss))
     }
+}
+
+/// It has comments at most, and so starts a new document.
+fn is_blank(text: &str) -> bool {
+    text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#'))
 }

@@ -2,6 +2,7 @@
 //!
 //! A large file takes a while, so the callers keep all of this off the async threads.
 
+mod alignment;
 mod file;
 mod outline;
 mod splice;
@@ -16,8 +17,8 @@ use std::{
     time::SystemTime,
 };
 
-use self::file::File;
 pub use self::file::Snapshot;
+use self::file::{File, Loss};
 use crate::{
     cards::{
         Patch, Target,
@@ -29,6 +30,7 @@ use crate::{
     },
     error::{Error, Result},
     json::Change,
+    text,
 };
 
 const READ_AT_ONCE: u64 = 1 << 20;
@@ -63,7 +65,7 @@ pub enum Applying {
     Done,
     /// Nothing was written. The operator is to see this, and `digest` then says that they have.
     Ask {
-        reasons: Vec<&'static str>,
+        reasons: Vec<String>,
         changes: Vec<Change>,
         digest: String,
     },
@@ -141,19 +143,20 @@ impl Design {
         let after = rules::apply(&old.document, &patch.ops)
             .map_err(|fault| Error::failed(fault).about("the card no longer fits the file"))?;
         let changes = rules::changes(&old.document, &after);
-        let (new, is_in_place) = old.with(after)?;
+        let (new, loss) = old.with(after)?;
         let reasons = [
             (
                 old.digest != *made_for && !state.own.contains(&old.digest),
                 "The file has been changed by another program since the card was made.",
             ),
             (changes != patch.changes, "The card now does something other than it showed."),
-            (
-                !is_in_place,
-                "This cannot be written in place: the whole file is written anew, and loses its comments and anchors.",
-            ),
         ];
-        let reasons: Vec<_> = reasons.into_iter().filter_map(|(holds, reason)| holds.then_some(reason)).collect();
+        let mut reasons: Vec<_> =
+            reasons.into_iter().filter(|(holds, _)| *holds).map(|(_, reason)| reason.to_owned()).collect();
+        reasons.extend(loss.map(|loss| match loss {
+Loss::Comments(comments) => format!("This also removes {}: {}", text::count(comments.len(), "comment"), text::clip(&comments.join(" "), 300)),
+Loss::Layout => "This cannot be written in place: the whole file is written anew, and loses its comments and anchors.".to_owned(),
+}));
         if !reasons.is_empty() && seen != Some(&old.digest) {
             return Ok(Applying::Ask { reasons, changes, digest: old.digest.clone() });
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
+use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StructureStyle, options};
 
 #[derive(Default)]
 pub struct Node {
@@ -26,9 +26,10 @@ struct Open {
     key: Option<(String, usize)>,
 }
 
-pub fn of(text: &str) -> Option<Node> {
-    let (mut open, mut last_end) = (Vec::<Open>::new(), 0);
-    for parsed in Parser::new_from_str(text) {
+/// The document, and the comments up to its end.
+pub fn of(text: &str) -> Option<(Node, Vec<Range<usize>>)> {
+    let (mut open, mut last_end, mut comments, mut root) = (Vec::<Open>::new(), 0, Vec::new(), None);
+    for parsed in Parser::new_from_str_with_options(text, options! { max_buffered_comment_events: usize::MAX }) {
         let (event, span) = parsed.ok()?;
         let range = span.byte_range()?;
         // A block of text claims the blank lines after it.
@@ -53,10 +54,18 @@ pub fn of(text: &str) -> Option<Node> {
             }
             Event::Scalar { value, .. } => (Node { range, ..Node::default() }, Some(value)),
             Event::Alias { .. } => (Node { range, ..Node::default() }, None),
+            Event::Comment { .. } => {
+                comments.push(range);
+                continue;
+            }
+            Event::DocumentEnd { .. } if root.is_some() => break,
             _ => continue,
         };
         last_end = node.range.end;
-        let Some(parent) = open.last_mut() else { return Some(node) };
+        let Some(parent) = open.last_mut() else {
+            root = Some(node);
+            continue;
+        };
         let (key, start) = match parent.key.take() {
             Some((key, start)) => (Some(key), start),
             None if parent.is_map => {
@@ -75,7 +84,7 @@ pub fn of(text: &str) -> Option<Node> {
         };
         parent.node.items.push(Item { key, start, node });
     }
-    None
+    Some((root?, comments))
 }
 
 pub fn line_start(text: &str, at: usize) -> usize {

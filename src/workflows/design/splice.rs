@@ -8,13 +8,20 @@ use serde::Serialize;
 use serde_json::{Serializer, Value, json, ser::PrettyFormatter};
 
 use super::{
+    alignment::{self, Added, Alignment},
     outline::{self, Item, Node, line_start},
     syntax::Syntax,
 };
 
-pub fn splice(text: &str, old: &Value, new: &Value, syntax: Syntax) -> Option<String> {
+/// The new text, and the comments that it lacks.
+pub fn splice(text: &str, old: &Value, new: &Value, syntax: Syntax) -> Option<(String, Vec<String>)> {
+    let (root, comments) = outline::of(text)?;
     let mut splicer = Splicer { text, syntax, edits: Vec::new() };
-    splicer.inside(&outline::of(text)?, old, new)?;
+    splicer.inside(&root, old, new)?;
+    let is_lost = |comment: &Range<usize>| {
+        splicer.edits.iter().any(|(range, new)| range.contains(&comment.start) && !new.contains(&text[comment.clone()]))
+    };
+    let lost = comments.into_iter().filter(is_lost).map(|comment| text[comment].to_owned()).collect();
     splicer.edits.sort_by_key(|(range, _)| (range.start, range.end));
     let newline =
         if text.lines().next().is_some_and(|first| text[first.len()..].starts_with('\r')) { "\r\n" } else { "\n" };
@@ -24,7 +31,7 @@ pub fn splice(text: &str, old: &Value, new: &Value, syntax: Syntax) -> Option<St
         spliced += &replacement.replace('\n', newline);
         done = range.end;
     }
-    Some(spliced + &text[done..])
+    Some((spliced + &text[done..], lost))
 }
 
 struct Splicer<'a> {
@@ -33,94 +40,66 @@ struct Splicer<'a> {
     edits: Vec<(Range<usize>, String)>,
 }
 
-/// What becomes of a map's or a list's items: each old one's old and new value, and what is added before `at`.
-struct Plan<'v> {
-    kept: Vec<(&'v Value, Option<&'v Value>)>,
-    at: usize,
-    added: Vec<(Option<&'v str>, &'v Value)>,
-}
-
-fn plan<'v>(node: &Node, old: &'v Value, new: &'v Value) -> Option<Plan<'v>> {
-    let plan = match (old, new) {
-        (Value::Object(old), Value::Object(new)) => {
-            // What a merge key brings in has no place here. It can be overridden, and is then one more entry.
-            let pair = |item: &Item| {
-                item.key
-                    .as_ref()
-                    .and_then(|key| Some((old.get(key)?, new.get(key))))
-                    .unwrap_or((&Value::Null, Some(&Value::Null)))
-            };
-            let is_written = |key: &String| node.items.iter().any(|item| item.key.as_ref() == Some(key));
-            let added = new.iter().filter(|(key, value)| old.get(*key) != Some(value) && !is_written(key));
-            Plan {
-                kept: node.items.iter().map(pair).collect(),
-                at: node.items.len(),
-                added: added.map(|(key, value)| (Some(key.as_str()), value)).collect(),
-            }
-        }
-        (Value::Array(old), _) if old.len() != node.items.len() => return None,
-        // The first has gone, and the rest have moved up with their comments.
-        (Value::Array(old), Value::Array(new)) if old.len() > 1 && old[0] != old[1] && new.starts_with(&old[1..]) => {
-            let kept = old.iter().enumerate().map(|(index, own)| (own, (index > 0).then_some(own)));
-            Plan {
-                kept: kept.collect(),
-                at: old.len(),
-                added: new[old.len() - 1..].iter().map(|value| (None, value)).collect(),
-            }
-        }
-        (Value::Array(old), Value::Array(new)) => {
-            let tail = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
-            let (at, new_end) = (old.len() - tail, new.len() - tail);
-            let kept = old
-                .iter()
-                .enumerate()
-                .map(|(index, own)| (own, if index < at { new[..new_end].get(index) } else { Some(own) }));
-            Plan {
-                kept: kept.collect(),
-                at,
-                added: new[..new_end].iter().skip(at).map(|value| (None, value)).collect(),
-            }
-        }
-        _ => return None,
-    };
-    plan.kept.iter().any(|(_, new)| new.is_some()).then_some(plan)
-}
-
 impl Splicer<'_> {
     /// `None` if the node cannot be changed item by item, and has to be replaced whole.
     fn inside(&mut self, node: &Node, old: &Value, new: &Value) -> Option<()> {
-        let Plan { kept, at, added } = plan(node, old, new)?;
+        let Alignment { kept, added } = alignment::of(node, old, new)?;
+        let first_kept = kept.iter().position(|(_, new)| new.is_some())?;
         let last_kept = kept.iter().rposition(|(_, new)| new.is_some())?;
+        let (appended, inserted): (Vec<_>, Vec<_>) = added.into_iter().partition(|added| added.at > last_kept);
+        for Added { at, key, value } in inserted {
+            let next = &node.items[at];
+            self.edits
+                .push((next.start..next.start, self.entry(node, next, key, value) + &self.gap_before(node, next)));
+        }
         for (index, (item, (old, new))) in node.items.iter().zip(&kept).enumerate() {
             match new {
                 Some(new) if new == old || self.inside(&item.node, old, new).is_some() => {}
                 Some(new) => self.replace(node, item, new),
+                // What follows a dash on its line must stay there, so the first one that is kept moves up.
+                None if index < first_kept && !self.starts_its_line(&node.items[0]) => {
+                    self.edits.push((item.start..node.items[index + 1].start, String::new()))
+                }
                 None => self.remove(node, index, index > last_kept),
             }
         }
-        let is_at_end = at == node.items.len();
-        let beside = &node.items[if is_at_end { last_kept } else { at }];
-        // A comment after the last item stays with it, and the new ones go on lines below.
-        let is_below = is_at_end && last_kept + 1 == at && node.is_flow && self.has_own_lines(node, beside);
-        for (count, (key, value)) in added.into_iter().enumerate() {
-            if is_below {
-                let (end, entry) = (beside.node.range.end, self.entry(node, beside, key, value));
-                let (line_end, has_comma) =
-                    (self.line_end(end), self.text[end..].trim_start_matches([' ', '\t']).starts_with(','));
-                self.edits.extend((count == 0 && !has_comma).then(|| (end..end, ",".to_owned())));
-                let (before, after) = if has_comma { ("", ",") } else { (if count > 0 { "," } else { "" }, "") };
-                self.edits.push((line_end..line_end, format!("{before}\n{}{entry}{after}", self.margin(beside))));
-                continue;
-            }
-            let (entry, gap) = (self.entry(node, beside, key, value), self.gap_before(node, beside));
-            let end = if node.is_flow { beside.node.range.end } else { self.line_end(beside.node.range.end) };
-            self.edits.push(if is_at_end {
-                (end..end, gap + &entry)
-            } else {
-                (beside.start..beside.start, entry + &gap)
-            });
-        }
+        self.append(node, &node.items[last_kept], &appended);
         Some(())
+    }
+
+    /// A comment after the last item stays with it, wherever the new ones can go on lines below.
+    fn append(&mut self, parent: &Node, last: &Item, added: &[Added]) {
+        if added.is_empty() {
+            return;
+        }
+        let (end, gap) = (last.node.range.end, self.gap_before(parent, last));
+        let entries: String =
+            added.iter().map(|added| gap.clone() + &self.entry(parent, last, added.key, added.value)).collect();
+        let line_end = self.line_end(end);
+        if !parent.is_flow {
+            self.edits.push((line_end..line_end, entries));
+        } else if !self.has_own_lines(parent, last) {
+            self.edits.push((end..end, entries));
+        } else if self.text[end..line_end].trim_start().starts_with(',') {
+            self.edits.push((line_end..line_end, format!("{},", entries.trim_start_matches(','))));
+        } else {
+            self.edits
+                .extend([(end..end, ",".to_owned()), (line_end..line_end, entries.trim_start_matches(',').to_owned())]);
+        }
+    }
+
+    /// The entry with new text in it, if it is a block of text and can stay one.
+    fn block_of_text(&self, item: &Item, new: &str) -> Option<String> {
+        let (first, rest) = self.text[item.start..item.node.range.end].split_once('\n')?;
+        let (first, body) = (first.trim_end(), new.strip_suffix('\n').unwrap_or(new));
+        let (code, comment) = first.split_at(first.find(" #").map_or(first.len(), |at| first[..at].trim_end().len()));
+        let head = code.trim_end_matches('-').strip_suffix(['|', '>']).filter(|head| head.ends_with(' '))?;
+        let line = rest.lines().find(|line| !line.trim().is_empty())?;
+        let margin = &line[..line.len() - line.trim_start().len()];
+        let lines: String =
+            body.lines().map(|line| format!("\n{}{line}", if line.is_empty() { "" } else { margin })).collect();
+        let is_plain = !body.is_empty() && body == body.trim() && !body.contains(|c: char| c.is_control() && c != '\n');
+        is_plain.then(|| format!("{head}{}{comment}{lines}", if body == new { "|-" } else { "|" }))
     }
 
     fn replace(&mut self, parent: &Node, item: &Item, new: &Value) {
@@ -129,6 +108,9 @@ impl Splicer<'_> {
         let stood_on_its_line = !range.is_empty() && !self.text[item.start..range.end].contains('\n');
         self.edits.push(match () {
             () if parent.is_flow => (range, self.flow(item, new)),
+            () if let Some(block) = new.as_str().and_then(|new| self.block_of_text(item, new)) => {
+                (item.start..range.end, block)
+            }
             () if is_one_word && stood_on_its_line => (range, rendered),
             () => {
                 // A comment on the entry's line stays on its first line.

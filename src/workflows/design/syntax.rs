@@ -22,11 +22,19 @@ impl Syntax {
         let options = serde_saphyr::options! {
             strict_booleans: true,
             with_snippet: false,
+            emit_comments: false,
             budget: serde_saphyr::budget! {
                 max_nodes: NODE_LIMIT, max_events: 2 * NODE_LIMIT, max_depth: DEPTH_LIMIT, enforce_alias_anchor_ratio: false,
             },
         };
-        serde_saphyr::from_str_with_options(text, options).map_err(|fault| fault.to_string())
+        // As a stream, since a last `---` starts no document that anyone means.
+        let mut documents: Vec<Value> =
+            serde_saphyr::from_str_multiple_with_options(text, options).map_err(|fault| fault.to_string())?;
+        documents.retain(|document| !document.is_null());
+        if documents.len() > 1 {
+            return Err("it holds several YAML documents, and an API is one".to_owned());
+        }
+        Ok(documents.pop().unwrap_or_default())
     }
 
     /// With no newline at its end.

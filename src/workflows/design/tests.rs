@@ -138,6 +138,14 @@ proptest! {
     #![proptest_config(crate::testing::seeded(600))]
 
     #[test]
+    fn any_list_becomes_any_other_in_place(old in prop::collection::vec(values(), 1..6), new in prop::collection::vec(values(), 1..6), layout in 0..3) {
+        let (old, new) = (json!({"a": old, "b": 0}), json!({"a": new, "b": 0}));
+        let text = &[Syntax::Yaml.render(&old), format!("{old}"), format!("{old:#}")][layout as usize];
+        let (spliced, _) = splice(text, &old, &new, Syntax::Yaml).unwrap();
+        prop_assert_eq!(Syntax::Yaml.parse(&spliced), Ok(new), "{} became {}", text, &spliced);
+    }
+
+    #[test]
     fn any_change_to_a_plain_file_is_spliced_and_leaves_the_lines_around_it(old in values(), value in prop::option::of(values()), pick in any::<prop::sample::Index>(), layout in 0..5) {
         let old = json!({"first": 0, "middle": old, "last": 0});
         let leaves = json::leaves(&old["middle"]);
@@ -151,7 +159,8 @@ proptest! {
             3 => (Syntax::Yaml, format!("{old}\n# the end\n")),
             _ => (Syntax::Yaml, format!("{old:#}\n# the end\n")),
         };
-        let spliced = splice(&text, &old, &new, syntax).unwrap();
+        let (spliced, lost) = splice(&text, &old, &new, syntax).unwrap();
+        prop_assert!(lost.is_empty());
         prop_assert_eq!(syntax.parse(&spliced), Ok(new), "{} became {}", &text, &spliced);
         prop_assert!(spliced.starts_with(&text[..10]) && spliced.ends_with(&text[text.len() - 9..]), "{}", spliced);
     }
@@ -171,8 +180,48 @@ fn a_key_with_no_value_is_filled_in_place_and_a_comment_keeps_its_line() {
         ("a: [\n  p, # one\n  q # two\n]", json!({"a": ["p"]}), "a: [\n  p, # one\n]"),
         ("a: [\n  p, # one\n  # on q\n  q\n]", json!({"a": ["q"]}), "a: [\n  # on q\n  q\n]"),
         ("a: {b: 1}", json!({"a": {"b": 1, "c": {"d": ["e", "f, g"]}}}), "a: {b: 1, c: {d: [e, \"f, g\"]}}"),
+        ("a:\n- p # 1\n- q # 2\n- r # 3\n", json!({"a": ["p", "r", "s"]}), "a:\n- p # 1\n- r # 3\n- s\n"),
+        ("a:\n- name: p\n- name: q # 2\n", json!({"a": [{"name": "q", "in": "x"}]}), "a:\n- name: q # 2\n  in: x\n"),
+        ("a: {\n  b: 1, # 1\n  c: 2\n}", json!({"a": {"b": 1, "z": 3}}), "a: {\n  b: 1, # 1\n  z: 3,\n}"),
+        ("a: | # 1\n    p\nb: 1\n---\n", json!({"a": "q\n\nr", "b": 1}), "a: |- # 1\n    q\n\n    r\nb: 1\n---\n"),
         ("a:\n- p # one\n- q # two\n", json!({"a": ["q", "r"]}), "a:\n- q # two\n- r\n"),
     ] {
-        assert_eq!(splice(text, &Syntax::Yaml.parse(text).unwrap(), &new, Syntax::Yaml).as_deref(), Some(expected));
+        assert_eq!(splice(text, &Syntax::Yaml.parse(text).unwrap(), &new, Syntax::Yaml).unwrap().0, expected);
     }
+}
+
+#[test]
+fn a_comment_is_removed_only_after_a_warning_and_one_alone_starts_a_document() {
+    let (_folder, design) = opened("api.yaml", Some(SHOP));
+    let patch = proposed(&design, json!([{"op": "remove", "path": ["paths", "/products", "get", "summary"]}]));
+    let Ok(Applying::Ask { reasons, .. }) = design.apply("card", &patch, None) else { panic!() };
+    assert_eq!(reasons, ["This also removes 1 comment: # short"]);
+
+    let (_folder, design) = opened("api.yaml", Some("# My API"));
+    let patch = proposed(&design, json!([{"op": "add", "path": ["x-a"], "value": 1}]));
+    assert!(
+        design.apply("card", &patch, None) == Ok(Applying::Done) && text(&design).starts_with("# My API\nopenapi:")
+    );
+}
+
+#[test]
+fn a_component_needs_a_plain_name_in_both_versions() {
+    for version in ["3.0.3", "3.1.0"] {
+        let (_folder, design) = opened("api.yaml", Some(&SHOP.replace("3.1.0", version)));
+        let ops = |name| {
+            serde_json::from_value(json!([{"op": "add", "path": ["components", "schemas", name], "value": {}}]))
+                .unwrap()
+        };
+        assert_eq!(
+            ["My Pet", "My-Pet"].map(|name| design.propose("chat", "s".into(), ops(name)).is_ok()),
+            [false, true]
+        );
+    }
+}
+
+#[test]
+fn a_long_run_of_comments_is_no_obstacle() {
+    let text = format!("a:\n{}  - p\n", "  # out of use\n".repeat(2000));
+    let spliced = splice(&text, &Syntax::Yaml.parse(&text).unwrap(), &json!({"a": ["q"]}), Syntax::Yaml);
+    assert_eq!(spliced, Some((text.replace("- p", "- q"), Vec::new())));
 }

@@ -1,12 +1,13 @@
 //! The field in which a message is written: its draft, and the earlier messages that Up recalls.
 
 use crate::{
-    app::{shared::Shared, typed::TEXT},
+    app::{
+        shared::Shared,
+        typed::{MESSAGE, SENT, sent_part},
+    },
     widgets::{Key, TextField},
 };
 
-/// The draft key under which sent messages are kept, each in a part that is named by its time.
-const SENT: &str = "chat inputs";
 const SENT_KEPT: usize = 100;
 /// The part of a draft that waits while a recalled message is edited in its place.
 const SET_ASIDE: &str = "set aside";
@@ -20,27 +21,27 @@ pub struct Composer {
 
 impl Composer {
     pub fn new(key: String, shared: &Shared) -> Self {
-        Self { field: TextField::lines(shared.draft(&key, TEXT)), key, recalled: None }
+        Self { field: TextField::lines(shared.draft(&key, MESSAGE)), key, recalled: None }
     }
 
     /// The stored drafts have been read.
     pub fn restore(&mut self, shared: &Shared) {
         if self.field.text().is_empty() {
-            self.field.set_text(shared.draft(&self.key, TEXT));
+            self.field.set_text(shared.draft(&self.key, MESSAGE));
         }
     }
 
     pub fn keep(&mut self, shared: &mut Shared) {
         if self.recalled.take().is_some() {
-            let both = lines([SET_ASIDE, TEXT].map(|part| shared.draft(&self.key, part)));
+            let both = lines([SET_ASIDE, MESSAGE].map(|part| shared.draft(&self.key, part)));
             shared.set_draft(&self.key, SET_ASIDE, both);
         }
-        shared.set_draft(&self.key, TEXT, self.field.text());
+        shared.set_draft(&self.key, MESSAGE, self.field.text());
     }
 
     /// The draft follows a chat that has just been given its id.
     pub fn move_to(&mut self, key: String, shared: &mut Shared) {
-        for part in [TEXT, SET_ASIDE] {
+        for part in [MESSAGE, SET_ASIDE] {
             shared.set_draft(&key, part, shared.draft(&self.key, part).to_owned());
             shared.set_draft(&self.key, part, String::new());
         }
@@ -51,7 +52,7 @@ impl Composer {
     pub fn take(&mut self, shared: &mut Shared) -> String {
         let text = self.field.text().trim().to_owned();
         remember(&text, shared);
-        let rest = self.recalled.take().map_or("", |_| shared.draft(&self.key, TEXT));
+        let rest = self.recalled.take().map_or("", |_| shared.draft(&self.key, MESSAGE));
         self.field.set_text(rest);
         self.take_up_what_was_set_aside(shared);
         text
@@ -80,14 +81,15 @@ impl Composer {
             self.take(shared);
             return shared.say("Your draft is back. Up recalls what you were editing");
         }
-        let sent = shared.draft_parts(SENT);
+        let mut sent = shared.draft_parts(SENT);
+        sent.dedup_by_key(|(_, text)| *text);
         self.recalled = match (self.recalled, older) {
             (back, true) if back.map_or(0, |back| back + 1) < sent.len() => Some(back.map_or(0, |back| back + 1)),
             (Some(back), false) => back.checked_sub(1),
             _ => return,
         };
         let earlier = self.recalled.and_then(|back| sent.iter().rev().nth(back));
-        self.field.set_text(earlier.map_or(shared.draft(&self.key, TEXT), |(_, text)| text));
+        self.field.set_text(earlier.map_or(shared.draft(&self.key, MESSAGE), |(_, text)| text));
     }
 }
 
@@ -101,6 +103,6 @@ fn remember(text: &str, shared: &mut Shared) {
         return;
     }
     let dropped: Vec<String> = sent.iter().rev().skip(SENT_KEPT - 1).map(|(part, _)| (*part).to_owned()).collect();
-    shared.set_draft(SENT, &format!("{:020} {:03}", shared.now.as_nanosecond(), sent.len()), text.to_owned());
+    shared.set_draft(SENT, &sent_part(shared.now, sent.len()), text.to_owned());
     dropped.iter().for_each(|part| shared.set_draft(SENT, part, String::new()));
 }

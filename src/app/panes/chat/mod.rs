@@ -295,7 +295,8 @@ impl Layer for ChatPane {
                     preview.has_keys = false;
                     preview.read(None, shared);
                 }
-                if self.is_shown && !self.chat().is_read {
+                // A turn may have been made from elsewhere. Reading would wipe the word on why a message was not sent.
+                if self.is_shown && (!self.chat().is_read || self.chat().trouble.is_none()) {
                     self.chat_mut().load(shared);
                 }
             }

@@ -59,7 +59,7 @@ impl ChatPane {
                 }
                 let intro = reasons
                     .iter()
-                    .map(|reason| Line::new(Role::Warning, *reason))
+                    .map(|reason| Line::new(Role::Warning, reason))
                     .chain(document::changes(changes))
                     .collect();
                 let picker = Picker::new("Nothing has been written", ["Leave the file as it is", "Apply the card"])
