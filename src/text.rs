@@ -115,7 +115,7 @@ pub fn size(bytes: u64) -> String {
     match bytes {
         0..1024 => format!("{bytes} B"),
         1024..1_048_576 => format!("{} KB", bytes / 1024),
-        _ => format!("{} MB", bytes / 1_048_576),
+        _ => format!("{} MB", (bytes.saturating_mul(10) / 1_048_576) as f64 / 10.0),
     }
 }
 

@@ -108,9 +108,10 @@ pub fn draw_status(canvas: &mut Canvas, area: Rect, shared: &Shared) {
 }
 
 fn tab_labels(shared: &Shared, current: usize, width: usize) -> Vec<Line> {
-    let bar = |short: bool| {
+    let bar = |letters: usize| {
         let label = |(index, name): (usize, &&str)| {
-            let name = if short && index != current { String::new() } else { format!(" {name}") };
+            let name: String = name.chars().take(if index == current { name.len() } else { letters }).collect();
+            let name = if name.is_empty() { name } else { format!(" {name}") };
             let key = shared.keymap.key(Context::Anywhere, Action::Tab(index));
             let count = match index {
                 panes::CASES => open_count(shared),
@@ -130,14 +131,15 @@ fn tab_labels(shared: &Shared, current: usize, width: usize) -> Vec<Line> {
         };
         TABS.iter().enumerate().map(label).collect::<Vec<_>>()
     };
-    // The names stay for as long as dropping the space before each makes room for them.
+    // The space before each label goes first, and then the ends of the names.
     let tight = |label: Line| {
         let mut label = label;
         label.parts[0].1.remove(0);
         label
     };
     let fits = |labels: &Vec<Line>| labels.iter().map(Line::width).sum::<usize>() <= width;
-    [bar(false), bar(false).into_iter().map(tight).collect()].into_iter().find(fits).unwrap_or_else(|| bar(true))
+    let shorter = [usize::MAX, 4, 3].into_iter().map(|letters| bar(letters).into_iter().map(tight).collect());
+    [bar(usize::MAX)].into_iter().chain(shorter).find(fits).unwrap_or_else(|| bar(0))
 }
 
 /// With a plus when some agent's cases may be missing.

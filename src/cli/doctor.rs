@@ -54,7 +54,7 @@ fn print(exam: &Examination, output: &mut Output) -> Result<()> {
     let unconfirmed: Vec<_> = exam.unconfirmed.iter().map(|what| format!("  - {what}")).collect();
     for (title, lines) in [
         ("Only a write, a poll or a turn could confirm:", unconfirmed),
-        ("To mend it, put this in the config:", exam.config_lines()),
+        ("To mend it, put this in the config (or into that table, if you have it):", exam.config_lines()),
     ] {
         if !lines.is_empty() {
             ["", title].into_iter().chain(lines.iter().map(String::as_str)).try_for_each(|line| output.line(line))?;

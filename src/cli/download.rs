@@ -69,6 +69,7 @@ async fn print(http: &Http, call: Call, output: &mut Output) -> Result<()> {
 /// Draws over the last one, on a terminal only. An empty text clears it.
 pub fn bar(text: String) {
     if io::stderr().is_terminal() {
-        _ = write!(io::stderr(), "\r{text}\x1b[K");
+        // A command has not asked the terminal what it can draw.
+        _ = write!(io::stderr(), "\r{}\x1b[K", text.replace('█', "#").replace('░', "-"));
     }
 }

@@ -1,6 +1,9 @@
 //! `hall …`
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    pin::pin,
+};
 
 use clap::{Args, Subcommand};
 use jiff::{Timestamp, tz::TimeZone};
@@ -399,8 +402,14 @@ async fn download(seat: &Seat, id: &str, inputs: bool, folder: &Path, output: &m
         .and_then(listed)
         .filter(|files| !files.is_empty())
         .ok_or_else(|| Error::failed(format!("{id} has no such files")))?;
-    for file in wanted {
-        let fetched = seat.hall.download(&file, &bar).await;
+    let mut stopped = pin!(super::stop_signal()?);
+    for (index, file) in wanted.iter().enumerate() {
+        let name = crate::text::clip(&crate::text::safe(&file.name), 24).into_owned();
+        let progress = |text| bar(format!("{}/{} {name}: {text}", index + 1, wanted.len()));
+        let fetched = tokio::select! {
+            fetched = seat.hall.download(file, &progress) => fetched,
+            () = &mut stopped => Err(Error::failed(format!("the download was cancelled, and nothing of {name} was left"))),
+        };
         bar(String::new());
         let path = saving::save(&fetched?, folder)?;
         let record = json!({"filename": file.name, "path": path, "checked": file.assurance()});
@@ -409,6 +418,7 @@ async fn download(seat: &Seat, id: &str, inputs: bool, folder: &Path, output: &m
         } else {
             output.line(&format!("{} ({})", path.display(), file.assurance()))
         }?;
+        output.flush()?;
     }
     Ok(())
 }

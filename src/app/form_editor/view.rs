@@ -221,7 +221,11 @@ fn help_lines(row: &Row, form: &Form, is_typing: bool) -> Vec<Line> {
         Widget::Json => "JSON",
     };
     let shown = |value: Option<&Value>| {
-        if form.may_hold_secret(&row.path) { MASK.to_owned() } else { text::clip(&json::exact(value), 60).into_owned() }
+        if value.is_some() && form.may_hold_secret(&row.path) {
+            MASK.to_owned()
+        } else {
+            text::clip(&json::exact(value), 60).into_owned()
+        }
     };
     let flags = [
         (row.required, "required"),

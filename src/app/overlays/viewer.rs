@@ -110,7 +110,10 @@ impl Layer for Viewer {
             }
             Action::Open | Action::Help if self.waiting.is_some() => {}
             Action::Back | Action::Open | Action::Help => {
-                self.waiting.take().into_iter().for_each(|ticket| shared.run(Task::Cancel(ticket)));
+                if let Some(ticket) = self.waiting.take() {
+                    shared.run(Task::Cancel(ticket));
+                    shared.say(format!("Cancelled: {}", self.title));
+                }
                 self.closed = true;
             }
             _ => {}

@@ -124,6 +124,8 @@ async fn a_view_is_filtered_by_the_agent_and_an_action_waits_for_a_change_to_be_
         screen.see("senders.csv").await;
         screen.keys("q18]");
         screen.see("Payment queue · 4").await;
+        screen.keys("[");
+        screen.see("State: new, blocked").await;
     })
     .await;
     let [write] = &rig.mail.writes()[..] else { panic!("{:?}", rig.mail.writes()) };

@@ -124,7 +124,10 @@ impl<'a> Examination<'a> {
             |place: &String| !taken.iter().any(|other| place == other || place.starts_with(&format!("{other}/")));
         let free: Vec<_> = places(samples, expected).into_iter().filter(is_free).collect();
         let bare = |place: &str| place.rsplit('/').next().unwrap_or_default().replace(['_', '-'], "").to_lowercase();
-        let familiar = expected.familiar.split(' ').find_map(|name| free.iter().find(|place| bare(place) == name));
+        let familiar = expected
+            .familiar
+            .split(' ')
+            .find_map(|name| free.iter().find(|place| bare(place) == name && expected.may_be_at(place)));
         let lack = format!("{} does not lead to {}", expected.entry, expected.kind.name());
         match familiar {
             Some(place) => {

@@ -53,6 +53,20 @@ pub struct Expected {
     pub familiar: &'static str,
 }
 
+impl Expected {
+    /// A write's aim or an event's privacy rests on some entries. For those, a familiar name inside another thing, such
+    /// as `/parser/version`, is only a guess.
+    pub fn may_be_at(&self, place: &str) -> bool {
+        let subject = self.entry.split('_').next().unwrap_or_default();
+        let is_wrapper = |name: &str| name == subject || WRAPPERS.contains(&name);
+        !WEIGHTY.contains(&self.entry) || place.to_lowercase().replace('_', "").rsplit('/').skip(1).all(is_wrapper)
+    }
+}
+
+const WEIGHTY: &[&str] =
+    &["case_id", "case_version", "settings_version", "record_id", "record_version", "task_revision", "event_masked"];
+const WRAPPERS: &[&str] = &["", "meta", "metadata", "header", "result", "privacy", "pii"];
+
 const fn needed(entry: &'static str, kind: Type, familiar: &'static str) -> Expected {
     Expected { entry, kind, is_needed: true, familiar }
 }

@@ -42,7 +42,7 @@ async fn the_lines_that_it_prints_mend_the_dialect_and_hold_no_value() {
 #[tokio::test]
 async fn a_buffered_stream_an_ignored_parameter_and_a_refusal_are_each_a_miss() {
     let rig = Rig::new().await;
-    let event = |sequence: u64| json!({"sequence": sequence, "privacy": {"clean": true}, "urgent": true});
+    let event = |sequence: u64| json!({"sequence": sequence, "privacy": {"clean": true}, "urgent": true, "attachment": {"redacted": true}});
     rig.mail.inject(move |seen| match seen.path.split('?').next()? {
         "/events" => Some(Fault::json(200, &json!([event(1), event(2)]))),
         "/events/stream" => Some(Fault::events([event(2)], false)),
@@ -57,6 +57,7 @@ async fn a_buffered_stream_an_ignored_parameter_and_a_refusal_are_each_a_miss() 
         assert!(findings.contains(miss) && !findings.contains("private"), "{miss} in {findings}");
     }
     assert!(lines.contains("# event_masked = [\"/urgent\"]\n# event_masked = [\"/privacy/clean\"]"), "{lines}");
+    assert!(lines.contains("# event_masked = [\"/attachment/redacted\"]"), "{lines}");
     rig.mail.inject(|_| Some(Fault::problem(401, "UNAUTHORIZED")));
     assert!(report(&rig.services("")).await.1.contains("token from token_file"));
 }

@@ -73,7 +73,11 @@ impl ChatPane {
             (Some(FileWork::Undoing(_)), Message::Reply(_, Ok(Reply::Done(card)))) => {
                 self.note_in_file(card, Verdict::Undone, "The last card is undone", shared)
             }
-            (Some(_), Message::Reply(_, Err(error))) => shared.alarm(error),
+            (Some(_), Message::Reply(_, Err(error))) => {
+                shared.alarm(error);
+                // Another console may have judged the card.
+                self.chat_mut().load(shared);
+            }
             _ => {}
         }
     }

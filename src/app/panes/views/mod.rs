@@ -2,7 +2,7 @@
 
 mod filters;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, mem, sync::Arc};
 
 use ratatui::layout::Rect;
 
@@ -42,6 +42,8 @@ pub struct Views {
     asking: Option<Asking>,
     /// The question for an action, with what each answer would start.
     picking: Option<(Ticket, Vec<Press>)>,
+    /// The other agents' views, each as it was left.
+    parked: HashMap<usize, Self>,
 }
 
 impl Views {
@@ -59,7 +61,16 @@ impl Views {
 
     fn load(&mut self, shared: &mut Shared) {
         if self.agent != shared.current {
-            *self = Self { agent: shared.current, is_shown: self.is_shown, ..Self::default() };
+            let mut parked = mem::take(&mut self.parked);
+            let next = Self {
+                agent: shared.current,
+                is_shown: self.is_shown,
+                asking: None,
+                picking: None,
+                ..parked.remove(&shared.current).unwrap_or_default()
+            };
+            parked.insert(self.agent, mem::replace(self, next));
+            self.parked = parked;
         }
         self.loading = Some(shared.ask(Request::Views { agent: self.agent }));
     }
@@ -195,7 +206,8 @@ impl Layer for Views {
     }
 
     fn receive(&mut self, message: &Message, shared: &mut Shared) {
-        self.list.iter_mut().for_each(|list| list.receive(message, shared));
+        let parked = self.parked.values_mut().flat_map(|other| &mut other.list);
+        self.list.iter_mut().chain(parked).for_each(|list| list.receive(message, shared));
         if let Some((asking, id)) = self.asking.take().zip(self.view().map(|view| view.id.clone())) {
             let (before, chosen) = (self.chosen(), self.chosen.entry(id).or_default());
             self.asking = asking.receive(message, chosen, shared);

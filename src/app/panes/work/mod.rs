@@ -3,6 +3,8 @@
 mod binding;
 mod commands;
 
+use std::{collections::HashMap, mem};
+
 use jiff::Timestamp;
 use ratatui::layout::Rect;
 
@@ -49,6 +51,8 @@ pub struct Work {
     binding: BindingView,
     /// The question for a state, and the states that it offers.
     picking: Option<(Ticket, Vec<String>)>,
+    /// The other agents' sections, each as it was left.
+    parked: HashMap<usize, Self>,
 }
 
 fn jobs(agent: usize, status: Option<&str>, shared: &Shared) -> RecordList {
@@ -70,6 +74,7 @@ impl Work {
             commands: Commands::default(),
             binding: BindingView::default(),
             picking: None,
+            parked: HashMap::new(),
         }
     }
 
@@ -104,7 +109,17 @@ impl Work {
 
     fn show(&mut self, shared: &mut Shared) {
         if self.agent != shared.current {
-            *self = Self { section: self.section, is_shown: self.is_shown, ..Self::new(shared) };
+            let mut parked = mem::take(&mut self.parked);
+            let next = parked.remove(&shared.current).unwrap_or_else(|| Self::new(shared));
+            let next = Self {
+                section: self.section,
+                is_shown: self.is_shown,
+                binding: BindingView::default(),
+                picking: None,
+                ..next
+            };
+            parked.insert(self.agent, mem::replace(self, next));
+            self.parked = parked;
         }
         self.jobs_asked = shared.now;
         match self.section {
@@ -193,8 +208,8 @@ impl Layer for Work {
     }
 
     fn receive(&mut self, message: &Message, shared: &mut Shared) {
-        self.jobs.receive(message, shared);
-        self.ledger.receive(message, shared);
+        let parked = self.parked.values_mut().flat_map(|other| [&mut other.jobs, &mut other.ledger]);
+        [&mut self.jobs, &mut self.ledger].into_iter().chain(parked).for_each(|list| list.receive(message, shared));
         if self.agent == shared.current {
             self.binding.receive(message, shared);
         } else {
