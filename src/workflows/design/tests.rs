@@ -225,3 +225,16 @@ fn a_long_run_of_comments_is_no_obstacle() {
     let spliced = splice(&text, &Syntax::Yaml.parse(&text).unwrap(), &json!({"a": ["q"]}), Syntax::Yaml);
     assert_eq!(spliced, Some((text.replace("- p", "- q"), Vec::new())));
 }
+
+#[test]
+fn integers_beyond_64_bits_read_as_in_json_and_keep_their_digits() {
+    let bounds = r#"{"minimum": -9223372036854776000, "maximum": 18446744073709552000, "step": 1}"#;
+    assert_eq!(Syntax::Yaml.parse(bounds).unwrap(), Syntax::Json.parse(bounds).unwrap());
+
+    let saved = format!("{SHOP}x-bounds: {bounds}\n");
+    let (_folder, design) = opened("api.yaml", Some(&saved));
+    let patch = proposed(&design, json!([{"op": "replace", "path": ["x-bounds", "step"], "value": 2}]));
+    assert_eq!(design.apply("card", &patch, None), Ok(Applying::Done));
+    assert_eq!(text(&design), saved.replace(r#""step": 1"#, r#""step": 2"#));
+    assert!(Syntax::Yaml.parse("maximum: .inf").unwrap_err().contains(".inf"));
+}
