@@ -5,6 +5,7 @@ use ratatui::layout::Rect;
 
 use super::{
     agent_state::AgentState,
+    keys::{Action, Context},
     scrollback::{Content, Row},
     shared::Shared,
 };
@@ -39,7 +40,8 @@ pub fn line(row: &Row, shared: &Shared, style: &Style) -> Line {
         Content::LeftOff => return note("you left off here".to_owned()),
         Content::Restarted => return note("the agent's numbering started again".to_owned()),
         Content::Gap { after, until } => {
-            return note(format!("a gap, numbers {} to {until}; Enter loads it", after + 1));
+            let open = shared.keymap.key(Context::Events, Action::Open);
+            return note(format!("a gap, numbers {} to {until}; {open} loads it", after + 1));
         }
     };
     let details = event.details(agent.dialect());

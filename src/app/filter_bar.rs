@@ -2,7 +2,10 @@
 
 use ratatui::layout::Rect;
 
-use super::keys::Action;
+use super::{
+    keymap::Keymap,
+    keys::{Action, Context},
+};
 use crate::{
     widgets::{Canvas, Line, Role, TextField, split_bottom},
     workflows::filter::Query,
@@ -43,14 +46,17 @@ impl FilterBar {
     }
 
     /// At the foot of `area`. Returns what is left above it.
-    pub fn draw(&self, canvas: &mut Canvas, area: Rect) -> Rect {
+    pub fn draw(&self, canvas: &mut Canvas, area: Rect, keymap: Keymap) -> Rect {
         let (rest, bar) = split_bottom(area, usize::from(self.is_in_use()) + usize::from(self.fault.is_some()));
         let (above, bar) = split_bottom(bar, 1);
         canvas.line(above, 0, &Line::new(Role::Error, self.fault.clone().unwrap_or_default()));
-        let slash = Line::new(Role::Key, "/ ");
+        let [start, clear] = [Action::Filter, Action::Back].map(|action| keymap.key(Context::List, action));
+        let label = Line::new(Role::Key, start + " ");
         match &self.field {
-            Some(field) => field.draw_labelled(canvas, bar, &slash, true),
-            None => canvas.line(bar, 0, &slash.and(Role::Text, &self.text).and(Role::Muted, "  Esc clears")),
+            Some(field) => field.draw_labelled(canvas, bar, &label, true),
+            None => {
+                canvas.line(bar, 0, &label.and(Role::Text, &self.text).and(Role::Muted, format!("  {clear} clears")))
+            }
         }
         rest
     }

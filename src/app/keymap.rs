@@ -58,9 +58,13 @@ impl Keymap {
             .unwrap_or_default()
     }
 
-    /// The one key that many messages name.
     pub fn outbox(self) -> String {
         self.key(Context::Console, Action::ShowOutbox)
+    }
+
+    /// Leaves a text field, or the prompt around one.
+    pub fn leave(self) -> String {
+        self.key(Context::Field, Action::Back)
     }
 }
 

@@ -245,7 +245,7 @@ impl RecordList {
             &chrome::title(format!("{title}{}", count.unwrap_or_default()), &self.records),
             !self.in_detail,
         );
-        let (inner, mut notes) = (self.filter.draw(canvas, inner), chrome::state_lines(&self.records));
+        let (inner, mut notes) = (self.filter.draw(canvas, inner, shared.keymap), chrome::state_lines(&self.records));
         if self.rows.is_empty() && notes.is_empty() {
             notes.push(Line::muted(if self.all().is_empty() {
                 "There are no records"

@@ -138,13 +138,15 @@ impl Token {
 
     pub fn how_to_renew(&self) -> String {
         let login = format!("`eva-console login {}`", text::shell_word(&self.name));
+        // The commands give this advice too, and have no key table.
+        let key = "the console's login key (L by default)";
         match &self.source {
-            TokenSource::Variable(name) => format!("Put a valid token in ${name}, or press L on a tab of the console"),
+            TokenSource::Variable(name) => format!("Put a valid token in ${name}, or press {key}"),
             TokenSource::Command(_) => {
-                "Check what token_command prints; L on a tab of the console runs it again".to_owned()
+                format!("Check what token_command prints; {key} runs it again")
             }
             TokenSource::File(path) => format!("Put a valid token in {}, or run {login}", path.display()),
-            TokenSource::Stored | TokenSource::Given(_) => format!("Run {login}, or press L on a tab of the console"),
+            TokenSource::Stored | TokenSource::Given(_) => format!("Run {login}, or press {key}"),
         }
     }
 

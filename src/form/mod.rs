@@ -316,7 +316,7 @@ impl Form {
                     "a new secret was typed here and is never stored: type it again, or undo".to_owned()
                 }
                 Err(fault) => format!("the edit is unfinished: {fault}"),
-                Ok(_) => "the edit is unfinished: end it with Enter, or undo".to_owned(),
+                Ok(_) => "the edit is unfinished: open it and end it, or undo".to_owned(),
             };
             self.findings.push(Finding::new(path.clone(), why));
         }

@@ -66,7 +66,7 @@ pub fn draw_banner(canvas: &mut Canvas, area: Rect, shared: &Shared) -> Rect {
     canvas.line(
         inner,
         0,
-        &Line::new(Role::Key, format!("Esc, {key} decides  "))
+        &Line::new(Role::Key, format!("{}, {key} decides  ", shared.keymap.leave()))
             .and(Role::Text, format!("{} {}", first.stage, masked(&first.payload))),
     );
     rest

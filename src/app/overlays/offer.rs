@@ -166,11 +166,12 @@ impl Subject for Pressing {
                 if self.input.shown == serde_json::json!({}) { "With no input." } else { "With:" },
             ));
             lines.extend(document::fields(&self.input.shown));
-            lines.extend(
-                self.input
-                    .has_secret()
-                    .then(|| Line::muted("A secret is never stored: after Esc it has to be typed again.")),
-            );
+            lines.extend(self.input.has_secret().then(|| {
+                Line::muted(format!(
+                    "A secret is never stored: after {} it has to be typed again.",
+                    shared.keymap.leave()
+                ))
+            }));
         }
         lines
     }

@@ -216,9 +216,9 @@ impl Prompt {
             }
             let earlier = earlier.map(|entry| entry.id);
             if earlier.is_some() && std::mem::replace(&mut self.warned_of, earlier) != earlier {
-                let (key, outbox) = (self.send_key(shared), shared.keymap.outbox());
+                let (key, leave, outbox) = (self.send_key(shared), shared.keymap.leave(), shared.keymap.outbox());
                 let warning = format!(
-                    "Nothing was sent: that earlier write may have landed. {key} again makes a new one anyway; Esc and {outbox} retry the old."
+                    "Nothing was sent: that earlier write may have landed. {key} again makes a new one anyway; {leave} and {outbox} retry the old."
                 );
                 return self.announce(Line::new(Role::Warning, warning), shared);
             }
@@ -256,7 +256,7 @@ impl Prompt {
         let rest = if self.waiting.is_empty() {
             String::new()
         } else {
-            format!(" {} more to go; Esc stops them.", self.waiting.len())
+            format!(" {} more to go; {} stops them.", self.waiting.len(), shared.keymap.leave())
         };
         self.status = Line::muted(format!("Sending…{rest}"));
     }
@@ -300,12 +300,11 @@ impl Prompt {
             (Outcome::Conflict(_), _) => Line::new(Role::Warning, "Version conflict. ").join(self.asking_again(shared)),
             (Outcome::Unknown { id, .. }, Err(error)) => {
                 self.phase = Phase::Unknown(flight.clone(), *id);
-                Line::error(
-                    &error.next(format!(
-                        "{} retries with the same key; Esc leaves it in the outbox",
-                        self.send_key(shared)
-                    )),
-                )
+                Line::error(&error.next(format!(
+                    "{} retries with the same key; {} leaves it in the outbox",
+                    self.send_key(shared),
+                    shared.keymap.leave()
+                )))
             }
             (_, Err(error)) => Line::error(&error),
         };
@@ -446,7 +445,7 @@ impl Layer for Prompt {
         let status = match self.subject.obstacle(shared).filter(|why| is_editing && !self.status.text().contains(why)) {
             Some(why) => vec![self.status.clone(), Line::new(Role::Error, format!("This cannot be sent: {why}."))],
             None if self.status.parts.is_empty() => {
-                let (send, leave) = (self.send_key(shared), shared.keymap.key(Context::Field, Action::Back));
+                let (send, leave) = (self.send_key(shared), shared.keymap.leave());
                 vec![Line::muted(format!("{send} sends. {leave} closes this and keeps what you typed."))]
             }
             None => vec![self.status.clone()],

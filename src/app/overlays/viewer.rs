@@ -39,10 +39,11 @@ impl Viewer {
 
     /// `request` answers with a file. `assurance` is added to the title once it has.
     pub fn file(title: String, request: Request, assurance: &'static str, shared: &mut Shared) -> Self {
+        let close = shared.keymap.key(Context::Dialog, Action::Back);
         Self {
             waiting: Some(shared.ask(request)),
             assurance,
-            ..Self::new(title, vec![Line::muted("Downloading… Esc cancels.")])
+            ..Self::new(title, vec![Line::muted(format!("Downloading… {close} cancels."))])
         }
     }
 
@@ -124,7 +125,8 @@ impl Layer for Viewer {
         if let Message::Progress(ticket, text) = message
             && self.waiting == Some(*ticket)
         {
-            self.show(vec![Line::plain(text), Line::muted("Esc cancels, and leaves no file.")], None);
+            let close = shared.keymap.key(Context::Dialog, Action::Back);
+            self.show(vec![Line::plain(text), Line::muted(format!("{close} cancels, and leaves no file."))], None);
         }
         let Message::Reply(ticket, reply) = message else { return };
         match reply {

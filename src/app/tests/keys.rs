@@ -108,6 +108,20 @@ fn a_remapped_key_works_on_both_layouts_and_is_the_one_that_is_shown() {
 }
 
 #[test]
+fn advice_names_the_remapped_key_and_that_key_does_it() {
+    let mut desk = Desk::new("[keys]\nlist.filter = 'F2'\nlist.back = 'F3'\npath.complete = 'F4'");
+    desk.list(0, Ok(vec![case("A", 3, 0), case("B", 3, 0)]));
+    desk.keys("2");
+    desk.press(Key::F(2));
+    desk.keys("nowhere\n");
+    desk.see("F2 nowhere  F3 clears");
+    desk.press(Key::F(3));
+    desk.see("Title of A");
+    desk.keys("f");
+    desk.see("F4 completes it");
+}
+
+#[test]
 fn the_mouse_selects_and_scrolls_and_leaves_a_prompt_alone() {
     let mut desk = desk();
     let click = |desk: &mut Desk, text: &str| {

@@ -107,8 +107,11 @@ impl Subject for Batch {
 
     fn obstacle(&self, shared: &Shared) -> Option<String> {
         let key = shared.keymap.key(Context::Cases, keys::Action::Toggle);
+        let back = shared.keymap.key(Context::List, keys::Action::Back);
         (!self.skips(shared).contains(&None)).then(|| {
-            format!("every marked case is skipped. {key} marks a changed case again; Esc in the list clears the marks")
+            format!(
+                "every marked case is skipped. {key} marks a changed case again; {back} in the list clears the marks"
+            )
         })
     }
 

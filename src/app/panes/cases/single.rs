@@ -138,8 +138,11 @@ impl Asking {
 
     pub fn document(aim: Aim, fault: Option<&Error>, shared: &mut Shared) -> Self {
         let key = aim.draft_key(Action::REPLACE, shared);
-        let note =
-            fault.map_or(Line::muted("The path of the new file, on this machine. Tab completes it."), Line::error);
+        let complete = shared.keymap.key(keys::Context::Path, keys::Action::Complete);
+        let note = fault.map_or(
+            Line::muted(format!("The path of the new file, on this machine. {complete} completes it.")),
+            Line::error,
+        );
         let question =
             Question::new(format!("Replace the document of {}", aim.case.id), note, shared.draft(&key, ANSWER));
         Self::Path(question.for_path().kept_as(&key, ANSWER).open(shared), aim)

@@ -61,7 +61,7 @@ impl Cases {
             )
             .and(Role::Muted, sort.map(|(_, name)| format!(" · {name}")).unwrap_or_default());
         let inner = canvas.panel(area, &title, !self.in_detail);
-        let mut list = self.filter.draw(canvas, inner);
+        let mut list = self.filter.draw(canvas, inner, shared.keymap);
         let notes = shortfalls
             .iter()
             .map(|(agent, error)| Line::new(Role::Warning, format!("{}: ", agent.name())).join(Line::error(error)));

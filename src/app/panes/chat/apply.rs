@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{
     app::{
-        card_lines,
+        card_lines, keys,
         message::{Flight, Message, Reply, Request, Ticket},
         overlays::prompt::{Plan, Subject},
         shared::Shared,
@@ -124,8 +124,9 @@ impl Subject for Apply {
         ]);
         if (version, changes) != (made_for, &self.patch.changes) {
             let moved = format!(
-                "! The card was made for version {}. It now does this, and wants Enter twice:",
-                named(made_for)
+                "! The card was made for version {}. It now does this, and wants {} twice:",
+                named(made_for),
+                shared.keymap.key(keys::Context::Prompt, keys::Action::Confirm)
             );
             lines.push(Line::new(Role::Warning, moved));
         }

@@ -98,11 +98,11 @@ impl Layer for ChatList {
         self.closed
     }
 
-    fn draw(&self, canvas: &mut Canvas, area: Rect, _: &Shared) {
+    fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
         let (rows, mut notes) = (self.rows(), chrome::state_lines(&self.chats));
         notes.extend((rows.is_empty() && self.chats.value.is_some()).then(|| Line::muted("No chats")));
         let inner = canvas.dialog(area, "Chats", dialog_width(area, 84), (rows.len() + 5).clamp(8, 20));
-        let list = self.filter.draw(canvas, inner);
+        let list = self.filter.draw(canvas, inner, shared.keymap);
         let list = canvas.paragraph(list, &notes);
         let columns = [Column::fitting("", rows.iter().map(|chat| &chat.id), 14), Column::flexible("")];
         let table = Table {

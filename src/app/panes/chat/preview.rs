@@ -154,14 +154,14 @@ impl Preview {
         }
     }
 
-    pub fn draw(&self, canvas: &mut Canvas, area: Rect, name: &str) {
+    pub fn draw(&self, canvas: &mut Canvas, area: Rect, name: &str, shared: &Shared) {
         let is_new = self.snapshot.value.as_ref().is_some_and(|snapshot| snapshot.bytes.is_none());
         let inner = canvas.panel(
             area,
             &chrome::title(format!("{name}{}", if is_new { " (not written yet)" } else { "" }), &self.snapshot),
             self.has_keys,
         );
-        let (inner, mut lines) = (self.filter.draw(canvas, inner), chrome::state_lines(&self.snapshot));
+        let (inner, mut lines) = (self.filter.draw(canvas, inner, shared.keymap), chrome::state_lines(&self.snapshot));
         if let Some(Snapshot { document, .. }) = self.snapshot.value.as_deref() {
             let [title, version] = ["title", "version"].map(|key| json::plain(&document["info"][key]));
             let about = format!("{version} · OpenAPI {}  {}", json::plain(&document["openapi"]), extensions(document));

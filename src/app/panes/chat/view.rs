@@ -34,7 +34,7 @@ impl ChatPane {
             }
             false => panes::two_panes(area, 56).into(),
         };
-        preview.draw(canvas, document, &path.file_name().unwrap_or_default().to_string_lossy());
+        preview.draw(canvas, document, &path.file_name().unwrap_or_default().to_string_lossy(), shared);
         if !chat.is_empty() {
             self.draw_chat(canvas, chat, shared);
         }
@@ -54,7 +54,7 @@ impl ChatPane {
             chat.chat.as_ref().map_or("New chat".to_owned(), |chat| format!("Chat {} · {}", chat.id, chat.title));
         let inner = canvas.panel(top, &Line::new(Role::Title, name), !self.is_writing && self.previewing().is_none());
         let inner = canvas.paragraph(inner, &Vec::from_iter(self.preview.is_none().then(|| sharing(shared))));
-        let notes = wrap(&self.state_lines(), inner.width);
+        let notes = wrap(&self.state_lines(shared), inner.width);
         let (body, foot) = split_bottom(inner, notes.len().min(usize::from(inner.height) / 2));
         chat.viewport.draw(canvas, body, chat, chat.selected.filter(|_| !self.is_writing));
         canvas.paragraph(foot, &notes);
@@ -71,7 +71,7 @@ impl ChatPane {
         chat.composer.field.draw(canvas, field, self.is_writing);
     }
 
-    fn state_lines(&self) -> Vec<Line> {
+    fn state_lines(&self, shared: &Shared) -> Vec<Line> {
         let chat = self.chat();
         let running = chat.running.as_ref().map(|running| match (running.is_stopping, running.is_rejoining) {
             (true, _) => Line::new(Role::Warning, "Stopping…"),
@@ -83,7 +83,7 @@ impl ChatPane {
             }),
         });
         let waiting = (self.is_writing && chat.pending().next().is_some())
-            .then(|| Line::new(Role::Warning, "A card is waiting: Esc selects it."));
+            .then(|| Line::new(Role::Warning, format!("A card is waiting: {} selects it.", shared.keymap.leave())));
         chat.trouble.iter().map(Line::error).chain(running.or(waiting)).collect()
     }
 }

@@ -335,7 +335,9 @@ impl Layer for Events {
                     Ok(Reply::Gap(stretch)) => {
                         shared.count_dropped(agent, &stretch.records);
                         shared.events.fill_gap(gap, stretch.records.clone(), stretch.last);
-                        let rest = if stretch.last.is_some() { "Enter loads more" } else { "The gap is closed" };
+                        let open = shared.keymap.key(Context::Events, Action::Open);
+                        let rest =
+                            if stretch.last.is_some() { &format!("{open} loads more") } else { "The gap is closed" };
                         shared.say(format!(
                             "Loaded {} above this row. {rest}",
                             text::count(stretch.records.len(), "event")

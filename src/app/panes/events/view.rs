@@ -39,7 +39,7 @@ impl Events {
             rest,
             agents().flat_map(|agent| event_line::warnings(agent, self.zone(shared))).collect(),
         );
-        let list = self.filter.draw(canvas, rest);
+        let list = self.filter.draw(canvas, rest, shared.keymap);
         let lines = self.visible(list, shared);
         let selected = self.pause.as_ref().and_then(|_| self.selected(events)).map(|row| row.id);
         // A wrapped event has several rows, and counts once.

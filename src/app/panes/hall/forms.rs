@@ -110,7 +110,9 @@ pub fn review(aim: Aim, shared: &mut Shared) {
     let intro = vec![
         Line::plain(&submission.summary),
         Line::muted(format!(
-            "Enter ticks a criterion that is met. To look at the files: Esc, then {}.",
+            "{} ticks a criterion that is met. To look at the files: {}, then {}.",
+            shared.keymap.key(Context::Form, Action::Open),
+            shared.keymap.key(Context::Dialog, Action::Back),
             shared.keymap.key(Context::Hall, Action::Source)
         )),
     ];

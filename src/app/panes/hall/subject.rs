@@ -199,14 +199,15 @@ impl Subject for Writing {
     }
 
     fn obstacle(&self, shared: &Shared) -> Option<String> {
+        let leave = shared.keymap.leave();
         match &self.files {
             _ if super::is_refused(shared) => {
                 let key = shared.keymap.key(Context::Console, Action::Login);
-                Some(format!("the hall refused the token (401), so its writes wait for a new one. Esc, then {key}"))
+                Some(format!("the hall refused the token (401), so its writes wait for a new one. {leave}, then {key}"))
             }
             Ok(Some(_)) => Some("the files are still being read".to_owned()),
             Err(why) => Some(format!(
-                "{why}. Esc, then {}, brings the form back",
+                "{why}. {leave}, then {}, brings the form back",
                 shared.keymap.key(Context::Hall, Action::Submit)
             )),
             Ok(None) => self.act.obstacle(&self.latest(shared).thread, &self.aim.account.id),

@@ -98,7 +98,7 @@ impl HallPane {
             )),
             (false, false) => None,
         });
-        let (list, notes) = (self.filter.draw(canvas, inner), wrap(&notes, inner.width));
+        let (list, notes) = (self.filter.draw(canvas, inner, shared.keymap), wrap(&notes, inner.width));
         let room = if self.rows.is_empty() { notes.len() } else { usize::from(list.height).saturating_sub(3) };
         let list = canvas.paragraph(list, &notes[..notes.len().min(room)]);
         let Some(account) = account.map(|account| account.id.as_str()) else { return };

@@ -6,7 +6,7 @@ use super::draft_key;
 use crate::{
     app::{
         agent_state::OpenSettings,
-        keys::Action,
+        keys::{Action, Context},
         message::{Flight, Message},
         overlays::prompt::{Plan, Subject},
         shared::Shared,
@@ -93,11 +93,10 @@ impl Subject for Save {
             ("actor", shared.config.actor.clone()),
         ]);
         let Some(open) = self.open(shared) else { return lines };
-        lines.extend(
-            open.form.clashes().iter().map(|clash| {
-                warning(format!("! Someone else changed {} too. Enter asks whose value stays.", clash.path))
-            }),
-        );
+        let send = shared.keymap.key(Context::Prompt, Action::Confirm);
+        lines.extend(open.form.clashes().iter().map(|clash| {
+            warning(format!("! Someone else changed {} too. {send} asks whose value stays.", clash.path))
+        }));
         lines.extend(
             self.patch(shared).iter().flat_map(|patch| &patch.cautions).map(|caution| warning(format!("! {caution}."))),
         );

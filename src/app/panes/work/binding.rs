@@ -178,9 +178,9 @@ impl Subject for Change {
                     .map_or("no binding".to_owned(), |(after, _)| format!("{}, with the key {MASK}", named(after))),
             ),
         ]);
-        lines.extend(
-            self.after.as_ref().map(|_| Line::muted("The key is never stored: after Esc it has to be typed again.")),
-        );
+        lines.extend(self.after.as_ref().map(|_| {
+            Line::muted(format!("The key is never stored: after {} it has to be typed again.", shared.keymap.leave()))
+        }));
         lines.extend(self.before.as_ref().map(|_| {
             Line::new(Role::Warning, "! The present key cannot be read back, so this cannot be undone from here.")
         }));
