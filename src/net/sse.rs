@@ -4,14 +4,14 @@
 //! the token, follows no redirect and cannot send anything again.
 
 use std::{
-    fmt, io, mem,
+    fmt, io, iter, mem,
     ops::{Deref, Range},
     sync::{Arc, Mutex},
 };
 
 use bytes::Bytes;
 use eventsource_client::{BoxStream, Client, ClientBuilder, ReconnectOptions, SSE};
-use futures_util::{FutureExt, StreamExt};
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use launchdarkly_sdk_transport::{ByteStream, HttpTransport, Request, Response, ResponseFuture, TransportError};
 use reqwest::header::CONTENT_TYPE;
 use tokio::{sync::mpsc, task::JoinSet};
@@ -25,6 +25,8 @@ use crate::error::{Context, Error, Kind, Result};
 
 const BATCH_EVENTS: usize = 512;
 const BATCH_BYTES: usize = 512 << 10;
+const BATCHES_AHEAD: usize = 4;
+const PIECE_BYTES: usize = 1280;
 
 pub enum Item {
     /// `id` is the stream's own, if it is a number. `name` is its event name, if it has one.
@@ -112,16 +114,17 @@ impl Stream {
                 .next("A proxy or a sign-in page may be in the way"));
         }
         let mut guard = Guard::default();
-        let guarded = response.bytes_stream().map(move |chunk| match chunk {
-            Ok(chunk) => Ok(Bytes::from(guard.feed(&chunk))),
-            Err(cause) => Err(TransportError::new(io::Error::other(failure::root_cause(&cause)))),
-        });
+        let guarded = response
+            .bytes_stream()
+            .map_ok(move |chunk| stream::iter(pieces(guard.feed(&chunk).into()).map(Ok)))
+            .map_err(|cause| TransportError::new(io::Error::other(failure::root_cause(&cause))))
+            .try_flatten();
         let client = ClientBuilder::for_url("/")
             .context("cannot read the stream")?
             .reconnect(ReconnectOptions::reconnect(false).retry_initial(false).build())
             .redirect_limit(0)
             .build_with_transport(OpenReply(Arc::new(Mutex::new(Some(Box::pin(guarded))))));
-        let ((sender, batches), mut parser) = (mpsc::channel(2), JoinSet::new());
+        let ((sender, batches), mut parser) = (mpsc::channel(BATCHES_AHEAD), JoinSet::new());
         parser.spawn(parse(client.stream(), sender));
         Ok(Self { batches, _parser: parser })
     }
@@ -130,6 +133,16 @@ impl Stream {
     pub async fn batch(&mut self) -> Result<Vec<Item>> {
         self.batches.recv().await.unwrap_or_else(|| Err(Error::new(Kind::Interrupted, "the stream ended")))
     }
+}
+
+/// Whole lines, a few events at a time. The library allocates for every line that it is handed before it frees any,
+/// and so few fit in the allocator's fast cache.
+fn pieces(mut lines: Bytes) -> impl Iterator<Item = Bytes> {
+    iter::from_fn(move || {
+        let line_end = lines.get(PIECE_BYTES..).and_then(|rest| memchr::memchr(b'\n', rest));
+        let length = line_end.map_or(lines.len(), |end| PIECE_BYTES + end + 1);
+        (length > 0).then(|| lines.split_to(length))
+    })
 }
 
 /// Waits for one item, and sends it with those that have arrived behind it.
@@ -173,5 +186,22 @@ impl HttpTransport for OpenReply {
         let body = self.0.lock().ok().and_then(|mut body| body.take());
         let reply = body.map(Response::new).ok_or_else(|| TransportError::new(io::Error::other("already read")));
         Box::pin(std::future::ready(reply))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pieces_lose_nothing_and_end_with_the_first_line_that_fills_them() {
+        for width in [0, 100, PIECE_BYTES / 2 - 3, PIECE_BYTES] {
+            let line = format!("data:{}\n", "я".repeat(width));
+            let lines = line.repeat(500);
+            let cut: Vec<_> = pieces(lines.clone().into()).collect();
+            assert_eq!(cut.concat(), lines.as_bytes());
+            assert!(cut.iter().all(|piece| piece.ends_with(b"\n") && piece.len() <= PIECE_BYTES + line.len()));
+        }
+        assert_eq!(pieces(Bytes::new()).count(), 0);
     }
 }
