@@ -26,6 +26,10 @@ pub enum Kind {
     Interrupted,
     Http(Box<Problem>),
     Conflict,
+    /// Another console has claimed the target, and is about to write to it. Holds the key of that claim.
+    Claimed(String),
+    /// The agent has several sets of settings, and none has been chosen.
+    ProfileNeeded,
     UnknownOutcome,
     ClosedPipe,
 }
@@ -89,6 +93,11 @@ impl Error {
         self.kind == Kind::NotOffered
     }
 
+    /// Whether someone else has changed the target, or is about to.
+    pub fn is_conflict(&self) -> bool {
+        matches!(self.kind, Kind::Conflict | Kind::Claimed(_))
+    }
+
     /// Whether asking again is pointless until there is another token.
     pub fn needs_token(&self) -> bool {
         self.kind == Kind::NoToken || self.problem().is_some_and(|problem| problem.denial.is_some())
@@ -97,8 +106,8 @@ impl Error {
     pub fn exit_code(&self) -> u8 {
         match &self.kind {
             Kind::ClosedPipe => 0,
-            Kind::Usage | Kind::NoToken => 2,
-            Kind::Conflict => 3,
+            Kind::Usage | Kind::NoToken | Kind::ProfileNeeded => 2,
+            Kind::Conflict | Kind::Claimed(_) => 3,
             Kind::Http(problem) if problem.denial.is_some() => 4,
             Kind::UnknownOutcome => 5,
             Kind::Failed

@@ -1,7 +1,7 @@
 //! A terminal console for people who run AI agents. The library exists for the binary and offers nothing else.
 //!
 //! Modules import only those after them in this order: cli, demo, runtime, app, widgets, assistant, workflows,
-//! outbox, cards, form, clients, store, net, config, and last the small ones: files, json, time, text, error.
+//! outbox, cards, clients, store, model, form, net, config, and last the small ones: files, json, time, text, error.
 
 mod app;
 mod assistant;
@@ -14,6 +14,7 @@ mod error;
 mod files;
 mod form;
 mod json;
+mod model;
 mod net;
 mod outbox;
 mod runtime;

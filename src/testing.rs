@@ -1,5 +1,6 @@
 //! What the tests inside the crate share: the sample agents behind taps, and seeded property tests.
 
+pub mod langgraph;
 #[allow(dead_code, reason = "the tests outside use the rest")]
 #[path = "../tests/outside/tap.rs"]
 pub mod tap;
@@ -11,14 +12,24 @@ use tempfile::TempDir;
 
 use self::tap::Tap;
 use crate::{
-    config::{Config, Overrides},
+    clients::eacp,
+    config::{Config, Connection, Overrides, TokenSource},
     demo::{Demo, Hall, Served},
     files,
+    model::case::Case,
     workflows::Services,
 };
 
 pub fn seeded(cases: u32) -> Runner {
     Runner { cases, rng_seed: RngSeed::Fixed(20_261_225), failure_persistence: None, ..Runner::default() }
+}
+
+/// A case as an EACP agent with the default dialect would send it.
+pub fn eacp_case(json: &serde_json::Value) -> Case {
+    let address = "http://mail/agent-api/v1".to_owned().try_into().unwrap();
+    let connection = Connection::plain("mail", address, TokenSource::Stored).unwrap();
+
+    eacp::cases::parse(&json.to_string(), "mail-01", &connection).unwrap()
 }
 
 /// The still demo, and an operator's folder whose config reaches it through taps.

@@ -6,20 +6,21 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::{
-    clients::eacp::{
-        Manifest, Readiness,
-        cases::{Case, Listing},
-        work::Offer,
-    },
-    config::{Connection, Dialect},
+    config::{Connection, Dialect, dialect::PatchStyle},
     error::{Error, Result},
     form::Form,
     json::Change,
-    store::operations::Followed,
-    workflows::{
-        settings::{Astray, SettingsWrite},
-        tail::Link,
+    model::{
+        agent::{AgentInfo, Feature, Readiness},
+        case::{Case, Listing},
+        draft::DraftKey,
+        event::StreamState,
+        settings::SettingsWrite,
+        view::Offer,
+        write::WriteTarget,
     },
+    store::operations::Followed,
+    workflows::settings::Astray,
 };
 
 /// The last good value, which a failed refresh leaves in place and marks stale.
@@ -65,6 +66,8 @@ pub struct OpenSettings {
     pub form: Form,
     pub version: Option<Value>,
     pub instance_id: String,
+    pub profile_name: Option<String>,
+    pub patch_style: PatchStyle,
     /// What others changed while there were edits here, masked.
     pub theirs: Vec<Change>,
     /// The write that is on its way, to compare with what is read back.
@@ -74,14 +77,16 @@ pub struct OpenSettings {
 
 pub struct AgentState {
     pub connection: Connection,
-    pub manifest: Remote<Manifest>,
+    pub info: Remote<AgentInfo>,
     pub readiness: Remote<Readiness>,
     pub status: Remote<Value>,
     pub queue: Remote<Listing>,
     pub settings: Remote<OpenSettings>,
+    /// The id of the profile that the operator has chosen in the Settings tab.
+    pub profile: Option<String>,
     /// Newest first.
     pub operations: Remote<Vec<Followed>>,
-    pub link: Link,
+    pub link: StreamState,
     /// Why only the history, or only the stream, is read.
     pub degraded: Option<Error>,
     pub withheld: u64,
@@ -94,13 +99,14 @@ impl AgentState {
     pub fn new(connection: Connection) -> Self {
         Self {
             connection,
-            manifest: Remote::default(),
+            info: Remote::default(),
             readiness: Remote::default(),
             status: Remote::default(),
             queue: Remote::default(),
             settings: Remote::default(),
+            profile: None,
             operations: Remote::default(),
-            link: Link::Connecting,
+            link: StreamState::Connecting,
             degraded: None,
             withheld: 0,
             malformed: 0,
@@ -117,23 +123,29 @@ impl AgentState {
     }
 
     pub fn commands(&self) -> Vec<Offer> {
-        self.manifest.value.as_ref().map(|manifest| manifest.commands(self.dialect())).unwrap_or_default()
+        self.info.value.as_ref().map(|info| info.commands.clone()).unwrap_or_default()
     }
 
-    pub fn queue_status(&self) -> &str {
-        self.dialect().case_statuses.first()
+    /// True until the agent has said that it lacks the feature.
+    pub fn may_offer(&self, feature: Feature) -> bool {
+        self.info.value.as_ref().is_none_or(|info| info.offers(feature))
+    }
+
+    /// The first is the status of the queue.
+    pub fn case_statuses(&self) -> &[String] {
+        self.info.value.as_ref().map_or(&self.dialect().case_statuses.0, |info| &info.case_statuses)
     }
 
     /// As a prompt names it: our name, its own, and its instance.
     pub fn described(&self, instance_id: &str) -> String {
-        let own_name = self.manifest.value.as_ref().map(Manifest::name).unwrap_or_default();
+        let own_name = self.info.value.as_ref().map(|info| info.name.clone()).unwrap_or_default();
         let parts = [self.name(), &own_name, instance_id];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
     }
 
     /// The key of what the operator has typed towards one action on one target.
-    pub fn draft_key(&self, instance_id: &str, target: &str, action: &str) -> String {
-        serde_json::json!([self.connection.address.as_str(), instance_id, target, action]).to_string()
+    pub fn draft_key(&self, instance_id: &str, target: &WriteTarget, action: &str) -> DraftKey {
+        DraftKey::write(&self.connection.address, instance_id, target, action)
     }
 
     pub fn queued(&self, id: &str) -> Option<&Arc<Case>> {
@@ -158,7 +170,7 @@ impl AgentState {
     }
 
     fn replace_in_queue(&mut self, case: &Arc<Case>) {
-        let stays = case.has_status(self.queue_status());
+        let stays = case.is_open;
         let Some(Listing { cases, .. }) = &mut self.queue.value else { return };
         match cases.iter().position(|old| old.id == case.id && old.instance_id == case.instance_id) {
             Some(index) if stays => cases[index] = case.clone(),

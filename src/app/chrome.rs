@@ -7,14 +7,15 @@ use super::{
     agent_state::{AgentState, Remote},
     keys::{Action, Binding, Context},
     layer::Layer,
-    panes::{self, TABS},
+    panes,
     shared::Shared,
+    tab::Tab,
 };
 use crate::{
     error::{Denial, Error, Kind},
+    model::event::StreamState,
     text, time,
     widgets::{Canvas, Line, Role, Target, split_bottom, split_left, split_top, wrap},
-    workflows::tail::Link,
 };
 
 /// The room that the tab bar needs, and that each connection needs beside it to share its row.
@@ -47,7 +48,7 @@ pub fn hints(possible: &[&Binding], layer: &dyn Layer) -> Hints {
 }
 
 /// Returns the area that is left for the tab.
-pub fn draw_frame(canvas: &mut Canvas, area: Rect, shared: &Shared, tab: usize, hints: &Hints) -> Rect {
+pub fn draw_frame(canvas: &mut Canvas, area: Rect, shared: &Shared, tab: Tab, hints: &Hints) -> Rect {
     let width = usize::from(area.width);
     let shares_row =
         shared.connections().next().is_none() || width >= TAB_BAR + CONNECTION * shared.connections().count();
@@ -107,21 +108,22 @@ pub fn draw_status(canvas: &mut Canvas, area: Rect, shared: &Shared) {
     canvas.paragraph(place, &rows);
 }
 
-fn tab_labels(shared: &Shared, current: usize, width: usize) -> Vec<Line> {
+fn tab_labels(shared: &Shared, current: Tab, width: usize) -> Vec<Line> {
     let bar = |letters: usize| {
-        let label = |(index, name): (usize, &&str)| {
-            let name: String = name.chars().take(if index == current { name.len() } else { letters }).collect();
+        let label = |tab: Tab| {
+            let name = tab.title();
+            let name: String = name.chars().take(if tab == current { name.len() } else { letters }).collect();
             let name = if name.is_empty() { name } else { format!(" {name}") };
-            let key = shared.keymap.key(Context::Anywhere, Action::Tab(index));
-            let count = match index {
-                panes::CASES => open_count(shared),
-                panes::HALL => waiting_count(shared),
-                panes::EVA => chat_badge(shared),
+            let key = shared.keymap.key(Context::Anywhere, Action::Tab(tab));
+            let count = match tab {
+                Tab::Cases => open_count(shared),
+                Tab::Hall => waiting_count(shared),
+                Tab::Eva => chat_badge(shared),
                 _ => String::new(),
             };
             // With no name before it, a count would read as the next tab's number.
             let count = if name.is_empty() { count.replacen(' ', ":", 1) } else { count };
-            match (index == current, panes::is_offered(index, shared)) {
+            match (tab == current, panes::is_offered(tab, shared)) {
                 (true, _) => Line::new(Role::Selected, format!(" {key}{name}{count} ")),
                 (_, true) => {
                     Line::new(Role::Key, format!(" {key}")).and(Role::Text, name).and(Role::Warning, count + " ")
@@ -129,7 +131,7 @@ fn tab_labels(shared: &Shared, current: usize, width: usize) -> Vec<Line> {
                 (_, false) => Line::muted(format!(" {key}{name} ")),
             }
         };
-        TABS.iter().enumerate().map(label).collect::<Vec<_>>()
+        Tab::ALL.into_iter().map(label).collect::<Vec<_>>()
     };
     // The space before each label goes first, and then the ends of the names.
     let tight = |label: Line| {
@@ -188,7 +190,7 @@ fn connections(shared: &Shared, width: usize) -> Line {
         let (role, mark, state) = health(agent);
         let line = Line::plain(format!(" {} ", agent.name())).and(role, format!("{mark} {state} "));
         let read_only = if agent.connection.read_only { "read-only " } else { "" };
-        let stream = if agent.manifest.is_loading() {
+        let stream = if agent.info.is_loading() {
             Line::default()
         } else {
             link(&agent.link, &shared.zone).and(Role::Text, " ")
@@ -198,25 +200,26 @@ fn connections(shared: &Shared, width: usize) -> Line {
     let brief = |agent: &AgentState| {
         let (role, mark, _) = health(agent);
         let (role, mark) = match agent.link {
-            Link::Stale(_) | Link::Retrying { .. } | Link::Stopped(_) if role != Role::Error => (Role::Warning, "!"),
+            StreamState::Stale(_) | StreamState::Retrying { .. } | StreamState::Stopped(_) if role != Role::Error => {
+                (Role::Warning, "!")
+            }
             _ => (role, mark),
         };
         Line::plain(format!(" {} ", agent.name())).and(role, mark)
     };
     // Where all do not fit, the one that is being looked at comes first and in full.
     let all = shared.agents.iter().map(full).fold(Line::default(), Line::join).join(hall_state(shared));
-    let others =
-        shared.agents.iter().enumerate().filter(|(index, _)| *index != shared.current).map(|(_, agent)| brief(agent));
-    match shared.agents.get(shared.current) {
+    let others = shared.agents.with_ids().filter(|(index, _)| *index != shared.current).map(|(_, agent)| brief(agent));
+    match shared.agents.get(shared.current.position()) {
         Some(current) if all.width() > width => others.fold(full(current), Line::join).join(hall_state(shared)),
         _ => all,
     }
 }
 
 pub fn health(agent: &AgentState) -> (Role, &'static str, &'static str) {
-    match (&agent.manifest.error, &agent.readiness) {
+    match (&agent.info.error, &agent.readiness) {
         (Some(error), _) => (Role::Error, "✕", trouble(error)),
-        _ if agent.manifest.is_loading() => (Role::Muted, "○", "connecting"),
+        _ if agent.info.is_loading() => (Role::Muted, "○", "connecting"),
         (_, Remote { value: Some(readiness), error: None }) if readiness.ready => (Role::Good, "●", "ready"),
         (_, Remote { value: Some(_), error: None }) => (Role::Warning, "!", "not ready"),
         _ => (Role::Muted, "●", "connected"),
@@ -233,18 +236,18 @@ fn trouble(error: &Error) -> &'static str {
     }
 }
 
-pub fn link(link: &Link, zone: &TimeZone) -> Line {
+pub fn link(link: &StreamState, zone: &TimeZone) -> Line {
     let clock = |at| time::clock(at, zone);
     match link {
-        Link::Connecting => Line::muted("connecting"),
-        Link::Waiting => Line::muted("no data yet"),
-        Link::Live => Line::new(Role::Good, "live"),
-        Link::Polling => Line::new(Role::Good, "polling"),
-        Link::Quiet(since) => Line::muted(format!("quiet since {}", clock(*since))),
-        Link::Stale(since) => Line::new(Role::Warning, format!("stale since {}", clock(*since))),
-        Link::Retrying { at, .. } => Line::new(Role::Warning, format!("retrying at {}", clock(*at))),
-        Link::Stopped(_) => Line::new(Role::Error, "stopped"),
-        Link::NotOffered => Line::muted("no events"),
+        StreamState::Connecting => Line::muted("connecting"),
+        StreamState::Waiting => Line::muted("no data yet"),
+        StreamState::Live => Line::new(Role::Good, "live"),
+        StreamState::Polling => Line::new(Role::Good, "polling"),
+        StreamState::Quiet(since) => Line::muted(format!("quiet since {}", clock(*since))),
+        StreamState::Stale(since) => Line::new(Role::Warning, format!("stale since {}", clock(*since))),
+        StreamState::Retrying { at, .. } => Line::new(Role::Warning, format!("retrying at {}", clock(*at))),
+        StreamState::Stopped(_) => Line::new(Role::Error, "stopped"),
+        StreamState::NotOffered => Line::muted("no events"),
     }
 }
 

@@ -10,10 +10,9 @@ use super::{
     shared::Shared,
 };
 use crate::{
-    clients::eacp::events::Severity,
+    model::event::{Severity, StreamState},
     text, time,
     widgets::{Canvas, Line, Role, split_top, wrap},
-    workflows::tail::Link,
 };
 
 pub struct Style<'a> {
@@ -81,8 +80,8 @@ fn end_of(kind: &str, width: usize) -> String {
 /// Why some of an agent's events are not there.
 pub fn warnings(agent: &AgentState, zone: &TimeZone) -> Vec<Line> {
     let link = match &agent.link {
-        Link::Retrying { why, .. } | Link::Stopped(why) => Some(Line::error(why)),
-        Link::Stale(since) => {
+        StreamState::Retrying { why, .. } | StreamState::Stopped(why) => Some(Line::error(why)),
+        StreamState::Stale(since) => {
             Some(Line::new(Role::Warning, format!("stale: no heartbeat since {}", time::clock(*since, zone))))
         }
         _ => None,

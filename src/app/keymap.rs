@@ -36,6 +36,9 @@ impl Keymap {
             table[place].keys = keys.leak();
             changed.push((place, &remap.origin));
         }
+        let remapped: Vec<usize> = changed.iter().map(|(place, _)| *place).collect();
+        move_aside(&mut table, &remapped);
+
         for (place, origin) in changed {
             let mut new_keys = table[place].keys.iter().filter(|key| !TABLE[place].keys.contains(key));
             if let Some(clash) = new_keys.find_map(|key| clash(&table, &table[place], *key)) {
@@ -68,6 +71,33 @@ impl Keymap {
     }
 }
 
+/// Gives a free function key to each yielding binding whose default key the operator has given to another action.
+fn move_aside(table: &mut [Binding], remapped: &[usize]) {
+    let chosen: Vec<Binding> = remapped.iter().map(|position| table[*position]).collect();
+
+    for position in 0..table.len() {
+        let binding = table[position];
+        let is_taken = binding.keys.iter().any(|key| rival(&chosen, &binding, *key).is_some());
+        if !binding.yields || remapped.contains(&position) || !is_taken {
+            continue;
+        }
+
+        let mut function_keys = (2..=12).map(Key::F);
+        if let Some(free) = function_keys.find(|key| rival(table, &binding, *key).is_none()) {
+            table[position].keys = vec![free].leak();
+        }
+    }
+}
+
+/// Another action that `key` would trigger on a screen where `binding` applies.
+fn rival<'a>(table: &'a [Binding], binding: &Binding, key: Key) -> Option<&'a Binding> {
+    let is_same_key = |other: &Key| *other == key || other.in_latin_layout() == key || *other == key.in_latin_layout();
+
+    table.iter().find(|other| {
+        other.action != binding.action && other.context.meets(binding.context) && other.keys.iter().any(is_same_key)
+    })
+}
+
 fn clash(table: &[Binding], binding: &Binding, key: Key) -> Option<String> {
     let is_rival = |other: &&Binding| {
         other.action != binding.action
@@ -94,6 +124,7 @@ fn clash(table: &[Binding], binding: &Binding, key: Key) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::case::ActionKind;
 
     fn with(pairs: &[(&str, &str)]) -> Result<Keymap> {
         let remap = |(name, key): &(&str, &str)| Remap {
@@ -108,7 +139,10 @@ mod tests {
     fn two_keys_can_be_swapped_and_a_clash_names_both_sides() {
         let swapped = with(&[("cases.resolve", "u"), ("cases.resume", "r"), ("hall.reply", "ctrl-t")]).unwrap();
         assert_eq!(
-            [swapped.key(Context::Cases, Action::Resolve), swapped.key(Context::Hall, Action::Reply)],
+            [
+                swapped.key(Context::Cases, Action::OnCase(ActionKind::Resolve)),
+                swapped.key(Context::Hall, Action::Reply)
+            ],
             ["u", "Ctrl-T"]
         );
         for (name, key, fault) in [
@@ -127,6 +161,14 @@ mod tests {
             let message = with(&[(name, key)]).err().unwrap().message;
             assert!(message.contains(fault), "{message}");
         }
+    }
+
+    #[test]
+    fn a_newer_action_moves_aside_for_a_key_that_the_operator_had_chosen() {
+        let keymap = with(&[("cases.resolve", "x")]).unwrap();
+
+        assert_eq!(keymap.key(Context::Cases, Action::OnCase(ActionKind::Resolve)), "x");
+        assert_eq!(keymap.key(Context::Cases, Action::OnCase(ActionKind::Reject)), "F2");
     }
 
     #[test]

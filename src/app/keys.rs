@@ -1,8 +1,12 @@
 //! The key table. Dispatch, the footer, help, the palette and `docs/keys.md` all come from it.
 
-use crate::widgets::{
-    Key::{self, *},
-    Motion,
+use super::tab;
+use crate::{
+    model::case::ActionKind,
+    widgets::{
+        Key::{self, *},
+        Motion,
+    },
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,6 +27,7 @@ pub enum Context {
     Choice,
     Filter,
     Prompt,
+    Answer,
     Compose,
     Hall,
     Work,
@@ -43,7 +48,7 @@ pub enum Context {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
-    Tab(usize),
+    Tab(tab::Tab),
     Interrupt,
     Suspend,
     Redraw,
@@ -70,12 +75,10 @@ pub enum Action {
     Toggle,
     Raw,
 
-    Resolve,
-    Resume,
-    Select,
-    Correct,
+    OnCase(ActionKind),
+    Overrule,
+    AnswerFormat,
     Source,
-    Replace,
     MarkAll,
     Sort,
     Status,
@@ -97,6 +100,7 @@ pub enum Action {
     Variant,
     History,
     Restore,
+    Profiles,
 
     Reply,
     Done,
@@ -120,6 +124,7 @@ pub enum Action {
     Unfocus,
     Apply,
     Reject,
+    EditPayload,
     Write,
     Effort,
     Aside,
@@ -141,6 +146,8 @@ pub struct Binding {
     pub hint: &'static str,
     pub label: &'static str,
     pub writes: bool,
+    /// The action is newer than some operators' `[keys]`. If they have given its key to another action, it moves aside.
+    pub yields: bool,
 }
 
 const fn bind(
@@ -151,7 +158,7 @@ const fn bind(
     hint: &'static str,
     label: &'static str,
 ) -> Binding {
-    Binding { context, name, keys, action, hint, label, writes: false }
+    Binding { context, name, keys, action, hint, label, writes: false, yields: false }
 }
 
 const fn write(
@@ -170,12 +177,15 @@ use Context as C;
 
 #[rustfmt::skip]
 pub const TABLE: &[Binding] = &[
-    write(C::Cases, "resolve", &[Char('r')], A::Resolve, "resolve", "Resolve the case, or the marked cases"),
-    write(C::Cases, "resume", &[Char('u')], A::Resume, "resume", "Resume the case, or the marked cases"),
-    write(C::Cases, "select", &[Char('s')], A::Select, "select", "Select a candidate"),
-    write(C::Cases, "correct", &[Char('c')], A::Correct, "correct", "Correct the case's fields"),
+    write(C::Cases, "answer", &[Char('i')], A::OnCase(ActionKind::Answer), "answer", "Answer the question, or respond in place of a tool").yielding(),
+    write(C::Cases, "approve", &[Char('p')], A::OnCase(ActionKind::Approve), "approve", "Approve the tool calls of the case, or of the marked cases").yielding(),
+    write(C::Cases, "reject", &[Char('x')], A::OnCase(ActionKind::Reject), "reject", "Reject the tool calls of the case, or of the marked cases").yielding(),
+    write(C::Cases, "resolve", &[Char('r')], A::OnCase(ActionKind::Resolve), "resolve", "Resolve or dismiss the case, or the marked cases"),
+    write(C::Cases, "resume", &[Char('u')], A::OnCase(ActionKind::Resume), "resume", "Resume or retry the case, or the marked cases"),
+    write(C::Cases, "select", &[Char('s')], A::OnCase(ActionKind::Select), "select", "Select a candidate"),
+    write(C::Cases, "correct", &[Char('c')], A::OnCase(ActionKind::Correct), "correct", "Correct the case's fields, or edit its tool calls"),
     bind(C::Cases, "source", &[Char('o')], A::Source, "source", "Open the source file"),
-    write(C::Cases, "replace", &[Char('f')], A::Replace, "replace", "Replace the document"),
+    write(C::Cases, "replace", &[Char('f')], A::OnCase(ActionKind::Replace), "replace", "Replace the document"),
     bind(C::Cases, "mark", &[Char(' ')], A::Toggle, "mark", "Mark or unmark the case"),
     bind(C::Cases, "mark_all", &[Char('*')], A::MarkAll, "", "Mark all cases shown, or clear the marks"),
     bind(C::Cases, "ask_eva", &[Char('a')], A::AskEva, "ask Eva", "Start a question to Eva about the case"),
@@ -212,6 +222,7 @@ pub const TABLE: &[Binding] = &[
     bind(C::Form, "next_changed", &[Char('e')], A::NextError, "", "Next field that is changed or wrong"),
     bind(C::Settings, "history", &[Char('H')], A::History, "history", "Show the history of changes"),
     bind(C::Settings, "restore", &[Char('U')], A::Restore, "restore", "Load the values from before a save that went wrong"),
+    bind(C::Settings, "assistant", &[Char('p')], A::Profiles, "assistant", "Choose the assistant whose settings are shown").yielding(),
     bind(C::History, "load", &[Enter], A::Confirm, "load", "Load that change's values into the form"),
     bind(C::FormEdit, "done", &[Enter], A::Confirm, "done", "End the edit"),
     write(C::FormEdit, "save", &[Ctrl('s')], A::Save, "save", "End the edit and review the changes"),
@@ -259,7 +270,7 @@ pub const TABLE: &[Binding] = &[
     bind(C::Preview, "chat", &[Char('p'), Tab], A::Preview, "chat", "Go back to the chat"),
 
     write(C::Approval, "allow", &[Char('a')], A::Apply, "allow", "Allow it"),
-    write(C::Approval, "edit", &[Char('e')], A::Correct, "edit", "Edit its payload, and allow it"),
+    write(C::Approval, "edit", &[Char('e')], A::EditPayload, "edit", "Edit its payload, and allow it"),
     bind(C::Approval, "deny", &[Char('x')], A::Reject, "deny", "Deny it, with a reason"),
 
     bind(C::Work, "status", &[Char('t')], A::Status, "state", "Show the jobs in one state"),
@@ -283,10 +294,16 @@ pub const TABLE: &[Binding] = &[
     bind(C::Filter, "down", &[Down], A::Move(Motion::Down), "", "Next match"),
 
     write(C::Prompt, "send", &[Enter], A::Confirm, "send", "Send the write"),
+    write(C::Prompt, "overrule", &[Ctrl('o')], A::Overrule, "overrule", "Overrule the claim of a console that has died").yielding(),
     bind(C::Prompt, "up", &[Up], A::Move(Motion::Up), "recall", "Recall an earlier reason"),
     bind(C::Prompt, "down", &[Down], A::Move(Motion::Down), "", "Recall a later reason"),
     bind(C::Prompt, "page_up", &[PageUp], A::Move(Motion::PageUp), "", "Scroll the details up"),
     bind(C::Prompt, "page_down", &[PageDown], A::Move(Motion::PageDown), "", "Scroll the details down"),
+
+    bind(C::Answer, "confirm", &[Enter], A::Confirm, "go on", "Take this answer, and give a reason").yielding(),
+    bind(C::Answer, "format", &[Tab], A::AnswerFormat, "text or JSON", "Send the answer as text, or as JSON").yielding(),
+    bind(C::Answer, "new_line", &[Ctrl('j'), AltEnter], A::Add, "new line", "Start a new line").yielding(),
+    bind(C::Answer, "up", &[Up], A::Move(Motion::Up), "recall", "Recall an answer that was not sent").yielding(),
 
     bind(C::Path, "confirm", &[Enter], A::Confirm, "go on", "Take this answer"),
     bind(C::Path, "complete", &[Tab], A::Complete, "complete", "Complete the path"),
@@ -331,14 +348,14 @@ pub const TABLE: &[Binding] = &[
     bind(C::Console, "help", &[Char('?')], A::Help, "help", "Show the keys that work here"),
     bind(C::Console, "quit", &[Char('q')], A::Quit, "", "Quit"),
 
-    bind(C::Anywhere, "tab_1", &[Char('1'), Alt('1')], A::Tab(0), "", "Agent tab"),
-    bind(C::Anywhere, "tab_2", &[Char('2'), Alt('2')], A::Tab(1), "", "Cases tab"),
-    bind(C::Anywhere, "tab_3", &[Char('3'), Alt('3')], A::Tab(2), "", "Events tab"),
-    bind(C::Anywhere, "tab_4", &[Char('4'), Alt('4')], A::Tab(3), "", "Settings tab"),
-    bind(C::Anywhere, "tab_5", &[Char('5'), Alt('5')], A::Tab(4), "", "Hall tab"),
-    bind(C::Anywhere, "tab_6", &[Char('6'), Alt('6')], A::Tab(5), "", "Eva tab"),
-    bind(C::Anywhere, "tab_7", &[Char('7'), Alt('7')], A::Tab(6), "", "Work tab"),
-    bind(C::Anywhere, "tab_8", &[Char('8'), Alt('8')], A::Tab(7), "", "Views tab"),
+    bind(C::Anywhere, "tab_1", &[Char('1'), Alt('1')], A::Tab(tab::Tab::Agent), "", "Agent tab"),
+    bind(C::Anywhere, "tab_2", &[Char('2'), Alt('2')], A::Tab(tab::Tab::Cases), "", "Cases tab"),
+    bind(C::Anywhere, "tab_3", &[Char('3'), Alt('3')], A::Tab(tab::Tab::Events), "", "Events tab"),
+    bind(C::Anywhere, "tab_4", &[Char('4'), Alt('4')], A::Tab(tab::Tab::Settings), "", "Settings tab"),
+    bind(C::Anywhere, "tab_5", &[Char('5'), Alt('5')], A::Tab(tab::Tab::Hall), "", "Hall tab"),
+    bind(C::Anywhere, "tab_6", &[Char('6'), Alt('6')], A::Tab(tab::Tab::Eva), "", "Eva tab"),
+    bind(C::Anywhere, "tab_7", &[Char('7'), Alt('7')], A::Tab(tab::Tab::Work), "", "Work tab"),
+    bind(C::Anywhere, "tab_8", &[Char('8'), Alt('8')], A::Tab(tab::Tab::Views), "", "Views tab"),
     bind(C::Anywhere, "redraw", &[Ctrl('l')], A::Redraw, "", "Redraw the screen"),
     bind(C::Anywhere, "suspend", &[Ctrl('z')], A::Suspend, "", "Suspend to the shell"),
     bind(C::Anywhere, "interrupt", &[Ctrl('c')], A::Interrupt, "", "Stop the turn, or leave the field or dialog; twice, quit"),
@@ -347,7 +364,10 @@ pub const TABLE: &[Binding] = &[
 impl Context {
     /// A text field has the keys under it.
     pub fn has_field(self) -> bool {
-        matches!(self, C::Field | C::FormEdit | C::Filter | C::Prompt | C::Compose | C::Message | C::Path | C::Connect)
+        matches!(
+            self,
+            C::Field | C::FormEdit | C::Filter | C::Prompt | C::Answer | C::Compose | C::Message | C::Path | C::Connect
+        )
     }
 
     /// Whether the two can be offered one key at one time.
@@ -370,6 +390,10 @@ impl Context {
 }
 
 impl Binding {
+    const fn yielding(self) -> Self {
+        Self { yields: true, ..self }
+    }
+
     pub fn full_name(&self) -> String {
         format!("{:?}.{}", self.context, self.name).to_lowercase()
     }

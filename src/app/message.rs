@@ -6,22 +6,26 @@ use jiff::Timestamp;
 use ratatui::layout::Position;
 use secrecy::SecretString;
 
-use super::keys::Action;
+use super::{keys::Action, tab::Tab};
 use crate::{
     assistant::module::gate::{Approval, Decision},
     cards::{Patch, openapi::rules::Focus},
-    clients::eacp::{
-        cases::{self, Case, Listing},
-        events::History,
-        paging::Pager,
-        views::View,
-    },
     clients::{chat::Chat, hall},
     error::{Error, Result},
     form::Schema,
-    net::{Call, download::Download, sse::Data},
+    model::{
+        case::{ActionKind, Case, ChosenAction, Listing},
+        draft::DraftKey,
+        event::{Cursor, EventPage},
+        ids::{AgentId, ConnectionId},
+        list::{Export, Pager},
+        settings::{LoadedSettings, Profile},
+        view::View,
+        write::WriteTarget,
+    },
+    net::{download::Download, sse::Data},
     outbox::Listed,
-    store::{chats::Verdict, cursors::Cursor, drafts::Drafts, operations::Followed},
+    store::{chats::Verdict, drafts::Drafts, operations::Followed},
     widgets::Key,
     workflows::{
         Order, Report,
@@ -41,12 +45,11 @@ pub struct Ticket(pub u64);
 #[derive(Clone, Debug, PartialEq)]
 pub struct Flight {
     pub ticket: Ticket,
-    /// An agent's place, or the one after them all for the hall.
-    pub connection: usize,
-    pub target: String,
+    pub connection: ConnectionId,
+    pub target: WriteTarget,
     pub action: String,
     /// The key of the draft that it came from, and the reason that was sent.
-    pub draft: Option<(String, String)>,
+    pub draft: Option<(DraftKey, String)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -66,9 +69,9 @@ pub enum Message {
     Drawn(u64),
     /// The stored drafts and earlier reasons: at the start, and when any console has changed them.
     Restored(Result<(Drafts, Vec<String>)>),
-    Watch(usize, watch::Update),
+    Watch(AgentId, watch::Update),
     Outbox(Vec<Listed>),
-    Operations(usize, Result<Vec<Followed>>),
+    Operations(AgentId, Result<Vec<Followed>>),
     Approvals(Vec<Approval>),
     /// Why the module is not served, or that it now is.
     Module(Option<Error>),
@@ -86,27 +89,27 @@ pub enum Message {
     Notice(Result<String>),
 
     // These come from one layer, for another.
-    TabShown(usize),
+    TabShown(Tab),
     Chosen(Action),
     ShowCase {
-        agent: usize,
+        agent: AgentId,
         id: String,
     },
     /// Opens the prompt of an action on the case.
     ActOnCase {
-        agent: usize,
+        agent: AgentId,
         id: String,
-        action: Action,
+        action: ActionKind,
     },
     /// The start of a question, for Eva's field.
     AskAbout(String),
     ChatChosen(Chat),
     ShowJobEvents {
-        agent: usize,
+        agent: AgentId,
         id: String,
     },
     RunCommand {
-        agent: usize,
+        agent: AgentId,
         name: String,
     },
     Picked(Ticket, usize),
@@ -128,10 +131,11 @@ pub enum Reply {
         fetch: String,
     },
     Completions(Vec<String>),
-    Document(cases::Action),
-    Gap(History),
+    Document(ChosenAction),
+    Gap(EventPage),
     Deliverables(Vec<Deliverable>),
-    Settings(settings::Loaded),
+    Settings(LoadedSettings),
+    Profiles(Vec<Profile>),
     SettingsHistory(Box<settings::HistoryPage>),
     /// With why the list may be short.
     Chats(Vec<Chat>, Option<Error>),
@@ -169,7 +173,7 @@ pub enum Task {
     SaveDraft(DraftChange),
     RememberReason(String),
     SaveCursor {
-        agent: usize,
+        agent: AgentId,
         cursor: Cursor,
     },
     Refresh,
@@ -200,7 +204,7 @@ pub enum Chore {
 #[derive(Debug)]
 pub struct DraftChange {
     /// The draft's key, and its part.
-    pub place: (String, String),
+    pub place: (DraftKey, String),
     pub old: String,
     pub new: String,
 }
@@ -209,22 +213,22 @@ pub struct DraftChange {
 #[derive(Debug)]
 pub enum Request {
     Cases {
-        agent: usize,
+        agent: AgentId,
         status: String,
     },
     Case {
-        agent: usize,
+        agent: AgentId,
         id: String,
     },
     Source {
-        agent: usize,
+        agent: AgentId,
         case_id: String,
     },
     SaveDownload(Arc<Download>),
     Completions(String),
     Document(PathBuf),
     Gap {
-        agent: usize,
+        agent: AgentId,
         after: u64,
         until: u64,
     },
@@ -233,35 +237,39 @@ pub enum Request {
         lines: Vec<Data>,
     },
     Settings {
-        agent: usize,
+        agent: AgentId,
+        profile: Option<String>,
+    },
+    Profiles {
+        agent: AgentId,
     },
     SettingsHistory {
-        agent: usize,
+        agent: AgentId,
         schema: Arc<Schema>,
-        pager: Option<Box<Pager>>,
+        pager: Box<Pager>,
     },
     Page {
-        agent: usize,
+        agent: AgentId,
         pager: Box<Pager>,
     },
     Job {
-        agent: usize,
+        agent: AgentId,
         id: String,
     },
     Views {
-        agent: usize,
+        agent: AgentId,
     },
     Record {
-        agent: usize,
+        agent: AgentId,
         view: String,
         id: String,
     },
     Binding {
-        agent: usize,
+        agent: AgentId,
     },
     Export {
-        agent: usize,
-        call: Box<Call>,
+        agent: AgentId,
+        export: Export,
         name: String,
     },
     Chats {
@@ -282,7 +290,7 @@ pub enum Request {
     HallFile(hall::File),
     Deliverables(Vec<(Option<String>, PathBuf)>, Box<hall::Task>),
     Login {
-        connection: usize,
+        connection: ConnectionId,
         token: SecretString,
         in_file: bool,
     },
@@ -294,7 +302,7 @@ pub enum Job {
     Edit(String),
     View(Arc<Download>),
     Unframed(String),
-    TokenCommand(usize),
+    TokenCommand(ConnectionId),
 }
 
 #[derive(Debug, PartialEq)]

@@ -16,6 +16,7 @@ mod panes;
 mod record_list;
 mod scrollback;
 mod shared;
+mod tab;
 #[cfg(test)]
 mod tests;
 mod typed;
@@ -32,11 +33,15 @@ use self::{
     message::{Effect, Exit, Job, Message, Task},
     overlays::{approvals::Approvals, connect::Connect, help, outbox::OutboxView, palette::Palette},
     shared::{Shared, Weight},
+    tab::Tab,
 };
 use crate::{
     config::{Config, TokenSource},
     error::Error,
-    store::cursors::Cursor,
+    model::{
+        event::Cursor,
+        ids::{ByAgent, ConnectionId},
+    },
     text, time,
     widgets::{Canvas, FIELD_LIMIT, Key, Target, TextField},
 };
@@ -48,12 +53,12 @@ const NOTICE_MS: i64 = 5000;
 pub struct App {
     shared: Shared,
     panes: Vec<Box<dyn Layer>>,
-    tab: usize,
+    tab: Tab,
     /// The last one has the keys.
     dialogs: Vec<Box<dyn Layer>>,
     /// A way of quitting that waits for its second press.
     armed: Option<(Action, Timestamp)>,
-    saved_cursors: Vec<Option<Cursor>>,
+    saved_cursors: ByAgent<Option<Cursor>>,
     /// Of the last frame, for the mouse.
     targets: Vec<(Rect, Target)>,
 }
@@ -67,17 +72,17 @@ impl App {
         }
         let mut app = Self {
             panes: panes::all(&shared),
-            tab: 0,
+            tab: Tab::Agent,
             dialogs,
             armed: None,
             targets: Vec::new(),
-            saved_cursors: vec![None; shared.agents.len()],
+            saved_cursors: shared.agents.iter().map(|_| None).collect(),
             shared,
         };
         if app.shared.config.design.is_some() {
-            app.shared.post(Message::TabShown(panes::EVA));
+            app.shared.post(Message::TabShown(Tab::Eva));
         } else if app.shared.agents.is_empty() && app.shared.config.hall.is_some() {
-            app.shared.post(Message::TabShown(panes::HALL));
+            app.shared.post(Message::TabShown(Tab::Hall));
         }
         app
     }
@@ -123,7 +128,7 @@ impl App {
         self.shared.frame += 1;
         let hints = chrome::hints(&self.possible(), self.top());
         let body = chrome::draw_frame(canvas, area, &self.shared, self.tab, &hints);
-        self.panes[self.tab].draw(canvas, body, &self.shared);
+        self.panes[self.tab.position()].draw(canvas, body, &self.shared);
         if let Some(dialog) = self.dialogs.last() {
             dialog.draw(canvas, body, &self.shared);
         }
@@ -152,11 +157,11 @@ impl App {
     }
 
     fn top(&self) -> &dyn Layer {
-        &**self.dialogs.last().unwrap_or(&self.panes[self.tab])
+        &**self.dialogs.last().unwrap_or(&self.panes[self.tab.position()])
     }
 
     fn top_mut(&mut self) -> (&mut dyn Layer, &mut Shared) {
-        (&mut **self.dialogs.last_mut().unwrap_or(&mut self.panes[self.tab]), &mut self.shared)
+        (&mut **self.dialogs.last_mut().unwrap_or(&mut self.panes[self.tab.position()]), &mut self.shared)
     }
 
     fn contexts(&self) -> Vec<Context> {
@@ -328,35 +333,46 @@ impl App {
         }
     }
 
-    /// For the connection on the screen if its token was refused, or else for any whose token was.
     fn log_in(&mut self) {
-        let shared = &mut self.shared;
-        let errors =
-            || shared.agents.iter().map(|agent| &agent.manifest.error).chain([&shared.inbox.error]).enumerate();
-        let own = match self.tab {
-            panes::HALL => shared.config.hall.as_ref().map(|_| shared.hall_place()),
-            panes::EVA => shared.config.eva.as_ref().map(|_| shared.config.connections().count() - 1),
-            _ => None,
+        let Some(id) = self.connection_to_log_in() else {
+            return self.dialogs.push(Box::new(Connect::first(&self.shared)));
         };
-        let shown = own.or((!shared.agents.is_empty()).then_some(shared.current));
-        let mut refused = errors()
-            .skip(shown.unwrap_or(0))
-            .chain(errors())
-            .filter(|(_, error)| error.as_ref().is_some_and(Error::needs_token));
-        let place = own.filter(|_| self.tab == panes::EVA).or(refused.next().map(|(place, _)| place)).or(shown);
-        match place.and_then(|place| Some((place, shared.config.connections().nth(place)?.clone()))) {
-            None => self.dialogs.push(Box::new(Connect::first(shared))),
-            Some((place, connection)) if matches!(connection.token, TokenSource::Command(_)) => {
-                shared.effects.push(Effect::Foreground(Job::TokenCommand(place)))
+
+        match id.in_config(&self.shared.config) {
+            Some(connection) if matches!(connection.token, TokenSource::Command(_)) => {
+                self.shared.effects.push(Effect::Foreground(Job::TokenCommand(id)));
             }
-            Some((place, connection)) => self.dialogs.push(Box::new(Connect::new_token(place, &connection))),
+            Some(connection) => self.dialogs.push(Box::new(Connect::new_token(id, connection))),
+            None => {}
         }
     }
 
+    /// The connection on the screen if its token was refused, or else the next one whose token was.
+    fn connection_to_log_in(&self) -> Option<ConnectionId> {
+        let shared = &self.shared;
+        let shown = match self.tab {
+            Tab::Eva if shared.config.eva.is_some() => return Some(ConnectionId::Eva),
+            Tab::Hall if shared.config.hall.is_some() => Some(ConnectionId::Hall),
+            _ if shared.agents.is_empty() => None,
+            _ => Some(ConnectionId::Agent(shared.current)),
+        };
+
+        let is_refused = |id: &ConnectionId| {
+            let error = match id {
+                ConnectionId::Agent(agent) => shared.agents[*agent].info.error.as_ref(),
+                ConnectionId::Hall => shared.inbox.error.as_ref(),
+                ConnectionId::Eva => None,
+            };
+            error.is_some_and(Error::needs_token)
+        };
+        let all = || ConnectionId::all(&shared.config).map(|(id, _)| id);
+        all().skip_while(|id| Some(*id) != shown).chain(all()).find(is_refused).or(shown)
+    }
+
     fn save_cursors(&mut self) {
-        for (agent, saved) in self.saved_cursors.iter_mut().enumerate() {
-            if let Some(manifest) = &self.shared.agents[agent].manifest.value
-                && let Some(cursor) = self.shared.events.cursor(agent, manifest.instance_id())
+        for (agent, saved) in self.shared.agents.ids().zip(self.saved_cursors.iter_mut()) {
+            if let Some(manifest) = &self.shared.agents[agent].info.value
+                && let Some(cursor) = self.shared.events.cursor(agent, manifest.instance_id.clone())
                 && saved.replace(cursor.clone()).as_ref() != Some(&cursor)
             {
                 self.shared.run(Task::SaveCursor { agent, cursor });

@@ -4,6 +4,7 @@ use super::{
     App,
     keys::{Action, Context},
     message::Mouse,
+    tab::Tab,
 };
 use crate::widgets::{Motion, Target};
 
@@ -19,7 +20,7 @@ impl App {
             // The rows are counted from the selection as it was drawn, so a frame is good for one click.
             Mouse::Click(at) => {
                 match std::mem::take(&mut self.targets).into_iter().rfind(|(area, _)| area.contains(at)) {
-                    Some((_, Target::Tab(tab))) => Action::Tab(tab),
+                    Some((_, Target::Tab(tab))) => Action::Tab(Tab::ALL[tab]),
                     Some((_, Target::Section(index))) if contexts.contains(&Context::Sections) => {
                         Action::Section(index)
                     }

@@ -14,12 +14,13 @@ use super::{
     shared::Shared,
 };
 use crate::{
-    clients::eacp::{
-        paging::{PAGE_SIZE, Pager},
-        views::{Column, ColumnKind},
-    },
     config::dialect::Pointers,
     error::Error,
+    model::{
+        ids::AgentId,
+        list::{PAGE_SIZE, Pager},
+        view::{Column, ColumnKind},
+    },
     text,
     widgets::{
         Canvas, Line, Role, Scroll, document,
@@ -33,7 +34,7 @@ const READ_AHEAD: usize = 40;
 const MOST_RECORDS: usize = 50_000;
 
 pub struct RecordList {
-    agent: usize,
+    agent: AgentId,
     pub instance_id: String,
     first: Pager,
     rest: Option<Pager>,
@@ -59,7 +60,7 @@ pub struct RecordList {
 }
 
 impl RecordList {
-    pub fn new(agent: usize, first: Pager, id: &Pointers, declared: Vec<Column>) -> Self {
+    pub fn new(agent: AgentId, first: Pager, id: &Pointers, declared: Vec<Column>) -> Self {
         let (instance_id, records, rows, filter, list_scroll, detail_scroll) = Default::default();
         Self {
             agent,

@@ -5,9 +5,11 @@ use std::{collections::VecDeque, ops::RangeInclusive, sync::Arc};
 use jiff::Timestamp;
 
 use crate::{
-    clients::eacp::events::{Event, Record, Severity},
     config::{Config, Dialect},
-    store::cursors::Cursor,
+    model::{
+        event::{Cursor, Event, Record, Severity},
+        ids::{AgentId, ByAgent},
+    },
     text,
     workflows::filter::Query,
 };
@@ -40,7 +42,7 @@ pub enum Content {
 #[derive(Clone, Debug)]
 pub struct Row {
     pub id: RowId,
-    pub agent: usize,
+    pub agent: AgentId,
     pub content: Content,
     pub shown: bool,
 }
@@ -73,8 +75,8 @@ pub enum Subject {
 #[derive(Clone, Default)]
 pub struct Sieve {
     pub query: Query,
-    pub agent: Option<usize>,
-    pub subject: Option<(usize, Subject)>,
+    pub agent: Option<AgentId>,
+    pub subject: Option<(AgentId, Subject)>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -98,7 +100,7 @@ struct Source {
 
 pub struct Scrollback {
     rows: VecDeque<Row>,
-    sources: Vec<Source>,
+    sources: ByAgent<Source>,
     sieve: Sieve,
     /// The rows before this one have not been judged by the present sieve.
     unjudged_before: Option<RowId>,
@@ -156,7 +158,7 @@ impl Scrollback {
         self.rows.get(self.position(id)).filter(|row| row.id == id)
     }
 
-    pub fn cursor(&self, agent: usize, instance_id: String) -> Option<Cursor> {
+    pub fn cursor(&self, agent: AgentId, instance_id: String) -> Option<Cursor> {
         let source = &self.sources[agent];
         let fingerprint =
             source.newest.as_ref().map_or_else(|kept| *kept, |event| Some(event.fingerprint(&source.dialect)));
@@ -165,13 +167,12 @@ impl Scrollback {
 
     pub fn has_gap(&self) -> bool {
         self.sources
-            .iter()
-            .enumerate()
+            .with_ids()
             .any(|(agent, source)| source.gap.is_some() && self.sieve.agent.is_none_or(|only| only == agent))
     }
 
     /// Newest first.
-    pub fn of_case<'a>(&'a self, agent: usize, id: &'a str) -> impl Iterator<Item = &'a Row> {
+    pub fn of_case<'a>(&'a self, agent: AgentId, id: &'a str) -> impl Iterator<Item = &'a Row> {
         let subject = Subject::Case(id.to_owned());
         let digest = Some(text::digest(id));
         let may_be = move |row: &&Row| row.agent == agent && row.event().is_some_and(|event| event.case == digest);
@@ -186,8 +187,7 @@ impl Scrollback {
     pub fn rate(&self, now: Timestamp) -> [Bucket; RATE_BUCKETS] {
         let mut buckets = [Bucket::default(); RATE_BUCKETS];
         let first = now.as_second() / RATE_BUCKET_SECONDS + 1 - RATE_BUCKETS as i64;
-        let sources =
-            self.sources.iter().enumerate().filter(|(agent, _)| self.sieve.agent.is_none_or(|only| only == *agent));
+        let sources = self.sources.with_ids().filter(|(agent, _)| self.sieve.agent.is_none_or(|only| only == *agent));
         for own in sources.flat_map(|(_, source)| &source.rate) {
             if let Some(sum) = usize::try_from(own.number - first).ok().and_then(|place| buckets.get_mut(place)) {
                 sum.events += own.events;
@@ -197,7 +197,7 @@ impl Scrollback {
         buckets
     }
 
-    pub fn add_live(&mut self, agent: usize, records: Vec<Record>, now: Timestamp) {
+    pub fn add_live(&mut self, agent: AgentId, records: Vec<Record>, now: Timestamp) {
         let at = self.newest_ms(now);
         let number = now.as_second() / RATE_BUCKET_SECONDS;
         let slot = number.unsigned_abs() as usize % RATE_BUCKETS;
@@ -216,7 +216,7 @@ impl Scrollback {
         self.evict();
     }
 
-    pub fn add_restart(&mut self, agent: usize, now: Timestamp) {
+    pub fn add_restart(&mut self, agent: AgentId, now: Timestamp) {
         // One between two runs came before all the history that follows.
         let at_ms = if self.sources[agent].cursor.is_some() { self.newest_ms(now) } else { 0 };
         let source = &mut self.sources[agent];
@@ -229,7 +229,7 @@ impl Scrollback {
     /// Everything after `after` is in `records`. They go among the other agents' events by their own times.
     pub fn add_history(
         &mut self,
-        agent: usize,
+        agent: AgentId,
         records: Vec<Record>,
         after: u64,
         left_off: Option<Cursor>,
@@ -255,7 +255,7 @@ impl Scrollback {
         let first_ms = placed.first().map_or(now.as_millisecond(), |(at, _)| *at);
         if let Some((after, until)) = self.sources[agent].gap {
             // Just before its agent's first event, and after whatever is loaded into it later.
-            let id = RowId(first_ms - 1, u64::MAX - agent as u64);
+            let id = RowId(first_ms - 1, u64::MAX - agent.position() as u64);
             self.rows.push_back(Row { id, agent, content: Content::Gap { after, until }, shown: true });
         }
         if missed.is_some() {
@@ -314,7 +314,7 @@ impl Scrollback {
         self.unjudged_before = start.checked_sub(1).map(|index| self.rows[index].id);
     }
 
-    fn passes(&self, agent: usize, content: &Content) -> bool {
+    fn passes(&self, agent: AgentId, content: &Content) -> bool {
         let (sieve, source) = (&self.sieve, &self.sources[agent]);
         let matches = |event: &Event| {
             source.query.matches(&event.raw, &event.labels(&source.name))
@@ -334,7 +334,7 @@ impl Scrollback {
     }
 
     /// Each event's own time, kept in order and between the limits.
-    fn placed(&self, agent: usize, records: Vec<Record>, mut floor: i64, ceiling: i64) -> Vec<(i64, Content)> {
+    fn placed(&self, agent: AgentId, records: Vec<Record>, mut floor: i64, ceiling: i64) -> Vec<(i64, Content)> {
         let place = |record| {
             let Record::Event(event) = record else { return None };
             let time = event.details(&self.sources[agent].dialect).time;
@@ -344,13 +344,13 @@ impl Scrollback {
         records.into_iter().filter_map(place).collect()
     }
 
-    fn merge(&mut self, agent: usize, placed: Vec<(i64, Content)>) {
+    fn merge(&mut self, agent: AgentId, placed: Vec<(i64, Content)>) {
         placed.into_iter().for_each(|(at, content)| _ = self.push(at, agent, content));
         self.rows.make_contiguous().sort_by_key(|row| row.id);
         self.evict();
     }
 
-    fn push(&mut self, at: i64, agent: usize, content: Content) -> bool {
+    fn push(&mut self, at: i64, agent: AgentId, content: Content) -> bool {
         self.arrivals += 1;
         let row = Row { id: RowId(at, self.arrivals), agent, shown: self.passes(agent, &content), content };
         let shown = row.shown;

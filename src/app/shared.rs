@@ -11,18 +11,24 @@ use super::{
     layer::Layer,
     message::{Effect, Flight, Message, Request, Task, Ticket},
     scrollback::Scrollback,
+    tab::Tab,
     typed::Typed,
 };
 use crate::{
     assistant::module::gate::Approval,
-    clients::eacp::events::Record,
     config::{Config, Connection},
     error::{Error, Result},
+    model::{
+        draft::DraftKey,
+        event::{FeedUpdate, Record},
+        ids::{AgentId, ByAgent, ConnectionId},
+        write::WriteTarget,
+    },
     outbox::{Listed, Outcome, State},
     store::operations::Followed,
     text,
     widgets::{Line, Role},
-    workflows::{Present, Report, hall::Inbox, tail, watch},
+    workflows::{Present, Report, hall::Inbox, watch},
 };
 
 pub struct Notice {
@@ -48,9 +54,9 @@ pub struct Shared {
     pub zone: TimeZone,
     /// How many frames have been begun.
     pub frame: u64,
-    pub agents: Vec<AgentState>,
+    pub agents: ByAgent<AgentState>,
     /// The agent that the tabs about one agent show.
-    pub current: usize,
+    pub current: AgentId,
     pub inbox: Remote<Inbox>,
     /// More events wait at the hall behind those that were fetched.
     pub hall_has_more: bool,
@@ -82,7 +88,7 @@ impl Shared {
             now,
             zone,
             frame: 0,
-            current: 0,
+            current: AgentId::FIRST,
             inbox: Remote::default(),
             hall_has_more: false,
             chat_badge: (0, false),
@@ -177,7 +183,7 @@ impl Shared {
     }
 
     /// Goes to Eva's field with the start of a question in it. `detail` is left out unless the agent's data is shared.
-    pub fn ask_eva_about(&mut self, agent: usize, subject: &str, detail: &str) {
+    pub fn ask_eva_about(&mut self, agent: AgentId, subject: &str, detail: &str) {
         let name = self.agents[agent].name();
         let detail = if self.is_shared(name) && !detail.is_empty() {
             format!(" ({})", text::clip(detail, 200))
@@ -185,21 +191,19 @@ impl Shared {
             String::new()
         };
         let opening = text::safe(&format!("About {subject} of {name}{detail}: ")).into_owned();
-        self.post(Message::TabShown(super::panes::EVA));
+        self.post(Message::TabShown(Tab::Eva));
         self.post(Message::AskAbout(opening));
     }
 
-    pub fn hall_place(&self) -> usize {
-        self.agents.len()
-    }
+    pub fn is_sending(&self, connection: impl Into<ConnectionId>, target: &WriteTarget) -> bool {
+        let connection = connection.into();
 
-    pub fn is_sending(&self, connection: usize, target: &str) -> bool {
-        self.flights.iter().any(|flight| flight.connection == connection && flight.target == target)
+        self.flights.iter().any(|flight| flight.connection == connection && flight.target == *target)
     }
 
     /// An earlier write to the target, from any console, whose outcome is not known.
-    pub fn open_write(&self, connection: usize, target: &str) -> Option<&Listed> {
-        let connection = self.connections().nth(connection)?;
+    pub fn open_write(&self, connection: impl Into<ConnectionId>, target: &WriteTarget) -> Option<&Listed> {
+        let connection = connection.into().in_config(&self.config)?;
         // An upload is found again by listing, so it stands in nothing's way.
         self.outbox
             .iter()
@@ -237,7 +241,7 @@ impl Shared {
                                 old.stage
                             )));
                         }
-                        self.set_edits(&super::overlays::approvals::draft_key(&old), Vec::new());
+                        self.set_edits(&DraftKey::approval(old.id), Vec::new());
                     }
                 }
             }
@@ -251,7 +255,7 @@ impl Shared {
     }
 
     /// Says so when one ends, whatever tab is open.
-    fn absorb_operations(&mut self, agent: usize, operations: &Result<Vec<Followed>>) {
+    fn absorb_operations(&mut self, agent: AgentId, operations: &Result<Vec<Followed>>) {
         let old = self.agents[agent].operations.value.clone();
         let was_running = |new: &&Followed| {
             old.as_ref().is_some_and(|old| old.iter().all(|old| old.write != new.write || old.has_succeeded.is_none()))
@@ -267,10 +271,10 @@ impl Shared {
         self.agents[agent].operations.set(operations.clone());
     }
 
-    fn absorb_update(&mut self, index: usize, update: &mut watch::Update) {
-        let Some(agent) = self.agents.get_mut(index) else { return };
+    fn absorb_update(&mut self, index: AgentId, update: &mut watch::Update) {
+        let agent = &mut self.agents[index];
         match update {
-            watch::Update::Manifest(result) => agent.manifest.set(result.clone()),
+            watch::Update::Info(result) => agent.info.set(result.clone()),
             watch::Update::Readiness(result) => agent.readiness.set(result.clone()),
             watch::Update::Status(result) => agent.status.set(result.clone()),
             watch::Update::Cases { asked, listing } => {
@@ -278,21 +282,21 @@ impl Shared {
                     self.effects.push(Effect::Bell);
                 }
             }
-            watch::Update::Tail(tail::Update::Link(link)) => agent.link = link.clone(),
-            watch::Update::Tail(tail::Update::Degraded(why)) => agent.degraded = Some(why.clone()),
-            watch::Update::Tail(tail::Update::Restarted) => self.events.add_restart(index, self.now),
-            watch::Update::Tail(tail::Update::Live(records)) => {
+            watch::Update::Tail(FeedUpdate::Link(link)) => agent.link = link.clone(),
+            watch::Update::Tail(FeedUpdate::Degraded(why)) => agent.degraded = Some(why.clone()),
+            watch::Update::Tail(FeedUpdate::Restarted) => self.events.add_restart(index, self.now),
+            watch::Update::Tail(FeedUpdate::Live(records)) => {
                 self.count_dropped(index, records);
                 self.events.add_live(index, std::mem::take(records), self.now);
             }
-            watch::Update::Tail(tail::Update::History { records, after, left_off }) => {
+            watch::Update::Tail(FeedUpdate::History { records, after, left_off }) => {
                 self.count_dropped(index, records);
                 self.events.add_history(index, std::mem::take(records), *after, left_off.take(), self.now);
             }
         }
     }
 
-    pub fn count_dropped(&mut self, agent: usize, records: &[Record]) {
+    pub fn count_dropped(&mut self, agent: AgentId, records: &[Record]) {
         let agent = &mut self.agents[agent];
         for record in records {
             agent.withheld += u64::from(matches!(record, Record::Withheld(_)));
@@ -302,11 +306,11 @@ impl Shared {
 
     fn absorb_outcome(&mut self, flight: &Flight, report: &Report) {
         self.flights.retain(|other| other.ticket != flight.ticket);
-        if let Some(Ok(Present::Case(case))) = &report.present {
-            self.agents[flight.connection].saw_case(case, self.now);
+        if let (Some(Ok(Present::Case(case))), Some(agent)) = (&report.present, flight.connection.agent()) {
+            self.agents[agent].saw_case(case, self.now);
         }
         if let Some(refusal) =
-            report.outcome.result().err().filter(|error| error.needs_token() && flight.connection == self.hall_place())
+            report.outcome.result().err().filter(|error| error.needs_token() && flight.connection == ConnectionId::Hall)
         {
             self.inbox.error = Some(refusal);
         }
@@ -320,9 +324,9 @@ impl Shared {
         let what = format!(
             "{} {} {} on {}",
             flight.action,
-            if flight.connection == self.hall_place() { "in" } else { "of" },
+            if flight.connection == ConnectionId::Hall { "in" } else { "of" },
             flight.target,
-            self.connections().nth(flight.connection).map_or("", |connection| &connection.name)
+            flight.connection.in_config(&self.config).map_or("", |connection| &connection.name)
         );
         let checked = if matches!(report.present, Some(Ok(Present::Settings(_)))) { ", and read back" } else { "" };
         match report.outcome.result() {

@@ -6,11 +6,13 @@ use super::{
     message::{DraftChange, Task},
     shared::Shared,
 };
-use crate::store::drafts::Drafts;
-pub use crate::store::drafts::{MESSAGE, REASON, SENT, TEXT, sent_part};
+pub use crate::store::drafts::{MESSAGE, REASON, TEXT, sent_part};
+use crate::{model::draft::DraftKey, store::drafts::Drafts};
 
 /// The part of a draft that holds the answer to the question before its prompt: a path, or a candidate.
 pub const ANSWER: &str = "answer";
+/// The part of a draft that holds the answer to an agent's question.
+pub const CASE_ANSWER: &str = "case answer";
 /// A form's edits are one part each, under this prefix, so that two consoles can edit different fields.
 const EDIT: &str = "edit ";
 
@@ -18,7 +20,7 @@ const EDIT: &str = "edit ";
 pub struct Typed {
     drafts: Drafts,
     /// The parts that this console has typed or taken up. The others follow what is stored.
-    own: HashSet<(String, String)>,
+    own: HashSet<(DraftKey, String)>,
     /// Newest first.
     pub reasons: Vec<String>,
 }
@@ -36,11 +38,11 @@ impl Typed {
 }
 
 impl Shared {
-    pub fn draft(&self, key: &str, part: &str) -> &str {
+    pub fn draft(&self, key: &DraftKey, part: &str) -> &str {
         self.typed.drafts.get(&(key.to_owned(), part.to_owned())).map_or("", String::as_str)
     }
 
-    pub fn set_draft(&mut self, key: &str, part: &str, new: String) {
+    pub fn set_draft(&mut self, key: &DraftKey, part: &str, new: String) {
         if self.draft(key, part) != new {
             let place = (key.to_owned(), part.to_owned());
             let mut old = self.typed.drafts.insert(place.clone(), new.clone()).unwrap_or_default();
@@ -54,14 +56,23 @@ impl Shared {
     }
 
     /// The parts that hold something, in the order of their names.
-    pub fn draft_parts(&self, key: &str) -> Vec<(&str, &str)> {
+    pub fn draft_parts(&self, key: &DraftKey) -> Vec<(&str, &str)> {
         let own = self.typed.drafts.iter().filter(|((own, _), text)| own == key && !text.is_empty());
         let mut parts: Vec<_> = own.map(|((_, part), text)| (part.as_str(), text.as_str())).collect();
         parts.sort_unstable();
         parts
     }
 
-    fn edit_places(&self, key: &str) -> impl Iterator<Item = &(String, String)> {
+    /// What every draft holds in this part, in the order of the drafts' keys.
+    pub fn drafts_of_part(&self, part: &str) -> Vec<&str> {
+        let mut drafts: Vec<_> =
+            self.typed.drafts.iter().filter(|((_, own), text)| own == part && !text.is_empty()).collect();
+        drafts.sort();
+
+        drafts.into_iter().map(|(_, text)| text.as_str()).collect()
+    }
+
+    fn edit_places(&self, key: &DraftKey) -> impl Iterator<Item = &(DraftKey, String)> {
         let parts = self
             .typed
             .drafts
@@ -70,19 +81,19 @@ impl Shared {
         parts.map(|(place, _)| place)
     }
 
-    pub fn has_edits(&self, key: &str) -> bool {
+    pub fn has_edits(&self, key: &DraftKey) -> bool {
         self.edit_places(key).next().is_some()
     }
 
     /// A form's stored edits, which are from now on this console's to change.
-    pub fn take_up_edits(&mut self, key: &str) -> Vec<String> {
+    pub fn take_up_edits(&mut self, key: &DraftKey) -> Vec<String> {
         let mut places: Vec<_> = self.edit_places(key).cloned().collect();
         places.sort();
         self.typed.own.extend(places.iter().cloned());
         places.iter().map(|(key, part)| self.draft(key, part).to_owned()).collect()
     }
 
-    pub fn set_edits(&mut self, key: &str, edits: Vec<(String, String)>) {
+    pub fn set_edits(&mut self, key: &DraftKey, edits: Vec<(String, String)>) {
         let edits: indexmap::IndexMap<_, _> =
             edits.into_iter().map(|(name, text)| (format!("{EDIT}{name}"), text)).collect();
         let undone =
@@ -92,9 +103,9 @@ impl Shared {
     }
 
     /// The write is done. A reason that has been rewritten since belongs to one that is still to come.
-    pub fn spend_draft(&mut self, key: &str, reason: &str) {
+    pub fn spend_draft(&mut self, key: &DraftKey, reason: &str) {
         if [self.draft(key, REASON), self.draft(key, TEXT)].concat().trim() == reason {
-            for part in [REASON, TEXT, ANSWER] {
+            for part in [REASON, TEXT, ANSWER, CASE_ANSWER] {
                 if !self.draft(key, part).is_empty() {
                     self.typed.own.insert((key.to_owned(), part.to_owned()));
                 }

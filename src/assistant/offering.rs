@@ -11,9 +11,10 @@ use super::{
 };
 use crate::{
     cards::{Body, Bound, Card, Opening, Patch, Plan, Question, Suggestion, Table, Target, Validation, ops::Op},
-    clients::eacp::{Agent, cases::Action},
+    clients::AgentBackend,
     error::{Error, Result},
-    workflows::{Present, proposal, settings, triage},
+    model::{agent::Feature, case::ActionKind},
+    workflows::{Present, proposal},
 };
 
 const MOST_ROWS: usize = 200;
@@ -47,8 +48,8 @@ pub fn check_summary(summary: &str) -> Result<()> {
     between(1, SUMMARY_LIMIT, summary.trim().chars().count(), "summary, in characters")
 }
 
-fn bound(agent: &Agent, instance_id: String) -> Bound {
-    Bound { name: agent.name().to_owned(), address: agent.http.connection.address.to_string(), instance_id }
+fn bound(agent: &dyn AgentBackend, instance_id: String) -> Bound {
+    Bound { name: agent.name().to_owned(), address: agent.http().connection.address.to_string(), instance_id }
 }
 
 /// Propose a change as a card. You change nothing: the console checks it, and the operator applies or rejects it.
@@ -71,12 +72,11 @@ impl Tool for ProposePatch {
         check_summary(&summary)?;
         let (agent, case_id) = (scope.agent(agent.as_deref())?, target.strip_prefix("case:").map(str::trim));
         let document = match case_id {
-            Some(id) => Present::Case(Arc::new(triage::read(agent, id).await?)),
-            None if target == "settings" => Present::Settings(settings::load(agent).await?),
+            Some(id) => Present::Case(Arc::new(agent.case(id).await?)),
+            None if target == "settings" => Present::Settings(agent.settings(None).await?),
             None => return Err(Error::usage("target: write \"settings\" or \"case:ID\"")),
         };
-        let checked =
-            proposal::check(&document, &ops, agent.dialect()).map_err(|fault| Error::failed(fault).about("refused"))?;
+        let checked = proposal::check(&document, &ops).map_err(|fault| Error::failed(fault).about("refused"))?;
         let (agent, version) = (bound(agent, checked.instance_id), checked.version);
         let target = match document {
             Present::Case(case) => Target::Case { agent, id: case.id.clone(), version },
@@ -106,19 +106,20 @@ impl Tool for SuggestAction {
     async fn run(self, scope: &Scope) -> Result<Output> {
         let Self { agent, action, subject, why } = self;
         let agent = scope.agent(agent.as_deref())?;
-        let manifest = agent.manifest().await?;
-        let case = async || agent.case(&manifest.instance_id(), &subject).await.map_err(|error| error.about("subject"));
+        let info = agent.info().await?;
+
+        let case = async || agent.case(&subject).await.map_err(|error| error.about("subject"));
         let is_possible = match action {
-            Opening::ResolveCase => case().await?.allows(Action::RESOLVE),
-            Opening::ResumeCase => case().await?.allows(Action::RESUME),
+            Opening::ResolveCase => case().await?.offers(ActionKind::Resolve),
+            Opening::ResumeCase => case().await?.offers(ActionKind::Resume),
             Opening::OpenCase => case().await.map(|_| true)?,
-            Opening::OpenSettings => manifest.offers("settings"),
+            Opening::OpenSettings => info.offers(Feature::Settings),
             Opening::OpenEvents => true,
         };
         if !is_possible {
             return Err(Error::failed("the agent does not allow that now"));
         }
-        card(Body::Action(Suggestion { agent: bound(agent, manifest.instance_id()), action, subject, why }))
+        card(Body::Action(Suggestion { agent: bound(agent, info.instance_id), action, subject, why }))
     }
 }
 

@@ -10,10 +10,10 @@ use super::{
     tool::{ANSWER_LIMIT, Definition, Output, Tool},
 };
 use crate::{
-    clients::eacp::events::Record,
     error::{Error, Result},
     form::{Redactor, secrets},
-    workflows::{filter::Query, settings, tail::head, triage},
+    model::{agent::Feature, event::Record},
+    workflows::filter::Query,
 };
 
 const MOST_RECORDS: usize = 100;
@@ -50,9 +50,9 @@ impl Tool for AgentStatus {
 
     async fn run(self, scope: &Scope) -> Result<Output> {
         let agent = scope.agent(self.agent.as_deref())?;
-        let manifest = agent.manifest().await?;
+        let info = agent.info().await?;
         let (readiness, status) = tokio::try_join!(agent.readiness(), agent.status())?;
-        let state = json!({"manifest": manifest.json, "ready": readiness.ready, "status": status});
+        let state = json!({"manifest": info.json, "ready": readiness.ready, "status": status});
         Ok(Output::Data(secrets::masked_for_a_model(&state)))
     }
 }
@@ -76,10 +76,12 @@ impl Tool for ListCases {
 
     async fn run(self, scope: &Scope) -> Result<Output> {
         let agent = scope.agent(self.agent.as_deref())?;
-        let status = self.status.as_deref().unwrap_or(agent.dialect().case_statuses.first());
-        let listing = agent.cases(&agent.manifest().await?, status).await?;
+        let listing = agent.cases(self.status.as_deref()).await?;
+
         let mut reasons = IndexMap::<&str, usize>::new();
-        listing.cases.iter().for_each(|case| *reasons.entry(&case.reason_code).or_default() += 1);
+        for case in &listing.cases {
+            *reasons.entry(&case.reason_code).or_default() += 1;
+        }
         reasons.sort_by(|_, one, _, other| other.cmp(one));
         let cases = listing.cases.iter().skip(self.offset.unwrap_or(0)).take(count(self.limit)).map(|case| {
             json!({"id": case.id, "title": case.title, "reason_code": case.reason_code, "created_at": case.created.map(|at| at.to_string())})
@@ -106,7 +108,9 @@ impl Tool for GetCase {
     const LOOKS: (&str, &str) = ("🔎", "{id}");
 
     async fn run(self, scope: &Scope) -> Result<Output> {
-        let case = triage::read(scope.agent(self.agent.as_deref())?, &crate::json::plain(&self.id)).await?;
+        let agent = scope.agent(self.agent.as_deref())?;
+        let case = agent.case(&crate::json::plain(&self.id)).await?;
+
         Ok(Output::Data(secrets::masked_for_a_model(&case.json())))
     }
 }
@@ -123,7 +127,7 @@ impl Tool for GetSettings {
     const LOOKS: (&str, &str) = ("🔧", "settings");
 
     async fn run(self, scope: &Scope) -> Result<Output> {
-        let loaded = settings::load(scope.agent(self.agent.as_deref())?).await?;
+        let loaded = scope.agent(self.agent.as_deref())?.settings(None).await?;
         // A schema may give a secret as a default or an example.
         let mut schema = loaded.schema.root().clone();
         Redactor::new(&loaded.schema).redact(&mut schema);
@@ -154,14 +158,14 @@ impl Tool for RecentEvents {
         let agent = scope.agent(self.agent.as_deref())?;
         let query =
             Query::parse(&self.filter.unwrap_or_default()).map_err(|fault| Error::usage(fault).about("filter"))?;
-        if !agent.manifest().await?.offers("event_history") {
+        if !agent.info().await?.offers(Feature::EventHistory) {
             return Err(Error::failed("this agent keeps no history of events"));
         }
-        let (limit, query) = (count(self.limit), query.for_events(agent.dialect()));
-        let read =
-            head::newest(0, if query.is_empty() { limit } else { EVENTS_SEARCHED }, |after| agent.events_after(after))
-                .await?
-                .records;
+
+        let limit = count(self.limit);
+        let query = query.for_events(agent.dialect());
+        let read = agent.latest_events(if query.is_empty() { limit } else { EVENTS_SEARCHED }).await?;
+
         let events = read
             .iter()
             .rev()

@@ -25,7 +25,7 @@ pub fn pair(text: &str) -> Result<(String, String), &'static str> {
 /// `NAME=TEXT`, which takes the field's type, or `NAME:=JSON`.
 #[derive(Clone)]
 pub struct Assignment {
-    name: String,
+    pub name: String,
     pub text: String,
     pub is_json: bool,
 }

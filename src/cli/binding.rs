@@ -10,11 +10,12 @@ use super::{
     records as shared,
 };
 use crate::{
-    clients::eacp::work::Binding,
+    clients::AgentBackend,
     error::{Error, Result},
+    model::{agent::Feature, view::Binding},
     outbox,
     workflows::{
-        Present, Services, records,
+        Present, Services,
         work::{self, Act},
     },
 };
@@ -47,9 +48,10 @@ pub enum Command {
 
 impl Command {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
-        let agent = one_agent(services).await?;
-        let manifest = agent.manifest().await?;
-        records::require(&manifest, "llm_via_eva", "a model binding")?;
+        let agent = one_agent(services).await?.eacp(Feature::ModelBinding)?;
+        let info = agent.info().await?;
+        info.require(Feature::ModelBinding)?;
+
         let present = work::binding(agent).await?;
         let before = present.as_ref().map(|present| Binding::read(present, agent.dialect()));
         if !matches!(self, Self::Get) {
@@ -78,14 +80,9 @@ impl Command {
             }
         };
         let meant = after.as_ref().map(|(binding, _)| binding.clone());
-        let report = shared::send(
-            services,
-            agent,
-            manifest.instance_id(),
-            Act::Bind { before, after },
-            reason.unwrap_or_default(),
-        )
-        .await?;
+        let report =
+            shared::send(services, agent, info.instance_id, Act::Bind { before, after }, reason.unwrap_or_default())
+                .await?;
         report.outcome.result()?;
         let Some(Present::Binding(now)) =
             report.present.transpose().map_err(|error| error.about("sent, and not read back"))?

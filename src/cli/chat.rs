@@ -74,7 +74,7 @@ impl Chat {
         };
         let tools = Tools::for_chat(services);
         for agent in tools.agents() {
-            let _ = agent.http.token.run_command_on_terminal().await;
+            let _ = agent.http().token.run_command_on_terminal().await;
         }
         let (stop, stopped) = (watch::Sender::new(None), super::stop_signal()?);
         let printer = RefCell::new(Printer { output, chat: String::new(), is_mid_line: false, failure: None });

@@ -14,18 +14,15 @@ use super::{
     output::{self, Output},
 };
 use crate::{
-    clients::eacp::{
-        Agent,
-        events::{Event, Record},
-        set_dialect_entry,
-    },
+    clients::{AgentBackend, eacp::set_dialect_entry},
     error::{Error, Result},
-    text, time,
-    workflows::{
-        Services,
-        filter::Query,
-        tail::{Link, Start, Tail, Update, head},
+    model::{
+        agent::Feature,
+        event::{Event, FeedStart, FeedUpdate, Record, StreamState},
+        ids::AgentId,
     },
+    text, time,
+    workflows::{Services, filter::Query},
 };
 
 const DEFAULT_LAST: usize = 100;
@@ -52,7 +49,7 @@ pub struct Events {
 }
 
 struct Printer<'a> {
-    agent: &'a Agent,
+    agent: &'a dyn AgentBackend,
     output: &'a mut Output,
     query: Query,
     zone: TimeZone,
@@ -66,16 +63,16 @@ struct Printer<'a> {
 impl Events {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
         let (agent, options) = (one_agent(services).await?, services.config.events);
-        let manifest = agent.manifest().await?;
-        if !(manifest.offers("event_history") || (self.follow && manifest.offers("event_stream"))) {
+        let info = agent.info().await?;
+        if !(info.offers(Feature::EventHistory) || (self.follow && info.offers(Feature::EventStream))) {
             let error = Error::failed(format!("{} keeps no history of events", agent.name()));
-            return Err(if manifest.offers("event_stream") {
+            return Err(if info.offers(Feature::EventStream) {
                 error.next("--follow reads its stream")
             } else {
                 error.next("It offers no stream either")
             });
         }
-        if self.last.is_some() && !manifest.offers("event_history") {
+        if self.last.is_some() && !info.offers(Feature::EventHistory) {
             output::note("This agent keeps no history, so --last has no effect: all that its stream sends is printed.");
         }
         let zone = if options.utc { TimeZone::UTC } else { TimeZone::system() };
@@ -85,12 +82,12 @@ impl Events {
         let count = self.last.map_or(DEFAULT_LAST, |last| last as usize);
         let result = match (self.follow, self.after) {
             (true, after) => {
-                printer.follow(services, after.map_or(Start::Last { count, left_off: None }, Start::After)).await
+                printer
+                    .follow(services, after.map_or(FeedStart::Last { count, left_off: None }, FeedStart::After))
+                    .await
             }
             (false, Some(after)) => printer.history_after(after).await,
-            (false, None) => head::newest(0, count, |after| agent.events_after(after))
-                .await
-                .and_then(|newest| printer.print(&newest.records)),
+            (false, None) => agent.latest_events(count).await.and_then(|records| printer.print(&records)),
         };
         printer.report_dropped();
         result
@@ -108,11 +105,13 @@ impl Printer<'_> {
         Ok(())
     }
 
-    async fn follow(&mut self, services: &Services, start: Start) -> Result<()> {
+    async fn follow(&mut self, services: &Services, start: FeedStart) -> Result<()> {
         let (sender, mut updates) = mpsc::channel(4);
-        let (agent, silence) = (services.agents[0].clone(), services.config.events.silence());
+        let agent = services.agents[AgentId::FIRST].clone();
+        let silence = services.config.events.silence();
+
         // On a thread of its own, so that reading and printing overlap.
-        let tail = tokio::spawn(async move { Tail::new(&agent, start, silence, sender).follow(&Notify::new()).await });
+        let tail = tokio::spawn(async move { agent.event_feed(start, silence, sender).follow(&Notify::new()).await });
         let mut checks = tokio::time::interval(Duration::from_secs(1));
         while self.left > 0 {
             let update = tokio::select! {
@@ -126,16 +125,16 @@ impl Printer<'_> {
                 }
             };
             match update {
-                Some(Update::Live(records) | Update::History { records, .. }) => self.print(&records)?,
-                Some(Update::Restarted) => output::note("The agent's numbering started again."),
-                Some(Update::Link(Link::Retrying { at, why })) => {
+                Some(FeedUpdate::Live(records) | FeedUpdate::History { records, .. }) => self.print(&records)?,
+                Some(FeedUpdate::Restarted) => output::note("The agent's numbering started again."),
+                Some(FeedUpdate::Link(StreamState::Retrying { at, why })) => {
                     output::note(format!("{}. Retrying at {}.", why.message, time::clock(at, &self.zone)))
                 }
-                Some(Update::Link(Link::Stale(since))) => {
+                Some(FeedUpdate::Link(StreamState::Stale(since))) => {
                     output::note(format!("No heartbeat since {}. Reconnecting.", time::clock(since, &self.zone)))
                 }
-                Some(Update::Degraded(why)) => output::note(format!("warning: {why}.")),
-                Some(Update::Link(_)) => {}
+                Some(FeedUpdate::Degraded(why)) => output::note(format!("warning: {why}.")),
+                Some(FeedUpdate::Link(_)) => {}
                 None => return Err(tail.await.unwrap_or_else(|fault| Error::failed(fault.to_string()))),
             }
         }

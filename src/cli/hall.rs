@@ -18,7 +18,9 @@ use super::{
 use crate::{
     clients::hall::{File, Thread},
     error::{Error, Kind, Result},
-    files, json, outbox, time,
+    files, json,
+    model::write::WriteTarget,
+    outbox, time,
     widgets::{Line, document},
     workflows::{
         Services,
@@ -190,7 +192,7 @@ impl Command {
             Self::Accept(review) => review.order(&seat, true).await?,
             Self::Revise(review) => review.order(&seat, false).await?,
         };
-        let target = acts::target(&thread.id);
+        let target = WriteTarget::Collaboration(thread.id.clone());
         let earlier = outbox_command::warn_of_open_writes(services, &own.http.connection, &target).await;
         // No version would stop a second copy here, as it does for a case.
         if let Some(id) = earlier.filter(|_| matches!(act, Act::Reply(_) | Act::Progress | Act::Block))

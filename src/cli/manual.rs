@@ -67,7 +67,11 @@ pub fn man(output: &mut Output) -> Result<()> {
 fn describe(parent: &str, command: &clap::Command, page: &mut Vec<u8>) {
     let name = format!("{parent} {}", command.get_name());
     if command.has_subcommands() {
-        return command.get_subcommands().for_each(|child| describe(&name, child, page));
+        // An option of the group, such as `settings --assistant`, belongs to each of its commands.
+        for child in command.get_subcommands() {
+            describe(&name, &child.clone().args(command.get_arguments()), page);
+        }
+        return;
     }
     let mut command = command.clone().bin_name(&name).disable_help_flag(true).term_width(72);
     let mut roff = Roff::new();

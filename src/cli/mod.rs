@@ -1,5 +1,6 @@
 //! The command line: parse, call a workflow, print.
 
+mod aftermath;
 mod arguments;
 mod binding;
 mod cases;
@@ -28,8 +29,8 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use self::output::Output;
 use crate::{
-    clients::eacp::Agent,
-    config::{self, Config, Overrides},
+    clients::AgentBackend,
+    config::{self, AgentKind, Config, Overrides},
     error::{Context, Error, Kind, Result},
     workflows::Services,
 };
@@ -58,6 +59,9 @@ struct Flags {
     /// Use the agent at this address, with the token in $EVA_CONSOLE_AGENT_TOKEN
     #[arg(long, global = true, value_name = "URL")]
     agent_url: Option<String>,
+    /// What is at --agent-url: eacp or langgraph [default: eacp]
+    #[arg(long, global = true, value_name = "KIND")]
+    agent_kind: Option<AgentKind>,
     /// Use the hall at this address, with the token in $EVA_CONSOLE_HALL_TOKEN
     #[arg(long, global = true, value_name = "URL")]
     hall_url: Option<String>,
@@ -90,6 +94,31 @@ struct Flags {
     json: bool,
 }
 
+impl Flags {
+    fn into_overrides(self) -> Result<Overrides> {
+        // clap cannot check this, because the two flags may stand on either side of the command.
+        if self.agent_kind.is_some() && self.agent_url.is_none() {
+            let hint = "For an agent in the config, set kind in its table";
+            return Err(Error::usage("--agent-kind needs --agent-url").next(hint));
+        }
+
+        Ok(Overrides {
+            config: self.config,
+            agent: self.agent,
+            agent_url: self.agent_url,
+            agent_kind: self.agent_kind.unwrap_or_default(),
+            hall_url: self.hall_url,
+            eva_url: self.eva_url,
+            actor: self.actor,
+            theme: self.theme,
+            read_only: self.read_only,
+            low_bandwidth: self.low_bandwidth,
+            ascii: self.ascii,
+            mouse: self.mouse,
+        })
+    }
+}
+
 #[derive(Subcommand)]
 enum Command {
     /// Open the console on built-in sample services
@@ -111,8 +140,7 @@ enum Command {
     /// Print recent events, or follow the live stream
     Events(events::Events),
     /// Read, check and change an agent's settings
-    #[command(subcommand)]
-    Settings(settings::Command),
+    Settings(settings::Settings),
     /// List and show an agent's jobs
     #[command(subcommand)]
     Jobs(work::Jobs),
@@ -170,26 +198,14 @@ pub fn main() -> ExitCode {
 }
 
 async fn run(Cli { command, flags }: Cli) -> Result<()> {
-    let Flags {
-        config,
-        agent,
-        agent_url,
-        hall_url,
-        eva_url,
-        actor,
-        read_only,
-        theme,
-        low_bandwidth,
-        ascii,
-        mouse,
-        log_file,
-        json,
-    } = flags;
-    log_file.as_deref().map_or(Ok(()), log::start)?;
+    if let Some(path) = &flags.log_file {
+        log::start(path)?;
+    }
 
-    let overrides =
-        Overrides { config, agent, agent_url, hall_url, eva_url, actor, theme, read_only, low_bandwidth, ascii, mouse };
-    let (mut output, services) = (Output::new(json), || Config::load(&overrides).map(Services::new));
+    let mut output = Output::new(flags.json);
+    let overrides = flags.into_overrides()?;
+    let services = || Config::load(&overrides).map(Services::new);
+
     let result = match command {
         None => console::open(&overrides, None).await,
         Some(Command::Design { file }) => {
@@ -220,7 +236,7 @@ async fn run(Cli { command, flags }: Cli) -> Result<()> {
 }
 
 /// Every agent, after any token command has had its chance to prompt. One that fails is reported at its first use.
-async fn all_agents(services: &Services) -> Result<&[Arc<Agent>]> {
+async fn all_agents(services: &Services) -> Result<&[Arc<dyn AgentBackend>]> {
     if services.agents.is_empty() {
         let next_step = format!(
             "Run `eva-console` to add one, write it in {}, or pass --agent-url",
@@ -228,18 +244,18 @@ async fn all_agents(services: &Services) -> Result<&[Arc<Agent>]> {
         );
         return Err(Error::usage("no agent is configured").next(next_step));
     }
-    for agent in &services.agents {
-        let _ = agent.http.token.run_command_on_terminal().await;
+    for agent in services.agents.iter() {
+        let _ = agent.http().token.run_command_on_terminal().await;
     }
     Ok(&services.agents)
 }
 
-async fn one_agent(services: &Services) -> Result<&Agent> {
+async fn one_agent(services: &Services) -> Result<&dyn AgentBackend> {
     if services.agents.len() > 1 {
         return Err(Error::usage("there are several agents")
             .next(format!("Pass --agent with one of: {}", config::names(&services.config.agents))));
     }
-    Ok(&all_agents(services).await?[0])
+    Ok(&*all_agents(services).await?[0])
 }
 
 /// Reports all failures but the gravest, which it returns.
@@ -262,4 +278,16 @@ fn stop_signal() -> Result<impl Future<Output = ()>> {
             _ = hang_up.recv() => {}
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::Cli;
+
+    #[test]
+    fn the_definition_of_every_command_is_consistent() {
+        Cli::command().debug_assert();
+    }
 }

@@ -28,7 +28,7 @@ impl Serve {
             .ok_or_else(|| Error::usage("no socket is named").next("Pass --socket, or set socket under [module]"))?;
         let server = Server::new(services, Module { socket: Some(path.clone()), ..module.clone() })?;
         for agent in server.tools().agents() {
-            let _ = agent.http.token.run_command_on_terminal().await;
+            let _ = agent.http().token.run_command_on_terminal().await;
         }
         let (stopped, socket) = (super::stop_signal()?, Socket::bind(&path, module.group.as_deref()).await?);
         let (agents, stages): (Vec<_>, _) =

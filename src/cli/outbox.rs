@@ -1,20 +1,24 @@
 //! `outbox …`
 
 use clap::Subcommand;
+use futures_util::future::join_all;
 use jiff::{Timestamp, tz::TimeZone};
 use serde_json::{Value, json};
 
 use super::{
-    gravest,
+    aftermath::Following,
+    cases, gravest,
     output::{self, Output},
 };
 use crate::{
     config::Connection,
     error::{Error, Kind, Result},
-    outbox::{self, Destination, Entry, Listed},
+    json,
+    model::write::WriteTarget,
+    outbox::{self, Entry, Listed},
     text, time,
     widgets::document,
-    workflows::Services,
+    workflows::{Present, Report, Services},
 };
 
 #[derive(Subcommand)]
@@ -28,7 +32,11 @@ pub enum Command {
     /// Show one write, with its body while that is kept
     Show { id: i64 },
     /// Send again with the same key and bytes: one write, or all that are safe to
-    Retry { id: Option<i64> },
+    Retry {
+        id: Option<i64>,
+        #[command(flatten)]
+        following: Following,
+    },
     /// Settle a write by hand, so that it is never sent again
     Discard { id: i64 },
 }
@@ -38,10 +46,10 @@ impl Command {
         match self {
             Self::List { all } => list(&own(services, if all { u32::MAX } else { 0 }).await?, output),
             Self::Show { id } => show(&services.outbox.find(id).await?, output),
-            Self::Retry { id: Some(id) } => {
-                retry(services, vec![services.outbox.find(id).await?.entry], Vec::new(), output).await
+            Self::Retry { id: Some(id), following } => {
+                retry(services, vec![services.outbox.find(id).await?.entry], Vec::new(), &following, output).await
             }
-            Self::Retry { id: None } => {
+            Self::Retry { id: None, following } => {
                 let open = own(services, 0).await?.into_iter().map(|listed| listed.entry);
                 let (safe, old): (Vec<_>, Vec<_>) =
                     open.partition(|entry| outbox::is_safe_unasked(entry, Timestamp::now()));
@@ -56,10 +64,10 @@ impl Command {
                 if safe.is_empty() && old.is_empty() {
                     output::note("There is nothing to retry.");
                 }
-                retry(services, safe, old.into_iter().map(skipped).collect(), output).await
+                retry(services, safe, old.into_iter().map(skipped).collect(), &following, output).await
             }
             Self::Discard { id } => {
-                services.outbox.discard(id).await?;
+                services.discard(id).await?;
                 let listed = services.outbox.find(id).await?;
                 if output.json {
                     output.record(&record(&listed).to_string())
@@ -75,7 +83,7 @@ impl Command {
 async fn own(services: &Services, settled: u32) -> Result<Vec<Listed>> {
     let mut listed = services.outbox.list(settled).await?;
     listed.retain(|listed| {
-        !services.config.is_one_agent_chosen || outbox::destination(&services.destinations(), &listed.entry).is_ok()
+        !services.config.is_one_agent_chosen || outbox::endpoint_of(&services.endpoints(), &listed.entry).is_ok()
     });
     Ok(listed)
 }
@@ -84,7 +92,7 @@ fn record(listed: &Listed) -> Value {
     let (entry, write) = (&listed.entry, &listed.entry.write);
     json!({
         "id": entry.id, "state": listed.state(), "connection": entry.connection, "address": entry.address,
-        "instance_id": write.identity, "target": write.target, "action": write.action, "method": write.method,
+        "instance_id": write.identity, "target": write.target.to_string(), "action": write.action, "method": write.method,
         "path": write.path, "key": entry.key, "expected_version": write.expected_version, "actor": write.actor,
         "reason": write.reason, "note": entry.note, "created_at": entry.created.to_string(),
     })
@@ -135,43 +143,92 @@ fn show(listed: &Listed, output: &mut Output) -> Result<()> {
     output.lines(&document::labelled(head.into_iter().chain(listed.facts(&TimeZone::system())).chain([("body", body)])))
 }
 
-async fn retry(services: &Services, entries: Vec<Entry>, mut failures: Vec<Error>, output: &mut Output) -> Result<()> {
-    for http in services.destinations().into_iter().map(Destination::http) {
+/// A write that a retry has settled as done.
+struct Landed {
+    listed: Listed,
+    reply: Value,
+}
+
+async fn retry(
+    services: &Services,
+    entries: Vec<Entry>,
+    mut failures: Vec<Error>,
+    following: &Following,
+    output: &mut Output,
+) -> Result<()> {
+    for http in services.endpoints().into_iter().map(|endpoint| endpoint.http()) {
         if entries.iter().any(|entry| entry.address == http.connection.address.as_str()) {
             let _ = http.token.run_command_on_terminal().await;
         }
     }
+
     // All are tried before anything is printed: a closed pipe must not stop the retries half way.
-    let retries = entries.iter().map(async |entry| (entry, services.retry(entry.id, &output::note).await));
-    let mut done = Vec::new();
-    for retry in retries {
-        let (entry, report) = retry.await;
-        let present = report
-            .as_ref()
-            .ok()
-            .and_then(|report| report.present.as_ref()?.as_ref().ok())
-            .map(|present| present.summary());
-        match report.and_then(|report| report.outcome.result().map(drop)) {
-            Ok(()) => done.push(services.outbox.find(entry.id).await?),
-            Err(error) => {
-                present.iter().for_each(|now| {
-                    output::note(format!("Write {}: {} is now at {now}.", entry.id, entry.write.target))
-                });
-                failures.push(error);
-            }
+    let mut landed = Vec::new();
+    for entry in &entries {
+        match services.retry(entry.id, &output::note).await {
+            Ok(report) => match report.outcome.result() {
+                Ok(reply) => {
+                    failures.extend(lost_update(entry, &report));
+                    landed.push(Landed { listed: services.outbox.find(entry.id).await?, reply: reply.clone() });
+                }
+                Err(error) => {
+                    note_target(entry, &report);
+                    failures.push(error);
+                }
+            },
+            Err(error) => failures.push(error),
         }
     }
-    let line = |Listed { entry, .. }: &Listed| {
-        format!("Write {} is done: {} of {} on {}.", entry.id, entry.write.action, entry.write.target, entry.connection)
-    };
-    let printed = done.iter().try_for_each(|listed| {
-        if output.json { output.record(&record(listed).to_string()) } else { output.line(&line(listed)) }
+    let printed = print_landed(&landed, output);
+
+    let runs = landed.iter().map(async |Landed { listed, reply }| match services.agent_of(&listed.entry) {
+        Some(agent) => {
+            following.follow(agent, reply).await.map_err(|error| error.about(format!("write {}", listed.entry.id)))
+        }
+        None => Ok(()),
     });
+    failures.extend(join_all(runs).await.into_iter().filter_map(Result::err));
     gravest(failures).and(printed)
 }
 
+fn print_landed(landed: &[Landed], output: &mut Output) -> Result<()> {
+    for Landed { listed, .. } in landed {
+        let Entry { id, write, connection, .. } = &listed.entry;
+        if output.json {
+            output.record(&record(listed).to_string())?;
+        } else {
+            output.line(&format!("Write {id} is done: {} of {} on {connection}.", write.action, write.target))?;
+        }
+    }
+
+    output.flush()
+}
+
+/// Says where the target of an unsettled write stands now, if it was read.
+fn note_target(entry: &Entry, report: &Report) {
+    let state = match &report.present {
+        Some(Ok(Present::Case(case))) if cases::has_gone(case) => "no longer waiting".to_owned(),
+        Some(Ok(present)) => format!("now at {}", present.summary()),
+        _ => return,
+    };
+
+    output::note(format!("Write {}: {} is {state}.", entry.id, entry.write.target));
+}
+
+/// The error for a save that is done, and that replaced someone else's change.
+fn lost_update(entry: &Entry, report: &Report) -> Option<Error> {
+    let Some(Ok(Present::Settings(saved))) = &report.present else {
+        return None;
+    };
+
+    let version = json::plain(&saved.receipt.lost_update.as_ref()?.version);
+    let message =
+        format!("write {} is done, but it replaced version {version}, which someone else had saved", entry.id);
+    Some(Error::failed(message).next("`eva-console settings history` shows what they changed"))
+}
+
 /// Returns the last such write's id.
-pub async fn warn_of_open_writes(services: &Services, connection: &Connection, target: &str) -> Option<i64> {
+pub async fn warn_of_open_writes(services: &Services, connection: &Connection, target: &WriteTarget) -> Option<i64> {
     let open = services.outbox.list(0).await.unwrap_or_default();
     let warn = |listed: &Listed| {
         let (id, action, state) = (listed.entry.id, &listed.entry.write.action, listed.state());

@@ -10,6 +10,10 @@ use crate::{
     widgets::Line,
 };
 
+/// Wrapping at this width breaks a line only where its text has a newline.
+pub const UNLIMITED_WIDTH: usize = usize::MAX / 4;
+
+/// Standard output, and whether it takes JSON.
 pub struct Output {
     pub json: bool,
     stdout: BufWriter<Stdout>,
@@ -26,7 +30,7 @@ impl Output {
 
     /// A newline inside a value starts a row under that value, so that it cannot pass for another field.
     pub fn lines(&mut self, lines: &[Line]) -> Result<()> {
-        lines.iter().flat_map(|line| line.wrapped(usize::MAX / 4)).try_for_each(|row| self.line(row.text().trim_end()))
+        lines.iter().flat_map(|line| line.wrapped(UNLIMITED_WIDTH)).try_for_each(|row| self.line(row.text().trim_end()))
     }
 
     pub fn record(&mut self, json: &str) -> Result<()> {

@@ -9,8 +9,12 @@ use super::{
     output::{self, Output},
 };
 use crate::{
-    clients::eacp::{Agent, paging::Pager, views::Column, work::Offer},
+    clients::{AgentBackend, eacp::Agent},
     error::{Error, Result},
+    model::{
+        list::{ListKind, Pager},
+        view::{Column, Offer},
+    },
     widgets::document,
     workflows::{
         Report, Services, records,
@@ -19,7 +23,13 @@ use crate::{
 };
 
 /// A page at a time, so that a long list costs no memory. With no `columns`, the first page suggests them.
-pub async fn print_all(agent: &Agent, mut pager: Pager, mut columns: Vec<Column>, output: &mut Output) -> Result<()> {
+pub async fn print_all(
+    agent: &dyn AgentBackend,
+    list: ListKind,
+    mut columns: Vec<Column>,
+    output: &mut Output,
+) -> Result<()> {
+    let mut pager = Pager::new(list);
     let (zone, mut widths, mut count) = (TimeZone::system(), Vec::new(), 0);
     while pager.has_more() {
         let page = records::next(agent, &mut pager).await?;

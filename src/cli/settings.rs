@@ -12,22 +12,37 @@ use super::{
     output::{self, Output},
 };
 use crate::{
-    clients::eacp::Agent,
+    clients::AgentBackend,
     error::{Error, Kind, Result},
     files,
-    form::{Finding, Form, Schema, parse, secrets},
-    json, outbox, text,
+    form::{Finding, Form, parse, secrets},
+    json,
+    model::{
+        settings::{LoadedSettings, SettingsWrite},
+        write::WriteTarget,
+    },
+    outbox, text,
     widgets::document,
     workflows::{
         Present, Services,
-        settings::{self, Astray, Loaded, SettingsWrite},
+        settings::{self, Astray},
     },
 };
 
 const FILE_LIMIT: u64 = 16 << 20;
 
+/// The arguments of `settings`.
+#[derive(Args)]
+pub struct Settings {
+    /// On LangGraph, the name or id of the assistant [default: assistant in the config]
+    #[arg(long, global = true, value_name = "NAME", value_parser = arguments::non_empty)]
+    assistant: Option<String>,
+    #[command(subcommand)]
+    command: Command,
+}
+
 #[derive(Subcommand)]
-pub enum Command {
+enum Command {
     /// Print the settings, with secrets masked
     Get,
     /// Print the settings' JSON Schema
@@ -57,7 +72,7 @@ pub enum Command {
 }
 
 #[derive(Args)]
-pub struct Audit {
+struct Audit {
     /// Why, for the audit log
     #[arg(long, value_name = "TEXT", value_parser = arguments::non_empty, required_unless_present = "dry_run")]
     reason: Option<String>,
@@ -72,21 +87,22 @@ pub struct Audit {
     erase_hidden_secrets: bool,
 }
 
-impl Command {
+impl Settings {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
         let agent = one_agent(services).await?;
-        let schema = async || settings::schema(agent, &agent.manifest().await?).await;
-        match self {
-            Self::Get => print(&settings::load(agent).await?, output),
-            Self::Schema => match schema().await? {
+        let load = async || load(agent, self.assistant.as_deref()).await;
+
+        match self.command {
+            Command::Get => print(&load().await?, output),
+            Command::Schema => match load().await?.schema {
                 schema if schema.is_inferred() => {
                     Err(Error::failed(format!("{} has no schema for its settings", agent.name())))
                 }
                 schema => output.document(schema.root()),
             },
-            Self::History => history(agent, &*schema().await?, output).await,
-            Self::Check { file } => {
-                let schema = schema().await?;
+            Command::History => history(agent, &load().await?, output).await,
+            Command::Check { file } => {
+                let schema = load().await?.schema;
                 let document = read(&file, &Form::new(schema.clone(), json!({})))?;
                 if schema.is_inferred() {
                     return Err(Error::failed(format!("{} has no schema to check against", agent.name())));
@@ -94,18 +110,18 @@ impl Command {
                 schema.caveat.iter().for_each(|caveat| output::note(format!("warning: {caveat}.")));
                 check(&Form::new(schema, document.values).faults_as_a_whole(document.is_from_get), &file, output)
             }
-            Self::Set { fields, audit } => {
+            Command::Set { fields, audit } => {
                 audit.check_writable(agent)?;
-                let loaded = settings::load(agent).await?;
+                let loaded = load().await?;
                 let mut form = loaded.form();
                 for assignment in &fields {
                     assign(&mut form, assignment).await?;
                 }
                 audit.save(services, agent, loaded, form, output).await
             }
-            Self::Apply { file, mut audit } => {
+            Command::Apply { file, mut audit } => {
                 audit.check_writable(agent)?;
-                let loaded = settings::load(agent).await?;
+                let loaded = load().await?;
                 let mut form = loaded.form();
                 let document = read(&file, &form)?;
                 form.replace_all(document.values);
@@ -116,7 +132,25 @@ impl Command {
     }
 }
 
-fn print(loaded: &Loaded, output: &mut Output) -> Result<()> {
+async fn load(agent: &dyn AgentBackend, assistant: Option<&str>) -> Result<LoadedSettings> {
+    let loaded = agent.settings(assistant).await?;
+
+    if assistant.is_some() && loaded.profile_name.is_none() {
+        let error = Error::usage(format!("{} has one set of settings, and no assistants", agent.name()));
+        return Err(error.next("Leave out --assistant"));
+    }
+    Ok(loaded)
+}
+
+/// Names an assistant and its server, or else the agent.
+fn owner(agent: &dyn AgentBackend, loaded: &LoadedSettings) -> String {
+    match &loaded.profile_name {
+        Some(assistant) => format!("assistant {assistant} on {}", agent.name()),
+        None => agent.name().to_owned(),
+    }
+}
+
+fn print(loaded: &LoadedSettings, output: &mut Output) -> Result<()> {
     let values = secrets::masked(&loaded.schema, &loaded.values);
     if parse::has_rounded_integer(&values) {
         output::note("warning: an integer beyond 64 bits is shown rounded. It is never sent back.");
@@ -124,16 +158,23 @@ fn print(loaded: &Loaded, output: &mut Output) -> Result<()> {
     if output.json {
         return output.record(&json!({"version": loaded.version, "values": values}).to_string());
     }
-    loaded.version.iter().for_each(|version| output::note(format!("Version {}", json::plain(version))));
+
+    if let Some(version) = &loaded.version {
+        let assistant = loaded.profile_name.as_ref().map(|name| format!(" of assistant {name}")).unwrap_or_default();
+        output::note(format!("Version {}{assistant}", json::plain(version)));
+    }
     output.lines(&document::labelled(
         json::leaves(&values).into_iter().map(|(path, value)| (path.to_string(), value.to_string())),
     ))
 }
 
-async fn history(agent: &Agent, schema: &Schema, output: &mut Output) -> Result<()> {
-    let (mut pager, mut rows, zone) = (agent.settings_history(), Vec::new(), TimeZone::system());
+async fn history(agent: &dyn AgentBackend, loaded: &LoadedSettings, output: &mut Output) -> Result<()> {
+    let zone = TimeZone::system();
+    let mut pager = settings::history_pager(&loaded.instance_id);
+    let mut rows = Vec::new();
+
     while pager.has_more() {
-        let page = settings::history(agent, schema, Some(pager)).await?;
+        let page = settings::history(agent, &loaded.schema, pager).await?;
         pager = page.pager;
         for entry in &page.entries {
             if output.json {
@@ -232,15 +273,15 @@ async fn assign(form: &mut Form, assignment: &Assignment) -> Result<()> {
 }
 
 impl Audit {
-    fn check_writable(&self, agent: &Agent) -> Result<()> {
-        if self.dry_run { Ok(()) } else { outbox::writable(&agent.http.connection) }
+    fn check_writable(&self, agent: &dyn AgentBackend) -> Result<()> {
+        if self.dry_run { Ok(()) } else { outbox::writable(&agent.http().connection) }
     }
 
     async fn save(
         self,
         services: &Services,
-        agent: &Agent,
-        loaded: Loaded,
+        agent: &dyn AgentBackend,
+        loaded: LoadedSettings,
         form: Form,
         output: &mut Output,
     ) -> Result<()> {
@@ -254,7 +295,7 @@ impl Audit {
             )
             .next("Nothing was written. Get them again, and make your change to the new ones"));
         }
-        let Some(patch) = form.patch(agent.dialect().settings_patch).map_err(invalid)? else {
+        let Some(patch) = form.patch(loaded.patch_style).map_err(invalid)? else {
             output::note("The settings have these values already, so nothing was sent.");
             return Ok(());
         };
@@ -277,8 +318,8 @@ impl Audit {
             return Err(Error::failed("nothing was sent, because a secret could be erased")
                 .next("Give the secret too, or pass --erase-hidden-secrets"));
         }
-        outbox_command::warn_of_open_writes(services, &agent.http.connection, settings::TARGET).await;
-        let Loaded { instance_id, version, values: before, .. } = loaded;
+        outbox_command::warn_of_open_writes(services, &agent.http().connection, &WriteTarget::Settings).await;
+        let LoadedSettings { instance_id, version, values: before, .. } = loaded;
         let order = SettingsWrite {
             instance_id,
             version,
@@ -292,7 +333,7 @@ impl Audit {
         let report =
             outbox_command::unless_stopped(settings::save(&services.outbox, agent, order.clone(), &output::note))
                 .await?;
-        let reply = report.outcome.result()?.clone();
+        report.outcome.result()?;
         let Some(Present::Settings(saved)) = report
             .present
             .transpose()
@@ -300,8 +341,8 @@ impl Audit {
         else {
             return Ok(());
         };
-        if let Some(astray) = order.verify(&reply, &saved, agent.dialect()) {
-            return Err(went_astray(astray, agent));
+        if let Some(astray) = order.verify(&saved) {
+            return Err(went_astray(astray, agent, &saved));
         }
         if !order.patch.secrets.is_empty() {
             output::note("A secret cannot be read back, so the agent's word is taken for it.");
@@ -312,7 +353,7 @@ impl Audit {
         changes.iter().try_for_each(|change| output.line(&change.to_string()))?;
         output.line(&format!(
             "Saved and read back. The settings of {} are now at {}.",
-            agent.name(),
+            owner(agent, &saved),
             Present::Settings(saved).summary()
         ))
     }
@@ -341,24 +382,38 @@ fn restoring(change: json::Change) -> Vec<String> {
         .collect()
 }
 
-fn went_astray(astray: Astray, agent: &Agent) -> Error {
-    let named = |change: &json::Change| match (&change.new, &change.old) {
-        (_, Some(meant)) if secrets::is_mask(meant) => format!("the secret {} did not take", change.path),
-        (found, meant) => {
-            format!("{} is {}, not {}", change.path, json::exact(found.as_ref()), json::exact(meant.as_ref()))
+fn went_astray(astray: Astray, agent: &dyn AgentBackend, saved: &LoadedSettings) -> Error {
+    let mut command = format!("eva-console --agent {} settings", text::shell_word(agent.name()));
+    if saved.profile_name.is_some() {
+        // By its id, because two assistants may share a name.
+        command.push_str(&format!(" --assistant {}", text::shell_word(&saved.instance_id)));
+    }
+
+    let assignments = astray.restoring.iter().cloned().flat_map(restoring);
+    let words: Vec<String> = assignments.map(|word| text::shell_word(&word)).collect();
+    let restore = format!("{command} set {} --reason restore", words.join(" "));
+
+    if let Some(lost_update) = astray.lost_update() {
+        let error = Error::failed(format!("your change was saved, but {lost_update}"));
+        if words.is_empty() {
+            return error.next(format!("See `{command} history`"));
         }
-    };
-    let error = Error::failed(format!(
-        "the agent accepted the write, but {}",
-        astray.wrong.iter().map(named).collect::<Vec<_>>().join("; ")
-    ));
-    let words: Vec<_> = astray.restoring.into_iter().flat_map(restoring).map(|word| text::shell_word(&word)).collect();
+        return error.next(format!("To restore their change: {restore}"));
+    }
+
+    let mismatches: Vec<String> = astray.wrong.iter().map(mismatch).collect();
+    let error = Error::failed(format!("the agent accepted the write, but {}", mismatches.join("; ")));
     if words.is_empty() {
         return error.next("The settings are as they were before, so there is nothing to restore");
     }
-    error.next(format!(
-        "To restore what was there: eva-console --agent {} settings set {} --reason restore",
-        text::shell_word(agent.name()),
-        words.join(" ")
-    ))
+    error.next(format!("To restore what was there: {restore}"))
+}
+
+/// `change` leads from what was meant to what was found.
+fn mismatch(change: &json::Change) -> String {
+    if change.old.as_ref().is_some_and(secrets::is_mask) {
+        return format!("the secret {} did not take", change.path);
+    }
+
+    format!("{} is {}, not {}", change.path, json::exact(change.new.as_ref()), json::exact(change.old.as_ref()))
 }

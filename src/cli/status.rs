@@ -5,18 +5,19 @@ use serde_json::{Value, json};
 
 use super::{all_agents, gravest, output::Output};
 use crate::{
-    clients::eacp::{Agent, Manifest, Readiness},
+    clients::AgentBackend,
     error::Result,
+    model::agent::{AgentInfo, Readiness},
     widgets::{Line, document},
     workflows::Services,
 };
 
 pub async fn run(services: &Services, output: &mut Output) -> Result<()> {
     let mut readings: FuturesUnordered<_> =
-        all_agents(services).await?.iter().map(async |agent| (agent, read(agent).await)).collect();
+        all_agents(services).await?.iter().map(async |agent| (agent, read(&**agent).await)).collect();
     let mut failures = Vec::new();
     while let Some((agent, reading)) = readings.next().await {
-        let (manifest, readiness, status) = match reading {
+        let (info, readiness, status) = match reading {
             Ok(reading) => reading,
             Err(error) => {
                 failures.push(error.about(agent.name()));
@@ -32,33 +33,33 @@ pub async fn run(services: &Services, output: &mut Output) -> Result<()> {
         let (readiness, status) = (readiness.ok(), status.unwrap_or_default());
         if output.json {
             let (ready, readiness) = readiness.map(|readiness| (readiness.ready, readiness.json)).unzip();
-            let record = json!({"connection": agent.name(), "manifest": manifest.json, "ready": ready, "readiness": readiness, "status": status});
+            let record = json!({"connection": agent.name(), "manifest": info.json, "ready": ready, "readiness": readiness, "status": status});
             output.record(&record.to_string())?;
         } else {
-            print(agent, &manifest, readiness, &status, output)?;
+            print(&**agent, &info, readiness, &status, output)?;
         }
         output.flush()?;
     }
     gravest(failures)
 }
 
-async fn read(agent: &Agent) -> Result<(Manifest, Result<Readiness>, Result<Value>)> {
-    let manifest = agent.manifest().await?;
+async fn read(agent: &dyn AgentBackend) -> Result<(AgentInfo, Result<Readiness>, Result<Value>)> {
+    let info = agent.info().await?;
     let (readiness, status) = tokio::join!(agent.readiness(), agent.status());
-    Ok((manifest, readiness, status))
+    Ok((info, readiness, status))
 }
 
 fn print(
-    agent: &Agent,
-    manifest: &Manifest,
+    agent: &dyn AgentBackend,
+    info: &AgentInfo,
     readiness: Option<Readiness>,
     status: &Value,
     output: &mut Output,
 ) -> Result<()> {
     let state =
         readiness.as_ref().map_or("readiness unknown", |readiness| if readiness.ready { "ready" } else { "not ready" });
-    output.line(&format!("{} at {}: {state}", agent.name(), agent.http.connection.address))?;
-    let mut lines = document::labelled(manifest.summary(agent.dialect()));
+    output.line(&format!("{} at {}: {state}", agent.name(), agent.http().connection.address))?;
+    let mut lines = document::labelled(info.summary.iter().cloned());
     let unready = readiness.filter(|readiness| !readiness.ready).map(|readiness| readiness.json);
     for part in unready.iter().chain([status]).filter(|part| !part.is_null()) {
         lines.push(Line::default());

@@ -11,9 +11,15 @@ use super::{
     records as shared,
 };
 use crate::{
-    clients::eacp::{Agent, views::View},
+    clients::eacp::{Agent, work::export_call},
     error::{Error, Kind, Result},
-    json, outbox,
+    json,
+    model::{
+        agent::Feature,
+        list::{Export, ListKind},
+        view::View,
+    },
+    outbox,
     workflows::{
         Present, Services,
         work::{self, Act},
@@ -97,22 +103,23 @@ impl Selection {
 
 impl Command {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
-        let agent = one_agent(services).await?;
+        let agent = one_agent(services).await?.eacp(Feature::Views)?;
         let manifest = agent.manifest().await?;
         let views = agent.views(&manifest).await?;
         match self {
             Self::List => list(&views, output),
             Self::Data(selection) => {
                 let view = selection.check(&views)?;
-                shared::print_all(agent, view.data(&selection.filter, agent.dialect())?, view.columns.clone(), output)
-                    .await
+                let list = ListKind::View { id: view.id.clone(), filters: selection.filter };
+                shared::print_all(agent, list, view.columns.clone(), output).await
             }
             Self::Show { id, record } => {
                 shared::print_one(&work::record(agent, &find(&views, &id)?.id, &record).await?.json, output)
             }
             Self::Export { selection, destination } => match selection.check(&views)? {
                 view if view.has_export => {
-                    destination.receive(&agent.http, view.export(&selection.filter)?, output).await
+                    let export = Export::View { id: view.id.clone(), filters: selection.filter };
+                    destination.receive(&agent.http, export_call(&export)?, output).await
                 }
                 view => Err(Error::failed(format!("{} declares no export", view.id))
                     .next("`views data --json` prints its records")),

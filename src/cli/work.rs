@@ -17,7 +17,12 @@ use crate::{
         work::{self, Stage},
     },
     error::{Error, Result},
-    json, outbox, text, time,
+    json,
+    model::{
+        agent::Feature,
+        list::{Export, ListKind},
+    },
+    outbox, text, time,
     workflows::{Services, operations, records, work::Act},
 };
 
@@ -36,11 +41,10 @@ pub enum Jobs {
 impl Jobs {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
         let agent = one_agent(services).await?;
-        records::require(&agent.manifest().await?, "jobs", "jobs")?;
+        agent.info().await?.require(Feature::Jobs)?;
+
         match self {
-            Self::List { status } => {
-                shared::print_all(agent, work::jobs(status.as_deref(), agent.dialect()), Vec::new(), output).await
-            }
+            Self::List { status } => shared::print_all(agent, ListKind::Jobs { status }, Vec::new(), output).await,
             Self::Show { id } => shared::print_one(&records::masked(&agent.job(&id).await?), output),
         }
     }
@@ -57,10 +61,14 @@ pub enum Ledger {
 impl Ledger {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
         let agent = one_agent(services).await?;
-        agent.manifest().await?;
+        agent.info().await?.require(Feature::Ledger)?;
+
         let result = match self {
-            Self::List => shared::print_all(agent, work::ledger(agent.dialect()), Vec::new(), output).await,
-            Self::Export(destination) => destination.receive(&agent.http, work::ledger_export(), output).await,
+            Self::List => shared::print_all(agent, ListKind::Ledger, Vec::new(), output).await,
+            Self::Export(destination) => {
+                let agent = agent.eacp(Feature::Ledger)?;
+                destination.receive(&agent.http, work::export_call(&Export::Ledger)?, output).await
+            }
         };
         result.map_err(records::ledger_fault)
     }
@@ -84,7 +92,7 @@ pub struct Command {
 
 impl Command {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
-        let agent = one_agent(services).await?;
+        let agent = one_agent(services).await?.eacp(Feature::Commands)?;
         let manifest = agent.manifest().await?;
         let offers = manifest.commands(agent.dialect());
         let Some((name, reason)) = self.name.zip(self.reason) else {
@@ -172,7 +180,9 @@ pub struct Operation {
 
 impl Operation {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
-        let (agent, store) = (one_agent(services).await?, &services.outbox.store);
+        let agent = one_agent(services).await?.eacp(Feature::Commands)?;
+        let store = &services.outbox.store;
+
         match self.id {
             Some(id) if self.wait => return wait(services, agent, &id, output).await,
             Some(id) => {
@@ -184,12 +194,12 @@ impl Operation {
         let looked = operations::look(store, agent, &operations::stored(store, agent).await?).await;
         let known = operations::stored(store, agent).await?;
         if output.json {
-            let record = |one: &crate::store::operations::Followed| json!({"id": one.id, "status": one.status, "target": one.target, "reason": one.reason, "created_at": one.started.to_string()});
+            let record = |one: &crate::store::operations::Followed| json!({"id": one.id, "status": one.status, "target": one.target.to_string(), "reason": one.reason, "created_at": one.started.to_string()});
             known.iter().try_for_each(|one| output.record(&record(one).to_string()))?;
         } else {
-            let rows = known
-                .into_iter()
-                .map(|one| [one.id, one.status, time::age(one.started, Timestamp::now()), one.target, one.reason]);
+            let rows = known.into_iter().map(|one| {
+                [one.id, one.status, time::age(one.started, Timestamp::now()), one.target.to_string(), one.reason]
+            });
             output.table(["ID", "STATE", "AGE", "WHAT", "REASON"], &rows.collect::<Vec<_>>())?;
         }
         output.flush().and(looked.map_err(|error| error.about("these states may be old")))

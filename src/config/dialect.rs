@@ -236,6 +236,9 @@ pub struct Dialect {
 pub enum PatchStyle {
     Merge,
     Whole,
+    /// Each changed value is put in its place exactly, so null stays a value. No dialect entry can ask for this.
+    #[serde(skip)]
+    Exact,
 }
 
 impl Dialect {

@@ -3,11 +3,12 @@
 use std::{fs, path::Path};
 
 use indexmap::IndexMap;
+use reqwest::header::HeaderName;
 use serde::Deserialize;
 
 use super::{
-    AckPolicy, Address, Connection, Dialect, EVA, Eva, EventOptions, HALL, Overrides, Remap, TokenSource,
-    module::Module,
+    AckPolicy, Address, AgentKind, Connection, Dialect, EVA, Eva, EventOptions, HALL, LangGraphOptions, Overrides,
+    Remap, TokenSource, module::Module,
 };
 use crate::{
     error::{Context, Error, Result},
@@ -41,6 +42,7 @@ struct Table {
     token_env: Option<String>,
     token_command: Option<String>,
     token_file: Option<String>,
+    token_header: Option<String>,
     ca_file: Option<String>,
     client_cert: Option<String>,
     proxy: Option<String>,
@@ -49,16 +51,11 @@ struct Table {
     #[serde(default)]
     dialect: IndexMap<String, toml::Value>,
     ack: Option<AckPolicy>,
-    kind: Option<EvaKind>,
+    kind: Option<String>,
+    assistant: Option<String>,
+    claim: Option<bool>,
     model: Option<String>,
     share_agent_data: Option<Sharing>,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum EvaKind {
-    Kernel,
-    OpenAi,
 }
 
 #[derive(Deserialize)]
@@ -103,9 +100,29 @@ impl<'a> ConfigFile<'a> {
             if name == HALL && contents.hall.is_some() {
                 return Err(Error::usage("this name is the hall's").about(self.place(&["agents", name])));
             }
-            self.connection(name, &["agents", name], table, "the agent")
+            let connection = self.connection(name, &["agents", name], table, "the agent")?;
+            Ok(connection.of_kind(self.agent_kind(name, table)?))
         };
         contents.agents.iter().map(agent).collect()
+    }
+
+    fn agent_kind(&self, name: &str, table: &Table) -> Result<AgentKind> {
+        let mistake = |key: &str, fault: &str| Error::usage(fault).about(self.place(&["agents", name, key]));
+        let kind = table.kind.as_deref().unwrap_or("eacp").parse().map_err(|fault| mistake("kind", fault))?;
+
+        let only_langgraph = "only an agent with kind = \"langgraph\" has this key";
+        match kind {
+            AgentKind::Eacp if table.assistant.is_some() => Err(mistake("assistant", only_langgraph)),
+            AgentKind::Eacp if table.claim.is_some() => Err(mistake("claim", only_langgraph)),
+            AgentKind::Eacp => Ok(kind),
+            AgentKind::LangGraph(_) if !table.dialect.is_empty() => {
+                Err(mistake("dialect", "a LangGraph server has fixed field names, and takes no dialect"))
+            }
+            AgentKind::LangGraph(defaults) => Ok(AgentKind::LangGraph(LangGraphOptions {
+                assistant: table.assistant.clone(),
+                claim: table.claim.unwrap_or(defaults.claim),
+            })),
+        }
     }
 
     pub fn hall(&self, contents: &Contents) -> Result<Option<Connection>> {
@@ -116,12 +133,13 @@ impl<'a> ConfigFile<'a> {
     pub fn eva(&self, contents: &Contents, agents: &[Connection]) -> Result<Option<Eva>> {
         let Some(table) = &contents.eva else { return Ok(None) };
         let mistake = |key: &str, fault: &str| Err(Error::usage(fault).about(self.place(&[EVA, key])));
-        match (table.kind, &table.model) {
-            (Some(EvaKind::OpenAi), None) => return mistake("kind", "a gateway needs a model: add model = \"NAME\""),
-            (None | Some(EvaKind::Kernel), Some(_)) => {
+        match (table.kind.as_deref().unwrap_or("kernel"), &table.model) {
+            ("openai", Some(_)) | ("kernel", None) => {}
+            ("openai", None) => return mistake("kind", "a gateway needs a model: add model = \"NAME\""),
+            ("kernel", Some(_)) => {
                 return mistake("model", "a kernel chooses its own model; for a gateway, add kind = \"openai\"");
             }
-            _ => {}
+            _ => return mistake("kind", "write kernel or openai"),
         }
         let shared_agents = match &table.share_agent_data {
             Some(Sharing::Only(names)) => self.known_agents(contents, names, &[EVA, "share_agent_data"])?,
@@ -165,15 +183,23 @@ impl<'a> ConfigFile<'a> {
 
     fn connection(&self, name: &str, keys: &[&str], table: &Table, service: &'static str) -> Result<Connection> {
         let mistake = |below: &[&str], fault: &str| Error::usage(fault).about(self.place(&[keys, below].concat()));
-        let particular = [
-            ("ack", HALL, table.ack.is_some()),
-            ("kind", EVA, table.kind.is_some()),
-            ("model", EVA, table.model.is_some()),
-            ("share_agent_data", EVA, table.share_agent_data.is_some()),
+        // Each row is a key, the tables that may have it, and whether this table has it.
+        let particular: [(&str, &[&str], bool); 6] = [
+            ("ack", &[HALL], table.ack.is_some()),
+            ("kind", &[EVA, "agents"], table.kind.is_some()),
+            ("model", &[EVA], table.model.is_some()),
+            ("share_agent_data", &[EVA], table.share_agent_data.is_some()),
+            ("assistant", &["agents"], table.assistant.is_some()),
+            ("claim", &["agents"], table.claim.is_some()),
         ];
-        if let Some((key, owner, _)) = particular.into_iter().find(|(_, owner, is_set)| *is_set && keys != [*owner]) {
-            return Err(mistake(&[key], &format!("only [{owner}] has this key")));
+        for (key, owners, is_set) in particular {
+            if is_set && !owners.contains(&keys[0]) {
+                return Err(mistake(&[key], &format!("only [{}] has this key", owners.join("] or ["))));
+            }
         }
+        let token_header = table.token_header.as_deref().map(HeaderName::try_from).transpose();
+        let token_header = token_header
+            .map_err(|_| mistake(&["token_header"], "this takes the name of a header, such as X-Api-Key"))?;
         let paths =
             [("token_file", &table.token_file), ("ca_file", &table.ca_file), ("client_cert", &table.client_cert)];
         if let Some((key, _)) =
@@ -207,7 +233,9 @@ impl<'a> ConfigFile<'a> {
         Ok(Connection {
             name: name.to_owned(),
             address: table.url.clone(),
+            kind: AgentKind::Eacp,
             token,
+            token_header,
             ca_file: table.ca_file.as_deref().map(|file| self.locate(file)),
             client_cert: table.client_cert.as_deref().map(|file| self.locate(file)),
             proxy: table.proxy.clone(),
@@ -254,15 +282,22 @@ fn is_proxy(text: &str) -> bool {
 }
 
 /// Adds an agent and the actor, keeping whatever else the file holds.
-pub fn add_agent(path: &Path, name: &str, address: &Address, actor: &str) -> Result<()> {
+pub fn add_agent(path: &Path, connection: &Connection, actor: &str) -> Result<()> {
     let doing = format!("cannot update {}", path.display());
     let mut document: toml_edit::DocumentMut = ConfigFile::read(path)?.text.parse().context(&doing)?;
     document.insert("actor", toml_edit::value(actor));
     let mut implicit = toml_edit::Table::new();
     implicit.set_implicit(true);
     let agents = document.entry("agents").or_insert(implicit.into()).as_table_like_mut();
-    let agent = toml_edit::Table::from_iter([("url", address.as_str())]);
-    agents.ok_or("agents is not a table").context(&doing)?.insert(name, agent.into());
+    let mut agent = toml_edit::Table::new();
+    if connection.kind != AgentKind::Eacp {
+        agent.insert("kind", toml_edit::value(connection.kind.name()));
+    }
+    agent.insert("url", toml_edit::value(connection.address.as_str()));
+    if let Some(header) = &connection.token_header {
+        agent.insert("token_header", toml_edit::value(header.as_str()));
+    }
+    agents.ok_or("agents is not a table").context(&doing)?.insert(&connection.name, agent.into());
     fs::create_dir_all(path.parent().unwrap_or(Path::new("."))).context(&doing)?;
     // Writing to the resolved path keeps a link into a dotfiles folder a link.
     files::save(&fs::canonicalize(path).unwrap_or(path.to_owned()), document.to_string().as_bytes(), true)
@@ -285,6 +320,9 @@ mod tests {
             ("read_only = \"yes\"", "line 4, key agents.mail.read_only: invalid type"),
             ("token_env = hunter", "line 4, key token_env:"),
             ("token_env = \"hunter-2\"", "line 4, key agents.mail.token_env: this takes the name"),
+            ("kind = \"openai\"", "line 4, key agents.mail.kind: write eacp or langgraph"),
+            ("claim = false", "line 4, key agents.mail.claim: only an agent with kind = \"langgraph\""),
+            ("token_header = \"Key: hunter\"", "line 4, key agents.mail.token_header: this takes the name"),
             ("[agents.mail]", "line 4, key agents.mail: duplicate"),
             ("proxy = \"localhost:1080\"", "line 4, key agents.mail.proxy: write it as"),
             ("token_env = \"A\"\ntoken_file = \"b\"", "line 2, key agents.mail: keep one"),
@@ -312,7 +350,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("config.toml");
         fs::write(&path, "# mine\ntheme = \"dark\"\n").unwrap();
-        add_agent(&path, "почта 1", &"http://h/".to_owned().try_into().unwrap(), "a\"b").unwrap();
+        let address = "http://h/".to_owned().try_into().unwrap();
+        add_agent(&path, &Connection::plain("почта 1", address, TokenSource::Stored).unwrap(), "a\"b").unwrap();
         let text = fs::read_to_string(&path).unwrap();
         assert!(text.starts_with("# mine\ntheme = \"dark\"\n"));
         assert_eq!(agents(&text).unwrap()[0].name, "почта 1");

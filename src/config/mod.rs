@@ -7,9 +7,10 @@ pub mod module;
 pub mod token;
 pub mod vault;
 
-use std::{env, path::PathBuf, sync::Arc, time::Duration};
+use std::{env, path::PathBuf, str::FromStr, sync::Arc, time::Duration};
 
 use etcetera::{BaseStrategy, base_strategy::Xdg};
+use reqwest::header::HeaderName;
 use serde::Deserialize;
 
 pub use self::{address::Address, dialect::Dialect, token::TokenSource};
@@ -50,7 +51,11 @@ pub struct Config {
 pub struct Connection {
     pub name: String,
     pub address: Address,
+    /// Has a meaning for agents only.
+    pub kind: AgentKind,
     pub token: TokenSource,
+    /// The header that carries the token. With none, the token is sent as a bearer token.
+    pub token_header: Option<HeaderName>,
     pub ca_file: Option<PathBuf>,
     pub client_cert: Option<PathBuf>,
     pub proxy: Option<String>,
@@ -61,6 +66,51 @@ pub struct Connection {
     pub ack: AckPolicy,
     /// The service may want no token, so finding none stored is no fault.
     pub is_token_optional: bool,
+}
+
+/// The protocol that an agent speaks.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum AgentKind {
+    #[default]
+    Eacp,
+    LangGraph(LangGraphOptions),
+}
+
+impl AgentKind {
+    /// The kind's name in the config.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Eacp => "eacp",
+            Self::LangGraph(_) => "langgraph",
+        }
+    }
+}
+
+impl FromStr for AgentKind {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        match name.to_lowercase().as_str() {
+            "eacp" => Ok(Self::Eacp),
+            "langgraph" => Ok(Self::LangGraph(LangGraphOptions::default())),
+            _ => Err("write eacp or langgraph"),
+        }
+    }
+}
+
+/// The config keys that only a LangGraph server has.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LangGraphOptions {
+    /// The name or id of the assistant whose settings are shown.
+    pub assistant: Option<String>,
+    /// Whether a step is claimed before it is answered, so that two consoles cannot both pass it.
+    pub claim: bool,
+}
+
+impl Default for LangGraphOptions {
+    fn default() -> Self {
+        Self { assistant: None, claim: true }
+    }
 }
 
 /// One line of `[keys]`.
@@ -127,6 +177,7 @@ pub struct Overrides {
     pub config: Option<PathBuf>,
     pub agent: Option<String>,
     pub agent_url: Option<String>,
+    pub agent_kind: AgentKind,
     pub hall_url: Option<String>,
     pub eva_url: Option<String>,
     pub actor: Option<String>,
@@ -149,7 +200,7 @@ impl Config {
         Self::at(path, state_dir, overrides)
     }
 
-    /// The agents in order, then the hall, then Eva. A place in this list is how the console names a connection.
+    /// The agents in order, then the hall, then Eva.
     pub fn connections(&self) -> impl Iterator<Item = &Connection> {
         self.agents.iter().chain(&self.hall).chain(self.eva.as_ref().map(|eva| &eva.connection))
     }
@@ -218,7 +269,9 @@ impl Connection {
         Ok(Self {
             name,
             address,
+            kind: AgentKind::Eacp,
             token,
+            token_header: None,
             ca_file: None,
             client_cert: None,
             proxy: None,
@@ -228,6 +281,15 @@ impl Connection {
             ack: AckPolicy::default(),
             is_token_optional: false,
         })
+    }
+
+    /// The same connection, to an agent of this kind.
+    pub fn of_kind(self, kind: AgentKind) -> Self {
+        match kind {
+            AgentKind::Eacp => Self { kind, ..self },
+            // A development server asks for no token.
+            AgentKind::LangGraph(_) => Self { kind, service: "the server", is_token_optional: true, ..self },
+        }
     }
 }
 
@@ -244,7 +306,8 @@ fn from_flag(name: &str, url: &str, flag: &str, variable: &str) -> Result<Connec
 fn choose_agents(mut configured: Vec<Connection>, overrides: &Overrides) -> Result<Vec<Connection>> {
     if let Some(url) = &overrides.agent_url {
         let name = overrides.agent.as_deref().unwrap_or("agent");
-        return Ok(vec![from_flag(name, url, "--agent-url", "EVA_CONSOLE_AGENT_TOKEN")?]);
+        let connection = from_flag(name, url, "--agent-url", "EVA_CONSOLE_AGENT_TOKEN")?;
+        return Ok(vec![connection.of_kind(overrides.agent_kind.clone())]);
     }
     if let Some(name) = &overrides.agent {
         let known = names(&configured);

@@ -1,17 +1,29 @@
 //! Values that are given whole, by a command, a file or the history, rather than edited field by field.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use serde_json::Value;
 
 use super::{
-    Finding, Form, Row, Widget, parse,
+    Finding, Form, Row, Schema, Widget, parse,
     rows::{Layout, in_list},
     secrets,
 };
 use crate::json::{self, Change, Path, Step};
 
 impl Form {
+    /// A form for new input. It is empty, except for the defaults of the fields that must be sent.
+    pub fn blank(schema: Value) -> Self {
+        let mut values = serde_json::Map::new();
+        for name in schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+            if let Some(default) = schema["properties"][name].get("default") {
+                values.insert(name.to_owned(), default.clone());
+            }
+        }
+
+        Self::new(Arc::new(Schema::new(schema).trusting_names()), values.into())
+    }
+
     /// As `type_in`, for text that was given whole and not edited from the old value. A field that may be of
     /// several types takes the first that the text reads as and the schema accepts, its present one first.
     pub fn assign(&mut self, row: &Row, widget: &Widget, text: &str) -> Result<(), String> {

@@ -28,7 +28,7 @@ impl Form {
         let mut changes = self.changes();
         faults.extend(changes.iter().flat_map(|change| self.read_only_in(change)));
         // A merge patch cannot tell null from unset.
-        changes.retain(|change| style == PatchStyle::Whole || change.old.is_some() || change.new != Some(Value::Null));
+        changes.retain(|change| style != PatchStyle::Merge || change.old.is_some() || change.new != Some(Value::Null));
         let mut paths: Vec<Path> = changes.into_iter().map(|change| change.path).collect();
         if style == PatchStyle::Whole {
             paths.iter_mut().for_each(|path| path.0.truncate(1));

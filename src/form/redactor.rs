@@ -32,7 +32,7 @@ impl Redactor {
                 part.as_object().into_iter().flat_map(|map| map.values()).chain(part.as_array().into_iter().flatten()),
             );
         }
-        Self { names, by_ending: schema.is_inferred() }
+        Self { names, by_ending: schema.is_inferred() || schema.trusts_names }
     }
 
     fn mentions_a_secret(&self, text: &str) -> bool {

@@ -158,7 +158,10 @@ impl Http {
         let mut request =
             client.request(call.method.clone(), url).header("X-Request-ID", &request_id).header(header::ACCEPT, accept);
         if has_token {
-            request = request.bearer_auth(token.expose_secret());
+            request = match &self.connection.token_header {
+                Some(name) => request.header(name, token.expose_secret()),
+                None => request.bearer_auth(token.expose_secret()),
+            };
         }
         for (name, value) in &call.headers {
             request = request.header(name, value);

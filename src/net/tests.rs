@@ -16,12 +16,13 @@ use tokio_rustls::{
 use crate::{
     error::Result,
     files,
+    model::ids::AgentId,
     testing::{Rig, tap::Fault},
     workflows::Services,
 };
 
 async fn name(services: Services) -> Result<String> {
-    services.agents[0].manifest().await.map(|manifest| manifest.name())
+    services.agents[AgentId::FIRST].info().await.map(|info| info.name)
 }
 
 /// Serves each connection with `serve`, which is also given one to the mail agent's tap. Returns the port.
@@ -156,8 +157,8 @@ async fn listed(page: impl Fn(Vec<Value>) -> Value + Send + 'static) -> (usize, 
         let cases = (offset..230).take(100).map(|id| json!({"id": id})).collect();
         seen.path.starts_with("/attention-cases").then(|| Fault::json(200, &page(cases)))
     });
-    let agent = &rig.services("").agents[0];
-    match agent.cases(&agent.manifest().await.unwrap(), "open").await {
+    let agent = &rig.services("").agents[AgentId::FIRST];
+    match agent.cases(Some("open")).await {
         Ok(listing) => (listing.cases.len(), listing.incomplete.map(|why| why.to_string()).unwrap_or_default()),
         Err(error) => (0, error.to_string()),
     }

@@ -1,10 +1,7 @@
 //! The one road for writes: never to the wrong place, never twice. `docs/writes.md` gives the rules.
 
 mod delivery;
-mod destination;
-pub mod hall_context;
 mod lock;
-pub mod read_back;
 #[cfg(test)]
 mod tests;
 
@@ -12,17 +9,21 @@ use jiff::{Timestamp, tz::TimeZone};
 use serde_json::Value;
 use uuid::Uuid;
 
-pub use self::destination::Destination;
-use self::lock::Lock;
+use self::{
+    delivery::{Delivery, History},
+    lock::Lock,
+};
 use crate::{
+    clients::WriteEndpoint,
     config::Connection,
     error::{Error, Kind, Result},
+    model::write::{StoredWrite, WriteTarget},
     store::Store,
     text, time,
 };
 pub use crate::{
     net::Progress,
-    store::entries::{Entry, State, Write},
+    store::entries::{Entry, State},
 };
 
 /// After this long an agent may have forgotten a key, and only a version would stop a second run.
@@ -43,12 +44,18 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// The outcome of a write that failed before it was stored.
+    pub fn before_sending(error: Error) -> Self {
+        if error.is_conflict() { Self::Conflict(error) } else { Self::NotSent(error) }
+    }
+
     /// The outcome as a command reports it.
     pub fn result(&self) -> Result<&Value> {
         match self {
             Self::Done(reply) => Ok(reply),
             Self::NotSent(error) => Err(error.clone().about("not sent")),
             Self::Refused(error) => Err(error.clone()),
+            Self::Conflict(error) if matches!(error.kind, Kind::Claimed(_)) => Err(error.clone()),
             Self::Conflict(error) => Err(Error::new(Kind::Conflict, format!("version conflict: {}", error.message))),
             Self::Unknown { id, retry_refused, error } => {
                 let why = if *retry_refused {
@@ -97,9 +104,9 @@ impl Listed {
         facts.into_iter().filter(|(_, text)| !text.is_empty()).collect()
     }
 
-    pub fn is_open_for(&self, connection: &Connection, target: &str) -> bool {
+    pub fn is_open_for(&self, connection: &Connection, target: &WriteTarget) -> bool {
         let entry = &self.entry;
-        entry.state == State::Unknown && entry.address == connection.address.as_str() && entry.write.target == target
+        entry.state == State::Unknown && entry.address == connection.address.as_str() && entry.write.target == *target
     }
 }
 
@@ -109,10 +116,10 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    pub async fn send<'a>(&self, to: impl Into<Destination<'a>>, write: Write, progress: Progress<'_>) -> Outcome {
-        let to = to.into();
+    /// Stores the write under a new key, and sends it.
+    pub async fn send(&self, to: &dyn WriteEndpoint, write: StoredWrite, progress: Progress<'_>) -> Outcome {
         match self.admit(to, write).await {
-            Ok((entry, lock)) => self.deliver(to, &entry, lock, false, progress).await,
+            Ok((entry, lock)) => self.deliver(to, &entry, lock, History::New, progress).await,
             Err(error) => Outcome::NotSent(error),
         }
     }
@@ -128,10 +135,10 @@ impl Outbox {
     }
 
     /// Puts the key and the bytes on disk, under this process's lock. Until that succeeds nothing is sent.
-    async fn admit(&self, to: Destination<'_>, write: Write) -> Result<(Entry, Lock)> {
+    async fn admit(&self, to: &dyn WriteEndpoint, write: StoredWrite) -> Result<(Entry, Lock)> {
         let connection = &to.http().connection;
         writable(connection)?;
-        to.confirm_identity(&write.identity).await?;
+        to.confirm_identity(&write).await?;
         let key = Uuid::new_v4().to_string();
         let lock = Lock::take(self.store.folder(), &key).await?.ok_or_else(|| Error::failed("a new key is locked"))?;
         let mut entry = Entry {
@@ -155,17 +162,18 @@ impl Outbox {
     }
 
     /// Sends an unknown write again: the same key and bytes, to the same address and instance or account.
-    pub async fn retry(&self, known: &[Destination<'_>], id: i64, progress: Progress<'_>) -> Result<Outcome> {
+    pub async fn retry(&self, known: &[&dyn WriteEndpoint], id: i64, progress: Progress<'_>) -> Result<Outcome> {
         let (entry, lock) = self.claim(id).await?;
-        let to = destination(known, &entry)?;
+        let to = endpoint_of(known, &entry)?;
         let connection = &to.http().connection;
         writable(connection)?;
-        let _turn = if let Destination::Hall(_) = to {
-            Some(self.take_turn(connection, &entry.write.target).await?)
+
+        let _turn = if to.needs_exclusive_target() {
+            Some(self.take_turn(connection, &entry.write.target.to_string()).await?)
         } else {
             None
         };
-        Ok(self.deliver(to, &entry, lock, true, progress).await)
+        Ok(self.deliver(to, &entry, lock, History::Unknown, progress).await)
     }
 
     pub async fn discard(&self, id: i64) -> Result<()> {
@@ -205,13 +213,13 @@ impl Outbox {
 
     async fn deliver(
         &self,
-        to: Destination<'_>,
+        to: &dyn WriteEndpoint,
         entry: &Entry,
         lock: Lock,
-        is_retry: bool,
+        history: History,
         progress: Progress<'_>,
     ) -> Outcome {
-        let outcome = delivery::deliver(to, entry, is_retry, progress).await;
+        let outcome = Delivery::new(to, entry, history, progress).run().await;
         let (state, error) = match &outcome {
             Outcome::Done(_) => (State::Done, None),
             Outcome::NotSent(error) => (State::NotSent, Some(error)),
@@ -229,9 +237,9 @@ impl Outbox {
         tracing::info!(
             id = entry.id,
             to = entry.connection,
-            target = entry.write.target,
+            target = entry.write.target.to_string(),
             state = state.name(),
-            is_retry,
+            is_retry = history == History::Unknown,
             "write"
         );
         let receipt = outcome.result().ok().and_then(|reply| to.receipt(&entry.write, reply));
@@ -249,18 +257,16 @@ pub fn is_safe_unasked(entry: &Entry, now: Timestamp) -> bool {
     entry.write.expected_version.is_some() || time::millis_between(entry.created, now) <= UNVERSIONED_RETRY_LIMIT_MS
 }
 
-/// The connection with the entry's address. A name alone is not enough: it may point elsewhere by now.
-pub fn destination<'a>(known: &[Destination<'a>], entry: &Entry) -> Result<Destination<'a>> {
-    let is_for_hall = entry.write.context.get("collaboration").is_some();
-    let fits = |to: &&Destination| {
-        to.http().connection.address.as_str() == entry.address && matches!(to, Destination::Hall(_)) == is_for_hall
-    };
-    known.iter().filter(fits).min_by_key(|to| to.http().connection.name != entry.connection).copied().ok_or_else(|| {
-        Error::new(
-            Kind::UnknownOutcome,
-            format!("write {} is for {}, and no connection has that address", entry.id, entry.address),
-        )
-        .next("Connect to that address again, or discard the write")
+/// The connection with the entry's address. A name alone is not enough, because it may point elsewhere by now.
+pub fn endpoint_of<'a>(known: &[&'a dyn WriteEndpoint], entry: &Entry) -> Result<&'a dyn WriteEndpoint> {
+    let fitting = known.iter().copied().filter(|endpoint| {
+        endpoint.http().connection.address.as_str() == entry.address && endpoint.recognises(&entry.write)
+    });
+
+    // Of two connections to one address, the one that made the write is preferred.
+    fitting.min_by_key(|endpoint| endpoint.http().connection.name != entry.connection).ok_or_else(|| {
+        let message = format!("write {} is for {}, and no connection has that address", entry.id, entry.address);
+        Error::new(Kind::UnknownOutcome, message).next("Connect to that address again, or discard the write")
     })
 }
 

@@ -6,22 +6,27 @@ use serde_json::json;
 
 use super::*;
 use crate::{
-    clients::eacp::cases::Action,
+    model::{
+        case::{CaseWrite, ChosenAction},
+        draft::DraftKey,
+        ids::AgentId,
+    },
     net::Body,
     store::drafts::Drafts,
     testing::{
         Rig,
         tap::{Fault, until},
     },
-    workflows::{
-        Present, Report, Services,
-        triage::{self, CaseWrite},
-    },
+    workflows::{Present, Report, Services, triage},
 };
 
 const CASE: &str = "M-1041";
 
-async fn act(services: &Services, action: Action) -> Report {
+fn draft_key() -> DraftKey {
+    DraftKey::from_stored("draft".to_owned())
+}
+
+async fn act(services: &Services, action: ChosenAction) -> Report {
     let order = CaseWrite {
         instance_id: "mail-01".into(),
         case_id: CASE.into(),
@@ -29,19 +34,20 @@ async fn act(services: &Services, action: Action) -> Report {
         action,
         actor: "me".into(),
         reason: "Проверено".into(),
-        draft: Some("draft".into()),
+        draft: Some(draft_key()),
+        overruled_claim: None,
     };
-    triage::apply(&services.outbox, &services.agents[0], order, &drop).await
+    triage::apply(&services.outbox, &*services.agents[AgentId::FIRST], order, &drop).await
 }
 
 async fn resolve(services: &Services) -> Outcome {
-    act(services, Action::Resolve).await.outcome
+    act(services, ChosenAction::Resolve).await.outcome
 }
 
 async fn change_settings(services: &Services, values: Value, secret: Option<&str>) -> Outcome {
-    let write = Write {
+    let write = StoredWrite {
         identity: "mail-01".into(),
-        target: "settings".into(),
+        target: WriteTarget::Settings,
         action: "change".into(),
         method: "PATCH".into(),
         path: "/settings".into(),
@@ -51,9 +57,9 @@ async fn change_settings(services: &Services, values: Value, secret: Option<&str
         expected_version: Some(1.into()),
         actor: "me".into(),
         reason: "why".into(),
-        ..Write::default()
+        ..StoredWrite::default()
     };
-    services.outbox.send(&*services.agents[0], write, &drop).await
+    services.outbox.send(&*services.agents[AgentId::FIRST], write, &drop).await
 }
 
 /// Leaves entry 1 as a process leaves it that is killed while it waits for the reply.
@@ -66,7 +72,7 @@ async fn die_during<T>(rig: &Rig, write: impl Future<Output = T>) {
 }
 
 async fn retry(services: &Services) -> Result<Outcome> {
-    services.outbox.retry(&services.destinations(), 1, &drop).await
+    services.outbox.retry(&services.endpoints(), 1, &drop).await
 }
 
 async fn states(services: &Services) -> Vec<&'static str> {
@@ -121,7 +127,7 @@ async fn nothing_is_sent_if_it_cannot_be_stored() {
 #[tokio::test]
 async fn a_file_is_kept_as_encoded_until_its_write_is_settled() {
     let rig = Rig::new().await;
-    let document = Action::Replace { name: "скан.pdf".into(), bytes: "the scan's own bytes".into() };
+    let document = ChosenAction::Replace { name: "скан.pdf".into(), bytes: "the scan's own bytes".into() };
     die_during(&rig, act(&rig.services(""), document)).await;
     assert!(rig.has_stored("the scan's own bytes"));
     assert!(matches!(retry(&rig.services("")).await, Ok(Outcome::Done(_))));
@@ -178,7 +184,7 @@ async fn a_write_that_never_connected_is_not_sent_and_keeps_its_draft() {
     let rig = Rig::new().await;
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let services = rig.services_at(&format!("http://{closed}"), "");
-    let drafts = Drafts::from([(("draft".into(), "reason".into()), "Проверено".into())]);
+    let drafts = Drafts::from([((draft_key(), "reason".into()), "Проверено".into())]);
     services.outbox.store.save_drafts(drafts.clone(), Drafts::new()).await.unwrap();
     let outcome = resolve(&services).await;
     assert!(matches!(outcome, Outcome::NotSent(_)));
@@ -241,9 +247,9 @@ async fn a_refused_retry_stays_unknown_and_shows_the_present_state() {
     let rig = Rig::new().await;
     let services = rig.services("");
     rig.mail.fail_writes([Fault::LoseReply, Fault::problem(409, "VERSION_CONFLICT")]);
-    let report = act(&services, Action::Resolve).await;
+    let report = act(&services, ChosenAction::Resolve).await;
     assert!(report.outcome.result().unwrap_err().message.contains("the first attempt may have landed"));
-    assert!(matches!(report.present, Some(Ok(Present::Case(case))) if case.has_status("resolved")));
+    assert!(matches!(report.present, Some(Ok(Present::Case(case))) if case.status.as_deref() == Some("resolved")));
     assert_eq!(states(&services).await, ["unknown"]);
 }
 
@@ -251,7 +257,7 @@ async fn a_refused_retry_stays_unknown_and_shows_the_present_state() {
 async fn an_empty_success_is_followed_by_a_reading_of_the_case() {
     let rig = Rig::new().await;
     rig.mail.fail_writes([Fault::Reply(202, Vec::new(), Vec::new(), false)]);
-    let report = act(&rig.services(""), Action::Resolve).await;
+    let report = act(&rig.services(""), ChosenAction::Resolve).await;
     assert!(matches!(report, Report { outcome: Outcome::Done(Value::Null), present: Some(Ok(Present::Case(_))) }));
 }
 
@@ -271,7 +277,7 @@ async fn a_discarded_or_done_write_is_never_sent_again() {
     services.outbox.discard(1).await.unwrap();
     assert!(retry(&services).await.unwrap_err().message.contains("discarded"));
     resolve(&services).await;
-    assert!(services.outbox.retry(&services.destinations(), 2, &drop).await.unwrap_err().message.contains("done"));
+    assert!(services.outbox.retry(&services.endpoints(), 2, &drop).await.unwrap_err().message.contains("done"));
     assert_eq!(rig.mail.writes().len(), 2);
 }
 

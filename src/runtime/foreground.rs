@@ -44,7 +44,7 @@ impl Foreground {
             Job::TokenCommand(connection) => {
                 let services = services.clone();
                 let run = async move {
-                    let http = services.connections()[connection];
+                    let http = services.http(connection)?;
                     http.token
                         .run_command_on_terminal()
                         .await

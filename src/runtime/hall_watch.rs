@@ -1,5 +1,6 @@
 //! Polls the hall behind every tab, does the inbox's chores, and tells the app what is stored.
 
+use crate::net::reconnect_pauses;
 use std::{
     sync::{
         Arc,
@@ -20,10 +21,7 @@ use crate::{
     config::AckPolicy,
     error::{Error, Result},
     outbox::Outbox,
-    workflows::{
-        hall::{Inbox, Seat},
-        tail,
-    },
+    workflows::hall::{Inbox, Seat},
 };
 
 /// The least pause after a failure.
@@ -55,7 +53,7 @@ impl HallWatch {
     pub async fn watch(&self) {
         self.shown.lock().await.0 = Seat::remembered(&self.hall, &self.outbox).await.unwrap_or_default();
         self.publish().await;
-        let mut pauses = tail::pauses();
+        let mut pauses = reconnect_pauses();
         loop {
             // A poll shows the account's agent as online, which only its own work should do.
             if self.hall.http.connection.ack == AckPolicy::Never {
@@ -66,7 +64,7 @@ impl HallWatch {
             let _ = self.messages.send(Message::Polled(polled.clone().map(|(has_more, _)| has_more))).await;
             let pause = match polled {
                 Ok((_, pause)) => {
-                    pauses = tail::pauses();
+                    pauses = reconnect_pauses();
                     pause
                 }
                 Err(error) if error.needs_token() => {

@@ -7,14 +7,15 @@ use tokio::sync::mpsc;
 use crate::{
     app::message::{DraftChange, Message},
     error::Result,
-    store::{chats::Verdict, cursors::Cursor, drafts::Drafts},
+    model::{event::Cursor, ids::AgentId},
+    store::{chats::Verdict, drafts::Drafts},
     workflows::Services,
 };
 
 pub enum Keep {
     Draft(DraftChange),
     Reason(String),
-    Cursor(usize, Cursor),
+    Cursor(AgentId, Cursor),
     Verdict(String, Verdict),
 }
 
@@ -25,7 +26,7 @@ struct Unsaved {
     replaced: Drafts,
     reasons: Vec<String>,
     verdicts: Vec<(String, Verdict)>,
-    cursors: HashMap<usize, Cursor>,
+    cursors: HashMap<AgentId, Cursor>,
 }
 
 /// Runs until the sender is dropped. Returns the drafts that could not be stored.
@@ -73,7 +74,7 @@ impl Unsaved {
             store.remember_reason(reason).await?;
         }
         for (agent, cursor) in std::mem::take(&mut self.cursors) {
-            store.save_cursor(&services.agents[agent].http.connection.address, cursor).await?;
+            store.save_cursor(&services.agents[agent].http().connection.address, cursor).await?;
         }
         Ok(())
     }

@@ -31,9 +31,10 @@ use crate::{
         message::{Effect, Exit, Message},
     },
     error::{Context, Result},
+    model::event::FeedUpdate,
     store::drafts::Drafts,
     widgets::Theme,
-    workflows::{Services, tail, watch},
+    workflows::{Services, watch},
 };
 
 /// The least time between two frames: for a key, for anything else, and for events under `--low-bandwidth`.
@@ -130,7 +131,7 @@ impl<'a, T: Terminal> Console<'a, T> {
                     tokio::task::yield_now().await;
                 }
                 Some(message) = self.messages.recv() => {
-                    let is_stream = matches!(message, Message::Turn(..) | Message::Watch(_, watch::Update::Tail(tail::Update::Live(_))));
+                    let is_stream = matches!(message, Message::Turn(..) | Message::Watch(_, watch::Update::Tail(FeedUpdate::Live(_))));
                     self.update(message, if is_stream { self.stream_pace() } else { PACE })?;
                 }
             }

@@ -4,18 +4,19 @@ use std::sync::Arc;
 
 use crate::{
     app::message::{Reply, Request},
-    clients::eacp::cases,
+    clients::eacp::{self, cases},
     error::{Error, Result},
     files,
+    model::{agent::Feature, list::Export},
     net::{Progress, download},
     store::chats::Verdict,
     text,
     workflows::{
         Services, blocking,
         design::Applying,
-        hall, login, preview,
+        events, hall, login, preview,
         records::{self, Record},
-        saving, settings, tail, triage, work,
+        saving, settings, triage, work,
     },
 };
 
@@ -28,13 +29,11 @@ pub async fn answer(request: Request, services: &Services, progress: Progress<'_
             .ok_or_else(|| Error::failed("this card is for a file").next("Open that with `eva-console design`"))
     };
     Ok(match request {
-        Request::Cases { agent, status } => {
-            Reply::Cases(agents[agent].cases(&agents[agent].manifest().await?, &status).await?)
-        }
-        Request::Case { agent, id } => Reply::Case(Arc::new(triage::read(&agents[agent], &id).await?)),
+        Request::Cases { agent, status } => Reply::Cases(agents[agent].cases(Some(&status)).await?),
+        Request::Case { agent, id } => Reply::Case(Arc::new(agents[agent].case(&id).await?)),
         Request::Source { agent, case_id } => {
             let file = Arc::new(
-                download::fetch(&agents[agent].http, cases::source_file(&case_id)?, &case_id, progress).await?,
+                download::fetch(agents[agent].http(), cases::source_file(&case_id)?, &case_id, progress).await?,
             );
             blocking(move || Ok(Reply::Source { preview: preview::text(&file), file })).await?
         }
@@ -47,7 +46,7 @@ pub async fn answer(request: Request, services: &Services, progress: Progress<'_
         Request::Document(path) => {
             Reply::Document(blocking(move || triage::replacement(&files::regular(&path)?)).await?)
         }
-        Request::Gap { agent, after, until } => Reply::Gap(tail::read_gap(&agents[agent], after, until).await?),
+        Request::Gap { agent, after, until } => Reply::Gap(events::read_gap(&*agents[agent], after, until).await?),
         Request::SaveLines { path, lines } => {
             let said = format!(
                 "Saved {} as {}",
@@ -57,12 +56,13 @@ pub async fn answer(request: Request, services: &Services, progress: Progress<'_
             blocking(move || files::save_lines(&path, lines.iter().map(|line| text::safe_json(line)))).await?;
             Reply::Done(said)
         }
-        Request::Settings { agent } => Reply::Settings(settings::load(&agents[agent]).await?),
+        Request::Settings { agent, profile } => Reply::Settings(agents[agent].settings(profile.as_deref()).await?),
+        Request::Profiles { agent } => Reply::Profiles(agents[agent].profiles().await?),
         Request::SettingsHistory { agent, schema, pager } => {
-            Reply::SettingsHistory(settings::history(&agents[agent], &schema, pager.map(|pager| *pager)).await?.into())
+            Reply::SettingsHistory(settings::history(&*agents[agent], &schema, *pager).await?.into())
         }
         Request::Login { connection, token, in_file } => {
-            let http = services.connections()[connection];
+            let http = services.http(connection)?;
             login::try_token(&http.connection, &services.config, &token).await?;
             let kept = if login::check_storable(http).is_ok() {
                 login::keep(http, &token, in_file).await?
@@ -72,16 +72,24 @@ pub async fn answer(request: Request, services: &Services, progress: Progress<'_
             http.token.set(token);
             Reply::Done(format!("{} accepts the token. {kept}", http.connection.name))
         }
-        Request::Page { agent, pager } => Reply::Page(records::page(&agents[agent], *pager).await?.into()),
+        Request::Page { agent, pager } => Reply::Page(records::page(&*agents[agent], *pager).await?.into()),
         Request::Job { agent, id } => Reply::Record(Record::of(&agents[agent].job(&id).await?)),
-        Request::Views { agent } => Reply::Views(agents[agent].views(&agents[agent].manifest().await?).await?),
-        Request::Record { agent, view, id } => Reply::Record(work::record(&agents[agent], &view, &id).await?),
-        Request::Binding { agent } => {
-            Reply::Binding(agents[agent].manifest().await?.instance_id(), work::binding(&agents[agent]).await?)
+        Request::Views { agent } => {
+            let agent = agents[agent].eacp(Feature::Views)?;
+            Reply::Views(agent.views(&agent.manifest().await?).await?)
         }
-        Request::Export { agent, call, name } => {
-            let path =
-                saving::export(&agents[agent].http, *call, &name, &services.config.download_dir, progress).await?;
+        Request::Record { agent, view, id } => {
+            Reply::Record(work::record(agents[agent].eacp(Feature::Views)?, &view, &id).await?)
+        }
+        Request::Binding { agent } => {
+            let agent = agents[agent].eacp(Feature::ModelBinding)?;
+            Reply::Binding(agent.manifest().await?.instance_id(), work::binding(agent).await?)
+        }
+        Request::Export { agent, export, name } => {
+            let feature = if export == Export::Ledger { Feature::Ledger } else { Feature::Views };
+            let http = &agents[agent].eacp(feature)?.http;
+            let call = eacp::work::export_call(&export)?;
+            let path = saving::export(http, call, &name, &services.config.download_dir, progress).await?;
             Reply::Saved { fetch: saving::fetch_line(&path), path }
         }
         Request::Chats { only_own: true } => Reply::Chats(services.chats()?.own(&services.topic()).await?, None),

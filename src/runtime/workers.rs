@@ -19,11 +19,17 @@ use super::{
 use crate::{
     app::message::{Flight, Message, Task, Ticket},
     error::Error,
+    model::{
+        agent::Feature,
+        case::Aftermath,
+        event::FeedStart,
+        ids::{AgentId, ByAgent, ConnectionId},
+        write::WriteTarget,
+    },
     outbox::{Listed, Outcome, Progress, State},
     store::drafts::Drafts,
     workflows::{
         Order, Report, Services, operations,
-        tail::Start,
         watch::{Wakers, Watch},
     },
 };
@@ -46,7 +52,7 @@ pub struct Workers {
 struct Hub {
     services: Services,
     messages: mpsc::Sender<Message>,
-    wakers: Vec<Arc<Wakers>>,
+    wakers: ByAgent<Arc<Wakers>>,
     hall: Option<HallWatch>,
     /// Locked from reading the outbox to sending it, so that an older list never follows a newer one.
     outbox: Mutex<Vec<Listed>>,
@@ -99,7 +105,7 @@ impl Workers {
                 drop(self.tasks.spawn(async move { hub.write(flight, Sending::Again(id)).await }))
             }
             Task::Discard(id) => drop(self.tasks.spawn(async move {
-                let discarded = hub.services.outbox.discard(id).await;
+                let discarded = hub.services.discard(id).await;
                 hub.publish_outbox().await;
                 hub.send(Message::Notice(discarded.map(|()| format!("Write {id} is discarded")))).await;
             })),
@@ -151,16 +157,16 @@ impl Hub {
         watches.spawn(async move {
             OptionFuture::from(hub.hall.as_ref().map(HallWatch::watch)).await;
         });
-        for (index, agent) in self.services.agents.iter().enumerate() {
+        for (index, agent) in self.services.agents.with_ids() {
             watches.spawn(self.clone().follow_operations(index));
-            let left_off = store.cursor(&agent.http.connection.address).await.unwrap_or_default();
+            let left_off = store.cursor(&agent.http().connection.address).await.unwrap_or_default();
             let hub = self.clone();
             let send = move |update| {
                 let hub = hub.clone();
                 async move { hub.send(Message::Watch(index, update)).await }
             };
             let (start, silence) =
-                (Start::Last { count: RECENT_EVENTS, left_off }, self.services.config.events.silence());
+                (FeedStart::Last { count: RECENT_EVENTS, left_off }, self.services.config.events.silence());
             watches
                 .spawn(Watch { agent: agent.clone(), wakers: self.wakers[index].clone(), start, silence, send }.run());
         }
@@ -176,8 +182,10 @@ impl Hub {
     }
 
     /// The store says which are open, so those of an earlier run, or of another console, are followed too.
-    async fn follow_operations(self: Arc<Self>, index: usize) {
-        let (store, agent, mut published) = (&self.services.outbox.store, &self.services.agents[index], None);
+    async fn follow_operations(self: Arc<Self>, index: AgentId) {
+        let Ok(agent) = self.services.agents[index].eacp(Feature::Commands) else { return };
+        let store = &self.services.outbox.store;
+        let mut published = None;
         let mut failure: Option<Error> = None;
         loop {
             let known = operations::stored(store, agent).await;
@@ -218,12 +226,34 @@ impl Hub {
             Sending::Again(id) => self.retry(id, &progress).await,
         };
         self.publish_outbox().await;
-        match (self.wakers.get(flight.connection), &self.hall) {
-            (Some(wakers), _) => wakers.written(),
-            (None, Some(hall)) => hall.publish().await,
-            (None, None) => {}
+        match (flight.connection, &self.hall) {
+            (ConnectionId::Agent(agent), _) => self.wakers[agent].written(),
+            (_, Some(hall)) => hall.publish().await,
+            (_, None) => {}
         }
+
+        let to_follow = match (&report.outcome, &flight.target, flight.connection) {
+            (Outcome::Done(reply), WriteTarget::Case(_), ConnectionId::Agent(agent)) => Some((agent, reply.clone())),
+            _ => None,
+        };
         self.send(Message::Written(flight, report.into())).await;
+
+        if let Some((agent, reply)) = to_follow {
+            self.follow_aftermath(agent, &reply).await;
+        }
+    }
+
+    /// Waits for the work that an accepted write set off, and tells the operator if that work fails.
+    async fn follow_aftermath(&self, agent: AgentId, reply: &serde_json::Value) {
+        let backend = &self.services.agents[agent];
+        let Some(aftermath) = backend.aftermath(reply).await else { return };
+
+        self.wakers[agent].written();
+        if let Aftermath::Failed(error) = aftermath {
+            let delivered = format!("Your answer reached {}, but", backend.name());
+            let error = Error { message: format!("{delivered} {}", error.message), ..error };
+            self.send(Message::Notice(Err(error))).await;
+        }
     }
 
     /// A retry that cannot even start leaves the write as it was: done, if another console has done it, or unknown.

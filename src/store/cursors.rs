@@ -1,21 +1,9 @@
 //! How far each agent's events had been read when the console last ran.
 
 use rusqlite::OptionalExtension;
-use serde::{Deserialize, Serialize};
 
 use super::Store;
-use crate::{config::Address, error::Result};
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Cursor {
-    /// Another instance at the same address has its own numbers.
-    pub instance_id: String,
-    pub sequence: u64,
-    /// Of the event with that number, to tell whether the number still means it.
-    pub fingerprint: Option<u32>,
-    /// Earlier events that were never loaded: after the first number, and up to the second.
-    pub gap: Option<(u64, u64)>,
-}
+use crate::{config::Address, error::Result, model::event::Cursor};
 
 impl Store {
     pub async fn cursor(&self, address: &Address) -> Result<Option<Cursor>> {

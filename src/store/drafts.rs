@@ -6,12 +6,12 @@ use jiff::Timestamp;
 use rusqlite::{TransactionBehavior, params};
 
 use super::Store;
-use crate::error::Result;
+use crate::{error::Result, model::draft::DraftKey};
 
 const REASONS_KEPT: i64 = 200;
 
 /// Text by draft key and part. One write's draft has several parts, such as its reason and its edits.
-pub type Drafts = HashMap<(String, String), String>;
+pub type Drafts = HashMap<(DraftKey, String), String>;
 
 /// The part of a draft that holds its reason.
 pub const REASON: &str = "reason";
@@ -19,8 +19,6 @@ pub const REASON: &str = "reason";
 pub const TEXT: &str = "text";
 /// The part that holds a message to Eva.
 pub const MESSAGE: &str = "message";
-/// The draft key under which earlier messages to Eva are kept, to be recalled.
-pub const SENT: &str = "chat inputs";
 
 /// Sorts by time, and then by `count`.
 pub fn sent_part(at: Timestamp, count: usize) -> String {
@@ -45,16 +43,16 @@ impl Store {
                 let known = replaced.get(place).map_or("", String::as_str);
                 if part == MESSAGE {
                     let keep = "REPLACE INTO drafts SELECT ?, ?, trim(text) FROM drafts WHERE key = ? AND part = ? AND text NOT IN (?, ?)";
-                    transaction.execute(keep, params![SENT, sent_part(Timestamp::now(), count), key, part, text, known])?;
+                    transaction.execute(keep, params![DraftKey::sent_messages(), sent_part(Timestamp::now(), count), key, part, text, known])?;
                 }
                 if part == REASON || part == TEXT {
                     let keep = "REPLACE INTO reasons (text) SELECT trim(text) FROM drafts WHERE key = ? AND part = ? AND text NOT IN (?, ?)";
                     transaction.execute(keep, params![key, part, text, known])?;
                 }
                 if text.is_empty() {
-                    transaction.execute("DELETE FROM drafts WHERE key = ? AND part = ?", [key, part])?;
+                    transaction.execute("DELETE FROM drafts WHERE key = ? AND part = ?", params![key, part])?;
                 } else {
-                    transaction.execute("REPLACE INTO drafts VALUES (?, ?, ?)", [key, part, text])?;
+                    transaction.execute("REPLACE INTO drafts VALUES (?, ?, ?)", params![key, part, text])?;
                 }
             }
             transaction.commit()
@@ -90,7 +88,7 @@ mod tests {
     async fn a_reason_or_a_message_that_another_console_overwrites_can_still_be_recalled() {
         let folder = tempfile::tempdir().unwrap();
         let (first, second) = (Store::new(folder.path()), Store::new(folder.path()));
-        let reason = |text: &str| Drafts::from([(("case".to_owned(), REASON.to_owned()), text.to_owned())]);
+        let reason = |text: &str| Drafts::from([((DraftKey::card("case"), REASON.to_owned()), text.to_owned())]);
         first.save_drafts(reason("a"), reason("")).await.unwrap();
         first.save_drafts(reason("a long thought"), reason("a")).await.unwrap();
         second.save_drafts(reason("b"), reason("")).await.unwrap();
@@ -98,9 +96,16 @@ mod tests {
             (first.drafts().await.unwrap(), first.reasons().await.unwrap()),
             (reason("b"), vec!["a long thought".to_owned()])
         );
-        let message = |text: &str| Drafts::from([(("chat".to_owned(), MESSAGE.to_owned()), text.to_owned())]);
+        let message = |text: &str| Drafts::from([((DraftKey::card("chat"), MESSAGE.to_owned()), text.to_owned())]);
         first.save_drafts(message("a long question"), message("")).await.unwrap();
         second.save_drafts(message("b"), message("")).await.unwrap();
-        assert!(first.drafts().await.unwrap().iter().any(|((key, _), text)| key == SENT && text == "a long question"));
+        assert!(
+            first
+                .drafts()
+                .await
+                .unwrap()
+                .iter()
+                .any(|((key, _), text)| *key == DraftKey::sent_messages() && text == "a long question")
+        );
     }
 }

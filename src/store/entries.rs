@@ -5,33 +5,9 @@ use rusqlite::{Connection, OptionalExtension, Row, named_params, params};
 use serde_json::Value;
 
 use super::Store;
-use crate::{error::Result, net::Body};
+use crate::{error::Result, model::write::StoredWrite, net::Body};
 
 const PAYLOAD_LIFE_MS: i64 = 30 * 24 * 3600 * 1000;
-
-/// Everything about a write that is fixed before it is first sent.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Write {
-    /// The `instance_id` of the agent, or the account at the hall, that the operator was looking at.
-    pub identity: String,
-    pub target: String,
-    pub action: String,
-    pub method: String,
-    pub path: String,
-    /// `None` once it is no longer kept, and in listings.
-    pub body: Option<Body>,
-    /// Such a body is sent and never stored.
-    pub holds_secret: bool,
-    /// The secrets themselves, known only to the process that made the write.
-    pub secrets: Vec<String>,
-    pub expected_version: Option<Value>,
-    pub actor: String,
-    pub reason: String,
-    /// The draft that this write came from, which goes when the write is done.
-    pub draft: Option<String>,
-    /// What a read-back needs. The ids under `events` are hall events that are dealt with when the write is done.
-    pub context: Value,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
@@ -40,7 +16,7 @@ pub struct Entry {
     pub state: State,
     pub connection: String,
     pub address: String,
-    pub write: Write,
+    pub write: StoredWrite,
     /// What was last heard about it.
     pub note: String,
     pub created: Timestamp,
@@ -171,7 +147,7 @@ fn read_entry(row: &Row) -> rusqlite::Result<Entry> {
         address: row.get("address")?,
         note: row.get("note")?,
         created: Timestamp::from_millisecond(row.get("created_ms")?).unwrap_or_default(),
-        write: Write {
+        write: StoredWrite {
             identity: row.get("identity")?,
             target: row.get("target")?,
             action: row.get("action")?,

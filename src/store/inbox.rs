@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rusqlite::{OptionalExtension, params};
 
 use super::Store;
-use crate::error::Result;
+use crate::{error::Result, model::write::WriteTarget};
 
 /// How many threads that are done are still listed.
 const DONE_LISTED: u32 = 500;
@@ -109,12 +109,14 @@ impl Shelf {
     pub async fn threads(&self) -> Result<Vec<StoredThread>> {
         let query = "SELECT id, json, is_done, stored_ms,
             (SELECT json_group_array(e.id) FROM hall_events e WHERE e.address = ?1 AND e.account = ?2 AND collaboration = t.id AND due_ms IS NULL),
-            (SELECT json_group_array(receipt) FROM outbox o WHERE o.address = ?1 AND target = 'collaboration ' || t.id AND receipt IS NOT NULL),
             (SELECT count(unread_since_ms) > 0 FROM hall_events e WHERE e.address = ?1 AND e.account = ?2 AND collaboration = t.id AND due_ms IS NULL)
             FROM hall_threads t WHERE address = ?1 AND account = ?2 AND (NOT is_done OR rowid IN
             (SELECT rowid FROM hall_threads WHERE is_done ORDER BY read_ms DESC LIMIT ?3)) ORDER BY rowid";
         self.run(move |db, address, account| {
+            let mut receipts =
+                db.prepare("SELECT receipt FROM outbox WHERE target = ? AND receipt IS NOT NULL AND address = ?")?;
             let thread = |row: &rusqlite::Row| {
+                let target = WriteTarget::Collaboration(row.get(0)?);
                 let list =
                     |column| row.get::<_, String>(column).map(|json| serde_json::from_str(&json).unwrap_or_default());
                 let first_stored = Timestamp::from_millisecond(row.get(3)?).unwrap_or_default();
@@ -124,8 +126,10 @@ impl Shelf {
                     is_done: row.get(2)?,
                     first_stored,
                     open_events: list(4)?,
-                    receipts: list(5)?,
-                    has_unread: row.get(6)?,
+                    receipts: receipts
+                        .query_map(params![target, address], |row| row.get(0))?
+                        .collect::<rusqlite::Result<_>>()?,
+                    has_unread: row.get(5)?,
                 })
             };
             db.prepare(query)?.query_map(params![address, account, DONE_LISTED], thread)?.collect()

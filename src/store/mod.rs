@@ -1,7 +1,8 @@
 //! The operator's SQLite file, on a thread of its own so that a slow disk never holds up a key.
 
 pub mod chats;
-pub mod cursors;
+mod columns;
+mod cursors;
 pub mod drafts;
 pub mod entries;
 pub mod inbox;

@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use rusqlite::params;
 
 use super::Store;
-use crate::error::Result;
+use crate::{error::Result, model::write::WriteTarget};
 
-const ENDED_SHOWN: u32 = 50;
+const ENDED_SHOWN: usize = 50;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Followed {
@@ -14,7 +14,7 @@ pub struct Followed {
     pub write: i64,
     pub id: String,
     pub instance_id: String,
-    pub target: String,
+    pub target: WriteTarget,
     pub reason: String,
     pub started: Timestamp,
     pub status: String,
@@ -27,26 +27,24 @@ pub struct Followed {
 impl Store {
     /// Newest first: all that have not ended, and the last of those that have.
     pub async fn operations(&self, address: String) -> Result<Vec<Followed>> {
-        let all = "SELECT id, receipt, identity, target, reason, created_ms, coalesce(status, 'accepted'), coalesce(detail, 'null'), has_succeeded
-            FROM outbox LEFT JOIN operations ON write = id WHERE receipt NOT NULL AND target GLOB 'command *' AND address = ?1";
-        let query = format!(
-            "{all} AND has_succeeded IS NULL UNION SELECT * FROM ({all} ORDER BY id DESC LIMIT ?2) ORDER BY 1 DESC"
-        );
+        let query = "SELECT id, receipt, identity, target, reason, created_ms,
+                coalesce(status, 'accepted'), coalesce(detail, 'null'), has_succeeded
+            FROM outbox LEFT JOIN operations ON write = id
+            WHERE receipt NOT NULL AND address = ? ORDER BY id DESC";
+
         self.run(move |db| {
-            let read = |row: &rusqlite::Row| {
-                Ok(Followed {
-                    write: row.get(0)?,
-                    id: row.get(1)?,
-                    instance_id: row.get(2)?,
-                    target: row.get(3)?,
-                    reason: row.get(4)?,
-                    started: Timestamp::from_millisecond(row.get(5)?).unwrap_or_default(),
-                    status: row.get(6)?,
-                    detail: row.get(7)?,
-                    has_succeeded: row.get(8)?,
-                })
-            };
-            db.prepare(&query)?.query_map(params![address, ENDED_SHOWN], read)?.collect()
+            let mut operations = Vec::new();
+            for operation in db.prepare(query)?.query_map([address], read_operation)? {
+                let operation = operation?;
+
+                // Other kinds of write have receipts too.
+                let is_command = matches!(operation.target, WriteTarget::Command(_));
+                let is_wanted = operation.has_succeeded.is_none() || operations.len() < ENDED_SHOWN;
+                if is_command && is_wanted {
+                    operations.push(operation);
+                }
+            }
+            Ok(operations)
         })
         .await
     }
@@ -59,4 +57,18 @@ impl Store {
         })
         .await
     }
+}
+
+fn read_operation(row: &rusqlite::Row) -> rusqlite::Result<Followed> {
+    Ok(Followed {
+        write: row.get(0)?,
+        id: row.get(1)?,
+        instance_id: row.get(2)?,
+        target: row.get(3)?,
+        reason: row.get(4)?,
+        started: Timestamp::from_millisecond(row.get(5)?).unwrap_or_default(),
+        status: row.get(6)?,
+        detail: row.get(7)?,
+        has_succeeded: row.get(8)?,
+    })
 }

@@ -3,17 +3,17 @@
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::{
-    clients::{chat, eacp::Agent, hall::Hall},
-    config::{self, Address, Config, Connection, Eva, TokenSource, vault::Place},
+    clients::{self, chat, hall::Hall},
+    config::{self, Config, Connection, Eva, TokenSource, vault::Place},
     error::{Context, Error, Result},
     files,
     net::Http,
 };
 
+/// What the connection form gives.
 #[derive(Debug)]
 pub struct NewAgent {
-    pub name: String,
-    pub address: Address,
+    pub connection: Connection,
     pub actor: String,
     pub token: Option<SecretString>,
     pub in_file: bool,
@@ -23,34 +23,46 @@ pub struct NewAgent {
 /// Asks the service with this token and no other. Returns the name of the agent or the account.
 pub async fn try_token(connection: &Connection, config: &Config, token: &SecretString) -> Result<String> {
     let trial = Connection { token: TokenSource::Given(token.clone()), ..connection.clone() };
-    let eva =
-        config.eva.as_ref().filter(|eva| eva.connection.address == connection.address && connection.is_token_optional);
+    let eva = config
+        .eva
+        .as_ref()
+        .filter(|eva| eva.connection.address == connection.address && eva.connection.service == connection.service);
     let checked = if let Some(eva) = eva {
         chat::connect(&Eva { connection: trial, ..eva.clone() }, config).probe().await
     } else if config.hall.as_ref().is_some_and(|hall| hall.name == connection.name) {
         Hall::new(trial, config).account().await.map(|account| account.name)
     } else {
-        let agent = Agent::new(trial, config);
-        // Some agents show their manifest to anyone.
-        match agent.manifest().await {
-            Ok(manifest) => agent.status().await.err().filter(Error::needs_token).map_or(Ok(manifest.name()), Err),
-            Err(error) => Err(error),
-        }
+        agent_name(trial, config).await
     };
     checked.map_err(|error| if error.needs_token() { error.next("Nothing was stored. Check the token") } else { error })
 }
 
+async fn agent_name(connection: Connection, config: &Config) -> Result<String> {
+    let agent = clients::connect_agent(connection, config);
+    let info = agent.info().await?;
+
+    // Some agents describe themselves to anyone, so a second request tries the token.
+    match agent.status().await {
+        Err(error) if error.needs_token() => Err(error),
+        _ => Ok(info.name),
+    }
+}
+
 pub async fn add_agent(new: NewAgent, config: &Config) -> Result<String> {
-    let connection = Connection::plain(&new.name, new.address.clone(), TokenSource::Stored)?;
+    let connection = &new.connection;
+
+    if new.try_first {
+        let no_token = SecretString::default();
+        try_token(connection, config, new.token.as_ref().unwrap_or(&no_token)).await?;
+    }
+
     let mut kept = String::new();
     if let Some(token) = &new.token {
-        if new.try_first {
-            try_token(&connection, config, token).await?;
-        }
-        kept = keep(&Http::new(connection, config.limits, &config.state_dir), token, new.in_file).await?;
+        kept = keep(&Http::new(connection.clone(), config.limits, &config.state_dir), token, new.in_file).await?;
     }
-    config::file::add_agent(&config.path, &new.name, &new.address, &new.actor)?;
-    Ok(format!("Added {} to {}. {kept}", new.name, config.path.display()))
+
+    config::file::add_agent(&config.path, connection, &new.actor)?;
+    Ok(format!("Added {} to {}. {kept}", connection.name, config.path.display()))
 }
 
 pub async fn keep(http: &Http, token: &SecretString, in_file: bool) -> Result<String> {

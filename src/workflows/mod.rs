@@ -1,8 +1,11 @@
 //! What an operator does, with no terminal. The commands and the console both call these.
 
+pub mod answers;
 pub mod chat;
 pub mod design;
 pub mod doctor;
+pub mod edited_arguments;
+pub mod events;
 pub mod filter;
 pub mod hall;
 pub mod login;
@@ -12,31 +15,41 @@ pub mod proposal;
 pub mod records;
 pub mod saving;
 pub mod settings;
-pub mod tail;
+
 pub mod triage;
 pub mod watch;
 pub mod work;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use crate::{
     clients::{
+        self, AgentBackend, WriteEndpoint,
         chat::{self as backend, Backend},
-        eacp::{Agent, cases::Case},
         hall::{Hall, Thread},
     },
     config::Config,
     error::{Context, Error, Result},
+    model::{
+        agent::Feature,
+        case::{Case, CaseWrite},
+        ids::{ByAgent, ConnectionId},
+        settings::{LoadedSettings, SettingsWrite},
+        write::{StoredWrite, WriteTarget},
+    },
     net::Http,
-    outbox::{self, Destination, Outbox, Outcome, Progress},
+    outbox::{self, Outbox, Outcome, Progress},
     store::Store,
 };
+
+/// How long a discard waits for the service to remove what the write left there.
+const CLEAN_UP_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A write that the operator has confirmed.
 #[derive(Clone, Debug)]
 pub enum Order {
-    Case(triage::CaseWrite),
-    Settings(settings::SettingsWrite),
+    Case(CaseWrite),
+    Settings(SettingsWrite),
     Hall(hall::acts::HallWrite),
     Work(work::AgentWrite),
 }
@@ -48,10 +61,16 @@ pub struct Report {
     pub present: Option<Result<Present>>,
 }
 
+impl Report {
+    pub fn not_sent(error: Error) -> Self {
+        Self { outcome: Outcome::NotSent(error), present: None }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Present {
     Case(Arc<Case>),
-    Settings(settings::Loaded),
+    Settings(LoadedSettings),
     Thread(Arc<Thread>),
     Record(Arc<records::Record>),
     /// With its key masked.
@@ -80,7 +99,7 @@ impl Present {
 #[derive(Clone)]
 pub struct Services {
     pub config: Arc<Config>,
-    pub agents: Vec<Arc<Agent>>,
+    pub agents: ByAgent<Arc<dyn AgentBackend>>,
     pub hall: Option<Arc<Hall>>,
     pub eva: Option<Arc<dyn Backend>>,
     pub design: Option<Arc<design::Design>>,
@@ -89,7 +108,7 @@ pub struct Services {
 
 impl Services {
     pub fn new(config: Config) -> Self {
-        let agents = config.agents.iter().map(|agent| Arc::new(Agent::new(agent.clone(), &config))).collect();
+        let agents = config.agents.iter().map(|agent| clients::connect_agent(agent.clone(), &config)).collect();
         let hall = config.hall.clone().map(|hall| Arc::new(Hall::new(hall, &config)));
         let eva = config.eva.as_ref().map(|eva| backend::connect(eva, &config));
         Self {
@@ -116,7 +135,15 @@ impl Services {
 
     /// In the order of `Config::connections`.
     pub fn connections(&self) -> Vec<&Http> {
-        self.destinations().into_iter().map(Destination::http).chain(self.eva.as_ref().map(|eva| eva.http())).collect()
+        ConnectionId::all(&self.config).filter_map(|(id, _)| self.http(id).ok()).collect()
+    }
+
+    pub fn http(&self, connection: ConnectionId) -> Result<&Http> {
+        match connection {
+            ConnectionId::Agent(agent) => Ok(self.agents[agent].http()),
+            ConnectionId::Hall => Ok(&self.hall()?.http),
+            ConnectionId::Eva => Ok(self.chats()?.backend.http()),
+        }
     }
 
     pub fn chats(&self) -> Result<chat::Chats<'_>> {
@@ -126,12 +153,11 @@ impl Services {
     }
 
     /// The connections that take writes.
-    pub fn destinations(&self) -> Vec<Destination<'_>> {
-        self.agents
-            .iter()
-            .map(|agent| Destination::Agent(agent))
-            .chain(self.hall.as_deref().map(Destination::Hall))
-            .collect()
+    pub fn endpoints(&self) -> Vec<&dyn WriteEndpoint> {
+        let agents = self.agents.iter().map(|agent| &**agent as &dyn WriteEndpoint);
+        let hall = self.hall.as_deref().map(|hall| hall as &dyn WriteEndpoint);
+
+        agents.chain(hall).collect()
     }
 
     pub fn hall(&self) -> Result<&Arc<Hall>> {
@@ -139,41 +165,78 @@ impl Services {
         self.hall.as_ref().ok_or_else(|| Error::usage("no hall is configured").next(next_step))
     }
 
-    pub async fn write(&self, connection: usize, order: Order, progress: Progress<'_>) -> Report {
-        match (order, self.hall()) {
-            (Order::Case(order), _) => triage::apply(&self.outbox, &self.agents[connection], order, progress).await,
-            (Order::Settings(order), _) => {
-                settings::save(&self.outbox, &self.agents[connection], order, progress).await
-            }
-            (Order::Work(order), _) => work::apply(&self.outbox, &self.agents[connection], order, progress).await,
-            (Order::Hall(order), Ok(own)) => {
-                hall::Seat::of(own, &self.outbox, order.account.clone()).write(order, progress).await
-            }
-            (Order::Hall(_), Err(error)) => Report { outcome: Outcome::NotSent(error), present: None },
+    pub async fn write(&self, connection: ConnectionId, order: Order, progress: Progress<'_>) -> Report {
+        let outbox = &self.outbox;
+        let agent = connection.agent().map(|agent| &*self.agents[agent]);
+
+        match (order, agent) {
+            (Order::Case(write), Some(agent)) => triage::apply(outbox, agent, write, progress).await,
+            (Order::Settings(write), Some(agent)) => settings::save(outbox, agent, write, progress).await,
+            (Order::Work(write), Some(agent)) => match agent.eacp(write.act.feature()) {
+                Ok(agent) => work::apply(outbox, agent, write, progress).await,
+                Err(error) => Report::not_sent(error),
+            },
+            (Order::Hall(write), None) => match self.hall() {
+                Ok(hall) => hall::Seat::of(hall, outbox, write.account.clone()).write(write, progress).await,
+                Err(error) => Report::not_sent(error),
+            },
+            _ => Report::not_sent(Error::failed("this connection does not take that kind of write")),
         }
     }
 
+    /// Sends an unknown write again, and then looks at its target.
     pub async fn retry(&self, id: i64, progress: Progress<'_>) -> Result<Report> {
-        let (entry, known) = (self.outbox.find(id).await?.entry, self.destinations());
-        let (outcome, write) = (self.outbox.retry(&known, id, progress).await?, &entry.write);
-        Ok(match (outbox::destination(&known, &entry)?, triage::case_id(&write.target)) {
-            (Destination::Agent(agent), Some(case_id)) => {
-                triage::report(agent, &write.identity, case_id, outcome).await
-            }
-            (Destination::Agent(agent), None) => match write.target.as_str() {
-                settings::TARGET => settings::report(agent, outcome).await,
-                work::BINDING_TARGET => {
-                    Report { outcome, present: Some(work::binding(agent).await.map(Present::Binding)) }
-                }
-                _ => Report { outcome, present: None },
-            },
-            (Destination::Hall(_), _) => match hall::Seat::take(self.hall()?, &self.outbox).await {
-                Ok(seat) if seat.account.id == write.identity => {
-                    seat.report(hall::acts::collaboration(&write.target).unwrap_or_default(), outcome).await
-                }
-                _ => Report { outcome, present: None },
-            },
-        })
+        let entry = self.outbox.find(id).await?.entry;
+        let outcome = self.outbox.retry(&self.endpoints(), id, progress).await?;
+
+        match self.agent_of(&entry) {
+            Some(agent) => Ok(report_on_agent(agent, &entry.write, outcome).await),
+            None => Ok(self.report_on_hall(&entry.write, outcome).await),
+        }
+    }
+
+    /// Settles an unknown write by hand. The service is then asked to remove what the write left there.
+    pub async fn discard(&self, id: i64) -> Result<()> {
+        let entry = self.outbox.find(id).await?.entry;
+        self.outbox.discard(id).await?;
+
+        if let Ok(endpoint) = outbox::endpoint_of(&self.endpoints(), &entry)
+            && !endpoint.http().connection.read_only
+        {
+            let _ = tokio::time::timeout(CLEAN_UP_TIMEOUT, endpoint.clean_up(&entry.write, &entry.key)).await;
+        }
+        Ok(())
+    }
+
+    /// The agent that the entry is sent to, or `None` if it is for the hall or for no configured connection.
+    pub fn agent_of(&self, entry: &outbox::Entry) -> Option<&dyn AgentBackend> {
+        let endpoint = outbox::endpoint_of(&self.endpoints(), entry).ok()?;
+        let agent = self.agents.iter().find(|agent| std::ptr::eq(agent.http(), endpoint.http()))?;
+
+        Some(&**agent)
+    }
+
+    async fn report_on_hall(&self, write: &StoredWrite, outcome: Outcome) -> Report {
+        if let WriteTarget::Collaboration(collaboration) = &write.target
+            && let Ok(hall) = self.hall()
+            && let Ok(seat) = hall::Seat::take(hall, &self.outbox).await
+            && seat.account.id == write.identity
+        {
+            return seat.report(collaboration, outcome).await;
+        }
+
+        Report { outcome, present: None }
+    }
+}
+
+async fn report_on_agent(agent: &dyn AgentBackend, write: &StoredWrite, outcome: Outcome) -> Report {
+    match &write.target {
+        WriteTarget::Case(case_id) => triage::report(agent, &write.identity, case_id, outcome).await,
+        WriteTarget::Settings => settings::report(agent, &write.identity, outcome).await,
+        WriteTarget::ModelBinding if let Ok(agent) = agent.eacp(Feature::ModelBinding) => {
+            Report { outcome, present: Some(work::binding(agent).await.map(Present::Binding)) }
+        }
+        _ => Report { outcome, present: None },
     }
 }
 

@@ -4,17 +4,16 @@ use std::mem::discriminant;
 
 use serde_json::Value;
 
-use super::{
-    Order, Present,
-    settings::{Loaded, SettingsWrite},
-    triage::{self, CaseWrite},
-};
+use super::{Order, Present, triage};
 use crate::{
     cards::ops::{self, Op},
-    clients::eacp::cases::{Action, Case},
-    config::Dialect,
     form::secrets,
     json::{self, Change, Path},
+    model::{
+        case::{ActionInput, ActionKind, Case, CaseWrite},
+        draft::DraftKey,
+        settings::{LoadedSettings, SettingsWrite},
+    },
 };
 
 /// A proposal that holds. Its order lacks only the actor, the reason and the draft.
@@ -29,10 +28,10 @@ pub struct Checked {
 }
 
 /// The fault names a path, and is fit for the model to read.
-pub fn check(document: &Present, ops: &[Op], dialect: &Dialect) -> Result<Checked, String> {
+pub fn check(document: &Present, ops: &[Op]) -> Result<Checked, String> {
     match document {
-        Present::Settings(loaded) => settings(loaded, ops, dialect),
-        Present::Case(case) => correction(case, ops, dialect),
+        Present::Settings(loaded) => settings(loaded, ops),
+        Present::Case(case) => correction(case, ops),
         _ => Err("a card cannot change this".to_owned()),
     }
 }
@@ -60,7 +59,7 @@ fn refuse_repeat(before: &Value, after: &Value, ops: &[Op]) -> Result<(), String
     ops.iter().find(repeats).map_or(Ok(()), |op| Err(format!("{}: the list has this already", op.place())))
 }
 
-fn settings(loaded: &Loaded, ops: &[Op], dialect: &Dialect) -> Result<Checked, String> {
+fn settings(loaded: &LoadedSettings, ops: &[Op]) -> Result<Checked, String> {
     refuse_wrapper("values", &loaded.values, ops)?;
     let mut form = loaded.form();
     // Each is refused before it is tried, or the outcome would say whether it had guessed the secret.
@@ -82,7 +81,7 @@ fn settings(loaded: &Loaded, ops: &[Op], dialect: &Dialect) -> Result<Checked, S
     refuse_repeat(&loaded.values, &patched, ops)?;
     form.set(&Path::default(), Some(patched));
     let faults = |faults: Vec<_>| faults.iter().take(5).map(ToString::to_string).collect::<Vec<_>>().join("; ");
-    let patch = form.patch(dialect.settings_patch).map_err(faults)?.ok_or("the settings have these values already")?;
+    let patch = form.patch(loaded.patch_style).map_err(faults)?.ok_or("the settings have these values already")?;
     if patch.may_erase_secret || !patch.secrets.is_empty() {
         return Err(format!(
             "{} would have to be sent with a secret, so only the operator may change it",
@@ -112,12 +111,13 @@ fn settings(loaded: &Loaded, ops: &[Op], dialect: &Dialect) -> Result<Checked, S
     Ok(Checked { instance_id, version, changes, cautions, order })
 }
 
-fn correction(case: &Case, ops: &[Op], dialect: &Dialect) -> Result<Checked, String> {
-    if !case.allows(Action::CORRECT) {
+fn correction(case: &Case, ops: &[Op]) -> Result<Checked, String> {
+    let input = case.action(ActionKind::Correct).map(|action| &action.input);
+    if !matches!(input, Some(ActionInput::Fields(_))) {
         return Err(format!("the agent allows no correction of {} now", case.id));
     }
     let version = case.version.clone().ok_or_else(|| format!("{} has no readable version", case.id))?;
-    let mut form = triage::correction_form(case, dialect);
+    let mut form = triage::correction_form(case);
     refuse_wrapper("fields", form.original(), ops)?;
     let patched = ops::apply(form.original(), ops)?;
     refuse_repeat(form.original(), &patched, ops)?;
@@ -143,12 +143,13 @@ fn correction(case: &Case, ops: &[Op], dialect: &Dialect) -> Result<Checked, Str
         actor: String::new(),
         reason: String::new(),
         draft: None,
+        overruled_claim: None,
     });
     Ok(Checked { instance_id: case.instance_id.clone(), version: Some(version), changes, cautions, order })
 }
 
 impl Checked {
-    pub fn signed(&self, actor: &str, reason: &str, draft: &str) -> Order {
+    pub fn signed(&self, actor: &str, reason: &str, draft: &DraftKey) -> Order {
         let (mut order, signature) =
             (self.order.clone(), (actor.to_owned(), reason.to_owned(), Some(draft.to_owned())));
         match &mut order {

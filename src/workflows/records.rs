@@ -7,15 +7,16 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use crate::{
-    clients::eacp::{
-        Agent, Manifest,
-        paging::Pager,
-        views::{Column, ColumnKind},
-    },
+    clients::AgentBackend,
     config::Dialect,
     error::{Error, Kind, Result},
     form::{Schema, secrets},
-    json, text, time,
+    json,
+    model::{
+        list::Pager,
+        view::{Column, ColumnKind},
+    },
+    text, time,
 };
 
 const COLUMNS_INFERRED: usize = 7;
@@ -53,18 +54,10 @@ impl Record {
         Arc::new(Self { raw: json.to_string(), json })
     }
 
-    fn read(raw: &str, agent: &Agent) -> Arc<Self> {
+    fn read(raw: &str, agent: &dyn AgentBackend) -> Arc<Self> {
         let json = serde_json::from_str(raw).unwrap_or_else(|_| Value::from(raw));
-        let shown = masked(&agent.http.without_sent_secrets(json.clone()));
+        let shown = masked(&agent.http().without_sent_secrets(json.clone()));
         Arc::new(Self { raw: if shown == json { raw.to_owned() } else { shown.to_string() }, json: shown })
-    }
-}
-
-pub fn require(manifest: &Manifest, capability: &str, what: &str) -> Result<()> {
-    if manifest.offers(capability) {
-        Ok(())
-    } else {
-        Err(Error::new(Kind::NotOffered, format!("this agent does not offer {what}")))
     }
 }
 
@@ -73,13 +66,15 @@ pub fn ledger_fault(error: Error) -> Error {
     if error.status() == Some(404) { Error::new(Kind::NotOffered, "this agent does not offer a ledger") } else { error }
 }
 
-pub async fn next(agent: &Agent, pager: &mut Pager) -> Result<Vec<Arc<Record>>> {
-    Ok(pager.next(agent).await?.iter().flatten().map(|raw| Record::read(raw.get(), agent)).collect())
+pub async fn next(agent: &dyn AgentBackend, pager: &mut Pager) -> Result<Vec<Arc<Record>>> {
+    let records = agent.next_page(pager).await?;
+
+    Ok(records.iter().map(|raw| Record::read(raw, agent)).collect())
 }
 
-/// The manifest comes first, so that a record is known by the instance that it was read from.
-pub async fn page(agent: &Agent, mut pager: Pager) -> Result<Page> {
-    let instance_id = agent.manifest().await?.instance_id();
+/// The agent's identity is read first, so that a record is known by the instance that it was read from.
+pub async fn page(agent: &dyn AgentBackend, mut pager: Pager) -> Result<Page> {
+    let instance_id = agent.info().await?.instance_id;
     Ok(Page { instance_id, records: next(agent, &mut pager).await?, pager })
 }
 

@@ -1,52 +1,23 @@
 //! Reading an agent's settings, saving a change to them, and reading them back.
 
-use std::sync::Arc;
-
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use super::{Present, Report};
 use crate::{
-    clients::eacp::{Agent, Manifest, paging::Pager, settings},
+    clients::AgentBackend,
     config::Dialect,
-    error::{Context, Error, Kind, Result},
-    form::{Finding, Form, Redactor, Schema, patch::Patch, secrets},
+    error::{Error, Result},
+    form::{Finding, Form, Redactor, Schema, secrets},
     json::{self, Change, Path},
+    model::{
+        list::{ListKind, Pager},
+        settings::{LoadedSettings, LostUpdate, SettingsWrite},
+    },
     net,
-    outbox::{Outbox, Outcome, Progress, Write},
+    outbox::{Outbox, Outcome, Progress},
     time,
 };
-
-/// The outbox's names for this write.
-pub const TARGET: &str = "settings";
-pub const ACTION: &str = "change";
-
-#[derive(Clone, Debug)]
-pub struct Loaded {
-    pub instance_id: String,
-    pub schema: Arc<Schema>,
-    pub version: Option<Value>,
-    pub values: Value,
-}
-
-impl Loaded {
-    pub fn form(&self) -> Form {
-        Form::new(self.schema.clone(), self.values.clone())
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct SettingsWrite {
-    pub instance_id: String,
-    pub version: Option<Value>,
-    /// The values that the operator read.
-    pub before: Value,
-    pub meant: Value,
-    pub patch: Patch,
-    pub actor: String,
-    pub reason: String,
-    pub draft: Option<String>,
-}
 
 #[derive(Debug)]
 pub struct HistoryPage {
@@ -55,31 +26,16 @@ pub struct HistoryPage {
     pub pager: Pager,
 }
 
-pub async fn load(agent: &Agent) -> Result<Loaded> {
-    let manifest = agent.manifest().await?;
-    let (schema, (version, values)) = tokio::try_join!(schema(agent, &manifest), agent.settings())?;
-    Ok(Loaded { instance_id: manifest.instance_id(), schema, version, values })
+/// The start of the history of the settings that were read under this instance id.
+pub fn history_pager(instance_id: &str) -> Pager {
+    Pager::new(ListKind::SettingsHistory { instance_id: instance_id.to_owned() })
 }
 
-/// A schema that is announced and cannot be read is an error: without it, secrets could not be told apart.
-pub async fn schema(agent: &Agent, manifest: &Manifest) -> Result<Arc<Schema>> {
-    if !manifest.offers("settings") {
-        return Err(Error::new(Kind::NotOffered, "this agent does not offer settings"));
-    }
-    if !manifest.offers("settings_schema") {
-        return Ok(Arc::new(Schema::inferred()));
-    }
-    let root = match agent.settings_schema().await {
-        Err(error) if error.status() == Some(404) => return Ok(Arc::new(Schema::inferred())),
-        other => other?,
-    };
-    tokio::task::spawn_blocking(|| Arc::new(Schema::new(root))).await.context("cannot read the schema")
-}
+pub async fn history(agent: &dyn AgentBackend, schema: &Schema, mut pager: Pager) -> Result<HistoryPage> {
+    let records = agent.next_page(&mut pager).await?;
+    let mut entries: Vec<Value> = records.iter().filter_map(|record| serde_json::from_str(record).ok()).collect();
 
-pub async fn history(agent: &Agent, schema: &Schema, pager: Option<Pager>) -> Result<HistoryPage> {
-    let (mut pager, redactor) = (pager.unwrap_or_else(|| agent.settings_history()), Redactor::new(schema));
-    let records = pager.next(agent).await?.unwrap_or_default();
-    let mut entries: Vec<Value> = records.iter().filter_map(|record| serde_json::from_str(record.get()).ok()).collect();
+    let redactor = Redactor::new(schema);
     let dialect = agent.dialect();
     for entry in &mut entries {
         // "Rotate the password" is a reason, and no secret.
@@ -116,74 +72,101 @@ pub fn history_row(entry: &Value, dialect: &Dialect, zone: &TimeZone) -> [String
     [version, when, who, why, Some(what)].map(Option::unwrap_or_default)
 }
 
-pub async fn save(outbox: &Outbox, agent: &Agent, order: SettingsWrite, progress: Progress<'_>) -> Report {
-    let reason = order.reason.trim();
-    let write = Write {
-        identity: order.instance_id.clone(),
-        target: TARGET.to_owned(),
-        action: ACTION.to_owned(),
-        method: "PATCH".to_owned(),
-        path: settings::PATH.to_owned(),
-        body: Some(agent.settings_body(order.version.as_ref(), &order.actor, reason, &order.patch.values)),
-        secrets: order.patch.secrets.clone(),
-        holds_secret: !order.patch.secrets.is_empty(),
-        expected_version: order.version.clone(),
-        actor: order.actor.clone(),
-        reason: reason.to_owned(),
-        draft: order.draft.clone(),
-        context: Value::Null,
+pub async fn save(outbox: &Outbox, agent: &dyn AgentBackend, write: SettingsWrite, progress: Progress<'_>) -> Report {
+    let outcome = match agent.encode_settings_write(&write).await {
+        Ok(stored) => outbox.send(agent, stored, progress).await,
+        Err(error) => Outcome::before_sending(error),
     };
-    // An agent that keeps no version cannot refuse a stale write, so we look for ourselves.
-    let present = if order.version.is_none() {
-        agent.settings().await.map(|(_, values)| values)
-    } else {
-        Ok(order.before.clone())
-    };
-    let outcome = match present {
-        Ok(values) if values == order.before => outbox.send(agent, write, progress).await,
-        Ok(_) => Outcome::Conflict(Error::failed("the settings have changed since they were read")),
-        Err(error) => Outcome::NotSent(error),
-    };
-    report(agent, outcome).await
+
+    report(agent, &write.instance_id, outcome).await
 }
 
-pub async fn report(agent: &Agent, outcome: Outcome) -> Report {
-    let look =
-        matches!(outcome, Outcome::Done(_) | Outcome::Conflict(_) | Outcome::Unknown { retry_refused: true, .. });
-    Report { present: if look { Some(load(agent).await.map(Present::Settings)) } else { None }, outcome }
+/// Adds the settings as they now stand to the outcome, if the outcome gives a reason to look at them.
+pub async fn report(agent: &dyn AgentBackend, instance_id: &str, outcome: Outcome) -> Report {
+    if !matches!(outcome, Outcome::Done(_) | Outcome::Conflict(_) | Outcome::Unknown { retry_refused: true, .. }) {
+        return Report { outcome, present: None };
+    }
+
+    let mut present = agent.settings(Some(instance_id)).await;
+    if let (Ok(loaded), Outcome::Done(reply)) = (&mut present, &outcome) {
+        loaded.receipt = agent.save_receipt(reply).await;
+    }
+    Report { outcome, present: Some(present.map(Present::Settings)) }
 }
 
-/// A save that did not do what was meant.
+/// A save that did not do what was meant, or that replaced someone else's change.
 #[derive(Clone, Debug)]
 pub struct Astray {
-    /// From what was meant to what was found, masked.
+    /// From what was meant, or what the other person saved, to what was found. Masked.
     pub wrong: Vec<Change>,
-    /// What would bring back the values from before the save, masked.
+    /// The changes that would undo the damage. Masked.
     pub restoring: Vec<Change>,
+    /// The version of someone else's change, if the save replaced one.
+    pub replaced_version: Option<Value>,
 }
 
 impl Astray {
     pub fn names(&self) -> String {
         self.wrong.iter().map(|change| change.path.to_string()).collect::<Vec<_>>().join(", ")
     }
+
+    /// Says that the save replaced someone else's change, if it did.
+    pub fn lost_update(&self) -> Option<String> {
+        let version = json::plain(self.replaced_version.as_ref()?);
+        let replaced = format!("the save replaced version {version}, which someone else had saved a moment before");
+
+        if self.wrong.is_empty() {
+            return Some(format!("{replaced}; the history shows what they changed"));
+        }
+        Some(format!("{replaced}; their change to {} is lost", self.names()))
+    }
 }
 
 impl SettingsWrite {
-    /// Compares what was read back with what this write meant. `reply` is the agent's answer to the write.
-    pub fn verify(&self, reply: &Value, saved: &Loaded, dialect: &Dialect) -> Option<Astray> {
-        let is_ours = |change: &Change| self.patch.paths.iter().any(|path| change.path.overlaps(path));
+    /// Compares the settings that were read back with what this write meant.
+    pub fn verify(&self, saved: &LoadedSettings) -> Option<Astray> {
+        let lost_update = saved.receipt.lost_update.as_ref();
+        if let Some(astray) = lost_update.and_then(|lost| self.damage_to(lost, saved)) {
+            return Some(astray);
+        }
+
         let mut wrong = saved.form().mismatches(&self.meant, &self.before);
         let mut restoring = secrets::shown_changes(&saved.schema, &saved.values, &self.before);
+
         // A secret cannot be read back, but a version that has not moved shows that nothing was taken.
         if saved.version.is_some() && saved.version == self.version && saved.values == self.before {
             wrong = secrets::shown_changes(&saved.schema, &self.meant, &saved.values);
         }
-        // Someone has written since, and what else differs is theirs.
-        if dialect.settings_version.find(reply).is_some_and(|version| Some(version) != saved.version.as_ref()) {
-            wrong.retain(is_ours);
-            restoring.retain(is_ours);
+
+        // Someone has written since, and whatever else differs is theirs.
+        if saved.receipt.version.is_some() && saved.receipt.version != saved.version {
+            wrong.retain(|change| self.touches(change));
+            restoring.retain(|change| self.touches(change));
         }
-        (!wrong.is_empty()).then_some(Astray { wrong, restoring })
+
+        (!wrong.is_empty()).then_some(Astray { wrong, restoring, replaced_version: None })
+    }
+
+    /// What the save took away of the other person's change. `None` if all of that change is still there.
+    fn damage_to(&self, lost: &LostUpdate, saved: &LoadedSettings) -> Option<Astray> {
+        let replaced_version = Some(lost.version.clone());
+        let Some(theirs) = &lost.values else {
+            return Some(Astray { wrong: Vec::new(), restoring: Vec::new(), replaced_version });
+        };
+
+        let their_changes = json::fine_changes(&self.before, theirs);
+        let is_theirs = |change: &Change| their_changes.iter().any(|own| own.path.overlaps(&change.path));
+
+        let mut wrong = secrets::shown_changes(&saved.schema, theirs, &saved.values);
+        wrong.retain(is_theirs);
+        let mut restoring = secrets::shown_changes(&saved.schema, &saved.values, theirs);
+        restoring.retain(is_theirs);
+
+        (!wrong.is_empty()).then_some(Astray { wrong, restoring, replaced_version })
+    }
+
+    fn touches(&self, change: &Change) -> bool {
+        self.patch.paths.iter().any(|path| change.path.overlaps(path))
     }
 }
 

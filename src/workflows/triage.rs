@@ -2,104 +2,60 @@
 
 use std::{path::Path, sync::Arc};
 
-use serde_json::{Map, Value};
+use serde_json::Map;
 
 use super::{Present, Report};
 use crate::{
-    clients::eacp::{
-        Agent,
-        cases::{Action, Case},
-    },
-    config::Dialect,
+    clients::AgentBackend,
     error::{Error, Result},
     files,
     form::{Form, Schema, parse},
     json::Step,
-    outbox::{Outbox, Outcome, Progress, Write},
+    model::case::{Case, CaseWrite, ChosenAction},
+    outbox::{Outbox, Outcome, Progress},
 };
 
 const DOCUMENT_LIMIT: u64 = 64 << 20;
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct CaseWrite {
-    pub instance_id: String,
-    pub case_id: String,
-    pub version: Value,
-    pub action: Action,
-    pub actor: String,
-    pub reason: String,
-    pub draft: Option<String>,
-}
-
-/// The outbox's name for a case.
-pub fn target(case_id: &str) -> String {
-    format!("case {case_id}")
-}
-
-pub fn case_id(target: &str) -> Option<&str> {
-    target.strip_prefix("case ")
-}
-
-pub async fn apply(outbox: &Outbox, agent: &Agent, order: CaseWrite, progress: Progress<'_>) -> Report {
-    let outcome = match encode(&order, agent.dialect()).await {
-        Ok(write) => outbox.send(agent, write, progress).await,
-        Err(error) => Outcome::NotSent(error),
-    };
-    report(agent, &order.instance_id, &order.case_id, outcome).await
-}
-
-async fn encode(order: &CaseWrite, dialect: &Dialect) -> Result<Write> {
-    let reason = order.reason.trim();
-    if reason.is_empty() {
-        return Err(Error::usage("a reason is required"));
+pub async fn apply(outbox: &Outbox, agent: &dyn AgentBackend, write: CaseWrite, progress: Progress<'_>) -> Report {
+    if write.reason.trim().is_empty() {
+        return Report::not_sent(Error::usage("a reason is required"));
     }
-    Ok(Write {
-        identity: order.instance_id.clone(),
-        target: target(&order.case_id),
-        action: order.action.name(),
-        method: "POST".to_owned(),
-        path: order.action.path(&order.case_id)?,
-        body: Some(order.action.body(&order.version, &order.actor, reason, dialect).await?),
-        holds_secret: false,
-        secrets: Vec::new(),
-        expected_version: Some(order.version.clone()),
-        actor: order.actor.clone(),
-        reason: reason.to_owned(),
-        draft: order.draft.clone(),
-        context: Value::Null,
-    })
+
+    let outcome = match agent.encode_case_write(&write).await {
+        Ok(stored) => outbox.send(agent, stored, progress).await,
+        Err(error) => Outcome::before_sending(error),
+    };
+    report(agent, &write.instance_id, &write.case_id, outcome).await
 }
 
-pub async fn report(agent: &Agent, instance_id: &str, case_id: &str, outcome: Outcome) -> Report {
-    let answered = match &outcome {
-        Outcome::Done(reply) => Case::read(&reply.to_string(), instance_id, agent.dialect()),
+/// Adds the case as it now stands to the outcome, if the outcome gives a reason to look at it.
+pub async fn report(agent: &dyn AgentBackend, instance_id: &str, case_id: &str, outcome: Outcome) -> Report {
+    let in_reply = match &outcome {
+        Outcome::Done(reply) => agent.case_in_reply(instance_id, reply),
         Outcome::Conflict(_) | Outcome::Unknown { retry_refused: true, .. } => None,
         Outcome::Refused(error) if !error.needs_token() => None,
         _ => return Report { outcome, present: None },
     };
-    let present = match answered.filter(|case| case.id == case_id && case.version.is_some()) {
-        Some(case) => Ok(case),
-        None => read(agent, case_id).await,
+    let present = match in_reply {
+        Some(case) if case.id == case_id && case.version.is_some() => Ok(case),
+        _ => agent.case(case_id).await,
     };
+
     // Another instance's case of the same id says nothing about a write whose outcome is unknown.
-    if matches!(outcome, Outcome::Unknown { .. }) && present.as_ref().is_ok_and(|case| case.instance_id != instance_id)
-    {
+    let is_other_instance = present.as_ref().is_ok_and(|case| case.instance_id != instance_id);
+    if is_other_instance && matches!(outcome, Outcome::Unknown { .. }) {
         return Report { outcome, present: None };
     }
     Report { outcome, present: Some(present.map(|case| Present::Case(Arc::new(case)))) }
 }
 
-/// A case, marked with the instance that it came from.
-pub async fn read(agent: &Agent, case_id: &str) -> Result<Case> {
-    agent.case(&agent.manifest().await?.instance_id(), case_id).await
-}
-
-pub fn correction_form(case: &Case, dialect: &Dialect) -> Form {
-    Form::new(Arc::new(Schema::inferred().without_secrets()), case.fields(dialect).into())
+pub fn correction_form(case: &Case) -> Form {
+    Form::new(Arc::new(Schema::inferred().without_secrets()), case.correctable_fields())
 }
 
 /// The fields that changed. Each goes whole, since nothing says that an agent merges inside one.
-pub fn correction(form: &Form) -> Result<Action> {
+pub fn correction(form: &Form) -> Result<ChosenAction> {
     let mut fields = Map::new();
     for change in form.changes() {
         let Some(Step::Key(key)) = change.path.0.first() else { continue };
@@ -112,14 +68,14 @@ pub fn correction(form: &Form) -> Result<Action> {
     if fields.is_empty() {
         return Err(Error::failed("the case has these values already, so there is nothing to send"));
     }
-    Ok(Action::Correct(fields))
+    Ok(ChosenAction::Correct(fields))
 }
 
-pub fn replacement(path: &Path) -> Result<Action> {
+pub fn replacement(path: &Path) -> Result<ChosenAction> {
     let bytes = files::read(path, DOCUMENT_LIMIT)?;
     if bytes.is_empty() {
         return Err(Error::failed(format!("{} is empty", path.display())));
     }
     let name = path.file_name().filter(|name| *name != "-").map_or("document".into(), |name| name.to_string_lossy());
-    Ok(Action::Replace { name: name.into_owned(), bytes: bytes.into() })
+    Ok(ChosenAction::Replace { name: name.into_owned(), bytes: bytes.into() })
 }

@@ -1,4 +1,4 @@
-//! Keeping one agent's manifest, health, cases and events fresh. Each agent has a watch of its own, so that a dead
+//! Keeping one agent's description, health, cases and events fresh. Each agent has a watch of its own, so that a dead
 //! one holds up no other.
 
 use std::{sync::Arc, time::Duration};
@@ -10,10 +10,15 @@ use tokio::{
     time::{Instant, sleep, sleep_until, timeout},
 };
 
-use super::tail::{self, Start, Tail};
 use crate::{
-    clients::eacp::{Agent, Manifest, Readiness, cases::Listing, events::Record},
+    clients::AgentBackend,
     error::{Error, Result},
+    model::{
+        agent::{AgentInfo, Readiness},
+        case::Listing,
+        event::{FeedStart, FeedUpdate, Record, StreamState},
+    },
+    net::reconnect_pauses,
 };
 
 const HEALTH_PAUSE: Duration = Duration::from_secs(10);
@@ -24,7 +29,7 @@ const AFTER_OTHER_EVENT: Duration = Duration::from_secs(4);
 
 #[derive(Clone, Debug)]
 pub enum Update {
-    Manifest(Result<Manifest>),
+    Info(Result<AgentInfo>),
     Readiness(Result<Readiness>),
     Status(Result<Value>),
     /// `asked` is when the reading began: a write that ended later knows better.
@@ -32,7 +37,7 @@ pub enum Update {
         asked: Timestamp,
         listing: Result<Listing>,
     },
-    Tail(tail::Update),
+    Tail(FeedUpdate),
 }
 
 /// Ways to cut the watch's pauses short.
@@ -58,9 +63,9 @@ impl Wakers {
 }
 
 pub struct Watch<S> {
-    pub agent: Arc<Agent>,
+    pub agent: Arc<dyn AgentBackend>,
     pub wakers: Arc<Wakers>,
-    pub start: Start,
+    pub start: FeedStart,
     pub silence: Duration,
     pub send: S,
 }
@@ -72,13 +77,13 @@ impl<S: Fn(Update) -> F, F: Future<Output = ()>> Watch<S> {
     }
 
     async fn health(&self) {
-        let mut pauses = tail::pauses();
+        let mut pauses = reconnect_pauses();
         loop {
-            let manifest = self.agent.manifest().await;
-            let failure = manifest.as_ref().err().cloned();
-            (self.send)(Update::Manifest(manifest)).await;
+            let info = self.agent.info().await;
+            let failure = info.as_ref().err().cloned();
+            (self.send)(Update::Info(info)).await;
             if failure.is_none() {
-                pauses = tail::pauses();
+                pauses = reconnect_pauses();
                 let readiness = async { (self.send)(Update::Readiness(self.agent.readiness().await)).await };
                 let status = async { (self.send)(Update::Status(self.agent.status().await)).await };
                 tokio::join!(readiness, status);
@@ -89,13 +94,10 @@ impl<S: Fn(Update) -> F, F: Future<Output = ()>> Watch<S> {
     }
 
     async fn cases(&self) {
-        let (wakers, mut pauses) = (&self.wakers, tail::pauses());
+        let (wakers, mut pauses) = (&self.wakers, reconnect_pauses());
         loop {
             let (asked, began) = (Timestamp::now(), Instant::now());
-            let listing = async {
-                self.agent.cases(&self.agent.manifest().await?, self.agent.dialect().case_statuses.first()).await
-            };
-            let listing = listing.await;
+            let listing = self.agent.cases(None).await;
             let failure = listing.as_ref().err().cloned();
             (self.send)(Update::Cases { asked, listing }).await;
             if let Some(error) = failure {
@@ -103,7 +105,7 @@ impl<S: Fn(Update) -> F, F: Future<Output = ()>> Watch<S> {
                 self.rest(Some(&error), pause.max(AFTER_CASE_EVENT), &wakers.cases).await;
                 continue;
             }
-            pauses = tail::pauses();
+            pauses = reconnect_pauses();
             // A long queue is read less often, so that a busy agent is not kept busier.
             let (ended, took) = (Instant::now(), began.elapsed());
             let after = async |event: &Notify, least: Duration| {
@@ -119,24 +121,24 @@ impl<S: Fn(Update) -> F, F: Future<Output = ()>> Watch<S> {
         }
     }
 
-    async fn tail(&self, updates: mpsc::Sender<tail::Update>) {
-        let mut tail = Tail::new(&self.agent, self.start.clone(), self.silence, updates);
+    async fn tail(&self, updates: mpsc::Sender<FeedUpdate>) {
+        let mut feed = self.agent.event_feed(self.start.clone(), self.silence, updates);
         loop {
-            let stopped = tail.follow(&self.wakers.tail).await;
+            let stopped = feed.follow(&self.wakers.tail).await;
             self.rest(Some(&stopped), CASES_PAUSE, &self.wakers.tail).await;
         }
     }
 
-    async fn relay(&self, mut tailed: mpsc::Receiver<tail::Update>) {
+    async fn relay(&self, mut tailed: mpsc::Receiver<FeedUpdate>) {
         while let Some(update) = tailed.recv().await {
             match &update {
-                tail::Update::Live(records) => {
+                FeedUpdate::Live(records) => {
                     let about_case = |record: &Record| matches!(record, Record::Event(event) if event.case.is_some());
                     let wakers = &self.wakers;
                     if records.iter().any(about_case) { &wakers.case_event } else { &wakers.other_event }.notify_one();
                 }
                 // A broken stream is the first sign that the agent is down.
-                tail::Update::Link(tail::Link::Retrying { why, .. }) if why.problem().is_none() => {
+                FeedUpdate::Link(StreamState::Retrying { why, .. }) if why.problem().is_none() => {
                     self.wakers.health.notify_one();
                     self.wakers.case_event.notify_one();
                 }
@@ -150,7 +152,7 @@ impl<S: Fn(Update) -> F, F: Future<Output = ()>> Watch<S> {
     async fn rest(&self, failure: Option<&Error>, pause: Duration, waker: &Notify) {
         if failure.is_some_and(Error::needs_token) {
             tokio::select! {
-                () = self.agent.http.token.renewed() => {}
+                () = self.agent.http().token.renewed() => {}
                 () = waker.notified() => {}
             }
         } else {

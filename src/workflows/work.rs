@@ -9,19 +9,20 @@ use super::{
     records::{self, Record},
 };
 use crate::{
-    clients::eacp::{
-        Agent, views,
-        work::{self, Binding, Offer},
-    },
+    clients::eacp::{Agent, BindingChange, views, work},
     config::{Address, Dialect, address},
     error::{Error, Result},
-    form::{Form, Schema, parse, secrets},
+    form::{Form, parse, secrets},
     json,
+    model::{
+        agent::Feature,
+        draft::DraftKey,
+        view::{Binding, Offer},
+        write::{StoredWrite, WriteTarget},
+    },
     net::Body,
-    outbox::{Outbox, Outcome, Progress, Write, read_back::BindingChange},
+    outbox::{Outbox, Outcome, Progress},
 };
-
-pub const BINDING_TARGET: &str = "model binding";
 
 /// What was filled in for a command or an action.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,13 +32,9 @@ pub struct Input {
     secrets: Vec<String>,
 }
 
-/// An empty form, but for the defaults of the fields that must be sent.
+/// The form for the input of a command or an action.
 pub fn form(offer: &Offer) -> Form {
-    let root = offer.schema.clone().unwrap_or(json!({}));
-    let required = root["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    let values: serde_json::Map<_, _> =
-        required.filter_map(|name| Some((name.to_owned(), root["properties"][name].get("default")?.clone()))).collect();
-    Form::new(Arc::new(Schema::new(root).trusting_names()), values.into())
+    Form::blank(offer.schema.clone().unwrap_or(json!({})))
 }
 
 impl Input {
@@ -94,19 +91,7 @@ pub struct AgentWrite {
     pub act: Act,
     pub actor: String,
     pub reason: String,
-    pub draft: Option<String>,
-}
-
-pub fn command_target(name: &str) -> String {
-    format!("command {name}")
-}
-
-pub fn record_target(view: &str, record: &str) -> String {
-    format!("record {record} in {view}")
-}
-
-pub fn is_record_of(target: &str, view: &str) -> bool {
-    target.starts_with("record ") && target.ends_with(&format!(" in {view}"))
+    pub draft: Option<DraftKey>,
 }
 
 pub fn new_binding(url: &str, model: &str, key: &str) -> Result<(Binding, String)> {
@@ -120,11 +105,20 @@ pub fn new_binding(url: &str, model: &str, key: &str) -> Result<(Binding, String
 }
 
 impl Act {
-    pub fn target(&self) -> String {
+    pub fn target(&self) -> WriteTarget {
         match self {
-            Self::Command { name, .. } => command_target(name),
-            Self::OnRecord { view, record, .. } => record_target(view, &json::plain(record)),
-            Self::Bind { .. } => BINDING_TARGET.to_owned(),
+            Self::Command { name, .. } => WriteTarget::Command(name.clone()),
+            Self::OnRecord { view, record, .. } => WriteTarget::Record { id: json::plain(record), view: view.clone() },
+            Self::Bind { .. } => WriteTarget::ModelBinding,
+        }
+    }
+
+    /// What an agent must offer to take this write.
+    pub fn feature(&self) -> Feature {
+        match self {
+            Self::Command { .. } => Feature::Commands,
+            Self::OnRecord { .. } => Feature::Views,
+            Self::Bind { .. } => Feature::ModelBinding,
         }
     }
 
@@ -137,15 +131,15 @@ impl Act {
     }
 }
 
-fn encode(order: &AgentWrite, dialect: &Dialect) -> Result<Write> {
+fn encode(order: &AgentWrite, dialect: &Dialect) -> Result<StoredWrite> {
     let (actor, reason) = (order.actor.clone(), order.reason.trim().to_owned());
-    let mut write = Write {
+    let mut write = StoredWrite {
         identity: order.instance_id.clone(),
         target: order.act.target(),
         action: order.act.name().to_owned(),
         method: "POST".to_owned(),
         draft: order.draft.clone(),
-        ..Write::default()
+        ..StoredWrite::default()
     };
     let body = match &order.act {
         Act::Command { name, input } => {
@@ -168,7 +162,13 @@ fn encode(order: &AgentWrite, dialect: &Dialect) -> Result<Write> {
             after.as_ref().map(|(binding, key)| binding.body(key, dialect))
         }
     };
-    Ok(Write { body: body.as_ref().map(Body::json), holds_secret: !write.secrets.is_empty(), actor, reason, ..write })
+    Ok(StoredWrite {
+        body: body.as_ref().map(Body::json),
+        holds_secret: !write.secrets.is_empty(),
+        actor,
+        reason,
+        ..write
+    })
 }
 
 /// With its key masked, whatever the agent sent.

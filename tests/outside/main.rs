@@ -5,6 +5,7 @@
 
 mod commands;
 mod hall;
+mod langgraph;
 mod operator;
 mod picture;
 mod session;

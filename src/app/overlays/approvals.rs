@@ -18,6 +18,7 @@ use crate::{
     config::module::Unanswered,
     error::Error,
     form::{Form, Schema, parse},
+    model::draft::DraftKey,
     text, time,
     widgets::{
         Canvas, Line, Role, Scroll, dialog_width, document, split_top,
@@ -25,13 +26,6 @@ use crate::{
     },
     workflows::records::masked,
 };
-
-/// One draft serves all approvals, since a kernel that is denied nothing in time may well ask again.
-const DENIAL: &str = "denial";
-
-pub fn draft_key(approval: &Approval) -> String {
-    format!("approval {}", approval.id)
-}
 
 fn seconds_left(approval: &Approval, shared: &Shared) -> i64 {
     time::millis_between(shared.now, approval.deadline).max(0) / 1000
@@ -99,7 +93,8 @@ impl Approvals {
 }
 
 fn edit(approval: Approval, shared: &mut Shared) {
-    let (form, draft_key) = (Form::new(Arc::new(Schema::inferred()), approval.payload.clone()), draft_key(&approval));
+    let (form, draft_key) =
+        (Form::new(Arc::new(Schema::inferred()), approval.payload.clone()), DraftKey::approval(approval.id));
     let intro = vec![Line::new(
         Role::Warning,
         format!("Going on allows it as edited. It lapses at {}.", time::clock(approval.deadline, &shared.zone)),
@@ -122,7 +117,7 @@ impl Layer for Approvals {
 
     fn offers(&self, action: Action, shared: &Shared) -> bool {
         matches!(action, Action::Move(_))
-            || (self.place(shared).is_some() && matches!(action, Action::Apply | Action::Correct | Action::Reject))
+            || (self.place(shared).is_some() && matches!(action, Action::Apply | Action::EditPayload | Action::Reject))
     }
 
     fn act(&mut self, action: Action, shared: &mut Shared) {
@@ -139,14 +134,14 @@ impl Layer for Approvals {
                 self.payload_scroll.reset();
             }
             (Action::Apply, Some(approval)) => shared.run(Task::Decide(approval.id, Decision::Continue)),
-            (Action::Correct, Some(approval)) => edit(approval, shared),
+            (Action::EditPayload, Some(approval)) => edit(approval, shared),
             (Action::Reject, Some(approval)) => {
                 let question = Question::new(
                     format!("Deny {}", approval.stage),
                     Line::muted("The reason, which Eva is told"),
-                    shared.draft(DENIAL, TEXT),
+                    shared.draft(&DraftKey::denial(), TEXT),
                 )
-                .kept_as(DENIAL, TEXT);
+                .kept_as(&DraftKey::denial(), TEXT);
                 self.denying = Some((question.open(shared), approval.id));
             }
             _ => {}
@@ -159,7 +154,7 @@ impl Layer for Approvals {
         {
             shared.remember_reason(reason);
             if shared.approvals.iter().any(|approval| approval.id == id) {
-                shared.set_draft(DENIAL, TEXT, String::new());
+                shared.set_draft(&DraftKey::denial(), TEXT, String::new());
             }
             shared.run(Task::Decide(id, Decision::Cancel { reason: reason.clone() }));
         }

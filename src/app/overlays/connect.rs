@@ -1,6 +1,7 @@
 //! The form that adds the first connection and, with its token field alone, takes a new token.
 
 use ratatui::layout::Rect;
+use reqwest::header::HeaderName;
 
 use crate::{
     app::{
@@ -9,21 +10,24 @@ use crate::{
         message::{Effect, Exit, Message, Reply, Request, Ticket},
         shared::Shared,
     },
-    config::{Address, Connection, token},
+    config::{Address, AgentKind, Connection, TokenSource, token},
     error::{Error, Result},
+    model::{draft::DraftKey, ids::ConnectionId},
     text,
     widgets::{Canvas, Line, Motion, Role, TextField, dialog_width, split_top, wrap},
     workflows::login::NewAgent,
 };
 
-const DRAFT: &str = "the first connection";
-const LABEL_WIDTH: usize = 11;
+const LABEL_WIDTH: usize = 12;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Part {
+    Kind,
     Address,
     Name,
     Actor,
+    /// Shown only for a LangGraph server.
+    TokenHeader,
     Token,
     File,
 }
@@ -31,7 +35,14 @@ enum Part {
 impl Part {
     fn label_and_help(self) -> (&'static str, &'static str) {
         match self {
-            Self::Address => ("Address", "Such as https://agent.internal/agent-api/v1"),
+            Self::Kind => ("Kind", "eacp, or langgraph for a LangGraph Agent Server"),
+            Self::Address => (
+                "Address",
+                "Such as https://agent.internal/agent-api/v1. For a LangGraph server, such as http://127.0.0.1:2024, change Kind above",
+            ),
+            Self::TokenHeader => {
+                ("Token header", "Such as X-Api-Key. Leave it empty to send a bearer token, or no token")
+            }
             Self::Name => ("Name", "What you will call this agent, here and in --agent"),
             Self::Actor => ("Actor", "Who you are in the agent's audit log"),
             Self::Token => ("Token", "Not shown. It goes into the system's keyring, if there is one"),
@@ -45,7 +56,7 @@ impl Part {
 
 pub struct Connect {
     /// The one that gets a new token. `None` adds an agent.
-    connection: Option<usize>,
+    connection: Option<ConnectionId>,
     title: String,
     fields: Vec<(Part, TextField)>,
     focus: usize,
@@ -56,26 +67,46 @@ pub struct Connect {
 
 impl Connect {
     pub fn first(shared: &Shared) -> Self {
-        let own = [(Part::Address, ""), (Part::Name, "agent"), (Part::Actor, &shared.config.actor)];
+        let own = [
+            (Part::Kind, AgentKind::Eacp.name()),
+            (Part::Address, ""),
+            (Part::Name, "agent"),
+            (Part::Actor, &shared.config.actor),
+        ];
         let fields = own
             .into_iter()
             .map(|(part, usual)| {
-                let kept = shared.draft(DRAFT, part.label_and_help().0);
+                let kept = shared.draft(&DraftKey::first_connection(), part.label_and_help().0);
                 (part, TextField::line(if kept.is_empty() { usual } else { kept }))
             })
             .collect();
-        Self::new(None, "Connect to your first agent".to_owned(), fields)
+
+        // The kind has a default, so typing begins at the address.
+        let mut form = Self { focus: 1, ..Self::new(None, "Connect to your first agent".to_owned(), fields) };
+        form.follow_kind(shared);
+        form
     }
 
-    pub fn new_token(place: usize, connection: &Connection) -> Self {
+    /// Shows the field for the token's header if the kind is LangGraph, and hides it otherwise.
+    fn follow_kind(&mut self, shared: &Shared) {
+        self.fields.retain(|(part, _)| *part != Part::TokenHeader);
+
+        let is_langgraph = matches!(self.fields[0].1.text().trim().parse(), Ok(AgentKind::LangGraph(_)));
+        if is_langgraph && let Some(position) = self.fields.iter().position(|(part, _)| *part == Part::Token) {
+            let kept = shared.draft(&DraftKey::first_connection(), Part::TokenHeader.label_and_help().0);
+            self.fields.insert(position, (Part::TokenHeader, TextField::line(kept)));
+        }
+    }
+
+    pub fn new_token(id: ConnectionId, connection: &Connection) -> Self {
         Self::new(
-            Some(place),
+            Some(id),
             format!("A new token for {} at {}", connection.name, connection.address.host_and_port()),
             Vec::new(),
         )
     }
 
-    fn new(connection: Option<usize>, title: String, mut fields: Vec<(Part, TextField)>) -> Self {
+    fn new(connection: Option<ConnectionId>, title: String, mut fields: Vec<(Part, TextField)>) -> Self {
         fields.extend([(Part::Token, TextField::secret()), (Part::File, TextField::line("yes"))]);
         Self { connection, title, fields, focus: 0, waiting: None, status: Line::default(), closed: false }
     }
@@ -98,16 +129,30 @@ impl Connect {
         if let Some(connection) = self.connection {
             return Ok(Request::Login { connection, token: self.read(Part::Token, token::parse)?, in_file });
         }
-        Ok(Request::AddAgent(Box::new(NewAgent {
-            address: self.read(Part::Address, |text| Address::try_from(text.to_owned()).map_err(Error::usage))?,
-            name: self.read(Part::Name, filled)?,
-            actor: self.read(Part::Actor, filled)?,
-            token: self
-                .read(Part::Token, |text| (try_first || !text.is_empty()).then(|| token::parse(text)).transpose())?,
-            in_file,
-            try_first,
-        })))
+
+        let kind: AgentKind = self.read(Part::Kind, |text| text.parse().map_err(Error::usage))?;
+        let address = self.read(Part::Address, |text| Address::try_from(text.to_owned()).map_err(Error::usage))?;
+        let name = self.read(Part::Name, filled)?;
+        let actor = self.read(Part::Actor, filled)?;
+
+        let mut connection = Connection::plain(&name, address, TokenSource::Stored)?.of_kind(kind);
+        if connection.kind != AgentKind::Eacp {
+            connection.token_header = self.read(Part::TokenHeader, parse_header_name)?;
+        }
+
+        let needs_token = try_first && !connection.is_token_optional;
+        let token =
+            self.read(Part::Token, |text| (needs_token || !text.is_empty()).then(|| token::parse(text)).transpose())?;
+        Ok(Request::AddAgent(Box::new(NewAgent { connection, actor, token, in_file, try_first })))
     }
+}
+
+fn parse_header_name(text: &str) -> Result<Option<HeaderName>> {
+    if text.is_empty() {
+        return Ok(None);
+    }
+
+    HeaderName::try_from(text).map(Some).map_err(|_| Error::usage("this takes the name of a header, such as X-Api-Key"))
 }
 
 impl Layer for Connect {
@@ -145,11 +190,21 @@ impl Layer for Connect {
     }
 
     fn field_changed(&mut self, shared: &mut Shared) {
+        if let (Part::Kind, field) = &mut self.fields[self.focus] {
+            // Typing replaces the default.
+            let text = field.text();
+            if let Some(typed) = text.strip_prefix(AgentKind::Eacp.name()).filter(|typed| !typed.is_empty()) {
+                field.set_text(typed);
+            }
+            self.follow_kind(shared);
+        }
+
         // An address may hold a password, which is refused and must not be stored either.
-        if let (part @ (Part::Address | Part::Name | Part::Actor), field) = &self.fields[self.focus]
+        if let (part @ (Part::Kind | Part::Address | Part::Name | Part::Actor | Part::TokenHeader), field) =
+            &self.fields[self.focus]
             && (*part != Part::Address || Address::try_from(field.text()).is_ok())
         {
-            shared.set_draft(DRAFT, part.label_and_help().0, field.text());
+            shared.set_draft(&DraftKey::first_connection(), part.label_and_help().0, field.text());
         }
     }
 

@@ -12,6 +12,7 @@ use crate::{
     error::Result,
     form::Form,
     json,
+    model::draft::DraftKey,
     widgets::{Canvas, Line, TextField, dialog_width, wrap},
 };
 
@@ -23,7 +24,7 @@ pub struct FormDialog {
     intro: Vec<Line>,
     form: Form,
     editor: FormEditor,
-    draft_key: String,
+    draft_key: DraftKey,
     next: Next,
     closed: bool,
 }
@@ -33,7 +34,7 @@ impl FormDialog {
         title: String,
         intro: Vec<Line>,
         mut form: Form,
-        draft_key: String,
+        draft_key: DraftKey,
         shared: &mut Shared,
         next: impl Fn(&Form, &mut Shared) -> Result<()> + 'static,
     ) {

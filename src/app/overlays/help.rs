@@ -3,6 +3,7 @@
 use super::viewer::Viewer;
 use crate::{
     app::keys::{Action, Binding, TABLE},
+    app::tab::Tab,
     text,
     widgets::{Line, Role},
 };
@@ -15,7 +16,7 @@ pub fn of(possible: &[&Binding]) -> Viewer {
     let mut lines = Vec::new();
     for binding in possible {
         match binding.action {
-            Action::Tab(0) if has_usual_tabs => {
+            Action::Tab(Tab::Agent) if has_usual_tabs => {
                 lines.push(line("1…8, Alt-1…8", "Go to a tab; with Alt, also from a text field"))
             }
             Action::Tab(_) if has_usual_tabs => {}

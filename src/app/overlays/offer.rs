@@ -11,9 +11,14 @@ use crate::{
         message::{Flight, Message, Reply, Request, Ticket},
         shared::Shared,
     },
-    clients::eacp::work::Offer,
     error::{Error, Result},
     json,
+    model::{
+        draft::DraftKey,
+        ids::{AgentId, ConnectionId},
+        view::Offer,
+        write::WriteTarget,
+    },
     outbox::{self, Outcome},
     text,
     widgets::{Line, Role, document},
@@ -27,7 +32,7 @@ use crate::{
 /// What is pressed, and on what. It is fixed when the first dialog opens.
 #[derive(Clone)]
 pub struct Press {
-    pub agent: usize,
+    pub agent: AgentId,
     pub instance_id: String,
     pub offer: Offer,
     /// `None` for a command.
@@ -45,11 +50,11 @@ pub struct OnRecord {
 }
 
 impl Press {
-    fn target(&self) -> String {
-        self.on.as_ref().map_or_else(
-            || work::command_target(&self.offer.name),
-            |on| work::record_target(&on.view, &json::plain(&on.id)),
-        )
+    fn target(&self) -> WriteTarget {
+        match &self.on {
+            Some(on) => WriteTarget::Record { id: json::plain(&on.id), view: on.view.clone() },
+            None => WriteTarget::Command(self.offer.name.clone()),
+        }
     }
 
     fn title(&self) -> String {
@@ -59,7 +64,7 @@ impl Press {
         )
     }
 
-    fn draft_key(&self, shared: &Shared) -> String {
+    fn draft_key(&self, shared: &Shared) -> DraftKey {
         shared.agents[self.agent].draft_key(&self.instance_id, &self.target(), &self.offer.name)
     }
 
@@ -95,7 +100,7 @@ impl Press {
 
 struct Pressing {
     press: Press,
-    draft_key: String,
+    draft_key: DraftKey,
     input: Input,
     /// A row may lack the record's version, and may be old, so the record is read again.
     reading: Option<Ticket>,
@@ -121,12 +126,12 @@ impl Subject for Pressing {
         self.press.title()
     }
 
-    fn draft_key(&self) -> &str {
+    fn draft_key(&self) -> &DraftKey {
         &self.draft_key
     }
 
-    fn target(&self, _: &Shared) -> Option<(usize, String)> {
-        Some((self.press.agent, self.press.target()))
+    fn target(&self, _: &Shared) -> Option<(ConnectionId, WriteTarget)> {
+        Some((self.press.agent.into(), self.press.target()))
     }
 
     fn has_news(&self) -> bool {
@@ -202,7 +207,7 @@ impl Subject for Pressing {
             reason: reason.to_owned(),
             draft: Some(self.draft_key.clone()),
         };
-        Plan::Send(vec![(agent, Order::Work(write))])
+        Plan::Send(vec![(agent.into(), Order::Work(write))])
     }
 
     fn take_report(&mut self, _: &Flight, report: &Report, _: &mut Shared) {

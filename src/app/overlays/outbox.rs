@@ -10,6 +10,7 @@ use crate::{
         message::{Flight, Message, Task, Ticket},
         shared::Shared,
     },
+    model::ids::ConnectionId,
     outbox::{Listed, State},
     time,
     widgets::{
@@ -53,8 +54,10 @@ impl OutboxView {
 
     fn retry(&mut self, listed: Listed, shared: &mut Shared) {
         let Listed { entry, .. } = listed;
-        let Some(connection) = shared.connections().position(|connection| connection.address.as_str() == entry.address)
-        else {
+        // Of two connections to one address, the one that made the write is preferred.
+        let fitting =
+            ConnectionId::all(&shared.config).filter(|(_, connection)| connection.address.as_str() == entry.address);
+        let Some((connection, _)) = fitting.min_by_key(|(_, connection)| connection.name != entry.connection) else {
             return shared.say(format!("This write is for {}, and no connection has that address", entry.address));
         };
         let draft = entry.write.draft.map(|key| (key, entry.write.reason));

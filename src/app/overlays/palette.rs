@@ -9,6 +9,7 @@ use crate::{
         message::Message,
         shared::Shared,
     },
+    model::ids::AgentId,
     widgets::{
         Canvas, Line, Role, Scroll, TextField, dialog_width, split_top,
         table::{Column, Table},
@@ -25,7 +26,7 @@ struct Entry {
 
 enum Choice {
     Action(Action),
-    Command { agent: usize, name: String },
+    Command { agent: AgentId, name: String },
 }
 
 pub struct Palette {
@@ -48,7 +49,7 @@ impl Palette {
             choice: Choice::Action(binding.action),
         };
         let mut entries: Vec<_> = possible.into_iter().map(entry).collect();
-        for (agent, state) in shared.agents.iter().enumerate().filter(|(_, state)| !state.connection.read_only) {
+        for (agent, state) in shared.agents.with_ids().filter(|(_, state)| !state.connection.read_only) {
             entries.extend(state.commands().into_iter().map(|offer| {
                 let label = format!("Command for {}: {}", state.name(), offer.title);
                 Entry {

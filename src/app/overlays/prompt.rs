@@ -14,11 +14,17 @@ use crate::{
         shared::Shared,
         typed::{REASON, TEXT},
     },
-    error::Error,
-    outbox::{Outcome, Write},
+    error::{Error, Kind},
+    model::{
+        draft::DraftKey,
+        ids::ConnectionId,
+        settings::SettingsWrite,
+        write::{StoredWrite, WriteTarget},
+    },
+    outbox::Outcome,
     text, time,
     widgets::{Canvas, Key, Line, Motion, Role, Scroll, TextField, cells, dialog_width, split_bottom, wrap},
-    workflows::{Order, Report, hall, settings, triage},
+    workflows::{Order, Report},
 };
 
 /// How long news must have been on the screen before Enter answers it.
@@ -45,10 +51,10 @@ pub trait Subject {
 
     fn title(&self) -> String;
 
-    fn draft_key(&self) -> &str;
+    fn draft_key(&self) -> &DraftKey;
 
-    /// The connection and the outbox's name for the target. `None` for a batch, which reports each of its own.
-    fn target(&self, shared: &Shared) -> Option<(usize, String)>;
+    /// The connection and the target. `None` for a batch, which reports each of its own.
+    fn target(&self, shared: &Shared) -> Option<(ConnectionId, WriteTarget)>;
 
     /// What is written where comes first: the end of a long description has to be scrolled to.
     fn describe(&self, shared: &Shared) -> Vec<Line>;
@@ -64,6 +70,14 @@ pub trait Subject {
 
     fn take_report(&mut self, flight: &Flight, report: &Report, shared: &mut Shared);
 
+    /// Whether the last attempt met another console's claim, which has not been overruled yet.
+    fn is_claimed(&self) -> bool {
+        false
+    }
+
+    /// Makes the next attempt overrule that claim.
+    fn overrule_claim(&mut self) {}
+
     /// After a batch.
     fn totals(&self) -> Line {
         Line::default()
@@ -76,7 +90,7 @@ pub trait Subject {
 }
 
 pub enum Plan {
-    Send(Vec<(usize, Order)>),
+    Send(Vec<(ConnectionId, Order)>),
     /// Something changed. It is now on the screen, and the next Enter sends.
     AskAgain,
     Refuse(String),
@@ -105,7 +119,7 @@ pub struct Prompt {
     reason: TextField,
     phase: Phase,
     /// The rest of a batch. It leaves a few at a time, and only while this prompt is open.
-    waiting: VecDeque<(usize, Order)>,
+    waiting: VecDeque<(ConnectionId, Order)>,
     pause: Pause,
     status: Line,
     /// The unknown write to the same target that the operator has been warned of.
@@ -197,10 +211,10 @@ impl Prompt {
             }
             let earlier = shared.open_write(agent, &target).map(|listed| &listed.entry);
             // No version would stop a second copy of a message.
-            let is_same = |write: &Write| {
+            let is_same = |write: &StoredWrite| {
                 matches!(self.subject.input(), Input::Text(_))
                     && write.reason == reason
-                    && write.draft.as_deref() == Some(self.subject.draft_key())
+                    && write.draft.as_ref() == Some(self.subject.draft_key())
             };
             if let Some((id, action)) =
                 earlier.filter(|entry| is_same(&entry.write)).map(|entry| (entry.id, entry.write.action.clone()))
@@ -242,7 +256,7 @@ impl Prompt {
             .subject
             .target(shared)
             .map(|_| (self.subject.draft_key().to_owned(), self.reason.text().trim().to_owned()));
-        let has_room = |agent: usize, flights: &[Flight]| {
+        let has_room = |agent: ConnectionId, flights: &[Flight]| {
             flights.iter().filter(|flight| flight.connection == agent).count() < WRITES_AT_ONCE
         };
         while let Some((agent, order)) = self
@@ -291,6 +305,7 @@ impl Prompt {
         self.phase = Phase::Editing;
         let status = match (&report.outcome, report.outcome.result()) {
             (_, Ok(_)) => return self.closed = true,
+            (Outcome::Conflict(error), _) if matches!(error.kind, Kind::Claimed(_)) => self.claimed(error, shared),
             (Outcome::Conflict(_), _) if let Some(Err(error)) = &report.present => Line::error(
                 &error.clone().about("Version conflict; nothing was written. What changed could not be read"),
             ),
@@ -310,6 +325,23 @@ impl Prompt {
         };
         shared.outcome_is_shown = true;
         self.announce(status, shared);
+    }
+
+    fn claimed(&self, error: &Error, shared: &Shared) -> Line {
+        let send = self.send_key(shared);
+        let overrule = shared.keymap.key(Context::Prompt, Action::Overrule);
+        let advice = format!("{send} tries again. If their console has died, {overrule} overrules the claim");
+
+        Line::new(Role::Warning, format!("Nothing was written: {}. {advice}.", error.message))
+    }
+
+    fn overrule_claim(&mut self, shared: &Shared) {
+        self.subject.overrule_claim();
+
+        let send = self.send_key(shared);
+        let warning =
+            format!("{send} now overrules the claim. If that console is still sending, both answers may land.");
+        self.announce(Line::new(Role::Warning, warning), shared);
     }
 
     fn finish_batch(&mut self, shared: &mut Shared) {
@@ -340,12 +372,12 @@ impl Prompt {
     }
 }
 
-fn launch(connection: usize, order: Order, draft: Option<(String, String)>, shared: &mut Shared) -> Flight {
+fn launch(connection: ConnectionId, order: Order, draft: Option<(DraftKey, String)>, shared: &mut Shared) -> Flight {
     let (target, action) = match &order {
-        Order::Case(write) => (triage::target(&write.case_id), write.action.name()),
+        Order::Case(write) => (write.target(), write.action.name()),
         Order::Work(write) => (write.act.target(), write.act.name().to_owned()),
-        Order::Settings(_) => (settings::TARGET.to_owned(), settings::ACTION.to_owned()),
-        Order::Hall(write) => (hall::acts::target(&write.collaboration), write.act.name().to_owned()),
+        Order::Settings(_) => (WriteTarget::Settings, SettingsWrite::ACTION.to_owned()),
+        Order::Hall(write) => (write.target(), write.act.name().to_owned()),
     };
     let flight = Flight { ticket: shared.ticket(), connection, target, action, draft };
     shared.flights.push(flight.clone());
@@ -366,6 +398,7 @@ impl Layer for Prompt {
         match action {
             Action::Confirm if matches!(self.phase, Phase::Editing) => self.subject.obstacle(shared).is_none(),
             Action::Confirm => !matches!(self.phase, Phase::Sending(_)),
+            Action::Overrule => matches!(self.phase, Phase::Editing) && self.subject.is_claimed(),
             Action::Move(Motion::Up | Motion::Down) => {
                 self.subject.input() == Input::Reason
                     && matches!(self.phase, Phase::Editing)
@@ -387,6 +420,7 @@ impl Layer for Prompt {
         match (action, &self.phase) {
             (Action::Confirm, _) => self.confirm(shared),
             (Action::Back, _) => self.leave(shared),
+            (Action::Overrule, Phase::Editing) if self.subject.is_claimed() => self.overrule_claim(shared),
             (Action::Move(motion @ (Motion::Up | Motion::Down)), Phase::Editing)
                 if self.subject.input() == Input::Reason =>
             {

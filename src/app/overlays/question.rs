@@ -9,6 +9,7 @@ use crate::{
         message::{Message, Reply, Request, Ticket},
         shared::Shared,
     },
+    model::draft::DraftKey,
     widgets::{Canvas, Line, Role, TextField, dialog_width, split_top, wrap},
 };
 
@@ -21,7 +22,7 @@ pub struct Question {
     field: TextField,
     is_path: bool,
     /// The draft key and part that the answer is kept under.
-    draft: Option<(String, &'static str)>,
+    draft: Option<(DraftKey, &'static str)>,
     completing: Option<Ticket>,
     suggestions: Vec<String>,
     closed: bool,
@@ -47,7 +48,7 @@ impl Question {
         Self { is_path: true, ..self }
     }
 
-    pub fn kept_as(self, key: &str, part: &'static str) -> Self {
+    pub fn kept_as(self, key: &DraftKey, part: &'static str) -> Self {
         Self { draft: Some((key.to_owned(), part)), ..self }
     }
 

@@ -11,7 +11,8 @@ use crate::{
         message::{Effect, Job, Message, Reply, Request, Task, Ticket},
         shared::Shared,
     },
-    net::{Call, download::Download},
+    model::{ids::AgentId, list::Export},
+    net::download::Download,
     text,
     widgets::{Canvas, Line, Role, Scroll, dialog_width, markdown, wrap},
 };
@@ -48,10 +49,10 @@ impl Viewer {
     }
 
     /// Saves the file in the download folder, under `name` unless the agent gives it one.
-    pub fn export(name: &str, agent: usize, call: Call, shared: &mut Shared) {
+    pub fn export(name: &str, agent: AgentId, export: Export, shared: &mut Shared) {
         let viewer = Self::file(
             format!("Export of {name}"),
-            Request::Export { agent, call: call.into(), name: name.to_owned() },
+            Request::Export { agent, export, name: name.to_owned() },
             "",
             shared,
         );

@@ -3,8 +3,9 @@
 use ratatui::layout::{Constraint, Layout, Rect};
 use serde_json::Value;
 
-use super::{CASES, EVENTS, switch_agent};
+use super::switch_agent;
 use crate::{
+    app::tab::Tab,
     app::{
         agent_state::AgentState,
         chrome, event_line,
@@ -13,12 +14,13 @@ use crate::{
         message::Message,
         shared::Shared,
     },
-    json, time,
+    json,
+    model::event::StreamState,
+    time,
     widgets::{
         Canvas, Line, Role, Scroll, document,
         table::{Column, Table},
     },
-    workflows::tail::Link,
 };
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -48,31 +50,31 @@ impl Dashboard {
     fn draw_manifest(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
         let agent = &shared.agents[shared.current];
         let place = if shared.agents.len() > 1 {
-            format!(" · {} of {}", shared.current + 1, shared.agents.len())
+            format!(" · {} of {}", shared.current.position() + 1, shared.agents.len())
         } else {
             String::new()
         };
-        let title = chrome::title(format!("Manifest · {}{place}", agent.name()), &agent.manifest);
+        let title = chrome::title(format!("Manifest · {}{place}", agent.name()), &agent.info);
         let inner = canvas.panel(area, &title, self.focus == Focus::Manifest);
-        let mut lines = chrome::state_lines(&agent.manifest);
+        let mut lines = chrome::state_lines(&agent.info);
         let address = ("address".to_owned(), agent.connection.address.to_string());
-        lines.extend(match &agent.manifest.value {
+        lines.extend(match &agent.info.value {
             Some(manifest) if self.raw => document::raw(&manifest.json),
-            manifest => document::labelled(
-                manifest.iter().flat_map(|manifest| manifest.summary(agent.dialect())).chain([address]),
-            ),
+            manifest => {
+                document::labelled(manifest.iter().flat_map(|manifest| manifest.summary.clone()).chain([address]))
+            }
         });
         canvas.scrolled(inner, &lines, &self.manifest_scroll);
     }
 
     fn draw_status(&self, canvas: &mut Canvas, area: Rect, agent: &AgentState) {
         let (role, mark, state) = chrome::health(agent);
-        let is_stale = agent.status.value.is_some() && (agent.manifest.error.is_some() || agent.status.error.is_some());
+        let is_stale = agent.status.value.is_some() && (agent.info.error.is_some() || agent.status.error.is_some());
         let title = Line::new(Role::Title, "Status ")
             .and(role, format!("{mark} {state}"))
             .and(Role::Warning, if is_stale { " (stale)" } else { "" });
         let inner = canvas.panel(area, &title, self.focus == Focus::Status);
-        let mut lines = if agent.manifest.error.is_none() { chrome::state_lines(&agent.status) } else { Vec::new() };
+        let mut lines = if agent.info.error.is_none() { chrome::state_lines(&agent.status) } else { Vec::new() };
         lines.extend(agent.readiness.error.iter().map(|error| Line::error(&error.clone().about("readiness"))));
         let mut shown = agent.status.value.clone().unwrap_or(Value::Null);
         if let Some(readiness) = agent.readiness.value.as_ref().filter(|_| shown.is_object()) {
@@ -95,7 +97,7 @@ impl Dashboard {
         let count = agent.queue.value.as_ref().map(|_| format!(" · {}", cases.len())).unwrap_or_default();
         let inner = canvas.panel(area, &chrome::title(format!("Open cases{count}"), &agent.queue), focused);
         if cases.is_empty() {
-            let lines = match (chrome::state_lines(&agent.queue), &agent.manifest.error) {
+            let lines = match (chrome::state_lines(&agent.queue), &agent.info.error) {
                 (_, Some(_)) => vec![Line::muted("Not known until the agent answers")],
                 (lines, _) if lines.is_empty() => vec![Line::new(Role::Good, "No case needs attention")],
                 (lines, _) => lines,
@@ -103,7 +105,7 @@ impl Dashboard {
             canvas.paragraph(inner, &lines);
             return;
         }
-        let ids = cases.iter().take(50).chain(cases.last()).map(|case| &case.id);
+        let ids = cases.iter().take(50).chain(cases.last()).map(|case| &case.label);
         let columns = [Column::fitting("", ids, 20), Column::fixed("", 3), Column::flexible("")];
         let table = Table {
             columns: &columns,
@@ -114,7 +116,7 @@ impl Dashboard {
         };
         table.draw(canvas, inner, |row| {
             let age = cases[row].created.map(|created| time::age(created, shared.now)).unwrap_or_default();
-            vec![Line::plain(&cases[row].id), Line::muted(age), Line::plain(&cases[row].title)]
+            vec![Line::plain(&cases[row].label), Line::muted(age), Line::plain(&cases[row].title)]
         });
     }
 
@@ -133,7 +135,7 @@ impl Dashboard {
             canvas.line(
                 list,
                 0,
-                &Line::muted(if agent.link == Link::NotOffered {
+                &Line::muted(if agent.link == StreamState::NotOffered {
                     "This agent offers no events"
                 } else {
                     "No events yet"
@@ -179,12 +181,12 @@ impl Layer for Dashboard {
                     .map(|case| case.id.clone());
             }
             (Action::Open, Focus::Cases) if let Some(id) = selected => {
-                shared.post(Message::TabShown(CASES));
+                shared.post(Message::TabShown(Tab::Cases));
                 shared.post(Message::ShowCase { agent: shared.current, id });
             }
-            (Action::Open, Focus::Events) => shared.post(Message::TabShown(EVENTS)),
+            (Action::Open, Focus::Events) => shared.post(Message::TabShown(Tab::Events)),
             (Action::Copy, Focus::Cases) if let Some(id) = selected => shared.copy(id),
-            (Action::Copy, Focus::Manifest) if let Some(manifest) = &agent.manifest.value => {
+            (Action::Copy, Focus::Manifest) if let Some(manifest) = &agent.info.value => {
                 shared.copy(format!("{:#}", manifest.json))
             }
             (Action::Copy, Focus::Status) if let Some(status) = &agent.status.value => {

@@ -1,4 +1,4 @@
-//! The eight tabs. Their numbers never shift: one that has nothing to show stays in place and says why.
+//! One pane for each tab.
 
 mod agent;
 mod cases;
@@ -17,20 +17,12 @@ use super::{
     layer::Layer,
     overlays::approvals,
     shared::Shared,
+    tab::Tab,
 };
 use crate::{
+    model::{agent::Feature, event::StreamState},
     widgets::{Canvas, Line, Role},
-    workflows::tail::Link,
 };
-
-pub const TABS: [&str; 8] = ["Agent", "Cases", "Events", "Settings", "Hall", "Eva", "Work", "Views"];
-pub const CASES: usize = 1;
-pub const EVENTS: usize = 2;
-pub const SETTINGS: usize = 3;
-pub const HALL: usize = 4;
-pub const EVA: usize = 5;
-pub const WORK: usize = 6;
-pub const VIEWS: usize = 7;
 
 /// Narrower than this, panes stand one above the other.
 const SIDE_BY_SIDE: u16 = 110;
@@ -38,43 +30,41 @@ const SIDE_BY_SIDE: u16 = 110;
 pub fn all(shared: &Shared) -> Vec<Box<dyn Layer>> {
     let (config, has_agents) = (&shared.config, !shared.agents.is_empty());
     let login = shared.keymap.key(Context::Console, Action::Login);
-    let eva = shared.keymap.key(Context::Anywhere, Action::Tab(EVA));
-    let pane = |tab: usize| -> Box<dyn Layer> {
-        let absent = |why: &str| Box::new(Absent { name: TABS[tab], why: why.to_owned() });
+    let eva = shared.keymap.key(Context::Anywhere, Action::Tab(Tab::Eva));
+    let pane = |tab: Tab| -> Box<dyn Layer> {
+        let absent = |why: &str| Box::new(Absent { tab, why: why.to_owned() });
         match tab {
-            HALL if config.hall.is_some() => Box::new(hall::HallPane::default()),
-            HALL => absent("No hall is configured. Add [hall] with its url to the config, or pass --hall-url."),
-            EVA if config.eva.is_some() => Box::new(chat::ChatPane::new(shared)),
-            EVA => absent("Eva is not configured. Add [eva] with its url to the config, or pass --eva-url."),
+            Tab::Hall if config.hall.is_some() => Box::new(hall::HallPane::default()),
+            Tab::Hall => absent("No hall is configured. Add [hall] with its url to the config, or pass --hall-url."),
+            Tab::Eva if config.eva.is_some() => Box::new(chat::ChatPane::new(shared)),
+            Tab::Eva => absent("Eva is not configured. Add [eva] with its url to the config, or pass --eva-url."),
             _ if !has_agents && config.eva.is_some() => {
                 absent(&format!("No agent is configured; {login} adds one. {eva} opens Eva."))
             }
             _ if !has_agents => {
                 absent(&format!("No agent is configured. {login} adds one; `eva-console demo` shows sample agents."))
             }
-            CASES => Box::new(cases::Cases::default()),
-            EVENTS => Box::new(events::Events::new(shared)),
-            SETTINGS => Box::new(settings::Settings::default()),
-            WORK => Box::new(work::Work::new(shared)),
-            VIEWS => Box::new(views::Views::default()),
-            _ => Box::new(agent::Dashboard::default()),
+            Tab::Cases => Box::new(cases::Cases::default()),
+            Tab::Events => Box::new(events::Events::new(shared)),
+            Tab::Settings => Box::new(settings::Settings::default()),
+            Tab::Work => Box::new(work::Work::new(shared)),
+            Tab::Views => Box::new(views::Views::default()),
+            Tab::Agent => Box::new(agent::Dashboard::default()),
         }
     };
-    (0..TABS.len()).map(pane).collect()
+    Tab::ALL.map(pane).into()
 }
 
 /// False once it is known that the tab has nothing to show.
-pub fn is_offered(tab: usize, shared: &Shared) -> bool {
+pub fn is_offered(tab: Tab, shared: &Shared) -> bool {
     let mut agents = shared.agents.iter();
     match tab {
-        CASES => agents.any(|agent| !agent.queue.error.as_ref().is_some_and(|error| error.is_not_offered())),
-        EVENTS => agents.any(|agent| agent.link != Link::NotOffered),
-        SETTINGS => {
-            agents.any(|agent| agent.manifest.value.as_ref().is_none_or(|manifest| manifest.offers("settings")))
-        }
-        HALL => shared.config.hall.is_some(),
-        EVA => shared.config.eva.is_some() || shared.config.module.socket.is_some(),
-        VIEWS => agents.any(|agent| agent.manifest.value.as_ref().is_none_or(|manifest| manifest.has_views())),
+        Tab::Cases => agents.any(|agent| !agent.queue.error.as_ref().is_some_and(|error| error.is_not_offered())),
+        Tab::Events => agents.any(|agent| agent.link != StreamState::NotOffered),
+        Tab::Settings => agents.any(|agent| agent.may_offer(Feature::Settings)),
+        Tab::Hall => shared.config.hall.is_some(),
+        Tab::Eva => shared.config.eva.is_some() || shared.config.module.socket.is_some(),
+        Tab::Views => agents.any(|agent| agent.may_offer(Feature::Views)),
         _ => !shared.agents.is_empty(),
     }
 }
@@ -86,12 +76,14 @@ pub fn two_panes(area: Rect, percent: u16) -> [Rect; 2] {
 }
 
 fn switch_agent(action: Action, shared: &mut Shared) {
-    let count = shared.agents.len();
-    shared.current = (shared.current + if action == Action::NextAgent { 1 } else { count - 1 }) % count;
+    shared.current = match action {
+        Action::NextAgent => shared.agents.after(shared.current),
+        _ => shared.agents.before(shared.current),
+    };
 }
 
 struct Absent {
-    name: &'static str,
+    tab: Tab,
     why: String,
 }
 
@@ -107,8 +99,8 @@ impl Layer for Absent {
     fn act(&mut self, _: Action, _: &mut Shared) {}
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
-        let area = if self.name == TABS[EVA] { approvals::draw_banner(canvas, area, shared) } else { area };
-        let inner = canvas.panel(area, &Line::new(Role::Title, self.name), false);
+        let area = if self.tab == Tab::Eva { approvals::draw_banner(canvas, area, shared) } else { area };
+        let inner = canvas.panel(area, &Line::new(Role::Title, self.tab.title()), false);
         canvas.paragraph(inner, &[Line::muted(&self.why)]);
     }
 }

@@ -1,14 +1,16 @@
 use super::*;
 use crate::{
-    clients::eacp::cases::Action as CaseAction,
-    outbox::{Entry, Listed, State, Write},
-    workflows::triage::CaseWrite,
+    model::{
+        case::{CaseWrite, ChosenAction},
+        write::{StoredWrite, WriteTarget},
+    },
+    outbox::{Entry, Listed, State},
 };
 
 /// On the Cases tab, with A, B and C at version 3 and A selected.
 fn desk() -> Desk {
     let mut desk = Desk::new("");
-    desk.list(0, Ok(three()));
+    desk.list(MAIL, Ok(three()));
     desk.keys("2");
     desk
 }
@@ -31,7 +33,8 @@ fn only_write(desk: &mut Desk) -> (Flight, CaseWrite) {
 
 fn unknown_write_to(id: &str) -> Message {
     let text = || "x".to_owned();
-    let write = Write { target: format!("case {id}"), action: "resolve".into(), ..Write::default() };
+    let write =
+        StoredWrite { target: WriteTarget::Case(id.into()), action: "resolve".into(), ..StoredWrite::default() };
     let entry = Entry {
         id: 7,
         key: text(),
@@ -62,7 +65,7 @@ fn the_prompt_names_the_write_needs_a_reason_and_sends_once() {
     let (flight, write) = only_write(&mut desk);
     assert_eq!(
         (flight.connection, write.case_id.as_str(), write.version, write.reason.as_str()),
-        (0, "B", json!(3), "Проверено")
+        (MAIL.into(), "B", json!(3), "Проверено")
     );
 }
 
@@ -70,19 +73,23 @@ fn the_prompt_names_the_write_needs_a_reason_and_sends_once() {
 fn a_new_row_above_does_not_move_the_selection_and_one_id_on_two_agents_is_two_cases() {
     let mut desk = desk();
     desk.keys("j");
-    desk.list(0, Ok([vec![case("Z", 1, 0)], three()].concat()));
-    desk.list(1, Ok(vec![case("B", 8, 0)]));
+    desk.list(MAIL, Ok([vec![case("Z", 1, 0)], three()].concat()));
+    desk.list(BILLING, Ok(vec![case("B", 8, 0)]));
     desk.keys("rok\n\x1b");
-    assert!(matches!(only_write(&mut desk), (Flight { connection: 0, .. }, write) if write.case_id == "B"));
+    assert!(
+        matches!(only_write(&mut desk), (Flight { connection: ConnectionId::Agent(MAIL), .. }, write) if write.case_id == "B")
+    );
     desk.keys("/agent:billing\nrok\n");
-    assert!(matches!(only_write(&mut desk), (Flight { connection: 1, .. }, write) if write.version == 8));
+    assert!(
+        matches!(only_write(&mut desk), (Flight { connection: ConnectionId::Agent(BILLING), .. }, write) if write.version == 8)
+    );
 }
 
 #[test]
 fn a_case_that_leaves_while_its_prompt_is_open_is_not_written_and_its_reason_can_be_recalled() {
     let mut desk = desk();
     desk.keys("rlong thought");
-    desk.list(0, Ok(three()[1..].to_vec()));
+    desk.list(MAIL, Ok(three()[1..].to_vec()));
     desk.see("This cannot be sent: A has left the queue");
     assert!(desk.writes().is_empty());
     desk.keys("\x1br");
@@ -94,7 +101,7 @@ fn a_case_that_leaves_while_its_prompt_is_open_is_not_written_and_its_reason_can
 #[test]
 fn a_change_since_the_case_was_read_is_shown_before_anything_is_sent() {
     let mut desk = desk();
-    desk.list(0, Ok(vec![case("A", 4, 98765)]));
+    desk.list(MAIL, Ok(vec![case("A", 4, 98765)]));
     desk.keys("rok\n");
     assert!(desk.writes().is_empty());
     desk.read("fields.amount: 1200 → 98765");
@@ -106,7 +113,7 @@ fn a_change_since_the_case_was_read_is_shown_before_anything_is_sent() {
 fn a_change_under_an_open_prompt_asks_again_however_long_it_has_been_shown() {
     let mut desk = desk();
     desk.keys("rok");
-    desk.list(0, Ok(vec![case("A", 4, 98765)]));
+    desk.list(MAIL, Ok(vec![case("A", 4, 98765)]));
     desk.read("98765");
     desk.keys("\n");
     assert!(desk.writes().is_empty());
@@ -120,7 +127,7 @@ fn a_conflict_keeps_the_reason_and_the_edits_and_ignores_enter_until_it_has_been
     let mut desk = desk();
     desk.keys("cj\n\x1500999\n\x13my reason\n");
     let (flight, first) = only_write(&mut desk);
-    assert_eq!(first.action, CaseAction::Correct(json!({"postcode": "00999"}).as_object().unwrap().clone()));
+    assert_eq!(first.action, ChosenAction::Correct(json!({"postcode": "00999"}).as_object().unwrap().clone()));
     desk.settle(&flight, conflict(), Some(Present::Case(case("A", 4, 98765))));
     desk.wait(5000);
     desk.keys("\n");
@@ -147,7 +154,7 @@ fn after_a_conflict_nothing_is_sent_if_the_case_candidate_or_action_is_gone() {
         let mut desk = desk();
         desk.keys("sj\nok\n");
         let (flight, write) = only_write(&mut desk);
-        assert_eq!(write.action, CaseAction::Select { kind: "program".into(), candidate: json!(2) });
+        assert_eq!(write.action, ChosenAction::Select { kind: "program".into(), candidate: json!(2) });
         (present["id"], present["version"]) = (json!("A"), json!(4));
         desk.settle(&flight, conflict(), Some(Present::Case(case_from(&present))));
         desk.read(why);
@@ -182,7 +189,7 @@ fn an_unknown_write_is_shown_is_not_retried_by_itself_and_warns_before_another()
     desk.read("that earlier write may have landed");
     assert!(!desk.effects.iter().any(|effect| matches!(effect, Effect::Task(Task::Write(..) | Task::Retry(..)))));
     desk.keys("\n");
-    assert_eq!(only_write(&mut desk).1.action, CaseAction::Resume);
+    assert_eq!(only_write(&mut desk).1.action, ChosenAction::Resume);
 }
 
 #[test]
@@ -210,7 +217,7 @@ fn a_success_selects_the_next_case_and_clearing_the_queue_leaves_nothing_to_act_
     }
     // A reading that began before those writes.
     let listing = Ok(Listing { cases: three(), incomplete: None });
-    desk.send(Message::Watch(0, watch::Update::Cases { asked: Timestamp::UNIX_EPOCH, listing }));
+    desk.send(Message::Watch(MAIL, watch::Update::Cases { asked: Timestamp::UNIX_EPOCH, listing }));
     desk.keys("r");
     desk.see("The queue is clear");
     assert!(desk.app.dialogs.is_empty());
@@ -239,13 +246,13 @@ fn a_draft_belongs_to_its_case_and_action_and_is_stored_as_it_is_typed() {
 fn a_batch_lists_hidden_marks_skips_changed_cases_and_reports_each() {
     let mut desk = desk();
     desk.keys("   /id:C\n");
-    desk.list(0, Ok(vec![case("A", 3, 1200), case("B", 4, 7), case("C", 3, 1200)]));
+    desk.list(MAIL, Ok(vec![case("A", 3, 1200), case("B", 4, 7), case("C", 3, 1200)]));
     desk.keys("rall checked");
     desk.see("A · version 3  hidden by the filter");
     desk.read("B · version 3  skipped: it changed after it was marked");
     desk.keys("\n\n");
     let writes = desk.writes();
-    assert_eq!(writes.iter().map(|(flight, _)| flight.target.as_str()).collect::<Vec<_>>(), ["case A", "case C"]);
+    assert_eq!(writes.iter().map(|(flight, _)| flight.target.to_string()).collect::<Vec<_>>(), ["case A", "case C"]);
     desk.settle(&writes[0].0, done(), closed("A"));
     desk.settle(&writes[1].0, Outcome::Refused(Error::failed("locked")), None);
     desk.keys("\n");
@@ -257,12 +264,12 @@ fn a_batch_lists_hidden_marks_skips_changed_cases_and_reports_each() {
 #[test]
 fn the_count_says_when_it_is_incomplete_and_a_new_case_rings_the_bell() {
     let mut desk = Desk::new("bell = true");
-    desk.list(0, Ok(three()));
+    desk.list(MAIL, Ok(three()));
     desk.effects.clear();
-    desk.list(0, Ok(three()[1..].to_vec()));
-    desk.list(1, Err(Error::failed("cannot connect")));
+    desk.list(MAIL, Ok(three()[1..].to_vec()));
+    desk.list(BILLING, Err(Error::failed("cannot connect")));
     assert!(desk.effects.is_empty());
-    desk.list(0, Ok(three()));
+    desk.list(MAIL, Ok(three()));
     assert!(matches!(desk.effects[..], [Effect::Bell]));
     desk.keys("2");
     for text in ["2 Cases 3+", "3, incomplete", "billing: cannot connect"] {
@@ -273,7 +280,7 @@ fn the_count_says_when_it_is_incomplete_and_a_new_case_rings_the_bell() {
 #[test]
 fn a_case_with_no_version_is_not_acted_on_and_a_summary_is_read_in_full() {
     let mut desk = Desk::new("");
-    desk.list(0, Ok(vec![case_from(&json!({"id": "A"}))]));
+    desk.list(MAIL, Ok(vec![case_from(&json!({"id": "A"}))]));
     desk.keys("2r");
     desk.see("Set case_version under [agents.mail.dialect]");
     desk.answer(Ok(Reply::Case(case("A", 5, 1))));
@@ -306,7 +313,7 @@ fn a_path_is_completed_and_one_that_cannot_be_read_is_asked_for_again() {
     assert!(matches!(request, Request::Document(path) if path.as_os_str() == "скан-2.pdf"));
     desk.send(Message::Reply(
         ticket,
-        Ok(Reply::Document(CaseAction::Replace { name: "скан-2.pdf".into(), bytes: "x".into() })),
+        Ok(Reply::Document(ChosenAction::Replace { name: "скан-2.pdf".into(), bytes: "x".into() })),
     ));
     desk.keys("\n");
     assert_eq!(only_write(&mut desk).1.reason, "why");
@@ -315,7 +322,7 @@ fn a_path_is_completed_and_one_that_cannot_be_read_is_asked_for_again() {
 #[test]
 fn a_batch_leaves_a_few_at_a_time_and_escape_stops_the_rest() {
     let mut desk = desk();
-    desk.list(0, Ok((0..10).map(|id| case(&id.to_string(), 1, 0)).collect()));
+    desk.list(MAIL, Ok((0..10).map(|id| case(&id.to_string(), 1, 0)).collect()));
     desk.keys("*rall\n");
     let first = desk.writes();
     desk.settle(&first[0].0, done(), closed("0"));
@@ -332,7 +339,7 @@ fn a_batch_leaves_a_few_at_a_time_and_escape_stops_the_rest() {
 fn a_reason_comes_back_only_with_its_own_marks_and_its_own_candidate() {
     let mut desk = desk();
     desk.keys("sj\nfits\x1bs\n\n");
-    assert!(matches!(only_write(&mut desk).1.action, CaseAction::Select { candidate, .. } if candidate == 2));
+    assert!(matches!(only_write(&mut desk).1.action, ChosenAction::Select { candidate, .. } if candidate == 2));
     desk.keys("\x1bj rduplicates\x1br");
     desk.see("Reason: duplicates");
     desk.keys("\x1b\x1b r");
@@ -344,7 +351,7 @@ fn the_same_id_on_a_new_instance_is_another_case() {
     let mut desk = desk();
     desk.keys("rok");
     let reborn = Case { instance_id: "two".into(), ..(*case("A", 3, 1200)).clone() };
-    desk.list(0, Ok(vec![Arc::new(reborn)]));
+    desk.list(MAIL, Ok(vec![Arc::new(reborn)]));
     desk.keys("\n");
     desk.see("another instance");
     desk.keys("\x1brok");

@@ -1,7 +1,7 @@
 use super::*;
 use crate::{
-    clients::eacp::events::{History, Reader, Record},
-    workflows::tail,
+    clients::eacp::events::Reader,
+    model::event::{EventPage, Record},
 };
 
 pub fn records(numbers: impl IntoIterator<Item = u64>, more: &str) -> Vec<Record> {
@@ -11,12 +11,12 @@ pub fn records(numbers: impl IntoIterator<Item = u64>, more: &str) -> Vec<Record
 }
 
 impl Desk {
-    pub fn tail(&mut self, agent: usize, update: tail::Update) {
+    pub fn tail(&mut self, agent: AgentId, update: FeedUpdate) {
         self.send(Message::Watch(agent, watch::Update::Tail(update)));
     }
 
     fn emit(&mut self, numbers: impl IntoIterator<Item = u64>, more: &str) {
-        self.tail(0, tail::Update::Live(records(numbers, more)));
+        self.tail(MAIL, FeedUpdate::Live(records(numbers, more)));
     }
 
     /// The events and notes on the screen, from the top.
@@ -103,7 +103,7 @@ fn errors_and_subjects_are_found_and_the_view_is_copied_and_saved() {
 #[test]
 fn an_event_leads_to_its_case_whose_detail_lists_it() {
     let mut desk = desk("");
-    desk.list(0, Ok(vec![case("A", 1, 0), case("7", 1, 0)]));
+    desk.list(MAIL, Ok(vec![case("A", 1, 0), case("7", 1, 0)]));
     desk.emit([1], r#", "case_id": "A""#);
     desk.emit([2], r#", "case_id": 7"#);
     desk.keys("c");
@@ -114,26 +114,26 @@ fn an_event_leads_to_its_case_whose_detail_lists_it() {
 #[test]
 fn where_the_operator_left_off_is_marked_and_a_gap_loads_in_place() {
     let mut short = desk("");
-    short.tail(0, tail::Update::History { records: records(1..=3, ""), after: 0, left_off: left_off(2) });
+    short.tail(MAIL, FeedUpdate::History { records: records(1..=3, ""), after: 0, left_off: left_off(2) });
     assert_eq!(short.rows(), ["1", "2", "left off", "3"]);
 
     let mut long = desk("");
-    long.tail(0, tail::Update::History { records: records(8..=9, ""), after: 7, left_off: left_off(3) });
+    long.tail(MAIL, FeedUpdate::History { records: records(8..=9, ""), after: 7, left_off: left_off(3) });
     long.emit([10], "");
     assert_eq!(long.rows(), ["left off", "a gap", "8", "9", "10"]);
     long.keys("gj\n");
-    long.answer(Ok(Reply::Gap(History { records: records(4..=5, ""), last: Some(5), at_end: false })));
+    long.answer(Ok(Reply::Gap(EventPage { records: records(4..=5, ""), last: Some(5), at_end: false })));
     long.keys("\n");
     let (ticket, request) = long.request();
     assert!(matches!(request, Request::Gap { after: 5, until: 7, .. }));
     long.send(Message::Reply(
         ticket,
-        Ok(Reply::Gap(History { records: records(6..=7, ""), last: None, at_end: false })),
+        Ok(Reply::Gap(EventPage { records: records(6..=7, ""), last: None, at_end: false })),
     ));
     long.keys("G");
     assert_eq!(long.rows(), ["left off", "4", "5", "6", "7", "8", "9", "10"]);
     assert!(
-        matches!(&long.app.close()[..], [Effect::Task(Task::SaveCursor { agent: 0, cursor })] if cursor.sequence == 10)
+        matches!(&long.app.close()[..], [Effect::Task(Task::SaveCursor { agent: MAIL, cursor })] if cursor.sequence == 10)
     );
 }
 
@@ -142,10 +142,10 @@ fn two_histories_are_merged_by_time_and_withheld_events_are_only_counted() {
     let mut desk = desk("");
     let at = |n: u64| records([n], &format!(r#", "timestamp": {}"#, 1_798_000_000 + n)).remove(0);
     desk.tail(
-        0,
-        tail::Update::History { records: vec![at(1), at(3), Record::Withheld(Some(5))], after: 0, left_off: None },
+        MAIL,
+        FeedUpdate::History { records: vec![at(1), at(3), Record::Withheld(Some(5))], after: 0, left_off: None },
     );
-    desk.tail(1, tail::Update::History { records: vec![at(2), at(4)], after: 0, left_off: None });
+    desk.tail(BILLING, FeedUpdate::History { records: vec![at(2), at(4)], after: 0, left_off: None });
     assert_eq!(desk.rows(), ["1", "2", "3", "4"]);
     desk.see("mail: 1 withheld");
     desk.see("event_masked");
@@ -156,14 +156,14 @@ fn two_histories_are_merged_by_time_and_withheld_events_are_only_counted() {
 #[test]
 fn a_gap_that_is_not_loaded_outlasts_eviction_and_the_run() {
     let mut first = desk("[events]\nscrollback = 2");
-    first.tail(0, tail::Update::History { records: records(8..=9, ""), after: 7, left_off: left_off(3) });
+    first.tail(MAIL, FeedUpdate::History { records: records(8..=9, ""), after: 7, left_off: left_off(3) });
     first.emit(10..=12, "");
     assert_eq!(first.rows(), ["a gap", "11", "12"]);
     let Some(Effect::Task(Task::SaveCursor { cursor, .. })) = first.app.close().pop() else {
         panic!("no cursor was saved")
     };
     let mut second = desk("");
-    second.tail(0, tail::Update::History { records: records(12..=13, ""), after: 11, left_off: Some(cursor) });
+    second.tail(MAIL, FeedUpdate::History { records: records(12..=13, ""), after: 11, left_off: Some(cursor) });
     assert_eq!(second.rows(), ["a gap", "12", "left off", "13"]);
     second.see("numbers 4 to 7");
 }

@@ -3,7 +3,7 @@ use crate::app::message::Mouse;
 
 fn desk() -> Desk {
     let mut desk = Desk::new("");
-    desk.list(0, Ok(vec![case("A", 3, 0), case("B", 3, 0)]));
+    desk.list(MAIL, Ok(vec![case("A", 3, 0), case("B", 3, 0)]));
     desk.keys("2");
     desk
 }
@@ -59,7 +59,10 @@ fn ctrl_c_leaves_a_field_and_only_twice_in_a_row_quits() {
 #[test]
 fn hints_help_and_the_palette_offer_only_what_is_possible() {
     let mut desk = desk();
-    desk.list(0, Ok(vec![case_from(&json!({"id": "A", "version": 3, "fields": {}, "allowed_actions": ["resume"]}))]));
+    desk.list(
+        MAIL,
+        Ok(vec![case_from(&json!({"id": "A", "version": 3, "fields": {}, "allowed_actions": ["resume"]}))]),
+    );
     for (keys, offered, withheld) in [
         ("", "u resume", "r resolve"),
         ("?", "Resume the case", "Resolve the"),
@@ -78,7 +81,7 @@ fn other_peoples_text_stays_text_and_a_dialog_over_wide_text_keeps_its_border() 
     let mut desk = desk();
     let title = format!("[RED] **x** \x1b[2J\u{202e}{}", "汉".repeat(80));
     desk.list(
-        0,
+        MAIL,
         Ok((0..40).map(|id| case_from(&json!({"id": id, "version": 1, "title": title, "fields": {}}))).collect()),
     );
     for width in [130, 131] {
@@ -94,7 +97,7 @@ fn other_peoples_text_stays_text_and_a_dialog_over_wide_text_keeps_its_border() 
 fn a_remapped_key_works_on_both_layouts_and_is_the_one_that_is_shown() {
     let mut desk =
         Desk::new("[keys]\ncases.resolve = 'R'\nprompt.send = ['F2']\nanywhere.tab_3 = 'F3'\nconsole.unframed = 'F4'");
-    desk.list(0, Ok(vec![case("A", 3, 0)]));
+    desk.list(MAIL, Ok(vec![case("A", 3, 0)]));
     desk.keys("2r");
     desk.see("R resolve");
     desk.see("F3 Events");
@@ -110,7 +113,7 @@ fn a_remapped_key_works_on_both_layouts_and_is_the_one_that_is_shown() {
 #[test]
 fn advice_names_the_remapped_key_and_that_key_does_it() {
     let mut desk = Desk::new("[keys]\nlist.filter = 'F2'\nlist.back = 'F3'\npath.complete = 'F4'");
-    desk.list(0, Ok(vec![case("A", 3, 0), case("B", 3, 0)]));
+    desk.list(MAIL, Ok(vec![case("A", 3, 0), case("B", 3, 0)]));
     desk.keys("2");
     desk.press(Key::F(2));
     desk.keys("nowhere\n");
@@ -150,7 +153,7 @@ fn the_mouse_selects_and_scrolls_and_leaves_a_prompt_alone() {
 fn the_manual_s_own_keys_work_and_alt_on_the_russian_layout_stays_in_its_field() {
     let example = include_str!("../../../docs/keys.md").split("```").nth(1).unwrap().trim_start_matches("toml");
     let mut desk = Desk::new(example);
-    desk.list(0, Ok(vec![case("A", 3, 0), case("B", 3, 0)]));
+    desk.list(MAIL, Ok(vec![case("A", 3, 0), case("B", 3, 0)]));
     desk.keys("2\x0eRдва");
     desk.press(Key::Alt('и'));
     desk.keys("раз \x13");

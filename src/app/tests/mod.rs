@@ -16,16 +16,21 @@ use super::{
     *,
 };
 use crate::{
-    clients::eacp::{
-        Manifest,
-        cases::{Case, Listing},
-    },
-    config::{Dialect, Overrides},
+    clients::eacp::{self, Manifest},
+    config::{Connection, Dialect, Overrides},
     error::Result,
+    model::{
+        case::{Case, Listing},
+        event::FeedUpdate,
+        ids::AgentId,
+    },
     outbox::Outcome,
     widgets::Theme,
     workflows::{Order, Present, Report, watch},
 };
+
+const MAIL: AgentId = AgentId::at(0);
+const BILLING: AgentId = AgentId::at(1);
 
 struct Desk {
     app: App,
@@ -43,7 +48,10 @@ fn case(id: &str, version: u64, amount: u64) -> Arc<Case> {
 }
 
 fn case_from(json: &Value) -> Arc<Case> {
-    Arc::new(Case::read(&json.to_string(), "one", &Dialect::standard()).unwrap())
+    let address = "http://m".to_owned().try_into().unwrap();
+    let connection = Connection::plain("mail", address, TokenSource::Stored).unwrap();
+
+    Arc::new(eacp::cases::parse(&json.to_string(), "one", &connection).unwrap())
 }
 
 impl Desk {
@@ -65,9 +73,10 @@ impl Desk {
             size: (130, 36),
             effects: Vec::new(),
         };
-        for agent in 0..2 {
+        for agent in [MAIL, BILLING] {
             let json = json!({"agent": {"instance_id": "one"}, "capabilities": {"settings": true}});
-            desk.send(Message::Watch(agent, watch::Update::Manifest(Ok(Manifest { json }))));
+            let info = Manifest { json }.info(&Dialect::standard());
+            desk.send(Message::Watch(agent, watch::Update::Info(Ok(info))));
             desk.list(agent, Ok(Vec::new()));
         }
         desk
@@ -99,7 +108,7 @@ impl Desk {
         self.send(Message::Key(key));
     }
 
-    fn list(&mut self, agent: usize, cases: Result<Vec<Arc<Case>>>) {
+    fn list(&mut self, agent: AgentId, cases: Result<Vec<Arc<Case>>>) {
         let listing = cases.map(|cases| Listing { cases, incomplete: None });
         self.send(Message::Watch(
             agent,

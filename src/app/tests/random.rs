@@ -7,13 +7,13 @@ use super::*;
 use crate::{
     app::message::Mouse,
     assistant::Tools,
+    model::agent::AgentInfo,
     runtime::requests,
     testing::Rig,
     workflows::{
         Services,
         chat::{Ask, transcript::Update},
         hall::{Inbox, Seat},
-        tail,
     },
 };
 
@@ -72,7 +72,7 @@ fn happenings() -> impl Strategy<Value = Happening> {
 
 struct World {
     services: Services,
-    manifest: Manifest,
+    info: AgentInfo,
     cases: Vec<Arc<Case>>,
     inbox: Inbox,
     turn: Vec<Update>,
@@ -83,8 +83,8 @@ impl World {
         let services =
             rig.with_hall(&format!("[eva]\nurl = '{}'\ntoken_file = 'eva'\nshare_agent_data = true", rig.eva.url));
         let (agent, seat) =
-            (&services.agents[0], Seat::take(services.hall().unwrap(), &services.outbox).await.unwrap());
-        let manifest = agent.manifest().await.unwrap();
+            (&services.agents[MAIL], Seat::take(services.hall().unwrap(), &services.outbox).await.unwrap());
+        let info = agent.info().await.unwrap();
         seat.poll(false).await.unwrap();
         seat.read_many(true).await.unwrap();
         let (turn, ask) = (std::sync::Mutex::new(Vec::new()), Ask { chat: None, text: "why".into(), effort: None });
@@ -93,8 +93,8 @@ impl World {
             std::future::ready(())
         };
         services.chats().unwrap().take_turn(&ask, &Tools::for_chat(&services), &Sender::new(None), show).await.unwrap();
-        let cases = agent.cases(&manifest, "open").await.unwrap().cases;
-        Self { manifest, cases, inbox: seat.inbox().await.unwrap(), turn: turn.into_inner().unwrap(), services }
+        let cases = agent.cases(None).await.unwrap().cases;
+        Self { info, cases, inbox: seat.inbox().await.unwrap(), turn: turn.into_inner().unwrap(), services }
     }
 
     /// Nothing that is answered here writes to a service, or to a file that a key has named.
@@ -127,8 +127,8 @@ impl World {
             size: (80, 24),
             effects: Vec::new(),
         };
-        desk.send(Message::Watch(0, watch::Update::Manifest(Ok(self.manifest.clone()))));
-        desk.list(0, Ok(self.cases.clone()));
+        desk.send(Message::Watch(MAIL, watch::Update::Info(Ok(self.info.clone()))));
+        desk.list(MAIL, Ok(self.cases.clone()));
         desk.send(Message::Inbox(self.inbox.clone()));
         let (mut flights, mut targets) = (Vec::new(), Vec::new());
         for happening in script {
@@ -152,9 +152,9 @@ impl World {
                 Happening::Mouse(mouse) => desk.send(Message::Mouse(mouse)),
                 Happening::Resize(columns, rows) => desk.size = (columns, rows),
                 Happening::Wait => desk.wait(700),
-                Happening::Queue(skip, count) => desk.list(0, Ok(self.cases[skip..skip + count].to_vec())),
+                Happening::Queue(skip, count) => desk.list(MAIL, Ok(self.cases[skip..skip + count].to_vec())),
                 Happening::Events(count) => {
-                    desk.tail(0, tail::Update::Live(events::records(0..count.into(), r#", "case_id": 1"#)))
+                    desk.tail(MAIL, FeedUpdate::Live(events::records(0..count.into(), r#", "case_id": 1"#)))
                 }
                 Happening::Replies { fail } => self.reply(&mut desk, fail).await,
                 Happening::Outcomes(kind) => {
@@ -165,7 +165,7 @@ impl World {
             }
             for (flight, _) in desk.writes() {
                 assert!(may_write || (is_mid_batch && send_key.is_some()), "{flight:?} left without its prompt");
-                targets.push(flight.target.clone());
+                targets.push(flight.target.to_string());
                 flights.push(flight);
             }
             assert!(!desk.screen().contains('\x1b'));

@@ -2,15 +2,19 @@ use super::*;
 use crate::{
     error::{Kind, Problem},
     form::Schema,
-    workflows::settings::{HistoryPage, Loaded, SettingsWrite},
+    model::settings::{LoadedSettings, SaveReceipt, SettingsWrite},
+    workflows::settings::{HistoryPage, history_pager},
 };
 
-pub fn loaded(version: u64, changes: &Value) -> Loaded {
+pub fn loaded(version: u64, changes: &Value) -> LoadedSettings {
     let sample: Value = serde_json::from_str(include_str!("../../../assets/demo/mail.json")).unwrap();
     let mut values = sample["settings"].clone();
     changes.as_object().unwrap().iter().for_each(|(key, value)| values[key] = value.clone());
-    Loaded {
+    LoadedSettings {
         instance_id: "one".into(),
+        profile_name: None,
+        patch_style: Dialect::standard().settings_patch,
+        receipt: SaveReceipt::default(),
         schema: Arc::new(Schema::new(sample["schema"].clone())),
         version: Some(version.into()),
         values,
@@ -133,8 +137,7 @@ fn an_earlier_change_loads_into_the_form_unsaved() {
     let mut desk = desk();
     desk.keys("H");
     let entry = json!({"actor": "eva:user/7", "reason": "faster", "values": {"poll_interval": 15, "imap": {"password": "********"}}});
-    let pager =
-        crate::clients::eacp::paging::Pager::new(crate::net::Call::default(), &Dialect::standard().history_list);
+    let pager = history_pager("one");
     desk.answer(Ok(Reply::SettingsHistory(HistoryPage { entries: vec![entry], pager }.into())));
     desk.see("eva:user/7");
     desk.keys("\n\x13back\n");
@@ -149,11 +152,9 @@ fn restoring_leaves_secrets_and_later_edits_alone_and_a_colleagues_later_write_i
     desk.keys("\x13why\n");
     let (flight, _) = only_write(&mut desk);
     let imap = json!({"host": "imap.example.org", "user": "intake@example.org", "password": "hu…q9", "tls": true});
-    desk.settle(
-        &flight,
-        Outcome::Done(json!({"version": 8})),
-        present(9, &json!({"poll_interval": 100, "mode": "off", "imap": imap})),
-    );
+    let mut saved = loaded(9, &json!({"poll_interval": 100, "mode": "off", "imap": imap}));
+    saved.receipt.version = Some(json!(8));
+    desk.settle(&flight, Outcome::Done(json!({"version": 8})), Some(Present::Settings(saved)));
     desk.see("not what you meant: poll_interval.");
     edit(&mut desk, "Host", "mx");
     desk.keys("U\x13restore\n");

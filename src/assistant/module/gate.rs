@@ -21,7 +21,8 @@ use crate::{
         module::{Module, Ruling, STAGES, Unanswered},
     },
     json,
-    outbox::{Entry, State, Write},
+    model::write::{StoredWrite, WriteTarget},
+    outbox::{Entry, State},
     store::Store,
     text,
 };
@@ -170,13 +171,13 @@ impl Gate {
             Decision::Cancel { reason } => ("denial", reason.clone()),
             Decision::Patch { .. } => ("patch", note.clone()),
         };
-        let write = Write {
-            target,
+        let write = StoredWrite {
+            target: WriteTarget::Other(target),
             action: action.to_owned(),
             method: super::lines::HANDLE.to_owned(),
             actor: self.actor.clone(),
             reason,
-            ..Write::default()
+            ..StoredWrite::default()
         };
         let address = self.module.socket.as_ref().map(|socket| socket.display().to_string()).unwrap_or_default();
         tracing::info!(action, note, "gate");

@@ -1,19 +1,27 @@
-//! Attention cases: reading them, and the bodies of the five actions.
+//! Attention cases: reading them into the model, and encoding the five actions.
 
 use std::sync::Arc;
 
-use bytes::BytesMut;
+use bytes::{Bytes, BytesMut};
 use futures_util::TryStreamExt;
 use indexmap::IndexMap;
 use jiff::Timestamp;
 use reqwest::multipart::{Form, Part};
 use serde_json::{Map, Value, json};
 
-use super::{Agent, Manifest, paging::Pager, set_dialect_entry};
+use super::{Agent, set_dialect_entry};
 use crate::{
-    config::{Dialect, address},
+    config::{Connection, Dialect, address},
     error::{Context, Error, Kind, Result},
     json,
+    model::{
+        case::{
+            ActionInput, ActionKind, Candidate, Case, CaseAction, CaseDetail, CaseWrite, ChosenAction, Listing,
+            Section, SectionBody,
+        },
+        list::{ListKind, Pager},
+        write::StoredWrite,
+    },
     net::{Body, Call},
     text, time,
 };
@@ -21,199 +29,39 @@ use crate::{
 const ROUTE: &str = "attention-cases";
 const QUEUE_LIMIT: usize = 100_000;
 
-/// What a list needs of a case. The rest is read from `raw` when it is shown.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Case {
-    pub id: String,
-    /// A number or a string, sent back as it came.
-    pub version: Option<Value>,
-    pub status: Option<String>,
-    pub title: String,
-    pub reason_code: String,
-    pub created: Option<Timestamp>,
-    /// `None` when the agent does not say, and all are offered.
-    pub allowed_actions: Option<Vec<String>>,
-    /// The instance of the agent that this was read from.
-    pub instance_id: String,
-    pub raw: String,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Candidate {
-    pub kind: Option<String>,
-    pub id: Value,
-    pub label: String,
-    pub score: String,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Listing {
-    pub cases: Vec<Arc<Case>>,
-    /// Why there may be more cases than these.
-    pub incomplete: Option<Error>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Action {
-    Resolve,
-    Resume,
-    Correct(Map<String, Value>),
-    Select { kind: String, candidate: Value },
-    Replace { name: String, bytes: bytes::Bytes },
-}
-
-impl Action {
-    pub const RESOLVE: &str = "resolve";
-    pub const RESUME: &str = "resume";
-    pub const CORRECT: &str = "corrections";
-    pub const SELECT: &str = "select-";
-    pub const REPLACE: &str = "replacement-document";
-
-    /// The last segment of its route, which is also its name in `allowed_actions`.
-    pub fn name(&self) -> String {
-        match self {
-            Self::Resolve => Self::RESOLVE.to_owned(),
-            Self::Resume => Self::RESUME.to_owned(),
-            Self::Correct(_) => Self::CORRECT.to_owned(),
-            Self::Select { kind, .. } => format!("{}{kind}", Self::SELECT),
-            Self::Replace { .. } => Self::REPLACE.to_owned(),
-        }
-    }
-
-    pub fn path(&self, case_id: &str) -> Result<String> {
-        address::path(&[ROUTE, case_id, &self.name()])
-    }
-
-    pub async fn body(&self, version: &Value, actor: &str, reason: &str, dialect: &Dialect) -> Result<Body> {
-        let mut body = json!({"expected_version": version, "actor": actor, "reason": reason});
-        match self {
-            Self::Resolve | Self::Resume => {}
-            Self::Correct(fields) => body[&dialect.correction_fields_key] = fields.clone().into(),
-            Self::Select { candidate, .. } => body["candidate_id"] = candidate.clone(),
-            Self::Replace { name, bytes } => {
-                let audit = json::leaves(&body).into_iter();
-                let form =
-                    audit.fold(Form::new(), |form, (name, value)| form.text(name.to_string(), json::plain(value)));
-                let media_type = mime_guess::from_path(name).first_or_octet_stream();
-                let file = Part::stream(bytes.clone()).file_name(text::safe(name).into_owned());
-                let file = file.mime_str(media_type.as_ref()).context("cannot encode the file")?;
-                let form = form.part(dialect.replacement_file_key.clone(), file);
-                let content_type = format!("multipart/form-data; boundary={}", form.boundary());
-                let bytes: BytesMut = form.into_stream().try_collect().await.context("cannot encode the file")?;
-                return Ok(Body { content_type, bytes: bytes.freeze() });
-            }
-        }
-        Ok(Body::json(&body))
-    }
-}
-
-impl Case {
-    /// `None` if it has no id.
-    pub fn read(raw: &str, instance_id: &str, dialect: &Dialect) -> Option<Self> {
-        let json: Value = serde_json::from_str(raw).ok()?;
-        let actions = dialect.case_allowed_actions.find(&json).and_then(Value::as_array);
-        Some(Self {
-            id: dialect.case_id.text(&json)?,
-            version: dialect.case_version.find(&json).filter(|v| v.is_number() || v.is_string()).cloned(),
-            status: dialect.case_status.text(&json),
-            title: dialect.case_title.text(&json).unwrap_or_default(),
-            reason_code: dialect.case_reason_code.text(&json).unwrap_or_default(),
-            created: dialect.case_created_at.find(&json).and_then(time::parse),
-            allowed_actions: actions.map(|actions| actions.iter().map(json::plain).collect()),
-            instance_id: instance_id.to_owned(),
-            raw: raw.to_owned(),
-        })
-    }
-
-    pub fn json(&self) -> Value {
-        serde_json::from_str(&self.raw).unwrap_or_default()
-    }
-
-    pub fn version_text(&self) -> String {
-        self.version.as_ref().map_or("?".to_owned(), json::plain)
-    }
-
-    pub fn allows(&self, action: &str) -> bool {
-        self.allowed_actions.as_ref().is_none_or(|allowed| allowed.iter().any(|name| name == action))
-    }
-
-    pub fn has_status(&self, status: &str) -> bool {
-        self.status.as_ref().is_none_or(|own| own.eq_ignore_ascii_case(status))
-    }
-
-    pub fn fields(&self, dialect: &Dialect) -> Map<String, Value> {
-        dialect.case_fields.find(&self.json()).and_then(Value::as_object).cloned().unwrap_or_default()
-    }
-
-    pub fn candidates(&self, dialect: &Dialect) -> Vec<Candidate> {
-        let read = |kind: Option<&String>, entry: &Value| {
-            let id = if entry.is_object() { dialect.candidate_id.find(entry)? } else { entry };
-            let mut rest = entry.clone();
-            for known in [&dialect.candidate_id, &dialect.candidate_kind, &dialect.candidate_score] {
-                known.take(&mut rest);
-            }
-            // With no label, whatever else it holds tells it from the others.
-            let others = rest.as_object().into_iter().flatten().map(|(_, value)| json::plain(value));
-            Some(Candidate {
-                kind: kind.cloned().or_else(|| dialect.candidate_kind.text(entry)),
-                id: id.clone(),
-                label: dialect.candidate_label.text(entry).unwrap_or_else(|| others.collect::<Vec<_>>().join(", ")),
-                score: dialect.candidate_score.text(entry).unwrap_or_default(),
-            })
-        };
-        match dialect.case_candidates.find(&self.json()) {
-            Some(Value::Array(flat)) => flat.iter().filter_map(|entry| read(None, entry)).collect(),
-            Some(Value::Object(kinds)) => (kinds.iter())
-                .flat_map(|(kind, list)| list.as_array().into_iter().flatten().map(move |entry| (kind, entry)))
-                .filter_map(|(kind, entry)| read(Some(kind), entry))
-                .collect(),
-            _ => Vec::new(),
-        }
-    }
-
-    /// The fields that the dialect has no name for.
-    pub fn other_fields(&self, dialect: &Dialect) -> Value {
-        let mut rest = self.json();
-        let known = [
-            &dialect.case_id,
-            &dialect.case_version,
-            &dialect.case_status,
-            &dialect.case_title,
-            &dialect.case_reason_code,
-            &dialect.case_created_at,
-            &dialect.case_fields,
-            &dialect.case_candidates,
-            &dialect.case_allowed_actions,
-        ];
-        known.iter().for_each(|pointers| pointers.take(&mut rest));
-        rest
-    }
-}
-
-pub fn source_file(id: &str) -> Result<Call> {
-    address::path(&[ROUTE, id, "source-file"]).map(Call::get)
-}
+// The last segment of each action's route, which is also its name in `allowed_actions`.
+const RESOLVE: &str = "resolve";
+const RESUME: &str = "resume";
+const CORRECT: &str = "corrections";
+const REPLACE: &str = "replacement-document";
+/// The kind of candidate follows this prefix.
+const SELECT: &str = "select-";
 
 impl Agent {
-    /// Every page, oldest case first, ties in the agent's order.
-    pub async fn cases(&self, manifest: &Manifest, status: &str) -> Result<Listing> {
-        let dialect = self.dialect();
-        let mut pager =
-            Pager::new(Call::get(format!("/{ROUTE}")).param(&dialect.status_param, status), &dialect.case_list);
-        let (instance_id, mut cases, mut incomplete) = (manifest.instance_id(), IndexMap::new(), None);
-        while let Some(records) = pager.next(self).await.map_err(not_offered)? {
-            for record in records {
-                match Case::read(record.get(), &instance_id, dialect) {
-                    // A case that moved between two pages comes twice.
-                    Some(case) => drop(cases.insert(case.id.clone(), Arc::new(case))),
-                    None => incomplete = Some(self.no_id(record.get())),
+    /// Reads every page. The oldest case comes first, and ties keep the agent's order.
+    pub(super) async fn list_cases(&self, status: &str) -> Result<Listing> {
+        let instance_id = self.manifest().await?.instance_id();
+        let mut pager = Pager::new(ListKind::Cases { status: status.to_owned() });
+        // By id, because a case that moves between two pages is listed twice.
+        let mut cases = IndexMap::new();
+        let mut incomplete = None;
+
+        while pager.has_more() {
+            for record in self.read_page(&mut pager).await.map_err(not_offered)? {
+                match parse(&record, &instance_id, &self.http.connection) {
+                    Some(case) => {
+                        cases.insert(case.id.clone(), Arc::new(case));
+                    }
+                    None => incomplete = Some(self.no_id(&record)),
                 }
             }
+
             if cases.len() >= QUEUE_LIMIT {
                 incomplete = Some(Error::failed(format!("only the first {QUEUE_LIMIT} cases are read")));
                 break;
             }
         }
+
         let mut cases: Vec<_> = cases.into_values().collect();
         cases.sort_by_key(|case| case.created.unwrap_or(Timestamp::MAX));
         match incomplete.or(pager.stuck) {
@@ -222,14 +70,17 @@ impl Agent {
         }
     }
 
-    pub async fn case(&self, instance_id: &str, id: &str) -> Result<Case> {
+    pub(super) async fn read_case(&self, id: &str) -> Result<Case> {
+        let instance_id = self.manifest().await?.instance_id();
         let body = self.http.fetch(&Call::get(address::path(&[ROUTE, id])?)).await?;
         let raw = String::from_utf8_lossy(&body);
-        Case::read(raw.trim(), instance_id, self.dialect()).ok_or_else(|| self.no_id(&raw))
+
+        parse(raw.trim(), &instance_id, &self.http.connection).ok_or_else(|| self.no_id(&raw))
     }
 
     fn no_id(&self, raw: &str) -> Error {
         let found = serde_json::from_str(raw).map_or("no readable JSON".to_owned(), |json| json::outline(&json));
+
         Error::failed(format!("a case has no id; it holds {found}")).next(set_dialect_entry(self.name(), "case_id"))
     }
 }
@@ -243,29 +94,253 @@ fn not_offered(error: Error) -> Error {
     }
 }
 
+pub fn source_file(id: &str) -> Result<Call> {
+    address::path(&[ROUTE, id, "source-file"]).map(Call::get)
+}
+
+/// Returns `None` if the text is not JSON, or the case has no id.
+pub fn parse(raw: &str, instance_id: &str, connection: &Connection) -> Option<Case> {
+    let dialect = &*connection.dialect;
+    let json: Value = serde_json::from_str(raw).ok()?;
+
+    let id = dialect.case_id.text(&json)?;
+    let version = dialect.case_version.find(&json).filter(|version| version.is_number() || version.is_string());
+    let status = dialect.case_status.text(&json);
+    let listed_fields = dialect.case_fields.find(&json);
+    let fields = Arc::new(Value::Object(listed_fields.and_then(Value::as_object).cloned().unwrap_or_default()));
+    let candidates = candidates(&json, dialect);
+
+    let obstacle = version.is_none().then(|| {
+        Error::failed(format!("{id} has no readable version, so it cannot be acted on"))
+            .next(set_dialect_entry(&connection.name, "case_version"))
+    });
+    let detail = CaseDetail {
+        is_summary: version.is_none() || listed_fields.is_none(),
+        warning: None,
+        sections: vec![
+            Section::new("", SectionBody::Fields(fields.clone())),
+            Section::new("Candidates", SectionBody::Rows(candidates.iter().map(candidate_row).collect())),
+        ],
+        facts: unknown_fields(json.clone(), dialect),
+    };
+
+    Some(Case {
+        label: id.clone(),
+        event_case_id: id.clone(),
+        id,
+        version: version.cloned(),
+        is_open: status.as_ref().is_none_or(|status| status.eq_ignore_ascii_case(dialect.case_statuses.first())),
+        status,
+        title: dialect.case_title.text(&json).unwrap_or_default(),
+        reason_code: dialect.case_reason_code.text(&json).unwrap_or_default(),
+        created: dialect.case_created_at.find(&json).and_then(time::parse),
+        instance_id: instance_id.to_owned(),
+        actions: actions(&json, fields, candidates, dialect),
+        obstacle,
+        has_source_file: true,
+        detail,
+        raw: raw.to_owned(),
+    })
+}
+
+/// An agent that does not list its allowed actions is taken to allow all of them.
+fn actions(case: &Value, fields: Arc<Value>, mut candidates: Vec<Candidate>, dialect: &Dialect) -> Vec<CaseAction> {
+    let listed = dialect.case_allowed_actions.find(case).and_then(Value::as_array);
+    let allowed: Option<Vec<String>> = listed.map(|names| names.iter().map(json::plain).collect());
+
+    let mut actions = Vec::new();
+    let fixed = [
+        (RESOLVE, ActionKind::Resolve, ActionInput::None),
+        (RESUME, ActionKind::Resume, ActionInput::None),
+        (CORRECT, ActionKind::Correct, ActionInput::Fields(fields)),
+        (REPLACE, ActionKind::Replace, ActionInput::File),
+    ];
+    for (route, kind, input) in fixed {
+        if allowed.as_ref().is_none_or(|allowed| allowed.iter().any(|name| name == route)) {
+            actions.push(CaseAction::new(kind, input));
+        }
+    }
+
+    let kinds: Option<Vec<String>> =
+        allowed.map(|allowed| allowed.iter().filter_map(|name| name.strip_prefix(SELECT)).map(Into::into).collect());
+    if let Some(kinds) = &kinds {
+        if kinds.is_empty() {
+            return actions;
+        }
+        candidates.retain(|candidate| candidate.kind.as_ref().is_none_or(|kind| kinds.contains(kind)));
+    }
+    actions.push(CaseAction::new(ActionKind::Select, ActionInput::Choice { candidates, kinds }));
+    actions
+}
+
+/// Candidates come as one list, or as an object with a list for each kind.
+fn candidates(case: &Value, dialect: &Dialect) -> Vec<Candidate> {
+    let mut candidates = Vec::new();
+
+    match dialect.case_candidates.find(case) {
+        Some(Value::Array(entries)) => {
+            candidates.extend(entries.iter().filter_map(|entry| candidate(entry, None, dialect)));
+        }
+        Some(Value::Object(by_kind)) => {
+            for (kind, entries) in by_kind {
+                let entries = entries.as_array().into_iter().flatten();
+                candidates.extend(entries.filter_map(|entry| candidate(entry, Some(kind), dialect)));
+            }
+        }
+        _ => {}
+    }
+    candidates
+}
+
+/// The entry is an object, or a bare id.
+fn candidate(entry: &Value, kind: Option<&String>, dialect: &Dialect) -> Option<Candidate> {
+    let id = if entry.is_object() { dialect.candidate_id.find(entry)? } else { entry };
+
+    // With no label, whatever else the entry holds is what tells it from the others.
+    let label = dialect.candidate_label.text(entry).unwrap_or_else(|| {
+        let mut rest = entry.clone();
+        dialect.candidate_id.take(&mut rest);
+        dialect.candidate_kind.take(&mut rest);
+        dialect.candidate_score.take(&mut rest);
+
+        let values: Vec<String> = rest.as_object().into_iter().flat_map(Map::values).map(json::plain).collect();
+        values.join(", ")
+    });
+
+    Some(Candidate {
+        kind: kind.cloned().or_else(|| dialect.candidate_kind.text(entry)),
+        id: id.clone(),
+        label,
+        score: dialect.candidate_score.text(entry).unwrap_or_default(),
+    })
+}
+
+fn candidate_row(candidate: &Candidate) -> (String, String) {
+    let name = format!("{} {}", candidate.kind.as_deref().unwrap_or_default(), json::plain(&candidate.id));
+
+    (name.trim().to_owned(), format!("{}  {}", candidate.label, candidate.score))
+}
+
+/// The values that the dialect has no name for, each under its path.
+fn unknown_fields(mut case: Value, dialect: &Dialect) -> Vec<(String, String)> {
+    let known = [
+        &dialect.case_id,
+        &dialect.case_version,
+        &dialect.case_status,
+        &dialect.case_title,
+        &dialect.case_reason_code,
+        &dialect.case_created_at,
+        &dialect.case_fields,
+        &dialect.case_candidates,
+        &dialect.case_allowed_actions,
+    ];
+    for pointers in known {
+        pointers.take(&mut case);
+    }
+
+    json::leaves(&case)
+        .into_iter()
+        .filter(|(_, value)| !value.is_object())
+        .map(|(path, value)| (path.to_string(), json::plain(value)))
+        .collect()
+}
+
+pub async fn encode(write: &CaseWrite, dialect: &Dialect) -> Result<StoredWrite> {
+    let reason = write.reason.trim();
+    let mut fields = json!({"expected_version": write.version, "actor": write.actor, "reason": reason});
+
+    let (route, body) = match &write.action {
+        ChosenAction::Resolve => (RESOLVE.to_owned(), Body::json(&fields)),
+        ChosenAction::Resume => (RESUME.to_owned(), Body::json(&fields)),
+        ChosenAction::Correct(corrections) => {
+            fields[&dialect.correction_fields_key] = corrections.clone().into();
+            (CORRECT.to_owned(), Body::json(&fields))
+        }
+        ChosenAction::Select { kind, candidate } => {
+            fields["candidate_id"] = candidate.clone();
+            (format!("{SELECT}{kind}"), Body::json(&fields))
+        }
+        ChosenAction::Replace { name, bytes } => (REPLACE.to_owned(), multipart(&fields, name, bytes, dialect).await?),
+        ChosenAction::Answer(_) | ChosenAction::Approve | ChosenAction::Reject { .. } | ChosenAction::Decide(_) => {
+            let error = Error::failed("the cases of an EACP agent are not answered, approved or rejected");
+            return Err(error.next("Use resolve, resume, select, correct or replace"));
+        }
+    };
+
+    Ok(StoredWrite {
+        identity: write.instance_id.clone(),
+        target: write.target(),
+        action: write.action.name(),
+        method: "POST".to_owned(),
+        path: address::path(&[ROUTE, &write.case_id, &route])?,
+        body: Some(body),
+        expected_version: Some(write.version.clone()),
+        actor: write.actor.clone(),
+        reason: reason.to_owned(),
+        draft: write.draft.clone(),
+        ..StoredWrite::default()
+    })
+}
+
+/// The form is encoded whole, so that a retry sends the same bytes with the same boundary.
+async fn multipart(fields: &Value, file_name: &str, bytes: &Bytes, dialect: &Dialect) -> Result<Body> {
+    let mut form = Form::new();
+    for (name, value) in json::leaves(fields) {
+        form = form.text(name.to_string(), json::plain(value));
+    }
+
+    let media_type = mime_guess::from_path(file_name).first_or_octet_stream();
+    let file = Part::stream(bytes.clone()).file_name(text::safe(file_name).into_owned());
+    let file = file.mime_str(media_type.as_ref()).context("cannot encode the file")?;
+    let form = form.part(dialect.replacement_file_key.clone(), file);
+
+    let content_type = format!("multipart/form-data; boundary={}", form.boundary());
+    let encoded: BytesMut = form.into_stream().try_collect().await.context("cannot encode the file")?;
+    Ok(Body { content_type, bytes: encoded.freeze() })
+}
+
 #[cfg(test)]
 mod tests {
+    use crate::testing::eacp_case;
+
     use super::*;
 
-    fn read(json: Value) -> Case {
-        Case::read(&json.to_string(), "", &Dialect::standard()).unwrap()
+    fn candidates_of(case: &Value) -> Vec<(Option<String>, Value, String)> {
+        let candidates = eacp_case(case).candidates().to_vec();
+
+        candidates.into_iter().map(|candidate| (candidate.kind, candidate.id, candidate.label)).collect()
     }
 
     #[test]
     fn the_other_spellings_are_read() {
-        let case =
-            read(json!({"caseId": 7, "version": "v3", "state": "OPEN", "summary": "s", "createdAt": 1_798_189_200}));
-        assert_eq!((case.id.as_str(), case.version_text().as_str(), case.title.as_str()), ("7", "v3", "s"));
-        assert!(case.has_status("open") && case.created.is_some() && case.allows("anything"));
+        let json = json!({"caseId": 7, "version": "v3", "state": "OPEN", "summary": "s", "createdAt": 1_798_189_200});
+
+        let case = eacp_case(&json);
+
+        assert_eq!(case.id, "7");
+        assert_eq!(case.version_text(), "v3");
+        assert_eq!(case.title, "s");
+        assert!(case.is_open);
+        assert!(case.created.is_some());
     }
 
     #[test]
-    fn candidates_come_by_kind_or_flat_and_keep_the_type_of_their_id() {
-        let kinds = |json| read(json).candidates(&Dialect::standard()).into_iter().map(|c| (c.kind, c.id, c.label));
-        let flat = json!({"id": 1, "candidates": [{"id": 5, "type": "vendor", "name": "ACME"}, {"id": "x"}]});
+    fn a_case_that_lists_no_actions_offers_all_five() {
+        assert_eq!(eacp_case(&json!({"id": 1})).actions.len(), 5);
+    }
+
+    #[test]
+    fn a_flat_list_of_candidates_keeps_the_type_of_each_id() {
+        let case = json!({"id": 1, "candidates": [{"id": 5, "type": "vendor", "name": "ACME"}, {"id": "x"}]});
+
         let wanted = [(Some("vendor".into()), json!(5), "ACME".into()), (None, json!("x"), String::new())];
-        assert!(kinds(flat).eq(wanted));
-        let by_kind = json!({"id": 1, "candidates": {"program": [{"id": "p", "label": "Экология"}]}});
-        assert!(kinds(by_kind).eq([(Some("program".into()), json!("p"), "Экология".into())]));
+        assert_eq!(candidates_of(&case), wanted);
+    }
+
+    #[test]
+    fn candidates_may_be_grouped_by_kind() {
+        let case = json!({"id": 1, "candidates": {"program": [{"id": "p", "label": "Экология"}]}});
+
+        assert_eq!(candidates_of(&case), [(Some("program".into()), json!("p"), "Экология".into())]);
     }
 }

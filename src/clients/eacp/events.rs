@@ -2,123 +2,29 @@
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
-use serde_json::{Value, value::RawValue};
+use serde_json::value::RawValue;
 
 use super::{
     Agent,
-    paging::{Next, PAGE_SIZE},
+    paging::Next,
     raw::{Picker, Text},
     set_dialect_entry,
 };
 use crate::{
     config::Dialect,
     error::{Error, Kind, Result},
-    json,
+    model::{
+        event::{Event, EventPage, Record, Severity},
+        list::PAGE_SIZE,
+    },
     net::{
         Call,
         sse::{self, Data},
     },
-    text, time,
+    text,
 };
 
-/// The text as it was sent, and the few fields that are needed of every event.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Event {
-    pub raw: Data,
-    pub sequence: Option<u64>,
-    pub severity: Severity,
-    /// A digest of the case's id, to find a case's events without reading each one.
-    pub case: Option<u32>,
-    /// The stream's name for it, kept only when the JSON has no type.
-    pub name: Option<Arc<String>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Severity {
-    Ordinary,
-    Warning,
-    Error,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Record {
-    Event(Event),
-    Withheld(Option<u64>),
-    Malformed(Option<u64>),
-}
-
-impl Record {
-    pub fn event(&self) -> Option<&Event> {
-        match self {
-            Self::Event(event) => Some(event),
-            _ => None,
-        }
-    }
-
-    pub fn sequence(&self) -> Option<u64> {
-        match self {
-            Self::Event(event) => event.sequence,
-            Self::Withheld(sequence) | Self::Malformed(sequence) => *sequence,
-        }
-    }
-}
-
-/// An event as a person reads it. Built only for rows that are shown.
-#[derive(Debug, Default, PartialEq)]
-pub struct Details {
-    pub time: Option<Timestamp>,
-    pub severity: String,
-    pub kind: String,
-    pub message: String,
-    pub case_id: Option<String>,
-    pub job_id: Option<String>,
-    /// All other fields, as `key=value`.
-    pub rest: String,
-}
-
-impl Event {
-    pub fn json(&self) -> Value {
-        // Only nesting past serde_json's limit, or half a surrogate pair, can fail here.
-        serde_json::from_str(&self.raw).unwrap_or_else(|_| Value::String(self.raw.to_string()))
-    }
-
-    /// What a filter sees of it besides its JSON.
-    pub fn labels<'a>(&'a self, agent: &'a str) -> [(&'static str, &'a str); 2] {
-        [("agent", agent), ("type", self.name.as_deref().map_or("", String::as_str))]
-    }
-
-    /// The same for one event in the history and in the stream, which may spell it differently.
-    pub fn fingerprint(&self, dialect: &Dialect) -> u32 {
-        let details = self.details(dialect);
-        text::digest(&format!("{} {}", details.time.map_or(0, Timestamp::as_second), details.message))
-    }
-
-    pub fn details(&self, dialect: &Dialect) -> Details {
-        let mut json = self.json();
-        if json.is_string() {
-            return Details { message: self.raw.to_string(), ..Details::default() };
-        }
-        let name = || self.name.as_deref().cloned();
-        let mut details = Details {
-            time: dialect.event_time.find(&json).and_then(time::parse),
-            severity: dialect.event_severity.text(&json).unwrap_or_default(),
-            kind: dialect.event_type.text(&json).or_else(name).unwrap_or_default(),
-            message: dialect.event_message.find(&json).map(json::plain).unwrap_or_default(),
-            case_id: dialect.event_case.text(&json),
-            job_id: dialect.event_job.text(&json),
-            rest: String::new(),
-        };
-        let shown = [&dialect.event_sequence, &dialect.event_type, &dialect.event_severity, &dialect.event_message];
-        let time = details.time.map(|_| &dialect.event_time);
-        shown.into_iter().chain([&dialect.event_masked]).chain(time).for_each(|pointers| pointers.take(&mut json));
-        let pairs = json::leaves(&json).into_iter().filter(|(_, value)| !value.is_null() && !value.is_object());
-        details.rest =
-            pairs.map(|(path, value)| format!("{path}={}", json::plain(value))).collect::<Vec<_>>().join(" ");
-        details
-    }
-}
-
+/// Turns the text of events into records.
 pub struct Reader {
     picker: Picker<5>,
     dialect: Arc<Dialect>,
@@ -191,18 +97,8 @@ fn string(value: &RawValue) -> Option<Text<'_>> {
     }
 }
 
-/// One page of history, in order.
-#[derive(Clone, Debug)]
-pub struct History {
-    pub records: Vec<Record>,
-    /// The number of the last record, unless the page is empty.
-    pub last: Option<u64>,
-    /// The agent said that nothing follows.
-    pub at_end: bool,
-}
-
 impl Agent {
-    pub async fn events_after(&self, after: u64) -> Result<History> {
+    pub async fn event_page(&self, after: u64) -> Result<EventPage> {
         let dialect = &self.http.connection.dialect;
         let (call, mut size) = (Call::get("/events").param(&dialect.events_after_param, after), PAGE_SIZE);
         let page = loop {
@@ -234,7 +130,7 @@ impl Agent {
             records.sort_by_key(Record::sequence);
         }
         let last = records.iter().filter_map(Record::sequence).max().filter(|last| *last > after);
-        Ok(History { at_end: page.next == Next::End || last.is_none(), records, last })
+        Ok(EventPage { at_end: page.next == Next::End || last.is_none(), records, last })
     }
 
     pub async fn event_stream(&self, after: Option<u64>) -> Result<sse::Stream> {

@@ -1,37 +1,41 @@
 //! An agent under the EVA Agent Control Protocol: who it is and how it is doing.
 
+mod backend;
 pub mod cases;
 pub mod events;
-pub mod paging;
+mod paging;
 mod raw;
-pub mod settings;
+mod settings;
+mod tail;
 pub mod views;
 pub mod work;
+mod writes;
 
 use std::sync::Mutex;
 
 use serde_json::Value;
 
+pub use self::writes::BindingChange;
 use crate::{
     config::{Config, Connection, Dialect},
     error::{Error, Result},
     json,
+    model::agent::{AgentInfo, Feature, Readiness},
     net::{Call, Http},
 };
 
+/// How a message refers to an EACP agent that lacks a feature.
+const SUBJECT: &str = "this agent";
+
+/// The client for one EACP agent.
 pub struct Agent {
     pub http: Http,
     cached_views: Mutex<Option<views::Cached>>,
 }
 
+/// An agent's description of itself, as it was sent.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Manifest {
-    pub json: Value,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Readiness {
-    pub ready: bool,
     pub json: Value,
 }
 
@@ -52,8 +56,41 @@ impl Manifest {
         self.json["capabilities"][capability] == true
     }
 
+    pub fn info(&self, dialect: &Dialect) -> AgentInfo {
+        // No capability announces the ledger or commands. An agent that has no ledger answers 404.
+        let mut features = vec![Feature::Ledger, Feature::Commands];
+        let announced = [
+            ("settings", Feature::Settings),
+            ("event_history", Feature::EventHistory),
+            ("event_stream", Feature::EventStream),
+            ("jobs", Feature::Jobs),
+            ("llm_via_eva", Feature::ModelBinding),
+        ];
+        for (capability, feature) in announced {
+            if self.offers(capability) {
+                features.push(feature);
+            }
+        }
+        if self.has_views() {
+            features.push(Feature::Views);
+        }
+
+        AgentInfo {
+            name: self.name(),
+            instance_id: self.instance_id(),
+            summary: self.summary(dialect),
+            features,
+            commands: self.commands(dialect),
+            case_statuses: dialect.case_statuses.0.clone(),
+            job_statuses: dialect.job_statuses.0.clone(),
+            jobs_title: "Jobs",
+            subject: SUBJECT,
+            json: self.json.clone(),
+        }
+    }
+
     /// Labelled lines for a person: the name first, and fields that we do not know last.
-    pub fn summary(&self, dialect: &Dialect) -> Vec<(String, String)> {
+    fn summary(&self, dialect: &Dialect) -> Vec<(String, String)> {
         let mut rest = self.json.clone();
         let mut lines = Vec::new();
         let stated = [
@@ -118,12 +155,12 @@ impl Agent {
             Some(404) if self.http.connection.address.as_str().ends_with("/agent-api/v1") => {
                 error.next("There is no manifest at this address; check url")
             }
-            Some(404) => error.next("There is no manifest at this address, which usually ends in /agent-api/v1"),
+            Some(404) => error.next("There is no manifest at this address, which usually ends in /agent-api/v1. For a LangGraph server, set kind = \"langgraph\""),
             _ => error,
         }
     }
 
-    pub async fn readiness(&self) -> Result<Readiness> {
+    async fn read_readiness(&self) -> Result<Readiness> {
         let dialect = self.dialect();
         match self.http.fetch(&Call::get("/health/ready")).await {
             // A probe often answers with a bare word, or with nothing.
@@ -137,17 +174,6 @@ impl Agent {
                 _ => Err(error),
             },
         }
-    }
-
-    pub async fn status(&self) -> Result<Value> {
-        self.http.json(&Call::get("/status")).await
-    }
-
-    pub fn is_version_conflict(&self, error: &Error) -> bool {
-        error.problem().is_some_and(|problem| match (problem.status, &problem.code) {
-            (409, Some(code)) => self.dialect().conflict_codes.has(code),
-            (status, _) => status == 412,
-        })
     }
 }
 

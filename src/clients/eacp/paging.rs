@@ -1,22 +1,17 @@
 //! Lists that come in pages, by cursor or by offset.
 
-use std::{
-    borrow::Cow,
-    collections::HashSet,
-    hash::{BuildHasher, RandomState},
-};
+use std::borrow::Cow;
 
 use serde_json::{Value, value::RawValue};
 
 use super::{Agent, raw, set_dialect_entry};
 use crate::{
-    config::dialect::Pointers,
+    config::{address, dialect::Pointers},
     error::{Error, Result},
     json,
+    model::list::{ListKind, PAGE_SIZE, Pager},
     net::{Call, not_json},
 };
-
-pub const PAGE_SIZE: usize = 100;
 
 pub struct Page {
     pub records: Vec<Box<RawValue>>,
@@ -62,50 +57,66 @@ impl Agent {
     }
 }
 
-/// Walks a list from its start.
-#[derive(Clone, Debug)]
-pub struct Pager {
-    first: Call,
-    own_name: Pointers,
-    next: Option<Call>,
-    read: u64,
-    hasher: RandomState,
-    seen: HashSet<u64>,
-    /// Set when the agent answered with a page that it had given before. The list may be incomplete.
-    pub stuck: Option<Error>,
-}
+impl Agent {
+    /// Reads the page that the pager is at, and moves the pager forward.
+    pub(super) async fn read_page(&self, pager: &mut Pager) -> Result<Vec<String>> {
+        if pager.is_finished {
+            return Ok(Vec::new());
+        }
 
-impl Pager {
-    pub fn new(first: Call, own_name: &Pointers) -> Self {
-        let (hasher, seen) = Default::default();
-        Self { next: Some(first.clone()), first, own_name: own_name.clone(), read: 0, hasher, seen, stuck: None }
-    }
+        let (mut call, own_name) = self.list_route(&pager.list)?;
+        let path = call.path.clone();
+        if let Some(cursor) = &pager.cursor {
+            call = call.param(&self.dialect().cursor_param, cursor);
+        } else if pager.offset > 0 {
+            call = call.param(&self.dialect().offset_param, pager.offset);
+        }
 
-    pub fn has_more(&self) -> bool {
-        self.next.is_some()
-    }
+        let page = self.page(call, own_name, PAGE_SIZE).await?;
+        let records: Vec<String> = page.records.iter().map(|record| record.get().to_owned()).collect();
 
-    pub async fn next(&mut self, agent: &Agent) -> Result<Option<Vec<Box<RawValue>>>> {
-        let Some(call) = self.next.clone() else { return Ok(None) };
-        let Page { records, next, .. } = agent.page(call, &self.own_name, PAGE_SIZE).await?;
-        let dialect = agent.dialect();
-        self.read += records.len() as u64;
-        let by_offset = || Some(self.first.clone().param(&dialect.offset_param, self.read));
-        self.next = match &next {
-            Next::Cursor(cursor) => Some(self.first.clone().param(&dialect.cursor_param, cursor)),
-            Next::Total(total) if self.read < *total => by_offset(),
-            Next::Unsaid if records.len() == PAGE_SIZE => by_offset(),
+        pager.offset += records.len() as u64;
+        pager.is_finished = match page.next {
+            Next::Cursor(_) => false,
+            Next::Total(total) => pager.offset >= total,
+            Next::Unsaid => records.len() != PAGE_SIZE,
+            Next::End => true,
+        };
+        pager.cursor = match page.next {
+            Next::Cursor(cursor) => Some(cursor),
             _ => None,
         };
-        let texts: Vec<&str> = records.iter().map(|record| record.get()).collect();
-        let same_page = !texts.is_empty() && !self.seen.insert(self.hasher.hash_one(texts));
-        let same_place = self.next.as_ref().is_some_and(|call| !self.seen.insert(self.hasher.hash_one(&call.query)));
-        if same_page || same_place {
-            let entry = if matches!(next, Next::Cursor(_)) { "cursor_param" } else { "list_next or offset_param" };
-            let message = format!("paging {} makes no progress, so the list may be incomplete", self.first.path);
-            self.stuck = Some(Error::failed(message).next(set_dialect_entry(agent.name(), entry)));
-            self.next = None;
+
+        let position = pager.cursor.clone().unwrap_or_else(|| format!("offset {}", pager.offset));
+        let is_same_page = !records.is_empty() && pager.is_repeat(&records);
+        let is_same_position = pager.has_more() && pager.is_repeat(position);
+        if is_same_page || is_same_position {
+            let entry = if pager.cursor.is_some() { "cursor_param" } else { "list_next or offset_param" };
+            let error = Error::failed(format!("paging {path} makes no progress, so the list may be incomplete"));
+            pager.give_up(error.next(set_dialect_entry(self.name(), entry)));
         }
-        Ok((!same_page).then_some(records))
+
+        Ok(if is_same_page { Vec::new() } else { records })
+    }
+
+    /// The request for a list's first page, and the places in the reply that are particular to that list.
+    fn list_route(&self, list: &ListKind) -> Result<(Call, &Pointers)> {
+        let dialect = self.dialect();
+
+        Ok(match list {
+            ListKind::Cases { status } => {
+                (Call::get("/attention-cases").param(&dialect.status_param, status), &dialect.case_list)
+            }
+            ListKind::Jobs { status: Some(status) } => {
+                (Call::get("/jobs").param(&dialect.status_param, status), &dialect.job_list)
+            }
+            ListKind::Jobs { status: None } => (Call::get("/jobs"), &dialect.job_list),
+            ListKind::Ledger => (Call::get("/ledger"), &dialect.ledger_list),
+            ListKind::View { id, filters } => {
+                let path = address::path(&["ui", "views", id, "data"])?;
+                (Call { query: filters.clone(), ..Call::get(path) }, &dialect.record_list)
+            }
+            ListKind::SettingsHistory { .. } => (Call::get("/settings/history"), &dialect.history_list),
+        })
     }
 }

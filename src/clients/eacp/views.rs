@@ -8,54 +8,17 @@ use std::{
 use reqwest::header::ETAG;
 use serde_json::{Value, json};
 
-use super::{Agent, Manifest, paging::Pager, set_dialect_entry, work::Offer};
+use super::{Agent, Manifest, set_dialect_entry};
 use crate::{
     config::{Dialect, address, dialect::Pointers},
     error::{Error, Kind, Result},
     json,
+    model::view::{Column, ColumnKind, Filter, Offer, View},
     net::{Call, not_json},
 };
 
 const MANIFEST_LIMIT: u64 = 512 << 10;
 const EXTENSION_VERSION: &str = "1.1";
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct View {
-    pub id: String,
-    pub title: String,
-    pub columns: Vec<Column>,
-    pub filters: Vec<Filter>,
-    pub actions: Vec<Offer>,
-    pub has_export: bool,
-    /// Why it cannot be drawn. It keeps its place, and hides no other.
-    pub fault: Option<String>,
-    pub json: Value,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Column {
-    pub key: String,
-    pub title: String,
-    pub kind: ColumnKind,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum ColumnKind {
-    Text,
-    Number,
-    Time,
-    Flag,
-    Status,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Filter {
-    pub key: String,
-    pub title: String,
-    /// Values and their labels. With none, the filter takes any text.
-    pub options: Vec<(String, String)>,
-    pub is_multiple: bool,
-}
 
 /// The UI manifest as it was last read.
 pub struct Cached {
@@ -91,7 +54,7 @@ impl View {
     }
 
     fn read_parts(&mut self, json: &Value, dialect: &Dialect) -> Result<(), String> {
-        self.path(&[]).map_err(|_| format!("it has no usable id; it holds {}", json::outline(json)))?;
+        address::path(&[&self.id]).map_err(|_| format!("it has no usable id; it holds {}", json::outline(json)))?;
         let named = |entry: &Value| {
             let key = entry.as_str().map(str::to_owned).or_else(|| dialect.view_key.text(entry))?;
             Some((dialect.view_title.text(entry).unwrap_or(key.clone()), key))
@@ -133,29 +96,6 @@ impl View {
         })?;
         self.has_export = dialect.view_export.find(json).is_some_and(|export| export != false);
         Ok(())
-    }
-
-    pub fn usable(&self) -> Result<&Self> {
-        self.fault
-            .as_ref()
-            .map_or(Ok(self), |fault| Err(Error::failed(format!("the view {} is malformed: {fault}", self.title))))
-    }
-
-    pub fn path(&self, below: &[&str]) -> Result<String> {
-        address::path(&[&["ui", "views", &self.id], below].concat())
-    }
-
-    /// A key is repeated for each of its values.
-    fn filtered(&self, route: &str, chosen: &[(String, String)]) -> Result<Call> {
-        Ok(Call { query: chosen.to_vec(), ..Call::get(self.path(&[route])?) })
-    }
-
-    pub fn data(&self, chosen: &[(String, String)], dialect: &Dialect) -> Result<Pager> {
-        Ok(Pager::new(self.filtered("data", chosen)?, &dialect.record_list))
-    }
-
-    pub fn export(&self, chosen: &[(String, String)]) -> Result<Call> {
-        Ok(Call { refuses_pages: true, ..self.filtered("export", chosen)? })
     }
 }
 

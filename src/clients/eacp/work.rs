@@ -2,26 +2,20 @@
 
 use serde_json::{Value, json};
 
-use super::{Agent, Manifest, paging::Pager, set_dialect_entry};
+use super::{Agent, Manifest, set_dialect_entry};
 use crate::{
     config::{Dialect, address},
     error::{Error, Result},
     json,
+    model::{
+        list::Export,
+        view::{Binding, Offer},
+    },
     net::Call,
-    text,
 };
 
 pub const COMMANDS: &str = "/commands";
 pub const BINDING: &str = "/llm-binding";
-
-/// A command of the manifest, or an action of a view.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Offer {
-    pub name: String,
-    pub title: String,
-    /// `None` if it takes no input.
-    pub schema: Option<Value>,
-}
 
 impl Offer {
     /// A bare name, or an object that has one.
@@ -73,39 +67,23 @@ pub struct Operation {
     pub json: Value,
 }
 
-/// What can be read back of a binding. Its key is not among it.
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Binding {
-    pub url: String,
-    pub model: String,
-}
-
 impl Binding {
-    pub fn read(reply: &Value, dialect: &Dialect) -> Self {
-        Self {
-            url: text::without_passwords(&dialect.binding_url.text(reply).unwrap_or_default()).into_owned(),
-            model: dialect.binding_model.text(reply).unwrap_or_default(),
-        }
-    }
-
     pub fn body(&self, key: &str, dialect: &Dialect) -> Value {
         json!({&dialect.binding_url_key: self.url, &dialect.binding_secret_key: key, &dialect.binding_model_key: self.model})
     }
 }
 
-pub fn jobs(status: Option<&str>, dialect: &Dialect) -> Pager {
-    Pager::new(
-        status.into_iter().fold(Call::get("/jobs"), |call, status| call.param(&dialect.status_param, status)),
-        &dialect.job_list,
-    )
-}
+/// The request that downloads an export.
+pub fn export_call(export: &Export) -> Result<Call> {
+    let call = match export {
+        Export::Ledger => Call::get("/ledger/export"),
+        Export::View { id, filters } => {
+            let path = address::path(&["ui", "views", id, "export"])?;
+            Call { query: filters.clone(), ..Call::get(path) }
+        }
+    };
 
-pub fn ledger(dialect: &Dialect) -> Pager {
-    Pager::new(Call::get("/ledger"), &dialect.ledger_list)
-}
-
-pub fn ledger_export() -> Call {
-    Call { refuses_pages: true, ..Call::get("/ledger/export") }
+    Ok(Call { refuses_pages: true, ..call })
 }
 
 pub fn command_body(name: &str, parameters: &Value, actor: &str, reason: &str, dialect: &Dialect) -> Value {
@@ -113,10 +91,6 @@ pub fn command_body(name: &str, parameters: &Value, actor: &str, reason: &str, d
 }
 
 impl Agent {
-    pub async fn job(&self, id: &str) -> Result<Value> {
-        self.http.json(&Call::get(address::path(&["jobs", id])?)).await
-    }
-
     pub async fn operation(&self, id: &str) -> Result<Operation> {
         let (json, dialect) = (self.http.json(&Call::get(address::path(&["operations", id])?)).await?, self.dialect());
         let status = dialect.operation_status.text(&json).ok_or_else(|| {

@@ -1,13 +1,17 @@
 //! The collaboration hall (hall-v1): its reads, its poll and acknowledgements. Its writes go through the outbox.
 
 mod thread;
+mod writes;
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub use self::thread::{File, Message, RawThread, Right, Task, Thread};
+pub use self::{
+    thread::{File, Message, RawThread, Right, Task, Thread},
+    writes::HallContext,
+};
 use crate::{
     config::{Config, Connection, Dialect, address},
     error::{Error, Result},

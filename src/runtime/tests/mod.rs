@@ -4,6 +4,7 @@ mod chat;
 mod design;
 mod gate;
 mod hall;
+mod langgraph;
 mod second_dialect;
 mod work;
 

@@ -11,9 +11,14 @@ use serde_json::Value;
 
 use super::*;
 use crate::{
-    clients::eacp::{cases::Case, work::Stage},
-    config::Dialect,
-    testing::tap::Tap,
+    clients::eacp::work::Stage,
+    model::{
+        agent::Feature,
+        case::ActionKind,
+        ids::AgentId,
+        list::{ListKind, Pager},
+    },
+    testing::{eacp_case, tap::Tap},
     workflows::doctor,
 };
 
@@ -109,20 +114,25 @@ async fn triage_the_tail_and_settings_work_with_no_dialect_entry() {
 #[tokio::test]
 async fn each_other_spelling_of_a_page_a_case_an_event_the_settings_and_an_operation_is_read() {
     let rig = Rig::new().await;
-    let agent = rig.services("").agents[0].clone();
-    let manifest = agent.manifest().await.unwrap();
+    let agent = rig.services("").agents[AgentId::FIRST].clone();
     let answer = |replies: Vec<Value>| {
         let mut replies = replies.into_iter();
-        rig.mail.inject(move |_| replies.next().map(|reply| Fault::json(200, &reply)));
+        rig.mail.inject(move |seen| match seen.path.ends_with("/manifest") {
+            true => None,
+            false => replies.next().map(|reply| Fault::json(200, &reply)),
+        });
     };
     for (list, next) in [("data", "nextCursor"), ("results", "next"), ("cases", "total")] {
         answer(vec![json!({list: [{"case_id": 1}], next: 2}), json!({list: [{"caseId": "2"}]})]);
-        assert_eq!(agent.cases(&manifest, "open").await.unwrap().cases.len(), 2, "{list}");
+        assert_eq!(agent.cases(None).await.unwrap().cases.len(), 2, "{list}");
     }
     let case = json!({"id": 1, "state": "open", "summary": "S", "reasonCode": "R", "createdAt": 1_800_000_000, "candidates": [{"id": 1, "type": "k"}]});
-    let case = Case::read(&case.to_string(), "", &Dialect::standard()).unwrap();
+    let case = eacp_case(&case);
     assert!(
-        case.status.is_some() && case.created.is_some() && case.allows("any") && case.title + &case.reason_code == "SR"
+        case.status.is_some()
+            && case.created.is_some()
+            && case.offers(ActionKind::Resolve)
+            && case.title + &case.reason_code == "SR"
     );
     for (mark, time) in [("masked", "timestamp"), ("redacted", "created_at"), ("pii_redacted", "timestamp")] {
         answer(vec![
@@ -132,16 +142,23 @@ async fn each_other_spelling_of_a_page_a_case_an_event_the_settings_and_an_opera
         let details = page.records[0].event().unwrap().details(agent.dialect());
         assert!(page.last == Some(7) && details.time.is_some() && details.kind + &details.severity == "terror");
     }
-    answer(vec![json!({"settings": {"a": 1}, "revision": 4}), json!({"a": 1}), json!({"schema": {"type": "object"}})]);
-    assert_eq!(
-        [agent.settings().await.unwrap(), agent.settings().await.unwrap()],
-        [(Some(json!(4)), json!({"a": 1})), (None, json!({"a": 1}))]
-    );
-    assert_eq!(agent.settings_schema().await.unwrap(), json!({"type": "object"}));
+    for (reply, version) in [(json!({"settings": {"a": 1}, "revision": 4}), Some(json!(4))), (json!({"a": 1}), None)] {
+        rig.mail.inject(move |seen| match seen.path.rsplit('/').next() {
+            Some("settings") => Some(Fault::json(200, &reply)),
+            Some("schema") => Some(Fault::json(200, &json!({"schema": {"properties": {"a": {"maximum": 0}}}}))),
+            _ => None,
+        });
+        let settings = agent.settings(None).await.unwrap();
+        assert_eq!(settings.version, version);
+        assert_eq!(settings.values, json!({"a": 1}));
+        assert_eq!(settings.schema.root()["properties"]["a"]["maximum"], 0);
+    }
+    let eacp = agent.eacp(Feature::Commands).unwrap();
     answer(vec![json!({"status": "completed"}), json!({"status": "cancelled"}), json!({"jobs": [{"id": 1}]})]);
     assert_eq!(
-        [agent.operation("1").await.unwrap().stage, agent.operation("1").await.unwrap().stage],
+        [eacp.operation("1").await.unwrap().stage, eacp.operation("1").await.unwrap().stage],
         [Stage::Succeeded, Stage::Failed]
     );
-    assert_eq!(crate::clients::eacp::work::jobs(None, agent.dialect()).next(&agent).await.unwrap().unwrap().len(), 1);
+    let mut jobs = Pager::new(ListKind::Jobs { status: None });
+    assert_eq!(agent.next_page(&mut jobs).await.unwrap().len(), 1);
 }

@@ -1,4 +1,5 @@
 use super::*;
+use crate::model::{agent::Feature, ids::AgentId};
 
 fn count(rig: &Rig, start: &str) -> usize {
     rig.mail.log().iter().filter(|seen| seen.path.starts_with(start)).count()
@@ -139,7 +140,8 @@ async fn a_view_is_filtered_by_the_agent_and_an_action_waits_for_a_change_to_be_
 #[tokio::test]
 async fn the_manifest_is_fetched_conditionally_a_bad_view_hides_no_other_and_a_1_0_agent_is_not_asked() {
     let rig = Rig::new().await;
-    let agent = rig.services("").agents[0].clone();
+    let services = rig.services("");
+    let agent = services.agents[AgentId::FIRST].eacp(Feature::Views).unwrap();
     let mut manifest = agent.manifest().await.unwrap();
     assert_eq!(agent.views(&manifest).await.unwrap(), agent.views(&manifest).await.unwrap());
     let asked = rig.mail.log().pop().unwrap();

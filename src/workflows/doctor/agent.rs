@@ -1,4 +1,4 @@
-//! Examining an agent: each route that can be read, and each capability that it announces.
+//! Examining an EACP agent: each route that can be read, and each capability that it announces.
 
 use std::{slice, time::Duration};
 
@@ -11,9 +11,13 @@ use super::{
     shapes,
 };
 use crate::{
-    clients::eacp::{Agent, Manifest, views::View},
+    clients::{
+        AgentBackend,
+        eacp::{Agent, Manifest},
+    },
     config::address,
     json,
+    model::view::View,
     net::{
         Call,
         sse::{Item, Stream},
@@ -27,7 +31,14 @@ const VIEWS_READ: usize = 5;
 const STAYING: Duration = Duration::from_secs(1);
 
 pub async fn examine(exam: &mut Examination<'_>, agent: &Agent, store: &Store) {
-    let Some(manifest) = super::first_contact(exam, agent.manifest().await) else { return };
+    let manifest = agent.manifest().await;
+    if let Err(error) = &manifest
+        && super::langgraph::is_cause_of(error, exam.http).await
+    {
+        return super::langgraph::report_wrong_kind(exam);
+    }
+    let Some(manifest) = super::first_contact(exam, manifest) else { return };
+
     // Some agents show their manifest to anyone.
     let status = agent.status().await;
     if status.as_ref().is_err_and(|error| error.needs_token()) {
@@ -309,7 +320,7 @@ async fn views(exam: &mut Examination<'_>, agent: &Agent, manifest: &Manifest) {
 }
 
 async fn view_data(exam: &mut Examination<'_>, view: &View, topic: &str) {
-    let Ok(path) = view.path(&["data"]) else { return };
+    let Ok(path) = address::path(&["ui", "views", &view.id, "data"]) else { return };
     let Some(records) = list(exam, topic, Call::get(path), &exam.dialect().record_list, false).await else { return };
     let id = shapes::Expected { is_needed: !view.actions.is_empty(), ..shapes::RECORD[0] };
     let found = exam.shape(topic, &records, [&id, &shapes::RECORD[1]]);

@@ -42,6 +42,8 @@ pub struct Examination<'a> {
     mends: IndexMap<&'static str, IndexSet<String>>,
     /// Lines that need the operator's choice, and so are printed as comments.
     guesses: IndexSet<String>,
+    /// Lines that would mend a miss, for the connection's own table and not for its dialect.
+    pub table_lines: Vec<String>,
     pub unconfirmed: Vec<&'static str>,
 }
 
@@ -79,8 +81,16 @@ fn places(samples: &[Value], expected: &Expected) -> IndexSet<String> {
 
 impl<'a> Examination<'a> {
     pub fn new(http: &'a Http, table: String) -> Self {
-        let (findings, working, mends, guesses, unconfirmed) = Default::default();
-        Self { http, table, findings, working, mends, guesses, unconfirmed }
+        Self {
+            http,
+            table,
+            findings: Vec::new(),
+            working: IndexMap::new(),
+            mends: IndexMap::new(),
+            guesses: IndexSet::new(),
+            table_lines: Vec::new(),
+            unconfirmed: Vec::new(),
+        }
     }
 
     pub fn dialect(&self) -> &'a Dialect {
@@ -228,6 +238,11 @@ impl<'a> Examination<'a> {
         lines.extend(self.guesses.iter().map(|line| format!("# {line}")));
         if !lines.is_empty() {
             lines.insert(0, format!("[{}.dialect]", self.table));
+        }
+
+        if !self.table_lines.is_empty() {
+            lines.push(format!("[{}]", self.table));
+            lines.extend(self.table_lines.iter().cloned());
         }
         lines
     }

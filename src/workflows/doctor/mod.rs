@@ -2,6 +2,7 @@
 
 mod agent;
 mod examination;
+mod langgraph;
 mod lists;
 mod shapes;
 #[cfg(test)]
@@ -18,18 +19,22 @@ pub use self::examination::{Examination, Grade};
 use super::{Services, hall::Seat};
 use crate::{
     clients::{
+        AgentBackend,
         chat::Backend,
         hall::{self, Hall},
     },
-    config::{EVA, HALL, TokenSource},
+    config::{AgentKind, EVA, HALL, TokenSource},
     error::{Kind, Result},
+    model::agent::Feature,
     net::Call,
 };
 
 pub async fn examine(services: &Services) -> Vec<Examination<'_>> {
     let agents = services.agents.iter().map(async |agent| {
-        let mut exam = Examination::new(&agent.http, format!("agents.{}", toml_edit::Key::new(agent.name())));
-        agent::examine(&mut exam, agent, &services.outbox.store).await;
+        let mut exam = Examination::new(agent.http(), format!("agents.{}", toml_edit::Key::new(agent.name())));
+        if let Ok(agent) = agent.eacp(crate::model::agent::Feature::Views) {
+            agent::examine(&mut exam, agent, &services.outbox.store).await;
+        }
         exam
     });
     let are_others_wanted = !services.config.is_one_agent_chosen;
@@ -37,6 +42,20 @@ pub async fn examine(services: &Services) -> Vec<Examination<'_>> {
     let eva = services.eva.iter().filter(|_| are_others_wanted).map(|eva| examine_eva(&**eva, services));
     let (agents, hall, eva) = tokio::join!(join_all(agents), join_all(hall), join_all(eva));
     agents.into_iter().chain(hall).chain(eva).collect()
+}
+
+async fn examine_agent<'a>(agent: &'a dyn AgentBackend, services: &Services) -> Examination<'a> {
+    let mut exam = Examination::new(agent.http(), format!("agents.{}", toml_edit::Key::new(agent.name())));
+
+    match &agent.http().connection.kind {
+        AgentKind::LangGraph(options) => langgraph::examine(&mut exam, agent, options).await,
+        AgentKind::Eacp => {
+            if let Some(client) = exam.read("protocol", agent.eacp(Feature::Commands)) {
+                agent::examine(&mut exam, client, &services.outbox.store).await;
+            }
+        }
+    }
+    exam
 }
 
 fn token_source(exam: &Examination) -> String {

@@ -1,7 +1,11 @@
 use serde_json::json;
 
 use super::*;
-use crate::testing::{Rig, tap::Fault};
+use crate::testing::{
+    Rig,
+    langgraph::{GraphRig, Stop},
+    tap::Fault,
+};
 
 async fn report(services: &Services) -> (bool, String, String) {
     let all = examine(services).await;
@@ -60,4 +64,97 @@ async fn a_buffered_stream_an_ignored_parameter_and_a_refusal_are_each_a_miss() 
     assert!(lines.contains("# event_masked = [\"/attachment/redacted\"]"), "{lines}");
     rig.mail.inject(|_| Some(Fault::problem(401, "UNAUTHORIZED")));
     assert!(report(&rig.services("")).await.1.contains("token from token_file"));
+}
+
+/// The grade and the text of the first finding on this topic.
+async fn finding(services: &Services, topic: &str) -> String {
+    let exam = examine(services).await.remove(0);
+    let found = exam.findings.iter().find(|finding| finding.topic.starts_with(topic));
+
+    found.map_or_else(|| format!("{:?}", exam.findings), |found| format!("{:?}: {}", found.grade, found.text))
+}
+
+#[tokio::test]
+async fn a_healthy_langgraph_server_has_no_miss() {
+    let rig = GraphRig::new().await;
+    rig.server().start([Stop::question("May I?")]);
+
+    let exam_findings = report(&rig.console("")).await.1;
+
+    assert!(!exam_findings.contains("Miss"), "{exam_findings}");
+}
+
+#[tokio::test]
+async fn a_langgraph_server_is_examined_with_reads_only() {
+    let rig = GraphRig::new().await;
+    rig.server().start([Stop::question("May I?")]);
+
+    examine(&rig.console("")).await;
+
+    for seen in rig.tap.writes() {
+        assert!(seen.path.ends_with("/search") || seen.path.ends_with("/count"), "{}", seen.path);
+    }
+}
+
+#[tokio::test]
+async fn the_version_and_the_counts_of_a_langgraph_server_are_given() {
+    let rig = GraphRig::new().await;
+    rig.server().start([Stop::question("May I?")]);
+    let console = rig.console("");
+
+    assert_eq!(finding(&console, "protocol").await, "Ok: LangGraph Agent Server 0.16.7");
+    assert_eq!(finding(&console, "threads").await, "Ok: 1 interrupted, 0 error, 0 busy, 0 idle");
+    assert_eq!(finding(&console, "cases").await, "Ok: 1 case read");
+}
+
+#[tokio::test]
+async fn a_token_that_may_not_search_threads_is_a_miss() {
+    let rig = GraphRig::new().await;
+    rig.tap.inject(|seen| seen.path.starts_with("/threads").then(|| Fault::problem(401, "")));
+
+    assert!(finding(&rig.console(""), "token").await.starts_with("Miss: HTTP 401"));
+}
+
+#[tokio::test]
+async fn a_thread_that_cannot_be_read_makes_the_cases_a_miss() {
+    let rig = GraphRig::new().await;
+    rig.server().start([Stop::question("May I?")]);
+    rig.tap.inject(|seen| seen.path.ends_with("/state").then(|| Fault::problem(500, "BROKEN")));
+
+    assert!(finding(&rig.console(""), "cases").await.starts_with("Miss: 0 cases read, but the list is incomplete"));
+}
+
+#[tokio::test]
+async fn a_configured_assistant_that_is_not_there_is_a_miss() {
+    let rig = GraphRig::new().await;
+
+    let found = finding(&rig.console("assistant = 'other'"), "settings").await;
+
+    assert!(found.starts_with("Miss: assistant = \"other\""), "{found}");
+}
+
+#[tokio::test]
+async fn an_assistant_without_a_schema_is_noted() {
+    let rig = GraphRig::new().await;
+    rig.tap.inject(|seen| seen.path.ends_with("/schemas").then(|| Fault::json(200, &json!({"context_schema": null}))));
+
+    assert!(finding(&rig.console(""), "schema").await.starts_with("Note: the graph has no context schema"));
+}
+
+#[tokio::test]
+async fn a_leftover_claim_is_noted() {
+    let rig = GraphRig::new().await;
+    rig.server().create_thread("a-claim", json!({"eva_console_claim": true}));
+
+    assert!(finding(&rig.console(""), "claims").await.starts_with("Note: 1 claim on the server"));
+}
+
+#[tokio::test]
+async fn an_eacp_connection_to_a_langgraph_server_is_told_to_set_its_kind() {
+    let graphs = GraphRig::new().await;
+    let rig = Rig::new().await;
+
+    let lines = report(&rig.services_at(&graphs.tap.url, "")).await.2;
+
+    assert_eq!(lines, "[agents.mail]\nkind = \"langgraph\"\n");
 }

@@ -9,12 +9,16 @@ use super::{
     files::{self, Deliverable},
 };
 use crate::{
-    clients::hall::{Account, File, Right, Task, Thread, VIDEO},
+    clients::hall::{Account, File, HallContext, Right, Task, Thread, VIDEO},
     config::address,
     error::{Error, Result},
     json,
+    model::{
+        draft::DraftKey,
+        write::{StoredWrite, WriteTarget},
+    },
     net::Body,
-    outbox::{self, Outcome, Progress, Write, hall_context::HallContext},
+    outbox::{self, Outcome, Progress},
     text,
     workflows::{Present, Report},
 };
@@ -54,7 +58,13 @@ pub struct HallWrite {
     pub messages_seen: Option<usize>,
     /// The events that were on the screen, which are acknowledged once this is done.
     pub events: Vec<String>,
-    pub draft: Option<String>,
+    pub draft: Option<DraftKey>,
+}
+
+impl HallWrite {
+    pub fn target(&self) -> WriteTarget {
+        WriteTarget::Collaboration(self.collaboration.clone())
+    }
 }
 
 impl Act {
@@ -118,14 +128,6 @@ pub fn task_facts(task: &Task) -> Vec<(String, String)> {
     facts
 }
 
-pub fn target(collaboration: &str) -> String {
-    format!("collaboration {collaboration}")
-}
-
-pub fn collaboration(target: &str) -> Option<&str> {
-    target.strip_prefix("collaboration ")
-}
-
 /// An agent may not mention anyone, nor seem to.
 pub fn imitates_mention(reply: &str) -> Option<String> {
     let mention = reply.lines().map(str::trim_start).find(|line| line.starts_with(['@', '＠']))?;
@@ -169,7 +171,7 @@ impl Seat {
 
     async fn send(&self, order: &HallWrite, progress: Progress<'_>) -> Result<Outcome> {
         outbox::writable(&self.hall.http.connection)?;
-        let _turn = self.outbox.take_turn(&self.hall.http.connection, &target(&order.collaboration)).await?;
+        let _turn = self.outbox.take_turn(&self.hall.http.connection, &order.target().to_string()).await?;
         let thread = self.read(&order.collaboration).await?;
         let imitation = || imitates_mention(&order.text).filter(|_| matches!(order.act, Act::Reply(_)));
         if let Some(why) = order.act.obstacle(&thread, &self.account.id).or_else(imitation) {
@@ -234,7 +236,7 @@ impl Seat {
             }
         };
         let context = HallContext { events: order.events.clone(), ..HallContext::before(&thread) };
-        let write = Write {
+        let write = StoredWrite {
             draft: order.draft.clone(),
             ..self.entry(order, order.act.name(), path, Body::json(&body), &context)
         };
@@ -258,8 +260,10 @@ impl Seat {
             None => {
                 let context = HallContext { upload_name: Some(file.name.clone()), ..HallContext::before(thread) };
                 let body = Body { content_type: VIDEO.to_owned(), bytes: file.bytes.clone() };
-                let write =
-                    Write { reason: file.name.clone(), ..self.entry(order, "upload", path.clone(), body, &context) };
+                let write = StoredWrite {
+                    reason: file.name.clone(),
+                    ..self.entry(order, "upload", path.clone(), body, &context)
+                };
                 let outcome = self.outbox.send(&*self.hall, write, progress).await;
                 outcome.result().map_err(|error| error.about(format!("the upload of {}", file.name)))?.clone()
             }
@@ -274,21 +278,19 @@ impl Seat {
     /// The file is there, so a retry of the entry that brought it only reads back.
     async fn settle_lost_upload(&self, order: &HallWrite, file: &Deliverable, progress: Progress<'_>) -> Result<()> {
         let open = self.outbox.list(0).await?;
-        for listed in
-            open.iter().filter(|listed| listed.is_open_for(&self.hall.http.connection, &target(&order.collaboration)))
-        {
+        for listed in open.iter().filter(|listed| listed.is_open_for(&self.hall.http.connection, &order.target())) {
             let write = self.outbox.find(listed.entry.id).await?.entry.write;
             if write.reason == file.name && write.body.is_some_and(|body| body.bytes == file.bytes) {
-                let _ = self.outbox.retry(&[(&*self.hall).into()], listed.entry.id, progress).await;
+                let _ = self.outbox.retry(&[&*self.hall], listed.entry.id, progress).await;
             }
         }
         Ok(())
     }
 
-    fn entry(&self, order: &HallWrite, action: &str, path: String, body: Body, context: &HallContext) -> Write {
-        Write {
+    fn entry(&self, order: &HallWrite, action: &str, path: String, body: Body, context: &HallContext) -> StoredWrite {
+        StoredWrite {
             identity: self.account.id.clone(),
-            target: target(&order.collaboration),
+            target: order.target(),
             action: action.to_owned(),
             method: "POST".to_owned(),
             path,
@@ -296,7 +298,7 @@ impl Seat {
             context: serde_json::to_value(context).unwrap_or_default(),
             actor: self.account.name.clone(),
             reason: order.text.trim().to_owned(),
-            ..Write::default()
+            ..StoredWrite::default()
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Resolving or resuming the marked cases with one reason. Each is a write of its own, with its own result.
+//! One action on all the marked cases, with one reason. Each is a write of its own, with its own result.
 
 use std::collections::{HashMap, HashSet};
 
@@ -10,15 +10,18 @@ use crate::{
         overlays::prompt::{Plan, Subject},
         shared::Shared,
     },
-    clients::eacp::cases::{Action, Case},
+    error::Kind,
     json,
+    model::{
+        case::{Case, CaseWrite, ChosenAction},
+        draft::DraftKey,
+        ids::ConnectionId,
+        write::WriteTarget,
+    },
     outbox::Outcome,
     text,
     widgets::{Line, Role, document},
-    workflows::{
-        Order, Report,
-        triage::{self, CaseWrite},
-    },
+    workflows::{Order, Report},
 };
 
 struct Member {
@@ -30,14 +33,14 @@ struct Member {
 }
 
 pub struct Batch {
-    action: Action,
+    action: ChosenAction,
     members: Vec<Member>,
     done: usize,
-    draft_key: String,
+    draft_key: DraftKey,
 }
 
 impl Batch {
-    pub fn new(action: Action, queue: &Queue) -> Self {
+    pub fn new(action: ChosenAction, queue: &Queue) -> Self {
         let shown: HashSet<_> = queue.rows.iter().map(|row| (row.agent, &row.case.id)).collect();
         let member = |item: &Item| Member {
             item: item.clone(),
@@ -49,20 +52,35 @@ impl Batch {
             .marks
             .iter()
             .fold(0, |sum, item| sum ^ text::digest(&format!("{} {}", item.case.instance_id, item.case.id)));
-        let draft_key = format!("{} of the marked cases {digest}", action.name());
+        let draft_key = DraftKey::batch(&action.name(), digest);
         Self { members: queue.marks.iter().map(member).collect(), done: 0, draft_key, action }
+    }
+
+    /// Each consequence that some of the cases point out, once, with the number of cases that it concerns.
+    fn cautions(&self) -> Vec<Line> {
+        let mut counts = indexmap::IndexMap::<&str, usize>::new();
+        for Member { item, .. } in &self.members {
+            let Some(action) = item.case.action(self.action.kind()) else { continue };
+
+            for caution in action.caution.into_iter().chain(item.case.detail.warning.as_deref()) {
+                *counts.entry(caution).or_default() += 1;
+            }
+        }
+
+        let line =
+            |(caution, count)| Line::new(Role::Warning, format!("! {caution} ({}).", text::count(count, "case")));
+        counts.into_iter().map(line).collect()
     }
 
     /// For each member, why it would be left out.
     fn skips(&self, shared: &Shared) -> Vec<Option<String>> {
         let queued = shared
             .agents
-            .iter()
-            .enumerate()
+            .with_ids()
             .flat_map(|(index, agent)| agent.queue.cases().iter().map(move |case| ((index, &case.id), &**case)));
         let queued: HashMap<_, &Case> = queued.collect();
         let skip = |Item { agent, case }: &Item| {
-            let target = triage::target(&case.id);
+            let target = case.target();
             Some(match queued.get(&(*agent, &case.id)) {
                 None => "it has left the queue".to_owned(),
                 Some(present) if has_changed(case, present) => {
@@ -72,7 +90,7 @@ impl Batch {
                 }
                 _ if shared.agents[*agent].connection.read_only => "its agent is read-only".to_owned(),
                 _ if case.version.is_none() => "it has no readable version".to_owned(),
-                _ if !case.allows(&self.action.name()) => format!("the agent does not allow {}", self.action.name()),
+                _ if !case.allows(&self.action) => format!("the agent does not allow {}", self.action.kind().verb()),
                 _ if shared.is_sending(*agent, &target) || shared.open_write(*agent, &target).is_some() => {
                     "an earlier write to it has no outcome yet".to_owned()
                 }
@@ -89,15 +107,15 @@ fn skipped(why: &str) -> Line {
 
 impl Subject for Batch {
     fn title(&self) -> String {
-        let verb = if self.action == Action::Resolve { "Resolve" } else { "Resume" };
+        let verb = self.action.kind().title();
         format!("{verb} {}", text::count(self.members.len(), "marked case"))
     }
 
-    fn draft_key(&self) -> &str {
+    fn draft_key(&self) -> &DraftKey {
         &self.draft_key
     }
 
-    fn target(&self, _: &Shared) -> Option<(usize, String)> {
+    fn target(&self, _: &Shared) -> Option<(ConnectionId, WriteTarget)> {
         None
     }
 
@@ -121,7 +139,7 @@ impl Subject for Batch {
             let name = format!(
                 "{} · {} · version {}  ",
                 shared.agents[item.agent].name(),
-                item.case.id,
+                item.case.label,
                 item.case.version_text()
             );
             let title = || Line::muted(text::clip(&item.case.title, 36));
@@ -140,6 +158,7 @@ impl Subject for Batch {
             ("actor", shared.config.actor.as_str()),
             ("expected_version", "each as it was when you marked it"),
         ]);
+        lines.extend(self.cautions());
         lines.extend(rows.into_iter().map(|(_, line)| line));
         lines
     }
@@ -153,18 +172,10 @@ impl Subject for Batch {
         for (member, skip) in self.members.iter_mut().zip(skips) {
             let Item { agent, case } = &member.item;
             member.result = Some(skip.as_deref().map_or(Line::muted("waiting…"), skipped));
-            if let Some(version) = case.version.clone().filter(|_| skip.is_none()) {
-                let (action, actor, reason) = (self.action.clone(), shared.config.actor.clone(), reason.to_owned());
-                let write = CaseWrite {
-                    instance_id: case.instance_id.clone(),
-                    case_id: case.id.clone(),
-                    version,
-                    action,
-                    actor,
-                    reason,
-                    draft: None,
-                };
-                orders.push((*agent, Order::Case(write)));
+            if skip.is_none()
+                && let Some(write) = CaseWrite::against(case, self.action.clone(), &shared.config.actor, reason)
+            {
+                orders.push(((*agent).into(), Order::Case(write)));
             }
         }
         Plan::Send(orders)
@@ -174,13 +185,16 @@ impl Subject for Batch {
         self.done += usize::from(matches!(report.outcome, Outcome::Done(_)));
         let result = match (&report.outcome, report.outcome.result()) {
             (_, Ok(_)) => Line::new(Role::Good, "done"),
+            (Outcome::Conflict(error), _) if matches!(error.kind, Kind::Claimed(_)) => {
+                Line::new(Role::Error, format!("{}; not written", error.message))
+            }
             (Outcome::Conflict(_), _) => {
                 Line::new(Role::Error, "version conflict: someone changed it first; not written")
             }
             (_, Err(error)) => Line::new(Role::Error, error.message),
         };
         let is_target = |member: &&mut Member| {
-            member.item.agent == flight.connection && triage::target(&member.item.case.id) == flight.target
+            flight.connection == member.item.agent.into() && member.item.case.target() == flight.target
         };
         self.members.iter_mut().filter(is_target).for_each(|member| member.result = Some(result.clone()));
     }

@@ -1,7 +1,10 @@
 //! Tab 2: the queue of attention cases, and the keys that start each action.
 
+mod action_lines;
+mod aim;
+mod answer;
+mod asking;
 mod batch;
-
 mod queue;
 mod single;
 mod view;
@@ -11,11 +14,13 @@ use std::sync::Arc;
 use ratatui::layout::Rect;
 
 use self::{
+    aim::Aim,
+    asking::Asking,
     batch::Batch,
     queue::{Item, Queue, SORTS, has_changed},
-    single::{Aim, Asking},
 };
 use crate::{
+    app::tab::Tab,
     app::{
         agent_state::Remote,
         filter_bar::FilterBar,
@@ -25,14 +30,18 @@ use crate::{
         overlays::{picker::Picker, prompt::Prompt, viewer::Viewer},
         shared::Shared,
     },
-    clients::eacp::cases::{self, Case, Listing},
+    model::{
+        case::{ActionKind, Case, Listing},
+        ids::{AgentId, ByAgent},
+        write::WriteTarget,
+    },
     outbox::Outcome,
     widgets::{Canvas, Scroll, TextField},
-    workflows::{Present, Report, triage, watch},
+    workflows::{Present, Report, watch},
 };
 
 /// A status other than the queue's, with each agent's cases in it and the request for them.
-type OtherStatus = (String, Vec<(Remote<Listing>, Ticket)>);
+type OtherStatus = (String, ByAgent<(Remote<Listing>, Ticket)>);
 
 #[derive(Default)]
 pub struct Cases {
@@ -41,11 +50,11 @@ pub struct Cases {
     other: Option<OtherStatus>,
     /// The selected case read by itself, from an agent whose list gives only a summary.
     detail: Option<Item>,
-    reading_detail: Option<(Ticket, usize)>,
+    reading_detail: Option<(Ticket, AgentId)>,
     /// The case that was selected until a refresh took it away.
     displaced: Option<String>,
     /// A case that another tab asked for and that is not in the queue.
-    sought: Option<(Ticket, usize)>,
+    sought: Option<(Ticket, AgentId)>,
     picking: Option<(Ticket, Action)>,
     asking: Option<Asking>,
     has_been_shown: bool,
@@ -105,29 +114,30 @@ impl Cases {
         else {
             return;
         };
-        if case.version.is_none() || shared.agents[*agent].dialect().case_fields.find(&case.json()).is_none() {
+        if case.detail.is_summary {
             self.reading_detail = Some((shared.ask(Request::Case { agent: *agent, id: case.id.clone() }), *agent));
         }
     }
 
+    /// Lists the cases in this status, or the queue for `None`. What is already listed stays until it is read again.
     fn show_status(&mut self, status: Option<String>, shared: &mut Shared) {
-        let mut old =
-            self.other.take().filter(|(old, _)| Some(old) == status.as_ref()).map(|(_, listings)| listings.into_iter());
-        let agents = shared.agents.len();
-        self.other = status.map(|status| {
-            let mut listing = |agent| {
-                let kept = old.as_mut().and_then(Iterator::next).map(|(listing, _)| listing);
-                (kept.unwrap_or_default(), shared.ask(Request::Cases { agent, status: status.clone() }))
+        let old = self.other.take().filter(|(old, _)| Some(old) == status.as_ref());
+
+        if let Some(status) = status {
+            let agents = shared.agents.ids();
+            let listing_of = |agent| {
+                let kept = old.as_ref().map(|(_, listings)| listings[agent].0.clone()).unwrap_or_default();
+                (kept, shared.ask(Request::Cases { agent, status: status.clone() }))
             };
-            let listings = (0..agents).map(&mut listing).collect();
-            (status, listings)
-        });
+            let listings = agents.map(listing_of).collect();
+            self.other = Some((status, listings));
+        }
         self.refilter(shared);
     }
 
     fn statuses(shared: &Shared) -> Vec<String> {
         let all: indexmap::IndexSet<_> =
-            shared.agents.iter().flat_map(|agent| agent.dialect().case_statuses.0.iter().cloned()).collect();
+            shared.agents.iter().flat_map(|agent| agent.case_statuses().iter().cloned()).collect();
         all.into_iter().collect()
     }
 
@@ -137,25 +147,18 @@ impl Cases {
         Some(Aim { agent, read, case, is_queued: self.other.is_none(), displaced: self.displaced.clone() })
     }
 
-    fn start_write(&mut self, action: Action, shared: &mut Shared) {
-        let simple = match action {
-            Action::Resolve => Some(cases::Action::Resolve),
-            Action::Resume => Some(cases::Action::Resume),
-            _ => None,
-        };
-        if let Some(simple) = simple.clone().filter(|_| !self.queue.marks.is_empty()) {
-            let prompt = Prompt::new(Batch::new(simple, &self.queue), shared);
+    fn start_write(&mut self, kind: ActionKind, shared: &mut Shared) {
+        if !self.queue.marks.is_empty()
+            && let Some(action) = kind.without_input()
+        {
+            let prompt = Prompt::new(Batch::new(action, &self.queue), shared);
             return shared.open(prompt);
         }
+
         let Some(aim) = self.aim() else { return shared.say("No case is selected") };
-        if let Some(error) = aim.refusal(action, shared) {
-            return shared.complain(&error);
-        }
-        match (simple, action) {
-            (Some(simple), _) => aim.prompt(simple, shared),
-            (_, Action::Correct) => aim.correct(shared),
-            (_, Action::Select) => self.asking = Some(Asking::candidate(aim, shared)),
-            _ => self.asking = Some(Asking::document(aim, None, shared)),
+        match aim.refusal(kind, shared) {
+            Some(error) => shared.complain(&error),
+            None => self.asking = aim.start(kind, shared),
         }
     }
 
@@ -163,7 +166,7 @@ impl Cases {
         let Some(item) = self.selected().cloned() else { return };
         match self.queue.marks.iter().position(|mark| mark.is(&item)) {
             Some(place) if has_changed(&self.queue.marks[place].case, &item.case) => {
-                shared.say(format!("{} is now marked at version {}", item.case.id, item.case.version_text()));
+                shared.say(format!("{} is now marked at version {}", item.case.label, item.case.version_text()));
                 self.queue.marks[place] = item;
             }
             Some(place) => drop(self.queue.marks.remove(place)),
@@ -173,7 +176,8 @@ impl Cases {
     }
 
     fn take_report(&mut self, flight: &Flight, report: &Report, shared: &mut Shared) {
-        let is_target = |item: &Item| item.agent == flight.connection && triage::target(&item.case.id) == flight.target;
+        let Some(agent) = flight.connection.agent() else { return };
+        let is_target = |item: &Item| item.agent == agent && item.case.target() == flight.target;
         let is_done = matches!(report.outcome, Outcome::Done(_));
         let was_selected = self.queue.selected().is_some_and(is_target);
         if is_done {
@@ -187,7 +191,7 @@ impl Cases {
             && self.queue.read.as_ref().is_some_and(is_target)
             && is_done
         {
-            self.queue.read = Some(Item { agent: flight.connection, case: case.clone() });
+            self.queue.read = Some(Item { agent, case: case.clone() });
         }
         match self.other.as_ref().map(|(status, _)| status.clone()) {
             Some(status) => self.show_status(Some(status), shared),
@@ -196,7 +200,7 @@ impl Cases {
     }
 
     fn take_reply(&mut self, ticket: Ticket, reply: &crate::error::Result<Reply>, shared: &mut Shared) {
-        let mut listings = self.other.iter_mut().flat_map(|(_, listings)| listings);
+        let mut listings = self.other.iter_mut().flat_map(|(_, listings)| listings.iter_mut());
         if let Some((listing, _)) = listings.find(|(_, own)| *own == ticket) {
             match reply {
                 Ok(Reply::Cases(cases)) => listing.set(Ok(cases.clone())),
@@ -220,11 +224,14 @@ impl Cases {
         }
     }
 
-    fn show_case(&mut self, agent: usize, id: &str, shared: &mut Shared) {
-        if shared.agents[agent].queued(id).is_none() {
+    fn show_case(&mut self, agent: AgentId, id: &str, shared: &mut Shared) {
+        // An event names a case by an id that may stand for several, and then the first of them is shown.
+        let queued = shared.agents[agent].queue.cases().iter().find(|case| case.id == id || case.event_case_id == id);
+        let Some(id) = queued.map(|case| case.id.clone()) else {
             shared.say(format!("{id} is not in the queue. Looking for it…"));
             return self.sought = Some((shared.ask(Request::Case { agent, id: id.to_owned() }), agent));
-        }
+        };
+
         (self.filter, self.other) = (FilterBar::default(), None);
         self.rebuild(shared);
         let place = self.queue.rows.iter().position(|item| item.agent == agent && item.case.id == id);
@@ -232,22 +239,26 @@ impl Cases {
     }
 
     /// On this case alone, whatever is marked, and only if it is still in the queue.
-    fn act_on(&mut self, agent: usize, id: &str, action: Action, shared: &mut Shared) {
+    fn act_on(&mut self, agent: AgentId, id: &str, kind: ActionKind, shared: &mut Shared) {
         self.show_case(agent, id, shared);
         let Some(aim) = self.aim().filter(|aim| aim.agent == agent && aim.case.id == id && aim.is_queued) else {
             return;
         };
-        match aim.refusal(action, shared) {
+        match aim.refusal(kind, shared) {
             Some(error) => shared.complain(&error),
-            None => aim
-                .prompt(if action == Action::Resolve { cases::Action::Resolve } else { cases::Action::Resume }, shared),
+            None => self.asking = aim.start(kind, shared),
         }
     }
 
     /// Lists the cases of its status, with it alone until the others arrive.
-    fn show_outside_queue(&mut self, agent: usize, case: &Arc<Case>, shared: &mut Shared) {
+    fn show_outside_queue(&mut self, agent: AgentId, case: &Arc<Case>, shared: &mut Shared) {
         let status = case.status.clone().unwrap_or_default();
-        shared.say(format!("{} is {status}", case.id));
+        shared.say(format!("{} is {status}", case.label));
+        let keeps_only_the_queue = shared.agents[agent].case_statuses().len() == 1;
+        if keeps_only_the_queue && !case.is_open {
+            return;
+        }
+
         self.filter = FilterBar::default();
         self.show_status(Some(status), shared);
         if let Some((_, listings)) = &mut self.other {
@@ -266,25 +277,35 @@ impl Layer for Cases {
 
     fn offers(&self, action: Action, shared: &Shared) -> bool {
         match action {
-            Action::Resolve | Action::Resume if !self.queue.marks.is_empty() => true,
-            Action::Resolve | Action::Resume | Action::Select | Action::Correct | Action::Replace => {
-                self.aim().is_some_and(|aim| aim.refusal(action, shared).is_none())
+            Action::OnCase(ActionKind::Resolve | ActionKind::Resume) if !self.queue.marks.is_empty() => true,
+            Action::OnCase(kind) if !self.queue.marks.is_empty() && kind.without_input().is_some() => {
+                self.queue.marks.iter().any(|mark| mark.case.offers(kind))
             }
+            Action::OnCase(kind) => self.aim().is_some_and(|aim| aim.refusal(kind, shared).is_none()),
+            Action::Source => self.selected().is_some_and(|item| item.case.has_source_file),
             Action::Toggle | Action::MarkAll => {
                 self.other.is_none() && self.selected().is_some() && !shared.config.read_only
             }
-            Action::Source | Action::Raw | Action::Copy | Action::Open | Action::NextPane => self.selected().is_some(),
+            Action::Raw | Action::Copy | Action::Open | Action::NextPane => self.selected().is_some(),
             Action::AskEva => self.selected().is_some() && shared.config.eva.is_some(),
             Action::NextAgent | Action::PreviousAgent => false,
             _ => true,
         }
     }
 
+    /// A case may have its own word for an action, such as "retry" for resuming a failed run.
+    fn hint(&self, action: Action) -> Option<&'static str> {
+        let Action::OnCase(kind) = action else { return None };
+        let is_for_marks = !self.queue.marks.is_empty() && kind.without_input().is_some();
+
+        let item =
+            if is_for_marks { self.queue.marks.iter().find(|mark| mark.case.offers(kind)) } else { self.selected() };
+        Some(item?.case.action(kind)?.verb)
+    }
+
     fn act(&mut self, action: Action, shared: &mut Shared) {
         match action {
-            Action::Resolve | Action::Resume | Action::Select | Action::Correct | Action::Replace => {
-                self.start_write(action, shared)
-            }
+            Action::OnCase(kind) => self.start_write(kind, shared),
             _ if !self.offers(action, shared) => {}
             Action::Move(motion) if self.in_detail && self.filter.field.is_none() => self.detail_scroll.by(motion),
             Action::Move(motion) => {
@@ -351,25 +372,25 @@ impl Layer for Cases {
         match message {
             Message::Watch(_, watch::Update::Cases { .. }) if self.other.is_none() => {
                 // Our own write may show in the list before its reply comes.
-                let is_ours = |gone: &Item| shared.is_sending(gone.agent, &triage::target(&gone.case.id));
+                let is_ours = |gone: &Item| shared.is_sending(gone.agent, &gone.case.target());
                 let ours = self.queue.selected().is_some_and(is_ours);
                 let unmarked = self.queue.drop_lost_marks(shared).filter(|mark| !is_ours(mark));
                 // With the last mark gone, r is about the selected case again, which the operator may not expect.
                 let last_mark = unmarked.clone().filter(|_| self.queue.marks.is_empty());
                 unmarked
                     .iter()
-                    .for_each(|mark| shared.say(format!("{} was marked, and has left the queue", mark.case.id)));
+                    .for_each(|mark| shared.say(format!("{} was marked, and has left the queue", mark.case.label)));
                 if let Some(gone) = self.rebuild(shared).filter(|_| !ours).or(last_mark) {
-                    self.displaced = Some(gone.case.id.clone());
+                    self.displaced = Some(gone.case.label.clone());
                 }
             }
-            Message::TabShown(super::CASES) => {
+            Message::TabShown(Tab::Cases) => {
                 self.has_been_shown = true;
                 self.read_detail(shared);
             }
             Message::ShowCase { agent, id } => self.show_case(*agent, id, shared),
             Message::ActOnCase { agent, id, action } => self.act_on(*agent, id, *action, shared),
-            Message::Written(flight, report) if triage::case_id(&flight.target).is_some() => {
+            Message::Written(flight, report) if matches!(flight.target, WriteTarget::Case(_)) => {
                 self.take_report(flight, report, shared)
             }
             Message::Reply(ticket, reply) => self.take_reply(*ticket, reply, shared),

@@ -9,7 +9,10 @@ use jiff::Timestamp;
 
 use crate::{
     app::{agent_state::Remote, shared::Shared},
-    clients::eacp::cases::{Case, Listing},
+    model::{
+        case::{Case, Listing},
+        ids::AgentId,
+    },
     widgets::table::Column,
     workflows::filter::Query,
 };
@@ -17,7 +20,7 @@ use crate::{
 /// A case as it was at one moment.
 #[derive(Clone, Debug)]
 pub struct Item {
-    pub agent: usize,
+    pub agent: AgentId,
     pub case: Arc<Case>,
 }
 
@@ -26,7 +29,7 @@ impl Item {
         self.identity() == other.identity()
     }
 
-    fn identity(&self) -> (usize, &str, &str) {
+    fn identity(&self) -> (AgentId, &str, &str) {
         (self.agent, &self.case.instance_id, &self.case.id)
     }
 }
@@ -88,8 +91,7 @@ impl Queue {
         self.marks.first()?;
         let queued = shared
             .agents
-            .iter()
-            .enumerate()
+            .with_ids()
             .flat_map(|(index, agent)| agent.queue.cases().iter().map(move |case| (index, &case.id)));
         let queued: HashSet<_> = queued.collect();
         self.marks.extract_if(.., |mark| !queued.contains(&(mark.agent, &mark.case.id))).last()
@@ -98,10 +100,10 @@ impl Queue {
     /// Returns the selected case if it is no longer among the rows. The selection is then on its nearest neighbour.
     pub fn rebuild(&mut self, listings: &[&Remote<Listing>], query: &Query, shared: &Shared) -> Option<Item> {
         let old = std::mem::take(&mut self.rows);
-        let all = listings
-            .iter()
-            .enumerate()
-            .flat_map(|(agent, listing)| listing.cases().iter().map(move |case| Item { agent, case: case.clone() }));
+        let all =
+            shared.agents.ids().zip(listings).flat_map(|(agent, listing)| {
+                listing.cases().iter().map(move |case| Item { agent, case: case.clone() })
+            });
         self.rows =
             all.filter(|item| query.matches(&item.case.raw, &[("agent", shared.agents[item.agent].name())])).collect();
         self.total = listings.iter().map(|listing| listing.cases().len()).sum();
@@ -115,7 +117,7 @@ impl Queue {
         }
         self.columns = vec![
             Column::fixed("", 1),
-            Column::fitting("case", self.rows.iter().map(|item| &item.case.id), 22),
+            Column::fitting("case", self.rows.iter().map(|item| &item.case.label), 22),
             Column::fixed("age", 3),
             Column::fitting("agent", shared.agents.iter().map(|agent| agent.name()), 12)
                 .only_if(shared.agents.len() > 1),

@@ -7,11 +7,14 @@ use super::{
     queue::{Item, SORTS, Sort, has_changed},
 };
 use crate::{
-    app::{event_line, shared::Shared},
-    clients::eacp::cases::Case,
-    json, text, time,
-    widgets::{Canvas, Line, Role, document, split_top, table::Table},
-    workflows::triage,
+    app::{event_line, shared::Shared, tab::Tab},
+    json,
+    model::{
+        case::{Case, SectionBody},
+        ids::AgentId,
+    },
+    text, time,
+    widgets::{Canvas, Line, Role, document, markdown, split_top, table::Table},
 };
 
 const CASE_EVENTS: usize = 20;
@@ -29,7 +32,8 @@ pub fn differences(read: &Case, present: &Case) -> Vec<Line> {
 impl Cases {
     pub(super) fn draw_list(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
         let (queue, listings) = (&self.queue, Self::listings(&self.other, shared));
-        let status = self.other.as_ref().map_or(shared.agents[0].queue_status(), |(status, _)| status);
+        let queue_status = shared.agents[AgentId::FIRST].case_statuses().first().map_or("open", String::as_str);
+        let status = self.other.as_ref().map_or(queue_status, |(status, _)| status);
         let mut letters = status.chars();
         let mut title = format!("{}{} cases · ", letters.next().unwrap_or(' ').to_uppercase(), letters.as_str());
         title += &if self.filter.query.is_empty() {
@@ -40,7 +44,7 @@ impl Cases {
         let is_loading = listings.iter().any(|listing| listing.is_loading());
         let shortfalls: Vec<_> = listings
             .iter()
-            .zip(&shared.agents)
+            .zip(shared.agents.iter())
             .filter_map(|(listing, agent)| Some((agent, listing.shortfall()?)))
             .collect();
         let sort = SORTS.iter().find(|(sort, _)| *sort == queue.sort && *sort != Sort::Oldest);
@@ -70,9 +74,7 @@ impl Cases {
                 () if queue.total > 0 => Line::muted("No case matches the filter"),
                 () if is_loading => Line::muted("Loading…"),
                 () if !shortfalls.is_empty() => Line::default(),
-                () if !super::super::is_offered(super::super::CASES, shared) => {
-                    Line::muted("No agent offers attention cases")
-                }
+                () if !super::super::is_offered(Tab::Cases, shared) => Line::muted("No agent offers attention cases"),
                 () if self.other.is_some() => Line::muted(format!("No case is {status}")),
                 () => Line::new(Role::Good, "The queue is clear"),
             };
@@ -94,7 +96,7 @@ impl Cases {
     }
 
     fn cells(&self, item: &Item, shared: &Shared) -> Vec<Line> {
-        let (case, target) = (&item.case, triage::target(&item.case.id));
+        let (case, target) = (&item.case, item.case.target());
         let mark = match self.queue.mark_of(item) {
             _ if shared.is_sending(item.agent, &target) => Line::new(Role::Warning, "…"),
             _ if shared.open_write(item.agent, &target).is_some() => Line::new(Role::Warning, "?"),
@@ -107,7 +109,7 @@ impl Cases {
         let agent = found(Role::Muted, shared.agents[item.agent].name());
         vec![
             mark,
-            found(Role::Text, &case.id),
+            found(Role::Text, &case.label),
             age,
             agent,
             found(Role::Text, &case.title),
@@ -121,7 +123,7 @@ impl Cases {
             return;
         };
         let version = format!("version {}", case.version_text());
-        let title = [case.id.as_str(), &version, &case.reason_code]
+        let title = [case.label.as_str(), &version, &case.reason_code]
             .into_iter()
             .filter(|part| !part.is_empty())
             .collect::<Vec<_>>();
@@ -146,42 +148,60 @@ impl Cases {
     }
 }
 
-fn sections(agent: usize, case: &Case, area: Rect, shared: &Shared) -> Vec<Line> {
-    let width = area.width;
-    let dialect = shared.agents[agent].dialect();
+/// The case's own sections, then its events and the facts about it.
+fn sections(agent: AgentId, case: &Case, area: Rect, shared: &Shared) -> Vec<Line> {
     let mut lines = vec![Line::new(Role::Title, &case.title)];
-    lines.extend(document::fields(&case.fields(dialect).into()));
-    let mut section = |name: &str, body: Vec<Line>| {
-        if !body.is_empty() {
+    if let Some(warning) = &case.detail.warning {
+        lines.push(Line::new(Role::Warning, format!("! {warning}.")));
+    }
+
+    let mut add_section = |title: &str, body: Vec<Line>| {
+        if !body.is_empty() && !title.is_empty() {
             // A short pane has no rows to spare.
-            lines.extend(
-                (area.height > 16).then(Line::default).into_iter().chain([Line::new(Role::Key, name)]).chain(body),
-            );
+            if area.height > 16 {
+                lines.push(Line::default());
+            }
+            lines.push(Line::new(Role::Key, title));
         }
+        lines.extend(body);
     };
-    let candidates = case.candidates(dialect).into_iter().map(|candidate| {
-        let name = format!("{} {}", candidate.kind.unwrap_or_default(), json::plain(&candidate.id));
-        (name.trim().to_owned(), format!("{}  {}", candidate.label, candidate.score))
-    });
-    section("Candidates", document::labelled(candidates));
-    let style = event_line::Style::within(width, &shared.zone);
-    let events: Vec<_> = shared.events.of_case(agent, &case.id).take(CASE_EVENTS).collect();
-    let event_line =
-        |row| Line::plain(text::clip(event_line::line(row, shared, &style).text().trim_end(), width.into()));
-    section("Events", events.into_iter().rev().map(event_line).collect());
-    let facts = [
-        ("agent", Some(shared.agents[agent].described(&case.instance_id))),
-        ("status", case.status.clone()),
-        ("created", case.created.map(|created| time::date_and_clock(created, &shared.zone))),
-    ];
-    let other = case.other_fields(dialect);
-    let others = json::leaves(&other)
-        .into_iter()
-        .filter(|(_, value)| !value.is_object())
-        .map(|(path, value)| (path.to_string(), json::plain(value)));
-    section(
-        "About",
-        document::labelled(facts.into_iter().filter_map(|(name, text)| Some((name.to_owned(), text?))).chain(others)),
-    );
+
+    for section in &case.detail.sections {
+        let body = match &section.body {
+            SectionBody::Markdown(source) if source.trim().is_empty() => Vec::new(),
+            SectionBody::Markdown(source) => markdown::rows(source, area.width.into(), Role::Text),
+            SectionBody::Fields(fields) => document::fields(fields),
+            SectionBody::Rows(rows) => document::labelled(rows.iter().cloned()),
+        };
+        add_section(&section.title, body);
+    }
+    add_section("Events", event_lines(agent, case, area.width, shared));
+    add_section("About", fact_lines(agent, case, shared));
     lines
+}
+
+/// The case's latest events, oldest first.
+fn event_lines(agent: AgentId, case: &Case, width: u16, shared: &Shared) -> Vec<Line> {
+    let style = event_line::Style::within(width, &shared.zone);
+
+    let mut lines = Vec::new();
+    for row in shared.events.of_case(agent, &case.event_case_id).take(CASE_EVENTS) {
+        let text = event_line::line(row, shared, &style).text();
+        lines.push(Line::plain(text::clip(text.trim_end(), width.into())));
+    }
+    lines.reverse();
+    lines
+}
+
+fn fact_lines(agent: AgentId, case: &Case, shared: &Shared) -> Vec<Line> {
+    let mut facts = vec![("agent".to_owned(), shared.agents[agent].described(&case.instance_id))];
+    if let Some(status) = &case.status {
+        facts.push(("status".to_owned(), status.clone()));
+    }
+    if let Some(created) = case.created {
+        facts.push(("created".to_owned(), time::date_and_clock(created, &shared.zone)));
+    }
+    facts.extend(case.detail.facts.iter().cloned());
+
+    document::labelled(facts)
 }

@@ -12,20 +12,25 @@ use crate::{
     cards::{Bound, Patch, Target},
     error::{Error, Result},
     json::{self, Change},
+    model::{
+        draft::DraftKey,
+        ids::{AgentId, ConnectionId},
+        write::WriteTarget,
+    },
     outbox::{self, Outcome, State},
     text,
     widgets::{Line, Role, document},
     workflows::{
         Order, Present, Report,
         proposal::{self, Checked},
-        settings, triage,
+        settings,
     },
 };
 
 pub struct Apply {
-    card: String,
+    card: DraftKey,
     patch: Patch,
-    agent: usize,
+    agent: AgentId,
     instance_id: String,
     reading: Ticket,
     checked: Option<Result<Checked, String>>,
@@ -33,20 +38,21 @@ pub struct Apply {
     read: (Option<Value>, Vec<Change>),
 }
 
-/// The place of the agent that a card was made for, unless its name leads elsewhere now.
-pub fn place_of(bound: &Bound, shared: &Shared) -> Result<usize> {
-    let place = shared
+/// The agent that a card was made for, unless its name leads elsewhere now.
+pub fn place_of(bound: &Bound, shared: &Shared) -> Result<AgentId> {
+    let found = shared
         .agents
-        .iter()
-        .position(|agent| agent.name() == bound.name && agent.connection.address.as_str() == bound.address);
-    place.ok_or_else(|| {
+        .with_ids()
+        .find(|(_, agent)| agent.name() == bound.name && agent.connection.address.as_str() == bound.address);
+
+    found.map(|(id, _)| id).ok_or_else(|| {
         Error::failed(format!("This card is for {} at {}, which is not connected", bound.name, bound.address))
     })
 }
 
 /// Whether a write that came from this card is in this state, in any console.
-pub fn has_write(card: &str, state: State, shared: &Shared) -> bool {
-    shared.outbox.iter().any(|listed| listed.entry.state == state && listed.entry.write.draft.as_deref() == Some(card))
+pub fn has_write(card: &DraftKey, state: State, shared: &Shared) -> bool {
+    shared.outbox.iter().any(|listed| listed.entry.state == state && listed.entry.write.draft.as_ref() == Some(card))
 }
 
 impl Apply {
@@ -56,16 +62,16 @@ impl Apply {
         outbox::writable(&shared.agents[agent].connection)?;
         let reading = shared.ask(match &patch.target {
             Target::Case { id, .. } => Request::Case { agent, id: id.clone() },
-            _ => Request::Settings { agent },
+            _ => Request::Settings { agent, profile: Some(bound.instance_id.clone()) },
         });
         let (instance_id, read) = (bound.instance_id.clone(), (version.clone(), patch.changes.clone()));
-        Ok(Self { card: card.to_owned(), patch: patch.clone(), agent, instance_id, reading, checked: None, read })
+        Ok(Self { card: DraftKey::card(card), patch: patch.clone(), agent, instance_id, reading, checked: None, read })
     }
 
-    fn check(&mut self, document: Result<&Present, &Error>, shared: &Shared) {
+    fn check(&mut self, document: Result<&Present, &Error>) {
         let checked = document
             .map_err(|error| error.message.clone())
-            .and_then(|document| proposal::check(document, &self.patch.ops, shared.agents[self.agent].dialect()));
+            .and_then(|document| proposal::check(document, &self.patch.ops));
         self.checked = Some(match checked {
             Ok(checked) if checked.instance_id != self.instance_id => {
                 Err("the agent at this address is another instance now".to_owned())
@@ -84,16 +90,16 @@ impl Subject for Apply {
         format!("Apply Eva's change to {}", self.patch.target.name())
     }
 
-    fn draft_key(&self) -> &str {
+    fn draft_key(&self) -> &DraftKey {
         &self.card
     }
 
-    fn target(&self, _: &Shared) -> Option<(usize, String)> {
+    fn target(&self, _: &Shared) -> Option<(ConnectionId, WriteTarget)> {
         Some((
-            self.agent,
+            self.agent.into(),
             match &self.patch.target {
-                Target::Case { id, .. } => triage::target(id),
-                _ => settings::TARGET.to_owned(),
+                Target::Case { id, .. } => WriteTarget::Case(id.clone()),
+                _ => WriteTarget::Settings,
             },
         ))
     }
@@ -147,39 +153,43 @@ impl Subject for Apply {
         if std::mem::replace(&mut self.read, present) != self.read {
             return Plan::AskAgain;
         }
-        Plan::Send(vec![(self.agent, checked.signed(&shared.config.actor, reason, &self.card))])
+        Plan::Send(vec![(self.agent.into(), checked.signed(&shared.config.actor, reason, &self.card))])
     }
 
     fn take_report(&mut self, _: &Flight, report: &Report, shared: &mut Shared) {
         match (&report.outcome, &report.present, self.holding().map(|checked| &checked.order)) {
             (Outcome::Conflict(_), Some(present), _) => {
-                self.check(present.as_ref(), shared);
+                self.check(present.as_ref());
                 if let Some(checked) = self.holding() {
                     self.read = (checked.version.clone(), checked.changes.clone());
                 }
             }
-            (Outcome::Done(reply), Some(Ok(Present::Settings(saved))), Some(Order::Settings(sent))) => {
-                let astray = sent.verify(reply, saved, shared.agents[self.agent].dialect());
-                if let Some(names) = astray.as_ref().map(settings::Astray::names) {
+            (Outcome::Done(_), Some(Ok(Present::Settings(saved))), Some(Order::Settings(sent))) => {
+                let astray = sent.verify(saved);
+                if let Some(lost) = astray.as_ref().and_then(settings::Astray::lost_update) {
+                    shared.alarm(&Error::failed(format!("Saved, but {lost}")).next("Look at the Settings tab"));
+                } else if let Some(names) = astray.as_ref().map(settings::Astray::names) {
                     shared.alarm(
                         &Error::failed(format!("Saved, but these are not what the card meant: {names}"))
                             .next("Look at the Settings tab"),
                     );
                 }
-                shared.agents[self.agent].settings.value.iter_mut().for_each(|open| open.astray.clone_from(&astray));
+                if let Some(open) = &mut shared.agents[self.agent].settings.value
+                    && open.instance_id == self.instance_id
+                {
+                    open.astray = astray;
+                }
             }
             _ => {}
         }
     }
 
-    fn receive(&mut self, message: &Message, shared: &mut Shared) -> bool {
+    fn receive(&mut self, message: &Message, _: &mut Shared) -> bool {
         match message {
             Message::Reply(ticket, _) if *ticket != self.reading => {}
-            Message::Reply(_, Ok(Reply::Settings(loaded))) => {
-                self.check(Ok(&Present::Settings(loaded.clone())), shared)
-            }
-            Message::Reply(_, Ok(Reply::Case(case))) => self.check(Ok(&Present::Case(case.clone())), shared),
-            Message::Reply(_, Err(error)) => self.check(Err(error), shared),
+            Message::Reply(_, Ok(Reply::Settings(loaded))) => self.check(Ok(&Present::Settings(loaded.clone()))),
+            Message::Reply(_, Ok(Reply::Case(case))) => self.check(Ok(&Present::Case(case.clone()))),
+            Message::Reply(_, Err(error)) => self.check(Err(error)),
             _ => {}
         }
         false

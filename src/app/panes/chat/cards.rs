@@ -9,11 +9,12 @@ use crate::{
         keys::{Action, Context},
         message::Message,
         overlays::{picker::Picker, prompt::Prompt},
-        panes,
         shared::Shared,
+        tab::Tab,
     },
     cards::{Body, Card, Opening, Suggestion},
     error::{Error, Result},
+    model::{case::ActionKind, draft::DraftKey},
     outbox::State,
     store::chats::Verdict,
     widgets::Line,
@@ -44,8 +45,10 @@ impl ChatPane {
         if self.is_file_busy() {
             return Err(Error::failed("The file is still being written"));
         }
-        let is_on_its_way =
-            shared.flights.iter().any(|flight| flight.draft.as_ref().is_some_and(|(key, _)| *key == card.id));
+        let is_on_its_way = shared
+            .flights
+            .iter()
+            .any(|flight| flight.draft.as_ref().is_some_and(|(key, _)| *key == DraftKey::card(&card.id)));
         if is_on_its_way || self.chat().in_doubt.contains(&card.id) {
             return Err(Error::failed("This card's write may have landed")
                 .next(format!("{} opens the outbox, to retry or discard it", shared.keymap.outbox())));
@@ -107,7 +110,7 @@ impl ChatPane {
                     (0..chat.parts.len())
                         .filter_map(|place| chat.card(place))
                         .map(|card| card.id.clone())
-                        .filter(|card| apply::has_write(card, state, shared)),
+                        .filter(|card| apply::has_write(&DraftKey::card(card), state, shared)),
                 )
             };
             let (done, unknown) = (written(State::Done), written(State::Unknown));
@@ -120,19 +123,19 @@ impl ChatPane {
 fn open(suggestion: &Suggestion, shared: &mut Shared) -> Result<()> {
     let (agent, id) = (apply::place_of(&suggestion.agent, shared)?, suggestion.subject.clone());
     if shared.agents[agent]
-        .manifest
+        .info
         .value
         .as_ref()
-        .is_some_and(|manifest| manifest.instance_id() != suggestion.agent.instance_id)
+        .is_some_and(|manifest| manifest.instance_id.clone() != suggestion.agent.instance_id)
     {
         return Err(Error::failed("The agent at this address is another instance now"));
     }
     let (tab, then) = match suggestion.action {
-        Opening::ResolveCase => (panes::CASES, Some(Message::ActOnCase { agent, id, action: Action::Resolve })),
-        Opening::ResumeCase => (panes::CASES, Some(Message::ActOnCase { agent, id, action: Action::Resume })),
-        Opening::OpenCase => (panes::CASES, Some(Message::ShowCase { agent, id })),
-        Opening::OpenSettings => (panes::SETTINGS, None),
-        Opening::OpenEvents => (panes::EVENTS, None),
+        Opening::ResolveCase => (Tab::Cases, Some(Message::ActOnCase { agent, id, action: ActionKind::Resolve })),
+        Opening::ResumeCase => (Tab::Cases, Some(Message::ActOnCase { agent, id, action: ActionKind::Resume })),
+        Opening::OpenCase => (Tab::Cases, Some(Message::ShowCase { agent, id })),
+        Opening::OpenSettings => (Tab::Settings, None),
+        Opening::OpenEvents => (Tab::Events, None),
     };
     shared.current = agent;
     [Message::TabShown(tab)].into_iter().chain(then).for_each(|message| shared.post(message));

@@ -3,8 +3,9 @@
 use crate::{
     app::{
         shared::Shared,
-        typed::{MESSAGE, SENT, sent_part},
+        typed::{MESSAGE, sent_part},
     },
+    model::draft::DraftKey,
     widgets::{Key, TextField},
 };
 
@@ -14,13 +15,13 @@ const SET_ASIDE: &str = "set aside";
 
 pub struct Composer {
     pub field: TextField,
-    key: String,
+    key: DraftKey,
     /// How far back the message in the field is. What was typed stays the draft meanwhile.
     recalled: Option<usize>,
 }
 
 impl Composer {
-    pub fn new(key: String, shared: &Shared) -> Self {
+    pub fn new(key: DraftKey, shared: &Shared) -> Self {
         Self { field: TextField::lines(shared.draft(&key, MESSAGE)), key, recalled: None }
     }
 
@@ -40,7 +41,7 @@ impl Composer {
     }
 
     /// The draft follows a chat that has just been given its id.
-    pub fn move_to(&mut self, key: String, shared: &mut Shared) {
+    pub fn move_to(&mut self, key: DraftKey, shared: &mut Shared) {
         for part in [MESSAGE, SET_ASIDE] {
             shared.set_draft(&key, part, shared.draft(&self.key, part).to_owned());
             shared.set_draft(&self.key, part, String::new());
@@ -81,7 +82,7 @@ impl Composer {
             self.take(shared);
             return shared.say("Your draft is back. Up recalls what you were editing");
         }
-        let mut sent = shared.draft_parts(SENT);
+        let mut sent = shared.draft_parts(&DraftKey::sent_messages());
         sent.dedup_by_key(|(_, text)| *text);
         self.recalled = match (self.recalled, older) {
             (back, true) if back.map_or(0, |back| back + 1) < sent.len() => Some(back.map_or(0, |back| back + 1)),
@@ -98,11 +99,11 @@ fn lines(texts: [&str; 2]) -> String {
 }
 
 fn remember(text: &str, shared: &mut Shared) {
-    let sent = shared.draft_parts(SENT);
+    let sent = shared.draft_parts(&DraftKey::sent_messages());
     if text.is_empty() || sent.last().is_some_and(|(_, last)| *last == text) {
         return;
     }
     let dropped: Vec<String> = sent.iter().rev().skip(SENT_KEPT - 1).map(|(part, _)| (*part).to_owned()).collect();
-    shared.set_draft(SENT, &sent_part(shared.now, sent.len()), text.to_owned());
-    dropped.iter().for_each(|part| shared.set_draft(SENT, part, String::new()));
+    shared.set_draft(&DraftKey::sent_messages(), &sent_part(shared.now, sent.len()), text.to_owned());
+    dropped.iter().for_each(|part| shared.set_draft(&DraftKey::sent_messages(), part, String::new()));
 }

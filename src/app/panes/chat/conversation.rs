@@ -11,6 +11,7 @@ use crate::{
     cards::{Body, Card},
     clients::chat::{Chat, Effort, Ending},
     error::{Error, Result},
+    model::draft::DraftKey,
     store::chats::Verdict,
     workflows::chat::{
         Ask, History, title_of,
@@ -45,15 +46,10 @@ pub struct Conversation {
     pub viewport: Viewport,
 }
 
-fn draft_key(chat: Option<&Chat>, shared: &Shared) -> String {
-    let address = shared.config.eva.as_ref().map(|eva| eva.connection.address.as_str());
-    serde_json::json!([
-        address,
-        "chat",
-        chat.map(|chat| &chat.id),
-        shared.config.design.as_ref().map(|path| path.to_string_lossy())
-    ])
-    .to_string()
+fn draft_key(chat: Option<&Chat>, shared: &Shared) -> DraftKey {
+    let address = shared.config.eva.as_ref().map(|eva| &eva.connection.address);
+
+    DraftKey::chat(address, chat.map(|chat| chat.id.as_str()), shared.config.design.as_deref())
 }
 
 impl Conversation {

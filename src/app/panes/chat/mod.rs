@@ -15,6 +15,7 @@ use ratatui::layout::Rect;
 
 use self::{chat_list::ChatList, conversation::Conversation, preview::Preview, spec_cards::FileWork};
 use crate::{
+    app::tab::Tab,
     app::{
         keys::{Action, Context},
         layer::Layer,
@@ -290,7 +291,7 @@ impl Layer for ChatPane {
         self.follow_file_work(message, shared);
         match message {
             Message::TabShown(tab) => {
-                (self.is_shown, self.is_writing) = (*tab == super::EVA, true);
+                (self.is_shown, self.is_writing) = (*tab == Tab::Eva, true);
                 if let Some(preview) = &mut self.preview {
                     preview.has_keys = false;
                     preview.read(None, shared);

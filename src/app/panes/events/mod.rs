@@ -8,6 +8,7 @@ use jiff::tz::TimeZone;
 use ratatui::layout::Rect;
 
 use crate::{
+    app::tab::Tab,
     app::{
         filter_bar::FilterBar,
         keys::{Action, Context},
@@ -17,8 +18,12 @@ use crate::{
         scrollback::{Content, Row, RowId, Scrollback, Sieve, Subject},
         shared::Shared,
     },
-    clients::eacp::events::{Details, Severity},
-    files, text,
+    files,
+    model::{
+        event::{Details, Severity},
+        ids::AgentId,
+    },
+    text,
     widgets::{Canvas, Line, Motion, Scroll, TextField},
 };
 
@@ -41,7 +46,7 @@ pub struct Events {
     utc: bool,
     detail: Option<Scroll>,
     in_detail: bool,
-    loading_gap: Option<(Ticket, RowId, usize)>,
+    loading_gap: Option<(Ticket, RowId, AgentId)>,
     saving: Option<Ticket>,
 }
 
@@ -88,7 +93,7 @@ impl Events {
         }
     }
 
-    fn details(&self, shared: &Shared) -> Option<(usize, Details)> {
+    fn details(&self, shared: &Shared) -> Option<(AgentId, Details)> {
         let row = self.selected(&shared.events)?;
         Some((row.agent, row.event()?.details(shared.agents[row.agent].dialect())))
     }
@@ -149,7 +154,7 @@ impl Events {
     }
 
     /// The selected event's case, then its job, then neither.
-    fn next_subject(&self, shared: &Shared) -> Option<(usize, Subject)> {
+    fn next_subject(&self, shared: &Shared) -> Option<(AgentId, Subject)> {
         let (agent, details) = self.details(shared)?;
         let (case, job) = (details.case_id.map(Subject::Case), details.job_id.map(Subject::Job));
         let subject = match &shared.events.sieve().subject {
@@ -163,8 +168,8 @@ impl Events {
     /// All agents, then each alone.
     fn switch_agent(&mut self, forwards: bool, shared: &mut Shared) {
         let stops = shared.agents.len() + 1;
-        let place = shared.events.sieve().agent.map_or(0, |agent| agent + 1);
-        let agent = ((place + if forwards { 1 } else { stops - 1 }) % stops).checked_sub(1);
+        let place = shared.events.sieve().agent.map_or(0, |agent| agent.position() + 1);
+        let agent = ((place + if forwards { 1 } else { stops - 1 }) % stops).checked_sub(1).map(AgentId::at);
         self.change_sieve(shared, |sieve| (sieve.agent, sieve.subject) = (agent, None));
     }
 
@@ -283,7 +288,7 @@ impl Layer for Events {
             Action::GoToCase => match self.details(shared).and_then(|(agent, details)| Some((agent, details.case_id?)))
             {
                 Some((agent, id)) => {
-                    shared.post(Message::TabShown(super::CASES));
+                    shared.post(Message::TabShown(Tab::Cases));
                     shared.post(Message::ShowCase { agent, id });
                 }
                 None => shared.say("This event names no case"),

@@ -9,9 +9,9 @@ use crate::{
         scrollback::{RATE_BUCKET_SECONDS, Row, RowId, Subject},
         shared::Shared,
     },
+    model::{event::StreamState, ids::AgentId},
     text,
     widgets::{Canvas, Line, Role, document, split_top},
-    workflows::tail::Link,
 };
 
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
@@ -29,8 +29,7 @@ impl Events {
         let agents = || {
             shared
                 .agents
-                .iter()
-                .enumerate()
+                .with_ids()
                 .filter(|(index, _)| sieve.agent.is_none_or(|only| only == *index))
                 .map(|(_, agent)| agent)
         };
@@ -54,7 +53,7 @@ impl Events {
         }
         if events.shown == 0 {
             let why = match () {
-                () if agents().all(|agent| agent.link == Link::NotOffered) => {
+                () if agents().all(|agent| agent.link == StreamState::NotOffered) => {
                     "No events are offered: the manifest announces neither a history nor a stream"
                 }
                 () if events.is_sweeping() => "Searching…",
@@ -67,7 +66,8 @@ impl Events {
 
     fn title(&self, shared: &Shared) -> Line {
         let sieve = shared.events.sieve();
-        let only = sieve.agent.or((shared.agents.len() == 1).then_some(0)).map(|index| &shared.agents[index]);
+        let only =
+            sieve.agent.or((shared.agents.len() == 1).then_some(AgentId::FIRST)).map(|index| &shared.agents[index]);
         let title = match only {
             Some(agent) => Line::new(Role::Title, format!("Events · {} ", agent.name()))
                 .join(chrome::link(&agent.link, self.zone(shared))),

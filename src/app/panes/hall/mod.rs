@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use self::{forms::Asking, subject::Aim};
 use crate::{
+    app::tab::Tab,
     app::{
         filter_bar::FilterBar,
         keys::{Action, Context},
@@ -293,7 +294,7 @@ impl Layer for HallPane {
         match message {
             Message::Inbox(_) => self.rebuild(shared),
             Message::Polled(Ok(_)) => self.read_selected(shared),
-            Message::TabShown(tab) if self.is_shown != (*tab == super::HALL) => {
+            Message::TabShown(tab) if self.is_shown != (*tab == Tab::Hall) => {
                 (self.is_shown, self.has_been_shown) = (!self.is_shown, true);
                 shared.run(Task::Hall(Chore::InUse(self.is_shown)));
                 self.read_selected(shared);

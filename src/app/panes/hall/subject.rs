@@ -11,6 +11,7 @@ use crate::{
     },
     clients::hall::{Account, Thread},
     json,
+    model::{draft::DraftKey, ids::ConnectionId, write::WriteTarget},
     outbox::Outcome,
     text,
     widgets::{Line, Role, document},
@@ -31,9 +32,14 @@ pub struct Aim {
 }
 
 impl Aim {
-    pub fn draft_key(&self, action: &str, shared: &Shared) -> String {
-        let address = shared.config.hall.as_ref().map(|hall| hall.address.as_str());
-        serde_json::json!([address, self.account.id, acts::target(&self.kept.thread.id), action]).to_string()
+    pub fn draft_key(&self, action: &str, shared: &Shared) -> DraftKey {
+        let address = shared.config.hall.as_ref().map(|hall| &hall.address);
+
+        DraftKey::hall_write(address, &self.account.id, &self.target(), action)
+    }
+
+    fn target(&self) -> WriteTarget {
+        WriteTarget::Collaboration(self.kept.thread.id.clone())
     }
 
     pub fn prompt(&self, act: Act, shared: &Shared) -> Prompt {
@@ -51,7 +57,7 @@ impl Aim {
 struct Writing {
     aim: Aim,
     act: Act,
-    draft_key: String,
+    draft_key: DraftKey,
     messages_seen: usize,
     /// The request for the files while they are being read, or why they cannot be sent.
     files: Result<Option<Ticket>, String>,
@@ -126,12 +132,12 @@ impl Subject for Writing {
         format!("{what} {}, as the agent of {}", self.aim.kept.thread.id, self.aim.account.name)
     }
 
-    fn draft_key(&self) -> &str {
+    fn draft_key(&self) -> &DraftKey {
         &self.draft_key
     }
 
-    fn target(&self, shared: &Shared) -> Option<(usize, String)> {
-        Some((shared.hall_place(), acts::target(&self.aim.kept.thread.id)))
+    fn target(&self, _: &Shared) -> Option<(ConnectionId, WriteTarget)> {
+        Some((ConnectionId::Hall, self.aim.target()))
     }
 
     // These follow a form that is left with the same key that sends them.
@@ -233,7 +239,7 @@ impl Subject for Writing {
             events: if self.is_answer() { latest.open_events } else { Vec::new() },
             draft: Some(self.draft_key.clone()),
         };
-        Plan::Send(vec![(shared.hall_place(), Order::Hall(write))])
+        Plan::Send(vec![(ConnectionId::Hall, Order::Hall(write))])
     }
 
     fn take_report(&mut self, _: &Flight, report: &Report, _: &mut Shared) {

@@ -20,7 +20,9 @@ use crate::{
     },
     clients::hall::{Task, Thread},
     config::AckPolicy,
-    json, text, time,
+    json,
+    model::{ids::ConnectionId, write::WriteTarget},
+    text, time,
     widgets::{
         Canvas, Line, Motion, Role, document, split_bottom,
         table::{Column, Table},
@@ -128,7 +130,12 @@ impl HallPane {
         table.draw(canvas, list, |row| {
             let kept = &self.rows[row];
             let mark = match () {
-                () if shared.open_write(shared.hall_place(), &acts::target(&kept.thread.id)).is_some() => "?",
+                () if shared
+                    .open_write(ConnectionId::Hall, &WriteTarget::Collaboration(kept.thread.id.clone()))
+                    .is_some() =>
+                {
+                    "?"
+                }
                 () if kept.is_done => "✓",
                 () if kept.open_events.is_empty() => "",
                 () => "•",

@@ -14,9 +14,10 @@ use crate::{
         message::{Message, Reply, Request, Ticket},
         shared::Shared,
     },
-    clients::eacp::paging::Pager,
     form::Schema,
-    json, text,
+    json,
+    model::{ids::AgentId, list::Pager},
+    text,
     widgets::{
         Canvas, Line, Scroll, dialog_width, document, split_bottom, split_top,
         table::{Column, Table},
@@ -28,7 +29,7 @@ use crate::{
 const READ_AHEAD: usize = 20;
 
 pub struct History {
-    agent: usize,
+    agent: AgentId,
     schema: Arc<Schema>,
     entries: Remote<Vec<Value>>,
     pager: Option<Pager>,
@@ -41,9 +42,13 @@ pub struct History {
 }
 
 impl History {
-    pub fn new(schema: Arc<Schema>, shared: &mut Shared) -> Self {
+    pub fn new(schema: Arc<Schema>, instance_id: &str, shared: &mut Shared) -> Self {
         let (agent, (entries, scroll, detail_scroll)) = (shared.current, Default::default());
-        let loading = Some(shared.ask(Request::SettingsHistory { agent, schema: schema.clone(), pager: None }));
+        let loading = Some(shared.ask(Request::SettingsHistory {
+            agent,
+            schema: schema.clone(),
+            pager: settings::history_pager(instance_id).into(),
+        }));
         Self {
             agent,
             schema,
@@ -113,7 +118,7 @@ impl Layer for History {
                     self.loading = Some(shared.ask(Request::SettingsHistory {
                         agent: self.agent,
                         schema: self.schema.clone(),
-                        pager: Some(Box::new(pager)),
+                        pager: Box::new(pager),
                     }));
                 }
             }

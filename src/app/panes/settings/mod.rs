@@ -1,16 +1,18 @@
 //! Tab 4: the settings form of one agent.
 
 mod history;
+mod profiles;
 mod save;
 
 use ratatui::layout::Rect;
 use serde_json::Value;
 
-use self::{history::History, save::Save};
+use self::{history::History, profiles::ProfileList, save::Save};
 use super::switch_agent;
 use crate::{
+    app::tab::Tab,
     app::{
-        agent_state::OpenSettings,
+        agent_state::{OpenSettings, Remote},
         chrome,
         form_editor::FormEditor,
         keys::{Action, Context},
@@ -19,24 +21,28 @@ use crate::{
         overlays::{picker::Picker, prompt::Prompt},
         shared::Shared,
     },
-    error::Error,
+    error::{Error, Kind},
     form::{Finding, secrets},
     json::{self, Change, Path},
+    model::{
+        draft::DraftKey,
+        ids::AgentId,
+        settings::{LoadedSettings, SettingsWrite},
+        write::WriteTarget,
+    },
     outbox::{self, Outcome},
     text,
     widgets::{Canvas, Line, Role, TextField, document, wrap},
-    workflows::{
-        Present, Report,
-        settings::{self, Loaded},
-        watch,
-    },
+    workflows::{Present, Report, settings, watch},
 };
 
 #[derive(Default)]
 pub struct Settings {
     editor: FormEditor,
     is_shown: bool,
-    loading: Option<(Ticket, usize)>,
+    loading: Option<(Ticket, AgentId)>,
+    /// Shown in place of the form while the operator chooses whose settings to see.
+    profiles: Option<ProfileList>,
     /// The question about a field that someone else changed too.
     clash: Option<(Ticket, Path)>,
 }
@@ -49,12 +55,17 @@ fn open_mut(shared: &mut Shared) -> Option<&mut OpenSettings> {
     shared.agents[shared.current].settings.value.as_mut()
 }
 
-fn draft_key(agent: usize, instance_id: &str, shared: &Shared) -> String {
-    shared.agents[agent].draft_key(instance_id, settings::TARGET, settings::ACTION)
+/// Whether the agent in view is known to have several sets of settings.
+fn has_profiles(shared: &Shared) -> bool {
+    shared.agents[shared.current].profile.is_some() || open(shared).is_some_and(|open| open.profile_name.is_some())
+}
+
+fn draft_key(agent: AgentId, instance_id: &str, shared: &Shared) -> DraftKey {
+    shared.agents[agent].draft_key(instance_id, &WriteTarget::Settings, SettingsWrite::ACTION)
 }
 
 /// Lays the edits, from the form or else from the stored draft, over values that have just been read.
-fn take_loaded(agent: usize, loaded: &Loaded, shared: &mut Shared) {
+fn take_loaded(agent: AgentId, loaded: &LoadedSettings, shared: &mut Shared) {
     let is_open =
         shared.agents[agent].settings.value.as_ref().is_some_and(|open| open.instance_id == loaded.instance_id);
     let draft = if is_open { Vec::new() } else { shared.take_up_edits(&draft_key(agent, &loaded.instance_id, shared)) };
@@ -76,6 +87,8 @@ fn take_loaded(agent: usize, loaded: &Loaded, shared: &mut Shared) {
                 form,
                 version: loaded.version.clone(),
                 instance_id: loaded.instance_id.clone(),
+                profile_name: loaded.profile_name.clone(),
+                patch_style: loaded.patch_style,
                 theirs: Vec::new(),
                 sending: None,
                 astray: None,
@@ -85,21 +98,26 @@ fn take_loaded(agent: usize, loaded: &Loaded, shared: &mut Shared) {
     remote.set(Ok(open));
 }
 
-fn take_report(flight: &Flight, report: &Report, shared: &mut Shared) {
-    let agent = flight.connection;
+fn take_report(agent: AgentId, flight: &Flight, report: &Report, shared: &mut Shared) {
     let state = &mut shared.agents[agent];
     let Some(open) = &mut state.settings.value else { return };
+    let is_other_profile =
+        |loaded: &LoadedSettings| loaded.profile_name.is_some() && loaded.instance_id != open.instance_id;
+    if matches!(&report.present, Some(Ok(Present::Settings(loaded))) if is_other_profile(loaded)) {
+        return;
+    }
+
     // The write may have come from a card, and not from this form.
     let is_ours =
         open.sending.as_ref().is_some_and(|sent| sent.draft.as_ref() == flight.draft.as_ref().map(|(key, _)| key));
     // A write of unknown outcome may yet be done, by a retry.
     let sent = open.sending.take_if(|_| is_ours && !matches!(report.outcome, Outcome::Unknown { .. }));
     match (&report.outcome, sent, &report.present) {
-        (Outcome::Done(reply), Some(sent), present) => {
+        (Outcome::Done(_), Some(sent), present) => {
             open.form.mark_saved(sent.meant.clone());
             open.theirs.clear();
             open.astray = match present {
-                Some(Ok(Present::Settings(saved))) => sent.verify(reply, saved, &state.connection.dialect),
+                Some(Ok(Present::Settings(saved))) => sent.verify(saved),
                 _ => None,
             };
         }
@@ -108,20 +126,20 @@ fn take_report(flight: &Flight, report: &Report, shared: &mut Shared) {
         }
         _ => {}
     }
-    let names = open
+    let complaint = open
         .astray
         .as_ref()
         .filter(|_| is_ours && matches!(report.outcome, Outcome::Done(_)))
-        .map(settings::Astray::names);
+        .map(|astray| astray.lost_update().unwrap_or(format!("these are not what you meant: {}", astray.names())));
     match &report.present {
         Some(Ok(Present::Settings(loaded))) => take_loaded(agent, loaded, shared),
         Some(Err(error)) => state.settings.set(Err(error.clone().about("the settings could not be read back"))),
         _ => {}
     }
-    if let Some(names) = names {
+    if let Some(complaint) = complaint {
+        let restore = shared.keymap.key(Context::Settings, Action::Restore);
         shared.alarm(
-            &Error::failed(format!("Saved, but these are not what you meant: {names}"))
-                .next("U on the Settings tab restores"),
+            &Error::failed(format!("Saved, but {complaint}")).next(format!("{restore} on the Settings tab restores")),
         );
     }
 }
@@ -140,10 +158,26 @@ fn load_changes(changes: Vec<Change>, what: &str, shared: &mut Shared) {
 
 impl Settings {
     fn load(&mut self, shared: &mut Shared) {
-        self.loading = Some((shared.ask(Request::Settings { agent: shared.current }), shared.current));
+        let agent = shared.current;
+        let profile = shared.agents[agent].profile.clone();
+
+        self.profiles = None;
+        self.loading = Some((shared.ask(Request::Settings { agent, profile }), agent));
     }
 
-    fn keep_draft(&self, agent: usize, shared: &mut Shared) {
+    /// The edits to the profile that is left stay in its draft, and come back when it is chosen again.
+    fn choose_profile(&mut self, id: String, shared: &mut Shared) {
+        let agent = &mut shared.agents[shared.current];
+        if agent.settings.value.as_ref().is_none_or(|open| open.instance_id != id) {
+            agent.settings = Remote::default();
+            self.editor = FormEditor::default();
+        }
+
+        agent.profile = Some(id);
+        self.load(shared);
+    }
+
+    fn keep_draft(&self, agent: AgentId, shared: &mut Shared) {
         if let Some(open) = &shared.agents[agent].settings.value {
             let draft = if agent == shared.current { self.editor.draft(&open.form) } else { open.form.draft(None) };
             shared.set_edits(&draft_key(agent, &open.instance_id, shared), draft);
@@ -152,12 +186,12 @@ impl Settings {
 
     fn review(&mut self, shared: &mut Shared) {
         let state = &mut shared.agents[shared.current];
-        let (style, writable) = (state.dialect().settings_patch, outbox::writable(&state.connection));
-        let Some(OpenSettings { form, .. }) = &mut state.settings.value else { return };
+        let writable = outbox::writable(&state.connection);
+        let Some(OpenSettings { form, patch_style, .. }) = &mut state.settings.value else { return };
         if !self.editor.finish_edit(form) {
             return;
         }
-        match (writable, form.patch(style)) {
+        match (writable, form.patch(*patch_style)) {
             (Err(error), _) => shared.complain(&error),
             (_, Ok(None)) => shared.say("Nothing has been changed"),
             (_, Err(faults)) => {
@@ -215,12 +249,13 @@ impl Settings {
         );
         if let Some(astray) = &open.astray {
             let key = shared.keymap.key(Context::Settings, Action::Restore);
-            lines.push(Line::new(
-                Role::Error,
-                format!(
+            let headline = match astray.lost_update() {
+                Some(lost) => format!("Saved, but {lost} (theirs → now). {key} loads their values."),
+                None => format!(
                     "The last save did not take as you meant (meant → found). {key} loads the values from before it."
                 ),
-            ));
+            };
+            lines.push(Line::new(Role::Error, headline));
             lines.extend(document::changes(&astray.wrong));
         }
         if !open.theirs.is_empty() && open.form.is_touched() {
@@ -233,12 +268,22 @@ impl Settings {
 
 impl Layer for Settings {
     fn contexts(&self) -> &'static [Context] {
-        self.editor.contexts().unwrap_or(&[Context::Form, Context::Settings, Context::List])
+        match &self.profiles {
+            Some(profiles) => profiles.contexts(),
+            None => self.editor.contexts().unwrap_or(&[Context::Form, Context::Settings, Context::List]),
+        }
+    }
+
+    fn hint(&self, action: Action) -> Option<&'static str> {
+        (action == Action::Open && self.profiles.is_some()).then_some("choose")
     }
 
     fn offers(&self, action: Action, shared: &Shared) -> bool {
         match (action, open(shared)) {
-            (Action::NextAgent | Action::PreviousAgent, _) | (Action::History, Some(_)) => true,
+            (Action::NextAgent | Action::PreviousAgent, _) => true,
+            _ if self.profiles.is_some() => action != Action::Copy && action != Action::NextPane,
+            (Action::Profiles, _) => has_profiles(shared),
+            (Action::History, Some(_)) => true,
             (Action::Restore, Some(open)) => open.astray.is_some(),
             (_, open) => open.is_some_and(|open| self.editor.offers(action, &open.form)),
         }
@@ -252,17 +297,35 @@ impl Layer for Settings {
                 self.load(shared);
             }
             (Action::Refresh, _) => self.load(shared),
+            (Action::Back, Some(_)) if self.profiles.as_ref().is_some_and(|list| !list.filter.is_in_use()) => {
+                self.profiles = None
+            }
+            _ if let Some(profiles) = &mut self.profiles => {
+                if let Some(id) = profiles.act(action) {
+                    self.choose_profile(id, shared);
+                }
+            }
+            (Action::Profiles, _) => {
+                if has_profiles(shared) {
+                    self.profiles = Some(ProfileList::load(shared));
+                }
+            }
             (_, None) => {}
             (Action::Save, _) => self.review(shared),
             (Action::History, Some(open)) => {
-                let history = History::new(open.form.schema().clone(), shared);
+                let instance_id = open.instance_id.clone();
+                let history = History::new(open.form.schema().clone(), &instance_id, shared);
                 shared.open(history);
             }
             (Action::Restore, Some(open)) => {
-                open.astray
-                    .take()
-                    .into_iter()
-                    .for_each(|astray| load_changes(astray.restoring, "The values from before that save", shared));
+                if let Some(astray) = open.astray.take() {
+                    let whose = if astray.replaced_version.is_some() {
+                        "Their values"
+                    } else {
+                        "The values from before that save"
+                    };
+                    load_changes(astray.restoring, whose, shared);
+                }
             }
             (Action::Copy, Some(OpenSettings { form, .. })) => match self
                 .editor
@@ -282,26 +345,40 @@ impl Layer for Settings {
     }
 
     fn field(&mut self) -> Option<&mut TextField> {
-        self.editor.field()
+        match &mut self.profiles {
+            Some(profiles) => profiles.filter.field.as_mut(),
+            None => self.editor.field(),
+        }
     }
 
     fn field_changed(&mut self, shared: &mut Shared) {
+        if let Some(profiles) = &mut self.profiles {
+            return profiles.field_changed();
+        }
+
         open(shared).into_iter().for_each(|open| self.editor.field_changed(&open.form));
         self.keep_draft(shared.current, shared);
     }
 
     fn receive(&mut self, message: &Message, shared: &mut Shared) {
+        if let Some(profiles) = &mut self.profiles {
+            profiles.receive(message);
+        }
+
         match message {
             Message::TabShown(tab) => {
-                self.is_shown = *tab == super::SETTINGS;
+                self.is_shown = *tab == Tab::Settings;
                 // Another tab may switch the agent, and a half-made choice must not follow it there.
                 self.editor.leave_choice();
                 if self.is_shown {
                     self.load(shared);
                 }
             }
-            Message::Watch(agent, watch::Update::Manifest(Ok(_)))
-                if self.is_shown && *agent == shared.current && shared.agents[*agent].settings.error.is_some() =>
+            Message::Watch(agent, watch::Update::Info(Ok(_)))
+                if self.is_shown
+                    && *agent == shared.current
+                    && self.profiles.is_none()
+                    && shared.agents[*agent].settings.error.is_some() =>
             {
                 self.load(shared)
             }
@@ -313,14 +390,22 @@ impl Layer for Settings {
                         self.keep_draft(agent, shared);
                     }
                     Ok(_) => {}
+                    Err(error) if error.kind == Kind::ProfileNeeded && agent == shared.current => {
+                        let mut profiles = ProfileList::load(shared);
+                        profiles.why = Some(error.message.clone());
+                        self.profiles = Some(profiles);
+                    }
                     Err(error) => shared.agents[agent].settings.set(Err(error.clone())),
                 }
             }
-            Message::Written(flight, report) if flight.target == settings::TARGET => {
+            Message::Written(flight, report)
+                if flight.target == WriteTarget::Settings
+                    && let Some(agent) = flight.connection.agent() =>
+            {
                 // A reading that began before the write would bring back the old values.
-                self.loading.take_if(|(_, agent)| *agent == flight.connection);
-                take_report(flight, report, shared);
-                self.keep_draft(flight.connection, shared);
+                self.loading.take_if(|(_, loading)| *loading == agent);
+                take_report(agent, flight, report, shared);
+                self.keep_draft(agent, shared);
             }
             Message::Picked(ticket, choice) if let Some((_, path)) = self.clash.take_if(|(own, _)| own == ticket) => {
                 open_mut(shared).into_iter().for_each(|open| open.form.settle_clash(&path, *choice == 1));
@@ -333,16 +418,24 @@ impl Layer for Settings {
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+        if let Some(profiles) = &self.profiles {
+            return profiles.draw(canvas, area, shared);
+        }
+
         let agent = &shared.agents[shared.current];
+        let profile = open(shared).and_then(|open| open.profile_name.as_ref()).map(|name| format!(" · {name}"));
         let version = open(shared)
             .and_then(|open| open.version.as_ref())
             .map(|version| format!(" · version {}", json::plain(version)));
         let changes = open(shared).map(|open| open.form.changes().len()).filter(|count| *count > 0);
-        let title =
-            chrome::title(format!("Settings · {}{}", agent.name(), version.unwrap_or_default()), &agent.settings).and(
-                Role::Added,
-                changes.map(|count| format!(" · {} not saved", text::count(count, "change"))).unwrap_or_default(),
-            );
+        let title = chrome::title(
+            format!("Settings · {}{}{}", agent.name(), profile.unwrap_or_default(), version.unwrap_or_default()),
+            &agent.settings,
+        )
+        .and(
+            Role::Added,
+            changes.map(|count| format!(" · {} not saved", text::count(count, "change"))).unwrap_or_default(),
+        );
         let inner = canvas.panel(area, &title, true);
         let rest = canvas.paragraph(inner, &chrome::state_lines(&agent.settings));
         if let Some(open) = open(shared) {

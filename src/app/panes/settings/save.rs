@@ -13,20 +13,23 @@ use crate::{
     },
     form::patch::Patch,
     json,
+    model::{
+        draft::DraftKey,
+        ids::{AgentId, ConnectionId},
+        settings::SettingsWrite,
+        write::WriteTarget,
+    },
     outbox::Outcome,
     widgets::{Line, Role, document},
-    workflows::{
-        Order, Report,
-        settings::{self, SettingsWrite},
-    },
+    workflows::{Order, Report},
 };
 
 pub struct Save {
-    agent: usize,
+    agent: AgentId,
     instance_id: String,
     /// The version and the values that the operator has been shown the changes against.
     base: (Option<Value>, Value),
-    draft_key: String,
+    draft_key: DraftKey,
     has_news: bool,
 }
 
@@ -47,12 +50,17 @@ impl Save {
         shared.agents[self.agent].settings.value.as_ref().filter(|open| open.instance_id == self.instance_id)
     }
 
+    /// The instance, or the profile's name and id.
+    fn whose(&self, shared: &Shared) -> String {
+        match self.open(shared).and_then(|open| open.profile_name.as_ref()) {
+            Some(name) => format!("{name} · {}", self.instance_id),
+            None => self.instance_id.clone(),
+        }
+    }
+
     fn patch(&self, shared: &Shared) -> Result<Patch, String> {
         let open = self.open(shared).ok_or("the agent at this address is another instance now")?;
-        let patch = open
-            .form
-            .patch(shared.agents[self.agent].dialect().settings_patch)
-            .map_err(|faults| faults[0].to_string())?;
+        let patch = open.form.patch(open.patch_style).map_err(|faults| faults[0].to_string())?;
         patch.ok_or_else(|| "the settings have these values already".to_owned())
     }
 }
@@ -66,12 +74,12 @@ impl Subject for Save {
         "Save the settings".to_owned()
     }
 
-    fn draft_key(&self) -> &str {
+    fn draft_key(&self) -> &DraftKey {
         &self.draft_key
     }
 
-    fn target(&self, _: &Shared) -> Option<(usize, String)> {
-        Some((self.agent, settings::TARGET.to_owned()))
+    fn target(&self, _: &Shared) -> Option<(ConnectionId, WriteTarget)> {
+        Some((self.agent.into(), WriteTarget::Settings))
     }
 
     fn has_news(&self) -> bool {
@@ -85,7 +93,7 @@ impl Subject for Save {
     fn describe(&self, shared: &Shared) -> Vec<Line> {
         let warning = |text: String| Line::new(Role::Warning, text);
         let mut lines = document::labelled([
-            ("agent", shared.agents[self.agent].described(&self.instance_id)),
+            ("agent", shared.agents[self.agent].described(&self.whose(shared))),
             (
                 "expected_version",
                 self.base.0.as_ref().map_or("none: this agent keeps no version".to_owned(), json::plain),
@@ -137,7 +145,7 @@ impl Subject for Save {
             draft,
         };
         open.sending = Some(write.clone());
-        Plan::Send(vec![(self.agent, Order::Settings(write))])
+        Plan::Send(vec![(self.agent.into(), Order::Settings(write))])
     }
 
     fn take_report(&mut self, _: &Flight, report: &Report, shared: &mut Shared) {

@@ -7,7 +7,7 @@ use crate::{
         shared::Shared,
         typed::ANSWER,
     },
-    clients::eacp::views::Filter,
+    model::{draft::DraftKey, view::Filter},
     widgets::{Line, table::Column},
 };
 
@@ -19,8 +19,8 @@ pub enum Asking {
     Values(Ticket, Filter),
 }
 
-fn draft_key(filter: &Filter) -> String {
-    format!("view filter {}", filter.key)
+fn draft_key(filter: &Filter) -> DraftKey {
+    DraftKey::view_filter(&filter.key)
 }
 
 fn labels(filter: &Filter, chosen: &Chosen) -> String {

@@ -9,6 +9,7 @@ use ratatui::layout::Rect;
 use self::filters::{Asking, Chosen};
 use super::{sections, switch_agent};
 use crate::{
+    app::tab::Tab,
     app::{
         agent_state::Remote,
         chrome,
@@ -23,15 +24,20 @@ use crate::{
         record_list::RecordList,
         shared::Shared,
     },
-    clients::eacp::{set_dialect_entry, views::View},
+    clients::eacp::set_dialect_entry,
     error::{Error, Result},
+    model::{
+        ids::AgentId,
+        list::{Export, ListKind, Pager},
+        view::View,
+    },
     widgets::{Canvas, Line, Role, TextField},
-    workflows::{Present, watch, work},
+    workflows::{Present, watch},
 };
 
 #[derive(Default)]
 pub struct Views {
-    agent: usize,
+    agent: AgentId,
     is_shown: bool,
     declared: Remote<Arc<[View]>>,
     loading: Option<Ticket>,
@@ -43,7 +49,7 @@ pub struct Views {
     /// The question for an action, with what each answer would start.
     picking: Option<(Ticket, Vec<Press>)>,
     /// The other agents' views, each as it was left.
-    parked: HashMap<usize, Self>,
+    parked: HashMap<AgentId, Self>,
 }
 
 impl Views {
@@ -78,14 +84,10 @@ impl Views {
     fn open_view(&mut self, shared: &mut Shared) {
         let dialect = shared.agents[self.agent].dialect();
         let list = |view: &View| {
-            Some(RecordList::new(
-                self.agent,
-                view.data(&self.chosen(), dialect).ok()?,
-                &dialect.record_id,
-                view.columns.clone(),
-            ))
+            let pager = Pager::new(ListKind::View { id: view.id.clone(), filters: self.chosen() });
+            RecordList::new(self.agent, pager, &dialect.record_id, view.columns.clone())
         };
-        (self.list, self.asking) = (self.view().and_then(list), None);
+        (self.list, self.asking) = (self.view().map(list), None);
         self.list.iter_mut().for_each(|list| list.load(shared));
     }
 
@@ -183,10 +185,10 @@ impl Layer for Views {
                 self.open_view(shared);
             }
             Action::Status => self.asking = Some(Asking::start(&view.filters, &self.chosen(), shared)),
-            Action::Export => view
-                .export(&self.chosen())
-                .into_iter()
-                .for_each(|call| Viewer::export(&view.id, self.agent, call, shared)),
+            Action::Export => {
+                let export = Export::View { id: view.id.clone(), filters: self.chosen() };
+                Viewer::export(&view.id, self.agent, export, shared);
+            }
             _ if let Some(list) = &mut self.list => {
                 list.act(action, shared);
                 if let Some(id) = list.selected_id().filter(|_| matches!(action, Action::Open | Action::NextPane)) {
@@ -217,12 +219,12 @@ impl Layer for Views {
         }
         match message {
             Message::TabShown(tab) => {
-                self.is_shown = *tab == super::VIEWS;
+                self.is_shown = *tab == Tab::Views;
                 if self.is_shown {
                     self.load(shared);
                 }
             }
-            Message::Watch(agent, watch::Update::Manifest(Ok(_)))
+            Message::Watch(agent, watch::Update::Info(Ok(_)))
                 if self.is_shown
                     && *agent == self.agent
                     && self.declared.error.as_ref().is_some_and(|error| !error.is_not_offered()) =>
@@ -240,8 +242,8 @@ impl Layer for Views {
             {
                 presses.swap_remove(*place).start(shared).unwrap_or_else(|error| shared.complain(&error));
             }
-            Message::Written(flight, report) if flight.connection == self.agent => {
-                let is_of_this_view = self.view().is_some_and(|view| work::is_record_of(&flight.target, &view.id));
+            Message::Written(flight, report) if flight.connection == self.agent.into() => {
+                let is_of_this_view = self.view().is_some_and(|view| flight.target.is_record_of(&view.id));
                 match (&mut self.list, &report.present) {
                     (Some(list), Some(Ok(Present::Record(record)))) if is_of_this_view => list.replace(record),
                     (Some(list), _) if is_of_this_view => list.load_if_short(shared),

@@ -17,15 +17,20 @@ use crate::{
         },
         shared::Shared,
     },
-    clients::eacp::work::Binding,
     error::Result,
     form::{Form, Schema, secrets::MASK},
     json,
+    model::{
+        draft::DraftKey,
+        ids::{AgentId, ConnectionId},
+        view::Binding,
+        write::WriteTarget,
+    },
     outbox::{self, Outcome},
     widgets::{Canvas, Line, Role, document},
     workflows::{
         Order, Present, Report,
-        work::{self, Act, AgentWrite, BINDING_TARGET},
+        work::{self, Act, AgentWrite},
     },
 };
 
@@ -59,8 +64,11 @@ impl BindingView {
         };
         outbox::writable(&state.connection)?;
         let before = present.map(|present| Binding::read(&present, state.dialect()));
-        let draft_key =
-            state.draft_key(&instance_id, BINDING_TARGET, if action == Action::Run { "change" } else { "removal" });
+        let draft_key = state.draft_key(
+            &instance_id,
+            &WriteTarget::ModelBinding,
+            if action == Action::Run { "change" } else { "removal" },
+        );
         let (title, change) =
             (format!("The model of {}", state.name()), Change { agent, instance_id, before, after: None, draft_key });
         if action == Action::Remove {
@@ -92,7 +100,9 @@ impl BindingView {
                 self.read.set(Ok((instance_id.clone(), binding.clone())))
             }
             Message::Reply(_, Err(error)) => self.read.set(Err(error.clone())),
-            Message::Written(flight, _) if flight.connection == shared.current && flight.target == BINDING_TARGET => {
+            Message::Written(flight, _)
+                if flight.connection == shared.current.into() && flight.target == WriteTarget::ModelBinding =>
+            {
                 self.load(shared)
             }
             _ => {}
@@ -126,11 +136,11 @@ fn form(before: Option<&Binding>) -> Form {
 
 #[derive(Clone)]
 struct Change {
-    agent: usize,
+    agent: AgentId,
     instance_id: String,
     before: Option<Binding>,
     after: Option<(Binding, String)>,
-    draft_key: String,
+    draft_key: DraftKey,
 }
 
 impl Change {
@@ -149,12 +159,12 @@ impl Subject for Change {
         format!("{} the model binding", if self.after.is_some() { "Set" } else { "Delete" })
     }
 
-    fn draft_key(&self) -> &str {
+    fn draft_key(&self) -> &DraftKey {
         &self.draft_key
     }
 
-    fn target(&self, _: &Shared) -> Option<(usize, String)> {
-        Some((self.agent, BINDING_TARGET.to_owned()))
+    fn target(&self, _: &Shared) -> Option<(ConnectionId, WriteTarget)> {
+        Some((self.agent.into(), WriteTarget::ModelBinding))
     }
 
     /// No reason has to be typed, so the wait is all that stands between two quick keys and the write.
@@ -196,7 +206,7 @@ impl Subject for Change {
             reason: String::new(),
             draft: Some(self.draft_key.clone()),
         };
-        self.obstacle(shared).map_or(Plan::Send(vec![(self.agent, Order::Work(write))]), Plan::Refuse)
+        self.obstacle(shared).map_or(Plan::Send(vec![(self.agent.into(), Order::Work(write))]), Plan::Refuse)
     }
 
     fn take_report(&mut self, _: &Flight, report: &Report, shared: &mut Shared) {

@@ -4,8 +4,8 @@ use ratatui::layout::Rect;
 
 use crate::{
     app::{agent_state::AgentState, keys::Action, overlays::offer::Press, panes, shared::Shared},
-    clients::eacp::work::Offer,
     error::{Error, Result},
+    model::{ids::AgentId, view::Offer},
     store::operations::Followed,
     time,
     widgets::{
@@ -24,14 +24,14 @@ pub struct Commands {
 }
 
 /// By name, since the manifest may have changed since it was offered.
-pub fn start(agent: usize, name: &str, shared: &mut Shared) -> Result<()> {
+pub fn start(agent: AgentId, name: &str, shared: &mut Shared) -> Result<()> {
     let state = &shared.agents[agent];
     let offer = state
         .commands()
         .into_iter()
         .find(|offer| offer.name == name)
         .ok_or_else(|| Error::failed(format!("{} no longer offers {name}", state.name())))?;
-    let instance_id = state.manifest.value.as_ref().map(|manifest| manifest.instance_id()).unwrap_or_default();
+    let instance_id = state.info.value.as_ref().map(|manifest| manifest.instance_id.clone()).unwrap_or_default();
     Press { agent, instance_id, offer, on: None }.start(shared)
 }
 
@@ -120,7 +120,7 @@ impl Commands {
         let columns = [
             Column::fitting("", operations.iter().map(|one| state(one).text()), 16),
             Column::fixed("", 3),
-            Column::fitting("", operations.iter().map(|one| &one.target), 28),
+            Column::fitting("", operations.iter().map(|one| one.target.to_string()), 28),
             Column::flexible(""),
         ];
         let table = Table {
@@ -135,7 +135,7 @@ impl Commands {
             vec![
                 state(one),
                 Line::muted(time::age(one.started, shared.now)),
-                Line::plain(&one.target),
+                Line::plain(one.target.to_string()),
                 Line::muted(&one.reason),
             ]
         });

@@ -11,6 +11,7 @@ use ratatui::layout::Rect;
 use self::{binding::BindingView, commands::Commands};
 use super::{sections, switch_agent};
 use crate::{
+    app::tab::Tab,
     app::{
         chrome,
         keys::{Action, Context},
@@ -20,7 +21,11 @@ use crate::{
         record_list::RecordList,
         shared::Shared,
     },
-    clients::eacp::work,
+    model::{
+        agent::Feature,
+        ids::AgentId,
+        list::{Export, ListKind, Pager},
+    },
     time,
     widgets::{Canvas, Line, Role, TextField},
     workflows::{records, watch},
@@ -40,7 +45,7 @@ const SECTIONS: [(Section, &str); 4] =
     [(Section::Jobs, "Jobs"), (Section::Ledger, "Ledger"), (Section::Commands, "Commands"), (Section::Model, "Model")];
 
 pub struct Work {
-    agent: usize,
+    agent: AgentId,
     section: Section,
     is_shown: bool,
     status: Option<String>,
@@ -52,12 +57,14 @@ pub struct Work {
     /// The question for a state, and the states that it offers.
     picking: Option<(Ticket, Vec<String>)>,
     /// The other agents' sections, each as it was left.
-    parked: HashMap<usize, Self>,
+    parked: HashMap<AgentId, Self>,
 }
 
-fn jobs(agent: usize, status: Option<&str>, shared: &Shared) -> RecordList {
+fn jobs(agent: AgentId, status: Option<&str>, shared: &Shared) -> RecordList {
     let dialect = shared.agents[agent].dialect();
-    RecordList::new(agent, work::jobs(status, dialect), &dialect.job_id, Vec::new())
+    let pager = Pager::new(ListKind::Jobs { status: status.map(str::to_owned) });
+
+    RecordList::new(agent, pager, &dialect.job_id, Vec::new())
 }
 
 impl Work {
@@ -70,7 +77,7 @@ impl Work {
             status: None,
             jobs: jobs(shared.current, None, shared),
             jobs_asked: shared.now,
-            ledger: RecordList::new(shared.current, work::ledger(dialect), &dialect.record_id, Vec::new()),
+            ledger: RecordList::new(shared.current, Pager::new(ListKind::Ledger), &dialect.record_id, Vec::new()),
             commands: Commands::default(),
             binding: BindingView::default(),
             picking: None,
@@ -78,17 +85,18 @@ impl Work {
         }
     }
 
-    /// What stands in a section's place: the manifest has not come, or does not offer it.
+    /// What stands in a section's place: the agent has not described itself yet, or does not offer it.
     fn absence(&self, section: Section, shared: &Shared) -> Option<Vec<Line>> {
-        let remote = &shared.agents[self.agent].manifest;
-        let Some(manifest) = &remote.value else { return Some(chrome::state_lines(remote)) };
+        let remote = &shared.agents[self.agent].info;
+        let Some(info) = &remote.value else { return Some(chrome::state_lines(remote)) };
         let refusal = match section {
-            Section::Jobs => records::require(manifest, "jobs", "jobs").err(),
-            Section::Model => records::require(manifest, "llm_via_eva", "a model binding").err(),
+            Section::Jobs => info.require(Feature::Jobs).err(),
+            Section::Model => info.require(Feature::ModelBinding).err(),
+            Section::Ledger if !info.offers(Feature::Ledger) => info.require(Feature::Ledger).err(),
             Section::Ledger => {
                 self.ledger.records.error.clone().map(records::ledger_fault).filter(|error| error.is_not_offered())
             }
-            Section::Commands => None,
+            Section::Commands => info.require(Feature::Commands).err(),
         };
         refusal.map(|error| vec![Line::muted(error.message)])
     }
@@ -132,8 +140,8 @@ impl Work {
     fn ask_for_status(&mut self, shared: &mut Shared) {
         let dialect = shared.agents[self.agent].dialect();
         let seen = self.jobs.all().iter().filter_map(|job| dialect.job_status.text(&job.json));
-        let statuses: indexmap::IndexSet<_> =
-            dialect.job_statuses.0.iter().cloned().chain(self.status.clone()).chain(seen).collect();
+        let known = shared.agents[self.agent].info.value.iter().flat_map(|info| info.job_statuses.iter().cloned());
+        let statuses: indexmap::IndexSet<_> = known.chain(self.status.clone()).chain(seen).collect();
         let present =
             self.status.as_ref().and_then(|status| statuses.get_index_of(status)).map_or(0, |place| place + 1);
         let picker = Picker::new("State", ["(all)".to_owned()].iter().chain(&statuses)).selecting(present);
@@ -185,10 +193,10 @@ impl Layer for Work {
             _ if self.absence(self.section, shared).is_some() => {}
             (Action::Status, Section::Jobs) => self.ask_for_status(shared),
             (Action::JobEvents, Section::Jobs) if let Some(id) = self.jobs.selected_id() => {
-                shared.post(Message::TabShown(super::EVENTS));
+                shared.post(Message::TabShown(Tab::Events));
                 shared.post(Message::ShowJobEvents { agent, id });
             }
-            (Action::Export, Section::Ledger) => Viewer::export("ledger", agent, work::ledger_export(), shared),
+            (Action::Export, Section::Ledger) => Viewer::export("ledger", agent, Export::Ledger, shared),
             (_, Section::Commands) => self.commands.act(action, shared),
             (_, Section::Model) => self.binding.act(action, shared).unwrap_or_else(|error| shared.complain(&error)),
             (Action::Open | Action::NextPane, Section::Jobs) if let Some(id) = self.jobs.selected_id() => {
@@ -217,12 +225,12 @@ impl Layer for Work {
         }
         match message {
             Message::TabShown(tab) => {
-                self.is_shown = *tab == super::WORK;
+                self.is_shown = *tab == Tab::Work;
                 if self.is_shown {
                     self.show(shared);
                 }
             }
-            Message::Watch(agent, watch::Update::Manifest(Ok(_))) if self.is_shown && *agent == self.agent => {
+            Message::Watch(agent, watch::Update::Info(Ok(_))) if self.is_shown && *agent == self.agent => {
                 let is_unread = self.list().map_or(self.binding.is_unread(), |list| list.records.value.is_none());
                 if is_unread {
                     self.show(shared);
@@ -250,7 +258,10 @@ impl Layer for Work {
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
-        let names = SECTIONS.map(|(section, name)| (name, self.absence(section, shared).is_none()));
+        let mut names = SECTIONS.map(|(section, name)| (name, self.absence(section, shared).is_none()));
+        let jobs_title = shared.agents[self.agent].info.value.as_ref().map_or("Jobs", |info| info.jobs_title);
+        names[Section::Jobs as usize].0 = jobs_title;
+
         let area = sections::draw(canvas, area, &names, self.section as usize, shared);
         if let Some(lines) = self.absence(self.section, shared) {
             let inner = canvas.panel(area, &Line::new(Role::Title, names[self.section as usize].0), false);
@@ -261,7 +272,7 @@ impl Layer for Work {
             Section::Jobs => self.jobs.draw(
                 canvas,
                 area,
-                &self.status.as_ref().map_or("Jobs".to_owned(), |status| format!("Jobs · {status}")),
+                &self.status.as_ref().map_or(jobs_title.to_owned(), |status| format!("{jobs_title} · {status}")),
                 shared,
             ),
             Section::Ledger => self.ledger.draw(canvas, area, "Ledger", shared),

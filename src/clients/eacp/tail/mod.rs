@@ -7,7 +7,8 @@ mod tests;
 
 use std::time::Duration;
 
-use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
+use async_trait::async_trait;
+use backon::ExponentialBackoff;
 use jiff::Timestamp;
 use tokio::{
     sync::{Notify, mpsc},
@@ -15,17 +16,14 @@ use tokio::{
 };
 
 use self::order::{Judgement, Order};
+use super::{Agent, Manifest, events::Reader};
 use crate::{
-    clients::eacp::{
-        Agent, Manifest,
-        events::{History, Reader, Record},
-    },
+    clients::EventFeed,
     error::{Error, Kind, Result},
-    store::cursors::Cursor,
+    model::event::{Cursor, FeedStart, FeedUpdate, Record, StreamState},
+    net::reconnect_pauses,
 };
 
-/// How many events of a gap one request loads.
-pub const GAP_STRETCH: usize = 1000;
 const POLL_PAUSE: Duration = Duration::from_secs(2);
 /// How long polling goes on before the manifest is read again, in case a stream has appeared.
 const POLL_SPELL: Duration = Duration::from_secs(60);
@@ -38,57 +36,17 @@ const LONGEST_DOUBT_WAIT: Duration = Duration::from_secs(20);
 /// A connection that lasted this long was a good one, and the pauses start short again.
 const STEADY: Duration = Duration::from_secs(10);
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Link {
-    Connecting,
-    /// The stream has opened and sent nothing yet.
-    Waiting,
-    Live,
-    Polling,
-    /// Silent, from an agent that sends no heartbeats. Nothing says that it is broken.
-    Quiet(Timestamp),
-    /// Silent, from an agent that does send them.
-    Stale(Timestamp),
-    Retrying {
-        at: Timestamp,
-        why: Error,
-    },
-    Stopped(Error),
-    NotOffered,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Update {
-    Link(Link),
-    /// What came before this run: everything after `after`. `left_off` is where the last run ended.
-    History {
-        records: Vec<Record>,
-        after: u64,
-        left_off: Option<Cursor>,
-    },
-    Live(Vec<Record>),
-    /// The agent's numbering started again.
-    Restarted,
-    /// The history or the stream does not work, and the other is used alone.
-    Degraded(Error),
-}
-
-#[derive(Clone, Debug)]
-pub enum Start {
-    After(u64),
-    Last { count: usize, left_off: Option<Cursor> },
-}
-
+/// The feed of one EACP agent's events.
 pub struct Tail<'a> {
     agent: &'a Agent,
-    updates: mpsc::Sender<Update>,
+    updates: mpsc::Sender<FeedUpdate>,
     silence: Duration,
     /// Taken once the history has been read.
-    start: Option<Start>,
+    start: Option<FeedStart>,
     history_failures: u32,
     stream_failures: u32,
     order: Order,
-    link: Link,
+    link: StreamState,
     heard_at: Timestamp,
     sends_heartbeats: bool,
     /// The cursor was carried over a break, and nothing has shown since that it still means the same event.
@@ -96,24 +54,37 @@ pub struct Tail<'a> {
     pauses: ExponentialBackoff,
 }
 
-pub fn pauses() -> ExponentialBackoff {
-    let first = ExponentialBuilder::new().with_min_delay(Duration::from_millis(250));
-    first.with_max_delay(Duration::from_secs(15)).without_max_times().with_jitter().build()
-}
-
-/// The next stretch of a gap. Its `last` is `None` once nothing of the gap is left.
-pub async fn read_gap(agent: &Agent, after: u64, until: u64) -> Result<History> {
-    let mut stretch = History { records: Vec::new(), last: Some(after), at_end: false };
-    while let Some(after) = stretch.last.filter(|_| stretch.records.len() < GAP_STRETCH) {
-        let page = agent.events_after(after).await?;
-        stretch.last = page.last.filter(|last| *last < until && !page.at_end);
-        stretch.records.extend(page.records.into_iter().filter(|record| record.sequence() <= Some(until)));
+#[async_trait]
+impl EventFeed for Tail<'_> {
+    async fn follow(&mut self, wake: &Notify) -> Error {
+        loop {
+            let (began, cursor) = (Instant::now(), self.order.cursor);
+            let ended = self.connect().await;
+            self.cursor_unproven = true;
+            let Err(why) = ended else { continue };
+            if why.needs_token() || why.is_not_offered() {
+                self.set_link(if why.needs_token() {
+                    StreamState::Stopped(why.clone())
+                } else {
+                    StreamState::NotOffered
+                })
+                .await;
+                return why;
+            }
+            if self.order.cursor != cursor || (began.elapsed() > STEADY && self.link == StreamState::Live) {
+                self.pauses = reconnect_pauses();
+            }
+            let pause = self.pauses.next().unwrap_or_default().max(why.retry_after().unwrap_or_default());
+            let at = Timestamp::now().checked_add(pause).unwrap_or(Timestamp::MAX);
+            self.set_link(StreamState::Retrying { at, why }).await;
+            let _ = timeout(pause, wake.notified()).await;
+            self.set_link(StreamState::Connecting).await;
+        }
     }
-    Ok(stretch)
 }
 
 impl<'a> Tail<'a> {
-    pub fn new(agent: &'a Agent, start: Start, silence: Duration, updates: mpsc::Sender<Update>) -> Self {
+    pub fn new(agent: &'a Agent, start: FeedStart, silence: Duration, updates: mpsc::Sender<FeedUpdate>) -> Self {
         Self {
             agent,
             updates,
@@ -122,33 +93,11 @@ impl<'a> Tail<'a> {
             history_failures: 0,
             stream_failures: 0,
             order: Order::new(&agent.http.connection.dialect),
-            link: Link::Connecting,
+            link: StreamState::Connecting,
             heard_at: Timestamp::now(),
             sends_heartbeats: false,
             cursor_unproven: false,
-            pauses: pauses(),
-        }
-    }
-
-    /// Runs until asking again would not help, and says why. It can be called again; `wake` ends a pause early.
-    pub async fn follow(&mut self, wake: &Notify) -> Error {
-        loop {
-            let (began, cursor) = (Instant::now(), self.order.cursor);
-            let ended = self.connect().await;
-            self.cursor_unproven = true;
-            let Err(why) = ended else { continue };
-            if why.needs_token() || why.is_not_offered() {
-                self.set_link(if why.needs_token() { Link::Stopped(why.clone()) } else { Link::NotOffered }).await;
-                return why;
-            }
-            if self.order.cursor != cursor || (began.elapsed() > STEADY && self.link == Link::Live) {
-                self.pauses = pauses();
-            }
-            let pause = self.pauses.next().unwrap_or_default().max(why.retry_after().unwrap_or_default());
-            let at = Timestamp::now().checked_add(pause).unwrap_or(Timestamp::MAX);
-            self.set_link(Link::Retrying { at, why }).await;
-            let _ = timeout(pause, wake.notified()).await;
-            self.set_link(Link::Connecting).await;
+            pauses: reconnect_pauses(),
         }
     }
 
@@ -167,7 +116,7 @@ impl<'a> Tail<'a> {
                 return Err(error);
             }
             // A history that does not work must not keep the operator from the live events.
-            self.send(Update::Degraded(error.about("the history cannot be read, so only the stream is"))).await;
+            self.send(FeedUpdate::Degraded(error.about("the history cannot be read, so only the stream is"))).await;
             has_history = false;
             self.catch_up(&manifest, false).await?;
         }
@@ -184,7 +133,7 @@ impl<'a> Tail<'a> {
             match ended {
                 Err(error) if has_history && self.stream_failures >= TRIES => {
                     let error = error.about("the stream does not work, so the history is polled");
-                    self.send(Update::Degraded(Error { next_step: None, ..error })).await;
+                    self.send(FeedUpdate::Degraded(Error { next_step: None, ..error })).await;
                 }
                 ended => return ended,
             }
@@ -194,20 +143,20 @@ impl<'a> Tail<'a> {
 
     async fn catch_up(&mut self, manifest: &Manifest, has_history: bool) -> Result<()> {
         match self.start.clone() {
-            Some(Start::After(after)) => {
+            Some(FeedStart::After(after)) => {
                 self.order.cursor = self.order.cursor.or(Some(after));
                 while has_history && !self.read_page().await? {}
             }
-            Some(Start::Last { count, left_off }) => {
+            Some(FeedStart::Last { count, left_off }) => {
                 let mut left_off = left_off.filter(|cursor| cursor.instance_id == manifest.instance_id());
                 self.order.cursor = left_off.as_ref().map(|cursor| cursor.sequence);
                 self.order.anchor = left_off.as_ref().and_then(|cursor| Some((cursor.sequence, cursor.fingerprint?)));
                 let (mut records, mut after) = (Vec::new(), self.order.cursor.unwrap_or(0));
                 if has_history {
                     head::Newest { records, after } =
-                        head::newest(0, count, |after| self.agent.events_after(after)).await?;
+                        head::newest(0, count, |after| self.agent.event_page(after)).await?;
                     if self.is_renumbered(true).await? == Some(true) {
-                        self.send(Update::Restarted).await;
+                        self.send(FeedUpdate::Restarted).await;
                         left_off = Some(Cursor::default());
                     }
                     self.order = Order::new(&self.agent.http.connection.dialect);
@@ -215,7 +164,7 @@ impl<'a> Tail<'a> {
                     self.order.cursor = self.order.cursor.or(Some(after));
                 }
                 self.cursor_unproven = !has_history;
-                self.send(Update::History { records, after, left_off }).await;
+                self.send(FeedUpdate::History { records, after, left_off }).await;
             }
             None => {}
         }
@@ -244,7 +193,7 @@ impl<'a> Tail<'a> {
         }
         // The agent has nothing at the cursor. Either what it has is what we saw and it lags, or it is all new.
         let witness = if has_history {
-            head::newest(0, 1, |after| self.agent.events_after(after)).await?.records.pop()
+            head::newest(0, 1, |after| self.agent.event_page(after)).await?.records.pop()
         } else {
             self.first_after(0, false).await?
         };
@@ -255,7 +204,7 @@ impl<'a> Tail<'a> {
     /// With no history to ask, a second stream is opened for a moment. The first stays open, so nothing is missed.
     async fn first_after(&self, after: u64, has_history: bool) -> Result<Option<Record>> {
         if has_history {
-            return Ok(self.agent.events_after(after).await?.records.into_iter().next());
+            return Ok(self.agent.event_page(after).await?.records.into_iter().next());
         }
         let (mut stream, reader) =
             (self.agent.event_stream(Some(after)).await?, Reader::new(&self.agent.http.connection.dialect));
@@ -270,9 +219,9 @@ impl<'a> Tail<'a> {
 
     async fn stream(&mut self, has_history: bool) -> Result<()> {
         let mut stream = self.agent.event_stream(self.order.cursor).await?;
-        if !matches!(self.link, Link::Quiet(_) | Link::Stale(_)) {
+        if !matches!(self.link, StreamState::Quiet(_) | StreamState::Stale(_)) {
             self.heard_at = Timestamp::now();
-            self.set_link(Link::Waiting).await;
+            self.set_link(StreamState::Waiting).await;
         }
         self.order.drop_doubts();
         let reader = Reader::new(&self.agent.http.connection.dialect);
@@ -294,7 +243,7 @@ impl<'a> Tail<'a> {
                 }
                 self.cursor_unproven &= records.is_empty();
                 self.heard_at = Timestamp::now();
-                self.set_link(Link::Live).await;
+                self.set_link(StreamState::Live).await;
                 let passed = self.order.admit(records);
                 self.deliver(passed).await;
                 // Only now, because waiting for a slow reader is not the agent's silence.
@@ -310,7 +259,12 @@ impl<'a> Tail<'a> {
                 (checked, check_wait) = (Instant::now(), (check_wait * 2).min(LONGEST_DOUBT_WAIT));
             } else {
                 let since = self.heard_at;
-                self.set_link(if self.sends_heartbeats { Link::Stale(since) } else { Link::Quiet(since) }).await;
+                self.set_link(if self.sends_heartbeats {
+                    StreamState::Stale(since)
+                } else {
+                    StreamState::Quiet(since)
+                })
+                .await;
                 return Ok(());
             }
         }
@@ -322,7 +276,7 @@ impl<'a> Tail<'a> {
         while Instant::now() < until {
             self.check_cursor(true).await;
             while !self.read_page().await? {}
-            self.set_link(Link::Polling).await;
+            self.set_link(StreamState::Polling).await;
             sleep(POLL_PAUSE).await;
         }
         Ok(())
@@ -330,7 +284,7 @@ impl<'a> Tail<'a> {
 
     /// Returns whether the history ends there.
     async fn read_page(&mut self) -> Result<bool> {
-        let page = self.agent.events_after(self.order.cursor.unwrap_or(0)).await?;
+        let page = self.agent.event_page(self.order.cursor.unwrap_or(0)).await?;
         let passed = self.order.admit(page.records);
         self.deliver(passed).await;
         Ok(page.at_end)
@@ -338,21 +292,21 @@ impl<'a> Tail<'a> {
 
     async fn deliver(&mut self, records: Vec<Record>) {
         if std::mem::take(&mut self.order.restarted) {
-            self.send(Update::Restarted).await;
+            self.send(FeedUpdate::Restarted).await;
         }
         if !records.is_empty() {
-            self.send(Update::Live(records)).await;
+            self.send(FeedUpdate::Live(records)).await;
         }
     }
 
-    async fn set_link(&mut self, link: Link) {
+    async fn set_link(&mut self, link: StreamState) {
         if self.link != link {
             self.link = link.clone();
-            self.send(Update::Link(link)).await;
+            self.send(FeedUpdate::Link(link)).await;
         }
     }
 
-    async fn send(&self, update: Update) {
+    async fn send(&self, update: FeedUpdate) {
         // The reader goes away only when the tail is being dropped too.
         let _ = self.updates.send(update).await;
     }

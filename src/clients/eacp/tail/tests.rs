@@ -4,7 +4,11 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::*;
-use crate::testing::{Rig, tap::Fault};
+use crate::{
+    model::ids::AgentId,
+    testing::{Rig, tap::Fault},
+    workflows::events::read_gap,
+};
 
 const PATIENT: Duration = Duration::from_secs(60);
 const HASTY: Duration = Duration::from_millis(200);
@@ -34,9 +38,14 @@ async fn streaming(mut script: impl FnMut(u64) -> Fault + Send + 'static) -> Rig
 }
 
 /// Everything that the tail says until `enough` holds of it. `enough` may act on the agent as it goes.
-async fn follow(rig: &Rig, start: Start, silence: Duration, mut enough: impl FnMut(&[Update]) -> bool) -> Vec<Update> {
+async fn follow(
+    rig: &Rig,
+    start: FeedStart,
+    silence: Duration,
+    mut enough: impl FnMut(&[FeedUpdate]) -> bool,
+) -> Vec<FeedUpdate> {
     let (services, (sender, mut updates), wake) = (rig.services(""), mpsc::channel(4), Notify::new());
-    let mut tail = Tail::new(&services.agents[0], start, silence, sender);
+    let mut tail = services.agents[AgentId::FIRST].event_feed(start, silence, sender);
     let mut heard = Vec::new();
     let listen = async {
         while !enough(&heard) {
@@ -54,19 +63,19 @@ async fn follow(rig: &Rig, start: Start, silence: Duration, mut enough: impl FnM
     heard
 }
 
-fn records(heard: &[Update]) -> impl Iterator<Item = &Record> {
+fn records(heard: &[FeedUpdate]) -> impl Iterator<Item = &Record> {
     heard.iter().flat_map(|update| match update {
-        Update::Live(records) | Update::History { records, .. } => records.as_slice(),
+        FeedUpdate::Live(records) | FeedUpdate::History { records, .. } => records.as_slice(),
         _ => &[],
     })
 }
 
-fn numbers(heard: &[Update]) -> Vec<u64> {
+fn numbers(heard: &[FeedUpdate]) -> Vec<u64> {
     records(heard).filter(|record| matches!(record, Record::Event(_))).filter_map(Record::sequence).collect()
 }
 
-fn links(heard: &[Update]) -> impl Iterator<Item = &Link> {
-    heard.iter().filter_map(|update| if let Update::Link(link) = update { Some(link) } else { None })
+fn links(heard: &[FeedUpdate]) -> impl Iterator<Item = &StreamState> {
+    heard.iter().filter_map(|update| if let FeedUpdate::Link(link) = update { Some(link) } else { None })
 }
 
 fn emit(rig: &Rig, message: &str) {
@@ -87,7 +96,7 @@ proptest! {
                 let bytes = frames((1..=30).map(|n| n * 3).filter(|n| n + repeated * 3 > after));
                 stream(bytes[..cut.min(bytes.len())].chunks(chunk).map(<[u8]>::to_vec).collect(), cut == usize::MAX)
             });
-            follow(&rig.await, Start::After(0), PATIENT, |heard| numbers(heard).last() == Some(&90)).await
+            follow(&rig.await, FeedStart::After(0), PATIENT, |heard| numbers(heard).last() == Some(&90)).await
         });
         prop_assert_eq!(numbers(&heard), (1..=30).map(|n| n * 3).collect::<Vec<_>>());
         prop_assert!(records(&heard).all(|record| matches!(record, Record::Event(event) if event.raw.contains("Привет 你好🙂"))));
@@ -98,7 +107,7 @@ proptest! {
 async fn history_and_stream_join_with_no_gap_and_no_repeat() {
     let rig = Rig::new().await;
     let head = *rig.agent().lock().head.borrow();
-    let heard = follow(&rig, Start::Last { count: 110, left_off: None }, PATIENT, |heard| {
+    let heard = follow(&rig, FeedStart::Last { count: 110, left_off: None }, PATIENT, |heard| {
         emit(&rig, "meanwhile");
         numbers(heard).len() > 115
     });
@@ -113,8 +122,8 @@ async fn an_agent_with_no_stream_is_polled() {
     let rig = Rig::new().await;
     rig.agent().lock().manifest["capabilities"]["event_stream"] = false.into();
     let head = *rig.agent().lock().head.borrow();
-    let heard = follow(&rig, Start::After(head), PATIENT, |heard| {
-        if heard.last() == Some(&Update::Link(Link::Polling)) {
+    let heard = follow(&rig, FeedStart::After(head), PATIENT, |heard| {
+        if heard.last() == Some(&FeedUpdate::Link(StreamState::Polling)) {
             emit(&rig, "later");
         }
         !numbers(heard).is_empty()
@@ -131,7 +140,7 @@ async fn bad_events_are_counted_and_block_nothing() {
         b"data: {\"sequence\": 5, \"message\": \"passport\"}\n\n".to_vec(),
     ];
     let rig = streaming(move |_| stream([vec![frames([1])], bad.to_vec(), vec![frames([6])]].concat(), true)).await;
-    let heard = follow(&rig, Start::After(0), PATIENT, |heard| numbers(heard).contains(&6)).await;
+    let heard = follow(&rig, FeedStart::After(0), PATIENT, |heard| numbers(heard).contains(&6)).await;
     let dropped: Vec<_> = records(&heard).filter(|record| !matches!(record, Record::Event(_))).cloned().collect();
     assert_eq!(
         dropped,
@@ -149,25 +158,27 @@ async fn each_failure_has_its_own_message_and_a_refused_token_stops_the_tail() {
     ]
     .into_iter();
     let rig = streaming(move |_| replies.next().unwrap()).await;
-    let heard =
-        follow(&rig, Start::After(7), PATIENT, |heard| matches!(links(heard).last(), Some(Link::Stopped(_)))).await;
+    let heard = follow(&rig, FeedStart::After(7), PATIENT, |heard| {
+        matches!(links(heard).last(), Some(StreamState::Stopped(_)))
+    })
+    .await;
     let retries: Vec<_> = links(&heard)
-        .filter_map(|link| if let Link::Retrying { at, why } = link { Some((at, &why.message)) } else { None })
+        .filter_map(|link| if let StreamState::Retrying { at, why } = link { Some((at, &why.message)) } else { None })
         .collect();
     assert!(retries[0].1.contains("text/html") && retries[1].1.contains("503"));
     assert!(retries[1].0.as_second() - Timestamp::now().as_second() > 1000);
-    assert!(!links(&heard).any(|link| *link == Link::Live));
+    assert!(!links(&heard).any(|link| *link == StreamState::Live));
 }
 
 #[tokio::test]
 async fn silence_is_stale_after_heartbeats_and_only_quiet_without_them() {
     for (greeting, is_stale) in [(b": alive\n\n".repeat(2), true), (b": hello\n\n".to_vec(), false)] {
         let rig = streaming(move |_| stream(vec![greeting.clone()], true)).await;
-        let is_silent = |link: &Link| matches!(link, Link::Stale(_) | Link::Quiet(_));
-        let has_spoken = |link: &&Link| **link != Link::Live;
+        let is_silent = |link: &StreamState| matches!(link, StreamState::Stale(_) | StreamState::Quiet(_));
+        let has_spoken = |link: &&StreamState| **link != StreamState::Live;
         let heard =
-            follow(&rig, Start::After(0), HASTY, |heard| links(heard).skip_while(has_spoken).any(is_silent)).await;
-        assert_eq!(matches!(links(&heard).last(), Some(Link::Stale(_))), is_stale);
+            follow(&rig, FeedStart::After(0), HASTY, |heard| links(heard).skip_while(has_spoken).any(is_silent)).await;
+        assert_eq!(matches!(links(&heard).last(), Some(StreamState::Stale(_))), is_stale);
     }
 }
 
@@ -176,19 +187,19 @@ async fn a_new_numbering_in_the_stream_is_passed_on() {
     let rig =
         streaming(|after| stream(vec![if after == 0 { frames(1..=3) } else { frame(1, "reborn").into() }], after > 0))
             .await;
-    let heard = follow(&rig, Start::After(0), PATIENT, |heard| numbers(heard).len() == 4).await;
-    assert!(numbers(&heard) == [1, 2, 3, 1] && heard.contains(&Update::Restarted));
+    let heard = follow(&rig, FeedStart::After(0), PATIENT, |heard| numbers(heard).len() == 4).await;
+    assert!(numbers(&heard) == [1, 2, 3, 1] && heard.contains(&FeedUpdate::Restarted));
 }
 
 #[tokio::test]
 async fn a_new_numbering_below_the_cursor_is_found_from_the_history_or_a_second_stream() {
     let rig = streaming(|after| stream(vec![frames((1..=2).filter(|n| *n > after))], true)).await;
     let left_off = Some(Cursor { instance_id: "mail-01".into(), sequence: 900, ..Cursor::default() });
-    let start = Start::Last { count: 2, left_off };
+    let start = FeedStart::Last { count: 2, left_off };
     let heard = follow(&rig, start.clone(), HASTY, |heard| numbers(heard).len() == 2).await;
-    assert!(numbers(&heard) == [1, 2] && heard.contains(&Update::Restarted));
+    assert!(numbers(&heard) == [1, 2] && heard.contains(&FeedUpdate::Restarted));
     let heard = follow(&Rig::new().await, start, PATIENT, |heard| numbers(heard).len() == 2).await;
-    assert!(heard.contains(&Update::Restarted));
+    assert!(heard.contains(&FeedUpdate::Restarted));
 }
 
 #[tokio::test]
@@ -200,14 +211,14 @@ async fn an_agent_that_restarts_with_an_empty_log_is_asked_again_until_it_has_ev
     })
     .await;
     let left_off = Some(Cursor { instance_id: "mail-01".into(), sequence: 20, ..Cursor::default() });
-    let heard = follow(&rig, Start::Last { count: 2, left_off }, HASTY, |heard| numbers(heard).len() == 2).await;
-    assert!(numbers(&heard) == [1, 2] && heard.contains(&Update::Restarted));
+    let heard = follow(&rig, FeedStart::Last { count: 2, left_off }, HASTY, |heard| numbers(heard).len() == 2).await;
+    assert!(numbers(&heard) == [1, 2] && heard.contains(&FeedUpdate::Restarted));
 }
 
 #[tokio::test]
 async fn a_gap_is_read_up_to_its_end_and_no_further() {
     let rig = Rig::new().await;
-    let stretch = read_gap(&rig.services("").agents[0], 5, 120).await.unwrap();
+    let stretch = read_gap(&*rig.services("").agents[AgentId::FIRST], 5, 120).await.unwrap();
     assert_eq!(stretch.records.iter().filter_map(Record::sequence).collect::<Vec<_>>(), (6..=120).collect::<Vec<_>>());
     assert_eq!(stretch.last, None);
 }
@@ -215,13 +226,14 @@ async fn a_gap_is_read_up_to_its_end_and_no_further() {
 #[tokio::test]
 async fn a_new_numbering_that_has_passed_the_cursor_is_told_by_the_cursors_own_event() {
     let rig = Rig::new().await;
-    let event = rig.services("").agents[0].events_after(4).await.unwrap().records.remove(0);
+    let event = rig.services("").agents[AgentId::FIRST].events_after(4).await.unwrap().records.remove(0);
     let fingerprint = event.event().unwrap().fingerprint(&crate::config::Dialect::standard());
     for (fingerprint, is_renumbered) in [(fingerprint, false), (!fingerprint, true)] {
         let left_off =
             Some(Cursor { instance_id: "mail-01".into(), sequence: 5, fingerprint: Some(fingerprint), gap: None });
-        let heard = follow(&rig, Start::Last { count: 2, left_off }, PATIENT, |heard| numbers(heard).len() == 2).await;
-        assert_eq!(heard.contains(&Update::Restarted), is_renumbered);
+        let heard =
+            follow(&rig, FeedStart::Last { count: 2, left_off }, PATIENT, |heard| numbers(heard).len() == 2).await;
+        assert_eq!(heard.contains(&FeedUpdate::Restarted), is_renumbered);
     }
 }
 
@@ -230,15 +242,15 @@ async fn a_new_instance_whose_numbers_go_on_repeats_nothing() {
     let rig = Rig::new().await;
     let mut cuts = [stream(Vec::new(), false)].into_iter();
     rig.mail.inject(move |seen| seen.path.starts_with("/events/stream").then(|| cuts.next())?);
-    let heard = follow(&rig, Start::Last { count: 2, left_off: None }, PATIENT, |heard| {
-        if matches!(heard.last(), Some(Update::Link(Link::Retrying { .. }))) {
+    let heard = follow(&rig, FeedStart::Last { count: 2, left_off: None }, PATIENT, |heard| {
+        if matches!(heard.last(), Some(FeedUpdate::Link(StreamState::Retrying { .. }))) {
             rig.agent().lock().manifest["agent"]["instance_id"] = "mail-02".into();
             emit(&rig, "after the redeploy");
         }
         numbers(heard).len() >= 3
     });
     let heard = heard.await;
-    assert!(numbers(&heard).len() == 3 && !heard.contains(&Update::Restarted));
+    assert!(numbers(&heard).len() == 3 && !heard.contains(&FeedUpdate::Restarted));
 }
 
 #[tokio::test]
@@ -246,11 +258,11 @@ async fn where_the_history_or_the_stream_does_not_work_the_other_is_used() {
     for (broken, status) in [("/events?", 500), ("/events/stream", 404), ("/events/stream", 500)] {
         let rig = Rig::new().await;
         rig.mail.inject(move |seen| seen.path.starts_with(broken).then(|| Fault::problem(status, "NO")));
-        let is_working = |link: &Link| matches!(link, Link::Live | Link::Polling);
-        let start = Start::Last { count: 5, left_off: None };
+        let is_working = |link: &StreamState| matches!(link, StreamState::Live | StreamState::Polling);
+        let start = FeedStart::Last { count: 5, left_off: None };
         let heard =
             follow(&rig, start, PATIENT, |heard| links(heard).any(is_working) && !numbers(heard).is_empty()).await;
-        assert!(heard.iter().any(|update| matches!(update, Update::Degraded(_))));
+        assert!(heard.iter().any(|update| matches!(update, FeedUpdate::Degraded(_))));
     }
 }
 
@@ -266,6 +278,6 @@ async fn bad_bytes_and_large_events_in_the_history_block_nothing() {
             false,
         ))
     });
-    let records = rig.services("").agents[0].events_after(0).await.unwrap().records;
+    let records = rig.services("").agents[AgentId::FIRST].events_after(0).await.unwrap().records;
     assert!(matches!(records[..], [Record::Malformed(Some(1)), Record::Event(_)]));
 }

@@ -4,8 +4,8 @@
 //! the known end is an island, which joins the result when the search comes back down to it.
 
 use crate::{
-    clients::eacp::events::{History, Record},
     error::Result,
+    model::event::{EventPage, Record},
 };
 
 const GALLOP: u64 = 16;
@@ -25,14 +25,14 @@ struct Island {
 /// The last `wanted` records that follow `floor`.
 pub async fn newest<F>(floor: u64, wanted: usize, read_after: impl Fn(u64) -> F) -> Result<Newest>
 where
-    F: Future<Output = Result<History>>,
+    F: Future<Output = Result<EventPage>>,
 {
     let mut islands: Vec<Island> = Vec::new();
     // Newest page first. Everything after `known_from` is in here.
     let (mut pages, mut count, mut known_from) = (Vec::new(), 0, None::<u64>);
     let (mut after, mut stride) = (floor, 0_u64);
     loop {
-        let History { mut records, last, at_end } = read_after(after).await?;
+        let EventPage { mut records, last, at_end } = read_after(after).await?;
         let before = count;
         match last.filter(|last| !at_end && known_from.is_none_or(|known| *last < known)) {
             Some(last) => islands.push(Island { after, last, records }),
@@ -85,7 +85,7 @@ mod tests {
             let shown = &rest[..rest.len().min(page)];
             let records = shown.iter().map(|n| Record::Withheld(Some(*n))).collect();
             let at_end = shown.is_empty() || (says_end && rest.len() <= page);
-            std::future::ready(Ok(History { records, last: shown.last().copied(), at_end }))
+            std::future::ready(Ok(EventPage { records, last: shown.last().copied(), at_end }))
         };
         let newest = newest(floor, wanted, read).now_or_never().unwrap().unwrap();
         let found: Vec<u64> = newest.records.iter().filter_map(Record::sequence).collect();

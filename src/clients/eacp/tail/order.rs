@@ -4,7 +4,7 @@ use std::{collections::VecDeque, sync::Arc};
 
 use jiff::Timestamp;
 
-use crate::{clients::eacp::events::Record, config::Dialect};
+use crate::{config::Dialect, model::event::Record};
 
 const REMEMBERED: usize = 256;
 const DOUBTS_HELD: usize = 1000;

@@ -1,0 +1,60 @@
+//! Follows the run that a write set off, on an agent that accepts a write before it has acted on it.
+
+use std::time::Duration;
+
+use clap::Args;
+use serde_json::Value;
+
+use super::{output, stop_signal};
+use crate::{
+    clients::AgentBackend,
+    error::{Error, Result},
+    model::case::Aftermath,
+};
+
+/// How long a run is followed without `--wait`. Most runs that fail on an answer do so at once.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+const JOBS_HINT: &str = "`eva-console jobs list` shows the thread's status";
+
+/// How long a command follows the run that its write starts.
+#[derive(Args, Default)]
+pub struct Following {
+    /// On LangGraph, follow the run to its end [default: for 10 seconds]
+    #[arg(long)]
+    wait: bool,
+}
+
+impl Following {
+    /// `reply` is that of a write which is done. An error says so, because the write must not be repeated.
+    pub async fn follow(&self, agent: &dyn AgentBackend, reply: &Value) -> Result<()> {
+        let stopped = stop_signal()?;
+
+        tokio::select! {
+            aftermath = agent.aftermath(reply) => report(aftermath),
+            () = tokio::time::sleep(DEFAULT_TIMEOUT), if !self.wait => {
+                output::note(format!("The answer was delivered, and its run is still going. {JOBS_HINT}."));
+                Ok(())
+            }
+            () = stopped => {
+                let error = Error::failed("the answer was delivered, but the command was stopped before its run ended");
+                Err(error.next(format!("Do not send the answer again. {JOBS_HINT}")))
+            }
+        }
+    }
+}
+
+fn report(aftermath: Option<Aftermath>) -> Result<()> {
+    match aftermath {
+        None => Ok(()),
+        Some(Aftermath::Ended(how)) => {
+            output::note(how);
+            Ok(())
+        }
+        Some(Aftermath::Failed(error)) => {
+            let message = format!("the answer was delivered, but {}", error.message);
+            let hint = error.next_step.unwrap_or_else(|| format!("Do not send the answer again. {JOBS_HINT}"));
+            Err(Error::failed(message).next(hint))
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! `cases …`: the arguments, and the action that each command stands for.
+
+mod reading;
+mod writing;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use clap::{Args, Subcommand};
+use serde_json::Value;
+
+pub use self::writing::has_gone;
+use self::writing::{Audit, StepAudit};
+use super::{
+    arguments::{self, Assignment},
+    download::Destination,
+    one_agent,
+    output::Output,
+};
+use crate::{
+    clients::{AgentBackend, eacp},
+    config::AgentKind,
+    error::{Error, Result},
+    files,
+    form::{Form, Schema},
+    json,
+    model::{
+        case::{Case, ChosenAction},
+        ids::AgentId,
+    },
+    text,
+    workflows::{
+        Services,
+        edited_arguments::{self, ArgumentEdit},
+        triage,
+    },
+};
+
+/// The most that an answer on standard input may hold.
+const ANSWER_LIMIT: u64 = 1 << 20;
+
+/// The subcommands of `cases`.
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the cases of every agent, oldest first
+    List {
+        /// [default: open]
+        #[arg(long)]
+        status: Option<String>,
+    },
+    /// Show one case
+    Show { id: String },
+    /// Download a case's source file
+    Source {
+        id: String,
+        #[command(flatten)]
+        destination: Destination,
+    },
+    /// Close a case by hand. On LangGraph, dismiss its thread
+    Resolve(StepAudit),
+    /// Let the agent go on with a case. On LangGraph, pass a breakpoint or retry a failure
+    Resume(StepAudit),
+    /// Correct fields. Each keeps its type, unless it is given as KEY:=JSON
+    Correct {
+        #[command(flatten)]
+        audit: Audit,
+        #[arg(required = true, value_name = "KEY=VALUE")]
+        fields: Vec<Assignment>,
+    },
+    /// Select a candidate
+    Select {
+        #[command(flatten)]
+        audit: Audit,
+        /// The kind of candidate, such as program
+        #[arg(long, value_parser = arguments::non_empty)]
+        kind: String,
+        /// The candidate's id
+        #[arg(long, value_parser = arguments::non_empty)]
+        candidate: String,
+    },
+    /// Replace the case's document
+    Replace {
+        #[command(flatten)]
+        audit: Audit,
+        /// The new document; - is standard input
+        #[arg(long)]
+        file: PathBuf,
+    },
+    /// Answer a LangGraph question
+    Answer {
+        #[command(flatten)]
+        answer: GivenAnswer,
+        #[command(flatten)]
+        audit: StepAudit,
+    },
+    /// Approve every tool call of a LangGraph case, with any arguments changed
+    Approve {
+        #[command(flatten)]
+        audit: StepAudit,
+        /// KEY is ARGUMENT, TOOL.ARGUMENT or NUMBER.ARGUMENT. Each keeps its type, unless it is given as KEY:=JSON
+        #[arg(value_name = "KEY=VALUE")]
+        edits: Vec<Assignment>,
+    },
+    /// Reject every tool call of a LangGraph case
+    Reject {
+        #[command(flatten)]
+        audit: StepAudit,
+        /// What the model is told [default: the reason]
+        #[arg(long, value_name = "TEXT", value_parser = arguments::non_empty)]
+        message: Option<String>,
+    },
+}
+
+/// The two ways of giving an answer, of which exactly one is used.
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct GivenAnswer {
+    /// The answer as text; - is standard input
+    #[arg(long)]
+    text: Option<String>,
+    /// The answer as any JSON value; - is standard input
+    #[arg(long, value_name = "JSON", allow_negative_numbers = true)]
+    value: Option<String>,
+}
+
+impl Command {
+    pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
+        match self {
+            Self::List { status } => reading::list(services, status.as_deref(), output).await,
+            Self::Show { id } => reading::show(one_agent(services).await?, &id, output).await,
+            Self::Source { id, destination } => source(one_agent(services).await?, &id, &destination, output).await,
+            Self::Resolve(audit) => audit.write(services, output, |_| Ok(ChosenAction::Resolve)).await,
+            Self::Resume(audit) => audit.write(services, output, |_| Ok(ChosenAction::Resume)).await,
+            Self::Correct { audit, fields } => {
+                audit.write(services, output, |case| correction(&*services.agents[AgentId::FIRST], case, &fields)).await
+            }
+            Self::Select { audit, kind, candidate } => {
+                audit.write(services, output, |case| Ok(selection(case, kind, candidate))).await
+            }
+            Self::Replace { audit, file } => audit.write(services, output, |_| triage::replacement(&file)).await,
+            Self::Answer { audit, answer } => {
+                let value = answer.read()?;
+                audit.write(services, output, |_| Ok(ChosenAction::Answer(value))).await
+            }
+            Self::Approve { audit, edits } => audit.write(services, output, |case| approval(case, &edits)).await,
+            Self::Reject { audit, message } => {
+                audit.write(services, output, |_| Ok(ChosenAction::Reject { message })).await
+            }
+        }
+    }
+}
+
+impl GivenAnswer {
+    fn read(self) -> Result<Value> {
+        if let Some(value) = self.value {
+            let not_json = |fault| Error::usage(format!("--value is not JSON: {fault}")).next("For text, use --text");
+            return json::parse_strictly(&argument_or_input(value)?).map_err(not_json);
+        }
+
+        // An empty text is more often an unset shell variable than an answer, and an answer cannot be taken back.
+        let text = argument_or_input(self.text.unwrap_or_default())?;
+        if text.trim().is_empty() {
+            return Err(Error::usage("--text is empty").next("To send an empty answer, write --value '\"\"'"));
+        }
+        Ok(text.into())
+    }
+}
+
+/// For `-`, standard input without its final newline.
+fn argument_or_input(argument: String) -> Result<String> {
+    if argument != "-" {
+        return Ok(argument);
+    }
+
+    let input = text::unix_newlines(&files::read_text(Path::new("-"), ANSWER_LIMIT)?);
+    Ok(input.strip_suffix('\n').unwrap_or(&input).to_owned())
+}
+
+fn is_eacp(agent: &dyn AgentBackend) -> bool {
+    agent.http().connection.kind == AgentKind::Eacp
+}
+
+async fn source(agent: &dyn AgentBackend, id: &str, destination: &Destination, output: &mut Output) -> Result<()> {
+    if !is_eacp(agent) {
+        return Err(Error::failed(format!("the cases of {} have no source files", agent.name())));
+    }
+
+    agent.info().await?;
+    destination.receive(agent.http(), eacp::cases::source_file(id)?, output).await
+}
+
+/// The candidate's id goes back as the agent gave it, which may be as a number.
+fn selection(case: &Case, kind: String, typed_id: String) -> ChosenAction {
+    let mut of_kind = case.candidates().iter().filter(|listed| listed.kind.as_ref().is_none_or(|own| *own == kind));
+    let listed = of_kind.find(|listed| json::plain(&listed.id) == typed_id);
+
+    let candidate = listed.map_or(typed_id.into(), |listed| listed.id.clone());
+    ChosenAction::Select { kind, candidate }
+}
+
+fn correction(agent: &dyn AgentBackend, case: &Case, assignments: &[Assignment]) -> Result<ChosenAction> {
+    if !is_eacp(agent) {
+        let error = Error::failed(format!("the cases of {} have no fields to correct", agent.name()));
+        return Err(error.next("To edit the arguments of a tool call, use `cases approve ID KEY=VALUE`"));
+    }
+
+    // A command is sent even if the case does not list it as allowed, so the fields are not taken from its actions.
+    let record = case.json();
+    let fields = agent.dialect().case_fields.find(&record).and_then(Value::as_object).cloned().unwrap_or_default();
+    let mut form = Form::new(Arc::new(Schema::inferred().without_secrets()), fields.into());
+
+    for assignment in assignments {
+        let row = assignment.row(&form);
+        let path = &row.path;
+        if path.get(form.current()).is_none() && !assignment.is_json {
+            let message = format!("{} has no field {path}; it has {}", case.id, json::outline(form.current()));
+            return Err(Error::usage(message).next(format!("To add one, give its type too: {path}:=JSON")));
+        }
+
+        let hint = format!("A field keeps its type. To change that, write {path}:=JSON");
+        form.assign(&row, assignment.widget(&row), &assignment.text)
+            .map_err(|fault| Error::usage(fault).about(path).next(hint))?;
+    }
+    triage::correction(&form)
+}
+
+fn approval(case: &Case, assignments: &[Assignment]) -> Result<ChosenAction> {
+    if assignments.is_empty() {
+        return Ok(ChosenAction::Approve);
+    }
+
+    let edits: Vec<ArgumentEdit> = assignments
+        .iter()
+        .map(|assignment| ArgumentEdit { key: &assignment.name, text: &assignment.text, is_json: assignment.is_json })
+        .collect();
+    edited_arguments::approval(&case.tool_requests, &edits).map_err(|error| error.about("not sent"))
+}

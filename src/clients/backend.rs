@@ -1,0 +1,106 @@
+//! What the console needs from an agent of any kind.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde_json::Value;
+use tokio::sync::{Notify, mpsc};
+
+use super::{WriteEndpoint, eacp};
+use crate::{
+    config::Dialect,
+    error::{Error, Result},
+    model::{
+        agent::{AgentInfo, Feature, Readiness},
+        case::{Aftermath, Case, CaseWrite, Listing},
+        event::{EventPage, FeedStart, FeedUpdate, Record},
+        list::Pager,
+        settings::{LoadedSettings, Profile, SaveReceipt, SettingsWrite},
+        write::StoredWrite,
+    },
+};
+
+/// One kind of agent. It reads the agent into the types of `model`, and turns the operator's changes into writes.
+///
+/// No method here sends a write. The outbox stores what `encode_*` returns, and sends it through [`WriteEndpoint`].
+#[async_trait]
+pub trait AgentBackend: WriteEndpoint {
+    /// The agent's name in the config.
+    fn name(&self) -> &str {
+        &self.http().connection.name
+    }
+
+    /// The field names in which this agent's events, jobs and history entries are written.
+    fn dialect(&self) -> &Dialect {
+        &self.http().connection.dialect
+    }
+
+    async fn info(&self) -> Result<AgentInfo>;
+
+    async fn readiness(&self) -> Result<Readiness>;
+
+    /// Whatever the agent reports about its work, in any shape.
+    async fn status(&self) -> Result<Value>;
+
+    /// Every case in this status. `None` asks for the queue.
+    async fn cases(&self, status: Option<&str>) -> Result<Listing>;
+
+    async fn case(&self, id: &str) -> Result<Case>;
+
+    /// Fails if the action can be seen to be wrong for the case. Nothing has been stored or sent at that point.
+    async fn encode_case_write(&self, write: &CaseWrite) -> Result<StoredWrite>;
+
+    /// The case as the reply to a write describes it, if the reply does.
+    fn case_in_reply(&self, _instance_id: &str, _reply: &Value) -> Option<Case> {
+        None
+    }
+
+    /// Waits for the work that a write set off. Returns `None` at once if the reply already meant that it was done.
+    async fn aftermath(&self, _reply: &Value) -> Option<Aftermath> {
+        None
+    }
+
+    /// The newest `count` events, oldest first.
+    async fn latest_events(&self, count: usize) -> Result<Vec<Record>>;
+
+    async fn events_after(&self, after: u64) -> Result<EventPage>;
+
+    /// `silence` is how long a stream may say nothing before it is opened again.
+    fn event_feed(
+        &self,
+        start: FeedStart,
+        silence: Duration,
+        updates: mpsc::Sender<FeedUpdate>,
+    ) -> Box<dyn EventFeed + '_>;
+
+    /// The sets of settings among which the operator can choose. Empty if the agent has just one.
+    async fn profiles(&self) -> Result<Vec<Profile>> {
+        Ok(Vec::new())
+    }
+
+    /// `profile` is a profile's id or name. With `None`, the config decides, and if it does not, the error's kind is
+    /// `ProfileNeeded`. An agent that has one set of settings ignores the argument.
+    async fn settings(&self, profile: Option<&str>) -> Result<LoadedSettings>;
+
+    async fn encode_settings_write(&self, write: &SettingsWrite) -> Result<StoredWrite>;
+
+    /// Interprets the reply to a settings write that is done.
+    async fn save_receipt(&self, reply: &Value) -> SaveReceipt;
+
+    /// The JSON text of each record on the list's next page. Moves the pager forward.
+    async fn next_page(&self, pager: &mut Pager) -> Result<Vec<String>>;
+
+    async fn job(&self, id: &str) -> Result<Value>;
+
+    /// The client for the features that only EACP has: views, commands, the ledger's export and the model binding.
+    /// Another kind of agent returns an error that names `feature`.
+    fn eacp(&self, feature: Feature) -> Result<&eacp::Agent>;
+}
+
+/// Follows an agent's events, and reports them to the channel that it was made with.
+#[async_trait]
+pub trait EventFeed: Send {
+    /// Runs until trying again would not help, and returns the reason. A later call continues from the same event.
+    /// Notifying `wake` ends a pause early.
+    async fn follow(&mut self, wake: &Notify) -> Error;
+}

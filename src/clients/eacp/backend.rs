@@ -1,0 +1,100 @@
+//! An EACP agent behind the trait that every kind of agent implements.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde_json::Value;
+use tokio::sync::mpsc;
+
+use super::{
+    Agent, cases,
+    tail::{Tail, head},
+};
+use crate::{
+    clients::{AgentBackend, EventFeed},
+    config::address,
+    error::Result,
+    model::{
+        agent::{AgentInfo, Feature, Readiness},
+        case::{Case, CaseWrite, Listing},
+        event::{EventPage, FeedStart, FeedUpdate, Record},
+        list::Pager,
+        settings::{LoadedSettings, SaveReceipt, SettingsWrite},
+        write::StoredWrite,
+    },
+    net::Call,
+};
+
+#[async_trait]
+impl AgentBackend for Agent {
+    async fn info(&self) -> Result<AgentInfo> {
+        Ok(self.manifest().await?.info(self.dialect()))
+    }
+
+    async fn readiness(&self) -> Result<Readiness> {
+        self.read_readiness().await
+    }
+
+    async fn status(&self) -> Result<Value> {
+        self.http.json(&Call::get("/status")).await
+    }
+
+    async fn cases(&self, status: Option<&str>) -> Result<Listing> {
+        self.list_cases(status.unwrap_or(self.dialect().case_statuses.first())).await
+    }
+
+    async fn case(&self, id: &str) -> Result<Case> {
+        self.read_case(id).await
+    }
+
+    async fn encode_case_write(&self, write: &CaseWrite) -> Result<StoredWrite> {
+        cases::encode(write, self.dialect()).await
+    }
+
+    fn case_in_reply(&self, instance_id: &str, reply: &Value) -> Option<Case> {
+        cases::parse(&reply.to_string(), instance_id, &self.http.connection)
+    }
+
+    async fn latest_events(&self, count: usize) -> Result<Vec<Record>> {
+        let newest = head::newest(0, count, |after| self.event_page(after)).await?;
+
+        Ok(newest.records)
+    }
+
+    async fn events_after(&self, after: u64) -> Result<EventPage> {
+        self.event_page(after).await
+    }
+
+    fn event_feed(
+        &self,
+        start: FeedStart,
+        silence: Duration,
+        updates: mpsc::Sender<FeedUpdate>,
+    ) -> Box<dyn EventFeed + '_> {
+        Box::new(Tail::new(self, start, silence, updates))
+    }
+
+    async fn settings(&self, _profile: Option<&str>) -> Result<LoadedSettings> {
+        self.load_settings().await
+    }
+
+    async fn encode_settings_write(&self, write: &SettingsWrite) -> Result<StoredWrite> {
+        self.settings_write(write).await
+    }
+
+    async fn save_receipt(&self, reply: &Value) -> SaveReceipt {
+        SaveReceipt { version: self.dialect().settings_version.find(reply).cloned(), lost_update: None }
+    }
+
+    async fn next_page(&self, pager: &mut Pager) -> Result<Vec<String>> {
+        self.read_page(pager).await
+    }
+
+    async fn job(&self, id: &str) -> Result<Value> {
+        self.http.json(&Call::get(address::path(&["jobs", id])?)).await
+    }
+
+    fn eacp(&self, _feature: Feature) -> Result<&Agent> {
+        Ok(self)
+    }
+}

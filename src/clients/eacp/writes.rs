@@ -1,0 +1,125 @@
+//! An EACP agent as a destination of the outbox.
+//!
+//! The protocol promises that a repeated `Idempotency-Key` runs once for cases, commands and views. It does not promise
+//! that for the settings or the model binding, so those are read back before a retry.
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Agent;
+use crate::{
+    clients::{Attempt, ReadBack, Resend, WriteEndpoint, endpoint},
+    error::{Error, Result},
+    form::patch,
+    model::{
+        view::Binding,
+        write::{StoredWrite, WriteTarget},
+    },
+    net::{Http, Progress},
+};
+
+/// The context of a write to the model binding. Its body holds the gateway's key, and so is not stored.
+#[derive(Serialize, Deserialize)]
+pub struct BindingChange {
+    pub before: Option<Binding>,
+    pub after: Option<Binding>,
+}
+
+#[async_trait]
+impl WriteEndpoint for Agent {
+    fn http(&self) -> &Http {
+        &self.http
+    }
+
+    /// Every other client gives its writes a context. Here only the model binding has one.
+    fn recognises(&self, write: &StoredWrite) -> bool {
+        write.context.is_null() || write.target == WriteTarget::ModelBinding
+    }
+
+    async fn confirm_identity(&self, write: &StoredWrite) -> Result<()> {
+        endpoint::require_identity("instance", &write.identity, &self.manifest().await?.instance_id())
+    }
+
+    async fn send(&self, write: &StoredWrite, key: &str, progress: Progress<'_>) -> Attempt {
+        let reply = self.send_with_key(write, key, progress).await;
+
+        match Attempt::from_reply(reply).noting_reused_key() {
+            Attempt::Refused(error) if self.is_version_conflict(&error) => Attempt::Conflict(error),
+            other => other,
+        }
+    }
+
+    async fn read_back(&self, write: &StoredWrite, _key: &str) -> Result<ReadBack> {
+        match write.target {
+            WriteTarget::Settings => self.read_back_settings(write).await,
+            WriteTarget::ModelBinding => self.read_back_binding(write).await,
+            // A case that has changed does not say who changed it. Only a resend with the same key can tell.
+            _ => Ok(ReadBack::Inconclusive),
+        }
+    }
+
+    /// Where keys are not promised, a resend is still harmless: the settings carry their expected version, and the
+    /// binding's read-back fails if someone else has changed it.
+    fn resend_policy(&self, _write: &StoredWrite) -> Resend {
+        Resend::SameKeyIsSafe
+    }
+
+    /// The id of the operation that a command started.
+    fn receipt(&self, write: &StoredWrite, reply: &Value) -> Option<String> {
+        match write.target {
+            WriteTarget::Command(_) => self.dialect().operation_id.text(reply),
+            _ => None,
+        }
+    }
+}
+
+impl Agent {
+    async fn send_with_key(&self, write: &StoredWrite, key: &str, progress: Progress<'_>) -> Result<Value> {
+        let mut call = endpoint::call_for(write, &self.http)?;
+        call.headers.push(("Idempotency-Key".to_owned(), key.to_owned()));
+
+        endpoint::reply_to(&call, self.http.open(&call), &self.http, progress).await
+    }
+
+    fn is_version_conflict(&self, error: &Error) -> bool {
+        let Some(problem) = error.problem() else {
+            return false;
+        };
+
+        match (problem.status, &problem.code) {
+            (409, Some(code)) => self.dialect().conflict_codes.has(code),
+            (status, _) => status == 412,
+        }
+    }
+
+    async fn read_back_settings(&self, write: &StoredWrite) -> Result<ReadBack> {
+        let (version, values) = self.settings_values().await?;
+        if version.is_some() && version == write.expected_version {
+            return Ok(ReadBack::Untouched);
+        }
+
+        let sent = &write.json_body()[&self.dialect().settings_values_key];
+        if !sent.is_null() && patch::is_applied(sent, &values) {
+            return Ok(ReadBack::Landed(Value::Null));
+        }
+        Ok(ReadBack::Inconclusive)
+    }
+
+    async fn read_back_binding(&self, write: &StoredWrite) -> Result<ReadBack> {
+        let Ok(change) = BindingChange::deserialize(&write.context) else {
+            return Ok(ReadBack::Inconclusive);
+        };
+        let present = self.binding().await?.map(|reply| Binding::read(&reply, self.dialect()));
+
+        match (present == change.before, present == change.after) {
+            // Only the gateway's key was to change, and that cannot be read.
+            (true, true) => Ok(ReadBack::Inconclusive),
+            (false, true) => Ok(ReadBack::Landed(Value::Null)),
+            (true, false) => Ok(ReadBack::Untouched),
+            (false, false) => {
+                Err(Error::failed("someone else has changed the binding since, and a retry would overwrite theirs"))
+            }
+        }
+    }
+}

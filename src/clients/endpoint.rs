@@ -1,0 +1,199 @@
+//! What the outbox needs from a service that takes writes, and the HTTP exchange that the clients share.
+
+use std::{
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use reqwest::Response;
+use serde_json::Value;
+use tokio::time::timeout;
+
+use crate::{
+    error::{Context, Error, Kind, Result},
+    model::write::StoredWrite,
+    net::{Call, Http, Progress},
+    text,
+};
+
+/// How often the progress of an upload is reported.
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
+
+/// A service to which the outbox sends writes: an agent, or the hall.
+#[async_trait]
+pub trait WriteEndpoint: Send + Sync {
+    fn http(&self) -> &Http;
+
+    /// Whether the write was encoded by this kind of client. An address may be configured as another kind by now.
+    fn recognises(&self, write: &StoredWrite) -> bool;
+
+    /// Fails unless the connection still reaches the instance or the account that the write was made for.
+    async fn confirm_identity(&self, write: &StoredWrite) -> Result<()>;
+
+    /// Makes one attempt. `key` is the same for every attempt at one write.
+    async fn send(&self, write: &StoredWrite, key: &str, progress: Progress<'_>) -> Attempt;
+
+    /// Looks at the write's target, after an attempt that may have landed.
+    async fn read_back(&self, write: &StoredWrite, key: &str) -> Result<ReadBack>;
+
+    /// When the write may be sent again after an attempt that may have landed.
+    fn resend_policy(&self, write: &StoredWrite) -> Resend;
+
+    /// The id of whatever the write created, if the console needs it later.
+    fn receipt(&self, _write: &StoredWrite, _reply: &Value) -> Option<String> {
+        None
+    }
+
+    /// Whether only one console at a time may write to a target.
+    fn needs_exclusive_target(&self) -> bool {
+        false
+    }
+
+    /// Removes whatever an attempt left on the service, once the write has been given up.
+    async fn clean_up(&self, _write: &StoredWrite, _key: &str) {}
+}
+
+/// What one attempt says about a write.
+#[derive(Debug, PartialEq)]
+pub enum Attempt {
+    /// The service accepted the write. The reply is null if it was empty.
+    Done(Value),
+    /// The write did not reach the service.
+    NotSent(Error),
+    Refused(Error),
+    /// The target is no longer as the operator read it.
+    Conflict(Error),
+    /// The service asked for fewer requests, and did not act on this one.
+    Throttled(Error),
+    /// The service may or may not have acted.
+    MayHaveLanded(Error),
+    /// The service knows the key from a different request, so something has landed under it.
+    KeyInUse(Error),
+}
+
+/// What a write's target shows.
+#[derive(Debug, PartialEq)]
+pub enum ReadBack {
+    /// The write has landed. The value stands for the reply that was lost.
+    Landed(Value),
+    /// The target is still as it was when the write was made.
+    Untouched,
+    /// The target has changed, or cannot be read, and nothing shows whether this write was the cause.
+    Inconclusive,
+}
+
+/// When a write that may have landed can be sent again.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Resend {
+    /// The service runs a key only once.
+    SameKeyIsSafe,
+    /// The service ignores keys, so the write is sent again only after a read-back has found its target untouched.
+    OnlyIfUntouched,
+}
+
+impl Attempt {
+    /// Judges the reply to the write itself by the rules of HTTP.
+    pub fn from_reply(reply: Result<Value>) -> Self {
+        let error = match reply {
+            Ok(reply) => return Self::Done(reply),
+            Err(error) => error,
+        };
+
+        match error.status() {
+            // A gateway may report a refused token as a 502.
+            Some(_) if error.needs_token() => Self::Refused(error),
+            Some(429) => Self::Throttled(error),
+            // A server may answer a write that it has done with 303 See Other.
+            Some(303 | 500..) => Self::MayHaveLanded(error),
+            Some(_) => Self::Refused(error),
+            None if error.kind == Kind::Interrupted => Self::MayHaveLanded(error),
+            None => Self::NotSent(error),
+        }
+    }
+
+    /// Judges the failure of a check that comes before the write. The write itself has not left.
+    pub fn from_failed_check(error: Error) -> Self {
+        if error.is_conflict() {
+            Self::Conflict(error)
+        } else if error.kind == Kind::Failed || error.needs_token() {
+            Self::Refused(error)
+        } else if error.status() == Some(429) {
+            Self::Throttled(error)
+        } else {
+            Self::NotSent(error)
+        }
+    }
+
+    /// For a service that honours `Idempotency-Key`: recognises its complaint that a key has been used differently.
+    pub fn noting_reused_key(self) -> Self {
+        let is_about_key = |error: &Error| {
+            let code = error.problem().and_then(|problem| problem.code.as_deref());
+            code.is_some_and(|code| code.eq_ignore_ascii_case("idempotency_conflict"))
+        };
+
+        match self {
+            Self::Refused(error) if is_about_key(&error) => Self::KeyInUse(error),
+            other => other,
+        }
+    }
+}
+
+/// Fails unless the two identities are the same. `noun` says what they are, such as "instance".
+pub fn require_identity(noun: &str, expected: &str, found: &str) -> Result<()> {
+    if expected == found {
+        return Ok(());
+    }
+
+    let message = format!("this write was made for {noun} \"{expected}\", and the connection now reaches \"{found}\"");
+    Err(Error::failed(message))
+}
+
+/// The request that sends a write's stored bytes. A file gets the longer timeout, and its bytes are counted.
+pub fn call_for(write: &StoredWrite, http: &Http) -> Result<Call> {
+    let mut call = Call {
+        method: write.method.parse().context("the stored method")?,
+        body: write.body.clone(),
+        secrets: write.secrets.clone(),
+        ..Call::get(&write.path)
+    };
+
+    let is_file = write.body.as_ref().is_some_and(|body| !body.is_json());
+    if is_file {
+        call.patience = Some(http.limits.transfer);
+        call.sent = Some(Arc::new(AtomicUsize::new(0)));
+    }
+    Ok(call)
+}
+
+/// Waits for the response to `call`, reporting the progress of an upload meanwhile, and reads its body.
+pub async fn reply_to(
+    call: &Call,
+    response: impl Future<Output = Result<Response>>,
+    http: &Http,
+    progress: Progress<'_>,
+) -> Result<Value> {
+    let mut response = pin!(response);
+    let response = loop {
+        if let Ok(response) = timeout(PROGRESS_INTERVAL, &mut response).await {
+            break response?;
+        }
+
+        if let (Some(sent), Some(body)) = (&call.sent, &call.body) {
+            let bar = text::progress(sent.load(Ordering::Relaxed) as u64, Some(body.bytes.len() as u64));
+            progress(format!("Uploading {bar}"));
+        }
+    };
+
+    // The status has settled the outcome. A body that is cut or unreadable does not undo a success.
+    let body = http.finish(response, call, http.limits.call).await.unwrap_or_default();
+    if body.trim_ascii_start().starts_with(b"<") {
+        let message = "a web page answered in the service's place, perhaps a proxy's sign-in page";
+        return Err(Error::new(Kind::Interrupted, message));
+    }
+    Ok(serde_json::from_slice(&body).unwrap_or_default())
+}

@@ -1,0 +1,167 @@
+//! Checks an action against the thread as it is now, and encodes it as a write.
+//!
+//! A malformed answer fails the run, and the thread then fails in the same way on a correct one. So everything that can
+//! be checked is checked here, before anything is stored or sent.
+
+use serde_json::{Value, json};
+
+use super::{
+    Server,
+    approval::Approval,
+    queue::thread_has_gone,
+    step::{Step, no_longer_waiting},
+    waiting::{Cause, Snapshot, thread_of},
+    wire::Interrupt,
+    writes::WriteContext,
+};
+use crate::{
+    config::address,
+    error::{Error, Result},
+    form::{Schema, findings, parse, secrets},
+    json,
+    model::{
+        approval::ToolDecision,
+        case::{CaseWrite, ChosenAction},
+        write::StoredWrite,
+    },
+    net::Body,
+};
+
+/// What a run needs in order to pass a wait.
+#[derive(Default)]
+struct Resumption {
+    /// `None` passes a breakpoint, or runs a failed node again.
+    command: Option<Value>,
+    /// The values in the command that must not be stored.
+    secrets: Vec<String>,
+}
+
+impl Server {
+    pub(super) async fn encode_answer(&self, write: &CaseWrite) -> Result<StoredWrite> {
+        let thread_id = thread_of(&write.case_id);
+        let snapshot = self.snapshot(thread_id).await.map_err(thread_has_gone)?;
+
+        let wait = snapshot.wait_with_version(&json::plain(&write.version));
+        let wait = wait.filter(|wait| wait.case_id(thread_id) == write.case_id).ok_or_else(no_longer_waiting)?;
+
+        let reason = write.reason.trim();
+        let is_dismissal = write.action == ChosenAction::Resolve;
+        let mut secrets = Vec::new();
+        let body = if is_dismissal {
+            json!({"values": null, "as_node": "__end__"})
+        } else {
+            let resumption = resumption(&snapshot, &wait.cause, &write.action, reason)?;
+            secrets = resumption.secrets;
+            run_request(&snapshot, resumption.command, &write.actor, reason)?
+        };
+
+        let step = Step {
+            thread_id: thread_id.to_owned(),
+            version: wait.version,
+            checkpoint_id: snapshot.state.checkpoint_id().to_owned(),
+            earlier_run_id: snapshot.newest_run_id().to_owned(),
+            is_dismissal,
+            overruled_claim: write.overruled_claim.clone(),
+        };
+        Ok(StoredWrite {
+            // The server has no instance id. A thread's id is random, so another server will not have the thread.
+            identity: String::new(),
+            target: write.target(),
+            action: if is_dismissal { "dismissal".to_owned() } else { write.action.name() },
+            method: "POST".to_owned(),
+            path: address::path(&["threads", thread_id, if is_dismissal { "state" } else { "runs" }])?,
+            body: Some(Body::json(&body)),
+            holds_secret: !secrets.is_empty(),
+            secrets,
+            expected_version: Some(write.version.clone()),
+            actor: write.actor.clone(),
+            reason: reason.to_owned(),
+            draft: write.draft.clone(),
+            context: json!(WriteContext::LangGraphStep(step)),
+        })
+    }
+}
+
+/// The request never names a checkpoint: that would fork the thread, and repeat the action of the first answer.
+fn run_request(snapshot: &Snapshot, command: Option<Value>, actor: &str, reason: &str) -> Result<Value> {
+    let assistant_id =
+        snapshot.assistant_id().ok_or_else(|| Error::failed("the thread does not name its assistant"))?;
+
+    let mut request = json!({
+        "assistant_id": assistant_id,
+        // With the default, a second answer would be queued, and would then answer the next question.
+        "multitask_strategy": "reject",
+        "metadata": {"actor": actor, "reason": reason},
+    });
+    if let Some(command) = command {
+        request["command"] = command;
+    }
+    Ok(request)
+}
+
+fn resumption(snapshot: &Snapshot, cause: &Cause, action: &ChosenAction, reason: &str) -> Result<Resumption> {
+    let interrupt = match (cause, action) {
+        (Cause::Breakpoint | Cause::Failure { .. }, ChosenAction::Resume) => return Ok(Resumption::default()),
+        (Cause::Interrupt(interrupt) | Cause::Failure { refused_question: Some(interrupt), .. }, _) => interrupt,
+        (Cause::Breakpoint, _) => return Err(wrong_action("a breakpoint", "resume")),
+        (Cause::Failure { .. }, _) => return Err(wrong_action("a failed run", "resume")),
+    };
+
+    let id = snapshot.address_of(interrupt).map_err(Error::failed)?;
+    let answer = answer_to(interrupt, action, reason)?;
+    if let Some(schema) = &interrupt.response_schema {
+        require_fit(&answer, schema)?;
+    }
+
+    let secrets = secrets_in(&answer, interrupt.response_schema.as_ref());
+    Ok(Resumption { command: Some(json!({"resume": {id: answer}})), secrets })
+}
+
+fn answer_to(interrupt: &Interrupt, action: &ChosenAction, reason: &str) -> Result<Value> {
+    let Some(approval) = Approval::parse(interrupt) else {
+        return match action {
+            ChosenAction::Answer(value) if parse::has_rounded_integer(value) => {
+                Err(Error::failed(format!("the answer {}", parse::TOO_LARGE)))
+            }
+            ChosenAction::Answer(value) => Ok(value.clone()),
+            _ => Err(wrong_action("a question", "answer")),
+        };
+    };
+
+    let for_each_call = |decision: ToolDecision| vec![decision; approval.requests.len()];
+    let decisions = match action {
+        ChosenAction::Approve => for_each_call(ToolDecision::Approve),
+        ChosenAction::Reject { message } => for_each_call(ToolDecision::Reject { message: message.clone() }),
+        ChosenAction::Answer(Value::String(text)) => for_each_call(ToolDecision::Respond { message: text.clone() }),
+        ChosenAction::Answer(written_out) => approval.decisions_in(written_out)?,
+        ChosenAction::Decide(decisions) => decisions.clone(),
+        _ => return Err(wrong_action("an approval", "approve or reject")),
+    };
+    approval.answer(&decisions, reason)
+}
+
+fn wrong_action(what: &str, fitting: &str) -> Error {
+    Error::failed(format!("this case is {what}, and does not take that action")).next(format!("Use {fitting}"))
+}
+
+/// Fails with each place in which the value breaks the JSON Schema.
+pub fn require_fit(value: &Value, schema: &Value) -> Result<()> {
+    let faults: Vec<String> = findings::of(&Schema::new(schema.clone()), value)
+        .iter()
+        .map(|finding| if finding.path.0.is_empty() { format!("it {}", finding.message) } else { finding.to_string() })
+        .collect();
+
+    if faults.is_empty() {
+        return Ok(());
+    }
+    Err(Error::failed(format!("the answer does not fit what the graph asks for: {}", faults.join("; "))))
+}
+
+/// The values that the schema marks as secret, or that are named like a secret.
+fn secrets_in(answer: &Value, schema: Option<&Value>) -> Vec<String> {
+    let schema = schema.map_or_else(Schema::inferred, |root| Schema::new(root.clone()).trusting_names());
+
+    let paths = secrets::paths(&schema, answer);
+    let values = paths.iter().filter_map(|path| path.get(answer));
+    values.flat_map(json::leaves).map(|(_, leaf)| json::plain(leaf)).collect()
+}

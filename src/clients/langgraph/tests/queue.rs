@@ -1,0 +1,109 @@
+//! Reading the queue: all of it, and without a request for each thread at each refresh.
+
+use std::collections::HashSet;
+
+use serde_json::json;
+
+use super::*;
+
+fn requests_about_one_thread(rig: &GraphRig) -> usize {
+    rig.tap.log().iter().filter(|seen| seen.path != "/threads/search").count()
+}
+
+#[tokio::test]
+async fn every_page_is_read() {
+    let rig = GraphRig::new().await;
+    let started: HashSet<String> = (0..401).map(|_| rig.server().start([Stop::question("May I?")])).collect();
+
+    let cases = queue_of(&rig.console("")).await;
+
+    assert_eq!(cases.len(), started.len());
+    assert_eq!(cases.iter().map(|case| case.event_case_id.clone()).collect::<HashSet<_>>(), started);
+}
+
+#[tokio::test]
+async fn an_unchanged_queue_costs_no_request_about_a_thread() {
+    let rig = GraphRig::new().await;
+    for stop in [Stop::question("May I?"), Stop::Breakpoint, Stop::Failure] {
+        rig.server().start([stop]);
+    }
+    let console = rig.console("");
+    queue_of(&console).await;
+    let requests_before = requests_about_one_thread(&rig);
+
+    assert_eq!(queue_of(&console).await.len(), 3);
+    assert_eq!(requests_about_one_thread(&rig), requests_before);
+}
+
+#[tokio::test]
+async fn a_thread_that_has_moved_on_is_read_again() {
+    let scene = Scene::with_two_questions().await;
+
+    scene.rig.server().run(&scene.thread_id, &json!({}));
+
+    assert_eq!(queue_of(&scene.console).await[0].title, "May I pay?");
+}
+
+#[tokio::test]
+async fn a_finished_thread_leaves_the_queue() {
+    let scene = Scene::at([Stop::question("May I?")]).await;
+
+    scene.rig.server().run(&scene.thread_id, &json!({}));
+
+    assert!(queue_of(&scene.console).await.is_empty());
+}
+
+#[tokio::test]
+async fn a_thread_that_was_listed_before_its_run_had_ended_is_read_again() {
+    let rig = GraphRig::new().await;
+    let thread_id = rig.server().start([Stop::Breakpoint]);
+    let console = rig.console("");
+    rig.server().newest_run(&thread_id)["status"] = "running".into();
+    queue_of(&console).await;
+
+    rig.server().newest_run(&thread_id)["status"] = "success".into();
+
+    assert_eq!(queue_of(&console).await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_cancelled_run_is_not_listed_as_a_breakpoint() {
+    let rig = GraphRig::new().await;
+    let thread_id = rig.server().start([Stop::Breakpoint]);
+    rig.server().newest_run(&thread_id)["status"] = "interrupted".into();
+
+    assert!(queue_of(&rig.console("")).await.is_empty());
+}
+
+#[tokio::test]
+async fn an_unreadable_thread_makes_the_list_incomplete_and_hides_no_other() {
+    let rig = GraphRig::new().await;
+    let broken_id = rig.server().start([Stop::question("May I book?")]);
+    rig.server().start([Stop::question("May I pay?")]);
+    rig.tap.inject(move |seen| seen.path.contains(&broken_id).then(|| Fault::problem(500, "BROKEN")));
+
+    let listing = client(&rig.console("")).cases(None).await.unwrap();
+
+    assert_eq!(listing.cases.len(), 1);
+    assert!(listing.incomplete.is_some());
+}
+
+#[tokio::test]
+async fn a_refused_token_is_not_an_empty_queue() {
+    let rig = GraphRig::new().await;
+    rig.tap.inject(|_| Some(Fault::problem(401, "UNAUTHORIZED")));
+
+    assert!(client(&rig.console("")).cases(None).await.unwrap_err().needs_token());
+}
+
+#[tokio::test]
+async fn a_server_that_cannot_select_fields_is_searched_without_selecting() {
+    let rig = GraphRig::new().await;
+    rig.server().start([Stop::question("May I?")]);
+    rig.tap.inject(|seen| {
+        let is_selecting = seen.is_write() && seen.json().get("select").is_some();
+        is_selecting.then(|| Fault::problem(422, "INVALID"))
+    });
+
+    assert_eq!(queue_of(&rig.console("")).await.len(), 1);
+}

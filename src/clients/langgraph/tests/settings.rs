@@ -1,0 +1,154 @@
+//! Saving an assistant's context, which the server replaces whole.
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::{
+    json::Path,
+    model::settings::SettingsWrite,
+    testing::langgraph::ASSISTANT_ID,
+    workflows::{Present, Report, settings},
+};
+
+/// Reads the settings, and prepares a change of the tone to "loud".
+async fn louder(console: &Services) -> SettingsWrite {
+    let loaded = client(console).settings(None).await.unwrap();
+    let mut form = loaded.form();
+    form.set(&Path::default().key("tone"), Some("loud".into()));
+
+    SettingsWrite {
+        patch: form.patch(loaded.patch_style).unwrap().unwrap(),
+        meant: form.current().clone(),
+        instance_id: loaded.instance_id,
+        version: loaded.version,
+        before: loaded.values,
+        actor: "ada".into(),
+        reason: "Asked for".into(),
+        draft: None,
+    }
+}
+
+async fn save(console: &Services, write: SettingsWrite) -> Report {
+    settings::save(&console.outbox, client(console), write, &drop).await
+}
+
+async fn save_louder(rig: &GraphRig) -> Report {
+    let console = rig.console("");
+
+    save(&console, louder(&console).await).await
+}
+
+async fn history(rig: &GraphRig) -> Vec<Value> {
+    let console = rig.console("");
+    let schema = client(&console).settings(None).await.unwrap().schema;
+
+    settings::history(client(&console), &schema, settings::history_pager(ASSISTANT_ID)).await.unwrap().entries
+}
+
+fn is_patch(seen: &Seen) -> bool {
+    seen.method == "PATCH"
+}
+
+fn colleagues_context() -> Value {
+    json!({"tone": "calm", "delay_ms": 70, "api_key": "hunter-in-settings"})
+}
+
+#[tokio::test]
+async fn a_save_keeps_the_other_fields() {
+    let rig = GraphRig::new().await;
+
+    assert_done(&save_louder(&rig).await.outcome);
+
+    let wanted = json!({"tone": "loud", "delay_ms": 5, "api_key": "hunter-in-settings"});
+    assert_eq!(rig.server().assistant()["context"], wanted);
+}
+
+#[tokio::test]
+async fn the_other_fields_are_not_stored() {
+    let rig = GraphRig::new().await;
+
+    save_louder(&rig).await;
+
+    assert!(!rig.has_stored("hunter-in-settings"));
+}
+
+#[tokio::test]
+async fn a_value_that_breaks_the_schema_makes_no_patch() {
+    let rig = GraphRig::new().await;
+    let loaded = client(&rig.console("")).settings(None).await.unwrap();
+    let mut form = loaded.form();
+
+    form.set(&Path::default().key("delay_ms"), Some(9000.into()));
+
+    assert!(form.patch(loaded.patch_style).is_err());
+}
+
+#[tokio::test]
+async fn a_save_over_a_newer_version_is_a_conflict() {
+    let rig = GraphRig::new().await;
+    let console = rig.console("");
+    let write = louder(&console).await;
+    rig.server().save_context(&colleagues_context());
+
+    assert_conflict(&save(&console, write).await.outcome);
+    assert_eq!(rig.server().assistant()["context"], colleagues_context());
+}
+
+#[tokio::test]
+async fn a_save_whose_reply_is_lost_makes_one_version() {
+    let rig = GraphRig::new().await;
+    fail_once(&rig, is_patch, Fault::LoseReply);
+
+    assert_done(&save_louder(&rig).await.outcome);
+    assert_eq!(rig.server().assistant()["version"], 2);
+}
+
+#[tokio::test]
+async fn a_save_that_did_not_arrive_is_sent_again() {
+    let rig = GraphRig::new().await;
+    fail_once(&rig, is_patch, Fault::problem(502, "BAD_GATEWAY"));
+
+    assert_done(&save_louder(&rig).await.outcome);
+    assert_eq!(rig.server().assistant()["version"], 2);
+}
+
+#[tokio::test]
+async fn a_lost_update_is_reported_with_the_field_that_was_lost() {
+    let rig = GraphRig::new().await;
+    let console = rig.console("");
+    let write = louder(&console).await;
+    let server = rig.shared.clone();
+    rig.tap.inject(move |seen| {
+        if is_patch(seen) {
+            server.lock().unwrap().save_context(&colleagues_context());
+        }
+        None
+    });
+
+    let report = save(&console, write.clone()).await;
+
+    let Some(Ok(Present::Settings(saved))) = report.present else { panic!("{report:?}") };
+    let message = write.verify(&saved).unwrap().lost_update().unwrap();
+    assert!(message.ends_with("their change to delay_ms is lost"), "{message}");
+}
+
+#[tokio::test]
+async fn the_history_credits_the_operator_with_their_own_version_only() {
+    let rig = GraphRig::new().await;
+    save_louder(&rig).await;
+    rig.server().save_context(&colleagues_context());
+
+    let actors: Value = history(&rig).await.iter().map(|entry| entry["actor"].clone()).collect();
+
+    assert_eq!(actors, json!([null, "ada", null]));
+}
+
+#[tokio::test]
+async fn the_history_holds_no_secret() {
+    let rig = GraphRig::new().await;
+    rig.server().save_context(&json!({"api_key": "hunter-rotated"}));
+
+    let shown = json!(history(&rig).await).to_string();
+
+    assert!(!shown.contains("hunter"), "{shown}");
+}

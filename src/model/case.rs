@@ -1,0 +1,358 @@
+//! Attention cases: an agent has stopped, and waits for a person.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use jiff::Timestamp;
+use serde_json::{Map, Value};
+
+use super::{
+    approval::{ToolDecision, ToolRequest},
+    draft::DraftKey,
+    write::WriteTarget,
+};
+use crate::{error::Error, json};
+
+/// One case, as it was when it was read.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Case {
+    pub id: String,
+    /// Stands for the id on the screen, where a long id would leave no room for the title.
+    pub label: String,
+    /// The id that the agent's events use for this case.
+    pub event_case_id: String,
+    /// A number or a string, sent back in the type in which it came.
+    pub version: Option<Value>,
+    pub status: Option<String>,
+    /// Whether the case belongs in the queue.
+    pub is_open: bool,
+    pub title: String,
+    pub reason_code: String,
+    pub created: Option<Timestamp>,
+    /// The instance of the agent that this was read from.
+    pub instance_id: String,
+    /// What the operator may do with the case.
+    pub actions: Vec<CaseAction>,
+    /// Why none of those actions can be sent.
+    pub obstacle: Option<Error>,
+    pub has_source_file: bool,
+    /// The tool calls that wait for a decision.
+    pub tool_requests: Vec<ToolRequest>,
+    pub detail: CaseDetail,
+    /// The case as one JSON object. `--json` prints it, and the filter searches it.
+    pub raw: String,
+}
+
+/// What the detail pane shows of a case.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CaseDetail {
+    /// The list gave only a summary, so reading the case by itself will tell more.
+    pub is_summary: bool,
+    /// What the operator must know before acting. The prompt repeats it.
+    pub warning: Option<String>,
+    pub sections: Vec<Section>,
+    /// Labelled values of lesser interest, shown last.
+    pub facts: Vec<(String, String)>,
+}
+
+/// One part of a case's detail.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Section {
+    /// Empty for a section that follows the case's title directly.
+    pub title: String,
+    pub body: SectionBody,
+}
+
+/// The content of a section, in a form that says how to draw it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum SectionBody {
+    Markdown(String),
+    /// A JSON document, drawn as one row for each value.
+    Fields(Arc<Value>),
+    /// Labelled texts.
+    Rows(Vec<(String, String)>),
+}
+
+impl Section {
+    pub fn new(title: impl Into<String>, body: SectionBody) -> Self {
+        Self { title: title.into(), body }
+    }
+}
+
+/// An action that a case offers.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CaseAction {
+    pub kind: ActionKind,
+    /// The action's word in the footer.
+    pub verb: &'static str,
+    /// The start of the prompt's title. The case's label follows it.
+    pub title: &'static str,
+    pub input: ActionInput,
+    /// A consequence that the prompt points out.
+    pub caution: Option<&'static str>,
+}
+
+/// The kinds of action, each of which has one key and one command.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ActionKind {
+    Resolve,
+    Resume,
+    Select,
+    Correct,
+    Replace,
+    Answer,
+    Approve,
+    Reject,
+}
+
+/// What the operator must give for an action, besides the reason.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ActionInput {
+    None,
+    /// Free text, or any JSON value if `takes_json`.
+    Text {
+        takes_json: bool,
+    },
+    /// One of the candidates. `kinds` are those that may be selected, or `None` if the agent does not say.
+    Choice {
+        candidates: Vec<Candidate>,
+        kinds: Option<Vec<String>>,
+    },
+    /// New values for some of these fields.
+    Fields(Arc<Value>),
+    /// A value that fits this JSON Schema.
+    Form {
+        schema: Value,
+    },
+    /// One decision for each of these tool calls.
+    Decisions(Vec<ToolRequest>),
+    File,
+}
+
+/// One of the things among which an agent asks the operator to choose.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Candidate {
+    pub kind: Option<String>,
+    pub id: Value,
+    pub label: String,
+    pub score: String,
+}
+
+/// An action together with the input that the operator gave for it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ChosenAction {
+    Resolve,
+    Resume,
+    Correct(Map<String, Value>),
+    Select {
+        kind: String,
+        candidate: Value,
+    },
+    Replace {
+        name: String,
+        bytes: Bytes,
+    },
+    Answer(Value),
+    /// Approves every tool call of the case.
+    Approve,
+    /// Rejects every tool call of the case. With no message, the agent is told the write's reason.
+    Reject {
+        message: Option<String>,
+    },
+    /// One decision for each tool call, in order.
+    Decide(Vec<ToolDecision>),
+}
+
+/// An action on one case that the operator has confirmed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CaseWrite {
+    pub instance_id: String,
+    pub case_id: String,
+    /// The version that the operator read.
+    pub version: Value,
+    pub action: ChosenAction,
+    pub actor: String,
+    pub reason: String,
+    pub draft: Option<DraftKey>,
+    /// Another console's claim on the case, which the operator has chosen to overrule.
+    pub overruled_claim: Option<String>,
+}
+
+/// The cases of one agent, oldest first.
+#[derive(Clone, Debug, Default)]
+pub struct Listing {
+    pub cases: Vec<Arc<Case>>,
+    /// Why there may be more cases than these.
+    pub incomplete: Option<Error>,
+}
+
+impl Case {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.raw).unwrap_or_default()
+    }
+
+    pub fn version_text(&self) -> String {
+        self.version.as_ref().map_or("?".to_owned(), json::plain)
+    }
+
+    pub fn target(&self) -> WriteTarget {
+        WriteTarget::Case(self.id.clone())
+    }
+
+    pub fn action(&self, kind: ActionKind) -> Option<&CaseAction> {
+        self.actions.iter().find(|action| action.kind == kind)
+    }
+
+    pub fn offers(&self, kind: ActionKind) -> bool {
+        self.action(kind).is_some()
+    }
+
+    /// Whether the case offers the action, and for a selection also the kind of candidate.
+    pub fn allows(&self, chosen: &ChosenAction) -> bool {
+        let Some(offered) = self.action(chosen.kind()) else {
+            return false;
+        };
+
+        match (chosen, &offered.input) {
+            (ChosenAction::Select { kind, .. }, ActionInput::Choice { kinds: Some(kinds), .. }) => kinds.contains(kind),
+            _ => true,
+        }
+    }
+
+    /// The fields that may be corrected. Empty if there are none.
+    pub fn correctable_fields(&self) -> Value {
+        match self.action(ActionKind::Correct).map(|action| &action.input) {
+            Some(ActionInput::Fields(fields)) => Value::clone(fields),
+            _ => Value::Object(Map::new()),
+        }
+    }
+
+    /// The candidates that may be selected.
+    pub fn candidates(&self) -> &[Candidate] {
+        match self.action(ActionKind::Select).map(|action| &action.input) {
+            Some(ActionInput::Choice { candidates, .. }) => candidates,
+            _ => &[],
+        }
+    }
+}
+
+impl CaseAction {
+    /// The action under its usual name.
+    pub fn new(kind: ActionKind, input: ActionInput) -> Self {
+        Self { kind, verb: kind.verb(), title: kind.title(), input, caution: None }
+    }
+
+    /// Gives the action the name that says what it does to this kind of case.
+    pub fn named(self, verb: &'static str, title: &'static str) -> Self {
+        Self { verb, title, ..self }
+    }
+
+    pub fn with_caution(self, caution: &'static str) -> Self {
+        Self { caution: Some(caution), ..self }
+    }
+}
+
+impl ActionKind {
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Resolve => "resolve",
+            Self::Resume => "resume",
+            Self::Select => "select",
+            Self::Correct => "correct",
+            Self::Replace => "replace",
+            Self::Answer => "answer",
+            Self::Approve => "approve",
+            Self::Reject => "reject",
+        }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Resolve => "Resolve",
+            Self::Resume => "Resume",
+            Self::Select => "Select a candidate for",
+            Self::Correct => "Correct",
+            Self::Replace => "Replace the document of",
+            Self::Answer => "Answer",
+            Self::Approve => "Approve",
+            Self::Reject => "Reject",
+        }
+    }
+
+    /// The name under which drafts and writes of this kind are stored. Changing one would strand stored drafts.
+    pub fn stored_name(self) -> &'static str {
+        match self {
+            Self::Resolve => "resolve",
+            Self::Resume => "resume",
+            Self::Select => "select-",
+            Self::Correct => "corrections",
+            Self::Replace => "replacement-document",
+            Self::Answer => "answer",
+            Self::Approve => "approval",
+            Self::Reject => "rejection",
+        }
+    }
+
+    /// The chosen action, for the kinds that take no input. Only these can be applied to many cases at once.
+    pub fn without_input(self) -> Option<ChosenAction> {
+        match self {
+            Self::Resolve => Some(ChosenAction::Resolve),
+            Self::Resume => Some(ChosenAction::Resume),
+            Self::Approve => Some(ChosenAction::Approve),
+            Self::Reject => Some(ChosenAction::Reject { message: None }),
+            Self::Select | Self::Correct | Self::Replace | Self::Answer => None,
+        }
+    }
+}
+
+impl ChosenAction {
+    pub fn kind(&self) -> ActionKind {
+        match self {
+            Self::Resolve => ActionKind::Resolve,
+            Self::Resume => ActionKind::Resume,
+            Self::Correct(_) | Self::Decide(_) => ActionKind::Correct,
+            Self::Select { .. } => ActionKind::Select,
+            Self::Replace { .. } => ActionKind::Replace,
+            Self::Answer(_) => ActionKind::Answer,
+            Self::Approve => ActionKind::Approve,
+            Self::Reject { .. } => ActionKind::Reject,
+        }
+    }
+
+    /// The action's name in the outbox.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Select { kind, .. } => format!("{}{kind}", ActionKind::Select.stored_name()),
+            Self::Decide(_) => "decision".to_owned(),
+            other => other.kind().stored_name().to_owned(),
+        }
+    }
+}
+
+impl CaseWrite {
+    /// A write against the case as it was read. Returns `None` if the case has no version to write against.
+    pub fn against(case: &Case, action: ChosenAction, actor: &str, reason: &str) -> Option<Self> {
+        Some(Self {
+            instance_id: case.instance_id.clone(),
+            case_id: case.id.clone(),
+            version: case.version.clone()?,
+            action,
+            actor: actor.to_owned(),
+            reason: reason.to_owned(),
+            draft: None,
+            overruled_claim: None,
+        })
+    }
+
+    pub fn target(&self) -> WriteTarget {
+        WriteTarget::Case(self.case_id.clone())
+    }
+}
+
+/// What came of the work that a write set off, on an agent that accepts a write before it has acted on it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Aftermath {
+    /// The work has ended well. The text says how, as a sentence.
+    Ended(String),
+    Failed(Error),
+}

@@ -1,0 +1,15 @@
+//! Plain data that the screen, the commands and the outbox share.
+//!
+//! Each client parses its protocol into these types, so the code above the clients does not need to know which kind of
+//! agent it is working with.
+
+pub mod agent;
+pub mod approval;
+pub mod case;
+pub mod draft;
+pub mod event;
+pub mod ids;
+pub mod list;
+pub mod settings;
+pub mod view;
+pub mod write;

@@ -1,0 +1,148 @@
+//! A write in the form in which the outbox stores and sends it.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use super::draft::DraftKey;
+use crate::net::Body;
+
+/// Everything about a write that is fixed before it is first sent.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct StoredWrite {
+    /// The agent's instance, or the account at the hall, that the operator was looking at.
+    pub identity: String,
+    pub target: WriteTarget,
+    pub action: String,
+    pub method: String,
+    pub path: String,
+    /// `None` once the body is no longer kept, and in listings.
+    pub body: Option<Body>,
+    /// A body that holds a secret is sent, and never stored.
+    pub holds_secret: bool,
+    /// The secrets themselves, known only to the process that made the write.
+    pub secrets: Vec<String>,
+    pub expected_version: Option<Value>,
+    pub actor: String,
+    pub reason: String,
+    /// The draft that this write came from. It is deleted when the write is done.
+    pub draft: Option<DraftKey>,
+    /// Whatever the client needs to send the write or read it back. Only the client that made the write reads it.
+    pub context: Value,
+}
+
+impl StoredWrite {
+    /// The body as JSON, or null if it is not JSON or is no longer kept.
+    pub fn json_body(&self) -> Value {
+        let Some(body) = &self.body else {
+            return Value::Null;
+        };
+
+        serde_json::from_slice(&body.bytes).unwrap_or_default()
+    }
+}
+
+/// The thing that a write changes.
+///
+/// Its `Display` text is shown to the operator and is also its stored form, so that text must not change.
+#[derive(Clone, Debug)]
+pub enum WriteTarget {
+    Case(String),
+    Settings,
+    Command(String),
+    Record {
+        id: String,
+        view: String,
+    },
+    ModelBinding,
+    Collaboration(String),
+    /// Something that is only recorded in the history, such as a decision of the gate.
+    Other(String),
+}
+
+impl WriteTarget {
+    pub fn is_record_of(&self, view_id: &str) -> bool {
+        // The whole text is compared, because a stored target may have been split at the wrong " in ".
+        matches!(self, Self::Record { .. }) && self.to_string().ends_with(&format!(" in {view_id}"))
+    }
+
+    /// Reads the text that `Display` wrote.
+    pub fn from_stored(text: &str) -> Self {
+        match text.split_once(' ') {
+            None if text == "settings" => Self::Settings,
+            Some(("model", "binding")) => Self::ModelBinding,
+            Some(("case", id)) => Self::Case(id.to_owned()),
+            Some(("command", name)) => Self::Command(name.to_owned()),
+            Some(("collaboration", id)) => Self::Collaboration(id.to_owned()),
+            Some(("record", rest)) if let Some((id, view)) = rest.rsplit_once(" in ") => {
+                Self::Record { id: id.to_owned(), view: view.to_owned() }
+            }
+            _ => Self::Other(text.to_owned()),
+        }
+    }
+}
+
+impl Default for WriteTarget {
+    fn default() -> Self {
+        Self::Other(String::new())
+    }
+}
+
+impl PartialEq for WriteTarget {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Settings, Self::Settings) | (Self::ModelBinding, Self::ModelBinding) => true,
+            (Self::Case(one), Self::Case(other))
+            | (Self::Command(one), Self::Command(other))
+            | (Self::Collaboration(one), Self::Collaboration(other))
+            | (Self::Other(one), Self::Other(other)) => one == other,
+            // If a view's id holds " in ", the stored text is split at the wrong place. The whole text is still right.
+            (Self::Record { .. }, Self::Record { .. }) => self.to_string() == other.to_string(),
+            _ => false,
+        }
+    }
+}
+
+impl fmt::Display for WriteTarget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Case(id) => write!(f, "case {id}"),
+            Self::Settings => f.write_str("settings"),
+            Self::Command(name) => write!(f, "command {name}"),
+            Self::Record { id, view } => write!(f, "record {id} in {view}"),
+            Self::ModelBinding => f.write_str("model binding"),
+            Self::Collaboration(id) => write!(f, "collaboration {id}"),
+            Self::Other(text) => f.write_str(text),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_target_that_earlier_releases_stored_is_read_as_its_kind() {
+        let stored = [
+            ("case M 1", WriteTarget::Case("M 1".into())),
+            ("settings", WriteTarget::Settings),
+            ("command rescan", WriteTarget::Command("rescan".into())),
+            ("record 7 in invoices", WriteTarget::Record { id: "7".into(), view: "invoices".into() }),
+            ("model binding", WriteTarget::ModelBinding),
+            ("collaboration collab_1", WriteTarget::Collaboration("collab_1".into())),
+            ("before_tool send_mail", WriteTarget::Other("before_tool send_mail".into())),
+        ];
+
+        for (text, target) in stored {
+            assert_eq!(WriteTarget::from_stored(text), target);
+            assert_eq!(target.to_string(), text);
+        }
+    }
+
+    #[test]
+    fn a_record_is_found_again_when_the_name_of_its_view_holds_the_separator() {
+        let target = WriteTarget::Record { id: "7".into(), view: "work in progress".into() };
+
+        assert_eq!(WriteTarget::from_stored(&target.to_string()), target);
+    }
+}

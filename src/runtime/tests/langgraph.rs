@@ -1,0 +1,122 @@
+//! An operator clears a LangGraph queue in the console, against a stand-in server.
+
+use serde_json::Value;
+
+use super::*;
+use crate::testing::langgraph::{GraphRig, INTERRUPT_ID, Stop};
+
+const SIZE: (u16, u16) = (140, 40);
+
+fn tool_call() -> Stop {
+    Stop::question(json!({
+        "action_requests": [{"name": "pay", "args": {"amount": 5, "account": "007"}}],
+        "review_configs": [{"action_name": "pay", "allowed_decisions": ["approve", "edit", "reject"]}],
+    }))
+}
+
+/// What the newest run of the thread told the graph.
+fn answer_given(rig: &GraphRig, thread_id: &str) -> Value {
+    rig.server().newest_run(thread_id)["kwargs"]["command"]["resume"][INTERRUPT_ID].clone()
+}
+
+async fn open_cases(screen: &Emulator, count: usize) {
+    screen.see(&format!("Cases {count} ")).await;
+    screen.keys("2");
+}
+
+#[tokio::test]
+async fn an_answer_that_looks_like_json_is_sent_as_text() {
+    let rig = GraphRig::new().await;
+    let thread_id = rig.server().start([Stop::question("May I pay?")]);
+
+    drive(&rig.console(""), SIZE, async |screen| {
+        open_cases(screen, 1).await;
+        screen.keys("ifalse");
+        screen.see("This is sent as text, in quotes").await;
+        screen.keys("\rasked Ada\r");
+        screen.see("The queue is clear").await;
+    })
+    .await;
+
+    assert_eq!(answer_given(&rig, &thread_id), json!("false"));
+}
+
+#[tokio::test]
+async fn tab_sends_an_answer_as_json() {
+    let rig = GraphRig::new().await;
+    let thread_id = rig.server().start([Stop::question("May I pay?")]);
+
+    drive(&rig.console(""), SIZE, async |screen| {
+        open_cases(screen, 1).await;
+        screen.keys("ifalse\t\rasked Ada\r");
+        screen.see("The queue is clear").await;
+    })
+    .await;
+
+    assert_eq!(answer_given(&rig, &thread_id), json!(false));
+}
+
+#[tokio::test]
+async fn an_edited_argument_keeps_its_type() {
+    let rig = GraphRig::new().await;
+    let thread_id = rig.server().start([tool_call()]);
+
+    drive(&rig.console(""), SIZE, async |screen| {
+        open_cases(screen, 1).await;
+        screen.keys("c\r0\r\x13the invoice says 50");
+        screen.see("pay runs with your changes").await;
+        screen.keys("\r");
+        screen.see("The queue is clear").await;
+    })
+    .await;
+
+    let decision = &answer_given(&rig, &thread_id)["decisions"][0];
+    assert_eq!(decision["edited_action"]["args"], json!({"amount": 50, "account": "007"}));
+}
+
+#[tokio::test]
+async fn marked_calls_are_rejected_with_one_reason_and_a_question_is_skipped() {
+    let rig = GraphRig::new().await;
+    let first = rig.server().start([tool_call()]);
+    let second = rig.server().start([tool_call()]);
+    let question = rig.server().start([Stop::question("May I pay?")]);
+
+    drive(&rig.console(""), SIZE, async |screen| {
+        open_cases(screen, 3).await;
+        screen.keys("*xover budget");
+        screen.see("skipped").await;
+        take_time_to_read().await;
+        screen.keys("\r");
+        screen.see("Finished: 2 done").await;
+    })
+    .await;
+
+    let rejection = json!({"decisions": [{"type": "reject", "message": "over budget"}]});
+    assert_eq!(answer_given(&rig, &first), rejection);
+    assert_eq!(answer_given(&rig, &second), rejection);
+    assert_eq!(rig.server().steps_passed(&question), 0);
+}
+
+#[tokio::test]
+async fn a_run_that_fails_after_it_was_accepted_is_reported() {
+    let rig = GraphRig::new().await;
+    rig.server().start([Stop::Breakpoint, Stop::Failure]);
+
+    drive(&rig.console(""), SIZE, async |screen| {
+        open_cases(screen, 1).await;
+        screen.keys("ulooks fine\r");
+        screen.see("then failed").await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn the_views_tab_says_that_this_kind_has_none() {
+    let rig = GraphRig::new().await;
+
+    drive(&rig.console(""), SIZE, async |screen| {
+        screen.keys("8");
+        screen.see("does not offer views").await;
+    })
+    .await;
+}
