@@ -65,8 +65,8 @@ fn hints_help_and_the_palette_offer_only_what_is_possible() {
     );
     for (keys, offered, withheld) in [
         ("", "u resume", "r resolve"),
-        ("?", "Resume the case", "Resolve the"),
-        ("\x1b:re", "Resume the case", "Resolve the"),
+        ("?", "Resume or retry", "Resolve or dismiss"),
+        ("\x1b:re", "Resume or retry", "Resolve or dismiss"),
     ] {
         desk.keys(keys);
         let screen = desk.screen();

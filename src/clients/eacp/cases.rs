@@ -125,6 +125,7 @@ pub fn parse(raw: &str, instance_id: &str, connection: &Connection) -> Option<Ca
     };
 
     Some(Case {
+        tool_requests: Vec::new(),
         label: id.clone(),
         event_case_id: id.clone(),
         id,

@@ -30,13 +30,7 @@ use crate::{
 };
 
 pub async fn examine(services: &Services) -> Vec<Examination<'_>> {
-    let agents = services.agents.iter().map(async |agent| {
-        let mut exam = Examination::new(agent.http(), format!("agents.{}", toml_edit::Key::new(agent.name())));
-        if let Ok(agent) = agent.eacp(crate::model::agent::Feature::Views) {
-            agent::examine(&mut exam, agent, &services.outbox.store).await;
-        }
-        exam
-    });
+    let agents = services.agents.iter().map(|agent| examine_agent(&**agent, services));
     let are_others_wanted = !services.config.is_one_agent_chosen;
     let hall = services.hall.iter().filter(|_| are_others_wanted).map(|hall| examine_hall(hall, services));
     let eva = services.eva.iter().filter(|_| are_others_wanted).map(|eva| examine_eva(&**eva, services));
