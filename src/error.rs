@@ -8,13 +8,13 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Error {
-    pub kind: Kind,
+    pub kind: ErrorKind,
     pub message: String,
-    pub next_step: Option<String>,
+    pub hint: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Kind {
+pub enum ErrorKind {
     Usage,
     Failed,
     NoToken,
@@ -24,7 +24,7 @@ pub enum Kind {
     NotConnected,
     /// A time-out or a cut: the service may have acted.
     Interrupted,
-    Http(Box<Problem>),
+    Http(Box<HttpProblem>),
     Conflict,
     /// Another console has claimed the target, and is about to write to it. Holds the key of that claim.
     Claimed(String),
@@ -36,7 +36,7 @@ pub enum Kind {
 
 /// The parts of an error reply that the console acts on.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Problem {
+pub struct HttpProblem {
     pub status: u16,
     pub code: Option<String>,
     pub denial: Option<Denial>,
@@ -52,31 +52,31 @@ pub enum Denial {
 }
 
 impl Error {
-    pub fn new(kind: Kind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), next_step: None }
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), hint: None }
     }
 
     pub fn usage(message: impl Into<String>) -> Self {
-        Self::new(Kind::Usage, message)
+        Self::new(ErrorKind::Usage, message)
     }
 
     pub fn failed(message: impl Into<String>) -> Self {
-        Self::new(Kind::Failed, message)
+        Self::new(ErrorKind::Failed, message)
     }
 
-    pub fn next(mut self, step: impl Into<String>) -> Self {
-        self.next_step = Some(step.into());
+    pub fn with_hint(mut self, step: impl Into<String>) -> Self {
+        self.hint = Some(step.into());
         self
     }
 
-    pub fn about(mut self, subject: impl fmt::Display) -> Self {
+    pub fn context(mut self, subject: impl fmt::Display) -> Self {
         self.message = format!("{subject}: {}", self.message);
         self
     }
 
-    pub fn problem(&self) -> Option<&Problem> {
+    pub fn problem(&self) -> Option<&HttpProblem> {
         match &self.kind {
-            Kind::Http(problem) => Some(problem),
+            ErrorKind::Http(problem) => Some(problem),
             _ => None,
         }
     }
@@ -90,32 +90,32 @@ impl Error {
     }
 
     pub fn is_not_offered(&self) -> bool {
-        self.kind == Kind::NotOffered
+        self.kind == ErrorKind::NotOffered
     }
 
     /// Whether someone else has changed the target, or is about to.
     pub fn is_conflict(&self) -> bool {
-        matches!(self.kind, Kind::Conflict | Kind::Claimed(_))
+        matches!(self.kind, ErrorKind::Conflict | ErrorKind::Claimed(_))
     }
 
     /// Whether asking again is pointless until there is another token.
     pub fn needs_token(&self) -> bool {
-        self.kind == Kind::NoToken || self.problem().is_some_and(|problem| problem.denial.is_some())
+        self.kind == ErrorKind::NoToken || self.problem().is_some_and(|problem| problem.denial.is_some())
     }
 
     pub fn exit_code(&self) -> u8 {
         match &self.kind {
-            Kind::ClosedPipe => 0,
-            Kind::Usage | Kind::NoToken | Kind::ProfileNeeded => 2,
-            Kind::Conflict | Kind::Claimed(_) => 3,
-            Kind::Http(problem) if problem.denial.is_some() => 4,
-            Kind::UnknownOutcome => 5,
-            Kind::Failed
-            | Kind::TooLarge
-            | Kind::NotOffered
-            | Kind::NotConnected
-            | Kind::Interrupted
-            | Kind::Http(_) => 1,
+            ErrorKind::ClosedPipe => 0,
+            ErrorKind::Usage | ErrorKind::NoToken | ErrorKind::ProfileNeeded => 2,
+            ErrorKind::Conflict | ErrorKind::Claimed(_) => 3,
+            ErrorKind::Http(problem) if problem.denial.is_some() => 4,
+            ErrorKind::UnknownOutcome => 5,
+            ErrorKind::Failed
+            | ErrorKind::TooLarge
+            | ErrorKind::NotOffered
+            | ErrorKind::NotConnected
+            | ErrorKind::Interrupted
+            | ErrorKind::Http(_) => 1,
         }
     }
 }
@@ -123,18 +123,18 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)?;
-        self.next_step.iter().try_for_each(|step| write!(f, ". {step}"))
+        self.hint.iter().try_for_each(|step| write!(f, ". {step}"))
     }
 }
 
 impl std::error::Error for Error {}
 
 /// Turns a library's error into ours, saying what was being done.
-pub trait Context<T> {
+pub trait ErrorContext<T> {
     fn context(self, doing: impl fmt::Display) -> Result<T>;
 }
 
-impl<T, E: fmt::Display> Context<T> for Result<T, E> {
+impl<T, E: fmt::Display> ErrorContext<T> for Result<T, E> {
     fn context(self, doing: impl fmt::Display) -> Result<T> {
         self.map_err(|cause| Error::failed(format!("{doing}: {cause}")))
     }

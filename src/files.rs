@@ -10,7 +10,7 @@ use std::{
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::{
-    error::{Context, Error, Result},
+    error::{ErrorContext, Error, Result},
     text,
 };
 
@@ -73,7 +73,7 @@ pub fn finish(file: NamedTempFile, path: &Path, overwrite: bool) -> Result<()> {
 }
 
 pub fn exists(path: &Path) -> Error {
-    Error::failed(format!("{} exists and was left as it is", path.display())).next("Choose another name")
+    Error::failed(format!("{} exists and was left as it is", path.display())).with_hint("Choose another name")
 }
 
 /// Reads a file, or standard input for `-`.
@@ -97,7 +97,7 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
 pub fn decode(bytes: &[u8], path: &Path) -> Result<String> {
     match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) => Ok(text.into_owned()),
-        _ => Err(Error::failed(format!("{} is not UTF-8 text", path.display())).next("Save it as UTF-8")),
+        _ => Err(Error::failed(format!("{} is not UTF-8 text", path.display())).with_hint("Save it as UTF-8")),
     }
 }
 

@@ -10,7 +10,7 @@ use std::fs;
 use proptest::test_runner::{Config as Runner, RngSeed};
 use tempfile::TempDir;
 
-use self::tap::Tap;
+use self::tap::FaultProxy;
 use crate::{
     clients::eacp,
     config::{Config, Connection, Overrides, TokenSource},
@@ -33,19 +33,19 @@ pub fn eacp_case(json: &serde_json::Value) -> Case {
 }
 
 /// The still demo, and an operator's folder whose config reaches it through taps.
-pub struct Rig {
+pub struct TestEnv {
     demo: Demo,
-    pub mail: Tap,
-    pub billing: Tap,
-    pub hall: Tap,
-    pub eva: Tap,
+    pub mail: FaultProxy,
+    pub billing: FaultProxy,
+    pub hall: FaultProxy,
+    pub eva: FaultProxy,
     pub folder: TempDir,
 }
 
-impl Rig {
+impl TestEnv {
     pub async fn new() -> Self {
         let demo = Demo::start(false).await.unwrap();
-        let (mail, billing) = (Tap::before(&demo.agents[0].url).await, Tap::before(&demo.agents[1].url).await);
+        let (mail, billing) = (FaultProxy::before(&demo.agents[0].url).await, FaultProxy::before(&demo.agents[1].url).await);
         let folder = tempfile::tempdir().unwrap();
         for agent in &demo.agents {
             files::save(&folder.path().join(agent.name), agent.token.as_bytes(), false).unwrap();
@@ -53,8 +53,8 @@ impl Rig {
         files::save(&folder.path().join("hall"), demo.hall.token.as_bytes(), false).unwrap();
         files::save(&folder.path().join("eva"), demo.eva.token.as_bytes(), false).unwrap();
         Self {
-            hall: Tap::before(&demo.hall.url).await,
-            eva: Tap::before(&demo.eva.url).await,
+            hall: FaultProxy::before(&demo.hall.url).await,
+            eva: FaultProxy::before(&demo.eva.url).await,
             demo,
             mail,
             billing,

@@ -16,11 +16,11 @@ use crate::{
         draft::DraftKey,
         event::StreamState,
         settings::SettingsWrite,
-        view::Offer,
+        view::OfferedAction,
         write::WriteTarget,
     },
-    store::operations::Followed,
-    workflows::settings::Astray,
+    store::operations::TrackedOperation,
+    workflows::settings::SaveMismatch,
 };
 
 /// The last good value, which a failed refresh leaves in place and marks stale.
@@ -72,7 +72,7 @@ pub struct OpenSettings {
     pub theirs: Vec<Change>,
     /// The write that is on its way, to compare with what is read back.
     pub sending: Option<SettingsWrite>,
-    pub astray: Option<Astray>,
+    pub mismatch: Option<SaveMismatch>,
 }
 
 pub struct AgentState {
@@ -85,8 +85,8 @@ pub struct AgentState {
     /// The id of the profile that the operator has chosen in the Settings tab.
     pub profile: Option<String>,
     /// Newest first.
-    pub operations: Remote<Vec<Followed>>,
-    pub link: StreamState,
+    pub operations: Remote<Vec<TrackedOperation>>,
+    pub stream: StreamState,
     /// Why only the history, or only the stream, is read.
     pub degraded: Option<Error>,
     pub withheld: u64,
@@ -106,7 +106,7 @@ impl AgentState {
             settings: Remote::default(),
             profile: None,
             operations: Remote::default(),
-            link: StreamState::Connecting,
+            stream: StreamState::Connecting,
             degraded: None,
             withheld: 0,
             malformed: 0,
@@ -122,7 +122,7 @@ impl AgentState {
         &self.connection.dialect
     }
 
-    pub fn commands(&self) -> Vec<Offer> {
+    pub fn commands(&self) -> Vec<OfferedAction> {
         self.info.value.as_ref().map(|info| info.commands.clone()).unwrap_or_default()
     }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    cards::{Body, Card, Grade, Patch, Target},
+    cards::{CardBody, Card, Grade, CardPatch, CardTarget},
     json, text,
     widgets::{Line, Role, document, table},
     workflows::design::syntax::Syntax,
@@ -12,12 +12,12 @@ use crate::{
 pub fn heading(card: &Card) -> String {
     let titled = |kind: &str, title: &str| if title.is_empty() { kind.to_owned() } else { format!("{kind}: {title}") };
     match &card.body {
-        Body::Patch(patch) => format!("Change to {}", patch.target.name()),
-        Body::Question(_) => "Question".to_owned(),
-        Body::Plan(plan) => titled("Plan", &plan.title),
-        Body::Validation(report) => titled("Eva's own checks", &report.title),
-        Body::Table(table) => titled("Table", &table.title),
-        Body::Action(_) => "Suggested step".to_owned(),
+        CardBody::Patch(patch) => format!("Change to {}", patch.target.name()),
+        CardBody::Question(_) => "Question".to_owned(),
+        CardBody::Plan(plan) => titled("Plan", &plan.title),
+        CardBody::Validation(report) => titled("Eva's own checks", &report.title),
+        CardBody::Table(table) => titled("Table", &table.title),
+        CardBody::Action(_) => "Suggested step".to_owned(),
     }
 }
 
@@ -28,12 +28,12 @@ pub fn body(card: &Card, width: usize) -> Vec<Line> {
         items.iter().zip(1..).map(|(text, number)| item(Role::Key, format!("{number}. "), text)).collect::<Vec<_>>()
     };
     let lines = match &card.body {
-        Body::Patch(patch) => patch_lines(patch),
-        Body::Question(question) => {
+        CardBody::Patch(patch) => patch_lines(patch),
+        CardBody::Question(question) => {
             [vec![Line::new(Role::Title, text::safe(&question.question))], numbered(&question.options)].concat()
         }
-        Body::Plan(plan) => numbered(&plan.steps),
-        Body::Validation(report) => Vec::from_iter(report.checks.iter().map(|check| {
+        CardBody::Plan(plan) => numbered(&plan.steps),
+        CardBody::Validation(report) => Vec::from_iter(report.checks.iter().map(|check| {
             let (role, mark) = match check.status {
                 Grade::Pass => (Role::Good, "✓ pass     "),
                 Grade::Warning => (Role::Warning, "! warning  "),
@@ -41,14 +41,14 @@ pub fn body(card: &Card, width: usize) -> Vec<Line> {
             };
             item(role, mark.to_owned(), &check.message)
         })),
-        Body::Table(data) => {
+        CardBody::Table(data) => {
             let rows = data.rows.iter().map(|row| row.iter().map(|cell| Line::plain(json::plain(cell))).collect());
             table::grid(
                 &[data.columns.iter().map(Line::plain).collect()].into_iter().chain(rows).collect::<Vec<_>>(),
                 width,
             )
         }
-        Body::Action(suggestion) => {
+        CardBody::Action(suggestion) => {
             let why = (!suggestion.why.is_empty()).then(|| Line::plain(text::safe(&suggestion.why)));
             [Line::new(Role::Title, text::safe(&suggestion.title()))].into_iter().chain(why).collect()
         }
@@ -56,11 +56,11 @@ pub fn body(card: &Card, width: usize) -> Vec<Line> {
     lines.iter().flat_map(|line| line.wrapped(width)).collect()
 }
 
-fn patch_lines(patch: &Patch) -> Vec<Line> {
+fn patch_lines(patch: &CardPatch) -> Vec<Line> {
     let checked = match &patch.target {
-        Target::Spec { affects, .. } if affects.is_empty() => "OpenAPI".to_owned(),
-        Target::Spec { affects, .. } => format!("OpenAPI. It affects {}", text::safe(&affects.join(", "))),
-        Target::Settings { version, .. } | Target::Case { version, .. } => version
+        CardTarget::Spec { affects, .. } if affects.is_empty() => "OpenAPI".to_owned(),
+        CardTarget::Spec { affects, .. } => format!("OpenAPI. It affects {}", text::safe(&affects.join(", "))),
+        CardTarget::Settings { version, .. } | CardTarget::Case { version, .. } => version
             .as_ref()
             .map_or("the present values".to_owned(), |version| format!("version {}", json::plain(version))),
     };

@@ -5,17 +5,17 @@ use ratatui::layout::Rect;
 
 use super::{
     agent_state::{AgentState, Remote},
-    keys::{Action, Binding, Context},
-    layer::Layer,
+    keys::{Action, KeyBinding, KeyContext},
+    layer::Component,
     panes,
     shared::Shared,
     tab::Tab,
 };
 use crate::{
-    error::{Denial, Error, Kind},
+    error::{Denial, Error, ErrorKind},
     model::event::StreamState,
     text, time,
-    widgets::{Canvas, Line, Role, Target, split_bottom, split_left, split_top, wrap},
+    widgets::{Canvas, Line, Role, ClickTarget, split_bottom, split_left, split_top, wrap},
 };
 
 /// The room that the tab bar needs, and that each connection needs beside it to share its row.
@@ -30,7 +30,7 @@ pub struct Hints {
     lasting: Line,
 }
 
-pub fn hints(possible: &[&Binding], layer: &dyn Layer) -> Hints {
+pub fn hints(possible: &[&KeyBinding], layer: &dyn Component) -> Hints {
     let mut hints = Hints { own: Vec::new(), lasting: Line::default() };
     for binding in possible {
         let word = layer.hint(binding.action).unwrap_or(binding.hint);
@@ -38,7 +38,7 @@ pub fn hints(possible: &[&Binding], layer: &dyn Layer) -> Hints {
         match (binding.action, binding.context) {
             _ if word.is_empty() => {}
             (Action::Filter | Action::Palette | Action::Help | Action::Interrupt, _)
-            | (Action::Back, Context::Field | Context::Dialog) => {
+            | (Action::Back, KeyContext::Field | KeyContext::Dialog) => {
                 hints.lasting = hints.lasting.join(hint);
             }
             _ => hints.own.push(hint),
@@ -58,7 +58,7 @@ pub fn draw_frame(canvas: &mut Canvas, area: Rect, shared: &Shared, tab: Tab, hi
         let place;
         (place, rest_of_bar) = split_left(rest_of_bar, label.width());
         canvas.line(place, 0, label);
-        canvas.targets.push((place, Target::Tab(index)));
+        canvas.targets.push((place, ClickTarget::Tab(index)));
     }
     if shares_row {
         canvas.right_aligned(split_left(header, TAB_BAR).1, 0, &connections(shared, width.saturating_sub(TAB_BAR)));
@@ -81,7 +81,7 @@ pub fn draw_status(canvas: &mut Canvas, area: Rect, shared: &Shared) {
         None if !shared.approvals.is_empty() => {
             let (count, key) = (
                 text::count(shared.approvals.len(), "approval"),
-                shared.keymap.key(Context::Console, Action::Approvals),
+                shared.keymap.key(KeyContext::Console, Action::Approvals),
             );
             Line::new(Role::Warning, format!("! Eva is waiting for {count}. {key}, outside a field, decides"))
         }
@@ -114,7 +114,7 @@ fn tab_labels(shared: &Shared, current: Tab, width: usize) -> Vec<Line> {
             let name = tab.title();
             let name: String = name.chars().take(if tab == current { name.len() } else { letters }).collect();
             let name = if name.is_empty() { name } else { format!(" {name}") };
-            let key = shared.keymap.key(Context::Anywhere, Action::Tab(tab));
+            let key = shared.keymap.key(KeyContext::Anywhere, Action::Tab(tab));
             let count = match tab {
                 Tab::Cases => open_count(shared),
                 Tab::Hall => waiting_count(shared),
@@ -193,13 +193,13 @@ fn connections(shared: &Shared, width: usize) -> Line {
         let stream = if agent.info.is_loading() {
             Line::default()
         } else {
-            link(&agent.link, &shared.zone).and(Role::Text, " ")
+            link(&agent.stream, &shared.zone).and(Role::Text, " ")
         };
         line.join(stream).and(Role::Warning, read_only)
     };
     let brief = |agent: &AgentState| {
         let (role, mark, _) = health(agent);
-        let (role, mark) = match agent.link {
+        let (role, mark) = match agent.stream {
             StreamState::Stale(_) | StreamState::Retrying { .. } | StreamState::Stopped(_) if role != Role::Error => {
                 (Role::Warning, "!")
             }
@@ -209,8 +209,8 @@ fn connections(shared: &Shared, width: usize) -> Line {
     };
     // Where all do not fit, the one that is being looked at comes first and in full.
     let all = shared.agents.iter().map(full).fold(Line::default(), Line::join).join(hall_state(shared));
-    let others = shared.agents.with_ids().filter(|(index, _)| *index != shared.current).map(|(_, agent)| brief(agent));
-    match shared.agents.get(shared.current.position()) {
+    let others = shared.agents.with_ids().filter(|(index, _)| *index != shared.current_agent).map(|(_, agent)| brief(agent));
+    match shared.agents.get(shared.current_agent.position()) {
         Some(current) if all.width() > width => others.fold(full(current), Line::join).join(hall_state(shared)),
         _ => all,
     }
@@ -230,8 +230,8 @@ fn trouble(error: &Error) -> &'static str {
     match (&error.kind, error.problem().and_then(|problem| problem.denial)) {
         (_, Some(Denial::Token)) => "token refused",
         (_, Some(Denial::Permission)) => "forbidden",
-        (Kind::NoToken, _) => "no token",
-        (Kind::NotConnected | Kind::Interrupted, _) => "unreachable",
+        (ErrorKind::NoToken, _) => "no token",
+        (ErrorKind::NotConnected | ErrorKind::Interrupted, _) => "unreachable",
         _ => "failing",
     }
 }

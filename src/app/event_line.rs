@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 
 use super::{
     agent_state::AgentState,
-    keys::{Action, Context},
+    keys::{Action, KeyContext},
     scrollback::{Content, Row},
     shared::Shared,
 };
@@ -39,7 +39,7 @@ pub fn line(row: &Row, shared: &Shared, style: &Style) -> Line {
         Content::LeftOff => return note("you left off here".to_owned()),
         Content::Restarted => return note("the agent's numbering started again".to_owned()),
         Content::Gap { after, until } => {
-            let open = shared.keymap.key(Context::Events, Action::Open);
+            let open = shared.keymap.key(KeyContext::Events, Action::Open);
             return note(format!("a gap, numbers {} to {until}; {open} loads it", after + 1));
         }
     };
@@ -79,7 +79,7 @@ fn end_of(kind: &str, width: usize) -> String {
 
 /// Why some of an agent's events are not there.
 pub fn warnings(agent: &AgentState, zone: &TimeZone) -> Vec<Line> {
-    let link = match &agent.link {
+    let link = match &agent.stream {
         StreamState::Retrying { why, .. } | StreamState::Stopped(why) => Some(Line::error(why)),
         StreamState::Stale(since) => {
             Some(Line::new(Role::Warning, format!("stale: no heartbeat since {}", time::clock(*since, zone))))

@@ -4,17 +4,17 @@ use ratatui::layout::Rect;
 
 use super::{
     keymap::Keymap,
-    keys::{Action, Context},
+    keys::{Action, KeyContext},
 };
 use crate::{
     widgets::{Canvas, Line, Role, TextField, split_bottom},
-    workflows::filter::Query,
+    workflows::filter::FilterQuery,
 };
 
 #[derive(Default)]
 pub struct FilterBar {
     pub field: Option<TextField>,
-    pub query: Query,
+    pub query: FilterQuery,
     text: String,
     fault: Option<String>,
 }
@@ -38,7 +38,7 @@ impl FilterBar {
     /// Returns whether the query changed.
     pub fn read_field(&mut self) -> bool {
         let Some(text) = self.field.as_ref().map(TextField::text) else { return false };
-        match Query::parse(&text) {
+        match FilterQuery::parse(&text) {
             Ok(query) => (self.query, self.text, self.fault) = (query, text, None),
             Err(fault) => self.fault = Some(fault),
         }
@@ -50,7 +50,7 @@ impl FilterBar {
         let (rest, bar) = split_bottom(area, usize::from(self.is_in_use()) + usize::from(self.fault.is_some()));
         let (above, bar) = split_bottom(bar, 1);
         canvas.line(above, 0, &Line::new(Role::Error, self.fault.clone().unwrap_or_default()));
-        let [start, clear] = [Action::Filter, Action::Back].map(|action| keymap.key(Context::List, action));
+        let [start, clear] = [Action::Filter, Action::Back].map(|action| keymap.key(KeyContext::List, action));
         let label = Line::new(Role::Key, start + " ");
         match &self.field {
             Some(field) => field.draw_labelled(canvas, bar, &label, true),

@@ -1,6 +1,6 @@
 //! The key table with the operator's `[keys]` laid over it.
 
-use super::keys::{Action, Binding, Context, TABLE};
+use super::keys::{Action, KeyBinding, KeyContext, TABLE};
 use crate::{
     config::Remap,
     error::{Error, Result},
@@ -8,7 +8,7 @@ use crate::{
 };
 
 #[derive(Clone, Copy)]
-pub struct Keymap(&'static [Binding]);
+pub struct Keymap(&'static [KeyBinding]);
 
 impl Default for Keymap {
     fn default() -> Self {
@@ -21,10 +21,10 @@ impl Keymap {
     pub fn with(remaps: &[Remap]) -> Result<Self> {
         let (mut table, mut changed) = (TABLE.to_vec(), Vec::new());
         for remap in remaps {
-            let mistake = |fault: String| Error::usage(fault).about(&remap.origin);
+            let mistake = |fault: String| Error::usage(fault).context(&remap.origin);
             let place = table.iter().position(|binding| binding.full_name() == remap.name);
             let place = place.ok_or_else(|| {
-                mistake(format!("no action is named {}", remap.name)).next("docs/keys.md lists the names")
+                mistake(format!("no action is named {}", remap.name)).with_hint("docs/keys.md lists the names")
             })?;
             let keys: Vec<Key> =
                 remap.keys.iter().map(|name| name.parse()).collect::<Result<_, _>>().map_err(mistake)?;
@@ -42,19 +42,19 @@ impl Keymap {
         for (place, origin) in changed {
             let mut new_keys = table[place].keys.iter().filter(|key| !TABLE[place].keys.contains(key));
             if let Some(clash) = new_keys.find_map(|key| clash(&table, &table[place], *key)) {
-                return Err(Error::usage(clash).about(origin));
+                return Err(Error::usage(clash).context(origin));
             }
         }
         Ok(Self(table.leak()))
     }
 
     /// In the order of `contexts`, which is the order in which they get a key.
-    pub fn bindings(self, contexts: &[Context]) -> impl Iterator<Item = &'static Binding> {
+    pub fn bindings(self, contexts: &[KeyContext]) -> impl Iterator<Item = &'static KeyBinding> {
         contexts.iter().flat_map(move |context| self.0.iter().filter(move |binding| binding.context == *context))
     }
 
     /// For a message that tells the operator what to press.
-    pub fn key(self, context: Context, action: Action) -> String {
+    pub fn key(self, context: KeyContext, action: Action) -> String {
         self.bindings(&[context])
             .find(|binding| binding.action == action)
             .map(|binding| binding.keys[0].to_string())
@@ -62,18 +62,18 @@ impl Keymap {
     }
 
     pub fn outbox(self) -> String {
-        self.key(Context::Console, Action::ShowOutbox)
+        self.key(KeyContext::Console, Action::ShowOutbox)
     }
 
     /// Leaves a text field, or the prompt around one.
     pub fn leave(self) -> String {
-        self.key(Context::Field, Action::Back)
+        self.key(KeyContext::Field, Action::Back)
     }
 }
 
 /// Gives a free function key to each yielding binding whose default key the operator has given to another action.
-fn move_aside(table: &mut [Binding], remapped: &[usize]) {
-    let chosen: Vec<Binding> = remapped.iter().map(|position| table[*position]).collect();
+fn move_aside(table: &mut [KeyBinding], remapped: &[usize]) {
+    let chosen: Vec<KeyBinding> = remapped.iter().map(|position| table[*position]).collect();
 
     for position in 0..table.len() {
         let binding = table[position];
@@ -90,7 +90,7 @@ fn move_aside(table: &mut [Binding], remapped: &[usize]) {
 }
 
 /// Another action that `key` would trigger on a screen where `binding` applies.
-fn rival<'a>(table: &'a [Binding], binding: &Binding, key: Key) -> Option<&'a Binding> {
+fn rival<'a>(table: &'a [KeyBinding], binding: &KeyBinding, key: Key) -> Option<&'a KeyBinding> {
     let is_same_key = |other: &Key| *other == key || other.in_latin_layout() == key || *other == key.in_latin_layout();
 
     table.iter().find(|other| {
@@ -98,8 +98,8 @@ fn rival<'a>(table: &'a [Binding], binding: &Binding, key: Key) -> Option<&'a Bi
     })
 }
 
-fn clash(table: &[Binding], binding: &Binding, key: Key) -> Option<String> {
-    let is_rival = |other: &&Binding| {
+fn clash(table: &[KeyBinding], binding: &KeyBinding, key: Key) -> Option<String> {
+    let is_rival = |other: &&KeyBinding| {
         other.action != binding.action
             && other
                 .keys
@@ -110,7 +110,7 @@ fn clash(table: &[Binding], binding: &Binding, key: Key) -> Option<String> {
     // Enter is a field's only if nothing else takes it, and the arrows are left to a field of one line.
     let edits_text = !matches!(key, Key::Up | Key::Down) && TextField::line("").press(key);
     let is_under_a_field =
-        binding.context.has_field() || (binding.context == Context::Anywhere && !matches!(key, Key::Char(_)));
+        binding.context.has_field() || (binding.context == KeyContext::Anywhere && !matches!(key, Key::Char(_)));
     match table.iter().find(is_rival) {
         Some(other) => {
             Some(format!("{key} clashes with {} ({}); give that another key too", other.full_name(), other.label))
@@ -140,8 +140,8 @@ mod tests {
         let swapped = with(&[("cases.resolve", "u"), ("cases.resume", "r"), ("hall.reply", "ctrl-t")]).unwrap();
         assert_eq!(
             [
-                swapped.key(Context::Cases, Action::OnCase(ActionKind::Resolve)),
-                swapped.key(Context::Hall, Action::Reply)
+                swapped.key(KeyContext::Cases, Action::OnCase(ActionKind::Resolve)),
+                swapped.key(KeyContext::Hall, Action::Reply)
             ],
             ["u", "Ctrl-T"]
         );
@@ -167,8 +167,8 @@ mod tests {
     fn a_newer_action_moves_aside_for_a_key_that_the_operator_had_chosen() {
         let keymap = with(&[("cases.resolve", "x")]).unwrap();
 
-        assert_eq!(keymap.key(Context::Cases, Action::OnCase(ActionKind::Resolve)), "x");
-        assert_eq!(keymap.key(Context::Cases, Action::OnCase(ActionKind::Reject)), "F2");
+        assert_eq!(keymap.key(KeyContext::Cases, Action::OnCase(ActionKind::Resolve)), "x");
+        assert_eq!(keymap.key(KeyContext::Cases, Action::OnCase(ActionKind::Reject)), "F2");
     }
 
     #[test]

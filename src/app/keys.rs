@@ -10,7 +10,7 @@ use crate::{
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Context {
+pub enum KeyContext {
     Anywhere,
     /// No dialog is open and no text field has the keys.
     Console,
@@ -136,8 +136,8 @@ pub enum Action {
 }
 
 #[derive(Clone, Copy)]
-pub struct Binding {
-    pub context: Context,
+pub struct KeyBinding {
+    pub context: KeyContext,
     /// With its context's, its name in the config. Operators rely on it.
     pub name: &'static str,
     pub keys: &'static [Key],
@@ -151,32 +151,32 @@ pub struct Binding {
 }
 
 const fn bind(
-    context: Context,
+    context: KeyContext,
     name: &'static str,
     keys: &'static [Key],
     action: Action,
     hint: &'static str,
     label: &'static str,
-) -> Binding {
-    Binding { context, name, keys, action, hint, label, writes: false, yields: false }
+) -> KeyBinding {
+    KeyBinding { context, name, keys, action, hint, label, writes: false, yields: false }
 }
 
 const fn write(
-    context: Context,
+    context: KeyContext,
     name: &'static str,
     keys: &'static [Key],
     action: Action,
     hint: &'static str,
     label: &'static str,
-) -> Binding {
-    Binding { writes: true, ..bind(context, name, keys, action, hint, label) }
+) -> KeyBinding {
+    KeyBinding { writes: true, ..bind(context, name, keys, action, hint, label) }
 }
 
 use Action as A;
-use Context as C;
+use KeyContext as C;
 
 #[rustfmt::skip]
-pub const TABLE: &[Binding] = &[
+pub const TABLE: &[KeyBinding] = &[
     write(C::Cases, "answer", &[Char('i')], A::OnCase(ActionKind::Answer), "answer", "Answer the question, or respond in place of a tool").yielding(),
     write(C::Cases, "approve", &[Char('p')], A::OnCase(ActionKind::Approve), "approve", "Approve the tool calls of the case, or of the marked cases").yielding(),
     write(C::Cases, "reject", &[Char('x')], A::OnCase(ActionKind::Reject), "reject", "Reject the tool calls of the case, or of the marked cases").yielding(),
@@ -361,7 +361,7 @@ pub const TABLE: &[Binding] = &[
     bind(C::Anywhere, "interrupt", &[Ctrl('c')], A::Interrupt, "", "Stop the turn, or leave the field or dialog; twice, quit"),
 ];
 
-impl Context {
+impl KeyContext {
     /// A text field has the keys under it.
     pub fn has_field(self) -> bool {
         matches!(
@@ -389,7 +389,7 @@ impl Context {
     }
 }
 
-impl Binding {
+impl KeyBinding {
     const fn yielding(self) -> Self {
         Self { yields: true, ..self }
     }
@@ -425,7 +425,7 @@ mod tests {
     fn the_manual_lists_every_binding_and_no_other() {
         let manual = include_str!("../../docs/keys.md");
         let listed: Vec<&str> = manual.lines().filter(|line| line.starts_with("| `")).collect();
-        let row = |binding: &Binding| {
+        let row = |binding: &KeyBinding| {
             format!(
                 "| `{}` | {} | `{}` |",
                 binding.key_names().replace(", ", "`, `"),

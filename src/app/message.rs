@@ -9,7 +9,7 @@ use secrecy::SecretString;
 use super::{keys::Action, tab::Tab};
 use crate::{
     assistant::module::gate::{Approval, Decision},
-    cards::{Patch, openapi::rules::Focus},
+    cards::{CardPatch, openapi::rules::Focus},
     clients::{chat::Chat, hall},
     error::{Error, Result},
     form::Schema,
@@ -24,13 +24,13 @@ use crate::{
         write::WriteTarget,
     },
     net::{download::Download, sse::Data},
-    outbox::Listed,
-    store::{chats::Verdict, drafts::Drafts, operations::Followed},
+    outbox::OutboxRow,
+    store::{chats::CardStatus, drafts::StoredDrafts, operations::TrackedOperation},
     widgets::Key,
     workflows::{
-        Order, Report,
-        chat::{self, Ask, transcript::Update},
-        design::{Applying, Snapshot},
+        WriteRequest, WriteResult,
+        chat::{self, TurnRequest, transcript::TranscriptUpdate},
+        design::{ApplyResult, DocumentSnapshot},
         hall::{Inbox, files::Deliverable},
         login::NewAgent,
         records, settings, watch,
@@ -39,12 +39,12 @@ use crate::{
 
 /// Names one request, so that a late reply cannot be taken for the answer to a newer one.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Ticket(pub u64);
+pub struct RequestId(pub u64);
 
 /// A write that has left the app and has no outcome yet.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Flight {
-    pub ticket: Ticket,
+pub struct PendingWrite {
+    pub id: RequestId,
     pub connection: ConnectionId,
     pub target: WriteTarget,
     pub action: String,
@@ -68,10 +68,10 @@ pub enum Message {
     /// The terminal has taken this frame.
     Drawn(u64),
     /// The stored drafts and earlier reasons: at the start, and when any console has changed them.
-    Restored(Result<(Drafts, Vec<String>)>),
-    Watch(AgentId, watch::Update),
-    Outbox(Vec<Listed>),
-    Operations(AgentId, Result<Vec<Followed>>),
+    Restored(Result<(StoredDrafts, Vec<String>)>),
+    Watch(AgentId, watch::AgentUpdate),
+    Outbox(Vec<OutboxRow>),
+    Operations(AgentId, Result<Vec<TrackedOperation>>),
     Approvals(Vec<Approval>),
     /// Why the module is not served, or that it now is.
     Module(Option<Error>),
@@ -80,10 +80,10 @@ pub enum Message {
     Polled(Result<bool>),
     ThreadRead(String, Result<()>),
     /// A turn that was not sent ends in a `Reply` with the error instead.
-    Turn(Ticket, Vec<Update>),
-    Progress(Ticket, String),
-    Written(Flight, Box<Report>),
-    Reply(Ticket, Result<Reply>),
+    Turn(RequestId, Vec<TranscriptUpdate>),
+    Progress(RequestId, String),
+    Written(PendingWrite, Box<WriteResult>),
+    Reply(RequestId, Result<Reply>),
     /// The text of the field that was given to `$EDITOR`.
     Edited(Result<String>),
     Notice(Result<String>),
@@ -112,9 +112,9 @@ pub enum Message {
         agent: AgentId,
         name: String,
     },
-    Picked(Ticket, usize),
-    Ticked(Ticket, Vec<usize>),
-    Answered(Ticket, String),
+    Picked(RequestId, usize),
+    Ticked(RequestId, Vec<usize>),
+    Answered(RequestId, String),
     SettingsEdited,
 }
 
@@ -139,11 +139,11 @@ pub enum Reply {
     SettingsHistory(Box<settings::HistoryPage>),
     /// With why the list may be short.
     Chats(Vec<Chat>, Option<Error>),
-    ChatHistory(Box<chat::History>),
+    ChatHistory(Box<chat::ChatHistory>),
     Markdown(String),
-    Design(Arc<Snapshot>, Focus),
-    Applying(Applying),
-    Page(Box<records::Page>),
+    Design(Arc<DocumentSnapshot>, Focus),
+    Applying(ApplyResult),
+    Page(Box<records::RecordPage>),
     Record(Arc<records::Record>),
     Views(Arc<[View]>),
     /// The instance that was read, and its binding with the key masked.
@@ -160,15 +160,15 @@ pub enum Effect {
     Redraw,
     Suspend,
     /// Takes the terminal from the console for a while.
-    Foreground(Job),
+    Foreground(ExternalProgram),
     Exit(Exit),
 }
 
 /// Work for the background.
 #[derive(Debug)]
 pub enum Task {
-    Write(Flight, Box<Order>),
-    Retry(Flight, i64),
+    Write(PendingWrite, Box<WriteRequest>),
+    Retry(PendingWrite, i64),
     Discard(i64),
     SaveDraft(DraftChange),
     RememberReason(String),
@@ -177,19 +177,19 @@ pub enum Task {
         cursor: Cursor,
     },
     Refresh,
-    Ask(Ticket, Request),
+    Ask(RequestId, Request),
     /// Gives up a request, which then gets no reply.
-    Cancel(Ticket),
-    Hall(Chore),
-    Turn(Ticket, Ask),
-    StopTurn(Ticket),
+    Cancel(RequestId),
+    Hall(InboxCommand),
+    Turn(RequestId, TurnRequest),
+    StopTurn(RequestId),
     Decide(uuid::Uuid, Decision),
-    Judge(String, Verdict),
+    RecordCardStatus(String, CardStatus),
 }
 
 /// Work on the hall's inbox. Its result is a new `Message::Inbox`.
 #[derive(Debug, PartialEq)]
-pub enum Chore {
+pub enum InboxCommand {
     Read(String),
     /// With the events that were on the screen. `None` takes it back.
     Done {
@@ -282,13 +282,13 @@ pub enum Request {
     },
     ApplyToFile {
         card: String,
-        patch: Box<Patch>,
+        patch: Box<CardPatch>,
         seen: Option<String>,
     },
     UndoInFile,
     Aside(String),
-    HallFile(hall::File),
-    Deliverables(Vec<(Option<String>, PathBuf)>, Box<hall::Task>),
+    HallFile(hall::HallFile),
+    Deliverables(Vec<(Option<String>, PathBuf)>, Box<hall::HallTask>),
     Login {
         connection: ConnectionId,
         token: SecretString,
@@ -298,7 +298,7 @@ pub enum Request {
 }
 
 #[derive(Debug)]
-pub enum Job {
+pub enum ExternalProgram {
     Edit(String),
     View(Arc<Download>),
     Unframed(String),

@@ -28,9 +28,9 @@ use ratatui::layout::Rect;
 
 use self::{
     keymap::Keymap,
-    keys::{Action, Binding, Context},
-    layer::Layer,
-    message::{Effect, Exit, Job, Message, Task},
+    keys::{Action, KeyBinding, KeyContext},
+    layer::Component,
+    message::{Effect, Exit, ExternalProgram, Message, Task},
     overlays::{approvals::Approvals, connect::Connect, help, outbox::OutboxView, palette::Palette},
     shared::{Shared, Weight},
     tab::Tab,
@@ -43,7 +43,7 @@ use crate::{
         ids::{ByAgent, ConnectionId},
     },
     text, time,
-    widgets::{Canvas, FIELD_LIMIT, Key, Target, TextField},
+    widgets::{Canvas, FIELD_LIMIT, Key, ClickTarget, TextField},
 };
 
 /// How long "press it again" lasts, and how long a notice stays.
@@ -52,21 +52,21 @@ const NOTICE_MS: i64 = 5000;
 
 pub struct App {
     shared: Shared,
-    panes: Vec<Box<dyn Layer>>,
+    panes: Vec<Box<dyn Component>>,
     tab: Tab,
     /// The last one has the keys.
-    dialogs: Vec<Box<dyn Layer>>,
+    dialogs: Vec<Box<dyn Component>>,
     /// A way of quitting that waits for its second press.
     armed: Option<(Action, Timestamp)>,
     saved_cursors: ByAgent<Option<Cursor>>,
     /// Of the last frame, for the mouse.
-    targets: Vec<(Rect, Target)>,
+    targets: Vec<(Rect, ClickTarget)>,
 }
 
 impl App {
     pub fn new(config: Arc<Config>, keymap: Keymap, now: Timestamp, zone: TimeZone) -> Self {
         let shared = Shared::new(config, keymap, now, zone);
-        let mut dialogs: Vec<Box<dyn Layer>> = Vec::new();
+        let mut dialogs: Vec<Box<dyn Component>> = Vec::new();
         if shared.config.connections().next().is_none() && shared.config.module.socket.is_none() {
             dialogs.push(Box::new(Connect::first(&shared)));
         }
@@ -94,7 +94,7 @@ impl App {
             Message::Mouse(mouse) => self.point(mouse),
             Message::Paste(text) => self.paste(&text),
             Message::Edited(Ok(text)) => self.edit_field(|field| field.set_text(&text)),
-            Message::Edited(Err(error)) => self.shared.complain(&error),
+            Message::Edited(Err(error)) => self.shared.error(&error),
             Message::Tick => {
                 self.shared.notice.take_if(|notice| {
                     notice.weight == Weight::Passing && time::millis_between(notice.since, now) > NOTICE_MS
@@ -149,34 +149,34 @@ impl App {
                 Message::Chosen(action) => self.choose(action),
                 _ => {}
             }
-            self.panes.iter_mut().chain(&mut self.dialogs).for_each(|layer| layer.receive(&message, &mut self.shared));
+            self.panes.iter_mut().chain(&mut self.dialogs).for_each(|layer| layer.on_broadcast(&message, &mut self.shared));
             if let Message::Written(flight, report) = &message {
                 self.shared.announce_outcome(flight, report);
             }
         }
     }
 
-    fn top(&self) -> &dyn Layer {
+    fn top(&self) -> &dyn Component {
         &**self.dialogs.last().unwrap_or(&self.panes[self.tab.position()])
     }
 
-    fn top_mut(&mut self) -> (&mut dyn Layer, &mut Shared) {
+    fn top_mut(&mut self) -> (&mut dyn Component, &mut Shared) {
         (&mut **self.dialogs.last_mut().unwrap_or(&mut self.panes[self.tab.position()]), &mut self.shared)
     }
 
-    fn contexts(&self) -> Vec<Context> {
-        let mut contexts = self.top().contexts().to_vec();
-        if self.dialogs.is_empty() && !contexts.contains(&Context::Field) {
-            contexts.push(Context::Console);
+    fn contexts(&self) -> Vec<KeyContext> {
+        let mut contexts = self.top().key_contexts().to_vec();
+        if self.dialogs.is_empty() && !contexts.contains(&KeyContext::Field) {
+            contexts.push(KeyContext::Console);
         }
-        contexts.push(Context::Anywhere);
+        contexts.push(KeyContext::Anywhere);
         contexts
     }
 
     /// The bindings that would do something now, each action once.
-    fn possible(&mut self) -> Vec<&'static Binding> {
+    fn possible(&mut self) -> Vec<&'static KeyBinding> {
         let has_plain_field = self.top_mut().0.field().is_some_and(|field| !field.is_secret());
-        let mut possible: Vec<&Binding> = Vec::new();
+        let mut possible: Vec<&KeyBinding> = Vec::new();
         for binding in self.shared.keymap.bindings(&self.contexts()) {
             let offered = match binding.action {
                 Action::NextAgent | Action::PreviousAgent => {
@@ -185,8 +185,8 @@ impl App {
                 Action::Unframed => self.shared.last_copied.is_some(),
                 Action::Approvals => !self.shared.approvals.is_empty(),
                 Action::Editor => has_plain_field,
-                Action::Help | Action::Back if binding.context != Context::List => true,
-                _ if matches!(binding.context, Context::Console | Context::Anywhere) => true,
+                Action::Help | Action::Back if binding.context != KeyContext::List => true,
+                _ if matches!(binding.context, KeyContext::Console | KeyContext::Anywhere) => true,
                 action => self.top().offers(action, &self.shared),
             };
             let shadowed =
@@ -205,10 +205,10 @@ impl App {
             .take_if(|notice| notice.weight != Weight::Alarm || time::millis_between(notice.since, now) > NOTICE_MS);
         let contexts = self.contexts();
         // A letter is text in a field. In a dialog, a digit must not take the operator to another tab.
-        let is_text = matches!(key, Key::Char(_)) && contexts.contains(&Context::Field);
-        let applies = |binding: &Binding, key: Key| {
+        let is_text = matches!(key, Key::Char(_)) && contexts.contains(&KeyContext::Field);
+        let applies = |binding: &KeyBinding, key: Key| {
             let is_stray =
-                matches!(key, Key::Char(_)) && binding.context == Context::Anywhere && !self.dialogs.is_empty();
+                matches!(key, Key::Char(_)) && binding.context == KeyContext::Anywhere && !self.dialogs.is_empty();
             !is_text && !is_stray && binding.keys.contains(&key)
         };
         let bound = |key| self.shared.keymap.bindings(&contexts).find(|binding| applies(binding, key));
@@ -230,11 +230,11 @@ impl App {
         self.edit_field(|field| fits = Some(field.paste(pasted)));
         match fits {
             Some(true) => {}
-            Some(false) => self.shared.complain(&Error::failed(format!(
+            Some(false) => self.shared.error(&Error::failed(format!(
                 "Not pasted: a field holds at most {}",
                 text::size(FIELD_LIMIT as u64)
             ))),
-            None => self.shared.say("Not pasted: no text field has the keys"),
+            None => self.shared.info("Not pasted: no text field has the keys"),
         }
     }
 
@@ -244,7 +244,7 @@ impl App {
         let before = field.text();
         edit(field);
         if field.text() != before {
-            layer.field_changed(shared);
+            layer.on_field_changed(shared);
         }
     }
 
@@ -252,7 +252,7 @@ impl App {
     fn choose(&mut self, action: Action) {
         match self.possible().into_iter().find(|binding| binding.action == action) {
             Some(binding) => self.perform(action, binding.writes),
-            None => self.shared.say("That is no longer possible"),
+            None => self.shared.info("That is no longer possible"),
         }
     }
 
@@ -261,7 +261,7 @@ impl App {
         let is_second_press = (self.armed.replace((action, now)))
             .is_some_and(|(armed, at)| armed == action && time::millis_between(at, now) < SECOND_PRESS_MS);
         match action {
-            _ if writes && self.shared.config.read_only => self.shared.say("This console is read-only"),
+            _ if writes && self.shared.config.read_only => self.shared.info("This console is read-only"),
             Action::Interrupt | Action::Quit if is_second_press => self.shared.effects.push(Effect::Exit(Exit::Quit)),
             Action::Interrupt => {
                 let (layer, shared) = self.top_mut();
@@ -269,15 +269,15 @@ impl App {
                     self.leave();
                 }
                 if self.shared.notice.is_none() {
-                    self.shared.say("Ctrl-C again quits. Drafts are saved");
+                    self.shared.info("Ctrl-C again quits. Drafts are saved");
                 }
             }
             Action::Quit if self.shared.flights.is_empty() && !self.shared.chat_badge.1 => {
                 self.shared.effects.push(Effect::Exit(Exit::Quit))
             }
             Action::Quit => {
-                let key = self.shared.keymap.key(Context::Console, Action::Quit);
-                self.shared.say(if self.shared.flights.is_empty() {
+                let key = self.shared.keymap.key(KeyContext::Console, Action::Quit);
+                self.shared.info(if self.shared.flights.is_empty() {
                     format!("Eva is still answering. {key} again quits, and leaves the turn incomplete")
                 } else {
                     format!("A write is being sent. {key} again quits, and leaves it in the outbox")
@@ -293,8 +293,8 @@ impl App {
             Action::Suspend => self.shared.effects.push(Effect::Suspend),
             Action::Redraw => self.shared.effects.push(Effect::Redraw),
             Action::Editor => match self.top_mut().0.field().map(|field| (field.is_secret(), field.text())) {
-                Some((false, text)) => self.shared.effects.push(Effect::Foreground(Job::Edit(text))),
-                Some((true, _)) => self.shared.say("A secret is never written to an editor's file"),
+                Some((false, text)) => self.shared.effects.push(Effect::Foreground(ExternalProgram::Edit(text))),
+                Some((true, _)) => self.shared.info("A secret is never written to an editor's file"),
                 None => {}
             },
             Action::Help => {
@@ -312,23 +312,23 @@ impl App {
             Action::Approvals => self.dialogs.push(Box::new(Approvals::new(&self.shared))),
             Action::Login => self.log_in(),
             Action::Unframed => match self.shared.last_copied.clone() {
-                Some(text) => self.shared.effects.push(Effect::Foreground(Job::Unframed(text))),
-                None => self.shared.say("Nothing has been copied yet"),
+                Some(text) => self.shared.effects.push(Effect::Foreground(ExternalProgram::Unframed(text))),
+                None => self.shared.info("Nothing has been copied yet"),
             },
             action => {
                 if action == Action::Refresh {
                     self.shared.run(Task::Refresh);
                 }
                 let (layer, shared) = self.top_mut();
-                layer.act(action, shared);
+                layer.on_action(action, shared);
             }
         }
     }
 
     fn leave(&mut self) {
-        if !self.dialogs.is_empty() || self.top().contexts().contains(&Context::Field) {
+        if !self.dialogs.is_empty() || self.top().key_contexts().contains(&KeyContext::Field) {
             let (layer, shared) = self.top_mut();
-            layer.act(Action::Back, shared);
+            layer.on_action(Action::Back, shared);
             self.settle();
         }
     }
@@ -340,7 +340,7 @@ impl App {
 
         match id.in_config(&self.shared.config) {
             Some(connection) if matches!(connection.token, TokenSource::Command(_)) => {
-                self.shared.effects.push(Effect::Foreground(Job::TokenCommand(id)));
+                self.shared.effects.push(Effect::Foreground(ExternalProgram::TokenCommand(id)));
             }
             Some(connection) => self.dialogs.push(Box::new(Connect::new_token(id, connection))),
             None => {}
@@ -354,7 +354,7 @@ impl App {
             Tab::Eva if shared.config.eva.is_some() => return Some(ConnectionId::Eva),
             Tab::Hall if shared.config.hall.is_some() => Some(ConnectionId::Hall),
             _ if shared.agents.is_empty() => None,
-            _ => Some(ConnectionId::Agent(shared.current)),
+            _ => Some(ConnectionId::Agent(shared.current_agent)),
         };
 
         let is_refused = |id: &ConnectionId| {

@@ -8,8 +8,8 @@ use super::{
     agent_state::Remote,
     chrome,
     filter_bar::FilterBar,
-    keys::{Action, Context},
-    message::{Message, Reply, Request, Ticket},
+    keys::{Action, KeyContext},
+    message::{Message, Reply, Request, RequestId},
     panes,
     shared::Shared,
 };
@@ -19,14 +19,14 @@ use crate::{
     model::{
         ids::AgentId,
         list::{PAGE_SIZE, Pager},
-        view::{Column, ColumnKind},
+        view::{ViewColumn, ColumnKind},
     },
     text,
     widgets::{
         Canvas, Line, Role, Scroll, document,
         table::{self, Table},
     },
-    workflows::records::{self, Page, Record},
+    workflows::records::{self, RecordPage, Record},
 };
 
 /// The next page is asked for when the selection comes this near the end.
@@ -40,16 +40,16 @@ pub struct RecordList {
     rest: Option<Pager>,
     id: Pointers,
     /// With none, the records suggest them.
-    declared: Vec<Column>,
+    declared: Vec<ViewColumn>,
     pub records: Remote<Vec<Arc<Record>>>,
     /// The request, and whether it is for the first page.
-    loading: Option<(Ticket, bool)>,
+    loading: Option<(RequestId, bool)>,
     /// Those that pass the filter.
     rows: Vec<Arc<Record>>,
     index: usize,
     /// The selected record read by itself, which may hold more than its row.
     detail: Option<Arc<Record>>,
-    reading_detail: Option<Ticket>,
+    reading_detail: Option<RequestId>,
     /// A refresh took away the record that was selected.
     pub is_displaced: bool,
     pub filter: FilterBar,
@@ -60,7 +60,7 @@ pub struct RecordList {
 }
 
 impl RecordList {
-    pub fn new(agent: AgentId, first: Pager, id: &Pointers, declared: Vec<Column>) -> Self {
+    pub fn new(agent: AgentId, first: Pager, id: &Pointers, declared: Vec<ViewColumn>) -> Self {
         let (instance_id, records, rows, filter, list_scroll, detail_scroll) = Default::default();
         Self {
             agent,
@@ -147,7 +147,7 @@ impl RecordList {
         place.is_some() || old.is_none()
     }
 
-    fn take_page(&mut self, page: &Page, is_first: bool, shared: &mut Shared) {
+    fn take_page(&mut self, page: &RecordPage, is_first: bool, shared: &mut Shared) {
         if !is_first && page.instance_id != self.instance_id {
             return self.load(shared);
         }
@@ -159,7 +159,7 @@ impl RecordList {
             self.records.value.get_or_insert_default().extend(page.records.iter().cloned());
         }
         let too_many = (self.all().len() >= MOST_RECORDS).then(|| {
-            Error::failed(format!("Only the first {MOST_RECORDS} are read here")).next("The command prints them all")
+            Error::failed(format!("Only the first {MOST_RECORDS} are read here")).with_hint("The command prints them all")
         });
         self.records.error = page.pager.stuck.clone().or(too_many);
         (self.rest, self.instance_id) = (Some(page.pager.clone()), page.instance_id.clone());
@@ -174,14 +174,14 @@ impl RecordList {
             (Ok(Reply::Record(record)), _) if self.reading_detail == Some(*ticket) => {
                 self.detail = Some(record.clone())
             }
-            (Err(error), _) if self.reading_detail == Some(*ticket) => shared.complain(error),
+            (Err(error), _) if self.reading_detail == Some(*ticket) => shared.error(error),
             _ => {}
         }
     }
 
     /// `None` unless its filter has the keys.
-    pub fn contexts(&self) -> Option<&'static [Context]> {
-        self.filter.field.as_ref().map(|_| &[Context::Filter, Context::Field][..])
+    pub fn contexts(&self) -> Option<&'static [KeyContext]> {
+        self.filter.field.as_ref().map(|_| &[KeyContext::Filter, KeyContext::Field][..])
     }
 
     pub fn offers(&self, action: Action) -> bool {
@@ -278,14 +278,14 @@ impl RecordList {
         } else {
             self.declared.clone()
         };
-        let cell = |record: &Record, column: &Column| records::cell(&record.json, column, dialect, &shared.zone);
+        let cell = |record: &Record, column: &ViewColumn| records::cell(&record.json, column, dialect, &shared.zone);
         let near = || {
             self.all()
                 .iter()
                 .take(PAGE_SIZE)
                 .chain(self.rows.iter().skip(self.index.saturating_sub(READ_AHEAD)).take(2 * READ_AHEAD))
         };
-        let widest = |column: &Column| {
+        let widest = |column: &ViewColumn| {
             near()
                 .map(|record| text::width(&cell(record, column)))
                 .chain([text::width(&column.title)])
@@ -306,7 +306,7 @@ impl RecordList {
             scroll: &self.list_scroll,
         };
         table.draw(canvas, area, |row| {
-            let line = |(column, width): (&Column, &usize)| match (cell(&self.rows[row], column), column.kind) {
+            let line = |(column, width): (&ViewColumn, &usize)| match (cell(&self.rows[row], column), column.kind) {
                 (shown, ColumnKind::Number) => {
                     Line::plain(" ".repeat(width.saturating_sub(text::width(&shown))) + &shown)
                 }

@@ -7,11 +7,11 @@ use jiff::Timestamp;
 use crate::{
     config::{Config, Dialect},
     model::{
-        event::{Cursor, Event, Record, Severity},
+        event::{Cursor, Event, EventRecord, Severity},
         ids::{AgentId, ByAgent},
     },
     text,
-    workflows::filter::Query,
+    workflows::filter::FilterQuery,
 };
 
 /// How many rows a new filter judges between two looks at the keyboard.
@@ -66,17 +66,17 @@ impl Row {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Subject {
+pub enum EventSubject {
     Job(String),
     Case(String),
 }
 
 /// What decides whether a row is shown.
 #[derive(Clone, Default)]
-pub struct Sieve {
-    pub query: Query,
+pub struct EventFilter {
+    pub query: FilterQuery,
     pub agent: Option<AgentId>,
-    pub subject: Option<(AgentId, Subject)>,
+    pub subject: Option<(AgentId, EventSubject)>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -90,7 +90,7 @@ struct Source {
     name: String,
     dialect: Arc<Dialect>,
     /// The sieve's query in this agent's dialect.
-    query: Query,
+    query: FilterQuery,
     cursor: Option<u64>,
     /// The event at the cursor, or its fingerprint from an earlier run.
     newest: Result<Event, Option<u32>>,
@@ -101,7 +101,7 @@ struct Source {
 pub struct Scrollback {
     rows: VecDeque<Row>,
     sources: ByAgent<Source>,
-    sieve: Sieve,
+    filter: EventFilter,
     /// The rows before this one have not been judged by the present sieve.
     unjudged_before: Option<RowId>,
     /// The shown rows in this range are being read, and do not scroll out.
@@ -122,7 +122,7 @@ impl Scrollback {
         let source = |agent: &crate::config::Connection| Source {
             name: agent.name.clone(),
             dialect: agent.dialect.clone(),
-            query: Query::default(),
+            query: FilterQuery::default(),
             cursor: None,
             newest: Err(None),
             gap: None,
@@ -131,7 +131,7 @@ impl Scrollback {
         Self {
             rows: VecDeque::new(),
             sources: config.agents.iter().map(source).collect(),
-            sieve: Sieve::default(),
+            filter: EventFilter::default(),
             unjudged_before: None,
             held: None,
             arrivals: 0,
@@ -168,12 +168,12 @@ impl Scrollback {
     pub fn has_gap(&self) -> bool {
         self.sources
             .with_ids()
-            .any(|(agent, source)| source.gap.is_some() && self.sieve.agent.is_none_or(|only| only == agent))
+            .any(|(agent, source)| source.gap.is_some() && self.filter.agent.is_none_or(|only| only == agent))
     }
 
     /// Newest first.
     pub fn of_case<'a>(&'a self, agent: AgentId, id: &'a str) -> impl Iterator<Item = &'a Row> {
-        let subject = Subject::Case(id.to_owned());
+        let subject = EventSubject::Case(id.to_owned());
         let digest = Some(text::digest(id));
         let may_be = move |row: &&Row| row.agent == agent && row.event().is_some_and(|event| event.case == digest);
         self.rows
@@ -187,7 +187,7 @@ impl Scrollback {
     pub fn rate(&self, now: Timestamp) -> [Bucket; RATE_BUCKETS] {
         let mut buckets = [Bucket::default(); RATE_BUCKETS];
         let first = now.as_second() / RATE_BUCKET_SECONDS + 1 - RATE_BUCKETS as i64;
-        let sources = self.sources.with_ids().filter(|(agent, _)| self.sieve.agent.is_none_or(|only| only == *agent));
+        let sources = self.sources.with_ids().filter(|(agent, _)| self.filter.agent.is_none_or(|only| only == *agent));
         for own in sources.flat_map(|(_, source)| &source.rate) {
             if let Some(sum) = usize::try_from(own.number - first).ok().and_then(|place| buckets.get_mut(place)) {
                 sum.events += own.events;
@@ -197,7 +197,7 @@ impl Scrollback {
         buckets
     }
 
-    pub fn add_live(&mut self, agent: AgentId, records: Vec<Record>, now: Timestamp) {
+    pub fn add_live(&mut self, agent: AgentId, records: Vec<EventRecord>, now: Timestamp) {
         let at = self.newest_ms(now);
         let number = now.as_second() / RATE_BUCKET_SECONDS;
         let slot = number.unsigned_abs() as usize % RATE_BUCKETS;
@@ -206,7 +206,7 @@ impl Scrollback {
             .unwrap_or(Bucket { number, ..Bucket::default() });
         self.sources[agent].advance(&records);
         for record in records {
-            let Record::Event(event) = record else { continue };
+            let EventRecord::Event(event) = record else { continue };
             bucket.events += 1;
             bucket.errors += u64::from(event.severity == Severity::Error);
             let shown = self.push(at, agent, Content::Event(event));
@@ -230,7 +230,7 @@ impl Scrollback {
     pub fn add_history(
         &mut self,
         agent: AgentId,
-        records: Vec<Record>,
+        records: Vec<EventRecord>,
         after: u64,
         left_off: Option<Cursor>,
         now: Timestamp,
@@ -269,7 +269,7 @@ impl Scrollback {
     }
 
     /// Puts the next page of a gap before it. The gap shrinks, or goes.
-    pub fn fill_gap(&mut self, gap: RowId, records: Vec<Record>, reached: Option<u64>) {
+    pub fn fill_gap(&mut self, gap: RowId, records: Vec<EventRecord>, reached: Option<u64>) {
         let index = self.position(gap);
         let Some(&Row { agent, content: Content::Gap { until, .. }, .. }) = self.get(gap) else { return };
         let floor = self.rows.range(..index).rev().find(|row| row.agent == agent).map_or(0, |row| row.id.0);
@@ -282,14 +282,14 @@ impl Scrollback {
         self.merge(agent, placed);
     }
 
-    pub fn sieve(&self) -> &Sieve {
-        &self.sieve
+    pub fn sieve(&self) -> &EventFilter {
+        &self.filter
     }
 
     /// The rows are judged a slice at a time by `sweep`, newest first, so that no key waits for all of them.
-    pub fn set_sieve(&mut self, sieve: Sieve) {
+    pub fn set_filter(&mut self, sieve: EventFilter) {
         self.sources.iter_mut().for_each(|source| source.query = sieve.query.for_events(&source.dialect));
-        self.sieve = sieve;
+        self.filter = sieve;
         self.rows.iter_mut().for_each(|row| row.shown = false);
         self.shown = 0;
         self.unjudged_before = Some(RowId(self.rows.back().map_or(0, |row| row.id.0), u64::MAX));
@@ -315,7 +315,7 @@ impl Scrollback {
     }
 
     fn passes(&self, agent: AgentId, content: &Content) -> bool {
-        let (sieve, source) = (&self.sieve, &self.sources[agent]);
+        let (sieve, source) = (&self.filter, &self.sources[agent]);
         let matches = |event: &Event| {
             source.query.matches(&event.raw, &event.labels(&source.name))
                 && sieve
@@ -334,9 +334,9 @@ impl Scrollback {
     }
 
     /// Each event's own time, kept in order and between the limits.
-    fn placed(&self, agent: AgentId, records: Vec<Record>, mut floor: i64, ceiling: i64) -> Vec<(i64, Content)> {
+    fn placed(&self, agent: AgentId, records: Vec<EventRecord>, mut floor: i64, ceiling: i64) -> Vec<(i64, Content)> {
         let place = |record| {
-            let Record::Event(event) = record else { return None };
+            let EventRecord::Event(event) = record else { return None };
             let time = event.details(&self.sources[agent].dialect).time;
             floor = time.map_or(floor, Timestamp::as_millisecond).max(floor).min(ceiling);
             Some((floor, Content::Event(event)))
@@ -385,7 +385,7 @@ impl Scrollback {
 }
 
 impl Source {
-    fn advance(&mut self, records: &[Record]) {
+    fn advance(&mut self, records: &[EventRecord]) {
         if let Some(record) =
             records.iter().max_by_key(|record| record.sequence()).filter(|record| record.sequence() > self.cursor)
         {
@@ -393,12 +393,12 @@ impl Source {
         }
     }
 
-    fn is_about(&self, event: &Event, subject: &Subject) -> bool {
+    fn is_about(&self, event: &Event, subject: &EventSubject) -> bool {
         match subject {
-            Subject::Case(id) => {
+            EventSubject::Case(id) => {
                 event.case == Some(text::digest(id)) && event.details(&self.dialect).case_id.as_ref() == Some(id)
             }
-            Subject::Job(id) => {
+            EventSubject::Job(id) => {
                 (event.raw.contains(id.as_str()) || event.raw.contains('\\'))
                     && event.details(&self.dialect).job_id.as_ref() == Some(id)
             }

@@ -7,9 +7,9 @@ use jiff::{Timestamp, tz::TimeZone};
 use super::{
     agent_state::{AgentState, Remote},
     keymap::Keymap,
-    keys::{Action, Context},
-    layer::Layer,
-    message::{Effect, Flight, Message, Request, Task, Ticket},
+    keys::{Action, KeyContext},
+    layer::Component,
+    message::{Effect, PendingWrite, Message, Request, Task, RequestId},
     scrollback::Scrollback,
     tab::Tab,
     typed::Typed,
@@ -20,15 +20,15 @@ use crate::{
     error::{Error, Result},
     model::{
         draft::DraftKey,
-        event::{FeedUpdate, Record},
+        event::{FeedUpdate, EventRecord},
         ids::{AgentId, ByAgent, ConnectionId},
         write::WriteTarget,
     },
-    outbox::{Listed, Outcome, State},
-    store::operations::Followed,
+    outbox::{OutboxRow, Outcome, EntryState},
+    store::operations::TrackedOperation,
     text,
     widgets::{Line, Role},
-    workflows::{Present, Report, hall::Inbox, watch},
+    workflows::{TargetState, WriteResult, hall::Inbox, watch},
 };
 
 pub struct Notice {
@@ -56,7 +56,7 @@ pub struct Shared {
     pub frame: u64,
     pub agents: ByAgent<AgentState>,
     /// The agent that the tabs about one agent show.
-    pub current: AgentId,
+    pub current_agent: AgentId,
     pub inbox: Remote<Inbox>,
     /// More events wait at the hall behind those that were fetched.
     pub hall_has_more: bool,
@@ -65,15 +65,15 @@ pub struct Shared {
     pub approvals: Vec<Approval>,
     pub module_fault: Option<Error>,
     pub events: Scrollback,
-    pub outbox: Vec<Listed>,
-    pub flights: Vec<Flight>,
+    pub outbox: Vec<OutboxRow>,
+    pub flights: Vec<PendingWrite>,
     pub typed: Typed,
     /// Set by a prompt that shows an outcome in place, so that the status line does not repeat it.
     pub outcome_is_shown: bool,
     pub notice: Option<Notice>,
     pub last_copied: Option<String>,
     pub effects: Vec<Effect>,
-    pub(super) opening: Vec<Box<dyn Layer>>,
+    pub(super) opening: Vec<Box<dyn Component>>,
     pub(super) posted: VecDeque<Message>,
     tickets: u64,
 }
@@ -88,7 +88,7 @@ impl Shared {
             now,
             zone,
             frame: 0,
-            current: AgentId::FIRST,
+            current_agent: AgentId::FIRST,
             inbox: Remote::default(),
             hall_has_more: false,
             chat_badge: (0, false),
@@ -107,22 +107,22 @@ impl Shared {
         }
     }
 
-    pub fn ticket(&mut self) -> Ticket {
+    pub fn new_request_id(&mut self) -> RequestId {
         self.tickets += 1;
-        Ticket(self.tickets)
+        RequestId(self.tickets)
     }
 
     pub fn run(&mut self, task: Task) {
         self.effects.push(Effect::Task(task));
     }
 
-    pub fn ask(&mut self, request: Request) -> Ticket {
-        let ticket = self.ticket();
+    pub fn ask(&mut self, request: Request) -> RequestId {
+        let ticket = self.new_request_id();
         self.run(Task::Ask(ticket, request));
         ticket
     }
 
-    pub fn open(&mut self, dialog: impl Layer + 'static) {
+    pub fn open(&mut self, dialog: impl Component + 'static) {
         self.opening.push(Box::new(dialog));
     }
 
@@ -130,11 +130,11 @@ impl Shared {
         self.posted.push_back(message);
     }
 
-    pub fn say(&mut self, text: impl Into<String>) {
+    pub fn info(&mut self, text: impl Into<String>) {
         self.notify(Line::plain(text), Weight::Passing);
     }
 
-    pub fn alarm(&mut self, error: &Error) {
+    pub fn alert(&mut self, error: &Error) {
         let others = if self.has_alarm() {
             format!(" ({} lists the earlier failures)", self.keymap.outbox())
         } else {
@@ -151,7 +151,7 @@ impl Shared {
         self.notice = Some(Notice { line, since: self.now, weight });
     }
 
-    pub fn complain(&mut self, error: &Error) {
+    pub fn error(&mut self, error: &Error) {
         self.notify(Line::error(error), Weight::Answer);
     }
 
@@ -166,8 +166,8 @@ impl Shared {
     pub fn copy(&mut self, copied: String) {
         // The terminal does not say whether it took the text, so neither do we.
         let characters = text::count(copied.chars().count(), "character");
-        let key = self.keymap.key(Context::Console, Action::Unframed);
-        self.say(format!("Copy: {characters} sent to the terminal. If the clipboard is empty, {key} shows the text"));
+        let key = self.keymap.key(KeyContext::Console, Action::Unframed);
+        self.info(format!("Copy: {characters} sent to the terminal. If the clipboard is empty, {key} shows the text"));
         self.last_copied = Some(copied.clone());
         self.effects.push(Effect::Copy(copied));
     }
@@ -202,7 +202,7 @@ impl Shared {
     }
 
     /// An earlier write to the target, from any console, whose outcome is not known.
-    pub fn open_write(&self, connection: impl Into<ConnectionId>, target: &WriteTarget) -> Option<&Listed> {
+    pub fn open_write(&self, connection: impl Into<ConnectionId>, target: &WriteTarget) -> Option<&OutboxRow> {
         let connection = connection.into().in_config(&self.config)?;
         // An upload is found again by listing, so it stands in nothing's way.
         self.outbox
@@ -211,7 +211,7 @@ impl Shared {
     }
 
     pub fn unknown_writes(&self) -> usize {
-        self.outbox.iter().filter(|listed| listed.entry.state == State::Unknown && !listed.being_sent).count()
+        self.outbox.iter().filter(|listed| listed.entry.state == EntryState::Unknown && !listed.being_sent).count()
     }
 
     /// Takes what concerns everyone from a message, before the layers hear it.
@@ -221,7 +221,7 @@ impl Shared {
                 self.typed.restore(std::mem::take(drafts), std::mem::take(reasons))
             }
             Message::Restored(Err(error)) => {
-                self.alarm(&error.clone().next("Until that is mended, nothing can be sent"))
+                self.alert(&error.clone().with_hint("Until that is mended, nothing can be sent"))
             }
             Message::Watch(agent, update) => self.absorb_update(*agent, update),
             Message::Outbox(listed) => self.outbox = std::mem::take(listed),
@@ -236,7 +236,7 @@ impl Shared {
                 for old in std::mem::replace(&mut self.approvals, std::mem::take(approvals)) {
                     if !self.approvals.contains(&old) {
                         if old.deadline <= self.now {
-                            self.alarm(&Error::failed(format!(
+                            self.alert(&Error::failed(format!(
                                 "An approval of {} lapsed with no answer from you",
                                 old.stage
                             )));
@@ -246,7 +246,7 @@ impl Shared {
                 }
             }
             Message::Module(fault) => {
-                fault.iter().for_each(|fault| self.alarm(fault));
+                fault.iter().for_each(|fault| self.alert(fault));
                 self.module_fault = fault.take();
             }
             Message::Operations(agent, operations) => self.absorb_operations(*agent, operations),
@@ -255,58 +255,58 @@ impl Shared {
     }
 
     /// Says so when one ends, whatever tab is open.
-    fn absorb_operations(&mut self, agent: AgentId, operations: &Result<Vec<Followed>>) {
+    fn absorb_operations(&mut self, agent: AgentId, operations: &Result<Vec<TrackedOperation>>) {
         let old = self.agents[agent].operations.value.clone();
-        let was_running = |new: &&Followed| {
+        let was_running = |new: &&TrackedOperation| {
             old.as_ref().is_some_and(|old| old.iter().all(|old| old.write != new.write || old.has_succeeded.is_none()))
         };
         for ended in operations.iter().flatten().filter(was_running) {
             let said = format!("The {} on {} has ended: {}", ended.target, self.agents[agent].name(), ended.status);
             match ended.has_succeeded {
                 Some(true) if !self.has_alarm() => self.report(&Ok(said)),
-                Some(false) => self.alarm(&Error::failed(said).next("The Work tab has its details")),
+                Some(false) => self.alert(&Error::failed(said).with_hint("The Work tab has its details")),
                 _ => {}
             }
         }
         self.agents[agent].operations.set(operations.clone());
     }
 
-    fn absorb_update(&mut self, index: AgentId, update: &mut watch::Update) {
+    fn absorb_update(&mut self, index: AgentId, update: &mut watch::AgentUpdate) {
         let agent = &mut self.agents[index];
         match update {
-            watch::Update::Info(result) => agent.info.set(result.clone()),
-            watch::Update::Readiness(result) => agent.readiness.set(result.clone()),
-            watch::Update::Status(result) => agent.status.set(result.clone()),
-            watch::Update::Cases { asked, listing } => {
+            watch::AgentUpdate::Info(result) => agent.info.set(result.clone()),
+            watch::AgentUpdate::Readiness(result) => agent.readiness.set(result.clone()),
+            watch::AgentUpdate::Status(result) => agent.status.set(result.clone()),
+            watch::AgentUpdate::Cases { asked, listing } => {
                 if agent.set_queue(*asked, listing.clone()) && self.config.bell {
                     self.effects.push(Effect::Bell);
                 }
             }
-            watch::Update::Tail(FeedUpdate::Link(link)) => agent.link = link.clone(),
-            watch::Update::Tail(FeedUpdate::Degraded(why)) => agent.degraded = Some(why.clone()),
-            watch::Update::Tail(FeedUpdate::Restarted) => self.events.add_restart(index, self.now),
-            watch::Update::Tail(FeedUpdate::Live(records)) => {
+            watch::AgentUpdate::Tail(FeedUpdate::Stream(link)) => agent.stream = link.clone(),
+            watch::AgentUpdate::Tail(FeedUpdate::Degraded(why)) => agent.degraded = Some(why.clone()),
+            watch::AgentUpdate::Tail(FeedUpdate::Restarted) => self.events.add_restart(index, self.now),
+            watch::AgentUpdate::Tail(FeedUpdate::Live(records)) => {
                 self.count_dropped(index, records);
                 self.events.add_live(index, std::mem::take(records), self.now);
             }
-            watch::Update::Tail(FeedUpdate::History { records, after, left_off }) => {
+            watch::AgentUpdate::Tail(FeedUpdate::History { records, after, left_off }) => {
                 self.count_dropped(index, records);
                 self.events.add_history(index, std::mem::take(records), *after, left_off.take(), self.now);
             }
         }
     }
 
-    pub fn count_dropped(&mut self, agent: AgentId, records: &[Record]) {
+    pub fn count_dropped(&mut self, agent: AgentId, records: &[EventRecord]) {
         let agent = &mut self.agents[agent];
         for record in records {
-            agent.withheld += u64::from(matches!(record, Record::Withheld(_)));
-            agent.malformed += u64::from(matches!(record, Record::Malformed(_)));
+            agent.withheld += u64::from(matches!(record, EventRecord::Withheld(_)));
+            agent.malformed += u64::from(matches!(record, EventRecord::Malformed(_)));
         }
     }
 
-    fn absorb_outcome(&mut self, flight: &Flight, report: &Report) {
-        self.flights.retain(|other| other.ticket != flight.ticket);
-        if let (Some(Ok(Present::Case(case))), Some(agent)) = (&report.present, flight.connection.agent()) {
+    fn absorb_outcome(&mut self, flight: &PendingWrite, report: &WriteResult) {
+        self.flights.retain(|other| other.id != flight.id);
+        if let (Some(Ok(TargetState::Case(case))), Some(agent)) = (&report.target_state, flight.connection.agent()) {
             self.agents[agent].saw_case(case, self.now);
         }
         if let Some(refusal) =
@@ -320,7 +320,7 @@ impl Shared {
     }
 
     /// After the layers have heard of it. A success never covers a failure that has not been read.
-    pub(super) fn announce_outcome(&mut self, flight: &Flight, report: &Report) {
+    pub(super) fn announce_outcome(&mut self, flight: &PendingWrite, report: &WriteResult) {
         let what = format!(
             "{} {} {} on {}",
             flight.action,
@@ -328,15 +328,15 @@ impl Shared {
             flight.target,
             flight.connection.in_config(&self.config).map_or("", |connection| &connection.name)
         );
-        let checked = if matches!(report.present, Some(Ok(Present::Settings(_)))) { ", and read back" } else { "" };
+        let checked = if matches!(report.target_state, Some(Ok(TargetState::Settings(_)))) { ", and read back" } else { "" };
         match report.outcome.result() {
             _ if std::mem::take(&mut self.outcome_is_shown) => {}
             Ok(_) if self.has_alarm() => {}
             Ok(_) => self.notify(Line::new(Role::Good, format!("Done: {what}{checked}")), Weight::Passing),
             Err(error) if matches!(report.outcome, Outcome::Unknown { .. }) => {
-                self.alarm(&error.about(what).next("O opens the outbox"))
+                self.alert(&error.context(what).with_hint("O opens the outbox"))
             }
-            Err(error) => self.alarm(&error.about(what).next("What you typed is kept")),
+            Err(error) => self.alert(&error.context(what).with_hint("What you typed is kept")),
         }
     }
 }

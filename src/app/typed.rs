@@ -7,7 +7,7 @@ use super::{
     shared::Shared,
 };
 pub use crate::store::drafts::{MESSAGE, REASON, TEXT, sent_part};
-use crate::{model::draft::DraftKey, store::drafts::Drafts};
+use crate::{model::draft::DraftKey, store::drafts::StoredDrafts};
 
 /// The part of a draft that holds the answer to the question before its prompt: a path, or a candidate.
 pub const ANSWER: &str = "answer";
@@ -18,7 +18,7 @@ const EDIT: &str = "edit ";
 
 #[derive(Default)]
 pub struct Typed {
-    drafts: Drafts,
+    drafts: StoredDrafts,
     /// The parts that this console has typed or taken up. The others follow what is stored.
     own: HashSet<(DraftKey, String)>,
     /// Newest first.
@@ -26,7 +26,7 @@ pub struct Typed {
 }
 
 impl Typed {
-    pub fn restore(&mut self, mut stored: Drafts, mut reasons: Vec<String>) {
+    pub fn restore(&mut self, mut stored: StoredDrafts, mut reasons: Vec<String>) {
         stored.retain(|place, _| !self.own.contains(place));
         // A draft whose case has gone can only be reached this way.
         reasons.extend(stored.iter().filter(|((_, part), _)| part == REASON).map(|(_, text)| text.trim().to_owned()));

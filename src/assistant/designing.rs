@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     cards::{
-        Body, Card, Table,
+        CardBody, Card, Table,
         openapi::{self, Operation},
         ops::Op,
     },
@@ -20,7 +20,7 @@ use crate::{
     json,
     workflows::{
         blocking,
-        design::{Design, Snapshot},
+        design::{Design, DocumentSnapshot},
     },
 };
 
@@ -57,7 +57,7 @@ impl Scope {
         blocking(move || work(&design, &chat)).await
     }
 
-    async fn snapshot(&self) -> Result<Arc<Snapshot>> {
+    async fn snapshot(&self) -> Result<Arc<DocumentSnapshot>> {
         self.with_design(|design, _| design.current()).await
     }
 }
@@ -144,7 +144,7 @@ impl Tool for PresentOperations {
         let document = &scope.snapshot().await?.document;
         let shown: Vec<_> = rows(document).take(OPERATIONS_PRESENTED).map(|row| row.map(Value::from).into()).collect();
         let title = format!("{} of {} operations", shown.len(), openapi::operations(document).count());
-        Ok(Output::Card(Card::new(Body::Table(Table {
+        Ok(Output::Card(Card::new(CardBody::Table(Table {
             title,
             columns: ["Operation", "Summary", "Tags"].map(str::to_owned).into(),
             rows: shown,
@@ -217,6 +217,6 @@ impl Tool for ProposePatch {
             return Err(Error::usage("target: write \"spec\""));
         }
         let patch = scope.with_design(|design, chat| design.propose(chat, self.summary, self.ops)).await?;
-        Ok(Output::Card(Card::new(Body::Patch(patch.into()))))
+        Ok(Output::Card(Card::new(CardBody::Patch(patch.into()))))
     }
 }

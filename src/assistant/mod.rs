@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 use self::tool::{Definition, Output};
 use crate::{
-    cards::{Body, Card, Patch},
+    cards::{CardBody, Card, CardPatch},
     clients::{
         AgentBackend,
         chat::{ToolCall, ToolSpec},
@@ -106,7 +106,7 @@ impl Tools {
         Self { scope, definitions, topic: services.topic(), proposed: Mutex::default() }
     }
 
-    fn admit(&self, patch: &Patch) -> Result<()> {
+    fn admit(&self, patch: &CardPatch) -> Result<()> {
         let mut proposed = self.proposed.lock().unwrap_or_else(PoisonError::into_inner);
         if self.scope.design.is_some() && !proposed.is_empty() {
             return Err(Error::failed("one card at a time: end your turn, and wait for the verdict"));
@@ -133,14 +133,14 @@ impl Tools {
                 None,
             )),
             Output::Card(card) => {
-                if let Body::Patch(patch) = &card.body {
+                if let CardBody::Patch(patch) = &card.body {
                     self.admit(patch)?;
                 }
                 let said = match card.body {
-                    Body::Patch(_) => {
+                    CardBody::Patch(_) => {
                         "Valid, and waiting for the operator. It is not applied; the next turn brings the verdict."
                     }
-                    Body::Question(_) | Body::Action(_) => "Shown, and waiting for the operator.",
+                    CardBody::Question(_) | CardBody::Action(_) => "Shown, and waiting for the operator.",
                     _ => "Shown to the operator.",
                 };
                 Ok((said.to_owned(), Some(card)))

@@ -10,11 +10,11 @@ use super::{
     tool::{Definition, Output, Tool},
 };
 use crate::{
-    cards::{Body, Bound, Card, Opening, Patch, Plan, Question, Suggestion, Table, Target, Validation, ops::Op},
+    cards::{CardBody, Bound, Card, Opening, CardPatch, Plan, Question, Suggestion, Table, CardTarget, Validation, ops::Op},
     clients::AgentBackend,
     error::{Error, Result},
     model::{agent::Feature, case::ActionKind},
-    workflows::{Present, proposal},
+    workflows::{TargetState, proposal},
 };
 
 const MOST_ROWS: usize = 200;
@@ -32,7 +32,7 @@ pub fn definitions(scope: &Scope) -> Vec<Definition> {
     tools
 }
 
-fn card(body: Body) -> Result<Output> {
+fn card(body: CardBody) -> Result<Output> {
     Ok(Output::Card(Card::new(body)))
 }
 
@@ -72,17 +72,17 @@ impl Tool for ProposePatch {
         check_summary(&summary)?;
         let (agent, case_id) = (scope.agent(agent.as_deref())?, target.strip_prefix("case:").map(str::trim));
         let document = match case_id {
-            Some(id) => Present::Case(Arc::new(agent.case(id).await?)),
-            None if target == "settings" => Present::Settings(agent.settings(None).await?),
+            Some(id) => TargetState::Case(Arc::new(agent.case(id).await?)),
+            None if target == "settings" => TargetState::Settings(agent.settings(None).await?),
             None => return Err(Error::usage("target: write \"settings\" or \"case:ID\"")),
         };
-        let checked = proposal::check(&document, &ops).map_err(|fault| Error::failed(fault).about("refused"))?;
+        let checked = proposal::check(&document, &ops).map_err(|fault| Error::failed(fault).context("refused"))?;
         let (agent, version) = (bound(agent, checked.instance_id), checked.version);
         let target = match document {
-            Present::Case(case) => Target::Case { agent, id: case.id.clone(), version },
-            _ => Target::Settings { agent, version },
+            TargetState::Case(case) => CardTarget::Case { agent, id: case.id.clone(), version },
+            _ => CardTarget::Settings { agent, version },
         };
-        card(Body::Patch(Patch { target, summary, ops, changes: checked.changes, cautions: checked.cautions }.into()))
+        card(CardBody::Patch(CardPatch { target, summary, ops, changes: checked.changes, cautions: checked.cautions }.into()))
     }
 }
 
@@ -108,7 +108,7 @@ impl Tool for SuggestAction {
         let agent = scope.agent(agent.as_deref())?;
         let info = agent.info().await?;
 
-        let case = async || agent.case(&subject).await.map_err(|error| error.about("subject"));
+        let case = async || agent.case(&subject).await.map_err(|error| error.context("subject"));
         let is_possible = match action {
             Opening::ResolveCase => case().await?.offers(ActionKind::Resolve),
             Opening::ResumeCase => case().await?.offers(ActionKind::Resume),
@@ -119,7 +119,7 @@ impl Tool for SuggestAction {
         if !is_possible {
             return Err(Error::failed("the agent does not allow that now"));
         }
-        card(Body::Action(Suggestion { agent: bound(agent, info.instance_id), action, subject, why }))
+        card(CardBody::Action(Suggestion { agent: bound(agent, info.instance_id), action, subject, why }))
     }
 }
 
@@ -132,7 +132,7 @@ impl Tool for Question {
         if self.options.iter().chain([&self.question]).any(|text| text.trim().is_empty()) {
             return Err(Error::usage("the question and each option need some text"));
         }
-        card(Body::Question(self))
+        card(CardBody::Question(self))
     }
 }
 
@@ -140,7 +140,7 @@ impl Tool for Plan {
     const NAME: &str = "show_plan";
 
     async fn run(self, _: &Scope) -> Result<Output> {
-        between(1, MOST_ROWS, self.steps.len(), "steps").and(card(Body::Plan(self)))
+        between(1, MOST_ROWS, self.steps.len(), "steps").and(card(CardBody::Plan(self)))
     }
 }
 
@@ -148,7 +148,7 @@ impl Tool for Validation {
     const NAME: &str = "show_validation";
 
     async fn run(self, _: &Scope) -> Result<Output> {
-        between(1, MOST_ROWS, self.checks.len(), "checks").and(card(Body::Validation(self)))
+        between(1, MOST_ROWS, self.checks.len(), "checks").and(card(CardBody::Validation(self)))
     }
 }
 
@@ -160,7 +160,7 @@ impl Tool for Table {
         between(0, MOST_ROWS, self.rows.len(), "rows")?;
         match self.rows.iter().position(|row| row.len() != self.columns.len()) {
             Some(row) => Err(Error::usage(format!("rows[{row}]: give one cell for each column"))),
-            None => card(Body::Table(self)),
+            None => card(CardBody::Table(self)),
         }
     }
 }

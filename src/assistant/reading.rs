@@ -12,8 +12,8 @@ use super::{
 use crate::{
     error::{Error, Result},
     form::{Redactor, secrets},
-    model::{agent::Feature, event::Record},
-    workflows::filter::Query,
+    model::{agent::Feature, event::EventRecord},
+    workflows::filter::FilterQuery,
 };
 
 const MOST_RECORDS: usize = 100;
@@ -157,7 +157,7 @@ impl Tool for RecentEvents {
     async fn run(self, scope: &Scope) -> Result<Output> {
         let agent = scope.agent(self.agent.as_deref())?;
         let query =
-            Query::parse(&self.filter.unwrap_or_default()).map_err(|fault| Error::usage(fault).about("filter"))?;
+            FilterQuery::parse(&self.filter.unwrap_or_default()).map_err(|fault| Error::usage(fault).context("filter"))?;
         if !agent.info().await?.offers(Feature::EventHistory) {
             return Err(Error::failed("this agent keeps no history of events"));
         }
@@ -169,7 +169,7 @@ impl Tool for RecentEvents {
         let events = read
             .iter()
             .rev()
-            .filter_map(Record::event)
+            .filter_map(EventRecord::event)
             .filter(|event| query.matches(&event.raw, &event.labels(agent.name())));
         let events = Value::from_iter(events.take(limit).map(|event| event.json()));
         let withheld = read.iter().filter(|record| record.event().is_none()).count();

@@ -1,5 +1,5 @@
 use super::*;
-use crate::testing::{Rig, tap::Fault};
+use crate::testing::{TestEnv, tap::Fault};
 
 async fn ask(tools: &Tools, name: &str, input: Value) -> String {
     tools.call(name, &input).await.map_or_else(|error| format!("error: {}", error.message), |(text, _)| text)
@@ -7,7 +7,7 @@ async fn ask(tools: &Tools, name: &str, input: Value) -> String {
 
 #[tokio::test]
 async fn only_shared_agents_can_be_read_and_one_must_be_named_when_there_are_several() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let sharing = |which: &str| {
         let billing = format!("[agents.billing]\nurl = '{}'\ntoken_file = 'billing'", rig.billing.url);
         Tools::for_chat(&rig.with_eva(&format!("share_agent_data = {which}\n{billing}")))
@@ -32,7 +32,7 @@ async fn only_shared_agents_can_be_read_and_one_must_be_named_when_there_are_sev
 
 #[tokio::test]
 async fn no_answer_holds_a_secret_a_token_or_a_withheld_event_and_each_is_bounded() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let token = rig.agent().token.clone();
     let values = json!({
         "imap": {"host": "mx", "password": "hunter-1"}, "tokens": ["hunter-2"], "dsn": "postgres://u:hunter-5@h/db",
@@ -64,7 +64,7 @@ async fn no_answer_holds_a_secret_a_token_or_a_withheld_event_and_each_is_bounde
 
 #[tokio::test]
 async fn a_bad_proposal_names_its_path_and_makes_no_card() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let tools = Tools::for_chat(&rig.with_eva("share_agent_data = true"));
     let set = |path: Value, value: Value| json!({"op": "replace", "path": path, "value": value});
     for (target, op, fault) in [

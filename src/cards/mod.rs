@@ -15,13 +15,13 @@ pub struct Card {
     /// Also the draft key of the write that applies it.
     pub id: String,
     #[serde(flatten)]
-    pub body: Body,
+    pub body: CardBody,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Body {
-    Patch(Box<Patch>),
+pub enum CardBody {
+    Patch(Box<CardPatch>),
     Question(Question),
     Plan(Plan),
     Validation(Validation),
@@ -30,8 +30,8 @@ pub enum Body {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Patch {
-    pub target: Target,
+pub struct CardPatch {
+    pub target: CardTarget,
     pub summary: String,
     pub ops: Vec<Op>,
     /// Ours, from the operations, and never the model's word.
@@ -41,7 +41,7 @@ pub struct Patch {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "document", rename_all = "snake_case")]
-pub enum Target {
+pub enum CardTarget {
     Settings {
         agent: Bound,
         version: Option<Value>,
@@ -149,7 +149,7 @@ impl Suggestion {
     }
 }
 
-impl Target {
+impl CardTarget {
     /// The agent and the version that a card was made for, unless it is for a file.
     pub fn binding(&self) -> Option<(&Bound, &Option<Value>)> {
         match self {
@@ -168,17 +168,17 @@ impl Target {
 }
 
 impl Card {
-    pub fn new(body: Body) -> Self {
+    pub fn new(body: CardBody) -> Self {
         Self { id: format!("card {}", uuid::Uuid::new_v4()), body }
     }
 
     /// For a card that awaits a verdict: how the model is reminded of it.
     pub fn reminder(&self) -> Option<String> {
         match &self.body {
-            Body::Patch(patch) => Some(format!("\"{}\" for {}", patch.summary, patch.target.name())),
-            Body::Question(question) => Some(format!("\"{}\"", question.question)),
-            Body::Action(suggestion) => Some(format!("\"{}\"", suggestion.title())),
-            Body::Plan(_) | Body::Validation(_) | Body::Table(_) => None,
+            CardBody::Patch(patch) => Some(format!("\"{}\" for {}", patch.summary, patch.target.name())),
+            CardBody::Question(question) => Some(format!("\"{}\"", question.question)),
+            CardBody::Action(suggestion) => Some(format!("\"{}\"", suggestion.title())),
+            CardBody::Plan(_) | CardBody::Validation(_) | CardBody::Table(_) => None,
         }
     }
 }

@@ -9,7 +9,7 @@ use super::{output, stop_signal};
 use crate::{
     clients::AgentBackend,
     error::{Error, Result},
-    model::case::Aftermath,
+    model::case::RunOutcome,
 };
 
 /// How long a run is followed without `--wait`. Most runs that fail on an answer do so at once.
@@ -31,30 +31,30 @@ impl Following {
         let stopped = stop_signal()?;
 
         tokio::select! {
-            aftermath = agent.aftermath(reply) => report(aftermath),
+            aftermath = agent.follow_run(reply) => report(aftermath),
             () = tokio::time::sleep(DEFAULT_TIMEOUT), if !self.wait => {
                 output::note(format!("The answer was delivered, and its run is still going. {JOBS_HINT}."));
                 Ok(())
             }
             () = stopped => {
                 let error = Error::failed("the answer was delivered, but the command was stopped before its run ended");
-                Err(error.next(format!("Do not send the answer again. {JOBS_HINT}")))
+                Err(error.with_hint(format!("Do not send the answer again. {JOBS_HINT}")))
             }
         }
     }
 }
 
-fn report(aftermath: Option<Aftermath>) -> Result<()> {
+fn report(aftermath: Option<RunOutcome>) -> Result<()> {
     match aftermath {
         None => Ok(()),
-        Some(Aftermath::Ended(how)) => {
+        Some(RunOutcome::Ended(how)) => {
             output::note(how);
             Ok(())
         }
-        Some(Aftermath::Failed(error)) => {
+        Some(RunOutcome::Failed(error)) => {
             let message = format!("the answer was delivered, but {}", error.message);
-            let hint = error.next_step.unwrap_or_else(|| format!("Do not send the answer again. {JOBS_HINT}"));
-            Err(Error::failed(message).next(hint))
+            let hint = error.hint.unwrap_or_else(|| format!("Do not send the answer again. {JOBS_HINT}"));
+            Err(Error::failed(message).with_hint(hint))
         }
     }
 }

@@ -12,11 +12,11 @@ use super::{
 use crate::{
     clients::AgentBackend,
     error::{Error, Result},
-    model::{agent::Feature, view::Binding},
+    model::{agent::Feature, view::ModelBinding},
     outbox,
     workflows::{
-        Present, Services,
-        work::{self, Act},
+        TargetState, Services,
+        work::{self, AgentAction},
     },
 };
 
@@ -53,7 +53,7 @@ impl Command {
         info.require(Feature::ModelBinding)?;
 
         let present = work::binding(agent).await?;
-        let before = present.as_ref().map(|present| Binding::read(present, agent.dialect()));
+        let before = present.as_ref().map(|present| ModelBinding::read(present, agent.dialect()));
         if !matches!(self, Self::Get) {
             outbox::writable(&agent.http.connection)?;
         }
@@ -74,18 +74,18 @@ impl Command {
                     old.model
                 );
                 if !(yes || io::stdin().is_terminal() && login::agrees(&question, false)?) {
-                    return Err(Error::usage("the binding was not deleted").next("Pass --yes to confirm"));
+                    return Err(Error::usage("the binding was not deleted").with_hint("Pass --yes to confirm"));
                 }
                 (None, reason)
             }
         };
         let meant = after.as_ref().map(|(binding, _)| binding.clone());
         let report =
-            shared::send(services, agent, info.instance_id, Act::Bind { before, after }, reason.unwrap_or_default())
+            shared::send(services, agent, info.instance_id, AgentAction::Bind { before, after }, reason.unwrap_or_default())
                 .await?;
         report.outcome.result()?;
-        let Some(Present::Binding(now)) =
-            report.present.transpose().map_err(|error| error.about("sent, and not read back"))?
+        let Some(TargetState::Binding(now)) =
+            report.target_state.transpose().map_err(|error| error.context("sent, and not read back"))?
         else {
             return Ok(());
         };
@@ -93,7 +93,7 @@ impl Command {
             Some(now) => shared::print_one(now, output)?,
             None => output::note(format!("{} has no model binding now.", agent.name())),
         }
-        let is_as_meant = now.map(|now| Binding::read(&now, agent.dialect())) == meant;
+        let is_as_meant = now.map(|now| ModelBinding::read(&now, agent.dialect())) == meant;
         if is_as_meant {
             Ok(())
         } else {

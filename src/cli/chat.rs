@@ -13,7 +13,7 @@ use super::{
 use crate::{
     app::card_lines,
     assistant::Tools,
-    cards::Body,
+    cards::CardBody,
     clients::chat::{self, Effort, Ending, Stop},
     error::{Error, Result},
     files, text,
@@ -21,8 +21,8 @@ use crate::{
     workflows::{
         Services,
         chat::{
-            Ask, Chats,
-            transcript::{Part, Update},
+            TurnRequest, Chats,
+            transcript::{Part, TranscriptUpdate},
         },
     },
 };
@@ -56,7 +56,7 @@ impl Chat {
             None => return list(chats, output).await,
             Some("-") => {
                 arguments::non_empty(&text::unix_newlines(&files::read_text(Path::new("-"), FIELD_LIMIT as u64)?))
-                    .map_err(|fault| Error::usage(fault).about("standard input"))?
+                    .map_err(|fault| Error::usage(fault).context("standard input"))?
             }
             Some(text) => text.to_owned(),
         };
@@ -78,7 +78,7 @@ impl Chat {
         }
         let (stop, stopped) = (watch::Sender::new(None), super::stop_signal()?);
         let printer = RefCell::new(Printer { output, chat: String::new(), is_mid_line: false, failure: None });
-        let show = |updates: Vec<Update>| {
+        let show = |updates: Vec<TranscriptUpdate>| {
             let mut printer = printer.borrow_mut();
             if let Err(error) =
                 updates.iter().try_for_each(|update| printer.print(update)).and_then(|()| printer.output.flush())
@@ -88,14 +88,14 @@ impl Chat {
             }
             ready(())
         };
-        let ask = Ask { chat, text, effort: self.effort };
+        let ask = TurnRequest { chat, text, effort: self.effort };
         let interrupt = async {
             stopped.await;
             stop.send_replace(Some(Stop::Cancel));
             std::future::pending().await
         };
         let ending = tokio::select! {
-            ending = chats.take_turn(&ask, &tools, &stop, show) => ending.map_err(|error| error.about("not sent"))?,
+            ending = chats.take_turn(&ask, &tools, &stop, show) => ending.map_err(|error| error.context("not sent"))?,
             never = interrupt => never,
         };
         let Printer { chat, failure, output, .. } = printer.into_inner();
@@ -111,7 +111,7 @@ impl Chat {
             Ending::Failed(why) => Err(Error::failed(format!("the turn failed: {why}"))),
             Ending::Incomplete(why) => {
                 Err(Error::failed(format!("the turn is incomplete: {why}"))
-                    .next(format!("It was not sent again; {go_on}")))
+                    .with_hint(format!("It was not sent again; {go_on}")))
             }
         }
     }
@@ -124,7 +124,7 @@ async fn list(chats: Chats<'_>, output: &mut Output) -> Result<()> {
     } else {
         output.table(["ID", "TITLE"], &listed.into_iter().map(|chat| [chat.id, chat.title]).collect::<Vec<_>>())?;
     }
-    output.flush().and(trouble.map_or(Ok(()), |error| Err(error.about("these are the console's own records alone"))))
+    output.flush().and(trouble.map_or(Ok(()), |error| Err(error.context("these are the console's own records alone"))))
 }
 
 /// A kernel may have chats that it does not list, and is left to refuse a wrong id itself. A gateway never would.
@@ -132,7 +132,7 @@ async fn find(chats: Chats<'_>, id: String) -> Result<chat::Chat> {
     match chats.list("").await?.0.into_iter().find(|chat| chat.id == id) {
         Some(chat) => Ok(chat),
         None if chats.backend.history(&id).await?.is_some() => Ok(chat::Chat { id, title: String::new() }),
-        None => Err(Error::failed(format!("there is no chat {id}")).next("`eva-console chat --list` lists them")),
+        None => Err(Error::failed(format!("there is no chat {id}")).with_hint("`eva-console chat --list` lists them")),
     }
 }
 
@@ -144,21 +144,21 @@ struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    fn print(&mut self, update: &Update) -> Result<()> {
-        if let Update::Chat(id) = update {
+    fn print(&mut self, update: &TranscriptUpdate) -> Result<()> {
+        if let TranscriptUpdate::Chat(id) = update {
             self.chat.clone_from(id);
         }
         if self.output.json {
             return record(update).iter().try_for_each(|record| self.output.record(&record.to_string()));
         }
         match update {
-            Update::Part(Part::Text(more)) => {
+            TranscriptUpdate::Part(Part::Text(more)) => {
                 let safe =
                     |line: &str| line.trim_end_matches('\r').split('\t').map(text::safe).collect::<Vec<_>>().join("\t");
                 self.is_mid_line = !more.ends_with('\n');
                 return self.output.bytes(more.split('\n').map(safe).collect::<Vec<_>>().join("\n").as_bytes());
             }
-            Update::Part(Part::Call { .. } | Part::Card(_) | Part::Ended(_))
+            TranscriptUpdate::Part(Part::Call { .. } | Part::Card(_) | Part::Ended(_))
                 if std::mem::take(&mut self.is_mid_line) =>
             {
                 self.output.line("")?
@@ -166,12 +166,12 @@ impl Printer<'_> {
             _ => {}
         }
         match update {
-            Update::Part(Part::Call { call, .. }) => {
+            TranscriptUpdate::Part(Part::Call { call, .. }) => {
                 self.output.flush().map(|()| output::note(format!("[{}]", call.name)))
             }
-            Update::Part(Part::Card(card)) => {
+            TranscriptUpdate::Part(Part::Card(card)) => {
                 let body = card_lines::body(card, CARD_WIDTH).into_iter().map(|row| Line::plain("│ ").join(row));
-                let foot = if matches!(card.body, Body::Patch(_)) {
+                let foot = if matches!(card.body, CardBody::Patch(_)) {
                     "└ not applied: that is done on the console's Eva tab"
                 } else {
                     "└"
@@ -185,22 +185,22 @@ impl Printer<'_> {
 }
 
 /// The same records for both back ends, named as the kernel's events are.
-fn record(update: &Update) -> Option<Value> {
+fn record(update: &TranscriptUpdate) -> Option<Value> {
     Some(match update {
-        Update::Chat(id) => json!({"type": "chat", "id": id}),
-        Update::Part(Part::Text(text)) => json!({"type": "text_delta", "text": text}),
-        Update::Part(Part::Thinking(text)) => json!({"type": "thinking_delta", "text": text}),
-        Update::Part(Part::Call { call, .. }) => {
+        TranscriptUpdate::Chat(id) => json!({"type": "chat", "id": id}),
+        TranscriptUpdate::Part(Part::Text(text)) => json!({"type": "text_delta", "text": text}),
+        TranscriptUpdate::Part(Part::Thinking(text)) => json!({"type": "thinking_delta", "text": text}),
+        TranscriptUpdate::Part(Part::Call { call, .. }) => {
             json!({"type": "tool_call", "call_id": call.id, "name": call.name, "input": call.input})
         }
-        Update::Answered(id, answer) => {
+        TranscriptUpdate::Answered(id, answer) => {
             json!({"type": "tool_result", "call_id": id, "content": answer.text, "is_error": answer.is_error})
         }
-        Update::Part(Part::Card(card)) => json!({"type": "card", "card": card}),
-        Update::Part(Part::Ended(Ending::Done)) => json!({"type": "done"}),
-        Update::Part(Part::Ended(Ending::Stopped)) => json!({"type": "incomplete", "message": "it was stopped"}),
-        Update::Part(Part::Ended(Ending::Incomplete(why))) => json!({"type": "incomplete", "message": why}),
-        Update::Part(Part::Ended(Ending::Failed(why))) => json!({"type": "error", "message": why}),
-        Update::Part(Part::Asked { .. }) | Update::Rejoining(_) => return None,
+        TranscriptUpdate::Part(Part::Card(card)) => json!({"type": "card", "card": card}),
+        TranscriptUpdate::Part(Part::Ended(Ending::Done)) => json!({"type": "done"}),
+        TranscriptUpdate::Part(Part::Ended(Ending::Stopped)) => json!({"type": "incomplete", "message": "it was stopped"}),
+        TranscriptUpdate::Part(Part::Ended(Ending::Incomplete(why))) => json!({"type": "incomplete", "message": why}),
+        TranscriptUpdate::Part(Part::Ended(Ending::Failed(why))) => json!({"type": "error", "message": why}),
+        TranscriptUpdate::Part(Part::Asked { .. }) | TranscriptUpdate::Rejoining(_) => return None,
     })
 }

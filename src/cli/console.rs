@@ -72,7 +72,7 @@ pub async fn open(overrides: &Overrides, design: Option<PathBuf>) -> Result<()> 
 /// The parts of the config that only the screen reads.
 pub fn looks(config: &Config) -> Result<(Theme, Keymap)> {
     let theme = Theme::load(&config.theme, &config.path.with_file_name("themes"));
-    Ok((theme.map_err(|error| error.about(&config.theme_origin))?, Keymap::with(&config.keys)?))
+    Ok((theme.map_err(|error| error.context(&config.theme_origin))?, Keymap::with(&config.keys)?))
 }
 
 async fn show(config: Config, greeting: String) -> Result<Exit> {

@@ -15,7 +15,7 @@ use crate::{
 pub async fn run(services: &Services, output: &mut Output) -> Result<()> {
     if services.connections().is_empty() {
         return Err(
-            Error::usage("nothing is configured").next("Run `eva-console` to add an agent, or pass --agent-url")
+            Error::usage("nothing is configured").with_hint("Run `eva-console` to add an agent, or pass --agent-url")
         );
     }
     super::console::looks(&services.config)?;

@@ -43,7 +43,7 @@ impl Destination {
     async fn save(&self, http: &Http, call: Call) -> Result<()> {
         let path = &self.output;
         if !self.force && path.symlink_metadata().is_ok() {
-            return Err(files::exists(path).next("Choose another name, or pass --force"));
+            return Err(files::exists(path).with_hint("Choose another name, or pass --force"));
         }
         let mut file = files::beside(path)?;
         let size = download::stream(http, call, &mut file, &bar).await?.size;
@@ -62,7 +62,7 @@ async fn print(http: &Http, call: Call, output: &mut Output) -> Result<()> {
         return output.bytes(&file.bytes);
     }
     let shown = preview::text(&file)
-        .ok_or_else(|| Error::failed(format!("{} is not text", file.name)).next("Save it with -o FILE, or pipe it"))?;
+        .ok_or_else(|| Error::failed(format!("{} is not text", file.name)).with_hint("Save it with -o FILE, or pipe it"))?;
     shown.lines().try_for_each(|line| output.line(line))
 }
 

@@ -18,11 +18,11 @@ use crate::{
     error::{Error, Result},
     model::{
         agent::Feature,
-        event::{Event, FeedStart, FeedUpdate, Record, StreamState},
+        event::{Event, FeedStart, FeedUpdate, EventRecord, StreamState},
         ids::AgentId,
     },
     text, time,
-    workflows::{Services, filter::Query},
+    workflows::{Services, filter::FilterQuery},
 };
 
 const DEFAULT_LAST: usize = 100;
@@ -44,14 +44,14 @@ pub struct Events {
     #[arg(long, value_name = "N")]
     count: Option<u64>,
     /// Words, "a phrase", -word, field.path:value, /regex/
-    #[arg(long, value_name = "QUERY", allow_hyphen_values = true, value_parser = Query::parse)]
-    filter: Option<Query>,
+    #[arg(long, value_name = "QUERY", allow_hyphen_values = true, value_parser = FilterQuery::parse)]
+    filter: Option<FilterQuery>,
 }
 
 struct Printer<'a> {
     agent: &'a dyn AgentBackend,
     output: &'a mut Output,
-    query: Query,
+    query: FilterQuery,
     zone: TimeZone,
     left: u64,
     /// Counts since they were last reported.
@@ -67,9 +67,9 @@ impl Events {
         if !(info.offers(Feature::EventHistory) || (self.follow && info.offers(Feature::EventStream))) {
             let error = Error::failed(format!("{} keeps no history of events", agent.name()));
             return Err(if info.offers(Feature::EventStream) {
-                error.next("--follow reads its stream")
+                error.with_hint("--follow reads its stream")
             } else {
-                error.next("It offers no stream either")
+                error.with_hint("It offers no stream either")
             });
         }
         if self.last.is_some() && !info.offers(Feature::EventHistory) {
@@ -127,27 +127,27 @@ impl Printer<'_> {
             match update {
                 Some(FeedUpdate::Live(records) | FeedUpdate::History { records, .. }) => self.print(&records)?,
                 Some(FeedUpdate::Restarted) => output::note("The agent's numbering started again."),
-                Some(FeedUpdate::Link(StreamState::Retrying { at, why })) => {
+                Some(FeedUpdate::Stream(StreamState::Retrying { at, why })) => {
                     output::note(format!("{}. Retrying at {}.", why.message, time::clock(at, &self.zone)))
                 }
-                Some(FeedUpdate::Link(StreamState::Stale(since))) => {
+                Some(FeedUpdate::Stream(StreamState::Stale(since))) => {
                     output::note(format!("No heartbeat since {}. Reconnecting.", time::clock(since, &self.zone)))
                 }
                 Some(FeedUpdate::Degraded(why)) => output::note(format!("warning: {why}.")),
-                Some(FeedUpdate::Link(_)) => {}
+                Some(FeedUpdate::Stream(_)) => {}
                 None => return Err(tail.await.unwrap_or_else(|fault| Error::failed(fault.to_string()))),
             }
         }
         Ok(())
     }
 
-    fn print(&mut self, records: &[Record]) -> Result<()> {
+    fn print(&mut self, records: &[EventRecord]) -> Result<()> {
         for record in records {
             match record {
                 _ if self.left == 0 => break,
-                Record::Withheld(_) => self.withheld += 1,
-                Record::Malformed(_) => self.malformed += 1,
-                Record::Event(event) if self.query.matches(&event.raw, &event.labels(self.agent.name())) => {
+                EventRecord::Withheld(_) => self.withheld += 1,
+                EventRecord::Malformed(_) => self.malformed += 1,
+                EventRecord::Event(event) if self.query.matches(&event.raw, &event.labels(self.agent.name())) => {
                     if self.output.json {
                         self.output.record(&event.raw)
                     } else {
@@ -155,7 +155,7 @@ impl Printer<'_> {
                     }?;
                     self.left -= 1;
                 }
-                Record::Event(_) => {}
+                EventRecord::Event(_) => {}
             }
         }
         self.output.flush()

@@ -16,8 +16,8 @@ use super::{
     output::{self, Output},
 };
 use crate::{
-    clients::hall::{File, Thread},
-    error::{Error, Kind, Result},
+    clients::hall::{HallFile, Thread},
+    error::{Error, ErrorKind, Result},
     files, json,
     model::write::WriteTarget,
     outbox, time,
@@ -25,8 +25,8 @@ use crate::{
     workflows::{
         Services,
         hall::{
-            self, Kept, Seat,
-            acts::{self, Act, HallWrite},
+            self, InboxThread, HallSession,
+            acts::{self, HallAction, HallWrite},
         },
         saving,
     },
@@ -140,11 +140,11 @@ impl Command {
             outbox::writable(&own.http.connection)?;
         }
         own.http.token.run_command_on_terminal().await?;
-        let seat = match Seat::take(own, &services.outbox).await {
+        let seat = match HallSession::take(own, &services.outbox).await {
             Ok(seat) => seat,
             Err(error) => {
                 return self
-                    .offline(Seat::remembered(own, &services.outbox).await.unwrap_or_default(), output)
+                    .offline(HallSession::remembered(own, &services.outbox).await.unwrap_or_default(), output)
                     .await
                     .and(Err(error));
             }
@@ -168,11 +168,11 @@ impl Command {
                     text
                 };
                 let (text, thread) = (
-                    arguments::non_empty(&text).map_err(|fault| Error::usage(fault).about("--text"))?,
+                    arguments::non_empty(&text).map_err(|fault| Error::usage(fault).context("--text"))?,
                     seat.read(&collaboration).await?,
                 );
                 let to = to.map(|id| as_given(thread.messages.iter().map(|message| &message.id), id));
-                (thread, Act::Reply(to), text)
+                (thread, HallAction::Reply(to), text)
             }
             Self::Task(NewTask { collaboration, title, description, criteria, files, yes }) => {
                 let thread = seat.read(&collaboration).await?;
@@ -180,10 +180,10 @@ impl Command {
                     yes,
                     &format!("locks {} credit of {}'s", thread.credits(), thread.name_of(&thread.requester)),
                 )?;
-                (thread, Act::CreateTask { title, description, criteria, files }, String::new())
+                (thread, HallAction::CreateTask { title, description, criteria, files }, String::new())
             }
-            Self::Progress(note) => (seat.read(&note.collaboration).await?, Act::Progress, note.text),
-            Self::Block(note) => (seat.read(&note.collaboration).await?, Act::Block, note.text),
+            Self::Progress(note) => (seat.read(&note.collaboration).await?, HallAction::Progress, note.text),
+            Self::Block(note) => (seat.read(&note.collaboration).await?, HallAction::Block, note.text),
             Self::Submit { collaboration, files, summary, revision } => {
                 let thread = seat.read(&collaboration).await?;
                 let act = submission(&thread, files, &revision)?;
@@ -195,20 +195,20 @@ impl Command {
         let target = WriteTarget::Collaboration(thread.id.clone());
         let earlier = outbox_command::warn_of_open_writes(services, &own.http.connection, &target).await;
         // No version would stop a second copy here, as it does for a case.
-        if let Some(id) = earlier.filter(|_| matches!(act, Act::Reply(_) | Act::Progress | Act::Block))
+        if let Some(id) = earlier.filter(|_| matches!(act, HallAction::Reply(_) | HallAction::Progress | HallAction::Block))
             && services.outbox.find(id).await?.entry.write.reason == text
         {
             return Err(Error::new(
-                Kind::UnknownOutcome,
+                ErrorKind::UnknownOutcome,
                 format!("write {id} has this same text, so nothing more was sent"),
             )
-            .next(format!("`eva-console outbox retry {id}` posts it once")));
+            .with_hint(format!("`eva-console outbox retry {id}` posts it once")));
         }
         let done = format!("Done: {} in {}, as the agent of {}.", act.name(), thread.id, seat.account.name);
         let order = HallWrite {
             account: seat.account.clone(),
             collaboration: thread.id,
-            act,
+            action: act,
             text,
             messages_seen: None,
             events: Vec::new(),
@@ -220,7 +220,7 @@ impl Command {
     }
 
     /// What is stored, for a hall that cannot be reached.
-    async fn offline(self, seat: Option<Seat>, output: &mut Output) -> Result<()> {
+    async fn offline(self, seat: Option<HallSession>, output: &mut Output) -> Result<()> {
         match (self, seat) {
             (Self::Inbox { all, .. }, Some(seat)) => list(&seat, all, output).await?,
             (Self::Show { collaboration }, Some(seat)) if seat.has_stored(&collaboration).await? => {
@@ -233,7 +233,7 @@ impl Command {
 }
 
 impl Review {
-    async fn order(self, seat: &Seat, accept: bool) -> Result<(Thread, Act, String)> {
+    async fn order(self, seat: &HallSession, accept: bool) -> Result<(Thread, HallAction, String)> {
         let thread = seat.read(&self.collaboration).await?;
         confirmed(
             self.yes || !accept,
@@ -241,7 +241,7 @@ impl Review {
         )?;
         let submission = as_given(thread.under_review().map(|submission| &submission.id).into_iter(), self.submission);
         let criteria = thread.task.iter().flat_map(|task| task.criteria.clone()).collect();
-        Ok((thread, Act::Review { submission, accept, criteria }, self.feedback))
+        Ok((thread, HallAction::Review { submission, accept, criteria }, self.feedback))
     }
 }
 
@@ -249,7 +249,7 @@ fn confirmed(yes: bool, consequence: &str) -> Result<()> {
     if yes {
         Ok(())
     } else {
-        Err(Error::usage(format!("this {consequence}")).next("Nothing was sent. Pass --yes to confirm"))
+        Err(Error::usage(format!("this {consequence}")).with_hint("Nothing was sent. Pass --yes to confirm"))
     }
 }
 
@@ -258,7 +258,7 @@ fn as_given<'a>(mut known: impl Iterator<Item = &'a Value>, typed: String) -> Va
     known.find(|id| json::plain(id) == typed).cloned().unwrap_or(typed.into())
 }
 
-fn submission(thread: &Thread, paths: Vec<PathBuf>, revision: &Value) -> Result<Act> {
+fn submission(thread: &Thread, paths: Vec<PathBuf>, revision: &Value) -> Result<HallAction> {
     let task = thread.task.as_ref().ok_or_else(|| Error::failed(format!("{} has no task yet", thread.id)))?;
     let revision = as_given(task.revision.iter(), json::plain(revision));
     if task.revision.as_ref() != Some(&revision) {
@@ -269,13 +269,13 @@ fn submission(thread: &Thread, paths: Vec<PathBuf>, revision: &Value) -> Result<
             .flat_map(|earlier| json::fine_changes(earlier, &task.brief))
             .for_each(|change| output::note(change.to_string()));
     }
-    Ok(Act::Submit {
+    Ok(HallAction::Submit {
         revision: Some(revision),
         files: hall::files::read(paths.into_iter().map(|path| (None, path)).collect(), task)?,
     })
 }
 
-async fn inbox(seat: &Seat, all: bool, more: bool, output: &mut Output) -> Result<()> {
+async fn inbox(seat: &HallSession, all: bool, more: bool, output: &mut Output) -> Result<()> {
     if more {
         seat.may_acknowledge()?;
     }
@@ -294,11 +294,11 @@ async fn inbox(seat: &Seat, all: bool, more: bool, output: &mut Output) -> Resul
     gravest(failures)
 }
 
-async fn list(seat: &Seat, all: bool, output: &mut Output) -> Result<()> {
+async fn list(seat: &HallSession, all: bool, output: &mut Output) -> Result<()> {
     let (mut threads, account) = (seat.inbox().await?.threads, &seat.account.id);
     threads.retain(|kept| all || !kept.is_done);
     let events =
-        |kept: &Kept| kept.open_events.iter().filter_map(|id| serde_json::from_str(id).ok()).collect::<Vec<Value>>();
+        |kept: &InboxThread| kept.open_events.iter().filter_map(|id| serde_json::from_str(id).ok()).collect::<Vec<Value>>();
     if output.json {
         return threads.iter().try_for_each(|kept| {
             let mut record = json!({"id": kept.thread.id});
@@ -307,7 +307,7 @@ async fn list(seat: &Seat, all: bool, output: &mut Output) -> Result<()> {
             output.record(&record.to_string())
         });
     }
-    let row = |kept: &std::sync::Arc<Kept>| {
+    let row = |kept: &std::sync::Arc<InboxThread>| {
         let (events, age) = (
             events(kept).iter().map(json::plain).collect::<Vec<_>>().join(","),
             time::age(kept.waiting_since, Timestamp::now()),
@@ -323,7 +323,7 @@ async fn list(seat: &Seat, all: bool, output: &mut Output) -> Result<()> {
     output.table(["ID", "MOVE", "AGE", "EVENTS", "REQUEST"], &threads.iter().map(row).collect::<Vec<_>>())
 }
 
-async fn show(seat: &Seat, id: &str, output: &mut Output) -> Result<()> {
+async fn show(seat: &HallSession, id: &str, output: &mut Output) -> Result<()> {
     let Some(kept) = seat.inbox().await?.threads.into_iter().find(|kept| kept.thread.id == id) else { return Ok(()) };
     let (thread, raw, account) = (&kept.thread, &kept.thread.raw, &seat.account.id);
     if output.json {
@@ -352,7 +352,7 @@ async fn show(seat: &Seat, id: &str, output: &mut Output) -> Result<()> {
     output.lines(&document::labelled(acts::task_facts(task)))
 }
 
-async fn acknowledge(seat: &Seat, ids: &[String], output: &mut Output) -> Result<()> {
+async fn acknowledge(seat: &HallSession, ids: &[String], output: &mut Output) -> Result<()> {
     seat.may_acknowledge()?;
     // An event is acknowledged only once it is stored here. A thread whose events are, has none taken unseen.
     let stored = seat.inbox().await?.threads;
@@ -374,7 +374,7 @@ async fn acknowledge(seat: &Seat, ids: &[String], output: &mut Output) -> Result
     if !unknown.is_empty() {
         let error =
             Error::failed(format!("{} is neither an event nor a collaboration of this inbox", unknown.join(", ")));
-        return Err(if unknown.len() < ids.len() { error.next("The others were acknowledged") } else { error });
+        return Err(if unknown.len() < ids.len() { error.with_hint("The others were acknowledged") } else { error });
     }
     if output.json {
         output.record(&json!({"acknowledged": ids}).to_string())
@@ -383,7 +383,7 @@ async fn acknowledge(seat: &Seat, ids: &[String], output: &mut Output) -> Result
     }
 }
 
-async fn settle(seat: &Seat, id: &str) -> Result<bool> {
+async fn settle(seat: &HallSession, id: &str) -> Result<bool> {
     let now = Some(Timestamp::now());
     match seat.inbox().await?.threads.iter().find(|kept| kept.thread.id == id) {
         Some(kept) => seat.settle(Some(id.to_owned()), kept.open_events.clone(), now).await.map(|_| true),
@@ -391,16 +391,16 @@ async fn settle(seat: &Seat, id: &str) -> Result<bool> {
     }
 }
 
-async fn download(seat: &Seat, id: &str, inputs: bool, folder: &Path, output: &mut Output) -> Result<()> {
+async fn download(seat: &HallSession, id: &str, inputs: bool, folder: &Path, output: &mut Output) -> Result<()> {
     let task = seat.read(id).await?.task;
-    let listed = |task: crate::clients::hall::Task| {
+    let listed = |task: crate::clients::hall::HallTask| {
         if inputs {
             Some(task.inputs)
         } else {
             task.submissions.into_iter().next_back().map(|submission| submission.files)
         }
     };
-    let wanted: Vec<File> = task
+    let wanted: Vec<HallFile> = task
         .and_then(listed)
         .filter(|files| !files.is_empty())
         .ok_or_else(|| Error::failed(format!("{id} has no such files")))?;

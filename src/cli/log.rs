@@ -5,7 +5,7 @@ use std::{fs::OpenOptions, os::unix::fs::OpenOptionsExt, path::Path, sync::Mutex
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, fmt, layer::SubscriberExt};
 
-use crate::error::{Context, Error, Result};
+use crate::error::{ErrorContext, Error, Result};
 
 pub fn start(path: &Path) -> Result<()> {
     let file = OpenOptions::new().append(true).create(true).mode(0o600).open(path);

@@ -12,8 +12,8 @@ use serde_json::json;
 
 use super::output::{self, Output};
 use crate::{
-    config::{Config, Overrides, TokenSource, token, vault::Place},
-    error::{Context, Error, Result},
+    config::{Config, Overrides, TokenSource, token, vault::TokenStorage},
+    error::{ErrorContext, Error, Result},
     files,
     net::Http,
     text,
@@ -69,14 +69,14 @@ async fn keep(http: &Http, token: &SecretString, store: Option<Store>) -> Result
     if may_choose && let Some(said) = login::keep_lastingly(http, token).await? {
         return Ok(said);
     }
-    let offer = format!("No keyring lasts on this machine. Keep the token in {}? [Y/n] ", vault.describe(Place::File));
+    let offer = format!("No keyring lasts on this machine. Keep the token in {}? [Y/n] ", vault.describe(TokenStorage::File));
     if store == Some(Store::File) || (store.is_none() && io::stdin().is_terminal() && agrees(&offer, true)?) {
-        return vault.keep(Place::File, token).await;
+        return vault.keep(TokenStorage::File, token).await;
     }
     let next_step = "To keep it in a private file (0600), log in with --store file";
-    let kept = vault.keep(Place::KernelKeyring, token).await;
+    let kept = vault.keep(TokenStorage::KernelKeyring, token).await;
     kept.map(|said| format!("{said} {next_step}."))
-        .map_err(|error| error.about("the token was not stored").next(next_step))
+        .map_err(|error| error.context("the token was not stored").with_hint(next_step))
 }
 
 pub fn agrees(question: &str, by_default: bool) -> Result<bool> {

@@ -8,7 +8,7 @@ use clap_mangen::{
 };
 
 use super::{Cli, output::Output};
-use crate::error::{Context, Result};
+use crate::error::{ErrorContext, Result};
 
 const FILES: &[(&str, &str)] = &[
     (

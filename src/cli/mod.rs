@@ -31,7 +31,7 @@ use self::output::Output;
 use crate::{
     clients::AgentBackend,
     config::{self, AgentKind, Config, Overrides},
-    error::{Context, Error, Kind, Result},
+    error::{ErrorContext, Error, ErrorKind, Result},
     workflows::Services,
 };
 
@@ -99,7 +99,7 @@ impl Flags {
         // clap cannot check this, because the two flags may stand on either side of the command.
         if self.agent_kind.is_some() && self.agent_url.is_none() {
             let hint = "For an agent in the config, set kind in its table";
-            return Err(Error::usage("--agent-kind needs --agent-url").next(hint));
+            return Err(Error::usage("--agent-kind needs --agent-url").with_hint(hint));
         }
 
         Ok(Overrides {
@@ -191,7 +191,7 @@ pub fn main() -> ExitCode {
         result
     });
     let Err(error) = result else { return ExitCode::SUCCESS };
-    if error.kind != Kind::ClosedPipe {
+    if error.kind != ErrorKind::ClosedPipe {
         output::complain(&error);
     }
     ExitCode::from(error.exit_code())
@@ -242,7 +242,7 @@ async fn all_agents(services: &Services) -> Result<&[Arc<dyn AgentBackend>]> {
             "Run `eva-console` to add one, write it in {}, or pass --agent-url",
             services.config.path.display()
         );
-        return Err(Error::usage("no agent is configured").next(next_step));
+        return Err(Error::usage("no agent is configured").with_hint(next_step));
     }
     for agent in services.agents.iter() {
         let _ = agent.http().token.run_command_on_terminal().await;
@@ -253,7 +253,7 @@ async fn all_agents(services: &Services) -> Result<&[Arc<dyn AgentBackend>]> {
 async fn one_agent(services: &Services) -> Result<&dyn AgentBackend> {
     if services.agents.len() > 1 {
         return Err(Error::usage("there are several agents")
-            .next(format!("Pass --agent with one of: {}", config::names(&services.config.agents))));
+            .with_hint(format!("Pass --agent with one of: {}", config::names(&services.config.agents))));
     }
     Ok(&*all_agents(services).await?[0])
 }

@@ -25,7 +25,7 @@ impl Serve {
         let path = self
             .socket
             .or(module.socket.clone())
-            .ok_or_else(|| Error::usage("no socket is named").next("Pass --socket, or set socket under [module]"))?;
+            .ok_or_else(|| Error::usage("no socket is named").with_hint("Pass --socket, or set socket under [module]"))?;
         let server = Server::new(services, Module { socket: Some(path.clone()), ..module.clone() })?;
         for agent in server.tools().agents() {
             let _ = agent.http().token.run_command_on_terminal().await;

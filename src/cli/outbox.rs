@@ -12,13 +12,13 @@ use super::{
 };
 use crate::{
     config::Connection,
-    error::{Error, Kind, Result},
+    error::{Error, ErrorKind, Result},
     json,
     model::write::WriteTarget,
-    outbox::{self, Entry, Listed},
+    outbox::{self, OutboxEntry, OutboxRow},
     text, time,
     widgets::document,
-    workflows::{Present, Report, Services},
+    workflows::{TargetState, WriteResult, Services},
 };
 
 #[derive(Subcommand)]
@@ -53,13 +53,13 @@ impl Command {
                 let open = own(services, 0).await?.into_iter().map(|listed| listed.entry);
                 let (safe, old): (Vec<_>, Vec<_>) =
                     open.partition(|entry| outbox::is_safe_unasked(entry, Timestamp::now()));
-                let skipped = |entry: Entry| {
+                let skipped = |entry: OutboxEntry| {
                     let message = format!(
                         "write {} was skipped: it has no version and is over ten minutes old, so it could run twice",
                         entry.id
                     );
-                    Error::new(Kind::UnknownOutcome, message)
-                        .next(format!("Check first, then `eva-console outbox retry {}`", entry.id))
+                    Error::new(ErrorKind::UnknownOutcome, message)
+                        .with_hint(format!("Check first, then `eva-console outbox retry {}`", entry.id))
                 };
                 if safe.is_empty() && old.is_empty() {
                     output::note("There is nothing to retry.");
@@ -80,7 +80,7 @@ impl Command {
 }
 
 /// With `--agent`, only that agent's.
-async fn own(services: &Services, settled: u32) -> Result<Vec<Listed>> {
+async fn own(services: &Services, settled: u32) -> Result<Vec<OutboxRow>> {
     let mut listed = services.outbox.list(settled).await?;
     listed.retain(|listed| {
         !services.config.is_one_agent_chosen || outbox::endpoint_of(&services.endpoints(), &listed.entry).is_ok()
@@ -88,7 +88,7 @@ async fn own(services: &Services, settled: u32) -> Result<Vec<Listed>> {
     Ok(listed)
 }
 
-fn record(listed: &Listed) -> Value {
+fn record(listed: &OutboxRow) -> Value {
     let (entry, write) = (&listed.entry, &listed.entry.write);
     json!({
         "id": entry.id, "state": listed.state(), "connection": entry.connection, "address": entry.address,
@@ -98,8 +98,8 @@ fn record(listed: &Listed) -> Value {
     })
 }
 
-fn list(entries: &[Listed], output: &mut Output) -> Result<()> {
-    let row = |listed: &Listed| {
+fn list(entries: &[OutboxRow], output: &mut Output) -> Result<()> {
+    let row = |listed: &OutboxRow| {
         let (entry, write) = (&listed.entry, &listed.entry.write);
         let (age, what) = (time::age(entry.created, Timestamp::now()), format!("{} of {}", write.action, write.target));
         [entry.id.to_string(), listed.state().to_owned(), age, entry.connection.clone(), what, write.reason.clone()]
@@ -117,7 +117,7 @@ fn list(entries: &[Listed], output: &mut Output) -> Result<()> {
     }
 }
 
-fn show(listed: &Listed, output: &mut Output) -> Result<()> {
+fn show(listed: &OutboxRow, output: &mut Output) -> Result<()> {
     let write = &listed.entry.write;
     let json = write
         .body
@@ -145,13 +145,13 @@ fn show(listed: &Listed, output: &mut Output) -> Result<()> {
 
 /// A write that a retry has settled as done.
 struct Landed {
-    listed: Listed,
+    listed: OutboxRow,
     reply: Value,
 }
 
 async fn retry(
     services: &Services,
-    entries: Vec<Entry>,
+    entries: Vec<OutboxEntry>,
     mut failures: Vec<Error>,
     following: &Following,
     output: &mut Output,
@@ -183,7 +183,7 @@ async fn retry(
 
     let runs = landed.iter().map(async |Landed { listed, reply }| match services.agent_of(&listed.entry) {
         Some(agent) => {
-            following.follow(agent, reply).await.map_err(|error| error.about(format!("write {}", listed.entry.id)))
+            following.follow(agent, reply).await.map_err(|error| error.context(format!("write {}", listed.entry.id)))
         }
         None => Ok(()),
     });
@@ -193,7 +193,7 @@ async fn retry(
 
 fn print_landed(landed: &[Landed], output: &mut Output) -> Result<()> {
     for Landed { listed, .. } in landed {
-        let Entry { id, write, connection, .. } = &listed.entry;
+        let OutboxEntry { id, write, connection, .. } = &listed.entry;
         if output.json {
             output.record(&record(listed).to_string())?;
         } else {
@@ -205,9 +205,9 @@ fn print_landed(landed: &[Landed], output: &mut Output) -> Result<()> {
 }
 
 /// Says where the target of an unsettled write stands now, if it was read.
-fn note_target(entry: &Entry, report: &Report) {
-    let state = match &report.present {
-        Some(Ok(Present::Case(case))) if cases::has_gone(case) => "no longer waiting".to_owned(),
+fn note_target(entry: &OutboxEntry, report: &WriteResult) {
+    let state = match &report.target_state {
+        Some(Ok(TargetState::Case(case))) if cases::has_gone(case) => "no longer waiting".to_owned(),
         Some(Ok(present)) => format!("now at {}", present.summary()),
         _ => return,
     };
@@ -216,21 +216,21 @@ fn note_target(entry: &Entry, report: &Report) {
 }
 
 /// The error for a save that is done, and that replaced someone else's change.
-fn lost_update(entry: &Entry, report: &Report) -> Option<Error> {
-    let Some(Ok(Present::Settings(saved))) = &report.present else {
+fn lost_update(entry: &OutboxEntry, report: &WriteResult) -> Option<Error> {
+    let Some(Ok(TargetState::Settings(saved))) = &report.target_state else {
         return None;
     };
 
     let version = json::plain(&saved.receipt.lost_update.as_ref()?.version);
     let message =
         format!("write {} is done, but it replaced version {version}, which someone else had saved", entry.id);
-    Some(Error::failed(message).next("`eva-console settings history` shows what they changed"))
+    Some(Error::failed(message).with_hint("`eva-console settings history` shows what they changed"))
 }
 
 /// Returns the last such write's id.
 pub async fn warn_of_open_writes(services: &Services, connection: &Connection, target: &WriteTarget) -> Option<i64> {
     let open = services.outbox.list(0).await.unwrap_or_default();
-    let warn = |listed: &Listed| {
+    let warn = |listed: &OutboxRow| {
         let (id, action, state) = (listed.entry.id, &listed.entry.write.action, listed.state());
         output::note(format!(
             "warning: write {id} ({action} of {target}) may have landed: it is {state}. See `eva-console outbox show {id}`."
@@ -245,6 +245,6 @@ pub async fn unless_stopped<T>(write: impl Future<Output = T>) -> Result<T> {
     let stopped = super::stop_signal()?;
     tokio::select! {
         outcome = write => Ok(outcome),
-        () = stopped => Err(Error::new(Kind::UnknownOutcome, "stopped while a write was on its way").next("If `eva-console outbox list` shows it, it may have landed")),
+        () = stopped => Err(Error::new(ErrorKind::UnknownOutcome, "stopped while a write was on its way").with_hint("If `eva-console outbox list` shows it, it may have landed")),
     }
 }

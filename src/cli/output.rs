@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Stdout, Write};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::{
-    error::{Error, Kind, Result},
+    error::{Error, ErrorKind, Result},
     text,
     widgets::Line,
 };
@@ -84,7 +84,7 @@ impl Output {
 }
 
 fn failure(cause: io::Error) -> Error {
-    let kind = if cause.kind() == io::ErrorKind::BrokenPipe { Kind::ClosedPipe } else { Kind::Failed };
+    let kind = if cause.kind() == io::ErrorKind::BrokenPipe { ErrorKind::ClosedPipe } else { ErrorKind::Failed };
     Error::new(kind, format!("cannot write the output: {cause}"))
 }
 
@@ -94,5 +94,5 @@ pub fn note(line: impl AsRef<str>) {
 
 pub fn complain(error: &Error) {
     note(format!("error: {}", error.message));
-    error.next_step.iter().for_each(|step| note(format!("  {step}")));
+    error.hint.iter().for_each(|step| note(format!("  {step}")));
 }

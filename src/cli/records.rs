@@ -13,12 +13,12 @@ use crate::{
     error::{Error, Result},
     model::{
         list::{ListKind, Pager},
-        view::{Column, Offer},
+        view::{ViewColumn, OfferedAction},
     },
     widgets::document,
     workflows::{
-        Report, Services, records,
-        work::{self, Act, AgentWrite, Input},
+        WriteResult, Services, records,
+        work::{self, AgentAction, AgentWrite, ActionParameters},
     },
 };
 
@@ -26,7 +26,7 @@ use crate::{
 pub async fn print_all(
     agent: &dyn AgentBackend,
     list: ListKind,
-    mut columns: Vec<Column>,
+    mut columns: Vec<ViewColumn>,
     output: &mut Output,
 ) -> Result<()> {
     let mut pager = Pager::new(list);
@@ -64,16 +64,16 @@ pub fn print_one(record: &Value, output: &mut Output) -> Result<()> {
     if output.json { output.record(&record.to_string()) } else { output.lines(&document::fields(record)) }
 }
 
-pub fn find_offer<'a>(offers: &'a [Offer], name: &str, what: &str) -> Result<&'a Offer> {
+pub fn find_offer<'a>(offers: &'a [OfferedAction], name: &str, what: &str) -> Result<&'a OfferedAction> {
     offers.iter().find(|offer| offer.name == name).ok_or_else(|| {
         let names: Vec<_> = offers.iter().map(|offer| offer.name.as_str()).collect();
         Error::failed(format!("there is no {what} named {name}"))
-            .next(format!("Offered: {}", if names.is_empty() { "none".to_owned() } else { names.join(", ") }))
+            .with_hint(format!("Offered: {}", if names.is_empty() { "none".to_owned() } else { names.join(", ") }))
     })
 }
 
 /// The schema decides each value's type. A secret is given as `-`, and read without echo.
-pub async fn input(offer: &Offer, assignments: &[Assignment]) -> Result<Input> {
+pub async fn input(offer: &OfferedAction, assignments: &[Assignment]) -> Result<ActionParameters> {
     let mut form = work::form(offer);
     for assignment in assignments {
         let row = assignment.row(&form);
@@ -85,7 +85,7 @@ pub async fn input(offer: &Offer, assignments: &[Assignment]) -> Result<Input> {
                 "It declares none".to_owned()
             };
             return Err(Error::usage(format!("{} has no parameter {}", offer.name, row.path))
-                .next(format!("{known}. To send it anyway, write {}:=JSON", row.path)));
+                .with_hint(format!("{known}. To send it anyway, write {}:=JSON", row.path)));
         }
         let text = match assignment.text.as_str() {
             "-" if row.secret => {
@@ -93,13 +93,13 @@ pub async fn input(offer: &Offer, assignments: &[Assignment]) -> Result<Input> {
             }
             text => text.to_owned(),
         };
-        form.assign(&row, assignment.widget(&row), &text).map_err(|fault| Error::usage(fault).about(&row.path))?;
+        form.assign(&row, assignment.widget(&row), &text).map_err(|fault| Error::usage(fault).context(&row.path))?;
     }
-    Input::of(&form)
+    ActionParameters::of(&form)
 }
 
-pub async fn send(services: &Services, agent: &Agent, instance_id: String, act: Act, reason: String) -> Result<Report> {
+pub async fn send(services: &Services, agent: &Agent, instance_id: String, act: AgentAction, reason: String) -> Result<WriteResult> {
     outbox_command::warn_of_open_writes(services, &agent.http.connection, &act.target()).await;
-    let order = AgentWrite { instance_id, act, actor: services.config.actor.clone(), reason, draft: None };
+    let order = AgentWrite { instance_id, action: act, actor: services.config.actor.clone(), reason, draft: None };
     outbox_command::unless_stopped(work::apply(&services.outbox, agent, order, &output::note)).await
 }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     clients::AgentBackend,
-    error::{Error, Kind, Result},
+    error::{Error, ErrorKind, Result},
     files,
     form::{Finding, Form, parse, secrets},
     json,
@@ -24,8 +24,8 @@ use crate::{
     outbox, text,
     widgets::document,
     workflows::{
-        Present, Services,
-        settings::{self, Astray},
+        TargetState, Services,
+        settings::{self, SaveMismatch},
     },
 };
 
@@ -137,7 +137,7 @@ async fn load(agent: &dyn AgentBackend, assistant: Option<&str>) -> Result<Loade
 
     if assistant.is_some() && loaded.profile_name.is_none() {
         let error = Error::usage(format!("{} has one set of settings, and no assistants", agent.name()));
-        return Err(error.next("Leave out --assistant"));
+        return Err(error.with_hint("Leave out --assistant"));
     }
     Ok(loaded)
 }
@@ -238,11 +238,11 @@ async fn assign(form: &mut Form, assignment: &Assignment) -> Result<()> {
     }
     if path.get(form.current()).is_none() && !assignment.is_json && !form.has_place_for(path) {
         return Err(Error::usage(format!("{path} is neither in the settings nor in their schema"))
-            .next(format!("To add it anyway, give its type too: {path}:=JSON")));
+            .with_hint(format!("To add it anyway, give its type too: {path}:=JSON")));
     }
     let from_argument = || {
         Error::usage(format!("{path} holds a secret, which is never taken from an argument"))
-            .next(format!("Write {path}=- and give it on standard input, or at the prompt"))
+            .with_hint(format!("Write {path}=- and give it on standard input, or at the prompt"))
     };
     let is_asked = assignment.text == "-" && form.may_hold_secret(path);
     let text = match () {
@@ -254,18 +254,18 @@ async fn assign(form: &mut Form, assignment: &Assignment) -> Result<()> {
     };
     if is_asked && text.is_empty() {
         return Err(Error::usage(format!("{path}: no secret was given"))
-            .next("Standard input holds one secret; for several, use the prompt or `settings apply -`"));
+            .with_hint("Standard input holds one secret; for several, use the prompt or `settings apply -`"));
     }
     // A password manager prints notes under the password, and the mask would hide the mistake.
     if is_asked && row.secret && !assignment.is_json && text.contains('\n') && !text.starts_with(['-', '{']) {
         return Err(Error::usage(format!("{path}: the secret has several lines, and is neither a PEM key nor JSON"))
-            .next(format!("Give the first line alone, or all of them as a JSON string with {path}:=-")));
+            .with_hint(format!("Give the first line alone, or all of them as a JSON string with {path}:=-")));
     }
     if is_removal && !row.nullable {
         form.set(path, None);
         return Ok(());
     }
-    form.assign(&row, widget, &text).map_err(|fault| Error::failed(fault).about(path))?;
+    form.assign(&row, widget, &text).map_err(|fault| Error::failed(fault).context(path))?;
     let brings_secret = secrets::paths(form.schema(), form.current()).iter().any(|secret| {
         secret.starts_with(path) && secret.get(form.current()).is_some_and(|value| !secrets::is_mask(value))
     });
@@ -290,10 +290,10 @@ impl Audit {
             self.expected_version.as_ref().map(json::plain).filter(|expected| *expected != present && form.is_touched())
         {
             return Err(Error::new(
-                Kind::Conflict,
+                ErrorKind::Conflict,
                 format!("version conflict: the settings are at version {present}, not {expected}"),
             )
-            .next("Nothing was written. Get them again, and make your change to the new ones"));
+            .with_hint("Nothing was written. Get them again, and make your change to the new ones"));
         }
         let Some(patch) = form.patch(loaded.patch_style).map_err(invalid)? else {
             output::note("The settings have these values already, so nothing was sent.");
@@ -316,7 +316,7 @@ impl Audit {
         };
         if patch.may_erase_secret && !self.erase_hidden_secrets {
             return Err(Error::failed("nothing was sent, because a secret could be erased")
-                .next("Give the secret too, or pass --erase-hidden-secrets"));
+                .with_hint("Give the secret too, or pass --erase-hidden-secrets"));
         }
         outbox_command::warn_of_open_writes(services, &agent.http().connection, &WriteTarget::Settings).await;
         let LoadedSettings { instance_id, version, values: before, .. } = loaded;
@@ -324,7 +324,7 @@ impl Audit {
             instance_id,
             version,
             before,
-            meant: form.current().clone(),
+            intended: form.current().clone(),
             patch,
             actor: services.config.actor.clone(),
             reason,
@@ -334,10 +334,10 @@ impl Audit {
             outbox_command::unless_stopped(settings::save(&services.outbox, agent, order.clone(), &output::note))
                 .await?;
         report.outcome.result()?;
-        let Some(Present::Settings(saved)) = report
-            .present
+        let Some(TargetState::Settings(saved)) = report
+            .target_state
             .transpose()
-            .map_err(|error| Error::failed(error.message).about("saved, but the settings could not be read back"))?
+            .map_err(|error| Error::failed(error.message).context("saved, but the settings could not be read back"))?
         else {
             return Ok(());
         };
@@ -354,7 +354,7 @@ impl Audit {
         output.line(&format!(
             "Saved and read back. The settings of {} are now at {}.",
             owner(agent, &saved),
-            Present::Settings(saved).summary()
+            TargetState::Settings(saved).summary()
         ))
     }
 }
@@ -382,7 +382,7 @@ fn restoring(change: json::Change) -> Vec<String> {
         .collect()
 }
 
-fn went_astray(astray: Astray, agent: &dyn AgentBackend, saved: &LoadedSettings) -> Error {
+fn went_astray(astray: SaveMismatch, agent: &dyn AgentBackend, saved: &LoadedSettings) -> Error {
     let mut command = format!("eva-console --agent {} settings", text::shell_word(agent.name()));
     if saved.profile_name.is_some() {
         // By its id, because two assistants may share a name.
@@ -396,17 +396,17 @@ fn went_astray(astray: Astray, agent: &dyn AgentBackend, saved: &LoadedSettings)
     if let Some(lost_update) = astray.lost_update() {
         let error = Error::failed(format!("your change was saved, but {lost_update}"));
         if words.is_empty() {
-            return error.next(format!("See `{command} history`"));
+            return error.with_hint(format!("See `{command} history`"));
         }
-        return error.next(format!("To restore their change: {restore}"));
+        return error.with_hint(format!("To restore their change: {restore}"));
     }
 
     let mismatches: Vec<String> = astray.wrong.iter().map(mismatch).collect();
     let error = Error::failed(format!("the agent accepted the write, but {}", mismatches.join("; ")));
     if words.is_empty() {
-        return error.next("The settings are as they were before, so there is nothing to restore");
+        return error.with_hint("The settings are as they were before, so there is nothing to restore");
     }
-    error.next(format!("To restore what was there: {restore}"))
+    error.with_hint(format!("To restore what was there: {restore}"))
 }
 
 /// `change` leads from what was meant to what was found.

@@ -20,7 +20,7 @@ pub async fn run(services: &Services, output: &mut Output) -> Result<()> {
         let (info, readiness, status) = match reading {
             Ok(reading) => reading,
             Err(error) => {
-                failures.push(error.about(agent.name()));
+                failures.push(error.context(agent.name()));
                 continue;
             }
         };
@@ -28,7 +28,7 @@ pub async fn run(services: &Services, output: &mut Output) -> Result<()> {
             [readiness.as_ref().err(), status.as_ref().err()]
                 .into_iter()
                 .flatten()
-                .map(|error| error.clone().about(agent.name())),
+                .map(|error| error.clone().context(agent.name())),
         );
         let (readiness, status) = (readiness.ok(), status.unwrap_or_default());
         if output.json {

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     clients::eacp::{Agent, work::export_call},
-    error::{Error, Kind, Result},
+    error::{Error, ErrorKind, Result},
     json,
     model::{
         agent::Feature,
@@ -21,8 +21,8 @@ use crate::{
     },
     outbox,
     workflows::{
-        Present, Services,
-        work::{self, Act},
+        TargetState, Services,
+        work::{self, AgentAction},
     },
 };
 
@@ -76,7 +76,7 @@ fn find<'a>(views: &'a [View], id: &str) -> Result<&'a View> {
     views
         .iter()
         .find(|view| view.id == id)
-        .ok_or_else(|| Error::failed(format!("there is no view {id}")).next(format!("Declared: {}", known())))?
+        .ok_or_else(|| Error::failed(format!("there is no view {id}")).with_hint(format!("Declared: {}", known())))?
         .usable()
 }
 
@@ -87,7 +87,7 @@ impl Selection {
         for (key, value) in &self.filter {
             let filter = view.filters.iter().find(|filter| filter.key == *key).ok_or_else(|| {
                 let known: Vec<_> = view.filters.iter().map(|filter| filter.key.as_str()).collect();
-                Error::usage(format!("{} has no filter {key}", view.id)).next(format!("Declared: {}", known.join(", ")))
+                Error::usage(format!("{} has no filter {key}", view.id)).with_hint(format!("Declared: {}", known.join(", ")))
             })?;
             let options: Vec<_> = filter.options.iter().map(|(value, _)| value.as_str()).collect();
             if !options.is_empty() && !options.contains(&value.as_str()) {
@@ -122,7 +122,7 @@ impl Command {
                     destination.receive(&agent.http, export_call(&export)?, output).await
                 }
                 view => Err(Error::failed(format!("{} declares no export", view.id))
-                    .next("`views data --json` prints its records")),
+                    .with_hint("`views data --json` prints its records")),
             },
             Self::Act(press) => press.run(services, agent, manifest.instance_id(), &views, output).await,
         }
@@ -160,7 +160,7 @@ impl Press {
         outbox::writable(&agent.http.connection)?;
         let (view, dialect) = (find(views, &self.id)?, agent.dialect());
         let input = shared::input(shared::find_offer(&view.actions, &self.action, "action")?, &self.input).await?;
-        let read = work::record(agent, &view.id, &self.record).await.map_err(|error| error.about("not sent"))?;
+        let read = work::record(agent, &view.id, &self.record).await.map_err(|error| error.context("not sent"))?;
         // The id and the version go back in the types in which they came.
         let record = dialect
             .record_id
@@ -171,18 +171,18 @@ impl Press {
         let version = match (dialect.record_version.find(&read.json), self.expected_version) {
             (Some(present), Some(expected)) if json::plain(present) != json::plain(&expected) => {
                 return Err(Error::new(
-                    Kind::Conflict,
+                    ErrorKind::Conflict,
                     format!("version conflict: the record is at version {present}"),
                 )
-                .next("Nothing was written"));
+                .with_hint("Nothing was written"));
             }
             (present, expected) => present.cloned().or(expected),
         };
-        let act = Act::OnRecord { view: view.id.clone(), action: self.action, record, version, input };
+        let act = AgentAction::OnRecord { view: view.id.clone(), action: self.action, record, version, input };
         let done = format!("Done: {} of {} on {}.", act.name(), act.target(), agent.name());
         let report = shared::send(services, agent, instance_id, act, self.reason).await?;
-        match (report.outcome.result()?, report.present) {
-            (_, Some(Ok(Present::Record(now)))) if output.json => output.record(&now.raw),
+        match (report.outcome.result()?, report.target_state) {
+            (_, Some(Ok(TargetState::Record(now)))) if output.json => output.record(&now.raw),
             (reply, _) if output.json => output.record(&crate::workflows::records::masked(reply).to_string()),
             _ => output.line(&done),
         }

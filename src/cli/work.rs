@@ -23,7 +23,7 @@ use crate::{
         list::{Export, ListKind},
     },
     outbox, text, time,
-    workflows::{Services, operations, records, work::Act},
+    workflows::{Services, operations, records, work::AgentAction},
 };
 
 #[derive(Subcommand)]
@@ -118,7 +118,7 @@ impl Command {
         outbox::writable(&agent.http.connection)?;
         let input = shared::input(shared::find_offer(&offers, &name, "command")?, &self.parameters).await?;
         let report =
-            shared::send(services, agent, manifest.instance_id(), Act::Command { name: name.clone(), input }, reason)
+            shared::send(services, agent, manifest.instance_id(), AgentAction::Command { name: name.clone(), input }, reason)
                 .await?;
         let reply = records::masked(&agent.http.without_sent_secrets(report.outcome.result()?.clone()));
         let id = agent.dialect().operation_id.text(&reply);
@@ -138,7 +138,7 @@ impl Command {
                 "the command was accepted, and cannot be followed: its reply holds {}",
                 json::outline(&reply)
             ))
-            .next(set_dialect_entry(agent.name(), "operation_id"))),
+            .with_hint(set_dialect_entry(agent.name(), "operation_id"))),
         }
     }
 }
@@ -155,10 +155,10 @@ async fn wait(services: &Services, agent: &Agent, id: &str, output: &mut Output)
     );
     let ended = ended.map_err(|error| {
         Error {
-            next_step: Some(error.next_step.clone().map_or(go_on.clone(), |step| format!("{step}. {go_on}"))),
+            hint: Some(error.hint.clone().map_or(go_on.clone(), |step| format!("{step}. {go_on}"))),
             ..error
         }
-        .about("its end was not seen")
+        .context("its end was not seen")
     })?;
     shared::print_one(&records::masked(&ended.json), output)?;
     output.flush()?;
@@ -194,7 +194,7 @@ impl Operation {
         let looked = operations::look(store, agent, &operations::stored(store, agent).await?).await;
         let known = operations::stored(store, agent).await?;
         if output.json {
-            let record = |one: &crate::store::operations::Followed| json!({"id": one.id, "status": one.status, "target": one.target.to_string(), "reason": one.reason, "created_at": one.started.to_string()});
+            let record = |one: &crate::store::operations::TrackedOperation| json!({"id": one.id, "status": one.status, "target": one.target.to_string(), "reason": one.reason, "created_at": one.started.to_string()});
             known.iter().try_for_each(|one| output.record(&record(one).to_string()))?;
         } else {
             let rows = known.into_iter().map(|one| {
@@ -202,6 +202,6 @@ impl Operation {
             });
             output.table(["ID", "STATE", "AGE", "WHAT", "REASON"], &rows.collect::<Vec<_>>())?;
         }
-        output.flush().and(looked.map_err(|error| error.about("these states may be old")))
+        output.flush().and(looked.map_err(|error| error.context("these states may be old")))
     }
 }

@@ -12,8 +12,8 @@ use crate::{
     error::{Error, Result},
     model::{
         agent::{AgentInfo, Feature, Readiness},
-        case::{Aftermath, Case, CaseWrite, Listing},
-        event::{EventPage, FeedStart, FeedUpdate, Record},
+        case::{RunOutcome, Case, CaseWrite, Listing},
+        event::{EventPage, FeedStart, FeedUpdate, EventRecord},
         list::Pager,
         settings::{LoadedSettings, Profile, SaveReceipt, SettingsWrite},
         write::StoredWrite,
@@ -56,12 +56,12 @@ pub trait AgentBackend: WriteEndpoint {
     }
 
     /// Waits for the work that a write set off. Returns `None` at once if the reply already meant that it was done.
-    async fn aftermath(&self, _reply: &Value) -> Option<Aftermath> {
+    async fn follow_run(&self, _reply: &Value) -> Option<RunOutcome> {
         None
     }
 
     /// The newest `count` events, oldest first.
-    async fn latest_events(&self, count: usize) -> Result<Vec<Record>>;
+    async fn latest_events(&self, count: usize) -> Result<Vec<EventRecord>>;
 
     async fn events_after(&self, after: u64) -> Result<EventPage>;
 

@@ -15,7 +15,7 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::{
-    error::{Context, Error, Kind, Result},
+    error::{ErrorContext, Error, ErrorKind, Result},
     model::write::StoredWrite,
     net::{Call, Http, Progress},
     text,
@@ -111,7 +111,7 @@ impl Attempt {
             // A server may answer a write that it has done with 303 See Other.
             Some(303 | 500..) => Self::MayHaveLanded(error),
             Some(_) => Self::Refused(error),
-            None if error.kind == Kind::Interrupted => Self::MayHaveLanded(error),
+            None if error.kind == ErrorKind::Interrupted => Self::MayHaveLanded(error),
             None => Self::NotSent(error),
         }
     }
@@ -120,7 +120,7 @@ impl Attempt {
     pub fn from_failed_check(error: Error) -> Self {
         if error.is_conflict() {
             Self::Conflict(error)
-        } else if error.kind == Kind::Failed || error.needs_token() {
+        } else if error.kind == ErrorKind::Failed || error.needs_token() {
             Self::Refused(error)
         } else if error.status() == Some(429) {
             Self::Throttled(error)
@@ -164,7 +164,7 @@ pub fn call_for(write: &StoredWrite, http: &Http) -> Result<Call> {
 
     let is_file = write.body.as_ref().is_some_and(|body| !body.is_json());
     if is_file {
-        call.patience = Some(http.limits.transfer);
+        call.timeout = Some(http.limits.transfer);
         call.sent = Some(Arc::new(AtomicUsize::new(0)));
     }
     Ok(call)
@@ -193,7 +193,7 @@ pub async fn reply_to(
     let body = http.finish(response, call, http.limits.call).await.unwrap_or_default();
     if body.trim_ascii_start().starts_with(b"<") {
         let message = "a web page answered in the service's place, perhaps a proxy's sign-in page";
-        return Err(Error::new(Kind::Interrupted, message));
+        return Err(Error::new(ErrorKind::Interrupted, message));
     }
     Ok(serde_json::from_slice(&body).unwrap_or_default())
 }

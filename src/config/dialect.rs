@@ -258,7 +258,7 @@ impl Dialect {
     }
 
     pub fn plain() -> crate::error::Result<Self> {
-        Self::with([]).map_err(|(entry, fault)| crate::error::Error::failed(fault).about(entry))
+        Self::with([]).map_err(|(entry, fault)| crate::error::Error::failed(fault).context(entry))
     }
 
     pub fn pointers(&self, entry: &str) -> Option<Pointers> {

@@ -11,7 +11,7 @@ use super::{
     Remap, TokenSource, module::Module,
 };
 use crate::{
-    error::{Context, Error, Result},
+    error::{ErrorContext, Error, Result},
     files,
 };
 
@@ -87,18 +87,18 @@ impl<'a> ConfigFile<'a> {
     pub fn contents(&self) -> Result<Contents> {
         let document = toml::Deserializer::parse(&self.text).map_err(|error| {
             let offset = error.span().unwrap_or_default().start;
-            Error::usage(error.message()).about(self.place_at(offset, self.key_on_line(offset)))
+            Error::usage(error.message()).context(self.place_at(offset, self.key_on_line(offset)))
         })?;
         serde_path_to_error::deserialize(document).map_err(|error| {
             let offset = error.inner().span().unwrap_or_default().start;
-            Error::usage(error.inner().message()).about(self.place_at(offset, &error.path().to_string()))
+            Error::usage(error.inner().message()).context(self.place_at(offset, &error.path().to_string()))
         })
     }
 
     pub fn agents(&self, contents: &Contents) -> Result<Vec<Connection>> {
         let agent = |(name, table): (&String, &Table)| {
             if name == HALL && contents.hall.is_some() {
-                return Err(Error::usage("this name is the hall's").about(self.place(&["agents", name])));
+                return Err(Error::usage("this name is the hall's").context(self.place(&["agents", name])));
             }
             let connection = self.connection(name, &["agents", name], table, "the agent")?;
             Ok(connection.of_kind(self.agent_kind(name, table)?))
@@ -107,7 +107,7 @@ impl<'a> ConfigFile<'a> {
     }
 
     fn agent_kind(&self, name: &str, table: &Table) -> Result<AgentKind> {
-        let mistake = |key: &str, fault: &str| Error::usage(fault).about(self.place(&["agents", name, key]));
+        let mistake = |key: &str, fault: &str| Error::usage(fault).context(self.place(&["agents", name, key]));
         let kind = table.kind.as_deref().unwrap_or("eacp").parse().map_err(|fault| mistake("kind", fault))?;
 
         let only_langgraph = "only an agent with kind = \"langgraph\" has this key";
@@ -132,7 +132,7 @@ impl<'a> ConfigFile<'a> {
     /// `agents` are those of this run, which a flag may have narrowed or replaced.
     pub fn eva(&self, contents: &Contents, agents: &[Connection]) -> Result<Option<Eva>> {
         let Some(table) = &contents.eva else { return Ok(None) };
-        let mistake = |key: &str, fault: &str| Err(Error::usage(fault).about(self.place(&[EVA, key])));
+        let mistake = |key: &str, fault: &str| Err(Error::usage(fault).context(self.place(&[EVA, key])));
         match (table.kind.as_deref().unwrap_or("kernel"), &table.model) {
             ("openai", Some(_)) | ("kernel", None) => {}
             ("openai", None) => return mistake("kind", "a gateway needs a model: add model = \"NAME\""),
@@ -176,13 +176,13 @@ impl<'a> ConfigFile<'a> {
 
     fn known_agents(&self, contents: &Contents, names: &[String], keys: &[&str]) -> Result<Vec<String>> {
         match names.iter().find(|name| !contents.agents.contains_key(*name)) {
-            Some(unknown) => Err(Error::usage(format!("no agent is named {unknown}")).about(self.place(keys))),
+            Some(unknown) => Err(Error::usage(format!("no agent is named {unknown}")).context(self.place(keys))),
             None => Ok(names.to_vec()),
         }
     }
 
     fn connection(&self, name: &str, keys: &[&str], table: &Table, service: &'static str) -> Result<Connection> {
-        let mistake = |below: &[&str], fault: &str| Error::usage(fault).about(self.place(&[keys, below].concat()));
+        let mistake = |below: &[&str], fault: &str| Error::usage(fault).context(self.place(&[keys, below].concat()));
         // Each row is a key, the tables that may have it, and whether this table has it.
         let particular: [(&str, &[&str], bool); 6] = [
             ("ack", &[HALL], table.ack.is_some()),

@@ -14,7 +14,7 @@ use reqwest::header::HeaderName;
 use serde::Deserialize;
 
 pub use self::{address::Address, dialect::Dialect, token::TokenSource};
-use crate::error::{Context, Error, Result};
+use crate::error::{ErrorContext, Error, Result};
 
 pub const HALL: &str = "hall";
 pub const EVA: &str = "eva";
@@ -232,7 +232,7 @@ impl Config {
         let origin = |is_flag: bool, key: &str| if is_flag { format!("--{key}") } else { file.place(&[key]) };
         let actor = overrides.actor.clone().or(contents.actor).unwrap_or_else(login_at_host).trim().to_owned();
         if actor.is_empty() {
-            return Err(Error::usage("the actor is empty").about(origin(overrides.actor.is_some(), "actor")));
+            return Err(Error::usage("the actor is empty").context(origin(overrides.actor.is_some(), "actor")));
         }
         let theme = overrides.theme.clone().or(contents.theme).unwrap_or("terminal".to_owned());
         let theme_origin = origin(overrides.theme.is_some(), "theme");
@@ -295,7 +295,7 @@ impl Connection {
 
 /// An address on the command line replaces what the file says, so that no configured token is sent to it.
 fn from_flag(name: &str, url: &str, flag: &str, variable: &str) -> Result<Connection> {
-    let address = url.to_owned().try_into().map_err(|fault: String| Error::usage(fault).about(flag))?;
+    let address = url.to_owned().try_into().map_err(|fault: String| Error::usage(fault).context(flag))?;
     Connection::plain(
         name,
         address,
@@ -313,7 +313,7 @@ fn choose_agents(mut configured: Vec<Connection>, overrides: &Overrides) -> Resu
         let known = names(&configured);
         configured.retain(|agent| agent.name == *name);
         if configured.is_empty() {
-            return Err(Error::usage(format!("no agent is named {name}")).next(format!("Configured: {known}")));
+            return Err(Error::usage(format!("no agent is named {name}")).with_hint(format!("Configured: {known}")));
         }
     }
     Ok(configured)

@@ -17,7 +17,7 @@ use tokio::{
 
 use super::vault::Vault;
 use crate::{
-    error::{Context, Error, Kind, Result},
+    error::{ErrorContext, Error, ErrorKind, Result},
     files, text,
 };
 
@@ -166,8 +166,8 @@ impl Token {
 
     fn explained(&self, token: Result<SecretString>) -> Result<SecretString> {
         token.map_err(|error| {
-            let next_step = error.next_step.unwrap_or_else(|| self.how_to_renew());
-            Error::new(Kind::NoToken, format!("no token: {}", error.message)).next(next_step)
+            let next_step = error.hint.unwrap_or_else(|| self.how_to_renew());
+            Error::new(ErrorKind::NoToken, format!("no token: {}", error.message)).with_hint(next_step)
         })
     }
 }
@@ -186,7 +186,7 @@ pub fn read_file(path: &Path) -> Result<SecretString> {
     let (shown, path) = (path.display(), &files::regular(path)?);
     if fs::metadata(path).context(format_args!("cannot read {shown}"))?.permissions().mode() & 0o077 != 0 {
         let fix = format!("Run `chmod 600 {}`", text::shell_word(&shown.to_string()));
-        return Err(Error::failed(format!("other users can reach {shown}")).next(fix));
+        return Err(Error::failed(format!("other users can reach {shown}")).with_hint(fix));
     }
     parse(&files::read_text(path, SIZE_LIMIT)?)
 }

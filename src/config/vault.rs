@@ -14,7 +14,7 @@ use tokio::{sync::oneshot, time::timeout};
 
 use super::{Connection, token};
 use crate::{
-    error::{Context, Error, Result},
+    error::{ErrorContext, Error, Result},
     files,
 };
 
@@ -22,7 +22,7 @@ use crate::{
 const KEYRING_WAIT: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Place {
+pub enum TokenStorage {
     SystemKeyring,
     KernelKeyring,
     File,
@@ -45,7 +45,7 @@ impl Vault {
         if self.file.exists() {
             return token::read_file(&self.file);
         }
-        for place in [Place::KernelKeyring, Place::SystemKeyring] {
+        for place in [TokenStorage::KernelKeyring, TokenStorage::SystemKeyring] {
             if let Ok(text) = self.with_entry(place, Entry::get_password).await {
                 return token::parse(&text);
             }
@@ -54,8 +54,8 @@ impl Vault {
     }
 
     /// Stores the token and removes older ones elsewhere, which could hide it. Says where it is and for how long.
-    pub async fn keep(&self, place: Place, token: &SecretString) -> Result<String> {
-        if place == Place::File {
+    pub async fn keep(&self, place: TokenStorage, token: &SecretString) -> Result<String> {
+        if place == TokenStorage::File {
             self.file.ancestors().skip(1).take(2).try_for_each(files::private_folder)?;
             files::save(&self.file, token.expose_secret().as_bytes(), true)?;
         } else {
@@ -64,19 +64,19 @@ impl Vault {
         }
         self.forget_all_but(Some(place)).await?;
         let lasts = match place {
-            Place::KernelKeyring => "It will not last past a reboot, or a few days without use",
-            Place::SystemKeyring | Place::File => "It lasts until you log out with `eva-console logout`",
+            TokenStorage::KernelKeyring => "It will not last past a reboot, or a few days without use",
+            TokenStorage::SystemKeyring | TokenStorage::File => "It lasts until you log out with `eva-console logout`",
         };
         Ok(format!("Stored in {}. {lasts}.", self.describe(place)))
     }
 
     /// Returns the places that held a token.
-    pub async fn forget_all_but(&self, kept: Option<Place>) -> Result<Vec<String>> {
+    pub async fn forget_all_but(&self, kept: Option<TokenStorage>) -> Result<Vec<String>> {
         let mut emptied = Vec::new();
-        for place in [Place::File, Place::KernelKeyring, Place::SystemKeyring] {
+        for place in [TokenStorage::File, TokenStorage::KernelKeyring, TokenStorage::SystemKeyring] {
             let removed = match place {
                 _ if Some(place) == kept => false,
-                Place::File => match fs::remove_file(&self.file) {
+                TokenStorage::File => match fs::remove_file(&self.file) {
                     Err(error) if error.kind() == io::ErrorKind::NotFound => false,
                     other => other.map(|()| true).context(format_args!("cannot remove {}", self.file.display()))?,
                 },
@@ -87,18 +87,18 @@ impl Vault {
         Ok(emptied)
     }
 
-    pub fn describe(&self, place: Place) -> String {
+    pub fn describe(&self, place: TokenStorage) -> String {
         match place {
-            Place::SystemKeyring => "the system's keyring".to_owned(),
-            Place::KernelKeyring => "the kernel's keyring".to_owned(),
-            Place::File => format!("the private file {} (0600)", self.file.display()),
+            TokenStorage::SystemKeyring => "the system's keyring".to_owned(),
+            TokenStorage::KernelKeyring => "the kernel's keyring".to_owned(),
+            TokenStorage::File => format!("the private file {} (0600)", self.file.display()),
         }
     }
 
     // A plain thread, because the runtime would wait at exit for a blocking task that hangs.
     async fn with_entry<T: Send + 'static>(
         &self,
-        place: Place,
+        place: TokenStorage,
         work: impl FnOnce(&Entry) -> keyring_core::Result<T> + Send + 'static,
     ) -> Result<T> {
         let (answer, answered) = oneshot::channel();
@@ -113,14 +113,14 @@ impl Vault {
     }
 }
 
-fn open(place: Place) -> keyring_core::Result<Arc<CredentialStore>> {
+fn open(place: TokenStorage) -> keyring_core::Result<Arc<CredentialStore>> {
     match place {
         #[cfg(target_os = "linux")]
-        Place::SystemKeyring => Ok(zbus_secret_service_keyring_store::Store::new()?),
+        TokenStorage::SystemKeyring => Ok(zbus_secret_service_keyring_store::Store::new()?),
         #[cfg(target_os = "linux")]
-        Place::KernelKeyring => Ok(linux_keyutils_keyring_store::Store::new()?),
+        TokenStorage::KernelKeyring => Ok(linux_keyutils_keyring_store::Store::new()?),
         #[cfg(target_os = "macos")]
-        Place::SystemKeyring => Ok(apple_native_keyring_store::keychain::Store::new()?),
+        TokenStorage::SystemKeyring => Ok(apple_native_keyring_store::keychain::Store::new()?),
         _ => Err(keyring_core::Error::NoDefaultStore),
     }
 }

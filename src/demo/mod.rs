@@ -27,7 +27,7 @@ use self::agent::Agent;
 pub use self::hall::Hall;
 use crate::{
     config::{Config, Overrides},
-    error::{Context, Result},
+    error::{ErrorContext, Result},
     files,
 };
 

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::view::Offer;
-use crate::error::{Error, Kind, Result};
+use super::view::OfferedAction;
+use crate::error::{Error, ErrorKind, Result};
 
 /// An agent's identity, and what it offers.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -15,7 +15,7 @@ pub struct AgentInfo {
     /// Labelled lines for a person.
     pub summary: Vec<(String, String)>,
     pub features: Vec<Feature>,
-    pub commands: Vec<Offer>,
+    pub commands: Vec<OfferedAction>,
     /// The statuses in which cases can be listed. The first is that of the queue.
     pub case_statuses: Vec<String>,
     /// The statuses by which jobs can be filtered.
@@ -57,7 +57,7 @@ impl Feature {
 
     /// The error that says that `subject` lacks this feature.
     pub fn not_offered_by(self, subject: &str) -> Error {
-        Error::new(Kind::NotOffered, format!("{subject} does not offer {}", self.noun()))
+        Error::new(ErrorKind::NotOffered, format!("{subject} does not offer {}", self.noun()))
     }
 }
 

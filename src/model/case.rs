@@ -351,7 +351,7 @@ impl CaseWrite {
 
 /// What came of the work that a write set off, on an agent that accepts a write before it has acted on it.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Aftermath {
+pub enum RunOutcome {
     /// The work has ended well. The text says how, as a sentence.
     Ended(String),
     Failed(Error),

@@ -33,14 +33,14 @@ pub enum Severity {
 
 /// One item of an agent's events. Of an item that cannot be shown, only its number is kept.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Record {
+pub enum EventRecord {
     Event(Event),
     /// The agent did not mark it as free of personal data.
     Withheld(Option<u64>),
     Malformed(Option<u64>),
 }
 
-impl Record {
+impl EventRecord {
     pub fn event(&self) -> Option<&Event> {
         match self {
             Self::Event(event) => Some(event),
@@ -58,7 +58,7 @@ impl Record {
 
 /// An event as a person reads it. It is built only for rows that are shown.
 #[derive(Debug, Default, PartialEq)]
-pub struct Details {
+pub struct EventDetails {
     pub time: Option<Timestamp>,
     pub severity: String,
     pub kind: String,
@@ -87,13 +87,13 @@ impl Event {
         text::digest(&format!("{} {}", details.time.map_or(0, Timestamp::as_second), details.message))
     }
 
-    pub fn details(&self, dialect: &Dialect) -> Details {
+    pub fn details(&self, dialect: &Dialect) -> EventDetails {
         let mut json = self.json();
         if json.is_string() {
-            return Details { message: self.raw.to_string(), ..Details::default() };
+            return EventDetails { message: self.raw.to_string(), ..EventDetails::default() };
         }
 
-        let mut details = Details {
+        let mut details = EventDetails {
             time: dialect.event_time.find(&json).and_then(time::parse),
             severity: dialect.event_severity.text(&json).unwrap_or_default(),
             kind: dialect.event_type.text(&json).or_else(|| self.name.as_deref().cloned()).unwrap_or_default(),
@@ -126,7 +126,7 @@ impl Event {
 /// One page of an agent's history of events, oldest first.
 #[derive(Clone, Debug)]
 pub struct EventPage {
-    pub records: Vec<Record>,
+    pub records: Vec<EventRecord>,
     /// The number of the last record, unless the page is empty.
     pub last: Option<u64>,
     /// The agent said that nothing follows.
@@ -157,14 +157,14 @@ pub enum FeedStart {
 /// What a feed of events reports.
 #[derive(Clone, Debug, PartialEq)]
 pub enum FeedUpdate {
-    Link(StreamState),
+    Stream(StreamState),
     /// The events from before the feed began: all that follow the number `after`.
     History {
-        records: Vec<Record>,
+        records: Vec<EventRecord>,
         after: u64,
         left_off: Option<Cursor>,
     },
-    Live(Vec<Record>),
+    Live(Vec<EventRecord>),
     /// The agent's numbering started again.
     Restarted,
     /// Some events cannot be read, for this reason. The feed continues with those that can.

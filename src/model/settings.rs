@@ -64,7 +64,7 @@ pub struct SettingsWrite {
     /// The values that the operator read.
     pub before: Value,
     /// The values that the operator wants.
-    pub meant: Value,
+    pub intended: Value,
     pub patch: Patch,
     pub actor: String,
     pub reason: String,

@@ -11,7 +11,7 @@ use crate::{
 
 /// A command of an agent, or an action of a view.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Offer {
+pub struct OfferedAction {
     pub name: String,
     pub title: String,
     /// The JSON Schema of its input, or `None` if it takes no input.
@@ -23,9 +23,9 @@ pub struct Offer {
 pub struct View {
     pub id: String,
     pub title: String,
-    pub columns: Vec<Column>,
-    pub filters: Vec<Filter>,
-    pub actions: Vec<Offer>,
+    pub columns: Vec<ViewColumn>,
+    pub filters: Vec<ViewFilter>,
+    pub actions: Vec<OfferedAction>,
     pub has_export: bool,
     /// Why the view cannot be drawn. A malformed view keeps its place, and does not hide the others.
     pub fault: Option<String>,
@@ -43,7 +43,7 @@ impl View {
 
 /// One column of a table of records.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Column {
+pub struct ViewColumn {
     pub key: String,
     pub title: String,
     pub kind: ColumnKind,
@@ -61,7 +61,7 @@ pub enum ColumnKind {
 
 /// A filter that the agent applies to a view's records.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Filter {
+pub struct ViewFilter {
     pub key: String,
     pub title: String,
     /// Values and their labels. With none, the filter takes any text.
@@ -71,12 +71,12 @@ pub struct Filter {
 
 /// The model that an agent uses through Eva. The binding's key cannot be read back, so it is not here.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Binding {
+pub struct ModelBinding {
     pub url: String,
     pub model: String,
 }
 
-impl Binding {
+impl ModelBinding {
     pub fn read(reply: &Value, dialect: &Dialect) -> Self {
         let url = dialect.binding_url.text(reply).unwrap_or_default();
 

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 use super::{Call, Http, Progress, failure};
 use crate::{
     config::{Connection, TokenSource},
-    error::{Context, Error, Kind, Result},
+    error::{ErrorContext, Error, ErrorKind, Result},
     files, text,
 };
 
@@ -45,12 +45,12 @@ pub(super) async fn receive(
     progress: Progress<'_>,
 ) -> Result<u64> {
     let too_large =
-        || Error::new(Kind::TooLarge, format!("the reply was refused: it is over the limit of {}", text::size(limit)));
+        || Error::new(ErrorKind::TooLarge, format!("the reply was refused: it is over the limit of {}", text::size(limit)));
     let (announced, mut size, mut told) = (response.content_length(), 0, None::<Instant>);
     if announced > Some(limit) {
         return Err(too_large());
     }
-    let cut = |cause| Error::new(Kind::Interrupted, format!("the reply was cut: {}", failure::root_cause(&cause)));
+    let cut = |cause| Error::new(ErrorKind::Interrupted, format!("the reply was cut: {}", failure::root_cause(&cause)));
     while let Some(chunk) = response.chunk().await.map_err(cut)? {
         size += chunk.len() as u64;
         if size > limit {
@@ -68,7 +68,7 @@ pub(super) async fn receive(
 pub async fn stream(http: &Http, call: Call, sink: &mut impl Write, progress: Progress<'_>) -> Result<Received> {
     let (limit, refuses_pages) = (http.limits.transfer, call.refuses_pages);
     let whole = async {
-        let response = http.open(&Call { accept: Some("*/*"), patience: Some(limit), ..call }).await?;
+        let response = http.open(&Call { accept: Some("*/*"), timeout: Some(limit), ..call }).await?;
         let header = |name| response.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()));
         let name = header(CONTENT_DISPOSITION).and_then(|header| file_name(&header));
         let media_type = header(CONTENT_TYPE).unwrap_or_default().to_lowercase();
@@ -77,11 +77,11 @@ pub async fn stream(http: &Http, call: Call, sink: &mut impl Write, progress: Pr
                 "the reply is not the file: it is {} with {media_type}",
                 response.status()
             ))
-            .next("A sign-in page may be in the way, or the agent makes the file later"));
+            .with_hint("A sign-in page may be in the way, or the agent makes the file later"));
         }
         let size =
             receive(response, http.limits.download_bytes, sink, progress).await.map_err(|error| match error.kind {
-                Kind::TooLarge => error.next("MANAGED_AGENT_UI_EXPORT_MAX_BYTES sets the limit"),
+                ErrorKind::TooLarge => error.with_hint("MANAGED_AGENT_UI_EXPORT_MAX_BYTES sets the limit"),
                 _ => error,
             })?;
         Ok(Received { name, media_type, size })
@@ -103,7 +103,7 @@ pub async fn fetch_anywhere(http: &Http, address: &str, size_limit: u64, progres
         let (mut url, mut next) = (own.address.join("/", &[]), address.to_owned());
         for _ in 0..=REDIRECTS {
             url = url.join(&next).context("the file's address")?;
-            let call = Call { url: Some(url.clone()), accept: Some("*/*"), patience: Some(limit), ..Call::default() };
+            let call = Call { url: Some(url.clone()), accept: Some("*/*"), timeout: Some(limit), ..Call::default() };
             let opened = if own.address.has_origin_of(&url) {
                 http.open(&call).await
             } else {
@@ -111,7 +111,7 @@ pub async fn fetch_anywhere(http: &Http, address: &str, size_limit: u64, progres
                     .origin()
                     .ascii_serialization()
                     .try_into()
-                    .map_err(|fault: String| Error::failed(fault).about("the file's address"))?;
+                    .map_err(|fault: String| Error::failed(fault).context("the file's address"))?;
                 let stranger = Connection {
                     proxy: own.proxy.clone(),
                     service: "the file's host",

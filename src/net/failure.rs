@@ -12,13 +12,13 @@ use serde_json::Value;
 use super::Http;
 use crate::{
     config::{Connection, Dialect},
-    error::{Denial, Error, Kind, Problem},
+    error::{Denial, Error, ErrorKind, HttpProblem},
     json, text,
 };
 
 pub fn timed_out(limit: Duration) -> Error {
-    Error::new(Kind::Interrupted, format!("no answer within {} s", limit.as_secs_f32()))
-        .next("Check the service, or raise EACP_TIMEOUT_MS (EACP_EXPORT_TIMEOUT_MS for files)")
+    Error::new(ErrorKind::Interrupted, format!("no answer within {} s", limit.as_secs_f32()))
+        .with_hint("Check the service, or raise EACP_TIMEOUT_MS (EACP_EXPORT_TIMEOUT_MS for files)")
 }
 
 pub fn root_cause(error: &dyn std::error::Error) -> String {
@@ -44,9 +44,9 @@ pub fn of_transport(error: &reqwest::Error, connection: &Connection) -> Error {
         "Check the address and that the service is running"
     };
     if error.is_connect() || error.is_builder() {
-        Error::new(Kind::NotConnected, format!("cannot connect to {host}: {cause}")).next(next_step)
+        Error::new(ErrorKind::NotConnected, format!("cannot connect to {host}: {cause}")).with_hint(next_step)
     } else {
-        Error::new(Kind::Interrupted, format!("the connection to {host} was cut: {cause}")).next(next_step)
+        Error::new(ErrorKind::Interrupted, format!("the connection to {host} was cut: {cause}")).with_hint(next_step)
     }
 }
 
@@ -83,8 +83,8 @@ pub fn of_reply(status: StatusCode, headers: &HeaderMap, body: Value, sent_id: &
     }
     message += &format!(" [request {}]", text::clip(field("request_id").as_deref().unwrap_or(sent_id), 80));
     let location = headers.get(LOCATION).and_then(|value| value.to_str().ok()).map(str::to_owned);
-    let problem = Problem { status: status.as_u16(), code, denial, retry_after, location, body };
-    Error::new(Kind::Http(Box::new(problem)), message).next(next_step)
+    let problem = HttpProblem { status: status.as_u16(), code, denial, retry_after, location, body };
+    Error::new(ErrorKind::Http(Box::new(problem)), message).with_hint(next_step)
 }
 
 pub fn blot_out(value: &mut Value, secret: &str) {

@@ -60,7 +60,7 @@ pub struct Call {
     /// Secrets in the body, which an error reply must not bring back.
     pub secrets: Vec<String>,
     /// The wait for the reply's head, when it is not the usual one.
-    pub patience: Option<Duration>,
+    pub timeout: Option<Duration>,
     /// For the reply, when it is not the usual one.
     pub size_limit: Option<u64>,
     /// For an export: a web page in its place is a sign-in page.
@@ -114,7 +114,7 @@ impl Http {
         let started = Instant::now();
         let response = self.open(call).await?;
         let (headers, time_left) =
-            (response.headers().clone(), call.patience.unwrap_or(self.limits.call).saturating_sub(started.elapsed()));
+            (response.headers().clone(), call.timeout.unwrap_or(self.limits.call).saturating_sub(started.elapsed()));
         Ok((headers, self.finish(response, call, time_left).await?))
     }
 
@@ -175,7 +175,7 @@ impl Http {
                 None => request.body(body.bytes.clone()),
             };
         }
-        let limit = call.patience.unwrap_or(self.limits.call);
+        let limit = call.timeout.unwrap_or(self.limits.call);
         let exchange = async {
             let response = request.send().await.map_err(|cause| failure::of_transport(&cause, &self.connection))?;
             if response.status().is_success() {
@@ -257,7 +257,7 @@ impl Http {
         }
         builder.build().map_err(|cause| {
             Error::usage(format!("cannot set up TLS: {}", failure::root_cause(&cause)))
-                .next("Check ca_file and client_cert, or install the system's certificates")
+                .with_hint("Check ca_file and client_cert, or install the system's certificates")
         })
     }
 }
@@ -272,13 +272,13 @@ fn counted(bytes: Bytes, sent: Arc<AtomicUsize>) -> reqwest::Body {
 }
 
 fn pem<T>(key: &str, path: &Path, wanted: &str, parse: impl Fn(&[u8]) -> Option<T>) -> Result<T> {
-    let text = files::read_text(path, 4 << 20).map_err(|error| Error::usage(error.message).about(key))?;
+    let text = files::read_text(path, 4 << 20).map_err(|error| Error::usage(error.message).context(key))?;
     parse(text.as_bytes()).ok_or_else(|| Error::usage(format!("{key}: {} must hold {wanted}", path.display())))
 }
 
 pub fn not_json(call: &Call, cause: &serde_json::Error) -> Error {
     Error::failed(format!("the reply to {} is not JSON ({cause})", call.path))
-        .next("Check that the address is the service's API, and not a web or sign-in page")
+        .with_hint("Check that the address is the service's API, and not a web or sign-in page")
 }
 
 async fn read_body(response: Response, limit: u64) -> Result<Bytes> {

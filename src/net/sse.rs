@@ -21,7 +21,7 @@ use super::{
     Call, Http, failure,
     sse_guard::{Guard, SKIPPED},
 };
-use crate::error::{Context, Error, Kind, Result};
+use crate::error::{ErrorContext, Error, ErrorKind, Result};
 
 const BATCH_EVENTS: usize = 512;
 const BATCH_BYTES: usize = 512 << 10;
@@ -111,7 +111,7 @@ impl Stream {
             response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or("no type");
         if !media_type.to_lowercase().starts_with("text/event-stream") {
             return Err(Error::failed(format!("the reply is {media_type}, not an event stream"))
-                .next("A proxy or a sign-in page may be in the way"));
+                .with_hint("A proxy or a sign-in page may be in the way"));
         }
         let mut guard = Guard::default();
         let guarded = response
@@ -131,7 +131,7 @@ impl Stream {
 
     /// At least one item. Dropping the future loses nothing.
     pub async fn batch(&mut self) -> Result<Vec<Item>> {
-        self.batches.recv().await.unwrap_or_else(|| Err(Error::new(Kind::Interrupted, "the stream ended")))
+        self.batches.recv().await.unwrap_or_else(|| Err(Error::new(ErrorKind::Interrupted, "the stream ended")))
     }
 }
 
@@ -172,7 +172,7 @@ async fn parse(mut events: BoxStream<eventsource_client::Result<SSE>>, batches: 
         }
     };
     let rest = Some(batch.take()).filter(|items| !items.is_empty()).map(Ok);
-    for last in rest.into_iter().chain(end.map(|why| Err(Error::new(Kind::Interrupted, why)))) {
+    for last in rest.into_iter().chain(end.map(|why| Err(Error::new(ErrorKind::Interrupted, why)))) {
         let _ = batches.send(last).await;
     }
 }

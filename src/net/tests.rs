@@ -17,7 +17,7 @@ use crate::{
     error::Result,
     files,
     model::ids::AgentId,
-    testing::{Rig, tap::Fault},
+    testing::{TestEnv, tap::Fault},
     workflows::Services,
 };
 
@@ -27,7 +27,7 @@ async fn name(services: Services) -> Result<String> {
 
 /// Serves each connection with `serve`, which is also given one to the mail agent's tap. Returns the port.
 async fn front<F: Future<Output = Option<()>> + Send + 'static>(
-    rig: &Rig,
+    rig: &TestEnv,
     serve: impl Fn(TcpStream, TcpStream) -> F + Send + 'static,
 ) -> u16 {
     let (listener, tap) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), rig.mail.url.replace("http://", ""));
@@ -43,7 +43,7 @@ async fn front<F: Future<Output = Option<()>> + Send + 'static>(
 
 #[tokio::test]
 async fn a_private_ca_and_a_client_certificate_work_and_their_absence_is_explained() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let mut authority = CertificateParams::new(Vec::new()).unwrap();
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
@@ -88,7 +88,7 @@ async fn a_private_ca_and_a_client_certificate_work_and_their_absence_is_explain
 
 #[tokio::test]
 async fn a_socks_proxy_is_given_the_name_to_resolve() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let port = front(&rig, async |mut client, mut agent| {
         let (mut greeting, mut request) = ([0; 3], [0; 20]);
         client.read_exact(&mut greeting).await.ok()?;
@@ -104,7 +104,7 @@ async fn a_socks_proxy_is_given_the_name_to_resolve() {
 
 #[tokio::test]
 async fn an_http_proxy_is_given_the_whole_address() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     rig.mail.inject(|_| Some(Fault::json(200, &json!({"protocol_version": "1.0", "agent": {"name": "by proxy"}}))));
     assert_eq!(
         name(rig.services_at("http://agent.invalid/v1", &format!("proxy = '{}'", rig.mail.url))).await.unwrap(),
@@ -115,7 +115,7 @@ async fn an_http_proxy_is_given_the_whole_address() {
 
 #[tokio::test]
 async fn a_redirect_is_not_followed() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let elsewhere = format!("{}/manifest", rig.billing.url);
     rig.mail.inject(move |_| Some(Fault::Reply(307, vec![("location", elsewhere.clone())], Vec::new(), false)));
     assert!(name(rig.services("")).await.unwrap_err().to_string().contains("No redirect is followed"));
@@ -124,33 +124,33 @@ async fn a_redirect_is_not_followed() {
 
 #[tokio::test]
 async fn an_endless_reply_is_refused_at_the_limit() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     rig.mail.inject(|_| Some(Fault::Reply(200, Vec::new(), vec![vec![b' '; 1 << 20]; 17], true)));
     assert!(name(rig.services("")).await.unwrap_err().message.contains("16 MB"));
 }
 
 #[tokio::test]
 async fn a_refusal_shows_its_code_and_request_id_and_a_new_token_is_picked_up() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let (token_file, services) = (rig.folder.path().join("mail"), rig.services(""));
     files::save(&token_file, b"rotated-away", true).unwrap();
     let error = name(services.clone()).await.unwrap_err();
     assert!(error.message.contains("UNAUTHORIZED") && error.message.contains(rig.mail.log()[0].header("x-request-id")));
-    assert_eq!((error.exit_code(), error.next_step.is_some()), (4, true));
+    assert_eq!((error.exit_code(), error.hint.is_some()), (4, true));
     files::save(&token_file, format!("\u{feff}{}\r\n", rig.agent().token).as_bytes(), true).unwrap();
     assert!(name(services).await.is_ok());
 }
 
 #[tokio::test]
 async fn another_major_version_is_refused() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     rig.agent().lock().manifest["protocol_version"] = "10.0".into();
     assert!(name(rig.services("")).await.unwrap_err().message.contains("10.0"));
 }
 
 /// The number of cases read from a list that `page` makes of the cases at each offset, or the complaint.
 async fn listed(page: impl Fn(Vec<Value>) -> Value + Send + 'static) -> (usize, String) {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     rig.mail.inject(move |seen| {
         let offset =
             seen.path.split("offset=").nth(1).map_or(0, |rest| rest.split('&').next().unwrap().parse().unwrap());

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 
-use super::{Entry, Outcome};
+use super::{OutboxEntry, Outcome};
 use crate::{
     clients::{Attempt, ReadBack, Resend, WriteEndpoint},
     error::{Error, Result},
@@ -33,7 +33,7 @@ pub enum History {
 /// The attempts at one entry.
 pub struct Delivery<'a> {
     endpoint: &'a dyn WriteEndpoint,
-    entry: &'a Entry,
+    entry: &'a OutboxEntry,
     progress: Progress<'a>,
     /// Once this is true, only a success can settle the write.
     may_have_landed: bool,
@@ -43,7 +43,7 @@ pub struct Delivery<'a> {
 }
 
 impl<'a> Delivery<'a> {
-    pub fn new(endpoint: &'a dyn WriteEndpoint, entry: &'a Entry, history: History, progress: Progress<'a>) -> Self {
+    pub fn new(endpoint: &'a dyn WriteEndpoint, entry: &'a OutboxEntry, history: History, progress: Progress<'a>) -> Self {
         let backoff = ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_jitter();
 
         Self {
@@ -125,7 +125,7 @@ impl<'a> Delivery<'a> {
                 // What the first attempt left on the service would block the write that replaces this one.
                 self.endpoint.clean_up(write, &self.entry.key).await;
 
-                Some(Outcome::NotSent(secret_is_gone().next("It did not land. Type it again as a new write")))
+                Some(Outcome::NotSent(secret_is_gone().with_hint("It did not land. Type it again as a new write")))
             }
             ReadBack::Inconclusive if has_lost_its_secret => Some(self.unknown_and_refused(secret_is_gone())),
             ReadBack::Untouched => None,

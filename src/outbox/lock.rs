@@ -7,7 +7,7 @@ use std::{
 };
 
 use crate::{
-    error::{Context, Result},
+    error::{ErrorContext, Result},
     files,
 };
 

@@ -16,14 +16,14 @@ use self::{
 use crate::{
     clients::WriteEndpoint,
     config::Connection,
-    error::{Error, Kind, Result},
+    error::{Error, ErrorKind, Result},
     model::write::{StoredWrite, WriteTarget},
     store::Store,
     text, time,
 };
 pub use crate::{
     net::Progress,
-    store::entries::{Entry, State},
+    store::entries::{OutboxEntry, EntryState},
 };
 
 /// After this long an agent may have forgotten a key, and only a version would stop a second run.
@@ -53,10 +53,10 @@ impl Outcome {
     pub fn result(&self) -> Result<&Value> {
         match self {
             Self::Done(reply) => Ok(reply),
-            Self::NotSent(error) => Err(error.clone().about("not sent")),
+            Self::NotSent(error) => Err(error.clone().context("not sent")),
             Self::Refused(error) => Err(error.clone()),
-            Self::Conflict(error) if matches!(error.kind, Kind::Claimed(_)) => Err(error.clone()),
-            Self::Conflict(error) => Err(Error::new(Kind::Conflict, format!("version conflict: {}", error.message))),
+            Self::Conflict(error) if matches!(error.kind, ErrorKind::Claimed(_)) => Err(error.clone()),
+            Self::Conflict(error) => Err(Error::new(ErrorKind::Conflict, format!("version conflict: {}", error.message))),
             Self::Unknown { id, retry_refused, error } => {
                 let why = if *retry_refused {
                     "the first attempt may have landed, and a retry was refused"
@@ -71,7 +71,7 @@ impl Outcome {
                 } else {
                     format!("`eva-console outbox retry {id}` is safe; `outbox discard {id}` settles it by hand")
                 };
-                Err(Error::new(Kind::UnknownOutcome, message).next(next_step))
+                Err(Error::new(ErrorKind::UnknownOutcome, message).with_hint(next_step))
             }
         }
     }
@@ -79,12 +79,12 @@ impl Outcome {
 
 /// An entry, and whether a live process holds it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Listed {
-    pub entry: Entry,
+pub struct OutboxRow {
+    pub entry: OutboxEntry,
     pub being_sent: bool,
 }
 
-impl Listed {
+impl OutboxRow {
     pub fn state(&self) -> &'static str {
         if self.being_sent { "being sent" } else { self.entry.state.name() }
     }
@@ -106,7 +106,7 @@ impl Listed {
 
     pub fn is_open_for(&self, connection: &Connection, target: &WriteTarget) -> bool {
         let entry = &self.entry;
-        entry.state == State::Unknown && entry.address == connection.address.as_str() && entry.write.target == *target
+        entry.state == EntryState::Unknown && entry.address == connection.address.as_str() && entry.write.target == *target
     }
 }
 
@@ -125,26 +125,26 @@ impl Outbox {
     }
 
     /// Makes the writes to one target serial, across consoles, for as long as the result is held.
-    pub async fn take_turn(&self, connection: &Connection, target: &str) -> Result<impl Send + use<>> {
-        let busy = || Error::failed(format!("another write to {target} is being sent")).next("Wait for its outcome");
+    pub async fn lock_target(&self, connection: &Connection, target: &str) -> Result<impl Send + use<>> {
+        let busy = || Error::failed(format!("another write to {target} is being sent")).with_hint("Wait for its outcome");
         Lock::take(self.store.folder(), &turn_name(connection, target)).await?.ok_or_else(busy)
     }
 
-    pub fn is_turn_taken(&self, connection: &Connection, target: &str) -> bool {
+    pub fn is_target_locked(&self, connection: &Connection, target: &str) -> bool {
         Lock::is_held(self.store.folder(), &turn_name(connection, target))
     }
 
     /// Puts the key and the bytes on disk, under this process's lock. Until that succeeds nothing is sent.
-    async fn admit(&self, to: &dyn WriteEndpoint, write: StoredWrite) -> Result<(Entry, Lock)> {
+    async fn admit(&self, to: &dyn WriteEndpoint, write: StoredWrite) -> Result<(OutboxEntry, Lock)> {
         let connection = &to.http().connection;
         writable(connection)?;
         to.confirm_identity(&write).await?;
         let key = Uuid::new_v4().to_string();
         let lock = Lock::take(self.store.folder(), &key).await?.ok_or_else(|| Error::failed("a new key is locked"))?;
-        let mut entry = Entry {
+        let mut entry = OutboxEntry {
             id: 0,
             key,
-            state: State::Unknown,
+            state: EntryState::Unknown,
             connection: connection.name.clone(),
             address: connection.address.to_string(),
             write,
@@ -169,7 +169,7 @@ impl Outbox {
         writable(connection)?;
 
         let _turn = if to.needs_exclusive_target() {
-            Some(self.take_turn(connection, &entry.write.target.to_string()).await?)
+            Some(self.lock_target(connection, &entry.write.target.to_string()).await?)
         } else {
             None
         };
@@ -178,33 +178,33 @@ impl Outbox {
 
     pub async fn discard(&self, id: i64) -> Result<()> {
         let (_, lock) = self.claim(id).await?;
-        self.store.record_outcome(id, State::Discarded, "settled by the operator".to_owned(), None).await?;
+        self.store.record_outcome(id, EntryState::Discarded, "settled by the operator".to_owned(), None).await?;
         lock.retire();
         Ok(())
     }
 
     /// The unknown entries and the newest `settled` others, oldest first.
-    pub async fn list(&self, settled: u32) -> Result<Vec<Listed>> {
+    pub async fn list(&self, settled: u32) -> Result<Vec<OutboxRow>> {
         Ok(self.store.entries(settled).await?.into_iter().map(|entry| self.listed(entry)).collect())
     }
 
-    pub async fn find(&self, id: i64) -> Result<Listed> {
+    pub async fn find(&self, id: i64) -> Result<OutboxRow> {
         let missing =
-            || Error::failed(format!("the outbox has no write {id}")).next("See `eva-console outbox list --all`");
+            || Error::failed(format!("the outbox has no write {id}")).with_hint("See `eva-console outbox list --all`");
         Ok(self.listed(self.store.entry(id).await?.ok_or_else(missing)?))
     }
 
-    fn listed(&self, entry: Entry) -> Listed {
-        Listed { being_sent: entry.state == State::Unknown && Lock::is_held(self.store.folder(), &entry.key), entry }
+    fn listed(&self, entry: OutboxEntry) -> OutboxRow {
+        OutboxRow { being_sent: entry.state == EntryState::Unknown && Lock::is_held(self.store.folder(), &entry.key), entry }
     }
 
-    async fn claim(&self, id: i64) -> Result<(Entry, Lock)> {
+    async fn claim(&self, id: i64) -> Result<(OutboxEntry, Lock)> {
         let busy =
-            || Error::new(Kind::UnknownOutcome, format!("write {id} is being sent")).next("Wait for its outcome");
+            || Error::new(ErrorKind::UnknownOutcome, format!("write {id} is being sent")).with_hint("Wait for its outcome");
         let lock = Lock::take(self.store.folder(), &self.find(id).await?.entry.key).await?.ok_or_else(busy)?;
         // Read again under the lock: the process that held it may have settled the entry.
         let entry = self.find(id).await?.entry;
-        if entry.state != State::Unknown {
+        if entry.state != EntryState::Unknown {
             lock.retire();
             return Err(Error::failed(format!("write {id} is settled already: {}", entry.state.name())));
         }
@@ -214,17 +214,17 @@ impl Outbox {
     async fn deliver(
         &self,
         to: &dyn WriteEndpoint,
-        entry: &Entry,
+        entry: &OutboxEntry,
         lock: Lock,
         history: History,
         progress: Progress<'_>,
     ) -> Outcome {
         let outcome = Delivery::new(to, entry, history, progress).run().await;
         let (state, error) = match &outcome {
-            Outcome::Done(_) => (State::Done, None),
-            Outcome::NotSent(error) => (State::NotSent, Some(error)),
-            Outcome::Refused(error) | Outcome::Conflict(error) => (State::Refused, Some(error)),
-            Outcome::Unknown { error, .. } => (State::Unknown, Some(error)),
+            Outcome::Done(_) => (EntryState::Done, None),
+            Outcome::NotSent(error) => (EntryState::NotSent, Some(error)),
+            Outcome::Refused(error) | Outcome::Conflict(error) => (EntryState::Refused, Some(error)),
+            Outcome::Unknown { error, .. } => (EntryState::Unknown, Some(error)),
         };
         let note = match error {
             // An agent's complaint may quote the value that it was sent.
@@ -244,7 +244,7 @@ impl Outbox {
         );
         let receipt = outcome.result().ok().and_then(|reply| to.receipt(&entry.write, reply));
         match self.store.record_outcome(entry.id, state, note, receipt).await {
-            Ok(()) if state != State::Unknown => lock.retire(),
+            Ok(()) if state != EntryState::Unknown => lock.retire(),
             Ok(()) => {}
             Err(error) => progress(format!("The outcome was not recorded, so the write stays in the outbox: {error}")),
         }
@@ -253,12 +253,12 @@ impl Outbox {
 }
 
 /// Whether a retry of everything may include this entry. If not, it is retried only by its id.
-pub fn is_safe_unasked(entry: &Entry, now: Timestamp) -> bool {
+pub fn is_safe_unasked(entry: &OutboxEntry, now: Timestamp) -> bool {
     entry.write.expected_version.is_some() || time::millis_between(entry.created, now) <= UNVERSIONED_RETRY_LIMIT_MS
 }
 
 /// The connection with the entry's address. A name alone is not enough, because it may point elsewhere by now.
-pub fn endpoint_of<'a>(known: &[&'a dyn WriteEndpoint], entry: &Entry) -> Result<&'a dyn WriteEndpoint> {
+pub fn endpoint_of<'a>(known: &[&'a dyn WriteEndpoint], entry: &OutboxEntry) -> Result<&'a dyn WriteEndpoint> {
     let fitting = known.iter().copied().filter(|endpoint| {
         endpoint.http().connection.address.as_str() == entry.address && endpoint.recognises(&entry.write)
     });
@@ -266,14 +266,14 @@ pub fn endpoint_of<'a>(known: &[&'a dyn WriteEndpoint], entry: &Entry) -> Result
     // Of two connections to one address, the one that made the write is preferred.
     fitting.min_by_key(|endpoint| endpoint.http().connection.name != entry.connection).ok_or_else(|| {
         let message = format!("write {} is for {}, and no connection has that address", entry.id, entry.address);
-        Error::new(Kind::UnknownOutcome, message).next("Connect to that address again, or discard the write")
+        Error::new(ErrorKind::UnknownOutcome, message).with_hint("Connect to that address again, or discard the write")
     })
 }
 
 pub fn writable(connection: &Connection) -> Result<()> {
     if connection.read_only {
         return Err(Error::failed(format!("{} is read-only", connection.name))
-            .next("To write, leave out --read-only and the connection's read_only"));
+            .with_hint("To write, leave out --read-only and the connection's read_only"));
     }
     Ok(())
 }

@@ -12,12 +12,12 @@ use crate::{
         ids::AgentId,
     },
     net::Body,
-    store::drafts::Drafts,
+    store::drafts::StoredDrafts,
     testing::{
-        Rig,
+        TestEnv,
         tap::{Fault, until},
     },
-    workflows::{Present, Report, Services, triage},
+    workflows::{TargetState, WriteResult, Services, triage},
 };
 
 const CASE: &str = "M-1041";
@@ -26,7 +26,7 @@ fn draft_key() -> DraftKey {
     DraftKey::from_stored("draft".to_owned())
 }
 
-async fn act(services: &Services, action: ChosenAction) -> Report {
+async fn act(services: &Services, action: ChosenAction) -> WriteResult {
     let order = CaseWrite {
         instance_id: "mail-01".into(),
         case_id: CASE.into(),
@@ -63,7 +63,7 @@ async fn change_settings(services: &Services, values: Value, secret: Option<&str
 }
 
 /// Leaves entry 1 as a process leaves it that is killed while it waits for the reply.
-async fn die_during<T>(rig: &Rig, write: impl Future<Output = T>) {
+async fn die_during<T>(rig: &TestEnv, write: impl Future<Output = T>) {
     rig.mail.fail_writes([Fault::Hang]);
     tokio::select! {
         _ = write => panic!("the write ended"),
@@ -76,14 +76,14 @@ async fn retry(services: &Services) -> Result<Outcome> {
 }
 
 async fn states(services: &Services) -> Vec<&'static str> {
-    services.outbox.list(100).await.unwrap().iter().map(Listed::state).collect()
+    services.outbox.list(100).await.unwrap().iter().map(OutboxRow::state).collect()
 }
 
-fn version(rig: &Rig) -> Value {
+fn version(rig: &TestEnv) -> Value {
     rig.agent().lock().case(CASE).ok().unwrap().json["version"].clone()
 }
 
-fn distinct_requests(rig: &Rig) -> usize {
+fn distinct_requests(rig: &TestEnv) -> usize {
     rig.mail
         .writes()
         .iter()
@@ -94,7 +94,7 @@ fn distinct_requests(rig: &Rig) -> usize {
 
 #[tokio::test]
 async fn a_success_is_kept_as_history_in_private_files_with_no_token() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let services = rig.services("");
     assert!(matches!(resolve(&services).await, Outcome::Done(_)));
     assert_eq!(rig.mail.writes()[0].json(), json!({"expected_version": 1, "actor": "me", "reason": "Проверено"}));
@@ -107,7 +107,7 @@ async fn a_success_is_kept_as_history_in_private_files_with_no_token() {
 
 #[tokio::test]
 async fn the_key_and_the_bytes_are_on_disk_before_the_request_leaves() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     die_during(&rig, resolve(&rig.services(""))).await;
     let (stored, sent) = (rig.services("").outbox.find(1).await.unwrap(), rig.mail.writes().remove(0));
     assert_eq!((stored.state(), stored.entry.key.as_str()), ("unknown", sent.key()));
@@ -116,7 +116,7 @@ async fn the_key_and_the_bytes_are_on_disk_before_the_request_leaves() {
 
 #[tokio::test]
 async fn nothing_is_sent_if_it_cannot_be_stored() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     fs::create_dir_all(rig.folder.path().join("state/state.sqlite3")).unwrap();
     assert!(
         matches!(resolve(&rig.services("")).await, Outcome::NotSent(error) if error.message.contains("state.sqlite3"))
@@ -126,7 +126,7 @@ async fn nothing_is_sent_if_it_cannot_be_stored() {
 
 #[tokio::test]
 async fn a_file_is_kept_as_encoded_until_its_write_is_settled() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let document = ChosenAction::Replace { name: "скан.pdf".into(), bytes: "the scan's own bytes".into() };
     die_during(&rig, act(&rig.services(""), document)).await;
     assert!(rig.has_stored("the scan's own bytes"));
@@ -137,7 +137,7 @@ async fn a_file_is_kept_as_encoded_until_its_write_is_settled() {
 
 #[tokio::test]
 async fn an_entry_goes_to_no_other_address_even_under_the_same_name() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     die_during(&rig, resolve(&rig.services(""))).await;
     assert!(
         retry(&rig.services_at(&rig.billing.url, ""))
@@ -151,7 +151,7 @@ async fn an_entry_goes_to_no_other_address_even_under_the_same_name() {
 
 #[tokio::test]
 async fn an_entry_goes_to_no_other_instance_at_its_address() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     die_during(&rig, resolve(&rig.services(""))).await;
     rig.agent().lock().manifest["agent"]["instance_id"] = "mail-02".into();
     assert!(
@@ -163,7 +163,7 @@ async fn an_entry_goes_to_no_other_instance_at_its_address() {
 
 #[tokio::test]
 async fn another_console_sees_a_write_being_sent_and_leaves_it_alone() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let (first, second) = (rig.services(""), rig.services(""));
     rig.mail.fail_writes([Fault::Hang]);
     let look = async {
@@ -181,11 +181,11 @@ async fn another_console_sees_a_write_being_sent_and_leaves_it_alone() {
 
 #[tokio::test]
 async fn a_write_that_never_connected_is_not_sent_and_keeps_its_draft() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let services = rig.services_at(&format!("http://{closed}"), "");
-    let drafts = Drafts::from([((draft_key(), "reason".into()), "Проверено".into())]);
-    services.outbox.store.save_drafts(drafts.clone(), Drafts::new()).await.unwrap();
+    let drafts = StoredDrafts::from([((draft_key(), "reason".into()), "Проверено".into())]);
+    services.outbox.store.save_drafts(drafts.clone(), StoredDrafts::new()).await.unwrap();
     let outcome = resolve(&services).await;
     assert!(matches!(outcome, Outcome::NotSent(_)));
     assert_eq!(outcome.result().unwrap_err().exit_code(), 1);
@@ -206,7 +206,7 @@ async fn a_first_refusal_is_final_and_earns_its_exit_code() {
         (403, "FORBIDDEN", 4),
         (502, "AGENT_AUTHENTICATION_FAILED", 4),
     ];
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let services = rig.services("");
     for (sent, (status, code, exit_code)) in (1..).zip(refusals) {
         rig.mail.fail_writes([Fault::problem(status, code)]);
@@ -218,7 +218,7 @@ async fn a_first_refusal_is_final_and_earns_its_exit_code() {
 
 #[tokio::test]
 async fn a_429_is_waited_out_and_what_follows_still_counts_as_a_first_attempt() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     rig.mail.fail_writes([Fault::problem(429, "SLOW_DOWN")]);
     rig.agent().lock().let_colleague_edit(Some(CASE));
     assert!(matches!(resolve(&rig.services("")).await, Outcome::Conflict(_)));
@@ -227,7 +227,7 @@ async fn a_429_is_waited_out_and_what_follows_still_counts_as_a_first_attempt() 
 
 #[tokio::test]
 async fn a_lost_reply_is_retried_with_the_same_key_and_bytes_and_lands_once() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     rig.mail.fail_writes([Fault::LoseReply, Fault::problem(503, "BUSY")]);
     assert!(matches!(resolve(&rig.services("")).await, Outcome::Done(_)));
     assert_eq!((rig.mail.writes().len(), distinct_requests(&rig), version(&rig)), (3, 1, 2.into()));
@@ -235,7 +235,7 @@ async fn a_lost_reply_is_retried_with_the_same_key_and_bytes_and_lands_once() {
 
 #[tokio::test]
 async fn failures_end_in_an_unknown_outcome_after_a_few_tries() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let services = rig.services("");
     rig.mail.fail_writes(iter::repeat_with(|| Fault::problem(502, "BAD_GATEWAY")));
     assert_eq!(resolve(&services).await.result().unwrap_err().exit_code(), 5);
@@ -244,26 +244,26 @@ async fn failures_end_in_an_unknown_outcome_after_a_few_tries() {
 
 #[tokio::test]
 async fn a_refused_retry_stays_unknown_and_shows_the_present_state() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let services = rig.services("");
     rig.mail.fail_writes([Fault::LoseReply, Fault::problem(409, "VERSION_CONFLICT")]);
     let report = act(&services, ChosenAction::Resolve).await;
     assert!(report.outcome.result().unwrap_err().message.contains("the first attempt may have landed"));
-    assert!(matches!(report.present, Some(Ok(Present::Case(case))) if case.status.as_deref() == Some("resolved")));
+    assert!(matches!(report.target_state, Some(Ok(TargetState::Case(case))) if case.status.as_deref() == Some("resolved")));
     assert_eq!(states(&services).await, ["unknown"]);
 }
 
 #[tokio::test]
 async fn an_empty_success_is_followed_by_a_reading_of_the_case() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     rig.mail.fail_writes([Fault::Reply(202, Vec::new(), Vec::new(), false)]);
     let report = act(&rig.services(""), ChosenAction::Resolve).await;
-    assert!(matches!(report, Report { outcome: Outcome::Done(Value::Null), present: Some(Ok(Present::Case(_))) }));
+    assert!(matches!(report, WriteResult { outcome: Outcome::Done(Value::Null), target_state: Some(Ok(TargetState::Case(_))) }));
 }
 
 #[tokio::test]
 async fn a_sign_in_page_is_no_success() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     rig.mail.fail_writes([Fault::Reply(200, Vec::new(), vec![b"\n<html>Sign in".to_vec()], false)]);
     assert!(matches!(resolve(&rig.services("")).await, Outcome::Done(_)));
     assert_eq!((rig.mail.writes().len(), distinct_requests(&rig), version(&rig)), (2, 1, 2.into()));
@@ -271,7 +271,7 @@ async fn a_sign_in_page_is_no_success() {
 
 #[tokio::test]
 async fn a_discarded_or_done_write_is_never_sent_again() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let services = rig.services("");
     die_during(&rig, resolve(&services)).await;
     services.outbox.discard(1).await.unwrap();
@@ -283,7 +283,7 @@ async fn a_discarded_or_done_write_is_never_sent_again() {
 
 #[tokio::test]
 async fn read_only_blocks_a_write_and_a_retry() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     die_during(&rig, resolve(&rig.services(""))).await;
     let services = rig.services("read_only = true");
     assert!(resolve(&services).await.result().unwrap_err().message.contains("read-only"));
@@ -293,7 +293,7 @@ async fn read_only_blocks_a_write_and_a_retry() {
 
 #[tokio::test]
 async fn settings_are_read_back_before_a_retry() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     rig.mail.fail_writes([Fault::LoseReply]);
     assert_eq!(
         change_settings(&rig.services(""), json!({"poll_interval": 90}), None).await,
@@ -304,7 +304,7 @@ async fn settings_are_read_back_before_a_retry() {
 
 #[tokio::test]
 async fn a_secret_is_never_stored_and_after_a_restart_is_read_back_and_not_sent() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     die_during(
         &rig,
         change_settings(&rig.services(""), json!({"imap": {"password": "hunter-Zq9"}}), Some("hunter-Zq9")),
@@ -319,7 +319,7 @@ async fn a_secret_is_never_stored_and_after_a_restart_is_read_back_and_not_sent(
 
 #[tokio::test]
 async fn a_refusal_that_quotes_the_secret_or_the_token_brings_back_neither() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     rig.mail.fail_writes([Fault::json(422, &json!({"detail": format!("hunter-Zq9 is weak, {}", rig.agent().token)}))]);
     let outcome =
         change_settings(&rig.services(""), json!({"imap": {"password": "hunter-Zq9"}}), Some("hunter-Zq9")).await;
@@ -328,7 +328,7 @@ async fn a_refusal_that_quotes_the_secret_or_the_token_brings_back_neither() {
 
 #[tokio::test]
 async fn a_payload_expires_after_thirty_days_unless_its_outcome_is_unknown() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     die_during(&rig, resolve(&rig.services(""))).await;
     resolve(&rig.services("")).await;
     let database = rusqlite::Connection::open(rig.folder.path().join("state/state.sqlite3")).unwrap();
@@ -346,7 +346,7 @@ async fn a_payload_expires_after_thirty_days_unless_its_outcome_is_unknown() {
 
 #[tokio::test]
 async fn an_old_write_with_no_version_is_retried_only_by_its_id() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     die_during(&rig, resolve(&rig.services(""))).await;
     let mut entry = rig.services("").outbox.find(1).await.unwrap().entry;
     let [soon, late] = [9, 11].map(|minutes| entry.created + jiff::SignedDuration::from_mins(minutes));

@@ -11,8 +11,8 @@ use tempfile::TempDir;
 use tokio::{process::Command, sync::oneshot};
 
 use crate::{
-    app::message::{Job, Message},
-    error::{Context, Error, Result},
+    app::message::{ExternalProgram, Message},
+    error::{ErrorContext, Error, Result},
     files, text,
     widgets::FIELD_LIMIT,
     workflows::Services,
@@ -27,9 +27,9 @@ pub struct Foreground {
 
 impl Foreground {
     /// The future ends with a line for the operator, which may be empty.
-    pub fn start(&mut self, job: Job, services: &Services) -> Result<BoxFuture<'static, Result<String>>> {
+    pub fn start(&mut self, job: ExternalProgram, services: &Services) -> Result<BoxFuture<'static, Result<String>>> {
         Ok(match job {
-            Job::Edit(text) => {
+            ExternalProgram::Edit(text) => {
                 let path = self.file("draft.txt", format!("{text}\n").as_bytes())?;
                 let editor = ["VISUAL", "EDITOR"]
                     .into_iter()
@@ -37,11 +37,11 @@ impl Foreground {
                     .find(|name| !name.is_empty());
                 run_on(editor.unwrap_or("vi".to_owned()), self.editing.insert(path).clone()).boxed()
             }
-            Job::View(file) => {
+            ExternalProgram::View(file) => {
                 run_on(services.config.viewer.clone().unwrap_or_default(), self.file(&file.name, &file.bytes)?).boxed()
             }
-            Job::Unframed(text) => show_unframed(&text)?.map(|_| Ok(String::new())).boxed(),
-            Job::TokenCommand(connection) => {
+            ExternalProgram::Unframed(text) => show_unframed(&text)?.map(|_| Ok(String::new())).boxed(),
+            ExternalProgram::TokenCommand(connection) => {
                 let services = services.clone();
                 let run = async move {
                     let http = services.http(connection)?;

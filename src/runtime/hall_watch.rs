@@ -16,12 +16,12 @@ use tokio::{
 };
 
 use crate::{
-    app::message::{Chore, Message},
+    app::message::{InboxCommand, Message},
     clients::hall::Hall,
     config::AckPolicy,
     error::{Error, Result},
     outbox::Outbox,
-    workflows::hall::{Inbox, Seat},
+    workflows::hall::{Inbox, HallSession},
 };
 
 /// The least pause after a failure.
@@ -36,7 +36,7 @@ pub struct HallWatch {
     fetch_on: AtomicBool,
     read_all: AtomicBool,
     /// Locked from reading the inbox to sending it, so that an older one never follows a newer.
-    shown: Mutex<(Option<Seat>, Option<Inbox>)>,
+    shown: Mutex<(Option<HallSession>, Option<Inbox>)>,
 }
 
 impl HallWatch {
@@ -51,7 +51,7 @@ impl HallWatch {
     }
 
     pub async fn watch(&self) {
-        self.shown.lock().await.0 = Seat::remembered(&self.hall, &self.outbox).await.unwrap_or_default();
+        self.shown.lock().await.0 = HallSession::remembered(&self.hall, &self.outbox).await.unwrap_or_default();
         self.publish().await;
         let mut pauses = reconnect_pauses();
         loop {
@@ -83,7 +83,7 @@ impl HallWatch {
 
     async fn poll(&self) -> Result<(bool, Duration)> {
         let known = self.shown.lock().await.0.clone();
-        let seat = match (Seat::take(&self.hall, &self.outbox).await, known) {
+        let seat = match (HallSession::take(&self.hall, &self.outbox).await, known) {
             (Ok(seat), _) => seat,
             // The poll is what the operator asked for, and its refusal is the one to show.
             (Err(error), Some(_)) if error.needs_token() => return Err(self.hall.poll().await.err().unwrap_or(error)),
@@ -108,20 +108,20 @@ impl HallWatch {
         }
     }
 
-    pub async fn run(&self, chore: Chore) {
+    pub async fn run(&self, chore: InboxCommand) {
         let seat = self.shown.lock().await.0.clone().ok_or_else(|| Error::failed("the hall has not answered yet"));
         match chore {
-            Chore::InUse(in_use) => drop(self.in_use.send_replace(in_use)),
-            Chore::FetchOn => {
+            InboxCommand::InUse(in_use) => drop(self.in_use.send_replace(in_use)),
+            InboxCommand::FetchOn => {
                 self.fetch_on.store(true, Ordering::Relaxed);
                 self.wake.notify_one();
             }
-            Chore::Read(id) => {
+            InboxCommand::Read(id) => {
                 let read = async { seat?.read(&id).await.map(drop) }.await;
                 self.publish().await;
                 let _ = self.messages.send(Message::ThreadRead(id, read)).await;
             }
-            Chore::Done { id, events, acknowledge_at } => {
+            InboxCommand::Done { id, events, acknowledge_at } => {
                 if let Err(error) = async { self.settle(&seat?, id, events, acknowledge_at).await }.await {
                     let _ = self.messages.send(Message::Notice(Err(error))).await;
                 }
@@ -131,7 +131,7 @@ impl HallWatch {
 
     async fn settle(
         &self,
-        seat: &Seat,
+        seat: &HallSession,
         id: String,
         events: Vec<String>,
         acknowledge_at: Option<Timestamp>,
@@ -143,6 +143,6 @@ impl HallWatch {
             .await;
         seat.acknowledge_due()
             .await
-            .map_err(|error| error.about("not acknowledged yet, and tried again at the next poll"))
+            .map_err(|error| error.context("not acknowledged yet, and tried again at the next poll"))
     }
 }

@@ -8,7 +8,7 @@ use crate::{
     app::message::{DraftChange, Message},
     error::Result,
     model::{event::Cursor, ids::AgentId},
-    store::{chats::Verdict, drafts::Drafts},
+    store::{chats::CardStatus, drafts::StoredDrafts},
     workflows::Services,
 };
 
@@ -16,16 +16,16 @@ pub enum Keep {
     Draft(DraftChange),
     Reason(String),
     Cursor(AgentId, Cursor),
-    Verdict(String, Verdict),
+    Verdict(String, CardStatus),
 }
 
 #[derive(Default)]
 struct Unsaved {
-    drafts: Drafts,
+    drafts: StoredDrafts,
     /// What each of those drafts was before.
-    replaced: Drafts,
+    replaced: StoredDrafts,
     reasons: Vec<String>,
-    verdicts: Vec<(String, Verdict)>,
+    verdicts: Vec<(String, CardStatus)>,
     cursors: HashMap<AgentId, Cursor>,
 }
 
@@ -34,7 +34,7 @@ pub async fn run(
     services: Services,
     mut queue: mpsc::UnboundedReceiver<Keep>,
     messages: mpsc::Sender<Message>,
-) -> Drafts {
+) -> StoredDrafts {
     let (mut unsaved, mut batch, mut is_failing) = (Unsaved::default(), Vec::new(), false);
     while queue.recv_many(&mut batch, usize::MAX).await > 0 {
         for keep in batch.drain(..) {
@@ -51,7 +51,7 @@ pub async fn run(
         let failure =
             unsaved.save(&services).await.err().filter(|_| !unsaved.drafts.is_empty() || !unsaved.verdicts.is_empty());
         if let Some(error) = failure.clone().filter(|_| !is_failing) {
-            let _ = messages.try_send(Message::Notice(Err(error.about("Drafts and verdicts are not being stored"))));
+            let _ = messages.try_send(Message::Notice(Err(error.context("Drafts and verdicts are not being stored"))));
         }
         is_failing = failure.is_some();
     }

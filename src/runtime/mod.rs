@@ -30,9 +30,9 @@ use crate::{
         keymap::Keymap,
         message::{Effect, Exit, Message},
     },
-    error::{Context, Result},
+    error::{ErrorContext, Result},
     model::event::FeedUpdate,
-    store::drafts::Drafts,
+    store::drafts::StoredDrafts,
     widgets::Theme,
     workflows::{Services, watch},
 };
@@ -109,7 +109,7 @@ impl<'a, T: Terminal> Console<'a, T> {
         mut self,
         greeting: String,
         signals: &mut mpsc::UnboundedReceiver<Signal>,
-    ) -> Result<(Exit, Drafts)> {
+    ) -> Result<(Exit, StoredDrafts)> {
         let mut ticks = interval(Duration::from_secs(1));
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         self.update(Message::Notice(Ok(greeting)), PACE)?;
@@ -131,7 +131,7 @@ impl<'a, T: Terminal> Console<'a, T> {
                     tokio::task::yield_now().await;
                 }
                 Some(message) = self.messages.recv() => {
-                    let is_stream = matches!(message, Message::Turn(..) | Message::Watch(_, watch::Update::Tail(FeedUpdate::Live(_))));
+                    let is_stream = matches!(message, Message::Turn(..) | Message::Watch(_, watch::AgentUpdate::Tail(FeedUpdate::Live(_))));
                     self.update(message, if is_stream { self.stream_pace() } else { PACE })?;
                 }
             }

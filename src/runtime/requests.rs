@@ -9,11 +9,11 @@ use crate::{
     files,
     model::{agent::Feature, list::Export},
     net::{Progress, download},
-    store::chats::Verdict,
+    store::chats::CardStatus,
     text,
     workflows::{
         Services, blocking,
-        design::Applying,
+        design::ApplyResult,
         events, hall, login, preview,
         records::{self, Record},
         saving, settings, triage, work,
@@ -26,7 +26,7 @@ pub async fn answer(request: Request, services: &Services, progress: Progress<'_
         services
             .design
             .clone()
-            .ok_or_else(|| Error::failed("this card is for a file").next("Open that with `eva-console design`"))
+            .ok_or_else(|| Error::failed("this card is for a file").with_hint("Open that with `eva-console design`"))
     };
     Ok(match request {
         Request::Cases { agent, status } => Reply::Cases(agents[agent].cases(Some(&status)).await?),
@@ -103,20 +103,20 @@ pub async fn answer(request: Request, services: &Services, progress: Progress<'_
         }
         Request::ApplyToFile { card, patch, seen } => {
             let (design, id, eva) = (design()?, card.clone(), services.chats()?.backend.http());
-            let _only_writer = services.outbox.take_turn(&eva.connection, &design.path().to_string_lossy()).await?;
+            let _only_writer = services.outbox.lock_target(&eva.connection, &design.path().to_string_lossy()).await?;
             if store.is_applied(card.clone()).await? {
                 return Err(Error::failed("This card has been applied already, in another console"));
             }
             let applying = blocking(move || design.apply(&id, &patch, seen.as_deref())).await?;
-            if applying == Applying::Done {
-                store.judge_card(card, Verdict::Applied).await.map_err(|error| error.about("the file is written"))?;
+            if applying == ApplyResult::Done {
+                store.judge_card(card, CardStatus::Applied).await.map_err(|error| error.context("the file is written"))?;
             }
             Reply::Applying(applying)
         }
         Request::UndoInFile => {
             let design = design()?;
             let card = blocking(move || design.undo()).await?;
-            store.judge_card(card.clone(), Verdict::Undone).await.map(|()| Reply::Done(card))?
+            store.judge_card(card.clone(), CardStatus::Undone).await.map(|()| Reply::Done(card))?
         }
         Request::ChatHistory(id) => Reply::ChatHistory(services.chats()?.history(&id).await?.into()),
         Request::Aside(question) => Reply::Markdown(
@@ -124,7 +124,7 @@ pub async fn answer(request: Request, services: &Services, progress: Progress<'_
                 .chats()?
                 .aside(&question)
                 .await
-                .map_err(|error| error.next("Up, in the field, brings the question back"))?,
+                .map_err(|error| error.with_hint("Up, in the field, brings the question back"))?,
         ),
         Request::HallFile(file) => {
             let file = Arc::new(services.hall()?.download(&file, progress).await?);

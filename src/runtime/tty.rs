@@ -29,7 +29,7 @@ use tokio::{
 };
 
 use super::{Signal, Terminal, decoder::Decoder};
-use crate::error::{Context, Error, Result};
+use crate::error::{ErrorContext, Error, Result};
 
 /// A terminal that has stopped reading must not keep the console from ending.
 const FLUSH_WAIT: Duration = Duration::from_secs(1);
@@ -53,7 +53,7 @@ pub fn require() -> Result<()> {
         return Ok(());
     }
     Err(Error::usage("the console needs a terminal")
-        .next("Over SSH, pass -t. For scripts, `eva-console --help` lists the commands"))
+        .with_hint("Over SSH, pass -t. For scripts, `eva-console --help` lists the commands"))
 }
 
 impl Tty {

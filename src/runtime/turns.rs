@@ -13,10 +13,10 @@ use tokio::{
 };
 
 use crate::{
-    app::message::{Message, Ticket},
+    app::message::{Message, RequestId},
     assistant::Tools,
     clients::chat::Stop,
-    workflows::{Services, chat::Ask},
+    workflows::{Services, chat::TurnRequest},
 };
 
 /// How long the console's end waits for turns to be stored, and their open calls failed.
@@ -29,7 +29,7 @@ pub struct Turns {
 }
 
 impl Turns {
-    pub fn start(&mut self, ticket: Ticket, ask: Ask, services: Services, messages: mpsc::Sender<Message>) {
+    pub fn start(&mut self, ticket: RequestId, ask: TurnRequest, services: Services, messages: mpsc::Sender<Message>) {
         while self.tasks.try_join_next().is_some() {}
         let stop = Arc::new(watch::Sender::new(None));
         self.stops.retain(|_, stop| stop.strong_count() > 0);
@@ -44,7 +44,7 @@ impl Turns {
         });
     }
 
-    pub fn stop(&self, ticket: Ticket) {
+    pub fn stop(&self, ticket: RequestId) {
         self.stops
             .get(&ticket.0)
             .and_then(Weak::upgrade)

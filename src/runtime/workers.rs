@@ -17,20 +17,20 @@ use super::{
     turns::Turns,
 };
 use crate::{
-    app::message::{Flight, Message, Task, Ticket},
+    app::message::{PendingWrite, Message, Task, RequestId},
     error::Error,
     model::{
         agent::Feature,
-        case::Aftermath,
+        case::RunOutcome,
         event::FeedStart,
         ids::{AgentId, ByAgent, ConnectionId},
         write::WriteTarget,
     },
-    outbox::{Listed, Outcome, Progress, State},
-    store::drafts::Drafts,
+    outbox::{OutboxRow, Outcome, Progress, EntryState},
+    store::drafts::StoredDrafts,
     workflows::{
-        Order, Report, Services, operations,
-        watch::{Wakers, Watch},
+        WriteRequest, WriteResult, Services, operations,
+        watch::{Wakers, AgentWatcher},
     },
 };
 
@@ -40,22 +40,22 @@ const HISTORY_SHOWN: u32 = 200;
 const STORE_PAUSE: Duration = Duration::from_secs(2);
 
 pub struct Workers {
-    hub: Arc<Hub>,
+    hub: Arc<TaskContext>,
     tasks: JoinSet<()>,
-    requests: Vec<(Ticket, AbortHandle)>,
+    requests: Vec<(RequestId, AbortHandle)>,
     turns: Turns,
     module: Option<ModuleHost>,
     keep: mpsc::UnboundedSender<Keep>,
-    keeper: JoinHandle<Drafts>,
+    keeper: JoinHandle<StoredDrafts>,
 }
 
-struct Hub {
+struct TaskContext {
     services: Services,
     messages: mpsc::Sender<Message>,
     wakers: ByAgent<Arc<Wakers>>,
     hall: Option<HallWatch>,
     /// Locked from reading the outbox to sending it, so that an older list never follows a newer one.
-    outbox: Mutex<Vec<Listed>>,
+    outbox: Mutex<Vec<OutboxRow>>,
 }
 
 impl Workers {
@@ -63,7 +63,7 @@ impl Workers {
         let (keep, queue) = mpsc::unbounded_channel();
         let keeper = tokio::spawn(keeper::run(services.clone(), queue, messages.clone()));
         let module = ModuleHost::start(services, messages.clone());
-        let hub = Arc::new(Hub {
+        let hub = Arc::new(TaskContext {
             wakers: services.agents.iter().map(|_| Arc::default()).collect(),
             hall: services.hall.clone().map(|hall| HallWatch::new(hall, services.outbox.clone(), messages.clone())),
             services: services.clone(),
@@ -87,12 +87,12 @@ impl Workers {
                 let said = match self.module.as_ref().is_some_and(|module| module.gate.decide(id, decision)) {
                     true => Ok("Your decision has gone to the kernel".to_owned()),
                     false => Err(Error::failed("Too late: that approval has had its answer")
-                        .next("Your history, in the outbox, shows which")),
+                        .with_hint("Your history, in the outbox, shows which")),
                 };
                 self.tasks.spawn(async move { hub.send(Message::Notice(said)).await });
             }
             Task::StopTurn(ticket) => self.turns.stop(ticket),
-            Task::Judge(card, verdict) => drop(self.keep.send(Keep::Verdict(card, verdict))),
+            Task::RecordCardStatus(card, verdict) => drop(self.keep.send(Keep::Verdict(card, verdict))),
             Task::Refresh => {
                 hub.services.connections().into_iter().for_each(|http| http.token.end_pause());
                 hub.hall.iter().for_each(HallWatch::refresh);
@@ -127,7 +127,7 @@ impl Workers {
     }
 
     /// Waits for the drafts to reach the disk, and returns any that could not.
-    pub async fn finish(mut self) -> Drafts {
+    pub async fn finish(mut self) -> StoredDrafts {
         drop(self.keep);
         // A download removes its temporary file when it is dropped, so the tasks are waited for too.
         tokio::join!(
@@ -141,7 +141,7 @@ impl Workers {
     }
 }
 
-impl Hub {
+impl TaskContext {
     async fn send(&self, message: Message) {
         let _ = self.messages.send(message).await;
     }
@@ -168,7 +168,7 @@ impl Hub {
             let (start, silence) =
                 (FeedStart::Last { count: RECENT_EVENTS, left_off }, self.services.config.events.silence());
             watches
-                .spawn(Watch { agent: agent.clone(), wakers: self.wakers[index].clone(), start, silence, send }.run());
+                .spawn(AgentWatcher { agent: agent.clone(), wakers: self.wakers[index].clone(), start, silence, send }.run());
         }
         loop {
             sleep(STORE_PAUSE).await;
@@ -219,8 +219,8 @@ impl Hub {
         }
     }
 
-    async fn write(&self, flight: Flight, sending: Sending) {
-        let progress = |text| drop(self.messages.try_send(Message::Progress(flight.ticket, text)));
+    async fn write(&self, flight: PendingWrite, sending: Sending) {
+        let progress = |text| drop(self.messages.try_send(Message::Progress(flight.id, text)));
         let report = match sending {
             Sending::New(order) => self.services.write(flight.connection, *order, &progress).await,
             Sending::Again(id) => self.retry(id, &progress).await,
@@ -246,10 +246,10 @@ impl Hub {
     /// Waits for the work that an accepted write set off, and tells the operator if that work fails.
     async fn follow_aftermath(&self, agent: AgentId, reply: &serde_json::Value) {
         let backend = &self.services.agents[agent];
-        let Some(aftermath) = backend.aftermath(reply).await else { return };
+        let Some(aftermath) = backend.follow_run(reply).await else { return };
 
         self.wakers[agent].written();
-        if let Aftermath::Failed(error) = aftermath {
+        if let RunOutcome::Failed(error) = aftermath {
             let delivered = format!("Your answer reached {}, but", backend.name());
             let error = Error { message: format!("{delivered} {}", error.message), ..error };
             self.send(Message::Notice(Err(error))).await;
@@ -257,20 +257,20 @@ impl Hub {
     }
 
     /// A retry that cannot even start leaves the write as it was: done, if another console has done it, or unknown.
-    async fn retry(&self, id: i64, progress: Progress<'_>) -> Report {
+    async fn retry(&self, id: i64, progress: Progress<'_>) -> WriteResult {
         let error = match self.services.retry(id, progress).await {
             Ok(report) => return report,
             Err(error) => error,
         };
         let outcome = match self.services.outbox.find(id).await {
-            Ok(listed) if listed.entry.state == State::Done => Outcome::Done(serde_json::Value::Null),
+            Ok(listed) if listed.entry.state == EntryState::Done => Outcome::Done(serde_json::Value::Null),
             _ => Outcome::Unknown { id, retry_refused: false, error },
         };
-        Report { outcome, present: None }
+        WriteResult { outcome, target_state: None }
     }
 }
 
 enum Sending {
-    New(Box<Order>),
+    New(Box<WriteRequest>),
     Again(i64),
 }

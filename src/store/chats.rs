@@ -15,7 +15,7 @@ pub struct ChatKey {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Verdict {
+pub enum CardStatus {
     Applied,
     Rejected,
     Answered,
@@ -23,7 +23,7 @@ pub enum Verdict {
     Undone,
 }
 
-impl Verdict {
+impl CardStatus {
     pub fn name(self) -> &'static str {
         match self {
             Self::Applied => "applied",
@@ -46,7 +46,7 @@ impl Verdict {
 pub struct Untold {
     pub card: String,
     pub title: String,
-    pub verdict: Verdict,
+    pub verdict: CardStatus,
 }
 
 impl Store {
@@ -116,7 +116,7 @@ impl Store {
     }
 
     /// Only an undo outranks "applied": another console may have applied what this one rejects.
-    pub async fn judge_card(&self, id: String, verdict: Verdict) -> Result<()> {
+    pub async fn judge_card(&self, id: String, verdict: CardStatus) -> Result<()> {
         let judge =
             "UPDATE cards SET verdict = ?2, is_told = 0 WHERE id = ?1 AND (verdict IS NOT 'applied' OR ?2 = 'undone')";
         self.run(move |db| db.execute(judge, params![id, verdict.name()]).map(drop)).await
@@ -126,11 +126,11 @@ impl Store {
         self.run(move |db| db.prepare("SELECT 1 FROM cards WHERE id = ? AND verdict = 'applied'")?.exists([card])).await
     }
 
-    pub async fn verdicts(&self, chat: ChatKey) -> Result<HashMap<String, Verdict>> {
+    pub async fn verdicts(&self, chat: ChatKey) -> Result<HashMap<String, CardStatus>> {
         self.run(move |db| {
             let mut rows =
                 db.prepare("SELECT id, verdict FROM cards WHERE address = ? AND chat = ? AND verdict NOT NULL")?;
-            rows.query_map([chat.address, chat.id], |row| Ok((row.get(0)?, Verdict::named(&row.get::<_, String>(1)?))))?
+            rows.query_map([chat.address, chat.id], |row| Ok((row.get(0)?, CardStatus::named(&row.get::<_, String>(1)?))))?
                 .collect()
         })
         .await
@@ -142,7 +142,7 @@ impl Store {
             let mut rows =
                 db.prepare(&format!("{untold} AND verdict IN ('applied', 'rejected', 'undone') ORDER BY rowid"))?;
             let read = |row: &rusqlite::Row| {
-                Ok(Untold { card: row.get(0)?, title: row.get(1)?, verdict: Verdict::named(&row.get::<_, String>(2)?) })
+                Ok(Untold { card: row.get(0)?, title: row.get(1)?, verdict: CardStatus::named(&row.get::<_, String>(2)?) })
             };
             rows.query_map([chat.address, chat.id], read)?.collect()
         })

@@ -11,7 +11,7 @@ use crate::{error::Result, model::draft::DraftKey};
 const REASONS_KEPT: i64 = 200;
 
 /// Text by draft key and part. One write's draft has several parts, such as its reason and its edits.
-pub type Drafts = HashMap<(DraftKey, String), String>;
+pub type StoredDrafts = HashMap<(DraftKey, String), String>;
 
 /// The part of a draft that holds its reason.
 pub const REASON: &str = "reason";
@@ -26,7 +26,7 @@ pub fn sent_part(at: Timestamp, count: usize) -> String {
 }
 
 impl Store {
-    pub async fn drafts(&self) -> Result<Drafts> {
+    pub async fn drafts(&self) -> Result<StoredDrafts> {
         self.run(|db| {
             let mut rows = db.prepare("SELECT key, part, text FROM drafts")?;
             rows.query_map([], |row| Ok(((row.get(0)?, row.get(1)?), row.get(2)?)))?.collect()
@@ -36,7 +36,7 @@ impl Store {
 
     /// Empty text removes the part. `replaced` is what this console believes to be stored: a reason or a message
     /// that is not that was typed in another console, and moves to the earlier ones.
-    pub async fn save_drafts(&self, changed: Drafts, replaced: Drafts) -> Result<()> {
+    pub async fn save_drafts(&self, changed: StoredDrafts, replaced: StoredDrafts) -> Result<()> {
         self.run(move |db| {
             let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             for (count, (place @ (key, part), text)) in changed.iter().enumerate() {
@@ -88,7 +88,7 @@ mod tests {
     async fn a_reason_or_a_message_that_another_console_overwrites_can_still_be_recalled() {
         let folder = tempfile::tempdir().unwrap();
         let (first, second) = (Store::new(folder.path()), Store::new(folder.path()));
-        let reason = |text: &str| Drafts::from([((DraftKey::card("case"), REASON.to_owned()), text.to_owned())]);
+        let reason = |text: &str| StoredDrafts::from([((DraftKey::card("case"), REASON.to_owned()), text.to_owned())]);
         first.save_drafts(reason("a"), reason("")).await.unwrap();
         first.save_drafts(reason("a long thought"), reason("a")).await.unwrap();
         second.save_drafts(reason("b"), reason("")).await.unwrap();
@@ -96,7 +96,7 @@ mod tests {
             (first.drafts().await.unwrap(), first.reasons().await.unwrap()),
             (reason("b"), vec!["a long thought".to_owned()])
         );
-        let message = |text: &str| Drafts::from([((DraftKey::card("chat"), MESSAGE.to_owned()), text.to_owned())]);
+        let message = |text: &str| StoredDrafts::from([((DraftKey::card("chat"), MESSAGE.to_owned()), text.to_owned())]);
         first.save_drafts(message("a long question"), message("")).await.unwrap();
         second.save_drafts(message("b"), message("")).await.unwrap();
         assert!(

@@ -10,10 +10,10 @@ use crate::{error::Result, model::write::StoredWrite, net::Body};
 const PAYLOAD_LIFE_MS: i64 = 30 * 24 * 3600 * 1000;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Entry {
+pub struct OutboxEntry {
     pub id: i64,
     pub key: String,
-    pub state: State,
+    pub state: EntryState,
     pub connection: String,
     pub address: String,
     pub write: StoredWrite,
@@ -23,7 +23,7 @@ pub struct Entry {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum State {
+pub enum EntryState {
     /// Every entry starts here, so that a crash at any moment leaves the truth on disk.
     Unknown,
     Done,
@@ -32,7 +32,7 @@ pub enum State {
     Discarded,
 }
 
-impl State {
+impl EntryState {
     pub fn name(self) -> &'static str {
         match self {
             Self::Unknown => "unknown",
@@ -54,7 +54,7 @@ const COLUMNS: &str = "id, key, state, connection, address, identity, target, ac
 
 impl Store {
     /// Returns the new entry's id once it is on disk.
-    pub async fn add_entry(&self, entry: Entry) -> Result<i64> {
+    pub async fn add_entry(&self, entry: OutboxEntry) -> Result<i64> {
         self.run(move |db| {
             let write = &entry.write;
             let body = write.body.as_ref();
@@ -92,17 +92,17 @@ impl Store {
     }
 
     /// A settled entry never changes again. A file's bytes are dropped when it settles.
-    pub async fn record_outcome(&self, id: i64, state: State, note: String, receipt: Option<String>) -> Result<()> {
+    pub async fn record_outcome(&self, id: i64, state: EntryState, note: String, receipt: Option<String>) -> Result<()> {
         self.run(move |db| {
             let transaction = db.transaction()?;
-            let settled_ms = (state != State::Unknown).then(|| Timestamp::now().as_millisecond());
+            let settled_ms = (state != EntryState::Unknown).then(|| Timestamp::now().as_millisecond());
             transaction.execute(
                 "UPDATE outbox SET state = ?2, note = ?3, settled_ms = ?4, receipt = ?5,
                  body = CASE WHEN ?4 IS NULL OR content_type = 'application/json' THEN body END
                  WHERE id = ?1 AND state = 'unknown'",
                 params![id, state.name(), note, settled_ms, receipt],
             )?;
-            if state == State::Done {
+            if state == EntryState::Done {
                 // A reason that has been rewritten since belongs to a write that is still to come, and so may a form's
 // edits: another console's were not sent with it.
                 let spent =
@@ -121,13 +121,13 @@ impl Store {
         .await
     }
 
-    pub async fn entry(&self, id: i64) -> Result<Option<Entry>> {
+    pub async fn entry(&self, id: i64) -> Result<Option<OutboxEntry>> {
         let query = format!("SELECT {COLUMNS}, body FROM outbox WHERE id = ?");
         self.run(move |db| db.query_row(&query, [id], read_entry).optional()).await
     }
 
     /// Oldest first, without their bodies: all that are unknown, and the newest `settled` others.
-    pub async fn entries(&self, settled: u32) -> Result<Vec<Entry>> {
+    pub async fn entries(&self, settled: u32) -> Result<Vec<OutboxEntry>> {
         let query = format!(
             "SELECT {COLUMNS}, NULL AS body FROM outbox WHERE state = 'unknown'
              OR id IN (SELECT id FROM outbox WHERE state != 'unknown' ORDER BY id DESC LIMIT ?) ORDER BY id"
@@ -136,13 +136,13 @@ impl Store {
     }
 }
 
-fn read_entry(row: &Row) -> rusqlite::Result<Entry> {
+fn read_entry(row: &Row) -> rusqlite::Result<OutboxEntry> {
     let content_type = row.get("content_type")?;
     let version: Option<String> = row.get("expected_version")?;
-    Ok(Entry {
+    Ok(OutboxEntry {
         id: row.get("id")?,
         key: row.get("key")?,
-        state: State::named(&row.get::<_, String>("state")?),
+        state: EntryState::named(&row.get::<_, String>("state")?),
         connection: row.get("connection")?,
         address: row.get("address")?,
         note: row.get("note")?,

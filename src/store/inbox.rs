@@ -10,7 +10,7 @@ use crate::{error::Result, model::write::WriteTarget};
 const DONE_LISTED: u32 = 500;
 
 #[derive(Clone, Debug)]
-pub struct Shelf {
+pub struct InboxStore {
     pub store: Store,
     pub address: String,
     pub account: String,
@@ -56,7 +56,7 @@ impl Store {
     }
 }
 
-impl Shelf {
+impl InboxStore {
     async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce(&rusqlite::Transaction, &str, &str) -> rusqlite::Result<T> + Send + 'static,

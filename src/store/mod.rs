@@ -20,7 +20,7 @@ use rusqlite::Connection;
 use tokio::sync::oneshot;
 
 use crate::{
-    error::{Context, Result},
+    error::{ErrorContext, Result},
     files,
 };
 

@@ -9,7 +9,7 @@ use crate::{error::Result, model::write::WriteTarget};
 const ENDED_SHOWN: usize = 50;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Followed {
+pub struct TrackedOperation {
     /// The write's id in the outbox.
     pub write: i64,
     pub id: String,
@@ -26,7 +26,7 @@ pub struct Followed {
 
 impl Store {
     /// Newest first: all that have not ended, and the last of those that have.
-    pub async fn operations(&self, address: String) -> Result<Vec<Followed>> {
+    pub async fn operations(&self, address: String) -> Result<Vec<TrackedOperation>> {
         let query = "SELECT id, receipt, identity, target, reason, created_ms,
                 coalesce(status, 'accepted'), coalesce(detail, 'null'), has_succeeded
             FROM outbox LEFT JOIN operations ON write = id
@@ -49,8 +49,8 @@ impl Store {
         .await
     }
 
-    pub async fn save_operation(&self, operation: Followed) -> Result<()> {
-        let Followed { write, status, detail, has_succeeded, .. } = operation;
+    pub async fn save_operation(&self, operation: TrackedOperation) -> Result<()> {
+        let TrackedOperation { write, status, detail, has_succeeded, .. } = operation;
         self.run(move |db| {
             db.execute("REPLACE INTO operations VALUES (?, ?, ?, ?)", params![write, status, detail, has_succeeded])
                 .map(drop)
@@ -59,8 +59,8 @@ impl Store {
     }
 }
 
-fn read_operation(row: &rusqlite::Row) -> rusqlite::Result<Followed> {
-    Ok(Followed {
+fn read_operation(row: &rusqlite::Row) -> rusqlite::Result<TrackedOperation> {
+    Ok(TrackedOperation {
         write: row.get(0)?,
         id: row.get(1)?,
         instance_id: row.get(2)?,

@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use uuid::Uuid;
 
-use super::tap::Tap;
+use super::tap::FaultProxy;
 use crate::{
     config::{Config, Overrides},
     workflows::Services,
@@ -72,13 +72,13 @@ pub struct FakeServer {
 }
 
 /// The server, a tap before it, and a folder for the consoles' files.
-pub struct GraphRig {
+pub struct LangGraphEnv {
     pub shared: Arc<Mutex<FakeServer>>,
-    pub tap: Tap,
+    pub tap: FaultProxy,
     folder: TempDir,
 }
 
-impl GraphRig {
+impl LangGraphEnv {
     pub async fn new() -> Self {
         let mut server = FakeServer { threads: IndexMap::new(), versions: Vec::new(), clock: Timestamp::now() };
         server.save_context(&json!({"tone": "calm", "delay_ms": 5, "api_key": "hunter-in-settings"}));
@@ -89,7 +89,7 @@ impl GraphRig {
         let router = Router::new().fallback(respond).with_state(shared.clone());
         tokio::spawn(async { axum::serve(listener, router).await });
 
-        Self { shared, tap: Tap::before(&url).await, folder: tempfile::tempdir().unwrap() }
+        Self { shared, tap: FaultProxy::before(&url).await, folder: tempfile::tempdir().unwrap() }
     }
 
     pub fn server(&self) -> MutexGuard<'_, FakeServer> {

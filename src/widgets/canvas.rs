@@ -11,7 +11,7 @@ use crate::text;
 
 /// What a click on a part of the frame means.
 #[derive(Clone, Copy)]
-pub enum Target {
+pub enum ClickTarget {
     Tab(usize),
     Section(usize),
     /// So many rows below the selected one, in the list that has the keys.
@@ -26,7 +26,7 @@ pub struct Canvas<'a> {
     /// Where the terminal's own cursor goes. An input method draws its candidates there.
     pub cursor: Option<Position>,
     /// A later one lies over an earlier.
-    pub targets: Vec<(Rect, Target)>,
+    pub targets: Vec<(Rect, ClickTarget)>,
 }
 
 impl<'a> Canvas<'a> {
@@ -73,7 +73,7 @@ impl<'a> Canvas<'a> {
     }
 
     pub fn clickable_row(&mut self, area: Rect, row: usize, distance: isize) {
-        self.targets.extend(area.rows().nth(row).map(|row| (row, Target::Row(distance))));
+        self.targets.extend(area.rows().nth(row).map(|row| (row, ClickTarget::Row(distance))));
     }
 
     pub fn right_aligned(&mut self, area: Rect, row: usize, line: &Line) {
@@ -112,7 +112,7 @@ impl<'a> Canvas<'a> {
     /// A frame with a title. Returns the area inside it, less a margin at each side.
     pub fn panel(&mut self, area: Rect, title: &Line, focused: bool) -> Rect {
         let area = area.intersection(self.buffer.area);
-        self.targets.push((area, if focused { Target::Nothing } else { Target::OtherPane }));
+        self.targets.push((area, if focused { ClickTarget::Nothing } else { ClickTarget::OtherPane }));
         // The heavier line shows the focus where there is no colour.
         let (kind, role) = if focused { (BorderType::Thick, Role::Focus) } else { (BorderType::Plain, Role::Border) };
         Block::bordered().border_type(kind).border_style(self.theme.style(role)).render(area, self.buffer);

@@ -26,7 +26,7 @@ impl Line {
     }
 
     pub fn error(error: &Error) -> Self {
-        let next_step = error.next_step.as_ref().map(|step| format!(". {step}.")).unwrap_or_default();
+        let next_step = error.hint.as_ref().map(|step| format!(". {step}.")).unwrap_or_default();
         Self::new(Role::Error, &error.message).and(Role::Text, next_step)
     }
 

@@ -12,7 +12,7 @@ mod text_field;
 mod theme;
 
 pub use self::{
-    canvas::{Canvas, Target, cells, dialog_width, split_bottom, split_left, split_top, wrap},
+    canvas::{Canvas, ClickTarget, cells, dialog_width, split_bottom, split_left, split_top, wrap},
     key::Key,
     line::Line,
     scroll::{Motion, Scroll},

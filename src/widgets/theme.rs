@@ -52,7 +52,7 @@ impl Theme {
         let path = folder.join(format!("{name}.toml"));
         let theme = if path.exists() {
             let parsed = Self::parse(&files::read_text(&path, 1 << 16)?, Some("terminal"), true_colour);
-            parsed.map_err(|error| error.about(path.display()))?
+            parsed.map_err(|error| error.context(path.display()))?
         } else {
             Self::built_in(name)?
         };
@@ -62,7 +62,7 @@ impl Theme {
     pub fn built_in(name: &str) -> Result<Self> {
         let (_, text) = BUILT_IN.iter().find(|(known, _)| *known == name).ok_or_else(|| {
             Error::usage(format!("no theme is named {name}"))
-                .next(format!("Built in: {}", BUILT_IN.map(|(name, _)| name).join(", ")))
+                .with_hint(format!("Built in: {}", BUILT_IN.map(|(name, _)| name).join(", ")))
         })?;
         Self::parse(text, None, false)
     }

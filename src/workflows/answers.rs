@@ -86,7 +86,7 @@ pub fn decisions_in(form: &Form, requests: &[ToolRequest]) -> Result<ChosenActio
     let mut decisions = Vec::new();
     for (index, request) in requests.iter().enumerate() {
         let name = section_name(index, request);
-        decisions.push(decision_in(&form.current()[&name], request).map_err(|error| error.about(name))?);
+        decisions.push(decision_in(&form.current()[&name], request).map_err(|error| error.context(name))?);
     }
     Ok(ChosenAction::Decide(decisions))
 }
@@ -139,10 +139,10 @@ fn decision_in(section: &Value, request: &ToolRequest) -> Result<ToolDecision> {
     match (section[DECISION_FIELD].as_str().and_then(DecisionKind::named), message) {
         (Some(DecisionKind::Approve), None) => Ok(approval_with(request, &section[ARGUMENTS_FIELD])),
         (Some(DecisionKind::Approve), Some(_)) => {
-            Err(Error::failed("an approval carries no message").next("Clear the message, or choose another decision"))
+            Err(Error::failed("an approval carries no message").with_hint("Clear the message, or choose another decision"))
         }
         (Some(_), _) if is_edited => {
-            Err(Error::failed("the arguments are edited, but the call will not run").next("Undo the edit, or approve"))
+            Err(Error::failed("the arguments are edited, but the call will not run").with_hint("Undo the edit, or approve"))
         }
         (Some(DecisionKind::Reject), message) => Ok(ToolDecision::Reject { message }),
         (Some(DecisionKind::Respond), Some(message)) => Ok(ToolDecision::Respond { message }),

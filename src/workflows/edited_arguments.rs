@@ -52,11 +52,11 @@ fn apply(form: &mut Form, path: &Path, edit: &ArgumentEdit) -> Result<()> {
     let widget = if edit.is_json { &Widget::Json } else { &row.widget };
 
     form.assign(&row, widget, edit.text).map_err(|fault| {
-        let error = Error::failed(fault).about(edit.key);
+        let error = Error::failed(fault).context(edit.key);
         if edit.is_json {
             return error;
         }
-        error.next(format!("An argument keeps its type. To change that, write {}:=JSON", edit.key))
+        error.with_hint(format!("An argument keeps its type. To change that, write {}:=JSON", edit.key))
     })
 }
 
@@ -80,7 +80,7 @@ fn find_argument(requests: &[ToolRequest], forms: &[Form], key: &str) -> Result<
         0 => Err(unknown_key(requests, forms, key)),
         _ => {
             let choices = listed_keys(requests, &found);
-            Err(Error::failed(format!("{key} names more than one argument")).next(format!("Write one of: {choices}")))
+            Err(Error::failed(format!("{key} names more than one argument")).with_hint(format!("Write one of: {choices}")))
         }
     }
 }
@@ -107,9 +107,9 @@ fn unknown_key(requests: &[ToolRequest], forms: &[Form], key: &str) -> Error {
 
     let error = Error::failed(format!("no tool call of this case has an argument {key}"));
     if known.is_empty() {
-        return error.next("The calls have no arguments");
+        return error.with_hint("The calls have no arguments");
     }
-    error.next(format!("Write one of: {}", listed_keys(requests, &known)))
+    error.with_hint(format!("Write one of: {}", listed_keys(requests, &known)))
 }
 
 /// The first arguments, each under a key that names it alone.
@@ -191,7 +191,7 @@ mod tests {
     fn a_text_that_is_not_of_the_arguments_type_is_refused() {
         let error = decisions(&mail_and_payment(), &["amount=lots"]).unwrap_err();
 
-        assert_eq!(error.next_step.unwrap(), "An argument keeps its type. To change that, write amount:=JSON");
+        assert_eq!(error.hint.unwrap(), "An argument keeps its type. To change that, write amount:=JSON");
     }
 
     #[test]
@@ -246,14 +246,14 @@ mod tests {
 
         let error = decisions(&requests, &["mail.to=eve"]).unwrap_err();
 
-        assert_eq!(error.next_step.unwrap(), "Write one of: 1.to, 2.to");
+        assert_eq!(error.hint.unwrap(), "Write one of: 1.to, 2.to");
     }
 
     #[test]
     fn an_unknown_key_lists_the_arguments() {
         let error = decisions(&mail_and_payment(), &["cc:=1"]).unwrap_err();
 
-        assert_eq!(error.next_step.unwrap(), "Write one of: mail.to, mail.body, pay.to, pay.amount");
+        assert_eq!(error.hint.unwrap(), "Write one of: mail.to, mail.body, pay.to, pay.amount");
     }
 
     #[test]
@@ -262,7 +262,7 @@ mod tests {
             call("files.write", json!({"a.b": "x", "deep": {"c.d": "x"}, "list": ["x"]})),
             call("mail", json!({"mail": {"to": "x"}, "to": "x"})),
         ];
-        let hint = decisions(&requests, &["unknown=1"]).unwrap_err().next_step.unwrap();
+        let hint = decisions(&requests, &["unknown=1"]).unwrap_err().hint.unwrap();
 
         for key in hint.trim_start_matches("Write one of: ").split(", ") {
             assert!(decisions(&requests, &[&format!("{key}=y")]).is_ok(), "{key}");

@@ -12,7 +12,7 @@ use crate::{config::Dialect, json};
 const LENGTH_LIMIT: usize = 1000;
 
 #[derive(Clone, Debug, Default)]
-pub struct Query {
+pub struct FilterQuery {
     terms: Vec<Term>,
 }
 
@@ -33,7 +33,7 @@ struct Term {
     literal: bool,
 }
 
-impl Query {
+impl FilterQuery {
     pub fn parse(text: &str) -> Result<Self, String> {
         if text.len() > LENGTH_LIMIT {
             return Err(format!("a filter may be at most {LENGTH_LIMIT} bytes long"));
@@ -263,7 +263,7 @@ mod tests {
         "data": {"mailbox": "archive", "tries": [1, 25], "http.url": "https://x/y", "note": "发票金额"}}"#;
 
     fn matches(query: &str) -> bool {
-        Query::parse(query).unwrap().for_events(&Dialect::standard()).matches(EVENT, &[("agent", "mail")])
+        FilterQuery::parse(query).unwrap().for_events(&Dialect::standard()).matches(EVENT, &[("agent", "mail")])
     }
 
     #[test]
@@ -302,12 +302,12 @@ mod tests {
             ("a -", "needs a word"),
         ];
         for (query, wanted) in faults {
-            assert!(Query::parse(query).unwrap_err().contains(wanted), "{query}");
+            assert!(FilterQuery::parse(query).unwrap_err().contains(wanted), "{query}");
         }
     }
 
     #[test]
     fn highlights_are_merged_and_leave_out_exclusions() {
-        assert_eq!(Query::parse("ab bc -d /e/").unwrap().highlights("ABC d e"), [0..3, 6..7]);
+        assert_eq!(FilterQuery::parse("ab bc -d /e/").unwrap().highlights("ABC d e"), [0..3, 6..7]);
     }
 }

@@ -4,8 +4,8 @@ use secrecy::{ExposeSecret, SecretString};
 
 use crate::{
     clients::{self, chat, hall::Hall},
-    config::{self, Config, Connection, Eva, TokenSource, vault::Place},
-    error::{Context, Error, Result},
+    config::{self, Config, Connection, Eva, TokenSource, vault::TokenStorage},
+    error::{ErrorContext, Error, Result},
     files,
     net::Http,
 };
@@ -34,7 +34,7 @@ pub async fn try_token(connection: &Connection, config: &Config, token: &SecretS
     } else {
         agent_name(trial, config).await
     };
-    checked.map_err(|error| if error.needs_token() { error.next("Nothing was stored. Check the token") } else { error })
+    checked.map_err(|error| if error.needs_token() { error.with_hint("Nothing was stored. Check the token") } else { error })
 }
 
 async fn agent_name(connection: Connection, config: &Config) -> Result<String> {
@@ -68,7 +68,7 @@ pub async fn add_agent(new: NewAgent, config: &Config) -> Result<String> {
 pub async fn keep(http: &Http, token: &SecretString, in_file: bool) -> Result<String> {
     match keep_lastingly(http, token).await? {
         Some(said) => Ok(said),
-        None => http.token.vault().keep(if in_file { Place::File } else { Place::KernelKeyring }, token).await,
+        None => http.token.vault().keep(if in_file { TokenStorage::File } else { TokenStorage::KernelKeyring }, token).await,
     }
 }
 
@@ -76,7 +76,7 @@ pub async fn keep(http: &Http, token: &SecretString, in_file: bool) -> Result<St
 /// keyring. `None` if there is no such place, as on a jump host.
 pub async fn keep_lastingly(http: &Http, token: &SecretString) -> Result<Option<String>> {
     let TokenSource::File(path) = http.token.source() else {
-        return Ok(http.token.vault().keep(Place::SystemKeyring, token).await.ok());
+        return Ok(http.token.vault().keep(TokenStorage::SystemKeyring, token).await.ok());
     };
     let folder = path.parent().unwrap_or(path);
     std::fs::create_dir_all(folder).context(format_args!("cannot make {}", folder.display()))?;
@@ -93,5 +93,5 @@ pub fn check_storable(http: &Http) -> Result<()> {
         TokenSource::File(_) | TokenSource::Stored => return Ok(()),
     };
     Err(Error::usage(format!("{} takes its token from {source}, not from login", http.connection.name))
-        .next(format!("Change the token there, or remove {key} from the connection")))
+        .with_hint(format!("Change the token there, or remove {key} from the connection")))
 }

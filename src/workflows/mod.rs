@@ -25,11 +25,11 @@ use std::{sync::Arc, time::Duration};
 use crate::{
     clients::{
         self, AgentBackend, WriteEndpoint,
-        chat::{self as backend, Backend},
+        chat::{self as backend, ChatBackend},
         hall::{Hall, Thread},
     },
     config::Config,
-    error::{Context, Error, Result},
+    error::{ErrorContext, Error, Result},
     model::{
         agent::Feature,
         case::{Case, CaseWrite},
@@ -47,7 +47,7 @@ const CLEAN_UP_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A write that the operator has confirmed.
 #[derive(Clone, Debug)]
-pub enum Order {
+pub enum WriteRequest {
     Case(CaseWrite),
     Settings(SettingsWrite),
     Hall(hall::acts::HallWrite),
@@ -55,20 +55,20 @@ pub enum Order {
 }
 
 #[derive(Clone, Debug)]
-pub struct Report {
+pub struct WriteResult {
     pub outcome: Outcome,
     /// The write's target as it stands now, if there was a reason to look.
-    pub present: Option<Result<Present>>,
+    pub target_state: Option<Result<TargetState>>,
 }
 
-impl Report {
+impl WriteResult {
     pub fn not_sent(error: Error) -> Self {
-        Self { outcome: Outcome::NotSent(error), present: None }
+        Self { outcome: Outcome::NotSent(error), target_state: None }
     }
 }
 
 #[derive(Clone, Debug)]
-pub enum Present {
+pub enum TargetState {
     Case(Arc<Case>),
     Settings(LoadedSettings),
     Thread(Arc<Thread>),
@@ -77,7 +77,7 @@ pub enum Present {
     Binding(Option<serde_json::Value>),
 }
 
-impl Present {
+impl TargetState {
     pub fn summary(&self) -> String {
         match self {
             Self::Case(case) => {
@@ -101,7 +101,7 @@ pub struct Services {
     pub config: Arc<Config>,
     pub agents: ByAgent<Arc<dyn AgentBackend>>,
     pub hall: Option<Arc<Hall>>,
-    pub eva: Option<Arc<dyn Backend>>,
+    pub eva: Option<Arc<dyn ChatBackend>>,
     pub design: Option<Arc<design::Design>>,
     pub outbox: Outbox,
 }
@@ -148,7 +148,7 @@ impl Services {
 
     pub fn chats(&self) -> Result<chat::Chats<'_>> {
         let next_step = format!("Add [eva] with its url to {}, or pass --eva-url", self.config.path.display());
-        let backend = self.eva.as_deref().ok_or_else(|| Error::usage("Eva is not configured").next(next_step))?;
+        let backend = self.eva.as_deref().ok_or_else(|| Error::usage("Eva is not configured").with_hint(next_step))?;
         Ok(chat::Chats { backend, outbox: &self.outbox, actor: &self.config.actor })
     }
 
@@ -162,30 +162,30 @@ impl Services {
 
     pub fn hall(&self) -> Result<&Arc<Hall>> {
         let next_step = format!("Add [hall] with its url to {}, or pass --hall-url", self.config.path.display());
-        self.hall.as_ref().ok_or_else(|| Error::usage("no hall is configured").next(next_step))
+        self.hall.as_ref().ok_or_else(|| Error::usage("no hall is configured").with_hint(next_step))
     }
 
-    pub async fn write(&self, connection: ConnectionId, order: Order, progress: Progress<'_>) -> Report {
+    pub async fn write(&self, connection: ConnectionId, order: WriteRequest, progress: Progress<'_>) -> WriteResult {
         let outbox = &self.outbox;
         let agent = connection.agent().map(|agent| &*self.agents[agent]);
 
         match (order, agent) {
-            (Order::Case(write), Some(agent)) => triage::apply(outbox, agent, write, progress).await,
-            (Order::Settings(write), Some(agent)) => settings::save(outbox, agent, write, progress).await,
-            (Order::Work(write), Some(agent)) => match agent.eacp(write.act.feature()) {
+            (WriteRequest::Case(write), Some(agent)) => triage::apply(outbox, agent, write, progress).await,
+            (WriteRequest::Settings(write), Some(agent)) => settings::save(outbox, agent, write, progress).await,
+            (WriteRequest::Work(write), Some(agent)) => match agent.eacp(write.action.feature()) {
                 Ok(agent) => work::apply(outbox, agent, write, progress).await,
-                Err(error) => Report::not_sent(error),
+                Err(error) => WriteResult::not_sent(error),
             },
-            (Order::Hall(write), None) => match self.hall() {
-                Ok(hall) => hall::Seat::of(hall, outbox, write.account.clone()).write(write, progress).await,
-                Err(error) => Report::not_sent(error),
+            (WriteRequest::Hall(write), None) => match self.hall() {
+                Ok(hall) => hall::HallSession::of(hall, outbox, write.account.clone()).write(write, progress).await,
+                Err(error) => WriteResult::not_sent(error),
             },
-            _ => Report::not_sent(Error::failed("this connection does not take that kind of write")),
+            _ => WriteResult::not_sent(Error::failed("this connection does not take that kind of write")),
         }
     }
 
     /// Sends an unknown write again, and then looks at its target.
-    pub async fn retry(&self, id: i64, progress: Progress<'_>) -> Result<Report> {
+    pub async fn retry(&self, id: i64, progress: Progress<'_>) -> Result<WriteResult> {
         let entry = self.outbox.find(id).await?.entry;
         let outcome = self.outbox.retry(&self.endpoints(), id, progress).await?;
 
@@ -209,34 +209,34 @@ impl Services {
     }
 
     /// The agent that the entry is sent to, or `None` if it is for the hall or for no configured connection.
-    pub fn agent_of(&self, entry: &outbox::Entry) -> Option<&dyn AgentBackend> {
+    pub fn agent_of(&self, entry: &outbox::OutboxEntry) -> Option<&dyn AgentBackend> {
         let endpoint = outbox::endpoint_of(&self.endpoints(), entry).ok()?;
         let agent = self.agents.iter().find(|agent| std::ptr::eq(agent.http(), endpoint.http()))?;
 
         Some(&**agent)
     }
 
-    async fn report_on_hall(&self, write: &StoredWrite, outcome: Outcome) -> Report {
+    async fn report_on_hall(&self, write: &StoredWrite, outcome: Outcome) -> WriteResult {
         if let WriteTarget::Collaboration(collaboration) = &write.target
             && let Ok(hall) = self.hall()
-            && let Ok(seat) = hall::Seat::take(hall, &self.outbox).await
+            && let Ok(seat) = hall::HallSession::take(hall, &self.outbox).await
             && seat.account.id == write.identity
         {
             return seat.report(collaboration, outcome).await;
         }
 
-        Report { outcome, present: None }
+        WriteResult { outcome, target_state: None }
     }
 }
 
-async fn report_on_agent(agent: &dyn AgentBackend, write: &StoredWrite, outcome: Outcome) -> Report {
+async fn report_on_agent(agent: &dyn AgentBackend, write: &StoredWrite, outcome: Outcome) -> WriteResult {
     match &write.target {
         WriteTarget::Case(case_id) => triage::report(agent, &write.identity, case_id, outcome).await,
         WriteTarget::Settings => settings::report(agent, &write.identity, outcome).await,
         WriteTarget::ModelBinding if let Ok(agent) = agent.eacp(Feature::ModelBinding) => {
-            Report { outcome, present: Some(work::binding(agent).await.map(Present::Binding)) }
+            WriteResult { outcome, target_state: Some(work::binding(agent).await.map(TargetState::Binding)) }
         }
-        _ => Report { outcome, present: None },
+        _ => WriteResult { outcome, target_state: None },
     }
 }
 

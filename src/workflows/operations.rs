@@ -13,7 +13,7 @@ use crate::{
     },
     error::{Error, Result},
     outbox::Progress,
-    store::{Store, operations::Followed},
+    store::{Store, operations::TrackedOperation},
     time,
 };
 
@@ -26,24 +26,24 @@ pub fn pause(started: Timestamp) -> Duration {
     Duration::from_millis((time::millis_between(started, Timestamp::now()) / 10).clamp(300, 10_000).unsigned_abs())
 }
 
-pub async fn stored(store: &Store, agent: &Agent) -> Result<Vec<Followed>> {
+pub async fn stored(store: &Store, agent: &Agent) -> Result<Vec<TrackedOperation>> {
     store.operations(agent.http.connection.address.to_string()).await
 }
 
-async fn keep(store: &Store, old: &Followed, status: &str, detail: String, has_succeeded: Option<bool>) -> Result<()> {
-    let new = Followed { status: status.to_owned(), detail, has_succeeded, ..old.clone() };
+async fn keep(store: &Store, old: &TrackedOperation, status: &str, detail: String, has_succeeded: Option<bool>) -> Result<()> {
+    let new = TrackedOperation { status: status.to_owned(), detail, has_succeeded, ..old.clone() };
     if new == *old { Ok(()) } else { store.save_operation(new).await }
 }
 
-async fn keep_state(store: &Store, old: &Followed, now: &Operation) -> Result<()> {
+async fn keep_state(store: &Store, old: &TrackedOperation, now: &Operation) -> Result<()> {
     let has_succeeded = (now.stage != Stage::Running).then_some(now.stage == Stage::Succeeded);
     keep(store, old, &now.status, records::masked(&now.json).to_string(), has_succeeded).await
 }
 
 /// Asks once about each that has not ended. One that the agent no longer knows ends as lost.
-pub async fn look(store: &Store, agent: &Agent, known: &[Followed]) -> Result<()> {
+pub async fn look(store: &Store, agent: &Agent, known: &[TrackedOperation]) -> Result<()> {
     let instance_id = agent.manifest().await?.instance_id();
-    let look = async |old: &Followed| {
+    let look = async |old: &TrackedOperation| {
         let lose = |why: &str| keep(store, old, "lost", serde_json::json!({"why": why}).to_string(), Some(false));
         if old.instance_id != instance_id {
             return lose("The agent at this address is another instance now").await;
@@ -87,7 +87,7 @@ pub async fn wait(store: &Store, agent: &Agent, id: &str, progress: Progress<'_>
             Err(error)
                 if failures == FAILURES_WAITED_OUT
                     || error.needs_token()
-                    || error.kind == crate::error::Kind::Failed =>
+                    || error.kind == crate::error::ErrorKind::Failed =>
             {
                 return Err(error);
             }

@@ -4,7 +4,7 @@ use std::mem::discriminant;
 
 use serde_json::Value;
 
-use super::{Order, Present, triage};
+use super::{WriteRequest, TargetState, triage};
 use crate::{
     cards::ops::{self, Op},
     form::secrets,
@@ -24,14 +24,14 @@ pub struct Checked {
     /// Masked.
     pub changes: Vec<Change>,
     pub cautions: Vec<String>,
-    pub order: Order,
+    pub order: WriteRequest,
 }
 
 /// The fault names a path, and is fit for the model to read.
-pub fn check(document: &Present, ops: &[Op]) -> Result<Checked, String> {
+pub fn check(document: &TargetState, ops: &[Op]) -> Result<Checked, String> {
     match document {
-        Present::Settings(loaded) => settings(loaded, ops),
-        Present::Case(case) => correction(case, ops),
+        TargetState::Settings(loaded) => settings(loaded, ops),
+        TargetState::Case(case) => correction(case, ops),
         _ => Err("a card cannot change this".to_owned()),
     }
 }
@@ -98,11 +98,11 @@ fn settings(loaded: &LoadedSettings, ops: &[Op]) -> Result<Checked, String> {
         loaded.schema.is_inferred().then(|| "This agent has no schema, so only it can judge the values".to_owned()),
     );
     let (instance_id, version) = (loaded.instance_id.clone(), loaded.version.clone());
-    let order = Order::Settings(SettingsWrite {
+    let order = WriteRequest::Settings(SettingsWrite {
         instance_id: instance_id.clone(),
         version: version.clone(),
         before: loaded.values.clone(),
-        meant: form.current().clone(),
+        intended: form.current().clone(),
         patch,
         actor: String::new(),
         reason: String::new(),
@@ -135,7 +135,7 @@ fn correction(case: &Case, ops: &[Op]) -> Result<Checked, String> {
             _ => {}
         }
     }
-    let order = Order::Case(CaseWrite {
+    let order = WriteRequest::Case(CaseWrite {
         instance_id: case.instance_id.clone(),
         case_id: case.id.clone(),
         version: version.clone(),
@@ -149,12 +149,12 @@ fn correction(case: &Case, ops: &[Op]) -> Result<Checked, String> {
 }
 
 impl Checked {
-    pub fn signed(&self, actor: &str, reason: &str, draft: &DraftKey) -> Order {
+    pub fn signed(&self, actor: &str, reason: &str, draft: &DraftKey) -> WriteRequest {
         let (mut order, signature) =
             (self.order.clone(), (actor.to_owned(), reason.to_owned(), Some(draft.to_owned())));
         match &mut order {
-            Order::Case(write) => (write.actor, write.reason, write.draft) = signature,
-            Order::Settings(write) => (write.actor, write.reason, write.draft) = signature,
+            WriteRequest::Case(write) => (write.actor, write.reason, write.draft) = signature,
+            WriteRequest::Settings(write) => (write.actor, write.reason, write.draft) = signature,
             _ => {}
         }
         order

@@ -9,12 +9,12 @@ use serde_json::Value;
 use crate::{
     clients::AgentBackend,
     config::Dialect,
-    error::{Error, Kind, Result},
+    error::{Error, ErrorKind, Result},
     form::{Schema, secrets},
     json,
     model::{
         list::Pager,
-        view::{Column, ColumnKind},
+        view::{ViewColumn, ColumnKind},
     },
     text, time,
 };
@@ -29,7 +29,7 @@ pub struct Record {
 }
 
 #[derive(Debug)]
-pub struct Page {
+pub struct RecordPage {
     pub instance_id: String,
     pub records: Vec<Arc<Record>>,
     pub pager: Pager,
@@ -63,7 +63,7 @@ impl Record {
 
 /// No capability announces the ledger, so a 404 is how an agent says that it has none.
 pub fn ledger_fault(error: Error) -> Error {
-    if error.status() == Some(404) { Error::new(Kind::NotOffered, "this agent does not offer a ledger") } else { error }
+    if error.status() == Some(404) { Error::new(ErrorKind::NotOffered, "this agent does not offer a ledger") } else { error }
 }
 
 pub async fn next(agent: &dyn AgentBackend, pager: &mut Pager) -> Result<Vec<Arc<Record>>> {
@@ -73,13 +73,13 @@ pub async fn next(agent: &dyn AgentBackend, pager: &mut Pager) -> Result<Vec<Arc
 }
 
 /// The agent's identity is read first, so that a record is known by the instance that it was read from.
-pub async fn page(agent: &dyn AgentBackend, mut pager: Pager) -> Result<Page> {
+pub async fn page(agent: &dyn AgentBackend, mut pager: Pager) -> Result<RecordPage> {
     let instance_id = agent.info().await?.instance_id;
-    Ok(Page { instance_id, records: next(agent, &mut pager).await?, pager })
+    Ok(RecordPage { instance_id, records: next(agent, &mut pager).await?, pager })
 }
 
 /// For records that nothing describes: their first plain fields, each typed by its first value.
-pub fn inferred_columns(records: &[Arc<Record>], dialect: &Dialect) -> Vec<Column> {
+pub fn inferred_columns(records: &[Arc<Record>], dialect: &Dialect) -> Vec<ViewColumn> {
     let mut kinds = IndexMap::new();
     for (key, value) in records.iter().take(100).filter_map(|record| record.json.as_object()).flatten() {
         let kind = match value {
@@ -97,10 +97,10 @@ pub fn inferred_columns(records: &[Arc<Record>], dialect: &Dialect) -> Vec<Colum
     let columns: Vec<_> = kinds
         .into_iter()
         .take(COLUMNS_INFERRED)
-        .map(|(key, kind)| Column { key: key.clone(), title: key.clone(), kind })
+        .map(|(key, kind)| ViewColumn { key: key.clone(), title: key.clone(), kind })
         .collect();
     if columns.is_empty() {
-        vec![Column { key: String::new(), title: "record".to_owned(), kind: ColumnKind::Text }]
+        vec![ViewColumn { key: String::new(), title: "record".to_owned(), kind: ColumnKind::Text }]
     } else {
         columns
     }
@@ -117,7 +117,7 @@ fn value<'a>(record: &'a Value, key: &str, dialect: &Dialect) -> Option<&'a Valu
 
 /// Why the declared columns would all be blank.
 pub fn mismatch<'a>(
-    columns: &[Column],
+    columns: &[ViewColumn],
     mut records: impl Iterator<Item = &'a Value> + Clone,
     dialect: &Dialect,
 ) -> Option<Error> {
@@ -125,12 +125,12 @@ pub fn mismatch<'a>(
     let first = records.clone().next().filter(|_| !columns.is_empty() && !records.any(has_a_cell))?;
     Some(
         Error::failed(format!("no declared column is in the records, which hold {}", json::outline(first)))
-            .next("Set record_cells in the agent's dialect"),
+            .with_hint("Set record_cells in the agent's dialect"),
     )
 }
 
 /// A value that is not of its column's type is shown as text.
-pub fn cell(record: &Value, column: &Column, dialect: &Dialect, zone: &TimeZone) -> String {
+pub fn cell(record: &Value, column: &ViewColumn, dialect: &Dialect, zone: &TimeZone) -> String {
     match (value(record, &column.key, dialect), column.kind) {
         (None | Some(Value::Null), _) => String::new(),
         (Some(Value::Bool(is_set)), ColumnKind::Flag) => if *is_set { "yes" } else { "no" }.to_owned(),

@@ -8,7 +8,7 @@ use std::{
 
 use crate::{
     config,
-    error::{Context, Result},
+    error::{ErrorContext, Result},
     files,
     net::{
         Call, Http, Progress,

@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use super::{Present, Report};
+use super::{TargetState, WriteResult};
 use crate::{
     clients::AgentBackend,
     config::Dialect,
@@ -72,7 +72,7 @@ pub fn history_row(entry: &Value, dialect: &Dialect, zone: &TimeZone) -> [String
     [version, when, who, why, Some(what)].map(Option::unwrap_or_default)
 }
 
-pub async fn save(outbox: &Outbox, agent: &dyn AgentBackend, write: SettingsWrite, progress: Progress<'_>) -> Report {
+pub async fn save(outbox: &Outbox, agent: &dyn AgentBackend, write: SettingsWrite, progress: Progress<'_>) -> WriteResult {
     let outcome = match agent.encode_settings_write(&write).await {
         Ok(stored) => outbox.send(agent, stored, progress).await,
         Err(error) => Outcome::before_sending(error),
@@ -82,21 +82,21 @@ pub async fn save(outbox: &Outbox, agent: &dyn AgentBackend, write: SettingsWrit
 }
 
 /// Adds the settings as they now stand to the outcome, if the outcome gives a reason to look at them.
-pub async fn report(agent: &dyn AgentBackend, instance_id: &str, outcome: Outcome) -> Report {
+pub async fn report(agent: &dyn AgentBackend, instance_id: &str, outcome: Outcome) -> WriteResult {
     if !matches!(outcome, Outcome::Done(_) | Outcome::Conflict(_) | Outcome::Unknown { retry_refused: true, .. }) {
-        return Report { outcome, present: None };
+        return WriteResult { outcome, target_state: None };
     }
 
     let mut present = agent.settings(Some(instance_id)).await;
     if let (Ok(loaded), Outcome::Done(reply)) = (&mut present, &outcome) {
         loaded.receipt = agent.save_receipt(reply).await;
     }
-    Report { outcome, present: Some(present.map(Present::Settings)) }
+    WriteResult { outcome, target_state: Some(present.map(TargetState::Settings)) }
 }
 
 /// A save that did not do what was meant, or that replaced someone else's change.
 #[derive(Clone, Debug)]
-pub struct Astray {
+pub struct SaveMismatch {
     /// From what was meant, or what the other person saved, to what was found. Masked.
     pub wrong: Vec<Change>,
     /// The changes that would undo the damage. Masked.
@@ -105,7 +105,7 @@ pub struct Astray {
     pub replaced_version: Option<Value>,
 }
 
-impl Astray {
+impl SaveMismatch {
     pub fn names(&self) -> String {
         self.wrong.iter().map(|change| change.path.to_string()).collect::<Vec<_>>().join(", ")
     }
@@ -124,18 +124,18 @@ impl Astray {
 
 impl SettingsWrite {
     /// Compares the settings that were read back with what this write meant.
-    pub fn verify(&self, saved: &LoadedSettings) -> Option<Astray> {
+    pub fn verify(&self, saved: &LoadedSettings) -> Option<SaveMismatch> {
         let lost_update = saved.receipt.lost_update.as_ref();
         if let Some(astray) = lost_update.and_then(|lost| self.damage_to(lost, saved)) {
             return Some(astray);
         }
 
-        let mut wrong = saved.form().mismatches(&self.meant, &self.before);
+        let mut wrong = saved.form().mismatches(&self.intended, &self.before);
         let mut restoring = secrets::shown_changes(&saved.schema, &saved.values, &self.before);
 
         // A secret cannot be read back, but a version that has not moved shows that nothing was taken.
         if saved.version.is_some() && saved.version == self.version && saved.values == self.before {
-            wrong = secrets::shown_changes(&saved.schema, &self.meant, &saved.values);
+            wrong = secrets::shown_changes(&saved.schema, &self.intended, &saved.values);
         }
 
         // Someone has written since, and whatever else differs is theirs.
@@ -144,14 +144,14 @@ impl SettingsWrite {
             restoring.retain(|change| self.touches(change));
         }
 
-        (!wrong.is_empty()).then_some(Astray { wrong, restoring, replaced_version: None })
+        (!wrong.is_empty()).then_some(SaveMismatch { wrong, restoring, replaced_version: None })
     }
 
     /// What the save took away of the other person's change. `None` if all of that change is still there.
-    fn damage_to(&self, lost: &LostUpdate, saved: &LoadedSettings) -> Option<Astray> {
+    fn damage_to(&self, lost: &LostUpdate, saved: &LoadedSettings) -> Option<SaveMismatch> {
         let replaced_version = Some(lost.version.clone());
         let Some(theirs) = &lost.values else {
-            return Some(Astray { wrong: Vec::new(), restoring: Vec::new(), replaced_version });
+            return Some(SaveMismatch { wrong: Vec::new(), restoring: Vec::new(), replaced_version });
         };
 
         let their_changes = json::fine_changes(&self.before, theirs);
@@ -162,7 +162,7 @@ impl SettingsWrite {
         let mut restoring = secrets::shown_changes(&saved.schema, &saved.values, theirs);
         restoring.retain(is_theirs);
 
-        (!wrong.is_empty()).then_some(Astray { wrong, restoring, replaced_version })
+        (!wrong.is_empty()).then_some(SaveMismatch { wrong, restoring, replaced_version })
     }
 
     fn touches(&self, change: &Change) -> bool {

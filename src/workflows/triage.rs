@@ -4,7 +4,7 @@ use std::{path::Path, sync::Arc};
 
 use serde_json::Map;
 
-use super::{Present, Report};
+use super::{TargetState, WriteResult};
 use crate::{
     clients::AgentBackend,
     error::{Error, Result},
@@ -17,9 +17,9 @@ use crate::{
 
 const DOCUMENT_LIMIT: u64 = 64 << 20;
 
-pub async fn apply(outbox: &Outbox, agent: &dyn AgentBackend, write: CaseWrite, progress: Progress<'_>) -> Report {
+pub async fn apply(outbox: &Outbox, agent: &dyn AgentBackend, write: CaseWrite, progress: Progress<'_>) -> WriteResult {
     if write.reason.trim().is_empty() {
-        return Report::not_sent(Error::usage("a reason is required"));
+        return WriteResult::not_sent(Error::usage("a reason is required"));
     }
 
     let outcome = match agent.encode_case_write(&write).await {
@@ -30,12 +30,12 @@ pub async fn apply(outbox: &Outbox, agent: &dyn AgentBackend, write: CaseWrite, 
 }
 
 /// Adds the case as it now stands to the outcome, if the outcome gives a reason to look at it.
-pub async fn report(agent: &dyn AgentBackend, instance_id: &str, case_id: &str, outcome: Outcome) -> Report {
+pub async fn report(agent: &dyn AgentBackend, instance_id: &str, case_id: &str, outcome: Outcome) -> WriteResult {
     let in_reply = match &outcome {
         Outcome::Done(reply) => agent.case_in_reply(instance_id, reply),
         Outcome::Conflict(_) | Outcome::Unknown { retry_refused: true, .. } => None,
         Outcome::Refused(error) if !error.needs_token() => None,
-        _ => return Report { outcome, present: None },
+        _ => return WriteResult { outcome, target_state: None },
     };
     let present = match in_reply {
         Some(case) if case.id == case_id && case.version.is_some() => Ok(case),
@@ -45,9 +45,9 @@ pub async fn report(agent: &dyn AgentBackend, instance_id: &str, case_id: &str, 
     // Another instance's case of the same id says nothing about a write whose outcome is unknown.
     let is_other_instance = present.as_ref().is_ok_and(|case| case.instance_id != instance_id);
     if is_other_instance && matches!(outcome, Outcome::Unknown { .. }) {
-        return Report { outcome, present: None };
+        return WriteResult { outcome, target_state: None };
     }
-    Report { outcome, present: Some(present.map(|case| Present::Case(Arc::new(case)))) }
+    WriteResult { outcome, target_state: Some(present.map(|case| TargetState::Case(Arc::new(case)))) }
 }
 
 pub fn correction_form(case: &Case) -> Form {

@@ -16,7 +16,7 @@ use crate::{
     model::{
         agent::{AgentInfo, Readiness},
         case::Listing,
-        event::{FeedStart, FeedUpdate, Record, StreamState},
+        event::{FeedStart, FeedUpdate, EventRecord, StreamState},
     },
     net::reconnect_pauses,
 };
@@ -28,7 +28,7 @@ const AFTER_CASE_EVENT: Duration = Duration::from_secs(1);
 const AFTER_OTHER_EVENT: Duration = Duration::from_secs(4);
 
 #[derive(Clone, Debug)]
-pub enum Update {
+pub enum AgentUpdate {
     Info(Result<AgentInfo>),
     Readiness(Result<Readiness>),
     Status(Result<Value>),
@@ -62,7 +62,7 @@ impl Wakers {
     }
 }
 
-pub struct Watch<S> {
+pub struct AgentWatcher<S> {
     pub agent: Arc<dyn AgentBackend>,
     pub wakers: Arc<Wakers>,
     pub start: FeedStart,
@@ -70,7 +70,7 @@ pub struct Watch<S> {
     pub send: S,
 }
 
-impl<S: Fn(Update) -> F, F: Future<Output = ()>> Watch<S> {
+impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
     pub async fn run(self) {
         let (updates, tailed) = mpsc::channel(2);
         tokio::join!(self.health(), self.cases(), self.tail(updates), self.relay(tailed));
@@ -81,11 +81,11 @@ impl<S: Fn(Update) -> F, F: Future<Output = ()>> Watch<S> {
         loop {
             let info = self.agent.info().await;
             let failure = info.as_ref().err().cloned();
-            (self.send)(Update::Info(info)).await;
+            (self.send)(AgentUpdate::Info(info)).await;
             if failure.is_none() {
                 pauses = reconnect_pauses();
-                let readiness = async { (self.send)(Update::Readiness(self.agent.readiness().await)).await };
-                let status = async { (self.send)(Update::Status(self.agent.status().await)).await };
+                let readiness = async { (self.send)(AgentUpdate::Readiness(self.agent.readiness().await)).await };
+                let status = async { (self.send)(AgentUpdate::Status(self.agent.status().await)).await };
                 tokio::join!(readiness, status);
             }
             let pause = if failure.is_some() { pauses.next().unwrap_or_default() } else { HEALTH_PAUSE };
@@ -99,7 +99,7 @@ impl<S: Fn(Update) -> F, F: Future<Output = ()>> Watch<S> {
             let (asked, began) = (Timestamp::now(), Instant::now());
             let listing = self.agent.cases(None).await;
             let failure = listing.as_ref().err().cloned();
-            (self.send)(Update::Cases { asked, listing }).await;
+            (self.send)(AgentUpdate::Cases { asked, listing }).await;
             if let Some(error) = failure {
                 let pause = if error.is_not_offered() { CASES_PAUSE } else { pauses.next().unwrap_or_default() };
                 self.rest(Some(&error), pause.max(AFTER_CASE_EVENT), &wakers.cases).await;
@@ -133,18 +133,18 @@ impl<S: Fn(Update) -> F, F: Future<Output = ()>> Watch<S> {
         while let Some(update) = tailed.recv().await {
             match &update {
                 FeedUpdate::Live(records) => {
-                    let about_case = |record: &Record| matches!(record, Record::Event(event) if event.case.is_some());
+                    let about_case = |record: &EventRecord| matches!(record, EventRecord::Event(event) if event.case.is_some());
                     let wakers = &self.wakers;
                     if records.iter().any(about_case) { &wakers.case_event } else { &wakers.other_event }.notify_one();
                 }
                 // A broken stream is the first sign that the agent is down.
-                FeedUpdate::Link(StreamState::Retrying { why, .. }) if why.problem().is_none() => {
+                FeedUpdate::Stream(StreamState::Retrying { why, .. }) if why.problem().is_none() => {
                     self.wakers.health.notify_one();
                     self.wakers.case_event.notify_one();
                 }
                 _ => {}
             }
-            (self.send)(Update::Tail(update)).await;
+            (self.send)(AgentUpdate::Tail(update)).await;
         }
     }
 

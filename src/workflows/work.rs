@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{
-    Present, Report,
+    TargetState, WriteResult,
     records::{self, Record},
 };
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
     model::{
         agent::Feature,
         draft::DraftKey,
-        view::{Binding, Offer},
+        view::{ModelBinding, OfferedAction},
         write::{StoredWrite, WriteTarget},
     },
     net::Body,
@@ -26,18 +26,18 @@ use crate::{
 
 /// What was filled in for a command or an action.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Input {
+pub struct ActionParameters {
     values: Value,
     pub shown: Value,
     secrets: Vec<String>,
 }
 
 /// The form for the input of a command or an action.
-pub fn form(offer: &Offer) -> Form {
+pub fn form(offer: &OfferedAction) -> Form {
     Form::blank(offer.schema.clone().unwrap_or(json!({})))
 }
 
-impl Input {
+impl ActionParameters {
     pub fn has_secret(&self) -> bool {
         !self.secrets.is_empty()
     }
@@ -65,10 +65,10 @@ impl Input {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Act {
+pub enum AgentAction {
     Command {
         name: String,
-        input: Input,
+        input: ActionParameters,
     },
     /// `record` is the id, in the type in which it came.
     OnRecord {
@@ -76,35 +76,35 @@ pub enum Act {
         action: String,
         record: Value,
         version: Option<Value>,
-        input: Input,
+        input: ActionParameters,
     },
     /// `before` is what the operator read. With no `after`, the binding is deleted.
     Bind {
-        before: Option<Binding>,
-        after: Option<(Binding, String)>,
+        before: Option<ModelBinding>,
+        after: Option<(ModelBinding, String)>,
     },
 }
 
 #[derive(Clone, Debug)]
 pub struct AgentWrite {
     pub instance_id: String,
-    pub act: Act,
+    pub action: AgentAction,
     pub actor: String,
     pub reason: String,
     pub draft: Option<DraftKey>,
 }
 
-pub fn new_binding(url: &str, model: &str, key: &str) -> Result<(Binding, String)> {
+pub fn new_binding(url: &str, model: &str, key: &str) -> Result<(ModelBinding, String)> {
     Address::try_from(url.to_owned()).map_err(|_| {
         Error::usage("the gateway's address must be http or https, with no password, query or fragment")
     })?;
     if model.trim().is_empty() || key.trim().is_empty() || secrets::is_mask(&key.into()) {
         return Err(Error::usage("a binding needs a model and its key"));
     }
-    Ok((Binding { url: url.trim().to_owned(), model: model.trim().to_owned() }, key.trim().to_owned()))
+    Ok((ModelBinding { url: url.trim().to_owned(), model: model.trim().to_owned() }, key.trim().to_owned()))
 }
 
-impl Act {
+impl AgentAction {
     pub fn target(&self) -> WriteTarget {
         match self {
             Self::Command { name, .. } => WriteTarget::Command(name.clone()),
@@ -135,23 +135,23 @@ fn encode(order: &AgentWrite, dialect: &Dialect) -> Result<StoredWrite> {
     let (actor, reason) = (order.actor.clone(), order.reason.trim().to_owned());
     let mut write = StoredWrite {
         identity: order.instance_id.clone(),
-        target: order.act.target(),
-        action: order.act.name().to_owned(),
+        target: order.action.target(),
+        action: order.action.name().to_owned(),
         method: "POST".to_owned(),
         draft: order.draft.clone(),
         ..StoredWrite::default()
     };
-    let body = match &order.act {
-        Act::Command { name, input } => {
+    let body = match &order.action {
+        AgentAction::Command { name, input } => {
             (write.path, write.secrets) = (work::COMMANDS.to_owned(), input.secrets.clone());
             Some(work::command_body(name, &input.values, &actor, &reason, dialect))
         }
-        Act::OnRecord { view, action, record, version, input } => {
+        AgentAction::OnRecord { view, action, record, version, input } => {
             write.path = address::path(&["ui", "views", view, "actions", action])?;
             (write.expected_version, write.secrets) = (version.clone(), input.secrets.clone());
             Some(views::action_body(record, version.as_ref(), &input.values, &actor, &reason, dialect))
         }
-        Act::Bind { before, after } => {
+        AgentAction::Bind { before, after } => {
             (write.path, write.method) =
                 (work::BINDING.to_owned(), if after.is_some() { "PUT" } else { "DELETE" }.to_owned());
             write.secrets.extend(after.as_ref().map(|(_, key)| key.clone()));
@@ -190,11 +190,11 @@ pub async fn record(agent: &Agent, view: &str, id: &str) -> Result<Arc<Record>> 
     Ok(Record::of(&agent.record(view, id).await?))
 }
 
-pub async fn apply(outbox: &Outbox, agent: &Agent, order: AgentWrite, progress: Progress<'_>) -> Report {
+pub async fn apply(outbox: &Outbox, agent: &Agent, order: AgentWrite, progress: Progress<'_>) -> WriteResult {
     let send = async {
         // A binding has no version, so the agent cannot refuse a stale write, and we look for ourselves.
-        if let Act::Bind { before, .. } = &order.act
-            && binding(agent).await?.map(|now| Binding::read(&now, agent.dialect())) != *before
+        if let AgentAction::Bind { before, .. } = &order.action
+            && binding(agent).await?.map(|now| ModelBinding::read(&now, agent.dialect())) != *before
         {
             return Ok(Outcome::Conflict(Error::failed("the binding has changed since it was read")));
         }
@@ -202,12 +202,12 @@ pub async fn apply(outbox: &Outbox, agent: &Agent, order: AgentWrite, progress: 
     };
     let outcome = send.await.unwrap_or_else(Outcome::NotSent);
     let is_worth_a_look = !matches!(outcome, Outcome::NotSent(_) | Outcome::Unknown { retry_refused: false, .. });
-    let present = match &order.act {
-        Act::OnRecord { view, record: id, .. } if is_worth_a_look => {
-            Some(record(agent, view, &json::plain(id)).await.map(Present::Record))
+    let present = match &order.action {
+        AgentAction::OnRecord { view, record: id, .. } if is_worth_a_look => {
+            Some(record(agent, view, &json::plain(id)).await.map(TargetState::Record))
         }
-        Act::Bind { .. } if is_worth_a_look => Some(binding(agent).await.map(Present::Binding)),
+        AgentAction::Bind { .. } if is_worth_a_look => Some(binding(agent).await.map(TargetState::Binding)),
         _ => None,
     };
-    Report { outcome, present }
+    WriteResult { outcome, target_state: present }
 }

@@ -3,12 +3,12 @@ use serde_json::json;
 use crate::{
     operator::Operator,
     session::Session,
-    tap::{Fault, Seen, until},
+    tap::{Fault, SeenRequest, until},
 };
 
 const REPLY: &str = "hall reply collab_1 --text 好的";
 
-fn posts(me: &Operator, ending: &str) -> Vec<Seen> {
+fn posts(me: &Operator, ending: &str) -> Vec<SeenRequest> {
     me.hall.writes().into_iter().filter(|seen| seen.path.ends_with(ending)).collect()
 }
 
@@ -66,7 +66,7 @@ async fn a_kill_between_sending_and_acknowledging_is_made_good_at_the_next_poll(
     until(|| "the acknowledgement".into(), || posts(&me, "/ack").pop()).await;
     drop(session);
     me.expect("hall inbox", 0, "collab_1").await;
-    assert_eq!(posts(&me, "/ack").iter().map(Seen::json).collect::<Vec<_>>(), vec![json!({"event_ids": [2]}); 2]);
+    assert_eq!(posts(&me, "/ack").iter().map(SeenRequest::json).collect::<Vec<_>>(), vec![json!({"event_ids": [2]}); 2]);
     assert_eq!((own_messages(&me).await, &posts(&me, "/messages")[0].json()["content"]), (1, &json!("第一行\n二")));
 }
 

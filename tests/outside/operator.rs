@@ -13,17 +13,17 @@ use tokio::{
     process::Child,
 };
 
-use crate::tap::Tap;
+use crate::tap::FaultProxy;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_eva-console");
 
 pub struct Operator {
     pub home: TempDir,
-    pub tap: Tap,
+    pub tap: FaultProxy,
     pub token: String,
-    pub hall: Tap,
+    pub hall: FaultProxy,
     hall_token: String,
-    pub eva: Tap,
+    pub eva: FaultProxy,
     eva_token: String,
     _demo: Child,
 }
@@ -49,7 +49,7 @@ impl Operator {
         let mut lines = BufReader::new(demo.stdout.as_mut().unwrap()).lines();
         let mut next = async || {
             let served: Value = serde_json::from_str(&lines.next_line().await.unwrap().unwrap()).unwrap();
-            (Tap::before(served["url"].as_str().unwrap()).await, served["token"].as_str().unwrap().to_owned())
+            (FaultProxy::before(served["url"].as_str().unwrap()).await, served["token"].as_str().unwrap().to_owned())
         };
         let ((tap, token), _, (hall, hall_token)) = (next().await, next().await, next().await);
         let (eva, eva_token) = next().await;

@@ -18,7 +18,7 @@ use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
 #[derive(Clone, Debug)]
-pub struct Seen {
+pub struct SeenRequest {
     pub method: String,
     /// With the query, and without the agent's prefix.
     pub path: String,
@@ -26,7 +26,7 @@ pub struct Seen {
     pub body: Bytes,
 }
 
-impl Seen {
+impl SeenRequest {
     pub fn is_write(&self) -> bool {
         self.method != "GET"
     }
@@ -70,18 +70,18 @@ impl Fault {
     }
 }
 
-type Rule = Box<dyn FnMut(&Seen) -> Option<Fault> + Send>;
+type Rule = Box<dyn FnMut(&SeenRequest) -> Option<Fault> + Send>;
 
 #[derive(Clone)]
-pub struct Tap {
+pub struct FaultProxy {
     pub url: String,
     upstream: String,
     client: reqwest::Client,
-    log: Arc<Mutex<Vec<Seen>>>,
+    log: Arc<Mutex<Vec<SeenRequest>>>,
     rule: Arc<Mutex<Rule>>,
 }
 
-impl Tap {
+impl FaultProxy {
     pub async fn before(upstream: &str) -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let tap = Self {
@@ -96,7 +96,7 @@ impl Tap {
         tap
     }
 
-    pub fn inject(&self, rule: impl FnMut(&Seen) -> Option<Fault> + Send + 'static) {
+    pub fn inject(&self, rule: impl FnMut(&SeenRequest) -> Option<Fault> + Send + 'static) {
         *self.rule.lock().unwrap() = Box::new(rule);
     }
 
@@ -106,19 +106,19 @@ impl Tap {
         self.inject(move |seen| if seen.is_write() { faults.next() } else { None });
     }
 
-    pub fn log(&self) -> Vec<Seen> {
+    pub fn log(&self) -> Vec<SeenRequest> {
         self.log.lock().unwrap().clone()
     }
 
-    pub fn writes(&self) -> Vec<Seen> {
-        self.log().into_iter().filter(Seen::is_write).collect()
+    pub fn writes(&self) -> Vec<SeenRequest> {
+        self.log().into_iter().filter(SeenRequest::is_write).collect()
     }
 }
 
-async fn relay(State(tap): State<Tap>, request: Request) -> Response {
+async fn relay(State(tap): State<FaultProxy>, request: Request) -> Response {
     let (head, body) = request.into_parts();
     let body = axum::body::to_bytes(body, usize::MAX).await.unwrap();
-    let seen = Seen { method: head.method.to_string(), path: head.uri.to_string(), headers: head.headers, body };
+    let seen = SeenRequest { method: head.method.to_string(), path: head.uri.to_string(), headers: head.headers, body };
     let fault = tap.rule.lock().unwrap()(&seen);
     let log = || tap.log.lock().unwrap().push(seen.clone());
     if !matches!(fault, Some(Fault::HangAfterActing)) {

@@ -4,7 +4,7 @@ mod view;
 
 use serde_json::Value;
 
-use super::keys::{Action, Context};
+use super::keys::{Action, KeyContext};
 use crate::{
     form::{Form, Row, Widget},
     json::{Path, Step},
@@ -64,13 +64,13 @@ impl FormEditor {
     }
 
     /// `None` while the operator is only moving about.
-    pub fn contexts(&self) -> Option<&'static [Context]> {
+    pub fn contexts(&self) -> Option<&'static [KeyContext]> {
         match self.mode {
             Mode::Browse => None,
-            Mode::Edit { .. } => Some(&[Context::FormEdit, Context::Field]),
-            Mode::NewKey { .. } => Some(&[Context::Path, Context::Field]),
-            Mode::Choose { .. } => Some(&[Context::Choice, Context::Dialog, Context::List]),
-            Mode::Find { .. } => Some(&[Context::Filter, Context::Field]),
+            Mode::Edit { .. } => Some(&[KeyContext::FormEdit, KeyContext::Field]),
+            Mode::NewKey { .. } => Some(&[KeyContext::Path, KeyContext::Field]),
+            Mode::Choose { .. } => Some(&[KeyContext::Choice, KeyContext::Dialog, KeyContext::List]),
+            Mode::Find { .. } => Some(&[KeyContext::Filter, KeyContext::Field]),
         }
     }
 

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use ratatui::layout::Rect;
 use uuid::Uuid;
 
-use super::{form::FormDialog, question::Question};
+use super::{form::FormDialog, question::LineDialog};
 use crate::{
     app::{
-        keys::{Action, Context},
-        layer::Layer,
-        message::{Message, Task, Ticket},
+        keys::{Action, KeyContext},
+        layer::Component,
+        message::{Message, Task, RequestId},
         shared::Shared,
         typed::TEXT,
     },
@@ -44,7 +44,7 @@ pub fn draw_banner(canvas: &mut Canvas, area: Rect, shared: &Shared) -> Rect {
                 shared
                     .module_fault
                     .iter()
-                    .map(|fault| Line::error(&fault.clone().about("The gate is not served from here"))),
+                    .map(|fault| Line::error(&fault.clone().context("The gate is not served from here"))),
             ),
         );
     };
@@ -56,7 +56,7 @@ pub fn draw_banner(canvas: &mut Canvas, area: Rect, shared: &Shared) -> Rect {
         by_default(shared)
     );
     let inner = canvas.panel(place, &Line::new(Role::Warning, title), false);
-    let key = shared.keymap.key(Context::Console, Action::Approvals);
+    let key = shared.keymap.key(KeyContext::Console, Action::Approvals);
     canvas.line(
         inner,
         0,
@@ -69,7 +69,7 @@ pub fn draw_banner(canvas: &mut Canvas, area: Rect, shared: &Shared) -> Rect {
 pub struct Approvals {
     /// Nothing takes the place of one that has gone: the next key was meant for it, and not for its neighbour.
     selected: Option<Uuid>,
-    denying: Option<(Ticket, Uuid)>,
+    denying: Option<(RequestId, Uuid)>,
     scroll: Scroll,
     payload_scroll: Scroll,
     closed: bool,
@@ -110,9 +110,9 @@ fn edit(approval: Approval, shared: &mut Shared) {
     });
 }
 
-impl Layer for Approvals {
-    fn contexts(&self) -> &'static [Context] {
-        &[Context::Approval, Context::Dialog, Context::List]
+impl Component for Approvals {
+    fn key_contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Approval, KeyContext::Dialog, KeyContext::List]
     }
 
     fn offers(&self, action: Action, shared: &Shared) -> bool {
@@ -120,7 +120,7 @@ impl Layer for Approvals {
             || (self.place(shared).is_some() && matches!(action, Action::Apply | Action::EditPayload | Action::Reject))
     }
 
-    fn act(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, shared: &mut Shared) {
         use crate::widgets::Motion::{PageDown, PageUp};
         let (place, count) = (self.place(shared), shared.approvals.len());
         match (action, place.map(|place| shared.approvals[place].clone())) {
@@ -136,7 +136,7 @@ impl Layer for Approvals {
             (Action::Apply, Some(approval)) => shared.run(Task::Decide(approval.id, Decision::Continue)),
             (Action::EditPayload, Some(approval)) => edit(approval, shared),
             (Action::Reject, Some(approval)) => {
-                let question = Question::new(
+                let question = LineDialog::new(
                     format!("Deny {}", approval.stage),
                     Line::muted("The reason, which Eva is told"),
                     shared.draft(&DraftKey::denial(), TEXT),
@@ -148,7 +148,7 @@ impl Layer for Approvals {
         }
     }
 
-    fn receive(&mut self, message: &Message, shared: &mut Shared) {
+    fn on_broadcast(&mut self, message: &Message, shared: &mut Shared) {
         if let Message::Answered(ticket, reason) = message
             && let Some((_, id)) = self.denying.take_if(|(own, _)| own == ticket)
         {

@@ -5,9 +5,9 @@ use reqwest::header::HeaderName;
 
 use crate::{
     app::{
-        keys::{Action, Context},
-        layer::Layer,
-        message::{Effect, Exit, Message, Reply, Request, Ticket},
+        keys::{Action, KeyContext},
+        layer::Component,
+        message::{Effect, Exit, Message, Reply, Request, RequestId},
         shared::Shared,
     },
     config::{Address, AgentKind, Connection, TokenSource, token},
@@ -60,7 +60,7 @@ pub struct Connect {
     title: String,
     fields: Vec<(Part, TextField)>,
     focus: usize,
-    waiting: Option<Ticket>,
+    waiting: Option<RequestId>,
     status: Line,
     closed: bool,
 }
@@ -116,7 +116,7 @@ impl Connect {
         let index = self.fields.iter().position(|(own, _)| *own == part).unwrap_or(0);
         parse(self.fields[index].1.text().trim())
             .inspect_err(|_| self.focus = index)
-            .map_err(|error| error.about(part.label_and_help().0))
+            .map_err(|error| error.context(part.label_and_help().0))
     }
 
     fn request(&mut self, try_first: bool) -> Result<Request> {
@@ -155,9 +155,9 @@ fn parse_header_name(text: &str) -> Result<Option<HeaderName>> {
     HeaderName::try_from(text).map(Some).map_err(|_| Error::usage("this takes the name of a header, such as X-Api-Key"))
 }
 
-impl Layer for Connect {
-    fn contexts(&self) -> &'static [Context] {
-        &[Context::Connect, Context::Field]
+impl Component for Connect {
+    fn key_contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Connect, KeyContext::Field]
     }
 
     fn offers(&self, action: Action, _: &Shared) -> bool {
@@ -168,7 +168,7 @@ impl Layer for Connect {
         (action == Action::Confirm && self.focus + 1 == self.fields.len()).then_some("connect")
     }
 
-    fn act(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, shared: &mut Shared) {
         let count = self.fields.len();
         match action {
             Action::Back => self.closed = true,
@@ -189,7 +189,7 @@ impl Layer for Connect {
         Some(&mut self.fields[self.focus].1)
     }
 
-    fn field_changed(&mut self, shared: &mut Shared) {
+    fn on_field_changed(&mut self, shared: &mut Shared) {
         if let (Part::Kind, field) = &mut self.fields[self.focus] {
             // Typing replaces the default.
             let text = field.text();
@@ -208,7 +208,7 @@ impl Layer for Connect {
         }
     }
 
-    fn receive(&mut self, message: &Message, shared: &mut Shared) {
+    fn on_broadcast(&mut self, message: &Message, shared: &mut Shared) {
         let Message::Reply(ticket, reply) = message else { return };
         match reply {
             _ if self.waiting.take_if(|own| own == ticket).is_none() => {}
@@ -232,7 +232,7 @@ impl Layer for Connect {
         let width = dialog_width(area, 76);
         let intro = [
             Line::plain("No agent is configured yet. ")
-                .and(Role::Key, shared.keymap.key(Context::Connect, Action::Demo))
+                .and(Role::Key, shared.keymap.key(KeyContext::Connect, Action::Demo))
                 .and(Role::Text, " starts the demo instead."),
             Line::default(),
         ];

@@ -5,8 +5,8 @@ use ratatui::layout::Rect;
 use crate::{
     app::{
         form_editor::FormEditor,
-        keys::{Action, Context},
-        layer::Layer,
+        keys::{Action, KeyContext},
+        layer::Component,
         shared::Shared,
     },
     error::Result,
@@ -56,17 +56,17 @@ impl FormDialog {
         }
         match self.form.findings().first().cloned() {
             Some(finding) => {
-                shared.say(finding.to_string());
+                shared.info(finding.to_string());
                 self.editor.select(&mut self.form, &finding.path);
             }
-            None => self.closed = (self.next)(&self.form, shared).inspect_err(|error| shared.complain(error)).is_ok(),
+            None => self.closed = (self.next)(&self.form, shared).inspect_err(|error| shared.error(error)).is_ok(),
         }
     }
 }
 
-impl Layer for FormDialog {
-    fn contexts(&self) -> &'static [Context] {
-        self.editor.contexts().unwrap_or(&[Context::Form, Context::Dialog, Context::List])
+impl Component for FormDialog {
+    fn key_contexts(&self) -> &'static [KeyContext] {
+        self.editor.contexts().unwrap_or(&[KeyContext::Form, KeyContext::Dialog, KeyContext::List])
     }
 
     fn offers(&self, action: Action, _: &Shared) -> bool {
@@ -77,7 +77,7 @@ impl Layer for FormDialog {
         (action == Action::Save).then_some("go on")
     }
 
-    fn act(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, shared: &mut Shared) {
         match action {
             Action::Save => self.review(shared),
             Action::Back if self.editor.contexts().is_none() => self.closed = true,
@@ -88,7 +88,7 @@ impl Layer for FormDialog {
                 .and_then(|row| row.path.get(self.form.masked()))
                 .into_iter()
                 .for_each(|value| shared.copy(json::plain(value))),
-            _ => self.editor.act(action, &mut self.form).unwrap_or_else(|why| shared.say(why)),
+            _ => self.editor.act(action, &mut self.form).unwrap_or_else(|why| shared.info(why)),
         }
         shared.set_edits(&self.draft_key, self.editor.draft(&self.form));
     }
@@ -97,7 +97,7 @@ impl Layer for FormDialog {
         self.editor.field()
     }
 
-    fn field_changed(&mut self, shared: &mut Shared) {
+    fn on_field_changed(&mut self, shared: &mut Shared) {
         self.editor.field_changed(&self.form);
         shared.set_edits(&self.draft_key, self.editor.draft(&self.form));
     }

@@ -2,16 +2,16 @@
 
 use super::viewer::Viewer;
 use crate::{
-    app::keys::{Action, Binding, TABLE},
+    app::keys::{Action, KeyBinding, TABLE},
     app::tab::Tab,
     text,
     widgets::{Line, Role},
 };
 
-pub fn of(possible: &[&Binding]) -> Viewer {
+pub fn of(possible: &[&KeyBinding]) -> Viewer {
     let line = |keys: &str, label: &str| Line::new(Role::Key, text::pad(keys, 18)).hang_here().and(Role::Text, label);
     let is_usual =
-        |binding: &&Binding| TABLE.iter().any(|usual| usual.action == binding.action && usual.keys == binding.keys);
+        |binding: &&KeyBinding| TABLE.iter().any(|usual| usual.action == binding.action && usual.keys == binding.keys);
     let has_usual_tabs = possible.iter().filter(|binding| matches!(binding.action, Action::Tab(_))).all(is_usual);
     let mut lines = Vec::new();
     for binding in possible {

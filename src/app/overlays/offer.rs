@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::{
     form::FormDialog,
-    prompt::{Plan, Prompt, Subject},
+    prompt::{SubmitDecision, WritePrompt, WriteIntent},
 };
 use crate::{
     app::{
-        message::{Flight, Message, Reply, Request, Ticket},
+        message::{PendingWrite, Message, Reply, Request, RequestId},
         shared::Shared,
     },
     error::{Error, Result},
@@ -16,16 +16,16 @@ use crate::{
     model::{
         draft::DraftKey,
         ids::{AgentId, ConnectionId},
-        view::Offer,
+        view::OfferedAction,
         write::WriteTarget,
     },
     outbox::{self, Outcome},
     text,
     widgets::{Line, Role, document},
     workflows::{
-        Order, Present, Report,
+        WriteRequest, TargetState, WriteResult,
         records::Record,
-        work::{self, Act, AgentWrite, Input},
+        work::{self, AgentAction, AgentWrite, ActionParameters},
     },
 };
 
@@ -34,7 +34,7 @@ use crate::{
 pub struct Press {
     pub agent: AgentId,
     pub instance_id: String,
-    pub offer: Offer,
+    pub offer: OfferedAction,
     /// `None` for a command.
     pub on: Option<OnRecord>,
 }
@@ -80,7 +80,7 @@ impl Press {
     }
 
     fn prompt(&self, form: &crate::form::Form, shared: &mut Shared) -> Result<()> {
-        let input = Input::of(form)?;
+        let input = ActionParameters::of(form)?;
         let reading = self.on.as_ref().map(|on| {
             shared.ask(Request::Record { agent: self.agent, view: on.view.clone(), id: json::plain(&on.id) })
         });
@@ -92,7 +92,7 @@ impl Press {
             present: None,
             has_shown_change: false,
         };
-        let prompt = Prompt::new(subject, shared);
+        let prompt = WritePrompt::new(subject, shared);
         shared.open(prompt);
         Ok(())
     }
@@ -101,9 +101,9 @@ impl Press {
 struct Pressing {
     press: Press,
     draft_key: DraftKey,
-    input: Input,
+    input: ActionParameters,
     /// A row may lack the record's version, and may be old, so the record is read again.
-    reading: Option<Ticket>,
+    reading: Option<RequestId>,
     present: Option<Result<Arc<Record>>>,
     has_shown_change: bool,
 }
@@ -121,7 +121,7 @@ impl Pressing {
     }
 }
 
-impl Subject for Pressing {
+impl WriteIntent for Pressing {
     fn title(&self) -> String {
         self.press.title()
     }
@@ -181,38 +181,38 @@ impl Subject for Pressing {
         lines
     }
 
-    fn plan(&mut self, reason: &str, shared: &mut Shared) -> Plan {
+    fn on_submit(&mut self, reason: &str, shared: &mut Shared) -> SubmitDecision {
         let (Press { agent, instance_id, offer, on }, input) = (self.press.clone(), self.input.clone());
         let act = match (on, self.record().cloned()) {
-            (None, _) => Act::Command { name: offer.name, input },
+            (None, _) => AgentAction::Command { name: offer.name, input },
             (Some(_), None) => {
-                return Plan::Refuse(self.obstacle(shared).unwrap_or("the record is still being read".to_owned()));
+                return SubmitDecision::Refuse(self.obstacle(shared).unwrap_or("the record is still being read".to_owned()));
             }
             (Some(_), Some(_))
                 if !self.changes().is_empty() && !std::mem::replace(&mut self.has_shown_change, true) =>
             {
-                return Plan::AskAgain;
+                return SubmitDecision::AskAgain;
             }
             (Some(on), Some(now)) => {
                 let version = [&now, &on.read]
                     .into_iter()
                     .find_map(|record| shared.agents[agent].dialect().record_version.find(&record.json));
-                Act::OnRecord { view: on.view, action: offer.name, record: on.id, version: version.cloned(), input }
+                AgentAction::OnRecord { view: on.view, action: offer.name, record: on.id, version: version.cloned(), input }
             }
         };
         let write = AgentWrite {
             instance_id,
-            act,
+            action: act,
             actor: shared.config.actor.clone(),
             reason: reason.to_owned(),
             draft: Some(self.draft_key.clone()),
         };
-        Plan::Send(vec![(agent.into(), Order::Work(write))])
+        SubmitDecision::Send(vec![(agent.into(), WriteRequest::Work(write))])
     }
 
-    fn take_report(&mut self, _: &Flight, report: &Report, _: &mut Shared) {
-        match &report.present {
-            Some(Ok(Present::Record(now))) if self.record() != Some(now) => {
+    fn on_write_result(&mut self, _: &PendingWrite, report: &WriteResult, _: &mut Shared) {
+        match &report.target_state {
+            Some(Ok(TargetState::Record(now))) if self.record() != Some(now) => {
                 (self.present, self.has_shown_change) =
                     (Some(Ok(now.clone())), matches!(report.outcome, Outcome::Conflict(_)));
             }
@@ -221,7 +221,7 @@ impl Subject for Pressing {
         }
     }
 
-    fn receive(&mut self, message: &Message, _: &mut Shared) -> bool {
+    fn on_broadcast(&mut self, message: &Message, _: &mut Shared) -> bool {
         match message {
             Message::Reply(ticket, _) if self.reading != Some(*ticket) => {}
             Message::Reply(_, Ok(Reply::Record(record))) => self.present = Some(Ok(record.clone())),

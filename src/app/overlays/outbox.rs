@@ -5,36 +5,36 @@ use ratatui::layout::Rect;
 use super::picker::Picker;
 use crate::{
     app::{
-        keys::{Action, Context},
-        layer::Layer,
-        message::{Flight, Message, Task, Ticket},
+        keys::{Action, KeyContext},
+        layer::Component,
+        message::{PendingWrite, Message, Task, RequestId},
         shared::Shared,
     },
     model::ids::ConnectionId,
-    outbox::{Listed, State},
+    outbox::{OutboxRow, EntryState},
     time,
     widgets::{
         Canvas, Line, Role, Scroll, dialog_width, document, split_bottom, split_top,
         table::{Column, Table},
     },
-    workflows::Present,
+    workflows::TargetState,
 };
 
 #[derive(Default)]
 pub struct OutboxView {
     selected: Option<i64>,
     /// The question that stands before a discard, and the entry that it is about.
-    discarding: Option<(Ticket, i64)>,
-    retrying: Option<(Ticket, i64)>,
+    discarding: Option<(RequestId, i64)>,
+    retrying: Option<(RequestId, i64)>,
     /// The target of an entry as it stood when a retry was refused.
     present: Option<(i64, String)>,
     scroll: Scroll,
     closed: bool,
 }
 
-fn rows(shared: &Shared) -> Vec<&Listed> {
+fn rows(shared: &Shared) -> Vec<&OutboxRow> {
     let mut rows: Vec<_> = shared.outbox.iter().rev().collect();
-    rows.sort_by_key(|listed| listed.entry.state != State::Unknown);
+    rows.sort_by_key(|listed| listed.entry.state != EntryState::Unknown);
     rows
 }
 
@@ -43,52 +43,52 @@ impl OutboxView {
         Self { selected: rows(shared).first().map(|listed| listed.entry.id), ..Self::default() }
     }
 
-    fn index(&self, rows: &[&Listed]) -> usize {
+    fn index(&self, rows: &[&OutboxRow]) -> usize {
         rows.iter().position(|listed| Some(listed.entry.id) == self.selected).unwrap_or(0)
     }
 
-    fn listed<'s>(&self, shared: &'s Shared) -> Option<&'s Listed> {
+    fn listed<'s>(&self, shared: &'s Shared) -> Option<&'s OutboxRow> {
         let rows = rows(shared);
         rows.get(self.index(&rows)).copied()
     }
 
-    fn retry(&mut self, listed: Listed, shared: &mut Shared) {
-        let Listed { entry, .. } = listed;
+    fn retry(&mut self, listed: OutboxRow, shared: &mut Shared) {
+        let OutboxRow { entry, .. } = listed;
         // Of two connections to one address, the one that made the write is preferred.
         let fitting =
             ConnectionId::all(&shared.config).filter(|(_, connection)| connection.address.as_str() == entry.address);
         let Some((connection, _)) = fitting.min_by_key(|(_, connection)| connection.name != entry.connection) else {
-            return shared.say(format!("This write is for {}, and no connection has that address", entry.address));
+            return shared.info(format!("This write is for {}, and no connection has that address", entry.address));
         };
         let draft = entry.write.draft.map(|key| (key, entry.write.reason));
-        let flight = Flight {
-            ticket: shared.ticket(),
+        let flight = PendingWrite {
+            id: shared.new_request_id(),
             connection,
             target: entry.write.target,
             action: entry.write.action,
             draft,
         };
-        self.retrying = Some((flight.ticket, entry.id));
+        self.retrying = Some((flight.id, entry.id));
         shared.flights.push(flight.clone());
         shared.run(Task::Retry(flight, entry.id));
     }
 }
 
-impl Layer for OutboxView {
-    fn contexts(&self) -> &'static [Context] {
-        &[Context::Outbox, Context::Dialog, Context::List]
+impl Component for OutboxView {
+    fn key_contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Outbox, KeyContext::Dialog, KeyContext::List]
     }
 
     fn offers(&self, action: Action, shared: &Shared) -> bool {
         let is_open =
-            |listed: &Listed| listed.entry.state == State::Unknown && !listed.being_sent && self.retrying.is_none();
+            |listed: &OutboxRow| listed.entry.state == EntryState::Unknown && !listed.being_sent && self.retrying.is_none();
         match action {
             Action::Retry | Action::Discard => self.listed(shared).is_some_and(is_open),
             other => matches!(other, Action::Move(_)),
         }
     }
 
-    fn act(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, shared: &mut Shared) {
         let Some(listed) = self.listed(shared).filter(|_| action != Action::Back).cloned() else {
             return self.closed = action == Action::Back;
         };
@@ -98,7 +98,7 @@ impl Layer for OutboxView {
                 self.selected = Some(rows[self.scroll.step(self.index(&rows), rows.len(), motion)].entry.id);
             }
             Action::Retry | Action::Discard if !self.offers(action, shared) => {
-                shared.say("Only an unknown write that is not being sent can be")
+                shared.info("Only an unknown write that is not being sent can be")
             }
             Action::Retry => self.retry(listed, shared),
             Action::Discard => {
@@ -113,19 +113,19 @@ impl Layer for OutboxView {
         }
     }
 
-    fn receive(&mut self, message: &Message, shared: &mut Shared) {
+    fn on_broadcast(&mut self, message: &Message, shared: &mut Shared) {
         match message {
             Message::Picked(ticket, 1) if let Some((_, id)) = self.discarding.take_if(|(own, _)| own == ticket) => {
                 shared.run(Task::Discard(id))
             }
             Message::Written(flight, report)
-                if let Some((_, id)) = self.retrying.take_if(|(own, _)| *own == flight.ticket) =>
+                if let Some((_, id)) = self.retrying.take_if(|(own, _)| *own == flight.id) =>
             {
                 self.present = report
-                    .present
+                    .target_state
                     .as_ref()
                     .and_then(|present| present.as_ref().ok())
-                    .map(Present::summary)
+                    .map(TargetState::summary)
                     .map(|now| (id, now));
             }
             _ => {}
@@ -161,8 +161,8 @@ impl Layer for OutboxView {
         table.draw(canvas, list, |row| {
             let entry = &rows[row].entry;
             let role = match entry.state {
-                State::Unknown => Role::Warning,
-                State::Done => Role::Good,
+                EntryState::Unknown => Role::Warning,
+                EntryState::Done => Role::Good,
                 _ => Role::Muted,
             };
             let write = Line::plain(format!("{} of {}  ", entry.write.action, entry.write.target))

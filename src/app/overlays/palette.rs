@@ -4,8 +4,8 @@ use ratatui::layout::Rect;
 
 use crate::{
     app::{
-        keys::{Action, Binding, Context},
-        layer::Layer,
+        keys::{Action, KeyBinding, KeyContext},
+        layer::Component,
         message::Message,
         shared::Shared,
     },
@@ -38,11 +38,11 @@ pub struct Palette {
 }
 
 impl Palette {
-    pub fn new(mut possible: Vec<&Binding>, shared: &Shared) -> Self {
+    pub fn new(mut possible: Vec<&KeyBinding>, shared: &Shared) -> Self {
         possible.retain(|binding| {
             !matches!(binding.action, Action::Move(_) | Action::Palette | Action::Interrupt | Action::Back)
         });
-        let entry = |binding: &Binding| Entry {
+        let entry = |binding: &KeyBinding| Entry {
             label: binding.label.to_owned(),
             words: format!("{} {}", binding.label, binding.hint).to_lowercase(),
             key: binding.keys[0].to_string(),
@@ -76,9 +76,9 @@ impl Palette {
     }
 }
 
-impl Layer for Palette {
-    fn contexts(&self) -> &'static [Context] {
-        &[Context::Filter, Context::Field]
+impl Component for Palette {
+    fn key_contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Filter, KeyContext::Field]
     }
 
     fn offers(&self, _: Action, _: &Shared) -> bool {
@@ -89,7 +89,7 @@ impl Layer for Palette {
         (action == Action::Confirm).then_some("run")
     }
 
-    fn act(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, shared: &mut Shared) {
         let matches = self.matches();
         match action {
             Action::Move(motion) => self.selected = self.scroll.step(self.selected, matches.len(), motion),
@@ -109,7 +109,7 @@ impl Layer for Palette {
         Some(&mut self.field)
     }
 
-    fn field_changed(&mut self, _: &mut Shared) {
+    fn on_field_changed(&mut self, _: &mut Shared) {
         self.selected = 0;
     }
 

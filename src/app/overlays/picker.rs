@@ -4,9 +4,9 @@ use ratatui::layout::Rect;
 
 use crate::{
     app::{
-        keys::{Action, Context},
-        layer::Layer,
-        message::{Message, Ticket},
+        keys::{Action, KeyContext},
+        layer::Component,
+        message::{Message, RequestId},
         shared::Shared,
     },
     widgets::{
@@ -17,7 +17,7 @@ use crate::{
 };
 
 pub struct Picker {
-    ticket: Ticket,
+    ticket: RequestId,
     title: String,
     intro: Vec<Line>,
     columns: Vec<Column>,
@@ -36,7 +36,7 @@ impl Picker {
 
     pub fn table(title: impl Into<String>, columns: Vec<Column>, rows: Vec<Vec<String>>) -> Self {
         Self {
-            ticket: Ticket(0),
+            ticket: RequestId(0),
             title: title.into(),
             intro: Vec::new(),
             columns,
@@ -61,23 +61,23 @@ impl Picker {
         Self { intro, ..self }
     }
 
-    pub fn open(self, shared: &mut Shared) -> Ticket {
-        let ticket = shared.ticket();
+    pub fn open(self, shared: &mut Shared) -> RequestId {
+        let ticket = shared.new_request_id();
         shared.open(Self { ticket, ..self });
         ticket
     }
 }
 
-impl Layer for Picker {
-    fn contexts(&self) -> &'static [Context] {
-        &[Context::Choice, Context::Dialog, Context::List]
+impl Component for Picker {
+    fn key_contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Choice, KeyContext::Dialog, KeyContext::List]
     }
 
     fn offers(&self, action: Action, _: &Shared) -> bool {
         matches!(action, Action::Confirm | Action::Move(_)) || (action == Action::Toggle && self.ticks.is_some())
     }
 
-    fn act(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, shared: &mut Shared) {
         match action {
             Action::Move(motion) => self.selected = self.scroll.step(self.selected, self.rows.len(), motion),
             Action::Toggle if let Some((ticked, is_changed)) = &mut self.ticks => {

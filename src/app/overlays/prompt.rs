@@ -8,13 +8,13 @@ use ratatui::layout::Rect;
 
 use crate::{
     app::{
-        keys::{Action, Context},
-        layer::Layer,
-        message::{Flight, Message, Task},
+        keys::{Action, KeyContext},
+        layer::Component,
+        message::{PendingWrite, Message, Task},
         shared::Shared,
         typed::{REASON, TEXT},
     },
-    error::{Error, Kind},
+    error::{Error, ErrorKind},
     model::{
         draft::DraftKey,
         ids::ConnectionId,
@@ -24,7 +24,7 @@ use crate::{
     outbox::Outcome,
     text, time,
     widgets::{Canvas, Key, Line, Motion, Role, Scroll, TextField, cells, dialog_width, split_bottom, wrap},
-    workflows::{Order, Report},
+    workflows::{WriteRequest, WriteResult},
 };
 
 /// How long news must have been on the screen before Enter answers it.
@@ -36,7 +36,7 @@ const TEXT_ROWS: usize = 12;
 
 /// What the operator types into a prompt.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Input {
+pub enum PromptInput {
     Reason,
     /// A message of many lines, under this label. Enter starts a line, and Ctrl-S sends.
     Text(&'static str),
@@ -44,9 +44,9 @@ pub enum Input {
 }
 
 /// What is being written.
-pub trait Subject {
-    fn input(&self) -> Input {
-        Input::Reason
+pub trait WriteIntent {
+    fn input(&self) -> PromptInput {
+        PromptInput::Reason
     }
 
     fn title(&self) -> String;
@@ -63,12 +63,12 @@ pub trait Subject {
     fn has_news(&self) -> bool;
 
     /// Enter was pressed, with a reason.
-    fn plan(&mut self, reason: &str, shared: &mut Shared) -> Plan;
+    fn on_submit(&mut self, reason: &str, shared: &mut Shared) -> SubmitDecision;
 
     /// Why there is nothing to send: the target, or the point of writing to it, has gone.
     fn obstacle(&self, shared: &Shared) -> Option<String>;
 
-    fn take_report(&mut self, flight: &Flight, report: &Report, shared: &mut Shared);
+    fn on_write_result(&mut self, flight: &PendingWrite, report: &WriteResult, shared: &mut Shared);
 
     /// Whether the last attempt met another console's claim, which has not been overruled yet.
     fn is_claimed(&self) -> bool {
@@ -84,13 +84,13 @@ pub trait Subject {
     }
 
     /// Returns whether the prompt should close.
-    fn receive(&mut self, _message: &Message, _shared: &mut Shared) -> bool {
+    fn on_broadcast(&mut self, _message: &Message, _shared: &mut Shared) -> bool {
         false
     }
 }
 
-pub enum Plan {
-    Send(Vec<(ConnectionId, Order)>),
+pub enum SubmitDecision {
+    Send(Vec<(ConnectionId, WriteRequest)>),
     /// Something changed. It is now on the screen, and the next Enter sends.
     AskAgain,
     Refuse(String),
@@ -100,9 +100,9 @@ pub enum Plan {
 
 enum Phase {
     Editing,
-    Sending(Vec<Flight>),
+    Sending(Vec<PendingWrite>),
     /// Enter sends this entry again, and never a new one.
-    Unknown(Flight, i64),
+    Unknown(PendingWrite, i64),
     Finished,
 }
 
@@ -114,12 +114,12 @@ enum Pause {
     From(Timestamp),
 }
 
-pub struct Prompt {
-    subject: Box<dyn Subject>,
+pub struct WritePrompt {
+    subject: Box<dyn WriteIntent>,
     reason: TextField,
     phase: Phase,
     /// The rest of a batch. It leaves a few at a time, and only while this prompt is open.
-    waiting: VecDeque<(ConnectionId, Order)>,
+    waiting: VecDeque<(ConnectionId, WriteRequest)>,
     pause: Pause,
     status: Line,
     /// The unknown write to the same target that the operator has been warned of.
@@ -132,11 +132,11 @@ pub struct Prompt {
     closed: bool,
 }
 
-impl Prompt {
-    pub fn new(subject: impl Subject + 'static, shared: &Shared) -> Self {
+impl WritePrompt {
+    pub fn new(subject: impl WriteIntent + 'static, shared: &Shared) -> Self {
         Self {
             reason: TextField::lines(
-                shared.draft(subject.draft_key(), if subject.input() == Input::Reason { REASON } else { TEXT }),
+                shared.draft(subject.draft_key(), if subject.input() == PromptInput::Reason { REASON } else { TEXT }),
             ),
             pause: if subject.has_news() { Pause::UntilDrawnAfter(shared.frame) } else { Pause::Over },
             subject: Box::new(subject),
@@ -156,15 +156,15 @@ impl Prompt {
     }
 
     fn send_key(&self, shared: &Shared) -> String {
-        shared.keymap.key(self.contexts()[0], Action::Confirm)
+        shared.keymap.key(self.key_contexts()[0], Action::Confirm)
     }
 
     fn asking_again(&self, shared: &Shared) -> Line {
         let text = match (self.subject.input(), self.subject.obstacle(shared)) {
-            (Input::Reason, None) => {
+            (PromptInput::Reason, None) => {
                 format!("Your reason is kept: {} sends it against the new version", self.send_key(shared))
             }
-            (Input::Reason, Some(_)) => "Your reason is kept: Up recalls it in another prompt".to_owned(),
+            (PromptInput::Reason, Some(_)) => "Your reason is kept: Up recalls it in another prompt".to_owned(),
             (_, None) => format!("Read what is new; {} then sends", self.send_key(shared)),
             (_, Some(_)) => "What you typed is kept".to_owned(),
         };
@@ -184,7 +184,7 @@ impl Prompt {
             Phase::Editing => self.send(shared),
             Phase::Sending(_) => {}
             Phase::Unknown(flight, id) => {
-                let (flight, id) = (Flight { ticket: shared.ticket(), ..flight.clone() }, *id);
+                let (flight, id) = (PendingWrite { id: shared.new_request_id(), ..flight.clone() }, *id);
                 shared.flights.push(flight.clone());
                 shared.run(Task::Retry(flight.clone(), id));
                 (self.phase, self.status) =
@@ -197,11 +197,11 @@ impl Prompt {
     fn send(&mut self, shared: &mut Shared) {
         let reason = self.reason.text().trim().to_owned();
         match self.subject.input() {
-            Input::Reason if reason.is_empty() => return self.status = Line::new(Role::Error, "A reason is required."),
-            Input::Text(_) if reason.is_empty() => {
+            PromptInput::Reason if reason.is_empty() => return self.status = Line::new(Role::Error, "A reason is required."),
+            PromptInput::Text(_) if reason.is_empty() => {
                 return self.status = Line::new(Role::Error, "There is nothing to send yet.");
             }
-            _ => self.field_changed(shared),
+            _ => self.on_field_changed(shared),
         }
         self.remember(shared);
         if let Some((agent, target)) = self.subject.target(shared) {
@@ -212,7 +212,7 @@ impl Prompt {
             let earlier = shared.open_write(agent, &target).map(|listed| &listed.entry);
             // No version would stop a second copy of a message.
             let is_same = |write: &StoredWrite| {
-                matches!(self.subject.input(), Input::Text(_))
+                matches!(self.subject.input(), PromptInput::Text(_))
                     && write.reason == reason
                     && write.draft.as_ref() == Some(self.subject.draft_key())
             };
@@ -221,7 +221,7 @@ impl Prompt {
             {
                 let draft = Some((self.subject.draft_key().to_owned(), reason));
                 self.phase =
-                    Phase::Unknown(Flight { ticket: shared.ticket(), connection: agent, target, action, draft }, id);
+                    Phase::Unknown(PendingWrite { id: shared.new_request_id(), connection: agent, target, action, draft }, id);
                 let warning = format!(
                     "Nothing was sent: write {id} has this same text. {} retries that one, with its key.",
                     self.send_key(shared)
@@ -237,13 +237,13 @@ impl Prompt {
                 return self.announce(Line::new(Role::Warning, warning), shared);
             }
         }
-        match self.subject.plan(&reason, shared) {
-            Plan::Refuse(why) => self.status = Line::new(Role::Error, format!("Nothing was sent: {why}.")),
-            Plan::AskAgain => {
+        match self.subject.on_submit(&reason, shared) {
+            SubmitDecision::Refuse(why) => self.status = Line::new(Role::Error, format!("Nothing was sent: {why}.")),
+            SubmitDecision::AskAgain => {
                 self.announce(Line::new(Role::Warning, "It has changed. ").join(self.asking_again(shared)), shared)
             }
-            Plan::Close => self.closed = true,
-            Plan::Send(orders) => {
+            SubmitDecision::Close => self.closed = true,
+            SubmitDecision::Send(orders) => {
                 (self.phase, self.waiting) = (Phase::Sending(Vec::new()), orders.into());
                 self.launch_waiting(shared);
             }
@@ -256,7 +256,7 @@ impl Prompt {
             .subject
             .target(shared)
             .map(|_| (self.subject.draft_key().to_owned(), self.reason.text().trim().to_owned()));
-        let has_room = |agent: ConnectionId, flights: &[Flight]| {
+        let has_room = |agent: ConnectionId, flights: &[PendingWrite]| {
             flights.iter().filter(|flight| flight.connection == agent).count() < WRITES_AT_ONCE
         };
         while let Some((agent, order)) = self
@@ -276,7 +276,7 @@ impl Prompt {
     }
 
     fn remember(&self, shared: &mut Shared) {
-        if self.subject.input() == Input::Reason {
+        if self.subject.input() == PromptInput::Reason {
             shared.remember_reason(self.reason.text().trim());
         }
     }
@@ -285,7 +285,7 @@ impl Prompt {
         // The draft alone is not enough: it could not be reached if its target went away.
         self.remember(shared);
         if !self.waiting.is_empty() {
-            shared.alarm(&Error::failed(format!(
+            shared.alert(&Error::failed(format!(
                 "Stopped: {} not sent, and still marked",
                 text::count(self.waiting.len(), "case")
             )));
@@ -293,10 +293,10 @@ impl Prompt {
         self.closed = true;
     }
 
-    fn take_report(&mut self, flight: &Flight, report: &Report, shared: &mut Shared) {
-        self.subject.take_report(flight, report, shared);
+    fn take_report(&mut self, flight: &PendingWrite, report: &WriteResult, shared: &mut Shared) {
+        self.subject.on_write_result(flight, report, shared);
         let Phase::Sending(flights) = &mut self.phase else { return };
-        flights.retain(|other| other.ticket != flight.ticket);
+        flights.retain(|other| other.id != flight.id);
         let is_last = flights.is_empty() && self.waiting.is_empty();
         if self.subject.target(shared).is_none() {
             shared.outcome_is_shown = true;
@@ -305,17 +305,17 @@ impl Prompt {
         self.phase = Phase::Editing;
         let status = match (&report.outcome, report.outcome.result()) {
             (_, Ok(_)) => return self.closed = true,
-            (Outcome::Conflict(error), _) if matches!(error.kind, Kind::Claimed(_)) => self.claimed(error, shared),
-            (Outcome::Conflict(_), _) if let Some(Err(error)) = &report.present => Line::error(
-                &error.clone().about("Version conflict; nothing was written. What changed could not be read"),
+            (Outcome::Conflict(error), _) if matches!(error.kind, ErrorKind::Claimed(_)) => self.claimed(error, shared),
+            (Outcome::Conflict(_), _) if let Some(Err(error)) = &report.target_state => Line::error(
+                &error.clone().context("Version conflict; nothing was written. What changed could not be read"),
             ),
-            (Outcome::Conflict(error), _) if self.subject.input() != Input::Reason => {
+            (Outcome::Conflict(error), _) if self.subject.input() != PromptInput::Reason => {
                 Line::new(Role::Warning, format!("Stopped: {}. ", error.message)).join(self.asking_again(shared))
             }
             (Outcome::Conflict(_), _) => Line::new(Role::Warning, "Version conflict. ").join(self.asking_again(shared)),
             (Outcome::Unknown { id, .. }, Err(error)) => {
                 self.phase = Phase::Unknown(flight.clone(), *id);
-                Line::error(&error.next(format!(
+                Line::error(&error.with_hint(format!(
                     "{} retries with the same key; {} leaves it in the outbox",
                     self.send_key(shared),
                     shared.keymap.leave()
@@ -329,7 +329,7 @@ impl Prompt {
 
     fn claimed(&self, error: &Error, shared: &Shared) -> Line {
         let send = self.send_key(shared);
-        let overrule = shared.keymap.key(Context::Prompt, Action::Overrule);
+        let overrule = shared.keymap.key(KeyContext::Prompt, Action::Overrule);
         let advice = format!("{send} tries again. If their console has died, {overrule} overrules the claim");
 
         Line::new(Role::Warning, format!("Nothing was written: {}. {advice}.", error.message))
@@ -372,25 +372,25 @@ impl Prompt {
     }
 }
 
-fn launch(connection: ConnectionId, order: Order, draft: Option<(DraftKey, String)>, shared: &mut Shared) -> Flight {
+fn launch(connection: ConnectionId, order: WriteRequest, draft: Option<(DraftKey, String)>, shared: &mut Shared) -> PendingWrite {
     let (target, action) = match &order {
-        Order::Case(write) => (write.target(), write.action.name()),
-        Order::Work(write) => (write.act.target(), write.act.name().to_owned()),
-        Order::Settings(_) => (WriteTarget::Settings, SettingsWrite::ACTION.to_owned()),
-        Order::Hall(write) => (write.target(), write.act.name().to_owned()),
+        WriteRequest::Case(write) => (write.target(), write.action.name()),
+        WriteRequest::Work(write) => (write.action.target(), write.action.name().to_owned()),
+        WriteRequest::Settings(_) => (WriteTarget::Settings, SettingsWrite::ACTION.to_owned()),
+        WriteRequest::Hall(write) => (write.target(), write.action.name().to_owned()),
     };
-    let flight = Flight { ticket: shared.ticket(), connection, target, action, draft };
+    let flight = PendingWrite { id: shared.new_request_id(), connection, target, action, draft };
     shared.flights.push(flight.clone());
     shared.run(Task::Write(flight.clone(), Box::new(order)));
     flight
 }
 
-impl Layer for Prompt {
-    fn contexts(&self) -> &'static [Context] {
-        if matches!(self.subject.input(), Input::Text(_)) {
-            &[Context::Compose, Context::Field]
+impl Component for WritePrompt {
+    fn key_contexts(&self) -> &'static [KeyContext] {
+        if matches!(self.subject.input(), PromptInput::Text(_)) {
+            &[KeyContext::Compose, KeyContext::Field]
         } else {
-            &[Context::Prompt, Context::Field]
+            &[KeyContext::Prompt, KeyContext::Field]
         }
     }
 
@@ -400,7 +400,7 @@ impl Layer for Prompt {
             Action::Confirm => !matches!(self.phase, Phase::Sending(_)),
             Action::Overrule => matches!(self.phase, Phase::Editing) && self.subject.is_claimed(),
             Action::Move(Motion::Up | Motion::Down) => {
-                self.subject.input() == Input::Reason
+                self.subject.input() == PromptInput::Reason
                     && matches!(self.phase, Phase::Editing)
                     && !shared.typed.reasons.is_empty()
             }
@@ -416,13 +416,13 @@ impl Layer for Prompt {
         }
     }
 
-    fn act(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, shared: &mut Shared) {
         match (action, &self.phase) {
             (Action::Confirm, _) => self.confirm(shared),
             (Action::Back, _) => self.leave(shared),
             (Action::Overrule, Phase::Editing) if self.subject.is_claimed() => self.overrule_claim(shared),
             (Action::Move(motion @ (Motion::Up | Motion::Down)), Phase::Editing)
-                if self.subject.input() == Input::Reason =>
+                if self.subject.input() == PromptInput::Reason =>
             {
                 self.recall(motion == Motion::Up, shared)
             }
@@ -432,30 +432,30 @@ impl Layer for Prompt {
     }
 
     fn field(&mut self) -> Option<&mut TextField> {
-        (matches!(self.phase, Phase::Editing) && self.subject.input() != Input::Nothing).then_some(&mut self.reason)
+        (matches!(self.phase, Phase::Editing) && self.subject.input() != PromptInput::Nothing).then_some(&mut self.reason)
     }
 
-    fn field_changed(&mut self, shared: &mut Shared) {
+    fn on_field_changed(&mut self, shared: &mut Shared) {
         // Editing a recalled reason would drop what was typed before it, so that joins the earlier reasons.
         if let Some((_, typed)) = self.recalled.take().filter(|(_, typed)| !typed.trim().is_empty()) {
             shared.remember_reason(typed.trim());
         }
         shared.set_draft(
             self.subject.draft_key(),
-            if self.subject.input() == Input::Reason { REASON } else { TEXT },
+            if self.subject.input() == PromptInput::Reason { REASON } else { TEXT },
             self.reason.text(),
         );
     }
 
-    fn receive(&mut self, message: &Message, shared: &mut Shared) {
-        let is_ours = |ticket| matches!(&self.phase, Phase::Sending(flights) if flights.iter().any(|flight| flight.ticket == ticket));
+    fn on_broadcast(&mut self, message: &Message, shared: &mut Shared) {
+        let is_ours = |ticket| matches!(&self.phase, Phase::Sending(flights) if flights.iter().any(|flight| flight.id == ticket));
         match (message, self.pause) {
             (Message::Drawn(frame), Pause::UntilDrawnAfter(raised)) if *frame > raised => {
                 self.pause = Pause::From(shared.now)
             }
             (Message::Progress(ticket, text), _) if is_ours(*ticket) => self.status = Line::new(Role::Warning, text),
-            (Message::Written(flight, report), _) if is_ours(flight.ticket) => self.take_report(flight, report, shared),
-            _ => self.closed |= self.subject.receive(message, shared),
+            (Message::Written(flight, report), _) if is_ours(flight.id) => self.take_report(flight, report, shared),
+            _ => self.closed |= self.subject.on_broadcast(message, shared),
         }
     }
 
@@ -486,9 +486,9 @@ impl Layer for Prompt {
         };
         let (details, status) = (wrap(&details, width), wrap(&status, width));
         let (label, rows) = match self.subject.input() {
-            Input::Reason => ("Reason: ".to_owned(), 1..=REASON_ROWS),
-            Input::Text(label) => (format!("{label}: "), 3..=TEXT_ROWS.min(usize::from(area.height) / 3).max(3)),
-            Input::Nothing => (String::new(), 0..=0),
+            PromptInput::Reason => ("Reason: ".to_owned(), 1..=REASON_ROWS),
+            PromptInput::Text(label) => (format!("{label}: "), 3..=TEXT_ROWS.min(usize::from(area.height) / 3).max(3)),
+            PromptInput::Nothing => (String::new(), 0..=0),
         };
         let label = Line::new(Role::Title, label);
         let reason_rows =

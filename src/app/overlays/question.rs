@@ -4,9 +4,9 @@ use ratatui::layout::Rect;
 
 use crate::{
     app::{
-        keys::{Action, Context},
-        layer::Layer,
-        message::{Message, Reply, Request, Ticket},
+        keys::{Action, KeyContext},
+        layer::Component,
+        message::{Message, Reply, Request, RequestId},
         shared::Shared,
     },
     model::draft::DraftKey,
@@ -15,24 +15,24 @@ use crate::{
 
 const SUGGESTIONS: usize = 8;
 
-pub struct Question {
-    ticket: Ticket,
+pub struct LineDialog {
+    ticket: RequestId,
     title: String,
     note: Line,
     field: TextField,
     is_path: bool,
     /// The draft key and part that the answer is kept under.
     draft: Option<(DraftKey, &'static str)>,
-    completing: Option<Ticket>,
+    completing: Option<RequestId>,
     suggestions: Vec<String>,
     closed: bool,
 }
 
-impl Question {
+impl LineDialog {
     pub fn new(title: impl Into<String>, note: Line, text: &str) -> Self {
         let (title, field) = (title.into(), TextField::line(text));
         Self {
-            ticket: Ticket(0),
+            ticket: RequestId(0),
             title,
             note,
             field,
@@ -52,8 +52,8 @@ impl Question {
         Self { draft: Some((key.to_owned(), part)), ..self }
     }
 
-    pub fn open(self, shared: &mut Shared) -> Ticket {
-        let ticket = shared.ticket();
+    pub fn open(self, shared: &mut Shared) -> RequestId {
+        let ticket = shared.new_request_id();
         shared.open(Self { ticket, ..self });
         ticket
     }
@@ -66,7 +66,7 @@ impl Question {
             !found.iter().all(|other| other.get(*at..).is_some_and(|rest| rest.starts_with(*c)))
         };
         self.field.set_text(first.char_indices().find(differs).map_or(first, |(at, _)| &first[..at]));
-        self.field_changed(shared);
+        self.on_field_changed(shared);
         let name =
             |path: &String| path[path.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1)..].to_owned();
         self.suggestions = found.iter().filter(|_| found.len() > 1).take(SUGGESTIONS).map(name).collect();
@@ -74,16 +74,16 @@ impl Question {
     }
 }
 
-impl Layer for Question {
-    fn contexts(&self) -> &'static [Context] {
-        &[Context::Path, Context::Field]
+impl Component for LineDialog {
+    fn key_contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Path, KeyContext::Field]
     }
 
     fn offers(&self, action: Action, _: &Shared) -> bool {
         action != Action::Complete || self.is_path
     }
 
-    fn act(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, shared: &mut Shared) {
         let text = self.field.text();
         match action {
             Action::Complete if self.is_path => self.completing = Some(shared.ask(Request::Completions(text))),
@@ -100,14 +100,14 @@ impl Layer for Question {
         Some(&mut self.field)
     }
 
-    fn field_changed(&mut self, shared: &mut Shared) {
+    fn on_field_changed(&mut self, shared: &mut Shared) {
         (self.completing, self.suggestions) = (None, Vec::new());
         if let Some((key, part)) = &self.draft {
             shared.set_draft(key, part, self.field.text());
         }
     }
 
-    fn receive(&mut self, message: &Message, shared: &mut Shared) {
+    fn on_broadcast(&mut self, message: &Message, shared: &mut Shared) {
         if let Message::Reply(ticket, Ok(Reply::Completions(found))) = message
             && self.completing == Some(*ticket)
         {

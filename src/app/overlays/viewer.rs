@@ -6,9 +6,9 @@ use ratatui::layout::Rect;
 
 use crate::{
     app::{
-        keys::{Action, Context},
-        layer::Layer,
-        message::{Effect, Job, Message, Reply, Request, Task, Ticket},
+        keys::{Action, KeyContext},
+        layer::Component,
+        message::{Effect, ExternalProgram, Message, Reply, Request, Task, RequestId},
         shared::Shared,
     },
     model::{ids::AgentId, list::Export},
@@ -28,7 +28,7 @@ pub struct Viewer {
     wrapped: RefCell<Option<(u16, Vec<Line>)>>,
     to_copy: Option<String>,
     file: Option<Arc<Download>>,
-    waiting: Option<Ticket>,
+    waiting: Option<RequestId>,
     scroll: Scroll,
     closed: bool,
 }
@@ -40,7 +40,7 @@ impl Viewer {
 
     /// `request` answers with a file. `assurance` is added to the title once it has.
     pub fn file(title: String, request: Request, assurance: &'static str, shared: &mut Shared) -> Self {
-        let close = shared.keymap.key(Context::Dialog, Action::Back);
+        let close = shared.keymap.key(KeyContext::Dialog, Action::Back);
         Self {
             waiting: Some(shared.ask(request)),
             assurance,
@@ -76,19 +76,19 @@ impl Viewer {
         match preview {
             Some(text) => self.show(text.lines().map(Line::plain).collect(), Some(text.to_owned())),
             None if shared.config.viewer.is_some() => {
-                shared.effects.push(Effect::Foreground(Job::View(file.clone())));
-                let key = shared.keymap.key(Context::Viewer, Action::Save);
+                shared.effects.push(Effect::Foreground(ExternalProgram::View(file.clone())));
+                let key = shared.keymap.key(KeyContext::Viewer, Action::Save);
                 let note = format!("It was handed to the viewer that the config names. {key} saves it instead.");
                 self.show(vec![Line::muted(note)], None);
             }
-            None => self.act(Action::Save, shared),
+            None => self.on_action(Action::Save, shared),
         }
     }
 }
 
-impl Layer for Viewer {
-    fn contexts(&self) -> &'static [Context] {
-        &[Context::Viewer, Context::Dialog, Context::List]
+impl Component for Viewer {
+    fn key_contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Viewer, KeyContext::Dialog, KeyContext::List]
     }
 
     fn offers(&self, action: Action, _: &Shared) -> bool {
@@ -103,7 +103,7 @@ impl Layer for Viewer {
         (action == Action::Copy).then_some("copy")
     }
 
-    fn act(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, shared: &mut Shared) {
         match action {
             Action::Move(motion) => self.scroll.by(motion),
             Action::Copy => self.to_copy.iter().for_each(|text| shared.copy(text.clone())),
@@ -114,7 +114,7 @@ impl Layer for Viewer {
             Action::Back | Action::Open | Action::Help => {
                 if let Some(ticket) = self.waiting.take() {
                     shared.run(Task::Cancel(ticket));
-                    shared.say(format!("Cancelled: {}", self.title));
+                    shared.info(format!("Cancelled: {}", self.title));
                 }
                 self.closed = true;
             }
@@ -122,11 +122,11 @@ impl Layer for Viewer {
         }
     }
 
-    fn receive(&mut self, message: &Message, shared: &mut Shared) {
+    fn on_broadcast(&mut self, message: &Message, shared: &mut Shared) {
         if let Message::Progress(ticket, text) = message
             && self.waiting == Some(*ticket)
         {
-            let close = shared.keymap.key(Context::Dialog, Action::Back);
+            let close = shared.keymap.key(KeyContext::Dialog, Action::Back);
             self.show(vec![Line::plain(text), Line::muted(format!("{close} cancels, and leaves no file."))], None);
         }
         let Message::Reply(ticket, reply) = message else { return };
@@ -134,7 +134,7 @@ impl Layer for Viewer {
             _ if self.waiting.take_if(|own| own == ticket).is_none() => {}
             Ok(Reply::Source { file, preview }) => self.take_file(file, preview.as_deref(), shared),
             Ok(Reply::Saved { path, fetch }) => {
-                let key = shared.keymap.key(Context::List, Action::Copy);
+                let key = shared.keymap.key(KeyContext::List, Action::Copy);
                 let lines = vec![
                     Line::plain(format!("Saved as {}", path.display())),
                     Line::default(),

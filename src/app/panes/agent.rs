@@ -9,8 +9,8 @@ use crate::{
     app::{
         agent_state::AgentState,
         chrome, event_line,
-        keys::{Action, Context},
-        layer::Layer,
+        keys::{Action, KeyContext},
+        layer::Component,
         message::Message,
         shared::Shared,
     },
@@ -48,9 +48,9 @@ impl Dashboard {
     }
 
     fn draw_manifest(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
-        let agent = &shared.agents[shared.current];
+        let agent = &shared.agents[shared.current_agent];
         let place = if shared.agents.len() > 1 {
-            format!(" · {} of {}", shared.current.position() + 1, shared.agents.len())
+            format!(" · {} of {}", shared.current_agent.position() + 1, shared.agents.len())
         } else {
             String::new()
         };
@@ -75,7 +75,7 @@ impl Dashboard {
             .and(Role::Warning, if is_stale { " (stale)" } else { "" });
         let inner = canvas.panel(area, &title, self.focus == Focus::Status);
         let mut lines = if agent.info.error.is_none() { chrome::state_lines(&agent.status) } else { Vec::new() };
-        lines.extend(agent.readiness.error.iter().map(|error| Line::error(&error.clone().about("readiness"))));
+        lines.extend(agent.readiness.error.iter().map(|error| Line::error(&error.clone().context("readiness"))));
         let mut shown = agent.status.value.clone().unwrap_or(Value::Null);
         if let Some(readiness) = agent.readiness.value.as_ref().filter(|_| shown.is_object()) {
             let mut rest = readiness.json.clone();
@@ -121,11 +121,11 @@ impl Dashboard {
     }
 
     fn draw_events(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
-        let agent = &shared.agents[shared.current];
-        let title = Line::new(Role::Title, "Events ").join(chrome::link(&agent.link, &shared.zone));
+        let agent = &shared.agents[shared.current_agent];
+        let title = Line::new(Role::Title, "Events ").join(chrome::link(&agent.stream, &shared.zone));
         let inner = canvas.panel(area, &title, self.focus == Focus::Events);
         let list = event_line::draw_warnings(canvas, inner, event_line::warnings(agent, &shared.zone));
-        let own = shared.events.rows().iter().rev().filter(|row| row.agent == shared.current && row.event().is_some());
+        let own = shared.events.rows().iter().rev().filter(|row| row.agent == shared.current_agent && row.event().is_some());
         let newest: Vec<_> = own.take(list.height.into()).collect();
         let style = event_line::Style::within(list.width, &shared.zone);
         for (place, row) in newest.iter().rev().enumerate() {
@@ -135,7 +135,7 @@ impl Dashboard {
             canvas.line(
                 list,
                 0,
-                &Line::muted(if agent.link == StreamState::NotOffered {
+                &Line::muted(if agent.stream == StreamState::NotOffered {
                     "This agent offers no events"
                 } else {
                     "No events yet"
@@ -145,22 +145,22 @@ impl Dashboard {
     }
 }
 
-impl Layer for Dashboard {
-    fn contexts(&self) -> &'static [Context] {
-        &[Context::Agent, Context::List]
+impl Component for Dashboard {
+    fn key_contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Agent, KeyContext::List]
     }
 
     fn offers(&self, action: Action, shared: &Shared) -> bool {
         match (action, self.focus) {
-            (Action::Open, Focus::Cases) => !shared.agents[shared.current].queue.cases().is_empty(),
+            (Action::Open, Focus::Cases) => !shared.agents[shared.current_agent].queue.cases().is_empty(),
             (Action::Open, focus) => focus == Focus::Events,
             (Action::Move(_) | Action::Copy, focus) => focus != Focus::Events,
             _ => !matches!(action, Action::Filter | Action::Back),
         }
     }
 
-    fn act(&mut self, action: Action, shared: &mut Shared) {
-        let agent = &shared.agents[shared.current];
+    fn on_action(&mut self, action: Action, shared: &mut Shared) {
+        let agent = &shared.agents[shared.current_agent];
         let cases = agent.queue.cases();
         let selected = cases.get(self.index(agent)).map(|case| case.id.clone());
         match (action, self.focus) {
@@ -182,7 +182,7 @@ impl Layer for Dashboard {
             }
             (Action::Open, Focus::Cases) if let Some(id) = selected => {
                 shared.post(Message::TabShown(Tab::Cases));
-                shared.post(Message::ShowCase { agent: shared.current, id });
+                shared.post(Message::ShowCase { agent: shared.current_agent, id });
             }
             (Action::Open, Focus::Events) => shared.post(Message::TabShown(Tab::Events)),
             (Action::Copy, Focus::Cases) if let Some(id) = selected => shared.copy(id),
@@ -197,7 +197,7 @@ impl Layer for Dashboard {
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
-        let agent = &shared.agents[shared.current];
+        let agent = &shared.agents[shared.current_agent];
         let halves = Layout::horizontal([Constraint::Fill(9), Constraint::Fill(11)]);
         let [top, bottom] =
             Layout::vertical([Constraint::Length((area.height * 2 / 5).min(14)), Constraint::Fill(1)]).areas(area);

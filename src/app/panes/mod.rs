@@ -13,8 +13,8 @@ mod work;
 use ratatui::layout::{Constraint, Layout, Rect};
 
 use super::{
-    keys::{Action, Context},
-    layer::Layer,
+    keys::{Action, KeyContext},
+    layer::Component,
     overlays::approvals,
     shared::Shared,
     tab::Tab,
@@ -27,11 +27,11 @@ use crate::{
 /// Narrower than this, panes stand one above the other.
 const SIDE_BY_SIDE: u16 = 110;
 
-pub fn all(shared: &Shared) -> Vec<Box<dyn Layer>> {
+pub fn all(shared: &Shared) -> Vec<Box<dyn Component>> {
     let (config, has_agents) = (&shared.config, !shared.agents.is_empty());
-    let login = shared.keymap.key(Context::Console, Action::Login);
-    let eva = shared.keymap.key(Context::Anywhere, Action::Tab(Tab::Eva));
-    let pane = |tab: Tab| -> Box<dyn Layer> {
+    let login = shared.keymap.key(KeyContext::Console, Action::Login);
+    let eva = shared.keymap.key(KeyContext::Anywhere, Action::Tab(Tab::Eva));
+    let pane = |tab: Tab| -> Box<dyn Component> {
         let absent = |why: &str| Box::new(Absent { tab, why: why.to_owned() });
         match tab {
             Tab::Hall if config.hall.is_some() => Box::new(hall::HallPane::default()),
@@ -60,7 +60,7 @@ pub fn is_offered(tab: Tab, shared: &Shared) -> bool {
     let mut agents = shared.agents.iter();
     match tab {
         Tab::Cases => agents.any(|agent| !agent.queue.error.as_ref().is_some_and(|error| error.is_not_offered())),
-        Tab::Events => agents.any(|agent| agent.link != StreamState::NotOffered),
+        Tab::Events => agents.any(|agent| agent.stream != StreamState::NotOffered),
         Tab::Settings => agents.any(|agent| agent.may_offer(Feature::Settings)),
         Tab::Hall => shared.config.hall.is_some(),
         Tab::Eva => shared.config.eva.is_some() || shared.config.module.socket.is_some(),
@@ -76,9 +76,9 @@ pub fn two_panes(area: Rect, percent: u16) -> [Rect; 2] {
 }
 
 fn switch_agent(action: Action, shared: &mut Shared) {
-    shared.current = match action {
-        Action::NextAgent => shared.agents.after(shared.current),
-        _ => shared.agents.before(shared.current),
+    shared.current_agent = match action {
+        Action::NextAgent => shared.agents.after(shared.current_agent),
+        _ => shared.agents.before(shared.current_agent),
     };
 }
 
@@ -87,8 +87,8 @@ struct Absent {
     why: String,
 }
 
-impl Layer for Absent {
-    fn contexts(&self) -> &'static [Context] {
+impl Component for Absent {
+    fn key_contexts(&self) -> &'static [KeyContext] {
         &[]
     }
 
@@ -96,7 +96,7 @@ impl Layer for Absent {
         false
     }
 
-    fn act(&mut self, _: Action, _: &mut Shared) {}
+    fn on_action(&mut self, _: Action, _: &mut Shared) {}
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
         let area = if self.tab == Tab::Eva { approvals::draw_banner(canvas, area, shared) } else { area };

@@ -4,11 +4,11 @@ use ratatui::layout::Rect;
 
 use crate::{
     app::{
-        keys::{Action, Context},
+        keys::{Action, KeyContext},
         shared::Shared,
     },
     text,
-    widgets::{Canvas, Line, Role, Target, split_left, split_top},
+    widgets::{Canvas, Line, Role, ClickTarget, split_left, split_top},
 };
 
 /// The section that was clicked, or the one after or before `current`, round the ends.
@@ -28,7 +28,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, names: &[(&str, bool)], current: us
         name => Line::new(if *is_offered { Role::Text } else { Role::Muted }, format!(" {name} ")),
     };
     let (head, labels): (_, Vec<_>) = (
-        Line::new(Role::Title, format!(" {}: ", shared.agents[shared.current].name())),
+        Line::new(Role::Title, format!(" {}: ", shared.agents[shared.current_agent].name())),
         names.iter().enumerate().map(label).collect(),
     );
     let room = usize::from(area.width).saturating_sub(head.width() + 2);
@@ -43,10 +43,10 @@ pub fn draw(canvas: &mut Canvas, area: Rect, names: &[(&str, bool)], current: us
         let place;
         (place, rest) = split_left(rest, label.width());
         canvas.line(place, 0, label);
-        canvas.targets.push((place, Target::Section(index)));
+        canvas.targets.push((place, ClickTarget::Section(index)));
     }
     let [previous, next] =
-        [Action::PreviousSection, Action::NextSection].map(|action| shared.keymap.key(Context::Sections, action));
+        [Action::PreviousSection, Action::NextSection].map(|action| shared.keymap.key(KeyContext::Sections, action));
     let hint = Line::new(Role::Key, format!("{previous} {next}")).and(Role::Muted, " switch ");
     if names.len() > 1 && labels_width + hint.width() < room {
         canvas.right_aligned(area, 0, &hint);

@@ -4,12 +4,12 @@ use crate::{
         case::{CaseWrite, ChosenAction},
         write::{StoredWrite, WriteTarget},
     },
-    outbox::{Entry, Listed, State},
+    outbox::{OutboxEntry, OutboxRow, EntryState},
 };
 
 /// On the Cases tab, with A, B and C at version 3 and A selected.
-fn desk() -> Desk {
-    let mut desk = Desk::new("");
+fn desk() -> TestApp {
+    let mut desk = TestApp::new("");
     desk.list(MAIL, Ok(three()));
     desk.keys("2");
     desk
@@ -19,14 +19,14 @@ fn three() -> Vec<Arc<Case>> {
     ["A", "B", "C"].map(|id| case(id, 3, 1200)).into()
 }
 
-fn closed(id: &str) -> Option<Present> {
-    Some(Present::Case(case_from(&json!({"id": id, "version": 4, "status": "resolved"}))))
+fn closed(id: &str) -> Option<TargetState> {
+    Some(TargetState::Case(case_from(&json!({"id": id, "version": 4, "status": "resolved"}))))
 }
 
 #[track_caller]
-fn only_write(desk: &mut Desk) -> (Flight, CaseWrite) {
+fn only_write(desk: &mut TestApp) -> (PendingWrite, CaseWrite) {
     match <[_; 1]>::try_from(desk.writes()) {
-        Ok([(flight, Order::Case(write))]) => (flight, write),
+        Ok([(flight, WriteRequest::Case(write))]) => (flight, write),
         other => panic!("{other:?}\n{}", desk.screen()),
     }
 }
@@ -35,17 +35,17 @@ fn unknown_write_to(id: &str) -> Message {
     let text = || "x".to_owned();
     let write =
         StoredWrite { target: WriteTarget::Case(id.into()), action: "resolve".into(), ..StoredWrite::default() };
-    let entry = Entry {
+    let entry = OutboxEntry {
         id: 7,
         key: text(),
-        state: State::Unknown,
+        state: EntryState::Unknown,
         connection: text(),
         address: "http://m".into(),
         write,
         note: text(),
         created: Timestamp::UNIX_EPOCH,
     };
-    Message::Outbox(vec![Listed { entry, being_sent: false }])
+    Message::Outbox(vec![OutboxRow { entry, being_sent: false }])
 }
 
 #[test]
@@ -77,11 +77,11 @@ fn a_new_row_above_does_not_move_the_selection_and_one_id_on_two_agents_is_two_c
     desk.list(BILLING, Ok(vec![case("B", 8, 0)]));
     desk.keys("rok\n\x1b");
     assert!(
-        matches!(only_write(&mut desk), (Flight { connection: ConnectionId::Agent(MAIL), .. }, write) if write.case_id == "B")
+        matches!(only_write(&mut desk), (PendingWrite { connection: ConnectionId::Agent(MAIL), .. }, write) if write.case_id == "B")
     );
     desk.keys("/agent:billing\nrok\n");
     assert!(
-        matches!(only_write(&mut desk), (Flight { connection: ConnectionId::Agent(BILLING), .. }, write) if write.version == 8)
+        matches!(only_write(&mut desk), (PendingWrite { connection: ConnectionId::Agent(BILLING), .. }, write) if write.version == 8)
     );
 }
 
@@ -128,7 +128,7 @@ fn a_conflict_keeps_the_reason_and_the_edits_and_ignores_enter_until_it_has_been
     desk.keys("cj\n\x1500999\n\x13my reason\n");
     let (flight, first) = only_write(&mut desk);
     assert_eq!(first.action, ChosenAction::Correct(json!({"postcode": "00999"}).as_object().unwrap().clone()));
-    desk.settle(&flight, conflict(), Some(Present::Case(case("A", 4, 98765))));
+    desk.settle(&flight, conflict(), Some(TargetState::Case(case("A", 4, 98765))));
     desk.wait(5000);
     desk.keys("\n");
     desk.see("fields.amount: 1200 → 98765");
@@ -156,7 +156,7 @@ fn after_a_conflict_nothing_is_sent_if_the_case_candidate_or_action_is_gone() {
         let (flight, write) = only_write(&mut desk);
         assert_eq!(write.action, ChosenAction::Select { kind: "program".into(), candidate: json!(2) });
         (present["id"], present["version"]) = (json!("A"), json!(4));
-        desk.settle(&flight, conflict(), Some(Present::Case(case_from(&present))));
+        desk.settle(&flight, conflict(), Some(TargetState::Case(case_from(&present))));
         desk.read(why);
         desk.keys("\n");
         assert!(desk.writes().is_empty());
@@ -171,7 +171,7 @@ fn enter_on_an_unknown_outcome_retries_the_entry_and_never_makes_a_new_one() {
     desk.settle(
         &flight,
         Outcome::Unknown { id: 7, retry_refused: true, error: Error::failed("409") },
-        Some(Present::Case(case("A", 4, 5))),
+        Some(TargetState::Case(case("A", 4, 5))),
     );
     desk.see("fields.amount: 1200 → 5");
     desk.read("the first attempt may have landed");
@@ -217,7 +217,7 @@ fn a_success_selects_the_next_case_and_clearing_the_queue_leaves_nothing_to_act_
     }
     // A reading that began before those writes.
     let listing = Ok(Listing { cases: three(), incomplete: None });
-    desk.send(Message::Watch(MAIL, watch::Update::Cases { asked: Timestamp::UNIX_EPOCH, listing }));
+    desk.send(Message::Watch(MAIL, watch::AgentUpdate::Cases { asked: Timestamp::UNIX_EPOCH, listing }));
     desk.keys("r");
     desk.see("The queue is clear");
     assert!(desk.app.dialogs.is_empty());
@@ -263,7 +263,7 @@ fn a_batch_lists_hidden_marks_skips_changed_cases_and_reports_each() {
 
 #[test]
 fn the_count_says_when_it_is_incomplete_and_a_new_case_rings_the_bell() {
-    let mut desk = Desk::new("bell = true");
+    let mut desk = TestApp::new("bell = true");
     desk.list(MAIL, Ok(three()));
     desk.effects.clear();
     desk.list(MAIL, Ok(three()[1..].to_vec()));
@@ -279,7 +279,7 @@ fn the_count_says_when_it_is_incomplete_and_a_new_case_rings_the_bell() {
 
 #[test]
 fn a_case_with_no_version_is_not_acted_on_and_a_summary_is_read_in_full() {
-    let mut desk = Desk::new("");
+    let mut desk = TestApp::new("");
     desk.list(MAIL, Ok(vec![case_from(&json!({"id": "A"}))]));
     desk.keys("2r");
     desk.see("Set case_version under [agents.mail.dialect]");

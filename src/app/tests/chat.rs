@@ -1,11 +1,11 @@
 use super::*;
 use crate::{
     clients::chat::Ending,
-    workflows::chat::transcript::{Part, Update},
+    workflows::chat::transcript::{Part, TranscriptUpdate},
 };
 
-fn asking() -> (Desk, Ticket) {
-    let mut desk = Desk::new("[eva]\nurl = 'http://e'");
+fn asking() -> (TestApp, RequestId) {
+    let mut desk = TestApp::new("[eva]\nurl = 'http://e'");
     desk.size = (80, 24);
     desk.keys("6go\n");
     let ticket = desk
@@ -15,10 +15,10 @@ fn asking() -> (Desk, Ticket) {
     (desk, ticket.unwrap())
 }
 
-fn lines(desk: &mut Desk, ticket: Ticket, numbers: std::ops::Range<u32>) {
+fn lines(desk: &mut TestApp, ticket: RequestId, numbers: std::ops::Range<u32>) {
     desk.send(Message::Turn(
         ticket,
-        numbers.map(|number| Update::Part(Part::Text(format!("line {number}\n\n")))).collect(),
+        numbers.map(|number| TranscriptUpdate::Part(Part::Text(format!("line {number}\n\n")))).collect(),
     ));
 }
 
@@ -40,7 +40,7 @@ fn the_view_holds_still_after_page_up_and_shows_the_true_end_again() {
 fn a_delta_stays_text_and_a_cut_turn_keeps_it_marked() {
     let (mut desk, ticket) = asking();
     let parts = [Part::Text("10%\r90%\x1b[2J\u{202e} &#27;".into()), Part::Ended(Ending::Incomplete("cut".into()))];
-    desk.send(Message::Turn(ticket, parts.map(Update::Part).into()));
+    desk.send(Message::Turn(ticket, parts.map(TranscriptUpdate::Part).into()));
     desk.see("90%�[2J� �");
     desk.see("This turn is incomplete: cut");
     desk.keys("\x1by");
@@ -63,7 +63,7 @@ fn enter_during_a_turn_sends_nothing_and_a_refused_message_comes_back_before_the
 #[test]
 fn a_draft_comes_back_after_a_recalled_message_is_edited_and_sent() {
     let (mut desk, ticket) = asking();
-    desk.send(Message::Turn(ticket, vec![Update::Chat("1".into()), Update::Part(Part::Ended(Ending::Done))]));
+    desk.send(Message::Turn(ticket, vec![TranscriptUpdate::Chat("1".into()), TranscriptUpdate::Part(Part::Ended(Ending::Done))]));
     desk.keys("draft");
     desk.press(Key::Up);
     desk.keys(" on\n");
@@ -73,8 +73,8 @@ fn a_draft_comes_back_after_a_recalled_message_is_edited_and_sent() {
 
 #[test]
 fn a_draft_that_another_console_stored_meanwhile_is_not_taken_as_seen() {
-    let mut other = Desk::new("[eva]\nurl = 'http://e'");
-    let last_change = |desk: &Desk| {
+    let mut other = TestApp::new("[eva]\nurl = 'http://e'");
+    let last_change = |desk: &TestApp| {
         let changes = desk
             .effects
             .iter()
@@ -82,7 +82,7 @@ fn a_draft_that_another_console_stored_meanwhile_is_not_taken_as_seen() {
         changes.map(|change| (change.place.clone(), change.old.clone())).next_back().unwrap()
     };
     other.keys("6l");
-    let mut desk = Desk::new("[eva]\nurl = 'http://e'");
+    let mut desk = TestApp::new("[eva]\nurl = 'http://e'");
     desk.send(Message::Restored(Ok(Default::default())));
     desk.send(Message::Restored(Ok(([(last_change(&other).0, "long".to_owned())].into(), Vec::new()))));
     desk.keys("6l");
@@ -92,7 +92,7 @@ fn a_draft_that_another_console_stored_meanwhile_is_not_taken_as_seen() {
 #[test]
 fn quitting_during_a_turn_wants_a_second_press() {
     let (mut desk, _) = asking();
-    let has_quit = |desk: &Desk| desk.effects.iter().any(|effect| matches!(effect, Effect::Exit(_)));
+    let has_quit = |desk: &TestApp| desk.effects.iter().any(|effect| matches!(effect, Effect::Exit(_)));
     desk.keys("\x1bq");
     desk.see("Eva is still answering. q again quits");
     assert!(!has_quit(&desk));

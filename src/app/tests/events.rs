@@ -1,18 +1,18 @@
 use super::*;
 use crate::{
     clients::eacp::events::Reader,
-    model::event::{EventPage, Record},
+    model::event::{EventPage, EventRecord},
 };
 
-pub fn records(numbers: impl IntoIterator<Item = u64>, more: &str) -> Vec<Record> {
+pub fn records(numbers: impl IntoIterator<Item = u64>, more: &str) -> Vec<EventRecord> {
     let reader = Reader::new(&Arc::new(Dialect::standard()));
     let raw = |n| format!(r#"{{"sequence": {n}, "message": "event-{n}.", "pii_masked": true {more}}}"#);
     numbers.into_iter().filter_map(|n| reader.read(&*raw(n), None, None)).collect()
 }
 
-impl Desk {
+impl TestApp {
     pub fn tail(&mut self, agent: AgentId, update: FeedUpdate) {
-        self.send(Message::Watch(agent, watch::Update::Tail(update)));
+        self.send(Message::Watch(agent, watch::AgentUpdate::Tail(update)));
     }
 
     fn emit(&mut self, numbers: impl IntoIterator<Item = u64>, more: &str) {
@@ -30,8 +30,8 @@ fn left_off(sequence: u64) -> Option<Cursor> {
     Some(Cursor { sequence, ..Cursor::default() })
 }
 
-fn desk(config: &str) -> Desk {
-    let mut desk = Desk::new(config);
+fn desk(config: &str) -> TestApp {
+    let mut desk = TestApp::new(config);
     desk.keys("3");
     desk
 }
@@ -143,7 +143,7 @@ fn two_histories_are_merged_by_time_and_withheld_events_are_only_counted() {
     let at = |n: u64| records([n], &format!(r#", "timestamp": {}"#, 1_798_000_000 + n)).remove(0);
     desk.tail(
         MAIL,
-        FeedUpdate::History { records: vec![at(1), at(3), Record::Withheld(Some(5))], after: 0, left_off: None },
+        FeedUpdate::History { records: vec![at(1), at(3), EventRecord::Withheld(Some(5))], after: 0, left_off: None },
     );
     desk.tail(BILLING, FeedUpdate::History { records: vec![at(2), at(4)], after: 0, left_off: None });
     assert_eq!(desk.rows(), ["1", "2", "3", "4"]);

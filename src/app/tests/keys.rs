@@ -1,14 +1,14 @@
 use super::*;
 use crate::app::message::Mouse;
 
-fn desk() -> Desk {
-    let mut desk = Desk::new("");
+fn desk() -> TestApp {
+    let mut desk = TestApp::new("");
     desk.list(MAIL, Ok(vec![case("A", 3, 0), case("B", 3, 0)]));
     desk.keys("2");
     desk
 }
 
-fn has_quit(desk: &Desk) -> bool {
+fn has_quit(desk: &TestApp) -> bool {
     desk.effects.iter().any(|effect| matches!(effect, Effect::Exit(Exit::Quit)))
 }
 
@@ -31,7 +31,7 @@ fn a_paste_is_text_in_a_field_and_nothing_in_a_list() {
     desk.send(Message::Paste("раз\r二\r\nthree".into()));
     assert!(desk.writes().is_empty());
     desk.keys("\n");
-    assert!(matches!(&desk.writes()[..], [(_, Order::Case(write))] if write.reason == "раз\n二\nthree"));
+    assert!(matches!(&desk.writes()[..], [(_, WriteRequest::Case(write))] if write.reason == "раз\n二\nthree"));
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn other_peoples_text_stays_text_and_a_dialog_over_wide_text_keeps_its_border() 
 #[test]
 fn a_remapped_key_works_on_both_layouts_and_is_the_one_that_is_shown() {
     let mut desk =
-        Desk::new("[keys]\ncases.resolve = 'R'\nprompt.send = ['F2']\nanywhere.tab_3 = 'F3'\nconsole.unframed = 'F4'");
+        TestApp::new("[keys]\ncases.resolve = 'R'\nprompt.send = ['F2']\nanywhere.tab_3 = 'F3'\nconsole.unframed = 'F4'");
     desk.list(MAIL, Ok(vec![case("A", 3, 0)]));
     desk.keys("2r");
     desk.see("R resolve");
@@ -112,7 +112,7 @@ fn a_remapped_key_works_on_both_layouts_and_is_the_one_that_is_shown() {
 
 #[test]
 fn advice_names_the_remapped_key_and_that_key_does_it() {
-    let mut desk = Desk::new("[keys]\nlist.filter = 'F2'\nlist.back = 'F3'\npath.complete = 'F4'");
+    let mut desk = TestApp::new("[keys]\nlist.filter = 'F2'\nlist.back = 'F3'\npath.complete = 'F4'");
     desk.list(MAIL, Ok(vec![case("A", 3, 0), case("B", 3, 0)]));
     desk.keys("2");
     desk.press(Key::F(2));
@@ -127,7 +127,7 @@ fn advice_names_the_remapped_key_and_that_key_does_it() {
 #[test]
 fn the_mouse_selects_and_scrolls_and_leaves_a_prompt_alone() {
     let mut desk = desk();
-    let click = |desk: &mut Desk, text: &str| {
+    let click = |desk: &mut TestApp, text: &str| {
         let screen = desk.screen();
         let (y, row) = screen.lines().enumerate().find(|(_, row)| row.contains(text)).unwrap();
         let x = row[..row.find(text).unwrap()].chars().count();
@@ -152,12 +152,12 @@ fn the_mouse_selects_and_scrolls_and_leaves_a_prompt_alone() {
 #[test]
 fn the_manual_s_own_keys_work_and_alt_on_the_russian_layout_stays_in_its_field() {
     let example = include_str!("../../../docs/keys.md").split("```").nth(1).unwrap().trim_start_matches("toml");
-    let mut desk = Desk::new(example);
+    let mut desk = TestApp::new(example);
     desk.list(MAIL, Ok(vec![case("A", 3, 0), case("B", 3, 0)]));
     desk.keys("2\x0eRдва");
     desk.press(Key::Alt('и'));
     desk.keys("раз \x13");
     assert!(
-        matches!(&desk.writes()[..], [(_, Order::Case(write))] if write.case_id == "B" && write.reason == "раз два")
+        matches!(&desk.writes()[..], [(_, WriteRequest::Case(write))] if write.case_id == "B" && write.reason == "раз два")
     );
 }

@@ -12,7 +12,7 @@ use ratatui::buffer::Buffer;
 use serde_json::{Value, json};
 
 use super::{
-    message::{Flight, Reply, Request, Task, Ticket},
+    message::{PendingWrite, Reply, Request, Task, RequestId},
     *,
 };
 use crate::{
@@ -26,13 +26,13 @@ use crate::{
     },
     outbox::Outcome,
     widgets::Theme,
-    workflows::{Order, Present, Report, watch},
+    workflows::{WriteRequest, TargetState, WriteResult, watch},
 };
 
 const MAIL: AgentId = AgentId::at(0);
 const BILLING: AgentId = AgentId::at(1);
 
-struct Desk {
+struct TestApp {
     app: App,
     now: Timestamp,
     size: (u16, u16),
@@ -54,7 +54,7 @@ fn case_from(json: &Value) -> Arc<Case> {
     Arc::new(eacp::cases::parse(&json.to_string(), "one", &connection).unwrap())
 }
 
-impl Desk {
+impl TestApp {
     /// Agents named mail and billing. `top` goes at the top of the config.
     fn new(top: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
@@ -76,7 +76,7 @@ impl Desk {
         for agent in [MAIL, BILLING] {
             let json = json!({"agent": {"instance_id": "one"}, "capabilities": {"settings": true}});
             let info = Manifest { json }.info(&Dialect::standard());
-            desk.send(Message::Watch(agent, watch::Update::Info(Ok(info))));
+            desk.send(Message::Watch(agent, watch::AgentUpdate::Info(Ok(info))));
             desk.list(agent, Ok(Vec::new()));
         }
         desk
@@ -112,7 +112,7 @@ impl Desk {
         let listing = cases.map(|cases| Listing { cases, incomplete: None });
         self.send(Message::Watch(
             agent,
-            watch::Update::Cases { asked: self.now + SignedDuration::from_millis(1), listing },
+            watch::AgentUpdate::Cases { asked: self.now + SignedDuration::from_millis(1), listing },
         ));
     }
 
@@ -143,7 +143,7 @@ impl Desk {
     }
 
     /// The writes since this was last asked.
-    fn writes(&mut self) -> Vec<(Flight, Order)> {
+    fn writes(&mut self) -> Vec<(PendingWrite, WriteRequest)> {
         let writes = self.effects.extract_if(.., |effect| matches!(effect, Effect::Task(Task::Write(..))));
         writes
             .filter_map(|effect| {
@@ -152,7 +152,7 @@ impl Desk {
             .collect()
     }
 
-    fn request(&mut self) -> (Ticket, Request) {
+    fn request(&mut self) -> (RequestId, Request) {
         let place = self.effects.iter().rposition(|effect| matches!(effect, Effect::Task(Task::Ask(..)))).unwrap();
         let Effect::Task(Task::Ask(ticket, request)) = self.effects.remove(place) else { unreachable!() };
         (ticket, request)
@@ -163,8 +163,8 @@ impl Desk {
         self.send(Message::Reply(ticket, reply));
     }
 
-    fn settle(&mut self, flight: &Flight, outcome: Outcome, present: Option<Present>) {
-        self.send(Message::Written(flight.clone(), Report { outcome, present: present.map(Ok) }.into()));
+    fn settle(&mut self, flight: &PendingWrite, outcome: Outcome, present: Option<TargetState>) {
+        self.send(Message::Written(flight.clone(), WriteResult { outcome, target_state: present.map(Ok) }.into()));
     }
 }
 

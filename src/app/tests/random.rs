@@ -9,11 +9,11 @@ use crate::{
     assistant::Tools,
     model::agent::AgentInfo,
     runtime::requests,
-    testing::Rig,
+    testing::TestEnv,
     workflows::{
         Services,
-        chat::{Ask, transcript::Update},
-        hall::{Inbox, Seat},
+        chat::{TurnRequest, transcript::TranscriptUpdate},
+        hall::{Inbox, HallSession},
     },
 };
 
@@ -75,19 +75,19 @@ struct World {
     info: AgentInfo,
     cases: Vec<Arc<Case>>,
     inbox: Inbox,
-    turn: Vec<Update>,
+    turn: Vec<TranscriptUpdate>,
 }
 
 impl World {
-    async fn of(rig: &Rig) -> Self {
+    async fn of(rig: &TestEnv) -> Self {
         let services =
             rig.with_hall(&format!("[eva]\nurl = '{}'\ntoken_file = 'eva'\nshare_agent_data = true", rig.eva.url));
         let (agent, seat) =
-            (&services.agents[MAIL], Seat::take(services.hall().unwrap(), &services.outbox).await.unwrap());
+            (&services.agents[MAIL], HallSession::take(services.hall().unwrap(), &services.outbox).await.unwrap());
         let info = agent.info().await.unwrap();
         seat.poll(false).await.unwrap();
         seat.read_many(true).await.unwrap();
-        let (turn, ask) = (std::sync::Mutex::new(Vec::new()), Ask { chat: None, text: "why".into(), effort: None });
+        let (turn, ask) = (std::sync::Mutex::new(Vec::new()), TurnRequest { chat: None, text: "why".into(), effort: None });
         let show = |updates| {
             turn.lock().unwrap().extend(updates);
             std::future::ready(())
@@ -98,7 +98,7 @@ impl World {
     }
 
     /// Nothing that is answered here writes to a service, or to a file that a key has named.
-    async fn reply(&self, desk: &mut Desk, fail: bool) {
+    async fn reply(&self, desk: &mut TestApp, fail: bool) {
         for effect in std::mem::take(&mut desk.effects) {
             let message = match effect {
                 Effect::Task(Task::Ask(
@@ -121,19 +121,19 @@ impl World {
     /// Returns the targets that were written to.
     async fn play(&self, script: Vec<Happening>) -> Vec<String> {
         let now = Timestamp::now();
-        let mut desk = Desk {
+        let mut desk = TestApp {
             app: App::new(self.services.config.clone(), Keymap::default(), now, TimeZone::UTC),
             now,
             size: (80, 24),
             effects: Vec::new(),
         };
-        desk.send(Message::Watch(MAIL, watch::Update::Info(Ok(self.info.clone()))));
+        desk.send(Message::Watch(MAIL, watch::AgentUpdate::Info(Ok(self.info.clone()))));
         desk.list(MAIL, Ok(self.cases.clone()));
         desk.send(Message::Inbox(self.inbox.clone()));
         let (mut flights, mut targets) = (Vec::new(), Vec::new());
         for happening in script {
             let contexts = desk.app.contexts();
-            let send_key = [(Context::Prompt, Key::Enter), (Context::Compose, Key::Ctrl('s'))]
+            let send_key = [(KeyContext::Prompt, Key::Enter), (KeyContext::Compose, Key::Ctrl('s'))]
                 .into_iter()
                 .find(|(context, _)| contexts.contains(context));
             let may_write = matches!(happening, Happening::Key(key) if send_key.is_some_and(|(_, own)| own == key));
@@ -176,7 +176,7 @@ impl World {
 
 #[tokio::test]
 async fn whatever_happens_nothing_panics_and_no_write_leaves_without_its_prompt() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let (world, mut runner, mut targets) =
         (World::of(&rig).await, proptest::test_runner::TestRunner::new(crate::testing::seeded(1)), Vec::new());
     for _ in 0..24 {

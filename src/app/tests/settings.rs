@@ -1,6 +1,6 @@
 use super::*;
 use crate::{
-    error::{Kind, Problem},
+    error::{ErrorKind, HttpProblem},
     form::Schema,
     model::settings::{LoadedSettings, SaveReceipt, SettingsWrite},
     workflows::settings::{HistoryPage, history_pager},
@@ -21,25 +21,25 @@ pub fn loaded(version: u64, changes: &Value) -> LoadedSettings {
     }
 }
 
-fn present(version: u64, changes: &Value) -> Option<Present> {
-    Some(Present::Settings(loaded(version, changes)))
+fn present(version: u64, changes: &Value) -> Option<TargetState> {
+    Some(TargetState::Settings(loaded(version, changes)))
 }
 
-fn desk() -> Desk {
-    let mut desk = Desk::new("");
+fn desk() -> TestApp {
+    let mut desk = TestApp::new("");
     desk.keys("4");
     desk.answer(Ok(Reply::Settings(loaded(7, &json!({})))));
     desk
 }
 
-fn edit(desk: &mut Desk, title: &str, text: &str) {
+fn edit(desk: &mut TestApp, title: &str, text: &str) {
     desk.keys(&format!("/{title}\n\n\x15{text}\n"));
 }
 
 #[track_caller]
-fn only_write(desk: &mut Desk) -> (Flight, SettingsWrite) {
+fn only_write(desk: &mut TestApp) -> (PendingWrite, SettingsWrite) {
     match <[_; 1]>::try_from(desk.writes()) {
-        Ok([(flight, Order::Settings(write))]) => (flight, write),
+        Ok([(flight, WriteRequest::Settings(write))]) => (flight, write),
         other => panic!("{other:?}\n{}", desk.screen()),
     }
 }
@@ -112,7 +112,7 @@ fn the_agents_objection_stands_beside_its_field() {
     let body = json!({"detail": [{"loc": ["body", "values", "imap", "host"], "msg": "unreachable"}]});
     desk.settle(
         &flight,
-        Outcome::Refused(Error::new(Kind::Http(Box::new(Problem { status: 422, body, ..Problem::default() })), "422")),
+        Outcome::Refused(Error::new(ErrorKind::Http(Box::new(HttpProblem { status: 422, body, ..HttpProblem::default() })), "422")),
         None,
     );
     desk.keys("\x1b");
@@ -154,7 +154,7 @@ fn restoring_leaves_secrets_and_later_edits_alone_and_a_colleagues_later_write_i
     let imap = json!({"host": "imap.example.org", "user": "intake@example.org", "password": "hu…q9", "tls": true});
     let mut saved = loaded(9, &json!({"poll_interval": 100, "mode": "off", "imap": imap}));
     saved.receipt.version = Some(json!(8));
-    desk.settle(&flight, Outcome::Done(json!({"version": 8})), Some(Present::Settings(saved)));
+    desk.settle(&flight, Outcome::Done(json!({"version": 8})), Some(TargetState::Settings(saved)));
     desk.see("not what you meant: poll_interval.");
     edit(&mut desk, "Host", "mx");
     desk.keys("U\x13restore\n");

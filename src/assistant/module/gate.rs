@@ -22,7 +22,7 @@ use crate::{
     },
     json,
     model::write::{StoredWrite, WriteTarget},
-    outbox::{Entry, State},
+    outbox::{OutboxEntry, EntryState},
     store::Store,
     text,
 };
@@ -181,10 +181,10 @@ impl Gate {
         };
         let address = self.module.socket.as_ref().map(|socket| socket.display().to_string()).unwrap_or_default();
         tracing::info!(action, note, "gate");
-        let entry = Entry {
+        let entry = OutboxEntry {
             id: 0,
             key: Uuid::new_v4().to_string(),
-            state: State::Done,
+            state: EntryState::Done,
             connection: "module".to_owned(),
             address,
             write,

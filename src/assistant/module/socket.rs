@@ -12,7 +12,7 @@ use tokio::{
     process::Command,
 };
 
-use crate::error::{Context, Error, Result};
+use crate::error::{ErrorContext, Error, Result};
 
 pub struct Socket {
     pub listener: UnixListener,
@@ -26,11 +26,11 @@ impl Socket {
         if let Ok(found) = path.symlink_metadata() {
             match UnixStream::connect(path).await {
                 _ if !found.file_type().is_socket() => {
-                    return Err(Error::failed("it exists, and is not a socket").about(doing));
+                    return Err(Error::failed("it exists, and is not a socket").context(doing));
                 }
                 Err(cause) if cause.kind() == ErrorKind::ConnectionRefused => fs::remove_file(path).context(&doing)?,
                 Err(cause) => return Err(cause).context(doing),
-                Ok(_) => return Err(Error::failed("another process is serving there").about(doing)),
+                Ok(_) => return Err(Error::failed("another process is serving there").context(doing)),
             }
         }
         // It is made in a private folder, and gets its public name only when it has its mode and its group.
@@ -49,7 +49,7 @@ impl Socket {
                 Command::new("chgrp").args(["--", group]).arg(&made).output().await.context("cannot run chgrp")?;
             if !changed.status.success() {
                 return Err(Error::usage(format!("the socket cannot be given to the group {group}"))
-                    .next("It must exist, and you must be in it"));
+                    .with_hint("It must exist, and you must be in it"));
             }
         }
         fs::set_permissions(&made, Permissions::from_mode(if group.is_some() { 0o660 } else { 0o600 }))

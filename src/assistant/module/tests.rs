@@ -3,7 +3,7 @@ use std::{os::unix::fs::PermissionsExt, path::PathBuf};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 use super::{gate::Decision, *};
-use crate::testing::Rig;
+use crate::testing::TestEnv;
 
 const RULES: &str = "
 [[module.rules]]
@@ -57,7 +57,7 @@ impl Kernel {
     }
 }
 
-async fn serving(rig: &Rig, table: &str) -> (Server, Services, PathBuf) {
+async fn serving(rig: &TestEnv, table: &str) -> (Server, Services, PathBuf) {
     let (services, path) = (rig.services(&format!("[module]\n{table}")), rig.folder.path().join("m.sock"));
     let (server, socket) =
         (Server::new(&services, services.config.module.clone()).unwrap(), Socket::bind(&path, None).await.unwrap());
@@ -68,7 +68,7 @@ async fn serving(rig: &Rig, table: &str) -> (Server, Services, PathBuf) {
 
 #[tokio::test]
 async fn the_handshake_declares_the_stages_with_rules_and_the_tools_only_read_what_is_opted_in() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let (_, _, path) = serving(&rig, &format!("agents = ['mail']{RULES}")).await;
     drop(Kernel::connect(&path).await);
     let (mut kernel, handshake) = Kernel::connect(&path).await;
@@ -88,7 +88,7 @@ async fn the_handshake_declares_the_stages_with_rules_and_the_tools_only_read_wh
         assert_eq!(kernel.ask("tools/call", json!({"name": name, "arguments": input})).await["isError"], is_error);
     }
 
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let (mut kernel, handshake) =
         Kernel::connect(&serving(&rig, "[eva]\nurl = 'http://e'\nshare_agent_data = true").await.2).await;
     assert_eq!(
@@ -99,7 +99,7 @@ async fn the_handshake_declares_the_stages_with_rules_and_the_tools_only_read_wh
 
 #[tokio::test]
 async fn the_first_rule_that_matches_decides_and_with_no_screen_ask_is_the_default() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let (_, services, path) = serving(&rig, &format!("deadline_seconds = 900{RULES}")).await;
     let mut kernel = Kernel::connect(&path).await.0;
     let removal = json!({"name": "shell", "input": {"argv": ["sudo", "rm"]}});
@@ -132,7 +132,7 @@ async fn the_first_rule_that_matches_decides_and_with_no_screen_ask_is_the_defau
 
 #[tokio::test]
 async fn ask_waits_for_the_operator_the_deadline_the_console_s_end_or_the_kernel_s() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let (server, _, path) = serving(&rig, &format!("deadline_seconds = 900{RULES}")).await;
     let (mut kernel, mut waiting) = (Kernel::connect(&path).await.0, server.gate.watch());
     let request = json!({"stage": "tool.call", "payload": {"name": "shell"}});
@@ -158,7 +158,7 @@ async fn ask_waits_for_the_operator_the_deadline_the_console_s_end_or_the_kernel
     assert!(kernel.result().await["reason"].as_str().unwrap().contains("the console ended"));
 
     for (default, decision) in [("", "cancel"), ("unanswered = 'continue'", "continue")] {
-        let rig = Rig::new().await;
+        let rig = TestEnv::new().await;
         let (server, _, path) = serving(&rig, &format!("deadline_seconds = 0.05\n{default}{RULES}")).await;
         let waiting = server.gate.watch();
         assert_eq!(
@@ -190,7 +190,7 @@ async fn the_socket_is_private_and_replaces_only_a_stale_one() {
 
 #[tokio::test]
 async fn a_request_that_cannot_be_read_gets_the_default_and_not_silence() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let mut kernel = Kernel::connect(&serving(&rig, RULES).await.2).await.0;
     for bad in [
         r#""\ud83d""#.to_owned(),

@@ -155,14 +155,14 @@ impl Command {
 impl GivenAnswer {
     fn read(self) -> Result<Value> {
         if let Some(value) = self.value {
-            let not_json = |fault| Error::usage(format!("--value is not JSON: {fault}")).next("For text, use --text");
+            let not_json = |fault| Error::usage(format!("--value is not JSON: {fault}")).with_hint("For text, use --text");
             return json::parse_strictly(&argument_or_input(value)?).map_err(not_json);
         }
 
         // An empty text is more often an unset shell variable than an answer, and an answer cannot be taken back.
         let text = argument_or_input(self.text.unwrap_or_default())?;
         if text.trim().is_empty() {
-            return Err(Error::usage("--text is empty").next("To send an empty answer, write --value '\"\"'"));
+            return Err(Error::usage("--text is empty").with_hint("To send an empty answer, write --value '\"\"'"));
         }
         Ok(text.into())
     }
@@ -203,7 +203,7 @@ fn selection(case: &Case, kind: String, typed_id: String) -> ChosenAction {
 fn correction(agent: &dyn AgentBackend, case: &Case, assignments: &[Assignment]) -> Result<ChosenAction> {
     if !is_eacp(agent) {
         let error = Error::failed(format!("the cases of {} have no fields to correct", agent.name()));
-        return Err(error.next("To edit the arguments of a tool call, use `cases approve ID KEY=VALUE`"));
+        return Err(error.with_hint("To edit the arguments of a tool call, use `cases approve ID KEY=VALUE`"));
     }
 
     // A command is sent even if the case does not list it as allowed, so the fields are not taken from its actions.
@@ -216,12 +216,12 @@ fn correction(agent: &dyn AgentBackend, case: &Case, assignments: &[Assignment])
         let path = &row.path;
         if path.get(form.current()).is_none() && !assignment.is_json {
             let message = format!("{} has no field {path}; it has {}", case.id, json::outline(form.current()));
-            return Err(Error::usage(message).next(format!("To add one, give its type too: {path}:=JSON")));
+            return Err(Error::usage(message).with_hint(format!("To add one, give its type too: {path}:=JSON")));
         }
 
         let hint = format!("A field keeps its type. To change that, write {path}:=JSON");
         form.assign(&row, assignment.widget(&row), &assignment.text)
-            .map_err(|fault| Error::usage(fault).about(path).next(hint))?;
+            .map_err(|fault| Error::usage(fault).context(path).with_hint(hint))?;
     }
     triage::correction(&form)
 }
@@ -235,5 +235,5 @@ fn approval(case: &Case, assignments: &[Assignment]) -> Result<ChosenAction> {
         .iter()
         .map(|assignment| ArgumentEdit { key: &assignment.name, text: &assignment.text, is_json: assignment.is_json })
         .collect();
-    edited_arguments::approval(&case.tool_requests, &edits).map_err(|error| error.about("not sent"))
+    edited_arguments::approval(&case.tool_requests, &edits).map_err(|error| error.context("not sent"))
 }

@@ -37,11 +37,11 @@ pub async fn list(services: &Services, status: Option<&str>, output: &mut Output
     for (agent, listing) in agents.iter().zip(listings) {
         match listing {
             Ok(listing) => {
-                failures.extend(listing.incomplete.map(|error| error.about(agent.name())));
+                failures.extend(listing.incomplete.map(|error| error.context(agent.name())));
                 cases.extend(listing.cases.into_iter().map(|case| ListedCase { agent: agent.name(), case }));
             }
             Err(error) if error.is_not_offered() && has_several_agents => {}
-            Err(error) => failures.push(error.about(agent.name())),
+            Err(error) => failures.push(error.context(agent.name())),
         }
     }
     cases.sort_by_key(|listed| listed.case.created.unwrap_or(Timestamp::MAX));

@@ -10,14 +10,14 @@ use crate::{
         arguments, one_agent, outbox as outbox_command,
         output::{self, Output},
     },
-    error::{Error, Kind, Result},
+    error::{Error, ErrorKind, Result},
     json,
     model::{
         case::{ActionInput, Case, CaseWrite, ChosenAction},
         write::WriteTarget,
     },
     outbox, text,
-    workflows::{Present, Services, triage},
+    workflows::{TargetState, Services, triage},
 };
 
 const GONE_HINT: &str = "Nothing was written. `eva-console cases list` shows what is waiting now";
@@ -78,7 +78,7 @@ impl Audit {
                 case.version.as_ref().map_or("no longer waiting".to_owned(), |at| format!("at version {at} now"));
             let message = format!("{id} is {state}, perhaps through write {write_id}, whose outcome is unknown");
             let hint = format!("Nothing more was sent. `eva-console outbox retry {write_id}` finds out");
-            return Err(Error::new(Kind::UnknownOutcome, message).next(hint));
+            return Err(Error::new(ErrorKind::UnknownOutcome, message).with_hint(hint));
         }
 
         if has_gone(case) {
@@ -130,7 +130,7 @@ impl StepAudit {
         let sending = triage::apply(&services.outbox, agent, write, &output::note);
         let report = outbox_command::unless_stopped(sending).await?;
 
-        let present = report.present.and_then(Result::ok);
+        let present = report.target_state.and_then(Result::ok);
         let reply = report.outcome.result().map_err(|error| explained(error, present.as_ref()))?;
 
         // A closed pipe must not hide a run that fails.
@@ -170,14 +170,14 @@ pub fn has_gone(case: &Case) -> bool {
 }
 
 fn unreadable(error: Error) -> Error {
-    if error.is_conflict() { error.about("version conflict").next(GONE_HINT) } else { error.about("not sent") }
+    if error.is_conflict() { error.context("version conflict").with_hint(GONE_HINT) } else { error.context("not sent") }
 }
 
-fn print_done(done: &str, reply: &Value, present: Option<&Present>, output: &mut Output) -> Result<()> {
+fn print_done(done: &str, reply: &Value, present: Option<&TargetState>, output: &mut Output) -> Result<()> {
     match present {
-        Some(Present::Case(case)) if output.json => output.record(&case.raw)?,
+        Some(TargetState::Case(case)) if output.json => output.record(&case.raw)?,
         _ if output.json => output.record(&reply.to_string())?,
-        Some(Present::Case(case)) if has_gone(case) => output.line(&format!("{done}."))?,
+        Some(TargetState::Case(case)) if has_gone(case) => output.line(&format!("{done}."))?,
         Some(present) => output.line(&format!("{done}. It is now at {}.", present.summary()))?,
         None => output.line(&format!("{done}."))?,
     }
@@ -186,15 +186,15 @@ fn print_done(done: &str, reply: &Value, present: Option<&Present>, output: &mut
 }
 
 /// Adds what the operator can do about a write that was not done, or says where the case stands now.
-fn explained(error: Error, present: Option<&Present>) -> Error {
+fn explained(error: Error, present: Option<&TargetState>) -> Error {
     match (&error.kind, present) {
-        (Kind::Claimed(key), _) => {
+        (ErrorKind::Claimed(key), _) => {
             let flag = format!("--overrule-claim {}", text::shell_word(key));
             let hint = format!("Nothing was written. Only if that console has died, repeat the command with {flag}");
-            return error.next(hint);
+            return error.with_hint(hint);
         }
-        (Kind::Conflict, Some(Present::Case(case))) => return conflict(case, error.message),
-        (_, Some(Present::Case(case))) if has_gone(case) => output::note("The case is no longer waiting."),
+        (ErrorKind::Conflict, Some(TargetState::Case(case))) => return conflict(case, error.message),
+        (_, Some(TargetState::Case(case))) if has_gone(case) => output::note("The case is no longer waiting."),
         (_, Some(present)) => output::note(format!("The case is now at {}.", present.summary())),
         (_, None) => {}
     }
@@ -202,13 +202,13 @@ fn explained(error: Error, present: Option<&Present>) -> Error {
 }
 
 fn conflict(case: &Case, message: String) -> Error {
-    let error = Error::new(Kind::Conflict, message);
+    let error = Error::new(ErrorKind::Conflict, message);
     if has_gone(case) {
-        return error.next(GONE_HINT);
+        return error.with_hint(GONE_HINT);
     }
 
     let version = case.version_text();
     let status = case.status.as_deref().unwrap_or("of no status");
     let show = format!("eva-console cases show {}", text::shell_word(&case.id));
-    error.next(format!("Nothing was written. It is {status}, at version {version}: read it again with `{show}`"))
+    error.with_hint(format!("Nothing was written. It is {status}, at version {version}: read it again with `{show}`"))
 }

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 use uuid::Uuid;
 
-use super::{Answer, Backend, Effort, Ending, Event, Exchange, Host, ToolCall, Turn, may_have_arrived};
+use super::{Answer, ChatBackend, Effort, Ending, ChatEvent, Exchange, Host, ToolCall, Turn, may_have_arrived};
 use crate::{
-    error::{Error, Kind, Result},
+    error::{Error, ErrorKind, Result},
     json,
     net::{
         Call, Http,
@@ -84,7 +84,7 @@ fn history(earlier: &[Exchange]) -> Vec<Value> {
 impl Gateway {
     fn call(&self, mut body: Value) -> Call {
         body["model"] = self.model.as_str().into();
-        Call { patience: Some(self.http.limits.transfer), ..Call::post(ROUTE, &body) }
+        Call { timeout: Some(self.http.limits.transfer), ..Call::post(ROUTE, &body) }
     }
 
     fn request(&self, turn: &Turn, messages: &[Value]) -> Call {
@@ -113,7 +113,7 @@ impl Gateway {
             let stream = match Stream::open(&self.http, self.request(turn, &messages)).await {
                 Ok(stream) => stream,
                 Err(error) if number == 0 && !may_have_arrived(&error) => return Err(address_hint(error)),
-                Err(error) if error.kind == Kind::Interrupted => return Ok(Ending::Incomplete(error.message)),
+                Err(error) if error.kind == ErrorKind::Interrupted => return Ok(Ending::Incomplete(error.message)),
                 Err(error) => return Ok(Ending::Failed(error.message)),
             };
             let mut round = Round::default();
@@ -182,11 +182,11 @@ impl Round {
         let text = |value: &Value| value.as_str().filter(|text| !text.is_empty()).map(str::to_owned);
         let delta = &choice["delta"];
         if let Some(thought) = text(&delta["reasoning_content"]).or_else(|| text(&delta["reasoning"])) {
-            host.tell(Event::Thinking(thought));
+            host.tell(ChatEvent::Thinking(thought));
         }
         if let Some(said) = text(&delta["content"]).or_else(|| text(&delta["refusal"])) {
             self.text += &said;
-            host.tell(Event::Text(said));
+            host.tell(ChatEvent::Text(said));
         }
         for piece in delta["tool_calls"].as_array().into_iter().flatten() {
             // With no index, an id begins a call, and any other piece goes on with the last.
@@ -211,21 +211,21 @@ async fn run([id, name, arguments]: [String; 3], turn: &Turn<'_>, host: &dyn Hos
     let id = if id.is_empty() { format!("call_{}", Uuid::new_v4().simple()) } else { id };
     let parsed = serde_json::from_str::<Value>(if arguments.trim().is_empty() { "{}" } else { &arguments });
     let call = ToolCall { id, name, input: parsed.as_ref().cloned().unwrap_or(arguments.into()) };
-    host.tell(Event::Call(call.clone()));
+    host.tell(ChatEvent::Call(call.clone()));
     let answer = match parsed {
         Ok(_) => host.run(&call).await,
         Err(fault) => Answer::failure(format!("the arguments are not JSON: {fault}")),
     };
-    host.tell(Event::Answered(call.id.clone(), answer.clone()));
+    host.tell(ChatEvent::Answered(call.id.clone(), answer.clone()));
     (call, answer)
 }
 
 fn address_hint(error: Error) -> Error {
-    if error.status() == Some(404) { error.next("Check model, and that url under [eva] ends in /v1") } else { error }
+    if error.status() == Some(404) { error.with_hint("Check model, and that url under [eva] ends in /v1") } else { error }
 }
 
 #[async_trait]
-impl Backend for Gateway {
+impl ChatBackend for Gateway {
     fn http(&self) -> &Http {
         &self.http
     }

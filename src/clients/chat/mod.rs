@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::{
     config::{Config, Eva},
-    error::{Error, Kind, Result},
+    error::{Error, ErrorKind, Result},
     net::Http,
 };
 
@@ -24,7 +24,7 @@ pub const TOOL_TIMEOUT_SECONDS: u64 = 30;
 pub const INPUT_DEPTH_LIMIT: usize = 48;
 
 #[async_trait]
-pub trait Backend: Send + Sync {
+pub trait ChatBackend: Send + Sync {
     fn http(&self) -> &Http;
 
     /// A read that shows whether the token is taken. Returns a few words on what answered.
@@ -52,7 +52,7 @@ pub trait Backend: Send + Sync {
 /// The console's side of a turn.
 #[async_trait]
 pub trait Host: Sync {
-    fn tell(&self, event: Event);
+    fn tell(&self, event: ChatEvent);
 
     async fn run(&self, call: &ToolCall) -> Answer;
 
@@ -60,7 +60,7 @@ pub trait Host: Sync {
     async fn stopped(&self) -> Stop;
 }
 
-pub fn connect(eva: &Eva, config: &Config) -> Arc<dyn Backend> {
+pub fn connect(eva: &Eva, config: &Config) -> Arc<dyn ChatBackend> {
     let http = Http::new(eva.connection.clone(), config.limits, &config.state_dir);
     match eva.model.clone() {
         Some(model) => Arc::new(gateway::Gateway { http, model }),
@@ -137,7 +137,7 @@ impl Answer {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Event {
+pub enum ChatEvent {
     Text(String),
     Thinking(String),
     Call(ToolCall),
@@ -183,6 +183,6 @@ impl Ending {
 
 /// Whether the service may have begun the turn, for all that the request failed.
 fn may_have_arrived(error: &Error) -> bool {
-    matches!(error.kind, Kind::Interrupted | Kind::Failed)
+    matches!(error.kind, ErrorKind::Interrupted | ErrorKind::Failed)
         || (!error.needs_token() && error.status().is_some_and(|status| status >= 500))
 }

@@ -17,7 +17,7 @@ use crate::{
     model::{
         agent::{AgentInfo, Feature, Readiness},
         case::{Case, CaseWrite, Listing},
-        event::{EventPage, FeedStart, FeedUpdate, Record},
+        event::{EventPage, FeedStart, FeedUpdate, EventRecord},
         list::Pager,
         settings::{LoadedSettings, SaveReceipt, SettingsWrite},
         write::StoredWrite,
@@ -55,7 +55,7 @@ impl AgentBackend for Agent {
         cases::parse(&reply.to_string(), instance_id, &self.http.connection)
     }
 
-    async fn latest_events(&self, count: usize) -> Result<Vec<Record>> {
+    async fn latest_events(&self, count: usize) -> Result<Vec<EventRecord>> {
         let newest = head::newest(0, count, |after| self.event_page(after)).await?;
 
         Ok(newest.records)

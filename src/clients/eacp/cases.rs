@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 use super::{Agent, set_dialect_entry};
 use crate::{
     config::{Connection, Dialect, address},
-    error::{Context, Error, Kind, Result},
+    error::{ErrorContext, Error, ErrorKind, Result},
     json,
     model::{
         case::{
@@ -81,14 +81,14 @@ impl Agent {
     fn no_id(&self, raw: &str) -> Error {
         let found = serde_json::from_str(raw).map_or("no readable JSON".to_owned(), |json| json::outline(&json));
 
-        Error::failed(format!("a case has no id; it holds {found}")).next(set_dialect_entry(self.name(), "case_id"))
+        Error::failed(format!("a case has no id; it holds {found}")).with_hint(set_dialect_entry(self.name(), "case_id"))
     }
 }
 
 /// No capability announces cases, so a 404 on the list is how an agent says that it has none.
 fn not_offered(error: Error) -> Error {
     if error.status() == Some(404) {
-        Error::new(Kind::NotOffered, "this agent does not offer attention cases")
+        Error::new(ErrorKind::NotOffered, "this agent does not offer attention cases")
     } else {
         error
     }
@@ -112,7 +112,7 @@ pub fn parse(raw: &str, instance_id: &str, connection: &Connection) -> Option<Ca
 
     let obstacle = version.is_none().then(|| {
         Error::failed(format!("{id} has no readable version, so it cannot be acted on"))
-            .next(set_dialect_entry(&connection.name, "case_version"))
+            .with_hint(set_dialect_entry(&connection.name, "case_version"))
     });
     let detail = CaseDetail {
         is_summary: version.is_none() || listed_fields.is_none(),
@@ -264,7 +264,7 @@ pub async fn encode(write: &CaseWrite, dialect: &Dialect) -> Result<StoredWrite>
         ChosenAction::Replace { name, bytes } => (REPLACE.to_owned(), multipart(&fields, name, bytes, dialect).await?),
         ChosenAction::Answer(_) | ChosenAction::Approve | ChosenAction::Reject { .. } | ChosenAction::Decide(_) => {
             let error = Error::failed("the cases of an EACP agent are not answered, approved or rejected");
-            return Err(error.next("Use resolve, resume, select, correct or replace"));
+            return Err(error.with_hint("Use resolve, resume, select, correct or replace"));
         }
     };
 

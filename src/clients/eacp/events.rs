@@ -12,9 +12,9 @@ use super::{
 };
 use crate::{
     config::Dialect,
-    error::{Error, Kind, Result},
+    error::{Error, ErrorKind, Result},
     model::{
-        event::{Event, EventPage, Record, Severity},
+        event::{Event, EventPage, EventRecord, Severity},
         list::PAGE_SIZE,
     },
     net::{
@@ -38,11 +38,11 @@ impl Reader {
     }
 
     /// Heartbeats are left out.
-    pub fn streamed(&self, items: Vec<sse::Item>) -> Vec<Record> {
+    pub fn streamed(&self, items: Vec<sse::Item>) -> Vec<EventRecord> {
         let count = items.len();
         let record = |item| match item {
             sse::Item::Heartbeat => None,
-            sse::Item::Skipped { id } => Some(Record::Malformed(id)),
+            sse::Item::Skipped { id } => Some(EventRecord::Malformed(id)),
             sse::Item::Event { data, id, name } => {
                 let is_heartbeat = name.as_ref().is_some_and(|name| self.dialect.event_heartbeats.has(name));
                 self.read(data, id, name)
@@ -51,9 +51,9 @@ impl Reader {
         };
         let mut records: Vec<_> = items.into_iter().filter_map(record).collect();
         // What was dropped must not live on in the text that these events share.
-        if records.iter().filter_map(Record::event).count() < count {
+        if records.iter().filter_map(EventRecord::event).count() < count {
             for record in &mut records {
-                if let Record::Event(event) = record {
+                if let EventRecord::Event(event) = record {
                     event.raw = Data::from(&*event.raw);
                 }
             }
@@ -61,10 +61,10 @@ impl Reader {
         records
     }
 
-    pub fn read(&self, raw: impl Into<Data>, id: Option<u64>, name: Option<String>) -> Option<Record> {
+    pub fn read(&self, raw: impl Into<Data>, id: Option<u64>, name: Option<String>) -> Option<EventRecord> {
         let raw: Data = raw.into();
         let Some([masked, sequence, severity, kind, case]) = self.picker.pick(&raw) else {
-            return Some(Record::Malformed(id));
+            return Some(EventRecord::Malformed(id));
         };
         let sequence = sequence.and_then(|value| value.get().trim_matches('"').parse().ok()).or(id);
         let (kind, severity) = (kind.and_then(string), severity.and_then(string));
@@ -73,9 +73,9 @@ impl Reader {
             return None;
         }
         Some(match (is_masked, raw.len() <= sse::EVENT_LIMIT) {
-            (false, _) => Record::Withheld(sequence),
-            (true, false) => Record::Malformed(sequence),
-            (true, true) => Record::Event(Event {
+            (false, _) => EventRecord::Withheld(sequence),
+            (true, false) => EventRecord::Malformed(sequence),
+            (true, true) => EventRecord::Event(Event {
                 sequence,
                 severity: match severity {
                     Some(Text(word)) if self.dialect.event_errors.has(&word) => Severity::Error,
@@ -104,32 +104,32 @@ impl Agent {
         let page = loop {
             match self.page(call.clone(), &dialect.event_list, size).await {
                 // Large events are allowed, and a hundred of them are more than one reply may hold.
-                Err(error) if error.kind == Kind::TooLarge && size > 1 => size /= 10,
+                Err(error) if error.kind == ErrorKind::TooLarge && size > 1 => size /= 10,
                 other => break other?,
             }
         };
         let reader = Reader::new(dialect);
         let read = |raw: &str| match reader.read(raw, None, None)? {
             record if page.is_damaged && raw.contains(char::REPLACEMENT_CHARACTER) => {
-                Some(Record::Malformed(record.sequence()))
+                Some(EventRecord::Malformed(record.sequence()))
             }
             record => Some(record),
         };
         let mut records: Vec<_> = page.records.iter().filter_map(|raw| read(raw.get())).collect();
         if !records.is_empty() && records.iter().all(|record| record.sequence().is_none()) {
             return Err(Error::failed("the events in the history have no readable number")
-                .next(set_dialect_entry(self.name(), "event_sequence")));
+                .with_hint(set_dialect_entry(self.name(), "event_sequence")));
         }
         // One earlier number is an agent that reads "after" as "from". More is one that did not read it at all.
         if records.iter().filter(|record| record.sequence().is_some_and(|n| n <= after)).count() > 1 {
             return Err(Error::failed(format!("the agent ignores the request for events after {after}"))
-                .next(set_dialect_entry(self.name(), "events_after_param")));
+                .with_hint(set_dialect_entry(self.name(), "events_after_param")));
         }
         records.retain(|record| record.sequence().is_none_or(|sequence| sequence > after || after == 0));
         if records.iter().all(|record| record.sequence().is_some()) {
-            records.sort_by_key(Record::sequence);
+            records.sort_by_key(EventRecord::sequence);
         }
-        let last = records.iter().filter_map(Record::sequence).max().filter(|last| *last > after);
+        let last = records.iter().filter_map(EventRecord::sequence).max().filter(|last| *last > after);
         Ok(EventPage { at_end: page.next == Next::End || last.is_none(), records, last })
     }
 
@@ -147,30 +147,30 @@ impl Agent {
 mod tests {
     use super::*;
 
-    fn read(raw: &str) -> Option<Record> {
+    fn read(raw: &str) -> Option<EventRecord> {
         Reader::new(&Arc::new(Dialect::standard())).read(raw, Some(9), Some("named".into()))
     }
 
     #[test]
     fn only_the_boolean_true_is_a_mark() {
         for mark in ["false", "\"true\"", "1", "null"] {
-            assert_eq!(read(&format!(r#"{{"seq": 4, "pii_masked": {mark}}}"#)), Some(Record::Withheld(Some(4))));
+            assert_eq!(read(&format!(r#"{{"seq": 4, "pii_masked": {mark}}}"#)), Some(EventRecord::Withheld(Some(4))));
         }
-        assert_eq!(read(r#"{"masked": true, "pii_masked": false}"#), Some(Record::Withheld(Some(9))));
-        assert_eq!(read(r#"{"data": {"pii_masked": true}}"#), Some(Record::Withheld(Some(9))));
+        assert_eq!(read(r#"{"masked": true, "pii_masked": false}"#), Some(EventRecord::Withheld(Some(9))));
+        assert_eq!(read(r#"{"data": {"pii_masked": true}}"#), Some(EventRecord::Withheld(Some(9))));
     }
 
     #[test]
     fn what_is_not_one_object_is_malformed_and_a_ping_is_nothing() {
         for raw in ["not json", "[1]", r#"{"pii_masked": true} x"#, r#"{"pii_masked": true"#] {
-            assert_eq!(read(raw), Some(Record::Malformed(Some(9))), "{raw}");
+            assert_eq!(read(raw), Some(EventRecord::Malformed(Some(9))), "{raw}");
         }
         assert_eq!(read(r#"{"type": "ping"}"#), None);
     }
 
     #[test]
     fn an_event_of_any_shape_reads_well() {
-        let Some(Record::Event(event)) = read(r#"{"redacted": true, "level": "WARN", "disk": {"free": "2%"}}"#) else {
+        let Some(EventRecord::Event(event)) = read(r#"{"redacted": true, "level": "WARN", "disk": {"free": "2%"}}"#) else {
             panic!("not an event");
         };
         let details = event.details(&Dialect::standard());

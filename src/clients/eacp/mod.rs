@@ -143,19 +143,19 @@ impl Agent {
             version if version.is_empty() => {
                 let found = json::outline(&manifest.json);
                 Err(Error::failed(format!("the manifest has no protocol_version; it holds {found}"))
-                    .next("Check that the address is an EACP agent's"))
+                    .with_hint("Check that the address is an EACP agent's"))
             }
             version => Err(Error::failed(format!("the agent speaks protocol {version}, and this console only 1.x"))
-                .next("Use a console made for that version")),
+                .with_hint("Use a console made for that version")),
         }
     }
 
     fn with_address_hint(&self, error: Error) -> Error {
         match error.status() {
             Some(404) if self.http.connection.address.as_str().ends_with("/agent-api/v1") => {
-                error.next("There is no manifest at this address; check url")
+                error.with_hint("There is no manifest at this address; check url")
             }
-            Some(404) => error.next("There is no manifest at this address, which usually ends in /agent-api/v1. For a LangGraph server, set kind = \"langgraph\""),
+            Some(404) => error.with_hint("There is no manifest at this address, which usually ends in /agent-api/v1. For a LangGraph server, set kind = \"langgraph\""),
             _ => error,
         }
     }

@@ -42,7 +42,7 @@ impl Agent {
         let Some(records) = places.find_map(|place| serde_json::from_str(place.get()).ok()) else {
             let found = json::outline(&serde_json::from_str(reply.get()).unwrap_or_default());
             return Err(Error::failed(format!("no list was found in the reply to {}, which holds {found}", call.path))
-                .next(set_dialect_entry(self.name(), "list_items")));
+                .with_hint(set_dialect_entry(self.name(), "list_items")));
         };
         let value = |place: &RawValue| serde_json::from_str::<Value>(place.get()).ok();
         let cursors: Vec<Value> = dialect.list_next.iter().filter_map(at).filter_map(value).collect();
@@ -93,7 +93,7 @@ impl Agent {
         if is_same_page || is_same_position {
             let entry = if pager.cursor.is_some() { "cursor_param" } else { "list_next or offset_param" };
             let error = Error::failed(format!("paging {path} makes no progress, so the list may be incomplete"));
-            pager.give_up(error.next(set_dialect_entry(self.name(), entry)));
+            pager.give_up(error.with_hint(set_dialect_entry(self.name(), entry)));
         }
 
         Ok(if is_same_page { Vec::new() } else { records })

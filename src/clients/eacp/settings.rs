@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Agent, Manifest, set_dialect_entry};
 use crate::{
-    error::{Context, Error, Kind, Result},
+    error::{ErrorContext, Error, ErrorKind, Result},
     form::Schema,
     model::{
         agent::Feature,
@@ -49,7 +49,7 @@ impl Agent {
                 "no settings were found in the reply, which is {}",
                 crate::json::outline(&reply)
             ))
-            .next(set_dialect_entry(self.name(), "settings_values"))),
+            .with_hint(set_dialect_entry(self.name(), "settings_values"))),
         }
     }
 
@@ -77,7 +77,7 @@ impl Agent {
         if write.version.is_none() {
             let (_, values) = self.settings_values().await?;
             if values != write.before {
-                return Err(Error::new(Kind::Conflict, "the settings have changed since they were read"));
+                return Err(Error::new(ErrorKind::Conflict, "the settings have changed since they were read"));
             }
         }
 

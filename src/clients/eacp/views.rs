@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use super::{Agent, Manifest, set_dialect_entry};
 use crate::{
     config::{Dialect, address, dialect::Pointers},
-    error::{Error, Kind, Result},
+    error::{Error, ErrorKind, Result},
     json,
-    model::view::{Column, ColumnKind, Filter, Offer, View},
+    model::view::{ViewColumn, ColumnKind, ViewFilter, OfferedAction, View},
     net::{Call, not_json},
 };
 
@@ -68,7 +68,7 @@ impl View {
             ];
             let word = dialect.column_type.text(entry).unwrap_or_default();
             let kind = kinds.into_iter().find(|(words, _)| words.has(&word)).map_or(ColumnKind::Text, |(_, kind)| kind);
-            named(entry).map(|(title, key)| Column { key, title, kind })
+            named(entry).map(|(title, key)| ViewColumn { key, title, kind })
         })?;
         self.filters = each(json, &dialect.view_filters, "filter", |entry| {
             let option = |option: &Value| {
@@ -84,10 +84,10 @@ impl View {
                 .map(option)
                 .collect();
             let is_multiple = dialect.filter_multiple.find(entry).is_some_and(|mark| mark == true);
-            named(entry).map(|(title, key)| Filter { key, title, options, is_multiple })
+            named(entry).map(|(title, key)| ViewFilter { key, title, options, is_multiple })
         })?;
         self.actions = each(json, &dialect.view_actions, "action", |entry| {
-            Offer::read(
+            OfferedAction::read(
                 entry,
                 dialect.view_id.text(entry),
                 dialect.view_title.text(entry),
@@ -126,7 +126,7 @@ impl Agent {
     /// A 1.0 agent is not asked, and a manifest that has not changed is not sent again.
     pub async fn views(&self, manifest: &Manifest) -> Result<Arc<[View]>> {
         if !manifest.has_views() {
-            return Err(Error::new(Kind::NotOffered, "this agent speaks EACP 1.0, which has no views"));
+            return Err(Error::new(ErrorKind::NotOffered, "this agent speaks EACP 1.0, which has no views"));
         }
         let (mut call, instance_id, dialect) = (self.views_call(), manifest.instance_id(), self.dialect());
         let cache = || self.cached_views.lock().unwrap_or_else(PoisonError::into_inner);
@@ -138,14 +138,14 @@ impl Agent {
         let (headers, body) = match (self.http.fetch_with_headers(&call).await, known) {
             (Err(error), Some((_, views))) if error.status() == Some(304) => return Ok(views),
             (Err(error), _) if error.status() == Some(404) => {
-                return Err(Error::new(Kind::NotOffered, "this agent declares no views"));
+                return Err(Error::new(ErrorKind::NotOffered, "this agent declares no views"));
             }
-            (fetched, _) => fetched.map_err(|error| error.about("the manifest of views"))?,
+            (fetched, _) => fetched.map_err(|error| error.context("the manifest of views"))?,
         };
         let reply: Value = serde_json::from_slice(&body).map_err(|cause| not_json(&call, &cause))?;
         let listed = dialect.view_list.find(&reply).unwrap_or(&reply).as_array().ok_or_else(|| {
             Error::failed(format!("no views were found in a manifest that holds {}", json::outline(&reply)))
-                .next(set_dialect_entry(self.name(), "view_list"))
+                .with_hint(set_dialect_entry(self.name(), "view_list"))
         })?;
         let mut seen = HashSet::new();
         let read = |entry| {
@@ -164,7 +164,7 @@ impl Agent {
         // Where the id cannot be found, neither could a version that a write must carry.
         if self.dialect().record_id.find(&record).is_none() {
             return Err(Error::failed(format!("the record has no id; it holds {}", json::outline(&record)))
-                .next(set_dialect_entry(self.name(), "record_id")));
+                .with_hint(set_dialect_entry(self.name(), "record_id")));
         }
         Ok(self.http.without_sent_secrets(record))
     }

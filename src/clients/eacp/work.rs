@@ -9,7 +9,7 @@ use crate::{
     json,
     model::{
         list::Export,
-        view::{Binding, Offer},
+        view::{ModelBinding, OfferedAction},
     },
     net::Call,
 };
@@ -17,7 +17,7 @@ use crate::{
 pub const COMMANDS: &str = "/commands";
 pub const BINDING: &str = "/llm-binding";
 
-impl Offer {
+impl OfferedAction {
     /// A bare name, or an object that has one.
     pub(super) fn read(
         entry: &Value,
@@ -40,9 +40,9 @@ impl Manifest {
         self.json["capabilities"]["commands"].as_array().map_or(&[], Vec::as_slice)
     }
 
-    pub fn commands(&self, dialect: &Dialect) -> Vec<Offer> {
+    pub fn commands(&self, dialect: &Dialect) -> Vec<OfferedAction> {
         let read = |entry| {
-            Offer::read(
+            OfferedAction::read(
                 entry,
                 dialect.command_name.text(entry),
                 dialect.command_title.text(entry),
@@ -67,7 +67,7 @@ pub struct Operation {
     pub json: Value,
 }
 
-impl Binding {
+impl ModelBinding {
     pub fn body(&self, key: &str, dialect: &Dialect) -> Value {
         json!({&dialect.binding_url_key: self.url, &dialect.binding_secret_key: key, &dialect.binding_model_key: self.model})
     }
@@ -95,7 +95,7 @@ impl Agent {
         let (json, dialect) = (self.http.json(&Call::get(address::path(&["operations", id])?)).await?, self.dialect());
         let status = dialect.operation_status.text(&json).ok_or_else(|| {
             Error::failed(format!("the operation has no readable state; it holds {}", json::outline(&json)))
-                .next(set_dialect_entry(self.name(), "operation_status"))
+                .with_hint(set_dialect_entry(self.name(), "operation_status"))
         })?;
         let stage = match &status {
             status if dialect.success_statuses.has(status) => Stage::Succeeded,

@@ -13,7 +13,7 @@ use crate::{
     error::{Error, Result},
     form::patch,
     model::{
-        view::Binding,
+        view::ModelBinding,
         write::{StoredWrite, WriteTarget},
     },
     net::{Http, Progress},
@@ -22,8 +22,8 @@ use crate::{
 /// The context of a write to the model binding. Its body holds the gateway's key, and so is not stored.
 #[derive(Serialize, Deserialize)]
 pub struct BindingChange {
-    pub before: Option<Binding>,
-    pub after: Option<Binding>,
+    pub before: Option<ModelBinding>,
+    pub after: Option<ModelBinding>,
 }
 
 #[async_trait]
@@ -110,7 +110,7 @@ impl Agent {
         let Ok(change) = BindingChange::deserialize(&write.context) else {
             return Ok(ReadBack::Inconclusive);
         };
-        let present = self.binding().await?.map(|reply| Binding::read(&reply, self.dialect()));
+        let present = self.binding().await?.map(|reply| ModelBinding::read(&reply, self.dialect()));
 
         match (present == change.before, present == change.after) {
             // Only the gateway's key was to change, and that cannot be read.

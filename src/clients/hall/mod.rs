@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub use self::{
-    thread::{File, Message, RawThread, Right, Task, Thread},
+    thread::{HallFile, HallMessage, RawThread, Right, HallTask, Thread},
     writes::HallContext,
 };
 use crate::{
@@ -143,7 +143,7 @@ impl Hall {
         let (reply, dialect, digest) = (self.http.json(&Call::get(uploads_path)).await?, self.dialect(), sha256(bytes));
         let uploads = dialect.upload_list.find(&reply).unwrap_or(&reply).as_array();
         let is_it = |upload: &&Value| {
-            let file = File::read(upload, dialect);
+            let file = HallFile::read(upload, dialect);
             file.name == name && file.size == Some(bytes.len() as u64) && file.sha256.as_ref() == Some(&digest)
         };
         Ok(uploads
@@ -154,19 +154,19 @@ impl Hall {
     }
 
     /// Refuses a file that is not the size or the hash that the hall announced.
-    pub async fn download(&self, file: &File, progress: Progress<'_>) -> Result<Download> {
+    pub async fn download(&self, file: &HallFile, progress: Progress<'_>) -> Result<Download> {
         let bytes = match (&file.url, &file.content) {
             (Some(url), _) => download::fetch_anywhere(&self.http, url, FILE_LIMIT, progress).await?,
             (None, Some(content)) => content.clone().into_bytes(),
             (None, None) => {
                 return Err(
-                    Error::failed(format!("{} has no address", file.name)).next("Set file_url under [hall.dialect]")
+                    Error::failed(format!("{} has no address", file.name)).with_hint("Set file_url under [hall.dialect]")
                 );
             }
         };
         let refusal = |what: String| {
             Err(Error::failed(format!("{} was not kept: {what}", file.name))
-                .next("Try again, or ask for the file anew"))
+                .with_hint("Try again, or ask for the file anew"))
         };
         match (file.size, &file.sha256) {
             (Some(size), _) if size != bytes.len() as u64 => {
@@ -182,7 +182,7 @@ impl Hall {
     }
 }
 
-impl File {
+impl HallFile {
     /// What `download` was able to check.
     pub fn assurance(&self) -> &'static str {
         match (self.size, &self.sha256) {
@@ -196,5 +196,5 @@ impl File {
 
 fn not_understood(what: &str, reply: &Value, entry: &str) -> Error {
     Error::failed(format!("{what}; the reply holds {}", json::outline(reply)))
-        .next(format!("Set {entry} under [hall.dialect]"))
+        .with_hint(format!("Set {entry} under [hall.dialect]"))
 }

@@ -25,13 +25,13 @@ pub struct Thread {
     pub target: String,
     pub status: String,
     pub has_ended: bool,
-    pub messages: Vec<Message>,
-    pub task: Option<Task>,
+    pub messages: Vec<HallMessage>,
+    pub task: Option<HallTask>,
     pub raw: RawThread,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Message {
+pub struct HallMessage {
     /// As it is sent back.
     pub id: Value,
     pub author: String,
@@ -43,7 +43,7 @@ pub struct Message {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Task {
+pub struct HallTask {
     pub id: String,
     pub title: String,
     pub status: String,
@@ -53,8 +53,8 @@ pub struct Task {
     /// All that the target is asked to do, to be compared between revisions.
     pub brief: Value,
     pub criteria: Vec<String>,
-    pub required: Vec<File>,
-    pub inputs: Vec<File>,
+    pub required: Vec<HallFile>,
+    pub inputs: Vec<HallFile>,
     pub submissions: Vec<Submission>,
     /// The fields that we have no name for, such as a note on progress.
     pub other: Vec<(String, String)>,
@@ -64,12 +64,12 @@ pub struct Task {
 pub struct Submission {
     pub id: Value,
     pub summary: String,
-    pub files: Vec<File>,
+    pub files: Vec<HallFile>,
     pub review: Option<Value>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct File {
+pub struct HallFile {
     pub name: String,
     pub media_type: String,
     pub size: Option<u64>,
@@ -80,12 +80,12 @@ pub struct File {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Role {
+pub enum HallRole {
     Requester,
     Target,
 }
 
-impl Role {
+impl HallRole {
     pub fn name(self) -> &'static str {
         if self == Self::Requester { "requester" } else { "target" }
     }
@@ -109,7 +109,7 @@ fn list(value: Option<&Value>) -> impl Iterator<Item = &Value> {
     value.and_then(Value::as_array).into_iter().flatten()
 }
 
-impl File {
+impl HallFile {
     pub fn read(file: &Value, dialect: &Dialect) -> Self {
         Self {
             name: text(dialect.file_name.find(file).unwrap_or(file)),
@@ -122,20 +122,20 @@ impl File {
     }
 }
 
-impl Task {
+impl HallTask {
     fn read(task: &Value, dialect: &Dialect) -> Option<Self> {
-        let files = |files| list(files).map(|file| File::read(file, dialect)).collect();
+        let files = |files| list(files).map(|file| HallFile::read(file, dialect)).collect();
         let submission = |submission| Submission {
             id: dialect.submission_id.find(submission).cloned().unwrap_or_default(),
             summary: dialect.submission_summary.text(submission).unwrap_or_default(),
             files: files(dialect.submission_files.find(submission)),
             review: dialect.submission_review.find(submission).cloned(),
         };
-        let (status, inputs): (_, Vec<File>) =
+        let (status, inputs): (_, Vec<HallFile>) =
             (dialect.task_status.text(task).unwrap_or_default(), files(dialect.task_inputs.find(task)));
-        let names = |files: &[File]| files.iter().map(|file| file.name.clone()).collect::<Vec<_>>();
+        let names = |files: &[HallFile]| files.iter().map(|file| file.name.clone()).collect::<Vec<_>>();
         // An input may be replaced under its old name.
-        let version = |file: &File| {
+        let version = |file: &HallFile| {
             format!(
                 "{} ({} B, SHA-256 {:.8})",
                 file.name,
@@ -143,7 +143,7 @@ impl Task {
                 file.sha256.as_deref().unwrap_or("unknown")
             )
         };
-        let required: Vec<File> = files(dialect.task_required_files.find(task));
+        let required: Vec<HallFile> = files(dialect.task_required_files.find(task));
         let mut rest = task.clone();
         [
             &dialect.task_id,
@@ -184,7 +184,7 @@ impl Task {
 
 impl Thread {
     pub fn read(id: &str, raw: RawThread, dialect: &Dialect) -> Self {
-        let message = |message| Message {
+        let message = |message| HallMessage {
             id: dialect.message_id.find(message).cloned().unwrap_or_default(),
             author: dialect.message_author.text(message).unwrap_or_default(),
             author_name: dialect
@@ -200,7 +200,7 @@ impl Thread {
             reply_to: dialect.message_reply_to.find(message).cloned(),
             time: dialect.message_time.find(message).and_then(time::parse),
         };
-        let (task, status) = (Task::read(&raw.task, dialect), text(&raw.collaboration["status"]));
+        let (task, status) = (HallTask::read(&raw.task, dialect), text(&raw.collaboration["status"]));
         let ending = [&status]
             .into_iter()
             .chain(task.as_ref().map(|task| &task.status))
@@ -217,8 +217,8 @@ impl Thread {
         }
     }
 
-    pub fn role(&self, account: &str) -> Option<Role> {
-        [(&self.target, Role::Target), (&self.requester, Role::Requester)]
+    pub fn role(&self, account: &str) -> Option<HallRole> {
+        [(&self.target, HallRole::Target), (&self.requester, HallRole::Requester)]
             .into_iter()
             .find(|(id, _)| *id == account)
             .map(|(_, role)| role)
@@ -238,16 +238,16 @@ impl Thread {
     }
 
     /// Who has to act next, and what for. A third party's words move nothing.
-    pub fn next_move(&self) -> Option<(Role, &'static str)> {
+    pub fn next_move(&self) -> Option<(HallRole, &'static str)> {
         let last = self.messages.iter().rev().find_map(|message| self.role(&message.author));
         Some(match (&self.task, last) {
             _ if self.has_ended => return None,
-            (None, Some(Role::Target)) => (Role::Requester, "answer"),
-            (None, _) => (Role::Target, "answer or take on"),
-            (Some(task), _) if task.awaits_review => (Role::Requester, "review"),
-            (Some(task), _) if task.is_blocked => (Role::Requester, "unblock"),
-            (Some(task), _) if task.submissions.is_empty() => (Role::Target, "deliver"),
-            (Some(_), _) => (Role::Target, "revise"),
+            (None, Some(HallRole::Target)) => (HallRole::Requester, "answer"),
+            (None, _) => (HallRole::Target, "answer or take on"),
+            (Some(task), _) if task.awaits_review => (HallRole::Requester, "review"),
+            (Some(task), _) if task.is_blocked => (HallRole::Requester, "unblock"),
+            (Some(task), _) if task.submissions.is_empty() => (HallRole::Target, "deliver"),
+            (Some(_), _) => (HallRole::Target, "revise"),
         })
     }
 
@@ -260,10 +260,10 @@ impl Thread {
             }
             (Right::Reply, ..) => return None,
             _ if self.has_ended => return Some(format!("{} is {}", self.id, self.status)),
-            (Right::CreateTask | Right::Work, Role::Requester, _) => {
+            (Right::CreateTask | Right::Work, HallRole::Requester, _) => {
                 "that is the target's part, and you are the requester"
             }
-            (Right::Review, Role::Target, _) => "that is the requester's part, and you are the target",
+            (Right::Review, HallRole::Target, _) => "that is the requester's part, and you are the target",
             (Right::CreateTask, _, Some(_)) => "it has its task already",
             (Right::Work | Right::Review, _, None) => "it has no task yet",
             (Right::Work, _, Some(task)) if task.awaits_review => "a submission is waiting for its review",

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Hall, Task, Thread};
+use super::{Hall, HallTask, Thread};
 use crate::{
     clients::{Attempt, ReadBack, Resend, WriteEndpoint, endpoint},
     error::Result,
@@ -123,7 +123,7 @@ impl Hall {
     }
 
     /// Whether the task shows the effect of the body that was sent: its creation, a submission or a review.
-    fn task_shows(&self, task: &Task, sent: &Value, before: &HallContext) -> bool {
+    fn task_shows(&self, task: &HallTask, sent: &Value, before: &HallContext) -> bool {
         let is_created = sent["title"] == task.title && sent["description"] == task.brief["description"];
 
         let mut new_submissions = task.submissions.iter().skip(before.submissions);

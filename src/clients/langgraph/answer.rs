@@ -141,7 +141,7 @@ fn answer_to(interrupt: &Interrupt, action: &ChosenAction, reason: &str) -> Resu
 }
 
 fn wrong_action(what: &str, fitting: &str) -> Error {
-    Error::failed(format!("this case is {what}, and does not take that action")).next(format!("Use {fitting}"))
+    Error::failed(format!("this case is {what}, and does not take that action")).with_hint(format!("Use {fitting}"))
 }
 
 /// Fails with each place in which the value breaks the JSON Schema.

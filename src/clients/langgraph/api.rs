@@ -124,14 +124,14 @@ fn parse<T: DeserializeOwned>(call: &Call, body: &[u8]) -> Result<T> {
 
     serde_path_to_error::deserialize(reply).map_err(|fault| {
         Error::failed(format!("the reply to {} is not what a LangGraph server sends, at {}", call.path, fault.path()))
-            .next("Check the address, and the connection's kind")
+            .with_hint("Check the address, and the connection's kind")
     })
 }
 
 /// For a route that every LangGraph server has.
 pub fn with_address_hint(error: Error) -> Error {
     match error.status() {
-        Some(404 | 405) => error.next("There is no LangGraph server at this address. Check url and kind"),
+        Some(404 | 405) => error.with_hint("There is no LangGraph server at this address. Check url and kind"),
         _ => error,
     }
 }

@@ -226,7 +226,7 @@ fn check_decision(request: &ToolRequest, original: &Original, decision: &ToolDec
     let name = &request.name;
     if !request.allows(decision.kind()) {
         let message = format!("{name} does not allow \"{}\"", decision.kind().name());
-        return Err(Error::failed(message).next(format!("It allows: {}", request.allowed_names())));
+        return Err(Error::failed(message).with_hint(format!("It allows: {}", request.allowed_names())));
     }
 
     match decision {
@@ -236,7 +236,7 @@ fn check_decision(request: &ToolRequest, original: &Original, decision: &ToolDec
                 return Err(Error::failed(format!("an argument of {name} {}", parse::TOO_LARGE)));
             }
             match &original.argument_schema {
-                Some(schema) => super::answer::require_fit(&arguments, schema).map_err(|error| error.about(name)),
+                Some(schema) => super::answer::require_fit(&arguments, schema).map_err(|error| error.context(name)),
                 None => Ok(()),
             }
         }

@@ -15,12 +15,12 @@ use super::{
 };
 use crate::{
     clients::{AgentBackend, EventFeed, eacp},
-    error::{Error, Kind, Result},
+    error::{Error, ErrorKind, Result},
     json,
     model::{
         agent::{AgentInfo, Feature, Readiness},
-        case::{Aftermath, Case, CaseWrite, Listing},
-        event::{EventPage, FeedStart, FeedUpdate, Record},
+        case::{RunOutcome, Case, CaseWrite, Listing},
+        event::{EventPage, FeedStart, FeedUpdate, EventRecord},
         list::{ListKind, PAGE_SIZE, Pager},
         settings::{LoadedSettings, Profile, SaveReceipt, SettingsWrite},
         write::StoredWrite,
@@ -63,7 +63,7 @@ impl AgentBackend for Server {
     async fn cases(&self, status: Option<&str>) -> Result<Listing> {
         match status {
             Some(other) if !other.eq_ignore_ascii_case(QUEUE_STATUS) => {
-                Err(Error::new(Kind::NotOffered, format!("{SUBJECT} keeps only open cases")))
+                Err(Error::new(ErrorKind::NotOffered, format!("{SUBJECT} keeps only open cases")))
             }
             _ => self.list_cases().await,
         }
@@ -77,11 +77,11 @@ impl AgentBackend for Server {
         self.encode_answer(write).await
     }
 
-    async fn aftermath(&self, reply: &Value) -> Option<Aftermath> {
+    async fn follow_run(&self, reply: &Value) -> Option<RunOutcome> {
         self.follow_run(reply).await
     }
 
-    async fn latest_events(&self, count: usize) -> Result<Vec<Record>> {
+    async fn latest_events(&self, count: usize) -> Result<Vec<EventRecord>> {
         self.latest_thread_events(count).await
     }
 

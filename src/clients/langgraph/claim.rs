@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     config::address,
-    error::{Error, Kind, Result},
+    error::{Error, ErrorKind, Result},
     net::Call,
     text, time,
 };
@@ -51,7 +51,7 @@ impl Server {
         let claimed = self.claim_as(snapshot, claimant, &attempt).await;
 
         // A request whose reply was lost may have created a claim, which would block the operator's next try.
-        if claimed.as_ref().is_err_and(|error| error.kind == Kind::Interrupted || error.status() >= Some(500)) {
+        if claimed.as_ref().is_err_and(|error| error.kind == ErrorKind::Interrupted || error.status() >= Some(500)) {
             self.delete_claims_with("attempt", &attempt).await;
         }
         claimed
@@ -100,11 +100,11 @@ impl Server {
         });
 
         self.read(&Call::post("/threads", &request)).await.map_err(|error| match error.status() {
-            Some(409) => Error::new(Kind::Conflict, "another console has claimed this step, under another account"),
-            Some(400 | 403 | 404 | 405 | 422) => error.about("the step could not be claimed").next(
+            Some(409) => Error::new(ErrorKind::Conflict, "another console has claimed this step, under another account"),
+            Some(400 | 403 | 404 | 405 | 422) => error.context("the step could not be claimed").with_hint(
                 "Claiming needs the right to create threads. To answer without it, set claim = false for this agent",
             ),
-            _ => error.about("the step could not be claimed"),
+            _ => error.context("the step could not be claimed"),
         })
     }
 
@@ -164,5 +164,5 @@ fn claimed_by(claim: &Thread, key: &str) -> Error {
         None => String::new(),
     };
 
-    Error::new(Kind::Claimed(key.to_owned()), format!("{actor} claimed this step{when}, and may be answering it"))
+    Error::new(ErrorKind::Claimed(key.to_owned()), format!("{actor} claimed this step{when}, and may be answering it"))
 }

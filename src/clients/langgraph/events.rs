@@ -23,7 +23,7 @@ use super::{
 use crate::{
     clients::EventFeed,
     error::{Error, Result},
-    model::event::{Event, EventPage, FeedStart, FeedUpdate, Record, Severity, StreamState},
+    model::event::{Event, EventPage, FeedStart, FeedUpdate, EventRecord, Severity, StreamState},
     net::reconnect_pauses,
     text,
 };
@@ -84,7 +84,7 @@ pub struct Poller<'a> {
 
 impl Server {
     /// The server keeps no history of events. Each thread contributes one event, for the state that it is in now.
-    pub(super) async fn latest_thread_events(&self, count: usize) -> Result<Vec<Record>> {
+    pub(super) async fn latest_thread_events(&self, count: usize) -> Result<Vec<EventRecord>> {
         let recent = self.recent_threads(0, count).await?;
         if recent.is_cut && count > MOST_THREADS {
             return Err(too_many_threads());
@@ -99,7 +99,7 @@ impl Server {
         }
 
         let records = present_states(&recent.threads);
-        Ok(EventPage { last: records.last().and_then(Record::sequence), records, at_end: true })
+        Ok(EventPage { last: records.last().and_then(EventRecord::sequence), records, at_end: true })
     }
 
     /// The last `limit` threads that were updated after this time. Claims, and threads that never ran, are left out.
@@ -205,7 +205,7 @@ impl<'a> Poller<'a> {
         let after = if recent.threads.len() > count { updated_at(&recent.threads.remove(0)) } else { after };
 
         let records = present_states(&recent.threads);
-        self.last_number = records.last().and_then(Record::sequence).unwrap_or(self.started_at);
+        self.last_number = records.last().and_then(EventRecord::sequence).unwrap_or(self.started_at);
         self.send(FeedUpdate::History { records, after, left_off }).await;
         self.start = None;
         Ok(())
@@ -278,7 +278,7 @@ impl<'a> Poller<'a> {
     async fn set_state(&mut self, state: StreamState) {
         if self.state != state {
             self.state = state.clone();
-            self.send(FeedUpdate::Link(state)).await;
+            self.send(FeedUpdate::Stream(state)).await;
         }
     }
 
@@ -322,7 +322,7 @@ fn happening_of(thread: &Thread) -> Option<Happening> {
 }
 
 /// One event for each thread, with rising numbers.
-fn present_states(threads: &[Thread]) -> Vec<Record> {
+fn present_states(threads: &[Thread]) -> Vec<EventRecord> {
     let mut records = Vec::new();
     let mut number = 0;
 
@@ -335,7 +335,7 @@ fn present_states(threads: &[Thread]) -> Vec<Record> {
     records
 }
 
-fn event(thread: &Thread, happening: Happening, number: u64) -> Record {
+fn event(thread: &Thread, happening: Happening, number: u64) -> EventRecord {
     let (kind, what) = match happening {
         Happening::Started => ("started", "started a run".to_owned()),
         Happening::Asked => ("asked", format!("waits for {}", text::count(thread.interrupt_count(), "answer"))),
@@ -363,7 +363,7 @@ fn event(thread: &Thread, happening: Happening, number: u64) -> Record {
         json["case_id"] = id.as_str().into();
     }
 
-    Record::Event(Event {
+    EventRecord::Event(Event {
         raw: json.to_string().as_str().into(),
         sequence: Some(number),
         severity,

@@ -22,7 +22,7 @@ use super::{
     wire::{Thread, ThreadStatus},
 };
 use crate::{
-    error::{Error, Kind, Result},
+    error::{Error, ErrorKind, Result},
     model::case::{Case, Listing},
     text,
 };
@@ -142,7 +142,7 @@ impl Server {
             Ok(snapshot) => Ok(cases_of(&snapshot)),
             // The state of an existing thread is also a 404 when its graph is no longer deployed.
             Err(error) if error.status() == Some(404) && self.is_deleted(thread_id).await => Ok(Vec::new()),
-            Err(error) => Err(error.about(format!("thread {thread_id}"))),
+            Err(error) => Err(error.context(format!("thread {thread_id}"))),
         };
 
         CachedThread { row, cases, read_at: Instant::now(), was_running }
@@ -212,13 +212,13 @@ fn listing(cache: &HashMap<String, CachedThread>, incomplete: Option<Error>) -> 
 
 /// After such an error, reading the remaining threads would only add to the trouble.
 fn affects_every_thread(error: &Error) -> bool {
-    matches!(error.kind, Kind::NotConnected | Kind::Interrupted) || matches!(error.status(), Some(401 | 429))
+    matches!(error.kind, ErrorKind::NotConnected | ErrorKind::Interrupted) || matches!(error.status(), Some(401 | 429))
 }
 
 /// A case whose thread was deleted has gone just as an answered one has.
 pub fn thread_has_gone(error: Error) -> Error {
     match error.status() {
-        Some(404) => Error::new(Kind::Conflict, format!("the thread is not there: {}", error.message)),
+        Some(404) => Error::new(ErrorKind::Conflict, format!("the thread is not there: {}", error.message)),
         _ => error,
     }
 }

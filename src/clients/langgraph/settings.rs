@@ -13,7 +13,7 @@ use super::{Server, step::possible_secrets, wire::Assistant, writes::WriteContex
 use crate::{
     clients::{Attempt, ReadBack, endpoint},
     config::{address, dialect::PatchStyle},
-    error::{Context, Error, Kind, Result},
+    error::{ErrorContext, Error, ErrorKind, Result},
     form::Schema,
     json::{self, Change},
     model::{
@@ -85,7 +85,7 @@ impl Server {
         let assistants = self.assistants(MOST_ASSISTANTS + 1).await?;
         if assistants.len() > MOST_ASSISTANTS {
             let error = Error::failed(format!("the server has over {MOST_ASSISTANTS} assistants"));
-            return Err(error.next("Set assistant to the id of one in the config"));
+            return Err(error.with_hint("Set assistant to the id of one in the config"));
         }
         Ok(assistants)
     }
@@ -117,7 +117,7 @@ impl Server {
         }
 
         let (problem, choices) = match (wanted, matching.len()) {
-            (None, 0) => return Err(Error::new(Kind::NotOffered, "this server has no assistants")),
+            (None, 0) => return Err(Error::new(ErrorKind::NotOffered, "this server has no assistants")),
             (None, count) => (format!("this server has {count} assistants"), names_of(&matching)),
             (Some(name), 0) => (format!("this server has no assistant named {name}"), names_of(&others)),
             (Some(name), count) => {
@@ -126,7 +126,7 @@ impl Server {
             }
         };
         let hint = format!("Name one with --assistant, or as assistant in the config: {choices}");
-        Err(Error::new(Kind::ProfileNeeded, problem).next(hint))
+        Err(Error::new(ErrorKind::ProfileNeeded, problem).with_hint(hint))
     }
 
     pub(super) async fn load_settings(&self, profile: Option<&str>) -> Result<LoadedSettings> {
@@ -165,7 +165,7 @@ impl Server {
         }
 
         let change_at =
-            |path: &json::Path| Change { path: path.clone(), old: None, new: path.get(&write.meant).cloned() };
+            |path: &json::Path| Change { path: path.clone(), old: None, new: path.get(&write.intended).cloned() };
         let fields = ChangedFields { context_changes: write.patch.paths.iter().map(change_at).collect() };
         let change = AssistantChange {
             assistant_id: id.clone(),
@@ -344,5 +344,5 @@ pub fn names_of(assistants: &[Assistant]) -> String {
 }
 
 fn has_changed(assistant: &Assistant) -> Error {
-    Error::new(Kind::Conflict, format!("the assistant has changed, and is now at version {}", assistant.version))
+    Error::new(ErrorKind::Conflict, format!("the assistant has changed, and is now at version {}", assistant.version))
 }

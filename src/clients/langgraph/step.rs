@@ -21,9 +21,9 @@ use super::{
 };
 use crate::{
     clients::{Attempt, ReadBack, endpoint},
-    error::{Error, Kind, Result},
+    error::{Error, ErrorKind, Result},
     json,
-    model::{case::Aftermath, write::StoredWrite},
+    model::{case::RunOutcome, write::StoredWrite},
     net::{Body, Progress},
     text,
 };
@@ -122,7 +122,7 @@ impl Server {
             // The step still waits, so the active run is answering a parallel question.
             if Instant::now() > deadline {
                 let error = Error::failed("the thread is still busy with the answer to another of its questions");
-                return Err(error.next("Send this one when that run has ended"));
+                return Err(error.with_hint("Send this one when that run has ended"));
             }
             if !is_wait_reported {
                 progress("Waiting for the run that answers another question of this thread…".to_owned());
@@ -141,7 +141,7 @@ impl Server {
         if is_same_run && state.checkpoint_id() == before.state.checkpoint_id() {
             return Ok(());
         }
-        Err(Error::new(Kind::Conflict, "someone else has just moved the thread on"))
+        Err(Error::new(ErrorKind::Conflict, "someone else has just moved the thread on"))
     }
 
     async fn post_step(
@@ -214,26 +214,26 @@ impl Server {
     }
 
     /// The server only queues a run. This waits until the run has ended, and says how.
-    pub(super) async fn follow_run(&self, started: &Value) -> Option<Aftermath> {
+    pub(super) async fn follow_run(&self, started: &Value) -> Option<RunOutcome> {
         let thread_id = started["thread_id"].as_str()?;
         let label = thread_label(thread_id);
 
         let aftermath = match self.wait_for_run(thread_id, started["run_id"].as_str()).await {
             Ok((RunStatus::Success, snapshot)) if snapshot.thread.status == ThreadStatus::Interrupted => {
-                Aftermath::Ended(format!("Thread {label} ran, and is waiting again."))
+                RunOutcome::Ended(format!("Thread {label} ran, and is waiting again."))
             }
-            Ok((RunStatus::Success, _)) => Aftermath::Ended(format!("The run on thread {label} has finished.")),
+            Ok((RunStatus::Success, _)) => RunOutcome::Ended(format!("The run on thread {label} has finished.")),
             Ok((RunStatus::Cancelled, _)) => {
-                Aftermath::Failed(Error::failed(format!("the run on thread {label} was then cancelled")))
+                RunOutcome::Failed(Error::failed(format!("the run on thread {label} was then cancelled")))
             }
             Ok((_, snapshot)) => {
                 let cause = snapshot.error_text();
                 let message = format!("the run on thread {label} then failed: {}", text::clip(&cause, 300));
-                Aftermath::Failed(Error::failed(message).next("The thread is in the queue again, as a failure"))
+                RunOutcome::Failed(Error::failed(message).with_hint("The thread is in the queue again, as a failure"))
             }
             Err(error) => {
                 let message = format!("the run on thread {label} could not be followed: {}", error.message);
-                Aftermath::Failed(Error::failed(message))
+                RunOutcome::Failed(Error::failed(message))
             }
         };
         Some(aftermath)
@@ -299,5 +299,5 @@ fn started_run(step: &Step, run_id: Option<&str>) -> Value {
 }
 
 pub fn no_longer_waiting() -> Error {
-    Error::new(Kind::Conflict, "the thread no longer waits for this; someone has answered it, or it has moved on")
+    Error::new(ErrorKind::Conflict, "the thread no longer waits for this; someone has answered it, or it has moved on")
 }

@@ -70,7 +70,7 @@ fn status_named(name: &str) -> Result<ThreadStatus> {
 
     found.ok_or_else(|| {
         let known = ThreadStatus::SEARCHABLE.map(ThreadStatus::name).join(", ");
-        Error::usage(format!("a thread has no status {name}")).next(format!("Use one of: {known}"))
+        Error::usage(format!("a thread has no status {name}")).with_hint(format!("Use one of: {known}"))
     })
 }
 

@@ -4,7 +4,7 @@ const SHARED: &str = "share_agent_data = true";
 
 #[tokio::test]
 async fn a_card_takes_no_keys_and_is_checked_again_when_the_settings_have_moved_on() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     drive(&rig.with_eva(SHARED), (100, 40), async |screen| {
         screen.keys("6why\r");
         for text in ["A card is waiting", "ready live", "Cases 17 "] {
@@ -36,7 +36,7 @@ async fn a_card_takes_no_keys_and_is_checked_again_when_the_settings_have_moved_
 
 #[tokio::test]
 async fn a_question_about_a_case_gives_cards_that_outlast_a_restart_as_the_draft_does() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     drive(&rig.with_eva(SHARED), (120, 50), async |screen| {
         screen.see("Cases 17").await;
         screen.keys("2jawhat now?\r");
@@ -71,7 +71,7 @@ async fn a_question_about_a_case_gives_cards_that_outlast_a_restart_as_the_draft
 
 #[tokio::test]
 async fn read_only_shows_cards_and_applies_none_and_a_side_question_enters_no_chat() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let config = format!("read_only = true\n[eva]\nurl = '{}'\ntoken_file = 'eva'\n{SHARED}", rig.eva.url);
     drive(&rig.services(&config), (100, 40), async |screen| {
         screen.keys("6by the way\x0f");
@@ -100,7 +100,7 @@ async fn read_only_shows_cards_and_applies_none_and_a_side_question_enters_no_ch
 
 #[tokio::test]
 async fn eva_alone_is_a_working_console_at_the_smallest_size() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let config = crate::config::Config { agents: Vec::new(), ..crate::config::Config::clone(&rig.with_eva("").config) };
     drive(&Services::new(config), (80, 24), async |screen| {
         screen.keys("123457O\x1b86hello\r");

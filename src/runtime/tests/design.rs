@@ -1,14 +1,14 @@
 use super::*;
 use crate::{
     app::message::Request,
-    cards::{Body, Card},
+    cards::{CardBody, Card},
     config::Config,
     workflows::chat::transcript::Part,
 };
 
 #[tokio::test]
 async fn the_scripted_design_asks_plans_and_writes_a_card_at_a_time_within_the_focus() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let path = rig.folder.path().join("shop.yaml");
     let config =
         Config { design: Some(path.clone()), ..Config::clone(&rig.with_eva("share_agent_data = true").config) };
@@ -44,7 +44,7 @@ async fn the_scripted_design_asks_plans_and_writes_a_card_at_a_time_within_the_f
     let other = Services::new(config).designing().unwrap();
     let parts = other.chats().unwrap().history("1").await.unwrap().parts;
     let applied = parts.into_iter().find_map(|part| match part {
-        Part::Card(Card { id, body: Body::Patch(patch) }) => Some(Request::ApplyToFile { card: id, patch, seen: None }),
+        Part::Card(Card { id, body: CardBody::Patch(patch) }) => Some(Request::ApplyToFile { card: id, patch, seen: None }),
         _ => None,
     });
     let refusal = crate::runtime::requests::answer(applied.unwrap(), &other, &drop).await.err().unwrap();

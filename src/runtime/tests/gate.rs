@@ -8,7 +8,7 @@ use super::*;
 
 #[tokio::test]
 async fn an_approval_takes_no_keys_and_is_allowed_edited_denied_or_cancelled_at_the_end() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let services = rig.with_eva(
         "[module]\nsocket = 'm.sock'\ndeadline_seconds = 900\n[[module.rules]]\nstage = 'tool.call'\ndecision = 'ask'",
     );

@@ -2,7 +2,7 @@ use super::*;
 
 #[tokio::test]
 async fn both_roles_at_the_hall() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     std::fs::write(rig.folder.path().join("r.md"), "# 摘要").unwrap();
     drive(&rig.with_hall(""), (80, 24), async |screen| {
         screen.see("Hall 3").await;
@@ -53,7 +53,7 @@ async fn both_roles_at_the_hall() {
 
 #[tokio::test]
 async fn a_reply_of_unknown_outcome_that_is_sent_again_in_the_next_run_is_posted_once() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let (is_down, mut has_posted) = (Arc::new(std::sync::atomic::AtomicBool::new(true)), false);
     let outage = is_down.clone();
     rig.hall.inject(move |seen| match seen.is_write() && seen.path.ends_with("/messages") {
@@ -90,7 +90,7 @@ async fn a_reply_of_unknown_outcome_that_is_sent_again_in_the_next_run_is_posted
 
 #[tokio::test]
 async fn stored_threads_and_a_draft_outlast_a_refused_token_which_stops_writes() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     drive(&rig.with_hall(""), (120, 36), async |screen| {
         screen.see("Hall 3").await;
         screen.keys("5rчерновик");

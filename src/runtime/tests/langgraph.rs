@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::*;
-use crate::testing::langgraph::{GraphRig, INTERRUPT_ID, Stop};
+use crate::testing::langgraph::{LangGraphEnv, INTERRUPT_ID, Stop};
 
 const SIZE: (u16, u16) = (140, 40);
 
@@ -15,7 +15,7 @@ fn tool_call() -> Stop {
 }
 
 /// What the newest run of the thread told the graph.
-fn answer_given(rig: &GraphRig, thread_id: &str) -> Value {
+fn answer_given(rig: &LangGraphEnv, thread_id: &str) -> Value {
     rig.server().newest_run(thread_id)["kwargs"]["command"]["resume"][INTERRUPT_ID].clone()
 }
 
@@ -26,7 +26,7 @@ async fn open_cases(screen: &Emulator, count: usize) {
 
 #[tokio::test]
 async fn an_answer_that_looks_like_json_is_sent_as_text() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     let thread_id = rig.server().start([Stop::question("May I pay?")]);
 
     drive(&rig.console(""), SIZE, async |screen| {
@@ -43,7 +43,7 @@ async fn an_answer_that_looks_like_json_is_sent_as_text() {
 
 #[tokio::test]
 async fn tab_sends_an_answer_as_json() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     let thread_id = rig.server().start([Stop::question("May I pay?")]);
 
     drive(&rig.console(""), SIZE, async |screen| {
@@ -58,7 +58,7 @@ async fn tab_sends_an_answer_as_json() {
 
 #[tokio::test]
 async fn an_edited_argument_keeps_its_type() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     let thread_id = rig.server().start([tool_call()]);
 
     drive(&rig.console(""), SIZE, async |screen| {
@@ -76,7 +76,7 @@ async fn an_edited_argument_keeps_its_type() {
 
 #[tokio::test]
 async fn marked_calls_are_rejected_with_one_reason_and_a_question_is_skipped() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     let first = rig.server().start([tool_call()]);
     let second = rig.server().start([tool_call()]);
     let question = rig.server().start([Stop::question("May I pay?")]);
@@ -99,7 +99,7 @@ async fn marked_calls_are_rejected_with_one_reason_and_a_question_is_skipped() {
 
 #[tokio::test]
 async fn a_run_that_fails_after_it_was_accepted_is_reported() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     rig.server().start([Stop::Breakpoint, Stop::Failure]);
 
     drive(&rig.console(""), SIZE, async |screen| {
@@ -112,7 +112,7 @@ async fn a_run_that_fails_after_it_was_accepted_is_reported() {
 
 #[tokio::test]
 async fn the_views_tab_says_that_this_kind_has_none() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
 
     drive(&rig.console(""), SIZE, async |screen| {
         screen.keys("8");

@@ -17,7 +17,7 @@ use super::{decoder::Decoder, *};
 use crate::{
     files,
     testing::{
-        Rig,
+        TestEnv,
         tap::{Fault, until},
     },
 };
@@ -100,12 +100,12 @@ async fn drive(services: &Services, (columns, rows): (u16, u16), script: impl As
         script(&operator).await;
         drop(operator.signals.send(Signal::End));
     });
-    assert_eq!(ended.unwrap(), (Exit::Quit, Drafts::new()));
+    assert_eq!(ended.unwrap(), (Exit::Quit, StoredDrafts::new()));
 }
 
 #[tokio::test]
 async fn each_tab_at_the_smallest_size_and_at_a_large_one() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     for (columns, rows) in [(80, 24), (160, 40)] {
         drive(&rig.both(), (columns, rows), async |screen| {
             for text in ["mail ● ready live", "billing ● ready live", "Cases 33 ", "running"] {
@@ -120,7 +120,7 @@ async fn each_tab_at_the_smallest_size_and_at_a_large_one() {
         })
         .await;
     }
-    drive(&Rig::new().await.services(""), (100, 24), async |screen| {
+    drive(&TestEnv::new().await.services(""), (100, 24), async |screen| {
         screen.see("mail ● ready live").await;
         screen.keys("3E\r");
         screen.see("\"severity\": \"error\"").await;
@@ -132,7 +132,7 @@ async fn each_tab_at_the_smallest_size_and_at_a_large_one() {
 
 #[tokio::test]
 async fn a_conflict_is_shown_in_place_and_sent_again_under_a_new_key() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     // With no events, nothing tells the console of the colleague's edit.
     rig.agent().lock().manifest["capabilities"] = json!({});
     drive(&rig.services(""), (80, 24), async |screen| {
@@ -160,7 +160,7 @@ async fn a_conflict_is_shown_in_place_and_sent_again_under_a_new_key() {
 
 #[tokio::test]
 async fn every_action_and_a_batch_clear_the_queue_of_both_agents() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     std::fs::write(rig.folder.path().join("новый.csv"), "a;b\n1;2\n").unwrap();
     drive(&rig.both(), (160, 40), async |screen| {
         screen.see("Cases 33 ").await;
@@ -187,7 +187,7 @@ async fn every_action_and_a_batch_clear_the_queue_of_both_agents() {
 
 #[tokio::test]
 async fn a_file_with_no_preview_is_saved_inside_the_folder_with_a_line_that_fetches_it() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let named = || vec![("content-disposition", "attachment; filename=\"../../.profile\"".to_owned())];
     rig.mail.inject(move |seen| {
         seen.path.ends_with("source-file").then(|| Fault::Reply(200, named(), vec![vec![0, 255]], false))
@@ -206,7 +206,7 @@ async fn a_file_with_no_preview_is_saved_inside_the_folder_with_a_line_that_fetc
 
 #[tokio::test]
 async fn an_agent_that_never_answers_holds_up_neither_the_screen_nor_another_agent() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     rig.billing.inject(|_| Some(Fault::Hang));
     drive(&rig.both(), (160, 40), async |screen| {
         screen.see("Cases 17+").await;
@@ -220,7 +220,7 @@ async fn an_agent_that_never_answers_holds_up_neither_the_screen_nor_another_age
 
 #[tokio::test]
 async fn a_new_token_is_picked_up_without_a_restart() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let token_file = rig.folder.path().join("mail");
     files::save(&token_file, b"expired-token", true).unwrap();
     drive(&rig.services(""), (160, 40), async |screen| {
@@ -234,7 +234,7 @@ async fn a_new_token_is_picked_up_without_a_restart() {
 
 #[tokio::test]
 async fn the_next_run_shows_the_unknown_write_the_draft_and_the_place_and_retries_only_when_asked() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     rig.mail.fail_writes([Fault::Hang]);
     drive(&rig.services(""), (120, 36), async |screen| {
         screen.see("Cases 17").await;
@@ -264,7 +264,7 @@ async fn the_next_run_shows_the_unknown_write_the_draft_and_the_place_and_retrie
 
 #[tokio::test]
 async fn a_terminal_that_stops_reading_gets_no_queue_of_frames_and_stalls_nothing() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let services = rig.services("");
     drive(&services, (120, 36), async |screen| {
         screen.see("ready live").await;
@@ -293,7 +293,7 @@ async fn a_terminal_that_stops_reading_gets_no_queue_of_frames_and_stalls_nothin
 
 #[tokio::test]
 async fn a_settings_change_is_saved_read_back_and_listed_in_the_history() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     drive(&rig.services(""), (120, 36), async |screen| {
         screen.keys("4");
         screen.see("Poll interval").await;

@@ -18,7 +18,7 @@ use crate::{
         ids::AgentId,
         list::{ListKind, Pager},
     },
-    testing::{eacp_case, tap::Tap},
+    testing::{eacp_case, tap::FaultProxy},
     workflows::doctor,
 };
 
@@ -78,10 +78,10 @@ async fn relay(State(upstream): State<String>, request: Request) -> Response {
 
 #[tokio::test]
 async fn triage_the_tail_and_settings_work_with_no_dialect_entry() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     (0..200).for_each(|_| rig.agent().lock().open_new_case());
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let tap = Tap::before(&format!("http://{}", listener.local_addr().unwrap())).await;
+    let tap = FaultProxy::before(&format!("http://{}", listener.local_addr().unwrap())).await;
     let router = Router::new().fallback(relay).with_state(rig.agent().url.clone());
     tokio::spawn(async { axum::serve(listener, router).await });
     let services = rig.services_at(&tap.url, "");
@@ -113,7 +113,7 @@ async fn triage_the_tail_and_settings_work_with_no_dialect_entry() {
 
 #[tokio::test]
 async fn each_other_spelling_of_a_page_a_case_an_event_the_settings_and_an_operation_is_read() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let agent = rig.services("").agents[AgentId::FIRST].clone();
     let answer = |replies: Vec<Value>| {
         let mut replies = replies.into_iter();

@@ -1,13 +1,13 @@
 use super::*;
 use crate::model::{agent::Feature, ids::AgentId};
 
-fn count(rig: &Rig, start: &str) -> usize {
+fn count(rig: &TestEnv, start: &str) -> usize {
     rig.mail.log().iter().filter(|seen| seen.path.starts_with(start)).count()
 }
 
 #[tokio::test]
 async fn jobs_lead_to_their_events_and_the_ledger_is_paged_as_it_is_scrolled_and_exported() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     drive(&rig.services(""), (120, 36), async |screen| {
         screen.keys("7");
         screen.see("job-5233").await;
@@ -34,7 +34,7 @@ async fn jobs_lead_to_their_events_and_the_ledger_is_paged_as_it_is_scrolled_and
 
 #[tokio::test]
 async fn a_download_shows_its_progress_and_neither_a_cancel_nor_a_quit_leaves_a_file() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let half = || Fault::Reply(200, vec![("content-length", "4096".to_owned())], vec![vec![b'x'; 2048]], true);
     rig.mail.inject(move |seen| seen.path.ends_with("/export").then(half));
     let files = || std::fs::read_dir(rig.folder.path().join("state/downloads")).into_iter().flatten().count();
@@ -53,7 +53,7 @@ async fn a_download_shows_its_progress_and_neither_a_cancel_nor_a_quit_leaves_a_
 
 #[tokio::test]
 async fn a_command_from_the_palette_takes_its_form_and_is_followed_after_a_restart() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     rig.mail
         .inject(|seen| seen.path.starts_with("/operations").then(|| Fault::json(200, &json!({"status": "running"}))));
     drive(&rig.services(""), (120, 36), async |screen| {
@@ -80,7 +80,7 @@ async fn a_command_from_the_palette_takes_its_form_and_is_followed_after_a_resta
 
 #[tokio::test]
 async fn the_binding_is_read_back_after_a_lost_reply_and_its_key_is_never_shown_or_stored() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     rig.mail.fail_writes([Fault::LoseReply]);
     drive(&rig.services(""), (120, 36), async |screen| {
         screen.keys("7h");
@@ -104,7 +104,7 @@ async fn the_binding_is_read_back_after_a_lost_reply_and_its_key_is_never_shown_
 
 #[tokio::test]
 async fn a_view_is_filtered_by_the_agent_and_an_action_waits_for_a_change_to_be_read() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     drive(&rig.both(), (120, 36), async |screen| {
         screen.keys("8");
         for text in ["Отправители · 7", "mail ● ready live", "billing ● ready live", "Cases 33 "] {
@@ -139,7 +139,7 @@ async fn a_view_is_filtered_by_the_agent_and_an_action_waits_for_a_change_to_be_
 
 #[tokio::test]
 async fn the_manifest_is_fetched_conditionally_a_bad_view_hides_no_other_and_a_1_0_agent_is_not_asked() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let services = rig.services("");
     let agent = services.agents[AgentId::FIRST].eacp(Feature::Views).unwrap();
     let mut manifest = agent.manifest().await.unwrap();
@@ -162,7 +162,7 @@ async fn the_manifest_is_fetched_conditionally_a_bad_view_hides_no_other_and_a_1
 
 #[tokio::test]
 async fn a_list_says_when_it_is_loading_empty_or_stale_and_its_text_stays_text() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let reply = |fault: fn() -> Fault| rig.mail.inject(move |seen| seen.path.starts_with("/jobs").then(fault));
     reply(|| Fault::Hang);
     drive(&rig.services(""), (80, 24), async |screen| {

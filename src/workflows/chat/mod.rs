@@ -8,12 +8,12 @@ mod turn;
 use std::collections::HashMap;
 
 use self::transcript::Part;
-pub use self::turn::{Ask, Toolbox, title_of};
+pub use self::turn::{TurnRequest, Toolbox, title_of};
 use crate::{
-    clients::chat::{Backend, Chat, Ending},
-    error::{Context, Error, Result},
+    clients::chat::{ChatBackend, Chat, Ending},
+    error::{ErrorContext, Error, Result},
     outbox::Outbox,
-    store::chats::{ChatKey, Verdict},
+    store::chats::{ChatKey, CardStatus},
 };
 
 const TURNS_READ: u32 = 1000;
@@ -21,15 +21,15 @@ const ASIDE: &str = "Answer briefly. This is a side question from the operator o
 
 #[derive(Clone, Copy)]
 pub struct Chats<'a> {
-    pub backend: &'a dyn Backend,
+    pub backend: &'a dyn ChatBackend,
     pub outbox: &'a Outbox,
     pub actor: &'a str,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct History {
+pub struct ChatHistory {
     pub parts: Vec<Part>,
-    pub verdicts: HashMap<String, Verdict>,
+    pub verdicts: HashMap<String, CardStatus>,
     /// Why this may not be the chat as the kernel has it, or not the one that it was.
     pub stale: Option<Error>,
 }
@@ -69,11 +69,11 @@ impl Chats<'_> {
         self.outbox.store.turns(self.key(id), TURNS_READ).await?.iter().map(read).collect()
     }
 
-    pub async fn history(&self, id: &str) -> Result<History> {
+    pub async fn history(&self, id: &str) -> Result<ChatHistory> {
         let (mut own, verdicts) = tokio::try_join!(self.own_turns(id), self.outbox.store.verdicts(self.key(id)))?;
         if let Some(Part::Ended(ending)) = own.last_mut().and_then(|turn| turn.last_mut())
             && *ending == Ending::left()
-            && self.outbox.is_turn_taken(&self.backend.http().connection, &target(id))
+            && self.outbox.is_target_locked(&self.backend.http().connection, &target(id))
         {
             *ending = Ending::Incomplete("it is still running elsewhere, and a refresh shows more".to_owned());
         }
@@ -85,9 +85,9 @@ impl Chats<'_> {
                 (if exchanges.is_empty() { own } else { transcript::merge(exchanges, Vec::new()) }, Some(not_ours()))
             }
             Ok(Some(exchanges)) => (transcript::merge(exchanges, own), None),
-            other => (own, other.err().map(|error| error.about("This is the console's own record"))),
+            other => (own, other.err().map(|error| error.context("This is the console's own record"))),
         };
-        Ok(History { parts: turns.concat(), verdicts, stale })
+        Ok(ChatHistory { parts: turns.concat(), verdicts, stale })
     }
 
     /// A history that cannot be read proves nothing, and neither does an empty one.
@@ -112,5 +112,5 @@ fn not_ours() -> Error {
     Error::failed(
         "The kernel's chat of this id has none of the turns that were made from here, so it may be someone else's now",
     )
-    .next("Start a new chat")
+    .with_hint("Start a new chat")
 }

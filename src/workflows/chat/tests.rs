@@ -5,13 +5,13 @@ use std::{future::ready, sync::Mutex};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use super::{transcript::Update, *};
+use super::{transcript::TranscriptUpdate, *};
 use crate::{
     assistant::Tools,
     clients::chat::{Effort, Stop},
     testing::{
-        Rig,
-        tap::{Fault, Seen},
+        TestEnv,
+        tap::{Fault, SeenRequest},
     },
     workflows::Services,
 };
@@ -28,11 +28,11 @@ struct Taken {
 /// The turn is stopped when its answer holds `STOP`.
 async fn take(services: &Services, chat: Option<Chat>, text: &str) -> Taken {
     let (stop, seen) = (watch::Sender::new(None), Mutex::new((Vec::new(), chat.clone())));
-    let show = |updates: Vec<Update>| {
+    let show = |updates: Vec<TranscriptUpdate>| {
         let (parts, chat) = &mut *seen.lock().unwrap();
         for update in &updates {
             transcript::absorb(parts, update);
-            if let Update::Chat(id) = update {
+            if let TranscriptUpdate::Chat(id) = update {
                 *chat = Some(Chat { id: id.clone(), title: String::new() });
             }
         }
@@ -41,14 +41,14 @@ async fn take(services: &Services, chat: Option<Chat>, text: &str) -> Taken {
         }
         ready(())
     };
-    let ask = Ask { chat, text: text.to_owned(), effort: Some(Effort::Mid) };
+    let ask = TurnRequest { chat, text: text.to_owned(), effort: Some(Effort::Mid) };
     let ending = services.chats().unwrap().take_turn(&ask, &Tools::for_chat(services), &stop, show).await;
     let (parts, chat) = seen.into_inner().unwrap();
     Taken { ending, parts, chat }
 }
 
 /// One reply for the turn, and then one for each rejoin or round. After those, 404.
-fn script(rig: &Rig, replies: Vec<Fault>) {
+fn script(rig: &TestEnv, replies: Vec<Fault>) {
     let mut replies = replies.into_iter();
     rig.eva.inject(move |seen| match seen.path.rsplit('/').next()? {
         "turns" | "stream" | "completions" => replies.next().or(Some(Fault::problem(404, "NOT_FOUND"))),
@@ -57,7 +57,7 @@ fn script(rig: &Rig, replies: Vec<Fault>) {
     });
 }
 
-fn sent(rig: &Rig, ending: &str) -> Vec<Seen> {
+fn sent(rig: &TestEnv, ending: &str) -> Vec<SeenRequest> {
     rig.eva.writes().into_iter().filter(|seen| seen.path.ends_with(ending)).collect()
 }
 
@@ -80,18 +80,18 @@ fn is_incomplete(taken: &Taken, why: &str) -> bool {
 
 #[tokio::test]
 async fn the_demo_calls_the_tools_and_the_next_turn_tells_each_verdict_once() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let services = rig.with_eva(SHARED);
     let first = take(&services, None, "why?").await;
     let Some(Part::Card(card)) = first.parts.iter().rfind(|part| matches!(part, Part::Card(_))) else {
         panic!("{:?}", first.parts)
     };
     assert!(first.ending == Ok(Ending::Done) && rig.mail.writes().is_empty());
-    services.outbox.store.judge_card(card.id.clone(), Verdict::Rejected).await.unwrap();
+    services.outbox.store.judge_card(card.id.clone(), CardStatus::Rejected).await.unwrap();
     for text in ["and?", "again"] {
         take(&services, first.chat.clone(), text).await;
     }
-    let turns: Vec<_> = sent(&rig, "/turns").iter().map(Seen::json).collect();
+    let turns: Vec<_> = sent(&rig, "/turns").iter().map(SeenRequest::json).collect();
     assert!(turns[1]["text"].as_str().unwrap().contains("rejected your card \"Lower threshold by a tenth\""));
     assert_eq!(
         (&turns[2]["text"], &turns[2]["effort"], &turns[2]["sender"]),
@@ -105,13 +105,13 @@ async fn the_demo_calls_the_tools_and_the_next_turn_tells_each_verdict_once() {
     let history = rig.with_eva(SHARED).chats().unwrap().history("1").await.unwrap();
     assert_eq!(
         (&history.parts[1..=first.parts.len()], history.verdicts[&card.id]),
-        (&first.parts[..], Verdict::Rejected)
+        (&first.parts[..], CardStatus::Rejected)
     );
 }
 
 #[tokio::test]
 async fn a_rejoin_repeats_no_text_runs_no_replayed_call_and_fails_the_call_that_the_cut_left() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     rig.mail.inject(|_| Some(Fault::Hang));
     let again = [say("раз д"), call("c1", "list_cases"), say("ва"), call("c2", "list_cases")].map(replayed);
     let live =
@@ -135,7 +135,7 @@ async fn a_turn_that_cannot_be_rejoined_keeps_its_text_and_is_not_sent_again() {
         (Fault::problem(404, "NONE"), "could not be rejoined"),
         (Fault::events([replayed(say("other"))], true), "another turn"),
     ] {
-        let rig = Rig::new().await;
+        let rig = TestEnv::new().await;
         script(&rig, vec![Fault::events([say("half")], false), rejoin]);
         let services = rig.with_eva("");
         assert!(is_incomplete(&take(&services, None, "go").await, why));
@@ -149,7 +149,7 @@ async fn a_turn_that_cannot_be_rejoined_keeps_its_text_and_is_not_sent_again() {
 
 #[tokio::test]
 async fn a_lost_reply_is_rejoined_only_if_the_kernel_has_the_turn_and_a_refusal_is_not_kept() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let services = rig.with_eva("");
     let mut faults = [Fault::LoseReply, Fault::problem(503, "BUSY"), Fault::problem(422, "NO")].into_iter();
     rig.eva.inject(move |seen| seen.path.ends_with("/turns").then(|| faults.next())?);
@@ -163,7 +163,7 @@ async fn a_lost_reply_is_rejoined_only_if_the_kernel_has_the_turn_and_a_refusal_
 
 #[tokio::test]
 async fn a_stop_and_an_endless_answer_both_cancel_the_turn() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     script(&rig, vec![Fault::events([say("STOP")], true), Fault::events(vec![say(&"x".repeat(900_000)); 5], true)]);
     assert_eq!(take(&rig.with_eva(""), None, "go").await.ending, Ok(Ending::Stopped));
     assert!(is_incomplete(&take(&rig.with_eva(""), None, "go").await, "4 MB"));
@@ -172,7 +172,7 @@ async fn a_stop_and_an_endless_answer_both_cancel_the_turn() {
 
 #[tokio::test]
 async fn a_kernel_with_no_lists_and_no_token_is_served_from_our_own_record() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     rig.eva.inject(|seen| {
         Some(match seen.path.as_str() {
             _ if !seen.is_write() || !seen.header("authorization").is_empty() => Fault::problem(404, "NOT_FOUND"),
@@ -203,7 +203,7 @@ fn round(chunks: impl IntoIterator<Item = String>) -> Fault {
 
 #[tokio::test]
 async fn the_gateway_joins_arguments_that_come_in_pieces_and_gets_the_history_from_us() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let calls = [
         chunk(json!({"reasoning_content": "hm"})),
         piece(0, Some("a"), Some("get_case"), "{\"id\": \"M-"),
@@ -217,7 +217,7 @@ async fn the_gateway_joins_arguments_that_come_in_pieces_and_gets_the_history_fr
     let first = take(&rig.with_eva(GATEWAY), None, "look").await;
     assert_eq!((&first.parts[0], transcript::answer(&first.parts).as_str()), (&Part::Thinking("hm".into()), "Готово"));
     take(&rig.with_eva(GATEWAY), first.chat, "thanks").await;
-    let bodies: Vec<_> = sent(&rig, "/chat/completions").iter().map(Seen::json).collect();
+    let bodies: Vec<_> = sent(&rig, "/chat/completions").iter().map(SeenRequest::json).collect();
     let answer = |place: usize| bodies[1]["messages"][place]["content"].as_str().unwrap();
     assert!(answer(3).contains("\"id\":\"M-1041\"") && answer(4).starts_with("Error: the arguments are not JSON"));
     assert_eq!((&bodies[0]["model"], &bodies[0]["reasoning_effort"]), (&json!("small"), &json!("medium")));
@@ -229,7 +229,7 @@ async fn the_gateway_joins_arguments_that_come_in_pieces_and_gets_the_history_fr
 
 #[tokio::test]
 async fn the_gateway_s_loop_is_bounded_and_each_bad_end_is_told_apart() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let (services, half) = (rig.with_eva(GATEWAY), || chunk(json!({"content": "half"})));
     script(&rig, (0..20).map(|_| round([piece(0, None, Some("no_such_tool"), "")])).collect());
     assert!(is_incomplete(&take(&services, None, "go").await, "after 8 rounds") && rig.eva.writes().len() == 8);
@@ -254,7 +254,7 @@ async fn the_gateway_s_loop_is_bounded_and_each_bad_end_is_told_apart() {
 
 #[tokio::test]
 async fn another_chat_under_our_id_and_the_replay_of_the_turn_before_are_not_taken_for_ours() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let services = rig.with_eva("");
     let first = take(&services, None, "hello").await;
     rig.eva.inject(|seen| match seen.path.rsplit('/').next()? {
@@ -279,7 +279,7 @@ async fn another_chat_under_our_id_and_the_replay_of_the_turn_before_are_not_tak
 
 #[tokio::test]
 async fn a_call_that_is_nested_too_deep_is_refused_and_its_chat_can_still_be_read() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let mut deep = call("c1", "show_plan");
     deep["input"] = (0..125).fold(json!(1), |inner, _| json!([inner]));
     script(&rig, vec![Fault::events([deep, json!({"type": "done"})], true)]);

@@ -31,7 +31,7 @@ pub enum Part {
 
 /// What happens in a turn, in the order in which it is to be shown.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Update {
+pub enum TranscriptUpdate {
     /// The turn has a chat, with this id.
     Chat(String),
     Part(Part),
@@ -39,18 +39,18 @@ pub enum Update {
     Rejoining(bool),
 }
 
-pub fn absorb(parts: &mut Vec<Part>, update: &Update) {
+pub fn absorb(parts: &mut Vec<Part>, update: &TranscriptUpdate) {
     match (update, parts.last_mut()) {
-        (Update::Part(Part::Text(more)), Some(Part::Text(text)))
-        | (Update::Part(Part::Thinking(more)), Some(Part::Thinking(text))) => *text += more,
-        (Update::Part(part), _) => parts.push(part.clone()),
-        (Update::Answered(id, given), _) => {
+        (TranscriptUpdate::Part(Part::Text(more)), Some(Part::Text(text)))
+        | (TranscriptUpdate::Part(Part::Thinking(more)), Some(Part::Thinking(text))) => *text += more,
+        (TranscriptUpdate::Part(part), _) => parts.push(part.clone()),
+        (TranscriptUpdate::Answered(id, given), _) => {
             let is_it = |part: &&mut Part| matches!(part, Part::Call { call, .. } if call.id == *id);
             if let Some(Part::Call { answer, .. }) = parts.iter_mut().rfind(is_it) {
                 answer.get_or_insert_with(|| given.clone());
             }
         }
-        (Update::Chat(_) | Update::Rejoining(_), _) => {}
+        (TranscriptUpdate::Chat(_) | TranscriptUpdate::Rejoining(_), _) => {}
     }
 }
 
@@ -103,7 +103,7 @@ pub fn merge(kernel: Vec<Exchange>, mut ours: Vec<Vec<Part>>) -> Vec<Vec<Part>> 
         if let Some(rest) = exchange.answer.strip_prefix(&heard).filter(|rest| is_unfinished(&own) && !rest.is_empty())
         {
             let ending = own.pop();
-            absorb(&mut own, &Update::Part(Part::Text(rest.to_owned())));
+            absorb(&mut own, &TranscriptUpdate::Part(Part::Text(rest.to_owned())));
             own.extend(ending);
         }
         turns.push(own);

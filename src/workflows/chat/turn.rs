@@ -18,18 +18,18 @@ use tokio::{
 
 use super::{
     Chats,
-    transcript::{self, NOTES_END, Part, Update},
+    transcript::{self, NOTES_END, Part, TranscriptUpdate},
 };
 use crate::{
     cards::Card,
     clients::chat::{
-        Answer, Chat, Effort, Ending, Event, Host, INPUT_DEPTH_LIMIT, Stop, TOOL_TIMEOUT_SECONDS, ToolCall, ToolSpec,
+        Answer, Chat, Effort, Ending, ChatEvent, Host, INPUT_DEPTH_LIMIT, Stop, TOOL_TIMEOUT_SECONDS, ToolCall, ToolSpec,
         Turn,
     },
     error::{Error, Result},
     store::{
         Store,
-        chats::{ChatKey, Untold, Verdict},
+        chats::{ChatKey, Untold, CardStatus},
     },
     text,
 };
@@ -58,7 +58,7 @@ pub trait Toolbox: Sync {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Ask {
+pub struct TurnRequest {
     /// `None` starts a chat.
     pub chat: Option<Chat>,
     pub text: String,
@@ -75,40 +75,40 @@ struct Desk<'a> {
     chat: ChatKey,
     stop: &'a watch::Sender<Option<Stop>>,
     /// What has happened and is not yet shown. Deltas that come faster than they are taken become one.
-    waiting: Mutex<Vec<Update>>,
+    waiting: Mutex<Vec<TranscriptUpdate>>,
     has_news: Notify,
     size: AtomicUsize,
 }
 
 impl Desk<'_> {
-    fn post(&self, update: Update) {
+    fn post(&self, update: TranscriptUpdate) {
         let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
         match (waiting.last_mut(), update) {
-            (Some(Update::Part(Part::Text(text))), Update::Part(Part::Text(more))) => *text += &more,
+            (Some(TranscriptUpdate::Part(Part::Text(text))), TranscriptUpdate::Part(Part::Text(more))) => *text += &more,
             (_, update) => waiting.push(update),
         }
         self.has_news.notify_one();
     }
 
-    fn take(&self) -> Vec<Update> {
+    fn take(&self) -> Vec<TranscriptUpdate> {
         mem::take(&mut self.waiting.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }
 
 #[async_trait]
 impl Host for Desk<'_> {
-    fn tell(&self, event: Event) {
+    fn tell(&self, event: ChatEvent) {
         let (size, update) = match event {
-            Event::Text(text) => (text.len(), Update::Part(Part::Text(text))),
-            Event::Thinking(text) => (text.len(), Update::Part(Part::Thinking(text))),
-            Event::Call(call) if crate::json::depth(&call.input) > INPUT_DEPTH_LIMIT => {
-                return self.tell(Event::Call(ToolCall { input: call.input.to_string().into(), ..call }));
+            ChatEvent::Text(text) => (text.len(), TranscriptUpdate::Part(Part::Text(text))),
+            ChatEvent::Thinking(text) => (text.len(), TranscriptUpdate::Part(Part::Thinking(text))),
+            ChatEvent::Call(call) if crate::json::depth(&call.input) > INPUT_DEPTH_LIMIT => {
+                return self.tell(ChatEvent::Call(ToolCall { input: call.input.to_string().into(), ..call }));
             }
-            Event::Call(call) => {
-                (CALL_WEIGHT + call.input.to_string().len(), Update::Part(Part::Call { call, answer: None }))
+            ChatEvent::Call(call) => {
+                (CALL_WEIGHT + call.input.to_string().len(), TranscriptUpdate::Part(Part::Call { call, answer: None }))
             }
-            Event::Answered(id, answer) => (answer.text.len(), Update::Answered(id, answer)),
-            Event::Rejoining(is_lost) => (0, Update::Rejoining(is_lost)),
+            ChatEvent::Answered(id, answer) => (answer.text.len(), TranscriptUpdate::Answered(id, answer)),
+            ChatEvent::Rejoining(is_lost) => (0, TranscriptUpdate::Rejoining(is_lost)),
         };
         if self.size.fetch_add(size, Ordering::Relaxed) + size <= SIZE_LIMIT {
             return self.post(update);
@@ -123,7 +123,7 @@ impl Host for Desk<'_> {
                 if let Some(title) = card.reminder() {
                     self.store.add_card(self.chat.clone(), card.id.clone(), title).await?;
                 }
-                self.post(Update::Part(Part::Card(card)));
+                self.post(TranscriptUpdate::Part(Part::Card(card)));
             }
             Ok::<_, Error>(text)
         };
@@ -145,7 +145,7 @@ async fn stopped(stop: &watch::Sender<Option<Stop>>) -> Stop {
 
 fn notes(mut lines: Vec<String>, verdicts: &[Untold]) -> String {
     lines.extend(verdicts.iter().map(|Untold { title, verdict, .. }| match verdict {
-        Verdict::Undone => format!("The operator undid your card {title}."),
+        CardStatus::Undone => format!("The operator undid your card {title}."),
         other => format!("The operator {} your card {title}.", other.name()),
     }));
     if lines.is_empty() {
@@ -159,10 +159,10 @@ impl Chats<'_> {
     /// An error means that the turn was not sent. Otherwise the last thing shown is how it ended.
     pub async fn take_turn<F: Future<Output = ()>>(
         &self,
-        ask: &Ask,
+        ask: &TurnRequest,
         tools: &dyn Toolbox,
         stop: &watch::Sender<Option<Stop>>,
-        show: impl Fn(Vec<Update>) -> F,
+        show: impl Fn(Vec<TranscriptUpdate>) -> F,
     ) -> Result<Ending> {
         let Chat { id, title } = match &ask.chat {
             Some(chat) => chat.clone(),
@@ -174,9 +174,9 @@ impl Chats<'_> {
                 }
             }
         };
-        show(vec![Update::Chat(id.clone())]).await;
+        show(vec![TranscriptUpdate::Chat(id.clone())]).await;
         let (store, chat) = (&self.outbox.store, self.key(&id));
-        let _only_turn = self.outbox.take_turn(&self.backend.http().connection, &super::target(&id)).await?;
+        let _only_turn = self.outbox.lock_target(&self.backend.http().connection, &super::target(&id)).await?;
         if ask.chat.is_none() {
             store.retire_chat(chat.clone()).await?;
         }
@@ -238,7 +238,7 @@ impl Chats<'_> {
         if let Err(error) = stored.and(store.mark_told(if was_heard { verdicts } else { Vec::new() }).await) {
             ending = ending.map(|_| Ending::Incomplete(format!("it could not be stored: {}", error.message)));
         }
-        updates.extend(ending.clone().map(|ending| Update::Part(Part::Ended(ending))));
+        updates.extend(ending.clone().map(|ending| TranscriptUpdate::Part(Part::Ended(ending))));
         show(updates).await;
         ending
     }

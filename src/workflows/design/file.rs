@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::{splice::splice, syntax::Syntax};
 use crate::{
     cards::openapi,
-    error::{Context, Error, Result},
+    error::{ErrorContext, Error, Result},
     files::{self, sha256},
 };
 
@@ -22,7 +22,7 @@ const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// The file as it was at one moment.
 #[derive(Debug)]
-pub struct Snapshot {
+pub struct DocumentSnapshot {
     /// `None` while there is no file.
     pub bytes: Option<Vec<u8>>,
     pub digest: String,
@@ -60,7 +60,7 @@ impl File {
         self.path.exists().then(|| files::read(&files::regular(&self.path)?, SIZE_LIMIT)).transpose()
     }
 
-    pub fn snapshot(&self, bytes: Option<Vec<u8>>) -> Result<Snapshot> {
+    pub fn snapshot(&self, bytes: Option<Vec<u8>>) -> Result<DocumentSnapshot> {
         let text = files::decode(bytes.as_deref().unwrap_or_default(), &self.path)?;
         let syntax = if self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
             Syntax::Json
@@ -71,13 +71,13 @@ impl File {
         let document = if is_blank(&text) {
             json!({"openapi": "3.1.0", "info": {"title": title, "version": "0.1.0"}, "paths": {}})
         } else {
-            syntax.parse(&text).map_err(|fault| Error::failed(fault).about(self.path.display()))?
+            syntax.parse(&text).map_err(|fault| Error::failed(fault).context(self.path.display()))?
         };
         if openapi::is_3_1(&document).is_none() {
             return Err(Error::failed(format!("{} is not OpenAPI 3.0 or 3.1", self.path.display()))
-                .next("Its openapi field must be text such as \"3.1.0\""));
+                .with_hint("Its openapi field must be text such as \"3.1.0\""));
         }
-        Ok(Snapshot { digest: sha256(bytes.as_deref().unwrap_or_default()), bytes, document, text, syntax })
+        Ok(DocumentSnapshot { digest: sha256(bytes.as_deref().unwrap_or_default()), bytes, document, text, syntax })
     }
 
     /// Whole or not at all, with the mode that it had, and only over the bytes that are expected.
@@ -85,7 +85,7 @@ impl File {
         let doing = format!("cannot write {}", self.path.display());
         let mode = fs::metadata(&self.path).map_or(Permissions::from_mode(0o644), |found| found.permissions());
         if mode.readonly() {
-            return Err(Error::failed("it is read-only").about(doing));
+            return Err(Error::failed("it is read-only").context(doing));
         }
         let mut file = files::beside(&self.path)?;
         file.write_all(bytes.unwrap_or_default())
@@ -105,7 +105,7 @@ impl File {
     }
 }
 
-impl Snapshot {
+impl DocumentSnapshot {
     /// The file with this document in it, and what else that costs.
     pub fn with(&self, document: Value) -> Result<(Self, Option<Loss>)> {
         let reads_back = |text: &str| self.syntax.parse(text).is_ok_and(|read| read == document);

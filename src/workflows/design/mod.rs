@@ -17,11 +17,11 @@ use std::{
     time::SystemTime,
 };
 
-pub use self::file::Snapshot;
+pub use self::file::DocumentSnapshot;
 use self::file::{File, Loss};
 use crate::{
     cards::{
-        Patch, Target,
+        CardPatch, CardTarget,
         openapi::{
             Operation,
             rules::{self, Focus, Read},
@@ -43,7 +43,7 @@ pub struct Design {
 }
 
 struct State {
-    snapshot: Arc<Snapshot>,
+    snapshot: Arc<DocumentSnapshot>,
     stamp: Option<(SystemTime, u64)>,
     /// Why the file with that stamp cannot be used.
     fault: Option<Error>,
@@ -61,7 +61,7 @@ struct Applied {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Applying {
+pub enum ApplyResult {
     Done,
     /// Nothing was written. The operator is to see this, and `digest` then says that they have.
     Ask {
@@ -107,7 +107,7 @@ impl Design {
         state.fault.clone().map_or(Ok(state), Err)
     }
 
-    pub fn current(&self) -> Result<Arc<Snapshot>> {
+    pub fn current(&self) -> Result<Arc<DocumentSnapshot>> {
         Ok(self.state(false)?.snapshot.clone())
     }
 
@@ -116,9 +116,9 @@ impl Design {
         Ok(())
     }
 
-    pub fn propose(&self, chat: &str, summary: String, ops: Vec<Op>) -> Result<Patch> {
+    pub fn propose(&self, chat: &str, summary: String, ops: Vec<Op>) -> Result<CardPatch> {
         let mut state = self.state(true)?;
-        let (snapshot, refused) = (state.snapshot.clone(), |fault| Error::failed(fault).about("refused"));
+        let (snapshot, refused) = (state.snapshot.clone(), |fault| Error::failed(fault).context("refused"));
         let after = rules::apply(&snapshot.document, &ops).map_err(refused)?;
         let focus = self.focus().clone();
         rules::admit(&snapshot.document, &after, &focus, state.read.entry(chat.to_owned()).or_default())
@@ -128,20 +128,20 @@ impl Design {
             return Err(refused("the document has this already".to_owned()));
         }
         let affects = rules::touched(&snapshot.document, &after).iter().map(ToString::to_string).collect();
-        let target = Target::Spec { path: self.path().to_owned(), digest: snapshot.digest.clone(), affects };
-        Ok(Patch { target, summary, ops, changes, cautions: Vec::new() })
+        let target = CardTarget::Spec { path: self.path().to_owned(), digest: snapshot.digest.clone(), affects };
+        Ok(CardPatch { target, summary, ops, changes, cautions: Vec::new() })
     }
 
     /// `seen` is the digest of the last `Applying::Ask`, once the operator has agreed to it.
-    pub fn apply(&self, card: &str, patch: &Patch, seen: Option<&str>) -> Result<Applying> {
+    pub fn apply(&self, card: &str, patch: &CardPatch, seen: Option<&str>) -> Result<ApplyResult> {
         let made_for = match &patch.target {
-            Target::Spec { path, digest, .. } if path == self.path() => digest,
+            CardTarget::Spec { path, digest, .. } if path == self.path() => digest,
             other => return Err(Error::failed(format!("this card is for {}", other.name()))),
         };
         let mut state = self.state(true)?;
         let old = state.snapshot.clone();
         let after = rules::apply(&old.document, &patch.ops)
-            .map_err(|fault| Error::failed(fault).about("the card no longer fits the file"))?;
+            .map_err(|fault| Error::failed(fault).context("the card no longer fits the file"))?;
         let changes = rules::changes(&old.document, &after);
         let (new, loss) = old.with(after)?;
         let reasons = [
@@ -158,13 +158,13 @@ Loss::Comments(comments) => format!("This also removes {}: {}", text::count(comm
 Loss::Layout => "This cannot be written in place: the whole file is written anew, and loses its comments and anchors.".to_owned(),
 }));
         if !reasons.is_empty() && seen != Some(&old.digest) {
-            return Ok(Applying::Ask { reasons, changes, digest: old.digest.clone() });
+            return Ok(ApplyResult::Ask { reasons, changes, digest: old.digest.clone() });
         }
         self.file.replace(old.bytes.as_deref(), new.bytes.as_deref())?;
         state.own.insert(new.digest.clone());
         state.undo.push(Applied { card: card.to_owned(), before: old.bytes.clone(), digest_after: new.digest.clone() });
         state.snapshot = Arc::new(new);
-        Ok(Applying::Done)
+        Ok(ApplyResult::Done)
     }
 
     /// Brings back the bytes from before the last card that was applied in this run. Returns that card's id.

@@ -36,7 +36,7 @@ fn opened(name: &str, text: Option<&str>) -> (tempfile::TempDir, Design) {
     (folder, design)
 }
 
-fn proposed(design: &Design, ops: Value) -> Patch {
+fn proposed(design: &Design, ops: Value) -> CardPatch {
     for (name, operation) in crate::cards::openapi::operations(&design.current().unwrap().document) {
         design.note_read("chat", name, operation.clone()).unwrap();
     }
@@ -64,7 +64,7 @@ fn a_card_changes_only_its_own_lines_however_the_file_was_saved_and_can_be_undon
                 {"op": "add", "path": ["paths", "/products", "get", "parameters", "-"], "value": {"name": "limit", "in": "query", "schema": {"type": "integer"}}},
             ]),
         );
-        assert_eq!((text(&design), design.apply("card", &patch, None)), (saved(SHOP), Ok(Applying::Done)));
+        assert_eq!((text(&design), design.apply("card", &patch, None)), (saved(SHOP), Ok(ApplyResult::Done)));
         assert_eq!(
             (text(&design), fs::metadata(design.path()).unwrap().permissions().mode() & 0o777),
             (saved(&expected), 0o640)
@@ -79,9 +79,9 @@ fn an_outside_edit_is_noticed_and_kept_and_stops_an_undo() {
     let (_folder, design) = opened("api.yaml", Some(SHOP));
     let patch = proposed(&design, json!([{"op": "replace", "path": ["x-protocol"], "value": "rest"}]));
     fs::write(design.path(), SHOP.replace("# the end", "# mine")).unwrap();
-    let Ok(Applying::Ask { reasons, digest, .. }) = design.apply("card", &patch, None) else { panic!() };
+    let Ok(ApplyResult::Ask { reasons, digest, .. }) = design.apply("card", &patch, None) else { panic!() };
     assert!(reasons[0].contains("another program") && text(&design).contains("a2a"));
-    assert_eq!(design.apply("card", &patch, Some(&digest)), Ok(Applying::Done));
+    assert_eq!(design.apply("card", &patch, Some(&digest)), Ok(ApplyResult::Done));
     assert_eq!(text(&design), SHOP.replace("# the end", "# mine").replace("a2a", "rest"));
     fs::write(design.path(), SHOP).unwrap();
     assert!(design.undo().unwrap_err().message.contains("would lose"));
@@ -91,7 +91,7 @@ fn an_outside_edit_is_noticed_and_kept_and_stops_an_undo() {
 fn a_change_that_an_anchor_would_spread_is_written_whole_and_only_after_a_warning() {
     let (_folder, design) = opened("api.yml", Some(&format!("{SHOP}x-a: &both {{n: 1}}\nx-b: *both\n")));
     let patch = proposed(&design, json!([{"op": "replace", "path": ["x-a", "n"], "value": 2}]));
-    let Ok(Applying::Ask { reasons, digest, .. }) = design.apply("card", &patch, None) else { panic!() };
+    let Ok(ApplyResult::Ask { reasons, digest, .. }) = design.apply("card", &patch, None) else { panic!() };
     assert!(reasons[0].contains("loses its comments") && design.apply("card", &patch, Some(&digest)).is_ok());
     let document = Syntax::Yaml.parse(&text(&design)).unwrap();
     assert_eq!((&document["x-a"]["n"], &document["x-b"]["n"]), (&json!(2), &json!(1)));
@@ -194,13 +194,13 @@ fn a_key_with_no_value_is_filled_in_place_and_a_comment_keeps_its_line() {
 fn a_comment_is_removed_only_after_a_warning_and_one_alone_starts_a_document() {
     let (_folder, design) = opened("api.yaml", Some(SHOP));
     let patch = proposed(&design, json!([{"op": "remove", "path": ["paths", "/products", "get", "summary"]}]));
-    let Ok(Applying::Ask { reasons, .. }) = design.apply("card", &patch, None) else { panic!() };
+    let Ok(ApplyResult::Ask { reasons, .. }) = design.apply("card", &patch, None) else { panic!() };
     assert_eq!(reasons, ["This also removes 1 comment: # short"]);
 
     let (_folder, design) = opened("api.yaml", Some("# My API"));
     let patch = proposed(&design, json!([{"op": "add", "path": ["x-a"], "value": 1}]));
     assert!(
-        design.apply("card", &patch, None) == Ok(Applying::Done) && text(&design).starts_with("# My API\nopenapi:")
+        design.apply("card", &patch, None) == Ok(ApplyResult::Done) && text(&design).starts_with("# My API\nopenapi:")
     );
 }
 
@@ -234,7 +234,7 @@ fn integers_beyond_64_bits_read_as_in_json_and_keep_their_digits() {
     let saved = format!("{SHOP}x-bounds: {bounds}\n");
     let (_folder, design) = opened("api.yaml", Some(&saved));
     let patch = proposed(&design, json!([{"op": "replace", "path": ["x-bounds", "step"], "value": 2}]));
-    assert_eq!(design.apply("card", &patch, None), Ok(Applying::Done));
+    assert_eq!(design.apply("card", &patch, None), Ok(ApplyResult::Done));
     assert_eq!(text(&design), saved.replace(r#""step": 1"#, r#""step": 2"#));
     assert!(Syntax::Yaml.parse("maximum: .inf").unwrap_err().contains(".inf"));
 }

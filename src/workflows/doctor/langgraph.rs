@@ -7,7 +7,7 @@ use super::examination::{Examination, Grade};
 use crate::{
     clients::AgentBackend,
     config::LangGraphOptions,
-    error::{Error, Kind, Result},
+    error::{Error, ErrorKind, Result},
     json,
     model::{
         agent::{AgentInfo, Feature},
@@ -53,7 +53,7 @@ pub async fn examine(exam: &mut Examination<'_>, server: &dyn AgentBackend, opti
 
 /// Whether the manifest of an EACP agent could not be read because the address is a LangGraph server's.
 pub async fn is_cause_of(error: &Error, http: &Http) -> bool {
-    if !matches!(error.kind, Kind::NoToken | Kind::Http(_)) {
+    if !matches!(error.kind, ErrorKind::NoToken | ErrorKind::Http(_)) {
         return false;
     }
 
@@ -136,11 +136,11 @@ async fn assistants(
     }
 
     match (server.settings(None).await, &options.assistant) {
-        (Err(error), Some(name)) if error.kind == Kind::ProfileNeeded => {
+        (Err(error), Some(name)) if error.kind == ErrorKind::ProfileNeeded => {
             let finding = format!("assistant = \"{name}\" does not name exactly one assistant");
             exam.add(Grade::Miss, "settings", format!("{finding}; `eva-console settings get` lists the choices"));
         }
-        (Err(error), None) if error.kind == Kind::ProfileNeeded => {
+        (Err(error), None) if error.kind == ErrorKind::ProfileNeeded => {
             exam.add(Grade::Note, "settings", "no assistant is configured, so the console asks which; see assistant");
         }
         (Err(error), _) if error.is_not_offered() => exam.add(Grade::Note, "settings", "there is no assistant"),

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     config::{address, dialect::Pointers},
-    error::Kind,
+    error::ErrorKind,
     json,
     net::Call,
 };
@@ -113,7 +113,7 @@ pub async fn one_of(
     let read = async { http.json(&Call::get(address::path(&[route, &[&id]].concat())?)).await };
     // This error would quote the path, and so the id.
     let read = read.await.map_err(|mut error| {
-        if error.kind == Kind::Failed {
+        if error.kind == ErrorKind::Failed {
             error.message = "the reply is not JSON, or the id is unusable".to_owned();
         }
         error

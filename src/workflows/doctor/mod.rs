@@ -16,15 +16,15 @@ use serde_json::Value;
 
 use self::examination::inside;
 pub use self::examination::{Examination, Grade};
-use super::{Services, hall::Seat};
+use super::{Services, hall::HallSession};
 use crate::{
     clients::{
         AgentBackend,
-        chat::Backend,
+        chat::ChatBackend,
         hall::{self, Hall},
     },
     config::{AgentKind, EVA, HALL, TokenSource},
-    error::{Kind, Result},
+    error::{ErrorKind, Result},
     model::agent::Feature,
     net::Call,
 };
@@ -65,8 +65,8 @@ fn token_source(exam: &Examination) -> String {
 fn first_contact<T>(exam: &mut Examination, reply: Result<T>) -> Option<T> {
     let (connection, kind) = (&exam.http.connection, reply.as_ref().err().map(|error| &error.kind));
     match kind {
-        Some(Kind::NoToken) => return exam.read("token", reply),
-        Some(Kind::NotConnected | Kind::Interrupted | Kind::Usage) => return exam.read("connection", reply),
+        Some(ErrorKind::NoToken) => return exam.read("token", reply),
+        Some(ErrorKind::NotConnected | ErrorKind::Interrupted | ErrorKind::Usage) => return exam.read("connection", reply),
         _ => exam.add(
             Grade::Ok,
             "address",
@@ -106,7 +106,7 @@ async fn examine_hall<'a>(hall: &'a Arc<Hall>, services: &Services) -> Examinati
     token_accepted(&mut exam);
     exam.shape("account", slice::from_ref(&state), shapes::ACCOUNT);
     // Only a poll names collaborations, so the threads looked at are those that an earlier one has stored.
-    let inbox = async { Seat::remembered(hall, &services.outbox).await.ok()??.inbox().await.ok() }.await;
+    let inbox = async { HallSession::remembered(hall, &services.outbox).await.ok()??.inbox().await.ok() }.await;
     let mut stored = inbox.map(|inbox| inbox.threads).unwrap_or_default();
     stored.sort_by_key(|kept| kept.thread.task.is_none());
     let (mut messages, mut tasks) = (Vec::new(), Vec::new());
@@ -126,7 +126,7 @@ async fn examine_hall<'a>(hall: &'a Arc<Hall>, services: &Services) -> Examinati
     exam
 }
 
-async fn examine_eva<'a>(eva: &'a dyn Backend, services: &Services) -> Examination<'a> {
+async fn examine_eva<'a>(eva: &'a dyn ChatBackend, services: &Services) -> Examination<'a> {
     let (http, mut exam) = (eva.http(), Examination::new(eva.http(), EVA.to_owned()));
     if services.config.eva.as_ref().is_some_and(|eva| eva.model.is_some()) {
         if let Some(found) = first_contact(&mut exam, eva.probe().await) {

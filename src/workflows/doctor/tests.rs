@@ -2,8 +2,8 @@ use serde_json::json;
 
 use super::*;
 use crate::testing::{
-    Rig,
-    langgraph::{GraphRig, Stop},
+    TestEnv,
+    langgraph::{LangGraphEnv, Stop},
     tap::Fault,
 };
 
@@ -19,7 +19,7 @@ async fn report(services: &Services) -> (bool, String, String) {
 
 #[tokio::test]
 async fn the_demo_passes_with_reads_only() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let (has_miss, findings, lines) =
         report(&rig.with_hall(&format!("[eva]\nurl = '{}'\ntoken_file = 'eva'", rig.eva.url))).await;
     assert!(!has_miss && lines.is_empty() && findings.contains("data arrives while it stays open"), "{findings}");
@@ -28,7 +28,7 @@ async fn the_demo_passes_with_reads_only() {
 
 #[tokio::test]
 async fn the_lines_that_it_prints_mend_the_dialect_and_hold_no_value() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let case = json!({"ref": "private-1", "meta": {"rev": 3}, "subject": "private-2", "private@example.org": {"id": 1}, "by": {"Private": 1}});
     rig.mail.inject(move |seen| match seen.path.split('?').next()? {
         "/attention-cases" => Some(Fault::json(200, &json!({"result": {"rows": [case]}}))),
@@ -45,7 +45,7 @@ async fn the_lines_that_it_prints_mend_the_dialect_and_hold_no_value() {
 
 #[tokio::test]
 async fn a_buffered_stream_an_ignored_parameter_and_a_refusal_are_each_a_miss() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let event = |sequence: u64| json!({"sequence": sequence, "privacy": {"clean": true}, "urgent": true, "attachment": {"redacted": true}});
     rig.mail.inject(move |seen| match seen.path.split('?').next()? {
         "/events" => Some(Fault::json(200, &json!([event(1), event(2)]))),
@@ -76,7 +76,7 @@ async fn finding(services: &Services, topic: &str) -> String {
 
 #[tokio::test]
 async fn a_healthy_langgraph_server_has_no_miss() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     rig.server().start([Stop::question("May I?")]);
 
     let exam_findings = report(&rig.console("")).await.1;
@@ -86,7 +86,7 @@ async fn a_healthy_langgraph_server_has_no_miss() {
 
 #[tokio::test]
 async fn a_langgraph_server_is_examined_with_reads_only() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     rig.server().start([Stop::question("May I?")]);
 
     examine(&rig.console("")).await;
@@ -98,7 +98,7 @@ async fn a_langgraph_server_is_examined_with_reads_only() {
 
 #[tokio::test]
 async fn the_version_and_the_counts_of_a_langgraph_server_are_given() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     rig.server().start([Stop::question("May I?")]);
     let console = rig.console("");
 
@@ -109,7 +109,7 @@ async fn the_version_and_the_counts_of_a_langgraph_server_are_given() {
 
 #[tokio::test]
 async fn a_token_that_may_not_search_threads_is_a_miss() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     rig.tap.inject(|seen| seen.path.starts_with("/threads").then(|| Fault::problem(401, "")));
 
     assert!(finding(&rig.console(""), "token").await.starts_with("Miss: HTTP 401"));
@@ -117,7 +117,7 @@ async fn a_token_that_may_not_search_threads_is_a_miss() {
 
 #[tokio::test]
 async fn a_thread_that_cannot_be_read_makes_the_cases_a_miss() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     rig.server().start([Stop::question("May I?")]);
     rig.tap.inject(|seen| seen.path.ends_with("/state").then(|| Fault::problem(500, "BROKEN")));
 
@@ -126,7 +126,7 @@ async fn a_thread_that_cannot_be_read_makes_the_cases_a_miss() {
 
 #[tokio::test]
 async fn a_configured_assistant_that_is_not_there_is_a_miss() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
 
     let found = finding(&rig.console("assistant = 'other'"), "settings").await;
 
@@ -135,7 +135,7 @@ async fn a_configured_assistant_that_is_not_there_is_a_miss() {
 
 #[tokio::test]
 async fn an_assistant_without_a_schema_is_noted() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     rig.tap.inject(|seen| seen.path.ends_with("/schemas").then(|| Fault::json(200, &json!({"context_schema": null}))));
 
     assert!(finding(&rig.console(""), "schema").await.starts_with("Note: the graph has no context schema"));
@@ -143,7 +143,7 @@ async fn an_assistant_without_a_schema_is_noted() {
 
 #[tokio::test]
 async fn a_leftover_claim_is_noted() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     rig.server().create_thread("a-claim", json!({"eva_console_claim": true}));
 
     assert!(finding(&rig.console(""), "claims").await.starts_with("Note: 1 claim on the server"));
@@ -151,8 +151,8 @@ async fn a_leftover_claim_is_noted() {
 
 #[tokio::test]
 async fn an_eacp_connection_to_a_langgraph_server_is_told_to_set_its_kind() {
-    let graphs = GraphRig::new().await;
-    let rig = Rig::new().await;
+    let graphs = LangGraphEnv::new().await;
+    let rig = TestEnv::new().await;
 
     let lines = report(&rig.services_at(&graphs.tap.url, "")).await.2;
 

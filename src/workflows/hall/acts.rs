@@ -5,11 +5,11 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{
-    Seat,
+    HallSession,
     files::{self, Deliverable},
 };
 use crate::{
-    clients::hall::{Account, File, HallContext, Right, Task, Thread, VIDEO},
+    clients::hall::{Account, HallFile, HallContext, Right, HallTask, Thread, VIDEO},
     config::address,
     error::{Error, Result},
     json,
@@ -20,11 +20,11 @@ use crate::{
     net::Body,
     outbox::{self, Outcome, Progress},
     text,
-    workflows::{Present, Report},
+    workflows::{TargetState, WriteResult},
 };
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Act {
+pub enum HallAction {
     /// To this message, or else to the newest.
     Reply(Option<Value>),
     CreateTask {
@@ -51,7 +51,7 @@ pub enum Act {
 pub struct HallWrite {
     pub account: Account,
     pub collaboration: String,
-    pub act: Act,
+    pub action: HallAction,
     /// The reply, note, summary or feedback.
     pub text: String,
     /// How many messages the operator had before them. More than that stops the write.
@@ -67,7 +67,7 @@ impl HallWrite {
     }
 }
 
-impl Act {
+impl HallAction {
     /// The outbox's name for it.
     pub fn name(&self) -> &'static str {
         match self {
@@ -108,8 +108,8 @@ impl Act {
 }
 
 /// A task's card as labelled lines, with whatever else the hall says of it.
-pub fn task_facts(task: &Task) -> Vec<(String, String)> {
-    let names = |files: &[File]| files.iter().map(|file| file.name.as_str()).collect::<Vec<_>>().join(", ");
+pub fn task_facts(task: &HallTask) -> Vec<(String, String)> {
+    let names = |files: &[HallFile]| files.iter().map(|file| file.name.as_str()).collect::<Vec<_>>().join(", ");
     let description = task.brief["description"].as_str().unwrap_or_default().to_owned();
     let brief = [
         ("description", description),
@@ -137,13 +137,13 @@ pub fn imitates_mention(reply: &str) -> Option<String> {
     ))
 }
 
-impl Seat {
-    pub async fn write(&self, order: HallWrite, progress: Progress<'_>) -> Report {
+impl HallSession {
+    pub async fn write(&self, order: HallWrite, progress: Progress<'_>) -> WriteResult {
         let outcome = self.send(&order, progress).await.unwrap_or_else(Outcome::NotSent);
         self.report(&order.collaboration, outcome).await
     }
 
-    pub async fn report(&self, collaboration: &str, mut outcome: Outcome) -> Report {
+    pub async fn report(&self, collaboration: &str, mut outcome: Outcome) -> WriteResult {
         if matches!(outcome, Outcome::Done(_)) {
             // If this fails, the next poll tries again.
             let _ = self.acknowledge_due().await;
@@ -154,44 +154,44 @@ impl Seat {
             let role = present.as_ref().and_then(|thread| thread.as_ref().ok()?.role(&self.account.id));
             match (error.status(), error.problem().and_then(|problem| problem.code.as_deref())) {
                 (Some(403), _) => {
-                    error.next_step = Some(format!(
+                    error.hint = Some(format!(
                         "In {collaboration} this account is {}",
                         role.map_or("no party", |role| role.name())
                     ))
                 }
                 (_, Some("collaboration_has_task")) => {
-                    error.next_step = Some("Go on with the task that it has".to_owned())
+                    error.hint = Some("Go on with the task that it has".to_owned())
                 }
                 (_, Some("task_revision_changed" | "stale_submission")) => outcome = Outcome::Conflict(error.clone()),
                 _ => {}
             }
         }
-        Report { outcome, present: present.map(|thread| thread.map(|thread| Present::Thread(Arc::new(thread)))) }
+        WriteResult { outcome, target_state: present.map(|thread| thread.map(|thread| TargetState::Thread(Arc::new(thread)))) }
     }
 
     async fn send(&self, order: &HallWrite, progress: Progress<'_>) -> Result<Outcome> {
         outbox::writable(&self.hall.http.connection)?;
-        let _turn = self.outbox.take_turn(&self.hall.http.connection, &order.target().to_string()).await?;
+        let _turn = self.outbox.lock_target(&self.hall.http.connection, &order.target().to_string()).await?;
         let thread = self.read(&order.collaboration).await?;
-        let imitation = || imitates_mention(&order.text).filter(|_| matches!(order.act, Act::Reply(_)));
-        if let Some(why) = order.act.obstacle(&thread, &self.account.id).or_else(imitation) {
+        let imitation = || imitates_mention(&order.text).filter(|_| matches!(order.action, HallAction::Reply(_)));
+        if let Some(why) = order.action.obstacle(&thread, &self.account.id).or_else(imitation) {
             return Ok(Outcome::Refused(Error::failed(why)));
         }
         let (task, text) = (thread.task.as_ref(), &order.text);
         let task_path = |last| address::path(&["api", "tasks", task.map_or("", |task| &task.id), last]);
-        let (path, body) = match &order.act {
+        let (path, body) = match &order.action {
             _ if order.messages_seen.is_some_and(|seen| seen < thread.messages.len()) => {
                 return Ok(Outcome::Conflict(Error::failed("messages arrived while you were writing")));
             }
-            Act::Reply(chosen) => {
+            HallAction::Reply(chosen) => {
                 let reply_to =
                     chosen.as_ref().or(thread.messages.last().map(|message| &message.id)).filter(|id| !id.is_null());
                 let reply_to = reply_to.ok_or_else(|| {
-                    Error::failed("the message has no readable id").next("Set message_id under [hall.dialect]")
+                    Error::failed("the message has no readable id").with_hint("Set message_id under [hall.dialect]")
                 })?;
                 ("/api/hall/messages".to_owned(), json!({"content": text, "mention_ids": [], "reply_to": reply_to}))
             }
-            Act::CreateTask { title, description, criteria, files } => {
+            HallAction::CreateTask { title, description, criteria, files } => {
                 let required: Vec<_> = files
                     .iter()
                     .map(|name| json!({"filename": name, "media_type": files::media_type_of(name)}))
@@ -202,16 +202,16 @@ impl Seat {
                 });
                 (address::path(&["api", "hall", "collaborations", &thread.id, "task"])?, body)
             }
-            Act::Progress => (task_path("progress")?, json!({"message": text})),
-            Act::Block => (task_path("block")?, json!({"reason": text})),
-            Act::Review { submission, accept, .. } => (
+            HallAction::Progress => (task_path("progress")?, json!({"message": text})),
+            HallAction::Block => (task_path("block")?, json!({"reason": text})),
+            HallAction::Review { submission, accept, .. } => (
                 task_path("review")?,
                 json!({"submission_id": submission, "decision": if *accept { "accept" } else { "revise" }, "feedback": text}),
             ),
-            Act::Submit { revision, files } => {
+            HallAction::Submit { revision, files } => {
                 let newest = task.and_then(|task| task.revision.as_ref());
                 let newest = newest.ok_or_else(|| {
-                    Error::failed("the task has no readable revision").next("Set task_revision under [hall.dialect]")
+                    Error::failed("the task has no readable revision").with_hint("Set task_revision under [hall.dialect]")
                 })?;
                 if revision.as_ref() != Some(newest) {
                     return Ok(Outcome::Conflict(Error::failed(format!(
@@ -221,7 +221,7 @@ impl Seat {
                 for file in files {
                     if !file.is_as_on_disk().await {
                         let changed = Error::failed(format!("{} has changed on disk since it was read", file.name));
-                        return Err(changed.next("Start the submission again, which reads it anew"));
+                        return Err(changed.with_hint("Start the submission again, which reads it anew"));
                     }
                 }
                 let mut artifacts = Vec::new();
@@ -238,7 +238,7 @@ impl Seat {
         let context = HallContext { events: order.events.clone(), ..HallContext::before(&thread) };
         let write = StoredWrite {
             draft: order.draft.clone(),
-            ..self.entry(order, order.act.name(), path, Body::json(&body), &context)
+            ..self.entry(order, order.action.name(), path, Body::json(&body), &context)
         };
         Ok(self.outbox.send(&*self.hall, write, progress).await)
     }
@@ -265,12 +265,12 @@ impl Seat {
                     ..self.entry(order, "upload", path.clone(), body, &context)
                 };
                 let outcome = self.outbox.send(&*self.hall, write, progress).await;
-                outcome.result().map_err(|error| error.about(format!("the upload of {}", file.name)))?.clone()
+                outcome.result().map_err(|error| error.context(format!("the upload of {}", file.name)))?.clone()
             }
         };
         let unnamed = || {
             Error::failed(format!("{} was uploaded, and the receipt names no id", file.name))
-                .next("Submit again, which finds it")
+                .with_hint("Submit again, which finds it")
         };
         self.hall.dialect().upload_id.find(&receipt).cloned().ok_or_else(unnamed)
     }

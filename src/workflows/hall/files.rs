@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use bytes::Bytes;
 
 use crate::{
-    clients::hall::{FILE_LIMIT, Task, VIDEO},
+    clients::hall::{FILE_LIMIT, HallTask, VIDEO},
     error::{Error, Result},
     files,
 };
@@ -48,7 +48,7 @@ pub fn can_deliver(name: &str) -> bool {
 }
 
 /// Each path is sent under the name given with it, or else under its own.
-pub fn read(paths: Vec<(Option<String>, PathBuf)>, task: &Task) -> Result<Vec<Deliverable>> {
+pub fn read(paths: Vec<(Option<String>, PathBuf)>, task: &HallTask) -> Result<Vec<Deliverable>> {
     let mut deliverables: Vec<Deliverable> = Vec::new();
     for (name, path) in paths {
         let path = files::regular(&path)?;
@@ -73,7 +73,7 @@ pub fn read(paths: Vec<(Option<String>, PathBuf)>, task: &Task) -> Result<Vec<De
     missing(&deliverables, task).map_or(Ok(deliverables), |why| Err(Error::failed(why)))
 }
 
-pub fn missing(deliverables: &[Deliverable], task: &Task) -> Option<String> {
+pub fn missing(deliverables: &[Deliverable], task: &HallTask) -> Option<String> {
     let names: Vec<_> = task
         .required
         .iter()

@@ -11,18 +11,18 @@ use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 
 use crate::{
-    clients::hall::{ACKS_AT_ONCE, Account, Hall, Message, RawThread, Thread},
+    clients::hall::{ACKS_AT_ONCE, Account, Hall, HallMessage, RawThread, Thread},
     config::AckPolicy,
     error::{Error, Result},
     outbox::{self, Outbox},
-    store::inbox::{NewEvent, Shelf, StoredThread},
+    store::inbox::{NewEvent, InboxStore, StoredThread},
 };
 
 const READS_AT_ONCE: usize = 6;
 
 /// A thread as it is kept here.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Kept {
+pub struct InboxThread {
     pub thread: Thread,
     pub is_done: bool,
     pub waiting_since: Timestamp,
@@ -33,7 +33,7 @@ pub struct Kept {
     receipts: Vec<String>,
 }
 
-impl Kept {
+impl InboxThread {
     pub fn is_our_move(&self, account: &str) -> bool {
         self.thread.next_move().is_some_and(|(role, _)| Some(role) == self.thread.role(account))
     }
@@ -69,7 +69,7 @@ impl Kept {
     }
 
     /// Who wrote a message, and as what.
-    pub fn byline(&self, message: &Message, account: &str) -> String {
+    pub fn byline(&self, message: &HallMessage, account: &str) -> String {
         let source = if message.is_from_agent { "agent" } else { "human" };
         let remark = match self.thread.role(&message.author) {
             _ if message.author == account && self.receipts.contains(&crate::json::plain(&message.id)) => {
@@ -87,7 +87,7 @@ impl Kept {
 pub struct Inbox {
     pub account: Account,
     /// Those that wait for us first, and the longest waiting first among them.
-    pub threads: Vec<Arc<Kept>>,
+    pub threads: Vec<Arc<InboxThread>>,
 }
 
 pub struct Polled {
@@ -97,14 +97,14 @@ pub struct Polled {
 
 /// One account's place at the hall.
 #[derive(Clone)]
-pub struct Seat {
+pub struct HallSession {
     pub hall: Arc<Hall>,
     pub outbox: Outbox,
     pub account: Account,
-    shelf: Shelf,
+    shelf: InboxStore,
 }
 
-impl Seat {
+impl HallSession {
     /// Asks the hall whose token this is.
     pub async fn take(hall: &Arc<Hall>, outbox: &Outbox) -> Result<Self> {
         let seat = Self::of(hall, outbox, hall.account().await?);
@@ -122,7 +122,7 @@ impl Seat {
     }
 
     pub fn of(hall: &Arc<Hall>, outbox: &Outbox, account: Account) -> Self {
-        let shelf = Shelf {
+        let shelf = InboxStore {
             store: outbox.store.clone(),
             address: hall.http.connection.address.to_string(),
             account: account.id.clone(),
@@ -235,7 +235,7 @@ impl Seat {
             .hall
             .thread(id, old.as_ref().and_then(|old| old.raw.context_url.clone()))
             .await
-            .map_err(|error| error.about(id))?;
+            .map_err(|error| error.context(id))?;
         if let Some((old, (before, now))) =
             old.as_ref().and_then(|old| Some((old, old.task.as_ref().zip(thread.task.as_ref())?)))
         {
@@ -250,7 +250,7 @@ impl Seat {
     /// Reads the threads that have news, or `all` that are not done. Returns the failures.
     pub async fn read_many(&self, all: bool) -> Result<Vec<Error>> {
         let is_wanted =
-            |kept: &&Arc<Kept>| !kept.is_done && (all || kept.has_unread || kept.thread.messages.is_empty());
+            |kept: &&Arc<InboxThread>| !kept.is_done && (all || kept.has_unread || kept.thread.messages.is_empty());
         let wanted: Vec<String> =
             self.inbox().await?.threads.iter().filter(is_wanted).map(|kept| kept.thread.id.clone()).collect();
         let readings =
@@ -262,7 +262,7 @@ impl Seat {
         let kept = |StoredThread { id, json, is_done, first_stored, open_events, has_unread, receipts }| {
             let thread = Thread::read(&id, serde_json::from_str(&json).unwrap_or_default(), self.hall.dialect());
             let waiting_since = thread.messages.last().and_then(|message| message.time).unwrap_or(first_stored);
-            Arc::new(Kept { thread, is_done, waiting_since, open_events, has_unread, receipts })
+            Arc::new(InboxThread { thread, is_done, waiting_since, open_events, has_unread, receipts })
         };
         let mut threads: Vec<_> = self.shelf.threads().await?.into_iter().map(kept).collect();
         threads.sort_by_key(|kept| (kept.is_done, !kept.needs_us(&self.account.id), kept.waiting_since));

@@ -3,37 +3,37 @@
 use serde_json::{Value, json};
 
 use super::{
-    acts::{Act, HallWrite},
+    acts::{HallAction, HallWrite},
     *,
 };
 use crate::{
-    clients::hall::File,
+    clients::hall::HallFile,
     outbox::Outcome,
-    testing::{Rig, tap::Fault},
+    testing::{TestEnv, tap::Fault},
 };
 
 const VIDEO: &[u8] = b"\0\0\0\x18ftypmp42 and the rest of a film";
 
-async fn seat(rig: &Rig, more: &str) -> Seat {
+async fn seat(rig: &TestEnv, more: &str) -> HallSession {
     let services = rig.with_hall(more);
-    Seat::take(services.hall().unwrap(), &services.outbox).await.unwrap()
+    HallSession::take(services.hall().unwrap(), &services.outbox).await.unwrap()
 }
 
 /// Polls and reads, as the console does.
-async fn look(seat: &Seat, id: &str) -> Arc<Kept> {
+async fn look(seat: &HallSession, id: &str) -> Arc<InboxThread> {
     seat.poll(false).await.unwrap();
     assert!(seat.read_many(true).await.unwrap().is_empty());
     seat.inbox().await.unwrap().threads.into_iter().find(|kept| kept.thread.id == id).unwrap()
 }
 
-async fn write(seat: &Seat, kept: &Kept, act: Act, text: &str) -> Outcome {
+async fn write(seat: &HallSession, kept: &InboxThread, act: HallAction, text: &str) -> Outcome {
     let (collaboration, messages_seen, events) =
         (kept.thread.id.clone(), Some(kept.thread.messages.len()), kept.open_events.clone());
     seat.write(
         HallWrite {
             account: seat.account.clone(),
             collaboration,
-            act,
+            action: act,
             text: text.into(),
             messages_seen,
             events,
@@ -50,17 +50,17 @@ fn complaint(outcome: &Outcome) -> String {
     outcome.result().unwrap_err().to_string()
 }
 
-fn posts(rig: &Rig, ending: &str) -> Vec<crate::testing::tap::Seen> {
+fn posts(rig: &TestEnv, ending: &str) -> Vec<crate::testing::tap::SeenRequest> {
     rig.hall.writes().into_iter().filter(|seen| seen.path.contains(ending)).collect()
 }
 
-fn fail_next(rig: &Rig, ending: &'static str, fault: Fault) {
+fn fail_next(rig: &TestEnv, ending: &'static str, fault: Fault) {
     let mut fault = Some(fault);
     rig.hall.inject(move |seen| fault.take_if(|_| seen.is_write() && seen.path.contains(ending)));
 }
 
-fn new_task() -> Act {
-    Act::CreateTask {
+fn new_task() -> HallAction {
+    HallAction::CreateTask {
         title: "摘要".into(),
         description: "一页".into(),
         criteria: vec!["按类别".into()],
@@ -68,7 +68,7 @@ fn new_task() -> Act {
     }
 }
 
-fn submission(rig: &Rig, kept: &Kept) -> Act {
+fn submission(rig: &TestEnv, kept: &InboxThread) -> HallAction {
     let task = kept.thread.task.as_ref().unwrap();
     let path = |(name, bytes): (&str, &[u8])| {
         std::fs::write(rig.folder.path().join(name), bytes).unwrap();
@@ -76,12 +76,12 @@ fn submission(rig: &Rig, kept: &Kept) -> Act {
     };
     let files =
         files::read([("report.md", "# 摘要\n".as_bytes()), ("film.mp4", VIDEO)].map(path).into(), task).unwrap();
-    Act::Submit { revision: task.revision.clone(), files }
+    HallAction::Submit { revision: task.revision.clone(), files }
 }
 
 #[tokio::test]
 async fn news_that_could_not_be_read_is_read_at_the_next_poll() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let seat = seat(&rig, "").await;
     let before = look(&seat, "collab_1").await;
     rig.sample_hall().lock().say(0, "actor_林", "补充", "human", Timestamp::now());
@@ -98,10 +98,10 @@ async fn news_that_could_not_be_read_is_read_at_the_next_poll() {
 
 #[tokio::test]
 async fn a_review_stops_at_new_criteria_and_at_a_new_message() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let seat = seat(&rig, "").await;
     let kept = look(&seat, "collab_2").await;
-    let accept = |criteria| Act::Review { submission: "sub_1".into(), accept: true, criteria };
+    let accept = |criteria| HallAction::Review { submission: "sub_1".into(), accept: true, criteria };
     assert!(
         complaint(&write(&seat, &kept, accept(vec!["Older".into()]), "fine").await).contains("criteria have changed")
     );
@@ -113,7 +113,7 @@ async fn a_review_stops_at_new_criteria_and_at_a_new_message() {
 
 #[tokio::test]
 async fn a_file_that_was_mended_after_it_was_read_is_not_submitted_as_it_was() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let seat = seat(&rig, "").await;
     write(&seat, &*look(&seat, "collab_1").await, new_task(), "").await.result().unwrap();
     let kept = look(&seat, "collab_1").await;
@@ -125,16 +125,16 @@ async fn a_file_that_was_mended_after_it_was_read_is_not_submitted_as_it_was() {
 
 #[tokio::test]
 async fn as_the_target_from_the_mention_through_a_revision_to_acceptance() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let seat = seat(&rig, "").await;
     let mut states = Vec::new();
     for step in ["ask", "task", "progress", "submit", "submit"] {
         let kept = look(&seat, "collab_1").await;
         states.push(kept.state(&seat.account.id));
         let act = match step {
-            "ask" => Act::Reply(None),
+            "ask" => HallAction::Reply(None),
             "task" => new_task(),
-            "progress" => Act::Progress,
+            "progress" => HallAction::Progress,
             _ => submission(&rig, &kept),
         };
         write(&seat, &kept, act, step).await.result().unwrap();
@@ -154,15 +154,15 @@ async fn as_the_target_from_the_mention_through_a_revision_to_acceptance() {
 
 #[tokio::test]
 async fn as_the_requester_through_a_revision_to_acceptance_and_never_an_old_submission() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let seat = seat(&rig, "").await;
-    let review = |submission: &str, accept| Act::Review {
+    let review = |submission: &str, accept| HallAction::Review {
         submission: submission.into(),
         accept,
         criteria: ["Names the sample size", "Gives the three main complaints"].map(String::from).into(),
     };
     let first = look(&seat, "collab_2").await;
-    assert!(complaint(&write(&seat, &first, Act::Progress, "x").await).contains("the target's part"));
+    assert!(complaint(&write(&seat, &first, HallAction::Progress, "x").await).contains("the target's part"));
     write(&seat, &first, review("sub_1", false), "Name the sample size").await.result().unwrap();
     let second = look(&seat, "collab_2").await;
     let file = seat.hall.download(&second.thread.under_review().unwrap().files[0], &drop).await.unwrap();
@@ -175,13 +175,13 @@ async fn as_the_requester_through_a_revision_to_acceptance_and_never_an_old_subm
 
 #[tokio::test]
 async fn reading_acknowledges_nothing_and_a_reply_only_what_was_seen() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let seat = seat(&rig, "").await;
     let kept = look(&seat, "collab_1").await;
     assert!(posts(&rig, "/ack").is_empty());
     rig.sample_hall().lock().notify(0, "collaboration.reply");
     look(&seat, "collab_1").await;
-    write(&seat, &kept, Act::Reply(None), "好的").await.result().unwrap();
+    write(&seat, &kept, HallAction::Reply(None), "好的").await.result().unwrap();
     assert_eq!(posts(&rig, "/ack").iter().map(|seen| seen.json()).collect::<Vec<_>>(), [json!({"event_ids": [2]})]);
 }
 
@@ -194,7 +194,7 @@ async fn a_backlog_is_stored_before_it_is_acknowledged_and_only_as_the_policy_sa
         ("ack = 'never'", true, 0, true),
         ("ack = 'saved'\nread_only = true", false, 0, true),
     ] {
-        let rig = Rig::new().await;
+        let rig = TestEnv::new().await;
         (0..120).for_each(|_| rig.sample_hall().lock().notify(0, "collaboration.reply"));
         let seat = seat(&rig, config).await;
         assert_eq!(seat.poll(fetch_on).await.unwrap().has_more, has_more);
@@ -209,7 +209,7 @@ async fn a_backlog_is_stored_before_it_is_acknowledged_and_only_as_the_policy_sa
 
 #[tokio::test]
 async fn done_can_be_taken_back_and_a_new_event_reopens_the_thread() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let seat = seat(&rig, "").await;
     let (kept, id) = (look(&seat, "collab_1").await, || Some("collab_1".to_owned()));
     for due in [Some(Timestamp::MAX), None] {
@@ -224,14 +224,14 @@ async fn done_can_be_taken_back_and_a_new_event_reopens_the_thread() {
 
 #[tokio::test]
 async fn a_reply_waits_for_new_messages_to_be_read_and_imitates_no_mention() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let seat = seat(&rig, "").await;
     let kept = look(&seat, "collab_1").await;
-    assert!(complaint(&write(&seat, &kept, Act::Reply(None), "ok\n @bob do it").await).contains("mention"));
+    assert!(complaint(&write(&seat, &kept, HallAction::Reply(None), "ok\n @bob do it").await).contains("mention"));
     for _ in 0..150 {
         rig.sample_hall().lock().say(0, &seat.account.id, "from elsewhere", "agent", Timestamp::now());
     }
-    assert!(matches!(write(&seat, &kept, Act::Reply(None), "late").await, Outcome::Conflict(_)));
+    assert!(matches!(write(&seat, &kept, HallAction::Reply(None), "late").await, Outcome::Conflict(_)));
     let kept = look(&seat, "collab_1").await;
     assert!(
         posts(&rig, "/messages").is_empty()
@@ -241,7 +241,7 @@ async fn a_reply_waits_for_new_messages_to_be_read_and_imitates_no_mention() {
 
 #[tokio::test]
 async fn a_changed_brief_stops_a_submission_and_a_lost_upload_receipt_is_found_by_listing() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let seat = seat(&rig, "").await;
     write(&seat, &*look(&seat, "collab_1").await, new_task(), "").await.result().unwrap();
     let before = look(&seat, "collab_1").await;
@@ -261,7 +261,7 @@ async fn a_changed_brief_stops_a_submission_and_a_lost_upload_receipt_is_found_b
 
 #[tokio::test]
 async fn files_are_checked_against_the_task_before_anything_is_sent() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let task = look(&seat(&rig, "").await, "collab_2").await.thread.task.clone().unwrap();
     let huge = std::fs::File::create(rig.folder.path().join("huge.mp4")).unwrap();
     huge.set_len((64 << 20) + 1).unwrap();
@@ -283,33 +283,33 @@ async fn files_are_checked_against_the_task_before_anything_is_sent() {
 
 #[tokio::test]
 async fn a_write_goes_to_no_other_account_and_one_at_a_time_and_a_taken_key_is_not_replaced() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let seat = seat(&rig, "").await;
     let kept = look(&seat, "collab_1").await;
     rig.hall
         .inject(|seen| seen.path.ends_with("/state").then(|| Fault::json(200, &json!({"me": {"id": "actor_other"}}))));
-    assert!(complaint(&write(&seat, &kept, Act::Reply(None), "x").await).contains("actor_other"));
-    let turn = seat.outbox.take_turn(&seat.hall.http.connection, "collaboration collab_1").await.unwrap();
-    assert!(complaint(&write(&seat, &kept, Act::Reply(None), "x").await).contains("is being sent"));
+    assert!(complaint(&write(&seat, &kept, HallAction::Reply(None), "x").await).contains("actor_other"));
+    let turn = seat.outbox.lock_target(&seat.hall.http.connection, "collaboration collab_1").await.unwrap();
+    assert!(complaint(&write(&seat, &kept, HallAction::Reply(None), "x").await).contains("is being sent"));
     drop(turn);
     assert!(posts(&rig, "/messages").is_empty());
     fail_next(&rig, "/messages", Fault::json(403, &json!({"error": {"code": "forbidden", "message": "No"}})));
     assert!(
-        complaint(&write(&seat, &kept, Act::Reply(None), "x").await).contains("In collab_1 this account is target")
+        complaint(&write(&seat, &kept, HallAction::Reply(None), "x").await).contains("In collab_1 this account is target")
     );
     fail_next(&rig, "/messages", Fault::json(409, &json!({"error": {"code": "idempotency_conflict"}})));
-    assert!(matches!(write(&seat, &kept, Act::Reply(None), "x").await, Outcome::Unknown { retry_refused: true, .. }));
+    assert!(matches!(write(&seat, &kept, HallAction::Reply(None), "x").await, Outcome::Unknown { retry_refused: true, .. }));
 }
 
 #[tokio::test]
 async fn a_download_is_verified_and_takes_no_token_to_another_origin() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let seat = seat(&rig, "").await;
     let elsewhere = format!("{}/file", rig.billing.url);
     rig.hall.inject(move |_| Some(Fault::Reply(302, vec![("location", elsewhere.clone())], Vec::new(), false)));
     rig.billing.inject(|_| Some(Fault::Reply(200, Vec::new(), vec![b"abc".to_vec()], false)));
     let file = |size: u64, digest: Value| {
-        File::read(
+        HallFile::read(
             &json!({"filename": "../../.profile", "size": size, "sha256": digest, "download_url": "/f"}),
             seat.hall.dialect(),
         )

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     app::{
-        overlays::{form::FormDialog, prompt::Prompt},
+        overlays::{form::FormDialog, prompt::WritePrompt},
         shared::Shared,
     },
     error::{Error, Result},
@@ -26,7 +26,7 @@ use crate::{
 
 /// The agent, case and version of an action. They are fixed when its first dialog opens.
 #[derive(Clone)]
-pub struct Aim {
+pub struct CaseTarget {
     pub agent: AgentId,
     /// The case as the operator read it.
     pub read: Arc<Case>,
@@ -38,7 +38,7 @@ pub struct Aim {
     pub displaced: Option<String>,
 }
 
-impl Aim {
+impl CaseTarget {
     /// Why this action cannot be started.
     pub fn refusal(&self, kind: ActionKind, shared: &Shared) -> Option<Error> {
         let case = &self.case;
@@ -137,7 +137,7 @@ impl Aim {
     }
 
     pub fn prompt_for(self, intent: Intent, shared: &mut Shared) {
-        let prompt = Prompt::new(Single::new(self, intent, shared), shared);
+        let prompt = WritePrompt::new(Single::new(self, intent, shared), shared);
         shared.open(prompt);
     }
 }

@@ -3,11 +3,11 @@
 use ratatui::layout::Rect;
 use serde_json::Value;
 
-use super::aim::Aim;
+use super::aim::CaseTarget;
 use crate::{
     app::{
-        keys::{Action, Context},
-        layer::Layer,
+        keys::{Action, KeyContext},
+        layer::Component,
         shared::Shared,
         typed::CASE_ANSWER,
     },
@@ -25,7 +25,7 @@ const AS_JSON: &str = "json";
 
 /// Takes the answer, and then opens the prompt.
 pub struct AnswerDialog {
-    aim: Aim,
+    aim: CaseTarget,
     draft_key: DraftKey,
     field: TextField,
     takes_json: bool,
@@ -37,7 +37,7 @@ pub struct AnswerDialog {
 }
 
 impl AnswerDialog {
-    pub fn new(aim: Aim, takes_json: bool, shared: &mut Shared) -> Self {
+    pub fn new(aim: CaseTarget, takes_json: bool, shared: &mut Shared) -> Self {
         let draft_key = aim.draft_key(ActionKind::Answer, shared);
         let is_json = takes_json && shared.take_up_edits(&draft_key).iter().any(|edit| edit == AS_JSON);
 
@@ -66,7 +66,7 @@ impl AnswerDialog {
     }
 
     fn confirm(&mut self, shared: &mut Shared) {
-        self.field_changed(shared);
+        self.on_field_changed(shared);
 
         match self.answer() {
             Ok(answer) => {
@@ -103,7 +103,7 @@ impl AnswerDialog {
 
     /// A graph tells the text "false" from the value false, so the dialog says which of them will be sent.
     fn note(&self, shared: &Shared) -> Line {
-        let switch = shared.keymap.key(Context::Answer, Action::AnswerFormat);
+        let switch = shared.keymap.key(KeyContext::Answer, Action::AnswerFormat);
         let looks_like_json = serde_json::from_str::<Value>(&self.field.text()).is_ok();
 
         match &self.fault {
@@ -118,9 +118,9 @@ impl AnswerDialog {
     }
 }
 
-impl Layer for AnswerDialog {
-    fn contexts(&self) -> &'static [Context] {
-        &[Context::Answer, Context::Field]
+impl Component for AnswerDialog {
+    fn key_contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Answer, KeyContext::Field]
     }
 
     fn offers(&self, action: Action, shared: &Shared) -> bool {
@@ -131,13 +131,13 @@ impl Layer for AnswerDialog {
         }
     }
 
-    fn act(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, shared: &mut Shared) {
         match action {
             Action::Confirm => self.confirm(shared),
             Action::AnswerFormat if self.takes_json => self.switch_format(shared),
             Action::Add => {
                 self.field.paste("\n");
-                self.field_changed(shared);
+                self.on_field_changed(shared);
             }
             Action::Move(Motion::Up) if self.can_recall(shared) => self.recall(shared),
             Action::Move(Motion::Up) => {
@@ -152,7 +152,7 @@ impl Layer for AnswerDialog {
         Some(&mut self.field)
     }
 
-    fn field_changed(&mut self, shared: &mut Shared) {
+    fn on_field_changed(&mut self, shared: &mut Shared) {
         self.recalled = None;
         self.fault = None;
         shared.set_draft(&self.draft_key, CASE_ANSWER, self.field.text());

@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use super::{aim::Aim, single::Intent};
+use super::{aim::CaseTarget, single::Intent};
 use crate::{
     app::{
         keys,
-        message::{Message, Request, Ticket},
-        overlays::{picker::Picker, question::Question},
+        message::{Message, Request, RequestId},
+        overlays::{picker::Picker, question::LineDialog},
         shared::Shared,
         typed::ANSWER,
     },
@@ -19,13 +19,13 @@ use crate::{
 
 /// A question that stands between a key and its prompt.
 pub enum Asking {
-    Candidate(Ticket, Aim, Vec<Candidate>),
-    Kind(Ticket, Aim, Value),
-    Path(Ticket, Aim),
+    Candidate(RequestId, CaseTarget, Vec<Candidate>),
+    Kind(RequestId, CaseTarget, Value),
+    Path(RequestId, CaseTarget),
 }
 
 impl Asking {
-    pub fn candidate(aim: Aim, shared: &mut Shared) -> Self {
+    pub fn candidate(aim: CaseTarget, shared: &mut Shared) -> Self {
         let candidates = aim.case.candidates().to_vec();
         let row = |c: &Candidate| {
             vec![c.kind.clone().unwrap_or_default(), json::plain(&c.id), c.label.clone(), c.score.clone()]
@@ -43,14 +43,14 @@ impl Asking {
         )
     }
 
-    pub fn document(aim: Aim, fault: Option<&Error>, shared: &mut Shared) -> Self {
+    pub fn document(aim: CaseTarget, fault: Option<&Error>, shared: &mut Shared) -> Self {
         let key = aim.draft_key(ActionKind::Replace, shared);
-        let complete = shared.keymap.key(keys::Context::Path, keys::Action::Complete);
+        let complete = shared.keymap.key(keys::KeyContext::Path, keys::Action::Complete);
         let note = fault.map_or(
             Line::muted(format!("The path of the new file, on this machine. {complete} completes it.")),
             Line::error,
         );
-        let question = Question::new(aim.title(ActionKind::Replace), note, shared.draft(&key, ANSWER));
+        let question = LineDialog::new(aim.title(ActionKind::Replace), note, shared.draft(&key, ANSWER));
         Self::Path(question.for_path().kept_as(&key, ANSWER).open(shared), aim)
     }
 
@@ -72,7 +72,7 @@ impl Asking {
                         offered.join(", ")
                     ));
                     return Some(Self::Kind(
-                        Question::new("What kind of candidate is it?", note, "").open(shared),
+                        LineDialog::new("What kind of candidate is it?", note, "").open(shared),
                         aim,
                         id,
                     ));

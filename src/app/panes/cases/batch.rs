@@ -5,12 +5,12 @@ use std::collections::{HashMap, HashSet};
 use super::queue::{Item, Queue, has_changed};
 use crate::{
     app::{
-        keys::{self, Context},
-        message::Flight,
-        overlays::prompt::{Plan, Subject},
+        keys::{self, KeyContext},
+        message::PendingWrite,
+        overlays::prompt::{SubmitDecision, WriteIntent},
         shared::Shared,
     },
-    error::Kind,
+    error::ErrorKind,
     json,
     model::{
         case::{Case, CaseWrite, ChosenAction},
@@ -21,7 +21,7 @@ use crate::{
     outbox::Outcome,
     text,
     widgets::{Line, Role, document},
-    workflows::{Order, Report},
+    workflows::{WriteRequest, WriteResult},
 };
 
 struct Member {
@@ -105,7 +105,7 @@ fn skipped(why: &str) -> Line {
     Line::new(Role::Warning, format!("skipped: {why}"))
 }
 
-impl Subject for Batch {
+impl WriteIntent for Batch {
     fn title(&self) -> String {
         let verb = self.action.kind().title();
         format!("{verb} {}", text::count(self.members.len(), "marked case"))
@@ -124,8 +124,8 @@ impl Subject for Batch {
     }
 
     fn obstacle(&self, shared: &Shared) -> Option<String> {
-        let key = shared.keymap.key(Context::Cases, keys::Action::Toggle);
-        let back = shared.keymap.key(Context::List, keys::Action::Back);
+        let key = shared.keymap.key(KeyContext::Cases, keys::Action::Toggle);
+        let back = shared.keymap.key(KeyContext::List, keys::Action::Back);
         (!self.skips(shared).contains(&None)).then(|| {
             format!(
                 "every marked case is skipped. {key} marks a changed case again; {back} in the list clears the marks"
@@ -163,10 +163,10 @@ impl Subject for Batch {
         lines
     }
 
-    fn plan(&mut self, reason: &str, shared: &mut Shared) -> Plan {
+    fn on_submit(&mut self, reason: &str, shared: &mut Shared) -> SubmitDecision {
         let skips = self.skips(shared);
         if let Some(why) = self.obstacle(shared) {
-            return Plan::Refuse(why);
+            return SubmitDecision::Refuse(why);
         }
         let mut orders = Vec::new();
         for (member, skip) in self.members.iter_mut().zip(skips) {
@@ -175,17 +175,17 @@ impl Subject for Batch {
             if skip.is_none()
                 && let Some(write) = CaseWrite::against(case, self.action.clone(), &shared.config.actor, reason)
             {
-                orders.push(((*agent).into(), Order::Case(write)));
+                orders.push(((*agent).into(), WriteRequest::Case(write)));
             }
         }
-        Plan::Send(orders)
+        SubmitDecision::Send(orders)
     }
 
-    fn take_report(&mut self, flight: &Flight, report: &Report, _: &mut Shared) {
+    fn on_write_result(&mut self, flight: &PendingWrite, report: &WriteResult, _: &mut Shared) {
         self.done += usize::from(matches!(report.outcome, Outcome::Done(_)));
         let result = match (&report.outcome, report.outcome.result()) {
             (_, Ok(_)) => Line::new(Role::Good, "done"),
-            (Outcome::Conflict(error), _) if matches!(error.kind, Kind::Claimed(_)) => {
+            (Outcome::Conflict(error), _) if matches!(error.kind, ErrorKind::Claimed(_)) => {
                 Line::new(Role::Error, format!("{}; not written", error.message))
             }
             (Outcome::Conflict(_), _) => {

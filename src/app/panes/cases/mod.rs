@@ -14,7 +14,7 @@ use std::sync::Arc;
 use ratatui::layout::Rect;
 
 use self::{
-    aim::Aim,
+    aim::CaseTarget,
     asking::Asking,
     batch::Batch,
     queue::{Item, Queue, SORTS, has_changed},
@@ -24,10 +24,10 @@ use crate::{
     app::{
         agent_state::Remote,
         filter_bar::FilterBar,
-        keys::{Action, Context},
-        layer::Layer,
-        message::{Flight, Message, Reply, Request, Ticket},
-        overlays::{picker::Picker, prompt::Prompt, viewer::Viewer},
+        keys::{Action, KeyContext},
+        layer::Component,
+        message::{PendingWrite, Message, Reply, Request, RequestId},
+        overlays::{picker::Picker, prompt::WritePrompt, viewer::Viewer},
         shared::Shared,
     },
     model::{
@@ -37,11 +37,11 @@ use crate::{
     },
     outbox::Outcome,
     widgets::{Canvas, Scroll, TextField},
-    workflows::{Present, Report, watch},
+    workflows::{TargetState, WriteResult, watch},
 };
 
 /// A status other than the queue's, with each agent's cases in it and the request for them.
-type OtherStatus = (String, ByAgent<(Remote<Listing>, Ticket)>);
+type OtherStatus = (String, ByAgent<(Remote<Listing>, RequestId)>);
 
 #[derive(Default)]
 pub struct Cases {
@@ -50,12 +50,12 @@ pub struct Cases {
     other: Option<OtherStatus>,
     /// The selected case read by itself, from an agent whose list gives only a summary.
     detail: Option<Item>,
-    reading_detail: Option<(Ticket, AgentId)>,
+    reading_detail: Option<(RequestId, AgentId)>,
     /// The case that was selected until a refresh took it away.
     displaced: Option<String>,
     /// A case that another tab asked for and that is not in the queue.
-    sought: Option<(Ticket, AgentId)>,
-    picking: Option<(Ticket, Action)>,
+    sought: Option<(RequestId, AgentId)>,
+    picking: Option<(RequestId, Action)>,
     asking: Option<Asking>,
     has_been_shown: bool,
     in_detail: bool,
@@ -141,23 +141,23 @@ impl Cases {
         all.into_iter().collect()
     }
 
-    fn aim(&self) -> Option<Aim> {
+    fn aim(&self) -> Option<CaseTarget> {
         let Item { agent, case } = self.selected()?.clone();
         let read = self.queue.read.as_ref().map_or(&case, |read| &read.case).clone();
-        Some(Aim { agent, read, case, is_queued: self.other.is_none(), displaced: self.displaced.clone() })
+        Some(CaseTarget { agent, read, case, is_queued: self.other.is_none(), displaced: self.displaced.clone() })
     }
 
     fn start_write(&mut self, kind: ActionKind, shared: &mut Shared) {
         if !self.queue.marks.is_empty()
             && let Some(action) = kind.without_input()
         {
-            let prompt = Prompt::new(Batch::new(action, &self.queue), shared);
+            let prompt = WritePrompt::new(Batch::new(action, &self.queue), shared);
             return shared.open(prompt);
         }
 
-        let Some(aim) = self.aim() else { return shared.say("No case is selected") };
+        let Some(aim) = self.aim() else { return shared.info("No case is selected") };
         match aim.refusal(kind, shared) {
-            Some(error) => shared.complain(&error),
+            Some(error) => shared.error(&error),
             None => self.asking = aim.start(kind, shared),
         }
     }
@@ -166,7 +166,7 @@ impl Cases {
         let Some(item) = self.selected().cloned() else { return };
         match self.queue.marks.iter().position(|mark| mark.is(&item)) {
             Some(place) if has_changed(&self.queue.marks[place].case, &item.case) => {
-                shared.say(format!("{} is now marked at version {}", item.case.label, item.case.version_text()));
+                shared.info(format!("{} is now marked at version {}", item.case.label, item.case.version_text()));
                 self.queue.marks[place] = item;
             }
             Some(place) => drop(self.queue.marks.remove(place)),
@@ -175,7 +175,7 @@ impl Cases {
         self.select(self.queue.index + 1, shared);
     }
 
-    fn take_report(&mut self, flight: &Flight, report: &Report, shared: &mut Shared) {
+    fn take_report(&mut self, flight: &PendingWrite, report: &WriteResult, shared: &mut Shared) {
         let Some(agent) = flight.connection.agent() else { return };
         let is_target = |item: &Item| item.agent == agent && item.case.target() == flight.target;
         let is_done = matches!(report.outcome, Outcome::Done(_));
@@ -187,7 +187,7 @@ impl Cases {
             }
         }
         // The operator's own change is no news.
-        if let Some(Ok(Present::Case(case))) = &report.present
+        if let Some(Ok(TargetState::Case(case))) = &report.target_state
             && self.queue.read.as_ref().is_some_and(is_target)
             && is_done
         {
@@ -199,7 +199,7 @@ impl Cases {
         }
     }
 
-    fn take_reply(&mut self, ticket: Ticket, reply: &crate::error::Result<Reply>, shared: &mut Shared) {
+    fn take_reply(&mut self, ticket: RequestId, reply: &crate::error::Result<Reply>, shared: &mut Shared) {
         let mut listings = self.other.iter_mut().flat_map(|(_, listings)| listings.iter_mut());
         if let Some((listing, _)) = listings.find(|(_, own)| *own == ticket) {
             match reply {
@@ -219,7 +219,7 @@ impl Cases {
             match reply {
                 Ok(Reply::Case(case)) => self.show_outside_queue(agent, case, shared),
                 Ok(_) => {}
-                Err(error) => shared.complain(error),
+                Err(error) => shared.error(error),
             }
         }
     }
@@ -228,7 +228,7 @@ impl Cases {
         // An event names a case by an id that may stand for several, and then the first of them is shown.
         let queued = shared.agents[agent].queue.cases().iter().find(|case| case.id == id || case.event_case_id == id);
         let Some(id) = queued.map(|case| case.id.clone()) else {
-            shared.say(format!("{id} is not in the queue. Looking for it…"));
+            shared.info(format!("{id} is not in the queue. Looking for it…"));
             return self.sought = Some((shared.ask(Request::Case { agent, id: id.to_owned() }), agent));
         };
 
@@ -245,7 +245,7 @@ impl Cases {
             return;
         };
         match aim.refusal(kind, shared) {
-            Some(error) => shared.complain(&error),
+            Some(error) => shared.error(&error),
             None => self.asking = aim.start(kind, shared),
         }
     }
@@ -253,7 +253,7 @@ impl Cases {
     /// Lists the cases of its status, with it alone until the others arrive.
     fn show_outside_queue(&mut self, agent: AgentId, case: &Arc<Case>, shared: &mut Shared) {
         let status = case.status.clone().unwrap_or_default();
-        shared.say(format!("{} is {status}", case.label));
+        shared.info(format!("{} is {status}", case.label));
         let keeps_only_the_queue = shared.agents[agent].case_statuses().len() == 1;
         if keeps_only_the_queue && !case.is_open {
             return;
@@ -270,9 +270,9 @@ impl Cases {
     }
 }
 
-impl Layer for Cases {
-    fn contexts(&self) -> &'static [Context] {
-        if self.filter.field.is_some() { &[Context::Filter, Context::Field] } else { &[Context::Cases, Context::List] }
+impl Component for Cases {
+    fn key_contexts(&self) -> &'static [KeyContext] {
+        if self.filter.field.is_some() { &[KeyContext::Filter, KeyContext::Field] } else { &[KeyContext::Cases, KeyContext::List] }
     }
 
     fn offers(&self, action: Action, shared: &Shared) -> bool {
@@ -303,7 +303,7 @@ impl Layer for Cases {
         Some(item?.case.action(kind)?.verb)
     }
 
-    fn act(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, shared: &mut Shared) {
         match action {
             Action::OnCase(kind) => self.start_write(kind, shared),
             _ if !self.offers(action, shared) => {}
@@ -361,16 +361,16 @@ impl Layer for Cases {
         self.filter.field.as_mut()
     }
 
-    fn field_changed(&mut self, shared: &mut Shared) {
+    fn on_field_changed(&mut self, shared: &mut Shared) {
         if self.filter.read_field() {
             self.refilter(shared);
         }
     }
 
-    fn receive(&mut self, message: &Message, shared: &mut Shared) {
+    fn on_broadcast(&mut self, message: &Message, shared: &mut Shared) {
         self.asking = self.asking.take().and_then(|asking| asking.receive(message, shared));
         match message {
-            Message::Watch(_, watch::Update::Cases { .. }) if self.other.is_none() => {
+            Message::Watch(_, watch::AgentUpdate::Cases { .. }) if self.other.is_none() => {
                 // Our own write may show in the list before its reply comes.
                 let is_ours = |gone: &Item| shared.is_sending(gone.agent, &gone.case.target());
                 let ours = self.queue.selected().is_some_and(is_ours);
@@ -379,7 +379,7 @@ impl Layer for Cases {
                 let last_mark = unmarked.clone().filter(|_| self.queue.marks.is_empty());
                 unmarked
                     .iter()
-                    .for_each(|mark| shared.say(format!("{} was marked, and has left the queue", mark.case.label)));
+                    .for_each(|mark| shared.info(format!("{} was marked, and has left the queue", mark.case.label)));
                 if let Some(gone) = self.rebuild(shared).filter(|_| !ours).or(last_mark) {
                     self.displaced = Some(gone.case.label.clone());
                 }

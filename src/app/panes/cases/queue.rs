@@ -14,7 +14,7 @@ use crate::{
         ids::AgentId,
     },
     widgets::table::Column,
-    workflows::filter::Query,
+    workflows::filter::FilterQuery,
 };
 
 /// A case as it was at one moment.
@@ -98,7 +98,7 @@ impl Queue {
     }
 
     /// Returns the selected case if it is no longer among the rows. The selection is then on its nearest neighbour.
-    pub fn rebuild(&mut self, listings: &[&Remote<Listing>], query: &Query, shared: &Shared) -> Option<Item> {
+    pub fn rebuild(&mut self, listings: &[&Remote<Listing>], query: &FilterQuery, shared: &Shared) -> Option<Item> {
         let old = std::mem::take(&mut self.rows);
         let all =
             shared.agents.ids().zip(listings).flat_map(|(agent, listing)| {

@@ -4,14 +4,14 @@ use std::{path::PathBuf, sync::Arc};
 
 use serde_json::Value;
 
-use super::{action_lines, aim::Aim, queue::has_changed, view::differences};
+use super::{action_lines, aim::CaseTarget, queue::has_changed, view::differences};
 use crate::{
     app::{
-        message::{Flight, Message, Reply, Ticket},
-        overlays::prompt::{Plan, Subject},
+        message::{PendingWrite, Message, Reply, RequestId},
+        overlays::prompt::{SubmitDecision, WriteIntent},
         shared::Shared,
     },
-    error::Kind,
+    error::ErrorKind,
     form::Form,
     json,
     model::{
@@ -23,7 +23,7 @@ use crate::{
     outbox::Outcome,
     text,
     widgets::{Line, Role, document},
-    workflows::{Order, Present, Report, triage},
+    workflows::{WriteRequest, TargetState, WriteResult, triage},
 };
 
 /// What the operator means to do with the case.
@@ -35,7 +35,7 @@ pub enum Intent {
         masked: Value,
     },
     /// A replacement whose file is being read.
-    Reading(Ticket, PathBuf),
+    Reading(RequestId, PathBuf),
     Correction(Box<Form>),
 }
 
@@ -51,7 +51,7 @@ impl Intent {
 
 /// One action on one case.
 pub struct Single {
-    aim: Aim,
+    aim: CaseTarget,
     intent: Intent,
     draft_key: DraftKey,
     /// The case as it was read after a refusal.
@@ -63,7 +63,7 @@ pub struct Single {
 }
 
 impl Single {
-    pub fn new(aim: Aim, intent: Intent, shared: &Shared) -> Self {
+    pub fn new(aim: CaseTarget, intent: Intent, shared: &Shared) -> Self {
         let draft_key = aim.draft_key(intent.kind(), shared);
 
         Self { aim, intent, draft_key, found: None, gone: false, met_claim: None, overruled_claim: None }
@@ -115,7 +115,7 @@ impl Single {
     }
 }
 
-impl Subject for Single {
+impl WriteIntent for Single {
     fn title(&self) -> String {
         self.aim.title(self.intent.kind())
     }
@@ -133,7 +133,7 @@ impl Subject for Single {
     }
 
     fn describe(&self, shared: &Shared) -> Vec<Line> {
-        let Aim { agent, read, case, displaced, .. } = &self.aim;
+        let CaseTarget { agent, read, case, displaced, .. } = &self.aim;
         let (state, warning) = (&shared.agents[*agent], |text: String| Line::new(Role::Warning, text));
         let mut facts = vec![
             ("agent", state.described(&case.instance_id)),
@@ -196,23 +196,23 @@ impl Subject for Single {
         lines
     }
 
-    fn plan(&mut self, reason: &str, shared: &mut Shared) -> Plan {
+    fn on_submit(&mut self, reason: &str, shared: &mut Shared) -> SubmitDecision {
         let action = match self.action(shared) {
             Ok(action) => action,
-            Err(why) => return Plan::Refuse(why),
+            Err(why) => return SubmitDecision::Refuse(why),
         };
         if let Some(latest) = self.latest(shared).filter(|latest| has_changed(&self.aim.case, latest)).cloned() {
             self.adopt(latest);
-            return Plan::AskAgain;
+            return SubmitDecision::AskAgain;
         }
         let case = &self.aim.case;
         let Some(mut write) = CaseWrite::against(case, action, &shared.config.actor, reason) else {
-            return Plan::Refuse(format!("{} has no readable version", case.label));
+            return SubmitDecision::Refuse(format!("{} has no readable version", case.label));
         };
 
         write.draft = Some(self.draft_key.clone());
         write.overruled_claim.clone_from(&self.overruled_claim);
-        Plan::Send(vec![(self.aim.agent.into(), Order::Case(write))])
+        SubmitDecision::Send(vec![(self.aim.agent.into(), WriteRequest::Case(write))])
     }
 
     fn is_claimed(&self) -> bool {
@@ -223,14 +223,14 @@ impl Subject for Single {
         self.overruled_claim = self.met_claim.take();
     }
 
-    fn take_report(&mut self, _: &Flight, report: &Report, _: &mut Shared) {
+    fn on_write_result(&mut self, _: &PendingWrite, report: &WriteResult, _: &mut Shared) {
         self.met_claim = match &report.outcome {
-            Outcome::Conflict(error) if let Kind::Claimed(key) = &error.kind => Some(key.clone()),
+            Outcome::Conflict(error) if let ErrorKind::Claimed(key) = &error.kind => Some(key.clone()),
             _ => None,
         };
 
-        match &report.present {
-            Some(Ok(Present::Case(case))) => {
+        match &report.target_state {
+            Some(Ok(TargetState::Case(case))) => {
                 self.found = Some(case.clone());
                 if matches!(report.outcome, Outcome::Conflict(_)) {
                     self.adopt(case.clone());
@@ -241,7 +241,7 @@ impl Subject for Single {
         }
     }
 
-    fn receive(&mut self, message: &Message, _: &mut Shared) -> bool {
+    fn on_broadcast(&mut self, message: &Message, _: &mut Shared) -> bool {
         match (message, &self.intent) {
             (Message::Reply(ticket, reply), Intent::Reading(own, _)) if ticket == own => match reply {
                 Ok(Reply::Document(action)) => self.intent = Intent::Ready(action.clone()),

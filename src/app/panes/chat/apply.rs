@@ -5,11 +5,11 @@ use serde_json::Value;
 use crate::{
     app::{
         card_lines, keys,
-        message::{Flight, Message, Reply, Request, Ticket},
-        overlays::prompt::{Plan, Subject},
+        message::{PendingWrite, Message, Reply, Request, RequestId},
+        overlays::prompt::{SubmitDecision, WriteIntent},
         shared::Shared,
     },
-    cards::{Bound, Patch, Target},
+    cards::{Bound, CardPatch, CardTarget},
     error::{Error, Result},
     json::{self, Change},
     model::{
@@ -17,11 +17,11 @@ use crate::{
         ids::{AgentId, ConnectionId},
         write::WriteTarget,
     },
-    outbox::{self, Outcome, State},
+    outbox::{self, Outcome, EntryState},
     text,
     widgets::{Line, Role, document},
     workflows::{
-        Order, Present, Report,
+        WriteRequest, TargetState, WriteResult,
         proposal::{self, Checked},
         settings,
     },
@@ -29,10 +29,10 @@ use crate::{
 
 pub struct Apply {
     card: DraftKey,
-    patch: Patch,
+    patch: CardPatch,
     agent: AgentId,
     instance_id: String,
-    reading: Ticket,
+    reading: RequestId,
     checked: Option<Result<Checked, String>>,
     /// The version and the changes that the operator has had time to read.
     read: (Option<Value>, Vec<Change>),
@@ -51,24 +51,24 @@ pub fn place_of(bound: &Bound, shared: &Shared) -> Result<AgentId> {
 }
 
 /// Whether a write that came from this card is in this state, in any console.
-pub fn has_write(card: &DraftKey, state: State, shared: &Shared) -> bool {
+pub fn has_write(card: &DraftKey, state: EntryState, shared: &Shared) -> bool {
     shared.outbox.iter().any(|listed| listed.entry.state == state && listed.entry.write.draft.as_ref() == Some(card))
 }
 
 impl Apply {
-    pub fn new(card: &str, patch: &Patch, shared: &mut Shared) -> Result<Self> {
+    pub fn new(card: &str, patch: &CardPatch, shared: &mut Shared) -> Result<Self> {
         let (bound, version) = patch.target.binding().ok_or_else(|| Error::failed("This card is for no agent"))?;
         let agent = place_of(bound, shared)?;
         outbox::writable(&shared.agents[agent].connection)?;
         let reading = shared.ask(match &patch.target {
-            Target::Case { id, .. } => Request::Case { agent, id: id.clone() },
+            CardTarget::Case { id, .. } => Request::Case { agent, id: id.clone() },
             _ => Request::Settings { agent, profile: Some(bound.instance_id.clone()) },
         });
         let (instance_id, read) = (bound.instance_id.clone(), (version.clone(), patch.changes.clone()));
         Ok(Self { card: DraftKey::card(card), patch: patch.clone(), agent, instance_id, reading, checked: None, read })
     }
 
-    fn check(&mut self, document: Result<&Present, &Error>) {
+    fn check(&mut self, document: Result<&TargetState, &Error>) {
         let checked = document
             .map_err(|error| error.message.clone())
             .and_then(|document| proposal::check(document, &self.patch.ops));
@@ -85,7 +85,7 @@ impl Apply {
     }
 }
 
-impl Subject for Apply {
+impl WriteIntent for Apply {
     fn title(&self) -> String {
         format!("Apply Eva's change to {}", self.patch.target.name())
     }
@@ -98,7 +98,7 @@ impl Subject for Apply {
         Some((
             self.agent.into(),
             match &self.patch.target {
-                Target::Case { id, .. } => WriteTarget::Case(id.clone()),
+                CardTarget::Case { id, .. } => WriteTarget::Case(id.clone()),
                 _ => WriteTarget::Settings,
             },
         ))
@@ -109,7 +109,7 @@ impl Subject for Apply {
     }
 
     fn obstacle(&self, shared: &Shared) -> Option<String> {
-        let is_applied = has_write(&self.card, State::Done, shared)
+        let is_applied = has_write(&self.card, EntryState::Done, shared)
             && !self.target(shared).is_some_and(|(agent, target)| shared.is_sending(agent, &target));
         is_applied
             .then(|| "this card has been applied already".to_owned())
@@ -132,7 +132,7 @@ impl Subject for Apply {
             let moved = format!(
                 "! The card was made for version {}. It now does this, and wants {} twice:",
                 named(made_for),
-                shared.keymap.key(keys::Context::Prompt, keys::Action::Confirm)
+                shared.keymap.key(keys::KeyContext::Prompt, keys::Action::Confirm)
             );
             lines.push(Line::new(Role::Warning, moved));
         }
@@ -142,53 +142,53 @@ impl Subject for Apply {
         lines
     }
 
-    fn plan(&mut self, reason: &str, shared: &mut Shared) -> Plan {
+    fn on_submit(&mut self, reason: &str, shared: &mut Shared) -> SubmitDecision {
         if let Some(why) = self.obstacle(shared) {
-            return Plan::Refuse(why);
+            return SubmitDecision::Refuse(why);
         }
         let Some(checked) = self.holding().cloned() else {
-            return Plan::Refuse("the present values are still being read".to_owned());
+            return SubmitDecision::Refuse("the present values are still being read".to_owned());
         };
         let present = (checked.version.clone(), checked.changes.clone());
         if std::mem::replace(&mut self.read, present) != self.read {
-            return Plan::AskAgain;
+            return SubmitDecision::AskAgain;
         }
-        Plan::Send(vec![(self.agent.into(), checked.signed(&shared.config.actor, reason, &self.card))])
+        SubmitDecision::Send(vec![(self.agent.into(), checked.signed(&shared.config.actor, reason, &self.card))])
     }
 
-    fn take_report(&mut self, _: &Flight, report: &Report, shared: &mut Shared) {
-        match (&report.outcome, &report.present, self.holding().map(|checked| &checked.order)) {
+    fn on_write_result(&mut self, _: &PendingWrite, report: &WriteResult, shared: &mut Shared) {
+        match (&report.outcome, &report.target_state, self.holding().map(|checked| &checked.order)) {
             (Outcome::Conflict(_), Some(present), _) => {
                 self.check(present.as_ref());
                 if let Some(checked) = self.holding() {
                     self.read = (checked.version.clone(), checked.changes.clone());
                 }
             }
-            (Outcome::Done(_), Some(Ok(Present::Settings(saved))), Some(Order::Settings(sent))) => {
+            (Outcome::Done(_), Some(Ok(TargetState::Settings(saved))), Some(WriteRequest::Settings(sent))) => {
                 let astray = sent.verify(saved);
-                if let Some(lost) = astray.as_ref().and_then(settings::Astray::lost_update) {
-                    shared.alarm(&Error::failed(format!("Saved, but {lost}")).next("Look at the Settings tab"));
-                } else if let Some(names) = astray.as_ref().map(settings::Astray::names) {
-                    shared.alarm(
+                if let Some(lost) = astray.as_ref().and_then(settings::SaveMismatch::lost_update) {
+                    shared.alert(&Error::failed(format!("Saved, but {lost}")).with_hint("Look at the Settings tab"));
+                } else if let Some(names) = astray.as_ref().map(settings::SaveMismatch::names) {
+                    shared.alert(
                         &Error::failed(format!("Saved, but these are not what the card meant: {names}"))
-                            .next("Look at the Settings tab"),
+                            .with_hint("Look at the Settings tab"),
                     );
                 }
                 if let Some(open) = &mut shared.agents[self.agent].settings.value
                     && open.instance_id == self.instance_id
                 {
-                    open.astray = astray;
+                    open.mismatch = astray;
                 }
             }
             _ => {}
         }
     }
 
-    fn receive(&mut self, message: &Message, _: &mut Shared) -> bool {
+    fn on_broadcast(&mut self, message: &Message, _: &mut Shared) -> bool {
         match message {
             Message::Reply(ticket, _) if *ticket != self.reading => {}
-            Message::Reply(_, Ok(Reply::Settings(loaded))) => self.check(Ok(&Present::Settings(loaded.clone()))),
-            Message::Reply(_, Ok(Reply::Case(case))) => self.check(Ok(&Present::Case(case.clone()))),
+            Message::Reply(_, Ok(Reply::Settings(loaded))) => self.check(Ok(&TargetState::Settings(loaded.clone()))),
+            Message::Reply(_, Ok(Reply::Case(case))) => self.check(Ok(&TargetState::Case(case.clone()))),
             Message::Reply(_, Err(error)) => self.check(Err(error)),
             _ => {}
         }

@@ -6,22 +6,22 @@ use super::{
 };
 use crate::{
     app::{
-        keys::{Action, Context},
+        keys::{Action, KeyContext},
         message::Message,
-        overlays::{picker::Picker, prompt::Prompt},
+        overlays::{picker::Picker, prompt::WritePrompt},
         shared::Shared,
         tab::Tab,
     },
-    cards::{Body, Card, Opening, Suggestion},
+    cards::{CardBody, Card, Opening, Suggestion},
     error::{Error, Result},
     model::{case::ActionKind, draft::DraftKey},
-    outbox::State,
-    store::chats::Verdict,
+    outbox::EntryState,
+    store::chats::CardStatus,
     widgets::Line,
 };
 
 impl ChatPane {
-    pub(super) fn selected_card(&self) -> Option<(&Card, Option<Verdict>)> {
+    pub(super) fn selected_card(&self) -> Option<(&Card, Option<CardStatus>)> {
         let card = self.chat().card(self.chat().selected?)?;
         Some((card, self.chat().verdicts.get(&card.id).copied()))
     }
@@ -29,9 +29,9 @@ impl ChatPane {
     /// A rejected change can still be applied, since x may have been a slip.
     pub(super) fn offers_on_card(&self, action: Action) -> bool {
         self.selected_card().is_some_and(|(card, verdict)| match (action, &card.body) {
-            (Action::Apply, Body::Patch(_)) => verdict != Some(Verdict::Applied),
-            (Action::Open, Body::Question(_)) => verdict.is_none(),
-            (Action::Open, Body::Action(_)) => true,
+            (Action::Apply, CardBody::Patch(_)) => verdict != Some(CardStatus::Applied),
+            (Action::Open, CardBody::Question(_)) => verdict.is_none(),
+            (Action::Open, CardBody::Action(_)) => true,
             (Action::Reject, _) => verdict.is_none() && card.reminder().is_some(),
             _ => false,
         })
@@ -39,8 +39,8 @@ impl ChatPane {
 
     pub(super) fn act_on_card(&mut self, action: Action, shared: &mut Shared) -> Result<()> {
         let Some((card, verdict)) = self.selected_card().map(|(card, verdict)| (card.clone(), verdict)) else {
-            let key = shared.keymap.key(Context::Chat, Action::NextPane);
-            return Err(Error::failed("No card is selected").next(format!("{key} selects one that is waiting")));
+            let key = shared.keymap.key(KeyContext::Chat, Action::NextPane);
+            return Err(Error::failed("No card is selected").with_hint(format!("{key} selects one that is waiting")));
         };
         if self.is_file_busy() {
             return Err(Error::failed("The file is still being written"));
@@ -51,37 +51,37 @@ impl ChatPane {
             .any(|flight| flight.draft.as_ref().is_some_and(|(key, _)| *key == DraftKey::card(&card.id)));
         if is_on_its_way || self.chat().in_doubt.contains(&card.id) {
             return Err(Error::failed("This card's write may have landed")
-                .next(format!("{} opens the outbox, to retry or discard it", shared.keymap.outbox())));
+                .with_hint(format!("{} opens the outbox, to retry or discard it", shared.keymap.outbox())));
         }
         match (&card.body, action) {
-            (Body::Question(_) | Body::Action(_), Action::Apply) => return self.act_on_card(Action::Open, shared),
+            (CardBody::Question(_) | CardBody::Action(_), Action::Apply) => return self.act_on_card(Action::Open, shared),
             (_, _) if !self.offers_on_card(action) => {
-                shared.say(verdict.map_or("This card does not take that key".to_owned(), |verdict| {
+                shared.info(verdict.map_or("This card does not take that key".to_owned(), |verdict| {
                     format!("This card has been {}", verdict.name())
                 }));
             }
             (_, Action::Reject) => {
-                self.chat_mut().judge(&card.id, Verdict::Rejected, shared);
-                shared.say(format!(
+                self.chat_mut().judge(&card.id, CardStatus::Rejected, shared);
+                shared.info(format!(
                     "Rejected {}. Eva hears of it with your next message",
                     card.reminder().unwrap_or_default()
                 ));
             }
-            (Body::Patch(patch), _) if patch.target.binding().is_none() => {
+            (CardBody::Patch(patch), _) if patch.target.binding().is_none() => {
                 self.apply_to_file(card.clone(), None, shared)
             }
-            (Body::Patch(patch), _) => {
-                let prompt = Prompt::new(Apply::new(&card.id, patch, shared)?, shared);
+            (CardBody::Patch(patch), _) => {
+                let prompt = WritePrompt::new(Apply::new(&card.id, patch, shared)?, shared);
                 shared.open(prompt);
             }
-            (Body::Question(question), _) => {
+            (CardBody::Question(question), _) => {
                 let picker =
                     Picker::new("Your answer", &question.options).introduced(vec![Line::plain(&question.question)]);
                 self.answering = Some((picker.open(shared), card));
             }
-            (Body::Action(suggestion), _) => {
+            (CardBody::Action(suggestion), _) => {
                 open(suggestion, shared)?;
-                self.chat_mut().judge(&card.id, Verdict::Opened, shared);
+                self.chat_mut().judge(&card.id, CardStatus::Opened, shared);
             }
             _ => {}
         }
@@ -89,14 +89,14 @@ impl ChatPane {
     }
 
     pub(super) fn answer(&mut self, card: &Card, option: usize, shared: &mut Shared) {
-        let (Body::Question(question), effort) = (&card.body, self.effort) else { return };
+        let (CardBody::Question(question), effort) = (&card.body, self.effort) else { return };
         let (text, chat) = (question.options[option].clone(), self.chat_mut());
-        chat.judge(&card.id, Verdict::Answered, shared);
+        chat.judge(&card.id, CardStatus::Answered, shared);
         match chat.obstacle() {
             None => chat.send(text, effort, shared),
             Some(why) => {
                 chat.composer.add(&text, false, shared);
-                shared.say(format!("{why}. Your answer is in the field"));
+                shared.info(format!("{why}. Your answer is in the field"));
             }
         }
         self.is_writing = true;
@@ -113,8 +113,8 @@ impl ChatPane {
                         .filter(|card| apply::has_write(&DraftKey::card(card), state, shared)),
                 )
             };
-            let (done, unknown) = (written(State::Done), written(State::Unknown));
-            chat.verdicts.extend(done.into_iter().map(|card| (card, Verdict::Applied)));
+            let (done, unknown) = (written(EntryState::Done), written(EntryState::Unknown));
+            chat.verdicts.extend(done.into_iter().map(|card| (card, CardStatus::Applied)));
             chat.in_doubt = unknown.into_iter().collect();
         }
     }
@@ -137,7 +137,7 @@ fn open(suggestion: &Suggestion, shared: &mut Shared) -> Result<()> {
         Opening::OpenSettings => (Tab::Settings, None),
         Opening::OpenEvents => (Tab::Events, None),
     };
-    shared.current = agent;
+    shared.current_agent = agent;
     [Message::TabShown(tab)].into_iter().chain(then).for_each(|message| shared.post(message));
     Ok(())
 }

@@ -7,9 +7,9 @@ use crate::{
         agent_state::Remote,
         chrome,
         filter_bar::FilterBar,
-        keys::{Action, Context},
-        layer::Layer,
-        message::{Message, Reply, Request, Ticket},
+        keys::{Action, KeyContext},
+        layer::Component,
+        message::{Message, Reply, Request, RequestId},
         shared::Shared,
     },
     clients::chat::Chat,
@@ -20,7 +20,7 @@ use crate::{
 };
 
 pub struct ChatList {
-    ticket: Ticket,
+    ticket: RequestId,
     chats: Remote<Vec<Chat>>,
     filter: FilterBar,
     selected: usize,
@@ -49,12 +49,12 @@ impl ChatList {
     }
 }
 
-impl Layer for ChatList {
-    fn contexts(&self) -> &'static [Context] {
+impl Component for ChatList {
+    fn key_contexts(&self) -> &'static [KeyContext] {
         if self.filter.field.is_some() {
-            &[Context::Filter, Context::Field]
+            &[KeyContext::Filter, KeyContext::Field]
         } else {
-            &[Context::Choice, Context::Dialog, Context::List]
+            &[KeyContext::Choice, KeyContext::Dialog, KeyContext::List]
         }
     }
 
@@ -62,7 +62,7 @@ impl Layer for ChatList {
         matches!(action, Action::Confirm | Action::Move(_) | Action::Filter)
     }
 
-    fn act(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, shared: &mut Shared) {
         match action {
             Action::Move(motion) => self.selected = self.scroll.step(self.selected, self.rows().len(), motion),
             Action::Confirm if let Some(chat) = self.rows().get(self.selected) => {
@@ -78,12 +78,12 @@ impl Layer for ChatList {
         self.filter.field.as_mut()
     }
 
-    fn field_changed(&mut self, _: &mut Shared) {
+    fn on_field_changed(&mut self, _: &mut Shared) {
         self.filter.read_field();
         self.selected = 0;
     }
 
-    fn receive(&mut self, message: &Message, _: &mut Shared) {
+    fn on_broadcast(&mut self, message: &Message, _: &mut Shared) {
         match message {
             Message::Reply(ticket, _) if *ticket != self.ticket => {}
             Message::Reply(_, Ok(Reply::Chats(chats, error))) => {

@@ -80,7 +80,7 @@ impl Composer {
         }
         if !older && self.recalled.is_none() && !shared.draft(&self.key, SET_ASIDE).is_empty() {
             self.take(shared);
-            return shared.say("Your draft is back. Up recalls what you were editing");
+            return shared.info("Your draft is back. Up recalls what you were editing");
         }
         let mut sent = shared.draft_parts(&DraftKey::sent_messages());
         sent.dedup_by_key(|(_, text)| *text);

@@ -5,22 +5,22 @@ use std::collections::{HashMap, HashSet};
 use super::{composer::Composer, transcript_view::Viewport};
 use crate::{
     app::{
-        message::{Request, Task, Ticket},
+        message::{Request, Task, RequestId},
         shared::Shared,
     },
-    cards::{Body, Card},
+    cards::{CardBody, Card},
     clients::chat::{Chat, Effort, Ending},
     error::{Error, Result},
     model::draft::DraftKey,
-    store::chats::Verdict,
+    store::chats::CardStatus,
     workflows::chat::{
-        Ask, History, title_of,
-        transcript::{self, Part, Update},
+        TurnRequest, ChatHistory, title_of,
+        transcript::{self, Part, TranscriptUpdate},
     },
 };
 
 pub struct Running {
-    pub ticket: Ticket,
+    pub ticket: RequestId,
     /// The place of its question among the parts.
     from: usize,
     pub is_rejoining: bool,
@@ -31,10 +31,10 @@ pub struct Conversation {
     /// `None` until its first turn.
     pub chat: Option<Chat>,
     pub parts: Vec<Part>,
-    pub verdicts: HashMap<String, Verdict>,
+    pub verdicts: HashMap<String, CardStatus>,
     /// The cards whose writes may have landed.
     pub in_doubt: HashSet<String>,
-    pub loading: Option<Ticket>,
+    pub loading: Option<RequestId>,
     pub is_read: bool,
     /// Why the history may be short, or why the last message was not sent.
     pub trouble: Option<Error>,
@@ -77,7 +77,7 @@ impl Conversation {
         }
     }
 
-    pub fn take_history(&mut self, history: Result<&History>) {
+    pub fn take_history(&mut self, history: Result<&ChatHistory>) {
         (self.loading, self.is_read) = (None, true);
         match history {
             Ok(history) => {
@@ -99,31 +99,31 @@ impl Conversation {
     }
 
     pub fn send(&mut self, text: String, effort: Option<Effort>, shared: &mut Shared) {
-        let ticket = shared.ticket();
+        let ticket = shared.new_request_id();
         self.running = Some(Running { ticket, from: self.parts.len(), is_rejoining: false, is_stopping: false });
         self.parts.push(Part::Asked { text: text.clone(), notes: String::new(), effort });
         (self.loading, self.trouble) = (None, None);
         self.viewport.follow();
-        shared.run(Task::Turn(ticket, Ask { chat: self.chat.clone(), text, effort }));
+        shared.run(Task::Turn(ticket, TurnRequest { chat: self.chat.clone(), text, effort }));
     }
 
-    pub fn runs(&self, ticket: Ticket) -> bool {
+    pub fn runs(&self, ticket: RequestId) -> bool {
         self.running.as_ref().is_some_and(|running| running.ticket == ticket)
     }
 
     /// Returns how the turn ended, if it has.
-    pub fn take_updates(&mut self, updates: &[Update], shared: &mut Shared) -> Option<Ending> {
+    pub fn take_updates(&mut self, updates: &[TranscriptUpdate], shared: &mut Shared) -> Option<Ending> {
         for update in updates {
             transcript::absorb(&mut self.parts, update);
             match (update, self.parts.first()) {
-                (Update::Chat(id), Some(Part::Asked { text, .. })) if self.chat.is_none() => {
+                (TranscriptUpdate::Chat(id), Some(Part::Asked { text, .. })) if self.chat.is_none() => {
                     self.chat = Some(Chat { id: id.clone(), title: title_of(text) });
                     self.composer.move_to(draft_key(self.chat.as_ref(), shared), shared);
                 }
-                (Update::Rejoining(is_lost), _) => {
+                (TranscriptUpdate::Rejoining(is_lost), _) => {
                     self.running.iter_mut().for_each(|running| running.is_rejoining = *is_lost)
                 }
-                (Update::Part(Part::Ended(ending)), _) => return self.running.take().map(|_| ending.clone()),
+                (TranscriptUpdate::Part(Part::Ended(ending)), _) => return self.running.take().map(|_| ending.clone()),
                 _ => {}
             }
         }
@@ -137,7 +137,7 @@ impl Conversation {
             self.composer.add(&text, true, shared);
         }
         (self.selected, self.viewport, self.trouble) =
-            (None, Viewport::default(), Some(error.clone().about("Not sent")));
+            (None, Viewport::default(), Some(error.clone().context("Not sent")));
     }
 
     pub fn card(&self, place: usize) -> Option<&Card> {
@@ -148,8 +148,8 @@ impl Conversation {
     pub fn is_pending(&self, place: usize) -> bool {
         let is_in_last_turn = || !self.parts[place..].iter().any(|part| matches!(part, Part::Asked { .. }));
         self.card(place).filter(|card| !self.verdicts.contains_key(&card.id)).is_some_and(|card| match card.body {
-            Body::Patch(_) => true,
-            Body::Question(_) | Body::Action(_) => is_in_last_turn(),
+            CardBody::Patch(_) => true,
+            CardBody::Question(_) | CardBody::Action(_) => is_in_last_turn(),
             _ => false,
         })
     }
@@ -159,9 +159,9 @@ impl Conversation {
         (0..self.parts.len()).rev().filter(|place| self.is_pending(*place))
     }
 
-    pub fn judge(&mut self, card: &str, verdict: Verdict, shared: &mut Shared) {
+    pub fn judge(&mut self, card: &str, verdict: CardStatus, shared: &mut Shared) {
         self.verdicts.insert(card.to_owned(), verdict);
-        shared.run(Task::Judge(card.to_owned(), verdict));
+        shared.run(Task::RecordCardStatus(card.to_owned(), verdict));
     }
 
     pub fn select(&mut self, place: Option<usize>) {

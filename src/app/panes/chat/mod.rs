@@ -17,16 +17,16 @@ use self::{chat_list::ChatList, conversation::Conversation, preview::Preview, sp
 use crate::{
     app::tab::Tab,
     app::{
-        keys::{Action, Context},
-        layer::Layer,
-        message::{Message, Reply, Request, Task, Ticket},
+        keys::{Action, KeyContext},
+        layer::Component,
+        message::{Message, Reply, Request, Task, RequestId},
         overlays::viewer::Viewer,
         shared::Shared,
     },
     cards::Card,
     clients::chat::{Chat, Effort, Ending},
     error::Result,
-    store::chats::Verdict,
+    store::chats::CardStatus,
     widgets::{Canvas, Key, Motion, TextField},
     workflows::chat::transcript::Part,
 };
@@ -39,8 +39,8 @@ pub struct ChatPane {
     is_shown: bool,
     effort: Option<Effort>,
     /// The request for the chat that was last used, made once.
-    resuming: Option<Ticket>,
-    answering: Option<(Ticket, Card)>,
+    resuming: Option<RequestId>,
+    answering: Option<(RequestId, Card)>,
     /// When a file is being designed.
     preview: Option<Preview>,
     file_work: Option<FileWork>,
@@ -93,9 +93,9 @@ impl ChatPane {
         let (effort, chat) = (self.effort, self.chat_mut());
         match chat.obstacle().filter(|_| !is_aside) {
             _ if chat.composer.field.text().trim().is_empty() => {
-                shared.say(if is_aside { "Type the side question first" } else { "There is nothing to send yet" })
+                shared.info(if is_aside { "Type the side question first" } else { "There is nothing to send yet" })
             }
-            Some(why) => shared.say(why),
+            Some(why) => shared.info(why),
             None if is_aside => {
                 let viewer = Viewer::answer(
                     "A side question, outside the chat",
@@ -150,7 +150,7 @@ impl ChatPane {
         )
     }
 
-    fn take_reply(&mut self, ticket: Ticket, reply: &Result<Reply>, shared: &mut Shared) {
+    fn take_reply(&mut self, ticket: RequestId, reply: &Result<Reply>, shared: &mut Shared) {
         let is_untouched =
             self.chats.len() == 1 && self.chat().parts.is_empty() && self.chat().composer.field.text().is_empty();
         let chat = self.chats.iter_mut().find(|chat| chat.loading == Some(ticket) || chat.runs(ticket));
@@ -165,7 +165,7 @@ impl ChatPane {
             (Err(error), Some(chat)) if chat.runs(ticket) => {
                 chat.take_back(error, shared);
                 if !self.is_shown || self.chats[self.current].trouble.is_none() {
-                    shared.alarm(&error.clone().about("Your message to Eva was not sent, and is kept"));
+                    shared.alert(&error.clone().context("Your message to Eva was not sent, and is kept"));
                 }
             }
             (Err(error), Some(chat)) => chat.take_history(Err(error.clone())),
@@ -178,10 +178,10 @@ impl ChatPane {
     }
 }
 
-impl Layer for ChatPane {
-    fn contexts(&self) -> &'static [Context] {
+impl Component for ChatPane {
+    fn key_contexts(&self) -> &'static [KeyContext] {
         self.previewing().map_or(
-            if self.is_writing { &[Context::Message, Context::Field] } else { &[Context::Chat, Context::List] },
+            if self.is_writing { &[KeyContext::Message, KeyContext::Field] } else { &[KeyContext::Chat, KeyContext::List] },
             Preview::contexts,
         )
     }
@@ -191,7 +191,7 @@ impl Layer for ChatPane {
             _ if let Some(preview) = self.previewing() => preview.offers(action),
             Action::Preview => self.preview.is_some(),
             Action::Undo => {
-                self.preview.is_some() && self.chat().verdicts.values().any(|verdict| *verdict == Verdict::Applied)
+                self.preview.is_some() && self.chat().verdicts.values().any(|verdict| *verdict == CardStatus::Applied)
             }
             Action::Open if self.is_on_a_fold() => true,
             Action::Apply | Action::Reject | Action::Open => self.offers_on_card(action),
@@ -222,7 +222,7 @@ impl Layer for ChatPane {
         true
     }
 
-    fn act(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, shared: &mut Shared) {
         match action {
             _ if let Some(preview) = self.previewing_mut() => preview.act(action, shared),
             Action::Preview => self.preview.iter_mut().for_each(|preview| preview.has_keys = true),
@@ -236,7 +236,7 @@ impl Layer for ChatPane {
             Action::Write => self.is_writing = true,
             Action::Add => {
                 self.chat_mut().composer.field.press(Key::Enter);
-                self.field_changed(shared);
+                self.on_field_changed(shared);
             }
             Action::Effort => {
                 let levels = [Effort::Off, Effort::Low, Effort::Mid, Effort::High];
@@ -249,7 +249,7 @@ impl Layer for ChatPane {
             }
             Action::Open if self.selected_card().is_none() => self.is_writing = true,
             Action::Apply | Action::Reject | Action::Open => {
-                self.act_on_card(action, shared).unwrap_or_else(|error| shared.complain(&error))
+                self.act_on_card(action, shared).unwrap_or_else(|error| shared.error(&error))
             }
             Action::NextPane => {
                 let chat = self.chat_mut();
@@ -276,7 +276,7 @@ impl Layer for ChatPane {
         }
     }
 
-    fn field_changed(&mut self, shared: &mut Shared) {
+    fn on_field_changed(&mut self, shared: &mut Shared) {
         match self.previewing_mut() {
             Some(preview) => {
                 preview.filter.read_field();
@@ -286,7 +286,7 @@ impl Layer for ChatPane {
         }
     }
 
-    fn receive(&mut self, message: &Message, shared: &mut Shared) {
+    fn on_broadcast(&mut self, message: &Message, shared: &mut Shared) {
         self.preview.iter_mut().for_each(|preview| preview.receive(message, shared));
         self.follow_file_work(message, shared);
         match message {
@@ -309,8 +309,8 @@ impl Layer for ChatPane {
                 if let Some(chat) = self.chats.iter_mut().find(|chat| chat.runs(*ticket)) =>
             {
                 match chat.take_updates(updates, shared).filter(|_| !self.is_shown && shared.notice.is_none()) {
-                    Some(Ending::Done) => shared.say("Eva has answered, on tab 6"),
-                    Some(_) => shared.say("Eva's turn ended early; tab 6 says why"),
+                    Some(Ending::Done) => shared.info("Eva has answered, on tab 6"),
+                    Some(_) => shared.info("Eva's turn ended early; tab 6 says why"),
                     None => {}
                 }
             }

@@ -3,9 +3,9 @@
 use super::conversation::Conversation;
 use crate::{
     app::card_lines,
-    cards::{Body, Card},
+    cards::{CardBody, Card},
     clients::chat::{Answer, Ending, ToolCall},
-    store::chats::Verdict,
+    store::chats::CardStatus,
     text,
     widgets::{
         Line, Role, document,
@@ -25,7 +25,7 @@ struct Look {
     is_open: bool,
     is_growing: bool,
     is_waiting: bool,
-    verdict: Option<Verdict>,
+    verdict: Option<CardStatus>,
     is_in_doubt: bool,
     follows_a_fold: bool,
 }
@@ -136,15 +136,15 @@ fn call_rows(call: &ToolCall, answer: Option<&Answer>, width: usize) -> Vec<Line
 fn card_rows(card: &Card, look: Look) -> Vec<Line> {
     let edge = if look.is_waiting { Role::Focus } else { Role::Border };
     let state = match (look.verdict, &card.body) {
-        (Some(Verdict::Applied), Body::Patch(patch)) if patch.target.binding().is_none() => {
+        (Some(CardStatus::Applied), CardBody::Patch(patch)) if patch.target.binding().is_none() => {
             Line::new(Role::Good, "✓ applied")
         }
-        (Some(Verdict::Applied), _) => {
+        (Some(CardStatus::Applied), _) => {
             Line::new(Role::Good, "✓ applied").and(Role::Muted, " · the outbox has what was written")
         }
         _ if look.is_in_doubt => Line::new(Role::Warning, "its write may have landed: see the outbox"),
         (Some(verdict), _) => Line::muted(verdict.name()),
-        (None, Body::Patch(_)) => Line::new(Role::Warning, "waiting for you, and not applied"),
+        (None, CardBody::Patch(_)) => Line::new(Role::Warning, "waiting for you, and not applied"),
         (None, _) => Line::new(Role::Warning, if look.is_waiting { "waiting for you" } else { "" }),
     };
     let body = card_lines::body(card, look.width.saturating_sub(2).max(1))

@@ -10,8 +10,8 @@ use crate::{
         agent_state::Remote,
         chrome,
         filter_bar::FilterBar,
-        keys::{Action, Context},
-        message::{Message, Reply, Request, Ticket},
+        keys::{Action, KeyContext},
+        message::{Message, Reply, Request, RequestId},
         overlays::viewer::Viewer,
         shared::Shared,
     },
@@ -21,7 +21,7 @@ use crate::{
         Canvas, Line, Role, Scroll,
         table::{Column, Table},
     },
-    workflows::design::{Snapshot, syntax::Syntax},
+    workflows::design::{DocumentSnapshot, syntax::Syntax},
 };
 
 struct Row {
@@ -34,9 +34,9 @@ struct Row {
 #[derive(Default)]
 pub struct Preview {
     pub has_keys: bool,
-    snapshot: Remote<Arc<Snapshot>>,
+    snapshot: Remote<Arc<DocumentSnapshot>>,
     focus: Focus,
-    reading: Option<Ticket>,
+    reading: Option<RequestId>,
     rows: Vec<Row>,
     index: usize,
     pub filter: FilterBar,
@@ -82,7 +82,7 @@ impl Preview {
     }
 
     pub fn rebuild(&mut self) {
-        let Some(Snapshot { document, .. }) = self.snapshot.value.as_deref() else { return };
+        let Some(DocumentSnapshot { document, .. }) = self.snapshot.value.as_deref() else { return };
         let selected = self.rows.get(self.index).map(|row| row.name.clone());
         let operations = openapi::operations(document).map(|(name, operation)| {
             let about = extensions(&document["paths"][&name.path])
@@ -102,11 +102,11 @@ impl Preview {
         self.index = self.rows.iter().position(|row| Some(&row.name) == selected.as_ref()).unwrap_or(0);
     }
 
-    pub fn contexts(&self) -> &'static [Context] {
+    pub fn contexts(&self) -> &'static [KeyContext] {
         if self.filter.field.is_some() {
-            &[Context::Filter, Context::Field]
+            &[KeyContext::Filter, KeyContext::Field]
         } else {
-            &[Context::Preview, Context::List]
+            &[KeyContext::Preview, KeyContext::List]
         }
     }
 
@@ -127,7 +127,7 @@ impl Preview {
     pub fn act(&mut self, action: Action, shared: &mut Shared) {
         match (action, self.rows.get(self.index).zip(self.snapshot.value.as_deref())) {
             (Action::Move(motion), _) => self.index = self.scroll.step(self.index, self.rows.len(), motion),
-            (Action::Open, Some((row, Snapshot { document, .. }))) => {
+            (Action::Open, Some((row, DocumentSnapshot { document, .. }))) => {
                 let whole = row
                     .operation
                     .as_ref()
@@ -162,7 +162,7 @@ impl Preview {
             self.has_keys,
         );
         let (inner, mut lines) = (self.filter.draw(canvas, inner, shared.keymap), chrome::state_lines(&self.snapshot));
-        if let Some(Snapshot { document, .. }) = self.snapshot.value.as_deref() {
+        if let Some(DocumentSnapshot { document, .. }) = self.snapshot.value.as_deref() {
             let [title, version] = ["title", "version"].map(|key| json::plain(&document["info"][key]));
             let about = format!("{version} · OpenAPI {}  {}", json::plain(&document["openapi"]), extensions(document));
             lines.push(

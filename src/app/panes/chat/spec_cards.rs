@@ -3,23 +3,23 @@
 use super::ChatPane;
 use crate::{
     app::{
-        keys::{Action, Context},
-        message::{Message, Reply, Request, Ticket},
+        keys::{Action, KeyContext},
+        message::{Message, Reply, Request, RequestId},
         overlays::picker::Picker,
         shared::Shared,
     },
-    cards::{Body, Card},
-    store::chats::Verdict,
+    cards::{CardBody, Card},
+    store::chats::CardStatus,
     widgets::{Line, Role, document},
-    workflows::design::Applying,
+    workflows::design::ApplyResult,
 };
 
 /// One thing at a time happens to the file.
 pub enum FileWork {
-    Applying(Ticket, Card),
+    Applying(RequestId, Card),
     /// The question, and the digest of the file that it is about.
-    Asking(Ticket, Card, String),
-    Undoing(Ticket),
+    Asking(RequestId, Card, String),
+    Undoing(RequestId),
 }
 
 impl ChatPane {
@@ -28,8 +28,8 @@ impl ChatPane {
     }
 
     pub(super) fn apply_to_file(&mut self, card: Card, seen: Option<String>, shared: &mut Shared) {
-        let Body::Patch(patch) = &card.body else { return };
-        shared.say("Writing the file…");
+        let CardBody::Patch(patch) = &card.body else { return };
+        shared.info("Writing the file…");
         self.file_work = Some(FileWork::Applying(
             shared.ask(Request::ApplyToFile { card: card.id.clone(), patch: patch.clone(), seen }),
             card,
@@ -51,11 +51,11 @@ impl ChatPane {
             }
             (
                 Some(FileWork::Applying(_, card)),
-                Message::Reply(_, Ok(Reply::Applying(Applying::Ask { reasons, changes, digest }))),
+                Message::Reply(_, Ok(Reply::Applying(ApplyResult::Ask { reasons, changes, digest }))),
             ) => {
                 // By now the keys may be in the field, and nothing that comes from the background takes them.
                 if self.is_writing || !self.is_shown {
-                    return shared.say("The card was not applied: the file needs a look first. Apply it again");
+                    return shared.info("The card was not applied: the file needs a look first. Apply it again");
                 }
                 let intro = reasons
                     .iter()
@@ -67,14 +67,14 @@ impl ChatPane {
                 self.file_work = Some(FileWork::Asking(picker.open(shared), card, digest.clone()));
             }
             (Some(FileWork::Applying(_, card)), Message::Reply(_, Ok(_))) => {
-                let said = format!("Applied to the file. {} undoes it", shared.keymap.key(Context::Chat, Action::Undo));
-                self.note_in_file(&card.id, Verdict::Applied, &said, shared)
+                let said = format!("Applied to the file. {} undoes it", shared.keymap.key(KeyContext::Chat, Action::Undo));
+                self.note_in_file(&card.id, CardStatus::Applied, &said, shared)
             }
             (Some(FileWork::Undoing(_)), Message::Reply(_, Ok(Reply::Done(card)))) => {
-                self.note_in_file(card, Verdict::Undone, "The last card is undone", shared)
+                self.note_in_file(card, CardStatus::Undone, "The last card is undone", shared)
             }
             (Some(_), Message::Reply(_, Err(error))) => {
-                shared.alarm(error);
+                shared.alert(error);
                 // Another console may have judged the card.
                 self.chat_mut().load(shared);
             }
@@ -82,7 +82,7 @@ impl ChatPane {
         }
     }
 
-    fn note_in_file(&mut self, card: &str, verdict: Verdict, said: &str, shared: &mut Shared) {
+    fn note_in_file(&mut self, card: &str, verdict: CardStatus, said: &str, shared: &mut Shared) {
         self.chats.iter_mut().for_each(|chat| _ = chat.verdicts.insert(card.to_owned(), verdict));
         self.preview.iter_mut().for_each(|preview| preview.read(None, shared));
         shared.report(&Ok(said.to_owned()));

@@ -11,16 +11,16 @@ use crate::{
     app::tab::Tab,
     app::{
         filter_bar::FilterBar,
-        keys::{Action, Context},
-        layer::Layer,
-        message::{Message, Reply, Request, Ticket},
-        overlays::question::Question,
-        scrollback::{Content, Row, RowId, Scrollback, Sieve, Subject},
+        keys::{Action, KeyContext},
+        layer::Component,
+        message::{Message, Reply, Request, RequestId},
+        overlays::question::LineDialog,
+        scrollback::{Content, Row, RowId, Scrollback, EventFilter, EventSubject},
         shared::Shared,
     },
     files,
     model::{
-        event::{Details, Severity},
+        event::{EventDetails, Severity},
         ids::AgentId,
     },
     text,
@@ -46,8 +46,8 @@ pub struct Events {
     utc: bool,
     detail: Option<Scroll>,
     in_detail: bool,
-    loading_gap: Option<(Ticket, RowId, AgentId)>,
-    saving: Option<Ticket>,
+    loading_gap: Option<(RequestId, RowId, AgentId)>,
+    saving: Option<RequestId>,
 }
 
 fn shown_from(events: &Scrollback, id: RowId) -> impl Iterator<Item = &Row> {
@@ -93,7 +93,7 @@ impl Events {
         }
     }
 
-    fn details(&self, shared: &Shared) -> Option<(AgentId, Details)> {
+    fn details(&self, shared: &Shared) -> Option<(AgentId, EventDetails)> {
         let row = self.selected(&shared.events)?;
         Some((row.agent, row.event()?.details(shared.agents[row.agent].dialect())))
     }
@@ -138,14 +138,14 @@ impl Events {
         };
         match found.map(|row| row.id) {
             Some(id) => self.pause_at(id, &mut shared.events),
-            None => shared.say(if forwards && self.pause.is_some() { "No later error" } else { "No earlier error" }),
+            None => shared.info(if forwards && self.pause.is_some() { "No later error" } else { "No earlier error" }),
         }
     }
 
-    fn change_sieve(&mut self, shared: &mut Shared, change: impl FnOnce(&mut Sieve)) {
-        let mut sieve = Sieve { query: self.filter.query.clone(), ..shared.events.sieve().clone() };
+    fn change_sieve(&mut self, shared: &mut Shared, change: impl FnOnce(&mut EventFilter)) {
+        let mut sieve = EventFilter { query: self.filter.query.clone(), ..shared.events.sieve().clone() };
         change(&mut sieve);
-        shared.events.set_sieve(sieve);
+        shared.events.set_filter(sieve);
         match &mut self.pause {
             // The view changes anyway, and a search is meant to cover what has arrived since the pause.
             Some(pause) => pause.horizon = shared.events.rows().back().map_or(pause.horizon, |row| row.id),
@@ -154,13 +154,13 @@ impl Events {
     }
 
     /// The selected event's case, then its job, then neither.
-    fn next_subject(&self, shared: &Shared) -> Option<(AgentId, Subject)> {
+    fn next_subject(&self, shared: &Shared) -> Option<(AgentId, EventSubject)> {
         let (agent, details) = self.details(shared)?;
-        let (case, job) = (details.case_id.map(Subject::Case), details.job_id.map(Subject::Job));
+        let (case, job) = (details.case_id.map(EventSubject::Case), details.job_id.map(EventSubject::Job));
         let subject = match &shared.events.sieve().subject {
             None => case.or(job),
-            Some((_, Subject::Case(_))) => job,
-            Some((_, Subject::Job(_))) => None,
+            Some((_, EventSubject::Case(_))) => job,
+            Some((_, EventSubject::Job(_))) => None,
         };
         Some((agent, subject?))
     }
@@ -178,7 +178,7 @@ impl Events {
         match self.selected(&shared.events).map(|row| (row.id, row.agent, &row.content)) {
             Some((id, agent, &Content::Gap { after, until })) if self.loading_gap.is_none() => {
                 self.loading_gap = Some((shared.ask(Request::Gap { agent, after, until }), id, agent));
-                shared.say("Loading the gap…");
+                shared.info("Loading the gap…");
             }
             Some((.., Content::Event(_))) => self.detail = self.detail.is_none().then(Scroll::default),
             _ => {}
@@ -187,7 +187,7 @@ impl Events {
     }
 
     fn ask_where_to_save(&mut self, path: &str, note: Line, shared: &mut Shared) {
-        self.saving = Some(Question::new("Save the events as JSON Lines", note, path).for_path().open(shared));
+        self.saving = Some(LineDialog::new("Save the events as JSON Lines", note, path).for_path().open(shared));
     }
 
     fn save(&mut self, typed: &str, shared: &mut Shared) {
@@ -206,9 +206,9 @@ impl Events {
     }
 }
 
-impl Layer for Events {
-    fn contexts(&self) -> &'static [Context] {
-        if self.filter.field.is_some() { &[Context::Filter, Context::Field] } else { &[Context::Events, Context::List] }
+impl Component for Events {
+    fn key_contexts(&self) -> &'static [KeyContext] {
+        if self.filter.field.is_some() { &[KeyContext::Filter, KeyContext::Field] } else { &[KeyContext::Events, KeyContext::List] }
     }
 
     fn offers(&self, action: Action, shared: &Shared) -> bool {
@@ -236,7 +236,7 @@ impl Layer for Events {
         }
     }
 
-    fn act(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, shared: &mut Shared) {
         let is_typing = self.filter.field.is_some();
         match action {
             Action::Move(motion)
@@ -276,7 +276,7 @@ impl Layer for Events {
                 self.change_sieve(shared, |sieve| sieve.subject = None)
             }
             Action::OnlyThis => match self.next_subject(shared) {
-                None if shared.events.sieve().subject.is_none() => shared.say("This event names no job and no case"),
+                None if shared.events.sieve().subject.is_none() => shared.info("This event names no job and no case"),
                 subject => self.change_sieve(shared, |sieve| sieve.subject = subject),
             },
             Action::Filter | Action::Confirm | Action::Back => {
@@ -291,7 +291,7 @@ impl Layer for Events {
                     shared.post(Message::TabShown(Tab::Cases));
                     shared.post(Message::ShowCase { agent, id });
                 }
-                None => shared.say("This event names no case"),
+                None => shared.info("This event names no case"),
             },
             Action::Copy if let Some(event) = self.selected(&shared.events).and_then(Row::event) => {
                 shared.copy(event.raw.to_string())
@@ -312,26 +312,26 @@ impl Layer for Events {
         self.filter.field.as_mut()
     }
 
-    fn field_changed(&mut self, shared: &mut Shared) {
+    fn on_field_changed(&mut self, shared: &mut Shared) {
         if self.filter.read_field() {
             self.change_sieve(shared, |_| {});
         }
     }
 
-    fn receive(&mut self, message: &Message, shared: &mut Shared) {
+    fn on_broadcast(&mut self, message: &Message, shared: &mut Shared) {
         match message {
             Message::ShowJobEvents { agent, id } => {
                 (self.filter, self.pause, self.detail, self.in_detail, shared.events.held) =
                     (FilterBar::default(), None, None, false, None);
                 self.change_sieve(shared, |sieve| {
-                    (sieve.agent, sieve.subject) = (None, Some((*agent, Subject::Job(id.clone()))))
+                    (sieve.agent, sieve.subject) = (None, Some((*agent, EventSubject::Job(id.clone()))))
                 });
             }
             Message::Answered(ticket, typed) if self.saving == Some(*ticket) => self.save(typed, shared),
             Message::Reply(ticket, reply) if self.saving == Some(*ticket) => match reply {
                 Ok(Reply::Done(said)) => shared.report(&Ok(said.clone())),
                 Ok(_) => {}
-                Err(error) => shared.complain(error),
+                Err(error) => shared.error(error),
             },
             Message::Reply(ticket, reply)
                 if let Some((_, gap, agent)) = self.loading_gap.take_if(|(own, ..)| own == ticket) =>
@@ -340,16 +340,16 @@ impl Layer for Events {
                     Ok(Reply::Gap(stretch)) => {
                         shared.count_dropped(agent, &stretch.records);
                         shared.events.fill_gap(gap, stretch.records.clone(), stretch.last);
-                        let open = shared.keymap.key(Context::Events, Action::Open);
+                        let open = shared.keymap.key(KeyContext::Events, Action::Open);
                         let rest =
                             if stretch.last.is_some() { &format!("{open} loads more") } else { "The gap is closed" };
-                        shared.say(format!(
+                        shared.info(format!(
                             "Loaded {} above this row. {rest}",
                             text::count(stretch.records.len(), "event")
                         ));
                     }
                     Ok(_) => {}
-                    Err(error) => shared.complain(error),
+                    Err(error) => shared.error(error),
                 }
             }
             _ => {}

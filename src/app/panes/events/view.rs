@@ -6,7 +6,7 @@ use super::{Events, shown_from, shown_up_to};
 use crate::{
     app::{
         chrome, event_line,
-        scrollback::{RATE_BUCKET_SECONDS, Row, RowId, Subject},
+        scrollback::{RATE_BUCKET_SECONDS, Row, RowId, EventSubject},
         shared::Shared,
     },
     model::{event::StreamState, ids::AgentId},
@@ -53,7 +53,7 @@ impl Events {
         }
         if events.shown == 0 {
             let why = match () {
-                () if agents().all(|agent| agent.link == StreamState::NotOffered) => {
+                () if agents().all(|agent| agent.stream == StreamState::NotOffered) => {
                     "No events are offered: the manifest announces neither a history nor a stream"
                 }
                 () if events.is_sweeping() => "Searching…",
@@ -70,12 +70,12 @@ impl Events {
             sieve.agent.or((shared.agents.len() == 1).then_some(AgentId::FIRST)).map(|index| &shared.agents[index]);
         let title = match only {
             Some(agent) => Line::new(Role::Title, format!("Events · {} ", agent.name()))
-                .join(chrome::link(&agent.link, self.zone(shared))),
+                .join(chrome::link(&agent.stream, self.zone(shared))),
             None => Line::new(Role::Title, "Events · all agents"),
         };
         let subject = match &sieve.subject {
-            Some((_, Subject::Job(id))) => format!(" · only job {id}"),
-            Some((_, Subject::Case(id))) => format!(" · only case {id}"),
+            Some((_, EventSubject::Job(id))) => format!(" · only job {id}"),
+            Some((_, EventSubject::Case(id))) => format!(" · only case {id}"),
             None => String::new(),
         };
         title.and(Role::Key, subject).and(Role::Muted, if self.utc { " · UTC" } else { "" })

@@ -4,21 +4,21 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::{subject::Aim, view};
+use super::{subject::ThreadTarget, view};
 use crate::{
     app::{
-        keys::{Action, Context},
-        message::{Message, Request, Ticket},
+        keys::{Action, KeyContext},
+        message::{Message, Request, RequestId},
         overlays::{form::FormDialog, picker::Picker, viewer::Viewer},
         shared::Shared,
         typed::{ANSWER, TEXT},
     },
-    clients::hall::{File, Thread},
+    clients::hall::{HallFile, Thread},
     files,
     form::{Form, Schema},
     json, text,
     widgets::{Line, table::Column},
-    workflows::hall::acts::Act,
+    workflows::hall::acts::HallAction,
 };
 
 /// The part of a review's draft that says what its ticks are about.
@@ -32,7 +32,7 @@ fn texts(list: &Value) -> Vec<String> {
     list.as_array().into_iter().flatten().map(json::plain).collect()
 }
 
-pub fn new_task(aim: Aim, shared: &mut Shared) {
+pub fn new_task(aim: ThreadTarget, shared: &mut Shared) {
     let thread = &aim.kept.thread;
     let filled = json!({"type": "string", "minLength": 1});
     let list = |title: &str, description: &str| json!({"title": title, "description": description, "type": "array", "minItems": 1, "uniqueItems": true, "items": filled});
@@ -53,7 +53,7 @@ pub fn new_task(aim: Aim, shared: &mut Shared) {
     let (title, key) = (format!("The task of {}", thread.id), aim.draft_key("task", shared));
     FormDialog::open(title, Vec::new(), form(properties, values), key, shared, move |form, shared| {
         let (values, text) = (form.current(), |name: &str| json::plain(&form.current()[name]));
-        let act = Act::CreateTask {
+        let act = HallAction::CreateTask {
             title: text("title"),
             description: text("description"),
             criteria: texts(&values["criteria"]),
@@ -65,10 +65,10 @@ pub fn new_task(aim: Aim, shared: &mut Shared) {
     });
 }
 
-pub fn submit(aim: Aim, shared: &mut Shared) {
+pub fn submit(aim: ThreadTarget, shared: &mut Shared) {
     let Some(task) = aim.kept.thread.task.clone() else { return };
-    let path = |file: &File| json!({"title": file.name, "description": "The path of this file on this machine.", "type": "string", "minLength": 1});
-    let name = |file: &File| format!("for {}", file.name);
+    let path = |file: &HallFile| json!({"title": file.name, "description": "The path of this file on this machine.", "type": "string", "minLength": 1});
+    let name = |file: &HallFile| format!("for {}", file.name);
     let mut properties: Map<_, _> = task.required.iter().map(|file| (name(file), path(file))).collect();
     let mut values: Map<_, _> = task.required.iter().map(|file| (name(file), "".into())).collect();
     properties.insert("more".to_owned(), json!({"title": "Other files", "description": "Paths.", "type": "array", "items": {"type": "string", "minLength": 1}}));
@@ -86,13 +86,13 @@ pub fn submit(aim: Aim, shared: &mut Shared) {
             .map(|(name, path)| (name, files::expand_home(&path)));
         let reading = shared.ask(Request::Deliverables(paths.collect(), Box::new(task.clone())));
         let prompt =
-            aim.prompt_while(Act::Submit { revision: task.revision.clone(), files: Vec::new() }, Some(reading), shared);
+            aim.prompt_while(HallAction::Submit { revision: task.revision.clone(), files: Vec::new() }, Some(reading), shared);
         shared.open(prompt);
         Ok(())
     });
 }
 
-pub fn review(aim: Aim, shared: &mut Shared) {
+pub fn review(aim: ThreadTarget, shared: &mut Shared) {
     let thread = &aim.kept.thread;
     let Some((task, submission)) = thread.task.clone().zip(thread.under_review().cloned()) else { return };
     let name = |number: usize| format!("criterion {}", number + 1);
@@ -111,9 +111,9 @@ pub fn review(aim: Aim, shared: &mut Shared) {
         Line::plain(&submission.summary),
         Line::muted(format!(
             "{} ticks a criterion that is met. To look at the files: {}, then {}.",
-            shared.keymap.key(Context::Form, Action::Open),
-            shared.keymap.key(Context::Dialog, Action::Back),
-            shared.keymap.key(Context::Hall, Action::Source)
+            shared.keymap.key(KeyContext::Form, Action::Open),
+            shared.keymap.key(KeyContext::Dialog, Action::Back),
+            shared.keymap.key(KeyContext::Hall, Action::Source)
         )),
     ];
     let (title, key) =
@@ -141,14 +141,14 @@ pub fn review(aim: Aim, shared: &mut Shared) {
         let decision = &form.current()["decision"];
         let accept = decision == "accept" || (decision != "revise" && (0..task.criteria.len()).all(is_met));
         let prompt = aim
-            .prompt(Act::Review { submission: submission.id.clone(), accept, criteria: task.criteria.clone() }, shared);
+            .prompt(HallAction::Review { submission: submission.id.clone(), accept, criteria: task.criteria.clone() }, shared);
         shared.open(prompt);
         Ok(())
     });
 }
 
 /// The newest submission's files first, then earlier ones, then the inputs. Each with where it is from.
-pub fn files(thread: &Thread) -> Vec<(String, &File)> {
+pub fn files(thread: &Thread) -> Vec<(String, &HallFile)> {
     let Some(task) = &thread.task else { return Vec::new() };
     let delivered = task
         .submissions
@@ -159,12 +159,12 @@ pub fn files(thread: &Thread) -> Vec<(String, &File)> {
 }
 
 pub struct Asking {
-    ticket: Ticket,
-    files: Vec<File>,
+    ticket: RequestId,
+    files: Vec<HallFile>,
 }
 
 impl Asking {
-    pub fn file(aim: &Aim, shared: &mut Shared) -> Self {
+    pub fn file(aim: &ThreadTarget, shared: &mut Shared) -> Self {
         let listed = files(&aim.kept.thread);
         let rows = listed
             .iter()

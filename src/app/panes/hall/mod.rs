@@ -10,15 +10,15 @@ use jiff::{SignedDuration, Timestamp};
 use ratatui::layout::Rect;
 use serde_json::Value;
 
-use self::{forms::Asking, subject::Aim};
+use self::{forms::Asking, subject::ThreadTarget};
 use crate::{
     app::tab::Tab,
     app::{
         filter_bar::FilterBar,
-        keys::{Action, Context},
-        layer::Layer,
-        message::{Chore, Message, Task, Ticket},
-        overlays::{prompt::Prompt, question::Question},
+        keys::{Action, KeyContext},
+        layer::Component,
+        message::{InboxCommand, Message, Task, RequestId},
+        overlays::{prompt::WritePrompt, question::LineDialog},
         shared::Shared,
         typed::{ANSWER, TEXT},
     },
@@ -27,7 +27,7 @@ use crate::{
     error::Error,
     outbox,
     widgets::{Canvas, Line, Motion, Scroll, TextField},
-    workflows::hall::{Kept, acts::Act},
+    workflows::hall::{InboxThread, acts::HallAction},
 };
 
 const UNDO_TIME: SignedDuration = SignedDuration::from_secs(2);
@@ -48,21 +48,21 @@ const THREAD_ACTIONS: &[Action] = &[
 
 #[derive(Default)]
 pub struct HallPane {
-    rows: Vec<Arc<Kept>>,
+    rows: Vec<Arc<InboxThread>>,
     index: usize,
     /// The message that the operator has moved to in the thread. The thread has the keys while there is one.
     chosen: Option<Value>,
     /// Why the selected thread could not be read again.
     stale: Option<Error>,
     /// A reply or a note, written under the thread.
-    writing: Option<Prompt>,
+    writing: Option<WritePrompt>,
     asking: Option<Asking>,
     /// The question for an id, and then the id that is being read.
-    opening: Option<Result<Ticket, String>>,
+    opening: Option<Result<RequestId, String>>,
     /// How many messages the thread had when the writing began.
     messages_before: usize,
     /// What was marked done, each with the time until which it can be taken back.
-    undo: Vec<(Timestamp, Arc<Kept>)>,
+    undo: Vec<(Timestamp, Arc<InboxThread>)>,
     filter: FilterBar,
     shows_done: bool,
     is_shown: bool,
@@ -72,14 +72,14 @@ pub struct HallPane {
 }
 
 impl HallPane {
-    fn selected(&self) -> Option<&Arc<Kept>> {
+    fn selected(&self) -> Option<&Arc<InboxThread>> {
         self.rows.get(self.index)
     }
 
     fn rebuild(&mut self, shared: &mut Shared) {
         let old = std::mem::take(&mut self.rows);
         let selected = old.get(self.index).map(|kept| &kept.thread.id);
-        let is_listed = |kept: &&Arc<Kept>| {
+        let is_listed = |kept: &&Arc<InboxThread>| {
             let passes =
                 || self.filter.query.matches(&serde_json::to_string(&kept.thread.raw).unwrap_or_default(), &[]);
             // The thread under an open reply stays, whatever happens to it.
@@ -88,7 +88,7 @@ impl HallPane {
         };
         self.rows = shared.inbox.value.iter().flat_map(|inbox| &inbox.threads).filter(is_listed).cloned().collect();
         let (before, from) = old.split_at(self.index.min(old.len()));
-        let place = |old: &Arc<Kept>| self.rows.iter().position(|kept| kept.thread.id == old.thread.id);
+        let place = |old: &Arc<InboxThread>| self.rows.iter().position(|kept| kept.thread.id == old.thread.id);
         self.index =
             from.iter().chain(before.iter().rev()).find_map(place).filter(|_| self.has_been_shown).unwrap_or(0);
         if self.selected().map(|kept| &kept.thread.id) != selected {
@@ -109,17 +109,17 @@ impl HallPane {
 
     fn read_selected(&self, shared: &mut Shared) {
         if let Some(kept) = self.selected().filter(|_| self.is_shown && !is_refused(shared)) {
-            shared.run(Task::Hall(Chore::Read(kept.thread.id.clone())));
+            shared.run(Task::Hall(InboxCommand::Read(kept.thread.id.clone())));
         }
     }
 
-    fn aim(&self, shared: &Shared) -> Option<Aim> {
-        Some(Aim { account: shared.inbox.value.as_ref()?.account.clone(), kept: self.selected()?.clone() })
+    fn aim(&self, shared: &Shared) -> Option<ThreadTarget> {
+        Some(ThreadTarget { account: shared.inbox.value.as_ref()?.account.clone(), kept: self.selected()?.clone() })
     }
 
     /// Why the action cannot be started on the selected thread.
     fn refusal(&self, action: Action, shared: &Shared) -> Option<String> {
-        let Some(Aim { account, kept }) = self.aim(shared) else { return Some("No thread is selected".to_owned()) };
+        let Some(ThreadTarget { account, kept }) = self.aim(shared) else { return Some("No thread is selected".to_owned()) };
         let right = match action {
             Action::Reply => Right::Reply,
             Action::NewTask => Right::CreateTask,
@@ -139,7 +139,7 @@ impl HallPane {
         read_only(shared).or_else(|| kept.thread.forbids(right, &account.id))
     }
 
-    fn start(&mut self, action: Action, aim: Aim, shared: &mut Shared) {
+    fn start(&mut self, action: Action, aim: ThreadTarget, shared: &mut Shared) {
         self.messages_before = aim.kept.thread.messages.len();
         let note = |act, shared: &Shared| {
             let mut prompt = aim.prompt(act, shared);
@@ -155,19 +155,19 @@ impl HallPane {
                     .filter(|_| !shared.draft(&key, TEXT).is_empty());
                 let answered: Option<Value> = self.chosen.clone().or(stored);
                 shared.set_draft(&key, ANSWER, answered.as_ref().map(Value::to_string).unwrap_or_default());
-                self.writing = note(Act::Reply(answered), shared);
+                self.writing = note(HallAction::Reply(answered), shared);
             }
-            Action::Progress => self.writing = note(Act::Progress, shared),
-            Action::Block => self.writing = note(Act::Block, shared),
+            Action::Progress => self.writing = note(HallAction::Progress, shared),
+            Action::Block => self.writing = note(HallAction::Block, shared),
             Action::NewTask => forms::new_task(aim, shared),
             Action::Submit => forms::submit(aim, shared),
             Action::Review => forms::review(aim, shared),
             Action::Source => self.asking = Some(Asking::file(&aim, shared)),
             _ => {
                 let (id, events) = (aim.kept.thread.id.clone(), aim.kept.open_events.clone());
-                let key = shared.keymap.key(Context::Hall, Action::Undo);
-                shared.say(format!("{id} is done. {key} undoes that for two seconds"));
-                shared.run(Task::Hall(Chore::Done {
+                let key = shared.keymap.key(KeyContext::Hall, Action::Undo);
+                shared.info(format!("{id} is done. {key} undoes that for two seconds"));
+                shared.run(Task::Hall(InboxCommand::Done {
                     id,
                     events,
                     acknowledge_at: Some(shared.now + UNDO_TIME + UNDO_MARGIN),
@@ -198,12 +198,12 @@ fn read_only(shared: &Shared) -> Option<String> {
     outbox::writable(shared.config.hall.as_ref()?).err().map(|error| error.message)
 }
 
-impl Layer for HallPane {
-    fn contexts(&self) -> &'static [Context] {
+impl Component for HallPane {
+    fn key_contexts(&self) -> &'static [KeyContext] {
         match &self.writing {
-            Some(prompt) => prompt.contexts(),
-            None if self.filter.field.is_some() => &[Context::Filter, Context::Field],
-            None => &[Context::Hall, Context::List],
+            Some(prompt) => prompt.key_contexts(),
+            None if self.filter.field.is_some() => &[KeyContext::Filter, KeyContext::Field],
+            None => &[KeyContext::Hall, KeyContext::List],
         }
     }
 
@@ -227,18 +227,18 @@ impl Layer for HallPane {
         self.writing.as_ref()?.hint(action)
     }
 
-    fn act(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, shared: &mut Shared) {
         match action {
             Action::Move(motion) if self.writing.is_some() => self.thread_view.page(motion),
-            _ if let Some(prompt) = &mut self.writing => prompt.act(action, shared),
+            _ if let Some(prompt) = &mut self.writing => prompt.on_action(action, shared),
             _ if THREAD_ACTIONS.contains(&action) => match (self.refusal(action, shared), self.aim(shared)) {
                 (None, Some(aim)) => self.start(action, aim, shared),
-                (why, _) => shared.complain(&Error::failed(why.unwrap_or_default())),
+                (why, _) => shared.error(&Error::failed(why.unwrap_or_default())),
             },
             _ if !self.offers(action, shared) => {}
             Action::Undo if let Some((_, kept)) = self.undo.pop() => {
                 self.opening = Some(Err(kept.thread.id.clone()));
-                shared.run(Task::Hall(Chore::Done {
+                shared.run(Task::Hall(InboxCommand::Done {
                     id: kept.thread.id.clone(),
                     events: kept.open_events.clone(),
                     acknowledge_at: None,
@@ -257,9 +257,9 @@ impl Layer for HallPane {
                 self.shows_done = !self.shows_done;
                 self.rebuild(shared);
             }
-            Action::FetchOn => shared.run(Task::Hall(Chore::FetchOn)),
+            Action::FetchOn => shared.run(Task::Hall(InboxCommand::FetchOn)),
             Action::OpenById => {
-                self.opening = Some(Ok(Question::new("Open a collaboration", Line::muted("Its id"), "").open(shared)))
+                self.opening = Some(Ok(LineDialog::new("Open a collaboration", Line::muted("Its id"), "").open(shared)))
             }
             Action::Copy if let Some(kept) = self.selected() => {
                 let message = kept.thread.messages.iter().find(|message| Some(&message.id) == self.chosen.as_ref());
@@ -277,9 +277,9 @@ impl Layer for HallPane {
         }
     }
 
-    fn field_changed(&mut self, shared: &mut Shared) {
+    fn on_field_changed(&mut self, shared: &mut Shared) {
         match &mut self.writing {
-            Some(prompt) => prompt.field_changed(shared),
+            Some(prompt) => prompt.on_field_changed(shared),
             None => {
                 self.filter.read_field();
                 self.rebuild(shared);
@@ -287,8 +287,8 @@ impl Layer for HallPane {
         }
     }
 
-    fn receive(&mut self, message: &Message, shared: &mut Shared) {
-        self.writing.iter_mut().for_each(|prompt| prompt.receive(message, shared));
+    fn on_broadcast(&mut self, message: &Message, shared: &mut Shared) {
+        self.writing.iter_mut().for_each(|prompt| prompt.on_broadcast(message, shared));
         self.writing.take_if(|prompt| prompt.is_closed());
         self.asking = self.asking.take().and_then(|asking| asking.receive(message, shared));
         match message {
@@ -296,15 +296,15 @@ impl Layer for HallPane {
             Message::Polled(Ok(_)) => self.read_selected(shared),
             Message::TabShown(tab) if self.is_shown != (*tab == Tab::Hall) => {
                 (self.is_shown, self.has_been_shown) = (!self.is_shown, true);
-                shared.run(Task::Hall(Chore::InUse(self.is_shown)));
+                shared.run(Task::Hall(InboxCommand::InUse(self.is_shown)));
                 self.read_selected(shared);
             }
             Message::Answered(ticket, id) if self.opening == Some(Ok(*ticket)) => {
                 (self.opening, self.shows_done, self.filter) = (Some(Err(id.clone())), true, FilterBar::default());
-                shared.run(Task::Hall(Chore::Read(id.clone())));
+                shared.run(Task::Hall(InboxCommand::Read(id.clone())));
             }
             Message::ThreadRead(id, Err(error)) if self.opening.take_if(|own| *own == Err(id.clone())).is_some() => {
-                shared.complain(error)
+                shared.error(error)
             }
             Message::ThreadRead(id, read) if self.selected().is_some_and(|kept| kept.thread.id == *id) => {
                 self.stale = read.clone().err()
@@ -313,7 +313,7 @@ impl Layer for HallPane {
             _ => {}
         }
         // Nothing from the network moves the selection under a reply that is being written.
-        let is_listed = |own: &mut Result<Ticket, String>| {
+        let is_listed = |own: &mut Result<RequestId, String>| {
             own.as_ref().is_err_and(|id| self.rows.iter().any(|kept| kept.thread.id == *id))
         };
         if let Some(Err(id)) = self.opening.take_if(is_listed).filter(|_| self.writing.is_none()) {

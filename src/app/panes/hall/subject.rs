@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use crate::{
     app::{
-        keys::{Action, Context},
-        message::{Flight, Message, Reply, Ticket},
-        overlays::prompt::{Input, Plan, Prompt, Subject},
+        keys::{Action, KeyContext},
+        message::{PendingWrite, Message, Reply, RequestId},
+        overlays::prompt::{PromptInput, SubmitDecision, WritePrompt, WriteIntent},
         shared::Shared,
     },
     clients::hall::{Account, Thread},
@@ -16,22 +16,22 @@ use crate::{
     text,
     widgets::{Line, Role, document},
     workflows::{
-        Order, Present, Report,
+        WriteRequest, TargetState, WriteResult,
         hall::{
-            self, Kept,
-            acts::{self, Act, HallWrite},
+            self, InboxThread,
+            acts::{self, HallAction, HallWrite},
         },
     },
 };
 
 /// The account and the thread as they were when the action began.
 #[derive(Clone)]
-pub struct Aim {
+pub struct ThreadTarget {
     pub account: Account,
-    pub kept: Arc<Kept>,
+    pub kept: Arc<InboxThread>,
 }
 
-impl Aim {
+impl ThreadTarget {
     pub fn draft_key(&self, action: &str, shared: &Shared) -> DraftKey {
         let address = shared.config.hall.as_ref().map(|hall| &hall.address);
 
@@ -42,29 +42,29 @@ impl Aim {
         WriteTarget::Collaboration(self.kept.thread.id.clone())
     }
 
-    pub fn prompt(&self, act: Act, shared: &Shared) -> Prompt {
+    pub fn prompt(&self, act: HallAction, shared: &Shared) -> WritePrompt {
         self.prompt_while(act, None, shared)
     }
 
     /// `reading` is the request for a submission's files.
-    pub fn prompt_while(&self, act: Act, reading: Option<Ticket>, shared: &Shared) -> Prompt {
+    pub fn prompt_while(&self, act: HallAction, reading: Option<RequestId>, shared: &Shared) -> WritePrompt {
         let draft_key = self.draft_key(act.name(), shared);
         let messages_seen = self.kept.thread.messages.len();
-        Prompt::new(Writing { aim: self.clone(), act, draft_key, messages_seen, files: Ok(reading) }, shared)
+        WritePrompt::new(Writing { aim: self.clone(), act, draft_key, messages_seen, files: Ok(reading) }, shared)
     }
 }
 
 struct Writing {
-    aim: Aim,
-    act: Act,
+    aim: ThreadTarget,
+    act: HallAction,
     draft_key: DraftKey,
     messages_seen: usize,
     /// The request for the files while they are being read, or why they cannot be sent.
-    files: Result<Option<Ticket>, String>,
+    files: Result<Option<RequestId>, String>,
 }
 
 impl Writing {
-    fn latest<'a>(&'a self, shared: &'a Shared) -> &'a Kept {
+    fn latest<'a>(&'a self, shared: &'a Shared) -> &'a InboxThread {
         let mut threads = shared
             .inbox
             .value
@@ -78,7 +78,7 @@ impl Writing {
     fn catch_up(&mut self, thread: &Thread) -> bool {
         let has_messages = std::mem::replace(&mut self.messages_seen, thread.messages.len()) < thread.messages.len();
         let has_new_brief = match &mut self.act {
-            Act::Submit { revision, .. } => {
+            HallAction::Submit { revision, .. } => {
                 std::mem::replace(revision, thread.task.as_ref().and_then(|task| task.revision.clone())) != *revision
             }
             _ => false,
@@ -88,7 +88,7 @@ impl Writing {
 
     /// A note on progress answers nothing, so it neither waits for new messages nor acknowledges them.
     fn is_answer(&self) -> bool {
-        !matches!(self.act, Act::Progress | Act::Block)
+        !matches!(self.act, HallAction::Progress | HallAction::Block)
     }
 
     /// A dialog covers the thread, so it has to show them itself.
@@ -98,7 +98,7 @@ impl Writing {
             return Vec::new();
         }
         let news = format!("! {} arrived while you were writing", text::count(arrived.len(), "message"));
-        if matches!(self.act, Act::Reply(_)) {
+        if matches!(self.act, HallAction::Reply(_)) {
             return vec![Line::new(Role::Warning, format!("{news}: see above, and PgDn"))];
         }
         let messages =
@@ -107,27 +107,27 @@ impl Writing {
     }
 }
 
-impl Subject for Writing {
-    fn input(&self) -> Input {
+impl WriteIntent for Writing {
+    fn input(&self) -> PromptInput {
         match self.act {
-            Act::Reply(_) => Input::Text("Reply"),
-            Act::Progress => Input::Text("Progress"),
-            Act::Block => Input::Text("What blocks it"),
-            Act::Submit { .. } => Input::Text("Summary"),
-            Act::Review { .. } => Input::Text("Feedback"),
-            Act::CreateTask { .. } => Input::Nothing,
+            HallAction::Reply(_) => PromptInput::Text("Reply"),
+            HallAction::Progress => PromptInput::Text("Progress"),
+            HallAction::Block => PromptInput::Text("What blocks it"),
+            HallAction::Submit { .. } => PromptInput::Text("Summary"),
+            HallAction::Review { .. } => PromptInput::Text("Feedback"),
+            HallAction::CreateTask { .. } => PromptInput::Nothing,
         }
     }
 
     fn title(&self) -> String {
         let what = match self.act {
-            Act::Reply(_) => "Reply in",
-            Act::Progress => "Report progress in",
-            Act::Block => "Report a block in",
-            Act::Submit { .. } => "Submit in",
-            Act::Review { accept: true, .. } => "Accept the submission in",
-            Act::Review { accept: false, .. } => "Ask for a revision in",
-            Act::CreateTask { .. } => "Create the task of",
+            HallAction::Reply(_) => "Reply in",
+            HallAction::Progress => "Report progress in",
+            HallAction::Block => "Report a block in",
+            HallAction::Submit { .. } => "Submit in",
+            HallAction::Review { accept: true, .. } => "Accept the submission in",
+            HallAction::Review { accept: false, .. } => "Ask for a revision in",
+            HallAction::CreateTask { .. } => "Create the task of",
         };
         format!("{what} {}, as the agent of {}", self.aim.kept.thread.id, self.aim.account.name)
     }
@@ -142,22 +142,22 @@ impl Subject for Writing {
 
     // These follow a form that is left with the same key that sends them.
     fn has_news(&self) -> bool {
-        matches!(self.act, Act::CreateTask { .. } | Act::Submit { .. } | Act::Review { .. })
+        matches!(self.act, HallAction::CreateTask { .. } | HallAction::Submit { .. } | HallAction::Review { .. })
     }
 
     fn describe(&self, shared: &Shared) -> Vec<Line> {
         let (thread, warning) = (&self.latest(shared).thread, |text: String| Line::new(Role::Warning, text));
         let credits = text::count(thread.credits(), "credit");
         let own = match &self.act {
-            Act::Reply(chosen) => {
+            HallAction::Reply(chosen) => {
                 let answered =
                     thread.messages.iter().rfind(|message| chosen.as_ref().is_none_or(|id| message.id == *id));
                 Vec::from_iter(answered.map(|message| {
                     Line::muted(format!("To {}: {}", message.author_name, text::clip(&text::safe(&message.text), 48)))
                 }))
             }
-            Act::Progress | Act::Block => Vec::new(),
-            Act::CreateTask { title, description, criteria, files } => {
+            HallAction::Progress | HallAction::Block => Vec::new(),
+            HallAction::CreateTask { title, description, criteria, files } => {
                 let mut lines = vec![warning(format!(
                     "This locks {credits} of {}'s. A collaboration has one task, and it cannot be taken back here.",
                     thread.name_of(&thread.requester)
@@ -176,7 +176,7 @@ impl Subject for Writing {
                 ]));
                 lines
             }
-            Act::Submit { revision, files } => {
+            HallAction::Submit { revision, files } => {
                 let mut lines = document::labelled(
                     [("task_revision", json::exact(revision.as_ref()))].into_iter().chain(files.iter().map(|file| {
                         (
@@ -188,14 +188,14 @@ impl Subject for Writing {
                 lines.extend(super::view::brief_change(thread));
                 lines
             }
-            Act::Review { submission, accept: true, .. } => {
+            HallAction::Review { submission, accept: true, .. } => {
                 vec![warning(format!(
                     "Accepting {} pays {credits} to {} and ends the task.",
                     json::plain(submission),
                     thread.name_of(&thread.target)
                 ))]
             }
-            Act::Review { submission, .. } => vec![Line::plain(format!(
+            HallAction::Review { submission, .. } => vec![Line::plain(format!(
                 "{} goes back to {}. Nothing is paid.",
                 json::plain(submission),
                 thread.name_of(&thread.target)
@@ -208,49 +208,49 @@ impl Subject for Writing {
         let leave = shared.keymap.leave();
         match &self.files {
             _ if super::is_refused(shared) => {
-                let key = shared.keymap.key(Context::Console, Action::Login);
+                let key = shared.keymap.key(KeyContext::Console, Action::Login);
                 Some(format!("the hall refused the token (401), so its writes wait for a new one. {leave}, then {key}"))
             }
             Ok(Some(_)) => Some("the files are still being read".to_owned()),
             Err(why) => Some(format!(
                 "{why}. {leave}, then {}, brings the form back",
-                shared.keymap.key(Context::Hall, Action::Submit)
+                shared.keymap.key(KeyContext::Hall, Action::Submit)
             )),
             Ok(None) => self.act.obstacle(&self.latest(shared).thread, &self.aim.account.id),
         }
     }
 
-    fn plan(&mut self, typed: &str, shared: &mut Shared) -> Plan {
-        let imitation = acts::imitates_mention(typed).filter(|_| matches!(self.act, Act::Reply(_)));
+    fn on_submit(&mut self, typed: &str, shared: &mut Shared) -> SubmitDecision {
+        let imitation = acts::imitates_mention(typed).filter(|_| matches!(self.act, HallAction::Reply(_)));
         if let Some(why) = self.obstacle(shared).or(imitation) {
-            return Plan::Refuse(why);
+            return SubmitDecision::Refuse(why);
         }
         let latest = self.latest(shared).clone();
         if self.catch_up(&latest.thread) {
-            return Plan::AskAgain;
+            return SubmitDecision::AskAgain;
         }
         let write = HallWrite {
             account: self.aim.account.clone(),
             collaboration: latest.thread.id,
-            act: self.act.clone(),
+            action: self.act.clone(),
             text: typed.to_owned(),
             messages_seen: self.is_answer().then_some(self.messages_seen),
             // Sending reads the thread again, and stops at any message that these announce and nobody has seen.
             events: if self.is_answer() { latest.open_events } else { Vec::new() },
             draft: Some(self.draft_key.clone()),
         };
-        Plan::Send(vec![(ConnectionId::Hall, Order::Hall(write))])
+        SubmitDecision::Send(vec![(ConnectionId::Hall, WriteRequest::Hall(write))])
     }
 
-    fn take_report(&mut self, _: &Flight, report: &Report, _: &mut Shared) {
-        if let (Outcome::Conflict(_), Some(Ok(Present::Thread(thread)))) = (&report.outcome, &report.present) {
+    fn on_write_result(&mut self, _: &PendingWrite, report: &WriteResult, _: &mut Shared) {
+        if let (Outcome::Conflict(_), Some(Ok(TargetState::Thread(thread)))) = (&report.outcome, &report.target_state) {
             self.catch_up(thread);
         }
     }
 
-    fn receive(&mut self, message: &Message, _: &mut Shared) -> bool {
+    fn on_broadcast(&mut self, message: &Message, _: &mut Shared) -> bool {
         match (message, &mut self.act) {
-            (Message::Reply(ticket, reply), Act::Submit { files, .. }) if self.files == Ok(Some(*ticket)) => {
+            (Message::Reply(ticket, reply), HallAction::Submit { files, .. }) if self.files == Ok(Some(*ticket)) => {
                 match reply {
                     Ok(Reply::Deliverables(read)) => (*files, self.files) = (read.clone(), Ok(None)),
                     Ok(_) => {}

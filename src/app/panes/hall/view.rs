@@ -13,12 +13,12 @@ use super::HallPane;
 use crate::{
     app::{
         chrome,
-        keys::{Action, Context},
-        layer::Layer,
+        keys::{Action, KeyContext},
+        layer::Component,
         panes,
         shared::Shared,
     },
-    clients::hall::{Task, Thread},
+    clients::hall::{HallTask, Thread},
     config::AckPolicy,
     json,
     model::{ids::ConnectionId, write::WriteTarget},
@@ -28,7 +28,7 @@ use crate::{
         table::{Column, Table},
         wrap,
     },
-    workflows::hall::{Kept, acts},
+    workflows::hall::{InboxThread, acts},
 };
 
 /// The rows of a thread, and the first row of each message among them.
@@ -41,7 +41,7 @@ pub struct ThreadView {
     back: Cell<isize>,
     height: Cell<usize>,
     /// A long thread is not wrapped again for each key.
-    laid: RefCell<Option<(Arc<Kept>, u16, Laid)>>,
+    laid: RefCell<Option<(Arc<InboxThread>, u16, Laid)>>,
 }
 
 impl ThreadView {
@@ -79,7 +79,7 @@ impl HallPane {
         );
         let inner =
             canvas.panel(area, &chrome::title(title, &shared.inbox), self.chosen.is_none() && self.writing.is_none());
-        let key = |action| shared.keymap.key(Context::Hall, action);
+        let key = |action| shared.keymap.key(KeyContext::Hall, action);
         let never = shared.config.hall.as_ref().is_some_and(|hall| hall.ack == AckPolicy::Never);
         let mut notes = chrome::state_lines(&shared.inbox);
         notes.push(Line::muted("Replies appear as this account's agent, and polling shows it as online."));
@@ -198,7 +198,7 @@ impl HallPane {
     }
 }
 
-fn lay_out(kept: &Kept, account: &str, width: u16, zone: &TimeZone) -> Laid {
+fn lay_out(kept: &InboxThread, account: &str, width: u16, zone: &TimeZone) -> Laid {
     let (mut rows, mut starts) = (Vec::new(), Vec::new());
     for message in &kept.thread.messages {
         starts.push(rows.len());
@@ -216,7 +216,7 @@ fn lay_out(kept: &Kept, account: &str, width: u16, zone: &TimeZone) -> Laid {
     (rows, starts)
 }
 
-fn task_card(task: &Task, thread: &Thread) -> Vec<Line> {
+fn task_card(task: &HallTask, thread: &Thread) -> Vec<Line> {
     let revision = task.revision.as_ref().map(|revision| format!(" · revision {revision}")).unwrap_or_default();
     let mut lines = vec![
         Line::new(Role::Focus, "━━ ")

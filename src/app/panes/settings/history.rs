@@ -9,9 +9,9 @@ use crate::{
     app::{
         agent_state::Remote,
         chrome,
-        keys::{Action, Context},
-        layer::Layer,
-        message::{Message, Reply, Request, Ticket},
+        keys::{Action, KeyContext},
+        layer::Component,
+        message::{Message, Reply, Request, RequestId},
         shared::Shared,
     },
     form::Schema,
@@ -33,7 +33,7 @@ pub struct History {
     schema: Arc<Schema>,
     entries: Remote<Vec<Value>>,
     pager: Option<Pager>,
-    loading: Option<Ticket>,
+    loading: Option<RequestId>,
     selected: usize,
     in_detail: bool,
     scroll: Scroll,
@@ -43,7 +43,7 @@ pub struct History {
 
 impl History {
     pub fn new(schema: Arc<Schema>, instance_id: &str, shared: &mut Shared) -> Self {
-        let (agent, (entries, scroll, detail_scroll)) = (shared.current, Default::default());
+        let (agent, (entries, scroll, detail_scroll)) = (shared.current_agent, Default::default());
         let loading = Some(shared.ask(Request::SettingsHistory {
             agent,
             schema: schema.clone(),
@@ -77,7 +77,7 @@ impl History {
 
     fn load_into_form(&mut self, shared: &mut Shared) {
         let (Some(values), Some(open)) = (self.values(shared), super::open(shared)) else {
-            return shared.say("The agent does not give the values of this change");
+            return shared.info("The agent does not give the values of this change");
         };
         // Beside a list of what changed, the values are all of them. Alone, they may be only those that changed.
         let is_whole =
@@ -95,9 +95,9 @@ impl History {
     }
 }
 
-impl Layer for History {
-    fn contexts(&self) -> &'static [Context] {
-        &[Context::History, Context::Dialog, Context::List]
+impl Component for History {
+    fn key_contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::History, KeyContext::Dialog, KeyContext::List]
     }
 
     fn offers(&self, action: Action, shared: &Shared) -> bool {
@@ -107,7 +107,7 @@ impl Layer for History {
         }
     }
 
-    fn act(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, shared: &mut Shared) {
         match action {
             Action::Move(motion) if self.in_detail => self.detail_scroll.by(motion),
             Action::Move(motion) => {
@@ -130,7 +130,7 @@ impl Layer for History {
         }
     }
 
-    fn receive(&mut self, message: &Message, _: &mut Shared) {
+    fn on_broadcast(&mut self, message: &Message, _: &mut Shared) {
         let Message::Reply(ticket, reply) = message else { return };
         match reply {
             _ if self.loading.take_if(|own| own == ticket).is_none() => {}

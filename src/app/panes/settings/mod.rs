@@ -15,13 +15,13 @@ use crate::{
         agent_state::{OpenSettings, Remote},
         chrome,
         form_editor::FormEditor,
-        keys::{Action, Context},
-        layer::Layer,
-        message::{Flight, Message, Reply, Request, Ticket},
-        overlays::{picker::Picker, prompt::Prompt},
+        keys::{Action, KeyContext},
+        layer::Component,
+        message::{PendingWrite, Message, Reply, Request, RequestId},
+        overlays::{picker::Picker, prompt::WritePrompt},
         shared::Shared,
     },
-    error::{Error, Kind},
+    error::{Error, ErrorKind},
     form::{Finding, secrets},
     json::{self, Change, Path},
     model::{
@@ -33,31 +33,31 @@ use crate::{
     outbox::{self, Outcome},
     text,
     widgets::{Canvas, Line, Role, TextField, document, wrap},
-    workflows::{Present, Report, settings, watch},
+    workflows::{TargetState, WriteResult, settings, watch},
 };
 
 #[derive(Default)]
 pub struct Settings {
     editor: FormEditor,
     is_shown: bool,
-    loading: Option<(Ticket, AgentId)>,
+    loading: Option<(RequestId, AgentId)>,
     /// Shown in place of the form while the operator chooses whose settings to see.
     profiles: Option<ProfileList>,
     /// The question about a field that someone else changed too.
-    clash: Option<(Ticket, Path)>,
+    clash: Option<(RequestId, Path)>,
 }
 
 fn open(shared: &Shared) -> Option<&OpenSettings> {
-    shared.agents[shared.current].settings.value.as_ref()
+    shared.agents[shared.current_agent].settings.value.as_ref()
 }
 
 fn open_mut(shared: &mut Shared) -> Option<&mut OpenSettings> {
-    shared.agents[shared.current].settings.value.as_mut()
+    shared.agents[shared.current_agent].settings.value.as_mut()
 }
 
 /// Whether the agent in view is known to have several sets of settings.
 fn has_profiles(shared: &Shared) -> bool {
-    shared.agents[shared.current].profile.is_some() || open(shared).is_some_and(|open| open.profile_name.is_some())
+    shared.agents[shared.current_agent].profile.is_some() || open(shared).is_some_and(|open| open.profile_name.is_some())
 }
 
 fn draft_key(agent: AgentId, instance_id: &str, shared: &Shared) -> DraftKey {
@@ -91,19 +91,19 @@ fn take_loaded(agent: AgentId, loaded: &LoadedSettings, shared: &mut Shared) {
                 patch_style: loaded.patch_style,
                 theirs: Vec::new(),
                 sending: None,
-                astray: None,
+                mismatch: None,
             }
         }
     };
     remote.set(Ok(open));
 }
 
-fn take_report(agent: AgentId, flight: &Flight, report: &Report, shared: &mut Shared) {
+fn take_report(agent: AgentId, flight: &PendingWrite, report: &WriteResult, shared: &mut Shared) {
     let state = &mut shared.agents[agent];
     let Some(open) = &mut state.settings.value else { return };
     let is_other_profile =
         |loaded: &LoadedSettings| loaded.profile_name.is_some() && loaded.instance_id != open.instance_id;
-    if matches!(&report.present, Some(Ok(Present::Settings(loaded))) if is_other_profile(loaded)) {
+    if matches!(&report.target_state, Some(Ok(TargetState::Settings(loaded))) if is_other_profile(loaded)) {
         return;
     }
 
@@ -112,12 +112,12 @@ fn take_report(agent: AgentId, flight: &Flight, report: &Report, shared: &mut Sh
         open.sending.as_ref().is_some_and(|sent| sent.draft.as_ref() == flight.draft.as_ref().map(|(key, _)| key));
     // A write of unknown outcome may yet be done, by a retry.
     let sent = open.sending.take_if(|_| is_ours && !matches!(report.outcome, Outcome::Unknown { .. }));
-    match (&report.outcome, sent, &report.present) {
+    match (&report.outcome, sent, &report.target_state) {
         (Outcome::Done(_), Some(sent), present) => {
-            open.form.mark_saved(sent.meant.clone());
+            open.form.mark_saved(sent.intended.clone());
             open.theirs.clear();
-            open.astray = match present {
-                Some(Ok(Present::Settings(saved))) => sent.verify(saved),
+            open.mismatch = match present {
+                Some(Ok(TargetState::Settings(saved))) => sent.verify(saved),
                 _ => None,
             };
         }
@@ -127,19 +127,19 @@ fn take_report(agent: AgentId, flight: &Flight, report: &Report, shared: &mut Sh
         _ => {}
     }
     let complaint = open
-        .astray
+        .mismatch
         .as_ref()
         .filter(|_| is_ours && matches!(report.outcome, Outcome::Done(_)))
         .map(|astray| astray.lost_update().unwrap_or(format!("these are not what you meant: {}", astray.names())));
-    match &report.present {
-        Some(Ok(Present::Settings(loaded))) => take_loaded(agent, loaded, shared),
-        Some(Err(error)) => state.settings.set(Err(error.clone().about("the settings could not be read back"))),
+    match &report.target_state {
+        Some(Ok(TargetState::Settings(loaded))) => take_loaded(agent, loaded, shared),
+        Some(Err(error)) => state.settings.set(Err(error.clone().context("the settings could not be read back"))),
         _ => {}
     }
     if let Some(complaint) = complaint {
-        let restore = shared.keymap.key(Context::Settings, Action::Restore);
-        shared.alarm(
-            &Error::failed(format!("Saved, but {complaint}")).next(format!("{restore} on the Settings tab restores")),
+        let restore = shared.keymap.key(KeyContext::Settings, Action::Restore);
+        shared.alert(
+            &Error::failed(format!("Saved, but {complaint}")).with_hint(format!("{restore} on the Settings tab restores")),
         );
     }
 }
@@ -153,12 +153,12 @@ fn load_changes(changes: Vec<Change>, what: &str, shared: &mut Shared) {
     } else {
         format!(" Not brought back, being secret: {}", secrets.join(", "))
     };
-    shared.say(format!("{what} are in the form, and not saved.{secrets}"));
+    shared.info(format!("{what} are in the form, and not saved.{secrets}"));
 }
 
 impl Settings {
     fn load(&mut self, shared: &mut Shared) {
-        let agent = shared.current;
+        let agent = shared.current_agent;
         let profile = shared.agents[agent].profile.clone();
 
         self.profiles = None;
@@ -167,7 +167,7 @@ impl Settings {
 
     /// The edits to the profile that is left stay in its draft, and come back when it is chosen again.
     fn choose_profile(&mut self, id: String, shared: &mut Shared) {
-        let agent = &mut shared.agents[shared.current];
+        let agent = &mut shared.agents[shared.current_agent];
         if agent.settings.value.as_ref().is_none_or(|open| open.instance_id != id) {
             agent.settings = Remote::default();
             self.editor = FormEditor::default();
@@ -179,32 +179,32 @@ impl Settings {
 
     fn keep_draft(&self, agent: AgentId, shared: &mut Shared) {
         if let Some(open) = &shared.agents[agent].settings.value {
-            let draft = if agent == shared.current { self.editor.draft(&open.form) } else { open.form.draft(None) };
+            let draft = if agent == shared.current_agent { self.editor.draft(&open.form) } else { open.form.draft(None) };
             shared.set_edits(&draft_key(agent, &open.instance_id, shared), draft);
         }
     }
 
     fn review(&mut self, shared: &mut Shared) {
-        let state = &mut shared.agents[shared.current];
+        let state = &mut shared.agents[shared.current_agent];
         let writable = outbox::writable(&state.connection);
         let Some(OpenSettings { form, patch_style, .. }) = &mut state.settings.value else { return };
         if !self.editor.finish_edit(form) {
             return;
         }
         match (writable, form.patch(*patch_style)) {
-            (Err(error), _) => shared.complain(&error),
-            (_, Ok(None)) => shared.say("Nothing has been changed"),
+            (Err(error), _) => shared.error(&error),
+            (_, Ok(None)) => shared.info("Nothing has been changed"),
             (_, Err(faults)) => {
                 // Those that only the patch knows of get their marks beside the fields too.
                 let unmarked = faults.iter().filter(|fault| !form.findings().contains(fault));
                 form.set_objections(unmarked.map(|fault| Finding { blocks: false, ..fault.clone() }).collect());
                 self.editor.select(form, &faults[0].path);
                 let more = if faults.len() > 1 { format!(" (and {} more)", faults.len() - 1) } else { String::new() };
-                shared.complain(&Error::failed(format!("Not saved: {}{more}", faults[0])));
+                shared.error(&Error::failed(format!("Not saved: {}{more}", faults[0])));
             }
             (_, Ok(Some(_))) if !form.clashes().is_empty() => self.ask_about_clash(shared),
             (_, Ok(Some(_))) => {
-                let prompt = Save::new(shared).map(|save| Prompt::new(save, shared));
+                let prompt = Save::new(shared).map(|save| WritePrompt::new(save, shared));
                 prompt.into_iter().for_each(|prompt| shared.open(prompt));
             }
         }
@@ -247,8 +247,8 @@ impl Settings {
                 Line::new(if finding.blocks { Role::Error } else { Role::Warning }, finding.to_string())
             }),
         );
-        if let Some(astray) = &open.astray {
-            let key = shared.keymap.key(Context::Settings, Action::Restore);
+        if let Some(astray) = &open.mismatch {
+            let key = shared.keymap.key(KeyContext::Settings, Action::Restore);
             let headline = match astray.lost_update() {
                 Some(lost) => format!("Saved, but {lost} (theirs → now). {key} loads their values."),
                 None => format!(
@@ -266,11 +266,11 @@ impl Settings {
     }
 }
 
-impl Layer for Settings {
-    fn contexts(&self) -> &'static [Context] {
+impl Component for Settings {
+    fn key_contexts(&self) -> &'static [KeyContext] {
         match &self.profiles {
             Some(profiles) => profiles.contexts(),
-            None => self.editor.contexts().unwrap_or(&[Context::Form, Context::Settings, Context::List]),
+            None => self.editor.contexts().unwrap_or(&[KeyContext::Form, KeyContext::Settings, KeyContext::List]),
         }
     }
 
@@ -284,12 +284,12 @@ impl Layer for Settings {
             _ if self.profiles.is_some() => action != Action::Copy && action != Action::NextPane,
             (Action::Profiles, _) => has_profiles(shared),
             (Action::History, Some(_)) => true,
-            (Action::Restore, Some(open)) => open.astray.is_some(),
+            (Action::Restore, Some(open)) => open.mismatch.is_some(),
             (_, open) => open.is_some_and(|open| self.editor.offers(action, &open.form)),
         }
     }
 
-    fn act(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, shared: &mut Shared) {
         match (action, open_mut(shared)) {
             (Action::NextAgent | Action::PreviousAgent, _) => {
                 switch_agent(action, shared);
@@ -318,7 +318,7 @@ impl Layer for Settings {
                 shared.open(history);
             }
             (Action::Restore, Some(open)) => {
-                if let Some(astray) = open.astray.take() {
+                if let Some(astray) = open.mismatch.take() {
                     let whose = if astray.replaced_version.is_some() {
                         "Their values"
                     } else {
@@ -335,12 +335,12 @@ impl Layer for Settings {
                 .map(json::plain)
             {
                 Some(text) => shared.copy(text),
-                None => shared.say("There is nothing here to copy"),
+                None => shared.info("There is nothing here to copy"),
             },
-            (_, Some(open)) => self.editor.act(action, &mut open.form).unwrap_or_else(|why| shared.say(why)),
+            (_, Some(open)) => self.editor.act(action, &mut open.form).unwrap_or_else(|why| shared.info(why)),
         }
         if !matches!(action, Action::Move(_)) {
-            self.keep_draft(shared.current, shared);
+            self.keep_draft(shared.current_agent, shared);
         }
     }
 
@@ -351,16 +351,16 @@ impl Layer for Settings {
         }
     }
 
-    fn field_changed(&mut self, shared: &mut Shared) {
+    fn on_field_changed(&mut self, shared: &mut Shared) {
         if let Some(profiles) = &mut self.profiles {
             return profiles.field_changed();
         }
 
         open(shared).into_iter().for_each(|open| self.editor.field_changed(&open.form));
-        self.keep_draft(shared.current, shared);
+        self.keep_draft(shared.current_agent, shared);
     }
 
-    fn receive(&mut self, message: &Message, shared: &mut Shared) {
+    fn on_broadcast(&mut self, message: &Message, shared: &mut Shared) {
         if let Some(profiles) = &mut self.profiles {
             profiles.receive(message);
         }
@@ -374,9 +374,9 @@ impl Layer for Settings {
                     self.load(shared);
                 }
             }
-            Message::Watch(agent, watch::Update::Info(Ok(_)))
+            Message::Watch(agent, watch::AgentUpdate::Info(Ok(_)))
                 if self.is_shown
-                    && *agent == shared.current
+                    && *agent == shared.current_agent
                     && self.profiles.is_none()
                     && shared.agents[*agent].settings.error.is_some() =>
             {
@@ -390,7 +390,7 @@ impl Layer for Settings {
                         self.keep_draft(agent, shared);
                     }
                     Ok(_) => {}
-                    Err(error) if error.kind == Kind::ProfileNeeded && agent == shared.current => {
+                    Err(error) if error.kind == ErrorKind::ProfileNeeded && agent == shared.current_agent => {
                         let mut profiles = ProfileList::load(shared);
                         profiles.why = Some(error.message.clone());
                         self.profiles = Some(profiles);
@@ -409,10 +409,10 @@ impl Layer for Settings {
             }
             Message::Picked(ticket, choice) if let Some((_, path)) = self.clash.take_if(|(own, _)| own == ticket) => {
                 open_mut(shared).into_iter().for_each(|open| open.form.settle_clash(&path, *choice == 1));
-                self.keep_draft(shared.current, shared);
+                self.keep_draft(shared.current_agent, shared);
                 self.review(shared);
             }
-            Message::SettingsEdited => self.keep_draft(shared.current, shared),
+            Message::SettingsEdited => self.keep_draft(shared.current_agent, shared),
             _ => {}
         }
     }
@@ -422,7 +422,7 @@ impl Layer for Settings {
             return profiles.draw(canvas, area, shared);
         }
 
-        let agent = &shared.agents[shared.current];
+        let agent = &shared.agents[shared.current_agent];
         let profile = open(shared).and_then(|open| open.profile_name.as_ref()).map(|name| format!(" · {name}"));
         let version = open(shared)
             .and_then(|open| open.version.as_ref())

@@ -8,8 +8,8 @@ use crate::{
         agent_state::Remote,
         chrome,
         filter_bar::FilterBar,
-        keys::{Action, Context},
-        message::{Message, Reply, Request, Ticket},
+        keys::{Action, KeyContext},
+        message::{Message, Reply, Request, RequestId},
         shared::Shared,
     },
     model::settings::Profile,
@@ -25,7 +25,7 @@ pub struct ProfileList {
     pub why: Option<String>,
     pub filter: FilterBar,
     profiles: Remote<Vec<Profile>>,
-    loading: Ticket,
+    loading: RequestId,
     selected: usize,
     scroll: Scroll,
 }
@@ -36,7 +36,7 @@ impl ProfileList {
             why: None,
             filter: FilterBar::default(),
             profiles: Remote::default(),
-            loading: shared.ask(Request::Profiles { agent: shared.current }),
+            loading: shared.ask(Request::Profiles { agent: shared.current_agent }),
             selected: 0,
             scroll: Scroll::default(),
         }
@@ -51,8 +51,8 @@ impl ProfileList {
         self.profiles.value.iter().flatten().filter(passes).collect()
     }
 
-    pub fn contexts(&self) -> &'static [Context] {
-        if self.filter.field.is_some() { &[Context::Filter, Context::Field] } else { &[Context::List] }
+    pub fn contexts(&self) -> &'static [KeyContext] {
+        if self.filter.field.is_some() { &[KeyContext::Filter, KeyContext::Field] } else { &[KeyContext::List] }
     }
 
     /// Returns the id of the profile, if the action chose one.
@@ -86,7 +86,7 @@ impl ProfileList {
     }
 
     pub fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
-        let title = format!("Settings · {} · choose an assistant", shared.agents[shared.current].name());
+        let title = format!("Settings · {} · choose an assistant", shared.agents[shared.current_agent].name());
         let inner = canvas.panel(area, &Line::new(Role::Title, title), true);
         let inner = self.filter.draw(canvas, inner, shared.keymap);
 

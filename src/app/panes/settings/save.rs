@@ -6,9 +6,9 @@ use super::draft_key;
 use crate::{
     app::{
         agent_state::OpenSettings,
-        keys::{Action, Context},
-        message::{Flight, Message},
-        overlays::prompt::{Plan, Subject},
+        keys::{Action, KeyContext},
+        message::{PendingWrite, Message},
+        overlays::prompt::{SubmitDecision, WriteIntent},
         shared::Shared,
     },
     form::patch::Patch,
@@ -21,7 +21,7 @@ use crate::{
     },
     outbox::Outcome,
     widgets::{Line, Role, document},
-    workflows::{Order, Report},
+    workflows::{WriteRequest, WriteResult},
 };
 
 pub struct Save {
@@ -35,7 +35,7 @@ pub struct Save {
 
 impl Save {
     pub fn new(shared: &Shared) -> Option<Self> {
-        let (agent, open) = (shared.current, super::open(shared)?);
+        let (agent, open) = (shared.current_agent, super::open(shared)?);
         let draft_key = draft_key(agent, &open.instance_id, shared);
         Some(Self {
             agent,
@@ -69,7 +69,7 @@ fn base(open: &OpenSettings) -> (Option<Value>, Value) {
     (open.version.clone(), open.form.original().clone())
 }
 
-impl Subject for Save {
+impl WriteIntent for Save {
     fn title(&self) -> String {
         "Save the settings".to_owned()
     }
@@ -101,7 +101,7 @@ impl Subject for Save {
             ("actor", shared.config.actor.clone()),
         ]);
         let Some(open) = self.open(shared) else { return lines };
-        let send = shared.keymap.key(Context::Prompt, Action::Confirm);
+        let send = shared.keymap.key(KeyContext::Prompt, Action::Confirm);
         lines.extend(open.form.clashes().iter().map(|clash| {
             warning(format!("! Someone else changed {} too. {send} asks whose value stays.", clash.path))
         }));
@@ -117,19 +117,19 @@ impl Subject for Save {
         lines
     }
 
-    fn plan(&mut self, reason: &str, shared: &mut Shared) -> Plan {
+    fn on_submit(&mut self, reason: &str, shared: &mut Shared) -> SubmitDecision {
         let patch = match self.patch(shared) {
             Ok(patch) => patch,
-            Err(why) => return Plan::Refuse(why),
+            Err(why) => return SubmitDecision::Refuse(why),
         };
-        let Some(open) = shared.agents[self.agent].settings.value.as_mut() else { return Plan::AskAgain };
+        let Some(open) = shared.agents[self.agent].settings.value.as_mut() else { return SubmitDecision::AskAgain };
         if !open.form.clashes().is_empty() {
             // The tab asks about each, and then opens this prompt again with the reason in it.
             shared.post(Message::Chosen(Action::Save));
-            return Plan::Close;
+            return SubmitDecision::Close;
         }
         if std::mem::replace(&mut self.base, base(open)) != self.base {
-            return Plan::AskAgain;
+            return SubmitDecision::AskAgain;
         }
         let (version, before) = self.base.clone();
         let meant = open.form.current().clone();
@@ -138,17 +138,17 @@ impl Subject for Save {
             instance_id: self.instance_id.clone(),
             version,
             before,
-            meant,
+            intended: meant,
             patch,
             actor,
             reason,
             draft,
         };
         open.sending = Some(write.clone());
-        Plan::Send(vec![(self.agent.into(), Order::Settings(write))])
+        SubmitDecision::Send(vec![(self.agent.into(), WriteRequest::Settings(write))])
     }
 
-    fn take_report(&mut self, _: &Flight, report: &Report, shared: &mut Shared) {
+    fn on_write_result(&mut self, _: &PendingWrite, report: &WriteResult, shared: &mut Shared) {
         if let (Outcome::Conflict(_), Some(open)) = (&report.outcome, self.open(shared)) {
             self.base = base(open);
         }

@@ -2,12 +2,12 @@
 
 use crate::{
     app::{
-        message::{Message, Ticket},
-        overlays::{picker::Picker, question::Question},
+        message::{Message, RequestId},
+        overlays::{picker::Picker, question::LineDialog},
         shared::Shared,
         typed::ANSWER,
     },
-    model::{draft::DraftKey, view::Filter},
+    model::{draft::DraftKey, view::ViewFilter},
     widgets::{Line, table::Column},
 };
 
@@ -15,27 +15,27 @@ use crate::{
 pub type Chosen = Vec<(String, String)>;
 
 pub enum Asking {
-    Which(Ticket, Vec<Filter>),
-    Values(Ticket, Filter),
+    Which(RequestId, Vec<ViewFilter>),
+    Values(RequestId, ViewFilter),
 }
 
-fn draft_key(filter: &Filter) -> DraftKey {
+fn draft_key(filter: &ViewFilter) -> DraftKey {
     DraftKey::view_filter(&filter.key)
 }
 
-fn labels(filter: &Filter, chosen: &Chosen) -> String {
+fn labels(filter: &ViewFilter, chosen: &Chosen) -> String {
     let label =
         |value: &String| filter.options.iter().find(|(own, _)| own == value).map_or(value, |(_, label)| label).clone();
     chosen.iter().filter(|(key, _)| *key == filter.key).map(|(_, value)| label(value)).collect::<Vec<_>>().join(", ")
 }
 
-pub fn summary(filters: &[Filter], chosen: &Chosen) -> String {
+pub fn summary(filters: &[ViewFilter], chosen: &Chosen) -> String {
     let set = filters.iter().map(|filter| (filter, labels(filter, chosen))).filter(|(_, labels)| !labels.is_empty());
     set.map(|(filter, labels)| format!(" · {}: {labels}", filter.title)).collect()
 }
 
 impl Asking {
-    pub fn start(filters: &[Filter], chosen: &Chosen, shared: &mut Shared) -> Self {
+    pub fn start(filters: &[ViewFilter], chosen: &Chosen, shared: &mut Shared) -> Self {
         if let [only] = filters
             && !only.options.is_empty()
         {
@@ -48,7 +48,7 @@ impl Asking {
         Self::Which(Picker::table("Filters", columns, rows).open(shared), filters.to_vec())
     }
 
-    fn values(filter: Filter, chosen: &Chosen, shared: &mut Shared) -> Self {
+    fn values(filter: ViewFilter, chosen: &Chosen, shared: &mut Shared) -> Self {
         let is_chosen = |(value, _): &(String, String)| chosen.contains(&(filter.key.clone(), value.clone()));
         let places: Vec<_> =
             filter.options.iter().zip(1..).filter(|(option, _)| is_chosen(option)).map(|(_, place)| place).collect();
@@ -62,7 +62,7 @@ impl Asking {
                 let text = Some(shared.draft(&draft_key(&filter), ANSWER).to_owned())
                     .filter(|draft| !draft.is_empty())
                     .unwrap_or_else(|| labels(&filter, chosen));
-                Question::new(&filter.title, note, &text).kept_as(&draft_key(&filter), ANSWER).open(shared)
+                LineDialog::new(&filter.title, note, &text).kept_as(&draft_key(&filter), ANSWER).open(shared)
             }
             (false, true) => picker.ticking(places).open(shared),
             (false, false) => picker.selecting(places.first().copied().unwrap_or(0)).open(shared),
@@ -72,7 +72,7 @@ impl Asking {
 
     /// Returns the question that is open after this message.
     pub fn receive(self, message: &Message, chosen: &mut Chosen, shared: &mut Shared) -> Option<Self> {
-        let options = |filter: &Filter, places: &[usize]| {
+        let options = |filter: &ViewFilter, places: &[usize]| {
             places.iter().filter_map(|place| Some(filter.options.get(place.checked_sub(1)?)?.0.clone())).collect()
         };
         let (filter, values): (_, Vec<String>) = match (&self, message) {

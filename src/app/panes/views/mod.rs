@@ -13,9 +13,9 @@ use crate::{
     app::{
         agent_state::Remote,
         chrome,
-        keys::{Action, Context},
-        layer::Layer,
-        message::{Message, Reply, Request, Ticket},
+        keys::{Action, KeyContext},
+        layer::Component,
+        message::{Message, Reply, Request, RequestId},
         overlays::{
             offer::{OnRecord, Press},
             picker::Picker,
@@ -32,7 +32,7 @@ use crate::{
         view::View,
     },
     widgets::{Canvas, Line, Role, TextField},
-    workflows::{Present, watch},
+    workflows::{TargetState, watch},
 };
 
 #[derive(Default)]
@@ -40,14 +40,14 @@ pub struct Views {
     agent: AgentId,
     is_shown: bool,
     declared: Remote<Arc<[View]>>,
-    loading: Option<Ticket>,
+    loading: Option<RequestId>,
     index: usize,
     /// By the view's id.
     chosen: HashMap<String, Chosen>,
     list: Option<RecordList>,
     asking: Option<Asking>,
     /// The question for an action, with what each answer would start.
-    picking: Option<(Ticket, Vec<Press>)>,
+    picking: Option<(RequestId, Vec<Press>)>,
     /// The other agents' views, each as it was left.
     parked: HashMap<AgentId, Self>,
 }
@@ -66,14 +66,14 @@ impl Views {
     }
 
     fn load(&mut self, shared: &mut Shared) {
-        if self.agent != shared.current {
+        if self.agent != shared.current_agent {
             let mut parked = mem::take(&mut self.parked);
             let next = Self {
-                agent: shared.current,
+                agent: shared.current_agent,
                 is_shown: self.is_shown,
                 asking: None,
                 picking: None,
-                ..parked.remove(&shared.current).unwrap_or_default()
+                ..parked.remove(&shared.current_agent).unwrap_or_default()
             };
             parked.insert(self.agent, mem::replace(self, next));
             self.parked = parked;
@@ -118,7 +118,7 @@ impl Views {
         let read = list.selected().ok_or_else(|| Error::failed("No record is selected"))?;
         let id =
             state.dialect().record_id.find(&read.json).ok_or_else(|| {
-                Error::failed("This record has no id").next(set_dialect_entry(state.name(), "record_id"))
+                Error::failed("This record has no id").with_hint(set_dialect_entry(state.name(), "record_id"))
             })?;
         crate::outbox::writable(&state.connection)?;
         let on =
@@ -146,13 +146,13 @@ impl Views {
     }
 }
 
-impl Layer for Views {
-    fn contexts(&self) -> &'static [Context] {
+impl Component for Views {
+    fn key_contexts(&self) -> &'static [KeyContext] {
         self.list.as_ref().and_then(RecordList::contexts).unwrap_or(&[
-            Context::Views,
-            Context::Records,
-            Context::Sections,
-            Context::List,
+            KeyContext::Views,
+            KeyContext::Records,
+            KeyContext::Sections,
+            KeyContext::List,
         ])
     }
 
@@ -167,10 +167,10 @@ impl Layer for Views {
         }
     }
 
-    fn act(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, shared: &mut Shared) {
         let view = self.view().cloned().unwrap_or_default();
         match action {
-            Action::Run => self.choose_action(shared).unwrap_or_else(|error| shared.complain(&error)),
+            Action::Run => self.choose_action(shared).unwrap_or_else(|error| shared.error(&error)),
             Action::Refresh => {
                 self.list.iter_mut().for_each(|list| list.load(shared));
                 self.load(shared);
@@ -203,11 +203,11 @@ impl Layer for Views {
         self.list.as_mut()?.filter.field.as_mut()
     }
 
-    fn field_changed(&mut self, shared: &mut Shared) {
+    fn on_field_changed(&mut self, shared: &mut Shared) {
         self.list.iter_mut().for_each(|list| list.field_changed(shared));
     }
 
-    fn receive(&mut self, message: &Message, shared: &mut Shared) {
+    fn on_broadcast(&mut self, message: &Message, shared: &mut Shared) {
         let parked = self.parked.values_mut().flat_map(|other| &mut other.list);
         self.list.iter_mut().chain(parked).for_each(|list| list.receive(message, shared));
         if let Some((asking, id)) = self.asking.take().zip(self.view().map(|view| view.id.clone())) {
@@ -224,7 +224,7 @@ impl Layer for Views {
                     self.load(shared);
                 }
             }
-            Message::Watch(agent, watch::Update::Info(Ok(_)))
+            Message::Watch(agent, watch::AgentUpdate::Info(Ok(_)))
                 if self.is_shown
                     && *agent == self.agent
                     && self.declared.error.as_ref().is_some_and(|error| !error.is_not_offered()) =>
@@ -240,12 +240,12 @@ impl Layer for Views {
             Message::Picked(ticket, place)
                 if let Some((_, mut presses)) = self.picking.take_if(|(own, _)| own == ticket) =>
             {
-                presses.swap_remove(*place).start(shared).unwrap_or_else(|error| shared.complain(&error));
+                presses.swap_remove(*place).start(shared).unwrap_or_else(|error| shared.error(&error));
             }
             Message::Written(flight, report) if flight.connection == self.agent.into() => {
                 let is_of_this_view = self.view().is_some_and(|view| flight.target.is_record_of(&view.id));
-                match (&mut self.list, &report.present) {
-                    (Some(list), Some(Ok(Present::Record(record)))) if is_of_this_view => list.replace(record),
+                match (&mut self.list, &report.target_state) {
+                    (Some(list), Some(Ok(TargetState::Record(record)))) if is_of_this_view => list.replace(record),
                     (Some(list), _) if is_of_this_view => list.load_if_short(shared),
                     _ => {}
                 }

@@ -10,10 +10,10 @@ use crate::{
         agent_state::Remote,
         chrome,
         keys::Action,
-        message::{Flight, Message, Reply, Request, Ticket},
+        message::{PendingWrite, Message, Reply, Request, RequestId},
         overlays::{
             form::FormDialog,
-            prompt::{Input, Plan, Prompt, Subject},
+            prompt::{PromptInput, SubmitDecision, WritePrompt, WriteIntent},
         },
         shared::Shared,
     },
@@ -23,14 +23,14 @@ use crate::{
     model::{
         draft::DraftKey,
         ids::{AgentId, ConnectionId},
-        view::Binding,
+        view::ModelBinding,
         write::WriteTarget,
     },
     outbox::{self, Outcome},
     widgets::{Canvas, Line, Role, document},
     workflows::{
-        Order, Present, Report,
-        work::{self, Act, AgentWrite},
+        WriteRequest, TargetState, WriteResult,
+        work::{self, AgentAction, AgentWrite},
     },
 };
 
@@ -38,12 +38,12 @@ use crate::{
 pub struct BindingView {
     /// With the instance that it was read from.
     read: Remote<(String, Option<Value>)>,
-    loading: Option<Ticket>,
+    loading: Option<RequestId>,
 }
 
 impl BindingView {
     pub fn load(&mut self, shared: &mut Shared) {
-        self.loading = Some(shared.ask(Request::Binding { agent: shared.current }));
+        self.loading = Some(shared.ask(Request::Binding { agent: shared.current_agent }));
     }
 
     pub fn is_unread(&self) -> bool {
@@ -51,19 +51,19 @@ impl BindingView {
     }
 
     pub fn offers(&self, action: Action, shared: &Shared) -> bool {
-        let binding = self.read.value.as_ref().filter(|_| !shared.agents[shared.current].connection.read_only);
+        let binding = self.read.value.as_ref().filter(|_| !shared.agents[shared.current_agent].connection.read_only);
         binding.is_some_and(|(_, binding)| action == Action::Run || (action == Action::Remove && binding.is_some()))
     }
 
     pub fn act(&mut self, action: Action, shared: &mut Shared) -> Result<()> {
-        let (agent, state) = (shared.current, &shared.agents[shared.current]);
+        let (agent, state) = (shared.current_agent, &shared.agents[shared.current_agent]);
         let Some((instance_id, present)) =
             self.read.value.clone().filter(|_| matches!(action, Action::Run | Action::Remove))
         else {
             return Ok(());
         };
         outbox::writable(&state.connection)?;
-        let before = present.map(|present| Binding::read(&present, state.dialect()));
+        let before = present.map(|present| ModelBinding::read(&present, state.dialect()));
         let draft_key = state.draft_key(
             &instance_id,
             &WriteTarget::ModelBinding,
@@ -101,7 +101,7 @@ impl BindingView {
             }
             Message::Reply(_, Err(error)) => self.read.set(Err(error.clone())),
             Message::Written(flight, _)
-                if flight.connection == shared.current.into() && flight.target == WriteTarget::ModelBinding =>
+                if flight.connection == shared.current_agent.into() && flight.target == WriteTarget::ModelBinding =>
             {
                 self.load(shared)
             }
@@ -121,7 +121,7 @@ impl BindingView {
     }
 }
 
-fn form(before: Option<&Binding>) -> Form {
+fn form(before: Option<&ModelBinding>) -> Form {
     let properties = json!({
         "address": {"title": "Gateway", "description": "The address of an OpenAI-compatible gateway.", "type": "string", "minLength": 1},
         "model": {"title": "Model", "type": "string", "minLength": 1},
@@ -138,21 +138,21 @@ fn form(before: Option<&Binding>) -> Form {
 struct Change {
     agent: AgentId,
     instance_id: String,
-    before: Option<Binding>,
-    after: Option<(Binding, String)>,
+    before: Option<ModelBinding>,
+    after: Option<(ModelBinding, String)>,
     draft_key: DraftKey,
 }
 
 impl Change {
     fn prompt(self, shared: &mut Shared) {
-        let prompt = Prompt::new(self, shared);
+        let prompt = WritePrompt::new(self, shared);
         shared.open(prompt);
     }
 }
 
-impl Subject for Change {
-    fn input(&self) -> Input {
-        Input::Nothing
+impl WriteIntent for Change {
+    fn input(&self) -> PromptInput {
+        PromptInput::Nothing
     }
 
     fn title(&self) -> String {
@@ -177,7 +177,7 @@ impl Subject for Change {
     }
 
     fn describe(&self, shared: &Shared) -> Vec<Line> {
-        let named = |binding: &Binding| format!("{} at {}", binding.model, binding.url);
+        let named = |binding: &ModelBinding| format!("{} at {}", binding.model, binding.url);
         let mut lines = document::labelled([
             ("agent", shared.agents[self.agent].described(&self.instance_id)),
             ("now", self.before.as_ref().map_or("no binding".to_owned(), named)),
@@ -197,25 +197,25 @@ impl Subject for Change {
         lines
     }
 
-    fn plan(&mut self, _: &str, shared: &mut Shared) -> Plan {
-        let act = Act::Bind { before: self.before.clone(), after: self.after.clone() };
+    fn on_submit(&mut self, _: &str, shared: &mut Shared) -> SubmitDecision {
+        let act = AgentAction::Bind { before: self.before.clone(), after: self.after.clone() };
         let write = AgentWrite {
             instance_id: self.instance_id.clone(),
-            act,
+            action: act,
             actor: shared.config.actor.clone(),
             reason: String::new(),
             draft: Some(self.draft_key.clone()),
         };
-        self.obstacle(shared).map_or(Plan::Send(vec![(self.agent.into(), Order::Work(write))]), Plan::Refuse)
+        self.obstacle(shared).map_or(SubmitDecision::Send(vec![(self.agent.into(), WriteRequest::Work(write))]), SubmitDecision::Refuse)
     }
 
-    fn take_report(&mut self, _: &Flight, report: &Report, shared: &mut Shared) {
-        let Some(Ok(Present::Binding(now))) = &report.present else { return };
-        let now = now.as_ref().map(|now| Binding::read(now, shared.agents[self.agent].dialect()));
+    fn on_write_result(&mut self, _: &PendingWrite, report: &WriteResult, shared: &mut Shared) {
+        let Some(Ok(TargetState::Binding(now))) = &report.target_state else { return };
+        let now = now.as_ref().map(|now| ModelBinding::read(now, shared.agents[self.agent].dialect()));
         match report.outcome {
             Outcome::Conflict(_) => self.before = now,
             Outcome::Done(_) if now.as_ref() != self.after.as_ref().map(|(after, _)| after) => {
-                shared.alarm(&crate::error::Error::failed(
+                shared.alert(&crate::error::Error::failed(
                     "The agent took the write, and its binding is not what was sent",
                 ));
             }

@@ -5,8 +5,8 @@ use ratatui::layout::Rect;
 use crate::{
     app::{agent_state::AgentState, keys::Action, overlays::offer::Press, panes, shared::Shared},
     error::{Error, Result},
-    model::{ids::AgentId, view::Offer},
-    store::operations::Followed,
+    model::{ids::AgentId, view::OfferedAction},
+    store::operations::TrackedOperation,
     time,
     widgets::{
         Canvas, Line, Role, Scroll, document, split_top,
@@ -35,7 +35,7 @@ pub fn start(agent: AgentId, name: &str, shared: &mut Shared) -> Result<()> {
     Press { agent, instance_id, offer, on: None }.start(shared)
 }
 
-pub fn state(operation: &Followed) -> Line {
+pub fn state(operation: &TrackedOperation) -> Line {
     match operation.has_succeeded {
         Some(true) => Line::new(Role::Good, format!("✓ {}", operation.status)),
         Some(false) => Line::new(Role::Error, format!("✕ {}", operation.status)),
@@ -44,7 +44,7 @@ pub fn state(operation: &Followed) -> Line {
 }
 
 impl Commands {
-    fn places(&self, offers: &[Offer], agent: &AgentState) -> (usize, usize) {
+    fn places(&self, offers: &[OfferedAction], agent: &AgentState) -> (usize, usize) {
         let command = offers.iter().position(|offer| Some(&offer.name) == self.command.as_ref());
         let operation =
             agent.operations.value.iter().flatten().position(|operation| Some(operation.write) == self.operation);
@@ -59,7 +59,7 @@ impl Commands {
     }
 
     pub fn act(&mut self, action: Action, shared: &mut Shared) {
-        let agent = &shared.agents[shared.current];
+        let agent = &shared.agents[shared.current_agent];
         let (offers, operations) = (agent.commands(), agent.operations.value.as_deref().unwrap_or_default());
         let (command, operation) = self.places(&offers, agent);
         match (action, self.in_operations) {
@@ -74,14 +74,14 @@ impl Commands {
                     offers.get(self.commands_scroll.step(command, offers.len(), motion)).map(|offer| offer.name.clone())
             }
             (Action::Run, false) if let Some(offer) = offers.get(command) => {
-                start(shared.current, &offer.name, shared).unwrap_or_else(|error| shared.complain(&error))
+                start(shared.current_agent, &offer.name, shared).unwrap_or_else(|error| shared.error(&error))
             }
             _ => {}
         }
     }
 
     pub fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
-        let agent = &shared.agents[shared.current];
+        let agent = &shared.agents[shared.current_agent];
         let (offers, operations) = (agent.commands(), agent.operations.value.as_deref().unwrap_or_default());
         let ([left, right], (command, operation)) = (panes::two_panes(area, 35), self.places(&offers, agent));
         let inner = canvas.panel(left, &Line::new(Role::Title, "Commands"), !self.in_operations);
@@ -94,7 +94,7 @@ impl Commands {
             scroll: &self.commands_scroll,
         };
         table.draw(canvas, inner, |row| {
-            let Offer { name, title, schema } = &offers[row];
+            let OfferedAction { name, title, schema } = &offers[row];
             vec![
                 Line::plain(name),
                 Line::muted(if title == name { "" } else { title })

@@ -14,9 +14,9 @@ use crate::{
     app::tab::Tab,
     app::{
         chrome,
-        keys::{Action, Context},
-        layer::Layer,
-        message::{Message, Request, Ticket},
+        keys::{Action, KeyContext},
+        layer::Component,
+        message::{Message, Request, RequestId},
         overlays::{picker::Picker, viewer::Viewer},
         record_list::RecordList,
         shared::Shared,
@@ -55,7 +55,7 @@ pub struct Work {
     commands: Commands,
     binding: BindingView,
     /// The question for a state, and the states that it offers.
-    picking: Option<(Ticket, Vec<String>)>,
+    picking: Option<(RequestId, Vec<String>)>,
     /// The other agents' sections, each as it was left.
     parked: HashMap<AgentId, Self>,
 }
@@ -69,15 +69,15 @@ fn jobs(agent: AgentId, status: Option<&str>, shared: &Shared) -> RecordList {
 
 impl Work {
     pub fn new(shared: &Shared) -> Self {
-        let dialect = shared.agents[shared.current].dialect();
+        let dialect = shared.agents[shared.current_agent].dialect();
         Self {
-            agent: shared.current,
+            agent: shared.current_agent,
             section: Section::Jobs,
             is_shown: false,
             status: None,
-            jobs: jobs(shared.current, None, shared),
+            jobs: jobs(shared.current_agent, None, shared),
             jobs_asked: shared.now,
-            ledger: RecordList::new(shared.current, Pager::new(ListKind::Ledger), &dialect.record_id, Vec::new()),
+            ledger: RecordList::new(shared.current_agent, Pager::new(ListKind::Ledger), &dialect.record_id, Vec::new()),
             commands: Commands::default(),
             binding: BindingView::default(),
             picking: None,
@@ -116,9 +116,9 @@ impl Work {
     }
 
     fn show(&mut self, shared: &mut Shared) {
-        if self.agent != shared.current {
+        if self.agent != shared.current_agent {
             let mut parked = mem::take(&mut self.parked);
-            let next = parked.remove(&shared.current).unwrap_or_else(|| Self::new(shared));
+            let next = parked.remove(&shared.current_agent).unwrap_or_else(|| Self::new(shared));
             let next = Self {
                 section: self.section,
                 is_shown: self.is_shown,
@@ -149,12 +149,12 @@ impl Work {
     }
 }
 
-impl Layer for Work {
-    fn contexts(&self) -> &'static [Context] {
+impl Component for Work {
+    fn key_contexts(&self) -> &'static [KeyContext] {
         self.list().and_then(RecordList::contexts).unwrap_or(match self.section {
-            Section::Jobs | Section::Ledger => &[Context::Work, Context::Records, Context::Sections, Context::List],
-            Section::Commands => &[Context::Commands, Context::Sections, Context::List],
-            Section::Model => &[Context::Model, Context::Sections],
+            Section::Jobs | Section::Ledger => &[KeyContext::Work, KeyContext::Records, KeyContext::Sections, KeyContext::List],
+            Section::Commands => &[KeyContext::Commands, KeyContext::Sections, KeyContext::List],
+            Section::Model => &[KeyContext::Model, KeyContext::Sections],
         })
     }
 
@@ -177,7 +177,7 @@ impl Layer for Work {
         }
     }
 
-    fn act(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, shared: &mut Shared) {
         let agent = self.agent;
         match (action, self.section) {
             (Action::NextSection | Action::PreviousSection | Action::Section(_), section) => {
@@ -198,7 +198,7 @@ impl Layer for Work {
             }
             (Action::Export, Section::Ledger) => Viewer::export("ledger", agent, Export::Ledger, shared),
             (_, Section::Commands) => self.commands.act(action, shared),
-            (_, Section::Model) => self.binding.act(action, shared).unwrap_or_else(|error| shared.complain(&error)),
+            (_, Section::Model) => self.binding.act(action, shared).unwrap_or_else(|error| shared.error(&error)),
             (Action::Open | Action::NextPane, Section::Jobs) if let Some(id) = self.jobs.selected_id() => {
                 self.jobs.act(action, shared);
                 self.jobs.read_detail(Request::Job { agent, id }, shared);
@@ -211,14 +211,14 @@ impl Layer for Work {
         self.list_mut()?.filter.field.as_mut()
     }
 
-    fn field_changed(&mut self, shared: &mut Shared) {
+    fn on_field_changed(&mut self, shared: &mut Shared) {
         self.list_mut().into_iter().for_each(|list| list.field_changed(shared));
     }
 
-    fn receive(&mut self, message: &Message, shared: &mut Shared) {
+    fn on_broadcast(&mut self, message: &Message, shared: &mut Shared) {
         let parked = self.parked.values_mut().flat_map(|other| [&mut other.jobs, &mut other.ledger]);
         [&mut self.jobs, &mut self.ledger].into_iter().chain(parked).for_each(|list| list.receive(message, shared));
-        if self.agent == shared.current {
+        if self.agent == shared.current_agent {
             self.binding.receive(message, shared);
         } else {
             self.binding = BindingView::default();
@@ -230,7 +230,7 @@ impl Layer for Work {
                     self.show(shared);
                 }
             }
-            Message::Watch(agent, watch::Update::Info(Ok(_))) if self.is_shown && *agent == self.agent => {
+            Message::Watch(agent, watch::AgentUpdate::Info(Ok(_))) if self.is_shown && *agent == self.agent => {
                 let is_unread = self.list().map_or(self.binding.is_unread(), |list| list.records.value.is_none());
                 if is_unread {
                     self.show(shared);
@@ -251,7 +251,7 @@ impl Layer for Work {
                 self.show(shared);
             }
             Message::RunCommand { agent, name } => {
-                commands::start(*agent, name, shared).unwrap_or_else(|error| shared.complain(&error))
+                commands::start(*agent, name, shared).unwrap_or_else(|error| shared.error(&error))
             }
             _ => {}
         }

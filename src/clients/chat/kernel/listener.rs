@@ -12,10 +12,10 @@ use tokio::{
 use super::Kernel;
 use crate::{
     clients::chat::{
-        Answer, Ending, Event, Host, ToolCall, Turn,
+        Answer, Ending, ChatEvent, Host, ToolCall, Turn,
         replay::{Diverged, Heard},
     },
-    error::{Error, Kind, Result},
+    error::{Error, ErrorKind, Result},
     json,
     net::sse::{Item, Stream},
 };
@@ -105,9 +105,9 @@ impl<'a> Listener<'a> {
                 Ok(None) => return Ending::Incomplete("the kernel has said nothing for 15 minutes".to_owned()),
                 Err(why) => why,
             };
-            self.host.tell(Event::Rejoining(true));
+            self.host.tell(ChatEvent::Rejoining(true));
             self.fail_running_calls().await;
-            let is_final = why.kind == Kind::Failed || why.status().is_some_and(|status| status < 500 && status != 429);
+            let is_final = why.kind == ErrorKind::Failed || why.status().is_some_and(|status| status < 500 && status != 429);
             match PAUSES_MS.get(self.cuts).filter(|_| !is_final) {
                 Some(pause) => sleep(Duration::from_millis(*pause)).await,
                 None => {
@@ -125,7 +125,7 @@ impl<'a> Listener<'a> {
     async fn hear(&mut self, mut stream: Stream) -> Result<Option<Ending>> {
         self.text.rewind();
         self.thinking.rewind();
-        self.host.tell(Event::Rejoining(false));
+        self.host.tell(ChatEvent::Rejoining(false));
         loop {
             let batch = tokio::select! {
                 biased;
@@ -164,9 +164,9 @@ impl<'a> Listener<'a> {
         let is_replay = dialect.eva_replay.find(event).is_some_and(|mark| mark == true);
         let fresh = |new: &str| (!new.is_empty()).then(|| new.to_owned());
         let news = match id {
-            _ if kind == "text_delta" => fresh(self.text.take(delta, is_replay)?).map(Event::Text),
+            _ if kind == "text_delta" => fresh(self.text.take(delta, is_replay)?).map(ChatEvent::Text),
             _ if dialect.eva_thinking_types.has(kind) => {
-                fresh(self.thinking.take(delta, is_replay)?).map(Event::Thinking)
+                fresh(self.thinking.take(delta, is_replay)?).map(ChatEvent::Thinking)
             }
             _ if dialect.eva_done_types.has(kind) => return Ok(Some(Ending::Done)),
             _ if dialect.eva_error_types.has(kind) => {
@@ -180,11 +180,11 @@ impl<'a> Listener<'a> {
                 if !is_replay && self.turn.tools.iter().any(|tool| tool.name == call.name) {
                     self.answer(call.clone());
                 }
-                Some(Event::Call(call))
+                Some(ChatEvent::Call(call))
             }
             Some(id) if dialect.eva_result_types.has(kind) && self.results.insert(id.clone()) => {
                 let text = dialect.eva_result_content.find(event).map(json::plain).unwrap_or_default();
-                Some(Event::Answered(
+                Some(ChatEvent::Answered(
                     id,
                     Answer { text, is_error: dialect.eva_result_failed.find(event).is_some_and(|mark| mark == true) },
                 ))
@@ -209,7 +209,7 @@ impl<'a> Listener<'a> {
             if let Err(error) = kernel.answer(&call.id, &answer).await {
                 answer = Answer::failure(format!("The answer may not have reached the kernel: {}", error.message));
             }
-            host.tell(Event::Answered(call.id, answer));
+            host.tell(ChatEvent::Answered(call.id, answer));
         };
         self.answering.push(answer.boxed());
     }

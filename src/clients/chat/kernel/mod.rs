@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use self::listener::Listener;
-use super::{Answer, Backend, Chat, Ending, Exchange, Host, Stop, TOOL_TIMEOUT_SECONDS, Turn, may_have_arrived};
+use super::{Answer, ChatBackend, Chat, Ending, Exchange, Host, Stop, TOOL_TIMEOUT_SECONDS, Turn, may_have_arrived};
 use crate::{
     config::{Dialect, dialect::Pointers},
     error::{Error, Result},
@@ -75,7 +75,7 @@ impl Kernel {
             body[&dialect.eva_effort_key] = effort.name().into();
         }
         Ok(Call {
-            patience: Some(self.http.limits.transfer),
+            timeout: Some(self.http.limits.transfer),
             ..Call::post(dialect.eva_turn_route.with(turn.chat)?, &body)
         })
     }
@@ -123,12 +123,12 @@ impl Kernel {
 
 fn missing(entry: &str, reply: &Value) -> Error {
     Error::failed(format!("Eva's reply was not understood; it holds {}", json::outline(reply)))
-        .next(format!("Set {entry} under [eva.dialect]"))
+        .with_hint(format!("Set {entry} under [eva.dialect]"))
 }
 
 fn route_hint(error: Error, entry: &str) -> Error {
     match error.status() {
-        Some(404 | 405) => error.next(format!("Check url and kind under [eva], or set {entry} under [eva.dialect]")),
+        Some(404 | 405) => error.with_hint(format!("Check url and kind under [eva], or set {entry} under [eva.dialect]")),
         _ => error,
     }
 }
@@ -138,7 +138,7 @@ fn text_at(place: &Pointers, entry: &str, reply: &Value) -> Result<String> {
 }
 
 #[async_trait]
-impl Backend for Kernel {
+impl ChatBackend for Kernel {
     fn http(&self) -> &Http {
         &self.http
     }
@@ -188,7 +188,7 @@ impl Backend for Kernel {
         let Dialect { eva_system_key, eva_question_key, eva_length_key, .. } = self.dialect();
         let body = json!({eva_system_key: system, eva_question_key: question, eva_length_key: ASIDE_TOKENS});
         let call = Call {
-            patience: Some(self.http.limits.transfer),
+            timeout: Some(self.http.limits.transfer),
             ..Call::post(self.dialect().eva_complete_route.path(), &body)
         };
         let reply = self.http.json(&call).await.map_err(|error| route_hint(error, "eva_complete_route"))?;
@@ -215,7 +215,7 @@ impl Backend for Kernel {
             Err(error) if may_have_arrived(&error) => {
                 Ok(Ending::Incomplete(format!("it may or may not have arrived: {}", error.message)))
             }
-            Err(error) if error.status() == Some(404) => Err(error.next(
+            Err(error) if error.status() == Some(404) => Err(error.with_hint(
                 "The kernel may have lost this chat: start a new one. Or set eva_turn_route under [eva.dialect]",
             )),
             Err(error) => Err(error),

@@ -5,13 +5,13 @@
 
 use crate::{
     error::Result,
-    model::event::{EventPage, Record},
+    model::event::{EventPage, EventRecord},
 };
 
 const GALLOP: u64 = 16;
 
 pub struct Newest {
-    pub records: Vec<Record>,
+    pub records: Vec<EventRecord>,
     /// Everything after this number is in `records`.
     pub after: u64,
 }
@@ -19,7 +19,7 @@ pub struct Newest {
 struct Island {
     after: u64,
     last: u64,
-    records: Vec<Record>,
+    records: Vec<EventRecord>,
 }
 
 /// The last `wanted` records that follow `floor`.
@@ -48,7 +48,7 @@ where
             }
         }
         let Some(island) = islands.last().filter(|_| count < wanted.max(1)) else { break };
-        let first = island.records.iter().find_map(Record::sequence).unwrap_or(island.last);
+        let first = island.records.iter().find_map(EventRecord::sequence).unwrap_or(island.last);
         let page_span = (island.last - first).max(1);
         after = match known_from.map(|known| known - island.last) {
             None => {
@@ -61,7 +61,7 @@ where
             Some(unknown) => island.last + unknown / 2,
         };
     }
-    let mut records: Vec<Record> = pages.into_iter().rev().flatten().collect();
+    let mut records: Vec<EventRecord> = pages.into_iter().rev().flatten().collect();
     let dropped =
         records.drain(..records.len().saturating_sub(wanted)).filter_map(|record| record.sequence()).next_back();
     Ok(Newest { records, after: dropped.or(known_from).unwrap_or(floor) })
@@ -83,12 +83,12 @@ mod tests {
             requests.set(requests.get() + 1);
             let rest = &numbers[numbers.partition_point(|n| *n <= after)..];
             let shown = &rest[..rest.len().min(page)];
-            let records = shown.iter().map(|n| Record::Withheld(Some(*n))).collect();
+            let records = shown.iter().map(|n| EventRecord::Withheld(Some(*n))).collect();
             let at_end = shown.is_empty() || (says_end && rest.len() <= page);
             std::future::ready(Ok(EventPage { records, last: shown.last().copied(), at_end }))
         };
         let newest = newest(floor, wanted, read).now_or_never().unwrap().unwrap();
-        let found: Vec<u64> = newest.records.iter().filter_map(Record::sequence).collect();
+        let found: Vec<u64> = newest.records.iter().filter_map(EventRecord::sequence).collect();
         assert_eq!(found, numbers[numbers.partition_point(|n| *n <= newest.after)..]);
         (found, requests.get())
     }

@@ -15,12 +15,12 @@ use tokio::{
     time::{Instant, sleep, timeout, timeout_at},
 };
 
-use self::order::{Judgement, Order};
+use self::order::{Judgement, Deduplicator};
 use super::{Agent, Manifest, events::Reader};
 use crate::{
     clients::EventFeed,
-    error::{Error, Kind, Result},
-    model::event::{Cursor, FeedStart, FeedUpdate, Record, StreamState},
+    error::{Error, ErrorKind, Result},
+    model::event::{Cursor, FeedStart, FeedUpdate, EventRecord, StreamState},
     net::reconnect_pauses,
 };
 
@@ -45,7 +45,7 @@ pub struct Tail<'a> {
     start: Option<FeedStart>,
     history_failures: u32,
     stream_failures: u32,
-    order: Order,
+    order: Deduplicator,
     link: StreamState,
     heard_at: Timestamp,
     sends_heartbeats: bool,
@@ -92,7 +92,7 @@ impl<'a> Tail<'a> {
             start: Some(start),
             history_failures: 0,
             stream_failures: 0,
-            order: Order::new(&agent.http.connection.dialect),
+            order: Deduplicator::new(&agent.http.connection.dialect),
             link: StreamState::Connecting,
             heard_at: Timestamp::now(),
             sends_heartbeats: false,
@@ -107,16 +107,16 @@ impl<'a> Tail<'a> {
         let has_stream = manifest.offers("event_stream");
         let mut has_history = manifest.offers("event_history") && self.history_failures < TRIES;
         if !has_history && !has_stream {
-            return Err(Error::new(Kind::NotOffered, "this agent offers no events"));
+            return Err(Error::new(ErrorKind::NotOffered, "this agent offers no events"));
         }
         if let Err(error) = self.catch_up(&manifest, has_history).await {
-            let may_pass = error.status() == Some(429) || error.kind == Kind::NotConnected || error.needs_token();
+            let may_pass = error.status() == Some(429) || error.kind == ErrorKind::NotConnected || error.needs_token();
             self.history_failures += u32::from(has_stream && !may_pass);
             if self.history_failures < TRIES {
                 return Err(error);
             }
             // A history that does not work must not keep the operator from the live events.
-            self.send(FeedUpdate::Degraded(error.about("the history cannot be read, so only the stream is"))).await;
+            self.send(FeedUpdate::Degraded(error.context("the history cannot be read, so only the stream is"))).await;
             has_history = false;
             self.catch_up(&manifest, false).await?;
         }
@@ -132,8 +132,8 @@ impl<'a> Tail<'a> {
             };
             match ended {
                 Err(error) if has_history && self.stream_failures >= TRIES => {
-                    let error = error.about("the stream does not work, so the history is polled");
-                    self.send(FeedUpdate::Degraded(Error { next_step: None, ..error })).await;
+                    let error = error.context("the stream does not work, so the history is polled");
+                    self.send(FeedUpdate::Degraded(Error { hint: None, ..error })).await;
                 }
                 ended => return ended,
             }
@@ -159,7 +159,7 @@ impl<'a> Tail<'a> {
                         self.send(FeedUpdate::Restarted).await;
                         left_off = Some(Cursor::default());
                     }
-                    self.order = Order::new(&self.agent.http.connection.dialect);
+                    self.order = Deduplicator::new(&self.agent.http.connection.dialect);
                     records = self.order.admit(records);
                     self.order.cursor = self.order.cursor.or(Some(after));
                 }
@@ -197,12 +197,12 @@ impl<'a> Tail<'a> {
         } else {
             self.first_after(0, false).await?
         };
-        let is_new = |record: Record| matches!(self.order.judge(&record), Judgement::Renumbered | Judgement::Doubtful);
+        let is_new = |record: EventRecord| matches!(self.order.judge(&record), Judgement::Renumbered | Judgement::Doubtful);
         Ok(witness.map(|record| record.sequence() < Some(cursor) && is_new(record)))
     }
 
     /// With no history to ask, a second stream is opened for a moment. The first stays open, so nothing is missed.
-    async fn first_after(&self, after: u64, has_history: bool) -> Result<Option<Record>> {
+    async fn first_after(&self, after: u64, has_history: bool) -> Result<Option<EventRecord>> {
         if has_history {
             return Ok(self.agent.event_page(after).await?.records.into_iter().next());
         }
@@ -290,7 +290,7 @@ impl<'a> Tail<'a> {
         Ok(page.at_end)
     }
 
-    async fn deliver(&mut self, records: Vec<Record>) {
+    async fn deliver(&mut self, records: Vec<EventRecord>) {
         if std::mem::take(&mut self.order.restarted) {
             self.send(FeedUpdate::Restarted).await;
         }
@@ -302,7 +302,7 @@ impl<'a> Tail<'a> {
     async fn set_link(&mut self, link: StreamState) {
         if self.link != link {
             self.link = link.clone();
-            self.send(FeedUpdate::Link(link)).await;
+            self.send(FeedUpdate::Stream(link)).await;
         }
     }
 

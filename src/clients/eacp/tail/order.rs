@@ -4,22 +4,22 @@ use std::{collections::VecDeque, sync::Arc};
 
 use jiff::Timestamp;
 
-use crate::{config::Dialect, model::event::Record};
+use crate::{config::Dialect, model::event::EventRecord};
 
 const REMEMBERED: usize = 256;
 const DOUBTS_HELD: usize = 1000;
 
-pub struct Order {
+pub struct Deduplicator {
     dialect: Arc<Dialect>,
     /// The highest number passed.
     pub cursor: Option<u64>,
     /// The number and fingerprint of the last event of an earlier run.
     pub anchor: Option<(u64, u32)>,
     /// The first records of this numbering and the latest ones, to compare a number that comes again with.
-    earliest: Vec<Record>,
-    latest: VecDeque<Record>,
+    earliest: Vec<EventRecord>,
+    latest: VecDeque<EventRecord>,
     /// Low numbers that nothing can be compared with. A replay runs on to the cursor; a new numbering does not.
-    doubtful: VecDeque<Record>,
+    doubtful: VecDeque<EventRecord>,
     /// Set when the numbering started again, until it is taken.
     pub restarted: bool,
 }
@@ -34,16 +34,16 @@ pub enum Judgement {
     Doubtful,
 }
 
-impl Order {
+impl Deduplicator {
     pub fn new(dialect: &Arc<Dialect>) -> Self {
         let (earliest, latest, doubtful) = Default::default();
         Self { dialect: dialect.clone(), cursor: None, anchor: None, earliest, latest, doubtful, restarted: false }
     }
 
     /// Returns those of `records` that are to be shown.
-    pub fn admit(&mut self, records: Vec<Record>) -> Vec<Record> {
+    pub fn admit(&mut self, records: Vec<EventRecord>) -> Vec<EventRecord> {
         let follows =
-            |cursor: Option<u64>, record: &Record| record.sequence().filter(|own| Some(*own) > cursor).map(Some);
+            |cursor: Option<u64>, record: &EventRecord| record.sequence().filter(|own| Some(*own) > cursor).map(Some);
         // Nearly always a batch simply goes on from the cursor, and only its ends need remembering.
         if let Some(cursor) = records.iter().try_fold(self.cursor, follows).filter(|_| !records.is_empty()) {
             self.earliest.extend(records.iter().take(REMEMBERED - self.earliest.len()).cloned());
@@ -58,7 +58,7 @@ impl Order {
         passed
     }
 
-    fn admit_one(&mut self, record: Record, passed: &mut Vec<Record>) {
+    fn admit_one(&mut self, record: EventRecord, passed: &mut Vec<EventRecord>) {
         // A cursor of 0 with nothing passed is the start, and some agents count from 0.
         let cursor = self.cursor.filter(|cursor| *cursor > 0 || !self.latest.is_empty());
         let is_low = record.sequence().zip(cursor).is_some_and(|(own, cursor)| own <= cursor);
@@ -85,7 +85,7 @@ impl Order {
 
     /// The newest number whose event can be compared. One that was dropped left nothing to compare.
     pub fn comparable(&self) -> Option<u64> {
-        self.latest.iter().filter(|known| known.event().is_some()).filter_map(Record::sequence).max().or(self.cursor)
+        self.latest.iter().filter(|known| known.event().is_some()).filter_map(EventRecord::sequence).max().or(self.cursor)
     }
 
     pub fn has_doubts(&self) -> bool {
@@ -93,7 +93,7 @@ impl Order {
     }
 
     /// The doubtful events never reached the cursor, so they are a new numbering.
-    pub fn settle_doubts(&mut self) -> Vec<Record> {
+    pub fn settle_doubts(&mut self) -> Vec<EventRecord> {
         let doubtful = std::mem::take(&mut self.doubtful);
         self.restart();
         self.admit(doubtful.into())
@@ -108,9 +108,9 @@ impl Order {
         *self = Self { restarted: true, cursor: Some(0), ..Self::new(&self.dialect) };
     }
 
-    pub fn judge(&self, record: &Record) -> Judgement {
+    pub fn judge(&self, record: &EventRecord) -> Judgement {
         let number = record.sequence();
-        let fingerprint = |record: &Record| record.event().map(|event| event.fingerprint(&self.dialect));
+        let fingerprint = |record: &EventRecord| record.event().map(|event| event.fingerprint(&self.dialect));
         let known = self.latest.iter().chain(&self.earliest).find(|known| known.sequence() == number);
         let anchored = self.anchor.filter(|(own, _)| Some(*own) == number).map(|(_, fingerprint)| Some(fingerprint));
         match known.map(fingerprint).or(anchored) {
@@ -119,12 +119,12 @@ impl Order {
             }
             Some(_) => return Judgement::Repeat,
             None if number == self.cursor => return Judgement::Repeat,
-            None if self.latest.iter().find_map(Record::sequence).is_some_and(|oldest| Some(oldest) < number) => {
+            None if self.latest.iter().find_map(EventRecord::sequence).is_some_and(|oldest| Some(oldest) < number) => {
                 return Judgement::Late;
             }
             None => {}
         }
-        let second = |record: &Record| record.event()?.details(&self.dialect).time.map(Timestamp::as_second);
+        let second = |record: &EventRecord| record.event()?.details(&self.dialect).time.map(Timestamp::as_second);
         match self.latest.iter().rfind(|known| known.event().is_some()).and_then(second).zip(second(record)) {
             Some((newest, own)) if own > newest => Judgement::Renumbered,
             Some((newest, own)) if own < newest => Judgement::Repeat,
@@ -138,14 +138,14 @@ mod tests {
     use super::*;
     use crate::clients::eacp::events::Reader;
 
-    fn feed(order: &mut Order, numbers: impl IntoIterator<Item = u64>, more: &str) -> Vec<u64> {
+    fn feed(order: &mut Deduplicator, numbers: impl IntoIterator<Item = u64>, more: &str) -> Vec<u64> {
         let reader = Reader::new(&order.dialect);
         let record = |n| reader.read(&*format!(r#"{{"seq": {n}, "masked": true, {more}}}"#), None, None);
-        order.admit(numbers.into_iter().filter_map(record).collect()).iter().filter_map(Record::sequence).collect()
+        order.admit(numbers.into_iter().filter_map(record).collect()).iter().filter_map(EventRecord::sequence).collect()
     }
 
-    fn after(numbers: impl IntoIterator<Item = u64>, more: &str) -> Order {
-        let mut order = Order::new(&Arc::new(Dialect::standard()));
+    fn after(numbers: impl IntoIterator<Item = u64>, more: &str) -> Deduplicator {
+        let mut order = Deduplicator::new(&Arc::new(Dialect::standard()));
         feed(&mut order, numbers, more);
         order
     }
@@ -173,7 +173,7 @@ mod tests {
 
     #[test]
     fn so_is_another_event_under_the_number_at_which_an_earlier_run_ended() {
-        let mut order = Order { cursor: Some(3), anchor: Some((3, 0)), ..after([], "") };
+        let mut order = Deduplicator { cursor: Some(3), anchor: Some((3, 0)), ..after([], "") };
         assert_eq!(feed(&mut order, 1..=4, r#""message": "b""#), [1, 2, 3, 4]);
     }
 

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::*;
 use crate::{
     model::ids::AgentId,
-    testing::{Rig, tap::Fault},
+    testing::{TestEnv, tap::Fault},
     workflows::events::read_gap,
 };
 
@@ -30,8 +30,8 @@ fn after(path: &str) -> u64 {
 }
 
 /// An agent with no history, each of whose streams is what `script` makes of the number asked for.
-async fn streaming(mut script: impl FnMut(u64) -> Fault + Send + 'static) -> Rig {
-    let rig = Rig::new().await;
+async fn streaming(mut script: impl FnMut(u64) -> Fault + Send + 'static) -> TestEnv {
+    let rig = TestEnv::new().await;
     rig.agent().lock().manifest["capabilities"]["event_history"] = false.into();
     rig.mail.inject(move |seen| seen.path.starts_with("/events/stream").then(|| script(after(&seen.path))));
     rig
@@ -39,7 +39,7 @@ async fn streaming(mut script: impl FnMut(u64) -> Fault + Send + 'static) -> Rig
 
 /// Everything that the tail says until `enough` holds of it. `enough` may act on the agent as it goes.
 async fn follow(
-    rig: &Rig,
+    rig: &TestEnv,
     start: FeedStart,
     silence: Duration,
     mut enough: impl FnMut(&[FeedUpdate]) -> bool,
@@ -63,7 +63,7 @@ async fn follow(
     heard
 }
 
-fn records(heard: &[FeedUpdate]) -> impl Iterator<Item = &Record> {
+fn records(heard: &[FeedUpdate]) -> impl Iterator<Item = &EventRecord> {
     heard.iter().flat_map(|update| match update {
         FeedUpdate::Live(records) | FeedUpdate::History { records, .. } => records.as_slice(),
         _ => &[],
@@ -71,14 +71,14 @@ fn records(heard: &[FeedUpdate]) -> impl Iterator<Item = &Record> {
 }
 
 fn numbers(heard: &[FeedUpdate]) -> Vec<u64> {
-    records(heard).filter(|record| matches!(record, Record::Event(_))).filter_map(Record::sequence).collect()
+    records(heard).filter(|record| matches!(record, EventRecord::Event(_))).filter_map(EventRecord::sequence).collect()
 }
 
 fn links(heard: &[FeedUpdate]) -> impl Iterator<Item = &StreamState> {
-    heard.iter().filter_map(|update| if let FeedUpdate::Link(link) = update { Some(link) } else { None })
+    heard.iter().filter_map(|update| if let FeedUpdate::Stream(link) = update { Some(link) } else { None })
 }
 
-fn emit(rig: &Rig, message: &str) {
+fn emit(rig: &TestEnv, message: &str) {
     rig.agent().lock().emit(&json!({"message": message}), Timestamp::now());
 }
 
@@ -99,13 +99,13 @@ proptest! {
             follow(&rig.await, FeedStart::After(0), PATIENT, |heard| numbers(heard).last() == Some(&90)).await
         });
         prop_assert_eq!(numbers(&heard), (1..=30).map(|n| n * 3).collect::<Vec<_>>());
-        prop_assert!(records(&heard).all(|record| matches!(record, Record::Event(event) if event.raw.contains("Привет 你好🙂"))));
+        prop_assert!(records(&heard).all(|record| matches!(record, EventRecord::Event(event) if event.raw.contains("Привет 你好🙂"))));
     }
 }
 
 #[tokio::test]
 async fn history_and_stream_join_with_no_gap_and_no_repeat() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let head = *rig.agent().lock().head.borrow();
     let heard = follow(&rig, FeedStart::Last { count: 110, left_off: None }, PATIENT, |heard| {
         emit(&rig, "meanwhile");
@@ -119,11 +119,11 @@ async fn history_and_stream_join_with_no_gap_and_no_repeat() {
 
 #[tokio::test]
 async fn an_agent_with_no_stream_is_polled() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     rig.agent().lock().manifest["capabilities"]["event_stream"] = false.into();
     let head = *rig.agent().lock().head.borrow();
     let heard = follow(&rig, FeedStart::After(head), PATIENT, |heard| {
-        if heard.last() == Some(&FeedUpdate::Link(StreamState::Polling)) {
+        if heard.last() == Some(&FeedUpdate::Stream(StreamState::Polling)) {
             emit(&rig, "later");
         }
         !numbers(heard).is_empty()
@@ -141,10 +141,10 @@ async fn bad_events_are_counted_and_block_nothing() {
     ];
     let rig = streaming(move |_| stream([vec![frames([1])], bad.to_vec(), vec![frames([6])]].concat(), true)).await;
     let heard = follow(&rig, FeedStart::After(0), PATIENT, |heard| numbers(heard).contains(&6)).await;
-    let dropped: Vec<_> = records(&heard).filter(|record| !matches!(record, Record::Event(_))).cloned().collect();
+    let dropped: Vec<_> = records(&heard).filter(|record| !matches!(record, EventRecord::Event(_))).cloned().collect();
     assert_eq!(
         dropped,
-        [Record::Malformed(Some(2)), Record::Malformed(Some(3)), Record::Malformed(Some(4)), Record::Withheld(Some(5))]
+        [EventRecord::Malformed(Some(2)), EventRecord::Malformed(Some(3)), EventRecord::Malformed(Some(4)), EventRecord::Withheld(Some(5))]
     );
     assert_eq!(numbers(&heard), [1, 6]);
 }
@@ -198,7 +198,7 @@ async fn a_new_numbering_below_the_cursor_is_found_from_the_history_or_a_second_
     let start = FeedStart::Last { count: 2, left_off };
     let heard = follow(&rig, start.clone(), HASTY, |heard| numbers(heard).len() == 2).await;
     assert!(numbers(&heard) == [1, 2] && heard.contains(&FeedUpdate::Restarted));
-    let heard = follow(&Rig::new().await, start, PATIENT, |heard| numbers(heard).len() == 2).await;
+    let heard = follow(&TestEnv::new().await, start, PATIENT, |heard| numbers(heard).len() == 2).await;
     assert!(heard.contains(&FeedUpdate::Restarted));
 }
 
@@ -217,15 +217,15 @@ async fn an_agent_that_restarts_with_an_empty_log_is_asked_again_until_it_has_ev
 
 #[tokio::test]
 async fn a_gap_is_read_up_to_its_end_and_no_further() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let stretch = read_gap(&*rig.services("").agents[AgentId::FIRST], 5, 120).await.unwrap();
-    assert_eq!(stretch.records.iter().filter_map(Record::sequence).collect::<Vec<_>>(), (6..=120).collect::<Vec<_>>());
+    assert_eq!(stretch.records.iter().filter_map(EventRecord::sequence).collect::<Vec<_>>(), (6..=120).collect::<Vec<_>>());
     assert_eq!(stretch.last, None);
 }
 
 #[tokio::test]
 async fn a_new_numbering_that_has_passed_the_cursor_is_told_by_the_cursors_own_event() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let event = rig.services("").agents[AgentId::FIRST].events_after(4).await.unwrap().records.remove(0);
     let fingerprint = event.event().unwrap().fingerprint(&crate::config::Dialect::standard());
     for (fingerprint, is_renumbered) in [(fingerprint, false), (!fingerprint, true)] {
@@ -239,11 +239,11 @@ async fn a_new_numbering_that_has_passed_the_cursor_is_told_by_the_cursors_own_e
 
 #[tokio::test]
 async fn a_new_instance_whose_numbers_go_on_repeats_nothing() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     let mut cuts = [stream(Vec::new(), false)].into_iter();
     rig.mail.inject(move |seen| seen.path.starts_with("/events/stream").then(|| cuts.next())?);
     let heard = follow(&rig, FeedStart::Last { count: 2, left_off: None }, PATIENT, |heard| {
-        if matches!(heard.last(), Some(FeedUpdate::Link(StreamState::Retrying { .. }))) {
+        if matches!(heard.last(), Some(FeedUpdate::Stream(StreamState::Retrying { .. }))) {
             rig.agent().lock().manifest["agent"]["instance_id"] = "mail-02".into();
             emit(&rig, "after the redeploy");
         }
@@ -256,7 +256,7 @@ async fn a_new_instance_whose_numbers_go_on_repeats_nothing() {
 #[tokio::test]
 async fn where_the_history_or_the_stream_does_not_work_the_other_is_used() {
     for (broken, status) in [("/events?", 500), ("/events/stream", 404), ("/events/stream", 500)] {
-        let rig = Rig::new().await;
+        let rig = TestEnv::new().await;
         rig.mail.inject(move |seen| seen.path.starts_with(broken).then(|| Fault::problem(status, "NO")));
         let is_working = |link: &StreamState| matches!(link, StreamState::Live | StreamState::Polling);
         let start = FeedStart::Last { count: 5, left_off: None };
@@ -268,7 +268,7 @@ async fn where_the_history_or_the_stream_does_not_work_the_other_is_used() {
 
 #[tokio::test]
 async fn bad_bytes_and_large_events_in_the_history_block_nothing() {
-    let rig = Rig::new().await;
+    let rig = TestEnv::new().await;
     rig.mail.inject(|seen| {
         let page = b"[{\"seq\": 1, \"masked\": true, \"message\": \"\xff\"}, {\"seq\": 2, \"masked\": true}]".to_vec();
         Some(Fault::Reply(
@@ -279,5 +279,5 @@ async fn bad_bytes_and_large_events_in_the_history_block_nothing() {
         ))
     });
     let records = rig.services("").agents[AgentId::FIRST].events_after(0).await.unwrap().records;
-    assert!(matches!(records[..], [Record::Malformed(Some(1)), Record::Event(_)]));
+    assert!(matches!(records[..], [EventRecord::Malformed(Some(1)), EventRecord::Event(_)]));
 }

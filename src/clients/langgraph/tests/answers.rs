@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::{
-    model::case::Aftermath,
+    model::case::RunOutcome,
     testing::langgraph::{ASSISTANT_ID, CONTEXT_SECRET, INTERRUPT_ID},
 };
 
@@ -213,7 +213,7 @@ async fn a_secret_answer_can_be_typed_again_after_a_restart() {
 
 #[tokio::test]
 async fn a_dismissal_whose_reply_is_lost_is_read_back_and_not_repeated() {
-    let is_dismissal = |seen: &Seen| seen.method == "POST" && seen.path.ends_with("/state");
+    let is_dismissal = |seen: &SeenRequest| seen.method == "POST" && seen.path.ends_with("/state");
     let scene = Scene::with_two_questions().await;
     fail_once(&scene.rig, is_dismissal, Fault::LoseReply);
 
@@ -226,7 +226,7 @@ async fn a_run_that_fails_after_the_answer_is_reported() {
     let scene = Scene::at([Stop::question("May I pay?"), Stop::Failure]).await;
     let outcome = scene.act(yes()).await;
 
-    let aftermath = client(&scene.console).aftermath(outcome.result().unwrap()).await;
+    let aftermath = client(&scene.console).follow_run(outcome.result().unwrap()).await;
 
-    assert!(matches!(aftermath, Some(Aftermath::Failed(error)) if error.message.contains("no such invoice")));
+    assert!(matches!(aftermath, Some(RunOutcome::Failed(error)) if error.message.contains("no such invoice")));
 }

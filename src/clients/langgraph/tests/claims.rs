@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::*;
 use crate::{
-    error::{Error, Kind},
+    error::{Error, ErrorKind},
     model::list::{ListKind, Pager},
 };
 
@@ -19,7 +19,7 @@ async fn abandoned_claim() -> Scene {
 /// The write with which this console would overrule the claim that blocks it.
 async fn overruling(scene: &Scene, console: &Services) -> CaseWrite {
     let outcome = scene.act_from(console, yes()).await;
-    let Outcome::Conflict(Error { kind: Kind::Claimed(key), .. }) = outcome else {
+    let Outcome::Conflict(Error { kind: ErrorKind::Claimed(key), .. }) = outcome else {
         panic!("no claim blocks the write: {outcome:?}");
     };
 

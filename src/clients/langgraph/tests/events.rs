@@ -8,7 +8,7 @@ use tokio::sync::{Notify, mpsc};
 use super::*;
 use crate::{
     json,
-    model::event::{FeedStart, FeedUpdate, Record},
+    model::event::{FeedStart, FeedUpdate, EventRecord},
     testing::langgraph::{CONTEXT_SECRET, STATE_TEXT},
 };
 
@@ -40,13 +40,13 @@ async fn events_of_an_answer(stops: impl IntoIterator<Item = Stop>) -> Vec<Strin
     }
 }
 
-fn types_of(records: &[Record]) -> Vec<String> {
-    records.iter().filter_map(Record::event).map(|event| json::plain(&event.json()["type"])).collect()
+fn types_of(records: &[EventRecord]) -> Vec<String> {
+    records.iter().filter_map(EventRecord::event).map(|event| json::plain(&event.json()["type"])).collect()
 }
 
 /// The events of a server that has one thread in each state.
-async fn events_of_each_state() -> Vec<Record> {
-    let rig = GraphRig::new().await;
+async fn events_of_each_state() -> Vec<EventRecord> {
+    let rig = LangGraphEnv::new().await;
     for stop in [Stop::question("May I refund?"), Stop::Breakpoint, Stop::Failure] {
         rig.server().start([stop]);
     }

@@ -18,15 +18,15 @@ use crate::{
     },
     outbox::Outcome,
     testing::{
-        langgraph::{GraphRig, Stop},
-        tap::{Fault, Seen, until},
+        langgraph::{LangGraphEnv, Stop},
+        tap::{Fault, SeenRequest, until},
     },
     workflows::{Services, triage},
 };
 
 /// A thread that waits, and Ada's console, which has read the thread's case.
 struct Scene {
-    rig: GraphRig,
+    rig: LangGraphEnv,
     thread_id: String,
     console: Services,
     case: Arc<Case>,
@@ -34,7 +34,7 @@ struct Scene {
 
 impl Scene {
     async fn at(stops: impl IntoIterator<Item = Stop>) -> Self {
-        let rig = GraphRig::new().await;
+        let rig = LangGraphEnv::new().await;
         let thread_id = rig.server().start(stops);
         let console = rig.console("");
         let case = queue_of(&console).await.remove(0);
@@ -73,7 +73,7 @@ impl Scene {
         self.rig.server().steps_passed(&self.thread_id)
     }
 
-    fn requests(&self, is_wanted: fn(&Seen) -> bool) -> Vec<Seen> {
+    fn requests(&self, is_wanted: fn(&SeenRequest) -> bool) -> Vec<SeenRequest> {
         self.rig.tap.log().into_iter().filter(is_wanted).collect()
     }
 }
@@ -94,16 +94,16 @@ fn yes() -> ChosenAction {
     ChosenAction::Answer("yes".into())
 }
 
-fn is_new_run(seen: &Seen) -> bool {
+fn is_new_run(seen: &SeenRequest) -> bool {
     seen.method == "POST" && seen.path.ends_with("/runs")
 }
 
-fn is_new_claim(seen: &Seen) -> bool {
+fn is_new_claim(seen: &SeenRequest) -> bool {
     seen.method == "POST" && seen.path == "/threads"
 }
 
 /// Applies the fault to the next request of one kind.
-fn fail_once(rig: &GraphRig, is_target: fn(&Seen) -> bool, fault: Fault) {
+fn fail_once(rig: &LangGraphEnv, is_target: fn(&SeenRequest) -> bool, fault: Fault) {
     let mut fault = Some(fault);
 
     rig.tap.inject(move |seen| if is_target(seen) { fault.take() } else { None });

@@ -6,13 +6,13 @@ use serde_json::json;
 
 use super::*;
 
-fn requests_about_one_thread(rig: &GraphRig) -> usize {
+fn requests_about_one_thread(rig: &LangGraphEnv) -> usize {
     rig.tap.log().iter().filter(|seen| seen.path != "/threads/search").count()
 }
 
 #[tokio::test]
 async fn every_page_is_read() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     let started: HashSet<String> = (0..401).map(|_| rig.server().start([Stop::question("May I?")])).collect();
 
     let cases = queue_of(&rig.console("")).await;
@@ -23,7 +23,7 @@ async fn every_page_is_read() {
 
 #[tokio::test]
 async fn an_unchanged_queue_costs_no_request_about_a_thread() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     for stop in [Stop::question("May I?"), Stop::Breakpoint, Stop::Failure] {
         rig.server().start([stop]);
     }
@@ -55,7 +55,7 @@ async fn a_finished_thread_leaves_the_queue() {
 
 #[tokio::test]
 async fn a_thread_that_was_listed_before_its_run_had_ended_is_read_again() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     let thread_id = rig.server().start([Stop::Breakpoint]);
     let console = rig.console("");
     rig.server().newest_run(&thread_id)["status"] = "running".into();
@@ -68,7 +68,7 @@ async fn a_thread_that_was_listed_before_its_run_had_ended_is_read_again() {
 
 #[tokio::test]
 async fn a_cancelled_run_is_not_listed_as_a_breakpoint() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     let thread_id = rig.server().start([Stop::Breakpoint]);
     rig.server().newest_run(&thread_id)["status"] = "interrupted".into();
 
@@ -77,7 +77,7 @@ async fn a_cancelled_run_is_not_listed_as_a_breakpoint() {
 
 #[tokio::test]
 async fn an_unreadable_thread_makes_the_list_incomplete_and_hides_no_other() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     let broken_id = rig.server().start([Stop::question("May I book?")]);
     rig.server().start([Stop::question("May I pay?")]);
     rig.tap.inject(move |seen| seen.path.contains(&broken_id).then(|| Fault::problem(500, "BROKEN")));
@@ -90,7 +90,7 @@ async fn an_unreadable_thread_makes_the_list_incomplete_and_hides_no_other() {
 
 #[tokio::test]
 async fn a_refused_token_is_not_an_empty_queue() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     rig.tap.inject(|_| Some(Fault::problem(401, "UNAUTHORIZED")));
 
     assert!(client(&rig.console("")).cases(None).await.unwrap_err().needs_token());
@@ -98,7 +98,7 @@ async fn a_refused_token_is_not_an_empty_queue() {
 
 #[tokio::test]
 async fn a_server_that_cannot_select_fields_is_searched_without_selecting() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     rig.server().start([Stop::question("May I?")]);
     rig.tap.inject(|seen| {
         let is_selecting = seen.is_write() && seen.json().get("select").is_some();

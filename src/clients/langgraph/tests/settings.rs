@@ -7,7 +7,7 @@ use crate::{
     json::Path,
     model::settings::SettingsWrite,
     testing::langgraph::ASSISTANT_ID,
-    workflows::{Present, Report, settings},
+    workflows::{TargetState, WriteResult, settings},
 };
 
 /// Reads the settings, and prepares a change of the tone to "loud".
@@ -18,7 +18,7 @@ async fn louder(console: &Services) -> SettingsWrite {
 
     SettingsWrite {
         patch: form.patch(loaded.patch_style).unwrap().unwrap(),
-        meant: form.current().clone(),
+        intended: form.current().clone(),
         instance_id: loaded.instance_id,
         version: loaded.version,
         before: loaded.values,
@@ -28,24 +28,24 @@ async fn louder(console: &Services) -> SettingsWrite {
     }
 }
 
-async fn save(console: &Services, write: SettingsWrite) -> Report {
+async fn save(console: &Services, write: SettingsWrite) -> WriteResult {
     settings::save(&console.outbox, client(console), write, &drop).await
 }
 
-async fn save_louder(rig: &GraphRig) -> Report {
+async fn save_louder(rig: &LangGraphEnv) -> WriteResult {
     let console = rig.console("");
 
     save(&console, louder(&console).await).await
 }
 
-async fn history(rig: &GraphRig) -> Vec<Value> {
+async fn history(rig: &LangGraphEnv) -> Vec<Value> {
     let console = rig.console("");
     let schema = client(&console).settings(None).await.unwrap().schema;
 
     settings::history(client(&console), &schema, settings::history_pager(ASSISTANT_ID)).await.unwrap().entries
 }
 
-fn is_patch(seen: &Seen) -> bool {
+fn is_patch(seen: &SeenRequest) -> bool {
     seen.method == "PATCH"
 }
 
@@ -55,7 +55,7 @@ fn colleagues_context() -> Value {
 
 #[tokio::test]
 async fn a_save_keeps_the_other_fields() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
 
     assert_done(&save_louder(&rig).await.outcome);
 
@@ -65,7 +65,7 @@ async fn a_save_keeps_the_other_fields() {
 
 #[tokio::test]
 async fn the_other_fields_are_not_stored() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
 
     save_louder(&rig).await;
 
@@ -74,7 +74,7 @@ async fn the_other_fields_are_not_stored() {
 
 #[tokio::test]
 async fn a_value_that_breaks_the_schema_makes_no_patch() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     let loaded = client(&rig.console("")).settings(None).await.unwrap();
     let mut form = loaded.form();
 
@@ -85,7 +85,7 @@ async fn a_value_that_breaks_the_schema_makes_no_patch() {
 
 #[tokio::test]
 async fn a_save_over_a_newer_version_is_a_conflict() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     let console = rig.console("");
     let write = louder(&console).await;
     rig.server().save_context(&colleagues_context());
@@ -96,7 +96,7 @@ async fn a_save_over_a_newer_version_is_a_conflict() {
 
 #[tokio::test]
 async fn a_save_whose_reply_is_lost_makes_one_version() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     fail_once(&rig, is_patch, Fault::LoseReply);
 
     assert_done(&save_louder(&rig).await.outcome);
@@ -105,7 +105,7 @@ async fn a_save_whose_reply_is_lost_makes_one_version() {
 
 #[tokio::test]
 async fn a_save_that_did_not_arrive_is_sent_again() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     fail_once(&rig, is_patch, Fault::problem(502, "BAD_GATEWAY"));
 
     assert_done(&save_louder(&rig).await.outcome);
@@ -114,7 +114,7 @@ async fn a_save_that_did_not_arrive_is_sent_again() {
 
 #[tokio::test]
 async fn a_lost_update_is_reported_with_the_field_that_was_lost() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     let console = rig.console("");
     let write = louder(&console).await;
     let server = rig.shared.clone();
@@ -127,14 +127,14 @@ async fn a_lost_update_is_reported_with_the_field_that_was_lost() {
 
     let report = save(&console, write.clone()).await;
 
-    let Some(Ok(Present::Settings(saved))) = report.present else { panic!("{report:?}") };
+    let Some(Ok(TargetState::Settings(saved))) = report.target_state else { panic!("{report:?}") };
     let message = write.verify(&saved).unwrap().lost_update().unwrap();
     assert!(message.ends_with("their change to delay_ms is lost"), "{message}");
 }
 
 #[tokio::test]
 async fn the_history_credits_the_operator_with_their_own_version_only() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     save_louder(&rig).await;
     rig.server().save_context(&colleagues_context());
 
@@ -145,7 +145,7 @@ async fn the_history_credits_the_operator_with_their_own_version_only() {
 
 #[tokio::test]
 async fn the_history_holds_no_secret() {
-    let rig = GraphRig::new().await;
+    let rig = LangGraphEnv::new().await;
     rig.server().save_context(&json!({"api_key": "hunter-rotated"}));
 
     let shown = json!(history(&rig).await).to_string();
