@@ -53,7 +53,11 @@ pub enum Denial {
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None }
+        Self {
+            kind,
+            message: message.into(),
+            hint: None,
+        }
     }
 
     pub fn usage(message: impl Into<String>) -> Self {
@@ -100,7 +104,10 @@ impl Error {
 
     /// Whether asking again is pointless until there is another token.
     pub fn needs_token(&self) -> bool {
-        self.kind == ErrorKind::NoToken || self.problem().is_some_and(|problem| problem.denial.is_some())
+        self.kind == ErrorKind::NoToken
+            || self
+                .problem()
+                .is_some_and(|problem| problem.denial.is_some())
     }
 
     pub fn exit_code(&self) -> u8 {

@@ -43,9 +43,11 @@ impl Path {
 
     /// Follows names through `document`, which decides whether a number is an index or a key.
     pub fn within<'a>(document: &Value, names: impl IntoIterator<Item = &'a str>) -> Self {
-        names.into_iter().fold(Self::default(), |path, name| match (path.get(document), name.parse()) {
-            (Some(Value::Array(_)), Ok(index)) => path.index(index),
-            _ => path.key(name),
+        names.into_iter().fold(Self::default(), |path, name| {
+            match (path.get(document), name.parse()) {
+                (Some(Value::Array(_)), Ok(index)) => path.index(index),
+                _ => path.key(name),
+            }
         })
     }
 
@@ -54,7 +56,15 @@ impl Path {
     }
 
     pub fn pointer(&self) -> String {
-        self.0.iter().map(|step| format!("/{}", step.to_string().replace('~', "~0").replace('/', "~1"))).collect()
+        self.0
+            .iter()
+            .map(|step| {
+                format!(
+                    "/{}",
+                    step.to_string().replace('~', "~0").replace('/', "~1")
+                )
+            })
+            .collect()
     }
 
     pub fn get<'a>(&self, document: &'a Value) -> Option<&'a Value> {
@@ -78,7 +88,9 @@ impl Path {
             (None, None) => {}
             (None, Some((last, rest))) => match (Self(rest.to_vec()).get_mut(document), last) {
                 (Some(Value::Object(map)), Step::Key(key)) => drop(map.shift_remove(key)),
-                (Some(Value::Array(items)), &Step::Index(index)) if index < items.len() => drop(items.remove(index)),
+                (Some(Value::Array(items)), &Step::Index(index)) if index < items.len() => {
+                    drop(items.remove(index))
+                }
                 _ => {}
             },
         }
@@ -94,7 +106,11 @@ fn slot<'a>(parent: &'a mut Value, step: &Step) -> &'a mut Value {
             &mut items[index]
         }
         (other, step) => {
-            *other = if matches!(step, Step::Key(_)) { Value::Object(Map::new()) } else { Value::Array(Vec::new()) };
+            *other = if matches!(step, Step::Key(_)) {
+                Value::Object(Map::new())
+            } else {
+                Value::Array(Vec::new())
+            };
             slot(other, step)
         }
     }
@@ -111,12 +127,23 @@ impl fmt::Display for Step {
 
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.iter().map(Step::to_string).collect::<Vec<_>>().join("."))
+        f.write_str(
+            &self
+                .0
+                .iter()
+                .map(Step::to_string)
+                .collect::<Vec<_>>()
+                .join("."),
+        )
     }
 }
 
 pub fn pointer_names(pointer: &str) -> Vec<String> {
-    pointer.split('/').skip(1).map(|name| name.replace("~1", "/").replace("~0", "~")).collect()
+    pointer
+        .split('/')
+        .skip(1)
+        .map(|name| name.replace("~1", "/").replace("~0", "~"))
+        .collect()
 }
 
 /// For a file that a person wrote, in which a key given twice is a slip and not a choice of the last.
@@ -143,7 +170,9 @@ impl<'de> de::Visitor<'de> for UniqueKeys {
         let mut seen = HashSet::new();
         while let Some((key, Self)) = map.next_entry::<String, Self>()? {
             if let Some(twice) = seen.replace(key) {
-                return Err(de::Error::custom(format!("the key \"{twice}\" is given twice")));
+                return Err(de::Error::custom(format!(
+                    "the key \"{twice}\" is given twice"
+                )));
             }
         }
         Ok(self)
@@ -183,9 +212,17 @@ impl<'de> de::Visitor<'de> for UniqueKeys {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     pub path: Path,
-    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "present",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub old: Option<Value>,
-    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "present",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub new: Option<Value>,
 }
 
@@ -196,7 +233,13 @@ pub fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Valu
 
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {} → {}", self.path, exact(self.old.as_ref()), exact(self.new.as_ref()))
+        write!(
+            f,
+            "{}: {} → {}",
+            self.path,
+            exact(self.old.as_ref()),
+            exact(self.new.as_ref())
+        )
     }
 }
 
@@ -217,13 +260,28 @@ fn compare(old: &Value, new: &Value, into_lists: bool) -> Vec<Change> {
         match (old, new) {
             _ if old == new => {}
             (Some(Value::Object(old)), Some(Value::Object(new))) => {
-                let keys = old.keys().chain(new.keys().filter(|key| !old.contains_key(*key)));
-                waiting.extend(keys.rev().map(|key| (path.key(key), old.get(key), new.get(key))));
+                let keys = old
+                    .keys()
+                    .chain(new.keys().filter(|key| !old.contains_key(*key)));
+                waiting.extend(
+                    keys.rev()
+                        .map(|key| (path.key(key), old.get(key), new.get(key))),
+                );
             }
-            (Some(Value::Array(old)), Some(Value::Array(new))) if into_lists && is_in_step(old, new) => {
-                waiting.extend((0..old.len()).rev().map(|n| (path.index(n), old.get(n), new.get(n))));
+            (Some(Value::Array(old)), Some(Value::Array(new)))
+                if into_lists && is_in_step(old, new) =>
+            {
+                waiting.extend(
+                    (0..old.len())
+                        .rev()
+                        .map(|n| (path.index(n), old.get(n), new.get(n))),
+                );
             }
-            _ => found.push(Change { path, old: old.cloned(), new: new.cloned() }),
+            _ => found.push(Change {
+                path,
+                old: old.cloned(),
+                new: new.cloned(),
+            }),
         }
     }
     found
@@ -238,7 +296,9 @@ fn is_in_step(old: &[Value], new: &[Value]) -> bool {
 
 /// JSON Merge Patch.
 pub fn merge(target: &mut Value, patch: &Value) {
-    let Value::Object(patch) = patch else { return target.clone_from(patch) };
+    let Value::Object(patch) = patch else {
+        return target.clone_from(patch);
+    };
     let mut merged = target.as_object().cloned().unwrap_or_default();
     for (key, value) in patch {
         if value.is_null() {
@@ -256,9 +316,17 @@ pub fn leaves(document: &Value) -> Vec<(Path, &Value)> {
     let mut waiting = vec![(Path::default(), document)];
     while let Some((path, value)) = waiting.pop() {
         match value {
-            Value::Object(map) if !map.is_empty() => waiting.extend(map.iter().rev().map(|(k, v)| (path.key(k), v))),
+            Value::Object(map) if !map.is_empty() => {
+                waiting.extend(map.iter().rev().map(|(k, v)| (path.key(k), v)))
+            }
             Value::Array(items) if !items.is_empty() => {
-                waiting.extend(items.iter().enumerate().rev().map(|(n, v)| (path.index(n), v)));
+                waiting.extend(
+                    items
+                        .iter()
+                        .enumerate()
+                        .rev()
+                        .map(|(n, v)| (path.index(n), v)),
+                );
             }
             _ => found.push((path, value)),
         }
@@ -267,13 +335,19 @@ pub fn leaves(document: &Value) -> Vec<(Path, &Value)> {
 }
 
 pub fn depth(value: &Value) -> usize {
-    let children = value.as_object().into_iter().flat_map(Map::values).chain(value.as_array().into_iter().flatten());
+    let children = value
+        .as_object()
+        .into_iter()
+        .flat_map(Map::values)
+        .chain(value.as_array().into_iter().flatten());
     children.map(|child| 1 + depth(child)).max().unwrap_or(0)
 }
 
 /// For reading: text has no quotes.
 pub fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// For comparing: `"1"` and `1`, and null, empty and unset, all look different.
@@ -285,7 +359,10 @@ pub fn exact(value: Option<&Value>) -> String {
 pub fn outline(value: &Value) -> String {
     match value {
         Value::Object(map) if map.is_empty() => "an empty object".to_owned(),
-        Value::Object(map) => format!("the keys {}", map.keys().take(12).cloned().collect::<Vec<_>>().join(", ")),
+        Value::Object(map) => format!(
+            "the keys {}",
+            map.keys().take(12).cloned().collect::<Vec<_>>().join(", ")
+        ),
         Value::Array(_) => "a list".to_owned(),
         _ => "a single value".to_owned(),
     }
@@ -299,15 +376,30 @@ mod tests {
 
     #[test]
     fn null_empty_and_unset_are_three_changes() {
-        let found = changes(&json!({"a": {"b": 1, "c": "x", "d": 2}}), &json!({"a": {"b": null, "c": ""}, "e": [1]}));
+        let found = changes(
+            &json!({"a": {"b": 1, "c": "x", "d": 2}}),
+            &json!({"a": {"b": null, "c": ""}, "e": [1]}),
+        );
         let shown: Vec<_> = found.iter().map(Change::to_string).collect();
-        assert_eq!(shown, ["a.b: 1 → null", "a.c: \"x\" → \"\"", "a.d: 2 → (unset)", "e: (unset) → [1]"]);
+        assert_eq!(
+            shown,
+            [
+                "a.b: 1 → null",
+                "a.c: \"x\" → \"\"",
+                "a.d: 2 → (unset)",
+                "e: (unset) → [1]"
+            ]
+        );
     }
 
     #[test]
     fn put_makes_parents_and_removal_makes_none() {
         let mut document = json!({"a": null});
-        Path::default().key("a").key("list").index(7).put(&mut document, Some(json!(1)));
+        Path::default()
+            .key("a")
+            .key("list")
+            .index(7)
+            .put(&mut document, Some(json!(1)));
         Path::default().key("x").key("y").put(&mut document, None);
         assert_eq!(document, json!({"a": {"list": [1]}}));
     }
@@ -315,6 +407,9 @@ mod tests {
     #[test]
     fn the_document_decides_between_index_and_key() {
         let document = json!({"a/b": [{"0": true}]});
-        assert_eq!(Path::from_pointer(&document, "/a~1b/0/0"), Path::default().key("a/b").index(0).key("0"));
+        assert_eq!(
+            Path::from_pointer(&document, "/a~1b/0/0"),
+            Path::default().key("a/b").index(0).key("0")
+        );
     }
 }

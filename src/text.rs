@@ -29,7 +29,9 @@ pub fn safe(text: &str) -> Cow<'_, str> {
 /// The same JSON on one line, with the characters that a terminal would obey written as escapes.
 pub fn safe_json(json: &str) -> Cow<'_, str> {
     // These are the first bytes of all unsafe characters; the fold vectorises, which matters in a flood.
-    let suspect = json.bytes().fold(false, |seen, b| seen | (b < 0x20) | matches!(b, 0x7f | 0xc2 | 0xd8 | 0xe2));
+    let suspect = json.bytes().fold(false, |seen, b| {
+        seen | (b < 0x20) | matches!(b, 0x7f | 0xc2 | 0xd8 | 0xe2)
+    });
     if !suspect {
         return Cow::Borrowed(json);
     }
@@ -50,13 +52,20 @@ pub fn unix_newlines(text: &str) -> String {
 
 /// A secret as it was pasted or piped. The newline after one line is not part of it; in a key of many lines it is.
 pub fn secret(given: &str) -> &str {
-    Some(given.trim_matches(['\r', '\n'])).filter(|line| !line.contains('\n')).unwrap_or(given)
+    Some(given.trim_matches(['\r', '\n']))
+        .filter(|line| !line.contains('\n'))
+        .unwrap_or(given)
 }
 
 /// With the password of any address in it hidden.
 pub fn without_passwords(text: &str) -> Cow<'_, str> {
-    static CREDENTIALS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#"(://[^/\s:@"]*):[^/\s"]+@"#).ok());
-    CREDENTIALS.as_ref().map_or(Cow::Borrowed(text), |credentials| credentials.replace_all(text, "$1:********@"))
+    static CREDENTIALS: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r#"(://[^/\s:@"]*):[^/\s"]+@"#).ok());
+    CREDENTIALS
+        .as_ref()
+        .map_or(Cow::Borrowed(text), |credentials| {
+            credentials.replace_all(text, "$1:********@")
+        })
 }
 
 pub fn width(text: &str) -> usize {
@@ -77,12 +86,19 @@ pub fn clip(text: &str, cells: usize) -> Cow<'_, str> {
     if fitting(text, cells).len() == text.len() {
         return Cow::Borrowed(text);
     }
-    Cow::Owned(if cells == 0 { String::new() } else { format!("{}…", fitting(text, cells - 1)) })
+    Cow::Owned(if cells == 0 {
+        String::new()
+    } else {
+        format!("{}…", fitting(text, cells - 1))
+    })
 }
 
 pub fn pad(text: &str, cells: usize) -> String {
     let clipped = clip(text, cells);
-    format!("{clipped}{}", " ".repeat(cells.saturating_sub(width(&clipped))))
+    format!(
+        "{clipped}{}",
+        " ".repeat(cells.saturating_sub(width(&clipped)))
+    )
 }
 
 /// Splits one line into rows of at most `cells`, after a space where there is one. No byte is dropped.
@@ -115,26 +131,44 @@ pub fn size(bytes: u64) -> String {
     match bytes {
         0..1024 => format!("{bytes} B"),
         1024..1_048_576 => format!("{} KB", bytes / 1024),
-        _ => format!("{} MB", (bytes.saturating_mul(10) / 1_048_576) as f64 / 10.0),
+        _ => format!(
+            "{} MB",
+            (bytes.saturating_mul(10) / 1_048_576) as f64 / 10.0
+        ),
     }
 }
 
 /// A bar, or with no total the size so far.
 pub fn progress(done: u64, total: Option<u64>) -> String {
-    let Some(total) = total else { return format!("{} so far", size(done)) };
+    let Some(total) = total else {
+        return format!("{} so far", size(done));
+    };
     let percent = (done * 100 / total.max(1)).min(100);
-    format!("[{:░<20}] {percent}% of {}", "█".repeat(percent as usize / 5), size(total))
+    format!(
+        "[{:░<20}] {percent}% of {}",
+        "█".repeat(percent as usize / 5),
+        size(total)
+    )
 }
 
 /// One word for a POSIX shell, whatever the text holds.
 pub fn shell_word(text: &str) -> String {
-    let plain = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "/._-@:=+,".contains(c));
-    if plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+    let plain = !text.is_empty()
+        && text
+            .chars()
+            .all(|c| c.is_alphanumeric() || "/._-@:=+,".contains(c));
+    if plain {
+        text.to_owned()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
 }
 
 /// FNV-1a. Unlike the standard library's hash it is the same in every release, so it can be stored.
 pub fn digest(text: &str) -> u32 {
-    text.bytes().fold(0x811c_9dc5, |sum, byte| (sum ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+    text.bytes().fold(0x811c_9dc5, |sum, byte| {
+        (sum ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+    })
 }
 
 #[cfg(test)]
@@ -167,7 +201,13 @@ mod tests {
     fn wrapping_drops_nothing_even_when_nothing_fits() {
         let line = "два слова 汉字汉字 x";
         for cells in 0..20 {
-            assert_eq!(wrap(line, cells).into_iter().map(|row| &line[row]).collect::<String>(), line);
+            assert_eq!(
+                wrap(line, cells)
+                    .into_iter()
+                    .map(|row| &line[row])
+                    .collect::<String>(),
+                line
+            );
         }
         assert_eq!(&line[wrap(line, 12)[0].clone()], "два слова ");
     }

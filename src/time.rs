@@ -13,7 +13,11 @@ pub fn parse(value: &Value) -> Option<Timestamp> {
         Value::Number(number) => {
             let number = number.as_f64()?;
             // As seconds this would be the year 5138; as milliseconds it is 1973.
-            let millis = if number.abs() < 1e11 { number * 1000.0 } else { number };
+            let millis = if number.abs() < 1e11 {
+                number * 1000.0
+            } else {
+                number
+            };
             Timestamp::from_millisecond(millis as i64).ok()
         }
         _ => None,
@@ -39,7 +43,9 @@ pub fn clock(at: Timestamp, zone: &TimeZone) -> String {
 }
 
 pub fn date_and_clock(at: Timestamp, zone: &TimeZone) -> String {
-    zone.to_datetime(at).strftime("%Y-%m-%d %H:%M:%S").to_string()
+    zone.to_datetime(at)
+        .strftime("%Y-%m-%d %H:%M:%S")
+        .to_string()
 }
 
 #[cfg(test)]
@@ -58,7 +64,11 @@ mod tests {
             json!(1_798_189_200_000_i64),
         ];
         for spelling in spellings {
-            assert_eq!(parse(&spelling).map(Timestamp::as_second), Some(1_798_189_200), "{spelling}");
+            assert_eq!(
+                parse(&spelling).map(Timestamp::as_second),
+                Some(1_798_189_200),
+                "{spelling}"
+            );
         }
         assert_eq!(parse(&json!("yesterday")), None);
         assert_eq!(parse(&json!(1e300)), None);

@@ -4,18 +4,17 @@ use jiff::tz::TimeZone;
 use ratatui::layout::Rect;
 
 use super::{
-    agent_state::{AgentState, Remote},
+    component::Component,
     keys::{Action, KeyBinding, KeyContext},
-    layer::Component,
     panes,
-    shared::Shared,
+    state::{State, agents::AgentState, remote::Remote},
     tab::Tab,
 };
 use crate::{
     error::{Denial, Error, ErrorKind},
     model::event::StreamState,
     text, time,
-    widgets::{Canvas, Line, Role, ClickTarget, split_bottom, split_left, split_top, wrap},
+    widgets::{Canvas, ClickTarget, Line, Role, split_bottom, split_left, split_top, wrap},
 };
 
 /// The room that the tab bar needs, and that each connection needs beside it to share its row.
@@ -31,10 +30,14 @@ pub struct Hints {
 }
 
 pub fn hints(possible: &[&KeyBinding], layer: &dyn Component) -> Hints {
-    let mut hints = Hints { own: Vec::new(), lasting: Line::default() };
+    let mut hints = Hints {
+        own: Vec::new(),
+        lasting: Line::default(),
+    };
     for binding in possible {
         let word = layer.hint(binding.action).unwrap_or(binding.hint);
-        let hint = Line::new(Role::Key, format!(" {}", binding.keys[0])).and(Role::Text, format!(" {word} "));
+        let hint = Line::new(Role::Key, format!(" {}", binding.keys[0]))
+            .and(Role::Text, format!(" {word} "));
         match (binding.action, binding.context) {
             _ if word.is_empty() => {}
             (Action::Filter | Action::Palette | Action::Help | Action::Interrupt, _)
@@ -48,86 +51,114 @@ pub fn hints(possible: &[&KeyBinding], layer: &dyn Component) -> Hints {
 }
 
 /// Returns the area that is left for the tab.
-pub fn draw_frame(canvas: &mut Canvas, area: Rect, shared: &Shared, tab: Tab, hints: &Hints) -> Rect {
+pub fn draw_frame(canvas: &mut Canvas, area: Rect, state: &State, tab: Tab, hints: &Hints) -> Rect {
     let width = usize::from(area.width);
-    let shares_row =
-        shared.connections().next().is_none() || width >= TAB_BAR + CONNECTION * shared.connections().count();
+    let shares_row = state.writable_connections().next().is_none()
+        || width >= TAB_BAR + CONNECTION * state.writable_connections().count();
     let (header, rest) = split_top(area, if shares_row { 1 } else { 2 });
     let mut rest_of_bar = split_top(header, 1).0;
-    for (index, label) in tab_labels(shared, tab, width).iter().enumerate() {
+    for (index, label) in tab_labels(state, tab, width).iter().enumerate() {
         let place;
         (place, rest_of_bar) = split_left(rest_of_bar, label.width());
         canvas.line(place, 0, label);
         canvas.targets.push((place, ClickTarget::Tab(index)));
     }
     if shares_row {
-        canvas.right_aligned(split_left(header, TAB_BAR).1, 0, &connections(shared, width.saturating_sub(TAB_BAR)));
+        canvas.right_aligned(
+            split_left(header, TAB_BAR).1,
+            0,
+            &connections(state, width.saturating_sub(TAB_BAR)),
+        );
     } else {
-        canvas.line(header, 1, &connections(shared, width));
+        canvas.line(header, 1, &connections(state, width));
     }
     let (body, foot) = split_bottom(rest, 2);
     let mut room = width.saturating_sub(hints.lasting.width());
-    let fits = |hint: &&Line| room.checked_sub(hint.width()).inspect(|left| room = *left).is_some();
-    let footer = hints.own.iter().take_while(fits).cloned().fold(Line::default(), Line::join);
+    let fits = |hint: &&Line| {
+        room.checked_sub(hint.width())
+            .inspect(|left| room = *left)
+            .is_some()
+    };
+    let footer = hints
+        .own
+        .iter()
+        .take_while(fits)
+        .cloned()
+        .fold(Line::default(), Line::join);
     canvas.line(foot, 1, &footer.join(hints.lasting.clone()));
     body
 }
 
 /// Drawn last: a long notice covers the foot of the tab rather than push it about.
-pub fn draw_status(canvas: &mut Canvas, area: Rect, shared: &Shared) {
-    let unknown = shared.unknown_writes();
-    let line = match &shared.notice {
+pub fn draw_status(canvas: &mut Canvas, area: Rect, state: &State) {
+    let unknown = state.outbox.unknown_count();
+    let line = match state.status_line.notice() {
         Some(notice) => notice.line.clone(),
-        None if !shared.approvals.is_empty() => {
+        None if !state.approvals.waiting.is_empty() => {
             let (count, key) = (
-                text::count(shared.approvals.len(), "approval"),
-                shared.keymap.key(KeyContext::Console, Action::Approvals),
+                text::count(state.approvals.waiting.len(), "approval"),
+                state.keymap.key(KeyContext::Console, Action::Approvals),
             );
-            Line::new(Role::Warning, format!("! Eva is waiting for {count}. {key}, outside a field, decides"))
+            Line::new(
+                Role::Warning,
+                format!("! Eva is waiting for {count}. {key}, outside a field, decides"),
+            )
         }
         None if unknown > 0 => Line::new(
             Role::Warning,
             format!(
                 "! {} with an unknown outcome. {} opens the outbox",
                 text::count(unknown, "write"),
-                shared.keymap.outbox()
+                state.keymap.outbox()
             ),
         ),
-        None if !shared.flights.is_empty() => {
-            Line::muted(format!("Sending {}…", text::count(shared.flights.len(), "write")))
-        }
+        None if !state.outbox.pending.is_empty() => Line::muted(format!(
+            "Sending {}…",
+            text::count(state.outbox.pending.len(), "write")
+        )),
         None => return,
     };
     let rows = wrap(&[Line::plain(" ").hang_here().join(line)], area.width);
     // A dialog's text field must stay in sight.
-    let most = canvas
-        .cursor
-        .map_or(NOTICE_ROWS, |cursor| usize::from(area.bottom().saturating_sub(cursor.y + 2)).clamp(1, NOTICE_ROWS));
+    let most = canvas.cursor.map_or(NOTICE_ROWS, |cursor| {
+        usize::from(area.bottom().saturating_sub(cursor.y + 2)).clamp(1, NOTICE_ROWS)
+    });
     let place = split_bottom(split_bottom(area, 1).0, rows.len().min(most)).1;
     canvas.blank(place);
     canvas.paragraph(place, &rows);
 }
 
-fn tab_labels(shared: &Shared, current: Tab, width: usize) -> Vec<Line> {
+fn tab_labels(state: &State, current: Tab, width: usize) -> Vec<Line> {
     let bar = |letters: usize| {
         let label = |tab: Tab| {
             let name = tab.title();
-            let name: String = name.chars().take(if tab == current { name.len() } else { letters }).collect();
-            let name = if name.is_empty() { name } else { format!(" {name}") };
-            let key = shared.keymap.key(KeyContext::Anywhere, Action::Tab(tab));
+            let name: String = name
+                .chars()
+                .take(if tab == current { name.len() } else { letters })
+                .collect();
+            let name = if name.is_empty() {
+                name
+            } else {
+                format!(" {name}")
+            };
+            let key = state.keymap.key(KeyContext::Anywhere, Action::Tab(tab));
             let count = match tab {
-                Tab::Cases => open_count(shared),
-                Tab::Hall => waiting_count(shared),
-                Tab::Eva => chat_badge(shared),
+                Tab::Cases => open_count(state),
+                Tab::Hall => waiting_count(state),
+                Tab::Eva => chat_badge(state),
                 _ => String::new(),
             };
             // With no name before it, a count would read as the next tab's number.
-            let count = if name.is_empty() { count.replacen(' ', ":", 1) } else { count };
-            match (tab == current, panes::is_offered(tab, shared)) {
+            let count = if name.is_empty() {
+                count.replacen(' ', ":", 1)
+            } else {
+                count
+            };
+            match (tab == current, panes::is_offered(tab, state)) {
                 (true, _) => Line::new(Role::Selected, format!(" {key}{name}{count} ")),
-                (_, true) => {
-                    Line::new(Role::Key, format!(" {key}")).and(Role::Text, name).and(Role::Warning, count + " ")
-                }
+                (_, true) => Line::new(Role::Key, format!(" {key}"))
+                    .and(Role::Text, name)
+                    .and(Role::Warning, count + " "),
                 (_, false) => Line::muted(format!(" {key}{name} ")),
             }
         };
@@ -140,13 +171,19 @@ fn tab_labels(shared: &Shared, current: Tab, width: usize) -> Vec<Line> {
         label
     };
     let fits = |labels: &Vec<Line>| labels.iter().map(Line::width).sum::<usize>() <= width;
-    let shorter = [usize::MAX, 4, 3].into_iter().map(|letters| bar(letters).into_iter().map(tight).collect());
-    [bar(usize::MAX)].into_iter().chain(shorter).find(fits).unwrap_or_else(|| bar(0))
+    let shorter = [usize::MAX, 4, 3]
+        .into_iter()
+        .map(|letters| bar(letters).into_iter().map(tight).collect());
+    [bar(usize::MAX)]
+        .into_iter()
+        .chain(shorter)
+        .find(fits)
+        .unwrap_or_else(|| bar(0))
 }
 
 /// With a plus when some agent's cases may be missing.
-fn open_count(shared: &Shared) -> String {
-    let queues = || shared.agents.iter().map(|agent| &agent.queue);
+fn open_count(state: &State) -> String {
+    let queues = || state.agents.iter().map(|agent| &agent.queue);
     let incomplete = queues().any(|queue| queue.is_loading() || queue.shortfall().is_some());
     match queues().map(|queue| queue.cases().len()).sum() {
         0 if queues().any(|queue| queue.shortfall().is_some()) => " ?".to_owned(),
@@ -155,52 +192,71 @@ fn open_count(shared: &Shared) -> String {
     }
 }
 
-fn waiting_count(shared: &Shared) -> String {
-    let waiting = shared
-        .inbox
-        .value
-        .iter()
-        .flat_map(|inbox| inbox.threads.iter().filter(|kept| kept.needs_us(&inbox.account.id)));
+fn waiting_count(state: &State) -> String {
+    let waiting = state.hall.inbox.value.iter().flat_map(|inbox| {
+        inbox
+            .threads
+            .iter()
+            .filter(|kept| kept.needs_us(&inbox.account.id))
+    });
     match waiting.count() {
         0 => String::new(),
-        count => format!(" {count}{}", if shared.hall_has_more { "+" } else { "" }),
+        count => format!(" {count}{}", if state.hall.has_more { "+" } else { "" }),
     }
 }
 
-fn chat_badge(shared: &Shared) -> String {
-    let (cards, is_running) = shared.chat_badge;
-    if !shared.approvals.is_empty() {
-        return format!(" !{}", shared.approvals.len());
+fn chat_badge(state: &State) -> String {
+    let (cards, is_running) = (state.chat.waiting_cards, state.chat.is_answering);
+    if !state.approvals.waiting.is_empty() {
+        return format!(" !{}", state.approvals.waiting.len());
     }
-    format!("{}{}", if cards > 0 { format!(" {cards}") } else { String::new() }, if is_running { "…" } else { "" })
+    format!(
+        "{}{}",
+        if cards > 0 {
+            format!(" {cards}")
+        } else {
+            String::new()
+        },
+        if is_running { "…" } else { "" }
+    )
 }
 
-fn hall_state(shared: &Shared) -> Line {
-    let (role, state) = match (&shared.inbox.error, &shared.inbox.value) {
-        _ if shared.config.hall.is_none() => return Line::default(),
+fn hall_state(state: &State) -> Line {
+    let (role, agent_state) = match (&state.hall.inbox.error, &state.hall.inbox.value) {
+        _ if state.config.hall.is_none() => return Line::default(),
         (Some(error), _) => (Role::Error, format!("✕ {} ", trouble(error))),
-        (None, Some(inbox)) => (Role::Good, format!("● {} ", text::clip(&inbox.account.name, 16))),
+        (None, Some(inbox)) => (
+            Role::Good,
+            format!("● {} ", text::clip(&inbox.account.name, 16)),
+        ),
         (None, None) => (Role::Muted, "○ ".to_owned()),
     };
-    Line::plain(" hall ").and(role, state)
+    Line::plain(" hall ").and(role, agent_state)
 }
 
-fn connections(shared: &Shared, width: usize) -> Line {
+fn connections(state: &State, width: usize) -> Line {
     let full = |agent: &AgentState| {
-        let (role, mark, state) = health(agent);
-        let line = Line::plain(format!(" {} ", agent.name())).and(role, format!("{mark} {state} "));
-        let read_only = if agent.connection.read_only { "read-only " } else { "" };
+        let (role, mark, agent_state) = health(agent);
+        let line =
+            Line::plain(format!(" {} ", agent.name())).and(role, format!("{mark} {agent_state} "));
+        let read_only = if agent.connection.read_only {
+            "read-only "
+        } else {
+            ""
+        };
         let stream = if agent.info.is_loading() {
             Line::default()
         } else {
-            link(&agent.stream, &shared.zone).and(Role::Text, " ")
+            link(&agent.stream, &state.zone).and(Role::Text, " ")
         };
         line.join(stream).and(Role::Warning, read_only)
     };
     let brief = |agent: &AgentState| {
         let (role, mark, _) = health(agent);
         let (role, mark) = match agent.stream {
-            StreamState::Stale(_) | StreamState::Retrying { .. } | StreamState::Stopped(_) if role != Role::Error => {
+            StreamState::Stale(_) | StreamState::Retrying { .. } | StreamState::Stopped(_)
+                if role != Role::Error =>
+            {
                 (Role::Warning, "!")
             }
             _ => (role, mark),
@@ -208,10 +264,21 @@ fn connections(shared: &Shared, width: usize) -> Line {
         Line::plain(format!(" {} ", agent.name())).and(role, mark)
     };
     // Where all do not fit, the one that is being looked at comes first and in full.
-    let all = shared.agents.iter().map(full).fold(Line::default(), Line::join).join(hall_state(shared));
-    let others = shared.agents.with_ids().filter(|(index, _)| *index != shared.current_agent).map(|(_, agent)| brief(agent));
-    match shared.agents.get(shared.current_agent.position()) {
-        Some(current) if all.width() > width => others.fold(full(current), Line::join).join(hall_state(shared)),
+    let all = state
+        .agents
+        .iter()
+        .map(full)
+        .fold(Line::default(), Line::join)
+        .join(hall_state(state));
+    let others = state
+        .agents
+        .with_ids()
+        .filter(|(index, _)| *index != state.current_agent)
+        .map(|(_, agent)| brief(agent));
+    match state.agents.get(state.current_agent.position()) {
+        Some(current) if all.width() > width => others
+            .fold(full(current), Line::join)
+            .join(hall_state(state)),
         _ => all,
     }
 }
@@ -220,14 +287,29 @@ pub fn health(agent: &AgentState) -> (Role, &'static str, &'static str) {
     match (&agent.info.error, &agent.readiness) {
         (Some(error), _) => (Role::Error, "✕", trouble(error)),
         _ if agent.info.is_loading() => (Role::Muted, "○", "connecting"),
-        (_, Remote { value: Some(readiness), error: None }) if readiness.ready => (Role::Good, "●", "ready"),
-        (_, Remote { value: Some(_), error: None }) => (Role::Warning, "!", "not ready"),
+        (
+            _,
+            Remote {
+                value: Some(readiness),
+                error: None,
+            },
+        ) if readiness.ready => (Role::Good, "●", "ready"),
+        (
+            _,
+            Remote {
+                value: Some(_),
+                error: None,
+            },
+        ) => (Role::Warning, "!", "not ready"),
         _ => (Role::Muted, "●", "connected"),
     }
 }
 
 fn trouble(error: &Error) -> &'static str {
-    match (&error.kind, error.problem().and_then(|problem| problem.denial)) {
+    match (
+        &error.kind,
+        error.problem().and_then(|problem| problem.denial),
+    ) {
         (_, Some(Denial::Token)) => "token refused",
         (_, Some(Denial::Permission)) => "forbidden",
         (ErrorKind::NoToken, _) => "no token",
@@ -244,8 +326,12 @@ pub fn link(link: &StreamState, zone: &TimeZone) -> Line {
         StreamState::Live => Line::new(Role::Good, "live"),
         StreamState::Polling => Line::new(Role::Good, "polling"),
         StreamState::Quiet(since) => Line::muted(format!("quiet since {}", clock(*since))),
-        StreamState::Stale(since) => Line::new(Role::Warning, format!("stale since {}", clock(*since))),
-        StreamState::Retrying { at, .. } => Line::new(Role::Warning, format!("retrying at {}", clock(*at))),
+        StreamState::Stale(since) => {
+            Line::new(Role::Warning, format!("stale since {}", clock(*since)))
+        }
+        StreamState::Retrying { at, .. } => {
+            Line::new(Role::Warning, format!("retrying at {}", clock(*at)))
+        }
         StreamState::Stopped(_) => Line::new(Role::Error, "stopped"),
         StreamState::NotOffered => Line::muted("no events"),
     }

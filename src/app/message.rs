@@ -1,157 +1,103 @@
-//! What comes into the app, and what it asks the runtime to do.
+//! What the runtime tells the app, and what the app asks the runtime to do.
 
-use std::{path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use ratatui::layout::Position;
-use secrecy::SecretString;
 
-use super::{keys::Action, tab::Tab};
+pub use super::old_requests::{Reply, Request};
 use crate::{
     assistant::module::gate::{Approval, Decision},
-    cards::{CardPatch, openapi::rules::Focus},
-    clients::{chat::Chat, hall},
     error::{Error, Result},
-    form::Schema,
     model::{
-        case::{ActionKind, Case, ChosenAction, Listing},
         draft::DraftKey,
-        event::{Cursor, EventPage},
+        event::Cursor,
         ids::{AgentId, ConnectionId},
-        list::{Export, Pager},
-        settings::{LoadedSettings, Profile},
-        view::View,
         write::WriteTarget,
     },
-    net::{download::Download, sse::Data},
+    net::download::Download,
     outbox::OutboxRow,
     store::{chats::CardStatus, drafts::StoredDrafts, operations::TrackedOperation},
     widgets::Key,
     workflows::{
         WriteRequest, WriteResult,
-        chat::{self, TurnRequest, transcript::TranscriptUpdate},
-        design::{ApplyResult, DocumentSnapshot},
-        hall::{Inbox, files::Deliverable},
-        login::NewAgent,
-        records, settings, watch,
+        chat::{TurnRequest, transcript::TranscriptUpdate},
+        hall::Inbox,
+        query::{AnyOutput, AnyQuery},
+        watch::AgentUpdate,
     },
 };
 
-/// Names one request, so that a late reply cannot be taken for the answer to a newer one.
+/// Identifies one request, so that a late reply cannot be taken for the answer to a newer one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RequestId(pub u64);
 
-/// A write that has left the app and has no outcome yet.
+/// A write that has left the app and has no result yet.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PendingWrite {
     pub id: RequestId,
     pub connection: ConnectionId,
     pub target: WriteTarget,
+    /// The action's name in the outbox.
     pub action: String,
-    /// The key of the draft that it came from, and the reason that was sent.
+    /// The key of the draft that the write came from, and the reason or text that was sent.
     pub draft: Option<(DraftKey, String)>,
 }
 
+/// What the operator did with the mouse.
 #[derive(Clone, Copy, Debug)]
 pub enum Mouse {
     Click(Position),
-    /// In rows, downwards.
+    /// The number of rows, positive downwards.
     Wheel(isize),
 }
 
+/// Input for the app: from the terminal, from the clock or from background work.
 pub enum Message {
     Key(Key),
     Mouse(Mouse),
     Paste(String),
-    /// About once a second.
+    /// The new text of the field that was opened in `$EDITOR`.
+    Edited(Result<String>),
+    /// Sent about once a second.
     Tick,
-    /// The terminal has taken this frame.
+    /// The terminal has shown the frame with this number.
     Drawn(u64),
-    /// The stored drafts and earlier reasons: at the start, and when any console has changed them.
+
+    /// The stored drafts and earlier reasons. Sent at the start, and whenever any console has changed them.
     Restored(Result<(StoredDrafts, Vec<String>)>),
-    Watch(AgentId, watch::AgentUpdate),
+    /// News from the task that watches an agent.
+    Watch(AgentId, AgentUpdate),
     Outbox(Vec<OutboxRow>),
+    /// The long-running operations that commands to this agent have started.
     Operations(AgentId, Result<Vec<TrackedOperation>>),
+    /// Everything that Eva is waiting for the operator to approve.
     Approvals(Vec<Approval>),
-    /// Why the module is not served, or that it now is.
+    /// Why the MCP module is not being served, or `None` once it is.
     Module(Option<Error>),
+
     Inbox(Inbox),
-    /// Whether more events wait behind those that were fetched.
+    /// The hall was polled. The value says whether more events are waiting there.
     Polled(Result<bool>),
+    /// The hall thread with this id has been read again, or could not be.
     ThreadRead(String, Result<()>),
-    /// A turn that was not sent ends in a `Reply` with the error instead.
+
+    /// New parts of a chat turn.
     Turn(RequestId, Vec<TranscriptUpdate>),
+    /// The operator's message did not reach Eva.
+    TurnNotSent(RequestId, Error),
+
+    /// A line about how far a query or a write has come.
     Progress(RequestId, String),
     Written(PendingWrite, Box<WriteResult>),
-    Reply(RequestId, Result<Reply>),
-    /// The text of the field that was given to `$EDITOR`.
-    Edited(Result<String>),
+    /// The result of a [`Task::Query`].
+    Reply(RequestId, AnyOutput),
+    OldReply(RequestId, Result<Reply>),
+    /// A result for the status line.
     Notice(Result<String>),
-
-    // These come from one layer, for another.
-    TabShown(Tab),
-    Chosen(Action),
-    ShowCase {
-        agent: AgentId,
-        id: String,
-    },
-    /// Opens the prompt of an action on the case.
-    ActOnCase {
-        agent: AgentId,
-        id: String,
-        action: ActionKind,
-    },
-    /// The start of a question, for Eva's field.
-    AskAbout(String),
-    ChatChosen(Chat),
-    ShowJobEvents {
-        agent: AgentId,
-        id: String,
-    },
-    RunCommand {
-        agent: AgentId,
-        name: String,
-    },
-    Picked(RequestId, usize),
-    Ticked(RequestId, Vec<usize>),
-    Answered(RequestId, String),
-    SettingsEdited,
 }
 
-pub enum Reply {
-    Cases(Listing),
-    Case(Arc<Case>),
-    Source {
-        file: Arc<Download>,
-        preview: Option<String>,
-    },
-    /// `fetch` is a command that brings the file to the operator's own machine.
-    Saved {
-        path: PathBuf,
-        fetch: String,
-    },
-    Completions(Vec<String>),
-    Document(ChosenAction),
-    Gap(EventPage),
-    Deliverables(Vec<Deliverable>),
-    Settings(LoadedSettings),
-    Profiles(Vec<Profile>),
-    SettingsHistory(Box<settings::HistoryPage>),
-    /// With why the list may be short.
-    Chats(Vec<Chat>, Option<Error>),
-    ChatHistory(Box<chat::ChatHistory>),
-    Markdown(String),
-    Design(Arc<DocumentSnapshot>, Focus),
-    Applying(ApplyResult),
-    Page(Box<records::RecordPage>),
-    Record(Arc<records::Record>),
-    Views(Arc<[View]>),
-    /// The instance that was read, and its binding with the key masked.
-    Binding(String, Option<serde_json::Value>),
-    /// A line for the operator.
-    Done(String),
-}
-
+/// Something that the runtime must do for the app.
 #[derive(Debug)]
 pub enum Effect {
     Task(Task),
@@ -159,7 +105,7 @@ pub enum Effect {
     Copy(String),
     Redraw,
     Suspend,
-    /// Takes the terminal from the console for a while.
+    /// Lends the terminal to another program until that program ends.
     Foreground(ExternalProgram),
     Exit(Exit),
 }
@@ -168,146 +114,80 @@ pub enum Effect {
 #[derive(Debug)]
 pub enum Task {
     Write(PendingWrite, Box<WriteRequest>),
+    /// Sends the outbox entry with this id again.
     Retry(PendingWrite, i64),
+    /// Gives up the outbox entry with this id.
     Discard(i64),
+
+    Query(RequestId, Box<dyn AnyQuery>),
+    Ask(RequestId, Request),
+    /// Stops a query, which then sends no reply.
+    Cancel(RequestId),
+    /// Polls every connection now.
+    Refresh,
+
     SaveDraft(DraftChange),
     RememberReason(String),
     SaveCursor {
         agent: AgentId,
         cursor: Cursor,
     },
-    Refresh,
-    Ask(RequestId, Request),
-    /// Gives up a request, which then gets no reply.
-    Cancel(RequestId),
+    /// Stores what the operator did with the card that has this id.
+    RecordCardStatus(String, CardStatus),
+
     Hall(InboxCommand),
     Turn(RequestId, TurnRequest),
     StopTurn(RequestId),
+    /// Answers the approval with this id.
     Decide(uuid::Uuid, Decision),
-    RecordCardStatus(String, CardStatus),
 }
 
-/// Work on the hall's inbox. Its result is a new `Message::Inbox`.
+/// Work on the hall's inbox. Its result is a new [`Message::Inbox`].
 #[derive(Debug, PartialEq)]
 pub enum InboxCommand {
+    /// Reads the thread with this id again.
     Read(String),
-    /// With the events that were on the screen. `None` takes it back.
+    /// Marks a thread as done, and schedules the acknowledgement of the events that were on the screen. With no
+    /// `acknowledge_at`, it undoes that.
     Done {
         id: String,
         events: Vec<String>,
         acknowledge_at: Option<Timestamp>,
     },
+    /// Acknowledges the stored events, so that the hall hands out the next ones.
     FetchOn,
+    /// Says whether the Hall tab is on the screen, which decides how often the hall is polled.
     InUse(bool),
 }
 
+/// A change to one part of a draft.
 #[derive(Debug)]
 pub struct DraftChange {
-    /// The draft's key, and its part.
-    pub place: (DraftKey, String),
+    /// The draft's key, and the name of the part.
+    pub slot: (DraftKey, String),
+    /// The text that the operator saw and replaced. The store uses it to notice another console's changes.
     pub old: String,
     pub new: String,
 }
 
-/// Work that answers with a `Reply`.
-#[derive(Debug)]
-pub enum Request {
-    Cases {
-        agent: AgentId,
-        status: String,
-    },
-    Case {
-        agent: AgentId,
-        id: String,
-    },
-    Source {
-        agent: AgentId,
-        case_id: String,
-    },
-    SaveDownload(Arc<Download>),
-    Completions(String),
-    Document(PathBuf),
-    Gap {
-        agent: AgentId,
-        after: u64,
-        until: u64,
-    },
-    SaveLines {
-        path: PathBuf,
-        lines: Vec<Data>,
-    },
-    Settings {
-        agent: AgentId,
-        profile: Option<String>,
-    },
-    Profiles {
-        agent: AgentId,
-    },
-    SettingsHistory {
-        agent: AgentId,
-        schema: Arc<Schema>,
-        pager: Box<Pager>,
-    },
-    Page {
-        agent: AgentId,
-        pager: Box<Pager>,
-    },
-    Job {
-        agent: AgentId,
-        id: String,
-    },
-    Views {
-        agent: AgentId,
-    },
-    Record {
-        agent: AgentId,
-        view: String,
-        id: String,
-    },
-    Binding {
-        agent: AgentId,
-    },
-    Export {
-        agent: AgentId,
-        export: Export,
-        name: String,
-    },
-    Chats {
-        only_own: bool,
-    },
-    ChatHistory(String),
-    /// The document as it is now, after setting the focus if one is given.
-    Design {
-        focus: Option<Focus>,
-    },
-    ApplyToFile {
-        card: String,
-        patch: Box<CardPatch>,
-        seen: Option<String>,
-    },
-    UndoInFile,
-    Aside(String),
-    HallFile(hall::HallFile),
-    Deliverables(Vec<(Option<String>, PathBuf)>, Box<hall::HallTask>),
-    Login {
-        connection: ConnectionId,
-        token: SecretString,
-        in_file: bool,
-    },
-    AddAgent(Box<NewAgent>),
-}
-
+/// A program that takes over the terminal for a while.
 #[derive(Debug)]
 pub enum ExternalProgram {
+    /// `$EDITOR`, on this text.
     Edit(String),
+    /// The configured viewer, on this file.
     View(Arc<Download>),
+    /// Prints this text with no frame around it, so that it can be selected with the mouse.
     Unframed(String),
+    /// The connection's `token_command`, which may ask for a password.
     TokenCommand(ConnectionId),
 }
 
+/// Why the console ends.
 #[derive(Debug, PartialEq)]
 pub enum Exit {
     Quit,
+    /// The operator asked for the demo.
     Demo,
     /// The config has changed. The text is for the status line of the new console.
     Restart(String),

@@ -15,8 +15,16 @@ pub enum Tab {
 
 impl Tab {
     /// In the order of the tab bar.
-    pub const ALL: [Self; 8] =
-        [Self::Agent, Self::Cases, Self::Events, Self::Settings, Self::Hall, Self::Eva, Self::Work, Self::Views];
+    pub const ALL: [Self; 8] = [
+        Self::Agent,
+        Self::Cases,
+        Self::Events,
+        Self::Settings,
+        Self::Hall,
+        Self::Eva,
+        Self::Work,
+        Self::Views,
+    ];
 
     /// The tab's position in [`Self::ALL`].
     pub fn position(self) -> usize {

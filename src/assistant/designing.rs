@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     cards::{
-        CardBody, Card, Table,
+        Card, CardBody, Table,
         openapi::{self, Operation},
         ops::Op,
     },
@@ -51,7 +51,9 @@ impl Scope {
         work: impl FnOnce(&Design, &str) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (design, chat) = (
-            self.design.clone().ok_or_else(|| Error::failed("no document is open"))?,
+            self.design
+                .clone()
+                .ok_or_else(|| Error::failed("no document is open"))?,
             self.chat.get().cloned().unwrap_or_default(),
         );
         blocking(move || work(&design, &chat)).await
@@ -66,10 +68,19 @@ impl Scope {
 fn with_references(document: &Value, value: &Value) -> Value {
     let mut room = ANSWER_LIMIT.saturating_sub(value.to_string().len() + 2000);
     let entry = |(name, target): (&str, &Value)| {
-        let left = room.checked_sub(name.len() + target.to_string().len()).inspect(|left| room = *left);
-        (name.to_owned(), left.map_or("(left out for size)".into(), |_| target.clone()))
+        let left = room
+            .checked_sub(name.len() + target.to_string().len())
+            .inspect(|left| room = *left);
+        (
+            name.to_owned(),
+            left.map_or("(left out for size)".into(), |_| target.clone()),
+        )
     };
-    openapi::referenced(document, value).into_iter().take(40).map(entry).collect()
+    openapi::referenced(document, value)
+        .into_iter()
+        .take(40)
+        .map(entry)
+        .collect()
 }
 
 /// Read the document's title, version, protocols, counts, tags, servers and security.
@@ -87,9 +98,12 @@ impl Tool for Overview {
                 .find_map(|holder| holder.get("x-protocol"))
                 .map_or("http".to_owned(), json::plain)
         };
-        let protocols: indexmap::IndexSet<_> = openapi::operations(document).map(protocol).collect();
+        let protocols: indexmap::IndexSet<_> =
+            openapi::operations(document).map(protocol).collect();
         let names = |kind: &str| {
-            Value::from_iter(openapi::entries(&document["components"][kind]).map(|(name, _)| name.clone()))
+            Value::from_iter(
+                openapi::entries(&document["components"][kind]).map(|(name, _)| name.clone()),
+            )
         };
         let counts = json!({"paths": openapi::entries(&document["paths"]).count(), "operations": openapi::operations(document).count()});
         Ok(Output::Data(json!({
@@ -115,8 +129,17 @@ struct ListOperations {
 
 fn rows(document: &Value) -> impl Iterator<Item = [String; 3]> {
     openapi::operations(document).map(|(name, operation)| {
-        let tags: Vec<_> = operation["tags"].as_array().into_iter().flatten().map(json::plain).collect();
-        [name.to_string(), operation["summary"].as_str().unwrap_or_default().to_owned(), tags.join(", ")]
+        let tags: Vec<_> = operation["tags"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(json::plain)
+            .collect();
+        [
+            name.to_string(),
+            operation["summary"].as_str().unwrap_or_default().to_owned(),
+            tags.join(", "),
+        ]
     })
 }
 
@@ -124,9 +147,14 @@ impl Tool for ListOperations {
     const NAME: &str = "spec.listOperations";
 
     async fn run(self, scope: &Scope) -> Result<Output> {
-        let (document, wanted) = (&scope.snapshot().await?.document, self.containing.to_lowercase());
-        let all: Vec<_> =
-            rows(document).map(|row| row.join(" | ")).filter(|row| row.to_lowercase().contains(&wanted)).collect();
+        let (document, wanted) = (
+            &scope.snapshot().await?.document,
+            self.containing.to_lowercase(),
+        );
+        let all: Vec<_> = rows(document)
+            .map(|row| row.join(" | "))
+            .filter(|row| row.to_lowercase().contains(&wanted))
+            .collect();
         Ok(Output::Data(
             json!({"total": all.len(), "operations": Vec::from_iter(all.iter().skip(self.offset).take(OPERATIONS_LISTED))}),
         ))
@@ -142,8 +170,15 @@ impl Tool for PresentOperations {
 
     async fn run(self, scope: &Scope) -> Result<Output> {
         let document = &scope.snapshot().await?.document;
-        let shown: Vec<_> = rows(document).take(OPERATIONS_PRESENTED).map(|row| row.map(Value::from).into()).collect();
-        let title = format!("{} of {} operations", shown.len(), openapi::operations(document).count());
+        let shown: Vec<_> = rows(document)
+            .take(OPERATIONS_PRESENTED)
+            .map(|row| row.map(Value::from).into())
+            .collect();
+        let title = format!(
+            "{} of {} operations",
+            shown.len(),
+            openapi::operations(document).count()
+        );
         Ok(Output::Card(Card::new(CardBody::Table(Table {
             title,
             columns: ["Operation", "Summary", "Tags"].map(str::to_owned).into(),
@@ -164,7 +199,10 @@ impl Tool for GetOperation {
     const NAME: &str = "spec.getOperation";
 
     async fn run(self, scope: &Scope) -> Result<Output> {
-        let name = Operation { method: self.method.to_lowercase(), path: self.path };
+        let name = Operation {
+            method: self.method.to_lowercase(),
+            path: self.path,
+        };
         scope.with_design(move |design, chat| {
             let document = &design.current()?.document;
             let operation = name.within(document).filter(|_| openapi::METHODS.contains(&name.method.as_str()));
@@ -188,11 +226,16 @@ impl Tool for GetSchema {
     const NAME: &str = "spec.getSchema";
 
     async fn run(self, scope: &Scope) -> Result<Output> {
-        let (document, name) = (&scope.snapshot().await?.document, self.name.trim_start_matches(openapi::SCHEMAS));
+        let (document, name) = (
+            &scope.snapshot().await?.document,
+            self.name.trim_start_matches(openapi::SCHEMAS),
+        );
         let schema = document["components"]["schemas"]
             .get(name)
             .ok_or_else(|| Error::failed(format!("there is no schema {name}")))?;
-        Ok(Output::Data(json!({"schema": schema, "referenced": with_references(document, schema)})))
+        Ok(Output::Data(
+            json!({"schema": schema, "referenced": with_references(document, schema)}),
+        ))
     }
 }
 
@@ -216,7 +259,9 @@ impl Tool for ProposePatch {
         if self.target.is_some_and(|target| target != "spec") {
             return Err(Error::usage("target: write \"spec\""));
         }
-        let patch = scope.with_design(|design, chat| design.propose(chat, self.summary, self.ops)).await?;
+        let patch = scope
+            .with_design(|design, chat| design.propose(chat, self.summary, self.ops))
+            .await?;
         Ok(Output::Card(Card::new(CardBody::Patch(patch.into()))))
     }
 }

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 use self::tool::{Definition, Output};
 use crate::{
-    cards::{CardBody, Card, CardPatch},
+    cards::{Card, CardBody, CardPatch},
     clients::{
         AgentBackend,
         chat::{ToolCall, ToolSpec},
@@ -62,16 +62,25 @@ impl Scope {
             (None, [only]) => Some(only),
             (name, agents) => agents.iter().find(|agent| Some(agent.name()) == name),
         };
-        found.map(Arc::as_ref).ok_or_else(|| Error::usage(format!("agent: give one of {}", self.names().join(", "))))
+        found
+            .map(Arc::as_ref)
+            .ok_or_else(|| Error::usage(format!("agent: give one of {}", self.names().join(", "))))
     }
 
     /// Which agents there are is known only now, and so is whether one must be named.
     fn name_agents_in(&self, schema: &mut Value) {
-        let Some(property) = schema["properties"].get_mut("agent") else { return };
+        let Some(property) = schema["properties"].get_mut("agent") else {
+            return;
+        };
         *property = json!({"type": "string", "enum": self.names()});
         if self.agents.len() > 1 {
-            schema["required"] =
-                schema["required"].as_array().into_iter().flatten().cloned().chain(["agent".into()]).collect();
+            schema["required"] = schema["required"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .cloned()
+                .chain(["agent".into()])
+                .collect();
         }
     }
 }
@@ -95,24 +104,46 @@ impl Tools {
             .map_or(&[][..], |eva| &eva.shared_agents);
         let mut tools = Self::for_module(services, shared);
         tools.scope.design = services.design.clone();
-        tools.definitions.extend(services.design.iter().flat_map(|_| designing::definitions(&tools.scope)));
-        tools.definitions.extend(offering::definitions(&tools.scope));
+        tools.definitions.extend(
+            services
+                .design
+                .iter()
+                .flat_map(|_| designing::definitions(&tools.scope)),
+        );
+        tools
+            .definitions
+            .extend(offering::definitions(&tools.scope));
         tools
     }
 
     fn for_module(services: &Services, shared: &[String]) -> Self {
         let scope = Scope::of(services, shared);
-        let definitions = if scope.agents.is_empty() { Vec::new() } else { reading::definitions(&scope) };
-        Self { scope, definitions, topic: services.topic(), proposed: Mutex::default() }
+        let definitions = if scope.agents.is_empty() {
+            Vec::new()
+        } else {
+            reading::definitions(&scope)
+        };
+        Self {
+            scope,
+            definitions,
+            topic: services.topic(),
+            proposed: Mutex::default(),
+        }
     }
 
     fn admit(&self, patch: &CardPatch) -> Result<()> {
         let mut proposed = self.proposed.lock().unwrap_or_else(PoisonError::into_inner);
         if self.scope.design.is_some() && !proposed.is_empty() {
-            return Err(Error::failed("one card at a time: end your turn, and wait for the verdict"));
+            return Err(Error::failed(
+                "one card at a time: end your turn, and wait for the verdict",
+            ));
         }
         let is_new = proposed.insert(json!([patch.target, patch.changes]).to_string());
-        if is_new { Ok(()) } else { Err(Error::failed("you have proposed this already in this turn")) }
+        if is_new {
+            Ok(())
+        } else {
+            Err(Error::failed("you have proposed this already in this turn"))
+        }
     }
 
     pub fn agents(&self) -> &[Arc<dyn AgentBackend>] {
@@ -124,12 +155,10 @@ impl Tools {
         let tool = tool.ok_or_else(|| Error::usage(format!("there is no tool named {name}")))?;
         match tool.run(input, &self.scope).await? {
             Output::Data(data) => Ok((
-                self.scope
-                    .agents
-                    .iter()
-                    .fold(crate::text::without_passwords(&tool::bounded(&data)).into_owned(), |text, agent| {
-                        agent.http().without_token(text)
-                    }),
+                self.scope.agents.iter().fold(
+                    crate::text::without_passwords(&tool::bounded(&data)).into_owned(),
+                    |text, agent| agent.http().without_token(text),
+                ),
                 None,
             )),
             Output::Card(card) => {
@@ -140,7 +169,9 @@ impl Tools {
                     CardBody::Patch(_) => {
                         "Valid, and waiting for the operator. It is not applied; the next turn brings the verdict."
                     }
-                    CardBody::Question(_) | CardBody::Action(_) => "Shown, and waiting for the operator.",
+                    CardBody::Question(_) | CardBody::Action(_) => {
+                        "Shown, and waiting for the operator."
+                    }
                     _ => "Shown to the operator.",
                 };
                 Ok((said.to_owned(), Some(card)))
@@ -152,20 +183,27 @@ impl Tools {
 #[async_trait]
 impl Toolbox for Tools {
     fn specs(&self) -> Vec<ToolSpec> {
-        self.definitions.iter().map(|tool| tool.spec.clone()).collect()
+        self.definitions
+            .iter()
+            .map(|tool| tool.spec.clone())
+            .collect()
     }
 
     fn instructions(&self) -> String {
         match self.scope.names().join(", ") {
             _ if self.scope.design.is_some() => designing::INSTRUCTIONS.to_owned(),
-            names if names.is_empty() => format!("{INSTRUCTIONS} The operator has shared no agent's data with you."),
+            names if names.is_empty() => {
+                format!("{INSTRUCTIONS} The operator has shared no agent's data with you.")
+            }
             names => format!("{INSTRUCTIONS} The agents are: {names}."),
         }
     }
 
     async fn begin(&self, chat: &str, text: &str, is_first_turn: bool) -> Result<Vec<String>> {
         let _ = self.scope.chat.set(chat.to_owned());
-        let (Some(design), text) = (self.scope.design.clone(), text.to_owned()) else { return Ok(Vec::new()) };
+        let (Some(design), text) = (self.scope.design.clone(), text.to_owned()) else {
+            return Ok(Vec::new());
+        };
         let focus = blocking(move || {
             let snapshot = design.current()?;
             let mut focus = design.focus();
@@ -176,7 +214,11 @@ impl Toolbox for Tools {
             .filter(|focus| !focus.is_empty())
             .map(|focus| format!("Only this is in focus, and may change: {focus}."));
         // A kernel takes no instructions but in a message.
-        Ok(is_first_turn.then(|| designing::INSTRUCTIONS.to_owned()).into_iter().chain(focus).collect())
+        Ok(is_first_turn
+            .then(|| designing::INSTRUCTIONS.to_owned())
+            .into_iter()
+            .chain(focus)
+            .collect())
     }
 
     fn topic(&self) -> String {

@@ -86,7 +86,10 @@ impl Tool for ListCases {
         let cases = listing.cases.iter().skip(self.offset.unwrap_or(0)).take(count(self.limit)).map(|case| {
             json!({"id": case.id, "title": case.title, "reason_code": case.reason_code, "created_at": case.created.map(|at| at.to_string())})
         });
-        let (cases, incomplete) = (Value::from_iter(cases), listing.incomplete.as_ref().map(|error| &error.message));
+        let (cases, incomplete) = (
+            Value::from_iter(cases),
+            listing.incomplete.as_ref().map(|error| &error.message),
+        );
         Ok(Output::Data(
             json!({"total": listing.cases.len(), "incomplete": incomplete, "by_reason_code": reasons, "cases": cases}),
         ))
@@ -135,7 +138,9 @@ impl Tool for GetSettings {
             schema = "(left out for size; a proposal is still checked against it)".into();
         }
         let values = secrets::masked_for_a_model(&secrets::masked(&loaded.schema, &loaded.values));
-        Ok(Output::Data(json!({"version": loaded.version, "values": values, "schema": schema})))
+        Ok(Output::Data(
+            json!({"version": loaded.version, "values": values, "schema": schema}),
+        ))
     }
 }
 
@@ -156,15 +161,21 @@ impl Tool for RecentEvents {
 
     async fn run(self, scope: &Scope) -> Result<Output> {
         let agent = scope.agent(self.agent.as_deref())?;
-        let query =
-            FilterQuery::parse(&self.filter.unwrap_or_default()).map_err(|fault| Error::usage(fault).context("filter"))?;
+        let query = FilterQuery::parse(&self.filter.unwrap_or_default())
+            .map_err(|fault| Error::usage(fault).context("filter"))?;
         if !agent.info().await?.offers(Feature::EventHistory) {
             return Err(Error::failed("this agent keeps no history of events"));
         }
 
         let limit = count(self.limit);
         let query = query.for_events(agent.dialect());
-        let read = agent.latest_events(if query.is_empty() { limit } else { EVENTS_SEARCHED }).await?;
+        let read = agent
+            .latest_events(if query.is_empty() {
+                limit
+            } else {
+                EVENTS_SEARCHED
+            })
+            .await?;
 
         let events = read
             .iter()
@@ -172,7 +183,12 @@ impl Tool for RecentEvents {
             .filter_map(EventRecord::event)
             .filter(|event| query.matches(&event.raw, &event.labels(agent.name())));
         let events = Value::from_iter(events.take(limit).map(|event| event.json()));
-        let withheld = read.iter().filter(|record| record.event().is_none()).count();
-        Ok(Output::Data(json!({"searched": read.len(), "withheld": withheld, "events": events})))
+        let withheld = read
+            .iter()
+            .filter(|record| record.event().is_none())
+            .count();
+        Ok(Output::Data(
+            json!({"searched": read.len(), "withheld": withheld, "events": events}),
+        ))
     }
 }

@@ -138,7 +138,11 @@ pub enum Opening {
 
 impl Suggestion {
     pub fn title(&self) -> String {
-        let Self { agent: Bound { name, .. }, subject, .. } = self;
+        let Self {
+            agent: Bound { name, .. },
+            subject,
+            ..
+        } = self;
         match self.action {
             Opening::ResolveCase => format!("Resolve {subject} on {name}"),
             Opening::ResumeCase => format!("Resume {subject} on {name}"),
@@ -153,7 +157,9 @@ impl CardTarget {
     /// The agent and the version that a card was made for, unless it is for a file.
     pub fn binding(&self) -> Option<(&Bound, &Option<Value>)> {
         match self {
-            Self::Settings { agent, version } | Self::Case { agent, version, .. } => Some((agent, version)),
+            Self::Settings { agent, version } | Self::Case { agent, version, .. } => {
+                Some((agent, version))
+            }
             Self::Spec { .. } => None,
         }
     }
@@ -161,7 +167,11 @@ impl CardTarget {
     pub fn name(&self) -> String {
         match self {
             Self::Settings { agent, .. } => format!("the settings of {}", agent.name),
-            Self::Spec { path, .. } => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            Self::Spec { path, .. } => path
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
             Self::Case { agent, id, .. } => format!("case {id} of {}", agent.name),
         }
     }
@@ -169,13 +179,18 @@ impl CardTarget {
 
 impl Card {
     pub fn new(body: CardBody) -> Self {
-        Self { id: format!("card {}", uuid::Uuid::new_v4()), body }
+        Self {
+            id: format!("card {}", uuid::Uuid::new_v4()),
+            body,
+        }
     }
 
     /// For a card that awaits a verdict: how the model is reminded of it.
     pub fn reminder(&self) -> Option<String> {
         match &self.body {
-            CardBody::Patch(patch) => Some(format!("\"{}\" for {}", patch.summary, patch.target.name())),
+            CardBody::Patch(patch) => {
+                Some(format!("\"{}\" for {}", patch.summary, patch.target.name()))
+            }
             CardBody::Question(question) => Some(format!("\"{}\"", question.question)),
             CardBody::Action(suggestion) => Some(format!("\"{}\"", suggestion.title())),
             CardBody::Plan(_) | CardBody::Validation(_) | CardBody::Table(_) => None,

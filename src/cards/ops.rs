@@ -17,7 +17,11 @@ pub struct Op {
     /// An array of segments, not a JSON Pointer. Missing parents are created. "-" appends to an array.
     pub path: Vec<Step>,
     /// Any JSON value. Required for add and replace.
-    #[serde(default, deserialize_with = "json::present", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "json::present",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub value: Option<Value>,
 }
 
@@ -43,7 +47,10 @@ pub fn apply_with(
     if !(1..=OPS_LIMIT).contains(&ops.len()) {
         return Err(format!("a card has from 1 to {OPS_LIMIT} operations"));
     }
-    if ops.iter().any(|op| !(1..=DEPTH_LIMIT).contains(&op.path.len())) {
+    if ops
+        .iter()
+        .any(|op| !(1..=DEPTH_LIMIT).contains(&op.path.len()))
+    {
         return Err(format!("a path has from 1 to {DEPTH_LIMIT} segments"));
     }
     let mut patched = document.clone();
@@ -62,10 +69,15 @@ impl Op {
     /// The path with each segment read as `document` reads it: an index in a list, and a key anywhere else.
     pub fn resolve(&self, document: &Value) -> Path {
         self.path.iter().fold(Path::default(), |path, step| {
-            let (name, held) = (step.to_string(), path.get(document).filter(|held| !held.is_null()));
+            let (name, held) = (
+                step.to_string(),
+                path.get(document).filter(|held| !held.is_null()),
+            );
             match held {
                 Some(Value::Array(items)) if name == APPEND => path.index(items.len()),
-                Some(Value::Array(_)) => name.parse().map_or_else(|_| path.key(&name), |index| path.index(index)),
+                Some(Value::Array(_)) => name
+                    .parse()
+                    .map_or_else(|_| path.key(&name), |index| path.index(index)),
                 None if name == APPEND || *step == Step::Index(0) => path.index(0),
                 _ => path.key(&name),
             }
@@ -75,7 +87,9 @@ impl Op {
     pub fn apply(&self, document: &mut Value) -> Result<(), String> {
         let path = self.resolve(document);
         let value = match (self.op, &self.value) {
-            (Verb::Remove, _) if path.get(document).is_none() => return Err("there is nothing here to remove".into()),
+            (Verb::Remove, _) if path.get(document).is_none() => {
+                return Err("there is nothing here to remove".into());
+            }
             (Verb::Remove, _) => {
                 path.put(document, None);
                 return Ok(());
@@ -87,16 +101,23 @@ impl Op {
         for (depth, (step, given)) in path.0.iter().zip(&self.path).enumerate() {
             let (is_last, appends) = (depth + 1 == path.0.len(), given.to_string() == APPEND);
             if holder.is_null() {
-                *holder = if matches!(step, Step::Index(_)) { Value::Array(Vec::new()) } else { Map::new().into() };
+                *holder = if matches!(step, Step::Index(_)) {
+                    Value::Array(Vec::new())
+                } else {
+                    Map::new().into()
+                };
             }
             let parent = Path(path.0[..depth].to_vec());
             holder = match (holder, step) {
                 (Value::Object(_), _) if appends => {
-                    return Err(format!("\"-\" appends to an array, and {parent} is an object"));
+                    return Err(format!(
+                        "\"-\" appends to an array, and {parent} is an object"
+                    ));
                 }
                 (Value::Object(map), Step::Key(key)) => map.entry(key).or_insert(Value::Null),
                 (Value::Array(items), &Step::Index(index)) => {
-                    let inserts = appends || (self.op == Verb::Add && (is_last || items.is_empty()));
+                    let inserts =
+                        appends || (self.op == Verb::Add && (is_last || items.is_empty()));
                     if index >= items.len() + usize::from(inserts) {
                         return Err(format!("{parent} has no item {index}; \"-\" appends one"));
                     }
@@ -105,8 +126,16 @@ impl Op {
                     }
                     &mut items[index]
                 }
-                (Value::Array(_), _) => return Err(format!("{parent} is an array, so it takes an index or \"-\"")),
-                _ => return Err(format!("{parent} is a single value, with nothing inside it")),
+                (Value::Array(_), _) => {
+                    return Err(format!(
+                        "{parent} is an array, so it takes an index or \"-\""
+                    ));
+                }
+                _ => {
+                    return Err(format!(
+                        "{parent} is a single value, with nothing inside it"
+                    ));
+                }
             };
         }
         *holder = value;
@@ -128,9 +157,15 @@ mod tests {
     #[test]
     fn the_four_examples_of_the_specification() {
         let start = json!({"openapi": "3.1.0"});
-        let first =
-            patched(&start, json!([{"op": "add", "path": ["paths", "/products"], "value": {"get": {}}}])).unwrap();
-        assert_eq!(first, json!({"openapi": "3.1.0", "paths": {"/products": {"get": {}}}}));
+        let first = patched(
+            &start,
+            json!([{"op": "add", "path": ["paths", "/products"], "value": {"get": {}}}]),
+        )
+        .unwrap();
+        assert_eq!(
+            first,
+            json!({"openapi": "3.1.0", "paths": {"/products": {"get": {}}}})
+        );
         let total = json!([
             "paths",
             "/products",
@@ -159,38 +194,69 @@ mod tests {
     fn a_fault_names_its_path_and_null_is_a_value() {
         let document = json!({"list": [1], "text": "t"});
         for (op, fault) in [
-            (json!({"op": "replace", "path": ["list", 1], "value": 0}), r#"["list",1]: list has no item 1"#),
-            (json!({"op": "add", "path": ["list", "x"], "value": 0}), "list is an array"),
-            (json!({"op": "add", "path": ["text", "x"], "value": 0}), "text is a single value"),
-            (json!({"op": "add", "path": ["-"], "value": 0}), "appends to an array"),
-            (json!({"op": "remove", "path": ["gone"]}), "nothing here to remove"),
+            (
+                json!({"op": "replace", "path": ["list", 1], "value": 0}),
+                r#"["list",1]: list has no item 1"#,
+            ),
+            (
+                json!({"op": "add", "path": ["list", "x"], "value": 0}),
+                "list is an array",
+            ),
+            (
+                json!({"op": "add", "path": ["text", "x"], "value": 0}),
+                "text is a single value",
+            ),
+            (
+                json!({"op": "add", "path": ["-"], "value": 0}),
+                "appends to an array",
+            ),
+            (
+                json!({"op": "remove", "path": ["gone"]}),
+                "nothing here to remove",
+            ),
             (json!({"op": "add", "path": ["new"]}), "need a value"),
-            (json!({"op": "add", "path": [], "value": 0}), "from 1 to 32 segments"),
+            (
+                json!({"op": "add", "path": [], "value": 0}),
+                "from 1 to 32 segments",
+            ),
         ] {
             let error = patched(&document, json!([op])).unwrap_err();
             assert!(error.contains(fault), "{error}");
         }
         let ops = json!([{"op": "replace", "path": ["text"], "value": null}, {"op": "add", "path": ["list", "0"], "value": 0}]);
-        assert_eq!(patched(&document, ops).unwrap(), json!({"list": [0, 1], "text": null}));
+        assert_eq!(
+            patched(&document, ops).unwrap(),
+            json!({"list": [0, 1], "text": null})
+        );
     }
 
     fn documents() -> impl Strategy<Value = Value> {
-        prop_oneof![Just(Value::Null), (0..4).prop_map(Value::from)].prop_recursive(3, 24, 3, |inner| {
-            prop_oneof![
-                prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from),
-                prop::collection::vec(("[ab0]", inner), 0..4).prop_map(Value::from_iter),
-            ]
-        })
+        prop_oneof![Just(Value::Null), (0..4).prop_map(Value::from)].prop_recursive(
+            3,
+            24,
+            3,
+            |inner| {
+                prop_oneof![
+                    prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from),
+                    prop::collection::vec(("[ab0]", inner), 0..4).prop_map(Value::from_iter),
+                ]
+            },
+        )
     }
 
     fn ops() -> impl Strategy<Value = Op> {
-        let step = prop_oneof![3 => "[ab0-]".prop_map(Step::Key), 1 => (0_usize..2).prop_map(Step::Index)];
+        let step =
+            prop_oneof![3 => "[ab0-]".prop_map(Step::Key), 1 => (0_usize..2).prop_map(Step::Index)];
         (
             prop::sample::select(vec![Verb::Add, Verb::Replace, Verb::Remove]),
             prop::collection::vec(step, 1..4),
             documents(),
         )
-            .prop_map(|(op, path, value)| Op { op, path, value: Some(value) })
+            .prop_map(|(op, path, value)| Op {
+                op,
+                path,
+                value: Some(value),
+            })
     }
 
     proptest! {

@@ -53,7 +53,9 @@ fn report(aftermath: Option<RunOutcome>) -> Result<()> {
         }
         Some(RunOutcome::Failed(error)) => {
             let message = format!("the answer was delivered, but {}", error.message);
-            let hint = error.hint.unwrap_or_else(|| format!("Do not send the answer again. {JOBS_HINT}"));
+            let hint = error
+                .hint
+                .unwrap_or_else(|| format!("Do not send the answer again. {JOBS_HINT}"));
             Err(Error::failed(message).with_hint(hint))
         }
     }

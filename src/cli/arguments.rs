@@ -10,7 +10,11 @@ use crate::{
 };
 
 pub fn non_empty(text: &str) -> Result<String, &'static str> {
-    if text.trim().is_empty() { Err("it must not be empty") } else { Ok(text.trim().to_owned()) }
+    if text.trim().is_empty() {
+        Err("it must not be empty")
+    } else {
+        Ok(text.trim().to_owned())
+    }
 }
 
 /// An integer where it reads as one, since that is what most agents count versions in.
@@ -19,7 +23,9 @@ pub fn version(text: &str) -> Result<Value, &'static str> {
 }
 
 pub fn pair(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("write it as KEY=VALUE")
+    text.split_once('=')
+        .map(|(key, value)| (key.to_owned(), value.to_owned()))
+        .ok_or("write it as KEY=VALUE")
 }
 
 /// `NAME=TEXT`, which takes the field's type, or `NAME:=JSON`.
@@ -35,8 +41,14 @@ impl FromStr for Assignment {
 
     fn from_str(word: &str) -> Result<Self, Self::Err> {
         let (name, text) = word.split_once('=').ok_or("write it as NAME=VALUE")?;
-        let (name, is_json) = name.strip_suffix(':').map_or((name, false), |name| (name, true));
-        Ok(Self { name: non_empty(name).map_err(|_| "the name before = is empty")?, text: text.to_owned(), is_json })
+        let (name, is_json) = name
+            .strip_suffix(':')
+            .map_or((name, false), |name| (name, true));
+        Ok(Self {
+            name: non_empty(name).map_err(|_| "the name before = is empty")?,
+            text: text.to_owned(),
+            is_json,
+        })
     }
 }
 
@@ -52,6 +64,10 @@ impl Assignment {
     }
 
     pub fn widget<'a>(&self, row: &'a Row) -> &'a Widget {
-        if self.is_json { &Widget::Json } else { &row.widget }
+        if self.is_json {
+            &Widget::Json
+        } else {
+            &row.widget
+        }
     }
 }

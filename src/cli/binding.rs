@@ -15,7 +15,7 @@ use crate::{
     model::{agent::Feature, view::ModelBinding},
     outbox,
     workflows::{
-        TargetState, Services,
+        Services, TargetState,
         work::{self, AgentAction},
     },
 };
@@ -53,7 +53,9 @@ impl Command {
         info.require(Feature::ModelBinding)?;
 
         let present = work::binding(agent).await?;
-        let before = present.as_ref().map(|present| ModelBinding::read(present, agent.dialect()));
+        let before = present
+            .as_ref()
+            .map(|present| ModelBinding::read(present, agent.dialect()));
         if !matches!(self, Self::Get) {
             outbox::writable(&agent.http.connection)?;
         }
@@ -63,9 +65,23 @@ impl Command {
                 return Ok(());
             }
             (Self::Get, _) => return shared::print_one(&present.unwrap_or_default(), output),
-            (Self::Set { base_url, model, reason }, _) => {
+            (
+                Self::Set {
+                    base_url,
+                    model,
+                    reason,
+                },
+                _,
+            ) => {
                 work::new_binding(&base_url, &model, "checked before the key is typed")?;
-                (Some(work::new_binding(&base_url, &model, &login::read_hidden("The gateway's key: ").await?)?), reason)
+                (
+                    Some(work::new_binding(
+                        &base_url,
+                        &model,
+                        &login::read_hidden("The gateway's key: ").await?,
+                    )?),
+                    reason,
+                )
             }
             (Self::Delete { yes, reason }, Some(old)) => {
                 let question = format!(
@@ -74,18 +90,26 @@ impl Command {
                     old.model
                 );
                 if !(yes || io::stdin().is_terminal() && login::agrees(&question, false)?) {
-                    return Err(Error::usage("the binding was not deleted").with_hint("Pass --yes to confirm"));
+                    return Err(Error::usage("the binding was not deleted")
+                        .with_hint("Pass --yes to confirm"));
                 }
                 (None, reason)
             }
         };
         let meant = after.as_ref().map(|(binding, _)| binding.clone());
-        let report =
-            shared::send(services, agent, info.instance_id, AgentAction::Bind { before, after }, reason.unwrap_or_default())
-                .await?;
+        let report = shared::send(
+            services,
+            agent,
+            info.instance_id,
+            AgentAction::Bind { before, after },
+            reason.unwrap_or_default(),
+        )
+        .await?;
         report.outcome.result()?;
-        let Some(TargetState::Binding(now)) =
-            report.target_state.transpose().map_err(|error| error.context("sent, and not read back"))?
+        let Some(TargetState::Binding(now)) = report
+            .target_state
+            .transpose()
+            .map_err(|error| error.context("sent, and not read back"))?
         else {
             return Ok(());
         };
@@ -97,7 +121,9 @@ impl Command {
         if is_as_meant {
             Ok(())
         } else {
-            Err(Error::failed("the agent took the write, and its binding is not what was sent"))
+            Err(Error::failed(
+                "the agent took the write, and its binding is not what was sent",
+            ))
         }
     }
 }

@@ -21,7 +21,7 @@ use crate::{
     workflows::{
         Services,
         chat::{
-            TurnRequest, Chats,
+            Chats, TurnRequest,
             transcript::{Part, TranscriptUpdate},
         },
     },
@@ -54,10 +54,11 @@ impl Chat {
         let _ = chats.backend.http().token.run_command_on_terminal().await;
         let text = match self.text.as_deref() {
             None => return list(chats, output).await,
-            Some("-") => {
-                arguments::non_empty(&text::unix_newlines(&files::read_text(Path::new("-"), FIELD_LIMIT as u64)?))
-                    .map_err(|fault| Error::usage(fault).context("standard input"))?
-            }
+            Some("-") => arguments::non_empty(&text::unix_newlines(&files::read_text(
+                Path::new("-"),
+                FIELD_LIMIT as u64,
+            )?))
+            .map_err(|fault| Error::usage(fault).context("standard input"))?,
             Some(text) => text.to_owned(),
         };
         if self.aside {
@@ -77,18 +78,29 @@ impl Chat {
             let _ = agent.http().token.run_command_on_terminal().await;
         }
         let (stop, stopped) = (watch::Sender::new(None), super::stop_signal()?);
-        let printer = RefCell::new(Printer { output, chat: String::new(), is_mid_line: false, failure: None });
+        let printer = RefCell::new(Printer {
+            output,
+            chat: String::new(),
+            is_mid_line: false,
+            failure: None,
+        });
         let show = |updates: Vec<TranscriptUpdate>| {
             let mut printer = printer.borrow_mut();
-            if let Err(error) =
-                updates.iter().try_for_each(|update| printer.print(update)).and_then(|()| printer.output.flush())
+            if let Err(error) = updates
+                .iter()
+                .try_for_each(|update| printer.print(update))
+                .and_then(|()| printer.output.flush())
             {
                 printer.failure = Some(error);
                 stop.send_replace(Some(Stop::Cancel));
             }
             ready(())
         };
-        let ask = TurnRequest { chat, text, effort: self.effort };
+        let ask = TurnRequest {
+            chat,
+            text,
+            effort: self.effort,
+        };
         let interrupt = async {
             stopped.await;
             stop.send_replace(Some(Stop::Cancel));
@@ -98,7 +110,12 @@ impl Chat {
             ending = chats.take_turn(&ask, &tools, &stop, show) => ending.map_err(|error| error.context("not sent"))?,
             never = interrupt => never,
         };
-        let Printer { chat, failure, output, .. } = printer.into_inner();
+        let Printer {
+            chat,
+            failure,
+            output,
+            ..
+        } = printer.into_inner();
         failure.map_or(Ok(()), Err)?;
         let go_on = format!("--chat {} goes on with it", text::shell_word(&chat));
         match ending {
@@ -109,10 +126,8 @@ impl Chat {
             }
             Ending::Stopped => Err(Error::failed("the turn was stopped, and is incomplete")),
             Ending::Failed(why) => Err(Error::failed(format!("the turn failed: {why}"))),
-            Ending::Incomplete(why) => {
-                Err(Error::failed(format!("the turn is incomplete: {why}"))
-                    .with_hint(format!("It was not sent again; {go_on}")))
-            }
+            Ending::Incomplete(why) => Err(Error::failed(format!("the turn is incomplete: {why}"))
+                .with_hint(format!("It was not sent again; {go_on}"))),
         }
     }
 }
@@ -120,19 +135,39 @@ impl Chat {
 async fn list(chats: Chats<'_>, output: &mut Output) -> Result<()> {
     let (listed, trouble) = chats.list("").await?;
     if output.json {
-        listed.iter().try_for_each(|chat| output.record(&json!({"id": chat.id, "title": chat.title}).to_string()))?;
+        listed.iter().try_for_each(|chat| {
+            output.record(&json!({"id": chat.id, "title": chat.title}).to_string())
+        })?;
     } else {
-        output.table(["ID", "TITLE"], &listed.into_iter().map(|chat| [chat.id, chat.title]).collect::<Vec<_>>())?;
+        output.table(
+            ["ID", "TITLE"],
+            &listed
+                .into_iter()
+                .map(|chat| [chat.id, chat.title])
+                .collect::<Vec<_>>(),
+        )?;
     }
-    output.flush().and(trouble.map_or(Ok(()), |error| Err(error.context("these are the console's own records alone"))))
+    output.flush().and(trouble.map_or(Ok(()), |error| {
+        Err(error.context("these are the console's own records alone"))
+    }))
 }
 
 /// A kernel may have chats that it does not list, and is left to refuse a wrong id itself. A gateway never would.
 async fn find(chats: Chats<'_>, id: String) -> Result<chat::Chat> {
-    match chats.list("").await?.0.into_iter().find(|chat| chat.id == id) {
+    match chats
+        .list("")
+        .await?
+        .0
+        .into_iter()
+        .find(|chat| chat.id == id)
+    {
         Some(chat) => Ok(chat),
-        None if chats.backend.history(&id).await?.is_some() => Ok(chat::Chat { id, title: String::new() }),
-        None => Err(Error::failed(format!("there is no chat {id}")).with_hint("`eva-console chat --list` lists them")),
+        None if chats.backend.history(&id).await?.is_some() => Ok(chat::Chat {
+            id,
+            title: String::new(),
+        }),
+        None => Err(Error::failed(format!("there is no chat {id}"))
+            .with_hint("`eva-console chat --list` lists them")),
     }
 }
 
@@ -149,14 +184,27 @@ impl Printer<'_> {
             self.chat.clone_from(id);
         }
         if self.output.json {
-            return record(update).iter().try_for_each(|record| self.output.record(&record.to_string()));
+            return record(update)
+                .iter()
+                .try_for_each(|record| self.output.record(&record.to_string()));
         }
         match update {
             TranscriptUpdate::Part(Part::Text(more)) => {
-                let safe =
-                    |line: &str| line.trim_end_matches('\r').split('\t').map(text::safe).collect::<Vec<_>>().join("\t");
+                let safe = |line: &str| {
+                    line.trim_end_matches('\r')
+                        .split('\t')
+                        .map(text::safe)
+                        .collect::<Vec<_>>()
+                        .join("\t")
+                };
                 self.is_mid_line = !more.ends_with('\n');
-                return self.output.bytes(more.split('\n').map(safe).collect::<Vec<_>>().join("\n").as_bytes());
+                return self.output.bytes(
+                    more.split('\n')
+                        .map(safe)
+                        .collect::<Vec<_>>()
+                        .join("\n")
+                        .as_bytes(),
+                );
             }
             TranscriptUpdate::Part(Part::Call { .. } | Part::Card(_) | Part::Ended(_))
                 if std::mem::take(&mut self.is_mid_line) =>
@@ -166,18 +214,23 @@ impl Printer<'_> {
             _ => {}
         }
         match update {
-            TranscriptUpdate::Part(Part::Call { call, .. }) => {
-                self.output.flush().map(|()| output::note(format!("[{}]", call.name)))
-            }
+            TranscriptUpdate::Part(Part::Call { call, .. }) => self
+                .output
+                .flush()
+                .map(|()| output::note(format!("[{}]", call.name))),
             TranscriptUpdate::Part(Part::Card(card)) => {
-                let body = card_lines::body(card, CARD_WIDTH).into_iter().map(|row| Line::plain("│ ").join(row));
+                let body = card_lines::body(card, CARD_WIDTH)
+                    .into_iter()
+                    .map(|row| Line::plain("│ ").join(row));
                 let foot = if matches!(card.body, CardBody::Patch(_)) {
                     "└ not applied: that is done on the console's Eva tab"
                 } else {
                     "└"
                 };
-                self.output.line(&format!("┌ {}", card_lines::heading(card)))?;
-                self.output.lines(&body.chain([Line::plain(foot)]).collect::<Vec<_>>())
+                self.output
+                    .line(&format!("┌ {}", card_lines::heading(card)))?;
+                self.output
+                    .lines(&body.chain([Line::plain(foot)]).collect::<Vec<_>>())
             }
             _ => Ok(()),
         }
@@ -189,7 +242,9 @@ fn record(update: &TranscriptUpdate) -> Option<Value> {
     Some(match update {
         TranscriptUpdate::Chat(id) => json!({"type": "chat", "id": id}),
         TranscriptUpdate::Part(Part::Text(text)) => json!({"type": "text_delta", "text": text}),
-        TranscriptUpdate::Part(Part::Thinking(text)) => json!({"type": "thinking_delta", "text": text}),
+        TranscriptUpdate::Part(Part::Thinking(text)) => {
+            json!({"type": "thinking_delta", "text": text})
+        }
         TranscriptUpdate::Part(Part::Call { call, .. }) => {
             json!({"type": "tool_call", "call_id": call.id, "name": call.name, "input": call.input})
         }
@@ -198,9 +253,15 @@ fn record(update: &TranscriptUpdate) -> Option<Value> {
         }
         TranscriptUpdate::Part(Part::Card(card)) => json!({"type": "card", "card": card}),
         TranscriptUpdate::Part(Part::Ended(Ending::Done)) => json!({"type": "done"}),
-        TranscriptUpdate::Part(Part::Ended(Ending::Stopped)) => json!({"type": "incomplete", "message": "it was stopped"}),
-        TranscriptUpdate::Part(Part::Ended(Ending::Incomplete(why))) => json!({"type": "incomplete", "message": why}),
-        TranscriptUpdate::Part(Part::Ended(Ending::Failed(why))) => json!({"type": "error", "message": why}),
+        TranscriptUpdate::Part(Part::Ended(Ending::Stopped)) => {
+            json!({"type": "incomplete", "message": "it was stopped"})
+        }
+        TranscriptUpdate::Part(Part::Ended(Ending::Incomplete(why))) => {
+            json!({"type": "incomplete", "message": why})
+        }
+        TranscriptUpdate::Part(Part::Ended(Ending::Failed(why))) => {
+            json!({"type": "error", "message": why})
+        }
         TranscriptUpdate::Part(Part::Asked { .. }) | TranscriptUpdate::Rejoining(_) => return None,
     })
 }

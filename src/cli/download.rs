@@ -31,7 +31,11 @@ impl Destination {
     pub async fn receive(&self, http: &Http, call: Call, output: &mut Output) -> Result<()> {
         let stopped = super::stop_signal()?;
         let receive = async {
-            if self.output == Path::new("-") { print(http, call, output).await } else { self.save(http, call).await }
+            if self.output == Path::new("-") {
+                print(http, call, output).await
+            } else {
+                self.save(http, call).await
+            }
         };
         let received = tokio::select! {
             received = receive => received,
@@ -61,8 +65,10 @@ async fn print(http: &Http, call: Call, output: &mut Output) -> Result<()> {
     if !io::stdout().is_terminal() {
         return output.bytes(&file.bytes);
     }
-    let shown = preview::text(&file)
-        .ok_or_else(|| Error::failed(format!("{} is not text", file.name)).with_hint("Save it with -o FILE, or pipe it"))?;
+    let shown = preview::text(&file).ok_or_else(|| {
+        Error::failed(format!("{} is not text", file.name))
+            .with_hint("Save it with -o FILE, or pipe it")
+    })?;
     shown.lines().try_for_each(|line| output.line(line))
 }
 
@@ -70,6 +76,10 @@ async fn print(http: &Http, call: Call, output: &mut Output) -> Result<()> {
 pub fn bar(text: String) {
     if io::stderr().is_terminal() {
         // A command has not asked the terminal what it can draw.
-        _ = write!(io::stderr(), "\r{}\x1b[K", text.replace('█', "#").replace('░', "-"));
+        _ = write!(
+            io::stderr(),
+            "\r{}\x1b[K",
+            text.replace('█', "#").replace('░', "-")
+        );
     }
 }

@@ -18,7 +18,7 @@ use crate::{
     error::{Error, Result},
     model::{
         agent::Feature,
-        event::{Event, FeedStart, FeedUpdate, EventRecord, StreamState},
+        event::{Event, EventRecord, FeedStart, FeedUpdate, StreamState},
         ids::AgentId,
     },
     text, time,
@@ -64,7 +64,9 @@ impl Events {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
         let (agent, options) = (one_agent(services).await?, services.config.events);
         let info = agent.info().await?;
-        if !(info.offers(Feature::EventHistory) || (self.follow && info.offers(Feature::EventStream))) {
+        if !(info.offers(Feature::EventHistory)
+            || (self.follow && info.offers(Feature::EventStream)))
+        {
             let error = Error::failed(format!("{} keeps no history of events", agent.name()));
             return Err(if info.offers(Feature::EventStream) {
                 error.with_hint("--follow reads its stream")
@@ -73,21 +75,50 @@ impl Events {
             });
         }
         if self.last.is_some() && !info.offers(Feature::EventHistory) {
-            output::note("This agent keeps no history, so --last has no effect: all that its stream sends is printed.");
+            output::note(
+                "This agent keeps no history, so --last has no effect: all that its stream sends is printed.",
+            );
         }
-        let zone = if options.utc { TimeZone::UTC } else { TimeZone::system() };
-        let (query, left) =
-            (self.filter.unwrap_or_default().for_events(agent.dialect()), self.count.unwrap_or(u64::MAX));
-        let mut printer = Printer { agent, output, query, zone, left, withheld: 0, malformed: 0, reported: None };
+        let zone = if options.utc {
+            TimeZone::UTC
+        } else {
+            TimeZone::system()
+        };
+        let (query, left) = (
+            self.filter.unwrap_or_default().for_events(agent.dialect()),
+            self.count.unwrap_or(u64::MAX),
+        );
+        let mut printer = Printer {
+            agent,
+            output,
+            query,
+            zone,
+            left,
+            withheld: 0,
+            malformed: 0,
+            reported: None,
+        };
         let count = self.last.map_or(DEFAULT_LAST, |last| last as usize);
         let result = match (self.follow, self.after) {
             (true, after) => {
                 printer
-                    .follow(services, after.map_or(FeedStart::Last { count, left_off: None }, FeedStart::After))
+                    .follow(
+                        services,
+                        after.map_or(
+                            FeedStart::Last {
+                                count,
+                                left_off: None,
+                            },
+                            FeedStart::After,
+                        ),
+                    )
                     .await
             }
             (false, Some(after)) => printer.history_after(after).await,
-            (false, None) => agent.latest_events(count).await.and_then(|records| printer.print(&records)),
+            (false, None) => agent
+                .latest_events(count)
+                .await
+                .and_then(|records| printer.print(&records)),
         };
         printer.report_dropped();
         result
@@ -111,7 +142,12 @@ impl Printer<'_> {
         let silence = services.config.events.silence();
 
         // On a thread of its own, so that reading and printing overlap.
-        let tail = tokio::spawn(async move { agent.event_feed(start, silence, sender).follow(&Notify::new()).await });
+        let tail = tokio::spawn(async move {
+            agent
+                .event_feed(start, silence, sender)
+                .follow(&Notify::new())
+                .await
+        });
         let mut checks = tokio::time::interval(Duration::from_secs(1));
         while self.left > 0 {
             let update = tokio::select! {
@@ -125,17 +161,28 @@ impl Printer<'_> {
                 }
             };
             match update {
-                Some(FeedUpdate::Live(records) | FeedUpdate::History { records, .. }) => self.print(&records)?,
+                Some(FeedUpdate::Live(records) | FeedUpdate::History { records, .. }) => {
+                    self.print(&records)?
+                }
                 Some(FeedUpdate::Restarted) => output::note("The agent's numbering started again."),
                 Some(FeedUpdate::Stream(StreamState::Retrying { at, why })) => {
-                    output::note(format!("{}. Retrying at {}.", why.message, time::clock(at, &self.zone)))
+                    output::note(format!(
+                        "{}. Retrying at {}.",
+                        why.message,
+                        time::clock(at, &self.zone)
+                    ))
                 }
-                Some(FeedUpdate::Stream(StreamState::Stale(since))) => {
-                    output::note(format!("No heartbeat since {}. Reconnecting.", time::clock(since, &self.zone)))
-                }
+                Some(FeedUpdate::Stream(StreamState::Stale(since))) => output::note(format!(
+                    "No heartbeat since {}. Reconnecting.",
+                    time::clock(since, &self.zone)
+                )),
                 Some(FeedUpdate::Degraded(why)) => output::note(format!("warning: {why}.")),
                 Some(FeedUpdate::Stream(_)) => {}
-                None => return Err(tail.await.unwrap_or_else(|fault| Error::failed(fault.to_string()))),
+                None => {
+                    return Err(tail
+                        .await
+                        .unwrap_or_else(|fault| Error::failed(fault.to_string())));
+                }
             }
         }
         Ok(())
@@ -147,7 +194,11 @@ impl Printer<'_> {
                 _ if self.left == 0 => break,
                 EventRecord::Withheld(_) => self.withheld += 1,
                 EventRecord::Malformed(_) => self.malformed += 1,
-                EventRecord::Event(event) if self.query.matches(&event.raw, &event.labels(self.agent.name())) => {
+                EventRecord::Event(event)
+                    if self
+                        .query
+                        .matches(&event.raw, &event.labels(self.agent.name())) =>
+                {
                     if self.output.json {
                         self.output.record(&event.raw)
                     } else {
@@ -163,8 +214,12 @@ impl Printer<'_> {
 
     fn line(&self, event: &Event) -> String {
         let details = event.details(self.agent.dialect());
-        let number = event.sequence.map_or("-".to_owned(), |number| number.to_string());
-        let when = details.time.map_or("-".to_owned(), |at| time::date_and_clock(at, &self.zone));
+        let number = event
+            .sequence
+            .map_or("-".to_owned(), |number| number.to_string());
+        let when = details
+            .time
+            .map_or("-".to_owned(), |at| time::date_and_clock(at, &self.zone));
         format!(
             "{number:>6}  {when}  {:<7} {:<16} {}  {}",
             details.severity, details.kind, details.message, details.rest
@@ -180,7 +235,10 @@ impl Printer<'_> {
             ));
         }
         if self.malformed > 0 {
-            output::note(format!("{} skipped: malformed, or over 1 MB.", text::count(self.malformed, "event")));
+            output::note(format!(
+                "{} skipped: malformed, or over 1 MB.",
+                text::count(self.malformed, "event")
+            ));
         }
         if self.withheld + self.malformed > 0 {
             (self.withheld, self.malformed, self.reported) = (0, 0, Some(Instant::now()));

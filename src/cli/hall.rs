@@ -25,7 +25,7 @@ use crate::{
     workflows::{
         Services,
         hall::{
-            self, InboxThread, HallSession,
+            self, HallSession, InboxThread,
             acts::{self, HallAction, HallWrite},
         },
         saving,
@@ -135,7 +135,10 @@ pub struct Review {
 impl Command {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
         let own = services.hall()?;
-        let only_reads = matches!(self, Self::Inbox { more: false, .. } | Self::Show { .. } | Self::Download { .. });
+        let only_reads = matches!(
+            self,
+            Self::Inbox { more: false, .. } | Self::Show { .. } | Self::Download { .. }
+        );
         if !only_reads {
             outbox::writable(&own.http.connection)?;
         }
@@ -144,7 +147,12 @@ impl Command {
             Ok(seat) => seat,
             Err(error) => {
                 return self
-                    .offline(HallSession::remembered(own, &services.outbox).await.unwrap_or_default(), output)
+                    .offline(
+                        HallSession::remembered(own, &services.outbox)
+                            .await
+                            .unwrap_or_default(),
+                        output,
+                    )
                     .await
                     .and(Err(error));
             }
@@ -158,33 +166,76 @@ impl Command {
                 };
             }
             Self::Ack { ids } => return acknowledge(&seat, &ids, output).await,
-            Self::Download { collaboration, inputs, output: folder } => {
+            Self::Download {
+                collaboration,
+                inputs,
+                output: folder,
+            } => {
                 return download(&seat, &collaboration, inputs, &folder, output).await;
             }
-            Self::Reply { collaboration, text, to } => {
+            Self::Reply {
+                collaboration,
+                text,
+                to,
+            } => {
                 let text = if text == "-" {
                     crate::text::unix_newlines(&files::read_text(Path::new("-"), 1 << 20)?)
                 } else {
                     text
                 };
                 let (text, thread) = (
-                    arguments::non_empty(&text).map_err(|fault| Error::usage(fault).context("--text"))?,
+                    arguments::non_empty(&text)
+                        .map_err(|fault| Error::usage(fault).context("--text"))?,
                     seat.read(&collaboration).await?,
                 );
-                let to = to.map(|id| as_given(thread.messages.iter().map(|message| &message.id), id));
+                let to =
+                    to.map(|id| as_given(thread.messages.iter().map(|message| &message.id), id));
                 (thread, HallAction::Reply(to), text)
             }
-            Self::Task(NewTask { collaboration, title, description, criteria, files, yes }) => {
+            Self::Task(NewTask {
+                collaboration,
+                title,
+                description,
+                criteria,
+                files,
+                yes,
+            }) => {
                 let thread = seat.read(&collaboration).await?;
                 confirmed(
                     yes,
-                    &format!("locks {} credit of {}'s", thread.credits(), thread.name_of(&thread.requester)),
+                    &format!(
+                        "locks {} credit of {}'s",
+                        thread.credits(),
+                        thread.name_of(&thread.requester)
+                    ),
                 )?;
-                (thread, HallAction::CreateTask { title, description, criteria, files }, String::new())
+                (
+                    thread,
+                    HallAction::CreateTask {
+                        title,
+                        description,
+                        criteria,
+                        files,
+                    },
+                    String::new(),
+                )
             }
-            Self::Progress(note) => (seat.read(&note.collaboration).await?, HallAction::Progress, note.text),
-            Self::Block(note) => (seat.read(&note.collaboration).await?, HallAction::Block, note.text),
-            Self::Submit { collaboration, files, summary, revision } => {
+            Self::Progress(note) => (
+                seat.read(&note.collaboration).await?,
+                HallAction::Progress,
+                note.text,
+            ),
+            Self::Block(note) => (
+                seat.read(&note.collaboration).await?,
+                HallAction::Block,
+                note.text,
+            ),
+            Self::Submit {
+                collaboration,
+                files,
+                summary,
+                revision,
+            } => {
                 let thread = seat.read(&collaboration).await?;
                 let act = submission(&thread, files, &revision)?;
                 (thread, act, summary)
@@ -193,10 +244,15 @@ impl Command {
             Self::Revise(review) => review.order(&seat, false).await?,
         };
         let target = WriteTarget::Collaboration(thread.id.clone());
-        let earlier = outbox_command::warn_of_open_writes(services, &own.http.connection, &target).await;
+        let earlier =
+            outbox_command::warn_of_open_writes(services, &own.http.connection, &target).await;
         // No version would stop a second copy here, as it does for a case.
-        if let Some(id) = earlier.filter(|_| matches!(act, HallAction::Reply(_) | HallAction::Progress | HallAction::Block))
-            && services.outbox.find(id).await?.entry.write.reason == text
+        if let Some(id) = earlier.filter(|_| {
+            matches!(
+                act,
+                HallAction::Reply(_) | HallAction::Progress | HallAction::Block
+            )
+        }) && services.outbox.find(id).await?.entry.write.reason == text
         {
             return Err(Error::new(
                 ErrorKind::UnknownOutcome,
@@ -204,7 +260,12 @@ impl Command {
             )
             .with_hint(format!("`eva-console outbox retry {id}` posts it once")));
         }
-        let done = format!("Done: {} in {}, as the agent of {}.", act.name(), thread.id, seat.account.name);
+        let done = format!(
+            "Done: {} in {}, as the agent of {}.",
+            act.name(),
+            thread.id,
+            seat.account.name
+        );
         let order = HallWrite {
             account: seat.account.clone(),
             collaboration: thread.id,
@@ -216,19 +277,27 @@ impl Command {
         };
         let report = outbox_command::unless_stopped(seat.write(order, &output::note)).await?;
         let reply = report.outcome.result()?;
-        if output.json { output.record(&reply.to_string()) } else { output.line(&done) }
+        if output.json {
+            output.record(&reply.to_string())
+        } else {
+            output.line(&done)
+        }
     }
 
     /// What is stored, for a hall that cannot be reached.
     async fn offline(self, seat: Option<HallSession>, output: &mut Output) -> Result<()> {
         match (self, seat) {
             (Self::Inbox { all, .. }, Some(seat)) => list(&seat, all, output).await?,
-            (Self::Show { collaboration }, Some(seat)) if seat.has_stored(&collaboration).await? => {
+            (Self::Show { collaboration }, Some(seat))
+                if seat.has_stored(&collaboration).await? =>
+            {
                 show(&seat, &collaboration, output).await?
             }
             _ => return Ok(()),
         }
-        output.flush().map(|()| output::note("This is what was stored, and may be out of date."))
+        output
+            .flush()
+            .map(|()| output::note("This is what was stored, and may be out of date."))
     }
 }
 
@@ -237,11 +306,33 @@ impl Review {
         let thread = seat.read(&self.collaboration).await?;
         confirmed(
             self.yes || !accept,
-            &format!("pays {} credit to {}", thread.credits(), thread.name_of(&thread.target)),
+            &format!(
+                "pays {} credit to {}",
+                thread.credits(),
+                thread.name_of(&thread.target)
+            ),
         )?;
-        let submission = as_given(thread.under_review().map(|submission| &submission.id).into_iter(), self.submission);
-        let criteria = thread.task.iter().flat_map(|task| task.criteria.clone()).collect();
-        Ok((thread, HallAction::Review { submission, accept, criteria }, self.feedback))
+        let submission = as_given(
+            thread
+                .under_review()
+                .map(|submission| &submission.id)
+                .into_iter(),
+            self.submission,
+        );
+        let criteria = thread
+            .task
+            .iter()
+            .flat_map(|task| task.criteria.clone())
+            .collect();
+        Ok((
+            thread,
+            HallAction::Review {
+                submission,
+                accept,
+                criteria,
+            },
+            self.feedback,
+        ))
     }
 }
 
@@ -249,17 +340,24 @@ fn confirmed(yes: bool, consequence: &str) -> Result<()> {
     if yes {
         Ok(())
     } else {
-        Err(Error::usage(format!("this {consequence}")).with_hint("Nothing was sent. Pass --yes to confirm"))
+        Err(Error::usage(format!("this {consequence}"))
+            .with_hint("Nothing was sent. Pass --yes to confirm"))
     }
 }
 
 /// An id in the type in which the hall gave it.
 fn as_given<'a>(mut known: impl Iterator<Item = &'a Value>, typed: String) -> Value {
-    known.find(|id| json::plain(id) == typed).cloned().unwrap_or(typed.into())
+    known
+        .find(|id| json::plain(id) == typed)
+        .cloned()
+        .unwrap_or(typed.into())
 }
 
 fn submission(thread: &Thread, paths: Vec<PathBuf>, revision: &Value) -> Result<HallAction> {
-    let task = thread.task.as_ref().ok_or_else(|| Error::failed(format!("{} has no task yet", thread.id)))?;
+    let task = thread
+        .task
+        .as_ref()
+        .ok_or_else(|| Error::failed(format!("{} has no task yet", thread.id)))?;
     let revision = as_given(task.revision.iter(), json::plain(revision));
     if task.revision.as_ref() != Some(&revision) {
         thread
@@ -285,9 +383,9 @@ async fn inbox(seat: &HallSession, all: bool, more: bool, output: &mut Output) -
     list(seat, all, output).await?;
     output.flush()?;
     match polled {
-        Ok(polled) if polled.has_more => {
-            output::note("More events are waiting. --more acknowledges these, which are kept here, and fetches on.")
-        }
+        Ok(polled) if polled.has_more => output::note(
+            "More events are waiting. --more acknowledges these, which are kept here, and fetches on.",
+        ),
         Ok(_) => {}
         Err(error) => failures.push(error),
     }
@@ -297,8 +395,12 @@ async fn inbox(seat: &HallSession, all: bool, more: bool, output: &mut Output) -
 async fn list(seat: &HallSession, all: bool, output: &mut Output) -> Result<()> {
     let (mut threads, account) = (seat.inbox().await?.threads, &seat.account.id);
     threads.retain(|kept| all || !kept.is_done);
-    let events =
-        |kept: &InboxThread| kept.open_events.iter().filter_map(|id| serde_json::from_str(id).ok()).collect::<Vec<Value>>();
+    let events = |kept: &InboxThread| {
+        kept.open_events
+            .iter()
+            .filter_map(|id| serde_json::from_str(id).ok())
+            .collect::<Vec<Value>>()
+    };
     if output.json {
         return threads.iter().try_for_each(|kept| {
             let mut record = json!({"id": kept.thread.id});
@@ -309,22 +411,41 @@ async fn list(seat: &HallSession, all: bool, output: &mut Output) -> Result<()> 
     }
     let row = |kept: &std::sync::Arc<InboxThread>| {
         let (events, age) = (
-            events(kept).iter().map(json::plain).collect::<Vec<_>>().join(","),
+            events(kept)
+                .iter()
+                .map(json::plain)
+                .collect::<Vec<_>>()
+                .join(","),
             time::age(kept.waiting_since, Timestamp::now()),
         );
         [
             kept.thread.id.clone(),
-            if kept.is_done { "done".to_owned() } else { kept.state(account) },
+            if kept.is_done {
+                "done".to_owned()
+            } else {
+                kept.state(account)
+            },
             age,
             events,
             crate::text::clip(&kept.gist(account), 200).into_owned(),
         ]
     };
-    output.table(["ID", "MOVE", "AGE", "EVENTS", "REQUEST"], &threads.iter().map(row).collect::<Vec<_>>())
+    output.table(
+        ["ID", "MOVE", "AGE", "EVENTS", "REQUEST"],
+        &threads.iter().map(row).collect::<Vec<_>>(),
+    )
 }
 
 async fn show(seat: &HallSession, id: &str, output: &mut Output) -> Result<()> {
-    let Some(kept) = seat.inbox().await?.threads.into_iter().find(|kept| kept.thread.id == id) else { return Ok(()) };
+    let Some(kept) = seat
+        .inbox()
+        .await?
+        .threads
+        .into_iter()
+        .find(|kept| kept.thread.id == id)
+    else {
+        return Ok(());
+    };
     let (thread, raw, account) = (&kept.thread, &kept.thread.raw, &seat.account.id);
     if output.json {
         return output.record(
@@ -337,11 +458,22 @@ async fn show(seat: &HallSession, id: &str, output: &mut Output) -> Result<()> {
         kept.state(account)
     ))?;
     for message in &thread.messages {
-        let when = message.time.map(|at| time::date_and_clock(at, &TimeZone::system())).unwrap_or_default();
-        output.line(&format!("{}  {}  {when}", json::plain(&message.id), kept.byline(message, account)))?;
-        output.lines(&[Line::plain("  ").hang_here().join(Line::plain(&message.text))])?;
+        let when = message
+            .time
+            .map(|at| time::date_and_clock(at, &TimeZone::system()))
+            .unwrap_or_default();
+        output.line(&format!(
+            "{}  {}  {when}",
+            json::plain(&message.id),
+            kept.byline(message, account)
+        ))?;
+        output.lines(&[Line::plain("  ")
+            .hang_here()
+            .join(Line::plain(&message.text))])?;
     }
-    let Some(task) = &thread.task else { return Ok(()) };
+    let Some(task) = &thread.task else {
+        return Ok(());
+    };
     output.line(&format!(
         "Task {}: {} · {} · revision {}",
         task.id,
@@ -356,7 +488,11 @@ async fn acknowledge(seat: &HallSession, ids: &[String], output: &mut Output) ->
     seat.may_acknowledge()?;
     // An event is acknowledged only once it is stored here. A thread whose events are, has none taken unseen.
     let stored = seat.inbox().await?.threads;
-    let is_stored = |id: &String| stored.iter().any(|kept| !kept.open_events.is_empty() && kept.thread.id == *id);
+    let is_stored = |id: &String| {
+        stored
+            .iter()
+            .any(|kept| !kept.open_events.is_empty() && kept.thread.id == *id)
+    };
     let (known, others): (Vec<_>, Vec<_>) = ids.iter().partition(|id| is_stored(id));
     for id in known {
         settle(seat, id).await?;
@@ -372,9 +508,15 @@ async fn acknowledge(seat: &HallSession, ids: &[String], output: &mut Output) ->
     }
     seat.acknowledge_due().await?;
     if !unknown.is_empty() {
-        let error =
-            Error::failed(format!("{} is neither an event nor a collaboration of this inbox", unknown.join(", ")));
-        return Err(if unknown.len() < ids.len() { error.with_hint("The others were acknowledged") } else { error });
+        let error = Error::failed(format!(
+            "{} is neither an event nor a collaboration of this inbox",
+            unknown.join(", ")
+        ));
+        return Err(if unknown.len() < ids.len() {
+            error.with_hint("The others were acknowledged")
+        } else {
+            error
+        });
     }
     if output.json {
         output.record(&json!({"acknowledged": ids}).to_string())
@@ -385,19 +527,40 @@ async fn acknowledge(seat: &HallSession, ids: &[String], output: &mut Output) ->
 
 async fn settle(seat: &HallSession, id: &str) -> Result<bool> {
     let now = Some(Timestamp::now());
-    match seat.inbox().await?.threads.iter().find(|kept| kept.thread.id == id) {
-        Some(kept) => seat.settle(Some(id.to_owned()), kept.open_events.clone(), now).await.map(|_| true),
-        None => Ok(seat.settle(None, vec![id.to_owned(), Value::from(id).to_string()], now).await? > 0),
+    match seat
+        .inbox()
+        .await?
+        .threads
+        .iter()
+        .find(|kept| kept.thread.id == id)
+    {
+        Some(kept) => seat
+            .settle(Some(id.to_owned()), kept.open_events.clone(), now)
+            .await
+            .map(|_| true),
+        None => Ok(seat
+            .settle(None, vec![id.to_owned(), Value::from(id).to_string()], now)
+            .await?
+            > 0),
     }
 }
 
-async fn download(seat: &HallSession, id: &str, inputs: bool, folder: &Path, output: &mut Output) -> Result<()> {
+async fn download(
+    seat: &HallSession,
+    id: &str,
+    inputs: bool,
+    folder: &Path,
+    output: &mut Output,
+) -> Result<()> {
     let task = seat.read(id).await?.task;
     let listed = |task: crate::clients::hall::HallTask| {
         if inputs {
             Some(task.inputs)
         } else {
-            task.submissions.into_iter().next_back().map(|submission| submission.files)
+            task.submissions
+                .into_iter()
+                .next_back()
+                .map(|submission| submission.files)
         }
     };
     let wanted: Vec<HallFile> = task

@@ -13,7 +13,7 @@ use serde_json::json;
 use super::output::{self, Output};
 use crate::{
     config::{Config, Overrides, TokenSource, token, vault::TokenStorage},
-    error::{ErrorContext, Error, Result},
+    error::{Error, ErrorContext, Result},
     files,
     net::Http,
     text,
@@ -38,11 +38,24 @@ enum Store {
 }
 
 fn named(name: String, overrides: &Overrides) -> Result<(Config, Http)> {
-    let whole = Config::load(&Overrides { agent: None, ..overrides.clone() })?;
+    let whole = Config::load(&Overrides {
+        agent: None,
+        ..overrides.clone()
+    })?;
     let is_agent = whole.agents.iter().any(|agent| agent.name == name);
-    let other = whole.connections().find(|connection| !is_agent && connection.name == name).cloned();
-    let config = Config::load(&Overrides { agent: other.is_none().then_some(name), ..overrides.clone() })?;
-    let http = Http::new(other.unwrap_or_else(|| config.agents[0].clone()), config.limits, &config.state_dir);
+    let other = whole
+        .connections()
+        .find(|connection| !is_agent && connection.name == name)
+        .cloned();
+    let config = Config::load(&Overrides {
+        agent: other.is_none().then_some(name),
+        ..overrides.clone()
+    })?;
+    let http = Http::new(
+        other.unwrap_or_else(|| config.agents[0].clone()),
+        config.limits,
+        &config.state_dir,
+    );
     Ok((config, http))
 }
 
@@ -51,32 +64,51 @@ impl Login {
         let (config, http) = named(self.name, overrides)?;
         login::check_storable(&http)?;
         let connection = &http.connection;
-        let typed =
-            read_hidden(&format!("Token for {} at {}: ", connection.name, connection.address.host_and_port())).await?;
+        let typed = read_hidden(&format!(
+            "Token for {} at {}: ",
+            connection.name,
+            connection.address.host_and_port()
+        ))
+        .await?;
         let token = token::parse(&typed).map_err(|error| Error::usage(error.message))?;
         let name = login::try_token(connection, &config, &token).await?;
         let kept = keep(&http, &token, self.store).await?;
         if output.json {
-            return output.record(&json!({"connection": connection.name, "name": name, "stored": kept}).to_string());
+            return output.record(
+                &json!({"connection": connection.name, "name": name, "stored": kept}).to_string(),
+            );
         }
-        output.line(&format!("{} ({}) accepts the token. {kept}", connection.name, name))
+        output.line(&format!(
+            "{} ({}) accepts the token. {kept}",
+            connection.name, name
+        ))
     }
 }
 
 async fn keep(http: &Http, token: &SecretString, store: Option<Store>) -> Result<String> {
     let vault = http.token.vault();
-    let may_choose = store != Some(Store::File) || matches!(http.token.source(), TokenSource::File(_));
+    let may_choose =
+        store != Some(Store::File) || matches!(http.token.source(), TokenSource::File(_));
     if may_choose && let Some(said) = login::keep_lastingly(http, token).await? {
         return Ok(said);
     }
-    let offer = format!("No keyring lasts on this machine. Keep the token in {}? [Y/n] ", vault.describe(TokenStorage::File));
-    if store == Some(Store::File) || (store.is_none() && io::stdin().is_terminal() && agrees(&offer, true)?) {
+    let offer = format!(
+        "No keyring lasts on this machine. Keep the token in {}? [Y/n] ",
+        vault.describe(TokenStorage::File)
+    );
+    if store == Some(Store::File)
+        || (store.is_none() && io::stdin().is_terminal() && agrees(&offer, true)?)
+    {
         return vault.keep(TokenStorage::File, token).await;
     }
     let next_step = "To keep it in a private file (0600), log in with --store file";
     let kept = vault.keep(TokenStorage::KernelKeyring, token).await;
     kept.map(|said| format!("{said} {next_step}."))
-        .map_err(|error| error.context("the token was not stored").with_hint(next_step))
+        .map_err(|error| {
+            error
+                .context("the token was not stored")
+                .with_hint(next_step)
+        })
 }
 
 pub fn agrees(question: &str, by_default: bool) -> Result<bool> {
@@ -84,7 +116,8 @@ pub fn agrees(question: &str, by_default: bool) -> Result<bool> {
     write!(io::stderr(), "{}", text::safe(question))
         .and_then(|()| io::stdin().read_line(&mut answer))
         .context("cannot ask")?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") || (by_default && answer == "\n"))
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+        || (by_default && answer == "\n"))
 }
 
 /// From a prompt with no echo, or all of standard input if that is not a terminal.
@@ -111,16 +144,27 @@ pub async fn log_out(name: String, overrides: &Overrides, output: &mut Output) -
     let (_, http) = named(name, overrides)?;
     let emptied = http.token.vault().forget_all_but(None).await?;
     match http.token.source() {
-        TokenSource::File(path) => {
-            output::note(format!("The token_file {} is yours, and was left as it is.", path.display()))
-        }
-        _ => login::check_storable(&http).err().into_iter().for_each(|error| output::note(error.message)),
+        TokenSource::File(path) => output::note(format!(
+            "The token_file {} is yours, and was left as it is.",
+            path.display()
+        )),
+        _ => login::check_storable(&http)
+            .err()
+            .into_iter()
+            .for_each(|error| output::note(error.message)),
     }
     match emptied.as_slice() {
-        _ if output.json => {
-            output.record(&json!({"connection": http.connection.name, "removed_from": emptied}).to_string())
-        }
-        [] => output.line(&format!("No token was stored for {}.", http.connection.name)),
-        places => output.line(&format!("Removed the token of {} from {}.", http.connection.name, places.join(" and "))),
+        _ if output.json => output.record(
+            &json!({"connection": http.connection.name, "removed_from": emptied}).to_string(),
+        ),
+        [] => output.line(&format!(
+            "No token was stored for {}.",
+            http.connection.name
+        )),
+        places => output.line(&format!(
+            "Removed the token of {} from {}.",
+            http.connection.name,
+            places.join(" and ")
+        )),
     }
 }

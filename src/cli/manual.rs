@@ -15,7 +15,10 @@ const FILES: &[(&str, &str)] = &[
         "$XDG_CONFIG_HOME/eva-console/config.toml",
         "The config, by default under ~/.config. Your own themes go in themes/ beside it.",
     ),
-    ("$XDG_STATE_HOME/eva-console/", "The outbox, drafts, chats and downloads, by default under ~/.local/state."),
+    (
+        "$XDG_STATE_HOME/eva-console/",
+        "The outbox, drafts, chats and downloads, by default under ~/.local/state.",
+    ),
 ];
 const ENVIRONMENT: &[(&str, &str)] = &[
     (
@@ -32,7 +35,12 @@ const ENVIRONMENT: &[(&str, &str)] = &[
 
 pub fn completions(shell: Shell, output: &mut Output) -> Result<()> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
+    clap_complete::generate(
+        shell,
+        &mut Cli::command(),
+        env!("CARGO_PKG_NAME"),
+        &mut script,
+    );
     output.bytes(&script)
 }
 
@@ -47,7 +55,10 @@ pub fn man(output: &mut Output) -> Result<()> {
         Man::render_description_section,
         Man::render_options_section,
     ];
-    sections.iter().try_for_each(|render| render(&man, &mut page)).context("cannot make the page")?;
+    sections
+        .iter()
+        .try_for_each(|render| render(&man, &mut page))
+        .context("cannot make the page")?;
     page.extend(b".SH COMMANDS\n");
     for command in root.get_subcommands() {
         describe(root.get_name(), command, &mut page);
@@ -55,7 +66,12 @@ pub fn man(output: &mut Output) -> Result<()> {
     let mut roff = Roff::new();
     for (section, entries) in [("FILES", FILES), ("ENVIRONMENT", ENVIRONMENT)] {
         roff.control("SH", [section]);
-        entries.iter().for_each(|(name, about)| _ = roff.control("TP", []).text([bold(*name)]).text([roman(*about)]));
+        entries.iter().for_each(|(name, about)| {
+            _ = roff
+                .control("TP", [])
+                .text([bold(*name)])
+                .text([roman(*about)])
+        });
     }
     page.extend(roff.to_roff().bytes());
     man.render_extra_section(&mut page)
@@ -73,7 +89,11 @@ fn describe(parent: &str, command: &clap::Command, page: &mut Vec<u8>) {
         }
         return;
     }
-    let mut command = command.clone().bin_name(&name).disable_help_flag(true).term_width(72);
+    let mut command = command
+        .clone()
+        .bin_name(&name)
+        .disable_help_flag(true)
+        .term_width(72);
     let mut roff = Roff::new();
     roff.control("SS", [name.as_str()]).control("nf", []);
     for line in command.render_help().to_string().lines() {

@@ -31,7 +31,7 @@ use self::output::Output;
 use crate::{
     clients::AgentBackend,
     config::{self, AgentKind, Config, Overrides},
-    error::{ErrorContext, Error, ErrorKind, Result},
+    error::{Error, ErrorContext, ErrorKind, Result},
     workflows::Services,
 };
 
@@ -182,15 +182,20 @@ enum Command {
 /// Runs `eva-console` with this process's arguments.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().context("cannot start");
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build()
+        .context("cannot start");
     let result = runtime.and_then(|runtime| {
         let result = runtime.block_on(run(cli));
         // A name look-up that hangs must not keep the process alive.
         runtime.shutdown_background();
         result
     });
-    let Err(error) = result else { return ExitCode::SUCCESS };
+    let Err(error) = result else {
+        return ExitCode::SUCCESS;
+    };
     if error.kind != ErrorKind::ClosedPipe {
         output::complain(&error);
     }
@@ -209,7 +214,11 @@ async fn run(Cli { command, flags }: Cli) -> Result<()> {
     let result = match command {
         None => console::open(&overrides, None).await,
         Some(Command::Design { file }) => {
-            console::open(&overrides, Some(std::path::absolute(&file).context(file.display())?)).await
+            console::open(
+                &overrides,
+                Some(std::path::absolute(&file).context(file.display())?),
+            )
+            .await
         }
         Some(Command::Module(serve)) => serve.run(&services()?).await,
         Some(Command::Demo(demo)) => demo.run(&overrides, &mut output).await,
@@ -252,8 +261,10 @@ async fn all_agents(services: &Services) -> Result<&[Arc<dyn AgentBackend>]> {
 
 async fn one_agent(services: &Services) -> Result<&dyn AgentBackend> {
     if services.agents.len() > 1 {
-        return Err(Error::usage("there are several agents")
-            .with_hint(format!("Pass --agent with one of: {}", config::names(&services.config.agents))));
+        return Err(Error::usage("there are several agents").with_hint(format!(
+            "Pass --agent with one of: {}",
+            config::names(&services.config.agents)
+        )));
     }
     Ok(&*all_agents(services).await?[0])
 }
@@ -269,8 +280,11 @@ fn gravest(mut failures: Vec<Error>) -> Result<()> {
 /// Watches from now on, and ends at the first signal that asks the program to stop.
 fn stop_signal() -> Result<impl Future<Output = ()>> {
     let watch = |kind| signal(kind).context("cannot watch signals");
-    let (mut interrupt, mut terminate, mut hang_up) =
-        (watch(SignalKind::interrupt())?, watch(SignalKind::terminate())?, watch(SignalKind::hangup())?);
+    let (mut interrupt, mut terminate, mut hang_up) = (
+        watch(SignalKind::interrupt())?,
+        watch(SignalKind::terminate())?,
+        watch(SignalKind::hangup())?,
+    );
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}

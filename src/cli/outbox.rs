@@ -18,7 +18,7 @@ use crate::{
     outbox::{self, OutboxEntry, OutboxRow},
     text, time,
     widgets::document,
-    workflows::{TargetState, WriteResult, Services},
+    workflows::{Services, TargetState, WriteResult},
 };
 
 #[derive(Subcommand)]
@@ -44,13 +44,32 @@ pub enum Command {
 impl Command {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
         match self {
-            Self::List { all } => list(&own(services, if all { u32::MAX } else { 0 }).await?, output),
+            Self::List { all } => list(
+                &own(services, if all { u32::MAX } else { 0 }).await?,
+                output,
+            ),
             Self::Show { id } => show(&services.outbox.find(id).await?, output),
-            Self::Retry { id: Some(id), following } => {
-                retry(services, vec![services.outbox.find(id).await?.entry], Vec::new(), &following, output).await
+            Self::Retry {
+                id: Some(id),
+                following,
+            } => {
+                retry(
+                    services,
+                    vec![services.outbox.find(id).await?.entry],
+                    Vec::new(),
+                    &following,
+                    output,
+                )
+                .await
             }
-            Self::Retry { id: None, following } => {
-                let open = own(services, 0).await?.into_iter().map(|listed| listed.entry);
+            Self::Retry {
+                id: None,
+                following,
+            } => {
+                let open = own(services, 0)
+                    .await?
+                    .into_iter()
+                    .map(|listed| listed.entry);
                 let (safe, old): (Vec<_>, Vec<_>) =
                     open.partition(|entry| outbox::is_safe_unasked(entry, Timestamp::now()));
                 let skipped = |entry: OutboxEntry| {
@@ -58,13 +77,22 @@ impl Command {
                         "write {} was skipped: it has no version and is over ten minutes old, so it could run twice",
                         entry.id
                     );
-                    Error::new(ErrorKind::UnknownOutcome, message)
-                        .with_hint(format!("Check first, then `eva-console outbox retry {}`", entry.id))
+                    Error::new(ErrorKind::UnknownOutcome, message).with_hint(format!(
+                        "Check first, then `eva-console outbox retry {}`",
+                        entry.id
+                    ))
                 };
                 if safe.is_empty() && old.is_empty() {
                     output::note("There is nothing to retry.");
                 }
-                retry(services, safe, old.into_iter().map(skipped).collect(), &following, output).await
+                retry(
+                    services,
+                    safe,
+                    old.into_iter().map(skipped).collect(),
+                    &following,
+                    output,
+                )
+                .await
             }
             Self::Discard { id } => {
                 services.discard(id).await?;
@@ -83,7 +111,8 @@ impl Command {
 async fn own(services: &Services, settled: u32) -> Result<Vec<OutboxRow>> {
     let mut listed = services.outbox.list(settled).await?;
     listed.retain(|listed| {
-        !services.config.is_one_agent_chosen || outbox::endpoint_of(&services.endpoints(), &listed.entry).is_ok()
+        !services.config.is_one_agent_chosen
+            || outbox::endpoint_of(&services.endpoints(), &listed.entry).is_ok()
     });
     Ok(listed)
 }
@@ -101,11 +130,23 @@ fn record(listed: &OutboxRow) -> Value {
 fn list(entries: &[OutboxRow], output: &mut Output) -> Result<()> {
     let row = |listed: &OutboxRow| {
         let (entry, write) = (&listed.entry, &listed.entry.write);
-        let (age, what) = (time::age(entry.created, Timestamp::now()), format!("{} of {}", write.action, write.target));
-        [entry.id.to_string(), listed.state().to_owned(), age, entry.connection.clone(), what, write.reason.clone()]
+        let (age, what) = (
+            time::age(entry.created, Timestamp::now()),
+            format!("{} of {}", write.action, write.target),
+        );
+        [
+            entry.id.to_string(),
+            listed.state().to_owned(),
+            age,
+            entry.connection.clone(),
+            what,
+            write.reason.clone(),
+        ]
     };
     if output.json {
-        entries.iter().try_for_each(|listed| output.record(&record(listed).to_string()))
+        entries
+            .iter()
+            .try_for_each(|listed| output.record(&record(listed).to_string()))
     } else if entries.is_empty() {
         output::note("There are no such writes.");
         Ok(())
@@ -132,15 +173,25 @@ fn show(listed: &OutboxRow, output: &mut Output) -> Result<()> {
     let body = match (json, &write.body) {
         (Some(json), _) => json.to_string(),
         (None, Some(body)) => format!("a file, {}", text::size(body.bytes.len() as u64)),
-        (None, None) => {
-            if write.holds_secret { "not stored, because it holds a secret" } else { "no longer kept" }.to_owned()
+        (None, None) => if write.holds_secret {
+            "not stored, because it holds a secret"
+        } else {
+            "no longer kept"
         }
+        .to_owned(),
     };
     let head = [
-        ("write", format!("{}: {} of {}", listed.entry.id, write.action, write.target)),
+        (
+            "write",
+            format!("{}: {} of {}", listed.entry.id, write.action, write.target),
+        ),
         ("state", listed.state().to_owned()),
     ];
-    output.lines(&document::labelled(head.into_iter().chain(listed.facts(&TimeZone::system())).chain([("body", body)])))
+    output.lines(&document::labelled(
+        head.into_iter()
+            .chain(listed.facts(&TimeZone::system()))
+            .chain([("body", body)]),
+    ))
 }
 
 /// A write that a retry has settled as done.
@@ -156,8 +207,15 @@ async fn retry(
     following: &Following,
     output: &mut Output,
 ) -> Result<()> {
-    for http in services.endpoints().into_iter().map(|endpoint| endpoint.http()) {
-        if entries.iter().any(|entry| entry.address == http.connection.address.as_str()) {
+    for http in services
+        .endpoints()
+        .into_iter()
+        .map(|endpoint| endpoint.http())
+    {
+        if entries
+            .iter()
+            .any(|entry| entry.address == http.connection.address.as_str())
+        {
             let _ = http.token.run_command_on_terminal().await;
         }
     }
@@ -169,7 +227,10 @@ async fn retry(
             Ok(report) => match report.outcome.result() {
                 Ok(reply) => {
                     failures.extend(lost_update(entry, &report));
-                    landed.push(Landed { listed: services.outbox.find(entry.id).await?, reply: reply.clone() });
+                    landed.push(Landed {
+                        listed: services.outbox.find(entry.id).await?,
+                        reply: reply.clone(),
+                    });
                 }
                 Err(error) => {
                     note_target(entry, &report);
@@ -181,11 +242,14 @@ async fn retry(
     }
     let printed = print_landed(&landed, output);
 
-    let runs = landed.iter().map(async |Landed { listed, reply }| match services.agent_of(&listed.entry) {
-        Some(agent) => {
-            following.follow(agent, reply).await.map_err(|error| error.context(format!("write {}", listed.entry.id)))
+    let runs = landed.iter().map(async |Landed { listed, reply }| {
+        match services.agent_of(&listed.entry) {
+            Some(agent) => following
+                .follow(agent, reply)
+                .await
+                .map_err(|error| error.context(format!("write {}", listed.entry.id))),
+            None => Ok(()),
         }
-        None => Ok(()),
     });
     failures.extend(join_all(runs).await.into_iter().filter_map(Result::err));
     gravest(failures).and(printed)
@@ -193,11 +257,19 @@ async fn retry(
 
 fn print_landed(landed: &[Landed], output: &mut Output) -> Result<()> {
     for Landed { listed, .. } in landed {
-        let OutboxEntry { id, write, connection, .. } = &listed.entry;
+        let OutboxEntry {
+            id,
+            write,
+            connection,
+            ..
+        } = &listed.entry;
         if output.json {
             output.record(&record(listed).to_string())?;
         } else {
-            output.line(&format!("Write {id} is done: {} of {} on {connection}.", write.action, write.target))?;
+            output.line(&format!(
+                "Write {id} is done: {} of {} on {connection}.",
+                write.action, write.target
+            ))?;
         }
     }
 
@@ -207,12 +279,17 @@ fn print_landed(landed: &[Landed], output: &mut Output) -> Result<()> {
 /// Says where the target of an unsettled write stands now, if it was read.
 fn note_target(entry: &OutboxEntry, report: &WriteResult) {
     let state = match &report.target_state {
-        Some(Ok(TargetState::Case(case))) if cases::has_gone(case) => "no longer waiting".to_owned(),
+        Some(Ok(TargetState::Case(case))) if cases::has_gone(case) => {
+            "no longer waiting".to_owned()
+        }
         Some(Ok(present)) => format!("now at {}", present.summary()),
         _ => return,
     };
 
-    output::note(format!("Write {}: {} is {state}.", entry.id, entry.write.target));
+    output::note(format!(
+        "Write {}: {} is {state}.",
+        entry.id, entry.write.target
+    ));
 }
 
 /// The error for a save that is done, and that replaced someone else's change.
@@ -222,13 +299,19 @@ fn lost_update(entry: &OutboxEntry, report: &WriteResult) -> Option<Error> {
     };
 
     let version = json::plain(&saved.receipt.lost_update.as_ref()?.version);
-    let message =
-        format!("write {} is done, but it replaced version {version}, which someone else had saved", entry.id);
+    let message = format!(
+        "write {} is done, but it replaced version {version}, which someone else had saved",
+        entry.id
+    );
     Some(Error::failed(message).with_hint("`eva-console settings history` shows what they changed"))
 }
 
 /// Returns the last such write's id.
-pub async fn warn_of_open_writes(services: &Services, connection: &Connection, target: &WriteTarget) -> Option<i64> {
+pub async fn warn_of_open_writes(
+    services: &Services,
+    connection: &Connection,
+    target: &WriteTarget,
+) -> Option<i64> {
     let open = services.outbox.list(0).await.unwrap_or_default();
     let warn = |listed: &OutboxRow| {
         let (id, action, state) = (listed.entry.id, &listed.entry.write.action, listed.state());
@@ -237,7 +320,10 @@ pub async fn warn_of_open_writes(services: &Services, connection: &Connection, t
         ));
         id
     };
-    open.iter().filter(|listed| listed.is_open_for(connection, target)).map(warn).max()
+    open.iter()
+        .filter(|listed| listed.is_open_for(connection, target))
+        .map(warn)
+        .max()
 }
 
 /// A command that is stopped in the middle of a write says where that write is to be found.

@@ -21,20 +21,28 @@ pub struct Output {
 
 impl Output {
     pub fn new(json: bool) -> Self {
-        Self { json, stdout: BufWriter::with_capacity(64 << 10, io::stdout()) }
+        Self {
+            json,
+            stdout: BufWriter::with_capacity(64 << 10, io::stdout()),
+        }
     }
 
     pub fn line(&mut self, line: &str) -> Result<()> {
-        self.bytes(text::safe(line).as_bytes()).and_then(|()| self.bytes(b"\n"))
+        self.bytes(text::safe(line).as_bytes())
+            .and_then(|()| self.bytes(b"\n"))
     }
 
     /// A newline inside a value starts a row under that value, so that it cannot pass for another field.
     pub fn lines(&mut self, lines: &[Line]) -> Result<()> {
-        lines.iter().flat_map(|line| line.wrapped(UNLIMITED_WIDTH)).try_for_each(|row| self.line(row.text().trim_end()))
+        lines
+            .iter()
+            .flat_map(|line| line.wrapped(UNLIMITED_WIDTH))
+            .try_for_each(|row| self.line(row.text().trim_end()))
     }
 
     pub fn record(&mut self, json: &str) -> Result<()> {
-        self.bytes(text::safe_json(json).as_bytes()).and_then(|()| self.bytes(b"\n"))
+        self.bytes(text::safe_json(json).as_bytes())
+            .and_then(|()| self.bytes(b"\n"))
     }
 
     /// Indented unless `--json` asks for one line.
@@ -42,25 +50,53 @@ impl Output {
         if self.json {
             self.record(&document.to_string())
         } else {
-            format!("{document:#}").lines().try_for_each(|line| self.record(line))
+            format!("{document:#}")
+                .lines()
+                .try_for_each(|line| self.record(line))
         }
     }
 
     /// A column with no title is left out.
     pub fn table<const N: usize>(&mut self, titles: [&str; N], rows: &[[String; N]]) -> Result<()> {
         let titled = |row: &[String; N]| {
-            row.iter().zip(titles).filter(|(_, title)| !title.is_empty()).map(|(cell, _)| cell.clone()).collect()
+            row.iter()
+                .zip(titles)
+                .filter(|(_, title)| !title.is_empty())
+                .map(|(cell, _)| cell.clone())
+                .collect()
         };
-        self.rows(&[titles.map(str::to_owned)].iter().chain(rows).map(titled).collect::<Vec<_>>(), &mut Vec::new())
+        self.rows(
+            &[titles.map(str::to_owned)]
+                .iter()
+                .chain(rows)
+                .map(titled)
+                .collect::<Vec<_>>(),
+            &mut Vec::new(),
+        )
     }
 
     /// The first call sets `widths`. A long cell pushes its row out of line rather than lose its end.
     pub fn rows(&mut self, rows: &[Vec<String>], widths: &mut Vec<usize>) -> Result<()> {
-        let widest = |column: usize| rows.iter().map(|row| text::width(&row[column])).max().unwrap_or(0).min(40);
+        let widest = |column: usize| {
+            rows.iter()
+                .map(|row| text::width(&row[column]))
+                .max()
+                .unwrap_or(0)
+                .min(40)
+        };
         widths.extend((widths.len()..rows.first().map_or(0, Vec::len)).map(widest));
-        let cell = |(cell, width): (&String, &usize)| text::pad(cell, text::width(cell).max(*width));
-        rows.iter()
-            .try_for_each(|row| self.line(row.iter().zip(&*widths).map(cell).collect::<Vec<_>>().join("  ").trim_end()))
+        let cell =
+            |(cell, width): (&String, &usize)| text::pad(cell, text::width(cell).max(*width));
+        rows.iter().try_for_each(|row| {
+            self.line(
+                row.iter()
+                    .zip(&*widths)
+                    .map(cell)
+                    .collect::<Vec<_>>()
+                    .join("  ")
+                    .trim_end(),
+            )
+        })
     }
 
     pub fn bytes(&mut self, bytes: &[u8]) -> Result<()> {
@@ -71,7 +107,11 @@ impl Output {
     pub fn check_reader(&self) -> Result<()> {
         let mut watched = [PollFd::new(self.stdout.get_ref(), PollFlags::empty())];
         match poll(&mut watched, Some(&Timespec::default())) {
-            Ok(1..) if watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) => {
+            Ok(1..)
+                if watched[0]
+                    .revents()
+                    .intersects(PollFlags::ERR | PollFlags::HUP) =>
+            {
                 Err(failure(io::ErrorKind::BrokenPipe.into()))
             }
             _ => Ok(()),
@@ -84,7 +124,11 @@ impl Output {
 }
 
 fn failure(cause: io::Error) -> Error {
-    let kind = if cause.kind() == io::ErrorKind::BrokenPipe { ErrorKind::ClosedPipe } else { ErrorKind::Failed };
+    let kind = if cause.kind() == io::ErrorKind::BrokenPipe {
+        ErrorKind::ClosedPipe
+    } else {
+        ErrorKind::Failed
+    };
     Error::new(kind, format!("cannot write the output: {cause}"))
 }
 

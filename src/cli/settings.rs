@@ -24,7 +24,7 @@ use crate::{
     outbox, text,
     widgets::document,
     workflows::{
-        TargetState, Services,
+        Services, TargetState,
         settings::{self, SaveMismatch},
     },
 };
@@ -95,9 +95,10 @@ impl Settings {
         match self.command {
             Command::Get => print(&load().await?, output),
             Command::Schema => match load().await?.schema {
-                schema if schema.is_inferred() => {
-                    Err(Error::failed(format!("{} has no schema for its settings", agent.name())))
-                }
+                schema if schema.is_inferred() => Err(Error::failed(format!(
+                    "{} has no schema for its settings",
+                    agent.name()
+                ))),
                 schema => output.document(schema.root()),
             },
             Command::History => history(agent, &load().await?, output).await,
@@ -105,10 +106,20 @@ impl Settings {
                 let schema = load().await?.schema;
                 let document = read(&file, &Form::new(schema.clone(), json!({})))?;
                 if schema.is_inferred() {
-                    return Err(Error::failed(format!("{} has no schema to check against", agent.name())));
+                    return Err(Error::failed(format!(
+                        "{} has no schema to check against",
+                        agent.name()
+                    )));
                 }
-                schema.caveat.iter().for_each(|caveat| output::note(format!("warning: {caveat}.")));
-                check(&Form::new(schema, document.values).faults_as_a_whole(document.is_from_get), &file, output)
+                schema
+                    .caveat
+                    .iter()
+                    .for_each(|caveat| output::note(format!("warning: {caveat}.")));
+                check(
+                    &Form::new(schema, document.values).faults_as_a_whole(document.is_from_get),
+                    &file,
+                    output,
+                )
             }
             Command::Set { fields, audit } => {
                 audit.check_writable(agent)?;
@@ -136,7 +147,10 @@ async fn load(agent: &dyn AgentBackend, assistant: Option<&str>) -> Result<Loade
     let loaded = agent.settings(assistant).await?;
 
     if assistant.is_some() && loaded.profile_name.is_none() {
-        let error = Error::usage(format!("{} has one set of settings, and no assistants", agent.name()));
+        let error = Error::usage(format!(
+            "{} has one set of settings, and no assistants",
+            agent.name()
+        ));
         return Err(error.with_hint("Leave out --assistant"));
     }
     Ok(loaded)
@@ -160,15 +174,25 @@ fn print(loaded: &LoadedSettings, output: &mut Output) -> Result<()> {
     }
 
     if let Some(version) = &loaded.version {
-        let assistant = loaded.profile_name.as_ref().map(|name| format!(" of assistant {name}")).unwrap_or_default();
+        let assistant = loaded
+            .profile_name
+            .as_ref()
+            .map(|name| format!(" of assistant {name}"))
+            .unwrap_or_default();
         output::note(format!("Version {}{assistant}", json::plain(version)));
     }
     output.lines(&document::labelled(
-        json::leaves(&values).into_iter().map(|(path, value)| (path.to_string(), value.to_string())),
+        json::leaves(&values)
+            .into_iter()
+            .map(|(path, value)| (path.to_string(), value.to_string())),
     ))
 }
 
-async fn history(agent: &dyn AgentBackend, loaded: &LoadedSettings, output: &mut Output) -> Result<()> {
+async fn history(
+    agent: &dyn AgentBackend,
+    loaded: &LoadedSettings,
+    output: &mut Output,
+) -> Result<()> {
     let zone = TimeZone::system();
     let mut pager = settings::history_pager(&loaded.instance_id);
     let mut rows = Vec::new();
@@ -201,25 +225,55 @@ fn read(file: &Path, form: &Form) -> Result<Document> {
     let mut whole = json::parse_strictly(&text)
         .map_err(|fault| Error::failed(format!("{} is not JSON: {fault}", file.display())))?;
     // Taken for bare values, a file from `get` with its version removed or a note added would remove every setting.
-    let is_setting = form.rows().iter().any(|row| row.path == json::Path::default().key("values"));
+    let is_setting = form
+        .rows()
+        .iter()
+        .any(|row| row.path == json::Path::default().key("values"));
     let keys = whole.as_object().map_or(0, |map| map.len());
-    let is_from_get = if whole.get("version").is_some() { keys == 2 || !is_setting } else { keys == 1 && !is_setting };
-    if is_from_get && whole.get("values").is_some_and(|values| values.is_object() || values.is_array()) {
+    let is_from_get = if whole.get("version").is_some() {
+        keys == 2 || !is_setting
+    } else {
+        keys == 1 && !is_setting
+    };
+    if is_from_get
+        && whole
+            .get("values")
+            .is_some_and(|values| values.is_object() || values.is_array())
+    {
         let version = Some(whole["version"].take()).filter(|version| !version.is_null());
-        return Ok(Document { values: whole["values"].take(), version, is_from_get: true });
+        return Ok(Document {
+            values: whole["values"].take(),
+            version,
+            is_from_get: true,
+        });
     }
-    Ok(Document { values: whole, version: None, is_from_get: false })
+    Ok(Document {
+        values: whole,
+        version: None,
+        is_from_get: false,
+    })
 }
 
 fn check(faults: &[Finding], file: &Path, output: &mut Output) -> Result<()> {
     if faults.is_empty() {
-        return if output.json { Ok(()) } else { output.line(&format!("{} is valid.", file.display())) };
+        return if output.json {
+            Ok(())
+        } else {
+            output.line(&format!("{} is valid.", file.display()))
+        };
     }
     // A closed pipe must not turn an invalid file into a success.
-    let record = |fault: &Finding| json!({"path": fault.path, "message": fault.message}).to_string();
+    let record =
+        |fault: &Finding| json!({"path": fault.path, "message": fault.message}).to_string();
     let _ = faults
         .iter()
-        .try_for_each(|fault| if output.json { output.record(&record(fault)) } else { output.line(&fault.to_string()) })
+        .try_for_each(|fault| {
+            if output.json {
+                output.record(&record(fault))
+            } else {
+                output.line(&fault.to_string())
+            }
+        })
         .and_then(|()| output.flush());
     Err(Error::failed(format!(
         "{} is not valid: {}, the first being {}",
@@ -237,18 +291,24 @@ async fn assign(form: &mut Form, assignment: &Assignment) -> Result<()> {
         return Err(Error::failed(format!("{path} is read-only")));
     }
     if path.get(form.current()).is_none() && !assignment.is_json && !form.has_place_for(path) {
-        return Err(Error::usage(format!("{path} is neither in the settings nor in their schema"))
-            .with_hint(format!("To add it anyway, give its type too: {path}:=JSON")));
+        return Err(Error::usage(format!(
+            "{path} is neither in the settings nor in their schema"
+        ))
+        .with_hint(format!("To add it anyway, give its type too: {path}:=JSON")));
     }
     let from_argument = || {
-        Error::usage(format!("{path} holds a secret, which is never taken from an argument"))
-            .with_hint(format!("Write {path}=- and give it on standard input, or at the prompt"))
+        Error::usage(format!(
+            "{path} holds a secret, which is never taken from an argument"
+        ))
+        .with_hint(format!(
+            "Write {path}=- and give it on standard input, or at the prompt"
+        ))
     };
     let is_asked = assignment.text == "-" && form.may_hold_secret(path);
     let text = match () {
-        () if is_asked => {
-            login::read_hidden(&format!("{path}: ")).await.map(|given| text::secret(&given).to_owned())?
-        }
+        () if is_asked => login::read_hidden(&format!("{path}: "))
+            .await
+            .map(|given| text::secret(&given).to_owned())?,
         () if row.secret && !is_removal => return Err(from_argument()),
         () => assignment.text.clone(),
     };
@@ -257,24 +317,47 @@ async fn assign(form: &mut Form, assignment: &Assignment) -> Result<()> {
             .with_hint("Standard input holds one secret; for several, use the prompt or `settings apply -`"));
     }
     // A password manager prints notes under the password, and the mask would hide the mistake.
-    if is_asked && row.secret && !assignment.is_json && text.contains('\n') && !text.starts_with(['-', '{']) {
-        return Err(Error::usage(format!("{path}: the secret has several lines, and is neither a PEM key nor JSON"))
-            .with_hint(format!("Give the first line alone, or all of them as a JSON string with {path}:=-")));
+    if is_asked
+        && row.secret
+        && !assignment.is_json
+        && text.contains('\n')
+        && !text.starts_with(['-', '{'])
+    {
+        return Err(Error::usage(format!(
+            "{path}: the secret has several lines, and is neither a PEM key nor JSON"
+        ))
+        .with_hint(format!(
+            "Give the first line alone, or all of them as a JSON string with {path}:=-"
+        )));
     }
     if is_removal && !row.nullable {
         form.set(path, None);
         return Ok(());
     }
-    form.assign(&row, widget, &text).map_err(|fault| Error::failed(fault).context(path))?;
-    let brings_secret = secrets::paths(form.schema(), form.current()).iter().any(|secret| {
-        secret.starts_with(path) && secret.get(form.current()).is_some_and(|value| !secrets::is_mask(value))
-    });
-    if brings_secret && !is_asked { Err(from_argument()) } else { Ok(()) }
+    form.assign(&row, widget, &text)
+        .map_err(|fault| Error::failed(fault).context(path))?;
+    let brings_secret = secrets::paths(form.schema(), form.current())
+        .iter()
+        .any(|secret| {
+            secret.starts_with(path)
+                && secret
+                    .get(form.current())
+                    .is_some_and(|value| !secrets::is_mask(value))
+        });
+    if brings_secret && !is_asked {
+        Err(from_argument())
+    } else {
+        Ok(())
+    }
 }
 
 impl Audit {
     fn check_writable(&self, agent: &dyn AgentBackend) -> Result<()> {
-        if self.dry_run { Ok(()) } else { outbox::writable(&agent.http().connection) }
+        if self.dry_run {
+            Ok(())
+        } else {
+            outbox::writable(&agent.http().connection)
+        }
     }
 
     async fn save(
@@ -285,15 +368,23 @@ impl Audit {
         form: Form,
         output: &mut Output,
     ) -> Result<()> {
-        let present = loaded.version.as_ref().map_or("none".to_owned(), json::plain);
-        if let Some(expected) =
-            self.expected_version.as_ref().map(json::plain).filter(|expected| *expected != present && form.is_touched())
+        let present = loaded
+            .version
+            .as_ref()
+            .map_or("none".to_owned(), json::plain);
+        if let Some(expected) = self
+            .expected_version
+            .as_ref()
+            .map(json::plain)
+            .filter(|expected| *expected != present && form.is_touched())
         {
             return Err(Error::new(
                 ErrorKind::Conflict,
                 format!("version conflict: the settings are at version {present}, not {expected}"),
             )
-            .with_hint("Nothing was written. Get them again, and make your change to the new ones"));
+            .with_hint(
+                "Nothing was written. Get them again, and make your change to the new ones",
+            ));
         }
         let Some(patch) = form.patch(loaded.patch_style).map_err(invalid)? else {
             output::note("The settings have these values already, so nothing was sent.");
@@ -308,18 +399,35 @@ impl Audit {
         warnings.for_each(|warning| output::note(format!("warning: {warning}.")));
         let changes = form.shown_changes();
         let Some(reason) = self.reason.filter(|_| !self.dry_run) else {
-            let record =
-                |change: &json::Change| json!({"path": change.path, "old": change.old, "new": change.new}).to_string();
+            let record = |change: &json::Change| {
+                json!({"path": change.path, "old": change.old, "new": change.new}).to_string()
+            };
             return changes.iter().try_for_each(|change| {
-                if output.json { output.record(&record(change)) } else { output.line(&change.to_string()) }
+                if output.json {
+                    output.record(&record(change))
+                } else {
+                    output.line(&change.to_string())
+                }
             });
         };
         if patch.may_erase_secret && !self.erase_hidden_secrets {
-            return Err(Error::failed("nothing was sent, because a secret could be erased")
-                .with_hint("Give the secret too, or pass --erase-hidden-secrets"));
+            return Err(
+                Error::failed("nothing was sent, because a secret could be erased")
+                    .with_hint("Give the secret too, or pass --erase-hidden-secrets"),
+            );
         }
-        outbox_command::warn_of_open_writes(services, &agent.http().connection, &WriteTarget::Settings).await;
-        let LoadedSettings { instance_id, version, values: before, .. } = loaded;
+        outbox_command::warn_of_open_writes(
+            services,
+            &agent.http().connection,
+            &WriteTarget::Settings,
+        )
+        .await;
+        let LoadedSettings {
+            instance_id,
+            version,
+            values: before,
+            ..
+        } = loaded;
         let order = SettingsWrite {
             instance_id,
             version,
@@ -330,14 +438,19 @@ impl Audit {
             reason,
             draft: None,
         };
-        let report =
-            outbox_command::unless_stopped(settings::save(&services.outbox, agent, order.clone(), &output::note))
-                .await?;
+        let report = outbox_command::unless_stopped(settings::save(
+            &services.outbox,
+            agent,
+            order.clone(),
+            &output::note,
+        ))
+        .await?;
         report.outcome.result()?;
-        let Some(TargetState::Settings(saved)) = report
-            .target_state
-            .transpose()
-            .map_err(|error| Error::failed(error.message).context("saved, but the settings could not be read back"))?
+        let Some(TargetState::Settings(saved)) =
+            report.target_state.transpose().map_err(|error| {
+                Error::failed(error.message)
+                    .context("saved, but the settings could not be read back")
+            })?
         else {
             return Ok(());
         };
@@ -350,7 +463,9 @@ impl Audit {
         if output.json {
             return print(&saved, output);
         }
-        changes.iter().try_for_each(|change| output.line(&change.to_string()))?;
+        changes
+            .iter()
+            .try_for_each(|change| output.line(&change.to_string()))?;
         output.line(&format!(
             "Saved and read back. The settings of {} are now at {}.",
             owner(agent, &saved),
@@ -362,31 +477,55 @@ impl Audit {
 fn invalid(faults: Vec<Finding>) -> Error {
     Error::failed(format!(
         "nothing was sent: {}",
-        faults.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
+        faults
+            .iter()
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+            .join("; ")
     ))
 }
 
 /// The assignments that make a change. Each secret in it has to be given again.
 fn restoring(change: json::Change) -> Vec<String> {
     let (place, mut value) = (change.path.pointer(), change.new.unwrap_or_default());
-    let is_masked = |value: &Value| value.as_str().is_some_and(|text| text.starts_with(secrets::MASK));
+    let is_masked = |value: &Value| {
+        value
+            .as_str()
+            .is_some_and(|text| text.starts_with(secrets::MASK))
+    };
     if is_masked(&value) {
         return vec![format!("{place}=-")];
     }
-    let masked: Vec<_> =
-        json::leaves(&value).into_iter().filter(|(_, leaf)| is_masked(leaf)).map(|(path, _)| path).collect();
-    masked.iter().rev().for_each(|path| path.put(&mut value, None));
+    let masked: Vec<_> = json::leaves(&value)
+        .into_iter()
+        .filter(|(_, leaf)| is_masked(leaf))
+        .map(|(path, _)| path)
+        .collect();
+    masked
+        .iter()
+        .rev()
+        .for_each(|path| path.put(&mut value, None));
     [format!("{place}:={value}")]
         .into_iter()
-        .chain(masked.iter().map(|path| format!("{place}{}=-", path.pointer())))
+        .chain(
+            masked
+                .iter()
+                .map(|path| format!("{place}{}=-", path.pointer())),
+        )
         .collect()
 }
 
 fn went_astray(astray: SaveMismatch, agent: &dyn AgentBackend, saved: &LoadedSettings) -> Error {
-    let mut command = format!("eva-console --agent {} settings", text::shell_word(agent.name()));
+    let mut command = format!(
+        "eva-console --agent {} settings",
+        text::shell_word(agent.name())
+    );
     if saved.profile_name.is_some() {
         // By its id, because two assistants may share a name.
-        command.push_str(&format!(" --assistant {}", text::shell_word(&saved.instance_id)));
+        command.push_str(&format!(
+            " --assistant {}",
+            text::shell_word(&saved.instance_id)
+        ));
     }
 
     let assignments = astray.restoring.iter().cloned().flat_map(restoring);
@@ -402,9 +541,13 @@ fn went_astray(astray: SaveMismatch, agent: &dyn AgentBackend, saved: &LoadedSet
     }
 
     let mismatches: Vec<String> = astray.wrong.iter().map(mismatch).collect();
-    let error = Error::failed(format!("the agent accepted the write, but {}", mismatches.join("; ")));
+    let error = Error::failed(format!(
+        "the agent accepted the write, but {}",
+        mismatches.join("; ")
+    ));
     if words.is_empty() {
-        return error.with_hint("The settings are as they were before, so there is nothing to restore");
+        return error
+            .with_hint("The settings are as they were before, so there is nothing to restore");
     }
     error.with_hint(format!("To restore what was there: {restore}"))
 }
@@ -415,5 +558,10 @@ fn mismatch(change: &json::Change) -> String {
         return format!("the secret {} did not take", change.path);
     }
 
-    format!("{} is {}, not {}", change.path, json::exact(change.new.as_ref()), json::exact(change.old.as_ref()))
+    format!(
+        "{} is {}, not {}",
+        change.path,
+        json::exact(change.new.as_ref()),
+        json::exact(change.old.as_ref())
+    )
 }

@@ -13,8 +13,11 @@ use crate::{
 };
 
 pub async fn run(services: &Services, output: &mut Output) -> Result<()> {
-    let mut readings: FuturesUnordered<_> =
-        all_agents(services).await?.iter().map(async |agent| (agent, read(&**agent).await)).collect();
+    let mut readings: FuturesUnordered<_> = all_agents(services)
+        .await?
+        .iter()
+        .map(async |agent| (agent, read(&**agent).await))
+        .collect();
     let mut failures = Vec::new();
     while let Some((agent, reading)) = readings.next().await {
         let (info, readiness, status) = match reading {
@@ -32,7 +35,9 @@ pub async fn run(services: &Services, output: &mut Output) -> Result<()> {
         );
         let (readiness, status) = (readiness.ok(), status.unwrap_or_default());
         if output.json {
-            let (ready, readiness) = readiness.map(|readiness| (readiness.ready, readiness.json)).unzip();
+            let (ready, readiness) = readiness
+                .map(|readiness| (readiness.ready, readiness.json))
+                .unzip();
             let record = json!({"connection": agent.name(), "manifest": info.json, "ready": ready, "readiness": readiness, "status": status});
             output.record(&record.to_string())?;
         } else {
@@ -56,12 +61,27 @@ fn print(
     status: &Value,
     output: &mut Output,
 ) -> Result<()> {
-    let state =
-        readiness.as_ref().map_or("readiness unknown", |readiness| if readiness.ready { "ready" } else { "not ready" });
-    output.line(&format!("{} at {}: {state}", agent.name(), agent.http().connection.address))?;
+    let state = readiness.as_ref().map_or("readiness unknown", |readiness| {
+        if readiness.ready {
+            "ready"
+        } else {
+            "not ready"
+        }
+    });
+    output.line(&format!(
+        "{} at {}: {state}",
+        agent.name(),
+        agent.http().connection.address
+    ))?;
     let mut lines = document::labelled(info.summary.iter().cloned());
-    let unready = readiness.filter(|readiness| !readiness.ready).map(|readiness| readiness.json);
-    for part in unready.iter().chain([status]).filter(|part| !part.is_null()) {
+    let unready = readiness
+        .filter(|readiness| !readiness.ready)
+        .map(|readiness| readiness.json);
+    for part in unready
+        .iter()
+        .chain([status])
+        .filter(|part| !part.is_null())
+    {
         lines.push(Line::default());
         lines.extend(document::fields(part));
     }

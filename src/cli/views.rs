@@ -21,7 +21,7 @@ use crate::{
     },
     outbox,
     workflows::{
-        TargetState, Services,
+        Services, TargetState,
         work::{self, AgentAction},
     },
 };
@@ -72,11 +72,20 @@ pub struct Press {
 }
 
 fn find<'a>(views: &'a [View], id: &str) -> Result<&'a View> {
-    let known = || views.iter().map(|view| view.id.as_str()).collect::<Vec<_>>().join(", ");
+    let known = || {
+        views
+            .iter()
+            .map(|view| view.id.as_str())
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
     views
         .iter()
         .find(|view| view.id == id)
-        .ok_or_else(|| Error::failed(format!("there is no view {id}")).with_hint(format!("Declared: {}", known())))?
+        .ok_or_else(|| {
+            Error::failed(format!("there is no view {id}"))
+                .with_hint(format!("Declared: {}", known()))
+        })?
         .usable()
 }
 
@@ -85,15 +94,33 @@ impl Selection {
     fn check<'a>(&self, views: &'a [View]) -> Result<&'a View> {
         let view = find(views, &self.id)?;
         for (key, value) in &self.filter {
-            let filter = view.filters.iter().find(|filter| filter.key == *key).ok_or_else(|| {
-                let known: Vec<_> = view.filters.iter().map(|filter| filter.key.as_str()).collect();
-                Error::usage(format!("{} has no filter {key}", view.id)).with_hint(format!("Declared: {}", known.join(", ")))
-            })?;
-            let options: Vec<_> = filter.options.iter().map(|(value, _)| value.as_str()).collect();
+            let filter = view
+                .filters
+                .iter()
+                .find(|filter| filter.key == *key)
+                .ok_or_else(|| {
+                    let known: Vec<_> = view
+                        .filters
+                        .iter()
+                        .map(|filter| filter.key.as_str())
+                        .collect();
+                    Error::usage(format!("{} has no filter {key}", view.id))
+                        .with_hint(format!("Declared: {}", known.join(", ")))
+                })?;
+            let options: Vec<_> = filter
+                .options
+                .iter()
+                .map(|(value, _)| value.as_str())
+                .collect();
             if !options.is_empty() && !options.contains(&value.as_str()) {
-                return Err(Error::usage(format!("the filter {key} takes one of {}", options.join(", "))));
+                return Err(Error::usage(format!(
+                    "the filter {key} takes one of {}",
+                    options.join(", ")
+                )));
             }
-            if !filter.is_multiple && self.filter.iter().filter(|(other, _)| other == key).count() > 1 {
+            if !filter.is_multiple
+                && self.filter.iter().filter(|(other, _)| other == key).count() > 1
+            {
                 return Err(Error::usage(format!("the filter {key} takes one value")));
             }
         }
@@ -110,33 +137,64 @@ impl Command {
             Self::List => list(&views, output),
             Self::Data(selection) => {
                 let view = selection.check(&views)?;
-                let list = ListKind::View { id: view.id.clone(), filters: selection.filter };
+                let list = ListKind::View {
+                    id: view.id.clone(),
+                    filters: selection.filter,
+                };
                 shared::print_all(agent, list, view.columns.clone(), output).await
             }
-            Self::Show { id, record } => {
-                shared::print_one(&work::record(agent, &find(&views, &id)?.id, &record).await?.json, output)
-            }
-            Self::Export { selection, destination } => match selection.check(&views)? {
+            Self::Show { id, record } => shared::print_one(
+                &work::record(agent, &find(&views, &id)?.id, &record)
+                    .await?
+                    .json,
+                output,
+            ),
+            Self::Export {
+                selection,
+                destination,
+            } => match selection.check(&views)? {
                 view if view.has_export => {
-                    let export = Export::View { id: view.id.clone(), filters: selection.filter };
-                    destination.receive(&agent.http, export_call(&export)?, output).await
+                    let export = Export::View {
+                        id: view.id.clone(),
+                        filters: selection.filter,
+                    };
+                    destination
+                        .receive(&agent.http, export_call(&export)?, output)
+                        .await
                 }
                 view => Err(Error::failed(format!("{} declares no export", view.id))
                     .with_hint("`views data --json` prints its records")),
             },
-            Self::Act(press) => press.run(services, agent, manifest.instance_id(), &views, output).await,
+            Self::Act(press) => {
+                press
+                    .run(services, agent, manifest.instance_id(), &views, output)
+                    .await
+            }
         }
     }
 }
 
 fn list(views: &[View], output: &mut Output) -> Result<()> {
-    views.iter().filter_map(|view| view.usable().err()).for_each(|fault| output::note(format!("warning: {fault}")));
+    views
+        .iter()
+        .filter_map(|view| view.usable().err())
+        .for_each(|fault| output::note(format!("warning: {fault}")));
     if output.json {
-        return views.iter().try_for_each(|view| output.record(&view.json.to_string()));
+        return views
+            .iter()
+            .try_for_each(|view| output.record(&view.json.to_string()));
     }
     let row = |view: &View| {
-        let filters: Vec<_> = view.filters.iter().map(|filter| filter.key.as_str()).collect();
-        let actions: Vec<_> = view.actions.iter().map(|action| action.name.as_str()).collect();
+        let filters: Vec<_> = view
+            .filters
+            .iter()
+            .map(|filter| filter.key.as_str())
+            .collect();
+        let actions: Vec<_> = view
+            .actions
+            .iter()
+            .map(|action| action.name.as_str())
+            .collect();
         [
             view.id.clone(),
             view.title.clone(),
@@ -145,7 +203,10 @@ fn list(views: &[View], output: &mut Output) -> Result<()> {
             if view.has_export { "yes" } else { "" }.to_owned(),
         ]
     };
-    output.table(["ID", "TITLE", "FILTERS", "ACTIONS", "EXPORT"], &views.iter().map(row).collect::<Vec<_>>())
+    output.table(
+        ["ID", "TITLE", "FILTERS", "ACTIONS", "EXPORT"],
+        &views.iter().map(row).collect::<Vec<_>>(),
+    )
 }
 
 impl Press {
@@ -159,8 +220,14 @@ impl Press {
     ) -> Result<()> {
         outbox::writable(&agent.http.connection)?;
         let (view, dialect) = (find(views, &self.id)?, agent.dialect());
-        let input = shared::input(shared::find_offer(&view.actions, &self.action, "action")?, &self.input).await?;
-        let read = work::record(agent, &view.id, &self.record).await.map_err(|error| error.context("not sent"))?;
+        let input = shared::input(
+            shared::find_offer(&view.actions, &self.action, "action")?,
+            &self.input,
+        )
+        .await?;
+        let read = work::record(agent, &view.id, &self.record)
+            .await
+            .map_err(|error| error.context("not sent"))?;
         // The id and the version go back in the types in which they came.
         let record = dialect
             .record_id
@@ -168,7 +235,10 @@ impl Press {
             .filter(|id| json::plain(id) == self.record)
             .cloned()
             .unwrap_or(self.record.into());
-        let version = match (dialect.record_version.find(&read.json), self.expected_version) {
+        let version = match (
+            dialect.record_version.find(&read.json),
+            self.expected_version,
+        ) {
             (Some(present), Some(expected)) if json::plain(present) != json::plain(&expected) => {
                 return Err(Error::new(
                     ErrorKind::Conflict,
@@ -178,12 +248,25 @@ impl Press {
             }
             (present, expected) => present.cloned().or(expected),
         };
-        let act = AgentAction::OnRecord { view: view.id.clone(), action: self.action, record, version, input };
-        let done = format!("Done: {} of {} on {}.", act.name(), act.target(), agent.name());
+        let act = AgentAction::OnRecord {
+            view: view.id.clone(),
+            action: self.action,
+            record,
+            version,
+            input,
+        };
+        let done = format!(
+            "Done: {} of {} on {}.",
+            act.name(),
+            act.target(),
+            agent.name()
+        );
         let report = shared::send(services, agent, instance_id, act, self.reason).await?;
         match (report.outcome.result()?, report.target_state) {
             (_, Some(Ok(TargetState::Record(now)))) if output.json => output.record(&now.raw),
-            (reply, _) if output.json => output.record(&crate::workflows::records::masked(reply).to_string()),
+            (reply, _) if output.json => {
+                output.record(&crate::workflows::records::masked(reply).to_string())
+            }
             _ => output.line(&done),
         }
     }

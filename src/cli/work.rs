@@ -44,8 +44,12 @@ impl Jobs {
         agent.info().await?.require(Feature::Jobs)?;
 
         match self {
-            Self::List { status } => shared::print_all(agent, ListKind::Jobs { status }, Vec::new(), output).await,
-            Self::Show { id } => shared::print_one(&records::masked(&agent.job(&id).await?), output),
+            Self::List { status } => {
+                shared::print_all(agent, ListKind::Jobs { status }, Vec::new(), output).await
+            }
+            Self::Show { id } => {
+                shared::print_one(&records::masked(&agent.job(&id).await?), output)
+            }
         }
     }
 }
@@ -67,7 +71,9 @@ impl Ledger {
             Self::List => shared::print_all(agent, ListKind::Ledger, Vec::new(), output).await,
             Self::Export(destination) => {
                 let agent = agent.eacp(Feature::Ledger)?;
-                destination.receive(&agent.http, work::export_call(&Export::Ledger)?, output).await
+                destination
+                    .receive(&agent.http, work::export_call(&Export::Ledger)?, output)
+                    .await
             }
         };
         result.map_err(records::ledger_fault)
@@ -97,7 +103,10 @@ impl Command {
         let offers = manifest.commands(agent.dialect());
         let Some((name, reason)) = self.name.zip(self.reason) else {
             if output.json {
-                return manifest.command_entries().iter().try_for_each(|entry| output.record(&entry.to_string()));
+                return manifest
+                    .command_entries()
+                    .iter()
+                    .try_for_each(|entry| output.record(&entry.to_string()));
             }
             let parameters = |offer| {
                 crate::workflows::work::form(offer)
@@ -116,11 +125,27 @@ impl Command {
             );
         };
         outbox::writable(&agent.http.connection)?;
-        let input = shared::input(shared::find_offer(&offers, &name, "command")?, &self.parameters).await?;
-        let report =
-            shared::send(services, agent, manifest.instance_id(), AgentAction::Command { name: name.clone(), input }, reason)
-                .await?;
-        let reply = records::masked(&agent.http.without_sent_secrets(report.outcome.result()?.clone()));
+        let input = shared::input(
+            shared::find_offer(&offers, &name, "command")?,
+            &self.parameters,
+        )
+        .await?;
+        let report = shared::send(
+            services,
+            agent,
+            manifest.instance_id(),
+            AgentAction::Command {
+                name: name.clone(),
+                input,
+            },
+            reason,
+        )
+        .await?;
+        let reply = records::masked(
+            &agent
+                .http
+                .without_sent_secrets(report.outcome.result()?.clone()),
+        );
         let id = agent.dialect().operation_id.text(&reply);
         if output.json {
             output.record(&reply.to_string())?;
@@ -128,7 +153,9 @@ impl Command {
             output.line(&format!(
                 "{} accepted {name}{}.",
                 agent.name(),
-                id.as_ref().map(|id| format!(" as operation {id}")).unwrap_or_default()
+                id.as_ref()
+                    .map(|id| format!(" as operation {id}"))
+                    .unwrap_or_default()
             ))?;
         }
         match id {
@@ -155,7 +182,12 @@ async fn wait(services: &Services, agent: &Agent, id: &str, output: &mut Output)
     );
     let ended = ended.map_err(|error| {
         Error {
-            hint: Some(error.hint.clone().map_or(go_on.clone(), |step| format!("{step}. {go_on}"))),
+            hint: Some(
+                error
+                    .hint
+                    .clone()
+                    .map_or(go_on.clone(), |step| format!("{step}. {go_on}")),
+            ),
             ..error
         }
         .context("its end was not seen")
@@ -165,7 +197,10 @@ async fn wait(services: &Services, agent: &Agent, id: &str, output: &mut Output)
     if ended.stage == Stage::Succeeded {
         Ok(())
     } else {
-        Err(Error::failed(format!("operation {id} ended as {}", ended.status)))
+        Err(Error::failed(format!(
+            "operation {id} ended as {}",
+            ended.status
+        )))
     }
 }
 
@@ -187,7 +222,10 @@ impl Operation {
             Some(id) if self.wait => return wait(services, agent, &id, output).await,
             Some(id) => {
                 agent.manifest().await?;
-                return shared::print_one(&records::masked(&agent.operation(&id).await?.json), output);
+                return shared::print_one(
+                    &records::masked(&agent.operation(&id).await?.json),
+                    output,
+                );
             }
             None => {}
         }
@@ -195,13 +233,26 @@ impl Operation {
         let known = operations::stored(store, agent).await?;
         if output.json {
             let record = |one: &crate::store::operations::TrackedOperation| json!({"id": one.id, "status": one.status, "target": one.target.to_string(), "reason": one.reason, "created_at": one.started.to_string()});
-            known.iter().try_for_each(|one| output.record(&record(one).to_string()))?;
+            known
+                .iter()
+                .try_for_each(|one| output.record(&record(one).to_string()))?;
         } else {
             let rows = known.into_iter().map(|one| {
-                [one.id, one.status, time::age(one.started, Timestamp::now()), one.target.to_string(), one.reason]
+                [
+                    one.id,
+                    one.status,
+                    time::age(one.started, Timestamp::now()),
+                    one.target.to_string(),
+                    one.reason,
+                ]
             });
-            output.table(["ID", "STATE", "AGE", "WHAT", "REASON"], &rows.collect::<Vec<_>>())?;
+            output.table(
+                ["ID", "STATE", "AGE", "WHAT", "REASON"],
+                &rows.collect::<Vec<_>>(),
+            )?;
         }
-        output.flush().and(looked.map_err(|error| error.context("these states may be old")))
+        output
+            .flush()
+            .and(looked.map_err(|error| error.context("these states may be old")))
     }
 }

@@ -12,8 +12,8 @@ use crate::{
     error::{Error, Result},
     model::{
         agent::{AgentInfo, Feature, Readiness},
-        case::{RunOutcome, Case, CaseWrite, Listing},
-        event::{EventPage, FeedStart, FeedUpdate, EventRecord},
+        case::{Case, CaseWrite, Listing, RunOutcome},
+        event::{EventPage, EventRecord, FeedStart, FeedUpdate},
         list::Pager,
         settings::{LoadedSettings, Profile, SaveReceipt, SettingsWrite},
         write::StoredWrite,

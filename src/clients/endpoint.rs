@@ -15,7 +15,7 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::{
-    error::{ErrorContext, Error, ErrorKind, Result},
+    error::{Error, ErrorContext, ErrorKind, Result},
     model::write::StoredWrite,
     net::{Call, Http, Progress},
     text,
@@ -149,7 +149,9 @@ pub fn require_identity(noun: &str, expected: &str, found: &str) -> Result<()> {
         return Ok(());
     }
 
-    let message = format!("this write was made for {noun} \"{expected}\", and the connection now reaches \"{found}\"");
+    let message = format!(
+        "this write was made for {noun} \"{expected}\", and the connection now reaches \"{found}\""
+    );
     Err(Error::failed(message))
 }
 
@@ -184,13 +186,19 @@ pub async fn reply_to(
         }
 
         if let (Some(sent), Some(body)) = (&call.sent, &call.body) {
-            let bar = text::progress(sent.load(Ordering::Relaxed) as u64, Some(body.bytes.len() as u64));
+            let bar = text::progress(
+                sent.load(Ordering::Relaxed) as u64,
+                Some(body.bytes.len() as u64),
+            );
             progress(format!("Uploading {bar}"));
         }
     };
 
     // The status has settled the outcome. A body that is cut or unreadable does not undo a success.
-    let body = http.finish(response, call, http.limits.call).await.unwrap_or_default();
+    let body = http
+        .finish(response, call, http.limits.call)
+        .await
+        .unwrap_or_default();
     if body.trim_ascii_start().starts_with(b"<") {
         let message = "a web page answered in the service's place, perhaps a proxy's sign-in page";
         return Err(Error::new(ErrorKind::Interrupted, message));

@@ -19,6 +19,8 @@ use crate::config::{AgentKind, Config, Connection};
 pub fn connect_agent(connection: Connection, config: &Config) -> Arc<dyn AgentBackend> {
     match connection.kind.clone() {
         AgentKind::Eacp => Arc::new(eacp::Agent::new(connection, config)),
-        AgentKind::LangGraph(options) => Arc::new(langgraph::Server::new(connection, options, config)),
+        AgentKind::LangGraph(options) => {
+            Arc::new(langgraph::Server::new(connection, options, config))
+        }
     }
 }

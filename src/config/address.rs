@@ -8,7 +8,11 @@ use url::Url;
 
 use crate::error::{Error, Result};
 
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'~');
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
@@ -19,10 +23,13 @@ impl TryFrom<String> for Address {
 
     // No message repeats the address: a refused one may hold a password.
     fn try_from(text: String) -> Result<Self, String> {
-        let url = Url::parse(text.trim())
-            .map_err(|cause| format!("not an address ({cause}); write it as https://HOST/agent-api/v1"))?;
+        let url = Url::parse(text.trim()).map_err(|cause| {
+            format!("not an address ({cause}); write it as https://HOST/agent-api/v1")
+        })?;
         let fault = match url.scheme() {
-            "http" | "https" if !url.username().is_empty() || url.password().is_some() => "hold no name or password",
+            "http" | "https" if !url.username().is_empty() || url.password().is_some() => {
+                "hold no name or password"
+            }
             "http" | "https" if url.query().is_some() => "have no query (?…)",
             "http" | "https" if url.fragment().is_some() => "have no fragment (#…)",
             "http" | "https" => return Ok(Self(url)),
@@ -55,7 +62,11 @@ impl Address {
     }
 
     pub fn host_and_port(&self) -> String {
-        format!("{}:{}", self.0.host_str().unwrap_or_default(), self.0.port_or_known_default().unwrap_or_default())
+        format!(
+            "{}:{}",
+            self.0.host_str().unwrap_or_default(),
+            self.0.port_or_known_default().unwrap_or_default()
+        )
     }
 
     pub fn join(&self, path: &str, query: &[(String, String)]) -> Url {
@@ -77,7 +88,9 @@ impl fmt::Display for Address {
 /// A path in which each name is exactly one segment, whatever it holds.
 pub fn path(names: &[&str]) -> Result<String> {
     let segment = |name: &&str| match *name {
-        "" | "." | ".." => Err(Error::failed(format!("\"{name}\" cannot be used as an id: it would change the path"))),
+        "" | "." | ".." => Err(Error::failed(format!(
+            "\"{name}\" cannot be used as an id: it would change the path"
+        ))),
         name => Ok(format!("/{}", utf8_percent_encode(name, RESERVED))),
     };
     names.iter().map(segment).collect()
@@ -89,7 +102,14 @@ mod tests {
 
     #[test]
     fn forbidden_addresses_are_refused_without_being_repeated() {
-        for text in ["ftp://h/a", "http://u:hunter@h/a", "http://h/a?hunter", "http://h/a#hunter", "h/a", "http://h?"] {
+        for text in [
+            "ftp://h/a",
+            "http://u:hunter@h/a",
+            "http://h/a?hunter",
+            "http://h/a#hunter",
+            "h/a",
+            "http://h?",
+        ] {
             let message = Address::try_from(text.to_owned()).unwrap_err();
             assert!(!message.contains("hunter"), "{message}");
         }
@@ -100,6 +120,10 @@ mod tests {
         let base = Address::try_from("http://h/v1/".to_owned()).unwrap();
         let url = base.join(&path(&["cases", "я/../%2e?x#"]).unwrap(), &[]);
         assert_eq!(url.as_str(), "http://h/v1/cases/%D1%8F%2F..%2F%252e%3Fx%23");
-        assert!(["", ".", ".."].iter().all(|id| path(&["cases", id]).is_err()));
+        assert!(
+            ["", ".", ".."]
+                .iter()
+                .all(|id| path(&["cases", id]).is_err())
+        );
     }
 }

@@ -243,18 +243,31 @@ pub enum PatchStyle {
 
 impl Dialect {
     /// On a mistake, returns the entry at fault and what is wrong with it.
-    pub fn with(overrides: impl IntoIterator<Item = (String, toml::Value)>) -> Result<Self, (String, String)> {
-        let mut entries: toml::Table = DEFAULTS.parse().map_err(|e: toml::de::Error| (String::new(), e.to_string()))?;
+    pub fn with(
+        overrides: impl IntoIterator<Item = (String, toml::Value)>,
+    ) -> Result<Self, (String, String)> {
+        let mut entries: toml::Table = DEFAULTS
+            .parse()
+            .map_err(|e: toml::de::Error| (String::new(), e.to_string()))?;
         for (name, value) in overrides {
             if entries.insert(name.clone(), value).is_none() {
-                return Err((name, "no such dialect entry; docs/compatibility.md lists them".to_owned()));
+                return Err((
+                    name,
+                    "no such dialect entry; docs/compatibility.md lists them".to_owned(),
+                ));
             }
         }
         let read = serde_path_to_error::deserialize(entries.clone());
-        read.map(|dialect| Self { entries, ..dialect }).map_err(|error| {
-            let name = error.path().iter().next().map(ToString::to_string).unwrap_or_default();
-            (name, error.inner().message().to_owned())
-        })
+        read.map(|dialect| Self { entries, ..dialect })
+            .map_err(|error| {
+                let name = error
+                    .path()
+                    .iter()
+                    .next()
+                    .map(ToString::to_string)
+                    .unwrap_or_default();
+                (name, error.inner().message().to_owned())
+            })
     }
 
     pub fn plain() -> crate::error::Result<Self> {
@@ -280,8 +293,14 @@ impl TryFrom<Vec<String>> for Pointers {
     type Error = String;
 
     fn try_from(pointers: Vec<String>) -> Result<Self, String> {
-        match pointers.iter().find(|pointer| !pointer.is_empty() && !pointer.starts_with('/')) {
-            Some(wrong) => Err(format!("\"{wrong}\" is not a JSON pointer; write \"/{}\"", wrong.replace('.', "/"))),
+        match pointers
+            .iter()
+            .find(|pointer| !pointer.is_empty() && !pointer.starts_with('/'))
+        {
+            Some(wrong) => Err(format!(
+                "\"{wrong}\" is not a JSON pointer; write \"/{}\"",
+                wrong.replace('.', "/")
+            )),
             None => Ok(Self(pointers)),
         }
     }
@@ -293,17 +312,24 @@ impl Pointers {
     }
 
     pub fn find<'a>(&self, document: &'a Value) -> Option<&'a Value> {
-        self.iter().filter_map(|pointer| document.pointer(pointer)).find(|value| !value.is_null())
+        self.iter()
+            .filter_map(|pointer| document.pointer(pointer))
+            .find(|value| !value.is_null())
     }
 
     /// A scalar as text, so that an id may be a string or a number.
     pub fn text(&self, document: &Value) -> Option<String> {
-        self.find(document).filter(|value| !value.is_object() && !value.is_array()).map(crate::json::plain)
+        self.find(document)
+            .filter(|value| !value.is_object() && !value.is_array())
+            .map(crate::json::plain)
     }
 
     /// Takes out what `find` would return, leaving the fields that the console does not know.
     pub fn take(&self, document: &mut Value) {
-        if let Some(pointer) = self.iter().find(|pointer| document.pointer(pointer).is_some()) {
+        if let Some(pointer) = self
+            .iter()
+            .find(|pointer| document.pointer(pointer).is_some())
+        {
             crate::json::Path::from_pointer(document, pointer).put(document, None);
         }
     }
@@ -333,7 +359,10 @@ impl Route {
 
     pub fn with(&self, id: &str) -> crate::error::Result<String> {
         let segment = super::address::path(&[id])?;
-        Ok(self.0.replace("/{chat}", &segment).replace("/{call}", &segment))
+        Ok(self
+            .0
+            .replace("/{chat}", &segment)
+            .replace("/{call}", &segment))
     }
 }
 
@@ -346,7 +375,9 @@ impl Words {
     }
 
     pub fn any_inside(&self, text: &str) -> bool {
-        self.0.iter().any(|word| text.to_uppercase().contains(&word.to_uppercase()))
+        self.0
+            .iter()
+            .any(|word| text.to_uppercase().contains(&word.to_uppercase()))
     }
 
     pub fn first(&self) -> &str {

@@ -14,7 +14,7 @@ use reqwest::header::HeaderName;
 use serde::Deserialize;
 
 pub use self::{address::Address, dialect::Dialect, token::TokenSource};
-use crate::error::{ErrorContext, Error, Result};
+use crate::error::{Error, ErrorContext, Result};
 
 pub const HALL: &str = "hall";
 pub const EVA: &str = "eva";
@@ -109,7 +109,10 @@ pub struct LangGraphOptions {
 
 impl Default for LangGraphOptions {
     fn default() -> Self {
-        Self { assistant: None, claim: true }
+        Self {
+            assistant: None,
+            claim: true,
+        }
     }
 }
 
@@ -160,7 +163,12 @@ pub struct EventOptions {
 
 impl Default for EventOptions {
     fn default() -> Self {
-        Self { scrollback: 100_000, scrollback_mb: 48, silence_seconds: 45, utc: false }
+        Self {
+            scrollback: 100_000,
+            scrollback_mb: 48,
+            silence_seconds: 45,
+            utc: false,
+        }
     }
 }
 
@@ -192,17 +200,28 @@ impl Config {
     pub fn load(overrides: &Overrides) -> Result<Self> {
         let folders = Xdg::new().context("cannot find the home folder")?;
         let path = match &overrides.config {
-            Some(path) if !path.exists() => return Err(Error::usage(format!("no config file at {}", path.display()))),
+            Some(path) if !path.exists() => {
+                return Err(Error::usage(format!(
+                    "no config file at {}",
+                    path.display()
+                )));
+            }
             Some(path) => path.clone(),
             None => folders.config_dir().join("eva-console/config.toml"),
         };
-        let state_dir = folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("eva-console");
+        let state_dir = folders
+            .state_dir()
+            .unwrap_or_else(|| folders.data_dir())
+            .join("eva-console");
         Self::at(path, state_dir, overrides)
     }
 
     /// The agents in order, then the hall, then Eva.
     pub fn connections(&self) -> impl Iterator<Item = &Connection> {
-        self.agents.iter().chain(&self.hall).chain(self.eva.as_ref().map(|eva| &eva.connection))
+        self.agents
+            .iter()
+            .chain(&self.hall)
+            .chain(self.eva.as_ref().map(|eva| &eva.connection))
     }
 
     pub fn at(path: PathBuf, state_dir: PathBuf, overrides: &Overrides) -> Result<Self> {
@@ -220,21 +239,45 @@ impl Config {
             Some(url) => {
                 let connection = from_flag(EVA, url, "--eva-url", "EVA_CONSOLE_EVA_TOKEN")?;
                 Some(Eva {
-                    connection: Connection { service: "Eva", is_token_optional: true, ..connection },
+                    connection: Connection {
+                        service: "Eva",
+                        is_token_optional: true,
+                        ..connection
+                    },
                     model: None,
                     shared_agents: Vec::new(),
                 })
             }
             None => file.eva(&contents, &agents)?,
         };
-        agents.iter_mut().chain(&mut hall).for_each(|connection| connection.read_only |= overrides.read_only);
+        agents
+            .iter_mut()
+            .chain(&mut hall)
+            .for_each(|connection| connection.read_only |= overrides.read_only);
         let (keys, module) = (file.remaps(&contents), file.module(&contents, overrides)?);
-        let origin = |is_flag: bool, key: &str| if is_flag { format!("--{key}") } else { file.place(&[key]) };
-        let actor = overrides.actor.clone().or(contents.actor).unwrap_or_else(login_at_host).trim().to_owned();
+        let origin = |is_flag: bool, key: &str| {
+            if is_flag {
+                format!("--{key}")
+            } else {
+                file.place(&[key])
+            }
+        };
+        let actor = overrides
+            .actor
+            .clone()
+            .or(contents.actor)
+            .unwrap_or_else(login_at_host)
+            .trim()
+            .to_owned();
         if actor.is_empty() {
-            return Err(Error::usage("the actor is empty").context(origin(overrides.actor.is_some(), "actor")));
+            return Err(Error::usage("the actor is empty")
+                .context(origin(overrides.actor.is_some(), "actor")));
         }
-        let theme = overrides.theme.clone().or(contents.theme).unwrap_or("terminal".to_owned());
+        let theme = overrides
+            .theme
+            .clone()
+            .or(contents.theme)
+            .unwrap_or("terminal".to_owned());
         let theme_origin = origin(overrides.theme.is_some(), "theme");
         Ok(Self {
             actor,
@@ -245,7 +288,9 @@ impl Config {
             mouse: overrides.mouse || contents.mouse,
             keys,
             viewer: contents.viewer,
-            download_dir: contents.download_dir.map_or_else(|| state_dir.join("downloads"), |dir| file.locate(&dir)),
+            download_dir: contents
+                .download_dir
+                .map_or_else(|| state_dir.join("downloads"), |dir| file.locate(&dir)),
             read_only: overrides.read_only,
             low_bandwidth: overrides.low_bandwidth,
             limits: Limits::from_environment()?,
@@ -288,22 +333,35 @@ impl Connection {
         match kind {
             AgentKind::Eacp => Self { kind, ..self },
             // A development server asks for no token.
-            AgentKind::LangGraph(_) => Self { kind, service: "the server", is_token_optional: true, ..self },
+            AgentKind::LangGraph(_) => Self {
+                kind,
+                service: "the server",
+                is_token_optional: true,
+                ..self
+            },
         }
     }
 }
 
 /// An address on the command line replaces what the file says, so that no configured token is sent to it.
 fn from_flag(name: &str, url: &str, flag: &str, variable: &str) -> Result<Connection> {
-    let address = url.to_owned().try_into().map_err(|fault: String| Error::usage(fault).context(flag))?;
+    let address = url
+        .to_owned()
+        .try_into()
+        .map_err(|fault: String| Error::usage(fault).context(flag))?;
     Connection::plain(
         name,
         address,
-        env::var_os(variable).map_or(TokenSource::Stored, |_| TokenSource::Variable(variable.to_owned())),
+        env::var_os(variable).map_or(TokenSource::Stored, |_| {
+            TokenSource::Variable(variable.to_owned())
+        }),
     )
 }
 
-fn choose_agents(mut configured: Vec<Connection>, overrides: &Overrides) -> Result<Vec<Connection>> {
+fn choose_agents(
+    mut configured: Vec<Connection>,
+    overrides: &Overrides,
+) -> Result<Vec<Connection>> {
     if let Some(url) = &overrides.agent_url {
         let name = overrides.agent.as_deref().unwrap_or("agent");
         let connection = from_flag(name, url, "--agent-url", "EVA_CONSOLE_AGENT_TOKEN")?;
@@ -313,23 +371,34 @@ fn choose_agents(mut configured: Vec<Connection>, overrides: &Overrides) -> Resu
         let known = names(&configured);
         configured.retain(|agent| agent.name == *name);
         if configured.is_empty() {
-            return Err(Error::usage(format!("no agent is named {name}")).with_hint(format!("Configured: {known}")));
+            return Err(Error::usage(format!("no agent is named {name}"))
+                .with_hint(format!("Configured: {known}")));
         }
     }
     Ok(configured)
 }
 
 pub fn names(connections: &[Connection]) -> String {
-    let names: Vec<_> = connections.iter().map(|connection| connection.name.as_str()).collect();
-    if names.is_empty() { "none".to_owned() } else { names.join(", ") }
+    let names: Vec<_> = connections
+        .iter()
+        .map(|connection| connection.name.as_str())
+        .collect();
+    if names.is_empty() {
+        "none".to_owned()
+    } else {
+        names.join(", ")
+    }
 }
 
 impl Limits {
     fn from_environment() -> Result<Self> {
         let number = |name: &str, default: u64| match env::var(name) {
             Err(_) => Ok(default),
-            Ok(text) => (text.trim().parse().ok().filter(|number| *number > 0))
-                .ok_or_else(|| Error::usage(format!("{name} must be a whole number above zero, not \"{text}\""))),
+            Ok(text) => (text.trim().parse().ok().filter(|number| *number > 0)).ok_or_else(|| {
+                Error::usage(format!(
+                    "{name} must be a whole number above zero, not \"{text}\""
+                ))
+            }),
         };
         Ok(Self {
             call: Duration::from_millis(number("EACP_TIMEOUT_MS", 15_000)?),
@@ -342,5 +411,8 @@ impl Limits {
 pub fn login_at_host() -> String {
     let login = env::var("USER").or_else(|_| env::var("LOGNAME"));
     let login = login.unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string());
-    format!("{login}@{}", rustix::system::uname().nodename().to_string_lossy())
+    format!(
+        "{login}@{}",
+        rustix::system::uname().nodename().to_string_lossy()
+    )
 }

@@ -46,7 +46,11 @@ impl TryFrom<f64> for Deadline {
     type Error = &'static str;
 
     fn try_from(seconds: f64) -> Result<Self, Self::Error> {
-        if seconds > 0.0 && seconds <= 900.0 { Ok(Self(seconds)) } else { Err("it must be above 0 and at most 900") }
+        if seconds > 0.0 && seconds <= 900.0 {
+            Ok(Self(seconds))
+        } else {
+            Err("it must be above 0 and at most 900")
+        }
     }
 }
 
@@ -57,7 +61,13 @@ pub enum Unanswered {
     Continue,
 }
 
-pub const STAGES: [&str; 5] = ["turn.start", "tool.call", "message.out", "memory.save", "triage.decision"];
+pub const STAGES: [&str; 5] = [
+    "turn.start",
+    "tool.call",
+    "message.out",
+    "memory.save",
+    "triage.decision",
+];
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Written")]
@@ -95,21 +105,27 @@ impl TryFrom<Written> for Rule {
             .into_iter()
             .find(|stage| *stage == written.stage)
             .ok_or_else(|| format!("stage must be one of {}", STAGES.join(", ")))?;
-        let decision =
-            match (written.decision.as_str(), written.reason.filter(|reason| !reason.trim().is_empty()), written.patch)
-            {
-                ("continue", None, None) => Ruling::Continue,
-                ("ask", None, None) => Ruling::Ask,
-                ("cancel", Some(reason), None) => Ruling::Cancel(reason),
-                ("patch", None, Some(patch)) => Ruling::Patch(patch.into()),
-                _ => {
-                    return Err(
+        let decision = match (
+            written.decision.as_str(),
+            written.reason.filter(|reason| !reason.trim().is_empty()),
+            written.patch,
+        ) {
+            ("continue", None, None) => Ruling::Continue,
+            ("ask", None, None) => Ruling::Ask,
+            ("cancel", Some(reason), None) => Ruling::Cancel(reason),
+            ("patch", None, Some(patch)) => Ruling::Patch(patch.into()),
+            _ => {
+                return Err(
                         "decision must be \"continue\", \"ask\", \"cancel\" with a reason, or \"patch\" with a patch"
                             .to_owned(),
                     );
-                }
-            };
-        Ok(Self { stage: stage.to_owned(), pattern: Pattern::of(written.pattern.into())?, decision })
+            }
+        };
+        Ok(Self {
+            stage: stage.to_owned(),
+            pattern: Pattern::of(written.pattern.into())?,
+            decision,
+        })
     }
 }
 
@@ -128,22 +144,35 @@ impl Pattern {
                 if map.len() == 1
                     && let Some(Value::String(regex)) = map.get("regex") =>
             {
-                Self::Regex(
-                    Regex::new(regex)
-                        .map_err(|fault| format!("regex: {}", fault.to_string().lines().last().unwrap_or_default()))?,
-                )
+                Self::Regex(Regex::new(regex).map_err(|fault| {
+                    format!(
+                        "regex: {}",
+                        fault.to_string().lines().last().unwrap_or_default()
+                    )
+                })?)
             }
             // A rule that can never match would leave the gate open in silence.
             Value::Object(ref map)
-                if ["regex", "regexp"].iter().any(|key| map.get(*key).is_some_and(Value::is_string)) =>
+                if ["regex", "regexp"]
+                    .iter()
+                    .any(|key| map.get(*key).is_some_and(Value::is_string)) =>
             {
-                return Err("write { regex = \"…\" }, which stands alone; (?i) in it ignores case".to_owned());
+                return Err(
+                    "write { regex = \"…\" }, which stands alone; (?i) in it ignores case"
+                        .to_owned(),
+                );
             }
-            Value::Array(ref items) if items.is_empty() => return Err("an empty list matches nothing".to_owned()),
+            Value::Array(ref items) if items.is_empty() => {
+                return Err("an empty list matches nothing".to_owned());
+            }
             Value::Object(map) => Self::Fields(
-                map.into_iter().map(|(key, value)| Ok((key, Self::of(value)?))).collect::<Result<_, String>>()?,
+                map.into_iter()
+                    .map(|(key, value)| Ok((key, Self::of(value)?)))
+                    .collect::<Result<_, String>>()?,
             ),
-            Value::Array(items) => Self::AnyOf(items.into_iter().map(Self::of).collect::<Result<_, _>>()?),
+            Value::Array(items) => {
+                Self::AnyOf(items.into_iter().map(Self::of).collect::<Result<_, _>>()?)
+            }
             value => Self::Equal(value),
         })
     }
@@ -153,15 +182,23 @@ impl Pattern {
         let is_own_match = match self {
             Self::Equal(wanted) => {
                 wanted == value
-                    || (wanted.is_f64() || value.is_f64()) && wanted.is_number() && wanted.as_f64() == value.as_f64()
+                    || (wanted.is_f64() || value.is_f64())
+                        && wanted.is_number()
+                        && wanted.as_f64() == value.as_f64()
             }
             Self::Regex(regex) => !value.is_null() && regex.is_match(&crate::json::plain(value)),
             Self::AnyOf(patterns) => patterns.iter().any(|pattern| pattern.matches(value)),
-            Self::Fields(fields) => fields.iter().all(|(key, pattern)| {
-                pattern
-                    .matches(value.get(key).unwrap_or_else(|| key.split('.').fold(value, |holder, name| &holder[name])))
-            }),
+            Self::Fields(fields) => {
+                fields.iter().all(|(key, pattern)| {
+                    pattern.matches(value.get(key).unwrap_or_else(|| {
+                        key.split('.').fold(value, |holder, name| &holder[name])
+                    }))
+                })
+            }
         };
-        is_own_match || value.as_array().is_some_and(|items| items.iter().any(|item| self.matches(item)))
+        is_own_match
+            || value
+                .as_array()
+                .is_some_and(|items| items.iter().any(|item| self.matches(item)))
     }
 }

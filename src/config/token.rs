@@ -17,7 +17,7 @@ use tokio::{
 
 use super::vault::Vault;
 use crate::{
-    error::{ErrorContext, Error, ErrorKind, Result},
+    error::{Error, ErrorContext, ErrorKind, Result},
     files, text,
 };
 
@@ -60,7 +60,10 @@ impl Token {
 
     /// With nothing stored, an optional token is empty, and an empty one is not sent.
     pub fn optional_if(self, is_optional: bool) -> Self {
-        Self { is_optional, ..self }
+        Self {
+            is_optional,
+            ..self
+        }
     }
 
     pub fn source(&self) -> &TokenSource {
@@ -73,7 +76,9 @@ impl Token {
 
     /// Runs a token command while the terminal is still the operator's, so that it can prompt.
     pub async fn run_command_on_terminal(&self) -> Result<()> {
-        let TokenSource::Command(line) = &self.source else { return Ok(()) };
+        let TokenSource::Command(line) = &self.source else {
+            return Ok(());
+        };
         let token = self.explained(run(line, true).await);
         self.held.send_replace(Some(token.clone()));
         token.map(drop)
@@ -103,7 +108,9 @@ impl Token {
 
     /// Asks the source again, and returns a token only if it differs from the refused one.
     pub async fn other_than(&self, refused: Option<&SecretString>) -> Option<SecretString> {
-        let differs = |token: &SecretString| Some(token.expose_secret()) != refused.map(ExposeSecret::expose_secret);
+        let differs = |token: &SecretString| {
+            Some(token.expose_secret()) != refused.map(ExposeSecret::expose_secret)
+        };
         let mut reread_at = self.reread_at.lock().await;
         if let Some(Ok(token)) = self.held.borrow().clone()
             && differs(&token)
@@ -112,7 +119,9 @@ impl Token {
         }
         match self.source {
             TokenSource::Variable(_) | TokenSource::Given(_) => return None,
-            TokenSource::Command(_) if reread_at.is_some_and(|at| at.elapsed() < COMMAND_PAUSE) => return None,
+            TokenSource::Command(_) if reread_at.is_some_and(|at| at.elapsed() < COMMAND_PAUSE) => {
+                return None;
+            }
             _ => *reread_at = Some(Instant::now()),
         }
         let token = self.read().await.ok().filter(differs)?;
@@ -145,7 +154,9 @@ impl Token {
             TokenSource::Command(_) => {
                 format!("Check what token_command prints; {key} runs it again")
             }
-            TokenSource::File(path) => format!("Put a valid token in {}, or run {login}", path.display()),
+            TokenSource::File(path) => {
+                format!("Put a valid token in {}, or run {login}", path.display())
+            }
             TokenSource::Stored | TokenSource::Given(_) => format!("Run {login}, or press {key}"),
         }
     }
@@ -158,7 +169,9 @@ impl Token {
             },
             TokenSource::Command(line) => run(line, false).await,
             TokenSource::File(path) => read_file(path),
-            TokenSource::Stored if self.is_optional => Ok(self.vault.find().await.unwrap_or_default()),
+            TokenSource::Stored if self.is_optional => {
+                Ok(self.vault.find().await.unwrap_or_default())
+            }
             TokenSource::Stored => self.vault.find().await,
             TokenSource::Given(token) => Ok(token.clone()),
         })
@@ -167,7 +180,8 @@ impl Token {
     fn explained(&self, token: Result<SecretString>) -> Result<SecretString> {
         token.map_err(|error| {
             let next_step = error.hint.unwrap_or_else(|| self.how_to_renew());
-            Error::new(ErrorKind::NoToken, format!("no token: {}", error.message)).with_hint(next_step)
+            Error::new(ErrorKind::NoToken, format!("no token: {}", error.message))
+                .with_hint(next_step)
         })
     }
 }
@@ -178,13 +192,21 @@ pub fn parse(text: &str) -> Result<SecretString> {
     match line.strip_prefix("Bearer ").unwrap_or(line) {
         "" => Err(Error::failed("the token is empty")),
         token if token.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(token.into()),
-        _ => Err(Error::failed("the token holds a space or a character that is not ASCII")),
+        _ => Err(Error::failed(
+            "the token holds a space or a character that is not ASCII",
+        )),
     }
 }
 
 pub fn read_file(path: &Path) -> Result<SecretString> {
     let (shown, path) = (path.display(), &files::regular(path)?);
-    if fs::metadata(path).context(format_args!("cannot read {shown}"))?.permissions().mode() & 0o077 != 0 {
+    if fs::metadata(path)
+        .context(format_args!("cannot read {shown}"))?
+        .permissions()
+        .mode()
+        & 0o077
+        != 0
+    {
         let fix = format!("Run `chmod 600 {}`", text::shell_word(&shown.to_string()));
         return Err(Error::failed(format!("other users can reach {shown}")).with_hint(fix));
     }
@@ -193,16 +215,35 @@ pub fn read_file(path: &Path) -> Result<SecretString> {
 
 async fn run(line: &str, on_terminal: bool) -> Result<SecretString> {
     let mut command = Command::new("sh");
-    command.args(["-c", line]).stdout(Stdio::piped()).kill_on_drop(true);
+    command
+        .args(["-c", line])
+        .stdout(Stdio::piped())
+        .kill_on_drop(true);
     if !on_terminal {
         // In a group of its own it cannot read the keys that are meant for the console.
-        command.stdin(Stdio::null()).stderr(Stdio::null()).process_group(0);
+        command
+            .stdin(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0);
     }
-    let finished = command.spawn().context("cannot start token_command")?.wait_with_output();
-    let limit = if on_terminal { Duration::MAX } else { BACKGROUND_COMMAND_LIMIT };
-    let output = timeout(limit, finished).await.context("token_command")?.context("token_command")?;
+    let finished = command
+        .spawn()
+        .context("cannot start token_command")?
+        .wait_with_output();
+    let limit = if on_terminal {
+        Duration::MAX
+    } else {
+        BACKGROUND_COMMAND_LIMIT
+    };
+    let output = timeout(limit, finished)
+        .await
+        .context("token_command")?
+        .context("token_command")?;
     if !output.status.success() {
-        return Err(Error::failed(format!("token_command failed ({})", output.status)));
+        return Err(Error::failed(format!(
+            "token_command failed ({})",
+            output.status
+        )));
     }
     parse(&String::from_utf8_lossy(&output.stdout))
 }

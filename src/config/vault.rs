@@ -14,7 +14,7 @@ use tokio::{sync::oneshot, time::timeout};
 
 use super::{Connection, token};
 use crate::{
-    error::{ErrorContext, Error, Result},
+    error::{Error, ErrorContext, Result},
     files,
 };
 
@@ -38,7 +38,12 @@ pub struct Vault {
 impl Vault {
     pub fn new(state_dir: &Path, connection: &Connection) -> Self {
         let account = format!("{}@{}", connection.name, connection.address.host_and_port());
-        Self { file: state_dir.join("tokens").join(account.replace('%', "%25").replace('/', "%2F")), account }
+        Self {
+            file: state_dir
+                .join("tokens")
+                .join(account.replace('%', "%25").replace('/', "%2F")),
+            account,
+        }
     }
 
     pub async fn find(&self) -> Result<SecretString> {
@@ -56,16 +61,27 @@ impl Vault {
     /// Stores the token and removes older ones elsewhere, which could hide it. Says where it is and for how long.
     pub async fn keep(&self, place: TokenStorage, token: &SecretString) -> Result<String> {
         if place == TokenStorage::File {
-            self.file.ancestors().skip(1).take(2).try_for_each(files::private_folder)?;
+            self.file
+                .ancestors()
+                .skip(1)
+                .take(2)
+                .try_for_each(files::private_folder)?;
             files::save(&self.file, token.expose_secret().as_bytes(), true)?;
         } else {
             let token = token.clone();
-            self.with_entry(place, move |entry| entry.set_password(token.expose_secret())).await?;
+            self.with_entry(place, move |entry| {
+                entry.set_password(token.expose_secret())
+            })
+            .await?;
         }
         self.forget_all_but(Some(place)).await?;
         let lasts = match place {
-            TokenStorage::KernelKeyring => "It will not last past a reboot, or a few days without use",
-            TokenStorage::SystemKeyring | TokenStorage::File => "It lasts until you log out with `eva-console logout`",
+            TokenStorage::KernelKeyring => {
+                "It will not last past a reboot, or a few days without use"
+            }
+            TokenStorage::SystemKeyring | TokenStorage::File => {
+                "It lasts until you log out with `eva-console logout`"
+            }
         };
         Ok(format!("Stored in {}. {lasts}.", self.describe(place)))
     }
@@ -73,14 +89,23 @@ impl Vault {
     /// Returns the places that held a token.
     pub async fn forget_all_but(&self, kept: Option<TokenStorage>) -> Result<Vec<String>> {
         let mut emptied = Vec::new();
-        for place in [TokenStorage::File, TokenStorage::KernelKeyring, TokenStorage::SystemKeyring] {
+        for place in [
+            TokenStorage::File,
+            TokenStorage::KernelKeyring,
+            TokenStorage::SystemKeyring,
+        ] {
             let removed = match place {
                 _ if Some(place) == kept => false,
                 TokenStorage::File => match fs::remove_file(&self.file) {
                     Err(error) if error.kind() == io::ErrorKind::NotFound => false,
-                    other => other.map(|()| true).context(format_args!("cannot remove {}", self.file.display()))?,
+                    other => other
+                        .map(|()| true)
+                        .context(format_args!("cannot remove {}", self.file.display()))?,
                 },
-                keyring => self.with_entry(keyring, Entry::delete_credential).await.is_ok(),
+                keyring => self
+                    .with_entry(keyring, Entry::delete_credential)
+                    .await
+                    .is_ok(),
             };
             emptied.extend(removed.then(|| self.describe(place)));
         }
@@ -104,12 +129,20 @@ impl Vault {
         let (answer, answered) = oneshot::channel();
         let account = self.account.clone();
         thread::spawn(move || {
-            answer.send(open(place).and_then(|store| work(&store.build("eva-console", &account, None)?))).ok()
+            answer
+                .send(
+                    open(place)
+                        .and_then(|store| work(&store.build("eva-console", &account, None)?)),
+                )
+                .ok()
         });
         let name = self.describe(place);
-        let reply =
-            timeout(KEYRING_WAIT, answered).await.map_err(|_| Error::failed(format!("{name} does not answer")))?;
-        reply.context(&name)?.context(format_args!("{name} cannot be used"))
+        let reply = timeout(KEYRING_WAIT, answered)
+            .await
+            .map_err(|_| Error::failed(format!("{name} does not answer")))?;
+        reply
+            .context(&name)?
+            .context(format_args!("{name} cannot be used"))
     }
 }
 

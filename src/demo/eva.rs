@@ -42,11 +42,16 @@ struct Chat {
 
 impl Kernel {
     pub fn new(lively: bool) -> Self {
-        Self { pace: Duration::from_millis(if lively { 20 } else { 0 }), ..Self::default() }
+        Self {
+            pace: Duration::from_millis(if lively { 20 } else { 0 }),
+            ..Self::default()
+        }
     }
 
     fn chat(&mut self, id: usize) -> Result<&mut Chat, Refusal> {
-        self.chats.get_mut(id.wrapping_sub(1)).map_or_else(|| refuse(404, "NOT_FOUND", "There is no such chat"), Ok)
+        self.chats
+            .get_mut(id.wrapping_sub(1))
+            .map_or_else(|| refuse(404, "NOT_FOUND", "There is no such chat"), Ok)
     }
 }
 
@@ -77,12 +82,16 @@ impl Stage {
     }
 
     pub fn tool(&self, name: &str) -> Option<&Value> {
-        self.request["extra_tools"].as_array()?.iter().find(|tool| tool["name"] == name)
+        self.request["extra_tools"]
+            .as_array()?
+            .iter()
+            .find(|tool| tool["name"] == name)
     }
 
     /// The console's answer, as JSON if it is that, or the text of its failure.
     pub async fn call(&self, name: &str, input: Value) -> Result<Value, String> {
-        self.tool(name).ok_or_else(|| format!("this turn has no tool named {name}"))?;
+        self.tool(name)
+            .ok_or_else(|| format!("this turn has no tool named {name}"))?;
         let (answer, answered) = oneshot::channel();
         let id = {
             let mut kernel = self.kernel.lock();
@@ -92,8 +101,11 @@ impl Stage {
             id
         };
         self.emit(json!({"type": "tool_call", "call_id": id, "name": name, "input": input}));
-        let result =
-            timeout(Duration::from_secs(30), answered).await.ok().and_then(Result::ok).ok_or("no answer came")?;
+        let result = timeout(Duration::from_secs(30), answered)
+            .await
+            .ok()
+            .and_then(Result::ok)
+            .ok_or("no answer came")?;
         let text = result["blocks"][0]["content"].as_str().unwrap_or_default();
         self.emit(json!({"type": "tool_result", "call_id": id, "content": text, "is_error": result["is_error"]}));
         if result["is_error"] == true {
@@ -116,7 +128,10 @@ pub fn routes(served: Served<Kernel>) -> Router {
         .route("/v1/chats/{chat}/cancel", post(cancel))
         .route("/v1/tool-calls/{call}/result", post(take_result))
         .route("/v1/persons/resolve", post(async || Json(json!({"id": 1}))))
-        .route("/v1/complete", post(async || Json(json!({"text": eva_script::ASIDE}))))
+        .route(
+            "/v1/complete",
+            post(async || Json(json!({"text": eva_script::ASIDE}))),
+        )
         .layer(middleware::from_fn_with_state(served.token.clone(), guard))
         .with_state(served)
 }
@@ -129,7 +144,11 @@ async fn list(State(kernel): Kept) -> Json<Value> {
 
 async fn create(State(kernel): Kept, Json(body): Json<Value>) -> Json<Value> {
     let chats = &mut kernel.lock().chats;
-    chats.push(Chat { title: body["title"].clone(), turns: Vec::new(), script: None });
+    chats.push(Chat {
+        title: body["title"].clone(),
+        turns: Vec::new(),
+        script: None,
+    });
     Json(json!({"id": chats.len(), "title": body["title"]}))
 }
 
@@ -141,9 +160,14 @@ async fn history(State(kernel): Kept, Path(id): Path<usize>) -> Answer {
             .filter(|event| event["type"] == "text_delta")
             .filter_map(|event| event["text"].as_str())
             .collect();
-        [json!({"role": "user", "text": asked}), json!({"role": "assistant", "text": said})]
+        [
+            json!({"role": "user", "text": asked}),
+            json!({"role": "assistant", "text": said}),
+        ]
     };
-    Ok(Json(json!({"items": Value::from_iter(kernel.lock().chat(id)?.turns.iter().flat_map(both))})))
+    Ok(Json(
+        json!({"items": Value::from_iter(kernel.lock().chat(id)?.turns.iter().flat_map(both))}),
+    ))
 }
 
 async fn turn(
@@ -153,8 +177,15 @@ async fn turn(
 ) -> Result<Sse<impl Stream<Item = Result<Event, Infallible>>>, Refusal> {
     let (events, mut state) = (watch::Sender::new(Vec::new()), kernel.lock());
     let chat = state.chat(id)?;
-    chat.turns.push((request["text"].as_str().unwrap_or_default().to_owned(), events.clone()));
-    let stage = Stage { kernel: kernel.clone(), events: events.clone(), request };
+    chat.turns.push((
+        request["text"].as_str().unwrap_or_default().to_owned(),
+        events.clone(),
+    ));
+    let stage = Stage {
+        kernel: kernel.clone(),
+        events: events.clone(),
+        request,
+    };
     let script = tokio::spawn(async move {
         eva_script::play(&stage).await;
         stage.emit(json!({"type": "done"}));
@@ -167,8 +198,15 @@ async fn rejoin(
     State(kernel): Kept,
     Path(id): Path<usize>,
 ) -> Result<Sse<impl Stream<Item = Result<Event, Infallible>>>, Refusal> {
-    let events = kernel.lock().chat(id)?.turns.last().map(|(_, events)| events.subscribe());
-    let Some(events) = events else { return refuse(404, "NOT_FOUND", "There is no turn to rejoin") };
+    let events = kernel
+        .lock()
+        .chat(id)?
+        .turns
+        .last()
+        .map(|(_, events)| events.subscribe());
+    let Some(events) = events else {
+        return refuse(404, "NOT_FOUND", "There is no turn to rejoin");
+    };
     let replayed = events.borrow().len();
     Ok(streamed(events, replayed))
 }
@@ -181,7 +219,10 @@ fn streamed(
         let (mut events, place) = state?;
         let mut event = events.wait_for(|events| events.len() > place).await.ok()?[place].clone();
         event["replay"] = (place < replayed).into();
-        Some((Event::default().data(event.to_string()), (event["type"] != "done").then_some((events, place + 1))))
+        Some((
+            Event::default().data(event.to_string()),
+            (event["type"] != "done").then_some((events, place + 1)),
+        ))
     });
     Sse::new(each.map(Ok))
 }
@@ -190,11 +231,18 @@ async fn cancel(State(kernel): Kept, Path(id): Path<usize>) -> Answer {
     let mut kernel = kernel.lock();
     let chat = kernel.chat(id)?;
     chat.script.take().iter().for_each(AbortHandle::abort);
-    chat.turns.last().iter().for_each(|(_, events)| events.send_modify(|events| events.push(json!({"type": "done"}))));
+    chat.turns
+        .last()
+        .iter()
+        .for_each(|(_, events)| events.send_modify(|events| events.push(json!({"type": "done"}))));
     Ok(Json(json!({})))
 }
 
-async fn take_result(State(kernel): Kept, Path(call): Path<String>, Json(result): Json<Value>) -> Answer {
+async fn take_result(
+    State(kernel): Kept,
+    Path(call): Path<String>,
+    Json(result): Json<Value>,
+) -> Answer {
     let Some(answer) = kernel.lock().waiting.remove(&call) else {
         return refuse(404, "NOT_FOUND", "No such call is waiting");
     };

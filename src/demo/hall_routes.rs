@@ -44,7 +44,8 @@ pub fn of(served: Served<Hall>) -> Router {
         .route("/api/tasks/{id}/{action}", post(act))
         .route(
             "/api/tasks/{id}/uploads",
-            get(async |State(hall): Desk| Json(json!({"uploads": hall.lock().uploads}))).post(upload),
+            get(async |State(hall): Desk| Json(json!({"uploads": hall.lock().uploads})))
+                .post(upload),
         )
         .route("/files/{digest}", get(file))
         .layer(DefaultBodyLimit::max(64 << 20))
@@ -64,14 +65,24 @@ async fn acknowledge(State(hall): Desk, Json(body): Json<Value>) -> Answer {
     let Some(ids) = body["event_ids"].as_array().filter(|ids| ids.len() <= 50) else {
         return refuse(400, "invalid_event_ids", "At most 50 ids");
     };
-    hall.lock().events.retain(|event| !ids.contains(&event["id"]));
+    hall.lock()
+        .events
+        .retain(|event| !ids.contains(&event["id"]));
     Ok(Json(json!({"ok": true})))
 }
 
 async fn context(State(hall): Desk, Path(id): Path<String>, query: Parameters) -> Answer {
-    let (hall, after) = (hall.lock(), query.get("after").and_then(|after| after.parse::<u64>().ok()));
+    let (hall, after) = (
+        hall.lock(),
+        query
+            .get("after")
+            .and_then(|after| after.parse::<u64>().ok()),
+    );
     let thread = &hall.threads[hall.find(|thread| thread.collaboration["id"] == id)?];
-    let mut rest = thread.messages.iter().filter(|message| message["seq"].as_u64() > after);
+    let mut rest = thread
+        .messages
+        .iter()
+        .filter(|message| message["seq"].as_u64() > after);
     let page: Vec<_> = rest.by_ref().take(100).collect();
     let next_after = page.last().map(|last| &last["seq"]);
     Ok(Json(
@@ -85,7 +96,14 @@ fn keyed(
     request: Value,
     write: impl FnOnce(&mut Hall) -> Result<Value, Refusal>,
 ) -> Answer {
-    once(&mut *hall.lock(), |hall| &mut hall.answered, text(headers, "idempotency-key"), request, write).map(Json)
+    once(
+        &mut *hall.lock(),
+        |hall| &mut hall.answered,
+        text(headers, "idempotency-key"),
+        request,
+        write,
+    )
+    .map(Json)
 }
 
 async fn act(
@@ -105,11 +123,19 @@ async fn act(
 
 async fn upload(State(hall): Desk, query: Parameters, bytes: Bytes) -> Json<Value> {
     let mut hall = hall.lock();
-    let mut upload = hall.keep_file(&json!(query.get("filename")), &"video/mp4".into(), bytes.into());
+    let mut upload = hall.keep_file(
+        &json!(query.get("filename")),
+        &"video/mp4".into(),
+        bytes.into(),
+    );
     upload["upload_id"] = format!("up_{}", hall.uploads.len() + 1).into();
     Json(hall.uploads.push_mut(upload).clone())
 }
 
 async fn file(State(hall): Desk, Path(digest): Path<String>) -> Result<Vec<u8>, Refusal> {
-    hall.lock().files.get(&digest).cloned().map_or_else(|| refuse(404, "not_found", "There is no such file"), Ok)
+    hall.lock()
+        .files
+        .get(&digest)
+        .cloned()
+        .map_or_else(|| refuse(404, "not_found", "There is no such file"), Ok)
 }

@@ -54,17 +54,38 @@ pub struct Served<S = Agent> {
 
 impl<S> Clone for Served<S> {
     fn clone(&self) -> Self {
-        Self { name: self.name, url: self.url.clone(), token: self.token.clone(), state: self.state.clone() }
+        Self {
+            name: self.name,
+            url: self.url.clone(),
+            token: self.token.clone(),
+            state: self.state.clone(),
+        }
     }
 }
 
 impl<S> Served<S> {
     /// Writes its token into `folder`, and its table onto `config`.
-    fn new(name: &'static str, table: &str, url: String, state: S, folder: &Path, config: &mut String) -> Result<Self> {
+    fn new(
+        name: &'static str,
+        table: &str,
+        url: String,
+        state: S,
+        folder: &Path,
+        config: &mut String,
+    ) -> Result<Self> {
         let token = Uuid::new_v4().simple().to_string();
-        files::save(&folder.join(format!("{name}.token")), token.as_bytes(), false)?;
+        files::save(
+            &folder.join(format!("{name}.token")),
+            token.as_bytes(),
+            false,
+        )?;
         *config += &format!("\n[{table}]\nurl = \"{url}\"\ntoken_file = \"{name}.token\"\n");
-        Ok(Self { name, url, token, state: Arc::new(Mutex::new(state)) })
+        Ok(Self {
+            name,
+            url,
+            token,
+            state: Arc::new(Mutex::new(state)),
+        })
     }
 
     pub fn lock(&self) -> MutexGuard<'_, S> {
@@ -75,13 +96,21 @@ impl<S> Served<S> {
 impl Demo {
     /// If `lively`, events and cases keep coming and a colleague works the queue.
     pub async fn start(lively: bool) -> Result<Self> {
-        let listener = TcpListener::bind("127.0.0.1:0").await.context("the demo cannot listen on loopback")?;
-        let origin = format!("http://{}", listener.local_addr().context("the demo has no address")?);
-        let (folder, mut tasks, mut router) = (files::temporary_folder()?, JoinSet::new(), Router::new());
+        let listener = TcpListener::bind("127.0.0.1:0")
+            .await
+            .context("the demo cannot listen on loopback")?;
+        let origin = format!(
+            "http://{}",
+            listener.local_addr().context("the demo has no address")?
+        );
+        let (folder, mut tasks, mut router) =
+            (files::temporary_folder()?, JoinSet::new(), Router::new());
         let (mut agents, mut config) = (Vec::new(), "actor = \"demo:you\"\n".to_owned());
         for (name, sample) in SAMPLES {
-            let (prefix, state) =
-                (format!("/{name}/agent-api/v1"), Agent::new(sample, lively).context("the demo's sample")?);
+            let (prefix, state) = (
+                format!("/{name}/agent-api/v1"),
+                Agent::new(sample, lively).context("the demo's sample")?,
+            );
             let served = Served::new(
                 name,
                 &format!("agents.{name}"),
@@ -92,19 +121,48 @@ impl Demo {
             )?;
             router = router.nest(&prefix, routes::of(served.clone()));
             if lively {
-                tasks.spawn(live(served.clone(), Duration::from_millis(900 + 800 * agents.len() as u64)));
+                tasks.spawn(live(
+                    served.clone(),
+                    Duration::from_millis(900 + 800 * agents.len() as u64),
+                ));
             }
             agents.push(served);
         }
-        let hall = Served::new("hall", "hall", format!("{origin}/hall"), Hall::new(), folder.path(), &mut config)?;
+        let hall = Served::new(
+            "hall",
+            "hall",
+            format!("{origin}/hall"),
+            Hall::new(),
+            folder.path(),
+            &mut config,
+        )?;
         router = router.nest("/hall", hall_routes::of(hall.clone()));
-        let eva =
-            Served::new("eva", "eva", format!("{origin}/eva"), eva::Kernel::new(lively), folder.path(), &mut config)?;
+        let eva = Served::new(
+            "eva",
+            "eva",
+            format!("{origin}/eva"),
+            eva::Kernel::new(lively),
+            folder.path(),
+            &mut config,
+        )?;
         config += "share_agent_data = true\n";
         router = router.nest("/eva", eva::routes(eva.clone()));
-        tasks
-            .spawn(async { drop(axum::serve(listener.tap_io(|socket| drop(socket.set_nodelay(true))), router).await) });
-        let demo = Self { agents, hall, eva, folder, _tasks: tasks };
+        tasks.spawn(async {
+            drop(
+                axum::serve(
+                    listener.tap_io(|socket| drop(socket.set_nodelay(true))),
+                    router,
+                )
+                .await,
+            )
+        });
+        let demo = Self {
+            agents,
+            hall,
+            eva,
+            folder,
+            _tasks: tasks,
+        };
         files::save(&demo.config_path(), config.as_bytes(), false).map(|()| demo)
     }
 
@@ -121,7 +179,12 @@ impl Demo {
         Config::at(
             self.config_path(),
             self.folder.path().join("state"),
-            &Overrides { agent_url: None, hall_url: None, eva_url: None, ..overrides.clone() },
+            &Overrides {
+                agent_url: None,
+                hall_url: None,
+                eva_url: None,
+                ..overrides.clone()
+            },
         )
     }
 }

@@ -27,15 +27,26 @@ pub type Parameters = Query<HashMap<String, String>>;
 
 pub fn of(served: Served) -> Router {
     Router::new()
-        .route("/manifest", get(async |State(agent): State<Served>| Json(agent.lock().manifest.clone())))
-        .route("/health/ready", get(async || Json(json!({"status": "ready"}))))
-        .route("/status", get(async |State(agent): State<Served>| Json(agent.lock().status())))
+        .route(
+            "/manifest",
+            get(async |State(agent): State<Served>| Json(agent.lock().manifest.clone())),
+        )
+        .route(
+            "/health/ready",
+            get(async || Json(json!({"status": "ready"}))),
+        )
+        .route(
+            "/status",
+            get(async |State(agent): State<Served>| Json(agent.lock().status())),
+        )
         .route("/attention-cases", get(list_cases))
         .route(
             "/attention-cases/{id}",
-            get(async |State(agent): State<Served>, Path(id): Path<String>| {
-                agent.lock().case(&id).map(|case| Json(case.json.clone()))
-            }),
+            get(
+                async |State(agent): State<Served>, Path(id): Path<String>| {
+                    agent.lock().case(&id).map(|case| Json(case.json.clone()))
+                },
+            ),
         )
         .route("/attention-cases/{id}/source-file", get(source_file))
         .route("/attention-cases/{id}/{action}", post(act))
@@ -48,12 +59,18 @@ pub fn of(served: Served) -> Router {
         .route("/events/stream", get(stream_events))
         .route(
             "/settings",
-            get(async |State(agent): State<Served>| Json(agent.lock().shown_settings())).patch(change_settings),
+            get(async |State(agent): State<Served>| Json(agent.lock().shown_settings()))
+                .patch(change_settings),
         )
-        .route("/settings/schema", get(async |State(agent): State<Served>| Json(agent.lock().schema().clone())))
+        .route(
+            "/settings/schema",
+            get(async |State(agent): State<Served>| Json(agent.lock().schema().clone())),
+        )
         .route(
             "/settings/history",
-            get(async |State(agent): State<Served>, query: Parameters| page(agent.lock().history.iter(), &query)),
+            get(async |State(agent): State<Served>, query: Parameters| {
+                page(agent.lock().history.iter(), &query)
+            }),
         )
         .merge(super::work_routes::routes())
         .fallback(async || refuse::<()>(404, "NOT_FOUND", "There is no such route"))
@@ -74,16 +91,24 @@ impl IntoResponse for Refusal {
 
 pub async fn guard(State(token): State<String>, request: Request, next: Next) -> Response {
     let request_id = text(request.headers(), "x-request-id").map(str::to_owned);
-    let is_known =
-        text(request.headers(), "authorization").and_then(|value| value.strip_prefix("Bearer ")) == Some(&token);
+    let is_known = text(request.headers(), "authorization")
+        .and_then(|value| value.strip_prefix("Bearer "))
+        == Some(&token);
     let mut response = if is_known {
         next.run(request).await
     } else {
         refuse::<()>(401, "UNAUTHORIZED", "Invalid token").into_response()
     };
-    let Some(mut problem) = response.extensions_mut().remove::<Value>() else { return response };
+    let Some(mut problem) = response.extensions_mut().remove::<Value>() else {
+        return response;
+    };
     problem["request_id"] = request_id.into();
-    (response.status(), [(header::CONTENT_TYPE, "application/problem+json")], problem.to_string()).into_response()
+    (
+        response.status(),
+        [(header::CONTENT_TYPE, "application/problem+json")],
+        problem.to_string(),
+    )
+        .into_response()
 }
 
 pub fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
@@ -91,13 +116,18 @@ pub fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 }
 
 fn number(query: &Parameters, name: &str) -> u64 {
-    query.get(name).and_then(|text| text.parse().ok()).unwrap_or(0)
+    query
+        .get(name)
+        .and_then(|text| text.parse().ok())
+        .unwrap_or(0)
 }
 
 pub fn page<'a>(records: impl Iterator<Item = &'a Value>, query: &Parameters) -> Json<Value> {
     let (start, limit) = (
         number(query, "cursor") as usize,
-        Some(number(query, "limit") as usize).filter(|n| (1..100).contains(n)).unwrap_or(100),
+        Some(number(query, "limit") as usize)
+            .filter(|n| (1..100).contains(n))
+            .unwrap_or(100),
     );
     let mut rest = records.skip(start);
     let items: Vec<_> = rest.by_ref().take(limit).collect();
@@ -106,32 +136,62 @@ pub fn page<'a>(records: impl Iterator<Item = &'a Value>, query: &Parameters) ->
 
 async fn list_cases(State(agent): State<Served>, query: Parameters) -> Json<Value> {
     let status = query.get("status").map_or("open", String::as_str);
-    page(agent.lock().cases.iter().map(|case| &case.json).filter(|case| case["status"] == status), &query)
+    page(
+        agent
+            .lock()
+            .cases
+            .iter()
+            .map(|case| &case.json)
+            .filter(|case| case["status"] == status),
+        &query,
+    )
 }
 
-async fn source_file(State(agent): State<Served>, Path(id): Path<String>) -> Result<Response, Refusal> {
+async fn source_file(
+    State(agent): State<Served>,
+    Path(id): Path<String>,
+) -> Result<Response, Refusal> {
     let (name, bytes) = source::of(agent.lock().case(&id)?);
-    let media_type = mime_guess::from_path(&name).first_or_octet_stream().to_string();
+    let media_type = mime_guess::from_path(&name)
+        .first_or_octet_stream()
+        .to_string();
     let name = percent_encoding::utf8_percent_encode(&name, percent_encoding::NON_ALPHANUMERIC);
     Ok((
         [
             (header::CONTENT_TYPE, media_type),
-            (header::CONTENT_DISPOSITION, format!("attachment; filename*=UTF-8''{name}")),
+            (
+                header::CONTENT_DISPOSITION,
+                format!("attachment; filename*=UTF-8''{name}"),
+            ),
         ],
         bytes,
     )
         .into_response())
 }
 
-async fn act(State(agent): State<Served>, Path((id, action)): Path<(String, String)>, request: Request) -> Answer {
+async fn act(
+    State(agent): State<Served>,
+    Path((id, action)): Path<(String, String)>,
+    request: Request,
+) -> Answer {
     let key = text(request.headers(), "idempotency-key").map(str::to_owned);
     let read = if action == "replacement-document" {
         form(request).await
     } else {
-        Json::from_request(request, &()).await.ok().map(|Json(body)| (body, None))
+        Json::from_request(request, &())
+            .await
+            .ok()
+            .map(|Json(body)| (body, None))
     };
-    let Some((body, file)) = read else { return refuse(400, "BAD_REQUEST", "The body cannot be read") };
-    let whole = json!([id, action, body, file.as_ref().map(|(name, bytes)| (name, bytes.len()))]);
+    let Some((body, file)) = read else {
+        return refuse(400, "BAD_REQUEST", "The body cannot be read");
+    };
+    let whole = json!([
+        id,
+        action,
+        body,
+        file.as_ref().map(|(name, bytes)| (name, bytes.len()))
+    ]);
     once(
         &mut *agent.lock(),
         |agent| &mut agent.answered,
@@ -143,18 +203,33 @@ async fn act(State(agent): State<Served>, Path((id, action)): Path<(String, Stri
 }
 
 async fn form(request: Request) -> Option<(Value, Option<(String, Vec<u8>)>)> {
-    let (mut parts, mut body, mut file) = (Multipart::from_request(request, &()).await.ok()?, json!({}), None);
+    let (mut parts, mut body, mut file) = (
+        Multipart::from_request(request, &()).await.ok()?,
+        json!({}),
+        None,
+    );
     while let Some(part) = parts.next_field().await.ok()? {
         match part.name()?.to_owned().as_str() {
-            "file" => file = Some((part.file_name()?.to_owned(), part.bytes().await.ok()?.to_vec())),
-            "expected_version" => body["expected_version"] = part.text().await.ok()?.parse::<u64>().ok()?.into(),
+            "file" => {
+                file = Some((
+                    part.file_name()?.to_owned(),
+                    part.bytes().await.ok()?.to_vec(),
+                ))
+            }
+            "expected_version" => {
+                body["expected_version"] = part.text().await.ok()?.parse::<u64>().ok()?.into()
+            }
             name => body[name] = part.text().await.ok()?.into(),
         }
     }
     Some((body, file))
 }
 
-async fn change_settings(State(agent): State<Served>, headers: HeaderMap, Json(body): Json<Value>) -> Answer {
+async fn change_settings(
+    State(agent): State<Served>,
+    headers: HeaderMap,
+    Json(body): Json<Value>,
+) -> Answer {
     once(
         &mut *agent.lock(),
         |agent| &mut agent.answered,
@@ -170,14 +245,26 @@ async fn stream_events(
     query: Parameters,
 ) -> Sse<impl Stream<Item = Result<Event, Infallible>>> {
     let head = agent.lock().head.subscribe();
-    let batches = stream::unfold((agent, head, number(&query, "after")), async |(agent, mut head, after)| {
-        head.wait_for(|head| *head > after).await.ok()?;
-        let events: Vec<Value> = agent.lock().events_after(after).take(500).cloned().collect();
-        let last = events.last()?["sequence"].as_u64()?;
-        let frames =
-            events.into_iter().map(|event| Event::default().id(event["sequence"].to_string()).data(event.to_string()));
-        Some((stream::iter(frames), (agent, head, last)))
-    });
+    let batches = stream::unfold(
+        (agent, head, number(&query, "after")),
+        async |(agent, mut head, after)| {
+            head.wait_for(|head| *head > after).await.ok()?;
+            let events: Vec<Value> = agent
+                .lock()
+                .events_after(after)
+                .take(500)
+                .cloned()
+                .collect();
+            let last = events.last()?["sequence"].as_u64()?;
+            let frames = events.into_iter().map(|event| {
+                Event::default()
+                    .id(event["sequence"].to_string())
+                    .data(event.to_string())
+            });
+            Some((stream::iter(frames), (agent, head, last)))
+        },
+    );
     let greeting = stream::iter([Event::default().comment("open")]);
-    Sse::new(greeting.chain(batches.flatten()).map(Ok)).keep_alive(KeepAlive::new().interval(Duration::from_secs(10)))
+    Sse::new(greeting.chain(batches.flatten()).map(Ok))
+        .keep_alive(KeepAlive::new().interval(Duration::from_secs(10)))
 }

@@ -18,8 +18,9 @@ pub fn of(case: &Case) -> (String, Vec<u8>) {
             sample.title, sample.text
         ),
         "csv" => {
-            let rows =
-                json::leaves(&fields).into_iter().map(|(path, value)| format!("{path};{}\r\n", json::plain(value)));
+            let rows = json::leaves(&fields)
+                .into_iter()
+                .map(|(path, value)| format!("{path};{}\r\n", json::plain(value)));
             format!("field;value\r\n{}", rows.collect::<String>())
         }
         "json" => fields.to_string(),
@@ -39,10 +40,16 @@ fn pdf(line: &str) -> String {
         format!("<< /Length {} >>\nstream\n{content}\nendstream", content.len()),
         "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>".to_owned(),
     ];
-    let (mut file, mut index) = ("%PDF-1.4\n".to_owned(), "xref\n0 6\n0000000000 65535 f \n".to_owned());
+    let (mut file, mut index) = (
+        "%PDF-1.4\n".to_owned(),
+        "xref\n0 6\n0000000000 65535 f \n".to_owned(),
+    );
     for (number, object) in (1..).zip(objects) {
         index += &format!("{:010} 00000 n \n", file.len());
         file += &format!("{number} 0 obj\n{object}\nendobj\n");
     }
-    format!("{file}{index}trailer\n<< /Size 6 /Root 1 0 R >>\nstartxref\n{}\n%%EOF\n", file.len())
+    format!(
+        "{file}{index}trailer\n<< /Size 6 /Root 1 0 R >>\nstartxref\n{}\n%%EOF\n",
+        file.len()
+    )
 }

@@ -25,17 +25,30 @@ pub fn routes() -> Router<Served> {
         .route("/jobs", get(list_jobs))
         .route(
             "/jobs/{id}",
-            get(async |State(agent): State<Served>, Path(id): Path<String>| agent.lock().job(&id).map(Json)),
+            get(
+                async |State(agent): State<Served>, Path(id): Path<String>| {
+                    agent.lock().job(&id).map(Json)
+                },
+            ),
         )
         .route(
             "/ledger",
-            get(async |State(agent): State<Served>, query: Parameters| page(agent.lock().work.ledger.iter(), &query)),
+            get(async |State(agent): State<Served>, query: Parameters| {
+                page(agent.lock().work.ledger.iter(), &query)
+            }),
         )
-        .route("/ledger/export", get(async |State(agent): State<Served>| export("ledger", &agent.lock().work.ledger)))
+        .route(
+            "/ledger/export",
+            get(async |State(agent): State<Served>| export("ledger", &agent.lock().work.ledger)),
+        )
         .route("/commands", post(start_command))
         .route(
             "/operations/{id}",
-            get(async |State(agent): State<Served>, Path(id): Path<String>| agent.lock().work.operation(&id).map(Json)),
+            get(
+                async |State(agent): State<Served>, Path(id): Path<String>| {
+                    agent.lock().work.operation(&id).map(Json)
+                },
+            ),
         )
         .route("/ui/manifest", get(declare_views))
         .route("/ui/views/{view}/data", get(view_data))
@@ -69,14 +82,21 @@ fn keyed(
 fn export(name: &str, records: &[Value]) -> Response {
     let headers = [
         (header::CONTENT_TYPE, "text/csv".to_owned()),
-        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}.csv\"")),
+        (
+            header::CONTENT_DISPOSITION,
+            format!("attachment; filename=\"{name}.csv\""),
+        ),
     ];
     (headers, work::csv(records)).into_response()
 }
 
 async fn list_jobs(State(agent): State<Served>, query: Parameters) -> Json<Value> {
     page(
-        agent.lock().jobs().iter().filter(|job| query.get("status").is_none_or(|status| job["status"] == *status)),
+        agent.lock().jobs().iter().filter(|job| {
+            query
+                .get("status")
+                .is_none_or(|status| job["status"] == *status)
+        }),
         &query,
     )
 }
@@ -88,9 +108,10 @@ async fn start_command(
 ) -> (StatusCode, Answer) {
     let answer = keyed(&agent, &headers, body.clone(), |work| work.start(&body));
     (
-        answer
-            .as_ref()
-            .map_or_else(|refusal| StatusCode::from_u16(refusal.status).unwrap_or_default(), |_| StatusCode::ACCEPTED),
+        answer.as_ref().map_or_else(
+            |refusal| StatusCode::from_u16(refusal.status).unwrap_or_default(),
+            |_| StatusCode::ACCEPTED,
+        ),
         answer,
     )
 }
@@ -98,19 +119,38 @@ async fn start_command(
 async fn declare_views(State(agent): State<Served>, headers: HeaderMap) -> Response {
     match text(&headers, "if-none-match") {
         Some(VIEWS_TAG) => StatusCode::NOT_MODIFIED.into_response(),
-        _ => ([(header::ETAG, VIEWS_TAG)], Json(agent.lock().work.declared())).into_response(),
+        _ => (
+            [(header::ETAG, VIEWS_TAG)],
+            Json(agent.lock().work.declared()),
+        )
+            .into_response(),
     }
 }
 
-async fn view_data(State(agent): State<Served>, Path(view): Path<String>, pairs: Pairs, query: Parameters) -> Answer {
-    Ok(page(agent.lock().work.records(&view, &pairs)?.iter(), &query))
+async fn view_data(
+    State(agent): State<Served>,
+    Path(view): Path<String>,
+    pairs: Pairs,
+    query: Parameters,
+) -> Answer {
+    Ok(page(
+        agent.lock().work.records(&view, &pairs)?.iter(),
+        &query,
+    ))
 }
 
-async fn export_view(State(agent): State<Served>, Path(view): Path<String>, pairs: Pairs) -> Result<Response, Refusal> {
+async fn export_view(
+    State(agent): State<Served>,
+    Path(view): Path<String>,
+    pairs: Pairs,
+) -> Result<Response, Refusal> {
     Ok(export(&view, &agent.lock().work.records(&view, &pairs)?))
 }
 
-async fn view_record(State(agent): State<Served>, Path((view, id)): Path<(String, String)>) -> Answer {
+async fn view_record(
+    State(agent): State<Served>,
+    Path((view, id)): Path<(String, String)>,
+) -> Answer {
     Ok(Json(agent.lock().work.record(&view, &id.into())?.clone()))
 }
 
@@ -120,12 +160,21 @@ async fn press(
     headers: HeaderMap,
     Json(body): Json<Value>,
 ) -> Answer {
-    keyed(&agent, &headers, json!([view, action, body]), |work| work.press(&view, &action, &body))
+    keyed(&agent, &headers, json!([view, action, body]), |work| {
+        work.press(&view, &action, &body)
+    })
 }
 
 async fn bind(State(agent): State<Served>, headers: HeaderMap, Json(body): Json<Value>) -> Answer {
-    if !["base_url", "api_key", "model"].iter().all(|name| body[name].is_string()) {
-        return refuse(422, "VALIDATION_ERROR", "base_url, api_key and model are required");
+    if !["base_url", "api_key", "model"]
+        .iter()
+        .all(|name| body[name].is_string())
+    {
+        return refuse(
+            422,
+            "VALIDATION_ERROR",
+            "base_url, api_key and model are required",
+        );
     }
     keyed(&agent, &headers, body.clone(), |work| {
         work.binding = Some(body);
@@ -134,6 +183,8 @@ async fn bind(State(agent): State<Served>, headers: HeaderMap, Json(body): Json<
 }
 
 async fn unbind(State(agent): State<Served>, headers: HeaderMap) -> Result<StatusCode, Refusal> {
-    keyed(&agent, &headers, Value::Null, |work| Ok(work.binding.take().is_some().into()))
-        .map(|_| StatusCode::NO_CONTENT)
+    keyed(&agent, &headers, Value::Null, |work| {
+        Ok(work.binding.take().is_some().into())
+    })
+    .map(|_| StatusCode::NO_CONTENT)
 }

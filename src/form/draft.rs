@@ -13,7 +13,11 @@ use crate::json::{self, Change, Path};
 #[serde(rename_all = "snake_case")]
 enum Stored {
     /// Each value is a list of none or one, because null is not the same as unset.
-    Edit { path: Path, old: Vec<Value>, new: Vec<Value> },
+    Edit {
+        path: Path,
+        old: Vec<Value>,
+        new: Vec<Value>,
+    },
     /// Empty for a secret, to say that one was typed.
     Unfinished { path: Path, text: String },
 }
@@ -30,9 +34,13 @@ impl Form {
                 // A clash's old value is from a document that has been replaced, and was never masked.
                 let mut earlier = self.masked_original.clone();
                 edit.path.put(&mut earlier, Some(value));
-                edit.path.get(&secrets::masked(&self.schema, &earlier)).cloned()
+                edit.path
+                    .get(&secrets::masked(&self.schema, &earlier))
+                    .cloned()
             };
-            if !edit.new.as_ref().is_some_and(secrets::is_mask) || !self.secrets.contains(&edit.path) {
+            if !edit.new.as_ref().is_some_and(secrets::is_mask)
+                || !self.secrets.contains(&edit.path)
+            {
                 stored.push(Stored::Edit {
                     old: Vec::from_iter(edit.old.clone().and_then(hide)),
                     new: Vec::from_iter(edit.new),
@@ -46,23 +54,51 @@ impl Form {
                 && path.get(&self.current).is_some_and(|value| value != "")
         };
         let texts = self.secrets.iter().filter(is_new).map(|path| (path, ""));
-        for (path, text) in texts.chain(self.unfinished.iter().map(|(path, text)| (path, text.as_str()))).chain(typing)
+        for (path, text) in texts
+            .chain(
+                self.unfinished
+                    .iter()
+                    .map(|(path, text)| (path, text.as_str())),
+            )
+            .chain(typing)
         {
             let text = if self.may_hold_secret(path) { "" } else { text };
-            stored.push(Stored::Unfinished { path: path.clone(), text: text.to_owned() });
+            stored.push(Stored::Unfinished {
+                path: path.clone(),
+                text: text.to_owned(),
+            });
         }
         let name = |field: &Stored| match field {
             Stored::Edit { path, .. } => path.pointer(),
             Stored::Unfinished { path, .. } => format!("{} typed", path.pointer()),
         };
-        stored.iter().map(|field| (name(field), serde_json::to_string(field).unwrap_or_default())).collect()
+        stored
+            .iter()
+            .map(|field| {
+                (
+                    name(field),
+                    serde_json::to_string(field).unwrap_or_default(),
+                )
+            })
+            .collect()
     }
 
     pub fn restore(&mut self, draft: &[String]) {
         let mut edits = Vec::new();
-        for field in draft.iter().filter_map(|text| serde_json::from_str(text).ok()) {
+        for field in draft
+            .iter()
+            .filter_map(|text| serde_json::from_str(text).ok())
+        {
             match field {
-                Stored::Edit { path, mut old, mut new } => edits.push(Change { path, old: old.pop(), new: new.pop() }),
+                Stored::Edit {
+                    path,
+                    mut old,
+                    mut new,
+                } => edits.push(Change {
+                    path,
+                    old: old.pop(),
+                    new: new.pop(),
+                }),
                 Stored::Unfinished { path, text } => drop(self.unfinished.insert(path, text)),
             }
         }
@@ -85,7 +121,15 @@ impl Form {
     }
 
     pub fn settle_clash(&mut self, path: &Path, keep_mine: bool) {
-        self.set(path, path.get(if keep_mine { &self.current } else { &self.original }).cloned());
+        self.set(
+            path,
+            path.get(if keep_mine {
+                &self.current
+            } else {
+                &self.original
+            })
+            .cloned(),
+        );
     }
 
     fn set_original(&mut self, document: Value) {
@@ -120,7 +164,11 @@ impl Form {
                 merge_lists(old.as_ref(), new.as_ref(), theirs).map(Some)
             };
             if merged.is_none() {
-                self.clashes.push(Change { path: path.clone(), old, new: theirs.cloned() });
+                self.clashes.push(Change {
+                    path: path.clone(),
+                    old,
+                    new: theirs.cloned(),
+                });
             }
             path.put(&mut self.current, merged.unwrap_or(new));
         }
@@ -131,10 +179,14 @@ impl Form {
 /// Two edits of one list go together if it kept its length and no item was changed by both.
 fn merge_lists(old: Option<&Value>, mine: Option<&Value>, theirs: Option<&Value>) -> Option<Value> {
     let (old, mine, theirs) = (old?.as_array()?, mine?.as_array()?, theirs?.as_array()?);
-    let item = |n: usize| match (mine[n] == old[n], theirs[n] == old[n] || theirs[n] == mine[n]) {
+    let item = |n: usize| match (
+        mine[n] == old[n],
+        theirs[n] == old[n] || theirs[n] == mine[n],
+    ) {
         (true, _) => Some(theirs[n].clone()),
         (false, true) => Some(mine[n].clone()),
         (false, false) => None,
     };
-    (old.len() == mine.len() && old.len() == theirs.len()).then(|| (0..old.len()).map(item).collect())?
+    (old.len() == mine.len() && old.len() == theirs.len())
+        .then(|| (0..old.len()).map(item).collect())?
 }

@@ -15,13 +15,21 @@ impl Form {
     /// A form for new input. It is empty, except for the defaults of the fields that must be sent.
     pub fn blank(schema: Value) -> Self {
         let mut values = serde_json::Map::new();
-        for name in schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+        for name in schema["required"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
+        {
             if let Some(default) = schema["properties"][name].get("default") {
                 values.insert(name.to_owned(), default.clone());
             }
         }
 
-        Self::new(Arc::new(Schema::new(schema).trusting_names()), values.into())
+        Self::new(
+            Arc::new(Schema::new(schema).trusting_names()),
+            values.into(),
+        )
     }
 
     /// As `type_in`, for text that was given whole and not edited from the old value. A field that may be of
@@ -31,26 +39,50 @@ impl Form {
             let variants = HashMap::from([(row.path.clone(), variant)]);
             let mut blank = self.current.clone();
             row.path.put(&mut blank, None);
-            Layout { current: &blank, original: &blank, variants: &variants, ..self.layout() }.row_at(&row.path).widget
+            Layout {
+                current: &blank,
+                original: &blank,
+                variants: &variants,
+                ..self.layout()
+            }
+            .row_at(&row.path)
+            .widget
         };
-        let others = (0..row.variants.len()).filter(|_| widget == &row.widget).map(as_variant);
+        let others = (0..row.variants.len())
+            .filter(|_| widget == &row.widget)
+            .map(as_variant);
         let read = |widget: Widget| match widget {
             Widget::Text { .. } if row.secret => Ok(text.into()),
             Widget::Text { .. } => parse::value(&widget, text, row.path.get(&self.current)),
             _ if row.nullable && text.trim() == "null" => Ok(Value::Null),
             _ => parse::value(&widget, text, row.path.get(&self.current)),
         };
-        let readings: Vec<_> = [widget.clone()].into_iter().chain(others).map(read).collect();
-        let accepted =
-            readings.iter().flatten().find(|value| self.objection_to(&row.path, Some((*value).clone())).is_none());
-        let value = accepted.or(readings.iter().flatten().next()).cloned().map_or_else(|| readings[0].clone(), Ok)?;
+        let readings: Vec<_> = [widget.clone()]
+            .into_iter()
+            .chain(others)
+            .map(read)
+            .collect();
+        let accepted = readings.iter().flatten().find(|value| {
+            self.objection_to(&row.path, Some((*value).clone()))
+                .is_none()
+        });
+        let value = accepted
+            .or(readings.iter().flatten().next())
+            .cloned()
+            .map_or_else(|| readings[0].clone(), Ok)?;
         self.set(&row.path, Some(value));
         let given = secrets::paths(&self.schema, &self.current)
             .into_iter()
             .filter(|secret| secret.starts_with(&row.path) || row.path.starts_with(secret));
         let given: Vec<_> = given
             .filter_map(|secret| {
-                if secret.starts_with(&row.path) { secret } else { row.path.clone() }.get(&self.current).cloned()
+                if secret.starts_with(&row.path) {
+                    secret
+                } else {
+                    row.path.clone()
+                }
+                .get(&self.current)
+                .cloned()
             })
             .collect();
         self.typed_secrets.extend(given);
@@ -59,11 +91,17 @@ impl Form {
 
     /// Whether the schema, or a list or map that is there, provides for this path. A slip of a name does not.
     pub fn has_place_for(&self, path: &Path) -> bool {
-        let Some((parent, last)) = path.parent().zip(path.0.last()) else { return true };
+        let Some((parent, last)) = path.parent().zip(path.0.last()) else {
+            return true;
+        };
         let (holder, held) = (self.row_at(&parent), parent.get(&self.current));
         let fits = match (last, &holder.widget) {
-            (Step::Index(index), _) => held.and_then(Value::as_array).is_some_and(|items| *index <= items.len()),
-            (Step::Key(_), Widget::Section) => !self.schema.is_inferred() && !self.row_at(path).unlisted,
+            (Step::Index(index), _) => held
+                .and_then(Value::as_array)
+                .is_some_and(|items| *index <= items.len()),
+            (Step::Key(_), Widget::Section) => {
+                !self.schema.is_inferred() && !self.row_at(path).unlisted
+            }
             (Step::Key(_), _) => false,
         };
         fits && (held.is_some() || self.has_place_for(&parent))
@@ -84,18 +122,29 @@ impl Form {
     /// Takes a whole document as the edited one. A secret or a read-only field that it lacks, or masks, stays.
     pub fn replace_all(&mut self, mut document: Value) {
         for path in secrets::paths(&self.schema, &document) {
-            let is_new = |value: &&Value| !secrets::is_mask(value) && path.get(&self.original) != Some(value);
+            let is_new = |value: &&Value| {
+                !secrets::is_mask(value) && path.get(&self.original) != Some(value)
+            };
             match path.get(&document).filter(is_new) {
                 Some(value) => self.typed_secrets.push(value.clone()),
                 None if in_list(&path) => {}
                 None => path.put(&mut document, None),
             }
         }
-        let missing = json::changes(&self.original, &document).into_iter().filter(|change| change.new.is_none());
-        let read_only: Vec<_> = missing.map(|change| change.path).filter(|path| self.row_at(path).read_only).collect();
-        for path in secrets::paths(&self.schema, &self.original).into_iter().chain(read_only) {
-            let has_parent =
-                path.parent().is_some_and(|parent| parent.get(&document).is_some_and(|held| !held.is_null()));
+        let missing = json::changes(&self.original, &document)
+            .into_iter()
+            .filter(|change| change.new.is_none());
+        let read_only: Vec<_> = missing
+            .map(|change| change.path)
+            .filter(|path| self.row_at(path).read_only)
+            .collect();
+        for path in secrets::paths(&self.schema, &self.original)
+            .into_iter()
+            .chain(read_only)
+        {
+            let has_parent = path
+                .parent()
+                .is_some_and(|parent| parent.get(&document).is_some_and(|held| !held.is_null()));
             if has_parent && path.get(&document).is_none_or(secrets::is_mask) {
                 path.put(&mut document, path.get(&self.original).cloned());
             }

@@ -102,7 +102,11 @@ impl Form {
 
     /// Also those inside sections that are closed.
     pub fn all_rows(&self) -> Vec<Row> {
-        Layout { everything: true, ..self.layout() }.rows()
+        Layout {
+            everything: true,
+            ..self.layout()
+        }
+        .rows()
     }
 
     pub fn findings(&self) -> &[Finding] {
@@ -136,8 +140,11 @@ impl Form {
         }
         path.put(&mut self.current, value);
         self.unfinished.retain(|other, _| !other.starts_with(path));
-        self.clashes.retain(|clash| !clash.path.starts_with(path) && !path.starts_with(&clash.path));
-        self.objections.retain(|objection| !objection.path.starts_with(path) && !path.starts_with(&objection.path));
+        self.clashes
+            .retain(|clash| !clash.path.starts_with(path) && !path.starts_with(&clash.path));
+        self.objections.retain(|objection| {
+            !objection.path.starts_with(path) && !path.starts_with(&objection.path)
+        });
         if removed {
             self.prune(path);
         }
@@ -159,21 +166,33 @@ impl Form {
 
     pub fn type_in(&mut self, row: &Row, widget: &Widget, text: &str) -> Result<(), String> {
         let value = self.read(row, widget, text)?;
-        self.typed_secrets.extend(value.clone().filter(|_| row.secret && !text.is_empty()));
+        self.typed_secrets
+            .extend(value.clone().filter(|_| row.secret && !text.is_empty()));
         self.set(&row.path, value);
         Ok(())
     }
 
     pub fn text_to_edit(&self, row: &Row, widget: &Widget) -> String {
-        if row.secret { String::new() } else { parse::text(widget, row.path.get(&self.masked)) }
+        if row.secret {
+            String::new()
+        } else {
+            parse::text(widget, row.path.get(&self.masked))
+        }
     }
 
     /// What would be wrong with the field if it had this value.
     pub fn objection_to(&self, path: &Path, value: Option<Value>) -> Option<String> {
         let mut trial = self.current.clone();
         path.put(&mut trial, value);
-        let found = self.validate(&trial).into_iter().find(|found| found.blocks && found.path.starts_with(path))?;
-        Some(if found.path == *path { found.message } else { found.to_string() })
+        let found = self
+            .validate(&trial)
+            .into_iter()
+            .find(|found| found.blocks && found.path.starts_with(path))?;
+        Some(if found.path == *path {
+            found.message
+        } else {
+            found.to_string()
+        })
     }
 
     pub fn leave_unfinished(&mut self, path: &Path, text: String) {
@@ -193,7 +212,9 @@ impl Form {
 
     /// Opens the sections around a field.
     pub fn reveal(&mut self, path: &Path) {
-        self.opened.extend(std::iter::successors(path.parent(), Path::parent).map(|parent| (parent, true)));
+        self.opened.extend(
+            std::iter::successors(path.parent(), Path::parent).map(|parent| (parent, true)),
+        );
         self.refresh();
     }
 
@@ -204,7 +225,8 @@ impl Form {
             || container.index(held.and_then(Value::as_array).map_or(0, Vec::len)),
             |key| container.key(key),
         );
-        let sibling = held.and_then(|held| held.get(0).or_else(|| held.as_object()?.values().next()));
+        let sibling =
+            held.and_then(|held| held.get(0).or_else(|| held.as_object()?.values().next()));
         if path.get(&self.current).is_none() {
             let blank = self.layout().shape_at(&path, None).blank(sibling);
             self.set(&path, Some(blank));
@@ -215,9 +237,13 @@ impl Form {
 
     /// Swaps a list's item with its neighbour. Returns its new path.
     pub fn move_item(&mut self, item: &Path, by: isize) -> Option<Path> {
-        let (list, &Step::Index(from)) = (item.parent()?, item.0.last()?) else { return None };
+        let (list, &Step::Index(from)) = (item.parent()?, item.0.last()?) else {
+            return None;
+        };
         let items = list.get_mut(&mut self.current)?.as_array_mut()?;
-        let to = from.checked_add_signed(by).filter(|to| from.max(*to) < items.len())?;
+        let to = from
+            .checked_add_signed(by)
+            .filter(|to| from.max(*to) < items.len())?;
         items.swap(from, to);
         self.forget_below(&list);
         self.refresh();
@@ -227,23 +253,37 @@ impl Form {
     /// Fields that both variants have keep their values.
     pub fn choose_variant(&mut self, path: &Path, variant: usize) {
         let layout = self.layout();
-        let (old, new) = (layout.shape_at(path, None), layout.shape_at(path, Some(variant)));
-        if old.variant == variant && path.get(&self.current).is_some_and(|value| !value.is_null()) {
+        let (old, new) = (
+            layout.shape_at(path, None),
+            layout.shape_at(path, Some(variant)),
+        );
+        if old.variant == variant
+            && path
+                .get(&self.current)
+                .is_some_and(|value| !value.is_null())
+        {
             return;
         }
         let mut value = new.blank(None);
-        if let (Value::Object(fresh), Some(Value::Object(held))) = (&mut value, path.get(&self.current)) {
+        if let (Value::Object(fresh), Some(Value::Object(held))) =
+            (&mut value, path.get(&self.current))
+        {
             let (old_names, new_names) = (old.property_names(), new.property_names());
-            for (key, kept) in
-                held.iter().filter(|(key, _)| new_names.contains(key.as_str()) || !old_names.contains(key.as_str()))
-            {
+            for (key, kept) in held.iter().filter(|(key, _)| {
+                new_names.contains(key.as_str()) || !old_names.contains(key.as_str())
+            }) {
                 fresh.entry(key).or_insert_with(|| kept.clone());
             }
         }
         let left = old.variant;
-        let value = self.set_aside.remove(&(path.clone(), variant)).unwrap_or(value);
+        let value = self
+            .set_aside
+            .remove(&(path.clone(), variant))
+            .unwrap_or(value);
         self.set_aside.extend(
-            path.get(&self.current).filter(|held| !held.is_null()).map(|held| ((path.clone(), left), held.clone())),
+            path.get(&self.current)
+                .filter(|held| !held.is_null())
+                .map(|held| ((path.clone(), left), held.clone())),
         );
         self.variants.insert(path.clone(), variant);
         self.set(path, Some(value));
@@ -257,17 +297,22 @@ impl Form {
     /// Whether the field, or any field that the schema allows inside it, is a secret.
     pub fn may_hold_secret(&self, path: &Path) -> bool {
         self.row_at(path).secret
-            || self.secrets.iter().any(|secret| secret.starts_with(path) || path.starts_with(secret))
+            || self
+                .secrets
+                .iter()
+                .any(|secret| secret.starts_with(path) || path.starts_with(secret))
             || self.layout().shape_at(path, None).allows_secret_inside()
     }
 
     /// Takes away the empty sections that were made only to hold a field that is now gone.
     fn prune(&mut self, removed: &Path) {
-        for parent in std::iter::successors(removed.parent(), Path::parent).take_while(|parent| !in_list(parent)) {
+        for parent in std::iter::successors(removed.parent(), Path::parent)
+            .take_while(|parent| !in_list(parent))
+        {
             let was = parent.get(&self.original);
-            let emptied = parent
-                .get(&self.current)
-                .is_some_and(|value| *value == serde_json::json!({}) || *value == serde_json::json!([]));
+            let emptied = parent.get(&self.current).is_some_and(|value| {
+                *value == serde_json::json!({}) || *value == serde_json::json!([])
+            });
             if emptied && was.is_none_or(Value::is_null) {
                 parent.put(&mut self.current, was.cloned());
             }
@@ -285,14 +330,31 @@ impl Form {
     }
 
     fn layout(&self) -> Layout<'_> {
-        let Self { schema, original, current, opened, variants, .. } = self;
-        Layout { schema, original, current, opened, variants, everything: false }
+        let Self {
+            schema,
+            original,
+            current,
+            opened,
+            variants,
+            ..
+        } = self;
+        Layout {
+            schema,
+            original,
+            current,
+            opened,
+            variants,
+            everything: false,
+        }
     }
 
     fn validate(&self, document: &Value) -> Vec<Finding> {
         let mut found = findings::of(&self.schema, document);
         for finding in &mut found {
-            finding.blocks = !self.inherited.iter().any(|old| finding.is_inherited(document, old, &self.original));
+            finding.blocks = !self
+                .inherited
+                .iter()
+                .any(|old| finding.is_inherited(document, old, &self.original));
         }
         // A secret that the agent masks or leaves out cannot be judged here.
         found.retain(|finding| match finding.path.get(document) {
@@ -308,12 +370,14 @@ impl Form {
         self.masked = secrets::masked_at(&self.secrets, &self.current);
         self.findings = self.validate(&self.current);
         // The value under unfinished text is not what the operator sees there.
-        self.findings.retain(|finding| !self.unfinished.contains_key(&finding.path));
+        self.findings
+            .retain(|finding| !self.unfinished.contains_key(&finding.path));
         for (path, text) in &self.unfinished {
             let row = self.row_at(path);
             let why = match self.read(&row, &row.widget, text) {
                 _ if row.secret && text.is_empty() => {
-                    "a new secret was typed here and is never stored: type it again, or undo".to_owned()
+                    "a new secret was typed here and is never stored: type it again, or undo"
+                        .to_owned()
                 }
                 Err(fault) => format!("the edit is unfinished: {fault}"),
                 Ok(_) => "the edit is unfinished: open it and end it, or undo".to_owned(),

@@ -24,11 +24,18 @@ pub struct Patch {
 impl Form {
     /// `Ok(None)` if nothing has changed. The errors are whatever blocks saving.
     pub fn patch(&self, style: PatchStyle) -> Result<Option<Patch>, Vec<Finding>> {
-        let mut faults: Vec<Finding> = self.findings.iter().filter(|finding| finding.blocks).cloned().collect();
+        let mut faults: Vec<Finding> = self
+            .findings
+            .iter()
+            .filter(|finding| finding.blocks)
+            .cloned()
+            .collect();
         let mut changes = self.changes();
         faults.extend(changes.iter().flat_map(|change| self.read_only_in(change)));
         // A merge patch cannot tell null from unset.
-        changes.retain(|change| style != PatchStyle::Merge || change.old.is_some() || change.new != Some(Value::Null));
+        changes.retain(|change| {
+            style != PatchStyle::Merge || change.old.is_some() || change.new != Some(Value::Null)
+        });
         let mut paths: Vec<Path> = changes.into_iter().map(|change| change.path).collect();
         if style == PatchStyle::Whole {
             paths.iter_mut().for_each(|path| path.0.truncate(1));
@@ -46,10 +53,21 @@ impl Form {
                 cautions
                     .push(format!("{path}: in a merge patch null removes the key, so the agent may use its default"));
             }
-            for secret in self.secrets.iter().filter(|secret| secret.starts_with(path) || path.starts_with(secret)) {
-                let held = secret.get(&self.current).map(json::leaves).unwrap_or_default();
+            for secret in self
+                .secrets
+                .iter()
+                .filter(|secret| secret.starts_with(path) || path.starts_with(secret))
+            {
+                let held = secret
+                    .get(&self.current)
+                    .map(json::leaves)
+                    .unwrap_or_default();
                 secrets.extend(held.into_iter().map(|(_, leaf)| json::plain(leaf)));
-                if !self.was_typed(if path.starts_with(secret) { path } else { secret }) {
+                if !self.was_typed(if path.starts_with(secret) {
+                    path
+                } else {
+                    secret
+                }) {
                     faults.push(Finding::new(
                         secret.clone(),
                         format!("type this secret again: {path} has to be sent whole"),
@@ -61,8 +79,18 @@ impl Form {
                 cautions.push(format!("{path} is sent whole, with nothing at {hidden}. If the agent holds a secret there without showing it, that is erased: type it again to keep it"));
             }
         }
-        let patch = Patch { values, paths, secrets, cautions, may_erase_secret };
-        if faults.is_empty() { Ok((!patch.paths.is_empty()).then_some(patch)) } else { Err(faults) }
+        let patch = Patch {
+            values,
+            paths,
+            secrets,
+            cautions,
+            may_erase_secret,
+        };
+        if faults.is_empty() {
+            Ok((!patch.paths.is_empty()).then_some(patch))
+        } else {
+            Err(faults)
+        }
     }
 
     /// The items of a list move and go with whatever is read-only inside them, so lists are not looked into.
@@ -73,17 +101,30 @@ impl Form {
             .filter(|new| new.is_object())
             .flat_map(json::leaves)
             .map(|(path, _)| Path([&change.path.0[..], &path.0].concat()));
-        let mut touched = [change.path.clone()].into_iter().chain(inside).filter(|path| !in_list(path));
-        Vec::from_iter(touched.find(|path| self.row_at(path).read_only).map(|path| Finding::new(path, "is read-only")))
+        let mut touched = [change.path.clone()]
+            .into_iter()
+            .chain(inside)
+            .filter(|path| !in_list(path));
+        Vec::from_iter(
+            touched
+                .find(|path| self.row_at(path).read_only)
+                .map(|path| Finding::new(path, "is read-only")),
+        )
     }
 
     fn was_typed(&self, secret: &Path) -> bool {
         let is_ours = |value: &Value| {
-            !secrets::is_mask(value) && (value == "" || value.is_null() || self.typed_secrets.contains(value))
+            !secrets::is_mask(value)
+                && (value == "" || value.is_null() || self.typed_secrets.contains(value))
         };
-        let each_leaf =
-            |value: &Value| json::leaves(value).into_iter().all(|(_, leaf)| !leaf.is_string() || is_ours(leaf));
-        secret.get(&self.current).is_none_or(|value| is_ours(value) || each_leaf(value))
+        let each_leaf = |value: &Value| {
+            json::leaves(value)
+                .into_iter()
+                .all(|(_, leaf)| !leaf.is_string() || is_ours(leaf))
+        };
+        secret
+            .get(&self.current)
+            .is_none_or(|value| is_ours(value) || each_leaf(value))
     }
 
     /// Some agents blank a secret or leave it out, which looks just like one that was never set.
@@ -91,15 +132,26 @@ impl Form {
         sent.get(&self.current)
             .zip(sent.get(&self.original))
             .filter(|(value, _)| value.is_array() || value.is_object())?;
-        let is_blank = |path: &Path, document| path.get(document).is_none_or(|value| value.is_null() || value == "");
+        let is_blank = |path: &Path, document| {
+            path.get(document)
+                .is_none_or(|value| value.is_null() || value == "")
+        };
         // An agent that shows one secret, masked or not, does not hide the others.
-        if secrets::paths(&self.schema, &self.original).iter().any(|path| !is_blank(path, &self.original)) {
+        if secrets::paths(&self.schema, &self.original)
+            .iter()
+            .any(|path| !is_blank(path, &self.original))
+        {
             return None;
         }
-        let was_there =
-            |path: &Path| path.parent().is_some_and(|parent| parent.get(&self.original).is_some_and(Value::is_object));
-        let mut inside =
-            self.all_rows().into_iter().filter(|row| row.secret && row.path.starts_with(sent)).map(|row| row.path);
+        let was_there = |path: &Path| {
+            path.parent()
+                .is_some_and(|parent| parent.get(&self.original).is_some_and(Value::is_object))
+        };
+        let mut inside = self
+            .all_rows()
+            .into_iter()
+            .filter(|row| row.secret && row.path.starts_with(sent))
+            .map(|row| row.path);
         inside.find(|path| was_there(path) && is_blank(path, &self.current))
     }
 
@@ -108,24 +160,34 @@ impl Form {
         let actual = &self.original;
         let is_fine = |change: &Change| {
             let row = self.row_at(&change.path);
-            let (meant, found) =
-                (change.old.as_ref().filter(|v| !v.is_null()), change.new.as_ref().filter(|v| !v.is_null()));
+            let (meant, found) = (
+                change.old.as_ref().filter(|v| !v.is_null()),
+                change.new.as_ref().filter(|v| !v.is_null()),
+            );
             match (meant, found) {
                 _ if row.read_only => true,
                 (None, None) => true,
                 (None, found) => {
-                    found == row.default.as_ref() || (row.secret && change.path.get(before).is_none_or(Value::is_null))
+                    found == row.default.as_ref()
+                        || (row.secret && change.path.get(before).is_none_or(Value::is_null))
                 }
                 // An agent that hides a secret hid it before, too.
-                (Some(_), None) => row.secret && (in_list(&change.path) || change.path.get(before).is_none()),
+                (Some(_), None) => {
+                    row.secret && (in_list(&change.path) || change.path.get(before).is_none())
+                }
                 (Some(meant), Some(found)) if row.secret => {
-                    found != "" || change.path.get(before).is_none_or(|old| old == "") || meant == ""
+                    found != ""
+                        || change.path.get(before).is_none_or(|old| old == "")
+                        || meant == ""
                 }
                 (Some(meant), Some(found)) => is_same_number(meant, found),
             }
         };
-        let wrong: Vec<Path> =
-            json::fine_changes(meant, actual).into_iter().filter(|c| !is_fine(c)).map(|c| c.path).collect();
+        let wrong: Vec<Path> = json::fine_changes(meant, actual)
+            .into_iter()
+            .filter(|c| !is_fine(c))
+            .map(|c| c.path)
+            .collect();
         secrets::shown_changes(&self.schema, meant, actual)
             .into_iter()
             .filter(|change| wrong.contains(&change.path))

@@ -27,7 +27,9 @@ pub struct Schema {
 }
 
 fn options() -> ValidationOptions<'static> {
-    jsonschema::options().should_validate_formats(true).offline()
+    jsonschema::options()
+        .should_validate_formats(true)
+        .offline()
 }
 
 impl Schema {
@@ -47,12 +49,18 @@ impl Schema {
 
     /// For data in which a row of stars is text, or masked personal data, and not a secret.
     pub fn without_secrets(self) -> Self {
-        Self { may_hold_secrets: false, ..self }
+        Self {
+            may_hold_secrets: false,
+            ..self
+        }
     }
 
     /// For input that is typed here, whose schema is often written with less care than the settings'.
     pub fn trusting_names(self) -> Self {
-        Self { trusts_names: true, ..self }
+        Self {
+            trusts_names: true,
+            ..self
+        }
     }
 
     pub fn new(mut root: Value) -> Self {
@@ -63,8 +71,10 @@ impl Schema {
             options().build(&root)
         });
         if let Err(fault) = &built {
-            caveat =
-                Some(format!("The agent's schema is not valid, so values are not checked here: {}", fault.masked()));
+            caveat = Some(format!(
+                "The agent's schema is not valid, so values are not checked here: {}",
+                fault.masked()
+            ));
         }
         Self {
             root: Box::new(root),
@@ -87,7 +97,11 @@ impl Schema {
 
     pub(super) fn follow(&self, reference: &str) -> Option<&Value> {
         let (base, fragment) = reference.split_once('#').unwrap_or((reference, ""));
-        let resource = if base.is_empty() { &*self.root } else { named(&self.root, base)? };
+        let resource = if base.is_empty() {
+            &*self.root
+        } else {
+            named(&self.root, base)?
+        };
         match &*percent_decode_str(fragment).decode_utf8_lossy() {
             pointer if pointer.is_empty() || pointer.starts_with('/') => resource.pointer(pointer),
             anchor => named(resource, &format!("#{anchor}")),
@@ -108,10 +122,15 @@ impl Schema {
         let address = |schema: &Value| ptr::from_ref(schema).addr();
         let compiled = self.branches.get_or_init(|| {
             let validators = options().build_map(&self.root).ok()?;
-            let keys = validators.keys().filter_map(|key| Some((address(self.follow(key)?), key.to_owned()))).collect();
+            let keys = validators
+                .keys()
+                .filter_map(|key| Some((address(self.follow(key)?), key.to_owned())))
+                .collect();
             Some((validators, keys))
         });
-        let validator = compiled.as_ref().and_then(|(validators, keys)| validators.get(keys.get(&address(branch))?));
+        let validator = compiled
+            .as_ref()
+            .and_then(|(validators, keys)| validators.get(keys.get(&address(branch))?));
         validator.map_or(*branch == true, |validator| validator.is_valid(value))
     }
 }
@@ -130,9 +149,14 @@ impl fmt::Debug for Schema {
 
 /// The subschema with this `$id`, or with this anchor if `name` starts with `#`.
 fn named<'a>(schema: &'a Value, name: &str) -> Option<&'a Value> {
-    let is =
-        |keyword: &str, wanted: &str| schema[keyword].as_str().is_some_and(|id| id.trim_end_matches('#') == wanted);
-    let anchored = name.strip_prefix('#').is_some_and(|anchor| is("$anchor", anchor) || is("$dynamicAnchor", anchor));
+    let is = |keyword: &str, wanted: &str| {
+        schema[keyword]
+            .as_str()
+            .is_some_and(|id| id.trim_end_matches('#') == wanted)
+    };
+    let anchored = name
+        .strip_prefix('#')
+        .is_some_and(|anchor| is("$anchor", anchor) || is("$dynamicAnchor", anchor));
     match schema {
         _ if anchored || is("$id", name) || is("id", name) => Some(schema),
         Value::Object(map) => map.values().find_map(|child| named(child, name)),
@@ -156,5 +180,8 @@ fn drop_remote_references(root: &mut Value) -> Option<String> {
         })
         .collect();
     remote.iter().for_each(|(path, _)| path.put(root, None));
-    remote.into_iter().find(|(path, _)| !path.to_string().ends_with("$schema")).map(|(_, address)| address)
+    remote
+        .into_iter()
+        .find(|(path, _)| !path.to_string().ends_with("$schema"))
+        .map(|(_, address)| address)
 }

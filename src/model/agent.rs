@@ -57,7 +57,10 @@ impl Feature {
 
     /// The error that says that `subject` lacks this feature.
     pub fn not_offered_by(self, subject: &str) -> Error {
-        Error::new(ErrorKind::NotOffered, format!("{subject} does not offer {}", self.noun()))
+        Error::new(
+            ErrorKind::NotOffered,
+            format!("{subject} does not offer {}", self.noun()),
+        )
     }
 }
 
@@ -67,7 +70,11 @@ impl AgentInfo {
     }
 
     pub fn require(&self, feature: Feature) -> Result<()> {
-        if self.offers(feature) { Ok(()) } else { Err(feature.not_offered_by(self.subject)) }
+        if self.offers(feature) {
+            Ok(())
+        } else {
+            Err(feature.not_offered_by(self.subject))
+        }
     }
 }
 

@@ -48,14 +48,22 @@ impl ToolRequest {
     pub fn allowed_names(&self) -> String {
         let names: Vec<&str> = self.allowed.iter().map(|kind| kind.name()).collect();
 
-        if names.is_empty() { "nothing".to_owned() } else { names.join(", ") }
+        if names.is_empty() {
+            "nothing".to_owned()
+        } else {
+            names.join(", ")
+        }
     }
 }
 
 /// Reads as a function call: `send_email(to="ada@example.com")`.
 impl fmt::Display for ToolRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let arguments: Vec<String> = self.arguments.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        let arguments: Vec<String> = self
+            .arguments
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"))
+            .collect();
 
         write!(f, "{}({})", self.name, arguments.join(", "))
     }

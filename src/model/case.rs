@@ -75,7 +75,10 @@ pub enum SectionBody {
 
 impl Section {
     pub fn new(title: impl Into<String>, body: SectionBody) -> Self {
-        Self { title: title.into(), body }
+        Self {
+            title: title.into(),
+            body,
+        }
     }
 }
 
@@ -214,7 +217,12 @@ impl Case {
         };
 
         match (chosen, &offered.input) {
-            (ChosenAction::Select { kind, .. }, ActionInput::Choice { kinds: Some(kinds), .. }) => kinds.contains(kind),
+            (
+                ChosenAction::Select { kind, .. },
+                ActionInput::Choice {
+                    kinds: Some(kinds), ..
+                },
+            ) => kinds.contains(kind),
             _ => true,
         }
     }
@@ -239,16 +247,29 @@ impl Case {
 impl CaseAction {
     /// The action under its usual name.
     pub fn new(kind: ActionKind, input: ActionInput) -> Self {
-        Self { kind, verb: kind.verb(), title: kind.title(), input, caution: None }
+        Self {
+            kind,
+            verb: kind.verb(),
+            title: kind.title(),
+            input,
+            caution: None,
+        }
     }
 
     /// Gives the action the name that says what it does to this kind of case.
     pub fn named(self, verb: &'static str, title: &'static str) -> Self {
-        Self { verb, title, ..self }
+        Self {
+            verb,
+            title,
+            ..self
+        }
     }
 
     pub fn with_caution(self, caution: &'static str) -> Self {
-        Self { caution: Some(caution), ..self }
+        Self {
+            caution: Some(caution),
+            ..self
+        }
     }
 }
 

@@ -22,8 +22,21 @@ impl DraftKey {
     }
 
     /// One action on a thread of the hall.
-    pub fn hall_write(address: Option<&Address>, account: &str, target: &WriteTarget, action: &str) -> Self {
-        Self(json!([address.map(Address::as_str), account, target.to_string(), action]).to_string())
+    pub fn hall_write(
+        address: Option<&Address>,
+        account: &str,
+        target: &WriteTarget,
+        action: &str,
+    ) -> Self {
+        Self(
+            json!([
+                address.map(Address::as_str),
+                account,
+                target.to_string(),
+                action
+            ])
+            .to_string(),
+        )
     }
 
     /// The text of one of a view's filters.
@@ -93,8 +106,16 @@ mod tests {
     fn the_key_of_a_write_is_the_text_that_earlier_releases_stored() {
         let address = Address::try_from("http://mail/v1/".to_owned()).unwrap();
 
-        let key = DraftKey::write(&address, "mail-01", &WriteTarget::Case("M-1".to_owned()), "resolve");
+        let key = DraftKey::write(
+            &address,
+            "mail-01",
+            &WriteTarget::Case("M-1".to_owned()),
+            "resolve",
+        );
 
-        assert_eq!(key.as_str(), r#"["http://mail/v1","mail-01","case M-1","resolve"]"#);
+        assert_eq!(
+            key.as_str(),
+            r#"["http://mail/v1","mail-01","case M-1","resolve"]"#
+        );
     }
 }

@@ -77,27 +77,45 @@ impl Event {
 
     /// The fields that a filter sees besides the event's JSON.
     pub fn labels<'a>(&'a self, agent: &'a str) -> [(&'static str, &'a str); 2] {
-        [("agent", agent), ("type", self.name.as_deref().map_or("", String::as_str))]
+        [
+            ("agent", agent),
+            ("type", self.name.as_deref().map_or("", String::as_str)),
+        ]
     }
 
     /// Identifies an event across the history and the stream, which may spell its JSON differently.
     pub fn fingerprint(&self, dialect: &Dialect) -> u32 {
         let details = self.details(dialect);
 
-        text::digest(&format!("{} {}", details.time.map_or(0, Timestamp::as_second), details.message))
+        text::digest(&format!(
+            "{} {}",
+            details.time.map_or(0, Timestamp::as_second),
+            details.message
+        ))
     }
 
     pub fn details(&self, dialect: &Dialect) -> EventDetails {
         let mut json = self.json();
         if json.is_string() {
-            return EventDetails { message: self.raw.to_string(), ..EventDetails::default() };
+            return EventDetails {
+                message: self.raw.to_string(),
+                ..EventDetails::default()
+            };
         }
 
         let mut details = EventDetails {
             time: dialect.event_time.find(&json).and_then(time::parse),
             severity: dialect.event_severity.text(&json).unwrap_or_default(),
-            kind: dialect.event_type.text(&json).or_else(|| self.name.as_deref().cloned()).unwrap_or_default(),
-            message: dialect.event_message.find(&json).map(json::plain).unwrap_or_default(),
+            kind: dialect
+                .event_type
+                .text(&json)
+                .or_else(|| self.name.as_deref().cloned())
+                .unwrap_or_default(),
+            message: dialect
+                .event_message
+                .find(&json)
+                .map(json::plain)
+                .unwrap_or_default(),
             case_id: dialect.event_case.text(&json),
             job_id: dialect.event_job.text(&json),
             rest: String::new(),
@@ -151,7 +169,10 @@ pub enum FeedStart {
     /// After the event with this number.
     After(u64),
     /// With the newest `count` events. `left_off` is where the last run of the console ended.
-    Last { count: usize, left_off: Option<Cursor> },
+    Last {
+        count: usize,
+        left_off: Option<Cursor>,
+    },
 }
 
 /// What a feed of events reports.

@@ -57,7 +57,9 @@ impl ConnectionId {
     pub fn all(config: &Config) -> impl Iterator<Item = (Self, &Connection)> {
         let agents = (0..config.agents.len()).map(|position| Self::Agent(AgentId::at(position)));
 
-        agents.chain([Self::Hall, Self::Eva]).filter_map(|id| Some((id, id.in_config(config)?)))
+        agents
+            .chain([Self::Hall, Self::Eva])
+            .filter_map(|id| Some((id, id.in_config(config)?)))
     }
 }
 
@@ -72,6 +74,11 @@ impl<T> ByAgent<T> {
 
     pub fn with_ids(&self) -> impl Iterator<Item = (AgentId, &T)> {
         self.ids().zip(&self.0)
+    }
+
+    /// A new value for each of the same agents.
+    pub fn map<U>(&self, make: impl FnMut(AgentId) -> U) -> ByAgent<U> {
+        self.ids().map(make).collect()
     }
 
     /// The agent that follows this one. After the last comes the first.

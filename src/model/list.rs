@@ -47,7 +47,14 @@ pub struct Pager {
 
 impl Pager {
     pub fn new(list: ListKind) -> Self {
-        Self { list, offset: 0, cursor: None, is_finished: false, stuck: None, seen: HashSet::new() }
+        Self {
+            list,
+            offset: 0,
+            cursor: None,
+            is_finished: false,
+            stuck: None,
+            seen: HashSet::new(),
+        }
     }
 
     pub fn has_more(&self) -> bool {
@@ -73,5 +80,8 @@ impl Pager {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Export {
     Ledger,
-    View { id: String, filters: Vec<(String, String)> },
+    View {
+        id: String,
+        filters: Vec<(String, String)>,
+    },
 }

@@ -35,7 +35,10 @@ pub struct View {
 impl View {
     pub fn usable(&self) -> Result<&Self> {
         match &self.fault {
-            Some(fault) => Err(Error::failed(format!("the view {} is malformed: {fault}", self.title))),
+            Some(fault) => Err(Error::failed(format!(
+                "the view {} is malformed: {fault}",
+                self.title
+            ))),
             None => Ok(self),
         }
     }

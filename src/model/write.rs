@@ -75,7 +75,10 @@ impl WriteTarget {
             Some(("command", name)) => Self::Command(name.to_owned()),
             Some(("collaboration", id)) => Self::Collaboration(id.to_owned()),
             Some(("record", rest)) if let Some((id, view)) = rest.rsplit_once(" in ") => {
-                Self::Record { id: id.to_owned(), view: view.to_owned() }
+                Self::Record {
+                    id: id.to_owned(),
+                    view: view.to_owned(),
+                }
             }
             _ => Self::Other(text.to_owned()),
         }
@@ -127,10 +130,22 @@ mod tests {
             ("case M 1", WriteTarget::Case("M 1".into())),
             ("settings", WriteTarget::Settings),
             ("command rescan", WriteTarget::Command("rescan".into())),
-            ("record 7 in invoices", WriteTarget::Record { id: "7".into(), view: "invoices".into() }),
+            (
+                "record 7 in invoices",
+                WriteTarget::Record {
+                    id: "7".into(),
+                    view: "invoices".into(),
+                },
+            ),
             ("model binding", WriteTarget::ModelBinding),
-            ("collaboration collab_1", WriteTarget::Collaboration("collab_1".into())),
-            ("before_tool send_mail", WriteTarget::Other("before_tool send_mail".into())),
+            (
+                "collaboration collab_1",
+                WriteTarget::Collaboration("collab_1".into()),
+            ),
+            (
+                "before_tool send_mail",
+                WriteTarget::Other("before_tool send_mail".into()),
+            ),
         ];
 
         for (text, target) in stored {
@@ -141,7 +156,10 @@ mod tests {
 
     #[test]
     fn a_record_is_found_again_when_the_name_of_its_view_holds_the_separator() {
-        let target = WriteTarget::Record { id: "7".into(), view: "work in progress".into() };
+        let target = WriteTarget::Record {
+            id: "7".into(),
+            view: "work in progress".into(),
+        };
 
         assert_eq!(WriteTarget::from_stored(&target.to_string()), target);
     }

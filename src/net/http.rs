@@ -75,7 +75,10 @@ pub struct Body {
 
 impl Body {
     pub fn json(value: &Value) -> Self {
-        Self { content_type: "application/json".to_owned(), bytes: value.to_string().into() }
+        Self {
+            content_type: "application/json".to_owned(),
+            bytes: value.to_string().into(),
+        }
     }
 
     pub fn is_json(&self) -> bool {
@@ -85,11 +88,18 @@ impl Body {
 
 impl Call {
     pub fn get(path: impl Into<String>) -> Self {
-        Self { path: path.into(), ..Self::default() }
+        Self {
+            path: path.into(),
+            ..Self::default()
+        }
     }
 
     pub fn post(path: impl Into<String>, body: &Value) -> Self {
-        Self { method: Method::POST, body: Some(Body::json(body)), ..Self::get(path) }
+        Self {
+            method: Method::POST,
+            body: Some(Body::json(body)),
+            ..Self::get(path)
+        }
     }
 
     pub fn param(mut self, name: &str, value: impl ToString) -> Self {
@@ -100,9 +110,19 @@ impl Call {
 
 impl Http {
     pub fn new(connection: Connection, limits: Limits, state_dir: &Path) -> Self {
-        let token = Token::new(&connection.name, connection.token.clone(), Vault::new(state_dir, &connection))
-            .optional_if(connection.is_token_optional);
-        Self { connection, limits, token, client: OnceCell::new(), sent_secrets: Mutex::default() }
+        let token = Token::new(
+            &connection.name,
+            connection.token.clone(),
+            Vault::new(state_dir, &connection),
+        )
+        .optional_if(connection.is_token_optional);
+        Self {
+            connection,
+            limits,
+            token,
+            client: OnceCell::new(),
+            sent_secrets: Mutex::default(),
+        }
     }
 
     /// The body of a successful reply.
@@ -113,14 +133,27 @@ impl Http {
     pub async fn fetch_with_headers(&self, call: &Call) -> Result<(HeaderMap, Bytes)> {
         let started = Instant::now();
         let response = self.open(call).await?;
-        let (headers, time_left) =
-            (response.headers().clone(), call.timeout.unwrap_or(self.limits.call).saturating_sub(started.elapsed()));
+        let (headers, time_left) = (
+            response.headers().clone(),
+            call.timeout
+                .unwrap_or(self.limits.call)
+                .saturating_sub(started.elapsed()),
+        );
         Ok((headers, self.finish(response, call, time_left).await?))
     }
 
     /// The rest of a reply that `open` returned.
-    pub async fn finish(&self, response: Response, call: &Call, time_left: Duration) -> Result<Bytes> {
-        let body = timeout(time_left, read_body(response, call.size_limit.unwrap_or(REPLY_LIMIT))).await;
+    pub async fn finish(
+        &self,
+        response: Response,
+        call: &Call,
+        time_left: Duration,
+    ) -> Result<Bytes> {
+        let body = timeout(
+            time_left,
+            read_body(response, call.size_limit.unwrap_or(REPLY_LIMIT)),
+        )
+        .await;
         body.unwrap_or_else(|_| Err(failure::timed_out(self.limits.call)))
     }
 
@@ -135,7 +168,11 @@ impl Http {
             Err(missing) => self.token.other_than(None).await.ok_or(missing)?,
         };
         let reply = self.open_with(call, &token).await;
-        let denial = reply.as_ref().err().and_then(Error::problem).and_then(|problem| problem.denial);
+        let denial = reply
+            .as_ref()
+            .err()
+            .and_then(Error::problem)
+            .and_then(|problem| problem.denial);
         // A request whose token was refused was not acted on, so it is safe to repeat.
         if denial == Some(Denial::Token)
             && let Some(fresh) = self.token.other_than(Some(&token)).await
@@ -146,17 +183,33 @@ impl Http {
     }
 
     pub async fn open_with(&self, call: &Call, token: &SecretString) -> Result<Response> {
-        let client = self.client.get_or_try_init(|| async { self.build_client() }).await?;
+        let client = self
+            .client
+            .get_or_try_init(|| async { self.build_client() })
+            .await?;
         self.sent_secrets
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
-            .extend(call.secrets.iter().filter(|secret| secret.len() >= 6).cloned());
+            .extend(
+                call.secrets
+                    .iter()
+                    .filter(|secret| secret.len() >= 6)
+                    .cloned(),
+            );
         let request_id = Uuid::new_v4().to_string();
-        let accept = call.accept.map_or("application/json".to_owned(), |own| format!("{own}, application/json"));
-        let url = call.url.clone().unwrap_or_else(|| self.connection.address.join(&call.path, &call.query));
-        let has_token = self.connection.address.has_origin_of(&url) && !token.expose_secret().is_empty();
-        let mut request =
-            client.request(call.method.clone(), url).header("X-Request-ID", &request_id).header(header::ACCEPT, accept);
+        let accept = call.accept.map_or("application/json".to_owned(), |own| {
+            format!("{own}, application/json")
+        });
+        let url = call
+            .url
+            .clone()
+            .unwrap_or_else(|| self.connection.address.join(&call.path, &call.query));
+        let has_token =
+            self.connection.address.has_origin_of(&url) && !token.expose_secret().is_empty();
+        let mut request = client
+            .request(call.method.clone(), url)
+            .header("X-Request-ID", &request_id)
+            .header(header::ACCEPT, accept);
         if has_token {
             request = match &self.connection.token_header {
                 Some(name) => request.header(name, token.expose_secret()),
@@ -169,20 +222,25 @@ impl Http {
         if let Some(body) = &call.body {
             request = request.header(header::CONTENT_TYPE, &body.content_type);
             request = match call.sent.clone() {
-                Some(sent) => {
-                    request.header(header::CONTENT_LENGTH, body.bytes.len()).body(counted(body.bytes.clone(), sent))
-                }
+                Some(sent) => request
+                    .header(header::CONTENT_LENGTH, body.bytes.len())
+                    .body(counted(body.bytes.clone(), sent)),
                 None => request.body(body.bytes.clone()),
             };
         }
         let limit = call.timeout.unwrap_or(self.limits.call);
         let exchange = async {
-            let response = request.send().await.map_err(|cause| failure::of_transport(&cause, &self.connection))?;
+            let response = request
+                .send()
+                .await
+                .map_err(|cause| failure::of_transport(&cause, &self.connection))?;
             if response.status().is_success() {
                 return Ok(response);
             }
             let (status, headers) = (response.status(), response.headers().clone());
-            let body = read_body(response, ERROR_REPLY_LIMIT).await.unwrap_or_default();
+            let body = read_body(response, ERROR_REPLY_LIMIT)
+                .await
+                .unwrap_or_default();
             let mut body = serde_json::from_slice(&body).unwrap_or_default();
             // Errors are shown and stored, and some services quote what they refused.
             let token = Some(token.expose_secret()).filter(|token| token.len() >= SHORTEST_TOKEN);
@@ -194,11 +252,15 @@ impl Http {
             Err(failure::of_reply(status, &headers, body, &request_id, self))
         };
         let began = Instant::now();
-        let opened = timeout(limit, exchange).await.unwrap_or_else(|_| Err(failure::timed_out(limit)));
+        let opened = timeout(limit, exchange)
+            .await
+            .unwrap_or_else(|_| Err(failure::timed_out(limit)));
         // Neither the query nor a refusal's words: both may quote data.
         let outcome = match &opened {
             Ok(response) => response.status().as_u16().to_string(),
-            Err(error) => error.status().map_or_else(|| error.message.clone(), |status| status.to_string()),
+            Err(error) => error
+                .status()
+                .map_or_else(|| error.message.clone(), |status| status.to_string()),
         };
         tracing::info!(
             to = self.connection.name,
@@ -214,7 +276,11 @@ impl Http {
 
     /// For what a service has said outside an error reply. Some echo the headers that they were sent.
     pub fn without_token(&self, text: String) -> String {
-        match self.token.held().filter(|token| token.expose_secret().len() >= SHORTEST_TOKEN) {
+        match self
+            .token
+            .held()
+            .filter(|token| token.expose_secret().len() >= SHORTEST_TOKEN)
+        {
             Some(token) => text.replace(token.expose_secret(), "[secret]"),
             None => text,
         }
@@ -238,26 +304,39 @@ impl Http {
             // Shorter than the call, so that "never connected" is told apart from "no answer".
             .connect_timeout(self.limits.call / 3);
         builder = match &connection.proxy {
-            Some(proxy) => builder.proxy(Proxy::all(proxy).map_err(|_| Error::usage("proxy is not an address"))?),
+            Some(proxy) => builder
+                .proxy(Proxy::all(proxy).map_err(|_| Error::usage("proxy is not an address"))?),
             None if connection.address.is_loopback() => builder.no_proxy(),
             None => builder,
         };
         if let Some(path) = &connection.ca_file {
             let roots = pem("ca_file", path, "a PEM certificate", |bytes| {
-                Certificate::from_pem_bundle(bytes).ok().filter(|roots| !roots.is_empty())
+                Certificate::from_pem_bundle(bytes)
+                    .ok()
+                    .filter(|roots| !roots.is_empty())
             })?;
             builder = builder.tls_certs_only(roots);
-        } else if !connection.address.is_https() && !connection.proxy.as_ref().is_some_and(|p| p.starts_with("https")) {
+        } else if !connection.address.is_https()
+            && !connection
+                .proxy
+                .as_ref()
+                .is_some_and(|p| p.starts_with("https"))
+        {
             // Without this, a machine that has no certificates could not even speak plain HTTP.
             builder = builder.tls_certs_only([]);
         }
         if let Some(path) = &connection.client_cert {
             let wanted = "a PEM certificate and its unencrypted key";
-            builder = builder.identity(pem("client_cert", path, wanted, |bytes| Identity::from_pem(bytes).ok())?);
+            builder = builder.identity(pem("client_cert", path, wanted, |bytes| {
+                Identity::from_pem(bytes).ok()
+            })?);
         }
         builder.build().map_err(|cause| {
-            Error::usage(format!("cannot set up TLS: {}", failure::root_cause(&cause)))
-                .with_hint("Check ca_file and client_cert, or install the system's certificates")
+            Error::usage(format!(
+                "cannot set up TLS: {}",
+                failure::root_cause(&cause)
+            ))
+            .with_hint("Check ca_file and client_cert, or install the system's certificates")
         })
     }
 }
@@ -272,8 +351,10 @@ fn counted(bytes: Bytes, sent: Arc<AtomicUsize>) -> reqwest::Body {
 }
 
 fn pem<T>(key: &str, path: &Path, wanted: &str, parse: impl Fn(&[u8]) -> Option<T>) -> Result<T> {
-    let text = files::read_text(path, 4 << 20).map_err(|error| Error::usage(error.message).context(key))?;
-    parse(text.as_bytes()).ok_or_else(|| Error::usage(format!("{key}: {} must hold {wanted}", path.display())))
+    let text = files::read_text(path, 4 << 20)
+        .map_err(|error| Error::usage(error.message).context(key))?;
+    parse(text.as_bytes())
+        .ok_or_else(|| Error::usage(format!("{key}: {} must hold {wanted}", path.display())))
 }
 
 pub fn not_json(call: &Call, cause: &serde_json::Error) -> Error {
@@ -283,5 +364,7 @@ pub fn not_json(call: &Call, cause: &serde_json::Error) -> Error {
 
 async fn read_body(response: Response, limit: u64) -> Result<Bytes> {
     let mut body = Vec::new();
-    download::receive(response, limit, &mut body, &drop).await.map(|_| body.into())
+    download::receive(response, limit, &mut body, &drop)
+        .await
+        .map(|_| body.into())
 }

@@ -12,7 +12,9 @@ use std::{
 use bytes::Bytes;
 use eventsource_client::{BoxStream, Client, ClientBuilder, ReconnectOptions, SSE};
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
-use launchdarkly_sdk_transport::{ByteStream, HttpTransport, Request, Response, ResponseFuture, TransportError};
+use launchdarkly_sdk_transport::{
+    ByteStream, HttpTransport, Request, Response, ResponseFuture, TransportError,
+};
 use reqwest::header::CONTENT_TYPE;
 use tokio::{sync::mpsc, task::JoinSet};
 
@@ -21,7 +23,7 @@ use super::{
     Call, Http, failure,
     sse_guard::{Guard, SKIPPED},
 };
-use crate::error::{ErrorContext, Error, ErrorKind, Result};
+use crate::error::{Error, ErrorContext, ErrorKind, Result};
 
 const BATCH_EVENTS: usize = 512;
 const BATCH_BYTES: usize = 512 << 10;
@@ -60,7 +62,10 @@ impl Deref for Data {
 /// A copy that keeps no other event's text alive.
 impl From<&str> for Data {
     fn from(text: &str) -> Self {
-        Self { batch: Arc::new(text.to_owned()), range: 0..text.len() as u32 }
+        Self {
+            batch: Arc::new(text.to_owned()),
+            range: 0..text.len() as u32,
+        }
     }
 }
 
@@ -88,9 +93,19 @@ impl Batch {
     fn take(&mut self) -> Vec<Item> {
         // Copied at its exact size, since it may be kept for long.
         let (batch, mut start) = (Arc::new(self.text.as_str().to_owned()), 0);
-        let item = |(end, id, name): (u32, _, Option<String>)| match (mem::replace(&mut start, end)..end, name) {
+        let item = |(end, id, name): (u32, _, Option<String>)| match (
+            mem::replace(&mut start, end)..end,
+            name,
+        ) {
             (_, Some(name)) if name == SKIPPED => Item::Skipped { id },
-            (range, name) => Item::Event { data: Data { batch: batch.clone(), range }, id, name },
+            (range, name) => Item::Event {
+                data: Data {
+                    batch: batch.clone(),
+                    range,
+                },
+                id,
+                name,
+            },
         };
         let heartbeats = (0..mem::take(&mut self.heartbeats)).map(|_| Item::Heartbeat);
         self.text.clear();
@@ -106,12 +121,22 @@ pub struct Stream {
 
 impl Stream {
     pub async fn open(http: &Http, call: Call) -> Result<Self> {
-        let response = http.open(&Call { accept: Some("text/event-stream"), ..call }).await?;
-        let media_type =
-            response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or("no type");
+        let response = http
+            .open(&Call {
+                accept: Some("text/event-stream"),
+                ..call
+            })
+            .await?;
+        let media_type = response
+            .headers()
+            .get(CONTENT_TYPE)
+            .and_then(|value| value.to_str().ok())
+            .unwrap_or("no type");
         if !media_type.to_lowercase().starts_with("text/event-stream") {
-            return Err(Error::failed(format!("the reply is {media_type}, not an event stream"))
-                .with_hint("A proxy or a sign-in page may be in the way"));
+            return Err(
+                Error::failed(format!("the reply is {media_type}, not an event stream"))
+                    .with_hint("A proxy or a sign-in page may be in the way"),
+            );
         }
         let mut guard = Guard::default();
         let guarded = response
@@ -121,17 +146,27 @@ impl Stream {
             .try_flatten();
         let client = ClientBuilder::for_url("/")
             .context("cannot read the stream")?
-            .reconnect(ReconnectOptions::reconnect(false).retry_initial(false).build())
+            .reconnect(
+                ReconnectOptions::reconnect(false)
+                    .retry_initial(false)
+                    .build(),
+            )
             .redirect_limit(0)
             .build_with_transport(OpenReply(Arc::new(Mutex::new(Some(Box::pin(guarded))))));
         let ((sender, batches), mut parser) = (mpsc::channel(BATCHES_AHEAD), JoinSet::new());
         parser.spawn(parse(client.stream(), sender));
-        Ok(Self { batches, _parser: parser })
+        Ok(Self {
+            batches,
+            _parser: parser,
+        })
     }
 
     /// At least one item. Dropping the future loses nothing.
     pub async fn batch(&mut self) -> Result<Vec<Item>> {
-        self.batches.recv().await.unwrap_or_else(|| Err(Error::new(ErrorKind::Interrupted, "the stream ended")))
+        self.batches
+            .recv()
+            .await
+            .unwrap_or_else(|| Err(Error::new(ErrorKind::Interrupted, "the stream ended")))
     }
 }
 
@@ -139,19 +174,28 @@ impl Stream {
 /// and so few fit in the allocator's fast cache.
 fn pieces(mut lines: Bytes) -> impl Iterator<Item = Bytes> {
     iter::from_fn(move || {
-        let line_end = lines.get(PIECE_BYTES..).and_then(|rest| memchr::memchr(b'\n', rest));
+        let line_end = lines
+            .get(PIECE_BYTES..)
+            .and_then(|rest| memchr::memchr(b'\n', rest));
         let length = line_end.map_or(lines.len(), |end| PIECE_BYTES + end + 1);
         (length > 0).then(|| lines.split_to(length))
     })
 }
 
 /// Waits for one item, and sends it with those that have arrived behind it.
-async fn parse(mut events: BoxStream<eventsource_client::Result<SSE>>, batches: mpsc::Sender<Result<Vec<Item>>>) {
+async fn parse(
+    mut events: BoxStream<eventsource_client::Result<SSE>>,
+    batches: mpsc::Sender<Result<Vec<Item>>>,
+) {
     let mut batch = Batch::default();
     let end = loop {
         let count = batch.events.len() + batch.heartbeats;
         let is_full = count >= BATCH_EVENTS || batch.text.len() >= BATCH_BYTES;
-        let next = match if is_full { None } else { events.next().now_or_never() } {
+        let next = match if is_full {
+            None
+        } else {
+            events.next().now_or_never()
+        } {
             Some(next) => next,
             None if count > 0 && batches.send(Ok(batch.take())).await.is_err() => return,
             None => events.next().await,
@@ -163,7 +207,11 @@ async fn parse(mut events: BoxStream<eventsource_client::Result<SSE>>, batches: 
                 batch.text += &event.data;
                 // "message" is what a stream calls an event that has no name.
                 let name = Some(event.event_type).filter(|name| name != "message");
-                batch.events.push((batch.text.len() as u32, event.id.and_then(|id| id.parse().ok()), name));
+                batch.events.push((
+                    batch.text.len() as u32,
+                    event.id.and_then(|id| id.parse().ok()),
+                    name,
+                ));
             }
             Some(Err(eventsource_client::Error::Transport(cause))) => {
                 break Some(format!("the stream was cut: {}", cause.inner()));
@@ -172,7 +220,10 @@ async fn parse(mut events: BoxStream<eventsource_client::Result<SSE>>, batches: 
         }
     };
     let rest = Some(batch.take()).filter(|items| !items.is_empty()).map(Ok);
-    for last in rest.into_iter().chain(end.map(|why| Err(Error::new(ErrorKind::Interrupted, why)))) {
+    for last in rest
+        .into_iter()
+        .chain(end.map(|why| Err(Error::new(ErrorKind::Interrupted, why))))
+    {
         let _ = batches.send(last).await;
     }
 }
@@ -184,7 +235,9 @@ struct OpenReply(Arc<Mutex<Option<ByteStream>>>);
 impl HttpTransport for OpenReply {
     fn request(&self, _: Request<Option<Bytes>>) -> ResponseFuture {
         let body = self.0.lock().ok().and_then(|mut body| body.take());
-        let reply = body.map(Response::new).ok_or_else(|| TransportError::new(io::Error::other("already read")));
+        let reply = body
+            .map(Response::new)
+            .ok_or_else(|| TransportError::new(io::Error::other("already read")));
         Box::pin(std::future::ready(reply))
     }
 }
@@ -200,7 +253,10 @@ mod tests {
             let lines = line.repeat(500);
             let cut: Vec<_> = pieces(lines.clone().into()).collect();
             assert_eq!(cut.concat(), lines.as_bytes());
-            assert!(cut.iter().all(|piece| piece.ends_with(b"\n") && piece.len() <= PIECE_BYTES + line.len()));
+            assert!(
+                cut.iter()
+                    .all(|piece| piece.ends_with(b"\n") && piece.len() <= PIECE_BYTES + line.len())
+            );
         }
         assert_eq!(pieces(Bytes::new()).count(), 0);
     }

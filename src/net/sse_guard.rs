@@ -50,7 +50,8 @@ impl Guard {
     /// Keeps just enough of an endless line to know that it is too long.
     fn hold(&mut self, piece: &[u8]) {
         let room = (EVENT_LIMIT + 16).saturating_sub(self.partial.len());
-        self.partial.extend_from_slice(&piece[..piece.len().min(room)]);
+        self.partial
+            .extend_from_slice(&piece[..piece.len().min(room)]);
     }
 
     fn take_line(&mut self, mut line: &[u8], passed: &mut Vec<u8>) {
@@ -107,7 +108,13 @@ mod tests {
 
     fn passed(stream: &[u8], chunk_size: usize) -> String {
         let mut guard = Guard::default();
-        String::from_utf8(stream.chunks(chunk_size).flat_map(|chunk| guard.feed(chunk)).collect()).unwrap()
+        String::from_utf8(
+            stream
+                .chunks(chunk_size)
+                .flat_map(|chunk| guard.feed(chunk))
+                .collect(),
+        )
+        .unwrap()
     }
 
     #[test]
@@ -121,10 +128,23 @@ mod tests {
 
     #[test]
     fn bad_blocks_are_marked_or_dropped_and_block_nothing() {
-        let long = [b"data: ".as_slice(), &vec![b'x'; 3 * EVENT_LIMIT], b"\nid: 2\n\n"].concat();
-        let stream = [b"id: 1\ndata: \xff\n\nunknown: field\n\n".as_slice(), &long, b"id: 3\ndata: ok\n\n"].concat();
+        let long = [
+            b"data: ".as_slice(),
+            &vec![b'x'; 3 * EVENT_LIMIT],
+            b"\nid: 2\n\n",
+        ]
+        .concat();
+        let stream = [
+            b"id: 1\ndata: \xff\n\nunknown: field\n\n".as_slice(),
+            &long,
+            b"id: 3\ndata: ok\n\n",
+        ]
+        .concat();
         let skipped = format!("event:{SKIPPED}\ndata:-\n\n");
-        assert_eq!(passed(&stream, 4096), format!("id: 1\n{skipped}id: 2\n{skipped}id: 3\ndata: ok\n\n"));
+        assert_eq!(
+            passed(&stream, 4096),
+            format!("id: 1\n{skipped}id: 2\n{skipped}id: 3\ndata: ok\n\n")
+        );
     }
 
     #[test]

@@ -43,8 +43,15 @@ pub struct Delivery<'a> {
 }
 
 impl<'a> Delivery<'a> {
-    pub fn new(endpoint: &'a dyn WriteEndpoint, entry: &'a OutboxEntry, history: History, progress: Progress<'a>) -> Self {
-        let backoff = ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_jitter();
+    pub fn new(
+        endpoint: &'a dyn WriteEndpoint,
+        entry: &'a OutboxEntry,
+        history: History,
+        progress: Progress<'a>,
+    ) -> Self {
+        let backoff = ExponentialBuilder::new()
+            .with_min_delay(FIRST_PAUSE)
+            .with_jitter();
 
         Self {
             endpoint,
@@ -57,7 +64,10 @@ impl<'a> Delivery<'a> {
                 longest: LONGEST_PAUSE_AFTER_FAILURE,
             },
             throttling_pauses: Pauses {
-                backoff: backoff.with_factor(1.2).with_max_times(RETRIES_AFTER_THROTTLING).build(),
+                backoff: backoff
+                    .with_factor(1.2)
+                    .with_max_times(RETRIES_AFTER_THROTTLING)
+                    .build(),
                 longest: LONGEST_PAUSE_AFTER_THROTTLING,
             },
         }
@@ -67,7 +77,11 @@ impl<'a> Delivery<'a> {
         loop {
             let attempt = match self.check_before_sending().await {
                 Ok(Some(outcome)) => return outcome,
-                Ok(None) => self.endpoint.send(&self.entry.write, &self.entry.key, self.progress).await,
+                Ok(None) => {
+                    self.endpoint
+                        .send(&self.entry.write, &self.entry.key, self.progress)
+                        .await
+                }
                 Err(error) => Attempt::from_failed_check(error),
             };
 
@@ -84,15 +98,18 @@ impl<'a> Delivery<'a> {
                 (Attempt::Conflict(error), false) => return Outcome::Conflict(error),
 
                 // The refusal of a retry says nothing about the earlier attempt.
-                (Attempt::Refused(error) | Attempt::Conflict(error), true) | (Attempt::KeyInUse(error), _) => {
+                (Attempt::Refused(error) | Attempt::Conflict(error), true)
+                | (Attempt::KeyInUse(error), _) => {
                     return self.unknown_and_refused(error);
                 }
 
-                (Attempt::Throttled(error), may_have_landed) => match self.throttling_pauses.next(&error) {
-                    Some(pause) => self.wait(pause, &error).await,
-                    None if may_have_landed => return self.unknown(error),
-                    None => return Outcome::Refused(error),
-                },
+                (Attempt::Throttled(error), may_have_landed) => {
+                    match self.throttling_pauses.next(&error) {
+                        Some(pause) => self.wait(pause, &error).await,
+                        None if may_have_landed => return self.unknown(error),
+                        None => return Outcome::Refused(error),
+                    }
+                }
 
                 (Attempt::MayHaveLanded(error), _) | (Attempt::NotSent(error), true) => {
                     match self.failure_pauses.next(&error) {
@@ -125,9 +142,13 @@ impl<'a> Delivery<'a> {
                 // What the first attempt left on the service would block the write that replaces this one.
                 self.endpoint.clean_up(write, &self.entry.key).await;
 
-                Some(Outcome::NotSent(secret_is_gone().with_hint("It did not land. Type it again as a new write")))
+                Some(Outcome::NotSent(
+                    secret_is_gone().with_hint("It did not land. Type it again as a new write"),
+                ))
             }
-            ReadBack::Inconclusive if has_lost_its_secret => Some(self.unknown_and_refused(secret_is_gone())),
+            ReadBack::Inconclusive if has_lost_its_secret => {
+                Some(self.unknown_and_refused(secret_is_gone()))
+            }
             ReadBack::Untouched => None,
             ReadBack::Inconclusive => match self.endpoint.resend_policy(write) {
                 Resend::SameKeyIsSafe => None,
@@ -139,17 +160,28 @@ impl<'a> Delivery<'a> {
 
     async fn wait(&self, pause: Duration, cause: &Error) {
         let seconds = pause.as_secs_f32();
-        (self.progress)(format!("{}. Trying again with the same key in {seconds:.1} s", cause.message));
+        (self.progress)(format!(
+            "{}. Trying again with the same key in {seconds:.1} s",
+            cause.message
+        ));
 
         tokio::time::sleep(pause).await;
     }
 
     fn unknown(&self, error: Error) -> Outcome {
-        Outcome::Unknown { id: self.entry.id, retry_refused: false, error }
+        Outcome::Unknown {
+            id: self.entry.id,
+            retry_refused: false,
+            error,
+        }
     }
 
     fn unknown_and_refused(&self, error: Error) -> Outcome {
-        Outcome::Unknown { id: self.entry.id, retry_refused: true, error }
+        Outcome::Unknown {
+            id: self.entry.id,
+            retry_refused: true,
+            error,
+        }
     }
 }
 
@@ -174,5 +206,7 @@ fn secret_is_gone() -> Error {
 }
 
 fn target_has_changed() -> Error {
-    Error::failed("its target has changed and shows no trace of this write, so it was not sent again")
+    Error::failed(
+        "its target has changed and shows no trace of this write, so it was not sent again",
+    )
 }

@@ -20,14 +20,21 @@ impl Lock {
     /// `None` if someone else is sending the entry.
     pub async fn take(state_dir: &Path, key: &str) -> Result<Option<Self>> {
         let path = path(state_dir, key);
-        path.ancestors().skip(1).take(2).try_for_each(files::private_folder)?;
+        path.ancestors()
+            .skip(1)
+            .take(2)
+            .try_for_each(files::private_folder)?;
         let file = files::open_private(&path)?;
         // `is_held` takes the lock for an instant, so one refusal proves nothing.
         for _ in 0..5 {
             match file.try_lock() {
                 Ok(()) => return Ok(Some(Self { path, _held: file })),
-                Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_millis(20)).await,
-                Err(error) => return Err(error).context(format_args!("cannot lock {}", path.display())),
+                Err(TryLockError::WouldBlock) => {
+                    tokio::time::sleep(Duration::from_millis(20)).await
+                }
+                Err(error) => {
+                    return Err(error).context(format_args!("cannot lock {}", path.display()));
+                }
             }
         }
         Ok(None)

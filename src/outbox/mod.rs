@@ -23,7 +23,7 @@ use crate::{
 };
 pub use crate::{
     net::Progress,
-    store::entries::{OutboxEntry, EntryState},
+    store::entries::{EntryState, OutboxEntry},
 };
 
 /// After this long an agent may have forgotten a key, and only a version would stop a second run.
@@ -46,7 +46,11 @@ pub enum Outcome {
 impl Outcome {
     /// The outcome of a write that failed before it was stored.
     pub fn before_sending(error: Error) -> Self {
-        if error.is_conflict() { Self::Conflict(error) } else { Self::NotSent(error) }
+        if error.is_conflict() {
+            Self::Conflict(error)
+        } else {
+            Self::NotSent(error)
+        }
     }
 
     /// The outcome as a command reports it.
@@ -55,21 +59,35 @@ impl Outcome {
             Self::Done(reply) => Ok(reply),
             Self::NotSent(error) => Err(error.clone().context("not sent")),
             Self::Refused(error) => Err(error.clone()),
-            Self::Conflict(error) if matches!(error.kind, ErrorKind::Claimed(_)) => Err(error.clone()),
-            Self::Conflict(error) => Err(Error::new(ErrorKind::Conflict, format!("version conflict: {}", error.message))),
-            Self::Unknown { id, retry_refused, error } => {
+            Self::Conflict(error) if matches!(error.kind, ErrorKind::Claimed(_)) => {
+                Err(error.clone())
+            }
+            Self::Conflict(error) => Err(Error::new(
+                ErrorKind::Conflict,
+                format!("version conflict: {}", error.message),
+            )),
+            Self::Unknown {
+                id,
+                retry_refused,
+                error,
+            } => {
                 let why = if *retry_refused {
                     "the first attempt may have landed, and a retry was refused"
                 } else {
                     "it may have landed"
                 };
-                let message = format!("the outcome of write {id} is unknown; {why}: {}", error.message);
+                let message = format!(
+                    "the outcome of write {id} is unknown; {why}: {}",
+                    error.message
+                );
                 let next_step = if *retry_refused {
                     format!(
                         "Look at its target, then settle it with `eva-console outbox discard {id}`, or mend the cause and retry"
                     )
                 } else {
-                    format!("`eva-console outbox retry {id}` is safe; `outbox discard {id}` settles it by hand")
+                    format!(
+                        "`eva-console outbox retry {id}` is safe; `outbox discard {id}` settles it by hand"
+                    )
                 };
                 Err(Error::new(ErrorKind::UnknownOutcome, message).with_hint(next_step))
             }
@@ -86,27 +104,55 @@ pub struct OutboxRow {
 
 impl OutboxRow {
     pub fn state(&self) -> &'static str {
-        if self.being_sent { "being sent" } else { self.entry.state.name() }
+        if self.being_sent {
+            "being sent"
+        } else {
+            self.entry.state.name()
+        }
     }
 
     /// Labelled lines for a person.
     pub fn facts(&self, zone: &TimeZone) -> Vec<(&'static str, String)> {
         let (entry, write) = (&self.entry, &self.entry.write);
-        let version = write.expected_version.as_ref().map(|version| format!(", expected_version {version}"));
+        let version = write
+            .expected_version
+            .as_ref()
+            .map(|version| format!(", expected_version {version}"));
         let facts = [
             ("reason", write.reason.clone()),
             ("heard", entry.note.clone()),
-            ("request", format!("{} {}{}{}", write.method, entry.address, write.path, version.unwrap_or_default())),
-            ("by", format!("{} at {}", write.actor, time::date_and_clock(entry.created, zone))),
+            (
+                "request",
+                format!(
+                    "{} {}{}{}",
+                    write.method,
+                    entry.address,
+                    write.path,
+                    version.unwrap_or_default()
+                ),
+            ),
+            (
+                "by",
+                format!(
+                    "{} at {}",
+                    write.actor,
+                    time::date_and_clock(entry.created, zone)
+                ),
+            ),
             ("instance", write.identity.clone()),
             ("key", entry.key.clone()),
         ];
-        facts.into_iter().filter(|(_, text)| !text.is_empty()).collect()
+        facts
+            .into_iter()
+            .filter(|(_, text)| !text.is_empty())
+            .collect()
     }
 
     pub fn is_open_for(&self, connection: &Connection, target: &WriteTarget) -> bool {
         let entry = &self.entry;
-        entry.state == EntryState::Unknown && entry.address == connection.address.as_str() && entry.write.target == *target
+        entry.state == EntryState::Unknown
+            && entry.address == connection.address.as_str()
+            && entry.write.target == *target
     }
 }
 
@@ -117,7 +163,12 @@ pub struct Outbox {
 
 impl Outbox {
     /// Stores the write under a new key, and sends it.
-    pub async fn send(&self, to: &dyn WriteEndpoint, write: StoredWrite, progress: Progress<'_>) -> Outcome {
+    pub async fn send(
+        &self,
+        to: &dyn WriteEndpoint,
+        write: StoredWrite,
+        progress: Progress<'_>,
+    ) -> Outcome {
         match self.admit(to, write).await {
             Ok((entry, lock)) => self.deliver(to, &entry, lock, History::New, progress).await,
             Err(error) => Outcome::NotSent(error),
@@ -125,9 +176,18 @@ impl Outbox {
     }
 
     /// Makes the writes to one target serial, across consoles, for as long as the result is held.
-    pub async fn lock_target(&self, connection: &Connection, target: &str) -> Result<impl Send + use<>> {
-        let busy = || Error::failed(format!("another write to {target} is being sent")).with_hint("Wait for its outcome");
-        Lock::take(self.store.folder(), &turn_name(connection, target)).await?.ok_or_else(busy)
+    pub async fn lock_target(
+        &self,
+        connection: &Connection,
+        target: &str,
+    ) -> Result<impl Send + use<>> {
+        let busy = || {
+            Error::failed(format!("another write to {target} is being sent"))
+                .with_hint("Wait for its outcome")
+        };
+        Lock::take(self.store.folder(), &turn_name(connection, target))
+            .await?
+            .ok_or_else(busy)
     }
 
     pub fn is_target_locked(&self, connection: &Connection, target: &str) -> bool {
@@ -135,12 +195,18 @@ impl Outbox {
     }
 
     /// Puts the key and the bytes on disk, under this process's lock. Until that succeeds nothing is sent.
-    async fn admit(&self, to: &dyn WriteEndpoint, write: StoredWrite) -> Result<(OutboxEntry, Lock)> {
+    async fn admit(
+        &self,
+        to: &dyn WriteEndpoint,
+        write: StoredWrite,
+    ) -> Result<(OutboxEntry, Lock)> {
         let connection = &to.http().connection;
         writable(connection)?;
         to.confirm_identity(&write).await?;
         let key = Uuid::new_v4().to_string();
-        let lock = Lock::take(self.store.folder(), &key).await?.ok_or_else(|| Error::failed("a new key is locked"))?;
+        let lock = Lock::take(self.store.folder(), &key)
+            .await?
+            .ok_or_else(|| Error::failed("a new key is locked"))?;
         let mut entry = OutboxEntry {
             id: 0,
             key,
@@ -162,51 +228,90 @@ impl Outbox {
     }
 
     /// Sends an unknown write again: the same key and bytes, to the same address and instance or account.
-    pub async fn retry(&self, known: &[&dyn WriteEndpoint], id: i64, progress: Progress<'_>) -> Result<Outcome> {
+    pub async fn retry(
+        &self,
+        known: &[&dyn WriteEndpoint],
+        id: i64,
+        progress: Progress<'_>,
+    ) -> Result<Outcome> {
         let (entry, lock) = self.claim(id).await?;
         let to = endpoint_of(known, &entry)?;
         let connection = &to.http().connection;
         writable(connection)?;
 
         let _turn = if to.needs_exclusive_target() {
-            Some(self.lock_target(connection, &entry.write.target.to_string()).await?)
+            Some(
+                self.lock_target(connection, &entry.write.target.to_string())
+                    .await?,
+            )
         } else {
             None
         };
-        Ok(self.deliver(to, &entry, lock, History::Unknown, progress).await)
+        Ok(self
+            .deliver(to, &entry, lock, History::Unknown, progress)
+            .await)
     }
 
     pub async fn discard(&self, id: i64) -> Result<()> {
         let (_, lock) = self.claim(id).await?;
-        self.store.record_outcome(id, EntryState::Discarded, "settled by the operator".to_owned(), None).await?;
+        self.store
+            .record_outcome(
+                id,
+                EntryState::Discarded,
+                "settled by the operator".to_owned(),
+                None,
+            )
+            .await?;
         lock.retire();
         Ok(())
     }
 
     /// The unknown entries and the newest `settled` others, oldest first.
     pub async fn list(&self, settled: u32) -> Result<Vec<OutboxRow>> {
-        Ok(self.store.entries(settled).await?.into_iter().map(|entry| self.listed(entry)).collect())
+        Ok(self
+            .store
+            .entries(settled)
+            .await?
+            .into_iter()
+            .map(|entry| self.listed(entry))
+            .collect())
     }
 
     pub async fn find(&self, id: i64) -> Result<OutboxRow> {
-        let missing =
-            || Error::failed(format!("the outbox has no write {id}")).with_hint("See `eva-console outbox list --all`");
+        let missing = || {
+            Error::failed(format!("the outbox has no write {id}"))
+                .with_hint("See `eva-console outbox list --all`")
+        };
         Ok(self.listed(self.store.entry(id).await?.ok_or_else(missing)?))
     }
 
     fn listed(&self, entry: OutboxEntry) -> OutboxRow {
-        OutboxRow { being_sent: entry.state == EntryState::Unknown && Lock::is_held(self.store.folder(), &entry.key), entry }
+        OutboxRow {
+            being_sent: entry.state == EntryState::Unknown
+                && Lock::is_held(self.store.folder(), &entry.key),
+            entry,
+        }
     }
 
     async fn claim(&self, id: i64) -> Result<(OutboxEntry, Lock)> {
-        let busy =
-            || Error::new(ErrorKind::UnknownOutcome, format!("write {id} is being sent")).with_hint("Wait for its outcome");
-        let lock = Lock::take(self.store.folder(), &self.find(id).await?.entry.key).await?.ok_or_else(busy)?;
+        let busy = || {
+            Error::new(
+                ErrorKind::UnknownOutcome,
+                format!("write {id} is being sent"),
+            )
+            .with_hint("Wait for its outcome")
+        };
+        let lock = Lock::take(self.store.folder(), &self.find(id).await?.entry.key)
+            .await?
+            .ok_or_else(busy)?;
         // Read again under the lock: the process that held it may have settled the entry.
         let entry = self.find(id).await?.entry;
         if entry.state != EntryState::Unknown {
             lock.retire();
-            return Err(Error::failed(format!("write {id} is settled already: {}", entry.state.name())));
+            return Err(Error::failed(format!(
+                "write {id} is settled already: {}",
+                entry.state.name()
+            )));
         }
         Ok((entry, lock))
     }
@@ -223,14 +328,16 @@ impl Outbox {
         let (state, error) = match &outcome {
             Outcome::Done(_) => (EntryState::Done, None),
             Outcome::NotSent(error) => (EntryState::NotSent, Some(error)),
-            Outcome::Refused(error) | Outcome::Conflict(error) => (EntryState::Refused, Some(error)),
+            Outcome::Refused(error) | Outcome::Conflict(error) => {
+                (EntryState::Refused, Some(error))
+            }
             Outcome::Unknown { error, .. } => (EntryState::Unknown, Some(error)),
         };
         let note = match error {
             // An agent's complaint may quote the value that it was sent.
-            Some(error) if entry.write.holds_secret => {
-                error.status().map_or("no answer".to_owned(), |s| format!("HTTP {s}"))
-            }
+            Some(error) if entry.write.holds_secret => error
+                .status()
+                .map_or("no answer".to_owned(), |s| format!("HTTP {s}")),
             Some(error) => error.message.clone(),
             None => String::new(),
         };
@@ -242,11 +349,20 @@ impl Outbox {
             is_retry = history == History::Unknown,
             "write"
         );
-        let receipt = outcome.result().ok().and_then(|reply| to.receipt(&entry.write, reply));
-        match self.store.record_outcome(entry.id, state, note, receipt).await {
+        let receipt = outcome
+            .result()
+            .ok()
+            .and_then(|reply| to.receipt(&entry.write, reply));
+        match self
+            .store
+            .record_outcome(entry.id, state, note, receipt)
+            .await
+        {
             Ok(()) if state != EntryState::Unknown => lock.retire(),
             Ok(()) => {}
-            Err(error) => progress(format!("The outcome was not recorded, so the write stays in the outbox: {error}")),
+            Err(error) => progress(format!(
+                "The outcome was not recorded, so the write stays in the outbox: {error}"
+            )),
         }
         outcome
     }
@@ -254,20 +370,31 @@ impl Outbox {
 
 /// Whether a retry of everything may include this entry. If not, it is retried only by its id.
 pub fn is_safe_unasked(entry: &OutboxEntry, now: Timestamp) -> bool {
-    entry.write.expected_version.is_some() || time::millis_between(entry.created, now) <= UNVERSIONED_RETRY_LIMIT_MS
+    entry.write.expected_version.is_some()
+        || time::millis_between(entry.created, now) <= UNVERSIONED_RETRY_LIMIT_MS
 }
 
 /// The connection with the entry's address. A name alone is not enough, because it may point elsewhere by now.
-pub fn endpoint_of<'a>(known: &[&'a dyn WriteEndpoint], entry: &OutboxEntry) -> Result<&'a dyn WriteEndpoint> {
+pub fn endpoint_of<'a>(
+    known: &[&'a dyn WriteEndpoint],
+    entry: &OutboxEntry,
+) -> Result<&'a dyn WriteEndpoint> {
     let fitting = known.iter().copied().filter(|endpoint| {
-        endpoint.http().connection.address.as_str() == entry.address && endpoint.recognises(&entry.write)
+        endpoint.http().connection.address.as_str() == entry.address
+            && endpoint.recognises(&entry.write)
     });
 
     // Of two connections to one address, the one that made the write is preferred.
-    fitting.min_by_key(|endpoint| endpoint.http().connection.name != entry.connection).ok_or_else(|| {
-        let message = format!("write {} is for {}, and no connection has that address", entry.id, entry.address);
-        Error::new(ErrorKind::UnknownOutcome, message).with_hint("Connect to that address again, or discard the write")
-    })
+    fitting
+        .min_by_key(|endpoint| endpoint.http().connection.name != entry.connection)
+        .ok_or_else(|| {
+            let message = format!(
+                "write {} is for {}, and no connection has that address",
+                entry.id, entry.address
+            );
+            Error::new(ErrorKind::UnknownOutcome, message)
+                .with_hint("Connect to that address again, or discard the write")
+        })
 }
 
 pub fn writable(connection: &Connection) -> Result<()> {
@@ -279,5 +406,8 @@ pub fn writable(connection: &Connection) -> Result<()> {
 }
 
 fn turn_name(connection: &Connection, target: &str) -> String {
-    format!("turn-{}", text::digest(&format!("{} {target}", connection.address)))
+    format!(
+        "turn-{}",
+        text::digest(&format!("{} {target}", connection.address))
+    )
 }

@@ -15,9 +15,9 @@ use crate::{
     store::drafts::StoredDrafts,
     testing::{
         TestEnv,
-        tap::{Fault, until},
+        fault_proxy::{Fault, until},
     },
-    workflows::{TargetState, WriteResult, Services, triage},
+    workflows::{Services, TargetState, WriteResult, triage},
 };
 
 const CASE: &str = "M-1041";
@@ -37,7 +37,13 @@ async fn act(services: &Services, action: ChosenAction) -> WriteResult {
         draft: Some(draft_key()),
         overruled_claim: None,
     };
-    triage::apply(&services.outbox, &*services.agents[AgentId::FIRST], order, &drop).await
+    triage::apply(
+        &services.outbox,
+        &*services.agents[AgentId::FIRST],
+        order,
+        &drop,
+    )
+    .await
 }
 
 async fn resolve(services: &Services) -> Outcome {
@@ -51,7 +57,9 @@ async fn change_settings(services: &Services, values: Value, secret: Option<&str
         action: "change".into(),
         method: "PATCH".into(),
         path: "/settings".into(),
-        body: Some(Body::json(&json!({"expected_version": 1, "actor": "me", "reason": "why", "values": values}))),
+        body: Some(Body::json(
+            &json!({"expected_version": 1, "actor": "me", "reason": "why", "values": values}),
+        )),
         holds_secret: secret.is_some(),
         secrets: secret.into_iter().map(str::to_owned).collect(),
         expected_version: Some(1.into()),
@@ -59,7 +67,10 @@ async fn change_settings(services: &Services, values: Value, secret: Option<&str
         reason: "why".into(),
         ..StoredWrite::default()
     };
-    services.outbox.send(&*services.agents[AgentId::FIRST], write, &drop).await
+    services
+        .outbox
+        .send(&*services.agents[AgentId::FIRST], write, &drop)
+        .await
 }
 
 /// Leaves entry 1 as a process leaves it that is killed while it waits for the reply.
@@ -76,7 +87,14 @@ async fn retry(services: &Services) -> Result<Outcome> {
 }
 
 async fn states(services: &Services) -> Vec<&'static str> {
-    services.outbox.list(100).await.unwrap().iter().map(OutboxRow::state).collect()
+    services
+        .outbox
+        .list(100)
+        .await
+        .unwrap()
+        .iter()
+        .map(OutboxRow::state)
+        .collect()
 }
 
 fn version(rig: &TestEnv) -> Value {
@@ -97,20 +115,38 @@ async fn a_success_is_kept_as_history_in_private_files_with_no_token() {
     let rig = TestEnv::new().await;
     let services = rig.services("");
     assert!(matches!(resolve(&services).await, Outcome::Done(_)));
-    assert_eq!(rig.mail.writes()[0].json(), json!({"expected_version": 1, "actor": "me", "reason": "Проверено"}));
+    assert_eq!(
+        rig.mail.writes()[0].json(),
+        json!({"expected_version": 1, "actor": "me", "reason": "Проверено"})
+    );
     assert_eq!(states(&services).await, ["done"]);
     assert!(services.outbox.list(0).await.unwrap().is_empty());
     assert!(!rig.has_stored(&rig.agent().token));
-    let mode = |name| fs::metadata(rig.folder.path().join(name)).unwrap().permissions().mode() & 0o777;
-    assert_eq!(["state", "state/locks", "state/state.sqlite3"].map(mode), [0o700, 0o700, 0o600]);
+    let mode = |name| {
+        fs::metadata(rig.folder.path().join(name))
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777
+    };
+    assert_eq!(
+        ["state", "state/locks", "state/state.sqlite3"].map(mode),
+        [0o700, 0o700, 0o600]
+    );
 }
 
 #[tokio::test]
 async fn the_key_and_the_bytes_are_on_disk_before_the_request_leaves() {
     let rig = TestEnv::new().await;
     die_during(&rig, resolve(&rig.services(""))).await;
-    let (stored, sent) = (rig.services("").outbox.find(1).await.unwrap(), rig.mail.writes().remove(0));
-    assert_eq!((stored.state(), stored.entry.key.as_str()), ("unknown", sent.key()));
+    let (stored, sent) = (
+        rig.services("").outbox.find(1).await.unwrap(),
+        rig.mail.writes().remove(0),
+    );
+    assert_eq!(
+        (stored.state(), stored.entry.key.as_str()),
+        ("unknown", sent.key())
+    );
     assert_eq!(stored.entry.write.body.unwrap().bytes, sent.body);
 }
 
@@ -127,10 +163,16 @@ async fn nothing_is_sent_if_it_cannot_be_stored() {
 #[tokio::test]
 async fn a_file_is_kept_as_encoded_until_its_write_is_settled() {
     let rig = TestEnv::new().await;
-    let document = ChosenAction::Replace { name: "скан.pdf".into(), bytes: "the scan's own bytes".into() };
+    let document = ChosenAction::Replace {
+        name: "скан.pdf".into(),
+        bytes: "the scan's own bytes".into(),
+    };
     die_during(&rig, act(&rig.services(""), document)).await;
     assert!(rig.has_stored("the scan's own bytes"));
-    assert!(matches!(retry(&rig.services("")).await, Ok(Outcome::Done(_))));
+    assert!(matches!(
+        retry(&rig.services("")).await,
+        Ok(Outcome::Done(_))
+    ));
     assert_eq!((rig.mail.writes().len(), distinct_requests(&rig)), (2, 1));
     assert!(!rig.has_stored("the scan's own bytes"));
 }
@@ -157,7 +199,9 @@ async fn an_entry_goes_to_no_other_instance_at_its_address() {
     assert!(
         matches!(retry(&rig.services("")).await, Ok(Outcome::Unknown { error, .. }) if error.message.contains("mail-02"))
     );
-    assert!(matches!(resolve(&rig.services("")).await, Outcome::NotSent(error) if error.message.contains("mail-02")));
+    assert!(
+        matches!(resolve(&rig.services("")).await, Outcome::NotSent(error) if error.message.contains("mail-02"))
+    );
     assert_eq!(rig.mail.writes().len(), 1);
 }
 
@@ -169,23 +213,48 @@ async fn another_console_sees_a_write_being_sent_and_leaves_it_alone() {
     let look = async {
         until(|| "the write".into(), || rig.mail.writes().pop()).await;
         assert_eq!(states(&second).await, ["being sent"]);
-        assert!(retry(&second).await.unwrap_err().message.contains("being sent"));
-        assert!(second.outbox.discard(1).await.unwrap_err().message.contains("being sent"));
+        assert!(
+            retry(&second)
+                .await
+                .unwrap_err()
+                .message
+                .contains("being sent")
+        );
+        assert!(
+            second
+                .outbox
+                .discard(1)
+                .await
+                .unwrap_err()
+                .message
+                .contains("being sent")
+        );
     };
     tokio::select! {
         outcome = resolve(&first) => panic!("{outcome:?}"),
         () = look => {}
     }
-    assert_eq!((states(&second).await, rig.mail.writes().len()), (vec!["unknown"], 1));
+    assert_eq!(
+        (states(&second).await, rig.mail.writes().len()),
+        (vec!["unknown"], 1)
+    );
 }
 
 #[tokio::test]
 async fn a_write_that_never_connected_is_not_sent_and_keeps_its_draft() {
     let rig = TestEnv::new().await;
-    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let closed = std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap();
     let services = rig.services_at(&format!("http://{closed}"), "");
     let drafts = StoredDrafts::from([((draft_key(), "reason".into()), "Проверено".into())]);
-    services.outbox.store.save_drafts(drafts.clone(), StoredDrafts::new()).await.unwrap();
+    services
+        .outbox
+        .store
+        .save_drafts(drafts.clone(), StoredDrafts::new())
+        .await
+        .unwrap();
     let outcome = resolve(&services).await;
     assert!(matches!(outcome, Outcome::NotSent(_)));
     assert_eq!(outcome.result().unwrap_err().exit_code(), 1);
@@ -210,7 +279,11 @@ async fn a_first_refusal_is_final_and_earns_its_exit_code() {
     let services = rig.services("");
     for (sent, (status, code, exit_code)) in (1..).zip(refusals) {
         rig.mail.fail_writes([Fault::problem(status, code)]);
-        assert_eq!(resolve(&services).await.result().unwrap_err().exit_code(), exit_code, "{status} {code}");
+        assert_eq!(
+            resolve(&services).await.result().unwrap_err().exit_code(),
+            exit_code,
+            "{status} {code}"
+        );
         assert_eq!(rig.mail.writes().len(), sent);
     }
     assert_eq!(states(&services).await, ["refused"; 8]);
@@ -221,52 +294,103 @@ async fn a_429_is_waited_out_and_what_follows_still_counts_as_a_first_attempt() 
     let rig = TestEnv::new().await;
     rig.mail.fail_writes([Fault::problem(429, "SLOW_DOWN")]);
     rig.agent().lock().let_colleague_edit(Some(CASE));
-    assert!(matches!(resolve(&rig.services("")).await, Outcome::Conflict(_)));
+    assert!(matches!(
+        resolve(&rig.services("")).await,
+        Outcome::Conflict(_)
+    ));
     assert_eq!((rig.mail.writes().len(), distinct_requests(&rig)), (2, 1));
 }
 
 #[tokio::test]
 async fn a_lost_reply_is_retried_with_the_same_key_and_bytes_and_lands_once() {
     let rig = TestEnv::new().await;
-    rig.mail.fail_writes([Fault::LoseReply, Fault::problem(503, "BUSY")]);
+    rig.mail
+        .fail_writes([Fault::LoseReply, Fault::problem(503, "BUSY")]);
     assert!(matches!(resolve(&rig.services("")).await, Outcome::Done(_)));
-    assert_eq!((rig.mail.writes().len(), distinct_requests(&rig), version(&rig)), (3, 1, 2.into()));
+    assert_eq!(
+        (
+            rig.mail.writes().len(),
+            distinct_requests(&rig),
+            version(&rig)
+        ),
+        (3, 1, 2.into())
+    );
 }
 
 #[tokio::test]
 async fn failures_end_in_an_unknown_outcome_after_a_few_tries() {
     let rig = TestEnv::new().await;
     let services = rig.services("");
-    rig.mail.fail_writes(iter::repeat_with(|| Fault::problem(502, "BAD_GATEWAY")));
-    assert_eq!(resolve(&services).await.result().unwrap_err().exit_code(), 5);
-    assert_eq!((rig.mail.writes().len(), distinct_requests(&rig), states(&services).await), (4, 1, vec!["unknown"]));
+    rig.mail
+        .fail_writes(iter::repeat_with(|| Fault::problem(502, "BAD_GATEWAY")));
+    assert_eq!(
+        resolve(&services).await.result().unwrap_err().exit_code(),
+        5
+    );
+    assert_eq!(
+        (
+            rig.mail.writes().len(),
+            distinct_requests(&rig),
+            states(&services).await
+        ),
+        (4, 1, vec!["unknown"])
+    );
 }
 
 #[tokio::test]
 async fn a_refused_retry_stays_unknown_and_shows_the_present_state() {
     let rig = TestEnv::new().await;
     let services = rig.services("");
-    rig.mail.fail_writes([Fault::LoseReply, Fault::problem(409, "VERSION_CONFLICT")]);
+    rig.mail
+        .fail_writes([Fault::LoseReply, Fault::problem(409, "VERSION_CONFLICT")]);
     let report = act(&services, ChosenAction::Resolve).await;
-    assert!(report.outcome.result().unwrap_err().message.contains("the first attempt may have landed"));
-    assert!(matches!(report.target_state, Some(Ok(TargetState::Case(case))) if case.status.as_deref() == Some("resolved")));
+    assert!(
+        report
+            .outcome
+            .result()
+            .unwrap_err()
+            .message
+            .contains("the first attempt may have landed")
+    );
+    assert!(
+        matches!(report.target_state, Some(Ok(TargetState::Case(case))) if case.status.as_deref() == Some("resolved"))
+    );
     assert_eq!(states(&services).await, ["unknown"]);
 }
 
 #[tokio::test]
 async fn an_empty_success_is_followed_by_a_reading_of_the_case() {
     let rig = TestEnv::new().await;
-    rig.mail.fail_writes([Fault::Reply(202, Vec::new(), Vec::new(), false)]);
+    rig.mail
+        .fail_writes([Fault::Reply(202, Vec::new(), Vec::new(), false)]);
     let report = act(&rig.services(""), ChosenAction::Resolve).await;
-    assert!(matches!(report, WriteResult { outcome: Outcome::Done(Value::Null), target_state: Some(Ok(TargetState::Case(_))) }));
+    assert!(matches!(
+        report,
+        WriteResult {
+            outcome: Outcome::Done(Value::Null),
+            target_state: Some(Ok(TargetState::Case(_)))
+        }
+    ));
 }
 
 #[tokio::test]
 async fn a_sign_in_page_is_no_success() {
     let rig = TestEnv::new().await;
-    rig.mail.fail_writes([Fault::Reply(200, Vec::new(), vec![b"\n<html>Sign in".to_vec()], false)]);
+    rig.mail.fail_writes([Fault::Reply(
+        200,
+        Vec::new(),
+        vec![b"\n<html>Sign in".to_vec()],
+        false,
+    )]);
     assert!(matches!(resolve(&rig.services("")).await, Outcome::Done(_)));
-    assert_eq!((rig.mail.writes().len(), distinct_requests(&rig), version(&rig)), (2, 1, 2.into()));
+    assert_eq!(
+        (
+            rig.mail.writes().len(),
+            distinct_requests(&rig),
+            version(&rig)
+        ),
+        (2, 1, 2.into())
+    );
 }
 
 #[tokio::test]
@@ -275,9 +399,23 @@ async fn a_discarded_or_done_write_is_never_sent_again() {
     let services = rig.services("");
     die_during(&rig, resolve(&services)).await;
     services.outbox.discard(1).await.unwrap();
-    assert!(retry(&services).await.unwrap_err().message.contains("discarded"));
+    assert!(
+        retry(&services)
+            .await
+            .unwrap_err()
+            .message
+            .contains("discarded")
+    );
     resolve(&services).await;
-    assert!(services.outbox.retry(&services.endpoints(), 2, &drop).await.unwrap_err().message.contains("done"));
+    assert!(
+        services
+            .outbox
+            .retry(&services.endpoints(), 2, &drop)
+            .await
+            .unwrap_err()
+            .message
+            .contains("done")
+    );
     assert_eq!(rig.mail.writes().len(), 2);
 }
 
@@ -286,8 +424,21 @@ async fn read_only_blocks_a_write_and_a_retry() {
     let rig = TestEnv::new().await;
     die_during(&rig, resolve(&rig.services(""))).await;
     let services = rig.services("read_only = true");
-    assert!(resolve(&services).await.result().unwrap_err().message.contains("read-only"));
-    assert!(retry(&services).await.unwrap_err().message.contains("read-only"));
+    assert!(
+        resolve(&services)
+            .await
+            .result()
+            .unwrap_err()
+            .message
+            .contains("read-only")
+    );
+    assert!(
+        retry(&services)
+            .await
+            .unwrap_err()
+            .message
+            .contains("read-only")
+    );
     assert_eq!(rig.mail.writes().len(), 1);
 }
 
@@ -307,7 +458,11 @@ async fn a_secret_is_never_stored_and_after_a_restart_is_read_back_and_not_sent(
     let rig = TestEnv::new().await;
     die_during(
         &rig,
-        change_settings(&rig.services(""), json!({"imap": {"password": "hunter-Zq9"}}), Some("hunter-Zq9")),
+        change_settings(
+            &rig.services(""),
+            json!({"imap": {"password": "hunter-Zq9"}}),
+            Some("hunter-Zq9"),
+        ),
     )
     .await;
     assert!(!rig.has_stored("hunter-Zq9"));
@@ -320,10 +475,23 @@ async fn a_secret_is_never_stored_and_after_a_restart_is_read_back_and_not_sent(
 #[tokio::test]
 async fn a_refusal_that_quotes_the_secret_or_the_token_brings_back_neither() {
     let rig = TestEnv::new().await;
-    rig.mail.fail_writes([Fault::json(422, &json!({"detail": format!("hunter-Zq9 is weak, {}", rig.agent().token)}))]);
-    let outcome =
-        change_settings(&rig.services(""), json!({"imap": {"password": "hunter-Zq9"}}), Some("hunter-Zq9")).await;
-    assert!(outcome.result().unwrap_err().message.contains("[secret] is weak, [secret]"));
+    rig.mail.fail_writes([Fault::json(
+        422,
+        &json!({"detail": format!("hunter-Zq9 is weak, {}", rig.agent().token)}),
+    )]);
+    let outcome = change_settings(
+        &rig.services(""),
+        json!({"imap": {"password": "hunter-Zq9"}}),
+        Some("hunter-Zq9"),
+    )
+    .await;
+    assert!(
+        outcome
+            .result()
+            .unwrap_err()
+            .message
+            .contains("[secret] is weak, [secret]")
+    );
 }
 
 #[tokio::test]
@@ -331,14 +499,18 @@ async fn a_payload_expires_after_thirty_days_unless_its_outcome_is_unknown() {
     let rig = TestEnv::new().await;
     die_during(&rig, resolve(&rig.services(""))).await;
     resolve(&rig.services("")).await;
-    let database = rusqlite::Connection::open(rig.folder.path().join("state/state.sqlite3")).unwrap();
+    let database =
+        rusqlite::Connection::open(rig.folder.path().join("state/state.sqlite3")).unwrap();
     let mut kept = Vec::new();
     for days in [29, 2] {
         let age = "UPDATE outbox SET created_ms = created_ms - ?1, settled_ms = settled_ms - ?1";
-        database.execute(age, [days * 24 * 3600 * 1000_i64]).unwrap();
+        database
+            .execute(age, [days * 24 * 3600 * 1000_i64])
+            .unwrap();
         let outbox = rig.services("").outbox;
         kept.push(
-            [outbox.find(1).await, outbox.find(2).await].map(|listed| listed.unwrap().entry.write.body.is_some()),
+            [outbox.find(1).await, outbox.find(2).await]
+                .map(|listed| listed.unwrap().entry.write.body.is_some()),
         );
     }
     assert_eq!(kept, [[true, true], [true, false]]);
@@ -349,7 +521,8 @@ async fn an_old_write_with_no_version_is_retried_only_by_its_id() {
     let rig = TestEnv::new().await;
     die_during(&rig, resolve(&rig.services(""))).await;
     let mut entry = rig.services("").outbox.find(1).await.unwrap().entry;
-    let [soon, late] = [9, 11].map(|minutes| entry.created + jiff::SignedDuration::from_mins(minutes));
+    let [soon, late] =
+        [9, 11].map(|minutes| entry.created + jiff::SignedDuration::from_mins(minutes));
     assert!(is_safe_unasked(&entry, late));
     entry.write.expected_version = None;
     assert!(is_safe_unasked(&entry, soon) && !is_safe_unasked(&entry, late));

@@ -1,17 +1,10 @@
 //! The loop: messages in, effects out, and a frame when something has changed. Input always goes first.
 
-mod decoder;
-mod foreground;
-mod hall_watch;
-mod keeper;
-mod module_host;
-mod painter;
 pub mod requests;
+mod tasks;
+pub mod terminal;
 #[cfg(test)]
 mod tests;
-pub mod tty;
-mod turns;
-mod workers;
 
 use std::time::Duration;
 
@@ -23,11 +16,14 @@ use tokio::{
     time::{Instant, MissedTickBehavior, interval, sleep_until},
 };
 
-use self::{foreground::Foreground, painter::Painter, workers::Workers};
+use self::{
+    tasks::Workers,
+    terminal::{foreground::Foreground, painter::Painter},
+};
 use crate::{
     app::{
         App,
-        keymap::Keymap,
+        keys::keymap::Keymap,
         message::{Effect, Exit, Message},
     },
     error::{ErrorContext, Result},
@@ -85,7 +81,13 @@ pub struct Console<'a, T> {
 }
 
 impl<'a, T: Terminal> Console<'a, T> {
-    pub fn new(terminal: &'a mut T, services: &'a Services, theme: Theme, keymap: Keymap, zone: TimeZone) -> Self {
+    pub fn new(
+        terminal: &'a mut T,
+        services: &'a Services,
+        theme: Theme,
+        keymap: Keymap,
+        zone: TimeZone,
+    ) -> Self {
         let (sender, messages) = mpsc::channel(BACKLOG);
         Self {
             terminal,
@@ -118,7 +120,9 @@ impl<'a, T: Terminal> Console<'a, T> {
             if let Some(exit) = self.exit.take() {
                 break exit;
             }
-            let due = self.frame_due.filter(|_| !self.is_writing && self.guest.is_none());
+            let due = self
+                .frame_due
+                .filter(|_| !self.is_writing && self.guest.is_none());
             tokio::select! {
                 biased;
                 signal = signals.recv() => self.take_signal(signal.unwrap_or(Signal::End))?,
@@ -139,13 +143,20 @@ impl<'a, T: Terminal> Console<'a, T> {
         if let Some(edited) = self.foreground.take_edited() {
             self.update(edited, PACE)?;
         }
-        self.app.close().into_iter().try_for_each(|effect| self.apply(effect))?;
+        self.app
+            .close()
+            .into_iter()
+            .try_for_each(|effect| self.apply(effect))?;
         self.messages.close();
         Ok((exit, self.workers.finish().await))
     }
 
     fn stream_pace(&self) -> Duration {
-        if self.services.config.low_bandwidth { SLOW_PACE } else { PACE }
+        if self.services.config.low_bandwidth {
+            SLOW_PACE
+        } else {
+            PACE
+        }
     }
 
     fn take_signal(&mut self, signal: Signal) -> Result<()> {
@@ -168,7 +179,10 @@ impl<'a, T: Terminal> Console<'a, T> {
 
     fn update(&mut self, message: Message, pace: Duration) -> Result<()> {
         self.want_frame(pace);
-        self.app.update(message, Timestamp::now()).into_iter().try_for_each(|effect| self.apply(effect))
+        self.app
+            .update(message, Timestamp::now())
+            .into_iter()
+            .try_for_each(|effect| self.apply(effect))
     }
 
     fn apply(&mut self, effect: Effect) -> Result<()> {
@@ -176,9 +190,8 @@ impl<'a, T: Terminal> Console<'a, T> {
             Effect::Task(task) => self.workers.run(task),
             Effect::Bell if self.extra.ends_with(b"\x07") => {}
             Effect::Bell => self.extra.push(0x07),
-            Effect::Copy(text) => {
-                queue!(self.extra, CopyToClipboard::to_clipboard_from(text)).context("cannot copy")?
-            }
+            Effect::Copy(text) => queue!(self.extra, CopyToClipboard::to_clipboard_from(text))
+                .context("cannot copy")?,
             Effect::Redraw => self.redraw(),
             Effect::Exit(exit) => self.exit = Some(exit),
             Effect::Suspend | Effect::Foreground(_) if self.guest.is_some() => {}
@@ -225,7 +238,10 @@ impl<'a, T: Terminal> Console<'a, T> {
     fn draw(&mut self) -> Result<()> {
         let mut bytes = std::mem::take(&mut self.extra);
         (self.last_frame, self.frame_due, self.is_writing) = (Instant::now(), None, true);
-        let frame = self.painter.paint(&mut self.app, self.terminal.size(), &mut bytes).context("cannot draw")?;
+        let frame = self
+            .painter
+            .paint(&mut self.app, self.terminal.size(), &mut bytes)
+            .context("cannot draw")?;
         self.terminal.write(bytes, frame);
         Ok(())
     }

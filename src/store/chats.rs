@@ -53,22 +53,39 @@ impl Store {
     /// Ids and titles, the last used first. `topic` is empty for a chat about the agents.
     pub async fn chats(&self, address: String, topic: String) -> Result<Vec<(String, String)>> {
         self.run(move |db| {
-            let mut rows =
-                db.prepare("SELECT id, title FROM chats WHERE address = ? AND topic = ? ORDER BY used_ms DESC")?;
-            rows.query_map([address, topic], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
+            let mut rows = db.prepare(
+                "SELECT id, title FROM chats WHERE address = ? AND topic = ? ORDER BY used_ms DESC",
+            )?;
+            rows.query_map([address, topic], |row| Ok((row.get(0)?, row.get(1)?)))?
+                .collect()
         })
         .await
     }
 
     /// Returns the turn's row.
-    pub async fn add_turn(&self, chat: ChatKey, title: String, topic: String, json: String) -> Result<i64> {
+    pub async fn add_turn(
+        &self,
+        chat: ChatKey,
+        title: String,
+        topic: String,
+        json: String,
+    ) -> Result<i64> {
         self.run(move |db| {
             let transaction = db.transaction()?;
             transaction.execute(
                 "REPLACE INTO chats VALUES (?, ?, ?, ?, ?)",
-                params![chat.address, chat.id, title, topic, Timestamp::now().as_millisecond()],
+                params![
+                    chat.address,
+                    chat.id,
+                    title,
+                    topic,
+                    Timestamp::now().as_millisecond()
+                ],
             )?;
-            transaction.execute("INSERT INTO chat_turns VALUES (NULL, ?, ?, ?)", [chat.address, chat.id, json])?;
+            transaction.execute(
+                "INSERT INTO chat_turns VALUES (NULL, ?, ?, ?)",
+                [chat.address, chat.id, json],
+            )?;
             let row = transaction.last_insert_rowid();
             transaction.commit().map(|()| row)
         })
@@ -78,7 +95,10 @@ impl Store {
     /// A kernel has given this id to a new chat. The record of the old one moves aside.
     pub async fn retire_chat(&self, chat: ChatKey) -> Result<()> {
         self.run(move |db| {
-            let (transaction, aside) = (db.transaction()?, format!("{} until {}", chat.id, Timestamp::now()));
+            let (transaction, aside) = (
+                db.transaction()?,
+                format!("{} until {}", chat.id, Timestamp::now()),
+            );
             for table in ["chat_turns", "cards"] {
                 let rename = format!("UPDATE {table} SET chat = ? WHERE address = ? AND chat = ?");
                 transaction.execute(&rename, [&aside, &chat.address, &chat.id])?;
@@ -91,7 +111,10 @@ impl Store {
     /// `None` takes back a turn that was never sent.
     pub async fn update_turn(&self, row: i64, json: Option<String>) -> Result<()> {
         self.run(move |db| match json {
-            Some(json) => db.execute("UPDATE chat_turns SET json = ? WHERE id = ?", params![json, row]),
+            Some(json) => db.execute(
+                "UPDATE chat_turns SET json = ? WHERE id = ?",
+                params![json, row],
+            ),
             None => db.execute("DELETE FROM chat_turns WHERE id = ?", [row]),
         })
         .await
@@ -110,28 +133,39 @@ impl Store {
 
     pub async fn add_card(&self, chat: ChatKey, id: String, title: String) -> Result<()> {
         self.run(move |db| {
-            db.execute("INSERT INTO cards VALUES (?, ?, ?, ?, NULL, 0)", [id, chat.address, chat.id, title]).map(drop)
+            db.execute(
+                "INSERT INTO cards VALUES (?, ?, ?, ?, NULL, 0)",
+                [id, chat.address, chat.id, title],
+            )
+            .map(drop)
         })
         .await
     }
 
     /// Only an undo outranks "applied": another console may have applied what this one rejects.
     pub async fn judge_card(&self, id: String, verdict: CardStatus) -> Result<()> {
-        let judge =
-            "UPDATE cards SET verdict = ?2, is_told = 0 WHERE id = ?1 AND (verdict IS NOT 'applied' OR ?2 = 'undone')";
-        self.run(move |db| db.execute(judge, params![id, verdict.name()]).map(drop)).await
+        let judge = "UPDATE cards SET verdict = ?2, is_told = 0 WHERE id = ?1 AND (verdict IS NOT 'applied' OR ?2 = 'undone')";
+        self.run(move |db| db.execute(judge, params![id, verdict.name()]).map(drop))
+            .await
     }
 
     pub async fn is_applied(&self, card: String) -> Result<bool> {
-        self.run(move |db| db.prepare("SELECT 1 FROM cards WHERE id = ? AND verdict = 'applied'")?.exists([card])).await
+        self.run(move |db| {
+            db.prepare("SELECT 1 FROM cards WHERE id = ? AND verdict = 'applied'")?
+                .exists([card])
+        })
+        .await
     }
 
     pub async fn verdicts(&self, chat: ChatKey) -> Result<HashMap<String, CardStatus>> {
         self.run(move |db| {
-            let mut rows =
-                db.prepare("SELECT id, verdict FROM cards WHERE address = ? AND chat = ? AND verdict NOT NULL")?;
-            rows.query_map([chat.address, chat.id], |row| Ok((row.get(0)?, CardStatus::named(&row.get::<_, String>(1)?))))?
-                .collect()
+            let mut rows = db.prepare(
+                "SELECT id, verdict FROM cards WHERE address = ? AND chat = ? AND verdict NOT NULL",
+            )?;
+            rows.query_map([chat.address, chat.id], |row| {
+                Ok((row.get(0)?, CardStatus::named(&row.get::<_, String>(1)?)))
+            })?
+            .collect()
         })
         .await
     }

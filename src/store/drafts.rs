@@ -29,7 +29,8 @@ impl Store {
     pub async fn drafts(&self) -> Result<StoredDrafts> {
         self.run(|db| {
             let mut rows = db.prepare("SELECT key, part, text FROM drafts")?;
-            rows.query_map([], |row| Ok(((row.get(0)?, row.get(1)?), row.get(2)?)))?.collect()
+            rows.query_map([], |row| Ok(((row.get(0)?, row.get(1)?), row.get(2)?)))?
+                .collect()
         })
         .await
     }
@@ -63,7 +64,9 @@ impl Store {
     /// Newest first.
     pub async fn reasons(&self) -> Result<Vec<String>> {
         self.run(|db| {
-            db.prepare("SELECT text FROM reasons ORDER BY id DESC")?.query_map([], |row| row.get(0))?.collect()
+            db.prepare("SELECT text FROM reasons ORDER BY id DESC")?
+                .query_map([], |row| row.get(0))?
+                .collect()
         })
         .await
     }
@@ -88,16 +91,32 @@ mod tests {
     async fn a_reason_or_a_message_that_another_console_overwrites_can_still_be_recalled() {
         let folder = tempfile::tempdir().unwrap();
         let (first, second) = (Store::new(folder.path()), Store::new(folder.path()));
-        let reason = |text: &str| StoredDrafts::from([((DraftKey::card("case"), REASON.to_owned()), text.to_owned())]);
+        let reason = |text: &str| {
+            StoredDrafts::from([((DraftKey::card("case"), REASON.to_owned()), text.to_owned())])
+        };
         first.save_drafts(reason("a"), reason("")).await.unwrap();
-        first.save_drafts(reason("a long thought"), reason("a")).await.unwrap();
+        first
+            .save_drafts(reason("a long thought"), reason("a"))
+            .await
+            .unwrap();
         second.save_drafts(reason("b"), reason("")).await.unwrap();
         assert_eq!(
-            (first.drafts().await.unwrap(), first.reasons().await.unwrap()),
+            (
+                first.drafts().await.unwrap(),
+                first.reasons().await.unwrap()
+            ),
             (reason("b"), vec!["a long thought".to_owned()])
         );
-        let message = |text: &str| StoredDrafts::from([((DraftKey::card("chat"), MESSAGE.to_owned()), text.to_owned())]);
-        first.save_drafts(message("a long question"), message("")).await.unwrap();
+        let message = |text: &str| {
+            StoredDrafts::from([(
+                (DraftKey::card("chat"), MESSAGE.to_owned()),
+                text.to_owned(),
+            )])
+        };
+        first
+            .save_drafts(message("a long question"), message(""))
+            .await
+            .unwrap();
         second.save_drafts(message("b"), message("")).await.unwrap();
         assert!(
             first
@@ -105,7 +124,8 @@ mod tests {
                 .await
                 .unwrap()
                 .iter()
-                .any(|((key, _), text)| *key == DraftKey::sent_messages() && text == "a long question")
+                .any(|((key, _), text)| *key == DraftKey::sent_messages()
+                    && text == "a long question")
         );
     }
 }

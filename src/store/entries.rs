@@ -45,7 +45,10 @@ impl EntryState {
 
     fn named(name: &str) -> Self {
         let settled = [Self::Done, Self::Refused, Self::NotSent, Self::Discarded];
-        settled.into_iter().find(|state| state.name() == name).unwrap_or(Self::Unknown)
+        settled
+            .into_iter()
+            .find(|state| state.name() == name)
+            .unwrap_or(Self::Unknown)
     }
 }
 
@@ -92,7 +95,13 @@ impl Store {
     }
 
     /// A settled entry never changes again. A file's bytes are dropped when it settles.
-    pub async fn record_outcome(&self, id: i64, state: EntryState, note: String, receipt: Option<String>) -> Result<()> {
+    pub async fn record_outcome(
+        &self,
+        id: i64,
+        state: EntryState,
+        note: String,
+        receipt: Option<String>,
+    ) -> Result<()> {
         self.run(move |db| {
             let transaction = db.transaction()?;
             let settled_ms = (state != EntryState::Unknown).then(|| Timestamp::now().as_millisecond());
@@ -123,7 +132,8 @@ impl Store {
 
     pub async fn entry(&self, id: i64) -> Result<Option<OutboxEntry>> {
         let query = format!("SELECT {COLUMNS}, body FROM outbox WHERE id = ?");
-        self.run(move |db| db.query_row(&query, [id], read_entry).optional()).await
+        self.run(move |db| db.query_row(&query, [id], read_entry).optional())
+            .await
     }
 
     /// Oldest first, without their bodies: all that are unknown, and the newest `settled` others.
@@ -132,7 +142,12 @@ impl Store {
             "SELECT {COLUMNS}, NULL AS body FROM outbox WHERE state = 'unknown'
              OR id IN (SELECT id FROM outbox WHERE state != 'unknown' ORDER BY id DESC LIMIT ?) ORDER BY id"
         );
-        self.run(move |db| db.prepare(&query)?.query_map([settled], read_entry)?.collect()).await
+        self.run(move |db| {
+            db.prepare(&query)?
+                .query_map([settled], read_entry)?
+                .collect()
+        })
+        .await
     }
 }
 
@@ -153,7 +168,10 @@ fn read_entry(row: &Row) -> rusqlite::Result<OutboxEntry> {
             action: row.get("action")?,
             method: row.get("method")?,
             path: row.get("path")?,
-            body: row.get::<_, Option<Vec<u8>>>("body")?.map(|bytes| Body { content_type, bytes: bytes.into() }),
+            body: row.get::<_, Option<Vec<u8>>>("body")?.map(|bytes| Body {
+                content_type,
+                bytes: bytes.into(),
+            }),
             holds_secret: row.get("holds_secret")?,
             secrets: Vec::new(),
             expected_version: version.and_then(|text| serde_json::from_str(&text).ok()),
@@ -167,5 +185,8 @@ fn read_entry(row: &Row) -> rusqlite::Result<OutboxEntry> {
 
 pub(super) fn expire_payloads(db: &Connection, now: Timestamp) -> rusqlite::Result<usize> {
     let cutoff = now.as_millisecond() - PAYLOAD_LIFE_MS;
-    db.execute("UPDATE outbox SET body = NULL WHERE body IS NOT NULL AND settled_ms < ?", [cutoff])
+    db.execute(
+        "UPDATE outbox SET body = NULL WHERE body IS NOT NULL AND settled_ms < ?",
+        [cutoff],
+    )
 }

@@ -45,14 +45,20 @@ impl Store {
     /// The account that was last seen at this address, so that its threads can be read offline.
     pub async fn hall_account(&self, address: String) -> Result<Option<String>> {
         self.run(move |db| {
-            db.query_row("SELECT json FROM hall_accounts WHERE address = ?", [address], |row| row.get(0)).optional()
+            db.query_row(
+                "SELECT json FROM hall_accounts WHERE address = ?",
+                [address],
+                |row| row.get(0),
+            )
+            .optional()
         })
         .await
     }
 
     pub async fn save_hall_account(&self, address: String, json: String) -> Result<()> {
         let save = "INSERT INTO hall_accounts VALUES (?, ?) ON CONFLICT DO UPDATE SET json = excluded.json WHERE json != excluded.json";
-        self.run(move |db| db.execute(save, [address, json]).map(drop)).await
+        self.run(move |db| db.execute(save, [address, json]).map(drop))
+            .await
     }
 }
 
@@ -63,8 +69,10 @@ impl InboxStore {
     ) -> Result<T> {
         let (address, account) = (self.address.clone(), self.account.clone());
         let job = move |db: &mut rusqlite::Connection| {
-            let transaction = db.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
-            work(&transaction, &address, &account).and_then(|answer| transaction.commit().map(|()| answer))
+            let transaction =
+                db.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
+            work(&transaction, &address, &account)
+                .and_then(|answer| transaction.commit().map(|()| answer))
         };
         self.store.run(job).await
     }
@@ -88,9 +96,15 @@ impl InboxStore {
     }
 
     pub async fn thread(&self, id: &str) -> Result<Option<String>> {
-        let (id, query) = (id.to_owned(), "SELECT json FROM hall_threads WHERE address = ? AND account = ? AND id = ?");
-        self.run(move |db, address, account| db.query_row(query, [address, account, &id], |row| row.get(0)).optional())
-            .await
+        let (id, query) = (
+            id.to_owned(),
+            "SELECT json FROM hall_threads WHERE address = ? AND account = ? AND id = ?",
+        );
+        self.run(move |db, address, account| {
+            db.query_row(query, [address, account, &id], |row| row.get(0))
+                .optional()
+        })
+        .await
     }
 
     /// A reading that began earlier than the stored one does not replace it.
@@ -163,10 +177,11 @@ impl InboxStore {
     }
 
     pub async fn due_acknowledgements(&self) -> Result<Vec<String>> {
-        let query =
-            "SELECT id FROM hall_events WHERE address = ? AND account = ? AND NOT is_acknowledged AND due_ms <= ?";
+        let query = "SELECT id FROM hall_events WHERE address = ? AND account = ? AND NOT is_acknowledged AND due_ms <= ?";
         self.run(move |db, address, account| {
-            db.prepare(query)?.query_map(params![address, account, now_ms()], |row| row.get(0))?.collect()
+            db.prepare(query)?
+                .query_map(params![address, account, now_ms()], |row| row.get(0))?
+                .collect()
         })
         .await
     }
@@ -174,6 +189,7 @@ impl InboxStore {
     pub async fn mark_acknowledged(&self, events: &[String]) -> Result<()> {
         let ids = serde_json::to_string(events).unwrap_or_default();
         let mark = "UPDATE hall_events SET is_acknowledged = 1 WHERE address = ? AND account = ? AND id IN (SELECT value FROM json_each(?))";
-        self.run(move |db, address, account| db.execute(mark, [address, account, &ids]).map(drop)).await
+        self.run(move |db, address, account| db.execute(mark, [address, account, &ids]).map(drop))
+            .await
     }
 }

@@ -73,16 +73,21 @@ pub const STEPS: &[&str] = &[
 ",
 ];
 
-pub fn apply(connection: &mut Connection, steps: &[&str]) -> Result<(), Box<dyn std::error::Error>> {
-    let version =
-        |connection: &Connection| connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0));
+pub fn apply(
+    connection: &mut Connection,
+    steps: &[&str],
+) -> Result<(), Box<dyn std::error::Error>> {
+    let version = |connection: &Connection| {
+        connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))
+    };
     if version(connection)? as usize == steps.len() {
         return Ok(());
     }
     // Read again under the write lock: another console may be starting too.
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let found = version(&transaction)?;
-    let newer = || format!("it was written by a newer eva-console (format {found}); upgrade this one");
+    let newer =
+        || format!("it was written by a newer eva-console (format {found}); upgrade this one");
     for step in steps.get(found as usize..).ok_or_else(newer)? {
         transaction.execute_batch(step)?;
     }
@@ -97,26 +102,45 @@ mod tests {
     fn with_a_draft() -> Connection {
         let mut connection = Connection::open_in_memory().unwrap();
         apply(&mut connection, &STEPS[..1]).unwrap();
-        connection.execute("INSERT INTO drafts VALUES ('k', 'reason', 'typed')", []).unwrap();
+        connection
+            .execute("INSERT INTO drafts VALUES ('k', 'reason', 'typed')", [])
+            .unwrap();
         connection
     }
 
     fn draft(connection: &Connection) -> String {
-        connection.query_row("SELECT text FROM drafts", [], |row| row.get(0)).unwrap()
+        connection
+            .query_row("SELECT text FROM drafts", [], |row| row.get(0))
+            .unwrap()
     }
 
     #[test]
     fn a_later_step_keeps_what_was_stored_and_an_older_release_refuses_the_result() {
         let mut connection = with_a_draft();
-        apply(&mut connection, &[STEPS, &["ALTER TABLE drafts ADD COLUMN extra TEXT"]].concat()).unwrap();
+        apply(
+            &mut connection,
+            &[STEPS, &["ALTER TABLE drafts ADD COLUMN extra TEXT"]].concat(),
+        )
+        .unwrap();
         assert_eq!(draft(&connection), "typed");
-        assert!(apply(&mut connection, STEPS).unwrap_err().to_string().contains("newer eva-console"));
+        assert!(
+            apply(&mut connection, STEPS)
+                .unwrap_err()
+                .to_string()
+                .contains("newer eva-console")
+        );
     }
 
     #[test]
     fn a_step_that_fails_changes_nothing() {
         let mut connection = with_a_draft();
-        assert!(apply(&mut connection, &[STEPS, &["DELETE FROM drafts; NOT SQL"]].concat()).is_err());
+        assert!(
+            apply(
+                &mut connection,
+                &[STEPS, &["DELETE FROM drafts; NOT SQL"]].concat()
+            )
+            .is_err()
+        );
         assert_eq!(draft(&connection), "typed");
         apply(&mut connection, STEPS).unwrap();
     }

@@ -49,7 +49,10 @@ impl Store {
                 }
             }
         });
-        Self { jobs, folder: folder.to_owned() }
+        Self {
+            jobs,
+            folder: folder.to_owned(),
+        }
     }
 
     pub fn folder(&self) -> &Path {
@@ -65,7 +68,9 @@ impl Store {
         let job = move |connection: Result<&mut Connection>| {
             let _ = answer.send(connection.and_then(|connection| work(connection).context(doing)));
         };
-        self.jobs.send(Box::new(job)).context("the store has stopped")?;
+        self.jobs
+            .send(Box::new(job))
+            .context("the store has stopped")?;
         answered.await.context("the store has stopped")?
     }
 }
@@ -86,7 +91,9 @@ fn open(folder: &Path) -> Result<Connection> {
     connection.busy_timeout(BUSY_WAIT).context(&doing)?;
     // A rollback journal, not WAL: home folders on jump hosts are often on NFS, where WAL does not work.
     // EXTRA makes a commit survive a power cut, and a key must be on disk before its write leaves.
-    connection.execute_batch("PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON;").context(&doing)?;
+    connection
+        .execute_batch("PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON;")
+        .context(&doing)?;
     migrations::apply(&mut connection, migrations::STEPS).context(&doing)?;
     entries::expire_payloads(&connection, jiff::Timestamp::now()).context(&doing)?;
     Ok(connection)

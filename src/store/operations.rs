@@ -50,10 +50,19 @@ impl Store {
     }
 
     pub async fn save_operation(&self, operation: TrackedOperation) -> Result<()> {
-        let TrackedOperation { write, status, detail, has_succeeded, .. } = operation;
+        let TrackedOperation {
+            write,
+            status,
+            detail,
+            has_succeeded,
+            ..
+        } = operation;
         self.run(move |db| {
-            db.execute("REPLACE INTO operations VALUES (?, ?, ?, ?)", params![write, status, detail, has_succeeded])
-                .map(drop)
+            db.execute(
+                "REPLACE INTO operations VALUES (?, ?, ?, ?)",
+                params![write, status, detail, has_succeeded],
+            )
+            .map(drop)
         })
         .await
     }

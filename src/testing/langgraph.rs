@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use uuid::Uuid;
 
-use super::tap::FaultProxy;
+use super::fault_proxy::FaultProxy;
 use crate::{
     config::{Config, Overrides},
     workflows::Services,
@@ -38,14 +38,20 @@ pub const CONTEXT_SECRET: &str = "hunter-in-context";
 /// A place where a graph stops.
 #[derive(Clone)]
 pub enum Stop {
-    Interrupt { value: Value, response_schema: Value },
+    Interrupt {
+        value: Value,
+        response_schema: Value,
+    },
     Breakpoint,
     Failure,
 }
 
 impl Stop {
     pub fn question(value: impl Into<Value>) -> Self {
-        Self::Interrupt { value: value.into(), response_schema: Value::Null }
+        Self::Interrupt {
+            value: value.into(),
+            response_schema: Value::Null,
+        }
     }
 }
 
@@ -80,8 +86,13 @@ pub struct LangGraphEnv {
 
 impl LangGraphEnv {
     pub async fn new() -> Self {
-        let mut server = FakeServer { threads: IndexMap::new(), versions: Vec::new(), clock: Timestamp::now() };
-        server.save_context(&json!({"tone": "calm", "delay_ms": 5, "api_key": "hunter-in-settings"}));
+        let mut server = FakeServer {
+            threads: IndexMap::new(),
+            versions: Vec::new(),
+            clock: Timestamp::now(),
+        };
+        server
+            .save_context(&json!({"tone": "calm", "delay_ms": 5, "api_key": "hunter-in-settings"}));
         let shared = Arc::new(Mutex::new(server));
 
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -89,7 +100,11 @@ impl LangGraphEnv {
         let router = Router::new().fallback(respond).with_state(shared.clone());
         tokio::spawn(async { axum::serve(listener, router).await });
 
-        Self { shared, tap: FaultProxy::before(&url).await, folder: tempfile::tempdir().unwrap() }
+        Self {
+            shared,
+            tap: FaultProxy::before(&url).await,
+            folder: tempfile::tempdir().unwrap(),
+        }
     }
 
     pub fn server(&self) -> MutexGuard<'_, FakeServer> {
@@ -105,7 +120,10 @@ impl LangGraphEnv {
     pub fn console_of(&self, actor: &str, more: &str) -> Services {
         let folder = self.folder.path();
         let path = folder.join("config.toml");
-        let table = format!("[agents.graphs]\nkind = 'langgraph'\nurl = '{}'\ntoken_file = 'token'", self.tap.url);
+        let table = format!(
+            "[agents.graphs]\nkind = 'langgraph'\nurl = '{}'\ntoken_file = 'token'",
+            self.tap.url
+        );
 
         crate::files::save(&folder.join("token"), b"a-token", true).unwrap();
         fs::write(&path, format!("actor = '{actor}'\n{table}\n{more}")).unwrap();
@@ -126,10 +144,12 @@ impl FakeServer {
     /// Starts a thread that waits at the first of these stops, and returns its id.
     pub fn start(&mut self, stops: impl IntoIterator<Item = Stop>) -> String {
         let id = Uuid::new_v4().to_string();
-        self.create_thread(&id, json!({"graph_id": "chat", "assistant_id": ASSISTANT_ID}));
+        self.create_thread(
+            &id,
+            json!({"graph_id": "chat", "assistant_id": ASSISTANT_ID}),
+        );
 
-        let request =
-            json!({"context": {"api_key": CONTEXT_SECRET}, "interrupt_before": ["pay"], "interrupt_after": null});
+        let request = json!({"context": {"api_key": CONTEXT_SECRET}, "interrupt_before": ["pay"], "interrupt_after": null});
         self.run(&id, &request);
         self.threads[&id].stops = stops.into_iter().collect();
         id
@@ -138,7 +158,12 @@ impl FakeServer {
     /// Leaves an existing thread as it is.
     pub fn create_thread(&mut self, id: &str, metadata: Value) -> Value {
         let now = self.tick();
-        let new = FakeThread { metadata, created_at: now, updated_at: now, ..FakeThread::default() };
+        let new = FakeThread {
+            metadata,
+            created_at: now,
+            updated_at: now,
+            ..FakeThread::default()
+        };
 
         self.threads.entry(id.to_owned()).or_insert(new).row(id)
     }
@@ -173,7 +198,10 @@ impl FakeServer {
     }
 
     pub fn claim_count(&self) -> usize {
-        self.threads.values().filter(|thread| thread.runs.is_empty()).count()
+        self.threads
+            .values()
+            .filter(|thread| thread.runs.is_empty())
+            .count()
     }
 
     pub fn assistant(&self) -> Value {
@@ -204,7 +232,11 @@ impl FakeServer {
     }
 
     fn matching(&self, query: &Value) -> Vec<Value> {
-        let mut rows: Vec<Value> = self.threads.iter().map(|(id, thread)| thread.row(id)).collect();
+        let mut rows: Vec<Value> = self
+            .threads
+            .iter()
+            .map(|(id, thread)| thread.row(id))
+            .collect();
 
         if let Some(status) = query.get("status") {
             rows.retain(|row| row["status"] == *status);
@@ -228,7 +260,9 @@ impl FakeServer {
             ("GET", ["ok"]) => json!({"ok": true}),
             ("GET", ["info"]) => json!({"version": "0.16.7", "langgraph_py_version": "1.3.6"}),
 
-            ("POST", ["threads"]) => self.create_thread(request["thread_id"].as_str()?, request["metadata"].clone()),
+            ("POST", ["threads"]) => {
+                self.create_thread(request["thread_id"].as_str()?, request["metadata"].clone())
+            }
             ("POST", ["threads", "search"]) => page(self.matching(request), request),
             ("POST", ["threads", "count"]) => self.matching(request).len().into(),
             (_, ["threads", id, rest @ ..]) => self.route_thread(method, id, rest, request)?,
@@ -236,14 +270,24 @@ impl FakeServer {
             ("POST", ["assistants", "search"]) => json!([self.assistant()]),
             ("GET", ["assistants", ASSISTANT_ID]) => self.assistant(),
             ("PATCH", ["assistants", ASSISTANT_ID]) => self.patch_assistant(request),
-            ("POST", ["assistants", ASSISTANT_ID, "versions"]) => page(self.versions.iter().rev().cloned(), request),
-            ("GET", ["assistants", ASSISTANT_ID, "schemas"]) => json!({"context_schema": context_schema()}),
+            ("POST", ["assistants", ASSISTANT_ID, "versions"]) => {
+                page(self.versions.iter().rev().cloned(), request)
+            }
+            ("GET", ["assistants", ASSISTANT_ID, "schemas"]) => {
+                json!({"context_schema": context_schema()})
+            }
             _ => return None,
         };
         Some(reply)
     }
 
-    fn route_thread(&mut self, method: &str, id: &str, path: &[&str], request: &Value) -> Option<Value> {
+    fn route_thread(
+        &mut self,
+        method: &str,
+        id: &str,
+        path: &[&str],
+        request: &Value,
+    ) -> Option<Value> {
         let thread = self.threads.get_mut(id)?;
 
         let reply = match (method, path) {
@@ -256,7 +300,11 @@ impl FakeServer {
                 json!({})
             }
             ("GET", ["runs"]) => page(thread.runs.iter().rev().cloned(), request),
-            ("GET", ["runs", run_id]) => thread.runs.iter().find(|run| run["run_id"] == *run_id)?.clone(),
+            ("GET", ["runs", run_id]) => thread
+                .runs
+                .iter()
+                .find(|run| run["run_id"] == *run_id)?
+                .clone(),
             ("POST", ["runs"]) => self.run(id, request),
             _ => return None,
         };
@@ -267,7 +315,10 @@ impl FakeServer {
 impl FakeThread {
     fn interrupts(&self) -> Value {
         match self.stops.first() {
-            Some(Stop::Interrupt { value, response_schema }) => {
+            Some(Stop::Interrupt {
+                value,
+                response_schema,
+            }) => {
                 json!([{"id": INTERRUPT_ID, "value": value, "response_schema": response_schema}])
             }
             _ => json!([]),
@@ -299,7 +350,8 @@ impl FakeThread {
 
     /// The checkpoint does not move between stops, as it does not inside one node.
     fn state(&self) -> Value {
-        let mut state = json!({"values": {"subject": STATE_TEXT}, "checkpoint": {"checkpoint_id": "first"}});
+        let mut state =
+            json!({"values": {"subject": STATE_TEXT}, "checkpoint": {"checkpoint_id": "first"}});
 
         if !self.stops.is_empty() {
             state["next"] = json!(["pay"]);
@@ -341,7 +393,11 @@ async fn respond(
     let path: Vec<&str> = uri.path().split('/').skip(1).collect();
     let request = serde_json::from_slice(&body).unwrap_or_else(|_| json!(query));
 
-    match server.lock().unwrap().route(method.as_str(), &path, &request) {
+    match server
+        .lock()
+        .unwrap()
+        .route(method.as_str(), &path, &request)
+    {
         Some(reply) => (StatusCode::OK, Json(reply)),
         None => (StatusCode::NOT_FOUND, Json(json!({"detail": "Not found"}))),
     }

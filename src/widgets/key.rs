@@ -32,7 +32,13 @@ pub enum Key {
 impl Key {
     /// The key in the same place on a Latin keyboard, if this one came from the Russian layout.
     pub fn in_latin_layout(self) -> Self {
-        let latin = |c| RUSSIAN.chars().zip(LATIN.chars()).find(|(russian, _)| *russian == c).map_or(c, |pair| pair.1);
+        let latin = |c| {
+            RUSSIAN
+                .chars()
+                .zip(LATIN.chars())
+                .find(|(russian, _)| *russian == c)
+                .map_or(c, |pair| pair.1)
+        };
         match self {
             Self::Char(c) => Self::Char(latin(c)),
             Self::Alt(c) if !c.is_ascii() => Self::Alt(latin(c)),
@@ -100,7 +106,9 @@ impl FromStr for Key {
                 .parse::<char>()
                 .ok()
         };
-        let control = after("Ctrl-").filter(char::is_ascii_alphabetic).map(|c| Ctrl(c.to_ascii_lowercase()));
+        let control = after("Ctrl-")
+            .filter(char::is_ascii_alphabetic)
+            .map(|c| Ctrl(c.to_ascii_lowercase()));
         match name
             .parse()
             .ok()
@@ -109,8 +117,12 @@ impl FromStr for Key {
             .or(after("Alt-").map(Alt))
             .or_else(|| named.find(|key| key.to_string().eq_ignore_ascii_case(name)))
         {
-            Some(Ctrl('i' | 'm')) => Err("a terminal sends Ctrl-I as Tab and Ctrl-M as Enter".to_owned()),
-            key => key.ok_or_else(|| format!("\"{name}\" is not a key; write it as x, Ctrl-X, Alt-x, F5 or PageDown")),
+            Some(Ctrl('i' | 'm')) => {
+                Err("a terminal sends Ctrl-I as Tab and Ctrl-M as Enter".to_owned())
+            }
+            key => key.ok_or_else(|| {
+                format!("\"{name}\" is not a key; write it as x, Ctrl-X, Alt-x, F5 or PageDown")
+            }),
         }
     }
 }

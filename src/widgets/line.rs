@@ -26,7 +26,11 @@ impl Line {
     }
 
     pub fn error(error: &Error) -> Self {
-        let next_step = error.hint.as_ref().map(|step| format!(". {step}.")).unwrap_or_default();
+        let next_step = error
+            .hint
+            .as_ref()
+            .map(|step| format!(". {step}."))
+            .unwrap_or_default();
         Self::new(Role::Error, &error.message).and(Role::Text, next_step)
     }
 
@@ -57,11 +61,18 @@ impl Line {
     /// Rows of at most `cells`. A newline in the text starts a row.
     pub fn wrapped(&self, cells: usize) -> Vec<Self> {
         let whole = self.text();
-        let hang = if self.hang * 3 <= cells * 2 { self.hang } else { 0 };
+        let hang = if self.hang * 3 <= cells * 2 {
+            self.hang
+        } else {
+            0
+        };
         let mut start = text::fitting(&whole, hang).len();
         let mut rows = Vec::new();
         for paragraph in whole[start..].split('\n') {
-            for row in text::wrap(paragraph.strip_suffix('\r').unwrap_or(paragraph), cells - hang) {
+            for row in text::wrap(
+                paragraph.strip_suffix('\r').unwrap_or(paragraph),
+                cells - hang,
+            ) {
                 let (from, to) = (start + row.start, start + row.end);
                 rows.push(if rows.is_empty() {
                     self.slice(0..to)
@@ -76,9 +87,18 @@ impl Line {
 
     /// `ranges` are bytes of `text()`, in order.
     pub fn highlighted(&self, ranges: &[Range<usize>]) -> Self {
-        let (whole, mut line, mut done) = (self.text(), Self { parts: Vec::new(), hang: self.hang }, 0);
+        let (whole, mut line, mut done) = (
+            self.text(),
+            Self {
+                parts: Vec::new(),
+                hang: self.hang,
+            },
+            0,
+        );
         for range in ranges {
-            line = line.join(self.slice(done..range.start)).and(Role::Match, &whole[range.clone()]);
+            line = line
+                .join(self.slice(done..range.start))
+                .and(Role::Match, &whole[range.clone()]);
             done = range.end;
         }
         line.join(self.slice(done..whole.len()))
@@ -88,7 +108,10 @@ impl Line {
         let (mut line, mut offset) = (Self::default(), 0);
         for (role, text) in &self.parts {
             let inside = |at: usize| at.saturating_sub(offset).min(text.len());
-            if let Some(piece) = text.get(inside(range.start)..inside(range.end)).filter(|piece| !piece.is_empty()) {
+            if let Some(piece) = text
+                .get(inside(range.start)..inside(range.end))
+                .filter(|piece| !piece.is_empty())
+            {
                 line = line.and(*role, piece);
             }
             offset += text.len();
@@ -103,8 +126,14 @@ mod tests {
 
     #[test]
     fn a_value_wraps_under_itself_and_keeps_its_role() {
-        let rows = Line::muted("key  ").hang_here().and(Role::Good, "раз два три\r\n四").wrapped(13);
-        assert_eq!(rows.iter().map(Line::text).collect::<Vec<_>>(), ["key  раз два ", "     три", "     四"]);
+        let rows = Line::muted("key  ")
+            .hang_here()
+            .and(Role::Good, "раз два три\r\n四")
+            .wrapped(13);
+        assert_eq!(
+            rows.iter().map(Line::text).collect::<Vec<_>>(),
+            ["key  раз два ", "     три", "     四"]
+        );
         assert_eq!(rows[1].parts[1].0, Role::Good);
     }
 }

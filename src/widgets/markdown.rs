@@ -15,7 +15,11 @@ fn parser(source: &str) -> Parser<'_> {
 }
 
 pub fn rows(source: &str, width: usize, role: Role) -> Vec<Line> {
-    let mut page = Page { width, roles: vec![role], ..Page::default() };
+    let mut page = Page {
+        width,
+        roles: vec![role],
+        ..Page::default()
+    };
     parser(source).for_each(|event| page.take(event));
     page.end_line();
     page.rows
@@ -41,10 +45,14 @@ impl Page {
         match event {
             Event::Start(tag) => self.start(tag),
             Event::End(tag) => self.end(tag),
-            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => self.add(self.role(), &text),
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
+                self.add(self.role(), &text)
+            }
             Event::Code(code) => self.add(Role::Code, &code),
             Event::SoftBreak | Event::HardBreak => self.add(self.role(), "\n"),
-            Event::TaskListMarker(is_done) => self.add(Role::Key, if is_done { "[x] " } else { "[ ] " }),
+            Event::TaskListMarker(is_done) => {
+                self.add(Role::Key, if is_done { "[x] " } else { "[ ] " })
+            }
             Event::Rule => {
                 self.end_line();
                 self.add(Role::Border, &"─".repeat(self.room().min(40)));
@@ -58,7 +66,9 @@ impl Page {
         match tag {
             Tag::Emphasis => return self.roles.push(Role::Emphasis),
             Tag::Strong => return self.roles.push(Role::Title),
-            Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => return self.links.push(dest_url.into_string()),
+            Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
+                return self.links.push(dest_url.into_string());
+            }
             Tag::TableHead | Tag::TableRow => return self.table.push(Vec::new()),
             _ => self.end_line(),
         }
@@ -71,9 +81,14 @@ impl Page {
             Tag::BlockQuote(_) => self.margins.push(("│ ".to_owned(), "│ ".to_owned())),
             Tag::List(first) => self.lists.push(first),
             Tag::Item => {
-                let number = self.lists.last_mut().and_then(Option::as_mut).map(|next| mem::replace(next, *next + 1));
+                let number = self
+                    .lists
+                    .last_mut()
+                    .and_then(Option::as_mut)
+                    .map(|next| mem::replace(next, *next + 1));
                 let mark = number.map_or("• ".to_owned(), |number| format!("{number}. "));
-                self.margins.push((mark.clone(), " ".repeat(text::width(&mark))));
+                self.margins
+                    .push((mark.clone(), " ".repeat(text::width(&mark))));
             }
             _ => {}
         }
@@ -83,15 +98,26 @@ impl Page {
         match tag {
             TagEnd::Emphasis | TagEnd::Strong => drop(self.roles.pop()),
             TagEnd::Link | TagEnd::Image => {
-                let is_said = |url: &String| self.line.parts.last().is_some_and(|(_, text)| text.ends_with(url));
+                let is_said = |url: &String| {
+                    self.line
+                        .parts
+                        .last()
+                        .is_some_and(|(_, text)| text.ends_with(url))
+                };
                 if let Some(url) = self.links.pop().filter(|url| !is_said(url)) {
                     self.add(Role::Muted, &format!(" ({url})"));
                 }
             }
-            TagEnd::TableCell => self.table.last_mut().into_iter().for_each(|row| row.push(mem::take(&mut self.line))),
+            TagEnd::TableCell => self
+                .table
+                .last_mut()
+                .into_iter()
+                .for_each(|row| row.push(mem::take(&mut self.line))),
             TagEnd::TableHead | TagEnd::TableRow => {}
             TagEnd::Table => {
-                table::grid(&mem::take(&mut self.table), self.room()).into_iter().for_each(|row| self.push(row));
+                table::grid(&mem::take(&mut self.table), self.room())
+                    .into_iter()
+                    .for_each(|row| self.push(row));
                 self.end_block();
             }
             TagEnd::Item => {
@@ -133,7 +159,10 @@ impl Page {
     }
 
     fn room(&self) -> usize {
-        let taken = self.margins[..self.margins_shown()].iter().map(|(_, rest)| text::width(rest)).sum();
+        let taken = self.margins[..self.margins_shown()]
+            .iter()
+            .map(|(_, rest)| text::width(rest))
+            .sum();
         self.width.saturating_sub(taken).max(1)
     }
 
@@ -142,16 +171,22 @@ impl Page {
             self.rows.push(Line::default());
         }
         let shown = self.margins_shown();
-        let margin: String =
-            self.margins[..shown].iter_mut().map(|(next, rest)| mem::replace(next, rest.clone())).collect();
+        let margin: String = self.margins[..shown]
+            .iter_mut()
+            .map(|(next, rest)| mem::replace(next, rest.clone()))
+            .collect();
         self.rows.push(Line::muted(margin).join(row));
     }
 
     fn end_line(&mut self) {
         let mut line = mem::take(&mut self.line);
-        let Some((_, last)) = line.parts.last_mut() else { return };
+        let Some((_, last)) = line.parts.last_mut() else {
+            return;
+        };
         last.truncate(last.trim_end_matches('\n').len());
-        line.wrapped(self.room()).into_iter().for_each(|row| self.push(row));
+        line.wrapped(self.room())
+            .into_iter()
+            .for_each(|row| self.push(row));
     }
 
     fn end_block(&mut self) {
@@ -174,20 +209,35 @@ impl Growing {
     pub fn extend(&mut self, laid: &mut Vec<Line>, text: &str, width: usize, role: Role) {
         laid.truncate(self.rows);
         while text.len() - self.bytes > OPEN_END {
-            let source =
-                format!("{}{}", self.opening, &text[self.bytes..text.floor_char_boundary(self.bytes + OPEN_END)]);
+            let source = format!(
+                "{}{}",
+                self.opening,
+                &text[self.bytes..text.floor_char_boundary(self.bytes + OPEN_END)]
+            );
             let (start, opening_lines) = last_block(&source);
             let (own, is_between_blocks) = (self.opening.len(), start > self.opening.len());
-            let within =
-                || source[own..].rfind('\n').or(source[own..].rfind(' ')).map_or(source.len(), |at| own + at + 1);
+            let within = || {
+                source[own..]
+                    .rfind('\n')
+                    .or(source[own..].rfind(' '))
+                    .map_or(source.len(), |at| own + at + 1)
+            };
             let cut = if is_between_blocks { start } else { within() };
             laid.extend(rows(&source[..cut], width, role));
             laid.extend(is_between_blocks.then(Line::default));
-            self.opening = source[start..cut].split_inclusive('\n').take(opening_lines).collect();
-            self.opening.truncate(self.opening.floor_char_boundary(OPEN_END));
+            self.opening = source[start..cut]
+                .split_inclusive('\n')
+                .take(opening_lines)
+                .collect();
+            self.opening
+                .truncate(self.opening.floor_char_boundary(OPEN_END));
             (self.bytes, self.rows) = (self.bytes + cut - own, laid.len());
         }
-        laid.extend(rows(&format!("{}{}", self.opening, &text[self.bytes..]), width, role));
+        laid.extend(rows(
+            &format!("{}{}", self.opening, &text[self.bytes..]),
+            width,
+            role,
+        ));
     }
 }
 
@@ -203,7 +253,12 @@ fn last_block(source: &str) -> (usize, usize) {
                         Tag::Table(_) => 2,
                         _ => 0,
                     };
-                    last = (source[..range.start].rfind('\n').map_or(0, |newline| newline + 1), lines);
+                    last = (
+                        source[..range.start]
+                            .rfind('\n')
+                            .map_or(0, |newline| newline + 1),
+                        lines,
+                    );
                 }
                 depth += 1;
             }
@@ -219,7 +274,9 @@ mod tests {
     use super::*;
 
     fn texts(rows: &[Line]) -> Vec<String> {
-        rows.iter().map(|row| row.text().trim_end().to_owned()).collect()
+        rows.iter()
+            .map(|row| row.text().trim_end().to_owned())
+            .collect()
     }
 
     #[test]
@@ -250,13 +307,20 @@ mod tests {
         let grown = |text: &str| {
             let (mut growing, mut laid) = (Growing::default(), Vec::new());
             for end in (0..text.len()).step_by(997).chain([text.len()]) {
-                growing.extend(&mut laid, &text[..text.floor_char_boundary(end)], 30, Role::Text);
+                growing.extend(
+                    &mut laid,
+                    &text[..text.floor_char_boundary(end)],
+                    30,
+                    Role::Text,
+                );
             }
             assert!(text.len() - growing.bytes <= OPEN_END);
             texts(&laid)
         };
-        for text in ["Абзац **раз**\n\n- a\n- b\n\n".repeat(600), format!("```\n{}```", "# code\n".repeat(2000))]
-        {
+        for text in [
+            "Абзац **раз**\n\n- a\n- b\n\n".repeat(600),
+            format!("```\n{}```", "# code\n".repeat(2000)),
+        ] {
             assert_eq!(grown(&text), texts(&rows(&text, 30, Role::Text)));
         }
         assert_eq!(grown(&"汉".repeat(9000)).concat(), "汉".repeat(9000));

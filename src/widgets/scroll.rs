@@ -42,12 +42,19 @@ impl Scroll {
     /// For text with no selection.
     pub fn by(&self, motion: Motion) {
         let last = self.length.get().saturating_sub(self.height.get());
-        self.offset.set(self.offset.get().saturating_add_signed(motion.distance(self.height.get())).min(last));
+        self.offset.set(
+            self.offset
+                .get()
+                .saturating_add_signed(motion.distance(self.height.get()))
+                .min(last),
+        );
     }
 
     /// For a list: where the selection goes.
     pub fn step(&self, selected: usize, length: usize, motion: Motion) -> usize {
-        selected.saturating_add_signed(motion.distance(self.height.get())).min(length.saturating_sub(1))
+        selected
+            .saturating_add_signed(motion.distance(self.height.get()))
+            .min(length.saturating_sub(1))
     }
 
     pub fn reset(&self) {

@@ -37,7 +37,11 @@ impl TextField {
     }
 
     fn new(kind: Kind, text: &str) -> Self {
-        let mut field = Self { area: TextArea::default(), kind, scroll: Scroll::default() };
+        let mut field = Self {
+            area: TextArea::default(),
+            kind,
+            scroll: Scroll::default(),
+        };
         field.area.insert_str(text);
         field.area.set_max_histories(200);
         field
@@ -59,7 +63,8 @@ impl TextField {
 
     /// False if the text is too long to take.
     pub fn paste(&mut self, text: &str) -> bool {
-        let fits = self.area.lines().iter().map(String::len).sum::<usize>() + text.len() <= SIZE_LIMIT;
+        let fits =
+            self.area.lines().iter().map(String::len).sum::<usize>() + text.len() <= SIZE_LIMIT;
         if fits {
             self.area.insert_str(self.cleaned(text));
         }
@@ -78,16 +83,26 @@ impl TextField {
     /// False if the key means nothing in a text field.
     pub fn press(&mut self, key: Key) -> bool {
         let (before, after) = self.around_cursor();
-        let chars = |grapheme: Option<&str>| grapheme.map_or(1, |grapheme| grapheme.chars().count());
-        let (back, forward) = (chars(before.graphemes(true).next_back()), chars(after.graphemes(true).next()));
+        let chars =
+            |grapheme: Option<&str>| grapheme.map_or(1, |grapheme| grapheme.chars().count());
+        let (back, forward) = (
+            chars(before.graphemes(true).next_back()),
+            chars(after.graphemes(true).next()),
+        );
         let (has_before, area) = (!before.is_empty(), &mut self.area);
         match key {
             Key::Char(c) => area.insert_char(c),
-            Key::Enter | Key::AltEnter | Key::Ctrl('j') if self.kind == Kind::Lines => area.insert_newline(),
+            Key::Enter | Key::AltEnter | Key::Ctrl('j') if self.kind == Kind::Lines => {
+                area.insert_newline()
+            }
             Key::Backspace | Key::Ctrl('h') => (0..back).for_each(|_| _ = area.delete_char()),
             Key::Delete | Key::Ctrl('d') => (0..forward).for_each(|_| _ = area.delete_next_char()),
-            Key::Left | Key::Ctrl('b') => (0..back).for_each(|_| area.move_cursor(CursorMove::Back)),
-            Key::Right | Key::Ctrl('f') => (0..forward).for_each(|_| area.move_cursor(CursorMove::Forward)),
+            Key::Left | Key::Ctrl('b') => {
+                (0..back).for_each(|_| area.move_cursor(CursorMove::Back))
+            }
+            Key::Right | Key::Ctrl('f') => {
+                (0..forward).for_each(|_| area.move_cursor(CursorMove::Forward))
+            }
             Key::Up | Key::Ctrl('p') => area.move_cursor(CursorMove::Up),
             Key::Down | Key::Ctrl('n') => area.move_cursor(CursorMove::Down),
             Key::Home | Key::Ctrl('a') => area.move_cursor(CursorMove::Head),
@@ -117,7 +132,11 @@ impl TextField {
     fn around_cursor(&self) -> (&str, &str) {
         let DataCursor(row, column) = self.area.cursor();
         let line = self.area.lines().get(row).map_or("", String::as_str);
-        line.split_at(line.char_indices().nth(column).map_or(line.len(), |(at, _)| at))
+        line.split_at(
+            line.char_indices()
+                .nth(column)
+                .map_or(line.len(), |(at, _)| at),
+        )
     }
 
     pub fn height(&self, width: u16) -> usize {
@@ -131,7 +150,10 @@ impl TextField {
         let before = self.around_cursor().0;
         if self.is_secret() {
             let dots = self.text().chars().count().min(width);
-            return (vec!["•".repeat(dots)], (0, before.chars().count().min(dots)));
+            return (
+                vec!["•".repeat(dots)],
+                (0, before.chars().count().min(dots)),
+            );
         }
         let (mut rows, mut cursor) = (Vec::new(), (0, 0));
         for (number, line) in self.area.lines().iter().enumerate() {
@@ -147,8 +169,13 @@ impl TextField {
 
     pub fn draw(&self, canvas: &mut Canvas, area: Rect, focused: bool) {
         let (rows, (cursor_row, cursor_column)) = self.layout(area.width);
-        let window = self.scroll.window(rows.len(), area.height.into(), Some(cursor_row));
-        rows[window.clone()].iter().enumerate().for_each(|(row, text)| canvas.line(area, row, &Line::plain(text)));
+        let window = self
+            .scroll
+            .window(rows.len(), area.height.into(), Some(cursor_row));
+        rows[window.clone()]
+            .iter()
+            .enumerate()
+            .for_each(|(row, text)| canvas.line(area, row, &Line::plain(text)));
         if focused && !area.is_empty() {
             let x = area.x + cells(cursor_column).min(area.width - 1);
             canvas.cursor = Some(Position::new(x, area.y + cells(cursor_row - window.start)));
@@ -180,13 +207,18 @@ mod tests {
     #[test]
     fn the_cursor_counts_cells_and_stays_in_view() {
         assert_eq!(cursor(&TextField::line("你好a"), 20), Position::new(5, 0));
-        assert_eq!(cursor(&TextField::line(&"汉".repeat(30)), 20), Position::new(6, 0));
+        assert_eq!(
+            cursor(&TextField::line(&"汉".repeat(30)), 20),
+            Position::new(6, 0)
+        );
     }
 
     #[test]
     fn editing_goes_by_grapheme() {
         let mut field = TextField::line("a👩‍💻e\u{301}");
-        [Key::Left, Key::Backspace, Key::Char('x')].into_iter().for_each(|key| assert!(field.press(key)));
+        [Key::Left, Key::Backspace, Key::Char('x')]
+            .into_iter()
+            .for_each(|key| assert!(field.press(key)));
         assert_eq!(field.text(), "axe\u{301}");
     }
 

@@ -30,7 +30,10 @@ pub fn answer_form(schema: &Value) -> Form {
     let mut field = schema.clone();
     let mut root = json!({"type": "object", "required": [ANSWER_FIELD]});
     for keyword in ["$schema", "$defs", "definitions"] {
-        if let Some(value) = field.as_object_mut().and_then(|field| field.shift_remove(keyword)) {
+        if let Some(value) = field
+            .as_object_mut()
+            .and_then(|field| field.shift_remove(keyword))
+        {
             root[keyword] = value;
         }
     }
@@ -44,7 +47,11 @@ pub fn answer_in(form: &Form, schema: &Value) -> Result<ChosenAction> {
     require_complete(form)?;
 
     let values = form.current();
-    let answer = if describes_object(schema) { values } else { &values[ANSWER_FIELD] };
+    let answer = if describes_object(schema) {
+        values
+    } else {
+        &values[ANSWER_FIELD]
+    };
     Ok(ChosenAction::Answer(answer.clone()))
 }
 
@@ -72,7 +79,10 @@ pub fn decision_form(requests: &[ToolRequest]) -> Form {
 
 /// A form in which each argument keeps the type that the agent gave it.
 pub fn arguments_form(request: &ToolRequest) -> Form {
-    Form::new(Arc::new(Schema::inferred().without_secrets()), request.arguments.clone().into())
+    Form::new(
+        Arc::new(Schema::inferred().without_secrets()),
+        request.arguments.clone().into(),
+    )
 }
 
 /// The decisions that a form made by [`decision_form`] holds.
@@ -80,13 +90,18 @@ pub fn decisions_in(form: &Form, requests: &[ToolRequest]) -> Result<ChosenActio
     require_complete(form)?;
 
     if let [only] = requests {
-        return Ok(ChosenAction::Decide(vec![approval_with(only, form.current())]));
+        return Ok(ChosenAction::Decide(vec![approval_with(
+            only,
+            form.current(),
+        )]));
     }
 
     let mut decisions = Vec::new();
     for (index, request) in requests.iter().enumerate() {
         let name = section_name(index, request);
-        decisions.push(decision_in(&form.current()[&name], request).map_err(|error| error.context(name))?);
+        decisions.push(
+            decision_in(&form.current()[&name], request).map_err(|error| error.context(name))?,
+        );
     }
     Ok(ChosenAction::Decide(decisions))
 }
@@ -94,7 +109,8 @@ pub fn decisions_in(form: &Form, requests: &[ToolRequest]) -> Result<ChosenActio
 /// Approves the call with these arguments. That is an edit if they differ from the agent's, or if only edits are allowed.
 pub fn approval_with(request: &ToolRequest, arguments: &Value) -> ToolDecision {
     let arguments = arguments.as_object().cloned().unwrap_or_default();
-    let allows_only_edit = request.allows(DecisionKind::Edit) && !request.allows(DecisionKind::Approve);
+    let allows_only_edit =
+        request.allows(DecisionKind::Edit) && !request.allows(DecisionKind::Approve);
 
     if arguments != request.arguments || allows_only_edit {
         ToolDecision::Edit(arguments)
@@ -133,17 +149,29 @@ fn decision_schema(request: &ToolRequest) -> Value {
 
 /// Whatever was typed and would not be sent is an error, so that nothing is dropped silently.
 fn decision_in(section: &Value, request: &ToolRequest) -> Result<ToolDecision> {
-    let message = section[MESSAGE_FIELD].as_str().filter(|text| !text.trim().is_empty()).map(str::to_owned);
+    let message = section[MESSAGE_FIELD]
+        .as_str()
+        .filter(|text| !text.trim().is_empty())
+        .map(str::to_owned);
     let is_edited = section[ARGUMENTS_FIELD].as_object() != Some(&request.arguments);
 
-    match (section[DECISION_FIELD].as_str().and_then(DecisionKind::named), message) {
-        (Some(DecisionKind::Approve), None) => Ok(approval_with(request, &section[ARGUMENTS_FIELD])),
+    match (
+        section[DECISION_FIELD]
+            .as_str()
+            .and_then(DecisionKind::named),
+        message,
+    ) {
+        (Some(DecisionKind::Approve), None) => {
+            Ok(approval_with(request, &section[ARGUMENTS_FIELD]))
+        }
         (Some(DecisionKind::Approve), Some(_)) => {
-            Err(Error::failed("an approval carries no message").with_hint("Clear the message, or choose another decision"))
+            Err(Error::failed("an approval carries no message")
+                .with_hint("Clear the message, or choose another decision"))
         }
-        (Some(_), _) if is_edited => {
-            Err(Error::failed("the arguments are edited, but the call will not run").with_hint("Undo the edit, or approve"))
-        }
+        (Some(_), _) if is_edited => Err(Error::failed(
+            "the arguments are edited, but the call will not run",
+        )
+        .with_hint("Undo the edit, or approve")),
         (Some(DecisionKind::Reject), message) => Ok(ToolDecision::Reject { message }),
         (Some(DecisionKind::Respond), Some(message)) => Ok(ToolDecision::Respond { message }),
         (Some(DecisionKind::Respond), None) => Err(Error::failed("a response needs a message")),
@@ -155,7 +183,11 @@ fn decision_in(section: &Value, request: &ToolRequest) -> Result<ToolDecision> {
 fn require_complete(form: &Form) -> Result<()> {
     let faults: Vec<String> = form.findings().iter().map(Finding::to_string).collect();
 
-    if faults.is_empty() { Ok(()) } else { Err(Error::failed(faults.join("; "))) }
+    if faults.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::failed(faults.join("; ")))
+    }
 }
 
 #[cfg(test)]
@@ -175,7 +207,11 @@ mod tests {
     fn two_requests() -> [ToolRequest; 2] {
         [
             request("mail", &json!({"to": "ada"}), &DecisionKind::ALL),
-            request("pay", &json!({"amount": 5}), &[DecisionKind::Approve, DecisionKind::Reject]),
+            request(
+                "pay",
+                &json!({"amount": 5}),
+                &[DecisionKind::Approve, DecisionKind::Reject],
+            ),
         ]
     }
 
@@ -191,7 +227,10 @@ mod tests {
 
         set(&mut form, "/answer", json!("L"));
 
-        assert_eq!(answer_in(&form, &schema), Ok(ChosenAction::Answer(json!("L"))));
+        assert_eq!(
+            answer_in(&form, &schema),
+            Ok(ChosenAction::Answer(json!("L")))
+        );
     }
 
     #[test]
@@ -224,7 +263,12 @@ mod tests {
 
         set(&mut form, "/1 mail/decision", json!("approve"));
 
-        assert!(decisions_in(&form, &requests).unwrap_err().message.contains("2 pay"));
+        assert!(
+            decisions_in(&form, &requests)
+                .unwrap_err()
+                .message
+                .contains("2 pay")
+        );
     }
 
     #[test]
@@ -236,6 +280,9 @@ mod tests {
         set(&mut form, "/1 mail/message", json!("Well done"));
         set(&mut form, "/2 pay/decision", json!("approve"));
 
-        assert_eq!(decisions_in(&form, &requests).unwrap_err().message, "1 mail: an approval carries no message");
+        assert_eq!(
+            decisions_in(&form, &requests).unwrap_err().message,
+            "1 mail: an approval carries no message"
+        );
     }
 }

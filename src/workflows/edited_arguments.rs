@@ -34,7 +34,9 @@ struct Argument {
 /// Approves every call. A call whose arguments the edits have changed is approved as an edit.
 pub fn approval(requests: &[ToolRequest], edits: &[ArgumentEdit]) -> Result<ChosenAction> {
     if requests.is_empty() {
-        return Err(Error::failed("this case has no tool call whose arguments can be edited"));
+        return Err(Error::failed(
+            "this case has no tool call whose arguments can be edited",
+        ));
     }
 
     let mut forms: Vec<Form> = requests.iter().map(arguments_form).collect();
@@ -43,20 +45,30 @@ pub fn approval(requests: &[ToolRequest], edits: &[ArgumentEdit]) -> Result<Chos
         apply(&mut forms[argument.call], &argument.path, edit)?;
     }
 
-    let decisions = requests.iter().zip(&forms).map(|(request, form)| approval_with(request, form.current()));
+    let decisions = requests
+        .iter()
+        .zip(&forms)
+        .map(|(request, form)| approval_with(request, form.current()));
     Ok(ChosenAction::Decide(decisions.collect()))
 }
 
 fn apply(form: &mut Form, path: &Path, edit: &ArgumentEdit) -> Result<()> {
     let row = form.row_at(path);
-    let widget = if edit.is_json { &Widget::Json } else { &row.widget };
+    let widget = if edit.is_json {
+        &Widget::Json
+    } else {
+        &row.widget
+    };
 
     form.assign(&row, widget, edit.text).map_err(|fault| {
         let error = Error::failed(fault).context(edit.key);
         if edit.is_json {
             return error;
         }
-        error.with_hint(format!("An argument keeps its type. To change that, write {}:=JSON", edit.key))
+        error.with_hint(format!(
+            "An argument keeps its type. To change that, write {}:=JSON",
+            edit.key
+        ))
     })
 }
 
@@ -80,7 +92,8 @@ fn find_argument(requests: &[ToolRequest], forms: &[Form], key: &str) -> Result<
         0 => Err(unknown_key(requests, forms, key)),
         _ => {
             let choices = listed_keys(requests, &found);
-            Err(Error::failed(format!("{key} names more than one argument")).with_hint(format!("Write one of: {choices}")))
+            Err(Error::failed(format!("{key} names more than one argument"))
+                .with_hint(format!("Write one of: {choices}")))
         }
     }
 }
@@ -101,8 +114,14 @@ fn path_in(arguments: &Value, name: &str) -> Option<Path> {
 fn unknown_key(requests: &[ToolRequest], forms: &[Form], key: &str) -> Error {
     let mut known = Vec::new();
     for (call, form) in forms.iter().enumerate() {
-        let paths = json::leaves(form.current()).into_iter().map(|(path, _)| path);
-        known.extend(paths.filter(|path| !path.0.is_empty()).map(|path| Argument { call, path }));
+        let paths = json::leaves(form.current())
+            .into_iter()
+            .map(|(path, _)| path);
+        known.extend(
+            paths
+                .filter(|path| !path.0.is_empty())
+                .map(|path| Argument { call, path }),
+        );
     }
 
     let error = Error::failed(format!("no tool call of this case has an argument {key}"));
@@ -114,8 +133,11 @@ fn unknown_key(requests: &[ToolRequest], forms: &[Form], key: &str) -> Error {
 
 /// The first arguments, each under a key that names it alone.
 fn listed_keys(requests: &[ToolRequest], arguments: &[Argument]) -> String {
-    let mut keys: Vec<String> =
-        arguments.iter().take(KEYS_IN_A_MESSAGE).map(|argument| key_of(requests, argument)).collect();
+    let mut keys: Vec<String> = arguments
+        .iter()
+        .take(KEYS_IN_A_MESSAGE)
+        .map(|argument| key_of(requests, argument))
+        .collect();
 
     if arguments.len() > KEYS_IN_A_MESSAGE {
         keys.push("…".to_owned());
@@ -124,12 +146,25 @@ fn listed_keys(requests: &[ToolRequest], arguments: &[Argument]) -> String {
 }
 
 fn key_of(requests: &[ToolRequest], argument: &Argument) -> String {
-    let has_dotted_step = argument.path.0.iter().any(|step| matches!(step, Step::Key(name) if name.contains('.')));
-    let path = if has_dotted_step { argument.path.pointer() } else { argument.path.to_string() };
+    let has_dotted_step = argument
+        .path
+        .0
+        .iter()
+        .any(|step| matches!(step, Step::Key(name) if name.contains('.')));
+    let path = if has_dotted_step {
+        argument.path.pointer()
+    } else {
+        argument.path.to_string()
+    };
 
     let request = &requests[argument.call];
-    let calls_of_tool = requests.iter().filter(|other| other.name == request.name).count();
-    let name_is_also_argument = requests.iter().any(|other| other.arguments.contains_key(&request.name));
+    let calls_of_tool = requests
+        .iter()
+        .filter(|other| other.name == request.name)
+        .count();
+    let name_is_also_argument = requests
+        .iter()
+        .any(|other| other.arguments.contains_key(&request.name));
 
     if calls_of_tool > 1 || name_is_also_argument {
         format!("{}.{path}", argument.call + 1)
@@ -165,7 +200,11 @@ mod tests {
         let mut edits = Vec::new();
         for assignment in assignments {
             let (key, text) = assignment.split_once('=').unwrap();
-            edits.push(ArgumentEdit { key: key.trim_end_matches(':'), text, is_json: key.ends_with(':') });
+            edits.push(ArgumentEdit {
+                key: key.trim_end_matches(':'),
+                text,
+                is_json: key.ends_with(':'),
+            });
         }
 
         match approval(requests, &edits)? {
@@ -175,46 +214,79 @@ mod tests {
     }
 
     fn mail_and_payment() -> [ToolRequest; 2] {
-        [call("mail", json!({"to": "ada", "body": "Hello"})), call("pay", json!({"to": "bank", "amount": 120}))]
+        [
+            call("mail", json!({"to": "ada", "body": "Hello"})),
+            call("pay", json!({"to": "bank", "amount": 120})),
+        ]
     }
 
     #[test]
     fn each_argument_keeps_its_type() {
-        let requests = [call("pay", json!({"invoice": "00999", "amount": 120, "urgent": false, "note": "x"}))];
+        let requests = [call(
+            "pay",
+            json!({"invoice": "00999", "amount": 120, "urgent": false, "note": "x"}),
+        )];
 
         let decided = decisions(&requests, &["invoice=007", "amount=5", "urgent=true"]).unwrap();
 
-        assert_eq!(decided, [edited(json!({"invoice": "007", "amount": 5, "urgent": true, "note": "x"}))]);
+        assert_eq!(
+            decided,
+            [edited(
+                json!({"invoice": "007", "amount": 5, "urgent": true, "note": "x"})
+            )]
+        );
     }
 
     #[test]
     fn a_text_that_is_not_of_the_arguments_type_is_refused() {
         let error = decisions(&mail_and_payment(), &["amount=lots"]).unwrap_err();
 
-        assert_eq!(error.hint.unwrap(), "An argument keeps its type. To change that, write amount:=JSON");
+        assert_eq!(
+            error.hint.unwrap(),
+            "An argument keeps its type. To change that, write amount:=JSON"
+        );
     }
 
     #[test]
     fn json_changes_the_type() {
-        let decided = decisions(&[call("mail", json!({"to": "ada"}))], &[r#"to:=["ada", "bob"]"#]).unwrap();
+        let decided = decisions(
+            &[call("mail", json!({"to": "ada"}))],
+            &[r#"to:=["ada", "bob"]"#],
+        )
+        .unwrap();
 
         assert_eq!(decided, [edited(json!({"to": ["ada", "bob"]}))]);
     }
 
     #[test]
     fn a_nested_argument_is_reached_by_its_path() {
-        let requests = [call("print", json!({"options": {"copies": 1, "trays": ["a", "b"]}}))];
+        let requests = [call(
+            "print",
+            json!({"options": {"copies": 1, "trays": ["a", "b"]}}),
+        )];
 
-        let decided = decisions(&requests, &["options.copies=2", "print.options.trays.1=c"]).unwrap();
+        let decided =
+            decisions(&requests, &["options.copies=2", "print.options.trays.1=c"]).unwrap();
 
-        assert_eq!(decided, [edited(json!({"options": {"copies": 2, "trays": ["a", "c"]}}))]);
+        assert_eq!(
+            decided,
+            [edited(
+                json!({"options": {"copies": 2, "trays": ["a", "c"]}})
+            )]
+        );
     }
 
     #[test]
     fn the_calls_that_are_not_edited_are_approved() {
         let decided = decisions(&mail_and_payment(), &["body=Bye"]).unwrap();
 
-        assert_eq!(decided, [edited(json!({"to": "ada", "body": "Bye"})), ToolDecision::Approve]);
+        assert_eq!(
+            decided,
+            [
+                edited(json!({"to": "ada", "body": "Bye"})),
+                ToolDecision::Approve
+            ]
+        );
     }
 
     #[test]
@@ -228,21 +300,33 @@ mod tests {
     fn an_argument_that_two_calls_have_is_ambiguous() {
         let error = decisions(&mail_and_payment(), &["to=bob"]).unwrap_err();
 
-        assert_eq!(error.to_string(), "to names more than one argument. Write one of: mail.to, pay.to");
+        assert_eq!(
+            error.to_string(),
+            "to names more than one argument. Write one of: mail.to, pay.to"
+        );
     }
 
     #[test]
     fn the_tools_name_or_the_calls_number_chooses_the_call() {
-        let wanted = [ToolDecision::Approve, edited(json!({"to": "bob", "amount": 120}))];
+        let wanted = [
+            ToolDecision::Approve,
+            edited(json!({"to": "bob", "amount": 120})),
+        ];
 
         for assignment in ["pay.to=bob", "2.to=bob"] {
-            assert_eq!(decisions(&mail_and_payment(), &[assignment]).unwrap(), wanted);
+            assert_eq!(
+                decisions(&mail_and_payment(), &[assignment]).unwrap(),
+                wanted
+            );
         }
     }
 
     #[test]
     fn two_calls_of_one_tool_are_told_apart_by_number() {
-        let requests = [call("mail", json!({"to": "ada"})), call("mail", json!({"to": "bob"}))];
+        let requests = [
+            call("mail", json!({"to": "ada"})),
+            call("mail", json!({"to": "bob"})),
+        ];
 
         let error = decisions(&requests, &["mail.to=eve"]).unwrap_err();
 
@@ -253,19 +337,31 @@ mod tests {
     fn an_unknown_key_lists_the_arguments() {
         let error = decisions(&mail_and_payment(), &["cc:=1"]).unwrap_err();
 
-        assert_eq!(error.hint.unwrap(), "Write one of: mail.to, mail.body, pay.to, pay.amount");
+        assert_eq!(
+            error.hint.unwrap(),
+            "Write one of: mail.to, mail.body, pay.to, pay.amount"
+        );
     }
 
     #[test]
     fn every_key_that_a_message_lists_is_accepted() {
         let requests = [
-            call("files.write", json!({"a.b": "x", "deep": {"c.d": "x"}, "list": ["x"]})),
+            call(
+                "files.write",
+                json!({"a.b": "x", "deep": {"c.d": "x"}, "list": ["x"]}),
+            ),
             call("mail", json!({"mail": {"to": "x"}, "to": "x"})),
         ];
-        let hint = decisions(&requests, &["unknown=1"]).unwrap_err().hint.unwrap();
+        let hint = decisions(&requests, &["unknown=1"])
+            .unwrap_err()
+            .hint
+            .unwrap();
 
         for key in hint.trim_start_matches("Write one of: ").split(", ") {
-            assert!(decisions(&requests, &[&format!("{key}=y")]).is_ok(), "{key}");
+            assert!(
+                decisions(&requests, &[&format!("{key}=y")]).is_ok(),
+                "{key}"
+            );
         }
     }
 }

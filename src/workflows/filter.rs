@@ -71,17 +71,26 @@ impl FilterQuery {
     /// `labels` are fields that the record has on the screen and not in its JSON, such as its agent.
     /// They answer only to their names: a word must not match every record of the agent that it happens to name.
     pub fn matches(&self, json: &str, labels: &[(&str, &str)]) -> bool {
-        self.terms.iter().all(|term| term.is_in(json, labels) != term.excluded)
+        self.terms
+            .iter()
+            .all(|term| term.is_in(json, labels) != term.excluded)
     }
 
     /// Where a row's text should be highlighted, in order and not overlapping.
     pub fn highlights(&self, text: &str) -> Vec<Range<usize>> {
         let wanted = self.terms.iter().filter(|term| !term.excluded);
-        let mut found: Vec<_> = wanted.flat_map(|term| term.finds(text)).filter(|range| !range.is_empty()).collect();
+        let mut found: Vec<_> = wanted
+            .flat_map(|term| term.finds(text))
+            .filter(|range| !range.is_empty())
+            .collect();
         found.sort_by_key(|range| range.start);
         found.dedup_by(|next, kept| {
             let overlaps = next.start <= kept.end;
-            kept.end = if overlaps { kept.end.max(next.end) } else { kept.end };
+            kept.end = if overlaps {
+                kept.end.max(next.end)
+            } else {
+                kept.end
+            };
             overlaps
         });
         found
@@ -90,15 +99,25 @@ impl FilterQuery {
 
 impl Term {
     fn parse(text: &str) -> Result<(Self, &str), String> {
-        let (excluded, text) = text.strip_prefix('-').map_or((false, text), |rest| (true, rest));
+        let (excluded, text) = text
+            .strip_prefix('-')
+            .map_or((false, text), |rest| (true, rest));
         let word = text.split(char::is_whitespace).next().unwrap_or_default();
-        if let Some((name, value)) = word
-            .split_once('=')
-            .filter(|(name, value)| is_field_name(name) && !value.is_empty() && !value.contains(['"', '\\']))
-        {
-            let (as_field, as_word) =
-                (Self::parse(&format!("{name}:\"{value}\""))?.0, Self::parse(&format!("\"{word}\""))?.0);
-            return Ok((Self { excluded, or_word: Some(Box::new(as_word)), ..as_field }, &text[word.len()..]));
+        if let Some((name, value)) = word.split_once('=').filter(|(name, value)| {
+            is_field_name(name) && !value.is_empty() && !value.contains(['"', '\\'])
+        }) {
+            let (as_field, as_word) = (
+                Self::parse(&format!("{name}:\"{value}\""))?.0,
+                Self::parse(&format!("\"{word}\""))?.0,
+            );
+            return Ok((
+                Self {
+                    excluded,
+                    or_word: Some(Box::new(as_word)),
+                    ..as_field
+                },
+                &text[word.len()..],
+            ));
         }
         let (field, text) = match text.split_once(':') {
             // A time of day and an address are words, not fields.
@@ -106,14 +125,15 @@ impl Term {
             _ => ("", text),
         };
         let (value, rest, is_regex) = match text.chars().next() {
-            Some('"') => {
-                enclosed(text, '"').map(|(value, rest)| (value, rest, false)).ok_or("a phrase has no closing \"")?
-            }
+            Some('"') => enclosed(text, '"')
+                .map(|(value, rest)| (value, rest, false))
+                .ok_or("a phrase has no closing \"")?,
             Some('/') => (enclosed(text, '/').map(|(value, rest)| (value, rest, true)))
                 .filter(|(_, rest, _)| rest.is_empty() || rest.starts_with(char::is_whitespace))
                 .ok_or("a regex must end with /; to find a path, put it in quotes")?,
             _ => {
-                let (word, rest) = text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()));
+                let (word, rest) =
+                    text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()));
                 (word.to_owned(), rest, false)
             }
         };
@@ -124,11 +144,25 @@ impl Term {
                 field => format!("{field}: needs a value after it"),
             });
         }
-        let source = if is_regex { value } else { regex::escape(&value) };
-        let pattern =
-            RegexBuilder::new(&source).case_insensitive(true).size_limit(1 << 20).build().map_err(|fault| {
+        let source = if is_regex {
+            value
+        } else {
+            regex::escape(&value)
+        };
+        let pattern = RegexBuilder::new(&source)
+            .case_insensitive(true)
+            .size_limit(1 << 20)
+            .build()
+            .map_err(|fault| {
                 let fault = fault.to_string();
-                format!("bad regex: {}", fault.lines().last().unwrap_or_default().trim_start_matches("error: "))
+                format!(
+                    "bad regex: {}",
+                    fault
+                        .lines()
+                        .last()
+                        .unwrap_or_default()
+                        .trim_start_matches("error: ")
+                )
             })?;
         let field: Vec<_> = field.split_terminator('.').map(str::to_owned).collect();
         Ok((
@@ -148,23 +182,40 @@ impl Term {
     fn finds<'t>(&'t self, text: &'t str) -> impl Iterator<Item = Range<usize>> + 't {
         let edge = |inner: Option<char>, outer: Option<char>| {
             // Scripts that are written without spaces have no word edges to ask for.
-            let is_word = |c: Option<char>| c.is_some_and(|c| c.is_alphanumeric() && c < '\u{2e80}');
+            let is_word =
+                |c: Option<char>| c.is_some_and(|c| c.is_alphanumeric() && c < '\u{2e80}');
             !is_word(inner) || !is_word(outer)
         };
-        self.pattern.find_iter(text).map(|found| found.range()).filter(move |range| {
-            let (before, inside, after) = (&text[..range.start], &text[range.clone()], &text[range.end..]);
-            !self.whole_words
-                || (edge(inside.chars().next(), before.chars().last())
-                    && edge(inside.chars().last(), after.chars().next()))
-        })
+        self.pattern
+            .find_iter(text)
+            .map(|found| found.range())
+            .filter(move |range| {
+                let (before, inside, after) = (
+                    &text[..range.start],
+                    &text[range.clone()],
+                    &text[range.end..],
+                );
+                !self.whole_words
+                    || (edge(inside.chars().next(), before.chars().last())
+                        && edge(inside.chars().last(), after.chars().next()))
+            })
     }
 
     fn is_in(&self, json: &str, labels: &[(&str, &str)]) -> bool {
         let holds = |value: &str| {
-            if self.whole_words { self.finds(value).next().is_some() } else { self.pattern.is_match(value) }
+            if self.whole_words {
+                self.finds(value).next().is_some()
+            } else {
+                self.pattern.is_match(value)
+            }
         };
         let labelled = |(name, value): &(&str, &str)| self.field == [*name] && holds(value);
-        if labels.iter().any(labelled) || self.or_word.as_ref().is_some_and(|word| word.is_in(json, labels)) {
+        if labels.iter().any(labelled)
+            || self
+                .or_word
+                .as_ref()
+                .is_some_and(|word| word.is_in(json, labels))
+        {
             return true;
         }
         if self.literal && !self.pattern.is_match(json) && !json.contains('\\') {
@@ -175,16 +226,24 @@ impl Term {
 
     /// A key may hold dots of its own. Lists have no step in a path: any item counts.
     fn is_at(&self, keys: &[Option<Cow<str>>]) -> bool {
-        std::iter::once(&self.field).chain(&self.synonyms).any(|path| {
-            let mut names = keys.iter().flatten().flat_map(|key| key.split('.'));
-            path.iter().all(|wanted| names.next().is_some_and(|name| name.eq_ignore_ascii_case(wanted)))
-        })
+        std::iter::once(&self.field)
+            .chain(&self.synonyms)
+            .any(|path| {
+                let mut names = keys.iter().flatten().flat_map(|key| key.split('.'));
+                path.iter().all(|wanted| {
+                    names
+                        .next()
+                        .is_some_and(|name| name.eq_ignore_ascii_case(wanted))
+                })
+            })
     }
 }
 
 fn is_field_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && name.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c))
+        && name
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_.-".contains(c))
 }
 
 /// The text between two marks, in which a backslash protects the mark, and what follows it.
@@ -221,7 +280,10 @@ fn any_value(json: &str, mut test: impl FnMut(&[Option<Cow<str>>], &str) -> bool
             }
             b'"' => {
                 let mut escaped = false;
-                while let Some(next) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+                while let Some(next) = bytes
+                    .get(at..)
+                    .and_then(|rest| memchr::memchr2(b'"', b'\\', rest))
+                {
                     at += next + 1;
                     if bytes[at - 1] == b'"' {
                         break;
@@ -234,7 +296,10 @@ fn any_value(json: &str, mut test: impl FnMut(&[Option<Cow<str>>], &str) -> bool
                 } else {
                     quoted.trim_matches('"').into()
                 };
-                if json.get(at..).is_some_and(|rest| rest.trim_ascii_start().starts_with(':')) {
+                if json
+                    .get(at..)
+                    .is_some_and(|rest| rest.trim_ascii_start().starts_with(':'))
+                {
                     keys.pop();
                     keys.push(Some(text));
                     continue;
@@ -242,8 +307,10 @@ fn any_value(json: &str, mut test: impl FnMut(&[Option<Cow<str>>], &str) -> bool
                 text
             }
             b'-' | b'0'..=b'9' | b't' | b'f' | b'n' => {
-                at +=
-                    bytes[at..].iter().take_while(|byte| byte.is_ascii_alphanumeric() || b".+-".contains(byte)).count();
+                at += bytes[at..]
+                    .iter()
+                    .take_while(|byte| byte.is_ascii_alphanumeric() || b".+-".contains(byte))
+                    .count();
                 json[start..at].into()
             }
             _ => continue,
@@ -263,7 +330,10 @@ mod tests {
         "data": {"mailbox": "archive", "tries": [1, 25], "http.url": "https://x/y", "note": "发票金额"}}"#;
 
     fn matches(query: &str) -> bool {
-        FilterQuery::parse(query).unwrap().for_events(&Dialect::standard()).matches(EVENT, &[("agent", "mail")])
+        FilterQuery::parse(query)
+            .unwrap()
+            .for_events(&Dialect::standard())
+            .matches(EVENT, &[("agent", "mail")])
     }
 
     #[test]
@@ -285,9 +355,15 @@ mod tests {
 
     #[test]
     fn keys_other_fields_and_parts_of_an_id_do_not_match() {
-        for query in
-            ["message", "imap disk", "-imap", "severity:archive", "job_id:job-1", "\"imap таймаут\"", "-agent:mail"]
-        {
+        for query in [
+            "message",
+            "imap disk",
+            "-imap",
+            "severity:archive",
+            "job_id:job-1",
+            "\"imap таймаут\"",
+            "-agent:mail",
+        ] {
             assert!(!matches(query), "{query}");
         }
     }
@@ -302,12 +378,20 @@ mod tests {
             ("a -", "needs a word"),
         ];
         for (query, wanted) in faults {
-            assert!(FilterQuery::parse(query).unwrap_err().contains(wanted), "{query}");
+            assert!(
+                FilterQuery::parse(query).unwrap_err().contains(wanted),
+                "{query}"
+            );
         }
     }
 
     #[test]
     fn highlights_are_merged_and_leave_out_exclusions() {
-        assert_eq!(FilterQuery::parse("ab bc -d /e/").unwrap().highlights("ABC d e"), [0..3, 6..7]);
+        assert_eq!(
+            FilterQuery::parse("ab bc -d /e/")
+                .unwrap()
+                .highlights("ABC d e"),
+            [0..3, 6..7]
+        );
     }
 }

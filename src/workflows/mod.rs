@@ -12,6 +12,7 @@ pub mod login;
 pub mod operations;
 pub mod preview;
 pub mod proposal;
+pub mod query;
 pub mod records;
 pub mod saving;
 pub mod settings;
@@ -29,7 +30,7 @@ use crate::{
         hall::{Hall, Thread},
     },
     config::Config,
-    error::{ErrorContext, Error, Result},
+    error::{Error, ErrorContext, Result},
     model::{
         agent::Feature,
         case::{Case, CaseWrite},
@@ -63,7 +64,10 @@ pub struct WriteResult {
 
 impl WriteResult {
     pub fn not_sent(error: Error) -> Self {
-        Self { outcome: Outcome::NotSent(error), target_state: None }
+        Self {
+            outcome: Outcome::NotSent(error),
+            target_state: None,
+        }
     }
 }
 
@@ -81,16 +85,27 @@ impl TargetState {
     pub fn summary(&self) -> String {
         match self {
             Self::Case(case) => {
-                format!("version {}, {}", case.version_text(), case.status.as_deref().unwrap_or("no status"))
+                format!(
+                    "version {}, {}",
+                    case.version_text(),
+                    case.status.as_deref().unwrap_or("no status")
+                )
             }
             Self::Thread(thread) => format!(
                 "{}, {}",
                 crate::text::count(thread.messages.len(), "message"),
-                thread.task.as_ref().map_or(&thread.status, |task| &task.status)
+                thread
+                    .task
+                    .as_ref()
+                    .map_or(&thread.status, |task| &task.status)
             ),
             Self::Record(record) => crate::text::clip(&record.raw, 200).into_owned(),
-            Self::Binding(binding) => binding.as_ref().map_or("no binding".to_owned(), ToString::to_string),
-            Self::Settings(loaded) => format!("version {}", crate::json::exact(loaded.version.as_ref())),
+            Self::Binding(binding) => binding
+                .as_ref()
+                .map_or("no binding".to_owned(), ToString::to_string),
+            Self::Settings(loaded) => {
+                format!("version {}", crate::json::exact(loaded.version.as_ref()))
+            }
         }
     }
 }
@@ -108,34 +123,56 @@ pub struct Services {
 
 impl Services {
     pub fn new(config: Config) -> Self {
-        let agents = config.agents.iter().map(|agent| clients::connect_agent(agent.clone(), &config)).collect();
-        let hall = config.hall.clone().map(|hall| Arc::new(Hall::new(hall, &config)));
-        let eva = config.eva.as_ref().map(|eva| backend::connect(eva, &config));
+        let agents = config
+            .agents
+            .iter()
+            .map(|agent| clients::connect_agent(agent.clone(), &config))
+            .collect();
+        let hall = config
+            .hall
+            .clone()
+            .map(|hall| Arc::new(Hall::new(hall, &config)));
+        let eva = config
+            .eva
+            .as_ref()
+            .map(|eva| backend::connect(eva, &config));
         Self {
             agents,
             hall,
             eva,
             design: None,
-            outbox: Outbox { store: Store::new(&config.state_dir) },
+            outbox: Outbox {
+                store: Store::new(&config.state_dir),
+            },
             config: Arc::new(config),
         }
     }
 
     /// Opens the file that the config names for design, if it names one.
     pub fn designing(self) -> Result<Self> {
-        let Some(path) = &self.config.design else { return Ok(self) };
+        let Some(path) = &self.config.design else {
+            return Ok(self);
+        };
         self.chats()?;
-        Ok(Self { design: Some(design::Design::open(path)?.into()), ..self })
+        Ok(Self {
+            design: Some(design::Design::open(path)?.into()),
+            ..self
+        })
     }
 
     /// Chats about a file are listed apart from those about the agents.
     pub fn topic(&self) -> String {
-        self.design.as_ref().map(|design| design.path().display().to_string()).unwrap_or_default()
+        self.design
+            .as_ref()
+            .map(|design| design.path().display().to_string())
+            .unwrap_or_default()
     }
 
     /// In the order of `Config::connections`.
     pub fn connections(&self) -> Vec<&Http> {
-        ConnectionId::all(&self.config).filter_map(|(id, _)| self.http(id).ok()).collect()
+        ConnectionId::all(&self.config)
+            .filter_map(|(id, _)| self.http(id).ok())
+            .collect()
     }
 
     pub fn http(&self, connection: ConnectionId) -> Result<&Http> {
@@ -147,40 +184,73 @@ impl Services {
     }
 
     pub fn chats(&self) -> Result<chat::Chats<'_>> {
-        let next_step = format!("Add [eva] with its url to {}, or pass --eva-url", self.config.path.display());
-        let backend = self.eva.as_deref().ok_or_else(|| Error::usage("Eva is not configured").with_hint(next_step))?;
-        Ok(chat::Chats { backend, outbox: &self.outbox, actor: &self.config.actor })
+        let next_step = format!(
+            "Add [eva] with its url to {}, or pass --eva-url",
+            self.config.path.display()
+        );
+        let backend = self
+            .eva
+            .as_deref()
+            .ok_or_else(|| Error::usage("Eva is not configured").with_hint(next_step))?;
+        Ok(chat::Chats {
+            backend,
+            outbox: &self.outbox,
+            actor: &self.config.actor,
+        })
     }
 
     /// The connections that take writes.
     pub fn endpoints(&self) -> Vec<&dyn WriteEndpoint> {
-        let agents = self.agents.iter().map(|agent| &**agent as &dyn WriteEndpoint);
+        let agents = self
+            .agents
+            .iter()
+            .map(|agent| &**agent as &dyn WriteEndpoint);
         let hall = self.hall.as_deref().map(|hall| hall as &dyn WriteEndpoint);
 
         agents.chain(hall).collect()
     }
 
     pub fn hall(&self) -> Result<&Arc<Hall>> {
-        let next_step = format!("Add [hall] with its url to {}, or pass --hall-url", self.config.path.display());
-        self.hall.as_ref().ok_or_else(|| Error::usage("no hall is configured").with_hint(next_step))
+        let next_step = format!(
+            "Add [hall] with its url to {}, or pass --hall-url",
+            self.config.path.display()
+        );
+        self.hall
+            .as_ref()
+            .ok_or_else(|| Error::usage("no hall is configured").with_hint(next_step))
     }
 
-    pub async fn write(&self, connection: ConnectionId, order: WriteRequest, progress: Progress<'_>) -> WriteResult {
+    pub async fn write(
+        &self,
+        connection: ConnectionId,
+        order: WriteRequest,
+        progress: Progress<'_>,
+    ) -> WriteResult {
         let outbox = &self.outbox;
         let agent = connection.agent().map(|agent| &*self.agents[agent]);
 
         match (order, agent) {
-            (WriteRequest::Case(write), Some(agent)) => triage::apply(outbox, agent, write, progress).await,
-            (WriteRequest::Settings(write), Some(agent)) => settings::save(outbox, agent, write, progress).await,
+            (WriteRequest::Case(write), Some(agent)) => {
+                triage::apply(outbox, agent, write, progress).await
+            }
+            (WriteRequest::Settings(write), Some(agent)) => {
+                settings::save(outbox, agent, write, progress).await
+            }
             (WriteRequest::Work(write), Some(agent)) => match agent.eacp(write.action.feature()) {
                 Ok(agent) => work::apply(outbox, agent, write, progress).await,
                 Err(error) => WriteResult::not_sent(error),
             },
             (WriteRequest::Hall(write), None) => match self.hall() {
-                Ok(hall) => hall::HallSession::of(hall, outbox, write.account.clone()).write(write, progress).await,
+                Ok(hall) => {
+                    hall::HallSession::of(hall, outbox, write.account.clone())
+                        .write(write, progress)
+                        .await
+                }
                 Err(error) => WriteResult::not_sent(error),
             },
-            _ => WriteResult::not_sent(Error::failed("this connection does not take that kind of write")),
+            _ => WriteResult::not_sent(Error::failed(
+                "this connection does not take that kind of write",
+            )),
         }
     }
 
@@ -203,7 +273,11 @@ impl Services {
         if let Ok(endpoint) = outbox::endpoint_of(&self.endpoints(), &entry)
             && !endpoint.http().connection.read_only
         {
-            let _ = tokio::time::timeout(CLEAN_UP_TIMEOUT, endpoint.clean_up(&entry.write, &entry.key)).await;
+            let _ = tokio::time::timeout(
+                CLEAN_UP_TIMEOUT,
+                endpoint.clean_up(&entry.write, &entry.key),
+            )
+            .await;
         }
         Ok(())
     }
@@ -211,7 +285,10 @@ impl Services {
     /// The agent that the entry is sent to, or `None` if it is for the hall or for no configured connection.
     pub fn agent_of(&self, entry: &outbox::OutboxEntry) -> Option<&dyn AgentBackend> {
         let endpoint = outbox::endpoint_of(&self.endpoints(), entry).ok()?;
-        let agent = self.agents.iter().find(|agent| std::ptr::eq(agent.http(), endpoint.http()))?;
+        let agent = self
+            .agents
+            .iter()
+            .find(|agent| std::ptr::eq(agent.http(), endpoint.http()))?;
 
         Some(&**agent)
     }
@@ -225,21 +302,40 @@ impl Services {
             return seat.report(collaboration, outcome).await;
         }
 
-        WriteResult { outcome, target_state: None }
+        WriteResult {
+            outcome,
+            target_state: None,
+        }
     }
 }
 
-async fn report_on_agent(agent: &dyn AgentBackend, write: &StoredWrite, outcome: Outcome) -> WriteResult {
+async fn report_on_agent(
+    agent: &dyn AgentBackend,
+    write: &StoredWrite,
+    outcome: Outcome,
+) -> WriteResult {
     match &write.target {
-        WriteTarget::Case(case_id) => triage::report(agent, &write.identity, case_id, outcome).await,
+        WriteTarget::Case(case_id) => {
+            triage::report(agent, &write.identity, case_id, outcome).await
+        }
         WriteTarget::Settings => settings::report(agent, &write.identity, outcome).await,
         WriteTarget::ModelBinding if let Ok(agent) = agent.eacp(Feature::ModelBinding) => {
-            WriteResult { outcome, target_state: Some(work::binding(agent).await.map(TargetState::Binding)) }
+            WriteResult {
+                outcome,
+                target_state: Some(work::binding(agent).await.map(TargetState::Binding)),
+            }
         }
-        _ => WriteResult { outcome, target_state: None },
+        _ => WriteResult {
+            outcome,
+            target_state: None,
+        },
     }
 }
 
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.context("a background task failed")?
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .context("a background task failed")?
 }

@@ -23,28 +23,64 @@ const FAILURES_WAITED_OUT: usize = 5;
 
 /// Often at first, since most end quickly, and then every ten seconds.
 pub fn pause(started: Timestamp) -> Duration {
-    Duration::from_millis((time::millis_between(started, Timestamp::now()) / 10).clamp(300, 10_000).unsigned_abs())
+    Duration::from_millis(
+        (time::millis_between(started, Timestamp::now()) / 10)
+            .clamp(300, 10_000)
+            .unsigned_abs(),
+    )
 }
 
 pub async fn stored(store: &Store, agent: &Agent) -> Result<Vec<TrackedOperation>> {
-    store.operations(agent.http.connection.address.to_string()).await
+    store
+        .operations(agent.http.connection.address.to_string())
+        .await
 }
 
-async fn keep(store: &Store, old: &TrackedOperation, status: &str, detail: String, has_succeeded: Option<bool>) -> Result<()> {
-    let new = TrackedOperation { status: status.to_owned(), detail, has_succeeded, ..old.clone() };
-    if new == *old { Ok(()) } else { store.save_operation(new).await }
+async fn keep(
+    store: &Store,
+    old: &TrackedOperation,
+    status: &str,
+    detail: String,
+    has_succeeded: Option<bool>,
+) -> Result<()> {
+    let new = TrackedOperation {
+        status: status.to_owned(),
+        detail,
+        has_succeeded,
+        ..old.clone()
+    };
+    if new == *old {
+        Ok(())
+    } else {
+        store.save_operation(new).await
+    }
 }
 
 async fn keep_state(store: &Store, old: &TrackedOperation, now: &Operation) -> Result<()> {
     let has_succeeded = (now.stage != Stage::Running).then_some(now.stage == Stage::Succeeded);
-    keep(store, old, &now.status, records::masked(&now.json).to_string(), has_succeeded).await
+    keep(
+        store,
+        old,
+        &now.status,
+        records::masked(&now.json).to_string(),
+        has_succeeded,
+    )
+    .await
 }
 
 /// Asks once about each that has not ended. One that the agent no longer knows ends as lost.
 pub async fn look(store: &Store, agent: &Agent, known: &[TrackedOperation]) -> Result<()> {
     let instance_id = agent.manifest().await?.instance_id();
     let look = async |old: &TrackedOperation| {
-        let lose = |why: &str| keep(store, old, "lost", serde_json::json!({"why": why}).to_string(), Some(false));
+        let lose = |why: &str| {
+            keep(
+                store,
+                old,
+                "lost",
+                serde_json::json!({"why": why}).to_string(),
+                Some(false),
+            )
+        };
         if old.instance_id != instance_id {
             return lose("The agent at this address is another instance now").await;
         }
@@ -52,27 +88,46 @@ pub async fn look(store: &Store, agent: &Agent, known: &[TrackedOperation]) -> R
             Ok(now) => keep_state(store, old, &now).await,
             Err(error) if error.status() != Some(404) => Err(error),
             Err(_) if time::millis_between(old.started, Timestamp::now()) < GRACE_MS => Ok(()),
-            Err(_) => lose("The agent does not know this operation, so how it ended is not known").await,
+            Err(_) => {
+                lose("The agent does not know this operation, so how it ended is not known").await
+            }
         }
     };
-    join_all(known.iter().filter(|old| old.has_succeeded.is_none()).map(look)).await.into_iter().collect()
+    join_all(
+        known
+            .iter()
+            .filter(|old| old.has_succeeded.is_none())
+            .map(look),
+    )
+    .await
+    .into_iter()
+    .collect()
 }
 
 /// Waits for one operation, which need not have been started from here. `progress` hears of each new state.
-pub async fn wait(store: &Store, agent: &Agent, id: &str, progress: Progress<'_>) -> Result<Operation> {
+pub async fn wait(
+    store: &Store,
+    agent: &Agent,
+    id: &str,
+    progress: Progress<'_>,
+) -> Result<Operation> {
     let (began, mut last, mut failures) = (Timestamp::now(), String::new(), 0);
     let instance_id = agent.manifest().await?.instance_id();
     loop {
         let looked = async {
             if agent.manifest().await?.instance_id() != instance_id {
-                return Err(Error::failed("the agent at this address is another instance now"));
+                return Err(Error::failed(
+                    "the agent at this address is another instance now",
+                ));
             }
             agent.operation(id).await
         };
         match looked.await {
             Ok(now) if now.stage != Stage::Running => {
-                for old in
-                    stored(store, agent).await?.iter().filter(|old| old.id == id && old.instance_id == instance_id)
+                for old in stored(store, agent)
+                    .await?
+                    .iter()
+                    .filter(|old| old.id == id && old.instance_id == instance_id)
                 {
                     keep_state(store, old, &now).await?;
                 }

@@ -13,10 +13,13 @@ use crate::{
     form::{Schema, secrets},
     json,
     model::{
+        ids::AgentId,
         list::Pager,
-        view::{ViewColumn, ColumnKind},
+        view::{ColumnKind, ViewColumn},
     },
+    net::Progress,
     text, time,
+    workflows::{Services, query::Query},
 };
 
 const COLUMNS_INFERRED: usize = 7;
@@ -28,7 +31,7 @@ pub struct Record {
     pub raw: String,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct RecordPage {
     pub instance_id: String,
     pub records: Vec<Arc<Record>>,
@@ -39,8 +42,10 @@ pub struct RecordPage {
 pub fn masked(json: &Value) -> Value {
     let mut masked = secrets::masked(&Schema::inferred(), json);
     for (path, value) in json::leaves(json) {
-        if let Some(Cow::Owned(hidden)) =
-            value.as_str().filter(|_| path.get(&masked) == Some(value)).map(text::without_passwords)
+        if let Some(Cow::Owned(hidden)) = value
+            .as_str()
+            .filter(|_| path.get(&masked) == Some(value))
+            .map(text::without_passwords)
         {
             path.put(&mut masked, Some(hidden.into()));
         }
@@ -51,19 +56,33 @@ pub fn masked(json: &Value) -> Value {
 impl Record {
     pub fn of(json: &Value) -> Arc<Self> {
         let json = masked(json);
-        Arc::new(Self { raw: json.to_string(), json })
+        Arc::new(Self {
+            raw: json.to_string(),
+            json,
+        })
     }
 
     fn read(raw: &str, agent: &dyn AgentBackend) -> Arc<Self> {
         let json = serde_json::from_str(raw).unwrap_or_else(|_| Value::from(raw));
         let shown = masked(&agent.http().without_sent_secrets(json.clone()));
-        Arc::new(Self { raw: if shown == json { raw.to_owned() } else { shown.to_string() }, json: shown })
+        Arc::new(Self {
+            raw: if shown == json {
+                raw.to_owned()
+            } else {
+                shown.to_string()
+            },
+            json: shown,
+        })
     }
 }
 
 /// No capability announces the ledger, so a 404 is how an agent says that it has none.
 pub fn ledger_fault(error: Error) -> Error {
-    if error.status() == Some(404) { Error::new(ErrorKind::NotOffered, "this agent does not offer a ledger") } else { error }
+    if error.status() == Some(404) {
+        Error::new(ErrorKind::NotOffered, "this agent does not offer a ledger")
+    } else {
+        error
+    }
 }
 
 pub async fn next(agent: &dyn AgentBackend, pager: &mut Pager) -> Result<Vec<Arc<Record>>> {
@@ -75,19 +94,35 @@ pub async fn next(agent: &dyn AgentBackend, pager: &mut Pager) -> Result<Vec<Arc
 /// The agent's identity is read first, so that a record is known by the instance that it was read from.
 pub async fn page(agent: &dyn AgentBackend, mut pager: Pager) -> Result<RecordPage> {
     let instance_id = agent.info().await?.instance_id;
-    Ok(RecordPage { instance_id, records: next(agent, &mut pager).await?, pager })
+    Ok(RecordPage {
+        instance_id,
+        records: next(agent, &mut pager).await?,
+        pager,
+    })
 }
 
 /// For records that nothing describes: their first plain fields, each typed by its first value.
 pub fn inferred_columns(records: &[Arc<Record>], dialect: &Dialect) -> Vec<ViewColumn> {
     let mut kinds = IndexMap::new();
-    for (key, value) in records.iter().take(100).filter_map(|record| record.json.as_object()).flatten() {
+    for (key, value) in records
+        .iter()
+        .take(100)
+        .filter_map(|record| record.json.as_object())
+        .flatten()
+    {
         let kind = match value {
             Value::Null | Value::Array(_) | Value::Object(_) => continue,
             Value::Bool(_) => ColumnKind::Flag,
             Value::Number(_) => ColumnKind::Number,
-            Value::String(text) if text.contains(':') && time::parse(value).is_some() => ColumnKind::Time,
-            Value::String(_) if dialect.job_status.iter().any(|pointer| pointer.get(1..) == Some(key)) => {
+            Value::String(text) if text.contains(':') && time::parse(value).is_some() => {
+                ColumnKind::Time
+            }
+            Value::String(_)
+                if dialect
+                    .job_status
+                    .iter()
+                    .any(|pointer| pointer.get(1..) == Some(key)) =>
+            {
                 ColumnKind::Status
             }
             Value::String(_) => ColumnKind::Text,
@@ -97,18 +132,27 @@ pub fn inferred_columns(records: &[Arc<Record>], dialect: &Dialect) -> Vec<ViewC
     let columns: Vec<_> = kinds
         .into_iter()
         .take(COLUMNS_INFERRED)
-        .map(|(key, kind)| ViewColumn { key: key.clone(), title: key.clone(), kind })
+        .map(|(key, kind)| ViewColumn {
+            key: key.clone(),
+            title: key.clone(),
+            kind,
+        })
         .collect();
     if columns.is_empty() {
-        vec![ViewColumn { key: String::new(), title: "record".to_owned(), kind: ColumnKind::Text }]
+        vec![ViewColumn {
+            key: String::new(),
+            title: "record".to_owned(),
+            kind: ColumnKind::Text,
+        }]
     } else {
         columns
     }
 }
 
 fn value<'a>(record: &'a Value, key: &str, dialect: &Dialect) -> Option<&'a Value> {
-    let dotted =
-        |holder: &'a Value| json::Path::within(holder, key.split('.').filter(|name| !name.is_empty())).get(holder);
+    let dotted = |holder: &'a Value| {
+        json::Path::within(holder, key.split('.').filter(|name| !name.is_empty())).get(holder)
+    };
     [Some(record), dialect.record_cells.find(record)]
         .into_iter()
         .flatten()
@@ -121,11 +165,21 @@ pub fn mismatch<'a>(
     mut records: impl Iterator<Item = &'a Value> + Clone,
     dialect: &Dialect,
 ) -> Option<Error> {
-    let has_a_cell = |record| columns.iter().any(|column| value(record, &column.key, dialect).is_some());
-    let first = records.clone().next().filter(|_| !columns.is_empty() && !records.any(has_a_cell))?;
+    let has_a_cell = |record| {
+        columns
+            .iter()
+            .any(|column| value(record, &column.key, dialect).is_some())
+    };
+    let first = records
+        .clone()
+        .next()
+        .filter(|_| !columns.is_empty() && !records.any(has_a_cell))?;
     Some(
-        Error::failed(format!("no declared column is in the records, which hold {}", json::outline(first)))
-            .with_hint("Set record_cells in the agent's dialect"),
+        Error::failed(format!(
+            "no declared column is in the records, which hold {}",
+            json::outline(first)
+        ))
+        .with_hint("Set record_cells in the agent's dialect"),
     )
 }
 
@@ -133,7 +187,9 @@ pub fn mismatch<'a>(
 pub fn cell(record: &Value, column: &ViewColumn, dialect: &Dialect, zone: &TimeZone) -> String {
     match (value(record, &column.key, dialect), column.kind) {
         (None | Some(Value::Null), _) => String::new(),
-        (Some(Value::Bool(is_set)), ColumnKind::Flag) => if *is_set { "yes" } else { "no" }.to_owned(),
+        (Some(Value::Bool(is_set)), ColumnKind::Flag) => {
+            if *is_set { "yes" } else { "no" }.to_owned()
+        }
         // A date with no time would move to another day in another zone.
         (Some(value), ColumnKind::Time)
             if value.as_str().is_none_or(|text| text.contains(':'))
@@ -141,7 +197,41 @@ pub fn cell(record: &Value, column: &ViewColumn, dialect: &Dialect, zone: &TimeZ
         {
             time::date_and_clock(at, zone)
         }
-        (Some(Value::Array(items)), _) => items.iter().map(json::plain).collect::<Vec<_>>().join(", "),
+        (Some(Value::Array(items)), _) => {
+            items.iter().map(json::plain).collect::<Vec<_>>().join(", ")
+        }
         (Some(value), _) => json::plain(value),
+    }
+}
+
+/// Reads the next page of jobs, of the ledger or of a view.
+#[derive(Debug)]
+pub struct LoadPage {
+    pub agent: AgentId,
+    pub pager: Pager,
+}
+
+impl Query for LoadPage {
+    type Output = RecordPage;
+
+    async fn run(self, services: &Services, _: Progress<'_>) -> Result<RecordPage> {
+        page(&*services.agents[self.agent], self.pager).await
+    }
+}
+
+/// Reads one job in full.
+#[derive(Debug)]
+pub struct ReadJob {
+    pub agent: AgentId,
+    pub id: String,
+}
+
+impl Query for ReadJob {
+    type Output = Arc<Record>;
+
+    async fn run(self, services: &Services, _: Progress<'_>) -> Result<Arc<Record>> {
+        let job = services.agents[self.agent].job(&self.id).await?;
+
+        Ok(Record::of(&job))
     }
 }

@@ -16,7 +16,7 @@ use crate::{
     model::{
         agent::{AgentInfo, Readiness},
         case::Listing,
-        event::{FeedStart, FeedUpdate, EventRecord, StreamState},
+        event::{EventRecord, FeedStart, FeedUpdate, StreamState},
     },
     net::reconnect_pauses,
 };
@@ -53,7 +53,9 @@ pub struct Wakers {
 
 impl Wakers {
     pub fn refresh(&self) {
-        [&self.health, &self.cases, &self.tail, &self.operations].into_iter().for_each(Notify::notify_one);
+        [&self.health, &self.cases, &self.tail, &self.operations]
+            .into_iter()
+            .for_each(Notify::notify_one);
     }
 
     pub fn written(&self) {
@@ -73,7 +75,12 @@ pub struct AgentWatcher<S> {
 impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
     pub async fn run(self) {
         let (updates, tailed) = mpsc::channel(2);
-        tokio::join!(self.health(), self.cases(), self.tail(updates), self.relay(tailed));
+        tokio::join!(
+            self.health(),
+            self.cases(),
+            self.tail(updates),
+            self.relay(tailed)
+        );
     }
 
     async fn health(&self) {
@@ -84,12 +91,20 @@ impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
             (self.send)(AgentUpdate::Info(info)).await;
             if failure.is_none() {
                 pauses = reconnect_pauses();
-                let readiness = async { (self.send)(AgentUpdate::Readiness(self.agent.readiness().await)).await };
-                let status = async { (self.send)(AgentUpdate::Status(self.agent.status().await)).await };
+                let readiness = async {
+                    (self.send)(AgentUpdate::Readiness(self.agent.readiness().await)).await
+                };
+                let status =
+                    async { (self.send)(AgentUpdate::Status(self.agent.status().await)).await };
                 tokio::join!(readiness, status);
             }
-            let pause = if failure.is_some() { pauses.next().unwrap_or_default() } else { HEALTH_PAUSE };
-            self.rest(failure.as_ref(), pause, &self.wakers.health).await;
+            let pause = if failure.is_some() {
+                pauses.next().unwrap_or_default()
+            } else {
+                HEALTH_PAUSE
+            };
+            self.rest(failure.as_ref(), pause, &self.wakers.health)
+                .await;
         }
     }
 
@@ -101,8 +116,13 @@ impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
             let failure = listing.as_ref().err().cloned();
             (self.send)(AgentUpdate::Cases { asked, listing }).await;
             if let Some(error) = failure {
-                let pause = if error.is_not_offered() { CASES_PAUSE } else { pauses.next().unwrap_or_default() };
-                self.rest(Some(&error), pause.max(AFTER_CASE_EVENT), &wakers.cases).await;
+                let pause = if error.is_not_offered() {
+                    CASES_PAUSE
+                } else {
+                    pauses.next().unwrap_or_default()
+                };
+                self.rest(Some(&error), pause.max(AFTER_CASE_EVENT), &wakers.cases)
+                    .await;
                 continue;
             }
             pauses = reconnect_pauses();
@@ -122,10 +142,13 @@ impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
     }
 
     async fn tail(&self, updates: mpsc::Sender<FeedUpdate>) {
-        let mut feed = self.agent.event_feed(self.start.clone(), self.silence, updates);
+        let mut feed = self
+            .agent
+            .event_feed(self.start.clone(), self.silence, updates);
         loop {
             let stopped = feed.follow(&self.wakers.tail).await;
-            self.rest(Some(&stopped), CASES_PAUSE, &self.wakers.tail).await;
+            self.rest(Some(&stopped), CASES_PAUSE, &self.wakers.tail)
+                .await;
         }
     }
 
@@ -135,10 +158,17 @@ impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
                 FeedUpdate::Live(records) => {
                     let about_case = |record: &EventRecord| matches!(record, EventRecord::Event(event) if event.case.is_some());
                     let wakers = &self.wakers;
-                    if records.iter().any(about_case) { &wakers.case_event } else { &wakers.other_event }.notify_one();
+                    if records.iter().any(about_case) {
+                        &wakers.case_event
+                    } else {
+                        &wakers.other_event
+                    }
+                    .notify_one();
                 }
                 // A broken stream is the first sign that the agent is down.
-                FeedUpdate::Stream(StreamState::Retrying { why, .. }) if why.problem().is_none() => {
+                FeedUpdate::Stream(StreamState::Retrying { why, .. })
+                    if why.problem().is_none() =>
+                {
                     self.wakers.health.notify_one();
                     self.wakers.case_event.notify_one();
                 }
@@ -156,8 +186,11 @@ impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
                 () = waker.notified() => {}
             }
         } else {
-            let _ =
-                timeout(pause.max(failure.and_then(Error::retry_after).unwrap_or_default()), waker.notified()).await;
+            let _ = timeout(
+                pause.max(failure.and_then(Error::retry_after).unwrap_or_default()),
+                waker.notified(),
+            )
+            .await;
         }
     }
 }

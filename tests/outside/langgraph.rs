@@ -34,7 +34,9 @@ impl Graph {
         }
 
         match (method.as_str(), path) {
-            ("POST", "/threads/search") if body["status"] == self.thread()["status"] => Some(json!([self.thread()])),
+            ("POST", "/threads/search") if body["status"] == self.thread()["status"] => {
+                Some(json!([self.thread()]))
+            }
             ("POST", "/threads/search") => Some(json!([])),
             ("POST", "/threads") => Some(self.claim(&body)),
             ("GET", "/threads/t1") => Some(self.thread()),
@@ -71,7 +73,11 @@ impl Graph {
     }
 
     fn newest_run(&self) -> Value {
-        let status = if self.has_failed() { "error" } else { "success" };
+        let status = if self.has_failed() {
+            "error"
+        } else {
+            "success"
+        };
 
         json!({"run_id": format!("r{}", self.answers.len()), "status": status, "assistant_id": "a1"})
     }
@@ -79,7 +85,9 @@ impl Graph {
     fn claim(&mut self, request: &Value) -> Value {
         let id = &request["thread_id"];
         let metadata = match self.rival_key {
-            Some(key) if self.rival_id.get_or_insert(id.clone()) == id => json!({"key": key, "actor": "bob"}),
+            Some(key) if self.rival_id.get_or_insert(id.clone()) == id => {
+                json!({"key": key, "actor": "bob"})
+            }
             _ => request["metadata"].clone(),
         };
 
@@ -100,26 +108,44 @@ impl Scene {
     async fn new(graph: Graph) -> Self {
         let graph = Arc::new(Mutex::new(graph));
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let connection = format!("--agent-url http://{} --agent-kind langgraph", listener.local_addr().unwrap());
+        let connection = format!(
+            "--agent-url http://{} --agent-kind langgraph",
+            listener.local_addr().unwrap()
+        );
         let router = Router::new().fallback(serve).with_state(graph.clone());
         tokio::spawn(axum::serve(listener, router).into_future());
 
         let me = Operator::new().await;
-        let case = me.records(&format!("{connection} cases list")).await.remove(0);
-        Self { me, graph, connection, case }
+        let case = me
+            .records(&format!("{connection} cases list"))
+            .await
+            .remove(0);
+        Self {
+            me,
+            graph,
+            connection,
+            case,
+        }
     }
 
     fn answer(&self, options: &str) -> String {
         let id = self.case["id"].as_str().unwrap();
         let version = self.case["version"].as_str().unwrap();
 
-        format!("{} cases answer {id} {options} --expected-version {version} --reason ok", self.connection)
+        format!(
+            "{} cases answer {id} {options} --expected-version {version} --reason ok",
+            self.connection
+        )
     }
 
     fn answers_received(&self) -> Vec<Value> {
         let graph = self.graph.lock().unwrap();
 
-        graph.answers.iter().map(|request| request["command"]["resume"][INTERRUPT_ID].clone()).collect()
+        graph
+            .answers
+            .iter()
+            .map(|request| request["command"]["resume"][INTERRUPT_ID].clone())
+            .collect()
     }
 }
 
@@ -131,15 +157,26 @@ async fn serve(
 ) -> Result<Json<Value>, StatusCode> {
     let body = serde_json::from_slice(&body).unwrap_or_default();
 
-    graph.lock().unwrap().reply(&method, uri.path(), body).map(Json).ok_or(StatusCode::NOT_FOUND)
+    graph
+        .lock()
+        .unwrap()
+        .reply(&method, uri.path(), body)
+        .map(Json)
+        .ok_or(StatusCode::NOT_FOUND)
 }
 
 #[tokio::test]
 async fn a_second_answer_is_a_conflict_and_is_not_sent() {
     let scene = Scene::new(Graph::default()).await;
-    scene.me.expect(&scene.answer("--value -5"), 0, "has finished").await;
+    scene
+        .me
+        .expect(&scene.answer("--value -5"), 0, "has finished")
+        .await;
 
-    scene.me.expect(&scene.answer("--value 6"), 3, "no longer waiting").await;
+    scene
+        .me
+        .expect(&scene.answer("--value 6"), 3, "no longer waiting")
+        .await;
 
     assert_eq!(scene.answers_received(), [json!(-5)]);
 }
@@ -150,21 +187,31 @@ async fn an_answer_to_a_deleted_thread_is_a_conflict() {
 
     scene.graph.lock().unwrap().is_deleted = true;
 
-    scene.me.expect(&scene.answer("--value 5"), 3, "version conflict").await;
+    scene
+        .me
+        .expect(&scene.answer("--value 5"), 3, "version conflict")
+        .await;
 }
 
 #[tokio::test]
 async fn an_answer_that_does_not_fit_is_not_sent() {
     let scene = Scene::new(Graph::default()).await;
 
-    scene.me.expect(&scene.answer("--text five"), 1, "does not fit").await;
+    scene
+        .me
+        .expect(&scene.answer("--text five"), 1, "does not fit")
+        .await;
 
     assert!(scene.answers_received().is_empty());
 }
 
 #[tokio::test]
 async fn a_run_that_fails_says_that_the_answer_was_delivered() {
-    let scene = Scene::new(Graph { fails_after_answer: true, ..Graph::default() }).await;
+    let scene = Scene::new(Graph {
+        fails_after_answer: true,
+        ..Graph::default()
+    })
+    .await;
 
     let said = "the answer was delivered, but the run on thread t1 then failed: The ledger is down";
     scene.me.expect(&scene.answer("--value 5"), 1, said).await;
@@ -172,11 +219,32 @@ async fn a_run_that_fails_says_that_the_answer_was_delivered() {
 
 #[tokio::test]
 async fn a_claim_stops_the_answer_until_it_is_overruled_by_its_key() {
-    let scene = Scene::new(Graph { rival_key: Some("k7"), ..Graph::default() }).await;
+    let scene = Scene::new(Graph {
+        rival_key: Some("k7"),
+        ..Graph::default()
+    })
+    .await;
 
-    scene.me.expect(&scene.answer("--value 1"), 3, "--overrule-claim k7").await;
-    scene.me.expect(&scene.answer("--value 2 --overrule-claim other"), 3, "bob claimed").await;
-    scene.me.expect(&scene.answer("--value 3 --overrule-claim k7"), 0, "only for a console that has died").await;
+    scene
+        .me
+        .expect(&scene.answer("--value 1"), 3, "--overrule-claim k7")
+        .await;
+    scene
+        .me
+        .expect(
+            &scene.answer("--value 2 --overrule-claim other"),
+            3,
+            "bob claimed",
+        )
+        .await;
+    scene
+        .me
+        .expect(
+            &scene.answer("--value 3 --overrule-claim k7"),
+            0,
+            "only for a console that has died",
+        )
+        .await;
 
     assert_eq!(scene.answers_received(), [json!(3)]);
 }
@@ -186,7 +254,14 @@ async fn a_langgraph_server_says_what_it_does_not_offer() {
     let scene = Scene::new(Graph::default()).await;
 
     for command in ["views list", "command", "operation", "llm-binding get"] {
-        scene.me.expect(&format!("{} {command}", scene.connection), 1, "a LangGraph server does not offer").await;
+        scene
+            .me
+            .expect(
+                &format!("{} {command}", scene.connection),
+                1,
+                "a LangGraph server does not offer",
+            )
+            .await;
     }
 }
 
@@ -194,9 +269,16 @@ async fn a_langgraph_server_says_what_it_does_not_offer() {
 async fn what_is_for_langgraph_is_refused_on_an_eacp_agent() {
     let me = Operator::new().await;
 
-    me.expect("cases approve M-1041 --expected-version 1 --reason ok", 1, "Use resolve").await;
-    me.expect("settings --assistant chat get", 2, "no assistants").await;
-    me.expect("status --agent-kind langgraph", 2, "needs --agent-url").await;
+    me.expect(
+        "cases approve M-1041 --expected-version 1 --reason ok",
+        1,
+        "Use resolve",
+    )
+    .await;
+    me.expect("settings --assistant chat get", 2, "no assistants")
+        .await;
+    me.expect("status --agent-kind langgraph", 2, "needs --agent-url")
+        .await;
 
     assert!(me.tap.writes().is_empty());
 }

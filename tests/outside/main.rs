@@ -4,11 +4,11 @@
 #![allow(clippy::panic, clippy::unwrap_used)]
 
 mod commands;
+mod fault_proxy;
 mod hall;
 mod langgraph;
 mod operator;
 mod picture;
 mod session;
-mod tap;
 mod terminal;
 mod work;

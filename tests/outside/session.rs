@@ -15,8 +15,8 @@ use rustix::{
 };
 
 use crate::{
+    fault_proxy::until,
     operator::{BINARY, Operator},
-    tap::until,
 };
 
 /// The terminal answers no queries. It is not the process's controlling terminal, so closing
@@ -33,25 +33,57 @@ impl Session {
         Self::sized(me, arguments, variables, (100, 30))
     }
 
-    pub fn sized(me: &Operator, arguments: &[&str], variables: &[(&str, &str)], (columns, rows): (u16, u16)) -> Self {
-        let terminal = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
-        pty::grantpt(&terminal).and_then(|()| pty::unlockpt(&terminal)).unwrap();
+    pub fn sized(
+        me: &Operator,
+        arguments: &[&str],
+        variables: &[(&str, &str)],
+        (columns, rows): (u16, u16),
+    ) -> Self {
+        let terminal =
+            pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
+        pty::grantpt(&terminal)
+            .and_then(|()| pty::unlockpt(&terminal))
+            .unwrap();
         rustix::fs::fcntl_setfl(&terminal, OFlags::NONBLOCK).unwrap();
         let name = pty::ptsname(&terminal, Vec::new()).unwrap();
         let end = || {
-            File::from(rustix::fs::open(&name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty()).unwrap())
+            File::from(
+                rustix::fs::open(
+                    &name,
+                    OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC,
+                    Mode::empty(),
+                )
+                .unwrap(),
+            )
         };
         set_size(&terminal, columns, rows);
         let mut command = Command::new(BINARY);
-        command.args(arguments).env_clear().envs(me.environment()).envs(variables.iter().copied());
+        command
+            .args(arguments)
+            .env_clear()
+            .envs(me.environment())
+            .envs(variables.iter().copied());
         // In a group of its own, so that Ctrl-Z stops it and not the tests.
-        let process = command.process_group(0).stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
-        Self { process, terminal: Some(terminal.into()), parser: vt100::Parser::new(rows, columns, 0), raw: Vec::new() }
+        let process = command
+            .process_group(0)
+            .stdin(end())
+            .stdout(end())
+            .stderr(end())
+            .spawn()
+            .unwrap();
+        Self {
+            process,
+            terminal: Some(terminal.into()),
+            parser: vt100::Parser::new(rows, columns, 0),
+            raw: Vec::new(),
+        }
     }
 
     pub fn read(&mut self) -> &vt100::Screen {
         let known = self.raw.len();
-        self.terminal.iter_mut().for_each(|terminal| drop(terminal.read_to_end(&mut self.raw)));
+        self.terminal
+            .iter_mut()
+            .for_each(|terminal| drop(terminal.read_to_end(&mut self.raw)));
         self.parser.process(&self.raw[known..]);
         self.parser.screen()
     }
@@ -66,7 +98,11 @@ impl Session {
     }
 
     pub fn keys(&mut self, typed: &str) {
-        self.terminal.as_mut().unwrap().write_all(typed.as_bytes()).unwrap();
+        self.terminal
+            .as_mut()
+            .unwrap()
+            .write_all(typed.as_bytes())
+            .unwrap();
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -82,7 +118,9 @@ impl Session {
     }
 
     pub fn is_restored(&mut self) -> bool {
-        let modes = termios::tcgetattr(self.terminal.as_ref().unwrap()).unwrap().local_modes;
+        let modes = termios::tcgetattr(self.terminal.as_ref().unwrap())
+            .unwrap()
+            .local_modes;
         let screen = self.read();
         modes.contains(LocalModes::ICANON | LocalModes::ECHO)
             && !screen.alternate_screen()
@@ -99,5 +137,14 @@ impl Drop for Session {
 }
 
 pub fn set_size(terminal: impl AsFd, columns: u16, rows: u16) {
-    termios::tcsetwinsize(terminal, Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
+    termios::tcsetwinsize(
+        terminal,
+        Winsize {
+            ws_row: rows,
+            ws_col: columns,
+            ws_xpixel: 0,
+            ws_ypixel: 0,
+        },
+    )
+    .unwrap();
 }

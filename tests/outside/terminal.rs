@@ -3,9 +3,9 @@ use std::fs;
 use rustix::process::Signal;
 
 use crate::{
+    fault_proxy::until,
     operator::Operator,
     session::{Session, set_size},
-    tap::until,
 };
 
 async fn in_a_prompt(me: &Operator, variables: &[(&str, &str)]) -> Session {
@@ -58,14 +58,18 @@ async fn the_real_cursor_follows_wide_text_and_any_size_is_survived() {
         session.signal(Signal::WINCH);
         let look = || {
             session.read();
-            session.raw[drawn..].windows(4).any(|bytes| bytes == b"\x1b[2J").then_some(())
+            session.raw[drawn..]
+                .windows(4)
+                .any(|bytes| bytes == b"\x1b[2J")
+                .then_some(())
         };
         until(|| "a frame at the new size".into(), look).await;
     }
     let follows = || {
         let screen = session.read();
         let (row, column) = screen.cursor_position();
-        (!screen.hide_cursor() && screen.cell(row, column.checked_sub(5)?)?.contents() == "你").then_some(())
+        (!screen.hide_cursor() && screen.cell(row, column.checked_sub(5)?)?.contents() == "你")
+            .then_some(())
     };
     until(|| "the cursor after the text".into(), follows).await;
 }
@@ -73,14 +77,26 @@ async fn the_real_cursor_follows_wide_text_and_any_size_is_survived() {
 #[tokio::test]
 async fn the_editor_gets_the_terminal_and_its_text_comes_back() {
     let me = Operator::new().await;
-    let mut session = in_a_prompt(&me, &[("EDITOR", r#"printf 'Your line: '; read line; echo "$line" >> "$1""#)]).await;
+    let mut session = in_a_prompt(
+        &me,
+        &[(
+            "EDITOR",
+            r#"printf 'Your line: '; read line; echo "$line" >> "$1""#,
+        )],
+    )
+    .await;
     session.keys("first\x07");
     session.see("Your line:").await;
     assert!(session.is_restored());
     session.keys("second\r");
     session.see("Reason: first").await;
     session.keys("\r");
-    assert_eq!(until(|| "the write".into(), || me.tap.writes().pop()).await.json()["reason"], "first\nsecond");
+    assert_eq!(
+        until(|| "the write".into(), || me.tap.writes().pop())
+            .await
+            .json()["reason"],
+        "first\nsecond"
+    );
 }
 
 #[tokio::test]
@@ -103,14 +119,20 @@ async fn with_no_config_a_form_adds_the_first_connection() {
     fs::remove_file(&config).unwrap();
     let mut session = Session::open(&me, &[], &[]);
     session.see("Connect to your first agent").await;
-    session.keys(&format!("{}\r\x15mail\r\x15eva:user/7\rwrong\r\r", me.tap.url));
+    session.keys(&format!(
+        "{}\r\x15mail\r\x15eva:user/7\rwrong\r\r",
+        me.tap.url
+    ));
     session.see("UNAUTHORIZED").await;
     assert!(!config.exists());
     session.keys(&format!("\x1b[A\x15{}\r\r", me.token));
     session.see("Cases 17").await;
     assert_eq!(
         fs::read_to_string(config).unwrap(),
-        format!("actor = \"eva:user/7\"\n\n[agents.mail]\nurl = \"{}\"\n", me.tap.url)
+        format!(
+            "actor = \"eva:user/7\"\n\n[agents.mail]\nurl = \"{}\"\n",
+            me.tap.url
+        )
     );
     assert!(!String::from_utf8_lossy(&session.raw).contains(&me.token));
     me.expect("status", 0, "ready").await;
@@ -119,7 +141,10 @@ async fn with_no_config_a_form_adds_the_first_connection() {
 #[tokio::test]
 async fn ctrl_z_gives_back_every_mode_and_the_mouse_is_taken_only_when_asked() {
     let me = Operator::new().await;
-    assert_eq!(in_a_prompt(&me, &[]).await.read().mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+    assert_eq!(
+        in_a_prompt(&me, &[]).await.read().mouse_protocol_mode(),
+        vt100::MouseProtocolMode::None
+    );
     let mut session = Session::open(&me, &["--mouse"], &[]);
     session.see("Cases 17").await;
     session.keys("\x1b[<0;12;1M\x1b[<0;12;1m\x1b[<65;9;9Mrtyped");
@@ -138,7 +163,10 @@ async fn ctrl_z_gives_back_every_mode_and_the_mouse_is_taken_only_when_asked() {
     assert!(session.is_restored());
     session.signal(Signal::CONT);
     session.see("Reason: typed").await;
-    assert_ne!(session.read().mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+    assert_ne!(
+        session.read().mouse_protocol_mode(),
+        vt100::MouseProtocolMode::None
+    );
 }
 
 #[tokio::test]
@@ -159,7 +187,12 @@ async fn ascii_mode_leaves_only_letters_beyond_ascii_on_every_tab() {
         session.see(text).await;
     }
     let is_the_samples_own = |c: char| c.is_alphanumeric() || "«»，。：、？—№".contains(c);
-    assert_eq!(String::from_utf8_lossy(&session.raw).chars().find(|c| !c.is_ascii() && !is_the_samples_own(*c)), None);
+    assert_eq!(
+        String::from_utf8_lossy(&session.raw)
+            .chars()
+            .find(|c| !c.is_ascii() && !is_the_samples_own(*c)),
+        None
+    );
 }
 
 #[tokio::test]
@@ -169,6 +202,7 @@ async fn a_clash_of_keys_stops_the_console_before_it_takes_the_screen() {
     let mut session = Session::open(&me, &[], &[]);
     assert_eq!(session.end().await.code(), Some(2));
     assert!(
-        String::from_utf8_lossy(&session.raw).contains("line 5, key keys.cases.resolve: q clashes with console.quit")
+        String::from_utf8_lossy(&session.raw)
+            .contains("line 5, key keys.cases.resolve: q clashes with console.quit")
     );
 }

@@ -3,37 +3,44 @@
 mod cases;
 mod chat;
 mod events;
+mod hall;
 mod keys;
 mod random;
 mod settings;
+mod views;
+mod work;
+
+use std::any::Any;
 
 use jiff::SignedDuration;
 use ratatui::buffer::Buffer;
 use serde_json::{Value, json};
 
 use super::{
-    message::{PendingWrite, Reply, Request, Task, RequestId},
+    message::{Exit, PendingWrite, Reply, Request, RequestId, Task},
     *,
 };
 use crate::{
+    app::keys::KeyContext,
     clients::eacp::{self, Manifest},
-    config::{Connection, Dialect, Overrides},
-    error::Result,
+    config::{Connection, Dialect, Overrides, TokenSource},
+    error::{Error, Result},
     model::{
         case::{Case, Listing},
-        event::FeedUpdate,
-        ids::AgentId,
+        event::{Cursor, FeedUpdate},
+        ids::{AgentId, ConnectionId},
     },
     outbox::Outcome,
-    widgets::Theme,
-    workflows::{WriteRequest, TargetState, WriteResult, watch},
+    testing::key_script,
+    widgets::{Key, Theme},
+    workflows::{TargetState, WriteRequest, WriteResult, query::Query, watch},
 };
 
 const MAIL: AgentId = AgentId::at(0);
 const BILLING: AgentId = AgentId::at(1);
 
 struct TestApp {
-    app: App,
+    console: App,
     now: Timestamp,
     size: (u16, u16),
     effects: Vec<Effect>,
@@ -67,8 +74,8 @@ impl TestApp {
         let config = Config::at(path, folder.path().into(), &Overrides::default()).unwrap();
         let keymap = Keymap::with(&config.keys).unwrap();
         let now = "2026-12-25T12:00:00Z".parse().unwrap();
-        let mut desk = Self {
-            app: App::new(Arc::new(config), keymap, now, TimeZone::UTC),
+        let mut app = Self {
+            console: App::new(Arc::new(config), keymap, now, TimeZone::UTC),
             now,
             size: (130, 36),
             effects: Vec::new(),
@@ -76,31 +83,25 @@ impl TestApp {
         for agent in [MAIL, BILLING] {
             let json = json!({"agent": {"instance_id": "one"}, "capabilities": {"settings": true}});
             let info = Manifest { json }.info(&Dialect::standard());
-            desk.send(Message::Watch(agent, watch::AgentUpdate::Info(Ok(info))));
-            desk.list(agent, Ok(Vec::new()));
+            app.send(Message::Watch(agent, watch::AgentUpdate::Info(Ok(info))));
+            app.list(agent, Ok(Vec::new()));
         }
-        desk
+        app
     }
 
     fn send(&mut self, message: Message) {
         self.wait(1);
-        self.effects.extend(self.app.update(message, self.now));
+        self.effects.extend(self.console.update(message, self.now));
     }
 
     fn wait(&mut self, millis: i64) {
         self.now += SignedDuration::from_millis(millis);
     }
 
-    /// Types text, in which a newline is Enter and `\x1b` is Esc.
-    fn keys(&mut self, typed: &str) {
-        for c in typed.chars() {
-            self.press(match c {
-                '\n' => Key::Enter,
-                '\x1b' => Key::Esc,
-                '\t' => Key::Tab,
-                '\x01'..='\x1a' => Key::Ctrl(char::from(c as u8 + b'a' - 1)),
-                c => Key::Char(c),
-            });
+    /// Presses keys, written as [`key_script::parse`] reads them: `"r<Enter>"`.
+    fn keys(&mut self, script: &str) {
+        for key in key_script::parse(script) {
+            self.press(key);
         }
     }
 
@@ -109,24 +110,38 @@ impl TestApp {
     }
 
     fn list(&mut self, agent: AgentId, cases: Result<Vec<Arc<Case>>>) {
-        let listing = cases.map(|cases| Listing { cases, incomplete: None });
+        let listing = cases.map(|cases| Listing {
+            cases,
+            incomplete: None,
+        });
         self.send(Message::Watch(
             agent,
-            watch::AgentUpdate::Cases { asked: self.now + SignedDuration::from_millis(1), listing },
+            watch::AgentUpdate::Cases {
+                asked: self.now + SignedDuration::from_millis(1),
+                listing,
+            },
         ));
     }
 
     /// Draws a frame, as the runtime would.
     fn screen(&mut self) -> String {
-        while self.app.has_work() {
-            self.app.work();
+        while self.console.has_work() {
+            self.console.work();
         }
         let (area, theme) = (Rect::new(0, 0, self.size.0, self.size.1), Theme::default());
         let mut buffer = Buffer::empty(area);
-        let frame = self.app.draw(&mut Canvas::new(&mut buffer, &theme), area);
+        let frame = self
+            .console
+            .draw(&mut Canvas::new(&mut buffer, &theme), area);
         self.send(Message::Drawn(frame));
-        let row = |cells: &[ratatui::buffer::Cell]| cells.iter().map(|cell| cell.symbol()).collect::<String>() + "\n";
-        buffer.content.chunks(usize::from(area.width).max(1)).map(row).collect()
+        let row = |cells: &[ratatui::buffer::Cell]| {
+            cells.iter().map(|cell| cell.symbol()).collect::<String>() + "\n"
+        };
+        buffer
+            .content
+            .chunks(usize::from(area.width).max(1))
+            .map(row)
+            .collect()
     }
 
     #[track_caller]
@@ -144,27 +159,77 @@ impl TestApp {
 
     /// The writes since this was last asked.
     fn writes(&mut self) -> Vec<(PendingWrite, WriteRequest)> {
-        let writes = self.effects.extract_if(.., |effect| matches!(effect, Effect::Task(Task::Write(..))));
+        let writes = self
+            .effects
+            .extract_if(.., |effect| matches!(effect, Effect::Task(Task::Write(..))));
         writes
             .filter_map(|effect| {
-                if let Effect::Task(Task::Write(flight, order)) = effect { Some((flight, *order)) } else { None }
+                if let Effect::Task(Task::Write(flight, order)) = effect {
+                    Some((flight, *order))
+                } else {
+                    None
+                }
             })
             .collect()
     }
 
     fn request(&mut self) -> (RequestId, Request) {
-        let place = self.effects.iter().rposition(|effect| matches!(effect, Effect::Task(Task::Ask(..)))).unwrap();
-        let Effect::Task(Task::Ask(ticket, request)) = self.effects.remove(place) else { unreachable!() };
+        let place = self
+            .effects
+            .iter()
+            .rposition(|effect| matches!(effect, Effect::Task(Task::Ask(..))))
+            .unwrap();
+        let Effect::Task(Task::Ask(ticket, request)) = self.effects.remove(place) else {
+            unreachable!()
+        };
         (ticket, request)
     }
 
     fn answer(&mut self, reply: Result<Reply>) {
         let (ticket, _) = self.request();
-        self.send(Message::Reply(ticket, reply));
+        self.send(Message::OldReply(ticket, reply));
+    }
+
+    /// Removes the newest query of this type from the effects, and returns it with its id.
+    #[track_caller]
+    fn take_query<Q: Query>(&mut self) -> (RequestId, Q) {
+        let is_wanted = |effect: &Effect| matches!(effect, Effect::Task(Task::Query(_, query)) if (&**query as &dyn Any).is::<Q>());
+        let position = self
+            .effects
+            .iter()
+            .rposition(is_wanted)
+            .expect("no such query was started");
+
+        let Effect::Task(Task::Query(id, query)) = self.effects.remove(position) else {
+            unreachable!()
+        };
+        let query: Box<dyn Any> = query;
+
+        (id, *query.downcast().unwrap())
+    }
+
+    /// Answers the query with this id.
+    fn reply_to<Q: Query>(&mut self, id: RequestId, output: Result<Q::Output>) {
+        self.send(Message::Reply(id, Box::new(output)));
+    }
+
+    /// Answers the newest query of this type.
+    #[track_caller]
+    fn reply<Q: Query>(&mut self, output: Result<Q::Output>) {
+        let (id, _) = self.take_query::<Q>();
+
+        self.reply_to::<Q>(id, output);
     }
 
     fn settle(&mut self, flight: &PendingWrite, outcome: Outcome, present: Option<TargetState>) {
-        self.send(Message::Written(flight.clone(), WriteResult { outcome, target_state: present.map(Ok) }.into()));
+        self.send(Message::Written(
+            flight.clone(),
+            WriteResult {
+                outcome,
+                target_state: present.map(Ok),
+            }
+            .into(),
+        ));
     }
 }
 

@@ -13,7 +13,10 @@ use crate::{
     workflows::{
         Services,
         chat::{TurnRequest, transcript::TranscriptUpdate},
-        hall::{Inbox, HallSession},
+        events::SaveEvents,
+        hall::{HallSession, Inbox},
+        login::{AddAgent, LogIn},
+        triage::ReadReplacement,
     },
 };
 
@@ -38,19 +41,23 @@ enum Happening {
 const PATHS: [&str; 11] = [
     "2rok",
     "2*uok",
-    "2cj\n1\n\x13ok",
-    "4 \n0\n\x13ok",
+    "2cj<Enter>1<Enter><Ctrl-S>ok",
+    "4 <Enter>0<Enter><Ctrl-S>ok",
     "5rok",
-    "6why\n \x1ba ok",
+    "6why<Enter> <Esc>a ok",
     "7 l ",
     "7 h d",
-    ":pause\nok",
-    "8  a\n ok",
-    "8  f\n",
+    ":pause<Enter>ok",
+    "8  a<Enter> ok",
+    "8  f<Enter>",
 ];
 
 fn happenings() -> impl Strategy<Value = Happening> {
-    let bound: Vec<Key> = crate::app::keys::TABLE.iter().flat_map(|binding| binding.keys).copied().collect();
+    let bound: Vec<Key> = crate::app::keys::TABLE
+        .iter()
+        .flat_map(|binding| binding.keys)
+        .copied()
+        .collect();
     let mice = prop_oneof![
         (0_u16..90, 0_u16..30).prop_map(|(x, y)| Mouse::Click((x, y).into())),
         (-3_isize..4).prop_map(Mouse::Wheel)
@@ -79,96 +86,167 @@ struct World {
 }
 
 impl World {
-    async fn of(rig: &TestEnv) -> Self {
-        let services =
-            rig.with_hall(&format!("[eva]\nurl = '{}'\ntoken_file = 'eva'\nshare_agent_data = true", rig.eva.url));
-        let (agent, seat) =
-            (&services.agents[MAIL], HallSession::take(services.hall().unwrap(), &services.outbox).await.unwrap());
+    async fn of(env: &TestEnv) -> Self {
+        let services = env.with_hall(&format!(
+            "[eva]\nurl = '{}'\ntoken_file = 'eva'\nshare_agent_data = true",
+            env.eva.url
+        ));
+        let (agent, seat) = (
+            &services.agents[MAIL],
+            HallSession::take(services.hall().unwrap(), &services.outbox)
+                .await
+                .unwrap(),
+        );
         let info = agent.info().await.unwrap();
         seat.poll(false).await.unwrap();
         seat.read_many(true).await.unwrap();
-        let (turn, ask) = (std::sync::Mutex::new(Vec::new()), TurnRequest { chat: None, text: "why".into(), effort: None });
+        let (turn, ask) = (
+            std::sync::Mutex::new(Vec::new()),
+            TurnRequest {
+                chat: None,
+                text: "why".into(),
+                effort: None,
+            },
+        );
         let show = |updates| {
             turn.lock().unwrap().extend(updates);
             std::future::ready(())
         };
-        services.chats().unwrap().take_turn(&ask, &Tools::for_chat(&services), &Sender::new(None), show).await.unwrap();
+        services
+            .chats()
+            .unwrap()
+            .take_turn(&ask, &Tools::for_chat(&services), &Sender::new(None), show)
+            .await
+            .unwrap();
         let cases = agent.cases(None).await.unwrap().cases;
-        Self { info, cases, inbox: seat.inbox().await.unwrap(), turn: turn.into_inner().unwrap(), services }
+        Self {
+            info,
+            cases,
+            inbox: seat.inbox().await.unwrap(),
+            turn: turn.into_inner().unwrap(),
+            services,
+        }
     }
 
     /// Nothing that is answered here writes to a service, or to a file that a key has named.
-    async fn reply(&self, desk: &mut TestApp, fail: bool) {
-        for effect in std::mem::take(&mut desk.effects) {
+    async fn reply(&self, app: &mut TestApp, fail: bool) {
+        for effect in std::mem::take(&mut app.effects) {
             let message = match effect {
                 Effect::Task(Task::Ask(
                     ticket,
-                    Request::SaveLines { .. } | Request::Login { .. } | Request::AddAgent(_) | Request::Document(_),
-                )) => Message::Reply(ticket, Err(Error::failed("no"))),
-                Effect::Task(Task::Ask(ticket, _) | Task::Turn(ticket, _)) if fail => {
-                    Message::Reply(ticket, Err(Error::failed("no\x1b[2J")))
+                    Request::SaveLines { .. }
+                    | Request::Login { .. }
+                    | Request::AddAgent(_)
+                    | Request::Document(_),
+                )) => Message::OldReply(ticket, Err(Error::failed("no"))),
+                Effect::Task(Task::Query(id, query)) => {
+                    let any: &dyn Any = &*query;
+                    let touches_files = any.is::<SaveEvents>()
+                        || any.is::<LogIn>()
+                        || any.is::<AddAgent>()
+                        || any.is::<ReadReplacement>();
+                    if fail || touches_files {
+                        Message::Reply(id, query.failure(Error::failed("no\x1b[2J")))
+                    } else {
+                        Message::Reply(id, query.run_boxed(&self.services, &drop).await)
+                    }
                 }
-                Effect::Task(Task::Ask(ticket, request)) => {
-                    Message::Reply(ticket, requests::answer(request, &self.services, &drop).await)
+                Effect::Task(Task::Turn(ticket, _)) if fail => {
+                    Message::TurnNotSent(ticket, Error::failed("no\x1b[2J"))
                 }
+                Effect::Task(Task::Ask(ticket, _)) if fail => {
+                    Message::OldReply(ticket, Err(Error::failed("no\x1b[2J")))
+                }
+                Effect::Task(Task::Ask(ticket, request)) => Message::OldReply(
+                    ticket,
+                    requests::answer(request, &self.services, &drop).await,
+                ),
                 Effect::Task(Task::Turn(ticket, _)) => Message::Turn(ticket, self.turn.clone()),
                 _ => continue,
             };
-            desk.send(message);
+            app.send(message);
         }
     }
 
     /// Returns the targets that were written to.
     async fn play(&self, script: Vec<Happening>) -> Vec<String> {
         let now = Timestamp::now();
-        let mut desk = TestApp {
-            app: App::new(self.services.config.clone(), Keymap::default(), now, TimeZone::UTC),
+        let mut app = TestApp {
+            console: App::new(
+                self.services.config.clone(),
+                Keymap::default(),
+                now,
+                TimeZone::UTC,
+            ),
             now,
             size: (80, 24),
             effects: Vec::new(),
         };
-        desk.send(Message::Watch(MAIL, watch::AgentUpdate::Info(Ok(self.info.clone()))));
-        desk.list(MAIL, Ok(self.cases.clone()));
-        desk.send(Message::Inbox(self.inbox.clone()));
+        app.send(Message::Watch(
+            MAIL,
+            watch::AgentUpdate::Info(Ok(self.info.clone())),
+        ));
+        app.list(MAIL, Ok(self.cases.clone()));
+        app.send(Message::Inbox(self.inbox.clone()));
         let (mut flights, mut targets) = (Vec::new(), Vec::new());
         for happening in script {
-            let contexts = desk.app.contexts();
-            let send_key = [(KeyContext::Prompt, Key::Enter), (KeyContext::Compose, Key::Ctrl('s'))]
-                .into_iter()
-                .find(|(context, _)| contexts.contains(context));
+            let contexts = app.console.key_contexts();
+            let send_key = [
+                (KeyContext::Prompt, Key::Enter),
+                (KeyContext::Compose, Key::Ctrl('s')),
+            ]
+            .into_iter()
+            .find(|(context, _)| contexts.contains(context));
             let may_write = matches!(happening, Happening::Key(key) if send_key.is_some_and(|(_, own)| own == key));
             let is_mid_batch = !flights.is_empty() && matches!(happening, Happening::Outcomes(_));
             match happening {
-                Happening::Key(key) => desk.press(key),
+                Happening::Key(key) => app.press(key),
                 Happening::Path(keys) => {
-                    desk.press(Key::Alt('1'));
+                    app.press(Key::Alt('1'));
                     for part in keys.split(' ') {
-                        desk.keys(part);
-                        flights.extend(desk.writes().into_iter().map(|(flight, _)| flight));
-                        self.reply(&mut desk, false).await;
+                        app.keys(part);
+                        flights.extend(app.writes().into_iter().map(|(flight, _)| flight));
+                        self.reply(&mut app, false).await;
                     }
                 }
-                Happening::Paste(text) => desk.send(Message::Paste(text)),
-                Happening::Mouse(mouse) => desk.send(Message::Mouse(mouse)),
-                Happening::Resize(columns, rows) => desk.size = (columns, rows),
-                Happening::Wait => desk.wait(700),
-                Happening::Queue(skip, count) => desk.list(MAIL, Ok(self.cases[skip..skip + count].to_vec())),
-                Happening::Events(count) => {
-                    desk.tail(MAIL, FeedUpdate::Live(events::records(0..count.into(), r#", "case_id": 1"#)))
+                Happening::Paste(text) => app.send(Message::Paste(text)),
+                Happening::Mouse(mouse) => app.send(Message::Mouse(mouse)),
+                Happening::Resize(columns, rows) => app.size = (columns, rows),
+                Happening::Wait => app.wait(700),
+                Happening::Queue(skip, count) => {
+                    app.list(MAIL, Ok(self.cases[skip..skip + count].to_vec()))
                 }
-                Happening::Replies { fail } => self.reply(&mut desk, fail).await,
+                Happening::Events(count) => app.tail(
+                    MAIL,
+                    FeedUpdate::Live(events::records(0..count.into(), r#", "case_id": 1"#)),
+                ),
+                Happening::Replies { fail } => self.reply(&mut app, fail).await,
                 Happening::Outcomes(kind) => {
-                    let unknown = Outcome::Unknown { id: 1, retry_refused: false, error: Error::failed("cut") };
-                    let outcome = &[done(), conflict(), Outcome::Refused(Error::failed("no")), unknown][kind];
-                    std::mem::take(&mut flights).iter().for_each(|flight| desk.settle(flight, outcome.clone(), None));
+                    let unknown = Outcome::Unknown {
+                        id: 1,
+                        retry_refused: false,
+                        error: Error::failed("cut"),
+                    };
+                    let outcome = &[
+                        done(),
+                        conflict(),
+                        Outcome::Refused(Error::failed("no")),
+                        unknown,
+                    ][kind];
+                    std::mem::take(&mut flights)
+                        .iter()
+                        .for_each(|flight| app.settle(flight, outcome.clone(), None));
                 }
             }
-            for (flight, _) in desk.writes() {
-                assert!(may_write || (is_mid_batch && send_key.is_some()), "{flight:?} left without its prompt");
+            for (flight, _) in app.writes() {
+                assert!(
+                    may_write || (is_mid_batch && send_key.is_some()),
+                    "{flight:?} left without its prompt"
+                );
                 targets.push(flight.target.to_string());
                 flights.push(flight);
             }
-            assert!(!desk.screen().contains('\x1b'));
+            assert!(!app.screen().contains('\x1b'));
         }
         targets
     }
@@ -176,15 +254,27 @@ impl World {
 
 #[tokio::test]
 async fn whatever_happens_nothing_panics_and_no_write_leaves_without_its_prompt() {
-    let rig = TestEnv::new().await;
-    let (world, mut runner, mut targets) =
-        (World::of(&rig).await, proptest::test_runner::TestRunner::new(crate::testing::seeded(1)), Vec::new());
+    let env = TestEnv::new().await;
+    let (world, mut runner, mut targets) = (
+        World::of(&env).await,
+        proptest::test_runner::TestRunner::new(crate::testing::seeded(1)),
+        Vec::new(),
+    );
     for _ in 0..24 {
-        let script = prop::collection::vec(happenings(), 150).new_tree(&mut runner).unwrap();
-        targets.extend(world.play(proptest::strategy::ValueTree::current(&script)).await);
+        let script = prop::collection::vec(happenings(), 150)
+            .new_tree(&mut runner)
+            .unwrap();
+        targets.extend(
+            world
+                .play(proptest::strategy::ValueTree::current(&script))
+                .await,
+        );
     }
     for kind in ["case", "settings", "command", "record"] {
-        assert!(targets.iter().any(|target| target.starts_with(kind)), "no write to a {kind} was reached: {targets:?}");
+        assert!(
+            targets.iter().any(|target| target.starts_with(kind)),
+            "no write to a {kind} was reached: {targets:?}"
+        );
     }
-    assert!(rig.mail.writes().is_empty());
+    assert!(env.mail.writes().is_empty());
 }

@@ -22,7 +22,7 @@ use crate::{
     },
     json,
     model::write::{StoredWrite, WriteTarget},
-    outbox::{OutboxEntry, EntryState},
+    outbox::{EntryState, OutboxEntry},
     store::Store,
     text,
 };
@@ -44,8 +44,12 @@ impl Decision {
         let key = &dialect.module_decision_key;
         match self {
             Self::Continue => json!({key: dialect.module_continue_word}),
-            Self::Cancel { reason } => json!({key: dialect.module_cancel_word, &dialect.module_reason_key: reason}),
-            Self::Patch { payload } => json!({key: dialect.module_patch_word, &dialect.module_payload_key: payload}),
+            Self::Cancel { reason } => {
+                json!({key: dialect.module_cancel_word, &dialect.module_reason_key: reason})
+            }
+            Self::Patch { payload } => {
+                json!({key: dialect.module_patch_word, &dialect.module_payload_key: payload})
+            }
         }
     }
 }
@@ -73,13 +77,21 @@ struct Listed<'a>(&'a Gate, Uuid);
 impl Drop for Listed<'_> {
     fn drop(&mut self) {
         self.0.answers().remove(&self.1);
-        self.0.waiting.send_modify(|waiting| waiting.retain(|approval| approval.id != self.1));
+        self.0
+            .waiting
+            .send_modify(|waiting| waiting.retain(|approval| approval.id != self.1));
     }
 }
 
 impl Gate {
     pub fn new(module: Module, store: Store, actor: String) -> Self {
-        Self { module, store, actor, waiting: watch::Sender::default(), answers: Mutex::default() }
+        Self {
+            module,
+            store,
+            actor,
+            waiting: watch::Sender::default(),
+            answers: Mutex::default(),
+        }
     }
 
     fn answers(&self) -> MutexGuard<'_, HashMap<Uuid, oneshot::Sender<Decision>>> {
@@ -87,7 +99,10 @@ impl Gate {
     }
 
     pub fn stages(&self) -> Vec<&'static str> {
-        STAGES.into_iter().filter(|stage| self.module.rules.iter().any(|rule| rule.stage == *stage)).collect()
+        STAGES
+            .into_iter()
+            .filter(|stage| self.module.rules.iter().any(|rule| rule.stage == *stage))
+            .collect()
     }
 
     /// While this is held, "ask" waits for the operator. Dropping it answers all that wait with the default.
@@ -97,7 +112,9 @@ impl Gate {
 
     /// False if the request has had its answer already.
     pub fn decide(&self, id: Uuid, decision: Decision) -> bool {
-        self.answers().remove(&id).is_some_and(|answer| answer.send(decision).is_ok())
+        self.answers()
+            .remove(&id)
+            .is_some_and(|answer| answer.send(decision).is_ok())
     }
 
     /// `withdrawn` ends if the kernel stops waiting.
@@ -109,49 +126,80 @@ impl Gate {
         withdrawn: impl Future<Output = ()>,
     ) -> Decision {
         let mut rules = self.module.rules.iter().zip(1..);
-        let Some((rule, number)) = rules.find(|(rule, _)| rule.stage == stage && rule.pattern.matches(&payload)) else {
+        let Some((rule, number)) =
+            rules.find(|(rule, _)| rule.stage == stage && rule.pattern.matches(&payload))
+        else {
             return Decision::Continue;
         };
-        let target =
-            format!("{stage} {}", text::clip(&dialect.module_payload_name.text(&payload).unwrap_or_default(), 60))
-                .trim_end()
-                .to_owned();
+        let target = format!(
+            "{stage} {}",
+            text::clip(
+                &dialect
+                    .module_payload_name
+                    .text(&payload)
+                    .unwrap_or_default(),
+                60
+            )
+        )
+        .trim_end()
+        .to_owned();
         let (decision, how) = match &rule.decision {
             Ruling::Continue => (Decision::Continue, "by the rule"),
-            Ruling::Cancel(reason) => (Decision::Cancel { reason: reason.clone() }, "by the rule"),
+            Ruling::Cancel(reason) => (
+                Decision::Cancel {
+                    reason: reason.clone(),
+                },
+                "by the rule",
+            ),
             Ruling::Patch(patch) => {
                 json::merge(&mut payload, patch);
                 (Decision::Patch { payload }, "by the rule")
             }
             Ruling::Ask => self.ask(stage, payload, withdrawn).await,
         };
-        self.record(target, decision, format!("rule {number}: {how}")).await
+        self.record(target, decision, format!("rule {number}: {how}"))
+            .await
     }
 
     /// No rule can be tried on it, so it might be what one of them forbids.
     pub async fn handle_unreadable(&self) -> Decision {
         let (decision, how) = self.by_default("the request could not be read");
-        self.record("an unreadable request".to_owned(), decision, how.to_owned()).await
+        self.record("an unreadable request".to_owned(), decision, how.to_owned())
+            .await
     }
 
     fn by_default(&self, why: &'static str) -> (Decision, &'static str) {
         match self.module.unanswered {
-            Unanswered::Cancel => {
-                (Decision::Cancel { reason: format!("This needs an operator's approval, and {why}.") }, why)
-            }
+            Unanswered::Cancel => (
+                Decision::Cancel {
+                    reason: format!("This needs an operator's approval, and {why}."),
+                },
+                why,
+            ),
             Unanswered::Continue => (Decision::Continue, why),
         }
     }
 
-    async fn ask(&self, stage: &str, payload: Value, withdrawn: impl Future<Output = ()>) -> (Decision, &'static str) {
+    async fn ask(
+        &self,
+        stage: &str,
+        payload: Value,
+        withdrawn: impl Future<Output = ()>,
+    ) -> (Decision, &'static str) {
         if self.waiting.is_closed() || self.answers().len() >= MOST_WAITING {
             return self.by_default("nobody could be asked");
         }
         let ((answer, mut answered), listed) = (oneshot::channel(), Listed(self, Uuid::new_v4()));
         self.answers().insert(listed.1, answer);
         let deadline = Timestamp::now() + self.module.deadline();
-        self.waiting
-            .send_modify(|waiting| waiting.push(Approval { id: listed.1, stage: stage.to_owned(), payload, deadline }));
+        self.waiting.send_modify(|waiting| {
+            waiting.push(Approval {
+                id: listed.1,
+                stage: stage.to_owned(),
+                payload,
+                deadline,
+            })
+        });
         let why = tokio::select! {
             Ok(decision) = &mut answered => return (decision, "by the operator"),
             () = sleep(self.module.deadline()) => "none came in time",
@@ -160,7 +208,10 @@ impl Gate {
         };
         // An operator who was told that their answer counted must not be overruled by the clock.
         answered.close();
-        answered.try_recv().map_or_else(|_| self.by_default(why), |decision| (decision, "by the operator"))
+        answered.try_recv().map_or_else(
+            |_| self.by_default(why),
+            |decision| (decision, "by the operator"),
+        )
     }
 
     /// The payload is not kept: it may be someone else's words.
@@ -179,7 +230,12 @@ impl Gate {
             reason,
             ..StoredWrite::default()
         };
-        let address = self.module.socket.as_ref().map(|socket| socket.display().to_string()).unwrap_or_default();
+        let address = self
+            .module
+            .socket
+            .as_ref()
+            .map(|socket| socket.display().to_string())
+            .unwrap_or_default();
         tracing::info!(action, note, "gate");
         let entry = OutboxEntry {
             id: 0,

@@ -32,7 +32,11 @@ impl Lines {
             if piece.ends_with(b"\n") {
                 let Self { pending, is_cut } = std::mem::take(self);
                 let is_readable = !is_cut && serde_json::from_slice::<Value>(&pending).is_ok();
-                passed.extend(if is_readable { pending } else { stand_in(&pending).unwrap_or_default() });
+                passed.extend(if is_readable {
+                    pending
+                } else {
+                    stand_in(&pending).unwrap_or_default()
+                });
             }
         }
         passed
@@ -41,12 +45,28 @@ impl Lines {
 
 fn stand_in(line: &[u8]) -> Option<Vec<u8>> {
     static ID: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        let (other, id) =
-            (r#"\s*"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*"#, r#"\s*"id"\s*:\s*(-?[0-9]{1,18}|"[-\w.:]*")\s*"#);
-        Regex::new(&format!(r"^\s*\{{(?:{other},)*{id},|{id}(?:,{other})*\}}\s*$")).ok()
+        let (other, id) = (
+            r#"\s*"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*"#,
+            r#"\s*"id"\s*:\s*(-?[0-9]{1,18}|"[-\w.:]*")\s*"#,
+        );
+        Regex::new(&format!(
+            r"^\s*\{{(?:{other},)*{id},|{id}(?:,{other})*\}}\s*$"
+        ))
+        .ok()
     });
     memchr::memmem::find(line, HANDLE.as_bytes())?;
-    let id = ID.as_ref()?.captures(line)?.iter().skip(1).flatten().next()?;
+    let id = ID
+        .as_ref()?
+        .captures(line)?
+        .iter()
+        .skip(1)
+        .flatten()
+        .next()?;
     let id = String::from_utf8_lossy(id.as_bytes());
-    Some(format!("{{\"jsonrpc\": \"2.0\", \"id\": {id}, \"method\": \"{HANDLE}\", \"params\": {{}}}}\n").into())
+    Some(
+        format!(
+            "{{\"jsonrpc\": \"2.0\", \"id\": {id}, \"method\": \"{HANDLE}\", \"params\": {{}}}}\n"
+        )
+        .into(),
+    )
 }

@@ -12,9 +12,9 @@ use futures_util::StreamExt;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest, CustomResult, ErrorCode,
-        Implementation, ListToolsResult, MetaObject, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
-        ToolAnnotations,
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest,
+        CustomResult, ErrorCode, Implementation, ListToolsResult, MetaObject,
+        PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
     },
     service::RequestContext,
 };
@@ -46,8 +46,17 @@ impl Server {
             None => Dialect::plain()?.into(),
         };
         let tools = Arc::new(Tools::for_module(services, &module.agents));
-        let gate = Arc::new(Gate::new(module, services.outbox.store.clone(), services.config.actor.clone()));
-        Ok(Self { tools, gate, dialect, ended: watch::Sender::default() })
+        let gate = Arc::new(Gate::new(
+            module,
+            services.outbox.store.clone(),
+            services.config.actor.clone(),
+        ));
+        Ok(Self {
+            tools,
+            gate,
+            dialect,
+            ended: watch::Sender::default(),
+        })
     }
 
     pub fn tools(&self) -> &Tools {
@@ -59,9 +68,15 @@ impl Server {
         let mut connections = JoinSet::new();
         loop {
             match socket.listener.accept().await {
-                Ok((stream, _)) => {
-                    drop(connections.spawn(Self { ended: watch::Sender::default(), ..self.clone() }.converse(stream)))
-                }
+                Ok((stream, _)) => drop(
+                    connections.spawn(
+                        Self {
+                            ended: watch::Sender::default(),
+                            ..self.clone()
+                        }
+                        .converse(stream),
+                    ),
+                ),
                 // Most likely there are no descriptors left for now.
                 Err(_) => sleep(Duration::from_millis(200)).await,
             }
@@ -70,34 +85,53 @@ impl Server {
     }
 
     async fn converse(self, stream: UnixStream) {
-        let ((reader, writer), ended, mut lines) = (stream.into_split(), self.ended.clone(), Lines::default());
-        let bounded = ReaderStream::new(reader).map(move |chunk| chunk.map(|chunk| Cursor::new(lines.feed(&chunk))));
+        let ((reader, writer), ended, mut lines) =
+            (stream.into_split(), self.ended.clone(), Lines::default());
+        let bounded = ReaderStream::new(reader)
+            .map(move |chunk| chunk.map(|chunk| Cursor::new(lines.feed(&chunk))));
         let end = futures_util::stream::poll_fn(move |_| {
             ended.send_replace(true);
             std::task::Poll::Ready(None)
         });
-        if let Ok(running) = self.serve((StreamReader::new(bounded.chain(end)), writer)).await {
+        if let Ok(running) = self
+            .serve((StreamReader::new(bounded.chain(end)), writer))
+            .await
+        {
             let _ = running.waiting().await;
         }
     }
 }
 
 fn object(value: Value) -> serde_json::Map<String, Value> {
-    if let Value::Object(map) = value { map } else { serde_json::Map::new() }
+    if let Value::Object(map) = value {
+        map
+    } else {
+        serde_json::Map::new()
+    }
 }
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let about = match self.tools.scope.names().join(", ") {
-            names if names.is_empty() => "An operator's console, which approves some of what you do".to_owned(),
-            names => format!("Status, attention cases, settings and events of the AI agents {names}; read-only"),
+            names if names.is_empty() => {
+                "An operator's console, which approves some of what you do".to_owned()
+            }
+            names => format!(
+                "Status, attention cases, settings and events of the AI agents {names}; read-only"
+            ),
         };
         let mut info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION")))
+            .with_server_info(Implementation::new(
+                env!("CARGO_PKG_NAME"),
+                env!("CARGO_PKG_VERSION"),
+            ))
             .with_instructions(about);
         let stages = Some(self.gate.stages()).filter(|stages| !stages.is_empty());
-        info.meta = stages
-            .map(|stages| MetaObject(object(json!({"dev.eva/middleware": {&self.dialect.module_stages_key: stages}}))));
+        info.meta = stages.map(|stages| {
+            MetaObject(object(
+                json!({"dev.eva/middleware": {&self.dialect.module_stages_key: stages}}),
+            ))
+        });
         info
     }
 
@@ -120,7 +154,11 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        Ok(match self.tools.call(&request.name, &request.arguments.into()).await {
+        Ok(match self
+            .tools
+            .call(&request.name, &request.arguments.into())
+            .await
+        {
             Ok((text, _)) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(error.message)]),
         }
@@ -133,12 +171,25 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CustomResult, ErrorData> {
         if request.method != HANDLE {
-            return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, request.method, None));
+            return Err(ErrorData::new(
+                ErrorCode::METHOD_NOT_FOUND,
+                request.method,
+                None,
+            ));
         }
-        let (params, dialect, mut ended) = (request.params.unwrap_or_default(), &self.dialect, self.ended.subscribe());
-        let Some((stage, payload)) = dialect.module_stage.text(&params).zip(dialect.module_payload.find(&params))
+        let (params, dialect, mut ended) = (
+            request.params.unwrap_or_default(),
+            &self.dialect,
+            self.ended.subscribe(),
+        );
+        let Some((stage, payload)) = dialect
+            .module_stage
+            .text(&params)
+            .zip(dialect.module_payload.find(&params))
         else {
-            return Ok(CustomResult(self.gate.handle_unreadable().await.reply(dialect)));
+            return Ok(CustomResult(
+                self.gate.handle_unreadable().await.reply(dialect),
+            ));
         };
         let withdrawn = async {
             tokio::select! {
@@ -146,6 +197,11 @@ impl ServerHandler for Server {
                 _ = ended.wait_for(|has_ended| *has_ended) => {}
             }
         };
-        Ok(CustomResult(self.gate.handle(&stage, payload.clone(), dialect, withdrawn).await.reply(dialect)))
+        Ok(CustomResult(
+            self.gate
+                .handle(&stage, payload.clone(), dialect, withdrawn)
+                .await
+                .reply(dialect),
+        ))
     }
 }

@@ -10,7 +10,9 @@ use std::fmt;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-pub const METHODS: [&str; 8] = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
+pub const METHODS: [&str; 8] = [
+    "get", "put", "post", "delete", "options", "head", "patch", "trace",
+];
 pub const SCHEMAS: &str = "#/components/schemas/";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -39,15 +41,27 @@ impl Operation {
             .collect();
         let named = words.windows(2).map(|pair| Self {
             method: pair[0].to_lowercase(),
-            path: pair[1].split('?').next().unwrap_or_default().trim_end_matches([',', '.', ':', ';', '!']).to_owned(),
+            path: pair[1]
+                .split('?')
+                .next()
+                .unwrap_or_default()
+                .trim_end_matches([',', '.', ':', ';', '!'])
+                .to_owned(),
         });
-        named.filter(|named| METHODS.contains(&named.method.as_str()) && named.path.starts_with('/')).collect()
+        named
+            .filter(|named| METHODS.contains(&named.method.as_str()) && named.path.starts_with('/'))
+            .collect()
     }
 }
 
 /// Whether it is 3.1 rather than 3.0. `None` for any other version.
 pub fn is_3_1(document: &Value) -> Option<bool> {
-    match document["openapi"].as_str()?.split('.').take(2).collect::<Vec<_>>()[..] {
+    match document["openapi"]
+        .as_str()?
+        .split('.')
+        .take(2)
+        .collect::<Vec<_>>()[..]
+    {
         ["3", minor @ ("0" | "1")] => Some(minor == "1"),
         _ => None,
     }
@@ -60,7 +74,15 @@ pub fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
 pub fn operations(document: &Value) -> impl Iterator<Item = (Operation, &Value)> {
     entries(&document["paths"]).flat_map(|(path, item)| {
         let methods = entries(item).filter(|(method, _)| METHODS.contains(&method.as_str()));
-        methods.map(|(method, operation)| (Operation { method: method.clone(), path: path.clone() }, operation))
+        methods.map(|(method, operation)| {
+            (
+                Operation {
+                    method: method.clone(),
+                    path: path.clone(),
+                },
+                operation,
+            )
+        })
     })
 }
 
@@ -86,14 +108,21 @@ pub fn descriptions(value: &Value) -> Vec<&Value> {
     let (mut found, mut waiting) = (Vec::new(), vec![(value, false)]);
     while let Some((value, has_names)) = waiting.pop() {
         found.extend((value.is_object() && !has_names).then_some(value));
-        let is_data =
-            |key: &str, child: &Value| !has_names && (DATA.contains(&key) || (key == "examples" && child.is_array()));
+        let is_data = |key: &str, child: &Value| {
+            !has_names && (DATA.contains(&key) || (key == "examples" && child.is_array()))
+        };
         waiting.extend(
             entries(value)
                 .filter(|(key, child)| !is_data(key, child))
                 .map(|(key, child)| (child, !has_names && OF_NAMES.contains(&key.as_str()))),
         );
-        waiting.extend(value.as_array().into_iter().flatten().map(|item| (item, false)));
+        waiting.extend(
+            value
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(|item| (item, false)),
+        );
     }
     found
 }
@@ -103,8 +132,12 @@ pub fn references(value: &Value) -> Vec<&str> {
     descriptions(value)
         .into_iter()
         .flat_map(|object| {
-            let mapped = entries(&object["discriminator"]["mapping"]).filter_map(|(_, target)| target.as_str());
-            object["$ref"].as_str().into_iter().chain(mapped.filter(|target| target.starts_with('#')))
+            let mapped = entries(&object["discriminator"]["mapping"])
+                .filter_map(|(_, target)| target.as_str());
+            object["$ref"]
+                .as_str()
+                .into_iter()
+                .chain(mapped.filter(|target| target.starts_with('#')))
         })
         .collect()
 }
@@ -112,16 +145,23 @@ pub fn references(value: &Value) -> Vec<&str> {
 pub fn follow<'a>(document: &'a Value, reference: &str) -> Option<&'a Value> {
     match &*percent_decode_str(reference.strip_prefix('#')?).decode_utf8_lossy() {
         pointer if pointer.is_empty() || pointer.starts_with('/') => document.pointer(pointer),
-        anchor => descriptions(document).into_iter().find(|object| object["$anchor"] == anchor),
+        anchor => descriptions(document)
+            .into_iter()
+            .find(|object| object["$anchor"] == anchor),
     }
 }
 
 /// What a value refers to, directly or not, the nearest first.
-pub fn referenced<'a>(document: &'a Value, value: &'a Value) -> indexmap::IndexMap<&'a str, &'a Value> {
+pub fn referenced<'a>(
+    document: &'a Value,
+    value: &'a Value,
+) -> indexmap::IndexMap<&'a str, &'a Value> {
     let (mut found, mut place, mut next) = (indexmap::IndexMap::new(), 0, Some(value));
     while let Some(value) = next {
         found.extend(
-            references(value).into_iter().filter_map(|reference| Some((reference, follow(document, reference)?))),
+            references(value)
+                .into_iter()
+                .filter_map(|reference| Some((reference, follow(document, reference)?))),
         );
         next = found.get_index(place).map(|(_, value)| *value);
         place += 1;
@@ -139,5 +179,12 @@ fn resolved<'a>(document: &'a Value, value: &'a Value) -> Option<&'a Value> {
 fn identity(document: &Value, parameter: &Value) -> Option<(String, String)> {
     let parameter = resolved(document, parameter)?;
     let (place, name) = (parameter["in"].as_str()?, parameter["name"].as_str()?);
-    Some((place.to_owned(), if place == "header" { name.to_lowercase() } else { name.to_owned() }))
+    Some((
+        place.to_owned(),
+        if place == "header" {
+            name.to_lowercase()
+        } else {
+            name.to_owned()
+        },
+    ))
 }

@@ -10,13 +10,20 @@ use super::{descriptions, entries, follow, identity, is_3_1, operations, referen
 use crate::form::{Schema, findings};
 
 static VERSION_3_0: LazyLock<Schema> = LazyLock::new(|| {
-    Schema::new(serde_json::from_str(include_str!("../../../assets/openapi/3.0.json")).unwrap_or_default())
+    Schema::new(
+        serde_json::from_str(include_str!("../../../assets/openapi/3.0.json")).unwrap_or_default(),
+    )
 });
 static VERSION_3_1: LazyLock<Schema> = LazyLock::new(|| {
     let text = include_str!("../../../assets/openapi/3.1.json");
     // It leaves a Schema Object open for a dialect to describe. The default dialect is JSON Schema 2020-12.
-    let text = text.replace(r##""$dynamicRef": "#meta""##, r#""$ref": "https://json-schema.org/draft/2020-12/schema""#);
-    Schema::new(serde_json::from_str(&text.replace(r#""$dynamicAnchor": "meta","#, "")).unwrap_or_default())
+    let text = text.replace(
+        r##""$dynamicRef": "#meta""##,
+        r#""$ref": "https://json-schema.org/draft/2020-12/schema""#,
+    );
+    Schema::new(
+        serde_json::from_str(&text.replace(r#""$dynamicAnchor": "meta","#, "")).unwrap_or_default(),
+    )
 });
 
 pub fn schema(document: &Value) -> Option<&'static Schema> {
@@ -24,11 +31,18 @@ pub fn schema(document: &Value) -> Option<&'static Schema> {
 }
 
 pub fn new_faults(before: &Value, after: &Value) -> Vec<String> {
-    let Some(rules) = schema(after) else { return vec!["openapi: must be a version of 3.0 or 3.1".to_owned()] };
+    let Some(rules) = schema(after) else {
+        return vec!["openapi: must be a version of 3.0 or 3.1".to_owned()];
+    };
     let faults = |document: &Value, other: &Value| {
-        let part =
-            if before["openapi"] == after["openapi"] { differing_part(document, other) } else { document.clone() };
-        let of_form = findings::of(rules, &part).into_iter().map(|finding| finding.to_string());
+        let part = if before["openapi"] == after["openapi"] {
+            differing_part(document, other)
+        } else {
+            document.clone()
+        };
+        let of_form = findings::of(rules, &part)
+            .into_iter()
+            .map(|finding| finding.to_string());
         of_form
             .chain(dangling(document))
             .chain(of_operations(document))
@@ -37,15 +51,25 @@ pub fn new_faults(before: &Value, after: &Value) -> Vec<String> {
     };
     // Counted, and with no regard to a place in a list: an old fault may have moved, and may have gained a twin.
     let unplaced = |fault: &str| {
-        fault.split(['.', ':']).filter(|name| name.len() > 2 || name.parse::<u8>().is_err()).collect::<String>()
+        fault
+            .split(['.', ':'])
+            .filter(|name| name.len() > 2 || name.parse::<u8>().is_err())
+            .collect::<String>()
     };
-    let mut old: Vec<_> = if is_3_1(before) == is_3_1(after) { faults(before, after) } else { Vec::new() }
-        .iter()
-        .map(|fault| unplaced(fault))
-        .collect();
+    let mut old: Vec<_> = if is_3_1(before) == is_3_1(after) {
+        faults(before, after)
+    } else {
+        Vec::new()
+    }
+    .iter()
+    .map(|fault| unplaced(fault))
+    .collect();
     let mut new = faults(after, before);
     new.retain(|fault| {
-        old.iter().position(|known| *known == unplaced(fault)).map(|place| old.swap_remove(place)).is_none()
+        old.iter()
+            .position(|known| *known == unplaced(fault))
+            .map(|place| old.swap_remove(place))
+            .is_none()
     });
     new
 }
@@ -61,13 +85,15 @@ fn differing_part(document: &Value, other: &Value) -> Value {
     };
     let part = |(key, value): (&String, &Value)| match key.as_str() {
         "paths" | "webhooks" => only_differing(value, &other[key]),
-        "components" if value.is_object() => {
-            entries(value).map(|(kind, group)| (kind, only_differing(group, &other[key][kind]))).collect()
-        }
+        "components" if value.is_object() => entries(value)
+            .map(|(kind, group)| (kind, only_differing(group, &other[key][kind])))
+            .collect(),
         _ if key.starts_with("x-") => json!({}),
         _ => value.clone(),
     };
-    entries(document).map(|entry| (entry.0, part(entry))).collect()
+    entries(document)
+        .map(|entry| (entry.0, part(entry)))
+        .collect()
 }
 
 /// A reference to another file cannot be followed from here, so a new one counts as dangling too.
@@ -80,7 +106,11 @@ fn dangling(document: &Value) -> Vec<String> {
     let fault = |same: &[&str]| {
         vec![
             format!("$ref {}: leads nowhere in this file", same[0]);
-            if same[0].starts_with('#') { same.len() } else { 1 }
+            if same[0].starts_with('#') {
+                same.len()
+            } else {
+                1
+            }
         ]
     };
     lost.flat_map(fault).collect()
@@ -91,23 +121,37 @@ fn of_paths_and_schemas(document: &Value, part: &Value) -> Vec<String> {
     let (mut faults, mut forms) = (Vec::new(), HashSet::new());
     for (path, _) in entries(&document["paths"]) {
         let form: Vec<_> = path.split(['{', '}']).step_by(2).collect();
-        faults
-            .extend(forms.replace(form).map(|form| format!("{}: is there twice, under other names", form.join("{}"))));
+        faults.extend(
+            forms
+                .replace(form)
+                .map(|form| format!("{}: is there twice, under other names", form.join("{}"))),
+        );
     }
     let demands = operations(document)
         .map(|(_, operation)| operation)
         .chain([document])
         .filter_map(|holder| holder["security"].as_array())
         .flatten();
-    let unknown =
-        demands.flat_map(entries).filter(|(name, _)| document["components"]["securitySchemes"].get(name).is_none());
-    faults.extend(unknown.map(|(name, _)| format!("security {name}: is not among the securitySchemes")));
+    let unknown = demands.flat_map(entries).filter(|(name, _)| {
+        document["components"]["securitySchemes"]
+            .get(name)
+            .is_none()
+    });
+    faults.extend(
+        unknown.map(|(name, _)| format!("security {name}: is not among the securitySchemes")),
+    );
     let is_3_0 = is_3_1(document) == Some(false);
     let groups = entries(&part["components"]).filter(|(kind, _)| is_3_0 && !kind.starts_with("x-"));
     let odd = groups
         .flat_map(|(_, group)| entries(group))
-        .filter(|(name, _)| !name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)));
-    faults.extend(odd.map(|(name, _)| format!("component {name}: a name has only Latin letters, digits and . _ -")));
+        .filter(|(name, _)| {
+            !name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        });
+    faults.extend(odd.map(|(name, _)| {
+        format!("component {name}: a name has only Latin letters, digits and . _ -")
+    }));
     let bare = descriptions(part)
         .into_iter()
         .filter(|schema| is_3_0 && schema["type"] == "array" && schema.get("items").is_none());
@@ -118,7 +162,10 @@ fn of_paths_and_schemas(document: &Value, part: &Value) -> Vec<String> {
 fn of_operations(document: &Value) -> Vec<String> {
     let (mut faults, mut ids) = (Vec::new(), HashSet::new());
     for (name, operation) in operations(document) {
-        if let Some(id) = operation["operationId"].as_str().filter(|id| !ids.insert(*id)) {
+        if let Some(id) = operation["operationId"]
+            .as_str()
+            .filter(|id| !ids.insert(*id))
+        {
             faults.push(format!("operationId {id}: is used twice"));
         }
         let (mut declared, mut has_unknown) = (HashSet::new(), false);
@@ -132,15 +179,24 @@ fn of_operations(document: &Value) -> Vec<String> {
                 {
                     faults.push(format!("{name}: refers to a parameter that is none"));
                 }
-                let twice = identity(document, parameter).and_then(|identity| own.replace(identity));
-                faults.extend(
-                    twice.map(|(place, parameter)| format!("{name}: has the {place} parameter {parameter} twice")),
-                );
+                let twice =
+                    identity(document, parameter).and_then(|identity| own.replace(identity));
+                faults.extend(twice.map(|(place, parameter)| {
+                    format!("{name}: has the {place} parameter {parameter} twice")
+                }));
             }
-            declared.extend(own.into_iter().filter(|(place, _)| place == "path").map(|(_, name)| name));
+            declared.extend(
+                own.into_iter()
+                    .filter(|(place, _)| place == "path")
+                    .map(|(_, name)| name),
+            );
         }
-        let wanted: HashSet<_> =
-            name.path.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0.to_owned())).collect();
+        let wanted: HashSet<_> = name
+            .path
+            .split('{')
+            .skip(1)
+            .filter_map(|rest| Some(rest.split_once('}')?.0.to_owned()))
+            .collect();
         faults.extend(
             wanted
                 .difference(&declared)

@@ -130,23 +130,57 @@ impl Command {
         match self {
             Self::List { status } => reading::list(services, status.as_deref(), output).await,
             Self::Show { id } => reading::show(one_agent(services).await?, &id, output).await,
-            Self::Source { id, destination } => source(one_agent(services).await?, &id, &destination, output).await,
-            Self::Resolve(audit) => audit.write(services, output, |_| Ok(ChosenAction::Resolve)).await,
-            Self::Resume(audit) => audit.write(services, output, |_| Ok(ChosenAction::Resume)).await,
+            Self::Source { id, destination } => {
+                source(one_agent(services).await?, &id, &destination, output).await
+            }
+            Self::Resolve(audit) => {
+                audit
+                    .write(services, output, |_| Ok(ChosenAction::Resolve))
+                    .await
+            }
+            Self::Resume(audit) => {
+                audit
+                    .write(services, output, |_| Ok(ChosenAction::Resume))
+                    .await
+            }
             Self::Correct { audit, fields } => {
-                audit.write(services, output, |case| correction(&*services.agents[AgentId::FIRST], case, &fields)).await
+                audit
+                    .write(services, output, |case| {
+                        correction(&*services.agents[AgentId::FIRST], case, &fields)
+                    })
+                    .await
             }
-            Self::Select { audit, kind, candidate } => {
-                audit.write(services, output, |case| Ok(selection(case, kind, candidate))).await
+            Self::Select {
+                audit,
+                kind,
+                candidate,
+            } => {
+                audit
+                    .write(services, output, |case| {
+                        Ok(selection(case, kind, candidate))
+                    })
+                    .await
             }
-            Self::Replace { audit, file } => audit.write(services, output, |_| triage::replacement(&file)).await,
+            Self::Replace { audit, file } => {
+                audit
+                    .write(services, output, |_| triage::replacement(&file))
+                    .await
+            }
             Self::Answer { audit, answer } => {
                 let value = answer.read()?;
-                audit.write(services, output, |_| Ok(ChosenAction::Answer(value))).await
+                audit
+                    .write(services, output, |_| Ok(ChosenAction::Answer(value)))
+                    .await
             }
-            Self::Approve { audit, edits } => audit.write(services, output, |case| approval(case, &edits)).await,
+            Self::Approve { audit, edits } => {
+                audit
+                    .write(services, output, |case| approval(case, &edits))
+                    .await
+            }
             Self::Reject { audit, message } => {
-                audit.write(services, output, |_| Ok(ChosenAction::Reject { message })).await
+                audit
+                    .write(services, output, |_| Ok(ChosenAction::Reject { message }))
+                    .await
             }
         }
     }
@@ -155,14 +189,18 @@ impl Command {
 impl GivenAnswer {
     fn read(self) -> Result<Value> {
         if let Some(value) = self.value {
-            let not_json = |fault| Error::usage(format!("--value is not JSON: {fault}")).with_hint("For text, use --text");
+            let not_json = |fault| {
+                Error::usage(format!("--value is not JSON: {fault}"))
+                    .with_hint("For text, use --text")
+            };
             return json::parse_strictly(&argument_or_input(value)?).map_err(not_json);
         }
 
         // An empty text is more often an unset shell variable than an answer, and an answer cannot be taken back.
         let text = argument_or_input(self.text.unwrap_or_default())?;
         if text.trim().is_empty() {
-            return Err(Error::usage("--text is empty").with_hint("To send an empty answer, write --value '\"\"'"));
+            return Err(Error::usage("--text is empty")
+                .with_hint("To send an empty answer, write --value '\"\"'"));
         }
         Ok(text.into())
     }
@@ -182,41 +220,76 @@ fn is_eacp(agent: &dyn AgentBackend) -> bool {
     agent.http().connection.kind == AgentKind::Eacp
 }
 
-async fn source(agent: &dyn AgentBackend, id: &str, destination: &Destination, output: &mut Output) -> Result<()> {
+async fn source(
+    agent: &dyn AgentBackend,
+    id: &str,
+    destination: &Destination,
+    output: &mut Output,
+) -> Result<()> {
     if !is_eacp(agent) {
-        return Err(Error::failed(format!("the cases of {} have no source files", agent.name())));
+        return Err(Error::failed(format!(
+            "the cases of {} have no source files",
+            agent.name()
+        )));
     }
 
     agent.info().await?;
-    destination.receive(agent.http(), eacp::cases::source_file(id)?, output).await
+    destination
+        .receive(agent.http(), eacp::cases::source_file(id)?, output)
+        .await
 }
 
 /// The candidate's id goes back as the agent gave it, which may be as a number.
 fn selection(case: &Case, kind: String, typed_id: String) -> ChosenAction {
-    let mut of_kind = case.candidates().iter().filter(|listed| listed.kind.as_ref().is_none_or(|own| *own == kind));
+    let mut of_kind = case
+        .candidates()
+        .iter()
+        .filter(|listed| listed.kind.as_ref().is_none_or(|own| *own == kind));
     let listed = of_kind.find(|listed| json::plain(&listed.id) == typed_id);
 
     let candidate = listed.map_or(typed_id.into(), |listed| listed.id.clone());
     ChosenAction::Select { kind, candidate }
 }
 
-fn correction(agent: &dyn AgentBackend, case: &Case, assignments: &[Assignment]) -> Result<ChosenAction> {
+fn correction(
+    agent: &dyn AgentBackend,
+    case: &Case,
+    assignments: &[Assignment],
+) -> Result<ChosenAction> {
     if !is_eacp(agent) {
-        let error = Error::failed(format!("the cases of {} have no fields to correct", agent.name()));
-        return Err(error.with_hint("To edit the arguments of a tool call, use `cases approve ID KEY=VALUE`"));
+        let error = Error::failed(format!(
+            "the cases of {} have no fields to correct",
+            agent.name()
+        ));
+        return Err(error
+            .with_hint("To edit the arguments of a tool call, use `cases approve ID KEY=VALUE`"));
     }
 
     // A command is sent even if the case does not list it as allowed, so the fields are not taken from its actions.
     let record = case.json();
-    let fields = agent.dialect().case_fields.find(&record).and_then(Value::as_object).cloned().unwrap_or_default();
-    let mut form = Form::new(Arc::new(Schema::inferred().without_secrets()), fields.into());
+    let fields = agent
+        .dialect()
+        .case_fields
+        .find(&record)
+        .and_then(Value::as_object)
+        .cloned()
+        .unwrap_or_default();
+    let mut form = Form::new(
+        Arc::new(Schema::inferred().without_secrets()),
+        fields.into(),
+    );
 
     for assignment in assignments {
         let row = assignment.row(&form);
         let path = &row.path;
         if path.get(form.current()).is_none() && !assignment.is_json {
-            let message = format!("{} has no field {path}; it has {}", case.id, json::outline(form.current()));
-            return Err(Error::usage(message).with_hint(format!("To add one, give its type too: {path}:=JSON")));
+            let message = format!(
+                "{} has no field {path}; it has {}",
+                case.id,
+                json::outline(form.current())
+            );
+            return Err(Error::usage(message)
+                .with_hint(format!("To add one, give its type too: {path}:=JSON")));
         }
 
         let hint = format!("A field keeps its type. To change that, write {path}:=JSON");
@@ -233,7 +306,12 @@ fn approval(case: &Case, assignments: &[Assignment]) -> Result<ChosenAction> {
 
     let edits: Vec<ArgumentEdit> = assignments
         .iter()
-        .map(|assignment| ArgumentEdit { key: &assignment.name, text: &assignment.text, is_json: assignment.is_json })
+        .map(|assignment| ArgumentEdit {
+            key: &assignment.name,
+            text: &assignment.text,
+            is_json: assignment.is_json,
+        })
         .collect();
-    edited_arguments::approval(&case.tool_requests, &edits).map_err(|error| error.context("not sent"))
+    edited_arguments::approval(&case.tool_requests, &edits)
+        .map_err(|error| error.context("not sent"))
 }

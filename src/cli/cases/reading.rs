@@ -38,7 +38,10 @@ pub async fn list(services: &Services, status: Option<&str>, output: &mut Output
         match listing {
             Ok(listing) => {
                 failures.extend(listing.incomplete.map(|error| error.context(agent.name())));
-                cases.extend(listing.cases.into_iter().map(|case| ListedCase { agent: agent.name(), case }));
+                cases.extend(listing.cases.into_iter().map(|case| ListedCase {
+                    agent: agent.name(),
+                    case,
+                }));
             }
             Err(error) if error.is_not_offered() && has_several_agents => {}
             Err(error) => failures.push(error.context(agent.name())),
@@ -65,7 +68,9 @@ pub async fn list(services: &Services, status: Option<&str>, output: &mut Output
 fn print_records(cases: &[ListedCase], names_agent: bool, output: &mut Output) -> Result<()> {
     for ListedCase { agent, case } in cases {
         match case.raw.strip_prefix('{') {
-            Some(rest) if names_agent => output.record(&format!("{{\"_connection\":{},{rest}", Value::from(*agent)))?,
+            Some(rest) if names_agent => {
+                output.record(&format!("{{\"_connection\":{},{rest}", Value::from(*agent)))?
+            }
             _ => output.record(&case.raw)?,
         }
     }
@@ -75,9 +80,16 @@ fn print_records(cases: &[ListedCase], names_agent: bool, output: &mut Output) -
 fn print_table(cases: &[ListedCase], names_agent: bool, output: &mut Output) -> Result<()> {
     const AGENT_COLUMN: usize = 1;
 
-    let mut rows = vec![["ID", "AGENT", "VERSION", "AGE", "REASON CODE", "TITLE"].map(str::to_owned).to_vec()];
+    let mut rows = vec![
+        ["ID", "AGENT", "VERSION", "AGE", "REASON CODE", "TITLE"]
+            .map(str::to_owned)
+            .to_vec(),
+    ];
     for ListedCase { agent, case } in cases {
-        let age = case.created.map(|created| time::age(created, Timestamp::now())).unwrap_or_default();
+        let age = case
+            .created
+            .map(|created| time::age(created, Timestamp::now()))
+            .unwrap_or_default();
         rows.push(vec![
             case.id.clone(),
             (*agent).to_owned(),
@@ -94,7 +106,11 @@ fn print_table(cases: &[ListedCase], names_agent: bool, output: &mut Output) -> 
     }
 
     // An id can be wider than a column is usually allowed to be, and would then push every row out of line.
-    let id_width = rows.iter().map(|row| text::width(&row[0])).max().unwrap_or_default();
+    let id_width = rows
+        .iter()
+        .map(|row| text::width(&row[0]))
+        .max()
+        .unwrap_or_default();
     output.rows(&rows, &mut vec![id_width])
 }
 
@@ -140,16 +156,28 @@ fn detail(case: &Case) -> Vec<Line> {
 /// The labelled values that come first: what the case is, and what a command needs in order to act on it.
 fn heading(case: &Case) -> Vec<(&str, String)> {
     // Editing a tool call is a form of `approve`, and has no command of its own.
-    let kinds = case.actions.iter().map(|action| action.kind).filter(|kind| *kind != ActionKind::Correct);
+    let kinds = case
+        .actions
+        .iter()
+        .map(|action| action.kind)
+        .filter(|kind| *kind != ActionKind::Correct);
     let commands: Vec<&str> = kinds.map(ActionKind::verb).collect();
 
     let mut rows = vec![
         ("title", case.title.clone()),
         ("id", case.id.clone()),
-        ("version", case.version.as_ref().map(json::plain).unwrap_or_default()),
+        (
+            "version",
+            case.version.as_ref().map(json::plain).unwrap_or_default(),
+        ),
         ("status", case.status.clone().unwrap_or_default()),
         ("kind", case.reason_code.clone()),
-        ("since", case.created.map(|at| time::date_and_clock(at, &TimeZone::system())).unwrap_or_default()),
+        (
+            "since",
+            case.created
+                .map(|at| time::date_and_clock(at, &TimeZone::system()))
+                .unwrap_or_default(),
+        ),
     ];
     for (label, value) in &case.detail.facts {
         if rows.iter().all(|(shown, _)| shown != label) {
@@ -170,7 +198,8 @@ fn section_lines(section: &Section) -> Vec<Line> {
         SectionBody::Fields(fields) => document::fields(fields),
         SectionBody::Rows(rows) => document::labelled(rows.iter().cloned()),
     };
-    let is_titled_document = !section.title.is_empty() && matches!(section.body, SectionBody::Fields(_));
+    let is_titled_document =
+        !section.title.is_empty() && matches!(section.body, SectionBody::Fields(_));
     if body.is_empty() && !is_titled_document {
         return Vec::new();
     }
@@ -184,7 +213,9 @@ fn section_lines(section: &Section) -> Vec<Line> {
 }
 
 fn indented(lines: &[Line]) -> Vec<Line> {
-    let rows = lines.iter().flat_map(|line| line.wrapped(output::UNLIMITED_WIDTH));
+    let rows = lines
+        .iter()
+        .flat_map(|line| line.wrapped(output::UNLIMITED_WIDTH));
 
     rows.map(|row| Line::plain("  ").join(row)).collect()
 }

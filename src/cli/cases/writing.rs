@@ -17,7 +17,7 @@ use crate::{
         write::WriteTarget,
     },
     outbox, text,
-    workflows::{TargetState, Services, triage},
+    workflows::{Services, TargetState, triage},
 };
 
 const GONE_HINT: &str = "Nothing was written. `eva-console cases list` shows what is waiting now";
@@ -53,7 +53,11 @@ impl Audit {
         output: &mut Output,
         choose_action: impl FnOnce(&Case) -> Result<ChosenAction>,
     ) -> Result<()> {
-        let step = StepAudit { audit: self, overrule_claim: None, following: Following::default() };
+        let step = StepAudit {
+            audit: self,
+            overrule_claim: None,
+            following: Following::default(),
+        };
 
         step.write(services, output, choose_action).await
     }
@@ -61,30 +65,51 @@ impl Audit {
     /// The version to write against: the case's own, in its own type. If it has none that we can read, the operator's.
     /// `open_write` is an earlier write to the case whose outcome is unknown.
     fn version_for(&self, case: &Case, open_write: Option<i64>) -> Result<Value> {
-        let Self { id, expected_version, .. } = self;
+        let Self {
+            id,
+            expected_version,
+            ..
+        } = self;
 
         match &case.version {
             None if !has_gone(case) => return Ok(expected_version.clone()),
-            Some(present) if json::plain(present) == json::plain(expected_version) => return Ok(present.clone()),
+            Some(present) if json::plain(present) == json::plain(expected_version) => {
+                return Ok(present.clone());
+            }
             Some(present) if present.is_number() && !expected_version.is_number() => {
-                return Err(Error::usage("--expected-version must be a number, as this agent's versions are"));
+                return Err(Error::usage(
+                    "--expected-version must be a number, as this agent's versions are",
+                ));
             }
             _ => {}
         }
 
         // The operator's own earlier write may be what changed the case.
         if let Some(write_id) = open_write {
-            let state =
-                case.version.as_ref().map_or("no longer waiting".to_owned(), |at| format!("at version {at} now"));
-            let message = format!("{id} is {state}, perhaps through write {write_id}, whose outcome is unknown");
-            let hint = format!("Nothing more was sent. `eva-console outbox retry {write_id}` finds out");
+            let state = case
+                .version
+                .as_ref()
+                .map_or("no longer waiting".to_owned(), |at| {
+                    format!("at version {at} now")
+                });
+            let message = format!(
+                "{id} is {state}, perhaps through write {write_id}, whose outcome is unknown"
+            );
+            let hint =
+                format!("Nothing more was sent. `eva-console outbox retry {write_id}` finds out");
             return Err(Error::new(ErrorKind::UnknownOutcome, message).with_hint(hint));
         }
 
         if has_gone(case) {
-            return Err(conflict(case, format!("version conflict: {id} is no longer waiting")));
+            return Err(conflict(
+                case,
+                format!("version conflict: {id} is no longer waiting"),
+            ));
         }
-        Err(conflict(case, format!("version conflict: {id} is not at version {expected_version}")))
+        Err(conflict(
+            case,
+            format!("version conflict: {id} is not at version {expected_version}"),
+        ))
     }
 }
 
@@ -100,7 +125,12 @@ impl StepAudit {
         outbox::writable(connection)?;
 
         let warn_of_open_writes = async |case_id: &str| {
-            outbox_command::warn_of_open_writes(services, connection, &WriteTarget::Case(case_id.to_owned())).await
+            outbox_command::warn_of_open_writes(
+                services,
+                connection,
+                &WriteTarget::Case(case_id.to_owned()),
+            )
+            .await
         };
         let mut case_id = self.audit.id.clone();
         let mut open_write = warn_of_open_writes(&case_id).await;
@@ -131,7 +161,10 @@ impl StepAudit {
         let report = outbox_command::unless_stopped(sending).await?;
 
         let present = report.target_state.and_then(Result::ok);
-        let reply = report.outcome.result().map_err(|error| explained(error, present.as_ref()))?;
+        let reply = report
+            .outcome
+            .result()
+            .map_err(|error| explained(error, present.as_ref()))?;
 
         // A closed pipe must not hide a run that fails.
         let printed = print_done(&done, reply, present.as_ref(), output);
@@ -170,10 +203,19 @@ pub fn has_gone(case: &Case) -> bool {
 }
 
 fn unreadable(error: Error) -> Error {
-    if error.is_conflict() { error.context("version conflict").with_hint(GONE_HINT) } else { error.context("not sent") }
+    if error.is_conflict() {
+        error.context("version conflict").with_hint(GONE_HINT)
+    } else {
+        error.context("not sent")
+    }
 }
 
-fn print_done(done: &str, reply: &Value, present: Option<&TargetState>, output: &mut Output) -> Result<()> {
+fn print_done(
+    done: &str,
+    reply: &Value,
+    present: Option<&TargetState>,
+    output: &mut Output,
+) -> Result<()> {
     match present {
         Some(TargetState::Case(case)) if output.json => output.record(&case.raw)?,
         _ if output.json => output.record(&reply.to_string())?,
@@ -190,11 +232,17 @@ fn explained(error: Error, present: Option<&TargetState>) -> Error {
     match (&error.kind, present) {
         (ErrorKind::Claimed(key), _) => {
             let flag = format!("--overrule-claim {}", text::shell_word(key));
-            let hint = format!("Nothing was written. Only if that console has died, repeat the command with {flag}");
+            let hint = format!(
+                "Nothing was written. Only if that console has died, repeat the command with {flag}"
+            );
             return error.with_hint(hint);
         }
-        (ErrorKind::Conflict, Some(TargetState::Case(case))) => return conflict(case, error.message),
-        (_, Some(TargetState::Case(case))) if has_gone(case) => output::note("The case is no longer waiting."),
+        (ErrorKind::Conflict, Some(TargetState::Case(case))) => {
+            return conflict(case, error.message);
+        }
+        (_, Some(TargetState::Case(case))) if has_gone(case) => {
+            output::note("The case is no longer waiting.")
+        }
         (_, Some(present)) => output::note(format!("The case is now at {}.", present.summary())),
         (_, None) => {}
     }
@@ -210,5 +258,7 @@ fn conflict(case: &Case, message: String) -> Error {
     let version = case.version_text();
     let status = case.status.as_deref().unwrap_or("of no status");
     let show = format!("eva-console cases show {}", text::shell_word(&case.id));
-    error.with_hint(format!("Nothing was written. It is {status}, at version {version}: read it again with `{show}`"))
+    error.with_hint(format!(
+        "Nothing was written. It is {status}, at version {version}: read it again with `{show}`"
+    ))
 }

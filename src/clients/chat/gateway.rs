@@ -7,7 +7,10 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 use uuid::Uuid;
 
-use super::{Answer, ChatBackend, Effort, Ending, ChatEvent, Exchange, Host, ToolCall, Turn, may_have_arrived};
+use super::{
+    Answer, ChatBackend, ChatEvent, Effort, Ending, Exchange, Host, ToolCall, Turn,
+    may_have_arrived,
+};
 use crate::{
     error::{Error, ErrorKind, Result},
     json,
@@ -75,16 +78,27 @@ fn history(earlier: &[Exchange]) -> Vec<Value> {
         messages
     };
     let mut room = HISTORY_LIMIT;
-    let fits =
-        |turn: &Vec<Value>| room.checked_sub(json!(turn).to_string().len()).inspect(|left| room = *left).is_some();
-    let newest: Vec<_> = earlier.iter().rev().map(messages).take_while(fits).collect();
+    let fits = |turn: &Vec<Value>| {
+        room.checked_sub(json!(turn).to_string().len())
+            .inspect(|left| room = *left)
+            .is_some()
+    };
+    let newest: Vec<_> = earlier
+        .iter()
+        .rev()
+        .map(messages)
+        .take_while(fits)
+        .collect();
     newest.into_iter().rev().flatten().collect()
 }
 
 impl Gateway {
     fn call(&self, mut body: Value) -> Call {
         body["model"] = self.model.as_str().into();
-        Call { timeout: Some(self.http.limits.transfer), ..Call::post(ROUTE, &body) }
+        Call {
+            timeout: Some(self.http.limits.transfer),
+            ..Call::post(ROUTE, &body)
+        }
     }
 
     fn request(&self, turn: &Turn, messages: &[Value]) -> Call {
@@ -112,8 +126,12 @@ impl Gateway {
         for number in 0..ROUNDS {
             let stream = match Stream::open(&self.http, self.request(turn, &messages)).await {
                 Ok(stream) => stream,
-                Err(error) if number == 0 && !may_have_arrived(&error) => return Err(address_hint(error)),
-                Err(error) if error.kind == ErrorKind::Interrupted => return Ok(Ending::Incomplete(error.message)),
+                Err(error) if number == 0 && !may_have_arrived(&error) => {
+                    return Err(address_hint(error));
+                }
+                Err(error) if error.kind == ErrorKind::Interrupted => {
+                    return Ok(Ending::Incomplete(error.message));
+                }
                 Err(error) => return Ok(Ending::Failed(error.message)),
             };
             let mut round = Round::default();
@@ -121,27 +139,50 @@ impl Gateway {
                 return Ok(ending);
             }
             match round.finish_reason.as_deref() {
-                Some("length") => return Ok(Ending::Incomplete("the model reached its length limit".to_owned())),
-                Some("content_filter") => return Ok(Ending::Incomplete("the gateway's filter cut it".to_owned())),
+                Some("length") => {
+                    return Ok(Ending::Incomplete(
+                        "the model reached its length limit".to_owned(),
+                    ));
+                }
+                Some("content_filter") => {
+                    return Ok(Ending::Incomplete("the gateway's filter cut it".to_owned()));
+                }
                 _ if round.calls.is_empty() && round.text.is_empty() && number == 0 => {
                     return Ok(Ending::Incomplete("the model said nothing".to_owned()));
                 }
                 _ if round.calls.is_empty() => return Ok(Ending::Done),
                 _ => {}
             }
-            let answered = join_all(round.calls.into_values().map(|pieces| run(pieces, turn, host))).await;
+            let answered = join_all(
+                round
+                    .calls
+                    .into_values()
+                    .map(|pieces| run(pieces, turn, host)),
+            )
+            .await;
             let ends_turn = |(call, answer): &(ToolCall, Answer)| {
-                !answer.is_error && turn.tools.iter().any(|tool| tool.ends_turn && tool.name == call.name)
+                !answer.is_error
+                    && turn
+                        .tools
+                        .iter()
+                        .any(|tool| tool.ends_turn && tool.name == call.name)
             };
             if answered.iter().any(ends_turn) {
                 return Ok(Ending::Done);
             }
             messages.extend(with_calls(&round.text, &answered, false));
         }
-        Ok(Ending::Incomplete(format!("the model was still calling tools after {ROUNDS} rounds")))
+        Ok(Ending::Incomplete(format!(
+            "the model was still calling tools after {ROUNDS} rounds"
+        )))
     }
 
-    async fn hear(&self, mut stream: Stream, round: &mut Round, host: &dyn Host) -> Result<(), Ending> {
+    async fn hear(
+        &self,
+        mut stream: Stream,
+        round: &mut Round,
+        host: &dyn Host,
+    ) -> Result<(), Ending> {
         let silence = self.http.limits.transfer;
         loop {
             let items = match timeout(silence, stream.batch()).await {
@@ -149,26 +190,36 @@ impl Gateway {
                 _ if round.finish_reason.is_some() => return Ok(()),
                 Ok(Err(error)) => return Err(Ending::Incomplete(error.message)),
                 Err(_) => {
-                    return Err(Ending::Incomplete(format!("the gateway said nothing for {} s", silence.as_secs())));
+                    return Err(Ending::Incomplete(format!(
+                        "the gateway said nothing for {} s",
+                        silence.as_secs()
+                    )));
                 }
             };
             for item in items {
                 match item {
                     Item::Heartbeat => {}
                     Item::Skipped { .. } => {
-                        return Err(Ending::Incomplete("a chunk was not UTF-8, or over 1 MB".to_owned()));
+                        return Err(Ending::Incomplete(
+                            "a chunk was not UTF-8, or over 1 MB".to_owned(),
+                        ));
                     }
                     Item::Event { data, .. } if data.trim() == "[DONE]" => return Ok(()),
                     Item::Event { data, name, .. } => {
-                        let chunk = serde_json::from_str(&data).unwrap_or_else(|_| Value::from(&*data));
+                        let chunk =
+                            serde_json::from_str(&data).unwrap_or_else(|_| Value::from(&*data));
                         let error = chunk.get("error").filter(|error| !error.is_null());
                         match error.or((name.as_deref() == Some("error")).then_some(&chunk)) {
                             Some(error) => {
-                                return Err(Ending::Failed(json::plain(error.get("message").unwrap_or(error))));
+                                return Err(Ending::Failed(json::plain(
+                                    error.get("message").unwrap_or(error),
+                                )));
                             }
                             None if chunk.is_object() => round.take(&chunk["choices"][0], host)?,
                             None if name.is_some() => {}
-                            None => return Err(Ending::Incomplete("a chunk was not JSON".to_owned())),
+                            None => {
+                                return Err(Ending::Incomplete("a chunk was not JSON".to_owned()));
+                            }
                         }
                     }
                 }
@@ -179,9 +230,16 @@ impl Gateway {
 
 impl Round {
     fn take(&mut self, choice: &Value, host: &dyn Host) -> Result<(), Ending> {
-        let text = |value: &Value| value.as_str().filter(|text| !text.is_empty()).map(str::to_owned);
+        let text = |value: &Value| {
+            value
+                .as_str()
+                .filter(|text| !text.is_empty())
+                .map(str::to_owned)
+        };
         let delta = &choice["delta"];
-        if let Some(thought) = text(&delta["reasoning_content"]).or_else(|| text(&delta["reasoning"])) {
+        if let Some(thought) =
+            text(&delta["reasoning_content"]).or_else(|| text(&delta["reasoning"]))
+        {
             host.tell(ChatEvent::Thinking(thought));
         }
         if let Some(said) = text(&delta["content"]).or_else(|| text(&delta["refusal"])) {
@@ -190,12 +248,21 @@ impl Round {
         }
         for piece in delta["tool_calls"].as_array().into_iter().flatten() {
             // With no index, an id begins a call, and any other piece goes on with the last.
-            let last = (self.calls.len() as u64).saturating_sub(text(&piece["id"]).is_none().into());
-            let [id, name, arguments] = self.calls.entry(piece["index"].as_u64().unwrap_or(last)).or_default();
+            let last =
+                (self.calls.len() as u64).saturating_sub(text(&piece["id"]).is_none().into());
+            let [id, name, arguments] = self
+                .calls
+                .entry(piece["index"].as_u64().unwrap_or(last))
+                .or_default();
             text(&piece["id"]).into_iter().for_each(|given| *id = given);
             name.extend(text(&piece["function"]["name"]).filter(|given| given != name));
-            arguments.extend(Some(&piece["function"]["arguments"]).filter(|given| !given.is_null()).map(json::plain));
-            if name.len() + arguments.len() > ARGUMENTS_LIMIT || self.calls.len() > CALLS_IN_A_ROUND {
+            arguments.extend(
+                Some(&piece["function"]["arguments"])
+                    .filter(|given| !given.is_null())
+                    .map(json::plain),
+            );
+            if name.len() + arguments.len() > ARGUMENTS_LIMIT || self.calls.len() > CALLS_IN_A_ROUND
+            {
                 return Err(Ending::Incomplete(format!(
                     "the model made over {CALLS_IN_A_ROUND} calls at once, or one over 1 MB"
                 )));
@@ -206,11 +273,31 @@ impl Round {
     }
 }
 
-async fn run([id, name, arguments]: [String; 3], turn: &Turn<'_>, host: &dyn Host) -> (ToolCall, Answer) {
-    let name = turn.tools.iter().find(|tool| wire_name(tool.name) == name).map_or(name, |tool| tool.name.to_owned());
-    let id = if id.is_empty() { format!("call_{}", Uuid::new_v4().simple()) } else { id };
-    let parsed = serde_json::from_str::<Value>(if arguments.trim().is_empty() { "{}" } else { &arguments });
-    let call = ToolCall { id, name, input: parsed.as_ref().cloned().unwrap_or(arguments.into()) };
+async fn run(
+    [id, name, arguments]: [String; 3],
+    turn: &Turn<'_>,
+    host: &dyn Host,
+) -> (ToolCall, Answer) {
+    let name = turn
+        .tools
+        .iter()
+        .find(|tool| wire_name(tool.name) == name)
+        .map_or(name, |tool| tool.name.to_owned());
+    let id = if id.is_empty() {
+        format!("call_{}", Uuid::new_v4().simple())
+    } else {
+        id
+    };
+    let parsed = serde_json::from_str::<Value>(if arguments.trim().is_empty() {
+        "{}"
+    } else {
+        &arguments
+    });
+    let call = ToolCall {
+        id,
+        name,
+        input: parsed.as_ref().cloned().unwrap_or(arguments.into()),
+    };
     host.tell(ChatEvent::Call(call.clone()));
     let answer = match parsed {
         Ok(_) => host.run(&call).await,
@@ -221,7 +308,11 @@ async fn run([id, name, arguments]: [String; 3], turn: &Turn<'_>, host: &dyn Hos
 }
 
 fn address_hint(error: Error) -> Error {
-    if error.status() == Some(404) { error.with_hint("Check model, and that url under [eva] ends in /v1") } else { error }
+    if error.status() == Some(404) {
+        error.with_hint("Check model, and that url under [eva] ends in /v1")
+    } else {
+        error
+    }
 }
 
 #[async_trait]
@@ -231,9 +322,20 @@ impl ChatBackend for Gateway {
     }
 
     async fn probe(&self) -> Result<String> {
-        let models = self.http.json(&Call::get("/models")).await.map_err(address_hint)?;
-        let is_listed = models["data"].as_array().into_iter().flatten().any(|model| model["id"] == self.model);
-        Ok(format!("a gateway that {} the model", if is_listed { "lists" } else { "does not list" }))
+        let models = self
+            .http
+            .json(&Call::get("/models"))
+            .await
+            .map_err(address_hint)?;
+        let is_listed = models["data"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .any(|model| model["id"] == self.model);
+        Ok(format!(
+            "a gateway that {} the model",
+            if is_listed { "lists" } else { "does not list" }
+        ))
     }
 
     async fn create(&self, _: &str) -> Result<String> {
@@ -242,10 +344,19 @@ impl ChatBackend for Gateway {
 
     async fn complete(&self, system: &str, question: &str) -> Result<String> {
         let body = json!({"messages": [{"role": "system", "content": system}, {"role": "user", "content": question}]});
-        let reply = self.http.json(&self.call(body)).await.map_err(address_hint)?;
-        let answer = reply["choices"][0]["message"]["content"].as_str().map(str::to_owned);
+        let reply = self
+            .http
+            .json(&self.call(body))
+            .await
+            .map_err(address_hint)?;
+        let answer = reply["choices"][0]["message"]["content"]
+            .as_str()
+            .map(str::to_owned);
         answer.ok_or_else(|| {
-            Error::failed(format!("the gateway's reply has no text; it holds {}", json::outline(&reply)))
+            Error::failed(format!(
+                "the gateway's reply has no text; it holds {}",
+                json::outline(&reply)
+            ))
         })
     }
 

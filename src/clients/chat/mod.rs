@@ -132,7 +132,10 @@ pub struct Answer {
 
 impl Answer {
     pub fn failure(text: impl Into<String>) -> Self {
-        Self { text: text.into(), is_error: true }
+        Self {
+            text: text.into(),
+            is_error: true,
+        }
     }
 }
 

@@ -22,7 +22,11 @@ impl Heard {
 
     /// Returns the part of `delta` that has not been heard.
     pub fn take<'a>(&mut self, delta: &'a str, is_replay: bool) -> Result<&'a str, Diverged> {
-        let known = if is_replay { &self.text[self.place..] } else { "" };
+        let known = if is_replay {
+            &self.text[self.place..]
+        } else {
+            ""
+        };
         if known.starts_with(delta) {
             self.place += delta.len();
             return Ok("");
@@ -44,7 +48,8 @@ mod tests {
         assert_eq!(heard.take("да да ", false), Ok("да да "));
         heard.rewind();
         assert_eq!(
-            [("д", true), ("а да 好", true), ("да ", false)].map(|(delta, replay)| heard.take(delta, replay)),
+            [("д", true), ("а да 好", true), ("да ", false)]
+                .map(|(delta, replay)| heard.take(delta, replay)),
             [Ok(""), Ok("好"), Ok("да ")]
         );
         heard.rewind();

@@ -17,7 +17,7 @@ use crate::{
     model::{
         agent::{AgentInfo, Feature, Readiness},
         case::{Case, CaseWrite, Listing},
-        event::{EventPage, FeedStart, FeedUpdate, EventRecord},
+        event::{EventPage, EventRecord, FeedStart, FeedUpdate},
         list::Pager,
         settings::{LoadedSettings, SaveReceipt, SettingsWrite},
         write::StoredWrite,
@@ -40,7 +40,8 @@ impl AgentBackend for Agent {
     }
 
     async fn cases(&self, status: Option<&str>) -> Result<Listing> {
-        self.list_cases(status.unwrap_or(self.dialect().case_statuses.first())).await
+        self.list_cases(status.unwrap_or(self.dialect().case_statuses.first()))
+            .await
     }
 
     async fn case(&self, id: &str) -> Result<Case> {
@@ -83,7 +84,10 @@ impl AgentBackend for Agent {
     }
 
     async fn save_receipt(&self, reply: &Value) -> SaveReceipt {
-        SaveReceipt { version: self.dialect().settings_version.find(reply).cloned(), lost_update: None }
+        SaveReceipt {
+            version: self.dialect().settings_version.find(reply).cloned(),
+            lost_update: None,
+        }
     }
 
     async fn next_page(&self, pager: &mut Pager) -> Result<Vec<String>> {
@@ -91,7 +95,9 @@ impl AgentBackend for Agent {
     }
 
     async fn job(&self, id: &str) -> Result<Value> {
-        self.http.json(&Call::get(address::path(&["jobs", id])?)).await
+        self.http
+            .json(&Call::get(address::path(&["jobs", id])?))
+            .await
     }
 
     fn eacp(&self, _feature: Feature) -> Result<&Agent> {

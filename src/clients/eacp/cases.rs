@@ -12,12 +12,12 @@ use serde_json::{Map, Value, json};
 use super::{Agent, set_dialect_entry};
 use crate::{
     config::{Connection, Dialect, address},
-    error::{ErrorContext, Error, ErrorKind, Result},
+    error::{Error, ErrorContext, ErrorKind, Result},
     json,
     model::{
         case::{
-            ActionInput, ActionKind, Candidate, Case, CaseAction, CaseDetail, CaseWrite, ChosenAction, Listing,
-            Section, SectionBody,
+            ActionInput, ActionKind, Candidate, Case, CaseAction, CaseDetail, CaseWrite,
+            ChosenAction, Listing, Section, SectionBody,
         },
         list::{ListKind, Pager},
         write::StoredWrite,
@@ -41,7 +41,9 @@ impl Agent {
     /// Reads every page. The oldest case comes first, and ties keep the agent's order.
     pub(super) async fn list_cases(&self, status: &str) -> Result<Listing> {
         let instance_id = self.manifest().await?.instance_id();
-        let mut pager = Pager::new(ListKind::Cases { status: status.to_owned() });
+        let mut pager = Pager::new(ListKind::Cases {
+            status: status.to_owned(),
+        });
         // By id, because a case that moves between two pages is listed twice.
         let mut cases = IndexMap::new();
         let mut incomplete = None;
@@ -57,7 +59,9 @@ impl Agent {
             }
 
             if cases.len() >= QUEUE_LIMIT {
-                incomplete = Some(Error::failed(format!("only the first {QUEUE_LIMIT} cases are read")));
+                incomplete = Some(Error::failed(format!(
+                    "only the first {QUEUE_LIMIT} cases are read"
+                )));
                 break;
             }
         }
@@ -72,23 +76,31 @@ impl Agent {
 
     pub(super) async fn read_case(&self, id: &str) -> Result<Case> {
         let instance_id = self.manifest().await?.instance_id();
-        let body = self.http.fetch(&Call::get(address::path(&[ROUTE, id])?)).await?;
+        let body = self
+            .http
+            .fetch(&Call::get(address::path(&[ROUTE, id])?))
+            .await?;
         let raw = String::from_utf8_lossy(&body);
 
         parse(raw.trim(), &instance_id, &self.http.connection).ok_or_else(|| self.no_id(&raw))
     }
 
     fn no_id(&self, raw: &str) -> Error {
-        let found = serde_json::from_str(raw).map_or("no readable JSON".to_owned(), |json| json::outline(&json));
+        let found = serde_json::from_str(raw)
+            .map_or("no readable JSON".to_owned(), |json| json::outline(&json));
 
-        Error::failed(format!("a case has no id; it holds {found}")).with_hint(set_dialect_entry(self.name(), "case_id"))
+        Error::failed(format!("a case has no id; it holds {found}"))
+            .with_hint(set_dialect_entry(self.name(), "case_id"))
     }
 }
 
 /// No capability announces cases, so a 404 on the list is how an agent says that it has none.
 fn not_offered(error: Error) -> Error {
     if error.status() == Some(404) {
-        Error::new(ErrorKind::NotOffered, "this agent does not offer attention cases")
+        Error::new(
+            ErrorKind::NotOffered,
+            "this agent does not offer attention cases",
+        )
     } else {
         error
     }
@@ -104,22 +116,35 @@ pub fn parse(raw: &str, instance_id: &str, connection: &Connection) -> Option<Ca
     let json: Value = serde_json::from_str(raw).ok()?;
 
     let id = dialect.case_id.text(&json)?;
-    let version = dialect.case_version.find(&json).filter(|version| version.is_number() || version.is_string());
+    let version = dialect
+        .case_version
+        .find(&json)
+        .filter(|version| version.is_number() || version.is_string());
     let status = dialect.case_status.text(&json);
     let listed_fields = dialect.case_fields.find(&json);
-    let fields = Arc::new(Value::Object(listed_fields.and_then(Value::as_object).cloned().unwrap_or_default()));
+    let fields = Arc::new(Value::Object(
+        listed_fields
+            .and_then(Value::as_object)
+            .cloned()
+            .unwrap_or_default(),
+    ));
     let candidates = candidates(&json, dialect);
 
     let obstacle = version.is_none().then(|| {
-        Error::failed(format!("{id} has no readable version, so it cannot be acted on"))
-            .with_hint(set_dialect_entry(&connection.name, "case_version"))
+        Error::failed(format!(
+            "{id} has no readable version, so it cannot be acted on"
+        ))
+        .with_hint(set_dialect_entry(&connection.name, "case_version"))
     });
     let detail = CaseDetail {
         is_summary: version.is_none() || listed_fields.is_none(),
         warning: None,
         sections: vec![
             Section::new("", SectionBody::Fields(fields.clone())),
-            Section::new("Candidates", SectionBody::Rows(candidates.iter().map(candidate_row).collect())),
+            Section::new(
+                "Candidates",
+                SectionBody::Rows(candidates.iter().map(candidate_row).collect()),
+            ),
         ],
         facts: unknown_fields(json.clone(), dialect),
     };
@@ -130,7 +155,9 @@ pub fn parse(raw: &str, instance_id: &str, connection: &Connection) -> Option<Ca
         event_case_id: id.clone(),
         id,
         version: version.cloned(),
-        is_open: status.as_ref().is_none_or(|status| status.eq_ignore_ascii_case(dialect.case_statuses.first())),
+        is_open: status
+            .as_ref()
+            .is_none_or(|status| status.eq_ignore_ascii_case(dialect.case_statuses.first())),
         status,
         title: dialect.case_title.text(&json).unwrap_or_default(),
         reason_code: dialect.case_reason_code.text(&json).unwrap_or_default(),
@@ -145,8 +172,16 @@ pub fn parse(raw: &str, instance_id: &str, connection: &Connection) -> Option<Ca
 }
 
 /// An agent that does not list its allowed actions is taken to allow all of them.
-fn actions(case: &Value, fields: Arc<Value>, mut candidates: Vec<Candidate>, dialect: &Dialect) -> Vec<CaseAction> {
-    let listed = dialect.case_allowed_actions.find(case).and_then(Value::as_array);
+fn actions(
+    case: &Value,
+    fields: Arc<Value>,
+    mut candidates: Vec<Candidate>,
+    dialect: &Dialect,
+) -> Vec<CaseAction> {
+    let listed = dialect
+        .case_allowed_actions
+        .find(case)
+        .and_then(Value::as_array);
     let allowed: Option<Vec<String>> = listed.map(|names| names.iter().map(json::plain).collect());
 
     let mut actions = Vec::new();
@@ -157,20 +192,36 @@ fn actions(case: &Value, fields: Arc<Value>, mut candidates: Vec<Candidate>, dia
         (REPLACE, ActionKind::Replace, ActionInput::File),
     ];
     for (route, kind, input) in fixed {
-        if allowed.as_ref().is_none_or(|allowed| allowed.iter().any(|name| name == route)) {
+        if allowed
+            .as_ref()
+            .is_none_or(|allowed| allowed.iter().any(|name| name == route))
+        {
             actions.push(CaseAction::new(kind, input));
         }
     }
 
-    let kinds: Option<Vec<String>> =
-        allowed.map(|allowed| allowed.iter().filter_map(|name| name.strip_prefix(SELECT)).map(Into::into).collect());
+    let kinds: Option<Vec<String>> = allowed.map(|allowed| {
+        allowed
+            .iter()
+            .filter_map(|name| name.strip_prefix(SELECT))
+            .map(Into::into)
+            .collect()
+    });
     if let Some(kinds) = &kinds {
         if kinds.is_empty() {
             return actions;
         }
-        candidates.retain(|candidate| candidate.kind.as_ref().is_none_or(|kind| kinds.contains(kind)));
+        candidates.retain(|candidate| {
+            candidate
+                .kind
+                .as_ref()
+                .is_none_or(|kind| kinds.contains(kind))
+        });
     }
-    actions.push(CaseAction::new(ActionKind::Select, ActionInput::Choice { candidates, kinds }));
+    actions.push(CaseAction::new(
+        ActionKind::Select,
+        ActionInput::Choice { candidates, kinds },
+    ));
     actions
 }
 
@@ -180,12 +231,17 @@ fn candidates(case: &Value, dialect: &Dialect) -> Vec<Candidate> {
 
     match dialect.case_candidates.find(case) {
         Some(Value::Array(entries)) => {
-            candidates.extend(entries.iter().filter_map(|entry| candidate(entry, None, dialect)));
+            candidates.extend(
+                entries
+                    .iter()
+                    .filter_map(|entry| candidate(entry, None, dialect)),
+            );
         }
         Some(Value::Object(by_kind)) => {
             for (kind, entries) in by_kind {
                 let entries = entries.as_array().into_iter().flatten();
-                candidates.extend(entries.filter_map(|entry| candidate(entry, Some(kind), dialect)));
+                candidates
+                    .extend(entries.filter_map(|entry| candidate(entry, Some(kind), dialect)));
             }
         }
         _ => {}
@@ -195,7 +251,11 @@ fn candidates(case: &Value, dialect: &Dialect) -> Vec<Candidate> {
 
 /// The entry is an object, or a bare id.
 fn candidate(entry: &Value, kind: Option<&String>, dialect: &Dialect) -> Option<Candidate> {
-    let id = if entry.is_object() { dialect.candidate_id.find(entry)? } else { entry };
+    let id = if entry.is_object() {
+        dialect.candidate_id.find(entry)?
+    } else {
+        entry
+    };
 
     // With no label, whatever else the entry holds is what tells it from the others.
     let label = dialect.candidate_label.text(entry).unwrap_or_else(|| {
@@ -204,7 +264,12 @@ fn candidate(entry: &Value, kind: Option<&String>, dialect: &Dialect) -> Option<
         dialect.candidate_kind.take(&mut rest);
         dialect.candidate_score.take(&mut rest);
 
-        let values: Vec<String> = rest.as_object().into_iter().flat_map(Map::values).map(json::plain).collect();
+        let values: Vec<String> = rest
+            .as_object()
+            .into_iter()
+            .flat_map(Map::values)
+            .map(json::plain)
+            .collect();
         values.join(", ")
     });
 
@@ -217,9 +282,16 @@ fn candidate(entry: &Value, kind: Option<&String>, dialect: &Dialect) -> Option<
 }
 
 fn candidate_row(candidate: &Candidate) -> (String, String) {
-    let name = format!("{} {}", candidate.kind.as_deref().unwrap_or_default(), json::plain(&candidate.id));
+    let name = format!(
+        "{} {}",
+        candidate.kind.as_deref().unwrap_or_default(),
+        json::plain(&candidate.id)
+    );
 
-    (name.trim().to_owned(), format!("{}  {}", candidate.label, candidate.score))
+    (
+        name.trim().to_owned(),
+        format!("{}  {}", candidate.label, candidate.score),
+    )
 }
 
 /// The values that the dialect has no name for, each under its path.
@@ -248,7 +320,8 @@ fn unknown_fields(mut case: Value, dialect: &Dialect) -> Vec<(String, String)> {
 
 pub async fn encode(write: &CaseWrite, dialect: &Dialect) -> Result<StoredWrite> {
     let reason = write.reason.trim();
-    let mut fields = json!({"expected_version": write.version, "actor": write.actor, "reason": reason});
+    let mut fields =
+        json!({"expected_version": write.version, "actor": write.actor, "reason": reason});
 
     let (route, body) = match &write.action {
         ChosenAction::Resolve => (RESOLVE.to_owned(), Body::json(&fields)),
@@ -261,9 +334,16 @@ pub async fn encode(write: &CaseWrite, dialect: &Dialect) -> Result<StoredWrite>
             fields["candidate_id"] = candidate.clone();
             (format!("{SELECT}{kind}"), Body::json(&fields))
         }
-        ChosenAction::Replace { name, bytes } => (REPLACE.to_owned(), multipart(&fields, name, bytes, dialect).await?),
-        ChosenAction::Answer(_) | ChosenAction::Approve | ChosenAction::Reject { .. } | ChosenAction::Decide(_) => {
-            let error = Error::failed("the cases of an EACP agent are not answered, approved or rejected");
+        ChosenAction::Replace { name, bytes } => (
+            REPLACE.to_owned(),
+            multipart(&fields, name, bytes, dialect).await?,
+        ),
+        ChosenAction::Answer(_)
+        | ChosenAction::Approve
+        | ChosenAction::Reject { .. }
+        | ChosenAction::Decide(_) => {
+            let error =
+                Error::failed("the cases of an EACP agent are not answered, approved or rejected");
             return Err(error.with_hint("Use resolve, resume, select, correct or replace"));
         }
     };
@@ -284,7 +364,12 @@ pub async fn encode(write: &CaseWrite, dialect: &Dialect) -> Result<StoredWrite>
 }
 
 /// The form is encoded whole, so that a retry sends the same bytes with the same boundary.
-async fn multipart(fields: &Value, file_name: &str, bytes: &Bytes, dialect: &Dialect) -> Result<Body> {
+async fn multipart(
+    fields: &Value,
+    file_name: &str,
+    bytes: &Bytes,
+    dialect: &Dialect,
+) -> Result<Body> {
     let mut form = Form::new();
     for (name, value) in json::leaves(fields) {
         form = form.text(name.to_string(), json::plain(value));
@@ -292,24 +377,35 @@ async fn multipart(fields: &Value, file_name: &str, bytes: &Bytes, dialect: &Dia
 
     let media_type = mime_guess::from_path(file_name).first_or_octet_stream();
     let file = Part::stream(bytes.clone()).file_name(text::safe(file_name).into_owned());
-    let file = file.mime_str(media_type.as_ref()).context("cannot encode the file")?;
+    let file = file
+        .mime_str(media_type.as_ref())
+        .context("cannot encode the file")?;
     let form = form.part(dialect.replacement_file_key.clone(), file);
 
     let content_type = format!("multipart/form-data; boundary={}", form.boundary());
-    let encoded: BytesMut = form.into_stream().try_collect().await.context("cannot encode the file")?;
-    Ok(Body { content_type, bytes: encoded.freeze() })
+    let encoded: BytesMut = form
+        .into_stream()
+        .try_collect()
+        .await
+        .context("cannot encode the file")?;
+    Ok(Body {
+        content_type,
+        bytes: encoded.freeze(),
+    })
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::eacp_case;
-
     use super::*;
+    use crate::testing::eacp_case;
 
     fn candidates_of(case: &Value) -> Vec<(Option<String>, Value, String)> {
         let candidates = eacp_case(case).candidates().to_vec();
 
-        candidates.into_iter().map(|candidate| (candidate.kind, candidate.id, candidate.label)).collect()
+        candidates
+            .into_iter()
+            .map(|candidate| (candidate.kind, candidate.id, candidate.label))
+            .collect()
     }
 
     #[test]
@@ -334,7 +430,10 @@ mod tests {
     fn a_flat_list_of_candidates_keeps_the_type_of_each_id() {
         let case = json!({"id": 1, "candidates": [{"id": 5, "type": "vendor", "name": "ACME"}, {"id": "x"}]});
 
-        let wanted = [(Some("vendor".into()), json!(5), "ACME".into()), (None, json!("x"), String::new())];
+        let wanted = [
+            (Some("vendor".into()), json!(5), "ACME".into()),
+            (None, json!("x"), String::new()),
+        ];
         assert_eq!(candidates_of(&case), wanted);
     }
 
@@ -342,6 +441,9 @@ mod tests {
     fn candidates_may_be_grouped_by_kind() {
         let case = json!({"id": 1, "candidates": {"program": [{"id": "p", "label": "Экология"}]}});
 
-        assert_eq!(candidates_of(&case), [(Some("program".into()), json!("p"), "Экология".into())]);
+        assert_eq!(
+            candidates_of(&case),
+            [(Some("program".into()), json!("p"), "Экология".into())]
+        );
     }
 }

@@ -32,9 +32,25 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(dialect: &Arc<Dialect>) -> Self {
-        let Dialect { event_masked, event_sequence, event_severity, event_type, event_case, .. } = &**dialect;
-        let picker = Picker::new([event_masked, event_sequence, event_severity, event_type, event_case]);
-        Self { picker, dialect: dialect.clone() }
+        let Dialect {
+            event_masked,
+            event_sequence,
+            event_severity,
+            event_type,
+            event_case,
+            ..
+        } = &**dialect;
+        let picker = Picker::new([
+            event_masked,
+            event_sequence,
+            event_severity,
+            event_type,
+            event_case,
+        ]);
+        Self {
+            picker,
+            dialect: dialect.clone(),
+        }
     }
 
     /// Heartbeats are left out.
@@ -44,9 +60,12 @@ impl Reader {
             sse::Item::Heartbeat => None,
             sse::Item::Skipped { id } => Some(EventRecord::Malformed(id)),
             sse::Item::Event { data, id, name } => {
-                let is_heartbeat = name.as_ref().is_some_and(|name| self.dialect.event_heartbeats.has(name));
-                self.read(data, id, name)
-                    .filter(|record| !is_heartbeat || (record.event().is_some() && record.sequence().is_some()))
+                let is_heartbeat = name
+                    .as_ref()
+                    .is_some_and(|name| self.dialect.event_heartbeats.has(name));
+                self.read(data, id, name).filter(|record| {
+                    !is_heartbeat || (record.event().is_some() && record.sequence().is_some())
+                })
             }
         };
         let mut records: Vec<_> = items.into_iter().filter_map(record).collect();
@@ -61,15 +80,26 @@ impl Reader {
         records
     }
 
-    pub fn read(&self, raw: impl Into<Data>, id: Option<u64>, name: Option<String>) -> Option<EventRecord> {
+    pub fn read(
+        &self,
+        raw: impl Into<Data>,
+        id: Option<u64>,
+        name: Option<String>,
+    ) -> Option<EventRecord> {
         let raw: Data = raw.into();
         let Some([masked, sequence, severity, kind, case]) = self.picker.pick(&raw) else {
             return Some(EventRecord::Malformed(id));
         };
-        let sequence = sequence.and_then(|value| value.get().trim_matches('"').parse().ok()).or(id);
+        let sequence = sequence
+            .and_then(|value| value.get().trim_matches('"').parse().ok())
+            .or(id);
         let (kind, severity) = (kind.and_then(string), severity.and_then(string));
         let is_masked = masked.is_some_and(|mark| mark.get() == "true");
-        if !is_masked && kind.as_ref().is_some_and(|kind| self.dialect.event_heartbeats.has(&kind.0)) {
+        if !is_masked
+            && kind
+                .as_ref()
+                .is_some_and(|kind| self.dialect.event_heartbeats.has(&kind.0))
+        {
             return None;
         }
         Some(match (is_masked, raw.len() <= sse::EVENT_LIMIT) {
@@ -100,7 +130,10 @@ fn string(value: &RawValue) -> Option<Text<'_>> {
 impl Agent {
     pub async fn event_page(&self, after: u64) -> Result<EventPage> {
         let dialect = &self.http.connection.dialect;
-        let (call, mut size) = (Call::get("/events").param(&dialect.events_after_param, after), PAGE_SIZE);
+        let (call, mut size) = (
+            Call::get("/events").param(&dialect.events_after_param, after),
+            PAGE_SIZE,
+        );
         let page = loop {
             match self.page(call.clone(), &dialect.event_list, size).await {
                 // Large events are allowed, and a hundred of them are more than one reply may hold.
@@ -115,29 +148,55 @@ impl Agent {
             }
             record => Some(record),
         };
-        let mut records: Vec<_> = page.records.iter().filter_map(|raw| read(raw.get())).collect();
+        let mut records: Vec<_> = page
+            .records
+            .iter()
+            .filter_map(|raw| read(raw.get()))
+            .collect();
         if !records.is_empty() && records.iter().all(|record| record.sequence().is_none()) {
-            return Err(Error::failed("the events in the history have no readable number")
-                .with_hint(set_dialect_entry(self.name(), "event_sequence")));
+            return Err(
+                Error::failed("the events in the history have no readable number")
+                    .with_hint(set_dialect_entry(self.name(), "event_sequence")),
+            );
         }
         // One earlier number is an agent that reads "after" as "from". More is one that did not read it at all.
-        if records.iter().filter(|record| record.sequence().is_some_and(|n| n <= after)).count() > 1 {
-            return Err(Error::failed(format!("the agent ignores the request for events after {after}"))
-                .with_hint(set_dialect_entry(self.name(), "events_after_param")));
+        if records
+            .iter()
+            .filter(|record| record.sequence().is_some_and(|n| n <= after))
+            .count()
+            > 1
+        {
+            return Err(Error::failed(format!(
+                "the agent ignores the request for events after {after}"
+            ))
+            .with_hint(set_dialect_entry(self.name(), "events_after_param")));
         }
-        records.retain(|record| record.sequence().is_none_or(|sequence| sequence > after || after == 0));
+        records.retain(|record| {
+            record
+                .sequence()
+                .is_none_or(|sequence| sequence > after || after == 0)
+        });
         if records.iter().all(|record| record.sequence().is_some()) {
             records.sort_by_key(EventRecord::sequence);
         }
-        let last = records.iter().filter_map(EventRecord::sequence).max().filter(|last| *last > after);
-        Ok(EventPage { at_end: page.next == Next::End || last.is_none(), records, last })
+        let last = records
+            .iter()
+            .filter_map(EventRecord::sequence)
+            .max()
+            .filter(|last| *last > after);
+        Ok(EventPage {
+            at_end: page.next == Next::End || last.is_none(),
+            records,
+            last,
+        })
     }
 
     pub async fn event_stream(&self, after: Option<u64>) -> Result<sse::Stream> {
         let mut call = Call::get("/events/stream");
         if let Some(after) = after {
             call = call.param(&self.dialect().events_after_param, after);
-            call.headers.push(("Last-Event-ID".to_owned(), after.to_string()));
+            call.headers
+                .push(("Last-Event-ID".to_owned(), after.to_string()));
         }
         sse::Stream::open(&self.http, call).await
     }
@@ -154,15 +213,29 @@ mod tests {
     #[test]
     fn only_the_boolean_true_is_a_mark() {
         for mark in ["false", "\"true\"", "1", "null"] {
-            assert_eq!(read(&format!(r#"{{"seq": 4, "pii_masked": {mark}}}"#)), Some(EventRecord::Withheld(Some(4))));
+            assert_eq!(
+                read(&format!(r#"{{"seq": 4, "pii_masked": {mark}}}"#)),
+                Some(EventRecord::Withheld(Some(4)))
+            );
         }
-        assert_eq!(read(r#"{"masked": true, "pii_masked": false}"#), Some(EventRecord::Withheld(Some(9))));
-        assert_eq!(read(r#"{"data": {"pii_masked": true}}"#), Some(EventRecord::Withheld(Some(9))));
+        assert_eq!(
+            read(r#"{"masked": true, "pii_masked": false}"#),
+            Some(EventRecord::Withheld(Some(9)))
+        );
+        assert_eq!(
+            read(r#"{"data": {"pii_masked": true}}"#),
+            Some(EventRecord::Withheld(Some(9)))
+        );
     }
 
     #[test]
     fn what_is_not_one_object_is_malformed_and_a_ping_is_nothing() {
-        for raw in ["not json", "[1]", r#"{"pii_masked": true} x"#, r#"{"pii_masked": true"#] {
+        for raw in [
+            "not json",
+            "[1]",
+            r#"{"pii_masked": true} x"#,
+            r#"{"pii_masked": true"#,
+        ] {
             assert_eq!(read(raw), Some(EventRecord::Malformed(Some(9))), "{raw}");
         }
         assert_eq!(read(r#"{"type": "ping"}"#), None);
@@ -170,11 +243,19 @@ mod tests {
 
     #[test]
     fn an_event_of_any_shape_reads_well() {
-        let Some(EventRecord::Event(event)) = read(r#"{"redacted": true, "level": "WARN", "disk": {"free": "2%"}}"#) else {
+        let Some(EventRecord::Event(event)) =
+            read(r#"{"redacted": true, "level": "WARN", "disk": {"free": "2%"}}"#)
+        else {
             panic!("not an event");
         };
         let details = event.details(&Dialect::standard());
-        assert_eq!((event.severity, event.sequence), (Severity::Warning, Some(9)));
-        assert_eq!((details.kind.as_str(), details.rest.as_str()), ("named", "disk.free=2%"));
+        assert_eq!(
+            (event.severity, event.sequence),
+            (Severity::Warning, Some(9))
+        );
+        assert_eq!(
+            (details.kind.as_str(), details.rest.as_str()),
+            ("named", "disk.free=2%")
+        );
     }
 }

@@ -41,7 +41,11 @@ pub struct Manifest {
 
 impl Manifest {
     fn text(&self, pointer: &str) -> String {
-        self.json.pointer(pointer).filter(|value| !value.is_null()).map(json::plain).unwrap_or_default()
+        self.json
+            .pointer(pointer)
+            .filter(|value| !value.is_null())
+            .map(json::plain)
+            .unwrap_or_default()
     }
 
     pub fn name(&self) -> String {
@@ -110,12 +114,22 @@ impl Manifest {
             match (path.to_string().strip_prefix("capabilities."), value) {
                 (Some(name), Value::Bool(on)) => offered.extend(on.then(|| name.to_owned())),
                 (_, Value::Object(_) | Value::Array(_)) => {}
-                (name, value) => lines.push((name.map_or(path.to_string(), str::to_owned), json::plain(value))),
+                (name, value) => lines.push((
+                    name.map_or(path.to_string(), str::to_owned),
+                    json::plain(value),
+                )),
             }
         }
         lines.insert(stated.len(), ("offers".to_owned(), offered.join(", ")));
-        let commands: Vec<_> = self.commands(dialect).into_iter().map(|offer| offer.name).collect();
-        lines.insert(stated.len() + 1, ("commands".to_owned(), commands.join(", ")));
+        let commands: Vec<_> = self
+            .commands(dialect)
+            .into_iter()
+            .map(|offer| offer.name)
+            .collect();
+        lines.insert(
+            stated.len() + 1,
+            ("commands".to_owned(), commands.join(", ")),
+        );
         lines.retain(|(_, text)| !text.is_empty());
         lines
     }
@@ -123,7 +137,10 @@ impl Manifest {
 
 impl Agent {
     pub fn new(connection: Connection, config: &Config) -> Self {
-        Self { http: Http::new(connection, config.limits, &config.state_dir), cached_views: Mutex::default() }
+        Self {
+            http: Http::new(connection, config.limits, &config.state_dir),
+            cached_views: Mutex::default(),
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -137,16 +154,22 @@ impl Agent {
     /// The first call of every conversation. It refuses a protocol that we do not speak.
     pub async fn manifest(&self) -> Result<Manifest> {
         let fetched = self.http.json(&Call::get("/manifest")).await;
-        let manifest = Manifest { json: fetched.map_err(|error| self.with_address_hint(error))? };
+        let manifest = Manifest {
+            json: fetched.map_err(|error| self.with_address_hint(error))?,
+        };
         match manifest.text("/protocol_version") {
             version if version.starts_with("1.") => Ok(manifest),
             version if version.is_empty() => {
                 let found = json::outline(&manifest.json);
-                Err(Error::failed(format!("the manifest has no protocol_version; it holds {found}"))
-                    .with_hint("Check that the address is an EACP agent's"))
+                Err(Error::failed(format!(
+                    "the manifest has no protocol_version; it holds {found}"
+                ))
+                .with_hint("Check that the address is an EACP agent's"))
             }
-            version => Err(Error::failed(format!("the agent speaks protocol {version}, and this console only 1.x"))
-                .with_hint("Use a console made for that version")),
+            version => Err(Error::failed(format!(
+                "the agent speaks protocol {version}, and this console only 1.x"
+            ))
+            .with_hint("Use a console made for that version")),
         }
     }
 
@@ -166,11 +189,17 @@ impl Agent {
             // A probe often answers with a bare word, or with nothing.
             Ok(body) => {
                 let json = serde_json::from_slice(&body).unwrap_or_default();
-                let ready = dialect.ready_state.text(&json).is_none_or(|state| dialect.ready_words.has(&state));
+                let ready = dialect
+                    .ready_state
+                    .text(&json)
+                    .is_none_or(|state| dialect.ready_words.has(&state));
                 Ok(Readiness { ready, json })
             }
             Err(error) => match error.problem() {
-                Some(problem) if problem.status == 503 => Ok(Readiness { ready: false, json: problem.body.clone() }),
+                Some(problem) if problem.status == 503 => Ok(Readiness {
+                    ready: false,
+                    json: problem.body.clone(),
+                }),
                 _ => Err(error),
             },
         }
@@ -179,5 +208,7 @@ impl Agent {
 
 /// The next step for a reply whose shape the dialect does not cover.
 pub fn set_dialect_entry(connection: &str, entry: &str) -> String {
-    format!("Set {entry} under [agents.{connection}.dialect]; `eva-console doctor` suggests the line")
+    format!(
+        "Set {entry} under [agents.{connection}.dialect]; `eva-console doctor` suggests the line"
+    )
 }

@@ -36,24 +36,48 @@ impl Agent {
         let call = call.param(&dialect.limit_param, size);
         let body = self.http.fetch(&call).await?;
         let text = String::from_utf8_lossy(&body);
-        let reply: &RawValue = serde_json::from_str(&text).map_err(|cause| not_json(&call, &cause))?;
+        let reply: &RawValue =
+            serde_json::from_str(&text).map_err(|cause| not_json(&call, &cause))?;
         let at = |pointer| raw::at(reply, &json::pointer_names(pointer));
-        let mut places = dialect.list_items.iter().chain(own_name.iter()).chain([""]).filter_map(at);
+        let mut places = dialect
+            .list_items
+            .iter()
+            .chain(own_name.iter())
+            .chain([""])
+            .filter_map(at);
         let Some(records) = places.find_map(|place| serde_json::from_str(place.get()).ok()) else {
             let found = json::outline(&serde_json::from_str(reply.get()).unwrap_or_default());
-            return Err(Error::failed(format!("no list was found in the reply to {}, which holds {found}", call.path))
-                .with_hint(set_dialect_entry(self.name(), "list_items")));
+            return Err(Error::failed(format!(
+                "no list was found in the reply to {}, which holds {found}",
+                call.path
+            ))
+            .with_hint(set_dialect_entry(self.name(), "list_items")));
         };
         let value = |place: &RawValue| serde_json::from_str::<Value>(place.get()).ok();
-        let cursors: Vec<Value> = dialect.list_next.iter().filter_map(at).filter_map(value).collect();
-        let total = dialect.list_total.iter().filter_map(at).find_map(|place| value(place)?.as_u64());
-        let next =
-            match cursors.iter().find(|cursor| cursor.is_number() || cursor.as_str().is_some_and(|c| !c.is_empty())) {
-                Some(cursor) => Next::Cursor(json::plain(cursor)),
-                None if cursors.is_empty() => total.map_or(Next::Unsaid, Next::Total),
-                None => Next::End,
-            };
-        Ok(Page { records, next, is_damaged: matches!(text, Cow::Owned(_)) })
+        let cursors: Vec<Value> = dialect
+            .list_next
+            .iter()
+            .filter_map(at)
+            .filter_map(value)
+            .collect();
+        let total = dialect
+            .list_total
+            .iter()
+            .filter_map(at)
+            .find_map(|place| value(place)?.as_u64());
+        let next = match cursors
+            .iter()
+            .find(|cursor| cursor.is_number() || cursor.as_str().is_some_and(|c| !c.is_empty()))
+        {
+            Some(cursor) => Next::Cursor(json::plain(cursor)),
+            None if cursors.is_empty() => total.map_or(Next::Unsaid, Next::Total),
+            None => Next::End,
+        };
+        Ok(Page {
+            records,
+            next,
+            is_damaged: matches!(text, Cow::Owned(_)),
+        })
     }
 }
 
@@ -73,7 +97,11 @@ impl Agent {
         }
 
         let page = self.page(call, own_name, PAGE_SIZE).await?;
-        let records: Vec<String> = page.records.iter().map(|record| record.get().to_owned()).collect();
+        let records: Vec<String> = page
+            .records
+            .iter()
+            .map(|record| record.get().to_owned())
+            .collect();
 
         pager.offset += records.len() as u64;
         pager.is_finished = match page.next {
@@ -87,12 +115,21 @@ impl Agent {
             _ => None,
         };
 
-        let position = pager.cursor.clone().unwrap_or_else(|| format!("offset {}", pager.offset));
+        let position = pager
+            .cursor
+            .clone()
+            .unwrap_or_else(|| format!("offset {}", pager.offset));
         let is_same_page = !records.is_empty() && pager.is_repeat(&records);
         let is_same_position = pager.has_more() && pager.is_repeat(position);
         if is_same_page || is_same_position {
-            let entry = if pager.cursor.is_some() { "cursor_param" } else { "list_next or offset_param" };
-            let error = Error::failed(format!("paging {path} makes no progress, so the list may be incomplete"));
+            let entry = if pager.cursor.is_some() {
+                "cursor_param"
+            } else {
+                "list_next or offset_param"
+            };
+            let error = Error::failed(format!(
+                "paging {path} makes no progress, so the list may be incomplete"
+            ));
             pager.give_up(error.with_hint(set_dialect_entry(self.name(), entry)));
         }
 
@@ -104,19 +141,31 @@ impl Agent {
         let dialect = self.dialect();
 
         Ok(match list {
-            ListKind::Cases { status } => {
-                (Call::get("/attention-cases").param(&dialect.status_param, status), &dialect.case_list)
-            }
-            ListKind::Jobs { status: Some(status) } => {
-                (Call::get("/jobs").param(&dialect.status_param, status), &dialect.job_list)
-            }
+            ListKind::Cases { status } => (
+                Call::get("/attention-cases").param(&dialect.status_param, status),
+                &dialect.case_list,
+            ),
+            ListKind::Jobs {
+                status: Some(status),
+            } => (
+                Call::get("/jobs").param(&dialect.status_param, status),
+                &dialect.job_list,
+            ),
             ListKind::Jobs { status: None } => (Call::get("/jobs"), &dialect.job_list),
             ListKind::Ledger => (Call::get("/ledger"), &dialect.ledger_list),
             ListKind::View { id, filters } => {
                 let path = address::path(&["ui", "views", id, "data"])?;
-                (Call { query: filters.clone(), ..Call::get(path) }, &dialect.record_list)
+                (
+                    Call {
+                        query: filters.clone(),
+                        ..Call::get(path)
+                    },
+                    &dialect.record_list,
+                )
             }
-            ListKind::SettingsHistory { .. } => (Call::get("/settings/history"), &dialect.history_list),
+            ListKind::SettingsHistory { .. } => {
+                (Call::get("/settings/history"), &dialect.history_list)
+            }
         })
     }
 }

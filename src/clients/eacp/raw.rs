@@ -11,10 +11,17 @@ use serde_json::value::RawValue;
 use crate::{config::dialect::Pointers, json};
 
 pub fn at<'a>(document: &'a RawValue, names: &[String]) -> Option<&'a RawValue> {
-    names.iter().try_fold(document, |value, name| match value.get().as_bytes().first()? {
-        b'{' => serde_json::from_str::<HashMap<String, &RawValue>>(value.get()).ok()?.remove(name),
-        b'[' => serde_json::from_str::<Vec<&RawValue>>(value.get()).ok()?.get(name.parse::<usize>().ok()?).copied(),
-        _ => None,
+    names.iter().try_fold(document, |value, name| {
+        match value.get().as_bytes().first()? {
+            b'{' => serde_json::from_str::<HashMap<String, &RawValue>>(value.get())
+                .ok()?
+                .remove(name),
+            b'[' => serde_json::from_str::<Vec<&RawValue>>(value.get())
+                .ok()?
+                .get(name.parse::<usize>().ok()?)
+                .copied(),
+            _ => None,
+        }
     })
 }
 
@@ -37,8 +44,16 @@ impl<const N: usize> Picker<N> {
     pub fn new(slots: [&Pointers; N]) -> Self {
         let mut wanted = Vec::new();
         for (slot, pointers) in slots.into_iter().enumerate() {
-            for mut names in pointers.iter().map(json::pointer_names).filter(|names| !names.is_empty()) {
-                wanted.push(Wanted { key: names.remove(0), below: names, slot });
+            for mut names in pointers
+                .iter()
+                .map(json::pointer_names)
+                .filter(|names| !names.is_empty())
+            {
+                wanted.push(Wanted {
+                    key: names.remove(0),
+                    below: names,
+                    slot,
+                });
             }
         }
         Self { wanted }
@@ -62,7 +77,12 @@ impl<'a, const N: usize> Visitor<'a> for &Picker<N> {
     fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Self::Value, M::Error> {
         let (mut picked, mut ranks) = ([None; N], [usize::MAX; N]);
         while let Some(Text(key)) = map.next_key()? {
-            let mut matches = self.wanted.iter().enumerate().filter(|(_, wanted)| wanted.key == key).peekable();
+            let mut matches = self
+                .wanted
+                .iter()
+                .enumerate()
+                .filter(|(_, wanted)| wanted.key == key)
+                .peekable();
             if matches.peek().is_none() {
                 map.next_value::<IgnoredAny>()?;
                 continue;
@@ -71,7 +91,8 @@ impl<'a, const N: usize> Visitor<'a> for &Picker<N> {
             for (rank, wanted) in matches {
                 // `<=` lets the last of two equal keys win, as it does when the tree is built.
                 if rank <= ranks[wanted.slot]
-                    && let Some(found) = at(value, &wanted.below).filter(|found| found.get() != "null")
+                    && let Some(found) =
+                        at(value, &wanted.below).filter(|found| found.get() != "null")
                 {
                     (picked[wanted.slot], ranks[wanted.slot]) = (Some(found), rank);
                 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Agent, Manifest, set_dialect_entry};
 use crate::{
-    error::{ErrorContext, Error, ErrorKind, Result},
+    error::{Error, ErrorContext, ErrorKind, Result},
     form::Schema,
     model::{
         agent::Feature,
@@ -25,7 +25,8 @@ impl Agent {
             return Err(Feature::Settings.not_offered_by(super::SUBJECT));
         }
 
-        let (schema, (version, values)) = tokio::try_join!(self.settings_schema(&manifest), self.settings_values())?;
+        let (schema, (version, values)) =
+            tokio::try_join!(self.settings_schema(&manifest), self.settings_values())?;
         Ok(LoadedSettings {
             instance_id: manifest.instance_id(),
             profile_name: None,
@@ -40,9 +41,15 @@ impl Agent {
     /// The version, if the agent keeps one, and the values.
     pub(super) async fn settings_values(&self) -> Result<(Option<Value>, Value)> {
         let (dialect, reply) = (self.dialect(), self.http.json(&Call::get(PATH)).await?);
-        let version =
-            dialect.settings_version.find(&reply).filter(|version| version.is_number() || version.is_string());
-        match dialect.settings_values.find(&reply).filter(|values| values.is_object() || values.is_array()) {
+        let version = dialect
+            .settings_version
+            .find(&reply)
+            .filter(|version| version.is_number() || version.is_string());
+        match dialect
+            .settings_values
+            .find(&reply)
+            .filter(|values| values.is_object() || values.is_array())
+        {
             Some(values) => Ok((version.cloned(), values.clone())),
             None if reply.is_object() => Ok((None, reply)),
             None => Err(Error::failed(format!(
@@ -64,12 +71,16 @@ impl Agent {
             other => other?,
         };
 
-        let is_bare_schema = ["properties", "type", "$ref"].iter().any(|keyword| reply.get(keyword).is_some());
+        let is_bare_schema = ["properties", "type", "$ref"]
+            .iter()
+            .any(|keyword| reply.get(keyword).is_some());
         let root = match self.dialect().settings_schema.find(&reply) {
             Some(wrapped) if wrapped.is_object() && !is_bare_schema => wrapped.clone(),
             _ => reply,
         };
-        tokio::task::spawn_blocking(|| Arc::new(Schema::new(root))).await.context("cannot read the schema")
+        tokio::task::spawn_blocking(|| Arc::new(Schema::new(root)))
+            .await
+            .context("cannot read the schema")
     }
 
     pub(super) async fn settings_write(&self, write: &SettingsWrite) -> Result<StoredWrite> {
@@ -77,7 +88,10 @@ impl Agent {
         if write.version.is_none() {
             let (_, values) = self.settings_values().await?;
             if values != write.before {
-                return Err(Error::new(ErrorKind::Conflict, "the settings have changed since they were read"));
+                return Err(Error::new(
+                    ErrorKind::Conflict,
+                    "the settings have changed since they were read",
+                ));
             }
         }
 

@@ -27,17 +27,27 @@ impl OfferedAction {
     ) -> Option<Self> {
         let name = entry.as_str().map(str::to_owned).or(name)?;
         let takes_input = |schema: &&Value| {
-            schema["properties"].as_object().is_some_and(|properties| !properties.is_empty())
-                || ["$ref", "allOf", "anyOf", "oneOf"].iter().any(|keyword| schema.get(keyword).is_some())
+            schema["properties"]
+                .as_object()
+                .is_some_and(|properties| !properties.is_empty())
+                || ["$ref", "allOf", "anyOf", "oneOf"]
+                    .iter()
+                    .any(|keyword| schema.get(keyword).is_some())
                 || schema["additionalProperties"].is_object()
         };
-        Some(Self { title: title.unwrap_or(name.clone()), name, schema: schema.filter(takes_input).cloned() })
+        Some(Self {
+            title: title.unwrap_or(name.clone()),
+            name,
+            schema: schema.filter(takes_input).cloned(),
+        })
     }
 }
 
 impl Manifest {
     pub fn command_entries(&self) -> &[Value] {
-        self.json["capabilities"]["commands"].as_array().map_or(&[], Vec::as_slice)
+        self.json["capabilities"]["commands"]
+            .as_array()
+            .map_or(&[], Vec::as_slice)
     }
 
     pub fn commands(&self, dialect: &Dialect) -> Vec<OfferedAction> {
@@ -79,30 +89,54 @@ pub fn export_call(export: &Export) -> Result<Call> {
         Export::Ledger => Call::get("/ledger/export"),
         Export::View { id, filters } => {
             let path = address::path(&["ui", "views", id, "export"])?;
-            Call { query: filters.clone(), ..Call::get(path) }
+            Call {
+                query: filters.clone(),
+                ..Call::get(path)
+            }
         }
     };
 
-    Ok(Call { refuses_pages: true, ..call })
+    Ok(Call {
+        refuses_pages: true,
+        ..call
+    })
 }
 
-pub fn command_body(name: &str, parameters: &Value, actor: &str, reason: &str, dialect: &Dialect) -> Value {
+pub fn command_body(
+    name: &str,
+    parameters: &Value,
+    actor: &str,
+    reason: &str,
+    dialect: &Dialect,
+) -> Value {
     json!({&dialect.command_key: name, &dialect.command_parameters_key: parameters, &dialect.actor_key: actor, &dialect.reason_key: reason})
 }
 
 impl Agent {
     pub async fn operation(&self, id: &str) -> Result<Operation> {
-        let (json, dialect) = (self.http.json(&Call::get(address::path(&["operations", id])?)).await?, self.dialect());
+        let (json, dialect) = (
+            self.http
+                .json(&Call::get(address::path(&["operations", id])?))
+                .await?,
+            self.dialect(),
+        );
         let status = dialect.operation_status.text(&json).ok_or_else(|| {
-            Error::failed(format!("the operation has no readable state; it holds {}", json::outline(&json)))
-                .with_hint(set_dialect_entry(self.name(), "operation_status"))
+            Error::failed(format!(
+                "the operation has no readable state; it holds {}",
+                json::outline(&json)
+            ))
+            .with_hint(set_dialect_entry(self.name(), "operation_status"))
         })?;
         let stage = match &status {
             status if dialect.success_statuses.has(status) => Stage::Succeeded,
             status if dialect.failure_statuses.has(status) => Stage::Failed,
             _ => Stage::Running,
         };
-        Ok(Operation { status, stage, json: self.http.without_sent_secrets(json) })
+        Ok(Operation {
+            status,
+            stage,
+            json: self.http.without_sent_secrets(json),
+        })
     }
 
     /// As the agent sent it, so perhaps with its key. `None` if there is no binding.
@@ -111,9 +145,8 @@ impl Agent {
             Err(error) if error.status() == Some(404) => Ok(None),
             Err(error) => Err(error),
             Ok(body) if body.is_empty() => Ok(None),
-            Ok(body) => {
-                serde_json::from_slice(&body).map_err(|cause| crate::net::not_json(&Call::get(BINDING), &cause))
-            }
+            Ok(body) => serde_json::from_slice(&body)
+                .map_err(|cause| crate::net::not_json(&Call::get(BINDING), &cause)),
         }
     }
 }

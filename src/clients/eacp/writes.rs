@@ -38,7 +38,11 @@ impl WriteEndpoint for Agent {
     }
 
     async fn confirm_identity(&self, write: &StoredWrite) -> Result<()> {
-        endpoint::require_identity("instance", &write.identity, &self.manifest().await?.instance_id())
+        endpoint::require_identity(
+            "instance",
+            &write.identity,
+            &self.manifest().await?.instance_id(),
+        )
     }
 
     async fn send(&self, write: &StoredWrite, key: &str, progress: Progress<'_>) -> Attempt {
@@ -75,9 +79,15 @@ impl WriteEndpoint for Agent {
 }
 
 impl Agent {
-    async fn send_with_key(&self, write: &StoredWrite, key: &str, progress: Progress<'_>) -> Result<Value> {
+    async fn send_with_key(
+        &self,
+        write: &StoredWrite,
+        key: &str,
+        progress: Progress<'_>,
+    ) -> Result<Value> {
         let mut call = endpoint::call_for(write, &self.http)?;
-        call.headers.push(("Idempotency-Key".to_owned(), key.to_owned()));
+        call.headers
+            .push(("Idempotency-Key".to_owned(), key.to_owned()));
 
         endpoint::reply_to(&call, self.http.open(&call), &self.http, progress).await
     }
@@ -110,16 +120,19 @@ impl Agent {
         let Ok(change) = BindingChange::deserialize(&write.context) else {
             return Ok(ReadBack::Inconclusive);
         };
-        let present = self.binding().await?.map(|reply| ModelBinding::read(&reply, self.dialect()));
+        let present = self
+            .binding()
+            .await?
+            .map(|reply| ModelBinding::read(&reply, self.dialect()));
 
         match (present == change.before, present == change.after) {
             // Only the gateway's key was to change, and that cannot be read.
             (true, true) => Ok(ReadBack::Inconclusive),
             (false, true) => Ok(ReadBack::Landed(Value::Null)),
             (true, false) => Ok(ReadBack::Untouched),
-            (false, false) => {
-                Err(Error::failed("someone else has changed the binding since, and a retry would overwrite theirs"))
-            }
+            (false, false) => Err(Error::failed(
+                "someone else has changed the binding since, and a retry would overwrite theirs",
+            )),
         }
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub use self::{
-    thread::{HallFile, HallMessage, RawThread, Right, HallTask, Thread},
+    thread::{HallFile, HallMessage, HallTask, RawThread, Right, Thread},
     writes::HallContext,
 };
 use crate::{
@@ -58,7 +58,9 @@ pub struct Batch {
 
 impl Hall {
     pub fn new(connection: Connection, config: &Config) -> Self {
-        Self { http: Http::new(connection, config.limits, &config.state_dir) }
+        Self {
+            http: Http::new(connection, config.limits, &config.state_dir),
+        }
     }
 
     pub fn dialect(&self) -> &Dialect {
@@ -67,10 +69,9 @@ impl Hall {
 
     pub async fn account(&self) -> Result<Account> {
         let (state, dialect) = (self.http.json(&Call::get(STATE)).await?, self.dialect());
-        let id = dialect
-            .account_id
-            .text(&state)
-            .ok_or_else(|| not_understood("the hall's state names no account", &state, "account_id"))?;
+        let id = dialect.account_id.text(&state).ok_or_else(|| {
+            not_understood("the hall's state names no account", &state, "account_id")
+        })?;
         Ok(Account {
             name: dialect.account_name.text(&state).unwrap_or(id.clone()),
             credits: dialect.account_credits.text(&state),
@@ -79,12 +80,20 @@ impl Hall {
     }
 
     pub async fn poll(&self) -> Result<Batch> {
-        let reply = self.http.json(&Call::post("/api/hall/agent/poll", &json!({}))).await?;
-        let unreadable =
-            || Error::failed(format!("the poll's reply is not an inbox; it holds {}", json::outline(&reply)));
+        let reply = self
+            .http
+            .json(&Call::post("/api/hall/agent/poll", &json!({})))
+            .await?;
+        let unreadable = || {
+            Error::failed(format!(
+                "the poll's reply is not an inbox; it holds {}",
+                json::outline(&reply)
+            ))
+        };
         let notice = |event: &Value| {
-            let collaboration =
-                [&event["collaboration_id"], &event["collaboration"]["id"]].into_iter().find(|id| !id.is_null());
+            let collaboration = [&event["collaboration_id"], &event["collaboration"]["id"]]
+                .into_iter()
+                .find(|id| !id.is_null());
             Some(Notice {
                 id: event.get("id")?.to_string(),
                 collaboration: collaboration.map(json::plain).unwrap_or_default(),
@@ -92,32 +101,73 @@ impl Hall {
             })
         };
         Ok(Batch {
-            notices: reply["events"].as_array().ok_or_else(unreadable)?.iter().filter_map(notice).collect(),
+            notices: reply["events"]
+                .as_array()
+                .ok_or_else(unreadable)?
+                .iter()
+                .filter_map(notice)
+                .collect(),
             has_more: reply["has_more"] == true,
-            pause: Duration::from_secs_f64(reply["poll_after_seconds"].as_f64().unwrap_or(15.0).clamp(1.0, 3600.0)),
+            pause: Duration::from_secs_f64(
+                reply["poll_after_seconds"]
+                    .as_f64()
+                    .unwrap_or(15.0)
+                    .clamp(1.0, 3600.0),
+            ),
         })
     }
 
     pub async fn acknowledge(&self, ids: &[String]) -> Result<()> {
-        let ids: Vec<Value> = ids.iter().filter_map(|id| serde_json::from_str(id).ok()).collect();
-        self.http.fetch(&Call::post("/api/hall/agent/ack", &json!({"event_ids": ids}))).await.map(drop)
+        let ids: Vec<Value> = ids
+            .iter()
+            .filter_map(|id| serde_json::from_str(id).ok())
+            .collect();
+        self.http
+            .fetch(&Call::post(
+                "/api/hall/agent/ack",
+                &json!({"event_ids": ids}),
+            ))
+            .await
+            .map(drop)
     }
 
     /// The whole thread. An event's address for it is used only if it is on the hall's own origin.
     pub async fn thread(&self, id: &str, context_url: Option<String>) -> Result<Thread> {
-        let own = self.http.connection.address.join(&address::path(&["api", "hall", "collaborations", id])?, &[]);
-        let given = context_url.as_ref().and_then(|url| own.join(url).ok()).filter(|url| url.origin() == own.origin());
-        let (mut raw, mut after) = (RawThread { context_url, ..RawThread::default() }, json!(0));
+        let own = self
+            .http
+            .connection
+            .address
+            .join(&address::path(&["api", "hall", "collaborations", id])?, &[]);
+        let given = context_url
+            .as_ref()
+            .and_then(|url| own.join(url).ok())
+            .filter(|url| url.origin() == own.origin());
+        let (mut raw, mut after) = (
+            RawThread {
+                context_url,
+                ..RawThread::default()
+            },
+            json!(0),
+        );
         loop {
             let mut url = given.clone().unwrap_or(own.clone());
-            let kept: Vec<_> =
-                url.query_pairs().into_owned().filter(|(name, _)| name != "after" && name != "limit").collect();
+            let kept: Vec<_> = url
+                .query_pairs()
+                .into_owned()
+                .filter(|(name, _)| name != "after" && name != "limit")
+                .collect();
             url.query_pairs_mut()
                 .clear()
                 .extend_pairs(kept)
                 .append_pair("after", &json::plain(&after))
                 .append_pair("limit", "100");
-            let mut page = self.http.json(&Call { url: Some(url), ..Call::get(own.path()) }).await?;
+            let mut page = self
+                .http
+                .json(&Call {
+                    url: Some(url),
+                    ..Call::get(own.path())
+                })
+                .await?;
             // Whatever the address, a write must never be aimed by another collaboration's messages.
             if json::plain(&page["collaboration"]["id"]) != id || !page["messages"].is_array() {
                 return Err(Error::failed(format!(
@@ -126,11 +176,14 @@ impl Hall {
                 )));
             }
             (raw.collaboration, raw.task) = (page["collaboration"].take(), page["task"].take());
-            raw.messages.append(page["messages"].as_array_mut().unwrap_or(&mut Vec::new()));
+            raw.messages
+                .append(page["messages"].as_array_mut().unwrap_or(&mut Vec::new()));
             if page["has_more"] != true {
                 return Ok(Thread::read(id, raw, self.dialect()));
             }
-            if std::mem::replace(&mut after, page["next_after"].take()) == after || raw.messages.len() > MESSAGE_LIMIT {
+            if std::mem::replace(&mut after, page["next_after"].take()) == after
+                || raw.messages.len() > MESSAGE_LIMIT
+            {
                 return Err(Error::failed(format!(
                     "reading {id} makes no progress, or it has over {MESSAGE_LIMIT} messages"
                 )));
@@ -139,12 +192,27 @@ impl Hall {
     }
 
     /// The id of an earlier upload with this name, length and hash.
-    pub async fn find_upload(&self, uploads_path: &str, name: &str, bytes: &[u8]) -> Result<Option<Value>> {
-        let (reply, dialect, digest) = (self.http.json(&Call::get(uploads_path)).await?, self.dialect(), sha256(bytes));
-        let uploads = dialect.upload_list.find(&reply).unwrap_or(&reply).as_array();
+    pub async fn find_upload(
+        &self,
+        uploads_path: &str,
+        name: &str,
+        bytes: &[u8],
+    ) -> Result<Option<Value>> {
+        let (reply, dialect, digest) = (
+            self.http.json(&Call::get(uploads_path)).await?,
+            self.dialect(),
+            sha256(bytes),
+        );
+        let uploads = dialect
+            .upload_list
+            .find(&reply)
+            .unwrap_or(&reply)
+            .as_array();
         let is_it = |upload: &&Value| {
             let file = HallFile::read(upload, dialect);
-            file.name == name && file.size == Some(bytes.len() as u64) && file.sha256.as_ref() == Some(&digest)
+            file.name == name
+                && file.size == Some(bytes.len() as u64)
+                && file.sha256.as_ref() == Some(&digest)
         };
         Ok(uploads
             .ok_or_else(|| not_understood("the uploads cannot be listed", &reply, "upload_list"))?
@@ -156,12 +224,13 @@ impl Hall {
     /// Refuses a file that is not the size or the hash that the hall announced.
     pub async fn download(&self, file: &HallFile, progress: Progress<'_>) -> Result<Download> {
         let bytes = match (&file.url, &file.content) {
-            (Some(url), _) => download::fetch_anywhere(&self.http, url, FILE_LIMIT, progress).await?,
+            (Some(url), _) => {
+                download::fetch_anywhere(&self.http, url, FILE_LIMIT, progress).await?
+            }
             (None, Some(content)) => content.clone().into_bytes(),
             (None, None) => {
-                return Err(
-                    Error::failed(format!("{} has no address", file.name)).with_hint("Set file_url under [hall.dialect]")
-                );
+                return Err(Error::failed(format!("{} has no address", file.name))
+                    .with_hint("Set file_url under [hall.dialect]"));
             }
         };
         let refusal = |what: String| {
@@ -169,15 +238,18 @@ impl Hall {
                 .with_hint("Try again, or ask for the file anew"))
         };
         match (file.size, &file.sha256) {
-            (Some(size), _) if size != bytes.len() as u64 => {
-                refusal(format!("it has {}, and {size} were announced", text::count(bytes.len(), "byte")))
-            }
+            (Some(size), _) if size != bytes.len() as u64 => refusal(format!(
+                "it has {}, and {size} were announced",
+                text::count(bytes.len(), "byte")
+            )),
             (_, Some(digest)) if *digest != sha256(&bytes) => {
                 refusal("its SHA-256 is not the one announced".to_owned())
             }
-            _ => {
-                Ok(Download { name: files::local_name(&file.name), media_type: file.media_type.to_lowercase(), bytes })
-            }
+            _ => Ok(Download {
+                name: files::local_name(&file.name),
+                media_type: file.media_type.to_lowercase(),
+                bytes,
+            }),
         }
     }
 }

@@ -87,7 +87,11 @@ pub enum HallRole {
 
 impl HallRole {
     pub fn name(self) -> &'static str {
-        if self == Self::Requester { "requester" } else { "target" }
+        if self == Self::Requester {
+            "requester"
+        } else {
+            "target"
+        }
     }
 }
 
@@ -102,7 +106,11 @@ pub enum Right {
 }
 
 fn text(value: &Value) -> String {
-    if value.is_null() { String::new() } else { json::plain(value) }
+    if value.is_null() {
+        String::new()
+    } else {
+        json::plain(value)
+    }
 }
 
 fn list(value: Option<&Value>) -> impl Iterator<Item = &Value> {
@@ -115,7 +123,10 @@ impl HallFile {
             name: text(dialect.file_name.find(file).unwrap_or(file)),
             media_type: dialect.file_media_type.text(file).unwrap_or_default(),
             size: dialect.file_size.find(file).and_then(Value::as_u64),
-            sha256: dialect.file_sha256.text(file).map(|digest| digest.to_lowercase()),
+            sha256: dialect
+                .file_sha256
+                .text(file)
+                .map(|digest| digest.to_lowercase()),
             url: dialect.file_url.text(file),
             content: file["content"].as_str().map(str::to_owned),
         }
@@ -124,16 +135,34 @@ impl HallFile {
 
 impl HallTask {
     fn read(task: &Value, dialect: &Dialect) -> Option<Self> {
-        let files = |files| list(files).map(|file| HallFile::read(file, dialect)).collect();
+        let files = |files| {
+            list(files)
+                .map(|file| HallFile::read(file, dialect))
+                .collect()
+        };
         let submission = |submission| Submission {
-            id: dialect.submission_id.find(submission).cloned().unwrap_or_default(),
-            summary: dialect.submission_summary.text(submission).unwrap_or_default(),
+            id: dialect
+                .submission_id
+                .find(submission)
+                .cloned()
+                .unwrap_or_default(),
+            summary: dialect
+                .submission_summary
+                .text(submission)
+                .unwrap_or_default(),
             files: files(dialect.submission_files.find(submission)),
             review: dialect.submission_review.find(submission).cloned(),
         };
-        let (status, inputs): (_, Vec<HallFile>) =
-            (dialect.task_status.text(task).unwrap_or_default(), files(dialect.task_inputs.find(task)));
-        let names = |files: &[HallFile]| files.iter().map(|file| file.name.clone()).collect::<Vec<_>>();
+        let (status, inputs): (_, Vec<HallFile>) = (
+            dialect.task_status.text(task).unwrap_or_default(),
+            files(dialect.task_inputs.find(task)),
+        );
+        let names = |files: &[HallFile]| {
+            files
+                .iter()
+                .map(|file| file.name.clone())
+                .collect::<Vec<_>>()
+        };
         // An input may be replaced under its old name.
         let version = |file: &HallFile| {
             format!(
@@ -159,10 +188,15 @@ impl HallTask {
         .iter()
         .for_each(|name| name.take(&mut rest));
         let stated = ["budget_credits", "collaboration_id"];
-        rest.as_object_mut()?.retain(|key, _| !stated.contains(&key.as_str()));
-        let other = json::leaves(&rest).into_iter().filter(|(_, value)| !value.is_object() && !value.is_array());
+        rest.as_object_mut()?
+            .retain(|key, _| !stated.contains(&key.as_str()));
+        let other = json::leaves(&rest)
+            .into_iter()
+            .filter(|(_, value)| !value.is_object() && !value.is_array());
         Some(Self {
-            other: other.map(|(path, value)| (path.to_string(), text(value))).collect(),
+            other: other
+                .map(|(path, value)| (path.to_string(), text(value)))
+                .collect(),
             id: dialect.task_id.text(task)?,
             title: dialect.task_title.text(task).unwrap_or_default(),
             awaits_review: dialect.task_submitted_statuses.has(&status),
@@ -174,8 +208,12 @@ impl HallTask {
                 "criteria": dialect.task_criteria.find(task),
                 "required files": names(&required), "inputs": Vec::from_iter(inputs.iter().map(version)),
             }),
-            criteria: list(dialect.task_criteria.find(task)).map(json::plain).collect(),
-            submissions: list(dialect.task_submissions.find(task)).map(submission).collect(),
+            criteria: list(dialect.task_criteria.find(task))
+                .map(json::plain)
+                .collect(),
+            submissions: list(dialect.task_submissions.find(task))
+                .map(submission)
+                .collect(),
             required,
             inputs,
         })
@@ -185,7 +223,11 @@ impl HallTask {
 impl Thread {
     pub fn read(id: &str, raw: RawThread, dialect: &Dialect) -> Self {
         let message = |message| HallMessage {
-            id: dialect.message_id.find(message).cloned().unwrap_or_default(),
+            id: dialect
+                .message_id
+                .find(message)
+                .cloned()
+                .unwrap_or_default(),
             author: dialect.message_author.text(message).unwrap_or_default(),
             author_name: dialect
                 .message_author_name
@@ -196,11 +238,17 @@ impl Thread {
                 .message_source
                 .text(message)
                 .is_some_and(|source| dialect.message_agent_sources.has(&source)),
-            text: dialect.message_text.text(message).unwrap_or_else(|| Value::to_string(message)),
+            text: dialect
+                .message_text
+                .text(message)
+                .unwrap_or_else(|| Value::to_string(message)),
             reply_to: dialect.message_reply_to.find(message).cloned(),
             time: dialect.message_time.find(message).and_then(time::parse),
         };
-        let (task, status) = (HallTask::read(&raw.task, dialect), text(&raw.collaboration["status"]));
+        let (task, status) = (
+            HallTask::read(&raw.task, dialect),
+            text(&raw.collaboration["status"]),
+        );
         let ending = [&status]
             .into_iter()
             .chain(task.as_ref().map(|task| &task.status))
@@ -218,28 +266,44 @@ impl Thread {
     }
 
     pub fn role(&self, account: &str) -> Option<HallRole> {
-        [(&self.target, HallRole::Target), (&self.requester, HallRole::Requester)]
-            .into_iter()
-            .find(|(id, _)| *id == account)
-            .map(|(_, role)| role)
+        [
+            (&self.target, HallRole::Target),
+            (&self.requester, HallRole::Requester),
+        ]
+        .into_iter()
+        .find(|(id, _)| *id == account)
+        .map(|(_, role)| role)
     }
 
     pub fn name_of<'a>(&'a self, actor: &'a str) -> &'a str {
-        self.messages.iter().rfind(|message| message.author == actor).map_or(actor, |message| &message.author_name)
+        self.messages
+            .iter()
+            .rfind(|message| message.author == actor)
+            .map_or(actor, |message| &message.author_name)
     }
 
     pub fn credits(&self) -> u64 {
-        self.raw.collaboration["budget_credits"].as_u64().unwrap_or(1)
+        self.raw.collaboration["budget_credits"]
+            .as_u64()
+            .unwrap_or(1)
     }
 
     /// The submission that waits for its review.
     pub fn under_review(&self) -> Option<&Submission> {
-        self.task.as_ref().filter(|task| task.awaits_review)?.submissions.last()
+        self.task
+            .as_ref()
+            .filter(|task| task.awaits_review)?
+            .submissions
+            .last()
     }
 
     /// Who has to act next, and what for. A third party's words move nothing.
     pub fn next_move(&self) -> Option<(HallRole, &'static str)> {
-        let last = self.messages.iter().rev().find_map(|message| self.role(&message.author));
+        let last = self
+            .messages
+            .iter()
+            .rev()
+            .find_map(|message| self.role(&message.author));
         Some(match (&self.task, last) {
             _ if self.has_ended => return None,
             (None, Some(HallRole::Target)) => (HallRole::Requester, "answer"),
@@ -253,7 +317,9 @@ impl Thread {
 
     /// Why the account may not do this now.
     pub fn forbids(&self, right: Right, account: &str) -> Option<String> {
-        let Some(role) = self.role(account) else { return Some(format!("this account is no party to {}", self.id)) };
+        let Some(role) = self.role(account) else {
+            return Some(format!("this account is no party to {}", self.id));
+        };
         let why = match (right, role, &self.task) {
             (Right::Reply, ..) if self.messages.is_empty() => {
                 "it has no message to answer; it may not have been read yet"
@@ -263,11 +329,17 @@ impl Thread {
             (Right::CreateTask | Right::Work, HallRole::Requester, _) => {
                 "that is the target's part, and you are the requester"
             }
-            (Right::Review, HallRole::Target, _) => "that is the requester's part, and you are the target",
+            (Right::Review, HallRole::Target, _) => {
+                "that is the requester's part, and you are the target"
+            }
             (Right::CreateTask, _, Some(_)) => "it has its task already",
             (Right::Work | Right::Review, _, None) => "it has no task yet",
-            (Right::Work, _, Some(task)) if task.awaits_review => "a submission is waiting for its review",
-            (Right::Review, ..) if self.under_review().is_none() => "no submission is waiting for a review",
+            (Right::Work, _, Some(task)) if task.awaits_review => {
+                "a submission is waiting for its review"
+            }
+            (Right::Review, ..) if self.under_review().is_none() => {
+                "no submission is waiting for a review"
+            }
             _ => return None,
         };
         Some(format!("{}: {why}", self.id))

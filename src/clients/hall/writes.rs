@@ -33,7 +33,10 @@ impl HallContext {
         Self {
             collaboration: thread.id.clone(),
             messages: thread.messages.len(),
-            submissions: thread.task.as_ref().map_or(0, |task| task.submissions.len()),
+            submissions: thread
+                .task
+                .as_ref()
+                .map_or(0, |task| task.submissions.len()),
             ..Self::default()
         }
     }
@@ -82,7 +85,9 @@ impl WriteEndpoint for Hall {
         }
 
         match &thread.task {
-            Some(task) if self.task_shows(task, &sent, &before) => Ok(ReadBack::Landed(Value::Null)),
+            Some(task) if self.task_shows(task, &sent, &before) => {
+                Ok(ReadBack::Landed(Value::Null))
+            }
             _ => Ok(ReadBack::Inconclusive),
         }
     }
@@ -101,7 +106,10 @@ impl WriteEndpoint for Hall {
         }
 
         // A reply that a read-back stands in for has the id at `/message/id`, whatever the dialect says.
-        self.dialect().posted_message_id.text(reply).or_else(|| reply.pointer("/message/id").map(json::plain))
+        self.dialect()
+            .posted_message_id
+            .text(reply)
+            .or_else(|| reply.pointer("/message/id").map(json::plain))
     }
 
     fn needs_exclusive_target(&self) -> bool {
@@ -114,17 +122,26 @@ impl Hall {
         let mut call = endpoint::call_for(write, &self.http)?;
         match HallContext::of(write).upload_name {
             Some(name) => call = call.param("filename", name),
-            None => call.headers.push(("Idempotency-Key".to_owned(), key.to_owned())),
+            None => call
+                .headers
+                .push(("Idempotency-Key".to_owned(), key.to_owned())),
         }
 
         // `Http::open` would try a new token after a 401. That token may be another account's, so it is not used here.
         let token = self.http.token.get().await?;
-        endpoint::reply_to(&call, self.http.open_with(&call, &token), &self.http, progress).await
+        endpoint::reply_to(
+            &call,
+            self.http.open_with(&call, &token),
+            &self.http,
+            progress,
+        )
+        .await
     }
 
     /// Whether the task shows the effect of the body that was sent: its creation, a submission or a review.
     fn task_shows(&self, task: &HallTask, sent: &Value, before: &HallContext) -> bool {
-        let is_created = sent["title"] == task.title && sent["description"] == task.brief["description"];
+        let is_created =
+            sent["title"] == task.title && sent["description"] == task.brief["description"];
 
         let mut new_submissions = task.submissions.iter().skip(before.submissions);
         let is_submitted = new_submissions.any(|submission| sent["summary"] == submission.summary);
@@ -134,7 +151,8 @@ impl Hall {
                 && self.dialect().review_feedback.find(review) == sent.get("feedback")
         };
         let is_reviewed = task.submissions.iter().any(|submission| {
-            Some(&submission.id) == sent.get("submission_id") && submission.review.as_ref().is_some_and(is_our_review)
+            Some(&submission.id) == sent.get("submission_id")
+                && submission.review.as_ref().is_some_and(is_our_review)
         });
 
         is_created || is_submitted || is_reviewed

@@ -42,7 +42,9 @@ impl Server {
         let snapshot = self.snapshot(thread_id).await.map_err(thread_has_gone)?;
 
         let wait = snapshot.wait_with_version(&json::plain(&write.version));
-        let wait = wait.filter(|wait| wait.case_id(thread_id) == write.case_id).ok_or_else(no_longer_waiting)?;
+        let wait = wait
+            .filter(|wait| wait.case_id(thread_id) == write.case_id)
+            .ok_or_else(no_longer_waiting)?;
 
         let reason = write.reason.trim();
         let is_dismissal = write.action == ChosenAction::Resolve;
@@ -67,9 +69,17 @@ impl Server {
             // The server has no instance id. A thread's id is random, so another server will not have the thread.
             identity: String::new(),
             target: write.target(),
-            action: if is_dismissal { "dismissal".to_owned() } else { write.action.name() },
+            action: if is_dismissal {
+                "dismissal".to_owned()
+            } else {
+                write.action.name()
+            },
             method: "POST".to_owned(),
-            path: address::path(&["threads", thread_id, if is_dismissal { "state" } else { "runs" }])?,
+            path: address::path(&[
+                "threads",
+                thread_id,
+                if is_dismissal { "state" } else { "runs" },
+            ])?,
             body: Some(Body::json(&body)),
             holds_secret: !secrets.is_empty(),
             secrets,
@@ -83,9 +93,15 @@ impl Server {
 }
 
 /// The request never names a checkpoint: that would fork the thread, and repeat the action of the first answer.
-fn run_request(snapshot: &Snapshot, command: Option<Value>, actor: &str, reason: &str) -> Result<Value> {
-    let assistant_id =
-        snapshot.assistant_id().ok_or_else(|| Error::failed("the thread does not name its assistant"))?;
+fn run_request(
+    snapshot: &Snapshot,
+    command: Option<Value>,
+    actor: &str,
+    reason: &str,
+) -> Result<Value> {
+    let assistant_id = snapshot
+        .assistant_id()
+        .ok_or_else(|| Error::failed("the thread does not name its assistant"))?;
 
     let mut request = json!({
         "assistant_id": assistant_id,
@@ -99,10 +115,24 @@ fn run_request(snapshot: &Snapshot, command: Option<Value>, actor: &str, reason:
     Ok(request)
 }
 
-fn resumption(snapshot: &Snapshot, cause: &Cause, action: &ChosenAction, reason: &str) -> Result<Resumption> {
+fn resumption(
+    snapshot: &Snapshot,
+    cause: &Cause,
+    action: &ChosenAction,
+    reason: &str,
+) -> Result<Resumption> {
     let interrupt = match (cause, action) {
-        (Cause::Breakpoint | Cause::Failure { .. }, ChosenAction::Resume) => return Ok(Resumption::default()),
-        (Cause::Interrupt(interrupt) | Cause::Failure { refused_question: Some(interrupt), .. }, _) => interrupt,
+        (Cause::Breakpoint | Cause::Failure { .. }, ChosenAction::Resume) => {
+            return Ok(Resumption::default());
+        }
+        (
+            Cause::Interrupt(interrupt)
+            | Cause::Failure {
+                refused_question: Some(interrupt),
+                ..
+            },
+            _,
+        ) => interrupt,
         (Cause::Breakpoint, _) => return Err(wrong_action("a breakpoint", "resume")),
         (Cause::Failure { .. }, _) => return Err(wrong_action("a failed run", "resume")),
     };
@@ -114,7 +144,10 @@ fn resumption(snapshot: &Snapshot, cause: &Cause, action: &ChosenAction, reason:
     }
 
     let secrets = secrets_in(&answer, interrupt.response_schema.as_ref());
-    Ok(Resumption { command: Some(json!({"resume": {id: answer}})), secrets })
+    Ok(Resumption {
+        command: Some(json!({"resume": {id: answer}})),
+        secrets,
+    })
 }
 
 fn answer_to(interrupt: &Interrupt, action: &ChosenAction, reason: &str) -> Result<Value> {
@@ -131,8 +164,12 @@ fn answer_to(interrupt: &Interrupt, action: &ChosenAction, reason: &str) -> Resu
     let for_each_call = |decision: ToolDecision| vec![decision; approval.requests.len()];
     let decisions = match action {
         ChosenAction::Approve => for_each_call(ToolDecision::Approve),
-        ChosenAction::Reject { message } => for_each_call(ToolDecision::Reject { message: message.clone() }),
-        ChosenAction::Answer(Value::String(text)) => for_each_call(ToolDecision::Respond { message: text.clone() }),
+        ChosenAction::Reject { message } => for_each_call(ToolDecision::Reject {
+            message: message.clone(),
+        }),
+        ChosenAction::Answer(Value::String(text)) => for_each_call(ToolDecision::Respond {
+            message: text.clone(),
+        }),
         ChosenAction::Answer(written_out) => approval.decisions_in(written_out)?,
         ChosenAction::Decide(decisions) => decisions.clone(),
         _ => return Err(wrong_action("an approval", "approve or reject")),
@@ -141,27 +178,44 @@ fn answer_to(interrupt: &Interrupt, action: &ChosenAction, reason: &str) -> Resu
 }
 
 fn wrong_action(what: &str, fitting: &str) -> Error {
-    Error::failed(format!("this case is {what}, and does not take that action")).with_hint(format!("Use {fitting}"))
+    Error::failed(format!(
+        "this case is {what}, and does not take that action"
+    ))
+    .with_hint(format!("Use {fitting}"))
 }
 
 /// Fails with each place in which the value breaks the JSON Schema.
 pub fn require_fit(value: &Value, schema: &Value) -> Result<()> {
     let faults: Vec<String> = findings::of(&Schema::new(schema.clone()), value)
         .iter()
-        .map(|finding| if finding.path.0.is_empty() { format!("it {}", finding.message) } else { finding.to_string() })
+        .map(|finding| {
+            if finding.path.0.is_empty() {
+                format!("it {}", finding.message)
+            } else {
+                finding.to_string()
+            }
+        })
         .collect();
 
     if faults.is_empty() {
         return Ok(());
     }
-    Err(Error::failed(format!("the answer does not fit what the graph asks for: {}", faults.join("; "))))
+    Err(Error::failed(format!(
+        "the answer does not fit what the graph asks for: {}",
+        faults.join("; ")
+    )))
 }
 
 /// The values that the schema marks as secret, or that are named like a secret.
 fn secrets_in(answer: &Value, schema: Option<&Value>) -> Vec<String> {
-    let schema = schema.map_or_else(Schema::inferred, |root| Schema::new(root.clone()).trusting_names());
+    let schema = schema.map_or_else(Schema::inferred, |root| {
+        Schema::new(root.clone()).trusting_names()
+    });
 
     let paths = secrets::paths(&schema, answer);
     let values = paths.iter().filter_map(|path| path.get(answer));
-    values.flat_map(json::leaves).map(|(_, leaf)| json::plain(leaf)).collect()
+    values
+        .flat_map(json::leaves)
+        .map(|(_, leaf)| json::plain(leaf))
+        .collect()
 }

@@ -17,8 +17,15 @@ use crate::{
 
 const SEARCH: &str = "/threads/search";
 /// Everything of a thread except its state, which can be large.
-const SELECTED_FIELDS: [&str; 7] =
-    ["thread_id", "status", "created_at", "updated_at", "state_updated_at", "metadata", "interrupts"];
+const SELECTED_FIELDS: [&str; 7] = [
+    "thread_id",
+    "status",
+    "created_at",
+    "updated_at",
+    "state_updated_at",
+    "metadata",
+    "interrupts",
+];
 
 /// Which threads a search asks for.
 #[derive(Clone, Copy)]
@@ -77,17 +84,28 @@ impl Server {
 
     async fn search_page(&self, query: &Value, limit: usize) -> Result<ThreadPage> {
         let call = Call::post(SEARCH, query);
-        let (headers, body) = self.http.fetch_with_headers(&call).await.map_err(with_address_hint)?;
+        let (headers, body) = self
+            .http
+            .fetch_with_headers(&call)
+            .await
+            .map_err(with_address_hint)?;
         let threads: Vec<Thread> = parse(&call, &body)?;
 
         // A proxy may drop the header, so a full page is not taken for the last one either.
         let has_more = headers.contains_key("X-Pagination-Next") || threads.len() >= limit;
-        Ok(ThreadPage { has_more: has_more && !threads.is_empty(), threads })
+        Ok(ThreadPage {
+            has_more: has_more && !threads.is_empty(),
+            threads,
+        })
     }
 
     /// The threads whose metadata holds these fields.
     pub(super) async fn threads_with_metadata(&self, metadata: Value) -> Result<Vec<Thread>> {
-        self.read(&Call::post(SEARCH, &json!({"metadata": metadata, "limit": 100}))).await
+        self.read(&Call::post(
+            SEARCH,
+            &json!({"metadata": metadata, "limit": 100}),
+        ))
+        .await
     }
 
     pub(super) async fn count_threads(&self, filter: Value) -> Result<u64> {
@@ -95,18 +113,26 @@ impl Server {
     }
 
     pub(super) async fn thread(&self, thread_id: &str) -> Result<Thread> {
-        self.read(&Call::get(address::path(&["threads", thread_id])?)).await
+        self.read(&Call::get(address::path(&["threads", thread_id])?))
+            .await
     }
 
     pub(super) async fn state(&self, thread_id: &str) -> Result<State> {
-        self.read(&Call::get(address::path(&["threads", thread_id, "state"])?)).await
+        self.read(&Call::get(address::path(&["threads", thread_id, "state"])?))
+            .await
     }
 
     /// The newest run comes first.
-    pub(super) async fn runs(&self, thread_id: &str, limit: usize, offset: usize) -> Result<Vec<Run>> {
+    pub(super) async fn runs(
+        &self,
+        thread_id: &str,
+        limit: usize,
+        offset: usize,
+    ) -> Result<Vec<Run>> {
         let call = Call::get(address::path(&["threads", thread_id, "runs"])?);
 
-        self.read(&call.param("limit", limit).param("offset", offset)).await
+        self.read(&call.param("limit", limit).param("offset", offset))
+            .await
     }
 
     pub(super) async fn newest_run(&self, thread_id: &str) -> Result<Option<Run>> {
@@ -114,7 +140,10 @@ impl Server {
     }
 
     pub(super) async fn run(&self, thread_id: &str, run_id: &str) -> Result<Run> {
-        self.read(&Call::get(address::path(&["threads", thread_id, "runs", run_id])?)).await
+        self.read(&Call::get(address::path(&[
+            "threads", thread_id, "runs", run_id,
+        ])?))
+        .await
     }
 }
 
@@ -123,15 +152,21 @@ fn parse<T: DeserializeOwned>(call: &Call, body: &[u8]) -> Result<T> {
     let reply: Value = serde_json::from_slice(body).map_err(|cause| not_json(call, &cause))?;
 
     serde_path_to_error::deserialize(reply).map_err(|fault| {
-        Error::failed(format!("the reply to {} is not what a LangGraph server sends, at {}", call.path, fault.path()))
-            .with_hint("Check the address, and the connection's kind")
+        Error::failed(format!(
+            "the reply to {} is not what a LangGraph server sends, at {}",
+            call.path,
+            fault.path()
+        ))
+        .with_hint("Check the address, and the connection's kind")
     })
 }
 
 /// For a route that every LangGraph server has.
 pub fn with_address_hint(error: Error) -> Error {
     match error.status() {
-        Some(404 | 405) => error.with_hint("There is no LangGraph server at this address. Check url and kind"),
+        Some(404 | 405) => {
+            error.with_hint("There is no LangGraph server at this address. Check url and kind")
+        }
         _ => error,
     }
 }

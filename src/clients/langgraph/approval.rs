@@ -48,7 +48,11 @@ impl Approval {
     }
 
     fn new(convention: Convention) -> Self {
-        Self { convention, requests: Vec::new(), originals: Vec::new() }
+        Self {
+            convention,
+            requests: Vec::new(),
+            originals: Vec::new(),
+        }
     }
 
     fn per_call(interrupt: &Interrupt) -> Option<Self> {
@@ -57,7 +61,10 @@ impl Approval {
             return None;
         }
 
-        let allowed = match (&interrupt.response_schema, field(value, "allowed_decisions", "allowedDecisions")) {
+        let allowed = match (
+            &interrupt.response_schema,
+            field(value, "allowed_decisions", "allowedDecisions"),
+        ) {
             (Some(schema), _) => decisions_in_schema(schema),
             (None, Value::Null) => vec![DecisionKind::Approve, DecisionKind::Reject],
             (None, listed) => decisions_in_list(listed),
@@ -65,33 +72,51 @@ impl Approval {
 
         let is_camel_case = value.get("toolCallId").is_some();
         let mut approval = Self::new(Convention::PerCall { is_camel_case });
-        approval.add(value["name"].as_str()?, &value["args"], &value["description"], allowed, None);
+        approval.add(
+            value["name"].as_str()?,
+            &value["args"],
+            &value["description"],
+            allowed,
+            None,
+        );
         Some(approval)
     }
 
     fn middleware(value: &Value) -> Option<Self> {
         let requests = field(value, "action_requests", "actionRequests").as_array()?;
         let configs = field(value, "review_configs", "reviewConfigs").as_array()?;
-        let mut approval = Self::new(Convention::Middleware { is_camel_case: value.get("actionRequests").is_some() });
+        let mut approval = Self::new(Convention::Middleware {
+            is_camel_case: value.get("actionRequests").is_some(),
+        });
 
         for (index, request) in requests.iter().enumerate() {
             let name = request["name"].as_str()?;
 
             // Two calls of one tool may each have a config, so the one at the same position is tried first.
             let mut candidates = configs.get(index).into_iter().chain(configs);
-            let config = candidates.find(|config| field(config, "action_name", "actionName") == name);
+            let config =
+                candidates.find(|config| field(config, "action_name", "actionName") == name);
             let config = config.unwrap_or(&Value::Null);
 
             let allowed = decisions_in_list(field(config, "allowed_decisions", "allowedDecisions"));
-            let schema = Some(field(config, "args_schema", "argsSchema")).filter(|schema| schema.is_object());
-            approval.add(name, field(request, "args", "arguments"), &request["description"], allowed, schema);
+            let schema = Some(field(config, "args_schema", "argsSchema"))
+                .filter(|schema| schema.is_object());
+            approval.add(
+                name,
+                field(request, "args", "arguments"),
+                &request["description"],
+                allowed,
+                schema,
+            );
         }
         Some(approval)
     }
 
     /// Some graphs raise one request without the list around it. They still expect a list in answer.
     fn agent_inbox(value: &Value) -> Option<Self> {
-        let requests = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        let requests = value
+            .as_array()
+            .map_or(std::slice::from_ref(value), Vec::as_slice);
         let mut approval = Self::new(Convention::AgentInbox);
 
         for request in requests {
@@ -99,13 +124,32 @@ impl Approval {
             let config = request.get("config")?;
 
             let switches = [
-                (DecisionKind::Approve, field(config, "allow_accept", "allowAccept")),
+                (
+                    DecisionKind::Approve,
+                    field(config, "allow_accept", "allowAccept"),
+                ),
                 (DecisionKind::Edit, field(config, "allow_edit", "allowEdit")),
-                (DecisionKind::Reject, field(config, "allow_ignore", "allowIgnore")),
-                (DecisionKind::Respond, field(config, "allow_respond", "allowRespond")),
+                (
+                    DecisionKind::Reject,
+                    field(config, "allow_ignore", "allowIgnore"),
+                ),
+                (
+                    DecisionKind::Respond,
+                    field(config, "allow_respond", "allowRespond"),
+                ),
             ];
-            let allowed = switches.into_iter().filter(|(_, switch)| **switch == true).map(|(kind, _)| kind).collect();
-            approval.add(call["action"].as_str()?, &call["args"], &request["description"], allowed, None);
+            let allowed = switches
+                .into_iter()
+                .filter(|(_, switch)| **switch == true)
+                .map(|(kind, _)| kind)
+                .collect();
+            approval.add(
+                call["action"].as_str()?,
+                &call["args"],
+                &request["description"],
+                allowed,
+                None,
+            );
         }
         Some(approval)
     }
@@ -133,7 +177,10 @@ impl Approval {
             description: description.as_str().unwrap_or_default().to_owned(),
             allowed,
         });
-        self.originals.push(Original { arguments: arguments.clone(), argument_schema: argument_schema.cloned() });
+        self.originals.push(Original {
+            arguments: arguments.clone(),
+            argument_schema: argument_schema.cloned(),
+        });
     }
 
     pub fn all_allow(&self, kind: DecisionKind) -> bool {
@@ -146,11 +193,14 @@ impl Approval {
         self.require_count(decisions.len())?;
 
         let mut encoded = Vec::new();
-        for ((request, original), decision) in self.requests.iter().zip(&self.originals).zip(decisions) {
+        for ((request, original), decision) in
+            self.requests.iter().zip(&self.originals).zip(decisions)
+        {
             check_decision(request, original, decision)?;
             encoded.push(match self.convention {
                 Convention::AgentInbox => inbox_response(request, original, decision),
-                Convention::Middleware { is_camel_case } | Convention::PerCall { is_camel_case } => {
+                Convention::Middleware { is_camel_case }
+                | Convention::PerCall { is_camel_case } => {
                     middleware_decision(request, decision, reason, is_camel_case)
                 }
             });
@@ -166,22 +216,38 @@ impl Approval {
     /// Reads an answer that the operator wrote as JSON in the convention's own shape.
     pub fn decisions_in(&self, answer: &Value) -> Result<Vec<ToolDecision>> {
         let (entries, example) = match self.convention {
-            Convention::AgentInbox => (answer.as_array().map(Vec::as_slice), r#"[{"type": "accept"}]"#),
-            Convention::Middleware { .. } => {
-                (answer["decisions"].as_array().map(Vec::as_slice), r#"{"decisions": [{"type": "approve"}]}"#)
+            Convention::AgentInbox => (
+                answer.as_array().map(Vec::as_slice),
+                r#"[{"type": "accept"}]"#,
+            ),
+            Convention::Middleware { .. } => (
+                answer["decisions"].as_array().map(Vec::as_slice),
+                r#"{"decisions": [{"type": "approve"}]}"#,
+            ),
+            Convention::PerCall { .. } => {
+                (Some(std::slice::from_ref(answer)), r#"{"type": "approve"}"#)
             }
-            Convention::PerCall { .. } => (Some(std::slice::from_ref(answer)), r#"{"type": "approve"}"#),
         };
-        let malformed = || Error::failed(format!("the answer to this approval must look like {example}"));
+        let malformed = || {
+            Error::failed(format!(
+                "the answer to this approval must look like {example}"
+            ))
+        };
 
         let entries = entries.ok_or_else(malformed)?;
         self.require_count(entries.len())?;
 
         let decode = |(entry, request)| match self.convention {
             Convention::AgentInbox => decode_inbox_response(entry, request),
-            Convention::Middleware { .. } | Convention::PerCall { .. } => decode_middleware_decision(entry, request),
+            Convention::Middleware { .. } | Convention::PerCall { .. } => {
+                decode_middleware_decision(entry, request)
+            }
         };
-        entries.iter().zip(&self.requests).map(|pair| decode(pair).ok_or_else(malformed)).collect()
+        entries
+            .iter()
+            .zip(&self.requests)
+            .map(|pair| decode(pair).ok_or_else(malformed))
+            .collect()
     }
 
     fn require_count(&self, decisions: usize) -> Result<()> {
@@ -191,7 +257,9 @@ impl Approval {
 
         let calls = text::count(self.requests.len(), "tool call");
         let given = text::count(decisions, "decision");
-        Err(Error::failed(format!("the case has {calls}, and the answer has {given}; each call needs exactly one")))
+        Err(Error::failed(format!(
+            "the case has {calls}, and the answer has {given}; each call needs exactly one"
+        )))
     }
 }
 
@@ -203,17 +271,26 @@ fn field<'a>(value: &'a Value, name: &str, other_name: &str) -> &'a Value {
 fn decisions_in_list(names: &Value) -> Vec<DecisionKind> {
     let names = names.as_array().into_iter().flatten();
 
-    names.filter_map(Value::as_str).filter_map(DecisionKind::named).collect()
+    names
+        .filter_map(Value::as_str)
+        .filter_map(DecisionKind::named)
+        .collect()
 }
 
 /// The schema is one decision or a union of them, and each fixes the value of its `type` field.
 fn decisions_in_schema(schema: &Value) -> Vec<DecisionKind> {
-    let variants = field(schema, "oneOf", "anyOf").as_array().map_or(std::slice::from_ref(schema), Vec::as_slice);
+    let variants = field(schema, "oneOf", "anyOf")
+        .as_array()
+        .map_or(std::slice::from_ref(schema), Vec::as_slice);
 
     let mut allowed = Vec::new();
     for variant in variants {
-        let reference = variant["$ref"].as_str().and_then(|reference| reference.strip_prefix('#'));
-        let variant = reference.and_then(|pointer| schema.pointer(pointer)).unwrap_or(variant);
+        let reference = variant["$ref"]
+            .as_str()
+            .and_then(|reference| reference.strip_prefix('#'));
+        let variant = reference
+            .and_then(|pointer| schema.pointer(pointer))
+            .unwrap_or(variant);
 
         let tag = &variant["properties"]["type"];
         allowed.extend(tag["const"].as_str().and_then(DecisionKind::named));
@@ -222,21 +299,31 @@ fn decisions_in_schema(schema: &Value) -> Vec<DecisionKind> {
     allowed
 }
 
-fn check_decision(request: &ToolRequest, original: &Original, decision: &ToolDecision) -> Result<()> {
+fn check_decision(
+    request: &ToolRequest,
+    original: &Original,
+    decision: &ToolDecision,
+) -> Result<()> {
     let name = &request.name;
     if !request.allows(decision.kind()) {
         let message = format!("{name} does not allow \"{}\"", decision.kind().name());
-        return Err(Error::failed(message).with_hint(format!("It allows: {}", request.allowed_names())));
+        return Err(
+            Error::failed(message).with_hint(format!("It allows: {}", request.allowed_names()))
+        );
     }
 
     match decision {
         ToolDecision::Edit(arguments) => {
             let arguments = Value::Object(arguments.clone());
             if parse::has_rounded_integer(&arguments) {
-                return Err(Error::failed(format!("an argument of {name} {}", parse::TOO_LARGE)));
+                return Err(Error::failed(format!(
+                    "an argument of {name} {}",
+                    parse::TOO_LARGE
+                )));
             }
             match &original.argument_schema {
-                Some(schema) => super::answer::require_fit(&arguments, schema).map_err(|error| error.context(name)),
+                Some(schema) => super::answer::require_fit(&arguments, schema)
+                    .map_err(|error| error.context(name)),
                 None => Ok(()),
             }
         }
@@ -252,20 +339,33 @@ fn inbox_response(request: &ToolRequest, original: &Original, decision: &ToolDec
         ToolDecision::Approve => {
             json!({"type": "accept", "args": {"action": request.name, "args": original.arguments}})
         }
-        ToolDecision::Edit(arguments) => json!({"type": "edit", "args": {"action": request.name, "args": arguments}}),
+        ToolDecision::Edit(arguments) => {
+            json!({"type": "edit", "args": {"action": request.name, "args": arguments}})
+        }
         ToolDecision::Reject { .. } => json!({"type": "ignore", "args": null}),
         ToolDecision::Respond { message } => json!({"type": "response", "args": message}),
     }
 }
 
-fn middleware_decision(request: &ToolRequest, decision: &ToolDecision, reason: &str, is_camel_case: bool) -> Value {
+fn middleware_decision(
+    request: &ToolRequest,
+    decision: &ToolDecision,
+    reason: &str,
+    is_camel_case: bool,
+) -> Value {
     match decision {
         ToolDecision::Approve => json!({"type": "approve"}),
         ToolDecision::Edit(arguments) => {
-            let key = if is_camel_case { "editedAction" } else { "edited_action" };
+            let key = if is_camel_case {
+                "editedAction"
+            } else {
+                "edited_action"
+            };
             json!({"type": "edit", key: {"name": request.name, "args": arguments}})
         }
-        ToolDecision::Reject { message } => json!({"type": "reject", "message": message.as_deref().unwrap_or(reason)}),
+        ToolDecision::Reject { message } => {
+            json!({"type": "reject", "message": message.as_deref().unwrap_or(reason)})
+        }
         ToolDecision::Respond { message } => json!({"type": "respond", "message": message}),
     }
 }
@@ -275,9 +375,13 @@ fn decode_inbox_response(entry: &Value, request: &ToolRequest) -> Option<ToolDec
 
     match entry["type"].as_str()? {
         "accept" => Some(ToolDecision::Approve),
-        "edit" if payload["action"] == request.name => Some(ToolDecision::Edit(payload["args"].as_object()?.clone())),
+        "edit" if payload["action"] == request.name => {
+            Some(ToolDecision::Edit(payload["args"].as_object()?.clone()))
+        }
         "ignore" => Some(ToolDecision::Reject { message: None }),
-        "response" => Some(ToolDecision::Respond { message: payload.as_str()?.to_owned() }),
+        "response" => Some(ToolDecision::Respond {
+            message: payload.as_str()?.to_owned(),
+        }),
         _ => None,
     }
 }

@@ -19,8 +19,8 @@ use crate::{
     json,
     model::{
         agent::{AgentInfo, Feature, Readiness},
-        case::{RunOutcome, Case, CaseWrite, Listing},
-        event::{EventPage, FeedStart, FeedUpdate, EventRecord},
+        case::{Case, CaseWrite, Listing, RunOutcome},
+        event::{EventPage, EventRecord, FeedStart, FeedUpdate},
         list::{ListKind, PAGE_SIZE, Pager},
         settings::{LoadedSettings, Profile, SaveReceipt, SettingsWrite},
         write::StoredWrite,
@@ -35,7 +35,11 @@ const QUEUE_STATUS: &str = "open";
 impl AgentBackend for Server {
     /// `/info` needs no token. Listing the assistants does, so a refused token shows here.
     async fn info(&self) -> Result<AgentInfo> {
-        let info = self.http.json(&Call::get("/info")).await.map_err(with_address_hint)?;
+        let info = self
+            .http
+            .json(&Call::get("/info"))
+            .await
+            .map_err(with_address_hint)?;
 
         let assistants = match self.assistants(PAGE_SIZE).await {
             Ok(assistants) => Some(assistants),
@@ -48,9 +52,15 @@ impl AgentBackend for Server {
 
     async fn readiness(&self) -> Result<Readiness> {
         match self.http.json(&Call::get("/ok")).await {
-            Ok(reply) => Ok(Readiness { ready: reply["ok"] != false, json: Value::Null }),
+            Ok(reply) => Ok(Readiness {
+                ready: reply["ok"] != false,
+                json: Value::Null,
+            }),
             Err(error) => match error.problem() {
-                Some(problem) if problem.status >= 500 => Ok(Readiness { ready: false, json: problem.body.clone() }),
+                Some(problem) if problem.status >= 500 => Ok(Readiness {
+                    ready: false,
+                    json: problem.body.clone(),
+                }),
                 _ => Err(error),
             },
         }
@@ -62,9 +72,10 @@ impl AgentBackend for Server {
 
     async fn cases(&self, status: Option<&str>) -> Result<Listing> {
         match status {
-            Some(other) if !other.eq_ignore_ascii_case(QUEUE_STATUS) => {
-                Err(Error::new(ErrorKind::NotOffered, format!("{SUBJECT} keeps only open cases")))
-            }
+            Some(other) if !other.eq_ignore_ascii_case(QUEUE_STATUS) => Err(Error::new(
+                ErrorKind::NotOffered,
+                format!("{SUBJECT} keeps only open cases"),
+            )),
             _ => self.list_cases().await,
         }
     }
@@ -118,10 +129,14 @@ impl AgentBackend for Server {
         match pager.list.clone() {
             _ if pager.is_finished => Ok(Vec::new()),
             ListKind::Jobs { status } => self.thread_page(status.as_deref(), pager).await,
-            ListKind::SettingsHistory { instance_id } => self.history_page(&instance_id, pager).await,
+            ListKind::SettingsHistory { instance_id } => {
+                self.history_page(&instance_id, pager).await
+            }
             ListKind::Ledger => Err(Feature::Ledger.not_offered_by(SUBJECT)),
             ListKind::View { .. } => Err(Feature::Views.not_offered_by(SUBJECT)),
-            ListKind::Cases { .. } => Err(Error::failed("the cases of a LangGraph server are not read by pages")),
+            ListKind::Cases { .. } => Err(Error::failed(
+                "the cases of a LangGraph server are not read by pages",
+            )),
         }
     }
 
@@ -138,20 +153,27 @@ impl Server {
     /// `assistants` is the first page of them, or `None` if the token may not list them.
     fn describe(&self, info: Value, assistants: Option<&[Assistant]>) -> AgentInfo {
         let mut summary = vec![("name".to_owned(), "LangGraph Agent Server".to_owned())];
-        for (label, pointer) in
-            [("version", "/version"), ("langgraph", "/langgraph_py_version"), ("host", "/host/kind")]
-        {
+        for (label, pointer) in [
+            ("version", "/version"),
+            ("langgraph", "/langgraph_py_version"),
+            ("host", "/host/kind"),
+        ] {
             if let Some(value) = info.pointer(pointer).filter(|value| !value.is_null()) {
                 summary.push((label.to_owned(), json::plain(value)));
             }
         }
         if !self.options.claim {
-            summary.push(("claims".to_owned(), "off, so two consoles can both pass one step".to_owned()));
+            summary.push((
+                "claims".to_owned(),
+                "off, so two consoles can both pass one step".to_owned(),
+            ));
         }
 
         let listed = match assistants {
             None => "this token may not list them".to_owned(),
-            Some(first) if first.len() >= PAGE_SIZE => format!("{} or more: {}", first.len(), names_of(first)),
+            Some(first) if first.len() >= PAGE_SIZE => {
+                format!("{} or more: {}", first.len(), names_of(first))
+            }
             Some(all) => format!("{}: {}", all.len(), names_of(all)),
         };
         summary.push(("assistants".to_owned(), listed));
@@ -172,7 +194,9 @@ impl Server {
             features,
             commands: Vec::new(),
             case_statuses: vec![QUEUE_STATUS.to_owned()],
-            job_statuses: ThreadStatus::SEARCHABLE.map(|status| status.name().to_owned()).into(),
+            job_statuses: ThreadStatus::SEARCHABLE
+                .map(|status| status.name().to_owned())
+                .into(),
             jobs_title: "Threads",
             subject: SUBJECT,
             json: json!({"server": info, "assistants": assistants.map(|all| Value::from_iter(all.iter().map(named)))}),

@@ -20,16 +20,28 @@ use crate::{
 };
 
 /// The fields in which graphs commonly put the text of a question, in order of preference.
-const QUESTION_FIELDS: [&str; 8] = ["question", "message", "prompt", "title", "text", "task", "query", "description"];
+const QUESTION_FIELDS: [&str; 8] = [
+    "question",
+    "message",
+    "prompt",
+    "title",
+    "text",
+    "task",
+    "query",
+    "description",
+];
 const TITLE_WIDTH: usize = 300;
 const MESSAGES_SHOWN: usize = 6;
 const STATE_VALUES_SHOWN: usize = 40;
 /// A longer message or state value is cut, and ends in an ellipsis.
 const VALUE_WIDTH: usize = 1000;
 
-const DISMISS_CAUTION: &str = "This ends the thread without an answer. Its other questions and steps are dropped too";
-const RETRY_CAUTION: &str = "The failed node runs again from its start, and repeats whatever it did before it failed";
-const CANCELLED_WARNING: &str = "The thread's last run was cancelled. If it had started, this step may have partly run";
+const DISMISS_CAUTION: &str =
+    "This ends the thread without an answer. Its other questions and steps are dropped too";
+const RETRY_CAUTION: &str =
+    "The failed node runs again from its start, and repeats whatever it did before it failed";
+const CANCELLED_WARNING: &str =
+    "The thread's last run was cancelled. If it had started, this step may have partly run";
 
 /// The parts of a case that depend on why the thread waits.
 #[derive(Default)]
@@ -42,7 +54,11 @@ struct Presentation {
 }
 
 pub fn cases_of(snapshot: &Snapshot) -> Vec<Arc<Case>> {
-    snapshot.waits().iter().map(|wait| Arc::new(case_of(snapshot, wait))).collect()
+    snapshot
+        .waits()
+        .iter()
+        .map(|wait| Arc::new(case_of(snapshot, wait)))
+        .collect()
 }
 
 /// What is left of a case once its thread no longer waits for it.
@@ -68,10 +84,15 @@ fn case_of(snapshot: &Snapshot, wait: &Wait) -> Case {
             None => present_question(interrupt),
         },
         Cause::Breakpoint => present_breakpoint(&wait.node),
-        Cause::Failure { error, refused_question } => present_failure(error, refused_question.as_ref()),
+        Cause::Failure {
+            error,
+            refused_question,
+        } => present_failure(error, refused_question.as_ref()),
     };
 
-    let mut warning = snapshot.was_cancelled().then(|| CANCELLED_WARNING.to_owned());
+    let mut warning = snapshot
+        .was_cancelled()
+        .then(|| CANCELLED_WARNING.to_owned());
     if let Cause::Interrupt(interrupt) = &wait.cause
         && let Err(why) = snapshot.address_of(interrupt)
     {
@@ -79,9 +100,12 @@ fn case_of(snapshot: &Snapshot, wait: &Wait) -> Case {
         warning = Some(format!("It cannot be answered from here: {why}"));
     }
 
-    let dismiss = CaseAction::new(ActionKind::Resolve, ActionInput::None).named("dismiss", "Dismiss the thread");
+    let dismiss = CaseAction::new(ActionKind::Resolve, ActionInput::None)
+        .named("dismiss", "Dismiss the thread");
     shown.actions.push(dismiss.with_caution(DISMISS_CAUTION));
-    shown.sections.extend(thread_sections(&snapshot.state.values));
+    shown
+        .sections
+        .extend(thread_sections(&snapshot.state.values));
     shown.title = one_line(&shown.title);
 
     let id = wait.case_id(&thread.thread_id);
@@ -103,13 +127,19 @@ fn case_of(snapshot: &Snapshot, wait: &Wait) -> Case {
     });
     add_cause(&mut record, &wait.cause, shown.kind);
 
-    let facts = [("id", id.as_str()), ("graph", thread.graph()), ("node", &wait.node)];
+    let facts = [
+        ("id", id.as_str()),
+        ("graph", thread.graph()),
+        ("node", &wait.node),
+    ];
     Case {
         detail: CaseDetail {
             is_summary: false,
             warning,
             sections: shown.sections,
-            facts: facts.map(|(name, text)| (name.to_owned(), text.to_owned())).into(),
+            facts: facts
+                .map(|(name, text)| (name.to_owned(), text.to_owned()))
+                .into(),
         },
         id,
         label: thread_label(&thread.thread_id).to_owned(),
@@ -132,14 +162,22 @@ fn add_cause(record: &mut Value, cause: &Cause, kind: &str) {
     let interrupt = match cause {
         Cause::Interrupt(interrupt) => Some(interrupt),
         Cause::Breakpoint => None,
-        Cause::Failure { error, refused_question } => {
+        Cause::Failure {
+            error,
+            refused_question,
+        } => {
             record["error"] = error.as_str().into();
             refused_question.as_ref()
         }
     };
 
     record["value"] = interrupt.map_or(Value::Null, |interrupt| interrupt.value.clone());
-    if let Some(Interrupt { id, response_schema, .. }) = interrupt {
+    if let Some(Interrupt {
+        id,
+        response_schema,
+        ..
+    }) = interrupt
+    {
         record["interrupt_id"] = json!(id);
         if let Some(schema) = response_schema
             && kind != "approval"
@@ -151,7 +189,11 @@ fn add_cause(record: &mut Value, cause: &Cause, kind: &str) {
 
 /// The `cases` commands that apply. Editing arguments is a form of `approve`, and has no command of its own.
 fn command_names(actions: &[CaseAction]) -> Vec<&'static str> {
-    actions.iter().filter(|action| action.kind != ActionKind::Correct).map(|action| action.kind.verb()).collect()
+    actions
+        .iter()
+        .filter(|action| action.kind != ActionKind::Correct)
+        .map(|action| action.kind.verb())
+        .collect()
 }
 
 fn present_question(interrupt: &Interrupt) -> Presentation {
@@ -161,7 +203,10 @@ fn present_question(interrupt: &Interrupt) -> Presentation {
 
     let mut sections = Vec::new();
     // A short question is whole in the title.
-    if let Some(question) = question.as_ref().filter(|question| one_line(question) != **question) {
+    if let Some(question) = question
+        .as_ref()
+        .filter(|question| one_line(question) != **question)
+    {
         sections.push(Section::new("", SectionBody::Markdown(question.clone())));
     }
     if let Some(description) = description {
@@ -186,11 +231,16 @@ fn take_question(value: &mut Value) -> Option<String> {
         return Some(json::plain(&value.take()));
     }
 
-    QUESTION_FIELDS.iter().find_map(|name| take_text(value, name))
+    QUESTION_FIELDS
+        .iter()
+        .find_map(|name| take_text(value, name))
 }
 
 fn take_text(value: &mut Value, name: &str) -> Option<String> {
-    let text = value[name].as_str().filter(|text| !text.trim().is_empty())?.to_owned();
+    let text = value[name]
+        .as_str()
+        .filter(|text| !text.trim().is_empty())?
+        .to_owned();
     value.as_object_mut()?.shift_remove(name);
 
     Some(text)
@@ -198,7 +248,9 @@ fn take_text(value: &mut Value, name: &str) -> Option<String> {
 
 fn answer_action(interrupt: &Interrupt) -> CaseAction {
     let input = match &interrupt.response_schema {
-        Some(schema) => ActionInput::Form { schema: schema.clone() },
+        Some(schema) => ActionInput::Form {
+            schema: schema.clone(),
+        },
         None => ActionInput::Text { takes_json: true },
     };
 
@@ -213,7 +265,10 @@ fn present_approval(approval: &Approval) -> Presentation {
     let title = match requests.as_slice() {
         [_] => calls.concat(),
         _ => {
-            let names: Vec<&str> = requests.iter().map(|request| request.name.as_str()).collect();
+            let names: Vec<&str> = requests
+                .iter()
+                .map(|request| request.name.as_str())
+                .collect();
             format!("{}: {}", names.join(" + "), calls.join(", "))
         }
     };
@@ -221,8 +276,14 @@ fn present_approval(approval: &Approval) -> Presentation {
     let mut sections = Vec::new();
     for request in requests {
         let heading = format!("{} · allows {}", request.name, request.allowed_names());
-        sections.push(Section::new(heading, SectionBody::Fields(Arc::new(request.arguments.clone().into()))));
-        sections.push(Section::new("", SectionBody::Markdown(request.description.clone())));
+        sections.push(Section::new(
+            heading,
+            SectionBody::Fields(Arc::new(request.arguments.clone().into())),
+        ));
+        sections.push(Section::new(
+            "",
+            SectionBody::Markdown(request.description.clone()),
+        ));
     }
 
     Presentation {
@@ -259,18 +320,29 @@ fn approval_actions(approval: &Approval) -> Vec<CaseAction> {
     if approval.all_allow(DecisionKind::Reject) {
         let caution = match approval.convention {
             Convention::AgentInbox => "The request is ignored. The graph is not told the reason",
-            Convention::Middleware { .. } | Convention::PerCall { .. } => "The model is told the reason",
+            Convention::Middleware { .. } | Convention::PerCall { .. } => {
+                "The model is told the reason"
+            }
         };
         actions.push(CaseAction::new(ActionKind::Reject, ActionInput::None).with_caution(caution));
     }
     if approval.all_allow(DecisionKind::Respond) {
         let respond = CaseAction::new(ActionKind::Answer, ActionInput::Text { takes_json: false });
-        actions.push(respond.named("respond", "Respond to").with_caution("The tool does not run"));
+        actions.push(
+            respond
+                .named("respond", "Respond to")
+                .with_caution("The tool does not run"),
+        );
     }
 
-    let decide = CaseAction::new(ActionKind::Correct, ActionInput::Decisions(approval.requests.clone()));
+    let decide = CaseAction::new(
+        ActionKind::Correct,
+        ActionInput::Decisions(approval.requests.clone()),
+    );
     match approval.requests.as_slice() {
-        [only] if only.allows(DecisionKind::Edit) => actions.push(decide.named("edit", "Edit and approve")),
+        [only] if only.allows(DecisionKind::Edit) => {
+            actions.push(decide.named("edit", "Edit and approve"))
+        }
         [_] => {}
         _ => actions.push(decide.named("decide each", "Decide each call of")),
     }
@@ -287,9 +359,16 @@ fn present_breakpoint(node: &str) -> Presentation {
 }
 
 fn present_failure(error: &str, refused_question: Option<&Interrupt>) -> Presentation {
-    let mut shown = Presentation { kind: "failure", title: error.to_owned(), ..Presentation::default() };
+    let mut shown = Presentation {
+        kind: "failure",
+        title: error.to_owned(),
+        ..Presentation::default()
+    };
     if one_line(error) != error {
-        shown.sections.push(Section::new("", SectionBody::Rows(vec![("error".to_owned(), error.to_owned())])));
+        shown.sections.push(Section::new(
+            "",
+            SectionBody::Rows(vec![("error".to_owned(), error.to_owned())]),
+        ));
     }
 
     if let Some(interrupt) = refused_question {
@@ -316,7 +395,10 @@ fn thread_sections(values: &Value) -> Vec<Section> {
         } else {
             "Messages".to_owned()
         };
-        sections.push(Section::new(heading, SectionBody::Rows(last.iter().map(message_row).collect())));
+        sections.push(Section::new(
+            heading,
+            SectionBody::Rows(last.iter().map(message_row).collect()),
+        ));
         json::Path::default().key("messages").put(&mut state, None);
     }
 
@@ -324,11 +406,15 @@ fn thread_sections(values: &Value) -> Vec<Section> {
     let mut leaves = json::leaves(&state);
     leaves.retain(|(path, value)| !path.0.is_empty() || !(value.is_null() || value.is_object()));
 
-    let row = |(path, value): &(json::Path, &Value)| (path.to_string(), clipped(&json::plain(value)));
+    let row =
+        |(path, value): &(json::Path, &Value)| (path.to_string(), clipped(&json::plain(value)));
     let mut rows: Vec<(String, String)> = leaves.iter().take(STATE_VALUES_SHOWN).map(row).collect();
     if leaves.len() > STATE_VALUES_SHOWN {
         let more = text::count(leaves.len() - STATE_VALUES_SHOWN, "more value");
-        rows.push(("…".to_owned(), format!("{more}. The Work tab shows the whole thread")));
+        rows.push((
+            "…".to_owned(),
+            format!("{more}. The Work tab shows the whole thread"),
+        ));
     }
     sections.push(Section::new("State", SectionBody::Rows(rows)));
     sections
@@ -346,11 +432,17 @@ fn message_row(message: &Value) -> (String, String) {
         other => vec![json::plain(other)],
     };
     for call in message["tool_calls"].as_array().into_iter().flatten() {
-        parts.push(format!("calls {}", json::plain(call.get("name").unwrap_or(&call["function"]["name"]))));
+        parts.push(format!(
+            "calls {}",
+            json::plain(call.get("name").unwrap_or(&call["function"]["name"]))
+        ));
     }
     parts.retain(|part| !part.is_empty());
 
-    let role = message["role"].as_str().or(message["type"].as_str()).unwrap_or_default();
+    let role = message["role"]
+        .as_str()
+        .or(message["type"].as_str())
+        .unwrap_or_default();
     (role.to_owned(), clipped(&parts.join("\n")))
 }
 
@@ -367,7 +459,9 @@ fn clipped(value: &str) -> String {
 }
 
 fn one_line(title: &str) -> String {
-    let words: Vec<&str> = text::fitting(title, 4 * TITLE_WIDTH).split_whitespace().collect();
+    let words: Vec<&str> = text::fitting(title, 4 * TITLE_WIDTH)
+        .split_whitespace()
+        .collect();
 
     text::clip(&words.join(" "), TITLE_WIDTH).into_owned()
 }

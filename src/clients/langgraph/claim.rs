@@ -46,18 +46,30 @@ pub struct Claim {
 
 impl Server {
     /// Fails with `Kind::Claimed` if another console holds the step.
-    pub(super) async fn claim(&self, snapshot: &Snapshot, claimant: &Claimant<'_>) -> Result<Claim> {
+    pub(super) async fn claim(
+        &self,
+        snapshot: &Snapshot,
+        claimant: &Claimant<'_>,
+    ) -> Result<Claim> {
         let attempt = Uuid::new_v4().to_string();
         let claimed = self.claim_as(snapshot, claimant, &attempt).await;
 
         // A request whose reply was lost may have created a claim, which would block the operator's next try.
-        if claimed.as_ref().is_err_and(|error| error.kind == ErrorKind::Interrupted || error.status() >= Some(500)) {
+        if claimed
+            .as_ref()
+            .is_err_and(|error| error.kind == ErrorKind::Interrupted || error.status() >= Some(500))
+        {
             self.delete_claims_with("attempt", &attempt).await;
         }
         claimed
     }
 
-    async fn claim_as(&self, snapshot: &Snapshot, claimant: &Claimant<'_>, attempt: &str) -> Result<Claim> {
+    async fn claim_as(
+        &self,
+        snapshot: &Snapshot,
+        claimant: &Claimant<'_>,
+        attempt: &str,
+    ) -> Result<Claim> {
         let thread_id = &snapshot.thread.thread_id;
         let metadata = json!({
             CLAIM_MARK: true,
@@ -67,27 +79,42 @@ impl Server {
             "claimed_thread": thread_id,
         });
 
-        let mut id = first_claim_id(thread_id, snapshot.state.checkpoint_id(), snapshot.newest_run_id());
+        let mut id = first_claim_id(
+            thread_id,
+            snapshot.state.checkpoint_id(),
+            snapshot.newest_run_id(),
+        );
         let mut overruled = Vec::new();
         while overruled.len() <= MOST_SUCCESSORS {
             let holder = self.create_claim(id, &metadata).await?;
             if holder.metadata["attempt"] == attempt {
-                return Ok(Claim { id, overruled, is_from_earlier_attempt: false });
+                return Ok(Claim {
+                    id,
+                    overruled,
+                    is_from_earlier_attempt: false,
+                });
             }
 
             let holder_key = holder.metadata["key"].as_str().unwrap_or_default();
             let successor = Uuid::new_v5(&id, holder_key.as_bytes());
-            let is_overruled = claimant.overruled == Some(holder_key) || self.claim_exists(successor).await?;
+            let is_overruled =
+                claimant.overruled == Some(holder_key) || self.claim_exists(successor).await?;
             if is_overruled {
                 overruled.push(id);
                 id = successor;
             } else if holder_key == claimant.key {
-                return Ok(Claim { id, overruled, is_from_earlier_attempt: true });
+                return Ok(Claim {
+                    id,
+                    overruled,
+                    is_from_earlier_attempt: true,
+                });
             } else {
                 return Err(claimed_by(&holder, holder_key));
             }
         }
-        Err(Error::failed(format!("this step's claim has been overruled more than {MOST_SUCCESSORS} times")))
+        Err(Error::failed(format!(
+            "this step's claim has been overruled more than {MOST_SUCCESSORS} times"
+        )))
     }
 
     /// Returns the claim as it is on the server, which is someone else's if they came first.
@@ -133,10 +160,16 @@ impl Server {
 
     /// Deletes the claims whose metadata has this value in this field.
     pub(super) async fn delete_claims_with(&self, field: &str, value: &str) {
-        let found = self.threads_with_metadata(json!({CLAIM_MARK: true, field: value})).await.unwrap_or_default();
+        let found = self
+            .threads_with_metadata(json!({CLAIM_MARK: true, field: value}))
+            .await
+            .unwrap_or_default();
 
         // The search is not trusted to have filtered, because deleting another thread would destroy someone's work.
-        for claim in found.iter().filter(|thread| thread.is_claim() && thread.metadata[field] == value) {
+        for claim in found
+            .iter()
+            .filter(|thread| thread.is_claim() && thread.metadata[field] == value)
+        {
             self.delete_claim(&claim.thread_id).await;
         }
     }
@@ -144,7 +177,13 @@ impl Server {
     /// A failure is not reported. The claim then stays until it expires, and the dashboard counts it.
     async fn delete_claim(&self, id: &str) {
         if let Ok(path) = address::path(&["threads", id]) {
-            let _ = self.http.fetch(&Call { method: Method::DELETE, ..Call::get(path) }).await;
+            let _ = self
+                .http
+                .fetch(&Call {
+                    method: Method::DELETE,
+                    ..Call::get(path)
+                })
+                .await;
         }
     }
 }
@@ -158,11 +197,17 @@ fn first_claim_id(thread_id: &str, checkpoint_id: &str, run_id: &str) -> Uuid {
 
 fn claimed_by(claim: &Thread, key: &str) -> Error {
     let actor = text::clip(claim.metadata["actor"].as_str().unwrap_or("someone"), 80);
-    let when = match claim.created_at.map(|at| time::age(at, jiff::Timestamp::now())) {
+    let when = match claim
+        .created_at
+        .map(|at| time::age(at, jiff::Timestamp::now()))
+    {
         Some(age) if age == "now" => " less than a minute ago".to_owned(),
         Some(age) => format!(" {age} ago"),
         None => String::new(),
     };
 
-    Error::new(ErrorKind::Claimed(key.to_owned()), format!("{actor} claimed this step{when}, and may be answering it"))
+    Error::new(
+        ErrorKind::Claimed(key.to_owned()),
+        format!("{actor} claimed this step{when}, and may be answering it"),
+    )
 }

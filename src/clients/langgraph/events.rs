@@ -23,7 +23,7 @@ use super::{
 use crate::{
     clients::EventFeed,
     error::{Error, Result},
-    model::event::{Event, EventPage, FeedStart, FeedUpdate, EventRecord, Severity, StreamState},
+    model::event::{Event, EventPage, EventRecord, FeedStart, FeedUpdate, Severity, StreamState},
     net::reconnect_pauses,
     text,
 };
@@ -99,19 +99,30 @@ impl Server {
         }
 
         let records = present_states(&recent.threads);
-        Ok(EventPage { last: records.last().and_then(EventRecord::sequence), records, at_end: true })
+        Ok(EventPage {
+            last: records.last().and_then(EventRecord::sequence),
+            records,
+            at_end: true,
+        })
     }
 
     /// The last `limit` threads that were updated after this time. Claims, and threads that never ran, are left out.
     async fn recent_threads(&self, after: u64, limit: usize) -> Result<Recent> {
         let limit = limit.min(MOST_THREADS);
-        let mut search = Search { status: None, order: Order::LastUpdatedFirst, limit: FIRST_PAGE_SIZE };
+        let mut search = Search {
+            status: None,
+            order: Order::LastUpdatedFirst,
+            limit: FIRST_PAGE_SIZE,
+        };
         let mut offset = 0;
         let mut found: HashMap<String, Thread> = HashMap::new();
 
         let is_complete = loop {
             let page = self.search_threads(search, offset).await?;
-            let has_reached_start = page.threads.last().is_some_and(|oldest| updated_at(oldest) <= after);
+            let has_reached_start = page
+                .threads
+                .last()
+                .is_some_and(|oldest| updated_at(oldest) <= after);
             offset += page.threads.len();
             search.limit = PAGE_SIZE;
 
@@ -132,7 +143,10 @@ impl Server {
         let mut threads: Vec<Thread> = found.into_values().collect();
         threads.sort_by_key(|thread| (updated_at(thread), thread.thread_id.clone()));
         let excess = threads.len().saturating_sub(limit);
-        Ok(Recent { threads: threads.split_off(excess), is_cut: !is_complete || excess > 0 })
+        Ok(Recent {
+            threads: threads.split_off(excess),
+            is_cut: !is_complete || excess > 0,
+        })
     }
 }
 
@@ -156,8 +170,14 @@ impl EventFeed for Poller<'_> {
                     return why;
                 }
                 Err(why) => {
-                    let pause = self.pauses.next().unwrap_or_default().max(why.retry_after().unwrap_or_default());
-                    let at = Timestamp::now().checked_add(pause).unwrap_or(Timestamp::MAX);
+                    let pause = self
+                        .pauses
+                        .next()
+                        .unwrap_or_default()
+                        .max(why.retry_after().unwrap_or_default());
+                    let at = Timestamp::now()
+                        .checked_add(pause)
+                        .unwrap_or(Timestamp::MAX);
                     self.set_state(StreamState::Retrying { at, why }).await;
                     pause
                 }
@@ -202,24 +222,44 @@ impl<'a> Poller<'a> {
         if recent.is_cut && is_limit_ours {
             self.send(FeedUpdate::Degraded(too_many_threads())).await;
         }
-        let after = if recent.threads.len() > count { updated_at(&recent.threads.remove(0)) } else { after };
+        let after = if recent.threads.len() > count {
+            updated_at(&recent.threads.remove(0))
+        } else {
+            after
+        };
 
         let records = present_states(&recent.threads);
-        self.last_number = records.last().and_then(EventRecord::sequence).unwrap_or(self.started_at);
-        self.send(FeedUpdate::History { records, after, left_off }).await;
+        self.last_number = records
+            .last()
+            .and_then(EventRecord::sequence)
+            .unwrap_or(self.started_at);
+        self.send(FeedUpdate::History {
+            records,
+            after,
+            left_off,
+        })
+        .await;
         self.start = None;
         Ok(())
     }
 
     /// An answer is recognised by the thread having waited before, so even long-waiting threads must be known.
     async fn note_waiting_threads(&mut self) -> Result<()> {
-        let search = Search { status: Some(ThreadStatus::Interrupted), order: Order::OldestFirst, limit: PAGE_SIZE };
+        let search = Search {
+            status: Some(ThreadStatus::Interrupted),
+            order: Order::OldestFirst,
+            limit: PAGE_SIZE,
+        };
 
         for offset in (0..MOST_THREADS).step_by(PAGE_SIZE) {
             let page = self.server.search_threads(search, offset).await?;
 
             // A thread that has changed since the start is left for the first poll to report.
-            for thread in page.threads.iter().filter(|thread| updated_at(thread) <= self.started_at) {
+            for thread in page
+                .threads
+                .iter()
+                .filter(|thread| updated_at(thread) <= self.started_at)
+            {
                 self.seen.insert(thread.thread_id.clone(), Seen::of(thread));
             }
             if !page.has_more {
@@ -245,7 +285,8 @@ impl<'a> Poller<'a> {
                 records.push(event(thread, happening, self.last_number));
             }
         }
-        self.seen.retain(|_, seen| seen.status != ThreadStatus::Idle || seen.changed_at > since);
+        self.seen
+            .retain(|_, seen| seen.status != ThreadStatus::Idle || seen.changed_at > since);
 
         if !records.is_empty() {
             self.send(FeedUpdate::Live(records)).await;
@@ -259,7 +300,10 @@ impl<'a> Poller<'a> {
         let before = self.seen.insert(thread.thread_id.clone(), now);
 
         let is_unchanged = match before {
-            Some(before) => before == now || (before.status == ThreadStatus::Busy && now.status == ThreadStatus::Busy),
+            Some(before) => {
+                before == now
+                    || (before.status == ThreadStatus::Busy && now.status == ThreadStatus::Busy)
+            }
             // Only the metadata of an old thread has changed.
             None => now.changed_at <= since.max(self.started_at),
         };
@@ -291,7 +335,9 @@ impl<'a> Poller<'a> {
 impl Seen {
     fn of(thread: &Thread) -> Self {
         // A run that has only started has not changed the state yet.
-        let state_updated_at = thread.state_updated_at.filter(|_| thread.status != ThreadStatus::Busy);
+        let state_updated_at = thread
+            .state_updated_at
+            .filter(|_| thread.status != ThreadStatus::Busy);
 
         Self {
             status: thread.status,
@@ -304,7 +350,9 @@ impl Seen {
 
 fn questions_digest(thread: &Thread) -> u32 {
     let interrupts = thread.interrupts.values().flatten();
-    let questions: Value = interrupts.map(|interrupt| json!([interrupt.id, interrupt.value])).collect();
+    let questions: Value = interrupts
+        .map(|interrupt| json!([interrupt.id, interrupt.value]))
+        .collect();
 
     text::digest(&questions.to_string())
 }
@@ -314,9 +362,13 @@ fn happening_of(thread: &Thread) -> Option<Happening> {
     match thread.status {
         ThreadStatus::Busy => Some(Happening::Started),
         ThreadStatus::Error => Some(Happening::Failed),
-        ThreadStatus::Interrupted | ThreadStatus::Idle if thread.interrupt_count() > 0 => Some(Happening::Asked),
+        ThreadStatus::Interrupted | ThreadStatus::Idle if thread.interrupt_count() > 0 => {
+            Some(Happening::Asked)
+        }
         ThreadStatus::Interrupted => Some(Happening::Stopped),
-        ThreadStatus::Idle if !thread.graph().is_empty() && !thread.is_claim() => Some(Happening::Finished),
+        ThreadStatus::Idle if !thread.graph().is_empty() && !thread.is_claim() => {
+            Some(Happening::Finished)
+        }
         ThreadStatus::Idle | ThreadStatus::Unknown => None,
     }
 }
@@ -338,14 +390,26 @@ fn present_states(threads: &[Thread]) -> Vec<EventRecord> {
 fn event(thread: &Thread, happening: Happening, number: u64) -> EventRecord {
     let (kind, what) = match happening {
         Happening::Started => ("started", "started a run".to_owned()),
-        Happening::Asked => ("asked", format!("waits for {}", text::count(thread.interrupt_count(), "answer"))),
+        Happening::Asked => (
+            "asked",
+            format!(
+                "waits for {}",
+                text::count(thread.interrupt_count(), "answer")
+            ),
+        ),
         Happening::Answered => ("answered", "was answered or dismissed".to_owned()),
-        Happening::Stopped => ("stopped", "stopped at a breakpoint, or was cancelled".to_owned()),
+        Happening::Stopped => (
+            "stopped",
+            "stopped at a breakpoint, or was cancelled".to_owned(),
+        ),
         Happening::Failed => ("failed", "failed".to_owned()),
         Happening::Finished => ("finished", "finished".to_owned()),
     };
-    let (severity, severity_name) =
-        if happening == Happening::Failed { (Severity::Error, "error") } else { (Severity::Ordinary, "info") };
+    let (severity, severity_name) = if happening == Happening::Failed {
+        (Severity::Error, "error")
+    } else {
+        (Severity::Ordinary, "info")
+    };
 
     let id = &thread.thread_id;
     let mut json = json!({
@@ -381,5 +445,7 @@ fn microseconds(at: Timestamp) -> u64 {
 }
 
 fn too_many_threads() -> Error {
-    Error::failed(format!("more than {MOST_THREADS} threads have changed, and only the last of them can be read"))
+    Error::failed(format!(
+        "more than {MOST_THREADS} threads have changed, and only the last of them can be read"
+    ))
 }

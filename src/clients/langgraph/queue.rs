@@ -69,7 +69,12 @@ impl Server {
                 to_read.push((id.clone(), Some(row.clone())));
             }
         }
-        to_read.extend(cache.keys().filter(|id| !found.threads.contains_key(*id)).map(|id| (id.clone(), None)));
+        to_read.extend(
+            cache
+                .keys()
+                .filter(|id| !found.threads.contains_key(*id))
+                .map(|id| (id.clone(), None)),
+        );
 
         let mut readings = stream::iter(to_read)
             .map(|(id, row)| async move { (self.read_thread(&id, row).await, id) })
@@ -89,7 +94,9 @@ impl Server {
         let thread_id = thread_of(id);
         let snapshot = self.snapshot(thread_id).await.map_err(thread_has_gone)?;
 
-        let case = cases_of(&snapshot).into_iter().find(|case| case.id == id || id == thread_id);
+        let case = cases_of(&snapshot)
+            .into_iter()
+            .find(|case| case.id == id || id == thread_id);
         Ok(case.map_or_else(|| closed_case(id), Arc::unwrap_or_clone))
     }
 
@@ -100,7 +107,11 @@ impl Server {
 
         // When a queued answer is cancelled, the thread turns idle although its question still waits. No search can
         // ask for such threads, so the most recently changed idle ones are looked through.
-        let recent = Search { status: Some(ThreadStatus::Idle), order: Order::LastUpdatedFirst, limit: PAGE_SIZE };
+        let recent = Search {
+            status: Some(ThreadStatus::Idle),
+            order: Order::LastUpdatedFirst,
+            limit: PAGE_SIZE,
+        };
         for thread in self.search_threads(recent, 0).await?.threads {
             if thread.interrupt_count() > 0 {
                 found.threads.insert(thread.thread_id.clone(), thread);
@@ -110,7 +121,11 @@ impl Server {
     }
 
     async fn find_all(&self, status: ThreadStatus, found: &mut Found) -> Result<()> {
-        let search = Search { status: Some(status), order: Order::OldestFirst, limit: PAGE_SIZE };
+        let search = Search {
+            status: Some(status),
+            order: Order::OldestFirst,
+            limit: PAGE_SIZE,
+        };
         let mut offset = 0;
 
         loop {
@@ -118,17 +133,25 @@ impl Server {
             offset += page.threads.len() - PAGE_OVERLAP.min(page.threads.len() / 2);
 
             let known_before = found.threads.len();
-            found.threads.extend(page.threads.into_iter().map(|thread| (thread.thread_id.clone(), thread)));
+            found.threads.extend(
+                page.threads
+                    .into_iter()
+                    .map(|thread| (thread.thread_id.clone(), thread)),
+            );
 
             if !page.has_more {
                 return Ok(());
             }
             if found.threads.len() == known_before {
-                found.incomplete = Some(Error::failed("the search for threads gives the same page again"));
+                found.incomplete = Some(Error::failed(
+                    "the search for threads gives the same page again",
+                ));
                 return Ok(());
             }
             if found.threads.len() >= MOST_THREADS {
-                found.incomplete = Some(Error::failed(format!("only the first {MOST_THREADS} threads are read")));
+                found.incomplete = Some(Error::failed(format!(
+                    "only the first {MOST_THREADS} threads are read"
+                )));
                 return Ok(());
             }
         }
@@ -136,16 +159,25 @@ impl Server {
 
     async fn read_thread(&self, thread_id: &str, row: Option<Thread>) -> CachedThread {
         let snapshot = self.snapshot_for_list(thread_id, row.as_ref()).await;
-        let was_running = snapshot.as_ref().is_ok_and(|snapshot| snapshot.active_run().is_some());
+        let was_running = snapshot
+            .as_ref()
+            .is_ok_and(|snapshot| snapshot.active_run().is_some());
 
         let cases = match snapshot {
             Ok(snapshot) => Ok(cases_of(&snapshot)),
             // The state of an existing thread is also a 404 when its graph is no longer deployed.
-            Err(error) if error.status() == Some(404) && self.is_deleted(thread_id).await => Ok(Vec::new()),
+            Err(error) if error.status() == Some(404) && self.is_deleted(thread_id).await => {
+                Ok(Vec::new())
+            }
             Err(error) => Err(error.context(format!("thread {thread_id}"))),
         };
 
-        CachedThread { row, cases, read_at: Instant::now(), was_running }
+        CachedThread {
+            row,
+            cases,
+            read_at: Instant::now(),
+            was_running,
+        }
     }
 
     /// For a thread that simply waits at a question, the state is enough. That saves two of the three requests.
@@ -156,7 +188,11 @@ impl Server {
         {
             let state = self.state(thread_id).await?;
             if state.open_interrupts().next().is_some() {
-                return Ok(Snapshot { thread: row.clone(), state, newest_run: None });
+                return Ok(Snapshot {
+                    thread: row.clone(),
+                    state,
+                    newest_run: None,
+                });
             }
         }
 
@@ -164,7 +200,9 @@ impl Server {
     }
 
     async fn is_deleted(&self, thread_id: &str) -> bool {
-        self.thread(thread_id).await.is_err_and(|error| error.status() == Some(404))
+        self.thread(thread_id)
+            .await
+            .is_err_and(|error| error.status() == Some(404))
     }
 }
 
@@ -207,18 +245,25 @@ fn listing(cache: &HashMap<String, CachedThread>, incomplete: Option<Error>) -> 
         let count = text::count(failures.len(), "waiting thread");
         Error::failed(format!("{count} could not be read; {}", first.message))
     });
-    Listing { cases, incomplete: incomplete.or(unreadable) }
+    Listing {
+        cases,
+        incomplete: incomplete.or(unreadable),
+    }
 }
 
 /// After such an error, reading the remaining threads would only add to the trouble.
 fn affects_every_thread(error: &Error) -> bool {
-    matches!(error.kind, ErrorKind::NotConnected | ErrorKind::Interrupted) || matches!(error.status(), Some(401 | 429))
+    matches!(error.kind, ErrorKind::NotConnected | ErrorKind::Interrupted)
+        || matches!(error.status(), Some(401 | 429))
 }
 
 /// A case whose thread was deleted has gone just as an answered one has.
 pub fn thread_has_gone(error: Error) -> Error {
     match error.status() {
-        Some(404) => Error::new(ErrorKind::Conflict, format!("the thread is not there: {}", error.message)),
+        Some(404) => Error::new(
+            ErrorKind::Conflict,
+            format!("the thread is not there: {}", error.message),
+        ),
         _ => error,
     }
 }

@@ -13,7 +13,7 @@ use super::{Server, step::possible_secrets, wire::Assistant, writes::WriteContex
 use crate::{
     clients::{Attempt, ReadBack, endpoint},
     config::{address, dialect::PatchStyle},
-    error::{ErrorContext, Error, ErrorKind, Result},
+    error::{Error, ErrorContext, ErrorKind, Result},
     form::Schema,
     json::{self, Change},
     model::{
@@ -75,7 +75,12 @@ impl Server {
     }
 
     pub(super) async fn list_profiles(&self) -> Result<Vec<Profile>> {
-        let mut profiles: Vec<Profile> = self.all_assistants().await?.iter().map(profile_of).collect();
+        let mut profiles: Vec<Profile> = self
+            .all_assistants()
+            .await?
+            .iter()
+            .map(profile_of)
+            .collect();
         profiles.sort_by(|one, other| one.name.cmp(&other.name));
 
         Ok(profiles)
@@ -91,14 +96,19 @@ impl Server {
     }
 
     async fn assistant(&self, id: &str) -> Result<Assistant> {
-        self.read(&Call::get(address::path(&["assistants", id])?)).await
+        self.read(&Call::get(address::path(&["assistants", id])?))
+            .await
     }
 
     /// The newest version comes first.
     async fn versions(&self, id: &str, limit: usize, offset: u64) -> Result<Vec<Assistant>> {
         let path = address::path(&["assistants", id, "versions"])?;
 
-        self.read(&Call::post(path, &json!({"limit": limit, "offset": offset}))).await
+        self.read(&Call::post(
+            path,
+            &json!({"limit": limit, "offset": offset}),
+        ))
+        .await
     }
 
     /// `wanted` is an id or a name. With `None`, the server must have exactly one assistant.
@@ -117,12 +127,29 @@ impl Server {
         }
 
         let (problem, choices) = match (wanted, matching.len()) {
-            (None, 0) => return Err(Error::new(ErrorKind::NotOffered, "this server has no assistants")),
-            (None, count) => (format!("this server has {count} assistants"), names_of(&matching)),
-            (Some(name), 0) => (format!("this server has no assistant named {name}"), names_of(&others)),
+            (None, 0) => {
+                return Err(Error::new(
+                    ErrorKind::NotOffered,
+                    "this server has no assistants",
+                ));
+            }
+            (None, count) => (
+                format!("this server has {count} assistants"),
+                names_of(&matching),
+            ),
+            (Some(name), 0) => (
+                format!("this server has no assistant named {name}"),
+                names_of(&others),
+            ),
             (Some(name), count) => {
-                let ids: Vec<&str> = matching.iter().map(|assistant| assistant.assistant_id.as_str()).collect();
-                (format!("this server has {count} assistants named {name}"), ids.join(", "))
+                let ids: Vec<&str> = matching
+                    .iter()
+                    .map(|assistant| assistant.assistant_id.as_str())
+                    .collect();
+                (
+                    format!("this server has {count} assistants named {name}"),
+                    ids.join(", "),
+                )
             }
         };
         let hint = format!("Name one with --assistant, or as assistant in the config: {choices}");
@@ -130,7 +157,9 @@ impl Server {
     }
 
     pub(super) async fn load_settings(&self, profile: Option<&str>) -> Result<LoadedSettings> {
-        let assistant = self.find_assistant(profile.or(self.options.assistant.as_deref())).await?;
+        let assistant = self
+            .find_assistant(profile.or(self.options.assistant.as_deref()))
+            .await?;
 
         let path = address::path(&["assistants", &assistant.assistant_id, "schemas"])?;
         let mut schemas: Map<String, Value> = self.read(&Call::get(path)).await?;
@@ -153,20 +182,32 @@ impl Server {
         })
     }
 
-    pub(super) async fn encode_assistant_change(&self, write: &SettingsWrite) -> Result<StoredWrite> {
+    pub(super) async fn encode_assistant_change(
+        &self,
+        write: &SettingsWrite,
+    ) -> Result<StoredWrite> {
         let id = &write.instance_id;
-        let highest_version = self.versions(id, 1, 0).await?.first().map_or(0, |newest| newest.version);
+        let highest_version = self
+            .versions(id, 1, 0)
+            .await?
+            .first()
+            .map_or(0, |newest| newest.version);
 
         let assistant = self.assistant(id).await?;
-        let is_as_read =
-            write.version == Some(assistant.version.into()) && write.before.as_object() == Some(&assistant.context);
+        let is_as_read = write.version == Some(assistant.version.into())
+            && write.before.as_object() == Some(&assistant.context);
         if !is_as_read {
             return Err(has_changed(&assistant));
         }
 
-        let change_at =
-            |path: &json::Path| Change { path: path.clone(), old: None, new: path.get(&write.intended).cloned() };
-        let fields = ChangedFields { context_changes: write.patch.paths.iter().map(change_at).collect() };
+        let change_at = |path: &json::Path| Change {
+            path: path.clone(),
+            old: None,
+            new: path.get(&write.intended).cloned(),
+        };
+        let fields = ChangedFields {
+            context_changes: write.patch.paths.iter().map(change_at).collect(),
+        };
         let change = AssistantChange {
             assistant_id: id.clone(),
             created_at: assistant.created_at,
@@ -195,7 +236,9 @@ impl Server {
     pub(super) async fn same_assistant(&self, change: &AssistantChange) -> Result<Assistant> {
         let assistant = self.assistant(&change.assistant_id).await?;
         if assistant.created_at != change.created_at {
-            return Err(Error::failed("the assistant at this address is not the one that this write was made for"));
+            return Err(Error::failed(
+                "the assistant at this address is not the one that this write was made for",
+            ));
         }
         Ok(assistant)
     }
@@ -216,13 +259,19 @@ impl Server {
         Attempt::from_reply(reply.map(|assistant| change.saved_as(assistant["version"].as_u64())))
     }
 
-    async fn patch_call(&self, change: &AssistantChange, write: &StoredWrite, key: &str) -> Result<Call> {
+    async fn patch_call(
+        &self,
+        change: &AssistantChange,
+        write: &StoredWrite,
+        key: &str,
+    ) -> Result<Call> {
         let assistant = self.same_assistant(change).await?;
         if assistant.version != change.version {
             return Err(has_changed(&assistant));
         }
 
-        let fields = ChangedFields::deserialize(write.json_body()).context("the stored change cannot be read")?;
+        let fields = ChangedFields::deserialize(write.json_body())
+            .context("the stored change cannot be read")?;
         let mut context = Value::Object(assistant.context);
         for Change { path, new, .. } in fields.context_changes {
             path.put(&mut context, new);
@@ -246,16 +295,25 @@ impl Server {
         Ok(call)
     }
 
-    pub(super) async fn read_back_assistant(&self, change: &AssistantChange, key: &str) -> Result<ReadBack> {
+    pub(super) async fn read_back_assistant(
+        &self,
+        change: &AssistantChange,
+        key: &str,
+    ) -> Result<ReadBack> {
         let assistant = self.assistant(&change.assistant_id).await?;
         let versions = self.versions(&change.assistant_id, PAGE_SIZE, 0).await?;
 
         // Metadata is merged, so later versions carry the key too. The oldest that has it is the write's own.
-        if let Some(own) = versions.iter().rfind(|version| version.metadata[AUDIT_FIELD]["key"] == key) {
+        if let Some(own) = versions
+            .iter()
+            .rfind(|version| version.metadata[AUDIT_FIELD]["key"] == key)
+        {
             return Ok(ReadBack::Landed(change.saved_as(Some(own.version))));
         }
 
-        let has_new_version = versions.iter().any(|version| version.version > change.highest_version);
+        let has_new_version = versions
+            .iter()
+            .any(|version| version.version > change.highest_version);
         if assistant.version == change.version && !has_new_version {
             return Ok(ReadBack::Untouched);
         }
@@ -264,23 +322,47 @@ impl Server {
 
     /// A version between the one that was read and the one that was saved is a change that the save has replaced.
     pub(super) async fn receipt_of_save(&self, reply: &Value) -> SaveReceipt {
-        let Ok(Saved { assistant_id, version: Some(version), expected_version }) = Saved::deserialize(reply) else {
+        let Ok(Saved {
+            assistant_id,
+            version: Some(version),
+            expected_version,
+        }) = Saved::deserialize(reply)
+        else {
             return SaveReceipt::default();
         };
         if version <= expected_version {
-            return SaveReceipt { version: Some(version.into()), lost_update: None };
+            return SaveReceipt {
+                version: Some(version.into()),
+                lost_update: None,
+            };
         }
 
-        let history = self.versions(&assistant_id, PAGE_SIZE, 0).await.unwrap_or_default();
-        let replaced = history.into_iter().find(|earlier| earlier.version == version - 1);
-        let lost_update =
-            LostUpdate { version: (version - 1).into(), values: replaced.map(|earlier| earlier.context.into()) };
-        SaveReceipt { version: Some(version.into()), lost_update: Some(lost_update) }
+        let history = self
+            .versions(&assistant_id, PAGE_SIZE, 0)
+            .await
+            .unwrap_or_default();
+        let replaced = history
+            .into_iter()
+            .find(|earlier| earlier.version == version - 1);
+        let lost_update = LostUpdate {
+            version: (version - 1).into(),
+            values: replaced.map(|earlier| earlier.context.into()),
+        };
+        SaveReceipt {
+            version: Some(version.into()),
+            lost_update: Some(lost_update),
+        }
     }
 
-    pub(super) async fn history_page(&self, assistant_id: &str, pager: &mut Pager) -> Result<Vec<String>> {
+    pub(super) async fn history_page(
+        &self,
+        assistant_id: &str,
+        pager: &mut Pager,
+    ) -> Result<Vec<String>> {
         // One more than is shown, because each version is compared with the one before it.
-        let versions = self.versions(assistant_id, PAGE_SIZE + 1, pager.offset).await?;
+        let versions = self
+            .versions(assistant_id, PAGE_SIZE + 1, pager.offset)
+            .await?;
         pager.offset += PAGE_SIZE as u64;
         pager.is_finished = versions.len() <= PAGE_SIZE;
 
@@ -292,7 +374,9 @@ impl Server {
         }
 
         if entries.is_empty() && pager.has_more() {
-            pager.give_up(Error::failed("the server gives the same versions again, so the history may be incomplete"));
+            pager.give_up(Error::failed(
+                "the server gives the same versions again, so the history may be incomplete",
+            ));
         }
         Ok(entries)
     }
@@ -300,17 +384,27 @@ impl Server {
 
 impl AssistantChange {
     fn saved_as(&self, version: Option<u64>) -> Value {
-        json!(Saved { assistant_id: self.assistant_id.clone(), version, expected_version: self.highest_version + 1 })
+        json!(Saved {
+            assistant_id: self.assistant_id.clone(),
+            version,
+            expected_version: self.highest_version + 1
+        })
     }
 }
 
 fn history_entry(version: &Assistant, previous: Option<&Assistant>) -> Value {
     let values = Value::Object(version.context.clone());
-    let old_values = Value::Object(previous.map(|previous| previous.context.clone()).unwrap_or_default());
-    let changes: Vec<String> = json::fine_changes(&old_values, &values).iter().map(ToString::to_string).collect();
+    let old_values = Value::Object(
+        previous
+            .map(|previous| previous.context.clone())
+            .unwrap_or_default(),
+    );
+    let changes: Vec<String> = json::fine_changes(&old_values, &values)
+        .iter()
+        .map(ToString::to_string)
+        .collect();
 
-    let mut entry =
-        json!({"version": version.version, "changed_at": version.created_at, "changes": changes, "values": values});
+    let mut entry = json!({"version": version.version, "changed_at": version.created_at, "changes": changes, "values": values});
 
     // A version that another client wrote inherits the audit of the one before it, which is not its own.
     let audit = &version.metadata[AUDIT_FIELD];
@@ -322,18 +416,27 @@ fn history_entry(version: &Assistant, previous: Option<&Assistant>) -> Value {
 }
 
 pub fn profile_of(assistant: &Assistant) -> Profile {
-    let name = if assistant.name.is_empty() { &assistant.graph_id } else { &assistant.name };
+    let name = if assistant.name.is_empty() {
+        &assistant.graph_id
+    } else {
+        &assistant.name
+    };
 
     Profile {
         id: assistant.assistant_id.clone(),
         name: name.clone(),
-        description: format!("graph {}  {}", assistant.graph_id, assistant.description).trim_end().to_owned(),
+        description: format!("graph {}  {}", assistant.graph_id, assistant.description)
+            .trim_end()
+            .to_owned(),
     }
 }
 
 /// The first names, as a list for a message.
 pub fn names_of(assistants: &[Assistant]) -> String {
-    let mut names: Vec<String> = assistants.iter().map(|assistant| profile_of(assistant).name).collect();
+    let mut names: Vec<String> = assistants
+        .iter()
+        .map(|assistant| profile_of(assistant).name)
+        .collect();
     names.sort();
 
     if names.len() > NAMES_IN_A_MESSAGE {
@@ -344,5 +447,11 @@ pub fn names_of(assistants: &[Assistant]) -> String {
 }
 
 fn has_changed(assistant: &Assistant) -> Error {
-    Error::new(ErrorKind::Conflict, format!("the assistant has changed, and is now at version {}", assistant.version))
+    Error::new(
+        ErrorKind::Conflict,
+        format!(
+            "the assistant has changed, and is now at version {}",
+            assistant.version
+        ),
+    )
 }

@@ -84,7 +84,11 @@ impl Server {
             return self.post_step(step, &snapshot, write, key, progress).await;
         }
 
-        let claimant = Claimant { key, actor: &write.actor, overruled: step.overruled_claim.as_deref() };
+        let claimant = Claimant {
+            key,
+            actor: &write.actor,
+            overruled: step.overruled_claim.as_deref(),
+        };
         let claim = match self.claim(&snapshot, &claimant).await {
             Ok(claim) => claim,
             Err(error) => return Attempt::from_failed_check(error),
@@ -111,7 +115,10 @@ impl Server {
         let mut is_wait_reported = false;
 
         loop {
-            let snapshot = self.snapshot(&step.thread_id).await.map_err(thread_has_gone)?;
+            let snapshot = self
+                .snapshot(&step.thread_id)
+                .await
+                .map_err(thread_has_gone)?;
             if snapshot.wait_with_version(&step.version).is_none() {
                 return Err(no_longer_waiting());
             }
@@ -121,11 +128,15 @@ impl Server {
 
             // The step still waits, so the active run is answering a parallel question.
             if Instant::now() > deadline {
-                let error = Error::failed("the thread is still busy with the answer to another of its questions");
+                let error = Error::failed(
+                    "the thread is still busy with the answer to another of its questions",
+                );
                 return Err(error.with_hint("Send this one when that run has ended"));
             }
             if !is_wait_reported {
-                progress("Waiting for the run that answers another question of this thread…".to_owned());
+                progress(
+                    "Waiting for the run that answers another question of this thread…".to_owned(),
+                );
                 is_wait_reported = true;
             }
             sleep(FIRST_POLL_PAUSE * 2).await;
@@ -141,7 +152,10 @@ impl Server {
         if is_same_run && state.checkpoint_id() == before.state.checkpoint_id() {
             return Ok(());
         }
-        Err(Error::new(ErrorKind::Conflict, "someone else has just moved the thread on"))
+        Err(Error::new(
+            ErrorKind::Conflict,
+            "someone else has just moved the thread on",
+        ))
     }
 
     async fn post_step(
@@ -162,7 +176,8 @@ impl Server {
             request["metadata"]["key"] = key.into();
             if let Some(run) = &snapshot.newest_run {
                 carry_over(run, &mut request);
-                call.secrets.extend(possible_secrets(&run.kwargs["context"]));
+                call.secrets
+                    .extend(possible_secrets(&run.kwargs["context"]));
             }
             call.body = Some(Body::json(&request));
         }
@@ -180,12 +195,17 @@ impl Server {
 
     pub(super) async fn read_back_step(&self, step: &Step, key: &str) -> Result<ReadBack> {
         // The thread is read first. If the write lands in between, the search for its run still finds it.
-        let snapshot = self.snapshot(&step.thread_id).await.map_err(thread_has_gone)?;
+        let snapshot = self
+            .snapshot(&step.thread_id)
+            .await
+            .map_err(thread_has_gone)?;
 
         let landed = if step.is_dismissal {
             shows_dismissal(&snapshot, step).then_some(Value::Null)
         } else {
-            self.find_run(step, key).await?.map(|run| started_run(step, Some(&run.run_id)))
+            self.find_run(step, key)
+                .await?
+                .map(|run| started_run(step, Some(&run.run_id)))
         };
 
         if let Some(reply) = landed {
@@ -201,7 +221,8 @@ impl Server {
     async fn find_run(&self, step: &Step, key: &str) -> Result<Option<Run>> {
         for offset in (0..MOST_RUNS_SEARCHED).step_by(RUNS_IN_A_PAGE) {
             let runs = self.runs(&step.thread_id, RUNS_IN_A_PAGE, offset).await?;
-            let is_last_page = runs.len() < RUNS_IN_A_PAGE || runs.iter().any(|run| run.run_id == step.earlier_run_id);
+            let is_last_page = runs.len() < RUNS_IN_A_PAGE
+                || runs.iter().any(|run| run.run_id == step.earlier_run_id);
 
             if let Some(run) = runs.into_iter().find(|run| run.has_key(key)) {
                 return Ok(Some(run));
@@ -210,7 +231,9 @@ impl Server {
                 return Ok(None);
             }
         }
-        Err(Error::failed(format!("the thread has had over {MOST_RUNS_SEARCHED} runs since this write")))
+        Err(Error::failed(format!(
+            "the thread has had over {MOST_RUNS_SEARCHED} runs since this write"
+        )))
     }
 
     /// The server only queues a run. This waits until the run has ended, and says how.
@@ -218,21 +241,37 @@ impl Server {
         let thread_id = started["thread_id"].as_str()?;
         let label = thread_label(thread_id);
 
-        let aftermath = match self.wait_for_run(thread_id, started["run_id"].as_str()).await {
-            Ok((RunStatus::Success, snapshot)) if snapshot.thread.status == ThreadStatus::Interrupted => {
+        let aftermath = match self
+            .wait_for_run(thread_id, started["run_id"].as_str())
+            .await
+        {
+            Ok((RunStatus::Success, snapshot))
+                if snapshot.thread.status == ThreadStatus::Interrupted =>
+            {
                 RunOutcome::Ended(format!("Thread {label} ran, and is waiting again."))
             }
-            Ok((RunStatus::Success, _)) => RunOutcome::Ended(format!("The run on thread {label} has finished.")),
-            Ok((RunStatus::Cancelled, _)) => {
-                RunOutcome::Failed(Error::failed(format!("the run on thread {label} was then cancelled")))
+            Ok((RunStatus::Success, _)) => {
+                RunOutcome::Ended(format!("The run on thread {label} has finished."))
             }
+            Ok((RunStatus::Cancelled, _)) => RunOutcome::Failed(Error::failed(format!(
+                "the run on thread {label} was then cancelled"
+            ))),
             Ok((_, snapshot)) => {
                 let cause = snapshot.error_text();
-                let message = format!("the run on thread {label} then failed: {}", text::clip(&cause, 300));
-                RunOutcome::Failed(Error::failed(message).with_hint("The thread is in the queue again, as a failure"))
+                let message = format!(
+                    "the run on thread {label} then failed: {}",
+                    text::clip(&cause, 300)
+                );
+                RunOutcome::Failed(
+                    Error::failed(message)
+                        .with_hint("The thread is in the queue again, as a failure"),
+                )
             }
             Err(error) => {
-                let message = format!("the run on thread {label} could not be followed: {}", error.message);
+                let message = format!(
+                    "the run on thread {label} could not be followed: {}",
+                    error.message
+                );
                 RunOutcome::Failed(Error::failed(message))
             }
         };
@@ -240,7 +279,11 @@ impl Server {
     }
 
     /// With no `run_id`, because the reply was cut, the thread's newest run is followed.
-    async fn wait_for_run(&self, thread_id: &str, run_id: Option<&str>) -> Result<(RunStatus, Snapshot)> {
+    async fn wait_for_run(
+        &self,
+        thread_id: &str,
+        run_id: Option<&str>,
+    ) -> Result<(RunStatus, Snapshot)> {
         let mut pause = FIRST_POLL_PAUSE;
         let mut failures = 0;
 
@@ -256,7 +299,9 @@ impl Server {
                 Ok(Some(run)) if run.is_active() => failures = 0,
                 Ok(Some(run)) => return Ok((run.status, self.snapshot(thread_id).await?)),
                 Ok(None) => return Err(Error::failed("the server does not list it")),
-                Err(error) if failures == POLL_FAILURES_TOLERATED || error.needs_token() => return Err(error),
+                Err(error) if failures == POLL_FAILURES_TOLERATED || error.needs_token() => {
+                    return Err(error);
+                }
                 Err(_) => failures += 1,
             }
         }
@@ -281,15 +326,22 @@ fn carry_over(earlier: &Run, request: &mut Value) {
 
 /// The texts in a context, which must not be stored if the server quotes them in a refusal.
 pub fn possible_secrets(context: &Value) -> Vec<String> {
-    let texts = json::leaves(context).into_iter().filter_map(|(_, value)| value.as_str());
+    let texts = json::leaves(context)
+        .into_iter()
+        .filter_map(|(_, value)| value.as_str());
 
-    texts.filter(|text| text.len() >= SHORTEST_SECRET).map(str::to_owned).collect()
+    texts
+        .filter(|text| text.len() >= SHORTEST_SECRET)
+        .map(str::to_owned)
+        .collect()
 }
 
 /// A dismissal carries no key. It shows as an update that directly follows the checkpoint, and leaves nothing to run.
 fn shows_dismissal(snapshot: &Snapshot, step: &Step) -> bool {
     let state = &snapshot.state;
-    let parent_id = state.parent_checkpoint["checkpoint_id"].as_str().unwrap_or_default();
+    let parent_id = state.parent_checkpoint["checkpoint_id"]
+        .as_str()
+        .unwrap_or_default();
 
     state.metadata["source"] == "update" && state.next.is_empty() && parent_id == step.checkpoint_id
 }
@@ -299,5 +351,8 @@ fn started_run(step: &Step, run_id: Option<&str>) -> Value {
 }
 
 pub fn no_longer_waiting() -> Error {
-    Error::new(ErrorKind::Conflict, "the thread no longer waits for this; someone has answered it, or it has moved on")
+    Error::new(
+        ErrorKind::Conflict,
+        "the thread no longer waits for this; someone has answered it, or it has moved on",
+    )
 }

@@ -18,22 +18,35 @@ const RUNS_SHOWN: usize = 10;
 impl Server {
     /// How many threads are in each status. Claims are idle threads, and are counted apart.
     pub(super) async fn thread_counts(&self) -> Result<Value> {
-        let by_status = ThreadStatus::SEARCHABLE.map(|status| self.count_threads(json!({"status": status.name()})));
+        let by_status = ThreadStatus::SEARCHABLE
+            .map(|status| self.count_threads(json!({"status": status.name()})));
         let claims = self.count_threads(json!({"metadata": {CLAIM_MARK: true}}));
         let (by_status, claims) = tokio::try_join!(try_join_all(by_status), claims)?;
 
         let mut threads = Map::new();
         for (status, count) in ThreadStatus::SEARCHABLE.into_iter().zip(by_status) {
-            let own_count = if status == ThreadStatus::Idle { count.saturating_sub(claims) } else { count };
+            let own_count = if status == ThreadStatus::Idle {
+                count.saturating_sub(claims)
+            } else {
+                count
+            };
             threads.insert(status.name().to_owned(), own_count.into());
         }
         Ok(json!({"threads": threads, "claims": claims}))
     }
 
     /// The newest thread comes first.
-    pub(super) async fn thread_page(&self, status: Option<&str>, pager: &mut Pager) -> Result<Vec<String>> {
+    pub(super) async fn thread_page(
+        &self,
+        status: Option<&str>,
+        pager: &mut Pager,
+    ) -> Result<Vec<String>> {
         let status = status.map(status_named).transpose()?;
-        let search = Search { status, order: Order::NewestFirst, limit: PAGE_SIZE };
+        let search = Search {
+            status,
+            order: Order::NewestFirst,
+            limit: PAGE_SIZE,
+        };
         let page = self.search_threads(search, pager.offset as usize).await?;
 
         pager.offset += page.threads.len() as u64;
@@ -43,15 +56,25 @@ impl Server {
         let mut threads = page.threads;
         threads.retain(|thread| !pager.is_repeat(&thread.thread_id));
         if threads.is_empty() && pager.has_more() {
-            pager.give_up(Error::failed("the server gives the same threads again, so the list may be incomplete"));
+            pager.give_up(Error::failed(
+                "the server gives the same threads again, so the list may be incomplete",
+            ));
         }
 
-        Ok(threads.iter().filter(|thread| !thread.is_claim()).map(|thread| summary(thread).to_string()).collect())
+        Ok(threads
+            .iter()
+            .filter(|thread| !thread.is_claim())
+            .map(|thread| summary(thread).to_string())
+            .collect())
     }
 
     /// The thread with its last runs and its state. Its `config` is left out, because that repeats a run's context.
     pub(super) async fn whole_thread(&self, id: &str) -> Result<Value> {
-        let (thread, runs, state) = tokio::try_join!(self.thread(id), self.runs(id, RUNS_SHOWN, 0), self.state(id))?;
+        let (thread, runs, state) = tokio::try_join!(
+            self.thread(id),
+            self.runs(id, RUNS_SHOWN, 0),
+            self.state(id)
+        )?;
 
         let mut record = summary(&thread);
         if let Some(error) = thread.error_text() {
@@ -66,11 +89,14 @@ impl Server {
 }
 
 fn status_named(name: &str) -> Result<ThreadStatus> {
-    let found = ThreadStatus::SEARCHABLE.into_iter().find(|status| status.name().eq_ignore_ascii_case(name));
+    let found = ThreadStatus::SEARCHABLE
+        .into_iter()
+        .find(|status| status.name().eq_ignore_ascii_case(name));
 
     found.ok_or_else(|| {
         let known = ThreadStatus::SEARCHABLE.map(ThreadStatus::name).join(", ");
-        Error::usage(format!("a thread has no status {name}")).with_hint(format!("Use one of: {known}"))
+        Error::usage(format!("a thread has no status {name}"))
+            .with_hint(format!("Use one of: {known}"))
     })
 }
 
@@ -85,8 +111,7 @@ fn summary(thread: &Thread) -> Value {
 }
 
 fn run_summary(run: &Run) -> Value {
-    let mut summary =
-        json!({"id": run.run_id, "status": run.status.name(), "created_at": run.created_at.map(|at| at.to_string())});
+    let mut summary = json!({"id": run.run_id, "status": run.status.name(), "created_at": run.created_at.map(|at| at.to_string())});
 
     for name in ["actor", "reason"] {
         if let Some(value) = run.metadata.get(name) {

@@ -49,7 +49,11 @@ impl Server {
         let newest_run = self.newest_run(thread_id).await?;
         let (thread, state) = tokio::try_join!(self.thread(thread_id), self.state(thread_id))?;
 
-        Ok(Snapshot { thread, state, newest_run })
+        Ok(Snapshot {
+            thread,
+            state,
+            newest_run,
+        })
     }
 }
 
@@ -78,7 +82,8 @@ impl Snapshot {
 
         // A cancelled run leaves the same state as a breakpoint does. But its node may have acted already, and
         // resuming would make it act again.
-        let is_stopped = self.thread.status == ThreadStatus::Interrupted && !self.state.next.is_empty();
+        let is_stopped =
+            self.thread.status == ThreadStatus::Interrupted && !self.state.next.is_empty();
         if is_stopped && !self.was_cancelled() {
             return vec![self.wait_of_whole_thread("breakpoint", Cause::Breakpoint)];
         }
@@ -86,7 +91,9 @@ impl Snapshot {
     }
 
     pub fn wait_with_version(&self, version: &str) -> Option<Wait> {
-        self.waits().into_iter().find(|wait| wait.version == version)
+        self.waits()
+            .into_iter()
+            .find(|wait| wait.version == version)
     }
 
     pub fn active_run(&self) -> Option<&Run> {
@@ -94,7 +101,9 @@ impl Snapshot {
     }
 
     pub fn was_cancelled(&self) -> bool {
-        self.newest_run.as_ref().is_some_and(|run| run.status == RunStatus::Cancelled)
+        self.newest_run
+            .as_ref()
+            .is_some_and(|run| run.status == RunStatus::Cancelled)
     }
 
     /// Empty if the thread has no runs.
@@ -104,7 +113,10 @@ impl Snapshot {
 
     /// The assistant whose run stopped. The server would accept any other too, and the question would be lost.
     pub fn assistant_id(&self) -> Option<&str> {
-        let of_run = self.newest_run.as_ref().and_then(|run| run.assistant_id.as_deref());
+        let of_run = self
+            .newest_run
+            .as_ref()
+            .and_then(|run| run.assistant_id.as_deref());
 
         of_run.or(self.thread.metadata["assistant_id"].as_str())
     }
@@ -112,19 +124,30 @@ impl Snapshot {
     /// The id by which an answer reaches this interrupt and no other, or the reason why there is none.
     pub fn address_of<'a>(&self, interrupt: &'a Interrupt) -> Result<&'a str, &'static str> {
         let Some(id) = interrupt.id.as_deref().filter(|id| is_interrupt_id(id)) else {
-            return Err("the server gives this question no id, so an answer could reach another question");
+            return Err(
+                "the server gives this question no id, so an answer could reach another question",
+            );
         };
 
-        let namesakes = self.state.open_interrupts().filter(|(_, other)| other.id == interrupt.id).count();
+        let namesakes = self
+            .state
+            .open_interrupts()
+            .filter(|(_, other)| other.id == interrupt.id)
+            .count();
         if namesakes > 1 {
-            return Err("another question of this thread has the same id, so an answer would reach both");
+            return Err(
+                "another question of this thread has the same id, so an answer would reach both",
+            );
         }
         Ok(id)
     }
 
     pub fn error_text(&self) -> String {
         let failed_task = self.state.tasks.iter().find(|task| !task.error.is_null());
-        let is_timeout = self.newest_run.as_ref().is_some_and(|run| run.status == RunStatus::Timeout);
+        let is_timeout = self
+            .newest_run
+            .as_ref()
+            .is_some_and(|run| run.status == RunStatus::Timeout);
 
         match (self.thread.error_text(), failed_task) {
             (Some(text), _) => text,
@@ -139,12 +162,23 @@ impl Snapshot {
 
         for (task, interrupt) in self.state.open_interrupts() {
             // The checkpoint does not move between two questions in one node, and in LangGraph 1.0 neither does the id.
-            let version = version_of(&json!([self.state.checkpoint_id(), interrupt.id, interrupt.value]));
+            let version = version_of(&json!([
+                self.state.checkpoint_id(),
+                interrupt.id,
+                interrupt.value
+            ]));
 
-            let is_answered = interrupt.id.as_deref().is_some_and(|id| answered.contains(&id));
+            let is_answered = interrupt
+                .id
+                .as_deref()
+                .is_some_and(|id| answered.contains(&id));
             let is_listed = waits.iter().any(|wait| wait.version == version);
             if !is_answered && !is_listed {
-                waits.push(Wait { version, node: task.name.clone(), cause: Cause::Interrupt(interrupt.clone()) });
+                waits.push(Wait {
+                    version,
+                    node: task.name.clone(),
+                    cause: Cause::Interrupt(interrupt.clone()),
+                });
             }
         }
         waits
@@ -155,19 +189,43 @@ impl Snapshot {
 
         // A node that failed after a good answer also keeps its interrupt in the list, but must not be answered again.
         let was_refused = |interrupt: &&Interrupt| {
-            let title = interrupt.response_schema.as_ref().and_then(|schema| schema["title"].as_str());
-            title.is_some_and(|title| error.contains("validation error") && error.contains(&format!(" for {title}\n")))
+            let title = interrupt
+                .response_schema
+                .as_ref()
+                .and_then(|schema| schema["title"].as_str());
+            title.is_some_and(|title| {
+                error.contains("validation error") && error.contains(&format!(" for {title}\n"))
+            })
         };
-        let refused_question = self.state.open_interrupts().map(|(_, interrupt)| interrupt).find(was_refused).cloned();
+        let refused_question = self
+            .state
+            .open_interrupts()
+            .map(|(_, interrupt)| interrupt)
+            .find(was_refused)
+            .cloned();
 
-        self.wait_of_whole_thread("failure", Cause::Failure { error, refused_question })
+        self.wait_of_whole_thread(
+            "failure",
+            Cause::Failure {
+                error,
+                refused_question,
+            },
+        )
     }
 
     /// The checkpoint does not move when a node fails twice, or between two breakpoints of a subgraph. The run does.
     fn wait_of_whole_thread(&self, kind: &str, cause: Cause) -> Wait {
-        let version = version_of(&json!([self.state.checkpoint_id(), kind, self.newest_run_id()]));
+        let version = version_of(&json!([
+            self.state.checkpoint_id(),
+            kind,
+            self.newest_run_id()
+        ]));
 
-        Wait { version, node: self.state.next.join(", "), cause }
+        Wait {
+            version,
+            node: self.state.next.join(", "),
+            cause,
+        }
     }
 }
 
@@ -181,10 +239,15 @@ impl Wait {
 
 /// The thread that a case belongs to. A thread's own id is returned as it is.
 pub fn thread_of(case_id: &str) -> &str {
-    case_id.split_once(':').map_or(case_id, |(thread_id, _)| thread_id)
+    case_id
+        .split_once(':')
+        .map_or(case_id, |(thread_id, _)| thread_id)
 }
 
 /// The letter in front keeps a command line from reading the version as a number.
 fn version_of(parts: &Value) -> String {
-    format!("v{}", &files::sha256(parts.to_string().as_bytes())[..VERSION_DIGITS])
+    format!(
+        "v{}",
+        &files::sha256(parts.to_string().as_bytes())[..VERSION_DIGITS]
+    )
 }

@@ -189,21 +189,30 @@ impl ThreadStatus {
 impl State {
     /// Empty for a thread that failed before it wrote a checkpoint.
     pub fn checkpoint_id(&self) -> &str {
-        self.checkpoint["checkpoint_id"].as_str().unwrap_or_default()
+        self.checkpoint["checkpoint_id"]
+            .as_str()
+            .unwrap_or_default()
     }
 
     /// The interrupts that have not been answered, each with its task.
     pub fn open_interrupts(&self) -> impl Iterator<Item = (&Task, &Interrupt)> {
         let unfinished = self.tasks.iter().filter(|task| task.result.is_null());
 
-        unfinished.flat_map(|task| task.interrupts.iter().map(move |interrupt| (task, interrupt)))
+        unfinished.flat_map(|task| {
+            task.interrupts
+                .iter()
+                .map(move |interrupt| (task, interrupt))
+        })
     }
 }
 
 impl Run {
     /// A status that the console does not know counts as active, because answering an active thread is the danger.
     pub fn is_active(&self) -> bool {
-        matches!(self.status, RunStatus::Pending | RunStatus::Running | RunStatus::Unknown)
+        matches!(
+            self.status,
+            RunStatus::Pending | RunStatus::Running | RunStatus::Unknown
+        )
     }
 
     /// Whether the outbox created this run under this key.
@@ -223,7 +232,10 @@ impl Run {
 /// LangGraph reads an answer as addressed only if its key is 32 hexadecimal digits. With any other key, the whole
 /// object becomes the answer to whichever question is waiting.
 pub fn is_interrupt_id(id: &str) -> bool {
-    id.len() == 32 && id.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+    id.len() == 32
+        && id
+            .bytes()
+            .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 impl RunStatus {
@@ -244,6 +256,8 @@ fn timestamp<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timest
     Ok(time::parse(&Value::deserialize(deserializer)?))
 }
 
-fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }

@@ -22,7 +22,8 @@ pub enum WriteContext {
 
 impl WriteContext {
     fn of(write: &StoredWrite) -> Result<Self> {
-        Self::deserialize(&write.context).map_err(|_| Error::failed("this write was not made for a LangGraph server"))
+        Self::deserialize(&write.context)
+            .map_err(|_| Error::failed("this write was not made for a LangGraph server"))
     }
 }
 
@@ -40,14 +41,20 @@ impl WriteEndpoint for Server {
         match WriteContext::of(write)? {
             // Each attempt begins by reading the thread, which no other server has.
             WriteContext::LangGraphStep(_) => Ok(()),
-            WriteContext::LangGraphAssistant(change) => self.same_assistant(&change).await.map(drop),
+            WriteContext::LangGraphAssistant(change) => {
+                self.same_assistant(&change).await.map(drop)
+            }
         }
     }
 
     async fn send(&self, write: &StoredWrite, key: &str, progress: Progress<'_>) -> Attempt {
         match WriteContext::of(write) {
-            Ok(WriteContext::LangGraphStep(step)) => self.pass_step(&step, write, key, progress).await,
-            Ok(WriteContext::LangGraphAssistant(change)) => self.patch_assistant(&change, write, key, progress).await,
+            Ok(WriteContext::LangGraphStep(step)) => {
+                self.pass_step(&step, write, key, progress).await
+            }
+            Ok(WriteContext::LangGraphAssistant(change)) => {
+                self.patch_assistant(&change, write, key, progress).await
+            }
             Err(error) => Attempt::NotSent(error),
         }
     }
@@ -55,7 +62,9 @@ impl WriteEndpoint for Server {
     async fn read_back(&self, write: &StoredWrite, key: &str) -> Result<ReadBack> {
         match WriteContext::of(write)? {
             WriteContext::LangGraphStep(step) => self.read_back_step(&step, key).await,
-            WriteContext::LangGraphAssistant(change) => self.read_back_assistant(&change, key).await,
+            WriteContext::LangGraphAssistant(change) => {
+                self.read_back_assistant(&change, key).await
+            }
         }
     }
 

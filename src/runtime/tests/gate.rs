@@ -8,11 +8,11 @@ use super::*;
 
 #[tokio::test]
 async fn an_approval_takes_no_keys_and_is_allowed_edited_denied_or_cancelled_at_the_end() {
-    let rig = TestEnv::new().await;
-    let services = rig.with_eva(
+    let env = TestEnv::new().await;
+    let services = env.with_eva(
         "[module]\nsocket = 'm.sock'\ndeadline_seconds = 900\n[[module.rules]]\nstage = 'tool.call'\ndecision = 'ask'",
     );
-    let (path, mut kernel) = (rig.folder.path().join("m.sock"), None);
+    let (path, mut kernel) = (env.folder.path().join("m.sock"), None);
     drive(&services, (100, 30), async |screen| {
         screen.keys("6y");
         until(|| "the socket".into(), || path.exists().then_some(())).await;
@@ -28,7 +28,7 @@ async fn an_approval_takes_no_keys_and_is_allowed_edited_denied_or_cancelled_at_
         screen.keys("es Aa");
         screen.see("yes Aa").await;
         screen.see("4 approvals waiting · in 8").await;
-        for (keys, then) in [("\x1bAaa", "Eva !3"), ("je\rell\r\x13", "Eva !2"), ("jxnot now\r", "Eva !1"), ("qO", "not now")] {
+        for (keys, then) in [("<Esc>Aaa", "Eva !3"), ("je<Enter>ell<Enter><Ctrl-S>", "Eva !2"), ("jxnot now<Enter>", "Eva !1"), ("qO", "not now")] {
             screen.keys(keys);
             screen.see(then).await;
         }
@@ -43,5 +43,8 @@ async fn an_approval_takes_no_keys_and_is_allowed_edited_denied_or_cancelled_at_
         json!({"decision": "patch", "payload": {"name": "shell"}}),
         json!({"decision": "cancel", "reason": "not now"}),
     ];
-    assert!(results[1..4] == decided && results[4]["decision"] == "cancel" && !path.exists(), "{results:?}");
+    assert!(
+        results[1..4] == decided && results[4]["decision"] == "cancel" && !path.exists(),
+        "{results:?}"
+    );
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::*;
-use crate::testing::langgraph::{LangGraphEnv, INTERRUPT_ID, Stop};
+use crate::testing::langgraph::{INTERRUPT_ID, LangGraphEnv, Stop};
 
 const SIZE: (u16, u16) = (140, 40);
 
@@ -15,8 +15,8 @@ fn tool_call() -> Stop {
 }
 
 /// What the newest run of the thread told the graph.
-fn answer_given(rig: &LangGraphEnv, thread_id: &str) -> Value {
-    rig.server().newest_run(thread_id)["kwargs"]["command"]["resume"][INTERRUPT_ID].clone()
+fn answer_given(env: &LangGraphEnv, thread_id: &str) -> Value {
+    env.server().newest_run(thread_id)["kwargs"]["command"]["resume"][INTERRUPT_ID].clone()
 }
 
 async fn open_cases(screen: &Emulator, count: usize) {
@@ -26,85 +26,88 @@ async fn open_cases(screen: &Emulator, count: usize) {
 
 #[tokio::test]
 async fn an_answer_that_looks_like_json_is_sent_as_text() {
-    let rig = LangGraphEnv::new().await;
-    let thread_id = rig.server().start([Stop::question("May I pay?")]);
+    let env = LangGraphEnv::new().await;
+    let thread_id = env.server().start([Stop::question("May I pay?")]);
 
-    drive(&rig.console(""), SIZE, async |screen| {
+    drive(&env.console(""), SIZE, async |screen| {
         open_cases(screen, 1).await;
         screen.keys("ifalse");
         screen.see("This is sent as text, in quotes").await;
-        screen.keys("\rasked Ada\r");
+        screen.keys("<Enter>asked Ada<Enter>");
         screen.see("The queue is clear").await;
     })
     .await;
 
-    assert_eq!(answer_given(&rig, &thread_id), json!("false"));
+    assert_eq!(answer_given(&env, &thread_id), json!("false"));
 }
 
 #[tokio::test]
 async fn tab_sends_an_answer_as_json() {
-    let rig = LangGraphEnv::new().await;
-    let thread_id = rig.server().start([Stop::question("May I pay?")]);
+    let env = LangGraphEnv::new().await;
+    let thread_id = env.server().start([Stop::question("May I pay?")]);
 
-    drive(&rig.console(""), SIZE, async |screen| {
+    drive(&env.console(""), SIZE, async |screen| {
         open_cases(screen, 1).await;
-        screen.keys("ifalse\t\rasked Ada\r");
+        screen.keys("ifalse<Tab><Enter>asked Ada<Enter>");
         screen.see("The queue is clear").await;
     })
     .await;
 
-    assert_eq!(answer_given(&rig, &thread_id), json!(false));
+    assert_eq!(answer_given(&env, &thread_id), json!(false));
 }
 
 #[tokio::test]
 async fn an_edited_argument_keeps_its_type() {
-    let rig = LangGraphEnv::new().await;
-    let thread_id = rig.server().start([tool_call()]);
+    let env = LangGraphEnv::new().await;
+    let thread_id = env.server().start([tool_call()]);
 
-    drive(&rig.console(""), SIZE, async |screen| {
+    drive(&env.console(""), SIZE, async |screen| {
         open_cases(screen, 1).await;
-        screen.keys("c\r0\r\x13the invoice says 50");
+        screen.keys("c<Enter>0<Enter><Ctrl-S>the invoice says 50");
         screen.see("pay runs with your changes").await;
-        screen.keys("\r");
+        screen.keys("<Enter>");
         screen.see("The queue is clear").await;
     })
     .await;
 
-    let decision = &answer_given(&rig, &thread_id)["decisions"][0];
-    assert_eq!(decision["edited_action"]["args"], json!({"amount": 50, "account": "007"}));
+    let decision = &answer_given(&env, &thread_id)["decisions"][0];
+    assert_eq!(
+        decision["edited_action"]["args"],
+        json!({"amount": 50, "account": "007"})
+    );
 }
 
 #[tokio::test]
 async fn marked_calls_are_rejected_with_one_reason_and_a_question_is_skipped() {
-    let rig = LangGraphEnv::new().await;
-    let first = rig.server().start([tool_call()]);
-    let second = rig.server().start([tool_call()]);
-    let question = rig.server().start([Stop::question("May I pay?")]);
+    let env = LangGraphEnv::new().await;
+    let first = env.server().start([tool_call()]);
+    let second = env.server().start([tool_call()]);
+    let question = env.server().start([Stop::question("May I pay?")]);
 
-    drive(&rig.console(""), SIZE, async |screen| {
+    drive(&env.console(""), SIZE, async |screen| {
         open_cases(screen, 3).await;
         screen.keys("*xover budget");
         screen.see("skipped").await;
         take_time_to_read().await;
-        screen.keys("\r");
+        screen.keys("<Enter>");
         screen.see("Finished: 2 done").await;
     })
     .await;
 
     let rejection = json!({"decisions": [{"type": "reject", "message": "over budget"}]});
-    assert_eq!(answer_given(&rig, &first), rejection);
-    assert_eq!(answer_given(&rig, &second), rejection);
-    assert_eq!(rig.server().steps_passed(&question), 0);
+    assert_eq!(answer_given(&env, &first), rejection);
+    assert_eq!(answer_given(&env, &second), rejection);
+    assert_eq!(env.server().steps_passed(&question), 0);
 }
 
 #[tokio::test]
 async fn a_run_that_fails_after_it_was_accepted_is_reported() {
-    let rig = LangGraphEnv::new().await;
-    rig.server().start([Stop::Breakpoint, Stop::Failure]);
+    let env = LangGraphEnv::new().await;
+    env.server().start([Stop::Breakpoint, Stop::Failure]);
 
-    drive(&rig.console(""), SIZE, async |screen| {
+    drive(&env.console(""), SIZE, async |screen| {
         open_cases(screen, 1).await;
-        screen.keys("ulooks fine\r");
+        screen.keys("ulooks fine<Enter>");
         screen.see("then failed").await;
     })
     .await;
@@ -112,9 +115,9 @@ async fn a_run_that_fails_after_it_was_accepted_is_reported() {
 
 #[tokio::test]
 async fn the_views_tab_says_that_this_kind_has_none() {
-    let rig = LangGraphEnv::new().await;
+    let env = LangGraphEnv::new().await;
 
-    drive(&rig.console(""), SIZE, async |screen| {
+    drive(&env.console(""), SIZE, async |screen| {
         screen.keys("8");
         screen.see("does not offer views").await;
     })

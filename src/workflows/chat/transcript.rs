@@ -42,10 +42,13 @@ pub enum TranscriptUpdate {
 pub fn absorb(parts: &mut Vec<Part>, update: &TranscriptUpdate) {
     match (update, parts.last_mut()) {
         (TranscriptUpdate::Part(Part::Text(more)), Some(Part::Text(text)))
-        | (TranscriptUpdate::Part(Part::Thinking(more)), Some(Part::Thinking(text))) => *text += more,
+        | (TranscriptUpdate::Part(Part::Thinking(more)), Some(Part::Thinking(text))) => {
+            *text += more
+        }
         (TranscriptUpdate::Part(part), _) => parts.push(part.clone()),
         (TranscriptUpdate::Answered(id, given), _) => {
-            let is_it = |part: &&mut Part| matches!(part, Part::Call { call, .. } if call.id == *id);
+            let is_it =
+                |part: &&mut Part| matches!(part, Part::Call { call, .. } if call.id == *id);
             if let Some(Part::Call { answer, .. }) = parts.iter_mut().rfind(is_it) {
                 answer.get_or_insert_with(|| given.clone());
             }
@@ -56,16 +59,31 @@ pub fn absorb(parts: &mut Vec<Part>, update: &TranscriptUpdate) {
 
 /// The text of one turn's answer, which tool calls may have cut into pieces.
 pub fn answer(turn: &[Part]) -> String {
-    let texts = turn.iter().filter_map(|part| if let Part::Text(text) = part { Some(text.trim()) } else { None });
-    texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n")
+    let texts = turn.iter().filter_map(|part| {
+        if let Part::Text(text) = part {
+            Some(text.trim())
+        } else {
+            None
+        }
+    });
+    texts
+        .filter(|text| !text.is_empty())
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 pub fn exchange(turn: &[Part]) -> Exchange {
-    let mut exchange = Exchange { answer: answer(turn), ..Exchange::default() };
+    let mut exchange = Exchange {
+        answer: answer(turn),
+        ..Exchange::default()
+    };
     for part in turn {
         match part {
             Part::Asked { text, notes, .. } => exchange.asked = format!("{notes}{text}"),
-            Part::Call { call, answer: Some(answer) } => exchange.calls.push((call.clone(), answer.clone())),
+            Part::Call {
+                call,
+                answer: Some(answer),
+            } => exchange.calls.push((call.clone(), answer.clone())),
             _ => {}
         }
     }
@@ -79,7 +97,12 @@ pub fn shares_no_turn(kernel: &[Exchange], ours: &[Vec<Part>]) -> bool {
         .filter(|turn| turn.last() == Some(&Part::Ended(Ending::Done)))
         .map(|turn| exchange(turn).asked)
         .peekable();
-    heard.peek().is_some() && !heard.any(|asked| kernel.iter().any(|exchange| exchange.asked.contains(&asked)))
+    heard.peek().is_some()
+        && !heard.any(|asked| {
+            kernel
+                .iter()
+                .any(|exchange| exchange.asked.contains(&asked))
+        })
 }
 
 /// The kernel says which turns there were. Our record adds the calls and cards of those that were made from here.
@@ -89,21 +112,40 @@ pub fn merge(kernel: Vec<Exchange>, mut ours: Vec<Vec<Part>>) -> Vec<Vec<Part>> 
     let mut turns = Vec::new();
     // From the end, since our record may not reach as far back.
     for exchange in kernel.into_iter().rev() {
-        let Some(place) = asked[..ours.len()].iter().rposition(|own| *own == exchange.asked) else {
+        let Some(place) = asked[..ours.len()]
+            .iter()
+            .rposition(|own| *own == exchange.asked)
+        else {
             turns.push(theirs(exchange));
             continue;
         };
         // What never reached the kernel was still typed.
-        turns.extend(ours.drain(place + 1..).rev().filter(|turn| is_unfinished(turn)));
+        turns.extend(
+            ours.drain(place + 1..)
+                .rev()
+                .filter(|turn| is_unfinished(turn)),
+        );
         let mut own = ours.pop().unwrap_or_default();
         let heard: String = own
             .iter()
-            .filter_map(|part| if let Part::Text(text) = part { Some(text.as_str()) } else { None })
+            .filter_map(|part| {
+                if let Part::Text(text) = part {
+                    Some(text.as_str())
+                } else {
+                    None
+                }
+            })
             .collect();
-        if let Some(rest) = exchange.answer.strip_prefix(&heard).filter(|rest| is_unfinished(&own) && !rest.is_empty())
+        if let Some(rest) = exchange
+            .answer
+            .strip_prefix(&heard)
+            .filter(|rest| is_unfinished(&own) && !rest.is_empty())
         {
             let ending = own.pop();
-            absorb(&mut own, &TranscriptUpdate::Part(Part::Text(rest.to_owned())));
+            absorb(
+                &mut own,
+                &TranscriptUpdate::Part(Part::Text(rest.to_owned())),
+            );
             own.extend(ending);
         }
         turns.push(own);
@@ -114,9 +156,17 @@ pub fn merge(kernel: Vec<Exchange>, mut ours: Vec<Vec<Part>>) -> Vec<Vec<Part>> 
 }
 
 fn theirs(Exchange { asked, answer, .. }: Exchange) -> Vec<Part> {
-    let (notes, text) = asked.split_at(asked.find(NOTES_END).map_or(0, |start| start + NOTES_END.len()));
+    let (notes, text) = asked.split_at(
+        asked
+            .find(NOTES_END)
+            .map_or(0, |start| start + NOTES_END.len()),
+    );
     vec![
-        Part::Asked { text: text.to_owned(), notes: notes.to_owned(), effort: None },
+        Part::Asked {
+            text: text.to_owned(),
+            notes: notes.to_owned(),
+            effort: None,
+        },
         Part::Text(answer),
         Part::Ended(Ending::Done),
     ]

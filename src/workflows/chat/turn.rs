@@ -23,13 +23,13 @@ use super::{
 use crate::{
     cards::Card,
     clients::chat::{
-        Answer, Chat, Effort, Ending, ChatEvent, Host, INPUT_DEPTH_LIMIT, Stop, TOOL_TIMEOUT_SECONDS, ToolCall, ToolSpec,
-        Turn,
+        Answer, Chat, ChatEvent, Effort, Ending, Host, INPUT_DEPTH_LIMIT, Stop,
+        TOOL_TIMEOUT_SECONDS, ToolCall, ToolSpec, Turn,
     },
     error::{Error, Result},
     store::{
         Store,
-        chats::{ChatKey, Untold, CardStatus},
+        chats::{CardStatus, ChatKey, Untold},
     },
     text,
 };
@@ -66,7 +66,15 @@ pub struct TurnRequest {
 }
 
 pub fn title_of(first_text: &str) -> String {
-    text::clip(&first_text.split_whitespace().take(30).collect::<Vec<_>>().join(" "), 60).into_owned()
+    text::clip(
+        &first_text
+            .split_whitespace()
+            .take(30)
+            .collect::<Vec<_>>()
+            .join(" "),
+        60,
+    )
+    .into_owned()
 }
 
 struct Desk<'a> {
@@ -84,7 +92,10 @@ impl Desk<'_> {
     fn post(&self, update: TranscriptUpdate) {
         let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
         match (waiting.last_mut(), update) {
-            (Some(TranscriptUpdate::Part(Part::Text(text))), TranscriptUpdate::Part(Part::Text(more))) => *text += &more,
+            (
+                Some(TranscriptUpdate::Part(Part::Text(text))),
+                TranscriptUpdate::Part(Part::Text(more)),
+            ) => *text += &more,
             (_, update) => waiting.push(update),
         }
         self.has_news.notify_one();
@@ -102,18 +113,27 @@ impl Host for Desk<'_> {
             ChatEvent::Text(text) => (text.len(), TranscriptUpdate::Part(Part::Text(text))),
             ChatEvent::Thinking(text) => (text.len(), TranscriptUpdate::Part(Part::Thinking(text))),
             ChatEvent::Call(call) if crate::json::depth(&call.input) > INPUT_DEPTH_LIMIT => {
-                return self.tell(ChatEvent::Call(ToolCall { input: call.input.to_string().into(), ..call }));
+                return self.tell(ChatEvent::Call(ToolCall {
+                    input: call.input.to_string().into(),
+                    ..call
+                }));
             }
-            ChatEvent::Call(call) => {
-                (CALL_WEIGHT + call.input.to_string().len(), TranscriptUpdate::Part(Part::Call { call, answer: None }))
+            ChatEvent::Call(call) => (
+                CALL_WEIGHT + call.input.to_string().len(),
+                TranscriptUpdate::Part(Part::Call { call, answer: None }),
+            ),
+            ChatEvent::Answered(id, answer) => {
+                (answer.text.len(), TranscriptUpdate::Answered(id, answer))
             }
-            ChatEvent::Answered(id, answer) => (answer.text.len(), TranscriptUpdate::Answered(id, answer)),
             ChatEvent::Rejoining(is_lost) => (0, TranscriptUpdate::Rejoining(is_lost)),
         };
         if self.size.fetch_add(size, Ordering::Relaxed) + size <= SIZE_LIMIT {
             return self.post(update);
         }
-        self.stop.send_replace(Some(Stop::Excess(format!("it passed the limit of {}", text::size(SIZE_LIMIT as u64)))));
+        self.stop.send_replace(Some(Stop::Excess(format!(
+            "it passed the limit of {}",
+            text::size(SIZE_LIMIT as u64)
+        ))));
     }
 
     async fn run(&self, call: &ToolCall) -> Answer {
@@ -121,14 +141,19 @@ impl Host for Desk<'_> {
             let (text, card) = self.tools.run(call).await?;
             if let Some(card) = card {
                 if let Some(title) = card.reminder() {
-                    self.store.add_card(self.chat.clone(), card.id.clone(), title).await?;
+                    self.store
+                        .add_card(self.chat.clone(), card.id.clone(), title)
+                        .await?;
                 }
                 self.post(TranscriptUpdate::Part(Part::Card(card)));
             }
             Ok::<_, Error>(text)
         };
         match timeout(TOOL_PATIENCE, run).await {
-            Ok(Ok(text)) => Answer { text, is_error: false },
+            Ok(Ok(text)) => Answer {
+                text,
+                is_error: false,
+            },
             Ok(Err(error)) => Answer::failure(error.message),
             Err(_) => Answer::failure(format!("no answer within {} s", TOOL_PATIENCE.as_secs())),
         }
@@ -140,18 +165,30 @@ impl Host for Desk<'_> {
 }
 
 async fn stopped(stop: &watch::Sender<Option<Stop>>) -> Stop {
-    stop.subscribe().wait_for(Option::is_some).await.ok().and_then(|stop| stop.clone()).unwrap_or(Stop::Leave)
+    stop.subscribe()
+        .wait_for(Option::is_some)
+        .await
+        .ok()
+        .and_then(|stop| stop.clone())
+        .unwrap_or(Stop::Leave)
 }
 
 fn notes(mut lines: Vec<String>, verdicts: &[Untold]) -> String {
-    lines.extend(verdicts.iter().map(|Untold { title, verdict, .. }| match verdict {
-        CardStatus::Undone => format!("The operator undid your card {title}."),
-        other => format!("The operator {} your card {title}.", other.name()),
-    }));
+    lines.extend(
+        verdicts
+            .iter()
+            .map(|Untold { title, verdict, .. }| match verdict {
+                CardStatus::Undone => format!("The operator undid your card {title}."),
+                other => format!("The operator {} your card {title}.", other.name()),
+            }),
+    );
     if lines.is_empty() {
         String::new()
     } else {
-        format!("[Notes from the console:]\n{}\n{NOTES_END}", lines.join("\n"))
+        format!(
+            "[Notes from the console:]\n{}\n{NOTES_END}",
+            lines.join("\n")
+        )
     }
 }
 
@@ -176,7 +213,10 @@ impl Chats<'_> {
         };
         show(vec![TranscriptUpdate::Chat(id.clone())]).await;
         let (store, chat) = (&self.outbox.store, self.key(&id));
-        let _only_turn = self.outbox.lock_target(&self.backend.http().connection, &super::target(&id)).await?;
+        let _only_turn = self
+            .outbox
+            .lock_target(&self.backend.http().connection, &super::target(&id))
+            .await?;
         if ask.chat.is_none() {
             store.retire_chat(chat.clone()).await?;
         }
@@ -187,14 +227,31 @@ impl Chats<'_> {
         }
         let earlier: Vec<_> = own.iter().map(|turn| transcript::exchange(turn)).collect();
         let verdicts = store.untold_verdicts(chat.clone()).await?;
-        let notes = notes(tools.begin(&id, &ask.text, earlier.is_empty()).await?, &verdicts);
+        let notes = notes(
+            tools.begin(&id, &ask.text, earlier.is_empty()).await?,
+            &verdicts,
+        );
         let text = format!("{notes}{}", ask.text);
-        let mut parts = vec![Part::Asked { text: ask.text.clone(), notes, effort: ask.effort }];
+        let mut parts = vec![Part::Asked {
+            text: ask.text.clone(),
+            notes,
+            effort: ask.effort,
+        }];
         let encoded = |parts: &[Part]| serde_json::to_string(parts).unwrap_or_default();
-        let row = store.add_turn(chat.clone(), title, tools.topic(), encoded(&parts)).await?;
+        let row = store
+            .add_turn(chat.clone(), title, tools.topic(), encoded(&parts))
+            .await?;
 
         let (waiting, has_news, size) = Default::default();
-        let desk = Desk { tools, store, chat, stop, waiting, has_news, size };
+        let desk = Desk {
+            tools,
+            store,
+            chat,
+            stop,
+            waiting,
+            has_news,
+            size,
+        };
         let (specs, system) = (tools.specs(), tools.instructions());
         let turn = Turn {
             chat: &id,
@@ -205,7 +262,8 @@ impl Chats<'_> {
             earlier: &earlier,
             system: &system,
         };
-        let (mut ended, mut saved, mut is_saved) = (pin!(self.backend.turn(&turn, &desk)), Instant::now(), true);
+        let (mut ended, mut saved, mut is_saved) =
+            (pin!(self.backend.turn(&turn, &desk)), Instant::now(), true);
         let ended = loop {
             tokio::select! {
                 biased;
@@ -213,7 +271,9 @@ impl Chats<'_> {
                 ended = &mut ended => break ended,
             }
             let updates = desk.take();
-            updates.iter().for_each(|update| transcript::absorb(&mut parts, update));
+            updates
+                .iter()
+                .for_each(|update| transcript::absorb(&mut parts, update));
             if !updates.is_empty() {
                 is_saved = false;
                 show(updates).await;
@@ -226,19 +286,34 @@ impl Chats<'_> {
         };
         let mut ending = match (ended, stop.borrow().clone()) {
             (Ok(Ending::Done), Some(Stop::Excess(why))) => Ok(Ending::Incomplete(why)),
-            (Ok(Ending::Failed(why)), _) => Ok(Ending::Failed(self.backend.http().without_token(why))),
+            (Ok(Ending::Failed(why)), _) => {
+                Ok(Ending::Failed(self.backend.http().without_token(why)))
+            }
             (ended, _) => ended,
         };
         let mut updates = desk.take();
-        updates.iter().for_each(|update| transcript::absorb(&mut parts, update));
+        updates
+            .iter()
+            .for_each(|update| transcript::absorb(&mut parts, update));
         // If it may not have arrived, the verdicts are told again.
         let was_heard = parts.len() > 1 || ending == Ok(Ending::Done);
         parts.extend(ending.clone().map(Part::Ended));
-        let stored = store.update_turn(row, ending.is_ok().then(|| encoded(&parts))).await;
-        if let Err(error) = stored.and(store.mark_told(if was_heard { verdicts } else { Vec::new() }).await) {
-            ending = ending.map(|_| Ending::Incomplete(format!("it could not be stored: {}", error.message)));
+        let stored = store
+            .update_turn(row, ending.is_ok().then(|| encoded(&parts)))
+            .await;
+        if let Err(error) = stored.and(
+            store
+                .mark_told(if was_heard { verdicts } else { Vec::new() })
+                .await,
+        ) {
+            ending = ending
+                .map(|_| Ending::Incomplete(format!("it could not be stored: {}", error.message)));
         }
-        updates.extend(ending.clone().map(|ending| TranscriptUpdate::Part(Part::Ended(ending))));
+        updates.extend(
+            ending
+                .clone()
+                .map(|ending| TranscriptUpdate::Part(Part::Ended(ending))),
+        );
         show(updates).await;
         ending
     }

@@ -29,34 +29,62 @@ pub fn of<'v>(node: &Node, old: &'v Value, new: &'v Value) -> Option<Alignment<'
                     .and_then(|key| Some((old.get(key)?, new.get(key))))
                     .unwrap_or((&Value::Null, Some(&Value::Null)))
             };
-            let is_written = |key: &String| node.items.iter().any(|item| item.key.as_ref() == Some(key));
-            let added = new.iter().filter(|(key, value)| old.get(*key) != Some(value) && !is_written(key));
+            let is_written =
+                |key: &String| node.items.iter().any(|item| item.key.as_ref() == Some(key));
+            let added = new
+                .iter()
+                .filter(|(key, value)| old.get(*key) != Some(value) && !is_written(key));
             Some(Alignment {
                 kept: node.items.iter().map(pair).collect(),
-                added: added.map(|(key, value)| Added { at: node.items.len(), key: Some(key), value }).collect(),
+                added: added
+                    .map(|(key, value)| Added {
+                        at: node.items.len(),
+                        key: Some(key),
+                        value,
+                    })
+                    .collect(),
             })
         }
-        (Value::Array(old), Value::Array(new)) if old.len() == node.items.len() => Some(of_lists(old, new)),
+        (Value::Array(old), Value::Array(new)) if old.len() == node.items.len() => {
+            Some(of_lists(old, new))
+        }
         _ => None,
     }
 }
 
 fn of_lists<'v>(old: &'v [Value], new: &'v [Value]) -> Alignment<'v> {
-    let [old_texts, new_texts] = [old, new].map(|items| Vec::from_iter(items.iter().map(Value::to_string)));
+    let [old_texts, new_texts] =
+        [old, new].map(|items| Vec::from_iter(items.iter().map(Value::to_string)));
     let mut partners = vec![None; old.len()];
     for run in capture_diff_slices(Algorithm::Myers, &old_texts, &new_texts) {
-        let (mut free, is_even) = (run.new_range(), run.old_range().len() == run.new_range().len());
+        let (mut free, is_even) = (
+            run.new_range(),
+            run.old_range().len() == run.new_range().len(),
+        );
         for place in run.old_range() {
-            partners[place] = free.clone().find(|other| is_edit_of(&old[place], &new[*other], is_even));
+            partners[place] = free
+                .clone()
+                .find(|other| is_edit_of(&old[place], &new[*other], is_even));
             free.start = partners[place].map_or(free.start, |taken| taken + 1);
         }
     }
     let added = |(place, value)| {
-        let at = partners.iter().position(|partner| *partner >= Some(place)).unwrap_or(old.len());
-        (partners.get(at) != Some(&Some(place))).then_some(Added { at, key: None, value })
+        let at = partners
+            .iter()
+            .position(|partner| *partner >= Some(place))
+            .unwrap_or(old.len());
+        (partners.get(at) != Some(&Some(place))).then_some(Added {
+            at,
+            key: None,
+            value,
+        })
     };
     Alignment {
-        kept: old.iter().zip(&partners).map(|(old, partner)| (old, partner.map(|place| &new[place]))).collect(),
+        kept: old
+            .iter()
+            .zip(&partners)
+            .map(|(old, partner)| (old, partner.map(|place| &new[place])))
+            .collect(),
         added: new.iter().enumerate().filter_map(added).collect(),
     }
 }
@@ -64,5 +92,9 @@ fn of_lists<'v>(old: &'v [Value], new: &'v [Value]) -> Alignment<'v> {
 /// A parameter or a tag is known by its name. `is_even` is that as many items came in this stretch as went.
 fn is_edit_of(old: &Value, new: &Value, is_even: bool) -> bool {
     let is_renamed = || is_even && json::changes(old, new).len() == 1;
-    if old.is_object() { old.get("name") == new.get("name") || is_renamed() } else { is_even }
+    if old.is_object() {
+        old.get("name") == new.get("name") || is_renamed()
+    } else {
+        is_even
+    }
 }

@@ -31,10 +31,13 @@ impl Syntax {
             },
         };
         // As a stream, since a last `---` starts no document that anyone means.
-        let documents: Vec<AsJson> =
-            serde_saphyr::from_str_multiple_with_options(text, options).map_err(|fault| fault.to_string())?;
-        let mut documents: Vec<Value> =
-            documents.into_iter().map(|read| read.0).filter(|read| !read.is_null()).collect();
+        let documents: Vec<AsJson> = serde_saphyr::from_str_multiple_with_options(text, options)
+            .map_err(|fault| fault.to_string())?;
+        let mut documents: Vec<Value> = documents
+            .into_iter()
+            .map(|read| read.0)
+            .filter(|read| !read.is_null())
+            .collect();
         if documents.len() > 1 {
             return Err("it holds several YAML documents, and an API is one".to_owned());
         }
@@ -82,7 +85,9 @@ impl<'de> de::Visitor<'de> for AsJson {
     }
 
     fn visit_seq<S: de::SeqAccess<'de>>(self, mut items: S) -> Result<Value, S::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).map(|item| item.map(|Self(value)| value)).collect()
+        std::iter::from_fn(|| items.next_element().transpose())
+            .map(|item| item.map(|Self(value)| value))
+            .collect()
     }
 
     fn visit_i128<E>(self, number: i128) -> Result<Value, E> {

@@ -37,7 +37,9 @@ pub async fn examine(exam: &mut Examination<'_>, agent: &Agent, store: &Store) {
     {
         return super::langgraph::report_wrong_kind(exam);
     }
-    let Some(manifest) = super::first_contact(exam, manifest) else { return };
+    let Some(manifest) = super::first_contact(exam, manifest) else {
+        return;
+    };
 
     // Some agents show their manifest to anyone.
     let status = agent.status().await;
@@ -49,20 +51,35 @@ pub async fn examine(exam: &mut Examination<'_>, agent: &Agent, store: &Store) {
     exam.add(
         Grade::Ok,
         "protocol",
-        if manifest.has_views() { "EACP 1, with the extension for views" } else { "EACP 1.0" },
+        if manifest.has_views() {
+            "EACP 1, with the extension for views"
+        } else {
+            "EACP 1.0"
+        },
     );
     if manifest.instance_id().is_empty() {
-        exam.add(Grade::Note, "manifest", "it has no instance_id, so a write is bound to the address alone");
+        exam.add(
+            Grade::Note,
+            "manifest",
+            "it has no instance_id, so a write is bound to the address alone",
+        );
     }
-    if let Some(readiness) = exam.read("status", status).and(exam.read("readiness", agent.readiness().await)) {
+    if let Some(readiness) = exam
+        .read("status", status)
+        .and(exam.read("readiness", agent.readiness().await))
+    {
         let (grade, text) = if readiness.ready {
             (Grade::Ok, "ready")
         } else {
-            (Grade::Note, "not ready; if it is, see ready_state and ready_words")
+            (
+                Grade::Note,
+                "not ready; if it is, see ready_state and ready_words",
+            )
         };
         exam.add(grade, "status", text);
     }
-    exam.unconfirmed.push("that a repeated Idempotency-Key is run once, and for how long a key is remembered");
+    exam.unconfirmed
+        .push("that a repeated Idempotency-Key is run once, and for how long a key is remembered");
     cases(exam).await;
     events(exam, agent, &manifest).await;
     settings(exam, &manifest).await;
@@ -79,11 +96,21 @@ fn is_offered(exam: &mut Examination, manifest: &Manifest, capability: &str) -> 
 
 async fn cases(exam: &mut Examination<'_>) {
     let dialect = exam.dialect();
-    let call = Call::get("/attention-cases").param(&dialect.status_param, dialect.case_statuses.first());
-    let Some(listed) = list(exam, "cases", call, &dialect.case_list, true).await else { return };
+    let call =
+        Call::get("/attention-cases").param(&dialect.status_param, dialect.case_statuses.first());
+    let Some(listed) = list(exam, "cases", call, &dialect.case_list, true).await else {
+        return;
+    };
     // A list may give only a summary of each case.
     let id = Examination::new(exam.http, String::new()).locate("", &listed, &shapes::CASE[0], &[]);
-    let whole = one_of(exam, "a case", &["attention-cases"], listed.first(), id.as_ref()).await;
+    let whole = one_of(
+        exam,
+        "a case",
+        &["attention-cases"],
+        listed.first(),
+        id.as_ref(),
+    )
+    .await;
     let samples: Vec<_> = listed.iter().chain(&whole).cloned().collect();
     let found = exam.shape("cases", &samples, shapes::CASE);
     exam.shape_if_wrapped("a case", whole, id.as_ref(), shapes::CASE);
@@ -110,15 +137,33 @@ async fn events(exam: &mut Examination<'_>, agent: &Agent, manifest: &Manifest) 
     if is_offered(exam, manifest, "event_history")
         && let Some(listed) = list(exam, "events", from(0), &dialect.event_list, false).await
     {
-        let found = exam.shape("events", &listed, [&shapes::SEQUENCE].into_iter().chain(shapes::EVENT));
-        let number = |event: &Value| json::plain(event.pointer(found.get("event_sequence")?)?).parse::<u64>().ok();
-        after = listed.iter().filter_map(number).max().map(|last| last.saturating_sub(1));
-        if let Some((first, second)) =
-            listed.first().zip(listed.get(1).and_then(number)).filter(|(first, second)| number(first) < Some(*second))
+        let found = exam.shape(
+            "events",
+            &listed,
+            [&shapes::SEQUENCE].into_iter().chain(shapes::EVENT),
+        );
+        let number = |event: &Value| {
+            json::plain(event.pointer(found.get("event_sequence")?)?)
+                .parse::<u64>()
+                .ok()
+        };
+        after = listed
+            .iter()
+            .filter_map(number)
+            .max()
+            .map(|last| last.saturating_sub(1));
+        if let Some((first, second)) = listed
+            .first()
+            .zip(listed.get(1).and_then(number))
+            .filter(|(first, second)| number(first) < Some(*second))
             && let Some(reply) = exam.read("events", exam.http.json(&from(second)).await)
             && reply.to_string().contains(&first.to_string())
         {
-            exam.miss_sent_name("events", "the number to read after is ignored", "events_after_param");
+            exam.miss_sent_name(
+                "events",
+                "the number to read after is ignored",
+                "events_after_param",
+            );
         }
     }
     if is_offered(exam, manifest, "event_stream")
@@ -181,7 +226,10 @@ async fn listen(exam: &mut Examination<'_>, mut stream: Stream, is_owed: bool) {
         exam.shape(
             "streamed events",
             &samples,
-            (!has_ids).then_some(&shapes::SEQUENCE).into_iter().chain(shapes::EVENT),
+            (!has_ids)
+                .then_some(&shapes::SEQUENCE)
+                .into_iter()
+                .chain(shapes::EVENT),
         );
     }
 }
@@ -195,14 +243,24 @@ async fn settings(exam: &mut Examination<'_>, manifest: &Manifest) {
     if is_offered(exam, manifest, "settings_schema")
         && let Some(reply) = exam.read("schema", http.json(&Call::get("/settings/schema")).await)
     {
-        let is_bare = ["properties", "type", "$ref"].iter().any(|keyword| reply.get(keyword).is_some());
+        let is_bare = ["properties", "type", "$ref"]
+            .iter()
+            .any(|keyword| reply.get(keyword).is_some());
         let place = if is_bare {
             Some(String::new())
         } else {
-            exam.shape("schema", slice::from_ref(&reply), shapes::SCHEMA).pop().map(|(_, place)| place)
+            exam.shape("schema", slice::from_ref(&reply), shapes::SCHEMA)
+                .pop()
+                .map(|(_, place)| place)
         };
         if let Some(schema) = place.and_then(|place| reply.pointer(&place)) {
-            properties.extend(schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.clone()));
+            properties.extend(
+                schema["properties"]
+                    .as_object()
+                    .into_iter()
+                    .flatten()
+                    .map(|(name, _)| name.clone()),
+            );
             match crate::form::Schema::new(schema.clone()).caveat {
                 Some(_) => exam.add(
                     Grade::Note,
@@ -218,7 +276,12 @@ async fn settings(exam: &mut Examination<'_>, manifest: &Manifest) {
         let has_wrapper = reply.as_object().is_some_and(|map| {
             map.len() <= 4
                 && map.values().any(Value::is_object)
-                && map.keys().any(|key| shapes::SETTINGS[1].familiar.split(' ').any(|name| name == key))
+                && map.keys().any(|key| {
+                    shapes::SETTINGS[1]
+                        .familiar
+                        .split(' ')
+                        .any(|name| name == key)
+                })
         });
         let is_bare = dialect.settings_values.find(&reply).is_none()
             && if properties.is_empty() {
@@ -236,8 +299,14 @@ async fn settings(exam: &mut Examination<'_>, manifest: &Manifest) {
             exam.shape("settings", slice::from_ref(&reply), shapes::SETTINGS);
         }
     }
-    if let Some(entries) =
-        list(exam, "settings history", Call::get("/settings/history"), &dialect.history_list, true).await
+    if let Some(entries) = list(
+        exam,
+        "settings history",
+        Call::get("/settings/history"),
+        &dialect.history_list,
+        true,
+    )
+    .await
     {
         exam.shape("settings history", &entries, shapes::HISTORY);
     }
@@ -253,21 +322,48 @@ async fn work(exam: &mut Examination<'_>, agent: &Agent, manifest: &Manifest, st
     {
         let found = exam.shape("jobs", &jobs, shapes::JOB);
         one_of(exam, "a job", &["jobs"], jobs.first(), found.get("job_id")).await;
-        status_filter(exam, "jobs", "/jobs", jobs.first(), found.get("job_status"), &dialect.job_statuses.0).await;
+        status_filter(
+            exam,
+            "jobs",
+            "/jobs",
+            jobs.first(),
+            found.get("job_status"),
+            &dialect.job_statuses.0,
+        )
+        .await;
     }
-    if list(exam, "ledger", Call::get("/ledger"), &dialect.ledger_list, true).await.is_some() {
+    if list(
+        exam,
+        "ledger",
+        Call::get("/ledger"),
+        &dialect.ledger_list,
+        true,
+    )
+    .await
+    .is_some()
+    {
         exam.add(Grade::Ok, "ledger", "it can be read");
     }
-    let described: Vec<_> = manifest.command_entries().iter().filter(|entry| !entry.is_string()).cloned().collect();
+    let described: Vec<_> = manifest
+        .command_entries()
+        .iter()
+        .filter(|entry| !entry.is_string())
+        .cloned()
+        .collect();
     match manifest.command_entries().len() {
         0 => exam.add(Grade::Note, "commands", "none announced"),
-        count if described.is_empty() => exam.add(Grade::Ok, "commands", format!("{count} announced by name")),
+        count if described.is_empty() => {
+            exam.add(Grade::Ok, "commands", format!("{count} announced by name"))
+        }
         _ => drop(exam.shape("commands", &described, shapes::COMMAND)),
     }
     if !manifest.command_entries().is_empty() {
         exam.unconfirmed.push("a command: command_key, command_parameters_key, actor_key, reason_key, operation_id, and the words for its end");
     }
-    if let Some(last) = operations::stored(store, agent).await.unwrap_or_default().first()
+    if let Some(last) = operations::stored(store, agent)
+        .await
+        .unwrap_or_default()
+        .first()
         && let Ok(path) = address::path(&["operations", &last.id])
         && let Ok(operation) = exam.http.json(&Call::get(path)).await
     {
@@ -277,7 +373,8 @@ async fn work(exam: &mut Examination<'_>, agent: &Agent, manifest: &Manifest, st
         && let Some(binding) = exam.read("model binding", agent.binding().await)
     {
         exam.shape("model binding", binding.as_slice(), shapes::BINDING);
-        exam.unconfirmed.push("setting the model binding: binding_*_key");
+        exam.unconfirmed
+            .push("setting the model binding: binding_*_key");
     }
 }
 
@@ -286,7 +383,9 @@ async fn views(exam: &mut Examination<'_>, agent: &Agent, manifest: &Manifest) {
         return;
     }
     let reply = match exam.http.json(&agent.views_call()).await {
-        Err(error) if error.status() == Some(404) => return exam.add(Grade::Note, "views", "none declared"),
+        Err(error) if error.status() == Some(404) => {
+            return exam.add(Grade::Note, "views", "none declared");
+        }
         reply => exam.read("views", reply),
     };
     let Some(reply) = reply else { return };
@@ -307,25 +406,55 @@ async fn views(exam: &mut Examination<'_>, agent: &Agent, manifest: &Manifest) {
             exam.shape(topic, &parts, shape);
         }
     }
-    for (view, number) in agent.views(manifest).await.iter().flat_map(|views| views.iter()).zip(1..) {
+    for (view, number) in agent
+        .views(manifest)
+        .await
+        .iter()
+        .flat_map(|views| views.iter())
+        .zip(1..)
+    {
         match view.fault {
-            Some(_) => {
-                exam.add(Grade::Miss, &format!("view {number}"), "it is malformed; `eva-console views list` says how")
-            }
+            Some(_) => exam.add(
+                Grade::Miss,
+                &format!("view {number}"),
+                "it is malformed; `eva-console views list` says how",
+            ),
             None if number <= VIEWS_READ => view_data(exam, view, &format!("view {number}")).await,
             None => {}
         }
     }
-    exam.unconfirmed.push("a view's action: action_record_key, action_input_key, action_version_key");
+    exam.unconfirmed
+        .push("a view's action: action_record_key, action_input_key, action_version_key");
 }
 
 async fn view_data(exam: &mut Examination<'_>, view: &View, topic: &str) {
-    let Ok(path) = address::path(&["ui", "views", &view.id, "data"]) else { return };
-    let Some(records) = list(exam, topic, Call::get(path), &exam.dialect().record_list, false).await else { return };
-    let id = shapes::Expected { is_needed: !view.actions.is_empty(), ..shapes::RECORD[0] };
+    let Ok(path) = address::path(&["ui", "views", &view.id, "data"]) else {
+        return;
+    };
+    let Some(records) = list(
+        exam,
+        topic,
+        Call::get(path),
+        &exam.dialect().record_list,
+        false,
+    )
+    .await
+    else {
+        return;
+    };
+    let id = shapes::Expected {
+        is_needed: !view.actions.is_empty(),
+        ..shapes::RECORD[0]
+    };
     let found = exam.shape(topic, &records, [&id, &shapes::RECORD[1]]);
-    let whole =
-        one_of(exam, topic, &["ui", "views", &view.id, "records"], records.first(), found.get("record_id")).await;
+    let whole = one_of(
+        exam,
+        topic,
+        &["ui", "views", &view.id, "records"],
+        records.first(),
+        found.get("record_id"),
+    )
+    .await;
     exam.shape_if_wrapped(topic, whole, found.get("record_id"), shapes::RECORD);
     if records::mismatch(&view.columns, records.iter(), exam.dialect()).is_some() {
         exam.add(Grade::Miss, topic, "no declared column is in its records");

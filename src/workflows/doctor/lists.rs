@@ -46,15 +46,34 @@ pub async fn list(
         _ => exam.locate(topic, samples, &shapes::ITEMS, &[])?,
     };
     let records = reply.pointer(&place)?.as_array()?.clone();
-    let mut at = |expected| exam.locate(topic, samples, expected, &[]).and_then(|place| reply.pointer(&place));
+    let mut at = |expected| {
+        exam.locate(topic, samples, expected, &[])
+            .and_then(|place| reply.pointer(&place))
+    };
     let cursor = at(&shapes::NEXT).filter(|cursor| *cursor != "");
-    let has_cursor_key = dialect.list_next.iter().any(|place| reply.pointer(place).is_some());
-    let total =
-        if cursor.is_some() || has_cursor_key { None } else { Some(at(&shapes::TOTAL).and_then(Value::as_u64)) };
+    let has_cursor_key = dialect
+        .list_next
+        .iter()
+        .any(|place| reply.pointer(place).is_some());
+    let total = if cursor.is_some() || has_cursor_key {
+        None
+    } else {
+        Some(at(&shapes::TOTAL).and_then(Value::as_u64))
+    };
     let next = match (cursor, total) {
-        (Some(cursor), _) => Some(("cursor_param", call.param(&dialect.cursor_param, json::plain(cursor)))),
-        (_, Some(total)) if total.map_or(records.len() == SAMPLE, |total| total > records.len() as u64) => {
-            Some(("offset_param", call.param(&dialect.offset_param, records.len())))
+        (Some(cursor), _) => Some((
+            "cursor_param",
+            call.param(&dialect.cursor_param, json::plain(cursor)),
+        )),
+        (_, Some(total))
+            if total.map_or(records.len() == SAMPLE, |total| {
+                total > records.len() as u64
+            }) =>
+        {
+            Some((
+                "offset_param",
+                call.param(&dialect.offset_param, records.len()),
+            ))
         }
         _ => None,
     };
@@ -64,12 +83,24 @@ pub async fn list(
     {
         // Paging by offset was only a guess from there being no cursor, which may be under a name that we do not know.
         if entry == "offset_param" {
-            exam.locate(topic, samples, &shapes::Expected { is_needed: true, ..shapes::NEXT }, &[]);
+            exam.locate(
+                topic,
+                samples,
+                &shapes::Expected {
+                    is_needed: true,
+                    ..shapes::NEXT
+                },
+                &[],
+            );
         }
         exam.miss_sent_name(topic, "the second page is the first again", entry);
     }
     if records.len() > SAMPLE {
-        exam.add(Grade::Note, topic, "it gives more records than were asked for; see limit_param");
+        exam.add(
+            Grade::Note,
+            topic,
+            "it gives more records than were asked for; see limit_param",
+        );
     }
     Some(records.into_iter().take(SAMPLE).collect())
 }
@@ -83,11 +114,20 @@ pub async fn status_filter(
     place: Option<&String>,
     statuses: &[String],
 ) {
-    let Some((record, own)) = first.and_then(|record| Some((record, record.pointer(place?)?.as_str()?))) else {
+    let Some((record, own)) =
+        first.and_then(|record| Some((record, record.pointer(place?)?.as_str()?)))
+    else {
         return;
     };
-    let Some(other) = statuses.iter().rfind(|status| !status.eq_ignore_ascii_case(own)) else { return };
-    let call = Call::get(path).param(&exam.dialect().status_param, other).param(&exam.dialect().limit_param, SAMPLE);
+    let Some(other) = statuses
+        .iter()
+        .rfind(|status| !status.eq_ignore_ascii_case(own))
+    else {
+        return;
+    };
+    let call = Call::get(path)
+        .param(&exam.dialect().status_param, other)
+        .param(&exam.dialect().limit_param, SAMPLE);
     match exam.http.json(&call).await {
         Ok(reply) if reply.to_string().contains(&record.to_string()) => {
             exam.miss_sent_name(topic, "the filter by status is ignored", "status_param")
@@ -110,7 +150,10 @@ pub async fn one_of(
     id: Option<&String>,
 ) -> Option<Value> {
     let (id, http) = (json::plain(record?.pointer(id?)?), exam.http);
-    let read = async { http.json(&Call::get(address::path(&[route, &[&id]].concat())?)).await };
+    let read = async {
+        http.json(&Call::get(address::path(&[route, &[&id]].concat())?))
+            .await
+    };
     // This error would quote the path, and so the id.
     let read = read.await.map_err(|mut error| {
         if error.kind == ErrorKind::Failed {

@@ -21,7 +21,12 @@ impl Type {
         match self {
             Self::Id => value.is_string() || value.is_i64() || value.is_u64(),
             Self::Text => value.is_string(),
-            Self::Number => value.is_u64() || value.as_str().is_some_and(|text| text.parse::<u64>().is_ok()),
+            Self::Number => {
+                value.is_u64()
+                    || value
+                        .as_str()
+                        .is_some_and(|text| text.parse::<u64>().is_ok())
+            }
             Self::Time => time::parse(value).is_some_and(|at| at.as_second() > 1_000_000_000),
             Self::Mark => value == true,
             Self::List => value.is_array(),
@@ -59,20 +64,43 @@ impl Expected {
     pub fn may_be_at(&self, place: &str) -> bool {
         let subject = self.entry.split('_').next().unwrap_or_default();
         let is_wrapper = |name: &str| name == subject || WRAPPERS.contains(&name);
-        !WEIGHTY.contains(&self.entry) || place.to_lowercase().replace('_', "").rsplit('/').skip(1).all(is_wrapper)
+        !WEIGHTY.contains(&self.entry)
+            || place
+                .to_lowercase()
+                .replace('_', "")
+                .rsplit('/')
+                .skip(1)
+                .all(is_wrapper)
     }
 }
 
-const WEIGHTY: &[&str] =
-    &["case_id", "case_version", "settings_version", "record_id", "record_version", "task_revision", "event_masked"];
+const WEIGHTY: &[&str] = &[
+    "case_id",
+    "case_version",
+    "settings_version",
+    "record_id",
+    "record_version",
+    "task_revision",
+    "event_masked",
+];
 const WRAPPERS: &[&str] = &["", "meta", "metadata", "header", "result", "privacy", "pii"];
 
 const fn needed(entry: &'static str, kind: Type, familiar: &'static str) -> Expected {
-    Expected { entry, kind, is_needed: true, familiar }
+    Expected {
+        entry,
+        kind,
+        is_needed: true,
+        familiar,
+    }
 }
 
 const fn optional(entry: &'static str, kind: Type, familiar: &'static str) -> Expected {
-    Expected { entry, kind, is_needed: false, familiar }
+    Expected {
+        entry,
+        kind,
+        is_needed: false,
+        familiar,
+    }
 }
 
 use Type::*;
@@ -82,10 +110,21 @@ const TITLE: &str = "title summary subject name label caption";
 const CREATED: &str = "createdat created openedat occurredat changedat timestamp time ts at date";
 const VERSION: &str = "version revision rev etag lockversion";
 
-pub const ITEMS: Expected = needed("list_items", List, "items data results rows records entries content values list");
-pub const NEXT: Expected =
-    optional("list_next", Id, "nextcursor next nextpagetoken nextpage nexttoken continuation cursor");
-pub const TOTAL: Expected = optional("list_total", Number, "total totalcount totalitems totalelements");
+pub const ITEMS: Expected = needed(
+    "list_items",
+    List,
+    "items data results rows records entries content values list",
+);
+pub const NEXT: Expected = optional(
+    "list_next",
+    Id,
+    "nextcursor next nextpagetoken nextpage nexttoken continuation cursor",
+);
+pub const TOTAL: Expected = optional(
+    "list_total",
+    Number,
+    "total totalcount totalitems totalelements",
+);
 
 #[rustfmt::skip]
 pub const CASE: &[Expected] = &[
@@ -107,8 +146,11 @@ pub const CANDIDATE: &[Expected] = &[
     optional("candidate_label", Text, TITLE),
 ];
 
-pub const SEQUENCE: Expected =
-    needed("event_sequence", Number, "sequence seq sequencenumber offset position number id");
+pub const SEQUENCE: Expected = needed(
+    "event_sequence",
+    Number,
+    "sequence seq sequencenumber offset position number id",
+);
 
 #[rustfmt::skip]
 pub const EVENT: &[Expected] = &[
@@ -121,8 +163,10 @@ pub const EVENT: &[Expected] = &[
     optional("event_job", Id, "jobid job"),
 ];
 
-pub const SETTINGS: &[Expected] =
-    &[needed("settings_values", Object, "values settings config data"), needed("settings_version", Id, VERSION)];
+pub const SETTINGS: &[Expected] = &[
+    needed("settings_values", Object, "values settings config data"),
+    needed("settings_version", Id, VERSION),
+];
 pub const SCHEMA: &[Expected] = &[needed("settings_schema", Object, "schema jsonschema")];
 
 #[rustfmt::skip]
@@ -135,7 +179,10 @@ pub const HISTORY: &[Expected] = &[
     optional("history_values", Object, "values settings after snapshot"),
 ];
 
-pub const JOB: &[Expected] = &[needed("job_id", Id, "id jobid uuid key"), needed("job_status", Text, STATUS)];
+pub const JOB: &[Expected] = &[
+    needed("job_id", Id, "id jobid uuid key"),
+    needed("job_status", Text, STATUS),
+];
 pub const OPERATION: &[Expected] = &[needed("operation_status", Text, STATUS)];
 
 #[rustfmt::skip]
@@ -157,8 +204,10 @@ pub const VIEW: &[Expected] = &[
     optional("view_export", Mark, "export exportable canexport"),
 ];
 
-pub const COLUMN: &[Expected] =
-    &[needed("view_key", Text, "key field id name"), optional("column_type", Text, "type kind format")];
+pub const COLUMN: &[Expected] = &[
+    needed("view_key", Text, "key field id name"),
+    optional("column_type", Text, "type kind format"),
+];
 
 #[rustfmt::skip]
 pub const FILTER: &[Expected] = &[
@@ -167,11 +216,19 @@ pub const FILTER: &[Expected] = &[
     optional("filter_multiple", Mark, "multiple multi many"),
 ];
 
-pub const ACTION: &[Expected] =
-    &[needed("view_id", Id, "id actionid key name"), optional("action_schema", Object, "inputschema schema form")];
-pub const CELLS: Expected = needed("record_cells", Object, "cells values fields attributes data");
-pub const RECORD: &[Expected] =
-    &[optional("record_id", Id, "id recordid uuid"), optional("record_version", Id, VERSION)];
+pub const ACTION: &[Expected] = &[
+    needed("view_id", Id, "id actionid key name"),
+    optional("action_schema", Object, "inputschema schema form"),
+];
+pub const CELLS: Expected = needed(
+    "record_cells",
+    Object,
+    "cells values fields attributes data",
+);
+pub const RECORD: &[Expected] = &[
+    optional("record_id", Id, "id recordid uuid"),
+    optional("record_version", Id, VERSION),
+];
 
 #[rustfmt::skip]
 pub const BINDING: &[Expected] = &[
@@ -221,6 +278,11 @@ pub const FILE: &[Expected] = &[
     optional("file_url", Text, "downloadurl url href"),
 ];
 
-pub const CHAT: &[Expected] = &[needed("eva_chat_id", Id, "id chatid uuid"), optional("eva_chat_title", Text, TITLE)];
-pub const SAID: &[Expected] =
-    &[needed("eva_message_role", Text, "role author from"), needed("eva_message_text", Text, "text content body")];
+pub const CHAT: &[Expected] = &[
+    needed("eva_chat_id", Id, "id chatid uuid"),
+    optional("eva_chat_title", Text, TITLE),
+];
+pub const SAID: &[Expected] = &[
+    needed("eva_message_role", Text, "role author from"),
+    needed("eva_message_text", Text, "text content body"),
+];

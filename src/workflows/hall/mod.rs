@@ -15,7 +15,7 @@ use crate::{
     config::AckPolicy,
     error::{Error, Result},
     outbox::{self, Outbox},
-    store::inbox::{NewEvent, InboxStore, StoredThread},
+    store::inbox::{InboxStore, NewEvent, StoredThread},
 };
 
 const READS_AT_ONCE: usize = 6;
@@ -35,7 +35,9 @@ pub struct InboxThread {
 
 impl InboxThread {
     pub fn is_our_move(&self, account: &str) -> bool {
-        self.thread.next_move().is_some_and(|(role, _)| Some(role) == self.thread.role(account))
+        self.thread
+            .next_move()
+            .is_some_and(|(role, _)| Some(role) == self.thread.role(account))
     }
 
     /// It is ours to act on, or has news that nobody has dealt with, such as a question about a running task.
@@ -51,15 +53,20 @@ impl InboxThread {
             (None, _) => "not this account's".to_owned(),
             _ if self.has_unread || self.thread.messages.is_empty() => "not read yet".to_owned(),
             (_, None) => self.thread.status.clone(),
-            (own, Some((role, what))) => format!("{}: {what}", if own == Some(role) { "you" } else { "they" }),
+            (own, Some((role, what))) => {
+                format!("{}: {what}", if own == Some(role) { "you" } else { "they" })
+            }
         }
     }
 
     /// Who wants what.
     pub fn gist(&self, account: &str) -> String {
         let thread = &self.thread;
-        let what =
-            thread.task.as_ref().map(|task| &task.title).or(thread.messages.first().map(|message| &message.text));
+        let what = thread
+            .task
+            .as_ref()
+            .map(|task| &task.title)
+            .or(thread.messages.first().map(|message| &message.text));
         let who = if thread.requester == account {
             format!("you ask {}", thread.name_of(&thread.target))
         } else {
@@ -70,9 +77,15 @@ impl InboxThread {
 
     /// Who wrote a message, and as what.
     pub fn byline(&self, message: &HallMessage, account: &str) -> String {
-        let source = if message.is_from_agent { "agent" } else { "human" };
+        let source = if message.is_from_agent {
+            "agent"
+        } else {
+            "human"
+        };
         let remark = match self.thread.role(&message.author) {
-            _ if message.author == account && self.receipts.contains(&crate::json::plain(&message.id)) => {
+            _ if message.author == account
+                && self.receipts.contains(&crate::json::plain(&message.id)) =>
+            {
                 ", sent from this console"
             }
             _ if message.author == account => ", this account, not sent from this console",
@@ -110,15 +123,23 @@ impl HallSession {
         let seat = Self::of(hall, outbox, hall.account().await?);
         outbox
             .store
-            .save_hall_account(seat.shelf.address.clone(), serde_json::to_string(&seat.account).unwrap_or_default())
+            .save_hall_account(
+                seat.shelf.address.clone(),
+                serde_json::to_string(&seat.account).unwrap_or_default(),
+            )
             .await?;
         Ok(seat)
     }
 
     /// The account that was last here, for reading without the hall.
     pub async fn remembered(hall: &Arc<Hall>, outbox: &Outbox) -> Result<Option<Self>> {
-        let stored = outbox.store.hall_account(hall.http.connection.address.to_string()).await?;
-        Ok(stored.and_then(|json| serde_json::from_str(&json).ok()).map(|account| Self::of(hall, outbox, account)))
+        let stored = outbox
+            .store
+            .hall_account(hall.http.connection.address.to_string())
+            .await?;
+        Ok(stored
+            .and_then(|json| serde_json::from_str(&json).ok())
+            .map(|account| Self::of(hall, outbox, account)))
     }
 
     pub fn of(hall: &Arc<Hall>, outbox: &Outbox, account: Account) -> Self {
@@ -127,7 +148,12 @@ impl HallSession {
             address: hall.http.connection.address.to_string(),
             account: account.id.clone(),
         };
-        Self { hall: hall.clone(), outbox: outbox.clone(), account, shelf }
+        Self {
+            hall: hall.clone(),
+            outbox: outbox.clone(),
+            account,
+            shelf,
+        }
     }
 
     /// Stores each batch before anything else happens to it. With `fetch_on`, or `ack = "saved"`, a batch is then
@@ -137,7 +163,11 @@ impl HallSession {
         let acknowledges_all = self.hall.http.connection.ack == AckPolicy::Saved;
         loop {
             let batch = self.hall.poll().await?;
-            let ids: Vec<String> = batch.notices.iter().map(|notice| notice.id.clone()).collect();
+            let ids: Vec<String> = batch
+                .notices
+                .iter()
+                .map(|notice| notice.id.clone())
+                .collect();
             let stored = batch.notices.into_iter().map(|notice| {
                 let context_url = notice.json["context_url"].as_str().map(str::to_owned);
                 let stub = RawThread {
@@ -153,15 +183,21 @@ impl HallSession {
                 }
             });
             self.shelf.add_events(stored.collect()).await?;
-            let goes_on = self.may_acknowledge().is_ok() && (acknowledges_all || (fetch_on && batch.has_more));
+            let goes_on = self.may_acknowledge().is_ok()
+                && (acknowledges_all || (fetch_on && batch.has_more));
             if goes_on {
                 self.acknowledge(&ids).await?;
             }
             if !goes_on || !batch.has_more {
-                return Ok(Polled { has_more: batch.has_more, pause: batch.pause });
+                return Ok(Polled {
+                    has_more: batch.has_more,
+                    pause: batch.pause,
+                });
             }
             if std::mem::replace(&mut last_ids, ids) == last_ids {
-                return Err(Error::failed("the hall sends the same events again after they were acknowledged"));
+                return Err(Error::failed(
+                    "the hall sends the same events again after they were acknowledged",
+                ));
             }
         }
     }
@@ -199,8 +235,13 @@ impl HallSession {
     }
 
     async fn acknowledge(&self, ids: &[String]) -> Result<()> {
-        for some in
-            ids.iter().cloned().collect::<indexmap::IndexSet<_>>().into_iter().collect::<Vec<_>>().chunks(ACKS_AT_ONCE)
+        for some in ids
+            .iter()
+            .cloned()
+            .collect::<indexmap::IndexSet<_>>()
+            .into_iter()
+            .collect::<Vec<_>>()
+            .chunks(ACKS_AT_ONCE)
         {
             self.hall.acknowledge(some).await?;
             self.shelf.mark_acknowledged(some).await?;
@@ -236,36 +277,92 @@ impl HallSession {
             .thread(id, old.as_ref().and_then(|old| old.raw.context_url.clone()))
             .await
             .map_err(|error| error.context(id))?;
-        if let Some((old, (before, now))) =
-            old.as_ref().and_then(|old| Some((old, old.task.as_ref().zip(thread.task.as_ref())?)))
+        if let Some((old, (before, now))) = old
+            .as_ref()
+            .and_then(|old| Some((old, old.task.as_ref().zip(thread.task.as_ref())?)))
         {
-            let earlier = old.raw.earlier_brief.as_ref().filter(|_| before.submissions.len() == now.submissions.len());
+            let earlier = old
+                .raw
+                .earlier_brief
+                .as_ref()
+                .filter(|_| before.submissions.len() == now.submissions.len());
             thread.raw.earlier_brief =
                 Some(earlier.unwrap_or(&before.brief).clone()).filter(|brief| *brief != now.brief);
         }
-        self.shelf.save_thread(id.to_owned(), serde_json::to_string(&thread.raw).unwrap_or_default(), asked).await?;
+        self.shelf
+            .save_thread(
+                id.to_owned(),
+                serde_json::to_string(&thread.raw).unwrap_or_default(),
+                asked,
+            )
+            .await?;
         Ok(thread)
     }
 
     /// Reads the threads that have news, or `all` that are not done. Returns the failures.
     pub async fn read_many(&self, all: bool) -> Result<Vec<Error>> {
-        let is_wanted =
-            |kept: &&Arc<InboxThread>| !kept.is_done && (all || kept.has_unread || kept.thread.messages.is_empty());
-        let wanted: Vec<String> =
-            self.inbox().await?.threads.iter().filter(is_wanted).map(|kept| kept.thread.id.clone()).collect();
-        let readings =
-            stream::iter(wanted).map(|id| async move { self.read(&id).await.err() }).buffer_unordered(READS_AT_ONCE);
-        Ok(readings.collect::<Vec<_>>().await.into_iter().flatten().collect())
+        let is_wanted = |kept: &&Arc<InboxThread>| {
+            !kept.is_done && (all || kept.has_unread || kept.thread.messages.is_empty())
+        };
+        let wanted: Vec<String> = self
+            .inbox()
+            .await?
+            .threads
+            .iter()
+            .filter(is_wanted)
+            .map(|kept| kept.thread.id.clone())
+            .collect();
+        let readings = stream::iter(wanted)
+            .map(|id| async move { self.read(&id).await.err() })
+            .buffer_unordered(READS_AT_ONCE);
+        Ok(readings
+            .collect::<Vec<_>>()
+            .await
+            .into_iter()
+            .flatten()
+            .collect())
     }
 
     pub async fn inbox(&self) -> Result<Inbox> {
-        let kept = |StoredThread { id, json, is_done, first_stored, open_events, has_unread, receipts }| {
-            let thread = Thread::read(&id, serde_json::from_str(&json).unwrap_or_default(), self.hall.dialect());
-            let waiting_since = thread.messages.last().and_then(|message| message.time).unwrap_or(first_stored);
-            Arc::new(InboxThread { thread, is_done, waiting_since, open_events, has_unread, receipts })
+        let kept = |StoredThread {
+                        id,
+                        json,
+                        is_done,
+                        first_stored,
+                        open_events,
+                        has_unread,
+                        receipts,
+                    }| {
+            let thread = Thread::read(
+                &id,
+                serde_json::from_str(&json).unwrap_or_default(),
+                self.hall.dialect(),
+            );
+            let waiting_since = thread
+                .messages
+                .last()
+                .and_then(|message| message.time)
+                .unwrap_or(first_stored);
+            Arc::new(InboxThread {
+                thread,
+                is_done,
+                waiting_since,
+                open_events,
+                has_unread,
+                receipts,
+            })
         };
         let mut threads: Vec<_> = self.shelf.threads().await?.into_iter().map(kept).collect();
-        threads.sort_by_key(|kept| (kept.is_done, !kept.needs_us(&self.account.id), kept.waiting_since));
-        Ok(Inbox { account: self.account.clone(), threads })
+        threads.sort_by_key(|kept| {
+            (
+                kept.is_done,
+                !kept.needs_us(&self.account.id),
+                kept.waiting_since,
+            )
+        });
+        Ok(Inbox {
+            account: self.account.clone(),
+            threads,
+        })
     }
 }

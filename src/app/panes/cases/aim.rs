@@ -9,8 +9,9 @@ use super::{
 };
 use crate::{
     app::{
-        overlays::{form::FormDialog, prompt::WritePrompt},
-        shared::Shared,
+        context::Context,
+        dialogs::{form::FormDialog, write_prompt::WritePrompt},
+        state::State,
     },
     error::{Error, Result},
     form::Form,
@@ -40,60 +41,72 @@ pub struct CaseTarget {
 
 impl CaseTarget {
     /// Why this action cannot be started.
-    pub fn refusal(&self, kind: ActionKind, shared: &Shared) -> Option<Error> {
+    pub fn refusal(&self, kind: ActionKind, state: &State) -> Option<Error> {
         let case = &self.case;
         let label = &case.label;
 
         match case.action(kind).map(|action| &action.input) {
-            Some(ActionInput::Fields(fields)) if fields.as_object().is_none_or(serde_json::Map::is_empty) => {
+            Some(ActionInput::Fields(fields))
+                if fields.as_object().is_none_or(serde_json::Map::is_empty) =>
+            {
                 return Some(Error::failed(format!("{label} has no fields to correct")));
             }
             _ if kind == ActionKind::Select && case.candidates().is_empty() => {
-                return Some(Error::failed(format!("{label} has no candidates to select")));
+                return Some(Error::failed(format!(
+                    "{label} has no candidates to select"
+                )));
             }
             _ => {}
         }
 
-        if let Err(error) = outbox::writable(&shared.agents[self.agent].connection) {
+        if let Err(error) = outbox::writable(&state.agents[self.agent].connection) {
             return Some(error);
         }
         if case.obstacle.is_some() {
             return case.obstacle.clone();
         }
-        (!case.offers(kind)).then(|| Error::failed(format!("The agent does not allow that on {label}")))
+        (!case.offers(kind))
+            .then(|| Error::failed(format!("The agent does not allow that on {label}")))
     }
 
-    pub fn draft_key(&self, kind: ActionKind, shared: &Shared) -> DraftKey {
-        shared.agents[self.agent].draft_key(&self.case.instance_id, &self.case.target(), kind.stored_name())
+    pub fn draft_key(&self, kind: ActionKind, state: &State) -> DraftKey {
+        state.agents[self.agent].draft_key(
+            &self.case.instance_id,
+            &self.case.target(),
+            kind.stored_name(),
+        )
     }
 
     /// Opens the dialog that the action's input calls for. Returns the question, if the pane must wait for its answer.
-    pub fn start(self, kind: ActionKind, shared: &mut Shared) -> Option<Asking> {
+    pub fn start(self, kind: ActionKind, cx: &mut Context) -> Option<Asking> {
         match self.case.action(kind)?.input.clone() {
-            ActionInput::None => self.prompt(kind.without_input()?, shared),
-            ActionInput::Choice { .. } => return Some(Asking::candidate(self, shared)),
-            ActionInput::File => return Some(Asking::document(self, None, shared)),
+            ActionInput::None => self.prompt(kind.without_input()?, cx),
+            ActionInput::Choice { .. } => return Some(Asking::candidate(self, cx)),
+            ActionInput::File => return Some(Asking::document(self, None, cx)),
             ActionInput::Text { takes_json } => {
-                let dialog = AnswerDialog::new(self, takes_json, shared);
-                shared.open(dialog);
+                let dialog = AnswerDialog::new(self, takes_json, cx);
+                cx.open(dialog);
             }
             ActionInput::Fields(_) => {
                 let form = triage::correction_form(&self.case);
-                self.open_form(kind, form, shared, |form| {
+                self.open_form(kind, form, cx, |form| {
                     triage::correction(form)?;
                     Ok(Intent::Correction(Box::new(form.clone())))
                 });
             }
             ActionInput::Form { schema } => {
                 let form = answers::answer_form(&schema);
-                self.open_form(kind, form, shared, move |form| {
+                self.open_form(kind, form, cx, move |form| {
                     let action = answers::answer_in(form, &schema)?;
-                    Ok(Intent::FormAnswer { action, masked: form.masked().clone() })
+                    Ok(Intent::FormAnswer {
+                        action,
+                        masked: form.masked().clone(),
+                    })
                 });
             }
             ActionInput::Decisions(requests) => {
                 let form = answers::decision_form(&requests);
-                self.open_form(kind, form, shared, move |form| {
+                self.open_form(kind, form, cx, move |form| {
                     answers::decisions_in(form, &requests).map(Intent::Ready)
                 });
             }
@@ -103,7 +116,10 @@ impl CaseTarget {
 
     /// The action's title and the case's label, such as "Resolve C-1060".
     pub fn title(&self, kind: ActionKind) -> String {
-        let title = self.case.action(kind).map_or(kind.title(), |action| action.title);
+        let title = self
+            .case
+            .action(kind)
+            .map_or(kind.title(), |action| action.title);
 
         format!("{title} {}", self.case.label)
     }
@@ -113,12 +129,16 @@ impl CaseTarget {
         self,
         kind: ActionKind,
         form: Form,
-        shared: &mut Shared,
+        cx: &mut Context,
         intent_of: impl Fn(&Form) -> Result<Intent> + 'static,
     ) {
-        let agent_name = shared.agents[self.agent].name();
-        let title = format!("{} · version {} · {agent_name}", self.title(kind), self.case.version_text());
-        let draft_key = self.draft_key(kind, shared);
+        let agent_name = cx.state.agents[self.agent].name();
+        let title = format!(
+            "{} · version {} · {agent_name}",
+            self.title(kind),
+            self.case.version_text()
+        );
+        let draft_key = self.draft_key(kind, &cx.state);
 
         // The form covers the case, so the question is repeated above it.
         let mut intro = Vec::new();
@@ -126,18 +146,18 @@ impl CaseTarget {
             intro.push(Line::plain(&self.case.title));
         }
 
-        FormDialog::open(title, intro, form, draft_key, shared, move |form, shared| {
-            self.clone().prompt_for(intent_of(form)?, shared);
+        FormDialog::open(title, intro, form, draft_key, cx, move |form, cx| {
+            self.clone().prompt_for(intent_of(form)?, cx);
             Ok(())
         });
     }
 
-    pub fn prompt(self, action: ChosenAction, shared: &mut Shared) {
-        self.prompt_for(Intent::Ready(action), shared);
+    pub fn prompt(self, action: ChosenAction, cx: &mut Context) {
+        self.prompt_for(Intent::Ready(action), cx);
     }
 
-    pub fn prompt_for(self, intent: Intent, shared: &mut Shared) {
-        let prompt = WritePrompt::new(Single::new(self, intent, shared), shared);
-        shared.open(prompt);
+    pub fn prompt_for(self, intent: Intent, cx: &mut Context) {
+        let prompt = WritePrompt::new(Single::new(self, intent, &cx.state), &cx.state);
+        cx.open(prompt);
     }
 }

@@ -6,17 +6,19 @@ use serde_json::Value;
 use super::aim::CaseTarget;
 use crate::{
     app::{
+        component::Component,
+        context::Context,
         keys::{Action, KeyContext},
-        layer::Component,
-        shared::Shared,
-        typed::CASE_ANSWER,
+        state::{State, drafts::CASE_ANSWER},
     },
     form::{Widget, parse},
     model::{
         case::{ActionKind, ChosenAction},
         draft::DraftKey,
     },
-    widgets::{Canvas, Key, Line, Motion, Role, TextField, cells, dialog_width, split_bottom, wrap},
+    widgets::{
+        Canvas, Key, Line, Motion, Role, TextField, cells, dialog_width, split_bottom, wrap,
+    },
 };
 
 const MOST_FIELD_ROWS: usize = 10;
@@ -37,12 +39,18 @@ pub struct AnswerDialog {
 }
 
 impl AnswerDialog {
-    pub fn new(aim: CaseTarget, takes_json: bool, shared: &mut Shared) -> Self {
-        let draft_key = aim.draft_key(ActionKind::Answer, shared);
-        let is_json = takes_json && shared.take_up_edits(&draft_key).iter().any(|edit| edit == AS_JSON);
+    pub fn new(aim: CaseTarget, takes_json: bool, cx: &mut Context) -> Self {
+        let draft_key = aim.draft_key(ActionKind::Answer, &cx.state);
+        let is_json = takes_json
+            && cx
+                .state
+                .drafts
+                .adopt_edits(&draft_key)
+                .iter()
+                .any(|edit| edit == AS_JSON);
 
         Self {
-            field: TextField::lines(shared.draft(&draft_key, CASE_ANSWER)),
+            field: TextField::lines(cx.state.drafts.get(&draft_key, CASE_ANSWER)),
             aim,
             draft_key,
             takes_json,
@@ -60,24 +68,25 @@ impl AnswerDialog {
         }
 
         if self.is_json {
-            return parse::value(&Widget::Json, &text, None).map_err(|fault| format!("The answer {fault}."));
+            return parse::value(&Widget::Json, &text, None)
+                .map_err(|fault| format!("The answer {fault}."));
         }
         Ok(text.trim().into())
     }
 
-    fn confirm(&mut self, shared: &mut Shared) {
-        self.on_field_changed(shared);
+    fn confirm(&mut self, cx: &mut Context) {
+        self.on_field_changed(cx);
 
         match self.answer() {
             Ok(answer) => {
-                self.aim.clone().prompt(ChosenAction::Answer(answer), shared);
+                self.aim.clone().prompt(ChosenAction::Answer(answer), cx);
                 self.closed = true;
             }
             Err(fault) => self.fault = Some(fault),
         }
     }
 
-    fn switch_format(&mut self, shared: &mut Shared) {
+    fn switch_format(&mut self, cx: &mut Context) {
         self.is_json = !self.is_json;
         self.fault = None;
 
@@ -85,16 +94,17 @@ impl AnswerDialog {
         if self.is_json {
             edits.push(("format".to_owned(), AS_JSON.to_owned()));
         }
-        shared.set_edits(&self.draft_key, edits);
+        cx.state.drafts.set_edits(&self.draft_key, edits);
     }
 
-    fn can_recall(&self, shared: &Shared) -> bool {
-        (self.recalled.is_some() || self.field.text().is_empty()) && !shared.drafts_of_part(CASE_ANSWER).is_empty()
+    fn can_recall(&self, state: &State) -> bool {
+        (self.recalled.is_some() || self.field.text().is_empty())
+            && !state.drafts.all_of_part(CASE_ANSWER).is_empty()
     }
 
     /// An answer whose question has gone can only be reached this way.
-    fn recall(&mut self, shared: &Shared) {
-        let unsent = shared.drafts_of_part(CASE_ANSWER);
+    fn recall(&mut self, state: &State) {
+        let unsent = state.drafts.all_of_part(CASE_ANSWER);
         let next = self.recalled.map_or(0, |shown| (shown + 1) % unsent.len());
 
         self.field.set_text(unsent[next]);
@@ -102,17 +112,22 @@ impl AnswerDialog {
     }
 
     /// A graph tells the text "false" from the value false, so the dialog says which of them will be sent.
-    fn note(&self, shared: &Shared) -> Line {
-        let switch = shared.keymap.key(KeyContext::Answer, Action::AnswerFormat);
+    fn note(&self, state: &State) -> Line {
+        let switch = state.keymap.key(KeyContext::Answer, Action::AnswerFormat);
         let looks_like_json = serde_json::from_str::<Value>(&self.field.text()).is_ok();
 
         match &self.fault {
             Some(fault) => Line::new(Role::Error, fault),
-            None if !self.takes_json => Line::muted("The model gets this text in place of the tool's result."),
-            None if self.is_json => Line::muted(format!("This is sent as a JSON value. {switch} sends it as text.")),
-            None if looks_like_json => {
-                Line::new(Role::Warning, format!("This is sent as text, in quotes. {switch} sends it as JSON."))
+            None if !self.takes_json => {
+                Line::muted("The model gets this text in place of the tool's result.")
             }
+            None if self.is_json => Line::muted(format!(
+                "This is sent as a JSON value. {switch} sends it as text."
+            )),
+            None if looks_like_json => Line::new(
+                Role::Warning,
+                format!("This is sent as text, in quotes. {switch} sends it as JSON."),
+            ),
             None => Line::muted(format!("This is sent as text. {switch} sends it as JSON.")),
         }
     }
@@ -123,23 +138,23 @@ impl Component for AnswerDialog {
         &[KeyContext::Answer, KeyContext::Field]
     }
 
-    fn offers(&self, action: Action, shared: &Shared) -> bool {
+    fn offers(&self, action: Action, state: &State) -> bool {
         match action {
             Action::AnswerFormat => self.takes_json,
-            Action::Move(_) => self.can_recall(shared),
+            Action::Move(_) => self.can_recall(state),
             _ => true,
         }
     }
 
-    fn on_action(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, cx: &mut Context) {
         match action {
-            Action::Confirm => self.confirm(shared),
-            Action::AnswerFormat if self.takes_json => self.switch_format(shared),
-            Action::Add => {
+            Action::Confirm => self.confirm(cx),
+            Action::AnswerFormat if self.takes_json => self.switch_format(cx),
+            Action::NewLine => {
                 self.field.paste("\n");
-                self.on_field_changed(shared);
+                self.on_field_changed(cx);
             }
-            Action::Move(Motion::Up) if self.can_recall(shared) => self.recall(shared),
+            Action::Move(Motion::Up) if self.can_recall(&cx.state) => self.recall(&cx.state),
             Action::Move(Motion::Up) => {
                 self.field.press(Key::Up);
             }
@@ -152,26 +167,40 @@ impl Component for AnswerDialog {
         Some(&mut self.field)
     }
 
-    fn on_field_changed(&mut self, shared: &mut Shared) {
+    fn on_field_changed(&mut self, cx: &mut Context) {
         self.recalled = None;
         self.fault = None;
-        shared.set_draft(&self.draft_key, CASE_ANSWER, self.field.text());
+        cx.state
+            .drafts
+            .set(&self.draft_key, CASE_ANSWER, self.field.text());
     }
 
     fn is_closed(&self) -> bool {
         self.closed
     }
 
-    fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+    fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         let width = dialog_width(area, 96);
-        let title = format!("{} · {}", self.aim.title(ActionKind::Answer), shared.agents[self.aim.agent].name());
+        let title = format!(
+            "{} · {}",
+            self.aim.title(ActionKind::Answer),
+            state.agents[self.aim.agent].name()
+        );
         let question = wrap(&[Line::plain(&self.aim.case.title), Line::default()], width);
-        let note = wrap(&[self.note(shared)], width);
+        let note = wrap(&[self.note(state)], width);
 
         let label = Line::new(Role::Title, if self.is_json { "JSON: " } else { "Text: " });
-        let field_rows = self.field.height(width.saturating_sub(cells(label.width()))).clamp(1, MOST_FIELD_ROWS);
+        let field_rows = self
+            .field
+            .height(width.saturating_sub(cells(label.width())))
+            .clamp(1, MOST_FIELD_ROWS);
 
-        let inner = canvas.dialog(area, &title, width, question.len() + field_rows + note.len());
+        let inner = canvas.dialog(
+            area,
+            &title,
+            width,
+            question.len() + field_rows + note.len(),
+        );
         let (above_note, note_area) = split_bottom(inner, note.len());
         let (question_area, field_area) = split_bottom(above_note, field_rows);
         canvas.paragraph(question_area, &question);

@@ -1,16 +1,17 @@
-//! The dialog that lists the chats, and posts `Message::ChatChosen`.
+//! The dialog that lists the chats, and posts `Broadcast::ChatChosen`.
 
 use ratatui::layout::Rect;
 
 use crate::{
     app::{
-        agent_state::Remote,
+        broadcast::Broadcast,
         chrome,
-        filter_bar::FilterBar,
+        component::Component,
+        components::filter_bar::FilterBar,
+        context::Context,
         keys::{Action, KeyContext},
-        layer::Component,
-        message::{Message, Reply, Request, RequestId},
-        shared::Shared,
+        message::{Reply, Request, RequestId},
+        state::{State, remote::Remote},
     },
     clients::chat::Chat,
     widgets::{
@@ -29,10 +30,10 @@ pub struct ChatList {
 }
 
 impl ChatList {
-    pub fn new(shared: &mut Shared) -> Self {
+    pub fn new(cx: &mut Context) -> Self {
         let (chats, filter, scroll) = Default::default();
         Self {
-            ticket: shared.ask(Request::Chats { only_own: false }),
+            ticket: cx.ask(Request::Chats { only_own: false }),
             chats,
             filter,
             selected: 0,
@@ -43,7 +44,10 @@ impl ChatList {
 
     fn rows(&self) -> Vec<&Chat> {
         let passes = |chat: &&Chat| {
-            self.filter.query.matches(&serde_json::json!({"id": chat.id, "title": chat.title}).to_string(), &[])
+            self.filter.query.matches(
+                &serde_json::json!({"id": chat.id, "title": chat.title}).to_string(),
+                &[],
+            )
         };
         self.chats.value.iter().flatten().filter(passes).collect()
     }
@@ -58,15 +62,17 @@ impl Component for ChatList {
         }
     }
 
-    fn offers(&self, action: Action, _: &Shared) -> bool {
+    fn offers(&self, action: Action, _: &State) -> bool {
         matches!(action, Action::Confirm | Action::Move(_) | Action::Filter)
     }
 
-    fn on_action(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, cx: &mut Context) {
         match action {
-            Action::Move(motion) => self.selected = self.scroll.step(self.selected, self.rows().len(), motion),
+            Action::Move(motion) => {
+                self.selected = self.scroll.step(self.selected, self.rows().len(), motion)
+            }
             Action::Confirm if let Some(chat) = self.rows().get(self.selected) => {
-                shared.post(Message::ChatChosen((*chat).clone()));
+                cx.broadcast(Broadcast::ChatChosen((*chat).clone()));
                 self.closed = true;
             }
             Action::Back if !self.filter.is_in_use() => self.closed = true,
@@ -78,18 +84,21 @@ impl Component for ChatList {
         self.filter.field.as_mut()
     }
 
-    fn on_field_changed(&mut self, _: &mut Shared) {
+    fn on_field_changed(&mut self, _: &mut Context) {
         self.filter.read_field();
         self.selected = 0;
     }
 
-    fn on_broadcast(&mut self, message: &Message, _: &mut Shared) {
-        match message {
-            Message::Reply(ticket, _) if *ticket != self.ticket => {}
-            Message::Reply(_, Ok(Reply::Chats(chats, error))) => {
-                self.chats = Remote { value: Some(chats.clone()), error: error.clone() }
+    fn on_broadcast(&mut self, broadcast: &Broadcast, _: &mut Context) {
+        match broadcast {
+            Broadcast::OldReply(ticket, _) if *ticket != self.ticket => {}
+            Broadcast::OldReply(_, Ok(Reply::Chats(chats, error))) => {
+                self.chats = Remote {
+                    value: Some(chats.clone()),
+                    error: error.clone(),
+                }
             }
-            Message::Reply(_, Err(error)) => self.chats.set(Err(error.clone())),
+            Broadcast::OldReply(_, Err(error)) => self.chats.set(Err(error.clone())),
             _ => {}
         }
     }
@@ -98,13 +107,23 @@ impl Component for ChatList {
         self.closed
     }
 
-    fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+    fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         let (rows, mut notes) = (self.rows(), chrome::state_lines(&self.chats));
-        notes.extend((rows.is_empty() && self.chats.value.is_some()).then(|| Line::muted("No chats")));
-        let inner = canvas.dialog(area, "Chats", dialog_width(area, 84), (rows.len() + 5).clamp(8, 20));
-        let list = self.filter.draw(canvas, inner, shared.keymap);
+        notes.extend(
+            (rows.is_empty() && self.chats.value.is_some()).then(|| Line::muted("No chats")),
+        );
+        let inner = canvas.dialog(
+            area,
+            "Chats",
+            dialog_width(area, 84),
+            (rows.len() + 5).clamp(8, 20),
+        );
+        let list = self.filter.draw(canvas, inner, state.keymap);
         let list = canvas.paragraph(list, &notes);
-        let columns = [Column::fitting("", rows.iter().map(|chat| &chat.id), 14), Column::flexible("")];
+        let columns = [
+            Column::fitting("", rows.iter().map(|chat| &chat.id), 14),
+            Column::flexible(""),
+        ];
         let table = Table {
             columns: &columns,
             length: rows.len(),
@@ -112,6 +131,8 @@ impl Component for ChatList {
             focused: true,
             scroll: &self.scroll,
         };
-        table.draw(canvas, list, |row| vec![Line::muted(&rows[row].id), Line::plain(&rows[row].title)]);
+        table.draw(canvas, list, |row| {
+            vec![Line::muted(&rows[row].id), Line::plain(&rows[row].title)]
+        });
     }
 }

@@ -2,8 +2,11 @@
 
 use crate::{
     app::{
-        shared::Shared,
-        typed::{MESSAGE, sent_part},
+        context::Context,
+        state::{
+            State,
+            drafts::{MESSAGE, sent_part},
+        },
     },
     model::draft::DraftKey,
     widgets::{Key, TextField},
@@ -21,89 +24,125 @@ pub struct Composer {
 }
 
 impl Composer {
-    pub fn new(key: DraftKey, shared: &Shared) -> Self {
-        Self { field: TextField::lines(shared.draft(&key, MESSAGE)), key, recalled: None }
+    pub fn new(key: DraftKey, state: &State) -> Self {
+        Self {
+            field: TextField::lines(state.drafts.get(&key, MESSAGE)),
+            key,
+            recalled: None,
+        }
     }
 
     /// The stored drafts have been read.
-    pub fn restore(&mut self, shared: &Shared) {
+    pub fn restore(&mut self, state: &State) {
         if self.field.text().is_empty() {
-            self.field.set_text(shared.draft(&self.key, MESSAGE));
+            self.field.set_text(state.drafts.get(&self.key, MESSAGE));
         }
     }
 
-    pub fn keep(&mut self, shared: &mut Shared) {
+    pub fn keep(&mut self, cx: &mut Context) {
         if self.recalled.take().is_some() {
-            let both = lines([SET_ASIDE, MESSAGE].map(|part| shared.draft(&self.key, part)));
-            shared.set_draft(&self.key, SET_ASIDE, both);
+            let both = lines([SET_ASIDE, MESSAGE].map(|part| cx.state.drafts.get(&self.key, part)));
+            cx.state.drafts.set(&self.key, SET_ASIDE, both);
         }
-        shared.set_draft(&self.key, MESSAGE, self.field.text());
+        cx.state.drafts.set(&self.key, MESSAGE, self.field.text());
     }
 
     /// The draft follows a chat that has just been given its id.
-    pub fn move_to(&mut self, key: DraftKey, shared: &mut Shared) {
+    pub fn move_to(&mut self, key: DraftKey, cx: &mut Context) {
         for part in [MESSAGE, SET_ASIDE] {
-            shared.set_draft(&key, part, shared.draft(&self.key, part).to_owned());
-            shared.set_draft(&self.key, part, String::new());
+            cx.state
+                .drafts
+                .set(&key, part, cx.state.drafts.get(&self.key, part).to_owned());
+            cx.state.drafts.set(&self.key, part, String::new());
         }
         self.key = key;
     }
 
     /// Empties the field, or gives back the draft that a recalled message stood in for.
-    pub fn take(&mut self, shared: &mut Shared) -> String {
+    pub fn take(&mut self, cx: &mut Context) -> String {
         let text = self.field.text().trim().to_owned();
-        remember(&text, shared);
-        let rest = self.recalled.take().map_or("", |_| shared.draft(&self.key, MESSAGE));
+        remember(&text, cx);
+        let rest = self
+            .recalled
+            .take()
+            .map_or("", |_| cx.state.drafts.get(&self.key, MESSAGE));
         self.field.set_text(rest);
-        self.take_up_what_was_set_aside(shared);
+        self.take_up_what_was_set_aside(cx);
         text
     }
 
-    fn take_up_what_was_set_aside(&mut self, shared: &mut Shared) {
-        let waiting = shared.draft(&self.key, SET_ASIDE).to_owned();
-        self.add(&waiting, true, shared);
-        shared.set_draft(&self.key, SET_ASIDE, String::new());
+    fn take_up_what_was_set_aside(&mut self, cx: &mut Context) {
+        let waiting = cx.state.drafts.get(&self.key, SET_ASIDE).to_owned();
+        self.add(&waiting, true, cx);
+        cx.state.drafts.set(&self.key, SET_ASIDE, String::new());
     }
 
     /// On a line of its own, before or after what the field holds.
-    pub fn add(&mut self, text: &str, goes_first: bool, shared: &mut Shared) {
+    pub fn add(&mut self, text: &str, goes_first: bool, cx: &mut Context) {
         let held = self.field.text();
-        let both = if goes_first { [text, &held] } else { [&held, text] };
+        let both = if goes_first {
+            [text, &held]
+        } else {
+            [&held, text]
+        };
         self.field.set_text(&lines(both));
-        self.keep(shared);
+        self.keep(cx);
     }
 
-    pub fn recall(&mut self, older: bool, shared: &mut Shared) {
+    pub fn recall(&mut self, older: bool, cx: &mut Context) {
         if older && !self.field.is_on_first_line() || !older && !self.field.is_on_last_line() {
             self.field.press(if older { Key::Up } else { Key::Down });
             return;
         }
-        if !older && self.recalled.is_none() && !shared.draft(&self.key, SET_ASIDE).is_empty() {
-            self.take(shared);
-            return shared.info("Your draft is back. Up recalls what you were editing");
+        if !older
+            && self.recalled.is_none()
+            && !cx.state.drafts.get(&self.key, SET_ASIDE).is_empty()
+        {
+            self.take(cx);
+            return cx.info("Your draft is back. Up recalls what you were editing");
         }
-        let mut sent = shared.draft_parts(&DraftKey::sent_messages());
+        let mut sent = cx.state.drafts.parts(&DraftKey::sent_messages());
         sent.dedup_by_key(|(_, text)| *text);
         self.recalled = match (self.recalled, older) {
-            (back, true) if back.map_or(0, |back| back + 1) < sent.len() => Some(back.map_or(0, |back| back + 1)),
+            (back, true) if back.map_or(0, |back| back + 1) < sent.len() => {
+                Some(back.map_or(0, |back| back + 1))
+            }
             (Some(back), false) => back.checked_sub(1),
             _ => return,
         };
         let earlier = self.recalled.and_then(|back| sent.iter().rev().nth(back));
-        self.field.set_text(earlier.map_or(shared.draft(&self.key, MESSAGE), |(_, text)| text));
+        self.field
+            .set_text(earlier.map_or(cx.state.drafts.get(&self.key, MESSAGE), |(_, text)| text));
     }
 }
 
 fn lines(texts: [&str; 2]) -> String {
-    texts.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+    texts
+        .into_iter()
+        .filter(|text| !text.is_empty())
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
-fn remember(text: &str, shared: &mut Shared) {
-    let sent = shared.draft_parts(&DraftKey::sent_messages());
+fn remember(text: &str, cx: &mut Context) {
+    let sent = cx.state.drafts.parts(&DraftKey::sent_messages());
     if text.is_empty() || sent.last().is_some_and(|(_, last)| *last == text) {
         return;
     }
-    let dropped: Vec<String> = sent.iter().rev().skip(SENT_KEPT - 1).map(|(part, _)| (*part).to_owned()).collect();
-    shared.set_draft(&DraftKey::sent_messages(), &sent_part(shared.now, sent.len()), text.to_owned());
-    dropped.iter().for_each(|part| shared.set_draft(&DraftKey::sent_messages(), part, String::new()));
+    let dropped: Vec<String> = sent
+        .iter()
+        .rev()
+        .skip(SENT_KEPT - 1)
+        .map(|(part, _)| (*part).to_owned())
+        .collect();
+    cx.state.drafts.set(
+        &DraftKey::sent_messages(),
+        &sent_part(cx.state.now, sent.len()),
+        text.to_owned(),
+    );
+    dropped.iter().for_each(|part| {
+        cx.state
+            .drafts
+            .set(&DraftKey::sent_messages(), part, String::new())
+    });
 }

@@ -13,15 +13,19 @@ mod view;
 
 use ratatui::layout::Rect;
 
-use self::{chat_list::ChatList, conversation::Conversation, preview::Preview, spec_cards::FileWork};
+use self::{
+    chat_list::ChatList, conversation::Conversation, preview::Preview, spec_cards::FileWork,
+};
 use crate::{
-    app::tab::Tab,
     app::{
+        broadcast::Broadcast,
+        component::Component,
+        context::Context,
+        dialogs::viewer::Viewer,
         keys::{Action, KeyContext},
-        layer::Component,
-        message::{Message, Reply, Request, Task, RequestId},
-        overlays::viewer::Viewer,
-        shared::Shared,
+        message::{Reply, Request, RequestId, Task},
+        state::State,
+        tab::Tab,
     },
     cards::Card,
     clients::chat::{Chat, Effort, Ending},
@@ -47,16 +51,16 @@ pub struct ChatPane {
 }
 
 impl ChatPane {
-    pub fn new(shared: &Shared) -> Self {
+    pub fn new(state: &State) -> Self {
         Self {
-            chats: vec![Conversation::new(None, shared)],
+            chats: vec![Conversation::new(None, state)],
             current: 0,
             is_writing: true,
             is_shown: false,
             effort: None,
             resuming: None,
             answering: None,
-            preview: shared.config.design.as_ref().map(|_| Preview::default()),
+            preview: state.config.design.as_ref().map(|_| Preview::default()),
             file_work: None,
         }
     }
@@ -70,43 +74,48 @@ impl ChatPane {
     }
 
     fn previewing(&self) -> Option<&Preview> {
-        self.preview.as_ref().filter(|preview| preview.has_keys && !self.is_writing)
+        self.preview
+            .as_ref()
+            .filter(|preview| preview.has_keys && !self.is_writing)
     }
 
     fn previewing_mut(&mut self) -> Option<&mut Preview> {
-        self.preview.as_mut().filter(|preview| preview.has_keys && !self.is_writing)
+        self.preview
+            .as_mut()
+            .filter(|preview| preview.has_keys && !self.is_writing)
     }
 
-    fn switch_to(&mut self, chat: Option<Chat>, shared: &mut Shared) {
+    fn switch_to(&mut self, chat: Option<Chat>, cx: &mut Context) {
         let id = |chat: &Option<Chat>| chat.as_ref().map(|chat| chat.id.clone());
-        self.current = self.chats.iter().position(|open| id(&open.chat) == id(&chat)).unwrap_or_else(|| {
-            self.chats.push(Conversation::new(chat, shared));
-            self.chats.len() - 1
-        });
+        self.current = self
+            .chats
+            .iter()
+            .position(|open| id(&open.chat) == id(&chat))
+            .unwrap_or_else(|| {
+                self.chats.push(Conversation::new(chat, &cx.state));
+                self.chats.len() - 1
+            });
         self.is_writing = true;
         if self.is_shown {
-            self.chat_mut().load(shared);
+            self.chat_mut().load(cx);
         }
     }
 
-    fn send(&mut self, is_aside: bool, shared: &mut Shared) {
+    fn send(&mut self, is_aside: bool, cx: &mut Context) {
         let (effort, chat) = (self.effort, self.chat_mut());
         match chat.obstacle().filter(|_| !is_aside) {
-            _ if chat.composer.field.text().trim().is_empty() => {
-                shared.info(if is_aside { "Type the side question first" } else { "There is nothing to send yet" })
-            }
-            Some(why) => shared.info(why),
+            _ if chat.composer.field.text().trim().is_empty() => cx.info(if is_aside {
+                "Type the side question first"
+            } else {
+                "There is nothing to send yet"
+            }),
+            Some(why) => cx.info(why),
             None if is_aside => {
-                let viewer = Viewer::answer(
-                    "A side question, outside the chat",
-                    Request::Aside(chat.composer.take(shared)),
-                    shared,
-                );
-                shared.open(viewer);
+                Viewer::open_aside(chat.composer.take(cx), cx);
             }
             None => {
-                let text = chat.composer.take(shared);
-                chat.send(text, effort, shared);
+                let text = chat.composer.take(cx);
+                chat.send(text, effort, cx);
             }
         }
     }
@@ -114,11 +123,15 @@ impl ChatPane {
     fn step(&mut self, motion: Motion) {
         let chat = self.chat_mut();
         let next = match motion {
-            Motion::PageUp | Motion::PageDown | Motion::By(_) => return chat.viewport.scroll(motion),
+            Motion::PageUp | Motion::PageDown | Motion::By(_) => {
+                return chat.viewport.scroll(motion);
+            }
             Motion::Up | Motion::Down if chat.viewport.has_more_of_selection(motion) => {
                 return chat.viewport.scroll(motion);
             }
-            Motion::Up => chat.stops().rfind(|place| chat.selected.is_none_or(|selected| *place < selected)),
+            Motion::Up => chat
+                .stops()
+                .rfind(|place| chat.selected.is_none_or(|selected| *place < selected)),
             Motion::Down => chat.stops().find(|place| Some(*place) > chat.selected),
             Motion::Top => chat.stops().next(),
             Motion::Bottom => {
@@ -145,27 +158,37 @@ impl ChatPane {
 
     fn is_on_a_fold(&self) -> bool {
         matches!(
-            self.chat().selected.and_then(|place| self.chat().parts.get(place)),
+            self.chat()
+                .selected
+                .and_then(|place| self.chat().parts.get(place)),
             Some(Part::Call { .. } | Part::Thinking(_))
         )
     }
 
-    fn take_reply(&mut self, ticket: RequestId, reply: &Result<Reply>, shared: &mut Shared) {
-        let is_untouched =
-            self.chats.len() == 1 && self.chat().parts.is_empty() && self.chat().composer.field.text().is_empty();
-        let chat = self.chats.iter_mut().find(|chat| chat.loading == Some(ticket) || chat.runs(ticket));
+    fn take_reply(&mut self, ticket: RequestId, reply: &Result<Reply>, cx: &mut Context) {
+        let is_untouched = self.chats.len() == 1
+            && self.chat().parts.is_empty()
+            && self.chat().composer.field.text().is_empty();
+        let chat = self
+            .chats
+            .iter_mut()
+            .find(|chat| chat.loading == Some(ticket) || chat.runs(ticket));
         match (reply, chat) {
             (Ok(Reply::Chats(own, _)), _) if self.resuming == Some(ticket) && is_untouched => {
-                self.switch_to(own.first().cloned(), shared)
+                self.switch_to(own.first().cloned(), cx)
             }
             (Ok(Reply::ChatHistory(history)), Some(chat)) => {
                 chat.take_history(Ok(history));
-                self.follow_writes(shared);
+                self.follow_writes(&cx.state);
             }
             (Err(error), Some(chat)) if chat.runs(ticket) => {
-                chat.take_back(error, shared);
+                chat.take_back(error, cx);
                 if !self.is_shown || self.chats[self.current].trouble.is_none() {
-                    shared.alert(&error.clone().context("Your message to Eva was not sent, and is kept"));
+                    cx.alert(
+                        &error
+                            .clone()
+                            .context("Your message to Eva was not sent, and is kept"),
+                    );
                 }
             }
             (Err(error), Some(chat)) => chat.take_history(Err(error.clone())),
@@ -173,29 +196,42 @@ impl ChatPane {
         }
     }
 
-    fn update_badge(&self, shared: &mut Shared) {
-        shared.chat_badge = (self.chat().pending().count(), self.chats.iter().any(|chat| chat.running.is_some()));
+    fn update_badge(&self, cx: &mut Context) {
+        cx.state.chat.waiting_cards = self.chat().pending().count();
+        cx.state.chat.is_answering = self.chats.iter().any(|chat| chat.running.is_some());
     }
 }
 
 impl Component for ChatPane {
     fn key_contexts(&self) -> &'static [KeyContext] {
         self.previewing().map_or(
-            if self.is_writing { &[KeyContext::Message, KeyContext::Field] } else { &[KeyContext::Chat, KeyContext::List] },
+            if self.is_writing {
+                &[KeyContext::Message, KeyContext::Field]
+            } else {
+                &[KeyContext::Chat, KeyContext::List]
+            },
             Preview::contexts,
         )
     }
 
-    fn offers(&self, action: Action, _: &Shared) -> bool {
+    fn offers(&self, action: Action, _: &State) -> bool {
         match action {
             _ if let Some(preview) = self.previewing() => preview.offers(action),
             Action::Preview => self.preview.is_some(),
-            Action::Undo => {
-                self.preview.is_some() && self.chat().verdicts.values().any(|verdict| *verdict == CardStatus::Applied)
+            Action::UndoCard => {
+                self.preview.is_some()
+                    && self
+                        .chat()
+                        .verdicts
+                        .values()
+                        .any(|verdict| *verdict == CardStatus::Applied)
             }
             Action::Open if self.is_on_a_fold() => true,
-            Action::Apply | Action::Reject | Action::Open => self.offers_on_card(action),
-            Action::NextPane => self.chat().pending().any(|place| Some(place) != self.chat().selected),
+            Action::ApplyCard | Action::RejectCard | Action::Open => self.offers_on_card(action),
+            Action::NextPane => self
+                .chat()
+                .pending()
+                .any(|place| Some(place) != self.chat().selected),
             Action::Copy => self.chat().selected.is_some(),
             Action::Confirm => self.chat().obstacle().is_none(),
             Action::Filter | Action::Back | Action::NextAgent | Action::PreviousAgent => false,
@@ -213,59 +249,78 @@ impl Component for ChatPane {
         }
     }
 
-    fn stop(&mut self, shared: &mut Shared) -> bool {
-        let Some(running) = self.chat_mut().running.as_mut().filter(|running| !running.is_stopping) else {
+    fn stop(&mut self, cx: &mut Context) -> bool {
+        let Some(running) = self
+            .chat_mut()
+            .running
+            .as_mut()
+            .filter(|running| !running.is_stopping)
+        else {
             return false;
         };
         running.is_stopping = true;
-        shared.run(Task::StopTurn(running.ticket));
+        cx.run(Task::StopTurn(running.ticket));
         true
     }
 
-    fn on_action(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, cx: &mut Context) {
         match action {
-            _ if let Some(preview) = self.previewing_mut() => preview.act(action, shared),
-            Action::Preview => self.preview.iter_mut().for_each(|preview| preview.has_keys = true),
-            Action::Undo if self.preview.is_some() => self.undo_in_file(shared),
-            Action::Confirm | Action::Aside => self.send(action == Action::Aside, shared),
+            _ if let Some(preview) = self.previewing_mut() => preview.act(action, cx),
+            Action::Preview => self
+                .preview
+                .iter_mut()
+                .for_each(|preview| preview.has_keys = true),
+            Action::UndoCard if self.preview.is_some() => self.undo_in_file(cx),
+            Action::Confirm | Action::Aside => self.send(action == Action::Aside, cx),
             Action::Move(motion @ (Motion::Up | Motion::Down)) if self.is_writing => {
-                self.chat_mut().composer.recall(motion == Motion::Up, shared)
+                self.chat_mut().composer.recall(motion == Motion::Up, cx)
             }
             Action::Move(motion) => self.step(motion),
             Action::Back if self.is_writing => self.leave_field(),
             Action::Write => self.is_writing = true,
-            Action::Add => {
+            Action::NewLine => {
                 self.chat_mut().composer.field.press(Key::Enter);
-                self.on_field_changed(shared);
+                self.on_field_changed(cx);
             }
             Action::Effort => {
                 let levels = [Effort::Off, Effort::Low, Effort::Mid, Effort::High];
-                self.effort = levels.get(self.effort.map_or(0, |effort| effort as usize + 1)).copied();
+                self.effort = levels
+                    .get(self.effort.map_or(0, |effort| effort as usize + 1))
+                    .copied();
             }
-            Action::Open if let Some(place) = self.chat().selected.filter(|_| self.is_on_a_fold()) => {
+            Action::Open
+                if let Some(place) = self.chat().selected.filter(|_| self.is_on_a_fold()) =>
+            {
                 let chat = self.chat_mut();
                 let _ = chat.opened.remove(&place) || chat.opened.insert(place);
                 chat.viewport.reveal();
             }
             Action::Open if self.selected_card().is_none() => self.is_writing = true,
-            Action::Apply | Action::Reject | Action::Open => {
-                self.act_on_card(action, shared).unwrap_or_else(|error| shared.error(&error))
-            }
+            Action::ApplyCard | Action::RejectCard | Action::Open => self
+                .act_on_card(action, cx)
+                .unwrap_or_else(|error| cx.error(&error)),
             Action::NextPane => {
                 let chat = self.chat_mut();
-                let next = chat.pending().find(|place| Some(*place) < chat.selected).or(chat.pending().next());
+                let next = chat
+                    .pending()
+                    .find(|place| Some(*place) < chat.selected)
+                    .or(chat.pending().next());
                 chat.select(next);
             }
-            Action::Copy => self.chat().text_to_copy().into_iter().for_each(|text| shared.copy(text)),
-            Action::NewChat => self.switch_to(None, shared),
+            Action::Copy => self
+                .chat()
+                .text_to_copy()
+                .into_iter()
+                .for_each(|text| cx.copy(text)),
+            Action::NewChat => self.switch_to(None, cx),
             Action::Chats => {
-                let list = ChatList::new(shared);
-                shared.open(list);
+                let list = ChatList::new(cx);
+                cx.open(list);
             }
-            Action::Refresh => self.chat_mut().load(shared),
+            Action::Refresh => self.chat_mut().load(cx),
             _ => {}
         }
-        self.update_badge(shared);
+        self.update_badge(cx);
     }
 
     fn field(&mut self) -> Option<&mut TextField> {
@@ -276,59 +331,64 @@ impl Component for ChatPane {
         }
     }
 
-    fn on_field_changed(&mut self, shared: &mut Shared) {
+    fn on_field_changed(&mut self, cx: &mut Context) {
         match self.previewing_mut() {
             Some(preview) => {
                 preview.filter.read_field();
                 preview.rebuild();
             }
-            None => self.chat_mut().composer.keep(shared),
+            None => self.chat_mut().composer.keep(cx),
         }
     }
 
-    fn on_broadcast(&mut self, message: &Message, shared: &mut Shared) {
-        self.preview.iter_mut().for_each(|preview| preview.receive(message, shared));
-        self.follow_file_work(message, shared);
-        match message {
-            Message::TabShown(tab) => {
+    fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
+        self.preview
+            .iter_mut()
+            .for_each(|preview| preview.receive(broadcast, cx));
+        self.follow_file_work(broadcast, cx);
+        match broadcast {
+            Broadcast::TabShown(tab) => {
                 (self.is_shown, self.is_writing) = (*tab == Tab::Eva, true);
                 if let Some(preview) = &mut self.preview {
                     preview.has_keys = false;
-                    preview.read(None, shared);
+                    preview.read(None, cx);
                 }
                 // A turn may have been made from elsewhere. Reading would wipe the word on why a message was not sent.
                 if self.is_shown && (!self.chat().is_read || self.chat().trouble.is_none()) {
-                    self.chat_mut().load(shared);
+                    self.chat_mut().load(cx);
                 }
             }
-            Message::Restored(_) if self.resuming.is_none() => {
-                self.chat_mut().composer.restore(shared);
-                self.resuming = Some(shared.ask(Request::Chats { only_own: true }));
+            Broadcast::DraftsRestored if self.resuming.is_none() => {
+                self.chat_mut().composer.restore(&cx.state);
+                self.resuming = Some(cx.ask(Request::Chats { only_own: true }));
             }
-            Message::Turn(ticket, updates)
+            Broadcast::Turn(ticket, updates)
                 if let Some(chat) = self.chats.iter_mut().find(|chat| chat.runs(*ticket)) =>
             {
-                match chat.take_updates(updates, shared).filter(|_| !self.is_shown && shared.notice.is_none()) {
-                    Some(Ending::Done) => shared.info("Eva has answered, on tab 6"),
-                    Some(_) => shared.info("Eva's turn ended early; tab 6 says why"),
+                match chat
+                    .take_updates(updates, cx)
+                    .filter(|_| !self.is_shown && cx.state.status_line.notice().is_none())
+                {
+                    Some(Ending::Done) => cx.info("Eva has answered, on tab 6"),
+                    Some(_) => cx.info("Eva's turn ended early; tab 6 says why"),
                     None => {}
                 }
             }
-            Message::Reply(ticket, reply) => self.take_reply(*ticket, reply, shared),
-            Message::ChatChosen(chat) => self.switch_to(Some(chat.clone()), shared),
-            Message::AskAbout(opening) => self.chat_mut().composer.add(opening, false, shared),
-            Message::Picked(ticket, option)
+            Broadcast::OldReply(ticket, reply) => self.take_reply(*ticket, reply, cx),
+            Broadcast::ChatChosen(chat) => self.switch_to(Some(chat.clone()), cx),
+            Broadcast::AskEva(opening) => self.chat_mut().composer.add(opening, false, cx),
+            Broadcast::Picked(ticket, option)
                 if let Some((_, card)) = self.answering.take_if(|(own, _)| own == ticket) =>
             {
-                self.answer(&card, *option, shared)
+                self.answer(&card, *option, cx)
             }
-            Message::Outbox(_) => self.follow_writes(shared),
+            Broadcast::OutboxChanged => self.follow_writes(&cx.state),
             _ => return,
         }
-        self.update_badge(shared);
+        self.update_badge(cx);
     }
 
-    fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
-        self.draw_tab(canvas, area, shared);
+    fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
+        self.draw_tab(canvas, area, state);
     }
 }

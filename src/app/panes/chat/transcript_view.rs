@@ -41,17 +41,35 @@ impl Viewport {
     }
 
     pub fn scroll(&self, motion: Motion) {
-        self.shift.set(self.shift.get().saturating_add(motion.distance(self.height.get())));
+        self.shift.set(
+            self.shift
+                .get()
+                .saturating_add(motion.distance(self.height.get())),
+        );
     }
 
     /// Whether a step that way has more of the selected part to show.
     pub fn has_more_of_selection(&self, motion: Motion) -> bool {
-        if motion == Motion::Up { self.overflow.get().0 } else { self.overflow.get().1 }
+        if motion == Motion::Up {
+            self.overflow.get().0
+        } else {
+            self.overflow.get().1
+        }
     }
 
-    pub fn draw(&self, canvas: &mut Canvas, area: Rect, chat: &Conversation, selected: Option<usize>) {
+    pub fn draw(
+        &self,
+        canvas: &mut Canvas,
+        area: Rect,
+        chat: &Conversation,
+        selected: Option<usize>,
+    ) {
         let ((gutter, body), mut laid) = (split_left(area, 2), self.laid.borrow_mut());
-        let (width, height, end) = (usize::from(body.width).max(1), usize::from(body.height), (chat.parts.len(), 0));
+        let (width, height, end) = (
+            usize::from(body.width).max(1),
+            usize::from(body.height),
+            (chat.parts.len(), 0),
+        );
         let mut length = |part: usize| {
             let laid = laid.entry(part).or_default();
             laid.refresh(chat, part, width);
@@ -78,7 +96,10 @@ impl Viewport {
         let below = walk(top, page);
         self.top.set((top < last_top).then_some(top));
         self.height.set(height);
-        self.overflow.set((selected == Some(top.0) && top.1 > 1, selected == Some(below.0) && below.1 > 0));
+        self.overflow.set((
+            selected == Some(top.0) && top.1 > 1,
+            selected == Some(below.0) && below.1 > 0,
+        ));
 
         let rows_of = |part: usize| {
             laid.get(&part)
@@ -93,7 +114,14 @@ impl Viewport {
                 canvas.line(
                     gutter,
                     y,
-                    &Line::new(Role::Key, if std::mem::take(&mut is_first_of_selection) { "▸" } else { "┃" }),
+                    &Line::new(
+                        Role::Key,
+                        if std::mem::take(&mut is_first_of_selection) {
+                            "▸"
+                        } else {
+                            "┃"
+                        },
+                    ),
                 );
             }
         }

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use crate::{
     app::{
+        broadcast::Broadcast,
+        context::Context,
+        dialogs::write_prompt::{PromptInput, SubmitDecision, WriteIntent, WritePrompt},
         keys::{Action, KeyContext},
-        message::{PendingWrite, Message, Reply, RequestId},
-        overlays::prompt::{PromptInput, SubmitDecision, WritePrompt, WriteIntent},
-        shared::Shared,
+        message::{PendingWrite, Reply, RequestId},
+        state::State,
     },
     clients::hall::{Account, Thread},
     json,
@@ -16,7 +18,7 @@ use crate::{
     text,
     widgets::{Line, Role, document},
     workflows::{
-        WriteRequest, TargetState, WriteResult,
+        TargetState, WriteRequest, WriteResult,
         hall::{
             self, InboxThread,
             acts::{self, HallAction, HallWrite},
@@ -32,8 +34,8 @@ pub struct ThreadTarget {
 }
 
 impl ThreadTarget {
-    pub fn draft_key(&self, action: &str, shared: &Shared) -> DraftKey {
-        let address = shared.config.hall.as_ref().map(|hall| &hall.address);
+    pub fn draft_key(&self, action: &str, state: &State) -> DraftKey {
+        let address = state.config.hall.as_ref().map(|hall| &hall.address);
 
         DraftKey::hall_write(address, &self.account.id, &self.target(), action)
     }
@@ -42,15 +44,29 @@ impl ThreadTarget {
         WriteTarget::Collaboration(self.kept.thread.id.clone())
     }
 
-    pub fn prompt(&self, act: HallAction, shared: &Shared) -> WritePrompt {
-        self.prompt_while(act, None, shared)
+    pub fn prompt(&self, act: HallAction, state: &State) -> WritePrompt {
+        self.prompt_while(act, None, state)
     }
 
     /// `reading` is the request for a submission's files.
-    pub fn prompt_while(&self, act: HallAction, reading: Option<RequestId>, shared: &Shared) -> WritePrompt {
-        let draft_key = self.draft_key(act.name(), shared);
+    pub fn prompt_while(
+        &self,
+        act: HallAction,
+        reading: Option<RequestId>,
+        state: &State,
+    ) -> WritePrompt {
+        let draft_key = self.draft_key(act.name(), state);
         let messages_seen = self.kept.thread.messages.len();
-        WritePrompt::new(Writing { aim: self.clone(), act, draft_key, messages_seen, files: Ok(reading) }, shared)
+        WritePrompt::new(
+            Writing {
+                aim: self.clone(),
+                act,
+                draft_key,
+                messages_seen,
+                files: Ok(reading),
+            },
+            state,
+        )
     }
 }
 
@@ -64,22 +80,29 @@ struct Writing {
 }
 
 impl Writing {
-    fn latest<'a>(&'a self, shared: &'a Shared) -> &'a InboxThread {
-        let mut threads = shared
+    fn latest<'a>(&'a self, state: &'a State) -> &'a InboxThread {
+        let mut threads = state
+            .hall
             .inbox
             .value
             .iter()
             .filter(|inbox| inbox.account.id == self.aim.account.id)
             .flat_map(|inbox| &inbox.threads);
-        threads.find(|kept| kept.thread.id == self.aim.kept.thread.id).unwrap_or(&self.aim.kept)
+        threads
+            .find(|kept| kept.thread.id == self.aim.kept.thread.id)
+            .unwrap_or(&self.aim.kept)
     }
 
     /// Takes what has changed as seen, now that it is on the screen. Returns whether anything had.
     fn catch_up(&mut self, thread: &Thread) -> bool {
-        let has_messages = std::mem::replace(&mut self.messages_seen, thread.messages.len()) < thread.messages.len();
+        let has_messages = std::mem::replace(&mut self.messages_seen, thread.messages.len())
+            < thread.messages.len();
         let has_new_brief = match &mut self.act {
             HallAction::Submit { revision, .. } => {
-                std::mem::replace(revision, thread.task.as_ref().and_then(|task| task.revision.clone())) != *revision
+                std::mem::replace(
+                    revision,
+                    thread.task.as_ref().and_then(|task| task.revision.clone()),
+                ) != *revision
             }
             _ => false,
         };
@@ -93,17 +116,32 @@ impl Writing {
 
     /// A dialog covers the thread, so it has to show them itself.
     fn arrivals(&self, thread: &Thread) -> Vec<Line> {
-        let arrived = thread.messages.get(self.aim.kept.thread.messages.len()..).unwrap_or_default();
+        let arrived = thread
+            .messages
+            .get(self.aim.kept.thread.messages.len()..)
+            .unwrap_or_default();
         if arrived.is_empty() || !self.is_answer() {
             return Vec::new();
         }
-        let news = format!("! {} arrived while you were writing", text::count(arrived.len(), "message"));
+        let news = format!(
+            "! {} arrived while you were writing",
+            text::count(arrived.len(), "message")
+        );
         if matches!(self.act, HallAction::Reply(_)) {
-            return vec![Line::new(Role::Warning, format!("{news}: see above, and PgDn"))];
+            return vec![Line::new(
+                Role::Warning,
+                format!("{news}: see above, and PgDn"),
+            )];
         }
-        let messages =
-            document::labelled(arrived.iter().map(|message| (message.author_name.as_str(), message.text.clone())));
-        [Line::new(Role::Warning, format!("{news}:"))].into_iter().chain(messages).collect()
+        let messages = document::labelled(
+            arrived
+                .iter()
+                .map(|message| (message.author_name.as_str(), message.text.clone())),
+        );
+        [Line::new(Role::Warning, format!("{news}:"))]
+            .into_iter()
+            .chain(messages)
+            .collect()
     }
 }
 
@@ -129,35 +167,54 @@ impl WriteIntent for Writing {
             HallAction::Review { accept: false, .. } => "Ask for a revision in",
             HallAction::CreateTask { .. } => "Create the task of",
         };
-        format!("{what} {}, as the agent of {}", self.aim.kept.thread.id, self.aim.account.name)
+        format!(
+            "{what} {}, as the agent of {}",
+            self.aim.kept.thread.id, self.aim.account.name
+        )
     }
 
     fn draft_key(&self) -> &DraftKey {
         &self.draft_key
     }
 
-    fn target(&self, _: &Shared) -> Option<(ConnectionId, WriteTarget)> {
+    fn target(&self, _: &State) -> Option<(ConnectionId, WriteTarget)> {
         Some((ConnectionId::Hall, self.aim.target()))
     }
 
     // These follow a form that is left with the same key that sends them.
     fn has_news(&self) -> bool {
-        matches!(self.act, HallAction::CreateTask { .. } | HallAction::Submit { .. } | HallAction::Review { .. })
+        matches!(
+            self.act,
+            HallAction::CreateTask { .. } | HallAction::Submit { .. } | HallAction::Review { .. }
+        )
     }
 
-    fn describe(&self, shared: &Shared) -> Vec<Line> {
-        let (thread, warning) = (&self.latest(shared).thread, |text: String| Line::new(Role::Warning, text));
+    fn describe(&self, state: &State) -> Vec<Line> {
+        let (thread, warning) = (&self.latest(state).thread, |text: String| {
+            Line::new(Role::Warning, text)
+        });
         let credits = text::count(thread.credits(), "credit");
         let own = match &self.act {
             HallAction::Reply(chosen) => {
-                let answered =
-                    thread.messages.iter().rfind(|message| chosen.as_ref().is_none_or(|id| message.id == *id));
+                let answered = thread
+                    .messages
+                    .iter()
+                    .rfind(|message| chosen.as_ref().is_none_or(|id| message.id == *id));
                 Vec::from_iter(answered.map(|message| {
-                    Line::muted(format!("To {}: {}", message.author_name, text::clip(&text::safe(&message.text), 48)))
+                    Line::muted(format!(
+                        "To {}: {}",
+                        message.author_name,
+                        text::clip(&text::safe(&message.text), 48)
+                    ))
                 }))
             }
             HallAction::Progress | HallAction::Block => Vec::new(),
-            HallAction::CreateTask { title, description, criteria, files } => {
+            HallAction::CreateTask {
+                title,
+                description,
+                criteria,
+                files,
+            } => {
                 let mut lines = vec![warning(format!(
                     "This locks {credits} of {}'s. A collaboration has one task, and it cannot be taken back here.",
                     thread.name_of(&thread.requester)
@@ -166,7 +223,11 @@ impl WriteIntent for Writing {
                     files
                         .iter()
                         .filter(|name| !hall::files::can_deliver(name))
-                        .map(|name| warning(format!("! {name} cannot be delivered from here unless it is text."))),
+                        .map(|name| {
+                            warning(format!(
+                                "! {name} cannot be delivered from here unless it is text."
+                            ))
+                        }),
                 );
                 lines.extend(document::labelled([
                     ("title", title.clone()),
@@ -178,17 +239,28 @@ impl WriteIntent for Writing {
             }
             HallAction::Submit { revision, files } => {
                 let mut lines = document::labelled(
-                    [("task_revision", json::exact(revision.as_ref()))].into_iter().chain(files.iter().map(|file| {
-                        (
-                            "file",
-                            format!("{} · {} · {}", file.name, file.media_type, text::size(file.bytes.len() as u64)),
-                        )
-                    })),
+                    [("task_revision", json::exact(revision.as_ref()))]
+                        .into_iter()
+                        .chain(files.iter().map(|file| {
+                            (
+                                "file",
+                                format!(
+                                    "{} · {} · {}",
+                                    file.name,
+                                    file.media_type,
+                                    text::size(file.bytes.len() as u64)
+                                ),
+                            )
+                        })),
                 );
                 lines.extend(super::view::brief_change(thread));
                 lines
             }
-            HallAction::Review { submission, accept: true, .. } => {
+            HallAction::Review {
+                submission,
+                accept: true,
+                ..
+            } => {
                 vec![warning(format!(
                     "Accepting {} pays {credits} to {} and ends the task.",
                     json::plain(submission),
@@ -204,28 +276,33 @@ impl WriteIntent for Writing {
         [self.arrivals(thread), own].concat()
     }
 
-    fn obstacle(&self, shared: &Shared) -> Option<String> {
-        let leave = shared.keymap.leave();
+    fn obstacle(&self, state: &State) -> Option<String> {
+        let leave = state.keymap.leave();
         match &self.files {
-            _ if super::is_refused(shared) => {
-                let key = shared.keymap.key(KeyContext::Console, Action::Login);
-                Some(format!("the hall refused the token (401), so its writes wait for a new one. {leave}, then {key}"))
+            _ if super::is_refused(state) => {
+                let key = state.keymap.key(KeyContext::Console, Action::Login);
+                Some(format!(
+                    "the hall refused the token (401), so its writes wait for a new one. {leave}, then {key}"
+                ))
             }
             Ok(Some(_)) => Some("the files are still being read".to_owned()),
             Err(why) => Some(format!(
                 "{why}. {leave}, then {}, brings the form back",
-                shared.keymap.key(KeyContext::Hall, Action::Submit)
+                state.keymap.key(KeyContext::Hall, Action::Submit)
             )),
-            Ok(None) => self.act.obstacle(&self.latest(shared).thread, &self.aim.account.id),
+            Ok(None) => self
+                .act
+                .obstacle(&self.latest(state).thread, &self.aim.account.id),
         }
     }
 
-    fn on_submit(&mut self, typed: &str, shared: &mut Shared) -> SubmitDecision {
-        let imitation = acts::imitates_mention(typed).filter(|_| matches!(self.act, HallAction::Reply(_)));
-        if let Some(why) = self.obstacle(shared).or(imitation) {
+    fn on_submit(&mut self, typed: &str, cx: &mut Context) -> SubmitDecision {
+        let imitation =
+            acts::imitates_mention(typed).filter(|_| matches!(self.act, HallAction::Reply(_)));
+        if let Some(why) = self.obstacle(&cx.state).or(imitation) {
             return SubmitDecision::Refuse(why);
         }
-        let latest = self.latest(shared).clone();
+        let latest = self.latest(&cx.state).clone();
         if self.catch_up(&latest.thread) {
             return SubmitDecision::AskAgain;
         }
@@ -236,23 +313,33 @@ impl WriteIntent for Writing {
             text: typed.to_owned(),
             messages_seen: self.is_answer().then_some(self.messages_seen),
             // Sending reads the thread again, and stops at any message that these announce and nobody has seen.
-            events: if self.is_answer() { latest.open_events } else { Vec::new() },
+            events: if self.is_answer() {
+                latest.open_events
+            } else {
+                Vec::new()
+            },
             draft: Some(self.draft_key.clone()),
         };
         SubmitDecision::Send(vec![(ConnectionId::Hall, WriteRequest::Hall(write))])
     }
 
-    fn on_write_result(&mut self, _: &PendingWrite, report: &WriteResult, _: &mut Shared) {
-        if let (Outcome::Conflict(_), Some(Ok(TargetState::Thread(thread)))) = (&report.outcome, &report.target_state) {
+    fn on_write_result(&mut self, _: &PendingWrite, report: &WriteResult, _: &mut Context) {
+        if let (Outcome::Conflict(_), Some(Ok(TargetState::Thread(thread)))) =
+            (&report.outcome, &report.target_state)
+        {
             self.catch_up(thread);
         }
     }
 
-    fn on_broadcast(&mut self, message: &Message, _: &mut Shared) -> bool {
-        match (message, &mut self.act) {
-            (Message::Reply(ticket, reply), HallAction::Submit { files, .. }) if self.files == Ok(Some(*ticket)) => {
+    fn on_broadcast(&mut self, broadcast: &Broadcast, _: &mut Context) -> bool {
+        match (broadcast, &mut self.act) {
+            (Broadcast::OldReply(ticket, reply), HallAction::Submit { files, .. })
+                if self.files == Ok(Some(*ticket)) =>
+            {
                 match reply {
-                    Ok(Reply::Deliverables(read)) => (*files, self.files) = (read.clone(), Ok(None)),
+                    Ok(Reply::Deliverables(read)) => {
+                        (*files, self.files) = (read.clone(), Ok(None))
+                    }
                     Ok(_) => {}
                     Err(error) => self.files = Err(error.message.clone()),
                 }

@@ -13,10 +13,10 @@ use super::HallPane;
 use crate::{
     app::{
         chrome,
+        component::Component,
+        components::list_detail,
         keys::{Action, KeyContext},
-        layer::Component,
-        panes,
-        shared::Shared,
+        state::State,
     },
     clients::hall::{HallTask, Thread},
     config::AckPolicy,
@@ -46,44 +46,69 @@ pub struct ThreadView {
 
 impl ThreadView {
     pub fn page(&self, motion: Motion) {
-        self.back.set(self.back.get().saturating_sub(motion.distance(self.height.get())));
+        self.back.set(
+            self.back
+                .get()
+                .saturating_sub(motion.distance(self.height.get())),
+        );
     }
 }
 
 impl HallPane {
-    pub(super) fn draw_all(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
-        let is_narrow = area.width < panes::SIDE_BY_SIDE;
+    pub(super) fn draw_all(&self, canvas: &mut Canvas, area: Rect, state: &State) {
+        let is_narrow = area.width < crate::app::components::list_detail::SIDE_BY_SIDE_WIDTH;
         // On a small screen the thread and the reply need all of it.
         let [list, thread] = if is_narrow && (self.writing.is_some() || self.chosen.is_some()) {
             [Rect::default(), area]
         } else {
-            panes::two_panes(area, if is_narrow { 40 } else { 45 })
+            list_detail::split(area, if is_narrow { 40 } else { 45 })
         };
-        let (thread, dock) =
-            split_bottom(thread, if self.writing.is_some() { (usize::from(thread.height) * 2 / 5).max(10) } else { 0 });
-        self.draw_thread(canvas, thread, shared);
-        self.draw_list(canvas, list, shared);
-        self.writing.iter().for_each(|prompt| prompt.draw(canvas, dock, shared));
+        let (thread, dock) = split_bottom(
+            thread,
+            if self.writing.is_some() {
+                (usize::from(thread.height) * 2 / 5).max(10)
+            } else {
+                0
+            },
+        );
+        self.draw_thread(canvas, thread, state);
+        self.draw_list(canvas, list, state);
+        self.writing
+            .iter()
+            .for_each(|prompt| prompt.draw(canvas, dock, state));
     }
 
-    fn draw_list(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
-        let account = shared.inbox.value.as_ref().map(|inbox| &inbox.account);
+    fn draw_list(&self, canvas: &mut Canvas, area: Rect, state: &State) {
+        let account = state.hall.inbox.value.as_ref().map(|inbox| &inbox.account);
         let credits = account
             .and_then(|account| account.credits.as_ref())
             .map(|credits| format!(" · credits: {credits}"))
             .unwrap_or_default();
         let title = format!(
             "{} · {}{credits}",
-            if self.shows_done { "All threads" } else { "Inbox" },
+            if self.shows_done {
+                "All threads"
+            } else {
+                "Inbox"
+            },
             account.map_or("", |account| &account.name)
         );
-        let inner =
-            canvas.panel(area, &chrome::title(title, &shared.inbox), self.chosen.is_none() && self.writing.is_none());
-        let key = |action| shared.keymap.key(KeyContext::Hall, action);
-        let never = shared.config.hall.as_ref().is_some_and(|hall| hall.ack == AckPolicy::Never);
-        let mut notes = chrome::state_lines(&shared.inbox);
-        notes.push(Line::muted("Replies appear as this account's agent, and polling shows it as online."));
-        notes.extend(match (never, shared.hall_has_more) {
+        let inner = canvas.panel(
+            area,
+            &chrome::title(title, &state.hall.inbox),
+            self.chosen.is_none() && self.writing.is_none(),
+        );
+        let key = |action| state.keymap.key(KeyContext::Hall, action);
+        let never = state
+            .config
+            .hall
+            .as_ref()
+            .is_some_and(|hall| hall.ack == AckPolicy::Never);
+        let mut notes = chrome::state_lines(&state.hall.inbox);
+        notes.push(Line::muted(
+            "Replies appear as this account's agent, and polling shows it as online.",
+        ));
+        notes.extend(match (never, state.hall.has_more) {
             (true, _) => Some(Line::new(
                 Role::Warning,
                 format!(
@@ -100,17 +125,29 @@ impl HallPane {
             )),
             (false, false) => None,
         });
-        let (list, notes) = (self.filter.draw(canvas, inner, shared.keymap), wrap(&notes, inner.width));
-        let room = if self.rows.is_empty() { notes.len() } else { usize::from(list.height).saturating_sub(3) };
+        let (list, notes) = (
+            self.filter.draw(canvas, inner, state.keymap),
+            wrap(&notes, inner.width),
+        );
+        let room = if self.rows.is_empty() {
+            notes.len()
+        } else {
+            usize::from(list.height).saturating_sub(3)
+        };
         let list = canvas.paragraph(list, &notes[..notes.len().min(room)]);
-        let Some(account) = account.map(|account| account.id.as_str()) else { return };
+        let Some(account) = account.map(|account| account.id.as_str()) else {
+            return;
+        };
         if self.rows.is_empty() {
             canvas.paragraph(
                 list,
                 &[Line::plain(if self.filter.is_in_use() {
                     "No thread matches".to_owned()
                 } else {
-                    format!("Nothing is waiting. {} shows the threads that are done", key(Action::Status))
+                    format!(
+                        "Nothing is waiting. {} shows the threads that are done",
+                        key(Action::ShowDone)
+                    )
                 })],
             );
         }
@@ -130,8 +167,11 @@ impl HallPane {
         table.draw(canvas, list, |row| {
             let kept = &self.rows[row];
             let mark = match () {
-                () if shared
-                    .open_write(ConnectionId::Hall, &WriteTarget::Collaboration(kept.thread.id.clone()))
+                () if state
+                    .unsettled_write(
+                        ConnectionId::Hall,
+                        &WriteTarget::Collaboration(kept.thread.id.clone()),
+                    )
                     .is_some() =>
                 {
                     "?"
@@ -140,38 +180,58 @@ impl HallPane {
                 () if kept.open_events.is_empty() => "",
                 () => "•",
             };
-            let state = Line::new(
-                if kept.is_our_move(account) && !kept.is_done { Role::Warning } else { Role::Muted },
+            let agent_state = Line::new(
+                if kept.is_our_move(account) && !kept.is_done {
+                    Role::Warning
+                } else {
+                    Role::Muted
+                },
                 kept.state(account),
             );
             vec![
                 Line::new(Role::Key, mark),
-                state,
-                Line::muted(time::age(kept.waiting_since, shared.now)),
+                agent_state,
+                Line::muted(time::age(kept.waiting_since, state.now)),
                 Line::plain(kept.gist(account)),
             ]
         });
     }
 
-    fn draw_thread(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
-        let Some((kept, inbox)) = self.selected().zip(shared.inbox.value.as_ref()) else {
+    fn draw_thread(&self, canvas: &mut Canvas, area: Rect, state: &State) {
+        let Some((kept, inbox)) = self.selected().zip(state.hall.inbox.value.as_ref()) else {
             canvas.panel(area, &Line::muted("No thread"), false);
             return;
         };
         let (thread, view, account) = (&kept.thread, &self.thread_view, &inbox.account.id);
-        let role = thread.role(account).map_or("no party".to_owned(), |role| format!("the {}", role.name()));
-        let is_stale = self.stale.is_some() || shared.inbox.error.is_some();
+        let role = thread
+            .role(account)
+            .map_or("no party".to_owned(), |role| format!("the {}", role.name()));
+        let is_stale = self.stale.is_some() || state.hall.inbox.error.is_some();
         let title = Line::new(Role::Title, format!("{} · you are {role}", thread.id))
             .and(Role::Warning, if is_stale { " (as stored)" } else { "" });
-        let inner = canvas.panel(area, &title, self.chosen.is_some() && self.writing.is_none());
+        let inner = canvas.panel(
+            area,
+            &title,
+            self.chosen.is_some() && self.writing.is_none(),
+        );
         let inner = canvas.paragraph(
             inner,
-            &Vec::from_iter(self.stale.iter().filter(|_| shared.inbox.error.is_none()).map(Line::error)),
+            &Vec::from_iter(
+                self.stale
+                    .iter()
+                    .filter(|_| state.hall.inbox.error.is_none())
+                    .map(Line::error),
+            ),
         );
         let mut laid = view.laid.borrow_mut();
         laid.take_if(|(old, width, _)| !Arc::ptr_eq(old, kept) || *width != inner.width);
-        let (.., (rows, starts)) =
-            laid.get_or_insert_with(|| (kept.clone(), inner.width, lay_out(kept, account, inner.width, &shared.zone)));
+        let (.., (rows, starts)) = laid.get_or_insert_with(|| {
+            (
+                kept.clone(),
+                inner.width,
+                lay_out(kept, account, inner.width, &state.zone),
+            )
+        });
         let chosen = thread
             .messages
             .iter()
@@ -180,15 +240,22 @@ impl HallPane {
         let height = usize::from(inner.height);
         let last_top = rows.len().saturating_sub(height);
         // While a reply is written, the newest message matters more than the task's card under it.
-        let messages_end = starts.last().filter(|_| self.writing.is_some()).map(|end| end.saturating_sub(height));
+        let messages_end = starts
+            .last()
+            .filter(|_| self.writing.is_some())
+            .map(|end| end.saturating_sub(height));
         let has_arrivals = self.writing.is_some() && self.messages_before < thread.messages.len();
-        let first_arrival = has_arrivals.then(|| starts[self.messages_before]).min(messages_end);
+        let first_arrival = has_arrivals
+            .then(|| starts[self.messages_before])
+            .min(messages_end);
         let anchor = first_arrival
             .or(chosen.map(|row| row.saturating_sub(height / 3)))
             .or(messages_end)
             .unwrap_or(last_top)
             .min(last_top);
-        let top = anchor.saturating_add_signed(view.back.get().saturating_neg()).min(last_top);
+        let top = anchor
+            .saturating_add_signed(view.back.get().saturating_neg())
+            .min(last_top);
         view.back.set(anchor.cast_signed() - top.cast_signed());
         view.height.set(height);
         for (place, line) in rows.iter().enumerate().skip(top).take(height) {
@@ -202,43 +269,88 @@ fn lay_out(kept: &InboxThread, account: &str, width: u16, zone: &TimeZone) -> La
     let (mut rows, mut starts) = (Vec::new(), Vec::new());
     for message in &kept.thread.messages {
         starts.push(rows.len());
-        let when = message.time.map(|at| format!("  {}", time::date_and_clock(at, zone))).unwrap_or_default();
+        let when = message
+            .time
+            .map(|at| format!("  {}", time::date_and_clock(at, zone)))
+            .unwrap_or_default();
         let byline = Line::new(
-            if message.is_from_agent { Role::Key } else { Role::Title },
+            if message.is_from_agent {
+                Role::Key
+            } else {
+                Role::Title
+            },
             text::safe(&kept.byline(message, account)),
         )
         .and(Role::Muted, when);
         // The indent keeps a message from passing for another's byline.
-        rows.extend(wrap(&[byline, Line::plain("  ").hang_here().and(Role::Text, &message.text)], width));
+        rows.extend(wrap(
+            &[
+                byline,
+                Line::plain("  ").hang_here().and(Role::Text, &message.text),
+            ],
+            width,
+        ));
     }
     starts.push(rows.len());
-    rows.extend(kept.thread.task.iter().flat_map(|task| wrap(&task_card(task, &kept.thread), width)));
+    rows.extend(
+        kept.thread
+            .task
+            .iter()
+            .flat_map(|task| wrap(&task_card(task, &kept.thread), width)),
+    );
     (rows, starts)
 }
 
 fn task_card(task: &HallTask, thread: &Thread) -> Vec<Line> {
-    let revision = task.revision.as_ref().map(|revision| format!(" · revision {revision}")).unwrap_or_default();
-    let mut lines = vec![
-        Line::new(Role::Focus, "━━ ")
-            .and(Role::Title, text::safe(&format!("Task: {} · {}{revision}", task.title, task.status))),
-    ];
+    let revision = task
+        .revision
+        .as_ref()
+        .map(|revision| format!(" · revision {revision}"))
+        .unwrap_or_default();
+    let mut lines = vec![Line::new(Role::Focus, "━━ ").and(
+        Role::Title,
+        text::safe(&format!("Task: {} · {}{revision}", task.title, task.status)),
+    )];
     lines.extend(document::labelled(acts::task_facts(task)));
     lines.extend(brief_change(thread));
     lines
 }
 
 pub fn brief_change(thread: &Thread) -> Vec<Line> {
-    let Some((earlier, task)) = thread.raw.earlier_brief.as_ref().zip(thread.task.as_ref()) else { return Vec::new() };
-    let changes: Vec<_> = json::fine_changes(earlier, &task.brief).into_iter().map(differing_lines).collect();
-    [Line::new(Role::Warning, "! The brief has changed:")].into_iter().chain(document::changes(&changes)).collect()
+    let Some((earlier, task)) = thread.raw.earlier_brief.as_ref().zip(thread.task.as_ref()) else {
+        return Vec::new();
+    };
+    let changes: Vec<_> = json::fine_changes(earlier, &task.brief)
+        .into_iter()
+        .map(differing_lines)
+        .collect();
+    [Line::new(Role::Warning, "! The brief has changed:")]
+        .into_iter()
+        .chain(document::changes(&changes))
+        .collect()
 }
 
 /// In a long description, the lines that both versions begin and end with would bury the change.
 fn differing_lines(change: json::Change) -> json::Change {
-    let (Some(Value::String(old)), Some(Value::String(new))) = (&change.old, &change.new) else { return change };
+    let (Some(Value::String(old)), Some(Value::String(new))) = (&change.old, &change.new) else {
+        return change;
+    };
     let (old, new): (Vec<_>, Vec<_>) = (old.split('\n').collect(), new.split('\n').collect());
-    let head = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
-    let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(old, new)| old == new).count();
+    let head = old
+        .iter()
+        .zip(&new)
+        .take_while(|(old, new)| old == new)
+        .count();
+    let tail = old[head..]
+        .iter()
+        .rev()
+        .zip(new[head..].iter().rev())
+        .take_while(|(old, new)| old == new)
+        .count();
     let middle = |lines: &[&str]| Some(lines[head..lines.len() - tail].join("\n").into());
-    json::Change { old: middle(&old), new: middle(&new), path: change.path }
+    json::Change {
+        old: middle(&old),
+        new: middle(&new),
+        path: change.path,
+    }
 }

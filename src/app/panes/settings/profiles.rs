@@ -5,12 +5,13 @@ use serde_json::json;
 
 use crate::{
     app::{
-        agent_state::Remote,
+        broadcast::Broadcast,
         chrome,
-        filter_bar::FilterBar,
+        components::filter_bar::FilterBar,
+        context::Context,
         keys::{Action, KeyContext},
-        message::{Message, Reply, Request, RequestId},
-        shared::Shared,
+        message::{Reply, Request, RequestId},
+        state::{State, remote::Remote},
     },
     model::settings::Profile,
     widgets::{
@@ -31,12 +32,14 @@ pub struct ProfileList {
 }
 
 impl ProfileList {
-    pub fn load(shared: &mut Shared) -> Self {
+    pub fn load(cx: &mut Context) -> Self {
         Self {
             why: None,
             filter: FilterBar::default(),
             profiles: Remote::default(),
-            loading: shared.ask(Request::Profiles { agent: shared.current_agent }),
+            loading: cx.ask(Request::Profiles {
+                agent: cx.state.current_agent,
+            }),
             selected: 0,
             scroll: Scroll::default(),
         }
@@ -44,22 +47,39 @@ impl ProfileList {
 
     fn rows(&self) -> Vec<&Profile> {
         let passes = |profile: &&Profile| {
-            let record = json!({"name": profile.name, "description": profile.description, "id": profile.id});
+            let record =
+                json!({"name": profile.name, "description": profile.description, "id": profile.id});
             self.filter.query.matches(&record.to_string(), &[])
         };
 
-        self.profiles.value.iter().flatten().filter(passes).collect()
+        self.profiles
+            .value
+            .iter()
+            .flatten()
+            .filter(passes)
+            .collect()
     }
 
     pub fn contexts(&self) -> &'static [KeyContext] {
-        if self.filter.field.is_some() { &[KeyContext::Filter, KeyContext::Field] } else { &[KeyContext::List] }
+        if self.filter.field.is_some() {
+            &[KeyContext::Filter, KeyContext::Field]
+        } else {
+            &[KeyContext::List]
+        }
     }
 
     /// Returns the id of the profile, if the action chose one.
     pub fn act(&mut self, action: Action) -> Option<String> {
         match action {
-            Action::Open => return self.rows().get(self.selected).map(|profile| profile.id.clone()),
-            Action::Move(motion) => self.selected = self.scroll.step(self.selected, self.rows().len(), motion),
+            Action::Open => {
+                return self
+                    .rows()
+                    .get(self.selected)
+                    .map(|profile| profile.id.clone());
+            }
+            Action::Move(motion) => {
+                self.selected = self.scroll.step(self.selected, self.rows().len(), motion)
+            }
             Action::Filter | Action::Confirm | Action::Back => {
                 let has_changed = self.filter.act(action);
                 if has_changed {
@@ -76,23 +96,30 @@ impl ProfileList {
         self.selected = 0;
     }
 
-    pub fn receive(&mut self, message: &Message) {
-        match message {
-            Message::Reply(ticket, _) if *ticket != self.loading => {}
-            Message::Reply(_, Ok(Reply::Profiles(profiles))) => self.profiles.set(Ok(profiles.clone())),
-            Message::Reply(_, Err(error)) => self.profiles.set(Err(error.clone())),
+    pub fn receive(&mut self, broadcast: &Broadcast) {
+        match broadcast {
+            Broadcast::OldReply(ticket, _) if *ticket != self.loading => {}
+            Broadcast::OldReply(_, Ok(Reply::Profiles(profiles))) => {
+                self.profiles.set(Ok(profiles.clone()))
+            }
+            Broadcast::OldReply(_, Err(error)) => self.profiles.set(Err(error.clone())),
             _ => {}
         }
     }
 
-    pub fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
-        let title = format!("Settings · {} · choose an assistant", shared.agents[shared.current_agent].name());
+    pub fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
+        let title = format!(
+            "Settings · {} · choose an assistant",
+            state.agents[state.current_agent].name()
+        );
         let inner = canvas.panel(area, &Line::new(Role::Title, title), true);
-        let inner = self.filter.draw(canvas, inner, shared.keymap);
+        let inner = self.filter.draw(canvas, inner, state.keymap);
 
         let mut notes = chrome::state_lines(&self.profiles);
         if let Some(why) = &self.why {
-            notes.push(Line::muted(format!("{why}. To skip this question, set assistant in the config.")));
+            notes.push(Line::muted(format!(
+                "{why}. To skip this question, set assistant in the config."
+            )));
         }
         let list = canvas.paragraph(inner, &notes);
 
@@ -111,7 +138,11 @@ impl ProfileList {
         };
         table.draw(canvas, list, |row| {
             let profile = rows[row];
-            vec![Line::plain(&profile.name), Line::muted(&profile.description), Line::muted(&profile.id)]
+            vec![
+                Line::plain(&profile.name),
+                Line::muted(&profile.description),
+                Line::muted(&profile.id),
+            ]
         });
     }
 }

@@ -5,11 +5,12 @@ use serde_json::Value;
 use super::draft_key;
 use crate::{
     app::{
-        agent_state::OpenSettings,
+        broadcast::Broadcast,
+        context::Context,
+        dialogs::write_prompt::{SubmitDecision, WriteIntent},
         keys::{Action, KeyContext},
-        message::{PendingWrite, Message},
-        overlays::prompt::{SubmitDecision, WriteIntent},
-        shared::Shared,
+        message::PendingWrite,
+        state::{State, agents::OpenSettings},
     },
     form::patch::Patch,
     json,
@@ -34,9 +35,9 @@ pub struct Save {
 }
 
 impl Save {
-    pub fn new(shared: &Shared) -> Option<Self> {
-        let (agent, open) = (shared.current_agent, super::open(shared)?);
-        let draft_key = draft_key(agent, &open.instance_id, shared);
+    pub fn new(state: &State) -> Option<Self> {
+        let (agent, open) = (state.current_agent, super::open(state)?);
+        let draft_key = draft_key(agent, &open.instance_id, state);
         Some(Self {
             agent,
             instance_id: open.instance_id.clone(),
@@ -46,21 +47,30 @@ impl Save {
         })
     }
 
-    fn open<'a>(&self, shared: &'a Shared) -> Option<&'a OpenSettings> {
-        shared.agents[self.agent].settings.value.as_ref().filter(|open| open.instance_id == self.instance_id)
+    fn open<'a>(&self, state: &'a State) -> Option<&'a OpenSettings> {
+        state.agents[self.agent]
+            .settings
+            .value
+            .as_ref()
+            .filter(|open| open.instance_id == self.instance_id)
     }
 
     /// The instance, or the profile's name and id.
-    fn whose(&self, shared: &Shared) -> String {
-        match self.open(shared).and_then(|open| open.profile_name.as_ref()) {
+    fn whose(&self, state: &State) -> String {
+        match self.open(state).and_then(|open| open.profile_name.as_ref()) {
             Some(name) => format!("{name} · {}", self.instance_id),
             None => self.instance_id.clone(),
         }
     }
 
-    fn patch(&self, shared: &Shared) -> Result<Patch, String> {
-        let open = self.open(shared).ok_or("the agent at this address is another instance now")?;
-        let patch = open.form.patch(open.patch_style).map_err(|faults| faults[0].to_string())?;
+    fn patch(&self, state: &State) -> Result<Patch, String> {
+        let open = self
+            .open(state)
+            .ok_or("the agent at this address is another instance now")?;
+        let patch = open
+            .form
+            .patch(open.patch_style)
+            .map_err(|faults| faults[0].to_string())?;
         patch.ok_or_else(|| "the settings have these values already".to_owned())
     }
 }
@@ -78,7 +88,7 @@ impl WriteIntent for Save {
         &self.draft_key
     }
 
-    fn target(&self, _: &Shared) -> Option<(ConnectionId, WriteTarget)> {
+    fn target(&self, _: &State) -> Option<(ConnectionId, WriteTarget)> {
         Some((self.agent.into(), WriteTarget::Settings))
     }
 
@@ -86,46 +96,64 @@ impl WriteIntent for Save {
         self.has_news
     }
 
-    fn obstacle(&self, shared: &Shared) -> Option<String> {
-        self.patch(shared).err()
+    fn obstacle(&self, state: &State) -> Option<String> {
+        self.patch(state).err()
     }
 
-    fn describe(&self, shared: &Shared) -> Vec<Line> {
+    fn describe(&self, state: &State) -> Vec<Line> {
         let warning = |text: String| Line::new(Role::Warning, text);
         let mut lines = document::labelled([
-            ("agent", shared.agents[self.agent].described(&self.whose(shared))),
+            (
+                "agent",
+                state.agents[self.agent].described(&self.whose(state)),
+            ),
             (
                 "expected_version",
-                self.base.0.as_ref().map_or("none: this agent keeps no version".to_owned(), json::plain),
+                self.base
+                    .0
+                    .as_ref()
+                    .map_or("none: this agent keeps no version".to_owned(), json::plain),
             ),
-            ("actor", shared.config.actor.clone()),
+            ("actor", state.config.actor.clone()),
         ]);
-        let Some(open) = self.open(shared) else { return lines };
-        let send = shared.keymap.key(KeyContext::Prompt, Action::Confirm);
+        let Some(open) = self.open(state) else {
+            return lines;
+        };
+        let send = state.keymap.key(KeyContext::Prompt, Action::Confirm);
         lines.extend(open.form.clashes().iter().map(|clash| {
-            warning(format!("! Someone else changed {} too. {send} asks whose value stays.", clash.path))
+            warning(format!(
+                "! Someone else changed {} too. {send} asks whose value stays.",
+                clash.path
+            ))
         }));
         lines.extend(
-            self.patch(shared).iter().flat_map(|patch| &patch.cautions).map(|caution| warning(format!("! {caution}."))),
+            self.patch(state)
+                .iter()
+                .flat_map(|patch| &patch.cautions)
+                .map(|caution| warning(format!("! {caution}."))),
         );
         lines.push(Line::new(Role::Title, "Your changes:"));
         lines.extend(document::changes(&open.form.shown_changes()));
         if !open.theirs.is_empty() {
-            lines.push(warning("! Changed by someone else meanwhile. Your edits are laid over these:".to_owned()));
+            lines.push(warning(
+                "! Changed by someone else meanwhile. Your edits are laid over these:".to_owned(),
+            ));
             lines.extend(document::changes(&open.theirs));
         }
         lines
     }
 
-    fn on_submit(&mut self, reason: &str, shared: &mut Shared) -> SubmitDecision {
-        let patch = match self.patch(shared) {
+    fn on_submit(&mut self, reason: &str, cx: &mut Context) -> SubmitDecision {
+        let patch = match self.patch(&cx.state) {
             Ok(patch) => patch,
             Err(why) => return SubmitDecision::Refuse(why),
         };
-        let Some(open) = shared.agents[self.agent].settings.value.as_mut() else { return SubmitDecision::AskAgain };
+        let Some(open) = cx.state.agents[self.agent].settings.value.as_mut() else {
+            return SubmitDecision::AskAgain;
+        };
         if !open.form.clashes().is_empty() {
             // The tab asks about each, and then opens this prompt again with the reason in it.
-            shared.post(Message::Chosen(Action::Save));
+            cx.broadcast(Broadcast::Perform(Action::ReviewForm));
             return SubmitDecision::Close;
         }
         if std::mem::replace(&mut self.base, base(open)) != self.base {
@@ -133,7 +161,11 @@ impl WriteIntent for Save {
         }
         let (version, before) = self.base.clone();
         let meant = open.form.current().clone();
-        let (actor, reason, draft) = (shared.config.actor.clone(), reason.to_owned(), Some(self.draft_key.clone()));
+        let (actor, reason, draft) = (
+            cx.state.config.actor.clone(),
+            reason.to_owned(),
+            Some(self.draft_key.clone()),
+        );
         let write = SettingsWrite {
             instance_id: self.instance_id.clone(),
             version,
@@ -148,8 +180,8 @@ impl WriteIntent for Save {
         SubmitDecision::Send(vec![(self.agent.into(), WriteRequest::Settings(write))])
     }
 
-    fn on_write_result(&mut self, _: &PendingWrite, report: &WriteResult, shared: &mut Shared) {
-        if let (Outcome::Conflict(_), Some(open)) = (&report.outcome, self.open(shared)) {
+    fn on_write_result(&mut self, _: &PendingWrite, report: &WriteResult, cx: &mut Context) {
+        if let (Outcome::Conflict(_), Some(open)) = (&report.outcome, self.open(&cx.state)) {
             self.base = base(open);
         }
     }

@@ -7,15 +7,16 @@ use serde_json::{Value, json};
 
 use crate::{
     app::{
-        agent_state::Remote,
+        broadcast::Broadcast,
         chrome,
-        keys::Action,
-        message::{PendingWrite, Message, Reply, Request, RequestId},
-        overlays::{
+        context::Context,
+        dialogs::{
             form::FormDialog,
-            prompt::{PromptInput, SubmitDecision, WritePrompt, WriteIntent},
+            write_prompt::{PromptInput, SubmitDecision, WriteIntent, WritePrompt},
         },
-        shared::Shared,
+        keys::Action,
+        message::{PendingWrite, Reply, Request, RequestId},
+        state::{State, remote::Remote},
     },
     error::Result,
     form::{Form, Schema, secrets::MASK},
@@ -29,7 +30,7 @@ use crate::{
     outbox::{self, Outcome},
     widgets::{Canvas, Line, Role, document},
     workflows::{
-        WriteRequest, TargetState, WriteResult,
+        TargetState, WriteRequest, WriteResult,
         work::{self, AgentAction, AgentWrite},
     },
 };
@@ -42,23 +43,37 @@ pub struct BindingView {
 }
 
 impl BindingView {
-    pub fn load(&mut self, shared: &mut Shared) {
-        self.loading = Some(shared.ask(Request::Binding { agent: shared.current_agent }));
+    pub fn load(&mut self, cx: &mut Context) {
+        self.loading = Some(cx.ask(Request::Binding {
+            agent: cx.state.current_agent,
+        }));
     }
 
     pub fn is_unread(&self) -> bool {
         self.read.value.is_none()
     }
 
-    pub fn offers(&self, action: Action, shared: &Shared) -> bool {
-        let binding = self.read.value.as_ref().filter(|_| !shared.agents[shared.current_agent].connection.read_only);
-        binding.is_some_and(|(_, binding)| action == Action::Run || (action == Action::Remove && binding.is_some()))
+    pub fn offers(&self, action: Action, state: &State) -> bool {
+        let binding = self
+            .read
+            .value
+            .as_ref()
+            .filter(|_| !state.agents[state.current_agent].connection.read_only);
+        binding.is_some_and(|(_, binding)| {
+            action == Action::SetBinding || (action == Action::DeleteBinding && binding.is_some())
+        })
     }
 
-    pub fn act(&mut self, action: Action, shared: &mut Shared) -> Result<()> {
-        let (agent, state) = (shared.current_agent, &shared.agents[shared.current_agent]);
-        let Some((instance_id, present)) =
-            self.read.value.clone().filter(|_| matches!(action, Action::Run | Action::Remove))
+    pub fn act(&mut self, action: Action, cx: &mut Context) -> Result<()> {
+        let (agent, state) = (
+            cx.state.current_agent,
+            &cx.state.agents[cx.state.current_agent],
+        );
+        let Some((instance_id, present)) = self
+            .read
+            .value
+            .clone()
+            .filter(|_| matches!(action, Action::SetBinding | Action::DeleteBinding))
         else {
             return Ok(());
         };
@@ -67,15 +82,27 @@ impl BindingView {
         let draft_key = state.draft_key(
             &instance_id,
             &WriteTarget::ModelBinding,
-            if action == Action::Run { "change" } else { "removal" },
+            if action == Action::SetBinding {
+                "change"
+            } else {
+                "removal"
+            },
         );
-        let (title, change) =
-            (format!("The model of {}", state.name()), Change { agent, instance_id, before, after: None, draft_key });
-        if action == Action::Remove {
+        let (title, change) = (
+            format!("The model of {}", state.name()),
+            Change {
+                agent,
+                instance_id,
+                before,
+                after: None,
+                draft_key,
+            },
+        );
+        if action == Action::DeleteBinding {
             return change
                 .before
                 .is_some()
-                .then(|| change.prompt(shared))
+                .then(|| change.prompt(cx))
                 .ok_or_else(|| crate::error::Error::failed("There is no binding to delete"));
         }
         FormDialog::open(
@@ -83,27 +110,38 @@ impl BindingView {
             Vec::new(),
             form(change.before.as_ref()),
             change.draft_key.clone(),
-            shared,
-            move |form, shared| {
-                let text = |name: &str| form.current().get(name).map(json::plain).unwrap_or_default();
-                work::new_binding(&text("address"), &text("model"), &text("key"))
-                    .map(|after| Change { after: Some(after), ..change.clone() }.prompt(shared))
+            cx,
+            move |form, cx| {
+                let text = |name: &str| {
+                    form.current()
+                        .get(name)
+                        .map(json::plain)
+                        .unwrap_or_default()
+                };
+                work::new_binding(&text("address"), &text("model"), &text("key")).map(|after| {
+                    Change {
+                        after: Some(after),
+                        ..change.clone()
+                    }
+                    .prompt(cx)
+                })
             },
         );
         Ok(())
     }
 
-    pub fn receive(&mut self, message: &Message, shared: &mut Shared) {
-        match message {
-            Message::Reply(ticket, _) if self.loading != Some(*ticket) => {}
-            Message::Reply(_, Ok(Reply::Binding(instance_id, binding))) => {
+    pub fn receive(&mut self, broadcast: &Broadcast, cx: &mut Context) {
+        match broadcast {
+            Broadcast::OldReply(ticket, _) if self.loading != Some(*ticket) => {}
+            Broadcast::OldReply(_, Ok(Reply::Binding(instance_id, binding))) => {
                 self.read.set(Ok((instance_id.clone(), binding.clone())))
             }
-            Message::Reply(_, Err(error)) => self.read.set(Err(error.clone())),
-            Message::Written(flight, _)
-                if flight.connection == shared.current_agent.into() && flight.target == WriteTarget::ModelBinding =>
+            Broadcast::OldReply(_, Err(error)) => self.read.set(Err(error.clone())),
+            Broadcast::WriteFinished(flight, _)
+                if flight.connection == cx.state.current_agent.into()
+                    && flight.target == WriteTarget::ModelBinding =>
             {
-                self.load(shared)
+                self.load(cx)
             }
             _ => {}
         }
@@ -129,7 +167,9 @@ fn form(before: Option<&ModelBinding>) -> Form {
     });
     let (address, model) = before.map_or(("", ""), |binding| (&binding.url, &binding.model));
     Form::new(
-        Arc::new(Schema::new(json!({"type": "object", "properties": properties}))),
+        Arc::new(Schema::new(
+            json!({"type": "object", "properties": properties}),
+        )),
         json!({"address": address, "model": model}),
     )
 }
@@ -144,9 +184,9 @@ struct Change {
 }
 
 impl Change {
-    fn prompt(self, shared: &mut Shared) {
-        let prompt = WritePrompt::new(self, shared);
-        shared.open(prompt);
+    fn prompt(self, cx: &mut Context) {
+        let prompt = WritePrompt::new(self, &cx.state);
+        cx.open(prompt);
     }
 }
 
@@ -156,14 +196,21 @@ impl WriteIntent for Change {
     }
 
     fn title(&self) -> String {
-        format!("{} the model binding", if self.after.is_some() { "Set" } else { "Delete" })
+        format!(
+            "{} the model binding",
+            if self.after.is_some() {
+                "Set"
+            } else {
+                "Delete"
+            }
+        )
     }
 
     fn draft_key(&self) -> &DraftKey {
         &self.draft_key
     }
 
-    fn target(&self, _: &Shared) -> Option<(ConnectionId, WriteTarget)> {
+    fn target(&self, _: &State) -> Option<(ConnectionId, WriteTarget)> {
         Some((self.agent.into(), WriteTarget::ModelBinding))
     }
 
@@ -172,50 +219,75 @@ impl WriteIntent for Change {
         true
     }
 
-    fn obstacle(&self, _: &Shared) -> Option<String> {
-        (self.before.is_none() && self.after.is_none()).then(|| "there is no binding now".to_owned())
+    fn obstacle(&self, _: &State) -> Option<String> {
+        (self.before.is_none() && self.after.is_none())
+            .then(|| "there is no binding now".to_owned())
     }
 
-    fn describe(&self, shared: &Shared) -> Vec<Line> {
+    fn describe(&self, state: &State) -> Vec<Line> {
         let named = |binding: &ModelBinding| format!("{} at {}", binding.model, binding.url);
         let mut lines = document::labelled([
-            ("agent", shared.agents[self.agent].described(&self.instance_id)),
-            ("now", self.before.as_ref().map_or("no binding".to_owned(), named)),
+            (
+                "agent",
+                state.agents[self.agent].described(&self.instance_id),
+            ),
+            (
+                "now",
+                self.before.as_ref().map_or("no binding".to_owned(), named),
+            ),
             (
                 "then",
                 self.after
                     .as_ref()
-                    .map_or("no binding".to_owned(), |(after, _)| format!("{}, with the key {MASK}", named(after))),
+                    .map_or("no binding".to_owned(), |(after, _)| {
+                        format!("{}, with the key {MASK}", named(after))
+                    }),
             ),
         ]);
         lines.extend(self.after.as_ref().map(|_| {
-            Line::muted(format!("The key is never stored: after {} it has to be typed again.", shared.keymap.leave()))
+            Line::muted(format!(
+                "The key is never stored: after {} it has to be typed again.",
+                state.keymap.leave()
+            ))
         }));
         lines.extend(self.before.as_ref().map(|_| {
-            Line::new(Role::Warning, "! The present key cannot be read back, so this cannot be undone from here.")
+            Line::new(
+                Role::Warning,
+                "! The present key cannot be read back, so this cannot be undone from here.",
+            )
         }));
         lines
     }
 
-    fn on_submit(&mut self, _: &str, shared: &mut Shared) -> SubmitDecision {
-        let act = AgentAction::Bind { before: self.before.clone(), after: self.after.clone() };
+    fn on_submit(&mut self, _: &str, cx: &mut Context) -> SubmitDecision {
+        let act = AgentAction::Bind {
+            before: self.before.clone(),
+            after: self.after.clone(),
+        };
         let write = AgentWrite {
             instance_id: self.instance_id.clone(),
             action: act,
-            actor: shared.config.actor.clone(),
+            actor: cx.state.config.actor.clone(),
             reason: String::new(),
             draft: Some(self.draft_key.clone()),
         };
-        self.obstacle(shared).map_or(SubmitDecision::Send(vec![(self.agent.into(), WriteRequest::Work(write))]), SubmitDecision::Refuse)
+        self.obstacle(&cx.state).map_or(
+            SubmitDecision::Send(vec![(self.agent.into(), WriteRequest::Work(write))]),
+            SubmitDecision::Refuse,
+        )
     }
 
-    fn on_write_result(&mut self, _: &PendingWrite, report: &WriteResult, shared: &mut Shared) {
-        let Some(Ok(TargetState::Binding(now))) = &report.target_state else { return };
-        let now = now.as_ref().map(|now| ModelBinding::read(now, shared.agents[self.agent].dialect()));
+    fn on_write_result(&mut self, _: &PendingWrite, report: &WriteResult, cx: &mut Context) {
+        let Some(Ok(TargetState::Binding(now))) = &report.target_state else {
+            return;
+        };
+        let now = now
+            .as_ref()
+            .map(|now| ModelBinding::read(now, cx.state.agents[self.agent].dialect()));
         match report.outcome {
             Outcome::Conflict(_) => self.before = now,
             Outcome::Done(_) if now.as_ref() != self.after.as_ref().map(|(after, _)| after) => {
-                shared.alert(&crate::error::Error::failed(
+                cx.alert(&crate::error::Error::failed(
                     "The agent took the write, and its binding is not what was sent",
                 ));
             }

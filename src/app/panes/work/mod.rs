@@ -11,15 +11,17 @@ use ratatui::layout::Rect;
 use self::{binding::BindingView, commands::Commands};
 use super::{sections, switch_agent};
 use crate::{
-    app::tab::Tab,
     app::{
+        broadcast::Broadcast,
         chrome,
+        component::Component,
+        components::record_list::RecordList,
+        context::Context,
+        dialogs::{old_picker::Picker, viewer::Viewer},
         keys::{Action, KeyContext},
-        layer::Component,
-        message::{Message, Request, RequestId},
-        overlays::{picker::Picker, viewer::Viewer},
-        record_list::RecordList,
-        shared::Shared,
+        message::{Request, RequestId},
+        state::State,
+        tab::Tab,
     },
     model::{
         agent::Feature,
@@ -28,7 +30,7 @@ use crate::{
     },
     time,
     widgets::{Canvas, Line, Role, TextField},
-    workflows::{records, watch},
+    workflows::records,
 };
 
 const JOBS_PAUSE_MS: i64 = 10_000;
@@ -41,8 +43,12 @@ enum Section {
     Model,
 }
 
-const SECTIONS: [(Section, &str); 4] =
-    [(Section::Jobs, "Jobs"), (Section::Ledger, "Ledger"), (Section::Commands, "Commands"), (Section::Model, "Model")];
+const SECTIONS: [(Section, &str); 4] = [
+    (Section::Jobs, "Jobs"),
+    (Section::Ledger, "Ledger"),
+    (Section::Commands, "Commands"),
+    (Section::Model, "Model"),
+];
 
 pub struct Work {
     agent: AgentId,
@@ -60,24 +66,31 @@ pub struct Work {
     parked: HashMap<AgentId, Self>,
 }
 
-fn jobs(agent: AgentId, status: Option<&str>, shared: &Shared) -> RecordList {
-    let dialect = shared.agents[agent].dialect();
-    let pager = Pager::new(ListKind::Jobs { status: status.map(str::to_owned) });
+fn jobs(agent: AgentId, status: Option<&str>, state: &State) -> RecordList {
+    let dialect = state.agents[agent].dialect();
+    let pager = Pager::new(ListKind::Jobs {
+        status: status.map(str::to_owned),
+    });
 
     RecordList::new(agent, pager, &dialect.job_id, Vec::new())
 }
 
 impl Work {
-    pub fn new(shared: &Shared) -> Self {
-        let dialect = shared.agents[shared.current_agent].dialect();
+    pub fn new(state: &State) -> Self {
+        let dialect = state.agents[state.current_agent].dialect();
         Self {
-            agent: shared.current_agent,
+            agent: state.current_agent,
             section: Section::Jobs,
             is_shown: false,
             status: None,
-            jobs: jobs(shared.current_agent, None, shared),
-            jobs_asked: shared.now,
-            ledger: RecordList::new(shared.current_agent, Pager::new(ListKind::Ledger), &dialect.record_id, Vec::new()),
+            jobs: jobs(state.current_agent, None, state),
+            jobs_asked: state.now,
+            ledger: RecordList::new(
+                state.current_agent,
+                Pager::new(ListKind::Ledger),
+                &dialect.record_id,
+                Vec::new(),
+            ),
             commands: Commands::default(),
             binding: BindingView::default(),
             picking: None,
@@ -86,16 +99,22 @@ impl Work {
     }
 
     /// What stands in a section's place: the agent has not described itself yet, or does not offer it.
-    fn absence(&self, section: Section, shared: &Shared) -> Option<Vec<Line>> {
-        let remote = &shared.agents[self.agent].info;
-        let Some(info) = &remote.value else { return Some(chrome::state_lines(remote)) };
+    fn absence(&self, section: Section, state: &State) -> Option<Vec<Line>> {
+        let remote = &state.agents[self.agent].info;
+        let Some(info) = &remote.value else {
+            return Some(chrome::state_lines(remote));
+        };
         let refusal = match section {
             Section::Jobs => info.require(Feature::Jobs).err(),
             Section::Model => info.require(Feature::ModelBinding).err(),
             Section::Ledger if !info.offers(Feature::Ledger) => info.require(Feature::Ledger).err(),
-            Section::Ledger => {
-                self.ledger.records.error.clone().map(records::ledger_fault).filter(|error| error.is_not_offered())
-            }
+            Section::Ledger => self
+                .ledger
+                .records
+                .error
+                .clone()
+                .map(records::ledger_fault)
+                .filter(|error| error.is_not_offered()),
             Section::Commands => info.require(Feature::Commands).err(),
         };
         refusal.map(|error| vec![Line::muted(error.message)])
@@ -109,16 +128,21 @@ impl Work {
     }
 
     fn list_mut(&mut self) -> Option<&mut RecordList> {
-        [(Section::Jobs, &mut self.jobs), (Section::Ledger, &mut self.ledger)]
-            .into_iter()
-            .find(|(section, _)| *section == self.section)
-            .map(|(_, list)| list)
+        [
+            (Section::Jobs, &mut self.jobs),
+            (Section::Ledger, &mut self.ledger),
+        ]
+        .into_iter()
+        .find(|(section, _)| *section == self.section)
+        .map(|(_, list)| list)
     }
 
-    fn show(&mut self, shared: &mut Shared) {
-        if self.agent != shared.current_agent {
+    fn show(&mut self, cx: &mut Context) {
+        if self.agent != cx.state.current_agent {
             let mut parked = mem::take(&mut self.parked);
-            let next = parked.remove(&shared.current_agent).unwrap_or_else(|| Self::new(shared));
+            let next = parked
+                .remove(&cx.state.current_agent)
+                .unwrap_or_else(|| Self::new(&cx.state));
             let next = Self {
                 section: self.section,
                 is_shown: self.is_shown,
@@ -129,36 +153,61 @@ impl Work {
             parked.insert(self.agent, mem::replace(self, next));
             self.parked = parked;
         }
-        self.jobs_asked = shared.now;
+        self.jobs_asked = cx.state.now;
         match self.section {
-            Section::Jobs | Section::Model if self.absence(self.section, shared).is_some() => {}
-            Section::Model => self.binding.load(shared),
-            _ => self.list_mut().into_iter().for_each(|list| list.load_if_short(shared)),
+            Section::Jobs | Section::Model if self.absence(self.section, &cx.state).is_some() => {}
+            Section::Model => self.binding.load(cx),
+            _ => self
+                .list_mut()
+                .into_iter()
+                .for_each(|list| list.load_if_short(cx)),
         }
     }
 
-    fn ask_for_status(&mut self, shared: &mut Shared) {
-        let dialect = shared.agents[self.agent].dialect();
-        let seen = self.jobs.all().iter().filter_map(|job| dialect.job_status.text(&job.json));
-        let known = shared.agents[self.agent].info.value.iter().flat_map(|info| info.job_statuses.iter().cloned());
-        let statuses: indexmap::IndexSet<_> = known.chain(self.status.clone()).chain(seen).collect();
-        let present =
-            self.status.as_ref().and_then(|status| statuses.get_index_of(status)).map_or(0, |place| place + 1);
-        let picker = Picker::new("State", ["(all)".to_owned()].iter().chain(&statuses)).selecting(present);
-        self.picking = Some((picker.open(shared), statuses.into_iter().collect()));
+    fn ask_for_status(&mut self, cx: &mut Context) {
+        let dialect = cx.state.agents[self.agent].dialect();
+        let seen = self
+            .jobs
+            .all()
+            .iter()
+            .filter_map(|job| dialect.job_status.text(&job.json));
+        let known = cx.state.agents[self.agent]
+            .info
+            .value
+            .iter()
+            .flat_map(|info| info.job_statuses.iter().cloned());
+        let statuses: indexmap::IndexSet<_> =
+            known.chain(self.status.clone()).chain(seen).collect();
+        let present = self
+            .status
+            .as_ref()
+            .and_then(|status| statuses.get_index_of(status))
+            .map_or(0, |place| place + 1);
+        let picker =
+            Picker::new("State", ["(all)".to_owned()].iter().chain(&statuses)).selecting(present);
+        self.picking = Some((picker.open(cx), statuses.into_iter().collect()));
     }
 }
 
 impl Component for Work {
     fn key_contexts(&self) -> &'static [KeyContext] {
-        self.list().and_then(RecordList::contexts).unwrap_or(match self.section {
-            Section::Jobs | Section::Ledger => &[KeyContext::Work, KeyContext::Records, KeyContext::Sections, KeyContext::List],
-            Section::Commands => &[KeyContext::Commands, KeyContext::Sections, KeyContext::List],
-            Section::Model => &[KeyContext::Model, KeyContext::Sections],
-        })
+        self.list()
+            .and_then(RecordList::contexts)
+            .unwrap_or(match self.section {
+                Section::Jobs | Section::Ledger => &[
+                    KeyContext::Work,
+                    KeyContext::Records,
+                    KeyContext::Sections,
+                    KeyContext::List,
+                ],
+                Section::Commands => {
+                    &[KeyContext::Commands, KeyContext::Sections, KeyContext::List]
+                }
+                Section::Model => &[KeyContext::Model, KeyContext::Sections],
+            })
     }
 
-    fn offers(&self, action: Action, shared: &Shared) -> bool {
+    fn offers(&self, action: Action, state: &State) -> bool {
         match (action, self.section) {
             (
                 Action::NextSection
@@ -168,42 +217,52 @@ impl Component for Work {
                 | Action::PreviousAgent,
                 _,
             ) => true,
-            _ if self.absence(self.section, shared).is_some() => false,
-            (Action::Status, Section::Jobs) | (Action::Export, Section::Ledger) => true,
+            _ if self.absence(self.section, state).is_some() => false,
+            (Action::JobStatus, Section::Jobs) | (Action::Export, Section::Ledger) => true,
             (Action::JobEvents, Section::Jobs) => self.jobs.selected_id().is_some(),
-            (_, Section::Commands) => self.commands.offers(action, &shared.agents[self.agent]),
-            (_, Section::Model) => self.binding.offers(action, shared),
+            (_, Section::Commands) => self.commands.offers(action, &state.agents[self.agent]),
+            (_, Section::Model) => self.binding.offers(action, state),
             _ => self.list().is_some_and(|list| list.offers(action)),
         }
     }
 
-    fn on_action(&mut self, action: Action, shared: &mut Shared) {
+    fn on_action(&mut self, action: Action, cx: &mut Context) {
         let agent = self.agent;
         match (action, self.section) {
             (Action::NextSection | Action::PreviousSection | Action::Section(_), section) => {
                 self.section = SECTIONS[sections::step(section as usize, SECTIONS.len(), action)].0;
-                self.show(shared);
+                self.show(cx);
             }
             (Action::NextAgent | Action::PreviousAgent, _) => {
-                switch_agent(action, shared);
-                self.show(shared);
+                switch_agent(action, cx);
+                self.show(cx);
             }
-            (Action::Refresh, Section::Model) => self.show(shared),
-            (Action::Refresh, Section::Ledger) => self.ledger.load(shared),
-            _ if self.absence(self.section, shared).is_some() => {}
-            (Action::Status, Section::Jobs) => self.ask_for_status(shared),
+            (Action::Refresh, Section::Model) => self.show(cx),
+            (Action::Refresh, Section::Ledger) => self.ledger.load(cx),
+            _ if self.absence(self.section, &cx.state).is_some() => {}
+            (Action::JobStatus, Section::Jobs) => self.ask_for_status(cx),
             (Action::JobEvents, Section::Jobs) if let Some(id) = self.jobs.selected_id() => {
-                shared.post(Message::TabShown(Tab::Events));
-                shared.post(Message::ShowJobEvents { agent, id });
+                cx.broadcast(Broadcast::TabShown(Tab::Events));
+                cx.broadcast(Broadcast::ShowJobEvents { agent, id });
             }
-            (Action::Export, Section::Ledger) => Viewer::export("ledger", agent, Export::Ledger, shared),
-            (_, Section::Commands) => self.commands.act(action, shared),
-            (_, Section::Model) => self.binding.act(action, shared).unwrap_or_else(|error| shared.error(&error)),
-            (Action::Open | Action::NextPane, Section::Jobs) if let Some(id) = self.jobs.selected_id() => {
-                self.jobs.act(action, shared);
-                self.jobs.read_detail(Request::Job { agent, id }, shared);
+            (Action::Export, Section::Ledger) => {
+                Viewer::open_export("ledger", agent, Export::Ledger, cx)
             }
-            _ => self.list_mut().into_iter().for_each(|list| list.act(action, shared)),
+            (_, Section::Commands) => self.commands.act(action, cx),
+            (_, Section::Model) => self
+                .binding
+                .act(action, cx)
+                .unwrap_or_else(|error| cx.error(&error)),
+            (Action::Open | Action::NextPane, Section::Jobs)
+                if let Some(id) = self.jobs.selected_id() =>
+            {
+                self.jobs.act(action, cx);
+                self.jobs.read_detail(Request::Job { agent, id }, cx);
+            }
+            _ => self
+                .list_mut()
+                .into_iter()
+                .for_each(|list| list.act(action, cx)),
         }
     }
 
@@ -211,60 +270,79 @@ impl Component for Work {
         self.list_mut()?.filter.field.as_mut()
     }
 
-    fn on_field_changed(&mut self, shared: &mut Shared) {
-        self.list_mut().into_iter().for_each(|list| list.field_changed(shared));
+    fn on_field_changed(&mut self, cx: &mut Context) {
+        self.list_mut()
+            .into_iter()
+            .for_each(|list| list.field_changed(cx));
     }
 
-    fn on_broadcast(&mut self, message: &Message, shared: &mut Shared) {
-        let parked = self.parked.values_mut().flat_map(|other| [&mut other.jobs, &mut other.ledger]);
-        [&mut self.jobs, &mut self.ledger].into_iter().chain(parked).for_each(|list| list.receive(message, shared));
-        if self.agent == shared.current_agent {
-            self.binding.receive(message, shared);
+    fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
+        let parked = self
+            .parked
+            .values_mut()
+            .flat_map(|other| [&mut other.jobs, &mut other.ledger]);
+        [&mut self.jobs, &mut self.ledger]
+            .into_iter()
+            .chain(parked)
+            .for_each(|list| list.receive(broadcast, cx));
+        if self.agent == cx.state.current_agent {
+            self.binding.receive(broadcast, cx);
         } else {
             self.binding = BindingView::default();
         }
-        match message {
-            Message::TabShown(tab) => {
+        match broadcast {
+            Broadcast::TabShown(tab) => {
                 self.is_shown = *tab == Tab::Work;
                 if self.is_shown {
-                    self.show(shared);
+                    self.show(cx);
                 }
             }
-            Message::Watch(agent, watch::AgentUpdate::Info(Ok(_))) if self.is_shown && *agent == self.agent => {
-                let is_unread = self.list().map_or(self.binding.is_unread(), |list| list.records.value.is_none());
+            Broadcast::AgentReached(agent) if self.is_shown && *agent == self.agent => {
+                let is_unread = self.list().map_or(self.binding.is_unread(), |list| {
+                    list.records.value.is_none()
+                });
                 if is_unread {
-                    self.show(shared);
+                    self.show(cx);
                 }
             }
-            Message::Tick
+            Broadcast::Tick
                 if self.is_shown
                     && self.section == Section::Jobs
-                    && time::millis_between(self.jobs_asked, shared.now) > JOBS_PAUSE_MS =>
+                    && time::millis_between(self.jobs_asked, cx.state.now) > JOBS_PAUSE_MS =>
             {
-                self.show(shared)
+                self.show(cx)
             }
-            Message::Picked(ticket, place)
+            Broadcast::Picked(ticket, place)
                 if let Some((_, statuses)) = self.picking.take_if(|(own, _)| own == ticket) =>
             {
                 self.status = place.checked_sub(1).map(|place| statuses[place].clone());
-                self.jobs = jobs(self.agent, self.status.as_deref(), shared);
-                self.show(shared);
+                self.jobs = jobs(self.agent, self.status.as_deref(), &cx.state);
+                self.show(cx);
             }
-            Message::RunCommand { agent, name } => {
-                commands::start(*agent, name, shared).unwrap_or_else(|error| shared.error(&error))
+            Broadcast::RunCommand { agent, name } => {
+                commands::start(*agent, name, cx).unwrap_or_else(|error| cx.error(&error))
             }
             _ => {}
         }
     }
 
-    fn draw(&self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
-        let mut names = SECTIONS.map(|(section, name)| (name, self.absence(section, shared).is_none()));
-        let jobs_title = shared.agents[self.agent].info.value.as_ref().map_or("Jobs", |info| info.jobs_title);
+    fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
+        let mut names =
+            SECTIONS.map(|(section, name)| (name, self.absence(section, state).is_none()));
+        let jobs_title = state.agents[self.agent]
+            .info
+            .value
+            .as_ref()
+            .map_or("Jobs", |info| info.jobs_title);
         names[Section::Jobs as usize].0 = jobs_title;
 
-        let area = sections::draw(canvas, area, &names, self.section as usize, shared);
-        if let Some(lines) = self.absence(self.section, shared) {
-            let inner = canvas.panel(area, &Line::new(Role::Title, names[self.section as usize].0), false);
+        let area = sections::draw(canvas, area, &names, self.section as usize, state);
+        if let Some(lines) = self.absence(self.section, state) {
+            let inner = canvas.panel(
+                area,
+                &Line::new(Role::Title, names[self.section as usize].0),
+                false,
+            );
             canvas.paragraph(inner, &lines);
             return;
         }
@@ -272,11 +350,16 @@ impl Component for Work {
             Section::Jobs => self.jobs.draw(
                 canvas,
                 area,
-                &self.status.as_ref().map_or(jobs_title.to_owned(), |status| format!("{jobs_title} · {status}")),
-                shared,
+                &self
+                    .status
+                    .as_ref()
+                    .map_or(jobs_title.to_owned(), |status| {
+                        format!("{jobs_title} · {status}")
+                    }),
+                state,
             ),
-            Section::Ledger => self.ledger.draw(canvas, area, "Ledger", shared),
-            Section::Commands => self.commands.draw(canvas, area, shared),
+            Section::Ledger => self.ledger.draw(canvas, area, "Ledger", state),
+            Section::Commands => self.commands.draw(canvas, area, state),
             Section::Model => self.binding.draw(canvas, area),
         }
     }

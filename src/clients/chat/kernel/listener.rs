@@ -12,7 +12,7 @@ use tokio::{
 use super::Kernel;
 use crate::{
     clients::chat::{
-        Answer, Ending, ChatEvent, Host, ToolCall, Turn,
+        Answer, ChatEvent, Ending, Host, ToolCall, Turn,
         replay::{Diverged, Heard},
     },
     error::{Error, ErrorKind, Result},
@@ -71,9 +71,12 @@ impl<'a> Listener<'a> {
         let text = self.text.text().to_owned();
         let ending = async {
             match heard {
-                Ok(Ending::Done) if is_in_doubt && !kernel.has_answered(chat, &text).await => Ending::Incomplete(
-                    "its request got no reply, and this text may belong to the turn before".to_owned(),
-                ),
+                Ok(Ending::Done) if is_in_doubt && !kernel.has_answered(chat, &text).await => {
+                    Ending::Incomplete(
+                        "its request got no reply, and this text may belong to the turn before"
+                            .to_owned(),
+                    )
+                }
                 Ok(ending) => ending,
                 Err(stop) => kernel.give_up(chat, stop).await,
             }
@@ -102,12 +105,19 @@ impl<'a> Listener<'a> {
                 }
                 Ok(Some(ending)) => return ending,
                 Ok(None) if self.last_news.elapsed() < LONGEST_SILENCE => continue,
-                Ok(None) => return Ending::Incomplete("the kernel has said nothing for 15 minutes".to_owned()),
+                Ok(None) => {
+                    return Ending::Incomplete(
+                        "the kernel has said nothing for 15 minutes".to_owned(),
+                    );
+                }
                 Err(why) => why,
             };
             self.host.tell(ChatEvent::Rejoining(true));
             self.fail_running_calls().await;
-            let is_final = why.kind == ErrorKind::Failed || why.status().is_some_and(|status| status < 500 && status != 429);
+            let is_final = why.kind == ErrorKind::Failed
+                || why
+                    .status()
+                    .is_some_and(|status| status < 500 && status != 429);
             match PAUSES_MS.get(self.cuts).filter(|_| !is_final) {
                 Some(pause) => sleep(Duration::from_millis(*pause)).await,
                 None => {
@@ -143,8 +153,8 @@ impl<'a> Listener<'a> {
                             continue;
                         };
                         let taken = self.take(&event, name.as_deref());
-                        if let Some(ending) =
-                            taken.map_err(|Diverged| Error::failed("the kernel is in another turn"))?
+                        if let Some(ending) = taken
+                            .map_err(|Diverged| Error::failed("the kernel is in another turn"))?
                         {
                             return Ok(Some(ending));
                         }
@@ -156,37 +166,71 @@ impl<'a> Listener<'a> {
 
     fn take(&mut self, event: &Value, name: Option<&str>) -> Result<Option<Ending>, Diverged> {
         let dialect = self.kernel.dialect();
-        let kind = dialect.eva_event_type.find(event).and_then(Value::as_str).or(name).unwrap_or_default();
+        let kind = dialect
+            .eva_event_type
+            .find(event)
+            .and_then(Value::as_str)
+            .or(name)
+            .unwrap_or_default();
         let (delta, id) = (
-            dialect.eva_event_text.find(event).and_then(Value::as_str).unwrap_or_default(),
+            dialect
+                .eva_event_text
+                .find(event)
+                .and_then(Value::as_str)
+                .unwrap_or_default(),
             dialect.eva_call_id.text(event),
         );
-        let is_replay = dialect.eva_replay.find(event).is_some_and(|mark| mark == true);
+        let is_replay = dialect
+            .eva_replay
+            .find(event)
+            .is_some_and(|mark| mark == true);
         let fresh = |new: &str| (!new.is_empty()).then(|| new.to_owned());
         let news = match id {
-            _ if kind == "text_delta" => fresh(self.text.take(delta, is_replay)?).map(ChatEvent::Text),
+            _ if kind == "text_delta" => {
+                fresh(self.text.take(delta, is_replay)?).map(ChatEvent::Text)
+            }
             _ if dialect.eva_thinking_types.has(kind) => {
                 fresh(self.thinking.take(delta, is_replay)?).map(ChatEvent::Thinking)
             }
             _ if dialect.eva_done_types.has(kind) => return Ok(Some(Ending::Done)),
             _ if dialect.eva_error_types.has(kind) => {
-                let message = dialect.eva_error_message.text(event).unwrap_or_else(|| "no reason was given".to_owned());
+                let message = dialect
+                    .eva_error_message
+                    .text(event)
+                    .unwrap_or_else(|| "no reason was given".to_owned());
                 return Ok(Some(Ending::Failed(message)));
             }
             Some(id) if dialect.eva_call_types.has(kind) && self.calls.insert(id.clone()) => {
                 let name = dialect.eva_call_name.text(event).unwrap_or_default();
-                let call =
-                    ToolCall { id, name, input: dialect.eva_call_input.find(event).cloned().unwrap_or_default() };
+                let call = ToolCall {
+                    id,
+                    name,
+                    input: dialect
+                        .eva_call_input
+                        .find(event)
+                        .cloned()
+                        .unwrap_or_default(),
+                };
                 if !is_replay && self.turn.tools.iter().any(|tool| tool.name == call.name) {
                     self.answer(call.clone());
                 }
                 Some(ChatEvent::Call(call))
             }
             Some(id) if dialect.eva_result_types.has(kind) && self.results.insert(id.clone()) => {
-                let text = dialect.eva_result_content.find(event).map(json::plain).unwrap_or_default();
+                let text = dialect
+                    .eva_result_content
+                    .find(event)
+                    .map(json::plain)
+                    .unwrap_or_default();
                 Some(ChatEvent::Answered(
                     id,
-                    Answer { text, is_error: dialect.eva_result_failed.find(event).is_some_and(|mark| mark == true) },
+                    Answer {
+                        text,
+                        is_error: dialect
+                            .eva_result_failed
+                            .find(event)
+                            .is_some_and(|mark| mark == true),
+                    },
                 ))
             }
             _ => None,
@@ -207,7 +251,10 @@ impl<'a> Listener<'a> {
                 _ = ended.changed() => Answer::failure("The console lost the turn's stream before this call was done."),
             };
             if let Err(error) = kernel.answer(&call.id, &answer).await {
-                answer = Answer::failure(format!("The answer may not have reached the kernel: {}", error.message));
+                answer = Answer::failure(format!(
+                    "The answer may not have reached the kernel: {}",
+                    error.message
+                ));
             }
             host.tell(ChatEvent::Answered(call.id, answer));
         };

@@ -7,7 +7,10 @@ use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use self::listener::Listener;
-use super::{Answer, ChatBackend, Chat, Ending, Exchange, Host, Stop, TOOL_TIMEOUT_SECONDS, Turn, may_have_arrived};
+use super::{
+    Answer, Chat, ChatBackend, Ending, Exchange, Host, Stop, TOOL_TIMEOUT_SECONDS, Turn,
+    may_have_arrived,
+};
 use crate::{
     config::{Dialect, dialect::Pointers},
     error::{Error, Result},
@@ -25,7 +28,10 @@ pub struct Kernel {
 
 impl Kernel {
     pub fn new(http: Http) -> Self {
-        Self { http, person: OnceCell::new() }
+        Self {
+            http,
+            person: OnceCell::new(),
+        }
     }
 
     fn dialect(&self) -> &Dialect {
@@ -38,8 +44,16 @@ impl Kernel {
             Err(error) if matches!(error.status(), Some(404 | 405)) => return Ok(None),
             other => other?,
         };
-        let items = self.dialect().list_items.find(&reply).unwrap_or(&reply).as_array();
-        items.cloned().map(Some).ok_or_else(|| missing("list_items", &reply))
+        let items = self
+            .dialect()
+            .list_items
+            .find(&reply)
+            .unwrap_or(&reply)
+            .as_array();
+        items
+            .cloned()
+            .map(Some)
+            .ok_or_else(|| missing("list_items", &reply))
     }
 
     async fn sender(&self, actor: &str) -> Result<&Value> {
@@ -49,8 +63,16 @@ impl Kernel {
                 dialect.eva_person_route.path(),
                 &json!({&dialect.eva_alias_key: actor, &dialect.eva_name_key: actor}),
             );
-            let reply = self.http.json(&call).await.map_err(|error| route_hint(error, "eva_person_route"))?;
-            self.dialect().eva_person_id.find(&reply).cloned().ok_or_else(|| missing("eva_person_id", &reply))
+            let reply = self
+                .http
+                .json(&call)
+                .await
+                .map_err(|error| route_hint(error, "eva_person_route"))?;
+            self.dialect()
+                .eva_person_id
+                .find(&reply)
+                .cloned()
+                .ok_or_else(|| missing("eva_person_id", &reply))
         };
         self.person.get_or_try_init(resolve).await
     }
@@ -82,53 +104,84 @@ impl Kernel {
 
     /// After a request that got no answer. A rejoin alone cannot tell, since it would replay the turn before.
     async fn has_taken(&self, turn: &Turn<'_>) -> bool {
-        let is_same = |exchange: Option<&Exchange>| exchange.is_some_and(|exchange| exchange.asked == turn.text);
+        let is_same = |exchange: Option<&Exchange>| {
+            exchange.is_some_and(|exchange| exchange.asked == turn.text)
+        };
         !is_same(turn.earlier.last())
-            && self.history(turn.chat).await.is_ok_and(|history| is_same(history.unwrap_or_default().last()))
+            && self
+                .history(turn.chat)
+                .await
+                .is_ok_and(|history| is_same(history.unwrap_or_default().last()))
     }
 
     /// The kernel may have noted the message and never begun its turn, and then a rejoin replays the turn before.
     async fn has_answered(&self, chat: &str, heard: &str) -> bool {
-        let last = self.history(chat).await.ok().flatten().and_then(|mut history| history.pop());
+        let last = self
+            .history(chat)
+            .await
+            .ok()
+            .flatten()
+            .and_then(|mut history| history.pop());
         last.is_some_and(|last| {
-            last.answer.split_whitespace().collect::<String>() == heard.split_whitespace().collect::<String>()
+            last.answer.split_whitespace().collect::<String>()
+                == heard.split_whitespace().collect::<String>()
         })
     }
 
     async fn rejoin(&self, chat: &str) -> Result<Stream> {
-        Stream::open(&self.http, Call::get(self.dialect().eva_rejoin_route.with(chat)?)).await
+        Stream::open(
+            &self.http,
+            Call::get(self.dialect().eva_rejoin_route.with(chat)?),
+        )
+        .await
     }
 
     async fn answer(&self, call_id: &str, answer: &Answer) -> Result<()> {
         let dialect = self.dialect();
         let blocks = json!([{&dialect.eva_block_title_key: null, &dialect.eva_block_content_key: answer.text}]);
-        let body = json!({&dialect.eva_blocks_key: blocks, &dialect.eva_failure_key: answer.is_error});
-        self.http.fetch(&Call::post(dialect.eva_answer_route.with(call_id)?, &body)).await.map(drop)
+        let body =
+            json!({&dialect.eva_blocks_key: blocks, &dialect.eva_failure_key: answer.is_error});
+        self.http
+            .fetch(&Call::post(dialect.eva_answer_route.with(call_id)?, &body))
+            .await
+            .map(drop)
     }
 
     async fn give_up(&self, chat: &str, stop: Stop) -> Ending {
         if stop == Stop::Leave {
             return stop.ending();
         }
-        let cancel =
-            async { self.http.fetch(&Call::post(self.dialect().eva_cancel_route.with(chat)?, &json!({}))).await };
+        let cancel = async {
+            self.http
+                .fetch(&Call::post(
+                    self.dialect().eva_cancel_route.with(chat)?,
+                    &json!({}),
+                ))
+                .await
+        };
         match cancel.await {
             Ok(_) => stop.ending(),
-            Err(error) => {
-                Ending::Incomplete(format!("it was stopped here, and may go on in the kernel: {}", error.message))
-            }
+            Err(error) => Ending::Incomplete(format!(
+                "it was stopped here, and may go on in the kernel: {}",
+                error.message
+            )),
         }
     }
 }
 
 fn missing(entry: &str, reply: &Value) -> Error {
-    Error::failed(format!("Eva's reply was not understood; it holds {}", json::outline(reply)))
-        .with_hint(format!("Set {entry} under [eva.dialect]"))
+    Error::failed(format!(
+        "Eva's reply was not understood; it holds {}",
+        json::outline(reply)
+    ))
+    .with_hint(format!("Set {entry} under [eva.dialect]"))
 }
 
 fn route_hint(error: Error, entry: &str) -> Error {
     match error.status() {
-        Some(404 | 405) => error.with_hint(format!("Check url and kind under [eva], or set {entry} under [eva.dialect]")),
+        Some(404 | 405) => error.with_hint(format!(
+            "Check url and kind under [eva], or set {entry} under [eva.dialect]"
+        )),
         _ => error,
     }
 }
@@ -144,12 +197,23 @@ impl ChatBackend for Kernel {
     }
 
     async fn probe(&self) -> Result<String> {
-        Ok(self.chats().await?.map_or("a kernel that lists no chats", |_| "a kernel").to_owned())
+        Ok(self
+            .chats()
+            .await?
+            .map_or("a kernel that lists no chats", |_| "a kernel")
+            .to_owned())
     }
 
     async fn create(&self, title: &str) -> Result<String> {
-        let call = Call::post(self.dialect().eva_chats_route.path(), &json!({&self.dialect().eva_title_key: title}));
-        let reply = self.http.json(&call).await.map_err(|error| route_hint(error, "eva_chats_route"))?;
+        let call = Call::post(
+            self.dialect().eva_chats_route.path(),
+            &json!({&self.dialect().eva_title_key: title}),
+        );
+        let reply = self
+            .http
+            .json(&call)
+            .await
+            .map_err(|error| route_hint(error, "eva_chats_route"))?;
         text_at(&self.dialect().eva_chat_id, "eva_chat_id", &reply)
     }
 
@@ -161,12 +225,17 @@ impl ChatBackend for Kernel {
                 title: dialect.eva_chat_title.text(chat).unwrap_or_default(),
             })
         };
-        self.list(dialect.eva_chats_route.path()).await?.map(|chats| chats.iter().map(read).collect()).transpose()
+        self.list(dialect.eva_chats_route.path())
+            .await?
+            .map(|chats| chats.iter().map(read).collect())
+            .transpose()
     }
 
     async fn history(&self, chat: &str) -> Result<Option<Vec<Exchange>>> {
         let (dialect, mut exchanges) = (self.dialect(), Vec::<Exchange>::new());
-        let Some(messages) = self.list(&dialect.eva_history_route.with(chat)?).await? else { return Ok(None) };
+        let Some(messages) = self.list(&dialect.eva_history_route.with(chat)?).await? else {
+            return Ok(None);
+        };
         for message in &messages {
             let role = text_at(&dialect.eva_message_role, "eva_message_role", message)?;
             if dialect.eva_user_roles.has(&role) {
@@ -176,7 +245,11 @@ impl ChatBackend for Kernel {
                 });
             } else if dialect.eva_assistant_roles.has(&role) {
                 let mut exchange = exchanges.pop().unwrap_or_default();
-                exchange.answer += if exchange.answer.is_empty() { "" } else { "\n\n" };
+                exchange.answer += if exchange.answer.is_empty() {
+                    ""
+                } else {
+                    "\n\n"
+                };
                 exchange.answer += &dialect.eva_message_text.text(message).unwrap_or_default();
                 exchanges.push(exchange);
             }
@@ -185,13 +258,22 @@ impl ChatBackend for Kernel {
     }
 
     async fn complete(&self, system: &str, question: &str) -> Result<String> {
-        let Dialect { eva_system_key, eva_question_key, eva_length_key, .. } = self.dialect();
+        let Dialect {
+            eva_system_key,
+            eva_question_key,
+            eva_length_key,
+            ..
+        } = self.dialect();
         let body = json!({eva_system_key: system, eva_question_key: question, eva_length_key: ASIDE_TOKENS});
         let call = Call {
             timeout: Some(self.http.limits.transfer),
             ..Call::post(self.dialect().eva_complete_route.path(), &body)
         };
-        let reply = self.http.json(&call).await.map_err(|error| route_hint(error, "eva_complete_route"))?;
+        let reply = self
+            .http
+            .json(&call)
+            .await
+            .map_err(|error| route_hint(error, "eva_complete_route"))?;
         text_at(&self.dialect().eva_completion, "eva_completion", &reply)
     }
 

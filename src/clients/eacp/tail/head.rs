@@ -32,28 +32,53 @@ where
     let (mut pages, mut count, mut known_from) = (Vec::new(), 0, None::<u64>);
     let (mut after, mut stride) = (floor, 0_u64);
     loop {
-        let EventPage { mut records, last, at_end } = read_after(after).await?;
+        let EventPage {
+            mut records,
+            last,
+            at_end,
+        } = read_after(after).await?;
         let before = count;
         match last.filter(|last| !at_end && known_from.is_none_or(|known| *last < known)) {
-            Some(last) => islands.push(Island { after, last, records }),
+            Some(last) => islands.push(Island {
+                after,
+                last,
+                records,
+            }),
             None => {
-                records.retain(|record| record.sequence().zip(known_from).is_none_or(|(own, known)| own <= known));
+                records.retain(|record| {
+                    record
+                        .sequence()
+                        .zip(known_from)
+                        .is_none_or(|(own, known)| own <= known)
+                });
                 let mut joined = Some((after, records));
                 while let Some((from, records)) = joined {
                     count += records.len();
                     pages.push(records);
                     known_from = Some(from);
-                    joined = islands.pop_if(|island| island.last >= from).map(|island| (island.after, island.records));
+                    joined = islands
+                        .pop_if(|island| island.last >= from)
+                        .map(|island| (island.after, island.records));
                 }
             }
         }
-        let Some(island) = islands.last().filter(|_| count < wanted.max(1)) else { break };
-        let first = island.records.iter().find_map(EventRecord::sequence).unwrap_or(island.last);
+        let Some(island) = islands.last().filter(|_| count < wanted.max(1)) else {
+            break;
+        };
+        let first = island
+            .records
+            .iter()
+            .find_map(EventRecord::sequence)
+            .unwrap_or(island.last);
         let page_span = (island.last - first).max(1);
         after = match known_from.map(|known| known - island.last) {
             None => {
                 stride = stride.max(page_span).saturating_mul(GALLOP);
-                island.last.saturating_add(stride).min(i64::MAX.unsigned_abs()).max(island.last)
+                island
+                    .last
+                    .saturating_add(stride)
+                    .min(i64::MAX.unsigned_abs())
+                    .max(island.last)
             }
             Some(unknown) if unknown <= page_span => island.last,
             // The last probe found events, so the page before it is probably as dense as the island.
@@ -62,9 +87,14 @@ where
         };
     }
     let mut records: Vec<EventRecord> = pages.into_iter().rev().flatten().collect();
-    let dropped =
-        records.drain(..records.len().saturating_sub(wanted)).filter_map(|record| record.sequence()).next_back();
-    Ok(Newest { records, after: dropped.or(known_from).unwrap_or(floor) })
+    let dropped = records
+        .drain(..records.len().saturating_sub(wanted))
+        .filter_map(|record| record.sequence())
+        .next_back();
+    Ok(Newest {
+        records,
+        after: dropped.or(known_from).unwrap_or(floor),
+    })
 }
 
 #[cfg(test)]
@@ -77,27 +107,54 @@ mod tests {
     use super::*;
 
     /// The numbers found, and how many requests it took.
-    fn search(numbers: &[u64], floor: u64, wanted: usize, page: usize, says_end: bool) -> (Vec<u64>, usize) {
+    fn search(
+        numbers: &[u64],
+        floor: u64,
+        wanted: usize,
+        page: usize,
+        says_end: bool,
+    ) -> (Vec<u64>, usize) {
         let requests = Cell::new(0);
         let read = |after| {
             requests.set(requests.get() + 1);
             let rest = &numbers[numbers.partition_point(|n| *n <= after)..];
             let shown = &rest[..rest.len().min(page)];
-            let records = shown.iter().map(|n| EventRecord::Withheld(Some(*n))).collect();
+            let records = shown
+                .iter()
+                .map(|n| EventRecord::Withheld(Some(*n)))
+                .collect();
             let at_end = shown.is_empty() || (says_end && rest.len() <= page);
-            std::future::ready(Ok(EventPage { records, last: shown.last().copied(), at_end }))
+            std::future::ready(Ok(EventPage {
+                records,
+                last: shown.last().copied(),
+                at_end,
+            }))
         };
         let newest = newest(floor, wanted, read).now_or_never().unwrap().unwrap();
-        let found: Vec<u64> = newest.records.iter().filter_map(EventRecord::sequence).collect();
-        assert_eq!(found, numbers[numbers.partition_point(|n| *n <= newest.after)..]);
+        let found: Vec<u64> = newest
+            .records
+            .iter()
+            .filter_map(EventRecord::sequence)
+            .collect();
+        assert_eq!(
+            found,
+            numbers[numbers.partition_point(|n| *n <= newest.after)..]
+        );
         (found, requests.get())
     }
 
     #[test]
     fn five_million_events_take_fewer_than_sixty_requests() {
-        let spacings: [fn(u64) -> u64; 4] =
-            [|n| n, |n| n * 3, |n| 1_798_000_000_000 + n * 977, |n| n + n / 4_999_950 * 1_000_000];
-        for (spacing, says_end) in spacings.into_iter().flat_map(|spacing| [(spacing, true), (spacing, false)]) {
+        let spacings: [fn(u64) -> u64; 4] = [
+            |n| n,
+            |n| n * 3,
+            |n| 1_798_000_000_000 + n * 977,
+            |n| n + n / 4_999_950 * 1_000_000,
+        ];
+        for (spacing, says_end) in spacings
+            .into_iter()
+            .flat_map(|spacing| [(spacing, true), (spacing, false)])
+        {
             let numbers: Vec<u64> = (1..=5_000_000).map(spacing).collect();
             let (found, requests) = search(&numbers, 0, 300, 100, says_end);
             assert_eq!(found, numbers[numbers.len() - 300..]);

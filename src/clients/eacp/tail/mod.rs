@@ -15,12 +15,12 @@ use tokio::{
     time::{Instant, sleep, timeout, timeout_at},
 };
 
-use self::order::{Judgement, Deduplicator};
+use self::order::{Deduplicator, Judgement};
 use super::{Agent, Manifest, events::Reader};
 use crate::{
     clients::EventFeed,
     error::{Error, ErrorKind, Result},
-    model::event::{Cursor, FeedStart, FeedUpdate, EventRecord, StreamState},
+    model::event::{Cursor, EventRecord, FeedStart, FeedUpdate, StreamState},
     net::reconnect_pauses,
 };
 
@@ -71,11 +71,19 @@ impl EventFeed for Tail<'_> {
                 .await;
                 return why;
             }
-            if self.order.cursor != cursor || (began.elapsed() > STEADY && self.link == StreamState::Live) {
+            if self.order.cursor != cursor
+                || (began.elapsed() > STEADY && self.link == StreamState::Live)
+            {
                 self.pauses = reconnect_pauses();
             }
-            let pause = self.pauses.next().unwrap_or_default().max(why.retry_after().unwrap_or_default());
-            let at = Timestamp::now().checked_add(pause).unwrap_or(Timestamp::MAX);
+            let pause = self
+                .pauses
+                .next()
+                .unwrap_or_default()
+                .max(why.retry_after().unwrap_or_default());
+            let at = Timestamp::now()
+                .checked_add(pause)
+                .unwrap_or(Timestamp::MAX);
             self.set_link(StreamState::Retrying { at, why }).await;
             let _ = timeout(pause, wake.notified()).await;
             self.set_link(StreamState::Connecting).await;
@@ -84,7 +92,12 @@ impl EventFeed for Tail<'_> {
 }
 
 impl<'a> Tail<'a> {
-    pub fn new(agent: &'a Agent, start: FeedStart, silence: Duration, updates: mpsc::Sender<FeedUpdate>) -> Self {
+    pub fn new(
+        agent: &'a Agent,
+        start: FeedStart,
+        silence: Duration,
+        updates: mpsc::Sender<FeedUpdate>,
+    ) -> Self {
         Self {
             agent,
             updates,
@@ -107,16 +120,24 @@ impl<'a> Tail<'a> {
         let has_stream = manifest.offers("event_stream");
         let mut has_history = manifest.offers("event_history") && self.history_failures < TRIES;
         if !has_history && !has_stream {
-            return Err(Error::new(ErrorKind::NotOffered, "this agent offers no events"));
+            return Err(Error::new(
+                ErrorKind::NotOffered,
+                "this agent offers no events",
+            ));
         }
         if let Err(error) = self.catch_up(&manifest, has_history).await {
-            let may_pass = error.status() == Some(429) || error.kind == ErrorKind::NotConnected || error.needs_token();
+            let may_pass = error.status() == Some(429)
+                || error.kind == ErrorKind::NotConnected
+                || error.needs_token();
             self.history_failures += u32::from(has_stream && !may_pass);
             if self.history_failures < TRIES {
                 return Err(error);
             }
             // A history that does not work must not keep the operator from the live events.
-            self.send(FeedUpdate::Degraded(error.context("the history cannot be read, so only the stream is"))).await;
+            self.send(FeedUpdate::Degraded(
+                error.context("the history cannot be read, so only the stream is"),
+            ))
+            .await;
             has_history = false;
             self.catch_up(&manifest, false).await?;
         }
@@ -133,7 +154,11 @@ impl<'a> Tail<'a> {
             match ended {
                 Err(error) if has_history && self.stream_failures >= TRIES => {
                     let error = error.context("the stream does not work, so the history is polled");
-                    self.send(FeedUpdate::Degraded(Error { hint: None, ..error })).await;
+                    self.send(FeedUpdate::Degraded(Error {
+                        hint: None,
+                        ..error
+                    }))
+                    .await;
                 }
                 ended => return ended,
             }
@@ -148,9 +173,12 @@ impl<'a> Tail<'a> {
                 while has_history && !self.read_page().await? {}
             }
             Some(FeedStart::Last { count, left_off }) => {
-                let mut left_off = left_off.filter(|cursor| cursor.instance_id == manifest.instance_id());
+                let mut left_off =
+                    left_off.filter(|cursor| cursor.instance_id == manifest.instance_id());
                 self.order.cursor = left_off.as_ref().map(|cursor| cursor.sequence);
-                self.order.anchor = left_off.as_ref().and_then(|cursor| Some((cursor.sequence, cursor.fingerprint?)));
+                self.order.anchor = left_off
+                    .as_ref()
+                    .and_then(|cursor| Some((cursor.sequence, cursor.fingerprint?)));
                 let (mut records, mut after) = (Vec::new(), self.order.cursor.unwrap_or(0));
                 if has_history {
                     head::Newest { records, after } =
@@ -164,7 +192,12 @@ impl<'a> Tail<'a> {
                     self.order.cursor = self.order.cursor.or(Some(after));
                 }
                 self.cursor_unproven = !has_history;
-                self.send(FeedUpdate::History { records, after, left_off }).await;
+                self.send(FeedUpdate::History {
+                    records,
+                    after,
+                    left_off,
+                })
+                .await;
             }
             None => {}
         }
@@ -187,30 +220,55 @@ impl<'a> Tail<'a> {
 
     /// `None` if the agent has no event at all to go by, as just after a restart.
     async fn is_renumbered(&self, has_history: bool) -> Result<Option<bool>> {
-        let Some(cursor @ 1..) = self.order.comparable() else { return Ok(Some(false)) };
+        let Some(cursor @ 1..) = self.order.comparable() else {
+            return Ok(Some(false));
+        };
         if let Some(record) = self.first_after(cursor - 1, has_history).await? {
-            return Ok(Some(record.sequence() <= Some(cursor) && self.order.judge(&record) == Judgement::Renumbered));
+            return Ok(Some(
+                record.sequence() <= Some(cursor)
+                    && self.order.judge(&record) == Judgement::Renumbered,
+            ));
         }
         // The agent has nothing at the cursor. Either what it has is what we saw and it lags, or it is all new.
         let witness = if has_history {
-            head::newest(0, 1, |after| self.agent.event_page(after)).await?.records.pop()
+            head::newest(0, 1, |after| self.agent.event_page(after))
+                .await?
+                .records
+                .pop()
         } else {
             self.first_after(0, false).await?
         };
-        let is_new = |record: EventRecord| matches!(self.order.judge(&record), Judgement::Renumbered | Judgement::Doubtful);
+        let is_new = |record: EventRecord| {
+            matches!(
+                self.order.judge(&record),
+                Judgement::Renumbered | Judgement::Doubtful
+            )
+        };
         Ok(witness.map(|record| record.sequence() < Some(cursor) && is_new(record)))
     }
 
     /// With no history to ask, a second stream is opened for a moment. The first stays open, so nothing is missed.
     async fn first_after(&self, after: u64, has_history: bool) -> Result<Option<EventRecord>> {
         if has_history {
-            return Ok(self.agent.event_page(after).await?.records.into_iter().next());
+            return Ok(self
+                .agent
+                .event_page(after)
+                .await?
+                .records
+                .into_iter()
+                .next());
         }
-        let (mut stream, reader) =
-            (self.agent.event_stream(Some(after)).await?, Reader::new(&self.agent.http.connection.dialect));
+        let (mut stream, reader) = (
+            self.agent.event_stream(Some(after)).await?,
+            Reader::new(&self.agent.http.connection.dialect),
+        );
         let due = Instant::now() + PEEK_WAIT.min(self.silence);
         while let Ok(items) = timeout_at(due, stream.batch()).await {
-            if let Some(record) = reader.streamed(items?).into_iter().find(|record| record.sequence().is_some()) {
+            if let Some(record) = reader
+                .streamed(items?)
+                .into_iter()
+                .find(|record| record.sequence().is_some())
+            {
                 return Ok(Some(record));
             }
         }
@@ -228,17 +286,28 @@ impl<'a> Tail<'a> {
         let (mut heard, mut doubting, mut beats) = (Instant::now(), None, 0);
         let (mut checked, mut check_wait) = (heard, DOUBT_WAIT);
         loop {
-            let waits =
-                [doubting.map(|since| since + DOUBT_WAIT), self.cursor_unproven.then_some(checked + check_wait)]
-                    .into_iter()
-                    .flatten();
-            if let Ok(items) = timeout_at(waits.fold(heard + self.silence, Instant::min), stream.batch()).await {
+            let waits = [
+                doubting.map(|since| since + DOUBT_WAIT),
+                self.cursor_unproven.then_some(checked + check_wait),
+            ]
+            .into_iter()
+            .flatten();
+            if let Ok(items) = timeout_at(
+                waits.fold(heard + self.silence, Instant::min),
+                stream.batch(),
+            )
+            .await
+            {
                 let items = items?;
                 let (count, records) = (items.len(), reader.streamed(items));
                 // One may be only a greeting.
                 beats += count - records.len();
                 self.sends_heartbeats |= beats > 1;
-                if has_history && self.cursor_unproven && !records.is_empty() && self.check_cursor(true).await {
+                if has_history
+                    && self.cursor_unproven
+                    && !records.is_empty()
+                    && self.check_cursor(true).await
+                {
                     return Ok(());
                 }
                 self.cursor_unproven &= records.is_empty();
@@ -252,7 +321,9 @@ impl<'a> Tail<'a> {
             } else if doubting.take().is_some() {
                 let passed = self.order.settle_doubts();
                 self.deliver(passed).await;
-            } else if self.cursor_unproven && (check_wait == DOUBT_WAIT || heard.elapsed() < self.silence) {
+            } else if self.cursor_unproven
+                && (check_wait == DOUBT_WAIT || heard.elapsed() < self.silence)
+            {
                 if self.check_cursor(has_history).await {
                     return Ok(());
                 }
@@ -284,7 +355,10 @@ impl<'a> Tail<'a> {
 
     /// Returns whether the history ends there.
     async fn read_page(&mut self) -> Result<bool> {
-        let page = self.agent.event_page(self.order.cursor.unwrap_or(0)).await?;
+        let page = self
+            .agent
+            .event_page(self.order.cursor.unwrap_or(0))
+            .await?;
         let passed = self.order.admit(page.records);
         self.deliver(passed).await;
         Ok(page.at_end)

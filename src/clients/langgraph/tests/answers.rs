@@ -16,7 +16,10 @@ async fn request_of_an_answer() -> Value {
 }
 
 fn typed_question(properties: Value) -> Stop {
-    Stop::Interrupt { value: "Refund?".into(), response_schema: json!({"type": "object", "properties": properties}) }
+    Stop::Interrupt {
+        value: "Refund?".into(),
+        response_schema: json!({"type": "object", "properties": properties}),
+    }
 }
 
 #[tokio::test]
@@ -65,7 +68,14 @@ async fn the_context_is_not_stored_with_an_unknown_write() {
 #[tokio::test]
 async fn the_context_is_not_stored_when_a_refusal_quotes_it() {
     let scene = Scene::with_two_questions().await;
-    fail_once(&scene.rig, is_new_run, Fault::json(422, &json!({"detail": format!("{CONTEXT_SECRET} is not valid")})));
+    fail_once(
+        &scene.rig,
+        is_new_run,
+        Fault::json(
+            422,
+            &json!({"detail": format!("{CONTEXT_SECRET} is not valid")}),
+        ),
+    );
 
     scene.act(yes()).await;
 
@@ -79,7 +89,13 @@ async fn the_context_is_not_passed_on_with_the_outcome() {
 
     let outcome = scene.act(yes()).await;
 
-    assert!(!outcome.result().unwrap().to_string().contains(CONTEXT_SECRET));
+    assert!(
+        !outcome
+            .result()
+            .unwrap()
+            .to_string()
+            .contains(CONTEXT_SECRET)
+    );
 }
 
 #[tokio::test]
@@ -120,16 +136,27 @@ async fn an_answer_to_a_deleted_thread_is_a_conflict() {
 #[tokio::test]
 async fn a_thread_that_has_just_become_busy_is_a_conflict() {
     let scene = Scene::with_two_questions().await;
-    fail_once(&scene.rig, is_new_run, Fault::json(409, &json!({"detail": "Thread is already running a task"})));
+    fail_once(
+        &scene.rig,
+        is_new_run,
+        Fault::json(409, &json!({"detail": "Thread is already running a task"})),
+    );
 
     assert_conflict(&scene.act(yes()).await);
 }
 
 #[tokio::test]
 async fn an_answer_that_breaks_the_schema_is_never_sent() {
-    let scene = Scene::at([typed_question(json!({"amount": {"type": "integer", "maximum": 500}}))]).await;
+    let scene = Scene::at([typed_question(
+        json!({"amount": {"type": "integer", "maximum": 500}}),
+    )])
+    .await;
 
-    assert_not_sent(&scene.act(ChosenAction::Answer(json!({"amount": 900}))).await);
+    assert_not_sent(
+        &scene
+            .act(ChosenAction::Answer(json!({"amount": 900})))
+            .await,
+    );
     assert!(scene.requests(is_new_run).is_empty());
 }
 
@@ -137,7 +164,13 @@ async fn an_answer_that_breaks_the_schema_is_never_sent() {
 async fn too_few_decisions_are_never_sent() {
     let scene = Scene::at([Stop::question(approvals::middleware())]).await;
 
-    assert_not_sent(&scene.act(ChosenAction::Answer(json!({"decisions": [{"type": "approve"}]}))).await);
+    assert_not_sent(
+        &scene
+            .act(ChosenAction::Answer(
+                json!({"decisions": [{"type": "approve"}]}),
+            ))
+            .await,
+    );
     assert!(scene.requests(is_new_run).is_empty());
 }
 
@@ -186,7 +219,13 @@ async fn a_retry_is_not_sent_once_someone_else_has_answered() {
 
     let report = scene.rig.console("").retry(1, &drop).await.unwrap();
 
-    assert!(matches!(report.outcome, Outcome::Unknown { retry_refused: true, .. }));
+    assert!(matches!(
+        report.outcome,
+        Outcome::Unknown {
+            retry_refused: true,
+            ..
+        }
+    ));
     assert_eq!(scene.steps_passed(), 1);
 }
 
@@ -194,7 +233,9 @@ async fn a_retry_is_not_sent_once_someone_else_has_answered() {
 async fn a_secret_in_an_answer_is_never_stored() {
     let scene = Scene::at([typed_question(json!({"password": {"type": "string"}}))]).await;
 
-    scene.die_while_sending(ChosenAction::Answer(json!({"password": "hunter-Zq9"}))).await;
+    scene
+        .die_while_sending(ChosenAction::Answer(json!({"password": "hunter-Zq9"})))
+        .await;
 
     assert!(!scene.rig.has_stored("hunter-Zq9"));
 }
@@ -226,7 +267,11 @@ async fn a_run_that_fails_after_the_answer_is_reported() {
     let scene = Scene::at([Stop::question("May I pay?"), Stop::Failure]).await;
     let outcome = scene.act(yes()).await;
 
-    let aftermath = client(&scene.console).follow_run(outcome.result().unwrap()).await;
+    let aftermath = client(&scene.console)
+        .follow_run(outcome.result().unwrap())
+        .await;
 
-    assert!(matches!(aftermath, Some(RunOutcome::Failed(error)) if error.message.contains("no such invoice")));
+    assert!(
+        matches!(aftermath, Some(RunOutcome::Failed(error)) if error.message.contains("no such invoice"))
+    );
 }

@@ -45,7 +45,11 @@ fn per_call() -> Value {
 }
 
 fn parse(value: Value) -> Approval {
-    Approval::parse(&Interrupt { value, ..Interrupt::default() }).unwrap()
+    Approval::parse(&Interrupt {
+        value,
+        ..Interrupt::default()
+    })
+    .unwrap()
 }
 
 fn edit(to: impl Into<Value>) -> ToolDecision {
@@ -58,8 +62,20 @@ fn edited_call() -> Value {
 
 #[test]
 fn a_value_that_follows_no_convention_is_not_an_approval() {
-    for value in [json!("May I?"), json!([]), json!([1]), json!({"config": {}}), json!({"action_requests": []})] {
-        assert_eq!(Approval::parse(&Interrupt { value, ..Interrupt::default() }), None);
+    for value in [
+        json!("May I?"),
+        json!([]),
+        json!([1]),
+        json!({"config": {}}),
+        json!({"action_requests": []}),
+    ] {
+        assert_eq!(
+            Approval::parse(&Interrupt {
+                value,
+                ..Interrupt::default()
+            }),
+            None
+        );
     }
 }
 
@@ -67,14 +83,31 @@ fn a_value_that_follows_no_convention_is_not_an_approval() {
 fn each_decision_has_its_own_agent_inbox_response() {
     let call_to = |to: &str| json!({"action": "send_email", "args": {"to": to}});
     let responses = [
-        (ToolDecision::Approve, json!({"type": "accept", "args": call_to("ada@example.com")})),
-        (edit("bob@example.com"), json!({"type": "edit", "args": call_to("bob@example.com")})),
-        (ToolDecision::Reject { message: None }, json!({"type": "ignore", "args": null})),
-        (ToolDecision::Respond { message: "Later".into() }, json!({"type": "response", "args": "Later"})),
+        (
+            ToolDecision::Approve,
+            json!({"type": "accept", "args": call_to("ada@example.com")}),
+        ),
+        (
+            edit("bob@example.com"),
+            json!({"type": "edit", "args": call_to("bob@example.com")}),
+        ),
+        (
+            ToolDecision::Reject { message: None },
+            json!({"type": "ignore", "args": null}),
+        ),
+        (
+            ToolDecision::Respond {
+                message: "Later".into(),
+            },
+            json!({"type": "response", "args": "Later"}),
+        ),
     ];
 
     for (decision, response) in responses {
-        assert_eq!(parse(inbox()).answer(&[decision], REASON).unwrap(), json!([response]));
+        assert_eq!(
+            parse(inbox()).answer(&[decision], REASON).unwrap(),
+            json!([response])
+        );
     }
 }
 
@@ -86,12 +119,17 @@ fn an_agent_inbox_request_is_read_in_camel_case() {
     }]));
 
     assert_eq!(approval.requests[0].to_string(), "pay(amount=5)");
-    assert_eq!(approval.requests[0].allowed, [DecisionKind::Approve, DecisionKind::Reject]);
+    assert_eq!(
+        approval.requests[0].allowed,
+        [DecisionKind::Approve, DecisionKind::Reject]
+    );
 }
 
 #[test]
 fn a_bare_agent_inbox_request_is_answered_with_a_list() {
-    let answer = parse(inbox()[0].clone()).answer(&[ToolDecision::Approve], REASON).unwrap();
+    let answer = parse(inbox()[0].clone())
+        .answer(&[ToolDecision::Approve], REASON)
+        .unwrap();
 
     assert_eq!(answer[0]["type"], "accept");
 }
@@ -101,50 +139,82 @@ fn a_middleware_request_finds_its_config_by_the_name_of_its_tool() {
     let requests = parse(middleware()).requests;
 
     assert_eq!(requests[0].allowed, DecisionKind::ALL);
-    assert_eq!(requests[1].allowed, [DecisionKind::Approve, DecisionKind::Reject]);
+    assert_eq!(
+        requests[1].allowed,
+        [DecisionKind::Approve, DecisionKind::Reject]
+    );
 }
 
 #[test]
 fn the_middleware_gets_one_decision_for_each_call_in_order() {
-    let answer = parse(middleware()).answer(&[edit("bob@example.com"), ToolDecision::Approve], REASON).unwrap();
+    let answer = parse(middleware())
+        .answer(&[edit("bob@example.com"), ToolDecision::Approve], REASON)
+        .unwrap();
 
-    assert_eq!(answer, json!({"decisions": [{"type": "edit", "edited_action": edited_call()}, {"type": "approve"}]}));
+    assert_eq!(
+        answer,
+        json!({"decisions": [{"type": "edit", "edited_action": edited_call()}, {"type": "approve"}]})
+    );
 }
 
 #[test]
 fn the_middleware_in_camel_case_is_answered_in_camel_case() {
-    let answer = parse(camel_case_middleware()).answer(&[edit("bob@example.com")], REASON).unwrap();
+    let answer = parse(camel_case_middleware())
+        .answer(&[edit("bob@example.com")], REASON)
+        .unwrap();
 
-    assert_eq!(answer, json!({"decisions": [{"type": "edit", "editedAction": edited_call()}]}));
+    assert_eq!(
+        answer,
+        json!({"decisions": [{"type": "edit", "editedAction": edited_call()}]})
+    );
 }
 
 #[test]
 fn a_decision_that_the_call_does_not_allow_is_refused() {
-    let error = parse(middleware()).answer(&[ToolDecision::Approve, edit("x")], REASON).unwrap_err();
+    let error = parse(middleware())
+        .answer(&[ToolDecision::Approve, edit("x")], REASON)
+        .unwrap_err();
 
     assert_eq!(error.message, "pay does not allow \"edit\"");
 }
 
 #[test]
 fn a_wrong_number_of_decisions_is_refused() {
-    let error = parse(middleware()).answer(&[ToolDecision::Approve], REASON).unwrap_err();
+    let error = parse(middleware())
+        .answer(&[ToolDecision::Approve], REASON)
+        .unwrap_err();
 
-    assert!(error.message.starts_with("the case has 2 tool calls, and the answer has 1 decision"));
+    assert!(
+        error
+            .message
+            .starts_with("the case has 2 tool calls, and the answer has 1 decision")
+    );
 }
 
 #[test]
 fn edited_arguments_must_fit_the_schema_of_the_tool() {
-    assert!(parse(camel_case_middleware()).answer(&[edit(5)], REASON).is_err());
+    assert!(
+        parse(camel_case_middleware())
+            .answer(&[edit(5)], REASON)
+            .is_err()
+    );
 }
 
 #[test]
 fn a_single_call_is_answered_with_a_bare_decision() {
-    assert_eq!(parse(per_call()).answer(&[ToolDecision::Approve], REASON).unwrap(), json!({"type": "approve"}));
+    assert_eq!(
+        parse(per_call())
+            .answer(&[ToolDecision::Approve], REASON)
+            .unwrap(),
+        json!({"type": "approve"})
+    );
 }
 
 #[test]
 fn a_rejection_without_a_message_gives_the_reason() {
-    let answer = parse(per_call()).answer(&[ToolDecision::Reject { message: None }], REASON).unwrap();
+    let answer = parse(per_call())
+        .answer(&[ToolDecision::Reject { message: None }], REASON)
+        .unwrap();
 
     assert_eq!(answer, json!({"type": "reject", "message": REASON}));
 }
@@ -156,30 +226,49 @@ fn a_single_call_allows_the_decisions_that_its_schema_lists() {
         "oneOf": [{"$ref": "#/$defs/Edit"}, {"properties": {"type": {"enum": ["respond"]}}}],
     });
 
-    let approval = Approval::parse(&Interrupt { id: None, value: per_call(), response_schema: Some(schema) }).unwrap();
+    let approval = Approval::parse(&Interrupt {
+        id: None,
+        value: per_call(),
+        response_schema: Some(schema),
+    })
+    .unwrap();
 
-    assert_eq!(approval.requests[0].allowed, [DecisionKind::Edit, DecisionKind::Respond]);
+    assert_eq!(
+        approval.requests[0].allowed,
+        [DecisionKind::Edit, DecisionKind::Respond]
+    );
 }
 
 #[test]
 fn a_single_call_in_camel_case_is_answered_in_camel_case() {
     let value = json!({"type": "tool_approval", "toolCallId": "1", "name": "send_email", "allowedDecisions": ["edit"]});
 
-    let answer = parse(value).answer(&[edit("bob@example.com")], REASON).unwrap();
+    let answer = parse(value)
+        .answer(&[edit("bob@example.com")], REASON)
+        .unwrap();
 
-    assert_eq!(answer, json!({"type": "edit", "editedAction": edited_call()}));
+    assert_eq!(
+        answer,
+        json!({"type": "edit", "editedAction": edited_call()})
+    );
 }
 
 #[test]
 fn an_answer_that_is_written_out_is_read_in_the_shape_of_its_convention() {
     let written = [
         (inbox(), json!([{"type": "accept"}])),
-        (camel_case_middleware(), json!({"decisions": [{"type": "approve"}]})),
+        (
+            camel_case_middleware(),
+            json!({"decisions": [{"type": "approve"}]}),
+        ),
         (per_call(), json!({"type": "approve"})),
     ];
 
     for (value, answer) in written {
-        assert_eq!(parse(value).decisions_in(&answer).unwrap(), [ToolDecision::Approve]);
+        assert_eq!(
+            parse(value).decisions_in(&answer).unwrap(),
+            [ToolDecision::Approve]
+        );
     }
 }
 

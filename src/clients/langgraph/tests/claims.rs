@@ -19,11 +19,18 @@ async fn abandoned_claim() -> Scene {
 /// The write with which this console would overrule the claim that blocks it.
 async fn overruling(scene: &Scene, console: &Services) -> CaseWrite {
     let outcome = scene.act_from(console, yes()).await;
-    let Outcome::Conflict(Error { kind: ErrorKind::Claimed(key), .. }) = outcome else {
+    let Outcome::Conflict(Error {
+        kind: ErrorKind::Claimed(key),
+        ..
+    }) = outcome
+    else {
         panic!("no claim blocks the write: {outcome:?}");
     };
 
-    CaseWrite { overruled_claim: Some(key), ..scene.write(console, yes()) }
+    CaseWrite {
+        overruled_claim: Some(key),
+        ..scene.write(console, yes())
+    }
 }
 
 #[tokio::test]
@@ -40,10 +47,18 @@ async fn two_consoles_at_once_move_the_thread_one_step() {
 async fn a_claimed_step_is_a_conflict_that_names_the_claimant() {
     let scene = abandoned_claim().await;
 
-    let outcome = scene.act_from(&scene.rig.console_of("bob", ""), yes()).await;
+    let outcome = scene
+        .act_from(&scene.rig.console_of("bob", ""), yes())
+        .await;
 
     assert_conflict(&outcome);
-    assert!(outcome.result().unwrap_err().message.starts_with("ada claimed this step"));
+    assert!(
+        outcome
+            .result()
+            .unwrap_err()
+            .message
+            .starts_with("ada claimed this step")
+    );
     assert_eq!(scene.steps_passed(), 0);
 }
 
@@ -102,7 +117,11 @@ async fn an_overruled_console_does_not_answer_when_it_comes_back() {
 async fn with_claims_turned_off_no_thread_is_created() {
     let scene = Scene::with_two_questions().await;
 
-    assert_done(&scene.act_from(&scene.rig.console("claim = false"), yes()).await);
+    assert_done(
+        &scene
+            .act_from(&scene.rig.console("claim = false"), yes())
+            .await,
+    );
     assert!(scene.requests(is_new_claim).is_empty());
 }
 
@@ -113,7 +132,13 @@ async fn a_server_that_forbids_claims_gets_no_answer_and_the_error_names_the_set
 
     let outcome = scene.act(yes()).await;
 
-    assert!(outcome.result().unwrap_err().to_string().contains("claim = false"));
+    assert!(
+        outcome
+            .result()
+            .unwrap_err()
+            .to_string()
+            .contains("claim = false")
+    );
     assert_eq!(scene.steps_passed(), 0);
 }
 

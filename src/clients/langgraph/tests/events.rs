@@ -8,7 +8,7 @@ use tokio::sync::{Notify, mpsc};
 use super::*;
 use crate::{
     json,
-    model::event::{FeedStart, FeedUpdate, EventRecord},
+    model::event::{EventRecord, FeedStart, FeedUpdate},
     testing::langgraph::{CONTEXT_SECRET, STATE_TEXT},
 };
 
@@ -17,7 +17,10 @@ async fn events_of_an_answer(stops: impl IntoIterator<Item = Stop>) -> Vec<Strin
     let scene = Scene::at(stops).await;
     let wake = Notify::new();
     let (sender, mut updates) = mpsc::channel(10);
-    let start = FeedStart::Last { count: 0, left_off: None };
+    let start = FeedStart::Last {
+        count: 0,
+        left_off: None,
+    };
     let mut feed = client(&scene.console).event_feed(start, Duration::MAX, sender);
 
     let first_live = async {
@@ -41,13 +44,21 @@ async fn events_of_an_answer(stops: impl IntoIterator<Item = Stop>) -> Vec<Strin
 }
 
 fn types_of(records: &[EventRecord]) -> Vec<String> {
-    records.iter().filter_map(EventRecord::event).map(|event| json::plain(&event.json()["type"])).collect()
+    records
+        .iter()
+        .filter_map(EventRecord::event)
+        .map(|event| json::plain(&event.json()["type"]))
+        .collect()
 }
 
 /// The events of a server that has one thread in each state.
 async fn events_of_each_state() -> Vec<EventRecord> {
     let rig = LangGraphEnv::new().await;
-    for stop in [Stop::question("May I refund?"), Stop::Breakpoint, Stop::Failure] {
+    for stop in [
+        Stop::question("May I refund?"),
+        Stop::Breakpoint,
+        Stop::Failure,
+    ] {
         rig.server().start([stop]);
     }
     rig.server().start([]);
@@ -59,15 +70,31 @@ async fn events_of_each_state() -> Vec<EventRecord> {
 async fn each_thread_gives_one_event_for_its_present_state() {
     let records = events_of_each_state().await;
 
-    assert_eq!(types_of(&records), ["thread.asked", "thread.stopped", "thread.failed", "thread.finished"]);
+    assert_eq!(
+        types_of(&records),
+        [
+            "thread.asked",
+            "thread.stopped",
+            "thread.failed",
+            "thread.finished"
+        ]
+    );
 }
 
 #[tokio::test]
 async fn an_event_holds_no_state_question_error_or_context() {
     let records = events_of_each_state().await;
-    let texts: String = records.iter().map(|record| record.event().unwrap().json().to_string()).collect();
+    let texts: String = records
+        .iter()
+        .map(|record| record.event().unwrap().json().to_string())
+        .collect();
 
-    for private in [STATE_TEXT, "May I refund?", "no such invoice", CONTEXT_SECRET] {
+    for private in [
+        STATE_TEXT,
+        "May I refund?",
+        "no such invoice",
+        CONTEXT_SECRET,
+    ] {
         assert!(!texts.contains(private), "{private} is in {texts}");
     }
 }
@@ -76,7 +103,9 @@ async fn an_event_holds_no_state_question_error_or_context() {
 async fn the_events_after_a_number_leave_that_event_out() {
     let scene = Scene::with_two_questions().await;
     let server = client(&scene.console);
-    let first = server.latest_events(1).await.unwrap()[0].sequence().unwrap();
+    let first = server.latest_events(1).await.unwrap()[0]
+        .sequence()
+        .unwrap();
     scene.rig.server().start([Stop::Failure]);
 
     let page = server.events_after(first).await.unwrap();
@@ -93,7 +122,8 @@ async fn an_answer_that_ends_the_thread_gives_two_events() {
 
 #[tokio::test]
 async fn the_next_question_of_the_same_node_is_an_event() {
-    let types = events_of_an_answer([Stop::question("May I book?"), Stop::question("May I pay?")]).await;
+    let types =
+        events_of_an_answer([Stop::question("May I book?"), Stop::question("May I pay?")]).await;
 
     assert_eq!(types, ["thread.answered", "thread.asked"]);
 }

@@ -18,8 +18,8 @@ use crate::{
     },
     outbox::Outcome,
     testing::{
+        fault_proxy::{Fault, SeenRequest, until},
         langgraph::{LangGraphEnv, Stop},
-        tap::{Fault, SeenRequest, until},
     },
     workflows::{Services, triage},
 };
@@ -39,7 +39,12 @@ impl Scene {
         let console = rig.console("");
         let case = queue_of(&console).await.remove(0);
 
-        Self { rig, thread_id, console, case }
+        Self {
+            rig,
+            thread_id,
+            console,
+            case,
+        }
     }
 
     /// A second answer to the first question would answer the second.
@@ -48,7 +53,13 @@ impl Scene {
     }
 
     fn write(&self, console: &Services, action: ChosenAction) -> CaseWrite {
-        CaseWrite::against(&self.case, action, &console.config.actor, "Checked by phone").unwrap()
+        CaseWrite::against(
+            &self.case,
+            action,
+            &console.config.actor,
+            "Checked by phone",
+        )
+        .unwrap()
     }
 
     async fn act(&self, action: ChosenAction) -> Outcome {
@@ -87,7 +98,9 @@ async fn queue_of(console: &Services) -> Vec<Arc<Case>> {
 }
 
 async fn send(console: &Services, write: CaseWrite) -> Outcome {
-    triage::apply(&console.outbox, client(console), write, &drop).await.outcome
+    triage::apply(&console.outbox, client(console), write, &drop)
+        .await
+        .outcome
 }
 
 fn yes() -> ChosenAction {
@@ -106,7 +119,8 @@ fn is_new_claim(seen: &SeenRequest) -> bool {
 fn fail_once(rig: &LangGraphEnv, is_target: fn(&SeenRequest) -> bool, fault: Fault) {
     let mut fault = Some(fault);
 
-    rig.tap.inject(move |seen| if is_target(seen) { fault.take() } else { None });
+    rig.tap
+        .inject(move |seen| if is_target(seen) { fault.take() } else { None });
 }
 
 #[track_caller]

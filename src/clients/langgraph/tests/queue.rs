@@ -7,18 +7,30 @@ use serde_json::json;
 use super::*;
 
 fn requests_about_one_thread(rig: &LangGraphEnv) -> usize {
-    rig.tap.log().iter().filter(|seen| seen.path != "/threads/search").count()
+    rig.tap
+        .log()
+        .iter()
+        .filter(|seen| seen.path != "/threads/search")
+        .count()
 }
 
 #[tokio::test]
 async fn every_page_is_read() {
     let rig = LangGraphEnv::new().await;
-    let started: HashSet<String> = (0..401).map(|_| rig.server().start([Stop::question("May I?")])).collect();
+    let started: HashSet<String> = (0..401)
+        .map(|_| rig.server().start([Stop::question("May I?")]))
+        .collect();
 
     let cases = queue_of(&rig.console("")).await;
 
     assert_eq!(cases.len(), started.len());
-    assert_eq!(cases.iter().map(|case| case.event_case_id.clone()).collect::<HashSet<_>>(), started);
+    assert_eq!(
+        cases
+            .iter()
+            .map(|case| case.event_case_id.clone())
+            .collect::<HashSet<_>>(),
+        started
+    );
 }
 
 #[tokio::test]
@@ -80,7 +92,11 @@ async fn an_unreadable_thread_makes_the_list_incomplete_and_hides_no_other() {
     let rig = LangGraphEnv::new().await;
     let broken_id = rig.server().start([Stop::question("May I book?")]);
     rig.server().start([Stop::question("May I pay?")]);
-    rig.tap.inject(move |seen| seen.path.contains(&broken_id).then(|| Fault::problem(500, "BROKEN")));
+    rig.tap.inject(move |seen| {
+        seen.path
+            .contains(&broken_id)
+            .then(|| Fault::problem(500, "BROKEN"))
+    });
 
     let listing = client(&rig.console("")).cases(None).await.unwrap();
 
@@ -91,9 +107,16 @@ async fn an_unreadable_thread_makes_the_list_incomplete_and_hides_no_other() {
 #[tokio::test]
 async fn a_refused_token_is_not_an_empty_queue() {
     let rig = LangGraphEnv::new().await;
-    rig.tap.inject(|_| Some(Fault::problem(401, "UNAUTHORIZED")));
+    rig.tap
+        .inject(|_| Some(Fault::problem(401, "UNAUTHORIZED")));
 
-    assert!(client(&rig.console("")).cases(None).await.unwrap_err().needs_token());
+    assert!(
+        client(&rig.console(""))
+            .cases(None)
+            .await
+            .unwrap_err()
+            .needs_token()
+    );
 }
 
 #[tokio::test]

@@ -42,7 +42,14 @@ async fn history(rig: &LangGraphEnv) -> Vec<Value> {
     let console = rig.console("");
     let schema = client(&console).settings(None).await.unwrap().schema;
 
-    settings::history(client(&console), &schema, settings::history_pager(ASSISTANT_ID)).await.unwrap().entries
+    settings::history(
+        client(&console),
+        &schema,
+        settings::history_pager(ASSISTANT_ID),
+    )
+    .await
+    .unwrap()
+    .entries
 }
 
 fn is_patch(seen: &SeenRequest) -> bool {
@@ -127,9 +134,14 @@ async fn a_lost_update_is_reported_with_the_field_that_was_lost() {
 
     let report = save(&console, write.clone()).await;
 
-    let Some(Ok(TargetState::Settings(saved))) = report.target_state else { panic!("{report:?}") };
+    let Some(Ok(TargetState::Settings(saved))) = report.target_state else {
+        panic!("{report:?}")
+    };
     let message = write.verify(&saved).unwrap().lost_update().unwrap();
-    assert!(message.ends_with("their change to delay_ms is lost"), "{message}");
+    assert!(
+        message.ends_with("their change to delay_ms is lost"),
+        "{message}"
+    );
 }
 
 #[tokio::test]
@@ -138,7 +150,11 @@ async fn the_history_credits_the_operator_with_their_own_version_only() {
     save_louder(&rig).await;
     rig.server().save_context(&colleagues_context());
 
-    let actors: Value = history(&rig).await.iter().map(|entry| entry["actor"].clone()).collect();
+    let actors: Value = history(&rig)
+        .await
+        .iter()
+        .map(|entry| entry["actor"].clone())
+        .collect();
 
     assert_eq!(actors, json!([null, "ada", null]));
 }
@@ -146,7 +162,8 @@ async fn the_history_credits_the_operator_with_their_own_version_only() {
 #[tokio::test]
 async fn the_history_holds_no_secret() {
     let rig = LangGraphEnv::new().await;
-    rig.server().save_context(&json!({"api_key": "hunter-rotated"}));
+    rig.server()
+        .save_context(&json!({"api_key": "hunter-rotated"}));
 
     let shown = json!(history(&rig).await).to_string();
 

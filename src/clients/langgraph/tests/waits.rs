@@ -40,7 +40,10 @@ fn case_asking(value: impl Into<Value>) -> Arc<Case> {
 }
 
 fn titles(snapshot: &Snapshot) -> Vec<String> {
-    cases_of(snapshot).iter().map(|case| case.title.clone()).collect()
+    cases_of(snapshot)
+        .iter()
+        .map(|case| case.title.clone())
+        .collect()
 }
 
 fn verbs(case: &Case) -> Vec<&str> {
@@ -62,7 +65,10 @@ fn a_plain_question_is_answered_or_dismissed() {
 
 #[test]
 fn a_question_inside_an_object_is_the_title() {
-    assert_eq!(case_asking(json!({"amount": 5, "question": "May I refund?"})).title, "May I refund?");
+    assert_eq!(
+        case_asking(json!({"amount": 5, "question": "May I refund?"})).title,
+        "May I refund?"
+    );
 }
 
 #[test]
@@ -74,7 +80,9 @@ fn a_typed_question_takes_a_form() {
 
     assert_eq!(
         case.action(ActionKind::Answer).unwrap().input,
-        ActionInput::Form { schema: json!({"type": "boolean"}) }
+        ActionInput::Form {
+            schema: json!({"type": "boolean"})
+        }
     );
 }
 
@@ -97,7 +105,10 @@ fn a_title_holds_no_secret() {
 
 #[test]
 fn an_approval_of_several_calls_offers_what_all_of_them_allow() {
-    assert_eq!(verbs(&case_asking(approvals::middleware())), ["approve", "reject", "decide each", "dismiss"]);
+    assert_eq!(
+        verbs(&case_asking(approvals::middleware())),
+        ["approve", "reject", "decide each", "dismiss"]
+    );
 }
 
 #[test]
@@ -141,7 +152,10 @@ fn the_next_question_under_the_same_id_and_checkpoint_has_another_version() {
 
 #[test]
 fn a_question_without_a_usable_id_can_only_be_dismissed() {
-    let case = only_case(&snapshot("interrupted", json!([task("placeholder-id", "Pay?")])));
+    let case = only_case(&snapshot(
+        "interrupted",
+        json!([task("placeholder-id", "Pay?")]),
+    ));
 
     assert_eq!(verbs(&case), ["dismiss"]);
 }
@@ -150,7 +164,10 @@ fn a_question_without_a_usable_id_can_only_be_dismissed() {
 fn questions_that_share_an_id_can_only_be_dismissed() {
     let tasks = json!([task(FIRST_ID, "Book?"), task(FIRST_ID, "Pay?")]);
 
-    assert_eq!(verbs(&cases_of(&snapshot("interrupted", tasks))[0]), ["dismiss"]);
+    assert_eq!(
+        verbs(&cases_of(&snapshot("interrupted", tasks))[0]),
+        ["dismiss"]
+    );
 }
 
 #[test]
@@ -172,7 +189,10 @@ fn a_question_whose_answer_was_cancelled_still_waits_with_a_warning() {
 
 #[test]
 fn a_failure_is_retried_or_dismissed() {
-    let case = only_case(&snapshot("error", json!([{"name": "pay", "error": "ValueError('no such invoice')"}])));
+    let case = only_case(&snapshot(
+        "error",
+        json!([{"name": "pay", "error": "ValueError('no such invoice')"}]),
+    ));
 
     assert_eq!(case.json()["kind"], "failure");
     assert_eq!(case.title, "ValueError('no such invoice')");
@@ -184,7 +204,10 @@ fn a_node_that_failed_after_a_good_answer_is_not_answered_again() {
     let mut failed = task(FIRST_ID, "Pay?");
     failed["error"] = "ValueError('no such invoice')".into();
 
-    assert_eq!(verbs(&only_case(&snapshot("error", json!([failed])))), ["retry", "dismiss"]);
+    assert_eq!(
+        verbs(&only_case(&snapshot("error", json!([failed])))),
+        ["retry", "dismiss"]
+    );
 }
 
 #[test]
@@ -193,5 +216,8 @@ fn a_typed_question_whose_answer_was_refused_can_be_answered_again() {
     refused["interrupts"][0]["response_schema"] = json!({"title": "Refund", "type": "object"});
     refused["error"] = "1 validation error for Refund\namount".into();
 
-    assert_eq!(verbs(&only_case(&snapshot("error", json!([refused])))), ["answer", "retry", "dismiss"]);
+    assert_eq!(
+        verbs(&only_case(&snapshot("error", json!([refused])))),
+        ["answer", "retry", "dismiss"]
+    );
 }

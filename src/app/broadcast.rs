@@ -1,0 +1,79 @@
+//! What the app tells every pane and dialog.
+//!
+//! The state is updated before a broadcast goes out. Components only read a broadcast, and none of them may rely on
+//! another component having received it first.
+
+use std::any::Any;
+
+use super::{
+    keys::Action,
+    message::{PendingWrite, RequestId},
+    tab::Tab,
+};
+use crate::{
+    error::Result,
+    model::{case::ActionKind, ids::AgentId},
+    workflows::{WriteResult, chat::transcript::TranscriptUpdate},
+};
+
+/// Something that has happened, or that one component asks of another.
+pub enum Broadcast {
+    /// Sent about once a second.
+    Tick,
+    /// The terminal has shown the frame with this number.
+    Drawn(u64),
+    TabShown(Tab),
+
+    /// The stored drafts have been read, or could not be.
+    DraftsRestored,
+    /// The agent has just answered a request for its description, so it can be reached.
+    AgentReached(AgentId),
+    /// An agent's queue has been read again, or could not be.
+    QueueRead,
+    OutboxChanged,
+    InboxChanged,
+    /// The hall has answered a poll.
+    HallPolled,
+    /// The hall thread with this id has been read again, or could not be.
+    ThreadRead(String, Result<()>),
+    /// New parts of a chat turn.
+    Turn(RequestId, Vec<TranscriptUpdate>),
+    WriteFinished(PendingWrite, Box<WriteResult>),
+
+    /// A line about how far a query or a write has come.
+    Progress(RequestId, String),
+    /// The answer of a query or a dialog. [`Pending::resolve`](super::pending::Pending::resolve) reads it.
+    Reply(RequestId, Box<dyn Any>),
+
+    /// Asks the app to perform an action, as if its key had been pressed.
+    Perform(Action),
+    /// Asks the Cases tab to select a case.
+    ShowCase {
+        agent: AgentId,
+        id: String,
+    },
+    /// Asks the Cases tab to open the prompt of an action on a case.
+    ActOnCase {
+        agent: AgentId,
+        id: String,
+        action: ActionKind,
+    },
+    /// Asks the Eva tab to put the start of a question in its field.
+    AskEva(String),
+    /// Asks the Events tab to show only the events of a job.
+    ShowJobEvents {
+        agent: AgentId,
+        id: String,
+    },
+    /// Asks the Work tab to open the prompt of an agent's command.
+    RunCommand {
+        agent: AgentId,
+        name: String,
+    },
+    ChatChosen(crate::clients::chat::Chat),
+    SettingsEdited,
+    Picked(RequestId, usize),
+    Ticked(RequestId, Vec<usize>),
+    Answered(RequestId, String),
+    OldReply(RequestId, Result<super::message::Reply>),
+}

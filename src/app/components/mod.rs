@@ -1,0 +1,7 @@
+//! Parts that several panes and dialogs are built from.
+
+pub mod filter_bar;
+pub mod form_editor;
+pub mod list_detail;
+pub mod recall;
+pub mod record_list;

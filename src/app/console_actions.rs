@@ -1,0 +1,107 @@
+//! The actions that belong to the whole console. Every other action goes to the focused component.
+
+use super::{
+    App,
+    broadcast::Broadcast,
+    dialogs::{approvals::Approvals, help, outbox::OutboxView, palette::Palette},
+    keys::{Action, KeyContext},
+    login,
+    message::{Effect, Exit, ExternalProgram, Task},
+    quitting,
+    tab::Tab,
+};
+
+impl App {
+    pub(super) fn perform(&mut self, action: Action) {
+        if self.quit_guard.confirms_quit(action, self.cx.state.now) {
+            self.cx.emit(Effect::Exit(Exit::Quit));
+            return;
+        }
+
+        match action {
+            Action::Quit => quitting::quit_unless_busy(&mut self.cx),
+            Action::Interrupt => self.interrupt(),
+            Action::Tab(tab) => self.switch_tab(tab),
+            Action::Suspend => self.cx.emit(Effect::Suspend),
+            Action::Redraw => self.cx.emit(Effect::Redraw),
+            Action::Editor => self.open_editor(),
+            Action::Unframed => self.show_last_copied(),
+            Action::Login => login::start(self.tab, &mut self.cx),
+            Action::ShowOutbox => self.cx.open(OutboxView::new(&self.cx.state)),
+            Action::Approvals => self.cx.open(Approvals::new(&self.cx.state)),
+            Action::Help => {
+                let bindings = self.available_bindings();
+                self.cx.open(help::of(&bindings));
+            }
+            Action::Palette => {
+                let bindings = self.available_bindings();
+                self.cx.open(Palette::new(bindings, &self.cx.state));
+            }
+            Action::Refresh => {
+                self.cx.run(Task::Refresh);
+                self.pass_to_focused(action);
+            }
+            _ => self.pass_to_focused(action),
+        }
+    }
+
+    fn pass_to_focused(&mut self, action: Action) {
+        let (component, cx) = self.focused_mut();
+
+        component.on_action(action, cx);
+    }
+
+    /// Ctrl-C stops what the focused component is running. If nothing is running, it leaves the field or dialog.
+    fn interrupt(&mut self) {
+        let (component, cx) = self.focused_mut();
+        let has_stopped_something = component.stop(cx);
+        if !has_stopped_something {
+            self.leave_field_or_dialog();
+        }
+
+        if self.cx.state.status_line.notice().is_none() {
+            self.cx
+                .info("Press Ctrl-C again to quit. Your drafts are saved");
+        }
+    }
+
+    fn switch_tab(&mut self, tab: Tab) {
+        // Each dialog may have a field open, and so may the pane under them. Leaving any of them keeps its draft.
+        let most_steps = 2 * self.dialogs.len() + 1;
+        for _ in 0..most_steps {
+            self.leave_field_or_dialog();
+        }
+
+        self.cx.broadcast(Broadcast::TabShown(tab));
+    }
+
+    fn leave_field_or_dialog(&mut self) {
+        let is_in_field = self.focused().key_contexts().contains(&KeyContext::Field);
+
+        if is_in_field || !self.dialogs.is_empty() {
+            self.pass_to_focused(Action::Back);
+            self.deliver_broadcasts();
+        }
+    }
+
+    fn open_editor(&mut self) {
+        let (component, cx) = self.focused_mut();
+
+        match component.field() {
+            Some(field) if field.is_secret() => {
+                cx.info("A secret cannot be opened in an editor, which would write it to a file")
+            }
+            Some(field) => cx.emit(Effect::Foreground(ExternalProgram::Edit(field.text()))),
+            None => {}
+        }
+    }
+
+    fn show_last_copied(&mut self) {
+        match self.cx.state.last_copied.clone() {
+            Some(text) => self
+                .cx
+                .emit(Effect::Foreground(ExternalProgram::Unframed(text))),
+            None => self.cx.info("Nothing has been copied yet"),
+        }
+    }
+}

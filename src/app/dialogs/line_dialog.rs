@@ -1,0 +1,201 @@
+//! A dialog that asks for one line of text, such as a path.
+
+use ratatui::layout::Rect;
+
+use crate::{
+    app::{
+        broadcast::Broadcast,
+        component::Component,
+        context::Context,
+        keys::{Action, KeyContext},
+        message::RequestId,
+        pending::{Loading, Pending},
+        state::State,
+    },
+    model::draft::DraftKey,
+    widgets::{Canvas, Line, Role, TextField, dialog_width, split_top, wrap},
+    workflows::saving::CompletePath,
+};
+
+const WIDTH: u16 = 84;
+const MOST_SUGGESTIONS: usize = 8;
+
+/// Asks for a line, and replies with it once it is confirmed.
+pub struct LineDialog {
+    /// Set when the dialog is opened.
+    id: Option<RequestId>,
+    title: String,
+    note: Line,
+    field: TextField,
+    completes_paths: bool,
+    /// The draft, and the part of it, in which the text is kept.
+    draft: Option<(DraftKey, &'static str)>,
+    completions: Loading<Vec<String>>,
+    suggestions: Vec<String>,
+    is_closed: bool,
+}
+
+impl LineDialog {
+    pub fn new(title: impl Into<String>, note: Line, initial_text: &str) -> Self {
+        Self {
+            id: None,
+            title: title.into(),
+            note,
+            field: TextField::line(initial_text),
+            completes_paths: false,
+            draft: None,
+            completions: Loading::default(),
+            suggestions: Vec::new(),
+            is_closed: false,
+        }
+    }
+
+    /// Lets the operator complete the text as a local path.
+    pub fn for_path(self) -> Self {
+        Self {
+            completes_paths: true,
+            ..self
+        }
+    }
+
+    /// Stores the text in a draft as it is typed.
+    pub fn kept_as(self, key: &DraftKey, part: &'static str) -> Self {
+        Self {
+            draft: Some((key.clone(), part)),
+            ..self
+        }
+    }
+
+    /// The reply is trimmed and never empty. No reply comes if the operator closes the dialog.
+    pub fn open(self, cx: &mut Context) -> Pending<String> {
+        let id = cx.new_request_id();
+        cx.open(Self {
+            id: Some(id),
+            ..self
+        });
+
+        Pending::new(id)
+    }
+
+    fn confirm(&mut self, cx: &mut Context) {
+        let text = self.field.text().trim().to_owned();
+
+        if !text.is_empty()
+            && let Some(id) = self.id
+        {
+            cx.broadcast(Broadcast::Reply(id, Box::new(text)));
+            self.is_closed = true;
+        }
+    }
+
+    /// Extends the text as far as all the paths agree, and lists them if there are several.
+    fn complete(&mut self, paths: &[String], cx: &mut Context) {
+        if paths.is_empty() {
+            self.suggestions = vec!["(no file starts like that)".to_owned()];
+            return;
+        }
+
+        self.field.set_text(&common_prefix(paths));
+        self.on_field_changed(cx);
+
+        if paths.len() > 1 {
+            self.suggestions = paths
+                .iter()
+                .take(MOST_SUGGESTIONS)
+                .map(|path| last_name(path).to_owned())
+                .collect();
+        }
+        if paths.len() > MOST_SUGGESTIONS {
+            self.suggestions
+                .push(format!("and {} more", paths.len() - MOST_SUGGESTIONS));
+        }
+    }
+}
+
+fn common_prefix(paths: &[String]) -> String {
+    let mut prefix = paths.first().cloned().unwrap_or_default();
+
+    while !paths.iter().all(|path| path.starts_with(&prefix)) {
+        prefix.pop();
+    }
+
+    prefix
+}
+
+/// The last name in a path. A folder keeps its trailing slash.
+fn last_name(path: &str) -> &str {
+    match path.trim_end_matches('/').rfind('/') {
+        Some(slash) => &path[slash + 1..],
+        None => path,
+    }
+}
+
+impl Component for LineDialog {
+    fn key_contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Path, KeyContext::Field]
+    }
+
+    fn offers(&self, action: Action, _: &State) -> bool {
+        action != Action::Complete || self.completes_paths
+    }
+
+    fn on_action(&mut self, action: Action, cx: &mut Context) {
+        match action {
+            Action::Complete if self.completes_paths => {
+                self.completions = cx.query(CompletePath {
+                    typed: self.field.text(),
+                })
+            }
+            Action::Confirm => self.confirm(cx),
+            Action::Back => self.is_closed = true,
+            _ => {}
+        }
+    }
+
+    fn field(&mut self) -> Option<&mut TextField> {
+        Some(&mut self.field)
+    }
+
+    fn on_field_changed(&mut self, cx: &mut Context) {
+        self.completions.forget();
+        self.suggestions.clear();
+
+        if let Some((key, part)) = &self.draft {
+            cx.state.drafts.set(key, part, self.field.text());
+        }
+    }
+
+    fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
+        if let Some(Ok(paths)) = self.completions.resolve(broadcast) {
+            self.complete(&paths, cx);
+        }
+    }
+
+    fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    fn draw(&self, canvas: &mut Canvas, area: Rect, _: &State) {
+        let width = dialog_width(area, WIDTH);
+        let note = wrap(std::slice::from_ref(&self.note), width);
+        let field_rows = self.field.height(width.saturating_sub(2));
+        let suggestions: Vec<Line> = self
+            .suggestions
+            .iter()
+            .map(|name| Line::muted(format!("  {name}")))
+            .collect();
+
+        let inner = canvas.dialog(
+            area,
+            &self.title,
+            width,
+            note.len() + field_rows + suggestions.len(),
+        );
+        let below_note = canvas.paragraph(inner, &note);
+        let (field_area, suggestion_area) = split_top(below_note, field_rows);
+
+        canvas.paragraph(suggestion_area, &suggestions);
+        self.field
+            .draw_labelled(canvas, field_area, &Line::new(Role::Key, "> "), true);
+    }
+}

@@ -1,0 +1,15 @@
+//! The dialogs that any tab may open.
+
+pub mod approvals;
+pub mod connect;
+pub mod form;
+pub mod help;
+pub mod line_dialog;
+pub mod offer;
+pub mod old_picker;
+pub mod old_question;
+pub mod outbox;
+pub mod palette;
+pub mod picker;
+pub mod viewer;
+pub mod write_prompt;

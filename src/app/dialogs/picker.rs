@@ -1,0 +1,263 @@
+//! A dialog that asks the operator to choose from a short list.
+
+use ratatui::layout::Rect;
+
+use crate::{
+    app::{
+        broadcast::Broadcast,
+        component::Component,
+        context::Context,
+        keys::{Action, KeyContext},
+        message::RequestId,
+        pending::Pending,
+        state::State,
+    },
+    text,
+    widgets::{
+        Canvas, Line, Scroll, cells, dialog_width,
+        table::{Column, Table},
+        wrap,
+    },
+};
+
+const MIN_WIDTH: usize = 30;
+const MIN_WIDTH_WITH_INTRO: usize = 64;
+const MAX_WIDTH: u16 = 96;
+/// The room that each cell needs besides its text.
+const CELL_PADDING: usize = 6;
+
+/// One row of a picker: what it shows, and what choosing it gives.
+pub struct Choice<T> {
+    pub cells: Vec<String>,
+    pub value: T,
+}
+
+/// A list of choices that has not been opened yet.
+pub struct Picker<T> {
+    title: String,
+    intro: Vec<Line>,
+    columns: Vec<Column>,
+    choices: Vec<Choice<T>>,
+    selected: usize,
+}
+
+impl<T: Clone + 'static> Picker<T> {
+    /// A picker with one column, from each choice's label and value.
+    pub fn new(
+        title: impl Into<String>,
+        choices: impl IntoIterator<Item = (impl Into<String>, T)>,
+    ) -> Self {
+        let choices = choices.into_iter().map(|(label, value)| Choice {
+            cells: vec![label.into()],
+            value,
+        });
+
+        Self::table(title, vec![Column::flexible("")], choices.collect())
+    }
+
+    pub fn table(title: impl Into<String>, columns: Vec<Column>, choices: Vec<Choice<T>>) -> Self {
+        Self {
+            title: title.into(),
+            intro: Vec::new(),
+            columns,
+            choices,
+            selected: 0,
+        }
+    }
+
+    /// Starts on the first choice that `is_wanted` accepts, if there is one.
+    pub fn starting_at(self, is_wanted: impl Fn(&T) -> bool) -> Self {
+        let selected = self
+            .choices
+            .iter()
+            .position(|choice| is_wanted(&choice.value));
+
+        Self {
+            selected: selected.unwrap_or(0),
+            ..self
+        }
+    }
+
+    /// Shows these lines above the choices.
+    pub fn with_intro(self, intro: Vec<Line>) -> Self {
+        Self { intro, ..self }
+    }
+
+    /// Asks for one choice. No reply comes if the operator closes the dialog.
+    pub fn open(self, cx: &mut Context) -> Pending<T> {
+        Pending::new(self.open_dialog(None, cx))
+    }
+
+    /// Asks for any number of choices, which the operator ticks. Confirming without touching a tick gives just the selected
+    /// choice.
+    pub fn open_with_ticks(
+        self,
+        is_ticked: impl Fn(&T) -> bool,
+        cx: &mut Context,
+    ) -> Pending<Vec<T>> {
+        let rows = (0..self.choices.len()).filter(|row| is_ticked(&self.choices[*row].value));
+        let ticks = Ticks {
+            rows: rows.collect(),
+            is_touched: false,
+        };
+
+        Pending::new(self.open_dialog(Some(ticks), cx))
+    }
+
+    fn open_dialog(self, ticks: Option<Ticks>, cx: &mut Context) -> RequestId {
+        let id = cx.new_request_id();
+        cx.open(PickerDialog {
+            id,
+            picker: self,
+            ticks,
+            scroll: Scroll::default(),
+            is_closed: false,
+        });
+
+        id
+    }
+
+    fn width_within(&self, area: Rect) -> u16 {
+        let mut wanted = if self.intro.is_empty() {
+            text::width(&self.title).max(MIN_WIDTH)
+        } else {
+            MIN_WIDTH_WITH_INTRO
+        };
+
+        for choice in &self.choices {
+            let row_width = choice
+                .cells
+                .iter()
+                .map(|cell| text::width(cell) + CELL_PADDING)
+                .sum();
+            wanted = wanted.max(row_width);
+        }
+
+        dialog_width(area, cells(wanted).min(MAX_WIDTH))
+    }
+}
+
+/// The rows that are ticked, in the order in which they were ticked.
+struct Ticks {
+    rows: Vec<usize>,
+    is_touched: bool,
+}
+
+impl Ticks {
+    fn toggle(&mut self, row: usize) {
+        if self.rows.contains(&row) {
+            self.rows.retain(|ticked| *ticked != row);
+        } else {
+            self.rows.push(row);
+        }
+
+        self.is_touched = true;
+    }
+}
+
+/// A picker that is on the screen.
+struct PickerDialog<T> {
+    id: RequestId,
+    picker: Picker<T>,
+    /// `None` if only one choice can be made.
+    ticks: Option<Ticks>,
+    scroll: Scroll,
+    is_closed: bool,
+}
+
+impl<T: Clone + 'static> PickerDialog<T> {
+    fn reply(&self, cx: &mut Context) {
+        let choices = &self.picker.choices;
+        let Some(selected) = choices.get(self.picker.selected) else {
+            return;
+        };
+
+        let reply = match &self.ticks {
+            None => Broadcast::Reply(self.id, Box::new(selected.value.clone())),
+            Some(ticks) if ticks.is_touched => {
+                let values: Vec<T> = ticks
+                    .rows
+                    .iter()
+                    .map(|row| choices[*row].value.clone())
+                    .collect();
+                Broadcast::Reply(self.id, Box::new(values))
+            }
+            Some(_) => Broadcast::Reply(self.id, Box::new(vec![selected.value.clone()])),
+        };
+        cx.broadcast(reply);
+    }
+
+    fn row_cells(&self, row: usize) -> Vec<Line> {
+        let tick = match &self.ticks {
+            Some(ticks) if ticks.rows.contains(&row) => "[x] ",
+            Some(_) => "[ ] ",
+            None => "",
+        };
+
+        self.picker.choices[row]
+            .cells
+            .iter()
+            .map(|cell| Line::plain(format!("{tick}{cell}")))
+            .collect()
+    }
+}
+
+impl<T: Clone + 'static> Component for PickerDialog<T> {
+    fn key_contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Choice, KeyContext::Dialog, KeyContext::List]
+    }
+
+    fn offers(&self, action: Action, _: &State) -> bool {
+        match action {
+            Action::Confirm | Action::Move(_) => true,
+            Action::Tick => self.ticks.is_some(),
+            _ => false,
+        }
+    }
+
+    fn on_action(&mut self, action: Action, cx: &mut Context) {
+        let selected = self.picker.selected;
+
+        match action {
+            Action::Move(motion) => {
+                self.picker.selected = self
+                    .scroll
+                    .step(selected, self.picker.choices.len(), motion)
+            }
+            Action::Tick if let Some(ticks) = &mut self.ticks => ticks.toggle(selected),
+            Action::Confirm => {
+                self.reply(cx);
+                self.is_closed = true;
+            }
+            Action::Back => self.is_closed = true,
+            _ => {}
+        }
+    }
+
+    fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    fn draw(&self, canvas: &mut Canvas, area: Rect, _: &State) {
+        let picker = &self.picker;
+        let width = picker.width_within(area);
+        let mut intro = wrap(&picker.intro, width);
+
+        let header_rows = usize::from(picker.columns.len() > 1);
+        let height = intro.len() + header_rows + picker.choices.len();
+        let inner = canvas.dialog(area, &picker.title, width, height);
+
+        // On a short screen, two rows are kept for the choices.
+        intro.truncate(usize::from(inner.height).saturating_sub(2));
+        let list_area = canvas.paragraph(inner, &intro);
+
+        let table = Table {
+            columns: &picker.columns,
+            length: picker.choices.len(),
+            selected: Some(picker.selected),
+            focused: true,
+            scroll: &self.scroll,
+        };
+        table.draw(canvas, list_area, |row| self.row_cells(row));
+    }
+}

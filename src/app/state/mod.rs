@@ -1,0 +1,124 @@
+//! Everything that more than one component needs to know. Drawing reads this, and nothing else outside the component.
+
+pub mod agents;
+pub mod drafts;
+pub mod outbox;
+pub mod remote;
+pub mod scrollback;
+pub mod status_line;
+
+use std::sync::Arc;
+
+use jiff::{Timestamp, tz::TimeZone};
+
+use self::{
+    agents::AgentState, drafts::Drafts, outbox::OutboxState, remote::Remote,
+    scrollback::Scrollback, status_line::StatusLine,
+};
+use super::keys::keymap::Keymap;
+use crate::{
+    assistant::module::gate::Approval,
+    config::{Config, Connection},
+    error::Error,
+    model::{
+        ids::{AgentId, ByAgent, ConnectionId},
+        write::WriteTarget,
+    },
+    outbox::OutboxRow,
+    workflows::hall::Inbox,
+};
+
+/// The state that the panes and dialogs share.
+pub struct State {
+    pub config: Arc<Config>,
+    pub keymap: Keymap,
+    /// When the message that is being handled arrived.
+    pub now: Timestamp,
+    pub zone: TimeZone,
+    /// The number of the last frame that was drawn.
+    pub frame: u64,
+
+    pub agents: ByAgent<AgentState>,
+    /// The agent in view, on the tabs that show one agent at a time.
+    pub current_agent: AgentId,
+    pub events: Scrollback,
+    pub hall: HallState,
+    pub chat: ChatActivity,
+    pub approvals: ApprovalState,
+    pub outbox: OutboxState,
+
+    pub drafts: Drafts,
+    pub status_line: StatusLine,
+    pub last_copied: Option<String>,
+}
+
+/// What is known of the collaboration hall.
+#[derive(Default)]
+pub struct HallState {
+    pub inbox: Remote<Inbox>,
+    /// More events are waiting at the hall than have been fetched.
+    pub has_more: bool,
+}
+
+/// What the rest of the console needs to know about the Eva tab.
+#[derive(Default)]
+pub struct ChatActivity {
+    /// How many cards of the open chat wait for the operator.
+    pub waiting_cards: usize,
+    pub is_answering: bool,
+}
+
+/// The actions that Eva has asked the operator to approve, through the MCP module.
+#[derive(Default)]
+pub struct ApprovalState {
+    pub waiting: Vec<Approval>,
+    /// Why the module is not being served.
+    pub module_error: Option<Error>,
+}
+
+impl State {
+    pub fn new(config: Arc<Config>, keymap: Keymap, now: Timestamp, zone: TimeZone) -> Self {
+        Self {
+            agents: config.agents.iter().cloned().map(AgentState::new).collect(),
+            events: Scrollback::new(&config),
+            config,
+            keymap,
+            now,
+            zone,
+            frame: 0,
+            current_agent: AgentId::FIRST,
+            hall: HallState::default(),
+            chat: ChatActivity::default(),
+            approvals: ApprovalState::default(),
+            outbox: OutboxState::default(),
+            drafts: Drafts::default(),
+            status_line: StatusLine::default(),
+            last_copied: None,
+        }
+    }
+
+    /// The connections that take writes: the agents in order, then the hall.
+    pub fn writable_connections(&self) -> impl Iterator<Item = &Connection> {
+        self.config.agents.iter().chain(&self.config.hall)
+    }
+
+    /// Whether Eva may read this agent's data.
+    pub fn is_shared_with_eva(&self, agent_name: &str) -> bool {
+        let Some(eva) = &self.config.eva else {
+            return false;
+        };
+
+        eva.shared_agents.iter().any(|name| name == agent_name)
+    }
+
+    /// An earlier write to the target, from any console, whose outcome is not known.
+    pub fn unsettled_write(
+        &self,
+        connection: impl Into<ConnectionId>,
+        target: &WriteTarget,
+    ) -> Option<&OutboxRow> {
+        let connection = connection.into().in_config(&self.config)?;
+
+        self.outbox.unsettled_write(connection, target)
+    }
+}

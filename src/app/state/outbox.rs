@@ -1,0 +1,46 @@
+//! The writes that the console knows of: those in the outbox, and those that it is sending now.
+
+use crate::{
+    app::message::PendingWrite,
+    config::Connection,
+    model::{ids::ConnectionId, write::WriteTarget},
+    outbox::{EntryState, OutboxRow},
+};
+
+/// The outbox as it was last read, and this console's writes that have no result yet.
+#[derive(Default)]
+pub struct OutboxState {
+    /// Every unknown write and the newest settled ones, from all consoles, oldest first.
+    pub rows: Vec<OutboxRow>,
+    pub pending: Vec<PendingWrite>,
+}
+
+impl OutboxState {
+    /// Whether this console is sending a write to the target.
+    pub fn is_sending(&self, connection: impl Into<ConnectionId>, target: &WriteTarget) -> bool {
+        let connection = connection.into();
+
+        self.pending
+            .iter()
+            .any(|write| write.connection == connection && write.target == *target)
+    }
+
+    /// A write to the target whose outcome is not known. Uploads do not count, because a second one does no harm.
+    pub fn unsettled_write(
+        &self,
+        connection: &Connection,
+        target: &WriteTarget,
+    ) -> Option<&OutboxRow> {
+        self.rows
+            .iter()
+            .find(|row| row.is_open_for(connection, target) && row.entry.write.action != "upload")
+    }
+
+    /// How many writes have an unknown outcome and are not being sent by any console.
+    pub fn unknown_count(&self) -> usize {
+        let is_unknown =
+            |row: &&OutboxRow| row.entry.state == EntryState::Unknown && !row.being_sent;
+
+        self.rows.iter().filter(is_unknown).count()
+    }
+}
