@@ -230,13 +230,14 @@ impl Press {
             .map_err(|error| error.context("not sent"))?;
         // The id and the version go back in the types in which they came.
         let record = dialect
-            .record_id
+            .records
+            .id
             .find(&read.json)
             .filter(|id| json::plain(id) == self.record)
             .cloned()
             .unwrap_or(self.record.into());
         let version = match (
-            dialect.record_version.find(&read.json),
+            dialect.records.version.find(&read.json),
             self.expected_version,
         ) {
             (Some(present), Some(expected)) if json::plain(present) != json::plain(&expected) => {

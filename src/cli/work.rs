@@ -146,7 +146,7 @@ impl Command {
                 .http
                 .without_sent_secrets(report.outcome.result()?.clone()),
         );
-        let id = agent.dialect().operation_id.text(&reply);
+        let id = agent.dialect().operations.id.text(&reply);
         if output.json {
             output.record(&reply.to_string())?;
         } else {

@@ -316,7 +316,7 @@ impl<'a> ConfigFile<'a> {
             return Err(mistake(&["proxy"], fix));
         }
         let dialect = Dialect::with(table.dialect.clone())
-            .map_err(|(entry, fault)| mistake(&["dialect", &entry], &fault))?;
+            .map_err(|error| mistake(&["dialect", &error.entry], &error.problem))?;
         Ok(Connection {
             name: name.to_owned(),
             address: table.url.clone(),

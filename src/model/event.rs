@@ -104,31 +104,33 @@ impl Event {
         }
 
         let mut details = EventDetails {
-            time: dialect.event_time.find(&json).and_then(time::parse),
-            severity: dialect.event_severity.text(&json).unwrap_or_default(),
+            time: dialect.events.time.find(&json).and_then(time::parse),
+            severity: dialect.events.severity.text(&json).unwrap_or_default(),
             kind: dialect
-                .event_type
+                .events
+                .kind
                 .text(&json)
                 .or_else(|| self.name.as_deref().cloned())
                 .unwrap_or_default(),
             message: dialect
-                .event_message
+                .events
+                .message
                 .find(&json)
                 .map(json::plain)
                 .unwrap_or_default(),
-            case_id: dialect.event_case.text(&json),
-            job_id: dialect.event_job.text(&json),
+            case_id: dialect.events.case_id.text(&json),
+            job_id: dialect.events.job_id.text(&json),
             rest: String::new(),
         };
 
         // What has a column of its own is not repeated among the other fields.
-        dialect.event_sequence.take(&mut json);
-        dialect.event_type.take(&mut json);
-        dialect.event_severity.take(&mut json);
-        dialect.event_message.take(&mut json);
-        dialect.event_masked.take(&mut json);
+        dialect.events.sequence.take(&mut json);
+        dialect.events.kind.take(&mut json);
+        dialect.events.severity.take(&mut json);
+        dialect.events.message.take(&mut json);
+        dialect.events.masked.take(&mut json);
         if details.time.is_some() {
-            dialect.event_time.take(&mut json);
+            dialect.events.time.take(&mut json);
         }
 
         let pairs: Vec<String> = json::leaves(&json)

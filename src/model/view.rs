@@ -81,11 +81,11 @@ pub struct ModelBinding {
 
 impl ModelBinding {
     pub fn read(reply: &Value, dialect: &Dialect) -> Self {
-        let url = dialect.binding_url.text(reply).unwrap_or_default();
+        let url = dialect.binding.url.text(reply).unwrap_or_default();
 
         Self {
             url: text::without_passwords(&url).into_owned(),
-            model: dialect.binding_model.text(reply).unwrap_or_default(),
+            model: dialect.binding.model.text(reply).unwrap_or_default(),
         }
     }
 }

@@ -74,7 +74,7 @@ pub fn of_reply(
             .map(json::plain)
     };
     let (dialect, service) = (&http.connection.dialect, http.connection.service);
-    let code = dialect.problem_code.text(&body);
+    let code = dialect.errors.problem_code.text(&body);
     let denial = denial(status.as_u16(), code.as_deref(), dialect);
     let retry_after = headers
         .get(RETRY_AFTER)
@@ -108,6 +108,7 @@ pub fn of_reply(
         ),
     };
     let mut details: Vec<String> = dialect
+        .errors
         .problem_detail
         .iter()
         .find_map(|at| Some(body.pointer(at)?.as_str()?.to_owned()))
@@ -180,18 +181,19 @@ pub fn blot_out(value: &mut Value, secret: &str) {
 /// The fields that a validation error names, each as the names along its path.
 pub fn field_errors(body: &Value, dialect: &Dialect) -> Vec<(Vec<String>, String)> {
     let entries = dialect
-        .error_list
+        .errors
+        .list
         .find(body)
         .and_then(Value::as_array)
         .into_iter()
         .flatten();
     let read = |entry| {
-        let names = match dialect.error_path.find(entry) {
+        let names = match dialect.errors.path.find(entry) {
             Some(Value::Array(names)) => names.iter().map(json::plain).collect(),
             Some(Value::String(pointer)) => json::pointer_names(pointer),
             _ => Vec::new(),
         };
-        Some((names, dialect.error_text.text(entry)?))
+        Some((names, dialect.errors.text.text(entry)?))
     };
     entries.filter_map(read).collect()
 }
@@ -200,8 +202,10 @@ fn denial(status: u16, code: Option<&str>, dialect: &Dialect) -> Option<Denial> 
     match (status, code) {
         (401, _) => Some(Denial::Token),
         (403, _) => Some(Denial::Permission),
-        (502, Some(code)) if dialect.token_refused_codes.any_inside(code) => Some(Denial::Token),
-        (502, Some(code)) if dialect.permission_refused_codes.any_inside(code) => {
+        (502, Some(code)) if dialect.errors.token_refused_codes.any_inside(code) => {
+            Some(Denial::Token)
+        }
+        (502, Some(code)) if dialect.errors.permission_refused_codes.any_inside(code) => {
             Some(Denial::Permission)
         }
         _ => None,

@@ -65,6 +65,8 @@ pub struct Console<'a, T> {
     terminal: &'a mut T,
     services: &'a Services,
     app: App,
+    /// Gives the time at which each message is handled.
+    clock: Box<dyn Fn() -> Timestamp>,
     painter: Painter,
     workers: Workers,
     messages: mpsc::Receiver<Message>,
@@ -93,6 +95,7 @@ impl<'a, T: Terminal> Console<'a, T> {
             terminal,
             services,
             app: App::new(services.config.clone(), keymap, Timestamp::now(), zone),
+            clock: Box::new(Timestamp::now),
             painter: Painter::new(theme, services.config.ascii),
             workers: Workers::start(services, sender),
             messages,
@@ -103,6 +106,15 @@ impl<'a, T: Terminal> Console<'a, T> {
             last_frame: Instant::now(),
             frame_due: None,
             exit: None,
+        }
+    }
+
+    /// Lets a test move the time forward without waiting.
+    #[cfg(test)]
+    pub fn with_clock(self, clock: impl Fn() -> Timestamp + 'static) -> Self {
+        Self {
+            clock: Box::new(clock),
+            ..self
         }
     }
 
@@ -166,7 +178,7 @@ impl<'a, T: Terminal> Console<'a, T> {
                 self.is_writing = false;
                 // Being drawn changes nothing that is drawn, so this asks for no frame.
                 self.app
-                    .update(Message::Drawn(frame), Timestamp::now())
+                    .update(Message::Drawn(frame), (self.clock)())
                     .into_iter()
                     .try_for_each(|effect| self.apply(effect))?;
             }
@@ -180,7 +192,7 @@ impl<'a, T: Terminal> Console<'a, T> {
     fn update(&mut self, message: Message, pace: Duration) -> Result<()> {
         self.want_frame(pace);
         self.app
-            .update(message, Timestamp::now())
+            .update(message, (self.clock)())
             .into_iter()
             .try_for_each(|effect| self.apply(effect))
     }

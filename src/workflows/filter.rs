@@ -56,11 +56,11 @@ impl FilterQuery {
         let mut query = self.clone();
         for term in &mut query.terms {
             let pointers = match term.field.join(".").as_str() {
-                "severity" | "level" => &dialect.event_severity,
-                "type" => &dialect.event_type,
-                "message" => &dialect.event_message,
-                "case" | "case_id" => &dialect.event_case,
-                "job" | "job_id" => &dialect.event_job,
+                "severity" | "level" => &dialect.events.severity,
+                "type" => &dialect.events.kind,
+                "message" => &dialect.events.message,
+                "case" | "case_id" => &dialect.events.case_id,
+                "job" | "job_id" => &dialect.events.job_id,
                 _ => continue,
             };
             term.synonyms = pointers.iter().map(json::pointer_names).collect();

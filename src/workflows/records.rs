@@ -119,7 +119,8 @@ pub fn inferred_columns(records: &[Arc<Record>], dialect: &Dialect) -> Vec<ViewC
             }
             Value::String(_)
                 if dialect
-                    .job_status
+                    .jobs
+                    .status
                     .iter()
                     .any(|pointer| pointer.get(1..) == Some(key)) =>
             {
@@ -153,7 +154,7 @@ fn value<'a>(record: &'a Value, key: &str, dialect: &Dialect) -> Option<&'a Valu
     let dotted = |holder: &'a Value| {
         json::Path::within(holder, key.split('.').filter(|name| !name.is_empty())).get(holder)
     };
-    [Some(record), dialect.record_cells.find(record)]
+    [Some(record), dialect.records.cells.find(record)]
         .into_iter()
         .flatten()
         .find_map(|holder| holder.get(key).or_else(|| dotted(holder)))

@@ -53,10 +53,10 @@ pub async fn history(
     for entry in &mut entries {
         // "Rotate the password" is a reason, and no secret.
         let audit = [
-            &dialect.history_time,
-            &dialect.history_actor,
-            &dialect.history_reason,
-            &dialect.history_version,
+            &dialect.history.time,
+            &dialect.history.actor,
+            &dialect.history.reason,
+            &dialect.history.version,
         ];
         let kept: Vec<_> = audit
             .iter()
@@ -90,23 +90,25 @@ pub fn history_row(entry: &Value, dialect: &Dialect, zone: &TimeZone) -> [String
         other => json::plain(other),
     };
     let what = match dialect
-        .history_changes
+        .history
+        .changes
         .find(entry)
-        .or_else(|| dialect.history_values.find(entry))
+        .or_else(|| dialect.history.values.find(entry))
     {
         Some(Value::Array(items)) => items.iter().map(item).collect::<Vec<_>>().join(", "),
         Some(Value::String(text)) => text.clone(),
         other => other.map(pairs).unwrap_or_default(),
     };
     let when = dialect
-        .history_time
+        .history
+        .time
         .find(entry)
         .and_then(time::parse)
         .map(|at| time::date_and_clock(at, zone));
     let [version, who, why] = [
-        &dialect.history_version,
-        &dialect.history_actor,
-        &dialect.history_reason,
+        &dialect.history.version,
+        &dialect.history.actor,
+        &dialect.history.reason,
     ]
     .map(|name| name.text(entry));
     [version, when, who, why, Some(what)].map(Option::unwrap_or_default)
@@ -266,7 +268,7 @@ pub fn objections(error: &Error, dialect: &Dialect, form: &Form) -> Vec<Finding>
     let finding = |(names, text): (Vec<String>, String)| {
         // The path may start at the request's body rather than at the values.
         let is_wrapper = |name: &&String| {
-            (*name == "body" || **name == dialect.settings_values_key)
+            (*name == "body" || **name == dialect.settings.values_key)
                 && form.current().get(name).is_none()
         };
         let path = Path::within(

@@ -222,7 +222,7 @@ fn encode(order: &AgentWrite, dialect: &Dialect) -> Result<StoredWrite> {
 /// With its key masked, whatever the agent sent.
 pub async fn binding(agent: &Agent) -> Result<Option<Value>> {
     let hide = |mut reply: Value| {
-        for pointer in agent.dialect().binding_secret.iter() {
+        for pointer in agent.dialect().binding.secret.iter() {
             reply
                 .pointer_mut(pointer)
                 .filter(|key| !key.is_null())

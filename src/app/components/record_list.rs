@@ -391,10 +391,10 @@ impl RecordList {
                     Line::plain(" ".repeat(width.saturating_sub(text::width(&shown))) + &shown)
                 }
                 (shown, ColumnKind::Time) => Line::muted(shown),
-                (shown, ColumnKind::Status) if dialect.failure_statuses.has(&shown) => {
+                (shown, ColumnKind::Status) if dialect.operations.failure_statuses.has(&shown) => {
                     Line::new(Role::Error, shown)
                 }
-                (shown, ColumnKind::Status) if dialect.success_statuses.has(&shown) => {
+                (shown, ColumnKind::Status) if dialect.operations.success_statuses.has(&shown) => {
                     Line::new(Role::Good, shown)
                 }
                 (shown, ColumnKind::Status) => Line::new(Role::Key, shown),

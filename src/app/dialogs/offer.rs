@@ -193,7 +193,8 @@ impl WriteIntent for Pressing {
             facts.extend(
                 agent_state
                     .dialect()
-                    .record_version
+                    .records
+                    .version
                     .text(record)
                     .map(|version| ("expected_version", version)),
             );
@@ -264,7 +265,8 @@ impl WriteIntent for Pressing {
                 let version = [&now, &on.read].into_iter().find_map(|record| {
                     cx.state.agents[agent]
                         .dialect()
-                        .record_version
+                        .records
+                        .version
                         .find(&record.json)
                 });
                 AgentAction::OnRecord {

@@ -105,7 +105,7 @@ impl Dashboard {
         if let Some(readiness) = agent.readiness.value.as_ref().filter(|_| shown.is_object()) {
             let mut rest = readiness.json.clone();
             if readiness.ready && !self.raw {
-                agent.dialect().ready_state.take(&mut rest);
+                agent.dialect().readiness.state.take(&mut rest);
             }
             if json::leaves(&rest)
                 .iter()

@@ -109,7 +109,7 @@ impl AgentState {
         self.info
             .value
             .as_ref()
-            .map_or(&self.dialect().case_statuses.0, |info| &info.case_statuses)
+            .map_or(&self.dialect().cases.statuses.0, |info| &info.case_statuses)
     }
 
     /// As a prompt names it: our name, its own, and its instance.

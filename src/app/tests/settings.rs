@@ -18,7 +18,7 @@ pub fn loaded(version: u64, changes: &Value) -> LoadedSettings {
     LoadedSettings {
         instance_id: "one".into(),
         profile_name: None,
-        patch_style: Dialect::standard().settings_patch,
+        patch_style: Dialect::standard().settings.patch,
         receipt: SaveReceipt::default(),
         schema: Arc::new(Schema::new(sample["schema"].clone())),
         version: Some(version.into()),

@@ -41,14 +41,14 @@ pub enum Decision {
 
 impl Decision {
     pub fn reply(self, dialect: &Dialect) -> Value {
-        let key = &dialect.module_decision_key;
+        let key = &dialect.module.decision_key;
         match self {
-            Self::Continue => json!({key: dialect.module_continue_word}),
+            Self::Continue => json!({key: dialect.module.continue_word}),
             Self::Cancel { reason } => {
-                json!({key: dialect.module_cancel_word, &dialect.module_reason_key: reason})
+                json!({key: dialect.module.cancel_word, &dialect.module.reason_key: reason})
             }
             Self::Patch { payload } => {
-                json!({key: dialect.module_patch_word, &dialect.module_payload_key: payload})
+                json!({key: dialect.module.patch_word, &dialect.module.payload_key: payload})
             }
         }
     }
@@ -135,7 +135,8 @@ impl Gate {
             "{stage} {}",
             text::clip(
                 &dialect
-                    .module_payload_name
+                    .module
+                    .payload_name
                     .text(&payload)
                     .unwrap_or_default(),
                 60

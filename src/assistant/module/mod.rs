@@ -129,7 +129,7 @@ impl ServerHandler for Server {
         let stages = Some(self.gate.stages()).filter(|stages| !stages.is_empty());
         info.meta = stages.map(|stages| {
             MetaObject(object(
-                json!({"dev.eva/middleware": {&self.dialect.module_stages_key: stages}}),
+                json!({"dev.eva/middleware": {&self.dialect.module.stages_key: stages}}),
             ))
         });
         info
@@ -141,7 +141,7 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let tools = self.tools.definitions.iter().map(|tool| {
-            let looks = json!({&self.dialect.module_icon_key: tool.icon, &self.dialect.module_brief_key: tool.brief});
+            let looks = json!({&self.dialect.module.icon_key: tool.icon, &self.dialect.module.brief_key: tool.brief});
             Tool::new(tool.spec.name, tool.spec.description.clone(), object(tool.spec.schema.clone()))
                 .with_annotations(ToolAnnotations::new().read_only(true))
                 .with_meta(MetaObject(object(looks)))
@@ -183,9 +183,10 @@ impl ServerHandler for Server {
             self.ended.subscribe(),
         );
         let Some((stage, payload)) = dialect
-            .module_stage
+            .module
+            .stage
             .text(&params)
-            .zip(dialect.module_payload.find(&params))
+            .zip(dialect.module.payload.find(&params))
         else {
             return Ok(CustomResult(
                 self.gate.handle_unreadable().await.reply(dialect),

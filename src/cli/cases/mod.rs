@@ -269,7 +269,8 @@ fn correction(
     let record = case.json();
     let fields = agent
         .dialect()
-        .case_fields
+        .cases
+        .fields
         .find(&record)
         .and_then(Value::as_object)
         .cloned()

@@ -40,7 +40,7 @@ impl AgentBackend for Agent {
     }
 
     async fn cases(&self, status: Option<&str>) -> Result<Listing> {
-        self.list_cases(status.unwrap_or(self.dialect().case_statuses.first()))
+        self.list_cases(status.unwrap_or(self.dialect().cases.statuses.first()))
             .await
     }
 
@@ -85,7 +85,7 @@ impl AgentBackend for Agent {
 
     async fn save_receipt(&self, reply: &Value) -> SaveReceipt {
         SaveReceipt {
-            version: self.dialect().settings_version.find(reply).cloned(),
+            version: self.dialect().settings.version.find(reply).cloned(),
             lost_update: None,
         }
     }

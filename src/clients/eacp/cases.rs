@@ -115,13 +115,14 @@ pub fn parse(raw: &str, instance_id: &str, connection: &Connection) -> Option<Ca
     let dialect = &*connection.dialect;
     let json: Value = serde_json::from_str(raw).ok()?;
 
-    let id = dialect.case_id.text(&json)?;
+    let id = dialect.cases.id.text(&json)?;
     let version = dialect
-        .case_version
+        .cases
+        .version
         .find(&json)
         .filter(|version| version.is_number() || version.is_string());
-    let status = dialect.case_status.text(&json);
-    let listed_fields = dialect.case_fields.find(&json);
+    let status = dialect.cases.status.text(&json);
+    let listed_fields = dialect.cases.fields.find(&json);
     let fields = Arc::new(Value::Object(
         listed_fields
             .and_then(Value::as_object)
@@ -157,11 +158,11 @@ pub fn parse(raw: &str, instance_id: &str, connection: &Connection) -> Option<Ca
         version: version.cloned(),
         is_open: status
             .as_ref()
-            .is_none_or(|status| status.eq_ignore_ascii_case(dialect.case_statuses.first())),
+            .is_none_or(|status| status.eq_ignore_ascii_case(dialect.cases.statuses.first())),
         status,
-        title: dialect.case_title.text(&json).unwrap_or_default(),
-        reason_code: dialect.case_reason_code.text(&json).unwrap_or_default(),
-        created: dialect.case_created_at.find(&json).and_then(time::parse),
+        title: dialect.cases.title.text(&json).unwrap_or_default(),
+        reason_code: dialect.cases.reason_code.text(&json).unwrap_or_default(),
+        created: dialect.cases.created_at.find(&json).and_then(time::parse),
         instance_id: instance_id.to_owned(),
         actions: actions(&json, fields, candidates, dialect),
         obstacle,
@@ -179,7 +180,8 @@ fn actions(
     dialect: &Dialect,
 ) -> Vec<CaseAction> {
     let listed = dialect
-        .case_allowed_actions
+        .cases
+        .allowed_actions
         .find(case)
         .and_then(Value::as_array);
     let allowed: Option<Vec<String>> = listed.map(|names| names.iter().map(json::plain).collect());
@@ -229,7 +231,7 @@ fn actions(
 fn candidates(case: &Value, dialect: &Dialect) -> Vec<Candidate> {
     let mut candidates = Vec::new();
 
-    match dialect.case_candidates.find(case) {
+    match dialect.cases.candidates.find(case) {
         Some(Value::Array(entries)) => {
             candidates.extend(
                 entries
@@ -252,17 +254,17 @@ fn candidates(case: &Value, dialect: &Dialect) -> Vec<Candidate> {
 /// The entry is an object, or a bare id.
 fn candidate(entry: &Value, kind: Option<&String>, dialect: &Dialect) -> Option<Candidate> {
     let id = if entry.is_object() {
-        dialect.candidate_id.find(entry)?
+        dialect.candidates.id.find(entry)?
     } else {
         entry
     };
 
     // With no label, whatever else the entry holds is what tells it from the others.
-    let label = dialect.candidate_label.text(entry).unwrap_or_else(|| {
+    let label = dialect.candidates.label.text(entry).unwrap_or_else(|| {
         let mut rest = entry.clone();
-        dialect.candidate_id.take(&mut rest);
-        dialect.candidate_kind.take(&mut rest);
-        dialect.candidate_score.take(&mut rest);
+        dialect.candidates.id.take(&mut rest);
+        dialect.candidates.kind.take(&mut rest);
+        dialect.candidates.score.take(&mut rest);
 
         let values: Vec<String> = rest
             .as_object()
@@ -274,10 +276,12 @@ fn candidate(entry: &Value, kind: Option<&String>, dialect: &Dialect) -> Option<
     });
 
     Some(Candidate {
-        kind: kind.cloned().or_else(|| dialect.candidate_kind.text(entry)),
+        kind: kind
+            .cloned()
+            .or_else(|| dialect.candidates.kind.text(entry)),
         id: id.clone(),
         label,
-        score: dialect.candidate_score.text(entry).unwrap_or_default(),
+        score: dialect.candidates.score.text(entry).unwrap_or_default(),
     })
 }
 
@@ -297,15 +301,15 @@ fn candidate_row(candidate: &Candidate) -> (String, String) {
 /// The values that the dialect has no name for, each under its path.
 fn unknown_fields(mut case: Value, dialect: &Dialect) -> Vec<(String, String)> {
     let known = [
-        &dialect.case_id,
-        &dialect.case_version,
-        &dialect.case_status,
-        &dialect.case_title,
-        &dialect.case_reason_code,
-        &dialect.case_created_at,
-        &dialect.case_fields,
-        &dialect.case_candidates,
-        &dialect.case_allowed_actions,
+        &dialect.cases.id,
+        &dialect.cases.version,
+        &dialect.cases.status,
+        &dialect.cases.title,
+        &dialect.cases.reason_code,
+        &dialect.cases.created_at,
+        &dialect.cases.fields,
+        &dialect.cases.candidates,
+        &dialect.cases.allowed_actions,
     ];
     for pointers in known {
         pointers.take(&mut case);
@@ -327,7 +331,7 @@ pub async fn encode(write: &CaseWrite, dialect: &Dialect) -> Result<StoredWrite>
         ChosenAction::Resolve => (RESOLVE.to_owned(), Body::json(&fields)),
         ChosenAction::Resume => (RESUME.to_owned(), Body::json(&fields)),
         ChosenAction::Correct(corrections) => {
-            fields[&dialect.correction_fields_key] = corrections.clone().into();
+            fields[&dialect.cases.correction_fields_key] = corrections.clone().into();
             (CORRECT.to_owned(), Body::json(&fields))
         }
         ChosenAction::Select { kind, candidate } => {
@@ -380,7 +384,7 @@ async fn multipart(
     let file = file
         .mime_str(media_type.as_ref())
         .context("cannot encode the file")?;
-    let form = form.part(dialect.replacement_file_key.clone(), file);
+    let form = form.part(dialect.cases.replacement_file_key.clone(), file);
 
     let content_type = format!("multipart/form-data; boundary={}", form.boundary());
     let encoded: BytesMut = form

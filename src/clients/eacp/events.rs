@@ -32,20 +32,13 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(dialect: &Arc<Dialect>) -> Self {
-        let Dialect {
-            event_masked,
-            event_sequence,
-            event_severity,
-            event_type,
-            event_case,
-            ..
-        } = &**dialect;
+        let names = &dialect.events;
         let picker = Picker::new([
-            event_masked,
-            event_sequence,
-            event_severity,
-            event_type,
-            event_case,
+            &names.masked,
+            &names.sequence,
+            &names.severity,
+            &names.kind,
+            &names.case_id,
         ]);
         Self {
             picker,
@@ -62,7 +55,7 @@ impl Reader {
             sse::Item::Event { data, id, name } => {
                 let is_heartbeat = name
                     .as_ref()
-                    .is_some_and(|name| self.dialect.event_heartbeats.has(name));
+                    .is_some_and(|name| self.dialect.events.heartbeats.has(name));
                 self.read(data, id, name).filter(|record| {
                     !is_heartbeat || (record.event().is_some() && record.sequence().is_some())
                 })
@@ -98,7 +91,7 @@ impl Reader {
         if !is_masked
             && kind
                 .as_ref()
-                .is_some_and(|kind| self.dialect.event_heartbeats.has(&kind.0))
+                .is_some_and(|kind| self.dialect.events.heartbeats.has(&kind.0))
         {
             return None;
         }
@@ -108,8 +101,10 @@ impl Reader {
             (true, true) => EventRecord::Event(Event {
                 sequence,
                 severity: match severity {
-                    Some(Text(word)) if self.dialect.event_errors.has(&word) => Severity::Error,
-                    Some(Text(word)) if self.dialect.event_warnings.has(&word) => Severity::Warning,
+                    Some(Text(word)) if self.dialect.events.errors.has(&word) => Severity::Error,
+                    Some(Text(word)) if self.dialect.events.warnings.has(&word) => {
+                        Severity::Warning
+                    }
                     _ => Severity::Ordinary,
                 },
                 case: case.map(|id| text::digest(&string(id).map_or(id.get().into(), |id| id.0))),
@@ -131,11 +126,11 @@ impl Agent {
     pub async fn event_page(&self, after: u64) -> Result<EventPage> {
         let dialect = &self.http.connection.dialect;
         let (call, mut size) = (
-            Call::get("/events").param(&dialect.events_after_param, after),
+            Call::get("/events").param(&dialect.events.after_param, after),
             PAGE_SIZE,
         );
         let page = loop {
-            match self.page(call.clone(), &dialect.event_list, size).await {
+            match self.page(call.clone(), &dialect.events.list, size).await {
                 // Large events are allowed, and a hundred of them are more than one reply may hold.
                 Err(error) if error.kind == ErrorKind::TooLarge && size > 1 => size /= 10,
                 other => break other?,
@@ -194,7 +189,7 @@ impl Agent {
     pub async fn event_stream(&self, after: Option<u64>) -> Result<sse::Stream> {
         let mut call = Call::get("/events/stream");
         if let Some(after) = after {
-            call = call.param(&self.dialect().events_after_param, after);
+            call = call.param(&self.dialect().events.after_param, after);
             call.headers
                 .push(("Last-Event-ID".to_owned(), after.to_string()));
         }

@@ -85,8 +85,8 @@ impl Manifest {
             summary: self.summary(dialect),
             features,
             commands: self.commands(dialect),
-            case_statuses: dialect.case_statuses.0.clone(),
-            job_statuses: dialect.job_statuses.0.clone(),
+            case_statuses: dialect.cases.statuses.0.clone(),
+            job_statuses: dialect.jobs.statuses.0.clone(),
             jobs_title: "Jobs",
             subject: SUBJECT,
             json: self.json.clone(),
@@ -190,9 +190,10 @@ impl Agent {
             Ok(body) => {
                 let json = serde_json::from_slice(&body).unwrap_or_default();
                 let ready = dialect
-                    .ready_state
+                    .readiness
+                    .state
                     .text(&json)
-                    .is_none_or(|state| dialect.ready_words.has(&state));
+                    .is_none_or(|state| dialect.readiness.words.has(&state));
                 Ok(Readiness { ready, json })
             }
             Err(error) => match error.problem() {

@@ -33,14 +33,15 @@ impl Agent {
     /// `own_name` is where this resource's records may be, besides the usual places.
     pub(super) async fn page(&self, call: Call, own_name: &Pointers, size: usize) -> Result<Page> {
         let dialect = self.dialect();
-        let call = call.param(&dialect.limit_param, size);
+        let call = call.param(&dialect.paging.limit_param, size);
         let body = self.http.fetch(&call).await?;
         let text = String::from_utf8_lossy(&body);
         let reply: &RawValue =
             serde_json::from_str(&text).map_err(|cause| not_json(&call, &cause))?;
         let at = |pointer| raw::at(reply, &json::pointer_names(pointer));
         let mut places = dialect
-            .list_items
+            .paging
+            .items
             .iter()
             .chain(own_name.iter())
             .chain([""])
@@ -55,13 +56,15 @@ impl Agent {
         };
         let value = |place: &RawValue| serde_json::from_str::<Value>(place.get()).ok();
         let cursors: Vec<Value> = dialect
-            .list_next
+            .paging
+            .next
             .iter()
             .filter_map(at)
             .filter_map(value)
             .collect();
         let total = dialect
-            .list_total
+            .paging
+            .total
             .iter()
             .filter_map(at)
             .find_map(|place| value(place)?.as_u64());
@@ -91,9 +94,9 @@ impl Agent {
         let (mut call, own_name) = self.list_route(&pager.list)?;
         let path = call.path.clone();
         if let Some(cursor) = &pager.cursor {
-            call = call.param(&self.dialect().cursor_param, cursor);
+            call = call.param(&self.dialect().paging.cursor_param, cursor);
         } else if pager.offset > 0 {
-            call = call.param(&self.dialect().offset_param, pager.offset);
+            call = call.param(&self.dialect().paging.offset_param, pager.offset);
         }
 
         let page = self.page(call, own_name, PAGE_SIZE).await?;
@@ -142,17 +145,17 @@ impl Agent {
 
         Ok(match list {
             ListKind::Cases { status } => (
-                Call::get("/attention-cases").param(&dialect.status_param, status),
-                &dialect.case_list,
+                Call::get("/attention-cases").param(&dialect.paging.status_param, status),
+                &dialect.cases.list,
             ),
             ListKind::Jobs {
                 status: Some(status),
             } => (
-                Call::get("/jobs").param(&dialect.status_param, status),
-                &dialect.job_list,
+                Call::get("/jobs").param(&dialect.paging.status_param, status),
+                &dialect.jobs.list,
             ),
-            ListKind::Jobs { status: None } => (Call::get("/jobs"), &dialect.job_list),
-            ListKind::Ledger => (Call::get("/ledger"), &dialect.ledger_list),
+            ListKind::Jobs { status: None } => (Call::get("/jobs"), &dialect.jobs.list),
+            ListKind::Ledger => (Call::get("/ledger"), &dialect.jobs.ledger_list),
             ListKind::View { id, filters } => {
                 let path = address::path(&["ui", "views", id, "data"])?;
                 (
@@ -160,11 +163,11 @@ impl Agent {
                         query: filters.clone(),
                         ..Call::get(path)
                     },
-                    &dialect.record_list,
+                    &dialect.records.list,
                 )
             }
             ListKind::SettingsHistory { .. } => {
-                (Call::get("/settings/history"), &dialect.history_list)
+                (Call::get("/settings/history"), &dialect.history.list)
             }
         })
     }

@@ -33,7 +33,7 @@ impl Agent {
             schema,
             version,
             values,
-            patch_style: self.dialect().settings_patch,
+            patch_style: self.dialect().settings.patch,
             receipt: SaveReceipt::default(),
         })
     }
@@ -42,11 +42,13 @@ impl Agent {
     pub(super) async fn settings_values(&self) -> Result<(Option<Value>, Value)> {
         let (dialect, reply) = (self.dialect(), self.http.json(&Call::get(PATH)).await?);
         let version = dialect
-            .settings_version
+            .settings
+            .version
             .find(&reply)
             .filter(|version| version.is_number() || version.is_string());
         match dialect
-            .settings_values
+            .settings
+            .values
             .find(&reply)
             .filter(|values| values.is_object() || values.is_array())
         {
@@ -74,7 +76,7 @@ impl Agent {
         let is_bare_schema = ["properties", "type", "$ref"]
             .iter()
             .any(|keyword| reply.get(keyword).is_some());
-        let root = match self.dialect().settings_schema.find(&reply) {
+        let root = match self.dialect().settings.schema.find(&reply) {
             Some(wrapped) if wrapped.is_object() && !is_bare_schema => wrapped.clone(),
             _ => reply,
         };
@@ -97,11 +99,12 @@ impl Agent {
 
         let dialect = self.dialect();
         let reason = write.reason.trim();
-        let mut body = json!({&dialect.actor_key: write.actor, &dialect.reason_key: reason});
+        let mut body =
+            json!({&dialect.audit.actor_key: write.actor, &dialect.audit.reason_key: reason});
         if let Some(version) = &write.version {
-            body[&dialect.settings_version_key] = version.clone();
+            body[&dialect.settings.version_key] = version.clone();
         }
-        body[&dialect.settings_values_key] = write.patch.values.clone();
+        body[&dialect.settings.values_key] = write.patch.values.clone();
 
         Ok(StoredWrite {
             identity: write.instance_id.clone(),

@@ -64,8 +64,8 @@ fn each<T>(
 
 impl View {
     fn read(json: &Value, dialect: &Dialect) -> Self {
-        let id = dialect.view_id.text(json).unwrap_or_default();
-        let title = dialect.view_title.text(json).unwrap_or_else(|| {
+        let id = dialect.views.id.text(json).unwrap_or_default();
+        let title = dialect.views.title.text(json).unwrap_or_else(|| {
             if id.is_empty() {
                 "(no id)".to_owned()
             } else {
@@ -89,32 +89,33 @@ impl View {
             let key = entry
                 .as_str()
                 .map(str::to_owned)
-                .or_else(|| dialect.view_key.text(entry))?;
-            Some((dialect.view_title.text(entry).unwrap_or(key.clone()), key))
+                .or_else(|| dialect.views.key.text(entry))?;
+            Some((dialect.views.title.text(entry).unwrap_or(key.clone()), key))
         };
-        self.columns = each(json, &dialect.view_columns, "column", |entry| {
+        self.columns = each(json, &dialect.views.columns, "column", |entry| {
             let kinds = [
-                (&dialect.number_types, ColumnKind::Number),
-                (&dialect.time_types, ColumnKind::Time),
-                (&dialect.flag_types, ColumnKind::Flag),
-                (&dialect.status_types, ColumnKind::Status),
+                (&dialect.columns.number_types, ColumnKind::Number),
+                (&dialect.columns.time_types, ColumnKind::Time),
+                (&dialect.columns.flag_types, ColumnKind::Flag),
+                (&dialect.columns.status_types, ColumnKind::Status),
             ];
-            let word = dialect.column_type.text(entry).unwrap_or_default();
+            let word = dialect.columns.column_type.text(entry).unwrap_or_default();
             let kind = kinds
                 .into_iter()
                 .find(|(words, _)| words.has(&word))
                 .map_or(ColumnKind::Text, |(_, kind)| kind);
             named(entry).map(|(title, key)| ViewColumn { key, title, kind })
         })?;
-        self.filters = each(json, &dialect.view_filters, "filter", |entry| {
+        self.filters = each(json, &dialect.views.filters, "filter", |entry| {
             let option = |option: &Value| {
-                let value = json::plain(dialect.option_value.find(option).unwrap_or(option));
+                let value = json::plain(dialect.views.option_value.find(option).unwrap_or(option));
                 (
                     value.clone(),
-                    dialect.view_title.text(option).unwrap_or(value),
+                    dialect.views.title.text(option).unwrap_or(value),
                 )
             };
             let options = dialect
+                .views
                 .filter_options
                 .find(entry)
                 .and_then(Value::as_array)
@@ -123,6 +124,7 @@ impl View {
                 .map(option)
                 .collect();
             let is_multiple = dialect
+                .views
                 .filter_multiple
                 .find(entry)
                 .is_some_and(|mark| mark == true);
@@ -133,16 +135,17 @@ impl View {
                 is_multiple,
             })
         })?;
-        self.actions = each(json, &dialect.view_actions, "action", |entry| {
+        self.actions = each(json, &dialect.views.actions, "action", |entry| {
             OfferedAction::read(
                 entry,
-                dialect.view_id.text(entry),
-                dialect.view_title.text(entry),
-                dialect.action_schema.find(entry),
+                dialect.views.id.text(entry),
+                dialect.views.title.text(entry),
+                dialect.actions.schema.find(entry),
             )
         })?;
         self.has_export = dialect
-            .view_export
+            .views
+            .export
             .find(json)
             .is_some_and(|export| export != false);
         Ok(())
@@ -157,9 +160,9 @@ pub fn action_body(
     reason: &str,
     dialect: &Dialect,
 ) -> Value {
-    let mut body = json!({&dialect.action_record_key: record_id, &dialect.action_input_key: input, &dialect.actor_key: actor, &dialect.reason_key: reason});
+    let mut body = json!({&dialect.actions.record_key: record_id, &dialect.actions.input_key: input, &dialect.audit.actor_key: actor, &dialect.audit.reason_key: reason});
     if let Some(version) = version {
-        body[&dialect.action_version_key] = version.clone();
+        body[&dialect.actions.version_key] = version.clone();
     }
     body
 }
@@ -168,7 +171,7 @@ impl Agent {
     pub fn views_call(&self) -> Call {
         Call {
             headers: vec![(
-                self.dialect().ui_version_header.clone(),
+                self.dialect().views.ui_version_header.clone(),
                 EXTENSION_VERSION.to_owned(),
             )],
             size_limit: Some(MANIFEST_LIMIT),
@@ -213,7 +216,8 @@ impl Agent {
         let reply: Value =
             serde_json::from_slice(&body).map_err(|cause| not_json(&call, &cause))?;
         let listed = dialect
-            .view_list
+            .views
+            .list
             .find(&reply)
             .unwrap_or(&reply)
             .as_array()
@@ -252,7 +256,7 @@ impl Agent {
             ])?))
             .await?;
         // Where the id cannot be found, neither could a version that a write must carry.
-        if self.dialect().record_id.find(&record).is_none() {
+        if self.dialect().records.id.find(&record).is_none() {
             return Err(Error::failed(format!(
                 "the record has no id; it holds {}",
                 json::outline(&record)

@@ -54,9 +54,9 @@ impl Manifest {
         let read = |entry| {
             OfferedAction::read(
                 entry,
-                dialect.command_name.text(entry),
-                dialect.command_title.text(entry),
-                dialect.command_schema.find(entry),
+                dialect.commands.name.text(entry),
+                dialect.commands.title.text(entry),
+                dialect.commands.schema.find(entry),
             )
         };
         self.command_entries().iter().filter_map(read).collect()
@@ -79,7 +79,7 @@ pub struct Operation {
 
 impl ModelBinding {
     pub fn body(&self, key: &str, dialect: &Dialect) -> Value {
-        json!({&dialect.binding_url_key: self.url, &dialect.binding_secret_key: key, &dialect.binding_model_key: self.model})
+        json!({&dialect.binding.url_key: self.url, &dialect.binding.secret_key: key, &dialect.binding.model_key: self.model})
     }
 }
 
@@ -109,7 +109,7 @@ pub fn command_body(
     reason: &str,
     dialect: &Dialect,
 ) -> Value {
-    json!({&dialect.command_key: name, &dialect.command_parameters_key: parameters, &dialect.actor_key: actor, &dialect.reason_key: reason})
+    json!({&dialect.commands.key: name, &dialect.commands.parameters_key: parameters, &dialect.audit.actor_key: actor, &dialect.audit.reason_key: reason})
 }
 
 impl Agent {
@@ -120,7 +120,7 @@ impl Agent {
                 .await?,
             self.dialect(),
         );
-        let status = dialect.operation_status.text(&json).ok_or_else(|| {
+        let status = dialect.operations.status.text(&json).ok_or_else(|| {
             Error::failed(format!(
                 "the operation has no readable state; it holds {}",
                 json::outline(&json)
@@ -128,8 +128,8 @@ impl Agent {
             .with_hint(set_dialect_entry(self.name(), "operation_status"))
         })?;
         let stage = match &status {
-            status if dialect.success_statuses.has(status) => Stage::Succeeded,
-            status if dialect.failure_statuses.has(status) => Stage::Failed,
+            status if dialect.operations.success_statuses.has(status) => Stage::Succeeded,
+            status if dialect.operations.failure_statuses.has(status) => Stage::Failed,
             _ => Stage::Running,
         };
         Ok(Operation {

@@ -72,7 +72,7 @@ impl WriteEndpoint for Agent {
     /// The id of the operation that a command started.
     fn receipt(&self, write: &StoredWrite, reply: &Value) -> Option<String> {
         match write.target {
-            WriteTarget::Command(_) => self.dialect().operation_id.text(reply),
+            WriteTarget::Command(_) => self.dialect().operations.id.text(reply),
             _ => None,
         }
     }
@@ -98,7 +98,7 @@ impl Agent {
         };
 
         match (problem.status, &problem.code) {
-            (409, Some(code)) => self.dialect().conflict_codes.has(code),
+            (409, Some(code)) => self.dialect().errors.conflict_codes.has(code),
             (status, _) => status == 412,
         }
     }
@@ -109,7 +109,7 @@ impl Agent {
             return Ok(ReadBack::Untouched);
         }
 
-        let sent = &write.json_body()[&self.dialect().settings_values_key];
+        let sent = &write.json_body()[&self.dialect().settings.values_key];
         if !sent.is_null() && patch::is_applied(sent, &values) {
             return Ok(ReadBack::Landed(Value::Null));
         }

@@ -69,12 +69,12 @@ impl Hall {
 
     pub async fn account(&self) -> Result<Account> {
         let (state, dialect) = (self.http.json(&Call::get(STATE)).await?, self.dialect());
-        let id = dialect.account_id.text(&state).ok_or_else(|| {
+        let id = dialect.account.id.text(&state).ok_or_else(|| {
             not_understood("the hall's state names no account", &state, "account_id")
         })?;
         Ok(Account {
-            name: dialect.account_name.text(&state).unwrap_or(id.clone()),
-            credits: dialect.account_credits.text(&state),
+            name: dialect.account.name.text(&state).unwrap_or(id.clone()),
+            credits: dialect.account.credits.text(&state),
             id,
         })
     }
@@ -204,6 +204,7 @@ impl Hall {
             sha256(bytes),
         );
         let uploads = dialect
+            .files
             .upload_list
             .find(&reply)
             .unwrap_or(&reply)

@@ -120,14 +120,15 @@ fn list(value: Option<&Value>) -> impl Iterator<Item = &Value> {
 impl HallFile {
     pub fn read(file: &Value, dialect: &Dialect) -> Self {
         Self {
-            name: text(dialect.file_name.find(file).unwrap_or(file)),
-            media_type: dialect.file_media_type.text(file).unwrap_or_default(),
-            size: dialect.file_size.find(file).and_then(Value::as_u64),
+            name: text(dialect.files.name.find(file).unwrap_or(file)),
+            media_type: dialect.files.media_type.text(file).unwrap_or_default(),
+            size: dialect.files.size.find(file).and_then(Value::as_u64),
             sha256: dialect
-                .file_sha256
+                .files
+                .sha256
                 .text(file)
                 .map(|digest| digest.to_lowercase()),
-            url: dialect.file_url.text(file),
+            url: dialect.files.url.text(file),
             content: file["content"].as_str().map(str::to_owned),
         }
     }
@@ -142,20 +143,22 @@ impl HallTask {
         };
         let submission = |submission| Submission {
             id: dialect
-                .submission_id
+                .submissions
+                .id
                 .find(submission)
                 .cloned()
                 .unwrap_or_default(),
             summary: dialect
-                .submission_summary
+                .submissions
+                .summary
                 .text(submission)
                 .unwrap_or_default(),
-            files: files(dialect.submission_files.find(submission)),
-            review: dialect.submission_review.find(submission).cloned(),
+            files: files(dialect.submissions.files.find(submission)),
+            review: dialect.submissions.review.find(submission).cloned(),
         };
         let (status, inputs): (_, Vec<HallFile>) = (
-            dialect.task_status.text(task).unwrap_or_default(),
-            files(dialect.task_inputs.find(task)),
+            dialect.tasks.status.text(task).unwrap_or_default(),
+            files(dialect.tasks.inputs.find(task)),
         );
         let names = |files: &[HallFile]| {
             files
@@ -172,18 +175,18 @@ impl HallTask {
                 file.sha256.as_deref().unwrap_or("unknown")
             )
         };
-        let required: Vec<HallFile> = files(dialect.task_required_files.find(task));
+        let required: Vec<HallFile> = files(dialect.tasks.required_files.find(task));
         let mut rest = task.clone();
         [
-            &dialect.task_id,
-            &dialect.task_status,
-            &dialect.task_revision,
-            &dialect.task_submissions,
-            &dialect.task_title,
-            &dialect.task_description,
-            &dialect.task_criteria,
-            &dialect.task_required_files,
-            &dialect.task_inputs,
+            &dialect.tasks.id,
+            &dialect.tasks.status,
+            &dialect.tasks.revision,
+            &dialect.tasks.submissions,
+            &dialect.tasks.title,
+            &dialect.tasks.description,
+            &dialect.tasks.criteria,
+            &dialect.tasks.required_files,
+            &dialect.tasks.inputs,
         ]
         .iter()
         .for_each(|name| name.take(&mut rest));
@@ -197,21 +200,21 @@ impl HallTask {
             other: other
                 .map(|(path, value)| (path.to_string(), text(value)))
                 .collect(),
-            id: dialect.task_id.text(task)?,
-            title: dialect.task_title.text(task).unwrap_or_default(),
-            awaits_review: dialect.task_submitted_statuses.has(&status),
-            is_blocked: dialect.task_blocked_statuses.has(&status),
+            id: dialect.tasks.id.text(task)?,
+            title: dialect.tasks.title.text(task).unwrap_or_default(),
+            awaits_review: dialect.tasks.submitted_statuses.has(&status),
+            is_blocked: dialect.tasks.blocked_statuses.has(&status),
             status,
-            revision: dialect.task_revision.find(task).cloned(),
+            revision: dialect.tasks.revision.find(task).cloned(),
             brief: json!({
-                "title": dialect.task_title.find(task), "description": dialect.task_description.find(task),
-                "criteria": dialect.task_criteria.find(task),
+                "title": dialect.tasks.title.find(task), "description": dialect.tasks.description.find(task),
+                "criteria": dialect.tasks.criteria.find(task),
                 "required files": names(&required), "inputs": Vec::from_iter(inputs.iter().map(version)),
             }),
-            criteria: list(dialect.task_criteria.find(task))
+            criteria: list(dialect.tasks.criteria.find(task))
                 .map(json::plain)
                 .collect(),
-            submissions: list(dialect.task_submissions.find(task))
+            submissions: list(dialect.tasks.submissions.find(task))
                 .map(submission)
                 .collect(),
             required,
@@ -224,26 +227,30 @@ impl Thread {
     pub fn read(id: &str, raw: RawThread, dialect: &Dialect) -> Self {
         let message = |message| HallMessage {
             id: dialect
-                .message_id
+                .messages
+                .id
                 .find(message)
                 .cloned()
                 .unwrap_or_default(),
-            author: dialect.message_author.text(message).unwrap_or_default(),
+            author: dialect.messages.author.text(message).unwrap_or_default(),
             author_name: dialect
-                .message_author_name
+                .messages
+                .author_name
                 .text(message)
-                .or_else(|| dialect.message_author.text(message))
+                .or_else(|| dialect.messages.author.text(message))
                 .unwrap_or_default(),
             is_from_agent: dialect
-                .message_source
+                .messages
+                .source
                 .text(message)
-                .is_some_and(|source| dialect.message_agent_sources.has(&source)),
+                .is_some_and(|source| dialect.messages.agent_sources.has(&source)),
             text: dialect
-                .message_text
+                .messages
+                .text
                 .text(message)
                 .unwrap_or_else(|| Value::to_string(message)),
-            reply_to: dialect.message_reply_to.find(message).cloned(),
-            time: dialect.message_time.find(message).and_then(time::parse),
+            reply_to: dialect.messages.reply_to.find(message).cloned(),
+            time: dialect.messages.time.find(message).and_then(time::parse),
         };
         let (task, status) = (
             HallTask::read(&raw.task, dialect),
@@ -252,7 +259,7 @@ impl Thread {
         let ending = [&status]
             .into_iter()
             .chain(task.as_ref().map(|task| &task.status))
-            .find(|status| dialect.hall_ended_statuses.has(status));
+            .find(|status| dialect.tasks.ended_statuses.has(status));
         Self {
             id: id.to_owned(),
             requester: text(&raw.collaboration["requester_id"]),

@@ -107,6 +107,7 @@ impl WriteEndpoint for Hall {
 
         // A reply that a read-back stands in for has the id at `/message/id`, whatever the dialect says.
         self.dialect()
+            .messages
             .posted_message_id
             .text(reply)
             .or_else(|| reply.pointer("/message/id").map(json::plain))
@@ -147,8 +148,8 @@ impl Hall {
         let is_submitted = new_submissions.any(|submission| sent["summary"] == submission.summary);
 
         let is_our_review = |review: &Value| {
-            self.dialect().review_decision.find(review) == sent.get("decision")
-                && self.dialect().review_feedback.find(review) == sent.get("feedback")
+            self.dialect().submissions.review_decision.find(review) == sent.get("decision")
+                && self.dialect().submissions.review_feedback.find(review) == sent.get("feedback")
         };
         let is_reviewed = task.submissions.iter().any(|submission| {
             Some(&submission.id) == sent.get("submission_id")

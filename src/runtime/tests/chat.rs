@@ -20,7 +20,7 @@ async fn a_card_takes_no_keys_and_is_checked_again_when_the_settings_have_moved_
         screen.keys("<Enter><Enter>");
         screen.see("Nothing was written").await;
         assert!(env.mail.writes().is_empty());
-        take_time_to_read().await;
+        screen.take_time_to_read().await;
         screen.keys("<Enter>");
         screen.see("✓ applied").await;
         screen.keys("ai<Enter>");

@@ -14,7 +14,7 @@ async fn both_roles_at_the_hall() {
         screen.keys("<Ctrl-S><Ctrl-S>");
         screen.see("Stopped: messages arrived").await;
         screen.see("补充：只要一页").await;
-        take_time_to_read().await;
+        screen.take_time_to_read().await;
         screen.keys("<Ctrl-S>");
         screen.see("Done: reply").await;
         // The counterpart answers at a poll, which must not fall inside the next prompt.
@@ -22,7 +22,7 @@ async fn both_roles_at_the_hall() {
         screen.see("Thanks. Yes").await;
         screen.keys("n<Enter>摘要<Enter>jjj<Enter>按类别<Enter>jj<Enter>r.md<Ctrl-S>");
         screen.see("This locks 1 credit of 林's").await;
-        take_time_to_read().await;
+        screen.take_time_to_read().await;
         screen.keys("<Enter>");
         screen.see("Done: task").await;
         screen.keys(&format!(
@@ -30,7 +30,7 @@ async fn both_roles_at_the_hall() {
             env.folder.path().display()
         ));
         screen.see("r.md · text/markdown").await;
-        take_time_to_read().await;
+        screen.take_time_to_read().await;
         screen.keys("<Ctrl-S>");
         screen.see("Done: submission").await;
 
@@ -44,7 +44,7 @@ async fn both_roles_at_the_hall() {
             .await;
         screen.keys("<Ctrl-C>vj<Enter><Ctrl-S>");
         screen.see("Accepting sub_1 pays 1 credit").await;
-        take_time_to_read().await;
+        screen.take_time_to_read().await;
         screen.keys("<Ctrl-S>");
         screen.see("Done: review").await;
     })
@@ -94,7 +94,7 @@ async fn a_reply_of_unknown_outcome_that_is_sent_again_in_the_next_run_is_posted
         screen.see("collab_1 · you are the target").await;
         screen.keys("r<Ctrl-S>");
         screen.see("Nothing was sent: write 1 has").await;
-        take_time_to_read().await;
+        screen.take_time_to_read().await;
         screen.keys("<Ctrl-S>");
         screen.see("Done: reply").await;
     })

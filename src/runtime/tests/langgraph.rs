@@ -88,7 +88,7 @@ async fn marked_calls_are_rejected_with_one_reason_and_a_question_is_skipped() {
         open_cases(screen, 3).await;
         screen.keys("*xover budget");
         screen.see("skipped").await;
-        take_time_to_read().await;
+        screen.take_time_to_read().await;
         screen.keys("<Enter>");
         screen.see("Finished: 2 done").await;
     })

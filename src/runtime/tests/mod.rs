@@ -8,7 +8,10 @@ mod langgraph;
 mod second_dialect;
 mod work;
 
-use std::sync::{Arc, Mutex};
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicU64, Ordering},
+};
 
 use jiff::tz::Offset;
 use serde_json::json;
@@ -28,6 +31,9 @@ struct Emulator {
     signals: mpsc::UnboundedSender<Signal>,
     /// While this is set, frames are counted here and never taken.
     stalled: Arc<Mutex<Option<Vec<u64>>>>,
+    /// How far the console's clock is ahead of the real one.
+    clock_lead: Arc<Mutex<Duration>>,
+    last_frame: Arc<AtomicU64>,
 }
 
 impl Terminal for Emulator {
@@ -38,6 +44,7 @@ impl Terminal for Emulator {
 
     fn write(&mut self, bytes: Vec<u8>, frame: u64) {
         self.parser.lock().unwrap().process(&bytes);
+        self.last_frame.store(frame, Ordering::Relaxed);
         match &mut *self.stalled.lock().unwrap() {
             Some(frames) => frames.push(frame),
             None => drop(self.signals.send(Signal::Written(frame))),
@@ -63,6 +70,18 @@ impl Emulator {
         found
             .into_iter()
             .for_each(|message| drop(self.signals.send(Signal::Input(message))));
+    }
+
+    /// Moves the console's clock past the time for which a prompt ignores Enter.
+    async fn take_time_to_read(&self) {
+        // That time starts when the prompt is on the screen. A resize makes the console draw, after any keys before it.
+        let frame_before = self.last_frame.load(Ordering::Relaxed);
+        self.signals.send(Signal::Resized).unwrap();
+        let is_drawn = || self.last_frame.load(Ordering::Relaxed) > frame_before;
+        until(|| "a new frame".to_owned(), || is_drawn().then_some(())).await;
+        tokio::task::yield_now().await;
+
+        *self.clock_lead.lock().unwrap() += Duration::from_millis(600);
     }
 
     fn text(&self) -> String {
@@ -97,10 +116,6 @@ impl Emulator {
     }
 }
 
-async fn take_time_to_read() {
-    tokio::time::sleep(Duration::from_millis(1200)).await;
-}
-
 async fn drive(
     services: &Services,
     (columns, rows): (u16, u16),
@@ -111,8 +126,11 @@ async fn drive(
         parser: Arc::new(Mutex::new(vt100::Parser::new(rows, columns, 0))),
         signals: sender,
         stalled: Arc::default(),
+        clock_lead: Arc::default(),
+        last_frame: Arc::default(),
     };
     let operator = terminal.clone();
+    let clock_lead = terminal.clock_lead.clone();
     // A zone in which it is about noon, so that the demo's past is all today.
     let zone = TimeZone::fixed(
         Offset::from_hours(12 - TimeZone::UTC.to_datetime(Timestamp::now()).hour()).unwrap(),
@@ -124,6 +142,7 @@ async fn drive(
         Keymap::default(),
         zone,
     )
+    .with_clock(move || Timestamp::now() + *clock_lead.lock().unwrap())
     .run(String::new(), &mut signals);
     let (ended, ()) = tokio::join!(console, async {
         script(&operator).await;
@@ -188,7 +207,7 @@ async fn a_conflict_is_shown_in_place_and_sent_again_under_a_new_key() {
         screen.keys("<Enter><Enter>");
         screen.see("Version conflict").await;
         screen.snapshot("conflict");
-        take_time_to_read().await;
+        screen.take_time_to_read().await;
         assert_eq!(env.mail.writes().len(), 1);
         screen.keys("<Enter>");
         screen.see("M-1042 · version 1").await;

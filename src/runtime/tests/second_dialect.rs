@@ -151,7 +151,7 @@ async fn triage_the_tail_and_settings_work_with_no_dialect_entry() {
         assert!(env.agent().lock().change_settings(&theirs).is_ok());
         screen.keys("<Enter>0<Enter><Ctrl-S>slower<Enter>");
         screen.see("Version conflict").await;
-        take_time_to_read().await;
+        screen.take_time_to_read().await;
         screen.keys("<Enter>");
         screen.see("Settings · mail · version 3").await;
     })

@@ -122,12 +122,12 @@ async fn the_binding_is_read_back_after_a_lost_reply_and_its_key_is_never_shown_
         screen.see("classifier-small").await;
         screen.keys("<Enter>j<Enter>-2<Enter>j<Enter>hunter-Zq9<Enter>yY<Ctrl-S><Enter>");
         screen.see("Set the model binding").await;
-        take_time_to_read().await;
+        screen.take_time_to_read().await;
         assert!(env.mail.writes().is_empty() && !screen.text().contains("hunter"));
         screen.keys("<Enter>");
         screen.see("model     classifier-small-2").await;
         screen.keys("d");
-        take_time_to_read().await;
+        screen.take_time_to_read().await;
         screen.keys("<Enter>");
         screen.see("no model binding").await;
     })
@@ -171,7 +171,7 @@ async fn a_view_is_filtered_by_the_agent_and_an_action_waits_for_a_change_to_be_
         screen.keys("aj<Enter><Ctrl-S>spam");
         screen.see("It has changed since you read it").await;
         screen.keys("<Enter><Enter>");
-        take_time_to_read().await;
+        screen.take_time_to_read().await;
         screen.keys("<Enter>");
         screen.see("Done: block of record s-3 in senders").await;
         screen.keys("x");

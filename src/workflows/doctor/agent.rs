@@ -96,9 +96,9 @@ fn is_offered(exam: &mut Examination, manifest: &Manifest, capability: &str) -> 
 
 async fn cases(exam: &mut Examination<'_>) {
     let dialect = exam.dialect();
-    let call =
-        Call::get("/attention-cases").param(&dialect.status_param, dialect.case_statuses.first());
-    let Some(listed) = list(exam, "cases", call, &dialect.case_list, true).await else {
+    let call = Call::get("/attention-cases")
+        .param(&dialect.paging.status_param, dialect.cases.statuses.first());
+    let Some(listed) = list(exam, "cases", call, &dialect.cases.list, true).await else {
         return;
     };
     // A list may give only a summary of each case.
@@ -124,7 +124,7 @@ async fn cases(exam: &mut Examination<'_>) {
         "/attention-cases",
         listed.first(),
         found.get("case_status"),
-        &dialect.case_statuses.0,
+        &dialect.cases.statuses.0,
     )
     .await;
     exam.unconfirmed
@@ -133,9 +133,9 @@ async fn cases(exam: &mut Examination<'_>) {
 
 async fn events(exam: &mut Examination<'_>, agent: &Agent, manifest: &Manifest) {
     let (dialect, mut after) = (exam.dialect(), None);
-    let from = |after: u64| Call::get("/events").param(&dialect.events_after_param, after);
+    let from = |after: u64| Call::get("/events").param(&dialect.events.after_param, after);
     if is_offered(exam, manifest, "event_history")
-        && let Some(listed) = list(exam, "events", from(0), &dialect.event_list, false).await
+        && let Some(listed) = list(exam, "events", from(0), &dialect.events.list, false).await
     {
         let found = exam.shape(
             "events",
@@ -192,15 +192,16 @@ async fn listen(exam: &mut Examination<'_>, mut stream: Stream, is_owed: bool) {
         for item in items {
             if let Item::Event { data, id, name } = item
                 && samples.len() < SAMPLE
-                && !name.is_some_and(|name| exam.dialect().event_heartbeats.has(&name))
+                && !name.is_some_and(|name| exam.dialect().events.heartbeats.has(&name))
             {
                 has_ids |= id.is_some();
                 samples.extend(serde_json::from_str::<Value>(&data).ok().filter(|event| {
                     !exam
                         .dialect()
-                        .event_type
+                        .events
+                        .kind
                         .text(event)
-                        .is_some_and(|kind| exam.dialect().event_heartbeats.has(&kind))
+                        .is_some_and(|kind| exam.dialect().events.heartbeats.has(&kind))
                 }));
             }
         }
@@ -283,7 +284,7 @@ async fn settings(exam: &mut Examination<'_>, manifest: &Manifest) {
                         .any(|name| name == key)
                 })
         });
-        let is_bare = dialect.settings_values.find(&reply).is_none()
+        let is_bare = dialect.settings.values.find(&reply).is_none()
             && if properties.is_empty() {
                 !has_wrapper
             } else {
@@ -303,7 +304,7 @@ async fn settings(exam: &mut Examination<'_>, manifest: &Manifest) {
         exam,
         "settings history",
         Call::get("/settings/history"),
-        &dialect.history_list,
+        &dialect.history.list,
         true,
     )
     .await
@@ -318,7 +319,7 @@ async fn settings(exam: &mut Examination<'_>, manifest: &Manifest) {
 async fn work(exam: &mut Examination<'_>, agent: &Agent, manifest: &Manifest, store: &Store) {
     let dialect = exam.dialect();
     if is_offered(exam, manifest, "jobs")
-        && let Some(jobs) = list(exam, "jobs", Call::get("/jobs"), &dialect.job_list, false).await
+        && let Some(jobs) = list(exam, "jobs", Call::get("/jobs"), &dialect.jobs.list, false).await
     {
         let found = exam.shape("jobs", &jobs, shapes::JOB);
         one_of(exam, "a job", &["jobs"], jobs.first(), found.get("job_id")).await;
@@ -328,7 +329,7 @@ async fn work(exam: &mut Examination<'_>, agent: &Agent, manifest: &Manifest, st
             "/jobs",
             jobs.first(),
             found.get("job_status"),
-            &dialect.job_statuses.0,
+            &dialect.jobs.statuses.0,
         )
         .await;
     }
@@ -336,7 +337,7 @@ async fn work(exam: &mut Examination<'_>, agent: &Agent, manifest: &Manifest, st
         exam,
         "ledger",
         Call::get("/ledger"),
-        &dialect.ledger_list,
+        &dialect.jobs.ledger_list,
         true,
     )
     .await
@@ -435,7 +436,7 @@ async fn view_data(exam: &mut Examination<'_>, view: &View, topic: &str) {
         exam,
         topic,
         Call::get(path),
-        &exam.dialect().record_list,
+        &exam.dialect().records.list,
         false,
     )
     .await

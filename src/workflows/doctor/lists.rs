@@ -26,7 +26,7 @@ pub async fn list(
     may_be_absent: bool,
 ) -> Option<Vec<Value>> {
     let (http, dialect) = (exam.http, exam.dialect());
-    let call = call.param(&dialect.limit_param, SAMPLE);
+    let call = call.param(&dialect.paging.limit_param, SAMPLE);
     let reply = match http.json(&call).await {
         Err(error) if may_be_absent && error.status() == Some(404) => {
             exam.add(Grade::Note, topic, "not offered");
@@ -36,13 +36,14 @@ pub async fn list(
     };
     let samples = slice::from_ref(&reply);
     let known = dialect
-        .list_items
+        .paging
+        .items
         .iter()
         .chain(own_name.iter())
         .chain([""])
         .find(|place| reply.pointer(place).is_some_and(Value::is_array));
     let place = match known {
-        Some(place) if !dialect.list_items.iter().any(|own| own == place) => place.to_owned(),
+        Some(place) if !dialect.paging.items.iter().any(|own| own == place) => place.to_owned(),
         _ => exam.locate(topic, samples, &shapes::ITEMS, &[])?,
     };
     let records = reply.pointer(&place)?.as_array()?.clone();
@@ -52,7 +53,8 @@ pub async fn list(
     };
     let cursor = at(&shapes::NEXT).filter(|cursor| *cursor != "");
     let has_cursor_key = dialect
-        .list_next
+        .paging
+        .next
         .iter()
         .any(|place| reply.pointer(place).is_some());
     let total = if cursor.is_some() || has_cursor_key {
@@ -63,7 +65,7 @@ pub async fn list(
     let next = match (cursor, total) {
         (Some(cursor), _) => Some((
             "cursor_param",
-            call.param(&dialect.cursor_param, json::plain(cursor)),
+            call.param(&dialect.paging.cursor_param, json::plain(cursor)),
         )),
         (_, Some(total))
             if total.map_or(records.len() == SAMPLE, |total| {
@@ -72,7 +74,7 @@ pub async fn list(
         {
             Some((
                 "offset_param",
-                call.param(&dialect.offset_param, records.len()),
+                call.param(&dialect.paging.offset_param, records.len()),
             ))
         }
         _ => None,
@@ -126,8 +128,8 @@ pub async fn status_filter(
         return;
     };
     let call = Call::get(path)
-        .param(&exam.dialect().status_param, other)
-        .param(&exam.dialect().limit_param, SAMPLE);
+        .param(&exam.dialect().paging.status_param, other)
+        .param(&exam.dialect().paging.limit_param, SAMPLE);
     match exam.http.json(&call).await {
         Ok(reply) if reply.to_string().contains(&record.to_string()) => {
             exam.miss_sent_name(topic, "the filter by status is ignored", "status_param")

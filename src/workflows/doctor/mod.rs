@@ -223,7 +223,7 @@ async fn examine_eva<'a>(eva: &'a dyn ChatBackend, services: &Services) -> Exami
         };
         Some(inside(&[reply], Some(&place?)))
     };
-    let Some(listed) = first_contact(&mut exam, list(dialect.eva_chats_route.path()).await) else {
+    let Some(listed) = first_contact(&mut exam, list(dialect.eva_routes.chats.path()).await) else {
         return exam;
     };
     token_accepted(&mut exam);
@@ -238,7 +238,7 @@ async fn examine_eva<'a>(eva: &'a dyn ChatBackend, services: &Services) -> Exami
         .get("eva_chat_id")
         .and_then(|place| chats.last()?.pointer(place))
         .map(crate::json::plain);
-    if let Some(Ok(path)) = id.map(|id| dialect.eva_history_route.with(&id))
+    if let Some(Ok(path)) = id.map(|id| dialect.eva_routes.history.with(&id))
         && let Some(reply) = exam.read("messages", list(&path).await)
         && let Some(messages) = items(&mut exam, "messages", reply)
     {

@@ -386,6 +386,7 @@ impl HallSession {
         };
         self.hall
             .dialect()
+            .files
             .upload_id
             .find(&receipt)
             .cloned()

@@ -72,7 +72,8 @@ impl History {
     fn values<'a>(&'a self, state: &State) -> Option<&'a Value> {
         state.agents[self.agent]
             .dialect()
-            .history_values
+            .history
+            .values
             .find(self.entries().get(self.selected)?)
             .filter(|values| values.is_object())
     }
@@ -84,7 +85,8 @@ impl History {
         // Beside a list of what changed, the values are all of them. Alone, they may be only those that changed.
         let is_whole = cx.state.agents[self.agent]
             .dialect()
-            .history_changes
+            .history
+            .changes
             .find(&self.entries()[self.selected])
             .is_some();
         let mut changes = json::changes(open.form.masked(), values);

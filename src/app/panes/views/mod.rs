@@ -94,7 +94,7 @@ impl Views {
                 id: view.id.clone(),
                 filters: self.chosen(),
             });
-            RecordList::new(self.agent, pager, &dialect.record_id, view.columns.clone())
+            RecordList::new(self.agent, pager, &dialect.records.id, view.columns.clone())
         };
         (self.list, self.asking) = (self.view().map(list), None);
         self.list.iter_mut().for_each(|list| list.load(cx));
@@ -133,7 +133,8 @@ impl Views {
             .ok_or_else(|| Error::failed("No record is selected"))?;
         let id = agent_state
             .dialect()
-            .record_id
+            .records
+            .id
             .find(&read.json)
             .ok_or_else(|| {
                 Error::failed("This record has no id")

@@ -72,7 +72,7 @@ fn jobs(agent: AgentId, status: Option<&str>, state: &State) -> RecordList {
         status: status.map(str::to_owned),
     });
 
-    RecordList::new(agent, pager, &dialect.job_id, Vec::new())
+    RecordList::new(agent, pager, &dialect.jobs.id, Vec::new())
 }
 
 impl Work {
@@ -88,7 +88,7 @@ impl Work {
             ledger: RecordList::new(
                 state.current_agent,
                 Pager::new(ListKind::Ledger),
-                &dialect.record_id,
+                &dialect.records.id,
                 Vec::new(),
             ),
             commands: Commands::default(),
@@ -170,7 +170,7 @@ impl Work {
             .jobs
             .all()
             .iter()
-            .filter_map(|job| dialect.job_status.text(&job.json));
+            .filter_map(|job| dialect.jobs.status.text(&job.json));
         let known = cx.state.agents[self.agent]
             .info
             .value

@@ -167,21 +167,24 @@ impl<'a> Listener<'a> {
     fn take(&mut self, event: &Value, name: Option<&str>) -> Result<Option<Ending>, Diverged> {
         let dialect = self.kernel.dialect();
         let kind = dialect
-            .eva_event_type
+            .eva_stream
+            .event_type
             .find(event)
             .and_then(Value::as_str)
             .or(name)
             .unwrap_or_default();
         let (delta, id) = (
             dialect
-                .eva_event_text
+                .eva_stream
+                .event_text
                 .find(event)
                 .and_then(Value::as_str)
                 .unwrap_or_default(),
-            dialect.eva_call_id.text(event),
+            dialect.eva_stream.call_id.text(event),
         );
         let is_replay = dialect
-            .eva_replay
+            .eva_stream
+            .replay
             .find(event)
             .is_some_and(|mark| mark == true);
         let fresh = |new: &str| (!new.is_empty()).then(|| new.to_owned());
@@ -189,24 +192,28 @@ impl<'a> Listener<'a> {
             _ if kind == "text_delta" => {
                 fresh(self.text.take(delta, is_replay)?).map(ChatEvent::Text)
             }
-            _ if dialect.eva_thinking_types.has(kind) => {
+            _ if dialect.eva_stream.thinking_types.has(kind) => {
                 fresh(self.thinking.take(delta, is_replay)?).map(ChatEvent::Thinking)
             }
-            _ if dialect.eva_done_types.has(kind) => return Ok(Some(Ending::Done)),
-            _ if dialect.eva_error_types.has(kind) => {
+            _ if dialect.eva_stream.done_types.has(kind) => return Ok(Some(Ending::Done)),
+            _ if dialect.eva_stream.error_types.has(kind) => {
                 let message = dialect
-                    .eva_error_message
+                    .eva_stream
+                    .error_message
                     .text(event)
                     .unwrap_or_else(|| "no reason was given".to_owned());
                 return Ok(Some(Ending::Failed(message)));
             }
-            Some(id) if dialect.eva_call_types.has(kind) && self.calls.insert(id.clone()) => {
-                let name = dialect.eva_call_name.text(event).unwrap_or_default();
+            Some(id)
+                if dialect.eva_stream.call_types.has(kind) && self.calls.insert(id.clone()) =>
+            {
+                let name = dialect.eva_stream.call_name.text(event).unwrap_or_default();
                 let call = ToolCall {
                     id,
                     name,
                     input: dialect
-                        .eva_call_input
+                        .eva_stream
+                        .call_input
                         .find(event)
                         .cloned()
                         .unwrap_or_default(),
@@ -216,9 +223,12 @@ impl<'a> Listener<'a> {
                 }
                 Some(ChatEvent::Call(call))
             }
-            Some(id) if dialect.eva_result_types.has(kind) && self.results.insert(id.clone()) => {
+            Some(id)
+                if dialect.eva_stream.result_types.has(kind) && self.results.insert(id.clone()) =>
+            {
                 let text = dialect
-                    .eva_result_content
+                    .eva_stream
+                    .result_content
                     .find(event)
                     .map(json::plain)
                     .unwrap_or_default();
@@ -227,7 +237,8 @@ impl<'a> Listener<'a> {
                     Answer {
                         text,
                         is_error: dialect
-                            .eva_result_failed
+                            .eva_stream
+                            .result_failed
                             .find(event)
                             .is_some_and(|mark| mark == true),
                     },

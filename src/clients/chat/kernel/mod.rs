@@ -46,7 +46,8 @@ impl Kernel {
         };
         let items = self
             .dialect()
-            .list_items
+            .paging
+            .items
             .find(&reply)
             .unwrap_or(&reply)
             .as_array();
@@ -60,8 +61,8 @@ impl Kernel {
         let resolve = async || {
             let dialect = self.dialect();
             let call = Call::post(
-                dialect.eva_person_route.path(),
-                &json!({&dialect.eva_alias_key: actor, &dialect.eva_name_key: actor}),
+                dialect.eva_routes.person.path(),
+                &json!({&dialect.eva_requests.alias_key: actor, &dialect.eva_requests.name_key: actor}),
             );
             let reply = self
                 .http
@@ -69,7 +70,8 @@ impl Kernel {
                 .await
                 .map_err(|error| route_hint(error, "eva_person_route"))?;
             self.dialect()
-                .eva_person_id
+                .eva_replies
+                .person_id
                 .find(&reply)
                 .cloned()
                 .ok_or_else(|| missing("eva_person_id", &reply))
@@ -81,24 +83,24 @@ impl Kernel {
         let dialect = self.dialect();
         let tools = turn.tools.iter().map(|tool| {
             json!({
-                &dialect.eva_tool_name_key: tool.name,
-                &dialect.eva_tool_description_key: tool.description,
-                &dialect.eva_tool_schema_key: tool.schema,
-                &dialect.eva_tool_ends_turn_key: tool.ends_turn,
-                &dialect.eva_tool_timeout_key: TOOL_TIMEOUT_SECONDS
+                &dialect.eva_requests.tool_name_key: tool.name,
+                &dialect.eva_requests.tool_description_key: tool.description,
+                &dialect.eva_requests.tool_schema_key: tool.schema,
+                &dialect.eva_requests.tool_ends_turn_key: tool.ends_turn,
+                &dialect.eva_requests.tool_timeout_key: TOOL_TIMEOUT_SECONDS
             })
         });
         let (tools, sender) = (Value::from_iter(tools), self.sender(turn.actor).await?);
         let mut body = json!({
-            &dialect.eva_text_key: turn.text, &dialect.eva_sender_key: sender, &dialect.eva_source_key: SOURCE,
-            &dialect.eva_tools_key: tools,
+            &dialect.eva_requests.text_key: turn.text, &dialect.eva_requests.sender_key: sender, &dialect.eva_requests.source_key: SOURCE,
+            &dialect.eva_requests.tools_key: tools,
         });
         if let Some(effort) = turn.effort {
-            body[&dialect.eva_effort_key] = effort.name().into();
+            body[&dialect.eva_requests.effort_key] = effort.name().into();
         }
         Ok(Call {
             timeout: Some(self.http.limits.transfer),
-            ..Call::post(dialect.eva_turn_route.with(turn.chat)?, &body)
+            ..Call::post(dialect.eva_routes.turn.with(turn.chat)?, &body)
         })
     }
 
@@ -131,18 +133,17 @@ impl Kernel {
     async fn rejoin(&self, chat: &str) -> Result<Stream> {
         Stream::open(
             &self.http,
-            Call::get(self.dialect().eva_rejoin_route.with(chat)?),
+            Call::get(self.dialect().eva_routes.rejoin.with(chat)?),
         )
         .await
     }
 
     async fn answer(&self, call_id: &str, answer: &Answer) -> Result<()> {
         let dialect = self.dialect();
-        let blocks = json!([{&dialect.eva_block_title_key: null, &dialect.eva_block_content_key: answer.text}]);
-        let body =
-            json!({&dialect.eva_blocks_key: blocks, &dialect.eva_failure_key: answer.is_error});
+        let blocks = json!([{&dialect.eva_requests.block_title_key: null, &dialect.eva_requests.block_content_key: answer.text}]);
+        let body = json!({&dialect.eva_requests.blocks_key: blocks, &dialect.eva_requests.failure_key: answer.is_error});
         self.http
-            .fetch(&Call::post(dialect.eva_answer_route.with(call_id)?, &body))
+            .fetch(&Call::post(dialect.eva_routes.answer.with(call_id)?, &body))
             .await
             .map(drop)
     }
@@ -154,7 +155,7 @@ impl Kernel {
         let cancel = async {
             self.http
                 .fetch(&Call::post(
-                    self.dialect().eva_cancel_route.with(chat)?,
+                    self.dialect().eva_routes.cancel.with(chat)?,
                     &json!({}),
                 ))
                 .await
@@ -206,26 +207,30 @@ impl ChatBackend for Kernel {
 
     async fn create(&self, title: &str) -> Result<String> {
         let call = Call::post(
-            self.dialect().eva_chats_route.path(),
-            &json!({&self.dialect().eva_title_key: title}),
+            self.dialect().eva_routes.chats.path(),
+            &json!({&self.dialect().eva_requests.title_key: title}),
         );
         let reply = self
             .http
             .json(&call)
             .await
             .map_err(|error| route_hint(error, "eva_chats_route"))?;
-        text_at(&self.dialect().eva_chat_id, "eva_chat_id", &reply)
+        text_at(&self.dialect().eva_replies.chat_id, "eva_chat_id", &reply)
     }
 
     async fn chats(&self) -> Result<Option<Vec<Chat>>> {
         let dialect = self.dialect();
         let read = |chat: &Value| {
             Ok(Chat {
-                id: text_at(&dialect.eva_chat_id, "eva_chat_id", chat)?,
-                title: dialect.eva_chat_title.text(chat).unwrap_or_default(),
+                id: text_at(&dialect.eva_replies.chat_id, "eva_chat_id", chat)?,
+                title: dialect
+                    .eva_replies
+                    .chat_title
+                    .text(chat)
+                    .unwrap_or_default(),
             })
         };
-        self.list(dialect.eva_chats_route.path())
+        self.list(dialect.eva_routes.chats.path())
             .await?
             .map(|chats| chats.iter().map(read).collect())
             .transpose()
@@ -233,24 +238,36 @@ impl ChatBackend for Kernel {
 
     async fn history(&self, chat: &str) -> Result<Option<Vec<Exchange>>> {
         let (dialect, mut exchanges) = (self.dialect(), Vec::<Exchange>::new());
-        let Some(messages) = self.list(&dialect.eva_history_route.with(chat)?).await? else {
+        let Some(messages) = self.list(&dialect.eva_routes.history.with(chat)?).await? else {
             return Ok(None);
         };
         for message in &messages {
-            let role = text_at(&dialect.eva_message_role, "eva_message_role", message)?;
-            if dialect.eva_user_roles.has(&role) {
+            let role = text_at(
+                &dialect.eva_replies.message_role,
+                "eva_message_role",
+                message,
+            )?;
+            if dialect.eva_replies.user_roles.has(&role) {
                 exchanges.push(Exchange {
-                    asked: text_at(&dialect.eva_message_text, "eva_message_text", message)?,
+                    asked: text_at(
+                        &dialect.eva_replies.message_text,
+                        "eva_message_text",
+                        message,
+                    )?,
                     ..Exchange::default()
                 });
-            } else if dialect.eva_assistant_roles.has(&role) {
+            } else if dialect.eva_replies.assistant_roles.has(&role) {
                 let mut exchange = exchanges.pop().unwrap_or_default();
                 exchange.answer += if exchange.answer.is_empty() {
                     ""
                 } else {
                     "\n\n"
                 };
-                exchange.answer += &dialect.eva_message_text.text(message).unwrap_or_default();
+                exchange.answer += &dialect
+                    .eva_replies
+                    .message_text
+                    .text(message)
+                    .unwrap_or_default();
                 exchanges.push(exchange);
             }
         }
@@ -258,23 +275,22 @@ impl ChatBackend for Kernel {
     }
 
     async fn complete(&self, system: &str, question: &str) -> Result<String> {
-        let Dialect {
-            eva_system_key,
-            eva_question_key,
-            eva_length_key,
-            ..
-        } = self.dialect();
-        let body = json!({eva_system_key: system, eva_question_key: question, eva_length_key: ASIDE_TOKENS});
+        let keys = &self.dialect().eva_requests;
+        let body = json!({&keys.system_key: system, &keys.question_key: question, &keys.length_key: ASIDE_TOKENS});
         let call = Call {
             timeout: Some(self.http.limits.transfer),
-            ..Call::post(self.dialect().eva_complete_route.path(), &body)
+            ..Call::post(self.dialect().eva_routes.complete.path(), &body)
         };
         let reply = self
             .http
             .json(&call)
             .await
             .map_err(|error| route_hint(error, "eva_complete_route"))?;
-        text_at(&self.dialect().eva_completion, "eva_completion", &reply)
+        text_at(
+            &self.dialect().eva_replies.completion,
+            "eva_completion",
+            &reply,
+        )
     }
 
     async fn turn(&self, turn: &Turn<'_>, host: &dyn Host) -> Result<Ending> {

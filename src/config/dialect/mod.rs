@@ -1,0 +1,162 @@
+//! The names that the console assumes and that no specification states, such as the field that holds a case's version.
+//!
+//! The defaults are in `assets/dialect.toml`. A connection may override any of them, in one flat table. Here the entries
+//! are grouped by the resource that they describe.
+
+mod agent;
+mod eva;
+mod hall;
+mod values;
+mod views;
+
+use serde::de::DeserializeOwned;
+
+pub use self::values::{PatchStyle, Pointers, Route, Words};
+use crate::error::Error;
+
+const DEFAULTS: &str = include_str!("../../../assets/dialect.toml");
+
+/// The names that one connection uses.
+#[derive(Clone, Debug)]
+pub struct Dialect {
+    pub paging: agent::PagingNames,
+    pub readiness: agent::ReadinessNames,
+    pub errors: agent::ErrorNames,
+    pub cases: agent::CaseNames,
+    pub candidates: agent::CandidateNames,
+    pub events: agent::EventNames,
+    pub settings: agent::SettingsNames,
+    pub history: agent::HistoryNames,
+    pub jobs: agent::JobNames,
+    pub commands: agent::CommandNames,
+    pub operations: agent::OperationNames,
+    pub audit: agent::AuditNames,
+    pub binding: agent::BindingNames,
+    pub views: views::ViewNames,
+    pub columns: views::ColumnNames,
+    pub actions: views::ActionNames,
+    pub records: views::RecordNames,
+    pub account: hall::AccountNames,
+    pub messages: hall::MessageNames,
+    pub tasks: hall::TaskNames,
+    pub submissions: hall::SubmissionNames,
+    pub files: hall::FileNames,
+    pub eva_routes: eva::EvaRoutes,
+    pub eva_requests: eva::EvaRequestNames,
+    pub eva_stream: eva::EvaStreamNames,
+    pub eva_replies: eva::EvaReplyNames,
+    pub module: eva::ModuleNames,
+
+    entries: Entries,
+}
+
+/// A mistake in one entry of a dialect.
+#[derive(Debug)]
+pub struct EntryError {
+    pub entry: String,
+    pub problem: String,
+}
+
+/// Every entry, under its name in the config.
+#[derive(Clone, Debug)]
+struct Entries(toml::Table);
+
+impl Dialect {
+    /// The default dialect, with some of its entries replaced.
+    pub fn with(
+        overrides: impl IntoIterator<Item = (String, toml::Value)>,
+    ) -> Result<Self, EntryError> {
+        let mut entries = Entries::defaults()?;
+        for (name, value) in overrides {
+            entries.replace(name, value)?;
+        }
+
+        Self::read(entries)
+    }
+
+    /// The default dialect.
+    pub fn plain() -> Result<Self, Error> {
+        Self::with([]).map_err(|error| Error::failed(error.problem).context(error.entry))
+    }
+
+    #[cfg(test)]
+    pub fn standard() -> Self {
+        Self::with([]).unwrap()
+    }
+
+    /// The entry with this name, if it is a list of pointers.
+    pub fn pointers(&self, entry: &str) -> Option<Pointers> {
+        self.entries.get(entry).ok()
+    }
+
+    fn read(entries: Entries) -> Result<Self, EntryError> {
+        Ok(Self {
+            paging: agent::PagingNames::read(&entries)?,
+            readiness: agent::ReadinessNames::read(&entries)?,
+            errors: agent::ErrorNames::read(&entries)?,
+            cases: agent::CaseNames::read(&entries)?,
+            candidates: agent::CandidateNames::read(&entries)?,
+            events: agent::EventNames::read(&entries)?,
+            settings: agent::SettingsNames::read(&entries)?,
+            history: agent::HistoryNames::read(&entries)?,
+            jobs: agent::JobNames::read(&entries)?,
+            commands: agent::CommandNames::read(&entries)?,
+            operations: agent::OperationNames::read(&entries)?,
+            audit: agent::AuditNames::read(&entries)?,
+            binding: agent::BindingNames::read(&entries)?,
+            views: views::ViewNames::read(&entries)?,
+            columns: views::ColumnNames::read(&entries)?,
+            actions: views::ActionNames::read(&entries)?,
+            records: views::RecordNames::read(&entries)?,
+            account: hall::AccountNames::read(&entries)?,
+            messages: hall::MessageNames::read(&entries)?,
+            tasks: hall::TaskNames::read(&entries)?,
+            submissions: hall::SubmissionNames::read(&entries)?,
+            files: hall::FileNames::read(&entries)?,
+            eva_routes: eva::EvaRoutes::read(&entries)?,
+            eva_requests: eva::EvaRequestNames::read(&entries)?,
+            eva_stream: eva::EvaStreamNames::read(&entries)?,
+            eva_replies: eva::EvaReplyNames::read(&entries)?,
+            module: eva::ModuleNames::read(&entries)?,
+            entries,
+        })
+    }
+}
+
+impl Entries {
+    fn defaults() -> Result<Self, EntryError> {
+        let table = DEFAULTS
+            .parse()
+            .map_err(|error: toml::de::Error| EntryError {
+                entry: String::new(),
+                problem: error.to_string(),
+            })?;
+
+        Ok(Self(table))
+    }
+
+    fn replace(&mut self, name: String, value: toml::Value) -> Result<(), EntryError> {
+        let Some(entry) = self.0.get_mut(&name) else {
+            return Err(no_such_entry(&name));
+        };
+
+        *entry = value;
+        Ok(())
+    }
+
+    fn get<T: DeserializeOwned>(&self, name: &str) -> Result<T, EntryError> {
+        let value = self.0.get(name).ok_or_else(|| no_such_entry(name))?;
+
+        value.clone().try_into().map_err(|error| EntryError {
+            entry: name.to_owned(),
+            problem: error.message().to_owned(),
+        })
+    }
+}
+
+fn no_such_entry(name: &str) -> EntryError {
+    EntryError {
+        entry: name.to_owned(),
+        problem: "no such dialect entry; docs/compatibility.md lists them".to_owned(),
+    }
+}
