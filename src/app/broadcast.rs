@@ -71,7 +71,6 @@ pub enum Broadcast {
         name: String,
     },
     ChatChosen(crate::clients::chat::Chat),
-    SettingsEdited,
     Picked(RequestId, usize),
     Ticked(RequestId, Vec<usize>),
     Answered(RequestId, String),

@@ -3,6 +3,7 @@
 use super::{
     broadcast::Broadcast,
     context::Context,
+    keys::{Action, KeyContext},
     message::{Effect, Message, PendingWrite, Task},
 };
 use crate::{
@@ -12,6 +13,7 @@ use crate::{
         draft::DraftKey,
         event::FeedUpdate,
         ids::{AgentId, ConnectionId},
+        write::WriteTarget,
     },
     outbox::Outcome,
     store::{drafts::StoredDrafts, operations::TrackedOperation},
@@ -238,7 +240,41 @@ fn on_write_finished(write: PendingWrite, result: Box<WriteResult>, cx: &mut Con
         state.drafts.clear_after_write(draft_key, sent_text);
     }
 
+    if write.target == WriteTarget::Settings
+        && let Some(agent) = write.connection.agent()
+    {
+        on_settings_written(agent, &write, &result, cx);
+    }
+
     cx.broadcast(Broadcast::WriteFinished(write, result));
+}
+
+/// Updates the settings form, and alerts the operator if the save did not do what they intended.
+fn on_settings_written(
+    agent: AgentId,
+    write: &PendingWrite,
+    result: &WriteResult,
+    cx: &mut Context,
+) {
+    let agent_state = &mut cx.state.agents[agent];
+    let mismatch = agent_state.settings.on_write_finished(
+        write,
+        result,
+        &agent_state.connection,
+        &mut cx.state.drafts,
+    );
+    let Some(mismatch) = mismatch else {
+        return;
+    };
+
+    let problem = match mismatch.lost_update() {
+        Some(lost_update) => lost_update,
+        None => format!("these fields are not what you meant: {}", mismatch.names()),
+    };
+    let key = cx.state.keymap.key(KeyContext::Settings, Action::Restore);
+    let hint = format!("Press {key} on the Settings tab to restore the values");
+
+    cx.alert(&Error::failed(format!("Saved, but {problem}")).with_hint(hint));
 }
 
 fn ring_bell(cx: &mut Context) {

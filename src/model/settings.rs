@@ -18,6 +18,7 @@ pub struct LoadedSettings {
     /// The name of the profile, on an agent that has several sets of settings.
     pub profile_name: Option<String>,
     pub schema: Arc<Schema>,
+    /// `None` if the agent keeps no version.
     pub version: Option<Value>,
     pub values: Value,
     /// How a change to these settings must be expressed.
@@ -27,6 +28,7 @@ pub struct LoadedSettings {
 }
 
 impl LoadedSettings {
+    /// A form that holds these settings, with no edits.
     pub fn form(&self) -> Form {
         Form::new(self.schema.clone(), self.values.clone())
     }
@@ -59,15 +61,19 @@ pub struct Profile {
 /// A change to the settings that the operator has confirmed.
 #[derive(Clone, Debug)]
 pub struct SettingsWrite {
+    /// Whose settings change: the agent's instance, or the id of the profile.
     pub instance_id: String,
+    /// The version that the operator read. `None` if the agent keeps no version.
     pub version: Option<Value>,
     /// The values that the operator read.
     pub before: Value,
     /// The values that the operator wants.
     pub intended: Value,
+    /// What is sent: the difference between `before` and `intended`.
     pub patch: Patch,
     pub actor: String,
     pub reason: String,
+    /// The draft that the write came from, if it came from one.
     pub draft: Option<DraftKey>,
 }
 

@@ -5,59 +5,57 @@ use std::{collections::HashSet, sync::Arc};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::remote::Remote;
+use super::{remote::Remote, settings::OpenSettings};
 use crate::{
-    config::{Connection, Dialect, dialect::PatchStyle},
+    config::{Connection, Dialect},
     error::{Error, Result},
-    form::Form,
-    json::Change,
     model::{
         agent::{AgentInfo, Feature, Readiness},
         case::{Case, Listing},
         draft::DraftKey,
         event::{Cursor, EventRecord, StreamState},
-        settings::SettingsWrite,
         view::OfferedAction,
         write::WriteTarget,
     },
     store::operations::TrackedOperation,
-    workflows::settings::SaveMismatch,
 };
 
-/// The settings as they were read, with the operator's edits over them.
-pub struct OpenSettings {
-    pub form: Form,
-    pub version: Option<Value>,
-    pub instance_id: String,
-    pub profile_name: Option<String>,
-    pub patch_style: PatchStyle,
-    /// What others changed while there were edits here, masked.
-    pub theirs: Vec<Change>,
-    /// The write that is on its way, to compare with what is read back.
-    pub sending: Option<SettingsWrite>,
-    pub mismatch: Option<SaveMismatch>,
-}
-
+/// One agent's connection, and what was last read from it.
 pub struct AgentState {
     pub connection: Connection,
     pub info: Remote<AgentInfo>,
     pub readiness: Remote<Readiness>,
     pub status: Remote<Value>,
+
+    /// The open cases.
     pub queue: Remote<Listing>,
+    /// The cases that were read singly since the last read of the queue began. That read of the
+    /// queue may hold an older version of them.
+    recent_cases: Vec<RecentCase>,
+
     pub settings: Remote<OpenSettings>,
     /// The id of the profile that the operator has chosen in the Settings tab.
     pub profile: Option<String>,
-    /// Newest first.
+
+    /// The long-running operations that commands have started, newest first.
     pub operations: Remote<Vec<TrackedOperation>>,
+
+    /// The state of the connection that brings live events.
     pub stream: StreamState,
-    /// Why only the history, or only the stream, is read.
+    /// Why events come only from the agent's history, or only from its live stream.
     pub degraded: Option<Error>,
+    /// How many events are hidden because the agent did not mark them as free of personal data.
     pub withheld: u64,
+    /// How many events could not be parsed.
     pub malformed: u64,
     /// The position in the events that was last stored.
     pub saved_cursor: Option<Cursor>,
-    /// Cases seen since the last reading of the queue began, and when. That reading may not know of them yet.
-    fresher: Vec<(Timestamp, Arc<Case>)>,
+}
+
+/// A case that was read on its own, such as after a write to it.
+struct RecentCase {
+    read_at: Timestamp,
+    case: Arc<Case>,
 }
 
 impl AgentState {
@@ -68,6 +66,7 @@ impl AgentState {
             readiness: Remote::default(),
             status: Remote::default(),
             queue: Remote::default(),
+            recent_cases: Vec::new(),
             settings: Remote::default(),
             profile: None,
             operations: Remote::default(),
@@ -76,10 +75,10 @@ impl AgentState {
             withheld: 0,
             malformed: 0,
             saved_cursor: None,
-            fresher: Vec::new(),
         }
     }
 
+    /// The agent's name in the config.
     pub fn name(&self) -> &str {
         &self.connection.name
     }
@@ -89,46 +88,40 @@ impl AgentState {
     }
 
     pub fn commands(&self) -> Vec<OfferedAction> {
-        self.info
-            .value
-            .as_ref()
-            .map(|info| info.commands.clone())
-            .unwrap_or_default()
+        match &self.info.value {
+            Some(info) => info.commands.clone(),
+            None => Vec::new(),
+        }
     }
 
     /// True until the agent has said that it lacks the feature.
     pub fn may_offer(&self, feature: Feature) -> bool {
-        self.info
-            .value
-            .as_ref()
-            .is_none_or(|info| info.offers(feature))
+        match &self.info.value {
+            Some(info) => info.offers(feature),
+            None => true,
+        }
     }
 
-    /// The first is the status of the queue.
+    /// The statuses by which cases can be listed. The cases in the queue have the first one.
     pub fn case_statuses(&self) -> &[String] {
-        self.info
-            .value
-            .as_ref()
-            .map_or(&self.dialect().cases.statuses.0, |info| &info.case_statuses)
+        match &self.info.value {
+            Some(info) => &info.case_statuses,
+            None => &self.dialect().cases.statuses.0,
+        }
     }
 
-    /// As a prompt names it: our name, its own, and its instance.
+    /// Names the agent for a prompt: its name in the config, the name that it gives itself, and
+    /// its instance.
     pub fn described(&self, instance_id: &str) -> String {
-        let own_name = self
-            .info
-            .value
-            .as_ref()
-            .map(|info| info.name.clone())
-            .unwrap_or_default();
-        let parts = [self.name(), &own_name, instance_id];
-        parts
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join(" · ")
+        let announced_name = self.info.value.as_ref().map_or("", |info| &info.name);
+
+        let mut parts = vec![self.name(), announced_name, instance_id];
+        parts.retain(|part| !part.is_empty());
+
+        parts.join(" · ")
     }
 
-    /// The key of what the operator has typed towards one action on one target.
+    /// The key of the draft for one action on one target.
     pub fn draft_key(&self, instance_id: &str, target: &WriteTarget, action: &str) -> DraftKey {
         DraftKey::write(&self.connection.address, instance_id, target, action)
     }
@@ -144,50 +137,55 @@ impl AgentState {
         }
     }
 
+    /// The case with this id, if it is in the queue.
     pub fn queued(&self, id: &str) -> Option<&Arc<Case>> {
         self.queue.cases().iter().find(|case| case.id == id)
     }
 
-    /// Returns whether the queue gained a case.
-    pub fn set_queue(&mut self, asked: Timestamp, listing: Result<Listing>) -> bool {
-        let known: Option<HashSet<String>> = self
-            .queue
-            .value
-            .as_ref()
-            .map(|old| old.cases.iter().map(|case| case.id.clone()).collect());
+    /// Records a read of the queue. Returns whether the queue gained a case since the last read.
+    pub fn set_queue(&mut self, requested_at: Timestamp, listing: Result<Listing>) -> bool {
+        let is_first_read = self.queue.value.is_none();
+        let old_cases = self.queue.cases().iter();
+        let old_ids: HashSet<String> = old_cases.map(|case| case.id.clone()).collect();
+
         if listing.is_ok() {
-            self.fresher.retain(|(seen, _)| *seen >= asked);
+            self.recent_cases
+                .retain(|recent| recent.read_at >= requested_at);
         }
+
         self.queue.set(listing);
-        self.fresher
-            .clone()
-            .iter()
-            .for_each(|(_, case)| self.replace_in_queue(case));
-        known.is_some_and(|known| {
-            self.queue
-                .cases()
-                .iter()
-                .any(|case| !known.contains(&case.id))
-        })
-    }
-
-    pub fn saw_case(&mut self, case: &Arc<Case>, now: Timestamp) {
-        self.fresher.push((now, case.clone()));
-        self.replace_in_queue(case);
-    }
-
-    fn replace_in_queue(&mut self, case: &Arc<Case>) {
-        let stays = case.is_open;
-        let Some(Listing { cases, .. }) = &mut self.queue.value else {
-            return;
-        };
-        match cases
-            .iter()
-            .position(|old| old.id == case.id && old.instance_id == case.instance_id)
-        {
-            Some(index) if stays => cases[index] = case.clone(),
-            Some(index) => drop(cases.remove(index)),
-            None => {}
+        for recent in &self.recent_cases {
+            update_queued_case(&mut self.queue, &recent.case);
         }
+
+        let is_new = |case: &Arc<Case>| !old_ids.contains(&case.id);
+        !is_first_read && self.queue.cases().iter().any(is_new)
+    }
+
+    /// Records a case that was read on its own, and brings the queue up to date with it.
+    pub fn saw_case(&mut self, case: &Arc<Case>, now: Timestamp) {
+        self.recent_cases.push(RecentCase {
+            read_at: now,
+            case: case.clone(),
+        });
+
+        update_queued_case(&mut self.queue, case);
+    }
+}
+
+/// Replaces the queue's copy of the case, or removes that copy if the case is no longer open.
+fn update_queued_case(queue: &mut Remote<Listing>, case: &Arc<Case>) {
+    let Some(Listing { cases, .. }) = &mut queue.value else {
+        return;
+    };
+    let is_same_case = |old: &Arc<Case>| old.id == case.id && old.instance_id == case.instance_id;
+    let Some(index) = cases.iter().position(is_same_case) else {
+        return;
+    };
+
+    if case.is_open {
+        cases[index] = case.clone();
+    } else {
+        cases.remove(index);
     }
 }

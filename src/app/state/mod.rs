@@ -5,6 +5,7 @@ pub mod drafts;
 pub mod outbox;
 pub mod remote;
 pub mod scrollback;
+pub mod settings;
 pub mod status_line;
 
 use std::sync::Arc;

@@ -7,7 +7,9 @@ use crate::{
     model::case::{Case, Listing},
 };
 
-/// The last good value, which a failed refresh leaves in place and marks stale.
+/// The last value that was read, and the error of the last read if that read failed.
+///
+/// A failed read leaves the earlier value in place. The value is then stale.
 #[derive(Clone, Debug)]
 pub struct Remote<T> {
     pub value: Option<T>,
@@ -24,18 +26,18 @@ impl<T> Default for Remote<T> {
 }
 
 impl<T> Remote<T> {
+    /// Records the result of a read.
     pub fn set(&mut self, result: Result<T>) {
         match result {
             Ok(value) => {
-                *self = Self {
-                    value: Some(value),
-                    error: None,
-                }
+                self.value = Some(value);
+                self.error = None;
             }
             Err(error) => self.error = Some(error),
         }
     }
 
+    /// Whether the first read has no result yet.
     pub fn is_loading(&self) -> bool {
         self.value.is_none() && self.error.is_none()
     }
@@ -46,12 +48,15 @@ impl Remote<Listing> {
         self.value.as_ref().map_or(&[], |listing| &listing.cases)
     }
 
-    /// Why these may not be all of the agent's cases. An agent that offers none hides none.
+    /// Why the listing may lack some of the agent's cases.
     pub fn shortfall(&self) -> Option<&Error> {
-        let failure = self.error.as_ref().filter(|error| !error.is_not_offered());
-        failure.or(self
-            .value
-            .as_ref()
-            .and_then(|listing| listing.incomplete.as_ref()))
+        // If the agent does not offer cases at all, then no case is missing.
+        if let Some(error) = &self.error
+            && !error.is_not_offered()
+        {
+            return Some(error);
+        }
+
+        self.value.as_ref()?.incomplete.as_ref()
     }
 }

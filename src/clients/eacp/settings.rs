@@ -1,4 +1,4 @@
-//! An agent's settings, their schema and their history.
+//! Reads an EACP agent's settings and their schema, and builds the request that changes them.
 
 use std::sync::Arc;
 
@@ -8,6 +8,7 @@ use super::{Agent, Manifest, set_dialect_entry};
 use crate::{
     error::{Error, ErrorContext, ErrorKind, Result},
     form::Schema,
+    json::outline,
     model::{
         agent::Feature,
         settings::{LoadedSettings, SaveReceipt, SettingsWrite},
@@ -16,7 +17,11 @@ use crate::{
     net::{Body, Call},
 };
 
-const PATH: &str = "/settings";
+const SETTINGS_PATH: &str = "/settings";
+const SCHEMA_PATH: &str = "/settings/schema";
+
+/// A reply with one of these keys is the schema itself, and not an object that wraps the schema.
+const SCHEMA_KEYWORDS: [&str; 3] = ["properties", "type", "$ref"];
 
 impl Agent {
     pub(super) async fn load_settings(&self) -> Result<LoadedSettings> {
@@ -27,6 +32,7 @@ impl Agent {
 
         let (schema, (version, values)) =
             tokio::try_join!(self.settings_schema(&manifest), self.settings_values())?;
+
         Ok(LoadedSettings {
             instance_id: manifest.instance_id(),
             profile_name: None,
@@ -38,69 +44,72 @@ impl Agent {
         })
     }
 
-    /// The version, if the agent keeps one, and the values.
+    /// Returns the version, if the agent keeps one, and the values.
     pub(super) async fn settings_values(&self) -> Result<(Option<Value>, Value)> {
-        let (dialect, reply) = (self.dialect(), self.http.json(&Call::get(PATH)).await?);
-        let version = dialect
-            .settings
-            .version
-            .find(&reply)
-            .filter(|version| version.is_number() || version.is_string());
-        match dialect
-            .settings
-            .values
-            .find(&reply)
-            .filter(|values| values.is_object() || values.is_array())
+        let reply = self.http.json(&Call::get(SETTINGS_PATH)).await?;
+        let names = &self.dialect().settings;
+
+        if let Some(values) = names.values.find(&reply)
+            && (values.is_object() || values.is_array())
         {
-            Some(values) => Ok((version.cloned(), values.clone())),
-            None if reply.is_object() => Ok((None, reply)),
-            None => Err(Error::failed(format!(
-                "no settings were found in the reply, which is {}",
-                crate::json::outline(&reply)
-            ))
-            .with_hint(set_dialect_entry(self.name(), "settings_values"))),
+            let version = names.version.find(&reply);
+            let version = version.filter(|version| version.is_number() || version.is_string());
+
+            return Ok((version.cloned(), values.clone()));
         }
+
+        // Some agents reply with the values alone.
+        if reply.is_object() {
+            return Ok((None, reply));
+        }
+
+        let shape = outline(&reply);
+        let message = format!("no settings were found in the reply, which is {shape}");
+        Err(Error::failed(message).with_hint(set_dialect_entry(self.name(), "settings_values")))
     }
 
-    /// A schema that is announced and cannot be read is an error, because without it secrets could not be recognised.
+    /// Reads the schema. If the agent has none, the schema is inferred from the values.
+    ///
+    /// Any other failure is an error, because secrets could not be recognised without the schema.
     async fn settings_schema(&self, manifest: &Manifest) -> Result<Arc<Schema>> {
         if !manifest.offers("settings_schema") {
             return Ok(Arc::new(Schema::inferred()));
         }
 
-        let reply = match self.http.json(&Call::get("/settings/schema")).await {
+        let reply = match self.http.json(&Call::get(SCHEMA_PATH)).await {
+            Ok(reply) => reply,
             Err(error) if error.status() == Some(404) => return Ok(Arc::new(Schema::inferred())),
-            other => other?,
+            Err(error) => return Err(error),
         };
 
-        let is_bare_schema = ["properties", "type", "$ref"]
+        let is_bare_schema = SCHEMA_KEYWORDS
             .iter()
             .any(|keyword| reply.get(keyword).is_some());
         let root = match self.dialect().settings.schema.find(&reply) {
             Some(wrapped) if wrapped.is_object() && !is_bare_schema => wrapped.clone(),
             _ => reply,
         };
+
+        // Compiling a large schema takes long enough to hold up other tasks.
         tokio::task::spawn_blocking(|| Arc::new(Schema::new(root)))
             .await
             .context("cannot read the schema")
     }
 
+    /// Builds the request that the outbox stores and sends.
     pub(super) async fn settings_write(&self, write: &SettingsWrite) -> Result<StoredWrite> {
-        // An agent that keeps no version cannot refuse a stale write, so the console compares the values itself.
+        // An agent that keeps no version cannot refuse a stale write, so the console checks.
         if write.version.is_none() {
-            let (_, values) = self.settings_values().await?;
-            if values != write.before {
-                return Err(Error::new(
-                    ErrorKind::Conflict,
-                    "the settings have changed since they were read",
-                ));
-            }
+            self.check_settings_unchanged(&write.before).await?;
         }
 
         let dialect = self.dialect();
         let reason = write.reason.trim();
-        let mut body =
-            json!({&dialect.audit.actor_key: write.actor, &dialect.audit.reason_key: reason});
+
+        let mut body = json!({
+            &dialect.audit.actor_key: write.actor,
+            &dialect.audit.reason_key: reason,
+        });
         if let Some(version) = &write.version {
             body[&dialect.settings.version_key] = version.clone();
         }
@@ -111,7 +120,7 @@ impl Agent {
             target: WriteTarget::Settings,
             action: SettingsWrite::ACTION.to_owned(),
             method: "PATCH".to_owned(),
-            path: PATH.to_owned(),
+            path: SETTINGS_PATH.to_owned(),
             body: Some(Body::json(&body)),
             secrets: write.patch.secrets.clone(),
             holds_secret: !write.patch.secrets.is_empty(),
@@ -121,5 +130,17 @@ impl Agent {
             draft: write.draft.clone(),
             context: Value::Null,
         })
+    }
+
+    /// Fails with a conflict unless the agent still has these values.
+    async fn check_settings_unchanged(&self, expected_values: &Value) -> Result<()> {
+        let (_version, values) = self.settings_values().await?;
+
+        if values != *expected_values {
+            let message = "the settings have changed since they were read";
+            return Err(Error::new(ErrorKind::Conflict, message));
+        }
+
+        Ok(())
     }
 }

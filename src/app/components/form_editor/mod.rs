@@ -1,506 +1,231 @@
-//! Working a `Form` with keys. Settings and case corrections both use it.
+//! Lets the operator edit a [`Form`] with the keys. The Settings tab and the form dialog use it.
+//!
+//! The editor is always in one [`Mode`]. This file hands each action to that mode.
 
+mod availability;
+mod browse;
+mod choices;
+mod help;
+mod row_cells;
+mod search;
+mod value_edit;
 mod view;
 
-use serde_json::Value;
-
+pub use self::row_cells::finding_role;
+use self::{
+    availability::Availability, choices::ChoiceList, search::FieldSearch, value_edit::ValueEdit,
+};
 use crate::{
     app::keys::{Action, KeyContext},
-    form::{Form, Row, Widget},
-    json::{Path, Step},
+    form::{Form, Row},
+    json::{self, Path},
     widgets::{Key, Scroll, TextField},
 };
 
+/// Why an action was not done, as a sentence for the operator.
+pub type Refusal = &'static str;
+
+/// The selection in a form, and whatever is being typed or chosen. The form itself stays with the
+/// owner, who passes it to each call.
 #[derive(Default)]
 pub struct FormEditor {
     selected: Option<Path>,
     mode: Mode,
     scroll: Scroll,
-    /// The entry that was added for the edit that is open. It goes again if that is left empty.
-    added: Option<Path>,
-    /// The top-level fields are changed, never added or taken away.
-    fixed_keys: bool,
+    /// The entry that was added for the open edit. It is removed again if the operator leaves
+    /// that edit empty.
+    new_entry: Option<Path>,
+    /// The top-level fields can be changed, but none can be added or removed.
+    has_fixed_top_level: bool,
 }
 
+/// What the operator is doing in the form.
 #[derive(Default)]
 enum Mode {
+    /// Moving between the rows.
     #[default]
     Browse,
-    Edit {
-        row: Box<Row>,
-        widget: Widget,
-        field: Box<TextField>,
-        fault: Option<String>,
-    },
-    NewKey {
-        map: Path,
-        field: Box<TextField>,
-    },
-    Choose {
-        path: Path,
-        choice: Choice,
-        labels: Vec<String>,
-        index: usize,
-        scroll: Scroll,
-    },
-    Find {
-        field: Box<TextField>,
-        rows: Vec<Row>,
-        matches: Vec<usize>,
-        index: usize,
-        scroll: Scroll,
-    },
-}
-
-enum Choice {
-    Value(Vec<Value>),
-    Several(Vec<Value>),
-    Variant,
+    /// Typing a field's value.
+    Edit(Box<ValueEdit>),
+    /// Typing the name of a key to add to a map.
+    NewKey { map: Path, field: Box<TextField> },
+    /// Choosing a field's value or variant from a list.
+    Choose(ChoiceList),
+    /// Looking for a field by its name.
+    Search(Box<FieldSearch>),
 }
 
 impl FormEditor {
-    pub fn with_fixed_keys() -> Self {
+    /// An editor in which no top-level field can be added or removed.
+    pub fn with_fixed_top_level() -> Self {
         Self {
-            fixed_keys: true,
+            has_fixed_top_level: true,
             ..Self::default()
         }
     }
 
-    /// `None` while the operator is only moving about.
-    pub fn contexts(&self) -> Option<&'static [KeyContext]> {
+    /// Whether nothing is being typed or chosen.
+    pub fn is_browsing(&self) -> bool {
+        matches!(self.mode, Mode::Browse)
+    }
+
+    /// The owner's key contexts while the operator is browsing, and otherwise those of the mode.
+    pub fn key_contexts(&self, owner_contexts: &'static [KeyContext]) -> &'static [KeyContext] {
         match self.mode {
-            Mode::Browse => None,
-            Mode::Edit { .. } => Some(&[KeyContext::FormEdit, KeyContext::Field]),
-            Mode::NewKey { .. } => Some(&[KeyContext::Path, KeyContext::Field]),
-            Mode::Choose { .. } => {
-                Some(&[KeyContext::Choice, KeyContext::Dialog, KeyContext::List])
-            }
-            Mode::Find { .. } => Some(&[KeyContext::Filter, KeyContext::Field]),
+            Mode::Browse => owner_contexts,
+            Mode::Edit(_) => &[KeyContext::FormEdit, KeyContext::Field],
+            Mode::NewKey { .. } => &[KeyContext::Path, KeyContext::Field],
+            Mode::Choose(_) => &[KeyContext::Choice, KeyContext::Dialog, KeyContext::List],
+            Mode::Search(_) => &[KeyContext::Filter, KeyContext::Field],
         }
     }
 
     pub fn field(&mut self) -> Option<&mut TextField> {
         match &mut self.mode {
-            Mode::Edit { field, .. } | Mode::NewKey { field, .. } | Mode::Find { field, .. } => {
-                Some(field)
-            }
-            Mode::Browse | Mode::Choose { .. } => None,
+            Mode::Edit(edit) => Some(&mut edit.field),
+            Mode::NewKey { field, .. } => Some(field),
+            Mode::Search(search) => Some(&mut search.field),
+            Mode::Browse | Mode::Choose(_) => None,
         }
     }
 
+    pub fn on_field_changed(&mut self, form: &Form) {
+        match &mut self.mode {
+            Mode::Edit(edit) => edit.validate(form),
+            Mode::Search(search) => search.update_matches(),
+            Mode::Browse | Mode::NewKey { .. } | Mode::Choose(_) => {}
+        }
+    }
+
+    /// The form's edits and the text that is being typed, each as a name and a text to store.
     pub fn draft(&self, form: &Form) -> Vec<(String, String)> {
         match &self.mode {
-            Mode::Edit {
-                row, widget, field, ..
-            } if field.text() != form.text_to_edit(row, widget) => {
-                form.draft(Some((&row.path, &field.text())))
+            Mode::Edit(edit) if edit.is_changed(form) => {
+                form.draft(Some((edit.path(), &edit.field.text())))
             }
             _ => form.draft(None),
         }
     }
 
-    pub fn leave_choice(&mut self) {
-        if matches!(self.mode, Mode::Choose { .. }) {
+    /// Closes the list of choices, if one is open.
+    pub fn close_choices(&mut self) {
+        if matches!(self.mode, Mode::Choose(_)) {
             self.mode = Mode::Browse;
         }
     }
 
+    /// Selects a field, and opens the sections around it.
     pub fn select(&mut self, form: &mut Form, path: &Path) {
         form.reveal(path);
         self.selected = Some(path.clone());
     }
 
-    /// The selected row, or the nearest one around it if it has gone.
-    fn index(&self, form: &Form) -> usize {
-        let mut around = std::iter::successors(self.selected.clone(), Path::parent);
-        around
+    /// The position of the selected row. If that row has gone, its nearest ancestor stands in.
+    fn selected_index(&self, form: &Form) -> usize {
+        std::iter::successors(self.selected.clone(), Path::parent)
             .find_map(|path| form.rows().iter().position(|row| row.path == path))
             .unwrap_or(0)
     }
 
-    pub fn row<'f>(&self, form: &'f Form) -> Option<&'f Row> {
-        form.rows().get(self.index(form))
+    fn selected_row<'f>(&self, form: &'f Form) -> Option<&'f Row> {
+        form.rows().get(self.selected_index(form))
+    }
+
+    /// The selected value as text. `None` if the field is unset or is a secret.
+    pub fn text_to_copy(&self, form: &Form) -> Option<String> {
+        let row = self.selected_row(form)?;
+        if row.secret {
+            return None;
+        }
+
+        row.path.get(form.masked()).map(json::plain)
     }
 
     pub fn offers(&self, action: Action, form: &Form) -> bool {
         match (&self.mode, action) {
             (Mode::Browse, Action::ReviewForm) => form.is_touched(),
             (Mode::Browse, _) => self
-                .row(form)
-                .is_some_and(|row| self.refusal(action, row, form).is_none()),
-            (Mode::Edit { field, widget, .. }, Action::NewLine) => {
-                !field.is_secret() && matches!(widget, Widget::Text { .. } | Widget::Json)
-            }
-            (Mode::Choose { choice, .. }, Action::Tick) => matches!(choice, Choice::Several(_)),
-            (_, action) => matches!(
-                action,
-                Action::Confirm | Action::ReviewForm | Action::Move(_)
-            ),
+                .selected_row(form)
+                .is_some_and(|row| self.availability(action, row, form) == Availability::Available),
+            (Mode::Edit(edit), Action::NewLine) => edit.allows_new_line(),
+            (Mode::Choose(choices), Action::Tick) => choices.allows_several(),
+            (_, Action::Confirm | Action::ReviewForm | Action::Move(_)) => true,
+            _ => false,
         }
     }
 
-    /// Why the action cannot be done on this row. Empty if it needs no saying.
-    fn refusal(&self, action: Action, row: &Row, form: &Form) -> Option<&'static str> {
-        let (value, is_item) = (
-            row.path.get(form.current()),
-            matches!(row.path.0.last(), Some(Step::Index(_))),
-        );
-        let unless = |possible: bool, why| (!possible).then_some(why);
-        match action {
-            Action::Move(_) | Action::Filter | Action::NextChanged => None,
-            Action::Copy => unless(!row.secret, "A secret is not copied"),
-            Action::Open if row.is_container() => None,
-            Action::UndoField => unless(
-                value != row.path.get(form.original()) || form.unfinished(&row.path).is_some(),
-                "This field has not been changed",
-            ),
-            _ if row.read_only => Some("This field is read-only"),
-            Action::Open => None,
-            Action::EditJson => unless(
-                !form.may_hold_secret(&row.path),
-                "This holds a secret, so it is edited field by field",
-            ),
-            Action::Add => unless(
-                self.growing(row, form).is_some(),
-                "Nothing can be added here",
-            ),
-            Action::Remove if self.fixed_keys && row.path.0.len() == 1 => {
-                Some("This field can be changed, but not removed")
-            }
-            Action::Remove => unless(
-                value.is_some() && !row.path.0.is_empty(),
-                "This field is not set",
-            ),
-            Action::Variant => unless(!row.variants.is_empty(), "This field has no variants"),
-            Action::Reset => unless(
-                row.default.is_some() && value != row.default.as_ref(),
-                "There is no other default to go back to",
-            ),
-            Action::SetNull => unless(
-                (row.nullable || form.schema().is_inferred()) && value != Some(&Value::Null),
-                "This field cannot be set to null",
-            ),
-            Action::Shift(_) => unless(is_item, "Only the items of a list move"),
-            _ => Some(""),
-        }
-    }
-
-    /// The nearest list or map around the row that takes a new entry.
-    fn growing(&self, row: &Row, form: &Form) -> Option<Row> {
-        let around = std::iter::successors(Some(row.path.clone()), Path::parent).take(3);
-        around
-            .filter(|path| !(self.fixed_keys && path.0.is_empty()))
-            .map(|path| form.row_at(&path))
-            .find(|row| row.grows && !row.read_only)
-    }
-
-    pub fn field_changed(&mut self, form: &Form) {
-        match &mut self.mode {
-            Mode::Edit {
-                row,
-                widget,
-                field,
-                fault,
-            } => {
-                *fault = form
-                    .read(row, widget, &field.text())
-                    .map_or_else(Some, |value| form.objection_to(&row.path, value));
-            }
-            Mode::Find {
-                field,
-                rows,
-                matches,
-                index,
-                ..
-            } => (*matches, *index) = (best_first(rows, &field.text()), 0),
-            _ => {}
-        }
-    }
-
-    /// Ends an edit with its text as the value. False if the text is not a value.
-    pub fn finish_edit(&mut self, form: &mut Form) -> bool {
-        if let Mode::Edit {
-            row,
-            widget,
-            field,
-            fault,
-        } = &mut self.mode
-            && let Err(why) = form.type_in(row, widget, &field.text())
-        {
-            *fault = Some(why);
-            return false;
-        }
-        self.mode = Mode::Browse;
-        true
-    }
-
-    /// An error is a line for the operator.
-    pub fn act(&mut self, action: Action, form: &mut Form) -> Result<(), &'static str> {
+    pub fn on_action(&mut self, action: Action, form: &mut Form) -> Result<(), Refusal> {
         match (&mut self.mode, action) {
-            (Mode::Browse, _) => return self.browse(action, form),
-            (Mode::Edit { .. }, Action::Confirm) => _ = self.finish_edit(form),
-            (Mode::Edit { field, .. }, Action::NewLine) => _ = field.press(Key::Enter),
-            (Mode::Edit { row, field, .. }, Action::Back) => {
-                let (path, text) = (row.path.clone(), field.text());
-                if self.added.as_ref() == Some(&path) && text.is_empty() {
-                    form.set(&path, None);
-                    self.mode = Mode::Browse;
-                } else if !self.finish_edit(form) {
-                    form.leave_unfinished(&path, text);
-                    self.mode = Mode::Browse;
+            (Mode::Browse, _) => self.on_browse_action(action, form)?,
+
+            (Mode::Edit(_), Action::Confirm) => {
+                self.finish_edit(form);
+            }
+            (Mode::Edit(edit), Action::NewLine) => {
+                edit.field.press(Key::Enter);
+            }
+            (Mode::Edit(_), Action::Back) => self.leave_edit(form),
+
+            (Mode::NewKey { map, field }, Action::Confirm) => {
+                let key = field.text().trim().to_owned();
+                if !key.is_empty() {
+                    let path = form.add(map, Some(&key));
+                    self.open_new_entry(path, form);
                 }
             }
-            (Mode::NewKey { map, field }, Action::Confirm) if !field.text().trim().is_empty() => {
-                let path = form.add(map, Some(field.text().trim()));
-                self.start_on(path, form);
-            }
-            (
-                Mode::Choose {
-                    labels,
-                    index,
-                    scroll,
-                    ..
-                },
-                Action::Move(motion),
-            ) => *index = scroll.step(*index, labels.len(), motion),
-            (
-                Mode::Choose {
-                    path,
-                    choice: Choice::Several(values),
-                    index,
-                    ..
-                },
-                Action::Tick,
-            ) => {
-                let mut ticked = path
-                    .get(form.current())
-                    .and_then(Value::as_array)
-                    .cloned()
-                    .unwrap_or_default();
-                match ticked.iter().position(|value| *value == values[*index]) {
-                    Some(place) => drop(ticked.remove(place)),
-                    None => ticked.push(values[*index].clone()),
-                }
-                let was_unset = path.get(form.original()).is_none_or(Value::is_null);
-                if ticked.is_empty() && was_unset {
-                    form.undo(path)
-                } else {
-                    form.set(path, Some(ticked.into()))
-                }
-            }
-            (
-                Mode::Choose {
-                    path,
-                    choice,
-                    index,
-                    ..
-                },
-                Action::Confirm,
-            ) => {
-                match choice {
-                    Choice::Value(values) => form.set(path, values.get(*index).cloned()),
-                    Choice::Variant => form.choose_variant(path, *index),
-                    Choice::Several(_) => {}
-                }
+
+            (Mode::Choose(choices), Action::Move(motion)) => choices.move_selection(motion),
+            (Mode::Choose(choices), Action::Tick) => choices.toggle_selected(form),
+            (Mode::Choose(choices), Action::Confirm) => {
+                choices.apply_selected(form);
                 self.mode = Mode::Browse;
             }
-            (
-                Mode::Find {
-                    matches,
-                    index,
-                    scroll,
-                    ..
-                },
-                Action::Move(motion),
-            ) => *index = scroll.step(*index, matches.len(), motion),
-            (
-                Mode::Find {
-                    rows,
-                    matches,
-                    index,
-                    ..
-                },
-                Action::Confirm,
-            ) => {
-                let path = matches
-                    .get(*index)
-                    .map(|found| rows[*found].path.clone())
-                    .ok_or("No field matches")?;
+
+            (Mode::Search(search), Action::Move(motion)) => search.move_selection(motion),
+            (Mode::Search(search), Action::Confirm) => {
+                let path = search.selected_path().ok_or(search::NO_MATCH)?;
                 self.mode = Mode::Browse;
                 self.select(form, &path);
             }
+
             (_, Action::Back) => self.mode = Mode::Browse,
             _ => {}
         }
+
         Ok(())
     }
 
-    fn browse(&mut self, action: Action, form: &mut Form) -> Result<(), &'static str> {
-        let index = self.index(form);
-        let Some(row) = form.rows().get(index).cloned() else {
-            return Ok(());
+    /// Makes the text of the open edit the field's value, and returns to browsing. If the text
+    /// cannot be read as a value, the edit stays open and this returns false.
+    pub fn finish_edit(&mut self, form: &mut Form) -> bool {
+        let is_accepted = match &mut self.mode {
+            Mode::Edit(edit) => edit.apply(form),
+            _ => true,
         };
-        let path = &row.path;
-        if let Some(why) = self.refusal(action, &row, form) {
-            return if why.is_empty() { Ok(()) } else { Err(why) };
+
+        if is_accepted {
+            self.mode = Mode::Browse;
         }
-        (self.selected, self.added) = (Some(path.clone()), None);
-        match action {
-            Action::Move(motion) => {
-                self.selected = Some(
-                    form.rows()[self.scroll.step(index, form.rows().len(), motion)]
-                        .path
-                        .clone(),
-                )
-            }
-            Action::Filter => {
-                let rows = form.all_rows();
-                self.mode = Mode::Find {
-                    field: TextField::line("").into(),
-                    matches: (0..rows.len()).collect(),
-                    rows,
-                    index: 0,
-                    scroll: Scroll::default(),
-                };
-            }
-            Action::NextChanged => {
-                let (rows, changes) = (form.all_rows(), form.shown_changes());
-                let stands_out = |row: &&Row| {
-                    form.findings().iter().any(|f| f.path == row.path)
-                        || changes.iter().any(|c| c.path == row.path)
-                };
-                let later = rows.iter().skip_while(|other| other.path != *path).skip(1);
-                let next = later
-                    .chain(&rows)
-                    .find(stands_out)
-                    .ok_or("No field is changed or wrong")?;
-                self.select(form, &next.path);
-            }
-            Action::Open => self.open(row, form),
-            Action::EditJson => self.edit(row, Widget::Json, form),
-            Action::UndoField => form.undo(path),
-            Action::Reset => form.set(path, row.default.clone()),
-            Action::SetNull => form.set(path, Some(Value::Null)),
-            Action::Remove => form.set(path, None),
-            Action::Shift(by) => self.selected = form.move_item(path, by).or(self.selected.take()),
-            Action::Variant => {
-                self.choose(path, Choice::Variant, row.variants.clone(), row.variant)
-            }
-            Action::Add => match self.growing(&row, form) {
-                Some(Row {
-                    widget: Widget::List,
-                    path,
-                    ..
-                }) => {
-                    let item = form.add(&path, None);
-                    self.start_on(item, form);
-                }
-                Some(map) => {
-                    self.mode = Mode::NewKey {
-                        map: map.path,
-                        field: TextField::line("").into(),
-                    }
-                }
-                None => {}
-            },
-            _ => {}
-        }
-        Ok(())
+
+        is_accepted
     }
 
-    /// Selects a new entry and, if it is a single value, starts its edit.
-    fn start_on(&mut self, path: Path, form: &mut Form) {
-        let row = form.row_at(&path);
-        (self.selected, self.added, self.mode) = (Some(path.clone()), Some(path), Mode::Browse);
-        if !row.is_container() && row.widget != Widget::Boolean {
-            self.open(row, form);
+    /// Closes the open edit without losing its text, even if that text is not a value yet.
+    fn leave_edit(&mut self, form: &mut Form) {
+        let Mode::Edit(mut edit) = std::mem::take(&mut self.mode) else {
+            return;
+        };
+        let text = edit.field.text();
+
+        let is_new_entry = self.new_entry.as_ref() == Some(edit.path());
+        if is_new_entry && text.is_empty() {
+            form.set(edit.path(), None);
+            return;
+        }
+
+        let is_accepted = edit.apply(form);
+        if !is_accepted {
+            form.leave_unfinished(edit.path(), text);
         }
     }
-
-    fn open(&mut self, row: Row, form: &mut Form) {
-        let value = row.path.get(form.current());
-        match row.widget.clone() {
-            Widget::Section | Widget::List => form.set_open(&row.path, !row.open),
-            Widget::Boolean => form.set(
-                &row.path,
-                Some((value.or(row.default.as_ref()) != Some(&Value::Bool(true))).into()),
-            ),
-            Widget::Choice(mut options) => {
-                options.extend(row.nullable.then(|| (Value::Null, "null".to_owned())));
-                let index = options
-                    .iter()
-                    .position(|(option, _)| Some(option) == value.or(row.default.as_ref()));
-                let (values, labels) = options.into_iter().unzip();
-                self.choose(&row.path, Choice::Value(values), labels, index.unwrap_or(0));
-            }
-            Widget::Several(options) => {
-                let (values, labels) = options.into_iter().unzip();
-                self.choose(&row.path, Choice::Several(values), labels, 0);
-            }
-            widget => self.edit(row, widget, form),
-        }
-    }
-
-    fn choose(&mut self, path: &Path, choice: Choice, labels: Vec<String>, index: usize) {
-        self.mode = Mode::Choose {
-            path: path.clone(),
-            choice,
-            labels,
-            index,
-            scroll: Scroll::default(),
-        };
-    }
-
-    fn edit(&mut self, row: Row, widget: Widget, form: &Form) {
-        let text = form
-            .unfinished(&row.path)
-            .map_or_else(|| form.text_to_edit(&row, &widget), str::to_owned);
-        let field = match widget {
-            _ if row.secret || (widget == Widget::Json && form.may_hold_secret(&row.path)) => {
-                TextField::secret()
-            }
-            Widget::Integer | Widget::Number => TextField::line(&text),
-            _ => TextField::lines(&text),
-        };
-        let row = Row {
-            secret: field.is_secret(),
-            ..row
-        };
-        self.mode = Mode::Edit {
-            row: row.into(),
-            widget,
-            field: field.into(),
-            fault: None,
-        };
-        self.field_changed(form);
-    }
-}
-
-/// The rows that match, those whose title says it most nearly first.
-fn best_first(rows: &[Row], typed: &str) -> Vec<usize> {
-    let typed = typed.trim().to_lowercase();
-    let rank = |row: &Row| {
-        let (title, path) = (
-            row.title.to_lowercase(),
-            row.path.to_string().to_lowercase(),
-        );
-        let anywhere = |text: &str| typed.split_whitespace().all(|word| text.contains(word));
-        let tests = [
-            title == typed || path == typed,
-            title.starts_with(&typed),
-            title.contains(&typed),
-            anywhere(&format!("{path} {title}")),
-        ];
-        tests
-            .iter()
-            .position(|holds| *holds)
-            .or_else(|| anywhere(&row.description.to_lowercase()).then_some(tests.len()))
-    };
-    let mut ranked: Vec<_> = rows
-        .iter()
-        .enumerate()
-        .filter_map(|(index, row)| Some((rank(row)?, index)))
-        .collect();
-    ranked.sort_unstable();
-    ranked.into_iter().map(|(_, index)| index).collect()
 }

@@ -1,4 +1,5 @@
-//! The history of an agent's settings, read a page at a time as the operator scrolls.
+//! The dialog that lists the changes to an agent's settings. It reads a page at a time, as the
+//! operator scrolls.
 
 use std::sync::Arc;
 
@@ -10,228 +11,241 @@ use crate::{
         broadcast::Broadcast,
         chrome,
         component::Component,
+        components::list_detail::{ListDetail, ListResponse},
         context::Context,
         keys::{Action, KeyContext},
-        message::{Reply, Request, RequestId},
+        message::RequestId,
+        pending::{Loading, Pending},
         state::{State, remote::Remote},
     },
     form::Schema,
-    json,
     model::{ids::AgentId, list::Pager},
-    text,
     widgets::{
-        Canvas, Line, Scroll, dialog_width, document, split_bottom, split_top,
-        table::{Column, Table},
+        Canvas, Line, Motion, dialog_width, document, split_bottom, split_top, table::Column,
     },
-    workflows::settings,
+    workflows::settings::{HistoryPage, HistoryRow, LoadSettingsHistory, history_pager},
 };
 
-/// The next page is asked for when the selection comes this near the end.
+/// The next page is read when the selection comes within this many rows of the end.
 const READ_AHEAD: usize = 20;
 
-pub struct History {
-    agent: AgentId,
-    schema: Arc<Schema>,
-    entries: Remote<Vec<Value>>,
-    pager: Option<Pager>,
-    loading: Option<RequestId>,
-    selected: usize,
-    in_detail: bool,
-    scroll: Scroll,
-    detail_scroll: Scroll,
-    closed: bool,
+const DIALOG_WIDTH: u16 = 140;
+const DIALOG_ROWS: usize = 34;
+const VERSION_WIDTH: usize = 7;
+/// Room for a date and a time, without the seconds.
+const WHEN_WIDTH: usize = 16;
+const MAX_WHO_WIDTH: usize = 18;
+
+/// The dialog's reply: the values of the entry that the operator chose.
+#[derive(Clone)]
+pub struct PastValues {
+    /// Secrets are masked.
+    pub values: Value,
+    /// Whether these are all the settings. If not, they may be only those that changed.
+    pub is_complete: bool,
 }
 
-impl History {
-    pub fn new(schema: Arc<Schema>, instance_id: &str, cx: &mut Context) -> Self {
-        let (agent, (entries, scroll, detail_scroll)) =
-            (cx.state.current_agent, Default::default());
-        let loading = Some(cx.ask(Request::SettingsHistory {
-            agent,
-            schema: schema.clone(),
-            pager: settings::history_pager(instance_id).into(),
-        }));
-        Self {
-            agent,
+/// The entries of the history, with the selected entry shown in full below them.
+pub struct HistoryDialog {
+    reply_id: RequestId,
+    agent: AgentId,
+    schema: Arc<Schema>,
+
+    entries: Remote<Vec<Value>>,
+    /// Where the next page starts. `None` until the first page has come.
+    pager: Option<Pager>,
+    loading: Loading<HistoryPage>,
+
+    list: ListDetail,
+    selected: usize,
+    is_closed: bool,
+}
+
+impl HistoryDialog {
+    /// Opens the history of the agent in view. No reply comes if the operator closes the dialog.
+    pub fn open(schema: Arc<Schema>, instance_id: &str, cx: &mut Context) -> Pending<PastValues> {
+        let reply_id = cx.new_request_id();
+        let mut dialog = Self {
+            reply_id,
+            agent: cx.state.current_agent,
             schema,
-            entries,
+            entries: Remote::default(),
             pager: None,
-            loading,
+            loading: Loading::default(),
+            list: ListDetail::default(),
             selected: 0,
-            in_detail: false,
-            scroll,
-            detail_scroll,
-            closed: false,
-        }
+            is_closed: false,
+        };
+
+        dialog.load_page(history_pager(instance_id), cx);
+        cx.open(dialog);
+
+        Pending::new(reply_id)
     }
 
     fn entries(&self) -> &[Value] {
         self.entries.value.as_deref().unwrap_or_default()
     }
 
-    fn values<'a>(&'a self, state: &State) -> Option<&'a Value> {
-        state.agents[self.agent]
-            .dialect()
-            .history
-            .values
-            .find(self.entries().get(self.selected)?)
-            .filter(|values| values.is_object())
+    fn selected_entry(&self) -> Option<&Value> {
+        self.entries().get(self.selected)
     }
 
-    fn load_into_form(&mut self, cx: &mut Context) {
-        let (Some(values), Some(open)) = (self.values(&cx.state), super::open(&cx.state)) else {
-            return cx.info("The agent does not give the values of this change");
+    /// The settings that the selected entry holds, if it holds any.
+    fn selected_values(&self, state: &State) -> Option<&Value> {
+        let pointers = &state.agents[self.agent].dialect().history;
+        let values = pointers.values.find(self.selected_entry()?);
+
+        values.filter(|values| values.is_object())
+    }
+
+    fn load_page(&mut self, pager: Pager, cx: &mut Context) {
+        self.loading = cx.query(LoadSettingsHistory {
+            agent: self.agent,
+            schema: self.schema.clone(),
+            pager,
+        });
+    }
+
+    fn on_page_loaded(&mut self, page: HistoryPage) {
+        let entries = self.entries.value.get_or_insert_default();
+        entries.extend(page.entries);
+
+        self.entries.error = page.pager.stuck.clone();
+        self.pager = Some(page.pager);
+    }
+
+    fn move_selection(&mut self, motion: Motion, cx: &mut Context) {
+        let length = self.entries().len();
+        self.selected = self.list.step(self.selected, length, motion);
+        self.list.detail_scroll.reset();
+
+        let is_near_end = self.selected + READ_AHEAD >= length;
+        if is_near_end
+            && !self.loading.is_waiting()
+            && let Some(pager) = &self.pager
+            && pager.has_more()
+        {
+            self.load_page(pager.clone(), cx);
+        }
+    }
+
+    fn choose_selected(&mut self, cx: &mut Context) {
+        let Some(values) = self.selected_values(&cx.state) else {
+            cx.info("The agent does not give the values of this change");
+            return;
         };
-        // Beside a list of what changed, the values are all of them. Alone, they may be only those that changed.
-        let is_whole = cx.state.agents[self.agent]
-            .dialect()
-            .history
-            .changes
-            .find(&self.entries()[self.selected])
-            .is_some();
-        let mut changes = json::changes(open.form.masked(), values);
-        let kept = changes
-            .extract_if(.., |change| change.new.is_none() && !is_whole)
-            .count();
-        let kept = if kept > 0 {
-            format!(
-                " (but for {}, which it does not name)",
-                text::count(kept, "field")
-            )
-        } else {
-            String::new()
+
+        // If an entry lists what changed separately, then its values are the whole settings.
+        let pointers = &cx.state.agents[self.agent].dialect().history;
+        let listed_changes = self
+            .selected_entry()
+            .and_then(|entry| pointers.changes.find(entry));
+        let past = PastValues {
+            values: values.clone(),
+            is_complete: listed_changes.is_some(),
         };
-        super::load_changes(changes, &format!("That change's values{kept}"), cx);
-        cx.broadcast(Broadcast::SettingsEdited);
-        self.closed = true;
+
+        cx.broadcast(Broadcast::Reply(self.reply_id, Box::new(past)));
+        self.is_closed = true;
+    }
+
+    fn title(&self, state: &State) -> String {
+        let agent_name = state.agents[self.agent].name();
+        let count = self.entries().len();
+        let has_more = self.pager.as_ref().is_some_and(Pager::has_more);
+        let more_mark = if has_more { "+" } else { "" };
+
+        format!("Settings history · {agent_name} · {count}{more_mark}")
+    }
+
+    fn draw_table(&self, canvas: &mut Canvas, area: Rect, state: &State) {
+        let entries = self.entries();
+        let dialect = state.agents[self.agent].dialect();
+
+        let quarter_width = usize::from(area.width) / 4;
+        let columns = [
+            Column::fixed("version", VERSION_WIDTH).optional(),
+            Column::fixed("when", WHEN_WIDTH),
+            Column::fixed("who", quarter_width.min(MAX_WHO_WIDTH)),
+            Column::flexible("why"),
+            Column::fixed("what", quarter_width),
+        ];
+
+        let table = self.list.table(&columns, entries.len(), self.selected);
+        table.draw(canvas, area, |index| {
+            let mut row = HistoryRow::new(&entries[index], dialect, &state.zone);
+            row.when.truncate(row.when.floor_char_boundary(WHEN_WIDTH));
+
+            row.into_cells().map(Line::plain).into()
+        });
     }
 }
 
-impl Component for History {
+impl Component for HistoryDialog {
     fn key_contexts(&self) -> &'static [KeyContext] {
         &[KeyContext::History, KeyContext::Dialog, KeyContext::List]
     }
 
     fn offers(&self, action: Action, state: &State) -> bool {
         match action {
-            Action::Confirm => self.values(state).is_some(),
-            other => {
-                matches!(other, Action::Move(_) | Action::NextPane | Action::Copy)
-                    && !self.entries().is_empty()
-            }
+            Action::Confirm => self.selected_values(state).is_some(),
+            Action::Move(_) | Action::NextPane | Action::Copy => !self.entries().is_empty(),
+            _ => false,
         }
     }
 
     fn on_action(&mut self, action: Action, cx: &mut Context) {
         match action {
-            Action::Move(motion) if self.in_detail => self.detail_scroll.by(motion),
-            Action::Move(motion) => {
-                self.selected = self
-                    .scroll
-                    .step(self.selected, self.entries().len(), motion);
-                self.detail_scroll.reset();
-                let is_near_end =
-                    self.selected + READ_AHEAD >= self.entries().len() && self.loading.is_none();
-                if let Some(pager) = self
-                    .pager
-                    .clone()
-                    .filter(|pager| is_near_end && pager.has_more())
-                {
-                    self.loading = Some(cx.ask(Request::SettingsHistory {
-                        agent: self.agent,
-                        schema: self.schema.clone(),
-                        pager: Box::new(pager),
-                    }));
+            Action::Move(_) | Action::NextPane => {
+                let response = self.list.on_action(action);
+                if let ListResponse::MoveSelection(motion) = response {
+                    self.move_selection(motion, cx);
                 }
             }
-            Action::NextPane => self.in_detail = !self.in_detail,
-            Action::Copy if let Some(entry) = self.entries().get(self.selected) => {
-                cx.copy(format!("{entry:#}"))
+            Action::Copy => {
+                if let Some(entry) = self.selected_entry() {
+                    cx.copy(format!("{entry:#}"));
+                }
             }
-            Action::Confirm => self.load_into_form(cx),
-            Action::Back => self.closed = true,
+            Action::Confirm => self.choose_selected(cx),
+            Action::Back => self.is_closed = true,
             _ => {}
         }
     }
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, _: &mut Context) {
-        let Broadcast::OldReply(ticket, reply) = broadcast else {
-            return;
-        };
-        match reply {
-            _ if self.loading.take_if(|own| own == ticket).is_none() => {}
-            Ok(Reply::SettingsHistory(page)) => {
-                self.entries
-                    .value
-                    .get_or_insert_default()
-                    .extend(page.entries.iter().cloned());
-                (self.entries.error, self.pager) =
-                    (page.pager.stuck.clone(), Some(page.pager.clone()));
-            }
-            Ok(_) => {}
-            Err(error) => self.entries.set(Err(error.clone())),
+        match self.loading.resolve(broadcast) {
+            Some(Ok(page)) => self.on_page_loaded(page),
+            Some(Err(error)) => self.entries.set(Err(error)),
+            None => {}
         }
     }
 
     fn is_closed(&self) -> bool {
-        self.closed
+        self.is_closed
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
-        let (agent, entries) = (&state.agents[self.agent], self.entries());
-        let more = if self.pager.as_ref().is_some_and(Pager::has_more) {
-            "+"
-        } else {
-            ""
-        };
-        let inner = canvas.dialog(
-            area,
-            &format!(
-                "Settings history · {} · {}{more}",
-                agent.name(),
-                entries.len()
-            ),
-            dialog_width(area, 140),
-            34,
-        );
-        let rest = canvas.paragraph(inner, &chrome::state_lines(&self.entries));
-        let Some(selected) = entries.get(self.selected) else {
-            canvas.paragraph(
-                rest,
-                &Vec::from_iter(
-                    self.entries
-                        .value
-                        .as_ref()
-                        .map(|_| Line::muted("No change has been recorded")),
-                ),
-            );
+        let width = dialog_width(area, DIALOG_WIDTH);
+        let inner = canvas.dialog(area, &self.title(state), width, DIALOG_ROWS);
+        let body = canvas.paragraph(inner, &chrome::state_lines(&self.entries));
+
+        let Some(entry) = self.selected_entry() else {
+            if self.entries.value.is_some() {
+                canvas.paragraph(body, &[Line::muted("No change has been recorded")]);
+            }
             return;
         };
-        let (list, detail) = split_bottom(rest, usize::from(rest.height) / 2);
-        let third = usize::from(list.width) / 4;
-        let columns = [
-            Column::fixed("version", 7).optional(),
-            Column::fixed("when", 16),
-            Column::fixed("who", third.min(18)),
-            Column::flexible("why"),
-            Column::fixed("what", third),
-        ];
-        let table = Table {
-            columns: &columns,
-            length: entries.len(),
-            selected: Some(self.selected),
-            focused: !self.in_detail,
-            scroll: &self.scroll,
-        };
-        table.draw(canvas, list, |row| {
-            let mut cells = settings::history_row(&entries[row], agent.dialect(), &state.zone);
-            cells[1].truncate(cells[1].floor_char_boundary(16));
-            cells.map(Line::plain).into()
-        });
+
+        let (table_area, lower_half) = split_bottom(body, usize::from(body.height) / 2);
+        let (_gap, detail_area) = split_top(lower_half, 1);
+
+        self.draw_table(canvas, table_area, state);
         canvas.scrolled(
-            split_top(detail, 1).1,
-            &document::fields(selected),
-            &self.detail_scroll,
+            detail_area,
+            &document::fields(entry),
+            &self.list.detail_scroll,
         );
     }
 }

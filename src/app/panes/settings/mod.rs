@@ -1,582 +1,405 @@
-//! Tab 4: the settings form of one agent.
+//! The Settings tab: one agent's settings, in a form that the operator edits and saves.
 
+mod clash;
 mod history;
 mod profiles;
+mod restore;
 mod save;
+mod view;
 
 use ratatui::layout::Rect;
-use serde_json::Value;
 
-use self::{history::History, profiles::ProfileList, save::Save};
+use self::{
+    clash::ClashDecision,
+    history::{HistoryDialog, PastValues},
+    profiles::{ProfileList, ProfileResponse},
+    save::SaveSettings,
+};
 use super::switch_agent;
 use crate::{
     app::{
         broadcast::Broadcast,
-        chrome,
         component::Component,
         components::form_editor::FormEditor,
         context::Context,
-        dialogs::{old_picker::Picker, write_prompt::WritePrompt},
+        dialogs::write_prompt::WritePrompt,
         keys::{Action, KeyContext},
-        message::{PendingWrite, Reply, Request, RequestId},
-        state::{State, agents::OpenSettings, remote::Remote},
+        pending::{Loading, Pending},
+        state::{
+            State,
+            remote::Remote,
+            settings::{OpenSettings, draft_key},
+        },
         tab::Tab,
     },
-    error::{Error, ErrorKind},
-    form::{Finding, secrets},
-    json::{self, Change, Path},
-    model::{
-        draft::DraftKey,
-        ids::AgentId,
-        settings::{LoadedSettings, SettingsWrite},
-        write::WriteTarget,
-    },
-    outbox::{self, Outcome},
-    text,
-    widgets::{Canvas, Line, Role, TextField, document, wrap},
-    workflows::{TargetState, WriteResult, settings},
+    error::{Error, ErrorKind, Result},
+    form::{Finding, Form},
+    model::{ids::AgentId, settings::LoadedSettings, write::WriteTarget},
+    outbox,
+    widgets::{Canvas, TextField},
+    workflows::settings::LoadSettings,
 };
 
+const FORM_CONTEXTS: &[KeyContext] = &[KeyContext::Form, KeyContext::Settings, KeyContext::List];
+
+/// The pane of the Settings tab. The forms themselves are in the shared state, one for each agent.
 #[derive(Default)]
 pub struct Settings {
     editor: FormEditor,
     is_shown: bool,
-    loading: Option<(RequestId, AgentId)>,
     /// Shown in place of the form while the operator chooses whose settings to see.
-    profiles: Option<ProfileList>,
-    /// The question about a field that someone else changed too.
-    clash: Option<(RequestId, Path)>,
+    profile_list: Option<ProfileList>,
+
+    read: Option<SettingsRead>,
+    /// The operator's decision on a field that someone else changed too.
+    clash_decision: Pending<ClashDecision>,
+    /// The entry that the operator chooses in the history dialog.
+    history_choice: Pending<PastValues>,
 }
 
-fn open(state: &State) -> Option<&OpenSettings> {
+/// The newest read of an agent's settings.
+struct SettingsRead {
+    agent: AgentId,
+    loading: Loading<LoadedSettings>,
+}
+
+/// The settings of the agent in view, once they have been read.
+fn current_settings(state: &State) -> Option<&OpenSettings> {
     state.agents[state.current_agent].settings.value.as_ref()
 }
 
-fn open_mut(cx: &mut Context) -> Option<&mut OpenSettings> {
-    cx.state.agents[cx.state.current_agent]
-        .settings
-        .value
-        .as_mut()
+fn current_settings_mut(state: &mut State) -> Option<&mut OpenSettings> {
+    state.agents[state.current_agent].settings.value.as_mut()
 }
 
 /// Whether the agent in view is known to have several sets of settings.
 fn has_profiles(state: &State) -> bool {
-    state.agents[state.current_agent].profile.is_some()
-        || open(state).is_some_and(|open| open.profile_name.is_some())
+    let has_chosen_profile = state.agents[state.current_agent].profile.is_some();
+    let shows_profile = current_settings(state).is_some_and(|open| open.profile_name.is_some());
+
+    has_chosen_profile || shows_profile
 }
 
-fn draft_key(agent: AgentId, instance_id: &str, state: &State) -> DraftKey {
-    state.agents[agent].draft_key(instance_id, &WriteTarget::Settings, SettingsWrite::ACTION)
-}
-
-/// Lays the edits, from the form or else from the stored draft, over values that have just been read.
-fn take_loaded(agent: AgentId, loaded: &LoadedSettings, cx: &mut Context) {
-    let is_open = cx.state.agents[agent]
-        .settings
-        .value
-        .as_ref()
-        .is_some_and(|open| open.instance_id == loaded.instance_id);
-    let draft = if is_open {
-        Vec::new()
-    } else {
-        cx.state
-            .drafts
-            .adopt_edits(&draft_key(agent, &loaded.instance_id, &cx.state))
-    };
-    let remote = &mut cx.state.agents[agent].settings;
-    let open = match remote.value.take().filter(|_| is_open) {
-        Some(mut open) => {
-            if !open.form.is_touched() {
-                open.theirs.clear();
-            } else {
-                open.theirs.extend(secrets::shown_changes(
-                    &loaded.schema,
-                    open.form.original(),
-                    &loaded.values,
-                ));
-            }
-            open.form
-                .rebase(loaded.schema.clone(), loaded.values.clone());
-            OpenSettings {
-                version: loaded.version.clone(),
-                ..open
-            }
-        }
-        None => {
-            let mut form = loaded.form();
-            form.restore(&draft);
-            OpenSettings {
-                form,
-                version: loaded.version.clone(),
-                instance_id: loaded.instance_id.clone(),
-                profile_name: loaded.profile_name.clone(),
-                patch_style: loaded.patch_style,
-                theirs: Vec::new(),
-                sending: None,
-                mismatch: None,
-            }
-        }
-    };
-    remote.set(Ok(open));
-}
-
-fn take_report(agent: AgentId, flight: &PendingWrite, report: &WriteResult, cx: &mut Context) {
-    let state = &mut cx.state.agents[agent];
-    let Some(open) = &mut state.settings.value else {
-        return;
-    };
-    let is_other_profile = |loaded: &LoadedSettings| {
-        loaded.profile_name.is_some() && loaded.instance_id != open.instance_id
-    };
-    if matches!(&report.target_state, Some(Ok(TargetState::Settings(loaded))) if is_other_profile(loaded))
-    {
-        return;
-    }
-
-    // The write may have come from a card, and not from this form.
-    let is_ours = open
-        .sending
-        .as_ref()
-        .is_some_and(|sent| sent.draft.as_ref() == flight.draft.as_ref().map(|(key, _)| key));
-    // A write of unknown outcome may yet be done, by a retry.
-    let sent = open
-        .sending
-        .take_if(|_| is_ours && !matches!(report.outcome, Outcome::Unknown { .. }));
-    match (&report.outcome, sent, &report.target_state) {
-        (Outcome::Done(_), Some(sent), present) => {
-            open.form.mark_saved(sent.intended.clone());
-            open.theirs.clear();
-            open.mismatch = match present {
-                Some(Ok(TargetState::Settings(saved))) => sent.verify(saved),
-                _ => None,
-            };
-        }
-        (Outcome::Refused(error), ..) if is_ours => open.form.set_objections(settings::objections(
-            error,
-            &state.connection.dialect,
-            &open.form,
-        )),
-        _ => {}
-    }
-    let complaint = open
-        .mismatch
-        .as_ref()
-        .filter(|_| is_ours && matches!(report.outcome, Outcome::Done(_)))
-        .map(|astray| {
-            astray
-                .lost_update()
-                .unwrap_or(format!("these are not what you meant: {}", astray.names()))
-        });
-    match &report.target_state {
-        Some(Ok(TargetState::Settings(loaded))) => take_loaded(agent, loaded, cx),
-        Some(Err(error)) => state.settings.set(Err(error
-            .clone()
-            .context("the settings could not be read back"))),
-        _ => {}
-    }
-    if let Some(complaint) = complaint {
-        let restore = cx.state.keymap.key(KeyContext::Settings, Action::Restore);
-        cx.alert(
-            &Error::failed(format!("Saved, but {complaint}"))
-                .with_hint(format!("{restore} on the Settings tab restores")),
-        );
-    }
-}
-
-/// Puts changes into the form, unsaved, and says so.
-fn load_changes(changes: Vec<Change>, what: &str, cx: &mut Context) {
-    let Some(open) = open_mut(cx) else { return };
-    let secrets: Vec<_> = open
-        .form
-        .take_changes(changes)
-        .iter()
-        .map(Path::to_string)
-        .collect();
-    let secrets = if secrets.is_empty() {
-        String::new()
-    } else {
-        format!(" Not brought back, being secret: {}", secrets.join(", "))
-    };
-    cx.info(format!("{what} are in the form, and not saved.{secrets}"));
-}
-
+// Reading the settings.
 impl Settings {
     fn load(&mut self, cx: &mut Context) {
         let agent = cx.state.current_agent;
         let profile = cx.state.agents[agent].profile.clone();
 
-        self.profiles = None;
-        self.loading = Some((cx.ask(Request::Settings { agent, profile }), agent));
+        self.profile_list = None;
+        self.read = Some(SettingsRead {
+            agent,
+            loading: cx.query(LoadSettings { agent, profile }),
+        });
     }
 
-    /// The edits to the profile that is left stay in its draft, and come back when it is chosen again.
+    fn on_loaded(&mut self, agent: AgentId, result: Result<LoadedSettings>, cx: &mut Context) {
+        let is_current_agent = agent == cx.state.current_agent;
+        let agent_state = &mut cx.state.agents[agent];
+
+        match result {
+            // New values could shift the items of a list under the field that is being edited, so
+            // they are dropped. A save will meet the newer version anyway.
+            Ok(_) if !self.editor.is_browsing() => {}
+            Ok(loaded) => {
+                let drafts = &mut cx.state.drafts;
+                agent_state
+                    .settings
+                    .on_loaded(&loaded, &agent_state.connection, drafts);
+                self.store_draft(agent, cx);
+            }
+            Err(error) if error.kind == ErrorKind::ProfileNeeded && is_current_agent => {
+                self.profile_list = Some(ProfileList::load(cx).with_explanation(error.message));
+            }
+            Err(error) => agent_state.settings.set(Err(error)),
+        }
+    }
+
+    fn on_tab_shown(&mut self, tab: Tab, cx: &mut Context) {
+        self.is_shown = tab == Tab::Settings;
+
+        // Another tab may switch the agent, and an open list of choices must not be applied to the
+        // other agent's form.
+        self.editor.close_choices();
+
+        if self.is_shown {
+            self.load(cx);
+        }
+    }
+
+    /// Reads the settings again if they are on the screen and their last read failed.
+    fn on_agent_reached(&mut self, agent: AgentId, cx: &mut Context) {
+        let is_form_shown =
+            self.is_shown && self.profile_list.is_none() && agent == cx.state.current_agent;
+        let has_failed = cx.state.agents[agent].settings.error.is_some();
+
+        if is_form_shown && has_failed {
+            self.load(cx);
+        }
+    }
+
+    /// The edits to the previous profile stay in its draft, and come back when it is chosen again.
     fn choose_profile(&mut self, id: String, cx: &mut Context) {
-        let agent = &mut cx.state.agents[cx.state.current_agent];
-        if agent
-            .settings
-            .value
-            .as_ref()
-            .is_none_or(|open| open.instance_id != id)
-        {
-            agent.settings = Remote::default();
+        let is_open = current_settings(&cx.state).is_some_and(|open| open.instance_id == id);
+        let agent_state = &mut cx.state.agents[cx.state.current_agent];
+
+        if !is_open {
+            agent_state.settings = Remote::default();
             self.editor = FormEditor::default();
         }
+        agent_state.profile = Some(id);
 
-        agent.profile = Some(id);
         self.load(cx);
     }
 
-    fn keep_draft(&self, agent: AgentId, cx: &mut Context) {
-        if let Some(open) = &cx.state.agents[agent].settings.value {
-            let draft = if agent == cx.state.current_agent {
-                self.editor.draft(&open.form)
-            } else {
-                open.form.draft(None)
-            };
-            cx.state
-                .drafts
-                .set_edits(&draft_key(agent, &open.instance_id, &cx.state), draft);
-        }
-    }
-
-    fn review(&mut self, cx: &mut Context) {
-        let state = &mut cx.state.agents[cx.state.current_agent];
-        let writable = outbox::writable(&state.connection);
-        let Some(OpenSettings {
-            form, patch_style, ..
-        }) = &mut state.settings.value
-        else {
+    fn on_profile_list_action(&mut self, action: Action, cx: &mut Context) {
+        let Some(profile_list) = &mut self.profile_list else {
             return;
         };
-        if !self.editor.finish_edit(form) {
-            return;
+        let has_form_to_return_to = current_settings(&cx.state).is_some();
+
+        match profile_list.on_action(action) {
+            ProfileResponse::Chosen(id) => self.choose_profile(id, cx),
+            ProfileResponse::Dismissed if has_form_to_return_to => self.profile_list = None,
+            ProfileResponse::Dismissed | ProfileResponse::Handled => {}
         }
-        match (writable, form.patch(*patch_style)) {
-            (Err(error), _) => cx.error(&error),
-            (_, Ok(None)) => cx.info("Nothing has been changed"),
-            (_, Err(faults)) => {
-                // Those that only the patch knows of get their marks beside the fields too.
-                let unmarked = faults
-                    .iter()
-                    .filter(|fault| !form.findings().contains(fault));
-                form.set_objections(
-                    unmarked
-                        .map(|fault| Finding {
-                            blocks: false,
-                            ..fault.clone()
-                        })
-                        .collect(),
-                );
-                self.editor.select(form, &faults[0].path);
-                let more = if faults.len() > 1 {
-                    format!(" (and {} more)", faults.len() - 1)
-                } else {
-                    String::new()
-                };
-                cx.error(&Error::failed(format!("Not saved: {}{more}", faults[0])));
+    }
+}
+
+// Editing and saving.
+impl Settings {
+    fn on_form_action(&mut self, action: Action, cx: &mut Context) {
+        let Some(open) = current_settings_mut(&mut cx.state) else {
+            return;
+        };
+
+        match action {
+            Action::ReviewForm => self.review(cx),
+            Action::Restore => restore::undo_last_save(cx),
+            Action::History => {
+                let schema = open.form.schema().clone();
+                let instance_id = open.instance_id.clone();
+                self.history_choice = HistoryDialog::open(schema, &instance_id, cx);
             }
-            (_, Ok(Some(_))) if !form.clashes().is_empty() => self.ask_about_clash(cx),
-            (_, Ok(Some(_))) => {
-                let prompt = Save::new(&cx.state).map(|save| WritePrompt::new(save, &cx.state));
-                prompt.into_iter().for_each(|prompt| cx.open(prompt));
-            }
-        }
-    }
-
-    fn ask_about_clash(&mut self, cx: &mut Context) {
-        let Some((form, clash)) =
-            open(&cx.state).and_then(|open| Some((&open.form, open.form.clashes().first()?)))
-        else {
-            return;
-        };
-        let side = |value: Option<&Value>| {
-            let mut document = form.original().clone();
-            clash.path.put(&mut document, value.cloned());
-            document
-        };
-        let mut intro = Vec::new();
-        for (whose, value) in [
-            ("Theirs:", clash.new.as_ref()),
-            ("Yours:", clash.path.get(form.current())),
-        ] {
-            intro.push(Line::new(Role::Title, whose));
-            intro.extend(document::changes(&secrets::shown_changes(
-                form.schema(),
-                &side(clash.old.as_ref()),
-                &side(value),
-            )));
-        }
-        // Theirs comes first: a stray Enter must not overrule a colleague.
-        let picker = Picker::new(
-            format!("You and someone else both changed {}", clash.path),
-            ["Take theirs", "Keep mine"],
-        );
-        let path = clash.path.clone();
-        self.clash = Some((picker.introduced(intro).open(cx), path));
-    }
-
-    fn banner(open: &OpenSettings, state: &State) -> Vec<Line> {
-        let mut lines = Vec::from_iter(
-            open.form
-                .schema()
-                .caveat
-                .iter()
-                .map(|caveat| Line::new(Role::Warning, caveat)),
-        );
-        let homeless = open.form.findings().iter().filter(|finding| {
-            !open
-                .form
-                .rows()
-                .iter()
-                .any(|row| finding.path.starts_with(&row.path))
-        });
-        lines.extend(homeless.take(3).map(|finding| {
-            Line::new(
-                if finding.blocks {
-                    Role::Error
-                } else {
-                    Role::Warning
-                },
-                finding.to_string(),
-            )
-        }));
-        if let Some(astray) = &open.mismatch {
-            let key = state.keymap.key(KeyContext::Settings, Action::Restore);
-            let headline = match astray.lost_update() {
-                Some(lost) => {
-                    format!("Saved, but {lost} (theirs → now). {key} loads their values.")
+            Action::Copy => match self.editor.text_to_copy(&open.form) {
+                Some(text) => cx.copy(text),
+                None => cx.info("There is nothing here to copy"),
+            },
+            _ => {
+                if let Err(refusal) = self.editor.on_action(action, &mut open.form) {
+                    cx.info(refusal);
                 }
-                None => format!(
-                    "The last save did not take as you meant (meant → found). {key} loads the values from before it."
-                ),
-            };
-            lines.push(Line::new(Role::Error, headline));
-            lines.extend(document::changes(&astray.wrong));
+            }
         }
-        if !open.theirs.is_empty() && open.form.is_touched() {
-            lines.push(Line::new(
-                Role::Warning,
-                "Changed by someone else while you were editing:",
-            ));
-            lines.extend(document::changes(&open.theirs));
+    }
+
+    /// Stores the unsaved edits to the agent's settings, so that they outlast the console.
+    fn store_draft(&self, agent: AgentId, cx: &mut Context) {
+        let agent_state = &cx.state.agents[agent];
+        let Some(open) = &agent_state.settings.value else {
+            return;
+        };
+
+        // Only the form in view can have a field that is being typed in.
+        let edits = if agent == cx.state.current_agent {
+            self.editor.draft(&open.form)
+        } else {
+            open.form.draft(None)
+        };
+
+        let key = draft_key(&agent_state.connection, &open.instance_id);
+        cx.state.drafts.set_edits(&key, edits);
+    }
+
+    /// Opens the prompt that saves the edits, or shows what must be settled first.
+    fn review(&mut self, cx: &mut Context) {
+        let agent_state = &mut cx.state.agents[cx.state.current_agent];
+        let Some(open) = &mut agent_state.settings.value else {
+            return;
+        };
+
+        let is_edit_accepted = self.editor.finish_edit(&mut open.form);
+        if !is_edit_accepted {
+            return;
         }
-        lines
+        if let Err(error) = outbox::writable(&agent_state.connection) {
+            cx.error(&error);
+            return;
+        }
+
+        match open.form.patch(open.patch_style) {
+            Ok(None) => cx.info("Nothing has been changed"),
+            Ok(Some(_)) if open.form.clashes().is_empty() => open_save_prompt(cx),
+            Ok(Some(_)) => self.clash_decision = clash::ask_about_first(cx),
+            Err(findings) => {
+                mark_fields(&mut open.form, &findings);
+                self.editor.select(&mut open.form, &findings[0].path);
+                cx.error(&not_saved_error(&findings));
+            }
+        }
+    }
+
+    fn on_clash_decided(&mut self, decision: &ClashDecision, cx: &mut Context) {
+        if let Some(open) = current_settings_mut(&mut cx.state) {
+            open.form.settle_clash(&decision.path, decision.keeps_mine);
+        }
+        self.store_draft(cx.state.current_agent, cx);
+
+        self.review(cx);
+    }
+
+    /// The shared state already holds the write's result.
+    fn on_settings_written(&mut self, agent: AgentId, cx: &mut Context) {
+        // A read that began before the write would bring back the old values.
+        if self.read.as_ref().is_some_and(|read| read.agent == agent) {
+            self.read = None;
+        }
+
+        self.store_draft(agent, cx);
+    }
+
+    /// Handles the broadcast if it is the reply of a query or a dialog that this pane started.
+    fn on_reply(&mut self, broadcast: &Broadcast, cx: &mut Context) {
+        if let Some(profile_list) = &mut self.profile_list {
+            profile_list.on_broadcast(broadcast);
+        }
+
+        if let Some(read) = &mut self.read
+            && let Some(result) = read.loading.resolve(broadcast)
+        {
+            let agent = read.agent;
+            self.on_loaded(agent, result, cx);
+        }
+
+        if let Some(decision) = self.clash_decision.resolve(broadcast) {
+            self.on_clash_decided(&decision, cx);
+        }
+
+        if let Some(past) = self.history_choice.resolve(broadcast) {
+            restore::load_past_values(&past, cx);
+            self.store_draft(cx.state.current_agent, cx);
+        }
+    }
+}
+
+fn open_save_prompt(cx: &mut Context) {
+    if let Some(save) = SaveSettings::for_current_agent(&cx.state) {
+        cx.open(WritePrompt::new(save, &cx.state));
+    }
+}
+
+/// Some findings only come up when the patch is built. This shows those beside their fields too.
+fn mark_fields(form: &mut Form, findings: &[Finding]) {
+    let unmarked = findings
+        .iter()
+        .filter(|finding| !form.findings().contains(finding))
+        .map(|finding| Finding {
+            blocks: false,
+            ..finding.clone()
+        })
+        .collect();
+
+    form.set_objections(unmarked);
+}
+
+/// `findings` must not be empty.
+fn not_saved_error(findings: &[Finding]) -> Error {
+    let first = &findings[0];
+
+    match findings.len() - 1 {
+        0 => Error::failed(format!("Not saved: {first}")),
+        others => Error::failed(format!("Not saved: {first} (and {others} more)")),
     }
 }
 
 impl Component for Settings {
     fn key_contexts(&self) -> &'static [KeyContext] {
-        match &self.profiles {
-            Some(profiles) => profiles.contexts(),
-            None => self.editor.contexts().unwrap_or(&[
-                KeyContext::Form,
-                KeyContext::Settings,
-                KeyContext::List,
-            ]),
+        match &self.profile_list {
+            Some(profile_list) => profile_list.key_contexts(),
+            None => self.editor.key_contexts(FORM_CONTEXTS),
         }
     }
 
     fn hint(&self, action: Action) -> Option<&'static str> {
-        (action == Action::Open && self.profiles.is_some()).then_some("choose")
+        match action {
+            Action::Open if self.profile_list.is_some() => Some("choose"),
+            _ => None,
+        }
     }
 
     fn offers(&self, action: Action, state: &State) -> bool {
-        match (action, open(state)) {
-            (Action::NextAgent | Action::PreviousAgent, _) => true,
-            _ if self.profiles.is_some() => action != Action::Copy && action != Action::NextPane,
-            (Action::Profiles, _) => has_profiles(state),
-            (Action::History, Some(_)) => true,
-            (Action::Restore, Some(open)) => open.mismatch.is_some(),
-            (_, open) => open.is_some_and(|open| self.editor.offers(action, &open.form)),
+        if self.profile_list.is_some() {
+            return !matches!(action, Action::Copy | Action::NextPane);
+        }
+
+        let open = current_settings(state);
+        match action {
+            Action::NextAgent | Action::PreviousAgent => true,
+            Action::Profiles => has_profiles(state),
+            Action::History => open.is_some(),
+            Action::Restore => open.is_some_and(|open| open.mismatch.is_some()),
+            _ => open.is_some_and(|open| self.editor.offers(action, &open.form)),
         }
     }
 
     fn on_action(&mut self, action: Action, cx: &mut Context) {
-        match (action, open_mut(cx)) {
-            (Action::NextAgent | Action::PreviousAgent, _) => {
+        match action {
+            Action::NextAgent | Action::PreviousAgent => {
                 switch_agent(action, cx);
                 self.editor = FormEditor::default();
                 self.load(cx);
             }
-            (Action::Refresh, _) => self.load(cx),
-            (Action::Back, Some(_))
-                if self
-                    .profiles
-                    .as_ref()
-                    .is_some_and(|list| !list.filter.is_in_use()) =>
-            {
-                self.profiles = None
-            }
-            _ if let Some(profiles) = &mut self.profiles => {
-                if let Some(id) = profiles.act(action) {
-                    self.choose_profile(id, cx);
-                }
-            }
-            (Action::Profiles, _) => {
+            Action::Refresh => self.load(cx),
+            _ if self.profile_list.is_some() => self.on_profile_list_action(action, cx),
+            Action::Profiles => {
                 if has_profiles(&cx.state) {
-                    self.profiles = Some(ProfileList::load(cx));
+                    self.profile_list = Some(ProfileList::load(cx));
                 }
             }
-            (_, None) => {}
-            (Action::ReviewForm, _) => self.review(cx),
-            (Action::History, Some(open)) => {
-                let instance_id = open.instance_id.clone();
-                let history = History::new(open.form.schema().clone(), &instance_id, cx);
-                cx.open(history);
-            }
-            (Action::Restore, Some(open)) => {
-                if let Some(astray) = open.mismatch.take() {
-                    let whose = if astray.replaced_version.is_some() {
-                        "Their values"
-                    } else {
-                        "The values from before that save"
-                    };
-                    load_changes(astray.restoring, whose, cx);
-                }
-            }
-            (Action::Copy, Some(OpenSettings { form, .. })) => match self
-                .editor
-                .row(form)
-                .filter(|row| !row.secret)
-                .and_then(|row| row.path.get(form.masked()))
-                .map(json::plain)
-            {
-                Some(text) => cx.copy(text),
-                None => cx.info("There is nothing here to copy"),
-            },
-            (_, Some(open)) => self
-                .editor
-                .act(action, &mut open.form)
-                .unwrap_or_else(|why| cx.info(why)),
+            _ => self.on_form_action(action, cx),
         }
+
         if !matches!(action, Action::Move(_)) {
-            self.keep_draft(cx.state.current_agent, cx);
+            self.store_draft(cx.state.current_agent, cx);
         }
     }
 
     fn field(&mut self) -> Option<&mut TextField> {
-        match &mut self.profiles {
-            Some(profiles) => profiles.filter.field.as_mut(),
+        match &mut self.profile_list {
+            Some(profile_list) => profile_list.field(),
             None => self.editor.field(),
         }
     }
 
     fn on_field_changed(&mut self, cx: &mut Context) {
-        if let Some(profiles) = &mut self.profiles {
-            return profiles.field_changed();
+        if let Some(profile_list) = &mut self.profile_list {
+            profile_list.on_field_changed();
+            return;
         }
 
-        open(&cx.state)
-            .into_iter()
-            .for_each(|open| self.editor.field_changed(&open.form));
-        self.keep_draft(cx.state.current_agent, cx);
+        if let Some(open) = current_settings(&cx.state) {
+            self.editor.on_field_changed(&open.form);
+        }
+        self.store_draft(cx.state.current_agent, cx);
     }
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
-        if let Some(profiles) = &mut self.profiles {
-            profiles.receive(broadcast);
-        }
-
         match broadcast {
-            Broadcast::TabShown(tab) => {
-                self.is_shown = *tab == Tab::Settings;
-                // Another tab may switch the agent, and a half-made choice must not follow it there.
-                self.editor.leave_choice();
-                if self.is_shown {
-                    self.load(cx);
+            Broadcast::TabShown(tab) => self.on_tab_shown(*tab, cx),
+            Broadcast::AgentReached(agent) => self.on_agent_reached(*agent, cx),
+            Broadcast::WriteFinished(write, _) if write.target == WriteTarget::Settings => {
+                if let Some(agent) = write.connection.agent() {
+                    self.on_settings_written(agent, cx);
                 }
             }
-            Broadcast::AgentReached(agent)
-                if self.is_shown
-                    && *agent == cx.state.current_agent
-                    && self.profiles.is_none()
-                    && cx.state.agents[*agent].settings.error.is_some() =>
-            {
-                self.load(cx)
-            }
-            Broadcast::OldReply(ticket, reply)
-                if let Some((_, agent)) = self.loading.take_if(|(own, _)| own == ticket) =>
-            {
-                match reply {
-                    // Under an open edit a list's items could shift. Saving will meet the newer version anyway.
-                    Ok(Reply::Settings(loaded)) if self.editor.contexts().is_none() => {
-                        take_loaded(agent, loaded, cx);
-                        self.keep_draft(agent, cx);
-                    }
-                    Ok(_) => {}
-                    Err(error)
-                        if error.kind == ErrorKind::ProfileNeeded
-                            && agent == cx.state.current_agent =>
-                    {
-                        let mut profiles = ProfileList::load(cx);
-                        profiles.why = Some(error.message.clone());
-                        self.profiles = Some(profiles);
-                    }
-                    Err(error) => cx.state.agents[agent].settings.set(Err(error.clone())),
-                }
-            }
-            Broadcast::WriteFinished(flight, report)
-                if flight.target == WriteTarget::Settings
-                    && let Some(agent) = flight.connection.agent() =>
-            {
-                // A reading that began before the write would bring back the old values.
-                self.loading.take_if(|(_, loading)| *loading == agent);
-                take_report(agent, flight, report, cx);
-                self.keep_draft(agent, cx);
-            }
-            Broadcast::Picked(ticket, choice)
-                if let Some((_, path)) = self.clash.take_if(|(own, _)| own == ticket) =>
-            {
-                open_mut(cx)
-                    .into_iter()
-                    .for_each(|open| open.form.settle_clash(&path, *choice == 1));
-                self.keep_draft(cx.state.current_agent, cx);
-                self.review(cx);
-            }
-            Broadcast::SettingsEdited => self.keep_draft(cx.state.current_agent, cx),
-            _ => {}
+            _ => self.on_reply(broadcast, cx),
         }
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
-        if let Some(profiles) = &self.profiles {
-            return profiles.draw(canvas, area, state);
-        }
-
-        let agent = &state.agents[state.current_agent];
-        let profile = open(state)
-            .and_then(|open| open.profile_name.as_ref())
-            .map(|name| format!(" · {name}"));
-        let version = open(state)
-            .and_then(|open| open.version.as_ref())
-            .map(|version| format!(" · version {}", json::plain(version)));
-        let changes = open(state)
-            .map(|open| open.form.changes().len())
-            .filter(|count| *count > 0);
-        let title = chrome::title(
-            format!(
-                "Settings · {}{}{}",
-                agent.name(),
-                profile.unwrap_or_default(),
-                version.unwrap_or_default()
-            ),
-            &agent.settings,
-        )
-        .and(
-            Role::Added,
-            changes
-                .map(|count| format!(" · {} not saved", text::count(count, "change")))
-                .unwrap_or_default(),
-        );
-        let inner = canvas.panel(area, &title, true);
-        let rest = canvas.paragraph(inner, &chrome::state_lines(&agent.settings));
-        if let Some(open) = open(state) {
-            let banner = wrap(&Self::banner(open, state), rest.width);
-            let rest = canvas.paragraph(
-                rest,
-                &banner[..banner.len().min(usize::from(rest.height) / 3)],
-            );
-            self.editor.draw(canvas, rest, &open.form);
+        match &self.profile_list {
+            Some(profile_list) => profile_list.draw(canvas, area, state),
+            None => view::draw(canvas, area, &self.editor, state),
         }
     }
 }

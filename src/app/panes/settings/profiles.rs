@@ -1,4 +1,5 @@
-//! The list from which the operator chooses whose settings to see, on a server that has several assistants.
+//! The list in which the operator chooses whose settings to see, on a server that has several sets
+//! of them. The code calls each set a profile. The screen uses LangGraph's word, assistant.
 
 use ratatui::layout::Rect;
 use serde_json::json;
@@ -7,137 +8,157 @@ use crate::{
     app::{
         broadcast::Broadcast,
         chrome,
-        components::filter_bar::FilterBar,
+        components::list_detail::{ListDetail, ListResponse},
         context::Context,
         keys::{Action, KeyContext},
-        message::{Reply, Request, RequestId},
+        pending::Loading,
         state::{State, remote::Remote},
     },
     model::settings::Profile,
-    widgets::{
-        Canvas, Line, Role, Scroll,
-        table::{Column, Table},
-    },
+    widgets::{Canvas, Line, Role, TextField, table::Column},
+    workflows::settings::ListProfiles,
 };
+
+const MAX_NAME_WIDTH: usize = 32;
+/// The length of a UUID.
+const ID_WIDTH: usize = 36;
 
 /// The profiles of the agent in view.
 pub struct ProfileList {
     /// Why the operator is being asked, if they did not open the list themselves.
-    pub why: Option<String>,
-    pub filter: FilterBar,
+    explanation: Option<String>,
     profiles: Remote<Vec<Profile>>,
-    loading: RequestId,
+    loading: Loading<Vec<Profile>>,
+    /// The filter and the scrolling. A profile has no detail.
+    list: ListDetail,
     selected: usize,
-    scroll: Scroll,
+}
+
+/// What an action in the list means for the pane.
+pub enum ProfileResponse {
+    /// Nothing more.
+    Handled,
+    /// The operator chose the profile with this id.
+    Chosen(String),
+    /// The operator wants to leave the list without choosing.
+    Dismissed,
 }
 
 impl ProfileList {
     pub fn load(cx: &mut Context) -> Self {
+        let agent = cx.state.current_agent;
+
         Self {
-            why: None,
-            filter: FilterBar::default(),
+            explanation: None,
             profiles: Remote::default(),
-            loading: cx.ask(Request::Profiles {
-                agent: cx.state.current_agent,
-            }),
+            loading: cx.query(ListProfiles { agent }),
+            list: ListDetail::default(),
             selected: 0,
-            scroll: Scroll::default(),
         }
     }
 
-    fn rows(&self) -> Vec<&Profile> {
-        let passes = |profile: &&Profile| {
-            let record =
-                json!({"name": profile.name, "description": profile.description, "id": profile.id});
-            self.filter.query.matches(&record.to_string(), &[])
-        };
+    pub fn with_explanation(self, explanation: String) -> Self {
+        Self {
+            explanation: Some(explanation),
+            ..self
+        }
+    }
 
-        self.profiles
-            .value
+    /// The profiles that pass the filter.
+    fn rows(&self) -> Vec<&Profile> {
+        let profiles = self.profiles.value.as_deref().unwrap_or_default();
+
+        profiles
             .iter()
-            .flatten()
-            .filter(passes)
+            .filter(|profile| self.passes_filter(profile))
             .collect()
     }
 
-    pub fn contexts(&self) -> &'static [KeyContext] {
-        if self.filter.field.is_some() {
-            &[KeyContext::Filter, KeyContext::Field]
-        } else {
-            &[KeyContext::List]
-        }
+    fn passes_filter(&self, profile: &Profile) -> bool {
+        let record = json!({
+            "name": profile.name,
+            "description": profile.description,
+            "id": profile.id,
+        });
+
+        self.list.filter.query.matches(&record.to_string(), &[])
     }
 
-    /// Returns the id of the profile, if the action chose one.
-    pub fn act(&mut self, action: Action) -> Option<String> {
+    pub fn key_contexts(&self) -> &'static [KeyContext] {
+        self.list.key_contexts(&[KeyContext::List])
+    }
+
+    pub fn on_action(&mut self, action: Action) -> ProfileResponse {
         match action {
-            Action::Open => {
-                return self
-                    .rows()
-                    .get(self.selected)
-                    .map(|profile| profile.id.clone());
+            Action::Open => match self.rows().get(self.selected) {
+                Some(profile) => ProfileResponse::Chosen(profile.id.clone()),
+                None => ProfileResponse::Handled,
+            },
+            Action::Move(_) | Action::Filter | Action::Confirm | Action::Back => {
+                self.on_list_action(action)
             }
-            Action::Move(motion) => {
-                self.selected = self.scroll.step(self.selected, self.rows().len(), motion)
-            }
-            Action::Filter | Action::Confirm | Action::Back => {
-                let has_changed = self.filter.act(action);
-                if has_changed {
-                    self.selected = 0;
-                }
-            }
-            _ => {}
+            _ => ProfileResponse::Handled,
         }
-        None
     }
 
-    pub fn field_changed(&mut self) {
-        self.filter.read_field();
+    fn on_list_action(&mut self, action: Action) -> ProfileResponse {
+        match self.list.on_action(action) {
+            ListResponse::MoveSelection(motion) => {
+                self.selected = self.list.step(self.selected, self.rows().len(), motion);
+            }
+            ListResponse::FilterChanged => self.selected = 0,
+            ListResponse::Ignored if action == Action::Back => return ProfileResponse::Dismissed,
+            ListResponse::Ignored | ListResponse::Handled => {}
+        }
+
+        ProfileResponse::Handled
+    }
+
+    pub fn field(&mut self) -> Option<&mut TextField> {
+        self.list.field()
+    }
+
+    pub fn on_field_changed(&mut self) {
+        self.list.on_field_changed();
         self.selected = 0;
     }
 
-    pub fn receive(&mut self, broadcast: &Broadcast) {
-        match broadcast {
-            Broadcast::OldReply(ticket, _) if *ticket != self.loading => {}
-            Broadcast::OldReply(_, Ok(Reply::Profiles(profiles))) => {
-                self.profiles.set(Ok(profiles.clone()))
-            }
-            Broadcast::OldReply(_, Err(error)) => self.profiles.set(Err(error.clone())),
-            _ => {}
+    pub fn on_broadcast(&mut self, broadcast: &Broadcast) {
+        if let Some(result) = self.loading.resolve(broadcast) {
+            self.profiles.set(result);
         }
     }
 
     pub fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
-        let title = format!(
-            "Settings · {} · choose an assistant",
-            state.agents[state.current_agent].name()
-        );
-        let inner = canvas.panel(area, &Line::new(Role::Title, title), true);
-        let inner = self.filter.draw(canvas, inner, state.keymap);
+        let agent_name = state.agents[state.current_agent].name();
+        let title = format!("Settings · {agent_name} · choose an assistant");
+        let title = Line::new(Role::Title, title);
+        let inner = self.list.draw_list_panel(canvas, area, &title, state);
 
         let mut notes = chrome::state_lines(&self.profiles);
-        if let Some(why) = &self.why {
+        if let Some(explanation) = &self.explanation {
             notes.push(Line::muted(format!(
-                "{why}. To skip this question, set assistant in the config."
+                "{explanation}. To skip this question, set assistant in the config."
             )));
         }
-        let list = canvas.paragraph(inner, &notes);
+        let table_area = canvas.paragraph(inner, &notes);
 
+        self.draw_table(canvas, table_area);
+    }
+
+    fn draw_table(&self, canvas: &mut Canvas, area: Rect) {
         let rows = self.rows();
+        let names = rows.iter().map(|profile| &profile.name);
         let columns = [
-            Column::fitting("assistant", rows.iter().map(|profile| &profile.name), 32),
+            Column::fitting("assistant", names, MAX_NAME_WIDTH),
             Column::flexible("description"),
-            Column::fixed("id", 36).optional(),
+            Column::fixed("id", ID_WIDTH).optional(),
         ];
-        let table = Table {
-            columns: &columns,
-            length: rows.len(),
-            selected: Some(self.selected),
-            focused: true,
-            scroll: &self.scroll,
-        };
-        table.draw(canvas, list, |row| {
-            let profile = rows[row];
+
+        let table = self.list.table(&columns, rows.len(), self.selected);
+        table.draw(canvas, area, |index| {
+            let profile = rows[index];
+
             vec![
                 Line::plain(&profile.name),
                 Line::muted(&profile.description),

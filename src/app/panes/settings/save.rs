@@ -1,16 +1,19 @@
-//! The prompt's subject for a change to the settings.
+//! What the write prompt shows and sends when the operator saves the settings.
 
 use serde_json::Value;
 
-use super::draft_key;
+use super::current_settings;
 use crate::{
     app::{
         broadcast::Broadcast,
         context::Context,
         dialogs::write_prompt::{SubmitDecision, WriteIntent},
-        keys::{Action, KeyContext},
+        keys::Action,
         message::PendingWrite,
-        state::{State, agents::OpenSettings},
+        state::{
+            State,
+            settings::{OpenSettings, draft_key},
+        },
     },
     form::patch::Patch,
     json,
@@ -25,61 +28,96 @@ use crate::{
     workflows::{WriteRequest, WriteResult},
 };
 
-pub struct Save {
+/// The intent to save the edits in an agent's settings form.
+pub struct SaveSettings {
     agent: AgentId,
     instance_id: String,
-    /// The version and the values that the operator has been shown the changes against.
-    base: (Option<Value>, Value),
     draft_key: DraftKey,
-    has_news: bool,
+    /// What the operator has seen their changes compared with. A save is never sent against
+    /// anything else.
+    shown_baseline: Baseline,
+    /// Whether someone else had changed the settings when the prompt opened.
+    has_changes_by_others: bool,
 }
 
-impl Save {
-    pub fn new(state: &State) -> Option<Self> {
-        let (agent, open) = (state.current_agent, super::open(state)?);
-        let draft_key = draft_key(agent, &open.instance_id, state);
+/// The settings that a save starts from.
+#[derive(PartialEq)]
+struct Baseline {
+    version: Option<Value>,
+    values: Value,
+}
+
+impl Baseline {
+    fn of(open: &OpenSettings) -> Self {
+        Self {
+            version: open.version.clone(),
+            values: open.form.original().clone(),
+        }
+    }
+}
+
+impl SaveSettings {
+    /// `None` if the agent's settings have not been read.
+    pub fn for_current_agent(state: &State) -> Option<Self> {
+        let agent = state.current_agent;
+        let open = current_settings(state)?;
+
         Some(Self {
             agent,
             instance_id: open.instance_id.clone(),
-            base: base(open),
-            draft_key,
-            has_news: !open.theirs.is_empty(),
+            draft_key: draft_key(&state.agents[agent].connection, &open.instance_id),
+            shown_baseline: Baseline::of(open),
+            has_changes_by_others: !open.changes_by_others.is_empty(),
         })
     }
 
-    fn open<'a>(&self, state: &'a State) -> Option<&'a OpenSettings> {
-        state.agents[self.agent]
-            .settings
-            .value
-            .as_ref()
-            .filter(|open| open.instance_id == self.instance_id)
+    /// The settings that this prompt was opened for. `None` if another instance has replaced them.
+    fn settings<'a>(&self, state: &'a State) -> Option<&'a OpenSettings> {
+        let open = state.agents[self.agent].settings.value.as_ref();
+
+        open.filter(|open| open.instance_id == self.instance_id)
     }
 
-    /// The instance, or the profile's name and id.
-    fn whose(&self, state: &State) -> String {
-        match self.open(state).and_then(|open| open.profile_name.as_ref()) {
-            Some(name) => format!("{name} · {}", self.instance_id),
-            None => self.instance_id.clone(),
+    /// The patch to send, or why there is none.
+    fn patch(&self, state: &State) -> Result<Patch, String> {
+        let Some(open) = self.settings(state) else {
+            return Err("the agent at this address is another instance now".to_owned());
+        };
+
+        match open.form.patch(open.patch_style) {
+            Ok(Some(patch)) => Ok(patch),
+            Ok(None) => Err("the settings have these values already".to_owned()),
+            Err(findings) => Err(findings[0].to_string()),
         }
     }
 
-    fn patch(&self, state: &State) -> Result<Patch, String> {
-        let open = self
-            .open(state)
-            .ok_or("the agent at this address is another instance now")?;
-        let patch = open
-            .form
-            .patch(open.patch_style)
-            .map_err(|faults| faults[0].to_string())?;
-        patch.ok_or_else(|| "the settings have these values already".to_owned())
+    /// Says where the write goes, against which version, and in whose name.
+    fn destination_lines(&self, state: &State) -> Vec<Line> {
+        let profile_name = self
+            .settings(state)
+            .and_then(|open| open.profile_name.as_ref());
+        let instance = match profile_name {
+            Some(name) => format!("{name} · {}", self.instance_id),
+            None => self.instance_id.clone(),
+        };
+        let version = match &self.shown_baseline.version {
+            Some(version) => json::plain(version),
+            None => "none: this agent keeps no version".to_owned(),
+        };
+
+        document::labelled([
+            ("agent", state.agents[self.agent].described(&instance)),
+            ("version", version),
+            ("actor", state.config.actor.clone()),
+        ])
     }
 }
 
-fn base(open: &OpenSettings) -> (Option<Value>, Value) {
-    (open.version.clone(), open.form.original().clone())
+fn warning(text: &str) -> Line {
+    Line::new(Role::Warning, format!("! {text}"))
 }
 
-impl WriteIntent for Save {
+impl WriteIntent for SaveSettings {
     fn title(&self) -> String {
         "Save the settings".to_owned()
     }
@@ -93,7 +131,7 @@ impl WriteIntent for Save {
     }
 
     fn has_news(&self) -> bool {
-        self.has_news
+        self.has_changes_by_others
     }
 
     fn obstacle(&self, state: &State) -> Option<String> {
@@ -101,88 +139,78 @@ impl WriteIntent for Save {
     }
 
     fn describe(&self, state: &State) -> Vec<Line> {
-        let warning = |text: String| Line::new(Role::Warning, text);
-        let mut lines = document::labelled([
-            (
-                "agent",
-                state.agents[self.agent].described(&self.whose(state)),
-            ),
-            (
-                "expected_version",
-                self.base
-                    .0
-                    .as_ref()
-                    .map_or("none: this agent keeps no version".to_owned(), json::plain),
-            ),
-            ("actor", state.config.actor.clone()),
-        ]);
-        let Some(open) = self.open(state) else {
+        let mut lines = self.destination_lines(state);
+        let Some(open) = self.settings(state) else {
             return lines;
         };
-        let send = state.keymap.key(KeyContext::Prompt, Action::Confirm);
-        lines.extend(open.form.clashes().iter().map(|clash| {
-            warning(format!(
-                "! Someone else changed {} too. {send} asks whose value stays.",
+
+        for clash in open.form.clashes() {
+            lines.push(warning(&format!(
+                "Someone else changed {} too. Before it is sent, you choose whose value stays.",
                 clash.path
-            ))
-        }));
-        lines.extend(
-            self.patch(state)
-                .iter()
-                .flat_map(|patch| &patch.cautions)
-                .map(|caution| warning(format!("! {caution}."))),
-        );
+            )));
+        }
+        if let Ok(patch) = self.patch(state) {
+            for caution in &patch.cautions {
+                lines.push(warning(&format!("{caution}.")));
+            }
+        }
+
         lines.push(Line::new(Role::Title, "Your changes:"));
         lines.extend(document::changes(&open.form.shown_changes()));
-        if !open.theirs.is_empty() {
+
+        if !open.changes_by_others.is_empty() {
             lines.push(warning(
-                "! Changed by someone else meanwhile. Your edits are laid over these:".to_owned(),
+                "Changed by someone else meanwhile. Your edits go on top of these changes:",
             ));
-            lines.extend(document::changes(&open.theirs));
+            lines.extend(document::changes(&open.changes_by_others));
         }
+
         lines
     }
 
     fn on_submit(&mut self, reason: &str, cx: &mut Context) -> SubmitDecision {
         let patch = match self.patch(&cx.state) {
             Ok(patch) => patch,
-            Err(why) => return SubmitDecision::Refuse(why),
+            Err(obstacle) => return SubmitDecision::Refuse(obstacle),
         };
-        let Some(open) = cx.state.agents[self.agent].settings.value.as_mut() else {
+        let Some(open) = &mut cx.state.agents[self.agent].settings.value else {
             return SubmitDecision::AskAgain;
         };
+
         if !open.form.clashes().is_empty() {
-            // The tab asks about each, and then opens this prompt again with the reason in it.
+            // The pane asks about each clash, and then opens this prompt again with the reason.
             cx.broadcast(Broadcast::Perform(Action::ReviewForm));
             return SubmitDecision::Close;
         }
-        if std::mem::replace(&mut self.base, base(open)) != self.base {
+
+        let baseline = Baseline::of(open);
+        if baseline != self.shown_baseline {
+            self.shown_baseline = baseline;
             return SubmitDecision::AskAgain;
         }
-        let (version, before) = self.base.clone();
-        let meant = open.form.current().clone();
-        let (actor, reason, draft) = (
-            cx.state.config.actor.clone(),
-            reason.to_owned(),
-            Some(self.draft_key.clone()),
-        );
+
         let write = SettingsWrite {
             instance_id: self.instance_id.clone(),
-            version,
-            before,
-            intended: meant,
+            version: baseline.version,
+            before: baseline.values,
+            intended: open.form.current().clone(),
             patch,
-            actor,
-            reason,
-            draft,
+            actor: cx.state.config.actor.clone(),
+            reason: reason.to_owned(),
+            draft: Some(self.draft_key.clone()),
         };
-        open.sending = Some(write.clone());
+        open.pending_save = Some(write.clone());
+
         SubmitDecision::Send(vec![(self.agent.into(), WriteRequest::Settings(write))])
     }
 
-    fn on_write_result(&mut self, _: &PendingWrite, report: &WriteResult, cx: &mut Context) {
-        if let (Outcome::Conflict(_), Some(open)) = (&report.outcome, self.open(&cx.state)) {
-            self.base = base(open);
+    fn on_write_result(&mut self, _: &PendingWrite, result: &WriteResult, cx: &mut Context) {
+        // After a conflict the state holds the newer settings, and the prompt now shows those.
+        if matches!(result.outcome, Outcome::Conflict(_))
+            && let Some(open) = self.settings(&cx.state)
+        {
+            self.shown_baseline = Baseline::of(open);
         }
     }
 }

@@ -1,0 +1,87 @@
+//! Prints an agent's settings, their schema and their history.
+
+use jiff::tz::TimeZone;
+use serde_json::json;
+
+use crate::{
+    cli::output::{self, Output},
+    clients::AgentBackend,
+    error::{Error, Result},
+    form::{parse, secrets},
+    json,
+    model::settings::LoadedSettings,
+    widgets::document,
+    workflows::settings::{self, HistoryRow},
+};
+
+/// Prints the settings, with secrets masked.
+pub fn values(loaded: &LoadedSettings, output: &mut Output) -> Result<()> {
+    let values = secrets::masked(&loaded.schema, &loaded.values);
+    if parse::has_rounded_integer(&values) {
+        output::note("warning: an integer beyond 64 bits is shown rounded. It is never sent back.");
+    }
+
+    if output.json {
+        let record = json!({"version": loaded.version, "values": values});
+        return output.record(&record.to_string());
+    }
+
+    if let Some(version) = &loaded.version {
+        let mut note = format!("Version {}", json::plain(version));
+        if let Some(assistant) = &loaded.profile_name {
+            note += &format!(" of assistant {assistant}");
+        }
+        output::note(note);
+    }
+
+    let fields = json::leaves(&values)
+        .into_iter()
+        .map(|(path, value)| (path.to_string(), value.to_string()));
+    output.lines(&document::labelled(fields))
+}
+
+pub fn schema(
+    agent: &dyn AgentBackend,
+    loaded: &LoadedSettings,
+    output: &mut Output,
+) -> Result<()> {
+    if loaded.schema.is_inferred() {
+        let message = format!("{} has no schema for its settings", agent.name());
+        return Err(Error::failed(message));
+    }
+
+    output.document(loaded.schema.root())
+}
+
+/// Prints the whole history. If the paging gets stuck, what was read is printed before the error.
+pub async fn history(
+    agent: &dyn AgentBackend,
+    loaded: &LoadedSettings,
+    output: &mut Output,
+) -> Result<()> {
+    let zone = TimeZone::system();
+    let mut pager = settings::history_pager(&loaded.instance_id);
+    let mut rows = Vec::new();
+
+    while pager.has_more() {
+        let page = settings::history(agent, &loaded.schema, pager).await?;
+        pager = page.pager;
+
+        for entry in &page.entries {
+            if output.json {
+                output.record(&entry.to_string())?;
+            } else {
+                rows.push(HistoryRow::new(entry, agent.dialect(), &zone).into_cells());
+            }
+        }
+    }
+
+    if !output.json {
+        output.table(["VERSION", "WHEN", "WHO", "WHY", "WHAT"], &rows)?;
+    }
+
+    match pager.stuck {
+        Some(error) => Err(error),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,197 @@
+//! Saves the edits of `settings set` and `settings apply`, and checks what is read back.
+
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::{mismatch, print};
+use crate::{
+    cli::{
+        arguments, outbox as outbox_command,
+        output::{self, Output},
+    },
+    clients::AgentBackend,
+    error::{Error, ErrorKind, Result},
+    form::{Finding, Form, patch::Patch},
+    json::{self, Change},
+    model::{
+        settings::{LoadedSettings, SettingsWrite},
+        write::WriteTarget,
+    },
+    workflows::{Services, TargetState, settings},
+};
+
+/// The options that `settings set` and `settings apply` share.
+#[derive(Args)]
+pub struct SaveOptions {
+    /// Why you make the change, for the audit log
+    #[arg(
+        long,
+        value_name = "TEXT",
+        value_parser = arguments::non_empty,
+        required_unless_present = "dry_run"
+    )]
+    reason: Option<String>,
+    /// Refuse unless the settings are at this version
+    #[arg(long, value_name = "N", value_parser = arguments::version)]
+    pub expected_version: Option<Value>,
+    /// Print the differences and send nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Send a whole list even if that may erase a secret in it which the agent does not show
+    #[arg(long)]
+    erase_hidden_secrets: bool,
+}
+
+impl SaveOptions {
+    /// Saves the edits in `form`, which was made from `loaded`.
+    pub async fn save(
+        self,
+        services: &Services,
+        agent: &dyn AgentBackend,
+        loaded: LoadedSettings,
+        form: Form,
+        output: &mut Output,
+    ) -> Result<()> {
+        if form.is_touched() {
+            self.check_version(&loaded)?;
+        }
+
+        let Some(patch) = form.patch(loaded.patch_style).map_err(invalid_form)? else {
+            output::note("The settings have these values already, so nothing was sent.");
+            return Ok(());
+        };
+        print_warnings(&form, &patch);
+
+        let changes = form.shown_changes();
+        let reason = match self.reason {
+            Some(reason) if !self.dry_run => reason,
+            _ => return print_changes(&changes, output),
+        };
+
+        if patch.may_erase_secret && !self.erase_hidden_secrets {
+            let error = Error::failed("nothing was sent, because a secret could be erased");
+            return Err(error.with_hint("Give the secret too, or pass --erase-hidden-secrets"));
+        }
+
+        let write = SettingsWrite {
+            instance_id: loaded.instance_id,
+            version: loaded.version,
+            before: loaded.values,
+            intended: form.current().clone(),
+            patch,
+            actor: services.config.actor.clone(),
+            reason,
+            draft: None,
+        };
+        match send_and_verify(&write, agent, services).await? {
+            Some(saved) => print_saved(saved, &changes, agent, output),
+            None => Ok(()),
+        }
+    }
+
+    /// Fails with a conflict if the operator expects another version than the one that was read.
+    fn check_version(&self, loaded: &LoadedSettings) -> Result<()> {
+        let Some(expected) = self.expected_version.as_ref().map(json::plain) else {
+            return Ok(());
+        };
+        let actual = match &loaded.version {
+            Some(version) => json::plain(version),
+            None => "none".to_owned(),
+        };
+        if expected == actual {
+            return Ok(());
+        }
+
+        let message =
+            format!("version conflict: the settings are at version {actual}, not {expected}");
+        let hint = "Nothing was written. Get the settings again, and make your change to those";
+        Err(Error::new(ErrorKind::Conflict, message).with_hint(hint))
+    }
+}
+
+/// Sends the write, and returns the settings that were read back. It fails if the write was not
+/// done, or if those settings are not as intended.
+async fn send_and_verify(
+    write: &SettingsWrite,
+    agent: &dyn AgentBackend,
+    services: &Services,
+) -> Result<Option<LoadedSettings>> {
+    let connection = &agent.http().connection;
+    outbox_command::warn_of_open_writes(services, connection, &WriteTarget::Settings).await;
+
+    let saving = settings::save(&services.outbox, agent, write.clone(), &output::note);
+    let result = outbox_command::unless_stopped(saving).await?;
+    result.outcome.result()?;
+
+    let saved = match result.target_state {
+        Some(Ok(TargetState::Settings(saved))) => saved,
+        Some(Err(error)) => {
+            let error = Error::failed(error.message);
+            return Err(error.context("saved, but the settings could not be read back"));
+        }
+        _ => return Ok(None),
+    };
+
+    if let Some(mismatch) = write.verify(&saved) {
+        return Err(mismatch::to_error(&mismatch, agent, &saved));
+    }
+    if !write.patch.secrets.is_empty() {
+        output::note("A secret cannot be read back, so its new value was not checked.");
+    }
+
+    Ok(Some(saved))
+}
+
+fn invalid_form(findings: Vec<Finding>) -> Error {
+    let messages: Vec<String> = findings.iter().map(ToString::to_string).collect();
+
+    Error::failed(format!("nothing was sent: {}", messages.join("; ")))
+}
+
+fn print_warnings(form: &Form, patch: &Patch) {
+    for finding in form.findings() {
+        output::note(format!("warning: {finding}."));
+    }
+    if let Some(caveat) = &form.schema().caveat {
+        output::note(format!("warning: {caveat}."));
+    }
+    for caution in &patch.cautions {
+        output::note(format!("warning: {caution}."));
+    }
+}
+
+fn print_changes(changes: &[Change], output: &mut Output) -> Result<()> {
+    for change in changes {
+        if output.json {
+            let record = json!({"path": change.path, "old": change.old, "new": change.new});
+            output.record(&record.to_string())?;
+        } else {
+            output.line(&change.to_string())?;
+        }
+    }
+
+    Ok(())
+}
+
+/// Prints the changes and the new version. With `--json` it prints the new settings instead.
+fn print_saved(
+    saved: LoadedSettings,
+    changes: &[Change],
+    agent: &dyn AgentBackend,
+    output: &mut Output,
+) -> Result<()> {
+    if output.json {
+        return print::values(&saved, output);
+    }
+
+    print_changes(changes, output)?;
+
+    let owner = match &saved.profile_name {
+        Some(assistant) => format!("assistant {assistant} on {}", agent.name()),
+        None => agent.name().to_owned(),
+    };
+    let version = TargetState::Settings(saved).summary();
+    output.line(&format!(
+        "Saved and read back. The settings of {owner} are now at {version}."
+    ))
+}

@@ -1,0 +1,162 @@
+//! Reads the history of an agent's settings, and sums up each entry for a table.
+
+use std::sync::Arc;
+
+use jiff::tz::TimeZone;
+use serde_json::Value;
+
+use crate::{
+    clients::AgentBackend,
+    config::Dialect,
+    error::Result,
+    form::{Redactor, Schema},
+    json::{self, Path},
+    model::{
+        ids::AgentId,
+        list::{ListKind, Pager},
+    },
+    outbox::Progress,
+    time,
+    workflows::{Services, query::Query},
+};
+
+/// One page of the history, and where the next page starts.
+#[derive(Clone, Debug)]
+pub struct HistoryPage {
+    /// Secrets are masked.
+    pub entries: Vec<Value>,
+    pub pager: Pager,
+}
+
+/// Reads the next page of the changes to the settings.
+#[derive(Debug)]
+pub struct LoadSettingsHistory {
+    pub agent: AgentId,
+    pub schema: Arc<Schema>,
+    pub pager: Pager,
+}
+
+impl Query for LoadSettingsHistory {
+    type Output = HistoryPage;
+
+    async fn run(self, services: &Services, _: Progress<'_>) -> Result<HistoryPage> {
+        history(&*services.agents[self.agent], &self.schema, self.pager).await
+    }
+}
+
+/// A pager at the start of the history of the settings that have this instance id.
+pub fn history_pager(instance_id: &str) -> Pager {
+    Pager::new(ListKind::SettingsHistory {
+        instance_id: instance_id.to_owned(),
+    })
+}
+
+/// Reads the pager's next page. The schema tells which values are secrets.
+pub async fn history(
+    agent: &dyn AgentBackend,
+    schema: &Schema,
+    mut pager: Pager,
+) -> Result<HistoryPage> {
+    let records = agent.next_page(&mut pager).await?;
+    let mut entries: Vec<Value> = records
+        .iter()
+        .filter_map(|record| serde_json::from_str(record).ok())
+        .collect();
+
+    let redactor = Redactor::new(schema);
+    for entry in &mut entries {
+        mask_secrets(entry, &redactor, agent.dialect());
+    }
+
+    Ok(HistoryPage { entries, pager })
+}
+
+/// Masks the secrets in an entry, but leaves its time, actor, reason and version as they are. The
+/// redactor would take a reason such as "Rotate the password" for a secret.
+fn mask_secrets(entry: &mut Value, redactor: &Redactor, dialect: &Dialect) {
+    let history = &dialect.history;
+    let audit_fields = [
+        &history.time,
+        &history.actor,
+        &history.reason,
+        &history.version,
+    ];
+
+    let mut audit_values = Vec::new();
+    for pointer in audit_fields.iter().flat_map(|pointers| pointers.iter()) {
+        if let Some(value) = entry.pointer(pointer) {
+            audit_values.push((Path::from_pointer(entry, pointer), value.clone()));
+        }
+    }
+
+    redactor.redact(entry);
+
+    for (path, value) in audit_values {
+        path.put(entry, Some(value));
+    }
+}
+
+/// One entry of the history, as a table shows it. What the agent does not give is empty.
+pub struct HistoryRow {
+    pub version: String,
+    pub when: String,
+    pub who: String,
+    pub why: String,
+    pub what: String,
+}
+
+impl HistoryRow {
+    pub fn new(entry: &Value, dialect: &Dialect, zone: &TimeZone) -> Self {
+        let history = &dialect.history;
+
+        let timestamp = history.time.find(entry).and_then(time::parse);
+        let when = timestamp.map(|timestamp| time::date_and_clock(timestamp, zone));
+
+        let listed_changes = history.changes.find(entry);
+        let changes = listed_changes.or_else(|| history.values.find(entry));
+
+        Self {
+            version: history.version.text(entry).unwrap_or_default(),
+            when: when.unwrap_or_default(),
+            who: history.actor.text(entry).unwrap_or_default(),
+            why: history.reason.text(entry).unwrap_or_default(),
+            what: changes.map(describe_changes).unwrap_or_default(),
+        }
+    }
+
+    pub fn into_cells(self) -> [String; 5] {
+        [self.version, self.when, self.who, self.why, self.what]
+    }
+}
+
+/// Puts an entry's changes on one line. Agents give them as a list, a text or a document.
+fn describe_changes(changes: &Value) -> String {
+    match changes {
+        Value::Array(items) => {
+            let descriptions: Vec<String> = items.iter().map(describe_listed_change).collect();
+            descriptions.join(", ")
+        }
+        Value::String(text) => text.clone(),
+        document => describe_as_assignments(document),
+    }
+}
+
+fn describe_listed_change(change: &Value) -> String {
+    let Value::Object(parts) = change else {
+        return json::plain(change);
+    };
+
+    let words: Vec<String> = parts.values().map(json::plain).collect();
+    words.join(" ")
+}
+
+/// Writes each value in the document as `path=value`.
+fn describe_as_assignments(document: &Value) -> String {
+    let assignments: Vec<String> = json::leaves(document)
+        .into_iter()
+        .filter(|(path, _)| !path.0.is_empty())
+        .map(|(path, value)| format!("{path}={}", json::plain(value)))
+        .collect();
+
+    assignments.join(" ")
+}

@@ -1,0 +1,126 @@
+//! Reading an agent's settings, saving a change to them, and reading them back.
+
+mod history;
+mod verify;
+
+pub use self::{
+    history::{HistoryPage, HistoryRow, LoadSettingsHistory, history, history_pager},
+    verify::SaveMismatch,
+};
+use super::{Services, TargetState, WriteResult, query::Query};
+use crate::{
+    clients::AgentBackend,
+    config::Dialect,
+    error::{Error, Result},
+    form::{Finding, Form},
+    json::Path,
+    model::{
+        ids::AgentId,
+        settings::{LoadedSettings, Profile, SettingsWrite},
+    },
+    net,
+    outbox::{Outbox, Outcome, Progress},
+};
+
+/// Reads an agent's settings.
+#[derive(Debug)]
+pub struct LoadSettings {
+    pub agent: AgentId,
+    /// Which set of settings to read. If this is `None`, the config decides.
+    pub profile: Option<String>,
+}
+
+impl Query for LoadSettings {
+    type Output = LoadedSettings;
+
+    async fn run(self, services: &Services, _: Progress<'_>) -> Result<LoadedSettings> {
+        let agent = &services.agents[self.agent];
+
+        agent.settings(self.profile.as_deref()).await
+    }
+}
+
+/// Lists the sets of settings that an agent has.
+#[derive(Debug)]
+pub struct ListProfiles {
+    pub agent: AgentId,
+}
+
+impl Query for ListProfiles {
+    type Output = Vec<Profile>;
+
+    async fn run(self, services: &Services, _: Progress<'_>) -> Result<Vec<Profile>> {
+        services.agents[self.agent].profiles().await
+    }
+}
+
+/// Sends a change through the outbox, and then reads the settings back.
+pub async fn save(
+    outbox: &Outbox,
+    agent: &dyn AgentBackend,
+    write: SettingsWrite,
+    progress: Progress<'_>,
+) -> WriteResult {
+    let outcome = match agent.encode_settings_write(&write).await {
+        Ok(stored) => outbox.send(agent, stored, progress).await,
+        Err(error) => Outcome::before_sending(error),
+    };
+
+    report(agent, &write.instance_id, outcome).await
+}
+
+/// Completes the outcome of a write with the settings as they are now, if they may have changed.
+pub async fn report(agent: &dyn AgentBackend, instance_id: &str, outcome: Outcome) -> WriteResult {
+    let needs_reading = match outcome {
+        Outcome::Done(_) | Outcome::Conflict(_) => true,
+        Outcome::Unknown { retry_refused, .. } => retry_refused,
+        _ => false,
+    };
+    if !needs_reading {
+        return WriteResult {
+            outcome,
+            target_state: None,
+        };
+    }
+
+    let mut read_back = agent.settings(Some(instance_id)).await;
+    if let Ok(loaded) = &mut read_back
+        && let Outcome::Done(reply) = &outcome
+    {
+        loaded.receipt = agent.save_receipt(reply).await;
+    }
+
+    WriteResult {
+        outcome,
+        target_state: Some(read_back.map(TargetState::Settings)),
+    }
+}
+
+/// The fields that the agent named when it refused a save, each with the agent's message.
+///
+/// These findings do not block another try, because the agent's reason may be temporary.
+pub fn rejected_fields(error: &Error, dialect: &Dialect, form: &Form) -> Vec<Finding> {
+    let Some(problem) = error.problem() else {
+        return Vec::new();
+    };
+    let values = form.current();
+
+    // The agent's path may start at the request's body, rather than at the values inside it.
+    let is_wrapper = |name: &&str| {
+        let names_wrapper = *name == "body" || *name == dialect.settings.values_key;
+        names_wrapper && values.get(name).is_none()
+    };
+
+    let mut findings = Vec::new();
+    for (names, message) in net::field_errors(&problem.body, dialect) {
+        let names_within_values = names.iter().map(String::as_str).skip_while(is_wrapper);
+
+        findings.push(Finding {
+            path: Path::within(values, names_within_values),
+            message: format!("the agent says: {message}"),
+            blocks: false,
+        });
+    }
+
+    findings
+}
