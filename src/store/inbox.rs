@@ -1,195 +1,260 @@
-//! The hall's events and threads, for each address and account. An event is here before it is acknowledged.
+//! Stores the hall's events and threads, separately for each hall address and account.
+//!
+//! An event is always stored before it is acknowledged. It is *open* until the operator has dealt
+//! with it. It then gets a `due_ms`, the time from which it may be acknowledged.
 
 use jiff::Timestamp;
-use rusqlite::{OptionalExtension, params};
+use rusqlite::{OptionalExtension, Transaction, TransactionBehavior, params};
 
 use super::Store;
 use crate::{error::Result, model::write::WriteTarget};
 
-/// How many threads that are done are still listed.
-const DONE_LISTED: u32 = 500;
+/// How many of the threads that are done are still listed.
+const MAX_DONE_THREADS: u32 = 500;
 
+/// The stored inbox of one account at one hall.
 #[derive(Clone, Debug)]
 pub struct InboxStore {
     pub store: Store,
     pub address: String,
-    pub account: String,
+    pub account_id: String,
 }
 
+/// An event from a poll, ready to be stored.
 pub struct NewEvent {
+    /// The event's id, as JSON text.
     pub id: String,
+    /// The collaboration's id. Empty if the event names none.
     pub collaboration: String,
     pub json: String,
-    /// The thread as far as the event tells, for one that has not been read yet.
-    pub stub: String,
+    /// What the event tells of its thread, as JSON. It stands in until the thread has been read.
+    pub placeholder_thread: String,
 }
 
+/// A stored thread, and the state of its events.
 pub struct StoredThread {
     pub id: String,
     pub json: String,
     pub is_done: bool,
     pub first_stored: Timestamp,
-    /// The ids of its events that have not been dealt with.
+    /// The ids of the thread's events that have not been dealt with.
     pub open_events: Vec<String>,
-    /// Whether one of those came after the thread was last read.
+    /// Whether an open event came after the thread was last read.
     pub has_unread: bool,
-    /// The ids of its messages that the outbox here has sent.
-    pub receipts: Vec<String>,
-}
-
-fn now_ms() -> i64 {
-    Timestamp::now().as_millisecond()
+    /// The ids of the thread's messages that were sent through this store's outbox.
+    pub sent_message_ids: Vec<String>,
 }
 
 impl Store {
-    /// The account that was last seen at this address, so that its threads can be read offline.
+    /// The account that was last seen at this address, as JSON. It lets threads be read offline.
     pub async fn hall_account(&self, address: String) -> Result<Option<String>> {
-        self.run(move |db| {
-            db.query_row(
-                "SELECT json FROM hall_accounts WHERE address = ?",
-                [address],
-                |row| row.get(0),
-            )
-            .optional()
-        })
-        .await
+        let select = "SELECT json FROM hall_accounts WHERE address = ?";
+
+        self.run(move |db| db.query_row(select, [address], |row| row.get(0)).optional())
+            .await
     }
 
     pub async fn save_hall_account(&self, address: String, json: String) -> Result<()> {
-        let save = "INSERT INTO hall_accounts VALUES (?, ?) ON CONFLICT DO UPDATE SET json = excluded.json WHERE json != excluded.json";
-        self.run(move |db| db.execute(save, [address, json]).map(drop))
-            .await
+        let save = "INSERT INTO hall_accounts VALUES (?, ?)
+            ON CONFLICT DO UPDATE SET json = excluded.json WHERE json != excluded.json";
+
+        self.run(move |db| db.execute(save, [address, json]))
+            .await?;
+
+        Ok(())
     }
 }
 
 impl InboxStore {
-    async fn run<T: Send + 'static>(
+    /// Runs `work` in one transaction, and gives it the hall's address and the account's id.
+    async fn in_transaction<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&rusqlite::Transaction, &str, &str) -> rusqlite::Result<T> + Send + 'static,
+        work: impl FnOnce(&Transaction, &str, &str) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (address, account) = (self.address.clone(), self.account.clone());
-        let job = move |db: &mut rusqlite::Connection| {
-            let transaction =
-                db.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
-            work(&transaction, &address, &account)
-                .and_then(|answer| transaction.commit().map(|()| answer))
+        let address = self.address.clone();
+        let account = self.account_id.clone();
+
+        let transact = move |db: &mut rusqlite::Connection| {
+            let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let output = work(&transaction, &address, &account)?;
+            transaction.commit()?;
+
+            Ok(output)
         };
-        self.store.run(job).await
+
+        self.store.run(transact).await
     }
 
-    /// A collaboration that has an event which is new here is no longer done.
+    /// Stores the events that are not stored yet. Each of those reopens its thread, if it was done.
     pub async fn add_events(&self, events: Vec<NewEvent>) -> Result<()> {
-        self.run(move |db, address, account| {
-            for NewEvent { id, collaboration, json, stub } in events {
-                let add = "INSERT OR IGNORE INTO hall_events VALUES (?, ?, ?, ?, ?, NULL, 0, ?)";
-                if db.execute(add, params![address, account, id, collaboration, json, now_ms()])? > 0
-                    && !collaboration.is_empty()
-                {
-                    let wake =
-                        "INSERT INTO hall_threads VALUES (?, ?, ?, ?, 0, ?, 0) ON CONFLICT DO UPDATE SET is_done = 0";
-                    db.execute(wake, params![address, account, collaboration, stub, now_ms()])?;
+        let add_event = "INSERT OR IGNORE INTO hall_events VALUES (?, ?, ?, ?, ?, NULL, 0, ?)";
+        let open_thread = "INSERT INTO hall_threads VALUES (?, ?, ?, ?, 0, ?, 0)
+            ON CONFLICT DO UPDATE SET is_done = 0";
+
+        self.in_transaction(move |db, address, account| {
+            for event in events {
+                let thread_id = &event.collaboration;
+                let values = params![address, account, event.id, thread_id, event.json, now_ms()];
+                let is_new = db.execute(add_event, values)? > 0;
+
+                if is_new && !thread_id.is_empty() {
+                    let json = &event.placeholder_thread;
+                    let values = params![address, account, thread_id, json, now_ms()];
+                    db.execute(open_thread, values)?;
                 }
             }
+
             Ok(())
         })
         .await
     }
 
+    /// The JSON of one thread, if it is stored.
     pub async fn thread(&self, id: &str) -> Result<Option<String>> {
-        let (id, query) = (
-            id.to_owned(),
-            "SELECT json FROM hall_threads WHERE address = ? AND account = ? AND id = ?",
-        );
-        self.run(move |db, address, account| {
-            db.query_row(query, [address, account, &id], |row| row.get(0))
+        let select = "SELECT json FROM hall_threads WHERE address = ? AND account = ? AND id = ?";
+        let id = id.to_owned();
+
+        self.in_transaction(move |db, address, account| {
+            db.query_row(select, [address, account, &id], |row| row.get(0))
                 .optional()
         })
         .await
     }
 
-    /// A reading that began earlier than the stored one does not replace it.
-    pub async fn save_thread(&self, id: String, json: String, asked: Timestamp) -> Result<()> {
-        let save = "INSERT INTO hall_threads VALUES (?, ?, ?, ?, 0, ?, ?) ON CONFLICT DO UPDATE
-                    SET json = excluded.json, read_ms = excluded.read_ms WHERE read_ms <= excluded.read_ms AND json != excluded.json";
-        self.run(move |db, address, account| {
-            let covered = "UPDATE hall_events SET unread_since_ms = NULL
-                           WHERE address = ? AND account = ? AND collaboration = ? AND due_ms IS NULL AND unread_since_ms <= ?";
-            db.execute(covered, params![address, account, id, asked.as_millisecond()])?;
-            db.execute(save, params![address, account, id, json, now_ms(), asked.as_millisecond()]).map(drop)
+    /// Stores a thread that was requested at `asked_at`, unless the stored copy was requested
+    /// later. The open events that had come by then count as read.
+    pub async fn save_thread(&self, id: String, json: String, asked_at: Timestamp) -> Result<()> {
+        let mark_read = "UPDATE hall_events SET unread_since_ms = NULL
+            WHERE address = ? AND account = ? AND collaboration = ?
+            AND due_ms IS NULL AND unread_since_ms <= ?";
+        let save = "INSERT INTO hall_threads VALUES (?, ?, ?, ?, 0, ?, ?)
+            ON CONFLICT DO UPDATE SET json = excluded.json, read_ms = excluded.read_ms
+            WHERE read_ms <= excluded.read_ms AND json != excluded.json";
+        let asked_ms = asked_at.as_millisecond();
+
+        self.in_transaction(move |db, address, account| {
+            db.execute(mark_read, params![address, account, id, asked_ms])?;
+            db.execute(
+                save,
+                params![address, account, id, json, now_ms(), asked_ms],
+            )?;
+
+            Ok(())
         })
         .await
     }
 
+    /// Every thread that is not done, and the most recently read of those that are.
     pub async fn threads(&self) -> Result<Vec<StoredThread>> {
-        let query = "SELECT id, json, is_done, stored_ms,
-            (SELECT json_group_array(e.id) FROM hall_events e WHERE e.address = ?1 AND e.account = ?2 AND collaboration = t.id AND due_ms IS NULL),
-            (SELECT count(unread_since_ms) > 0 FROM hall_events e WHERE e.address = ?1 AND e.account = ?2 AND collaboration = t.id AND due_ms IS NULL)
-            FROM hall_threads t WHERE address = ?1 AND account = ?2 AND (NOT is_done OR rowid IN
-            (SELECT rowid FROM hall_threads WHERE is_done ORDER BY read_ms DESC LIMIT ?3)) ORDER BY rowid";
-        self.run(move |db, address, account| {
-            let mut receipts =
-                db.prepare("SELECT receipt FROM outbox WHERE target = ? AND receipt IS NOT NULL AND address = ?")?;
-            let thread = |row: &rusqlite::Row| {
-                let target = WriteTarget::Collaboration(row.get(0)?);
-                let list =
-                    |column| row.get::<_, String>(column).map(|json| serde_json::from_str(&json).unwrap_or_default());
-                let first_stored = Timestamp::from_millisecond(row.get(3)?).unwrap_or_default();
-                Ok(StoredThread {
-                    id: row.get(0)?,
-                    json: row.get(1)?,
-                    is_done: row.get(2)?,
-                    first_stored,
-                    open_events: list(4)?,
-                    receipts: receipts
-                        .query_map(params![target, address], |row| row.get(0))?
-                        .collect::<rusqlite::Result<_>>()?,
-                    has_unread: row.get(5)?,
-                })
-            };
-            db.prepare(query)?.query_map(params![address, account, DONE_LISTED], thread)?.collect()
+        let select_threads = "SELECT id, json, is_done, stored_ms,
+                (SELECT json_group_array(e.id) FROM hall_events e
+                    WHERE e.address = ?1 AND e.account = ?2
+                    AND collaboration = t.id AND due_ms IS NULL),
+                (SELECT count(unread_since_ms) > 0 FROM hall_events e
+                    WHERE e.address = ?1 AND e.account = ?2
+                    AND collaboration = t.id AND due_ms IS NULL)
+            FROM hall_threads t
+            WHERE address = ?1 AND account = ?2 AND (NOT is_done OR rowid IN
+                (SELECT rowid FROM hall_threads WHERE is_done ORDER BY read_ms DESC LIMIT ?3))
+            ORDER BY rowid";
+        let select_receipts =
+            "SELECT receipt FROM outbox WHERE target = ? AND receipt IS NOT NULL AND address = ?";
+
+        self.in_transaction(move |db, address, account| {
+            let mut threads: Vec<StoredThread> = db
+                .prepare(select_threads)?
+                .query_map(params![address, account, MAX_DONE_THREADS], thread_from_row)?
+                .collect::<rusqlite::Result<_>>()?;
+
+            let mut receipts = db.prepare(select_receipts)?;
+            for thread in &mut threads {
+                let target = WriteTarget::Collaboration(thread.id.clone());
+                thread.sent_message_ids = receipts
+                    .query_map(params![target, address], |row| row.get(0))?
+                    .collect::<rusqlite::Result<_>>()?;
+            }
+
+            Ok(threads)
         })
         .await
     }
 
-    /// Marks events as dealt with, to be acknowledged from `due` on; `None` takes that back. With a collaboration, it
-    /// becomes done or not done too. Returns how many of the events are stored.
-    pub async fn settle(
+    /// Marks events as dealt with, to be acknowledged from `due` on. With no `due`, it opens them
+    /// again. If `thread_id` is given, that thread becomes done or not done with them.
+    ///
+    /// Returns how many of the events are stored.
+    pub async fn schedule_acknowledgement(
         &self,
-        collaboration: Option<String>,
-        events: Vec<String>,
+        thread_id: Option<String>,
+        event_ids: Vec<String>,
         due: Option<Timestamp>,
     ) -> Result<usize> {
-        self.run(move |db, address, account| {
-            let (due_ms, ids) = (due.map(Timestamp::as_millisecond), serde_json::to_string(&events).unwrap_or_default());
-            let stored = db.execute(
-                "UPDATE hall_events SET due_ms = ? WHERE address = ? AND account = ? AND id IN (SELECT value FROM json_each(?))",
-                params![due_ms, address, account, ids],
-            )?;
-            // An event that came after the operator looked keeps the thread open.
-            db.execute(
-                "UPDATE hall_threads SET is_done = ?1 AND NOT EXISTS (SELECT 1 FROM hall_events WHERE address = ?2 AND account = ?3
-                 AND collaboration = ?4 AND due_ms IS NULL) WHERE address = ?2 AND account = ?3 AND id = ?4",
-                params![due.is_some(), address, account, collaboration],
-            )?;
-            Ok(stored)
+        let set_due = "UPDATE hall_events SET due_ms = ?
+            WHERE address = ? AND account = ? AND id IN (SELECT value FROM json_each(?))";
+        // An event that came after the operator looked is still open, and keeps its thread open.
+        let set_done = "UPDATE hall_threads
+            SET is_done = ?1 AND NOT EXISTS (SELECT 1 FROM hall_events
+                WHERE address = ?2 AND account = ?3 AND collaboration = ?4 AND due_ms IS NULL)
+            WHERE address = ?2 AND account = ?3 AND id = ?4";
+        let due_ms = due.map(Timestamp::as_millisecond);
+        let is_done = due.is_some();
+        let ids = json_array(&event_ids);
+
+        self.in_transaction(move |db, address, account| {
+            let event_count = db.execute(set_due, params![due_ms, address, account, ids])?;
+            db.execute(set_done, params![is_done, address, account, thread_id])?;
+
+            Ok(event_count)
         })
         .await
     }
 
+    /// The ids of the events that should be acknowledged now.
     pub async fn due_acknowledgements(&self) -> Result<Vec<String>> {
-        let query = "SELECT id FROM hall_events WHERE address = ? AND account = ? AND NOT is_acknowledged AND due_ms <= ?";
-        self.run(move |db, address, account| {
-            db.prepare(query)?
+        let select = "SELECT id FROM hall_events
+            WHERE address = ? AND account = ? AND NOT is_acknowledged AND due_ms <= ?";
+
+        self.in_transaction(move |db, address, account| {
+            db.prepare(select)?
                 .query_map(params![address, account, now_ms()], |row| row.get(0))?
                 .collect()
         })
         .await
     }
 
-    pub async fn mark_acknowledged(&self, events: &[String]) -> Result<()> {
-        let ids = serde_json::to_string(events).unwrap_or_default();
-        let mark = "UPDATE hall_events SET is_acknowledged = 1 WHERE address = ? AND account = ? AND id IN (SELECT value FROM json_each(?))";
-        self.run(move |db, address, account| db.execute(mark, [address, account, &ids]).map(drop))
-            .await
+    pub async fn mark_acknowledged(&self, event_ids: &[String]) -> Result<()> {
+        let mark = "UPDATE hall_events SET is_acknowledged = 1
+            WHERE address = ? AND account = ? AND id IN (SELECT value FROM json_each(?))";
+        let ids = json_array(event_ids);
+
+        self.in_transaction(move |db, address, account| db.execute(mark, [address, account, &ids]))
+            .await?;
+
+        Ok(())
     }
+}
+
+/// Reads a row of the query in [`InboxStore::threads`], which then adds the sent messages.
+fn thread_from_row(row: &rusqlite::Row) -> rusqlite::Result<StoredThread> {
+    let stored_ms = row.get(3)?;
+    let open_events: String = row.get(4)?;
+
+    Ok(StoredThread {
+        id: row.get(0)?,
+        json: row.get(1)?,
+        is_done: row.get(2)?,
+        first_stored: Timestamp::from_millisecond(stored_ms).unwrap_or_default(),
+        open_events: serde_json::from_str(&open_events).unwrap_or_default(),
+        has_unread: row.get(5)?,
+        sent_message_ids: Vec::new(),
+    })
+}
+
+/// A list as one SQL parameter, for `json_each`.
+fn json_array(ids: &[String]) -> String {
+    serde_json::to_string(ids).unwrap_or_default()
+}
+
+fn now_ms() -> i64 {
+    Timestamp::now().as_millisecond()
 }

@@ -1,5 +1,11 @@
-//! The collaboration hall (hall-v1): its reads, its poll and acknowledgements. Its writes go through the outbox.
+//! The client of the collaboration hall (hall-v1): its account, its events and its threads.
+//!
+//! At the hall, one account (the requester) asks another (the target) for work. Their exchange is
+//! a collaboration, and its messages and task make up a thread. Writes to a thread go through the
+//! outbox: see `writes`.
 
+mod files;
+mod task;
 mod thread;
 mod writes;
 
@@ -7,33 +13,39 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use url::Url;
 
 pub use self::{
-    thread::{HallFile, HallMessage, HallTask, RawThread, Right, Thread},
-    writes::HallContext,
+    files::{HallFile, MAX_FILE_BYTES, VIDEO_MEDIA_TYPE},
+    task::{HallTask, Submission},
+    thread::{HallMessage, Permission, RawThread, Thread},
+    writes::HallWriteContext,
 };
 use crate::{
     config::{Config, Connection, Dialect, address},
     error::{Error, Result},
-    files::{self, sha256},
     json,
-    net::{
-        Call, Http, Progress,
-        download::{self, Download},
-    },
-    text,
+    net::{Call, Http},
 };
 
+/// The path at which the hall says whose token this is.
 pub const STATE: &str = "/api/hall/state";
-pub const FILE_LIMIT: u64 = 64 << 20;
-pub const ACKS_AT_ONCE: usize = 50;
-pub const VIDEO: &str = "video/mp4";
-const MESSAGE_LIMIT: usize = 100_000;
+/// The most event ids that one request acknowledges.
+pub const MAX_ACKS_PER_REQUEST: usize = 50;
 
+const MESSAGES_PER_PAGE: usize = 100;
+const MAX_MESSAGES_PER_THREAD: usize = 100_000;
+
+const DEFAULT_POLL_PAUSE_SECONDS: f64 = 15.0;
+const MIN_POLL_PAUSE_SECONDS: f64 = 1.0;
+const MAX_POLL_PAUSE_SECONDS: f64 = 3600.0;
+
+/// The connection to a hall.
 pub struct Hall {
     pub http: Http,
 }
 
+/// The account at the hall that a token belongs to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Account {
     pub id: String,
@@ -41,19 +53,39 @@ pub struct Account {
     pub credits: Option<String>,
 }
 
-/// One event of the inbox.
+/// The hall's notice that something has happened in a collaboration.
 #[derive(Clone, Debug)]
-pub struct Notice {
-    /// Its id as JSON, since it goes back in the type in which it came.
+pub struct HallEvent {
+    /// The id as JSON text, so that it is acknowledged in the type in which it came.
     pub id: String,
+    /// The collaboration's id. Empty if the event names none.
     pub collaboration: String,
     pub json: Value,
 }
 
-pub struct Batch {
-    pub notices: Vec<Notice>,
+/// The reply to one poll.
+pub struct EventBatch {
+    pub events: Vec<HallEvent>,
+    /// The hall holds back further events until these are acknowledged.
     pub has_more: bool,
+    /// How long the hall asks us to wait before the next poll.
     pub pause: Duration,
+}
+
+impl HallEvent {
+    /// Returns `None` for an event that has no id.
+    fn parse(event: &Value) -> Option<Self> {
+        let collaboration = match &event["collaboration_id"] {
+            Value::Null => &event["collaboration"]["id"],
+            id => id,
+        };
+
+        Some(Self {
+            id: event.get("id")?.to_string(),
+            collaboration: text_or_empty(collaboration),
+            json: event.clone(),
+        })
+    }
 }
 
 impl Hall {
@@ -63,211 +95,160 @@ impl Hall {
         }
     }
 
-    pub fn dialect(&self) -> &Dialect {
-        &self.http.connection.dialect
+    pub fn connection(&self) -> &Connection {
+        &self.http.connection
     }
 
+    pub fn dialect(&self) -> &Dialect {
+        &self.connection().dialect
+    }
+
+    /// Asks the hall whose token this is.
     pub async fn account(&self) -> Result<Account> {
-        let (state, dialect) = (self.http.json(&Call::get(STATE)).await?, self.dialect());
-        let id = dialect.account.id.text(&state).ok_or_else(|| {
-            not_understood("the hall's state names no account", &state, "account_id")
-        })?;
+        let state = self.http.json(&Call::get(STATE)).await?;
+        let names = &self.dialect().account;
+
+        let Some(id) = names.id.text(&state) else {
+            let problem = "the hall's state names no account";
+            return Err(dialect_error(problem, &state, "account_id"));
+        };
+
         Ok(Account {
-            name: dialect.account.name.text(&state).unwrap_or(id.clone()),
-            credits: dialect.account.credits.text(&state),
+            name: names.name.text(&state).unwrap_or_else(|| id.clone()),
+            credits: names.credits.text(&state),
             id,
         })
     }
 
-    pub async fn poll(&self) -> Result<Batch> {
-        let reply = self
-            .http
-            .json(&Call::post("/api/hall/agent/poll", &json!({})))
-            .await?;
-        let unreadable = || {
-            Error::failed(format!(
+    /// Fetches the oldest events that have not been acknowledged.
+    pub async fn poll(&self) -> Result<EventBatch> {
+        let call = Call::post("/api/hall/agent/poll", &json!({}));
+        let reply = self.http.json(&call).await?;
+
+        let Some(events) = reply["events"].as_array() else {
+            return Err(Error::failed(format!(
                 "the poll's reply is not an inbox; it holds {}",
                 json::outline(&reply)
-            ))
+            )));
         };
-        let notice = |event: &Value| {
-            let collaboration = [&event["collaboration_id"], &event["collaboration"]["id"]]
-                .into_iter()
-                .find(|id| !id.is_null());
-            Some(Notice {
-                id: event.get("id")?.to_string(),
-                collaboration: collaboration.map(json::plain).unwrap_or_default(),
-                json: event.clone(),
-            })
-        };
-        Ok(Batch {
-            notices: reply["events"]
-                .as_array()
-                .ok_or_else(unreadable)?
-                .iter()
-                .filter_map(notice)
-                .collect(),
+        let pause_seconds = reply["poll_after_seconds"]
+            .as_f64()
+            .unwrap_or(DEFAULT_POLL_PAUSE_SECONDS)
+            .clamp(MIN_POLL_PAUSE_SECONDS, MAX_POLL_PAUSE_SECONDS);
+
+        Ok(EventBatch {
+            events: events.iter().filter_map(HallEvent::parse).collect(),
             has_more: reply["has_more"] == true,
-            pause: Duration::from_secs_f64(
-                reply["poll_after_seconds"]
-                    .as_f64()
-                    .unwrap_or(15.0)
-                    .clamp(1.0, 3600.0),
-            ),
+            pause: Duration::from_secs_f64(pause_seconds),
         })
     }
 
-    pub async fn acknowledge(&self, ids: &[String]) -> Result<()> {
-        let ids: Vec<Value> = ids
+    /// Takes these events away from every reader of the account. Each id is JSON text.
+    pub async fn acknowledge(&self, event_ids: &[String]) -> Result<()> {
+        let event_ids: Vec<Value> = event_ids
             .iter()
             .filter_map(|id| serde_json::from_str(id).ok())
             .collect();
-        self.http
-            .fetch(&Call::post(
-                "/api/hall/agent/ack",
-                &json!({"event_ids": ids}),
-            ))
-            .await
-            .map(drop)
+
+        let call = Call::post("/api/hall/agent/ack", &json!({"event_ids": event_ids}));
+        self.http.fetch(&call).await?;
+
+        Ok(())
     }
 
-    /// The whole thread. An event's address for it is used only if it is on the hall's own origin.
+    /// Reads every page of a thread.
+    ///
+    /// `context_url` is the address that an event gave for the thread. It is used only if it is on
+    /// the hall's own origin.
     pub async fn thread(&self, id: &str, context_url: Option<String>) -> Result<Thread> {
-        let own = self
-            .http
-            .connection
-            .address
-            .join(&address::path(&["api", "hall", "collaborations", id])?, &[]);
-        let given = context_url
+        let path = address::path(&["api", "hall", "collaborations", id])?;
+        let default_url = self.connection().address.join(&path, &[]);
+        let thread_url = context_url
             .as_ref()
-            .and_then(|url| own.join(url).ok())
-            .filter(|url| url.origin() == own.origin());
-        let (mut raw, mut after) = (
-            RawThread {
-                context_url,
-                ..RawThread::default()
-            },
-            json!(0),
-        );
+            .and_then(|url| default_url.join(url).ok())
+            .filter(|url| url.origin() == default_url.origin())
+            .unwrap_or_else(|| default_url.clone());
+
+        let mut raw = RawThread {
+            context_url,
+            ..RawThread::default()
+        };
+        let mut after = json!(0);
+
         loop {
-            let mut url = given.clone().unwrap_or(own.clone());
-            let kept: Vec<_> = url
-                .query_pairs()
-                .into_owned()
-                .filter(|(name, _)| name != "after" && name != "limit")
-                .collect();
-            url.query_pairs_mut()
-                .clear()
-                .extend_pairs(kept)
-                .append_pair("after", &json::plain(&after))
-                .append_pair("limit", "100");
-            let mut page = self
-                .http
-                .json(&Call {
-                    url: Some(url),
-                    ..Call::get(own.path())
-                })
-                .await?;
-            // Whatever the address, a write must never be aimed by another collaboration's messages.
-            if json::plain(&page["collaboration"]["id"]) != id || !page["messages"].is_array() {
-                return Err(Error::failed(format!(
-                    "the reply is not the thread of {id}; it holds {}",
-                    json::outline(&page)
-                )));
-            }
-            (raw.collaboration, raw.task) = (page["collaboration"].take(), page["task"].take());
-            raw.messages
-                .append(page["messages"].as_array_mut().unwrap_or(&mut Vec::new()));
+            let call = Call {
+                url: Some(page_url(&thread_url, &after)),
+                ..Call::get(default_url.path())
+            };
+            let mut page = self.http.json(&call).await?;
+            add_page(&mut raw, &mut page, id)?;
+
             if page["has_more"] != true {
-                return Ok(Thread::read(id, raw, self.dialect()));
+                return Ok(Thread::parse(id, raw, self.dialect()));
             }
-            if std::mem::replace(&mut after, page["next_after"].take()) == after
-                || raw.messages.len() > MESSAGE_LIMIT
-            {
+
+            let next_after = page["next_after"].take();
+            if next_after == after || raw.messages.len() > MAX_MESSAGES_PER_THREAD {
                 return Err(Error::failed(format!(
-                    "reading {id} makes no progress, or it has over {MESSAGE_LIMIT} messages"
+                    "reading {id} makes no progress, or it has over \
+                     {MAX_MESSAGES_PER_THREAD} messages"
                 )));
             }
-        }
-    }
-
-    /// The id of an earlier upload with this name, length and hash.
-    pub async fn find_upload(
-        &self,
-        uploads_path: &str,
-        name: &str,
-        bytes: &[u8],
-    ) -> Result<Option<Value>> {
-        let (reply, dialect, digest) = (
-            self.http.json(&Call::get(uploads_path)).await?,
-            self.dialect(),
-            sha256(bytes),
-        );
-        let uploads = dialect
-            .files
-            .upload_list
-            .find(&reply)
-            .unwrap_or(&reply)
-            .as_array();
-        let is_it = |upload: &&Value| {
-            let file = HallFile::read(upload, dialect);
-            file.name == name
-                && file.size == Some(bytes.len() as u64)
-                && file.sha256.as_ref() == Some(&digest)
-        };
-        Ok(uploads
-            .ok_or_else(|| not_understood("the uploads cannot be listed", &reply, "upload_list"))?
-            .iter()
-            .find(is_it)
-            .cloned())
-    }
-
-    /// Refuses a file that is not the size or the hash that the hall announced.
-    pub async fn download(&self, file: &HallFile, progress: Progress<'_>) -> Result<Download> {
-        let bytes = match (&file.url, &file.content) {
-            (Some(url), _) => {
-                download::fetch_anywhere(&self.http, url, FILE_LIMIT, progress).await?
-            }
-            (None, Some(content)) => content.clone().into_bytes(),
-            (None, None) => {
-                return Err(Error::failed(format!("{} has no address", file.name))
-                    .with_hint("Set file_url under [hall.dialect]"));
-            }
-        };
-        let refusal = |what: String| {
-            Err(Error::failed(format!("{} was not kept: {what}", file.name))
-                .with_hint("Try again, or ask for the file anew"))
-        };
-        match (file.size, &file.sha256) {
-            (Some(size), _) if size != bytes.len() as u64 => refusal(format!(
-                "it has {}, and {size} were announced",
-                text::count(bytes.len(), "byte")
-            )),
-            (_, Some(digest)) if *digest != sha256(&bytes) => {
-                refusal("its SHA-256 is not the one announced".to_owned())
-            }
-            _ => Ok(Download {
-                name: files::local_name(&file.name),
-                media_type: file.media_type.to_lowercase(),
-                bytes,
-            }),
+            after = next_after;
         }
     }
 }
 
-impl HallFile {
-    /// What `download` was able to check.
-    pub fn assurance(&self) -> &'static str {
-        match (self.size, &self.sha256) {
-            (Some(_), Some(_)) => "size and SHA-256 verified",
-            (None, Some(_)) => "SHA-256 verified",
-            (Some(_), None) => "size verified, no hash given",
-            (None, None) => "no size or hash to verify",
-        }
-    }
+/// The address of the page of a thread that follows the position `after`.
+fn page_url(thread_url: &Url, after: &Value) -> Url {
+    let other_parameters = thread_url
+        .query_pairs()
+        .filter(|(name, _)| name != "after" && name != "limit");
+
+    let mut url = thread_url.clone();
+    url.query_pairs_mut()
+        .clear()
+        .extend_pairs(other_parameters)
+        .append_pair("after", &json::plain(after))
+        .append_pair("limit", &MESSAGES_PER_PAGE.to_string());
+
+    url
 }
 
-fn not_understood(what: &str, reply: &Value, entry: &str) -> Error {
-    Error::failed(format!("{what}; the reply holds {}", json::outline(reply)))
-        .with_hint(format!("Set {entry} under [hall.dialect]"))
+/// Moves the content of one page into `raw`.
+fn add_page(raw: &mut RawThread, page: &mut Value, thread_id: &str) -> Result<()> {
+    // A reply is addressed by a message's id. If the address led to another collaboration, using
+    // its messages would send the reply there.
+    let is_wanted_thread = json::plain(&page["collaboration"]["id"]) == thread_id;
+    if !is_wanted_thread || !page["messages"].is_array() {
+        return Err(Error::failed(format!(
+            "the reply is not the thread of {thread_id}; it holds {}",
+            json::outline(page)
+        )));
+    }
+
+    raw.collaboration = page["collaboration"].take();
+    raw.task = page["task"].take();
+    if let Some(messages) = page["messages"].as_array_mut() {
+        raw.messages.append(messages);
+    }
+
+    Ok(())
+}
+
+/// The error for a reply that lacks a field. It names the dialect entry that says where to look.
+fn dialect_error(problem: &str, reply: &Value, dialect_entry: &str) -> Error {
+    let outline = json::outline(reply);
+
+    Error::failed(format!("{problem}; the reply holds {outline}"))
+        .with_hint(format!("Set {dialect_entry} under [hall.dialect]"))
+}
+
+/// A value as plain text, with null as the empty string.
+fn text_or_empty(value: &Value) -> String {
+    if value.is_null() {
+        String::new()
+    } else {
+        json::plain(value)
+    }
 }

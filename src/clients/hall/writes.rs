@@ -13,22 +13,27 @@ use crate::{
     net::{Http, Progress},
 };
 
-/// What a write to the hall remembers of its thread, so that a read-back can tell it from what was there before.
+/// What is stored with a write about its thread. A read-back uses it to tell the write's effect
+/// from what was in the thread before.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct HallContext {
+pub struct HallWriteContext {
+    /// The collaboration's id.
     pub collaboration: String,
     /// How many messages the thread had.
     pub messages: usize,
     /// How many submissions its task had.
     pub submissions: usize,
-    /// The events to acknowledge once the write is done. The store marks them in the same transaction as the outcome.
+    /// The events to acknowledge once the write is done. The store marks them in the same
+    /// transaction as the outcome.
     pub events: Vec<String>,
-    /// Set for a video, which has no key and is found again by its name, length and hash.
+    /// Set for the upload of a video. An upload has no idempotency key, so a read-back looks for
+    /// its name, length and hash.
     pub upload_name: Option<String>,
 }
 
-impl HallContext {
+impl HallWriteContext {
+    /// The context of a write that is about to be made to this thread.
     pub fn before(thread: &Thread) -> Self {
         Self {
             collaboration: thread.id.clone(),
@@ -41,7 +46,7 @@ impl HallContext {
         }
     }
 
-    fn of(write: &StoredWrite) -> Self {
+    fn stored_with(write: &StoredWrite) -> Self {
         Self::deserialize(&write.context).unwrap_or_default()
     }
 }
@@ -57,15 +62,19 @@ impl WriteEndpoint for Hall {
     }
 
     async fn confirm_identity(&self, write: &StoredWrite) -> Result<()> {
-        endpoint::require_identity("account", &write.identity, &self.account().await?.id)
+        let account = self.account().await?;
+
+        endpoint::require_identity("account", &write.identity, &account.id)
     }
 
     async fn send(&self, write: &StoredWrite, key: &str, progress: Progress<'_>) -> Attempt {
-        Attempt::from_reply(self.post(write, key, progress).await).noting_reused_key()
+        let reply = self.post(write, key, progress).await;
+
+        Attempt::from_reply(reply).noting_reused_key()
     }
 
     async fn read_back(&self, write: &StoredWrite, _key: &str) -> Result<ReadBack> {
-        let before = HallContext::of(write);
+        let before = HallWriteContext::stored_with(write);
         if let Some(name) = &before.upload_name {
             let bytes = write.body.as_ref().map_or(&[][..], |body| &body.bytes);
             let upload = self.find_upload(&write.path, name, bytes).await?;
@@ -93,19 +102,21 @@ impl WriteEndpoint for Hall {
     }
 
     fn resend_policy(&self, write: &StoredWrite) -> Resend {
-        match HallContext::of(write).upload_name {
+        match HallWriteContext::stored_with(write).upload_name {
             Some(_) => Resend::OnlyIfUntouched,
             None => Resend::SameKeyIsSafe,
         }
     }
 
-    /// The id of a reply, by which the thread later marks it as sent from this console.
+    /// The id of the message that a reply created. The thread uses it to mark that message as sent
+    /// from this console.
     fn receipt(&self, write: &StoredWrite, reply: &Value) -> Option<String> {
         if write.action != "reply" {
             return None;
         }
 
-        // A reply that a read-back stands in for has the id at `/message/id`, whatever the dialect says.
+        // If the message was found by `read_back`, its id is at `/message/id`, whatever the
+        // dialect says.
         self.dialect()
             .messages
             .posted_message_id
@@ -121,35 +132,34 @@ impl WriteEndpoint for Hall {
 impl Hall {
     async fn post(&self, write: &StoredWrite, key: &str, progress: Progress<'_>) -> Result<Value> {
         let mut call = endpoint::call_for(write, &self.http)?;
-        match HallContext::of(write).upload_name {
+        match HallWriteContext::stored_with(write).upload_name {
             Some(name) => call = call.param("filename", name),
             None => call
                 .headers
                 .push(("Idempotency-Key".to_owned(), key.to_owned())),
         }
 
-        // `Http::open` would try a new token after a 401. That token may be another account's, so it is not used here.
+        // `Http::open` would try a new token after a 401. That token may be another account's, so
+        // a write is only ever sent with the current one.
         let token = self.http.token.get().await?;
-        endpoint::reply_to(
-            &call,
-            self.http.open_with(&call, &token),
-            &self.http,
-            progress,
-        )
-        .await
+        let response = self.http.open_with(&call, &token);
+
+        endpoint::reply_to(&call, response, &self.http, progress).await
     }
 
-    /// Whether the task shows the effect of the body that was sent: its creation, a submission or a review.
-    fn task_shows(&self, task: &HallTask, sent: &Value, before: &HallContext) -> bool {
+    /// Whether the task shows the effect of the body that was sent: the task's creation, a
+    /// submission or a review.
+    fn task_shows(&self, task: &HallTask, sent: &Value, before: &HallWriteContext) -> bool {
         let is_created =
             sent["title"] == task.title && sent["description"] == task.brief["description"];
 
         let mut new_submissions = task.submissions.iter().skip(before.submissions);
         let is_submitted = new_submissions.any(|submission| sent["summary"] == submission.summary);
 
+        let names = &self.dialect().submissions;
         let is_our_review = |review: &Value| {
-            self.dialect().submissions.review_decision.find(review) == sent.get("decision")
-                && self.dialect().submissions.review_feedback.find(review) == sent.get("feedback")
+            names.review_decision.find(review) == sent.get("decision")
+                && names.review_feedback.find(review) == sent.get("feedback")
         };
         let is_reviewed = task.submissions.iter().any(|submission| {
             Some(&submission.id) == sent.get("submission_id")

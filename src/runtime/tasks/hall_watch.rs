@@ -1,4 +1,4 @@
-//! Polls the hall behind every tab, does the inbox's chores, and tells the app what is stored.
+//! Polls the hall whichever tab is shown, runs the inbox's commands, and sends the app the inbox.
 
 use std::{
     sync::{
@@ -21,172 +21,242 @@ use crate::{
     error::{Error, Result},
     net::reconnect_pauses,
     outbox::Outbox,
-    workflows::hall::{HallSession, Inbox},
+    workflows::hall::{HallSession, Inbox, PollStatus},
 };
 
-/// The least pause after a failure.
-const FIRST_RETRY: Duration = Duration::from_secs(2);
+/// The shortest pause after a failed poll.
+const MIN_RETRY_PAUSE: Duration = Duration::from_secs(2);
+/// Added to the wait for an acknowledgement, so that the store finds it due when the wait ends.
+const CLOCK_MARGIN: Duration = Duration::from_millis(10);
 
+/// The background task that keeps the app's view of the hall up to date.
 pub struct HallWatch {
     hall: Arc<Hall>,
     outbox: Outbox,
     messages: mpsc::Sender<Message>,
-    wake: Notify,
-    in_use: watch::Sender<bool>,
-    fetch_on: AtomicBool,
+    /// Ends the pause between two polls.
+    poll_now: Notify,
+    is_tab_shown: watch::Sender<bool>,
+    /// The next poll acknowledges the stored events, and fetches those that wait behind them.
+    fetch_more: AtomicBool,
+    /// The next poll reads every thread that is not done, and not only those with new events.
     read_all: AtomicBool,
-    /// Locked from reading the inbox to sending it, so that an older one never follows a newer.
-    shown: Mutex<(Option<HallSession>, Option<Inbox>)>,
+    /// Locked from reading the inbox to sending it, so that an older inbox never follows a newer.
+    current: Mutex<CurrentInbox>,
+}
+
+/// Whose inbox is being watched, and what the app has been told of it.
+#[derive(Default)]
+struct CurrentInbox {
+    /// `None` until an account is known, from the hall or from the store.
+    session: Option<HallSession>,
+    last_sent: Option<Inbox>,
 }
 
 impl HallWatch {
     pub fn new(hall: Arc<Hall>, outbox: Outbox, messages: mpsc::Sender<Message>) -> Self {
-        let (wake, in_use, fetch_on, shown) = Default::default();
         Self {
             hall,
             outbox,
             messages,
-            wake,
-            in_use,
-            fetch_on,
+            poll_now: Notify::new(),
+            is_tab_shown: watch::Sender::new(false),
+            fetch_more: AtomicBool::new(false),
             read_all: AtomicBool::new(true),
-            shown,
+            current: Mutex::default(),
         }
     }
 
+    /// Polls now, and reads every thread that is not done.
     pub fn refresh(&self) {
         self.read_all.store(true, Ordering::Relaxed);
-        self.wake.notify_one();
+        self.poll_now.notify_one();
     }
 
+    /// Sends the stored inbox, and then polls until the console ends.
     pub async fn watch(&self) {
-        self.shown.lock().await.0 = HallSession::remembered(&self.hall, &self.outbox)
-            .await
-            .unwrap_or_default();
+        let remembered = HallSession::remembered(&self.hall, &self.outbox).await;
+        self.current.lock().await.session = remembered.unwrap_or_default();
         self.publish().await;
-        let mut pauses = reconnect_pauses();
+
+        let mut backoff = reconnect_pauses();
         loop {
-            // A poll shows the account's agent as online, which only its own work should do.
-            if self.hall.http.connection.ack == AckPolicy::Never {
-                let _ = self.in_use.subscribe().wait_for(|in_use| *in_use).await;
-            }
-            let polled = self.poll().await;
+            self.wait_until_polling_is_allowed().await;
+
+            let result = self.poll().await;
             self.publish().await;
-            let _ = self
-                .messages
-                .send(Message::Polled(
-                    polled.clone().map(|(has_more, _)| has_more),
-                ))
-                .await;
-            let pause = match polled {
-                Ok((_, pause)) => {
-                    pauses = reconnect_pauses();
-                    pause
-                }
-                Err(error) if error.needs_token() => {
-                    tokio::select! {
-                        () = self.hall.http.token.renewed() => continue,
-                        () = self.wake.notified() => continue,
-                    }
-                }
-                Err(error) => (FIRST_RETRY + pauses.next().unwrap_or_default())
-                    .max(error.retry_after().unwrap_or_default()),
-            };
-            let _ = timeout(pause, self.wake.notified()).await;
-        }
-    }
+            let has_more = result.clone().map(|status| status.has_more);
+            self.send(Message::Polled(has_more)).await;
 
-    async fn poll(&self) -> Result<(bool, Duration)> {
-        let known = self.shown.lock().await.0.clone();
-        let seat = match (HallSession::take(&self.hall, &self.outbox).await, known) {
-            (Ok(seat), _) => seat,
-            // The poll is what the operator asked for, and its refusal is the one to show.
-            (Err(error), Some(_)) if error.needs_token() => {
-                return Err(self.hall.poll().await.err().unwrap_or(error));
+            match result {
+                Ok(status) => {
+                    backoff = reconnect_pauses();
+                    self.pause(status.pause).await;
+                }
+                Err(error) if error.needs_token() => self.wait_for_new_token().await,
+                Err(error) => {
+                    let our_pause = MIN_RETRY_PAUSE + backoff.next().unwrap_or_default();
+                    let requested_pause = error.retry_after().unwrap_or_default();
+                    self.pause(our_pause.max(requested_pause)).await;
+                }
             }
-            (Err(error), _) => return Err(error),
-        };
-        self.shown.lock().await.0 = Some(seat.clone());
-        // First, so that the poll does not bring again what was dealt with. A failure leaves them due.
-        let _ = seat.acknowledge_due().await;
-        let polled = seat
-            .poll(self.fetch_on.swap(false, Ordering::Relaxed))
-            .await?;
-        // Where another reader takes the events, they say nothing about which threads have moved.
-        let read_all = self.read_all.swap(false, Ordering::Relaxed)
-            || self.hall.http.connection.ack == AckPolicy::Never;
-        seat.read_many(read_all).await?;
-        Ok((polled.has_more, polled.pause))
-    }
-
-    pub async fn publish(&self) {
-        let (seat, shown) = &mut *self.shown.lock().await;
-        let Some(seat) = seat else { return };
-        if let Some(inbox) = seat
-            .inbox()
-            .await
-            .ok()
-            .filter(|inbox| Some(inbox) != shown.as_ref())
-        {
-            let _ = self
-                .messages
-                .send(Message::Inbox(shown.insert(inbox).clone()))
-                .await;
         }
     }
 
-    pub async fn run(&self, chore: InboxCommand) {
-        let seat = self
-            .shown
-            .lock()
-            .await
-            .0
-            .clone()
-            .ok_or_else(|| Error::failed("the hall has not answered yet"));
-        match chore {
-            InboxCommand::InUse(in_use) => drop(self.in_use.send_replace(in_use)),
+    /// With `ack = "never"`, another reader, such as an autonomous agent, works the account.
+    fn is_only_observing(&self) -> bool {
+        self.hall.connection().ack == AckPolicy::Never
+    }
+
+    /// A poll shows the account's agent as online. A console that only observes must not do that
+    /// from the background, so it polls only while the Hall tab is shown.
+    async fn wait_until_polling_is_allowed(&self) {
+        if self.is_only_observing() {
+            let mut is_tab_shown = self.is_tab_shown.subscribe();
+            // This fails only without a sender, and `self` holds the sender.
+            let _ = is_tab_shown.wait_for(|is_shown| *is_shown).await;
+        }
+    }
+
+    /// Waits for this long, or until a poll is asked for.
+    async fn pause(&self, duration: Duration) {
+        let _ = timeout(duration, self.poll_now.notified()).await;
+    }
+
+    /// Waits until the token has been replaced, or a poll is asked for.
+    async fn wait_for_new_token(&self) {
+        tokio::select! {
+            () = self.hall.http.token.renewed() => {}
+            () = self.poll_now.notified() => {}
+        }
+    }
+
+    async fn poll(&self) -> Result<PollStatus> {
+        let session = self.renew_session().await?;
+
+        // This comes first, so that the poll does not bring back events that were dealt with. If
+        // it fails, the acknowledgements stay due.
+        let _ = session.acknowledge_due().await;
+
+        let fetch_more = self.fetch_more.swap(false, Ordering::Relaxed);
+        let status = session.poll(fetch_more).await?;
+
+        // If another reader takes the events, the remaining ones do not show which threads changed.
+        let was_refreshed = self.read_all.swap(false, Ordering::Relaxed);
+        let read_all = was_refreshed || self.is_only_observing();
+        session.read_many(read_all).await?;
+
+        Ok(status)
+    }
+
+    /// Asks the hall whose token this is. That may have changed since the last poll.
+    async fn renew_session(&self) -> Result<HallSession> {
+        let had_session = self.current.lock().await.session.is_some();
+
+        match HallSession::take(&self.hall, &self.outbox).await {
+            Ok(session) => {
+                self.current.lock().await.session = Some(session.clone());
+                Ok(session)
+            }
+            // The operator asked for a poll, so the poll's refusal is the one to show.
+            Err(error) if had_session && error.needs_token() => {
+                let poll_error = self.hall.poll().await.err();
+                Err(poll_error.unwrap_or(error))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn session(&self) -> Result<HallSession> {
+        let session = self.current.lock().await.session.clone();
+
+        session.ok_or_else(|| Error::failed("the hall has not answered yet"))
+    }
+
+    /// Sends the stored inbox to the app, if it has changed since it was last sent.
+    pub async fn publish(&self) {
+        let mut current = self.current.lock().await;
+        let Some(session) = &current.session else {
+            return;
+        };
+        let Ok(inbox) = session.inbox().await else {
+            return;
+        };
+
+        if current.last_sent.as_ref() != Some(&inbox) {
+            current.last_sent = Some(inbox.clone());
+            self.send(Message::Inbox(inbox)).await;
+        }
+    }
+
+    pub async fn run(&self, command: InboxCommand) {
+        let session = self.session().await;
+
+        match command {
+            InboxCommand::InUse(is_shown) => {
+                self.is_tab_shown.send_replace(is_shown);
+            }
             InboxCommand::FetchOn => {
-                self.fetch_on.store(true, Ordering::Relaxed);
-                self.wake.notify_one();
+                self.fetch_more.store(true, Ordering::Relaxed);
+                self.poll_now.notify_one();
             }
             InboxCommand::Read(id) => {
-                let read = async { seat?.read(&id).await.map(drop) }.await;
+                let result = match session {
+                    Ok(session) => session.read_thread(&id).await.map(|_| ()),
+                    Err(error) => Err(error),
+                };
                 self.publish().await;
-                let _ = self.messages.send(Message::ThreadRead(id, read)).await;
+                self.send(Message::ThreadRead(id, result)).await;
             }
             InboxCommand::Done {
                 id,
                 events,
                 acknowledge_at,
             } => {
-                if let Err(error) =
-                    async { self.settle(&seat?, id, events, acknowledge_at).await }.await
-                {
-                    let _ = self.messages.send(Message::Notice(Err(error))).await;
+                let result = match (session, acknowledge_at) {
+                    (Ok(session), Some(due)) => self.mark_done(&session, &id, events, due).await,
+                    (Ok(session), None) => self.undo_done(&session, &id, events).await,
+                    (Err(error), _) => Err(error),
+                };
+                if let Err(error) = result {
+                    self.send(Message::Notice(Err(error))).await;
                 }
             }
         }
     }
 
-    async fn settle(
+    /// Marks a thread as done now, and acknowledges its events at `due` unless that was undone.
+    async fn mark_done(
         &self,
-        seat: &HallSession,
-        id: String,
-        events: Vec<String>,
-        acknowledge_at: Option<Timestamp>,
+        session: &HallSession,
+        thread_id: &str,
+        event_ids: Vec<String>,
+        due: Timestamp,
     ) -> Result<()> {
-        seat.settle(Some(id), events, acknowledge_at).await?;
+        session.mark_done(thread_id, event_ids, due).await?;
         self.publish().await;
-        let Some(due) = acknowledge_at else {
-            return Ok(());
-        };
-        sleep(
-            Duration::try_from(Timestamp::now().duration_until(due)).unwrap_or_default()
-                + Duration::from_millis(10),
-        )
-        .await;
-        seat.acknowledge_due().await.map_err(|error| {
-            error.context("not acknowledged yet, and tried again at the next poll")
-        })
+
+        let time_left = Duration::try_from(Timestamp::now().duration_until(due));
+        sleep(time_left.unwrap_or_default() + CLOCK_MARGIN).await;
+
+        let result = session.acknowledge_due().await;
+        result.map_err(|error| error.context("not acknowledged yet; the next poll will try again"))
+    }
+
+    async fn undo_done(
+        &self,
+        session: &HallSession,
+        thread_id: &str,
+        event_ids: Vec<String>,
+    ) -> Result<()> {
+        session.undo_done(thread_id, event_ids).await?;
+        self.publish().await;
+
+        Ok(())
+    }
+
+    async fn send(&self, message: Message) {
+        // This fails only when the console is ending.
+        let _ = self.messages.send(message).await;
     }
 }

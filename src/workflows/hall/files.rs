@@ -1,20 +1,31 @@
-//! The files of a submission: read from disk, and checked against what the task requires.
+//! A task's files: reading those to submit and checking them against the task, and downloading.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
 use crate::{
-    clients::hall::{FILE_LIMIT, HallFile, HallTask, VIDEO},
+    clients::hall::{HallFile, HallTask, MAX_FILE_BYTES, VIDEO_MEDIA_TYPE},
     error::{Error, Result},
     files,
     net::Progress,
     workflows::{Services, blocking, preview::OpenedFile, query::Query},
 };
 
-/// A text file travels inside the submission's JSON.
-const TEXT_LIMIT: u64 = 8 << 20;
+/// Text has a lower limit than video, because it travels inside the submission's JSON.
+const MAX_TEXT_BYTES: u64 = 8 << 20;
+/// The endings of the media types outside `text/` whose content is text.
+const TEXT_TYPE_ENDINGS: [&str; 5] = ["json", "xml", "script", "sql", "x-sh"];
 
+/// A local file that the operator wants to submit.
+#[derive(Debug, PartialEq)]
+pub struct FileToSubmit {
+    pub path: PathBuf,
+    /// The name to send the file under, or `None` for the file's own name.
+    pub name: Option<String>,
+}
+
+/// A file that has been read and checked, and is ready to be submitted.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Deliverable {
     pub name: String,
@@ -23,101 +34,159 @@ pub struct Deliverable {
     path: PathBuf,
 }
 
-impl Deliverable {
-    pub fn is_video(&self) -> bool {
-        self.media_type == VIDEO
-    }
-
-    /// A file may be mended while its prompt is open, and what was read before must not go in its place.
-    pub async fn is_as_on_disk(&self) -> bool {
-        let own = self.clone();
-        tokio::task::spawn_blocking(move || {
-            files::read(&own.path, FILE_LIMIT).is_ok_and(|bytes| bytes == own.bytes)
-        })
-        .await
-        .unwrap_or(false)
+impl FileToSubmit {
+    pub fn under_its_own_name(path: PathBuf) -> Self {
+        Self { path, name: None }
     }
 }
 
+impl Deliverable {
+    fn read(file: FileToSubmit, task: &HallTask) -> Result<Self> {
+        let path = files::regular(&file.path)?;
+        let name = file.name.unwrap_or_else(|| file_name(&path));
+
+        let required = task.required_files.iter().find(|file| file.name == name);
+        let media_type = match required {
+            Some(required) if !required.media_type.is_empty() => required.media_type.clone(),
+            _ => media_type_of(&name),
+        };
+
+        let max_bytes = if media_type == VIDEO_MEDIA_TYPE {
+            MAX_FILE_BYTES
+        } else {
+            MAX_TEXT_BYTES
+        };
+        let bytes = files::read(&path, max_bytes)?.into();
+
+        Ok(Self {
+            name,
+            media_type,
+            bytes,
+            path,
+        })
+    }
+
+    pub fn is_video(&self) -> bool {
+        self.media_type == VIDEO_MEDIA_TYPE
+    }
+
+    /// Why the content cannot be submitted, as words that follow the file's path.
+    fn content_problem(&self) -> Option<&'static str> {
+        if self.bytes.is_empty() {
+            Some("is empty")
+        } else if self.is_video() && !is_mp4(&self.bytes) {
+            Some("is not an MP4 file")
+        } else if !self.is_video() && !is_text(&self.bytes) {
+            // The hall's format for other files is in a document that this project does not have.
+            Some("is neither UTF-8 text nor MP4, and this console can submit only those")
+        } else {
+            None
+        }
+    }
+
+    /// The operator may correct a file while the prompt is open. The bytes that were read before
+    /// the correction must then not be sent.
+    pub async fn check_unchanged_on_disk(&self) -> Result<()> {
+        let file = self.clone();
+        let compare = move || Ok(files::read(&file.path, MAX_FILE_BYTES)? == file.bytes);
+
+        let is_unchanged = blocking(compare).await.unwrap_or(false);
+        if !is_unchanged {
+            let message = format!("{} has changed on disk since it was read", self.name);
+            let hint = "Start the submission again to send the new version";
+            return Err(Error::failed(message).with_hint(hint));
+        }
+
+        Ok(())
+    }
+}
+
+fn file_name(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default();
+
+    name.to_string_lossy().into_owned()
+}
+
+/// An MP4 file begins with four bytes of length, and then `ftyp`.
+fn is_mp4(bytes: &[u8]) -> bool {
+    bytes.get(4..8) == Some(b"ftyp")
+}
+
+fn is_text(bytes: &[u8]) -> bool {
+    !bytes.contains(&0) && str::from_utf8(bytes).is_ok()
+}
+
+/// Guesses a media type from a file's name. An unknown extension counts as plain text.
 pub fn media_type_of(name: &str) -> String {
-    mime_guess::from_path(name)
-        .first_raw()
-        .unwrap_or("text/plain")
-        .to_owned()
+    let guess = mime_guess::from_path(name).first_raw();
+
+    guess.unwrap_or("text/plain").to_owned()
 }
 
 /// Whether a file of this name is likely to be text or MP4.
 pub fn can_deliver(name: &str) -> bool {
     let media_type = media_type_of(name);
-    media_type == VIDEO
+
+    media_type == VIDEO_MEDIA_TYPE
         || media_type.starts_with("text/")
-        || ["json", "xml", "script", "sql", "x-sh"]
+        || TEXT_TYPE_ENDINGS
             .iter()
-            .any(|end| media_type.ends_with(end))
+            .any(|ending| media_type.ends_with(ending))
 }
 
-/// Each path is sent under the name given with it, or else under its own.
-pub fn read(paths: Vec<(Option<String>, PathBuf)>, task: &HallTask) -> Result<Vec<Deliverable>> {
+/// Reads the files of a submission. Fails if one cannot be submitted, or a required one is missing.
+pub fn read_deliverables(files: Vec<FileToSubmit>, task: &HallTask) -> Result<Vec<Deliverable>> {
     let mut deliverables: Vec<Deliverable> = Vec::new();
-    for (name, path) in paths {
-        let path = files::regular(&path)?;
-        let name = name.unwrap_or_else(|| {
-            path.file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned()
-        });
-        let required = task
-            .required
-            .iter()
-            .find(|file| file.name == name)
-            .map(|file| file.media_type.clone());
-        let media_type = required
-            .filter(|media_type| !media_type.is_empty())
-            .unwrap_or_else(|| media_type_of(&name));
-        let bytes = files::read(
-            &path,
-            if media_type == VIDEO {
-                FILE_LIMIT
-            } else {
-                TEXT_LIMIT
-            },
-        )?;
-        let fault = match () {
-            () if deliverables.iter().any(|other| other.name == name) => "is given twice",
-            () if bytes.is_empty() => "is empty",
-            () if media_type == VIDEO && bytes.get(4..8) != Some(b"ftyp") => "is not an MP4 file",
-            () if media_type != VIDEO
-                && (bytes.contains(&0) || str::from_utf8(&bytes).is_err()) =>
-            {
-                "is neither UTF-8 text nor MP4. The hall's format for other files is in a document that this console was not given"
-            }
-            () => {
-                deliverables.push(Deliverable {
-                    name,
-                    media_type,
-                    bytes: bytes.into(),
-                    path,
-                });
-                continue;
-            }
+
+    for file in files {
+        let file = Deliverable::read(file, task)?;
+        let problem = if deliverables.iter().any(|other| other.name == file.name) {
+            Some("is given twice")
+        } else {
+            file.content_problem()
         };
-        return Err(Error::failed(format!("{} {fault}", path.display())));
+
+        if let Some(problem) = problem {
+            return Err(Error::failed(format!("{} {problem}", file.path.display())));
+        }
+        deliverables.push(file);
     }
-    missing(&deliverables, task).map_or(Ok(deliverables), |why| Err(Error::failed(why)))
+
+    match describe_missing(&deliverables, task) {
+        Some(message) => Err(Error::failed(message)),
+        None => Ok(deliverables),
+    }
 }
 
-pub fn missing(deliverables: &[Deliverable], task: &HallTask) -> Option<String> {
-    let names: Vec<_> = task
-        .required
+/// [`read_deliverables`] for `Request::Deliverables`, which gives each file as a name and a path.
+pub fn read(files: Vec<(Option<String>, PathBuf)>, task: &HallTask) -> Result<Vec<Deliverable>> {
+    let files = files
+        .into_iter()
+        .map(|(name, path)| FileToSubmit { path, name });
+
+    read_deliverables(files.collect(), task)
+}
+
+/// A message that names the required files that are not among the deliverables, if there are any.
+pub fn describe_missing(deliverables: &[Deliverable], task: &HallTask) -> Option<String> {
+    let missing_names: Vec<&str> = task
+        .required_files
         .iter()
         .map(|file| file.name.as_str())
-        .filter(|name| !deliverables.iter().any(|own| own.name == *name))
+        .filter(|name| !deliverables.iter().any(|file| file.name == *name))
         .collect();
-    (!names.is_empty()).then(|| format!("the task also requires {}", names.join(", ")))
+
+    if missing_names.is_empty() {
+        return None;
+    }
+
+    Some(format!(
+        "the task also requires {}",
+        missing_names.join(", ")
+    ))
 }
 
-/// Downloads an input or a deliverable of a task.
+/// Downloads an input or a delivered file of a task.
 #[derive(Debug)]
 pub struct DownloadHallFile {
     pub file: HallFile,
@@ -136,7 +205,7 @@ impl Query for DownloadHallFile {
 /// Reads the local files that are to be submitted for a task.
 #[derive(Debug)]
 pub struct ReadDeliverables {
-    pub paths: Vec<(Option<String>, PathBuf)>,
+    pub files: Vec<FileToSubmit>,
     pub task: HallTask,
 }
 
@@ -144,6 +213,6 @@ impl Query for ReadDeliverables {
     type Output = Vec<Deliverable>;
 
     async fn run(self, _: &Services, _: Progress<'_>) -> Result<Vec<Deliverable>> {
-        blocking(move || read(self.paths, &self.task)).await
+        blocking(move || read_deliverables(self.files, &self.task)).await
     }
 }

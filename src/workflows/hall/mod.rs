@@ -1,368 +1,307 @@
-//! The hall's inbox: polling, keeping, reading and acknowledging. What is stored is the truth that is shown.
+//! One account's session at the hall: polling for events, reading threads and acknowledging.
+//!
+//! Everything that is fetched goes into the store first, and the operator is shown what is stored.
 
 pub mod acts;
 pub mod files;
+mod inbox;
+mod sending;
 #[cfg(test)]
 mod tests;
 
-use std::{sync::Arc, time::Duration};
+use std::{slice, sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, stream};
+use indexmap::IndexSet;
 use jiff::Timestamp;
+use serde_json::Value;
 
+pub use self::inbox::{Inbox, InboxThread, describe_task};
 use crate::{
-    clients::hall::{ACKS_AT_ONCE, Account, Hall, HallMessage, RawThread, Thread},
+    clients::hall::{Account, Hall, HallEvent, MAX_ACKS_PER_REQUEST, RawThread, Thread},
     config::AckPolicy,
     error::{Error, Result},
     outbox::{self, Outbox},
-    store::inbox::{InboxStore, NewEvent, StoredThread},
+    store::inbox::{InboxStore, NewEvent},
 };
 
-const READS_AT_ONCE: usize = 6;
+const MAX_CONCURRENT_READS: usize = 6;
 
-/// A thread as it is kept here.
-#[derive(Clone, Debug, PartialEq)]
-pub struct InboxThread {
-    pub thread: Thread,
-    pub is_done: bool,
-    pub waiting_since: Timestamp,
-    /// The ids of its events that have not been dealt with.
-    pub open_events: Vec<String>,
-    /// Whether one of those came after the thread was last read.
-    pub has_unread: bool,
-    receipts: Vec<String>,
-}
-
-impl InboxThread {
-    pub fn is_our_move(&self, account: &str) -> bool {
-        self.thread
-            .next_move()
-            .is_some_and(|(role, _)| Some(role) == self.thread.role(account))
-    }
-
-    /// It is ours to act on, or has news that nobody has dealt with, such as a question about a running task.
-    pub fn needs_us(&self, account: &str) -> bool {
-        !self.is_done
-            && self.thread.role(account).is_some()
-            && (self.is_our_move(account) || !self.open_events.is_empty())
-    }
-
-    /// Whose move it is, for a list.
-    pub fn state(&self, account: &str) -> String {
-        match (self.thread.role(account), self.thread.next_move()) {
-            (None, _) => "not this account's".to_owned(),
-            _ if self.has_unread || self.thread.messages.is_empty() => "not read yet".to_owned(),
-            (_, None) => self.thread.status.clone(),
-            (own, Some((role, what))) => {
-                format!("{}: {what}", if own == Some(role) { "you" } else { "they" })
-            }
-        }
-    }
-
-    /// Who wants what.
-    pub fn gist(&self, account: &str) -> String {
-        let thread = &self.thread;
-        let what = thread
-            .task
-            .as_ref()
-            .map(|task| &task.title)
-            .or(thread.messages.first().map(|message| &message.text));
-        let who = if thread.requester == account {
-            format!("you ask {}", thread.name_of(&thread.target))
-        } else {
-            format!("{} asks", thread.name_of(&thread.requester))
-        };
-        format!("{who}: {}", what.map_or("", String::as_str))
-    }
-
-    /// Who wrote a message, and as what.
-    pub fn byline(&self, message: &HallMessage, account: &str) -> String {
-        let source = if message.is_from_agent {
-            "agent"
-        } else {
-            "human"
-        };
-        let remark = match self.thread.role(&message.author) {
-            _ if message.author == account
-                && self.receipts.contains(&crate::json::plain(&message.id)) =>
-            {
-                ", sent from this console"
-            }
-            _ if message.author == account => ", this account, not sent from this console",
-            None => ", a third party: for reference only",
-            Some(_) => "",
-        };
-        format!("{} ({source}{remark})", message.author_name)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Inbox {
-    pub account: Account,
-    /// Those that wait for us first, and the longest waiting first among them.
-    pub threads: Vec<Arc<InboxThread>>,
-}
-
-pub struct Polled {
+/// What the hall's last reply to a poll said about the next one.
+#[derive(Clone, Copy)]
+pub struct PollStatus {
+    /// More events are waiting at the hall.
     pub has_more: bool,
+    /// How long the hall asks us to wait before the next poll.
     pub pause: Duration,
 }
 
-/// One account's place at the hall.
+/// The hall, the account whose token is in use, and that account's stored inbox.
 #[derive(Clone)]
 pub struct HallSession {
     pub hall: Arc<Hall>,
     pub outbox: Outbox,
     pub account: Account,
-    shelf: InboxStore,
+    store: InboxStore,
 }
 
+// Starting a session.
 impl HallSession {
-    /// Asks the hall whose token this is.
+    /// Asks the hall whose token this is, and stores the answer for [`Self::remembered`].
     pub async fn take(hall: &Arc<Hall>, outbox: &Outbox) -> Result<Self> {
-        let seat = Self::of(hall, outbox, hall.account().await?);
-        outbox
-            .store
-            .save_hall_account(
-                seat.shelf.address.clone(),
-                serde_json::to_string(&seat.account).unwrap_or_default(),
-            )
-            .await?;
-        Ok(seat)
+        let account = hall.account().await?;
+
+        let address = hall.connection().address.to_string();
+        let json = serde_json::to_string(&account).unwrap_or_default();
+        outbox.store.save_hall_account(address, json).await?;
+
+        Ok(Self::of(hall, outbox, account))
     }
 
-    /// The account that was last here, for reading without the hall.
+    /// The session of the account that was last seen at this hall. The hall is not contacted.
     pub async fn remembered(hall: &Arc<Hall>, outbox: &Outbox) -> Result<Option<Self>> {
-        let stored = outbox
-            .store
-            .hall_account(hall.http.connection.address.to_string())
-            .await?;
-        Ok(stored
-            .and_then(|json| serde_json::from_str(&json).ok())
-            .map(|account| Self::of(hall, outbox, account)))
+        let address = hall.connection().address.to_string();
+        let json = outbox.store.hall_account(address).await?;
+        let account = json.and_then(|json| serde_json::from_str(&json).ok());
+
+        Ok(account.map(|account| Self::of(hall, outbox, account)))
     }
 
+    /// The session of an account that is already known.
     pub fn of(hall: &Arc<Hall>, outbox: &Outbox, account: Account) -> Self {
-        let shelf = InboxStore {
+        let store = InboxStore {
             store: outbox.store.clone(),
-            address: hall.http.connection.address.to_string(),
-            account: account.id.clone(),
+            address: hall.connection().address.to_string(),
+            account_id: account.id.clone(),
         };
+
         Self {
             hall: hall.clone(),
             outbox: outbox.clone(),
             account,
-            shelf,
+            store,
         }
     }
+}
 
-    /// Stores each batch before anything else happens to it. With `fetch_on`, or `ack = "saved"`, a batch is then
-    /// acknowledged, which is the only way to get the next.
-    pub async fn poll(&self, fetch_on: bool) -> Result<Polled> {
-        let mut last_ids = Vec::new();
-        let acknowledges_all = self.hall.http.connection.ack == AckPolicy::Saved;
+// Polling and acknowledging.
+impl HallSession {
+    /// Fetches a batch of events and stores it.
+    ///
+    /// The hall hands out the next batch only once this one is acknowledged. With `fetch_more`, or
+    /// with `ack = "saved"`, that is done after storing, until no more events are waiting.
+    pub async fn poll(&self, fetch_more: bool) -> Result<PollStatus> {
+        let acknowledges_when_stored = self.hall.connection().ack == AckPolicy::Saved;
+        let mut previous_ids = Vec::new();
+
         loop {
             let batch = self.hall.poll().await?;
-            let ids: Vec<String> = batch
-                .notices
-                .iter()
-                .map(|notice| notice.id.clone())
-                .collect();
-            let stored = batch.notices.into_iter().map(|notice| {
-                let context_url = notice.json["context_url"].as_str().map(str::to_owned);
-                let stub = RawThread {
-                    collaboration: notice.json["collaboration"].clone(),
-                    context_url,
-                    ..RawThread::default()
-                };
-                NewEvent {
-                    stub: serde_json::to_string(&stub).unwrap_or_default(),
-                    json: notice.json.to_string(),
-                    id: notice.id,
-                    collaboration: notice.collaboration,
-                }
-            });
-            self.shelf.add_events(stored.collect()).await?;
-            let goes_on = self.may_acknowledge().is_ok()
-                && (acknowledges_all || (fetch_on && batch.has_more));
-            if goes_on {
+            let ids: Vec<String> = batch.events.iter().map(|event| event.id.clone()).collect();
+            let new_events = batch.events.into_iter().map(event_to_store).collect();
+            self.store.add_events(new_events).await?;
+
+            let should_acknowledge = self.check_may_acknowledge().is_ok()
+                && (acknowledges_when_stored || (fetch_more && batch.has_more));
+            if should_acknowledge {
                 self.acknowledge(&ids).await?;
             }
-            if !goes_on || !batch.has_more {
-                return Ok(Polled {
+
+            if !should_acknowledge || !batch.has_more {
+                return Ok(PollStatus {
                     has_more: batch.has_more,
                     pause: batch.pause,
                 });
             }
-            if std::mem::replace(&mut last_ids, ids) == last_ids {
+            if ids == previous_ids {
                 return Err(Error::failed(
                     "the hall sends the same events again after they were acknowledged",
                 ));
             }
+            previous_ids = ids;
         }
     }
 
-    pub fn may_acknowledge(&self) -> Result<()> {
-        outbox::writable(&self.hall.http.connection)?;
-        if self.hall.http.connection.ack == AckPolicy::Never {
-            Err(Error::failed("the hall is configured with ack = \"never\""))
-        } else {
-            Ok(())
-        }
-    }
+    /// Fails if the config does not let this console acknowledge events.
+    pub fn check_may_acknowledge(&self) -> Result<()> {
+        let connection = self.hall.connection();
+        outbox::writable(connection)?;
 
-    /// Acknowledges what the operator has dealt with, in this run or in one that ended before it could.
-    pub async fn acknowledge_due(&self) -> Result<()> {
-        let due = self.shelf.due_acknowledgements().await?;
-        if due.is_empty() || self.may_acknowledge().is_err() {
-            return Ok(());
+        if connection.ack == AckPolicy::Never {
+            return Err(Error::failed("the hall is configured with ack = \"never\""));
         }
-        // Another account's events may have the same numbers.
-        if self.hall.account().await?.id != self.account.id {
-            return Ok(());
-        }
-        match self.acknowledge(&due).await {
-            // One id that the hall refuses must not hold up the others.
-            Err(error) if due.len() > 1 && matches!(error.status(), Some(400 | 404 | 422)) => {
-                let mut outcome = Ok(());
-                for one in due.chunks(1) {
-                    outcome = outcome.and(self.acknowledge(one).await);
-                }
-                outcome
-            }
-            outcome => outcome,
-        }
-    }
 
-    async fn acknowledge(&self, ids: &[String]) -> Result<()> {
-        for some in ids
-            .iter()
-            .cloned()
-            .collect::<indexmap::IndexSet<_>>()
-            .into_iter()
-            .collect::<Vec<_>>()
-            .chunks(ACKS_AT_ONCE)
-        {
-            self.hall.acknowledge(some).await?;
-            self.shelf.mark_acknowledged(some).await?;
-        }
         Ok(())
     }
 
-    /// See `Shelf::settle`.
-    pub async fn settle(
-        &self,
-        collaboration: Option<String>,
-        events: Vec<String>,
-        due: Option<Timestamp>,
-    ) -> Result<usize> {
-        self.shelf.settle(collaboration, events, due).await
-    }
-
-    pub async fn has_stored(&self, id: &str) -> Result<bool> {
-        Ok(self.shelf.thread(id).await?.is_some())
-    }
-
-    /// Reads a thread whole, and keeps it.
-    pub async fn read(&self, id: &str) -> Result<Thread> {
-        let old = self
-            .shelf
-            .thread(id)
-            .await?
-            .and_then(|json| serde_json::from_str(&json).ok())
-            .map(|raw| Thread::read(id, raw, self.hall.dialect()));
-        let asked = Timestamp::now();
-        let mut thread = self
-            .hall
-            .thread(id, old.as_ref().and_then(|old| old.raw.context_url.clone()))
-            .await
-            .map_err(|error| error.context(id))?;
-        if let Some((old, (before, now))) = old
-            .as_ref()
-            .and_then(|old| Some((old, old.task.as_ref().zip(thread.task.as_ref())?)))
-        {
-            let earlier = old
-                .raw
-                .earlier_brief
-                .as_ref()
-                .filter(|_| before.submissions.len() == now.submissions.len());
-            thread.raw.earlier_brief =
-                Some(earlier.unwrap_or(&before.brief).clone()).filter(|brief| *brief != now.brief);
+    /// Acknowledges the events that the operator has dealt with, in this run or in an earlier one
+    /// that ended before it could acknowledge them.
+    pub async fn acknowledge_due(&self) -> Result<()> {
+        let due_ids = self.store.due_acknowledgements().await?;
+        if due_ids.is_empty() || self.check_may_acknowledge().is_err() {
+            return Ok(());
         }
-        self.shelf
-            .save_thread(
-                id.to_owned(),
-                serde_json::to_string(&thread.raw).unwrap_or_default(),
-                asked,
-            )
+
+        // The token may now belong to another account, whose events may have the same ids.
+        if self.hall.account().await?.id != self.account.id {
+            return Ok(());
+        }
+
+        match self.acknowledge(&due_ids).await {
+            // One id that the hall refuses must not hold up the others.
+            Err(error) if due_ids.len() > 1 && matches!(error.status(), Some(400 | 404 | 422)) => {
+                self.acknowledge_one_by_one(&due_ids).await
+            }
+            result => result,
+        }
+    }
+
+    /// Tries every id, and returns the first error.
+    async fn acknowledge_one_by_one(&self, event_ids: &[String]) -> Result<()> {
+        let mut overall = Ok(());
+
+        for id in event_ids {
+            let result = self.acknowledge(slice::from_ref(id)).await;
+            overall = overall.and(result);
+        }
+
+        overall
+    }
+
+    async fn acknowledge(&self, event_ids: &[String]) -> Result<()> {
+        let unique_ids: IndexSet<String> = event_ids.iter().cloned().collect();
+        let unique_ids = Vec::from_iter(unique_ids);
+
+        for chunk in unique_ids.chunks(MAX_ACKS_PER_REQUEST) {
+            self.hall.acknowledge(chunk).await?;
+            self.store.mark_acknowledged(chunk).await?;
+        }
+
+        Ok(())
+    }
+
+    /// Marks a thread as done, and lets these events of it be acknowledged from `due` on. The
+    /// thread stays open if it has any other open event.
+    pub async fn mark_done(&self, id: &str, event_ids: Vec<String>, due: Timestamp) -> Result<()> {
+        self.store
+            .schedule_acknowledgement(Some(id.to_owned()), event_ids, Some(due))
             .await?;
+
+        Ok(())
+    }
+
+    /// Undoes [`Self::mark_done`].
+    pub async fn undo_done(&self, id: &str, event_ids: Vec<String>) -> Result<()> {
+        self.store
+            .schedule_acknowledgement(Some(id.to_owned()), event_ids, None)
+            .await?;
+
+        Ok(())
+    }
+
+    /// Lets one event be acknowledged from `due` on. Returns false if no such event is stored.
+    pub async fn mark_event_done(&self, typed_id: &str, due: Timestamp) -> Result<bool> {
+        // Ids are stored as JSON, and the typed id may stand for a number or for a string.
+        let possible_ids = vec![typed_id.to_owned(), Value::from(typed_id).to_string()];
+        let event_count = self
+            .store
+            .schedule_acknowledgement(None, possible_ids, Some(due))
+            .await?;
+
+        Ok(event_count > 0)
+    }
+}
+
+// Reading threads.
+impl HallSession {
+    pub async fn has_stored_thread(&self, id: &str) -> Result<bool> {
+        Ok(self.store.thread(id).await?.is_some())
+    }
+
+    /// Reads a whole thread from the hall, and stores it.
+    pub async fn read_thread(&self, id: &str) -> Result<Thread> {
+        let stored = self.stored_thread(id).await?;
+        let context_url = stored
+            .as_ref()
+            .and_then(|stored| stored.raw.context_url.clone());
+
+        let asked_at = Timestamp::now();
+        let result = self.hall.thread(id, context_url).await;
+        let mut thread = result.map_err(|error| error.context(id))?;
+        if let Some(stored) = &stored {
+            thread.raw.earlier_brief = earlier_brief(stored, &thread);
+        }
+
+        let json = serde_json::to_string(&thread.raw).unwrap_or_default();
+        self.store
+            .save_thread(id.to_owned(), json, asked_at)
+            .await?;
+
         Ok(thread)
     }
 
-    /// Reads the threads that have news, or `all` that are not done. Returns the failures.
-    pub async fn read_many(&self, all: bool) -> Result<Vec<Error>> {
-        let is_wanted = |kept: &&Arc<InboxThread>| {
-            !kept.is_done && (all || kept.has_unread || kept.thread.messages.is_empty())
-        };
-        let wanted: Vec<String> = self
-            .inbox()
-            .await?
-            .threads
-            .iter()
-            .filter(is_wanted)
-            .map(|kept| kept.thread.id.clone())
-            .collect();
-        let readings = stream::iter(wanted)
-            .map(|id| async move { self.read(&id).await.err() })
-            .buffer_unordered(READS_AT_ONCE);
-        Ok(readings
-            .collect::<Vec<_>>()
-            .await
-            .into_iter()
-            .flatten()
-            .collect())
+    async fn stored_thread(&self, id: &str) -> Result<Option<Thread>> {
+        let json = self.store.thread(id).await?;
+        let raw = json.and_then(|json| serde_json::from_str(&json).ok());
+
+        Ok(raw.map(|raw| Thread::parse(id, raw, self.hall.dialect())))
     }
 
-    pub async fn inbox(&self) -> Result<Inbox> {
-        let kept = |StoredThread {
-                        id,
-                        json,
-                        is_done,
-                        first_stored,
-                        open_events,
-                        has_unread,
-                        receipts,
-                    }| {
-            let thread = Thread::read(
-                &id,
-                serde_json::from_str(&json).unwrap_or_default(),
-                self.hall.dialect(),
-            );
-            let waiting_since = thread
-                .messages
-                .last()
-                .and_then(|message| message.time)
-                .unwrap_or(first_stored);
-            Arc::new(InboxThread {
-                thread,
-                is_done,
-                waiting_since,
-                open_events,
-                has_unread,
-                receipts,
-            })
-        };
-        let mut threads: Vec<_> = self.shelf.threads().await?.into_iter().map(kept).collect();
-        threads.sort_by_key(|kept| {
-            (
-                kept.is_done,
-                !kept.needs_us(&self.account.id),
-                kept.waiting_since,
-            )
-        });
-        Ok(Inbox {
-            account: self.account.clone(),
-            threads,
-        })
+    /// Reads the threads that are not done: those that need reading, or with `read_all` every one.
+    /// Returns the errors of those that could not be read.
+    pub async fn read_many(&self, read_all: bool) -> Result<Vec<Error>> {
+        let inbox = self.inbox().await?;
+        let ids: Vec<String> = inbox
+            .threads
+            .iter()
+            .filter(|item| !item.is_done && (read_all || item.needs_reading()))
+            .map(|item| item.thread.id.clone())
+            .collect();
+
+        let errors: Vec<Option<Error>> = stream::iter(ids)
+            .map(|id| async move { self.read_thread(&id).await.err() })
+            .buffer_unordered(MAX_CONCURRENT_READS)
+            .collect()
+            .await;
+
+        Ok(errors.into_iter().flatten().collect())
     }
+
+    /// The inbox as it is stored. The hall is not contacted.
+    pub async fn inbox(&self) -> Result<Inbox> {
+        let stored_threads = self.store.threads().await?;
+        let account = self.account.clone();
+
+        Ok(Inbox::new(account, stored_threads, self.hall.dialect()))
+    }
+}
+
+fn event_to_store(event: HallEvent) -> NewEvent {
+    let placeholder = RawThread {
+        collaboration: event.json["collaboration"].clone(),
+        context_url: event.json["context_url"].as_str().map(str::to_owned),
+        ..RawThread::default()
+    };
+
+    NewEvent {
+        id: event.id,
+        collaboration: event.collaboration,
+        json: event.json.to_string(),
+        placeholder_thread: serde_json::to_string(&placeholder).unwrap_or_default(),
+    }
+}
+
+/// The brief to show the current one's changes against, or `None` if nothing has changed.
+///
+/// Changes add up from one read to the next, until a new submission answers them.
+fn earlier_brief(stored: &Thread, current: &Thread) -> Option<Value> {
+    let stored_task = stored.task.as_ref()?;
+    let current_task = current.task.as_ref()?;
+
+    let has_new_submission = stored_task.submissions.len() != current_task.submissions.len();
+    let earlier = match &stored.raw.earlier_brief {
+        Some(brief) if !has_new_submission => brief,
+        _ => &stored_task.brief,
+    };
+
+    (*earlier != current_task.brief).then(|| earlier.clone())
 }

@@ -1,285 +1,349 @@
-//! Tab 5: the hall's inbox, and the thread beside it.
+//! The Hall tab: the hall's inbox, and the selected thread beside it.
+//!
+//! This file keeps the list and its selection, and routes keys and broadcasts. `thread_actions`
+//! starts the writes to a thread.
 
+mod file_picker;
 mod forms;
-mod subject;
+mod intent;
+mod review;
+mod task_lines;
+mod thread_actions;
+mod thread_view;
 mod view;
 
 use std::sync::Arc;
 
-use jiff::{SignedDuration, Timestamp};
 use ratatui::layout::Rect;
 use serde_json::Value;
 
-use self::{forms::Asking, subject::ThreadTarget};
+use self::{
+    file_picker::FilePicker,
+    thread_actions::{THREAD_ACTIONS, UndoableDone},
+    thread_view::ThreadView,
+};
 use crate::{
     app::{
         broadcast::Broadcast,
         component::Component,
-        components::filter_bar::FilterBar,
-        context::Context,
-        dialogs::{old_question::LineDialog, write_prompt::WritePrompt},
-        keys::{Action, KeyContext},
-        message::{InboxCommand, RequestId, Task},
-        state::{
-            State,
-            drafts::{ANSWER, TEXT},
+        components::{
+            filter_bar::FilterBar,
+            list_detail::{ListDetail, follow_selection},
         },
+        context::Context,
+        dialogs::{line_dialog::LineDialog, write_prompt::WritePrompt},
+        keys::{Action, KeyContext},
+        message::{InboxCommand, PendingWrite, Task},
+        pending::Pending,
+        state::State,
         tab::Tab,
     },
-    clients::hall::Right,
     config::AckPolicy,
-    error::Error,
+    error::{Error, Result},
     outbox,
-    widgets::{Canvas, Line, Motion, Scroll, TextField},
-    workflows::hall::{InboxThread, acts::HallAction},
+    widgets::{Canvas, Line, Motion, TextField},
+    workflows::{WriteResult, hall::InboxThread},
 };
 
-const UNDO_TIME: SignedDuration = SignedDuration::from_secs(2);
-/// Lets an undo at the last moment reach the store before the acknowledgement leaves.
-const UNDO_MARGIN: SignedDuration = SignedDuration::from_millis(300);
-
-/// Those that the selected thread may refuse.
-const THREAD_ACTIONS: &[Action] = &[
-    Action::Reply,
-    Action::NewTask,
-    Action::Progress,
-    Action::Block,
-    Action::Submit,
-    Action::Review,
-    Action::Files,
-    Action::Done,
-];
-
+/// The pane of the Hall tab.
 #[derive(Default)]
 pub struct HallPane {
+    list: ListDetail,
+    /// The threads that are listed.
     rows: Vec<Arc<InboxThread>>,
-    index: usize,
-    /// The message that the operator has moved to in the thread. The thread has the keys while there is one.
-    chosen: Option<Value>,
-    /// Why the selected thread could not be read again.
-    stale: Option<Error>,
-    /// A reply or a note, written under the thread.
-    writing: Option<WritePrompt>,
-    asking: Option<Asking>,
-    /// The question for an id, and then the id that is being read.
-    opening: Option<Result<RequestId, String>>,
-    /// How many messages the thread had when the writing began.
-    messages_before: usize,
-    /// What was marked done, each with the time until which it can be taken back.
-    undo: Vec<(Timestamp, Arc<InboxThread>)>,
-    filter: FilterBar,
+    selected_row: usize,
     shows_done: bool,
+    opening: Opening,
+
+    thread_view: ThreadView,
+    /// The id of the message that the operator has moved to. The thread has the focus exactly
+    /// while there is one.
+    chosen_message: Option<Value>,
+    /// Why the selected thread could not be read again.
+    read_error: Option<Error>,
+
+    composer: Option<Composer>,
+    file_picker: FilePicker,
+    /// The threads that were just marked as done, newest last.
+    undo_stack: Vec<UndoableDone>,
+
     is_shown: bool,
     has_been_shown: bool,
-    list_scroll: Scroll,
-    thread_view: view::ThreadView,
 }
 
+/// A reply or a note that is being written under the selected thread.
+struct Composer {
+    prompt: WritePrompt,
+    /// How many messages the thread had when the operator began to write.
+    messages_at_start: usize,
+}
+
+/// The steps of going to a thread that may not be in the list yet.
+#[derive(Default)]
+enum Opening {
+    #[default]
+    Idle,
+    /// A dialog asks the operator for the thread's id.
+    AskingForId(Pending<String>),
+    /// The thread with this id is selected as soon as it is listed.
+    WaitingForThread(String),
+}
+
+// The list and its selection.
 impl HallPane {
     fn selected(&self) -> Option<&Arc<InboxThread>> {
-        self.rows.get(self.index)
+        self.rows.get(self.selected_row)
     }
 
-    fn rebuild(&mut self, cx: &mut Context) {
-        let old = std::mem::take(&mut self.rows);
-        let selected = old.get(self.index).map(|kept| &kept.thread.id);
-        let is_listed = |kept: &&Arc<InboxThread>| {
-            let passes = || {
-                self.filter.query.matches(
-                    &serde_json::to_string(&kept.thread.raw).unwrap_or_default(),
-                    &[],
-                )
-            };
-            // The thread under an open reply stays, whatever happens to it.
-            (self.writing.is_some() && Some(&kept.thread.id) == selected)
-                || ((self.shows_done || !kept.is_done)
-                    && (self.filter.query.is_empty() || passes()))
-        };
-        self.rows = cx
-            .state
-            .hall
-            .inbox
-            .value
-            .iter()
-            .flat_map(|inbox| &inbox.threads)
-            .filter(is_listed)
-            .cloned()
-            .collect();
-        let (before, from) = old.split_at(self.index.min(old.len()));
-        let place = |old: &Arc<InboxThread>| {
-            self.rows
-                .iter()
-                .position(|kept| kept.thread.id == old.thread.id)
-        };
-        self.index = from
-            .iter()
-            .chain(before.iter().rev())
-            .find_map(place)
-            .filter(|_| self.has_been_shown)
-            .unwrap_or(0);
-        if self.selected().map(|kept| &kept.thread.id) != selected {
-            self.select(self.index, cx);
-        }
+    fn selected_id(&self) -> Option<&str> {
+        self.selected().map(|item| item.thread.id.as_str())
     }
 
-    fn select(&mut self, index: usize, cx: &mut Context) {
-        (self.index, self.chosen, self.stale, self.thread_view) =
-            (index, None, None, view::ThreadView::default());
+    fn row_of(&self, thread_id: &str) -> Option<usize> {
+        self.rows.iter().position(|row| row.thread.id == thread_id)
+    }
+
+    fn select(&mut self, row: usize, cx: &mut Context) {
+        self.selected_row = row;
+        self.read_error = None;
+        self.thread_view = ThreadView::default();
+        self.choose_message(None);
+
         self.read_selected(cx);
     }
 
-    fn select_id(&mut self, id: &str, cx: &mut Context) {
-        if let Some(index) = self.rows.iter().position(|kept| kept.thread.id == id) {
-            self.select(index, cx);
-        }
-    }
-
+    /// Asks for the selected thread to be read from the hall again.
     fn read_selected(&self, cx: &mut Context) {
-        if let Some(kept) = self
-            .selected()
-            .filter(|_| self.is_shown && !is_refused(&cx.state))
+        if self.is_shown
+            && !is_token_refused(&cx.state)
+            && let Some(id) = self.selected_id()
         {
-            cx.run(Task::Hall(InboxCommand::Read(kept.thread.id.clone())));
+            cx.run(Task::Hall(InboxCommand::Read(id.to_owned())));
         }
     }
 
-    fn aim(&self, state: &State) -> Option<ThreadTarget> {
-        Some(ThreadTarget {
-            account: state.hall.inbox.value.as_ref()?.account.clone(),
-            kept: self.selected()?.clone(),
-        })
-    }
+    /// Lists the inbox's threads again, and keeps the selection on its thread if it can.
+    fn rebuild_rows(&mut self, cx: &mut Context) {
+        let new_rows = self.threads_to_list(&cx.state);
+        let old_rows = std::mem::replace(&mut self.rows, new_rows);
+        let old_id = old_rows.get(self.selected_row).map(|row| &*row.thread.id);
 
-    /// Why the action cannot be started on the selected thread.
-    fn refusal(&self, action: Action, state: &State) -> Option<String> {
-        let Some(ThreadTarget { account, kept }) = self.aim(state) else {
-            return Some("No thread is selected".to_owned());
+        // Until the operator has seen the tab, the selection stays on the most urgent thread.
+        self.selected_row = if self.has_been_shown {
+            let new_row = |old: &Arc<InboxThread>| self.row_of(&old.thread.id);
+            follow_selection(&old_rows, self.selected_row, new_row).unwrap_or(0)
+        } else {
+            0
         };
-        let right = match action {
-            Action::Reply => Right::Reply,
-            Action::NewTask => Right::CreateTask,
-            Action::Review => Right::Review,
-            Action::Files => {
-                return forms::files(&kept.thread)
-                    .is_empty()
-                    .then(|| "This thread has no files".to_owned());
-            }
-            Action::Done if kept.is_done => return Some("It is done already".to_owned()),
-            Action::Done if kept.has_unread => {
-                return Some(
-                    "It has news that has not been read yet. `eva-console hall ack` takes it unread".to_owned(),
-                );
-            }
-            Action::Done => return read_only(state),
-            _ => Right::Work,
-        };
-        read_only(state).or_else(|| kept.thread.forbids(right, &account.id))
-    }
 
-    fn start(&mut self, action: Action, aim: ThreadTarget, cx: &mut Context) {
-        self.messages_before = aim.kept.thread.messages.len();
-        let note = |act, state: &State| {
-            let mut prompt = aim.prompt(act, state);
-            prompt.docked = true;
-            Some(prompt)
-        };
-        match action {
-            Action::Reply => {
-                // A draft goes on answering the message that it was begun for, unless another is chosen.
-                let key = aim.draft_key("reply", &cx.state);
-                let stored = serde_json::from_str(cx.state.drafts.get(&key, ANSWER))
-                    .ok()
-                    .filter(|_| !cx.state.drafts.get(&key, TEXT).is_empty());
-                let answered: Option<Value> = self.chosen.clone().or(stored);
-                cx.state.drafts.set(
-                    &key,
-                    ANSWER,
-                    answered.as_ref().map(Value::to_string).unwrap_or_default(),
-                );
-                self.writing = note(HallAction::Reply(answered), &cx.state);
-            }
-            Action::Progress => self.writing = note(HallAction::Progress, &cx.state),
-            Action::Block => self.writing = note(HallAction::Block, &cx.state),
-            Action::NewTask => forms::new_task(aim, cx),
-            Action::Submit => forms::submit(aim, cx),
-            Action::Review => forms::review(aim, cx),
-            Action::Files => self.asking = Some(Asking::file(&aim, cx)),
-            _ => {
-                let (id, events) = (aim.kept.thread.id.clone(), aim.kept.open_events.clone());
-                let key = cx.state.keymap.key(KeyContext::Hall, Action::UndoDone);
-                cx.info(format!("{id} is done. {key} undoes that for two seconds"));
-                cx.run(Task::Hall(InboxCommand::Done {
-                    id,
-                    events,
-                    acknowledge_at: Some(cx.state.now + UNDO_TIME + UNDO_MARGIN),
-                }));
-                self.undo.retain(|(until, _)| cx.state.now <= *until);
-                self.undo.push((cx.state.now + UNDO_TIME, aim.kept));
-            }
+        if self.selected_id() != old_id {
+            self.select(self.selected_row, cx);
         }
+    }
+
+    fn threads_to_list(&self, state: &State) -> Vec<Arc<InboxThread>> {
+        let Some(inbox) = &state.hall.inbox.value else {
+            return Vec::new();
+        };
+
+        let listed = inbox.threads.iter().filter(|item| self.should_list(item));
+        listed.cloned().collect()
+    }
+
+    fn should_list(&self, item: &InboxThread) -> bool {
+        // The thread under an open reply stays listed, whatever happens to it.
+        if self.composer.is_some() && self.selected_id() == Some(&item.thread.id) {
+            return true;
+        }
+        if item.is_done && !self.shows_done {
+            return false;
+        }
+
+        let query = &self.list.filter.query;
+        if query.is_empty() {
+            return true;
+        }
+
+        let json = serde_json::to_string(&item.thread.raw).unwrap_or_default();
+        query.matches(&json, &[])
+    }
+}
+
+// Moving inside the selected thread.
+impl HallPane {
+    /// Moves the focus to a message of the thread, or with `None` back to the list.
+    fn choose_message(&mut self, id: Option<Value>) {
+        self.list.is_detail_focused = id.is_some();
+        self.chosen_message = id;
+    }
+
+    /// The position of the chosen message among the selected thread's messages.
+    fn chosen_position(&self) -> Option<usize> {
+        let chosen_id = self.chosen_message.as_ref()?;
+        let messages = &self.selected()?.thread.messages;
+
+        messages.iter().position(|message| message.id == *chosen_id)
     }
 
     fn move_in_thread(&mut self, motion: Motion) {
-        let Some(messages) = self.selected().map(|kept| &kept.thread.messages) else {
+        let Some(item) = self.selected() else {
             return;
         };
         if matches!(motion, Motion::PageUp | Motion::PageDown | Motion::By(_)) {
-            return self.thread_view.page(motion);
+            self.thread_view.scroll(motion);
+            return;
         }
-        let index = messages
-            .iter()
-            .position(|message| Some(&message.id) == self.chosen.as_ref())
-            .unwrap_or(0);
-        let index = index
+
+        let messages = &item.thread.messages;
+        let old_position = self.chosen_position().unwrap_or(0);
+        let new_position = old_position
             .saturating_add_signed(motion.distance(1))
             .min(messages.len().saturating_sub(1));
-        (self.chosen, self.thread_view) = (
-            messages.get(index).map(|message| message.id.clone()),
-            view::ThreadView::default(),
-        );
+        let id = messages.get(new_position).map(|message| message.id.clone());
+
+        self.choose_message(id);
+        self.thread_view = ThreadView::default();
+    }
+
+    /// Copies the chosen message's text, or else the selected thread's id.
+    fn copy(&self, cx: &mut Context) {
+        let Some(item) = self.selected() else {
+            return;
+        };
+
+        let text = match self.chosen_position() {
+            Some(position) => &item.thread.messages[position].text,
+            None => &item.thread.id,
+        };
+        cx.copy(text.clone());
     }
 }
 
-fn is_refused(state: &State) -> bool {
-    state
-        .hall
-        .inbox
-        .error
-        .as_ref()
-        .is_some_and(Error::needs_token)
+// Opening a thread by its id.
+impl HallPane {
+    fn ask_for_thread_id(&mut self, cx: &mut Context) {
+        let dialog = LineDialog::new("Open a collaboration", Line::muted("Type its id"), "");
+
+        self.opening = Opening::AskingForId(dialog.open(cx));
+    }
+
+    fn open_thread(&mut self, id: String, cx: &mut Context) {
+        // The thread must be listed even if it is done, or does not match the filter.
+        self.shows_done = true;
+        self.list.filter = FilterBar::default();
+
+        cx.run(Task::Hall(InboxCommand::Read(id.clone())));
+        self.opening = Opening::WaitingForThread(id);
+    }
+
+    /// Selects the thread that is being opened, if it is listed by now.
+    fn finish_opening(&mut self, cx: &mut Context) {
+        let Opening::WaitingForThread(id) = &self.opening else {
+            return;
+        };
+        let Some(row) = self.row_of(id) else {
+            return;
+        };
+
+        self.opening = Opening::Idle;
+
+        // Nothing from the network moves the selection under a reply that is being written.
+        if self.composer.is_none() {
+            self.select(row, cx);
+        }
+    }
 }
 
-fn read_only(state: &State) -> Option<String> {
-    outbox::writable(state.config.hall.as_ref()?)
-        .err()
-        .map(|error| error.message)
+// Keys and broadcasts.
+impl HallPane {
+    /// Handles an action that is offered and is not one of the [`THREAD_ACTIONS`].
+    fn on_list_action(&mut self, action: Action, cx: &mut Context) {
+        let is_in_thread = self.list.is_detail_focused;
+
+        match action {
+            Action::Move(motion) if is_in_thread => self.move_in_thread(motion),
+            Action::Move(motion) => {
+                let row = self.list.step(self.selected_row, self.rows.len(), motion);
+                self.select(row, cx);
+            }
+            Action::NextPane | Action::Back if is_in_thread => self.choose_message(None),
+            Action::NextPane | Action::Open => self.move_in_thread(Motion::Bottom),
+            Action::Filter | Action::Confirm | Action::Back => {
+                self.choose_message(None);
+                self.list.on_action(action);
+                self.rebuild_rows(cx);
+            }
+            Action::ShowDone => {
+                self.shows_done = !self.shows_done;
+                self.rebuild_rows(cx);
+            }
+            Action::UndoDone => self.undo_done(cx),
+            Action::FetchOn => cx.run(Task::Hall(InboxCommand::FetchOn)),
+            Action::OpenById => self.ask_for_thread_id(cx),
+            Action::Copy => self.copy(cx),
+            _ => {}
+        }
+    }
+
+    fn on_tab_shown(&mut self, tab: Tab, cx: &mut Context) {
+        let is_shown = tab == Tab::Hall;
+        if is_shown == self.is_shown {
+            return;
+        }
+
+        self.is_shown = is_shown;
+        self.has_been_shown = true;
+        cx.run(Task::Hall(InboxCommand::InUse(is_shown)));
+        self.read_selected(cx);
+    }
+
+    fn on_thread_read(&mut self, id: &str, result: &Result<()>, cx: &mut Context) {
+        let is_being_opened =
+            matches!(&self.opening, Opening::WaitingForThread(wanted_id) if wanted_id == id);
+
+        if is_being_opened && let Err(error) = result {
+            self.opening = Opening::Idle;
+            cx.error(error);
+        } else if self.selected_id() == Some(id) {
+            self.read_error = result.clone().err();
+        } else {
+            self.rebuild_rows(cx);
+        }
+    }
+
+    fn prompt(&self) -> Option<&WritePrompt> {
+        self.composer.as_ref().map(|composer| &composer.prompt)
+    }
+
+    fn remove_closed_composer(&mut self) {
+        if self.prompt().is_some_and(WritePrompt::is_closed) {
+            self.composer = None;
+        }
+    }
 }
 
 impl Component for HallPane {
     fn key_contexts(&self) -> &'static [KeyContext] {
-        match &self.writing {
+        match self.prompt() {
             Some(prompt) => prompt.key_contexts(),
-            None if self.filter.field.is_some() => &[KeyContext::Filter, KeyContext::Field],
-            None => &[KeyContext::Hall, KeyContext::List],
+            None => self
+                .list
+                .key_contexts(&[KeyContext::Hall, KeyContext::List]),
         }
     }
 
     fn offers(&self, action: Action, state: &State) -> bool {
+        if let Some(prompt) = self.prompt() {
+            return prompt.offers(action, state);
+        }
+        if THREAD_ACTIONS.contains(&action) {
+            return self.target_for(action, state).is_ok();
+        }
+
         match action {
-            _ if let Some(prompt) = &self.writing => prompt.offers(action, state),
-            _ if THREAD_ACTIONS.contains(&action) => self.refusal(action, state).is_none(),
-            Action::UndoDone => self
-                .undo
-                .last()
-                .is_some_and(|(until, _)| state.now <= *until),
+            Action::UndoDone => self.can_undo_done(state),
             Action::FetchOn => {
-                state.hall.has_more
-                    && read_only(state).is_none()
-                    && state
-                        .config
-                        .hall
-                        .as_ref()
-                        .is_some_and(|hall| hall.ack != AckPolicy::Never)
+                state.hall.has_more && why_read_only(state).is_none() && !never_acknowledges(state)
             }
             Action::NextAgent | Action::PreviousAgent => false,
             Action::NextPane | Action::Open | Action::Copy => self.selected().is_some(),
@@ -287,152 +351,96 @@ impl Component for HallPane {
         }
     }
 
-    fn shows_write_result(
-        &self,
-        write: &crate::app::message::PendingWrite,
-        result: &crate::workflows::WriteResult,
-        state: &State,
-    ) -> bool {
-        self.writing
-            .as_ref()
-            .is_some_and(|prompt| prompt.shows_write_result(write, result, state))
-    }
-
-    fn hint(&self, action: Action) -> Option<&'static str> {
-        self.writing.as_ref()?.hint(action)
-    }
-
     fn on_action(&mut self, action: Action, cx: &mut Context) {
-        match action {
-            Action::Move(motion) if self.writing.is_some() => self.thread_view.page(motion),
-            _ if let Some(prompt) = &mut self.writing => prompt.on_action(action, cx),
-            _ if THREAD_ACTIONS.contains(&action) => {
-                match (self.refusal(action, &cx.state), self.aim(&cx.state)) {
-                    (None, Some(aim)) => self.start(action, aim, cx),
-                    (why, _) => cx.error(&Error::failed(why.unwrap_or_default())),
-                }
+        if let Some(composer) = &mut self.composer {
+            match action {
+                Action::Move(motion) => self.thread_view.scroll(motion),
+                _ => composer.prompt.on_action(action, cx),
             }
-            _ if !self.offers(action, &cx.state) => {}
-            Action::UndoDone if let Some((_, kept)) = self.undo.pop() => {
-                self.opening = Some(Err(kept.thread.id.clone()));
-                cx.run(Task::Hall(InboxCommand::Done {
-                    id: kept.thread.id.clone(),
-                    events: kept.open_events.clone(),
-                    acknowledge_at: None,
-                }));
-            }
-            Action::Move(motion) if self.chosen.is_some() => self.move_in_thread(motion),
-            Action::Move(motion) => self.select(
-                self.list_scroll.step(self.index, self.rows.len(), motion),
-                cx,
-            ),
-            Action::NextPane | Action::Back if self.chosen.is_some() => self.chosen = None,
-            Action::NextPane | Action::Open => self.move_in_thread(Motion::Bottom),
-            Action::Filter | Action::Confirm | Action::Back => {
-                self.chosen = None;
-                self.filter.act(action);
-                self.rebuild(cx);
-            }
-            Action::ShowDone => {
-                self.shows_done = !self.shows_done;
-                self.rebuild(cx);
-            }
-            Action::FetchOn => cx.run(Task::Hall(InboxCommand::FetchOn)),
-            Action::OpenById => {
-                self.opening = Some(Ok(LineDialog::new(
-                    "Open a collaboration",
-                    Line::muted("Its id"),
-                    "",
-                )
-                .open(cx)))
-            }
-            Action::Copy if let Some(kept) = self.selected() => {
-                let message = kept
-                    .thread
-                    .messages
-                    .iter()
-                    .find(|message| Some(&message.id) == self.chosen.as_ref());
-                cx.copy(
-                    message
-                        .map_or(&kept.thread.id, |message| &message.text)
-                        .clone(),
-                );
-            }
-            _ => {}
+            self.remove_closed_composer();
+        } else if THREAD_ACTIONS.contains(&action) {
+            self.on_thread_action(action, cx);
+        } else if self.offers(action, &cx.state) {
+            self.on_list_action(action, cx);
         }
-        self.writing.take_if(|prompt| prompt.is_closed());
     }
 
     fn field(&mut self) -> Option<&mut TextField> {
-        match &mut self.writing {
-            Some(prompt) => prompt.field(),
-            None => self.filter.field.as_mut(),
+        match &mut self.composer {
+            Some(composer) => composer.prompt.field(),
+            None => self.list.field(),
         }
     }
 
     fn on_field_changed(&mut self, cx: &mut Context) {
-        match &mut self.writing {
-            Some(prompt) => prompt.on_field_changed(cx),
+        match &mut self.composer {
+            Some(composer) => composer.prompt.on_field_changed(cx),
             None => {
-                self.filter.read_field();
-                self.rebuild(cx);
+                self.list.on_field_changed();
+                self.rebuild_rows(cx);
             }
         }
+    }
+
+    fn hint(&self, action: Action) -> Option<&'static str> {
+        self.prompt()?.hint(action)
     }
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
-        self.writing
-            .iter_mut()
-            .for_each(|prompt| prompt.on_broadcast(broadcast, cx));
-        self.writing.take_if(|prompt| prompt.is_closed());
-        self.asking = self
-            .asking
-            .take()
-            .and_then(|asking| asking.receive(broadcast, cx));
+        if let Some(composer) = &mut self.composer {
+            composer.prompt.on_broadcast(broadcast, cx);
+        }
+        self.remove_closed_composer();
+        self.file_picker.on_broadcast(broadcast, cx);
+
+        if let Opening::AskingForId(answer) = &mut self.opening
+            && let Some(id) = answer.resolve(broadcast)
+        {
+            self.open_thread(id, cx);
+        }
+
         match broadcast {
-            Broadcast::InboxChanged => self.rebuild(cx),
+            Broadcast::InboxChanged => self.rebuild_rows(cx),
             Broadcast::HallPolled => self.read_selected(cx),
-            Broadcast::TabShown(tab) if self.is_shown != (*tab == Tab::Hall) => {
-                (self.is_shown, self.has_been_shown) = (!self.is_shown, true);
-                cx.run(Task::Hall(InboxCommand::InUse(self.is_shown)));
-                self.read_selected(cx);
-            }
-            Broadcast::Answered(ticket, id) if self.opening == Some(Ok(*ticket)) => {
-                (self.opening, self.shows_done, self.filter) =
-                    (Some(Err(id.clone())), true, FilterBar::default());
-                cx.run(Task::Hall(InboxCommand::Read(id.clone())));
-            }
-            Broadcast::ThreadRead(id, Err(error))
-                if self
-                    .opening
-                    .take_if(|own| *own == Err(id.clone()))
-                    .is_some() =>
-            {
-                cx.error(error)
-            }
-            Broadcast::ThreadRead(id, read)
-                if self.selected().is_some_and(|kept| kept.thread.id == *id) =>
-            {
-                self.stale = read.clone().err()
-            }
-            Broadcast::ThreadRead(..) => self.rebuild(cx),
+            Broadcast::TabShown(tab) => self.on_tab_shown(*tab, cx),
+            Broadcast::ThreadRead(id, result) => self.on_thread_read(id, result, cx),
             _ => {}
         }
-        // Nothing from the network moves the selection under a reply that is being written.
-        let is_listed = |own: &mut Result<RequestId, String>| {
-            own.as_ref()
-                .is_err_and(|id| self.rows.iter().any(|kept| kept.thread.id == *id))
-        };
-        if let Some(Err(id)) = self
-            .opening
-            .take_if(is_listed)
-            .filter(|_| self.writing.is_none())
-        {
-            self.select_id(&id, cx);
-        }
+
+        self.finish_opening(cx);
+    }
+
+    fn shows_write_result(
+        &self,
+        write: &PendingWrite,
+        result: &WriteResult,
+        state: &State,
+    ) -> bool {
+        self.prompt()
+            .is_some_and(|prompt| prompt.shows_write_result(write, result, state))
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
-        self.draw_all(canvas, area, state);
+        self.draw_panels(canvas, area, state);
     }
+}
+
+fn is_token_refused(state: &State) -> bool {
+    let last_error = state.hall.inbox.error.as_ref();
+
+    last_error.is_some_and(Error::needs_token)
+}
+
+/// The message to show if the config forbids writing to the hall.
+fn why_read_only(state: &State) -> Option<String> {
+    let connection = state.config.hall.as_ref()?;
+    let error = outbox::writable(connection).err()?;
+
+    Some(error.message)
+}
+
+fn never_acknowledges(state: &State) -> bool {
+    let connection = state.config.hall.as_ref();
+
+    connection.is_some_and(|hall| hall.ack == AckPolicy::Never)
 }

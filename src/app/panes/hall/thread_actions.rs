@@ -1,0 +1,188 @@
+//! The actions on the selected thread: whether each is possible now, and how it starts.
+
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+
+use super::{
+    Composer, HallPane, Opening, file_picker, forms, intent::ThreadTarget, review, why_read_only,
+};
+use crate::{
+    app::{
+        context::Context,
+        keys::{Action, KeyContext},
+        message::{InboxCommand, Task},
+        state::{
+            State,
+            drafts::{ANSWER, TEXT},
+        },
+    },
+    clients::hall::Permission,
+    error::{Error, Result},
+    workflows::hall::{InboxThread, acts::HallAction},
+};
+
+/// For how long marking a thread as done can be undone.
+const UNDO_TIME: SignedDuration = SignedDuration::from_secs(2);
+/// Lets an undo at the last moment reach the store before the acknowledgement is sent.
+const UNDO_MARGIN: SignedDuration = SignedDuration::from_millis(300);
+
+/// The actions that apply to the selected thread. If one is not possible, the operator is told why.
+pub const THREAD_ACTIONS: &[Action] = &[
+    Action::Reply,
+    Action::NewTask,
+    Action::Progress,
+    Action::Block,
+    Action::Submit,
+    Action::Review,
+    Action::Files,
+    Action::Done,
+];
+
+/// A thread that was marked as done, and the time until which that can be undone.
+pub struct UndoableDone {
+    item: Arc<InboxThread>,
+    deadline: Timestamp,
+}
+
+impl HallPane {
+    /// The thread that the action would apply to. Fails with the reason if it cannot start now.
+    pub(super) fn target_for(&self, action: Action, state: &State) -> Result<ThreadTarget> {
+        let (Some(inbox), Some(item)) = (&state.hall.inbox.value, self.selected()) else {
+            return Err(Error::failed("No thread is selected"));
+        };
+        let target = ThreadTarget {
+            account: inbox.account.clone(),
+            item: item.clone(),
+        };
+
+        match why_refused(action, &target, state) {
+            Some(reason) => Err(Error::failed(reason)),
+            None => Ok(target),
+        }
+    }
+
+    pub(super) fn on_thread_action(&mut self, action: Action, cx: &mut Context) {
+        let target = match self.target_for(action, &cx.state) {
+            Ok(target) => target,
+            Err(error) => {
+                cx.error(&error);
+                return;
+            }
+        };
+
+        match action {
+            Action::Reply => self.start_reply(&target, cx),
+            Action::Progress => self.open_composer(HallAction::Progress, &target, &cx.state),
+            Action::Block => self.open_composer(HallAction::Block, &target, &cx.state),
+            Action::NewTask => forms::open_new_task(target, cx),
+            Action::Submit => forms::open_submission(target, cx),
+            Action::Review => review::open_checklist(target, cx),
+            Action::Files => self.file_picker.open(target.thread(), cx),
+            Action::Done => self.mark_done(target.item, cx),
+            _ => {}
+        }
+    }
+
+    /// A drafted reply still answers the message that it was begun for, unless the operator has
+    /// chosen another. The draft's `ANSWER` part holds that message's id.
+    fn start_reply(&mut self, target: &ThreadTarget, cx: &mut Context) {
+        let key = target.draft_key("reply", &cx.state);
+        let drafts = &mut cx.state.drafts;
+
+        let has_draft = !drafts.get(&key, TEXT).is_empty();
+        let to: Option<Value> = match &self.chosen_message {
+            Some(id) => Some(id.clone()),
+            None if has_draft => serde_json::from_str(drafts.get(&key, ANSWER)).ok(),
+            None => None,
+        };
+
+        let id_as_json = to.as_ref().map(Value::to_string);
+        drafts.set(&key, ANSWER, id_as_json.unwrap_or_default());
+
+        self.open_composer(HallAction::Reply { to }, target, &cx.state);
+    }
+
+    fn open_composer(&mut self, action: HallAction, target: &ThreadTarget, state: &State) {
+        let mut prompt = target.prompt(action, state);
+        prompt.docked = true;
+
+        self.composer = Some(Composer {
+            prompt,
+            messages_at_start: target.thread().messages.len(),
+        });
+    }
+
+    fn mark_done(&mut self, item: Arc<InboxThread>, cx: &mut Context) {
+        let id = &item.thread.id;
+        let now = cx.state.now;
+        let deadline = now + UNDO_TIME;
+
+        let undo_key = cx.state.keymap.key(KeyContext::Hall, Action::UndoDone);
+        cx.info(format!(
+            "{id} is done. Press {undo_key} within two seconds to undo"
+        ));
+        cx.run(Task::Hall(InboxCommand::Done {
+            id: id.clone(),
+            events: item.open_events.clone(),
+            acknowledge_at: Some(deadline + UNDO_MARGIN),
+        }));
+
+        self.undo_stack.retain(|done| now <= done.deadline);
+        self.undo_stack.push(UndoableDone { item, deadline });
+    }
+
+    pub(super) fn can_undo_done(&self, state: &State) -> bool {
+        let newest = self.undo_stack.last();
+
+        newest.is_some_and(|done| state.now <= done.deadline)
+    }
+
+    /// Reopens the thread that was last marked as done, and selects it once it is listed again.
+    pub(super) fn undo_done(&mut self, cx: &mut Context) {
+        let Some(UndoableDone { item, .. }) = self.undo_stack.pop() else {
+            return;
+        };
+
+        self.opening = Opening::WaitingForThread(item.thread.id.clone());
+        cx.run(Task::Hall(InboxCommand::Done {
+            id: item.thread.id.clone(),
+            events: item.open_events.clone(),
+            acknowledge_at: None,
+        }));
+    }
+}
+
+/// Why the action cannot start on this thread. Returns `None` if it can.
+fn why_refused(action: Action, target: &ThreadTarget, state: &State) -> Option<String> {
+    let thread = target.thread();
+
+    let permission = match action {
+        Action::Files => {
+            let has_no_files = file_picker::files_of(thread).is_empty();
+            return has_no_files.then(|| "This thread has no files".to_owned());
+        }
+        Action::Done => return why_not_done(&target.item, state),
+        Action::Reply => Permission::Reply,
+        Action::NewTask => Permission::CreateTask,
+        Action::Review => Permission::Review,
+        _ => Permission::Work,
+    };
+
+    why_read_only(state).or_else(|| thread.why_forbidden(permission, &target.account.id))
+}
+
+/// Why the thread cannot be marked as done. Returns `None` if it can.
+fn why_not_done(item: &InboxThread, state: &State) -> Option<String> {
+    if item.is_done {
+        return Some("This thread is already done".to_owned());
+    }
+    if item.has_unread {
+        let reason = "This thread has new events that have not been read yet. \
+            To mark it done anyway, use `eva-console hall ack`";
+        return Some(reason.to_owned());
+    }
+
+    why_read_only(state)
+}
