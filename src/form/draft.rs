@@ -1,192 +1,145 @@
-//! Edits apart from the document that they were made to: stored as a draft, or laid over a newer version.
-
-use std::sync::Arc;
+//! Storing a form's edits as a draft, and restoring them from one. A draft never holds a secret.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Form, Schema, findings, rows::in_list, secrets};
-use crate::json::{self, Change, Path};
+use super::{Form, secrets};
+use crate::json::{Change, Path};
 
-/// One field of a draft, as it is stored. It holds no secret.
+/// One entry of a draft, as it is stored.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Stored {
-    /// Each value is a list of none or one, because null is not the same as unset.
+enum DraftEntry {
+    /// A changed value. `old` and `new` each hold one value, or none if the field is unset. An
+    /// `Option` would not do, because it stores null and unset in the same way.
     Edit {
         path: Path,
         old: Vec<Value>,
         new: Vec<Value>,
     },
-    /// Empty for a secret, to say that one was typed.
+    /// Text that has not become a value. For a secret the text is empty, and the entry only records
+    /// that something was typed.
     Unfinished { path: Path, text: String },
 }
 
+impl DraftEntry {
+    /// The name that the entry is stored under.
+    fn name(&self) -> String {
+        match self {
+            Self::Edit { path, .. } => path.pointer(),
+            Self::Unfinished { path, .. } => format!("{} typed", path.pointer()),
+        }
+    }
+
+    fn to_json(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+}
+
 impl Form {
-    /// The edits, and the text that is being typed, each as a name and a text to store.
-    pub fn draft(&self, typing: Option<(&Path, &str)>) -> Vec<(String, String)> {
-        let mut stored = Vec::new();
-        for edit in self.edits(&self.masked_original, &self.masked) {
-            let hide = |value: Value| {
-                if !self.may_hold_secret(&edit.path) {
-                    return Some(value);
-                }
-                // A clash's old value is from a document that has been replaced, and was never masked.
-                let mut earlier = self.masked_original.clone();
-                edit.path.put(&mut earlier, Some(value));
-                edit.path
-                    .get(&secrets::masked(&self.schema, &earlier))
-                    .cloned()
-            };
-            if !edit.new.as_ref().is_some_and(secrets::is_mask)
-                || !self.secrets.contains(&edit.path)
-            {
-                stored.push(Stored::Edit {
-                    old: Vec::from_iter(edit.old.clone().and_then(hide)),
-                    new: Vec::from_iter(edit.new),
-                    path: edit.path,
-                });
+    /// The entries of the form's draft, each as a name and a text to store. `being_typed` is the
+    /// field that is open for typing, if there is one, with its text so far.
+    pub fn draft(&self, being_typed: Option<(&Path, &str)>) -> Vec<(String, String)> {
+        let mut entries = Vec::new();
+
+        for edit in self.edits_between(&self.masked_original, &self.masked_current) {
+            if !self.sets_a_secret(&edit) {
+                entries.push(self.edit_entry(edit));
             }
         }
-        let is_new = |path: &&Path| {
-            !in_list(path)
-                && path.get(&self.current) != path.get(&self.original)
-                && path.get(&self.current).is_some_and(|value| value != "")
-        };
-        let texts = self.secrets.iter().filter(is_new).map(|path| (path, ""));
-        for (path, text) in texts
-            .chain(
-                self.unfinished
-                    .iter()
-                    .map(|(path, text)| (path, text.as_str())),
-            )
-            .chain(typing)
-        {
-            let text = if self.may_hold_secret(path) { "" } else { text };
-            stored.push(Stored::Unfinished {
-                path: path.clone(),
-                text: text.to_owned(),
-            });
+
+        for path in &self.secret_paths {
+            if self.has_new_secret_at(path) {
+                entries.push(self.unfinished_entry(path, ""));
+            }
         }
-        let name = |field: &Stored| match field {
-            Stored::Edit { path, .. } => path.pointer(),
-            Stored::Unfinished { path, .. } => format!("{} typed", path.pointer()),
-        };
-        stored
+
+        for (path, text) in &self.unfinished {
+            entries.push(self.unfinished_entry(path, text));
+        }
+        if let Some((path, text)) = being_typed {
+            entries.push(self.unfinished_entry(path, text));
+        }
+
+        entries
             .iter()
-            .map(|field| {
-                (
-                    name(field),
-                    serde_json::to_string(field).unwrap_or_default(),
-                )
-            })
+            .map(|entry| (entry.name(), entry.to_json()))
             .collect()
     }
 
-    pub fn restore(&mut self, draft: &[String]) {
+    /// Makes the edits of a stored draft again. An entry that cannot be parsed is skipped.
+    pub fn restore(&mut self, stored_entries: &[String]) {
         let mut edits = Vec::new();
-        for field in draft
-            .iter()
-            .filter_map(|text| serde_json::from_str(text).ok())
-        {
-            match field {
-                Stored::Edit {
+
+        for stored in stored_entries {
+            match serde_json::from_str(stored) {
+                Ok(DraftEntry::Edit {
                     path,
                     mut old,
                     mut new,
-                } => edits.push(Change {
+                }) => edits.push(Change {
                     path,
                     old: old.pop(),
                     new: new.pop(),
                 }),
-                Stored::Unfinished { path, text } => drop(self.unfinished.insert(path, text)),
+                Ok(DraftEntry::Unfinished { path, text }) => {
+                    self.unfinished.insert(path, text);
+                }
+                Err(_) => {}
             }
         }
-        self.lay_over(edits, &self.masked_original.clone());
+
+        // The draft's values are masked, so they must be compared with masked values.
+        let base = self.masked_original.clone();
+        self.reapply_edits(edits, &base);
     }
 
-    /// Lays the edits over a newer document.
-    pub fn rebase(&mut self, schema: Arc<Schema>, newer: Value) {
-        let edits = self.edits(&self.original, &self.current);
-        (self.schema, self.current) = (schema, newer.clone());
-        self.set_original(newer.clone());
-        self.lay_over(edits, &newer);
+    /// Whether an edit between masked documents would restore nothing but a mask.
+    fn sets_a_secret(&self, masked_edit: &Change) -> bool {
+        let is_mask = masked_edit.new.as_ref().is_some_and(secrets::is_mask);
+
+        is_mask && self.secret_paths.contains(&masked_edit.path)
     }
 
-    /// `sent` has been saved, so only what was edited since is still an edit.
-    pub fn mark_saved(&mut self, sent: Value) {
-        self.set_original(sent);
-        self.clashes.clear();
-        self.refresh();
+    /// Secrets in lists are not counted, because items that have moved would look like new ones.
+    fn has_new_secret_at(&self, path: &Path) -> bool {
+        let value = path.get(&self.current);
+        let is_set = value.is_some_and(|value| value != "");
+        let has_changed = value != path.get(&self.original);
+
+        is_set && has_changed && !path.is_in_list()
     }
 
-    pub fn settle_clash(&mut self, path: &Path, keep_mine: bool) {
-        self.set(
-            path,
-            path.get(if keep_mine {
-                &self.current
-            } else {
-                &self.original
-            })
-            .cloned(),
-        );
-    }
+    fn edit_entry(&self, edit: Change) -> DraftEntry {
+        // If the edit clashes, its old value is from an earlier document, and is not masked yet.
+        let old = edit.old.and_then(|old| self.mask_value(&edit.path, old));
 
-    fn set_original(&mut self, document: Value) {
-        self.inherited = findings::of(&self.schema, &document);
-        self.masked_original = secrets::masked(&self.schema, &document);
-        self.original = document;
-        self.set_aside.clear();
-    }
-
-    /// An open clash is still measured from what both sides started with.
-    fn edits(&self, from: &Value, to: &Value) -> Vec<Change> {
-        let mut edits = json::changes(from, to);
-        for edit in &mut edits {
-            if let Some(clash) = self.clashes.iter().find(|clash| clash.path == edit.path) {
-                edit.old.clone_from(&clash.old);
-            }
+        DraftEntry::Edit {
+            path: edit.path,
+            old: Vec::from_iter(old),
+            new: Vec::from_iter(edit.new),
         }
-        edits
     }
 
-    /// `base` is the document in the form that the edits' old values were taken from.
-    fn lay_over(&mut self, edits: Vec<Change>, base: &Value) {
-        self.clashes.clear();
-        for Change { path, old, new } in edits {
-            let theirs = path.get(base);
-            if theirs == new.as_ref() {
-                continue;
-            }
-            let merged = if theirs == old.as_ref() {
-                Some(new.clone())
-            } else {
-                merge_lists(old.as_ref(), new.as_ref(), theirs).map(Some)
-            };
-            if merged.is_none() {
-                self.clashes.push(Change {
-                    path: path.clone(),
-                    old,
-                    new: theirs.cloned(),
-                });
-            }
-            path.put(&mut self.current, merged.unwrap_or(new));
+    /// Masks the secrets that `value` would hold if it were at `path`.
+    fn mask_value(&self, path: &Path, value: Value) -> Option<Value> {
+        if !self.may_hold_secret(path) {
+            return Some(value);
         }
-        self.refresh();
-    }
-}
 
-/// Two edits of one list go together if it kept its length and no item was changed by both.
-fn merge_lists(old: Option<&Value>, mine: Option<&Value>, theirs: Option<&Value>) -> Option<Value> {
-    let (old, mine, theirs) = (old?.as_array()?, mine?.as_array()?, theirs?.as_array()?);
-    let item = |n: usize| match (
-        mine[n] == old[n],
-        theirs[n] == old[n] || theirs[n] == mine[n],
-    ) {
-        (true, _) => Some(theirs[n].clone()),
-        (false, true) => Some(mine[n].clone()),
-        (false, false) => None,
-    };
-    (old.len() == mine.len() && old.len() == theirs.len())
-        .then(|| (0..old.len()).map(item).collect())?
+        let mut document = self.masked_original.clone();
+        path.put(&mut document, Some(value));
+
+        let masked_document = secrets::masked(&self.schema, &document);
+        path.get(&masked_document).cloned()
+    }
+
+    fn unfinished_entry(&self, path: &Path, text: &str) -> DraftEntry {
+        let safe_text = if self.may_hold_secret(path) { "" } else { text };
+
+        DraftEntry::Unfinished {
+            path: path.clone(),
+            text: safe_text.to_owned(),
+        }
+    }
 }

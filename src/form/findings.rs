@@ -1,23 +1,36 @@
-//! The validator's errors, in plain words and beside the field that they concern. None quotes a value.
+//! Validates a document, and words each error plainly for the field that it concerns.
+//!
+//! No message quotes a value of the document, because the value may be a secret.
+
+use std::fmt;
 
 use jsonschema::{
-    ValidationError,
-    error::{TypeKind, ValidationErrorKind as Fault},
+    JsonType, ValidationError,
+    error::{TypeKind, ValidationErrorKind as Kind},
 };
 use serde_json::Value;
 
-use super::{Schema, shape::type_in_words};
+use super::{Schema, json_types::type_in_words};
 use crate::json::{self, Path, Step};
 
+/// A pattern that is longer than this is not quoted in a message.
+const MAX_QUOTED_PATTERN_BYTES: usize = 60;
+
+/// The errors that a value has under one branch of a `oneOf` or an `anyOf`.
+type BranchErrors = Vec<ValidationError<'static>>;
+
+/// A problem with one field.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
     pub path: Path,
+    /// The rest of a sentence about the field, such as "is required".
     pub message: String,
-    /// False for a fault that was in the stored document already.
+    /// Whether the problem blocks saving. One that the stored document already had does not.
     pub blocks: bool,
 }
 
 impl Finding {
+    /// A finding that blocks saving.
     pub fn new(path: Path, message: impl Into<String>) -> Self {
         Self {
             path,
@@ -26,29 +39,34 @@ impl Finding {
         }
     }
 
-    /// Whether this is the `old` fault of `original`, though perhaps at another place in a list.
-    pub(super) fn is_inherited(&self, current: &Value, old: &Finding, original: &Value) -> bool {
-        let alike = |(new, old): (&Step, &Step)| {
-            new == old || matches!((new, old), (Step::Index(_), Step::Index(_)))
-        };
-        let same_place =
-            self.path.0.len() == old.path.0.len() && self.path.0.iter().zip(&old.path.0).all(alike);
-        self.message == old.message
-            && same_place
-            && match (self.path.get(current), old.path.get(original)) {
-                (Some(Value::Object(_)), Some(Value::Object(_))) | (None, None) => {
-                    self.path == old.path
-                        || self.path.parent().and_then(|p| p.get(current))
-                            == old.path.parent().and_then(|p| p.get(original))
-                }
-                (new, old) => new == old,
+    /// Whether this finding in `document` is the same problem as `old` in `old_document`. It still
+    /// is if it lies in a list item that has only been moved.
+    pub(super) fn is_same_problem(
+        &self,
+        document: &Value,
+        old: &Self,
+        old_document: &Value,
+    ) -> bool {
+        if self.message != old.message || !differ_only_in_indexes(&self.path, &old.path) {
+            return false;
+        }
+
+        match (self.path.get(document), old.path.get(old_document)) {
+            // A missing field has no value to compare, and an object may have been edited inside.
+            // If such a field has moved, it is recognised by its parent.
+            (None, None) | (Some(Value::Object(_)), Some(Value::Object(_))) => {
+                let parent = self.path.parent().and_then(|path| path.get(document));
+                let old_parent = old.path.parent().and_then(|path| path.get(old_document));
+                self.path == old.path || parent == old_parent
             }
+            (value, old_value) => value == old_value,
+        }
     }
 }
 
-impl std::fmt::Display for Finding {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        if self.path.0.is_empty() {
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.path.is_root() {
             write!(f, "the document {}", self.message)
         } else {
             write!(f, "{}: {}", self.path, self.message)
@@ -56,135 +74,175 @@ impl std::fmt::Display for Finding {
     }
 }
 
-pub fn of(schema: &Schema, document: &Value) -> Vec<Finding> {
-    let mut found = Vec::new();
-    for error in schema
-        .validator
-        .iter()
-        .flat_map(|validator| validator.iter_errors(document))
-    {
-        explain(&error, document, &mut found);
+fn differ_only_in_indexes(a: &Path, b: &Path) -> bool {
+    if a.steps().len() != b.steps().len() {
+        return false;
     }
-    found.dedup();
-    found
-}
 
-fn explain(error: &ValidationError, document: &Value, found: &mut Vec<Finding>) {
-    let path = Path::from_pointer(document, error.instance_path().as_str());
-    let message = match error.kind() {
-        Fault::Required { property } => {
-            return found.push(Finding::new(
-                path.key(&json::plain(property)),
-                "is required",
-            ));
-        }
-        Fault::AdditionalProperties { unexpected }
-        | Fault::UnevaluatedProperties { unexpected } => {
-            return found.extend(
-                unexpected
-                    .iter()
-                    .map(|key| Finding::new(path.key(key), "is not a known field")),
-            );
-        }
-        Fault::AnyOf { context } | Fault::OneOfNotValid { context } => {
-            match nearest(error, context) {
-                Some(branch) => {
-                    return branch
-                        .iter()
-                        .for_each(|error| explain(error, document, found));
-                }
-                None => {
-                    let mut wanted: Vec<String> = context
-                        .iter()
-                        .flatten()
-                        .filter_map(|error| expected(error.kind()))
-                        .collect();
-                    wanted.dedup();
-                    if wanted.is_empty() {
-                        "fits none of its variants".to_owned()
-                    } else {
-                        format!("must be {}", wanted.join(" or "))
-                    }
-                }
-            }
-        }
-        Fault::OneOfMultipleValid { .. } => "fits more than one of its variants".to_owned(),
-        Fault::Minimum { limit } => format!("must be at least {limit}"),
-        Fault::Maximum { limit } => format!("must be at most {limit}"),
-        Fault::ExclusiveMinimum { limit } => format!("must be above {limit}"),
-        Fault::ExclusiveMaximum { limit } => format!("must be below {limit}"),
-        Fault::MultipleOf { multiple_of } => format!("must be a multiple of {multiple_of}"),
-        Fault::MinLength { limit: 1 }
-        | Fault::MinItems { limit: 1 }
-        | Fault::MinProperties { limit: 1 } => "must not be empty".to_owned(),
-        Fault::MinLength { limit } => format!("needs at least {limit} characters"),
-        Fault::MaxLength { limit } => format!("may have at most {limit} characters"),
-        Fault::MinItems { limit } | Fault::MinProperties { limit } => {
-            format!("needs at least {limit} entries")
-        }
-        Fault::MaxItems { limit } | Fault::MaxProperties { limit } => {
-            format!("may have at most {limit} entries")
-        }
-        Fault::UniqueItems => "has the same entry twice".to_owned(),
-        Fault::Pattern { pattern } if pattern.len() > 60 => {
-            "does not have the form that the schema asks for".to_owned()
-        }
-        Fault::Pattern { pattern } => format!("must match {pattern}"),
-        Fault::Format { format } => format!("is not a valid {format}"),
-        Fault::Not { .. } | Fault::FalseSchema => "is not allowed here".to_owned(),
-        other => expected(other).map_or_else(
-            || error.masked_with("it").to_string(),
-            |wanted| format!("must be {wanted}"),
-        ),
-    };
-    found.push(Finding::new(path, message));
-}
-
-fn expected(fault: &Fault) -> Option<String> {
-    let words = |name: String| type_in_words(&name).to_owned();
-    Some(match fault {
-        Fault::Type {
-            kind: TypeKind::Single(name),
-        } => words(name.to_string()),
-        Fault::Type {
-            kind: TypeKind::Multiple(names),
-        } => names
-            .iter()
-            .map(|name| words(name.to_string()))
-            .collect::<Vec<_>>()
-            .join(" or "),
-        Fault::Constant { expected_value } => json::plain(expected_value),
-        Fault::Enum { options } => match options.as_array()?.as_slice() {
-            [only] => json::plain(only),
-            all => format!(
-                "one of {}",
-                all.iter().map(json::plain).collect::<Vec<_>>().join(", ")
-            ),
-        },
-        _ => return None,
+    a.steps().iter().zip(b.steps()).all(|steps| match steps {
+        (Step::Index(_), Step::Index(_)) => true,
+        (step_of_a, step_of_b) => step_of_a == step_of_b,
     })
 }
 
-/// The variant that the operator most likely meant: of the right type, with the right tag, and the fewest faults.
-fn nearest<'e>(
-    whole: &ValidationError,
-    branches: &'e [Vec<ValidationError<'static>>],
-) -> Option<&'e [ValidationError<'static>]> {
-    let other_kind = |error: &ValidationError| {
-        error.instance_path() == whole.instance_path() && expected(error.kind()).is_some()
+/// Validates `document`. A schema that is inferred, or is not valid itself, finds no problems.
+pub fn of(schema: &Schema, document: &Value) -> Vec<Finding> {
+    let Some(validator) = &schema.validator else {
+        return Vec::new();
     };
-    let wrong_tag = |error: &&ValidationError| {
-        matches!(error.kind(), Fault::Constant { .. } | Fault::Enum { .. })
+
+    let mut findings: Vec<Finding> = validator
+        .iter_errors(document)
+        .flat_map(|error| explain(&error, document))
+        .collect();
+
+    findings.dedup();
+    findings
+}
+
+/// Turns one of the validator's errors into a finding for each field that it concerns.
+fn explain(error: &ValidationError, document: &Value) -> Vec<Finding> {
+    let path = Path::from_pointer(document, error.instance_path().as_str());
+
+    match error.kind() {
+        Kind::Required { property } => {
+            let missing_field = path.key(&json::plain(property));
+            vec![Finding::new(missing_field, "is required")]
+        }
+        Kind::AdditionalProperties { unexpected } | Kind::UnevaluatedProperties { unexpected } => {
+            unexpected
+                .iter()
+                .map(|key| Finding::new(path.key(key), "is not a known field"))
+                .collect()
+        }
+        Kind::AnyOf { context: branches } | Kind::OneOfNotValid { context: branches } => {
+            match most_likely_branch(error, branches) {
+                Some(errors) => errors
+                    .iter()
+                    .flat_map(|error| explain(error, document))
+                    .collect(),
+                None => vec![Finding::new(path, no_variant_message(branches))],
+            }
+        }
+        _ => vec![Finding::new(path, message_for(error))],
+    }
+}
+
+fn message_for(error: &ValidationError) -> String {
+    match error.kind() {
+        Kind::OneOfMultipleValid { .. } => "fits more than one of its variants".to_owned(),
+        Kind::Minimum { limit } => format!("must be at least {limit}"),
+        Kind::Maximum { limit } => format!("must be at most {limit}"),
+        Kind::ExclusiveMinimum { limit } => format!("must be above {limit}"),
+        Kind::ExclusiveMaximum { limit } => format!("must be below {limit}"),
+        Kind::MultipleOf { multiple_of } => format!("must be a multiple of {multiple_of}"),
+        Kind::MinLength { limit: 1 }
+        | Kind::MinItems { limit: 1 }
+        | Kind::MinProperties { limit: 1 } => "must not be empty".to_owned(),
+        Kind::MinLength { limit } => format!("needs at least {limit} characters"),
+        Kind::MaxLength { limit } => format!("may have at most {limit} characters"),
+        Kind::MinItems { limit } | Kind::MinProperties { limit } => {
+            format!("needs at least {limit} entries")
+        }
+        Kind::MaxItems { limit } | Kind::MaxProperties { limit } => {
+            format!("may have at most {limit} entries")
+        }
+        Kind::UniqueItems => "has the same entry twice".to_owned(),
+        Kind::Pattern { pattern } if pattern.len() > MAX_QUOTED_PATTERN_BYTES => {
+            "does not have the form that the schema asks for".to_owned()
+        }
+        Kind::Pattern { pattern } => format!("must match {pattern}"),
+        Kind::Format { format } => format!("is not a valid {format}"),
+        Kind::Not { .. } | Kind::FalseSchema => "is not allowed here".to_owned(),
+        other => match expected_in_words(other) {
+            Some(expected) => format!("must be {expected}"),
+            // This is the validator's own message, with "it" in place of the value.
+            None => error.masked_with("it").to_string(),
+        },
+    }
+}
+
+/// The message for a value that resembles none of its field's variants.
+fn no_variant_message(branches: &[BranchErrors]) -> String {
+    let mut expected: Vec<String> = branches
+        .iter()
+        .flatten()
+        .filter_map(|error| expected_in_words(error.kind()))
+        .collect();
+    expected.dedup();
+
+    if expected.is_empty() {
+        "fits none of its variants".to_owned()
+    } else {
+        format!("must be {}", expected.join(" or "))
+    }
+}
+
+/// What the value should have been, for an error about its type or about a fixed set of values.
+fn expected_in_words(kind: &Kind) -> Option<String> {
+    match kind {
+        Kind::Type { kind: types } => Some(types_in_words(types)),
+        Kind::Constant { expected_value } => Some(json::plain(expected_value)),
+        Kind::Enum { options } => {
+            let options: Vec<String> = options.as_array()?.iter().map(json::plain).collect();
+
+            match options.as_slice() {
+                [only] => Some(only.clone()),
+                _ => Some(format!("one of {}", options.join(", "))),
+            }
+        }
+        _ => None,
+    }
+}
+
+fn types_in_words(types: &TypeKind) -> String {
+    let in_words = |json_type: JsonType| type_in_words(&json_type.to_string()).to_owned();
+
+    match types {
+        TypeKind::Single(json_type) => in_words(*json_type),
+        TypeKind::Multiple(json_types) => {
+            let words: Vec<String> = json_types.iter().map(in_words).collect();
+            words.join(" or ")
+        }
+    }
+}
+
+/// The errors of the branch that the operator most likely meant. Among the branches of the right
+/// type, that is the one with the fewest wrong constants, and then with the fewest errors.
+fn most_likely_branch<'e>(
+    field_error: &ValidationError,
+    branches: &'e [BranchErrors],
+) -> Option<&'e BranchErrors> {
+    let is_possible = |errors: &&BranchErrors| {
+        !errors.is_empty()
+            && !errors
+                .iter()
+                .any(|error| rules_out_branch(error, field_error))
     };
-    // OpenAPI lets nearly anything be a reference, which is never what was meant by something that has none.
-    let wants_reference = |error: &ValidationError| {
-        error.instance_path() == whole.instance_path()
-            && matches!(error.kind(), Fault::Required { property } if property == "$ref")
-    };
-    let possible = branches.iter().filter(|errors| {
-        !errors.is_empty() && !errors.iter().any(other_kind) && !errors.iter().any(wants_reference)
-    });
-    possible
-        .min_by_key(|errors| (errors.iter().filter(wrong_tag).count(), errors.len()))
-        .map(Vec::as_slice)
+
+    branches
+        .iter()
+        .filter(is_possible)
+        .min_by_key(|errors| (count_wrong_constants(errors), errors.len()))
+}
+
+/// Whether a branch's error shows that the branch is for a different kind of value altogether.
+fn rules_out_branch(error: &ValidationError, field_error: &ValidationError) -> bool {
+    let is_about_whole_field = error.instance_path() == field_error.instance_path();
+    if !is_about_whole_field {
+        return false;
+    }
+
+    match error.kind() {
+        // OpenAPI lets nearly anything be a reference. A value with no `$ref` was not meant as one.
+        Kind::Required { property } => property == "$ref",
+        other => expected_in_words(other).is_some(),
+    }
+}
+
+fn count_wrong_constants(errors: &BranchErrors) -> usize {
+    errors
+        .iter()
+        .filter(|error| matches!(error.kind(), Kind::Constant { .. } | Kind::Enum { .. }))
+        .count()
 }

@@ -1,79 +1,118 @@
-//! The form engine: a document, an optional schema, and the operator's edits to it. It does no I/O.
+//! The form engine: a JSON document, its schema, and the operator's edits to it. It does no I/O.
+//!
+//! A `Form` holds the document as it was loaded and as it is now. After every edit it lays the
+//! document out as rows, masks its secrets and validates it. The edits leave the form as a patch to
+//! send, or as a draft to store.
 
 mod draft;
+mod editing;
 pub mod findings;
-mod given;
+mod json_types;
+mod layout;
 pub mod parse;
 pub mod patch;
+mod read_back;
+mod rebase;
 mod redactor;
-mod rows;
+mod row;
 mod schema;
 pub mod secrets;
 mod shape;
 #[cfg(test)]
 mod tests;
+mod whole_values;
 
 use std::{collections::HashMap, sync::Arc};
 
 use serde_json::Value;
 
-use self::rows::{Layout, in_list};
+use self::layout::Layout;
 pub use self::{
     findings::Finding,
     redactor::Redactor,
-    rows::{Row, Widget},
+    row::{Row, Widget},
     schema::Schema,
 };
-use crate::json::{self, Change, Path, Step};
+use crate::json::{self, Change, Path};
 
+/// A document that is being edited.
 #[derive(Clone)]
 pub struct Form {
     schema: Arc<Schema>,
+    /// The document before the operator's edits.
     original: Value,
+    /// The document with the edits made.
     current: Value,
-    /// `original` and `current` as they may be shown, and where `current` holds secrets.
-    masked_original: Value,
-    masked: Value,
-    secrets: Vec<Path>,
-    opened: HashMap<Path, bool>,
-    variants: HashMap<Path, usize>,
-    /// What a field held under a variant that the operator has since left.
-    set_aside: HashMap<(Path, usize), Value>,
-    /// Text that is not a value yet. It is kept, and blocks saving.
+
+    /// Whether each section is open, for those that the operator has opened or closed.
+    open_sections: HashMap<Path, bool>,
+    /// The index of the variant that the operator chose, for fields that have variants.
+    chosen_variants: HashMap<Path, usize>,
+    /// What a field held under each variant that the operator has switched away from.
+    values_of_other_variants: HashMap<(Path, usize), Value>,
+    /// Typed text that has not become a value yet. It blocks saving.
     unfinished: HashMap<Path, String>,
-    /// Fields that someone else changed too: `old` is what both started from, `new` is theirs.
+    /// The edited fields that someone else has changed too. In each, `old` is the value that both
+    /// started from, and `new` is the other person's value.
     clashes: Vec<Change>,
-    /// The secrets that were typed here. Any other may be the agent's stand-in for one.
+    /// The secrets that were typed into this form. Any other secret in the document may be only
+    /// the agent's placeholder for the real one.
     typed_secrets: Vec<Value>,
-    /// What the service said of the last attempt to save.
-    objections: Vec<Finding>,
-    inherited: Vec<Finding>,
+    /// The problems that the last attempt to save ran into, such as those that the agent reported.
+    save_findings: Vec<Finding>,
+
+    // These are derived from `original`, whenever it is replaced.
+    masked_original: Value,
+    original_findings: Vec<Finding>,
+
+    // These are derived from all of the above by `refresh`.
+    masked_current: Value,
+    secret_paths: Vec<Path>,
     findings: Vec<Finding>,
     rows: Vec<Row>,
 }
 
 impl Form {
     pub fn new(schema: Arc<Schema>, document: Value) -> Self {
+        let masked_original = secrets::masked(&schema, &document);
+        let original_findings = findings::of(&schema, &document);
+
         let mut form = Self {
-            inherited: findings::of(&schema, &document),
-            masked_original: secrets::masked(&schema, &document),
             schema,
             original: document.clone(),
             current: document,
-            masked: Value::Null,
-            secrets: Vec::new(),
-            set_aside: HashMap::new(),
-            opened: HashMap::new(),
-            variants: HashMap::new(),
+            open_sections: HashMap::new(),
+            chosen_variants: HashMap::new(),
+            values_of_other_variants: HashMap::new(),
             unfinished: HashMap::new(),
             clashes: Vec::new(),
             typed_secrets: Vec::new(),
-            objections: Vec::new(),
+            save_findings: Vec::new(),
+            masked_original,
+            original_findings,
+            masked_current: Value::Null,
+            secret_paths: Vec::new(),
             findings: Vec::new(),
             rows: Vec::new(),
         };
+
         form.refresh();
         form
+    }
+
+    /// A form for new input. It is empty, apart from the defaults of the required fields.
+    pub fn blank(schema: Value) -> Self {
+        let required_names = json::items(&schema["required"]).filter_map(Value::as_str);
+
+        let mut defaults = serde_json::Map::new();
+        for name in required_names {
+            if let Some(default) = schema["properties"][name].get("default") {
+                defaults.insert(name.to_owned(), default.clone());
+            }
+        }
+
+        let schema = Schema::new(schema).trusting_names();
+        Self::new(Arc::new(schema), defaults.into())
     }
 
     pub fn schema(&self) -> &Arc<Schema> {
@@ -88,302 +127,158 @@ impl Form {
         &self.current
     }
 
+    /// The current document with its secrets masked, which makes it safe to show.
     pub fn masked(&self) -> &Value {
-        &self.masked
+        &self.masked_current
     }
 
+    /// The rows to show, which leave out the contents of closed sections.
     pub fn rows(&self) -> &[Row] {
         &self.rows
     }
 
+    /// The row for any path, whether or not it is shown or has a value.
     pub fn row_at(&self, path: &Path) -> Row {
         self.layout().row_at(path)
     }
 
-    /// Also those inside sections that are closed.
+    /// All rows, including those inside closed sections.
     pub fn all_rows(&self) -> Vec<Row> {
-        Layout {
-            everything: true,
+        let layout = Layout {
+            opens_all_sections: true,
             ..self.layout()
-        }
-        .rows()
+        };
+
+        layout.rows()
     }
 
     pub fn findings(&self) -> &[Finding] {
         &self.findings
     }
 
+    /// The edited fields that someone else has changed too, each with that person's change.
     pub fn clashes(&self) -> &[Change] {
         &self.clashes
     }
 
+    /// The text that was left in a field without becoming its value.
     pub fn unfinished(&self, path: &Path) -> Option<&str> {
         self.unfinished.get(path).map(String::as_str)
     }
 
+    /// The operator's edits. They may hold secrets.
     pub fn changes(&self) -> Vec<Change> {
         json::changes(&self.original, &self.current)
     }
 
+    /// The operator's edits, with secrets masked.
     pub fn shown_changes(&self) -> Vec<Change> {
         secrets::shown_changes(&self.schema, &self.original, &self.current)
     }
 
+    /// Whether there is any edit, finished or not.
     pub fn is_touched(&self) -> bool {
         self.original != self.current || !self.unfinished.is_empty()
     }
 
-    pub fn set(&mut self, path: &Path, value: Option<Value>) {
-        let removed = value.is_none();
-        if matches!(path.0.last(), Some(Step::Index(_))) && removed {
-            self.forget_below(&path.parent().unwrap_or_default());
-        }
-        path.put(&mut self.current, value);
-        self.unfinished.retain(|other, _| !other.starts_with(path));
-        self.clashes
-            .retain(|clash| !clash.path.starts_with(path) && !path.starts_with(&clash.path));
-        self.objections.retain(|objection| {
-            !objection.path.starts_with(path) && !path.starts_with(&objection.path)
-        });
-        if removed {
-            self.prune(path);
-        }
-        self.refresh();
-    }
-
-    /// The value that `text` would give the field, or why it gives none.
-    pub fn read(&self, row: &Row, widget: &Widget, text: &str) -> Result<Option<Value>, String> {
-        let old = row.path.get(&self.current);
-        match widget {
-            // Visiting a field changes nothing, and an empty secret means "keep the old one".
-            _ if text == self.text_to_edit(row, widget) => Ok(old.cloned()),
-            Widget::Text { .. } if row.secret => Ok(Some(text.into())),
-            Widget::Text { .. } => parse::value(widget, text, old).map(Some),
-            _ if row.nullable && matches!(text.trim(), "" | "null") => Ok(Some(Value::Null)),
-            _ => parse::value(widget, text, old).map(Some),
-        }
-    }
-
-    pub fn type_in(&mut self, row: &Row, widget: &Widget, text: &str) -> Result<(), String> {
-        let value = self.read(row, widget, text)?;
-        self.typed_secrets
-            .extend(value.clone().filter(|_| row.secret && !text.is_empty()));
-        self.set(&row.path, value);
-        Ok(())
-    }
-
-    pub fn text_to_edit(&self, row: &Row, widget: &Widget) -> String {
-        if row.secret {
-            String::new()
-        } else {
-            parse::text(widget, row.path.get(&self.masked))
-        }
+    /// Whether the field is a secret, lies inside one, or has or could have one inside it.
+    pub fn may_hold_secret(&self, path: &Path) -> bool {
+        self.row_at(path).secret
+            || self.secret_paths.iter().any(|secret| secret.overlaps(path))
+            || self.layout().shape_at(path).allows_secret_inside()
     }
 
     /// What would be wrong with the field if it had this value.
     pub fn objection_to(&self, path: &Path, value: Option<Value>) -> Option<String> {
-        let mut trial = self.current.clone();
-        path.put(&mut trial, value);
-        let found = self
-            .validate(&trial)
+        let mut trial_document = self.current.clone();
+        path.put(&mut trial_document, value);
+
+        let finding = self
+            .validate(&trial_document)
             .into_iter()
-            .find(|found| found.blocks && found.path.starts_with(path))?;
-        Some(if found.path == *path {
-            found.message
+            .find(|finding| finding.blocks && finding.path.starts_with(path))?;
+
+        // A problem further inside the field must say where it is.
+        if finding.path == *path {
+            Some(finding.message)
         } else {
-            found.to_string()
-        })
-    }
-
-    pub fn leave_unfinished(&mut self, path: &Path, text: String) {
-        self.unfinished.insert(path.clone(), text);
-        self.refresh();
-    }
-
-    pub fn undo(&mut self, path: &Path) {
-        self.variants.remove(path);
-        self.set(path, path.get(&self.original).cloned());
-    }
-
-    pub fn set_open(&mut self, path: &Path, open: bool) {
-        self.opened.insert(path.clone(), open);
-        self.refresh();
-    }
-
-    /// Opens the sections around a field.
-    pub fn reveal(&mut self, path: &Path) {
-        self.opened.extend(
-            std::iter::successors(path.parent(), Path::parent).map(|parent| (parent, true)),
-        );
-        self.refresh();
-    }
-
-    /// Adds an item to a list, or this key to a map. Returns its path.
-    pub fn add(&mut self, container: &Path, key: Option<&str>) -> Path {
-        let held = container.get(&self.current);
-        let path = key.map_or_else(
-            || container.index(held.and_then(Value::as_array).map_or(0, Vec::len)),
-            |key| container.key(key),
-        );
-        let sibling =
-            held.and_then(|held| held.get(0).or_else(|| held.as_object()?.values().next()));
-        if path.get(&self.current).is_none() {
-            let blank = self.layout().shape_at(&path, None).blank(sibling);
-            self.set(&path, Some(blank));
-        }
-        self.reveal(&path);
-        path
-    }
-
-    /// Swaps a list's item with its neighbour. Returns its new path.
-    pub fn move_item(&mut self, item: &Path, by: isize) -> Option<Path> {
-        let (list, &Step::Index(from)) = (item.parent()?, item.0.last()?) else {
-            return None;
-        };
-        let items = list.get_mut(&mut self.current)?.as_array_mut()?;
-        let to = from
-            .checked_add_signed(by)
-            .filter(|to| from.max(*to) < items.len())?;
-        items.swap(from, to);
-        self.forget_below(&list);
-        self.refresh();
-        Some(list.index(to))
-    }
-
-    /// Fields that both variants have keep their values.
-    pub fn choose_variant(&mut self, path: &Path, variant: usize) {
-        let layout = self.layout();
-        let (old, new) = (
-            layout.shape_at(path, None),
-            layout.shape_at(path, Some(variant)),
-        );
-        if old.variant == variant
-            && path
-                .get(&self.current)
-                .is_some_and(|value| !value.is_null())
-        {
-            return;
-        }
-        let mut value = new.blank(None);
-        if let (Value::Object(fresh), Some(Value::Object(held))) =
-            (&mut value, path.get(&self.current))
-        {
-            let (old_names, new_names) = (old.property_names(), new.property_names());
-            for (key, kept) in held.iter().filter(|(key, _)| {
-                new_names.contains(key.as_str()) || !old_names.contains(key.as_str())
-            }) {
-                fresh.entry(key).or_insert_with(|| kept.clone());
-            }
-        }
-        let left = old.variant;
-        let value = self
-            .set_aside
-            .remove(&(path.clone(), variant))
-            .unwrap_or(value);
-        self.set_aside.extend(
-            path.get(&self.current)
-                .filter(|held| !held.is_null())
-                .map(|held| ((path.clone(), left), held.clone())),
-        );
-        self.variants.insert(path.clone(), variant);
-        self.set(path, Some(value));
-    }
-
-    pub fn set_objections(&mut self, objections: Vec<Finding>) {
-        self.objections = objections;
-        self.refresh();
-    }
-
-    /// Whether the field, or any field that the schema allows inside it, is a secret.
-    pub fn may_hold_secret(&self, path: &Path) -> bool {
-        self.row_at(path).secret
-            || self
-                .secrets
-                .iter()
-                .any(|secret| secret.starts_with(path) || path.starts_with(secret))
-            || self.layout().shape_at(path, None).allows_secret_inside()
-    }
-
-    /// Takes away the empty sections that were made only to hold a field that is now gone.
-    fn prune(&mut self, removed: &Path) {
-        for parent in std::iter::successors(removed.parent(), Path::parent)
-            .take_while(|parent| !in_list(parent))
-        {
-            let was = parent.get(&self.original);
-            let emptied = parent.get(&self.current).is_some_and(|value| {
-                *value == serde_json::json!({}) || *value == serde_json::json!([])
-            });
-            if emptied && was.is_none_or(Value::is_null) {
-                parent.put(&mut self.current, was.cloned());
-            }
+            Some(finding.to_string())
         }
     }
 
-    /// What is remembered by path means nothing once a list's items have shifted.
-    fn forget_below(&mut self, list: &Path) {
-        let outside = |path: &Path| path == list || !path.starts_with(list);
-        self.opened.retain(|path, _| outside(path));
-        self.variants.retain(|path, _| outside(path));
-        self.set_aside.retain(|(path, _), _| outside(path));
-        self.objections.retain(|objection| outside(&objection.path));
-        self.unfinished.retain(|path, _| outside(path));
+    /// Records why a save failed. Each finding is shown at its field until that field is edited.
+    pub fn set_objections(&mut self, findings: Vec<Finding>) {
+        self.save_findings = findings;
+        self.refresh();
     }
 
     fn layout(&self) -> Layout<'_> {
-        let Self {
-            schema,
-            original,
-            current,
-            opened,
-            variants,
-            ..
-        } = self;
         Layout {
-            schema,
-            original,
-            current,
-            opened,
-            variants,
-            everything: false,
+            schema: &self.schema,
+            original: &self.original,
+            current: &self.current,
+            open_sections: &self.open_sections,
+            chosen_variants: &self.chosen_variants,
+            opens_all_sections: false,
         }
     }
 
+    /// Checks a document against the schema. A problem that the original document already had does
+    /// not block saving.
     fn validate(&self, document: &Value) -> Vec<Finding> {
-        let mut found = findings::of(&self.schema, document);
-        for finding in &mut found {
-            finding.blocks = !self
-                .inherited
+        let mut findings = findings::of(&self.schema, document);
+
+        for finding in &mut findings {
+            let was_in_original = self
+                .original_findings
                 .iter()
-                .any(|old| finding.is_inherited(document, old, &self.original));
+                .any(|old| finding.is_same_problem(document, old, &self.original));
+            finding.blocks = !was_in_original;
         }
-        // A secret that the agent masks or leaves out cannot be judged here.
-        found.retain(|finding| match finding.path.get(document) {
-            Some(value) => !secrets::is_mask(value),
-            None => finding.blocks || !self.row_at(&finding.path).secret,
-        });
-        found
+
+        findings.retain(|finding| !self.is_about_hidden_secret(finding, document));
+        findings
     }
 
+    /// A secret that the agent masks or leaves out cannot be checked here.
+    fn is_about_hidden_secret(&self, finding: &Finding, document: &Value) -> bool {
+        match finding.path.get(document) {
+            Some(value) => secrets::is_mask(value),
+            None => !finding.blocks && self.row_at(&finding.path).secret,
+        }
+    }
+
+    /// Recomputes everything that is derived from the current document.
     fn refresh(&mut self) {
         self.rows = self.layout().rows();
-        self.secrets = secrets::paths(&self.schema, &self.current);
-        self.masked = secrets::masked_at(&self.secrets, &self.current);
-        self.findings = self.validate(&self.current);
-        // The value under unfinished text is not what the operator sees there.
-        self.findings
-            .retain(|finding| !self.unfinished.contains_key(&finding.path));
+        self.secret_paths = secrets::paths(&self.schema, &self.current);
+        self.masked_current = secrets::masked_at(&self.secret_paths, &self.current);
+
+        // A field with unfinished text shows that text, so its value's problems would mislead.
+        let mut findings = self.validate(&self.current);
+        findings.retain(|finding| !self.unfinished.contains_key(&finding.path));
+
         for (path, text) in &self.unfinished {
-            let row = self.row_at(path);
-            let why = match self.read(&row, &row.widget, text) {
-                _ if row.secret && text.is_empty() => {
-                    "a new secret was typed here and is never stored: type it again, or undo"
-                        .to_owned()
-                }
-                Err(fault) => format!("the edit is unfinished: {fault}"),
-                Ok(_) => "the edit is unfinished: open it and end it, or undo".to_owned(),
-            };
-            self.findings.push(Finding::new(path.clone(), why));
+            let message = self.explain_unfinished(path, text);
+            findings.push(Finding::new(path.clone(), message));
         }
-        self.findings.extend(self.objections.iter().cloned());
+
+        findings.extend_from_slice(&self.save_findings);
+        self.findings = findings;
+    }
+
+    fn explain_unfinished(&self, path: &Path, text: &str) -> String {
+        let row = self.row_at(path);
+
+        // A draft records that a secret was typed, but not the secret.
+        if row.secret && text.is_empty() {
+            return "a new secret was typed here and is never stored: type it again, or undo"
+                .into();
+        }
+
+        match self.read(&row, &row.widget, text) {
+            Ok(_) => "the edit is unfinished: open the field and finish it, or undo".into(),
+            Err(problem) => format!("the edit is unfinished: {problem}"),
+        }
     }
 }

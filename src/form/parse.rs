@@ -1,88 +1,56 @@
-//! From typed text to a value of a field's type, and back.
+//! Converts typed text to a value of a field's type, and a value back to text.
+//!
+//! Each error is the rest of a sentence about the field. None quotes the text, which may be a
+//! secret, apart from the error that offers two readings of an ambiguous number.
 
 use serde_json::{Number, Value};
 
-use super::Widget;
+use super::{Row, Widget, row::LabelledValue};
 use crate::json;
 
-/// `old` is the field's value before the edit. No message quotes the text, which may be a secret.
+pub const TOO_LARGE: &str = "holds an integer beyond 64 bits, which cannot be sent exactly";
+const NOT_A_NUMBER: &str = "must be a number";
+
+/// A float holds every integer below this exactly. The true limit, 2^53, is a little higher.
+const MAX_EXACT_INTEGER: f64 = 9e15;
+const DIGITS_IN_THOUSANDS_GROUP: usize = 3;
+const UNICODE_MINUS: char = '−';
+
+/// Parses text as a value for this widget. `old` is the field's value before the edit.
 pub fn value(widget: &Widget, text: &str, old: Option<&Value>) -> Result<Value, String> {
-    let trimmed = text.trim();
     match widget {
-        // Spaces at the ends are a slip, unless the field is one that has them.
         Widget::Text { multiline } => {
-            let spaced = *multiline
-                || old
-                    .and_then(Value::as_str)
-                    .is_some_and(|old| old != old.trim());
-            let text = if spaced { text } else { trimmed };
-            // A text field has only newlines, and an edit must not change how the lines end.
-            let had_crlf = old
-                .and_then(Value::as_str)
-                .is_some_and(|old| old.contains("\r\n"))
-                && !text.contains('\r');
-            Ok(if had_crlf {
-                text.replace('\n', "\r\n").into()
-            } else {
-                text.into()
-            })
+            let old_text = old.and_then(Value::as_str).unwrap_or_default();
+
+            // Spaces at the ends of a line are a typing mistake, unless the old text had them too.
+            let keeps_spaces = *multiline || old_text != old_text.trim();
+            let text = if keeps_spaces { text } else { text.trim() };
+
+            Ok(with_line_endings_of(old_text, text).into())
         }
-        Widget::Integer => match number(trimmed)? {
-            whole if !whole.is_f64() => Ok(whole.into()),
-            other => match other
-                .as_f64()
-                .filter(|number| number.fract() == 0.0 && number.abs() < 9e15)
-            {
-                Some(whole) => Ok((whole as i64).into()),
-                None => Err("must be a whole number".to_owned()),
-            },
-        },
-        Widget::Number => {
-            let typed = number(trimmed)?;
-            let as_float = typed
-                .as_f64()
-                .filter(|number| number.abs() < 9e15 && old.is_some_and(Value::is_f64));
-            Ok(as_float.map_or(typed.into(), Value::from))
-        }
-        Widget::Boolean => match trimmed.to_lowercase().as_str() {
-            "true" | "yes" | "on" | "1" => Ok(true.into()),
-            "false" | "no" | "off" | "0" => Ok(false.into()),
-            _ => Err("must be true or false".to_owned()),
-        },
-        Widget::Choice(options) => {
-            let exact = options
-                .iter()
-                .find(|(value, _)| json::plain(value) == trimmed);
-            let titled = || {
-                options
-                    .iter()
-                    .find(|(_, label)| label.to_lowercase() == trimmed.to_lowercase())
-            };
-            let names = || {
-                options
-                    .iter()
-                    .map(|(value, _)| json::plain(value))
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            };
-            exact
-                .or_else(titled)
-                .map(|(value, _)| value.clone())
-                .ok_or_else(|| format!("must be one of {}", names()))
-        }
-        Widget::Section | Widget::List | Widget::Several(_) | Widget::Json => {
-            let value =
-                serde_json::from_str(text).map_err(|fault| format!("must be JSON: {fault}"))?;
-            if has_rounded_integer(&value) {
-                Err(TOO_LARGE.to_owned())
-            } else {
-                Ok(value)
-            }
-        }
+        Widget::Integer => parse_integer(text.trim()),
+        Widget::Number => parse_number_like(old, text.trim()),
+        Widget::Boolean => parse_boolean(text.trim()),
+        Widget::Choice(options) => parse_choice(options, text.trim()),
+        Widget::Section | Widget::List | Widget::Several(_) | Widget::Json => parse_json(text),
     }
 }
 
-/// What an edit starts from.
+/// Parses text for one field. The text of a secret is taken exactly as it is.
+pub(super) fn field_value(
+    row: &Row,
+    widget: &Widget,
+    text: &str,
+    old: Option<&Value>,
+) -> Result<Value, String> {
+    if row.secret && widget.is_text() {
+        return Ok(text.into());
+    }
+
+    value(widget, text, old)
+}
+
+/// The text that editing a value starts from.
 pub fn text(widget: &Widget, value: Option<&Value>) -> String {
     match (widget, value) {
         (Widget::Json, Some(value)) => format!("{value:#}"),
@@ -91,64 +59,151 @@ pub fn text(widget: &Widget, value: Option<&Value>) -> String {
     }
 }
 
-pub const TOO_LARGE: &str = "holds an integer beyond 64 bits, which cannot be sent exactly";
-
-/// An integer beyond 64 bits is read as a float, and its last digits are gone.
+/// Whether a value holds an integer beyond 64 bits. Such an integer was parsed as a float, so its
+/// last digits are lost.
 pub fn has_rounded_integer(value: &Value) -> bool {
-    let rounded = |number: f64| number >= 2_f64.powi(64) || number <= -(2_f64.powi(63));
+    let is_beyond_64_bits = |number: f64| number >= u64::MAX as f64 || number <= i64::MIN as f64;
+
     json::leaves(value)
         .iter()
-        .any(|(_, leaf)| leaf.is_f64() && leaf.as_f64().is_some_and(rounded))
+        .any(|(_, leaf)| leaf.is_f64() && leaf.as_f64().is_some_and(is_beyond_64_bits))
 }
 
-fn number(text: &str) -> Result<Number, String> {
-    let text = text.strip_prefix('+').unwrap_or(text).replace('−', "-");
-    let groups: Vec<&str> = text.split_whitespace().collect();
-    let in_thousands = |group: &&str| {
-        group
-            .split([',', '.'])
-            .next()
-            .is_some_and(|digits| digits.len() == 3)
+/// A text field ends every line with LF. If the old text used CRLF, the edit must not change that.
+fn with_line_endings_of(old_text: &str, text: &str) -> String {
+    if old_text.contains("\r\n") && !text.contains('\r') {
+        text.replace('\n', "\r\n")
+    } else {
+        text.to_owned()
+    }
+}
+
+fn parse_boolean(text: &str) -> Result<Value, String> {
+    match text.to_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Ok(true.into()),
+        "false" | "no" | "off" | "0" => Ok(false.into()),
+        _ => Err("must be true or false".to_owned()),
+    }
+}
+
+/// Accepts an option's value exactly, or its label in any letter case.
+fn parse_choice(options: &[LabelledValue], text: &str) -> Result<Value, String> {
+    let lowercase_text = text.to_lowercase();
+    let by_value = options.iter().find(|(value, _)| json::plain(value) == text);
+    let by_label = || {
+        options
+            .iter()
+            .find(|(_, label)| label.to_lowercase() == lowercase_text)
     };
-    if !groups.iter().skip(1).all(in_thousands) {
-        return Err("must be a number".to_owned());
+
+    if let Some((value, _)) = by_value.or_else(by_label) {
+        return Ok(value.clone());
     }
-    let text = groups.concat();
-    if let Some((whole, fraction)) = text.split_once(',') {
-        let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
-        let unsigned = whole.trim_start_matches('-');
-        if whole.contains('.') || fraction.contains([',', '.']) {
-            return Err("write it without thousands separators".to_owned());
-        }
-        if digits(unsigned)
-            && digits(fraction)
-            && fraction.len() == 3
-            && matches!(unsigned.len(), 1..=3)
-            && unsigned != "0"
-        {
-            return Err(format!(
-                "the comma is ambiguous: write {whole}{fraction} or {whole}.{fraction}"
-            ));
-        }
+
+    let values: Vec<String> = options
+        .iter()
+        .map(|(value, _)| json::plain(value))
+        .collect();
+    Err(format!("must be one of {}", values.join(", ")))
+}
+
+fn parse_json(text: &str) -> Result<Value, String> {
+    let value = serde_json::from_str(text).map_err(|error| format!("must be JSON: {error}"))?;
+    if has_rounded_integer(&value) {
+        return Err(TOO_LARGE.to_owned());
     }
+
+    Ok(value)
+}
+
+/// Also accepts a whole number that is written as a float, such as `2.0` or `1e3`.
+fn parse_integer(text: &str) -> Result<Value, String> {
+    let number = parse_number(text)?;
+    if !number.is_f64() {
+        return Ok(number.into());
+    }
+
+    match number.as_f64() {
+        Some(float) if float.fract() == 0.0 && float.abs() < MAX_EXACT_INTEGER => {
+            Ok(Value::from(float as i64))
+        }
+        _ => Err("must be a whole number".to_owned()),
+    }
+}
+
+/// If the old value is a float, the new one is too, as long as that loses no digits.
+fn parse_number_like(old: Option<&Value>, text: &str) -> Result<Value, String> {
+    let number = parse_number(text)?;
+    let was_float = old.is_some_and(Value::is_f64);
+
+    match number.as_f64() {
+        Some(float) if was_float && float.abs() < MAX_EXACT_INTEGER => Ok(float.into()),
+        _ => Ok(number.into()),
+    }
+}
+
+/// Parses a number as people type it, perhaps with a decimal comma or spaces between thousands.
+fn parse_number(typed: &str) -> Result<Number, String> {
+    let text = typed.strip_prefix('+').unwrap_or(typed);
+    let text = text.replace(UNICODE_MINUS, "-");
+    let text = remove_thousands_spaces(&text)?;
+
+    check_comma_is_decimal(&text)?;
     let text = text.replace(',', ".");
-    if !text.is_empty()
-        && text
-            .trim_start_matches('-')
-            .bytes()
-            .all(|byte| byte.is_ascii_digit())
-        && text != "-"
-    {
-        let whole = text
-            .parse::<i64>()
-            .map(Number::from)
-            .or_else(|_| text.parse::<u64>().map(Number::from));
-        return whole.map_err(|_| TOO_LARGE.to_owned());
+
+    let is_integer = !matches!(text.as_str(), "" | "-") && is_digits(text.trim_start_matches('-'));
+    if is_integer {
+        let signed = text.parse::<i64>().map(Number::from);
+        let unsigned = text.parse::<u64>().map(Number::from);
+        return signed.or(unsigned).map_err(|_| TOO_LARGE.to_owned());
     }
-    text.parse()
-        .ok()
-        .and_then(Number::from_f64)
-        .ok_or_else(|| "must be a number".to_owned())
+
+    let finite_float = text.parse().ok().and_then(Number::from_f64);
+    finite_float.ok_or_else(|| NOT_A_NUMBER.to_owned())
+}
+
+/// Turns `1 200,50` into `1200,50`. A space anywhere but before a group of three is an error.
+fn remove_thousands_spaces(text: &str) -> Result<String, String> {
+    let groups: Vec<&str> = text.split_whitespace().collect();
+
+    for group in groups.iter().skip(1) {
+        let (whole_digits, _fraction) = group.split_once([',', '.']).unwrap_or((group, ""));
+        if whole_digits.len() != DIGITS_IN_THOUSANDS_GROUP {
+            return Err(NOT_A_NUMBER.to_owned());
+        }
+    }
+
+    Ok(groups.concat())
+}
+
+/// Refuses a comma that is, or could be, a thousands separator.
+fn check_comma_is_decimal(text: &str) -> Result<(), String> {
+    let Some((before, after)) = text.split_once(',') else {
+        return Ok(());
+    };
+
+    let has_second_separator = before.contains('.') || after.contains([',', '.']);
+    if has_second_separator {
+        return Err("write it without thousands separators".to_owned());
+    }
+
+    let leading = before.trim_start_matches('-');
+    let could_be_first_group = is_digits(leading)
+        && (1..=DIGITS_IN_THOUSANDS_GROUP).contains(&leading.len())
+        && leading != "0";
+    let could_be_second_group = is_digits(after) && after.len() == DIGITS_IN_THOUSANDS_GROUP;
+
+    if could_be_first_group && could_be_second_group {
+        return Err(format!(
+            "the comma is ambiguous: write {before}{after} or {before}.{after}"
+        ));
+    }
+
+    Ok(())
+}
+
+fn is_digits(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 #[cfg(test)]
@@ -157,9 +212,11 @@ mod tests {
 
     use super::*;
 
+    const SINGLE_LINE: Widget = Widget::Text { multiline: false };
+
     #[test]
-    fn numbers_are_read_as_people_type_them() {
-        let read = [
+    fn numbers_are_parsed_as_people_type_them() {
+        let examples = [
             (" 12 ", json!(12)),
             ("0,5", json!(0.5)),
             ("0,125", json!(0.125)),
@@ -167,14 +224,15 @@ mod tests {
             ("−3", json!(-3)),
             ("18446744073709551615", json!(u64::MAX)),
         ];
-        for (typed, wanted) in read {
-            assert_eq!(value(&Widget::Number, typed, None), Ok(wanted));
+
+        for (typed, expected) in examples {
+            assert_eq!(value(&Widget::Number, typed, None), Ok(expected));
         }
     }
 
     #[test]
-    fn a_doubtful_number_is_explained() {
-        let refused = [
+    fn an_invalid_or_ambiguous_integer_is_refused_with_a_reason() {
+        let examples = [
             ("1,000", "write 1000 or 1.000"),
             ("1,000.5", "separators"),
             ("18446744073709551616", "64 bits"),
@@ -183,30 +241,31 @@ mod tests {
             ("", "must be a number"),
             ("2.5", "whole number"),
         ];
-        for (typed, wanted) in refused {
-            assert!(
-                value(&Widget::Integer, typed, None)
-                    .unwrap_err()
-                    .contains(wanted),
-                "{typed}"
-            );
+
+        for (typed, reason) in examples {
+            let error = value(&Widget::Integer, typed, None).unwrap_err();
+            assert!(error.contains(reason), "{typed}: {error}");
         }
     }
 
     #[test]
-    fn a_value_keeps_its_type() {
-        let line = Widget::Text { multiline: false };
-        assert_eq!(
-            value(&line, " 00999 ", Some(&json!("01234"))),
-            Ok(json!("00999"))
-        );
-        assert_eq!(
-            value(&line, "Fwd: ", Some(&json!("Re: "))),
-            Ok(json!("Fwd: "))
-        );
-        assert_eq!(
-            value(&Widget::Number, "2", Some(&json!(2.0))),
-            Ok(json!(2.0))
-        );
+    fn digits_in_a_text_field_are_trimmed_and_stay_text() {
+        let parsed = value(&SINGLE_LINE, " 00999 ", Some(&json!("01234")));
+
+        assert_eq!(parsed, Ok(json!("00999")));
+    }
+
+    #[test]
+    fn a_space_at_the_end_is_kept_if_the_old_text_had_one() {
+        let parsed = value(&SINGLE_LINE, "Fwd: ", Some(&json!("Re: ")));
+
+        assert_eq!(parsed, Ok(json!("Fwd: ")));
+    }
+
+    #[test]
+    fn a_float_stays_a_float() {
+        let parsed = value(&Widget::Number, "2", Some(&json!(2.0)));
+
+        assert_eq!(parsed, Ok(json!(2.0)));
     }
 }

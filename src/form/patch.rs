@@ -1,211 +1,220 @@
-//! From a form's edits to the patch that says only those, and back: did the patch do what was meant?
+//! Turns a form's edits into a patch that changes only the edited fields.
 
 use serde_json::{Map, Value};
 
-use super::{Finding, Form, parse, rows::in_list, secrets};
+pub use super::read_back::is_applied;
+use super::{Finding, Form, parse, secrets};
 use crate::{
     config::dialect::PatchStyle,
     json::{self, Change, Path},
 };
 
+/// What to send in order to save a form.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Patch {
     pub values: Value,
-    /// What it sets or removes.
+    /// The fields that the patch sets or removes.
     pub paths: Vec<Path>,
-    /// The secrets in it, so that they can be kept out of the outbox and out of messages.
+    /// The secrets in `values`, so that they can be kept out of the outbox and out of messages.
     pub secrets: Vec<String>,
-    /// What the operator should know before it is sent.
+    /// What the operator should know before the patch is sent.
     pub cautions: Vec<String>,
-    /// One of the cautions is that a secret which the agent does not show may be erased.
+    /// Whether one of the cautions is that a secret which the agent does not show may be erased.
     pub may_erase_secret: bool,
 }
 
 impl Form {
-    /// `Ok(None)` if nothing has changed. The errors are whatever blocks saving.
+    /// Returns the patch, or `None` if nothing has changed. The error lists all that blocks saving.
     pub fn patch(&self, style: PatchStyle) -> Result<Option<Patch>, Vec<Finding>> {
-        let mut faults: Vec<Finding> = self
-            .findings
-            .iter()
-            .filter(|finding| finding.blocks)
-            .cloned()
-            .collect();
-        let mut changes = self.changes();
-        faults.extend(changes.iter().flat_map(|change| self.read_only_in(change)));
-        // A merge patch cannot tell null from unset.
-        changes.retain(|change| {
-            style != PatchStyle::Merge || change.old.is_some() || change.new != Some(Value::Null)
-        });
-        let mut paths: Vec<Path> = changes.into_iter().map(|change| change.path).collect();
-        if style == PatchStyle::Whole {
-            paths.iter_mut().for_each(|path| path.0.truncate(1));
-            paths.dedup();
+        let changes = self.changes();
+        let paths = paths_to_send(&changes, style);
+
+        let blockers = self.blockers(&changes, &paths);
+        if !blockers.is_empty() {
+            return Err(blockers);
         }
-        let (mut values, mut secrets, mut cautions, mut may_erase_secret) =
-            (Value::Object(Map::new()), Vec::new(), Vec::new(), false);
+        if paths.is_empty() {
+            return Ok(None);
+        }
+
+        Ok(Some(self.build_patch(paths, style)))
+    }
+
+    fn build_patch(&self, paths: Vec<Path>, style: PatchStyle) -> Patch {
+        let mut values = Value::Object(Map::new());
+        let mut secrets = Vec::new();
+        let mut cautions = Vec::new();
+        let mut may_erase_secret = false;
+
         for path in &paths {
+            // A field that was removed is sent as null.
             let value = path.get(&self.current);
-            path.put(&mut values, Some(value.cloned().unwrap_or_default()));
-            if value.is_some_and(parse::has_rounded_integer) {
-                faults.push(Finding::new(path.clone(), parse::TOO_LARGE));
-            }
+            path.put(&mut values, Some(value.cloned().unwrap_or(Value::Null)));
+            secrets.extend(self.secret_texts_sent_with(path));
+
             if style == PatchStyle::Merge && value.is_some_and(Value::is_null) {
-                cautions
-                    .push(format!("{path}: in a merge patch null removes the key, so the agent may use its default"));
+                cautions.push(format!(
+                    "{path}: sending null removes this field, so the agent may use its default"
+                ));
             }
-            for secret in self
-                .secrets
-                .iter()
-                .filter(|secret| secret.starts_with(path) || path.starts_with(secret))
-            {
-                let held = secret
-                    .get(&self.current)
-                    .map(json::leaves)
-                    .unwrap_or_default();
-                secrets.extend(held.into_iter().map(|(_, leaf)| json::plain(leaf)));
-                if !self.was_typed(if path.starts_with(secret) {
-                    path
-                } else {
-                    secret
-                }) {
-                    faults.push(Finding::new(
-                        secret.clone(),
-                        format!("type this secret again: {path} has to be sent whole"),
-                    ));
-                }
-            }
-            if let Some(hidden) = self.hidden_secret_in(path) {
+
+            if let Some(secret_path) = self.possibly_hidden_secret_in(path) {
                 may_erase_secret = true;
-                cautions.push(format!("{path} is sent whole, with nothing at {hidden}. If the agent holds a secret there without showing it, that is erased: type it again to keep it"));
+                cautions.push(format!(
+                    "{path} is sent whole, and {secret_path} is empty. If the agent has a hidden \
+                     secret there, saving erases it. Type the secret again to keep it"
+                ));
             }
         }
-        let patch = Patch {
+
+        Patch {
             values,
             paths,
             secrets,
             cautions,
             may_erase_secret,
-        };
-        if faults.is_empty() {
-            Ok((!patch.paths.is_empty()).then_some(patch))
-        } else {
-            Err(faults)
         }
     }
 
-    /// The items of a list move and go with whatever is read-only inside them, so lists are not looked into.
-    fn read_only_in(&self, change: &Change) -> Vec<Finding> {
-        let inside = change
-            .new
-            .iter()
-            .filter(|new| new.is_object())
-            .flat_map(json::leaves)
-            .map(|(path, _)| Path([&change.path.0[..], &path.0].concat()));
-        let mut touched = [change.path.clone()]
-            .into_iter()
-            .chain(inside)
-            .filter(|path| !in_list(path));
-        Vec::from_iter(
-            touched
-                .find(|path| self.row_at(path).read_only)
-                .map(|path| Finding::new(path, "is read-only")),
-        )
-    }
+    /// Every reason why these changes cannot be saved by sending these paths.
+    fn blockers(&self, changes: &[Change], paths_to_send: &[Path]) -> Vec<Finding> {
+        let mut blockers = self.findings.clone();
+        blockers.retain(|finding| finding.blocks);
 
-    fn was_typed(&self, secret: &Path) -> bool {
-        let is_ours = |value: &Value| {
-            !secrets::is_mask(value)
-                && (value == "" || value.is_null() || self.typed_secrets.contains(value))
-        };
-        let each_leaf = |value: &Value| {
-            json::leaves(value)
-                .into_iter()
-                .all(|(_, leaf)| !leaf.is_string() || is_ours(leaf))
-        };
-        secret
-            .get(&self.current)
-            .is_none_or(|value| is_ours(value) || each_leaf(value))
-    }
-
-    /// Some agents blank a secret or leave it out, which looks just like one that was never set.
-    fn hidden_secret_in(&self, sent: &Path) -> Option<Path> {
-        sent.get(&self.current)
-            .zip(sent.get(&self.original))
-            .filter(|(value, _)| value.is_array() || value.is_object())?;
-        let is_blank = |path: &Path, document| {
-            path.get(document)
-                .is_none_or(|value| value.is_null() || value == "")
-        };
-        // An agent that shows one secret, masked or not, does not hide the others.
-        if secrets::paths(&self.schema, &self.original)
-            .iter()
-            .any(|path| !is_blank(path, &self.original))
-        {
-            return None;
-        }
-        let was_there = |path: &Path| {
-            path.parent()
-                .is_some_and(|parent| parent.get(&self.original).is_some_and(Value::is_object))
-        };
-        let mut inside = self
-            .all_rows()
-            .into_iter()
-            .filter(|row| row.secret && row.path.starts_with(sent))
-            .map(|row| row.path);
-        inside.find(|path| was_there(path) && is_blank(path, &self.current))
-    }
-
-    /// Where the values that were read back after saving this form differ from what it meant. Masked.
-    pub fn mismatches(&self, meant: &Value, before: &Value) -> Vec<Change> {
-        let actual = &self.original;
-        let is_fine = |change: &Change| {
-            let row = self.row_at(&change.path);
-            let (meant, found) = (
-                change.old.as_ref().filter(|v| !v.is_null()),
-                change.new.as_ref().filter(|v| !v.is_null()),
-            );
-            match (meant, found) {
-                _ if row.read_only => true,
-                (None, None) => true,
-                (None, found) => {
-                    found == row.default.as_ref()
-                        || (row.secret && change.path.get(before).is_none_or(Value::is_null))
-                }
-                // An agent that hides a secret hid it before, too.
-                (Some(_), None) => {
-                    row.secret && (in_list(&change.path) || change.path.get(before).is_none())
-                }
-                (Some(meant), Some(found)) if row.secret => {
-                    found != ""
-                        || change.path.get(before).is_none_or(|old| old == "")
-                        || meant == ""
-                }
-                (Some(meant), Some(found)) => is_same_number(meant, found),
+        for change in changes {
+            if let Some(path) = self.read_only_field_in(change) {
+                blockers.push(Finding::new(path, "is read-only"));
             }
-        };
-        let wrong: Vec<Path> = json::fine_changes(meant, actual)
+        }
+
+        for path in paths_to_send {
+            if path
+                .get(&self.current)
+                .is_some_and(parse::has_rounded_integer)
+            {
+                blockers.push(Finding::new(path.clone(), parse::TOO_LARGE));
+            }
+
+            for secret_path in self.secrets_sent_with(path) {
+                if !self.is_safe_to_send(path.innermost(secret_path)) {
+                    let message = format!("type this secret again: {path} has to be sent whole");
+                    blockers.push(Finding::new(secret_path.clone(), message));
+                }
+            }
+        }
+
+        blockers
+    }
+
+    /// The first read-only field that a change sets. Fields inside lists are ignored, because an
+    /// item may be moved or removed together with its read-only fields.
+    fn read_only_field_in(&self, change: &Change) -> Option<Path> {
+        let mut changed_paths = vec![change.path.clone()];
+
+        if let Some(new_object @ Value::Object(_)) = &change.new {
+            for (inner_path, _) in json::leaves(new_object) {
+                changed_paths.push(change.path.join(&inner_path));
+            }
+        }
+
+        changed_paths
             .into_iter()
-            .filter(|c| !is_fine(c))
-            .map(|c| c.path)
-            .collect();
-        secrets::shown_changes(&self.schema, meant, actual)
-            .into_iter()
-            .filter(|change| wrong.contains(&change.path))
+            .find(|path| !path.is_in_list() && self.row_at(path).read_only)
+    }
+
+    fn secrets_sent_with(&self, sent_path: &Path) -> impl Iterator<Item = &Path> {
+        self.secret_paths
+            .iter()
+            .filter(|secret_path| secret_path.overlaps(sent_path))
+    }
+
+    fn secret_texts_sent_with(&self, sent_path: &Path) -> Vec<String> {
+        self.secrets_sent_with(sent_path)
+            .filter_map(|secret_path| secret_path.get(&self.current))
+            .flat_map(json::leaves)
+            .map(|(_, leaf)| json::plain(leaf))
             .collect()
     }
-}
 
-fn is_same_number(a: &Value, b: &Value) -> bool {
-    (a.is_f64() || b.is_f64()) && a.is_number() && a.as_f64() == b.as_f64()
-}
-
-/// Whether `values` are as they would be after the patch.
-pub fn is_applied(patch: &Value, values: &Value) -> bool {
-    match patch {
-        Value::Object(map) => {
-            let holds = |(key, part): (&String, &Value)| is_applied(part, &values[key]);
-            values.is_object() && map.iter().all(holds)
+    /// Whether a secret is sure not to be the agent's placeholder, which would overwrite the real
+    /// secret if it were sent.
+    fn is_safe_to_send(&self, secret_path: &Path) -> bool {
+        let Some(secret) = secret_path.get(&self.current) else {
+            return true;
+        };
+        if self.is_blank_or_typed(secret) {
+            return true;
         }
-        other => other == values || is_same_number(other, values),
+
+        // A secret that is an object or a list may have been typed one string at a time.
+        json::leaves(secret)
+            .into_iter()
+            .all(|(_, leaf)| !leaf.is_string() || self.is_blank_or_typed(leaf))
     }
+
+    fn is_blank_or_typed(&self, value: &Value) -> bool {
+        let was_typed = self.typed_secrets.contains(value) && !secrets::is_mask(value);
+
+        is_blank(value) || was_typed
+    }
+
+    /// A blank secret inside a container that is sent whole. Some agents blank a secret or leave it
+    /// out, and that looks just like a secret that was never set.
+    fn possibly_hidden_secret_in(&self, sent_path: &Path) -> Option<Path> {
+        let sent_value = sent_path.get(&self.current)?;
+        let is_container = sent_value.is_array() || sent_value.is_object();
+        let existed_before = sent_path.get(&self.original).is_some();
+
+        // An agent that shows one secret, masked or not, does not hide the others.
+        if !is_container || !existed_before || self.original_shows_a_secret() {
+            return None;
+        }
+
+        let parent_existed = |path: &Path| {
+            let original_parent = path.parent().and_then(|parent| parent.get(&self.original));
+            original_parent.is_some_and(Value::is_object)
+        };
+
+        self.all_rows()
+            .into_iter()
+            .filter(|row| row.secret && row.path.starts_with(sent_path))
+            .map(|row| row.path)
+            .find(|path| parent_existed(path) && path.get(&self.current).is_none_or(is_blank))
+    }
+
+    fn original_shows_a_secret(&self) -> bool {
+        secrets::paths(&self.schema, &self.original)
+            .iter()
+            .filter_map(|path| path.get(&self.original))
+            .any(|secret| !is_blank(secret))
+    }
+}
+
+/// The fields that a patch of this style must hold in order to make the changes.
+fn paths_to_send(changes: &[Change], style: PatchStyle) -> Vec<Path> {
+    let mut paths = Vec::new();
+
+    for change in changes {
+        // A merge patch cannot tell null from unset, so it cannot make this change.
+        let is_unset_to_null = change.old.is_none() && change.new == Some(Value::Null);
+        if style == PatchStyle::Merge && is_unset_to_null {
+            continue;
+        }
+
+        paths.push(change.path.clone());
+    }
+
+    // In this style, a change anywhere inside a top-level field sends all of that field.
+    if style == PatchStyle::Whole {
+        for Path(steps) in &mut paths {
+            steps.truncate(1);
+        }
+        paths.dedup();
+    }
+
+    paths
+}
+
+fn is_blank(value: &Value) -> bool {
+    value.is_null() || value == ""
 }

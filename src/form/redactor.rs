@@ -1,108 +1,138 @@
-//! Masking secrets in records about the settings, such as their history, whose shape no schema describes.
+//! Masks secrets in records about the settings, such as their history.
+//!
+//! No schema describes such records, so a secret is recognised by its name in the settings' schema.
 
 use std::collections::HashSet;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{
     Schema,
-    secrets::{MASK, is_telling},
+    secrets::{MASK, is_secret_name},
     shape::Shape,
 };
-use crate::json::Step;
+use crate::json::{self, Step};
 
+/// Knows the names of one schema's secrets, and masks whatever appears with such a name.
 pub struct Redactor {
-    names: HashSet<String>,
-    by_ending: bool,
+    secret_names: HashSet<String>,
+    /// Whether any other name that ends like a secret's, such as `api_token`, counts too.
+    guesses_from_names: bool,
 }
 
 impl Redactor {
     pub fn new(schema: &Schema) -> Self {
-        let (mut names, mut waiting) = (HashSet::new(), vec![schema.root()]);
-        while let Some(part) = waiting.pop() {
-            for (name, property) in part["properties"].as_object().into_iter().flatten() {
-                let shape = Shape::of_every_branch(schema, &[property]);
-                // A list or map of secrets has no name for each, so its own name stands for them.
-                let unnamed = [
-                    shape.child(&Step::Index(0)),
-                    shape.child(&Step::Key(String::new())),
-                ]
-                .concat();
-                if shape.is_secret() || Shape::of_every_branch(schema, &unnamed).is_secret() {
-                    names.insert(name.clone());
+        let mut secret_names = HashSet::new();
+        let mut to_visit = vec![schema.root()];
+
+        while let Some(subschema) = to_visit.pop() {
+            for (name, property) in json::entries(&subschema["properties"]) {
+                if holds_secrets(schema, property) {
+                    secret_names.insert(name.clone());
                 }
             }
-            waiting.extend(
-                part.as_object()
-                    .into_iter()
-                    .flat_map(|map| map.values())
-                    .chain(part.as_array().into_iter().flatten()),
-            );
+
+            to_visit.extend(json::children(subschema));
         }
+
         Self {
-            names,
-            by_ending: schema.is_inferred() || schema.trusts_names,
+            secret_names,
+            guesses_from_names: schema.detects_secrets_by_name(),
         }
     }
 
-    fn mentions_a_secret(&self, text: &str) -> bool {
-        let mut words = text
-            .split(|c: char| !c.is_alphanumeric() && !"_-".contains(c))
-            .chain([text]);
-        words.any(|word| self.names.contains(word) || (self.by_ending && is_telling(word)))
-    }
-
-    /// A path to a secret and nothing more, as text or as a list of steps.
-    fn is_name(&self, value: &Value) -> bool {
-        match value {
-            Value::String(path) => {
-                self.mentions_a_secret(path)
-                    && path
-                        .chars()
-                        .all(|c| c.is_alphanumeric() || "_-./".contains(c))
-            }
-            Value::Array(steps) => steps
-                .last()
-                .is_some_and(|last| last.is_string() && self.is_name(last)),
-            _ => false,
-        }
-    }
-
-    /// Hides what stands under a secret's name, beside it in an object or a row, or with it in one text.
+    /// Masks every value that is under a secret's name, beside the name in an object or a table
+    /// row, or in one text with the name.
     pub fn redact(&self, record: &mut Value) {
         match record {
-            Value::Array(items) => {
-                for item in items {
-                    match item {
-                        Value::Array(row)
-                            if row.first().is_some_and(|first| self.is_name(first)) =>
-                        {
-                            row[1..].fill(MASK.into())
-                        }
-                        other => self.redact(other),
-                    }
-                }
-            }
-            Value::Object(map) => {
-                let is_about_secret = map.iter().any(|(key, value)| {
-                    self.is_name(value) && (value.is_string() || key == "path")
-                });
-                for (key, value) in map.iter_mut().filter(|(_, value)| !value.is_null()) {
-                    if self.mentions_a_secret(key)
-                        || (is_about_secret && !self.is_name(value) && !value.is_object())
-                    {
-                        *value = MASK.into();
-                    } else {
-                        self.redact(value);
-                    }
-                }
-            }
-            Value::String(text)
-                if self.mentions_a_secret(text) && !self.is_name(&Value::String(text.clone())) =>
-            {
-                *record = MASK.into()
-            }
+            Value::Array(items) => self.redact_list(items),
+            Value::Object(map) => self.redact_object(map),
+            Value::String(text) if self.may_quote_secret(text) => *record = MASK.into(),
             _ => {}
         }
     }
+
+    fn redact_list(&self, items: &mut [Value]) {
+        for item in items {
+            // This matches a table row such as `["imap.password", "old", "new"]`.
+            if let Value::Array(row) = item
+                && let [first_cell, other_cells @ ..] = row.as_mut_slice()
+                && self.is_secret_path(first_cell)
+            {
+                other_cells.fill(MASK.into());
+            } else {
+                self.redact(item);
+            }
+        }
+    }
+
+    fn redact_object(&self, map: &mut Map<String, Value>) {
+        // This is true of an object such as `{"path": "/imap/password", "to": "new"}`. A list is
+        // read as a path only under the key `path`.
+        let is_about_secret = map
+            .iter()
+            .any(|(key, value)| (value.is_string() || key == "path") && self.is_secret_path(value));
+
+        for (key, value) in map {
+            if value.is_null() {
+                continue;
+            }
+
+            let is_beside_name =
+                is_about_secret && !self.is_secret_path(value) && !value.is_object();
+            if is_beside_name || self.mentions_secret(key) {
+                *value = MASK.into();
+            } else {
+                self.redact(value);
+            }
+        }
+    }
+
+    /// Whether a value is a secret's path and nothing more, as text or as a list of steps.
+    fn is_secret_path(&self, value: &Value) -> bool {
+        let text = match value {
+            Value::Array(steps) => steps.last().and_then(Value::as_str),
+            other => other.as_str(),
+        };
+
+        text.is_some_and(|text| is_bare_path(text) && self.mentions_secret(text))
+    }
+
+    /// Whether a text holds a secret's name and more besides, which may be the secret's value.
+    fn may_quote_secret(&self, text: &str) -> bool {
+        !is_bare_path(text) && self.mentions_secret(text)
+    }
+
+    fn mentions_secret(&self, text: &str) -> bool {
+        let mut words = text.split(|c| !is_name_character(c));
+
+        self.names_secret(text) || words.any(|word| self.names_secret(word))
+    }
+
+    fn names_secret(&self, name: &str) -> bool {
+        self.secret_names.contains(name) || (self.guesses_from_names && is_secret_name(name))
+    }
+}
+
+/// Whether a property is a secret, or is a list or a map of secrets. The entries of a list or a map
+/// have no names in the schema, so the property's name has to stand for them.
+fn holds_secrets(schema: &Schema, property: &Value) -> bool {
+    let shape = Shape::of_every_branch(schema, &[property]);
+
+    let any_item = Step::Index(0);
+    let any_key = Step::Key(String::new());
+    let mut entry_subschemas = shape.child_subschemas(&any_item);
+    entry_subschemas.extend(shape.child_subschemas(&any_key));
+
+    shape.is_secret() || Shape::of_every_branch(schema, &entry_subschemas).is_secret()
+}
+
+/// Whether a text is only names that are joined by dots or slashes.
+fn is_bare_path(text: &str) -> bool {
+    text.chars()
+        .all(|c| is_name_character(c) || matches!(c, '.' | '/'))
+}
+
+fn is_name_character(c: char) -> bool {
+    c.is_alphanumeric() || matches!(c, '_' | '-')
 }

@@ -1,4 +1,4 @@
-//! A JSON Schema, compiled, with its local references followed. Nothing is ever fetched for it.
+//! A compiled JSON Schema. Only local references are followed: nothing is ever fetched.
 
 use std::{
     collections::HashMap,
@@ -11,43 +11,69 @@ use percent_encoding::percent_decode_str;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use crate::json;
+use crate::json::{self, Step};
 
+/// A schema, its validators, and the rules for recognising secrets in its documents.
 pub struct Schema {
-    // Boxed, because `branches` knows the subschemas by their addresses.
+    /// It is boxed so that it never moves, because subschemas are known by their addresses.
     root: Box<Value>,
+    /// `None` if the schema is inferred, or is not valid.
     pub(super) validator: Option<Validator>,
-    branches: OnceLock<Option<(ValidatorMap, HashMap<usize, String>)>>,
-    patterns: Mutex<HashMap<String, Option<Regex>>>,
+    /// These are compiled when they are first needed. `None` inside means that compiling failed.
+    subschema_validators: OnceLock<Option<SubschemaValidators>>,
+    /// A cache of the compiled `patternProperties` patterns, with `None` for an invalid one.
+    key_patterns: Mutex<HashMap<String, Option<Regex>>>,
     pub(super) may_hold_secrets: bool,
-    /// A field that is named like a secret is one, though nothing marks it.
-    pub(super) trusts_names: bool,
-    /// What cannot be checked here and is left to the agent.
+    /// Whether a field that is named like a secret is one, even if the schema does not mark it.
+    trusts_names: bool,
+    /// A message that says what cannot be checked here, and so is left to the agent.
     pub caveat: Option<String>,
 }
 
-fn options() -> ValidationOptions<'static> {
-    jsonschema::options()
-        .should_validate_formats(true)
-        .offline()
-}
-
 impl Schema {
-    /// For a document that has no schema: each field's type is that of its value.
-    pub fn inferred() -> Self {
-        let root = Box::new(Value::Object(Map::new()));
+    /// Compiles a schema. If that fails, the schema can still lay out a form, and `caveat` says
+    /// what will not be checked.
+    pub fn new(mut root: Value) -> Self {
+        let mut caveat = None;
+        let mut compiled = validation_options().build(&root);
+
+        if compiled.is_err() {
+            if let Some(url) = remove_remote_references(&mut root) {
+                caveat = Some(format!("Fields described by {url} are not checked here"));
+            }
+            compiled = validation_options().build(&root);
+        }
+
+        if let Err(error) = &compiled {
+            caveat = Some(format!(
+                "The agent's schema is not valid, so values are not checked here: {}",
+                error.masked()
+            ));
+        }
+
         Self {
-            root,
+            root: Box::new(root),
+            validator: compiled.ok(),
+            caveat,
+            ..Self::inferred()
+        }
+    }
+
+    /// The schema for a document that has none. Each field's type is the type of its value.
+    pub fn inferred() -> Self {
+        Self {
+            root: Box::new(Value::Object(Map::new())),
             validator: None,
-            branches: OnceLock::new(),
-            patterns: Mutex::default(),
+            subschema_validators: OnceLock::new(),
+            key_patterns: Mutex::default(),
             may_hold_secrets: true,
             trusts_names: false,
             caveat: None,
         }
     }
 
-    /// For data in which a row of stars is text, or masked personal data, and not a secret.
+    /// Treats no field as a secret. This is for data in which a run of asterisks is ordinary text
+    /// or masked personal data.
     pub fn without_secrets(self) -> Self {
         Self {
             may_hold_secrets: false,
@@ -55,35 +81,12 @@ impl Schema {
         }
     }
 
-    /// For input that is typed here, whose schema is often written with less care than the settings'.
+    /// Also treats as a secret any field that is named like one. This is for input that the
+    /// operator types, whose schema is often written with less care than that of the settings.
     pub fn trusting_names(self) -> Self {
         Self {
             trusts_names: true,
             ..self
-        }
-    }
-
-    pub fn new(mut root: Value) -> Self {
-        let mut caveat = None;
-        let built = options().build(&root).or_else(|_| {
-            caveat = drop_remote_references(&mut root)
-                .map(|first| format!("Fields described by {first} are not checked here"));
-            options().build(&root)
-        });
-        if let Err(fault) = &built {
-            caveat = Some(format!(
-                "The agent's schema is not valid, so values are not checked here: {}",
-                fault.masked()
-            ));
-        }
-        Self {
-            root: Box::new(root),
-            validator: built.ok(),
-            branches: OnceLock::new(),
-            patterns: Mutex::default(),
-            may_hold_secrets: true,
-            trusts_names: false,
-            caveat,
         }
     }
 
@@ -95,43 +98,57 @@ impl Schema {
         self.root.as_object().is_some_and(Map::is_empty)
     }
 
-    pub(super) fn follow(&self, reference: &str) -> Option<&Value> {
-        let (base, fragment) = reference.split_once('#').unwrap_or((reference, ""));
-        let resource = if base.is_empty() {
-            &*self.root
+    /// Whether a field's name is enough to make it a secret.
+    pub(super) fn detects_secrets_by_name(&self) -> bool {
+        self.trusts_names || self.is_inferred()
+    }
+
+    /// The subschema that a `$ref` points to.
+    pub(super) fn resolve_reference(&self, reference: &str) -> Option<&Value> {
+        let (id, fragment) = reference.split_once('#').unwrap_or((reference, ""));
+        let resource = if id.is_empty() {
+            self.root()
         } else {
-            named(&self.root, base)?
+            find_subschema(&self.root, id)?
         };
-        match &*percent_decode_str(fragment).decode_utf8_lossy() {
-            pointer if pointer.is_empty() || pointer.starts_with('/') => resource.pointer(pointer),
-            anchor => named(resource, &format!("#{anchor}")),
+
+        let fragment = percent_decode_str(fragment).decode_utf8_lossy();
+        let is_pointer = fragment.is_empty() || fragment.starts_with('/');
+
+        if is_pointer {
+            resource.pointer(&fragment)
+        } else {
+            find_subschema(resource, &format!("#{fragment}"))
         }
     }
 
+    /// Whether a key matches a pattern of `patternProperties`. An invalid pattern matches nothing.
     pub(super) fn key_matches(&self, pattern: &str, key: &str) -> bool {
-        let mut patterns = self.patterns.lock().unwrap_or_else(PoisonError::into_inner);
-        patterns
+        let mut patterns = self
+            .key_patterns
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let regex = patterns
             .entry(pattern.to_owned())
-            .or_insert_with(|| Regex::new(pattern).ok())
-            .as_ref()
-            .is_some_and(|regex| regex.is_match(key))
+            .or_insert_with(|| Regex::new(pattern).ok());
+
+        regex.as_ref().is_some_and(|regex| regex.is_match(key))
     }
 
-    /// Whether `value` passes one subschema of this schema.
-    pub(super) fn accepts(&self, branch: &Value, value: &Value) -> bool {
-        let address = |schema: &Value| ptr::from_ref(schema).addr();
-        let compiled = self.branches.get_or_init(|| {
-            let validators = options().build_map(&self.root).ok()?;
-            let keys = validators
-                .keys()
-                .filter_map(|key| Some((address(self.follow(key)?), key.to_owned())))
-                .collect();
-            Some((validators, keys))
-        });
-        let validator = compiled
-            .as_ref()
-            .and_then(|(validators, keys)| validators.get(keys.get(&address(branch))?));
-        validator.map_or(*branch == true, |validator| validator.is_valid(value))
+    /// Whether `value` is valid under `subschema`, which must be borrowed from this schema's root.
+    pub(super) fn accepts(&self, subschema: &Value, value: &Value) -> bool {
+        let validators = self
+            .subschema_validators
+            .get_or_init(|| SubschemaValidators::compile(self));
+
+        if let Some(validators) = validators
+            && let Some(validator) = validators.get(subschema)
+        {
+            return validator.is_valid(value);
+        }
+
+        // The schema `true` accepts every value, and needs no validator.
+        *subschema == true
     }
 }
 
@@ -147,41 +164,96 @@ impl fmt::Debug for Schema {
     }
 }
 
-/// The subschema with this `$id`, or with this anchor if `name` starts with `#`.
-fn named<'a>(schema: &'a Value, name: &str) -> Option<&'a Value> {
-    let is = |keyword: &str, wanted: &str| {
-        schema[keyword]
-            .as_str()
-            .is_some_and(|id| id.trim_end_matches('#') == wanted)
-    };
-    let anchored = name
-        .strip_prefix('#')
-        .is_some_and(|anchor| is("$anchor", anchor) || is("$dynamicAnchor", anchor));
-    match schema {
-        _ if anchored || is("$id", name) || is("id", name) => Some(schema),
-        Value::Object(map) => map.values().find_map(|child| named(child, name)),
-        Value::Array(items) => items.iter().find_map(|child| named(child, name)),
-        _ => None,
+/// A validator for each subschema of one schema.
+struct SubschemaValidators {
+    by_reference: ValidatorMap,
+    /// The reference to each subschema, by the subschema's address in memory.
+    references: HashMap<usize, String>,
+}
+
+impl SubschemaValidators {
+    fn compile(schema: &Schema) -> Option<Self> {
+        let by_reference = validation_options().build_map(&schema.root).ok()?;
+
+        let mut references = HashMap::new();
+        for reference in by_reference.keys() {
+            if let Some(subschema) = schema.resolve_reference(reference) {
+                references.insert(address_of(subschema), reference.to_owned());
+            }
+        }
+
+        Some(Self {
+            by_reference,
+            references,
+        })
+    }
+
+    fn get(&self, subschema: &Value) -> Option<&Validator> {
+        let reference = self.references.get(&address_of(subschema))?;
+        self.by_reference.get(reference)
     }
 }
 
-/// Lets the rest of a schema be used when part of it lives elsewhere. Returns the first address dropped.
-fn drop_remote_references(root: &mut Value) -> Option<String> {
-    let remote: Vec<(json::Path, String)> = (json::leaves(root).into_iter())
-        .filter_map(|(path, value)| {
-            let (keyword, address) = (path.0.last()?.to_string(), value.as_str()?);
-            let base = address.split('#').next()?;
-            let is_remote = match keyword.as_str() {
-                "$ref" => !base.is_empty() && named(root, base).is_none(),
-                "$schema" => !address.contains("json-schema.org/draft"),
-                _ => false,
-            };
-            is_remote.then(|| (path, address.to_owned()))
-        })
-        .collect();
-    remote.iter().for_each(|(path, _)| path.put(root, None));
-    remote
-        .into_iter()
-        .find(|(path, _)| !path.to_string().ends_with("$schema"))
-        .map(|(_, address)| address)
+fn address_of(subschema: &Value) -> usize {
+    ptr::from_ref(subschema).addr()
+}
+
+fn validation_options() -> ValidationOptions<'static> {
+    jsonschema::options()
+        .should_validate_formats(true)
+        .offline()
+}
+
+/// Finds the subschema that has this `$id` or, if `name` starts with `#`, this anchor.
+fn find_subschema<'a>(schema: &'a Value, name: &str) -> Option<&'a Value> {
+    if has_name(schema, name) {
+        return Some(schema);
+    }
+
+    json::children(schema).find_map(|child| find_subschema(child, name))
+}
+
+fn has_name(subschema: &Value, name: &str) -> bool {
+    let keyword_is = |keyword: &str, wanted: &str| {
+        let text = subschema[keyword].as_str();
+        text.is_some_and(|text| text.trim_end_matches('#') == wanted)
+    };
+
+    let is_anchor = name.strip_prefix('#').is_some_and(|anchor| {
+        keyword_is("$anchor", anchor) || keyword_is("$dynamicAnchor", anchor)
+    });
+
+    is_anchor || keyword_is("$id", name) || keyword_is("id", name)
+}
+
+/// Removes whatever would have to be fetched, so that the rest of the schema can be used. Returns
+/// the URL of the first `$ref` that was removed.
+fn remove_remote_references(root: &mut Value) -> Option<String> {
+    let mut paths_to_remove = Vec::new();
+    let mut removed_urls = Vec::new();
+
+    for (path, value) in json::leaves(root) {
+        let (Some(Step::Key(keyword)), Value::String(url)) = (path.last_step(), value) else {
+            continue;
+        };
+
+        if keyword == "$ref" && is_remote_reference(root, url) {
+            removed_urls.push(url.clone());
+            paths_to_remove.push(path);
+        } else if keyword == "$schema" && !url.contains("json-schema.org/draft") {
+            paths_to_remove.push(path);
+        }
+    }
+
+    for path in paths_to_remove {
+        path.put(root, None);
+    }
+
+    removed_urls.into_iter().next()
+}
+
+fn is_remote_reference(root: &Value, reference: &str) -> bool {
+    let (id, _fragment) = reference.split_once('#').unwrap_or((reference, ""));
+
+    !id.is_empty() && find_subschema(root, id).is_none()
 }

@@ -1,14 +1,23 @@
-//! Which values of a document are secret, and copies of it in which they are masked.
+//! Finds the secrets in a document, and makes copies of the document in which they are masked.
 
 use serde_json::Value;
 
 use super::{Schema, shape::Shape};
-use crate::json::{self, Change, Path, Step};
+use crate::{
+    json::{self, Change, Path, Step},
+    text,
+};
 
+/// What is shown in place of a secret.
 pub const MASK: &str = "********";
 
-/// With no schema to say which fields are secret, their names are the only sign.
-const TELLING_ENDINGS: [&str; 6] = [
+/// The fewest asterisks or bullets that an agent may send in place of a secret.
+const MIN_MASK_LENGTH: usize = 3;
+/// A shorter mask may well be a field's real value, so it is not enough to make the field a secret.
+const MIN_CERTAIN_MASK_LENGTH: usize = 6;
+
+/// A name that ends in one of these suggests a secret. With no schema, names are the only clue.
+const SECRET_NAME_ENDINGS: [&str; 6] = [
     "password",
     "passwd",
     "secret",
@@ -16,136 +25,174 @@ const TELLING_ENDINGS: [&str; 6] = [
     "apikey",
     "privatekey",
 ];
+/// Further words that are enough to hide a value from a model.
+const CREDENTIAL_WORDS: [&str; 3] = ["authorization", "credential", "cookie"];
 
-/// What an agent sends in place of a secret.
+/// Whether a value looks like what an agent sends in place of a secret.
 pub fn is_mask(value: &Value) -> bool {
-    value.as_str().is_some_and(|text| {
-        text.chars().count() >= 3 && text.chars().all(|c| matches!(c, '*' | '•'))
-    })
+    is_mask_of_at_least(MIN_MASK_LENGTH, value)
 }
 
+fn is_mask_of_at_least(min_length: usize, value: &Value) -> bool {
+    let Value::String(text) = value else {
+        return false;
+    };
+
+    text.chars().all(|c| matches!(c, '*' | '•')) && text.chars().count() >= min_length
+}
+
+/// Whether a field is a secret, going by its schema, its value and its name.
 pub(super) fn is_secret(
     schema: &Schema,
     shape: &Shape,
     path: &Path,
     value: Option<&Value>,
 ) -> bool {
-    let named_so = || {
-        value.is_none_or(Value::is_string)
-            && path
-                .0
-                .last()
-                .is_some_and(|name| is_telling(&name.to_string()))
-    };
-    // Three stars may well be what a field really holds, unless its name says otherwise.
-    let is_masked = value.is_some_and(|value| {
-        is_mask(value) && (json::plain(value).chars().count() >= 6 || named_so())
-    });
-    schema.may_hold_secrets
-        && (shape.is_secret()
-            || is_masked
-            || ((schema.is_inferred() || schema.trusts_names) && named_so()))
+    if !schema.may_hold_secrets {
+        return false;
+    }
+
+    let is_certain_mask =
+        value.is_some_and(|value| is_mask_of_at_least(MIN_CERTAIN_MASK_LENGTH, value));
+    if shape.is_secret() || is_certain_mask {
+        return true;
+    }
+
+    // A short mask counts only if the name agrees.
+    let name_decides = schema.detects_secrets_by_name() || value.is_some_and(is_mask);
+    let could_be_text = value.is_none_or(Value::is_string);
+
+    name_decides
+        && could_be_text
+        && path
+            .last_step()
+            .is_some_and(|name| is_secret_name(&name.to_string()))
 }
 
-/// Where `document` holds a secret. A field counts if any variant or condition of the schema says so.
+pub(super) fn is_secret_name(name: &str) -> bool {
+    let name = normalize_name(name);
+
+    SECRET_NAME_ENDINGS
+        .iter()
+        .any(|ending| name.ends_with(ending))
+}
+
+/// Makes `api_key`, `API-Key` and `apiKey` the same.
+fn normalize_name(name: &str) -> String {
+    name.to_lowercase().replace(['_', '-'], "")
+}
+
+/// The paths of the secrets in `document`. A field counts if any variant or condition of the schema
+/// makes it a secret.
 pub fn paths(schema: &Schema, document: &Value) -> Vec<Path> {
-    let mut found = Vec::new();
-    let mut waiting = vec![(Path::default(), vec![schema.root()], document)];
-    while let Some((path, sources, value)) = waiting.pop() {
-        let shape = Shape::of_every_branch(schema, &sources);
-        let child = |step: Step, value| (path.child(step.clone()), shape.child(&step), value);
-        match value {
-            Value::Null => {}
-            _ if is_secret(schema, &shape, &path, Some(value)) => found.push(path),
-            Value::Object(map) => waiting.extend(
-                map.iter()
-                    .rev()
-                    .map(|(key, v)| child(Step::Key(key.clone()), v)),
-            ),
-            Value::Array(items) => waiting.extend(
-                items
-                    .iter()
-                    .enumerate()
-                    .rev()
-                    .map(|(n, v)| child(Step::Index(n), v)),
-            ),
-            _ => {}
-        }
+    paths_within(schema, &[schema.root()], Path::default(), document)
+}
+
+/// The secrets at or inside `value`, which is at `path` and is described by `subschemas`.
+fn paths_within(schema: &Schema, subschemas: &[&Value], path: Path, value: &Value) -> Vec<Path> {
+    if value.is_null() {
+        return Vec::new();
     }
+
+    let shape = Shape::of_every_branch(schema, subschemas);
+    if is_secret(schema, &shape, &path, Some(value)) {
+        return vec![path];
+    }
+
+    let paths_in_child = |step: Step, child: &Value| {
+        let child_subschemas = shape.child_subschemas(&step);
+        paths_within(schema, &child_subschemas, path.child(step), child)
+    };
+
+    let mut found = Vec::new();
+    for (key, child) in json::entries(value) {
+        found.extend(paths_in_child(Step::Key(key.clone()), child));
+    }
+    for (index, item) in json::items(value).enumerate() {
+        found.extend(paths_in_child(Step::Index(index), item));
+    }
+
     found
 }
 
+/// A copy of `document` with its secrets masked.
 pub fn masked(schema: &Schema, document: &Value) -> Value {
     masked_at(&paths(schema, document), document)
 }
 
-pub(super) fn masked_at(secrets: &[Path], document: &Value) -> Value {
+pub(super) fn masked_at(secret_paths: &[Path], document: &Value) -> Value {
     let mut copy = document.clone();
-    // An empty secret stays empty: that it is not set is worth seeing.
-    for path in secrets
-        .iter()
-        .filter(|path| path.get(document).is_some_and(|value| value != ""))
-    {
-        path.put(&mut copy, Some(MASK.into()));
+
+    for path in secret_paths {
+        // An empty secret stays empty, so that the operator can see that it is not set.
+        if path.get(document).is_some_and(|value| value != "") {
+            path.put(&mut copy, Some(MASK.into()));
+        }
     }
+
     copy
 }
 
-/// Whatever might be a credential, by its name or as an address with a password. It is for data that leaves for a
-/// model, where hiding too much is the lesser fault.
+/// The paths of all values that might be a credential, by their name or because they hold a URL
+/// with a password. This is for data that is sent to a model, where it is better to hide too much.
 pub fn suspects(document: &Value) -> Vec<Path> {
-    let is_suspect = |(path, value): &(Path, &Value)| {
-        let names = path.to_string().to_lowercase().replace(['_', '-'], "");
-        let mut words = TELLING_ENDINGS
-            .iter()
-            .chain(&["authorization", "credential", "cookie"]);
-        match value {
-            Value::String(text) => {
-                words.any(|word| names.contains(word))
-                    || crate::text::without_passwords(text) != *text
-            }
-            // A count of tokens is no token.
-            Value::Number(_) => words.any(|word| names.ends_with(word)),
-            _ => false,
-        }
-    };
     json::leaves(document)
         .into_iter()
-        .filter(is_suspect)
+        .filter(|(path, value)| might_be_credential(path, value))
         .map(|(path, _)| path)
         .collect()
 }
 
+fn might_be_credential(path: &Path, value: &Value) -> bool {
+    let full_name = normalize_name(&path.to_string());
+    let mut words = SECRET_NAME_ENDINGS.iter().chain(&CREDENTIAL_WORDS);
+
+    match value {
+        Value::String(text) => {
+            words.any(|word| full_name.contains(word)) || has_url_with_password(text)
+        }
+        // A number's name must end in the word, so that `max_tokens` is not hidden.
+        Value::Number(_) => words.any(|word| full_name.ends_with(word)),
+        _ => false,
+    }
+}
+
+fn has_url_with_password(text: &str) -> bool {
+    text::without_passwords(text) != text
+}
+
+/// A copy of `document` in which everything that might be a credential is masked.
 pub fn masked_for_a_model(document: &Value) -> Value {
     masked_at(&suspects(document), document)
 }
 
-pub(super) fn is_telling(name: &str) -> bool {
-    let name = name.to_lowercase().replace(['_', '-'], "");
-    TELLING_ENDINGS.iter().any(|ending| name.ends_with(ending))
+/// The differences between two documents, with secrets masked. A changed secret is still listed.
+pub fn shown_changes(schema: &Schema, old: &Value, new: &Value) -> Vec<Change> {
+    let masked_old = masked(schema, old);
+    let masked_new = masked(schema, new);
+    let mut changes = json::fine_changes(old, new);
+
+    for change in &mut changes {
+        if change.old.is_some() {
+            change.old = Some(masked_value(&change.path, &masked_old));
+        }
+        if change.new.is_some() {
+            change.new = Some(masked_value(&change.path, &masked_new));
+        }
+
+        let looks_unchanged = change.new == change.old;
+        if looks_unchanged && change.new.as_ref().is_some_and(is_mask) {
+            change.new = Some(format!("{MASK} (new)").into());
+        }
+    }
+
+    changes
 }
 
-/// The differences with secrets masked. A secret that changed is still listed.
-pub fn shown_changes(schema: &Schema, old: &Value, new: &Value) -> Vec<Change> {
-    let (masked_old, masked_new) = (masked(schema, old), masked(schema, new));
-    // Inside a secret that is masked whole there is no path to follow.
-    let shown = |path: &Path, real: Option<Value>, masked| {
-        real.map(|_| path.get(masked).cloned().unwrap_or(MASK.into()))
-    };
-    let hide = |Change { path, old, new }| {
-        let (old, new) = (
-            shown(&path, old, &masked_old),
-            shown(&path, new, &masked_new),
-        );
-        Change {
-            new: if new == old && new.as_ref().is_some_and(is_mask) {
-                Some(format!("{MASK} (new)").into())
-            } else {
-                new
-            },
-            old,
-            path,
-        }
-    };
-    json::fine_changes(old, new).into_iter().map(hide).collect()
+fn masked_value(path: &Path, masked_document: &Value) -> Value {
+    match path.get(masked_document) {
+        Some(value) => value.clone(),
+        // The path leads inside a secret that has been masked as a whole.
+        None => MASK.into(),
+    }
 }

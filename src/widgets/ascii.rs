@@ -1,9 +1,36 @@
-//! The console's own marks in ASCII, for a font or a terminal that lacks them. Letters of any script are left alone.
+//! Replaces the console's symbols with ASCII, for a font or a terminal that lacks them.
+//!
+//! Letters of any script are left alone.
 
 use ratatui::buffer::Buffer;
 
-fn plain(mark: char) -> Option<char> {
-    Some(match mark {
+/// Replaces every symbol in a finished frame.
+pub fn simplify(buffer: &mut Buffer) {
+    add_arrow_shafts(buffer);
+
+    for cell in &mut buffer.content {
+        if let Ok(symbol) = cell.symbol().parse::<char>()
+            && let Some(replacement) = ascii_replacement(symbol)
+        {
+            cell.set_char(replacement);
+        }
+    }
+}
+
+/// Puts a dash in the space before each `→`, so that it ends up as `->`. Between two values, a
+/// lone `>` would read as a comparison.
+fn add_arrow_shafts(buffer: &mut Buffer) {
+    let cells = &mut buffer.content;
+
+    for index in 1..cells.len() {
+        if cells[index].symbol() == "→" && cells[index - 1].symbol() == " " {
+            cells[index - 1].set_char('-');
+        }
+    }
+}
+
+fn ascii_replacement(symbol: char) -> Option<char> {
+    let replacement = match symbol {
         '─' | '−' | '·' => '-',
         '━' | '≠' => '=',
         '│' => '|',
@@ -20,21 +47,9 @@ fn plain(mark: char) -> Option<char> {
         '░' | '▁' | '▂' => '.',
         '▃' | '▄' | '▅' => ':',
         '▆' | '▇' => '|',
-        '\u{fffd}' => '?',
+        char::REPLACEMENT_CHARACTER => '?',
         _ => return None,
-    })
-}
+    };
 
-pub fn simplify(buffer: &mut Buffer) {
-    // Alone between two values, > would read as a comparison.
-    for at in 1..buffer.content.len() {
-        if buffer.content[at].symbol() == "→" && buffer.content[at - 1].symbol() == " " {
-            buffer.content[at - 1].set_char('-');
-        }
-    }
-    for cell in &mut buffer.content {
-        if let Some(plain) = cell.symbol().parse().ok().and_then(plain) {
-            cell.set_char(plain);
-        }
-    }
+    Some(replacement)
 }

@@ -1,37 +1,46 @@
-//! The only way to put text on the screen, and so the one place where it is made safe.
+//! Drawing on the screen. All text is drawn through `Canvas`, which replaces any character that
+//! could control the terminal.
 
 use ratatui::{
     buffer::Buffer,
     layout::{Constraint, Margin, Position, Rect},
+    style::Style,
     widgets::{Block, BorderType, Clear, Widget},
 };
 
-use super::{Line, Role, Scroll, Theme};
+use super::{Line, Role, Scroll, Theme, cells, split_top, wrap};
 use crate::text;
 
-/// What a click on a part of the frame means.
+/// The room between a panel's outer edge and its content: the border, and a space at each side.
+const PANEL_MARGIN: Margin = Margin::new(2, 1);
+const ONE_COLUMN_MARGIN: Margin = Margin::new(1, 0);
+
+/// What a click on a part of the screen selects.
 #[derive(Clone, Copy)]
 pub enum ClickTarget {
     Tab(usize),
     Section(usize),
-    /// So many rows below the selected one, in the list that has the keys.
+    /// A row of the focused list, by its distance below the selected row.
     Row(isize),
+    /// The panel that does not have the focus.
     OtherPane,
     Nothing,
 }
 
+/// One frame while it is being drawn.
 pub struct Canvas<'a> {
     buffer: &'a mut Buffer,
     theme: &'a Theme,
-    /// Where the terminal's own cursor goes. An input method draws its candidates there.
+    /// Where the terminal's cursor goes. An input method shows its candidates there.
     pub cursor: Option<Position>,
-    /// A later one lies over an earlier.
+    /// The areas that can be clicked. Where two overlap, the later one counts.
     pub targets: Vec<(Rect, ClickTarget)>,
 }
 
 impl<'a> Canvas<'a> {
     pub fn new(buffer: &'a mut Buffer, theme: &'a Theme) -> Self {
         buffer.set_style(buffer.area, theme.style(Role::Text));
+
         Self {
             buffer,
             theme,
@@ -44,155 +53,192 @@ impl<'a> Canvas<'a> {
         self.theme.style(Role::Error).fg.is_some()
     }
 
-    /// Draws on row `row` of `area`, ending in an ellipsis if it does not fit.
+    /// Draws a line on one row of `area`. A line that does not fit ends in an ellipsis.
     pub fn line(&mut self, area: Rect, row: usize, line: &Line) {
-        self.draw(area, row, line, false);
+        self.draw_line(area, row, line, None);
     }
 
-    /// The same, as a bar across the area if it is selected.
+    /// Draws one row of a list. A selected row is a bar across the whole of `area`.
     pub fn row(&mut self, area: Rect, row: usize, line: &Line, selected: bool) {
-        self.draw(area, row, line, selected);
+        let bar_style = selected.then(|| self.theme.style(Role::Selected));
+        self.draw_line(area, row, line, bar_style);
     }
 
-    fn draw(&mut self, area: Rect, row: usize, line: &Line, selected: bool) {
-        let area = area.intersection(self.buffer.area);
-        let Some(row) = area.rows().nth(row).filter(|row| row.width > 0) else {
+    fn draw_line(&mut self, area: Rect, row: usize, line: &Line, bar_style: Option<Style>) {
+        let visible_area = area.intersection(self.buffer.area);
+        let Some(row_area) = visible_area.rows().nth(row) else {
             return;
         };
-        let bar = self.theme.style(Role::Selected);
-        if selected {
-            self.buffer.set_style(row, bar);
+        if row_area.width == 0 {
+            return;
         }
-        let mut x = row.x;
+
+        if let Some(bar_style) = bar_style {
+            self.buffer.set_style(row_area, bar_style);
+        }
+
+        let mut x = row_area.x;
         for (role, part) in &line.parts {
-            let room = usize::from(row.right() - x);
-            let style = match role {
-                Role::Match if selected => bar.underlined(),
-                _ if selected => bar,
-                role => self.theme.style(*role),
+            let style = match bar_style {
+                Some(bar_style) if *role == Role::Match => bar_style.underlined(),
+                Some(bar_style) => bar_style,
+                None => self.theme.style(*role),
             };
-            let shown = text::clip(part, room);
-            x = self
+
+            let room = usize::from(row_area.right() - x);
+            let clipped = text::clip(part, room);
+            let safe_text = text::safe(&clipped);
+            let (end_x, _) = self
                 .buffer
-                .set_stringn(x, row.y, text::safe(&shown), room, style)
-                .0;
-            if shown != *part || x == row.right() {
+                .set_stringn(x, row_area.y, safe_text, room, style);
+            x = end_x;
+
+            let was_clipped = clipped != *part;
+            if was_clipped || x == row_area.right() {
                 break;
             }
         }
     }
 
+    /// Makes one row of `area` clickable. `distance` is how far it is below the selected row.
     pub fn clickable_row(&mut self, area: Rect, row: usize, distance: isize) {
-        self.targets.extend(
-            area.rows()
-                .nth(row)
-                .map(|row| (row, ClickTarget::Row(distance))),
-        );
+        if let Some(row_area) = area.rows().nth(row) {
+            self.targets.push((row_area, ClickTarget::Row(distance)));
+        }
     }
 
     pub fn right_aligned(&mut self, area: Rect, row: usize, line: &Line) {
         let width = cells(line.width()).min(area.width);
-        self.line(
-            Rect {
-                x: area.right() - width,
-                width,
-                ..area
-            },
-            row,
-            line,
-        );
+        let right_part = Rect {
+            x: area.right() - width,
+            width,
+            ..area
+        };
+
+        self.line(right_part, row, line);
     }
 
-    /// Wrapped text from the top of `area`. Returns what is left below it.
+    /// Wraps the lines and draws them from the top of `area`. Returns the area left below them.
     pub fn paragraph(&mut self, area: Rect, lines: &[Line]) -> Rect {
         let rows = wrap(lines, area.width);
-        rows.iter()
-            .enumerate()
-            .for_each(|(row, line)| self.line(area, row, line));
-        split_top(area, rows.len()).1
+        self.draw_rows(area, &rows);
+
+        let (_, below) = split_top(area, rows.len());
+        below
     }
 
+    /// Wraps the lines, and draws the rows that `scroll` has in view.
     pub fn scrolled(&mut self, area: Rect, lines: &[Line], scroll: &Scroll) {
         self.scrolled_rows(area, &wrap(lines, area.width), scroll);
     }
 
-    /// `rows` are wrapped already.
+    /// Draws the rows that `scroll` has in view. They must be wrapped already.
     pub fn scrolled_rows(&mut self, area: Rect, rows: &[Line], scroll: &Scroll) {
         let window = scroll.window(rows.len(), area.height.into(), None);
-        rows[window.clone()]
-            .iter()
-            .enumerate()
-            .for_each(|(row, line)| self.line(area, row, line));
-        self.scroll_marks(area, window.start > 0, window.end < rows.len());
+        let has_more_above = window.start > 0;
+        let has_more_below = window.end < rows.len();
+
+        self.draw_rows(area, &rows[window]);
+        self.scroll_marks(area, has_more_above, has_more_below);
     }
 
-    /// Arrows in the margin to the right of `area`, where there is more.
-    pub fn scroll_marks(&mut self, area: Rect, above: bool, below: bool) {
+    fn draw_rows(&mut self, area: Rect, rows: &[Line]) {
+        for (row, line) in rows.iter().enumerate() {
+            self.line(area, row, line);
+        }
+    }
+
+    /// Draws arrows in the margin to the right of `area`, to show where there is more to see.
+    pub fn scroll_marks(&mut self, area: Rect, has_more_above: bool, has_more_below: bool) {
         let margin = Rect {
             x: area.right(),
             width: 1,
             ..area
         };
-        for (shown, row, mark) in [(above, 0, "↑"), (below, area.height.saturating_sub(1), "↓")]
-        {
-            if shown {
-                self.line(margin, row.into(), &Line::new(Role::Key, mark));
-            }
+
+        if has_more_above {
+            self.line(margin, 0, &Line::new(Role::Key, "↑"));
+        }
+        if has_more_below {
+            let last_row = area.height.saturating_sub(1);
+            self.line(margin, last_row.into(), &Line::new(Role::Key, "↓"));
         }
     }
 
-    /// A frame with a title. Returns the area inside it, less a margin at each side.
+    /// Draws a border with a title. Returns the area for the content.
     pub fn panel(&mut self, area: Rect, title: &Line, focused: bool) -> Rect {
         let area = area.intersection(self.buffer.area);
-        self.targets.push((
-            area,
-            if focused {
-                ClickTarget::Nothing
-            } else {
-                ClickTarget::OtherPane
-            },
-        ));
-        // The heavier line shows the focus where there is no colour.
-        let (kind, role) = if focused {
-            (BorderType::Thick, Role::Focus)
+
+        // The thick border shows the focus even where there is no colour.
+        if focused {
+            self.targets.push((area, ClickTarget::Nothing));
+            self.draw_border(area, BorderType::Thick, Role::Focus);
         } else {
-            (BorderType::Plain, Role::Border)
-        };
-        Block::bordered()
-            .border_type(kind)
-            .border_style(self.theme.style(role))
-            .render(area, self.buffer);
-        let top = Rect { height: 1, ..area }.inner(Margin::new(1, 0));
-        self.blank(Rect {
-            width: top.width.min(cells(title.width() + 2)),
-            ..top
-        });
-        self.line(top.inner(Margin::new(1, 0)), 0, title);
-        area.inner(Margin::new(2, 1))
+            self.targets.push((area, ClickTarget::OtherPane));
+            self.draw_border(area, BorderType::Plain, Role::Border);
+        }
+        self.draw_panel_title(area, title);
+
+        area.inner(PANEL_MARGIN)
     }
 
-    /// A panel over the middle of `within`, with room for `rows`. `dialog_width` says how wide they may be.
+    fn draw_border(&mut self, area: Rect, border_type: BorderType, role: Role) {
+        Block::bordered()
+            .border_type(border_type)
+            .border_style(self.theme.style(role))
+            .render(area, self.buffer);
+    }
+
+    /// Draws the title over the top border, with a space at each side of it.
+    fn draw_panel_title(&mut self, panel: Rect, title: &Line) {
+        let top_border = Rect { height: 1, ..panel };
+        let between_corners = top_border.inner(ONE_COLUMN_MARGIN);
+        let width_with_spaces = cells(title.width() + 2);
+
+        self.blank(Rect {
+            width: between_corners.width.min(width_with_spaces),
+            ..between_corners
+        });
+        self.line(between_corners.inner(ONE_COLUMN_MARGIN), 0, title);
+    }
+
+    /// Draws a panel over the middle of `within`, and returns the area for its content. `width` and
+    /// `rows` are the size of the content; `dialog_width` gives a width that fits.
     pub fn dialog(&mut self, within: Rect, title: &str, width: u16, rows: usize) -> Rect {
+        let outer_width = width.saturating_add(2 * PANEL_MARGIN.horizontal);
+        let outer_height = cells(rows).saturating_add(2 * PANEL_MARGIN.vertical);
         let area = within.centered(
-            Constraint::Length(width.saturating_add(4)),
-            Constraint::Length(cells(rows + 2)),
+            Constraint::Length(outer_width),
+            Constraint::Length(outer_height),
         );
+
+        // Nothing behind a dialog has the cursor or can be clicked.
         self.cursor = None;
         self.targets.clear();
         self.blank(area);
-        self.panel(area, &Line::new(Role::Title, title), true)
+
+        let focused = true;
+        self.panel(area, &Line::new(Role::Title, title), focused)
     }
 
+    /// Erases whatever has been drawn in `area`.
     pub fn blank(&mut self, area: Rect) {
         let area = area.intersection(self.buffer.area);
+
         Clear.render(area, self.buffer);
         self.buffer.set_style(area, self.theme.style(Role::Text));
-        // A wide character just outside would spill over the edge.
-        for y in (area.top()..area.bottom()).filter(|_| area.x > 0) {
-            if let Some(cell) = self
-                .buffer
-                .cell_mut((area.x - 1, y))
-                .filter(|cell| text::width(cell.symbol()) > 1)
+        self.erase_wide_characters_left_of(area);
+    }
+
+    /// A wide character in the column just left of `area` would spill into it.
+    fn erase_wide_characters_left_of(&mut self, area: Rect) {
+        let Some(x) = area.x.checked_sub(1) else {
+            return;
+        };
+
+        for y in area.top()..area.bottom() {
+            if let Some(cell) = self.buffer.cell_mut((x, y))
+                && text::width(cell.symbol()) > 1
             {
                 cell.set_symbol(" ");
             }
@@ -200,45 +246,8 @@ impl<'a> Canvas<'a> {
     }
 }
 
+/// The width for a dialog's content: `wanted`, or less if the dialog would not fit in `within`.
 pub fn dialog_width(within: Rect, wanted: u16) -> u16 {
-    wanted.min(within.width.saturating_sub(4))
-}
-
-pub fn wrap(lines: &[Line], width: u16) -> Vec<Line> {
-    lines
-        .iter()
-        .flat_map(|line| line.wrapped(width.into()))
-        .collect()
-}
-
-pub fn split_top(area: Rect, rows: usize) -> (Rect, Rect) {
-    let height = cells(rows).min(area.height);
-    (
-        Rect { height, ..area },
-        Rect {
-            y: area.y + height,
-            height: area.height - height,
-            ..area
-        },
-    )
-}
-
-pub fn split_bottom(area: Rect, rows: usize) -> (Rect, Rect) {
-    split_top(area, usize::from(area.height).saturating_sub(rows))
-}
-
-pub fn split_left(area: Rect, columns: usize) -> (Rect, Rect) {
-    let width = cells(columns).min(area.width);
-    (
-        Rect { width, ..area },
-        Rect {
-            x: area.x + width,
-            width: area.width - width,
-            ..area
-        },
-    )
-}
-
-pub fn cells(count: usize) -> u16 {
-    u16::try_from(count).unwrap_or(u16::MAX)
+    let widest = within.width.saturating_sub(2 * PANEL_MARGIN.horizontal);
+    wanted.min(widest)
 }

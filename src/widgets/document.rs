@@ -1,4 +1,4 @@
-//! JSON of any shape as lines: labelled values, the raw tree, and differences.
+//! Turns JSON of any shape into lines: labelled values, indented JSON, and differences.
 
 use serde_json::Value;
 
@@ -8,75 +8,96 @@ use crate::{
     text,
 };
 
-const LABEL_LIMIT: usize = 28;
-/// A value in a difference is cut here; the form and the raw view have all of it.
-const CHANGE_LIMIT: usize = 600;
+/// A label wider than this does not push the other values to the right.
+const MAX_ALIGNED_LABEL_WIDTH: usize = 28;
+/// The spaces between the widest label and its value.
+const LABEL_GAP: usize = 2;
+/// A value in a difference is clipped to this width. The form and the raw view show all of it.
+const MAX_CHANGED_VALUE_WIDTH: usize = 600;
 
+/// One line for each label and its value, with the values aligned in a column.
 pub fn labelled<L: AsRef<str>, V: Into<String>>(
     pairs: impl IntoIterator<Item = (L, V)>,
 ) -> Vec<Line> {
-    let pairs: Vec<_> = pairs.into_iter().collect();
-    let width = |label: &L| text::width(label.as_ref());
-    let widest = pairs
+    let pairs: Vec<(L, V)> = pairs.into_iter().collect();
+    let label_column_width = pairs
         .iter()
-        .map(|(label, _)| width(label))
-        .filter(|width| *width <= LABEL_LIMIT)
+        .map(|(label, _)| text::width(label.as_ref()))
+        .filter(|width| *width <= MAX_ALIGNED_LABEL_WIDTH)
         .max()
         .unwrap_or(0);
-    let line = |(label, value): (L, V)| {
-        let padding = " ".repeat(widest.saturating_sub(width(&label)) + 2);
-        Line::muted(format!("{}{padding}", label.as_ref()))
-            .hang_here()
-            .and(Role::Text, value)
-    };
-    pairs.into_iter().map(line).collect()
-}
 
-/// One line for each value, under its dotted path.
-pub fn fields(document: &Value) -> Vec<Line> {
-    let leaves = json::leaves(document)
+    pairs
         .into_iter()
-        .filter(|(path, value)| !path.0.is_empty() || !value.is_object());
-    labelled(leaves.map(|(path, value)| {
-        (
-            path.to_string(),
-            if value == "" {
-                value.to_string()
-            } else {
-                json::plain(value)
-            },
-        )
-    }))
+        .map(|(label, value)| labelled_line(label.as_ref(), value.into(), label_column_width))
+        .collect()
 }
 
+fn labelled_line(label: &str, value: String, label_column_width: usize) -> Line {
+    let spaces = label_column_width.saturating_sub(text::width(label)) + LABEL_GAP;
+    let padding = " ".repeat(spaces);
+
+    Line::muted(format!("{label}{padding}"))
+        .hang_here()
+        .and(Role::Text, value)
+}
+
+/// One line for each value in the document, labelled with its dotted path.
+pub fn fields(document: &Value) -> Vec<Line> {
+    let has_no_fields = document.as_object().is_some_and(|map| map.is_empty());
+    if has_no_fields {
+        return Vec::new();
+    }
+
+    let pairs = json::leaves(document)
+        .into_iter()
+        .map(|(path, value)| (path.to_string(), field_text(value)));
+
+    labelled(pairs)
+}
+
+/// An empty string keeps its quotes, because it could not be seen without them.
+fn field_text(value: &Value) -> String {
+    if value == "" {
+        value.to_string()
+    } else {
+        json::plain(value)
+    }
+}
+
+/// The document as indented JSON, with its keys highlighted.
 pub fn raw(document: &Value) -> Vec<Line> {
-    let line = |text: &str| {
-        let (indent, rest) = text.split_at(text.len() - text.trim_start().len());
-        let line = Line::plain(indent).hang_here();
-        match rest
-            .split_once("\": ")
-            .filter(|(key, _)| !key.ends_with('\\'))
-        {
-            Some((key, value)) => line
-                .and(Role::Key, format!("{key}\""))
-                .and(Role::Text, format!(": {value}")),
-            None => line.and(Role::Text, rest),
-        }
-    };
-    format!("{document:#}").lines().map(line).collect()
+    format!("{document:#}").lines().map(raw_line).collect()
 }
 
+fn raw_line(text: &str) -> Line {
+    let content = text.trim_start();
+    let indent = &text[..text.len() - content.len()];
+    let line = Line::plain(indent).hang_here();
+
+    match content.split_once("\": ") {
+        // A quote after a backslash is part of a string, and not the end of a key.
+        Some((key, value)) if !key.ends_with('\\') => line
+            .and(Role::Key, format!("{key}\""))
+            .and(Role::Text, format!(": {value}")),
+        _ => line.and(Role::Text, content),
+    }
+}
+
+/// One indented line for each change, in the form `path: old → new`.
 pub fn changes(changes: &[Change]) -> Vec<Line> {
-    let shown =
-        |value: &Option<Value>| text::clip(&json::exact(value.as_ref()), CHANGE_LIMIT).into_owned();
-    let line = |change: &Change| {
-        let label = Line::plain("  ")
-            .hang_here()
-            .and(Role::Text, format!("{}: ", change.path));
-        label
-            .and(Role::Removed, shown(&change.old))
-            .and(Role::Muted, " → ")
-            .and(Role::Added, shown(&change.new))
-    };
-    changes.iter().map(line).collect()
+    changes.iter().map(change_line).collect()
+}
+
+fn change_line(change: &Change) -> Line {
+    Line::plain("  ")
+        .hang_here()
+        .and(Role::Text, format!("{}: ", change.path))
+        .and(Role::Removed, changed_value_text(change.old.as_ref()))
+        .and(Role::Muted, " → ")
+        .and(Role::Added, changed_value_text(change.new.as_ref()))
+}
+
+fn changed_value_text(value: Option<&Value>) -> String {
+    text::clip(&json::exact(value), MAX_CHANGED_VALUE_WIDTH).into_owned()
 }

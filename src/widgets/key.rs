@@ -1,10 +1,34 @@
-//! A key as the console knows it.
+//! The keys that the console can tell apart, and their names.
 
 use std::{fmt, str::FromStr};
 
-const RUSSIAN: &str = "йцукенгшщзхъфывапролджэячсмитьбюЙЦУКЕНГШЩЗХЪФЫВАПРОЛДЖЭЯЧСМИТЬБЮ.,";
-const LATIN: &str = "qwertyuiop[]asdfghjkl;'zxcvbnm,.QWERTYUIOP{}ASDFGHJKL:\"ZXCVBNM<>/?";
+/// The characters of two keyboard layouts. The same index in each is the same physical key.
+const RUSSIAN_LAYOUT: &str = "йцукенгшщзхъфывапролджэячсмитьбюЙЦУКЕНГШЩЗХЪФЫВАПРОЛДЖЭЯЧСМИТЬБЮ.,";
+const LATIN_LAYOUT: &str = "qwertyuiop[]asdfghjkl;'zxcvbnm,.QWERTYUIOP{}ASDFGHJKL:\"ZXCVBNM<>/?";
 
+/// The keys whose name is a word, apart from the function keys.
+const NAMED_KEYS: &[Key] = &[
+    Key::Char(' '),
+    Key::Enter,
+    Key::AltEnter,
+    Key::Esc,
+    Key::Tab,
+    Key::BackTab,
+    Key::Backspace,
+    Key::AltBackspace,
+    Key::Delete,
+    Key::Up,
+    Key::Down,
+    Key::Left,
+    Key::Right,
+    Key::Home,
+    Key::End,
+    Key::PageUp,
+    Key::PageDown,
+];
+const LAST_FUNCTION_KEY: u8 = 12;
+
+/// One key press, with its modifier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Key {
     Char(char),
@@ -30,23 +54,17 @@ pub enum Key {
 }
 
 impl Key {
-    /// The key in the same place on a Latin keyboard, if this one came from the Russian layout.
+    /// Translates a key from the Russian layout to the same physical key in the Latin layout.
     pub fn in_latin_layout(self) -> Self {
-        let latin = |c| {
-            RUSSIAN
-                .chars()
-                .zip(LATIN.chars())
-                .find(|(russian, _)| *russian == c)
-                .map_or(c, |pair| pair.1)
-        };
         match self {
-            Self::Char(c) => Self::Char(latin(c)),
-            Self::Alt(c) if !c.is_ascii() => Self::Alt(latin(c)),
+            Self::Char(c) => Self::Char(to_latin(c)),
+            Self::Alt(c) if !c.is_ascii() => Self::Alt(to_latin(c)),
             other => other,
         }
     }
 
-    /// A terminal sends Alt and a key just as it sends Esc and that key.
+    /// The key that was pressed together with Alt, if Alt was held. A terminal sends the same bytes
+    /// for Alt with a key as for Esc followed by that key, so the caller may need to try both.
     pub fn without_alt(self) -> Option<Self> {
         match self {
             Self::Alt(c) => Some(Self::Char(c)),
@@ -55,6 +73,45 @@ impl Key {
             _ => None,
         }
     }
+
+    fn from_name(name: &str) -> Option<Self> {
+        if let Ok(c) = name.parse::<char>() {
+            return Some(Self::Char(c));
+        }
+        if let Some(c) = character_after("Ctrl-", name)
+            && c.is_ascii_alphabetic()
+        {
+            return Some(Self::Ctrl(c.to_ascii_lowercase()));
+        }
+        if let Some(c) = character_after("Alt-", name) {
+            return Some(Self::Alt(c));
+        }
+
+        let function_keys = (1..=LAST_FUNCTION_KEY).map(Self::F);
+        NAMED_KEYS
+            .iter()
+            .copied()
+            .chain(function_keys)
+            .find(|key| key.to_string().eq_ignore_ascii_case(name))
+    }
+}
+
+fn to_latin(typed: char) -> char {
+    RUSSIAN_LAYOUT
+        .chars()
+        .zip(LATIN_LAYOUT.chars())
+        .find(|(russian, _)| *russian == typed)
+        .map_or(typed, |(_, latin)| latin)
+}
+
+/// The character that ends `name`, if all that comes before it is `prefix`, in any letter case.
+fn character_after(prefix: &str, name: &str) -> Option<char> {
+    let (start, rest) = name.split_at_checked(prefix.len())?;
+    if !start.eq_ignore_ascii_case(prefix) {
+        return None;
+    }
+
+    rest.parse().ok()
 }
 
 impl fmt::Display for Key {
@@ -68,61 +125,26 @@ impl fmt::Display for Key {
             Self::AltBackspace => f.write_str("Alt-Backspace"),
             Self::BackTab => f.write_str("Shift-Tab"),
             Self::F(number) => write!(f, "F{number}"),
-            named => write!(f, "{named:?}"),
+            // Every other key has the name of its variant.
+            other => write!(f, "{other:?}"),
         }
     }
 }
 
-/// The inverse of `Display`, in any case but a character's own.
+/// Parses the names that `Display` writes. Letter case matters only for a character that is
+/// pressed alone or with Alt.
 impl FromStr for Key {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        use Key::*;
-        let named = [
-            Char(' '),
-            Enter,
-            AltEnter,
-            Esc,
-            Tab,
-            BackTab,
-            Backspace,
-            AltBackspace,
-            Delete,
-            Up,
-            Down,
-            Left,
-            Right,
-            Home,
-            End,
-            PageUp,
-            PageDown,
-        ];
-        let mut named = named.into_iter().chain((1..=12).map(F));
-        let after = |prefix: &str| {
-            name.split_at_checked(prefix.len())
-                .filter(|(start, _)| start.eq_ignore_ascii_case(prefix))?
-                .1
-                .parse::<char>()
-                .ok()
-        };
-        let control = after("Ctrl-")
-            .filter(char::is_ascii_alphabetic)
-            .map(|c| Ctrl(c.to_ascii_lowercase()));
-        match name
-            .parse()
-            .ok()
-            .map(Char)
-            .or(control)
-            .or(after("Alt-").map(Alt))
-            .or_else(|| named.find(|key| key.to_string().eq_ignore_ascii_case(name)))
-        {
-            Some(Ctrl('i' | 'm')) => {
+        match Self::from_name(name) {
+            Some(Self::Ctrl('i' | 'm')) => {
                 Err("a terminal sends Ctrl-I as Tab and Ctrl-M as Enter".to_owned())
             }
-            key => key.ok_or_else(|| {
-                format!("\"{name}\" is not a key; write it as x, Ctrl-X, Alt-x, F5 or PageDown")
-            }),
+            Some(key) => Ok(key),
+            None => Err(format!(
+                "\"{name}\" is not a key; write it as x, Ctrl-X, Alt-x, F5 or PageDown"
+            )),
         }
     }
 }

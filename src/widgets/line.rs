@@ -1,15 +1,17 @@
-//! A line of text in parts, each with a role. It holds text as it came; the canvas makes it safe.
+//! A line of styled text, and how it wraps.
 
 use std::ops::Range;
 
 use super::Role;
 use crate::{error::Error, text};
 
+/// A line of text in parts, each with the role that decides its style. The text may still hold
+/// control characters: the canvas replaces them when it draws the line.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Line {
     pub parts: Vec<(Role, String)>,
-    /// The indent of the rows after the first, when it is wrapped.
-    hang: usize,
+    /// When the line is wrapped, every row after the first is indented by this many columns.
+    hanging_indent: usize,
 }
 
 impl Line {
@@ -25,28 +27,31 @@ impl Line {
         Self::new(Role::Muted, text)
     }
 
+    /// An error's message, followed by its hint.
     pub fn error(error: &Error) -> Self {
-        let next_step = error
-            .hint
-            .as_ref()
-            .map(|step| format!(". {step}."))
-            .unwrap_or_default();
-        Self::new(Role::Error, &error.message).and(Role::Text, next_step)
+        let hint = match &error.hint {
+            Some(hint) => format!(". {hint}."),
+            None => String::new(),
+        };
+
+        Self::new(Role::Error, &error.message).and(Role::Text, hint)
     }
 
+    /// Appends one part.
     pub fn and(mut self, role: Role, text: impl Into<String>) -> Self {
         self.parts.push((role, text.into()));
         self
     }
 
+    /// Appends all the parts of another line.
     pub fn join(mut self, other: Self) -> Self {
         self.parts.extend(other.parts);
         self
     }
 
-    /// What is added from here on wraps under itself.
+    /// Sets a hanging indent: wrapped rows will start at the column where the line now ends.
     pub fn hang_here(mut self) -> Self {
-        self.hang = self.width();
+        self.hanging_indent = self.width();
         self
     }
 
@@ -58,82 +63,116 @@ impl Line {
         self.parts.iter().map(|(_, text)| text::width(text)).sum()
     }
 
-    /// Rows of at most `cells`. A newline in the text starts a row.
-    pub fn wrapped(&self, cells: usize) -> Vec<Self> {
-        let whole = self.text();
-        let hang = if self.hang * 3 <= cells * 2 {
-            self.hang
-        } else {
-            0
-        };
-        let mut start = text::fitting(&whole, hang).len();
+    /// Splits the line into rows of at most `width` columns. A newline in the text starts a row.
+    pub fn wrapped(&self, width: usize) -> Vec<Self> {
+        let full_text = self.text();
+        let indent = self.indent_within(width);
+
+        // Only the text after the indent is wrapped. The text before it starts the first row.
+        let mut paragraph_start = text::fitting(&full_text, indent).len();
         let mut rows = Vec::new();
-        for paragraph in whole[start..].split('\n') {
-            for row in text::wrap(
-                paragraph.strip_suffix('\r').unwrap_or(paragraph),
-                cells - hang,
-            ) {
-                let (from, to) = (start + row.start, start + row.end);
-                rows.push(if rows.is_empty() {
-                    self.slice(0..to)
+
+        for paragraph in full_text[paragraph_start..].split('\n') {
+            let content = paragraph.strip_suffix('\r').unwrap_or(paragraph);
+
+            for range in text::wrap(content, width - indent) {
+                let start = paragraph_start + range.start;
+                let end = paragraph_start + range.end;
+
+                let row = if rows.is_empty() {
+                    self.slice(0..end)
                 } else {
-                    Self::plain(" ".repeat(hang)).join(self.slice(from..to))
-                });
+                    Self::plain(" ".repeat(indent)).join(self.slice(start..end))
+                };
+                rows.push(row);
             }
-            start += paragraph.len() + 1;
+
+            paragraph_start += paragraph.len() + '\n'.len_utf8();
         }
+
         rows
     }
 
-    /// `ranges` are bytes of `text()`, in order.
-    pub fn highlighted(&self, ranges: &[Range<usize>]) -> Self {
-        let (whole, mut line, mut done) = (
-            self.text(),
-            Self {
-                parts: Vec::new(),
-                hang: self.hang,
-            },
-            0,
-        );
-        for range in ranges {
-            line = line
-                .join(self.slice(done..range.start))
-                .and(Role::Match, &whole[range.clone()]);
-            done = range.end;
+    /// The hanging indent is dropped if it would take more than two thirds of the width.
+    fn indent_within(&self, width: usize) -> usize {
+        if self.hanging_indent * 3 <= width * 2 {
+            self.hanging_indent
+        } else {
+            0
         }
-        line.join(self.slice(done..whole.len()))
     }
 
+    /// Marks search matches. `matches` are byte ranges of `text()`, in ascending order.
+    pub fn highlighted(&self, matches: &[Range<usize>]) -> Self {
+        let full_text = self.text();
+        let mut line = Self {
+            parts: Vec::new(),
+            hanging_indent: self.hanging_indent,
+        };
+
+        let mut copied_up_to = 0;
+        for range in matches {
+            let before_match = self.slice(copied_up_to..range.start);
+            let matched_text = &full_text[range.clone()];
+
+            line = line.join(before_match).and(Role::Match, matched_text);
+            copied_up_to = range.end;
+        }
+
+        line.join(self.slice(copied_up_to..full_text.len()))
+    }
+
+    /// A byte range of `text()`, with its roles.
     fn slice(&self, range: Range<usize>) -> Self {
-        let (mut line, mut offset) = (Self::default(), 0);
-        for (role, text) in &self.parts {
-            let inside = |at: usize| at.saturating_sub(offset).min(text.len());
-            if let Some(piece) = text
-                .get(inside(range.start)..inside(range.end))
-                .filter(|piece| !piece.is_empty())
+        let mut line = Self::default();
+        let mut part_start = 0;
+
+        for (role, part) in &self.parts {
+            let start = range.start.saturating_sub(part_start).min(part.len());
+            let end = range.end.saturating_sub(part_start).min(part.len());
+
+            if let Some(piece) = part.get(start..end)
+                && !piece.is_empty()
             {
                 line = line.and(*role, piece);
             }
-            offset += text.len();
+            part_start += part.len();
         }
+
         line
     }
+}
+
+/// Wraps each line, and returns the rows of all of them.
+pub fn wrap(lines: &[Line], width: u16) -> Vec<Line> {
+    lines
+        .iter()
+        .flat_map(|line| line.wrapped(width.into()))
+        .collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_value_wraps_under_itself_and_keeps_its_role() {
-        let rows = Line::muted("key  ")
+    fn labelled_value() -> Line {
+        Line::muted("key  ")
             .hang_here()
             .and(Role::Good, "раз два три\r\n四")
-            .wrapped(13);
-        assert_eq!(
-            rows.iter().map(Line::text).collect::<Vec<_>>(),
-            ["key  раз два ", "     три", "     四"]
-        );
-        assert_eq!(rows[1].parts[1].0, Role::Good);
+    }
+
+    #[test]
+    fn wrapped_rows_start_at_the_hanging_indent() {
+        let rows = labelled_value().wrapped(13);
+
+        let texts: Vec<String> = rows.iter().map(Line::text).collect();
+        assert_eq!(texts, ["key  раз два ", "     три", "     四"]);
+    }
+
+    #[test]
+    fn wrapped_text_keeps_its_role() {
+        let rows = labelled_value().wrapped(13);
+
+        assert_eq!(rows[1].parts[1], (Role::Good, "три".to_owned()));
     }
 }

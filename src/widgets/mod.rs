@@ -1,5 +1,6 @@
-//! The parts that every screen is made of. None of them knows what it is showing.
+//! The building blocks of every screen. None of them knows about agents, cases or writes.
 
+mod area;
 pub mod ascii;
 mod canvas;
 pub mod document;
@@ -12,10 +13,11 @@ mod text_field;
 mod theme;
 
 pub use self::{
-    canvas::{Canvas, ClickTarget, cells, dialog_width, split_bottom, split_left, split_top, wrap},
+    area::{cells, split_bottom, split_left, split_top},
+    canvas::{Canvas, ClickTarget, dialog_width},
     key::Key,
-    line::Line,
+    line::{Line, wrap},
     scroll::{Motion, Scroll},
-    text_field::{SIZE_LIMIT as FIELD_LIMIT, TextField},
+    text_field::{FIELD_LIMIT, TextField},
     theme::{Role, Theme},
 };

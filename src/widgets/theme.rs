@@ -1,4 +1,7 @@
-//! Themes: a style for each role that text can play, from `themes/` or from the user's folder of that name.
+//! Themes, which give a style to each role that text can have.
+//!
+//! The built-in themes are in the repository's `themes/` folder. A user's themes are in a folder of
+//! the same name beside the configuration file.
 
 use std::{collections::HashMap, env, path::Path};
 
@@ -11,6 +14,7 @@ use crate::{
     files,
 };
 
+/// The name and the TOML text of each built-in theme.
 const BUILT_IN: [(&str, &str); 5] = [
     ("terminal", include_str!("../../themes/terminal.toml")),
     ("dark", include_str!("../../themes/dark.toml")),
@@ -21,7 +25,11 @@ const BUILT_IN: [(&str, &str); 5] = [
     ),
     ("mono", include_str!("../../themes/mono.toml")),
 ];
+/// The theme that a user's theme extends if it does not name another.
+const DEFAULT_BASE: &str = "terminal";
+const MAX_FILE_BYTES: u64 = 64 * 1024;
 
+/// What a piece of text is for. The theme decides how each role looks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
@@ -43,173 +51,216 @@ pub enum Role {
     Code,
 }
 
+/// Which colours the terminal can show.
+#[derive(Clone, Copy, PartialEq)]
+enum ColourSupport {
+    Palette256,
+    TrueColour,
+}
+
+impl ColourSupport {
+    fn from_environment() -> Self {
+        match env::var("COLORTERM").as_deref() {
+            Ok("truecolor" | "24bit") => Self::TrueColour,
+            _ => Self::Palette256,
+        }
+    }
+}
+
+/// A style for each role.
 #[derive(Clone, Debug, Default)]
 pub struct Theme {
     styles: HashMap<Role, Style>,
 }
 
 impl Theme {
-    /// `folder` holds the user's themes, which outrank the built-in ones.
+    /// Loads the user's theme of this name from `folder`, or else the built-in one. If `NO_COLOR`
+    /// is set, the named theme is still checked for mistakes, but `mono` is used.
     pub fn load(name: &str, folder: &Path) -> Result<Self> {
-        let true_colour = env::var("COLORTERM")
-            .is_ok_and(|offer| matches!(offer.as_str(), "truecolor" | "24bit"));
         let path = folder.join(format!("{name}.toml"));
         let theme = if path.exists() {
-            let parsed = Self::parse(
-                &files::read_text(&path, 1 << 16)?,
-                Some("terminal"),
-                true_colour,
-            );
-            parsed.map_err(|error| error.context(path.display()))?
+            Self::from_file(&path)?
         } else {
             Self::built_in(name)?
         };
-        if env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
-            Self::built_in("mono")
-        } else {
-            Ok(theme)
-        }
-    }
 
-    pub fn built_in(name: &str) -> Result<Self> {
-        let (_, text) = BUILT_IN
-            .iter()
-            .find(|(known, _)| *known == name)
-            .ok_or_else(|| {
-                Error::usage(format!("no theme is named {name}")).with_hint(format!(
-                    "Built in: {}",
-                    BUILT_IN.map(|(name, _)| name).join(", ")
-                ))
-            })?;
-        Self::parse(text, None, false)
-    }
-
-    fn parse(text: &str, default_base: Option<&str>, true_colour: bool) -> Result<Self> {
-        let line = |offset: usize| {
-            text.bytes()
-                .take(offset)
-                .filter(|byte| *byte == b'\n')
-                .count()
-                + 1
-        };
-        let mut entries: HashMap<String, Spanned<String>> =
-            toml::from_str(text).map_err(|fault| {
-                Error::usage(format!(
-                    "line {}: {}",
-                    line(fault.span().unwrap_or_default().start),
-                    fault.message()
-                ))
-            })?;
-        let base = entries.remove("extends").map(Spanned::into_inner);
-        let mut theme = base
-            .as_deref()
-            .or(default_base)
-            .map_or(Ok(Self::default()), Self::built_in)?;
-        for (key, words) in entries {
-            let mistake = |fault: String| {
-                Error::usage(format!(
-                    "line {}, key {key}: {fault}",
-                    line(words.span().start)
-                ))
-            };
-            let role = Role::deserialize(key.as_str().into_deserializer());
-            let role = role.map_err(|fault: serde::de::value::Error| mistake(fault.to_string()))?;
-            theme
-                .styles
-                .insert(role, style(words.get_ref(), true_colour).map_err(mistake)?);
+        let wants_no_colour = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+        if wants_no_colour {
+            return Self::built_in("mono");
         }
+
         Ok(theme)
     }
 
+    pub fn built_in(name: &str) -> Result<Self> {
+        let Some((_, text)) = BUILT_IN.iter().find(|(known, _)| *known == name) else {
+            let known_names = BUILT_IN.map(|(known, _)| known).join(", ");
+            let error = Error::usage(format!("no theme is named {name}"));
+            return Err(error.with_hint(format!("Built in: {known_names}")));
+        };
+
+        Self::parse(text, None, ColourSupport::Palette256)
+    }
+
+    fn from_file(path: &Path) -> Result<Self> {
+        let text = files::read_text(path, MAX_FILE_BYTES)?;
+
+        Self::parse(&text, Some(DEFAULT_BASE), ColourSupport::from_environment())
+            .map_err(|error| error.context(path.display()))
+    }
+
+    /// `default_base` names the theme to extend if the text has no `extends` key.
+    fn parse(text: &str, default_base: Option<&str>, colours: ColourSupport) -> Result<Self> {
+        let mut entries = parse_entries(text)?;
+
+        let named_base = entries.remove("extends").map(Spanned::into_inner);
+        let mut theme = match named_base.as_deref().or(default_base) {
+            Some(base) => Self::built_in(base)?,
+            None => Self::default(),
+        };
+
+        for (key, words) in entries {
+            let error_here = |message: String| {
+                let line = line_number(text, words.span().start);
+                Error::usage(format!("line {line}, key {key}: {message}"))
+            };
+
+            let role = parse_role(&key).map_err(error_here)?;
+            let style = parse_style(words.get_ref(), colours).map_err(error_here)?;
+            theme.styles.insert(role, style);
+        }
+
+        Ok(theme)
+    }
+
+    /// The style of a role. Whatever the role does not set comes from the style of plain text.
     pub fn style(&self, role: Role) -> Style {
-        let own = |role| self.styles.get(&role).copied().unwrap_or_default();
-        own(Role::Text).patch(own(role))
+        let style_of = |role| self.styles.get(&role).copied().unwrap_or_default();
+
+        style_of(Role::Text).patch(style_of(role))
     }
 }
 
-fn style(words: &str, true_colour: bool) -> Result<Style, String> {
-    let (mut style, mut is_background) = (Style::new(), false);
+fn parse_entries(text: &str) -> Result<HashMap<String, Spanned<String>>> {
+    toml::from_str(text).map_err(|error| {
+        let line = line_number(text, error.span().unwrap_or_default().start);
+        Error::usage(format!("line {line}: {}", error.message()))
+    })
+}
+
+fn line_number(text: &str, byte_offset: usize) -> usize {
+    let bytes_before = text.bytes().take(byte_offset);
+
+    1 + bytes_before.filter(|byte| *byte == b'\n').count()
+}
+
+fn parse_role(name: &str) -> Result<Role, String> {
+    Role::deserialize(name.into_deserializer())
+        .map_err(|error: serde::de::value::Error| error.to_string())
+}
+
+/// Parses words such as `bold red on black`. A colour after `on` is the background.
+fn parse_style(words: &str, colours: ColourSupport) -> Result<Style, String> {
+    let mut style = Style::new();
+    let mut is_background = false;
+
     for word in words.split_whitespace() {
-        match (word, Modifier::from_name(&word.to_uppercase())) {
-            ("on", _) => is_background = true,
-            (_, Some(modifier)) => style = style.add_modifier(modifier),
-            _ => {
-                let colour = match word
-                    .parse()
-                    .map_err(|_| format!("\"{word}\" is not a colour or an attribute"))?
-                {
-                    Color::Rgb(r, g, b) if !true_colour => nearest_of_256([r, g, b]),
-                    colour => colour,
-                };
-                style = if is_background {
-                    style.bg(colour)
-                } else {
-                    style.fg(colour)
-                };
-            }
+        if word == "on" {
+            is_background = true;
+        } else if let Some(modifier) = Modifier::from_name(&word.to_uppercase()) {
+            style = style.add_modifier(modifier);
+        } else if is_background {
+            style = style.bg(parse_colour(word, colours)?);
+        } else {
+            style = style.fg(parse_colour(word, colours)?);
         }
     }
+
     Ok(style)
 }
 
-fn nearest_of_256(rgb: [u8; 3]) -> Color {
-    // The cube's levels are 0, then 95 to 255 in steps of 40.
-    let [r, g, b] = rgb.map(|level| {
-        if level < 48 {
-            0
-        } else {
-            (level.saturating_sub(35) / 40).max(1)
+fn parse_colour(word: &str, colours: ColourSupport) -> Result<Color, String> {
+    match word.parse() {
+        Ok(Color::Rgb(red, green, blue)) if colours == ColourSupport::Palette256 => {
+            Ok(nearest_in_palette(red, green, blue))
         }
-    });
-    Color::Indexed(16 + 36 * r + 6 * g + b)
+        Ok(colour) => Ok(colour),
+        Err(_) => Err(format!("\"{word}\" is not a colour or an attribute")),
+    }
+}
+
+/// The nearest colour in the 6×6×6 colour cube of the 256-colour palette.
+fn nearest_in_palette(red: u8, green: u8, blue: u8) -> Color {
+    const CUBE_START: u8 = 16;
+    const CUBE_SIDE: u8 = 6;
+
+    let red_offset = cube_coordinate(red) * CUBE_SIDE * CUBE_SIDE;
+    let green_offset = cube_coordinate(green) * CUBE_SIDE;
+    let blue_offset = cube_coordinate(blue);
+
+    Color::Indexed(CUBE_START + red_offset + green_offset + blue_offset)
+}
+
+/// The index of the nearest of the cube's six levels: 0, 95, 135, 175, 215 and 255.
+fn cube_coordinate(level: u8) -> u8 {
+    match level {
+        0..48 => 0,
+        48..115 => 1,
+        115..155 => 2,
+        155..195 => 3,
+        195..235 => 4,
+        235.. => 5,
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    const ORANGE_KEYS_ON_DARK: &str = "extends = \"dark\"\nkey = \"bold #ff8700\"";
+
     #[test]
     fn every_built_in_theme_styles_every_role() {
+        let last_role = Role::Code;
+        let role_count = last_role as usize + 1;
+
         for (name, _) in BUILT_IN {
-            assert_eq!(
-                Theme::built_in(name).unwrap().styles.len(),
-                Role::Code as usize + 1,
-                "{name}"
-            );
+            let theme = Theme::built_in(name).unwrap();
+            assert_eq!(theme.styles.len(), role_count, "{name}");
         }
-        assert!(
-            Theme::built_in("mono")
-                .unwrap()
-                .styles
-                .values()
-                .all(|style| style.fg.is_none() && style.bg.is_none())
-        );
     }
 
     #[test]
-    fn a_users_theme_extends_another_and_has_rgb_only_where_offered() {
-        let text = "extends = \"dark\"\nkey = \"bold #ff8700\"";
-        let theme = Theme::parse(text, None, false).unwrap();
-        assert_eq!(
-            theme.style(Role::Key),
-            Style::new()
-                .bold()
-                .fg(Color::Indexed(208))
-                .bg(Color::Indexed(234))
-        );
-        assert_eq!(
-            Theme::parse(text, None, true).unwrap().style(Role::Key).fg,
-            Some(Color::Rgb(255, 135, 0))
-        );
+    fn the_mono_theme_has_no_colour() {
+        let theme = Theme::built_in("mono").unwrap();
+
+        for (role, style) in theme.styles {
+            assert_eq!(style.fg, None, "{role:?}");
+            assert_eq!(style.bg, None, "{role:?}");
+        }
     }
 
     #[test]
-    fn a_mistake_names_its_line_and_key() {
-        assert!(
-            Theme::parse("\nkey = \"blod\"", None, false)
-                .unwrap_err()
-                .message
-                .starts_with("line 2, key key: \"blod\"")
-        );
+    fn a_theme_inherits_from_the_theme_that_it_extends() {
+        let theme = Theme::parse(ORANGE_KEYS_ON_DARK, None, ColourSupport::Palette256).unwrap();
+
+        let orange = Color::Indexed(208);
+        let dark_background = Color::Indexed(234);
+        let expected = Style::new().bold().fg(orange).bg(dark_background);
+        assert_eq!(theme.style(Role::Key), expected);
+    }
+
+    #[test]
+    fn an_rgb_colour_stays_exact_if_the_terminal_has_true_colour() {
+        let theme = Theme::parse(ORANGE_KEYS_ON_DARK, None, ColourSupport::TrueColour).unwrap();
+
+        assert_eq!(theme.style(Role::Key).fg, Some(Color::Rgb(255, 135, 0)));
+    }
+
+    #[test]
+    fn an_error_names_its_line_and_key() {
+        let error = Theme::parse("\nkey = \"blod\"", None, ColourSupport::Palette256).unwrap_err();
+
+        assert!(error.message.starts_with("line 2, key key: \"blod\""));
     }
 }
