@@ -12,7 +12,10 @@ use super::{
 };
 use crate::{
     error::Result,
-    model::{case::ActionKind, ids::AgentId},
+    model::{
+        case::{ActionKind, RunOutcome},
+        ids::AgentId,
+    },
     workflows::{WriteResult, chat::transcript::TranscriptUpdate},
 };
 
@@ -39,6 +42,8 @@ pub enum Broadcast {
     /// New parts of a chat turn.
     Turn(RequestId, Vec<TranscriptUpdate>),
     WriteFinished(PendingWrite, Box<WriteResult>),
+    /// The run that an agent started for this write has ended.
+    RunEnded(PendingWrite, RunOutcome),
 
     /// A line about how far a query or a write has come.
     Progress(RequestId, String),

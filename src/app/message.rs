@@ -6,10 +6,12 @@ use jiff::Timestamp;
 use ratatui::layout::Position;
 
 pub use super::old_requests::{Reply, Request};
+use super::write_description::WriteDescription;
 use crate::{
     assistant::module::gate::{Approval, Decision},
     error::{Error, Result},
     model::{
+        case::RunOutcome,
         draft::DraftKey,
         event::Cursor,
         ids::{AgentId, ConnectionId},
@@ -40,6 +42,7 @@ pub struct PendingWrite {
     pub target: WriteTarget,
     /// The action's name in the outbox.
     pub action: String,
+    pub description: WriteDescription,
     /// The key of the draft that the write came from, and the reason or text that was sent.
     pub draft: Option<(DraftKey, String)>,
 }
@@ -90,6 +93,8 @@ pub enum Message {
     /// A line about how far a query or a write has come.
     Progress(RequestId, String),
     Written(PendingWrite, Box<WriteResult>),
+    /// The run that an agent started for this write has ended.
+    RunEnded(PendingWrite, RunOutcome),
     /// The result of a [`Task::Query`].
     Reply(RequestId, AnyOutput),
     OldReply(RequestId, Result<Reply>),

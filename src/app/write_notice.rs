@@ -6,49 +6,61 @@ use super::{
     state::{State, status_line::NoticeLevel},
 };
 use crate::{
-    model::ids::ConnectionId,
+    error::Error,
     outbox::Outcome,
     widgets::{Line, Role},
     workflows::{TargetState, WriteResult},
 };
 
 pub fn show(write: &PendingWrite, result: &WriteResult, cx: &mut Context) {
-    let description = describe(write, &cx.state);
-
-    let Err(error) = result.outcome.result() else {
-        show_success(&description, result, cx);
-        return;
-    };
-
-    let hint = match result.outcome {
-        Outcome::Unknown { .. } => format!("Press {} to open the outbox", cx.state.keymap.outbox()),
-        _ => "What you typed is kept".to_owned(),
-    };
-    cx.alert(&error.context(description).with_hint(hint));
+    match result.outcome.result() {
+        Ok(_) => show_success(write, result, cx),
+        Err(error) => show_failure(write, &result.outcome, error, cx),
+    }
 }
 
-fn show_success(description: &str, result: &WriteResult, cx: &mut Context) {
+/// What the write has done and where, such as "Resolved M-1041 (mail)".
+pub fn success_text(write: &PendingWrite, state: &State) -> String {
+    let connection = connection_name(write, state);
+
+    format!("{} ({connection})", write.description.done())
+}
+
+fn show_success(write: &PendingWrite, result: &WriteResult, cx: &mut Context) {
     // A success must not cover a failure that the operator has not read.
     if cx.state.status_line.has_alert() {
         return;
     }
 
-    let mut text = format!("Done: {description}");
+    let mut text = success_text(write, &cx.state);
     if matches!(result.target_state, Some(Ok(TargetState::Settings(_)))) {
-        text += ", and read back";
+        text += ", and read them back";
     }
 
     cx.notify(Line::new(Role::Good, text), NoticeLevel::Info);
 }
 
-fn describe(write: &PendingWrite, state: &State) -> String {
-    let connection = write.connection.in_config(&state.config);
-    let name = connection.map_or("", |connection| &connection.name);
-    let preposition = if write.connection == ConnectionId::Hall {
-        "in"
+fn show_failure(write: &PendingWrite, outcome: &Outcome, error: Error, cx: &mut Context) {
+    let connection = connection_name(write, &cx.state);
+    let attempt = format!("{} ({connection})", write.description.to_do());
+
+    // A write with an unknown outcome may have landed, so the notice must not say that it failed.
+    let error = if matches!(outcome, Outcome::Unknown { .. }) {
+        let outbox_key = cx.state.keymap.outbox();
+        error
+            .context(format!("Tried to {attempt}"))
+            .with_hint(format!("Press {outbox_key} to open the outbox"))
     } else {
-        "of"
+        error
+            .context(format!("Could not {attempt}"))
+            .with_hint("What you typed is kept")
     };
 
-    format!("{} {preposition} {} on {name}", write.action, write.target)
+    cx.alert(&error);
+}
+
+fn connection_name<'a>(write: &PendingWrite, state: &'a State) -> &'a str {
+    let connection = write.connection.in_config(&state.config);
+
+    connection.map_or("", |connection| &connection.name)
 }

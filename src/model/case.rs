@@ -13,23 +13,28 @@ use super::{
 };
 use crate::{error::Error, json};
 
+/// The name in the outbox of [`ChosenAction::Decide`].
+const DECIDE_STORED_NAME: &str = "decision";
+
 /// One case, as it was when it was read.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Case {
     pub id: String,
-    /// Stands for the id on the screen, where a long id would leave no room for the title.
+    /// A short name for the screen, where a long id would leave no room for the title. The
+    /// questions of one LangGraph thread are different cases with the same label.
     pub label: String,
     /// The id that the agent's events use for this case.
     pub event_case_id: String,
-    /// A number or a string, sent back in the type in which it came.
+    /// A number or a string. A write sends it back with the same JSON type.
     pub version: Option<Value>,
     pub status: Option<String>,
     /// Whether the case belongs in the queue.
     pub is_open: bool,
     pub title: String,
+    /// The agent's short code for why it has stopped. The queue shows it as the cause.
     pub reason_code: String,
     pub created: Option<Timestamp>,
-    /// The instance of the agent that this was read from.
+    /// The instance of the agent that the case was read from.
     pub instance_id: String,
     /// What the operator may do with the case.
     pub actions: Vec<CaseAction>,
@@ -86,7 +91,7 @@ impl Section {
 #[derive(Clone, Debug, PartialEq)]
 pub struct CaseAction {
     pub kind: ActionKind,
-    /// The action's word in the footer.
+    /// The action's word in the footer, in the title of a batch, and on the status line.
     pub verb: &'static str,
     /// The start of the prompt's title. The case's label follows it.
     pub title: &'static str,
@@ -116,9 +121,10 @@ pub enum ActionInput {
     Text {
         takes_json: bool,
     },
-    /// One of the candidates. `kinds` are those that may be selected, or `None` if the agent does not say.
+    /// One of the candidates.
     Choice {
         candidates: Vec<Candidate>,
+        /// The kinds of candidate that may be selected, or `None` if the agent does not say.
         kinds: Option<Vec<String>>,
     },
     /// New values for some of these fields.
@@ -158,7 +164,7 @@ pub enum ChosenAction {
     Answer(Value),
     /// Approves every tool call of the case.
     Approve,
-    /// Rejects every tool call of the case. With no message, the agent is told the write's reason.
+    /// Rejects every tool call of the case. With no message, the agent is told the reason.
     Reject {
         message: Option<String>,
     },
@@ -210,19 +216,19 @@ impl Case {
         self.action(kind).is_some()
     }
 
+    /// The case's word for an action, such as "retry" for resuming a run that has failed.
+    pub fn verb_for(&self, kind: ActionKind) -> &'static str {
+        self.action(kind).map_or(kind.verb(), |action| action.verb)
+    }
+
     /// Whether the case offers the action, and for a selection also the kind of candidate.
     pub fn allows(&self, chosen: &ChosenAction) -> bool {
-        let Some(offered) = self.action(chosen.kind()) else {
+        if !self.offers(chosen.kind()) {
             return false;
-        };
+        }
 
-        match (chosen, &offered.input) {
-            (
-                ChosenAction::Select { kind, .. },
-                ActionInput::Choice {
-                    kinds: Some(kinds), ..
-                },
-            ) => kinds.contains(kind),
+        match (chosen, self.selectable_kinds()) {
+            (ChosenAction::Select { kind, .. }, Some(kinds)) => kinds.contains(kind),
             _ => true,
         }
     }
@@ -240,6 +246,22 @@ impl Case {
         match self.action(ActionKind::Select).map(|action| &action.input) {
             Some(ActionInput::Choice { candidates, .. }) => candidates,
             _ => &[],
+        }
+    }
+
+    /// The candidate with this id. A candidate whose kind the agent does not say fits any kind.
+    pub fn candidate(&self, kind: &str, id: &Value) -> Option<&Candidate> {
+        self.candidates().iter().find(|candidate| {
+            let fits_kind = candidate.kind.as_ref().is_none_or(|stated| stated == kind);
+            candidate.id == *id && fits_kind
+        })
+    }
+
+    /// The kinds of candidate that may be selected, or `None` if the agent does not say.
+    pub fn selectable_kinds(&self) -> Option<&[String]> {
+        match &self.action(ActionKind::Select)?.input {
+            ActionInput::Choice { kinds, .. } => kinds.as_deref(),
+            _ => None,
         }
     }
 }
@@ -274,6 +296,30 @@ impl CaseAction {
 }
 
 impl ActionKind {
+    const ALL: [Self; 8] = [
+        Self::Resolve,
+        Self::Resume,
+        Self::Select,
+        Self::Correct,
+        Self::Replace,
+        Self::Answer,
+        Self::Approve,
+        Self::Reject,
+    ];
+
+    /// The kind of a write in the outbox, from the name that [`ChosenAction::name`] gave it.
+    pub fn of_stored_write(action_name: &str) -> Option<Self> {
+        if action_name == DECIDE_STORED_NAME {
+            return Some(Self::Correct);
+        }
+
+        // The name of a selection goes on with the kind of candidate.
+        Self::ALL
+            .into_iter()
+            .find(|kind| action_name.starts_with(kind.stored_name()))
+    }
+
+    /// The usual word for the action. A case may have another.
     pub fn verb(self) -> &'static str {
         match self {
             Self::Resolve => "resolve",
@@ -287,6 +333,7 @@ impl ActionKind {
         }
     }
 
+    /// The usual start of the prompt's title.
     pub fn title(self) -> &'static str {
         match self {
             Self::Resolve => "Resolve",
@@ -300,7 +347,8 @@ impl ActionKind {
         }
     }
 
-    /// The name under which drafts and writes of this kind are stored. Changing one would strand stored drafts.
+    /// The name under which drafts and writes of this kind are stored. If a name changed, the
+    /// drafts that are stored under it could no longer be found.
     pub fn stored_name(self) -> &'static str {
         match self {
             Self::Resolve => "resolve",
@@ -314,7 +362,7 @@ impl ActionKind {
         }
     }
 
-    /// The chosen action, for the kinds that take no input. Only these can be applied to many cases at once.
+    /// The chosen action, for the kinds that take no input. Only these can be sent as a batch.
     pub fn without_input(self) -> Option<ChosenAction> {
         match self {
             Self::Resolve => Some(ChosenAction::Resolve),
@@ -344,14 +392,14 @@ impl ChosenAction {
     pub fn name(&self) -> String {
         match self {
             Self::Select { kind, .. } => format!("{}{kind}", ActionKind::Select.stored_name()),
-            Self::Decide(_) => "decision".to_owned(),
+            Self::Decide(_) => DECIDE_STORED_NAME.to_owned(),
             other => other.kind().stored_name().to_owned(),
         }
     }
 }
 
 impl CaseWrite {
-    /// A write against the case as it was read. Returns `None` if the case has no version to write against.
+    /// A write against the version of the case that was read. `None` if the case has no version.
     pub fn against(case: &Case, action: ChosenAction, actor: &str, reason: &str) -> Option<Self> {
         Some(Self {
             instance_id: case.instance_id.clone(),
@@ -370,10 +418,10 @@ impl CaseWrite {
     }
 }
 
-/// What came of the work that a write set off, on an agent that accepts a write before it has acted on it.
+/// How a run has ended. Some agents accept a write first, and act on it later in a run.
 #[derive(Clone, Debug, PartialEq)]
 pub enum RunOutcome {
-    /// The work has ended well. The text says how, as a sentence.
+    /// The run has ended well. The text says how, as a sentence.
     Ended(String),
     Failed(Error),
 }

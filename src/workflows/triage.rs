@@ -1,4 +1,5 @@
-//! Acting on a case: one write through the outbox, then a look at where the case stands.
+//! Reading cases and acting on them. An action is one write through the outbox, after which the
+//! case is read again.
 
 use std::{
     path::{Path, PathBuf},
@@ -23,8 +24,10 @@ use crate::{
     workflows::{Services, blocking, preview::OpenedFile, query::Query},
 };
 
-const DOCUMENT_LIMIT: u64 = 64 << 20;
+/// The largest file that may replace a case's document.
+const MAX_DOCUMENT_BYTES: u64 = 64 * 1024 * 1024;
 
+/// Sends one action on a case.
 pub async fn apply(
     outbox: &Outbox,
     agent: &dyn AgentBackend,
@@ -39,91 +42,115 @@ pub async fn apply(
         Ok(stored) => outbox.send(agent, stored, progress).await,
         Err(error) => Outcome::before_sending(error),
     };
+
     report(agent, &write.instance_id, &write.case_id, outcome).await
 }
 
-/// Adds the case as it now stands to the outcome, if the outcome gives a reason to look at it.
+/// Builds a write's result from its outcome and, where that is useful, the case as it is now.
 pub async fn report(
     agent: &dyn AgentBackend,
     instance_id: &str,
     case_id: &str,
     outcome: Outcome,
 ) -> WriteResult {
-    let in_reply = match &outcome {
-        Outcome::Done(reply) => agent.case_in_reply(instance_id, reply),
-        Outcome::Conflict(_)
-        | Outcome::Unknown {
-            retry_refused: true,
-            ..
-        } => None,
-        Outcome::Refused(error) if !error.needs_token() => None,
-        _ => {
-            return WriteResult {
-                outcome,
-                target_state: None,
-            };
-        }
-    };
-    let present = match in_reply {
-        Some(case) if case.id == case_id && case.version.is_some() => Ok(case),
-        _ => agent.case(case_id).await,
-    };
+    let current_case = case_after_write(agent, instance_id, case_id, &outcome).await;
+    let target_state = current_case.map(|read| read.map(Arc::new).map(TargetState::Case));
 
-    // Another instance's case of the same id says nothing about a write whose outcome is unknown.
-    let is_other_instance = present
-        .as_ref()
-        .is_ok_and(|case| case.instance_id != instance_id);
-    if is_other_instance && matches!(outcome, Outcome::Unknown { .. }) {
-        return WriteResult {
-            outcome,
-            target_state: None,
-        };
-    }
     WriteResult {
         outcome,
-        target_state: Some(present.map(|case| TargetState::Case(Arc::new(case)))),
+        target_state,
     }
 }
 
-pub fn correction_form(case: &Case) -> Form {
-    Form::new(
-        Arc::new(Schema::inferred().without_secrets()),
-        case.correctable_fields(),
-    )
+/// The case as it is after a write. `None` if the case would tell the operator nothing.
+async fn case_after_write(
+    agent: &dyn AgentBackend,
+    instance_id: &str,
+    case_id: &str,
+    outcome: &Outcome,
+) -> Option<Result<Case>> {
+    if !is_case_worth_reading(outcome) {
+        return None;
+    }
+
+    if let Outcome::Done(reply) = outcome
+        && let Some(case) = agent.case_in_reply(instance_id, reply)
+        && case.id == case_id
+        && case.version.is_some()
+    {
+        return Some(Ok(case));
+    }
+
+    let read = agent.case(case_id).await;
+
+    // Another instance's case with the same id says nothing about a write with an unknown outcome.
+    let is_other_instance = matches!(&read, Ok(case) if case.instance_id != instance_id);
+    if is_other_instance && matches!(outcome, Outcome::Unknown { .. }) {
+        return None;
+    }
+
+    Some(read)
 }
 
-/// The fields that changed. Each goes whole, since nothing says that an agent merges inside one.
+/// A case is read again only if the agent has answered the write, and has accepted the token.
+fn is_case_worth_reading(outcome: &Outcome) -> bool {
+    match outcome {
+        Outcome::Done(_) | Outcome::Conflict(_) => true,
+        Outcome::Refused(error) => !error.needs_token(),
+        Outcome::Unknown { retry_refused, .. } => *retry_refused,
+        Outcome::NotSent(_) => false,
+    }
+}
+
+/// The form in which the operator corrects a case's fields.
+pub fn correction_form(case: &Case) -> Form {
+    let schema = Schema::inferred().without_secrets();
+
+    Form::new(Arc::new(schema), case.correctable_fields())
+}
+
+/// The correction that sends the fields that were changed in the form.
+///
+/// A changed top-level field is sent whole, because an agent may not merge the values inside one.
 pub fn correction(form: &Form) -> Result<ChosenAction> {
     let mut fields = Map::new();
+
     for change in form.changes() {
-        let Some(Step::Key(key)) = change.path.0.first() else {
+        let Some(Step::Key(name)) = change.path.0.first() else {
             continue;
         };
-        let value = &form.current()[key];
+
+        let value = &form.current()[name];
         if parse::has_rounded_integer(value) {
-            return Err(Error::failed(format!("{key} {}", parse::TOO_LARGE)));
+            return Err(Error::failed(format!("{name} {}", parse::TOO_LARGE)));
         }
-        fields.insert(key.clone(), value.clone());
+
+        fields.insert(name.clone(), value.clone());
     }
+
     if fields.is_empty() {
-        return Err(Error::failed(
-            "the case has these values already, so there is nothing to send",
-        ));
+        let message = "the case has these values already, so there is nothing to send";
+        return Err(Error::failed(message));
     }
+
     Ok(ChosenAction::Correct(fields))
 }
 
+/// Reads a file, and returns the action that replaces a case's document with it.
 pub fn replacement(path: &Path) -> Result<ChosenAction> {
-    let bytes = files::read(path, DOCUMENT_LIMIT)?;
+    let bytes = files::read(path, MAX_DOCUMENT_BYTES)?;
     if bytes.is_empty() {
         return Err(Error::failed(format!("{} is empty", path.display())));
     }
-    let name = path
-        .file_name()
-        .filter(|name| *name != "-")
-        .map_or("document".into(), |name| name.to_string_lossy());
+
+    // The path "-" stands for standard input, which has no name.
+    let name = match path.file_name() {
+        Some(name) if name != "-" => name.to_string_lossy().into_owned(),
+        _ => "document".to_owned(),
+    };
+
     Ok(ChosenAction::Replace {
-        name: name.into_owned(),
+        name,
         bytes: bytes.into(),
     })
 }
@@ -189,6 +216,11 @@ impl Query for ReadReplacement {
     type Output = ChosenAction;
 
     async fn run(self, _: &Services, _: Progress<'_>) -> Result<ChosenAction> {
-        blocking(move || replacement(&files::regular(&self.path)?)).await
+        let read_file = move || {
+            let path = files::regular(&self.path)?;
+            replacement(&path)
+        };
+
+        blocking(read_file).await
     }
 }

@@ -11,6 +11,7 @@ use crate::{
         keys::{Action, KeyContext},
         message::{PendingWrite, RequestId, Task},
         state::State,
+        write_description::WriteDescription,
     },
     model::ids::ConnectionId,
     outbox::{EntryState, OutboxRow},
@@ -72,12 +73,14 @@ impl OutboxView {
                 entry.address
             ));
         };
+        let description = WriteDescription::of_stored(&entry.write, connection, &cx.state);
         let draft = entry.write.draft.map(|key| (key, entry.write.reason));
         let flight = PendingWrite {
             id: cx.new_request_id(),
             connection,
             target: entry.write.target,
             action: entry.write.action,
+            description,
             draft,
         };
         self.retrying = Some((flight.id, entry.id));

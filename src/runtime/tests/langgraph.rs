@@ -1,24 +1,33 @@
 //! An operator clears a LangGraph queue in the console, against a stand-in server.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::*;
+use super::{Emulator, drive};
 use crate::testing::langgraph::{INTERRUPT_ID, LangGraphEnv, Stop};
 
+/// The terminal's columns and rows.
 const SIZE: (u16, u16) = (140, 40);
 
+/// A request to approve, edit or reject one call of the tool `pay`.
 fn tool_call() -> Stop {
     Stop::question(json!({
         "action_requests": [{"name": "pay", "args": {"amount": 5, "account": "007"}}],
-        "review_configs": [{"action_name": "pay", "allowed_decisions": ["approve", "edit", "reject"]}],
+        "review_configs": [{
+            "action_name": "pay",
+            "allowed_decisions": ["approve", "edit", "reject"],
+        }],
     }))
 }
 
 /// What the newest run of the thread told the graph.
 fn answer_given(env: &LangGraphEnv, thread_id: &str) -> Value {
-    env.server().newest_run(thread_id)["kwargs"]["command"]["resume"][INTERRUPT_ID].clone()
+    let mut server = env.server();
+    let command = &server.newest_run(thread_id)["kwargs"]["command"];
+
+    command["resume"][INTERRUPT_ID].clone()
 }
 
+/// Waits until the console has listed this many cases, and goes to the Cases tab.
 async fn open_cases(screen: &Emulator, count: usize) {
     screen.see(&format!("Cases {count} ")).await;
     screen.keys("2");
@@ -63,7 +72,9 @@ async fn an_edited_argument_keeps_its_type() {
 
     drive(&env.console(""), SIZE, async |screen| {
         open_cases(screen, 1).await;
-        screen.keys("c<Enter>0<Enter><Ctrl-S>the invoice says 50");
+        // This adds a zero to the amount.
+        screen.keys("c<Enter>0<Enter><Ctrl-S>");
+        screen.keys("the invoice says 50");
         screen.see("pay runs with your changes").await;
         screen.keys("<Enter>");
         screen.see("The queue is clear").await;
@@ -109,6 +120,35 @@ async fn a_run_that_fails_after_it_was_accepted_is_reported() {
         open_cases(screen, 1).await;
         screen.keys("ulooks fine<Enter>");
         screen.see("then failed").await;
+        screen.see("Resumed ").await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn every_failed_run_of_a_batch_is_reported() {
+    let env = LangGraphEnv::new().await;
+    env.server().start([Stop::Breakpoint, Stop::Failure]);
+    env.server().start([Stop::Breakpoint, Stop::Failure]);
+
+    drive(&env.console(""), SIZE, async |screen| {
+        open_cases(screen, 2).await;
+        screen.keys("*ulooks fine<Enter>");
+        screen.see("2 runs failed: ").await;
+        screen.see("2 sent, but the run failed").await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_run_that_ends_well_is_reported() {
+    let env = LangGraphEnv::new().await;
+    env.server().start([Stop::Breakpoint]);
+
+    drive(&env.console(""), SIZE, async |screen| {
+        open_cases(screen, 1).await;
+        screen.keys("ulooks fine<Enter>");
+        screen.see("has finished.").await;
     })
     .await;
 }

@@ -1,4 +1,4 @@
-//! How an answer, and the decisions on tool calls, read in the prompt.
+//! How the prompt shows an answer, and the decisions on tool calls.
 
 use serde_json::Value;
 
@@ -11,72 +11,68 @@ use crate::{
     widgets::{Line, Role, document},
 };
 
-/// Everything that the action will tell the agent, besides the reason. Empty for an action that tells it nothing more.
+/// Everything that the action will tell the agent, besides the reason. This may be nothing.
 pub fn of(action: &ChosenAction, case: &Case) -> Vec<Line> {
     let requests = &case.tool_requests;
-    let for_every_call =
-        |decision: ToolDecision| decisions(requests, &vec![decision; requests.len()]);
 
-    match action {
-        ChosenAction::Answer(answer) => answer_lines(answer),
-        ChosenAction::Approve => for_every_call(ToolDecision::Approve),
-        ChosenAction::Reject { message } => for_every_call(ToolDecision::Reject {
-            message: message.clone(),
-        }),
-        ChosenAction::Decide(each) => decisions(requests, each),
+    let decisions = match action {
+        ChosenAction::Answer(answer) => return answer_lines(answer),
+        ChosenAction::Approve => vec![ToolDecision::Approve; requests.len()],
+        ChosenAction::Reject { message } => {
+            let message = message.clone();
+            vec![ToolDecision::Reject { message }; requests.len()]
+        }
+        ChosenAction::Decide(decisions) => decisions.clone(),
         _ => Vec::new(),
-    }
+    };
+
+    requests
+        .iter()
+        .zip(&decisions)
+        .flat_map(|(request, decision)| decision_lines(request, decision))
+        .collect()
 }
 
 fn answer_lines(answer: &Value) -> Vec<Line> {
     match answer {
-        Value::String(text) => vec![
-            Line::new(Role::Title, "Your answer, as text:"),
-            Line::plain(text),
-        ],
-        other => [Line::new(Role::Title, "Your answer, as JSON:")]
-            .into_iter()
-            .chain(document::raw(other))
-            .collect(),
+        Value::String(text) => under_heading("Your answer, as text:", vec![Line::plain(text)]),
+        other => under_heading("Your answer, as JSON:", document::raw(other)),
     }
 }
 
-fn decisions(requests: &[ToolRequest], decisions: &[ToolDecision]) -> Vec<Line> {
-    let mut lines = Vec::new();
+fn decision_lines(request: &ToolRequest, decision: &ToolDecision) -> Vec<Line> {
+    let tool = &request.name;
+    let requested = Value::Object(request.arguments.clone());
 
-    for (request, decision) in requests.iter().zip(decisions) {
-        let name = &request.name;
-        let asked = Value::Object(request.arguments.clone());
+    match decision {
+        ToolDecision::Approve => {
+            under_heading(&format!("{tool} runs with:"), document::fields(&requested))
+        }
+        ToolDecision::Edit(arguments) => {
+            let edited = Value::Object(arguments.clone());
+            let mut body = document::changes(&json::fine_changes(&requested, &edited));
+            body.extend(document::fields(&edited));
 
-        match decision {
-            ToolDecision::Approve => {
-                lines.push(Line::new(Role::Title, format!("{name} runs with:")));
-                lines.extend(document::fields(&asked));
-            }
-            ToolDecision::Edit(arguments) => {
-                let edited = Value::Object(arguments.clone());
-                lines.push(Line::new(
-                    Role::Title,
-                    format!("{name} runs with your changes:"),
-                ));
-                lines.extend(document::changes(&json::fine_changes(&asked, &edited)));
-                lines.extend(document::fields(&edited));
-            }
-            ToolDecision::Reject { message } => {
-                lines.push(Line::new(
-                    Role::Title,
-                    format!("{name} is rejected, and does not run."),
-                ));
-                lines.extend(message.iter().map(Line::plain));
-            }
-            ToolDecision::Respond { message } => {
-                lines.push(Line::new(
-                    Role::Title,
-                    format!("{name} does not run. Its result is:"),
-                ));
-                lines.push(Line::plain(message));
-            }
+            under_heading(&format!("{tool} runs with your changes:"), body)
+        }
+        ToolDecision::Reject { message } => {
+            let body = match message {
+                Some(message) => vec![Line::plain(message)],
+                None => Vec::new(),
+            };
+
+            under_heading(&format!("{tool} is rejected, and does not run."), body)
+        }
+        ToolDecision::Respond { message } => {
+            let body = vec![Line::plain(message)];
+
+            under_heading(&format!("{tool} does not run. Its result is:"), body)
         }
     }
-    lines
+}
+
+fn under_heading(heading: &str, mut body: Vec<Line>) -> Vec<Line> {
+    body.insert(0, Line::new(Role::Title, heading));
+
+    body
 }

@@ -1,4 +1,7 @@
-//! The one queue across all agents: its order, its selection and its marks. All are by id, never by position.
+//! The rows of the Cases tab, from all agents: their order, the selection and the marks.
+//!
+//! The selection and the marks follow a case by its identity, so a refresh never moves them to
+//! another case unnoticed.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -8,174 +11,247 @@ use std::{
 use jiff::Timestamp;
 
 use crate::{
-    app::state::{State, remote::Remote},
+    app::{
+        components::list_detail::follow_selection,
+        state::{State, remote::Remote},
+    },
     model::{
-        case::{Case, Listing},
-        ids::AgentId,
+        case::{ActionKind, Case, Listing},
+        ids::{AgentId, ByAgent},
     },
     widgets::table::Column,
     workflows::filter::FilterQuery,
 };
 
-/// A case as it was at one moment.
+const MARK_WIDTH: usize = 1;
+const AGE_WIDTH: usize = 3;
+const MAX_LABEL_WIDTH: usize = 22;
+const MAX_AGENT_WIDTH: usize = 12;
+const MAX_CAUSE_WIDTH: usize = 20;
+
+/// One reading of a case, and the agent that it was read from.
 #[derive(Clone, Debug)]
-pub struct Item {
+pub struct AgentCase {
     pub agent: AgentId,
     pub case: Arc<Case>,
 }
 
-impl Item {
-    pub fn is(&self, other: &Self) -> bool {
+/// What tells one case from another. Two agents, or two instances of one, may use the same id.
+#[derive(PartialEq, Eq, Hash)]
+struct CaseIdentity<'a> {
+    agent: AgentId,
+    instance_id: &'a str,
+    case_id: &'a str,
+}
+
+impl AgentCase {
+    /// Whether both are readings of the same case, at any version.
+    pub fn is_same_case(&self, other: &Self) -> bool {
         self.identity() == other.identity()
     }
 
-    fn identity(&self) -> (AgentId, &str, &str) {
-        (self.agent, &self.case.instance_id, &self.case.id)
+    /// Whether this console is sending a write to the case.
+    pub fn is_being_written(&self, state: &State) -> bool {
+        state.outbox.is_sending(self.agent, &self.case.target())
+    }
+
+    /// Whether any console has sent the case a write whose outcome is not known.
+    pub fn has_unsettled_write(&self, state: &State) -> bool {
+        let target = self.case.target();
+
+        state.unsettled_write(self.agent, &target).is_some()
+    }
+
+    fn identity(&self) -> CaseIdentity<'_> {
+        CaseIdentity {
+            agent: self.agent,
+            instance_id: &self.case.instance_id,
+            case_id: &self.case.id,
+        }
     }
 }
 
-pub fn has_changed(read: &Case, present: &Case) -> bool {
-    read.instance_id != present.instance_id
-        || (present.version.is_some() && read.version != present.version)
-}
-
+/// The order of the rows.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Sort {
+pub enum SortOrder {
     #[default]
     Oldest,
     Newest,
     Agent,
-    ReasonCode,
+    Cause,
     Title,
 }
 
-pub const SORTS: [(Sort, &str); 5] = [
-    (Sort::Oldest, "oldest first"),
-    (Sort::Newest, "newest first"),
-    (Sort::Agent, "by agent"),
-    (Sort::ReasonCode, "by reason code"),
-    (Sort::Title, "by title"),
-];
+impl SortOrder {
+    pub const ALL: [Self; 5] = [
+        Self::Oldest,
+        Self::Newest,
+        Self::Agent,
+        Self::Cause,
+        Self::Title,
+    ];
 
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Oldest => "oldest first",
+            Self::Newest => "newest first",
+            Self::Agent => "by agent",
+            Self::Cause => "by cause",
+            Self::Title => "by title",
+        }
+    }
+
+    /// Rows that are equal in this order stay oldest first.
+    fn sort(self, rows: &mut [AgentCase]) {
+        rows.sort_by_key(|row| row.case.created.unwrap_or(Timestamp::MAX));
+
+        match self {
+            Self::Oldest => {}
+            Self::Newest => rows.reverse(),
+            Self::Agent => rows.sort_by_key(|row| row.agent),
+            Self::Cause => rows.sort_by(|a, b| a.case.reason_code.cmp(&b.case.reason_code)),
+            Self::Title => rows.sort_by_cached_key(|row| row.case.title.to_lowercase()),
+        }
+    }
+}
+
+/// The cases that pass the filter, in order, with the selection and the marks.
 #[derive(Default)]
 pub struct Queue {
-    pub rows: Vec<Item>,
-    /// Before the filter.
-    pub total: usize,
+    pub rows: Vec<AgentCase>,
+    pub unfiltered_count: usize,
     pub columns: Vec<Column>,
-    pub index: usize,
-    /// The selected case as it was when the operator came to it.
-    pub read: Option<Item>,
-    /// Each as it was when it was marked.
-    pub marks: Vec<Item>,
-    pub sort: Sort,
+    pub order: SortOrder,
+    pub selected_index: usize,
+    /// The selected case as it was when the operator selected it. Later changes are pointed out.
+    pub selected_as_read: Option<AgentCase>,
+    /// Each marked case as it was when the operator marked it.
+    pub marks: Vec<AgentCase>,
 }
 
 impl Queue {
-    pub fn selected(&self) -> Option<&Item> {
-        self.rows.get(self.index)
+    pub fn selected(&self) -> Option<&AgentCase> {
+        self.rows.get(self.selected_index)
     }
 
+    /// Selects a row. An index past the end selects the last row.
     pub fn select(&mut self, index: usize) {
-        self.index = index.min(self.rows.len().saturating_sub(1));
-        if !self
-            .read
-            .as_ref()
-            .zip(self.selected())
-            .is_some_and(|(read, selected)| read.is(selected))
-        {
-            self.read = self.selected().cloned();
+        self.selected_index = index.min(self.rows.len().saturating_sub(1));
+
+        let is_same_case = match (&self.selected_as_read, self.selected()) {
+            (Some(before), Some(selected)) => before.is_same_case(selected),
+            _ => false,
+        };
+        if !is_same_case {
+            self.selected_as_read = self.selected().cloned();
         }
     }
 
-    pub fn mark_of(&self, item: &Item) -> Option<&Item> {
-        self.marks.iter().find(|mark| mark.is(item))
+    pub fn position_of(&self, agent: AgentId, case_id: &str) -> Option<usize> {
+        self.rows
+            .iter()
+            .position(|row| row.agent == agent && row.case.id == case_id)
     }
 
-    /// Unmarks the cases that have left the queue, and returns one of them.
-    pub fn drop_lost_marks(&mut self, state: &State) -> Option<Item> {
-        self.marks.first()?;
-        let queued = state.agents.with_ids().flat_map(|(index, agent)| {
-            agent
-                .queue
-                .cases()
-                .iter()
-                .map(move |case| (index, &case.id))
+    /// The case as it was when it was marked, or `None` if it is not marked.
+    pub fn mark_of(&self, row: &AgentCase) -> Option<&AgentCase> {
+        self.marks.iter().find(|mark| mark.is_same_case(row))
+    }
+
+    /// The word for an action on the marked cases. It is the word of those that offer the action
+    /// if they all agree, and otherwise the usual word.
+    pub fn verb_for_marks(&self, kind: ActionKind) -> &'static str {
+        let mut actions = self.marks.iter().filter_map(|mark| mark.case.action(kind));
+        let Some(first) = actions.next() else {
+            return kind.verb();
+        };
+
+        let all_agree = actions.all(|action| action.verb == first.verb);
+        if all_agree { first.verb } else { kind.verb() }
+    }
+
+    /// Unmarks the cases that have left their agent's queue, and returns the last of them.
+    pub fn unmark_departed_cases(&mut self, state: &State) -> Option<AgentCase> {
+        if self.marks.is_empty() {
+            return None;
+        }
+
+        let queued_ids: ByAgent<HashSet<&str>> = state.agents.map(|agent| {
+            let cases = state.agents[agent].queue.cases();
+            cases.iter().map(|case| case.id.as_str()).collect()
         });
-        let queued: HashSet<_> = queued.collect();
+
         self.marks
-            .extract_if(.., |mark| !queued.contains(&(mark.agent, &mark.case.id)))
+            .extract_if(.., |mark| {
+                !queued_ids[mark.agent].contains(mark.case.id.as_str())
+            })
             .last()
     }
 
-    /// Returns the selected case if it is no longer among the rows. The selection is then on its nearest neighbour.
+    /// Replaces the rows. If the selected case is not among the new rows, its nearest neighbour is
+    /// selected, and the case that was selected is returned.
     pub fn rebuild(
         &mut self,
-        listings: &[&Remote<Listing>],
-        query: &FilterQuery,
+        listings: &ByAgent<&Remote<Listing>>,
+        filter: &FilterQuery,
         state: &State,
-    ) -> Option<Item> {
-        let old = std::mem::take(&mut self.rows);
-        let all = state
-            .agents
-            .ids()
-            .zip(listings)
-            .flat_map(|(agent, listing)| {
-                listing.cases().iter().map(move |case| Item {
-                    agent,
-                    case: case.clone(),
-                })
-            });
-        self.rows = all
-            .filter(|item| {
-                query.matches(
-                    &item.case.raw,
-                    &[("agent", state.agents[item.agent].name())],
-                )
-            })
-            .collect();
-        self.total = listings.iter().map(|listing| listing.cases().len()).sum();
-        self.rows
-            .sort_by_key(|item| item.case.created.unwrap_or(Timestamp::MAX));
-        match self.sort {
-            Sort::Oldest => {}
-            Sort::Newest => self.rows.reverse(),
-            Sort::Agent => self.rows.sort_by_key(|item| item.agent),
-            Sort::ReasonCode => self
-                .rows
-                .sort_by(|a, b| a.case.reason_code.cmp(&b.case.reason_code)),
-            Sort::Title => self
-                .rows
-                .sort_by_cached_key(|item| item.case.title.to_lowercase()),
+    ) -> Option<AgentCase> {
+        let mut new_rows = matching_rows(listings, filter, state);
+        self.order.sort(&mut new_rows);
+
+        let mut new_positions = HashMap::with_capacity(new_rows.len());
+        for (position, row) in new_rows.iter().enumerate() {
+            new_positions.insert(row.identity(), position);
         }
-        self.columns = vec![
-            Column::fixed("", 1),
-            Column::fitting("case", self.rows.iter().map(|item| &item.case.label), 22),
-            Column::fixed("age", 3),
-            Column::fitting("agent", state.agents.iter().map(|agent| agent.name()), 12)
-                .only_if(state.agents.len() > 1),
-            Column::flexible("title"),
-            Column::fitting(
-                "reason code",
-                self.rows.iter().map(|item| &item.case.reason_code),
-                20,
-            )
-            .optional(),
-        ];
-        let places: HashMap<_, _> = self
-            .rows
-            .iter()
-            .enumerate()
-            .map(|(index, item)| (item.identity(), index))
-            .collect();
-        let place = |item: &Item| places.get(&item.identity()).copied();
-        let (before, from) = old.split_at(self.index.min(old.len()));
-        let gone = from
-            .first()
-            .filter(|selected| place(selected).is_none())
+        let new_position = |old_row: &AgentCase| new_positions.get(&old_row.identity()).copied();
+
+        let new_index = follow_selection(&self.rows, self.selected_index, new_position);
+        let lost_selection = self
+            .selected()
+            .filter(|selected| new_position(selected).is_none())
             .cloned();
-        let index = from.iter().chain(before.iter().rev()).find_map(place);
-        self.select(index.unwrap_or(0));
-        gone
+
+        self.unfiltered_count = listings.iter().map(|listing| listing.cases().len()).sum();
+        self.columns = columns_for(&new_rows, state);
+        self.rows = new_rows;
+        self.select(new_index.unwrap_or(0));
+
+        lost_selection
     }
+}
+
+fn matching_rows(
+    listings: &ByAgent<&Remote<Listing>>,
+    filter: &FilterQuery,
+    state: &State,
+) -> Vec<AgentCase> {
+    let mut rows = Vec::new();
+
+    for (agent, listing) in listings.with_ids() {
+        let extra_fields = [("agent", state.agents[agent].name())];
+
+        for case in listing.cases() {
+            if filter.matches(&case.raw, &extra_fields) {
+                let case = case.clone();
+                rows.push(AgentCase { agent, case });
+            }
+        }
+    }
+
+    rows
+}
+
+fn columns_for(rows: &[AgentCase], state: &State) -> Vec<Column> {
+    let labels = rows.iter().map(|row| &row.case.label);
+    let agent_names = state.agents.iter().map(|agent| agent.name());
+    let causes = rows.iter().map(|row| &row.case.reason_code);
+
+    vec![
+        Column::fixed("", MARK_WIDTH),
+        Column::fitting("case", labels, MAX_LABEL_WIDTH),
+        Column::fixed("age", AGE_WIDTH),
+        Column::fitting("agent", agent_names, MAX_AGENT_WIDTH).only_if(state.agents.len() > 1),
+        Column::flexible("title"),
+        Column::fitting("cause", causes, MAX_CAUSE_WIDTH).optional(),
+    ]
 }

@@ -1,0 +1,166 @@
+//! Draws the prompt: the description of the write, the text field below it, and then the status.
+
+use ratatui::layout::Rect;
+
+use super::{Phase, PromptInput, WritePrompt};
+use crate::{
+    app::{keys::Action, state::State, write_description::WriteDescription},
+    widgets::{Canvas, Line, Motion, Role, cells, dialog_width, split_bottom, wrap},
+};
+
+const WIDTH: u16 = 96;
+const MOST_REASON_ROWS: usize = 4;
+const FEWEST_TEXT_ROWS: usize = 3;
+const MOST_TEXT_ROWS: usize = 12;
+
+impl WritePrompt {
+    pub(super) fn draw_prompt(&self, canvas: &mut Canvas, area: Rect, state: &State) {
+        let width = dialog_width(area, if self.docked { u16::MAX } else { WIDTH });
+        let description = wrap(&self.description_lines(state), width);
+        let status = wrap(&self.status_lines(state), width);
+        let label = self.field_label();
+        let mut field_rows = self.field_rows(width.saturating_sub(cells(label.width())), area);
+
+        let height = if self.docked {
+            area.height.into()
+        } else {
+            description.len() + self.gap_rows() + field_rows + status.len()
+        };
+        let inner = canvas.dialog(area, &self.intent.title(), width, height);
+
+        let status_rows = status.len().min(usize::from(inner.height) / 2);
+        let (above_status, status_area) = split_bottom(inner, status_rows);
+
+        // The field of a docked prompt takes all the rows that the description leaves.
+        if self.docked {
+            let spare_rows = usize::from(above_status.height).saturating_sub(description.len());
+            field_rows = field_rows.max(spare_rows);
+        }
+        let (description_area, field_area) = split_bottom(above_status, field_rows);
+
+        self.draw_description(canvas, description_area, &description, state);
+        canvas.paragraph(status_area, &status);
+        self.field
+            .draw_labelled(canvas, field_area, &label, self.is_editing());
+    }
+
+    /// If the rows do not fit, the last row of the area says how to scroll.
+    fn draw_description(&self, canvas: &mut Canvas, area: Rect, rows: &[Line], state: &State) {
+        let fits = rows.len() + self.gap_rows() <= usize::from(area.height);
+        if fits {
+            let (rows_area, _gap) = split_bottom(area, self.gap_rows());
+            canvas.scrolled_rows(rows_area, rows, &self.scroll);
+            return;
+        }
+
+        let key_for = |motion| state.keymap.key(self.key_context(), Action::Move(motion));
+        let hint = format!(
+            "There is more: {}, {}",
+            key_for(Motion::PageDown),
+            key_for(Motion::PageUp)
+        );
+
+        let (rows_area, hint_area) = split_bottom(area, 1);
+        canvas.scrolled_rows(rows_area, rows, &self.scroll);
+        canvas.right_aligned(hint_area, 0, &Line::new(Role::Key, hint));
+    }
+
+    /// The blank rows between the description and the field.
+    fn gap_rows(&self) -> usize {
+        if self.docked { 0 } else { 1 }
+    }
+
+    fn description_lines(&self, state: &State) -> Vec<Line> {
+        let mut lines = self.intent.describe(state);
+
+        if self.is_editing()
+            && let Some(warning) = self.earlier_write_warning(state)
+        {
+            lines.insert(0, warning);
+        }
+
+        lines
+    }
+
+    fn earlier_write_warning(&self, state: &State) -> Option<Line> {
+        let (connection, target) = self.intent.target(state)?;
+        let earlier = state.unsettled_write(connection, &target)?;
+
+        let description = WriteDescription::of_stored(&earlier.entry.write, connection, state);
+        let condition = if earlier.being_sent {
+            "is being sent"
+        } else {
+            "has an unknown outcome"
+        };
+        let warning = format!(
+            "! An earlier write (number {}, to {}) {condition}.",
+            earlier.entry.id,
+            description.to_do()
+        );
+
+        Some(Line::new(Role::Warning, warning))
+    }
+
+    fn status_lines(&self, state: &State) -> Vec<Line> {
+        if matches!(self.phase, Phase::BatchFinished) {
+            return vec![self.intent.batch_summary(state)];
+        }
+
+        if self.is_editing()
+            && let Some(obstacle) = self.intent.obstacle(state)
+        {
+            return self.status_with_obstacle(&obstacle, state);
+        }
+
+        if self.status.parts.is_empty() {
+            let send = self.send_key(state);
+            let leave = state.keymap.leave();
+            let hint = format!("{send} sends. {leave} closes this and keeps what you typed.");
+            return vec![Line::muted(hint)];
+        }
+
+        vec![self.status.clone()]
+    }
+
+    fn status_with_obstacle(&self, obstacle: &str, state: &State) -> Vec<Line> {
+        let is_in_status = self.status.text().contains(obstacle);
+        if is_in_status {
+            return vec![self.status.clone()];
+        }
+
+        // After a claim, the status advises to try again or to overrule. Neither can help now.
+        let status = if self.claims.stopped_last_attempt() {
+            self.nothing_was_written(state)
+        } else {
+            self.status.clone()
+        };
+        let refusal = Line::new(Role::Error, format!("This cannot be sent: {obstacle}."));
+
+        vec![status, refusal]
+    }
+
+    fn field_label(&self) -> Line {
+        let label = match self.intent.input() {
+            PromptInput::Reason => "Reason: ".to_owned(),
+            PromptInput::Text(label) => format!("{label}: "),
+            PromptInput::Nothing => String::new(),
+        };
+
+        Line::new(Role::Title, label)
+    }
+
+    /// The field grows with its text, within limits.
+    fn field_rows(&self, field_width: u16, area: Rect) -> usize {
+        let needed = self.field.height(field_width);
+
+        match self.intent.input() {
+            PromptInput::Reason => needed.clamp(1, MOST_REASON_ROWS),
+            PromptInput::Text(_) => {
+                let third_of_area = usize::from(area.height) / 3;
+                let most = third_of_area.clamp(FEWEST_TEXT_ROWS, MOST_TEXT_ROWS);
+                needed.clamp(FEWEST_TEXT_ROWS, most)
+            }
+            PromptInput::Nothing => 0,
+        }
+    }
+}

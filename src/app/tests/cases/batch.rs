@@ -1,0 +1,103 @@
+//! One action on all the marked cases.
+
+use super::{AMOUNT, VERSION, app_with, app_with_abc, assert_nothing_sent, resolved, sent_writes};
+use crate::{
+    app::tests::{MAIL, TestApp, case, conflict, done},
+    error::Error,
+    outbox::Outcome,
+};
+
+/// A, B and C are marked, the filter shows only C, and B has changed since it was marked.
+fn app_with_hidden_and_changed_marks() -> TestApp {
+    let mut app = app_with_abc();
+    app.keys("<Space><Space><Space>/id:C<Enter>");
+
+    let cases = vec![
+        case("A", VERSION, AMOUNT),
+        case("B", VERSION + 1, 7),
+        case("C", VERSION, AMOUNT),
+    ];
+    app.list(MAIL, Ok(cases));
+
+    app
+}
+
+/// A batch of the cases 0 to 9 has just been confirmed.
+fn app_sending_ten() -> TestApp {
+    let cases = (0..10).map(|id| case(&id.to_string(), VERSION, AMOUNT));
+    let mut app = app_with(cases.collect());
+    app.keys("*rall<Enter>");
+
+    app
+}
+
+#[test]
+fn a_batch_lists_hidden_marks_and_skips_a_case_that_has_changed() {
+    let mut app = app_with_hidden_and_changed_marks();
+
+    app.keys("rall checked");
+    app.see("A · version 3  hidden by the filter");
+    app.read("B · version 3  skipped: it changed after it was marked");
+    app.keys("<Enter><Enter>");
+
+    let sent = sent_writes(&mut app);
+    let case_ids: Vec<&str> = sent.iter().map(|write| &*write.request.case_id).collect();
+    assert_eq!(case_ids, ["A", "C"]);
+}
+
+#[test]
+fn a_batch_reports_each_result_and_leaves_the_unwritten_cases_marked() {
+    let mut app = app_with_hidden_and_changed_marks();
+    app.keys("rall checked");
+    app.read("skipped");
+    app.keys("<Enter>");
+    let sent = sent_writes(&mut app);
+
+    app.settle(&sent[0].pending, done(), resolved("A"));
+    app.settle(
+        &sent[1].pending,
+        Outcome::Refused(Error::failed("locked")),
+        None,
+    );
+    // This comes too soon after the results to close the prompt.
+    app.keys("<Enter>");
+
+    app.see("A · version 3  done");
+    app.see("C · version 3  locked");
+    app.see("2 marked");
+}
+
+#[test]
+fn a_batch_leaves_four_writes_at_a_time() {
+    let mut app = app_sending_ten();
+
+    let sent = sent_writes(&mut app);
+    assert_eq!(sent.len(), 4);
+
+    app.settle(&sent[0].pending, done(), resolved("0"));
+    assert_eq!(sent_writes(&mut app).len(), 1);
+}
+
+#[test]
+fn closing_the_prompt_stops_the_rest_of_a_batch() {
+    let mut app = app_sending_ten();
+    let sent = sent_writes(&mut app);
+
+    app.keys("<Esc>");
+    app.see("Stopped: 6 cases not sent");
+
+    app.settle(&sent[0].pending, done(), resolved("0"));
+    assert_nothing_sent(&mut app);
+}
+
+#[test]
+fn a_later_success_does_not_cover_the_failure_of_a_closed_batch() {
+    let mut app = app_sending_ten();
+    let sent = sent_writes(&mut app);
+    app.keys("<Esc>");
+
+    app.settle(&sent[1].pending, conflict(), None);
+    app.settle(&sent[2].pending, done(), resolved("2"));
+
+    app.see("Could not resolve 1 (mail): version conflict");
+}

@@ -1,0 +1,171 @@
+//! The list of cases: what it shows, and which case is selected.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::{app_with_abc, assert_not_shown, cases_named, only_write, resolved};
+use crate::{
+    app::{
+        message::{Effect, Message},
+        tests::{BILLING, MAIL, TestApp, case, case_from, done},
+    },
+    error::Error,
+    model::case::{Case, Listing},
+    workflows::{
+        triage::{ListCases, ReadCase},
+        watch::AgentUpdate,
+    },
+};
+
+fn listing(cases: Vec<Arc<Case>>) -> Listing {
+    Listing {
+        cases,
+        incomplete: None,
+    }
+}
+
+#[test]
+fn a_new_row_above_does_not_move_the_selection() {
+    let mut app = app_with_abc();
+    app.keys("j");
+
+    app.list(MAIL, Ok(cases_named(&["Z", "A", "B", "C"])));
+    app.list(BILLING, Ok(vec![case("B", 8, 0)]));
+    app.keys("rok<Enter>");
+
+    let write = only_write(&mut app);
+    assert_eq!(write.pending.connection, MAIL.into());
+    assert_eq!(write.request.case_id, "B");
+}
+
+#[test]
+fn one_id_on_two_agents_is_two_cases() {
+    let mut app = app_with_abc();
+    app.list(BILLING, Ok(vec![case("B", 8, 0)]));
+    app.keys("jrok<Enter><Esc>");
+    only_write(&mut app);
+
+    app.keys("/agent:billing<Enter>rok<Enter>");
+
+    let write = only_write(&mut app);
+    assert_eq!(write.pending.connection, BILLING.into());
+    assert_eq!(write.request.version, 8);
+}
+
+#[test]
+fn a_success_selects_the_next_case() {
+    let mut app = app_with_abc();
+    app.keys("j");
+
+    for id in ["B", "C", "A"] {
+        app.keys("rok<Enter>");
+
+        let write = only_write(&mut app);
+        assert_eq!(write.request.case_id, id);
+        assert_eq!(write.request.reason, "ok");
+        app.settle(&write.pending, done(), resolved(id));
+    }
+}
+
+#[test]
+fn a_reading_that_began_before_the_queue_was_cleared_brings_no_case_back() {
+    let mut app = app_with_abc();
+    for id in ["A", "B", "C"] {
+        app.keys("rok<Enter>");
+        let write = only_write(&mut app);
+        app.settle(&write.pending, done(), resolved(id));
+    }
+
+    let old_reading = AgentUpdate::Cases {
+        asked: Timestamp::UNIX_EPOCH,
+        listing: Ok(listing(cases_named(&["A", "B", "C"]))),
+    };
+    app.send(Message::Watch(MAIL, old_reading));
+    app.keys("r");
+
+    app.see("The queue is clear");
+    assert!(app.console.dialogs.is_empty());
+}
+
+#[test]
+fn only_a_new_case_rings_the_bell() {
+    let mut app = TestApp::new("bell = true");
+    app.list(MAIL, Ok(cases_named(&["A", "B", "C"])));
+    app.effects.clear();
+
+    app.list(MAIL, Ok(cases_named(&["B", "C"])));
+    app.list(BILLING, Err(Error::failed("cannot connect")));
+    assert!(app.effects.is_empty());
+
+    app.list(MAIL, Ok(cases_named(&["A", "B", "C"])));
+    assert!(matches!(app.effects[..], [Effect::Bell]));
+}
+
+#[test]
+fn the_count_says_when_an_agent_could_not_be_read() {
+    let mut app = app_with_abc();
+
+    app.list(BILLING, Err(Error::failed("cannot connect")));
+
+    app.see("2 Cases 3+");
+    app.see("3, incomplete");
+    app.see("billing: cannot connect");
+}
+
+#[test]
+fn the_reason_code_is_headed_cause() {
+    let mut app = TestApp::new("");
+    let json = json!({"id": "A", "version": 1, "reason_code": "ambiguous"});
+    app.size = (200, 36);
+    app.list(MAIL, Ok(vec![case_from(&json)]));
+
+    app.keys("2");
+
+    app.see(" cause ");
+    assert_not_shown(&mut app, "reason code");
+}
+
+#[test]
+fn a_summary_with_no_version_is_acted_on_only_once_it_has_been_read_in_full() {
+    let mut app = TestApp::new("");
+    app.list(MAIL, Ok(vec![case_from(&json!({"id": "A"}))]));
+
+    app.keys("2r");
+    app.see("Set case_version under [agents.mail.dialect]");
+
+    app.reply::<ReadCase>(Ok(case("A", 5, 1)));
+    app.keys("rok<Enter>");
+    assert_eq!(only_write(&mut app).request.version, 5);
+}
+
+#[test]
+fn a_late_list_of_another_status_is_dropped() {
+    let mut app = app_with_abc();
+    app.keys("tj<Enter>");
+    let (first_query, _) = app.take_query::<ListCases>();
+    app.keys("tj<Enter>");
+
+    app.reply::<ListCases>(Ok(listing(cases_named(&["wanted"]))));
+    app.reply_to::<ListCases>(first_query, Ok(listing(cases_named(&["late"]))));
+
+    app.see("Resolved cases");
+    app.see("wanted");
+    assert_not_shown(&mut app, "late");
+}
+
+#[test]
+fn the_status_key_is_offered_only_if_there_is_another_status() {
+    let mut app = app_with_abc();
+    app.size = (200, 36);
+    app.see("t status");
+
+    for agent in app.console.cx.state.agents.iter_mut() {
+        agent.info.value.as_mut().unwrap().case_statuses.truncate(1);
+    }
+    app.keys("t");
+
+    assert_not_shown(&mut app, "t status");
+    assert!(app.console.dialogs.is_empty());
+}

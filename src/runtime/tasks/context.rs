@@ -1,0 +1,81 @@
+//! What the background tasks share: the services, the way to the app, and ways to wake each other.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::sync::{Mutex, mpsc};
+
+use super::hall_watch::HallWatch;
+use crate::{
+    app::message::{Message, RequestId},
+    model::ids::ByAgent,
+    outbox::OutboxRow,
+    workflows::{Services, watch::Wakers},
+};
+
+/// How often the store is read. Another console's writes and drafts appear here within this time.
+pub const STORE_POLL_INTERVAL: Duration = Duration::from_secs(2);
+/// How many settled writes the app is given, besides all the unknown ones.
+const SETTLED_WRITES_SHOWN: u32 = 200;
+
+/// The state that every background task is handed.
+pub struct TaskContext {
+    pub services: Services,
+    pub messages: mpsc::Sender<Message>,
+    pub wakers: ByAgent<Arc<Wakers>>,
+    pub hall: Option<HallWatch>,
+    /// The outbox as the app last received it. The lock is held from reading the outbox until it
+    /// has been sent, so that an older list never follows a newer one.
+    published_outbox: Mutex<Vec<OutboxRow>>,
+}
+
+impl TaskContext {
+    pub fn new(services: &Services, messages: mpsc::Sender<Message>) -> Self {
+        let watch_hall = |hall| HallWatch::new(hall, services.outbox.clone(), messages.clone());
+        let hall = services.hall.clone().map(watch_hall);
+
+        Self {
+            services: services.clone(),
+            messages,
+            wakers: services.agents.map(|_| Arc::default()),
+            hall,
+            published_outbox: Mutex::default(),
+        }
+    }
+
+    pub async fn send(&self, message: Message) {
+        // Sending fails only when the console is ending.
+        let _ = self.messages.send(message).await;
+    }
+
+    /// A line of progress is not worth waiting for, so it is dropped if the app is busy.
+    pub fn send_progress(&self, id: RequestId, text: String) {
+        let _ = self.messages.try_send(Message::Progress(id, text));
+    }
+
+    /// Sends the outbox to the app, if it has changed.
+    pub async fn publish_outbox(&self) {
+        let mut published = self.published_outbox.lock().await;
+        let Ok(rows) = self.services.outbox.list(SETTLED_WRITES_SHOWN).await else {
+            return;
+        };
+
+        if rows != *published {
+            published.clone_from(&rows);
+            self.send(Message::Outbox(rows)).await;
+        }
+    }
+
+    /// Wakes every watcher, including those that have paused because a token was refused.
+    pub fn poll_everything_now(&self) {
+        for http in self.services.connections() {
+            http.token.end_pause();
+        }
+
+        if let Some(hall) = &self.hall {
+            hall.refresh();
+        }
+        for wakers in self.wakers.iter() {
+            wakers.refresh();
+        }
+    }
+}

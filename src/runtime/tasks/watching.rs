@@ -1,0 +1,86 @@
+//! Starts a watcher for each connection, and watches the store for other consoles' changes.
+
+use std::sync::Arc;
+
+use tokio::{task::JoinSet, time::sleep};
+
+use super::{
+    context::{STORE_POLL_INTERVAL, TaskContext},
+    operation_watch,
+};
+use crate::{
+    app::message::Message,
+    error::Result,
+    model::{event::FeedStart, ids::AgentId},
+    store::drafts::StoredDrafts,
+    workflows::watch::AgentWatcher,
+};
+
+/// How many of an agent's earlier events are read at the start.
+const RECENT_EVENTS: usize = 300;
+
+/// Runs until it is aborted, which also aborts every watcher.
+pub async fn watch_everything(context: Arc<TaskContext>) {
+    // The drafts and the unknown writes go first, so that no prompt can open without them.
+    let mut published = read_drafts_and_reasons(&context).await;
+    context.send(Message::Restored(published.clone())).await;
+    context.publish_outbox().await;
+
+    let mut watchers = JoinSet::new();
+    watchers.spawn(watch_hall(context.clone()));
+    for agent in context.services.agents.ids() {
+        watchers.spawn(operation_watch::run(context.clone(), agent));
+        watchers.spawn(watch_agent(context.clone(), agent));
+    }
+
+    loop {
+        sleep(STORE_POLL_INTERVAL).await;
+
+        let stored = read_drafts_and_reasons(&context).await;
+        if stored.is_ok() && stored != published {
+            published.clone_from(&stored);
+            context.send(Message::Restored(stored)).await;
+        }
+
+        context.publish_outbox().await;
+    }
+}
+
+async fn read_drafts_and_reasons(context: &TaskContext) -> Result<(StoredDrafts, Vec<String>)> {
+    let store = &context.services.outbox.store;
+
+    tokio::try_join!(store.drafts(), store.reasons())
+}
+
+async fn watch_hall(context: Arc<TaskContext>) {
+    if let Some(hall) = &context.hall {
+        hall.watch().await;
+    }
+}
+
+async fn watch_agent(context: Arc<TaskContext>, agent: AgentId) {
+    let services = &context.services;
+    let backend = services.agents[agent].clone();
+
+    let address = &backend.http().connection.address;
+    let saved_cursor = services.outbox.store.cursor(address).await;
+    let start = FeedStart::Last {
+        count: RECENT_EVENTS,
+        left_off: saved_cursor.unwrap_or_default(),
+    };
+
+    let sender = context.clone();
+    let send = move |update| {
+        let sender = sender.clone();
+        async move { sender.send(Message::Watch(agent, update)).await }
+    };
+
+    let watcher = AgentWatcher {
+        agent: backend,
+        wakers: context.wakers[agent].clone(),
+        start,
+        silence: services.config.events.silence(),
+        send,
+    };
+    watcher.run().await;
+}
