@@ -11,7 +11,7 @@ use super::{
     tab::Tab,
 };
 use crate::{
-    error::Result,
+    error::{Error, Result},
     model::{
         case::{ActionKind, RunOutcome},
         ids::AgentId,
@@ -41,6 +41,8 @@ pub enum Broadcast {
     ThreadRead(String, Result<()>),
     /// New parts of a chat turn.
     Turn(RequestId, Vec<TranscriptUpdate>),
+    /// The operator's message did not reach Eva.
+    TurnNotSent(RequestId, Error),
     WriteFinished(PendingWrite, Box<WriteResult>),
     /// The run that an agent started for this write has ended.
     RunEnded(PendingWrite, RunOutcome),
@@ -75,7 +77,6 @@ pub enum Broadcast {
         agent: AgentId,
         name: String,
     },
-    ChatChosen(crate::clients::chat::Chat),
     Picked(RequestId, usize),
     Ticked(RequestId, Vec<usize>),
     Answered(RequestId, String),

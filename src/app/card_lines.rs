@@ -1,132 +1,47 @@
-//! How a card reads, on the screen and on standard output.
+//! The text of a card, for the screen and for standard output.
 
 use serde_json::Value;
 
 use crate::{
-    cards::{Card, CardBody, CardPatch, CardTarget, Grade},
-    json, text,
+    cards::{Card, CardBody, CardPatch, CardTarget, Check, Grade, Question, Suggestion, Table},
+    json::{self, Change},
+    text,
     widgets::{Line, Role, document, table},
     workflows::design::syntax::Syntax,
 };
 
 pub fn heading(card: &Card) -> String {
-    let titled = |kind: &str, title: &str| {
-        if title.is_empty() {
-            kind.to_owned()
-        } else {
-            format!("{kind}: {title}")
-        }
-    };
     match &card.body {
         CardBody::Patch(patch) => format!("Change to {}", patch.target.name()),
         CardBody::Question(_) => "Question".to_owned(),
-        CardBody::Plan(plan) => titled("Plan", &plan.title),
-        CardBody::Validation(report) => titled("Eva's own checks", &report.title),
-        CardBody::Table(table) => titled("Table", &table.title),
+        CardBody::Plan(plan) => kind_and_title("Plan", &plan.title),
+        CardBody::Validation(validation) => kind_and_title("Eva's own checks", &validation.title),
+        CardBody::Table(table) => kind_and_title("Table", &table.title),
         CardBody::Action(_) => "Suggested step".to_owned(),
     }
 }
 
-/// The model's words are kept to one line each, so that they cannot pass for the console's lines.
+fn kind_and_title(kind: &str, title: &str) -> String {
+    if title.is_empty() {
+        kind.to_owned()
+    } else {
+        format!("{kind}: {title}")
+    }
+}
+
+/// The card's content, wrapped to `width`. Line breaks in the model's texts are not kept, so that
+/// the model cannot imitate a line that the console writes.
 pub fn body(card: &Card, width: usize) -> Vec<Line> {
-    let item = |role, mark: String, text: &str| {
-        Line::new(role, mark)
-            .hang_here()
-            .and(Role::Text, text::safe(text))
-    };
-    let numbered = |items: &[String]| {
-        items
-            .iter()
-            .zip(1..)
-            .map(|(text, number)| item(Role::Key, format!("{number}. "), text))
-            .collect::<Vec<_>>()
-    };
     let lines = match &card.body {
         CardBody::Patch(patch) => patch_lines(patch),
-        CardBody::Question(question) => [
-            vec![Line::new(Role::Title, text::safe(&question.question))],
-            numbered(&question.options),
-        ]
-        .concat(),
-        CardBody::Plan(plan) => numbered(&plan.steps),
-        CardBody::Validation(report) => Vec::from_iter(report.checks.iter().map(|check| {
-            let (role, mark) = match check.status {
-                Grade::Pass => (Role::Good, "✓ pass     "),
-                Grade::Warning => (Role::Warning, "! warning  "),
-                Grade::Error => (Role::Error, "✕ error    "),
-            };
-            item(role, mark.to_owned(), &check.message)
-        })),
-        CardBody::Table(data) => {
-            let rows = data.rows.iter().map(|row| {
-                row.iter()
-                    .map(|cell| Line::plain(json::plain(cell)))
-                    .collect()
-            });
-            table::grid(
-                &[data.columns.iter().map(Line::plain).collect()]
-                    .into_iter()
-                    .chain(rows)
-                    .collect::<Vec<_>>(),
-                width,
-            )
-        }
-        CardBody::Action(suggestion) => {
-            let why =
-                (!suggestion.why.is_empty()).then(|| Line::plain(text::safe(&suggestion.why)));
-            [Line::new(Role::Title, text::safe(&suggestion.title()))]
-                .into_iter()
-                .chain(why)
-                .collect()
-        }
+        CardBody::Question(question) => question_lines(question),
+        CardBody::Plan(plan) => numbered_lines(&plan.steps),
+        CardBody::Validation(validation) => validation.checks.iter().map(check_line).collect(),
+        CardBody::Table(table) => table_lines(table, width),
+        CardBody::Action(suggestion) => suggestion_lines(suggestion),
     };
+
     lines.iter().flat_map(|line| line.wrapped(width)).collect()
-}
-
-fn patch_lines(patch: &CardPatch) -> Vec<Line> {
-    let checked = match &patch.target {
-        CardTarget::Spec { affects, .. } if affects.is_empty() => "OpenAPI".to_owned(),
-        CardTarget::Spec { affects, .. } => {
-            format!("OpenAPI. It affects {}", text::safe(&affects.join(", ")))
-        }
-        CardTarget::Settings { version, .. } | CardTarget::Case { version, .. } => version
-            .as_ref()
-            .map_or("the present values".to_owned(), |version| {
-                format!("version {}", json::plain(version))
-            }),
-    };
-    let mut lines = vec![Line::new(Role::Title, text::safe(&patch.summary))];
-    lines.extend(if patch.target.binding().is_some() {
-        document::changes(&patch.changes)
-    } else {
-        patch.changes.iter().flat_map(in_yaml).collect()
-    });
-    lines.push(Line::new(
-        Role::Good,
-        format!("✓ Checked by the console against {checked}"),
-    ));
-    lines.extend(cautions(&patch.cautions));
-    lines
-}
-
-/// A part of a document is read whole, where a setting's value may be cut short.
-fn in_yaml(change: &json::Change) -> Vec<Line> {
-    let side = |role, mark: &str, value: &Option<Value>| {
-        let text = value
-            .as_ref()
-            .map(|value| Syntax::Yaml.render(value))
-            .unwrap_or_default();
-        Vec::from_iter(
-            text.lines()
-                .map(|line| Line::new(role, mark).hang_here().and(role, line)),
-        )
-    };
-    [
-        vec![Line::new(Role::Key, text::safe(&change.path.to_string()))],
-        side(Role::Removed, "- ", &change.old),
-        side(Role::Added, "+ ", &change.new),
-    ]
-    .concat()
 }
 
 pub fn cautions(cautions: &[String]) -> impl Iterator<Item = Line> {
@@ -135,4 +50,110 @@ pub fn cautions(cautions: &[String]) -> impl Iterator<Item = Line> {
             .hang_here()
             .and(Role::Warning, text::safe(caution))
     })
+}
+
+fn patch_lines(patch: &CardPatch) -> Vec<Line> {
+    let mut lines = vec![Line::new(Role::Title, text::safe(&patch.summary))];
+
+    let is_for_file = patch.target.binding().is_none();
+    if is_for_file {
+        lines.extend(patch.changes.iter().flat_map(yaml_diff_lines));
+    } else {
+        lines.extend(document::changes(&patch.changes));
+    }
+
+    let basis = checked_against(&patch.target);
+    let checked = format!("✓ Checked by the console against {basis}");
+    lines.push(Line::new(Role::Good, checked));
+    lines.extend(cautions(&patch.cautions));
+
+    lines
+}
+
+/// What the console checked a change against.
+fn checked_against(target: &CardTarget) -> String {
+    match target {
+        CardTarget::Spec { affects, .. } if affects.is_empty() => "OpenAPI".to_owned(),
+        CardTarget::Spec { affects, .. } => {
+            format!("OpenAPI. It affects {}", text::safe(&affects.join(", ")))
+        }
+        CardTarget::Settings { version, .. } | CardTarget::Case { version, .. } => match version {
+            Some(version) => format!("version {}", json::plain(version)),
+            None => "the current values".to_owned(),
+        },
+    }
+}
+
+/// Shows a change to an OpenAPI file in full. A setting's value, in contrast, may be cut short.
+fn yaml_diff_lines(change: &Change) -> Vec<Line> {
+    let path = change.path.to_string();
+    let mut lines = vec![Line::new(Role::Key, text::safe(&path))];
+
+    if let Some(old) = &change.old {
+        lines.extend(marked_yaml_lines(Role::Removed, "- ", old));
+    }
+    if let Some(new) = &change.new {
+        lines.extend(marked_yaml_lines(Role::Added, "+ ", new));
+    }
+
+    lines
+}
+
+fn marked_yaml_lines(role: Role, mark: &str, value: &Value) -> Vec<Line> {
+    let yaml = Syntax::Yaml.render(value);
+
+    yaml.lines()
+        .map(|line| Line::new(role, mark).hang_here().and(role, line))
+        .collect()
+}
+
+fn question_lines(question: &Question) -> Vec<Line> {
+    let mut lines = vec![Line::new(Role::Title, text::safe(&question.question))];
+    lines.extend(numbered_lines(&question.options));
+
+    lines
+}
+
+fn numbered_lines(items: &[String]) -> Vec<Line> {
+    items
+        .iter()
+        .zip(1..)
+        .map(|(item, number)| list_item(Line::new(Role::Key, format!("{number}. ")), item))
+        .collect()
+}
+
+fn check_line(check: &Check) -> Line {
+    let mark = match check.status {
+        Grade::Pass => Line::new(Role::Good, "✓ pass     "),
+        Grade::Warning => Line::new(Role::Warning, "! warning  "),
+        Grade::Error => Line::new(Role::Error, "✕ error    "),
+    };
+
+    list_item(mark, &check.message)
+}
+
+fn list_item(mark: Line, item: &str) -> Line {
+    mark.hang_here().and(Role::Text, text::safe(item))
+}
+
+fn table_lines(data: &Table, width: usize) -> Vec<Line> {
+    let header: Vec<Line> = data.columns.iter().map(Line::plain).collect();
+
+    let mut rows = vec![header];
+    for values in &data.rows {
+        let cells = values.iter().map(|value| Line::plain(json::plain(value)));
+        rows.push(cells.collect());
+    }
+
+    table::grid(&rows, width)
+}
+
+fn suggestion_lines(suggestion: &Suggestion) -> Vec<Line> {
+    let mut lines = vec![Line::new(Role::Title, text::safe(&suggestion.title()))];
+
+    if !suggestion.why.is_empty() {
+        lines.push(Line::plain(text::safe(&suggestion.why)));
+    }
+
+    lines
 }

@@ -44,7 +44,7 @@ pub fn apply(message: Message, cx: &mut Context) {
         Message::Drawn(frame) => cx.broadcast(Broadcast::Drawn(frame)),
         Message::ThreadRead(id, result) => cx.broadcast(Broadcast::ThreadRead(id, result)),
         Message::Turn(id, updates) => cx.broadcast(Broadcast::Turn(id, updates)),
-        Message::TurnNotSent(id, error) => cx.broadcast(Broadcast::OldReply(id, Err(error))),
+        Message::TurnNotSent(id, error) => cx.broadcast(Broadcast::TurnNotSent(id, error)),
         Message::RunEnded(write, outcome) => cx.broadcast(Broadcast::RunEnded(write, outcome)),
         Message::Progress(id, text) => cx.broadcast(Broadcast::Progress(id, text)),
         Message::Reply(id, output) => cx.broadcast(Broadcast::Reply(id, output)),

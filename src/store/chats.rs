@@ -1,19 +1,28 @@
-//! Our own record of chats: their turns with tool calls and cards, and the operator's verdicts on those cards.
+//! The console's record of chats: their turns, with tool calls and cards, and what the operator did
+//! with each card.
 
 use std::collections::HashMap;
 
 use jiff::Timestamp;
-use rusqlite::params;
+use rusqlite::{Row, params};
 
 use super::Store;
 use crate::error::Result;
 
+/// Identifies a stored chat. An id is unique only within the service at one address.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ChatKey {
     pub address: String,
     pub id: String,
 }
 
+/// One row of the list of stored chats.
+pub struct StoredChat {
+    pub id: String,
+    pub title: String,
+}
+
+/// What the operator did with a card. It is stored in the `verdict` column.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum CardStatus {
     Applied,
@@ -24,6 +33,7 @@ pub enum CardStatus {
 }
 
 impl CardStatus {
+    /// The word that is stored, and shown to the operator and to the model.
     pub fn name(self) -> &'static str {
         match self {
             Self::Applied => "applied",
@@ -34,35 +44,47 @@ impl CardStatus {
         }
     }
 
-    fn named(name: &str) -> Self {
-        [Self::Applied, Self::Answered, Self::Opened, Self::Undone]
-            .into_iter()
-            .find(|verdict| verdict.name() == name)
-            .unwrap_or(Self::Rejected)
+    /// An unknown name is read as a rejection.
+    fn from_name(name: &str) -> Self {
+        match name {
+            "applied" => Self::Applied,
+            "answered" => Self::Answered,
+            "opened" => Self::Opened,
+            "undone" => Self::Undone,
+            _ => Self::Rejected,
+        }
     }
 }
 
-/// A verdict that the model has not heard of.
-pub struct Untold {
-    pub card: String,
+/// A card that was applied, rejected or undone, of which the model has not been told yet.
+pub struct UntoldCard {
+    pub id: String,
     pub title: String,
-    pub verdict: CardStatus,
+    pub status: CardStatus,
 }
 
+// Chats and turns.
 impl Store {
-    /// Ids and titles, the last used first. `topic` is empty for a chat about the agents.
-    pub async fn chats(&self, address: String, topic: String) -> Result<Vec<(String, String)>> {
+    /// The chats on one topic, the most recently used first. Chats about the agents have an empty
+    /// topic.
+    pub async fn chats(&self, address: String, topic: String) -> Result<Vec<StoredChat>> {
         self.run(move |db| {
-            let mut rows = db.prepare(
+            let mut statement = db.prepare(
                 "SELECT id, title FROM chats WHERE address = ? AND topic = ? ORDER BY used_ms DESC",
             )?;
-            rows.query_map([address, topic], |row| Ok((row.get(0)?, row.get(1)?)))?
-                .collect()
+
+            let chats = statement.query_map([address, topic], |row| {
+                Ok(StoredChat {
+                    id: row.get("id")?,
+                    title: row.get("title")?,
+                })
+            })?;
+            chats.collect()
         })
         .await
     }
 
-    /// Returns the turn's row.
+    /// Stores a new turn, marks its chat as just used, and returns the turn's id.
     pub async fn add_turn(
         &self,
         chat: ChatKey,
@@ -72,129 +94,165 @@ impl Store {
     ) -> Result<i64> {
         self.run(move |db| {
             let transaction = db.transaction()?;
+            let now_ms = Timestamp::now().as_millisecond();
+
             transaction.execute(
                 "REPLACE INTO chats VALUES (?, ?, ?, ?, ?)",
-                params![
-                    chat.address,
-                    chat.id,
-                    title,
-                    topic,
-                    Timestamp::now().as_millisecond()
-                ],
+                params![chat.address, chat.id, title, topic, now_ms],
             )?;
             transaction.execute(
                 "INSERT INTO chat_turns VALUES (NULL, ?, ?, ?)",
                 [chat.address, chat.id, json],
             )?;
-            let row = transaction.last_insert_rowid();
-            transaction.commit().map(|()| row)
+            let turn_id = transaction.last_insert_rowid();
+
+            transaction.commit()?;
+            Ok(turn_id)
         })
         .await
     }
 
-    /// A kernel has given this id to a new chat. The record of the old one moves aside.
-    pub async fn retire_chat(&self, chat: ChatKey) -> Result<()> {
+    pub async fn update_turn(&self, turn_id: i64, json: String) -> Result<()> {
         self.run(move |db| {
-            let (transaction, aside) = (
-                db.transaction()?,
-                format!("{} until {}", chat.id, Timestamp::now()),
-            );
+            db.execute(
+                "UPDATE chat_turns SET json = ? WHERE id = ?",
+                params![json, turn_id],
+            )?;
+            Ok(())
+        })
+        .await
+    }
+
+    pub async fn delete_turn(&self, turn_id: i64) -> Result<()> {
+        self.run(move |db| {
+            db.execute("DELETE FROM chat_turns WHERE id = ?", [turn_id])?;
+            Ok(())
+        })
+        .await
+    }
+
+    /// The JSON of the chat's last `count` turns, oldest first.
+    pub async fn turns(&self, chat: ChatKey, count: u32) -> Result<Vec<String>> {
+        const LAST_TURNS: &str = "SELECT json FROM (\
+            SELECT id, json FROM chat_turns WHERE address = ? AND chat = ? \
+            ORDER BY id DESC LIMIT ?\
+            ) ORDER BY id";
+
+        self.run(move |db| {
+            let mut statement = db.prepare(LAST_TURNS)?;
+            let parameters = params![chat.address, chat.id, count];
+
+            statement.query_map(parameters, |row| row.get(0))?.collect()
+        })
+        .await
+    }
+
+    /// Moves the chat's turns and cards to another id, because the kernel has given its id to a new
+    /// chat.
+    pub async fn archive_chat(&self, chat: ChatKey) -> Result<()> {
+        self.run(move |db| {
+            let transaction = db.transaction()?;
+            let archived_id = format!("{} until {}", chat.id, Timestamp::now());
+
             for table in ["chat_turns", "cards"] {
                 let rename = format!("UPDATE {table} SET chat = ? WHERE address = ? AND chat = ?");
-                transaction.execute(&rename, [&aside, &chat.address, &chat.id])?;
+                transaction.execute(&rename, [&archived_id, &chat.address, &chat.id])?;
             }
+
             transaction.commit()
         })
         .await
     }
+}
 
-    /// `None` takes back a turn that was never sent.
-    pub async fn update_turn(&self, row: i64, json: Option<String>) -> Result<()> {
-        self.run(move |db| match json {
-            Some(json) => db.execute(
-                "UPDATE chat_turns SET json = ? WHERE id = ?",
-                params![json, row],
-            ),
-            None => db.execute("DELETE FROM chat_turns WHERE id = ?", [row]),
-        })
-        .await
-        .map(drop)
-    }
-
-    /// The last `count`, oldest first.
-    pub async fn turns(&self, chat: ChatKey, count: u32) -> Result<Vec<String>> {
-        self.run(move |db| {
-            let newest = "SELECT id, json FROM chat_turns WHERE address = ? AND chat = ? ORDER BY id DESC LIMIT ?";
-            let mut rows = db.prepare(&format!("SELECT json FROM ({newest}) ORDER BY id"))?;
-            rows.query_map(params![chat.address, chat.id, count], |row| row.get(0))?.collect()
-        })
-        .await
-    }
-
-    pub async fn add_card(&self, chat: ChatKey, id: String, title: String) -> Result<()> {
+// Cards.
+impl Store {
+    pub async fn add_card(&self, chat: ChatKey, card_id: String, title: String) -> Result<()> {
         self.run(move |db| {
             db.execute(
                 "INSERT INTO cards VALUES (?, ?, ?, ?, NULL, 0)",
-                [id, chat.address, chat.id, title],
-            )
-            .map(drop)
+                [card_id, chat.address, chat.id, title],
+            )?;
+            Ok(())
         })
         .await
     }
 
-    /// Only an undo outranks "applied": another console may have applied what this one rejects.
-    pub async fn judge_card(&self, id: String, verdict: CardStatus) -> Result<()> {
-        let judge = "UPDATE cards SET verdict = ?2, is_told = 0 WHERE id = ?1 AND (verdict IS NOT 'applied' OR ?2 = 'undone')";
-        self.run(move |db| db.execute(judge, params![id, verdict.name()]).map(drop))
-            .await
+    /// Stores a card's status. Only an undo replaces "applied", because another console may have
+    /// applied the card that this console rejects.
+    pub async fn judge_card(&self, card_id: String, status: CardStatus) -> Result<()> {
+        const SET_STATUS: &str = "UPDATE cards SET verdict = ?2, is_told = 0 \
+            WHERE id = ?1 AND (verdict IS NOT 'applied' OR ?2 = 'undone')";
+
+        self.run(move |db| {
+            db.execute(SET_STATUS, params![card_id, status.name()])?;
+            Ok(())
+        })
+        .await
     }
 
-    pub async fn is_applied(&self, card: String) -> Result<bool> {
+    pub async fn is_applied(&self, card_id: String) -> Result<bool> {
         self.run(move |db| {
             db.prepare("SELECT 1 FROM cards WHERE id = ? AND verdict = 'applied'")?
-                .exists([card])
+                .exists([card_id])
         })
         .await
     }
 
-    pub async fn verdicts(&self, chat: ChatKey) -> Result<HashMap<String, CardStatus>> {
+    /// The status of each of the chat's cards that has one, by the card's id.
+    pub async fn card_statuses(&self, chat: ChatKey) -> Result<HashMap<String, CardStatus>> {
         self.run(move |db| {
-            let mut rows = db.prepare(
+            let mut statement = db.prepare(
                 "SELECT id, verdict FROM cards WHERE address = ? AND chat = ? AND verdict NOT NULL",
             )?;
-            rows.query_map([chat.address, chat.id], |row| {
-                Ok((row.get(0)?, CardStatus::named(&row.get::<_, String>(1)?)))
-            })?
-            .collect()
+
+            let statuses = statement.query_map([chat.address, chat.id], |row| {
+                Ok((row.get("id")?, read_status(row)?))
+            })?;
+            statuses.collect()
         })
         .await
     }
 
-    pub async fn untold_verdicts(&self, chat: ChatKey) -> Result<Vec<Untold>> {
+    pub async fn untold_cards(&self, chat: ChatKey) -> Result<Vec<UntoldCard>> {
+        const UNTOLD_CARDS: &str = "SELECT id, title, verdict FROM cards \
+            WHERE address = ? AND chat = ? AND NOT is_told \
+            AND verdict IN ('applied', 'rejected', 'undone') ORDER BY rowid";
+
         self.run(move |db| {
-            let untold = "SELECT id, title, verdict FROM cards WHERE address = ? AND chat = ? AND NOT is_told";
-            let mut rows =
-                db.prepare(&format!("{untold} AND verdict IN ('applied', 'rejected', 'undone') ORDER BY rowid"))?;
-            let read = |row: &rusqlite::Row| {
-                Ok(Untold { card: row.get(0)?, title: row.get(1)?, verdict: CardStatus::named(&row.get::<_, String>(2)?) })
-            };
-            rows.query_map([chat.address, chat.id], read)?.collect()
+            let mut statement = db.prepare(UNTOLD_CARDS)?;
+
+            let cards = statement.query_map([chat.address, chat.id], |row| {
+                Ok(UntoldCard {
+                    id: row.get("id")?,
+                    title: row.get("title")?,
+                    status: read_status(row)?,
+                })
+            })?;
+            cards.collect()
         })
         .await
     }
 
-    /// A verdict that has changed meanwhile is still to be told.
-    pub async fn mark_told(&self, told: Vec<Untold>) -> Result<()> {
+    /// Records that the model knows of these statuses. A card whose status has changed since it was
+    /// read stays untold.
+    pub async fn mark_told(&self, cards: Vec<UntoldCard>) -> Result<()> {
         self.run(move |db| {
-            let mark = |one: &Untold| {
+            for card in &cards {
                 db.execute(
                     "UPDATE cards SET is_told = 1 WHERE id = ? AND verdict = ?",
-                    params![one.card, one.verdict.name()],
-                )
-                .map(drop)
-            };
-            told.iter().try_for_each(mark)
+                    params![card.id, card.status.name()],
+                )?;
+            }
+
+            Ok(())
         })
         .await
     }
+}
+
+fn read_status(row: &Row) -> rusqlite::Result<CardStatus> {
+    let name: String = row.get("verdict")?;
+
+    Ok(CardStatus::from_name(&name))
 }

@@ -1,4 +1,7 @@
-//! Checking a card's operations against an agent's settings or a case, when it is proposed and again when it is applied.
+//! Checks a card's operations against an agent's settings or one of its cases.
+//!
+//! A card is checked when it is proposed, and again when it is applied. A refusal is a text that
+//! names the path at issue, and that the model may read.
 
 use std::mem::discriminant;
 
@@ -7,7 +10,7 @@ use serde_json::Value;
 use super::{TargetState, WriteRequest, triage};
 use crate::{
     cards::ops::{self, Op},
-    form::secrets,
+    form::{Form, secrets},
     json::{self, Change, Path},
     model::{
         case::{ActionInput, ActionKind, Case, CaseWrite},
@@ -16,98 +19,65 @@ use crate::{
     },
 };
 
-/// A proposal that holds. Its order lacks only the actor, the reason and the draft.
+const MOST_PROBLEMS_LISTED: usize = 5;
+const TOUCHES_SECRET: &str = "this touches a secret, which only the operator may change";
+
+/// A proposal that fits the current values of its target.
 #[derive(Clone, Debug)]
-pub struct Checked {
+pub struct CheckedProposal {
     pub instance_id: String,
     pub version: Option<Value>,
-    /// Masked.
+    /// The changes, with secrets masked.
     pub changes: Vec<Change>,
     pub cautions: Vec<String>,
-    pub order: WriteRequest,
+    /// The write, still without its actor, reason and draft key.
+    pub request: WriteRequest,
 }
 
-/// The fault names a path, and is fit for the model to read.
-pub fn check(document: &TargetState, ops: &[Op]) -> Result<Checked, String> {
-    match document {
-        TargetState::Settings(loaded) => settings(loaded, ops),
-        TargetState::Case(case) => correction(case, ops),
+impl CheckedProposal {
+    /// The complete write that applies the proposal.
+    pub fn to_request(&self, actor: &str, reason: &str, draft_key: &DraftKey) -> WriteRequest {
+        let mut request = self.request.clone();
+
+        match &mut request {
+            WriteRequest::Case(write) => {
+                write.actor = actor.to_owned();
+                write.reason = reason.to_owned();
+                write.draft = Some(draft_key.clone());
+            }
+            WriteRequest::Settings(write) => {
+                write.actor = actor.to_owned();
+                write.reason = reason.to_owned();
+                write.draft = Some(draft_key.clone());
+            }
+            _ => {}
+        }
+
+        request
+    }
+}
+
+pub fn check(target: &TargetState, ops: &[Op]) -> Result<CheckedProposal, String> {
+    match target {
+        TargetState::Settings(settings) => check_settings_change(settings, ops),
+        TargetState::Case(case) => check_correction(case, ops),
         _ => Err("a card cannot change this".to_owned()),
     }
 }
 
-/// A read tool gives the document under this name, and a model is apt to start its paths there.
-fn refuse_wrapper(name: &str, document: &Value, ops: &[Op]) -> Result<(), String> {
-    let wrapped = ops.iter().find(|op| {
-        op.path
-            .first()
-            .is_some_and(|first| first.to_string() == name)
-            && document.get(name).is_none()
-    });
-    wrapped.map_or(Ok(()), |op| {
-        Err(format!(
-            "{}: paths start inside \"{name}\", so leave that segment out",
-            op.place()
-        ))
-    })
-}
+fn check_settings_change(settings: &LoadedSettings, ops: &[Op]) -> Result<CheckedProposal, String> {
+    refuse_wrapper_in_path("values", &settings.values, ops)?;
 
-/// A list of numbers or flags may well hold one twice.
-fn refuse_repeat(before: &Value, after: &Value, ops: &[Op]) -> Result<(), String> {
-    let repeats = |op: &&Op| {
-        let (Some(value), Some(list)) = (&op.value, op.resolve(after).parent()) else {
-            return false;
-        };
-        let count = |document| {
-            list.get(document)
-                .and_then(Value::as_array)
-                .map_or(0, |items| {
-                    items.iter().filter(|item| *item == value).count()
-                })
-        };
-        !value.is_number() && !value.is_boolean() && count(after) > count(before).max(1)
-    };
-    ops.iter().find(repeats).map_or(Ok(()), |op| {
-        Err(format!("{}: the list has this already", op.place()))
-    })
-}
-
-fn settings(loaded: &LoadedSettings, ops: &[Op]) -> Result<Checked, String> {
-    refuse_wrapper("values", &loaded.values, ops)?;
-    let mut form = loaded.form();
-    // Each is refused before it is tried, or the outcome would say whether it had guessed the secret.
-    let patched = ops::apply_with(&loaded.values, ops, |values, op| {
-        let path = op.resolve(values);
-        let touches_secret = |values: &Value| {
-            secrets::paths(&loaded.schema, values)
-                .into_iter()
-                .chain(secrets::suspects(values))
-                .any(|secret| secret.overlaps(&path))
-        };
-        let refuse_if = |is_secret: bool| {
-            if is_secret {
-                Err("this touches a secret, which only the operator may change".to_owned())
-            } else {
-                Ok(())
-            }
-        };
-        refuse_if(form.row_at(&path).secret || touches_secret(values))?;
-        op.apply(values)?;
-        refuse_if(touches_secret(values))
+    let mut form = settings.form();
+    let new_values = ops::apply_with(&settings.values, ops, |values, op| {
+        apply_unless_secret(op, values, settings, &form)
     })?;
-    refuse_repeat(&loaded.values, &patched, ops)?;
-    form.set(&Path::default(), Some(patched));
-    let faults = |faults: Vec<_>| {
-        faults
-            .iter()
-            .take(5)
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
-            .join("; ")
-    };
+    refuse_duplicate_items(&settings.values, &new_values, ops)?;
+    form.set(&Path::default(), Some(new_values));
+
     let patch = form
-        .patch(loaded.patch_style)
-        .map_err(faults)?
+        .patch(settings.patch_style)
+        .map_err(|problems| list_problems(&problems))?
         .ok_or("the settings have these values already")?;
     if patch.may_erase_secret || !patch.secrets.is_empty() {
         return Err(format!(
@@ -115,103 +85,208 @@ fn settings(loaded: &LoadedSettings, ops: &[Op]) -> Result<Checked, String> {
             patch.paths[0]
         ));
     }
-    let shown = |values| secrets::masked_for_a_model(&secrets::masked(&loaded.schema, values));
-    let changes = json::fine_changes(&shown(&loaded.values), &shown(form.current()));
-    let unknown = changes
-        .iter()
-        .filter(|change| change.old.is_none() && form.row_at(&change.path).unlisted);
+
+    let changes = masked_changes(settings, form.current());
     let mut cautions = patch.cautions.clone();
-    cautions
-        .extend(unknown.map(|change| format!("{} is new, and no schema names it", change.path)));
-    cautions.extend(loaded.schema.caveat.clone());
-    cautions.extend(
-        loaded
-            .schema
-            .is_inferred()
-            .then(|| "This agent has no schema, so only it can judge the values".to_owned()),
-    );
-    let (instance_id, version) = (loaded.instance_id.clone(), loaded.version.clone());
-    let order = WriteRequest::Settings(SettingsWrite {
-        instance_id: instance_id.clone(),
-        version: version.clone(),
-        before: loaded.values.clone(),
-        intended: form.current().clone(),
-        patch,
-        actor: String::new(),
-        reason: String::new(),
-        draft: None,
-    });
-    Ok(Checked {
-        instance_id,
-        version,
+    cautions.extend(schema_cautions(settings, &form, &changes));
+
+    Ok(CheckedProposal {
+        instance_id: settings.instance_id.clone(),
+        version: settings.version.clone(),
         changes,
         cautions,
-        order,
+        request: WriteRequest::Settings(SettingsWrite {
+            instance_id: settings.instance_id.clone(),
+            version: settings.version.clone(),
+            before: settings.values.clone(),
+            intended: form.current().clone(),
+            patch,
+            actor: String::new(),
+            reason: String::new(),
+            draft: None,
+        }),
     })
 }
 
-fn correction(case: &Case, ops: &[Op]) -> Result<Checked, String> {
+/// Applies one operation to `values`, unless it reads, changes or creates a secret.
+fn apply_unless_secret(
+    op: &Op,
+    values: &mut Value,
+    settings: &LoadedSettings,
+    form: &Form,
+) -> Result<(), String> {
+    let path = op.resolve(values);
+
+    // This is checked before the operation is tried. Otherwise its success or failure would tell
+    // the model whether it had guessed the secret.
+    if form.row_at(&path).secret || overlaps_secret(&path, values, settings) {
+        return Err(TOUCHES_SECRET.to_owned());
+    }
+
+    op.apply(values)?;
+
+    if overlaps_secret(&path, values, settings) {
+        return Err(TOUCHES_SECRET.to_owned());
+    }
+    Ok(())
+}
+
+fn overlaps_secret(path: &Path, values: &Value, settings: &LoadedSettings) -> bool {
+    let declared = secrets::paths(&settings.schema, values);
+    let suspected = secrets::suspects(values);
+
+    let mut all_secrets = declared.into_iter().chain(suspected);
+    all_secrets.any(|secret| secret.overlaps(path))
+}
+
+fn list_problems(problems: &[impl ToString]) -> String {
+    let texts: Vec<String> = problems
+        .iter()
+        .take(MOST_PROBLEMS_LISTED)
+        .map(ToString::to_string)
+        .collect();
+
+    texts.join("; ")
+}
+
+fn masked_changes(settings: &LoadedSettings, new_values: &Value) -> Vec<Change> {
+    let mask = |values| secrets::masked_for_a_model(&secrets::masked(&settings.schema, values));
+
+    json::fine_changes(&mask(&settings.values), &mask(new_values))
+}
+
+/// Warnings about what the schema could not check.
+fn schema_cautions(settings: &LoadedSettings, form: &Form, changes: &[Change]) -> Vec<String> {
+    let mut cautions = Vec::new();
+
+    for Change { path, old, .. } in changes {
+        if old.is_none() && form.row_at(path).unlisted {
+            cautions.push(format!("{path} is new, and no schema names it"));
+        }
+    }
+    if let Some(caveat) = &settings.schema.caveat {
+        cautions.push(caveat.clone());
+    }
+    if settings.schema.is_inferred() {
+        cautions.push("This agent has no schema, so only it can judge the values".to_owned());
+    }
+
+    cautions
+}
+
+fn check_correction(case: &Case, ops: &[Op]) -> Result<CheckedProposal, String> {
     let input = case.action(ActionKind::Correct).map(|action| &action.input);
     if !matches!(input, Some(ActionInput::Fields(_))) {
         return Err(format!("the agent allows no correction of {} now", case.id));
     }
-    let version = case
-        .version
-        .clone()
-        .ok_or_else(|| format!("{} has no readable version", case.id))?;
+    let Some(version) = &case.version else {
+        return Err(format!("{} has no readable version", case.id));
+    };
+
     let mut form = triage::correction_form(case);
-    refuse_wrapper("fields", form.original(), ops)?;
-    let patched = ops::apply(form.original(), ops)?;
-    refuse_repeat(form.original(), &patched, ops)?;
-    form.set(&Path::default(), Some(patched));
-    let (changes, mut cautions) = (form.shown_changes(), Vec::new());
-    for Change { path, old, new } in &changes {
+    refuse_wrapper_in_path("fields", form.original(), ops)?;
+
+    let new_fields = ops::apply(form.original(), ops)?;
+    refuse_duplicate_items(form.original(), &new_fields, ops)?;
+    form.set(&Path::default(), Some(new_fields));
+
+    let changes = form.shown_changes();
+    let cautions = check_field_changes(&changes)?;
+    let action = triage::correction(&form).map_err(|error| error.message)?;
+
+    Ok(CheckedProposal {
+        instance_id: case.instance_id.clone(),
+        version: Some(version.clone()),
+        changes,
+        cautions,
+        request: WriteRequest::Case(CaseWrite {
+            instance_id: case.instance_id.clone(),
+            case_id: case.id.clone(),
+            version: version.clone(),
+            action,
+            actor: String::new(),
+            reason: String::new(),
+            draft: None,
+            overruled_claim: None,
+        }),
+    })
+}
+
+/// Refuses to remove a case's field or to change its type. Returns a caution for each new field.
+fn check_field_changes(changes: &[Change]) -> Result<Vec<String>, String> {
+    let mut cautions = Vec::new();
+
+    for Change { path, old, new } in changes {
+        let is_top_level = path.0.len() == 1;
+
         match (old, new) {
-            (_, None) if path.0.len() == 1 => {
+            (_, None) if is_top_level => {
                 return Err(format!(
                     "{path}: a correction cannot remove a field; set it to null"
                 ));
             }
-            (None, _) => cautions.push(format!("{path} is a new field")),
-            (Some(old), Some(new))
-                if !old.is_null() && !new.is_null() && discriminant(old) != discriminant(new) =>
-            {
+            (Some(old), Some(new)) if changes_type(old, new) => {
                 return Err(format!("{path}: a field keeps its JSON type"));
             }
+            (None, _) => cautions.push(format!("{path} is a new field")),
             _ => {}
         }
     }
-    let order = WriteRequest::Case(CaseWrite {
-        instance_id: case.instance_id.clone(),
-        case_id: case.id.clone(),
-        version: version.clone(),
-        action: triage::correction(&form).map_err(|error| error.message)?,
-        actor: String::new(),
-        reason: String::new(),
-        draft: None,
-        overruled_claim: None,
-    });
-    Ok(Checked {
-        instance_id: case.instance_id.clone(),
-        version: Some(version),
-        changes,
-        cautions,
-        order,
-    })
+
+    Ok(cautions)
 }
 
-impl Checked {
-    pub fn signed(&self, actor: &str, reason: &str, draft: &DraftKey) -> WriteRequest {
-        let (mut order, signature) = (
-            self.order.clone(),
-            (actor.to_owned(), reason.to_owned(), Some(draft.to_owned())),
-        );
-        match &mut order {
-            WriteRequest::Case(write) => (write.actor, write.reason, write.draft) = signature,
-            WriteRequest::Settings(write) => (write.actor, write.reason, write.draft) = signature,
-            _ => {}
+/// Null fits every type.
+fn changes_type(old: &Value, new: &Value) -> bool {
+    !old.is_null() && !new.is_null() && discriminant(old) != discriminant(new)
+}
+
+/// Refuses a path that starts with `wrapper`. The model's read tool returns the document under that
+/// key, so the model tends to include the key in its paths.
+fn refuse_wrapper_in_path(wrapper: &str, document: &Value, ops: &[Op]) -> Result<(), String> {
+    let is_real_field = document.get(wrapper).is_some();
+    if is_real_field {
+        return Ok(());
+    }
+
+    for op in ops {
+        let first_segment = op.path.first().map(ToString::to_string);
+        if first_segment.as_deref() == Some(wrapper) {
+            return Err(format!(
+                "{}: paths start inside \"{wrapper}\", so leave that segment out",
+                op.place()
+            ));
         }
-        order
+    }
+
+    Ok(())
+}
+
+/// Refuses to add an item to a list that has it already. Numbers and booleans are exempt, because a
+/// list of those may well hold one twice.
+fn refuse_duplicate_items(before: &Value, after: &Value, ops: &[Op]) -> Result<(), String> {
+    for op in ops {
+        let (Some(item), Some(list_path)) = (&op.value, op.resolve(after).parent()) else {
+            continue;
+        };
+        if item.is_number() || item.is_boolean() {
+            continue;
+        }
+
+        let count_before = count_in_list(item, &list_path, before);
+        let count_after = count_in_list(item, &list_path, after);
+        if count_after > 1 && count_after > count_before {
+            return Err(format!("{}: the list has this already", op.place()));
+        }
+    }
+
+    Ok(())
+}
+
+fn count_in_list(wanted: &Value, list_path: &Path, document: &Value) -> usize {
+    match list_path.get(document) {
+        Some(Value::Array(items)) => items.iter().filter(|item| *item == wanted).count(),
+        _ => 0,
     }
 }
 
@@ -221,21 +296,27 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn a_list_does_not_gain_a_text_that_it_has() {
+    fn may_append(list: &str, item: Value) -> bool {
         let before = json!({"folders": ["Spam"], "waits": [5]});
-        for (list, value, is_allowed) in [
-            ("folders", json!("Spam"), false),
-            ("folders", json!("Sent"), true),
-            ("waits", json!(5), true),
-        ] {
-            let ops: Vec<Op> =
-                serde_json::from_value(json!([{"op": "add", "path": [list, "-"], "value": value}]))
-                    .unwrap();
-            assert_eq!(
-                refuse_repeat(&before, &ops::apply(&before, &ops).unwrap(), &ops).is_ok(),
-                is_allowed
-            );
-        }
+        let append = json!({"op": "add", "path": [list, "-"], "value": item});
+        let ops: Vec<Op> = vec![serde_json::from_value(append).unwrap()];
+        let after = ops::apply(&before, &ops).unwrap();
+
+        refuse_duplicate_items(&before, &after, &ops).is_ok()
+    }
+
+    #[test]
+    fn a_text_is_not_added_to_a_list_twice() {
+        assert!(!may_append("folders", json!("Spam")));
+    }
+
+    #[test]
+    fn a_new_text_is_added_to_a_list() {
+        assert!(may_append("folders", json!("Sent")));
+    }
+
+    #[test]
+    fn a_number_may_be_in_a_list_twice() {
+        assert!(may_append("waits", json!(5)));
     }
 }

@@ -1,38 +1,80 @@
-//! The approvals that the gate is waiting for: a banner on the Eva tab, and the dialog in which they are decided.
+//! The actions that Eva waits for the operator to approve: a banner on the Eva tab, and the dialog
+//! in which each is allowed, edited or denied.
 
 use std::sync::Arc;
 
 use ratatui::layout::Rect;
 use uuid::Uuid;
 
-use super::{form::FormDialog, old_question::LineDialog};
+use super::{form::FormDialog, line_dialog::LineDialog};
 use crate::{
     app::{
         broadcast::Broadcast,
         component::Component,
         context::Context,
         keys::{Action, KeyContext},
-        message::{RequestId, Task},
+        message::Task,
+        pending::Pending,
         state::{State, drafts::TEXT},
     },
     assistant::module::gate::{Approval, Decision},
     config::module::Unanswered,
-    error::Error,
+    error::{Error, Result},
     form::{Form, Schema, parse},
     model::draft::DraftKey,
     text, time,
     widgets::{
-        Canvas, Line, Role, Scroll, dialog_width, document, split_top,
+        Canvas, Line, Motion, Role, Scroll, dialog_width, document, split_top,
         table::{Column, Table},
     },
     workflows::records::masked,
 };
 
+const BANNER_HEIGHT: usize = 3;
+const DIALOG_WIDTH: u16 = 110;
+const DIALOG_HEIGHT: usize = 24;
+const MOST_LIST_ROWS: usize = 5;
+
+/// Draws the banner if there is anything to say, and returns the area that is left below it.
+pub fn draw_banner(canvas: &mut Canvas, area: Rect, state: &State) -> Rect {
+    if let Some(first) = state.approvals.waiting.first() {
+        let (banner_area, below) = split_top(area, BANNER_HEIGHT);
+        draw_waiting_banner(canvas, banner_area, first, state);
+
+        below
+    } else if let Some(error) = &state.approvals.module_error {
+        let error = error.clone().context("This console gets no approvals");
+
+        canvas.paragraph(area, &[Line::error(&error)])
+    } else {
+        area
+    }
+}
+
+fn draw_waiting_banner(canvas: &mut Canvas, area: Rect, first: &Approval, state: &State) {
+    let title = format!(
+        "{} waiting · in {} s the first {}",
+        text::count(state.approvals.waiting.len(), "approval"),
+        seconds_left(first, state),
+        unanswered_outcome(state)
+    );
+    let inner = canvas.panel(area, &Line::new(Role::Warning, title), false);
+
+    let leave_key = state.keymap.leave();
+    let open_key = state.keymap.key(KeyContext::Console, Action::Approvals);
+    let instruction = format!("{leave_key}, then {open_key} to decide  ");
+    let summary = format!("{} {}", first.stage, masked(&first.payload));
+
+    let line = Line::new(Role::Key, instruction).and(Role::Text, summary);
+    canvas.line(inner, 0, &line);
+}
+
 fn seconds_left(approval: &Approval, state: &State) -> i64 {
     time::millis_between(state.now, approval.deadline).max(0) / 1000
 }
 
-fn by_default(state: &State) -> &'static str {
+/// What happens to an action that gets no answer, as the end of a sentence.
+fn unanswered_outcome(state: &State) -> &'static str {
     if state.config.module.unanswered == Unanswered::Cancel {
         "is denied"
     } else {
@@ -40,106 +82,168 @@ fn by_default(state: &State) -> &'static str {
     }
 }
 
-/// Returns what is left below it.
-pub fn draw_banner(canvas: &mut Canvas, area: Rect, state: &State) -> Rect {
-    let Some(first) = state.approvals.waiting.first() else {
-        return canvas.paragraph(
-            area,
-            &Vec::from_iter(state.approvals.module_error.iter().map(|fault| {
-                Line::error(&fault.clone().context("The gate is not served from here"))
-            })),
-        );
-    };
-    let (place, rest) = split_top(area, 3);
-    let title = format!(
-        "{} waiting · in {} s the first {}",
-        text::count(state.approvals.waiting.len(), "approval"),
-        seconds_left(first, state),
-        by_default(state)
-    );
-    let inner = canvas.panel(place, &Line::new(Role::Warning, title), false);
-    let key = state.keymap.key(KeyContext::Console, Action::Approvals);
-    canvas.line(
-        inner,
-        0,
-        &Line::new(
-            Role::Key,
-            format!("{}, {key} decides  ", state.keymap.leave()),
-        )
-        .and(
-            Role::Text,
-            format!("{} {}", first.stage, masked(&first.payload)),
-        ),
-    );
-    rest
+/// The dialog that lists the waiting approvals, and shows the payload of the selected one.
+pub struct Approvals {
+    /// When the selected approval goes, no other is selected in its stead. The operator's next key
+    /// was meant for that approval, and must not decide its neighbour.
+    selected_id: Option<Uuid>,
+    denial: Option<Denial>,
+    list_scroll: Scroll,
+    payload_scroll: Scroll,
+    is_closed: bool,
 }
 
-pub struct Approvals {
-    /// Nothing takes the place of one that has gone: the next key was meant for it, and not for its neighbour.
-    selected: Option<Uuid>,
-    denying: Option<(RequestId, Uuid)>,
-    scroll: Scroll,
-    payload_scroll: Scroll,
-    closed: bool,
+/// An approval that is denied as soon as the operator has typed a reason.
+struct Denial {
+    approval_id: Uuid,
+    reason: Pending<String>,
 }
 
 impl Approvals {
     pub fn new(state: &State) -> Self {
-        let (scroll, payload_scroll) = Default::default();
         Self {
-            selected: state.approvals.waiting.first().map(|approval| approval.id),
-            denying: None,
-            scroll,
-            payload_scroll,
-            closed: false,
+            selected_id: state.approvals.waiting.first().map(|approval| approval.id),
+            denial: None,
+            list_scroll: Scroll::default(),
+            payload_scroll: Scroll::default(),
+            is_closed: false,
         }
     }
 
-    fn place(&self, state: &State) -> Option<usize> {
-        state
-            .approvals
-            .waiting
-            .iter()
-            .position(|approval| Some(approval.id) == self.selected)
+    fn selected_index(&self, state: &State) -> Option<usize> {
+        let mut waiting = state.approvals.waiting.iter();
+
+        waiting.position(|approval| Some(approval.id) == self.selected_id)
+    }
+
+    fn selected<'a>(&self, state: &'a State) -> Option<&'a Approval> {
+        state.approvals.waiting.get(self.selected_index(state)?)
+    }
+
+    fn move_selection(&mut self, motion: Motion, state: &State) {
+        let waiting = &state.approvals.waiting;
+        let new_index = match self.selected_index(state) {
+            Some(index) => self.list_scroll.step(index, waiting.len(), motion),
+            None => 0,
+        };
+
+        self.selected_id = waiting.get(new_index).map(|approval| approval.id);
+        self.payload_scroll.reset();
+    }
+
+    fn act_on_selected(&mut self, action: Action, cx: &mut Context) {
+        let Some(approval) = self.selected(&cx.state).cloned() else {
+            return;
+        };
+
+        match action {
+            Action::Allow => cx.run(Task::Decide(approval.id, Decision::Continue)),
+            Action::EditPayload => open_payload_editor(approval, cx),
+            Action::Deny => self.ask_for_denial_reason(&approval, cx),
+            _ => {}
+        }
+    }
+
+    fn ask_for_denial_reason(&mut self, approval: &Approval, cx: &mut Context) {
+        let draft_key = DraftKey::denial();
+        let dialog = LineDialog::new(
+            format!("Deny {}", approval.stage),
+            Line::muted("Type the reason. It is sent to Eva"),
+            cx.state.drafts.get(&draft_key, TEXT),
+        );
+
+        self.denial = Some(Denial {
+            approval_id: approval.id,
+            reason: dialog.kept_as(&draft_key, TEXT).open(cx),
+        });
+    }
+
+    fn draw_list(&self, canvas: &mut Canvas, area: Rect, state: &State) {
+        let waiting = &state.approvals.waiting;
+
+        let seconds_column = Column::fixed("", 5);
+        let stage_column = Column::fixed("", 15);
+        let payload_column = Column::flexible("");
+        let table = Table {
+            columns: &[seconds_column, stage_column, payload_column],
+            length: waiting.len(),
+            selected: self.selected_index(state),
+            focused: true,
+            scroll: &self.list_scroll,
+        };
+
+        table.draw(canvas, area, |index| {
+            let approval = &waiting[index];
+            let seconds = seconds_left(approval, state);
+
+            vec![
+                Line::new(Role::Warning, format!("{seconds} s")),
+                Line::plain(&approval.stage),
+                Line::muted(masked(&approval.payload).to_string()),
+            ]
+        });
+    }
+
+    fn draw_payload(&self, canvas: &mut Canvas, area: Rect, state: &State) {
+        if let Some(approval) = self.selected(state) {
+            let lines = document::raw(&masked(&approval.payload));
+            canvas.scrolled(area, &lines, &self.payload_scroll);
+        } else {
+            let keymap = state.keymap;
+            let key = keymap.key(KeyContext::List, Action::Move(Motion::Down));
+            let hint = format!("Press {key} to select the next approval");
+            canvas.line(area, 0, &Line::muted(hint));
+        }
     }
 }
 
-fn edit(approval: Approval, cx: &mut Context) {
-    let (form, draft_key) = (
-        Form::new(Arc::new(Schema::inferred()), approval.payload.clone()),
-        DraftKey::approval(approval.id),
-    );
-    let intro = vec![Line::new(
-        Role::Warning,
-        format!(
-            "Going on allows it as edited. It lapses at {}.",
-            time::clock(approval.deadline, &cx.state.zone)
-        ),
-    )];
-    FormDialog::open(
-        format!("Edit {}", approval.stage),
-        intro,
-        form,
-        draft_key,
-        cx,
-        move |form, cx| {
-            if form.is_touched() && parse::has_rounded_integer(form.current()) {
-                return Err(Error::failed(format!(
-                    "It cannot be edited: a number in it {}",
-                    parse::TOO_LARGE
-                )));
-            }
-            let decision = if form.is_touched() {
-                Decision::Patch {
-                    payload: form.current().clone(),
-                }
-            } else {
-                Decision::Continue
-            };
-            cx.run(Task::Decide(approval.id, decision));
-            Ok(())
-        },
-    );
+fn deny(approval_id: Uuid, reason: String, cx: &mut Context) {
+    let state = &mut cx.state;
+    state.drafts.remember_reason(&reason);
+
+    // If the approval ended while the reason was being typed, the reason stays a draft.
+    let waiting = &state.approvals.waiting;
+    if waiting.iter().any(|approval| approval.id == approval_id) {
+        state.drafts.set(&DraftKey::denial(), TEXT, String::new());
+    }
+
+    cx.run(Task::Decide(approval_id, Decision::Cancel { reason }));
+}
+
+fn open_payload_editor(approval: Approval, cx: &mut Context) {
+    let approval_id = approval.id;
+    let title = format!("Edit {}", approval.stage);
+    let deadline = time::clock(approval.deadline, &cx.state.zone);
+    let note = format!("Continuing allows the action as edited. You have until {deadline}.");
+    let intro = vec![Line::new(Role::Warning, note)];
+
+    let form = Form::new(Arc::new(Schema::inferred()), approval.payload);
+    let draft_key = DraftKey::approval(approval_id);
+
+    FormDialog::open(title, intro, form, draft_key, cx, move |form, cx| {
+        let decision = decision_from(form)?;
+        cx.run(Task::Decide(approval_id, decision));
+
+        Ok(())
+    });
+}
+
+/// Allows the action, with the form's payload if the operator has edited it.
+fn decision_from(form: &Form) -> Result<Decision> {
+    if !form.is_touched() {
+        return Ok(Decision::Continue);
+    }
+
+    if parse::has_rounded_integer(form.current()) {
+        return Err(Error::failed(format!(
+            "This action cannot be edited: a number in it {}",
+            parse::TOO_LARGE
+        )));
+    }
+
+    Ok(Decision::Patch {
+        payload: form.current().clone(),
+    })
 }
 
 impl Component for Approvals {
@@ -148,122 +252,56 @@ impl Component for Approvals {
     }
 
     fn offers(&self, action: Action, state: &State) -> bool {
-        matches!(action, Action::Move(_))
-            || (self.place(state).is_some()
-                && matches!(action, Action::Allow | Action::EditPayload | Action::Deny))
+        match action {
+            Action::Move(_) => true,
+            Action::Allow | Action::EditPayload | Action::Deny => self.selected(state).is_some(),
+            _ => false,
+        }
     }
 
     fn on_action(&mut self, action: Action, cx: &mut Context) {
-        use crate::widgets::Motion::{PageDown, PageUp};
-        let (place, count) = (self.place(&cx.state), cx.state.approvals.waiting.len());
-        match (
-            action,
-            place.map(|place| cx.state.approvals.waiting[place].clone()),
-        ) {
-            (Action::Back, _) => self.closed = true,
-            (Action::Move(motion @ (PageUp | PageDown)), _) => self.payload_scroll.by(motion),
-            (Action::Move(motion), _) => {
-                self.selected = cx
-                    .state
-                    .approvals
-                    .waiting
-                    .get(place.map_or(0, |place| self.scroll.step(place, count, motion)))
-                    .map(|approval| approval.id);
-                self.payload_scroll.reset();
+        match action {
+            Action::Back => self.is_closed = true,
+            Action::Move(motion @ (Motion::PageUp | Motion::PageDown)) => {
+                self.payload_scroll.by(motion);
             }
-            (Action::Allow, Some(approval)) => {
-                cx.run(Task::Decide(approval.id, Decision::Continue))
-            }
-            (Action::EditPayload, Some(approval)) => edit(approval, cx),
-            (Action::Deny, Some(approval)) => {
-                let question = LineDialog::new(
-                    format!("Deny {}", approval.stage),
-                    Line::muted("The reason, which Eva is told"),
-                    cx.state.drafts.get(&DraftKey::denial(), TEXT),
-                )
-                .kept_as(&DraftKey::denial(), TEXT);
-                self.denying = Some((question.open(cx), approval.id));
-            }
-            _ => {}
+            Action::Move(motion) => self.move_selection(motion, &cx.state),
+            _ => self.act_on_selected(action, cx),
         }
     }
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
-        if let Broadcast::Answered(ticket, reason) = broadcast
-            && let Some((_, id)) = self.denying.take_if(|(own, _)| own == ticket)
-        {
-            cx.state.drafts.remember_reason(reason);
-            if cx
-                .state
-                .approvals
-                .waiting
-                .iter()
-                .any(|approval| approval.id == id)
-            {
-                cx.state
-                    .drafts
-                    .set(&DraftKey::denial(), TEXT, String::new());
-            }
-            cx.run(Task::Decide(
-                id,
-                Decision::Cancel {
-                    reason: reason.clone(),
-                },
-            ));
+        let Some(denial) = &mut self.denial else {
+            return;
+        };
+
+        if let Some(reason) = denial.reason.resolve(broadcast) {
+            deny(denial.approval_id, reason, cx);
+            self.denial = None;
         }
     }
 
     fn is_closed(&self) -> bool {
-        self.closed
+        self.is_closed
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
-        let (all, place) = (&state.approvals.waiting, self.place(state));
-        let inner = canvas.dialog(
-            area,
-            &format!("Approvals · one that gets no answer {}", by_default(state)),
-            dialog_width(area, 110),
-            if all.is_empty() { 1 } else { 24 },
-        );
-        let (list, rest) = split_top(inner, all.len().min(5));
-        let columns = [
-            Column::fixed("", 5),
-            Column::fixed("", 15),
-            Column::flexible(""),
-        ];
-        let table = Table {
-            columns: &columns,
-            length: all.len(),
-            selected: place,
-            focused: true,
-            scroll: &self.scroll,
-        };
-        table.draw(canvas, list, |row| {
-            let approval = &all[row];
-            vec![
-                Line::new(
-                    Role::Warning,
-                    format!("{} s", seconds_left(approval, state)),
-                ),
-                Line::plain(&approval.stage),
-                Line::muted(masked(&approval.payload).to_string()),
-            ]
-        });
-        match place {
-            Some(place) => canvas.scrolled(
-                split_top(rest, 1).1,
-                &document::raw(&masked(&all[place].payload)),
-                &self.payload_scroll,
-            ),
-            None => canvas.line(
-                rest,
-                usize::from(!all.is_empty()),
-                &Line::muted(if all.is_empty() {
-                    "Nothing is waiting"
-                } else {
-                    "Down selects the next"
-                }),
-            ),
+        let waiting = &state.approvals.waiting;
+        let outcome = unanswered_outcome(state);
+        let title = format!("Approvals · one that gets no answer {outcome}");
+        let width = dialog_width(area, DIALOG_WIDTH);
+
+        if waiting.is_empty() {
+            let inner = canvas.dialog(area, &title, width, 1);
+            canvas.line(inner, 0, &Line::muted("Nothing is waiting"));
+            return;
         }
+
+        let inner = canvas.dialog(area, &title, width, DIALOG_HEIGHT);
+        let (list_area, below_list) = split_top(inner, waiting.len().min(MOST_LIST_ROWS));
+        let (_blank_row, payload_area) = split_top(below_list, 1);
+
+        self.draw_list(canvas, list_area, state);
+        self.draw_payload(canvas, payload_area, state);
     }
 }

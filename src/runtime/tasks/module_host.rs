@@ -1,77 +1,105 @@
-//! The module while the console runs: its socket, and its approvals on their way to the screen.
+//! Serves the MCP module on its socket while the console runs, and passes its approvals to the app.
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use tokio::{sync::mpsc, task::JoinSet, time::sleep};
+use tokio::{
+    sync::{mpsc, watch},
+    task::JoinSet,
+    time::sleep,
+};
 
 use crate::{
     app::message::Message,
-    assistant::module::{Server, Socket, gate::Gate},
+    assistant::module::{
+        Server, Socket,
+        gate::{Approval, Gate},
+    },
     workflows::Services,
 };
 
-const BIND_PAUSE: Duration = Duration::from_secs(2);
-/// For the default answers to be recorded and to reach the kernel, before the socket closes.
-const PARTING: Duration = Duration::from_millis(400);
+const BIND_RETRY_DELAY: Duration = Duration::from_secs(2);
+/// How long the socket stays open at the end, so that the default decisions on the approvals that
+/// were still waiting are recorded and reach the kernel.
+const SHUTDOWN_DELAY: Duration = Duration::from_millis(400);
 
+/// The tasks that serve the module.
 pub struct ModuleHost {
     pub gate: Arc<Gate>,
-    relay: JoinSet<()>,
-    serving: JoinSet<()>,
+    relay_task: JoinSet<()>,
+    server_task: JoinSet<()>,
 }
 
 impl ModuleHost {
+    /// Returns `None` if the config names no socket, or if the server cannot be created.
     pub fn start(services: &Services, messages: mpsc::Sender<Message>) -> Option<Self> {
-        let module = &services.config.module;
-        let (path, server) = (
-            module.socket.clone()?,
-            Server::new(services, module.clone()).ok()?,
-        );
-        let (gate, mut relay, mut serving) = (server.gate.clone(), JoinSet::new(), JoinSet::new());
-        let mut waiting = gate.watch();
-        serving.spawn(serve(server, path, module.group.clone(), messages.clone()));
-        relay.spawn(async move {
-            while waiting.changed().await.is_ok() {
-                let approvals = waiting.borrow_and_update().clone();
-                let _ = messages.send(Message::Approvals(approvals)).await;
-            }
-        });
+        let config = &services.config.module;
+        let path = config.socket.clone()?;
+        let server = Server::new(services, config.clone()).ok()?;
+
+        let gate = server.gate.clone();
+        let approvals = gate.watch();
+
+        let mut server_task = JoinSet::new();
+        server_task.spawn(serve(server, path, config.group.clone(), messages.clone()));
+
+        let mut relay_task = JoinSet::new();
+        relay_task.spawn(relay_approvals(approvals, messages));
+
         Some(Self {
             gate,
-            relay,
-            serving,
+            relay_task,
+            server_task,
         })
     }
 
     pub async fn finish(mut self) {
-        let is_anyone_waiting = !self.gate.watch().borrow().is_empty();
-        self.relay.shutdown().await;
-        if is_anyone_waiting {
-            sleep(PARTING).await;
+        let has_waiting_approvals = !self.gate.watch().borrow().is_empty();
+
+        // Once nothing watches the gate, it gives each waiting approval the default decision.
+        self.relay_task.shutdown().await;
+        if has_waiting_approvals {
+            sleep(SHUTDOWN_DELAY).await;
         }
-        self.serving.shutdown().await;
+
+        self.server_task.shutdown().await;
     }
 }
 
-/// Another console may have the socket. This one takes over when that ends.
+/// Sends the waiting approvals to the app whenever they change.
+async fn relay_approvals(
+    mut approvals: watch::Receiver<Vec<Approval>>,
+    messages: mpsc::Sender<Message>,
+) {
+    while approvals.changed().await.is_ok() {
+        let waiting = approvals.borrow_and_update().clone();
+
+        let _ = messages.send(Message::Approvals(waiting)).await;
+    }
+}
+
+/// Binds the socket and serves it. Another console may have the socket, so this keeps trying, and
+/// takes over when that console ends.
 async fn serve(
     server: Server,
     path: PathBuf,
     group: Option<String>,
     messages: mpsc::Sender<Message>,
 ) {
-    let mut said = None;
-    loop {
-        match Socket::bind(&path, group.as_deref()).await {
-            Ok(socket) => {
-                let _ = messages.send(Message::Module(None)).await;
-                return server.listen(socket).await;
-            }
-            Err(error) if said.replace(error.message.clone()).as_ref() != Some(&error.message) => {
-                drop(messages.send(Message::Module(Some(error))).await)
-            }
-            Err(_) => {}
+    let mut last_reported = None;
+
+    let socket = loop {
+        let error = match Socket::bind(&path, group.as_deref()).await {
+            Ok(socket) => break socket,
+            Err(error) => error,
+        };
+
+        if last_reported.as_ref() != Some(&error.message) {
+            last_reported = Some(error.message.clone());
+            let _ = messages.send(Message::Module(Some(error))).await;
         }
-        sleep(BIND_PAUSE).await;
-    }
+        sleep(BIND_RETRY_DELAY).await;
+    };
+
+    let _ = messages.send(Message::Module(None)).await;
+    server.listen(socket).await;
 }

@@ -1,4 +1,4 @@
-//! The chat turns that are running behind the console.
+//! Runs the console's chat turns in the background, and stops them.
 
 use std::{
     collections::HashMap,
@@ -6,71 +6,95 @@ use std::{
     time::Duration,
 };
 
-use tokio::{
-    sync::{mpsc, watch},
-    task::JoinSet,
-    time::timeout,
-};
+use tokio::{sync::mpsc, task::JoinSet, time::timeout};
 
 use crate::{
     app::message::{Message, RequestId},
     assistant::Tools,
     clients::chat::Stop,
-    workflows::{Services, chat::TurnRequest},
+    error::Result,
+    workflows::{
+        Services,
+        chat::{StopSignal, TurnRequest},
+    },
 };
 
-/// How long the console's end waits for turns to be stored, and their open calls failed.
-const PARTING: Duration = Duration::from_millis(800);
+/// How long a closing console waits for each turn to be stored, and to fail its open tool calls.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(800);
 
+/// The turns that are running.
 #[derive(Default)]
 pub struct Turns {
     tasks: JoinSet<()>,
-    stops: HashMap<u64, Weak<watch::Sender<Option<Stop>>>>,
+    /// By the number of the turn's request. A signal is dropped when its turn ends.
+    stop_signals: HashMap<u64, Weak<StopSignal>>,
 }
 
 impl Turns {
     pub fn start(
         &mut self,
-        ticket: RequestId,
-        ask: TurnRequest,
+        id: RequestId,
+        request: TurnRequest,
         services: Services,
         messages: mpsc::Sender<Message>,
     ) {
-        while self.tasks.try_join_next().is_some() {}
-        let stop = Arc::new(watch::Sender::new(None));
-        self.stops.retain(|_, stop| stop.strong_count() > 0);
-        self.stops.insert(ticket.0, Arc::downgrade(&stop));
+        self.forget_ended_turns();
+
+        let stop = Arc::new(StopSignal::new(None));
+        self.stop_signals.insert(id.0, Arc::downgrade(&stop));
+
         self.tasks.spawn(async move {
-            let messages = &messages;
-            let show =
-                |updates| async move { drop(messages.send(Message::Turn(ticket, updates)).await) };
-            let taken = async {
-                services
-                    .chats()?
-                    .take_turn(&ask, &Tools::for_chat(&services), &stop, show)
-                    .await
-            };
-            if let Err(error) = taken.await {
-                let _ = messages.send(Message::TurnNotSent(ticket, error)).await;
+            let result = run_turn(id, &request, &services, &stop, &messages).await;
+
+            if let Err(error) = result {
+                let _ = messages.send(Message::TurnNotSent(id, error)).await;
             }
         });
     }
 
-    pub fn stop(&self, ticket: RequestId) {
-        self.stops
-            .get(&ticket.0)
-            .and_then(Weak::upgrade)
-            .into_iter()
-            .for_each(|stop| drop(stop.send_replace(Some(Stop::Cancel))));
+    pub fn stop(&self, id: RequestId) {
+        if let Some(signal) = self.stop_signals.get(&id.0).and_then(Weak::upgrade) {
+            signal.send_replace(Some(Stop::Cancel));
+        }
     }
 
+    /// Leaves every turn, because the console is closing.
     pub async fn finish(mut self) {
-        for stop in self.stops.values().filter_map(Weak::upgrade) {
-            stop.send_modify(|stop| *stop = stop.take().or(Some(Stop::Leave)));
+        for signal in self.stop_signals.values().filter_map(Weak::upgrade) {
+            // A turn that is already stopping keeps its reason.
+            signal.send_modify(|stop| {
+                if stop.is_none() {
+                    *stop = Some(Stop::Leave);
+                }
+            });
         }
-        let _ = timeout(PARTING, async {
-            while self.tasks.join_next().await.is_some() {}
-        })
-        .await;
+
+        let all_ended = async { while self.tasks.join_next().await.is_some() {} };
+        let _ = timeout(SHUTDOWN_TIMEOUT, all_ended).await;
     }
+
+    fn forget_ended_turns(&mut self) {
+        while self.tasks.try_join_next().is_some() {}
+
+        self.stop_signals
+            .retain(|_, signal| signal.strong_count() > 0);
+    }
+}
+
+/// Runs one turn, and sends its updates to the app. An error means that the turn was not sent.
+async fn run_turn(
+    id: RequestId,
+    request: &TurnRequest,
+    services: &Services,
+    stop: &StopSignal,
+    messages: &mpsc::Sender<Message>,
+) -> Result<()> {
+    let chats = services.chats()?;
+    let tools = Tools::for_chat(services);
+    let show = |updates| async move {
+        let _ = messages.send(Message::Turn(id, updates)).await;
+    };
+
+    chats.take_turn(request, &tools, stop, show).await?;
+    Ok(())
 }

@@ -1,102 +1,144 @@
+//! Designing an OpenAPI file with the demo's Eva.
+
+use std::{fs, path::Path};
+
 use super::*;
 use crate::{
-    app::message::Request,
     cards::{Card, CardBody},
     config::Config,
-    workflows::chat::transcript::Part,
+    workflows::{chat::transcript::Part, design::ApplyCardToFile, query::Query},
 };
 
-#[tokio::test]
-async fn the_scripted_design_asks_plans_and_writes_a_card_at_a_time_within_the_focus() {
-    let env = TestEnv::new().await;
-    let path = env.folder.path().join("shop.yaml");
+const SCREEN_SIZE: (u16, u16) = (140, 60);
+
+/// The services of a console that designs the file at `path`.
+fn design_services(env: &TestEnv, path: &Path) -> Services {
     let config = Config {
-        design: Some(path.clone()),
+        design: Some(path.to_owned()),
         ..Config::clone(&env.with_eva("share_agent_data = true").config)
     };
-    let file = || std::fs::read_to_string(&path).unwrap();
-    drive(
-        &Services::new(config.clone()).designing().unwrap(),
-        (140, 60),
-        async |screen| {
-            screen.see("shop.yaml (not written yet)").await;
-            screen.keys("a shop<Enter>");
-            screen.see("A card is waiting").await;
-            screen.keys("<Esc>");
-            screen.keys("<Enter><Enter>");
-            screen.see("It affects GET /products").await;
-            screen.see("A card is waiting").await;
-            screen.keys("<Esc>a");
-            screen.see("schema Product").await;
-            screen.keys("inow GET /products<Enter>");
-            for text in [
-                "Only this may change: GET /products",
-                "Limit the list",
-                "A card is waiting",
-            ] {
-                screen.see(text).await;
-            }
-            let before = file() + "# mine\n";
-            std::fs::write(&path, &before).unwrap();
-            screen.keys("<Esc>a");
-            screen.see("changed by another program").await;
-            screen.keys("j<Enter>");
-            until(file, || file().contains("name: limit").then_some(())).await;
-            screen.see("Applied to the file").await;
-            screen.keys("inext<Enter>");
-            screen.see("only GET /products is in focus").await;
-            screen.keys("<Esc>u");
-            screen.see("The last card is undone").await;
-            assert_eq!(file(), before);
-        },
-    )
-    .await;
-    let other = Services::new(config).designing().unwrap();
-    let parts = other.chats().unwrap().history("1").await.unwrap().parts;
-    let applied = parts.into_iter().find_map(|part| match part {
-        Part::Card(Card {
-            id,
-            body: CardBody::Patch(patch),
-        }) => Some(Request::ApplyToFile {
-            card: id,
-            patch,
-            seen: None,
-        }),
-        _ => None,
-    });
-    let refusal = crate::runtime::requests::answer(applied.unwrap(), &other, &drop)
-        .await
-        .err()
-        .unwrap();
-    assert!(refusal.message.contains("applied already"), "{refusal}");
-    let first = env
-        .eva
-        .writes()
-        .into_iter()
-        .find(|seen| seen.path.ends_with("/turns"))
-        .unwrap()
-        .json();
-    let tools: Vec<_> = first["extra_tools"]
-        .as_array()
-        .unwrap()
+
+    Services::new(config).designing().unwrap()
+}
+
+async fn ask_for_a_shop(screen: &Emulator) {
+    screen.see("shop.yaml (not written yet)").await;
+    screen.keys("a shop<Enter>");
+    screen.see("A card is waiting").await;
+}
+
+/// Asks for a shop, answers Eva's question, and applies the card that she then proposes.
+async fn apply_first_card(screen: &Emulator) {
+    ask_for_a_shop(screen).await;
+
+    screen.keys("<Esc>");
+    screen.keys("<Enter><Enter>");
+    screen.see("It affects GET /products").await;
+    screen.see("A card is waiting").await;
+
+    screen.keys("<Esc>a");
+    screen.see("schema Product").await;
+}
+
+/// The query that would apply the first change that Eva proposed in chat 1.
+async fn first_change(services: &Services) -> ApplyCardToFile {
+    let history = services.chats().unwrap().history("1").await.unwrap();
+
+    for part in history.parts {
+        if let Part::Card(Card { id, body }) = part
+            && let CardBody::Patch(patch) = body
+        {
+            return ApplyCardToFile {
+                card_id: id,
+                patch,
+                seen: None,
+            };
+        }
+    }
+    panic!("Eva proposed no change");
+}
+
+#[tokio::test]
+async fn the_first_turn_tells_the_model_to_ask_first_and_offers_the_tools_for_the_file() {
+    let env = TestEnv::new().await;
+    let path = env.folder.path().join("shop.yaml");
+
+    drive(&design_services(&env, &path), SCREEN_SIZE, ask_for_a_shop).await;
+
+    let writes = env.eva.writes();
+    let first_turn = writes.iter().find(|write| write.path.ends_with("/turns"));
+    let body = first_turn.unwrap().json();
+    let text = body["text"].as_str().unwrap();
+    assert!(text.contains("first ask one clarifying question"), "{text}");
+
+    let tools = body["extra_tools"].as_array().unwrap();
+    let tool_names: Vec<&str> = tools
         .iter()
         .map(|tool| tool["name"].as_str().unwrap())
         .collect();
-    assert!(
-        first["text"]
-            .as_str()
-            .unwrap()
-            .contains("first ask one clarifying question")
-            && !tools.contains(&"get_settings")
-    );
-    assert_eq!(
-        tools[..5],
-        [
-            "spec.overview",
-            "spec.listOperations",
-            "spec.presentOperations",
-            "spec.getOperation",
-            "spec.getSchema"
-        ]
-    );
+    let reading_tools = [
+        "spec.overview",
+        "spec.listOperations",
+        "spec.presentOperations",
+        "spec.getOperation",
+        "spec.getSchema",
+    ];
+    assert_eq!(tool_names[..reading_tools.len()], reading_tools);
+    assert!(!tool_names.contains(&"get_settings"));
+}
+
+#[tokio::test]
+async fn a_design_changes_one_card_at_a_time_within_the_focus_and_can_be_undone() {
+    let env = TestEnv::new().await;
+    let path = env.folder.path().join("shop.yaml");
+    let read_file = || fs::read_to_string(&path).unwrap();
+
+    drive(&design_services(&env, &path), SCREEN_SIZE, async |screen| {
+        apply_first_card(screen).await;
+
+        // Naming an operation limits Eva to it.
+        screen.keys("inow GET /products<Enter>");
+        screen.see("Only this may change: GET /products").await;
+        screen.see("Limit the list").await;
+        screen.see("A card is waiting").await;
+
+        // The file is edited elsewhere, so the card is applied only after a confirmation.
+        let edited_elsewhere = read_file() + "# mine\n";
+        fs::write(&path, &edited_elsewhere).unwrap();
+        screen.keys("<Esc>a");
+        screen.see("changed by another program").await;
+
+        screen.keys("j<Enter>");
+        let has_limit = || read_file().contains("name: limit").then_some(());
+        until(read_file, has_limit).await;
+        screen.see("Applied to the file").await;
+
+        // Eva's next change is outside the focus, and is refused.
+        screen.keys("inext<Enter>");
+        screen.see("only GET /products is in focus").await;
+
+        screen.keys("<Esc>u");
+        screen.see("The last card is undone").await;
+        assert_eq!(read_file(), edited_elsewhere);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn another_console_cannot_apply_a_card_a_second_time() {
+    let env = TestEnv::new().await;
+    let path = env.folder.path().join("shop.yaml");
+    drive(&design_services(&env, &path), SCREEN_SIZE, async |screen| {
+        apply_first_card(screen).await;
+        screen.see("Applied to the file").await;
+    })
+    .await;
+
+    let other_console = design_services(&env, &path);
+    let apply_again = first_change(&other_console).await;
+    let ignore_progress = |_| {};
+    let result = apply_again.run(&other_console, &ignore_progress).await;
+
+    let refusal = result.unwrap_err();
+    assert!(refusal.message.contains("applied already"), "{refusal}");
 }

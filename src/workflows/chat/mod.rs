@@ -1,27 +1,37 @@
-//! Chats with Eva: listing and reading them, a side question, and taking a turn.
+//! Chats with Eva: listing them, reading their history, and asking a side question.
+//!
+//! A chat has two records. The back end may keep the texts of its turns, and the console stores the
+//! turns that were sent from here, with their tool calls and cards. `turn` sends a turn.
 
+mod host;
+mod queries;
+mod record;
 #[cfg(test)]
 mod tests;
 pub mod transcript;
 mod turn;
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
 
 use self::transcript::Part;
-pub use self::turn::{Toolbox, TurnRequest, title_of};
+pub use self::{
+    host::{StopSignal, Toolbox},
+    queries::{AskAside, ChatListing, ListChats, ListOwnChats, LoadChatHistory},
+    turn::{TurnRequest, title_of},
+};
 use crate::{
     clients::chat::{Chat, ChatBackend, Ending},
+    config::Connection,
     error::{Error, ErrorContext, Result},
-    net::Progress,
     outbox::Outbox,
-    store::chats::{CardStatus, ChatKey},
-    workflows::{Services, query::Query},
+    store::chats::{CardStatus, ChatKey, StoredChat},
 };
 
-const TURNS_READ: u32 = 1000;
-const ASIDE: &str =
+const MOST_TURNS_READ: u32 = 1000;
+const SIDE_QUESTION_INSTRUCTIONS: &str =
     "Answer briefly. This is a side question from the operator of a console for AI agents.";
 
+/// The chats of one back end, together with the console's stored record of them.
 #[derive(Clone, Copy)]
 pub struct Chats<'a> {
     pub backend: &'a dyn ChatBackend,
@@ -29,209 +39,167 @@ pub struct Chats<'a> {
     pub actor: &'a str,
 }
 
+/// Everything that has happened in one chat.
 #[derive(Clone, Debug, Default)]
 pub struct ChatHistory {
     pub parts: Vec<Part>,
-    pub verdicts: HashMap<String, CardStatus>,
-    /// Why this may not be the chat as the kernel has it, or not the one that it was.
-    pub stale: Option<Error>,
+    /// What the operator did with each card, by the card's id.
+    pub card_statuses: HashMap<String, CardStatus>,
+    /// Why these parts may differ from the kernel's, or why the id may now name another chat.
+    pub warning: Option<Error>,
 }
 
 impl Chats<'_> {
-    fn key(&self, id: &str) -> ChatKey {
+    fn connection(&self) -> &Connection {
+        &self.backend.http().connection
+    }
+
+    fn key(&self, chat_id: &str) -> ChatKey {
         ChatKey {
-            address: self.backend.http().connection.address.to_string(),
-            id: id.to_owned(),
+            address: self.connection().address.to_string(),
+            id: chat_id.to_owned(),
         }
     }
 
-    /// Those that were used from here, the last used first.
+    /// The chats that the console has stored, the most recently used first.
     pub async fn own(&self, topic: &str) -> Result<Vec<Chat>> {
-        let stored = self
-            .outbox
-            .store
-            .chats(self.key("").address, topic.to_owned())
-            .await?;
-        Ok(stored
+        let address = self.connection().address.to_string();
+        let stored = self.outbox.store.chats(address, topic.to_owned()).await?;
+
+        let chats = stored
             .into_iter()
-            .map(|(id, title)| Chat { id, title })
-            .collect())
+            .map(|StoredChat { id, title }| Chat { id, title });
+        Ok(chats.collect())
     }
 
-    /// Ours, then the rest of the kernel's. The error says why there are only ours.
+    /// The back end's chats, starting with those that were used from here. If the back end lists
+    /// none, these are the stored chats. If it fails, its error is returned beside them.
     pub async fn list(&self, topic: &str) -> Result<(Vec<Chat>, Option<Error>)> {
-        let own = self.own(topic).await?;
-        match if topic.is_empty() {
-            self.backend.chats().await
-        } else {
-            Ok(None)
-        } {
-            Ok(Some(mut listed)) => {
-                listed.reverse();
-                listed.sort_by_key(|chat| {
-                    own.iter()
-                        .position(|own| own.id == chat.id)
-                        .unwrap_or(usize::MAX)
-                });
-                Ok((listed, None))
-            }
-            other => Ok((own, other.err())),
+        let stored = self.own(topic).await?;
+
+        // Only the console knows which chats are about a topic.
+        if !topic.is_empty() {
+            return Ok((stored, None));
+        }
+
+        match self.backend.chats().await {
+            Ok(Some(listed)) => Ok((recently_used_first(listed, &stored), None)),
+            Ok(None) => Ok((stored, None)),
+            Err(error) => Ok((stored, Some(error))),
         }
     }
 
-    async fn own_turns(&self, id: &str) -> Result<Vec<Vec<Part>>> {
-        let read = |json: &String| {
-            let mut turn: Vec<Part> =
-                serde_json::from_str(json).context("a stored turn cannot be read")?;
-            if !matches!(turn.last(), Some(Part::Ended(_))) {
-                turn.push(Part::Ended(Ending::left()));
-            }
-            Ok(turn)
-        };
-        self.outbox
-            .store
-            .turns(self.key(id), TURNS_READ)
-            .await?
-            .iter()
-            .map(read)
-            .collect()
-    }
+    /// Combines the back end's history of the chat with the stored turns.
+    pub async fn history(&self, chat_id: &str) -> Result<ChatHistory> {
+        let store = &self.outbox.store;
+        let (mut turns, card_statuses) = tokio::try_join!(
+            self.stored_turns(chat_id),
+            store.card_statuses(self.key(chat_id))
+        )?;
+        self.mark_if_running_elsewhere(chat_id, &mut turns);
 
-    pub async fn history(&self, id: &str) -> Result<ChatHistory> {
-        let (mut own, verdicts) =
-            tokio::try_join!(self.own_turns(id), self.outbox.store.verdicts(self.key(id)))?;
-        if let Some(Part::Ended(ending)) = own.last_mut().and_then(|turn| turn.last_mut())
-            && *ending == Ending::left()
-            && self
-                .outbox
-                .is_target_locked(&self.backend.http().connection, &target(id))
-        {
-            *ending = Ending::Incomplete(
-                "it is still running elsewhere, and a refresh shows more".to_owned(),
-            );
+        let mut warning = None;
+        match self.backend.history(chat_id).await {
+            Ok(Some(exchanges)) if transcript::is_another_chat(&exchanges, &turns) => {
+                // The model of that other chat never made the stored cards, so it must not be told
+                // what became of them.
+                let untold_cards = store.untold_cards(self.key(chat_id)).await?;
+                store.mark_told(untold_cards).await?;
+
+                if !exchanges.is_empty() {
+                    turns = transcript::merge(exchanges, Vec::new());
+                }
+                warning = Some(reused_id_error());
+            }
+            Ok(Some(exchanges)) => turns = transcript::merge(exchanges, turns),
+            Ok(None) => {}
+            Err(error) => warning = Some(error.context("Only the stored turns are shown")),
         }
-        let (turns, stale) = match self.backend.history(id).await {
-            Ok(Some(exchanges)) if transcript::shares_no_turn(&exchanges, &own) => {
-                // The verdicts are about cards that this chat's model never made.
-                self.outbox
-                    .store
-                    .mark_told(self.outbox.store.untold_verdicts(self.key(id)).await?)
-                    .await?;
 
-                (
-                    if exchanges.is_empty() {
-                        own
-                    } else {
-                        transcript::merge(exchanges, Vec::new())
-                    },
-                    Some(not_ours()),
-                )
-            }
-            Ok(Some(exchanges)) => (transcript::merge(exchanges, own), None),
-            other => (
-                own,
-                other
-                    .err()
-                    .map(|error| error.context("This is the console's own record")),
-            ),
-        };
         Ok(ChatHistory {
             parts: turns.concat(),
-            verdicts,
-            stale,
+            card_statuses,
+            warning,
         })
     }
 
-    /// A history that cannot be read proves nothing, and neither does an empty one.
-    async fn refuse_if_not_ours(&self, id: &str, own: &[Vec<Part>]) -> Result<()> {
-        let kernel = if own.is_empty() {
-            None
-        } else {
-            self.backend.history(id).await.unwrap_or_default()
+    /// The parts of each stored turn, oldest turn first. Every turn is given an ending.
+    async fn stored_turns(&self, chat_id: &str) -> Result<Vec<Vec<Part>>> {
+        let store = &self.outbox.store;
+        let encoded_turns = store.turns(self.key(chat_id), MOST_TURNS_READ).await?;
+
+        encoded_turns.iter().map(|json| decode_turn(json)).collect()
+    }
+
+    /// A turn that was stored without an ending looks abandoned. If the chat is still locked,
+    /// another program is running that turn.
+    fn mark_if_running_elsewhere(&self, chat_id: &str, turns: &mut [Vec<Part>]) {
+        let last_part = turns.last_mut().and_then(|turn| turn.last_mut());
+        let Some(Part::Ended(ending)) = last_part else {
+            return;
         };
-        let is_another = kernel
-            .is_some_and(|kernel| !kernel.is_empty() && transcript::shares_no_turn(&kernel, own));
-        if is_another { Err(not_ours()) } else { Ok(()) }
+
+        let lock = lock_name(chat_id);
+        if *ending == Ending::left() && self.outbox.is_target_locked(self.connection(), &lock) {
+            let cause = "it is still running elsewhere, and a refresh shows more";
+            *ending = Ending::Incomplete(cause.to_owned());
+        }
     }
 
-    /// Neither the question nor the answer enters any chat.
+    /// Fails if the kernel has given the chat's id to another chat. A history that is empty or
+    /// cannot be read is no proof of that.
+    async fn refuse_if_id_is_reused(&self, chat_id: &str, stored: &[Vec<Part>]) -> Result<()> {
+        if stored.is_empty() {
+            return Ok(());
+        }
+        let Ok(Some(exchanges)) = self.backend.history(chat_id).await else {
+            return Ok(());
+        };
+
+        if !exchanges.is_empty() && transcript::is_another_chat(&exchanges, stored) {
+            return Err(reused_id_error());
+        }
+        Ok(())
+    }
+
+    /// Asks a side question. Neither the question nor the answer enters any chat.
     pub async fn aside(&self, question: &str) -> Result<String> {
-        self.backend.complete(ASIDE, question).await
+        self.backend
+            .complete(SIDE_QUESTION_INSTRUCTIONS, question)
+            .await
     }
 }
 
-/// What a turn locks.
-fn target(id: &str) -> String {
-    format!("chat {id}")
+/// Puts the stored chats first, in their order, and then the others, newest first. The back end
+/// lists its chats oldest first.
+fn recently_used_first(mut listed: Vec<Chat>, stored: &[Chat]) -> Vec<Chat> {
+    listed.reverse();
+    listed.sort_by_key(|chat| {
+        let position = stored.iter().position(|used| used.id == chat.id);
+
+        position.unwrap_or(usize::MAX)
+    });
+
+    listed
 }
 
-fn not_ours() -> Error {
-    Error::failed(
-        "The kernel's chat of this id has none of the turns that were made from here, so it may be someone else's now",
-    )
-    .with_hint("Start a new chat")
-}
+fn decode_turn(json: &str) -> Result<Vec<Part>> {
+    let mut turn: Vec<Part> = serde_json::from_str(json).context("a stored turn cannot be read")?;
 
-/// The chats that could be listed.
-#[derive(Clone, Debug)]
-pub struct ChatListing {
-    pub chats: Vec<Chat>,
-    /// Why there may be more chats than these.
-    pub incomplete: Option<Error>,
-}
-
-/// Lists the chats that this console has stored, without asking Eva.
-#[derive(Debug)]
-pub struct ListOwnChats;
-
-impl Query for ListOwnChats {
-    type Output = Vec<Chat>;
-
-    async fn run(self, services: &Services, _: Progress<'_>) -> Result<Vec<Chat>> {
-        services.chats()?.own(&services.topic()).await
+    if !turn.last().is_some_and(Part::ends_turn) {
+        turn.push(Part::Ended(Ending::left()));
     }
+    Ok(turn)
 }
 
-/// Lists the stored chats together with those that Eva knows of.
-#[derive(Debug)]
-pub struct ListChats;
-
-impl Query for ListChats {
-    type Output = ChatListing;
-
-    async fn run(self, services: &Services, _: Progress<'_>) -> Result<ChatListing> {
-        let (chats, incomplete) = services.chats()?.list(&services.topic()).await?;
-
-        Ok(ChatListing { chats, incomplete })
-    }
+/// The name of the lock that a turn holds, so that a chat has only one turn at a time.
+fn lock_name(chat_id: &str) -> String {
+    format!("chat {chat_id}")
 }
 
-/// Reads everything that was said in one chat.
-#[derive(Debug)]
-pub struct LoadChatHistory {
-    pub chat_id: String,
-}
+fn reused_id_error() -> Error {
+    let message = "This chat may be someone else's now: \
+        the kernel's chat with this id has none of the turns that were sent from here";
 
-impl Query for LoadChatHistory {
-    type Output = Arc<ChatHistory>;
-
-    async fn run(self, services: &Services, _: Progress<'_>) -> Result<Arc<ChatHistory>> {
-        let history = services.chats()?.history(&self.chat_id).await?;
-
-        Ok(Arc::new(history))
-    }
-}
-
-/// Asks a side question outside any chat. The answer is Markdown.
-#[derive(Debug)]
-pub struct AskAside {
-    pub question: String,
-}
-
-impl Query for AskAside {
-    type Output = String;
-
-    async fn run(self, services: &Services, _: Progress<'_>) -> Result<String> {
-        services.chats()?.aside(&self.question).await
-    }
+    Error::failed(message).with_hint("Start a new chat")
 }

@@ -1,4 +1,4 @@
-//! A chat as a list of parts. A turn's parts are stored as they are here, so a variant may be added and none changed.
+//! A chat as a list of parts, and how the kernel's history is merged with the stored turns.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,19 +7,23 @@ use crate::{
     clients::chat::{Answer, Effort, Ending, Exchange, ToolCall},
 };
 
-/// Stands between what the console tells the model and what the operator typed.
+/// Separates the console's notes for the model from what the operator typed.
 pub const NOTES_END: &str = "[End of the console's notes. The operator writes:]\n";
 
+/// One piece of a chat. Turns are stored in this form, so a variant may be added but not changed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Part {
-    /// `notes` went before the text, in the same message.
+    /// The operator's message, which starts a turn.
     Asked {
         text: String,
+        /// What the console told the model before the text, in the same message.
         notes: String,
         effort: Option<Effort>,
     },
+    /// A stretch of the model's answer, in Markdown.
     Text(String),
+    /// The model's reasoning.
     Thinking(String),
     Call {
         call: ToolCall,
@@ -29,145 +33,204 @@ pub enum Part {
     Ended(Ending),
 }
 
-/// What happens in a turn, in the order in which it is to be shown.
+impl Part {
+    pub fn starts_turn(&self) -> bool {
+        matches!(self, Self::Asked { .. })
+    }
+
+    pub fn ends_turn(&self) -> bool {
+        matches!(self, Self::Ended(_))
+    }
+
+    pub fn as_card(&self) -> Option<&Card> {
+        match self {
+            Self::Card(card) => Some(card),
+            _ => None,
+        }
+    }
+
+    fn as_text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+}
+
+/// Something that has happened in a running turn. Updates come in the order in which to show them.
 #[derive(Clone, Debug, PartialEq)]
 pub enum TranscriptUpdate {
-    /// The turn has a chat, with this id.
+    /// The turn belongs to the chat with this id.
     Chat(String),
     Part(Part),
+    /// The tool call with this id has been answered.
     Answered(String, Answer),
+    /// Whether the connection has been lost, and is being made again.
     Rejoining(bool),
 }
 
-pub fn absorb(parts: &mut Vec<Part>, update: &TranscriptUpdate) {
-    match (update, parts.last_mut()) {
-        (TranscriptUpdate::Part(Part::Text(more)), Some(Part::Text(text)))
-        | (TranscriptUpdate::Part(Part::Thinking(more)), Some(Part::Thinking(text))) => {
-            *text += more
-        }
-        (TranscriptUpdate::Part(part), _) => parts.push(part.clone()),
-        (TranscriptUpdate::Answered(id, given), _) => {
-            let is_it =
-                |part: &&mut Part| matches!(part, Part::Call { call, .. } if call.id == *id);
-            if let Some(Part::Call { answer, .. }) = parts.iter_mut().rfind(is_it) {
-                answer.get_or_insert_with(|| given.clone());
+pub fn apply(parts: &mut Vec<Part>, update: &TranscriptUpdate) {
+    match update {
+        TranscriptUpdate::Part(part) => append(parts, part),
+        TranscriptUpdate::Answered(call_id, answer) => set_call_answer(parts, call_id, answer),
+        TranscriptUpdate::Chat(_) | TranscriptUpdate::Rejoining(_) => {}
+    }
+}
+
+/// Text or reasoning continues the last part, if that is of the same kind.
+fn append(parts: &mut Vec<Part>, part: &Part) {
+    match (parts.last_mut(), part) {
+        (Some(Part::Text(text)), Part::Text(more)) => text.push_str(more),
+        (Some(Part::Thinking(text)), Part::Thinking(more)) => text.push_str(more),
+        _ => parts.push(part.clone()),
+    }
+}
+
+/// Answers the last call with this id. A call keeps its first answer.
+fn set_call_answer(parts: &mut [Part], call_id: &str, new_answer: &Answer) {
+    for part in parts.iter_mut().rev() {
+        if let Part::Call { call, answer } = part
+            && call.id == call_id
+        {
+            if answer.is_none() {
+                *answer = Some(new_answer.clone());
             }
-        }
-        (TranscriptUpdate::Chat(_) | TranscriptUpdate::Rejoining(_), _) => {}
-    }
-}
-
-/// The text of one turn's answer, which tool calls may have cut into pieces.
-pub fn answer(turn: &[Part]) -> String {
-    let texts = turn.iter().filter_map(|part| {
-        if let Part::Text(text) = part {
-            Some(text.trim())
-        } else {
-            None
-        }
-    });
-    texts
-        .filter(|text| !text.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n\n")
-}
-
-pub fn exchange(turn: &[Part]) -> Exchange {
-    let mut exchange = Exchange {
-        answer: answer(turn),
-        ..Exchange::default()
-    };
-    for part in turn {
-        match part {
-            Part::Asked { text, notes, .. } => exchange.asked = format!("{notes}{text}"),
-            Part::Call {
-                call,
-                answer: Some(answer),
-            } => exchange.calls.push((call.clone(), answer.clone())),
-            _ => {}
+            return;
         }
     }
-    exchange
 }
 
-/// A kernel that has been reset gives its old ids to new chats.
-pub fn shares_no_turn(kernel: &[Exchange], ours: &[Vec<Part>]) -> bool {
-    let mut heard = ours
+/// The whole text of a turn's answer, which tool calls may have cut into pieces.
+pub fn answer_text(turn: &[Part]) -> String {
+    let pieces: Vec<&str> = turn
         .iter()
-        .filter(|turn| turn.last() == Some(&Part::Ended(Ending::Done)))
-        .map(|turn| exchange(turn).asked)
-        .peekable();
-    heard.peek().is_some()
-        && !heard.any(|asked| {
-            kernel
-                .iter()
-                .any(|exchange| exchange.asked.contains(&asked))
-        })
+        .filter_map(Part::as_text)
+        .map(str::trim)
+        .filter(|piece| !piece.is_empty())
+        .collect();
+
+    pieces.join("\n\n")
 }
 
-/// The kernel says which turns there were. Our record adds the calls and cards of those that were made from here.
-pub fn merge(kernel: Vec<Exchange>, mut ours: Vec<Vec<Part>>) -> Vec<Vec<Part>> {
-    let asked: Vec<_> = ours.iter().map(|turn| exchange(turn).asked).collect();
-    let is_unfinished = |turn: &[Part]| !matches!(turn.last(), Some(Part::Ended(Ending::Done)));
-    let mut turns = Vec::new();
-    // From the end, since our record may not reach as far back.
-    for exchange in kernel.into_iter().rev() {
-        let Some(place) = asked[..ours.len()]
+/// The turn in the form in which a back end takes earlier turns.
+pub fn to_exchange(turn: &[Part]) -> Exchange {
+    let mut calls = Vec::new();
+    for part in turn {
+        if let Part::Call { call, answer } = part
+            && let Some(answer) = answer
+        {
+            calls.push((call.clone(), answer.clone()));
+        }
+    }
+
+    Exchange {
+        asked: sent_text(turn),
+        calls,
+        answer: answer_text(turn),
+    }
+}
+
+/// The turn's message as the back end received it, with the console's notes.
+fn sent_text(turn: &[Part]) -> String {
+    match turn.iter().rfind(|part| part.starts_turn()) {
+        Some(Part::Asked { text, notes, .. }) => format!("{notes}{text}"),
+        _ => String::new(),
+    }
+}
+
+fn is_complete(turn: &[Part]) -> bool {
+    matches!(turn.last(), Some(Part::Ended(Ending::Done)))
+}
+
+/// Whether some stored turn is complete, and the kernel has none of the complete ones. That happens
+/// when a kernel has been reset, and gives its old ids to new chats.
+pub fn is_another_chat(kernel_turns: &[Exchange], stored_turns: &[Vec<Part>]) -> bool {
+    let mut has_complete_turn = false;
+
+    for turn in stored_turns.iter().filter(|turn| is_complete(turn)) {
+        has_complete_turn = true;
+
+        let message = sent_text(turn);
+        let has_message = |exchange: &Exchange| exchange.asked.contains(&message);
+        if kernel_turns.iter().any(has_message) {
+            return false;
+        }
+    }
+
+    has_complete_turn
+}
+
+/// Merges the two records of a chat. The kernel decides which turns there were. A turn that was
+/// sent from here is taken from the store, which also has its tool calls and cards.
+///
+/// An incomplete stored turn is kept even if the kernel lacks it, because the operator typed it.
+pub fn merge(kernel_turns: Vec<Exchange>, mut stored_turns: Vec<Vec<Part>>) -> Vec<Vec<Part>> {
+    let stored_messages: Vec<String> = stored_turns.iter().map(|turn| sent_text(turn)).collect();
+    let mut newest_first = Vec::new();
+
+    // The turns are matched from the end, because the store may not reach as far back.
+    for exchange in kernel_turns.into_iter().rev() {
+        let unmatched_messages = &stored_messages[..stored_turns.len()];
+        let matching_index = unmatched_messages
             .iter()
-            .rposition(|own| *own == exchange.asked)
-        else {
-            turns.push(theirs(exchange));
+            .rposition(|message| *message == exchange.asked);
+        let Some(index) = matching_index else {
+            newest_first.push(from_exchange(exchange));
             continue;
         };
-        // What never reached the kernel was still typed.
-        turns.extend(
-            ours.drain(place + 1..)
-                .rev()
-                .filter(|turn| is_unfinished(turn)),
-        );
-        let mut own = ours.pop().unwrap_or_default();
-        let heard: String = own
-            .iter()
-            .filter_map(|part| {
-                if let Part::Text(text) = part {
-                    Some(text.as_str())
-                } else {
-                    None
-                }
-            })
-            .collect();
-        if let Some(rest) = exchange
-            .answer
-            .strip_prefix(&heard)
-            .filter(|rest| is_unfinished(&own) && !rest.is_empty())
-        {
-            let ending = own.pop();
-            absorb(
-                &mut own,
-                &TranscriptUpdate::Part(Part::Text(rest.to_owned())),
-            );
-            own.extend(ending);
-        }
-        turns.push(own);
+
+        let skipped_turns = stored_turns.split_off(index + 1);
+        newest_first.extend(incomplete_newest_first(skipped_turns));
+
+        let mut turn = stored_turns.remove(index);
+        add_missed_text(&mut turn, &exchange.answer);
+        newest_first.push(turn);
     }
-    turns.extend(ours.into_iter().rev().filter(|turn| is_unfinished(turn)));
-    turns.reverse();
-    turns
+    newest_first.extend(incomplete_newest_first(stored_turns));
+
+    newest_first.into_iter().rev().collect()
 }
 
-fn theirs(Exchange { asked, answer, .. }: Exchange) -> Vec<Part> {
-    let (notes, text) = asked.split_at(
-        asked
-            .find(NOTES_END)
-            .map_or(0, |start| start + NOTES_END.len()),
-    );
+fn incomplete_newest_first(turns: Vec<Vec<Part>>) -> impl Iterator<Item = Vec<Part>> {
+    turns.into_iter().rev().filter(|turn| !is_complete(turn))
+}
+
+/// If the kernel's answer continues that of an incomplete turn, adds the rest before the ending.
+fn add_missed_text(turn: &mut Vec<Part>, kernel_answer: &str) {
+    if is_complete(turn) {
+        return;
+    }
+
+    let received: String = turn.iter().filter_map(Part::as_text).collect();
+    let missed = kernel_answer.strip_prefix(&received).unwrap_or_default();
+    if missed.is_empty() {
+        return;
+    }
+
+    let ending = turn.pop();
+    append(turn, &Part::Text(missed.to_owned()));
+    if let Some(ending) = ending {
+        turn.push(ending);
+    }
+}
+
+/// The parts of a turn that only the kernel has.
+fn from_exchange(exchange: Exchange) -> Vec<Part> {
+    let notes_length = match exchange.asked.find(NOTES_END) {
+        Some(start) => start + NOTES_END.len(),
+        None => 0,
+    };
+    let (notes, text) = exchange.asked.split_at(notes_length);
+
+    let message = Part::Asked {
+        text: text.to_owned(),
+        notes: notes.to_owned(),
+        effort: None,
+    };
+
     vec![
-        Part::Asked {
-            text: text.to_owned(),
-            notes: notes.to_owned(),
-            effort: None,
-        },
-        Part::Text(answer),
+        message,
+        Part::Text(exchange.answer),
         Part::Ended(Ending::Done),
     ]
 }

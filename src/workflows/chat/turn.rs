@@ -1,320 +1,243 @@
-//! One turn: stored before it is sent, shown and stored as it goes, and sent once.
+//! Sends one turn of a chat. The turn is stored first, is sent only once, and is shown and stored
+//! as its answer arrives.
 
-use std::{
-    mem,
-    pin::pin,
-    sync::{
-        Mutex, PoisonError,
-        atomic::{AtomicUsize, Ordering},
-    },
-    time::Duration,
-};
+use std::pin::pin;
 
-use async_trait::async_trait;
-use tokio::{
-    sync::{Notify, watch},
-    time::{Instant, timeout},
-};
+use tokio::time::timeout;
 
 use super::{
     Chats,
+    host::{StopSignal, Toolbox, TurnHost, wait_for_stop},
+    lock_name,
+    record::{SAVE_INTERVAL, TurnRecord},
     transcript::{self, NOTES_END, Part, TranscriptUpdate},
 };
 use crate::{
-    cards::Card,
-    clients::chat::{
-        Answer, Chat, ChatEvent, Effort, Ending, Host, INPUT_DEPTH_LIMIT, Stop,
-        TOOL_TIMEOUT_SECONDS, ToolCall, ToolSpec, Turn,
-    },
+    clients::chat::{Chat, Effort, Ending, Exchange, Stop, Turn},
     error::{Error, Result},
-    store::{
-        Store,
-        chats::{CardStatus, ChatKey, Untold},
-    },
+    store::chats::{CardStatus, UntoldCard},
     text,
 };
 
-const SIZE_LIMIT: usize = 4 << 20;
-/// What a tool call counts for besides its text, so that the one limit also bounds their number.
-const CALL_WEIGHT: usize = 8 << 10;
-const SAVE_PAUSE: Duration = Duration::from_secs(1);
-/// Leaves time to tell the kernel before it gives up on the call.
-const TOOL_PATIENCE: Duration = Duration::from_secs(TOOL_TIMEOUT_SECONDS - 5);
+const MOST_TITLE_WORDS: usize = 30;
+const TITLE_WIDTH: usize = 60;
 
-/// The tools of a turn, and what the model is told about them.
-#[async_trait]
-pub trait Toolbox: Sync {
-    fn specs(&self) -> Vec<ToolSpec>;
-
-    fn instructions(&self) -> String;
-
-    /// Returns what the model must know at this turn, and the operator has not typed.
-    async fn begin(&self, chat: &str, text: &str, is_first_turn: bool) -> Result<Vec<String>>;
-
-    /// What the chat is about, if not the agents. Each topic has its own list of chats.
-    fn topic(&self) -> String;
-
-    async fn run(&self, call: &ToolCall) -> Result<(String, Option<Card>)>;
-}
-
+/// A message that the operator wants to send.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TurnRequest {
-    /// `None` starts a chat.
+    /// `None` starts a new chat.
     pub chat: Option<Chat>,
     pub text: String,
     pub effort: Option<Effort>,
 }
 
-pub fn title_of(first_text: &str) -> String {
-    text::clip(
-        &first_text
-            .split_whitespace()
-            .take(30)
-            .collect::<Vec<_>>()
-            .join(" "),
-        60,
-    )
-    .into_owned()
+/// A turn that has been stored, and is ready to be sent.
+struct PreparedTurn<'a> {
+    /// The console's notes, followed by the operator's text.
+    full_text: String,
+    earlier: Vec<Exchange>,
+    /// The cards whose status the notes tell the model.
+    untold_cards: Vec<UntoldCard>,
+    record: TurnRecord<'a>,
 }
 
-struct Desk<'a> {
-    tools: &'a dyn Toolbox,
-    store: &'a Store,
-    chat: ChatKey,
-    stop: &'a watch::Sender<Option<Stop>>,
-    /// What has happened and is not yet shown. Deltas that come faster than they are taken become one.
-    waiting: Mutex<Vec<TranscriptUpdate>>,
-    has_news: Notify,
-    size: AtomicUsize,
-}
+/// A new chat's title, which is the start of its first message.
+pub fn title_of(first_message: &str) -> String {
+    let words = first_message.split_whitespace();
+    let first_words: Vec<&str> = words.take(MOST_TITLE_WORDS).collect();
 
-impl Desk<'_> {
-    fn post(&self, update: TranscriptUpdate) {
-        let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
-        match (waiting.last_mut(), update) {
-            (
-                Some(TranscriptUpdate::Part(Part::Text(text))),
-                TranscriptUpdate::Part(Part::Text(more)),
-            ) => *text += &more,
-            (_, update) => waiting.push(update),
-        }
-        self.has_news.notify_one();
-    }
-
-    fn take(&self) -> Vec<TranscriptUpdate> {
-        mem::take(&mut self.waiting.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-}
-
-#[async_trait]
-impl Host for Desk<'_> {
-    fn tell(&self, event: ChatEvent) {
-        let (size, update) = match event {
-            ChatEvent::Text(text) => (text.len(), TranscriptUpdate::Part(Part::Text(text))),
-            ChatEvent::Thinking(text) => (text.len(), TranscriptUpdate::Part(Part::Thinking(text))),
-            ChatEvent::Call(call) if crate::json::depth(&call.input) > INPUT_DEPTH_LIMIT => {
-                return self.tell(ChatEvent::Call(ToolCall {
-                    input: call.input.to_string().into(),
-                    ..call
-                }));
-            }
-            ChatEvent::Call(call) => (
-                CALL_WEIGHT + call.input.to_string().len(),
-                TranscriptUpdate::Part(Part::Call { call, answer: None }),
-            ),
-            ChatEvent::Answered(id, answer) => {
-                (answer.text.len(), TranscriptUpdate::Answered(id, answer))
-            }
-            ChatEvent::Rejoining(is_lost) => (0, TranscriptUpdate::Rejoining(is_lost)),
-        };
-        if self.size.fetch_add(size, Ordering::Relaxed) + size <= SIZE_LIMIT {
-            return self.post(update);
-        }
-        self.stop.send_replace(Some(Stop::Excess(format!(
-            "it passed the limit of {}",
-            text::size(SIZE_LIMIT as u64)
-        ))));
-    }
-
-    async fn run(&self, call: &ToolCall) -> Answer {
-        let run = async {
-            let (text, card) = self.tools.run(call).await?;
-            if let Some(card) = card {
-                if let Some(title) = card.reminder() {
-                    self.store
-                        .add_card(self.chat.clone(), card.id.clone(), title)
-                        .await?;
-                }
-                self.post(TranscriptUpdate::Part(Part::Card(card)));
-            }
-            Ok::<_, Error>(text)
-        };
-        match timeout(TOOL_PATIENCE, run).await {
-            Ok(Ok(text)) => Answer {
-                text,
-                is_error: false,
-            },
-            Ok(Err(error)) => Answer::failure(error.message),
-            Err(_) => Answer::failure(format!("no answer within {} s", TOOL_PATIENCE.as_secs())),
-        }
-    }
-
-    async fn stopped(&self) -> Stop {
-        stopped(self.stop).await
-    }
-}
-
-async fn stopped(stop: &watch::Sender<Option<Stop>>) -> Stop {
-    stop.subscribe()
-        .wait_for(Option::is_some)
-        .await
-        .ok()
-        .and_then(|stop| stop.clone())
-        .unwrap_or(Stop::Leave)
-}
-
-fn notes(mut lines: Vec<String>, verdicts: &[Untold]) -> String {
-    lines.extend(
-        verdicts
-            .iter()
-            .map(|Untold { title, verdict, .. }| match verdict {
-                CardStatus::Undone => format!("The operator undid your card {title}."),
-                other => format!("The operator {} your card {title}.", other.name()),
-            }),
-    );
-    if lines.is_empty() {
-        String::new()
-    } else {
-        format!(
-            "[Notes from the console:]\n{}\n{NOTES_END}",
-            lines.join("\n")
-        )
-    }
+    text::clip(&first_words.join(" "), TITLE_WIDTH).into_owned()
 }
 
 impl Chats<'_> {
-    /// An error means that the turn was not sent. Otherwise the last thing shown is how it ended.
+    /// Runs a turn, and passes its updates to `show`. An error means that the turn was not sent.
+    /// Otherwise the last update says how the turn ended.
     pub async fn take_turn<F: Future<Output = ()>>(
         &self,
-        ask: &TurnRequest,
+        request: &TurnRequest,
         tools: &dyn Toolbox,
-        stop: &watch::Sender<Option<Stop>>,
+        stop: &StopSignal,
         show: impl Fn(Vec<TranscriptUpdate>) -> F,
     ) -> Result<Ending> {
-        let Chat { id, title } = match &ask.chat {
+        let chat = match &request.chat {
             Some(chat) => chat.clone(),
-            None => {
-                let title = title_of(&ask.text);
-                tokio::select! {
-                    id = self.backend.create(&title) => Chat { id: id?, title },
-                    _ = stopped(stop) => return Err(Error::failed("it was stopped")),
-                }
-            }
+            None => self.create_chat(&request.text, stop).await?,
         };
-        show(vec![TranscriptUpdate::Chat(id.clone())]).await;
-        let (store, chat) = (&self.outbox.store, self.key(&id));
-        let _only_turn = self
-            .outbox
-            .lock_target(&self.backend.http().connection, &super::target(&id))
-            .await?;
-        if ask.chat.is_none() {
-            store.retire_chat(chat.clone()).await?;
-        }
-        let own = self.own_turns(&id).await?;
-        tokio::select! {
-            verdict = self.refuse_if_not_ours(&id, &own) => verdict?,
-            _ = stopped(stop) => return Err(Error::failed("it was stopped")),
-        }
-        let earlier: Vec<_> = own.iter().map(|turn| transcript::exchange(turn)).collect();
-        let verdicts = store.untold_verdicts(chat.clone()).await?;
-        let notes = notes(
-            tools.begin(&id, &ask.text, earlier.is_empty()).await?,
-            &verdicts,
-        );
-        let text = format!("{notes}{}", ask.text);
-        let mut parts = vec![Part::Asked {
-            text: ask.text.clone(),
-            notes,
-            effort: ask.effort,
-        }];
-        let encoded = |parts: &[Part]| serde_json::to_string(parts).unwrap_or_default();
-        let row = store
-            .add_turn(chat.clone(), title, tools.topic(), encoded(&parts))
-            .await?;
+        show(vec![TranscriptUpdate::Chat(chat.id.clone())]).await;
 
-        let (waiting, has_news, size) = Default::default();
-        let desk = Desk {
-            tools,
-            store,
-            chat,
-            stop,
-            waiting,
-            has_news,
-            size,
-        };
-        let (specs, system) = (tools.specs(), tools.instructions());
+        let lock = lock_name(&chat.id);
+        let _guard = self.outbox.lock_target(self.connection(), &lock).await?;
+        let mut prepared = self.prepare(&chat, request, tools, stop).await?;
+
+        let host = TurnHost::new(tools, &self.outbox.store, self.key(&chat.id), stop);
         let turn = Turn {
-            chat: &id,
+            chat: &chat.id,
             actor: self.actor,
-            text: &text,
-            effort: ask.effort,
-            tools: &specs,
-            earlier: &earlier,
-            system: &system,
+            text: &prepared.full_text,
+            effort: request.effort,
+            tools: &tools.specs(),
+            earlier: &prepared.earlier,
+            system: &tools.instructions(),
         };
-        let (mut ended, mut saved, mut is_saved) =
-            (pin!(self.backend.turn(&turn, &desk)), Instant::now(), true);
-        let ended = loop {
+        let result = self.stream(&turn, &host, &mut prepared.record, &show).await;
+        let result = result.map(|ending| self.correct_ending(ending, stop));
+
+        let mut last_updates = host.take_updates();
+        prepared.record.apply(&last_updates);
+        let result = self.store_result(prepared, result).await;
+
+        if let Ok(ending) = &result {
+            last_updates.push(TranscriptUpdate::Part(Part::Ended(ending.clone())));
+        }
+        show(last_updates).await;
+
+        result
+    }
+
+    async fn create_chat(&self, first_message: &str, stop: &StopSignal) -> Result<Chat> {
+        let title = title_of(first_message);
+        let id = unless_stopped(self.backend.create(&title), stop).await?;
+
+        Ok(Chat { id, title })
+    }
+
+    /// Gathers what goes with the operator's message, and stores the turn.
+    async fn prepare(
+        &self,
+        chat: &Chat,
+        request: &TurnRequest,
+        tools: &dyn Toolbox,
+        stop: &StopSignal,
+    ) -> Result<PreparedTurn<'_>> {
+        let store = &self.outbox.store;
+        let key = self.key(&chat.id);
+
+        // Anything that is stored under the id of a new chat belongs to an older chat.
+        if request.chat.is_none() {
+            store.archive_chat(key.clone()).await?;
+        }
+
+        let stored = self.stored_turns(&chat.id).await?;
+        unless_stopped(self.refuse_if_id_is_reused(&chat.id, &stored), stop).await?;
+        let earlier = stored.iter().map(|turn| transcript::to_exchange(turn));
+
+        let untold_cards = store.untold_cards(key.clone()).await?;
+        let is_first_turn = stored.is_empty();
+        let tool_notes = tools.begin(&chat.id, &request.text, is_first_turn).await?;
+        let notes = notes_for_model(tool_notes, &untold_cards);
+        let full_text = format!("{notes}{}", request.text);
+
+        let message = Part::Asked {
+            text: request.text.clone(),
+            notes,
+            effort: request.effort,
+        };
+        let title = chat.title.clone();
+        let record = TurnRecord::create(store, key, title, tools.topic(), message).await?;
+
+        Ok(PreparedTurn {
+            full_text,
+            earlier: earlier.collect(),
+            untold_cards,
+            record,
+        })
+    }
+
+    /// Sends the turn, and shows and stores its updates until it ends. The last updates may still
+    /// be in the host's queue then.
+    async fn stream<F: Future<Output = ()>>(
+        &self,
+        turn: &Turn<'_>,
+        host: &TurnHost<'_>,
+        record: &mut TurnRecord<'_>,
+        show: &impl Fn(Vec<TranscriptUpdate>) -> F,
+    ) -> Result<Ending> {
+        let mut running = pin!(self.backend.turn(turn, host));
+
+        loop {
             tokio::select! {
                 biased;
-                _ = timeout(SAVE_PAUSE, desk.has_news.notified()) => {}
-                ended = &mut ended => break ended,
+                _ = timeout(SAVE_INTERVAL, host.wait_for_updates()) => {}
+                result = &mut running => return result,
             }
-            let updates = desk.take();
-            updates
-                .iter()
-                .for_each(|update| transcript::absorb(&mut parts, update));
+
+            let updates = host.take_updates();
             if !updates.is_empty() {
-                is_saved = false;
+                record.apply(&updates);
                 show(updates).await;
             }
-            if !is_saved && saved.elapsed() >= SAVE_PAUSE {
-                // A full disk is no reason to cut the answer short. The last save reports it.
-                let _ = store.update_turn(row, Some(encoded(&parts))).await;
-                (saved, is_saved) = (Instant::now(), true);
-            }
-        };
-        let mut ending = match (ended, stop.borrow().clone()) {
-            (Ok(Ending::Done), Some(Stop::Excess(why))) => Ok(Ending::Incomplete(why)),
-            (Ok(Ending::Failed(why)), _) => {
-                Ok(Ending::Failed(self.backend.http().without_token(why)))
-            }
-            (ended, _) => ended,
-        };
-        let mut updates = desk.take();
-        updates
-            .iter()
-            .for_each(|update| transcript::absorb(&mut parts, update));
-        // If it may not have arrived, the verdicts are told again.
-        let was_heard = parts.len() > 1 || ending == Ok(Ending::Done);
-        parts.extend(ending.clone().map(Part::Ended));
-        let stored = store
-            .update_turn(row, ending.is_ok().then(|| encoded(&parts)))
-            .await;
-        if let Err(error) = stored.and(
-            store
-                .mark_told(if was_heard { verdicts } else { Vec::new() })
-                .await,
-        ) {
-            ending = ending
-                .map(|_| Ending::Incomplete(format!("it could not be stored: {}", error.message)));
+
+            record.save_if_due().await;
         }
-        updates.extend(
-            ending
-                .clone()
-                .map(|ending| TranscriptUpdate::Part(Part::Ended(ending))),
-        );
-        show(updates).await;
-        ending
     }
+
+    /// A turn that passed a limit is incomplete, even if the back end finished it before the stop
+    /// arrived. The cause of a failure must not show the token.
+    fn correct_ending(&self, ending: Ending, stop: &StopSignal) -> Ending {
+        let stop = stop.borrow().clone();
+
+        match (ending, stop) {
+            (Ending::Done, Some(Stop::Excess(cause))) => Ending::Incomplete(cause),
+            (Ending::Failed(cause), _) => Ending::Failed(self.backend.http().without_token(cause)),
+            (ending, _) => ending,
+        }
+    }
+
+    /// Stores how the turn ended, or removes a turn that was not sent. Returns the result to show.
+    async fn store_result(
+        &self,
+        prepared: PreparedTurn<'_>,
+        result: Result<Ending>,
+    ) -> Result<Ending> {
+        // If the message may not have arrived, the next turn tells the model about the cards again.
+        let has_arrived = prepared.record.has_response() || result == Ok(Ending::Done);
+        let told_cards = if has_arrived {
+            prepared.untold_cards
+        } else {
+            Vec::new()
+        };
+
+        let turn_stored = match &result {
+            Ok(ending) => prepared.record.finish(ending.clone()).await,
+            Err(_) => prepared.record.delete().await,
+        };
+        let cards_stored = self.outbox.store.mark_told(told_cards).await;
+
+        let ending = result?;
+        match turn_stored.and(cards_stored) {
+            Ok(()) => Ok(ending),
+            Err(error) => {
+                let cause = format!("it could not be stored: {}", error.message);
+                Ok(Ending::Incomplete(cause))
+            }
+        }
+    }
+}
+
+/// Runs a step that comes before the turn is sent, and fails if the turn is stopped meanwhile.
+async fn unless_stopped<T>(step: impl Future<Output = Result<T>>, stop: &StopSignal) -> Result<T> {
+    tokio::select! {
+        result = step => result,
+        _ = wait_for_stop(stop) => Err(Error::failed("it was stopped")),
+    }
+}
+
+/// What the console tells the model before the operator's text. Empty if there is nothing to tell.
+fn notes_for_model(tool_notes: Vec<String>, untold_cards: &[UntoldCard]) -> String {
+    let mut lines = tool_notes;
+
+    for card in untold_cards {
+        let verb = match card.status {
+            CardStatus::Undone => "undid",
+            status => status.name(),
+        };
+        lines.push(format!("The operator {verb} your card {}.", card.title));
+    }
+
+    if lines.is_empty() {
+        return String::new();
+    }
+    let notes = lines.join("\n");
+
+    format!("[Notes from the console:]\n{notes}\n{NOTES_END}")
 }

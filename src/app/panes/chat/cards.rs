@@ -1,184 +1,247 @@
-//! What the keys do to the selected card.
+//! What the operator can do with the selected card: apply, reject, answer or open it.
 
 use super::{
     ChatPane,
-    apply::{self, Apply},
+    apply::{self, ApplyCardIntent},
 };
 use crate::{
     app::{
         broadcast::Broadcast,
         context::Context,
-        dialogs::{old_picker::Picker, write_prompt::WritePrompt},
+        dialogs::{picker::Picker, write_prompt::WritePrompt},
         keys::{Action, KeyContext},
+        pending::Pending,
         state::State,
         tab::Tab,
     },
-    cards::{Card, CardBody, Opening, Suggestion},
+    cards::{Card, CardBody, Opening, Question, Suggestion},
     error::{Error, Result},
     model::{case::ActionKind, draft::DraftKey},
     outbox::EntryState,
     store::chats::CardStatus,
     widgets::Line,
+    workflows::chat::transcript::Part,
 };
 
+/// A question card whose options the operator has been shown in a picker.
+pub struct OpenQuestion {
+    card_id: String,
+    chosen_option: Pending<String>,
+}
+
 impl ChatPane {
-    pub(super) fn selected_card(&self) -> Option<(&Card, Option<CardStatus>)> {
-        let card = self.chat().card(self.chat().selected?)?;
-        Some((card, self.chat().verdicts.get(&card.id).copied()))
-    }
-
-    /// A rejected change can still be applied, since x may have been a slip.
     pub(super) fn offers_on_card(&self, action: Action) -> bool {
-        self.selected_card()
-            .is_some_and(|(card, verdict)| match (action, &card.body) {
-                (Action::ApplyCard, CardBody::Patch(_)) => verdict != Some(CardStatus::Applied),
-                (Action::Open, CardBody::Question(_)) => verdict.is_none(),
-                (Action::Open, CardBody::Action(_)) => true,
-                (Action::RejectCard, _) => verdict.is_none() && card.reminder().is_some(),
-                _ => false,
-            })
+        let Some(card) = self.current().selected_card() else {
+            return false;
+        };
+        let status = self.current().card_status(card);
+
+        match (action, &card.body) {
+            // A rejected change can still be applied, because the rejection may have been a slip.
+            (Action::ApplyCard, CardBody::Patch(_)) => status != Some(CardStatus::Applied),
+            (Action::Open, CardBody::Question(_)) => status.is_none(),
+            (Action::Open, CardBody::Action(_)) => true,
+            (Action::RejectCard, _) => status.is_none() && card.reminder().is_some(),
+            _ => false,
+        }
     }
 
-    pub(super) fn act_on_card(&mut self, action: Action, cx: &mut Context) -> Result<()> {
-        let Some((card, verdict)) = self
-            .selected_card()
-            .map(|(card, verdict)| (card.clone(), verdict))
-        else {
-            let key = cx.state.keymap.key(KeyContext::Chat, Action::NextPane);
-            return Err(Error::failed("No card is selected")
-                .with_hint(format!("{key} selects one that is waiting")));
+    pub(super) fn on_card_action(&mut self, action: Action, cx: &mut Context) {
+        if let Err(error) = self.try_card_action(action, cx) {
+            cx.error(&error);
+        }
+    }
+
+    fn try_card_action(&mut self, action: Action, cx: &mut Context) -> Result<()> {
+        let card = self.card_to_act_on(&cx.state)?.clone();
+
+        // A question or a suggestion has nothing to apply, so the key for applying opens it.
+        let action = match (action, &card.body) {
+            (Action::ApplyCard, CardBody::Question(_) | CardBody::Action(_)) => Action::Open,
+            _ => action,
         };
-        if self.is_file_busy() {
-            return Err(Error::failed("The file is still being written"));
+
+        if !self.offers_on_card(action) {
+            match self.current().card_status(&card) {
+                Some(status) => cx.info(format!("This card has been {}", status.name())),
+                None => cx.info("That key does nothing on this card"),
+            }
+        } else if action == Action::RejectCard {
+            self.reject_card(&card, cx);
+        } else {
+            self.accept_card(card, cx)?;
         }
-        let is_on_its_way = cx.state.outbox.pending.iter().any(|flight| {
-            flight
-                .draft
-                .as_ref()
-                .is_some_and(|(key, _)| *key == DraftKey::card(&card.id))
-        });
-        if is_on_its_way || self.chat().in_doubt.contains(&card.id) {
-            return Err(
-                Error::failed("This card's write may have landed").with_hint(format!(
-                    "{} opens the outbox, to retry or discard it",
-                    cx.state.keymap.outbox()
-                )),
-            );
-        }
-        match (&card.body, action) {
-            (CardBody::Question(_) | CardBody::Action(_), Action::ApplyCard) => {
-                return self.act_on_card(Action::Open, cx);
-            }
-            (_, _) if !self.offers_on_card(action) => {
-                cx.info(
-                    verdict.map_or("This card does not take that key".to_owned(), |verdict| {
-                        format!("This card has been {}", verdict.name())
-                    }),
-                );
-            }
-            (_, Action::RejectCard) => {
-                self.chat_mut().judge(&card.id, CardStatus::Rejected, cx);
-                cx.info(format!(
-                    "Rejected {}. Eva hears of it with your next message",
-                    card.reminder().unwrap_or_default()
-                ));
-            }
-            (CardBody::Patch(patch), _) if patch.target.binding().is_none() => {
-                self.apply_to_file(card.clone(), None, cx)
-            }
-            (CardBody::Patch(patch), _) => {
-                let prompt = WritePrompt::new(Apply::new(&card.id, patch, cx)?, &cx.state);
-                cx.open(prompt);
-            }
-            (CardBody::Question(question), _) => {
-                let picker = Picker::new("Your answer", &question.options)
-                    .introduced(vec![Line::plain(&question.question)]);
-                self.answering = Some((picker.open(cx), card));
-            }
-            (CardBody::Action(suggestion), _) => {
-                open(suggestion, cx)?;
-                self.chat_mut().judge(&card.id, CardStatus::Opened, cx);
-            }
-            _ => {}
-        }
+
         Ok(())
     }
 
-    pub(super) fn answer(&mut self, card: &Card, option: usize, cx: &mut Context) {
-        let (CardBody::Question(question), effort) = (&card.body, self.effort) else {
+    /// The selected card, or why nothing can be done with it now.
+    fn card_to_act_on(&self, state: &State) -> Result<&Card> {
+        let Some(card) = self.current().selected_card() else {
+            let key = state.keymap.key(KeyContext::Chat, Action::NextPane);
+            let hint = format!("{key} selects one that is waiting");
+            return Err(Error::failed("No card is selected").with_hint(hint));
+        };
+
+        if self.is_writing_file() {
+            return Err(Error::failed("The file is still being written"));
+        }
+
+        if is_being_sent(card, state) || self.current().unsettled_cards.contains(&card.id) {
+            let key = state.keymap.outbox();
+            let hint = format!("{key} opens the outbox, to retry or discard it");
+            return Err(Error::failed("This card's write may have landed").with_hint(hint));
+        }
+
+        Ok(card)
+    }
+
+    fn reject_card(&mut self, card: &Card, cx: &mut Context) {
+        self.current_mut()
+            .set_card_status(&card.id, CardStatus::Rejected, cx);
+
+        let title = card.reminder().unwrap_or_default();
+        cx.info(format!(
+            "Rejected {title}. Eva is told with your next message"
+        ));
+    }
+
+    /// Starts what the card proposes.
+    fn accept_card(&mut self, card: Card, cx: &mut Context) -> Result<()> {
+        match &card.body {
+            CardBody::Patch(patch) => {
+                let is_for_file = patch.target.binding().is_none();
+                if is_for_file {
+                    self.apply_to_file(card, None, cx);
+                } else {
+                    let intent = ApplyCardIntent::new(&card.id, patch, cx)?;
+                    cx.open(WritePrompt::new(intent, &cx.state));
+                }
+            }
+            CardBody::Question(question) => {
+                self.open_question = Some(OpenQuestion {
+                    chosen_option: ask_for_option(question, cx),
+                    card_id: card.id,
+                });
+            }
+            CardBody::Action(suggestion) => {
+                open_suggestion(suggestion, cx)?;
+                self.current_mut()
+                    .set_card_status(&card.id, CardStatus::Opened, cx);
+            }
+            CardBody::Plan(_) | CardBody::Validation(_) | CardBody::Table(_) => {}
+        }
+
+        Ok(())
+    }
+
+    /// Answers the open question, if this reply is the operator's choice.
+    pub(super) fn resolve_question(&mut self, reply: &Broadcast, cx: &mut Context) {
+        let Some(question) = &mut self.open_question else {
             return;
         };
-        let (text, chat) = (question.options[option].clone(), self.chat_mut());
-        chat.judge(&card.id, CardStatus::Answered, cx);
-        match chat.obstacle() {
-            None => chat.send(text, effort, cx),
-            Some(why) => {
-                chat.composer.add(&text, false, cx);
-                cx.info(format!("{why}. Your answer is in the field"));
+        let Some(option) = question.chosen_option.resolve(reply) else {
+            return;
+        };
+
+        let card_id = question.card_id.clone();
+        self.open_question = None;
+
+        self.answer_question(&card_id, option, cx);
+    }
+
+    fn answer_question(&mut self, card_id: &str, answer: String, cx: &mut Context) {
+        let effort = self.effort;
+        let conversation = self.current_mut();
+        conversation.set_card_status(card_id, CardStatus::Answered, cx);
+
+        match conversation.send_obstacle() {
+            None => conversation.start_turn(answer, effort, cx),
+            Some(obstacle) => {
+                conversation.composer.append(&answer, cx);
+
+                let message = obstacle.message(cx.state.keymap);
+                cx.info(format!("{message}. Your answer is in the field"));
             }
         }
+
         self.is_writing = true;
     }
 
-    /// A card's write may be settled from the outbox, or by another console.
-    pub(super) fn follow_writes(&mut self, state: &State) {
-        for chat in &mut self.chats {
-            let written = |agent_state| {
-                Vec::from_iter(
-                    (0..chat.parts.len())
-                        .filter_map(|place| chat.card(place))
-                        .map(|card| card.id.clone())
-                        .filter(|card| apply::has_write(&DraftKey::card(card), agent_state, state)),
-                )
-            };
-            let (done, unknown) = (written(EntryState::Done), written(EntryState::Unknown));
-            chat.verdicts
-                .extend(done.into_iter().map(|card| (card, CardStatus::Applied)));
-            chat.in_doubt = unknown.into_iter().collect();
+    /// Marks the cards whose writes are done or unsettled. The outbox is the source, because a
+    /// card's write may be retried or discarded there, or by another console.
+    pub(super) fn update_cards_from_outbox(&mut self, state: &State) {
+        for conversation in &mut self.conversations {
+            conversation.unsettled_cards.clear();
+
+            for card in conversation.parts.iter().filter_map(Part::as_card) {
+                let draft_key = DraftKey::card(&card.id);
+
+                if apply::has_write_in_state(&draft_key, EntryState::Done, state) {
+                    let statuses = &mut conversation.card_statuses;
+                    statuses.insert(card.id.clone(), CardStatus::Applied);
+                }
+                if apply::has_write_in_state(&draft_key, EntryState::Unknown, state) {
+                    conversation.unsettled_cards.insert(card.id.clone());
+                }
+            }
         }
     }
 }
 
-fn open(suggestion: &Suggestion, cx: &mut Context) -> Result<()> {
-    let (agent, id) = (
-        apply::place_of(&suggestion.agent, &cx.state)?,
-        suggestion.subject.clone(),
-    );
-    if cx.state.agents[agent]
-        .info
-        .value
-        .as_ref()
-        .is_some_and(|manifest| manifest.instance_id.clone() != suggestion.agent.instance_id)
+/// Whether this console has sent the card's write, and has no result yet.
+fn is_being_sent(card: &Card, state: &State) -> bool {
+    let card_key = DraftKey::card(&card.id);
+
+    state
+        .outbox
+        .pending
+        .iter()
+        .filter_map(|write| write.draft.as_ref())
+        .any(|(draft_key, _)| *draft_key == card_key)
+}
+
+fn ask_for_option(question: &Question, cx: &mut Context) -> Pending<String> {
+    let options = question.options.iter();
+    let choices = options.map(|option| (option, option.clone()));
+
+    Picker::new("Your answer", choices)
+        .with_intro(vec![Line::plain(&question.question)])
+        .open(cx)
+}
+
+/// Goes to the tab, the case or the prompt that the card suggests. Nothing is sent.
+fn open_suggestion(suggestion: &Suggestion, cx: &mut Context) -> Result<()> {
+    let agent = apply::find_agent(&suggestion.agent, &cx.state)?;
+    if let Some(info) = &cx.state.agents[agent].info.value
+        && info.instance_id != suggestion.agent.instance_id
     {
         return Err(Error::failed(
             "The agent at this address is another instance now",
         ));
     }
-    let (tab, then) = match suggestion.action {
-        Opening::ResolveCase => (
-            Tab::Cases,
-            Some(Broadcast::ActOnCase {
-                agent,
-                id,
-                action: ActionKind::Resolve,
-            }),
-        ),
-        Opening::ResumeCase => (
-            Tab::Cases,
-            Some(Broadcast::ActOnCase {
-                agent,
-                id,
-                action: ActionKind::Resume,
-            }),
-        ),
-        Opening::OpenCase => (Tab::Cases, Some(Broadcast::ShowCase { agent, id })),
-        Opening::OpenSettings => (Tab::Settings, None),
-        Opening::OpenEvents => (Tab::Events, None),
+
+    let tab = match suggestion.action {
+        Opening::ResolveCase | Opening::ResumeCase | Opening::OpenCase => Tab::Cases,
+        Opening::OpenSettings => Tab::Settings,
+        Opening::OpenEvents => Tab::Events,
     };
     cx.state.current_agent = agent;
-    [Broadcast::TabShown(tab)]
-        .into_iter()
-        .chain(then)
-        .for_each(|message| cx.broadcast(message));
+    cx.broadcast(Broadcast::TabShown(tab));
+
+    let id = suggestion.subject.clone();
+    match suggestion.action {
+        Opening::ResolveCase => {
+            let action = ActionKind::Resolve;
+            cx.broadcast(Broadcast::ActOnCase { agent, id, action });
+        }
+        Opening::ResumeCase => {
+            let action = ActionKind::Resume;
+            cx.broadcast(Broadcast::ActOnCase { agent, id, action });
+        }
+        Opening::OpenCase => cx.broadcast(Broadcast::ShowCase { agent, id }),
+        Opening::OpenSettings | Opening::OpenEvents => {}
+    }
+
     Ok(())
 }

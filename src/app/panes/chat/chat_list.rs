@@ -1,6 +1,7 @@
-//! The dialog that lists the chats, and posts `Broadcast::ChatChosen`.
+//! The dialog in which the operator chooses one of the earlier chats.
 
 use ratatui::layout::Rect;
+use serde_json::json;
 
 use crate::{
     app::{
@@ -10,7 +11,8 @@ use crate::{
         components::filter_bar::FilterBar,
         context::Context,
         keys::{Action, KeyContext},
-        message::{Reply, Request, RequestId},
+        message::RequestId,
+        pending::{Loading, Pending},
         state::{State, remote::Remote},
     },
     clients::chat::Chat,
@@ -18,38 +20,62 @@ use crate::{
         Canvas, Line, Scroll, TextField, dialog_width,
         table::{Column, Table},
     },
+    workflows::chat::{ChatListing, ListChats},
 };
 
+const WIDTH: u16 = 84;
+const MIN_HEIGHT: usize = 8;
+const MAX_HEIGHT: usize = 20;
+/// Room for the filter, and for a note about a list that is loading or incomplete.
+const SPARE_ROWS: usize = 5;
+const MAX_ID_WIDTH: usize = 14;
+
+/// Lists the chats, and replies with the one that is chosen.
 pub struct ChatList {
-    ticket: RequestId,
+    reply_id: RequestId,
+    loading: Loading<ChatListing>,
     chats: Remote<Vec<Chat>>,
     filter: FilterBar,
     selected: usize,
     scroll: Scroll,
-    closed: bool,
+    is_closed: bool,
 }
 
 impl ChatList {
-    pub fn new(cx: &mut Context) -> Self {
-        let (chats, filter, scroll) = Default::default();
-        Self {
-            ticket: cx.ask(Request::Chats { only_own: false }),
-            chats,
-            filter,
+    /// No reply comes if the operator closes the dialog.
+    pub fn open(cx: &mut Context) -> Pending<Chat> {
+        let reply_id = cx.new_request_id();
+        let loading = cx.query(ListChats);
+
+        cx.open(Self {
+            reply_id,
+            loading,
+            chats: Remote::default(),
+            filter: FilterBar::default(),
             selected: 0,
-            scroll,
-            closed: false,
-        }
+            scroll: Scroll::default(),
+            is_closed: false,
+        });
+
+        Pending::new(reply_id)
     }
 
-    fn rows(&self) -> Vec<&Chat> {
-        let passes = |chat: &&Chat| {
-            self.filter.query.matches(
-                &serde_json::json!({"id": chat.id, "title": chat.title}).to_string(),
-                &[],
-            )
-        };
-        self.chats.value.iter().flatten().filter(passes).collect()
+    fn matching_chats(&self) -> Vec<&Chat> {
+        let chats = self.chats.value.as_deref().unwrap_or_default();
+
+        chats.iter().filter(|chat| self.matches(chat)).collect()
+    }
+
+    fn matches(&self, chat: &Chat) -> bool {
+        let searchable = json!({"id": chat.id, "title": chat.title});
+
+        self.filter.query.matches(&searchable.to_string(), &[])
+    }
+
+    fn selected_chat(&self) -> Option<Chat> {
+        let chat = *self.matching_chats().get(self.selected)?;
+
+        Some(chat.clone())
     }
 }
 
@@ -69,14 +95,17 @@ impl Component for ChatList {
     fn on_action(&mut self, action: Action, cx: &mut Context) {
         match action {
             Action::Move(motion) => {
-                self.selected = self.scroll.step(self.selected, self.rows().len(), motion)
+                let length = self.matching_chats().len();
+                self.selected = self.scroll.step(self.selected, length, motion);
             }
-            Action::Confirm if let Some(chat) = self.rows().get(self.selected) => {
-                cx.broadcast(Broadcast::ChatChosen((*chat).clone()));
-                self.closed = true;
+            Action::Confirm if let Some(chat) = self.selected_chat() => {
+                cx.broadcast(Broadcast::Reply(self.reply_id, Box::new(chat)));
+                self.is_closed = true;
             }
-            Action::Back if !self.filter.is_in_use() => self.closed = true,
-            other => drop(self.filter.act(other)),
+            Action::Back if !self.filter.is_in_use() => self.is_closed = true,
+            _ => {
+                self.filter.act(action);
+            }
         }
     }
 
@@ -90,49 +119,46 @@ impl Component for ChatList {
     }
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, _: &mut Context) {
-        match broadcast {
-            Broadcast::OldReply(ticket, _) if *ticket != self.ticket => {}
-            Broadcast::OldReply(_, Ok(Reply::Chats(chats, error))) => {
-                self.chats = Remote {
-                    value: Some(chats.clone()),
-                    error: error.clone(),
-                }
+        match self.loading.resolve(broadcast) {
+            Some(Ok(listing)) => {
+                self.chats.value = Some(listing.chats);
+                self.chats.error = listing.incomplete;
             }
-            Broadcast::OldReply(_, Err(error)) => self.chats.set(Err(error.clone())),
-            _ => {}
+            Some(Err(error)) => self.chats.error = Some(error),
+            None => {}
         }
     }
 
     fn is_closed(&self) -> bool {
-        self.closed
+        self.is_closed
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
-        let (rows, mut notes) = (self.rows(), chrome::state_lines(&self.chats));
-        notes.extend(
-            (rows.is_empty() && self.chats.value.is_some()).then(|| Line::muted("No chats")),
-        );
-        let inner = canvas.dialog(
-            area,
-            "Chats",
-            dialog_width(area, 84),
-            (rows.len() + 5).clamp(8, 20),
-        );
-        let list = self.filter.draw(canvas, inner, state.keymap);
-        let list = canvas.paragraph(list, &notes);
-        let columns = [
-            Column::fitting("", rows.iter().map(|chat| &chat.id), 14),
-            Column::flexible(""),
-        ];
+        let chats = self.matching_chats();
+
+        let mut notes = chrome::state_lines(&self.chats);
+        if chats.is_empty() && self.chats.value.is_some() {
+            notes.push(Line::muted("No chats"));
+        }
+
+        let height = (chats.len() + SPARE_ROWS).clamp(MIN_HEIGHT, MAX_HEIGHT);
+        let inner = canvas.dialog(area, "Chats", dialog_width(area, WIDTH), height);
+        let above_filter = self.filter.draw(canvas, inner, state.keymap);
+        let table_area = canvas.paragraph(above_filter, &notes);
+
+        let ids = chats.iter().map(|chat| &chat.id);
+        let columns = [Column::fitting("", ids, MAX_ID_WIDTH), Column::flexible("")];
         let table = Table {
             columns: &columns,
-            length: rows.len(),
+            length: chats.len(),
             selected: Some(self.selected),
             focused: true,
             scroll: &self.scroll,
         };
-        table.draw(canvas, list, |row| {
-            vec![Line::muted(&rows[row].id), Line::plain(&rows[row].title)]
+        table.draw(canvas, table_area, |index| {
+            let chat = chats[index];
+
+            vec![Line::muted(&chat.id), Line::plain(&chat.title)]
         });
     }
 }

@@ -1,148 +1,198 @@
-//! The field in which a message is written: its draft, and the earlier messages that Up recalls.
+//! The field in which a message is written, with its draft and the recall of earlier messages.
 
 use crate::{
     app::{
+        components::recall::{self, Direction, Recall},
         context::Context,
+        keys::{Action, KeyContext},
         state::{
             State,
-            drafts::{MESSAGE, sent_part},
+            drafts::{Drafts, MESSAGE, sent_part},
         },
     },
     model::draft::DraftKey,
-    widgets::{Key, TextField},
+    widgets::{Motion, TextField},
 };
 
-const SENT_KEPT: usize = 100;
-/// The part of a draft that waits while a recalled message is edited in its place.
+const MOST_REMEMBERED_MESSAGES: usize = 100;
+/// The part of the draft that holds the unsent message while a recalled message is being edited.
 const SET_ASIDE: &str = "set aside";
 
+/// The message field of one chat.
 pub struct Composer {
     pub field: TextField,
-    key: DraftKey,
-    /// How far back the message in the field is. What was typed stays the draft meanwhile.
-    recalled: Option<usize>,
+    draft_key: DraftKey,
+    /// While the field shows a recalled message, the draft still holds what was typed.
+    recall: Recall,
 }
 
 impl Composer {
-    pub fn new(key: DraftKey, state: &State) -> Self {
+    pub fn new(draft_key: DraftKey, state: &State) -> Self {
         Self {
-            field: TextField::lines(state.drafts.get(&key, MESSAGE)),
-            key,
-            recalled: None,
+            field: TextField::lines(state.drafts.get(&draft_key, MESSAGE)),
+            draft_key,
+            recall: Recall::default(),
         }
     }
 
-    /// The stored drafts have been read.
-    pub fn restore(&mut self, state: &State) {
+    pub fn is_blank(&self) -> bool {
+        self.field.text().trim().is_empty()
+    }
+
+    /// Shows the stored draft, unless the operator has already typed something.
+    pub fn restore_draft(&mut self, state: &State) {
         if self.field.text().is_empty() {
-            self.field.set_text(state.drafts.get(&self.key, MESSAGE));
+            let draft = state.drafts.get(&self.draft_key, MESSAGE);
+            self.field.set_text(draft);
         }
     }
 
-    pub fn keep(&mut self, cx: &mut Context) {
-        if self.recalled.take().is_some() {
-            let both = lines([SET_ASIDE, MESSAGE].map(|part| cx.state.drafts.get(&self.key, part)));
-            cx.state.drafts.set(&self.key, SET_ASIDE, both);
+    /// Stores the field's text as the draft. If that text is a recalled message that has just been
+    /// edited, the draft that it replaces is set aside.
+    pub fn save_draft(&mut self, cx: &mut Context) {
+        let drafts = &mut cx.state.drafts;
+        let key = &self.draft_key;
+
+        if self.recall.is_active() {
+            self.recall.finish();
+
+            let set_aside = join_lines(drafts.get(key, SET_ASIDE), drafts.get(key, MESSAGE));
+            drafts.set(key, SET_ASIDE, set_aside);
         }
-        cx.state.drafts.set(&self.key, MESSAGE, self.field.text());
+
+        drafts.set(key, MESSAGE, self.field.text());
     }
 
-    /// The draft follows a chat that has just been given its id.
-    pub fn move_to(&mut self, key: DraftKey, cx: &mut Context) {
+    /// Moves the draft to a new key, because its chat has just been given an id.
+    pub fn move_draft_to(&mut self, new_key: DraftKey, cx: &mut Context) {
+        let drafts = &mut cx.state.drafts;
+
         for part in [MESSAGE, SET_ASIDE] {
-            cx.state
-                .drafts
-                .set(&key, part, cx.state.drafts.get(&self.key, part).to_owned());
-            cx.state.drafts.set(&self.key, part, String::new());
+            let text = drafts.get(&self.draft_key, part).to_owned();
+            drafts.set(&new_key, part, text);
+            drafts.set(&self.draft_key, part, String::new());
         }
-        self.key = key;
+
+        self.draft_key = new_key;
     }
 
-    /// Empties the field, or gives back the draft that a recalled message stood in for.
-    pub fn take(&mut self, cx: &mut Context) -> String {
-        let text = self.field.text().trim().to_owned();
-        remember(&text, cx);
-        let rest = self
-            .recalled
-            .take()
-            .map_or("", |_| cx.state.drafts.get(&self.key, MESSAGE));
-        self.field.set_text(rest);
-        self.take_up_what_was_set_aside(cx);
-        text
-    }
+    /// Removes the message from the field, and remembers it for recall. If a recalled message had
+    /// displaced a draft, that draft returns to the field.
+    pub fn take_message(&mut self, cx: &mut Context) -> String {
+        let message = self.field.text().trim().to_owned();
+        remember_message(&message, cx);
 
-    fn take_up_what_was_set_aside(&mut self, cx: &mut Context) {
-        let waiting = cx.state.drafts.get(&self.key, SET_ASIDE).to_owned();
-        self.add(&waiting, true, cx);
-        cx.state.drafts.set(&self.key, SET_ASIDE, String::new());
-    }
+        if self.recall.is_active() {
+            self.recall.finish();
 
-    /// On a line of its own, before or after what the field holds.
-    pub fn add(&mut self, text: &str, goes_first: bool, cx: &mut Context) {
-        let held = self.field.text();
-        let both = if goes_first {
-            [text, &held]
+            let draft = cx.state.drafts.get(&self.draft_key, MESSAGE);
+            self.field.set_text(draft);
         } else {
-            [&held, text]
-        };
-        self.field.set_text(&lines(both));
-        self.keep(cx);
+            self.field.set_text("");
+        }
+        self.restore_set_aside_draft(cx);
+
+        message
     }
 
-    pub fn recall(&mut self, older: bool, cx: &mut Context) {
-        if older && !self.field.is_on_first_line() || !older && !self.field.is_on_last_line() {
-            self.field.press(if older { Key::Up } else { Key::Down });
+    fn restore_set_aside_draft(&mut self, cx: &mut Context) {
+        let set_aside = cx.state.drafts.get(&self.draft_key, SET_ASIDE).to_owned();
+        self.prepend(&set_aside, cx);
+
+        let drafts = &mut cx.state.drafts;
+        drafts.set(&self.draft_key, SET_ASIDE, String::new());
+    }
+
+    /// Adds the text on a new line above what the field holds.
+    pub fn prepend(&mut self, text: &str, cx: &mut Context) {
+        let joined = join_lines(text, &self.field.text());
+
+        self.field.set_text(&joined);
+        self.save_draft(cx);
+    }
+
+    /// Adds the text on a new line below what the field holds.
+    pub fn append(&mut self, text: &str, cx: &mut Context) {
+        let joined = join_lines(&self.field.text(), text);
+
+        self.field.set_text(&joined);
+        self.save_draft(cx);
+    }
+
+    /// Recalls an older or a newer message. Inside a text of several lines, it moves the cursor.
+    pub fn recall(&mut self, direction: Direction, cx: &mut Context) {
+        let has_moved_cursor = recall::move_cursor(direction, &mut self.field);
+        if has_moved_cursor {
             return;
         }
-        if !older
-            && self.recalled.is_none()
-            && !cx.state.drafts.get(&self.key, SET_ASIDE).is_empty()
-        {
-            self.take(cx);
-            return cx.info("Your draft is back. Up recalls what you were editing");
+
+        if direction == Direction::Newer && self.is_editing_recalled_message(&cx.state) {
+            self.return_to_draft(cx);
+        } else {
+            let earlier = remembered_messages(&cx.state.drafts);
+            self.recall.step(direction, &mut self.field, &earlier);
         }
-        let mut sent = cx.state.drafts.parts(&DraftKey::sent_messages());
-        sent.dedup_by_key(|(_, text)| *text);
-        self.recalled = match (self.recalled, older) {
-            (back, true) if back.map_or(0, |back| back + 1) < sent.len() => {
-                Some(back.map_or(0, |back| back + 1))
-            }
-            (Some(back), false) => back.checked_sub(1),
-            _ => return,
-        };
-        let earlier = self.recalled.and_then(|back| sent.iter().rev().nth(back));
-        self.field
-            .set_text(earlier.map_or(cx.state.drafts.get(&self.key, MESSAGE), |(_, text)| text));
+    }
+
+    fn is_editing_recalled_message(&self, state: &State) -> bool {
+        let set_aside = state.drafts.get(&self.draft_key, SET_ASIDE);
+
+        !self.recall.is_active() && !set_aside.is_empty()
+    }
+
+    /// Brings back the draft that was set aside. The edited message can be recalled again.
+    fn return_to_draft(&mut self, cx: &mut Context) {
+        self.take_message(cx);
+
+        let keymap = cx.state.keymap;
+        let key = keymap.key(KeyContext::Message, Action::Move(Motion::Up));
+        cx.info(format!(
+            "Your draft is back. {key} recalls what you were editing"
+        ));
     }
 }
 
-fn lines(texts: [&str; 2]) -> String {
-    texts
-        .into_iter()
-        .filter(|text| !text.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n")
+/// Puts a line break between the two texts, unless one of them is empty.
+fn join_lines(first: &str, second: &str) -> String {
+    if first.is_empty() || second.is_empty() {
+        format!("{first}{second}")
+    } else {
+        format!("{first}\n{second}")
+    }
 }
 
-fn remember(text: &str, cx: &mut Context) {
-    let sent = cx.state.drafts.parts(&DraftKey::sent_messages());
-    if text.is_empty() || sent.last().is_some_and(|(_, last)| *last == text) {
+/// The messages that can be recalled, newest first.
+fn remembered_messages(drafts: &Drafts) -> Vec<&str> {
+    let oldest_first = drafts.parts(&DraftKey::sent_messages());
+
+    let mut messages: Vec<&str> = oldest_first.iter().rev().map(|(_, text)| *text).collect();
+    messages.dedup();
+
+    messages
+}
+
+/// Stores a message for recall, and forgets the oldest ones beyond the limit. The messages are the
+/// parts of one draft, named so that they sort by time.
+fn remember_message(message: &str, cx: &mut Context) {
+    let key = DraftKey::sent_messages();
+    let drafts = &mut cx.state.drafts;
+    let remembered = drafts.parts(&key);
+
+    let is_repeat = remembered.last().is_some_and(|(_, last)| *last == message);
+    if message.is_empty() || is_repeat {
         return;
     }
-    let dropped: Vec<String> = sent
+
+    let new_part = sent_part(cx.state.now, remembered.len());
+    let surplus_parts: Vec<String> = remembered
         .iter()
         .rev()
-        .skip(SENT_KEPT - 1)
+        .skip(MOST_REMEMBERED_MESSAGES - 1)
         .map(|(part, _)| (*part).to_owned())
         .collect();
-    cx.state.drafts.set(
-        &DraftKey::sent_messages(),
-        &sent_part(cx.state.now, sent.len()),
-        text.to_owned(),
-    );
-    dropped.iter().for_each(|part| {
-        cx.state
-            .drafts
-            .set(&DraftKey::sent_messages(), part, String::new())
-    });
+
+    drafts.set(&key, &new_part, message.to_owned());
+    for part in surplus_parts {
+        drafts.set(&key, &part, String::new());
+    }
 }

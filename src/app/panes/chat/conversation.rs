@@ -1,12 +1,17 @@
-//! One chat as the tab holds it, with the turn that is running in it.
+//! One chat as the tab holds it: its parts, the status of its cards, and its running turn.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
-use super::{composer::Composer, transcript_view::Viewport};
+use super::{composer::Composer, viewport::Viewport};
 use crate::{
     app::{
         context::Context,
-        message::{Request, RequestId, Task},
+        keys::{Action, KeyContext, keymap::Keymap},
+        message::{RequestId, Task},
+        pending::Loading,
         state::State,
     },
     cards::{Card, CardBody},
@@ -15,245 +20,281 @@ use crate::{
     model::draft::DraftKey,
     store::chats::CardStatus,
     workflows::chat::{
-        ChatHistory, TurnRequest, title_of,
+        ChatHistory, LoadChatHistory, TurnRequest, title_of,
         transcript::{self, Part, TranscriptUpdate},
     },
 };
 
-pub struct Running {
-    pub ticket: RequestId,
-    /// The place of its question among the parts.
-    from: usize,
+/// A chat that has been opened in the tab.
+pub struct Conversation {
+    /// `None` until the first turn has created the chat.
+    pub chat: Option<Chat>,
+    pub parts: Vec<Part>,
+    /// What the operator did with each card, by the card's id.
+    pub card_statuses: HashMap<String, CardStatus>,
+    /// The ids of the cards whose write may or may not have landed.
+    pub unsettled_cards: HashSet<String>,
+    pub running_turn: Option<RunningTurn>,
+
+    pub history: Loading<Arc<ChatHistory>>,
+    /// Whether the history has been loaded, or has failed to load. A new chat has none to load.
+    pub is_loaded: bool,
+    /// Why the history may be incomplete, or why the last message was not sent.
+    pub error: Option<Error>,
+
+    pub composer: Composer,
+    /// The index of the selected part.
+    pub selected: Option<usize>,
+    /// The indexes of the tool calls and reasoning that the operator has unfolded.
+    pub unfolded: HashSet<usize>,
+    pub viewport: Viewport,
+}
+
+/// A turn that has been sent and has not ended.
+pub struct RunningTurn {
+    pub id: RequestId,
+    /// The index of the part that holds the operator's message.
+    message_index: usize,
+    /// The connection was lost, and is being made again.
     pub is_rejoining: bool,
     pub is_stopping: bool,
 }
 
-pub struct Conversation {
-    /// `None` until its first turn.
-    pub chat: Option<Chat>,
-    pub parts: Vec<Part>,
-    pub verdicts: HashMap<String, CardStatus>,
-    /// The cards whose writes may have landed.
-    pub in_doubt: HashSet<String>,
-    pub loading: Option<RequestId>,
-    pub is_read: bool,
-    /// Why the history may be short, or why the last message was not sent.
-    pub trouble: Option<Error>,
-    pub running: Option<Running>,
-    pub composer: Composer,
-    pub selected: Option<usize>,
-    /// The folded parts that have been opened.
-    pub opened: HashSet<usize>,
-    pub viewport: Viewport,
+/// Why no turn can start now.
+#[derive(Clone, Copy)]
+pub enum SendObstacle {
+    StillAnswering,
+    StillLoading,
 }
 
-fn draft_key(chat: Option<&Chat>, state: &State) -> DraftKey {
-    let address = state.config.eva.as_ref().map(|eva| &eva.connection.address);
+impl SendObstacle {
+    pub fn message(self, keymap: Keymap) -> String {
+        match self {
+            Self::StillAnswering => {
+                let key = keymap.key(KeyContext::Anywhere, Action::Interrupt);
 
-    DraftKey::chat(
-        address,
-        chat.map(|chat| chat.id.as_str()),
-        state.config.design.as_deref(),
-    )
+                format!("Not sent: Eva is still answering. {key} stops the turn")
+            }
+            Self::StillLoading => "Not sent: the chat is still loading".to_owned(),
+        }
+    }
 }
 
+// The history.
 impl Conversation {
     pub fn new(chat: Option<Chat>, state: &State) -> Self {
-        let (parts, verdicts, opened, viewport) = Default::default();
         Self {
+            parts: Vec::new(),
+            card_statuses: HashMap::new(),
+            unsettled_cards: HashSet::new(),
+            running_turn: None,
+            history: Loading::default(),
+            is_loaded: chat.is_none(),
+            error: None,
             composer: Composer::new(draft_key(chat.as_ref(), state), state),
-            is_read: chat.is_none(),
-            chat,
-            parts,
-            verdicts,
-            in_doubt: HashSet::new(),
-            loading: None,
-            trouble: None,
-            running: None,
             selected: None,
-            opened,
-            viewport,
+            unfolded: HashSet::new(),
+            viewport: Viewport::default(),
+            chat,
         }
     }
 
-    pub fn load(&mut self, cx: &mut Context) {
-        if let Some(chat) = self.chat.as_ref().filter(|_| self.running.is_none()) {
-            self.loading = Some(cx.ask(Request::ChatHistory(chat.id.clone())));
+    pub fn chat_id(&self) -> Option<&str> {
+        self.chat.as_ref().map(|chat| chat.id.as_str())
+    }
+
+    /// Does nothing for a new chat, or while a turn is running.
+    pub fn load_history(&mut self, cx: &mut Context) {
+        if let Some(chat) = &self.chat
+            && !self.is_answering()
+        {
+            self.history = cx.query(LoadChatHistory {
+                chat_id: chat.id.clone(),
+            });
         }
     }
 
-    pub fn take_history(&mut self, history: Result<&ChatHistory>) {
-        (self.loading, self.is_read) = (None, true);
-        match history {
-            Ok(history) => {
-                if history.parts != self.parts {
-                    (self.parts, self.selected) = (history.parts.clone(), None);
-                    (self.opened, self.viewport) = Default::default();
-                }
-                self.verdicts.extend(history.verdicts.clone());
-                self.trouble.clone_from(&history.stale);
+    pub fn on_history(&mut self, history: Result<Arc<ChatHistory>>) {
+        self.is_loaded = true;
+
+        let history = match history {
+            Ok(history) => history,
+            Err(error) => {
+                self.error = Some(error);
+                return;
             }
-            Err(error) => self.trouble = Some(error),
-        }
-    }
-
-    /// Why no turn can start now.
-    pub fn obstacle(&self) -> Option<&'static str> {
-        let is_running = self
-            .running
-            .as_ref()
-            .map(|_| "Not sent: Eva is still answering. Ctrl-C stops the turn");
-        is_running.or((!self.is_read).then_some("Not sent: the chat is still being read"))
-    }
-
-    pub fn send(&mut self, text: String, effort: Option<Effort>, cx: &mut Context) {
-        let ticket = cx.new_request_id();
-        self.running = Some(Running {
-            ticket,
-            from: self.parts.len(),
-            is_rejoining: false,
-            is_stopping: false,
-        });
-        self.parts.push(Part::Asked {
-            text: text.clone(),
-            notes: String::new(),
-            effort,
-        });
-        (self.loading, self.trouble) = (None, None);
-        self.viewport.follow();
-        cx.run(Task::Turn(
-            ticket,
-            TurnRequest {
-                chat: self.chat.clone(),
-                text,
-                effort,
-            },
-        ));
-    }
-
-    pub fn runs(&self, ticket: RequestId) -> bool {
-        self.running
-            .as_ref()
-            .is_some_and(|running| running.ticket == ticket)
-    }
-
-    /// Returns how the turn ended, if it has.
-    pub fn take_updates(
-        &mut self,
-        updates: &[TranscriptUpdate],
-        cx: &mut Context,
-    ) -> Option<Ending> {
-        for update in updates {
-            transcript::absorb(&mut self.parts, update);
-            match (update, self.parts.first()) {
-                (TranscriptUpdate::Chat(id), Some(Part::Asked { text, .. }))
-                    if self.chat.is_none() =>
-                {
-                    self.chat = Some(Chat {
-                        id: id.clone(),
-                        title: title_of(text),
-                    });
-                    self.composer
-                        .move_to(draft_key(self.chat.as_ref(), &cx.state), cx);
-                }
-                (TranscriptUpdate::Rejoining(is_lost), _) => self
-                    .running
-                    .iter_mut()
-                    .for_each(|running| running.is_rejoining = *is_lost),
-                (TranscriptUpdate::Part(Part::Ended(ending)), _) => {
-                    return self.running.take().map(|_| ending.clone());
-                }
-                _ => {}
-            }
-        }
-        None
-    }
-
-    /// The turn was not sent, so its text goes back into the field.
-    pub fn take_back(&mut self, error: &Error, cx: &mut Context) {
-        let Some(running) = self.running.take() else {
-            return;
         };
-        if let Some(Part::Asked { text, .. }) = self.parts.drain(running.from..).next() {
-            self.composer.add(&text, true, cx);
+
+        if history.parts != self.parts {
+            self.parts = history.parts.clone();
+            self.selected = None;
+            self.unfolded.clear();
+            self.viewport = Viewport::default();
         }
-        (self.selected, self.viewport, self.trouble) = (
-            None,
-            Viewport::default(),
-            Some(error.clone().context("Not sent")),
-        );
+        self.card_statuses.extend(history.card_statuses.clone());
+        self.error = history.warning.clone();
+    }
+}
+
+// Turns.
+impl Conversation {
+    pub fn is_answering(&self) -> bool {
+        self.running_turn.is_some()
     }
 
-    pub fn card(&self, place: usize) -> Option<&Card> {
-        if let Some(Part::Card(card)) = self.parts.get(place) {
-            Some(card)
+    pub fn is_running_turn(&self, id: RequestId) -> bool {
+        self.running_turn.as_ref().is_some_and(|turn| turn.id == id)
+    }
+
+    pub fn send_obstacle(&self) -> Option<SendObstacle> {
+        if self.is_answering() {
+            Some(SendObstacle::StillAnswering)
+        } else if !self.is_loaded {
+            Some(SendObstacle::StillLoading)
         } else {
             None
         }
     }
 
-    /// A question or a suggestion lapses with the next turn. A change waits until it is judged.
-    pub fn is_pending(&self, place: usize) -> bool {
-        let is_in_last_turn = || {
-            !self.parts[place..]
-                .iter()
-                .any(|part| matches!(part, Part::Asked { .. }))
+    pub fn start_turn(&mut self, text: String, effort: Option<Effort>, cx: &mut Context) {
+        let id = cx.new_request_id();
+        self.running_turn = Some(RunningTurn {
+            id,
+            message_index: self.parts.len(),
+            is_rejoining: false,
+            is_stopping: false,
+        });
+
+        self.parts.push(Part::Asked {
+            text: text.clone(),
+            notes: String::new(),
+            effort,
+        });
+        self.history.forget();
+        self.error = None;
+        self.viewport.follow_end();
+
+        let request = TurnRequest {
+            chat: self.chat.clone(),
+            text,
+            effort,
         };
-        self.card(place)
-            .filter(|card| !self.verdicts.contains_key(&card.id))
-            .is_some_and(|card| match card.body {
-                CardBody::Patch(_) => true,
-                CardBody::Question(_) | CardBody::Action(_) => is_in_last_turn(),
-                _ => false,
-            })
+        cx.run(Task::Turn(id, request));
     }
 
-    /// Newest first.
-    pub fn pending(&self) -> impl Iterator<Item = usize> {
+    /// Returns how the turn ended, if it has.
+    pub fn on_turn_updates(
+        &mut self,
+        updates: &[TranscriptUpdate],
+        cx: &mut Context,
+    ) -> Option<Ending> {
+        for update in updates {
+            transcript::apply(&mut self.parts, update);
+
+            match update {
+                TranscriptUpdate::Chat(id) if self.chat.is_none() => self.on_chat_created(id, cx),
+                TranscriptUpdate::Rejoining(is_rejoining) => {
+                    if let Some(turn) = &mut self.running_turn {
+                        turn.is_rejoining = *is_rejoining;
+                    }
+                }
+                TranscriptUpdate::Part(Part::Ended(ending)) => {
+                    self.running_turn = None;
+                    return Some(ending.clone());
+                }
+                _ => {}
+            }
+        }
+
+        None
+    }
+
+    fn on_chat_created(&mut self, id: &str, cx: &mut Context) {
+        let Some(Part::Asked { text, .. }) = self.parts.first() else {
+            return;
+        };
+
+        self.chat = Some(Chat {
+            id: id.to_owned(),
+            title: title_of(text),
+        });
+
+        let new_key = draft_key(self.chat.as_ref(), &cx.state);
+        self.composer.move_draft_to(new_key, cx);
+    }
+
+    /// Removes the turn from the transcript, and puts its message back into the field.
+    pub fn on_turn_not_sent(&mut self, error: &Error, cx: &mut Context) {
+        let Some(turn) = self.running_turn.take() else {
+            return;
+        };
+
+        let removed_parts = self.parts.split_off(turn.message_index);
+        if let Some(Part::Asked { text, .. }) = removed_parts.first() {
+            self.composer.prepend(text, cx);
+        }
+
+        self.selected = None;
+        self.viewport = Viewport::default();
+        self.error = Some(error.clone().context("Not sent"));
+    }
+}
+
+// Cards.
+impl Conversation {
+    pub fn card_at(&self, index: usize) -> Option<&Card> {
+        self.parts.get(index)?.as_card()
+    }
+
+    pub fn card_status(&self, card: &Card) -> Option<CardStatus> {
+        self.card_statuses.get(&card.id).copied()
+    }
+
+    pub fn has_applied_card(&self) -> bool {
+        self.card_statuses
+            .values()
+            .any(|status| *status == CardStatus::Applied)
+    }
+
+    /// Whether the part is a card that waits for the operator. A change waits until it is applied
+    /// or rejected. A question or a suggestion stops waiting when the next turn starts.
+    pub fn is_waiting_card(&self, index: usize) -> bool {
+        let Some(card) = self.card_at(index) else {
+            return false;
+        };
+        if self.card_status(card).is_some() {
+            return false;
+        }
+
+        match card.body {
+            CardBody::Patch(_) => true,
+            CardBody::Question(_) | CardBody::Action(_) => self.is_in_last_turn(index),
+            _ => false,
+        }
+    }
+
+    fn is_in_last_turn(&self, index: usize) -> bool {
+        !self.parts[index..].iter().any(Part::starts_turn)
+    }
+
+    /// The indexes of the cards that wait for the operator, newest first.
+    pub fn waiting_cards(&self) -> impl Iterator<Item = usize> {
         (0..self.parts.len())
             .rev()
-            .filter(|place| self.is_pending(*place))
+            .filter(|index| self.is_waiting_card(*index))
     }
 
-    pub fn judge(&mut self, card: &str, verdict: CardStatus, cx: &mut Context) {
-        self.verdicts.insert(card.to_owned(), verdict);
-        cx.run(Task::RecordCardStatus(card.to_owned(), verdict));
-    }
+    /// Shows and stores what the operator did with a card.
+    pub fn set_card_status(&mut self, card_id: &str, status: CardStatus, cx: &mut Context) {
+        self.card_statuses.insert(card_id.to_owned(), status);
 
-    pub fn select(&mut self, place: Option<usize>) {
-        self.selected = place.or(self.selected);
-        self.viewport.reveal();
+        cx.run(Task::RecordCardStatus(card_id.to_owned(), status));
     }
+}
 
-    /// The places that take up rows, and so can be selected.
-    pub fn stops(&self) -> impl DoubleEndedIterator<Item = usize> {
-        let is_shown = |part: &Part| {
-            !matches!(part, Part::Ended(_))
-                && !matches!(part, Part::Text(text) if text.trim().is_empty())
-        };
-        (0..self.parts.len()).filter(move |place| is_shown(&self.parts[*place]))
-    }
+fn draft_key(chat: Option<&Chat>, state: &State) -> DraftKey {
+    let address = state.config.eva.as_ref().map(|eva| &eva.connection.address);
+    let chat_id = chat.map(|chat| chat.id.as_str());
 
-    /// Anywhere in an answer, that is the whole answer of its turn.
-    pub fn text_to_copy(&self) -> Option<String> {
-        let place = self.selected?;
-        Some(match self.parts.get(place)? {
-            Part::Asked { text, .. } | Part::Thinking(text) => text.clone(),
-            Part::Call { call, answer } => answer
-                .as_ref()
-                .map_or(call.input.to_string(), |answer| answer.text.clone()),
-            Part::Card(card) => format!("{:#}", serde_json::to_value(&card.body).ok()?),
-            Part::Text(_) | Part::Ended(_) => {
-                let is_asked = |part: &Part| matches!(part, Part::Asked { .. });
-                transcript::answer(
-                    self.parts[self.parts[..place]
-                        .iter()
-                        .rposition(is_asked)
-                        .map_or(0, |at| at + 1)..]
-                        .split(is_asked)
-                        .next()?,
-                )
-            }
-        })
-    }
+    DraftKey::chat(address, chat_id, state.config.design.as_deref())
 }

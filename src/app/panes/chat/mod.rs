@@ -1,51 +1,64 @@
-//! Tab 6: chats with Eva. The keys are the field's or the transcript's, and nothing from the network moves them.
+//! The Eva tab: chats with Eva, and the cards that she proposes in them.
+//!
+//! The keyboard focus is in the message field, in the transcript, or in the preview of a file that
+//! is being designed. Only the operator moves the focus: no reply from the network does.
 
 mod apply;
+mod broadcasts;
 mod cards;
 mod chat_list;
 mod composer;
 mod conversation;
+mod file_cards;
 mod part_rows;
 mod preview;
-mod spec_cards;
-mod transcript_view;
+mod preview_rows;
+mod selection;
 mod view;
+mod viewport;
 
 use ratatui::layout::Rect;
 
 use self::{
-    chat_list::ChatList, conversation::Conversation, preview::Preview, spec_cards::FileWork,
+    cards::OpenQuestion, chat_list::ChatList, conversation::Conversation, file_cards::FileWork,
+    preview::Preview,
 };
 use crate::{
     app::{
         broadcast::Broadcast,
         component::Component,
+        components::recall::Direction,
         context::Context,
         dialogs::viewer::Viewer,
         keys::{Action, KeyContext},
-        message::{Reply, Request, RequestId, Task},
+        message::Task,
+        pending::{Loading, Pending},
         state::State,
-        tab::Tab,
     },
-    cards::Card,
-    clients::chat::{Chat, Effort, Ending},
-    error::Result,
-    store::chats::CardStatus,
+    clients::chat::{Chat, Effort},
     widgets::{Canvas, Key, Motion, TextField},
-    workflows::chat::transcript::Part,
 };
 
+/// The pane of the Eva tab.
 pub struct ChatPane {
-    /// Those that have been open in this run. A turn goes on in one that is not shown.
-    chats: Vec<Conversation>,
-    current: usize,
+    /// Every chat that was opened since the console started. A turn continues in a hidden chat.
+    conversations: Vec<Conversation>,
+    /// The index of the conversation that the tab shows.
+    current_index: usize,
+    /// Whether the message field has the focus.
     is_writing: bool,
+    /// Whether the tab is on the screen.
     is_shown: bool,
+    /// How hard the model is asked to think. `None` leaves that to the back end.
     effort: Option<Effort>,
-    /// The request for the chat that was last used, made once.
-    resuming: Option<RequestId>,
-    answering: Option<(RequestId, Card)>,
-    /// When a file is being designed.
+
+    /// The stored chats are listed once, at the start, to reopen the one that was used last.
+    has_listed_stored_chats: bool,
+    stored_chats: Loading<Vec<Chat>>,
+    chosen_chat: Pending<Chat>,
+    open_question: Option<OpenQuestion>,
+
+    /// `None` unless a file is being designed.
     preview: Option<Preview>,
     file_work: Option<FileWork>,
 }
@@ -53,339 +66,262 @@ pub struct ChatPane {
 impl ChatPane {
     pub fn new(state: &State) -> Self {
         Self {
-            chats: vec![Conversation::new(None, state)],
-            current: 0,
+            conversations: vec![Conversation::new(None, state)],
+            current_index: 0,
             is_writing: true,
             is_shown: false,
             effort: None,
-            resuming: None,
-            answering: None,
-            preview: state.config.design.as_ref().map(|_| Preview::default()),
+            has_listed_stored_chats: false,
+            stored_chats: Loading::default(),
+            chosen_chat: Pending::default(),
+            open_question: None,
+            preview: state.config.design.is_some().then(Preview::default),
             file_work: None,
         }
     }
 
-    fn chat(&self) -> &Conversation {
-        &self.chats[self.current]
+    fn current(&self) -> &Conversation {
+        &self.conversations[self.current_index]
     }
 
-    fn chat_mut(&mut self) -> &mut Conversation {
-        &mut self.chats[self.current]
+    fn current_mut(&mut self) -> &mut Conversation {
+        &mut self.conversations[self.current_index]
     }
 
-    fn previewing(&self) -> Option<&Preview> {
-        self.preview
-            .as_ref()
-            .filter(|preview| preview.has_keys && !self.is_writing)
+    /// The preview, if it has the focus.
+    fn focused_preview(&self) -> Option<&Preview> {
+        let preview = self.preview.as_ref()?;
+
+        (preview.is_focused && !self.is_writing).then_some(preview)
     }
 
-    fn previewing_mut(&mut self) -> Option<&mut Preview> {
-        self.preview
-            .as_mut()
-            .filter(|preview| preview.has_keys && !self.is_writing)
+    fn focused_preview_mut(&mut self) -> Option<&mut Preview> {
+        let preview = self.preview.as_mut()?;
+
+        (preview.is_focused && !self.is_writing).then_some(preview)
     }
 
+    /// Shows this chat, or a new one for `None`.
     fn switch_to(&mut self, chat: Option<Chat>, cx: &mut Context) {
-        let id = |chat: &Option<Chat>| chat.as_ref().map(|chat| chat.id.clone());
-        self.current = self
-            .chats
+        let wanted_id = chat.as_ref().map(|chat| chat.id.as_str());
+        let open_index = self
+            .conversations
             .iter()
-            .position(|open| id(&open.chat) == id(&chat))
-            .unwrap_or_else(|| {
-                self.chats.push(Conversation::new(chat, &cx.state));
-                self.chats.len() - 1
-            });
+            .position(|conversation| conversation.chat_id() == wanted_id);
+
+        match open_index {
+            Some(index) => self.current_index = index,
+            None => {
+                self.current_index = self.conversations.len();
+                self.conversations.push(Conversation::new(chat, &cx.state));
+            }
+        }
+
         self.is_writing = true;
         if self.is_shown {
-            self.chat_mut().load(cx);
+            self.current_mut().load_history(cx);
         }
     }
 
-    fn send(&mut self, is_aside: bool, cx: &mut Context) {
-        let (effort, chat) = (self.effort, self.chat_mut());
-        match chat.obstacle().filter(|_| !is_aside) {
-            _ if chat.composer.field.text().trim().is_empty() => cx.info(if is_aside {
-                "Type the side question first"
-            } else {
-                "There is nothing to send yet"
-            }),
-            Some(why) => cx.info(why),
-            None if is_aside => {
-                Viewer::open_aside(chat.composer.take(cx), cx);
-            }
-            None => {
-                let text = chat.composer.take(cx);
-                chat.send(text, effort, cx);
-            }
+    fn send_message(&mut self, cx: &mut Context) {
+        let effort = self.effort;
+        let conversation = self.current_mut();
+
+        if conversation.composer.is_blank() {
+            cx.info("There is nothing to send yet");
+        } else if let Some(obstacle) = conversation.send_obstacle() {
+            cx.info(obstacle.message(cx.state.keymap));
+        } else {
+            let text = conversation.composer.take_message(cx);
+            conversation.start_turn(text, effort, cx);
         }
     }
 
-    fn step(&mut self, motion: Motion) {
-        let chat = self.chat_mut();
-        let next = match motion {
-            Motion::PageUp | Motion::PageDown | Motion::By(_) => {
-                return chat.viewport.scroll(motion);
-            }
-            Motion::Up | Motion::Down if chat.viewport.has_more_of_selection(motion) => {
-                return chat.viewport.scroll(motion);
-            }
-            Motion::Up => chat
-                .stops()
-                .rfind(|place| chat.selected.is_none_or(|selected| *place < selected)),
-            Motion::Down => chat.stops().find(|place| Some(*place) > chat.selected),
-            Motion::Top => chat.stops().next(),
-            Motion::Bottom => {
-                let last = chat.stops().next_back();
-                chat.selected = last;
-                return chat.viewport.follow();
-            }
+    /// Asks the field's text outside the chat, which is possible even while a turn is running.
+    fn ask_side_question(&mut self, cx: &mut Context) {
+        let composer = &mut self.current_mut().composer;
+        if composer.is_blank() {
+            cx.info("Type the side question first");
+            return;
+        }
+
+        let question = composer.take_message(cx);
+        Viewer::open_aside(question, cx);
+    }
+
+    fn insert_line_break(&mut self, cx: &mut Context) {
+        self.current_mut().composer.field.press(Key::Enter);
+        self.on_field_changed(cx);
+    }
+
+    fn cycle_effort(&mut self) {
+        self.effort = match self.effort {
+            None => Some(Effort::Off),
+            Some(Effort::Off) => Some(Effort::Low),
+            Some(Effort::Low) => Some(Effort::Mid),
+            Some(Effort::Mid) => Some(Effort::High),
+            Some(Effort::High) => None,
         };
-        match next {
-            Some(_) => chat.select(next),
-            None => chat.viewport.scroll(motion),
+    }
+
+    fn on_move(&mut self, motion: Motion, cx: &mut Context) {
+        let is_writing = self.is_writing;
+        let conversation = self.current_mut();
+
+        match motion {
+            Motion::Up if is_writing => conversation.composer.recall(Direction::Older, cx),
+            Motion::Down if is_writing => conversation.composer.recall(Direction::Newer, cx),
+            _ => conversation.move_selection(motion),
         }
     }
 
     fn leave_field(&mut self) {
         self.is_writing = false;
-        let chat = self.chat_mut();
-        let (pending, last) = (chat.pending().next(), chat.stops().next_back());
-        match pending {
-            Some(_) => chat.select(pending),
-            None => chat.selected = last,
+        self.current_mut().select_waiting_card_or_last_part();
+    }
+
+    /// Folds or unfolds the selected part, opens the selected card, or else returns to the field.
+    fn open_selection(&mut self, cx: &mut Context) {
+        if self.current().is_selection_foldable() {
+            self.current_mut().toggle_selected_fold();
+        } else if self.current().selected_card().is_some() {
+            self.on_card_action(Action::Open, cx);
+        } else {
+            self.is_writing = true;
         }
     }
 
-    fn is_on_a_fold(&self) -> bool {
-        matches!(
-            self.chat()
-                .selected
-                .and_then(|place| self.chat().parts.get(place)),
-            Some(Part::Call { .. } | Part::Thinking(_))
-        )
-    }
+    /// Handles an action while the field or the transcript has the focus.
+    fn on_chat_action(&mut self, action: Action, cx: &mut Context) {
+        match action {
+            Action::Confirm => self.send_message(cx),
+            Action::Aside => self.ask_side_question(cx),
+            Action::NewLine => self.insert_line_break(cx),
+            Action::Effort => self.cycle_effort(),
+            Action::Back if self.is_writing => self.leave_field(),
+            Action::Write => self.is_writing = true,
 
-    fn take_reply(&mut self, ticket: RequestId, reply: &Result<Reply>, cx: &mut Context) {
-        let is_untouched = self.chats.len() == 1
-            && self.chat().parts.is_empty()
-            && self.chat().composer.field.text().is_empty();
-        let chat = self
-            .chats
-            .iter_mut()
-            .find(|chat| chat.loading == Some(ticket) || chat.runs(ticket));
-        match (reply, chat) {
-            (Ok(Reply::Chats(own, _)), _) if self.resuming == Some(ticket) && is_untouched => {
-                self.switch_to(own.first().cloned(), cx)
-            }
-            (Ok(Reply::ChatHistory(history)), Some(chat)) => {
-                chat.take_history(Ok(history));
-                self.follow_writes(&cx.state);
-            }
-            (Err(error), Some(chat)) if chat.runs(ticket) => {
-                chat.take_back(error, cx);
-                if !self.is_shown || self.chats[self.current].trouble.is_none() {
-                    cx.alert(
-                        &error
-                            .clone()
-                            .context("Your message to Eva was not sent, and is kept"),
-                    );
-                }
-            }
-            (Err(error), Some(chat)) => chat.take_history(Err(error.clone())),
+            Action::Move(motion) => self.on_move(motion, cx),
+            Action::NextPane => self.current_mut().select_next_waiting_card(),
+            Action::Open => self.open_selection(cx),
+            Action::ApplyCard | Action::RejectCard => self.on_card_action(action, cx),
+            Action::Copy if let Some(text) = self.current().text_to_copy() => cx.copy(text),
+
+            Action::NewChat => self.switch_to(None, cx),
+            Action::Chats => self.chosen_chat = ChatList::open(cx),
+            Action::Refresh => self.current_mut().load_history(cx),
+
+            Action::Preview if let Some(preview) = &mut self.preview => preview.is_focused = true,
+            Action::UndoCard if self.preview.is_some() => self.undo_in_file(cx),
             _ => {}
         }
     }
 
-    fn update_badge(&self, cx: &mut Context) {
-        cx.state.chat.waiting_cards = self.chat().pending().count();
-        cx.state.chat.is_answering = self.chats.iter().any(|chat| chat.running.is_some());
+    /// Updates what the rest of the console knows about this tab, such as the count in the tab bar.
+    fn publish_activity(&self, cx: &mut Context) {
+        let activity = &mut cx.state.chat;
+
+        activity.waiting_cards = self.current().waiting_cards().count();
+        activity.is_answering = self.conversations.iter().any(Conversation::is_answering);
     }
 }
 
 impl Component for ChatPane {
     fn key_contexts(&self) -> &'static [KeyContext] {
-        self.previewing().map_or(
-            if self.is_writing {
-                &[KeyContext::Message, KeyContext::Field]
-            } else {
-                &[KeyContext::Chat, KeyContext::List]
-            },
-            Preview::contexts,
-        )
+        if let Some(preview) = self.focused_preview() {
+            preview.key_contexts()
+        } else if self.is_writing {
+            &[KeyContext::Message, KeyContext::Field]
+        } else {
+            &[KeyContext::Chat, KeyContext::List]
+        }
     }
 
     fn offers(&self, action: Action, _: &State) -> bool {
+        if let Some(preview) = self.focused_preview() {
+            return preview.offers(action);
+        }
+
+        let conversation = self.current();
         match action {
-            _ if let Some(preview) = self.previewing() => preview.offers(action),
             Action::Preview => self.preview.is_some(),
-            Action::UndoCard => {
-                self.preview.is_some()
-                    && self
-                        .chat()
-                        .verdicts
-                        .values()
-                        .any(|verdict| *verdict == CardStatus::Applied)
-            }
-            Action::Open if self.is_on_a_fold() => true,
+            Action::UndoCard => self.preview.is_some() && conversation.has_applied_card(),
+            Action::Open if conversation.is_selection_foldable() => true,
             Action::ApplyCard | Action::RejectCard | Action::Open => self.offers_on_card(action),
-            Action::NextPane => self
-                .chat()
-                .pending()
-                .any(|place| Some(place) != self.chat().selected),
-            Action::Copy => self.chat().selected.is_some(),
-            Action::Confirm => self.chat().obstacle().is_none(),
+            Action::NextPane => conversation.has_unselected_waiting_card(),
+            Action::Copy => conversation.selected.is_some(),
+            Action::Confirm => conversation.send_obstacle().is_none(),
             Action::Filter | Action::Back | Action::NextAgent | Action::PreviousAgent => false,
             _ => true,
         }
     }
 
     fn hint(&self, action: Action) -> Option<&'static str> {
+        let conversation = self.current();
+        let is_chat_focused = self.focused_preview().is_none();
+
         match action {
-            Action::Interrupt if self.chat().running.is_some() => Some("stop"),
-            _ if self.previewing().is_some() => None,
-            Action::Open if self.is_on_a_fold() => Some("fold"),
-            Action::Copy => Some("copy"),
+            Action::Interrupt if conversation.is_answering() => Some("stop"),
+            Action::Open if is_chat_focused && conversation.is_selection_foldable() => Some("fold"),
+            Action::Copy if is_chat_focused => Some("copy"),
             _ => None,
         }
     }
 
     fn stop(&mut self, cx: &mut Context) -> bool {
-        let Some(running) = self
-            .chat_mut()
-            .running
-            .as_mut()
-            .filter(|running| !running.is_stopping)
-        else {
+        let Some(turn) = &mut self.current_mut().running_turn else {
             return false;
         };
-        running.is_stopping = true;
-        cx.run(Task::StopTurn(running.ticket));
+        if turn.is_stopping {
+            return false;
+        }
+
+        turn.is_stopping = true;
+        cx.run(Task::StopTurn(turn.id));
         true
     }
 
     fn on_action(&mut self, action: Action, cx: &mut Context) {
-        match action {
-            _ if let Some(preview) = self.previewing_mut() => preview.act(action, cx),
-            Action::Preview => self
-                .preview
-                .iter_mut()
-                .for_each(|preview| preview.has_keys = true),
-            Action::UndoCard if self.preview.is_some() => self.undo_in_file(cx),
-            Action::Confirm | Action::Aside => self.send(action == Action::Aside, cx),
-            Action::Move(motion @ (Motion::Up | Motion::Down)) if self.is_writing => {
-                self.chat_mut().composer.recall(motion == Motion::Up, cx)
-            }
-            Action::Move(motion) => self.step(motion),
-            Action::Back if self.is_writing => self.leave_field(),
-            Action::Write => self.is_writing = true,
-            Action::NewLine => {
-                self.chat_mut().composer.field.press(Key::Enter);
-                self.on_field_changed(cx);
-            }
-            Action::Effort => {
-                let levels = [Effort::Off, Effort::Low, Effort::Mid, Effort::High];
-                self.effort = levels
-                    .get(self.effort.map_or(0, |effort| effort as usize + 1))
-                    .copied();
-            }
-            Action::Open
-                if let Some(place) = self.chat().selected.filter(|_| self.is_on_a_fold()) =>
-            {
-                let chat = self.chat_mut();
-                let _ = chat.opened.remove(&place) || chat.opened.insert(place);
-                chat.viewport.reveal();
-            }
-            Action::Open if self.selected_card().is_none() => self.is_writing = true,
-            Action::ApplyCard | Action::RejectCard | Action::Open => self
-                .act_on_card(action, cx)
-                .unwrap_or_else(|error| cx.error(&error)),
-            Action::NextPane => {
-                let chat = self.chat_mut();
-                let next = chat
-                    .pending()
-                    .find(|place| Some(*place) < chat.selected)
-                    .or(chat.pending().next());
-                chat.select(next);
-            }
-            Action::Copy => self
-                .chat()
-                .text_to_copy()
-                .into_iter()
-                .for_each(|text| cx.copy(text)),
-            Action::NewChat => self.switch_to(None, cx),
-            Action::Chats => {
-                let list = ChatList::new(cx);
-                cx.open(list);
-            }
-            Action::Refresh => self.chat_mut().load(cx),
-            _ => {}
+        match self.focused_preview_mut() {
+            Some(preview) => preview.on_action(action, cx),
+            None => self.on_chat_action(action, cx),
         }
-        self.update_badge(cx);
+
+        self.publish_activity(cx);
     }
 
     fn field(&mut self) -> Option<&mut TextField> {
         if self.is_writing {
-            Some(&mut self.chat_mut().composer.field)
+            Some(&mut self.current_mut().composer.field)
         } else {
-            self.previewing_mut()?.filter.field.as_mut()
+            self.focused_preview_mut()?.field()
         }
     }
 
     fn on_field_changed(&mut self, cx: &mut Context) {
-        match self.previewing_mut() {
-            Some(preview) => {
-                preview.filter.read_field();
-                preview.rebuild();
-            }
-            None => self.chat_mut().composer.keep(cx),
+        match self.focused_preview_mut() {
+            Some(preview) => preview.on_field_changed(),
+            None => self.current_mut().composer.save_draft(cx),
         }
     }
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
-        self.preview
-            .iter_mut()
-            .for_each(|preview| preview.receive(broadcast, cx));
-        self.follow_file_work(broadcast, cx);
+        if let Some(preview) = &mut self.preview {
+            preview.on_broadcast(broadcast, cx);
+        }
+
         match broadcast {
-            Broadcast::TabShown(tab) => {
-                (self.is_shown, self.is_writing) = (*tab == Tab::Eva, true);
-                if let Some(preview) = &mut self.preview {
-                    preview.has_keys = false;
-                    preview.read(None, cx);
-                }
-                // A turn may have been made from elsewhere. Reading would wipe the word on why a message was not sent.
-                if self.is_shown && (!self.chat().is_read || self.chat().trouble.is_none()) {
-                    self.chat_mut().load(cx);
-                }
-            }
-            Broadcast::DraftsRestored if self.resuming.is_none() => {
-                self.chat_mut().composer.restore(&cx.state);
-                self.resuming = Some(cx.ask(Request::Chats { only_own: true }));
-            }
-            Broadcast::Turn(ticket, updates)
-                if let Some(chat) = self.chats.iter_mut().find(|chat| chat.runs(*ticket)) =>
-            {
-                match chat
-                    .take_updates(updates, cx)
-                    .filter(|_| !self.is_shown && cx.state.status_line.notice().is_none())
-                {
-                    Some(Ending::Done) => cx.info("Eva has answered, on tab 6"),
-                    Some(_) => cx.info("Eva's turn ended early; tab 6 says why"),
-                    None => {}
-                }
-            }
-            Broadcast::OldReply(ticket, reply) => self.take_reply(*ticket, reply, cx),
-            Broadcast::ChatChosen(chat) => self.switch_to(Some(chat.clone()), cx),
-            Broadcast::AskEva(opening) => self.chat_mut().composer.add(opening, false, cx),
-            Broadcast::Picked(ticket, option)
-                if let Some((_, card)) = self.answering.take_if(|(own, _)| own == ticket) =>
-            {
-                self.answer(&card, *option, cx)
-            }
-            Broadcast::OutboxChanged => self.follow_writes(&cx.state),
+            Broadcast::TabShown(tab) => self.on_tab_shown(*tab, cx),
+            Broadcast::DraftsRestored => self.on_drafts_restored(cx),
+            Broadcast::Turn(id, updates) => self.on_turn_updates(*id, updates, cx),
+            Broadcast::TurnNotSent(id, error) => self.on_turn_not_sent(*id, error, cx),
+            Broadcast::Reply(..) => self.on_reply(broadcast, cx),
+            Broadcast::AskEva(opening) => self.current_mut().composer.append(opening, cx),
+            Broadcast::OutboxChanged => self.update_cards_from_outbox(&cx.state),
             _ => return,
         }
-        self.update_badge(cx);
+
+        self.publish_activity(cx);
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {

@@ -1,10 +1,10 @@
-//! The rows of one part of a chat.
+//! Lays out one part of a chat as rows, and caches those rows between frames.
 
-use super::conversation::Conversation;
+use super::{conversation::Conversation, selection::is_foldable};
 use crate::{
     app::card_lines,
     cards::{Card, CardBody},
-    clients::chat::{Answer, Ending, ToolCall},
+    clients::chat::{Answer, Effort, Ending, ToolCall},
     store::chats::CardStatus,
     text,
     widgets::{
@@ -14,228 +14,278 @@ use crate::{
     workflows::chat::transcript::Part,
 };
 
-/// A text up to this size is laid out once more when it is whole, which takes out the seams of its growing.
-const SEAMLESS_LIMIT: usize = 256 << 10;
-const OPENED_ROWS: usize = 2000;
+/// A text is laid out piece by piece while it streams in, which can leave marks where the pieces
+/// meet. Once it is complete it is laid out again as a whole, unless it is larger than this.
+const MAX_RELAYOUT_BYTES: usize = 256 * 1024;
+const MOST_ROWS_OF_A_CALL: usize = 2000;
+const TOOL_NAME_WIDTH: usize = 40;
+const TOOL_ERROR_WIDTH: usize = 300;
+const CALL_INDENT: &str = "    ";
+const CARD_BORDER_WIDTH: usize = 2;
 
-/// All that a part's rows depend on, but for the length of a text.
+/// Everything that a part's rows depend on, except the length of its text.
 #[derive(Clone, Copy, Default, PartialEq)]
-struct Look {
+struct Appearance {
     width: usize,
-    is_open: bool,
-    is_growing: bool,
+    is_unfolded: bool,
+    /// The text is laid out piece by piece.
+    is_incremental: bool,
+    /// The part is a card that waits for the operator, or a tool call that waits for its answer.
     is_waiting: bool,
-    verdict: Option<CardStatus>,
-    is_in_doubt: bool,
-    follows_a_fold: bool,
+    card_status: Option<CardStatus>,
+    /// The part is a card whose write may or may not have landed.
+    is_unsettled: bool,
+    follows_foldable_part: bool,
 }
 
-#[derive(Default)]
-pub struct Laid {
-    look: Look,
-    length: usize,
-    /// The rows above a text: a gap, or the line that folds it.
-    head: Vec<Line>,
-    body: Vec<Line>,
-    growing: Growing,
-}
+impl Appearance {
+    fn of(conversation: &Conversation, index: usize, width: usize) -> Self {
+        let parts = &conversation.parts;
+        let card = conversation.card_at(index);
+        let is_streaming = conversation.is_answering() && index + 1 == parts.len();
 
-impl Laid {
-    pub fn len(&self) -> usize {
-        self.head.len() + self.body.len()
-    }
-
-    pub fn rows_from(&self, row: usize) -> impl Iterator<Item = &Line> {
-        self.head
-            .iter()
-            .skip(row)
-            .chain(self.body.iter().skip(row.saturating_sub(self.head.len())))
-    }
-
-    pub fn refresh(&mut self, chat: &Conversation, place: usize, width: usize) {
-        let (part, is_running) = (&chat.parts[place], chat.running.is_some());
-        let length = if let Part::Text(text) | Part::Thinking(text) = part {
-            text.len()
-        } else {
-            0
-        };
-        let is_in_running_turn = || {
-            is_running
-                && !chat.parts[place..]
-                    .iter()
-                    .any(|part| matches!(part, Part::Ended(_)))
-        };
-        let look = Look {
+        Self {
             width,
-            is_open: chat.opened.contains(&place),
-            is_growing: (is_running && place + 1 == chat.parts.len()) || length > SEAMLESS_LIMIT,
-            is_waiting: chat.is_pending(place)
-                || (matches!(part, Part::Call { answer: None, .. }) && is_in_running_turn()),
-            verdict: chat
-                .card(place)
-                .and_then(|card| chat.verdicts.get(&card.id).copied()),
-            is_in_doubt: chat
-                .card(place)
-                .is_some_and(|card| chat.in_doubt.contains(&card.id)),
-            follows_a_fold: matches!(
-                chat.parts[..place].last(),
-                Some(Part::Call { .. } | Part::Thinking(_))
-            ),
-        };
-        if look != self.look {
+            is_unfolded: conversation.unfolded.contains(&index),
+            is_incremental: is_streaming || text_length(&parts[index]) > MAX_RELAYOUT_BYTES,
+            is_waiting: conversation.is_waiting_card(index) || is_running_call(conversation, index),
+            card_status: card.and_then(|card| conversation.card_status(card)),
+            is_unsettled: card.is_some_and(|card| conversation.unsettled_cards.contains(&card.id)),
+            follows_foldable_part: parts[..index].last().is_some_and(is_foldable),
+        }
+    }
+}
+
+/// Whether the part is a tool call of the running turn that has no answer yet.
+fn is_running_call(conversation: &Conversation, index: usize) -> bool {
+    let parts = &conversation.parts;
+    let is_unanswered_call = matches!(parts[index], Part::Call { answer: None, .. });
+
+    is_unanswered_call && conversation.is_answering() && !parts[index..].iter().any(Part::ends_turn)
+}
+
+/// The length of a part that can grow, and zero for any other part.
+fn text_length(part: &Part) -> usize {
+    match part {
+        Part::Text(text) | Part::Thinking(text) => text.len(),
+        _ => 0,
+    }
+}
+
+/// The rows of one part, and what they were made from.
+#[derive(Default)]
+pub struct PartRows {
+    appearance: Appearance,
+    text_length: usize,
+    /// The rows above the content: a blank row, and the summary of a part that can be folded.
+    header: Vec<Line>,
+    content: Vec<Line>,
+    incremental_layout: Growing,
+}
+
+impl PartRows {
+    pub fn len(&self) -> usize {
+        self.header.len() + self.content.len()
+    }
+
+    pub fn rows_from(&self, first_row: usize) -> impl Iterator<Item = &Line> {
+        let first_content_row = first_row.saturating_sub(self.header.len());
+
+        let header = self.header.iter().skip(first_row);
+        let content = self.content.iter().skip(first_content_row);
+
+        header.chain(content)
+    }
+
+    /// Lays out the part with this index, unless the cached rows are still right.
+    pub fn refresh(&mut self, conversation: &Conversation, index: usize, width: usize) {
+        let part = &conversation.parts[index];
+        let appearance = Appearance::of(conversation, index, width);
+        let text_length = text_length(part);
+
+        if appearance != self.appearance {
             *self = Self {
-                look,
+                appearance,
                 ..Self::default()
             };
-        } else if length == self.length {
+        } else if text_length == self.text_length {
             return;
         }
-        self.length = length;
-        let gap = Vec::from_iter((place > 0).then(Line::default));
-        let fold = |line: Line| {
-            let mark = Line::muted(if look.is_open { "[-] " } else { "[+] " }).join(line);
-            gap.iter()
-                .filter(|_| !look.follows_a_fold)
-                .cloned()
-                .chain([mark])
-                .collect()
-        };
-        let wrapped = |line: Line| line.wrapped(width);
+
+        self.text_length = text_length;
+        self.lay_out(part, index);
+    }
+
+    fn lay_out(&mut self, part: &Part, index: usize) {
+        let appearance = self.appearance;
+
+        // A blank row separates two parts, unless both of them can be folded.
+        let continues_folds = is_foldable(part) && appearance.follows_foldable_part;
+        let mut header = Vec::new();
+        if index > 0 && !continues_folds {
+            header.push(Line::default());
+        }
+
         match part {
-            Part::Text(text) if text.trim().is_empty() => {}
-            Part::Text(text) => {
-                self.head = gap;
-                self.lay_text(text, Role::Text);
-            }
+            Part::Text(text) if text.trim().is_empty() => header.clear(),
+            Part::Text(text) => self.lay_out_markdown(text, Role::Text),
             Part::Thinking(text) => {
-                self.head = fold(Line::muted(format!(
-                    "Reasoning · {}",
-                    text::size(length as u64)
-                )));
-                self.lay_text(if look.is_open { text } else { "" }, Role::Muted);
+                header.push(with_fold_mark(reasoning_summary(text), appearance));
+
+                let shown_text = if appearance.is_unfolded { text } else { "" };
+                self.lay_out_markdown(shown_text, Role::Muted);
             }
             Part::Asked { text, effort, .. } => {
-                let effort = effort
-                    .map(|effort| format!("  (effort {})", effort.name()))
-                    .unwrap_or_default();
-                let line = Line::new(Role::Key, "You: ")
-                    .hang_here()
-                    .and(Role::Title, text)
-                    .and(Role::Muted, effort);
-                (self.head, self.body) = (gap, wrapped(line));
+                self.content = message_line(text, *effort).wrapped(appearance.width);
             }
             Part::Call { call, answer } => {
-                self.head = fold(call_line(call, answer.as_ref(), look.is_waiting));
-                self.body = if look.is_open {
-                    call_rows(call, answer.as_ref(), width)
-                } else {
-                    Vec::new()
-                };
+                let summary = call_summary(call, answer.as_ref(), appearance);
+                header.push(with_fold_mark(summary, appearance));
+
+                if appearance.is_unfolded {
+                    self.content = call_rows(call, answer.as_ref(), appearance.width);
+                }
             }
-            Part::Card(card) => (self.head, self.body) = (gap, card_rows(card, look)),
-            Part::Ended(ending) => self.body = ending_line(ending).map(wrapped).unwrap_or_default(),
+            Part::Card(card) => self.content = card_rows(card, appearance),
+            Part::Ended(ending) => {
+                header.clear();
+                self.content = ending_rows(ending, appearance.width);
+            }
         }
+
+        self.header = header;
     }
 
-    fn lay_text(&mut self, text: &str, role: Role) {
-        if self.look.is_growing {
-            self.growing
-                .extend(&mut self.body, text, self.look.width, role);
+    fn lay_out_markdown(&mut self, text: &str, role: Role) {
+        let width = self.appearance.width;
+
+        if self.appearance.is_incremental {
+            self.incremental_layout
+                .extend(&mut self.content, text, width, role);
         } else {
-            self.body = markdown::rows(text, self.look.width, role);
+            self.content = markdown::rows(text, width, role);
         }
     }
 }
 
-fn call_line(call: &ToolCall, answer: Option<&Answer>, is_waiting: bool) -> Line {
-    let line = Line::muted(format!("{} ", text::clip(&call.name, 40)));
+fn with_fold_mark(summary: Line, appearance: Appearance) -> Line {
+    let mark = if appearance.is_unfolded {
+        "[-] "
+    } else {
+        "[+] "
+    };
+
+    Line::muted(mark).join(summary)
+}
+
+fn reasoning_summary(reasoning: &str) -> Line {
+    let size = text::size(reasoning.len() as u64);
+
+    Line::muted(format!("Reasoning · {size}"))
+}
+
+fn message_line(message: &str, effort: Option<Effort>) -> Line {
+    let effort_note = match effort {
+        Some(effort) => format!("  (effort {})", effort.name()),
+        None => String::new(),
+    };
+
+    Line::new(Role::Key, "You: ")
+        .hang_here()
+        .and(Role::Title, message)
+        .and(Role::Muted, effort_note)
+}
+
+/// The tool's name, and how the call went.
+fn call_summary(call: &ToolCall, answer: Option<&Answer>, appearance: Appearance) -> Line {
+    let name = Line::muted(format!("{} ", text::clip(&call.name, TOOL_NAME_WIDTH)));
+
     match answer {
-        Some(Answer {
-            text,
-            is_error: true,
-        }) => line.and(Role::Warning, format!("✕ {}", text::clip(text, 300))),
-        Some(_) => line.and(Role::Muted, "✓"),
-        None => line.and(
-            Role::Muted,
-            if is_waiting {
-                "…"
-            } else {
-                "(no answer was seen)"
-            },
-        ),
+        Some(answer) if answer.is_error => {
+            let error = text::clip(&answer.text, TOOL_ERROR_WIDTH);
+            name.and(Role::Warning, format!("✕ {error}"))
+        }
+        Some(_) => name.and(Role::Muted, "✓"),
+        None if appearance.is_waiting => name.and(Role::Muted, "…"),
+        None => name.and(Role::Muted, "(no answer was seen)"),
     }
 }
 
+/// The input and the answer of an unfolded tool call.
 fn call_rows(call: &ToolCall, answer: Option<&Answer>, width: usize) -> Vec<Line> {
-    let mut lines = [
-        vec![Line::new(Role::Key, "Input")],
-        document::raw(&call.input),
-    ]
-    .concat();
-    if let Some(Answer { text, .. }) = answer {
+    let mut lines = vec![Line::new(Role::Key, "Input")];
+    lines.extend(document::raw(&call.input));
+
+    if let Some(answer) = answer {
         lines.push(Line::new(Role::Key, "Answer"));
-        lines.extend(
-            serde_json::from_str(text)
-                .map_or_else(|_| vec![Line::plain(text)], |json| document::raw(&json)),
-        );
+        match serde_json::from_str(&answer.text) {
+            Ok(json) => lines.extend(document::raw(&json)),
+            Err(_) => lines.push(Line::plain(&answer.text)),
+        }
     }
-    let mut rows = lines
-        .iter()
-        .flat_map(|line| line.wrapped(width.saturating_sub(4).max(1)))
-        .map(|row| Line::plain("    ").join(row));
-    let mut shown: Vec<_> = rows.by_ref().take(OPENED_ROWS).collect();
-    shown.extend(
-        rows.next()
-            .map(|_| Line::muted("    There is more, and a copy has it all.")),
-    );
-    shown
+
+    let text_width = width.saturating_sub(CALL_INDENT.len()).max(1);
+    let mut rows = Vec::new();
+    for row in lines.iter().flat_map(|line| line.wrapped(text_width)) {
+        if rows.len() == MOST_ROWS_OF_A_CALL {
+            let note = "The rest is not shown. Copy this call to get all of it.";
+            rows.push(Line::muted(format!("{CALL_INDENT}{note}")));
+            break;
+        }
+
+        rows.push(Line::plain(CALL_INDENT).join(row));
+    }
+
+    rows
 }
 
-fn card_rows(card: &Card, look: Look) -> Vec<Line> {
-    let edge = if look.is_waiting {
+fn card_rows(card: &Card, appearance: Appearance) -> Vec<Line> {
+    let border = if appearance.is_waiting {
         Role::Focus
     } else {
         Role::Border
     };
-    let state = match (look.verdict, &card.body) {
-        (Some(CardStatus::Applied), CardBody::Patch(patch)) if patch.target.binding().is_none() => {
-            Line::new(Role::Good, "✓ applied")
-        }
-        (Some(CardStatus::Applied), _) => Line::new(Role::Good, "✓ applied")
-            .and(Role::Muted, " · the outbox has what was written"),
-        _ if look.is_in_doubt => {
-            Line::new(Role::Warning, "its write may have landed: see the outbox")
-        }
-        (Some(verdict), _) => Line::muted(verdict.name()),
-        (None, CardBody::Patch(_)) => Line::new(Role::Warning, "waiting for you, and not applied"),
-        (None, _) => Line::new(
-            Role::Warning,
-            if look.is_waiting {
-                "waiting for you"
-            } else {
-                ""
-            },
-        ),
-    };
-    let body = card_lines::body(card, look.width.saturating_sub(2).max(1))
-        .into_iter()
-        .map(|row| Line::new(edge, "│ ").join(row));
-    let head = Line::new(edge, "┌ ").and(Role::Key, card_lines::heading(card));
-    [head]
-        .into_iter()
-        .chain(body)
-        .chain([Line::new(edge, "└ ").join(state)])
-        .collect()
+    let body_width = appearance.width.saturating_sub(CARD_BORDER_WIDTH).max(1);
+
+    let mut rows = vec![Line::new(border, "┌ ").and(Role::Key, card_lines::heading(card))];
+    for row in card_lines::body(card, body_width) {
+        rows.push(Line::new(border, "│ ").join(row));
+    }
+    rows.push(Line::new(border, "└ ").join(card_footer(card, appearance)));
+
+    rows
 }
 
-fn ending_line(ending: &Ending) -> Option<Line> {
-    Some(match ending {
-        Ending::Done => return None,
+/// What has become of the card.
+fn card_footer(card: &Card, appearance: Appearance) -> Line {
+    let is_change = matches!(card.body, CardBody::Patch(_));
+    let is_for_file =
+        matches!(&card.body, CardBody::Patch(patch) if patch.target.binding().is_none());
+
+    match appearance.card_status {
+        Some(CardStatus::Applied) if is_for_file => Line::new(Role::Good, "✓ applied"),
+        Some(CardStatus::Applied) => Line::new(Role::Good, "✓ applied")
+            .and(Role::Muted, " · the outbox has what was written"),
+        _ if appearance.is_unsettled => {
+            Line::new(Role::Warning, "its write may have landed: see the outbox")
+        }
+        Some(status) => Line::muted(status.name()),
+        None if is_change => Line::new(Role::Warning, "waiting for you, and not applied"),
+        None if appearance.is_waiting => Line::new(Role::Warning, "waiting for you"),
+        None => Line::default(),
+    }
+}
+
+fn ending_rows(ending: &Ending, width: usize) -> Vec<Line> {
+    let line = match ending {
+        Ending::Done => return Vec::new(),
         Ending::Stopped => Line::new(Role::Warning, "! Stopped by you"),
-        Ending::Failed(why) => Line::new(Role::Error, format!("✕ The turn failed: {why}")),
-        Ending::Incomplete(why) => Line::new(
+        Ending::Failed(cause) => Line::new(Role::Error, format!("✕ The turn failed: {cause}")),
+        Ending::Incomplete(cause) => Line::new(
             Role::Warning,
-            format!("! This turn is incomplete: {why}. It is not sent again by itself."),
+            format!("! This turn is incomplete: {cause}. It is not sent again automatically."),
         ),
-    })
+    };
+
+    line.wrapped(width)
 }

@@ -1,10 +1,11 @@
-//! Beside a design chat: the document's operations and schemas, as the file has them now.
+//! The panel beside a design chat, which lists the operations and schemas that the file has now.
 
 use std::sync::Arc;
 
 use ratatui::layout::Rect;
 use serde_json::Value;
 
+use super::preview_rows::{self, PreviewRow};
 use crate::{
     app::{
         broadcast::Broadcast,
@@ -13,125 +14,107 @@ use crate::{
         context::Context,
         dialogs::viewer::Viewer,
         keys::{Action, KeyContext},
-        message::{Reply, Request, RequestId},
+        pending::Loading,
         state::{State, remote::Remote},
     },
-    cards::openapi::{self, Operation, rules::Focus},
+    cards::openapi::rules::Focus,
     json, text,
     widgets::{
-        Canvas, Line, Role, Scroll,
+        Canvas, Line, Role, Scroll, TextField,
         table::{Column, Table},
     },
-    workflows::design::{DocumentSnapshot, syntax::Syntax},
+    workflows::design::{DesignState, DocumentSnapshot, LoadDesign, syntax::Syntax},
 };
 
-struct Row {
-    /// `None` for a schema.
-    operation: Option<Operation>,
-    name: String,
-    about: String,
-}
+const API_TITLE_WIDTH: usize = 60;
+const API_DETAILS_WIDTH: usize = 100;
+/// A document may have thousands of rows, so only this many around the selection are measured.
+const ROWS_MEASURED: usize = 120;
 
+/// The preview of the OpenAPI file that is being designed.
 #[derive(Default)]
 pub struct Preview {
-    pub has_keys: bool,
+    /// Whether the preview has the keyboard focus.
+    pub is_focused: bool,
     snapshot: Remote<Arc<DocumentSnapshot>>,
-    focus: Focus,
-    reading: Option<RequestId>,
-    rows: Vec<Row>,
-    index: usize,
-    pub filter: FilterBar,
+    /// The part of the document that Eva may change. With no operations, she may change any part.
+    design_focus: Focus,
+    loading: Loading<DesignState>,
+    /// The rows that pass the filter.
+    rows: Vec<PreviewRow>,
+    selected: usize,
+    filter: FilterBar,
     scroll: Scroll,
 }
 
-fn extensions(object: &Value) -> String {
-    openapi::extensions(object)
-        .map(|(key, value)| {
-            format!(
-                "{key}: {}  ",
-                text::clip(
-                    &if value.is_object() || value.is_array() {
-                        "…".to_owned()
-                    } else {
-                        json::plain(value)
-                    },
-                    30
-                )
-            )
-        })
-        .collect()
-}
-
+// Keeping up with the file.
 impl Preview {
-    pub fn read(&mut self, focus: Option<Focus>, cx: &mut Context) {
-        if self.reading.is_none() || focus.is_some() {
-            self.reading = Some(cx.ask(Request::Design { focus }));
+    /// Reads the file again, unless it is already being read.
+    pub fn reload(&mut self, cx: &mut Context) {
+        if !self.loading.is_waiting() {
+            self.loading = cx.query(LoadDesign { new_focus: None });
         }
     }
 
-    pub fn receive(&mut self, broadcast: &Broadcast, cx: &mut Context) {
-        match broadcast {
-            Broadcast::Tick => self.read(None, cx),
-            Broadcast::OldReply(ticket, _)
-                if self.reading.take_if(|own| own == ticket).is_none() => {}
-            Broadcast::OldReply(_, Ok(Reply::Design(snapshot, focus))) => {
-                let is_new = self
-                    .snapshot
-                    .value
-                    .as_ref()
-                    .is_none_or(|old| !Arc::ptr_eq(old, snapshot));
-                self.snapshot.set(Ok(snapshot.clone()));
-                self.focus = focus.clone();
-                if is_new {
-                    self.rebuild();
-                }
-            }
-            Broadcast::OldReply(_, Err(error)) => self.snapshot.set(Err(error.clone())),
-            _ => {}
+    pub fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
+        if matches!(broadcast, Broadcast::Tick) {
+            self.reload(cx);
+        }
+
+        match self.loading.resolve(broadcast) {
+            Some(Ok(design)) => self.on_loaded(design),
+            Some(Err(error)) => self.snapshot.set(Err(error)),
+            None => {}
         }
     }
 
-    pub fn rebuild(&mut self) {
-        let Some(DocumentSnapshot { document, .. }) = self.snapshot.value.as_deref() else {
+    fn on_loaded(&mut self, design: DesignState) {
+        let previous = self.snapshot.value.as_ref();
+        let is_unchanged = previous.is_some_and(|old| Arc::ptr_eq(old, &design.document));
+
+        self.snapshot.set(Ok(design.document));
+        self.design_focus = design.focus;
+
+        if !is_unchanged {
+            self.rebuild_rows();
+        }
+    }
+
+    fn rebuild_rows(&mut self) {
+        let Some(document) = self.document() else {
             return;
         };
-        let selected = self.rows.get(self.index).map(|row| row.name.clone());
-        let operations = openapi::operations(document).map(|(name, operation)| {
-            let about = extensions(&document["paths"][&name.path])
-                + &extensions(operation)
-                + operation["summary"].as_str().unwrap_or_default();
-            Row {
-                name: name.to_string(),
-                operation: Some(name),
-                about,
-            }
-        });
-        let schemas = openapi::entries(&document["components"]["schemas"]).map(|(name, schema)| {
-            let properties: Vec<_> = openapi::entries(&schema["properties"])
-                .take(12)
-                .map(|(name, _)| name.as_str())
-                .collect();
-            Row {
-                operation: None,
-                name: name.clone(),
-                about: extensions(schema) + &properties.join(", "),
-            }
-        });
-        let passes = |row: &Row| {
-            self.filter.query.matches(
-                &serde_json::json!({"name": row.name, "about": row.about}).to_string(),
-                &[],
-            )
-        };
-        self.rows = operations.chain(schemas).filter(passes).collect();
-        self.index = self
-            .rows
+
+        let new_rows: Vec<PreviewRow> = preview_rows::rows_of(document)
+            .filter(|row| row.matches(&self.filter.query))
+            .collect();
+        let selected_name = self.selected_row().map(|row| &row.name);
+        let new_index = new_rows
             .iter()
-            .position(|row| Some(&row.name) == selected.as_ref())
-            .unwrap_or(0);
+            .position(|row| Some(&row.name) == selected_name);
+
+        self.rows = new_rows;
+        self.selected = new_index.unwrap_or(0);
     }
 
-    pub fn contexts(&self) -> &'static [KeyContext] {
+    fn document(&self) -> Option<&Value> {
+        let snapshot = self.snapshot.value.as_ref()?;
+
+        Some(&snapshot.document)
+    }
+
+    fn selected_row(&self) -> Option<&PreviewRow> {
+        self.rows.get(self.selected)
+    }
+
+    fn has_design_focus(&self) -> bool {
+        !self.design_focus.operations.is_empty()
+    }
+}
+
+// Keys.
+impl Preview {
+    pub fn key_contexts(&self) -> &'static [KeyContext] {
         if self.filter.field.is_some() {
             &[KeyContext::Filter, KeyContext::Field]
         } else {
@@ -139,160 +122,161 @@ impl Preview {
         }
     }
 
+    pub fn field(&mut self) -> Option<&mut TextField> {
+        self.filter.field.as_mut()
+    }
+
+    pub fn on_field_changed(&mut self) {
+        self.filter.read_field();
+        self.rebuild_rows();
+    }
+
     pub fn offers(&self, action: Action) -> bool {
         match action {
             Action::Open => !self.rows.is_empty(),
             Action::FocusOperation => {
-                !self.focus.operations.is_empty()
-                    || self
-                        .rows
-                        .get(self.index)
-                        .is_some_and(|row| row.operation.is_some())
+                let selected_operation = self.selected_row().and_then(|row| row.operation.as_ref());
+
+                selected_operation.is_some() || self.has_design_focus()
             }
-            other => matches!(
-                other,
-                Action::Move(_)
-                    | Action::Filter
-                    | Action::Confirm
-                    | Action::Back
-                    | Action::Unfocus
-                    | Action::Preview
-            ),
+            Action::Move(_)
+            | Action::Filter
+            | Action::Confirm
+            | Action::Back
+            | Action::Unfocus
+            | Action::Preview => true,
+            _ => false,
         }
     }
 
-    pub fn act(&mut self, action: Action, cx: &mut Context) {
-        match (
-            action,
-            self.rows
-                .get(self.index)
-                .zip(self.snapshot.value.as_deref()),
-        ) {
-            (Action::Move(motion), _) => {
-                self.index = self.scroll.step(self.index, self.rows.len(), motion)
+    pub fn on_action(&mut self, action: Action, cx: &mut Context) {
+        match action {
+            Action::Move(motion) => {
+                self.selected = self.scroll.step(self.selected, self.rows.len(), motion);
             }
-            (Action::Open, Some((row, DocumentSnapshot { document, .. }))) => {
-                let whole = row
-                    .operation
-                    .as_ref()
-                    .and_then(|name| name.within(document))
-                    .unwrap_or(&document["components"]["schemas"][&row.name]);
-                let viewer = Viewer::new(
-                    &row.name,
-                    Syntax::Yaml
-                        .render(whole)
-                        .lines()
-                        .map(Line::plain)
-                        .collect(),
-                );
-                cx.open(viewer);
-            }
-            (Action::FocusOperation, Some((row, _))) => {
-                let mut focus = self.focus.clone();
-                match &row.operation {
-                    Some(operation) => {
-                        focus = Focus {
-                            operations: vec![operation.clone()],
-                            schemas: Vec::new(),
-                        }
-                    }
-                    None => focus.schemas.extend(
-                        (!focus.operations.is_empty() && !focus.schemas.contains(&row.name))
-                            .then(|| row.name.clone()),
-                    ),
+            Action::Open => self.show_selected_definition(cx),
+            Action::FocusOperation => self.focus_design_on_selection(cx),
+            Action::Unfocus => self.set_design_focus(Focus::default(), cx),
+            Action::Preview => self.is_focused = false,
+            Action::Back if !self.filter.is_in_use() => self.is_focused = false,
+            _ => {
+                let has_filter_changed = self.filter.act(action);
+                if has_filter_changed {
+                    self.rebuild_rows();
                 }
-                self.read(Some(focus), cx);
             }
-            (Action::Unfocus, _) => self.read(Some(Focus::default()), cx),
-            (Action::Preview, _) => self.has_keys = false,
-            (Action::Back, _) if !self.filter.is_in_use() => self.has_keys = false,
-            _ if self.filter.act(action) => self.rebuild(),
-            _ => {}
         }
     }
 
-    pub fn draw(&self, canvas: &mut Canvas, area: Rect, name: &str, state: &State) {
-        let is_new = self
-            .snapshot
-            .value
-            .as_ref()
-            .is_some_and(|snapshot| snapshot.bytes.is_none());
-        let inner = canvas.panel(
-            area,
-            &chrome::title(
-                format!("{name}{}", if is_new { " (not written yet)" } else { "" }),
-                &self.snapshot,
-            ),
-            self.has_keys,
-        );
-        let (inner, mut lines) = (
-            self.filter.draw(canvas, inner, state.keymap),
-            chrome::state_lines(&self.snapshot),
-        );
-        if let Some(DocumentSnapshot { document, .. }) = self.snapshot.value.as_deref() {
-            let [title, version] =
-                ["title", "version"].map(|key| json::plain(&document["info"][key]));
-            let about = format!(
-                "{version} · OpenAPI {}  {}",
-                json::plain(&document["openapi"]),
-                extensions(document)
-            );
-            lines.push(
-                Line::new(Role::Title, text::safe(&text::clip(&title, 60)) + " ")
-                    .and(Role::Muted, text::safe(&text::clip(&about, 100))),
-            );
-            lines.extend((!self.focus.operations.is_empty()).then(|| {
-                Line::new(
-                    Role::Warning,
-                    format!("Only this may change: {}", self.focus.summary()),
-                )
-            }));
-            lines.extend(self.rows.is_empty().then(|| {
-                Line::muted(if self.filter.is_in_use() {
-                    "Nothing matches"
-                } else {
-                    "No operations or schemas yet"
-                })
-            }));
+    fn show_selected_definition(&self, cx: &mut Context) {
+        let (Some(row), Some(document)) = (self.selected_row(), self.document()) else {
+            return;
+        };
+
+        let yaml = Syntax::Yaml.render(row.definition(document));
+        let lines = yaml.lines().map(Line::plain).collect();
+
+        cx.open(Viewer::new(&row.name, lines));
+    }
+
+    /// Lets Eva change only the selected operation. A selected schema is added to what she may
+    /// change, if she is already limited to an operation.
+    fn focus_design_on_selection(&mut self, cx: &mut Context) {
+        let Some(row) = self.selected_row() else {
+            return;
+        };
+
+        let mut focus = self.design_focus.clone();
+        if let Some(operation) = &row.operation {
+            focus.operations = vec![operation.clone()];
+            focus.schemas.clear();
+        } else if self.has_design_focus() && !focus.schemas.contains(&row.name) {
+            focus.schemas.push(row.name.clone());
         }
-        let list = canvas.paragraph(inner, &lines);
-        let near = self
+
+        self.set_design_focus(focus, cx);
+    }
+
+    fn set_design_focus(&mut self, focus: Focus, cx: &mut Context) {
+        self.loading = cx.query(LoadDesign {
+            new_focus: Some(focus),
+        });
+    }
+}
+
+// Drawing.
+impl Preview {
+    pub fn draw(&self, canvas: &mut Canvas, area: Rect, file_name: &str, state: &State) {
+        let title = match &self.snapshot.value {
+            Some(snapshot) if snapshot.bytes.is_none() => format!("{file_name} (not written yet)"),
+            _ => file_name.to_owned(),
+        };
+
+        let inner = canvas.panel(area, &chrome::title(title, &self.snapshot), self.is_focused);
+        let above_filter = self.filter.draw(canvas, inner, state.keymap);
+        let table_area = canvas.paragraph(above_filter, &self.header_lines());
+
+        self.draw_table(canvas, table_area);
+    }
+
+    fn header_lines(&self) -> Vec<Line> {
+        let mut lines = chrome::state_lines(&self.snapshot);
+        let Some(document) = self.document() else {
+            return lines;
+        };
+
+        lines.push(api_title_line(document));
+
+        if self.has_design_focus() {
+            let text = format!("Only this may change: {}", self.design_focus.summary());
+            lines.push(Line::new(Role::Warning, text));
+        }
+
+        if self.rows.is_empty() && self.filter.is_in_use() {
+            lines.push(Line::muted("Nothing matches"));
+        } else if self.rows.is_empty() {
+            lines.push(Line::muted("No operations or schemas yet"));
+        }
+
+        lines
+    }
+
+    fn draw_table(&self, canvas: &mut Canvas, area: Rect) {
+        let samples = self
             .rows
             .iter()
-            .skip(self.index.saturating_sub(60))
-            .take(120)
-            .map(|row| {
-                format!(
-                    "{:7}{}",
-                    "",
-                    row.operation.as_ref().map_or(&row.name, |name| &name.path)
-                )
-            });
+            .skip(self.selected.saturating_sub(ROWS_MEASURED / 2))
+            .take(ROWS_MEASURED)
+            .map(PreviewRow::first_cell_sample);
+        let two_thirds_of_width = usize::from(area.width) * 2 / 3;
         let columns = [
-            Column::fitting("", near, usize::from(list.width) * 2 / 3),
+            Column::fitting("", samples, two_thirds_of_width),
             Column::flexible(""),
         ];
+
         let table = Table {
             columns: &columns,
             length: self.rows.len(),
-            selected: Some(self.index).filter(|_| self.has_keys),
-            focused: self.has_keys,
+            selected: self.is_focused.then_some(self.selected),
+            focused: self.is_focused,
             scroll: &self.scroll,
         };
-        table.draw(canvas, list, |row| {
-            let Row {
-                operation,
-                name,
-                about,
-            } = &self.rows[row];
-            let name = match operation {
-                Some(operation) => {
-                    Line::new(Role::Key, format!("{:6} ", operation.method.to_uppercase()))
-                        .and(Role::Text, &operation.path)
-                }
-                None => Line::muted("schema ").and(Role::Text, name),
-            };
-            vec![name, Line::muted(about)]
-        });
+        table.draw(canvas, area, |index| self.rows[index].cells());
     }
+}
+
+/// The API's title and version, its version of OpenAPI, and its extensions.
+fn api_title_line(document: &Value) -> Line {
+    let title = json::plain(&document["info"]["title"]);
+    let details = format!(
+        "{} · OpenAPI {}  {}",
+        json::plain(&document["info"]["version"]),
+        json::plain(&document["openapi"]),
+        preview_rows::extensions_text(document)
+    );
+
+    let title = text::clip(&title, API_TITLE_WIDTH);
+    let details = text::clip(&details, API_DETAILS_WIDTH);
+
+    Line::new(Role::Title, text::safe(&title) + " ").and(Role::Muted, text::safe(&details))
 }

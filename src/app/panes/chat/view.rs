@@ -1,4 +1,4 @@
-//! Drawing the tab: the chat, and the field under it.
+//! Draws the Eva tab: the transcript, the message field, and the preview of a designed file.
 
 use ratatui::layout::Rect;
 
@@ -8,143 +8,173 @@ use crate::{
     widgets::{Canvas, Line, Role, split_bottom, split_top, wrap},
 };
 
-const FIELD_ROWS: usize = 8;
+const MOST_FIELD_ROWS: usize = 8;
+/// The rows that a panel's border takes.
+const BORDER_ROWS: usize = 2;
+/// The columns that a panel's border and padding take.
+const BORDER_COLUMNS: u16 = 4;
+/// The chat's share of the width when the preview is beside it.
+const CHAT_PERCENT: u16 = 56;
 
 impl ChatPane {
     pub(super) fn draw_tab(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         let area = approvals::draw_banner(canvas, area, state);
-        let Some((preview, path)) = self.preview.as_ref().zip(state.config.design.as_ref()) else {
-            return self.draw_chat(canvas, area, state);
+
+        let (Some(preview), Some(path)) = (&self.preview, &state.config.design) else {
+            self.draw_chat(canvas, area, state);
+            return;
         };
-        // On a small screen the one that has the keys gets most of it.
-        let (chat, document) =
-            match area.width < crate::app::components::list_detail::SIDE_BY_SIDE_WIDTH {
-                true => {
-                    let height = usize::from(area.height);
-                    let (top, bottom) = split_top(
-                        area,
-                        if self.previewing().is_some() {
-                            height
-                        } else if self.is_writing {
-                            height * 3 / 10
-                        } else {
-                            height / 5
-                        },
-                    );
-                    (bottom, top)
-                }
-                false => list_detail::split(area, 56).into(),
-            };
-        preview.draw(
-            canvas,
-            document,
-            &path.file_name().unwrap_or_default().to_string_lossy(),
-            state,
-        );
-        if !chat.is_empty() {
-            self.draw_chat(canvas, chat, state);
+
+        let [chat_area, preview_area] = self.split_for_preview(area);
+        let file_name = path.file_name().unwrap_or_default().to_string_lossy();
+
+        preview.draw(canvas, preview_area, &file_name, state);
+        if !chat_area.is_empty() {
+            self.draw_chat(canvas, chat_area, state);
         }
+    }
+
+    /// The areas of the chat and of the preview. On a narrow screen the preview is above the chat,
+    /// and the one that has the focus gets most of the rows.
+    fn split_for_preview(&self, area: Rect) -> [Rect; 2] {
+        if area.width >= list_detail::SIDE_BY_SIDE_WIDTH {
+            return list_detail::split(area, CHAT_PERCENT);
+        }
+
+        let preview_percent = if self.focused_preview().is_some() {
+            100
+        } else if self.is_writing {
+            30
+        } else {
+            20
+        };
+        let preview_rows = usize::from(area.height) * preview_percent / 100;
+        let (preview_area, chat_area) = split_top(area, preview_rows);
+
+        [chat_area, preview_area]
     }
 
     fn draw_chat(&self, canvas: &mut Canvas, area: Rect, state: &State) {
-        let chat = self.chat();
-        let rows = chat
-            .composer
-            .field
-            .height(area.width.saturating_sub(4))
-            .min(FIELD_ROWS)
-            .min(usize::from(area.height) / 3)
-            .max(1);
-        let (top, bottom) = split_bottom(area, rows + 2);
-        let name = chat.chat.as_ref().map_or("New chat".to_owned(), |chat| {
-            format!("Chat {} · {}", chat.id, chat.title)
-        });
-        let inner = canvas.panel(
-            top,
-            &Line::new(Role::Title, name),
-            !self.is_writing && self.previewing().is_none(),
-        );
-        let inner = canvas.paragraph(
-            inner,
-            &Vec::from_iter(self.preview.is_none().then(|| sharing(state))),
-        );
-        let notes = wrap(&self.state_lines(state), inner.width);
-        let (body, foot) = split_bottom(inner, notes.len().min(usize::from(inner.height) / 2));
-        chat.viewport.draw(
-            canvas,
-            body,
-            chat,
-            chat.selected.filter(|_| !self.is_writing),
-        );
-        canvas.paragraph(foot, &notes);
-        if chat.parts.is_empty() {
-            let invitation = match self.preview {
-                Some(_) => {
-                    "Say what the API should do. Eva reads this file and proposes; only you apply a change."
-                }
-                None => {
-                    "Ask Eva about your agents. She can read and propose; only you apply a change."
-                }
-            };
-            canvas.paragraph(
-                body,
-                &[
-                    Line::default(),
-                    Line::plain(if chat.is_read {
-                        invitation
-                    } else {
-                        "Loading…"
-                    }),
-                ],
-            );
+        let field = &self.current().composer.field;
+        let wanted_rows = field.height(area.width.saturating_sub(BORDER_COLUMNS));
+        let third_of_height = usize::from(area.height) / 3;
+        let field_rows = wanted_rows.min(MOST_FIELD_ROWS).min(third_of_height).max(1);
+
+        let (transcript_area, field_area) = split_bottom(area, field_rows + BORDER_ROWS);
+        self.draw_transcript_panel(canvas, transcript_area, state);
+        self.draw_field_panel(canvas, field_area);
+    }
+
+    fn draw_transcript_panel(&self, canvas: &mut Canvas, area: Rect, state: &State) {
+        let conversation = self.current();
+        let title = match &conversation.chat {
+            Some(chat) => format!("Chat {} · {}", chat.id, chat.title),
+            None => "New chat".to_owned(),
+        };
+        let is_focused = !self.is_writing && self.focused_preview().is_none();
+
+        let mut inner = canvas.panel(area, &Line::new(Role::Title, title), is_focused);
+        if self.preview.is_none() {
+            inner = canvas.paragraph(inner, &[shared_data_line(state)]);
         }
+
+        let notes = wrap(&self.note_lines(state), inner.width);
+        let note_rows = notes.len().min(usize::from(inner.height) / 2);
+        let (parts_area, notes_area) = split_bottom(inner, note_rows);
+
+        let highlighted = if self.is_writing {
+            None
+        } else {
+            conversation.selected
+        };
+        let viewport = &conversation.viewport;
+        viewport.draw(canvas, parts_area, conversation, highlighted);
+        canvas.paragraph(notes_area, &notes);
+
+        if conversation.parts.is_empty() {
+            let placeholder = Line::plain(self.empty_transcript_text());
+            canvas.paragraph(parts_area, &[Line::default(), placeholder]);
+        }
+    }
+
+    fn draw_field_panel(&self, canvas: &mut Canvas, area: Rect) {
         let effort = self.effort.map_or("default", |effort| effort.name());
         let title =
             Line::new(Role::Title, "Message").and(Role::Muted, format!(" · effort {effort}"));
-        let field = canvas.panel(bottom, &title, self.is_writing);
-        chat.composer.field.draw(canvas, field, self.is_writing);
+
+        let inner = canvas.panel(area, &title, self.is_writing);
+        let field = &self.current().composer.field;
+        field.draw(canvas, inner, self.is_writing);
     }
 
-    fn state_lines(&self, state: &State) -> Vec<Line> {
-        let chat = self.chat();
-        let running = chat.running.as_ref().map(|running| {
-            match (running.is_stopping, running.is_rejoining) {
-                (true, _) => Line::new(Role::Warning, "Stopping…"),
-                (_, true) => Line::new(Role::Warning, "The stream was cut. Rejoining…"),
-                _ => Line::muted(if chat.viewport.is_following() {
-                    "Eva is answering…"
-                } else {
-                    "Eva is answering, below…"
-                }),
-            }
-        });
-        let waiting = (self.is_writing && chat.pending().next().is_some()).then(|| {
-            Line::new(
-                Role::Warning,
-                format!("A card is waiting: {} selects it.", state.keymap.leave()),
-            )
-        });
-        chat.trouble
-            .iter()
-            .map(Line::error)
-            .chain(running.or(waiting))
-            .collect()
+    fn empty_transcript_text(&self) -> &'static str {
+        if !self.current().is_loaded {
+            "Loading…"
+        } else if self.preview.is_some() {
+            "Say what the API should do. Eva reads this file and proposes; only you apply a change."
+        } else {
+            "Ask Eva about your agents. She can read and propose; only you apply a change."
+        }
+    }
+
+    /// The lines under the transcript: the chat's error, and what the chat is waiting for.
+    fn note_lines(&self, state: &State) -> Vec<Line> {
+        let conversation = self.current();
+        let mut lines = Vec::new();
+
+        if let Some(error) = &conversation.error {
+            lines.push(Line::error(error));
+        }
+
+        if let Some(line) = self.turn_progress_line() {
+            lines.push(line);
+        } else if self.is_writing && conversation.waiting_cards().next().is_some() {
+            let key = state.keymap.leave();
+            let text = format!("A card is waiting: {key} selects it.");
+            lines.push(Line::new(Role::Warning, text));
+        }
+
+        lines
+    }
+
+    fn turn_progress_line(&self) -> Option<Line> {
+        let conversation = self.current();
+        let turn = conversation.running_turn.as_ref()?;
+
+        let line = if turn.is_stopping {
+            Line::new(Role::Warning, "Stopping…")
+        } else if turn.is_rejoining {
+            Line::new(Role::Warning, "The connection was lost. Reconnecting…")
+        } else if conversation.viewport.is_following_end() {
+            Line::muted("Eva is answering…")
+        } else {
+            Line::muted("Eva is answering, below…")
+        };
+
+        Some(line)
     }
 }
 
-fn sharing(state: &State) -> Line {
+/// Says whose data the model may read.
+fn shared_data_line(state: &State) -> Line {
     let Some(eva) = &state.config.eva else {
         return Line::default();
     };
-    let names: Vec<_> = state
+
+    let reader = eva.model.as_deref().unwrap_or("Eva");
+    let shared_agents: Vec<&str> = state
         .agents
         .iter()
         .map(|agent| agent.name())
         .filter(|name| state.is_shared_with_eva(name))
         .collect();
-    let who = eva.model.as_deref().unwrap_or("Eva");
-    Line::muted(match &names[..] {
-        [] => format!("{who} reads no agent's data: see share_agent_data."),
-        names => format!("{who} may read the data of {}.", names.join(", ")),
-    })
+
+    if shared_agents.is_empty() {
+        Line::muted(format!(
+            "{reader} may not read any agent's data. Set share_agent_data to allow it."
+        ))
+    } else {
+        let names = shared_agents.join(", ");
+        Line::muted(format!("{reader} may read the data of {names}."))
+    }
 }

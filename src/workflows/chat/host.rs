@@ -1,0 +1,206 @@
+//! The console's side of a running turn: it collects what the back end sends, and runs tool calls.
+
+use std::{
+    mem,
+    sync::{
+        Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use tokio::{
+    sync::{Notify, watch},
+    time::timeout,
+};
+
+use super::transcript::{Part, TranscriptUpdate};
+use crate::{
+    cards::Card,
+    clients::chat::{
+        Answer, ChatEvent, Host, INPUT_DEPTH_LIMIT, Stop, TOOL_TIMEOUT_SECONDS, ToolCall, ToolSpec,
+    },
+    error::Result,
+    json,
+    store::{Store, chats::ChatKey},
+    text,
+};
+
+/// A turn is stopped once it has sent more than this.
+const MAX_TURN_BYTES: usize = 4 * 1024 * 1024;
+/// Each tool call counts for this much besides its input, so that the limit on a turn's size also
+/// limits the number of its calls.
+const CALL_OVERHEAD_BYTES: usize = 8 * 1024;
+/// Shorter than the timeout that the tools declare, which leaves time to tell the kernel before it
+/// gives up on the call.
+const TOOL_TIMEOUT: Duration = Duration::from_secs(TOOL_TIMEOUT_SECONDS - 5);
+
+/// Stops a turn when it is set to `Some`.
+pub type StopSignal = watch::Sender<Option<Stop>>;
+
+/// The tools of a turn, and what the model is told about them.
+#[async_trait]
+pub trait Toolbox: Sync {
+    fn specs(&self) -> Vec<ToolSpec>;
+
+    fn instructions(&self) -> String;
+
+    /// Called before each turn. Returns notes for the model, which go before the operator's text.
+    async fn begin(&self, chat_id: &str, text: &str, is_first_turn: bool) -> Result<Vec<String>>;
+
+    /// What the chat is about, or empty if it is about the agents. Each topic has its own list of
+    /// chats.
+    fn topic(&self) -> String;
+
+    /// Returns the answer for the model, and the card for the operator if the tool makes one.
+    async fn run(&self, call: &ToolCall) -> Result<(String, Option<Card>)>;
+}
+
+/// Serves the back end during one turn.
+pub struct TurnHost<'a> {
+    tools: &'a dyn Toolbox,
+    store: &'a Store,
+    chat_key: ChatKey,
+    stop: &'a StopSignal,
+    /// The updates that have not been shown yet.
+    queue: Mutex<Vec<TranscriptUpdate>>,
+    queue_changed: Notify,
+    bytes_received: AtomicUsize,
+}
+
+impl<'a> TurnHost<'a> {
+    pub fn new(
+        tools: &'a dyn Toolbox,
+        store: &'a Store,
+        chat_key: ChatKey,
+        stop: &'a StopSignal,
+    ) -> Self {
+        Self {
+            tools,
+            store,
+            chat_key,
+            stop,
+            queue: Mutex::default(),
+            queue_changed: Notify::new(),
+            bytes_received: AtomicUsize::new(0),
+        }
+    }
+
+    pub async fn wait_for_updates(&self) {
+        self.queue_changed.notified().await;
+    }
+
+    /// Removes and returns the updates that have not been shown yet.
+    pub fn take_updates(&self) -> Vec<TranscriptUpdate> {
+        mem::take(&mut self.lock_queue())
+    }
+
+    /// Pieces of text that arrive faster than they are shown are joined into one update.
+    fn enqueue(&self, update: TranscriptUpdate) {
+        let mut queue = self.lock_queue();
+
+        if let TranscriptUpdate::Part(Part::Text(more)) = &update
+            && let Some(TranscriptUpdate::Part(Part::Text(text))) = queue.last_mut()
+        {
+            text.push_str(more);
+        } else {
+            queue.push(update);
+        }
+
+        self.queue_changed.notify_one();
+    }
+
+    fn lock_queue(&self) -> MutexGuard<'_, Vec<TranscriptUpdate>> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Runs a tool, shows its card if it makes one, and returns its answer for the model.
+    async fn run_tool(&self, call: &ToolCall) -> Result<String> {
+        let (answer, card) = self.tools.run(call).await?;
+
+        if let Some(card) = card {
+            if let Some(title) = card.reminder() {
+                let chat_key = self.chat_key.clone();
+                self.store
+                    .add_card(chat_key, card.id.clone(), title)
+                    .await?;
+            }
+
+            self.enqueue(TranscriptUpdate::Part(Part::Card(card)));
+        }
+
+        Ok(answer)
+    }
+}
+
+#[async_trait]
+impl Host for TurnHost<'_> {
+    fn tell(&self, event: ChatEvent) {
+        let update = update_from(event);
+        let size = counted_size(&update);
+        let total = self.bytes_received.fetch_add(size, Ordering::Relaxed) + size;
+
+        if total <= MAX_TURN_BYTES {
+            self.enqueue(update);
+        } else {
+            let limit = text::size(MAX_TURN_BYTES as u64);
+            let cause = format!("it passed the limit of {limit}");
+            self.stop.send_replace(Some(Stop::Excess(cause)));
+        }
+    }
+
+    async fn run(&self, call: &ToolCall) -> Answer {
+        match timeout(TOOL_TIMEOUT, self.run_tool(call)).await {
+            Ok(Ok(text)) => Answer {
+                text,
+                is_error: false,
+            },
+            Ok(Err(error)) => Answer::failure(error.message),
+            Err(_) => Answer::failure(format!("no answer within {} s", TOOL_TIMEOUT.as_secs())),
+        }
+    }
+
+    async fn stopped(&self) -> Stop {
+        wait_for_stop(self.stop).await
+    }
+}
+
+pub async fn wait_for_stop(signal: &StopSignal) -> Stop {
+    let mut receiver = signal.subscribe();
+
+    match receiver.wait_for(Option::is_some).await {
+        Ok(stop) => stop.clone().unwrap_or(Stop::Leave),
+        Err(_) => Stop::Leave,
+    }
+}
+
+fn update_from(event: ChatEvent) -> TranscriptUpdate {
+    match event {
+        ChatEvent::Text(text) => TranscriptUpdate::Part(Part::Text(text)),
+        ChatEvent::Thinking(text) => TranscriptUpdate::Part(Part::Thinking(text)),
+        ChatEvent::Call(mut call) => {
+            // A stored turn that is nested too deeply could not be read back, so such an input is
+            // kept as a string.
+            if json::depth(&call.input) > INPUT_DEPTH_LIMIT {
+                call.input = call.input.to_string().into();
+            }
+
+            TranscriptUpdate::Part(Part::Call { call, answer: None })
+        }
+        ChatEvent::Answered(call_id, answer) => TranscriptUpdate::Answered(call_id, answer),
+        ChatEvent::Rejoining(is_rejoining) => TranscriptUpdate::Rejoining(is_rejoining),
+    }
+}
+
+/// How many bytes the update counts towards [`MAX_TURN_BYTES`].
+fn counted_size(update: &TranscriptUpdate) -> usize {
+    match update {
+        TranscriptUpdate::Part(Part::Text(text) | Part::Thinking(text)) => text.len(),
+        TranscriptUpdate::Part(Part::Call { call, .. }) => {
+            CALL_OVERHEAD_BYTES + call.input.to_string().len()
+        }
+        TranscriptUpdate::Answered(_, answer) => answer.text.len(),
+        _ => 0,
+    }
+}
