@@ -1,46 +1,49 @@
-//! `llm-binding …`
+//! The `llm-binding` command: shows, sets and deletes the model that an agent uses through Eva.
 
 use std::io::{self, IsTerminal};
 
 use clap::Subcommand;
+use serde_json::Value;
 
 use super::{
-    arguments, login, one_agent,
+    actions, arguments, login, one_agent,
     output::{self, Output},
-    records as shared,
+    records::print_record,
 };
 use crate::{
-    clients::AgentBackend,
+    clients::{AgentBackend, eacp::Agent},
     error::{Error, Result},
     model::{agent::Feature, view::ModelBinding},
     outbox,
     workflows::{
         Services, TargetState,
-        work::{self, AgentAction},
+        work::{self, AgentAction, NewBinding},
     },
 };
 
+/// The subcommands of `llm-binding`.
 #[derive(Subcommand)]
 pub enum Command {
     /// Show the binding, with its key masked
     Get,
-    /// Set it. The key is asked for without echo, or read from standard input
+    /// Set the binding. The key is asked for without echo, or read from standard input
     Set {
         /// The address of an OpenAI-compatible gateway
         #[arg(long, value_name = "URL")]
         base_url: String,
+        /// The model's name at the gateway
         #[arg(long, value_parser = arguments::non_empty)]
         model: String,
-        /// Why, for your own history
+        /// Your reason, for your own history
         #[arg(long, value_name = "TEXT")]
         reason: Option<String>,
     },
-    /// Delete it, so that the agent has no model through Eva
+    /// Delete the binding, so that the agent has no model through Eva
     Delete {
-        /// Do not ask
+        /// Do not ask for confirmation
         #[arg(long)]
         yes: bool,
-        /// Why, for your own history
+        /// Your reason, for your own history
         #[arg(long, value_name = "TEXT")]
         reason: Option<String>,
     },
@@ -49,81 +52,133 @@ pub enum Command {
 impl Command {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
         let agent = one_agent(services).await?.eacp(Feature::ModelBinding)?;
+        let current = CurrentBinding::read(agent).await?;
+
+        match self {
+            Self::Get => current.print(output),
+            Self::Set {
+                base_url,
+                model,
+                reason,
+            } => {
+                outbox::writable(&agent.http.connection)?;
+
+                // A wrong address is reported before the operator has to type the key.
+                NewBinding::check_url(&base_url)?;
+                let key = login::read_hidden("The gateway's key: ").await?;
+                let new_binding = NewBinding::new(&base_url, &model, &key)?;
+
+                current
+                    .replace(Some(new_binding), reason, services, output)
+                    .await
+            }
+            Self::Delete { yes, reason } => {
+                outbox::writable(&agent.http.connection)?;
+
+                let Some(binding) = current.parsed() else {
+                    current.note_absence();
+                    return Ok(());
+                };
+                if !yes {
+                    confirm_deletion(agent, &binding)?;
+                }
+
+                current.replace(None, reason, services, output).await
+            }
+        }
+    }
+}
+
+/// An agent's binding, as it was when the command started.
+struct CurrentBinding<'a> {
+    agent: &'a Agent,
+    instance_id: String,
+    /// The binding with its key masked, or `None` if the agent has no binding.
+    json: Option<Value>,
+}
+
+impl<'a> CurrentBinding<'a> {
+    async fn read(agent: &'a Agent) -> Result<Self> {
         let info = agent.info().await?;
         info.require(Feature::ModelBinding)?;
 
-        let present = work::binding(agent).await?;
-        let before = present
-            .as_ref()
-            .map(|present| ModelBinding::read(present, agent.dialect()));
-        if !matches!(self, Self::Get) {
-            outbox::writable(&agent.http.connection)?;
-        }
-        let (after, reason) = match (self, &before) {
-            (Self::Get | Self::Delete { .. }, None) => {
-                output::note(format!("{} has no model binding.", agent.name()));
-                return Ok(());
-            }
-            (Self::Get, _) => return shared::print_one(&present.unwrap_or_default(), output),
-            (
-                Self::Set {
-                    base_url,
-                    model,
-                    reason,
-                },
-                _,
-            ) => {
-                work::new_binding(&base_url, &model, "checked before the key is typed")?;
-                (
-                    Some(work::new_binding(
-                        &base_url,
-                        &model,
-                        &login::read_hidden("The gateway's key: ").await?,
-                    )?),
-                    reason,
-                )
-            }
-            (Self::Delete { yes, reason }, Some(old)) => {
-                let question = format!(
-                    "Delete the binding of {} to {}? Its key cannot be read back. [y/N] ",
-                    agent.name(),
-                    old.model
-                );
-                if !(yes || io::stdin().is_terminal() && login::agrees(&question, false)?) {
-                    return Err(Error::usage("the binding was not deleted")
-                        .with_hint("Pass --yes to confirm"));
-                }
-                (None, reason)
-            }
-        };
-        let meant = after.as_ref().map(|(binding, _)| binding.clone());
-        let report = shared::send(
-            services,
+        Ok(Self {
             agent,
-            info.instance_id,
-            AgentAction::Bind { before, after },
-            reason.unwrap_or_default(),
-        )
-        .await?;
-        report.outcome.result()?;
-        let Some(TargetState::Binding(now)) = report
-            .target_state
-            .transpose()
-            .map_err(|error| error.context("sent, and not read back"))?
-        else {
-            return Ok(());
+            instance_id: info.instance_id,
+            json: work::binding(agent).await?,
+        })
+    }
+
+    fn parsed(&self) -> Option<ModelBinding> {
+        let json = self.json.as_ref()?;
+
+        Some(ModelBinding::read(json, self.agent.dialect()))
+    }
+
+    fn print(&self, output: &mut Output) -> Result<()> {
+        match &self.json {
+            Some(json) => print_record(json, output)?,
+            None => self.note_absence(),
+        }
+
+        Ok(())
+    }
+
+    fn note_absence(&self) {
+        output::note(format!("{} has no model binding.", self.agent.name()));
+    }
+
+    /// Sets the binding, or deletes it if `after` is `None`. Then prints what the agent has, and
+    /// fails if that is not what was sent.
+    async fn replace(
+        self,
+        after: Option<NewBinding>,
+        reason: Option<String>,
+        services: &Services,
+        output: &mut Output,
+    ) -> Result<()> {
+        let agent = self.agent;
+        let intended = after.as_ref().map(|new| new.binding.clone());
+        let action = AgentAction::Bind {
+            before: self.parsed(),
+            after,
         };
-        match &now {
-            Some(now) => shared::print_one(now, output)?,
+
+        let reason = reason.unwrap_or_default();
+        let result = actions::send(services, agent, self.instance_id, action, reason).await?;
+        result.outcome.result()?;
+
+        let read_back = match result.target_state {
+            Some(Ok(TargetState::Binding(read_back))) => read_back,
+            Some(Err(error)) => return Err(error.context("sent, but could not be read back")),
+            _ => return Ok(()),
+        };
+        match &read_back {
+            Some(json) => print_record(json, output)?,
             None => output::note(format!("{} has no model binding now.", agent.name())),
         }
-        let is_as_meant = now.map(|now| ModelBinding::read(&now, agent.dialect())) == meant;
-        if is_as_meant {
-            Ok(())
-        } else {
-            Err(Error::failed(
-                "the agent took the write, and its binding is not what was sent",
-            ))
+
+        let actual = read_back.map(|json| ModelBinding::read(&json, agent.dialect()));
+        if actual != intended {
+            return Err(Error::failed(
+                "the agent accepted the change, but its binding differs from what was sent",
+            ));
         }
+        Ok(())
     }
+}
+
+/// Fails unless the operator is at a terminal and agrees.
+fn confirm_deletion(agent: &Agent, binding: &ModelBinding) -> Result<()> {
+    let question = format!(
+        "Delete the binding of {} to {}? Its key cannot be read back. [y/N] ",
+        agent.name(),
+        binding.model
+    );
+
+    let is_confirmed = io::stdin().is_terminal() && login::agrees(&question, false)?;
+    if !is_confirmed {
+        return Err(Error::usage("the binding was not deleted").with_hint("Pass --yes to confirm"));
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! `-o FILE`: a download that leaves a whole file or none.
+//! The `-o FILE` option: a download that leaves either a whole file or none.
 
 use std::{
     io::{self, IsTerminal, Write},
@@ -7,7 +7,10 @@ use std::{
 
 use clap::Args;
 
-use super::output::{self, Output};
+use super::{
+    output::{self, Output},
+    stop_signal,
+};
 use crate::{
     error::{Error, Result},
     files,
@@ -16,9 +19,13 @@ use crate::{
     workflows::preview,
 };
 
+/// The terminal's code for erasing from the cursor to the end of the line.
+const ERASE_REST_OF_LINE: &str = "\x1b[K";
+
+/// The options that say where a download goes.
 #[derive(Args)]
 pub struct Destination {
-    /// Where to save it; - is standard output
+    /// Where to save the file. Give - for standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// Overwrite FILE if it exists
@@ -27,59 +34,79 @@ pub struct Destination {
 }
 
 impl Destination {
-    /// A signal drops the download, and its temporary file with it.
+    /// Downloads the reply to `call`. A signal cancels the download and removes its temporary file.
     pub async fn receive(&self, http: &Http, call: Call, output: &mut Output) -> Result<()> {
-        let stopped = super::stop_signal()?;
-        let receive = async {
-            if self.output == Path::new("-") {
-                print(http, call, output).await
-            } else {
-                self.save(http, call).await
-            }
-        };
-        let received = tokio::select! {
-            received = receive => received,
+        let stopped = stop_signal()?;
+        let result = tokio::select! {
+            result = self.print_or_save(http, call, output) => result,
             () = stopped => Err(Error::failed("the download was cancelled, and no file was left")),
         };
-        received.inspect_err(|_| bar(String::new()))
+
+        if result.is_err() {
+            clear_progress();
+        }
+        result
+    }
+
+    async fn print_or_save(&self, http: &Http, call: Call, output: &mut Output) -> Result<()> {
+        if self.output == Path::new("-") {
+            print(http, call, output).await
+        } else {
+            self.save(http, call).await
+        }
     }
 
     async fn save(&self, http: &Http, call: Call) -> Result<()> {
         let path = &self.output;
-        if !self.force && path.symlink_metadata().is_ok() {
+
+        // Unlike `Path::exists`, this also sees a link that points nowhere.
+        let is_name_taken = path.symlink_metadata().is_ok();
+        if is_name_taken && !self.force {
             return Err(files::exists(path).with_hint("Choose another name, or pass --force"));
         }
-        let mut file = files::beside(path)?;
-        let size = download::stream(http, call, &mut file, &bar).await?.size;
-        files::finish(file, path, self.force)?;
-        bar(String::new());
-        output::note(format!("Saved {} as {}.", text::size(size), path.display()));
+
+        let mut temporary_file = files::beside(path)?;
+        let streamed = download::stream(http, call, &mut temporary_file, &bar).await?;
+        files::finish(temporary_file, path, self.force)?;
+        clear_progress();
+
+        let size = text::size(streamed.size);
+        output::note(format!("Saved {size} as {}.", path.display()));
         Ok(())
     }
 }
 
-/// Nothing is printed until it is known to be whole.
+/// Prints the file once all of it has arrived. A terminal is given only text.
 async fn print(http: &Http, call: Call, output: &mut Output) -> Result<()> {
     let file = download::fetch(http, call, "the file", &bar).await?;
-    bar(String::new());
+    clear_progress();
+
     if !io::stdout().is_terminal() {
         return output.bytes(&file.bytes);
     }
-    let shown = preview::text(&file).ok_or_else(|| {
-        Error::failed(format!("{} is not text", file.name))
-            .with_hint("Save it with -o FILE, or pipe it")
-    })?;
-    shown.lines().try_for_each(|line| output.line(line))
+
+    let Some(content) = preview::text(&file) else {
+        let error = Error::failed(format!("{} is not text", file.name));
+        return Err(error.with_hint("Save it with -o FILE, or pipe it"));
+    };
+    for line in content.lines() {
+        output.line(line)?;
+    }
+    Ok(())
 }
 
-/// Draws over the last one, on a terminal only. An empty text clears it.
-pub fn bar(text: String) {
-    if io::stderr().is_terminal() {
-        // A command has not asked the terminal what it can draw.
-        _ = write!(
-            io::stderr(),
-            "\r{}\x1b[K",
-            text.replace('█', "#").replace('░', "-")
-        );
+/// Replaces the line of progress on standard error, if that is a terminal. An empty text clears
+/// the line.
+pub fn bar(progress: String) {
+    if !io::stderr().is_terminal() {
+        return;
     }
+
+    // A command does not ask the terminal which characters it can draw, so it keeps to ASCII.
+    let ascii = progress.replace('█', "#").replace('░', "-");
+    _ = write!(io::stderr(), "\r{ascii}{ERASE_REST_OF_LINE}");
+}
+
+fn clear_progress() {
+    bar(String::new());
 }

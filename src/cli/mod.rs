@@ -1,5 +1,6 @@
 //! The command line: parse, call a workflow, print.
 
+mod actions;
 mod aftermath;
 mod arguments;
 mod binding;

@@ -1,82 +1,24 @@
-//! What the commands for jobs, the ledger and views share: printing every page, filling a form, and sending.
+//! Prints the records of jobs, the ledger and views: as a table, as fields, or as JSON lines.
+
+use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use super::{
-    arguments::Assignment,
-    outbox as outbox_command,
-    output::{self, Output},
-};
+use super::output::{self, Output};
 use crate::{
-    clients::{AgentBackend, eacp::Agent},
-    error::{Error, Result},
+    clients::AgentBackend,
+    config::Dialect,
+    error::Result,
     model::{
         list::{ListKind, Pager},
-        view::{OfferedAction, ViewColumn},
+        view::ViewColumn,
     },
     widgets::document,
-    workflows::{
-        Services, WriteResult, records,
-        work::{self, ActionParameters, AgentAction, AgentWrite},
-    },
+    workflows::records::{self, Record},
 };
 
-/// A page at a time, so that a long list costs no memory. With no `columns`, the first page suggests them.
-pub async fn print_all(
-    agent: &dyn AgentBackend,
-    list: ListKind,
-    mut columns: Vec<ViewColumn>,
-    output: &mut Output,
-) -> Result<()> {
-    let mut pager = Pager::new(list);
-    let (zone, mut widths, mut count) = (TimeZone::system(), Vec::new(), 0);
-    while pager.has_more() {
-        let page = records::next(agent, &mut pager).await?;
-        if output.json {
-            page.iter()
-                .try_for_each(|record| output.record(&record.raw))?;
-        } else if !page.is_empty() {
-            if let Some(mismatch) = records::mismatch(
-                &columns,
-                page.iter().map(|record| &record.json),
-                agent.dialect(),
-            )
-            .filter(|_| count == 0)
-            {
-                output::note(format!("warning: {mismatch}"));
-                columns.clear();
-            }
-            if columns.is_empty() {
-                columns = records::inferred_columns(&page, agent.dialect());
-            }
-            let titles = (count == 0).then(|| {
-                columns
-                    .iter()
-                    .map(|column| column.title.to_uppercase())
-                    .collect()
-            });
-            let rows = page.iter().map(|record| {
-                columns
-                    .iter()
-                    .map(|column| records::cell(&record.json, column, agent.dialect(), &zone))
-                    .collect()
-            });
-            output.rows(
-                &titles.into_iter().chain(rows).collect::<Vec<_>>(),
-                &mut widths,
-            )?;
-        }
-        count += page.len();
-        output.flush()?;
-    }
-    if count == 0 && !output.json && pager.stuck.is_none() {
-        output::note("There are no such records.");
-    }
-    pager.stuck.map_or(Ok(()), Err)
-}
-
-pub fn print_one(record: &Value, output: &mut Output) -> Result<()> {
+pub fn print_record(record: &Value, output: &mut Output) -> Result<()> {
     if output.json {
         output.record(&record.to_string())
     } else {
@@ -84,72 +26,99 @@ pub fn print_one(record: &Value, output: &mut Output) -> Result<()> {
     }
 }
 
-pub fn find_offer<'a>(
-    offers: &'a [OfferedAction],
-    name: &str,
-    what: &str,
-) -> Result<&'a OfferedAction> {
-    offers
-        .iter()
-        .find(|offer| offer.name == name)
-        .ok_or_else(|| {
-            let names: Vec<_> = offers.iter().map(|offer| offer.name.as_str()).collect();
-            Error::failed(format!("there is no {what} named {name}")).with_hint(format!(
-                "Offered: {}",
-                if names.is_empty() {
-                    "none".to_owned()
-                } else {
-                    names.join(", ")
-                }
-            ))
-        })
-}
+/// Prints a whole list, one page at a time, so that a long list needs no more memory than a short
+/// one. If no column is declared, the columns are inferred from the first page.
+pub async fn print_list(
+    agent: &dyn AgentBackend,
+    list: ListKind,
+    declared_columns: Vec<ViewColumn>,
+    output: &mut Output,
+) -> Result<()> {
+    let mut pager = Pager::new(list);
+    let mut table = PagedTable::new(declared_columns, agent.dialect());
 
-/// The schema decides each value's type. A secret is given as `-`, and read without echo.
-pub async fn input(offer: &OfferedAction, assignments: &[Assignment]) -> Result<ActionParameters> {
-    let mut form = work::form(offer);
-    for assignment in assignments {
-        let row = assignment.row(&form);
-        if !assignment.is_json && !form.has_place_for(&row.path) {
-            let names: Vec<_> = form.rows().iter().map(|row| row.path.to_string()).collect();
-            let known = if offer.schema.is_some() {
-                format!("It takes: {}", names.join(", "))
-            } else {
-                "It declares none".to_owned()
-            };
-            return Err(
-                Error::usage(format!("{} has no parameter {}", offer.name, row.path)).with_hint(
-                    format!("{known}. To send it anyway, write {}:=JSON", row.path),
-                ),
-            );
-        }
-        let text = match assignment.text.as_str() {
-            "-" if row.secret => {
-                crate::text::secret(&super::login::read_hidden(&format!("{}: ", row.path)).await?)
-                    .to_owned()
+    while pager.has_more() {
+        let page = records::next_records(agent, &mut pager).await?;
+
+        if output.json {
+            for record in &page {
+                output.record(&record.raw)?;
             }
-            text => text.to_owned(),
-        };
-        form.assign(&row, assignment.widget(&row), &text)
-            .map_err(|fault| Error::usage(fault).context(&row.path))?;
+        } else if !page.is_empty() {
+            table.print_page(&page, output)?;
+        }
+        output.flush()?;
     }
-    ActionParameters::of(&form)
+
+    if let Some(why_incomplete) = pager.stuck {
+        return Err(why_incomplete);
+    }
+    if !output.json && !table.has_started {
+        output::note("There are no such records.");
+    }
+    Ok(())
 }
 
-pub async fn send(
-    services: &Services,
-    agent: &Agent,
-    instance_id: String,
-    act: AgentAction,
-    reason: String,
-) -> Result<WriteResult> {
-    outbox_command::warn_of_open_writes(services, &agent.http.connection, &act.target()).await;
-    let order = AgentWrite {
-        instance_id,
-        action: act,
-        actor: services.config.actor.clone(),
-        reason,
-        draft: None,
-    };
-    outbox_command::unless_stopped(work::apply(&services.outbox, agent, order, &output::note)).await
+/// A table that is printed while its pages arrive.
+struct PagedTable<'a> {
+    columns: Vec<ViewColumn>,
+    dialect: &'a Dialect,
+    zone: TimeZone,
+    /// The columns' widths so far, so that each page lines up with the one before.
+    widths: Vec<usize>,
+    has_started: bool,
+}
+
+impl<'a> PagedTable<'a> {
+    fn new(declared_columns: Vec<ViewColumn>, dialect: &'a Dialect) -> Self {
+        Self {
+            columns: declared_columns,
+            dialect,
+            zone: TimeZone::system(),
+            widths: Vec::new(),
+            has_started: false,
+        }
+    }
+
+    fn print_page(&mut self, page: &[Arc<Record>], output: &mut Output) -> Result<()> {
+        let mut rows = Vec::new();
+
+        if !self.has_started {
+            self.choose_columns(page);
+            rows.push(self.titles());
+            self.has_started = true;
+        }
+        for record in page {
+            rows.push(self.cells(record));
+        }
+
+        output.rows(&rows, &mut self.widths)
+    }
+
+    /// Keeps the declared columns, unless there are none or the records do not have them.
+    fn choose_columns(&mut self, first_page: &[Arc<Record>]) {
+        let values = first_page.iter().map(|record| &record.json);
+        if let Some(error) = records::mismatch(&self.columns, values, self.dialect) {
+            output::note(format!("warning: {error}"));
+            self.columns.clear();
+        }
+
+        if self.columns.is_empty() {
+            self.columns = records::inferred_columns(first_page, self.dialect);
+        }
+    }
+
+    fn titles(&self) -> Vec<String> {
+        self.columns
+            .iter()
+            .map(|column| column.title.to_uppercase())
+            .collect()
+    }
+
+    fn cells(&self, record: &Record) -> Vec<String> {
+        self.columns
+            .iter()
+            .map(|column| records::cell_text(&record.json, column, self.dialect, &self.zone))
+            .collect()
+    }
 }

@@ -1,131 +1,89 @@
-//! `views …`
+//! The `views` command: lists an agent's views, prints and exports their records, and runs their
+//! actions.
 
 use clap::{Args, Subcommand};
 use serde_json::Value;
 
 use super::{
+    actions,
     arguments::{self, Assignment},
     download::Destination,
     one_agent,
     output::{self, Output},
-    records as shared,
+    records::{print_list, print_record},
 };
 use crate::{
     clients::eacp::{Agent, work::export_call},
+    config::Dialect,
     error::{Error, ErrorKind, Result},
     json,
     model::{
         agent::Feature,
         list::{Export, ListKind},
-        view::View,
+        view::{View, ViewFilter},
     },
     outbox,
     workflows::{
         Services, TargetState,
+        records::{self, Record},
         work::{self, AgentAction},
     },
 };
 
+/// The subcommands of `views`.
 #[derive(Subcommand)]
 pub enum Command {
     /// List the views that the agent declares
     List,
-    /// Print a view's records, from every page
-    Data(Selection),
+    /// Print all of a view's records
+    Data(FilteredView),
     /// Show one record
-    Show { id: String, record: String },
+    Show {
+        /// The view's id
+        id: String,
+        /// The record's id
+        record: String,
+    },
     /// Download a view as a file
     Export {
         #[command(flatten)]
-        selection: Selection,
+        view: FilteredView,
         #[command(flatten)]
         destination: Destination,
     },
     /// Run one of a view's actions on a record
-    Act(Press),
+    Act(ActArguments),
 }
 
+/// The arguments that name a view and set its filters.
 #[derive(Args)]
-pub struct Selection {
+pub struct FilteredView {
+    /// The view's id
     id: String,
-    /// Repeat it for several values, where the filter takes them
+    /// Set one of the view's filters. Repeat it if the filter takes several values
     #[arg(long, value_name = "KEY=VALUE", value_parser = arguments::pair)]
     filter: Vec<(String, String)>,
 }
 
+/// The arguments of `views act`.
 #[derive(Args)]
-pub struct Press {
+pub struct ActArguments {
+    /// The view's id
     id: String,
+    /// The action's name, as `views list` prints it
     action: String,
-    /// The action's input. The schema decides each type; a secret given as - is asked for
+    /// The action's input. Give a secret as - to be asked for it
     #[arg(value_name = "KEY=VALUE")]
     input: Vec<Assignment>,
     /// The record's id
     #[arg(long)]
     record: String,
-    /// Why, for the audit log
+    /// Your reason, for the audit log
     #[arg(long, value_name = "TEXT", value_parser = arguments::non_empty)]
     reason: String,
-    /// The version of the record that you read [default: its present one, if it has one]
+    /// The version of the record that you read [default: its current version, if it has one]
     #[arg(long, value_name = "N", value_parser = arguments::version)]
     expected_version: Option<Value>,
-}
-
-fn find<'a>(views: &'a [View], id: &str) -> Result<&'a View> {
-    let known = || {
-        views
-            .iter()
-            .map(|view| view.id.as_str())
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
-    views
-        .iter()
-        .find(|view| view.id == id)
-        .ok_or_else(|| {
-            Error::failed(format!("there is no view {id}"))
-                .with_hint(format!("Declared: {}", known()))
-        })?
-        .usable()
-}
-
-impl Selection {
-    /// An agent ignores a filter that it does not know, and the whole list would then pass for the filtered one.
-    fn check<'a>(&self, views: &'a [View]) -> Result<&'a View> {
-        let view = find(views, &self.id)?;
-        for (key, value) in &self.filter {
-            let filter = view
-                .filters
-                .iter()
-                .find(|filter| filter.key == *key)
-                .ok_or_else(|| {
-                    let known: Vec<_> = view
-                        .filters
-                        .iter()
-                        .map(|filter| filter.key.as_str())
-                        .collect();
-                    Error::usage(format!("{} has no filter {key}", view.id))
-                        .with_hint(format!("Declared: {}", known.join(", ")))
-                })?;
-            let options: Vec<_> = filter
-                .options
-                .iter()
-                .map(|(value, _)| value.as_str())
-                .collect();
-            if !options.is_empty() && !options.contains(&value.as_str()) {
-                return Err(Error::usage(format!(
-                    "the filter {key} takes one of {}",
-                    options.join(", ")
-                )));
-            }
-            if !filter.is_multiple
-                && self.filter.iter().filter(|(other, _)| other == key).count() > 1
-            {
-                return Err(Error::usage(format!("the filter {key} takes one value")));
-            }
-        }
-        Ok(view)
-    }
 }
 
 impl Command {
@@ -133,83 +91,155 @@ impl Command {
         let agent = one_agent(services).await?.eacp(Feature::Views)?;
         let manifest = agent.manifest().await?;
         let views = agent.views(&manifest).await?;
+
         match self {
-            Self::List => list(&views, output),
-            Self::Data(selection) => {
-                let view = selection.check(&views)?;
-                let list = ListKind::View {
-                    id: view.id.clone(),
-                    filters: selection.filter,
-                };
-                shared::print_all(agent, list, view.columns.clone(), output).await
+            Self::List => print_views(&views, output),
+            Self::Data(view) => view.print(agent, &views, output).await,
+            Self::Show { id, record } => {
+                let view = find_view(&views, &id)?;
+                let record = work::record(agent, &view.id, &record).await?;
+                print_record(&record.json, output)
             }
-            Self::Show { id, record } => shared::print_one(
-                &work::record(agent, &find(&views, &id)?.id, &record)
-                    .await?
-                    .json,
-                output,
-            ),
-            Self::Export {
-                selection,
-                destination,
-            } => match selection.check(&views)? {
-                view if view.has_export => {
-                    let export = Export::View {
-                        id: view.id.clone(),
-                        filters: selection.filter,
-                    };
-                    destination
-                        .receive(&agent.http, export_call(&export)?, output)
-                        .await
-                }
-                view => Err(Error::failed(format!("{} declares no export", view.id))
-                    .with_hint("`views data --json` prints its records")),
-            },
-            Self::Act(press) => {
-                press
-                    .run(services, agent, manifest.instance_id(), &views, output)
+            Self::Export { view, destination } => {
+                let call = export_call(&view.into_export(&views)?)?;
+                destination.receive(&agent.http, call, output).await
+            }
+            Self::Act(arguments) => {
+                let instance_id = manifest.instance_id();
+                arguments
+                    .run(services, agent, instance_id, &views, output)
                     .await
             }
         }
     }
 }
 
-fn list(views: &[View], output: &mut Output) -> Result<()> {
-    views
-        .iter()
-        .filter_map(|view| view.usable().err())
-        .for_each(|fault| output::note(format!("warning: {fault}")));
-    if output.json {
-        return views
-            .iter()
-            .try_for_each(|view| output.record(&view.json.to_string()));
+/// Fails if there is no such view, or if it is malformed.
+fn find_view<'a>(views: &'a [View], id: &str) -> Result<&'a View> {
+    if let Some(view) = views.iter().find(|view| view.id == id) {
+        return view.usable();
     }
-    let row = |view: &View| {
-        let filters: Vec<_> = view
-            .filters
-            .iter()
-            .map(|filter| filter.key.as_str())
-            .collect();
-        let actions: Vec<_> = view
-            .actions
-            .iter()
-            .map(|action| action.name.as_str())
-            .collect();
-        [
-            view.id.clone(),
-            view.title.clone(),
-            filters.join(" "),
-            actions.join(" "),
-            if view.has_export { "yes" } else { "" }.to_owned(),
-        ]
-    };
-    output.table(
-        ["ID", "TITLE", "FILTERS", "ACTIONS", "EXPORT"],
-        &views.iter().map(row).collect::<Vec<_>>(),
-    )
+
+    let ids: Vec<&str> = views.iter().map(|view| view.id.as_str()).collect();
+    let hint = format!("Declared: {}", ids.join(", "));
+
+    Err(Error::failed(format!("there is no view {id}")).with_hint(hint))
 }
 
-impl Press {
+fn print_views(views: &[View], output: &mut Output) -> Result<()> {
+    for view in views {
+        if let Err(error) = view.usable() {
+            output::note(format!("warning: {error}"));
+        }
+    }
+
+    if output.json {
+        for view in views {
+            output.record(&view.json.to_string())?;
+        }
+        return Ok(());
+    }
+
+    let rows: Vec<_> = views.iter().map(view_row).collect();
+    output.table(["ID", "TITLE", "FILTERS", "ACTIONS", "EXPORT"], &rows)
+}
+
+fn view_row(view: &View) -> [String; 5] {
+    let action_names: Vec<&str> = view
+        .actions
+        .iter()
+        .map(|action| action.name.as_str())
+        .collect();
+    let export = if view.has_export { "yes" } else { "" };
+
+    [
+        view.id.clone(),
+        view.title.clone(),
+        filter_keys(view).join(" "),
+        action_names.join(" "),
+        export.to_owned(),
+    ]
+}
+
+fn filter_keys(view: &View) -> Vec<&str> {
+    view.filters
+        .iter()
+        .map(|filter| filter.key.as_str())
+        .collect()
+}
+
+impl FilteredView {
+    async fn print(self, agent: &Agent, views: &[View], output: &mut Output) -> Result<()> {
+        let view = self.find_and_check(views)?;
+        let list = ListKind::View {
+            id: self.id,
+            filters: self.filter,
+        };
+
+        print_list(agent, list, view.columns.clone(), output).await
+    }
+
+    fn into_export(self, views: &[View]) -> Result<Export> {
+        let view = self.find_and_check(views)?;
+        if !view.has_export {
+            let error = Error::failed(format!("{} declares no export", view.id));
+            return Err(error.with_hint("`views data --json` prints its records"));
+        }
+
+        Ok(Export::View {
+            id: self.id,
+            filters: self.filter,
+        })
+    }
+
+    /// Finds the view, and checks the filters against its declaration. An agent ignores a filter
+    /// that it does not know, so the whole list could be mistaken for the filtered one.
+    fn find_and_check<'a>(&self, views: &'a [View]) -> Result<&'a View> {
+        let view = find_view(views, &self.id)?;
+
+        for (key, value) in &self.filter {
+            let filter = find_filter(view, key)?;
+            check_option(filter, value)?;
+
+            let times_given = self.filter.iter().filter(|(other, _)| other == key).count();
+            if times_given > 1 && !filter.is_multiple {
+                return Err(Error::usage(format!("the filter {key} takes one value")));
+            }
+        }
+
+        Ok(view)
+    }
+}
+
+fn find_filter<'a>(view: &'a View, key: &str) -> Result<&'a ViewFilter> {
+    if let Some(filter) = view.filters.iter().find(|filter| filter.key == key) {
+        return Ok(filter);
+    }
+
+    let hint = format!("Declared: {}", filter_keys(view).join(", "));
+    Err(Error::usage(format!("{} has no filter {key}", view.id)).with_hint(hint))
+}
+
+/// Fails if the filter has options, and the value is not one of them.
+fn check_option(filter: &ViewFilter, value: &str) -> Result<()> {
+    let allowed: Vec<&str> = filter
+        .options
+        .iter()
+        .map(|option| option.value.as_str())
+        .collect();
+    if allowed.is_empty() || allowed.contains(&value) {
+        return Ok(());
+    }
+
+    let message = format!(
+        "the filter {} takes one of {}",
+        filter.key,
+        allowed.join(", ")
+    );
+    Err(Error::usage(message))
+}
+
+impl ActArguments {
     async fn run(
         self,
         services: &Services,
@@ -219,56 +249,68 @@ impl Press {
         output: &mut Output,
     ) -> Result<()> {
         outbox::writable(&agent.http.connection)?;
-        let (view, dialect) = (find(views, &self.id)?, agent.dialect());
-        let input = shared::input(
-            shared::find_offer(&view.actions, &self.action, "action")?,
-            &self.input,
-        )
-        .await?;
-        let read = work::record(agent, &view.id, &self.record)
-            .await
-            .map_err(|error| error.context("not sent"))?;
-        // The id and the version go back in the types in which they came.
-        let record = dialect
-            .records
-            .id
-            .find(&read.json)
-            .filter(|id| json::plain(id) == self.record)
-            .cloned()
-            .unwrap_or(self.record.into());
-        let version = match (
-            dialect.records.version.find(&read.json),
-            self.expected_version,
-        ) {
-            (Some(present), Some(expected)) if json::plain(present) != json::plain(&expected) => {
-                return Err(Error::new(
-                    ErrorKind::Conflict,
-                    format!("version conflict: the record is at version {present}"),
-                )
-                .with_hint("Nothing was written"));
-            }
-            (present, expected) => present.cloned().or(expected),
-        };
-        let act = AgentAction::OnRecord {
-            view: view.id.clone(),
-            action: self.action,
-            record,
-            version,
-            input,
-        };
-        let done = format!(
+
+        let action = self.prepare(agent, views).await?;
+        let confirmation = format!(
             "Done: {} of {} on {}.",
-            act.name(),
-            act.target(),
+            action.name(),
+            action.target(),
             agent.name()
         );
-        let report = shared::send(services, agent, instance_id, act, self.reason).await?;
-        match (report.outcome.result()?, report.target_state) {
-            (_, Some(Ok(TargetState::Record(now)))) if output.json => output.record(&now.raw),
-            (reply, _) if output.json => {
-                output.record(&crate::workflows::records::masked(reply).to_string())
-            }
-            _ => output.line(&done),
+
+        let result = actions::send(services, agent, instance_id, action, self.reason).await?;
+        let reply = result.outcome.result()?;
+
+        if !output.json {
+            return output.line(&confirmation);
         }
+        match &result.target_state {
+            Some(Ok(TargetState::Record(record))) => output.record(&record.raw),
+            _ => output.record(&records::masked(reply).to_string()),
+        }
+    }
+
+    /// Checks the arguments against the view's declaration and against the record as it is now.
+    async fn prepare(&self, agent: &Agent, views: &[View]) -> Result<AgentAction> {
+        let view = find_view(views, &self.id)?;
+        let action = actions::find(&view.actions, &self.action, "action")?;
+        let input = actions::read_input(action, &self.input).await?;
+
+        let record = work::record(agent, &view.id, &self.record)
+            .await
+            .map_err(|error| error.context("not sent"))?;
+
+        Ok(AgentAction::OnRecord {
+            view: view.id.clone(),
+            action: action.name.clone(),
+            record_id: self.id_to_send(&record, agent.dialect()),
+            version: self.version_to_send(&record, agent.dialect())?,
+            input,
+        })
+    }
+
+    /// The id that the operator gave, in the JSON type that the agent uses for it.
+    fn id_to_send(&self, record: &Record, dialect: &Dialect) -> Value {
+        match dialect.records.id.find(&record.json) {
+            Some(id) if json::plain(id) == self.record => id.clone(),
+            _ => Value::from(self.record.as_str()),
+        }
+    }
+
+    /// The record's version, in the JSON type that the agent uses for it. Fails if the operator
+    /// expects another version.
+    fn version_to_send(&self, record: &Record, dialect: &Dialect) -> Result<Option<Value>> {
+        let Some(current) = dialect.records.version.find(&record.json) else {
+            return Ok(self.expected_version.clone());
+        };
+
+        if let Some(expected) = &self.expected_version
+            && json::plain(expected) != json::plain(current)
+        {
+            let message = format!("version conflict: the record is at version {current}");
+            return Err(Error::new(ErrorKind::Conflict, message).with_hint("Nothing was written"));
+        }
+
+        Ok(Some(current.clone()))
     }
 }

@@ -1,41 +1,53 @@
-//! `jobs`, `ledger`, `command` and `operation`.
+//! The commands `jobs`, `ledger`, `command` and `operation`.
 
 use clap::{Args, Subcommand};
 use jiff::Timestamp;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
+    actions,
     arguments::{self, Assignment},
     download::Destination,
     one_agent,
     output::{self, Output},
-    records as shared,
+    records::{print_list, print_record},
+    stop_signal,
 };
 use crate::{
     clients::eacp::{
-        Agent, set_dialect_entry,
-        work::{self, Stage},
+        Agent, Manifest, set_dialect_entry,
+        work::{Stage, export_call},
     },
     error::{Error, Result},
     json,
     model::{
         agent::Feature,
         list::{Export, ListKind},
+        view::OfferedAction,
     },
-    outbox, text, time,
-    workflows::{Services, operations, records, work::AgentAction},
+    outbox,
+    store::{Store, operations::TrackedOperation},
+    text, time,
+    workflows::{
+        Services, operations, records,
+        work::{self, AgentAction},
+    },
 };
 
+/// The subcommands of `jobs`.
 #[derive(Subcommand)]
 pub enum Jobs {
-    /// List the jobs, from every page
+    /// List all of the agent's jobs
     List {
-        /// Only those in this state
+        /// List only the jobs in this state
         #[arg(long)]
         status: Option<String>,
     },
     /// Show one job
-    Show { id: String },
+    Show {
+        /// The job's id
+        id: String,
+    },
 }
 
 impl Jobs {
@@ -45,18 +57,20 @@ impl Jobs {
 
         match self {
             Self::List { status } => {
-                shared::print_all(agent, ListKind::Jobs { status }, Vec::new(), output).await
+                print_list(agent, ListKind::Jobs { status }, Vec::new(), output).await
             }
             Self::Show { id } => {
-                shared::print_one(&records::masked(&agent.job(&id).await?), output)
+                let job = agent.job(&id).await?;
+                print_record(&records::masked(&job), output)
             }
         }
     }
 }
 
+/// The subcommands of `ledger`.
 #[derive(Subcommand)]
 pub enum Ledger {
-    /// List the ledger, from every page
+    /// List all of the ledger's entries
     List,
     /// Download the ledger as a file
     Export(Destination),
@@ -68,30 +82,31 @@ impl Ledger {
         agent.info().await?.require(Feature::Ledger)?;
 
         let result = match self {
-            Self::List => shared::print_all(agent, ListKind::Ledger, Vec::new(), output).await,
+            Self::List => print_list(agent, ListKind::Ledger, Vec::new(), output).await,
             Self::Export(destination) => {
-                let agent = agent.eacp(Feature::Ledger)?;
-                destination
-                    .receive(&agent.http, work::export_call(&Export::Ledger)?, output)
-                    .await
+                let http = &agent.eacp(Feature::Ledger)?.http;
+                let call = export_call(&Export::Ledger)?;
+                destination.receive(http, call, output).await
             }
         };
-        result.map_err(records::ledger_fault)
+
+        result.map_err(records::explain_ledger_error)
     }
 }
 
+/// The arguments of `command`.
 #[derive(Args)]
 pub struct Command {
-    /// With none, the agent's commands are listed
+    /// The command to send. Leave it out to list the agent's commands
     #[arg(requires = "reason")]
     name: Option<String>,
-    /// Its parameters. The schema decides each type; a secret given as - is asked for
+    /// The command's parameters. Give a secret as - to be asked for it
     #[arg(value_name = "KEY=VALUE")]
     parameters: Vec<Assignment>,
-    /// Why, for the audit log
+    /// Your reason, for the audit log
     #[arg(long, value_name = "TEXT", value_parser = arguments::non_empty, requires = "name")]
     reason: Option<String>,
-    /// Follow the operation to its end, and exit 1 unless it succeeds
+    /// Wait until the command's operation ends, and exit 1 unless it succeeds
     #[arg(long, requires = "name")]
     wait: bool,
 }
@@ -100,115 +115,140 @@ impl Command {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
         let agent = one_agent(services).await?.eacp(Feature::Commands)?;
         let manifest = agent.manifest().await?;
-        let offers = manifest.commands(agent.dialect());
-        let Some((name, reason)) = self.name.zip(self.reason) else {
-            if output.json {
-                return manifest
-                    .command_entries()
-                    .iter()
-                    .try_for_each(|entry| output.record(&entry.to_string()));
-            }
-            let parameters = |offer| {
-                crate::workflows::work::form(offer)
-                    .rows()
-                    .iter()
-                    .map(|row| row.path.to_string())
-                    .collect::<Vec<_>>()
-                    .join(" ")
-            };
-            return output.table(
-                ["NAME", "TITLE", "PARAMETERS"],
-                &offers
-                    .iter()
-                    .map(|offer| [offer.name.clone(), offer.title.clone(), parameters(offer)])
-                    .collect::<Vec<_>>(),
-            );
+        let commands = manifest.commands(agent.dialect());
+
+        let (Some(name), Some(reason)) = (self.name, self.reason) else {
+            return print_commands(&manifest, &commands, output);
         };
+
         outbox::writable(&agent.http.connection)?;
-        let input = shared::input(
-            shared::find_offer(&offers, &name, "command")?,
-            &self.parameters,
-        )
-        .await?;
-        let report = shared::send(
-            services,
-            agent,
-            manifest.instance_id(),
-            AgentAction::Command {
-                name: name.clone(),
-                input,
-            },
-            reason,
-        )
-        .await?;
-        let reply = records::masked(
-            &agent
-                .http
-                .without_sent_secrets(report.outcome.result()?.clone()),
-        );
-        let id = agent.dialect().operations.id.text(&reply);
-        if output.json {
-            output.record(&reply.to_string())?;
-        } else {
-            output.line(&format!(
-                "{} accepted {name}{}.",
-                agent.name(),
-                id.as_ref()
-                    .map(|id| format!(" as operation {id}"))
-                    .unwrap_or_default()
-            ))?;
+        let command = actions::find(&commands, &name, "command")?;
+        let action = AgentAction::Command {
+            name: name.clone(),
+            input: actions::read_input(command, &self.parameters).await?,
+        };
+        let result = actions::send(services, agent, manifest.instance_id(), action, reason).await?;
+
+        let reply = result.outcome.result()?.clone();
+        let reply = records::masked(&agent.http.without_sent_secrets(reply));
+        print_acceptance(agent, &name, &reply, output)?;
+
+        if self.wait {
+            wait_for_command(&services.outbox.store, agent, &reply, output).await?;
         }
-        match id {
-            _ if !self.wait => Ok(()),
-            Some(id) => output.flush().and(wait(services, agent, &id, output).await),
-            None => Err(Error::failed(format!(
-                "the command was accepted, and cannot be followed: its reply holds {}",
-                json::outline(&reply)
-            ))
-            .with_hint(set_dialect_entry(agent.name(), "operation_id"))),
-        }
+        Ok(())
     }
 }
 
-async fn wait(services: &Services, agent: &Agent, id: &str, output: &mut Output) -> Result<()> {
-    let stopped = super::stop_signal()?;
-    let ended = tokio::select! {
-        ended = operations::wait(&services.outbox.store, agent, id, &output::note) => ended,
+fn print_commands(
+    manifest: &Manifest,
+    commands: &[OfferedAction],
+    output: &mut Output,
+) -> Result<()> {
+    if output.json {
+        for entry in manifest.command_entries() {
+            output.record(&entry.to_string())?;
+        }
+        return Ok(());
+    }
+
+    let mut rows = Vec::new();
+    for command in commands {
+        let parameters = actions::parameter_names(&work::input_form(command));
+        rows.push([
+            command.name.clone(),
+            command.title.clone(),
+            parameters.join(" "),
+        ]);
+    }
+
+    output.table(["NAME", "TITLE", "PARAMETERS"], &rows)
+}
+
+fn print_acceptance(agent: &Agent, name: &str, reply: &Value, output: &mut Output) -> Result<()> {
+    if output.json {
+        return output.record(&reply.to_string());
+    }
+
+    let agent_name = agent.name();
+    match agent.dialect().operations.id.text(reply) {
+        Some(id) => output.line(&format!("{agent_name} accepted {name} as operation {id}.")),
+        None => output.line(&format!("{agent_name} accepted {name}.")),
+    }
+}
+
+/// Waits for the operation that the agent names in its reply to a command.
+async fn wait_for_command(
+    store: &Store,
+    agent: &Agent,
+    reply: &Value,
+    output: &mut Output,
+) -> Result<()> {
+    let Some(id) = agent.dialect().operations.id.text(reply) else {
+        let message = format!(
+            "the command was accepted, but cannot be followed: the reply has no operation id; \
+             it holds {}",
+            json::outline(reply)
+        );
+        let hint = set_dialect_entry(agent.name(), "operation_id");
+        return Err(Error::failed(message).with_hint(hint));
+    };
+
+    // The operation is waited for even if nothing reads the output any more.
+    let flush_result = output.flush();
+    let wait_result = wait_for_operation(store, agent, &id, output).await;
+
+    flush_result.and(wait_result)
+}
+
+/// Prints the operation once it has ended, and fails unless it succeeded.
+async fn wait_for_operation(
+    store: &Store,
+    agent: &Agent,
+    id: &str,
+    output: &mut Output,
+) -> Result<()> {
+    let stopped = stop_signal()?;
+    let result = tokio::select! {
+        result = operations::wait(store, agent, id, &output::note) => result,
         () = stopped => Err(Error::failed("stopped")),
     };
-    let go_on = format!(
-        "The command is not to be sent again: `eva-console operation {} --wait` follows it",
-        text::shell_word(id)
-    );
-    let ended = ended.map_err(|error| {
-        Error {
-            hint: Some(
-                error
-                    .hint
-                    .clone()
-                    .map_or(go_on.clone(), |step| format!("{step}. {go_on}")),
-            ),
-            ..error
-        }
-        .context("its end was not seen")
-    })?;
-    shared::print_one(&records::masked(&ended.json), output)?;
+    let operation = result.map_err(|error| explain_interrupted_wait(error, id))?;
+
+    print_record(&records::masked(&operation.json), output)?;
     output.flush()?;
-    if ended.stage == Stage::Succeeded {
-        Ok(())
-    } else {
-        Err(Error::failed(format!(
-            "operation {id} ended as {}",
-            ended.status
-        )))
+
+    if operation.stage != Stage::Succeeded {
+        let status = operation.status;
+        return Err(Error::failed(format!("operation {id} ended as {status}")));
     }
+    Ok(())
 }
 
+/// Adds to the error that the operation may still be running, and how to wait for it again.
+fn explain_interrupted_wait(error: Error, id: &str) -> Error {
+    let advice = format!(
+        "Do not send the command again. To keep waiting, run `eva-console operation {} --wait`",
+        text::shell_word(id)
+    );
+    let hint = match &error.hint {
+        Some(first_step) => format!("{first_step}. {advice}"),
+        None => advice,
+    };
+
+    let error = Error {
+        hint: Some(hint),
+        ..error
+    };
+    error.context("the operation may still be running")
+}
+
+/// The arguments of `operation`.
 #[derive(Args)]
 pub struct Operation {
-    /// With none, those that were started from here are listed
+    /// The operation's id. Leave it out to list the operations that were started from here
     id: Option<String>,
-    /// Follow it to its end, and exit 1 unless it succeeds
+    /// Wait until the operation ends, and exit 1 unless it succeeds
     #[arg(long, requires = "id")]
     wait: bool,
 }
@@ -219,40 +259,56 @@ impl Operation {
         let store = &services.outbox.store;
 
         match self.id {
-            Some(id) if self.wait => return wait(services, agent, &id, output).await,
-            Some(id) => {
-                agent.manifest().await?;
-                return shared::print_one(
-                    &records::masked(&agent.operation(&id).await?.json),
-                    output,
-                );
-            }
-            None => {}
+            Some(id) if self.wait => wait_for_operation(store, agent, &id, output).await,
+            Some(id) => show_operation(agent, &id, output).await,
+            None => list_operations(store, agent, output).await,
         }
-        let looked = operations::look(store, agent, &operations::stored(store, agent).await?).await;
-        let known = operations::stored(store, agent).await?;
-        if output.json {
-            let record = |one: &crate::store::operations::TrackedOperation| json!({"id": one.id, "status": one.status, "target": one.target.to_string(), "reason": one.reason, "created_at": one.started.to_string()});
-            known
-                .iter()
-                .try_for_each(|one| output.record(&record(one).to_string()))?;
-        } else {
-            let rows = known.into_iter().map(|one| {
-                [
-                    one.id,
-                    one.status,
-                    time::age(one.started, Timestamp::now()),
-                    one.target.to_string(),
-                    one.reason,
-                ]
-            });
-            output.table(
-                ["ID", "STATE", "AGE", "WHAT", "REASON"],
-                &rows.collect::<Vec<_>>(),
-            )?;
-        }
-        output
-            .flush()
-            .and(looked.map_err(|error| error.context("these states may be old")))
     }
+}
+
+async fn show_operation(agent: &Agent, id: &str, output: &mut Output) -> Result<()> {
+    // Reading the manifest checks that the agent speaks a supported protocol.
+    agent.manifest().await?;
+
+    let operation = agent.operation(id).await?;
+    print_record(&records::masked(&operation.json), output)
+}
+
+/// If the agent cannot be polled, this prints the stored statuses and then fails.
+async fn list_operations(store: &Store, agent: &Agent, output: &mut Output) -> Result<()> {
+    let before_poll = operations::stored(store, agent).await?;
+    let poll_result = operations::look(store, agent, &before_poll).await;
+    let tracked = operations::stored(store, agent).await?;
+
+    if output.json {
+        for operation in &tracked {
+            output.record(&operation_json(operation).to_string())?;
+        }
+    } else {
+        let rows: Vec<_> = tracked.into_iter().map(operation_row).collect();
+        output.table(["ID", "STATE", "AGE", "WHAT", "REASON"], &rows)?;
+    }
+    output.flush()?;
+
+    poll_result.map_err(|error| error.context("these states may be out of date"))
+}
+
+fn operation_json(operation: &TrackedOperation) -> Value {
+    json!({
+        "id": operation.id,
+        "status": operation.status,
+        "target": operation.target.to_string(),
+        "reason": operation.reason,
+        "created_at": operation.started.to_string(),
+    })
+}
+
+fn operation_row(operation: TrackedOperation) -> [String; 5] {
+    [
+        operation.id,
+        operation.status,
+        time::age(operation.started, Timestamp::now()),
+        operation.target.to_string(),
+        operation.reason,
+    ]
 }

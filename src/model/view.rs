@@ -27,20 +27,28 @@ pub struct View {
     pub filters: Vec<ViewFilter>,
     pub actions: Vec<OfferedAction>,
     pub has_export: bool,
-    /// Why the view cannot be drawn. A malformed view keeps its place, and does not hide the others.
+    /// What is wrong with the declaration, if it is malformed. Such a view is still listed, and
+    /// does not hide the others.
     pub fault: Option<String>,
+    /// The declaration as the agent sent it.
     pub json: Value,
 }
 
 impl View {
+    pub fn is_usable(&self) -> bool {
+        self.fault.is_none()
+    }
+
+    /// The view itself, or an error that says how it is malformed.
     pub fn usable(&self) -> Result<&Self> {
-        match &self.fault {
-            Some(fault) => Err(Error::failed(format!(
-                "the view {} is malformed: {fault}",
-                self.title
-            ))),
-            None => Ok(self),
-        }
+        let Some(defect) = &self.fault else {
+            return Ok(self);
+        };
+
+        let title = &self.title;
+        Err(Error::failed(format!(
+            "the view {title} is malformed: {defect}"
+        )))
     }
 }
 
@@ -67,12 +75,32 @@ pub enum ColumnKind {
 pub struct ViewFilter {
     pub key: String,
     pub title: String,
-    /// Values and their labels. With none, the filter takes any text.
-    pub options: Vec<(String, String)>,
+    /// A filter with no options takes any text.
+    pub options: Vec<FilterOption>,
+    /// The filter takes several values at once.
     pub is_multiple: bool,
 }
 
-/// The model that an agent uses through Eva. The binding's key cannot be read back, so it is not here.
+impl ViewFilter {
+    /// The label of the option that has this value, or else the value itself.
+    pub fn label_of<'a>(&'a self, value: &'a str) -> &'a str {
+        let option = self.options.iter().find(|option| option.value == value);
+
+        option.map_or(value, |option| &option.label)
+    }
+}
+
+/// One of the values that a filter takes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FilterOption {
+    /// What is sent to the agent.
+    pub value: String,
+    /// What the operator sees.
+    pub label: String,
+}
+
+/// The model that an agent uses through Eva. The binding's key cannot be read back, so it is not
+/// a field here.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ModelBinding {
     pub url: String,
@@ -80,6 +108,7 @@ pub struct ModelBinding {
 }
 
 impl ModelBinding {
+    /// Reads an agent's reply. A password in the gateway's address is masked.
     pub fn read(reply: &Value, dialect: &Dialect) -> Self {
         let url = dialect.binding.url.text(reply).unwrap_or_default();
 

@@ -1,4 +1,7 @@
-//! The operations that commands have started. Each begins as the receipt of a write, so none can be lost in between.
+//! The long-running operations that commands have started.
+//!
+//! An operation's id is stored in the outbox, as the receipt of the write that started it. So an
+//! operation is on record as soon as its write is done, even if the console stops right then.
 
 use jiff::Timestamp;
 use rusqlite::params;
@@ -6,26 +9,30 @@ use rusqlite::params;
 use super::Store;
 use crate::{error::Result, model::write::WriteTarget};
 
-const ENDED_SHOWN: usize = 50;
+/// Once the list is this long, only operations that are still running are added to it.
+const MAX_LISTED: usize = 50;
 
+/// An operation that was started from this machine, and what is known of its progress.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TrackedOperation {
-    /// The write's id in the outbox.
+    /// The outbox id of the write that started the operation.
     pub write: i64,
+    /// The agent's id for the operation.
     pub id: String,
     pub instance_id: String,
     pub target: WriteTarget,
     pub reason: String,
     pub started: Timestamp,
     pub status: String,
-    /// The agent's last word on it, as JSON.
+    /// The agent's latest reply about the operation, as JSON.
     pub detail: String,
-    /// `None` until it has ended.
+    /// `None` until the operation has ended.
     pub has_succeeded: Option<bool>,
 }
 
 impl Store {
-    /// Newest first: all that have not ended, and the last of those that have.
+    /// The operations of the agent at this address, newest first: all that are still running, and
+    /// the latest of those that have ended.
     pub async fn operations(&self, address: String) -> Result<Vec<TrackedOperation>> {
         let query = "SELECT id, receipt, identity, target, reason, created_ms,
                 coalesce(status, 'accepted'), coalesce(detail, 'null'), has_succeeded
@@ -39,8 +46,8 @@ impl Store {
 
                 // Other kinds of write have receipts too.
                 let is_command = matches!(operation.target, WriteTarget::Command(_));
-                let is_wanted = operation.has_succeeded.is_none() || operations.len() < ENDED_SHOWN;
-                if is_command && is_wanted {
+                let is_running = operation.has_succeeded.is_none();
+                if is_command && (is_running || operations.len() < MAX_LISTED) {
                     operations.push(operation);
                 }
             }
@@ -50,19 +57,16 @@ impl Store {
     }
 
     pub async fn save_operation(&self, operation: TrackedOperation) -> Result<()> {
-        let TrackedOperation {
-            write,
-            status,
-            detail,
-            has_succeeded,
-            ..
-        } = operation;
         self.run(move |db| {
-            db.execute(
-                "REPLACE INTO operations VALUES (?, ?, ?, ?)",
-                params![write, status, detail, has_succeeded],
-            )
-            .map(drop)
+            let values = params![
+                operation.write,
+                operation.status,
+                operation.detail,
+                operation.has_succeeded,
+            ];
+            db.execute("REPLACE INTO operations VALUES (?, ?, ?, ?)", values)?;
+
+            Ok(())
         })
         .await
     }

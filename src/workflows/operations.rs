@@ -1,9 +1,10 @@
-//! Following the operations that commands have started, to their ends.
+//! Follows the long-running operations that commands have started, until they end.
 
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use jiff::Timestamp;
+use serde_json::json;
 
 use super::records;
 use crate::{
@@ -11,143 +12,159 @@ use crate::{
         Agent,
         work::{Operation, Stage},
     },
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     outbox::Progress,
     store::{Store, operations::TrackedOperation},
     time,
 };
 
-/// An agent may accept a command a moment before it can show the operation.
-const GRACE_MS: i64 = 10_000;
-const FAILURES_WAITED_OUT: usize = 5;
+/// How long a 404 for a new operation is tolerated. An agent may accept a command a moment before
+/// it can show the operation.
+const NOT_FOUND_GRACE_MS: i64 = 10_000;
+/// How many polls in a row may fail while an operation is waited for.
+const MAX_FAILED_POLLS: u32 = 5;
+const MIN_POLL_INTERVAL_MS: i64 = 300;
+const MAX_POLL_INTERVAL_MS: i64 = 10_000;
 
-/// Often at first, since most end quickly, and then every ten seconds.
+/// How long to wait before the next poll: a tenth of the operation's age, within limits. Most
+/// operations end quickly, so a new one is polled often.
 pub fn pause(started: Timestamp) -> Duration {
-    Duration::from_millis(
-        (time::millis_between(started, Timestamp::now()) / 10)
-            .clamp(300, 10_000)
-            .unsigned_abs(),
-    )
+    let age_ms = time::millis_between(started, Timestamp::now());
+    let interval_ms = (age_ms / 10).clamp(MIN_POLL_INTERVAL_MS, MAX_POLL_INTERVAL_MS);
+
+    Duration::from_millis(interval_ms.unsigned_abs())
 }
 
+/// The operations that were started on this agent from this machine, newest first.
 pub async fn stored(store: &Store, agent: &Agent) -> Result<Vec<TrackedOperation>> {
-    store
-        .operations(agent.http.connection.address.to_string())
-        .await
+    let address = agent.http.connection.address.to_string();
+
+    store.operations(address).await
 }
 
-async fn keep(
+/// Polls each operation that is still running once, and stores what the agent says. A failed poll
+/// does not stop the others.
+pub async fn look(store: &Store, agent: &Agent, operations: &[TrackedOperation]) -> Result<()> {
+    let instance_id = agent.manifest().await?.instance_id();
+
+    let polls = operations
+        .iter()
+        .filter(|tracked| tracked.has_succeeded.is_none())
+        .map(|tracked| poll_and_store(store, agent, &instance_id, tracked));
+
+    join_all(polls).await.into_iter().collect()
+}
+
+/// An operation that the agent no longer knows ends as lost.
+async fn poll_and_store(
     store: &Store,
-    old: &TrackedOperation,
-    status: &str,
-    detail: String,
-    has_succeeded: Option<bool>,
+    agent: &Agent,
+    current_instance_id: &str,
+    tracked: &TrackedOperation,
 ) -> Result<()> {
-    let new = TrackedOperation {
-        status: status.to_owned(),
-        detail,
-        has_succeeded,
-        ..old.clone()
-    };
-    if new == *old {
-        Ok(())
-    } else {
-        store.save_operation(new).await
+    if tracked.instance_id != current_instance_id {
+        let why = "The agent at this address is another instance now";
+        return store_as_lost(store, tracked, why).await;
+    }
+
+    match agent.operation(&tracked.id).await {
+        Ok(operation) => store_progress(store, tracked, &operation).await,
+        Err(error) if error.status() == Some(404) => {
+            let age_ms = time::millis_between(tracked.started, Timestamp::now());
+            if age_ms < NOT_FOUND_GRACE_MS {
+                return Ok(());
+            }
+
+            let why = "The agent does not know this operation, so how it ended is not known";
+            store_as_lost(store, tracked, why).await
+        }
+        Err(error) => Err(error),
     }
 }
 
-async fn keep_state(store: &Store, old: &TrackedOperation, now: &Operation) -> Result<()> {
-    let has_succeeded = (now.stage != Stage::Running).then_some(now.stage == Stage::Succeeded);
-    keep(
-        store,
-        old,
-        &now.status,
-        records::masked(&now.json).to_string(),
-        has_succeeded,
-    )
-    .await
-}
-
-/// Asks once about each that has not ended. One that the agent no longer knows ends as lost.
-pub async fn look(store: &Store, agent: &Agent, known: &[TrackedOperation]) -> Result<()> {
-    let instance_id = agent.manifest().await?.instance_id();
-    let look = async |old: &TrackedOperation| {
-        let lose = |why: &str| {
-            keep(
-                store,
-                old,
-                "lost",
-                serde_json::json!({"why": why}).to_string(),
-                Some(false),
-            )
-        };
-        if old.instance_id != instance_id {
-            return lose("The agent at this address is another instance now").await;
-        }
-        match agent.operation(&old.id).await {
-            Ok(now) => keep_state(store, old, &now).await,
-            Err(error) if error.status() != Some(404) => Err(error),
-            Err(_) if time::millis_between(old.started, Timestamp::now()) < GRACE_MS => Ok(()),
-            Err(_) => {
-                lose("The agent does not know this operation, so how it ended is not known").await
-            }
-        }
+async fn store_progress(store: &Store, old: &TrackedOperation, latest: &Operation) -> Result<()> {
+    let has_succeeded = match latest.stage {
+        Stage::Running => None,
+        Stage::Succeeded => Some(true),
+        Stage::Failed => Some(false),
     };
-    join_all(
-        known
-            .iter()
-            .filter(|old| old.has_succeeded.is_none())
-            .map(look),
-    )
-    .await
-    .into_iter()
-    .collect()
+    let new = TrackedOperation {
+        status: latest.status.clone(),
+        detail: records::masked(&latest.json).to_string(),
+        has_succeeded,
+        ..old.clone()
+    };
+
+    if new == *old {
+        return Ok(());
+    }
+    store.save_operation(new).await
 }
 
-/// Waits for one operation, which need not have been started from here. `progress` hears of each new state.
+async fn store_as_lost(store: &Store, running: &TrackedOperation, why: &str) -> Result<()> {
+    let lost = TrackedOperation {
+        status: "lost".to_owned(),
+        detail: json!({"why": why}).to_string(),
+        has_succeeded: Some(false),
+        ..running.clone()
+    };
+
+    store.save_operation(lost).await
+}
+
+/// Waits until an operation ends, and passes each new status to `progress`. The operation need
+/// not have been started from this machine.
 pub async fn wait(
     store: &Store,
     agent: &Agent,
     id: &str,
     progress: Progress<'_>,
 ) -> Result<Operation> {
-    let (began, mut last, mut failures) = (Timestamp::now(), String::new(), 0);
+    let waiting_since = Timestamp::now();
     let instance_id = agent.manifest().await?.instance_id();
+
+    let mut last_status = String::new();
+    let mut failed_polls = 0;
     loop {
-        let looked = async {
-            if agent.manifest().await?.instance_id() != instance_id {
-                return Err(Error::failed(
-                    "the agent at this address is another instance now",
-                ));
-            }
-            agent.operation(id).await
-        };
-        match looked.await {
-            Ok(now) if now.stage != Stage::Running => {
-                for old in stored(store, agent)
-                    .await?
-                    .iter()
-                    .filter(|old| old.id == id && old.instance_id == instance_id)
-                {
-                    keep_state(store, old, &now).await?;
+        match poll_same_instance(agent, &instance_id, id).await {
+            Ok(operation) if operation.stage == Stage::Running => {
+                if operation.status != last_status {
+                    progress(format!("Operation {id} is {}.", operation.status));
                 }
-                return Ok(now);
+                last_status = operation.status;
+                failed_polls = 0;
             }
-            Ok(now) => {
-                if now.status != last {
-                    progress(format!("Operation {id} is {}.", now.status));
+            Ok(ended) => {
+                for tracked in stored(store, agent).await? {
+                    if tracked.id == id && tracked.instance_id == instance_id {
+                        store_progress(store, &tracked, &ended).await?;
+                    }
                 }
-                (last, failures) = (now.status, 0);
+                return Ok(ended);
             }
-            Err(error)
-                if failures == FAILURES_WAITED_OUT
-                    || error.needs_token()
-                    || error.kind == crate::error::ErrorKind::Failed =>
-            {
-                return Err(error);
+            Err(error) if failed_polls < MAX_FAILED_POLLS && is_worth_retrying(&error) => {
+                failed_polls += 1;
             }
-            Err(_) => failures += 1,
+            Err(error) => return Err(error),
         }
-        tokio::time::sleep(pause(began) * (1 + failures as u32)).await;
+
+        tokio::time::sleep(pause(waiting_since) * (1 + failed_polls)).await;
     }
+}
+
+/// Fails if another instance now answers at the agent's address, because that instance may use
+/// the same id for another operation.
+async fn poll_same_instance(agent: &Agent, instance_id: &str, id: &str) -> Result<Operation> {
+    let current_instance_id = agent.manifest().await?.instance_id();
+    if current_instance_id != instance_id {
+        return Err(Error::failed(
+            "the agent at this address is another instance now",
+        ));
+    }
+
+    agent.operation(id).await
+}
+
+fn is_worth_retrying(error: &Error) -> bool {
+    !error.needs_token() && error.kind != ErrorKind::Failed
 }

@@ -1,4 +1,5 @@
-//! Keeping a download in the operator's folder, and bringing it on to their own machine.
+//! Saves downloads and exports in the download folder, and tells the operator how to copy them to
+//! their own machine. It also completes the local paths that the operator types.
 
 use std::{
     env, fs,
@@ -21,22 +22,32 @@ use crate::{
     workflows::{Services, blocking, query::Query},
 };
 
-fn made(folder: &Path) -> Result<PathBuf> {
-    let made = fs::DirBuilder::new()
+/// Only the owner may list or enter the download folder.
+const FOLDER_MODE: u32 = 0o700;
+const DEFAULT_SSH_PORT: &str = "22";
+
+/// Creates the folder if it is missing, and returns its absolute path.
+fn ensure_folder(folder: &Path) -> Result<PathBuf> {
+    let created = fs::DirBuilder::new()
         .recursive(true)
-        .mode(0o700)
-        .create(folder)
-        .and_then(|()| std::path::absolute(folder));
-    made.context(format_args!("cannot make {}", folder.display()))
+        .mode(FOLDER_MODE)
+        .create(folder);
+
+    created
+        .and_then(|()| std::path::absolute(folder))
+        .context(format_args!("cannot make {}", folder.display()))
 }
 
-/// Under a free name inside `folder`.
+/// Saves a download in `folder`, under a name that no file has yet. Returns its path.
 pub fn save(file: &Download, folder: &Path) -> Result<PathBuf> {
-    let path = files::free_path(&made(folder)?, &file.name);
-    files::save(&path, &file.bytes, false).map(|()| path)
+    let folder = ensure_folder(folder)?;
+    let path = files::free_path(&folder, &file.name);
+
+    files::save(&path, &file.bytes, false)?;
+    Ok(path)
 }
 
-/// As `save`, straight from the network. Dropping the future leaves no file.
+/// Like [`save`], but streams the file from the network. Dropping the future leaves no file.
 pub async fn export(
     http: &Http,
     call: Call,
@@ -44,39 +55,64 @@ pub async fn export(
     folder: &Path,
     progress: Progress<'_>,
 ) -> Result<PathBuf> {
-    let folder = made(folder)?;
-    let mut file = files::beside(&folder.join("download"))?;
-    let name = download::stream(http, call, &mut file, progress)
-        .await?
-        .name;
-    let path = files::free_path(
-        &folder,
-        &files::local_name(name.as_deref().unwrap_or(default_name)),
-    );
-    files::finish(file, &path, false).map(|()| path)
+    let folder = ensure_folder(folder)?;
+    let mut temporary_file = files::beside(&folder.join("download"))?;
+    let streamed = download::stream(http, call, &mut temporary_file, progress).await?;
+
+    let name = files::local_name(streamed.name.as_deref().unwrap_or(default_name));
+    let path = files::free_path(&folder, &name);
+
+    files::finish(temporary_file, &path, false)?;
+    Ok(path)
 }
 
-/// A command for the operator's own machine. The address that they came in by is the one known to work from there.
+/// An `scp` command that the operator can run on their own machine to copy the file there.
 pub fn fetch_line(path: &Path) -> String {
-    let (here, connection) = (
-        config::login_at_host(),
-        env::var("SSH_CONNECTION").unwrap_or_default(),
-    );
-    let (login, host) = here.rsplit_once('@').unwrap_or_default();
-    let (host, port) = match connection.split_whitespace().collect::<Vec<_>>()[..] {
-        [_, _, address, port] if address.contains(':') => (format!("[{address}]"), port),
-        [_, _, address, port] => (address.to_owned(), port),
-        _ => (host.to_owned(), "22"),
-    };
-    let port = if port == "22" {
-        String::new()
+    let login_at_host = config::login_at_host();
+    let (login, host_name) = login_at_host.rsplit_once('@').unwrap_or_default();
+
+    // The address that the operator connected to is known to work from their machine.
+    let server = SshServer::of_this_session().unwrap_or_else(|| SshServer {
+        host: host_name.to_owned(),
+        port: DEFAULT_SSH_PORT.to_owned(),
+    });
+    let source = text::shell_word(&format!("{login}@{}:{}", server.host, path.display()));
+
+    if server.port == DEFAULT_SSH_PORT {
+        format!("scp {source} .")
     } else {
-        format!("-P {} ", text::shell_word(port))
-    };
-    format!(
-        "scp {port}{} .",
-        text::shell_word(&format!("{login}@{host}:{}", path.display()))
-    )
+        format!("scp -P {} {source} .", text::shell_word(&server.port))
+    }
+}
+
+/// How this machine is reached over SSH.
+struct SshServer {
+    /// As `scp` takes it, so an IPv6 address is in brackets.
+    host: String,
+    port: String,
+}
+
+impl SshServer {
+    /// Returns `None` if the console was not started over SSH.
+    fn of_this_session() -> Option<Self> {
+        let connection = env::var("SSH_CONNECTION").ok()?;
+        let words: Vec<&str> = connection.split_whitespace().collect();
+        let [_client_address, _client_port, address, port] = words[..] else {
+            return None;
+        };
+
+        let is_ipv6 = address.contains(':');
+        let host = if is_ipv6 {
+            format!("[{address}]")
+        } else {
+            address.to_owned()
+        };
+
+        Some(Self {
+            host,
+            port: port.to_owned(),
+        })
+    }
 }
 
 /// A file that has been saved on the console's machine.
@@ -113,11 +149,12 @@ impl Query for SaveDownload {
     }
 }
 
-/// Saves the ledger or a view in the download folder, under `name` unless the agent names the file.
+/// Saves the ledger or a view in the download folder.
 #[derive(Debug)]
 pub struct ExportList {
     pub agent: AgentId,
     pub export: Export,
+    /// The file's name, unless the agent gives it one.
     pub name: String,
 }
 

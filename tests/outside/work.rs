@@ -1,176 +1,248 @@
+//! The commands for jobs, the ledger, agents' commands, views and the model binding.
+
 use std::fs;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{fault_proxy::Fault, operator::Operator};
 
+const SUCCESS: i32 = 0;
+const FAILURE: i32 = 1;
+const USAGE_ERROR: i32 = 2;
+const CONFLICT: i32 = 3;
+
+/// Answers each request whose path starts like this, in place of the agent.
+fn answer_with(operator: &Operator, path_start: &'static str, fault: fn() -> Fault) {
+    operator
+        .tap
+        .inject(move |request| request.path.starts_with(path_start).then(fault));
+}
+
+/// A reply that announces this length, and of which only four bytes arrive.
+fn start_of_file(content_length: &str, stays_open: bool) -> Fault {
+    let headers = vec![("content-length", content_length.to_owned())];
+
+    Fault::Reply(200, headers, vec![b"half".into()], stays_open)
+}
+
+fn statuses(records: &[Value]) -> Vec<&str> {
+    records
+        .iter()
+        .map(|record| record["status"].as_str().unwrap())
+        .collect()
+}
+
 #[tokio::test]
-async fn jobs_commands_and_operations() {
-    let me = Operator::new().await;
-    let failed = me.records("jobs list --status failed").await;
-    assert!(!failed.is_empty() && failed.iter().all(|job| job["status"] == "failed"));
-    me.expect(
-        &format!("jobs show {}", failed[0]["id"].as_str().unwrap()),
-        0,
-        "started_at",
-    )
-    .await;
-    me.expect("command", 0, "folder days").await;
-    me.expect("command rescan dys=2 --reason r", 2, "has no parameter dys")
+async fn jobs_are_listed_by_status_and_shown_by_id() {
+    let operator = Operator::new().await;
+
+    let jobs = operator.records("jobs list --status failed").await;
+    assert!(!jobs.is_empty());
+    assert_eq!(statuses(&jobs), vec!["failed"; jobs.len()]);
+
+    let show_first = format!("jobs show {}", jobs[0]["id"].as_str().unwrap());
+    operator.expect(&show_first, SUCCESS, "started_at").await;
+}
+
+#[tokio::test]
+async fn commands_are_listed_with_their_parameters() {
+    let operator = Operator::new().await;
+
+    operator.expect("command", SUCCESS, "folder days").await;
+}
+
+#[tokio::test]
+async fn a_command_is_not_sent_with_bad_parameters_or_in_read_only_mode() {
+    let operator = Operator::new().await;
+
+    let misspelt = "command rescan dys=2 --reason r";
+    operator
+        .expect(misspelt, USAGE_ERROR, "has no parameter dys")
         .await;
-    me.expect(
-        "command rescan days=99 --reason r",
-        2,
-        "days: must be at most 30",
-    )
-    .await;
-    me.expect("command pause --reason r --read-only", 1, "read-only")
+
+    let too_large = "command rescan days=99 --reason r";
+    operator
+        .expect(too_large, USAGE_ERROR, "days: must be at most 30")
         .await;
-    assert!(me.tap.writes().is_empty());
-    assert_eq!(
-        me.records("command rescan days=2 --reason r --wait")
-            .await
-            .pop()
-            .unwrap()["status"],
-        "succeeded"
-    );
-    assert_eq!(me.records("ledger list").await[0]["subject"], "rescan");
-    me.tap.inject(|seen| {
-        seen.path
-            .starts_with("/operations")
-            .then(|| Fault::json(200, &json!({"status": "failed"})))
+
+    let read_only = "command pause --reason r --read-only";
+    operator.expect(read_only, FAILURE, "read-only").await;
+
+    assert!(operator.tap.writes().is_empty());
+}
+
+#[tokio::test]
+async fn a_command_is_waited_for_and_its_end_is_recorded() {
+    let operator = Operator::new().await;
+
+    let printed = operator
+        .records("command rescan days=2 --reason r --wait")
+        .await;
+    assert_eq!(printed.last().unwrap()["status"], "succeeded");
+    let ledger = operator.records("ledger list").await;
+    assert_eq!(ledger[0]["subject"], "rescan");
+
+    answer_with(&operator, "/operations", || {
+        Fault::json(200, &json!({"status": "failed"}))
     });
-    me.expect("command pause --reason r --wait", 1, "ended as failed")
-        .await;
-    assert_eq!(
-        me.records("operation")
-            .await
-            .iter()
-            .map(|one| one["status"].clone())
-            .collect::<Vec<_>>(),
-        ["failed", "succeeded"]
-    );
-}
-
-#[tokio::test]
-async fn an_export_overwrites_nothing_unasked_and_a_cut_or_oversized_one_leaves_no_file() {
-    let me = Operator::new().await;
-    fs::create_dir(me.path("out")).unwrap();
-    fs::write(me.path("out/a.csv"), "mine").unwrap();
-    me.expect("ledger export -o out/a.csv", 1, "exists").await;
-    me.expect(
-        "views export senders --filter state=new -o out/a.csv --force",
-        0,
-        "Saved",
-    )
-    .await;
-    for (length, said) in [("40000000", "limit of 32 MB"), ("9", "")] {
-        me.tap.inject(move |seen| {
-            seen.path.ends_with("/export").then(|| {
-                Fault::Reply(
-                    200,
-                    vec![("content-length", length.into())],
-                    vec![b"half".into()],
-                    length != "9",
-                )
-            })
-        });
-        me.expect("ledger export -o out/b.csv", 1, said).await;
-    }
-    assert_eq!(
-        (
-            fs::read_dir(me.path("out")).unwrap().count(),
-            fs::read_to_string(me.path("out/a.csv"))
-                .unwrap()
-                .lines()
-                .count()
-        ),
-        (1, 4)
-    );
-}
-
-#[tokio::test]
-async fn views_and_the_binding() {
-    let me = Operator::new().await;
-    assert_eq!(
-        me.records("views data senders --filter state=new --filter state=blocked")
-            .await
-            .len(),
-        4
-    );
-    me.expect(
-        "views data senders --filter stat=new",
-        2,
-        "Declared: state, address",
-    )
-    .await;
-    me.expect(
-        "views act senders trust --record s-4 --reason r --expected-version 7",
-        3,
-        "version 1",
-    )
-    .await;
-    me.expect(
-        "views act senders block days=3 --record s-4 --reason r",
-        0,
-        "Done",
-    )
-    .await;
-    assert_eq!(me.records("views show senders s-4").await[0]["days"], 3);
-
-    let set = me
-        .run_with(
-            "llm-binding set --base-url https://g.example/v1 --model m",
-            "hunter-Zq9\n",
+    operator
+        .expect(
+            "command pause --reason r --wait",
+            FAILURE,
+            "ended as failed",
         )
         .await;
-    assert!(
-        set.code == 0 && me.tap.writes().pop().unwrap().json()["api_key"] == "hunter-Zq9",
-        "{set:?}"
-    );
-    me.tap.inject(|seen| {
-        (seen.path == "/llm-binding")
-            .then(|| Fault::json(200, &json!({"model": "m", "api_key": "hunter-Zq9"})))
-    });
-    assert_eq!(
-        me.records("llm-binding get").await,
-        [json!({"model": "m", "api_key": "********"})]
-    );
-    me.tap.inject(|_| None);
-    me.expect("llm-binding delete", 2, "--yes").await;
-    me.expect("llm-binding delete --yes", 0, "no model binding now")
-        .await;
-    me.expect("doctor", 0, "Only a write").await;
+
+    let operations = operator.records("operation").await;
+    assert_eq!(statuses(&operations), ["failed", "succeeded"]);
 }
 
 #[tokio::test]
-async fn a_page_is_no_export_a_wrapped_record_is_not_acted_on_and_a_quoted_password_is_hidden() {
-    let me = Operator::new().await;
-    me.tap.inject(|seen| match seen.path.as_str() {
-        "/ledger/export" => Some(Fault::Reply(
-            200,
-            vec![("content-type", "text/html".into())],
-            vec![b"<p>".into()],
-            false,
-        )),
-        "/ui/views/senders/records/s-4" => Some(Fault::json(
-            200,
-            &json!({"data": {"id": "s-4", "version": 1}}),
-        )),
-        "/operations/op-9" => Some(Fault::json(
-            200,
-            &json!({"status": "error", "why": "no login at imap://bob:hunter@mx"}),
-        )),
-        _ => None,
+async fn a_password_that_an_operation_quotes_is_masked() {
+    let operator = Operator::new().await;
+    answer_with(&operator, "/operations/op-9", || {
+        let operation = json!({"status": "error", "why": "no login at imap://bob:hunter@mx"});
+        Fault::json(200, &operation)
     });
-    me.expect("ledger export -o a.csv", 1, "not the file").await;
-    me.expect(
-        "views act senders trust --record s-4 --reason r",
-        1,
-        "record_id",
-    )
-    .await;
-    me.expect("operation op-9 --wait", 1, "imap://bob:********@mx")
+
+    operator
+        .expect("operation op-9 --wait", FAILURE, "imap://bob:********@mx")
         .await;
-    assert!(me.tap.writes().is_empty());
+
+    assert!(operator.tap.writes().is_empty());
+}
+
+#[tokio::test]
+async fn an_export_overwrites_a_file_only_with_force() {
+    let operator = Operator::new().await;
+    fs::create_dir(operator.path("out")).unwrap();
+    fs::write(operator.path("out/a.csv"), "mine").unwrap();
+
+    operator
+        .expect("ledger export -o out/a.csv", FAILURE, "exists")
+        .await;
+
+    let forced = "views export senders --filter state=new -o out/a.csv --force";
+    operator.expect(forced, SUCCESS, "Saved").await;
+
+    let export = fs::read_to_string(operator.path("out/a.csv")).unwrap();
+    assert_eq!(export.lines().count(), 4);
+    assert_eq!(fs::read_dir(operator.path("out")).unwrap().count(), 1);
+}
+
+#[tokio::test]
+async fn an_export_that_is_too_large_or_cut_short_leaves_no_file() {
+    let operator = Operator::new().await;
+    fs::create_dir(operator.path("out")).unwrap();
+    let export = "ledger export -o out/b.csv";
+
+    answer_with(&operator, "/ledger/export", || {
+        let stays_open = true;
+        start_of_file("40000000", stays_open)
+    });
+    operator.expect(export, FAILURE, "limit of 32 MB").await;
+
+    answer_with(&operator, "/ledger/export", || {
+        let stays_open = false;
+        start_of_file("9", stays_open)
+    });
+    operator.expect(export, FAILURE, "").await;
+
+    assert_eq!(fs::read_dir(operator.path("out")).unwrap().count(), 0);
+}
+
+#[tokio::test]
+async fn a_web_page_is_not_saved_as_an_export() {
+    let operator = Operator::new().await;
+    answer_with(&operator, "/ledger/export", || {
+        let headers = vec![("content-type", "text/html".to_owned())];
+        let stays_open = false;
+
+        Fault::Reply(200, headers, vec![b"<p>".into()], stays_open)
+    });
+
+    operator
+        .expect("ledger export -o a.csv", FAILURE, "not the file")
+        .await;
+
+    assert!(operator.tap.writes().is_empty());
+}
+
+#[tokio::test]
+async fn a_view_takes_only_the_filters_that_it_declares() {
+    let operator = Operator::new().await;
+
+    let two_states = "views data senders --filter state=new --filter state=blocked";
+    assert_eq!(operator.records(two_states).await.len(), 4);
+
+    let misspelt = "views data senders --filter stat=new";
+    operator
+        .expect(misspelt, USAGE_ERROR, "Declared: state, address")
+        .await;
+}
+
+#[tokio::test]
+async fn an_action_changes_a_record_unless_another_version_was_expected() {
+    let operator = Operator::new().await;
+
+    let wrong_version = "views act senders trust --record s-4 --reason r --expected-version 7";
+    operator.expect(wrong_version, CONFLICT, "version 1").await;
+
+    let block = "views act senders block days=3 --record s-4 --reason r";
+    operator.expect(block, SUCCESS, "Done").await;
+
+    let shown = operator.records("views show senders s-4").await;
+    assert_eq!(shown[0]["days"], 3);
+}
+
+#[tokio::test]
+async fn a_record_whose_id_cannot_be_found_is_not_acted_on() {
+    let operator = Operator::new().await;
+    answer_with(&operator, "/ui/views/senders/records/s-4", || {
+        let wrapped_record = json!({"data": {"id": "s-4", "version": 1}});
+        Fault::json(200, &wrapped_record)
+    });
+
+    let trust = "views act senders trust --record s-4 --reason r";
+    operator.expect(trust, FAILURE, "record_id").await;
+
+    assert!(operator.tap.writes().is_empty());
+}
+
+#[tokio::test]
+async fn a_bindings_key_is_read_from_standard_input() {
+    let operator = Operator::new().await;
+
+    let set = "llm-binding set --base-url https://g.example/v1 --model m";
+    let ended = operator.run_with(set, "hunter-Zq9\n").await;
+
+    assert_eq!(ended.code, SUCCESS, "{ended:?}");
+    let write = operator.tap.writes().pop().unwrap();
+    assert_eq!(write.json()["api_key"], "hunter-Zq9");
+}
+
+#[tokio::test]
+async fn a_key_that_the_agent_sends_back_is_masked() {
+    let operator = Operator::new().await;
+    answer_with(&operator, "/llm-binding", || {
+        Fault::json(200, &json!({"model": "m", "api_key": "hunter-Zq9"}))
+    });
+
+    let printed = operator.records("llm-binding get").await;
+
+    assert_eq!(printed, [json!({"model": "m", "api_key": "********"})]);
+}
+
+#[tokio::test]
+async fn a_script_deletes_the_binding_only_with_yes_and_the_doctor_still_passes() {
+    let operator = Operator::new().await;
+
+    operator
+        .expect("llm-binding delete", USAGE_ERROR, "--yes")
+        .await;
+    operator
+        .expect("llm-binding delete --yes", SUCCESS, "no model binding now")
+        .await;
+
+    operator.expect("doctor", SUCCESS, "Only a write").await;
 }

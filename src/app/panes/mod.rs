@@ -58,7 +58,7 @@ pub fn all(state: &State) -> Vec<Box<dyn Component>> {
             Tab::Events => Box::new(events::Events::new(state)),
             Tab::Settings => Box::new(settings::Settings::default()),
             Tab::Work => Box::new(work::Work::new(state)),
-            Tab::Views => Box::new(views::Views::default()),
+            Tab::Views => Box::new(views::Views::new(state)),
             Tab::Agent => Box::new(agent::Dashboard::default()),
         }
     };

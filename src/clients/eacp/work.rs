@@ -1,68 +1,81 @@
-//! Jobs, the ledger, commands with their operations, and the model binding.
+//! EACP's commands and their operations, its exports, and the model binding.
 
 use serde_json::{Value, json};
 
 use super::{Agent, Manifest, set_dialect_entry};
 use crate::{
-    config::{Dialect, address},
+    config::{Dialect, address, dialect::Pointers},
     error::{Error, Result},
     json,
     model::{
         list::Export,
         view::{ModelBinding, OfferedAction},
     },
-    net::Call,
+    net::{Call, not_json},
 };
 
-pub const COMMANDS: &str = "/commands";
-pub const BINDING: &str = "/llm-binding";
+pub const COMMANDS_PATH: &str = "/commands";
+pub const BINDING_PATH: &str = "/llm-binding";
 
 impl OfferedAction {
-    /// A bare name, or an object that has one.
-    pub(super) fn read(
-        entry: &Value,
-        name: Option<String>,
-        title: Option<String>,
-        schema: Option<&Value>,
-    ) -> Option<Self> {
-        let name = entry.as_str().map(str::to_owned).or(name)?;
-        let takes_input = |schema: &&Value| {
-            schema["properties"]
-                .as_object()
-                .is_some_and(|properties| !properties.is_empty())
-                || ["$ref", "allOf", "anyOf", "oneOf"]
-                    .iter()
-                    .any(|keyword| schema.get(keyword).is_some())
-                || schema["additionalProperties"].is_object()
-        };
-        Some(Self {
-            title: title.unwrap_or(name.clone()),
+    /// Builds an action from what the agent has declared. The title defaults to the name, and a
+    /// schema that asks for nothing is dropped.
+    pub(super) fn declared(name: String, title: Option<String>, schema: Option<&Value>) -> Self {
+        Self {
+            title: title.unwrap_or_else(|| name.clone()),
             name,
-            schema: schema.filter(takes_input).cloned(),
-        })
+            schema: schema.filter(|schema| asks_for_input(schema)).cloned(),
+        }
+    }
+}
+
+fn asks_for_input(schema: &Value) -> bool {
+    let has_properties = schema["properties"]
+        .as_object()
+        .is_some_and(|properties| !properties.is_empty());
+    let uses_other_schemas = ["$ref", "allOf", "anyOf", "oneOf"]
+        .iter()
+        .any(|keyword| schema.get(keyword).is_some());
+    let takes_any_key = schema["additionalProperties"].is_object();
+
+    has_properties || uses_other_schemas || takes_any_key
+}
+
+/// The name of a declared command, action, column or filter. Its entry is either just that name,
+/// or an object that holds the name at one of `pointers`.
+pub(super) fn entry_name(entry: &Value, pointers: &Pointers) -> Option<String> {
+    match entry {
+        Value::String(name) => Some(name.clone()),
+        _ => pointers.text(entry),
     }
 }
 
 impl Manifest {
+    /// The commands as the agent announced them.
     pub fn command_entries(&self) -> &[Value] {
         self.json["capabilities"]["commands"]
             .as_array()
             .map_or(&[], Vec::as_slice)
     }
 
+    /// The announced commands, except for any that has no name.
     pub fn commands(&self, dialect: &Dialect) -> Vec<OfferedAction> {
-        let read = |entry| {
-            OfferedAction::read(
-                entry,
-                dialect.commands.name.text(entry),
-                dialect.commands.title.text(entry),
-                dialect.commands.schema.find(entry),
-            )
-        };
-        self.command_entries().iter().filter_map(read).collect()
+        self.command_entries()
+            .iter()
+            .filter_map(|entry| read_command(entry, dialect))
+            .collect()
     }
 }
 
+fn read_command(entry: &Value, dialect: &Dialect) -> Option<OfferedAction> {
+    let name = entry_name(entry, &dialect.commands.name)?;
+    let title = dialect.commands.title.text(entry);
+    let schema = dialect.commands.schema.find(entry);
+
+    Some(OfferedAction::declared(name, title, schema))
+}
+
+/// What an operation's status means, whichever word the agent uses for it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stage {
     Running,
@@ -70,16 +83,23 @@ pub enum Stage {
     Failed,
 }
 
+/// An agent's reply about the work that a command has started.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Operation {
+    /// The agent's own word.
     pub status: String,
     pub stage: Stage,
     pub json: Value,
 }
 
 impl ModelBinding {
+    /// The body of the request that sets this binding.
     pub fn body(&self, key: &str, dialect: &Dialect) -> Value {
-        json!({&dialect.binding.url_key: self.url, &dialect.binding.secret_key: key, &dialect.binding.model_key: self.model})
+        json!({
+            &dialect.binding.url_key: self.url,
+            &dialect.binding.secret_key: key,
+            &dialect.binding.model_key: self.model,
+        })
     }
 }
 
@@ -102,6 +122,7 @@ pub fn export_call(export: &Export) -> Result<Call> {
     })
 }
 
+/// The body of the request that starts a command.
 pub fn command_body(
     name: &str,
     parameters: &Value,
@@ -109,44 +130,51 @@ pub fn command_body(
     reason: &str,
     dialect: &Dialect,
 ) -> Value {
-    json!({&dialect.commands.key: name, &dialect.commands.parameters_key: parameters, &dialect.audit.actor_key: actor, &dialect.audit.reason_key: reason})
+    json!({
+        &dialect.commands.key: name,
+        &dialect.commands.parameters_key: parameters,
+        &dialect.audit.actor_key: actor,
+        &dialect.audit.reason_key: reason,
+    })
 }
 
 impl Agent {
     pub async fn operation(&self, id: &str) -> Result<Operation> {
-        let (json, dialect) = (
-            self.http
-                .json(&Call::get(address::path(&["operations", id])?))
-                .await?,
-            self.dialect(),
-        );
-        let status = dialect.operations.status.text(&json).ok_or_else(|| {
-            Error::failed(format!(
-                "the operation has no readable state; it holds {}",
-                json::outline(&json)
-            ))
-            .with_hint(set_dialect_entry(self.name(), "operation_status"))
-        })?;
-        let stage = match &status {
-            status if dialect.operations.success_statuses.has(status) => Stage::Succeeded,
-            status if dialect.operations.failure_statuses.has(status) => Stage::Failed,
-            _ => Stage::Running,
+        let path = address::path(&["operations", id])?;
+        let reply = self.http.json(&Call::get(path)).await?;
+
+        let names = &self.dialect().operations;
+        let Some(status) = names.status.text(&reply) else {
+            let fields = json::outline(&reply);
+            let message = format!("the operation has no readable state; it holds {fields}");
+            let hint = set_dialect_entry(self.name(), "operation_status");
+            return Err(Error::failed(message).with_hint(hint));
         };
+
+        let stage = if names.success_statuses.has(&status) {
+            Stage::Succeeded
+        } else if names.failure_statuses.has(&status) {
+            Stage::Failed
+        } else {
+            Stage::Running
+        };
+
         Ok(Operation {
             status,
             stage,
-            json: self.http.without_sent_secrets(json),
+            json: self.http.without_sent_secrets(reply),
         })
     }
 
-    /// As the agent sent it, so perhaps with its key. `None` if there is no binding.
+    /// The model binding, or `None` if there is none. Nothing is masked, so it may hold the key.
     pub async fn binding(&self) -> Result<Option<Value>> {
-        match self.http.fetch(&Call::get(BINDING)).await {
+        let call = Call::get(BINDING_PATH);
+
+        match self.http.fetch(&call).await {
+            Ok(body) if body.is_empty() => Ok(None),
+            Ok(body) => serde_json::from_slice(&body).map_err(|cause| not_json(&call, &cause)),
             Err(error) if error.status() == Some(404) => Ok(None),
             Err(error) => Err(error),
-            Ok(body) if body.is_empty() => Ok(None),
-            Ok(body) => serde_json::from_slice(&body)
-                .map_err(|cause| crate::net::not_json(&Call::get(BINDING), &cause)),
         }
     }
 }

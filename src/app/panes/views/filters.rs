@@ -1,158 +1,261 @@
-//! Choosing the values of a view's declared filters, which the agent applies.
+//! Choosing the values of a view's declared filters. The agent applies them, not the console.
 
 use crate::{
     app::{
         broadcast::Broadcast,
         context::Context,
-        dialogs::{old_picker::Picker, old_question::LineDialog},
-        message::RequestId,
+        dialogs::{
+            line_dialog::LineDialog,
+            picker::{Choice, Picker},
+        },
+        pending::Pending,
         state::drafts::ANSWER,
     },
-    model::{draft::DraftKey, view::ViewFilter},
+    model::{
+        draft::DraftKey,
+        view::{View, ViewFilter},
+    },
     widgets::{Line, table::Column},
 };
 
-/// Keys and values, as they are sent.
-pub type Chosen = Vec<(String, String)>;
+const MAX_TITLE_WIDTH: usize = 30;
 
-pub enum Asking {
-    Which(RequestId, Vec<ViewFilter>),
-    Values(RequestId, ViewFilter),
+/// The values that the operator has chosen for the filters of one view.
+#[derive(Clone, Default, PartialEq)]
+pub struct ChosenFilters {
+    /// Keys and values, as they are sent. A filter's key is repeated for each of its values.
+    query: Vec<(String, String)>,
 }
 
-fn draft_key(filter: &ViewFilter) -> DraftKey {
-    DraftKey::view_filter(&filter.key)
-}
+impl ChosenFilters {
+    pub fn into_query(self) -> Vec<(String, String)> {
+        self.query
+    }
 
-fn labels(filter: &ViewFilter, chosen: &Chosen) -> String {
-    let label = |value: &String| {
-        filter
-            .options
-            .iter()
-            .find(|(own, _)| own == value)
-            .map_or(value, |(_, label)| label)
-            .clone()
-    };
-    chosen
-        .iter()
-        .filter(|(key, _)| *key == filter.key)
-        .map(|(_, value)| label(value))
-        .collect::<Vec<_>>()
-        .join(", ")
-}
+    /// Drops the values of every filter that is not among `declared`.
+    pub fn keep_only(&mut self, declared: &[ViewFilter]) {
+        self.query
+            .retain(|(key, _)| declared.iter().any(|filter| filter.key == *key));
+    }
 
-pub fn summary(filters: &[ViewFilter], chosen: &Chosen) -> String {
-    let set = filters
-        .iter()
-        .map(|filter| (filter, labels(filter, chosen)))
-        .filter(|(_, labels)| !labels.is_empty());
-    set.map(|(filter, labels)| format!(" · {}: {labels}", filter.title))
-        .collect()
-}
+    /// The view's title with the filters that are set, such as `Senders · State: new, blocked`.
+    pub fn title_of(&self, view: &View) -> String {
+        let mut title = view.title.clone();
 
-impl Asking {
-    pub fn start(filters: &[ViewFilter], chosen: &Chosen, cx: &mut Context) -> Self {
-        if let [only] = filters
-            && !only.options.is_empty()
-        {
-            return Self::values(only.clone(), chosen, cx);
+        for filter in &view.filters {
+            let labels = self.labels_of(filter);
+            if !labels.is_empty() {
+                title.push_str(&format!(" · {}: {labels}", filter.title));
+            }
         }
-        let mut rows: Vec<_> = filters
+
+        title
+    }
+
+    fn values_of<'a>(&'a self, filter: &'a ViewFilter) -> impl Iterator<Item = &'a str> {
+        self.query
             .iter()
-            .map(|filter| vec![filter.title.clone(), labels(filter, chosen)])
+            .filter(|(key, _)| *key == filter.key)
+            .map(|(_, value)| value.as_str())
+    }
+
+    /// The labels of the filter's chosen values, with commas between them.
+    fn labels_of(&self, filter: &ViewFilter) -> String {
+        let labels: Vec<&str> = self
+            .values_of(filter)
+            .map(|value| filter.label_of(value))
             .collect();
-        rows.extend((!chosen.is_empty()).then(|| vec!["(clear all)".to_owned(), String::new()]));
+
+        labels.join(", ")
+    }
+
+    fn set(&mut self, filter: &ViewFilter, values: Vec<String>) {
+        self.query.retain(|(key, _)| *key != filter.key);
+
+        for value in values {
+            self.query.push((filter.key.clone(), value));
+        }
+    }
+}
+
+/// A row of the picker that asks which filter to change.
+#[derive(Clone)]
+enum FilterChoice {
+    Change(ViewFilter),
+    ClearAll,
+}
+
+/// A row of the picker that asks for a filter's values.
+#[derive(Clone)]
+enum ValueChoice {
+    /// Turns the filter off.
+    Any,
+    Value(String),
+}
+
+/// The dialog that asks for a filter's values. Its kind depends on the filter.
+enum ValueDialog {
+    PickOne(Pending<ValueChoice>),
+    TickSeveral(Pending<Vec<ValueChoice>>),
+    /// For a filter that declares no options.
+    TypeText(Pending<String>),
+}
+
+/// A filter whose values are being asked for.
+struct ValueQuestion {
+    filter: ViewFilter,
+    dialog: ValueDialog,
+}
+
+/// The two steps of changing a filter: choosing the filter, and then its values.
+///
+/// The default value waits for no dialog.
+#[derive(Default)]
+pub struct FilterDialogs {
+    /// The filters that were set when the first dialog opened.
+    chosen: ChosenFilters,
+    filter_choice: Pending<FilterChoice>,
+    value_question: Option<ValueQuestion>,
+}
+
+impl FilterDialogs {
+    pub fn open(filters: &[ViewFilter], chosen: ChosenFilters, cx: &mut Context) -> Self {
+        let mut dialogs = Self {
+            chosen,
+            ..Self::default()
+        };
+
+        // A filter without options keeps the first step even when it is the only one, because an
+        // empty text cannot be confirmed. Only "(clear all)" turns such a filter off.
+        match filters {
+            [only] if !only.options.is_empty() => dialogs.ask_for_values(only.clone(), cx),
+            _ => dialogs.ask_which_filter(filters, cx),
+        }
+
+        dialogs
+    }
+
+    /// Returns all of the view's filters, if this broadcast carries the operator's final answer.
+    pub fn resolve(&mut self, broadcast: &Broadcast, cx: &mut Context) -> Option<ChosenFilters> {
+        match self.filter_choice.resolve(broadcast) {
+            Some(FilterChoice::ClearAll) => return Some(ChosenFilters::default()),
+            Some(FilterChoice::Change(filter)) => self.ask_for_values(filter, cx),
+            None => {}
+        }
+
+        let question = self.value_question.as_mut()?;
+        let values = question.resolve(broadcast)?;
+
+        let draft_key = DraftKey::view_filter(&question.filter.key);
+        cx.state.drafts.set(&draft_key, ANSWER, String::new());
+
+        self.chosen.set(&question.filter, values);
+        Some(self.chosen.clone())
+    }
+
+    fn ask_which_filter(&mut self, filters: &[ViewFilter], cx: &mut Context) {
+        let mut choices = Vec::new();
+        for filter in filters {
+            choices.push(Choice {
+                cells: vec![filter.title.clone(), self.chosen.labels_of(filter)],
+                value: FilterChoice::Change(filter.clone()),
+            });
+        }
+        if !self.chosen.query.is_empty() {
+            choices.push(Choice {
+                cells: vec!["(clear all)".to_owned(), String::new()],
+                value: FilterChoice::ClearAll,
+            });
+        }
+
+        let titles = choices.iter().map(|choice| &choice.cells[0]);
         let columns = vec![
-            Column::fitting("filter", rows.iter().map(|row| &row[0]), 30),
+            Column::fitting("filter", titles, MAX_TITLE_WIDTH),
             Column::flexible("now"),
         ];
-        Self::Which(
-            Picker::table("Filters", columns, rows).open(cx),
-            filters.to_vec(),
-        )
+        self.filter_choice = Picker::table("Filters", columns, choices).open(cx);
     }
 
-    fn values(filter: ViewFilter, chosen: &Chosen, cx: &mut Context) -> Self {
-        let is_chosen =
-            |(value, _): &(String, String)| chosen.contains(&(filter.key.clone(), value.clone()));
-        let places: Vec<_> = filter
-            .options
-            .iter()
-            .zip(1..)
-            .filter(|(option, _)| is_chosen(option))
-            .map(|(_, place)| place)
-            .collect();
-        let picker = Picker::new(
-            &filter.title,
-            ["(any)"]
-                .into_iter()
-                .chain(filter.options.iter().map(|(_, label)| label.as_str())),
-        );
-        let ticket = match (filter.options.is_empty(), filter.is_multiple) {
-            (true, is_multiple) => {
-                let note = Line::muted(if is_multiple {
-                    "Its values, with commas between them"
-                } else {
-                    "Its value"
-                });
-                let text = Some(cx.state.drafts.get(&draft_key(&filter), ANSWER).to_owned())
-                    .filter(|draft| !draft.is_empty())
-                    .unwrap_or_else(|| labels(&filter, chosen));
-                LineDialog::new(&filter.title, note, &text)
-                    .kept_as(&draft_key(&filter), ANSWER)
-                    .open(cx)
-            }
-            (false, true) => picker.ticking(places).open(cx),
-            (false, false) => picker
-                .selecting(places.first().copied().unwrap_or(0))
-                .open(cx),
+    fn ask_for_values(&mut self, filter: ViewFilter, cx: &mut Context) {
+        let is_chosen = |choice: &ValueChoice| match choice {
+            ValueChoice::Any => false,
+            ValueChoice::Value(value) => self.chosen.values_of(&filter).any(|set| set == value),
         };
-        Self::Values(ticket, filter)
+
+        let dialog = if filter.options.is_empty() {
+            ValueDialog::TypeText(self.ask_for_text(&filter, cx))
+        } else if filter.is_multiple {
+            ValueDialog::TickSeveral(value_picker(&filter).open_with_ticks(is_chosen, cx))
+        } else {
+            ValueDialog::PickOne(value_picker(&filter).starting_at(is_chosen).open(cx))
+        };
+
+        self.value_question = Some(ValueQuestion { filter, dialog });
     }
 
-    /// Returns the question that is open after this message.
-    pub fn receive(
-        self,
-        broadcast: &Broadcast,
-        chosen: &mut Chosen,
-        cx: &mut Context,
-    ) -> Option<Self> {
-        let options = |filter: &ViewFilter, places: &[usize]| {
-            places
-                .iter()
-                .filter_map(|place| Some(filter.options.get(place.checked_sub(1)?)?.0.clone()))
-                .collect()
+    fn ask_for_text(&self, filter: &ViewFilter, cx: &mut Context) -> Pending<String> {
+        let note = if filter.is_multiple {
+            "The values to filter by, with commas between them"
+        } else {
+            "The value to filter by"
         };
-        let (filter, values): (_, Vec<String>) = match (&self, broadcast) {
-            (Self::Which(own, filters), Broadcast::Picked(ticket, place)) if own == ticket => {
-                let next = filters
-                    .get(*place)
-                    .map(|filter| Self::values(filter.clone(), chosen, cx));
-                chosen.retain(|_| next.is_some());
-                return next;
-            }
-            (Self::Values(own, filter), Broadcast::Picked(ticket, place)) if own == ticket => {
-                (filter, options(filter, &[*place]))
-            }
-            (Self::Values(own, filter), Broadcast::Ticked(ticket, places)) if own == ticket => (
-                filter,
-                options(filter, if places.contains(&0) { &[] } else { places }),
-            ),
-            (Self::Values(own, filter), Broadcast::Answered(ticket, text)) if own == ticket => (
-                filter,
-                text.split(|c| c == ',' && filter.is_multiple)
-                    .map(str::trim)
-                    .filter(|value| !value.is_empty())
-                    .map(str::to_owned)
-                    .collect(),
-            ),
-            _ => return Some(self),
+
+        let draft_key = DraftKey::view_filter(&filter.key);
+        let initial_text = match cx.state.drafts.get(&draft_key, ANSWER) {
+            "" => self.chosen.labels_of(filter),
+            draft => draft.to_owned(),
         };
-        cx.state
-            .drafts
-            .set(&draft_key(filter), ANSWER, String::new());
-        chosen.retain(|(key, _)| *key != filter.key);
-        chosen.extend(values.into_iter().map(|value| (filter.key.clone(), value)));
-        None
+
+        LineDialog::new(&filter.title, Line::muted(note), &initial_text)
+            .kept_as(&draft_key, ANSWER)
+            .open(cx)
     }
+}
+
+fn value_picker(filter: &ViewFilter) -> Picker<ValueChoice> {
+    let mut choices = vec![("(any)", ValueChoice::Any)];
+    for option in &filter.options {
+        choices.push((&option.label, ValueChoice::Value(option.value.clone())));
+    }
+
+    Picker::new(&filter.title, choices)
+}
+
+impl ValueQuestion {
+    /// Returns the filter's new values, if this broadcast carries the dialog's answer.
+    fn resolve(&mut self, broadcast: &Broadcast) -> Option<Vec<String>> {
+        let values = match &mut self.dialog {
+            ValueDialog::PickOne(answer) => picked_values(vec![answer.resolve(broadcast)?]),
+            ValueDialog::TickSeveral(answer) => picked_values(answer.resolve(broadcast)?),
+            ValueDialog::TypeText(answer) => typed_values(answer.resolve(broadcast)?, &self.filter),
+        };
+
+        Some(values)
+    }
+}
+
+/// "(any)" overrules whatever is ticked with it.
+fn picked_values(choices: Vec<ValueChoice>) -> Vec<String> {
+    let mut values = Vec::new();
+
+    for choice in choices {
+        match choice {
+            ValueChoice::Any => return Vec::new(),
+            ValueChoice::Value(value) => values.push(value),
+        }
+    }
+
+    values
+}
+
+fn typed_values(text: String, filter: &ViewFilter) -> Vec<String> {
+    if !filter.is_multiple {
+        return vec![text];
+    }
+
+    text.split(',')
+        .map(str::trim)
+        .filter(|value| !value.is_empty())
+        .map(str::to_owned)
+        .collect()
 }

@@ -1,15 +1,18 @@
-//! Tab 7: one agent's jobs, ledger, commands and model binding.
+//! The Work tab: one agent's jobs, ledger, commands and model binding, each in a section.
 
 mod binding;
+mod binding_change;
 mod commands;
-
-use std::{collections::HashMap, mem};
+mod jobs;
 
 use jiff::Timestamp;
 use ratatui::layout::Rect;
 
-use self::{binding::BindingView, commands::Commands};
-use super::{sections, switch_agent};
+use self::{binding::BindingSection, commands::CommandsSection, jobs::JobsSection};
+use super::{
+    sections::{self, SectionLabel},
+    switch_agent,
+};
 use crate::{
     app::{
         broadcast::Broadcast,
@@ -17,24 +20,33 @@ use crate::{
         component::Component,
         components::record_list::RecordList,
         context::Context,
-        dialogs::{old_picker::Picker, viewer::Viewer},
+        dialogs::viewer::Viewer,
         keys::{Action, KeyContext},
-        message::{Request, RequestId},
         state::State,
         tab::Tab,
     },
+    error::Error,
     model::{
         agent::Feature,
-        ids::AgentId,
-        list::{Export, ListKind, Pager},
+        ids::{AgentId, ByAgent},
+        list::{Export, ListKind},
     },
     time,
     widgets::{Canvas, Line, Role, TextField},
     workflows::records,
 };
 
-const JOBS_PAUSE_MS: i64 = 10_000;
+/// How often the jobs are read again while they are on the screen.
+const JOBS_REFRESH_MS: i64 = 10_000;
 
+const LIST_KEYS: &[KeyContext] = &[
+    KeyContext::Work,
+    KeyContext::Records,
+    KeyContext::Sections,
+    KeyContext::List,
+];
+
+/// A part of the tab. One section is shown at a time.
 #[derive(Clone, Copy, PartialEq)]
 enum Section {
     Jobs,
@@ -43,323 +55,277 @@ enum Section {
     Model,
 }
 
-const SECTIONS: [(Section, &str); 4] = [
-    (Section::Jobs, "Jobs"),
-    (Section::Ledger, "Ledger"),
-    (Section::Commands, "Commands"),
-    (Section::Model, "Model"),
-];
+impl Section {
+    /// In the order of the variants, which is also their order on the screen.
+    const ALL: [Self; 4] = [Self::Jobs, Self::Ledger, Self::Commands, Self::Model];
 
+    fn position(self) -> usize {
+        self as usize
+    }
+
+    /// What an agent must offer for the section to show anything.
+    fn feature(self) -> Feature {
+        match self {
+            Self::Jobs => Feature::Jobs,
+            Self::Ledger => Feature::Ledger,
+            Self::Commands => Feature::Commands,
+            Self::Model => Feature::ModelBinding,
+        }
+    }
+}
+
+/// The sections that stay as the operator left them while another agent is in view.
+struct AgentSections {
+    jobs: JobsSection,
+    ledger: RecordList,
+    commands: CommandsSection,
+}
+
+impl AgentSections {
+    fn new(agent: AgentId, state: &State) -> Self {
+        let dialect = state.agents[agent].dialect();
+
+        Self {
+            jobs: JobsSection::new(agent, state),
+            ledger: RecordList::new(agent, ListKind::Ledger, &dialect.records.id),
+            commands: CommandsSection::new(agent),
+        }
+    }
+}
+
+/// The Work tab's pane.
 pub struct Work {
+    /// The agent in view. It follows the console's current agent whenever the tab is shown.
     agent: AgentId,
     section: Section,
     is_shown: bool,
-    status: Option<String>,
-    jobs: RecordList,
-    jobs_asked: Timestamp,
-    ledger: RecordList,
-    commands: Commands,
-    binding: BindingView,
-    /// The question for a state, and the states that it offers.
-    picking: Option<(RequestId, Vec<String>)>,
-    /// The other agents' sections, each as it was left.
-    parked: HashMap<AgentId, Self>,
-}
-
-fn jobs(agent: AgentId, status: Option<&str>, state: &State) -> RecordList {
-    let dialect = state.agents[agent].dialect();
-    let pager = Pager::new(ListKind::Jobs {
-        status: status.map(str::to_owned),
-    });
-
-    RecordList::new(agent, pager, &dialect.jobs.id, Vec::new())
+    last_refresh: Timestamp,
+    by_agent: ByAgent<AgentSections>,
+    /// The binding of the agent in view. It is not kept for the others.
+    binding: BindingSection,
 }
 
 impl Work {
     pub fn new(state: &State) -> Self {
-        let dialect = state.agents[state.current_agent].dialect();
         Self {
             agent: state.current_agent,
             section: Section::Jobs,
             is_shown: false,
-            status: None,
-            jobs: jobs(state.current_agent, None, state),
-            jobs_asked: state.now,
-            ledger: RecordList::new(
-                state.current_agent,
-                Pager::new(ListKind::Ledger),
-                &dialect.records.id,
-                Vec::new(),
-            ),
-            commands: Commands::default(),
-            binding: BindingView::default(),
-            picking: None,
-            parked: HashMap::new(),
+            last_refresh: state.now,
+            by_agent: state.agents.map(|agent| AgentSections::new(agent, state)),
+            binding: BindingSection::new(state.current_agent),
         }
     }
 
-    /// What stands in a section's place: the agent has not described itself yet, or does not offer it.
-    fn absence(&self, section: Section, state: &State) -> Option<Vec<Line>> {
-        let remote = &state.agents[self.agent].info;
-        let Some(info) = &remote.value else {
-            return Some(chrome::state_lines(remote));
-        };
-        let refusal = match section {
-            Section::Jobs => info.require(Feature::Jobs).err(),
-            Section::Model => info.require(Feature::ModelBinding).err(),
-            Section::Ledger if !info.offers(Feature::Ledger) => info.require(Feature::Ledger).err(),
-            Section::Ledger => self
-                .ledger
-                .records
-                .error
-                .clone()
-                .map(records::ledger_fault)
-                .filter(|error| error.is_not_offered()),
-            Section::Commands => info.require(Feature::Commands).err(),
-        };
-        refusal.map(|error| vec![Line::muted(error.message)])
+    fn current(&self) -> &AgentSections {
+        &self.by_agent[self.agent]
     }
 
-    fn list(&self) -> Option<&RecordList> {
-        [(Section::Jobs, &self.jobs), (Section::Ledger, &self.ledger)]
-            .into_iter()
-            .find(|(section, _)| *section == self.section)
-            .map(|(_, list)| list)
+    fn current_mut(&mut self) -> &mut AgentSections {
+        &mut self.by_agent[self.agent]
     }
 
+    /// The list on the screen, if the section is a list.
     fn list_mut(&mut self) -> Option<&mut RecordList> {
-        [
-            (Section::Jobs, &mut self.jobs),
-            (Section::Ledger, &mut self.ledger),
-        ]
-        .into_iter()
-        .find(|(section, _)| *section == self.section)
-        .map(|(_, list)| list)
-    }
-
-    fn show(&mut self, cx: &mut Context) {
-        if self.agent != cx.state.current_agent {
-            let mut parked = mem::take(&mut self.parked);
-            let next = parked
-                .remove(&cx.state.current_agent)
-                .unwrap_or_else(|| Self::new(&cx.state));
-            let next = Self {
-                section: self.section,
-                is_shown: self.is_shown,
-                binding: BindingView::default(),
-                picking: None,
-                ..next
-            };
-            parked.insert(self.agent, mem::replace(self, next));
-            self.parked = parked;
-        }
-        self.jobs_asked = cx.state.now;
         match self.section {
-            Section::Jobs | Section::Model if self.absence(self.section, &cx.state).is_some() => {}
-            Section::Model => self.binding.load(cx),
-            _ => self
-                .list_mut()
-                .into_iter()
-                .for_each(|list| list.load_if_short(cx)),
+            Section::Jobs => Some(&mut self.current_mut().jobs.list),
+            Section::Ledger => Some(&mut self.current_mut().ledger),
+            Section::Commands | Section::Model => None,
         }
     }
 
-    fn ask_for_status(&mut self, cx: &mut Context) {
-        let dialect = cx.state.agents[self.agent].dialect();
-        let seen = self
-            .jobs
-            .all()
-            .iter()
-            .filter_map(|job| dialect.jobs.status.text(&job.json));
-        let known = cx.state.agents[self.agent]
-            .info
-            .value
-            .iter()
-            .flat_map(|info| info.job_statuses.iter().cloned());
-        let statuses: indexmap::IndexSet<_> =
-            known.chain(self.status.clone()).chain(seen).collect();
-        let present = self
-            .status
-            .as_ref()
-            .and_then(|status| statuses.get_index_of(status))
-            .map_or(0, |place| place + 1);
-        let picker =
-            Picker::new("State", ["(all)".to_owned()].iter().chain(&statuses)).selecting(present);
-        self.picking = Some((picker.open(cx), statuses.into_iter().collect()));
+    fn section_name(&self, section: Section, state: &State) -> &'static str {
+        match section {
+            Section::Jobs => {
+                let info = state.agents[self.agent].info.value.as_ref();
+                info.map_or("Jobs", |info| info.jobs_title)
+            }
+            Section::Ledger => "Ledger",
+            Section::Commands => "Commands",
+            Section::Model => "Model",
+        }
+    }
+
+    fn is_available(&self, section: Section, state: &State) -> bool {
+        self.why_unavailable(section, state).is_none()
+    }
+
+    /// The lines to show instead of a section, if the agent has not described itself yet or does
+    /// not offer the section.
+    fn why_unavailable(&self, section: Section, state: &State) -> Option<Vec<Line>> {
+        let remote_info = &state.agents[self.agent].info;
+        let Some(info) = &remote_info.value else {
+            return Some(chrome::state_lines(remote_info));
+        };
+
+        let error = match info.require(section.feature()) {
+            Err(error) => error,
+            Ok(()) if section == Section::Ledger => self.missing_ledger_error()?,
+            Ok(()) => return None,
+        };
+        Some(vec![Line::muted(error.message)])
+    }
+
+    /// The error of the last request for the ledger, if it shows that the agent has no ledger.
+    fn missing_ledger_error(&self) -> Option<Error> {
+        let error = self.current().ledger.records.error.clone()?;
+        let error = records::explain_ledger_error(error);
+
+        error.is_not_offered().then_some(error)
+    }
+
+    /// Turns to the console's current agent, and reads the section that is on the screen.
+    fn refresh(&mut self, cx: &mut Context) {
+        if self.agent != cx.state.current_agent {
+            self.agent = cx.state.current_agent;
+            self.binding = BindingSection::new(self.agent);
+        }
+        self.last_refresh = cx.state.now;
+
+        let is_available = self.is_available(self.section, &cx.state);
+        match self.section {
+            Section::Jobs if is_available => self.current_mut().jobs.list.load_if_short(cx),
+            Section::Model if is_available => self.binding.load(cx),
+            // Only a request can tell whether an agent has a ledger.
+            Section::Ledger => self.current_mut().ledger.load_if_short(cx),
+            _ => {}
+        }
+    }
+
+    fn is_section_unread(&self) -> bool {
+        match self.section {
+            Section::Jobs => self.current().jobs.list.records.value.is_none(),
+            Section::Ledger => self.current().ledger.records.value.is_none(),
+            Section::Commands => false,
+            Section::Model => self.binding.is_unread(),
+        }
+    }
+
+    fn are_jobs_due(&self, now: Timestamp) -> bool {
+        let is_watching_jobs = self.is_shown && self.section == Section::Jobs;
+
+        is_watching_jobs && time::millis_between(self.last_refresh, now) > JOBS_REFRESH_MS
+    }
+
+    fn section_offers(&self, action: Action, state: &State) -> bool {
+        match self.section {
+            Section::Jobs => self.current().jobs.offers(action),
+            Section::Ledger => action == Action::Export || self.current().ledger.offers(action),
+            Section::Commands => self.current().commands.offers(action, state),
+            Section::Model => self.binding.offers(action, state),
+        }
+    }
+
+    fn on_section_action(&mut self, action: Action, cx: &mut Context) {
+        match self.section {
+            Section::Jobs => self.current_mut().jobs.on_action(action, cx),
+            Section::Ledger if action == Action::Export => {
+                Viewer::open_export("ledger", self.agent, Export::Ledger, cx);
+            }
+            Section::Ledger => self.current_mut().ledger.on_action(action, cx),
+            Section::Commands => self.current_mut().commands.on_action(action, cx),
+            Section::Model => self.binding.on_action(action, cx),
+        }
     }
 }
 
 impl Component for Work {
     fn key_contexts(&self) -> &'static [KeyContext] {
-        self.list()
-            .and_then(RecordList::contexts)
-            .unwrap_or(match self.section {
-                Section::Jobs | Section::Ledger => &[
-                    KeyContext::Work,
-                    KeyContext::Records,
-                    KeyContext::Sections,
-                    KeyContext::List,
-                ],
-                Section::Commands => {
-                    &[KeyContext::Commands, KeyContext::Sections, KeyContext::List]
-                }
-                Section::Model => &[KeyContext::Model, KeyContext::Sections],
-            })
+        match self.section {
+            Section::Jobs => self.current().jobs.list.key_contexts(LIST_KEYS),
+            Section::Ledger => self.current().ledger.key_contexts(LIST_KEYS),
+            Section::Commands => &[KeyContext::Commands, KeyContext::Sections, KeyContext::List],
+            Section::Model => &[KeyContext::Model, KeyContext::Sections],
+        }
     }
 
     fn offers(&self, action: Action, state: &State) -> bool {
-        match (action, self.section) {
-            (
-                Action::NextSection
-                | Action::PreviousSection
-                | Action::Section(_)
-                | Action::NextAgent
-                | Action::PreviousAgent,
-                _,
-            ) => true,
-            _ if self.absence(self.section, state).is_some() => false,
-            (Action::JobStatus, Section::Jobs) | (Action::Export, Section::Ledger) => true,
-            (Action::JobEvents, Section::Jobs) => self.jobs.selected_id().is_some(),
-            (_, Section::Commands) => self.commands.offers(action, &state.agents[self.agent]),
-            (_, Section::Model) => self.binding.offers(action, state),
-            _ => self.list().is_some_and(|list| list.offers(action)),
+        match action {
+            Action::NextSection | Action::PreviousSection | Action::Section(_) => true,
+            Action::NextAgent | Action::PreviousAgent => true,
+            _ => self.is_available(self.section, state) && self.section_offers(action, state),
         }
     }
 
     fn on_action(&mut self, action: Action, cx: &mut Context) {
-        let agent = self.agent;
-        match (action, self.section) {
-            (Action::NextSection | Action::PreviousSection | Action::Section(_), section) => {
-                self.section = SECTIONS[sections::step(section as usize, SECTIONS.len(), action)].0;
-                self.show(cx);
+        match action {
+            Action::NextSection | Action::PreviousSection | Action::Section(_) => {
+                let position = sections::step(self.section.position(), Section::ALL.len(), action);
+                self.section = Section::ALL[position];
+                self.refresh(cx);
             }
-            (Action::NextAgent | Action::PreviousAgent, _) => {
+            Action::NextAgent | Action::PreviousAgent => {
                 switch_agent(action, cx);
-                self.show(cx);
+                self.refresh(cx);
             }
-            (Action::Refresh, Section::Model) => self.show(cx),
-            (Action::Refresh, Section::Ledger) => self.ledger.load(cx),
-            _ if self.absence(self.section, &cx.state).is_some() => {}
-            (Action::JobStatus, Section::Jobs) => self.ask_for_status(cx),
-            (Action::JobEvents, Section::Jobs) if let Some(id) = self.jobs.selected_id() => {
-                cx.broadcast(Broadcast::TabShown(Tab::Events));
-                cx.broadcast(Broadcast::ShowJobEvents { agent, id });
+            Action::Refresh if self.section == Section::Model => self.refresh(cx),
+            Action::Refresh if self.section == Section::Ledger => {
+                self.current_mut().ledger.load(cx);
             }
-            (Action::Export, Section::Ledger) => {
-                Viewer::open_export("ledger", agent, Export::Ledger, cx)
-            }
-            (_, Section::Commands) => self.commands.act(action, cx),
-            (_, Section::Model) => self
-                .binding
-                .act(action, cx)
-                .unwrap_or_else(|error| cx.error(&error)),
-            (Action::Open | Action::NextPane, Section::Jobs)
-                if let Some(id) = self.jobs.selected_id() =>
-            {
-                self.jobs.act(action, cx);
-                self.jobs.read_detail(Request::Job { agent, id }, cx);
-            }
-            _ => self
-                .list_mut()
-                .into_iter()
-                .for_each(|list| list.act(action, cx)),
+            _ if self.is_available(self.section, &cx.state) => self.on_section_action(action, cx),
+            _ => {}
         }
     }
 
     fn field(&mut self) -> Option<&mut TextField> {
-        self.list_mut()?.filter.field.as_mut()
+        self.list_mut()?.field()
     }
 
     fn on_field_changed(&mut self, cx: &mut Context) {
-        self.list_mut()
-            .into_iter()
-            .for_each(|list| list.field_changed(cx));
+        if let Some(list) = self.list_mut() {
+            list.on_field_changed(cx);
+        }
     }
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
-        let parked = self
-            .parked
-            .values_mut()
-            .flat_map(|other| [&mut other.jobs, &mut other.ledger]);
-        [&mut self.jobs, &mut self.ledger]
-            .into_iter()
-            .chain(parked)
-            .for_each(|list| list.receive(broadcast, cx));
-        if self.agent == cx.state.current_agent {
-            self.binding.receive(broadcast, cx);
-        } else {
-            self.binding = BindingView::default();
+        // A page may arrive for an agent that is no longer in view.
+        for sections in self.by_agent.iter_mut() {
+            sections.jobs.list.on_broadcast(broadcast, cx);
+            sections.ledger.on_broadcast(broadcast, cx);
         }
+        self.binding.on_broadcast(broadcast, cx);
+
+        let jobs = &mut self.current_mut().jobs;
+        if let Some(status) = jobs.status_choice.resolve(broadcast) {
+            jobs.set_status(status, &cx.state);
+            self.refresh(cx);
+        }
+
         match broadcast {
-            Broadcast::TabShown(tab) => {
-                self.is_shown = *tab == Tab::Work;
-                if self.is_shown {
-                    self.show(cx);
-                }
+            Broadcast::TabShown(Tab::Work) => {
+                self.is_shown = true;
+                self.refresh(cx);
             }
-            Broadcast::AgentReached(agent) if self.is_shown && *agent == self.agent => {
-                let is_unread = self.list().map_or(self.binding.is_unread(), |list| {
-                    list.records.value.is_none()
-                });
-                if is_unread {
-                    self.show(cx);
-                }
-            }
-            Broadcast::Tick
-                if self.is_shown
-                    && self.section == Section::Jobs
-                    && time::millis_between(self.jobs_asked, cx.state.now) > JOBS_PAUSE_MS =>
+            Broadcast::TabShown(_) => self.is_shown = false,
+            Broadcast::AgentReached(agent)
+                if self.is_shown && *agent == self.agent && self.is_section_unread() =>
             {
-                self.show(cx)
+                self.refresh(cx);
             }
-            Broadcast::Picked(ticket, place)
-                if let Some((_, statuses)) = self.picking.take_if(|(own, _)| own == ticket) =>
-            {
-                self.status = place.checked_sub(1).map(|place| statuses[place].clone());
-                self.jobs = jobs(self.agent, self.status.as_deref(), &cx.state);
-                self.show(cx);
-            }
-            Broadcast::RunCommand { agent, name } => {
-                commands::start(*agent, name, cx).unwrap_or_else(|error| cx.error(&error))
-            }
+            Broadcast::Tick if self.are_jobs_due(cx.state.now) => self.refresh(cx),
+            Broadcast::RunCommand { agent, name } => commands::start(*agent, name, cx),
             _ => {}
         }
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
-        let mut names =
-            SECTIONS.map(|(section, name)| (name, self.absence(section, state).is_none()));
-        let jobs_title = state.agents[self.agent]
-            .info
-            .value
-            .as_ref()
-            .map_or("Jobs", |info| info.jobs_title);
-        names[Section::Jobs as usize].0 = jobs_title;
+        let labels = Section::ALL.map(|section| SectionLabel {
+            name: self.section_name(section, state),
+            is_available: self.is_available(section, state),
+        });
+        let area = sections::draw(canvas, area, &labels, self.section.position(), state);
 
-        let area = sections::draw(canvas, area, &names, self.section as usize, state);
-        if let Some(lines) = self.absence(self.section, state) {
-            let inner = canvas.panel(
-                area,
-                &Line::new(Role::Title, names[self.section as usize].0),
-                false,
-            );
+        let title = self.section_name(self.section, state);
+        if let Some(lines) = self.why_unavailable(self.section, state) {
+            let inner = canvas.panel(area, &Line::new(Role::Title, title), false);
             canvas.paragraph(inner, &lines);
             return;
         }
+
         match self.section {
-            Section::Jobs => self.jobs.draw(
-                canvas,
-                area,
-                &self
-                    .status
-                    .as_ref()
-                    .map_or(jobs_title.to_owned(), |status| {
-                        format!("{jobs_title} · {status}")
-                    }),
-                state,
-            ),
-            Section::Ledger => self.ledger.draw(canvas, area, "Ledger", state),
-            Section::Commands => self.commands.draw(canvas, area, state),
+            Section::Jobs => self.current().jobs.draw(canvas, area, title, state),
+            Section::Ledger => self.current().ledger.draw(canvas, area, title, state),
+            Section::Commands => self.current().commands.draw(canvas, area, state),
             Section::Model => self.binding.draw(canvas, area),
         }
     }

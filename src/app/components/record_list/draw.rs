@@ -1,0 +1,102 @@
+//! Draws a record list's two panels: the list with its notes, and the selected record.
+
+use std::borrow::Cow;
+
+use ratatui::layout::Rect;
+
+use super::{RecordList, table::RecordTable};
+use crate::{
+    app::{chrome, components::list_detail, state::State},
+    model::list::PAGE_SIZE,
+    widgets::{Canvas, Line, Role, document},
+    workflows::records,
+};
+
+/// The list's share of the room.
+const LIST_PERCENT: u16 = 60;
+
+impl RecordList {
+    pub fn draw(&self, canvas: &mut Canvas, area: Rect, title: &str, state: &State) {
+        let [list_area, detail_area] = list_detail::split(area, LIST_PERCENT);
+
+        self.draw_detail(canvas, detail_area);
+        self.draw_list(canvas, list_area, title, state);
+    }
+
+    fn draw_detail(&self, canvas: &mut Canvas, area: Rect) {
+        let title = self.selected_id().unwrap_or_else(|| "Record".to_owned());
+        let title = Line::new(Role::Title, title);
+        let inner = self.list_detail.draw_detail_panel(canvas, area, &title);
+
+        let Some(record) = self.selected() else {
+            return;
+        };
+        let lines = if self.list_detail.shows_raw {
+            document::raw(&record.json)
+        } else {
+            document::fields(&record.json)
+        };
+        canvas.scrolled(inner, &lines, &self.list_detail.detail_scroll);
+    }
+
+    fn draw_list(&self, canvas: &mut Canvas, area: Rect, title: &str, state: &State) {
+        let title = chrome::title(self.title_with_count(title), &self.records);
+        let inner = self
+            .list_detail
+            .draw_list_panel(canvas, area, &title, state);
+
+        let dialect = state.agents[self.agent].dialect();
+        let first_page = self.all().iter().take(PAGE_SIZE).map(|record| &record.json);
+        let column_mismatch = records::mismatch(&self.declared_columns, first_page, dialect);
+
+        let mut notes = chrome::state_lines(&self.records);
+        if notes.is_empty() && self.rows.is_empty() {
+            notes.push(Line::muted(self.why_empty()));
+        }
+        if let Some(error) = &column_mismatch {
+            notes.push(Line::error(error));
+        }
+        let table_area = canvas.paragraph(inner, &notes);
+
+        if self.rows.is_empty() {
+            return;
+        }
+        let columns = if self.declared_columns.is_empty() || column_mismatch.is_some() {
+            Cow::Owned(records::inferred_columns(self.all(), dialect))
+        } else {
+            Cow::Borrowed(&self.declared_columns)
+        };
+        let table = RecordTable {
+            list: self,
+            columns: &columns,
+            dialect,
+            zone: &state.zone,
+        };
+        table.draw(canvas, table_area);
+    }
+
+    /// For example `Jobs · 3 of 100+`: 3 records pass the filter, 100 were read, and more remain.
+    fn title_with_count(&self, title: &str) -> String {
+        let Some(records) = &self.records.value else {
+            return title.to_owned();
+        };
+        let read = records.len();
+        let more = if self.has_more_pages() { "+" } else { "" };
+
+        if self.list_detail.filter.query.is_empty() {
+            format!("{title} · {read}{more}")
+        } else {
+            format!("{title} · {} of {read}{more}", self.rows.len())
+        }
+    }
+
+    fn why_empty(&self) -> &'static str {
+        if self.all().is_empty() {
+            "There are no records"
+        } else if self.has_more_pages() {
+            "Looking…"
+        } else {
+            "No record matches the filter"
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Lays out a record list's rows as a table: the columns' widths, and the look of each cell.
+
+use jiff::tz::TimeZone;
+use ratatui::layout::Rect;
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::RecordList;
+use crate::{
+    config::Dialect,
+    model::{
+        list::PAGE_SIZE,
+        view::{ColumnKind, ViewColumn},
+    },
+    text,
+    widgets::{
+        Canvas, Line, Role,
+        table::{self, Column},
+    },
+    workflows::records::{self, Record},
+};
+
+/// How many rows on each side of the selection are measured for the columns' widths.
+const NEARBY_ROWS: usize = 40;
+
+/// What is needed to draw a list's rows in one frame.
+pub struct RecordTable<'a> {
+    pub list: &'a RecordList,
+    pub columns: &'a [ViewColumn],
+    pub dialect: &'a Dialect,
+    pub zone: &'a TimeZone,
+}
+
+impl RecordTable<'_> {
+    pub fn draw(&self, canvas: &mut Canvas, area: Rect) {
+        let list = self.list;
+
+        let wanted_widths = self.columns.iter().map(|column| self.wanted_width(column));
+        let widths = table::shared_out(wanted_widths.collect(), area.width.into());
+
+        let mut table_columns = Vec::with_capacity(widths.len());
+        for (column, &width) in self.columns.iter().zip(&widths) {
+            table_columns.push(Column::fixed(&text::clip(&column.title, width), width));
+        }
+
+        let table = list
+            .list_detail
+            .table(&table_columns, list.rows.len(), list.selected_row);
+        table.draw(canvas, area, |row| self.row_cells(&list.rows[row], &widths));
+    }
+
+    /// The width of the column's widest text. A list may be long, so only its first page and the
+    /// rows near the selection are measured.
+    fn wanted_width(&self, column: &ViewColumn) -> usize {
+        let list = self.list;
+        let first_page = list.all().iter().take(PAGE_SIZE);
+        let first_nearby = list.selected_row.saturating_sub(NEARBY_ROWS);
+        let nearby_rows = list.rows.iter().skip(first_nearby).take(2 * NEARBY_ROWS);
+
+        let mut widest = text::width(&column.title);
+        for record in first_page.chain(nearby_rows) {
+            widest = widest.max(text::width(&self.cell_text(record, column)));
+        }
+
+        widest
+    }
+
+    fn cell_text(&self, record: &Record, column: &ViewColumn) -> String {
+        records::cell_text(&record.json, column, self.dialect, self.zone)
+    }
+
+    fn row_cells(&self, record: &Record, widths: &[usize]) -> Vec<Line> {
+        self.columns
+            .iter()
+            .zip(widths)
+            .map(|(column, width)| self.cell(record, column, *width))
+            .collect()
+    }
+
+    fn cell(&self, record: &Record, column: &ViewColumn, width: usize) -> Line {
+        let mut content = self.cell_text(record, column);
+        let content_width = text::width(&content);
+
+        // The table cuts off the end of a long cell. An id must keep its end, because the other
+        // tabs name a LangGraph thread by the last characters of its id.
+        if content_width > width && self.is_id_of(record, &content) {
+            content = cut_in_middle(&content, width);
+        }
+
+        match column.kind {
+            ColumnKind::Number => {
+                let padding = " ".repeat(width.saturating_sub(content_width));
+                Line::plain(padding + &content)
+            }
+            ColumnKind::Time => Line::muted(content),
+            ColumnKind::Status => Line::new(self.status_role(&content), content),
+            ColumnKind::Text | ColumnKind::Flag => {
+                let matches = self.list.list_detail.filter.query.highlights(&content);
+                Line::plain(content).highlighted(&matches)
+            }
+        }
+    }
+
+    fn is_id_of(&self, record: &Record, content: &str) -> bool {
+        self.list.id_pointers.text(&record.json).as_deref() == Some(content)
+    }
+
+    fn status_role(&self, status: &str) -> Role {
+        let operations = &self.dialect.operations;
+
+        if operations.failure_statuses.has(status) {
+            Role::Error
+        } else if operations.success_statuses.has(status) {
+            Role::Good
+        } else {
+            Role::Key
+        }
+    }
+}
+
+/// Shortens a text that is wider than `width`, by putting an ellipsis in place of its middle.
+fn cut_in_middle(content: &str, width: usize) -> String {
+    let room = width.saturating_sub(text::width("…"));
+    let start = text::fitting(content, room / 2);
+    let end = fitting_end(content, room - text::width(start));
+
+    format!("{start}…{end}")
+}
+
+/// The longest end of `content`, in whole graphemes, that fits in `width`.
+fn fitting_end(content: &str, width: usize) -> &str {
+    let mut used = 0;
+
+    for (offset, grapheme) in content.grapheme_indices(true).rev() {
+        used += text::width(grapheme);
+        if used > width {
+            return &content[offset + grapheme.len()..];
+        }
+    }
+
+    content
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cut_text_keeps_both_of_its_ends() {
+        assert_eq!(cut_in_middle("abcdefghij", 6), "ab…hij");
+    }
+
+    #[test]
+    fn a_cut_splits_no_wide_character() {
+        assert_eq!(cut_in_middle("一二三四五六", 8), "一…五六");
+    }
+
+    #[test]
+    fn a_text_cut_to_one_cell_is_only_the_ellipsis() {
+        assert_eq!(cut_in_middle("abc", 1), "…");
+    }
+}

@@ -1,0 +1,159 @@
+//! Requests for the views that an agent declares under EACP 1.1.
+//!
+//! The console builds every path from ids. It never follows a path that the agent supplies.
+
+mod declaration;
+
+use std::sync::{Arc, MutexGuard, PoisonError};
+
+use reqwest::header::ETAG;
+use serde_json::{Value, json};
+
+use super::{Agent, Manifest, set_dialect_entry};
+use crate::{
+    config::{Dialect, address},
+    error::{Error, ErrorKind, Result},
+    json,
+    model::view::View,
+    net::{Call, not_json},
+};
+
+const MAX_MANIFEST_BYTES: u64 = 512 * 1024;
+/// The version of EACP's views that the console asks for.
+const VIEWS_VERSION: &str = "1.1";
+
+/// The views as they were last read.
+#[derive(Clone)]
+pub struct Cached {
+    instance_id: String,
+    etag: String,
+    views: Arc<[View]>,
+}
+
+impl Manifest {
+    /// Whether the agent speaks EACP 1.1 or later.
+    pub fn has_views(&self) -> bool {
+        let version = self.text("/protocol_version");
+        let minor = version.split('.').nth(1).unwrap_or_default();
+
+        minor.chars().any(|digit| digit != '0')
+    }
+}
+
+/// The body of the request that runs a view's action on a record.
+pub fn action_body(
+    record_id: &Value,
+    version: Option<&Value>,
+    input: &Value,
+    actor: &str,
+    reason: &str,
+    dialect: &Dialect,
+) -> Value {
+    let mut body = json!({
+        &dialect.actions.record_key: record_id,
+        &dialect.actions.input_key: input,
+        &dialect.audit.actor_key: actor,
+        &dialect.audit.reason_key: reason,
+    });
+
+    if let Some(version) = version {
+        body[&dialect.actions.version_key] = version.clone();
+    }
+
+    body
+}
+
+impl Agent {
+    /// The request for the manifest of views.
+    pub fn views_call(&self) -> Call {
+        let version_header = self.dialect().views.ui_version_header.clone();
+
+        Call {
+            headers: vec![(version_header, VIEWS_VERSION.to_owned())],
+            size_limit: Some(MAX_MANIFEST_BYTES),
+            ..Call::get("/ui/manifest")
+        }
+    }
+
+    /// The views that the agent declares. An EACP 1.0 agent is not asked. The request is
+    /// conditional, so an unchanged manifest is not downloaded again.
+    pub async fn views(&self, manifest: &Manifest) -> Result<Arc<[View]>> {
+        if !manifest.has_views() {
+            let message = "this agent speaks EACP 1.0, which has no views";
+            return Err(Error::new(ErrorKind::NotOffered, message));
+        }
+
+        let instance_id = manifest.instance_id();
+        let cached = self.views_cache().clone();
+        let cached = cached.filter(|cached| cached.instance_id == instance_id);
+
+        let mut call = self.views_call();
+        if let Some(cached) = &cached {
+            call.headers
+                .push(("If-None-Match".to_owned(), cached.etag.clone()));
+        }
+
+        let (headers, body) = match self.http.fetch_with_headers(&call).await {
+            Ok(response) => response,
+            Err(error) => return views_after_error(error, cached),
+        };
+        let reply = serde_json::from_slice(&body).map_err(|cause| not_json(&call, &cause))?;
+        let views = self.read_views(&reply)?;
+
+        let etag = headers.get(ETAG).and_then(|etag| etag.to_str().ok());
+        *self.views_cache() = etag.map(|etag| Cached {
+            instance_id,
+            etag: etag.to_owned(),
+            views: views.clone(),
+        });
+
+        Ok(views)
+    }
+
+    /// Reads one record of a view in full.
+    pub async fn record(&self, view_id: &str, id: &str) -> Result<Value> {
+        let path = address::path(&["ui", "views", view_id, "records", id])?;
+        let record = self.http.json(&Call::get(path)).await?;
+
+        // If the dialect does not find the id, it would also miss the version that a write needs.
+        if self.dialect().records.id.find(&record).is_none() {
+            let message = format!("the record has no id; it holds {}", json::outline(&record));
+            let hint = set_dialect_entry(self.name(), "record_id");
+            return Err(Error::failed(message).with_hint(hint));
+        }
+
+        Ok(self.http.without_sent_secrets(record))
+    }
+
+    fn views_cache(&self) -> MutexGuard<'_, Option<Cached>> {
+        self.cached_views
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The reply either holds the list of views, or is that list.
+    fn read_views(&self, reply: &Value) -> Result<Arc<[View]>> {
+        let list = self.dialect().views.list.find(reply).unwrap_or(reply);
+
+        let Some(declarations) = list.as_array() else {
+            let fields = json::outline(reply);
+            let message = format!("no views were found in a manifest that holds {fields}");
+            let hint = set_dialect_entry(self.name(), "view_list");
+            return Err(Error::failed(message).with_hint(hint));
+        };
+
+        Ok(declaration::read_all(declarations, self.dialect()).into())
+    }
+}
+
+/// Interprets a failed request for the manifest of views. A 304 means that the cache is current.
+fn views_after_error(error: Error, cached: Option<Cached>) -> Result<Arc<[View]>> {
+    match (error.status(), cached) {
+        (Some(304), Some(cached)) => Ok(cached.views),
+        (Some(404), _) => Err(Error::new(
+            ErrorKind::NotOffered,
+            "this agent declares no views",
+        )),
+        _ => Err(error.context("the manifest of views")),
+    }
+}
