@@ -1,4 +1,7 @@
-//! What the mouse does, when it is turned on. It selects and scrolls, and never starts or confirms a write.
+//! What the mouse does, when it is turned on. It selects and scrolls, and never starts or confirms
+//! a write.
+
+use ratatui::layout::Position;
 
 use super::{
     App,
@@ -10,48 +13,65 @@ use crate::widgets::{ClickTarget, Motion};
 
 impl App {
     pub(super) fn on_mouse(&mut self, mouse: Mouse) {
-        let contexts = self.focused().key_contexts();
-        let has_list =
-            contexts.contains(&KeyContext::List) || contexts.contains(&KeyContext::Filter);
-        let scrolls = has_list
-            || [KeyContext::Prompt, KeyContext::Compose, KeyContext::Message]
-                .iter()
-                .any(|context| contexts.contains(context));
         let action = match mouse {
-            Mouse::Wheel(rows) if scrolls => Action::Move(Motion::By(rows)),
-            Mouse::Wheel(_) => return,
-            // The rows are counted from the selection as it was drawn, so a frame is good for one click.
-            Mouse::Click(at) => {
-                match std::mem::take(&mut self.click_targets)
-                    .into_iter()
-                    .rfind(|(area, _)| area.contains(at))
-                {
-                    Some((_, ClickTarget::Tab(tab))) => Action::Tab(Tab::ALL[tab]),
-                    Some((_, ClickTarget::Section(index)))
-                        if contexts.contains(&KeyContext::Sections) =>
-                    {
-                        Action::Section(index)
-                    }
-                    Some((_, ClickTarget::Row(distance))) if has_list => {
-                        Action::Move(Motion::By(distance))
-                    }
-                    Some((_, ClickTarget::OtherPane))
-                        if contexts.contains(&KeyContext::Message) =>
-                    {
-                        Action::Back
-                    }
-                    Some((_, ClickTarget::OtherPane)) if contexts.contains(&KeyContext::Chat) => {
-                        Action::Write
-                    }
-                    Some((_, ClickTarget::OtherPane))
-                        if has_list && self.focused().offers(Action::NextPane, &self.cx.state) =>
-                    {
-                        Action::NextPane
-                    }
-                    _ => return,
-                }
-            }
+            Mouse::Wheel(rows) if self.can_scroll() => Some(Action::Move(Motion::By(rows))),
+            Mouse::Wheel(_) => None,
+            Mouse::Click(position) => self.action_for_click(position),
         };
-        self.perform(action);
+
+        if let Some(action) = action {
+            self.perform(action);
+        }
+    }
+
+    fn action_for_click(&mut self, position: Position) -> Option<Action> {
+        // A row's target counts from the selection as it was drawn. The click may move the
+        // selection, so the targets of one frame serve only one click.
+        let targets = std::mem::take(&mut self.click_targets);
+
+        // What was drawn last is on top.
+        let (_, target) = targets
+            .into_iter()
+            .rfind(|(area, _)| area.contains(position))?;
+
+        match target {
+            ClickTarget::Tab(index) => Some(Action::Tab(Tab::ALL[index])),
+            ClickTarget::Section(index) if self.is_in(KeyContext::Sections) => {
+                Some(Action::Section(index))
+            }
+            ClickTarget::Row(distance) if self.is_in_list() => {
+                Some(Action::Move(Motion::By(distance)))
+            }
+            ClickTarget::OtherPane => self.action_to_switch_pane(),
+            _ => None,
+        }
+    }
+
+    /// The action that moves the focus out of the pane that has it.
+    fn action_to_switch_pane(&self) -> Option<Action> {
+        if self.is_in(KeyContext::Message) {
+            Some(Action::Back)
+        } else if self.is_in(KeyContext::Chat) {
+            Some(Action::Write)
+        } else if self.is_in_list() && self.focused().offers(Action::NextPane, &self.cx.state) {
+            Some(Action::NextPane)
+        } else {
+            None
+        }
+    }
+
+    fn can_scroll(&self) -> bool {
+        self.is_in_list()
+            || self.is_in(KeyContext::Prompt)
+            || self.is_in(KeyContext::Compose)
+            || self.is_in(KeyContext::Message)
+    }
+
+    fn is_in_list(&self) -> bool {
+        self.is_in(KeyContext::List) || self.is_in(KeyContext::Filter)
+    }
+
+    fn is_in(&self, context: KeyContext) -> bool {
+        self.focused().key_contexts().contains(&context)
     }
 }

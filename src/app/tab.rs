@@ -1,4 +1,5 @@
-//! The eight tabs. Their numbers never shift: a tab that has nothing to show stays in place and says why.
+//! The eight tabs. Their numbers never change: a tab that has nothing to show stays in the tab bar
+//! and says why it is empty.
 
 /// One of the tabs.
 #[derive(Clone, Copy, Debug, PartialEq)]

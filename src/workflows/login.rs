@@ -1,4 +1,6 @@
-//! Trying a token, and choosing where it can be kept.
+//! Logging in: testing a token, choosing where to store it, and adding the first agent.
+
+use std::{fs, path::Path};
 
 use secrecy::{ExposeSecret, SecretString};
 
@@ -12,158 +14,12 @@ use crate::{
     workflows::{Services, query::Query},
 };
 
-/// What the connection form gives.
-#[derive(Debug)]
-pub struct NewAgent {
-    pub connection: Connection,
-    pub actor: String,
-    pub token: Option<SecretString>,
-    pub in_file: bool,
-    pub try_first: bool,
-}
-
-/// Asks the service with this token and no other. Returns the name of the agent or the account.
-pub async fn try_token(
-    connection: &Connection,
-    config: &Config,
-    token: &SecretString,
-) -> Result<String> {
-    let trial = Connection {
-        token: TokenSource::Given(token.clone()),
-        ..connection.clone()
-    };
-    let eva = config.eva.as_ref().filter(|eva| {
-        eva.connection.address == connection.address && eva.connection.service == connection.service
-    });
-    let checked = if let Some(eva) = eva {
-        chat::connect(
-            &Eva {
-                connection: trial,
-                ..eva.clone()
-            },
-            config,
-        )
-        .probe()
-        .await
-    } else if config
-        .hall
-        .as_ref()
-        .is_some_and(|hall| hall.name == connection.name)
-    {
-        Hall::new(trial, config)
-            .account()
-            .await
-            .map(|account| account.name)
-    } else {
-        agent_name(trial, config).await
-    };
-    checked.map_err(|error| {
-        if error.needs_token() {
-            error.with_hint("Nothing was stored. Check the token")
-        } else {
-            error
-        }
-    })
-}
-
-async fn agent_name(connection: Connection, config: &Config) -> Result<String> {
-    let agent = clients::connect_agent(connection, config);
-    let info = agent.info().await?;
-
-    // Some agents describe themselves to anyone, so a second request tries the token.
-    match agent.status().await {
-        Err(error) if error.needs_token() => Err(error),
-        _ => Ok(info.name),
-    }
-}
-
-pub async fn add_agent(new: NewAgent, config: &Config) -> Result<String> {
-    let connection = &new.connection;
-
-    if new.try_first {
-        let no_token = SecretString::default();
-        try_token(connection, config, new.token.as_ref().unwrap_or(&no_token)).await?;
-    }
-
-    let mut kept = String::new();
-    if let Some(token) = &new.token {
-        kept = keep(
-            &Http::new(connection.clone(), config.limits, &config.state_dir),
-            token,
-            new.in_file,
-        )
-        .await?;
-    }
-
-    config::file::add_agent(&config.path, connection, &new.actor)?;
-    Ok(format!(
-        "Added {} to {}. {kept}",
-        connection.name,
-        config.path.display()
-    ))
-}
-
-pub async fn keep(http: &Http, token: &SecretString, in_file: bool) -> Result<String> {
-    match keep_lastingly(http, token).await? {
-        Some(said) => Ok(said),
-        None => {
-            http.token
-                .vault()
-                .keep(
-                    if in_file {
-                        TokenStorage::File
-                    } else {
-                        TokenStorage::KernelKeyring
-                    },
-                    token,
-                )
-                .await
-        }
-    }
-}
-
-/// Keeps the token where it will last with no question asked: in the connection's `token_file`, or the system's
-/// keyring. `None` if there is no such place, as on a jump host.
-pub async fn keep_lastingly(http: &Http, token: &SecretString) -> Result<Option<String>> {
-    let TokenSource::File(path) = http.token.source() else {
-        return Ok(http
-            .token
-            .vault()
-            .keep(TokenStorage::SystemKeyring, token)
-            .await
-            .ok());
-    };
-    let folder = path.parent().unwrap_or(path);
-    std::fs::create_dir_all(folder).context(format_args!("cannot make {}", folder.display()))?;
-    files::save(path, token.expose_secret().as_bytes(), true)?;
-    Ok(Some(format!(
-        "Stored in the token_file {} (0600). It lasts until the file is removed.",
-        path.display()
-    )))
-}
-
-/// A stored token would never be used by a connection that names a variable or a command.
-pub fn check_storable(http: &Http) -> Result<()> {
-    let (key, source) = match http.token.source() {
-        TokenSource::Variable(name) => ("token_env", format!("${name}")),
-        TokenSource::Command(_) => ("token_command", "its token_command".to_owned()),
-        TokenSource::Given(_) => return Err(Error::usage("the demo has its own tokens")),
-        TokenSource::File(_) | TokenSource::Stored => return Ok(()),
-    };
-    Err(Error::usage(format!(
-        "{} takes its token from {source}, not from login",
-        http.connection.name
-    ))
-    .with_hint(format!(
-        "Change the token there, or remove {key} from the connection"
-    )))
-}
-
-/// Tries a new token, stores it, and answers with a sentence that says where it is kept.
+/// Tests a new token, stores it, and answers with a sentence that says where it is stored.
 #[derive(Debug)]
 pub struct LogIn {
     pub connection: ConnectionId,
     pub token: SecretString,
+    /// The token may be stored in a private file if the system has no keyring.
     pub in_file: bool,
 }
 
@@ -174,18 +30,28 @@ impl Query for LogIn {
         let http = services.http(self.connection)?;
         try_token(&http.connection, &services.config, &self.token).await?;
 
-        let where_kept = if check_storable(http).is_ok() {
+        let where_stored = if check_storable(http).is_ok() {
             keep(http, &self.token, self.in_file).await?
         } else {
             "It lasts until this console ends.".to_owned()
         };
         http.token.set(self.token);
 
-        Ok(format!(
-            "{} accepts the token. {where_kept}",
-            http.connection.name
-        ))
+        let name = &http.connection.name;
+        Ok(format!("{name} accepts the token. {where_stored}"))
     }
+}
+
+/// An agent that the operator has described in the connection form.
+#[derive(Debug)]
+pub struct NewAgent {
+    pub connection: Connection,
+    pub actor: String,
+    pub token: Option<SecretString>,
+    /// The token may be stored in a private file if the system has no keyring.
+    pub in_file: bool,
+    /// The agent is added only if it answers and accepts the token.
+    pub try_first: bool,
 }
 
 /// Adds an agent to the config, and answers with a sentence that says so.
@@ -197,5 +63,141 @@ impl Query for AddAgent {
 
     async fn run(self, services: &Services, _: Progress<'_>) -> Result<String> {
         add_agent(self.0, &services.config).await
+    }
+}
+
+/// Stores the agent's token and adds the agent to the config. Returns a sentence that says so.
+pub async fn add_agent(agent: NewAgent, config: &Config) -> Result<String> {
+    let connection = &agent.connection;
+
+    if agent.try_first {
+        let token = agent.token.clone().unwrap_or_default();
+        try_token(connection, config, &token).await?;
+    }
+
+    let mut where_stored = String::new();
+    if let Some(token) = &agent.token {
+        let http = Http::new(connection.clone(), config.limits, &config.state_dir);
+        where_stored = keep(&http, token, agent.in_file).await?;
+    }
+
+    config::file::add_agent(&config.path, connection, &agent.actor)?;
+
+    let name = &connection.name;
+    let path = config.path.display();
+    Ok(format!("Added {name} to {path}. {where_stored}"))
+}
+
+/// Calls the service with this token and no other. Returns the name of the agent or the account.
+pub async fn try_token(
+    connection: &Connection,
+    config: &Config,
+    token: &SecretString,
+) -> Result<String> {
+    let with_token = Connection {
+        token: TokenSource::Given(token.clone()),
+        ..connection.clone()
+    };
+
+    match ask_for_name(with_token, config).await {
+        Err(error) if error.needs_token() => {
+            Err(error.with_hint("Nothing was stored. Check the token"))
+        }
+        result => result,
+    }
+}
+
+/// Asks Eva, the hall or an agent for its name, with the client that fits the connection.
+async fn ask_for_name(connection: Connection, config: &Config) -> Result<String> {
+    if let Some(eva) = &config.eva
+        && eva.connection.address == connection.address
+        && eva.connection.service == connection.service
+    {
+        let eva = Eva {
+            connection,
+            ..eva.clone()
+        };
+        return chat::connect(&eva, config).probe().await;
+    }
+
+    if let Some(hall) = &config.hall
+        && hall.name == connection.name
+    {
+        let account = Hall::new(connection, config).account().await?;
+        return Ok(account.name);
+    }
+
+    ask_agent_for_name(connection, config).await
+}
+
+async fn ask_agent_for_name(connection: Connection, config: &Config) -> Result<String> {
+    let agent = clients::connect_agent(connection, config);
+    let info = agent.info().await?;
+
+    // Some agents describe themselves to anyone, so a second request tests the token.
+    match agent.status().await {
+        Err(error) if error.needs_token() => Err(error),
+        _ => Ok(info.name),
+    }
+}
+
+/// Stores the token, and returns a sentence that says where. If there is neither a `token_file`
+/// nor a system keyring, `may_use_file` chooses between a private file and the kernel's keyring.
+pub async fn keep(http: &Http, token: &SecretString, may_use_file: bool) -> Result<String> {
+    if let Some(where_stored) = keep_lastingly(http, token).await? {
+        return Ok(where_stored);
+    }
+
+    let storage = if may_use_file {
+        TokenStorage::File
+    } else {
+        TokenStorage::KernelKeyring
+    };
+
+    http.token.vault().keep(storage, token).await
+}
+
+/// Stores the token where it is permanent and the operator need not be asked first: in the
+/// connection's `token_file`, or else in the system's keyring.
+///
+/// Returns a sentence that says where, or `None` if there is neither, as on a jump host.
+pub async fn keep_lastingly(http: &Http, token: &SecretString) -> Result<Option<String>> {
+    if let TokenSource::File(path) = http.token.source() {
+        return write_token_file(path, token).map(Some);
+    }
+
+    let vault = http.token.vault();
+    let stored = vault.keep(TokenStorage::SystemKeyring, token).await;
+
+    Ok(stored.ok())
+}
+
+fn write_token_file(path: &Path, token: &SecretString) -> Result<String> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder).context(format_args!("cannot make {}", folder.display()))?;
+
+    files::save(path, token.expose_secret().as_bytes(), true)?;
+
+    Ok(format!(
+        "Stored in the token_file {} (0600). It lasts until the file is removed.",
+        path.display()
+    ))
+}
+
+/// Fails if the connection would never use a stored token, because its token comes from elsewhere.
+pub fn check_storable(http: &Http) -> Result<()> {
+    let refusal = |source: &str, config_key: &str| {
+        let name = &http.connection.name;
+        let message = format!("{name} takes its token from {source}, not from login");
+        let hint = format!("Change the token there, or remove {config_key} from the connection");
+
+        Error::usage(message).with_hint(hint)
+    };
+
+    match http.token.source() {
+        TokenSource::File(_) | TokenSource::Stored => Ok(()),
+        TokenSource::Variable(variable) => Err(refusal(&format!("${variable}"), "token_env")),
+        TokenSource::Command(_) => Err(refusal("its token_command", "token_command")),
+        TokenSource::Given(_) => Err(Error::usage("the demo has its own tokens")),
     }
 }

@@ -1,4 +1,4 @@
-//! The keys that work now, from the key table.
+//! The help dialog, which lists the keys that work now.
 
 use super::viewer::Viewer;
 use crate::{
@@ -10,34 +10,53 @@ use crate::{
     widgets::{Line, Role},
 };
 
-pub fn of(possible: &[&KeyBinding]) -> Viewer {
-    let line = |keys: &str, label: &str| {
-        Line::new(Role::Key, text::pad(keys, 18))
-            .hang_here()
-            .and(Role::Text, label)
-    };
-    let is_usual = |binding: &&KeyBinding| {
-        TABLE
-            .iter()
-            .any(|usual| usual.action == binding.action && usual.keys == binding.keys)
-    };
-    let has_usual_tabs = possible
+const KEYS_WIDTH: usize = 18;
+
+/// The help dialog for the bindings that are available.
+pub fn of(available: &[&KeyBinding]) -> Viewer {
+    // With their default keys, all tabs fit on one line.
+    let tabs_have_default_keys = available
         .iter()
         .filter(|binding| matches!(binding.action, Action::Tab(_)))
-        .all(is_usual);
+        .all(|binding| has_default_keys(binding));
+
     let mut lines = Vec::new();
-    for binding in possible {
+    for binding in available {
         match binding.action {
-            Action::Tab(Tab::Agent) if has_usual_tabs => lines.push(line(
-                "1…8, Alt-1…8",
-                "Go to a tab; with Alt, also from a text field",
-            )),
-            Action::Tab(_) if has_usual_tabs => {}
-            _ => lines.push(line(&binding.key_names(), binding.label).and(
-                Role::Warning,
-                if binding.writes { "  (writes)" } else { "" },
-            )),
+            Action::Tab(Tab::Agent) if tabs_have_default_keys => lines.push(all_tabs_line()),
+            Action::Tab(_) if tabs_have_default_keys => {}
+            _ => lines.push(binding_line(binding)),
         }
     }
+
     Viewer::new("Keys", lines)
+}
+
+fn has_default_keys(binding: &KeyBinding) -> bool {
+    TABLE
+        .iter()
+        .any(|default| default.action == binding.action && default.keys == binding.keys)
+}
+
+fn all_tabs_line() -> Line {
+    let last = Tab::ALL.len();
+    let keys = format!("1…{last}, Alt-1…{last}");
+
+    help_line(&keys, "Go to a tab; with Alt, also from a text field")
+}
+
+fn binding_line(binding: &KeyBinding) -> Line {
+    let line = help_line(&binding.key_names(), binding.label);
+
+    if binding.writes {
+        line.and(Role::Warning, "  (writes)")
+    } else {
+        line
+    }
+}
+
+fn help_line(keys: &str, label: &str) -> Line {
+    Line::new(Role::Key, text::pad(keys, KEYS_WIDTH))
+        .hang_here()
+        .and(Role::Text, label)
 }

@@ -1,8 +1,8 @@
-//! The outbox on the screen: the writes whose outcome is unknown, then the operator's history.
+//! The outbox dialog: the writes whose outcome is unknown, and then the operator's earlier writes.
 
 use ratatui::layout::Rect;
 
-use super::old_picker::Picker;
+use super::picker::Picker;
 use crate::{
     app::{
         broadcast::Broadcast,
@@ -10,83 +10,251 @@ use crate::{
         context::Context,
         keys::{Action, KeyContext},
         message::{PendingWrite, RequestId, Task},
+        pending::Pending,
         state::State,
         write_description::WriteDescription,
     },
     model::ids::ConnectionId,
-    outbox::{EntryState, OutboxRow},
+    outbox::{EntryState, OutboxEntry, OutboxRow},
     time,
     widgets::{
-        Canvas, Line, Role, Scroll, dialog_width, document, split_bottom, split_top,
+        Canvas, Line, Motion, Role, Scroll, dialog_width, document, split_bottom, split_top,
         table::{Column, Table},
     },
-    workflows::TargetState,
+    workflows::WriteResult,
 };
 
-#[derive(Default)]
-pub struct OutboxView {
-    selected: Option<i64>,
-    /// The question that stands before a discard, and the entry that it is about.
-    discarding: Option<(RequestId, i64)>,
-    retrying: Option<(RequestId, i64)>,
-    /// The target of an entry as it stood when a retry was refused.
-    present: Option<(i64, String)>,
-    scroll: Scroll,
-    closed: bool,
+const WIDTH: u16 = 120;
+const WIDTH_WHEN_EMPTY: u16 = 50;
+const MOST_LIST_ROWS: usize = 20;
+/// The rows that the list needs besides its entries: its header, and a gap below it.
+const LIST_MARGIN_ROWS: usize = 2;
+const DETAIL_ROWS: usize = 10;
+
+const MOST_ID_WIDTH: usize = 8;
+const STATE_WIDTH: usize = 10;
+const AGE_WIDTH: usize = 3;
+const MOST_AGENT_WIDTH: usize = 14;
+
+/// The operator's answer to the question that comes before a discard.
+#[derive(Clone, Copy)]
+enum DiscardAnswer {
+    Keep,
+    Discard { entry_id: i64 },
 }
 
-fn rows(state: &State) -> Vec<&OutboxRow> {
-    let mut rows: Vec<_> = state.outbox.rows.iter().rev().collect();
-    rows.sort_by_key(|listed| listed.entry.state != EntryState::Unknown);
+/// A retry that was started from this dialog and has no result yet.
+#[derive(Clone, Copy)]
+struct PendingRetry {
+    write_id: RequestId,
+    entry_id: i64,
+}
+
+/// What an entry's target looked like when it was read back after a retry.
+struct TargetAfterRetry {
+    entry_id: i64,
+    summary: String,
+}
+
+/// Lists the outbox, and lets the operator retry or discard a write whose outcome is unknown.
+#[derive(Default)]
+pub struct OutboxView {
+    selected_id: Option<i64>,
+    discard_answer: Pending<DiscardAnswer>,
+    retry: Option<PendingRetry>,
+    target_after_retry: Option<TargetAfterRetry>,
+    scroll: Scroll,
+    is_closed: bool,
+}
+
+/// The unknown writes and then all others, each group with its newest first.
+fn sorted_rows(state: &State) -> Vec<&OutboxRow> {
+    let mut rows: Vec<&OutboxRow> = state.outbox.rows.iter().rev().collect();
+    rows.sort_by_key(|row| row.entry.state != EntryState::Unknown);
+
     rows
+}
+
+/// The connection through which the entry can be retried. Of two connections to the entry's
+/// address, the one that made the write is preferred.
+fn connection_for(entry: &OutboxEntry, state: &State) -> Option<ConnectionId> {
+    let (id, _) = ConnectionId::all(&state.config)
+        .filter(|(_, connection)| connection.address.as_str() == entry.address)
+        .min_by_key(|(_, connection)| connection.name != entry.connection)?;
+
+    Some(id)
 }
 
 impl OutboxView {
     pub fn new(state: &State) -> Self {
         Self {
-            selected: rows(state).first().map(|listed| listed.entry.id),
+            selected_id: sorted_rows(state).first().map(|row| row.entry.id),
             ..Self::default()
         }
     }
 
-    fn index(&self, rows: &[&OutboxRow]) -> usize {
+    /// The position of the selected entry, or the first position if that entry has gone.
+    fn selected_position(&self, rows: &[&OutboxRow]) -> usize {
         rows.iter()
-            .position(|listed| Some(listed.entry.id) == self.selected)
+            .position(|row| Some(row.entry.id) == self.selected_id)
             .unwrap_or(0)
     }
 
-    fn listed<'s>(&self, state: &'s State) -> Option<&'s OutboxRow> {
-        let rows = rows(state);
-        rows.get(self.index(&rows)).copied()
+    /// `None` if the outbox is empty.
+    fn selected_row<'a>(&self, state: &'a State) -> Option<&'a OutboxRow> {
+        let rows = sorted_rows(state);
+
+        rows.get(self.selected_position(&rows)).copied()
     }
 
-    fn retry(&mut self, listed: OutboxRow, cx: &mut Context) {
-        let OutboxRow { entry, .. } = listed;
-        // Of two connections to one address, the one that made the write is preferred.
-        let fitting = ConnectionId::all(&cx.state.config)
-            .filter(|(_, connection)| connection.address.as_str() == entry.address);
-        let Some((connection, _)) =
-            fitting.min_by_key(|(_, connection)| connection.name != entry.connection)
-        else {
-            return cx.info(format!(
+    fn move_selection(&mut self, motion: Motion, state: &State) {
+        let rows = sorted_rows(state);
+        if rows.is_empty() {
+            return;
+        }
+
+        let old_position = self.selected_position(&rows);
+        let new_position = self.scroll.step(old_position, rows.len(), motion);
+        self.selected_id = Some(rows[new_position].entry.id);
+    }
+
+    fn can_retry_or_discard(&self, row: &OutboxRow) -> bool {
+        row.entry.state == EntryState::Unknown && !row.being_sent && self.retry.is_none()
+    }
+
+    /// The selected entry, if it can be retried or discarded. If it cannot, the operator is told.
+    fn entry_to_act_on(&self, cx: &mut Context) -> Option<OutboxEntry> {
+        let row = self.selected_row(&cx.state)?;
+        if self.can_retry_or_discard(row) {
+            return Some(row.entry.clone());
+        }
+
+        cx.info(
+            "Only a write with an unknown outcome can be retried or discarded, \
+             and not while it is being sent",
+        );
+        None
+    }
+
+    fn retry_selected(&mut self, cx: &mut Context) {
+        let Some(entry) = self.entry_to_act_on(cx) else {
+            return;
+        };
+        let Some(connection) = connection_for(&entry, &cx.state) else {
+            cx.info(format!(
                 "This write is for {}, and no connection has that address",
                 entry.address
             ));
+            return;
         };
+
         let description = WriteDescription::of_stored(&entry.write, connection, &cx.state);
-        let draft = entry.write.draft.map(|key| (key, entry.write.reason));
-        let flight = PendingWrite {
+        let write = PendingWrite {
             id: cx.new_request_id(),
             connection,
             target: entry.write.target,
             action: entry.write.action,
             description,
-            draft,
+            draft: entry.write.draft.map(|key| (key, entry.write.reason)),
         };
-        self.retrying = Some((flight.id, entry.id));
-        cx.state.outbox.pending.push(flight.clone());
-        cx.run(Task::Retry(flight, entry.id));
+        self.retry = Some(PendingRetry {
+            write_id: write.id,
+            entry_id: entry.id,
+        });
+
+        cx.state.outbox.pending.push(write.clone());
+        cx.run(Task::Retry(write, entry.id));
     }
+
+    fn ask_before_discarding(&mut self, cx: &mut Context) {
+        let Some(entry) = self.entry_to_act_on(cx) else {
+            return;
+        };
+
+        let warning = format!(
+            "The write may have been applied. Check {} first: a discarded write cannot be retried.",
+            entry.write.target
+        );
+        let answers = [
+            ("Keep it", DiscardAnswer::Keep),
+            ("Discard it", DiscardAnswer::Discard { entry_id: entry.id }),
+        ];
+
+        self.discard_answer = Picker::new(format!("Discard write {}?", entry.id), answers)
+            .with_intro(vec![Line::plain(warning)])
+            .open(cx);
+    }
+
+    fn on_write_finished(&mut self, write: &PendingWrite, result: &WriteResult) {
+        let Some(retry) = self.retry else {
+            return;
+        };
+        if retry.write_id != write.id {
+            return;
+        }
+
+        self.retry = None;
+        self.target_after_retry = match &result.target_state {
+            Some(Ok(target)) => Some(TargetAfterRetry {
+                entry_id: retry.entry_id,
+                summary: target.summary(),
+            }),
+            _ => None,
+        };
+    }
+
+    fn draw_list(&self, canvas: &mut Canvas, area: Rect, rows: &[&OutboxRow], state: &State) {
+        let ids = rows.iter().map(|row| row.entry.id.to_string());
+        let agents = rows.iter().map(|row| &row.entry.connection);
+        let columns = [
+            Column::fitting("no.", ids, MOST_ID_WIDTH),
+            Column::fixed("state", STATE_WIDTH),
+            Column::fixed("age", AGE_WIDTH),
+            Column::fitting("agent", agents, MOST_AGENT_WIDTH),
+            Column::flexible("write"),
+        ];
+
+        let table = Table {
+            columns: &columns,
+            length: rows.len(),
+            selected: Some(self.selected_position(rows)),
+            focused: true,
+            scroll: &self.scroll,
+        };
+        table.draw(canvas, area, |position| row_cells(rows[position], state));
+    }
+
+    fn draw_detail(&self, canvas: &mut Canvas, area: Rect, row: &OutboxRow, state: &State) {
+        let mut facts = row.facts(&state.zone);
+        if let Some(target) = &self.target_after_retry
+            && target.entry_id == row.entry.id
+        {
+            facts.insert(0, ("now", target.summary.clone()));
+        }
+
+        let (_, below_gap) = split_top(area, 1);
+        canvas.paragraph(below_gap, &document::labelled(facts));
+    }
+}
+
+fn row_cells(row: &OutboxRow, state: &State) -> Vec<Line> {
+    let entry = &row.entry;
+    let write = &entry.write;
+
+    let state_role = match entry.state {
+        EntryState::Unknown => Role::Warning,
+        EntryState::Done => Role::Good,
+        _ => Role::Muted,
+    };
+    let description = format!("{} of {}  ", write.action, write.target);
+
+    vec![
+        Line::plain(entry.id.to_string()),
+        Line::new(state_role, row.state()),
+        Line::muted(time::age(entry.created, state.now)),
+        Line::plain(&entry.connection),
+        Line::plain(description).and(Role::Muted, &write.reason),
+    ]
 }
 
 impl Component for OutboxView {
@@ -95,147 +263,56 @@ impl Component for OutboxView {
     }
 
     fn offers(&self, action: Action, state: &State) -> bool {
-        let is_open = |listed: &OutboxRow| {
-            listed.entry.state == EntryState::Unknown
-                && !listed.being_sent
-                && self.retrying.is_none()
-        };
         match action {
-            Action::Retry | Action::Discard => self.listed(state).is_some_and(is_open),
-            other => matches!(other, Action::Move(_)),
+            Action::Retry | Action::Discard => self
+                .selected_row(state)
+                .is_some_and(|row| self.can_retry_or_discard(row)),
+            Action::Move(_) => true,
+            _ => false,
         }
     }
 
     fn on_action(&mut self, action: Action, cx: &mut Context) {
-        let Some(listed) = self
-            .listed(&cx.state)
-            .filter(|_| action != Action::Back)
-            .cloned()
-        else {
-            return self.closed = action == Action::Back;
-        };
         match action {
-            Action::Move(motion) => {
-                let rows = rows(&cx.state);
-                self.selected = Some(
-                    rows[self.scroll.step(self.index(&rows), rows.len(), motion)]
-                        .entry
-                        .id,
-                );
-            }
-            Action::Retry | Action::Discard if !self.offers(action, &cx.state) => {
-                cx.info("Only an unknown write that is not being sent can be")
-            }
-            Action::Retry => self.retry(listed, cx),
-            Action::Discard => {
-                let intro = format!(
-                    "It may have landed. Look at {} first: a discarded write cannot be retried.",
-                    listed.entry.write.target
-                );
-                let picker = Picker::new(
-                    format!("Discard write {}?", listed.entry.id),
-                    ["Keep it", "Discard it"],
-                );
-                self.discarding = Some((
-                    picker.introduced(vec![Line::plain(intro)]).open(cx),
-                    listed.entry.id,
-                ));
-            }
+            Action::Move(motion) => self.move_selection(motion, &cx.state),
+            Action::Retry => self.retry_selected(cx),
+            Action::Discard => self.ask_before_discarding(cx),
+            Action::Back => self.is_closed = true,
             _ => {}
         }
     }
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
-        match broadcast {
-            Broadcast::Picked(ticket, 1)
-                if let Some((_, id)) = self.discarding.take_if(|(own, _)| own == ticket) =>
-            {
-                cx.run(Task::Discard(id))
-            }
-            Broadcast::WriteFinished(flight, report)
-                if let Some((_, id)) = self.retrying.take_if(|(own, _)| *own == flight.id) =>
-            {
-                self.present = report
-                    .target_state
-                    .as_ref()
-                    .and_then(|present| present.as_ref().ok())
-                    .map(TargetState::summary)
-                    .map(|now| (id, now));
-            }
-            _ => {}
+        if let Some(DiscardAnswer::Discard { entry_id }) = self.discard_answer.resolve(broadcast) {
+            cx.run(Task::Discard(entry_id));
+        }
+
+        if let Broadcast::WriteFinished(write, result) = broadcast {
+            self.on_write_finished(write, result);
         }
     }
 
     fn is_closed(&self) -> bool {
-        self.closed
+        self.is_closed
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
-        let rows = rows(state);
-        let Some(listed) = self.listed(state) else {
-            let inner = canvas.dialog(area, "Outbox", dialog_width(area, 50), 1);
-            return canvas.line(
-                inner,
-                0,
-                &Line::muted("Nothing has been written from here yet"),
-            );
+        let rows = sorted_rows(state);
+        let Some(selected) = rows.get(self.selected_position(&rows)) else {
+            let inner = canvas.dialog(area, "Outbox", dialog_width(area, WIDTH_WHEN_EMPTY), 1);
+            let note = Line::muted("Nothing has been written from here yet");
+            canvas.line(inner, 0, &note);
+            return;
         };
-        let inner = canvas.dialog(
-            area,
-            "Outbox",
-            dialog_width(area, 120),
-            rows.len().min(20) + 12,
-        );
-        let (list, detail) = split_bottom(inner, 10.min(usize::from(inner.height) * 2 / 3));
-        let columns = [
-            Column::fitting(
-                "no.",
-                rows.iter().map(|listed| listed.entry.id.to_string()),
-                8,
-            ),
-            Column::fixed("state", 10),
-            Column::fixed("age", 3),
-            Column::fitting(
-                "agent",
-                rows.iter().map(|listed| &listed.entry.connection),
-                14,
-            ),
-            Column::flexible("write"),
-        ];
-        let table = Table {
-            columns: &columns,
-            length: rows.len(),
-            selected: Some(self.index(&rows)),
-            focused: true,
-            scroll: &self.scroll,
-        };
-        table.draw(canvas, list, |row| {
-            let entry = &rows[row].entry;
-            let role = match entry.state {
-                EntryState::Unknown => Role::Warning,
-                EntryState::Done => Role::Good,
-                _ => Role::Muted,
-            };
-            let write = Line::plain(format!(
-                "{} of {}  ",
-                entry.write.action, entry.write.target
-            ))
-            .and(Role::Muted, &entry.write.reason);
-            let age = Line::muted(time::age(entry.created, state.now));
-            vec![
-                Line::plain(entry.id.to_string()),
-                Line::new(role, rows[row].state()),
-                age,
-                Line::plain(&entry.connection),
-                write,
-            ]
-        });
-        let present = self
-            .present
-            .iter()
-            .filter(|(id, _)| *id == listed.entry.id)
-            .map(|(_, now)| ("now", now.clone()));
-        let facts = present.chain(listed.facts(&state.zone));
-        canvas.paragraph(split_top(detail, 1).1, &document::labelled(facts));
+
+        let height = rows.len().min(MOST_LIST_ROWS) + LIST_MARGIN_ROWS + DETAIL_ROWS;
+        let inner = canvas.dialog(area, "Outbox", dialog_width(area, WIDTH), height);
+
+        // On a short screen, the list keeps a third of the rows.
+        let detail_rows = DETAIL_ROWS.min(usize::from(inner.height) * 2 / 3);
+        let (list_area, detail_area) = split_bottom(inner, detail_rows);
+
+        self.draw_list(canvas, list_area, &rows, state);
+        self.draw_detail(canvas, detail_area, selected, state);
     }
 }

@@ -1,4 +1,4 @@
-//! The command palette: what is possible now, found by typing.
+//! The command palette, in which the operator finds an action by typing words of its label.
 
 use ratatui::layout::Rect;
 
@@ -17,84 +17,145 @@ use crate::{
     },
 };
 
-struct Entry {
+const WIDTH: u16 = 66;
+const HEIGHT: usize = 16;
+const KEY_WIDTH: usize = 7;
+
+/// What choosing an entry of the palette does.
+enum PaletteCommand {
+    /// Performs an action, as its key would.
+    Perform(Action),
+    /// Opens the prompt of a command that an agent offers.
+    RunOnAgent { agent: AgentId, name: String },
+}
+
+/// One row of the palette.
+struct PaletteEntry {
     label: String,
-    /// What it is found by, in lower case.
-    words: String,
-    key: String,
-    choice: Choice,
+    /// The text in which the typed words are looked for, in lower case.
+    search_text: String,
+    /// Empty for an agent's command, which has no key.
+    key_name: String,
+    command: PaletteCommand,
 }
 
-enum Choice {
-    Action(Action),
-    Command { agent: AgentId, name: String },
+impl PaletteEntry {
+    fn for_binding(binding: &KeyBinding) -> Self {
+        Self {
+            label: binding.label.to_owned(),
+            search_text: format!("{} {}", binding.label, binding.hint).to_lowercase(),
+            key_name: binding.keys[0].to_string(),
+            command: PaletteCommand::Perform(binding.action),
+        }
+    }
+
+    fn has_every_word(&self, typed: &str) -> bool {
+        typed
+            .split_whitespace()
+            .all(|word| self.search_text.contains(word))
+    }
+
+    fn broadcast(&self) -> Broadcast {
+        match &self.command {
+            PaletteCommand::Perform(action) => Broadcast::Perform(*action),
+            PaletteCommand::RunOnAgent { agent, name } => Broadcast::RunCommand {
+                agent: *agent,
+                name: name.clone(),
+            },
+        }
+    }
+
+    fn cells(&self) -> Vec<Line> {
+        vec![
+            Line::plain(&self.label),
+            Line::new(Role::Key, &self.key_name),
+        ]
+    }
 }
 
+/// Lists the actions that were available when it was opened, and the agents' commands.
 pub struct Palette {
-    entries: Vec<Entry>,
+    entries: Vec<PaletteEntry>,
     field: TextField,
+    /// A position among the entries that match.
     selected: usize,
     scroll: Scroll,
-    closed: bool,
+    is_closed: bool,
 }
 
 impl Palette {
-    pub fn new(mut possible: Vec<&KeyBinding>, state: &State) -> Self {
-        possible.retain(|binding| {
-            !matches!(
-                binding.action,
-                Action::Move(_) | Action::Palette | Action::Interrupt | Action::Back
-            )
-        });
-        let entry = |binding: &KeyBinding| Entry {
-            label: binding.label.to_owned(),
-            words: format!("{} {}", binding.label, binding.hint).to_lowercase(),
-            key: binding.keys[0].to_string(),
-            choice: Choice::Action(binding.action),
-        };
-        let mut entries: Vec<_> = possible.into_iter().map(entry).collect();
-        for (agent, agent_state) in state
-            .agents
-            .with_ids()
-            .filter(|(_, agent_state)| !agent_state.connection.read_only)
-        {
-            entries.extend(agent_state.commands().into_iter().map(|offer| {
-                let label = format!("Command for {}: {}", agent_state.name(), offer.title);
-                Entry {
-                    words: format!("{label} {}", offer.name).to_lowercase(),
-                    label,
-                    key: String::new(),
-                    choice: Choice::Command {
-                        agent,
-                        name: offer.name,
-                    },
-                }
-            }));
-        }
+    pub fn new(available: Vec<&KeyBinding>, state: &State) -> Self {
+        let mut entries: Vec<PaletteEntry> = available
+            .into_iter()
+            .filter(|binding| !is_navigation(binding.action))
+            .map(PaletteEntry::for_binding)
+            .collect();
+        entries.extend(agent_commands(state));
+
         Self {
             entries,
             field: TextField::line(""),
             selected: 0,
             scroll: Scroll::default(),
-            closed: false,
+            is_closed: false,
         }
     }
 
-    /// Labels that start with what was typed come first, so that `:q` quits.
-    fn matches(&self) -> Vec<&Entry> {
+    /// The entries that have every typed word. Those that start with the typed text come first, so
+    /// that `:q` quits.
+    fn matches(&self) -> Vec<&PaletteEntry> {
         let typed = self.field.text().trim().to_lowercase();
-        let mut found: Vec<_> = self
+
+        let mut matches: Vec<&PaletteEntry> = self
             .entries
             .iter()
-            .filter(|entry| {
-                typed
-                    .split_whitespace()
-                    .all(|word| entry.words.contains(word))
-            })
+            .filter(|entry| entry.has_every_word(&typed))
             .collect();
-        found.sort_by_key(|entry| !entry.words.starts_with(&typed));
-        found
+        matches.sort_by_key(|entry| !entry.search_text.starts_with(&typed));
+
+        matches
     }
+
+    fn run_selected(&mut self, cx: &mut Context) {
+        if let Some(entry) = self.matches().get(self.selected) {
+            cx.broadcast(entry.broadcast());
+            self.is_closed = true;
+        }
+    }
+}
+
+/// Whether the action only moves about the screen, and so is of no use in the palette.
+fn is_navigation(action: Action) -> bool {
+    matches!(
+        action,
+        Action::Move(_) | Action::Palette | Action::Interrupt | Action::Back
+    )
+}
+
+/// An entry for each command of each agent that may be written to.
+fn agent_commands(state: &State) -> Vec<PaletteEntry> {
+    let mut entries = Vec::new();
+
+    for (agent, agent_state) in state.agents.with_ids() {
+        if agent_state.connection.read_only {
+            continue;
+        }
+
+        for command in agent_state.commands() {
+            let label = format!("Command for {}: {}", agent_state.name(), command.title);
+            entries.push(PaletteEntry {
+                search_text: format!("{label} {}", command.name).to_lowercase(),
+                label,
+                key_name: String::new(),
+                command: PaletteCommand::RunOnAgent {
+                    agent,
+                    name: command.name,
+                },
+            });
+        }
+    }
+
+    entries
 }
 
 impl Component for Palette {
@@ -111,22 +172,13 @@ impl Component for Palette {
     }
 
     fn on_action(&mut self, action: Action, cx: &mut Context) {
-        let matches = self.matches();
         match action {
             Action::Move(motion) => {
-                self.selected = self.scroll.step(self.selected, matches.len(), motion)
+                let match_count = self.matches().len();
+                self.selected = self.scroll.step(self.selected, match_count, motion);
             }
-            Action::Confirm if let Some(entry) = matches.get(self.selected) => {
-                cx.broadcast(match &entry.choice {
-                    Choice::Action(action) => Broadcast::Perform(*action),
-                    Choice::Command { agent, name } => Broadcast::RunCommand {
-                        agent: *agent,
-                        name: name.clone(),
-                    },
-                });
-                self.closed = true;
-            }
-            Action::Back => self.closed = true,
+            Action::Confirm => self.run_selected(cx),
+            Action::Back => self.is_closed = true,
             _ => {}
         }
     }
@@ -140,14 +192,15 @@ impl Component for Palette {
     }
 
     fn is_closed(&self) -> bool {
-        self.closed
+        self.is_closed
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, _: &State) {
+        let inner = canvas.dialog(area, "Commands", dialog_width(area, WIDTH), HEIGHT);
+        let (field_area, list_area) = split_top(inner, 1);
+
         let matches = self.matches();
-        let inner = canvas.dialog(area, "Commands", dialog_width(area, 66), 16);
-        let (field, list) = split_top(inner, 1);
-        let columns = [Column::flexible(""), Column::fixed("", 7)];
+        let columns = [Column::flexible(""), Column::fixed("", KEY_WIDTH)];
         let table = Table {
             columns: &columns,
             length: matches.len(),
@@ -155,21 +208,13 @@ impl Component for Palette {
             focused: true,
             scroll: &self.scroll,
         };
-        table.draw(canvas, list, |row| {
-            vec![
-                Line::plain(&matches[row].label),
-                Line::new(Role::Key, &matches[row].key),
-            ]
-        });
-        canvas.paragraph(
-            list,
-            &Vec::from_iter(
-                matches
-                    .is_empty()
-                    .then(|| Line::muted("  No command matches")),
-            ),
-        );
-        self.field
-            .draw_labelled(canvas, field, &Line::new(Role::Key, ": "), true);
+        table.draw(canvas, list_area, |row| matches[row].cells());
+
+        if matches.is_empty() {
+            canvas.paragraph(list_area, &[Line::muted("  No command matches")]);
+        }
+
+        let label = Line::new(Role::Key, ": ");
+        self.field.draw_labelled(canvas, field_area, &label, true);
     }
 }

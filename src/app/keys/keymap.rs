@@ -1,4 +1,6 @@
-//! The key table with the operator's `[keys]` laid over it.
+//! The key table with the operator's `[keys]` applied to it.
+
+use std::ops::RangeInclusive;
 
 use super::{Action, KeyBinding, KeyContext, TABLE};
 use crate::{
@@ -7,6 +9,10 @@ use crate::{
     widgets::{Key, TextField},
 };
 
+/// The numbers of the function keys that a yielding binding may move to.
+const SPARE_FUNCTION_KEYS: RangeInclusive<u8> = 2..=12;
+
+/// The bindings that are in force, in the order of [`TABLE`].
 #[derive(Clone, Copy)]
 pub struct Keymap(&'static [KeyBinding]);
 
@@ -17,53 +23,30 @@ impl Default for Keymap {
 }
 
 impl Keymap {
-    /// The table is leaked, once for each console, so that a remapped binding is as cheap to pass as a default one.
+    /// Applies the operator's `[keys]`. An error names the line of the config that caused it.
+    ///
+    /// The new table is leaked, once for each console, so that a remapped binding is as cheap to
+    /// pass around as a default one.
     pub fn with(remaps: &[Remap]) -> Result<Self> {
-        let (mut table, mut changed) = (TABLE.to_vec(), Vec::new());
-        for remap in remaps {
-            let mistake = |fault: String| Error::usage(fault).context(&remap.origin);
-            let place = table
-                .iter()
-                .position(|binding| binding.full_name() == remap.name);
-            let place = place.ok_or_else(|| {
-                mistake(format!("no action is named {}", remap.name))
-                    .with_hint("docs/keys.md lists the names")
-            })?;
-            let keys: Vec<Key> = remap
-                .keys
-                .iter()
-                .map(|name| name.parse())
-                .collect::<Result<_, _>>()
-                .map_err(mistake)?;
-            if keys.is_empty() || table[place].action == Action::Interrupt {
-                return Err(mistake(
-                    if keys.is_empty() {
-                        "give at least one key"
-                    } else {
-                        "Ctrl-C is always the way out"
-                    }
-                    .to_owned(),
-                ));
-            }
-            table[place].keys = keys.leak();
-            changed.push((place, &remap.origin));
-        }
-        let remapped: Vec<usize> = changed.iter().map(|(place, _)| *place).collect();
-        move_aside(&mut table, &remapped);
+        let mut table = TABLE.to_vec();
 
-        for (place, origin) in changed {
-            let mut new_keys = table[place]
-                .keys
-                .iter()
-                .filter(|key| !TABLE[place].keys.contains(key));
-            if let Some(clash) = new_keys.find_map(|key| clash(&table, &table[place], *key)) {
-                return Err(Error::usage(clash).context(origin));
-            }
+        let mut remapped_rows = Vec::new();
+        for remap in remaps {
+            let row = apply(remap, &mut table).map_err(|error| error.context(&remap.origin))?;
+            remapped_rows.push(row);
         }
+
+        move_yielding_bindings(&mut table, &remapped_rows);
+
+        // Clashes are looked for last, so that two actions can swap their keys.
+        for (remap, row) in remaps.iter().zip(remapped_rows) {
+            check_new_keys(&table, row).map_err(|error| error.context(&remap.origin))?;
+        }
+
         Ok(Self(table.leak()))
     }
 
-    /// In the order of `contexts`, which is the order in which they get a key.
+    /// The bindings of these contexts, in the order of `contexts`.
     pub fn bindings(self, contexts: &[KeyContext]) -> impl Iterator<Item = &'static KeyBinding> {
         contexts.iter().flat_map(move |context| {
             self.0
@@ -72,7 +55,7 @@ impl Keymap {
         })
     }
 
-    /// For a message that tells the operator what to press.
+    /// The name of the action's first key, for a message that tells the operator what to press.
     pub fn key(self, context: KeyContext, action: Action) -> String {
         self.bindings(&[context])
             .find(|binding| binding.action == action)
@@ -80,138 +63,146 @@ impl Keymap {
             .unwrap_or_default()
     }
 
+    /// The name of the key that opens the outbox.
     pub fn outbox(self) -> String {
         self.key(KeyContext::Console, Action::ShowOutbox)
     }
 
-    /// Leaves a text field, or the prompt around one.
+    /// The name of the key that leaves a text field, or the prompt around one.
     pub fn leave(self) -> String {
         self.key(KeyContext::Field, Action::Back)
     }
 }
 
-/// Gives a free function key to each yielding binding whose default key the operator has given to another action.
-fn move_aside(table: &mut [KeyBinding], remapped: &[usize]) {
-    let chosen: Vec<KeyBinding> = remapped.iter().map(|position| table[*position]).collect();
+/// Gives the remap's keys to the binding that it names, and returns that binding's row.
+fn apply(remap: &Remap, table: &mut [KeyBinding]) -> Result<usize> {
+    let is_named = |binding: &KeyBinding| binding.full_name() == remap.name;
+    let Some(row) = table.iter().position(is_named) else {
+        let error = Error::usage(format!("no action is named {}", remap.name));
+        return Err(error.with_hint("docs/keys.md lists the names"));
+    };
 
-    for position in 0..table.len() {
-        let binding = table[position];
-        let is_taken = binding
-            .keys
-            .iter()
-            .any(|key| rival(&chosen, &binding, *key).is_some());
-        if !binding.yields || remapped.contains(&position) || !is_taken {
+    let mut keys: Vec<Key> = Vec::new();
+    for name in &remap.keys {
+        keys.push(name.parse().map_err(Error::usage)?);
+    }
+
+    if keys.is_empty() {
+        return Err(Error::usage("give at least one key"));
+    }
+    if table[row].action == Action::Interrupt {
+        return Err(Error::usage(
+            "Ctrl-C cannot be changed, so that there is always a way to quit",
+        ));
+    }
+
+    table[row].keys = keys.leak();
+    Ok(row)
+}
+
+/// Gives a free function key to each yielding binding whose default key the operator has given to
+/// another action.
+fn move_yielding_bindings(table: &mut [KeyBinding], remapped_rows: &[usize]) {
+    let remapped: Vec<KeyBinding> = remapped_rows.iter().map(|row| table[*row]).collect();
+
+    for row in 0..table.len() {
+        let binding = table[row];
+        if !binding.yields || remapped_rows.contains(&row) {
             continue;
         }
 
-        let mut function_keys = (2..=12).map(Key::F);
-        if let Some(free) = function_keys.find(|key| rival(table, &binding, *key).is_none()) {
-            table[position].keys = vec![free].leak();
+        let has_lost_a_key = binding
+            .keys
+            .iter()
+            .any(|key| is_taken(*key, &binding, &remapped));
+        if !has_lost_a_key {
+            continue;
+        }
+
+        let free_key = SPARE_FUNCTION_KEYS
+            .map(Key::F)
+            .find(|key| !is_taken(*key, &binding, table));
+        if let Some(key) = free_key {
+            table[row].keys = vec![key].leak();
         }
     }
 }
 
-/// Another action that `key` would trigger on a screen where `binding` applies.
-fn rival<'a>(table: &'a [KeyBinding], binding: &KeyBinding, key: Key) -> Option<&'a KeyBinding> {
+/// Whether `key`, on either keyboard layout, triggers one of `others` where `binding` applies.
+fn is_taken(key: Key, binding: &KeyBinding, others: &[KeyBinding]) -> bool {
     let is_same_key = |other: &Key| {
         *other == key || other.in_latin_layout() == key || *other == key.in_latin_layout()
     };
 
+    others
+        .iter()
+        .any(|other| share_a_screen(binding, other) && other.keys.iter().any(is_same_key))
+}
+
+/// Whether the bindings are for different actions that can be possible at the same time.
+fn share_a_screen(one: &KeyBinding, other: &KeyBinding) -> bool {
+    one.action != other.action && one.context.overlaps(other.context)
+}
+
+/// Refuses a key that the operator has added to this row, if that key already does something else.
+fn check_new_keys(table: &[KeyBinding], row: usize) -> Result<()> {
+    let binding = &table[row];
+    let default_keys = TABLE[row].keys;
+
+    for &key in binding.keys {
+        if default_keys.contains(&key) {
+            continue;
+        }
+
+        if let Some(other) = clashing_binding(key, binding, table) {
+            return Err(Error::usage(format!(
+                "{key} clashes with {} ({}); give that action another key too",
+                other.full_name(),
+                other.label
+            )));
+        }
+        if is_needed_by_fields(key, binding.context) {
+            return Err(Error::usage(format!(
+                "{key} types or edits text in a field; choose another key"
+            )));
+        }
+    }
+
+    Ok(())
+}
+
+/// Another action that `key` would trigger on a screen where `binding` applies.
+fn clashing_binding<'a>(
+    key: Key,
+    binding: &KeyBinding,
+    table: &'a [KeyBinding],
+) -> Option<&'a KeyBinding> {
+    // A Russian letter also triggers the action of the Latin letter on the same key.
+    let is_latin = key.to_string().is_ascii();
+    let latin_key = if is_latin { key } else { key.in_latin_layout() };
+
     table.iter().find(|other| {
-        other.action != binding.action
-            && other.context.meets(binding.context)
-            && other.keys.iter().any(is_same_key)
+        let has_key = other.keys.contains(&key) || other.keys.contains(&latin_key);
+
+        has_key && share_a_screen(binding, other)
     })
 }
 
-fn clash(table: &[KeyBinding], binding: &KeyBinding, key: Key) -> Option<String> {
-    let is_rival = |other: &&KeyBinding| {
-        other.action != binding.action
-            && other.keys.iter().any(|own| {
-                *own == key || (!key.to_string().is_ascii() && *own == key.in_latin_layout())
-            })
-            && other.context.meets(binding.context)
-    };
-    // Enter is a field's only if nothing else takes it, and the arrows are left to a field of one line.
-    let edits_text = !matches!(key, Key::Up | Key::Down) && TextField::line("").press(key);
-    let is_under_a_field = binding.context.has_field()
-        || (binding.context == KeyContext::Anywhere && !matches!(key, Key::Char(_)));
-    match table.iter().find(is_rival) {
-        Some(other) => Some(format!(
-            "{key} clashes with {} ({}); give that another key too",
-            other.full_name(),
-            other.label
-        )),
-        None => (edits_text && is_under_a_field)
-            .then(|| format!("{key} types or edits text in a field; choose another")),
-    }
+/// Whether binding `key` in this context would take it away from a text field.
+fn is_needed_by_fields(key: Key, context: KeyContext) -> bool {
+    // In a field, a character is always text, even if `Anywhere` binds it.
+    let is_character = matches!(key, Key::Char(_));
+    let applies_in_fields =
+        context.has_field() || (context == KeyContext::Anywhere && !is_character);
+
+    applies_in_fields && edits_text(key)
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::model::case::ActionKind;
-
-    fn with(pairs: &[(&str, &str)]) -> Result<Keymap> {
-        let remap = |(name, key): &(&str, &str)| Remap {
-            name: (*name).to_owned(),
-            keys: vec![(*key).to_owned()],
-            origin: "line 1".to_owned(),
-        };
-        Keymap::with(&pairs.iter().map(remap).collect::<Vec<_>>())
+/// Whether a field of one line needs this key. Such a field has no use for Enter, Up or Down.
+fn edits_text(key: Key) -> bool {
+    if matches!(key, Key::Up | Key::Down) {
+        return false;
     }
 
-    #[test]
-    fn two_keys_can_be_swapped_and_a_clash_names_both_sides() {
-        let swapped = with(&[
-            ("cases.resolve", "u"),
-            ("cases.resume", "r"),
-            ("hall.reply", "ctrl-t"),
-        ])
-        .unwrap();
-        assert_eq!(
-            [
-                swapped.key(KeyContext::Cases, Action::OnCase(ActionKind::Resolve)),
-                swapped.key(KeyContext::Hall, Action::Reply)
-            ],
-            ["u", "Ctrl-T"]
-        );
-        for (name, key, fault) in [
-            ("cases.resolve", "u", "line 1: u clashes with cases.resume"),
-            ("cases.resolve", "г", "clashes with cases.resume"),
-            ("cases.resolve", "j", "clashes with list.down"),
-            ("list.copy", "w", "clashes with events.wrap"),
-            ("settings.history", "a", "clashes with form.add"),
-            ("prompt.send", "s", "types or edits text"),
-            ("anywhere.redraw", "Ctrl-U", "types or edits text"),
-            ("anywhere.interrupt", "F2", "always the way out"),
-            ("cases.resolv", "R", "no action is named"),
-            ("cases.resolve", "Hyper-R", "is not a key"),
-            ("cases.resolve", "Ctrl-I", "as Tab"),
-        ] {
-            let message = with(&[(name, key)]).err().unwrap().message;
-            assert!(message.contains(fault), "{message}");
-        }
-    }
-
-    #[test]
-    fn a_newer_action_moves_aside_for_a_key_that_the_operator_had_chosen() {
-        let keymap = with(&[("cases.resolve", "x")]).unwrap();
-
-        assert_eq!(
-            keymap.key(KeyContext::Cases, Action::OnCase(ActionKind::Resolve)),
-            "x"
-        );
-        assert_eq!(
-            keymap.key(KeyContext::Cases, Action::OnCase(ActionKind::Reject)),
-            "F2"
-        );
-    }
-
-    #[test]
-    fn every_default_key_reads_back_from_its_name() {
-        for key in TABLE.iter().flat_map(|binding| binding.keys) {
-            assert_eq!(key.to_string().parse(), Ok(*key));
-        }
-    }
+    TextField::line("").press(key)
 }

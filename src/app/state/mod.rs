@@ -7,6 +7,7 @@ pub mod remote;
 pub mod scrollback;
 pub mod settings;
 pub mod status_line;
+pub mod tabs;
 
 use std::sync::Arc;
 

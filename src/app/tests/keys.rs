@@ -1,12 +1,6 @@
-use super::*;
-use crate::app::message::Mouse;
+//! How keys and pastes reach an action or a field, with the default keys and with `[keys]`.
 
-fn app() -> TestApp {
-    let mut app = TestApp::new("");
-    app.list(MAIL, Ok(vec![case("A", 3, 0), case("B", 3, 0)]));
-    app.keys("2");
-    app
-}
+use super::*;
 
 fn has_quit(app: &TestApp) -> bool {
     app.effects
@@ -14,175 +8,242 @@ fn has_quit(app: &TestApp) -> bool {
         .any(|effect| matches!(effect, Effect::Exit(Exit::Quit)))
 }
 
+/// Asserts that exactly one write was sent, to this case and with this reason.
+#[track_caller]
+fn assert_one_write(app: &mut TestApp, case_id: &str, reason: &str) {
+    let writes = app.writes();
+    let [(_, WriteRequest::Case(write))] = &writes[..] else {
+        panic!("expected one write to a case: {writes:?}");
+    };
+
+    assert_eq!(write.case_id, case_id);
+    assert_eq!(write.reason, reason);
+}
+
+/// An app on a case that can be resumed and not resolved.
+fn app_that_can_only_resume() -> TestApp {
+    let json = json!({"id": "A", "version": 3, "fields": {}, "allowed_actions": ["resume"]});
+
+    let mut app = TestApp::on_two_cases("");
+    app.list(MAIL, Ok(vec![case_from(&json)]));
+
+    app
+}
+
+/// An app whose list is full of cases with this title.
+fn app_with_titles(title: &str) -> TestApp {
+    let case = |id| case_from(&json!({"id": id, "version": 1, "title": title, "fields": {}}));
+
+    let mut app = TestApp::on_two_cases("");
+    app.list(MAIL, Ok((0..40).map(case).collect()));
+
+    app
+}
+
 #[test]
 fn the_russian_layout_is_shortcuts_in_a_list_and_text_in_a_field() {
-    let mut app = app();
-    app.keys("оолоколй");
+    let mut app = TestApp::on_two_cases("");
+
+    // On a Latin keyboard, these are the keys jjkjr.
+    app.keys("оолок");
     app.see("Resolve B");
+
+    app.keys("олй");
     app.see("Reason: олй");
+
+    // й is the key q.
     app.keys("<Esc>й");
     assert!(has_quit(&app));
 }
 
 #[test]
-fn a_paste_is_text_in_a_field_and_nothing_in_a_list() {
-    let mut app = app();
+fn alt_with_a_russian_letter_moves_the_cursor_and_stays_in_the_field() {
+    let mut app = TestApp::on_two_cases("");
+
+    // Alt-и is Alt-b, which goes back one word.
+    app.keys("rдва<Alt-и>раз <Enter>");
+
+    assert_one_write(&mut app, "A", "раз два");
+}
+
+#[test]
+fn a_paste_in_a_list_does_nothing() {
+    let mut app = TestApp::on_two_cases("");
+
     app.send(Message::Paste("rq\rq".into()));
-    assert!(app.effects.is_empty() && app.console.dialogs.is_empty());
+
+    assert!(app.effects.is_empty());
+    assert!(app.console.dialogs.is_empty());
+}
+
+#[test]
+fn a_paste_in_a_field_is_text_and_its_line_ends_send_nothing() {
+    let mut app = TestApp::on_two_cases("");
     app.keys("r");
+
     app.send(Message::Paste("раз\r二\r\nthree".into()));
     assert!(app.writes().is_empty());
+
     app.keys("<Enter>");
-    assert!(
-        matches!(&app.writes()[..], [(_, WriteRequest::Case(write))] if write.reason == "раз\n二\nthree")
-    );
+    assert_one_write(&mut app, "A", "раз\n二\nthree");
 }
 
 #[test]
-fn escape_with_a_key_behind_it_is_both_and_alt_digit_leaves_a_field_with_its_draft() {
-    let mut app = app();
-    app.keys("rkept");
-    app.press(Key::Alt('j'));
+fn escape_and_a_key_that_arrive_together_both_count() {
+    let mut app = TestApp::on_two_cases("");
+    app.keys("rtyped");
+
+    // A terminal sends Alt-j as Esc and j.
+    app.keys("<Alt-j>");
     app.see("B · version 3");
+
     app.keys("kr");
-    app.press(Key::Alt('3'));
-    app.see("following");
-    app.keys("2r");
-    app.see("Reason: kept");
+    app.see("Reason: typed");
 }
 
 #[test]
-fn ctrl_c_leaves_a_field_and_only_twice_in_a_row_quits() {
-    let mut app = app();
+fn alt_and_a_digit_leave_a_field_for_another_tab_and_keep_the_draft() {
+    let mut app = TestApp::on_two_cases("");
+
+    app.keys("rtyped<Alt-3>");
+    app.see("following");
+
+    app.keys("2r");
+    app.see("Reason: typed");
+}
+
+#[test]
+fn ctrl_c_leaves_a_field_and_quits_only_when_pressed_twice_in_a_row() {
+    let mut app = TestApp::on_two_cases("");
+
     app.keys("rx<Ctrl-C>j<Ctrl-C>");
-    assert!(!has_quit(&app) && app.console.dialogs.is_empty());
+    assert!(app.console.dialogs.is_empty());
+    assert!(!has_quit(&app));
+
     app.keys("<Ctrl-C>");
     assert!(has_quit(&app));
 }
 
 #[test]
-fn hints_help_and_the_palette_offer_only_what_is_possible() {
-    let mut app = app();
-    app.list(
-        MAIL,
-        Ok(vec![case_from(
-            &json!({"id": "A", "version": 3, "fields": {}, "allowed_actions": ["resume"]}),
-        )]),
-    );
-    for (keys, offered, withheld) in [
-        ("", "u resume", "r resolve"),
-        ("?", "Resume or retry", "Resolve or dismiss"),
-        ("<Esc>:re", "Resume or retry", "Resolve or dismiss"),
-    ] {
-        app.keys(keys);
-        let screen = app.screen();
-        assert!(
-            screen.contains(offered) && !screen.contains(withheld),
-            "{screen}"
-        );
-    }
+fn the_footer_offers_only_what_is_possible() {
+    let mut app = app_that_can_only_resume();
+
+    app.see("u resume");
+    app.see_nothing_of("r resolve");
+}
+
+#[test]
+fn help_lists_only_what_is_possible() {
+    let mut app = app_that_can_only_resume();
+
+    app.keys("?");
+
+    app.see("Resume or retry");
+    app.see_nothing_of("Resolve or dismiss");
+}
+
+#[test]
+fn the_palette_finds_only_what_is_possible_and_runs_it() {
+    let mut app = app_that_can_only_resume();
+
+    app.keys(":re");
+    app.see("Resume or retry");
+    app.see_nothing_of("Resolve or dismiss");
+
     app.keys("sume<Enter>");
     app.see("Resume A");
 }
 
 #[test]
-fn other_peoples_text_stays_text_and_a_dialog_over_wide_text_keeps_its_border() {
-    let mut app = app();
-    let title = format!("[RED] **x** \x1b[2J\u{202e}{}", "汉".repeat(80));
-    app.list(
-        MAIL,
-        Ok((0..40)
-            .map(|id| case_from(&json!({"id": id, "version": 1, "title": title, "fields": {}})))
-            .collect()),
-    );
-    for width in [130, 131] {
-        app.size.0 = width;
+fn markup_and_control_characters_in_a_title_stay_text() {
+    let mut app = app_with_titles("[RED] **x** \x1b[2J\u{202e}");
+
+    app.keys("r");
+
+    app.see("[RED] **x** �[2J�");
+}
+
+#[test]
+fn a_dialog_over_wide_characters_keeps_its_border() {
+    let mut app = app_with_titles(&format!("[RED] **x** \x1b[2J\u{202e}{}", "汉".repeat(80)));
+
+    // At one of these widths, the border falls on the second half of a character.
+    for columns in [130, 131] {
+        app.size = (columns, 36);
         app.keys("r");
-        let screen = app.screen();
-        assert!(
-            screen.contains("[RED] **x** �[2J�")
-                && screen.contains("┃ Reason:")
-                && !screen.contains("汉┃ Reason")
-        );
+
+        app.see("┃ Reason:");
+        app.see_nothing_of("汉┃ Reason");
         app.keys("<Esc>");
     }
 }
 
 #[test]
-fn a_remapped_key_works_on_both_layouts_and_is_the_one_that_is_shown() {
-    let mut app = TestApp::new(
-        "[keys]\ncases.resolve = 'R'\nprompt.send = ['F2']\nanywhere.tab_3 = 'F3'\nconsole.unframed = 'F4'",
+fn a_remapped_key_replaces_the_default_and_is_the_one_that_is_shown() {
+    let mut app = TestApp::on_two_cases(
+        "[keys]\n\
+         cases.resolve = 'R'\n\
+         anywhere.tab_3 = 'F3'\n\
+         console.unframed = 'F4'",
     );
-    app.list(MAIL, Ok(vec![case("A", 3, 0)]));
-    app.keys("2r");
+
+    app.keys("r");
     app.see("R resolve");
     app.see("F3 Events");
+
     app.keys("y");
     app.see("F4 shows the text");
-    app.keys("Кok<Enter>");
-    app.see("F2 sends");
-    assert!(app.writes().is_empty());
-    app.press(Key::F(2));
-    assert_eq!(app.writes().len(), 1);
 }
 
 #[test]
-fn advice_names_the_remapped_key_and_that_key_does_it() {
-    let mut app =
-        TestApp::new("[keys]\nlist.filter = 'F2'\nlist.back = 'F3'\npath.complete = 'F4'");
-    app.list(MAIL, Ok(vec![case("A", 3, 0), case("B", 3, 0)]));
-    app.keys("2");
-    app.press(Key::F(2));
-    app.keys("nowhere<Enter>");
+fn a_remapped_key_also_works_on_the_russian_layout() {
+    let mut app = TestApp::on_two_cases("[keys]\ncases.resolve = 'R'");
+
+    app.keys("К");
+
+    app.see("Resolve A");
+}
+
+#[test]
+fn with_another_key_for_sending_enter_sends_nothing_and_names_that_key() {
+    let mut app = TestApp::on_two_cases("[keys]\nprompt.send = ['F2']");
+
+    app.keys("rok<Enter>");
+    app.see("F2 sends");
+    assert!(app.writes().is_empty());
+
+    app.keys("<F2>");
+    assert_one_write(&mut app, "A", "ok");
+}
+
+#[test]
+fn the_filter_names_the_remapped_key_that_clears_it() {
+    let mut app = TestApp::on_two_cases("[keys]\nlist.filter = 'F2'\nlist.back = 'F3'");
+
+    app.keys("<F2>nowhere<Enter>");
     app.see("F2 nowhere  F3 clears");
-    app.press(Key::F(3));
+
+    app.keys("<F3>");
     app.see("Title of A");
+}
+
+#[test]
+fn the_question_for_a_path_names_the_remapped_key_that_completes_it() {
+    let mut app = TestApp::on_two_cases("[keys]\npath.complete = 'F4'");
+
     app.keys("f");
+
     app.see("F4 completes it");
 }
 
 #[test]
-fn the_mouse_selects_and_scrolls_and_leaves_a_prompt_alone() {
-    let mut app = app();
-    let click = |app: &mut TestApp, text: &str| {
-        let screen = app.screen();
-        let (y, row) = screen
-            .lines()
-            .enumerate()
-            .find(|(_, row)| row.contains(text))
-            .unwrap();
-        let x = row[..row.find(text).unwrap()].chars().count();
-        app.send(Message::Mouse(Mouse::Click((x as u16, y as u16).into())));
-    };
-    click(&mut app, "Title of B");
-    app.keys("rkept");
-    click(&mut app, "3 Events");
-    app.send(Message::Mouse(Mouse::Wheel(-3)));
-    app.see("Resolve B");
-    app.see("Reason: kept");
-    app.keys("<Esc>");
-    app.send(Message::Mouse(Mouse::Wheel(-3)));
-    app.see("A · version 3");
-    click(&mut app, "3 Events");
-    app.see("following");
-    app.keys("7");
-    click(&mut app, "Commands");
-    app.see("[Commands]");
-}
+fn the_example_in_the_manual_works() {
+    let manual = include_str!("../../../docs/keys.md");
+    let (_, from_example) = manual.split_once("```toml").unwrap();
+    let (example, _) = from_example.split_once("```").unwrap();
+    let mut app = TestApp::on_two_cases(example);
 
-#[test]
-fn the_manual_s_own_keys_work_and_alt_on_the_russian_layout_stays_in_its_field() {
-    let example = include_str!("../../../docs/keys.md")
-        .split("```")
-        .nth(1)
-        .unwrap()
-        .trim_start_matches("toml");
-    let mut app = TestApp::new(example);
-    app.list(MAIL, Ok(vec![case("A", 3, 0), case("B", 3, 0)]));
-    app.keys("2<Ctrl-N>Rдва");
-    app.press(Key::Alt('и'));
-    app.keys("раз <Ctrl-S>");
-    assert!(
-        matches!(&app.writes()[..], [(_, WriteRequest::Case(write))] if write.case_id == "B" && write.reason == "раз два")
-    );
+    app.keys("<Ctrl-N>Rchecked<Ctrl-S>");
+
+    assert_one_write(&mut app, "B", "checked");
 }

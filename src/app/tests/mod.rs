@@ -1,10 +1,14 @@
-//! The app with no I/O: messages go in, and the tests look at the effects and the screen.
+//! Tests of the app with no I/O. Messages go in, and the tests look at the effects and the screen.
+//! This file is the harness.
 
 mod cases;
 mod chat;
+mod connection_form;
 mod events;
+mod footer;
 mod hall;
 mod keys;
+mod mouse;
 mod random;
 mod settings;
 mod views;
@@ -39,21 +43,22 @@ use crate::{
 const MAIL: AgentId = AgentId::at(0);
 const BILLING: AgentId = AgentId::at(1);
 
-struct TestApp {
-    console: App,
-    now: Timestamp,
-    size: (u16, u16),
-    effects: Vec<Effect>,
-}
+/// Longer than the time for which a prompt that has just changed ignores Enter.
+const READING_TIME_MS: i64 = 600;
 
+/// An open case with two fields and two candidates.
 fn case(id: &str, version: u64, amount: u64) -> Arc<Case> {
-    let json = json!({
-        "id": id, "version": version, "status": "open", "title": format!("Title of {id}"),
-        "fields": {"amount": amount, "postcode": "01234"}, "candidates": {"program": [{"id": "p-1"}, {"id": 2}]},
-    });
-    case_from(&json)
+    case_from(&json!({
+        "id": id,
+        "version": version,
+        "status": "open",
+        "title": format!("Title of {id}"),
+        "fields": {"amount": amount, "postcode": "01234"},
+        "candidates": {"program": [{"id": "p-1"}, {"id": 2}]},
+    }))
 }
 
+/// The case that the mail agent means by this JSON.
 fn case_from(json: &Value) -> Arc<Case> {
     let address = "http://m".to_owned().try_into().unwrap();
     let connection = Connection::plain("mail", address, TokenSource::Stored).unwrap();
@@ -61,39 +66,93 @@ fn case_from(json: &Value) -> Arc<Case> {
     Arc::new(eacp::cases::parse(&json.to_string(), "one", &connection).unwrap())
 }
 
+fn conflict() -> Outcome {
+    Outcome::Conflict(Error::failed("409"))
+}
+
+fn done() -> Outcome {
+    Outcome::Done(Value::Null)
+}
+
+/// An app for which the test plays the runtime: its clock, its terminal and its background tasks.
+struct TestApp {
+    console: App,
+    now: Timestamp,
+    /// The screen's columns and rows.
+    size: (u16, u16),
+    /// The effects that the app has asked for and that the test has not taken yet.
+    effects: Vec<Effect>,
+}
+
+// Setting up.
 impl TestApp {
-    /// Agents named mail and billing. `top` goes at the top of the config.
-    fn new(top: &str) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("config.toml");
-        std::fs::write(
-            &path,
-            format!("actor = 'me'\n{top}\n[agents.mail]\nurl = 'http://m'\n[agents.billing]\nurl = 'http://b'"),
-        )
-        .unwrap();
-        let config = Config::at(path, folder.path().into(), &Overrides::default()).unwrap();
-        let keymap = Keymap::with(&config.keys).unwrap();
-        let now = "2026-12-25T12:00:00Z".parse().unwrap();
-        let mut app = Self {
-            console: App::new(Arc::new(config), keymap, now, TimeZone::UTC),
-            now,
-            size: (130, 36),
-            effects: Vec::new(),
-        };
+    /// An app with two agents, mail and billing, that have answered and have no cases.
+    /// `extra_config` goes before the agents in the config.
+    fn new(extra_config: &str) -> Self {
+        let mut app = Self::from_config_text(&format!(
+            "actor = 'me'\n\
+             {extra_config}\n\
+             [agents.mail]\n\
+             url = 'http://m'\n\
+             [agents.billing]\n\
+             url = 'http://b'"
+        ));
+
         for agent in [MAIL, BILLING] {
             let json = json!({"agent": {"instance_id": "one"}, "capabilities": {"settings": true}});
             let info = Manifest { json }.info(&Dialect::standard());
+
             app.send(Message::Watch(agent, watch::AgentUpdate::Info(Ok(info))));
             app.list(agent, Ok(Vec::new()));
         }
+
         app
     }
 
-    fn send(&mut self, message: Message) {
-        self.wait(1);
-        self.effects.extend(self.console.update(message, self.now));
+    /// An app on the Cases tab, where the mail agent has the cases A and B.
+    fn on_two_cases(extra_config: &str) -> Self {
+        let mut app = Self::new(extra_config);
+        app.list(MAIL, Ok(vec![case("A", 3, 0), case("B", 3, 0)]));
+        app.keys("2");
+
+        app
     }
 
+    /// An app with this whole config file, which has received no message yet.
+    fn from_config_text(text: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("config.toml");
+        std::fs::write(&path, text).unwrap();
+
+        let config = Config::at(path, folder.path().into(), &Overrides::default()).unwrap();
+        let now = "2026-12-25T12:00:00Z".parse().unwrap();
+
+        Self::started_at(now, Arc::new(config))
+    }
+
+    fn started_at(now: Timestamp, config: Arc<Config>) -> Self {
+        let keymap = Keymap::with(&config.keys).unwrap();
+
+        Self {
+            console: App::new(config, keymap, now, TimeZone::UTC),
+            now,
+            size: (130, 36),
+            effects: Vec::new(),
+        }
+    }
+}
+
+// Input.
+impl TestApp {
+    /// Gives the app a message, one millisecond after the last.
+    fn send(&mut self, message: Message) {
+        self.wait(1);
+
+        let effects = self.console.update(message, self.now);
+        self.effects.extend(effects);
+    }
+
+    /// Moves the app's clock forward.
     fn wait(&mut self, millis: i64) {
         self.now += SignedDuration::from_millis(millis);
     }
@@ -109,95 +168,125 @@ impl TestApp {
         self.send(Message::Key(key));
     }
 
+    /// Delivers a reading of the agent's queue that is newer than all that the app has seen.
     fn list(&mut self, agent: AgentId, cases: Result<Vec<Arc<Case>>>) {
+        let asked = self.now + SignedDuration::from_millis(1);
         let listing = cases.map(|cases| Listing {
             cases,
             incomplete: None,
         });
-        self.send(Message::Watch(
-            agent,
-            watch::AgentUpdate::Cases {
-                asked: self.now + SignedDuration::from_millis(1),
-                listing,
-            },
-        ));
-    }
 
-    /// Draws a frame, as the runtime would.
+        let update = watch::AgentUpdate::Cases { asked, listing };
+        self.send(Message::Watch(agent, update));
+    }
+}
+
+// The screen.
+impl TestApp {
+    /// Draws a frame, as the runtime would, and returns its text.
     fn screen(&mut self) -> String {
         while self.console.has_work() {
             self.console.work();
         }
-        let (area, theme) = (Rect::new(0, 0, self.size.0, self.size.1), Theme::default());
+
+        let (columns, rows) = self.size;
+        let area = Rect::new(0, 0, columns, rows);
+        let theme = Theme::default();
         let mut buffer = Buffer::empty(area);
-        let frame = self
-            .console
-            .draw(&mut Canvas::new(&mut buffer, &theme), area);
+
+        let mut canvas = Canvas::new(&mut buffer, &theme);
+        let frame = self.console.draw(&mut canvas, area);
         self.send(Message::Drawn(frame));
-        let row = |cells: &[ratatui::buffer::Cell]| {
-            cells.iter().map(|cell| cell.symbol()).collect::<String>() + "\n"
-        };
-        buffer
-            .content
-            .chunks(usize::from(area.width).max(1))
-            .map(row)
-            .collect()
+
+        text_of_buffer(&buffer)
     }
 
     #[track_caller]
     fn see(&mut self, text: &str) {
         let screen = self.screen();
+
         assert!(screen.contains(text), "no {text:?} in\n{screen}");
+    }
+
+    #[track_caller]
+    fn see_nothing_of(&mut self, text: &str) {
+        let screen = self.screen();
+
+        assert!(!screen.contains(text), "{text:?} is in\n{screen}");
     }
 
     /// Sees the text, and takes the time to read it.
     #[track_caller]
     fn read(&mut self, text: &str) {
         self.see(text);
-        self.wait(600);
+        self.wait(READING_TIME_MS);
+    }
+}
+
+fn text_of_buffer(buffer: &Buffer) -> String {
+    let row_length = usize::from(buffer.area.width).max(1);
+    let mut text = String::new();
+
+    for row in buffer.content.chunks(row_length) {
+        text.extend(row.iter().map(|cell| cell.symbol()));
+        text.push('\n');
     }
 
-    /// The writes since this was last asked.
+    text
+}
+
+// Background work.
+impl TestApp {
+    /// Removes the writes from the effects, and returns them.
     fn writes(&mut self) -> Vec<(PendingWrite, WriteRequest)> {
-        let writes = self
-            .effects
-            .extract_if(.., |effect| matches!(effect, Effect::Task(Task::Write(..))));
+        let mut writes = Vec::new();
+
+        for effect in std::mem::take(&mut self.effects) {
+            match effect {
+                Effect::Task(Task::Write(write, request)) => writes.push((write, *request)),
+                other => self.effects.push(other),
+            }
+        }
+
         writes
-            .filter_map(|effect| {
-                if let Effect::Task(Task::Write(flight, order)) = effect {
-                    Some((flight, *order))
-                } else {
-                    None
-                }
-            })
-            .collect()
     }
 
+    /// Delivers a write's outcome, and what its target looked like afterwards.
+    fn settle(&mut self, write: &PendingWrite, outcome: Outcome, target: Option<TargetState>) {
+        let result = WriteResult {
+            outcome,
+            target_state: target.map(Ok),
+        };
+
+        self.send(Message::Written(write.clone(), Box::new(result)));
+    }
+
+    /// Removes the newest request from the effects, and returns it with its id.
     fn request(&mut self) -> (RequestId, Request) {
-        let place = self
-            .effects
-            .iter()
-            .rposition(|effect| matches!(effect, Effect::Task(Task::Ask(..))))
-            .unwrap();
-        let Effect::Task(Task::Ask(ticket, request)) = self.effects.remove(place) else {
+        let is_request = |effect: &Effect| matches!(effect, Effect::Task(Task::Ask(..)));
+        let position = self.effects.iter().rposition(is_request).unwrap();
+
+        let Effect::Task(Task::Ask(id, request)) = self.effects.remove(position) else {
             unreachable!()
         };
-        (ticket, request)
+
+        (id, request)
     }
 
+    /// Answers the newest request.
     fn answer(&mut self, reply: Result<Reply>) {
-        let (ticket, _) = self.request();
-        self.send(Message::OldReply(ticket, reply));
+        let (id, _) = self.request();
+
+        self.send(Message::OldReply(id, reply));
     }
 
     /// Removes the newest query of this type from the effects, and returns it with its id.
     #[track_caller]
     fn take_query<Q: Query>(&mut self) -> (RequestId, Q) {
-        let is_wanted = |effect: &Effect| matches!(effect, Effect::Task(Task::Query(_, query)) if (&**query as &dyn Any).is::<Q>());
         let position = self
             .effects
             .iter()
-            .rposition(is_wanted)
+            .rposition(is_query_of_type::<Q>)
             .expect("no such query was started");
 
         let Effect::Task(Task::Query(id, query)) = self.effects.remove(position) else {
@@ -220,23 +309,13 @@ impl TestApp {
 
         self.reply_to::<Q>(id, output);
     }
-
-    fn settle(&mut self, flight: &PendingWrite, outcome: Outcome, present: Option<TargetState>) {
-        self.send(Message::Written(
-            flight.clone(),
-            WriteResult {
-                outcome,
-                target_state: present.map(Ok),
-            }
-            .into(),
-        ));
-    }
 }
 
-fn conflict() -> Outcome {
-    Outcome::Conflict(Error::failed("409"))
-}
+fn is_query_of_type<Q: Query>(effect: &Effect) -> bool {
+    let Effect::Task(Task::Query(_, query)) = effect else {
+        return false;
+    };
+    let query: &dyn Any = query.as_ref();
 
-fn done() -> Outcome {
-    Outcome::Done(Value::Null)
+    query.is::<Q>()
 }

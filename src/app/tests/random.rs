@@ -1,280 +1,394 @@
-//! Seeded keys, pastes, clicks, sizes and replies, fed to the whole app. The replies are the demo's, or failures.
+//! Feeds seeded random keys, pastes, clicks, sizes and replies to the whole app. The replies are
+//! the demo's, or failures.
 
-use proptest::prelude::*;
+use std::sync::Mutex;
+
+use proptest::{prelude::*, sample::select, strategy::ValueTree, test_runner::TestRunner};
 use tokio::sync::watch::Sender;
 
 use super::*;
 use crate::{
-    app::message::Mouse,
+    app::{keys::TABLE, message::Mouse},
     assistant::Tools,
     model::agent::AgentInfo,
     runtime::requests,
-    testing::TestEnv,
+    testing::{self, TestEnv},
     workflows::{
         Services,
         chat::{TurnRequest, transcript::TranscriptUpdate},
         events::SaveEvents,
         hall::{HallSession, Inbox},
         login::{AddAgent, LogIn},
+        query::AnyQuery,
         triage::ReadReplacement,
     },
 };
 
-#[derive(Clone, Debug)]
-enum Happening {
-    Key(Key),
-    /// A way to some prompt, since chance alone would seldom find one.
-    Path(&'static str),
-    Paste(String),
-    Mouse(Mouse),
-    Resize(u16, u16),
-    Wait,
-    Queue(usize, usize),
-    Events(u8),
-    Replies {
-        fail: bool,
-    },
-    Outcomes(usize),
-}
+const SESSIONS: usize = 24;
+const STEPS_IN_A_SESSION: usize = 150;
 
-/// A space stands for the replies that the next key needs.
-const PATHS: [&str; 11] = [
-    "2rok",
-    "2*uok",
-    "2cj<Enter>1<Enter><Ctrl-S>ok",
-    "4 <Enter>0<Enter><Ctrl-S>ok",
-    "5rok",
-    "6why<Enter> <Esc>a ok",
-    "7 l ",
-    "7 h d",
-    ":pause<Enter>ok",
-    "8  a<Enter> ok",
-    "8  f<Enter>",
+/// Long enough for a prompt to accept Enter again.
+const PAUSE_MS: i64 = 700;
+
+/// Key scripts that lead to a prompt or a form, which chance alone would seldom reach. The app's
+/// queries are answered after each part of a route, so an empty part only waits for replies.
+const ROUTES: [&[&str]; 11] = [
+    // Resolve a case, resume all cases, and correct a case.
+    &["2rok"],
+    &["2*uok"],
+    &["2cj<Enter>1<Enter><Ctrl-S>ok"],
+    // Change a setting.
+    &["4", "<Enter>0<Enter><Ctrl-S>ok"],
+    // Reply in the hall.
+    &["5rok"],
+    // Ask Eva, and apply her card.
+    &["6why<Enter>", "<Esc>a", "ok"],
+    // Go to the Work tab's next section, delete the model binding, and send a command.
+    &["7", "l", ""],
+    &["7", "h", "d"],
+    &[":pause<Enter>ok"],
+    // Run a view's action, and set a view's filters.
+    &["8", "", "a<Enter>", "ok"],
+    &["8", "", "f<Enter>"],
 ];
 
-fn happenings() -> impl Strategy<Value = Happening> {
-    let bound: Vec<Key> = crate::app::keys::TABLE
+/// One thing that happens to the app.
+#[derive(Clone, Debug)]
+enum Step {
+    Key(Key),
+    /// One of [`ROUTES`].
+    Route(&'static [&'static str]),
+    Paste(String),
+    Mouse(Mouse),
+    Resize {
+        columns: u16,
+        rows: u16,
+    },
+    Pause,
+    /// The queue becomes this range of the demo's cases.
+    Queue {
+        start: usize,
+        length: usize,
+    },
+    /// This many events arrive.
+    Events(u8),
+    /// Every query that waits is answered.
+    Replies(ReplyKind),
+    /// Every write that waits ends with this outcome.
+    FinishWrites(WriteEnding),
+}
+
+/// How queries are answered.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum ReplyKind {
+    FromDemo,
+    Failure,
+}
+
+/// How a write ends.
+#[derive(Clone, Copy, Debug)]
+enum WriteEnding {
+    Done,
+    Conflict,
+    Refused,
+    Unknown,
+}
+
+impl WriteEnding {
+    const ALL: [Self; 4] = [Self::Done, Self::Conflict, Self::Refused, Self::Unknown];
+
+    fn outcome(self) -> Outcome {
+        match self {
+            Self::Done => done(),
+            Self::Conflict => conflict(),
+            Self::Refused => Outcome::Refused(Error::failed("no")),
+            Self::Unknown => Outcome::Unknown {
+                id: 1,
+                retry_refused: false,
+                error: Error::failed("cut"),
+            },
+        }
+    }
+}
+
+fn any_step() -> impl Strategy<Value = Step> {
+    let bound_keys: Vec<Key> = TABLE
         .iter()
         .flat_map(|binding| binding.keys)
         .copied()
         .collect();
-    let mice = prop_oneof![
-        (0_u16..90, 0_u16..30).prop_map(|(x, y)| Mouse::Click((x, y).into())),
-        (-3_isize..4).prop_map(Mouse::Wheel)
-    ];
+    let frequent_keys = key_script::parse("<Enter><Enter><Ctrl-S><Esc>汉");
+    let awkward_text = "[a \r\n\t汉\u{301}\u{200d}👩\u{1b}\"/:-]{0,12}";
+
+    let click = (0_u16..90, 0_u16..30).prop_map(|position| Mouse::Click(position.into()));
+    let wheel = (-3_isize..4).prop_map(Mouse::Wheel);
+
+    let tiny_size = (0_u16..12, 0_u16..8);
+    let usual_size = (60_u16..120, 10_u16..30);
+    let size = prop_oneof![tiny_size, usual_size];
+
+    let queue_range = (0_usize..4, 0_usize..6);
+    let reply_kind = prop_oneof![4 => Just(ReplyKind::FromDemo), 1 => Just(ReplyKind::Failure)];
+
+    // The numbers are weights.
     prop_oneof![
-        20 => prop::sample::select(bound).prop_map(Happening::Key),
-        8 => prop::sample::select(vec![Key::Enter, Key::Enter, Key::Ctrl('s'), Key::Esc, Key::Char('汉')]).prop_map(Happening::Key),
-        4 => prop::sample::select(&PATHS[..]).prop_map(Happening::Path),
-        2 => "[a \r\n\t汉\u{301}\u{200d}👩\u{1b}\"/:-]{0,12}".prop_map(Happening::Paste),
-        3 => mice.prop_map(Happening::Mouse),
-        2 => prop_oneof![(0_u16..12, 0_u16..8), (60_u16..120, 10_u16..30)].prop_map(|(columns, rows)| Happening::Resize(columns, rows)),
-        4 => Just(Happening::Wait),
-        1 => (0_usize..4, 0_usize..6).prop_map(|(skip, count)| Happening::Queue(skip, count)),
-        1 => (0_u8..40).prop_map(Happening::Events),
-        4 => prop::bool::weighted(0.2).prop_map(|fail| Happening::Replies { fail }),
-        2 => (0_usize..4).prop_map(Happening::Outcomes),
+        20 => select(bound_keys).prop_map(Step::Key),
+        8 => select(frequent_keys).prop_map(Step::Key),
+        4 => select(&ROUTES[..]).prop_map(Step::Route),
+        2 => awkward_text.prop_map(Step::Paste),
+        3 => prop_oneof![click, wheel].prop_map(Step::Mouse),
+        2 => size.prop_map(|(columns, rows)| Step::Resize { columns, rows }),
+        4 => Just(Step::Pause),
+        1 => queue_range.prop_map(|(start, length)| Step::Queue { start, length }),
+        1 => (0_u8..40).prop_map(Step::Events),
+        4 => reply_kind.prop_map(Step::Replies),
+        2 => select(&WriteEnding::ALL[..]).prop_map(Step::FinishWrites),
     ]
 }
 
-struct World {
+/// The demo's services, and what was read from them once for all sessions.
+struct DemoData {
     services: Services,
     info: AgentInfo,
     cases: Vec<Arc<Case>>,
     inbox: Inbox,
+    /// Eva's answer, which is replayed for every message.
     turn: Vec<TranscriptUpdate>,
 }
 
-impl World {
-    async fn of(env: &TestEnv) -> Self {
+impl DemoData {
+    async fn read(env: &TestEnv) -> Self {
         let services = env.with_hall(&format!(
             "[eva]\nurl = '{}'\ntoken_file = 'eva'\nshare_agent_data = true",
             env.eva.url
         ));
-        let (agent, seat) = (
-            &services.agents[MAIL],
-            HallSession::take(services.hall().unwrap(), &services.outbox)
-                .await
-                .unwrap(),
-        );
-        let info = agent.info().await.unwrap();
-        seat.poll(false).await.unwrap();
-        seat.read_many(true).await.unwrap();
-        let (turn, ask) = (
-            std::sync::Mutex::new(Vec::new()),
-            TurnRequest {
-                chat: None,
-                text: "why".into(),
-                effort: None,
-            },
-        );
-        let show = |updates| {
-            turn.lock().unwrap().extend(updates);
-            std::future::ready(())
-        };
-        services
-            .chats()
-            .unwrap()
-            .take_turn(&ask, &Tools::for_chat(&services), &Sender::new(None), show)
-            .await
-            .unwrap();
-        let cases = agent.cases(None).await.unwrap().cases;
+        let agent = &services.agents[MAIL];
+
         Self {
-            info,
-            cases,
-            inbox: seat.inbox().await.unwrap(),
-            turn: turn.into_inner().unwrap(),
+            info: agent.info().await.unwrap(),
+            inbox: read_inbox(&services).await,
+            turn: record_turn(&services).await,
+            cases: agent.cases(None).await.unwrap().cases,
             services,
         }
     }
 
-    /// Nothing that is answered here writes to a service, or to a file that a key has named.
-    async fn reply(&self, app: &mut TestApp, fail: bool) {
-        for effect in std::mem::take(&mut app.effects) {
-            let message = match effect {
-                Effect::Task(Task::Ask(
-                    ticket,
-                    Request::SaveLines { .. }
-                    | Request::Login { .. }
-                    | Request::AddAgent(_)
-                    | Request::Document(_),
-                )) => Message::OldReply(ticket, Err(Error::failed("no"))),
-                Effect::Task(Task::Query(id, query)) => {
-                    let any: &dyn Any = &*query;
-                    let touches_files = any.is::<SaveEvents>()
-                        || any.is::<LogIn>()
-                        || any.is::<AddAgent>()
-                        || any.is::<ReadReplacement>();
-                    if fail || touches_files {
-                        Message::Reply(id, query.failure(Error::failed("no\x1b[2J")))
-                    } else {
-                        Message::Reply(id, query.run_boxed(&self.services, &drop).await)
-                    }
-                }
-                Effect::Task(Task::Turn(ticket, _)) if fail => {
-                    Message::TurnNotSent(ticket, Error::failed("no\x1b[2J"))
-                }
-                Effect::Task(Task::Ask(ticket, _)) if fail => {
-                    Message::OldReply(ticket, Err(Error::failed("no\x1b[2J")))
-                }
-                Effect::Task(Task::Ask(ticket, request)) => Message::OldReply(
-                    ticket,
-                    requests::answer(request, &self.services, &drop).await,
-                ),
-                Effect::Task(Task::Turn(ticket, _)) => Message::Turn(ticket, self.turn.clone()),
-                _ => continue,
-            };
-            app.send(message);
+    /// The message that answers a task, if the task has an answer. Nothing that is run here writes
+    /// to a service, or touches a file that random keys have named.
+    async fn reply_to(&self, task: Task, kind: ReplyKind) -> Option<Message> {
+        let must_fail = kind == ReplyKind::Failure;
+        let error = Error::failed("no\x1b[2J");
+
+        let message = match task {
+            Task::Query(id, query) if must_fail || touches_files(query.as_ref()) => {
+                Message::Reply(id, query.failure(error))
+            }
+            Task::Query(id, query) => {
+                Message::Reply(id, query.run_boxed(&self.services, &drop).await)
+            }
+            Task::Ask(id, request) if must_fail || request_touches_files(&request) => {
+                Message::OldReply(id, Err(error))
+            }
+            Task::Ask(id, request) => {
+                Message::OldReply(id, requests::answer(request, &self.services, &drop).await)
+            }
+            Task::Turn(id, _) if must_fail => Message::TurnNotSent(id, error),
+            Task::Turn(id, _) => Message::Turn(id, self.turn.clone()),
+            _ => return None,
+        };
+
+        Some(message)
+    }
+}
+
+async fn read_inbox(services: &Services) -> Inbox {
+    let hall = services.hall().unwrap();
+    let session = HallSession::take(hall, &services.outbox).await.unwrap();
+
+    session.poll(false).await.unwrap();
+    session.read_many(true).await.unwrap();
+
+    session.inbox().await.unwrap()
+}
+
+/// Asks the demo's Eva a question, and returns the parts of her answer.
+async fn record_turn(services: &Services) -> Vec<TranscriptUpdate> {
+    let request = TurnRequest {
+        chat: None,
+        text: "why".into(),
+        effort: None,
+    };
+    let tools = Tools::for_chat(services);
+    let never_stopped = Sender::new(None);
+
+    let recorded = Mutex::new(Vec::new());
+    let record = |updates| {
+        recorded.lock().unwrap().extend(updates);
+        std::future::ready(())
+    };
+
+    let chats = services.chats().unwrap();
+    chats
+        .take_turn(&request, &tools, &never_stopped, record)
+        .await
+        .unwrap();
+
+    recorded.into_inner().unwrap()
+}
+
+fn touches_files(query: &dyn AnyQuery) -> bool {
+    let query: &dyn Any = query;
+
+    query.is::<SaveEvents>()
+        || query.is::<LogIn>()
+        || query.is::<AddAgent>()
+        || query.is::<ReadReplacement>()
+}
+
+fn request_touches_files(request: &Request) -> bool {
+    matches!(
+        request,
+        Request::SaveLines { .. }
+            | Request::Login { .. }
+            | Request::AddAgent(_)
+            | Request::Document(_)
+    )
+}
+
+/// One app, from its start to the end of its random steps.
+struct RandomSession<'a> {
+    demo: &'a DemoData,
+    app: TestApp,
+    unfinished_writes: Vec<PendingWrite>,
+    /// The target of every write that a random key, or a batch, has sent.
+    written_targets: Vec<String>,
+}
+
+impl<'a> RandomSession<'a> {
+    fn start(demo: &'a DemoData) -> Self {
+        let mut app = TestApp::started_at(Timestamp::now(), demo.services.config.clone());
+        app.size = (80, 24);
+
+        let info = watch::AgentUpdate::Info(Ok(demo.info.clone()));
+        app.send(Message::Watch(MAIL, info));
+        app.list(MAIL, Ok(demo.cases.clone()));
+        app.send(Message::Inbox(demo.inbox.clone()));
+
+        Self {
+            demo,
+            app,
+            unfinished_writes: Vec::new(),
+            written_targets: Vec::new(),
         }
     }
 
-    /// Returns the targets that were written to.
-    async fn play(&self, script: Vec<Happening>) -> Vec<String> {
-        let now = Timestamp::now();
-        let mut app = TestApp {
-            console: App::new(
-                self.services.config.clone(),
-                Keymap::default(),
-                now,
-                TimeZone::UTC,
-            ),
-            now,
-            size: (80, 24),
-            effects: Vec::new(),
-        };
-        app.send(Message::Watch(
-            MAIL,
-            watch::AgentUpdate::Info(Ok(self.info.clone())),
-        ));
-        app.list(MAIL, Ok(self.cases.clone()));
-        app.send(Message::Inbox(self.inbox.clone()));
-        let (mut flights, mut targets) = (Vec::new(), Vec::new());
-        for happening in script {
-            let contexts = app.console.key_contexts();
-            let send_key = [
-                (KeyContext::Prompt, Key::Enter),
-                (KeyContext::Compose, Key::Ctrl('s')),
-            ]
-            .into_iter()
-            .find(|(context, _)| contexts.contains(context));
-            let may_write = matches!(happening, Happening::Key(key) if send_key.is_some_and(|(_, own)| own == key));
-            let is_mid_batch = !flights.is_empty() && matches!(happening, Happening::Outcomes(_));
-            match happening {
-                Happening::Key(key) => app.press(key),
-                Happening::Path(keys) => {
-                    app.press(Key::Alt('1'));
-                    for part in keys.split(' ') {
-                        app.keys(part);
-                        flights.extend(app.writes().into_iter().map(|(flight, _)| flight));
-                        self.reply(&mut app, false).await;
-                    }
-                }
-                Happening::Paste(text) => app.send(Message::Paste(text)),
-                Happening::Mouse(mouse) => app.send(Message::Mouse(mouse)),
-                Happening::Resize(columns, rows) => app.size = (columns, rows),
-                Happening::Wait => app.wait(700),
-                Happening::Queue(skip, count) => {
-                    app.list(MAIL, Ok(self.cases[skip..skip + count].to_vec()))
-                }
-                Happening::Events(count) => app.tail(
-                    MAIL,
-                    FeedUpdate::Live(events::records(0..count.into(), r#", "case_id": 1"#)),
-                ),
-                Happening::Replies { fail } => self.reply(&mut app, fail).await,
-                Happening::Outcomes(kind) => {
-                    let unknown = Outcome::Unknown {
-                        id: 1,
-                        retry_refused: false,
-                        error: Error::failed("cut"),
-                    };
-                    let outcome = &[
-                        done(),
-                        conflict(),
-                        Outcome::Refused(Error::failed("no")),
-                        unknown,
-                    ][kind];
-                    std::mem::take(&mut flights)
-                        .iter()
-                        .for_each(|flight| app.settle(flight, outcome.clone(), None));
-                }
-            }
-            for (flight, _) in app.writes() {
-                assert!(
-                    may_write || (is_mid_batch && send_key.is_some()),
-                    "{flight:?} left without its prompt"
-                );
-                targets.push(flight.target.to_string());
-                flights.push(flight);
-            }
-            assert!(!app.screen().contains('\x1b'));
+    /// Performs the step, and checks what it wrote and what the screen shows afterwards.
+    async fn play(&mut self, step: Step) {
+        let may_write = self.may_write(&step);
+
+        self.perform(step).await;
+
+        for (write, _) in self.app.writes() {
+            assert!(may_write, "{write:?} was sent without its prompt");
+            self.written_targets.push(write.target.to_string());
+            self.unfinished_writes.push(write);
         }
-        targets
+        self.app.see_nothing_of("\x1b");
+    }
+
+    /// A write may be sent only from an open prompt: by the prompt's key for sending, or as the
+    /// next write of a batch when the previous one ends.
+    fn may_write(&self, step: &Step) -> bool {
+        let contexts = self.app.console.key_contexts();
+        let send_key = if contexts.contains(&KeyContext::Prompt) {
+            Key::Enter
+        } else if contexts.contains(&KeyContext::Compose) {
+            Key::Ctrl('s')
+        } else {
+            return false;
+        };
+
+        match step {
+            Step::Key(key) => *key == send_key,
+            Step::FinishWrites(_) => !self.unfinished_writes.is_empty(),
+            _ => false,
+        }
+    }
+
+    async fn perform(&mut self, step: Step) {
+        let app = &mut self.app;
+
+        match step {
+            Step::Key(key) => app.press(key),
+            Step::Route(parts) => self.follow_route(parts).await,
+            Step::Paste(text) => app.send(Message::Paste(text)),
+            Step::Mouse(mouse) => app.send(Message::Mouse(mouse)),
+            Step::Resize { columns, rows } => app.size = (columns, rows),
+            Step::Pause => app.wait(PAUSE_MS),
+            Step::Queue { start, length } => {
+                let cases = self.demo.cases[start..start + length].to_vec();
+                app.list(MAIL, Ok(cases));
+            }
+            Step::Events(count) => {
+                let records = events::records(0..count.into(), r#", "case_id": 1"#);
+                app.tail(MAIL, FeedUpdate::Live(records));
+            }
+            Step::Replies(kind) => self.answer_tasks(kind).await,
+            Step::FinishWrites(ending) => {
+                for write in self.unfinished_writes.drain(..) {
+                    app.settle(&write, ending.outcome(), None);
+                }
+            }
+        }
+    }
+
+    async fn follow_route(&mut self, parts: &[&str]) {
+        // This leaves whatever field or dialog is open.
+        self.app.keys("<Alt-1>");
+
+        for keys in parts {
+            self.app.keys(keys);
+
+            for (write, _) in self.app.writes() {
+                self.unfinished_writes.push(write);
+            }
+            self.answer_tasks(ReplyKind::FromDemo).await;
+        }
+    }
+
+    async fn answer_tasks(&mut self, kind: ReplyKind) {
+        for effect in std::mem::take(&mut self.app.effects) {
+            if let Effect::Task(task) = effect
+                && let Some(message) = self.demo.reply_to(task, kind).await
+            {
+                self.app.send(message);
+            }
+        }
     }
 }
 
 #[tokio::test]
-async fn whatever_happens_nothing_panics_and_no_write_leaves_without_its_prompt() {
+async fn whatever_happens_nothing_panics_and_no_write_is_sent_without_its_prompt() {
     let env = TestEnv::new().await;
-    let (world, mut runner, mut targets) = (
-        World::of(&env).await,
-        proptest::test_runner::TestRunner::new(crate::testing::seeded(1)),
-        Vec::new(),
-    );
-    for _ in 0..24 {
-        let script = prop::collection::vec(happenings(), 150)
-            .new_tree(&mut runner)
-            .unwrap();
-        targets.extend(
-            world
-                .play(proptest::strategy::ValueTree::current(&script))
-                .await,
-        );
+    let demo = DemoData::read(&env).await;
+    let mut runner = TestRunner::new(testing::seeded(1));
+    let any_session = prop::collection::vec(any_step(), STEPS_IN_A_SESSION);
+
+    let mut targets = Vec::new();
+    for _ in 0..SESSIONS {
+        let steps = any_session.new_tree(&mut runner).unwrap().current();
+
+        let mut session = RandomSession::start(&demo);
+        for step in steps {
+            session.play(step).await;
+        }
+        targets.extend(session.written_targets);
     }
+
+    // The sessions prove little unless they got as far as each kind of write.
     for kind in ["case", "settings", "command", "record"] {
-        assert!(
-            targets.iter().any(|target| target.starts_with(kind)),
-            "no write to a {kind} was reached: {targets:?}"
-        );
+        let was_reached = targets.iter().any(|target| target.starts_with(kind));
+        assert!(was_reached, "no write to a {kind} was reached: {targets:?}");
     }
     assert!(env.mail.writes().is_empty());
 }

@@ -1,6 +1,8 @@
-//! Stores drafts, reasons, verdicts and cursors behind the operator's back. Keys that come faster than the disk share a write.
+//! The background task that stores drafts, reasons, card statuses and event cursors.
+//!
+//! Changes that arrive while the disk is busy are stored together, so typing never waits for it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 use tokio::sync::mpsc;
 
@@ -12,83 +14,110 @@ use crate::{
     workflows::Services,
 };
 
+/// Something for the persister to store.
 pub enum Keep {
     Draft(DraftChange),
+    /// The reason of a write, so that it can be recalled.
     Reason(String),
+    /// How far this agent's events have been read.
     Cursor(AgentId, Cursor),
+    /// What the operator did with the card that has this id.
     Verdict(String, CardStatus),
 }
 
-#[derive(Default)]
-struct Unsaved {
-    drafts: StoredDrafts,
-    /// What each of those drafts was before.
-    replaced: StoredDrafts,
-    reasons: Vec<String>,
-    verdicts: Vec<(String, CardStatus)>,
-    cursors: HashMap<AgentId, Cursor>,
-}
-
-/// Runs until the sender is dropped. Returns the drafts that could not be stored.
+/// Runs until the queue's sender is dropped. Returns the drafts that could not be stored.
 pub async fn run(
     services: Services,
     mut queue: mpsc::UnboundedReceiver<Keep>,
     messages: mpsc::Sender<Message>,
 ) -> StoredDrafts {
-    let (mut unsaved, mut batch, mut is_failing) = (Unsaved::default(), Vec::new(), false);
-    while queue.recv_many(&mut batch, usize::MAX).await > 0 {
-        for keep in batch.drain(..) {
-            match keep {
-                Keep::Draft(DraftChange {
-                    slot: place,
-                    old,
-                    new,
-                }) => {
-                    unsaved.replaced.entry(place.clone()).or_insert(old);
-                    unsaved.drafts.insert(place, new);
+    let mut unsaved = Unsaved::default();
+    let mut batch = Vec::new();
+    let mut has_warned = false;
+
+    loop {
+        let received = queue.recv_many(&mut batch, usize::MAX).await;
+        if received == 0 {
+            return unsaved.drafts;
+        }
+
+        for item in batch.drain(..) {
+            unsaved.add(item);
+        }
+
+        // The operator is warned once for each run of failures.
+        match unsaved.save(&services).await {
+            Err(error) if unsaved.has_operator_input() => {
+                if !has_warned {
+                    let error = error.context("Drafts and decisions on cards are not being stored");
+                    let _ = messages.try_send(Message::Notice(Err(error)));
                 }
-                Keep::Verdict(card, verdict) => unsaved.verdicts.push((card, verdict)),
-                Keep::Reason(reason) => unsaved.reasons.push(reason),
-                Keep::Cursor(agent, cursor) => drop(unsaved.cursors.insert(agent, cursor)),
+                has_warned = true;
             }
+            _ => has_warned = false,
         }
-        let failure = unsaved
-            .save(&services)
-            .await
-            .err()
-            .filter(|_| !unsaved.drafts.is_empty() || !unsaved.verdicts.is_empty());
-        if let Some(error) = failure.clone().filter(|_| !is_failing) {
-            let _ = messages.try_send(Message::Notice(Err(
-                error.context("Drafts and verdicts are not being stored")
-            )));
-        }
-        is_failing = failure.is_some();
     }
-    unsaved.drafts
+}
+
+/// What has been received and is not stored yet.
+#[derive(Default)]
+struct Unsaved {
+    drafts: StoredDrafts,
+    /// The text that each of those drafts had before its first unsaved change.
+    previous_drafts: StoredDrafts,
+    /// Each card's id and its status, oldest first.
+    card_statuses: VecDeque<(String, CardStatus)>,
+    reasons: Vec<String>,
+    cursors: HashMap<AgentId, Cursor>,
 }
 
 impl Unsaved {
+    fn add(&mut self, item: Keep) {
+        match item {
+            Keep::Draft(DraftChange { slot, old, new }) => {
+                self.previous_drafts.entry(slot.clone()).or_insert(old);
+                self.drafts.insert(slot, new);
+            }
+            Keep::Verdict(card_id, status) => self.card_statuses.push_back((card_id, status)),
+            Keep::Reason(reason) => self.reasons.push(reason),
+            Keep::Cursor(agent, cursor) => {
+                self.cursors.insert(agent, cursor);
+            }
+        }
+    }
+
+    /// Whether a draft or a card's status is unsaved. Reasons and cursors are only conveniences.
+    fn has_operator_input(&self) -> bool {
+        !self.drafts.is_empty() || !self.card_statuses.is_empty()
+    }
+
+    /// Stops at the first failure. A draft or a card's status that fails stays for the next call,
+    /// whereas a reason or a cursor that fails is dropped.
     async fn save(&mut self, services: &Services) -> Result<()> {
         let store = &services.outbox.store;
+
         if !self.drafts.is_empty() {
             store
-                .save_drafts(self.drafts.clone(), self.replaced.clone())
+                .save_drafts(self.drafts.clone(), self.previous_drafts.clone())
                 .await?;
-            self.replaced.clear();
             self.drafts.clear();
+            self.previous_drafts.clear();
         }
-        while let Some((card, verdict)) = self.verdicts.first().cloned() {
-            store.judge_card(card, verdict).await?;
-            self.verdicts.remove(0);
+
+        while let Some((card_id, status)) = self.card_statuses.front().cloned() {
+            store.judge_card(card_id, status).await?;
+            self.card_statuses.pop_front();
         }
+
         for reason in std::mem::take(&mut self.reasons) {
             store.remember_reason(reason).await?;
         }
+
         for (agent, cursor) in std::mem::take(&mut self.cursors) {
-            store
-                .save_cursor(&services.agents[agent].http().connection.address, cursor)
-                .await?;
+            let address = &services.agents[agent].http().connection.address;
+            store.save_cursor(address, cursor).await?;
         }
+
         Ok(())
     }
 }

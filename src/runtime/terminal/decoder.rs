@@ -1,10 +1,13 @@
-//! From the terminal's bytes to keys and pastes. termina parses; this decides what a slow or doubled ESC means.
+//! Turns the terminal's bytes into keys, pastes and clicks.
+//!
+//! The termina crate parses each complete sequence. This file decides where a sequence ends, which
+//! is hard because the byte ESC is both the Esc key and the start of most other keys.
 
-use std::time::Duration;
+use std::{ops::RangeInclusive, time::Duration};
 
 use termina::{
     Event, Parser,
-    event::{KeyCode, KeyEvent, Modifiers, MouseButton, MouseEventKind},
+    event::{KeyCode, KeyEvent, Modifiers, MouseButton, MouseEvent, MouseEventKind},
 };
 
 use crate::{
@@ -13,115 +16,172 @@ use crate::{
 };
 
 const ESC: u8 = 0x1b;
-const WHEEL_ROWS: isize = 3;
 const PASTE_START: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
 
+/// The bytes that end a control sequence, which is one that starts with `ESC [`.
+const FINAL_BYTES: RangeInclusive<u8> = 0x40..=0x7e;
+/// A control sequence that grows longer than this is noise, and is ended.
+const LONGEST_SEQUENCE: usize = 32;
+
+/// How long to wait for more after what may already be a whole key, such as Esc.
+const AMBIGUOUS_KEY_TIMEOUT: Duration = Duration::from_millis(50);
+const SEQUENCE_TIMEOUT: Duration = Duration::from_secs(1);
+const PASTE_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// An oversized paste keeps this many bytes at its start. That is still too long for any field,
+/// so the paste is refused whole and never arrives cut.
+const OVERSIZED_PASTE_HEAD: usize = FIELD_LIMIT + 16;
+/// An oversized paste also keeps its newest bytes, in which its end is looked for.
+const OVERSIZED_PASTE_TAIL: usize = 16;
+/// How many bytes may gather between the head and the tail before they are dropped.
+const OVERSIZED_PASTE_SLACK: usize = 32;
+
+/// How many rows one step of the wheel scrolls.
+const WHEEL_ROWS: isize = 3;
+
+/// Decodes a stream of bytes that may be split at any point.
 #[derive(Default)]
 pub struct Decoder {
-    /// The bytes of a key or paste that is not complete.
+    /// The bytes of a key or a paste that is not complete yet.
     pending: Vec<u8>,
 }
 
 impl Decoder {
-    /// How long to wait for the rest before calling `give_up`. A network can split an arrow key after its ESC.
-    pub fn patience(&self) -> Option<Duration> {
+    /// How long to wait for more bytes before calling [`Self::flush`]. `None` if nothing is
+    /// pending. Some wait is needed, because a network can split an arrow key after its ESC.
+    pub fn timeout(&self) -> Option<Duration> {
         match self.pending.as_slice() {
             [] => None,
-            [ESC] | [ESC, b'O'] => Some(Duration::from_millis(50)),
-            pending if pending.starts_with(PASTE_START) => Some(Duration::from_secs(5)),
-            _ => Some(Duration::from_secs(1)),
+            [ESC] | [ESC, b'O'] => Some(AMBIGUOUS_KEY_TIMEOUT),
+            _ if self.is_in_paste() => Some(PASTE_TIMEOUT),
+            _ => Some(SEQUENCE_TIMEOUT),
         }
     }
 
-    pub fn give_up(&mut self, found: &mut Vec<Message>) {
-        match std::mem::take(&mut self.pending).as_slice() {
-            [ESC] => found.push(Message::Key(Key::Esc)),
-            [ESC, letter @ (b'[' | b'O')] => {
-                found.push(Message::Key(Key::Alt(char::from(*letter))))
+    /// Takes the pending bytes as all there is. They are dropped if they mean nothing on their own.
+    pub fn flush(&mut self, messages: &mut Vec<Message>) {
+        let pending = std::mem::take(&mut self.pending);
+
+        match pending.as_slice() {
+            [ESC] => messages.push(Message::Key(Key::Esc)),
+            [ESC, byte @ (b'[' | b'O')] => {
+                messages.push(Message::Key(Key::Alt(char::from(*byte))));
             }
-            pending => found.extend(pending.strip_prefix(PASTE_START).map(paste)),
+            other => {
+                if let Some(pasted) = other.strip_prefix(PASTE_START) {
+                    messages.push(paste_message(pasted));
+                }
+            }
         }
     }
 
-    pub fn feed(&mut self, bytes: &[u8], found: &mut Vec<Message>) {
+    /// Adds a message to `messages` for everything that these bytes complete.
+    pub fn feed(&mut self, bytes: &[u8], messages: &mut Vec<Message>) {
         for &byte in bytes {
-            if self.pending.starts_with(PASTE_START) {
-                self.feed_paste(byte, found);
-                continue;
-            }
-            // ESC P and ESC ] would open a reply that runs until its terminator, and we ask for none.
-            if byte == ESC || (self.pending == [ESC] && matches!(byte, b'P' | b']')) {
-                self.give_up(found);
-            }
-            self.pending.push(byte);
-            if self.is_complete() {
-                let mut parser = Parser::default();
-                parser.parse(&std::mem::take(&mut self.pending), false);
-                found.extend(std::iter::from_fn(|| parser.pop()).filter_map(input));
+            if self.is_in_paste() {
+                self.feed_paste(byte, messages);
+            } else {
+                self.feed_key(byte, messages);
             }
         }
     }
 
-    fn feed_paste(&mut self, byte: u8, found: &mut Vec<Message>) {
-        // Past the limit only the end is watched for. What is kept is still too long for any field.
-        if self.pending.len() > FIELD_LIMIT + 64 {
-            self.pending.drain(FIELD_LIMIT + 16..FIELD_LIMIT + 48);
+    fn is_in_paste(&self) -> bool {
+        self.pending.starts_with(PASTE_START)
+    }
+
+    fn feed_key(&mut self, byte: u8, messages: &mut Vec<Message>) {
+        // `ESC P` and `ESC ]` would open a terminal's reply, which swallows every key until its
+        // terminator. The console asks for no such reply, so these are Esc and a character.
+        let would_open_reply = self.pending == [ESC] && matches!(byte, b'P' | b']');
+        if byte == ESC || would_open_reply {
+            self.flush(messages);
         }
+
         self.pending.push(byte);
-        if let Some(text) = self.pending[PASTE_START.len()..].strip_suffix(PASTE_END) {
-            found.push(paste(text));
+
+        if is_complete(&self.pending) {
+            let sequence = std::mem::take(&mut self.pending);
+            parse(&sequence, messages);
+        }
+    }
+
+    fn feed_paste(&mut self, byte: u8, messages: &mut Vec<Message>) {
+        let slack_end = OVERSIZED_PASTE_HEAD + OVERSIZED_PASTE_SLACK;
+        if self.pending.len() > slack_end + OVERSIZED_PASTE_TAIL {
+            self.pending.drain(OVERSIZED_PASTE_HEAD..slack_end);
+        }
+
+        self.pending.push(byte);
+
+        if let Some(pasted) = self.pending[PASTE_START.len()..].strip_suffix(PASTE_END) {
+            messages.push(paste_message(pasted));
             self.pending.clear();
         }
     }
+}
 
-    fn is_complete(&self) -> bool {
-        match self.pending.as_slice() {
-            [ESC] | [ESC, b'[' | b'O'] | [ESC, b'[', b'['] => false,
-            whole @ [ESC, b'[', .., last] => {
-                whole != PASTE_START && ((0x40..=0x7e).contains(last) || whole.len() > 32)
-            }
-            [ESC, text @ ..] | text => str::from_utf8(text)
-                .err()
-                .is_none_or(|fault| fault.error_len().is_some()),
+/// Whether no further byte can belong to this key or click.
+fn is_complete(sequence: &[u8]) -> bool {
+    match sequence {
+        // The Linux console sends F1 to F5 as `ESC [ [` and a letter.
+        [ESC] | [ESC, b'[' | b'O'] | [ESC, b'[', b'['] => false,
+        PASTE_START => false,
+        [ESC, b'[', .., last] => FINAL_BYTES.contains(last) || sequence.len() > LONGEST_SEQUENCE,
+        [ESC, character @ ..] | character => !ends_inside_character(character),
+    }
+}
+
+/// Whether the bytes are valid UTF-8 so far, and stop in the middle of a character.
+fn ends_inside_character(bytes: &[u8]) -> bool {
+    str::from_utf8(bytes).is_err_and(|error| error.error_len().is_none())
+}
+
+fn parse(sequence: &[u8], messages: &mut Vec<Message>) {
+    let mut parser = Parser::default();
+    let more_may_follow = false;
+    parser.parse(sequence, more_may_follow);
+
+    while let Some(event) = parser.pop() {
+        let message = match event {
+            Event::Key(event) => to_key(event).map(Message::Key),
+            Event::Mouse(event) => to_mouse(event).map(Message::Mouse),
+            _ => None,
+        };
+
+        if let Some(message) = message {
+            messages.push(message);
         }
     }
 }
 
-fn paste(bytes: &[u8]) -> Message {
+fn paste_message(bytes: &[u8]) -> Message {
     Message::Paste(String::from_utf8_lossy(bytes).into_owned())
 }
 
-fn input(event: Event) -> Option<Message> {
-    let Event::Mouse(mouse) = event else {
-        return key(event).map(Message::Key);
-    };
-    Some(Message::Mouse(match mouse.kind {
-        MouseEventKind::Down(MouseButton::Left) => Mouse::Click((mouse.column, mouse.row).into()),
-        MouseEventKind::ScrollUp => Mouse::Wheel(-WHEEL_ROWS),
-        MouseEventKind::ScrollDown => Mouse::Wheel(WHEEL_ROWS),
-        _ => return None,
-    }))
+fn to_mouse(event: MouseEvent) -> Option<Mouse> {
+    match event.kind {
+        MouseEventKind::Down(MouseButton::Left) => {
+            Some(Mouse::Click((event.column, event.row).into()))
+        }
+        MouseEventKind::ScrollUp => Some(Mouse::Wheel(-WHEEL_ROWS)),
+        MouseEventKind::ScrollDown => Some(Mouse::Wheel(WHEEL_ROWS)),
+        _ => None,
+    }
 }
 
-fn key(event: Event) -> Option<Key> {
-    let Event::Key(KeyEvent {
-        code, modifiers, ..
-    }) = event
-    else {
-        return None;
-    };
-    let (ctrl, alt) = (
-        modifiers.contains(Modifiers::CONTROL),
-        modifiers.contains(Modifiers::ALT),
-    );
-    Some(match code {
-        KeyCode::Char(c) if ctrl => Key::Ctrl(c),
-        KeyCode::Char(c) if alt => Key::Alt(c),
-        KeyCode::Char(c) => Key::Char(c),
-        KeyCode::Enter if alt => Key::AltEnter,
+fn to_key(event: KeyEvent) -> Option<Key> {
+    let has_ctrl = event.modifiers.contains(Modifiers::CONTROL);
+    let has_alt = event.modifiers.contains(Modifiers::ALT);
+
+    let key = match event.code {
+        KeyCode::Char(character) if has_ctrl => Key::Ctrl(character),
+        KeyCode::Char(character) if has_alt => Key::Alt(character),
+        KeyCode::Char(character) => Key::Char(character),
+        KeyCode::Enter if has_alt => Key::AltEnter,
         KeyCode::Enter => Key::Enter,
-        KeyCode::Backspace if alt => Key::AltBackspace,
+        KeyCode::Backspace if has_alt => Key::AltBackspace,
         KeyCode::Backspace => Key::Backspace,
         KeyCode::Escape => Key::Esc,
         KeyCode::Tab => Key::Tab,
@@ -137,7 +197,9 @@ fn key(event: Event) -> Option<Key> {
         KeyCode::PageDown => Key::PageDown,
         KeyCode::Function(number) => Key::F(number),
         _ => return None,
-    })
+    };
+
+    Some(key)
 }
 
 #[cfg(test)]
@@ -146,60 +208,92 @@ mod tests {
 
     use super::*;
 
-    /// An empty chunk stands for a pause that outlasts the decoder's patience.
+    /// Stands for a pause that is longer than the decoder's timeout.
+    const PAUSE: &[u8] = b"";
+
+    /// Bytes that often occur in escape sequences, and two that are not valid UTF-8 on their own.
+    const NOISE: &[u8] = b"\x1b\x1b[[<?>;;0012MRmu~O\xd0\xff";
+
+    /// The name of each key, and the text of each paste after the word "paste".
     fn decode(chunks: &[&[u8]]) -> Vec<String> {
-        let (mut decoder, mut found) = (Decoder::default(), Vec::new());
-        for chunk in chunks {
-            if chunk.is_empty() {
-                decoder.give_up(&mut found)
+        let mut decoder = Decoder::default();
+        let mut messages = Vec::new();
+
+        for &chunk in chunks {
+            if chunk == PAUSE {
+                decoder.flush(&mut messages);
             } else {
-                decoder.feed(chunk, &mut found)
+                decoder.feed(chunk, &mut messages);
             }
         }
-        let name = |message| match message {
+
+        messages.into_iter().map(describe).collect()
+    }
+
+    fn describe(message: Message) -> String {
+        match message {
             Message::Key(key) => key.to_string(),
             Message::Paste(text) => format!("paste {text}"),
             _ => String::new(),
-        };
-        found.into_iter().map(name).collect()
+        }
     }
 
     #[test]
-    fn escape_is_told_from_the_start_of_a_key() {
+    fn an_arrow_key_that_is_split_after_its_escape_is_one_key() {
         assert_eq!(decode(&[b"\x1b", b"[A"]), ["Up"]);
-        assert_eq!(decode(&[b"\x1b\x1b", b""]), ["Esc", "Esc"]);
-        assert_eq!(
-            decode(&[b"\x1b", b"", b"j\x1bj\x1b\x1bOB"]),
-            ["Esc", "j", "Alt-j", "Esc", "Down"]
-        );
-        assert_eq!(
-            decode(&[b"\x1bPa\x1b]b"]),
-            ["Esc", "P", "a", "Esc", "]", "b"]
-        );
+    }
+
+    #[test]
+    fn two_escapes_are_two_keys() {
+        assert_eq!(decode(&[b"\x1b\x1b", PAUSE]), ["Esc", "Esc"]);
+    }
+
+    #[test]
+    fn escape_is_a_key_of_its_own_only_before_a_pause_or_another_escape() {
+        let keys = decode(&[b"\x1b", PAUSE, b"j\x1bj\x1b\x1bOB"]);
+
+        assert_eq!(keys, ["Esc", "j", "Alt-j", "Esc", "Down"]);
+    }
+
+    #[test]
+    fn what_looks_like_a_terminal_s_reply_swallows_no_keys() {
+        let keys = decode(&[b"\x1bPa\x1b]b"]);
+
+        assert_eq!(keys, ["Esc", "P", "a", "Esc", "]", "b"]);
     }
 
     #[test]
     fn text_and_pastes_survive_any_split() {
         let bytes = "я\x1b[200~r\x1b[A\r二\x1b[201~\n".as_bytes();
-        assert_eq!(
-            decode(&bytes.chunks(1).collect::<Vec<_>>()),
-            ["я", "paste r\x1b[A\r二", "Ctrl-J"]
-        );
+        let one_by_one: Vec<&[u8]> = bytes.chunks(1).collect();
+
+        assert_eq!(decode(&one_by_one), ["я", "paste r\x1b[A\r二", "Ctrl-J"]);
     }
 
     #[test]
     fn a_huge_paste_ends_as_one_paste_that_no_field_takes() {
-        let found = decode(&[PASTE_START, &vec![b'r'; 3 * FIELD_LIMIT], PASTE_END, b"q"]);
-        assert_eq!(found.len(), 2);
-        assert!((FIELD_LIMIT + 7..FIELD_LIMIT + 100).contains(&found[0].len()));
+        let huge = vec![b'r'; 3 * FIELD_LIMIT];
+
+        let decoded = decode(&[PASTE_START, &huge, PASTE_END, b"q"]);
+
+        assert_eq!(decoded.len(), 2);
+        let pasted = decoded[0].strip_prefix("paste ").unwrap();
+        assert!(pasted.len() > FIELD_LIMIT);
+        assert!(pasted.len() < FIELD_LIMIT + 90);
+    }
+
+    fn noise() -> impl Strategy<Value = Vec<u8>> {
+        prop::collection::vec(prop::sample::select(NOISE), 0..24)
     }
 
     proptest! {
         #![proptest_config(crate::testing::seeded(500))]
 
         #[test]
-        fn after_any_noise_the_next_key_is_read(noise in prop::collection::vec(prop::sample::select(b"\x1b\x1b[[<?>;;0012MRmu~O\xd0\xff".as_slice()), 0..24)) {
-            prop_assert_eq!(decode(&[&noise, b"", b"x"]).pop(), Some("x".to_owned()));
+        fn after_any_noise_the_next_key_is_read(noise in noise()) {
+            let keys = decode(&[&noise, PAUSE, b"x"]);
+
+            prop_assert_eq!(keys.last().map(String::as_str), Some("x"));
         }
     }
 }

@@ -1,13 +1,12 @@
-//! The real terminal: its modes, a thread that reads it and a thread that writes to it.
-//!
-//! crossterm's own reader is not used: it spins on a closed terminal, and takes a split arrow key for Esc and letters.
+//! The real terminal: its modes, its Unix signals, and the thread that writes to it.
 
 use std::{
     fs::File,
     io::{self, IsTerminal, Write},
-    os::{fd::AsFd, unix::net::UnixStream},
+    os::fd::AsFd,
+    panic,
     sync::mpsc,
-    thread::{self, JoinHandle},
+    thread,
     time::Duration,
 };
 
@@ -18,141 +17,140 @@ use crossterm::{
     style::ResetColor,
     terminal::{self, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen},
 };
-use rustix::{
-    event::{PollFd, PollFlags, Timespec, poll},
-    io::Errno,
-    process,
-};
+use rustix::process::{self, Signal};
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::mpsc::UnboundedSender,
 };
 
-use crate::{
-    error::{Error, ErrorContext, Result},
-    runtime::{Signal, Terminal, terminal::decoder::Decoder},
-};
+use super::{Terminal, TerminalEvent, TerminalSize, keyboard::KeyboardThread};
+use crate::error::{Error, ErrorContext, Result};
 
-/// A terminal that has stopped reading must not keep the console from ending.
-const FLUSH_WAIT: Duration = Duration::from_secs(1);
+/// How long to wait for the terminal to take the bytes that restore it. A terminal that has stopped
+/// reading must not keep the console from ending.
+const RESTORE_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Buttons and the wheel alone. crossterm's command also asks for every motion, which a slow link would have to carry.
+/// Asks for the mouse's buttons and wheel only. crossterm's command also asks for every motion,
+/// which a slow link would have to carry.
 const MOUSE_ON: &[u8] = b"\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &[u8] = b"\x1b[?1006l\x1b[?1000l";
 
-type Output = (Vec<u8>, Box<dyn FnOnce() + Send>);
+/// Assumed for a serial line or a bare pseudo-terminal, which reports no size.
+const DEFAULT_SIZE: TerminalSize = TerminalSize {
+    columns: 80,
+    rows: 24,
+};
 
-pub struct Tty {
-    signals: UnboundedSender<Signal>,
-    output: mpsc::Sender<Output>,
-    has_mouse: bool,
-    /// Present while the terminal is ours. Closing the socket ends the thread.
-    reader: Option<(UnixStream, JoinHandle<()>)>,
+/// What Rust itself exits with after a panic on the main thread.
+const PANIC_EXIT_CODE: i32 = 101;
+
+const CANNOT_USE: &str = "cannot use the terminal";
+
+/// Bytes for the writing thread, and what that thread does once it has tried to write them.
+struct QueuedOutput {
+    bytes: Vec<u8>,
+    afterwards: Box<dyn FnOnce() + Send>,
 }
 
+/// The terminal on standard input and output. Dropping it restores the terminal's modes.
+pub struct Tty {
+    events: UnboundedSender<TerminalEvent>,
+    output: mpsc::Sender<QueuedOutput>,
+    has_mouse: bool,
+    /// `None` while the terminal is released.
+    keyboard: Option<KeyboardThread>,
+}
+
+/// Fails unless both standard input and standard output are a terminal.
 pub fn require() -> Result<()> {
     if io::stdin().is_terminal() && io::stdout().is_terminal() {
         return Ok(());
     }
+
     Err(Error::usage("the console needs a terminal")
         .with_hint("Over SSH, pass -t. For scripts, `eva-console --help` lists the commands"))
 }
 
 impl Tty {
-    pub fn open(signals: UnboundedSender<Signal>, has_mouse: bool) -> Result<Self> {
-        let watched: [(_, fn() -> Signal); 6] = [
-            (SignalKind::terminate(), || Signal::End),
-            (SignalKind::hangup(), || Signal::End),
-            (SignalKind::interrupt(), || Signal::Interrupt),
-            (SignalKind::quit(), || Signal::Interrupt),
-            (SignalKind::window_change(), || Signal::Resized),
-            (SignalKind::from_raw(process::Signal::CONT.as_raw()), || {
-                Signal::Resized
-            }),
-        ];
-        for (kind, meaning) in watched {
-            let (mut stream, signals) = (
-                signal(kind).context("cannot watch signals")?,
-                signals.clone(),
-            );
-            tokio::spawn(async move {
-                while stream.recv().await.is_some() && signals.send(meaning()).is_ok() {}
-            });
-        }
-        let (output, queue) = mpsc::channel::<Output>();
-        let (mut screen, on_failure) = (
-            standard_output().context("cannot use the terminal")?,
-            signals.clone(),
-        );
-        thread::spawn(move || {
-            for (bytes, written) in queue {
-                if screen.write_all(&bytes).is_err() {
-                    let _ = on_failure.send(Signal::End);
-                }
-                written();
-            }
-        });
+    /// Takes over the terminal. Its input and the process's signals are sent to `events`.
+    pub fn open(events: UnboundedSender<TerminalEvent>, has_mouse: bool) -> Result<Self> {
+        forward_signals(&events).context("cannot watch signals")?;
+        let output = start_writing_thread(events.clone()).context(CANNOT_USE)?;
         restore_on_panic();
+
         let mut tty = Self {
-            signals,
+            events,
             output,
             has_mouse,
-            reader: None,
+            keyboard: None,
         };
-        tty.take()?;
+        tty.acquire()?;
+
         Ok(tty)
+    }
+
+    /// Hands bytes to the writing thread, and returns at once.
+    fn queue_output(&self, bytes: Vec<u8>, afterwards: impl FnOnce() + Send + 'static) {
+        let _ = self.output.send(QueuedOutput {
+            bytes,
+            afterwards: Box::new(afterwards),
+        });
     }
 }
 
 impl Terminal for Tty {
-    fn size(&self) -> (u16, u16) {
-        // A serial line or a bare pseudo-terminal reports no size.
-        let size = rustix::termios::tcgetwinsize(io::stdout())
-            .ok()
-            .filter(|size| size.ws_col > 0 && size.ws_row > 0);
-        size.map_or((80, 24), |size| (size.ws_col, size.ws_row))
+    fn size(&self) -> TerminalSize {
+        match rustix::termios::tcgetwinsize(io::stdout()) {
+            Ok(size) if size.ws_col > 0 && size.ws_row > 0 => TerminalSize {
+                columns: size.ws_col,
+                rows: size.ws_row,
+            },
+            _ => DEFAULT_SIZE,
+        }
     }
 
     fn write(&mut self, bytes: Vec<u8>, frame: u64) {
-        let signals = self.signals.clone();
-        let _ = self.output.send((
-            bytes,
-            Box::new(move || drop(signals.send(Signal::Written(frame)))),
-        ));
+        let events = self.events.clone();
+
+        self.queue_output(bytes, move || {
+            let _ = events.send(TerminalEvent::Written(frame));
+        });
     }
 
-    fn take(&mut self) -> Result<()> {
-        terminal::enable_raw_mode().context("cannot use the terminal")?;
+    fn acquire(&mut self) -> Result<()> {
+        terminal::enable_raw_mode().context(CANNOT_USE)?;
+
         let mut bytes = Vec::new();
-        queue!(bytes, EnterAlternateScreen, EnableBracketedPaste)
-            .context("cannot use the terminal")?;
-        bytes.extend(if self.has_mouse { MOUSE_ON } else { b"" });
-        let _ = self.output.send((bytes, Box::new(|| ())));
-        let ((stop, stopped), signals) = (
-            UnixStream::pair().context("cannot use the terminal")?,
-            self.signals.clone(),
-        );
-        self.reader = Some((stop, thread::spawn(move || read_keys(&stopped, &signals))));
+        queue!(bytes, EnterAlternateScreen, EnableBracketedPaste).context(CANNOT_USE)?;
+        if self.has_mouse {
+            bytes.extend(MOUSE_ON);
+        }
+        self.queue_output(bytes, || {});
+
+        let keyboard = KeyboardThread::start(self.events.clone()).context(CANNOT_USE)?;
+        self.keyboard = Some(keyboard);
+
         Ok(())
     }
 
     fn release(&mut self) {
-        let Some((stop, reader)) = self.reader.take() else {
+        let Some(keyboard) = self.keyboard.take() else {
             return;
         };
-        drop(stop);
-        let _ = reader.join();
-        let (flushed, wait) = mpsc::channel();
-        let _ = self
-            .output
-            .send((restoring_bytes(), Box::new(move || _ = flushed.send(()))));
-        let _ = wait.recv_timeout(FLUSH_WAIT);
+        keyboard.stop();
+
+        let (sender, restored) = mpsc::channel();
+        self.queue_output(restoring_bytes(), move || {
+            let _ = sender.send(());
+        });
+        let _ = restored.recv_timeout(RESTORE_TIMEOUT);
+
         let _ = terminal::disable_raw_mode();
     }
 
     fn suspend(&mut self) {
-        // With no shell to bring us back, the system ignores this.
-        let _ = process::kill_current_process_group(process::Signal::TSTP);
+        // The system ignores this signal if there is no shell that could resume the process.
+        let _ = process::kill_current_process_group(Signal::TSTP);
     }
 }
 
@@ -162,13 +160,64 @@ impl Drop for Tty {
     }
 }
 
-/// Unbuffered, and free of the lock that a blocked write would hold for ever.
+fn forward_signals(events: &UnboundedSender<TerminalEvent>) -> io::Result<()> {
+    let forward = |kind: SignalKind, event: fn() -> TerminalEvent| -> io::Result<()> {
+        let mut signals = signal(kind)?;
+        let events = events.clone();
+
+        tokio::spawn(async move {
+            while let Some(()) = signals.recv().await {
+                let Ok(()) = events.send(event()) else {
+                    return;
+                };
+            }
+        });
+
+        Ok(())
+    };
+
+    forward(SignalKind::terminate(), || TerminalEvent::End)?;
+    forward(SignalKind::hangup(), || TerminalEvent::End)?;
+    forward(SignalKind::interrupt(), || TerminalEvent::Interrupt)?;
+    forward(SignalKind::quit(), || TerminalEvent::Interrupt)?;
+    forward(SignalKind::window_change(), || TerminalEvent::Resized)?;
+
+    // While the process was stopped, anything may have been written to the screen.
+    let resumed = SignalKind::from_raw(Signal::CONT.as_raw());
+    forward(resumed, || TerminalEvent::Resized)
+}
+
+/// Starts the thread that writes to the terminal, so that a slow terminal never blocks the loop.
+fn start_writing_thread(
+    events: UnboundedSender<TerminalEvent>,
+) -> io::Result<mpsc::Sender<QueuedOutput>> {
+    let mut screen = standard_output()?;
+    let (sender, queue) = mpsc::channel::<QueuedOutput>();
+
+    thread::spawn(move || {
+        for output in queue {
+            let written = screen.write_all(&output.bytes);
+            if written.is_err() {
+                let _ = events.send(TerminalEvent::End);
+            }
+
+            (output.afterwards)();
+        }
+    });
+
+    Ok(sender)
+}
+
+/// Standard output with no buffer, and without the lock that a blocked write would hold for ever.
 fn standard_output() -> io::Result<File> {
     io::stdout().as_fd().try_clone_to_owned().map(File::from)
 }
 
+/// The bytes that turn off every mode that the console may have turned on.
 fn restoring_bytes() -> Vec<u8> {
     let mut bytes = MOUSE_OFF.to_vec();
+
+    // Writing to a vector cannot fail.
     let _ = queue!(
         bytes,
         EndSynchronizedUpdate,
@@ -177,70 +226,48 @@ fn restoring_bytes() -> Vec<u8> {
         LeaveAlternateScreen,
         Show
     );
+
     bytes
 }
 
+/// Makes a panic restore the terminal before its message is printed.
 fn restore_on_panic() {
-    let report = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        let _ = standard_output().and_then(|mut screen| screen.write_all(&restoring_bytes()));
-        let _ = terminal::disable_raw_mode();
-        report(panic);
-        // A panic on any thread ends the console, which would otherwise draw over the shell.
-        std::process::exit(101);
-    }));
-}
+    let print_panic = panic::take_hook();
 
-fn read_keys(stopped: &UnixStream, signals: &UnboundedSender<Signal>) {
-    let (keyboard, mut decoder, mut buffer, mut found) =
-        (io::stdin(), Decoder::default(), [0; 4096], Vec::new());
-    loop {
-        let mut sources = [
-            PollFd::new(&keyboard, PollFlags::IN),
-            PollFd::new(stopped, PollFlags::IN),
-        ];
-        let patience = decoder
-            .patience()
-            .and_then(|wait| Timespec::try_from(wait).ok());
-        let read = match poll(&mut sources, patience.as_ref()) {
-            Ok(0) => {
-                decoder.give_up(&mut found);
-                Err(Errno::AGAIN)
-            }
-            Ok(_) if !sources[1].revents().is_empty() => return,
-            Ok(_) => rustix::io::read(&keyboard, &mut buffer),
-            Err(errno) => Err(errno),
-        };
-        match read {
-            Ok(count @ 1..) => decoder.feed(&buffer[..count], &mut found),
-            Err(Errno::INTR | Errno::AGAIN) => {}
-            Ok(0) | Err(_) => return drop(signals.send(Signal::End)),
+    panic::set_hook(Box::new(move |details| {
+        if let Ok(mut screen) = standard_output() {
+            let _ = screen.write_all(&restoring_bytes());
         }
-        found
-            .drain(..)
-            .for_each(|message| drop(signals.send(Signal::Input(message))));
-    }
+        let _ = terminal::disable_raw_mode();
+        print_panic(details);
+
+        // A panic on any thread ends the console, which would otherwise draw over the shell.
+        std::process::exit(PANIC_EXIT_CODE);
+    }));
 }
 
 #[cfg(test)]
 mod tests {
-    /// The hook ends the process, so the panic is had in a copy of this one.
+    use std::{env, process::Command};
+
+    use super::{restore_on_panic, restoring_bytes};
+
+    /// The panic hook ends the process, so this test runs itself again in a child process.
     #[test]
-    fn a_panic_puts_the_terminal_back_before_it_is_reported() {
-        const MARK: &str = "EVA_CONSOLE_TEST_PANICS";
-        if std::env::var_os(MARK).is_some() {
-            super::restore_on_panic();
+    fn a_panic_restores_the_terminal_before_it_is_reported() {
+        const IS_CHILD: &str = "EVA_CONSOLE_TEST_PANICS";
+        if env::var_os(IS_CHILD).is_some() {
+            restore_on_panic();
             panic!("on purpose");
         }
-        let mut copy = std::process::Command::new(std::env::current_exe().unwrap());
-        let ended = copy
-            .args(["a_panic_puts_the_terminal_back", "--nocapture"])
-            .env(MARK, "1")
+
+        let child = Command::new(env::current_exe().unwrap())
+            .args(["a_panic_restores_the_terminal", "--nocapture"])
+            .env(IS_CHILD, "1")
             .output()
             .unwrap();
-        assert!(
-            ended.stdout.ends_with(&super::restoring_bytes())
-                && String::from_utf8_lossy(&ended.stderr).contains("on purpose")
-        );
+
+        assert!(child.stdout.ends_with(&restoring_bytes()));
+        assert!(String::from_utf8_lossy(&child.stderr).contains("on purpose"));
     }
 }

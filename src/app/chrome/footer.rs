@@ -1,0 +1,81 @@
+//! The last row of the screen, which names the keys that work now.
+
+use crate::{
+    app::{
+        component::Component,
+        keys::{Action, KeyBinding, KeyContext},
+    },
+    widgets::{Line, Role},
+};
+
+/// The footer's hints, grouped by how readily they are dropped when the screen is narrow.
+#[derive(Default)]
+pub struct Hints {
+    /// The actions of this tab or dialog. They get room before the filter does.
+    specific: Vec<Line>,
+    /// The actions that every list or every tab has. They are dropped first.
+    general: Vec<Line>,
+    /// Empty if nothing can be filtered.
+    filter: Line,
+    /// The ways out, and the ways to find every other key. They are never dropped.
+    essential: Line,
+}
+
+/// The hints for the bindings that are available in the focused component.
+pub fn hints(available: &[&KeyBinding], focused: &dyn Component) -> Hints {
+    let mut hints = Hints::default();
+
+    for binding in available {
+        let word = focused.hint(binding.action).unwrap_or(binding.hint);
+        if word.is_empty() {
+            continue;
+        }
+
+        let key = Line::new(Role::Key, format!(" {}", binding.keys[0]));
+        let hint = key.and(Role::Text, format!(" {word} "));
+
+        match (binding.action, binding.context) {
+            (Action::Palette | Action::Help | Action::Interrupt, _)
+            | (Action::Back, KeyContext::Field | KeyContext::Dialog) => {
+                hints.essential = hints.essential.join(hint);
+            }
+            (Action::Filter, _) => hints.filter = hint,
+            (_, KeyContext::List | KeyContext::Console) => hints.general.push(hint),
+            _ => hints.specific.push(hint),
+        }
+    }
+
+    hints
+}
+
+impl Hints {
+    /// The footer for a screen of this width.
+    pub fn line(&self, width: usize) -> Line {
+        let mut room = width.saturating_sub(self.essential.width());
+
+        let specific = take_fitting(&self.specific, &mut room);
+        let filter = take_fitting(std::slice::from_ref(&self.filter), &mut room);
+        let general = if specific.len() == self.specific.len() {
+            take_fitting(&self.general, &mut room)
+        } else {
+            &[]
+        };
+
+        let shown = specific.iter().chain(general).chain(filter);
+        let line = shown.cloned().fold(Line::default(), Line::join);
+
+        line.join(self.essential.clone())
+    }
+}
+
+/// Returns the hints before the first that does not fit, and takes their width out of `room`.
+fn take_fitting<'a>(hints: &'a [Line], room: &mut usize) -> &'a [Line] {
+    for (position, hint) in hints.iter().enumerate() {
+        match room.checked_sub(hint.width()) {
+            Some(room_left) => *room = room_left,
+            None => return &hints[..position],
+        }
+    }
+
+    hints
+}

@@ -1,0 +1,88 @@
+//! Draws the status line: the newest notice, or else a reminder of what is unfinished.
+
+use ratatui::layout::Rect;
+
+use crate::{
+    app::{
+        keys::{Action, KeyContext},
+        state::State,
+    },
+    text,
+    widgets::{Canvas, Line, Role, split_bottom, wrap},
+};
+
+const MOST_ROWS: usize = 4;
+
+/// Must be called after the tab is drawn, because a long notice covers the tab's last rows. That
+/// way the tab's layout does not move when a notice comes or goes.
+pub fn draw_status(canvas: &mut Canvas, screen: Rect, state: &State) {
+    let Some(line) = current_line(state) else {
+        return;
+    };
+
+    let indented = Line::plain(" ").hang_here().join(line);
+    let rows = wrap(&[indented], screen.width);
+
+    let (above_footer, _) = split_bottom(screen, 1);
+    let height = rows.len().min(rows_allowed(canvas, above_footer));
+    let (_, area) = split_bottom(above_footer, height);
+
+    canvas.blank(area);
+    canvas.paragraph(area, &rows);
+}
+
+/// How many rows a notice may take without covering the text field that has the cursor.
+fn rows_allowed(canvas: &Canvas, above_footer: Rect) -> usize {
+    let Some(cursor) = canvas.cursor else {
+        return MOST_ROWS;
+    };
+
+    let rows_below_cursor = above_footer.bottom().saturating_sub(cursor.y + 1);
+    usize::from(rows_below_cursor).clamp(1, MOST_ROWS)
+}
+
+fn current_line(state: &State) -> Option<Line> {
+    if let Some(notice) = state.status_line.notice() {
+        return Some(notice.line.clone());
+    }
+
+    waiting_approvals(state)
+        .or_else(|| unknown_writes(state))
+        .or_else(|| writes_being_sent(state))
+}
+
+fn waiting_approvals(state: &State) -> Option<Line> {
+    let count = state.approvals.waiting.len();
+    if count == 0 {
+        return None;
+    }
+
+    let approvals = text::count(count, "approval");
+    let key = state.keymap.key(KeyContext::Console, Action::Approvals);
+    let text = format!("! Eva is waiting for {approvals}. Press {key} outside a field to decide");
+
+    Some(Line::new(Role::Warning, text))
+}
+
+fn unknown_writes(state: &State) -> Option<Line> {
+    let count = state.outbox.unknown_count();
+    if count == 0 {
+        return None;
+    }
+
+    let writes = text::count(count, "write");
+    let key = state.keymap.outbox();
+    let text = format!("! {writes} with an unknown outcome. {key} opens the outbox");
+
+    Some(Line::new(Role::Warning, text))
+}
+
+fn writes_being_sent(state: &State) -> Option<Line> {
+    let count = state.outbox.pending.len();
+    if count == 0 {
+        return None;
+    }
+
+    let writes = text::count(count, "write");
+    Some(Line::muted(format!("Sending {writes}…")))
+}

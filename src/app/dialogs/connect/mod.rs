@@ -1,0 +1,242 @@
+//! The connection form. It adds the first agent, or takes a new token for a connection.
+
+mod fields;
+mod view;
+
+use ratatui::layout::Rect;
+
+use self::fields::{FieldError, FieldId, FieldValues, SaveMode};
+use crate::{
+    app::{
+        broadcast::Broadcast,
+        component::Component,
+        context::Context,
+        keys::{Action, KeyContext},
+        message::{Effect, Exit},
+        pending::Loading,
+        state::State,
+    },
+    config::{AgentKind, Connection},
+    error::{Error, Result},
+    model::ids::ConnectionId,
+    widgets::{Canvas, Motion, TextField},
+    workflows::login::AddAgent,
+};
+
+/// How an EACP client's hint tells the operator to set the kind in the config file.
+const LANGGRAPH_CONFIG_LINE: &str = "kind = \"langgraph\"";
+
+/// What the connection form is open for.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    AddAgent,
+    NewToken(ConnectionId),
+}
+
+/// The dialog that asks for a new agent's details, or only for a token.
+pub struct Connect {
+    purpose: Purpose,
+    title: String,
+    values: FieldValues,
+    focus: FieldId,
+    /// The attempt to connect. It answers with a sentence for the status line.
+    attempt: Loading<String>,
+    /// Why the last attempt failed. It is shown until a field is edited.
+    error: Option<Error>,
+    is_closed: bool,
+}
+
+impl Connect {
+    /// The form that adds the first agent.
+    pub fn first(state: &State) -> Self {
+        Self {
+            purpose: Purpose::AddAgent,
+            title: "Connect to your first agent".to_owned(),
+            values: FieldValues::from_drafts(state),
+            // The kind has a default, so typing begins at the address.
+            focus: FieldId::Address,
+            attempt: Loading::default(),
+            error: None,
+            is_closed: false,
+        }
+    }
+
+    /// The form that takes a new token for a connection.
+    pub fn new_token(id: ConnectionId, connection: &Connection) -> Self {
+        let host = connection.address.host_and_port();
+
+        Self {
+            purpose: Purpose::NewToken(id),
+            title: format!("A new token for {} at {host}", connection.name),
+            values: FieldValues::default(),
+            focus: FieldId::Token,
+            attempt: Loading::default(),
+            error: None,
+            is_closed: false,
+        }
+    }
+
+    /// The fields that are shown, from the top.
+    fn fields(&self) -> &'static [FieldId] {
+        use FieldId::{Actor, Address, Kind, Name, Token, TokenHeader, UseFile};
+
+        match (self.purpose, &self.values.kind) {
+            (Purpose::NewToken(_), _) => &[Token, UseFile],
+            (Purpose::AddAgent, AgentKind::Eacp) => &[Kind, Address, Name, Actor, Token, UseFile],
+            (Purpose::AddAgent, AgentKind::LangGraph(_)) => {
+                &[Kind, Address, Name, Actor, TokenHeader, Token, UseFile]
+            }
+        }
+    }
+
+    fn is_on_last_field(&self) -> bool {
+        self.fields().last() == Some(&self.focus)
+    }
+
+    /// Moves the focus by one field, wrapping around at both ends.
+    fn move_focus(&mut self, motion: Motion) {
+        let fields = self.fields();
+        let position = fields.iter().position(|field| *field == self.focus);
+        let position = position.unwrap_or(0);
+
+        let new_position = match motion {
+            Motion::Up => position + fields.len() - 1,
+            _ => position + 1,
+        };
+        self.focus = fields[new_position % fields.len()];
+    }
+
+    /// Starts the attempt to connect, or moves the focus to the field that has a mistake.
+    fn submit(&mut self, mode: SaveMode, cx: &mut Context) {
+        match self.start_attempt(mode, cx) {
+            Ok(attempt) => {
+                self.attempt = attempt;
+                self.error = None;
+            }
+            Err(FieldError { field, error }) => {
+                self.focus = field;
+                self.error = Some(error);
+            }
+        }
+    }
+
+    fn start_attempt(
+        &self,
+        mode: SaveMode,
+        cx: &mut Context,
+    ) -> Result<Loading<String>, FieldError> {
+        match self.purpose {
+            Purpose::AddAgent => {
+                let new_agent = self.values.to_new_agent(mode)?;
+                Ok(cx.query(AddAgent(new_agent)))
+            }
+            Purpose::NewToken(connection) => {
+                let login = self.values.to_login(connection)?;
+                Ok(cx.query(login))
+            }
+        }
+    }
+
+    fn on_connected(&mut self, notice: String, cx: &mut Context) {
+        match self.purpose {
+            Purpose::AddAgent => cx.emit(Effect::Exit(Exit::Restart(notice))),
+            Purpose::NewToken(_) => {
+                cx.report(&Ok(notice));
+                self.is_closed = true;
+            }
+        }
+    }
+
+    fn on_attempt_failed(&mut self, mut error: Error) {
+        // A new agent has no config to edit yet, so the advice must name the form's own field.
+        if self.purpose == Purpose::AddAgent && suggests_langgraph(&error) {
+            error = error.with_hint(
+                "If this is a LangGraph server, switch Kind to langgraph. \
+                 An EACP address usually ends in /agent-api/v1",
+            );
+            self.focus = FieldId::Kind;
+        }
+
+        self.error = Some(error);
+    }
+}
+
+/// Whether the error's hint says that the address may be a LangGraph server's.
+fn suggests_langgraph(error: &Error) -> bool {
+    let hint = error.hint.as_deref().unwrap_or_default();
+
+    hint.contains(LANGGRAPH_CONFIG_LINE)
+}
+
+impl Component for Connect {
+    fn key_contexts(&self) -> &'static [KeyContext] {
+        if self.focus == FieldId::Kind {
+            &[
+                KeyContext::AgentKind,
+                KeyContext::Connect,
+                KeyContext::Dialog,
+            ]
+        } else {
+            &[KeyContext::Connect, KeyContext::Field]
+        }
+    }
+
+    fn offers(&self, action: Action, _: &State) -> bool {
+        match action {
+            Action::Demo | Action::SaveUntested => self.purpose == Purpose::AddAgent,
+            _ => true,
+        }
+    }
+
+    fn hint(&self, action: Action) -> Option<&'static str> {
+        (action == Action::Confirm && self.is_on_last_field()).then_some("connect")
+    }
+
+    fn on_action(&mut self, action: Action, cx: &mut Context) {
+        if action == Action::Back {
+            self.is_closed = true;
+            return;
+        }
+        if self.attempt.is_waiting() || !self.offers(action, &cx.state) {
+            return;
+        }
+
+        match action {
+            Action::SwitchKind => {
+                self.values.switch_kind();
+                self.on_field_changed(cx);
+            }
+            Action::Move(motion) => self.move_focus(motion),
+            Action::Confirm if self.is_on_last_field() => self.submit(SaveMode::TestFirst, cx),
+            Action::Confirm => self.move_focus(Motion::Down),
+            Action::SaveUntested => self.submit(SaveMode::Untested, cx),
+            Action::Demo => cx.emit(Effect::Exit(Exit::Demo)),
+            _ => {}
+        }
+    }
+
+    fn field(&mut self) -> Option<&mut TextField> {
+        self.values.text_field_mut(self.focus)
+    }
+
+    fn on_field_changed(&mut self, cx: &mut Context) {
+        self.error = None;
+        self.values.save_draft(self.focus, &mut cx.state.drafts);
+    }
+
+    fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
+        match self.attempt.resolve(broadcast) {
+            Some(Ok(notice)) => self.on_connected(notice, cx),
+            Some(Err(error)) => self.on_attempt_failed(error),
+            None => {}
+        }
+    }
+
+    fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
+        self.draw_form(canvas, area, state);
+    }
+}

@@ -1,0 +1,185 @@
+//! Everything that the operator can ask for with a key, a click or the palette.
+
+use crate::{app::tab::Tab, model::case::ActionKind, widgets::Motion};
+
+/// What a key means. The app handles the actions of the whole console, and gives all others to the
+/// focused component.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Action {
+    // The whole console.
+    /// Goes to this tab.
+    Tab(Tab),
+    /// Ctrl-C: stops what is running, or else leaves the field or dialog. A second press quits.
+    Interrupt,
+    Suspend,
+    Redraw,
+    Quit,
+    Help,
+    Palette,
+    Refresh,
+    ShowOutbox,
+    /// Opens the list of actions that Eva has asked the operator to approve.
+    Approvals,
+    /// Asks for a new token, or for the first connection.
+    Login,
+    NextAgent,
+    PreviousAgent,
+    /// Prints the last copied text on a plain screen, where the mouse can select it.
+    Unframed,
+
+    // Lists, fields and dialogs.
+    /// Moves the selection, scrolls, or recalls earlier text, depending on what has the focus.
+    Move(Motion),
+    NextPane,
+    /// Opens the selected row.
+    Open,
+    /// Leaves the field, the detail or the dialog, or clears the filter.
+    Back,
+    Filter,
+    Copy,
+    /// Shows or hides the raw JSON.
+    Raw,
+    /// Opens the field's text in `$EDITOR`.
+    Editor,
+    /// Accepts what was typed or chosen. In a write's prompt, this sends the write.
+    Confirm,
+    NewLine,
+    /// Completes the path that is being typed.
+    Complete,
+    /// Ticks or unticks a row in a list of choices.
+    Tick,
+    SaveFile,
+    /// Starts a question to Eva about the selected case or event.
+    AskEva,
+
+    // Cases, and the write prompt.
+    /// Starts this write on the selected case, or on the marked cases.
+    OnCase(ActionKind),
+    /// Overrules the claim that a crashed console has left on the case.
+    Overrule,
+    /// Switches between sending an answer as text and as JSON.
+    AnswerFormat,
+    /// Opens the case's source file.
+    Source,
+    /// Marks or unmarks the case for a batch.
+    Mark,
+    MarkAll,
+    Sort,
+    /// Shows the cases of another status.
+    CaseStatus,
+
+    // Events.
+    /// Pauses or resumes the events.
+    Pause,
+    /// Goes to the newest event, and stays there as more arrive.
+    Follow,
+    NextError,
+    PreviousError,
+    Wrap,
+    /// Shows only the events of the selected event's job or case.
+    OnlyThis,
+    GoToCase,
+    /// Switches between local time and UTC.
+    Zone,
+    SaveEvents,
+
+    // Forms and settings.
+    /// Finishes editing the form, and shows the changes before they are sent.
+    ReviewForm,
+    UndoField,
+    /// Resets the field to its default.
+    Reset,
+    /// Adds an item to a list, or a key to a map.
+    Add,
+    /// Removes the item, or unsets the field.
+    Remove,
+    SetNull,
+    /// Moves a list's item by this many positions, positive downwards.
+    Shift(isize),
+    /// Chooses which of its schema's variants the field has.
+    Variant,
+    EditJson,
+    /// Goes to the next field that is changed or invalid.
+    NextChanged,
+    /// Shows the history of the settings.
+    History,
+    /// Loads the values from before a save that went wrong.
+    Restore,
+    /// Chooses whose settings are shown, on an agent that has several sets of them.
+    Profiles,
+
+    // The hall.
+    Reply,
+    /// Marks the thread as done, and acknowledges its events.
+    Done,
+    UndoDone,
+    /// Shows or hides the threads that are done.
+    ShowDone,
+    NewTask,
+    /// Reports progress on the task.
+    Progress,
+    /// Reports that the task is blocked.
+    Block,
+    /// Submits files as the task's result.
+    Submit,
+    /// Reviews what was submitted for the task.
+    Review,
+    /// Lists the task's inputs and deliverables.
+    Files,
+    /// Acknowledges the stored events, so that the hall hands out the next ones.
+    FetchOn,
+    OpenById,
+
+    // Work and views.
+    NextSection,
+    PreviousSection,
+    /// Goes to the section at this position. Only a click does this, so it has no key.
+    Section(usize),
+    /// Shows only the jobs in one state.
+    JobStatus,
+    /// Goes to the selected job's events.
+    JobEvents,
+    RunCommand,
+    /// Sets the agent's model binding.
+    SetBinding,
+    /// Deletes the agent's model binding.
+    DeleteBinding,
+    /// Sets the filters that the view declares.
+    ViewFilters,
+    RunRecordAction,
+    Export,
+
+    // Eva, and approvals.
+    /// Moves the focus to the message field.
+    Write,
+    /// Changes Eva's reasoning effort.
+    Effort,
+    /// Asks the message as a side question, outside the chat.
+    Aside,
+    NewChat,
+    /// Lists the chats.
+    Chats,
+    ApplyCard,
+    RejectCard,
+    UndoCard,
+    /// Switches between the chat and the preview of the document that is being designed.
+    Preview,
+    /// Limits Eva's changes to the selected operation, or also allows the selected schema.
+    FocusOperation,
+    /// Lets Eva change any part of the document again.
+    Unfocus,
+    Allow,
+    Deny,
+    /// Edits the payload of the action that waits for approval.
+    EditPayload,
+
+    // The outbox, and the connection form.
+    Retry,
+    Discard,
+    /// Switches the kind of the new agent between EACP and LangGraph.
+    SwitchKind,
+    /// Saves the new connection without testing it.
+    SaveUntested,
+    /// Ends this console and starts the demo.
+    Demo,
+}

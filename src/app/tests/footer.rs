@@ -1,0 +1,48 @@
+//! Which hints the footer keeps as the screen gets narrower.
+
+use super::*;
+
+/// The footer of the Cases tab on a screen of this width, with single spaces.
+fn footer_at(columns: u16) -> String {
+    let mut app = TestApp::on_two_cases("");
+    app.size = (columns, 24);
+
+    let screen = app.screen();
+    let words: Vec<&str> = screen.lines().last().unwrap().split_whitespace().collect();
+
+    words.join(" ")
+}
+
+#[test]
+fn a_wide_footer_has_every_hint() {
+    let footer = footer_at(200);
+
+    assert!(footer.starts_with("r resolve"), "{footer}");
+    assert!(
+        footer.ends_with("Tab pane / filter : commands ? help"),
+        "{footer}"
+    );
+}
+
+#[test]
+fn the_hints_of_every_list_are_dropped_before_the_filter() {
+    let footer = footer_at(135);
+
+    assert!(
+        footer.ends_with("J JSON / filter : commands ? help"),
+        "{footer}"
+    );
+}
+
+#[test]
+fn the_filter_is_dropped_before_the_tab_s_own_actions() {
+    assert_eq!(
+        footer_at(80),
+        "r resolve u resume s select c correct o source : commands ? help"
+    );
+}
+
+#[test]
+fn the_palette_and_help_are_never_dropped() {
+    assert_eq!(footer_at(24), ": commands ? help");
+}
