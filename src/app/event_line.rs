@@ -1,6 +1,6 @@
-//! How events, and what was kept back from them, read on every tab.
+//! Formats an event as one line, and the warnings about an agent's events, for every tab.
 
-use jiff::tz::TimeZone;
+use jiff::{Timestamp, tz::TimeZone};
 use ratatui::layout::Rect;
 
 use super::{
@@ -12,151 +12,210 @@ use super::{
     },
 };
 use crate::{
-    model::event::{Severity, StreamState},
+    model::event::{Event, EventDetails, Severity, StreamState},
     text, time,
     widgets::{Canvas, Line, Role, split_top, wrap},
 };
 
+const SEVERITY_WIDTH: usize = 5;
+const MAX_TYPE_WIDTH: usize = 24;
+/// In a narrower area, the event's type has no column.
+const MIN_WIDTH_FOR_TYPE: usize = 60;
+/// Warnings may take a third of their area, and always this many rows.
+const MIN_WARNING_ROWS: usize = 2;
+
+/// How the lines of events are laid out. A column of width zero is left out.
 pub struct Style<'a> {
     pub zone: &'a TimeZone,
-    /// Zero leaves the column out.
     pub agent_width: usize,
     pub type_width: usize,
-    /// How many cells of text are worth building.
-    pub limit: usize,
+    /// Text is cut to this width, so that no time is spent on what lies beyond the screen's edge.
+    pub text_width: usize,
 }
 
 impl<'a> Style<'a> {
+    /// The layout for an area of this width, with no column for the agent.
     pub fn within(width: u16, zone: &'a TimeZone) -> Self {
-        let limit = usize::from(width);
+        let width = usize::from(width);
+        let type_width = if width < MIN_WIDTH_FOR_TYPE {
+            0
+        } else {
+            (width / 5).min(MAX_TYPE_WIDTH)
+        };
+
         Self {
             zone,
             agent_width: 0,
-            type_width: if limit < 60 { 0 } else { (limit / 5).min(24) },
-            limit,
+            type_width,
+            text_width: width,
         }
     }
 }
 
+/// The line for a row of the scrollback, which is an event or a marker between events.
 pub fn line(row: &Row, state: &State, style: &Style) -> Line {
-    let agent = &state.agents[row.agent];
-    let note = |text: String| Line::new(Role::Warning, format!("── {}: {text} ──", agent.name()));
-    let event = match &row.content {
-        Content::Event(event) => event,
-        Content::LeftOff => return note("you left off here".to_owned()),
-        Content::Restarted => return note("the agent's numbering started again".to_owned()),
-        Content::Gap { after, until } => {
-            let open = state.keymap.key(KeyContext::Events, Action::Open);
-            return note(format!(
-                "a gap, numbers {} to {until}; {open} loads it",
-                after + 1
-            ));
+    let marker = match &row.content {
+        Content::Event(event) => return event_line(event, row, state, style),
+        Content::LeftOff => "you left off here".to_owned(),
+        Content::Restarted => "the agent's numbering started again".to_owned(),
+        Content::Gap(gap) => {
+            let first = gap.after + 1;
+            let key = state.keymap.key(KeyContext::Events, Action::Open);
+            format!("a gap, numbers {first} to {}; {key} loads it", gap.until)
         }
     };
+
+    let agent_name = state.agents[row.agent].name();
+    Line::new(Role::Warning, format!("── {agent_name}: {marker} ──"))
+}
+
+fn event_line(event: &Event, row: &Row, state: &State, style: &Style) -> Line {
+    let agent = &state.agents[row.agent];
     let details = event.details(agent.dialect());
-    let at = details.time.unwrap_or_else(|| row.arrived());
-    let is_today = style.zone.to_datetime(at).date() == style.zone.to_datetime(state.now).date();
-    let when = if is_today {
-        time::clock(at, style.zone)
-    } else {
-        time::date_and_clock(at, style.zone)
+
+    // A `~` shows that the event has no time of its own.
+    let time = match details.time {
+        Some(time) => format_time(time, state.now, style.zone) + " ",
+        None => format_time(row.arrived_at(), state.now, style.zone) + "~",
     };
-    let (role, severity) = match event.severity {
+    let (severity_role, severity) = match event.severity {
         Severity::Error => (Role::Error, details.severity.to_uppercase()),
         Severity::Warning => (Role::Warning, "WARN".to_owned()),
         Severity::Ordinary => (Role::Muted, details.severity.to_lowercase()),
     };
-    let column = |text: &str, width: usize| {
-        if width == 0 {
-            String::new()
-        } else {
-            text::pad(text, width) + " "
-        }
-    };
-    let head = Line::muted(when + if details.time.is_some() { " " } else { "~" })
-        .and(Role::Key, column(agent.name(), style.agent_width));
-    let head = head
-        .and(
-            role,
-            column(
-                text::fitting(&severity, if text::width(&severity) > 5 { 4 } else { 5 }),
-                5,
-            ),
-        )
-        .and(
-            Role::Muted,
-            column(&end_of(&details.kind, style.type_width), style.type_width),
-        );
-    let cut = |text: &str| text::clip(text, style.limit).into_owned();
-    match (details.message.is_empty(), style.type_width) {
-        (false, _) => head
-            .hang_here()
-            .and(Role::Text, cut(&details.message))
-            .and(Role::Muted, format!("  {}", cut(&details.rest))),
-        (true, 0) => head.hang_here().and(
-            Role::Text,
-            cut(format!("{} {}", details.kind, details.rest).trim()),
-        ),
-        (true, _) => head.hang_here().and(Role::Text, cut(&details.rest)),
+    let kind = clip_start(&details.kind, style.type_width);
+
+    let columns = Line::muted(time)
+        .and(Role::Key, column(agent.name(), style.agent_width))
+        .and(severity_role, column(abbreviate(&severity), SEVERITY_WIDTH))
+        .and(Role::Muted, column(&kind, style.type_width));
+
+    append_text(columns.hang_here(), &details, style)
+}
+
+/// Adds the event's message and its other fields to the line.
+fn append_text(line: Line, details: &EventDetails, style: &Style) -> Line {
+    let clip = |text: &str| text::clip(text, style.text_width).into_owned();
+
+    if !details.message.is_empty() {
+        line.and(Role::Text, clip(&details.message))
+            .and(Role::Muted, format!("  {}", clip(&details.rest)))
+    } else if style.type_width == 0 {
+        // The type has no column, so it stands in for the missing message.
+        let text = format!("{} {}", details.kind, details.rest);
+        line.and(Role::Text, clip(text.trim()))
+    } else {
+        line.and(Role::Text, clip(&details.rest))
     }
 }
 
-/// Types that share a long start differ at the end.
-fn end_of(kind: &str, width: usize) -> String {
-    match kind.chars().count().checked_sub(width) {
-        Some(over @ 1..) => format!("…{}", kind.chars().skip(over + 1).collect::<String>()),
-        _ => kind.to_owned(),
+/// The time of day, with the date unless it is today.
+fn format_time(time: Timestamp, now: Timestamp, zone: &TimeZone) -> String {
+    let is_today = zone.to_datetime(time).date() == zone.to_datetime(now).date();
+
+    if is_today {
+        time::clock(time, zone)
+    } else {
+        time::date_and_clock(time, zone)
     }
 }
 
-/// Why some of an agent's events are not there.
+/// The text padded to the width, and a space. A column of width zero is empty.
+fn column(text: &str, width: usize) -> String {
+    if width == 0 {
+        String::new()
+    } else {
+        text::pad(text, width) + " "
+    }
+}
+
+/// A severity that is too long for its column is cut to four letters, such as "CRIT".
+fn abbreviate(severity: &str) -> &str {
+    if text::width(severity) > SEVERITY_WIDTH {
+        text::fitting(severity, SEVERITY_WIDTH - 1)
+    } else {
+        severity
+    }
+}
+
+/// Cuts a type that is too long at its start, because long types tend to differ at the end.
+fn clip_start(kind: &str, width: usize) -> String {
+    let excess = kind.chars().count().saturating_sub(width);
+    if excess == 0 {
+        return kind.to_owned();
+    }
+
+    // One more character makes room for the ellipsis.
+    let end: String = kind.chars().skip(excess + 1).collect();
+    format!("…{end}")
+}
+
+/// One line for each reason why some of an agent's events are missing.
 pub fn warnings(agent: &AgentState, zone: &TimeZone) -> Vec<Line> {
-    let link = match &agent.stream {
-        StreamState::Retrying { why, .. } | StreamState::Stopped(why) => Some(Line::error(why)),
-        StreamState::Stale(since) => Some(Line::new(
-            Role::Warning,
-            format!("stale: no heartbeat since {}", time::clock(*since, zone)),
-        )),
-        _ => None,
+    let mut warnings = Vec::new();
+    let mut warn = |warning: Line| {
+        let name = Line::new(Role::Warning, format!("{}: ", agent.name()));
+        warnings.push(name.join(warning));
     };
-    let counted = |count: u64, word: &str, why: &str| {
-        (count > 0)
-            .then(|| Line::new(Role::Warning, format!("{count} {word}")).and(Role::Muted, why))
-    };
-    let withheld = counted(
-        agent.withheld,
-        "withheld",
-        ": no masking mark. See the dialect's event_masked",
-    );
-    let skipped = counted(agent.malformed, "skipped", ": malformed, or over 1 MB");
-    let all = [
-        link,
-        agent.degraded.as_ref().map(Line::error),
-        withheld,
-        skipped,
-    ]
-    .into_iter()
-    .flatten();
-    all.map(|line| Line::new(Role::Warning, format!("{}: ", agent.name())).join(line))
-        .collect()
+
+    match &agent.stream {
+        StreamState::Retrying { why, .. } | StreamState::Stopped(why) => warn(Line::error(why)),
+        StreamState::Stale(since) => {
+            let since = time::clock(*since, zone);
+            warn(Line::new(
+                Role::Warning,
+                format!("stale: no heartbeat since {since}"),
+            ));
+        }
+        _ => {}
+    }
+    if let Some(error) = &agent.degraded {
+        warn(Line::error(error));
+    }
+    if agent.withheld > 0 {
+        let count = Line::new(Role::Warning, format!("{} withheld", agent.withheld));
+        let reason = ": not marked as masked. See the dialect's event_masked";
+        warn(count.and(Role::Muted, reason));
+    }
+    if agent.malformed > 0 {
+        let count = Line::new(Role::Warning, format!("{} skipped", agent.malformed));
+        warn(count.and(Role::Muted, ": malformed, or over 1 MB"));
+    }
+
+    warnings
 }
 
-/// Whole if they fit in a third of `area`, and otherwise a row each. Returns what is left below.
-pub fn draw_warnings(canvas: &mut Canvas, area: Rect, mut warnings: Vec<Line>) -> Rect {
-    let room = (usize::from(area.height) / 3).max(2);
-    if wrap(&warnings, area.width).len() <= room {
+/// Draws warnings at the top of `area`, and returns the area left below them. They are wrapped if
+/// they then fit in a third of the area. Otherwise each gets one row, and the last are left out.
+pub fn draw_warnings(canvas: &mut Canvas, area: Rect, warnings: Vec<Line>) -> Rect {
+    draw_warnings_with_hint(canvas, area, warnings, None)
+}
+
+/// Like [`draw_warnings`], with a hint on how to see the warnings that are left out.
+pub fn draw_warnings_with_hint(
+    canvas: &mut Canvas,
+    area: Rect,
+    mut warnings: Vec<Line>,
+    hint: Option<String>,
+) -> Rect {
+    let most_rows = (usize::from(area.height) / 3).max(MIN_WARNING_ROWS);
+    if wrap(&warnings, area.width).len() <= most_rows {
         return canvas.paragraph(area, &warnings);
     }
-    if warnings.len() > room {
-        let more = warnings.split_off(room - 1).len();
-        warnings.push(Line::new(
-            Role::Warning,
-            format!("and {more} more warnings; ] shows one agent at a time"),
-        ));
+
+    if warnings.len() > most_rows {
+        let left_out = warnings.split_off(most_rows - 1).len();
+        let summary = match hint {
+            Some(hint) => format!("and {left_out} more warnings; {hint}"),
+            None => format!("and {left_out} more warnings"),
+        };
+        warnings.push(Line::new(Role::Warning, summary));
     }
-    warnings
-        .iter()
-        .enumerate()
-        .for_each(|(row, line)| canvas.line(area, row, line));
-    split_top(area, warnings.len()).1
+
+    for (row, warning) in warnings.iter().enumerate() {
+        canvas.line(area, row, warning);
+    }
+
+    let (_, below) = split_top(area, warnings.len());
+    below
 }

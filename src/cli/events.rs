@@ -1,4 +1,4 @@
-//! `events`.
+//! The `events` command, which prints an agent's history of events and can follow its live stream.
 
 use std::time::Duration;
 
@@ -17,7 +17,7 @@ use crate::{
     clients::{AgentBackend, eacp::set_dialect_entry},
     error::{Error, Result},
     model::{
-        agent::Feature,
+        agent::{AgentInfo, Feature},
         event::{Event, EventRecord, FeedStart, FeedUpdate, StreamState},
         ids::AgentId,
     },
@@ -26,222 +26,281 @@ use crate::{
 };
 
 const DEFAULT_LAST: usize = 100;
-/// While following, how often the events that were kept back are reported.
-const REPORT_PAUSE: Duration = Duration::from_secs(10);
+/// How many updates of the feed may wait to be printed before the feed pauses.
+const MOST_WAITING_UPDATES: usize = 4;
+/// While following, how often the command checks that its output is still being read.
+const OUTPUT_CHECK_PAUSE: Duration = Duration::from_secs(1);
+/// While following, the least time between two notes about withheld or malformed events.
+const DROPPED_NOTE_PAUSE: Duration = Duration::from_secs(10);
 
+/// The options of the `events` command.
 #[derive(Args)]
 pub struct Events {
-    /// Go on with the live stream
+    /// Keep running, and print new events as they arrive
     #[arg(short, long)]
     follow: bool,
     /// Start after the event with this number
     #[arg(long, value_name = "N", conflicts_with = "last")]
     after: Option<u64>,
-    /// Start with the last N events, counted before the filter [default: 100]
+    /// Start with the last N events, counted before the filter is applied [default: 100]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=1_000_000))]
     last: Option<u32>,
-    /// End after N events have been printed
+    /// Stop after N events have been printed
     #[arg(long, value_name = "N")]
     count: Option<u64>,
-    /// Words, "a phrase", -word, field.path:value, /regex/
-    #[arg(long, value_name = "QUERY", allow_hyphen_values = true, value_parser = FilterQuery::parse)]
+    /// Print only the events that match: words, "a phrase", -word, field.path:value, /regex/
+    #[arg(
+        long,
+        value_name = "QUERY",
+        allow_hyphen_values = true,
+        value_parser = FilterQuery::parse
+    )]
     filter: Option<FilterQuery>,
-}
-
-struct Printer<'a> {
-    agent: &'a dyn AgentBackend,
-    output: &'a mut Output,
-    query: FilterQuery,
-    zone: TimeZone,
-    left: u64,
-    /// Counts since they were last reported.
-    withheld: u64,
-    malformed: u64,
-    reported: Option<Instant>,
 }
 
 impl Events {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
-        let (agent, options) = (one_agent(services).await?, services.config.events);
+        let agent = one_agent(services).await?;
         let info = agent.info().await?;
-        if !(info.offers(Feature::EventHistory)
-            || (self.follow && info.offers(Feature::EventStream)))
-        {
-            let error = Error::failed(format!("{} keeps no history of events", agent.name()));
-            return Err(if info.offers(Feature::EventStream) {
-                error.with_hint("--follow reads its stream")
-            } else {
-                error.with_hint("It offers no stream either")
-            });
-        }
-        if self.last.is_some() && !info.offers(Feature::EventHistory) {
-            output::note(
-                "This agent keeps no history, so --last has no effect: all that its stream sends is printed.",
-            );
-        }
-        let zone = if options.utc {
+        self.check_agent_offers_events(agent.name(), &info)?;
+
+        let zone = if services.config.events.utc {
             TimeZone::UTC
         } else {
             TimeZone::system()
         };
-        let (query, left) = (
-            self.filter.unwrap_or_default().for_events(agent.dialect()),
-            self.count.unwrap_or(u64::MAX),
-        );
-        let mut printer = Printer {
+        let mut printer = EventPrinter {
             agent,
             output,
-            query,
+            query: self.filter.unwrap_or_default().for_events(agent.dialect()),
             zone,
-            left,
-            withheld: 0,
-            malformed: 0,
-            reported: None,
+            left_to_print: self.count.unwrap_or(u64::MAX),
+            dropped: DroppedEvents::default(),
         };
-        let count = self.last.map_or(DEFAULT_LAST, |last| last as usize);
-        let result = match (self.follow, self.after) {
-            (true, after) => {
-                printer
-                    .follow(
-                        services,
-                        after.map_or(
-                            FeedStart::Last {
-                                count,
-                                left_off: None,
-                            },
-                            FeedStart::After,
-                        ),
-                    )
-                    .await
-            }
-            (false, Some(after)) => printer.history_after(after).await,
-            (false, None) => agent
-                .latest_events(count)
-                .await
-                .and_then(|records| printer.print(&records)),
+
+        let start = match self.after {
+            Some(after) => FeedStart::After(after),
+            None => FeedStart::Last {
+                count: self.last.map_or(DEFAULT_LAST, |last| last as usize),
+                left_off: None,
+            },
         };
-        printer.report_dropped();
+        let result = match start {
+            start if self.follow => printer.follow(services, start).await,
+            FeedStart::After(after) => printer.print_history_after(after).await,
+            FeedStart::Last { count, .. } => printer.print_latest(count).await,
+        };
+
+        printer.dropped.print_note(agent.name());
         result
+    }
+
+    /// Fails if the agent cannot give what the options ask for, and warns of an option that has no
+    /// effect.
+    fn check_agent_offers_events(&self, agent_name: &str, info: &AgentInfo) -> Result<()> {
+        if info.offers(Feature::EventHistory) {
+            return Ok(());
+        }
+
+        let error = Error::failed(format!("{agent_name} keeps no history of events"));
+        if !info.offers(Feature::EventStream) {
+            return Err(error.with_hint("It offers no stream either"));
+        }
+        if !self.follow {
+            return Err(error.with_hint("Add --follow to read its live stream"));
+        }
+
+        if self.last.is_some() {
+            output::note(
+                "This agent keeps no history, so --last has no effect: \
+                 all that its stream sends is printed.",
+            );
+        }
+        Ok(())
     }
 }
 
-impl Printer<'_> {
-    async fn history_after(&mut self, after: u64) -> Result<()> {
-        let mut next = Some(after);
-        while let Some(after) = next.filter(|_| self.left > 0) {
+/// Prints the events of one agent that match the filter.
+struct EventPrinter<'a> {
+    agent: &'a dyn AgentBackend,
+    output: &'a mut Output,
+    query: FilterQuery,
+    zone: TimeZone,
+    /// How many more events `--count` allows.
+    left_to_print: u64,
+    dropped: DroppedEvents,
+}
+
+impl EventPrinter<'_> {
+    async fn print_latest(&mut self, count: usize) -> Result<()> {
+        let records = self.agent.latest_events(count).await?;
+
+        self.print_records(&records)
+    }
+
+    async fn print_history_after(&mut self, mut after: u64) -> Result<()> {
+        while self.left_to_print > 0 {
             let page = self.agent.events_after(after).await?;
-            self.print(&page.records)?;
-            next = page.last.filter(|_| !page.at_end);
+            self.print_records(&page.records)?;
+
+            match page.last {
+                Some(last) if !page.at_end => after = last,
+                _ => break,
+            }
         }
+
         Ok(())
     }
 
     async fn follow(&mut self, services: &Services, start: FeedStart) -> Result<()> {
-        let (sender, mut updates) = mpsc::channel(4);
+        let (sender, mut updates) = mpsc::channel(MOST_WAITING_UPDATES);
         let agent = services.agents[AgentId::FIRST].clone();
-        let silence = services.config.events.silence();
+        let silence_timeout = services.config.events.silence();
 
-        // On a thread of its own, so that reading and printing overlap.
-        let tail = tokio::spawn(async move {
-            agent
-                .event_feed(start, silence, sender)
-                .follow(&Notify::new())
-                .await
+        // The feed has a task of its own, so that reading and printing can use two cores.
+        let feed_task = tokio::spawn(async move {
+            let mut feed = agent.event_feed(start, silence_timeout, sender);
+            feed.follow(&Notify::new()).await
         });
-        let mut checks = tokio::time::interval(Duration::from_secs(1));
-        while self.left > 0 {
-            let update = tokio::select! {
-                update = updates.recv() => update,
-                _ = checks.tick() => {
-                    self.output.check_reader()?;
-                    if self.reported.is_none_or(|at| at.elapsed() > REPORT_PAUSE) {
-                        self.report_dropped();
-                    }
-                    continue;
+
+        let mut ticks = tokio::time::interval(OUTPUT_CHECK_PAUSE);
+        while self.left_to_print > 0 {
+            tokio::select! {
+                update = updates.recv() => {
+                    let Some(update) = update else {
+                        // The feed has stopped, and its task returns the reason.
+                        return match feed_task.await {
+                            Ok(reason) => Err(reason),
+                            Err(task_error) => Err(Error::failed(task_error.to_string())),
+                        };
+                    };
+                    self.on_feed_update(update)?;
                 }
-            };
-            match update {
-                Some(FeedUpdate::Live(records) | FeedUpdate::History { records, .. }) => {
-                    self.print(&records)?
-                }
-                Some(FeedUpdate::Restarted) => output::note("The agent's numbering started again."),
-                Some(FeedUpdate::Stream(StreamState::Retrying { at, why })) => {
-                    output::note(format!(
-                        "{}. Retrying at {}.",
-                        why.message,
-                        time::clock(at, &self.zone)
-                    ))
-                }
-                Some(FeedUpdate::Stream(StreamState::Stale(since))) => output::note(format!(
-                    "No heartbeat since {}. Reconnecting.",
-                    time::clock(since, &self.zone)
-                )),
-                Some(FeedUpdate::Degraded(why)) => output::note(format!("warning: {why}.")),
-                Some(FeedUpdate::Stream(_)) => {}
-                None => {
-                    return Err(tail
-                        .await
-                        .unwrap_or_else(|fault| Error::failed(fault.to_string())));
-                }
+                _ = ticks.tick() => self.on_tick()?,
             }
         }
+
         Ok(())
     }
 
-    fn print(&mut self, records: &[EventRecord]) -> Result<()> {
+    fn on_tick(&mut self) -> Result<()> {
+        self.output.check_reader()?;
+
+        if self.dropped.is_note_due() {
+            self.dropped.print_note(self.agent.name());
+        }
+
+        Ok(())
+    }
+
+    fn on_feed_update(&mut self, update: FeedUpdate) -> Result<()> {
+        match update {
+            FeedUpdate::Live(records) | FeedUpdate::History { records, .. } => {
+                self.print_records(&records)?;
+            }
+            FeedUpdate::Restarted => output::note("The agent's numbering started again."),
+            FeedUpdate::Degraded(why) => output::note(format!("warning: {why}.")),
+            FeedUpdate::Stream(StreamState::Retrying { at, why }) => {
+                let at = time::clock(at, &self.zone);
+                output::note(format!("{}. Retrying at {at}.", why.message));
+            }
+            FeedUpdate::Stream(StreamState::Stale(since)) => {
+                let since = time::clock(since, &self.zone);
+                output::note(format!("No heartbeat since {since}. Reconnecting."));
+            }
+            FeedUpdate::Stream(_) => {}
+        }
+
+        Ok(())
+    }
+
+    fn print_records(&mut self, records: &[EventRecord]) -> Result<()> {
         for record in records {
+            if self.left_to_print == 0 {
+                break;
+            }
+
             match record {
-                _ if self.left == 0 => break,
-                EventRecord::Withheld(_) => self.withheld += 1,
-                EventRecord::Malformed(_) => self.malformed += 1,
-                EventRecord::Event(event)
-                    if self
-                        .query
-                        .matches(&event.raw, &event.labels(self.agent.name())) =>
-                {
-                    if self.output.json {
-                        self.output.record(&event.raw)
-                    } else {
-                        self.output.line(self.line(event).trim_end())
-                    }?;
-                    self.left -= 1;
-                }
-                EventRecord::Event(_) => {}
+                EventRecord::Event(event) => self.print_if_matching(event)?,
+                EventRecord::Withheld(_) => self.dropped.withheld += 1,
+                EventRecord::Malformed(_) => self.dropped.malformed += 1,
             }
         }
+
+        // Flushing once for the whole batch saves a system call for each event.
         self.output.flush()
     }
 
-    fn line(&self, event: &Event) -> String {
+    fn print_if_matching(&mut self, event: &Event) -> Result<()> {
+        let labels = event.labels(self.agent.name());
+        if !self.query.matches(&event.raw, &labels) {
+            return Ok(());
+        }
+
+        if self.output.json {
+            self.output.record(&event.raw)?;
+        } else {
+            self.output.line(self.format_event(event).trim_end())?;
+        }
+        self.left_to_print -= 1;
+
+        Ok(())
+    }
+
+    fn format_event(&self, event: &Event) -> String {
         let details = event.details(self.agent.dialect());
-        let number = event
-            .sequence
-            .map_or("-".to_owned(), |number| number.to_string());
-        let when = details
-            .time
-            .map_or("-".to_owned(), |at| time::date_and_clock(at, &self.zone));
+        let number = match event.sequence {
+            Some(number) => number.to_string(),
+            None => "-".to_owned(),
+        };
+        let time = match details.time {
+            Some(time) => time::date_and_clock(time, &self.zone),
+            None => "-".to_owned(),
+        };
+
         format!(
-            "{number:>6}  {when}  {:<7} {:<16} {}  {}",
+            "{number:>6}  {time}  {:<7} {:<16} {}  {}",
             details.severity, details.kind, details.message, details.rest
         )
     }
+}
 
-    fn report_dropped(&mut self) {
+/// Counts the events that could not be printed, since the last note about such events.
+#[derive(Default)]
+struct DroppedEvents {
+    withheld: u64,
+    malformed: u64,
+    last_note_at: Option<Instant>,
+}
+
+impl DroppedEvents {
+    fn is_note_due(&self) -> bool {
+        self.last_note_at
+            .is_none_or(|at| at.elapsed() > DROPPED_NOTE_PAUSE)
+    }
+
+    /// Tells the operator the counts, if there are any, and resets them.
+    fn print_note(&mut self, agent_name: &str) {
+        if self.withheld == 0 && self.malformed == 0 {
+            return;
+        }
+
         if self.withheld > 0 {
-            let advice = set_dialect_entry(self.agent.name(), "event_masked");
+            let advice = set_dialect_entry(agent_name, "event_masked");
             output::note(format!(
-                "{} withheld for want of a masking mark. If the agent has its own: {advice}.",
+                "{} withheld: not marked as masked. \
+                 If the agent marks its events in another way: {advice}.",
                 self.withheld
             ));
         }
         if self.malformed > 0 {
-            output::note(format!(
-                "{} skipped: malformed, or over 1 MB.",
-                text::count(self.malformed, "event")
-            ));
+            let events = text::count(self.malformed, "event");
+            output::note(format!("{events} skipped: malformed, or over 1 MB."));
         }
-        if self.withheld + self.malformed > 0 {
-            (self.withheld, self.malformed, self.reported) = (0, 0, Some(Instant::now()));
-        }
+
+        *self = Self {
+            last_note_at: Some(Instant::now()),
+            ..Self::default()
+        };
     }
 }

@@ -1,7 +1,7 @@
 //! Events, and the state of the feed that brings them.
 //!
-//! An event keeps the text that the agent sent, and is parsed further only when it is shown. A million events can
-//! arrive in a few seconds, and few of them are ever drawn.
+//! An event keeps the text that the agent sent, and is parsed further only when it is shown. A
+//! million events can arrive in a few seconds, and few of them are ever drawn.
 
 use std::sync::Arc;
 
@@ -15,11 +15,13 @@ use crate::{config::Dialect, error::Error, json, net::sse::Data, text, time};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
     pub raw: Data,
+    /// The number that the agent gave the event.
     pub sequence: Option<u64>,
     pub severity: Severity,
     /// A digest of the case's id, to find a case's events without parsing each one.
     pub case: Option<u32>,
-    /// The stream's name for the event, kept only when the JSON has no type.
+    /// The stream's name for the event, stored only when the JSON has no type. An `Arc<String>`
+    /// takes one word, which keeps every event small.
     pub name: Option<Arc<String>>,
 }
 
@@ -31,12 +33,13 @@ pub enum Severity {
     Error,
 }
 
-/// One item of an agent's events. Of an item that cannot be shown, only its number is kept.
+/// An event that an agent sent. If the event cannot be shown, only its number is stored.
 #[derive(Clone, Debug, PartialEq)]
 pub enum EventRecord {
     Event(Event),
-    /// The agent did not mark it as free of personal data.
+    /// The agent did not mark the event as masked, which means free of personal data.
     Withheld(Option<u64>),
+    /// The event is not a valid JSON object, or is too large.
     Malformed(Option<u64>),
 }
 
@@ -75,25 +78,23 @@ impl Event {
         serde_json::from_str(&self.raw).unwrap_or_else(|_| Value::String(self.raw.to_string()))
     }
 
-    /// The fields that a filter sees besides the event's JSON.
+    /// The names and values of the fields that a filter sees besides the event's JSON.
     pub fn labels<'a>(&'a self, agent: &'a str) -> [(&'static str, &'a str); 2] {
-        [
-            ("agent", agent),
-            ("type", self.name.as_deref().map_or("", String::as_str)),
-        ]
+        let stream_name = self.name.as_deref().map_or("", String::as_str);
+
+        [("agent", agent), ("type", stream_name)]
     }
 
-    /// Identifies an event across the history and the stream, which may spell its JSON differently.
+    /// A digest of the event's time and message. It identifies an event across the history and the
+    /// stream, which may format the same JSON differently.
     pub fn fingerprint(&self, dialect: &Dialect) -> u32 {
         let details = self.details(dialect);
+        let second = details.time.map_or(0, Timestamp::as_second);
 
-        text::digest(&format!(
-            "{} {}",
-            details.time.map_or(0, Timestamp::as_second),
-            details.message
-        ))
+        text::digest(&format!("{second} {}", details.message))
     }
 
+    /// Parses the whole event. This is too slow to do for every event that arrives.
     pub fn details(&self, dialect: &Dialect) -> EventDetails {
         let mut json = self.json();
         if json.is_string() {
@@ -103,44 +104,44 @@ impl Event {
             };
         }
 
+        let fields = &dialect.events;
+        let stream_name = || self.name.as_deref().cloned();
+        let kind = fields.kind.text(&json).or_else(stream_name);
+        let message = fields.message.find(&json).map(json::plain);
         let mut details = EventDetails {
-            time: dialect.events.time.find(&json).and_then(time::parse),
-            severity: dialect.events.severity.text(&json).unwrap_or_default(),
-            kind: dialect
-                .events
-                .kind
-                .text(&json)
-                .or_else(|| self.name.as_deref().cloned())
-                .unwrap_or_default(),
-            message: dialect
-                .events
-                .message
-                .find(&json)
-                .map(json::plain)
-                .unwrap_or_default(),
-            case_id: dialect.events.case_id.text(&json),
-            job_id: dialect.events.job_id.text(&json),
+            time: fields.time.find(&json).and_then(time::parse),
+            severity: fields.severity.text(&json).unwrap_or_default(),
+            kind: kind.unwrap_or_default(),
+            message: message.unwrap_or_default(),
+            case_id: fields.case_id.text(&json),
+            job_id: fields.job_id.text(&json),
             rest: String::new(),
         };
 
-        // What has a column of its own is not repeated among the other fields.
-        dialect.events.sequence.take(&mut json);
-        dialect.events.kind.take(&mut json);
-        dialect.events.severity.take(&mut json);
-        dialect.events.message.take(&mut json);
-        dialect.events.masked.take(&mut json);
+        // A field that has a column of its own is not repeated among the other fields.
+        fields.sequence.take(&mut json);
+        fields.kind.take(&mut json);
+        fields.severity.take(&mut json);
+        fields.message.take(&mut json);
+        fields.masked.take(&mut json);
         if details.time.is_some() {
-            dialect.events.time.take(&mut json);
+            fields.time.take(&mut json);
         }
 
-        let pairs: Vec<String> = json::leaves(&json)
-            .into_iter()
-            .filter(|(_, value)| !value.is_null() && !value.is_object())
-            .map(|(path, value)| format!("{path}={}", json::plain(value)))
-            .collect();
-        details.rest = pairs.join(" ");
+        details.rest = key_value_pairs(&json);
         details
     }
+}
+
+/// Every value in the JSON as `path=value`, with spaces between.
+fn key_value_pairs(json: &Value) -> String {
+    let pairs: Vec<String> = json::leaves(json)
+        .into_iter()
+        .filter(|(_, value)| !value.is_null() && !value.is_object())
+        .map(|(path, value)| format!("{path}={}", json::plain(value)))
+        .collect();
+
+    pairs.join(" ")
 }
 
 /// One page of an agent's history of events, oldest first.
@@ -156,13 +157,36 @@ pub struct EventPage {
 /// How far an agent's events had been read when the console last ran.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cursor {
-    /// Another instance at the same address has its own numbers.
+    /// The instance that was read. Another instance at the same address has its own numbers.
     pub instance_id: String,
+    /// The number of the last event that was read.
     pub sequence: u64,
-    /// The fingerprint of the event with that number, to tell whether the number still means the same event.
+    /// The fingerprint of that event, to tell whether the number still means the same event.
     pub fingerprint: Option<u32>,
-    /// Earlier events that were never loaded: those after the first number, and up to the second.
-    pub gap: Option<(u64, u64)>,
+    /// Earlier events that were never loaded.
+    pub gap: Option<Gap>,
+}
+
+/// A range of events that have not been loaded. It is stored as the pair `[after, until]`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "[u64; 2]", into = "[u64; 2]")]
+pub struct Gap {
+    /// The number of the last event before the gap.
+    pub after: u64,
+    /// The number of the last event in the gap.
+    pub until: u64,
+}
+
+impl From<[u64; 2]> for Gap {
+    fn from([after, until]: [u64; 2]) -> Self {
+        Self { after, until }
+    }
+}
+
+impl From<Gap> for [u64; 2] {
+    fn from(gap: Gap) -> Self {
+        [gap.after, gap.until]
+    }
 }
 
 /// Where a feed of events begins.
@@ -187,6 +211,7 @@ pub enum FeedUpdate {
         after: u64,
         left_off: Option<Cursor>,
     },
+    /// Events that follow those already reported.
     Live(Vec<EventRecord>),
     /// The agent's numbering started again.
     Restarted,
@@ -201,6 +226,7 @@ pub enum StreamState {
     /// The stream has opened and sent nothing yet.
     Waiting,
     Live,
+    /// There is no working stream, so the history is read again and again.
     Polling,
     /// Silent since this time. The agent sends no heartbeats, so the stream may still be working.
     Quiet(Timestamp),
@@ -210,6 +236,24 @@ pub enum StreamState {
         at: Timestamp,
         why: Error,
     },
+    /// The token was refused.
     Stopped(Error),
+    /// The agent has neither a history of events nor a stream.
     NotOffered,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const STORED_CURSOR: &str =
+        r#"{"instance_id":"one","sequence":9,"fingerprint":null,"gap":[3,7]}"#;
+
+    #[test]
+    fn a_gap_is_stored_as_a_pair_of_numbers() {
+        let cursor: Cursor = serde_json::from_str(STORED_CURSOR).unwrap();
+
+        assert_eq!(cursor.gap, Some(Gap { after: 3, until: 7 }));
+        assert_eq!(serde_json::to_string(&cursor).unwrap(), STORED_CURSOR);
+    }
 }

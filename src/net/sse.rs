@@ -1,10 +1,10 @@
-//! One connection to an event stream, parsed by eventsource-client.
+//! One connection to a stream of server-sent events, parsed by the eventsource-client library.
 //!
-//! The request is made by `Http`, like any other, and the library is handed the open reply. It therefore never sees
-//! the token, follows no redirect and cannot send anything again.
+//! The request is made by `Http`, like any other, and the library is handed the open reply. The
+//! library therefore never sees the token, follows no redirect and cannot send anything again.
 
 use std::{
-    fmt, io, iter, mem,
+    fmt, io, iter,
     ops::{Deref, Range},
     sync::{Arc, Mutex},
 };
@@ -21,33 +21,48 @@ use tokio::{sync::mpsc, task::JoinSet};
 pub use super::sse_guard::EVENT_LIMIT;
 use super::{
     Call, Http, failure,
-    sse_guard::{Guard, SKIPPED},
+    sse_guard::{SKIPPED_EVENT_NAME, StreamGuard},
 };
 use crate::error::{Error, ErrorContext, ErrorKind, Result};
 
-const BATCH_EVENTS: usize = 512;
-const BATCH_BYTES: usize = 512 << 10;
-const BATCHES_AHEAD: usize = 4;
+const MEDIA_TYPE: &str = "text/event-stream";
+/// The name that a stream gives to an event that has no name of its own.
+const DEFAULT_EVENT_NAME: &str = "message";
+
+/// A batch is sent on when it has this many items, or this much text.
+const MOST_ITEMS_IN_BATCH: usize = 512;
+const MOST_BYTES_IN_BATCH: usize = 512 << 10;
+/// How many batches may wait for the reader before the parser pauses.
+const MOST_WAITING_BATCHES: usize = 4;
+/// About how much text the library is given at a time. See [`split_into_pieces`].
 const PIECE_BYTES: usize = 1280;
 
+/// What the library makes of a stream.
+type ParsedEvents = BoxStream<eventsource_client::Result<SSE>>;
+
+/// One thing that a stream has sent.
 pub enum Item {
-    /// `id` is the stream's own, if it is a number. `name` is its event name, if it has one.
     Event {
         data: Data,
+        /// The stream's id for the event, if that is a number.
         id: Option<u64>,
         name: Option<String>,
     },
-    /// Over the size limit, or not UTF-8.
+    /// An event that was over the size limit, or was not UTF-8.
     Skipped {
         id: Option<u64>,
     },
     Heartbeat,
 }
 
-/// An event's text. The events that arrive together share one allocation, which is much of the speed in a flood.
+/// An event's text.
+///
+/// The events that arrive together share one allocation. Much of the speed under load comes from
+/// not allocating for each event.
 #[derive(Clone)]
 pub struct Data {
-    batch: Arc<String>,
+    batch_text: Arc<String>,
+    /// Where this event lies in `batch_text`. `u32` keeps every event small.
     range: Range<u32>,
 }
 
@@ -55,15 +70,15 @@ impl Deref for Data {
     type Target = str;
 
     fn deref(&self) -> &str {
-        &self.batch[self.range.start as usize..self.range.end as usize]
+        &self.batch_text[self.range.start as usize..self.range.end as usize]
     }
 }
 
-/// A copy that keeps no other event's text alive.
+/// Makes a copy that shares its allocation with no other event.
 impl From<&str> for Data {
     fn from(text: &str) -> Self {
         Self {
-            batch: Arc::new(text.to_owned()),
+            batch_text: Arc::new(text.to_owned()),
             range: 0..text.len() as u32,
         }
     }
@@ -81,163 +96,253 @@ impl fmt::Debug for Data {
     }
 }
 
-#[derive(Default)]
-struct Batch {
-    text: String,
-    /// Each event's end in `text`, with its id and name.
-    events: Vec<(u32, Option<u64>, Option<String>)>,
-    heartbeats: usize,
-}
-
-impl Batch {
-    fn take(&mut self) -> Vec<Item> {
-        // Copied at its exact size, since it may be kept for long.
-        let (batch, mut start) = (Arc::new(self.text.as_str().to_owned()), 0);
-        let item = |(end, id, name): (u32, _, Option<String>)| match (
-            mem::replace(&mut start, end)..end,
-            name,
-        ) {
-            (_, Some(name)) if name == SKIPPED => Item::Skipped { id },
-            (range, name) => Item::Event {
-                data: Data {
-                    batch: batch.clone(),
-                    range,
-                },
-                id,
-                name,
-            },
-        };
-        let heartbeats = (0..mem::take(&mut self.heartbeats)).map(|_| Item::Heartbeat);
-        self.text.clear();
-        self.events.drain(..).map(item).chain(heartbeats).collect()
-    }
-}
-
+/// An open stream of server-sent events.
 pub struct Stream {
     batches: mpsc::Receiver<Result<Vec<Item>>>,
-    /// Parsing has a task of its own, so that in a flood it runs beside whatever is done with the events.
-    _parser: JoinSet<()>,
+    /// Parsing has a task of its own, so that under load it runs on another core than the code
+    /// that handles the events. Dropping the set stops the task.
+    _parser_task: JoinSet<()>,
 }
 
 impl Stream {
     pub async fn open(http: &Http, call: Call) -> Result<Self> {
-        let response = http
-            .open(&Call {
-                accept: Some("text/event-stream"),
-                ..call
-            })
-            .await?;
-        let media_type = response
-            .headers()
-            .get(CONTENT_TYPE)
-            .and_then(|value| value.to_str().ok())
-            .unwrap_or("no type");
-        if !media_type.to_lowercase().starts_with("text/event-stream") {
-            return Err(
-                Error::failed(format!("the reply is {media_type}, not an event stream"))
-                    .with_hint("A proxy or a sign-in page may be in the way"),
-            );
-        }
-        let mut guard = Guard::default();
-        let guarded = response
-            .bytes_stream()
-            .map_ok(move |chunk| stream::iter(pieces(guard.feed(&chunk).into()).map(Ok)))
-            .map_err(|cause| TransportError::new(io::Error::other(failure::root_cause(&cause))))
-            .try_flatten();
-        let client = ClientBuilder::for_url("/")
-            .context("cannot read the stream")?
-            .reconnect(
-                ReconnectOptions::reconnect(false)
-                    .retry_initial(false)
-                    .build(),
-            )
-            .redirect_limit(0)
-            .build_with_transport(OpenReply(Arc::new(Mutex::new(Some(Box::pin(guarded))))));
-        let ((sender, batches), mut parser) = (mpsc::channel(BATCHES_AHEAD), JoinSet::new());
-        parser.spawn(parse(client.stream(), sender));
+        let call = Call {
+            accept: Some(MEDIA_TYPE),
+            ..call
+        };
+        let response = http.open(&call).await?;
+        check_media_type(&response)?;
+
+        let events = parse(guarded_body(response))?;
+        let (sender, batches) = mpsc::channel(MOST_WAITING_BATCHES);
+        let mut parser_task = JoinSet::new();
+        parser_task.spawn(send_in_batches(events, sender));
+
         Ok(Self {
             batches,
-            _parser: parser,
+            _parser_task: parser_task,
         })
     }
 
-    /// At least one item. Dropping the future loses nothing.
+    /// Waits for the next items, and returns at least one. Dropping the future loses no item.
     pub async fn batch(&mut self) -> Result<Vec<Item>> {
-        self.batches
-            .recv()
-            .await
-            .unwrap_or_else(|| Err(Error::new(ErrorKind::Interrupted, "the stream ended")))
+        match self.batches.recv().await {
+            Some(batch) => batch,
+            None => Err(Error::new(ErrorKind::Interrupted, "the stream ended")),
+        }
     }
 }
 
-/// Whole lines, a few events at a time. The library allocates for every line that it is handed before it frees any,
-/// and so few fit in the allocator's fast cache.
-fn pieces(mut lines: Bytes) -> impl Iterator<Item = Bytes> {
+fn check_media_type(response: &reqwest::Response) -> Result<()> {
+    let media_type = response
+        .headers()
+        .get(CONTENT_TYPE)
+        .and_then(|value| value.to_str().ok())
+        .unwrap_or("no type");
+    if media_type.to_lowercase().starts_with(MEDIA_TYPE) {
+        return Ok(());
+    }
+
+    let error = Error::failed(format!("the reply is {media_type}, not an event stream"));
+    Err(error.with_hint("A proxy or a sign-in page may be in the way"))
+}
+
+/// The reply's body, cleaned by the guard and cut into small pieces.
+fn guarded_body(response: reqwest::Response) -> ByteStream {
+    let mut guard = StreamGuard::default();
+
+    let pieces = response
+        .bytes_stream()
+        .map_ok(move |chunk| {
+            let blocks = Bytes::from(guard.feed(&chunk));
+            stream::iter(split_into_pieces(blocks).map(Ok))
+        })
+        .map_err(|cause| TransportError::new(io::Error::other(failure::root_cause(&cause))))
+        .try_flatten();
+
+    Box::pin(pieces)
+}
+
+/// Cuts the text into pieces of whole lines, a few events each.
+///
+/// The library allocates for every line of a piece before it frees any. With small pieces, those
+/// allocations all fit in the allocator's fast cache.
+fn split_into_pieces(mut lines: Bytes) -> impl Iterator<Item = Bytes> {
     iter::from_fn(move || {
-        let line_end = lines
-            .get(PIECE_BYTES..)
-            .and_then(|rest| memchr::memchr(b'\n', rest));
-        let length = line_end.map_or(lines.len(), |end| PIECE_BYTES + end + 1);
-        (length > 0).then(|| lines.split_to(length))
+        if lines.is_empty() {
+            return None;
+        }
+
+        let excess = lines.get(PIECE_BYTES..).unwrap_or_default();
+        let length = match memchr::memchr(b'\n', excess) {
+            Some(newline) => PIECE_BYTES + newline + 1,
+            None => lines.len(),
+        };
+
+        Some(lines.split_to(length))
     })
 }
 
-/// Waits for one item, and sends it with those that have arrived behind it.
-async fn parse(
-    mut events: BoxStream<eventsource_client::Result<SSE>>,
-    batches: mpsc::Sender<Result<Vec<Item>>>,
-) {
-    let mut batch = Batch::default();
-    let end = loop {
-        let count = batch.events.len() + batch.heartbeats;
-        let is_full = count >= BATCH_EVENTS || batch.text.len() >= BATCH_BYTES;
-        let next = match if is_full {
+/// Hands the body to the library, with the library's reconnections and redirects turned off.
+fn parse(body: ByteStream) -> Result<ParsedEvents> {
+    let never_reconnect = ReconnectOptions::reconnect(false)
+        .retry_initial(false)
+        .build();
+    let transport = OpenReplyTransport {
+        body: Arc::new(Mutex::new(Some(body))),
+    };
+
+    // The library requires a URL, but the transport ignores it.
+    let client = ClientBuilder::for_url("/")
+        .context("cannot read the stream")?
+        .reconnect(never_reconnect)
+        .redirect_limit(0)
+        .build_with_transport(transport);
+
+    Ok(client.stream())
+}
+
+/// Sends the events on, until the stream ends or the reader goes away.
+///
+/// A batch is sent as soon as no further event is ready. A single event is therefore not delayed,
+/// and under load the cost of the channel is shared by hundreds of events.
+async fn send_in_batches(mut events: ParsedEvents, sender: mpsc::Sender<Result<Vec<Item>>>) {
+    let mut batch = BatchBuilder::default();
+
+    let failure = loop {
+        let ready = if batch.is_full() {
             None
         } else {
             events.next().now_or_never()
-        } {
-            Some(next) => next,
-            None if count > 0 && batches.send(Ok(batch.take())).await.is_err() => return,
-            None => events.next().await,
         };
+
+        let next = match ready {
+            Some(next) => next,
+            None => {
+                batch.flush(&sender).await;
+                if sender.is_closed() {
+                    return;
+                }
+                events.next().await
+            }
+        };
+
         match next {
             Some(Ok(SSE::Connected(_))) => {}
             Some(Ok(SSE::Comment(_))) => batch.heartbeats += 1,
-            Some(Ok(SSE::Event(event))) => {
-                batch.text += &event.data;
-                // "message" is what a stream calls an event that has no name.
-                let name = Some(event.event_type).filter(|name| name != "message");
-                batch.events.push((
-                    batch.text.len() as u32,
-                    event.id.and_then(|id| id.parse().ok()),
-                    name,
-                ));
-            }
+            Some(Ok(SSE::Event(event))) => batch.add_event(event),
             Some(Err(eventsource_client::Error::Transport(cause))) => {
-                break Some(format!("the stream was cut: {}", cause.inner()));
+                let message = format!("the stream was cut: {}", cause.inner());
+                break Some(Error::new(ErrorKind::Interrupted, message));
             }
-            _ => break None,
+            Some(Err(_)) | None => break None,
         }
     };
-    let rest = Some(batch.take()).filter(|items| !items.is_empty()).map(Ok);
-    for last in rest
-        .into_iter()
-        .chain(end.map(|why| Err(Error::new(ErrorKind::Interrupted, why))))
-    {
-        let _ = batches.send(last).await;
+
+    batch.flush(&sender).await;
+    if let Some(error) = failure {
+        // If the reader has gone, nobody needs to know.
+        let _ = sender.send(Err(error)).await;
     }
 }
 
-/// A transport that answers once, with a body that is open already.
-#[derive(Clone)]
-struct OpenReply(Arc<Mutex<Option<ByteStream>>>);
+/// Collects items until they are sent. Its buffers are reused for every batch.
+#[derive(Default)]
+struct BatchBuilder {
+    /// The text of all the events, one after another.
+    text: String,
+    events: Vec<BatchedEvent>,
+    heartbeats: usize,
+}
 
-impl HttpTransport for OpenReply {
+/// An event in a [`BatchBuilder`].
+struct BatchedEvent {
+    /// Where the event lies in the batch's text.
+    range: Range<u32>,
+    id: Option<u64>,
+    name: Option<String>,
+}
+
+impl BatchBuilder {
+    fn item_count(&self) -> usize {
+        self.events.len() + self.heartbeats
+    }
+
+    fn is_full(&self) -> bool {
+        self.item_count() >= MOST_ITEMS_IN_BATCH || self.text.len() >= MOST_BYTES_IN_BATCH
+    }
+
+    fn add_event(&mut self, event: eventsource_client::Event) {
+        let start = self.text.len() as u32;
+        self.text += &event.data;
+        let end = self.text.len() as u32;
+
+        let has_name = event.event_type != DEFAULT_EVENT_NAME;
+        self.events.push(BatchedEvent {
+            range: start..end,
+            id: event.id.and_then(|id| id.parse().ok()),
+            name: has_name.then_some(event.event_type),
+        });
+    }
+
+    /// Sends the items that have been collected, if there are any.
+    async fn flush(&mut self, sender: &mpsc::Sender<Result<Vec<Item>>>) {
+        if self.item_count() == 0 {
+            return;
+        }
+
+        // Sending fails only if the reader has gone, and then nobody needs the items.
+        let items = self.take_items();
+        let _ = sender.send(Ok(items)).await;
+    }
+
+    fn take_items(&mut self) -> Vec<Item> {
+        // The text is copied at its exact size, because it may stay in memory for a long time.
+        let batch_text = Arc::new(self.text.as_str().to_owned());
+        self.text.clear();
+
+        let heartbeats = (0..self.heartbeats).map(|_| Item::Heartbeat);
+        self.heartbeats = 0;
+
+        self.events
+            .drain(..)
+            .map(|event| event.into_item(&batch_text))
+            .chain(heartbeats)
+            .collect()
+    }
+}
+
+impl BatchedEvent {
+    fn into_item(self, batch_text: &Arc<String>) -> Item {
+        if self.name.as_deref() == Some(SKIPPED_EVENT_NAME) {
+            return Item::Skipped { id: self.id };
+        }
+
+        Item::Event {
+            data: Data {
+                batch_text: batch_text.clone(),
+                range: self.range,
+            },
+            id: self.id,
+            name: self.name,
+        }
+    }
+}
+
+/// A transport for the library that makes no request. It answers once, with a body that is open.
+#[derive(Clone)]
+struct OpenReplyTransport {
+    body: Arc<Mutex<Option<ByteStream>>>,
+}
+
+impl HttpTransport for OpenReplyTransport {
     fn request(&self, _: Request<Option<Bytes>>) -> ResponseFuture {
-        let body = self.0.lock().ok().and_then(|mut body| body.take());
-        let reply = body
-            .map(Response::new)
-            .ok_or_else(|| TransportError::new(io::Error::other("already read")));
+        let body = self.body.lock().ok().and_then(|mut body| body.take());
+        let reply = match body {
+            Some(body) => Ok(Response::new(body)),
+            None => Err(TransportError::new(io::Error::other("already read"))),
+        };
+
         Box::pin(std::future::ready(reply))
     }
 }
@@ -248,16 +353,22 @@ mod tests {
 
     #[test]
     fn pieces_lose_nothing_and_end_with_the_first_line_that_fills_them() {
-        for width in [0, 100, PIECE_BYTES / 2 - 3, PIECE_BYTES] {
-            let line = format!("data:{}\n", "я".repeat(width));
+        for letters in [0, 100, PIECE_BYTES / 2 - 3, PIECE_BYTES] {
+            let line = format!("data:{}\n", "я".repeat(letters));
             let lines = line.repeat(500);
-            let cut: Vec<_> = pieces(lines.clone().into()).collect();
-            assert_eq!(cut.concat(), lines.as_bytes());
-            assert!(
-                cut.iter()
-                    .all(|piece| piece.ends_with(b"\n") && piece.len() <= PIECE_BYTES + line.len())
-            );
+
+            let pieces: Vec<Bytes> = split_into_pieces(lines.clone().into()).collect();
+
+            assert_eq!(pieces.concat(), lines.as_bytes());
+            for piece in pieces {
+                assert!(piece.ends_with(b"\n"));
+                assert!(piece.len() <= PIECE_BYTES + line.len());
+            }
         }
-        assert_eq!(pieces(Bytes::new()).count(), 0);
+    }
+
+    #[test]
+    fn empty_text_gives_no_pieces() {
+        assert_eq!(split_into_pieces(Bytes::new()).count(), 0);
     }
 }

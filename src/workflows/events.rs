@@ -1,4 +1,4 @@
-//! Reading events that the live feed has skipped.
+//! The queries of the Events tab: loading events that the feed has skipped, and saving events.
 
 use std::path::PathBuf;
 
@@ -6,39 +6,46 @@ use crate::{
     clients::AgentBackend,
     error::Result,
     files,
-    model::{event::EventPage, ids::AgentId},
+    model::{
+        event::{EventPage, EventRecord},
+        ids::AgentId,
+    },
     net::{Progress, sse::Data},
     text,
     workflows::{Services, blocking, query::Query},
 };
 
-/// About how many events of a gap are read at one time.
-const GAP_STRETCH: usize = 1000;
+/// About how many events of a gap are loaded at one time.
+const EVENTS_PER_LOAD: usize = 1000;
 
-/// The next stretch of the gap between two event numbers. Its `last` is `None` once nothing of the gap is left.
+/// Reads the first part of the gap between two event numbers. The result's `last` is where the
+/// rest of the gap begins, or `None` if the whole gap has been read.
 pub async fn read_gap(agent: &dyn AgentBackend, after: u64, until: u64) -> Result<EventPage> {
-    let mut stretch = EventPage {
-        records: Vec::new(),
-        last: Some(after),
-        at_end: false,
-    };
+    let mut records = Vec::new();
+    let mut continue_after = Some(after);
 
-    while let Some(after) = stretch.last
-        && stretch.records.len() < GAP_STRETCH
+    while let Some(after) = continue_after
+        && records.len() < EVENTS_PER_LOAD
     {
         let page = agent.events_after(after).await?;
 
-        stretch.last = page.last.filter(|last| *last < until && !page.at_end);
-        stretch.records.extend(
-            page.records
-                .into_iter()
-                .filter(|record| record.sequence() <= Some(until)),
-        );
+        continue_after = match page.last {
+            Some(last) if last < until && !page.at_end => Some(last),
+            _ => None,
+        };
+
+        let is_in_gap = |record: &EventRecord| record.sequence() <= Some(until);
+        records.extend(page.records.into_iter().filter(is_in_gap));
     }
-    Ok(stretch)
+
+    Ok(EventPage {
+        records,
+        last: continue_after,
+        at_end: false,
+    })
 }
 
-/// Reads the next stretch of a gap. See [`read_gap`].
+/// Reads the first part of a gap. See [`read_gap`].
 #[derive(Debug)]
 pub struct LoadGap {
     pub agent: AgentId,

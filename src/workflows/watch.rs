@@ -1,5 +1,6 @@
-//! Keeping one agent's description, health, cases and events fresh. Each agent has a watch of its own, so that a dead
-//! one holds up no other.
+//! Keeps one agent's description, health, cases and events up to date.
+//!
+//! Each agent has a watcher of its own, so that an agent that is down delays no other.
 
 use std::{sync::Arc, time::Duration};
 
@@ -22,175 +23,222 @@ use crate::{
 };
 
 const HEALTH_PAUSE: Duration = Duration::from_secs(10);
-const CASES_PAUSE: Duration = Duration::from_secs(30);
-/// The least time between two readings of the queue: after an event about a case, and after any other event.
-const AFTER_CASE_EVENT: Duration = Duration::from_secs(1);
-const AFTER_OTHER_EVENT: Duration = Duration::from_secs(4);
+/// The time between two readings of the queue while no event arrives.
+const QUEUE_PAUSE: Duration = Duration::from_secs(30);
+/// The least time between two readings of the queue when an event about a case has arrived.
+const QUEUE_PAUSE_AFTER_CASE_EVENT: Duration = Duration::from_secs(1);
+/// The least time between two readings of the queue when any other event has arrived.
+const QUEUE_PAUSE_AFTER_OTHER_EVENT: Duration = Duration::from_secs(4);
+/// How long after it has stopped the feed of events is started again.
+const FEED_RESTART_PAUSE: Duration = Duration::from_secs(30);
+/// How many updates of the feed may wait to be sent on before the feed pauses.
+const MOST_WAITING_FEED_UPDATES: usize = 2;
 
+/// Something that a watcher has learned about its agent.
 #[derive(Clone, Debug)]
 pub enum AgentUpdate {
     Info(Result<AgentInfo>),
     Readiness(Result<Readiness>),
     Status(Result<Value>),
-    /// `asked` is when the reading began: a write that ended later knows better.
     Cases {
+        /// When the reading began. The result of a write that ended later is more recent.
         asked: Timestamp,
         listing: Result<Listing>,
     },
+    /// An update from the feed of events.
     Tail(FeedUpdate),
 }
 
-/// Ways to cut the watch's pauses short.
+/// Signals that end a watcher's pauses early.
 #[derive(Default)]
 pub struct Wakers {
     health: Notify,
-    cases: Notify,
-    tail: Notify,
+    feed: Notify,
+    /// Has the queue read at once.
+    queue: Notify,
+    /// Has the queue read once [`QUEUE_PAUSE_AFTER_CASE_EVENT`] has passed.
     case_event: Notify,
+    /// Has the queue read once [`QUEUE_PAUSE_AFTER_OTHER_EVENT`] has passed.
     other_event: Notify,
+    /// Wakes the task that polls the agent's long-running operations.
     pub operations: Notify,
 }
 
 impl Wakers {
+    /// Has everything read again now.
     pub fn refresh(&self) {
-        [&self.health, &self.cases, &self.tail, &self.operations]
-            .into_iter()
-            .for_each(Notify::notify_one);
+        for waker in [&self.health, &self.queue, &self.feed, &self.operations] {
+            waker.notify_one();
+        }
     }
 
+    /// A write to the agent has finished. It may have changed a case or started an operation.
     pub fn written(&self) {
         self.case_event.notify_one();
         self.operations.notify_one();
     }
 }
 
+/// Polls one agent and follows its events.
 pub struct AgentWatcher<S> {
     pub agent: Arc<dyn AgentBackend>,
     pub wakers: Arc<Wakers>,
+    /// Where the feed of events begins.
     pub start: FeedStart,
+    /// A stream of events that sends nothing for this long is opened again.
     pub silence: Duration,
+    /// An async function that is called with each update.
     pub send: S,
 }
 
 impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
+    /// Runs until it is dropped.
     pub async fn run(self) {
-        let (updates, tailed) = mpsc::channel(2);
+        let (feed_sender, feed_updates) = mpsc::channel(MOST_WAITING_FEED_UPDATES);
+
         tokio::join!(
-            self.health(),
-            self.cases(),
-            self.tail(updates),
-            self.relay(tailed)
+            self.poll_health(),
+            self.poll_queue(),
+            self.follow_events(feed_sender),
+            self.forward_feed_updates(feed_updates)
         );
     }
 
-    async fn health(&self) {
-        let mut pauses = reconnect_pauses();
+    async fn poll_health(&self) {
+        let waker = &self.wakers.health;
+        let mut retry_pauses = reconnect_pauses();
+
         loop {
             let info = self.agent.info().await;
             let failure = info.as_ref().err().cloned();
             (self.send)(AgentUpdate::Info(info)).await;
-            if failure.is_none() {
-                pauses = reconnect_pauses();
-                let readiness = async {
-                    (self.send)(AgentUpdate::Readiness(self.agent.readiness().await)).await
-                };
-                let status =
-                    async { (self.send)(AgentUpdate::Status(self.agent.status().await)).await };
-                tokio::join!(readiness, status);
+
+            if let Some(error) = failure {
+                let pause = retry_pauses.next().unwrap_or_default();
+                self.wait_to_retry(&error, pause, waker).await;
+                continue;
             }
-            let pause = if failure.is_some() {
-                pauses.next().unwrap_or_default()
-            } else {
-                HEALTH_PAUSE
-            };
-            self.rest(failure.as_ref(), pause, &self.wakers.health)
-                .await;
+
+            retry_pauses = reconnect_pauses();
+            tokio::join!(self.read_readiness(), self.read_status());
+            sleep_unless_woken(HEALTH_PAUSE, waker).await;
         }
     }
 
-    async fn cases(&self) {
-        let (wakers, mut pauses) = (&self.wakers, reconnect_pauses());
+    async fn read_readiness(&self) {
+        let readiness = self.agent.readiness().await;
+
+        (self.send)(AgentUpdate::Readiness(readiness)).await;
+    }
+
+    async fn read_status(&self) {
+        let status = self.agent.status().await;
+
+        (self.send)(AgentUpdate::Status(status)).await;
+    }
+
+    async fn poll_queue(&self) {
+        let mut retry_pauses = reconnect_pauses();
+
         loop {
-            let (asked, began) = (Timestamp::now(), Instant::now());
+            let asked = Timestamp::now();
+            let started_at = Instant::now();
             let listing = self.agent.cases(None).await;
             let failure = listing.as_ref().err().cloned();
             (self.send)(AgentUpdate::Cases { asked, listing }).await;
+
             if let Some(error) = failure {
                 let pause = if error.is_not_offered() {
-                    CASES_PAUSE
+                    QUEUE_PAUSE
                 } else {
-                    pauses.next().unwrap_or_default()
+                    let backoff = retry_pauses.next().unwrap_or_default();
+                    backoff.max(QUEUE_PAUSE_AFTER_CASE_EVENT)
                 };
-                self.rest(Some(&error), pause.max(AFTER_CASE_EVENT), &wakers.cases)
-                    .await;
+                self.wait_to_retry(&error, pause, &self.wakers.queue).await;
                 continue;
             }
-            pauses = reconnect_pauses();
-            // A long queue is read less often, so that a busy agent is not kept busier.
-            let (ended, took) = (Instant::now(), began.elapsed());
-            let after = async |event: &Notify, least: Duration| {
-                sleep_until(ended + least.max(took * 2)).await;
-                event.notified().await;
-            };
-            tokio::select! {
-                () = wakers.cases.notified() => {}
-                () = after(&wakers.case_event, AFTER_CASE_EVENT) => {}
-                () = after(&wakers.other_event, AFTER_OTHER_EVENT) => {}
-                () = sleep(CASES_PAUSE) => {}
-            }
+
+            retry_pauses = reconnect_pauses();
+            self.wait_until_queue_is_due(started_at.elapsed()).await;
         }
     }
 
-    async fn tail(&self, updates: mpsc::Sender<FeedUpdate>) {
-        let mut feed = self
-            .agent
-            .event_feed(self.start.clone(), self.silence, updates);
+    /// `reading_time` is how long the last reading of the queue took.
+    async fn wait_until_queue_is_due(&self, reading_time: Duration) {
+        let wakers = &self.wakers;
+        let now = Instant::now();
+
+        let wait_for_event = async |event: &Notify, least_pause: Duration| {
+            // A queue that is slow to read is read less often, so a busy agent is not made busier.
+            sleep_until(now + least_pause.max(reading_time * 2)).await;
+            event.notified().await;
+        };
+
+        tokio::select! {
+            () = wakers.queue.notified() => {}
+            () = wait_for_event(&wakers.case_event, QUEUE_PAUSE_AFTER_CASE_EVENT) => {}
+            () = wait_for_event(&wakers.other_event, QUEUE_PAUSE_AFTER_OTHER_EVENT) => {}
+            () = sleep(QUEUE_PAUSE) => {}
+        }
+    }
+
+    async fn follow_events(&self, sender: mpsc::Sender<FeedUpdate>) {
+        let waker = &self.wakers.feed;
+        let start = self.start.clone();
+        let mut feed = self.agent.event_feed(start, self.silence, sender);
+
         loop {
-            let stopped = feed.follow(&self.wakers.tail).await;
-            self.rest(Some(&stopped), CASES_PAUSE, &self.wakers.tail)
-                .await;
+            let error = feed.follow(waker).await;
+
+            self.wait_to_retry(&error, FEED_RESTART_PAUSE, waker).await;
         }
     }
 
-    async fn relay(&self, mut tailed: mpsc::Receiver<FeedUpdate>) {
-        while let Some(update) = tailed.recv().await {
-            match &update {
-                FeedUpdate::Live(records) => {
-                    let about_case = |record: &EventRecord| matches!(record, EventRecord::Event(event) if event.case.is_some());
-                    let wakers = &self.wakers;
-                    if records.iter().any(about_case) {
-                        &wakers.case_event
-                    } else {
-                        &wakers.other_event
-                    }
-                    .notify_one();
-                }
-                // A broken stream is the first sign that the agent is down.
-                FeedUpdate::Stream(StreamState::Retrying { why, .. })
-                    if why.problem().is_none() =>
-                {
-                    self.wakers.health.notify_one();
-                    self.wakers.case_event.notify_one();
-                }
-                _ => {}
-            }
+    async fn forward_feed_updates(&self, mut updates: mpsc::Receiver<FeedUpdate>) {
+        while let Some(update) = updates.recv().await {
+            self.wake_polls_for(&update);
+
             (self.send)(AgentUpdate::Tail(update)).await;
         }
     }
 
-    /// A refused token is not tried again until there is another, or the operator asks.
-    async fn rest(&self, failure: Option<&Error>, pause: Duration, waker: &Notify) {
-        if failure.is_some_and(Error::needs_token) {
+    /// Wakes the polls whose last result may be out of date after this update.
+    fn wake_polls_for(&self, update: &FeedUpdate) {
+        match update {
+            FeedUpdate::Live(records) => {
+                let mut events = records.iter().filter_map(EventRecord::event);
+
+                if events.any(|event| event.case.is_some()) {
+                    self.wakers.case_event.notify_one();
+                } else {
+                    self.wakers.other_event.notify_one();
+                }
+            }
+            // A stream that breaks with no error reply is the first sign that the agent is down.
+            FeedUpdate::Stream(StreamState::Retrying { why, .. }) if why.problem().is_none() => {
+                self.wakers.health.notify_one();
+                self.wakers.case_event.notify_one();
+            }
+            _ => {}
+        }
+    }
+
+    /// Waits for the pause, or for longer if the agent asked for that.
+    async fn wait_to_retry(&self, error: &Error, pause: Duration, waker: &Notify) {
+        // A refused token is not tried again until there is a new one, or the operator refreshes.
+        if error.needs_token() {
             tokio::select! {
                 () = self.agent.http().token.renewed() => {}
                 () = waker.notified() => {}
             }
-        } else {
-            let _ = timeout(
-                pause.max(failure.and_then(Error::retry_after).unwrap_or_default()),
-                waker.notified(),
-            )
-            .await;
+            return;
         }
+
+        let pause = pause.max(error.retry_after().unwrap_or_default());
+        sleep_unless_woken(pause, waker).await;
     }
+}
+
+async fn sleep_unless_woken(pause: Duration, waker: &Notify) {
+    let _ = timeout(pause, waker.notified()).await;
 }

@@ -1,4 +1,7 @@
-//! Events at the client's edge. The text of one that has no masking mark goes no further than this file.
+//! Reads an EACP agent's events, from its history and from its stream.
+//!
+//! An agent marks an event as masked once it has removed all personal data from it. The text of an
+//! event without that mark goes no further than this file.
 
 use std::sync::Arc;
 
@@ -6,8 +9,8 @@ use serde_json::value::RawValue;
 
 use super::{
     Agent,
-    paging::Next,
-    raw::{Picker, Text},
+    paging::{Next, Page},
+    raw::{self, FieldExtractor},
     set_dialect_entry,
 };
 use crate::{
@@ -24,161 +27,182 @@ use crate::{
     text,
 };
 
+/// When a page is too large, its size is divided by this for the next try.
+const PAGE_SHRINK_FACTOR: usize = 10;
+
 /// Turns the text of events into records.
-pub struct Reader {
-    picker: Picker<5>,
+///
+/// Every event passes through here, so no JSON tree is built. Only the five fields that are needed
+/// of every event are extracted.
+pub struct EventReader {
+    extractor: FieldExtractor<5>,
     dialect: Arc<Dialect>,
 }
 
-impl Reader {
+impl EventReader {
     pub fn new(dialect: &Arc<Dialect>) -> Self {
-        let names = &dialect.events;
-        let picker = Picker::new([
-            &names.masked,
-            &names.sequence,
-            &names.severity,
-            &names.kind,
-            &names.case_id,
+        let fields = &dialect.events;
+        let extractor = FieldExtractor::new([
+            &fields.masked,
+            &fields.sequence,
+            &fields.severity,
+            &fields.kind,
+            &fields.case_id,
         ]);
+
         Self {
-            picker,
+            extractor,
             dialect: dialect.clone(),
         }
     }
 
-    /// Heartbeats are left out.
-    pub fn streamed(&self, items: Vec<sse::Item>) -> Vec<EventRecord> {
-        let count = items.len();
-        let record = |item| match item {
-            sse::Item::Heartbeat => None,
-            sse::Item::Skipped { id } => Some(EventRecord::Malformed(id)),
-            sse::Item::Event { data, id, name } => {
-                let is_heartbeat = name
-                    .as_ref()
-                    .is_some_and(|name| self.dialect.events.heartbeats.has(name));
-                self.read(data, id, name).filter(|record| {
-                    !is_heartbeat || (record.event().is_some() && record.sequence().is_some())
-                })
-            }
-        };
-        let mut records: Vec<_> = items.into_iter().filter_map(record).collect();
-        // What was dropped must not live on in the text that these events share.
-        if records.iter().filter_map(EventRecord::event).count() < count {
+    /// Reads a batch from the stream, and leaves out the heartbeats.
+    pub fn read_batch(&self, items: Vec<sse::Item>) -> Vec<EventRecord> {
+        let item_count = items.len();
+        let mut records: Vec<EventRecord> = items
+            .into_iter()
+            .filter_map(|item| self.read_item(item))
+            .collect();
+
+        // The events of a batch share one allocation. If any item was dropped, the others get
+        // copies of their text, so that the dropped text does not stay in memory.
+        let event_count = records.iter().filter_map(EventRecord::event).count();
+        if event_count < item_count {
             for record in &mut records {
                 if let EventRecord::Event(event) = record {
                     event.raw = Data::from(&*event.raw);
                 }
             }
         }
+
         records
     }
 
+    fn read_item(&self, item: sse::Item) -> Option<EventRecord> {
+        match item {
+            sse::Item::Heartbeat => None,
+            sse::Item::Skipped { id } => Some(EventRecord::Malformed(id)),
+            sse::Item::Event { data, id, name } => {
+                let has_heartbeat_name = self.is_heartbeat(name.as_deref());
+                let record = self.read(data, id, name)?;
+
+                // An event that is masked and numbered is a real one, whatever its name.
+                let is_real_event = record.event().is_some() && record.sequence().is_some();
+                if has_heartbeat_name && !is_real_event {
+                    return None;
+                }
+
+                Some(record)
+            }
+        }
+    }
+
+    /// Reads one event, or returns `None` for a heartbeat. The stream's id and name for the event
+    /// are used where its JSON has no number or no type.
     pub fn read(
         &self,
-        raw: impl Into<Data>,
-        id: Option<u64>,
-        name: Option<String>,
+        json: impl Into<Data>,
+        stream_id: Option<u64>,
+        stream_name: Option<String>,
     ) -> Option<EventRecord> {
-        let raw: Data = raw.into();
-        let Some([masked, sequence, severity, kind, case]) = self.picker.pick(&raw) else {
-            return Some(EventRecord::Malformed(id));
+        let json: Data = json.into();
+        let Some([masked, sequence, severity, kind, case_id]) = self.extractor.extract(&json)
+        else {
+            return Some(EventRecord::Malformed(stream_id));
         };
-        let sequence = sequence
-            .and_then(|value| value.get().trim_matches('"').parse().ok())
-            .or(id);
-        let (kind, severity) = (kind.and_then(string), severity.and_then(string));
+        let sequence = sequence.and_then(parse_sequence).or(stream_id);
+        let kind = kind.and_then(raw::as_string);
+
         let is_masked = masked.is_some_and(|mark| mark.get() == "true");
-        if !is_masked
-            && kind
-                .as_ref()
-                .is_some_and(|kind| self.dialect.events.heartbeats.has(&kind.0))
-        {
+        if !is_masked && self.is_heartbeat(kind.as_deref()) {
             return None;
         }
-        Some(match (is_masked, raw.len() <= sse::EVENT_LIMIT) {
-            (false, _) => EventRecord::Withheld(sequence),
-            (true, false) => EventRecord::Malformed(sequence),
-            (true, true) => EventRecord::Event(Event {
-                sequence,
-                severity: match severity {
-                    Some(Text(word)) if self.dialect.events.errors.has(&word) => Severity::Error,
-                    Some(Text(word)) if self.dialect.events.warnings.has(&word) => {
-                        Severity::Warning
-                    }
-                    _ => Severity::Ordinary,
-                },
-                case: case.map(|id| text::digest(&string(id).map_or(id.get().into(), |id| id.0))),
-                name: name.filter(|_| kind.is_none()).map(Arc::new),
-                raw,
-            }),
-        })
+        if !is_masked {
+            return Some(EventRecord::Withheld(sequence));
+        }
+        if json.len() > sse::EVENT_LIMIT {
+            return Some(EventRecord::Malformed(sequence));
+        }
+
+        let name = match kind {
+            Some(_) => None,
+            None => stream_name.map(Arc::new),
+        };
+
+        Some(EventRecord::Event(Event {
+            sequence,
+            severity: self.read_severity(severity),
+            case: case_id.map(digest_of_id),
+            name,
+            raw: json,
+        }))
+    }
+
+    /// Reads a page of the history.
+    fn read_page(&self, page: &Page) -> Vec<EventRecord> {
+        let mut records = Vec::new();
+
+        for json in &page.records {
+            let Some(record) = self.read(json.get(), None, None) else {
+                continue;
+            };
+
+            let had_invalid_utf8 =
+                page.is_damaged && json.get().contains(char::REPLACEMENT_CHARACTER);
+            if had_invalid_utf8 {
+                records.push(EventRecord::Malformed(record.sequence()));
+            } else {
+                records.push(record);
+            }
+        }
+
+        records
+    }
+
+    fn is_heartbeat(&self, name_or_type: Option<&str>) -> bool {
+        name_or_type.is_some_and(|word| self.dialect.events.heartbeats.has(word))
+    }
+
+    fn read_severity(&self, value: Option<&RawValue>) -> Severity {
+        match value.and_then(raw::as_string) {
+            Some(word) if self.dialect.events.errors.has(&word) => Severity::Error,
+            Some(word) if self.dialect.events.warnings.has(&word) => Severity::Warning,
+            _ => Severity::Ordinary,
+        }
     }
 }
 
-fn string(value: &RawValue) -> Option<Text<'_>> {
-    match value.get().strip_prefix('"')?.strip_suffix('"')? {
-        plain if !plain.contains('\\') => Some(Text(plain.into())),
-        _ => serde_json::from_str(value.get()).ok(),
+/// An event's number may be sent as a JSON number or as a string.
+fn parse_sequence(value: &RawValue) -> Option<u64> {
+    value.get().trim_matches('"').parse().ok()
+}
+
+/// An id has the same digest whether it is sent as a JSON number or as a string.
+fn digest_of_id(id: &RawValue) -> u32 {
+    match raw::as_string(id) {
+        Some(string) => text::digest(&string),
+        None => text::digest(id.get()),
     }
 }
 
 impl Agent {
+    /// The page of the history that follows the event with this number.
     pub async fn event_page(&self, after: u64) -> Result<EventPage> {
-        let dialect = &self.http.connection.dialect;
-        let (call, mut size) = (
-            Call::get("/events").param(&dialect.events.after_param, after),
-            PAGE_SIZE,
-        );
-        let page = loop {
-            match self.page(call.clone(), &dialect.events.list, size).await {
-                // Large events are allowed, and a hundred of them are more than one reply may hold.
-                Err(error) if error.kind == ErrorKind::TooLarge && size > 1 => size /= 10,
-                other => break other?,
-            }
-        };
-        let reader = Reader::new(dialect);
-        let read = |raw: &str| match reader.read(raw, None, None)? {
-            record if page.is_damaged && raw.contains(char::REPLACEMENT_CHARACTER) => {
-                Some(EventRecord::Malformed(record.sequence()))
-            }
-            record => Some(record),
-        };
-        let mut records: Vec<_> = page
-            .records
-            .iter()
-            .filter_map(|raw| read(raw.get()))
-            .collect();
-        if !records.is_empty() && records.iter().all(|record| record.sequence().is_none()) {
-            return Err(
-                Error::failed("the events in the history have no readable number")
-                    .with_hint(set_dialect_entry(self.name(), "event_sequence")),
-            );
+        let page = self.fetch_event_page(after).await?;
+        let mut records = EventReader::new(&self.http.connection.dialect).read_page(&page);
+        self.check_event_numbers(&records, after)?;
+
+        // Zero asks for the whole history, which may begin with an event numbered 0.
+        if after > 0 {
+            records.retain(|record| record.sequence().is_none_or(|number| number > after));
         }
-        // One earlier number is an agent that reads "after" as "from". More is one that did not read it at all.
-        if records
-            .iter()
-            .filter(|record| record.sequence().is_some_and(|n| n <= after))
-            .count()
-            > 1
-        {
-            return Err(Error::failed(format!(
-                "the agent ignores the request for events after {after}"
-            ))
-            .with_hint(set_dialect_entry(self.name(), "events_after_param")));
-        }
-        records.retain(|record| {
-            record
-                .sequence()
-                .is_none_or(|sequence| sequence > after || after == 0)
-        });
         if records.iter().all(|record| record.sequence().is_some()) {
             records.sort_by_key(EventRecord::sequence);
         }
-        let last = records
-            .iter()
-            .filter_map(EventRecord::sequence)
-            .max()
-            .filter(|last| *last > after);
+
+        let highest_number = records.iter().filter_map(EventRecord::sequence).max();
+        let last = highest_number.filter(|number| *number > after);
+
         Ok(EventPage {
             at_end: page.next == Next::End || last.is_none(),
             records,
@@ -186,13 +210,54 @@ impl Agent {
         })
     }
 
+    /// A full page of large events can be more than one reply may hold. Smaller pages are then
+    /// requested until one fits.
+    async fn fetch_event_page(&self, after: u64) -> Result<Page> {
+        let names = &self.dialect().events;
+        let call = Call::get("/events").param(&names.after_param, after);
+        let mut page_size = PAGE_SIZE;
+
+        loop {
+            match self.page(call.clone(), &names.list, page_size).await {
+                Err(error) if error.kind == ErrorKind::TooLarge && page_size > 1 => {
+                    page_size /= PAGE_SHRINK_FACTOR;
+                }
+                result => return result,
+            }
+        }
+    }
+
+    /// Fails if the numbers on a page show that the dialect does not fit the agent.
+    fn check_event_numbers(&self, records: &[EventRecord], after: u64) -> Result<()> {
+        let numbers = || records.iter().filter_map(EventRecord::sequence);
+
+        if !records.is_empty() && numbers().count() == 0 {
+            let error = Error::failed("the events in the history have no readable number");
+            return Err(error.with_hint(set_dialect_entry(self.name(), "event_sequence")));
+        }
+
+        // An agent that takes "after" to mean "from" sends one earlier event. An agent that sends
+        // more than one has not understood the parameter at all.
+        let earlier_events = numbers().filter(|number| *number <= after).count();
+        if earlier_events > 1 {
+            let message = format!("the agent ignores the request for events after {after}");
+            let hint = set_dialect_entry(self.name(), "events_after_param");
+            return Err(Error::failed(message).with_hint(hint));
+        }
+
+        Ok(())
+    }
+
+    /// Opens the live stream. With `after`, the agent is asked to resume after that event.
     pub async fn event_stream(&self, after: Option<u64>) -> Result<sse::Stream> {
         let mut call = Call::get("/events/stream");
+
         if let Some(after) = after {
             call = call.param(&self.dialect().events.after_param, after);
             call.headers
                 .push(("Last-Event-ID".to_owned(), after.to_string()));
         }
+
         sse::Stream::open(&self.http, call).await
     }
 }
@@ -201,56 +266,71 @@ impl Agent {
 mod tests {
     use super::*;
 
-    fn read(raw: &str) -> Option<EventRecord> {
-        Reader::new(&Arc::new(Dialect::standard())).read(raw, Some(9), Some("named".into()))
+    const STREAM_ID: Option<u64> = Some(9);
+
+    /// Reads the text as an event that the stream has named "named".
+    fn read(json: &str) -> Option<EventRecord> {
+        let reader = EventReader::new(&Arc::new(Dialect::standard()));
+
+        reader.read(json, STREAM_ID, Some("named".into()))
     }
 
     #[test]
-    fn only_the_boolean_true_is_a_mark() {
+    fn only_the_boolean_true_marks_an_event_as_masked() {
         for mark in ["false", "\"true\"", "1", "null"] {
-            assert_eq!(
-                read(&format!(r#"{{"seq": 4, "pii_masked": {mark}}}"#)),
-                Some(EventRecord::Withheld(Some(4)))
-            );
+            let record = read(&format!(r#"{{"seq": 4, "pii_masked": {mark}}}"#));
+
+            assert_eq!(record, Some(EventRecord::Withheld(Some(4))), "{mark}");
         }
-        assert_eq!(
-            read(r#"{"masked": true, "pii_masked": false}"#),
-            Some(EventRecord::Withheld(Some(9)))
-        );
-        assert_eq!(
-            read(r#"{"data": {"pii_masked": true}}"#),
-            Some(EventRecord::Withheld(Some(9)))
-        );
     }
 
     #[test]
-    fn what_is_not_one_object_is_malformed_and_a_ping_is_nothing() {
-        for raw in [
+    fn of_two_marks_the_one_that_the_dialect_prefers_decides() {
+        let record = read(r#"{"masked": true, "pii_masked": false}"#);
+
+        assert_eq!(record, Some(EventRecord::Withheld(STREAM_ID)));
+    }
+
+    #[test]
+    fn a_mark_inside_the_events_data_does_not_count() {
+        let record = read(r#"{"data": {"pii_masked": true}}"#);
+
+        assert_eq!(record, Some(EventRecord::Withheld(STREAM_ID)));
+    }
+
+    #[test]
+    fn anything_but_one_json_object_is_malformed() {
+        let texts = [
             "not json",
             "[1]",
             r#"{"pii_masked": true} x"#,
             r#"{"pii_masked": true"#,
-        ] {
-            assert_eq!(read(raw), Some(EventRecord::Malformed(Some(9))), "{raw}");
+        ];
+
+        for text in texts {
+            assert_eq!(
+                read(text),
+                Some(EventRecord::Malformed(STREAM_ID)),
+                "{text}"
+            );
         }
+    }
+
+    #[test]
+    fn a_ping_gives_no_record() {
         assert_eq!(read(r#"{"type": "ping"}"#), None);
     }
 
     #[test]
-    fn an_event_of_any_shape_reads_well() {
-        let Some(EventRecord::Event(event)) =
-            read(r#"{"redacted": true, "level": "WARN", "disk": {"free": "2%"}}"#)
-        else {
-            panic!("not an event");
-        };
+    fn an_event_with_no_number_type_or_message_can_still_be_shown() {
+        let record =
+            read(r#"{"redacted": true, "level": "WARN", "disk": {"free": "2%"}}"#).unwrap();
+        let event = record.event().unwrap();
         let details = event.details(&Dialect::standard());
-        assert_eq!(
-            (event.severity, event.sequence),
-            (Severity::Warning, Some(9))
-        );
-        assert_eq!(
-            (details.kind.as_str(), details.rest.as_str()),
-            ("named", "disk.free=2%")
-        );
+
+        assert_eq!(event.severity, Severity::Warning);
+        assert_eq!(event.sequence, STREAM_ID);
+        assert_eq!(details.kind, "named");
+        assert_eq!(details.rest, "disk.free=2%");
     }
 }

@@ -1,4 +1,6 @@
-//! Finding values inside JSON text without building its tree, so that records stay exactly as they were sent.
+//! Finds values inside JSON text without building its tree.
+//!
+//! This is faster than a full parse, and leaves a record exactly as it was sent.
 
 use std::{borrow::Cow, collections::HashMap, fmt};
 
@@ -10,94 +12,136 @@ use serde_json::value::RawValue;
 
 use crate::{config::dialect::Pointers, json};
 
-pub fn at<'a>(document: &'a RawValue, names: &[String]) -> Option<&'a RawValue> {
-    names.iter().try_fold(document, |value, name| {
-        match value.get().as_bytes().first()? {
-            b'{' => serde_json::from_str::<HashMap<String, &RawValue>>(value.get())
-                .ok()?
-                .remove(name),
-            b'[' => serde_json::from_str::<Vec<&RawValue>>(value.get())
-                .ok()?
-                .get(name.parse::<usize>().ok()?)
-                .copied(),
-            _ => None,
-        }
-    })
+/// The value at the end of a path of object keys and array indices.
+pub fn at<'a>(document: &'a RawValue, path: &[String]) -> Option<&'a RawValue> {
+    let mut value = document;
+
+    for step in path {
+        value = child(value, step)?;
+    }
+
+    Some(value)
 }
 
-/// A string's text, borrowed unless it has escapes.
+fn child<'a>(parent: &'a RawValue, key_or_index: &str) -> Option<&'a RawValue> {
+    let text = parent.get();
+
+    if text.starts_with('{') {
+        let object: HashMap<String, &RawValue> = serde_json::from_str(text).ok()?;
+        object.get(key_or_index).copied()
+    } else if text.starts_with('[') {
+        let array: Vec<&RawValue> = serde_json::from_str(text).ok()?;
+        let index: usize = key_or_index.parse().ok()?;
+        array.get(index).copied()
+    } else {
+        None
+    }
+}
+
+/// The text of a JSON string, or `None` for any other value. Nothing is allocated unless the
+/// string has escapes.
+pub fn as_string(value: &RawValue) -> Option<Cow<'_, str>> {
+    let between_quotes = value.get().strip_prefix('"')?.strip_suffix('"')?;
+    if !between_quotes.contains('\\') {
+        return Some(Cow::Borrowed(between_quotes));
+    }
+
+    serde_json::from_str(value.get()).ok().map(Cow::Owned)
+}
+
+/// Extracts `N` fields from a JSON object, in one pass over its text.
+pub struct FieldExtractor<const N: usize> {
+    /// Everywhere that a field may be. Of two paths to one field, the earlier is preferred.
+    paths: Vec<FieldPath>,
+}
+
+/// One path at which a field may be found.
+struct FieldPath {
+    /// Which of the `N` fields the path leads to.
+    field_index: usize,
+    /// The key in the outermost object.
+    top_key: String,
+    /// The rest of the path, inside the value of `top_key`.
+    inner_path: Vec<String>,
+}
+
+/// An object's key. It is borrowed from the JSON text unless it has escapes.
 #[derive(Deserialize)]
-pub struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
+struct ObjectKey<'a>(#[serde(borrow)] Cow<'a, str>);
 
-/// Picks `N` values out of an object in one pass over its text.
-pub struct Picker<const N: usize> {
-    wanted: Vec<Wanted>,
-}
+impl<const N: usize> FieldExtractor<N> {
+    /// Each field is given as the JSON pointers at which it may be, the preferred one first.
+    pub fn new(fields: [&Pointers; N]) -> Self {
+        let mut paths = Vec::new();
 
-struct Wanted {
-    key: String,
-    below: Vec<String>,
-    slot: usize,
-}
+        for (field_index, pointers) in fields.into_iter().enumerate() {
+            for pointer in pointers.iter() {
+                let mut names = json::pointer_names(pointer).into_iter();
+                let Some(top_key) = names.next() else {
+                    continue;
+                };
 
-impl<const N: usize> Picker<N> {
-    pub fn new(slots: [&Pointers; N]) -> Self {
-        let mut wanted = Vec::new();
-        for (slot, pointers) in slots.into_iter().enumerate() {
-            for mut names in pointers
-                .iter()
-                .map(json::pointer_names)
-                .filter(|names| !names.is_empty())
-            {
-                wanted.push(Wanted {
-                    key: names.remove(0),
-                    below: names,
-                    slot,
+                paths.push(FieldPath {
+                    field_index,
+                    top_key,
+                    inner_path: names.collect(),
                 });
             }
         }
-        Self { wanted }
+
+        Self { paths }
     }
 
-    /// `None` unless the whole text is one valid JSON object.
-    pub fn pick<'a>(&self, text: &'a str) -> Option<[Option<&'a RawValue>; N]> {
+    /// The value of each field, in the order given to [`Self::new`]. A null counts as missing.
+    ///
+    /// Returns `None` unless the whole text is one valid JSON object.
+    pub fn extract<'a>(&self, text: &'a str) -> Option<[Option<&'a RawValue>; N]> {
         let mut parser = serde_json::Deserializer::from_str(text);
-        let picked = parser.deserialize_map(self).ok()?;
-        parser.end().ok().map(|()| picked)
+        let values = parser.deserialize_map(self).ok()?;
+        parser.end().ok()?;
+
+        Some(values)
     }
 }
 
-impl<'a, const N: usize> Visitor<'a> for &Picker<N> {
+impl<'a, const N: usize> Visitor<'a> for &FieldExtractor<N> {
     type Value = [Option<&'a RawValue>; N];
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("an object")
     }
 
-    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Self::Value, M::Error> {
-        let (mut picked, mut ranks) = ([None; N], [usize::MAX; N]);
-        while let Some(Text(key)) = map.next_key()? {
-            let mut matches = self
-                .wanted
+    fn visit_map<M: MapAccess<'a>>(self, mut object: M) -> Result<Self::Value, M::Error> {
+        let mut values = [None; N];
+        // For each field, the index of the path that gave its value. A lower index is preferred.
+        let mut used_path_indices = [usize::MAX; N];
+
+        while let Some(ObjectKey(key)) = object.next_key()? {
+            let mut matching_paths = self
+                .paths
                 .iter()
                 .enumerate()
-                .filter(|(_, wanted)| wanted.key == key)
+                .filter(|(_, path)| path.top_key == key)
                 .peekable();
-            if matches.peek().is_none() {
-                map.next_value::<IgnoredAny>()?;
+            if matching_paths.peek().is_none() {
+                // A value that is not wanted is only checked for validity.
+                object.next_value::<IgnoredAny>()?;
                 continue;
             }
-            let value: &RawValue = map.next_value()?;
-            for (rank, wanted) in matches {
-                // `<=` lets the last of two equal keys win, as it does when the tree is built.
-                if rank <= ranks[wanted.slot]
-                    && let Some(found) =
-                        at(value, &wanted.below).filter(|found| found.get() != "null")
+
+            let top_value: &RawValue = object.next_value()?;
+            for (path_index, path) in matching_paths {
+                // With `<=`, the last of two equal keys wins, as it does in a full parse.
+                if path_index <= used_path_indices[path.field_index]
+                    && let Some(value) = at(top_value, &path.inner_path)
+                    && value.get() != "null"
                 {
-                    (picked[wanted.slot], ranks[wanted.slot]) = (Some(found), rank);
+                    values[path.field_index] = Some(value);
+                    used_path_indices[path.field_index] = path_index;
                 }
             }
         }
-        Ok(picked)
+
+        Ok(values)
     }
 }

@@ -1,0 +1,126 @@
+//! The ways in which the operator narrows the events: by text, by agent, and by case or job.
+
+use super::Events;
+use crate::{
+    app::{
+        components::list_detail::ListDetail,
+        context::Context,
+        state::{
+            State,
+            scrollback::{EventFilter, EventSubject, SubjectKind},
+        },
+    },
+    model::ids::AgentId,
+};
+
+impl Events {
+    /// Applies the query in the filter bar. The agent and the subject stay as they are.
+    pub(super) fn apply_typed_filter(&mut self, cx: &mut Context) {
+        let filter = EventFilter {
+            query: self.list.filter.query.clone(),
+            ..cx.state.events.filter().clone()
+        };
+
+        self.set_filter(filter, cx);
+    }
+
+    /// Goes from all agents to each agent alone, and then back to all.
+    pub(super) fn show_next_agent(&mut self, cx: &mut Context) {
+        let position = match cx.state.events.filter().agent {
+            None => 0,
+            Some(agent) => agent.position() + 1,
+        };
+        let agent = (position < cx.state.agents.len()).then(|| AgentId::at(position));
+
+        self.show_only_agent(agent, cx);
+    }
+
+    pub(super) fn show_previous_agent(&mut self, cx: &mut Context) {
+        let position = match cx.state.events.filter().agent {
+            None => cx.state.agents.len(),
+            Some(agent) => agent.position(),
+        };
+        let agent = position.checked_sub(1).map(AgentId::at);
+
+        self.show_only_agent(agent, cx);
+    }
+
+    /// `None` shows all agents.
+    fn show_only_agent(&mut self, agent: Option<AgentId>, cx: &mut Context) {
+        let filter = EventFilter {
+            query: self.list.filter.query.clone(),
+            agent,
+            subject: None,
+        };
+
+        self.set_filter(filter, cx);
+    }
+
+    /// Goes from all events to those of the selected event's case, then its job, then back to all.
+    pub(super) fn show_next_subject(&mut self, cx: &mut Context) {
+        let next_subject = self.next_subject(&cx.state);
+        let has_subject = cx.state.events.filter().subject.is_some();
+
+        if next_subject.is_none() && !has_subject {
+            cx.info("This event names no job and no case");
+        } else {
+            self.show_only_subject(next_subject, cx);
+        }
+    }
+
+    /// The subject that [`Self::show_next_subject`] would go to.
+    pub(super) fn next_subject(&self, state: &State) -> Option<EventSubject> {
+        let event = self.selected_event(state)?;
+        let subject = |kind, id| EventSubject {
+            agent: event.agent,
+            kind,
+            id,
+        };
+        let case = event
+            .details
+            .case_id
+            .map(|id| subject(SubjectKind::Case, id));
+        let job = event.details.job_id.map(|id| subject(SubjectKind::Job, id));
+
+        let current_subject = state.events.filter().subject.as_ref();
+        match current_subject.map(|subject| subject.kind) {
+            None => case.or(job),
+            Some(SubjectKind::Case) => job,
+            Some(SubjectKind::Job) => None,
+        }
+    }
+
+    /// `None` shows events whatever they are about.
+    pub(super) fn show_only_subject(&mut self, subject: Option<EventSubject>, cx: &mut Context) {
+        let filter = EventFilter {
+            query: self.list.filter.query.clone(),
+            agent: cx.state.events.filter().agent,
+            subject,
+        };
+
+        self.set_filter(filter, cx);
+    }
+
+    /// Clears every other filter, and follows the events of one job.
+    pub(super) fn follow_job(&mut self, agent: AgentId, job_id: &str, cx: &mut Context) {
+        self.list = ListDetail::default();
+        self.follow(cx);
+
+        let job = EventSubject {
+            agent,
+            kind: SubjectKind::Job,
+            id: job_id.to_owned(),
+        };
+        let filter = EventFilter {
+            subject: Some(job),
+            ..EventFilter::default()
+        };
+        self.set_filter(filter, cx);
+    }
+
+    fn set_filter(&mut self, filter: EventFilter, cx: &mut Context) {
+        cx.state.events.set_filter(filter);
+
+        self.viewport.on_filter_changed(&cx.state.events);
+    }
+}

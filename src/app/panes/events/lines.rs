@@ -1,0 +1,155 @@
+//! Builds the lines of the list for one frame.
+//!
+//! Lines are built outwards from one row, and only until the screen is full. The cost of a frame
+//! therefore does not grow with the scrollback, and only the events on the screen are parsed.
+
+use ratatui::layout::Rect;
+
+use super::{Events, viewport::DrawnRows};
+use crate::{
+    app::{
+        event_line,
+        state::{
+            State,
+            scrollback::{Row, RowId},
+        },
+    },
+    text,
+    widgets::Line,
+    workflows::filter::FilterQuery,
+};
+
+/// One line on the screen. When lines are wrapped, a row may have several.
+pub struct ScreenLine {
+    pub row: RowId,
+    pub line: Line,
+}
+
+/// Splits the lines into one group for each row.
+pub fn group_by_row(lines: &[ScreenLine]) -> impl Iterator<Item = &[ScreenLine]> {
+    lines.chunk_by(|line, next_line| line.row == next_line.row)
+}
+
+impl Events {
+    /// The lines that fill the area, from the top. The viewport is told which rows they show.
+    pub(super) fn lines_in_view(&self, area: Rect, state: &State) -> Vec<ScreenLine> {
+        let builder = LineBuilder {
+            state,
+            style: self.line_style(area, state),
+            query: &self.list.filter.query,
+            wrap_width: self.wraps_lines.then_some(usize::from(area.width)),
+            height: usize::from(area.height),
+        };
+
+        let lines = if let Some(newest_in_view) = self.viewport.newest_in_view() {
+            self.paused_lines(&builder, newest_in_view)
+        } else if let Some(newest) = state.events.newest_id() {
+            builder.screen_ending_at(newest)
+        } else {
+            Vec::new()
+        };
+
+        self.viewport.last_drawn.set(rows_of(&lines));
+        lines
+    }
+
+    /// Keeps the top row of the last frame, unless the view must move to show the selected row.
+    fn paused_lines(&self, builder: &LineBuilder, newest_in_view: RowId) -> Vec<ScreenLine> {
+        let events = &builder.state.events;
+        let Some(selected) = self.viewport.selected_id(events) else {
+            return Vec::new();
+        };
+
+        let last_drawn = self.viewport.last_drawn.get();
+        let top = last_drawn.map_or(selected, |drawn| drawn.first.min(selected));
+        let newest = newest_in_view.max(selected);
+
+        // One line more than fits is built, to learn what lies below the screen.
+        let mut lines: Vec<ScreenLine> = events
+            .shown_forwards_from(top)
+            .take_while(|row| row.id <= newest)
+            .flat_map(|row| builder.lines_of(row))
+            .take(builder.height + 1)
+            .collect();
+
+        let Some(line_below) = lines.get(builder.height) else {
+            // The rows end within the screen, so any room is filled with earlier rows.
+            return builder.screen_ending_at(newest);
+        };
+
+        // A selected row that is taller than the screen is shown from its first line.
+        let is_selection_cut_off = line_below.row <= selected;
+        let is_selection_at_top = lines[0].row == selected;
+        if is_selection_cut_off && !is_selection_at_top {
+            return builder.screen_ending_at(selected);
+        }
+
+        lines.truncate(builder.height);
+        lines
+    }
+
+    fn line_style<'a>(&self, area: Rect, state: &'a State) -> event_line::Style<'a> {
+        let mut style = event_line::Style::within(area.width, self.zone(state));
+
+        let shows_several_agents = state.agents.len() > 1 && state.events.filter().agent.is_none();
+        if shows_several_agents {
+            let name_widths = state.agents.iter().map(|agent| text::width(agent.name()));
+            let quarter_of_area = usize::from(area.width) / 4;
+            style.agent_width = name_widths.max().unwrap_or(0).min(quarter_of_area);
+        }
+        if self.wraps_lines {
+            style.text_width = usize::MAX;
+        }
+
+        style
+    }
+}
+
+fn rows_of(lines: &[ScreenLine]) -> Option<DrawnRows> {
+    Some(DrawnRows {
+        first: lines.first()?.row,
+        last: lines.last()?.row,
+        count: group_by_row(lines).count(),
+    })
+}
+
+/// Turns rows into lines, for a list of one size.
+struct LineBuilder<'a> {
+    state: &'a State,
+    style: event_line::Style<'a>,
+    /// What this query matches is highlighted.
+    query: &'a FilterQuery,
+    /// `None` if long lines are cut instead of wrapped.
+    wrap_width: Option<usize>,
+    height: usize,
+}
+
+impl LineBuilder<'_> {
+    fn lines_of(&self, row: &Row) -> impl DoubleEndedIterator<Item = ScreenLine> + use<> {
+        let mut line = event_line::line(row, self.state, &self.style);
+        if !self.query.is_empty() {
+            let matches = self.query.highlights(&line.text());
+            line = line.highlighted(&matches);
+        }
+
+        let lines = match self.wrap_width {
+            Some(width) => line.wrapped(width),
+            None => vec![line],
+        };
+
+        let row = row.id;
+        lines.into_iter().map(move |line| ScreenLine { row, line })
+    }
+
+    /// A screenful of lines, the last of which is the last line of this row.
+    fn screen_ending_at(&self, last_row: RowId) -> Vec<ScreenLine> {
+        let rows = self.state.events.shown_backwards_from(last_row);
+        let mut lines: Vec<ScreenLine> = rows
+            .flat_map(|row| self.lines_of(row).rev())
+            .take(self.height)
+            .collect();
+
+        lines.reverse();
+        lines
+    }
+}

@@ -1,0 +1,152 @@
+//! Decides which rows of the scrollback are shown.
+//!
+//! A new filter is applied to a slice of the rows at a time, newest first. The screen fills at
+//! once, and no key has to wait until the whole scrollback has been searched.
+
+use super::{Content, Row, RowId, Scrollback};
+use crate::{
+    model::{event::Event, ids::AgentId},
+    text,
+    workflows::filter::FilterQuery,
+};
+
+/// How many rows a new filter is applied to between two checks for input.
+const ROWS_PER_SLICE: usize = 2000;
+
+/// Everything that decides whether a row is shown. The default shows every row.
+#[derive(Clone, Default)]
+pub struct EventFilter {
+    /// What the operator typed in the filter bar.
+    pub query: FilterQuery,
+    /// Only this agent's rows are shown.
+    pub agent: Option<AgentId>,
+    /// Only the events about this case or job are shown.
+    pub subject: Option<EventSubject>,
+}
+
+impl EventFilter {
+    pub fn includes_agent(&self, agent: AgentId) -> bool {
+        self.agent.is_none_or(|only| only == agent)
+    }
+}
+
+/// A case or a job that events are about.
+#[derive(Clone, Debug, PartialEq)]
+pub struct EventSubject {
+    pub agent: AgentId,
+    pub kind: SubjectKind,
+    pub id: String,
+}
+
+/// Whether a subject is a case or a job.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SubjectKind {
+    Case,
+    Job,
+}
+
+impl Scrollback {
+    pub fn filter(&self) -> &EventFilter {
+        &self.filter
+    }
+
+    /// Hides every row, and applies the new filter to the newest slice.
+    pub fn set_filter(&mut self, filter: EventFilter) {
+        for source in self.sources.iter_mut() {
+            source.query = filter.query.for_events(&source.dialect);
+        }
+        self.filter = filter;
+
+        for row in &mut self.rows {
+            row.is_shown = false;
+        }
+        self.counts.shown = 0;
+
+        // The highest serial also covers rows that are added later within the same millisecond.
+        self.unfiltered_up_to = Some(RowId {
+            millisecond: self.rows.back().map_or(0, |row| row.id.millisecond),
+            serial: u64::MAX,
+        });
+        self.sweep();
+    }
+
+    /// Whether there are rows that the filter has not yet been applied to.
+    pub fn is_sweeping(&self) -> bool {
+        self.unfiltered_up_to.is_some()
+    }
+
+    /// Applies the filter to the next slice of rows.
+    pub fn sweep(&mut self) {
+        let Some(last_unfiltered) = self.unfiltered_up_to else {
+            return;
+        };
+        let end = self.rows.partition_point(|row| row.id <= last_unfiltered);
+        let start = end.saturating_sub(ROWS_PER_SLICE);
+
+        for index in start..end {
+            let row = &self.rows[index];
+            // A row that is already shown was added after the filter was set, and has been counted.
+            if row.is_shown || !self.passes_filter(row.agent, &row.content) {
+                continue;
+            }
+
+            if row.event().is_some() {
+                self.counts.shown += 1;
+            }
+            self.rows[index].is_shown = true;
+        }
+
+        self.unfiltered_up_to = start.checked_sub(1).map(|index| self.rows[index].id);
+    }
+
+    /// Applies the filter to all remaining rows at once.
+    pub fn finish_filtering(&mut self) {
+        while self.is_sweeping() {
+            self.sweep();
+        }
+    }
+
+    /// The events about one case, newest first, whether or not the filter shows them.
+    pub fn of_case<'a>(&'a self, agent: AgentId, id: &'a str) -> impl Iterator<Item = &'a Row> {
+        let source = &self.sources[agent];
+        let id_digest = text::digest(id);
+        let is_about_case = move |event: &Event| source.is_about_case(event, id, id_digest);
+
+        self.rows
+            .iter()
+            .rev()
+            .filter(move |row| row.agent == agent && row.event().is_some_and(is_about_case))
+    }
+
+    pub(super) fn passes_filter(&self, agent: AgentId, content: &Content) -> bool {
+        if !self.filter.includes_agent(agent) {
+            return false;
+        }
+        // An agent's markers are shown whatever the query and the subject are.
+        let Content::Event(event) = content else {
+            return true;
+        };
+
+        let source = &self.sources[agent];
+        let labels = event.labels(&source.name);
+
+        source.query.matches(&event.raw, &labels) && self.is_about_subject(agent, event)
+    }
+
+    /// Whether the event is about the filter's subject. With no subject, every event is.
+    fn is_about_subject(&self, agent: AgentId, event: &Event) -> bool {
+        let Some(subject) = &self.filter.subject else {
+            return true;
+        };
+        if subject.agent != agent {
+            return false;
+        }
+
+        let source = &self.sources[agent];
+        let id = &subject.id;
+        match subject.kind {
+            SubjectKind::Case => source.is_about_case(event, id, text::digest(id)),
+            SubjectKind::Job => source.is_about_job(event, id),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! What the scrollback knows about each agent, apart from that agent's rows.
+
+use std::sync::Arc;
+
+use super::rate::RateCounter;
+use crate::{
+    config::{Connection, Dialect},
+    model::event::{Cursor, Event, EventRecord, Gap},
+    workflows::filter::FilterQuery,
+};
+
+/// One agent as a source of events.
+pub struct EventSource {
+    pub name: String,
+    pub dialect: Arc<Dialect>,
+    /// The filter's query, with this agent's names for the fields.
+    pub query: FilterQuery,
+    /// The highest event number that has been received.
+    pub last_number: Option<u64>,
+    pub last_event: LastEvent,
+    /// Earlier events that have not been loaded.
+    pub gap: Option<Gap>,
+    pub rate: RateCounter,
+}
+
+/// What is known of the event with the highest number.
+pub enum LastEvent {
+    Unknown,
+    /// The event itself. Its fingerprint takes a full parse, so it is computed only when needed.
+    Received(Event),
+    /// Only the fingerprint that an earlier run of the console stored.
+    Fingerprint(u32),
+}
+
+impl EventSource {
+    pub fn new(agent: &Connection) -> Self {
+        Self {
+            name: agent.name.clone(),
+            dialect: agent.dialect.clone(),
+            query: FilterQuery::default(),
+            last_number: None,
+            last_event: LastEvent::Unknown,
+            gap: None,
+            rate: RateCounter::default(),
+        }
+    }
+
+    /// Notes the highest number among the records, if it is higher than any before.
+    pub fn advance_past(&mut self, records: &[EventRecord]) {
+        let Some(last) = records.iter().max_by_key(|record| record.sequence()) else {
+            return;
+        };
+        if last.sequence() <= self.last_number {
+            return;
+        }
+
+        self.last_number = last.sequence();
+        self.last_event = match last.event() {
+            Some(event) => LastEvent::Received(event.clone()),
+            None => LastEvent::Unknown,
+        };
+    }
+
+    /// How far the events have been read, or `None` if reading has not begun.
+    pub fn cursor(&self, instance_id: String) -> Option<Cursor> {
+        let sequence = self.last_number?;
+        let fingerprint = match &self.last_event {
+            LastEvent::Unknown => None,
+            LastEvent::Received(event) => Some(event.fingerprint(&self.dialect)),
+            LastEvent::Fingerprint(fingerprint) => Some(*fingerprint),
+        };
+
+        Some(Cursor {
+            instance_id,
+            sequence,
+            fingerprint,
+            gap: self.gap,
+        })
+    }
+
+    /// Whether the event belongs to the case. `id_digest` is `text::digest` of the case's id.
+    pub fn is_about_case(&self, event: &Event, id: &str, id_digest: u32) -> bool {
+        // The digest rules out nearly every event without a parse. Two ids may share a digest.
+        event.case == Some(id_digest) && event.details(&self.dialect).case_id.as_deref() == Some(id)
+    }
+
+    pub fn is_about_job(&self, event: &Event, id: &str) -> bool {
+        // A search of the text rules out most events without a parse. An escape may hide the id.
+        let may_contain_id = event.raw.contains(id) || event.raw.contains('\\');
+
+        may_contain_id && event.details(&self.dialect).job_id.as_deref() == Some(id)
+    }
+}

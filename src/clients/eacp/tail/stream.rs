@@ -1,0 +1,164 @@
+//! How the feed reads one connection to the live stream, and what it does about silence.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::time::{Instant, timeout_at};
+
+use super::{Tail, renumbering::Numbering};
+use crate::{
+    clients::eacp::events::EventReader, error::Result, model::event::StreamState, net::sse::Item,
+};
+
+/// How long undecided records may wait before they are taken to be a new numbering.
+const UNDECIDED_TIMEOUT: Duration = Duration::from_secs(3);
+/// How long a resumed stream may bring no event before the numbering is checked. The pause doubles
+/// after each check, up to the longest.
+const FIRST_CHECK_PAUSE: Duration = Duration::from_secs(3);
+const LONGEST_CHECK_PAUSE: Duration = Duration::from_secs(20);
+
+/// What the feed tracks during one connection to the stream.
+struct StreamSession {
+    reader: EventReader,
+    heartbeats: usize,
+    last_batch_at: Instant,
+    /// Since when the deduplicator has been holding undecided records.
+    undecided_since: Option<Instant>,
+    /// When the numbering was last checked, or else when the stream was opened.
+    last_check_at: Instant,
+    check_pause: Duration,
+}
+
+/// What to do with the stream after a batch or a timeout.
+#[derive(PartialEq)]
+enum NextStep {
+    KeepReading,
+    Reconnect,
+}
+
+impl Tail<'_> {
+    /// Delivers the stream's events. `Ok` means that the stream must be opened again, because it
+    /// was silent for too long or the numbering has started again.
+    pub(super) async fn read_stream(&mut self) -> Result<()> {
+        let mut stream = self.agent.event_stream(self.deduplicator.cursor).await?;
+
+        // Opening the stream again does not end a silence. Only data does.
+        let is_silent = matches!(self.state, StreamState::Quiet(_) | StreamState::Stale(_));
+        if !is_silent {
+            self.silent_since = Timestamp::now();
+            self.set_state(StreamState::Waiting).await;
+        }
+
+        // Records that the last connection left undecided will be sent again, or not at all.
+        self.deduplicator.discard_undecided();
+
+        let opened_at = Instant::now();
+        let mut session = StreamSession {
+            reader: EventReader::new(&self.agent.http.connection.dialect),
+            heartbeats: 0,
+            last_batch_at: opened_at,
+            undecided_since: None,
+            last_check_at: opened_at,
+            check_pause: FIRST_CHECK_PAUSE,
+        };
+
+        loop {
+            let next_step = match timeout_at(self.next_deadline(&session), stream.batch()).await {
+                Ok(items) => self.on_batch(items?, &mut session).await,
+                Err(_) => self.on_timeout(&mut session).await,
+            };
+
+            if next_step == NextStep::Reconnect {
+                return Ok(());
+            }
+        }
+    }
+
+    /// The earliest moment at which something must be done if the stream sends nothing.
+    fn next_deadline(&self, session: &StreamSession) -> Instant {
+        let mut deadline = session.last_batch_at + self.silence_timeout;
+
+        if let Some(since) = session.undecided_since {
+            deadline = deadline.min(since + UNDECIDED_TIMEOUT);
+        }
+        if self.is_cursor_unverified {
+            deadline = deadline.min(session.last_check_at + session.check_pause);
+        }
+
+        deadline
+    }
+
+    async fn on_batch(&mut self, items: Vec<Item>, session: &mut StreamSession) -> NextStep {
+        let item_count = items.len();
+        let records = session.reader.read_batch(items);
+
+        // A single heartbeat may be only a greeting.
+        session.heartbeats += item_count - records.len();
+        if session.heartbeats > 1 {
+            self.sends_heartbeats = true;
+        }
+
+        if self.is_cursor_unverified && !records.is_empty() {
+            if self.uses_history {
+                let numbering = self.restart_if_renumbered().await;
+                if numbering == Numbering::Restarted {
+                    return NextStep::Reconnect;
+                }
+            }
+            self.is_cursor_unverified = false;
+        }
+
+        self.silent_since = Timestamp::now();
+        self.set_state(StreamState::Live).await;
+        self.deliver_new(records).await;
+
+        // The time is taken after the delivery, because waiting for a slow receiver must not count
+        // as the agent's silence.
+        session.last_batch_at = Instant::now();
+        if self.deduplicator.has_undecided() {
+            session.undecided_since.get_or_insert(session.last_batch_at);
+        } else {
+            session.undecided_since = None;
+        }
+
+        NextStep::KeepReading
+    }
+
+    async fn on_timeout(&mut self, session: &mut StreamSession) -> NextStep {
+        if session.undecided_since.is_some() {
+            session.undecided_since = None;
+
+            let records = self.deduplicator.restart_with_undecided();
+            self.deliver(records).await;
+            return NextStep::KeepReading;
+        }
+
+        // The numbering is checked at least once before a silent stream is given up.
+        let is_first_check = session.check_pause == FIRST_CHECK_PAUSE;
+        let is_silent_too_long = session.last_batch_at.elapsed() >= self.silence_timeout;
+        if self.is_cursor_unverified && (is_first_check || !is_silent_too_long) {
+            return self.check_numbering_of_silent_stream(session).await;
+        }
+
+        let state = if self.sends_heartbeats {
+            StreamState::Stale(self.silent_since)
+        } else {
+            StreamState::Quiet(self.silent_since)
+        };
+        self.set_state(state).await;
+
+        NextStep::Reconnect
+    }
+
+    async fn check_numbering_of_silent_stream(&mut self, session: &mut StreamSession) -> NextStep {
+        let numbering = self.restart_if_renumbered().await;
+        if numbering == Numbering::Restarted {
+            return NextStep::Reconnect;
+        }
+
+        session.last_check_at = Instant::now();
+        session.check_pause = (session.check_pause * 2).min(LONGEST_CHECK_PAUSE);
+
+        NextStep::KeepReading
+    }
+}
