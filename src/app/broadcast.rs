@@ -77,8 +77,4 @@ pub enum Broadcast {
         agent: AgentId,
         name: String,
     },
-    Picked(RequestId, usize),
-    Ticked(RequestId, Vec<usize>),
-    Answered(RequestId, String),
-    OldReply(RequestId, Result<super::message::Reply>),
 }

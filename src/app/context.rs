@@ -6,7 +6,7 @@ use super::{
     broadcast::Broadcast,
     component::Component,
     keys::{Action, KeyContext},
-    message::{Effect, Request, RequestId, Task},
+    message::{Effect, RequestId, Task},
     pending::{Loading, Pending},
     state::{State, status_line::NoticeLevel},
 };
@@ -50,12 +50,6 @@ impl Context {
         self.run(Task::Query(id, Box::new(query)));
 
         Pending::new(id)
-    }
-
-    pub fn ask(&mut self, request: Request) -> RequestId {
-        let id = self.new_request_id();
-        self.run(Task::Ask(id, request));
-        id
     }
 
     /// Starts background work that has no reply of its own.

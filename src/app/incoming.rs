@@ -48,7 +48,6 @@ pub fn apply(message: Message, cx: &mut Context) {
         Message::RunEnded(write, outcome) => cx.broadcast(Broadcast::RunEnded(write, outcome)),
         Message::Progress(id, text) => cx.broadcast(Broadcast::Progress(id, text)),
         Message::Reply(id, output) => cx.broadcast(Broadcast::Reply(id, output)),
-        Message::OldReply(id, output) => cx.broadcast(Broadcast::OldReply(id, output)),
 
         // `App::update` gives these to the focused component.
         Message::Key(_) | Message::Mouse(_) | Message::Paste(_) | Message::Edited(_) => {}

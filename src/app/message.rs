@@ -5,7 +5,6 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use ratatui::layout::Position;
 
-pub use super::old_requests::{Reply, Request};
 use super::write_description::WriteDescription;
 use crate::{
     assistant::module::gate::{Approval, Decision},
@@ -97,7 +96,6 @@ pub enum Message {
     RunEnded(PendingWrite, RunOutcome),
     /// The result of a [`Task::Query`].
     Reply(RequestId, AnyOutput),
-    OldReply(RequestId, Result<Reply>),
     /// A result for the status line.
     Notice(Result<String>),
 }
@@ -125,7 +123,6 @@ pub enum Task {
     Discard(i64),
 
     Query(RequestId, Box<dyn AnyQuery>),
-    Ask(RequestId, Request),
     /// Stops a query, which then sends no reply.
     Cancel(RequestId),
     /// Polls every connection now.

@@ -19,7 +19,6 @@ pub mod keys;
 mod login;
 pub mod message;
 mod mouse;
-mod old_requests;
 mod panes;
 mod pending;
 mod quitting;

@@ -1,7 +1,6 @@
 //! The event loop. It gives messages to the app, carries out the app's effects, and draws a frame
 //! when something has changed. Input from the terminal always goes first.
 
-pub mod requests;
 mod tasks;
 pub mod terminal;
 #[cfg(test)]

@@ -5,8 +5,6 @@ pub mod connect;
 pub mod form;
 pub mod help;
 pub mod line_dialog;
-pub mod old_picker;
-pub mod old_question;
 pub mod outbox;
 pub mod palette;
 pub mod picker;

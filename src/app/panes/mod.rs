@@ -13,7 +13,6 @@ mod views;
 mod work;
 
 use self::unconfigured::UnconfiguredPane;
-pub use super::state::tabs::is_offered;
 use super::{component::Component, context::Context, keys::Action, state::State, tab::Tab};
 
 /// The panes, in the order of [`Tab::ALL`].

@@ -21,7 +21,7 @@ use ratatui::buffer::Buffer;
 use serde_json::{Value, json};
 
 use super::{
-    message::{Exit, PendingWrite, Reply, Request, RequestId, Task},
+    message::{Exit, PendingWrite, RequestId, Task},
     *,
 };
 use crate::{
@@ -127,12 +127,12 @@ impl TestApp {
         let config = Config::at(path, folder.path().into(), &Overrides::default()).unwrap();
         let now = "2026-12-25T12:00:00Z".parse().unwrap();
 
-        Self::started_at(now, Arc::new(config))
-    }
-
-    fn started_at(now: Timestamp, config: Arc<Config>) -> Self {
         let keymap = Keymap::with(&config.keys).unwrap();
 
+        Self::started_at(now, Arc::new(config), keymap)
+    }
+
+    fn started_at(now: Timestamp, config: Arc<Config>, keymap: Keymap) -> Self {
         Self {
             console: App::new(config, keymap, now, TimeZone::UTC),
             now,
@@ -259,25 +259,6 @@ impl TestApp {
         };
 
         self.send(Message::Written(write.clone(), Box::new(result)));
-    }
-
-    /// Removes the newest request from the effects, and returns it with its id.
-    fn request(&mut self) -> (RequestId, Request) {
-        let is_request = |effect: &Effect| matches!(effect, Effect::Task(Task::Ask(..)));
-        let position = self.effects.iter().rposition(is_request).unwrap();
-
-        let Effect::Task(Task::Ask(id, request)) = self.effects.remove(position) else {
-            unreachable!()
-        };
-
-        (id, request)
-    }
-
-    /// Answers the newest request.
-    fn answer(&mut self, reply: Result<Reply>) {
-        let (id, _) = self.request();
-
-        self.send(Message::OldReply(id, reply));
     }
 
     /// Removes the newest query of this type from the effects, and returns it with its id.

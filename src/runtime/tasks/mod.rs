@@ -18,7 +18,6 @@ use tokio::{
 use uuid::Uuid;
 
 use self::{context::TaskContext, module_host::ModuleHost, persister::Keep, turns::Turns};
-use super::requests;
 use crate::{
     app::message::{Message, RequestId, Task},
     assistant::module::gate::Decision,
@@ -78,11 +77,7 @@ impl Workers {
             Task::Discard(entry_id) => self.spawn(writes::discard(context, entry_id)),
 
             Task::Query(id, query) => self.spawn_query(id, run_query(context, id, query)),
-            Task::Ask(id, request) => self.spawn_query(id, async move {
-                let progress = |text| context.send_progress(id, text);
-                let reply = requests::answer(request, &context.services, &progress).await;
-                context.send(Message::OldReply(id, reply)).await;
-            }),
+
             Task::Cancel(id) => self.cancel_query(id),
             Task::Refresh => context.poll_everything_now(),
 

@@ -76,7 +76,7 @@ async fn reply_while_a_message_arrives(screen: &Emulator, env: &TestEnv) {
 
     screen.take_time_to_read().await;
     screen.keys("<Ctrl-S>");
-    screen.see("Done: reply").await;
+    screen.see("Replied in").await;
 }
 
 async fn create_task(screen: &Emulator) {
@@ -88,7 +88,7 @@ async fn create_task(screen: &Emulator) {
 
     screen.take_time_to_read().await;
     screen.keys("<Enter>");
-    screen.see("Done: task").await;
+    screen.see("Created a task in").await;
 }
 
 async fn submit(screen: &Emulator, path: &Path) {
@@ -97,7 +97,7 @@ async fn submit(screen: &Emulator, path: &Path) {
 
     screen.take_time_to_read().await;
     screen.keys("<Ctrl-S>");
-    screen.see("Done: submission").await;
+    screen.see("Submitted the work in").await;
 }
 
 #[tokio::test]
@@ -125,7 +125,7 @@ async fn the_requester_looks_at_the_file_and_accepts_with_the_checklist_as_feedb
 
         screen.take_time_to_read().await;
         screen.keys("<Ctrl-S>");
-        screen.see("Done: review").await;
+        screen.see("Reviewed the submission in").await;
     })
     .await;
 
@@ -181,7 +181,7 @@ async fn a_reply_of_unknown_outcome_that_is_sent_again_in_the_next_run_is_posted
 
         screen.take_time_to_read().await;
         screen.keys("<Ctrl-S>");
-        screen.see("Done: reply").await;
+        screen.see("Replied in").await;
     })
     .await;
 

@@ -76,7 +76,7 @@ async fn the_next_run_picks_up_where_the_last_left_off_and_retries_only_when_ask
 
         // Leave the prompt, open the outbox, and retry.
         screen.keys("<Ctrl-C>Or");
-        screen.see("Done: resolve of case M-1041").await;
+        screen.see("Resolved M-1041").await;
     })
     .await;
 

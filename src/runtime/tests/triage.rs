@@ -55,7 +55,7 @@ async fn every_action_and_a_batch_clear_the_queue_of_both_agents() {
 
         // Select a candidate.
         screen.keys("2js<Enter>fits best<Enter>");
-        screen.see("Done: select-program of case M-1041").await;
+        screen.see("Selected \"").await;
 
         // Replace the next case's document, with a path that Tab completes.
         screen.keys(&format!("f{}/нов<Tab>", folder.display()));
@@ -63,13 +63,13 @@ async fn every_action_and_a_batch_clear_the_queue_of_both_agents() {
         screen.keys("<Enter>");
         screen.see("новый.csv · 8 B").await;
         screen.keys("a better copy<Enter>");
-        screen.see("Done: replacement-document of case B-308").await;
+        screen.see("Replaced the document of B-308").await;
 
         // Look at the new document, and resume its case with a recalled reason.
         screen.keys("ko");
         screen.see("1 │ 2").await;
         screen.keys("qu<Up><Enter>");
-        screen.see("Done: resume of case B-308").await;
+        screen.see("Resumed B-308").await;
 
         // Resolve all other cases in one batch.
         screen.keys("*rall checked<Enter>");

@@ -136,7 +136,7 @@ async fn a_command_from_the_palette_takes_its_form_and_is_followed_after_a_resta
         screen.keys("<Enter><Ctrl-U>7<Enter><Ctrl-S>");
 
         screen.keys("missed letters<Enter>");
-        screen.see("Done: start of command rescan").await;
+        screen.see("Started the command rescan").await;
 
         screen.keys("7ll");
         screen.see("… running").await;
@@ -262,7 +262,7 @@ async fn an_action_on_a_record_that_has_changed_waits_for_the_change_to_be_read(
         screen.keys("<Enter><Enter>");
         screen.take_time_to_read().await;
         screen.keys("<Enter>");
-        screen.see("Done: block of record s-3 in senders").await;
+        screen.see("Ran \"block\" on record s-3 in senders").await;
     })
     .await;
 

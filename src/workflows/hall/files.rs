@@ -158,15 +158,6 @@ pub fn read_deliverables(files: Vec<FileToSubmit>, task: &HallTask) -> Result<Ve
     }
 }
 
-/// [`read_deliverables`] for `Request::Deliverables`, which gives each file as a name and a path.
-pub fn read(files: Vec<(Option<String>, PathBuf)>, task: &HallTask) -> Result<Vec<Deliverable>> {
-    let files = files
-        .into_iter()
-        .map(|(name, path)| FileToSubmit { path, name });
-
-    read_deliverables(files.collect(), task)
-}
-
 /// A message that names the required files that are not among the deliverables, if there are any.
 pub fn describe_missing(deliverables: &[Deliverable], task: &HallTask) -> Option<String> {
     let missing_names: Vec<&str> = task

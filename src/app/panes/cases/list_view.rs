@@ -9,7 +9,11 @@ use super::{
     queue::{AgentCase, SortOrder},
 };
 use crate::{
-    app::{panes, state::State, tab::Tab},
+    app::{
+        panes,
+        state::{State, tabs},
+        tab::Tab,
+    },
     model::ids::AgentId,
     time,
     widgets::{Canvas, Line, Role, split_top},
@@ -114,7 +118,7 @@ impl Cases {
         } else if !gaps.warnings.is_empty() {
             // The warnings say why, and the queue may not be clear.
             Line::default()
-        } else if !panes::is_offered(Tab::Cases, state) {
+        } else if !tabs::is_offered(Tab::Cases, state) {
             Line::muted("No agent offers attention cases")
         } else if let Some(status) = &self.other_status {
             Line::muted(format!("No case is {}", status.name))

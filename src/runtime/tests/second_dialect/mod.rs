@@ -46,7 +46,7 @@ async fn cases_events_settings_and_doctor_work_with_an_agent_of_another_dialect(
 
 async fn resolve_a_case(screen: &Emulator) {
     screen.keys("2rchecked<Enter>");
-    screen.see("Done: resolve of case 1041").await;
+    screen.see("Resolved 1041").await;
 }
 
 async fn see_a_live_event(screen: &Emulator, env: &TestEnv) {

@@ -1,6 +1,8 @@
 //! Feeds seeded random keys, pastes, clicks, sizes and replies to the whole app. The replies are
 //! the demo's, or failures.
 
+mod remapped_keys;
+
 use std::sync::Mutex;
 
 use proptest::{prelude::*, sample::select, strategy::ValueTree, test_runner::TestRunner};
@@ -11,7 +13,6 @@ use crate::{
     app::{keys::TABLE, message::Mouse},
     assistant::Tools,
     model::agent::AgentInfo,
-    runtime::requests,
     testing::{self, TestEnv},
     workflows::{
         Services,
@@ -186,12 +187,7 @@ impl DemoData {
             Task::Query(id, query) => {
                 Message::Reply(id, query.run_boxed(&self.services, &drop).await)
             }
-            Task::Ask(id, request) if must_fail || request_touches_files(&request) => {
-                Message::OldReply(id, Err(error))
-            }
-            Task::Ask(id, request) => {
-                Message::OldReply(id, requests::answer(request, &self.services, &drop).await)
-            }
+
             Task::Turn(id, _) if must_fail => Message::TurnNotSent(id, error),
             Task::Turn(id, _) => Message::Turn(id, self.turn.clone()),
             _ => return None,
@@ -245,16 +241,6 @@ fn touches_files(query: &dyn AnyQuery) -> bool {
         || query.is::<ReadReplacement>()
 }
 
-fn request_touches_files(request: &Request) -> bool {
-    matches!(
-        request,
-        Request::SaveLines { .. }
-            | Request::Login { .. }
-            | Request::AddAgent(_)
-            | Request::Document(_)
-    )
-}
-
 /// One app, from its start to the end of its random steps.
 struct RandomSession<'a> {
     demo: &'a DemoData,
@@ -265,8 +251,8 @@ struct RandomSession<'a> {
 }
 
 impl<'a> RandomSession<'a> {
-    fn start(demo: &'a DemoData) -> Self {
-        let mut app = TestApp::started_at(Timestamp::now(), demo.services.config.clone());
+    fn start(demo: &'a DemoData, keymap: Keymap) -> Self {
+        let mut app = TestApp::started_at(Timestamp::now(), demo.services.config.clone(), keymap);
         app.size = (80, 24);
 
         let info = watch::AgentUpdate::Info(Ok(demo.info.clone()));
@@ -319,7 +305,7 @@ impl<'a> RandomSession<'a> {
         let app = &mut self.app;
 
         match step {
-            Step::Key(key) => app.press(key),
+            Step::Key(key) => self.press(key),
             Step::Route(parts) => self.follow_route(parts).await,
             Step::Paste(text) => app.send(Message::Paste(text)),
             Step::Mouse(mouse) => app.send(Message::Mouse(mouse)),
@@ -342,12 +328,36 @@ impl<'a> RandomSession<'a> {
         }
     }
 
+    /// Presses a default key, or the key that this session's keymap has in its place.
+    fn press(&mut self, default_key: Key) {
+        let key = self.remapped_key(default_key).unwrap_or(default_key);
+
+        self.app.press(key);
+    }
+
+    fn remapped_key(&self, default_key: Key) -> Option<Key> {
+        let contexts = self.app.console.key_contexts();
+        if matches!(default_key, Key::Char(_)) && contexts.contains(&KeyContext::Field) {
+            return None;
+        }
+
+        let defaults = Keymap::default().bindings(&contexts);
+        let actual = self.app.console.cx.state.keymap.bindings(&contexts);
+        let (_, binding) = defaults
+            .zip(actual)
+            .find(|(default, _)| default.keys.contains(&default_key))?;
+
+        (!binding.keys.contains(&default_key)).then_some(binding.keys[0])
+    }
+
     async fn follow_route(&mut self, parts: &[&str]) {
         // This leaves whatever field or dialog is open.
-        self.app.keys("<Alt-1>");
+        self.press(Key::Alt('1'));
 
         for keys in parts {
-            self.app.keys(keys);
+            for key in key_script::parse(keys) {
+                self.press(key);
+            }
 
             for (write, _) in self.app.writes() {
                 self.unfinished_writes.push(write);
@@ -378,7 +388,7 @@ async fn whatever_happens_nothing_panics_and_no_write_is_sent_without_its_prompt
     for _ in 0..SESSIONS {
         let steps = any_session.new_tree(&mut runner).unwrap().current();
 
-        let mut session = RandomSession::start(&demo);
+        let mut session = RandomSession::start(&demo, Keymap::default());
         for step in steps {
             session.play(step).await;
         }
