@@ -11,7 +11,10 @@ use crate::{
 /// The footer's hints, grouped by how readily they are dropped when the screen is narrow.
 #[derive(Default)]
 pub struct Hints {
-    /// The actions of this tab or dialog. They get room before the filter does.
+    /// The writes that come first among the actions of this tab or dialog. They get room before
+    /// the filter does.
+    leading_writes: Vec<Line>,
+    /// The other actions of this tab or dialog.
     specific: Vec<Line>,
     /// The actions that every list or every tab has. They are dropped first.
     general: Vec<Line>,
@@ -41,6 +44,7 @@ pub fn hints(available: &[&KeyBinding], focused: &dyn Component) -> Hints {
             }
             (Action::Filter, _) => hints.filter = hint,
             (_, KeyContext::List | KeyContext::Console) => hints.general.push(hint),
+            _ if binding.writes && hints.specific.is_empty() => hints.leading_writes.push(hint),
             _ => hints.specific.push(hint),
         }
     }
@@ -53,15 +57,17 @@ impl Hints {
     pub fn line(&self, width: usize) -> Line {
         let mut room = width.saturating_sub(self.essential.width());
 
-        let specific = take_fitting(&self.specific, &mut room);
+        let writes = take_fitting(&self.leading_writes, &mut room);
         let filter = take_fitting(std::slice::from_ref(&self.filter), &mut room);
-        let general = if specific.len() == self.specific.len() {
-            take_fitting(&self.general, &mut room)
+
+        let others = [self.specific.as_slice(), &self.general].concat();
+        let others = if writes.len() == self.leading_writes.len() {
+            take_fitting(&others, &mut room)
         } else {
             &[]
         };
 
-        let shown = specific.iter().chain(general).chain(filter);
+        let shown = writes.iter().chain(others).chain(filter);
         let line = shown.cloned().fold(Line::default(), Line::join);
 
         line.join(self.essential.clone())

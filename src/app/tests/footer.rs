@@ -35,10 +35,18 @@ fn the_hints_of_every_list_are_dropped_before_the_filter() {
 }
 
 #[test]
-fn the_filter_is_dropped_before_the_tab_s_own_actions() {
+fn the_filter_is_kept_before_an_action_that_only_reads() {
     assert_eq!(
         footer_at(80),
-        "r resolve u resume s select c correct o source : commands ? help"
+        "r resolve u resume s select c correct / filter : commands ? help"
+    );
+}
+
+#[test]
+fn the_filter_is_dropped_before_a_write() {
+    assert_eq!(
+        footer_at(66),
+        "r resolve u resume s select c correct : commands ? help"
     );
 }
 
