@@ -26,7 +26,7 @@ mod state;
 mod tab;
 #[cfg(test)]
 mod tests;
-mod write_description;
+pub mod write_description;
 mod write_notice;
 
 use std::sync::Arc;

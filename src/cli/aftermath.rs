@@ -1,4 +1,4 @@
-//! Follows the run that a write set off, on an agent that accepts a write before it has acted on it.
+//! Follows the run that a write starts, on an agent that accepts a write before it has acted on it.
 
 use std::time::Duration;
 
@@ -26,29 +26,35 @@ pub struct Following {
 }
 
 impl Following {
-    /// `reply` is that of a write which is done. An error says so, because the write must not be repeated.
+    /// `reply` is the agent's reply to a write that it accepted. Every error says that the write
+    /// was delivered, because it must not be repeated.
     pub async fn follow(&self, agent: &dyn AgentBackend, reply: &Value) -> Result<()> {
         let stopped = stop_signal()?;
 
         tokio::select! {
-            aftermath = agent.follow_run(reply) => report(aftermath),
+            outcome = agent.follow_run(reply) => print_outcome(outcome),
             () = tokio::time::sleep(DEFAULT_TIMEOUT), if !self.wait => {
-                output::note(format!("The answer was delivered, and its run is still going. {JOBS_HINT}."));
+                output::note(format!(
+                    "The answer was delivered, and its run is still going. {JOBS_HINT}."
+                ));
                 Ok(())
             }
             () = stopped => {
-                let error = Error::failed("the answer was delivered, but the command was stopped before its run ended");
+                let error = Error::failed(
+                    "the answer was delivered, but the command was stopped before its run ended",
+                );
                 Err(error.with_hint(format!("Do not send the answer again. {JOBS_HINT}")))
             }
         }
     }
 }
 
-fn report(aftermath: Option<RunOutcome>) -> Result<()> {
-    match aftermath {
+/// A run that failed is returned as the error of the command.
+fn print_outcome(outcome: Option<RunOutcome>) -> Result<()> {
+    match outcome {
         None => Ok(()),
-        Some(RunOutcome::Ended(how)) => {
-            output::note(how);
+        Some(RunOutcome::Ended(sentence)) => {
+            output::note(sentence);
             Ok(())
         }
         Some(RunOutcome::Failed(error)) => {

@@ -1,7 +1,8 @@
-//! A small stand-in for a LangGraph server, and consoles that reach it through a tap.
+//! A small stand-in for a LangGraph server, and consoles that reach it through a fault proxy.
 //!
-//! It is as careless as the real server at its worst: every run passes the stop that its thread is at, whichever
-//! question the run was meant for. Only the client's own checks can keep a thread from moving twice.
+//! It is as careless as the real server at its worst: every run passes the stop that its thread is
+//! at, whichever question the run was meant for. Only the client's own checks can keep a thread
+//! from moving twice.
 
 use std::{
     collections::HashMap,
@@ -30,12 +31,12 @@ use crate::{
 pub const ASSISTANT_ID: &str = "8b18c3f0-0000-4000-8000-000000000001";
 /// Every question has this id, as the questions of one node have in LangGraph 1.0.
 pub const INTERRUPT_ID: &str = "e8ff2b5b7c6f91037b71c996b03a0fe3";
-/// Stands in every thread's state.
+/// A text in every thread's state.
 pub const STATE_TEXT: &str = "private state";
-/// Stands in the context of every thread's first run.
+/// A secret in the context of every thread's first run.
 pub const CONTEXT_SECRET: &str = "hunter-in-context";
 
-/// A place where a graph stops.
+/// A point at which a graph stops.
 #[derive(Clone)]
 pub enum Stop {
     Interrupt {
@@ -77,9 +78,9 @@ pub struct FakeServer {
     clock: Timestamp,
 }
 
-/// The server, a tap before it, and a folder for the consoles' files.
+/// The server, a fault proxy in front of it, and a folder for the consoles' files.
 pub struct LangGraphEnv {
-    pub shared: Arc<Mutex<FakeServer>>,
+    pub shared_server: Arc<Mutex<FakeServer>>,
     pub tap: FaultProxy,
     folder: TempDir,
 }
@@ -93,31 +94,33 @@ impl LangGraphEnv {
         };
         server
             .save_context(&json!({"tone": "calm", "delay_ms": 5, "api_key": "hunter-in-settings"}));
-        let shared = Arc::new(Mutex::new(server));
+        let shared_server = Arc::new(Mutex::new(server));
 
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let router = Router::new().fallback(respond).with_state(shared.clone());
+        let router = Router::new()
+            .fallback(respond)
+            .with_state(shared_server.clone());
         tokio::spawn(async { axum::serve(listener, router).await });
 
         Self {
-            shared,
+            shared_server,
             tap: FaultProxy::before(&url).await,
             folder: tempfile::tempdir().unwrap(),
         }
     }
 
     pub fn server(&self) -> MutexGuard<'_, FakeServer> {
-        self.shared.lock().unwrap()
+        self.shared_server.lock().unwrap()
     }
 
-    /// A new run of Ada's console. `more` follows the server's table in the config.
-    pub fn console(&self, more: &str) -> Services {
-        self.console_of("ada", more)
+    /// A new run of Ada's console. `extra_config` follows the server's table in the config.
+    pub fn console(&self, extra_config: &str) -> Services {
+        self.console_of("ada", extra_config)
     }
 
     /// Each operator has an outbox of their own.
-    pub fn console_of(&self, actor: &str, more: &str) -> Services {
+    pub fn console_of(&self, actor: &str, extra_config: &str) -> Services {
         let folder = self.folder.path();
         let path = folder.join("config.toml");
         let table = format!(
@@ -126,7 +129,7 @@ impl LangGraphEnv {
         );
 
         crate::files::save(&folder.join("token"), b"a-token", true).unwrap();
-        fs::write(&path, format!("actor = '{actor}'\n{table}\n{more}")).unwrap();
+        fs::write(&path, format!("actor = '{actor}'\n{table}\n{extra_config}")).unwrap();
 
         Services::new(Config::at(path, folder.join(actor), &Overrides::default()).unwrap())
     }
@@ -144,15 +147,25 @@ impl FakeServer {
     /// Starts a thread that waits at the first of these stops, and returns its id.
     pub fn start(&mut self, stops: impl IntoIterator<Item = Stop>) -> String {
         let id = Uuid::new_v4().to_string();
+        self.start_with_id(&id, stops);
+
+        id
+    }
+
+    /// Starts a thread with this id, which waits at the first of these stops.
+    pub fn start_with_id(&mut self, id: &str, stops: impl IntoIterator<Item = Stop>) {
         self.create_thread(
-            &id,
+            id,
             json!({"graph_id": "chat", "assistant_id": ASSISTANT_ID}),
         );
 
-        let request = json!({"context": {"api_key": CONTEXT_SECRET}, "interrupt_before": ["pay"], "interrupt_after": null});
-        self.run(&id, &request);
-        self.threads[&id].stops = stops.into_iter().collect();
-        id
+        let request = json!({
+            "context": {"api_key": CONTEXT_SECRET},
+            "interrupt_before": ["pay"],
+            "interrupt_after": null,
+        });
+        self.run(id, &request);
+        self.threads[id].stops = stops.into_iter().collect();
     }
 
     /// Leaves an existing thread as it is.
@@ -177,10 +190,14 @@ impl FakeServer {
             thread.stops.remove(0);
         }
 
+        let status = match thread.stops.first() {
+            Some(Stop::Failure) => "error",
+            _ => "success",
+        };
         let run = json!({
             "run_id": Uuid::new_v4().to_string(),
             "assistant_id": ASSISTANT_ID,
-            "status": if matches!(thread.stops.first(), Some(Stop::Failure)) { "error" } else { "success" },
+            "status": status,
             "metadata": request["metadata"],
             "kwargs": request,
         });

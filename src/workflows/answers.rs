@@ -59,7 +59,8 @@ fn describes_object(schema: &Value) -> bool {
     schema["properties"].is_object() && schema.get("type").is_none_or(|name| name == "object")
 }
 
-/// For one call, a form of its arguments. For several, a section for each, with its decision, arguments and message.
+/// For one call, a form of its arguments. For several, a section for each, with its decision,
+/// arguments and message.
 pub fn decision_form(requests: &[ToolRequest]) -> Form {
     if let [only] = requests {
         return arguments_form(only);
@@ -106,7 +107,8 @@ pub fn decisions_in(form: &Form, requests: &[ToolRequest]) -> Result<ChosenActio
     Ok(ChosenAction::Decide(decisions))
 }
 
-/// Approves the call with these arguments. That is an edit if they differ from the agent's, or if only edits are allowed.
+/// Approves the call with these arguments. That is an edit if they differ from the agent's, or if
+/// only edits are allowed.
 pub fn approval_with(request: &ToolRequest, arguments: &Value) -> ToolDecision {
     let arguments = arguments.as_object().cloned().unwrap_or_default();
     let allows_only_edit =
@@ -141,7 +143,8 @@ fn decision_schema(request: &ToolRequest) -> Value {
         ARGUMENTS_FIELD: {"type": "object", "readOnly": !request.allows(DecisionKind::Edit)},
     });
     if request.allows(DecisionKind::Reject) || request.allows(DecisionKind::Respond) {
-        let description = "What the model is told if the call does not run. A rejection sends your reason by default.";
+        let description = "What the model is told if the call does not run. \
+                           A rejection sends your reason by default.";
         properties[MESSAGE_FIELD] = json!({"type": "string", "description": description});
     }
     json!({"type": "object", "required": [DECISION_FIELD], "properties": properties})
@@ -179,14 +182,14 @@ fn decision_in(section: &Value, request: &ToolRequest) -> Result<ToolDecision> {
     }
 }
 
-/// Fails with every fault of the form, including fields that have been missing from the start.
+/// Fails with every problem of the form, including fields that have been missing from the start.
 fn require_complete(form: &Form) -> Result<()> {
-    let faults: Vec<String> = form.findings().iter().map(Finding::to_string).collect();
+    let problems: Vec<String> = form.findings().iter().map(Finding::to_string).collect();
 
-    if faults.is_empty() {
+    if problems.is_empty() {
         Ok(())
     } else {
-        Err(Error::failed(faults.join("; ")))
+        Err(Error::failed(problems.join("; ")))
     }
 }
 
@@ -235,7 +238,11 @@ mod tests {
 
     #[test]
     fn a_required_field_that_was_never_filled_in_stops_the_answer() {
-        let schema = json!({"type": "object", "properties": {"ok": {"type": "boolean"}}, "required": ["ok"]});
+        let schema = json!({
+            "type": "object",
+            "properties": {"ok": {"type": "boolean"}},
+            "required": ["ok"],
+        });
 
         let error = answer_in(&answer_form(&schema), &schema).unwrap_err();
 

@@ -1,7 +1,9 @@
-//! Approving tool calls with some of their arguments changed, each change given as a key and a text.
+//! Approving tool calls with some of their arguments changed, each change given as a key and a
+//! text.
 //!
-//! A key is the path of an argument, if exactly one call has that argument. Otherwise the path follows the tool's name
-//! or the call's number, counted from one: `to`, `options.copies`, `send_email.to`, `2.to`.
+//! A key is the path of an argument, if exactly one call has that argument. Otherwise the path
+//! follows the tool's name or the call's number, counted from one: `to`, `options.copies`,
+//! `send_email.to`, `2.to`.
 
 use serde_json::Value;
 
@@ -60,8 +62,8 @@ fn apply(form: &mut Form, path: &Path, edit: &ArgumentEdit) -> Result<()> {
         &row.widget
     };
 
-    form.assign(&row, widget, edit.text).map_err(|fault| {
-        let error = Error::failed(fault).context(edit.key);
+    form.assign(&row, widget, edit.text).map_err(|problem| {
+        let error = Error::failed(problem).context(edit.key);
         if edit.is_json {
             return error;
         }
@@ -78,12 +80,15 @@ fn find_argument(requests: &[ToolRequest], forms: &[Form], key: &str) -> Result<
     for (call, (request, form)) in requests.iter().zip(forms).enumerate() {
         let path_after = |prefix: &str| path_in(form.current(), key.strip_prefix(prefix)?);
 
-        // A number settles the matter, so that every argument has at least one key that is never ambiguous.
+        // A number settles the matter, so that every argument has at least one key that is never
+        // ambiguous.
         if let Some(path) = path_after(&format!("{}.", call + 1)) {
             return Ok(Argument { call, path });
         }
         for prefix in [String::new(), format!("{}.", request.name)] {
-            found.extend(path_after(&prefix).map(|path| Argument { call, path }));
+            if let Some(path) = path_after(&prefix) {
+                found.push(Argument { call, path });
+            }
         }
     }
 
@@ -98,7 +103,8 @@ fn find_argument(requests: &[ToolRequest], forms: &[Form], key: &str) -> Result<
     }
 }
 
-/// The path that a name stands for, if the arguments have a value there. A name with dots of its own is tried whole.
+/// The path that a name stands for, if the arguments have a value there. A name with dots of its
+/// own is tried whole.
 fn path_in(arguments: &Value, name: &str) -> Option<Path> {
     let path = if arguments.get(name).is_some() {
         Path::default().key(name)

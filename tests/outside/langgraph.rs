@@ -1,4 +1,5 @@
-//! The commands for a LangGraph case, against a stand-in server that has one thread with one question.
+//! The commands for a LangGraph case, against a stand-in server that has one thread with one
+//! question.
 
 use std::sync::{Arc, Mutex};
 
@@ -13,6 +14,8 @@ use tokio::net::TcpListener;
 
 use crate::operator::Operator;
 
+const THREAD_ID: &str = "01990000-0000-7000-8000-000083052b06";
+const SHORT_NAME: &str = "83052b06";
 const INTERRUPT_ID: &str = "e8ff2b5b7c6f91037b71c996b03a0fe3";
 
 /// What the stand-in knows, and how it behaves.
@@ -33,17 +36,19 @@ impl Graph {
             return None;
         }
 
-        match (method.as_str(), path) {
+        let route = path.replace(THREAD_ID, "ID");
+        match (method.as_str(), route.as_str()) {
             ("POST", "/threads/search") if body["status"] == self.thread()["status"] => {
                 Some(json!([self.thread()]))
             }
             ("POST", "/threads/search") => Some(json!([])),
             ("POST", "/threads") => Some(self.claim(&body)),
-            ("GET", "/threads/t1") => Some(self.thread()),
-            ("GET", "/threads/t1/state") => Some(self.state()),
-            ("GET", "/threads/t1/runs") => Some(json!([self.newest_run()])),
-            ("GET", "/threads/t1/runs/r1") => Some(self.newest_run()),
-            ("POST", "/threads/t1/runs") => {
+            ("GET", "/threads/ID") => Some(self.thread()),
+            ("GET", "/threads/ID/state") => Some(self.state()),
+            ("GET", "/threads/ID/runs") => Some(json!([self.newest_run()])),
+            ("GET", "/threads/ID/runs/r1") => Some(self.newest_run()),
+            ("POST", "/threads/ID/state") => Some(json!({})),
+            ("POST", "/threads/ID/runs") => {
                 self.answers.push(body);
                 Some(self.newest_run())
             }
@@ -57,10 +62,19 @@ impl Graph {
 
     fn thread(&self) -> Value {
         if self.has_failed() {
-            return json!({"thread_id": "t1", "status": "error", "error": {"message": "The ledger is down"}});
+            return json!({
+                "thread_id": THREAD_ID,
+                "status": "error",
+                "error": {"message": "The ledger is down"},
+            });
         }
 
-        json!({"thread_id": "t1", "status": if self.answers.is_empty() { "interrupted" } else { "idle" }})
+        let status = if self.answers.is_empty() {
+            "interrupted"
+        } else {
+            "idle"
+        };
+        json!({"thread_id": THREAD_ID, "status": status})
     }
 
     fn state(&self) -> Value {
@@ -68,8 +82,15 @@ impl Graph {
             return json!({"checkpoint": {"checkpoint_id": "c1"}});
         }
 
-        let question = json!({"id": INTERRUPT_ID, "value": "How much?", "response_schema": {"type": "integer"}});
-        json!({"checkpoint": {"checkpoint_id": "c0"}, "tasks": [{"name": "refund", "interrupts": [question]}]})
+        let question = json!({
+            "id": INTERRUPT_ID,
+            "value": "How much?",
+            "response_schema": {"type": "integer"},
+        });
+        json!({
+            "checkpoint": {"checkpoint_id": "c0"},
+            "tasks": [{"name": "refund", "interrupts": [question]}],
+        })
     }
 
     fn newest_run(&self) -> Value {
@@ -79,7 +100,8 @@ impl Graph {
             "success"
         };
 
-        json!({"run_id": format!("r{}", self.answers.len()), "status": status, "assistant_id": "a1"})
+        let run_id = format!("r{}", self.answers.len());
+        json!({"run_id": run_id, "status": status, "assistant_id": "a1"})
     }
 
     fn claim(&mut self, request: &Value) -> Value {
@@ -130,10 +152,16 @@ impl Scene {
 
     fn answer(&self, options: &str) -> String {
         let id = self.case["id"].as_str().unwrap();
+
+        self.write(&format!("answer {id} {options}"))
+    }
+
+    /// The command line for a write to the case, at the version that was read.
+    fn write(&self, subcommand: &str) -> String {
         let version = self.case["version"].as_str().unwrap();
 
         format!(
-            "{} cases answer {id} {options} --expected-version {version} --reason ok",
+            "{} cases {subcommand} --expected-version {version} --reason ok",
             self.connection
         )
     }
@@ -206,6 +234,45 @@ async fn an_answer_that_does_not_fit_is_not_sent() {
 }
 
 #[tokio::test]
+async fn a_case_is_shown_by_its_short_name() {
+    let scene = Scene::new(Graph::default()).await;
+
+    let show = format!("{} cases show {SHORT_NAME}", scene.connection);
+
+    scene.me.expect(&show, 0, THREAD_ID).await;
+}
+
+#[tokio::test]
+async fn a_write_needs_the_full_id() {
+    let scene = Scene::new(Graph::default()).await;
+
+    let answer = scene.write(&format!("answer {SHORT_NAME} --value 5"));
+    let hint = "Use the full id, which `eva-console cases list` shows";
+    scene.me.expect(&answer, 1, hint).await;
+
+    assert!(scene.answers_received().is_empty());
+}
+
+#[tokio::test]
+async fn a_dismissal_is_reported_with_the_verb_of_the_case() {
+    let scene = Scene::new(Graph::default()).await;
+
+    let dismiss = scene.write(&format!("resolve {THREAD_ID}"));
+
+    scene.me.expect(&dismiss, 0, "Dismissed 83052b06 on").await;
+}
+
+#[tokio::test]
+async fn a_selection_is_reported_in_plain_words() {
+    let me = Operator::new().await;
+
+    let select = "cases select M-1041 --kind program --candidate p-12 \
+                  --expected-version 1 --reason ok";
+
+    me.expect(select, 0, "Selected \"").await;
+}
+
+#[tokio::test]
 async fn a_run_that_fails_says_that_the_answer_was_delivered() {
     let scene = Scene::new(Graph {
         fails_after_answer: true,
@@ -213,8 +280,12 @@ async fn a_run_that_fails_says_that_the_answer_was_delivered() {
     })
     .await;
 
-    let said = "the answer was delivered, but the run on thread t1 then failed: The ledger is down";
-    scene.me.expect(&scene.answer("--value 5"), 1, said).await;
+    let message = "the answer was delivered, \
+                   but the run on thread 83052b06 then failed: The ledger is down";
+    scene
+        .me
+        .expect(&scene.answer("--value 5"), 1, message)
+        .await;
 }
 
 #[tokio::test]

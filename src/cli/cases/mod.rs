@@ -50,7 +50,7 @@ pub enum Command {
         #[arg(long)]
         status: Option<String>,
     },
-    /// Show one case
+    /// Show one case. On LangGraph, the 8 characters that the console shows are enough
     Show { id: String },
     /// Download a case's source file
     Source {
@@ -99,7 +99,8 @@ pub enum Command {
     Approve {
         #[command(flatten)]
         audit: StepAudit,
-        /// KEY is ARGUMENT, TOOL.ARGUMENT or NUMBER.ARGUMENT. Each keeps its type, unless it is given as KEY:=JSON
+        /// KEY is ARGUMENT, TOOL.ARGUMENT or NUMBER.ARGUMENT. Each keeps its type, unless it is
+        /// given as KEY:=JSON
         #[arg(value_name = "KEY=VALUE")]
         edits: Vec<Assignment>,
     },
@@ -189,14 +190,15 @@ impl Command {
 impl GivenAnswer {
     fn read(self) -> Result<Value> {
         if let Some(value) = self.value {
-            let not_json = |fault| {
-                Error::usage(format!("--value is not JSON: {fault}"))
+            let not_json = |cause| {
+                Error::usage(format!("--value is not JSON: {cause}"))
                     .with_hint("For text, use --text")
             };
             return json::parse_strictly(&argument_or_input(value)?).map_err(not_json);
         }
 
-        // An empty text is more often an unset shell variable than an answer, and an answer cannot be taken back.
+        // An empty text is more often an unset shell variable than an answer, and an answer cannot
+        // be taken back.
         let text = argument_or_input(self.text.unwrap_or_default())?;
         if text.trim().is_empty() {
             return Err(Error::usage("--text is empty")
@@ -241,10 +243,12 @@ async fn source(
 
 /// The candidate's id goes back as the agent gave it, which may be as a number.
 fn selection(case: &Case, kind: String, typed_id: String) -> ChosenAction {
-    let mut of_kind = case
-        .candidates()
-        .iter()
-        .filter(|listed| listed.kind.as_ref().is_none_or(|own| *own == kind));
+    let mut of_kind = case.candidates().iter().filter(|listed| {
+        listed
+            .kind
+            .as_ref()
+            .is_none_or(|listed_kind| *listed_kind == kind)
+    });
     let listed = of_kind.find(|listed| json::plain(&listed.id) == typed_id);
 
     let candidate = listed.map_or(typed_id.into(), |listed| listed.id.clone());
@@ -265,7 +269,8 @@ fn correction(
             .with_hint("To edit the arguments of a tool call, use `cases approve ID KEY=VALUE`"));
     }
 
-    // A command is sent even if the case does not list it as allowed, so the fields are not taken from its actions.
+    // A command is sent even if the case does not list it as allowed, so the fields are not taken
+    // from its actions.
     let record = case.json();
     let fields = agent
         .dialect()
@@ -295,7 +300,7 @@ fn correction(
 
         let hint = format!("A field keeps its type. To change that, write {path}:=JSON");
         form.assign(&row, assignment.widget(&row), &assignment.text)
-            .map_err(|fault| Error::usage(fault).context(path).with_hint(hint))?;
+            .map_err(|problem| Error::usage(problem).context(path).with_hint(hint))?;
     }
     triage::correction(&form)
 }

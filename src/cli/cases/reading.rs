@@ -12,7 +12,7 @@ use crate::{
         all_agents, gravest,
         output::{self, Output},
     },
-    clients::AgentBackend,
+    clients::{AgentBackend, langgraph},
     error::{Error, Result},
     json,
     model::case::{ActionKind, Case, Section, SectionBody},
@@ -105,7 +105,8 @@ fn print_table(cases: &[ListedCase], names_agent: bool, output: &mut Output) -> 
         }
     }
 
-    // An id can be wider than a column is usually allowed to be, and would then push every row out of line.
+    // An id can be wider than a column is usually allowed to be, and would then push every row out
+    // of line.
     let id_width = rows
         .iter()
         .map(|row| text::width(&row[0]))
@@ -115,8 +116,14 @@ fn print_table(cases: &[ListedCase], names_agent: bool, output: &mut Output) -> 
 }
 
 pub async fn show(agent: &dyn AgentBackend, id: &str, output: &mut Output) -> Result<()> {
+    let id = if !is_eacp(agent) && langgraph::is_short_name(id) {
+        langgraph::waiting_thread_named(agent, id).await?
+    } else {
+        id.to_owned()
+    };
+
     // Nothing is being written, so a case that is not there is no conflict.
-    let case = match agent.case(id).await {
+    let case = match agent.case(&id).await {
         Err(error) if error.is_conflict() => return Err(Error::failed(error.message)),
         other => other?,
     };
@@ -125,7 +132,8 @@ pub async fn show(agent: &dyn AgentBackend, id: &str, output: &mut Output) -> Re
     if output.json {
         output.record(&case.raw)
     } else if is_eacp(agent) {
-        // The agent wrote this record for a person to read, so all of it is shown under the agent's own names.
+        // The agent wrote this record for a person to read, so all of it is shown under the agent's
+        // own names.
         output.lines(&document::fields(&case.json()))
     } else {
         output.lines(&detail(&case))
@@ -153,7 +161,8 @@ fn detail(case: &Case) -> Vec<Line> {
     lines
 }
 
-/// The labelled values that come first: what the case is, and what a command needs in order to act on it.
+/// The labelled values that come first: what the case is, and what a command needs in order to act
+/// on it.
 fn heading(case: &Case) -> Vec<(&str, String)> {
     // Editing a tool call is a form of `approve`, and has no command of its own.
     let kinds = case
@@ -190,8 +199,8 @@ fn heading(case: &Case) -> Vec<(&str, String)> {
     rows
 }
 
-/// A section with nothing in it is left out, unless it is a tool call with no arguments. The body is indented, so that
-/// nothing which the agent wrote can pass for a row of the heading.
+/// A section with nothing in it is left out, unless it is a tool call with no arguments. The body
+/// is indented, so that nothing which the agent wrote can pass for a row of the heading.
 fn section_lines(section: &Section) -> Vec<Line> {
     let body = match &section.body {
         SectionBody::Markdown(source) => source.lines().map(Line::plain).collect(),

@@ -1,10 +1,12 @@
-//! One write to a case: check the version, send, report, and follow whatever the write set off.
+//! One write to a case: check the version, send, print the result, and follow the run that the
+//! write starts.
 
 use clap::Args;
 use serde_json::Value;
 
 use super::reading::print_warning;
 use crate::{
+    app::write_description::WriteDescription,
     cli::{
         aftermath::Following,
         arguments, one_agent, outbox as outbox_command,
@@ -13,7 +15,8 @@ use crate::{
     error::{Error, ErrorKind, Result},
     json,
     model::{
-        case::{ActionInput, Case, CaseWrite, ChosenAction},
+        approval::ToolDecision,
+        case::{Case, CaseWrite, ChosenAction},
         write::WriteTarget,
     },
     outbox, text,
@@ -62,8 +65,8 @@ impl Audit {
         step.write(services, output, choose_action).await
     }
 
-    /// The version to write against: the case's own, in its own type. If it has none that we can read, the operator's.
-    /// `open_write` is an earlier write to the case whose outcome is unknown.
+    /// The version to write against: the case's own, in its own type. If it has none that we can
+    /// read, the operator's. `open_write` is an earlier write to the case whose outcome is unknown.
     fn version_for(&self, case: &Case, open_write: Option<i64>) -> Result<Value> {
         let Self {
             id,
@@ -73,10 +76,10 @@ impl Audit {
 
         match &case.version {
             None if !has_gone(case) => return Ok(expected_version.clone()),
-            Some(present) if json::plain(present) == json::plain(expected_version) => {
-                return Ok(present.clone());
+            Some(current) if json::plain(current) == json::plain(expected_version) => {
+                return Ok(current.clone());
             }
-            Some(present) if present.is_number() && !expected_version.is_number() => {
+            Some(current) if current.is_number() && !expected_version.is_number() => {
                 return Err(Error::usage(
                     "--expected-version must be a number, as this agent's versions are",
                 ));
@@ -134,7 +137,7 @@ impl StepAudit {
         };
         let mut case_id = self.audit.id.clone();
         let mut open_write = warn_of_open_writes(&case_id).await;
-        let case = agent.case(&case_id).await.map_err(unreadable)?;
+        let case = agent.case(&case_id).await.map_err(explain_failed_read)?;
 
         // The id that the agent's events use, such as a thread's, also finds the case.
         if case_id == case.event_case_id && case_id != case.id {
@@ -146,7 +149,7 @@ impl StepAudit {
         let action = choose_action(&case)?;
         self.print_warnings(&case, &action);
 
-        let done = format!("Done: {} of {case_id} on {}", action.name(), agent.name());
+        let done = format!("{} on {}", describe(&case, &action).done(), agent.name());
         let write = CaseWrite {
             instance_id: case.instance_id,
             case_id,
@@ -158,16 +161,16 @@ impl StepAudit {
             overruled_claim: self.overrule_claim,
         };
         let sending = triage::apply(&services.outbox, agent, write, &output::note);
-        let report = outbox_command::unless_stopped(sending).await?;
+        let write_result = outbox_command::unless_stopped(sending).await?;
 
-        let present = report.target_state.and_then(Result::ok);
-        let reply = report
+        let target_state = write_result.target_state.and_then(Result::ok);
+        let reply = write_result
             .outcome
             .result()
-            .map_err(|error| explained(error, present.as_ref()))?;
+            .map_err(|error| explain_failed_write(error, target_state.as_ref()))?;
 
         // A closed pipe must not hide a run that fails.
-        let printed = print_done(&done, reply, present.as_ref(), output);
+        let printed = print_done(&done, reply, target_state.as_ref(), output);
         self.following.follow(agent, reply).await.and(printed)
     }
 
@@ -179,30 +182,58 @@ impl StepAudit {
         }
         if self.overrule_claim.is_some() {
             output::note(
-                "warning: overruling a claim is only for a console that has died. If that console is still \
-                 sending, the thread may move two steps.",
+                "warning: overruling a claim is only for a console that has died. If that \
+                 console is still sending, the thread may move two steps.",
             );
         }
     }
 }
 
-fn caution(case: &Case, action: &ChosenAction) -> Option<&'static str> {
-    let offered = case.action(action.kind())?;
-
-    // JSON given to an approval spells out its decisions. It is not the response in words that the caution is about.
-    let is_json_answer = matches!(action, ChosenAction::Answer(value) if !value.is_string());
-    if is_json_answer && offered.input == (ActionInput::Text { takes_json: false }) {
-        return None;
+/// The write in the words that the console uses for it.
+fn describe(case: &Case, action: &ChosenAction) -> WriteDescription {
+    if is_json_decisions(case, action) {
+        // The case calls an answer a response, which these decisions may not be. A case with no
+        // actions has the usual verbs.
+        let without_actions = Case {
+            label: case.label.clone(),
+            ..Case::default()
+        };
+        return WriteDescription::of_case(&without_actions, action);
     }
-    offered.caution
+
+    let is_approval = |decision: &ToolDecision| *decision == ToolDecision::Approve;
+    match action {
+        // The edits changed nothing.
+        ChosenAction::Decide(decisions) if decisions.iter().all(is_approval) => {
+            WriteDescription::of_case(case, &ChosenAction::Approve)
+        }
+        _ => WriteDescription::of_case(case, action),
+    }
 }
 
-/// Whether the agent has forgotten the case. A case whose version merely cannot be read has an obstacle that says so.
+fn caution(case: &Case, action: &ChosenAction) -> Option<&'static str> {
+    // The caution of an approval's answer is about a response in words.
+    if is_json_decisions(case, action) {
+        return None;
+    }
+
+    case.action(action.kind())?.caution
+}
+
+/// Whether the action answers an approval with JSON, which spells out a decision for each call.
+fn is_json_decisions(case: &Case, action: &ChosenAction) -> bool {
+    let is_json_answer = matches!(action, ChosenAction::Answer(value) if !value.is_string());
+
+    is_json_answer && !case.tool_requests.is_empty()
+}
+
+/// Whether the agent has forgotten the case. A case whose version merely cannot be read has an
+/// obstacle that says so.
 pub fn has_gone(case: &Case) -> bool {
     case.version.is_none() && case.obstacle.is_none()
 }
 
-fn unreadable(error: Error) -> Error {
+fn explain_failed_read(error: Error) -> Error {
     if error.is_conflict() {
         error.context("version conflict").with_hint(GONE_HINT)
     } else {
@@ -213,23 +244,26 @@ fn unreadable(error: Error) -> Error {
 fn print_done(
     done: &str,
     reply: &Value,
-    present: Option<&TargetState>,
+    target_state: Option<&TargetState>,
     output: &mut Output,
 ) -> Result<()> {
-    match present {
+    match target_state {
         Some(TargetState::Case(case)) if output.json => output.record(&case.raw)?,
         _ if output.json => output.record(&reply.to_string())?,
         Some(TargetState::Case(case)) if has_gone(case) => output.line(&format!("{done}."))?,
-        Some(present) => output.line(&format!("{done}. It is now at {}.", present.summary()))?,
+        Some(target_state) => {
+            output.line(&format!("{done}. It is now at {}.", target_state.summary()))?
+        }
         None => output.line(&format!("{done}."))?,
     }
 
     output.flush()
 }
 
-/// Adds what the operator can do about a write that was not done, or says where the case stands now.
-fn explained(error: Error, present: Option<&TargetState>) -> Error {
-    match (&error.kind, present) {
+/// Adds what the operator can do about a write that was not done, or says where the case stands
+/// now.
+fn explain_failed_write(error: Error, target_state: Option<&TargetState>) -> Error {
+    match (&error.kind, target_state) {
         (ErrorKind::Claimed(key), _) => {
             let flag = format!("--overrule-claim {}", text::shell_word(key));
             let hint = format!(
@@ -243,7 +277,9 @@ fn explained(error: Error, present: Option<&TargetState>) -> Error {
         (_, Some(TargetState::Case(case))) if has_gone(case) => {
             output::note("The case is no longer waiting.")
         }
-        (_, Some(present)) => output::note(format!("The case is now at {}.", present.summary())),
+        (_, Some(target_state)) => {
+            output::note(format!("The case is now at {}.", target_state.summary()))
+        }
         (_, None) => {}
     }
     error

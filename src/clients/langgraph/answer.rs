@@ -1,13 +1,13 @@
 //! Checks an action against the thread as it is now, and encodes it as a write.
 //!
-//! A malformed answer fails the run, and the thread then fails in the same way on a correct one. So everything that can
-//! be checked is checked here, before anything is stored or sent.
+//! A malformed answer fails the run, and the thread then fails in the same way on a correct one. So
+//! everything that can be checked is checked here, before anything is stored or sent.
 
 use serde_json::{Value, json};
 
 use super::{
     Server,
-    approval::Approval,
+    approval::{Approval, follow_reference},
     queue::thread_has_gone,
     step::{Step, no_longer_waiting},
     waiting::{Cause, Snapshot, thread_of},
@@ -26,6 +26,8 @@ use crate::{
     },
     net::Body,
 };
+
+const DOES_NOT_FIT: &str = "the answer does not fit what the graph asks for";
 
 /// What a run needs in order to pass a wait.
 #[derive(Default)]
@@ -66,7 +68,8 @@ impl Server {
             overruled_claim: write.overruled_claim.clone(),
         };
         Ok(StoredWrite {
-            // The server has no instance id. A thread's id is random, so another server will not have the thread.
+            // The server has no instance id. A thread's id is random, so another server will not
+            // have the thread.
             identity: String::new(),
             target: write.target(),
             action: if is_dismissal {
@@ -92,7 +95,8 @@ impl Server {
     }
 }
 
-/// The request never names a checkpoint: that would fork the thread, and repeat the action of the first answer.
+/// The request never names a checkpoint: that would fork the thread, and repeat the action of the
+/// first answer.
 fn run_request(
     snapshot: &Snapshot,
     command: Option<Value>,
@@ -105,7 +109,8 @@ fn run_request(
 
     let mut request = json!({
         "assistant_id": assistant_id,
-        // With the default, a second answer would be queued, and would then answer the next question.
+        // With the default, a second answer would be queued, and would then answer the next
+        // question.
         "multitask_strategy": "reject",
         "metadata": {"actor": actor, "reason": reason},
     });
@@ -140,7 +145,7 @@ fn resumption(
     let id = snapshot.address_of(interrupt).map_err(Error::failed)?;
     let answer = answer_to(interrupt, action, reason)?;
     if let Some(schema) = &interrupt.response_schema {
-        require_fit(&answer, schema)?;
+        require_fit(&answer, schema).map_err(|error| explain_wrong_type(error, &answer, schema))?;
     }
 
     let secrets = secrets_in(&answer, interrupt.response_schema.as_ref());
@@ -177,16 +182,40 @@ fn answer_to(interrupt: &Interrupt, action: &ChosenAction, reason: &str) -> Resu
     approval.answer(&decisions, reason)
 }
 
-fn wrong_action(what: &str, fitting: &str) -> Error {
+fn wrong_action(case_kind: &str, right_action: &str) -> Error {
     Error::failed(format!(
-        "this case is {what}, and does not take that action"
+        "this case is {case_kind}, and does not take that action"
     ))
-    .with_hint(format!("Use {fitting}"))
+    .with_hint(format!("Use {right_action}"))
 }
 
-/// Fails with each place in which the value breaks the JSON Schema.
+/// Says how to give the answer if its type is not the one that the schema asks for.
+fn explain_wrong_type(error: Error, answer: &Value, schema: &Value) -> Error {
+    let schema = follow_reference(schema, schema);
+
+    if let Some(fields) = schema["properties"].as_object()
+        && let Some(first_name) = fields.keys().next()
+        && !answer.is_object()
+    {
+        let names: Vec<&str> = fields.keys().map(String::as_str).collect();
+        let message = format!(
+            "{DOES_NOT_FIT}: it must be an object with the fields {}",
+            names.join(", ")
+        );
+        let hint = format!(r#"Give them as JSON with --value, as in '{{"{first_name}": …}}'"#);
+        return Error::failed(message).with_hint(hint);
+    }
+
+    let wants_other_than_text = schema["type"].as_str().is_some_and(|name| name != "string");
+    if answer.is_string() && wants_other_than_text {
+        return error.with_hint("--text always sends text. Give the answer as JSON with --value");
+    }
+    error
+}
+
+/// Fails with every way in which the value breaks the JSON Schema.
 pub fn require_fit(value: &Value, schema: &Value) -> Result<()> {
-    let faults: Vec<String> = findings::of(&Schema::new(schema.clone()), value)
+    let problems: Vec<String> = findings::of(&Schema::new(schema.clone()), value)
         .iter()
         .map(|finding| {
             if finding.path.0.is_empty() {
@@ -197,12 +226,12 @@ pub fn require_fit(value: &Value, schema: &Value) -> Result<()> {
         })
         .collect();
 
-    if faults.is_empty() {
+    if problems.is_empty() {
         return Ok(());
     }
     Err(Error::failed(format!(
-        "the answer does not fit what the graph asks for: {}",
-        faults.join("; ")
+        "{DOES_NOT_FIT}: {}",
+        problems.join("; ")
     )))
 }
 

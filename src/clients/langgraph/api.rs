@@ -16,6 +16,7 @@ use crate::{
 };
 
 const SEARCH: &str = "/threads/search";
+const MOST_THREADS_BY_METADATA: usize = 100;
 /// Everything of a thread except its state, which can be large.
 const SELECTED_FIELDS: [&str; 7] = [
     "thread_id",
@@ -31,16 +32,16 @@ const SELECTED_FIELDS: [&str; 7] = [
 #[derive(Clone, Copy)]
 pub struct Search {
     pub status: Option<ThreadStatus>,
-    pub order: Order,
+    pub order: SortOrder,
     pub limit: usize,
 }
 
 /// The order of a search's results.
 #[derive(Clone, Copy)]
-pub enum Order {
+pub enum SortOrder {
     OldestFirst,
     NewestFirst,
-    LastUpdatedFirst,
+    MostRecentlyUpdated,
 }
 
 /// One page of a search.
@@ -57,11 +58,16 @@ impl Server {
 
     pub(super) async fn search_threads(&self, search: Search, offset: usize) -> Result<ThreadPage> {
         let (sort_by, sort_order) = match search.order {
-            Order::OldestFirst => ("created_at", "asc"),
-            Order::NewestFirst => ("created_at", "desc"),
-            Order::LastUpdatedFirst => ("updated_at", "desc"),
+            SortOrder::OldestFirst => ("created_at", "asc"),
+            SortOrder::NewestFirst => ("created_at", "desc"),
+            SortOrder::MostRecentlyUpdated => ("updated_at", "desc"),
         };
-        let mut query = json!({"limit": search.limit, "offset": offset, "sort_by": sort_by, "sort_order": sort_order});
+        let mut query = json!({
+            "limit": search.limit,
+            "offset": offset,
+            "sort_by": sort_by,
+            "sort_order": sort_order,
+        });
         if let Some(status) = search.status {
             query["status"] = status.name().into();
         }
@@ -103,7 +109,7 @@ impl Server {
     pub(super) async fn threads_with_metadata(&self, metadata: Value) -> Result<Vec<Thread>> {
         self.read(&Call::post(
             SEARCH,
-            &json!({"metadata": metadata, "limit": 100}),
+            &json!({"metadata": metadata, "limit": MOST_THREADS_BY_METADATA}),
         ))
         .await
     }
@@ -147,15 +153,15 @@ impl Server {
     }
 }
 
-/// The error names the place in the reply, and never quotes a value from it.
+/// The error names the field of the reply, and never quotes a value from it.
 fn parse<T: DeserializeOwned>(call: &Call, body: &[u8]) -> Result<T> {
     let reply: Value = serde_json::from_slice(body).map_err(|cause| not_json(call, &cause))?;
 
-    serde_path_to_error::deserialize(reply).map_err(|fault| {
+    serde_path_to_error::deserialize(reply).map_err(|cause| {
         Error::failed(format!(
             "the reply to {} is not what a LangGraph server sends, at {}",
             call.path,
-            fault.path()
+            cause.path()
         ))
         .with_hint("Check the address, and the connection's kind")
     })

@@ -1,4 +1,5 @@
-//! The three conventions by which a graph asks for tool calls to be approved: reading a request, and writing its answer.
+//! The three conventions by which a graph asks for tool calls to be approved: reading a request,
+//! and writing its answer.
 
 use serde_json::{Map, Value, json};
 
@@ -15,11 +16,12 @@ use crate::{
 pub struct Approval {
     pub convention: Convention,
     pub requests: Vec<ToolRequest>,
-    /// For each request, its arguments exactly as they came, and the JSON Schema that edited ones must fit.
-    originals: Vec<Original>,
+    /// For each request, its arguments exactly as they came, and the JSON Schema that edited ones
+    /// must fit.
+    originals: Vec<OriginalCall>,
 }
 
-/// Decides the shape of the answer.
+/// The format in which a graph asks for approval. The answer must be in the same format.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Convention {
     /// A list of requests, answered by a list of responses.
@@ -32,7 +34,7 @@ pub enum Convention {
 
 /// What an answer needs of a request besides what the operator sees.
 #[derive(Debug, PartialEq)]
-struct Original {
+struct OriginalCall {
     arguments: Value,
     argument_schema: Option<Value>,
 }
@@ -92,7 +94,8 @@ impl Approval {
         for (index, request) in requests.iter().enumerate() {
             let name = request["name"].as_str()?;
 
-            // Two calls of one tool may each have a config, so the one at the same position is tried first.
+            // Two calls of one tool may each have a config, so the one at the same position is
+            // tried first.
             let mut candidates = configs.get(index).into_iter().chain(configs);
             let config =
                 candidates.find(|config| field(config, "action_name", "actionName") == name);
@@ -112,7 +115,8 @@ impl Approval {
         Some(approval)
     }
 
-    /// Some graphs raise one request without the list around it. They still expect a list in answer.
+    /// Some graphs raise one request without the list around it. They still expect a list in
+    /// answer.
     fn agent_inbox(value: &Value) -> Option<Self> {
         let requests = value
             .as_array()
@@ -177,7 +181,7 @@ impl Approval {
             description: description.as_str().unwrap_or_default().to_owned(),
             allowed,
         });
-        self.originals.push(Original {
+        self.originals.push(OriginalCall {
             arguments: arguments.clone(),
             argument_schema: argument_schema.cloned(),
         });
@@ -187,8 +191,8 @@ impl Approval {
         self.requests.iter().all(|request| request.allows(kind))
     }
 
-    /// The value that answers the interrupt. It fails unless there is one allowed decision for each request, because
-    /// the graph would fail on anything else, and could not be answered again.
+    /// The value that answers the interrupt. It fails unless there is one allowed decision for each
+    /// request, because the graph would fail on anything else, and could not be answered again.
     pub fn answer(&self, decisions: &[ToolDecision], reason: &str) -> Result<Value> {
         self.require_count(decisions.len())?;
 
@@ -197,8 +201,9 @@ impl Approval {
             self.requests.iter().zip(&self.originals).zip(decisions)
         {
             check_decision(request, original, decision)?;
+
             encoded.push(match self.convention {
-                Convention::AgentInbox => inbox_response(request, original, decision),
+                Convention::AgentInbox => inbox_response(request, original, decision)?,
                 Convention::Middleware { is_camel_case }
                 | Convention::PerCall { is_camel_case } => {
                     middleware_decision(request, decision, reason, is_camel_case)
@@ -213,44 +218,8 @@ impl Approval {
         })
     }
 
-    /// Reads an answer that the operator wrote as JSON in the convention's own shape.
-    pub fn decisions_in(&self, answer: &Value) -> Result<Vec<ToolDecision>> {
-        let (entries, example) = match self.convention {
-            Convention::AgentInbox => (
-                answer.as_array().map(Vec::as_slice),
-                r#"[{"type": "accept"}]"#,
-            ),
-            Convention::Middleware { .. } => (
-                answer["decisions"].as_array().map(Vec::as_slice),
-                r#"{"decisions": [{"type": "approve"}]}"#,
-            ),
-            Convention::PerCall { .. } => {
-                (Some(std::slice::from_ref(answer)), r#"{"type": "approve"}"#)
-            }
-        };
-        let malformed = || {
-            Error::failed(format!(
-                "the answer to this approval must look like {example}"
-            ))
-        };
-
-        let entries = entries.ok_or_else(malformed)?;
-        self.require_count(entries.len())?;
-
-        let decode = |(entry, request)| match self.convention {
-            Convention::AgentInbox => decode_inbox_response(entry, request),
-            Convention::Middleware { .. } | Convention::PerCall { .. } => {
-                decode_middleware_decision(entry, request)
-            }
-        };
-        entries
-            .iter()
-            .zip(&self.requests)
-            .map(|pair| decode(pair).ok_or_else(malformed))
-            .collect()
-    }
-
-    fn require_count(&self, decisions: usize) -> Result<()> {
+    /// Fails unless there are as many decisions as calls.
+    pub fn require_count(&self, decisions: usize) -> Result<()> {
         if decisions == self.requests.len() {
             return Ok(());
         }
@@ -264,7 +233,7 @@ impl Approval {
 }
 
 /// A field under either of its two names, or null.
-fn field<'a>(value: &'a Value, name: &str, other_name: &str) -> &'a Value {
+pub fn field<'a>(value: &'a Value, name: &str, other_name: &str) -> &'a Value {
     value.get(name).unwrap_or(&value[other_name])
 }
 
@@ -285,23 +254,29 @@ fn decisions_in_schema(schema: &Value) -> Vec<DecisionKind> {
 
     let mut allowed = Vec::new();
     for variant in variants {
-        let reference = variant["$ref"]
-            .as_str()
-            .and_then(|reference| reference.strip_prefix('#'));
-        let variant = reference
-            .and_then(|pointer| schema.pointer(pointer))
-            .unwrap_or(variant);
+        let tag = &follow_reference(variant, schema)["properties"]["type"];
 
-        let tag = &variant["properties"]["type"];
-        allowed.extend(tag["const"].as_str().and_then(DecisionKind::named));
+        if let Some(kind) = tag["const"].as_str().and_then(DecisionKind::named) {
+            allowed.push(kind);
+        }
         allowed.extend(decisions_in_list(&tag["enum"]));
     }
     allowed
 }
 
+/// The part of `root` that the schema's `$ref` points to. Without a `$ref`, the schema itself.
+pub fn follow_reference<'a>(schema: &'a Value, root: &'a Value) -> &'a Value {
+    let reference = schema["$ref"].as_str();
+    let pointer = reference.and_then(|reference| reference.strip_prefix('#'));
+
+    pointer
+        .and_then(|pointer| root.pointer(pointer))
+        .unwrap_or(schema)
+}
+
 fn check_decision(
     request: &ToolRequest,
-    original: &Original,
+    original: &OriginalCall,
     decision: &ToolDecision,
 ) -> Result<()> {
     let name = &request.name;
@@ -334,17 +309,40 @@ fn check_decision(
     }
 }
 
-fn inbox_response(request: &ToolRequest, original: &Original, decision: &ToolDecision) -> Value {
-    match decision {
+fn inbox_response(
+    request: &ToolRequest,
+    original: &OriginalCall,
+    decision: &ToolDecision,
+) -> Result<Value> {
+    let response = match decision {
         ToolDecision::Approve => {
             json!({"type": "accept", "args": {"action": request.name, "args": original.arguments}})
         }
         ToolDecision::Edit(arguments) => {
             json!({"type": "edit", "args": {"action": request.name, "args": arguments}})
         }
-        ToolDecision::Reject { .. } => json!({"type": "ignore", "args": null}),
+        ToolDecision::Reject { message: None } => json!({"type": "ignore", "args": null}),
+        ToolDecision::Reject { message: Some(_) } => return Err(message_would_be_lost(request)),
         ToolDecision::Respond { message } => json!({"type": "response", "args": message}),
-    }
+    };
+
+    Ok(response)
+}
+
+/// Agent Inbox has no rejection that carries a message.
+fn message_would_be_lost(request: &ToolRequest) -> Error {
+    let hint = if request.allows(DecisionKind::Respond) {
+        "Reject without the message, or respond instead: `cases answer --text` sends a message"
+    } else {
+        "Reject without the message. `cases answer --text` sends a message, \
+         but this request does not allow a response"
+    };
+
+    let message = format!(
+        "{} is an Agent Inbox request, so its rejection cannot carry a message",
+        request.name
+    );
+    Error::failed(message).with_hint(hint)
 }
 
 fn middleware_decision(
@@ -367,36 +365,5 @@ fn middleware_decision(
             json!({"type": "reject", "message": message.as_deref().unwrap_or(reason)})
         }
         ToolDecision::Respond { message } => json!({"type": "respond", "message": message}),
-    }
-}
-
-fn decode_inbox_response(entry: &Value, request: &ToolRequest) -> Option<ToolDecision> {
-    let payload = &entry["args"];
-
-    match entry["type"].as_str()? {
-        "accept" => Some(ToolDecision::Approve),
-        "edit" if payload["action"] == request.name => {
-            Some(ToolDecision::Edit(payload["args"].as_object()?.clone()))
-        }
-        "ignore" => Some(ToolDecision::Reject { message: None }),
-        "response" => Some(ToolDecision::Respond {
-            message: payload.as_str()?.to_owned(),
-        }),
-        _ => None,
-    }
-}
-
-fn decode_middleware_decision(entry: &Value, request: &ToolRequest) -> Option<ToolDecision> {
-    let edited = field(entry, "edited_action", "editedAction");
-    let message = entry["message"].as_str().map(str::to_owned);
-
-    match DecisionKind::named(entry["type"].as_str()?)? {
-        DecisionKind::Approve => Some(ToolDecision::Approve),
-        DecisionKind::Edit if edited["name"] == request.name => {
-            Some(ToolDecision::Edit(edited["args"].as_object()?.clone()))
-        }
-        DecisionKind::Edit => None,
-        DecisionKind::Reject => Some(ToolDecision::Reject { message }),
-        DecisionKind::Respond => Some(ToolDecision::Respond { message: message? }),
     }
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use super::{
-    SUBJECT, Server,
+    SERVER_DESCRIPTION, Server,
     api::with_address_hint,
     events::Poller,
     settings::{names_of, profile_of},
@@ -74,7 +74,7 @@ impl AgentBackend for Server {
         match status {
             Some(other) if !other.eq_ignore_ascii_case(QUEUE_STATUS) => Err(Error::new(
                 ErrorKind::NotOffered,
-                format!("{SUBJECT} keeps only open cases"),
+                format!("{SERVER_DESCRIPTION} keeps only open cases"),
             )),
             _ => self.list_cases().await,
         }
@@ -132,8 +132,8 @@ impl AgentBackend for Server {
             ListKind::SettingsHistory { instance_id } => {
                 self.history_page(&instance_id, pager).await
             }
-            ListKind::Ledger => Err(Feature::Ledger.not_offered_by(SUBJECT)),
-            ListKind::View { .. } => Err(Feature::Views.not_offered_by(SUBJECT)),
+            ListKind::Ledger => Err(Feature::Ledger.not_offered_by(SERVER_DESCRIPTION)),
+            ListKind::View { .. } => Err(Feature::Views.not_offered_by(SERVER_DESCRIPTION)),
             ListKind::Cases { .. } => Err(Error::failed(
                 "the cases of a LangGraph server are not read by pages",
             )),
@@ -145,7 +145,7 @@ impl AgentBackend for Server {
     }
 
     fn eacp(&self, feature: Feature) -> Result<&eacp::Agent> {
-        Err(feature.not_offered_by(SUBJECT))
+        Err(feature.not_offered_by(SERVER_DESCRIPTION))
     }
 }
 
@@ -164,7 +164,7 @@ impl Server {
         }
         if !self.options.claim {
             summary.push((
-                "claims".to_owned(),
+                "claiming".to_owned(),
                 "off, so two consoles can both pass one step".to_owned(),
             ));
         }
@@ -183,10 +183,9 @@ impl Server {
             features.push(Feature::Settings);
         }
 
-        let named = |assistant| {
-            let profile = profile_of(assistant);
-            json!({"id": profile.id, "name": profile.name})
-        };
+        let assistant_records: Option<Value> =
+            assistants.map(|all| all.iter().map(id_and_name).collect());
+
         AgentInfo {
             name: "LangGraph".to_owned(),
             instance_id: String::new(),
@@ -198,8 +197,14 @@ impl Server {
                 .map(|status| status.name().to_owned())
                 .into(),
             jobs_title: "Threads",
-            subject: SUBJECT,
-            json: json!({"server": info, "assistants": assistants.map(|all| Value::from_iter(all.iter().map(named)))}),
+            subject: SERVER_DESCRIPTION,
+            json: json!({"server": info, "assistants": assistant_records}),
         }
     }
+}
+
+fn id_and_name(assistant: &Assistant) -> Value {
+    let profile = profile_of(assistant);
+
+    json!({"id": profile.id, "name": profile.name})
 }

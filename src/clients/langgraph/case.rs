@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 
 use super::{
     approval::{Approval, Convention},
+    state_sections::{thread_sections, without_secrets},
     waiting::{Cause, Snapshot, Wait, thread_of},
     wire::{Interrupt, thread_label},
 };
 use crate::{
-    form::{Schema, secrets},
     json,
     model::{
         approval::{DecisionKind, ToolRequest},
@@ -31,10 +31,6 @@ const QUESTION_FIELDS: [&str; 8] = [
     "description",
 ];
 const TITLE_WIDTH: usize = 300;
-const MESSAGES_SHOWN: usize = 6;
-const STATE_VALUES_SHOWN: usize = 40;
-/// A longer message or state value is cut, and ends in an ellipsis.
-const VALUE_WIDTH: usize = 1000;
 
 const DISMISS_CAUTION: &str =
     "This ends the thread without an answer. Its other questions and steps are dropped too";
@@ -80,14 +76,14 @@ fn case_of(snapshot: &Snapshot, wait: &Wait) -> Case {
     let thread = &snapshot.thread;
     let mut shown = match &wait.cause {
         Cause::Interrupt(interrupt) => match Approval::parse(interrupt) {
-            Some(approval) => present_approval(&approval),
-            None => present_question(interrupt),
+            Some(approval) => approval_presentation(&approval),
+            None => question_presentation(interrupt),
         },
-        Cause::Breakpoint => present_breakpoint(&wait.node),
+        Cause::Breakpoint => breakpoint_presentation(&wait.node),
         Cause::Failure {
             error,
             refused_question,
-        } => present_failure(error, refused_question.as_ref()),
+        } => failure_presentation(error, refused_question.as_ref()),
     };
 
     let mut warning = snapshot
@@ -187,7 +183,8 @@ fn add_cause(record: &mut Value, cause: &Cause, kind: &str) {
     }
 }
 
-/// The `cases` commands that apply. Editing arguments is a form of `approve`, and has no command of its own.
+/// The `cases` commands that apply. Editing arguments is a form of `approve`, and has no command of
+/// its own.
 fn command_names(actions: &[CaseAction]) -> Vec<&'static str> {
     actions
         .iter()
@@ -196,7 +193,7 @@ fn command_names(actions: &[CaseAction]) -> Vec<&'static str> {
         .collect()
 }
 
-fn present_question(interrupt: &Interrupt) -> Presentation {
+fn question_presentation(interrupt: &Interrupt) -> Presentation {
     let mut rest = interrupt.value.clone();
     let question = take_question(&mut rest);
     let description = take_text(&mut rest, "description");
@@ -225,7 +222,8 @@ fn present_question(interrupt: &Interrupt) -> Presentation {
     }
 }
 
-/// Takes the text of the question out of an interrupt's value, and leaves whatever else the value holds.
+/// Takes the text of the question out of an interrupt's value, and leaves whatever else the value
+/// holds.
 fn take_question(value: &mut Value) -> Option<String> {
     if value.is_string() {
         return Some(json::plain(&value.take()));
@@ -257,21 +255,8 @@ fn answer_action(interrupt: &Interrupt) -> CaseAction {
     CaseAction::new(ActionKind::Answer, input)
 }
 
-fn present_approval(approval: &Approval) -> Presentation {
+fn approval_presentation(approval: &Approval) -> Presentation {
     let requests = &approval.requests;
-    let calls: Vec<String> = requests.iter().map(call_for_title).collect();
-
-    // With several calls, the names come first, so that a narrow row still shows all that is being approved.
-    let title = match requests.as_slice() {
-        [_] => calls.concat(),
-        _ => {
-            let names: Vec<&str> = requests
-                .iter()
-                .map(|request| request.name.as_str())
-                .collect();
-            format!("{}: {}", names.join(" + "), calls.join(", "))
-        }
-    };
 
     let mut sections = Vec::new();
     for request in requests {
@@ -288,26 +273,36 @@ fn present_approval(approval: &Approval) -> Presentation {
 
     Presentation {
         kind: "approval",
-        title,
+        title: approval_title(requests),
         actions: approval_actions(approval),
         sections,
         tool_requests: requests.clone(),
     }
 }
 
-/// A title is repeated in lists and given to Eva's model, so only the detail shows an argument that may be a secret.
-fn call_for_title(request: &ToolRequest) -> String {
-    let mut shown = request.clone();
-    if let Value::Object(arguments) = without_secrets(&request.arguments.clone().into()) {
-        shown.arguments = arguments;
+/// The tools' names come first, so that a narrow row still shows all that is being approved. The
+/// arguments follow in the same order: `send_email + pay: (to="ada") + (amount=5)`.
+fn approval_title(requests: &[ToolRequest]) -> String {
+    if let [only] = requests {
+        return format!("{}{}", only.name, arguments_for_title(only));
     }
 
-    shown.to_string()
+    let names: Vec<&str> = requests.iter().map(|call| call.name.as_str()).collect();
+    let arguments: Vec<String> = requests.iter().map(arguments_for_title).collect();
+    format!("{}: {}", names.join(" + "), arguments.join(" + "))
 }
 
-/// Masks whatever is named like a secret.
-fn without_secrets(value: &Value) -> Value {
-    secrets::masked(&Schema::inferred(), value)
+/// A title is repeated in lists and given to Eva's model, so only the detail shows an argument that
+/// may be a secret.
+fn arguments_for_title(request: &ToolRequest) -> String {
+    let masked = without_secrets(&request.arguments.clone().into());
+    let arguments = masked.as_object().unwrap_or(&request.arguments);
+
+    let pairs: Vec<String> = arguments
+        .iter()
+        .map(|(name, value)| format!("{name}={value}"))
+        .collect();
+    format!("({})", pairs.join(", "))
 }
 
 /// An action that decides all calls at once is offered only if every call allows that decision.
@@ -349,7 +344,7 @@ fn approval_actions(approval: &Approval) -> Vec<CaseAction> {
     actions
 }
 
-fn present_breakpoint(node: &str) -> Presentation {
+fn breakpoint_presentation(node: &str) -> Presentation {
     Presentation {
         kind: "breakpoint",
         title: format!("Paused before {node}"),
@@ -358,7 +353,7 @@ fn present_breakpoint(node: &str) -> Presentation {
     }
 }
 
-fn present_failure(error: &str, refused_question: Option<&Interrupt>) -> Presentation {
+fn failure_presentation(error: &str, refused_question: Option<&Interrupt>) -> Presentation {
     let mut shown = Presentation {
         kind: "failure",
         title: error.to_owned(),
@@ -372,7 +367,7 @@ fn present_failure(error: &str, refused_question: Option<&Interrupt>) -> Present
     }
 
     if let Some(interrupt) = refused_question {
-        let question = present_question(interrupt);
+        let question = question_presentation(interrupt);
         shown.title = format!("The answer was refused: {}", question.title);
         shown.actions.extend(question.actions);
         shown.sections.extend(question.sections);
@@ -381,81 +376,6 @@ fn present_failure(error: &str, refused_question: Option<&Interrupt>) -> Present
     let retry = CaseAction::new(ActionKind::Resume, ActionInput::None).named("retry", "Retry");
     shown.actions.push(retry.with_caution(RETRY_CAUTION));
     shown
-}
-
-/// The thread's last messages, and the rest of its state with whatever is named like a secret masked.
-fn thread_sections(values: &Value) -> Vec<Section> {
-    let mut sections = Vec::new();
-    let mut state = values.clone();
-
-    if let Some(messages) = values["messages"].as_array() {
-        let last = &messages[messages.len().saturating_sub(MESSAGES_SHOWN)..];
-        let heading = if last.len() < messages.len() {
-            format!("Last {} of {} messages", last.len(), messages.len())
-        } else {
-            "Messages".to_owned()
-        };
-        sections.push(Section::new(
-            heading,
-            SectionBody::Rows(last.iter().map(message_row).collect()),
-        ));
-        json::Path::default().key("messages").put(&mut state, None);
-    }
-
-    let state = without_secrets(&state);
-    let mut leaves = json::leaves(&state);
-    leaves.retain(|(path, value)| !path.0.is_empty() || !(value.is_null() || value.is_object()));
-
-    let row =
-        |(path, value): &(json::Path, &Value)| (path.to_string(), clipped(&json::plain(value)));
-    let mut rows: Vec<(String, String)> = leaves.iter().take(STATE_VALUES_SHOWN).map(row).collect();
-    if leaves.len() > STATE_VALUES_SHOWN {
-        let more = text::count(leaves.len() - STATE_VALUES_SHOWN, "more value");
-        rows.push((
-            "…".to_owned(),
-            format!("{more}. The Work tab shows the whole thread"),
-        ));
-    }
-    sections.push(Section::new("State", SectionBody::Rows(rows)));
-    sections
-}
-
-/// A message's role, and its text followed by the tools that it calls.
-fn message_row(message: &Value) -> (String, String) {
-    if !message.is_object() {
-        return (String::new(), clipped(&json::plain(message)));
-    }
-
-    let mut parts: Vec<String> = match &message["content"] {
-        Value::Array(blocks) => blocks.iter().map(block_text).collect(),
-        Value::Null => Vec::new(),
-        other => vec![json::plain(other)],
-    };
-    for call in message["tool_calls"].as_array().into_iter().flatten() {
-        parts.push(format!(
-            "calls {}",
-            json::plain(call.get("name").unwrap_or(&call["function"]["name"]))
-        ));
-    }
-    parts.retain(|part| !part.is_empty());
-
-    let role = message["role"]
-        .as_str()
-        .or(message["type"].as_str())
-        .unwrap_or_default();
-    (role.to_owned(), clipped(&parts.join("\n")))
-}
-
-/// A block that is not text, such as an image, is named by its type.
-fn block_text(block: &Value) -> String {
-    match block.as_str().or(block["text"].as_str()) {
-        Some(text) => text.to_owned(),
-        None => format!("[{}]", block["type"].as_str().unwrap_or("data")),
-    }
-}
-
-fn clipped(value: &str) -> String {
-    text::clip(value, VALUE_WIDTH).into_owned()
 }
 
 fn one_line(title: &str) -> String {

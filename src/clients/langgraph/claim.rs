@@ -1,10 +1,12 @@
 //! Claims, which keep two consoles from both passing one step of a thread.
 //!
-//! Creating a thread under a chosen id is the only atomic operation that the server offers. A claim is an empty thread
-//! whose id is derived from the step, so of all the consoles that create it, exactly one finds its own key in it.
+//! Creating a thread under a chosen id is the only atomic operation that the server offers. A claim
+//! is an empty thread whose id is derived from the step, so of all the consoles that create it,
+//! exactly one finds its own key in it.
 //!
-//! A claim is never replaced. To overrule one, a console creates its *successor*, whose id is derived from the claim
-//! and its key. Two operators who overrule at the same moment therefore also have exactly one winner.
+//! A claim is never replaced. To overrule one, a console creates its *successor*, whose id is
+//! derived from the claim and its key. Two operators who overrule at the same moment therefore also
+//! have exactly one winner.
 
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -25,6 +27,7 @@ use crate::{
 /// A server that sweeps expired threads deletes a forgotten claim after this long.
 const CLAIM_LIFE_MINUTES: u32 = 24 * 60;
 const MOST_SUCCESSORS: usize = 20;
+const ACTOR_WIDTH: usize = 80;
 
 /// Who asks for a claim.
 pub struct Claimant<'a> {
@@ -40,12 +43,13 @@ pub struct Claim {
     id: Uuid,
     /// The claims that this one succeeds.
     overruled: Vec<Uuid>,
-    /// An earlier attempt at the same write made the claim, and that attempt may still be on its way.
+    /// An earlier attempt at the same write made the claim, and that attempt may still be on its
+    /// way.
     is_from_earlier_attempt: bool,
 }
 
 impl Server {
-    /// Fails with `Kind::Claimed` if another console holds the step.
+    /// Fails with `ErrorKind::Claimed` if another console holds the step.
     pub(super) async fn claim(
         &self,
         snapshot: &Snapshot,
@@ -54,7 +58,8 @@ impl Server {
         let attempt = Uuid::new_v4().to_string();
         let claimed = self.claim_as(snapshot, claimant, &attempt).await;
 
-        // A request whose reply was lost may have created a claim, which would block the operator's next try.
+        // A request whose reply was lost may have created a claim, which would block the operator's
+        // next try.
         if claimed
             .as_ref()
             .is_err_and(|error| error.kind == ErrorKind::Interrupted || error.status() >= Some(500))
@@ -126,13 +131,9 @@ impl Server {
             "ttl": {"strategy": "delete", "ttl": CLAIM_LIFE_MINUTES},
         });
 
-        self.read(&Call::post("/threads", &request)).await.map_err(|error| match error.status() {
-            Some(409) => Error::new(ErrorKind::Conflict, "another console has claimed this step, under another account"),
-            Some(400 | 403 | 404 | 405 | 422) => error.context("the step could not be claimed").with_hint(
-                "Claiming needs the right to create threads. To answer without it, set claim = false for this agent",
-            ),
-            _ => error.context("the step could not be claimed"),
-        })
+        self.read(&Call::post("/threads", &request))
+            .await
+            .map_err(explain_failed_claim)
     }
 
     async fn claim_exists(&self, id: Uuid) -> Result<bool> {
@@ -143,8 +144,8 @@ impl Server {
         }
     }
 
-    /// For a step that has been passed. A console that claims it later checks the thread again after claiming, and
-    /// sees that the step is over, so the claims are no longer needed.
+    /// For a step that has been passed. A console that claims it later checks the thread again
+    /// after claiming, and sees that the step is over, so the claims are no longer needed.
     pub(super) async fn release_passed(&self, claim: Claim) {
         for id in claim.overruled.into_iter().chain([claim.id]) {
             self.delete_claim(&id.to_string()).await;
@@ -165,7 +166,8 @@ impl Server {
             .await
             .unwrap_or_default();
 
-        // The search is not trusted to have filtered, because deleting another thread would destroy someone's work.
+        // The search is not trusted to have filtered, because deleting another thread would destroy
+        // someone's work.
         for claim in found
             .iter()
             .filter(|thread| thread.is_claim() && thread.metadata[field] == value)
@@ -174,7 +176,8 @@ impl Server {
         }
     }
 
-    /// A failure is not reported. The claim then stays until it expires, and the dashboard counts it.
+    /// A failure is not reported. The claim then stays until it expires, and the dashboard counts
+    /// it.
     async fn delete_claim(&self, id: &str) {
         if let Ok(path) = address::path(&["threads", id]) {
             let _ = self
@@ -188,15 +191,36 @@ impl Server {
     }
 }
 
-/// Other clients can join in by deriving the same id. `docs/langgraph.md` gives the rule, so it must not change.
+/// Other clients can join in by deriving the same id. `docs/langgraph.md` gives the rule, so it
+/// must not change.
 fn first_claim_id(thread_id: &str, checkpoint_id: &str, run_id: &str) -> Uuid {
     let name = format!("eva-console:claim:{thread_id}:{checkpoint_id}:{run_id}");
 
     Uuid::new_v5(&Uuid::NAMESPACE_URL, name.as_bytes())
 }
 
+fn explain_failed_claim(error: Error) -> Error {
+    let status = error.status();
+    let error = error.context("the step could not be claimed");
+
+    match status {
+        Some(409) => Error::new(
+            ErrorKind::Conflict,
+            "another console has claimed this step, under another account",
+        ),
+        Some(400 | 403 | 404 | 405 | 422) => error.with_hint(
+            "Claiming needs the right to create threads. \
+             To answer without it, set claim = false for this agent",
+        ),
+        _ => error,
+    }
+}
+
 fn claimed_by(claim: &Thread, key: &str) -> Error {
-    let actor = text::clip(claim.metadata["actor"].as_str().unwrap_or("someone"), 80);
+    let actor = text::clip(
+        claim.metadata["actor"].as_str().unwrap_or("someone"),
+        ACTOR_WIDTH,
+    );
     let when = match claim
         .created_at
         .map(|at| time::age(at, jiff::Timestamp::now()))

@@ -1,8 +1,9 @@
 //! Events, made from the changes to threads.
 //!
-//! The server has no stream of everything that happens on it, so the most recently changed threads are polled. An event
-//! says what happened to which thread, and holds nothing of the thread's state, question or error. Its number is its
-//! time in microseconds, so a number from an earlier run of the console still marks the same point.
+//! The server has no stream of everything that happens on it, so the most recently changed threads
+//! are polled. An event says what happened to which thread, and holds nothing of the thread's
+//! state, question or error. Its number is its time in microseconds, so a number from an earlier
+//! run of the console still marks the same point.
 
 use std::{collections::HashMap, time::Duration};
 
@@ -17,7 +18,7 @@ use tokio::{
 
 use super::{
     Server,
-    api::{Order, Search},
+    api::{Search, SortOrder},
     wire::{Thread, ThreadStatus, thread_label},
 };
 use crate::{
@@ -29,7 +30,8 @@ use crate::{
 };
 
 const POLL_PAUSE: Duration = Duration::from_secs(2);
-/// A change can become visible after a later one has. Each poll looks this far behind the newest that it has seen.
+/// A change can become visible after a later one has. Each poll looks this far behind the newest
+/// that it has seen.
 const OVERLAP_MICROSECONDS: u64 = 5_000_000;
 /// A quiet server is polled with a small page. Larger ones follow if that is not enough.
 const FIRST_PAGE_SIZE: usize = 20;
@@ -38,7 +40,7 @@ const MOST_THREADS: usize = 10_000;
 
 /// What can happen to a thread.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Happening {
+enum ThreadChange {
     Started,
     Asked,
     Answered,
@@ -50,20 +52,21 @@ enum Happening {
 
 /// What the last poll saw of a thread.
 #[derive(Clone, Copy, PartialEq)]
-struct Seen {
+struct SeenThread {
     status: ThreadStatus,
     has_question: bool,
-    /// A digest of the questions. The next question of the same node may leave everything else as it was.
+    /// A digest of the questions. The next question of the same node may leave everything else as
+    /// it was.
     questions: u32,
     changed_at: u64,
 }
 
 /// The most recently changed threads.
-struct Recent {
+struct RecentThreads {
     /// The newest change comes last.
     threads: Vec<Thread>,
     /// The search was stopped by its limit, so there may be earlier threads that were wanted.
-    is_cut: bool,
+    is_truncated: bool,
 }
 
 /// The feed of one server's events.
@@ -73,7 +76,7 @@ pub struct Poller<'a> {
     /// `None` once the events from before the start have been reported.
     start: Option<FeedStart>,
     /// The threads that are not idle, and the idle ones that changed within the overlap.
-    seen: HashMap<String, Seen>,
+    seen: HashMap<String, SeenThread>,
     /// The time of the newest change at the start, and the time of the newest since.
     started_at: u64,
     newest_change: u64,
@@ -83,22 +86,23 @@ pub struct Poller<'a> {
 }
 
 impl Server {
-    /// The server keeps no history of events. Each thread contributes one event, for the state that it is in now.
+    /// The server keeps no history of events. Each thread contributes one event, for the state that
+    /// it is in now.
     pub(super) async fn latest_thread_events(&self, count: usize) -> Result<Vec<EventRecord>> {
         let recent = self.recent_threads(0, count).await?;
-        if recent.is_cut && count > MOST_THREADS {
+        if recent.is_truncated && count > MOST_THREADS {
             return Err(too_many_threads());
         }
-        Ok(present_states(&recent.threads))
+        Ok(current_state_events(&recent.threads))
     }
 
     pub(super) async fn thread_events_after(&self, after: u64) -> Result<EventPage> {
         let recent = self.recent_threads(after, MOST_THREADS).await?;
-        if recent.is_cut {
+        if recent.is_truncated {
             return Err(too_many_threads());
         }
 
-        let records = present_states(&recent.threads);
+        let records = current_state_events(&recent.threads);
         Ok(EventPage {
             last: records.last().and_then(EventRecord::sequence),
             records,
@@ -106,12 +110,13 @@ impl Server {
         })
     }
 
-    /// The last `limit` threads that were updated after this time. Claims, and threads that never ran, are left out.
-    async fn recent_threads(&self, after: u64, limit: usize) -> Result<Recent> {
+    /// The last `limit` threads that were updated after this time. Claims, and threads that never
+    /// ran, are left out.
+    async fn recent_threads(&self, after: u64, limit: usize) -> Result<RecentThreads> {
         let limit = limit.min(MOST_THREADS);
         let mut search = Search {
             status: None,
-            order: Order::LastUpdatedFirst,
+            order: SortOrder::MostRecentlyUpdated,
             limit: FIRST_PAGE_SIZE,
         };
         let mut offset = 0;
@@ -127,7 +132,7 @@ impl Server {
             search.limit = PAGE_SIZE;
 
             for thread in page.threads {
-                if updated_at(&thread) > after && happening_of(&thread).is_some() {
+                if updated_at(&thread) > after && last_change_of(&thread).is_some() {
                     found.entry(thread.thread_id.clone()).or_insert(thread);
                 }
             }
@@ -143,9 +148,9 @@ impl Server {
         let mut threads: Vec<Thread> = found.into_values().collect();
         threads.sort_by_key(|thread| (updated_at(thread), thread.thread_id.clone()));
         let excess = threads.len().saturating_sub(limit);
-        Ok(Recent {
+        Ok(RecentThreads {
             threads: threads.split_off(excess),
-            is_cut: !is_complete || excess > 0,
+            is_truncated: !is_complete || excess > 0,
         })
     }
 }
@@ -215,11 +220,12 @@ impl<'a> Poller<'a> {
         self.newest_change = self.started_at;
         self.note_waiting_threads().await?;
         for thread in &recent.threads {
-            self.seen.insert(thread.thread_id.clone(), Seen::of(thread));
+            self.seen
+                .insert(thread.thread_id.clone(), SeenThread::of(thread));
         }
 
-        let is_limit_ours = count >= MOST_THREADS;
-        if recent.is_cut && is_limit_ours {
+        let wants_every_thread = count >= MOST_THREADS;
+        if recent.is_truncated && wants_every_thread {
             self.send(FeedUpdate::Degraded(too_many_threads())).await;
         }
         let after = if recent.threads.len() > count {
@@ -228,7 +234,7 @@ impl<'a> Poller<'a> {
             after
         };
 
-        let records = present_states(&recent.threads);
+        let records = current_state_events(&recent.threads);
         self.last_number = records
             .last()
             .and_then(EventRecord::sequence)
@@ -243,11 +249,12 @@ impl<'a> Poller<'a> {
         Ok(())
     }
 
-    /// An answer is recognised by the thread having waited before, so even long-waiting threads must be known.
+    /// An answer is recognised by the thread having waited before, so even long-waiting threads
+    /// must be known.
     async fn note_waiting_threads(&mut self) -> Result<()> {
         let search = Search {
             status: Some(ThreadStatus::Interrupted),
-            order: Order::OldestFirst,
+            order: SortOrder::OldestFirst,
             limit: PAGE_SIZE,
         };
 
@@ -260,7 +267,8 @@ impl<'a> Poller<'a> {
                 .iter()
                 .filter(|thread| updated_at(thread) <= self.started_at)
             {
-                self.seen.insert(thread.thread_id.clone(), Seen::of(thread));
+                self.seen
+                    .insert(thread.thread_id.clone(), SeenThread::of(thread));
             }
             if !page.has_more {
                 break;
@@ -272,7 +280,7 @@ impl<'a> Poller<'a> {
     async fn poll(&mut self) -> Result<()> {
         let since = self.newest_change.saturating_sub(OVERLAP_MICROSECONDS);
         let recent = self.server.recent_threads(since, MOST_THREADS).await?;
-        if recent.is_cut {
+        if recent.is_truncated {
             self.send(FeedUpdate::Degraded(too_many_threads())).await;
         }
 
@@ -280,9 +288,9 @@ impl<'a> Poller<'a> {
         for thread in &recent.threads {
             self.newest_change = self.newest_change.max(updated_at(thread));
 
-            for happening in self.note_change(thread, since) {
+            for change in self.note_change(thread, since) {
                 self.last_number = updated_at(thread).max(self.last_number + 1);
-                records.push(event(thread, happening, self.last_number));
+                records.push(event(thread, change, self.last_number));
             }
         }
         self.seen
@@ -295,8 +303,8 @@ impl<'a> Poller<'a> {
     }
 
     /// Remembers the thread, and returns what has happened to it since it was last seen.
-    fn note_change(&mut self, thread: &Thread, since: u64) -> Vec<Happening> {
-        let now = Seen::of(thread);
+    fn note_change(&mut self, thread: &Thread, since: u64) -> Vec<ThreadChange> {
+        let now = SeenThread::of(thread);
         let before = self.seen.insert(thread.thread_id.clone(), now);
 
         let is_unchanged = match before {
@@ -312,9 +320,9 @@ impl<'a> Poller<'a> {
         }
 
         let was_asking = before.is_some_and(|before| before.has_question);
-        match happening_of(thread) {
-            Some(Happening::Started) if was_asking => vec![Happening::Answered],
-            Some(happening) if was_asking => vec![Happening::Answered, happening],
+        match last_change_of(thread) {
+            Some(ThreadChange::Started) if was_asking => vec![ThreadChange::Answered],
+            Some(change) if was_asking => vec![ThreadChange::Answered, change],
             other => other.into_iter().collect(),
         }
     }
@@ -332,16 +340,17 @@ impl<'a> Poller<'a> {
     }
 }
 
-impl Seen {
+impl SeenThread {
     fn of(thread: &Thread) -> Self {
         // A run that has only started has not changed the state yet.
-        let state_updated_at = thread
-            .state_updated_at
-            .filter(|_| thread.status != ThreadStatus::Busy);
+        let state_updated_at = match thread.status {
+            ThreadStatus::Busy => None,
+            _ => thread.state_updated_at,
+        };
 
         Self {
             status: thread.status,
-            has_question: happening_of(thread) == Some(Happening::Asked),
+            has_question: last_change_of(thread) == Some(ThreadChange::Asked),
             questions: questions_digest(thread),
             changed_at: state_updated_at.map_or_else(|| updated_at(thread), microseconds),
         }
@@ -357,55 +366,56 @@ fn questions_digest(thread: &Thread) -> u32 {
     text::digest(&questions.to_string())
 }
 
-/// What brought the thread into its present status. `None` for a claim, and for a thread that has never run.
-fn happening_of(thread: &Thread) -> Option<Happening> {
+/// What brought the thread into its current status. `None` for a claim, and for a thread that has
+/// never run.
+fn last_change_of(thread: &Thread) -> Option<ThreadChange> {
     match thread.status {
-        ThreadStatus::Busy => Some(Happening::Started),
-        ThreadStatus::Error => Some(Happening::Failed),
+        ThreadStatus::Busy => Some(ThreadChange::Started),
+        ThreadStatus::Error => Some(ThreadChange::Failed),
         ThreadStatus::Interrupted | ThreadStatus::Idle if thread.interrupt_count() > 0 => {
-            Some(Happening::Asked)
+            Some(ThreadChange::Asked)
         }
-        ThreadStatus::Interrupted => Some(Happening::Stopped),
+        ThreadStatus::Interrupted => Some(ThreadChange::Stopped),
         ThreadStatus::Idle if !thread.graph().is_empty() && !thread.is_claim() => {
-            Some(Happening::Finished)
+            Some(ThreadChange::Finished)
         }
         ThreadStatus::Idle | ThreadStatus::Unknown => None,
     }
 }
 
 /// One event for each thread, with rising numbers.
-fn present_states(threads: &[Thread]) -> Vec<EventRecord> {
+fn current_state_events(threads: &[Thread]) -> Vec<EventRecord> {
     let mut records = Vec::new();
     let mut number = 0;
 
     for thread in threads {
-        if let Some(happening) = happening_of(thread) {
+        if let Some(change) = last_change_of(thread) {
             number = updated_at(thread).max(number + 1);
-            records.push(event(thread, happening, number));
+            records.push(event(thread, change, number));
         }
     }
     records
 }
 
-fn event(thread: &Thread, happening: Happening, number: u64) -> EventRecord {
-    let (kind, what) = match happening {
-        Happening::Started => ("started", "started a run".to_owned()),
-        Happening::Asked => (
+fn event(thread: &Thread, change: ThreadChange, number: u64) -> EventRecord {
+    let (kind, what) = match change {
+        ThreadChange::Started => ("started", "started a run".to_owned()),
+        ThreadChange::Asked => (
             "asked",
             format!(
                 "waits for {}",
                 text::count(thread.interrupt_count(), "answer")
             ),
         ),
-        Happening::Answered => ("answered", "was answered or dismissed".to_owned()),
-        Happening::Stopped => (
+        ThreadChange::Answered => ("answered", "was answered or dismissed".to_owned()),
+        ThreadChange::Stopped => (
             "stopped",
             "stopped at a breakpoint, or was cancelled".to_owned(),
         ),
-        Happening::Failed => ("failed", "failed".to_owned()),
-        Happening::Finished => ("finished", "finished".to_owned()),
+        ThreadChange::Failed => ("failed", "failed".to_owned()),
+        ThreadChange::Finished => ("finished", "finished".to_owned()),
     };
-    let (severity, severity_name) = if happening == Happening::Failed {
+    let (severity, severity_name) = if change == ThreadChange::Failed {
         (Severity::Error, "error")
     } else {
         (Severity::Ordinary, "info")
@@ -422,7 +432,7 @@ fn event(thread: &Thread, happening: Happening, number: u64) -> EventRecord {
         "job_id": id,
     });
 
-    let is_about_case = !matches!(happening, Happening::Started | Happening::Finished);
+    let is_about_case = !matches!(change, ThreadChange::Started | ThreadChange::Finished);
     if is_about_case {
         json["case_id"] = id.as_str().into();
     }

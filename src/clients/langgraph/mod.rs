@@ -1,9 +1,9 @@
 //! The client for a LangGraph Agent Server.
 //!
-//! On such a server a *thread* holds state, a *run* advances a thread, and an *assistant* is a graph with settings. A
-//! graph waits for a person by raising an *interrupt*, and is answered by a new run. The server ignores idempotency
-//! keys and has no conditional write, so this client makes the checks itself. `docs/langgraph.md` says what they
-//! guarantee.
+//! On such a server a *thread* holds state, a *run* advances a thread, and an *assistant* is a
+//! graph with settings. A graph waits for a person by raising an *interrupt*, and is answered by a
+//! new run. The server ignores idempotency keys and has no conditional write, so this client makes
+//! the checks itself. `docs/langgraph.md` says what they guarantee.
 //!
 //! Events, threads and history entries are written in the console's default dialect.
 
@@ -14,8 +14,11 @@ mod backend;
 mod case;
 mod claim;
 mod events;
+mod json_decisions;
 mod queue;
 mod settings;
+mod short_names;
+mod state_sections;
 mod step;
 #[cfg(test)]
 mod tests;
@@ -26,13 +29,14 @@ mod writes;
 
 use std::sync::atomic::AtomicBool;
 
+pub use self::short_names::{is_short_name, waiting_thread_named};
 use crate::{
     config::{Config, Connection, LangGraphOptions},
     net::Http,
 };
 
 /// How a message refers to a LangGraph server that lacks a feature.
-const SUBJECT: &str = "a LangGraph server";
+const SERVER_DESCRIPTION: &str = "a LangGraph server";
 
 /// The client for one server.
 pub struct Server {
@@ -40,7 +44,8 @@ pub struct Server {
     options: LangGraphOptions,
     queue: queue::QueueCache,
     turns: step::ThreadTurns,
-    /// Set once the server has refused a search that selects fields. Older versions do not know them all.
+    /// Set once the server has refused a search that selects fields. Older versions do not know
+    /// them all.
     refuses_select: AtomicBool,
 }
 

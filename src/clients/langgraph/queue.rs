@@ -1,7 +1,7 @@
 //! Reads the queue: every thread that is interrupted or has failed.
 //!
-//! A search finds the threads, but only a thread's state says what it waits for. To spare the server, a thread's state
-//! is read again only when its row in the search has changed.
+//! A search finds the threads, but only a thread's state says what it waits for. To spare the
+//! server, a thread's state is read again only when its row in the search has changed.
 
 use std::{
     collections::HashMap,
@@ -16,8 +16,9 @@ use tokio::sync::Mutex;
 
 use super::{
     Server,
-    api::{Order, Search},
+    api::{Search, SortOrder},
     case::{cases_of, closed_case},
+    short_names::{ThreadList, explain_malformed_id, refuse_short_name},
     waiting::{Snapshot, thread_of},
     wire::{Thread, ThreadStatus},
 };
@@ -28,8 +29,8 @@ use crate::{
 };
 
 const PAGE_SIZE: usize = 200;
-/// Pages are found by offset, so a thread that is answered meanwhile moves the later ones forward. Each page repeats
-/// this many threads of the one before, so that none slips between the two.
+/// Pages are found by offset, so a thread that is answered meanwhile moves the later ones forward.
+/// Each page repeats this many threads of the one before, so that none slips between the two.
 const PAGE_OVERLAP: usize = 20;
 const MOST_THREADS: usize = 20_000;
 const READS_AT_ONCE: usize = 8;
@@ -42,17 +43,19 @@ pub struct QueueCache(Mutex<HashMap<String, CachedThread>>);
 
 /// The cases of one thread.
 struct CachedThread {
-    /// The row that the search gave when the cases were read. `None` if the search did not list the thread.
+    /// The row that the search gave when the cases were read. `None` if the search did not list the
+    /// thread.
     row: Option<Thread>,
     cases: Result<Vec<Arc<Case>>>,
     read_at: Instant,
-    /// A run was active. It can end without another change to the row, so the thread must be read again.
+    /// A run was active. It can end without another change to the row, so the thread must be read
+    /// again.
     was_running: bool,
 }
 
 /// The threads that the searches found, by id.
 #[derive(Default)]
-struct Found {
+struct FoundThreads {
     threads: IndexMap<String, Thread>,
     incomplete: Option<Error>,
 }
@@ -80,10 +83,12 @@ impl Server {
             .map(|(id, row)| async move { (self.read_thread(&id, row).await, id) })
             .buffer_unordered(READS_AT_ONCE);
         while let Some((reading, id)) = readings.next().await {
-            match reading.cases {
-                Err(error) if affects_every_thread(&error) => return Err(error),
-                _ => cache.insert(id, reading),
-            };
+            if let Err(error) = &reading.cases
+                && affects_every_thread(error)
+            {
+                return Err(error.clone());
+            }
+            cache.insert(id, reading);
         }
 
         Ok(listing(&cache, found.incomplete))
@@ -92,7 +97,13 @@ impl Server {
     /// `id` is a case's id. A thread's id stands for the thread's first case.
     pub(super) async fn read_case(&self, id: &str) -> Result<Case> {
         let thread_id = thread_of(id);
-        let snapshot = self.snapshot(thread_id).await.map_err(thread_has_gone)?;
+        refuse_short_name(thread_id)?;
+
+        let snapshot = self
+            .snapshot(thread_id)
+            .await
+            .map_err(|error| explain_malformed_id(error, thread_id, ThreadList::Waiting))
+            .map_err(thread_has_gone)?;
 
         let case = cases_of(&snapshot)
             .into_iter()
@@ -100,16 +111,17 @@ impl Server {
         Ok(case.map_or_else(|| closed_case(id), Arc::unwrap_or_clone))
     }
 
-    async fn find_waiting_threads(&self) -> Result<Found> {
-        let mut found = Found::default();
+    async fn find_waiting_threads(&self) -> Result<FoundThreads> {
+        let mut found = FoundThreads::default();
         self.find_all(ThreadStatus::Interrupted, &mut found).await?;
         self.find_all(ThreadStatus::Error, &mut found).await?;
 
-        // When a queued answer is cancelled, the thread turns idle although its question still waits. No search can
-        // ask for such threads, so the most recently changed idle ones are looked through.
+        // When a queued answer is cancelled, the thread turns idle although its question still
+        // waits. No search can ask for such threads, so the most recently changed idle ones are
+        // looked through.
         let recent = Search {
             status: Some(ThreadStatus::Idle),
-            order: Order::LastUpdatedFirst,
+            order: SortOrder::MostRecentlyUpdated,
             limit: PAGE_SIZE,
         };
         for thread in self.search_threads(recent, 0).await?.threads {
@@ -120,10 +132,10 @@ impl Server {
         Ok(found)
     }
 
-    async fn find_all(&self, status: ThreadStatus, found: &mut Found) -> Result<()> {
+    async fn find_all(&self, status: ThreadStatus, found: &mut FoundThreads) -> Result<()> {
         let search = Search {
             status: Some(status),
-            order: Order::OldestFirst,
+            order: SortOrder::OldestFirst,
             limit: PAGE_SIZE,
         };
         let mut offset = 0;
@@ -180,7 +192,8 @@ impl Server {
         }
     }
 
-    /// For a thread that simply waits at a question, the state is enough. That saves two of the three requests.
+    /// For a thread that simply waits at a question, the state is enough. That saves two of the
+    /// three requests.
     async fn snapshot_for_list(&self, thread_id: &str, row: Option<&Thread>) -> Result<Snapshot> {
         if let Some(row) = row
             && row.status == ThreadStatus::Interrupted
@@ -215,8 +228,9 @@ impl CachedThread {
         self.cases.is_ok() || self.read_at.elapsed() < PAUSE_AFTER_FAILURE
     }
 
-    /// Whether the thread may still have a case although no search lists it. A thread with parallel questions is busy
-    /// while one of them is answered, and an idle thread drops out of the recent ones.
+    /// Whether the thread may still have a case although no search lists it. A thread with parallel
+    /// questions is busy while one of them is answered, and an idle thread drops out of the recent
+    /// ones.
     fn may_wait_unlisted(&self) -> bool {
         let count = self.cases.as_ref().map_or(0, Vec::len);
 
@@ -235,7 +249,7 @@ fn listing(cache: &HashMap<String, CachedThread>, incomplete: Option<Error>) -> 
     let mut failures = Vec::new();
     for (_, cached) in threads {
         match &cached.cases {
-            Ok(own) => cases.extend(own.iter().cloned()),
+            Ok(thread_cases) => cases.extend(thread_cases.iter().cloned()),
             Err(error) => failures.push(error),
         }
     }

@@ -1,7 +1,8 @@
 //! An assistant's `context` as its settings.
 //!
-//! The server replaces the context whole, validates nothing, and cannot refuse a stale write. So a stored write holds
-//! only the changed fields, and each attempt lays them over a context that it has just found unchanged.
+//! The server replaces the context whole, validates nothing, and cannot refuse a stale write. So a
+//! stored write holds only the changed fields, and each attempt lays them over a context that it
+//! has just found unchanged.
 
 use std::sync::Arc;
 
@@ -24,8 +25,9 @@ use crate::{
     net::{Body, Call, Progress},
 };
 
-/// The metadata field that holds a change's key, actor and reason. The server copies an assistant's metadata into each
-/// of its runs, where a bare `actor` would read as the person who started the run.
+/// The metadata field that holds a change's key, actor and reason. The server copies an assistant's
+/// metadata into each of its runs, where a bare `actor` would read as the person who started the
+/// run.
 const AUDIT_FIELD: &str = "eva_console_settings_change";
 const MOST_ASSISTANTS: usize = 5000;
 const NAMES_IN_A_MESSAGE: usize = 20;
@@ -34,7 +36,8 @@ const NAMES_IN_A_MESSAGE: usize = 20;
 #[derive(Debug, Serialize, Deserialize)]
 pub struct AssistantChange {
     assistant_id: String,
-    /// A default assistant has the same id on every server. Its time of creation tells the servers apart.
+    /// A default assistant has the same id on every server. Its time of creation tells the servers
+    /// apart.
     created_at: Value,
     /// The version that the operator read.
     version: u64,
@@ -48,7 +51,8 @@ struct ChangedFields {
     context_changes: Vec<Change>,
 }
 
-/// Stands for the server's reply to a change. The reply itself repeats the whole context, secrets included.
+/// Stands for the server's reply to a change. The reply itself repeats the whole context, secrets
+/// included.
 #[derive(Serialize, Deserialize)]
 struct Saved {
     assistant_id: String,
@@ -277,8 +281,9 @@ impl Server {
             path.put(&mut context, new);
         }
 
-        // A new context makes the server drop the rest of `config`, so that is sent again. The server mirrors the
-        // context into `configurable`, except an empty one: runs would then keep the old values.
+        // A new context makes the server drop the rest of `config`, so that is sent again. The
+        // server mirrors the context into `configurable`, except an empty one: runs would then keep
+        // the old values.
         let mut config = assistant.config;
         config.shift_remove("configurable");
         if context == json!({}) {
@@ -303,12 +308,13 @@ impl Server {
         let assistant = self.assistant(&change.assistant_id).await?;
         let versions = self.versions(&change.assistant_id, PAGE_SIZE, 0).await?;
 
-        // Metadata is merged, so later versions carry the key too. The oldest that has it is the write's own.
-        if let Some(own) = versions
+        // Metadata is merged, so later versions carry the key too. The oldest that has it is the
+        // write's own.
+        if let Some(saved) = versions
             .iter()
             .rfind(|version| version.metadata[AUDIT_FIELD]["key"] == key)
         {
-            return Ok(ReadBack::Landed(change.saved_as(Some(own.version))));
+            return Ok(ReadBack::Landed(change.saved_as(Some(saved.version))));
         }
 
         let has_new_version = versions
@@ -320,7 +326,8 @@ impl Server {
         Ok(ReadBack::Inconclusive)
     }
 
-    /// A version between the one that was read and the one that was saved is a change that the save has replaced.
+    /// A version between the one that was read and the one that was saved is a change that the save
+    /// has replaced.
     pub(super) async fn receipt_of_save(&self, reply: &Value) -> SaveReceipt {
         let Ok(Saved {
             assistant_id,
@@ -404,9 +411,15 @@ fn history_entry(version: &Assistant, previous: Option<&Assistant>) -> Value {
         .map(ToString::to_string)
         .collect();
 
-    let mut entry = json!({"version": version.version, "changed_at": version.created_at, "changes": changes, "values": values});
+    let mut entry = json!({
+        "version": version.version,
+        "changed_at": version.created_at,
+        "changes": changes,
+        "values": values,
+    });
 
-    // A version that another client wrote inherits the audit of the one before it, which is not its own.
+    // A version that another client wrote inherits the audit of the one before it, which is not its
+    // own.
     let audit = &version.metadata[AUDIT_FIELD];
     if previous.is_none_or(|previous| previous.metadata[AUDIT_FIELD] != *audit) {
         entry["actor"] = audit["actor"].clone();

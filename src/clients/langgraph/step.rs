@@ -1,6 +1,7 @@
 //! Moves a thread past one wait, and past no other.
 //!
-//! One attempt checks that the thread still waits, claims the step, checks again, and only then sends the write.
+//! One attempt checks that the thread still waits, claims the step, checks again, and only then
+//! sends the write.
 
 use std::{
     collections::HashMap,
@@ -32,6 +33,8 @@ use crate::{
 const LONGEST_WAIT_FOR_SIBLING: Duration = Duration::from_secs(30);
 const FIRST_POLL_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_POLL_PAUSE: Duration = Duration::from_secs(5);
+const POLL_PAUSE_GROWTH: f32 = 1.3;
+const RUN_ERROR_WIDTH: usize = 300;
 const POLL_FAILURES_TOLERATED: usize = 5;
 const RUNS_IN_A_PAGE: usize = 100;
 const MOST_RUNS_SEARCHED: usize = 2000;
@@ -50,7 +53,8 @@ pub struct Step {
     pub overruled_claim: Option<String>,
 }
 
-/// Makes this process's writes to one thread take turns, so that a batch does not compete with itself for a claim.
+/// Makes this process's writes to one thread take turns, so that a batch does not compete with
+/// itself for a claim.
 #[derive(Default)]
 pub struct ThreadTurns(Mutex<HashMap<String, Arc<tokio::sync::Mutex<()>>>>);
 
@@ -109,7 +113,8 @@ impl Server {
         attempt
     }
 
-    /// Reads the thread once it has no active run. Fails if the thread no longer waits for this step.
+    /// Reads the thread once it has no active run. Fails if the thread no longer waits for this
+    /// step.
     async fn snapshot_when_free(&self, step: &Step, progress: Progress<'_>) -> Result<Snapshot> {
         let deadline = Instant::now() + LONGEST_WAIT_FOR_SIBLING;
         let mut is_wait_reported = false;
@@ -194,7 +199,8 @@ impl Server {
     }
 
     pub(super) async fn read_back_step(&self, step: &Step, key: &str) -> Result<ReadBack> {
-        // The thread is read first. If the write lands in between, the search for its run still finds it.
+        // The thread is read first. If the write lands in between, the search for its run still
+        // finds it.
         let snapshot = self
             .snapshot(&step.thread_id)
             .await
@@ -241,7 +247,7 @@ impl Server {
         let thread_id = started["thread_id"].as_str()?;
         let label = thread_label(thread_id);
 
-        let aftermath = match self
+        let outcome = match self
             .wait_for_run(thread_id, started["run_id"].as_str())
             .await
         {
@@ -260,7 +266,7 @@ impl Server {
                 let cause = snapshot.error_text();
                 let message = format!(
                     "the run on thread {label} then failed: {}",
-                    text::clip(&cause, 300)
+                    text::clip(&cause, RUN_ERROR_WIDTH)
                 );
                 RunOutcome::Failed(
                     Error::failed(message)
@@ -275,7 +281,7 @@ impl Server {
                 RunOutcome::Failed(Error::failed(message))
             }
         };
-        Some(aftermath)
+        Some(outcome)
     }
 
     /// With no `run_id`, because the reply was cut, the thread's newest run is followed.
@@ -289,7 +295,7 @@ impl Server {
 
         loop {
             sleep(pause).await;
-            pause = pause.mul_f32(1.3).min(LONGEST_POLL_PAUSE);
+            pause = pause.mul_f32(POLL_PAUSE_GROWTH).min(LONGEST_POLL_PAUSE);
 
             let run = match run_id {
                 Some(run_id) => self.run(thread_id, run_id).await.map(Some),
@@ -308,8 +314,8 @@ impl Server {
     }
 }
 
-/// A run inherits nothing from the run that it resumes, so these are copied. The context may hold secrets. That is why
-/// it is added here, at each attempt, and is not part of the stored body.
+/// A run inherits nothing from the run that it resumes, so these are copied. The context may hold
+/// secrets. That is why it is added here, at each attempt, and is not part of the stored body.
 fn carry_over(earlier: &Run, request: &mut Value) {
     for name in ["context", "interrupt_before", "interrupt_after"] {
         // The server refuses a null.
@@ -336,7 +342,8 @@ pub fn possible_secrets(context: &Value) -> Vec<String> {
         .collect()
 }
 
-/// A dismissal carries no key. It shows as an update that directly follows the checkpoint, and leaves nothing to run.
+/// A dismissal carries no key. It shows as an update that directly follows the checkpoint, and
+/// leaves nothing to run.
 fn shows_dismissal(snapshot: &Snapshot, step: &Step) -> bool {
     let state = &snapshot.state;
     let parent_id = state.parent_checkpoint["checkpoint_id"]

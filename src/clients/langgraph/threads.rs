@@ -5,7 +5,8 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Server,
-    api::{Order, Search},
+    api::{Search, SortOrder},
+    short_names::{ThreadList, explain_malformed_id, is_short_name},
     wire::{CLAIM_MARK, Run, Thread, ThreadStatus},
 };
 use crate::{
@@ -25,12 +26,12 @@ impl Server {
 
         let mut threads = Map::new();
         for (status, count) in ThreadStatus::SEARCHABLE.into_iter().zip(by_status) {
-            let own_count = if status == ThreadStatus::Idle {
+            let without_claims = if status == ThreadStatus::Idle {
                 count.saturating_sub(claims)
             } else {
                 count
             };
-            threads.insert(status.name().to_owned(), own_count.into());
+            threads.insert(status.name().to_owned(), without_claims.into());
         }
         Ok(json!({"threads": threads, "claims": claims}))
     }
@@ -44,7 +45,7 @@ impl Server {
         let status = status.map(status_named).transpose()?;
         let search = Search {
             status,
-            order: Order::NewestFirst,
+            order: SortOrder::NewestFirst,
             limit: PAGE_SIZE,
         };
         let page = self.search_threads(search, pager.offset as usize).await?;
@@ -52,7 +53,8 @@ impl Server {
         pager.offset += page.threads.len() as u64;
         pager.is_finished = !page.has_more;
 
-        // A thread that is created meanwhile pushes the others back, so a page may repeat the end of the one before.
+        // A thread that is created meanwhile pushes the others back, so a page may repeat the end
+        // of the one before.
         let mut threads = page.threads;
         threads.retain(|thread| !pager.is_repeat(&thread.thread_id));
         if threads.is_empty() && pager.has_more() {
@@ -68,13 +70,21 @@ impl Server {
             .collect())
     }
 
-    /// The thread with its last runs and its state. Its `config` is left out, because that repeats a run's context.
-    pub(super) async fn whole_thread(&self, id: &str) -> Result<Value> {
+    /// The thread with its last runs and its state. Its `config` is left out, because that repeats
+    /// a run's context.
+    pub(super) async fn whole_thread(&self, id_or_short_name: &str) -> Result<Value> {
+        let id = if is_short_name(id_or_short_name) {
+            self.recent_thread_named(id_or_short_name).await?
+        } else {
+            id_or_short_name.to_owned()
+        };
+
         let (thread, runs, state) = tokio::try_join!(
-            self.thread(id),
-            self.runs(id, RUNS_SHOWN, 0),
-            self.state(id)
-        )?;
+            self.thread(&id),
+            self.runs(&id, RUNS_SHOWN, 0),
+            self.state(&id)
+        )
+        .map_err(|error| explain_malformed_id(error, &id, ThreadList::RecentlyChanged))?;
 
         let mut record = summary(&thread);
         if let Some(error) = thread.error_text() {
@@ -111,7 +121,11 @@ fn summary(thread: &Thread) -> Value {
 }
 
 fn run_summary(run: &Run) -> Value {
-    let mut summary = json!({"id": run.run_id, "status": run.status.name(), "created_at": run.created_at.map(|at| at.to_string())});
+    let mut summary = json!({
+        "id": run.run_id,
+        "status": run.status.name(),
+        "created_at": run.created_at.map(|at| at.to_string()),
+    });
 
     for name in ["actor", "reason"] {
         if let Some(value) = run.metadata.get(name) {

@@ -22,8 +22,8 @@ pub struct Snapshot {
 /// One thing that a thread waits for. It becomes one case.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Wait {
-    /// Differs for every question that a thread asks, including the next one in the same node. The exception is a node
-    /// on LangGraph 1.0 that repeats its question word for word.
+    /// Differs for every question that a thread asks, including the next one in the same node. The
+    /// exception is a node on LangGraph 1.0 that repeats its question word for word.
     pub version: String,
     /// The nodes that are waiting.
     pub node: String,
@@ -43,8 +43,9 @@ pub enum Cause {
 }
 
 impl Server {
-    /// The run is read before the state. A run that starts between the two reads then shows up in a later check as
-    /// another newest run. In the other order, an old state could pass for the result of the newest run.
+    /// The run is read before the state. A run that starts between the two reads then shows up in a
+    /// later check as another newest run. In the other order, an old state could pass for the
+    /// result of the newest run.
     pub(super) async fn snapshot(&self, thread_id: &str) -> Result<Snapshot> {
         let newest_run = self.newest_run(thread_id).await?;
         let (thread, state) = tokio::try_join!(self.thread(thread_id), self.state(thread_id))?;
@@ -80,8 +81,8 @@ impl Snapshot {
             return interrupts;
         }
 
-        // A cancelled run leaves the same state as a breakpoint does. But its node may have acted already, and
-        // resuming would make it act again.
+        // A cancelled run leaves the same state as a breakpoint does. But its node may have acted
+        // already, and resuming would make it act again.
         let is_stopped =
             self.thread.status == ThreadStatus::Interrupted && !self.state.next.is_empty();
         if is_stopped && !self.was_cancelled() {
@@ -111,7 +112,8 @@ impl Snapshot {
         self.newest_run.as_ref().map_or("", |run| &run.run_id)
     }
 
-    /// The assistant whose run stopped. The server would accept any other too, and the question would be lost.
+    /// The assistant whose run stopped. The server would accept any other too, and the question
+    /// would be lost.
     pub fn assistant_id(&self) -> Option<&str> {
         let of_run = self
             .newest_run
@@ -121,7 +123,8 @@ impl Snapshot {
         of_run.or(self.thread.metadata["assistant_id"].as_str())
     }
 
-    /// The id by which an answer reaches this interrupt and no other, or the reason why there is none.
+    /// The id by which an answer reaches this interrupt and no other, or the reason why there is
+    /// none.
     pub fn address_of<'a>(&self, interrupt: &'a Interrupt) -> Result<&'a str, &'static str> {
         let Some(id) = interrupt.id.as_deref().filter(|id| is_interrupt_id(id)) else {
             return Err(
@@ -161,7 +164,8 @@ impl Snapshot {
         let mut waits: Vec<Wait> = Vec::new();
 
         for (task, interrupt) in self.state.open_interrupts() {
-            // The checkpoint does not move between two questions in one node, and in LangGraph 1.0 neither does the id.
+            // The checkpoint does not move between two questions in one node, and in LangGraph 1.0
+            // neither does the id.
             let version = version_of(&json!([
                 self.state.checkpoint_id(),
                 interrupt.id,
@@ -187,7 +191,8 @@ impl Snapshot {
     fn failure(&self) -> Wait {
         let error = self.error_text();
 
-        // A node that failed after a good answer also keeps its interrupt in the list, but must not be answered again.
+        // A node that failed after a good answer also keeps its interrupt in the list, but must not
+        // be answered again.
         let was_refused = |interrupt: &&Interrupt| {
             let title = interrupt
                 .response_schema
@@ -213,7 +218,8 @@ impl Snapshot {
         )
     }
 
-    /// The checkpoint does not move when a node fails twice, or between two breakpoints of a subgraph. The run does.
+    /// The checkpoint does not move when a node fails twice, or between two breakpoints of a
+    /// subgraph. The run does.
     fn wait_of_whole_thread(&self, kind: &str, cause: Cause) -> Wait {
         let version = version_of(&json!([
             self.state.checkpoint_id(),
@@ -230,8 +236,8 @@ impl Snapshot {
 }
 
 impl Wait {
-    /// The thread's id, a colon, and the start of the version. The thread's next question is thus another case, and
-    /// nothing that was typed or marked for this one carries over to it.
+    /// The thread's id, a colon, and the start of the version. The thread's next question is thus
+    /// another case, and nothing that was typed or marked for this one carries over to it.
     pub fn case_id(&self, thread_id: &str) -> String {
         format!("{thread_id}:{}", &self.version[1..=ID_DIGITS])
     }

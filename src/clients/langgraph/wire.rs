@@ -11,7 +11,7 @@ use crate::{json, time};
 /// The metadata field that marks a thread as a claim. See `claim.rs`.
 pub const CLAIM_MARK: &str = "eva_console_claim";
 /// How many characters from the end of a thread's id stand for the thread on the screen.
-const LABEL_LENGTH: usize = 8;
+pub const LABEL_LENGTH: usize = 8;
 
 /// A thread, as a search or a read by id returns it.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -22,12 +22,14 @@ pub struct Thread {
     pub created_at: Option<Timestamp>,
     #[serde(default, deserialize_with = "timestamp")]
     pub updated_at: Option<Timestamp>,
-    /// Unlike `updated_at`, this does not move when only the metadata changes. Older servers lack it.
+    /// Unlike `updated_at`, this does not move when only the metadata changes. Older servers lack
+    /// it.
     #[serde(default, deserialize_with = "timestamp")]
     pub state_updated_at: Option<Timestamp>,
     #[serde(default)]
     pub metadata: Value,
-    /// The interrupts of each task. They are only a hint: the thread's state says which are waiting.
+    /// The interrupts of each task. They are only a hint: the thread's state says which are
+    /// waiting.
     #[serde(default, deserialize_with = "null_as_default")]
     pub interrupts: BTreeMap<String, Vec<Interrupt>>,
     #[serde(default)]
@@ -70,7 +72,8 @@ pub struct State {
 pub struct Task {
     pub name: String,
     pub error: Value,
-    /// Null until the task has finished. LangGraph 1.0 keeps the interrupts of a finished task in the list.
+    /// Null until the task has finished. LangGraph 1.0 keeps the interrupts of a finished task in
+    /// the list.
     pub result: Value,
     #[serde(deserialize_with = "null_as_default")]
     pub interrupts: Vec<Interrupt>,
@@ -207,7 +210,8 @@ impl State {
 }
 
 impl Run {
-    /// A status that the console does not know counts as active, because answering an active thread is the danger.
+    /// A status that the console does not know counts as active, because answering an active thread
+    /// is the danger.
     pub fn is_active(&self) -> bool {
         matches!(
             self.status,
@@ -229,8 +233,8 @@ impl Run {
     }
 }
 
-/// LangGraph reads an answer as addressed only if its key is 32 hexadecimal digits. With any other key, the whole
-/// object becomes the answer to whichever question is waiting.
+/// LangGraph reads an answer as addressed only if its key is 32 hexadecimal digits. With any other
+/// key, the whole object becomes the answer to whichever question is waiting.
 pub fn is_interrupt_id(id: &str) -> bool {
     id.len() == 32
         && id

@@ -42,7 +42,8 @@ impl WriteEndpoint for Server {
             // Each attempt begins by reading the thread, which no other server has.
             WriteContext::LangGraphStep(_) => Ok(()),
             WriteContext::LangGraphAssistant(change) => {
-                self.same_assistant(&change).await.map(drop)
+                self.same_assistant(&change).await?;
+                Ok(())
             }
         }
     }

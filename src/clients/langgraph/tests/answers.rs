@@ -61,15 +61,15 @@ async fn the_context_is_not_stored_with_an_unknown_write() {
 
     scene.die_while_sending(yes()).await;
 
-    assert!(scene.rig.has_stored("Checked by phone"));
-    assert!(!scene.rig.has_stored(CONTEXT_SECRET));
+    assert!(scene.env.has_stored("Checked by phone"));
+    assert!(!scene.env.has_stored(CONTEXT_SECRET));
 }
 
 #[tokio::test]
 async fn the_context_is_not_stored_when_a_refusal_quotes_it() {
     let scene = Scene::with_two_questions().await;
     fail_once(
-        &scene.rig,
+        &scene.env,
         is_new_run,
         Fault::json(
             422,
@@ -79,8 +79,8 @@ async fn the_context_is_not_stored_when_a_refusal_quotes_it() {
 
     scene.act(yes()).await;
 
-    assert!(scene.rig.has_stored("[secret] is not valid"));
-    assert!(!scene.rig.has_stored(CONTEXT_SECRET));
+    assert!(scene.env.has_stored("[secret] is not valid"));
+    assert!(!scene.env.has_stored(CONTEXT_SECRET));
 }
 
 #[tokio::test]
@@ -128,7 +128,7 @@ async fn a_stale_retry_does_not_run_a_failed_node_again() {
 #[tokio::test]
 async fn an_answer_to_a_deleted_thread_is_a_conflict() {
     let scene = Scene::with_two_questions().await;
-    scene.rig.server().threads.clear();
+    scene.env.server().threads.clear();
 
     assert_conflict(&scene.act(yes()).await);
 }
@@ -137,7 +137,7 @@ async fn an_answer_to_a_deleted_thread_is_a_conflict() {
 async fn a_thread_that_has_just_become_busy_is_a_conflict() {
     let scene = Scene::with_two_questions().await;
     fail_once(
-        &scene.rig,
+        &scene.env,
         is_new_run,
         Fault::json(409, &json!({"detail": "Thread is already running a task"})),
     );
@@ -185,7 +185,7 @@ async fn a_question_cannot_be_resumed_without_an_answer() {
 #[tokio::test]
 async fn a_failure_before_the_run_arrives_moves_the_thread_one_step() {
     let scene = Scene::with_two_questions().await;
-    fail_once(&scene.rig, is_new_run, Fault::problem(502, "BAD_GATEWAY"));
+    fail_once(&scene.env, is_new_run, Fault::problem(502, "BAD_GATEWAY"));
 
     assert_done(&scene.act(yes()).await);
     assert_eq!(scene.steps_passed(), 1);
@@ -194,7 +194,7 @@ async fn a_failure_before_the_run_arrives_moves_the_thread_one_step() {
 #[tokio::test]
 async fn a_cut_after_the_run_arrives_moves_the_thread_one_step() {
     let scene = Scene::with_two_questions().await;
-    fail_once(&scene.rig, is_new_run, Fault::LoseReply);
+    fail_once(&scene.env, is_new_run, Fault::LoseReply);
 
     assert_done(&scene.act(yes()).await);
     assert_eq!(scene.steps_passed(), 1);
@@ -205,9 +205,9 @@ async fn a_retry_after_a_restart_moves_the_thread_one_step() {
     let scene = Scene::with_two_questions().await;
     scene.die_while_sending(yes()).await;
 
-    let report = scene.rig.console("").retry(1, &drop).await.unwrap();
+    let result = scene.env.console("").retry(1, &drop).await.unwrap();
 
-    assert_done(&report.outcome);
+    assert_done(&result.outcome);
     assert_eq!(scene.steps_passed(), 1);
 }
 
@@ -215,12 +215,12 @@ async fn a_retry_after_a_restart_moves_the_thread_one_step() {
 async fn a_retry_is_not_sent_once_someone_else_has_answered() {
     let scene = Scene::with_two_questions().await;
     scene.die_while_sending(yes()).await;
-    scene.rig.server().run(&scene.thread_id, &json!({}));
+    scene.env.server().run(&scene.thread_id, &json!({}));
 
-    let report = scene.rig.console("").retry(1, &drop).await.unwrap();
+    let result = scene.env.console("").retry(1, &drop).await.unwrap();
 
     assert!(matches!(
-        report.outcome,
+        result.outcome,
         Outcome::Unknown {
             retry_refused: true,
             ..
@@ -237,7 +237,7 @@ async fn a_secret_in_an_answer_is_never_stored() {
         .die_while_sending(ChosenAction::Answer(json!({"password": "hunter-Zq9"})))
         .await;
 
-    assert!(!scene.rig.has_stored("hunter-Zq9"));
+    assert!(!scene.env.has_stored("hunter-Zq9"));
 }
 
 #[tokio::test]
@@ -246,7 +246,7 @@ async fn a_secret_answer_can_be_typed_again_after_a_restart() {
     let answer = ChosenAction::Answer(json!({"password": "hunter-Zq9"}));
     scene.die_while_sending(answer.clone()).await;
 
-    let restarted = scene.rig.console("");
+    let restarted = scene.env.console("");
     assert_not_sent(&restarted.retry(1, &drop).await.unwrap().outcome);
 
     assert_done(&scene.act_from(&restarted, answer).await);
@@ -256,7 +256,7 @@ async fn a_secret_answer_can_be_typed_again_after_a_restart() {
 async fn a_dismissal_whose_reply_is_lost_is_read_back_and_not_repeated() {
     let is_dismissal = |seen: &SeenRequest| seen.method == "POST" && seen.path.ends_with("/state");
     let scene = Scene::with_two_questions().await;
-    fail_once(&scene.rig, is_dismissal, Fault::LoseReply);
+    fail_once(&scene.env, is_dismissal, Fault::LoseReply);
 
     assert_done(&scene.act(ChosenAction::Resolve).await);
     assert_eq!(scene.requests(is_dismissal).len(), 1);
@@ -267,11 +267,37 @@ async fn a_run_that_fails_after_the_answer_is_reported() {
     let scene = Scene::at([Stop::question("May I pay?"), Stop::Failure]).await;
     let outcome = scene.act(yes()).await;
 
-    let aftermath = client(&scene.console)
+    let run_outcome = client(&scene.console)
         .follow_run(outcome.result().unwrap())
         .await;
 
-    assert!(
-        matches!(aftermath, Some(RunOutcome::Failed(error)) if error.message.contains("no such invoice"))
-    );
+    let Some(RunOutcome::Failed(error)) = run_outcome else {
+        panic!("the run did not fail");
+    };
+    assert!(error.message.contains("no such invoice"), "{error}");
+}
+
+#[tokio::test]
+async fn a_rejection_whose_message_agent_inbox_would_drop_is_never_sent() {
+    let scene = Scene::at([Stop::question(approvals::inbox())]).await;
+    let message = Some("Ask Bob first".to_owned());
+
+    let outcome = scene.act(ChosenAction::Reject { message }).await;
+
+    assert_not_sent(&outcome);
+    let error = outcome.result().unwrap_err();
+    assert!(error.to_string().contains("cases answer --text"), "{error}");
+    assert!(scene.requests(is_new_run).is_empty());
+}
+
+#[tokio::test]
+async fn text_for_a_question_with_fields_is_told_the_fields_and_the_flag() {
+    let fields = json!({"litres": {"type": "integer"}, "note": {"type": "string"}});
+    let scene = Scene::at([typed_question(fields)]).await;
+
+    let outcome = scene.act(ChosenAction::Answer("5".into())).await;
+
+    let message = outcome.result().unwrap_err().to_string();
+    assert!(message.contains("the fields litres, note"), "{message}");
+    assert!(message.contains("--value"), "{message}");
 }

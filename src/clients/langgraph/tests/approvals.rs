@@ -12,12 +12,19 @@ const REASON: &str = "Checked by phone";
 pub fn middleware() -> Value {
     json!({
         "action_requests": [
-            {"name": "send_email", "args": {"to": "ada@example.com"}, "description": "Sends **mail**"},
+            {
+                "name": "send_email",
+                "args": {"to": "ada@example.com"},
+                "description": "Sends **mail**",
+            },
             {"name": "pay", "args": {"amount": 5}},
         ],
         "review_configs": [
             {"action_name": "pay", "allowed_decisions": ["approve", "reject"]},
-            {"action_name": "send_email", "allowed_decisions": ["approve", "edit", "reject", "respond"]},
+            {
+                "action_name": "send_email",
+                "allowed_decisions": ["approve", "edit", "reject", "respond"],
+            },
         ],
     })
 }
@@ -36,12 +43,22 @@ fn camel_case_middleware() -> Value {
 pub fn inbox() -> Value {
     json!([{
         "action_request": {"action": "send_email", "args": {"to": "ada@example.com"}},
-        "config": {"allow_accept": true, "allow_edit": true, "allow_respond": true, "allow_ignore": true},
+        "config": {
+            "allow_accept": true,
+            "allow_edit": true,
+            "allow_respond": true,
+            "allow_ignore": true,
+        },
     }])
 }
 
 fn per_call() -> Value {
-    json!({"type": "tool_approval", "tool_call_id": "1", "name": "send_email", "args": {"to": "ada@example.com"}})
+    json!({
+        "type": "tool_approval",
+        "tool_call_id": "1",
+        "name": "send_email",
+        "args": {"to": "ada@example.com"},
+    })
 }
 
 fn parse(value: Value) -> Approval {
@@ -153,7 +170,10 @@ fn the_middleware_gets_one_decision_for_each_call_in_order() {
 
     assert_eq!(
         answer,
-        json!({"decisions": [{"type": "edit", "edited_action": edited_call()}, {"type": "approve"}]})
+        json!({"decisions": [
+            {"type": "edit", "edited_action": edited_call()},
+            {"type": "approve"},
+        ]})
     );
 }
 
@@ -241,7 +261,12 @@ fn a_single_call_allows_the_decisions_that_its_schema_lists() {
 
 #[test]
 fn a_single_call_in_camel_case_is_answered_in_camel_case() {
-    let value = json!({"type": "tool_approval", "toolCallId": "1", "name": "send_email", "allowedDecisions": ["edit"]});
+    let value = json!({
+        "type": "tool_approval",
+        "toolCallId": "1",
+        "name": "send_email",
+        "allowedDecisions": ["edit"],
+    });
 
     let answer = parse(value)
         .answer(&[edit("bob@example.com")], REASON)
@@ -277,4 +302,43 @@ fn an_edit_cannot_name_another_tool() {
     let answer = json!({"type": "edit", "edited_action": {"name": "pay", "args": {}}});
 
     assert!(parse(per_call()).decisions_in(&answer).is_err());
+}
+
+#[test]
+fn a_malformed_decision_is_named_with_what_it_lacks() {
+    let expectations = [
+        (json!({"type": "edit"}), r#"an edit needs "edited_action""#),
+        (
+            json!({"type": "edit", "edited_action": {"args": {}}}),
+            r#""name" in "edited_action" must be "pay""#,
+        ),
+        (
+            json!({"type": "edit", "edited_action": {"name": "pay"}}),
+            r#""edited_action" needs "args", an object with all of the call's arguments"#,
+        ),
+        (
+            json!({"type": "respond"}),
+            r#"a response needs its text in "message""#,
+        ),
+        (
+            json!({"type": "accept"}),
+            r#""type" must be approve, edit, reject or respond"#,
+        ),
+    ];
+
+    for (second_decision, problem) in expectations {
+        let answer = json!({"decisions": [{"type": "approve"}, second_decision]});
+
+        let error = parse(middleware()).decisions_in(&answer).unwrap_err();
+
+        assert_eq!(error.message, format!("decision 2 (pay): {problem}"));
+    }
+}
+
+#[test]
+fn the_example_of_an_answer_has_a_decision_for_each_call() {
+    let error = parse(middleware()).decisions_in(&json!({})).unwrap_err();
+
+    let example = r#"{"decisions":[{"type":"approve"},{"type":"approve"}]}"#;
+    assert!(error.message.ends_with(example), "{error}");
 }

@@ -36,7 +36,7 @@ async fn overruling(scene: &Scene, console: &Services) -> CaseWrite {
 #[tokio::test]
 async fn two_consoles_at_once_move_the_thread_one_step() {
     let scene = Scene::with_two_questions().await;
-    let colleague = scene.rig.console_of("bob", "");
+    let colleague = scene.env.console_of("bob", "");
 
     tokio::join!(scene.act(yes()), scene.act_from(&colleague, yes()));
 
@@ -48,7 +48,7 @@ async fn a_claimed_step_is_a_conflict_that_names_the_claimant() {
     let scene = abandoned_claim().await;
 
     let outcome = scene
-        .act_from(&scene.rig.console_of("bob", ""), yes())
+        .act_from(&scene.env.console_of("bob", ""), yes())
         .await;
 
     assert_conflict(&outcome);
@@ -65,9 +65,9 @@ async fn a_claimed_step_is_a_conflict_that_names_the_claimant() {
 #[tokio::test]
 async fn a_step_that_is_passed_just_before_the_claim_is_a_conflict() {
     let scene = Scene::with_two_questions().await;
-    let server = scene.rig.shared.clone();
+    let server = scene.env.shared_server.clone();
     let thread_id = scene.thread_id.clone();
-    scene.rig.tap.inject(move |seen| {
+    scene.env.tap.inject(move |seen| {
         if is_new_claim(seen) {
             server.lock().unwrap().run(&thread_id, &json!({}));
         }
@@ -81,19 +81,19 @@ async fn a_step_that_is_passed_just_before_the_claim_is_a_conflict() {
 #[tokio::test]
 async fn an_abandoned_claim_can_be_overruled() {
     let scene = abandoned_claim().await;
-    let colleague = scene.rig.console_of("bob", "");
+    let colleague = scene.env.console_of("bob", "");
     let write = overruling(&scene, &colleague).await;
 
     assert_done(&send(&colleague, write).await);
     assert_eq!(scene.steps_passed(), 1);
-    assert_eq!(scene.rig.server().claim_count(), 0);
+    assert_eq!(scene.env.server().claim_count(), 0);
 }
 
 #[tokio::test]
 async fn two_operators_who_overrule_at_once_move_the_thread_one_step() {
     let scene = abandoned_claim().await;
-    let bob = scene.rig.console_of("bob", "");
-    let eve = scene.rig.console_of("eve", "");
+    let bob = scene.env.console_of("bob", "");
+    let eve = scene.env.console_of("eve", "");
     let bobs_write = overruling(&scene, &bob).await;
     let eves_write = overruling(&scene, &eve).await;
 
@@ -105,10 +105,10 @@ async fn two_operators_who_overrule_at_once_move_the_thread_one_step() {
 #[tokio::test]
 async fn an_overruled_console_does_not_answer_when_it_comes_back() {
     let scene = abandoned_claim().await;
-    let colleague = scene.rig.console_of("bob", "");
+    let colleague = scene.env.console_of("bob", "");
     send(&colleague, overruling(&scene, &colleague).await).await;
 
-    scene.rig.console("").retry(1, &drop).await.unwrap();
+    scene.env.console("").retry(1, &drop).await.unwrap();
 
     assert_eq!(scene.steps_passed(), 1);
 }
@@ -119,7 +119,7 @@ async fn with_claims_turned_off_no_thread_is_created() {
 
     assert_done(
         &scene
-            .act_from(&scene.rig.console("claim = false"), yes())
+            .act_from(&scene.env.console("claim = false"), yes())
             .await,
     );
     assert!(scene.requests(is_new_claim).is_empty());
@@ -128,7 +128,7 @@ async fn with_claims_turned_off_no_thread_is_created() {
 #[tokio::test]
 async fn a_server_that_forbids_claims_gets_no_answer_and_the_error_names_the_setting() {
     let scene = Scene::with_two_questions().await;
-    fail_once(&scene.rig, is_new_claim, Fault::problem(403, "FORBIDDEN"));
+    fail_once(&scene.env, is_new_claim, Fault::problem(403, "FORBIDDEN"));
 
     let outcome = scene.act(yes()).await;
 
@@ -149,45 +149,45 @@ async fn the_claim_is_deleted_once_the_step_is_passed() {
     scene.act(yes()).await;
 
     assert_eq!(scene.requests(is_new_claim).len(), 1);
-    assert_eq!(scene.rig.server().claim_count(), 0);
+    assert_eq!(scene.env.server().claim_count(), 0);
 }
 
 #[tokio::test]
 async fn the_claim_is_deleted_when_the_run_is_refused() {
     let scene = Scene::with_two_questions().await;
-    fail_once(&scene.rig, is_new_run, Fault::problem(422, "INVALID"));
+    fail_once(&scene.env, is_new_run, Fault::problem(422, "INVALID"));
 
     scene.act(yes()).await;
 
-    assert_eq!(scene.rig.server().claim_count(), 0);
+    assert_eq!(scene.env.server().claim_count(), 0);
 }
 
 #[tokio::test]
 async fn the_claim_is_deleted_when_a_read_back_finds_the_run() {
     let scene = Scene::with_two_questions().await;
-    fail_once(&scene.rig, is_new_run, Fault::LoseReply);
+    fail_once(&scene.env, is_new_run, Fault::LoseReply);
 
     scene.act(yes()).await;
 
-    assert_eq!(scene.rig.server().claim_count(), 0);
+    assert_eq!(scene.env.server().claim_count(), 0);
 }
 
 #[tokio::test]
 async fn a_claim_whose_reply_is_lost_is_deleted() {
     let scene = Scene::with_two_questions().await;
-    fail_once(&scene.rig, is_new_claim, Fault::LoseReply);
+    fail_once(&scene.env, is_new_claim, Fault::LoseReply);
 
     assert_not_sent(&scene.act(yes()).await);
-    assert_eq!(scene.rig.server().claim_count(), 0);
+    assert_eq!(scene.env.server().claim_count(), 0);
 }
 
 #[tokio::test]
 async fn discarding_a_write_deletes_its_claim() {
     let scene = abandoned_claim().await;
 
-    scene.rig.console("").discard(1).await.unwrap();
+    scene.env.console("").discard(1).await.unwrap();
 
-    assert_eq!(scene.rig.server().claim_count(), 0);
+    assert_eq!(scene.env.server().claim_count(), 0);
 }
 
 #[tokio::test]
@@ -209,4 +209,18 @@ async fn claims_are_counted_apart_from_idle_threads() {
 
     assert_eq!(counts["claims"], 1);
     assert_eq!(counts["threads"]["idle"], 0);
+}
+
+#[tokio::test]
+async fn the_row_that_says_claims_are_off_is_not_named_like_their_count() {
+    let env = LangGraphEnv::new().await;
+
+    let info = client(&env.console("claim = false")).info().await.unwrap();
+
+    let row = info
+        .summary
+        .iter()
+        .find(|(_, text)| text.starts_with("off"));
+    let (label, _) = row.unwrap();
+    assert_eq!(label, "claiming");
 }

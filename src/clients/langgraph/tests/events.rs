@@ -12,7 +12,8 @@ use crate::{
     testing::langgraph::{CONTEXT_SECRET, STATE_TEXT},
 };
 
-/// The types of the first live events after a colleague has moved the thread past the first of these stops.
+/// The types of the first live events after a colleague has moved the thread past the first of
+/// these stops.
 async fn events_of_an_answer(stops: impl IntoIterator<Item = Stop>) -> Vec<String> {
     let scene = Scene::at(stops).await;
     let wake = Notify::new();
@@ -27,7 +28,7 @@ async fn events_of_an_answer(stops: impl IntoIterator<Item = Stop>) -> Vec<Strin
         loop {
             match updates.recv().await.unwrap() {
                 FeedUpdate::History { .. } => {
-                    scene.rig.server().run(&scene.thread_id, &json!({}));
+                    scene.env.server().run(&scene.thread_id, &json!({}));
                     wake.notify_one();
                 }
                 FeedUpdate::Live(records) => return types_of(&records),
@@ -53,17 +54,17 @@ fn types_of(records: &[EventRecord]) -> Vec<String> {
 
 /// The events of a server that has one thread in each state.
 async fn events_of_each_state() -> Vec<EventRecord> {
-    let rig = LangGraphEnv::new().await;
+    let env = LangGraphEnv::new().await;
     for stop in [
         Stop::question("May I refund?"),
         Stop::Breakpoint,
         Stop::Failure,
     ] {
-        rig.server().start([stop]);
+        env.server().start([stop]);
     }
-    rig.server().start([]);
+    env.server().start([]);
 
-    client(&rig.console("")).latest_events(10).await.unwrap()
+    client(&env.console("")).latest_events(10).await.unwrap()
 }
 
 #[tokio::test]
@@ -106,7 +107,7 @@ async fn the_events_after_a_number_leave_that_event_out() {
     let first = server.latest_events(1).await.unwrap()[0]
         .sequence()
         .unwrap();
-    scene.rig.server().start([Stop::Failure]);
+    scene.env.server().start([Stop::Failure]);
 
     let page = server.events_after(first).await.unwrap();
 

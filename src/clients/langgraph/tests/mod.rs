@@ -1,4 +1,5 @@
-//! The LangGraph client's tests, and the steps that they share. Writes go through the real outbox to a stand-in server.
+//! The LangGraph client's tests, and the steps that they share. Writes go through the real outbox
+//! to a stand-in server.
 
 mod answers;
 mod approvals;
@@ -6,6 +7,7 @@ mod claims;
 mod events;
 mod queue;
 mod settings;
+mod short_names;
 mod waits;
 
 use std::sync::Arc;
@@ -26,7 +28,7 @@ use crate::{
 
 /// A thread that waits, and Ada's console, which has read the thread's case.
 struct Scene {
-    rig: LangGraphEnv,
+    env: LangGraphEnv,
     thread_id: String,
     console: Services,
     case: Arc<Case>,
@@ -34,13 +36,13 @@ struct Scene {
 
 impl Scene {
     async fn at(stops: impl IntoIterator<Item = Stop>) -> Self {
-        let rig = LangGraphEnv::new().await;
-        let thread_id = rig.server().start(stops);
-        let console = rig.console("");
+        let env = LangGraphEnv::new().await;
+        let thread_id = env.server().start(stops);
+        let console = env.console("");
         let case = queue_of(&console).await.remove(0);
 
         Self {
-            rig,
+            env,
             thread_id,
             console,
             case,
@@ -70,22 +72,23 @@ impl Scene {
         send(console, self.write(console, action)).await
     }
 
-    /// Leaves write 1 as a console leaves it that is killed after claiming the step, before its run has arrived.
+    /// Stops write 1 as if the console were killed: the step is claimed, but the run has not
+    /// arrived.
     async fn die_while_sending(&self, action: ChosenAction) {
-        fail_once(&self.rig, is_new_run, Fault::Hang);
+        fail_once(&self.env, is_new_run, Fault::Hang);
 
         tokio::select! {
             outcome = self.act(action) => panic!("the write ended: {outcome:?}"),
-            _ = until(|| "the run".into(), || self.rig.tap.log().into_iter().find(is_new_run)) => {}
+            _ = until(|| "the run".into(), || self.env.tap.log().into_iter().find(is_new_run)) => {}
         }
     }
 
     fn steps_passed(&self) -> usize {
-        self.rig.server().steps_passed(&self.thread_id)
+        self.env.server().steps_passed(&self.thread_id)
     }
 
     fn requests(&self, is_wanted: fn(&SeenRequest) -> bool) -> Vec<SeenRequest> {
-        self.rig.tap.log().into_iter().filter(is_wanted).collect()
+        self.env.tap.log().into_iter().filter(is_wanted).collect()
     }
 }
 
@@ -116,10 +119,10 @@ fn is_new_claim(seen: &SeenRequest) -> bool {
 }
 
 /// Applies the fault to the next request of one kind.
-fn fail_once(rig: &LangGraphEnv, is_target: fn(&SeenRequest) -> bool, fault: Fault) {
+fn fail_once(env: &LangGraphEnv, is_target: fn(&SeenRequest) -> bool, fault: Fault) {
     let mut fault = Some(fault);
 
-    rig.tap
+    env.tap
         .inject(move |seen| if is_target(seen) { fault.take() } else { None });
 }
 

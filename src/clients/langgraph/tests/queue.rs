@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::*;
 
-fn requests_about_one_thread(rig: &LangGraphEnv) -> usize {
-    rig.tap
+fn requests_about_one_thread(env: &LangGraphEnv) -> usize {
+    env.tap
         .log()
         .iter()
         .filter(|seen| seen.path != "/threads/search")
@@ -16,12 +16,12 @@ fn requests_about_one_thread(rig: &LangGraphEnv) -> usize {
 
 #[tokio::test]
 async fn every_page_is_read() {
-    let rig = LangGraphEnv::new().await;
+    let env = LangGraphEnv::new().await;
     let started: HashSet<String> = (0..401)
-        .map(|_| rig.server().start([Stop::question("May I?")]))
+        .map(|_| env.server().start([Stop::question("May I?")]))
         .collect();
 
-    let cases = queue_of(&rig.console("")).await;
+    let cases = queue_of(&env.console("")).await;
 
     assert_eq!(cases.len(), started.len());
     assert_eq!(
@@ -35,23 +35,23 @@ async fn every_page_is_read() {
 
 #[tokio::test]
 async fn an_unchanged_queue_costs_no_request_about_a_thread() {
-    let rig = LangGraphEnv::new().await;
+    let env = LangGraphEnv::new().await;
     for stop in [Stop::question("May I?"), Stop::Breakpoint, Stop::Failure] {
-        rig.server().start([stop]);
+        env.server().start([stop]);
     }
-    let console = rig.console("");
+    let console = env.console("");
     queue_of(&console).await;
-    let requests_before = requests_about_one_thread(&rig);
+    let requests_before = requests_about_one_thread(&env);
 
     assert_eq!(queue_of(&console).await.len(), 3);
-    assert_eq!(requests_about_one_thread(&rig), requests_before);
+    assert_eq!(requests_about_one_thread(&env), requests_before);
 }
 
 #[tokio::test]
 async fn a_thread_that_has_moved_on_is_read_again() {
     let scene = Scene::with_two_questions().await;
 
-    scene.rig.server().run(&scene.thread_id, &json!({}));
+    scene.env.server().run(&scene.thread_id, &json!({}));
 
     assert_eq!(queue_of(&scene.console).await[0].title, "May I pay?");
 }
@@ -60,45 +60,45 @@ async fn a_thread_that_has_moved_on_is_read_again() {
 async fn a_finished_thread_leaves_the_queue() {
     let scene = Scene::at([Stop::question("May I?")]).await;
 
-    scene.rig.server().run(&scene.thread_id, &json!({}));
+    scene.env.server().run(&scene.thread_id, &json!({}));
 
     assert!(queue_of(&scene.console).await.is_empty());
 }
 
 #[tokio::test]
 async fn a_thread_that_was_listed_before_its_run_had_ended_is_read_again() {
-    let rig = LangGraphEnv::new().await;
-    let thread_id = rig.server().start([Stop::Breakpoint]);
-    let console = rig.console("");
-    rig.server().newest_run(&thread_id)["status"] = "running".into();
+    let env = LangGraphEnv::new().await;
+    let thread_id = env.server().start([Stop::Breakpoint]);
+    let console = env.console("");
+    env.server().newest_run(&thread_id)["status"] = "running".into();
     queue_of(&console).await;
 
-    rig.server().newest_run(&thread_id)["status"] = "success".into();
+    env.server().newest_run(&thread_id)["status"] = "success".into();
 
     assert_eq!(queue_of(&console).await.len(), 1);
 }
 
 #[tokio::test]
 async fn a_cancelled_run_is_not_listed_as_a_breakpoint() {
-    let rig = LangGraphEnv::new().await;
-    let thread_id = rig.server().start([Stop::Breakpoint]);
-    rig.server().newest_run(&thread_id)["status"] = "interrupted".into();
+    let env = LangGraphEnv::new().await;
+    let thread_id = env.server().start([Stop::Breakpoint]);
+    env.server().newest_run(&thread_id)["status"] = "interrupted".into();
 
-    assert!(queue_of(&rig.console("")).await.is_empty());
+    assert!(queue_of(&env.console("")).await.is_empty());
 }
 
 #[tokio::test]
 async fn an_unreadable_thread_makes_the_list_incomplete_and_hides_no_other() {
-    let rig = LangGraphEnv::new().await;
-    let broken_id = rig.server().start([Stop::question("May I book?")]);
-    rig.server().start([Stop::question("May I pay?")]);
-    rig.tap.inject(move |seen| {
+    let env = LangGraphEnv::new().await;
+    let broken_id = env.server().start([Stop::question("May I book?")]);
+    env.server().start([Stop::question("May I pay?")]);
+    env.tap.inject(move |seen| {
         seen.path
             .contains(&broken_id)
             .then(|| Fault::problem(500, "BROKEN"))
     });
 
-    let listing = client(&rig.console("")).cases(None).await.unwrap();
+    let listing = client(&env.console("")).cases(None).await.unwrap();
 
     assert_eq!(listing.cases.len(), 1);
     assert!(listing.incomplete.is_some());
@@ -106,12 +106,12 @@ async fn an_unreadable_thread_makes_the_list_incomplete_and_hides_no_other() {
 
 #[tokio::test]
 async fn a_refused_token_is_not_an_empty_queue() {
-    let rig = LangGraphEnv::new().await;
-    rig.tap
+    let env = LangGraphEnv::new().await;
+    env.tap
         .inject(|_| Some(Fault::problem(401, "UNAUTHORIZED")));
 
     assert!(
-        client(&rig.console(""))
+        client(&env.console(""))
             .cases(None)
             .await
             .unwrap_err()
@@ -121,12 +121,12 @@ async fn a_refused_token_is_not_an_empty_queue() {
 
 #[tokio::test]
 async fn a_server_that_cannot_select_fields_is_searched_without_selecting() {
-    let rig = LangGraphEnv::new().await;
-    rig.server().start([Stop::question("May I?")]);
-    rig.tap.inject(|seen| {
+    let env = LangGraphEnv::new().await;
+    env.server().start([Stop::question("May I?")]);
+    env.tap.inject(|seen| {
         let is_selecting = seen.is_write() && seen.json().get("select").is_some();
         is_selecting.then(|| Fault::problem(422, "INVALID"))
     });
 
-    assert_eq!(queue_of(&rig.console("")).await.len(), 1);
+    assert_eq!(queue_of(&env.console("")).await.len(), 1);
 }

@@ -32,14 +32,14 @@ async fn save(console: &Services, write: SettingsWrite) -> WriteResult {
     settings::save(&console.outbox, client(console), write, &drop).await
 }
 
-async fn save_louder(rig: &LangGraphEnv) -> WriteResult {
-    let console = rig.console("");
+async fn save_louder(env: &LangGraphEnv) -> WriteResult {
+    let console = env.console("");
 
     save(&console, louder(&console).await).await
 }
 
-async fn history(rig: &LangGraphEnv) -> Vec<Value> {
-    let console = rig.console("");
+async fn history(env: &LangGraphEnv) -> Vec<Value> {
+    let console = env.console("");
     let schema = client(&console).settings(None).await.unwrap().schema;
 
     settings::history(
@@ -62,27 +62,27 @@ fn colleagues_context() -> Value {
 
 #[tokio::test]
 async fn a_save_keeps_the_other_fields() {
-    let rig = LangGraphEnv::new().await;
+    let env = LangGraphEnv::new().await;
 
-    assert_done(&save_louder(&rig).await.outcome);
+    assert_done(&save_louder(&env).await.outcome);
 
     let wanted = json!({"tone": "loud", "delay_ms": 5, "api_key": "hunter-in-settings"});
-    assert_eq!(rig.server().assistant()["context"], wanted);
+    assert_eq!(env.server().assistant()["context"], wanted);
 }
 
 #[tokio::test]
 async fn the_other_fields_are_not_stored() {
-    let rig = LangGraphEnv::new().await;
+    let env = LangGraphEnv::new().await;
 
-    save_louder(&rig).await;
+    save_louder(&env).await;
 
-    assert!(!rig.has_stored("hunter-in-settings"));
+    assert!(!env.has_stored("hunter-in-settings"));
 }
 
 #[tokio::test]
 async fn a_value_that_breaks_the_schema_makes_no_patch() {
-    let rig = LangGraphEnv::new().await;
-    let loaded = client(&rig.console("")).settings(None).await.unwrap();
+    let env = LangGraphEnv::new().await;
+    let loaded = client(&env.console("")).settings(None).await.unwrap();
     let mut form = loaded.form();
 
     form.set(&Path::default().key("delay_ms"), Some(9000.into()));
@@ -92,50 +92,50 @@ async fn a_value_that_breaks_the_schema_makes_no_patch() {
 
 #[tokio::test]
 async fn a_save_over_a_newer_version_is_a_conflict() {
-    let rig = LangGraphEnv::new().await;
-    let console = rig.console("");
+    let env = LangGraphEnv::new().await;
+    let console = env.console("");
     let write = louder(&console).await;
-    rig.server().save_context(&colleagues_context());
+    env.server().save_context(&colleagues_context());
 
     assert_conflict(&save(&console, write).await.outcome);
-    assert_eq!(rig.server().assistant()["context"], colleagues_context());
+    assert_eq!(env.server().assistant()["context"], colleagues_context());
 }
 
 #[tokio::test]
 async fn a_save_whose_reply_is_lost_makes_one_version() {
-    let rig = LangGraphEnv::new().await;
-    fail_once(&rig, is_patch, Fault::LoseReply);
+    let env = LangGraphEnv::new().await;
+    fail_once(&env, is_patch, Fault::LoseReply);
 
-    assert_done(&save_louder(&rig).await.outcome);
-    assert_eq!(rig.server().assistant()["version"], 2);
+    assert_done(&save_louder(&env).await.outcome);
+    assert_eq!(env.server().assistant()["version"], 2);
 }
 
 #[tokio::test]
 async fn a_save_that_did_not_arrive_is_sent_again() {
-    let rig = LangGraphEnv::new().await;
-    fail_once(&rig, is_patch, Fault::problem(502, "BAD_GATEWAY"));
+    let env = LangGraphEnv::new().await;
+    fail_once(&env, is_patch, Fault::problem(502, "BAD_GATEWAY"));
 
-    assert_done(&save_louder(&rig).await.outcome);
-    assert_eq!(rig.server().assistant()["version"], 2);
+    assert_done(&save_louder(&env).await.outcome);
+    assert_eq!(env.server().assistant()["version"], 2);
 }
 
 #[tokio::test]
 async fn a_lost_update_is_reported_with_the_field_that_was_lost() {
-    let rig = LangGraphEnv::new().await;
-    let console = rig.console("");
+    let env = LangGraphEnv::new().await;
+    let console = env.console("");
     let write = louder(&console).await;
-    let server = rig.shared.clone();
-    rig.tap.inject(move |seen| {
+    let server = env.shared_server.clone();
+    env.tap.inject(move |seen| {
         if is_patch(seen) {
             server.lock().unwrap().save_context(&colleagues_context());
         }
         None
     });
 
-    let report = save(&console, write.clone()).await;
+    let result = save(&console, write.clone()).await;
 
-    let Some(Ok(TargetState::Settings(saved))) = report.target_state else {
-        panic!("{report:?}")
+    let Some(Ok(TargetState::Settings(saved))) = result.target_state else {
+        panic!("{result:?}")
     };
     let message = write.verify(&saved).unwrap().lost_update().unwrap();
     assert!(
@@ -146,11 +146,11 @@ async fn a_lost_update_is_reported_with_the_field_that_was_lost() {
 
 #[tokio::test]
 async fn the_history_credits_the_operator_with_their_own_version_only() {
-    let rig = LangGraphEnv::new().await;
-    save_louder(&rig).await;
-    rig.server().save_context(&colleagues_context());
+    let env = LangGraphEnv::new().await;
+    save_louder(&env).await;
+    env.server().save_context(&colleagues_context());
 
-    let actors: Value = history(&rig)
+    let actors: Value = history(&env)
         .await
         .iter()
         .map(|entry| entry["actor"].clone())
@@ -161,11 +161,11 @@ async fn the_history_credits_the_operator_with_their_own_version_only() {
 
 #[tokio::test]
 async fn the_history_holds_no_secret() {
-    let rig = LangGraphEnv::new().await;
-    rig.server()
+    let env = LangGraphEnv::new().await;
+    env.server()
         .save_context(&json!({"api_key": "hunter-rotated"}));
 
-    let shown = json!(history(&rig).await).to_string();
+    let shown = json!(history(&env).await).to_string();
 
     assert!(!shown.contains("hunter"), "{shown}");
 }

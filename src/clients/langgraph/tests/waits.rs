@@ -95,6 +95,16 @@ fn the_title_of_an_approval_is_its_tool_call() {
 }
 
 #[test]
+fn the_title_of_several_calls_names_each_tool_once_and_first() {
+    let case = case_asking(approvals::middleware());
+
+    assert_eq!(
+        case.title,
+        r#"send_email + pay: (to="ada@example.com") + (amount=5)"#
+    );
+}
+
+#[test]
 fn a_title_holds_no_secret() {
     let call = json!({"type": "tool_approval", "name": "log_in", "args": {"password": "hunter"}});
 
