@@ -7,6 +7,7 @@ use std::fs;
 use serde_json::json;
 
 use crate::{
+    exit_code::{CONFLICT, FAILURE, SUCCESS, UNKNOWN_OUTCOME, USAGE_ERROR},
     fault_proxy::{Fault, SeenRequest, until},
     operator::Operator,
     session::Session,
@@ -15,16 +16,6 @@ use crate::{
 const REPLY_COMMAND: &str = "hall reply collab_1 --text 好的";
 /// How the request in `collab_1` begins.
 const REQUEST_TEXT: &str = "请把上周";
-
-const ENTER: &str = "\r";
-const CTRL_S: &str = "\x13";
-
-// Exit codes.
-const SUCCESS: i32 = 0;
-const FAILURE: i32 = 1;
-const USAGE: i32 = 2;
-const CONFLICT: i32 = 3;
-const UNKNOWN_OUTCOME: i32 = 5;
 
 /// `hall_config` goes into the config's `[hall]` table.
 async fn operator_with_hall(hall_config: &str) -> Operator {
@@ -127,7 +118,7 @@ async fn after_a_kill_between_replying_and_acknowledging_the_next_poll_acknowled
 
     let mut session = Session::open(&me, &[], &[]);
     session.see(REQUEST_TEXT).await;
-    session.keys(&format!("r第一行{ENTER}二{CTRL_S}"));
+    session.keys("r第一行<Enter>二<Ctrl-S>");
     wait_for_post(&me, "/ack").await;
     // Dropping the session kills the console.
     drop(session);
@@ -146,7 +137,7 @@ async fn the_target_confirms_the_credit_and_submits_for_the_current_revision() {
     fs::write(me.path("report.md"), "# 摘要\n").unwrap();
 
     let task = "hall task collab_1 --title T --description D --criterion C --file report.md";
-    me.expect(task, USAGE, "locks 1 credit of 林's").await;
+    me.expect(task, USAGE_ERROR, "locks 1 credit of 林's").await;
     me.expect(&format!("{task} --yes"), SUCCESS, "Done").await;
 
     let submit = "hall submit collab_1 report.md --summary S";
@@ -167,7 +158,7 @@ async fn the_requester_downloads_confirms_the_credit_and_acknowledges() {
     assert!(summary.starts_with("# December"), "{summary}");
 
     let accept = "hall accept collab_2 --submission sub_1 --feedback F";
-    me.expect(accept, USAGE, "pays 1 credit").await;
+    me.expect(accept, USAGE_ERROR, "pays 1 credit").await;
     me.expect(&format!("{accept} --yes"), SUCCESS, "Done").await;
 
     me.expect("hall ack collab_2", SUCCESS, "Acknowledged")

@@ -1,14 +1,19 @@
-//! The real binary from outside: as a command, and on a pseudo-terminal.
+//! Tests of the real binary from outside: as a command, and on a pseudo-terminal.
 
-// A helper that fails is a test that fails.
+// A panic in a test's helper function fails the test, which is what is wanted.
 #![allow(clippy::panic, clippy::unwrap_used)]
 
-mod commands;
+// Helpers.
+mod exit_code;
 mod fault_proxy;
+mod key_names;
+mod operator;
+mod session;
+
+// Tests.
+mod commands;
 mod hall;
 mod langgraph;
-mod operator;
 mod picture;
-mod session;
 mod terminal;
 mod work;

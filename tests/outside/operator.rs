@@ -1,33 +1,38 @@
-//! An operator with an empty home folder, and `demo --serve` behind a tap.
+//! Runs the binary's commands as an operator would, against the servers of `demo --serve`.
 
 use std::{
     fs,
-    path::PathBuf,
-    process::{Command, Stdio},
+    path::{Path, PathBuf},
+    process::Stdio,
 };
 
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::{
-    io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
-    process::Child,
+    io::{AsyncBufRead, AsyncBufReadExt, AsyncWriteExt, BufReader},
+    process::{Child, Command},
 };
 
-use crate::fault_proxy::FaultProxy;
+use crate::{exit_code::SUCCESS, fault_proxy::FaultProxy};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_eva-console");
 
+/// An operator with a new home folder and a private demo. Each demo server is behind a proxy.
 pub struct Operator {
     pub home: TempDir,
+    /// The proxy in front of the mail agent.
     pub tap: FaultProxy,
+    /// The mail agent's token. Commands find it in the variable `TOKEN`.
     pub token: String,
     pub hall: FaultProxy,
     hall_token: String,
     pub eva: FaultProxy,
     eva_token: String,
+    /// Dropping this process stops the demo's servers.
     _demo: Child,
 }
 
+/// The exit code and the output of a command that has finished.
 #[derive(Debug)]
 pub struct Ended {
     pub code: i32,
@@ -35,133 +40,182 @@ pub struct Ended {
     pub stderr: String,
 }
 
+/// One of the demo's servers.
+struct DemoServer {
+    url: String,
+    token: String,
+}
+
+impl DemoServer {
+    /// Reads the next line of the demo's output, which announces one server a line.
+    async fn read(demo_output: &mut (impl AsyncBufRead + Unpin)) -> Self {
+        let mut line = String::new();
+        demo_output.read_line(&mut line).await.unwrap();
+        let server: Value = serde_json::from_str(&line).unwrap();
+
+        Self {
+            url: server["url"].as_str().unwrap().to_owned(),
+            token: server["token"].as_str().unwrap().to_owned(),
+        }
+    }
+}
+
+fn start_demo(temporary_folder: &Path) -> Child {
+    Command::new(BINARY)
+        .args(["demo", "--serve", "--still", "--json"])
+        .env("TMPDIR", temporary_folder)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .kill_on_drop(true)
+        .spawn()
+        .unwrap()
+}
+
 impl Operator {
-    /// With the mail agent configured, and its token in a variable.
+    /// Starts the demo, and writes a config that has only the mail agent.
     pub async fn new() -> Self {
         let home = tempfile::tempdir().unwrap();
-        let mut command = tokio::process::Command::new(BINARY);
-        command
-            .args(["demo", "--serve", "--still", "--json"])
-            .env("TMPDIR", home.path())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null());
-        let mut demo = command.kill_on_drop(true).spawn().unwrap();
-        let mut lines = BufReader::new(demo.stdout.as_mut().unwrap()).lines();
-        let mut next = async || {
-            let served: Value =
-                serde_json::from_str(&lines.next_line().await.unwrap().unwrap()).unwrap();
-            (
-                FaultProxy::before(served["url"].as_str().unwrap()).await,
-                served["token"].as_str().unwrap().to_owned(),
-            )
-        };
-        let ((tap, token), _, (hall, hall_token)) = (next().await, next().await, next().await);
-        let (eva, eva_token) = next().await;
+        let mut demo = start_demo(home.path());
+
+        let mut demo_output = BufReader::new(demo.stdout.as_mut().unwrap());
+        let mail = DemoServer::read(&mut demo_output).await;
+        let _billing = DemoServer::read(&mut demo_output).await;
+        let hall = DemoServer::read(&mut demo_output).await;
+        let eva = DemoServer::read(&mut demo_output).await;
+
         let operator = Self {
             home,
-            tap,
-            token,
-            hall,
-            hall_token,
-            eva,
-            eva_token,
+            tap: FaultProxy::before(&mail.url).await,
+            token: mail.token,
+            hall: FaultProxy::before(&hall.url).await,
+            hall_token: hall.token,
+            eva: FaultProxy::before(&eva.url).await,
+            eva_token: eva.token,
             _demo: demo,
         };
         operator.configure("token_env = 'TOKEN'");
+
         operator
     }
 
+    /// The path of a file in the home folder.
     pub fn path(&self, name: &str) -> PathBuf {
         self.home.path().join(name)
     }
 
-    /// `more` follows the agent's address.
-    pub fn configure(&self, more: &str) {
-        fs::create_dir_all(self.path(".config/eva-console")).unwrap();
-        let config = format!(
-            "actor = 'eva:user/42'\n[agents.mail]\nurl = '{}'\n{more}\n",
-            self.tap.url
-        );
-        fs::write(self.path(".config/eva-console/config.toml"), config).unwrap();
+    pub fn config_path(&self) -> PathBuf {
+        self.path(".config/eva-console/config.toml")
     }
 
+    /// Replaces the whole config with this text.
+    pub fn write_config(&self, config: &str) {
+        let path = self.config_path();
+
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, config).unwrap();
+    }
+
+    /// Writes a config with the mail agent. `extra_config` follows the agent's URL, from line 4.
+    pub fn configure(&self, extra_config: &str) {
+        let url = &self.tap.url;
+
+        self.write_config(&format!(
+            "actor = 'eva:user/42'\n\
+             [agents.mail]\n\
+             url = '{url}'\n\
+             {extra_config}\n"
+        ));
+    }
+
+    /// The config's table for the demo's Eva.
     pub fn eva_table(&self) -> String {
+        let url = &self.eva.url;
+        let token = &self.eva_token;
+
         format!(
-            "[eva]\nurl = '{}'\ntoken_command = 'echo {}'",
-            self.eva.url, self.eva_token
+            "[eva]\n\
+             url = '{url}'\n\
+             token_command = 'echo {token}'"
         )
     }
 
-    /// The hall alone.
-    pub fn configure_hall(&self, more: &str) {
-        let config = format!(
-            "[hall]\nurl = '{}'\ntoken_command = 'echo {}'\n{more}\n",
-            self.hall.url, self.hall_token
-        );
-        fs::write(self.path(".config/eva-console/config.toml"), config).unwrap();
+    /// Writes a config with the hall and no agent. `extra_config` goes into the hall's table.
+    pub fn configure_hall(&self, extra_config: &str) {
+        let url = &self.hall.url;
+        let token = &self.hall_token;
+
+        self.write_config(&format!(
+            "[hall]\n\
+             url = '{url}'\n\
+             token_command = 'echo {token}'\n\
+             {extra_config}\n"
+        ));
     }
 
-    /// Nothing of the developer's is inherited, least of all a session bus with their keyring on it.
+    /// All the variables that the binary is given. Only `PATH` is inherited. The session bus is a
+    /// path in the home folder, so that no test can reach the developer's own keyring.
     pub fn environment(&self) -> [(&'static str, String); 5] {
+        let home = self.home.path().display().to_string();
+        let bus_address = format!("unix:path={}", self.path("bus").display());
+
         [
-            ("HOME", self.home.path().display().to_string()),
-            ("TMPDIR", self.home.path().display().to_string()),
+            ("HOME", home.clone()),
+            ("TMPDIR", home),
             ("PATH", std::env::var("PATH").unwrap()),
             ("TOKEN", self.token.clone()),
-            (
-                "DBUS_SESSION_BUS_ADDRESS",
-                format!("unix:path={}", self.path("bus").display()),
-            ),
+            ("DBUS_SESSION_BUS_ADDRESS", bus_address),
         ]
     }
 
+    /// Starts a command in the home folder. `arguments` is split at each space, with no quoting.
     pub fn start(&self, arguments: &str) -> Child {
-        let mut command = Command::new(BINARY);
-        command
+        Command::new(BINARY)
             .args(arguments.split(' '))
             .env_clear()
             .envs(self.environment())
-            .current_dir(self.home.path());
-        command
+            .current_dir(self.home.path())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        tokio::process::Command::from(command)
+            .stderr(Stdio::piped())
             .kill_on_drop(true)
             .spawn()
             .unwrap()
     }
 
+    /// Runs a command to its end, with this text on its standard input.
     pub async fn run_with(&self, arguments: &str, input: &str) -> Ended {
         let mut child = self.start(arguments);
-        let _ = child
-            .stdin
-            .take()
-            .unwrap()
-            .write_all(input.as_bytes())
-            .await;
+
+        let mut stdin = child.stdin.take().unwrap();
+        // The write fails if the command has already exited without reading, which is allowed.
+        let _ = stdin.write_all(input.as_bytes()).await;
+        drop(stdin);
+
         let output = child.wait_with_output().await.unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
         Ended {
             code: output.status.code().unwrap(),
-            stdout: text(output.stdout),
-            stderr: text(output.stderr),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
         }
     }
 
-    /// Runs a command that must end with this code, having said this on one of its outputs.
-    pub async fn expect(&self, arguments: &str, code: i32, said: &str) -> Ended {
-        let ended = self.run_with(arguments, "").await;
-        assert!(
-            ended.code == code && (ended.stdout.contains(said) || ended.stderr.contains(said)),
-            "{arguments}: {ended:?}"
-        );
-        ended
+    /// Runs a command that must exit with this code and print this text, on either output.
+    pub async fn expect(&self, arguments: &str, code: i32, text: &str) -> Ended {
+        let output = self.run_with(arguments, "").await;
+
+        assert_eq!(output.code, code, "{arguments}: {output:?}");
+        let printed_text = output.stdout.contains(text) || output.stderr.contains(text);
+        assert!(printed_text, "{arguments}: no {text:?} in {output:?}");
+
+        output
     }
 
+    /// Runs a command with `--json`. It must succeed, and each line that it prints is one record.
     pub async fn records(&self, arguments: &str) -> Vec<Value> {
-        self.expect(&format!("{arguments} --json"), 0, "")
-            .await
+        let arguments = format!("{arguments} --json");
+        let output = self.expect(&arguments, SUCCESS, "").await;
+
+        output
             .stdout
             .lines()
             .map(|line| serde_json::from_str(line).unwrap())

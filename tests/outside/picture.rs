@@ -1,122 +1,192 @@
-//! The README's picture: the real binary on a pseudo-terminal, copied cell by cell into SVG.
+//! Makes the README's picture: the real binary's screen, copied cell by cell into SVG.
 
-use std::fmt::Write;
+use std::fs;
 
-use vt100::{Color, Screen};
+use vt100::{Cell, Color, Screen};
 
-use crate::{operator::Operator, session::Session};
+use crate::{
+    operator::Operator,
+    session::{Session, Size},
+};
 
-const CELL: (f32, f32) = (8.4, 17.0);
+const PICTURE_PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/assets/console.svg");
+const FONTS: &str = "DejaVu Sans Mono, Menlo, Consolas, monospace";
 
-/// The dark theme uses only the colour cube and the greys.
-fn colour(colour: Color) -> String {
-    let level = |step: u8| if step == 0 { 0 } else { 55 + 40 * step };
-    let [red, green, blue] = match colour {
-        Color::Idx(grey @ 232..) => [8 + 10 * (grey - 232); 3],
-        Color::Idx(cube @ 16..) => {
-            [(cube - 16) / 36, (cube - 16) / 6 % 6, (cube - 16) % 6].map(level)
+// Lengths in the picture, in pixels.
+const CELL_WIDTH: f32 = 8.4;
+const CELL_HEIGHT: f32 = 17.0;
+/// From the top of a cell to the baseline of its text.
+const BASELINE: f32 = 13.0;
+
+// A terminal's 256 colours are 16 basic ones, then a cube of 6 × 6 × 6, then 24 greys.
+const FIRST_CUBE_INDEX: u8 = 16;
+const CUBE_SIDE: u8 = 6;
+const FIRST_GREY_INDEX: u8 = 232;
+const BACKGROUND_RGB: [u8; 3] = [28; 3];
+
+/// A cell of the screen, and the position of its left edge in the picture.
+struct PositionedCell<'a> {
+    x: f32,
+    cell: &'a Cell,
+}
+
+impl PositionedCell<'_> {
+    fn width(&self) -> f32 {
+        if self.cell.is_wide() {
+            2.0 * CELL_WIDTH
+        } else {
+            CELL_WIDTH
         }
-        _ => [28; 3],
+    }
+
+    fn is_blank(&self) -> bool {
+        self.cell.contents().trim().is_empty()
+    }
+
+    fn has_same_style(&self, other: &Self) -> bool {
+        self.cell.fgcolor() == other.cell.fgcolor()
+            && self.cell.bgcolor() == other.cell.bgcolor()
+            && self.cell.bold() == other.cell.bold()
+    }
+}
+
+/// The colour as `#rrggbb`. The dark theme uses only the cube and the greys, so every other colour
+/// is drawn as the background.
+fn hex_colour(colour: Color) -> String {
+    let [red, green, blue] = match colour {
+        Color::Idx(index @ FIRST_GREY_INDEX..) => grey_rgb(index - FIRST_GREY_INDEX),
+        Color::Idx(index @ FIRST_CUBE_INDEX..) => cube_rgb(index - FIRST_CUBE_INDEX),
+        _ => BACKGROUND_RGB,
     };
+
     format!("#{red:02x}{green:02x}{blue:02x}")
 }
 
-fn width_of(cells: &[(f32, &vt100::Cell)]) -> f32 {
-    cells
-        .iter()
-        .map(|(_, cell)| if cell.is_wide() { 2.0 * CELL.0 } else { CELL.0 })
-        .sum()
+/// xterm's greys have the brightness 8, 18, 28 and so on.
+fn grey_rgb(step: u8) -> [u8; 3] {
+    [8 + 10 * step; 3]
 }
 
-fn svg(screen: &Screen) -> Result<String, std::fmt::Error> {
+/// In xterm's cube, each channel has the brightness 0, 95, 135, 175, 215 or 255.
+fn cube_rgb(position: u8) -> [u8; 3] {
+    const BRIGHTNESS: [u8; 6] = [0, 95, 135, 175, 215, 255];
+
+    let red = position / (CUBE_SIDE * CUBE_SIDE);
+    let green = position / CUBE_SIDE % CUBE_SIDE;
+    let blue = position % CUBE_SIDE;
+
+    [red, green, blue].map(|step| BRIGHTNESS[usize::from(step)])
+}
+
+fn total_width(cells: &[PositionedCell]) -> f32 {
+    cells.iter().map(PositionedCell::width).sum()
+}
+
+fn screen_svg(screen: &Screen) -> String {
     let (rows, columns) = screen.size();
-    let (width, height) = (f32::from(columns) * CELL.0, f32::from(rows) * CELL.1);
-    let mut svg = format!(
-        r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width:.0} {height}" font-size="14" "#
-    );
-    writeln!(
-        svg,
-        r#"font-family="DejaVu Sans Mono, Menlo, Consolas, monospace">"#
-    )?;
-    writeln!(
-        svg,
-        r#"<rect width="100%" height="100%" fill="{}"/>"#,
-        colour(Color::Default)
-    )?;
-    for row in 0..rows {
-        let cells: Vec<_> = (0..columns)
-            .filter_map(|column| Some((f32::from(column) * CELL.0, screen.cell(row, column)?)))
-            .filter(|(_, cell)| !cell.is_wide_continuation())
-            .collect();
-        let (style, y) = (
-            |cell: &vt100::Cell| (cell.fgcolor(), cell.bgcolor(), cell.bold()),
-            f32::from(row) * CELL.1,
-        );
-        for run in cells.chunk_by(|one, next| style(one.1) == style(next.1)) {
-            let (x, first) = run[0];
-            if colour(first.bgcolor()) != colour(Color::Default) {
-                let width = width_of(run);
-                write!(
-                    svg,
-                    r#"<rect x="{x:.1}" y="{y}" width="{width:.1}" height="{}" fill="{}"/>"#,
-                    CELL.1,
-                    colour(first.bgcolor())
-                )?;
-            }
-            // Each word has its own place and width, so that the grid holds in any font.
-            for word in run
-                .split(|(_, cell)| cell.contents().trim().is_empty())
-                .filter(|word| !word.is_empty())
-            {
-                let text = word
-                    .iter()
-                    .map(|(_, cell)| cell.contents())
-                    .collect::<String>()
-                    .replace('&', "&amp;")
-                    .replace('<', "&lt;");
-                let (x, weight) = (
-                    word[0].0,
-                    if first.bold() {
-                        r#" font-weight="bold""#
-                    } else {
-                        ""
-                    },
-                );
-                let look = format!(
-                    r#"textLength="{:.1}" fill="{}"{weight}"#,
-                    width_of(word),
-                    colour(first.fgcolor())
-                );
-                write!(
-                    svg,
-                    r#"<text x="{x:.1}" y="{}" {look}>{text}</text>"#,
-                    y + 13.0
-                )?;
+    let width = f32::from(columns) * CELL_WIDTH;
+    let height = f32::from(rows) * CELL_HEIGHT;
+
+    let background = hex_colour(Color::Default);
+    let content: String = (0..rows).map(|row| row_svg(screen, row) + "\n").collect();
+
+    format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {width:.0} {height}\" \
+         font-size=\"14\" font-family=\"{FONTS}\">\n\
+         <rect width=\"100%\" height=\"100%\" fill=\"{background}\"/>\n\
+         {content}\
+         </svg>\n"
+    )
+}
+
+fn row_svg(screen: &Screen, row: u16) -> String {
+    let cells = cells_of_row(screen, row);
+    let y = f32::from(row) * CELL_HEIGHT;
+    let mut svg = String::new();
+
+    for same_style in cells.chunk_by(PositionedCell::has_same_style) {
+        if let Some(background) = background_svg(same_style, y) {
+            svg.push_str(&background);
+        }
+
+        // Each word has its own position and width, so that the columns line up in any font.
+        for word in same_style.split(PositionedCell::is_blank) {
+            if !word.is_empty() {
+                svg.push_str(&word_svg(word, y));
             }
         }
-        svg.push('\n');
     }
-    Ok(svg + "</svg>\n")
+
+    svg
+}
+
+/// The row's cells, without the second half of each wide character.
+fn cells_of_row(screen: &Screen, row: u16) -> Vec<PositionedCell<'_>> {
+    let (_, columns) = screen.size();
+    let mut cells = Vec::new();
+
+    for column in 0..columns {
+        let cell = screen.cell(row, column).unwrap();
+        if !cell.is_wide_continuation() {
+            let x = f32::from(column) * CELL_WIDTH;
+            cells.push(PositionedCell { x, cell });
+        }
+    }
+
+    cells
+}
+
+/// The rectangle behind cells of one style, unless they have the picture's own background.
+fn background_svg(cells: &[PositionedCell], y: f32) -> Option<String> {
+    let PositionedCell { x, cell } = cells[0];
+    let fill = hex_colour(cell.bgcolor());
+    if fill == hex_colour(Color::Default) {
+        return None;
+    }
+
+    let width = total_width(cells);
+    Some(format!(
+        r#"<rect x="{x:.1}" y="{y}" width="{width:.1}" height="{CELL_HEIGHT}" fill="{fill}"/>"#
+    ))
+}
+
+fn word_svg(word: &[PositionedCell], row_top: f32) -> String {
+    let PositionedCell { x, cell } = word[0];
+    let y = row_top + BASELINE;
+    let width = total_width(word);
+
+    let fill = hex_colour(cell.fgcolor());
+    let weight = if cell.bold() {
+        r#" font-weight="bold""#
+    } else {
+        ""
+    };
+
+    let text: String = word.iter().map(|letter| letter.cell.contents()).collect();
+    let text = text.replace('&', "&amp;").replace('<', "&lt;");
+
+    format!(
+        r#"<text x="{x:.1}" y="{y}" textLength="{width:.1}" fill="{fill}"{weight}>{text}</text>"#
+    )
 }
 
 #[tokio::test]
 #[ignore = "rewrites assets/console.svg"]
-async fn remake() {
-    let me = Operator::new().await;
-    let mut session = Session::sized(&me, &["demo", "--still", "--theme", "dark"], &[], (124, 28));
+async fn remake_the_readme_picture() {
+    let operator = Operator::new().await;
+    let arguments = ["demo", "--still", "--theme", "dark"];
+    let mut session = Session::sized(&operator, &arguments, &[], Size::new(124, 28));
     session.see("Cases 33").await;
-    session.keys("2jjjrChecked by phone");
-    for text in [
-        "Reason: Checked by phone",
-        "Hall 3",
-        "mail ● ready live",
-        "billing ● ready live",
-    ] {
-        session.see(text).await;
-    }
-    std::fs::write(
-        concat!(env!("CARGO_MANIFEST_DIR"), "/assets/console.svg"),
-        svg(session.read()).unwrap(),
-    )
-    .unwrap();
+
+    // On the Cases tab, start to resolve the fourth case.
+    session.keys("2jjjr");
+    session.keys("Checked by phone");
+    session.see("Reason: Checked by phone").await;
+
+    // Wait until every connection is up.
+    session.see("Hall 3").await;
+    session.see("mail ● ready live").await;
+    session.see("billing ● ready live").await;
+
+    fs::write(PICTURE_PATH, screen_svg(session.read())).unwrap();
 }

@@ -1,150 +1,232 @@
-//! The binary on a pseudo-terminal.
+//! Runs the binary on a pseudo-terminal: types keys, and reads the screen through an emulator.
 
 use std::{
+    borrow::Cow,
+    cell::RefCell,
     fs::File,
     io::{Read, Write},
-    os::{fd::AsFd, unix::process::CommandExt},
+    os::unix::process::CommandExt,
     process::{Child, Command, ExitStatus},
 };
 
 use rustix::{
     fs::{Mode, OFlags},
-    process::{Pid, Signal, kill_process},
+    process::{Pid, Signal, WaitOptions, kill_process, waitpid},
     pty::{self, OpenptFlags},
     termios::{self, LocalModes, Winsize},
 };
+use vt100::MouseProtocolMode;
 
 use crate::{
     fault_proxy::until,
+    key_names,
     operator::{BINARY, Operator},
 };
 
-/// The terminal answers no queries. It is not the process's controlling terminal, so closing
-/// it sends no SIGHUP: the console has to notice by itself.
+/// The size of a terminal, in cells.
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub columns: u16,
+    pub rows: u16,
+}
+
+impl Size {
+    pub const DEFAULT: Self = Self::new(100, 30);
+
+    pub const fn new(columns: u16, rows: u16) -> Self {
+        Self { columns, rows }
+    }
+}
+
+/// A running console and its terminal. Dropping the session kills the console.
+///
+/// The terminal answers no queries. It is not the process's controlling terminal, so closing it
+/// sends no SIGHUP: the console has to notice by itself.
 pub struct Session {
     pub process: Child,
-    pub terminal: Option<File>,
-    parser: vt100::Parser,
+    /// The test's end of the pseudo-terminal, until the test closes it.
+    terminal: Option<File>,
+    emulator: vt100::Parser,
+    /// Every byte that has been read from the console, escape sequences included.
     pub raw: Vec<u8>,
 }
 
 impl Session {
-    pub fn open(me: &Operator, arguments: &[&str], variables: &[(&str, &str)]) -> Self {
-        Self::sized(me, arguments, variables, (100, 30))
+    /// Starts the binary. `variables` are added to the operator's environment.
+    pub fn open(operator: &Operator, arguments: &[&str], variables: &[(&str, &str)]) -> Self {
+        Self::sized(operator, arguments, variables, Size::DEFAULT)
     }
 
+    /// Like [`Self::open`], on a terminal of this size.
     pub fn sized(
-        me: &Operator,
+        operator: &Operator,
         arguments: &[&str],
         variables: &[(&str, &str)],
-        (columns, rows): (u16, u16),
+        size: Size,
     ) -> Self {
-        let terminal =
-            pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
-        pty::grantpt(&terminal)
-            .and_then(|()| pty::unlockpt(&terminal))
-            .unwrap();
-        rustix::fs::fcntl_setfl(&terminal, OFlags::NONBLOCK).unwrap();
-        let name = pty::ptsname(&terminal, Vec::new()).unwrap();
-        let end = || {
-            File::from(
-                rustix::fs::open(
-                    &name,
-                    OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC,
-                    Mode::empty(),
-                )
-                .unwrap(),
-            )
-        };
-        set_size(&terminal, columns, rows);
-        let mut command = Command::new(BINARY);
-        command
+        let terminal = open_terminal();
+        set_size(&terminal, size);
+
+        let process = Command::new(BINARY)
             .args(arguments)
             .env_clear()
-            .envs(me.environment())
-            .envs(variables.iter().copied());
-        // In a group of its own, so that Ctrl-Z stops it and not the tests.
-        let process = command
+            .envs(operator.environment())
+            .envs(variables.iter().copied())
+            // The console gets its own process group, so that Ctrl-Z does not stop the tests.
             .process_group(0)
-            .stdin(end())
-            .stdout(end())
-            .stderr(end())
+            .stdin(open_console_end(&terminal))
+            .stdout(open_console_end(&terminal))
+            .stderr(open_console_end(&terminal))
             .spawn()
             .unwrap();
+
+        let scrollback_rows = 0;
         Self {
             process,
-            terminal: Some(terminal.into()),
-            parser: vt100::Parser::new(rows, columns, 0),
+            terminal: Some(terminal),
+            emulator: vt100::Parser::new(size.rows, size.columns, scrollback_rows),
             raw: Vec::new(),
         }
     }
 
+    fn terminal(&self) -> &File {
+        self.terminal.as_ref().unwrap()
+    }
+
+    /// Reads what the console has written so far, without waiting, and returns the screen.
     pub fn read(&mut self) -> &vt100::Screen {
-        let known = self.raw.len();
-        self.terminal
-            .iter_mut()
-            .for_each(|terminal| drop(terminal.read_to_end(&mut self.raw)));
-        self.parser.process(&self.raw[known..]);
-        self.parser.screen()
+        let already_read = self.raw.len();
+
+        if let Some(terminal) = &mut self.terminal {
+            // The read ends with an error when no more bytes are waiting, or the console has
+            // exited. The bytes before the error are appended all the same.
+            let _ = terminal.read_to_end(&mut self.raw);
+        }
+
+        self.emulator.process(&self.raw[already_read..]);
+        self.emulator.screen()
     }
 
-    pub async fn see(&mut self, wanted: &str) {
-        let last = std::cell::RefCell::new(String::new());
-        let look = || {
-            last.replace(self.read().contents());
-            last.borrow().contains(wanted).then_some(())
+    /// All that has been read from the console as text, escape sequences included.
+    pub fn raw_text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.raw)
+    }
+
+    /// Waits until this text is on the screen.
+    pub async fn see(&mut self, text: &str) {
+        let last_screen = RefCell::new(String::new());
+
+        let describe = || format!("{text:?} in\n{}", last_screen.borrow());
+        let find_text = || {
+            last_screen.replace(self.read().contents());
+            last_screen.borrow().contains(text).then_some(())
         };
-        until(|| format!("{wanted:?} in\n{}", last.borrow()), look).await;
+
+        until(describe, find_text).await;
     }
 
-    pub fn keys(&mut self, typed: &str) {
-        self.terminal
-            .as_mut()
-            .unwrap()
-            .write_all(typed.as_bytes())
-            .unwrap();
+    /// Types characters and named keys, as in `"rchecked<Enter>"`. See [`key_names`].
+    pub fn keys(&mut self, script: &str) {
+        self.send_bytes(&key_names::to_bytes(script));
+    }
+
+    /// Sends input that is not a key, such as a mouse report, exactly as it is given.
+    pub fn send_bytes(&mut self, bytes: &[u8]) {
+        self.terminal().write_all(bytes).unwrap();
     }
 
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.process), signal).unwrap();
     }
 
+    /// Changes the terminal's size and tells the console. The emulator keeps its first size.
+    pub fn resize(&self, size: Size) {
+        set_size(self.terminal(), size);
+        self.signal(Signal::WINCH);
+    }
+
+    /// Closes the terminal under the console, as a lost SSH connection does.
+    pub fn close_terminal(&mut self) {
+        self.terminal = None;
+    }
+
+    /// Waits for the console to exit.
     pub async fn end(&mut self) -> ExitStatus {
-        let look = || {
+        let exit_status = || {
             self.read();
             self.process.try_wait().unwrap()
         };
-        until(|| "the end of the process".into(), look).await
+
+        until(|| "the end of the process".into(), exit_status).await
     }
 
+    /// Waits for the console to be suspended, as it is by Ctrl-Z.
+    pub async fn wait_for_suspension(&mut self) {
+        let pid = Pid::from_child(&self.process);
+        let stop_status = || {
+            self.read();
+            waitpid(Some(pid), WaitOptions::UNTRACED | WaitOptions::NOHANG).unwrap()
+        };
+
+        until(|| "the process stop".into(), stop_status).await;
+    }
+
+    pub fn captures_mouse(&mut self) -> bool {
+        self.read().mouse_protocol_mode() != MouseProtocolMode::None
+    }
+
+    /// Whether the terminal is in the modes that a shell expects.
     pub fn is_restored(&mut self) -> bool {
-        let modes = termios::tcgetattr(self.terminal.as_ref().unwrap())
-            .unwrap()
-            .local_modes;
+        let modes = termios::tcgetattr(self.terminal()).unwrap().local_modes;
+        let edits_and_echoes_lines = modes.contains(LocalModes::ICANON | LocalModes::ECHO);
+
+        let captures_mouse = self.captures_mouse();
         let screen = self.read();
-        modes.contains(LocalModes::ICANON | LocalModes::ECHO)
+
+        edits_and_echoes_lines
+            && !captures_mouse
             && !screen.alternate_screen()
             && !screen.bracketed_paste()
-            && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
             && !screen.hide_cursor()
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
-        let _ = self.process.kill().and_then(|()| self.process.wait());
+        if self.process.kill().is_ok() {
+            let _ = self.process.wait();
+        }
     }
 }
 
-pub fn set_size(terminal: impl AsFd, columns: u16, rows: u16) {
-    termios::tcsetwinsize(
-        terminal,
-        Winsize {
-            ws_row: rows,
-            ws_col: columns,
-            ws_xpixel: 0,
-            ws_ypixel: 0,
-        },
-    )
-    .unwrap();
+/// Makes a pseudo-terminal, and returns the test's end of it. Reading that end never blocks.
+fn open_terminal() -> File {
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+    let terminal = pty::openpt(flags).unwrap();
+
+    pty::grantpt(&terminal).unwrap();
+    pty::unlockpt(&terminal).unwrap();
+    rustix::fs::fcntl_setfl(&terminal, OFlags::NONBLOCK).unwrap();
+
+    terminal.into()
+}
+
+/// Opens the end of the pseudo-terminal that the console reads and writes.
+fn open_console_end(terminal: &File) -> File {
+    let path = pty::ptsname(terminal, Vec::new()).unwrap();
+    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+
+    let console_end = rustix::fs::open(&path, flags, Mode::empty()).unwrap();
+    console_end.into()
+}
+
+fn set_size(terminal: &File, size: Size) {
+    let window_size = Winsize {
+        ws_row: size.rows,
+        ws_col: size.columns,
+        ws_xpixel: 0,
+        ws_ypixel: 0,
+    };
+
+    termios::tcsetwinsize(terminal, window_size).unwrap();
 }

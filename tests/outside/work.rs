@@ -4,12 +4,11 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::{fault_proxy::Fault, operator::Operator};
-
-const SUCCESS: i32 = 0;
-const FAILURE: i32 = 1;
-const USAGE_ERROR: i32 = 2;
-const CONFLICT: i32 = 3;
+use crate::{
+    exit_code::{CONFLICT, FAILURE, SUCCESS, USAGE_ERROR},
+    fault_proxy::Fault,
+    operator::Operator,
+};
 
 /// Answers each request whose path starts like this, in place of the agent.
 fn answer_with(operator: &Operator, path_start: &'static str, fault: fn() -> Fault) {

@@ -1,0 +1,80 @@
+//! The `chat` command. The demo's Eva has prepared answers to the messages "why" and "plan".
+
+use serde_json::json;
+
+use crate::{
+    exit_code::{FAILURE, SUCCESS},
+    fault_proxy::{Fault, SeenRequest},
+    operator::Operator,
+};
+
+/// An operator whose Eva may read the mail agent's data.
+async fn operator_with_eva() -> Operator {
+    let operator = Operator::new().await;
+    let eva_table = operator.eva_table();
+
+    operator.configure(&format!(
+        "token_env = 'TOKEN'\n\
+         {eva_table}\n\
+         share_agent_data = true"
+    ));
+
+    operator
+}
+
+/// Ends a turn after one piece of text, which holds an escape sequence, and refuses to resume it.
+fn cut_turn_short(request: &SeenRequest) -> Option<Fault> {
+    if request.path.ends_with("/turns") {
+        let text = r#"{"type": "text_delta", "text": "a\u001b[2J\n\tb"}"#;
+        let stays_open = false;
+
+        Some(Fault::events([text], stays_open))
+    } else if request.path.ends_with("/stream") {
+        Some(Fault::problem(404, "NONE"))
+    } else {
+        None
+    }
+}
+
+#[tokio::test]
+async fn a_chat_is_started_continued_and_listed_without_a_write_to_the_agent() {
+    let operator = operator_with_eva().await;
+
+    let proposed_change = "threshold: 0.8 → 0.72";
+    operator.expect("chat why", SUCCESS, proposed_change).await;
+
+    let second_turn = operator.records("chat plan --chat 1 --effort high").await;
+    let asks_a_question = second_turn
+        .iter()
+        .any(|record| record["card"]["kind"] == "question");
+    assert!(asks_a_question, "{second_turn:?}");
+    assert_eq!(second_turn.last().unwrap()["type"], "done");
+
+    let chats = operator.records("chat --list").await;
+    assert_eq!(chats, [json!({"id": "1", "title": "why"})]);
+
+    assert!(operator.tap.writes().is_empty());
+}
+
+#[tokio::test]
+async fn a_message_to_a_chat_that_does_not_exist_fails() {
+    let operator = operator_with_eva().await;
+
+    let command = "chat hello --chat 7";
+    operator
+        .expect(command, FAILURE, "there is no chat 7")
+        .await;
+
+    assert!(operator.tap.writes().is_empty());
+}
+
+#[tokio::test]
+async fn an_incomplete_turn_is_printed_as_safe_text_and_fails() {
+    let operator = operator_with_eva().await;
+    operator.eva.inject(cut_turn_short);
+
+    let output = operator.expect("chat hello", FAILURE, "incomplete").await;
+
+    assert_eq!(output.stdout, "a\u{fffd}[2J\n\tb\n");
+    assert!(operator.tap.writes().is_empty());
+}

@@ -1,0 +1,8 @@
+//! The commands that need no terminal, run against the demo's mail agent and its Eva.
+
+mod cases;
+mod chat;
+mod events;
+mod general;
+mod settings;
+mod tokens;
