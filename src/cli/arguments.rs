@@ -1,4 +1,4 @@
-//! The kinds of argument that several commands take.
+//! Parsers for the kinds of argument that several commands take.
 
 use std::str::FromStr;
 
@@ -9,26 +9,36 @@ use crate::{
     json::Path,
 };
 
+/// Trims the text, and fails if nothing is left.
 pub fn non_empty(text: &str) -> Result<String, &'static str> {
-    if text.trim().is_empty() {
-        Err("it must not be empty")
-    } else {
-        Ok(text.trim().to_owned())
+    let text = text.trim();
+    if text.is_empty() {
+        return Err("it must not be empty");
+    }
+
+    Ok(text.to_owned())
+}
+
+/// Parses a version as an integer if it is one, because most agents number their versions. Any
+/// other version is a string.
+pub fn version(text: &str) -> Result<Value, &'static str> {
+    let text = non_empty(text)?;
+
+    match text.parse::<i64>() {
+        Ok(number) => Ok(Value::from(number)),
+        Err(_) => Ok(Value::from(text)),
     }
 }
 
-/// An integer where it reads as one, since that is what most agents count versions in.
-pub fn version(text: &str) -> Result<Value, &'static str> {
-    non_empty(text).map(|text| text.parse::<i64>().map_or(text.into(), Into::into))
-}
-
+/// Splits `KEY=VALUE` at its first `=`.
 pub fn pair(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=')
-        .map(|(key, value)| (key.to_owned(), value.to_owned()))
-        .ok_or("write it as KEY=VALUE")
+    let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
+    Ok((key.to_owned(), value.to_owned()))
 }
 
-/// `NAME=TEXT`, which takes the field's type, or `NAME:=JSON`.
+/// An argument that sets one field of a form.
+///
+/// In `NAME=TEXT`, the text is converted to the field's type. In `NAME:=JSON`, it is read as JSON.
 #[derive(Clone)]
 pub struct Assignment {
     pub name: String,
@@ -39,13 +49,15 @@ pub struct Assignment {
 impl FromStr for Assignment {
     type Err = &'static str;
 
-    fn from_str(word: &str) -> Result<Self, Self::Err> {
-        let (name, text) = word.split_once('=').ok_or("write it as NAME=VALUE")?;
-        let (name, is_json) = name
-            .strip_suffix(':')
-            .map_or((name, false), |name| (name, true));
+    fn from_str(argument: &str) -> Result<Self, Self::Err> {
+        let (name, text) = argument.split_once('=').ok_or("write it as NAME=VALUE")?;
+
+        let is_json = name.ends_with(':');
+        let name = name.strip_suffix(':').unwrap_or(name);
+        let name = non_empty(name).map_err(|_| "the name before = is empty")?;
+
         Ok(Self {
-            name: non_empty(name).map_err(|_| "the name before = is empty")?,
+            name,
             text: text.to_owned(),
             is_json,
         })
@@ -53,16 +65,25 @@ impl FromStr for Assignment {
 }
 
 impl Assignment {
-    /// The name is dotted, or a JSON Pointer. A key that has dots of its own is taken whole if it is there.
+    /// The form's row for the named field.
+    ///
+    /// The name is a JSON Pointer or a dotted path. If the document has a top-level key that equals
+    /// the whole name, dots included, then that key is meant.
     pub fn row(&self, form: &Form) -> Row {
         let document = form.current();
-        form.row_at(&match self.name.as_str() {
-            pointer if pointer.starts_with('/') => Path::from_pointer(document, pointer),
-            whole if document.get(whole).is_some() => Path::default().key(whole),
-            dotted => Path::within(document, dotted.split('.')),
-        })
+        let name = self.name.as_str();
+
+        let path = if name.starts_with('/') {
+            Path::from_pointer(document, name)
+        } else if document.get(name).is_some() {
+            Path::default().key(name)
+        } else {
+            Path::within(document, name.split('.'))
+        };
+        form.row_at(&path)
     }
 
+    /// The widget that converts the text to a value.
     pub fn widget<'a>(&self, row: &'a Row) -> &'a Widget {
         if self.is_json {
             &Widget::Json

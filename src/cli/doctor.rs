@@ -1,8 +1,8 @@
-//! `doctor`.
+//! The `doctor` command, which examines every connection and prints the findings.
 
 use serde_json::json;
 
-use super::output::Output;
+use super::{console, output::Output};
 use crate::{
     error::{Error, Result},
     text,
@@ -14,40 +14,51 @@ use crate::{
 
 pub async fn run(services: &Services, output: &mut Output) -> Result<()> {
     if services.connections().is_empty() {
-        return Err(Error::usage("nothing is configured")
-            .with_hint("Run `eva-console` to add an agent, or pass --agent-url"));
+        let hint = "Run `eva-console` to add an agent, or pass --agent-url";
+        return Err(Error::usage("nothing is configured").with_hint(hint));
     }
-    super::console::looks(&services.config)?;
+
+    // A mistake in the theme or the keys would stop the console, so the doctor reports it too.
+    console::load_theme_and_keymap(&services.config)?;
+
     for http in services.connections() {
+        // A token command that fails becomes a finding when its token is first needed.
         let _ = http.token.run_command_on_terminal().await;
     }
+
     let examinations = doctor::examine(services).await;
     for exam in &examinations {
         if output.json {
-            let record = json!({
-                "connection": exam.http.connection.name, "ok": !exam.has_miss(), "findings": exam.findings,
-                "config": exam.config_lines(), "unconfirmed": exam.unconfirmed,
-            });
-            output.record(&record.to_string())?;
+            print_json(exam, output)?;
         } else {
-            print(exam, output)?;
+            print_text(exam, output)?;
         }
     }
     output.flush()?;
-    match examinations.iter().filter(|exam| exam.has_miss()).count() {
-        0 => Ok(()),
-        count => Err(Error::failed(format!(
-            "{} with a miss",
-            text::count(count, "connection")
-        ))),
+
+    let failed_count = examinations.iter().filter(|exam| exam.has_miss()).count();
+    if failed_count > 0 {
+        let connections = text::count(failed_count, "connection");
+        return Err(Error::failed(format!("{connections} failed a check")));
     }
+    Ok(())
 }
 
-fn print(exam: &Examination, output: &mut Output) -> Result<()> {
-    output.line(&format!(
-        "{} at {}",
-        exam.http.connection.name, exam.http.connection.address
-    ))?;
+fn print_json(exam: &Examination, output: &mut Output) -> Result<()> {
+    let record = json!({
+        "connection": exam.http.connection.name,
+        "ok": !exam.has_miss(),
+        "findings": exam.findings,
+        "config": exam.advice.lines(),
+        "unconfirmed": exam.unconfirmed,
+    });
+    output.record(&record.to_string())
+}
+
+fn print_text(exam: &Examination, output: &mut Output) -> Result<()> {
+    let connection = &exam.http.connection;
+    output.line(&format!("{} at {}", connection.name, connection.address))?;
+
     for finding in &exam.findings {
         let grade = match finding.grade {
             Grade::Ok => "ok",
@@ -59,24 +70,24 @@ fn print(exam: &Examination, output: &mut Output) -> Result<()> {
             finding.topic, finding.text
         ))?;
     }
-    let unconfirmed: Vec<_> = exam
-        .unconfirmed
-        .iter()
-        .map(|what| format!("  - {what}"))
-        .collect();
-    for (title, lines) in [
-        ("Only a write, a poll or a turn could confirm:", unconfirmed),
-        (
-            "To mend it, put this in the config (or into that table, if you have it):",
-            exam.config_lines(),
-        ),
-    ] {
-        if !lines.is_empty() {
-            ["", title]
-                .into_iter()
-                .chain(lines.iter().map(String::as_str))
-                .try_for_each(|line| output.line(line))?;
+
+    if !exam.unconfirmed.is_empty() {
+        output.line("")?;
+        output.line("Only a write, a poll or a chat turn could confirm these assumptions:")?;
+        for assumption in &exam.unconfirmed {
+            output.line(&format!("  - {assumption}"))?;
         }
     }
+
+    let config_lines = exam.advice.lines();
+    if !config_lines.is_empty() {
+        output.line("")?;
+        output
+            .line("To fix this, add these lines to the config. If the table exists, add to it:")?;
+        for line in &config_lines {
+            output.line(line)?;
+        }
+    }
+
     output.line("")
 }

@@ -1,170 +1,157 @@
-//! `login` and `logout`.
+//! The `login` and `logout` commands, which store and remove the token of a connection.
 
-use std::{
-    io::{self, IsTerminal, Write},
-    path::Path,
-};
+use std::io::{self, IsTerminal};
 
 use clap::{Args, ValueEnum};
-use rustix::termios::{self, OptionalActions};
 use secrecy::SecretString;
 use serde_json::json;
 
+pub use super::ask::{agrees, read_hidden};
 use super::output::{self, Output};
 use crate::{
     config::{Config, Overrides, TokenSource, token, vault::TokenStorage},
-    error::{Error, ErrorContext, Result},
-    files,
+    error::{Error, Result},
     net::Http,
-    text,
     workflows::login,
 };
 
+/// The arguments of `login`.
 #[derive(Args)]
-pub struct Login {
+pub struct LoginArguments {
     /// The connection's name in the config
     name: String,
-    /// Where to keep the token [default: the system's keyring; where there is none, ask]
+    /// Where to store the token [default: the system's keyring; if there is none, ask]
     #[arg(long, value_name = "PLACE")]
-    store: Option<Store>,
+    store: Option<StorageChoice>,
 }
 
+/// The values of `--store`.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Store {
-    /// The system's keyring, or else the kernel's, which does not last past a reboot
+enum StorageChoice {
+    /// The system's keyring, or else the Linux kernel's keyring, which a reboot empties
     Keyring,
     /// A file that only you can read (0600)
     File,
 }
 
-fn named(name: String, overrides: &Overrides) -> Result<(Config, Http)> {
-    let whole = Config::load(&Overrides {
-        agent: None,
-        ..overrides.clone()
-    })?;
-    let is_agent = whole.agents.iter().any(|agent| agent.name == name);
-    let other = whole
-        .connections()
-        .find(|connection| !is_agent && connection.name == name)
-        .cloned();
-    let config = Config::load(&Overrides {
-        agent: other.is_none().then_some(name),
-        ..overrides.clone()
-    })?;
-    let http = Http::new(
-        other.unwrap_or_else(|| config.agents[0].clone()),
-        config.limits,
-        &config.state_dir,
-    );
-    Ok((config, http))
-}
-
-impl Login {
+impl LoginArguments {
     pub async fn run(self, overrides: &Overrides, output: &mut Output) -> Result<()> {
-        let (config, http) = named(self.name, overrides)?;
+        let (config, http) = load_connection(self.name, overrides)?;
         login::check_storable(&http)?;
+
         let connection = &http.connection;
-        let typed = read_hidden(&format!(
-            "Token for {} at {}: ",
-            connection.name,
+        let name = &connection.name;
+        let prompt = format!(
+            "Token for {name} at {}: ",
             connection.address.host_and_port()
-        ))
-        .await?;
-        let token = token::parse(&typed).map_err(|error| Error::usage(error.message))?;
-        let name = login::try_token(connection, &config, &token).await?;
-        let kept = keep(&http, &token, self.store).await?;
+        );
+        let input = read_hidden(&prompt).await?;
+        let token = token::parse(&input).map_err(|error| Error::usage(error.message))?;
+
+        let remote_name = login::try_token(connection, &config, &token).await?;
+        let where_stored = store_token(&http, &token, self.store).await?;
+
         if output.json {
-            return output.record(
-                &json!({"connection": connection.name, "name": name, "stored": kept}).to_string(),
-            );
-        }
-        output.line(&format!(
-            "{} ({}) accepts the token. {kept}",
-            connection.name, name
-        ))
-    }
-}
-
-async fn keep(http: &Http, token: &SecretString, store: Option<Store>) -> Result<String> {
-    let vault = http.token.vault();
-    let may_choose =
-        store != Some(Store::File) || matches!(http.token.source(), TokenSource::File(_));
-    if may_choose && let Some(said) = login::keep_lastingly(http, token).await? {
-        return Ok(said);
-    }
-    let offer = format!(
-        "No keyring lasts on this machine. Keep the token in {}? [Y/n] ",
-        vault.describe(TokenStorage::File)
-    );
-    if store == Some(Store::File)
-        || (store.is_none() && io::stdin().is_terminal() && agrees(&offer, true)?)
-    {
-        return vault.keep(TokenStorage::File, token).await;
-    }
-    let next_step = "To keep it in a private file (0600), log in with --store file";
-    let kept = vault.keep(TokenStorage::KernelKeyring, token).await;
-    kept.map(|said| format!("{said} {next_step}."))
-        .map_err(|error| {
-            error
-                .context("the token was not stored")
-                .with_hint(next_step)
-        })
-}
-
-pub fn agrees(question: &str, by_default: bool) -> Result<bool> {
-    let mut answer = String::new();
-    write!(io::stderr(), "{}", text::safe(question))
-        .and_then(|()| io::stdin().read_line(&mut answer))
-        .context("cannot ask")?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
-        || (by_default && answer == "\n"))
-}
-
-/// From a prompt with no echo, or all of standard input if that is not a terminal.
-pub async fn read_hidden(prompt: &str) -> Result<String> {
-    let Ok(modes) = termios::tcgetattr(io::stdin()) else {
-        return files::read_text(Path::new("-"), token::SIZE_LIMIT * 4);
-    };
-    let prompt = text::safe(prompt).into_owned();
-    tokio::select! {
-        // First, so that the handler is in place before the echo goes off.
-        biased;
-        _ = tokio::signal::ctrl_c() => {
-            let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, &modes);
-            output::note("");
-            Err(Error::failed("interrupted"))
-        }
-        typed = async { tokio::task::spawn_blocking(|| rpassword::prompt_password(prompt)).await } => {
-            typed.context("cannot ask")?.context("cannot read from the terminal")
+            let record = json!({"connection": name, "name": remote_name, "stored": where_stored});
+            output.record(&record.to_string())
+        } else {
+            output.line(&format!(
+                "{name} ({remote_name}) accepts the token. {where_stored}"
+            ))
         }
     }
 }
 
 pub async fn log_out(name: String, overrides: &Overrides, output: &mut Output) -> Result<()> {
-    let (_, http) = named(name, overrides)?;
-    let emptied = http.token.vault().forget_all_but(None).await?;
-    match http.token.source() {
-        TokenSource::File(path) => output::note(format!(
-            "The token_file {} is yours, and was left as it is.",
-            path.display()
-        )),
-        _ => login::check_storable(&http)
-            .err()
-            .into_iter()
-            .for_each(|error| output::note(error.message)),
+    let (_, http) = load_connection(name, overrides)?;
+    let removed_from = http.token.vault().forget_all_but(None).await?;
+
+    // Say so if the connection still has a token from a source that the console does not manage.
+    if let TokenSource::File(path) = http.token.source() {
+        let path = path.display();
+        output::note(format!(
+            "The token_file {path} is yours, and was left as it is."
+        ));
+    } else if let Err(error) = login::check_storable(&http) {
+        output::note(error.message);
     }
-    match emptied.as_slice() {
-        _ if output.json => output.record(
-            &json!({"connection": http.connection.name, "removed_from": emptied}).to_string(),
-        ),
-        [] => output.line(&format!(
-            "No token was stored for {}.",
-            http.connection.name
-        )),
-        places => output.line(&format!(
-            "Removed the token of {} from {}.",
-            http.connection.name,
-            places.join(" and ")
-        )),
+
+    let name = &http.connection.name;
+    if output.json {
+        let record = json!({"connection": name, "removed_from": removed_from});
+        output.record(&record.to_string())
+    } else if removed_from.is_empty() {
+        output.line(&format!("No token was stored for {name}."))
+    } else {
+        let locations = removed_from.join(" and ");
+        output.line(&format!("Removed the token of {name} from {locations}."))
     }
+}
+
+/// Loads the config, and makes a client for the agent, the hall or Eva with this name.
+fn load_connection(name: String, overrides: &Overrides) -> Result<(Config, Http)> {
+    let load_config = |agent| {
+        Config::load(&Overrides {
+            agent,
+            ..overrides.clone()
+        })
+    };
+
+    let config = load_config(None)?;
+    let is_agent = config.agents.iter().any(|agent| agent.name == name);
+    let named = config
+        .connections()
+        .find(|connection| connection.name == name)
+        .cloned();
+
+    if !is_agent && let Some(connection) = named {
+        let http = Http::new(connection, config.limits, &config.state_dir);
+        return Ok((config, http));
+    }
+
+    // Choosing the agent as `--agent` does gives the same error for an unknown name.
+    let config = load_config(Some(name))?;
+    let http = Http::new(config.agents[0].clone(), config.limits, &config.state_dir);
+    Ok((config, http))
+}
+
+/// Stores the token, and returns a sentence that says where.
+async fn store_token(
+    http: &Http,
+    token: &SecretString,
+    choice: Option<StorageChoice>,
+) -> Result<String> {
+    // A configured `token_file` is used whatever `--store` says, because the token is read there.
+    let has_token_file = matches!(http.token.source(), TokenSource::File(_));
+    if has_token_file || choice != Some(StorageChoice::File) {
+        let stored = login::keep_lastingly(http, token).await?;
+        if let Some(where_stored) = stored {
+            return Ok(where_stored);
+        }
+    }
+
+    let vault = http.token.vault();
+    let use_file = match choice {
+        Some(StorageChoice::File) => true,
+        Some(StorageChoice::Keyring) => false,
+        None => io::stdin().is_terminal() && ask_to_use_file(http)?,
+    };
+    if use_file {
+        return vault.keep(TokenStorage::File, token).await;
+    }
+
+    let hint = "To keep it in a private file (0600), log in with --store file";
+    match vault.keep(TokenStorage::KernelKeyring, token).await {
+        Ok(where_stored) => Ok(format!("{where_stored} {hint}.")),
+        Err(error) => Err(error.context("the token was not stored").with_hint(hint)),
+    }
+}
+
+fn ask_to_use_file(http: &Http) -> Result<bool> {
+    let file = http.token.vault().describe(TokenStorage::File);
+    let question =
+        format!("This machine has no permanent keyring. Keep the token in {file}? [Y/n] ");
+    let is_yes_by_default = true;
+
+    agrees(&question, is_yes_by_default)
 }

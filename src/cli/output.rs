@@ -1,8 +1,11 @@
-//! Results go to standard output and everything else to standard error, all of it as safe text.
+//! Prints results to standard output, and everything else to standard error.
+//!
+//! Text is made safe first, so that a control character from a service cannot act on the terminal.
 
 use std::io::{self, BufWriter, Stdout, Write};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use serde_json::Value;
 
 use crate::{
     error::{Error, ErrorKind, Result},
@@ -13,8 +16,14 @@ use crate::{
 /// Wrapping at this width breaks a line only where its text has a newline.
 pub const UNLIMITED_WIDTH: usize = usize::MAX / 4;
 
-/// Standard output, and whether it takes JSON.
+const BUFFER_BYTES: usize = 64 * 1024;
+/// A table's column is never padded to more than this width.
+const MAX_COLUMN_WIDTH: usize = 40;
+const COLUMN_GAP: &str = "  ";
+
+/// Buffered standard output.
 pub struct Output {
+    /// Whether `--json` was given.
     pub json: bool,
     stdout: BufWriter<Stdout>,
 }
@@ -23,120 +32,127 @@ impl Output {
     pub fn new(json: bool) -> Self {
         Self {
             json,
-            stdout: BufWriter::with_capacity(64 << 10, io::stdout()),
+            stdout: BufWriter::with_capacity(BUFFER_BYTES, io::stdout()),
         }
     }
 
     pub fn line(&mut self, line: &str) -> Result<()> {
-        self.bytes(text::safe(line).as_bytes())
-            .and_then(|()| self.bytes(b"\n"))
+        self.bytes(text::safe(line).as_bytes())?;
+        self.bytes(b"\n")
     }
 
-    /// A newline inside a value starts a row under that value, so that it cannot pass for another field.
+    /// Prints styled lines as plain text. After a newline inside a value, the text continues under
+    /// that value, so that it cannot be mistaken for another field.
     pub fn lines(&mut self, lines: &[Line]) -> Result<()> {
-        lines
-            .iter()
-            .flat_map(|line| line.wrapped(UNLIMITED_WIDTH))
-            .try_for_each(|row| self.line(row.text().trim_end()))
-    }
-
-    pub fn record(&mut self, json: &str) -> Result<()> {
-        self.bytes(text::safe_json(json).as_bytes())
-            .and_then(|()| self.bytes(b"\n"))
-    }
-
-    /// Indented unless `--json` asks for one line.
-    pub fn document(&mut self, document: &serde_json::Value) -> Result<()> {
-        if self.json {
-            self.record(&document.to_string())
-        } else {
-            format!("{document:#}")
-                .lines()
-                .try_for_each(|line| self.record(line))
+        for line in lines {
+            for row in line.wrapped(UNLIMITED_WIDTH) {
+                self.line(row.text().trim_end())?;
+            }
         }
+        Ok(())
     }
 
-    /// A column with no title is left out.
+    /// Prints one line of JSON.
+    pub fn record(&mut self, json: &str) -> Result<()> {
+        self.bytes(text::safe_json(json).as_bytes())?;
+        self.bytes(b"\n")
+    }
+
+    /// Prints a JSON document: on one line with `--json`, and indented otherwise.
+    pub fn document(&mut self, document: &Value) -> Result<()> {
+        if self.json {
+            return self.record(&document.to_string());
+        }
+
+        for line in format!("{document:#}").lines() {
+            self.record(line)?;
+        }
+        Ok(())
+    }
+
+    /// Prints a whole table. A column whose title is empty is left out.
     pub fn table<const N: usize>(&mut self, titles: [&str; N], rows: &[[String; N]]) -> Result<()> {
-        let titled = |row: &[String; N]| {
+        let titled_cells = |row: &[String; N]| -> Vec<String> {
             row.iter()
                 .zip(titles)
                 .filter(|(_, title)| !title.is_empty())
                 .map(|(cell, _)| cell.clone())
                 .collect()
         };
-        self.rows(
-            &[titles.map(str::to_owned)]
-                .iter()
-                .chain(rows)
-                .map(titled)
-                .collect::<Vec<_>>(),
-            &mut Vec::new(),
-        )
+
+        let header = titles.map(str::to_owned);
+        let mut table = vec![titled_cells(&header)];
+        table.extend(rows.iter().map(titled_cells));
+
+        self.rows(&table, &mut Vec::new())
     }
 
-    /// The first call sets `widths`. A long cell pushes its row out of line rather than lose its end.
+    /// Prints one part of a table. The first call fills in `widths`, and later calls reuse them.
+    ///
+    /// A cell that is wider than its column is never cut. It pushes the rest of its row along.
     pub fn rows(&mut self, rows: &[Vec<String>], widths: &mut Vec<usize>) -> Result<()> {
-        let widest = |column: usize| {
-            rows.iter()
-                .map(|row| text::width(&row[column]))
-                .max()
-                .unwrap_or(0)
-                .min(40)
-        };
-        widths.extend((widths.len()..rows.first().map_or(0, Vec::len)).map(widest));
-        let cell =
-            |(cell, width): (&String, &usize)| text::pad(cell, text::width(cell).max(*width));
-        rows.iter().try_for_each(|row| {
-            self.line(
-                row.iter()
-                    .zip(&*widths)
-                    .map(cell)
-                    .collect::<Vec<_>>()
-                    .join("  ")
-                    .trim_end(),
-            )
-        })
-    }
-
-    pub fn bytes(&mut self, bytes: &[u8]) -> Result<()> {
-        self.stdout.write_all(bytes).map_err(failure)
-    }
-
-    /// Notices a closed pipe while there is nothing to write to it.
-    pub fn check_reader(&self) -> Result<()> {
-        let mut watched = [PollFd::new(self.stdout.get_ref(), PollFlags::empty())];
-        match poll(&mut watched, Some(&Timespec::default())) {
-            Ok(1..)
-                if watched[0]
-                    .revents()
-                    .intersects(PollFlags::ERR | PollFlags::HUP) =>
-            {
-                Err(failure(io::ErrorKind::BrokenPipe.into()))
-            }
-            _ => Ok(()),
+        let column_count = rows.first().map_or(0, Vec::len);
+        for column in widths.len()..column_count {
+            let widest = rows.iter().map(|row| text::width(&row[column])).max();
+            widths.push(widest.unwrap_or(0).min(MAX_COLUMN_WIDTH));
         }
+
+        for row in rows {
+            let cells: Vec<_> = row
+                .iter()
+                .zip(widths.iter())
+                .map(|(cell, &width)| text::pad(cell, text::width(cell).max(width)))
+                .collect();
+            self.line(cells.join(COLUMN_GAP).trim_end())?;
+        }
+        Ok(())
+    }
+
+    /// Prints bytes as they are, without making them safe.
+    pub fn bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        self.stdout.write_all(bytes).map_err(write_error)
+    }
+
+    /// Fails if the reader has closed the pipe. This is for a command that waits with nothing to
+    /// print, and so would not find out from a failed write.
+    pub fn check_reader(&self) -> Result<()> {
+        let mut stdout = [PollFd::new(self.stdout.get_ref(), PollFlags::empty())];
+        let no_wait = Timespec::default();
+
+        let has_event = poll(&mut stdout, Some(&no_wait)).is_ok_and(|count| count > 0);
+        let is_closed = stdout[0]
+            .revents()
+            .intersects(PollFlags::ERR | PollFlags::HUP);
+
+        if has_event && is_closed {
+            return Err(write_error(io::ErrorKind::BrokenPipe.into()));
+        }
+        Ok(())
     }
 
     pub fn flush(&mut self) -> Result<()> {
-        self.stdout.flush().map_err(failure)
+        self.stdout.flush().map_err(write_error)
     }
 }
 
-fn failure(cause: io::Error) -> Error {
-    let kind = if cause.kind() == io::ErrorKind::BrokenPipe {
-        ErrorKind::ClosedPipe
-    } else {
-        ErrorKind::Failed
+fn write_error(cause: io::Error) -> Error {
+    let kind = match cause.kind() {
+        io::ErrorKind::BrokenPipe => ErrorKind::ClosedPipe,
+        _ => ErrorKind::Failed,
     };
     Error::new(kind, format!("cannot write the output: {cause}"))
 }
 
+/// Prints a line to standard error.
 pub fn note(line: impl AsRef<str>) {
     let _ = writeln!(io::stderr(), "{}", text::safe(line.as_ref()));
 }
 
+/// Prints an error and its hint to standard error.
 pub fn complain(error: &Error) {
     note(format!("error: {}", error.message));
-    error.hint.iter().for_each(|step| note(format!("  {step}")));
+
+    if let Some(hint) = &error.hint {
+        note(format!("  {hint}"));
+    }
 }

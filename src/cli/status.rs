@@ -1,4 +1,4 @@
-//! `status`.
+//! The `status` command, which prints each agent's manifest, readiness and status.
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use serde_json::{Value, json};
@@ -6,85 +6,122 @@ use serde_json::{Value, json};
 use super::{all_agents, gravest, output::Output};
 use crate::{
     clients::AgentBackend,
-    error::Result,
+    error::{Error, Result},
     model::agent::{AgentInfo, Readiness},
     widgets::{Line, document},
     workflows::Services,
 };
 
+/// What one agent says about itself.
+struct AgentOverview {
+    info: AgentInfo,
+    /// `None` if the readiness could not be read.
+    readiness: Option<Readiness>,
+    /// Null if the status could not be read.
+    status: Value,
+    /// Why the readiness or the status could not be read.
+    failures: Vec<Error>,
+}
+
+/// Asks all agents at once, and prints each as it answers, so that a slow one delays no other.
 pub async fn run(services: &Services, output: &mut Output) -> Result<()> {
-    let mut readings: FuturesUnordered<_> = all_agents(services)
-        .await?
+    let agents = all_agents(services).await?;
+    let mut requests: FuturesUnordered<_> = agents
         .iter()
-        .map(async |agent| (agent, read(&**agent).await))
+        .map(async |agent| (agent, read_overview(&**agent).await))
         .collect();
     let mut failures = Vec::new();
-    while let Some((agent, reading)) = readings.next().await {
-        let (info, readiness, status) = match reading {
-            Ok(reading) => reading,
+
+    while let Some((agent, result)) = requests.next().await {
+        let overview = match result {
+            Ok(overview) => overview,
             Err(error) => {
                 failures.push(error.context(agent.name()));
                 continue;
             }
         };
-        failures.extend(
-            [readiness.as_ref().err(), status.as_ref().err()]
-                .into_iter()
-                .flatten()
-                .map(|error| error.clone().context(agent.name())),
-        );
-        let (readiness, status) = (readiness.ok(), status.unwrap_or_default());
+
         if output.json {
-            let (ready, readiness) = readiness
-                .map(|readiness| (readiness.ready, readiness.json))
-                .unzip();
-            let record = json!({"connection": agent.name(), "manifest": info.json, "ready": ready, "readiness": readiness, "status": status});
-            output.record(&record.to_string())?;
+            print_json(&**agent, &overview, output)?;
         } else {
-            print(&**agent, &info, readiness, &status, output)?;
+            print_text(&**agent, &overview, output)?;
         }
         output.flush()?;
+
+        for error in overview.failures {
+            failures.push(error.context(agent.name()));
+        }
     }
     gravest(failures)
 }
 
-async fn read(agent: &dyn AgentBackend) -> Result<(AgentInfo, Result<Readiness>, Result<Value>)> {
-    let info = agent.info().await?;
+/// Fails only if the manifest cannot be read.
+async fn read_overview(agent: &dyn AgentBackend) -> Result<AgentOverview> {
+    let mut overview = AgentOverview {
+        info: agent.info().await?,
+        readiness: None,
+        status: Value::Null,
+        failures: Vec::new(),
+    };
+
     let (readiness, status) = tokio::join!(agent.readiness(), agent.status());
-    Ok((info, readiness, status))
+    match readiness {
+        Ok(readiness) => overview.readiness = Some(readiness),
+        Err(error) => overview.failures.push(error),
+    }
+    match status {
+        Ok(status) => overview.status = status,
+        Err(error) => overview.failures.push(error),
+    }
+    Ok(overview)
 }
 
-fn print(
+fn print_json(
     agent: &dyn AgentBackend,
-    info: &AgentInfo,
-    readiness: Option<Readiness>,
-    status: &Value,
+    overview: &AgentOverview,
     output: &mut Output,
 ) -> Result<()> {
-    let state = readiness.as_ref().map_or("readiness unknown", |readiness| {
-        if readiness.ready {
-            "ready"
-        } else {
-            "not ready"
-        }
+    let readiness = overview.readiness.as_ref();
+    let record = json!({
+        "connection": agent.name(),
+        "manifest": overview.info.json,
+        "ready": readiness.map(|readiness| readiness.ready),
+        "readiness": readiness.map(|readiness| &readiness.json),
+        "status": overview.status,
     });
-    output.line(&format!(
-        "{} at {}: {state}",
-        agent.name(),
-        agent.http().connection.address
-    ))?;
-    let mut lines = document::labelled(info.summary.iter().cloned());
-    let unready = readiness
-        .filter(|readiness| !readiness.ready)
-        .map(|readiness| readiness.json);
-    for part in unready
-        .iter()
-        .chain([status])
-        .filter(|part| !part.is_null())
+
+    output.record(&record.to_string())
+}
+
+fn print_text(
+    agent: &dyn AgentBackend,
+    overview: &AgentOverview,
+    output: &mut Output,
+) -> Result<()> {
+    let address = &agent.http().connection.address;
+    let state = match &overview.readiness {
+        Some(readiness) if readiness.ready => "ready",
+        Some(_) => "not ready",
+        None => "readiness unknown",
+    };
+    output.line(&format!("{} at {address}: {state}", agent.name()))?;
+
+    let mut lines = document::labelled(overview.info.summary.iter().cloned());
+    if let Some(readiness) = &overview.readiness
+        && !readiness.ready
     {
-        lines.push(Line::default());
-        lines.extend(document::fields(part));
+        add_section(&mut lines, &readiness.json);
     }
+    add_section(&mut lines, &overview.status);
     lines.push(Line::default());
+
     output.lines(&lines)
+}
+
+/// Adds a blank line and the fields of a reply, unless the reply is null.
+fn add_section(lines: &mut Vec<Line>, reply: &Value) {
+    if !reply.is_null() {
+        lines.push(Line::default());
+        lines.extend(document::fields(reply));
+    }
 }

@@ -1,112 +1,74 @@
-//! The findings about one connection. They hold names, types, counts and statuses, and never a value from a reply.
+//! Collects the doctor's findings about one connection.
+//!
+//! A finding holds names, types, counts and statuses. It never holds a value from a reply, so that
+//! the operator can put it in a bug report.
 
-use indexmap::{IndexMap, IndexSet};
+use std::slice;
+
+use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::shapes::Expected;
+use super::{
+    config_advice::ConfigAdvice,
+    expected::Expected,
+    samples::{self, Location},
+};
 use crate::{
-    config::{Dialect, dialect::Pointers},
+    config::Dialect,
     error::{Error, Result},
-    json::Path,
-    net::Http,
+    net::{Call, Http},
     text,
 };
 
-const DEPTH: usize = 3;
-const MOST_SAMPLES: usize = 200;
-const MOST_GUESSES: usize = 12;
+const MAX_CANDIDATES_SHOWN: usize = 12;
 
+/// How serious a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Grade {
     Ok,
+    /// Worth knowing, but not a failure.
     Note,
+    /// A request failed, or an assumption does not hold. The doctor then exits with an error.
     Miss,
 }
 
+/// The result of one check.
 #[derive(Debug, Serialize)]
 pub struct Finding {
     pub grade: Grade,
+    /// What was checked, such as "TLS" or "cases".
     pub topic: String,
     pub text: String,
 }
 
+/// The JSON pointer at which each field of a record was found, by the field's dialect entry.
+#[derive(Default)]
+pub struct FoundFields(IndexMap<&'static str, String>);
+
+impl FoundFields {
+    pub fn pointer(&self, entry: &str) -> Option<&str> {
+        self.0.get(entry).map(String::as_str)
+    }
+}
+
+/// Everything that the doctor has learned about one connection.
 pub struct Examination<'a> {
     pub http: &'a Http,
-    /// Its table in the config.
-    pub table: String,
     pub findings: Vec<Finding>,
-    /// For each entry, the pointers that have been seen to work, and those that would mend a miss.
-    working: IndexMap<&'static str, IndexSet<String>>,
-    mends: IndexMap<&'static str, IndexSet<String>>,
-    /// Lines that need the operator's choice, and so are printed as comments.
-    guesses: IndexSet<String>,
-    /// Lines that would mend a miss, for the connection's own table and not for its dialect.
-    pub table_lines: Vec<String>,
+    pub advice: ConfigAdvice,
+    /// The assumptions that reads cannot check.
     pub unconfirmed: Vec<&'static str>,
 }
 
-/// A key that is data, such as an address or an id, must not be printed.
-fn is_name(key: &str) -> bool {
-    let is_plain = key
-        .chars()
-        .all(|c| c.is_ascii_alphanumeric() || "_-$".contains(c));
-    let is_one_style = !key.contains('_') || key == key.to_lowercase() || key == key.to_uppercase();
-    is_plain
-        && is_one_style
-        && (1..=40).contains(&key.len())
-        && key.chars().filter(char::is_ascii_digit).count() <= 3
-}
-
-/// Each place in the samples that has a value of this type, the shallowest first.
-fn places(samples: &[Value], expected: &Expected) -> IndexSet<String> {
-    let mut level: Vec<_> = samples
-        .iter()
-        .map(|sample| (Path::default(), sample))
-        .collect();
-    let mut found = IndexSet::new();
-    for _ in 0..DEPTH {
-        let children = level.iter().flat_map(|(path, value)| {
-            value
-                .as_object()
-                .into_iter()
-                .flatten()
-                .map(move |(key, child)| (path, key, child))
-        });
-        // The keys of a map differ from one record to the next, or are not spelled as their parent is.
-        let is_field = |path: &Path, key: &str| {
-            let is_capital = |name: &str| name.starts_with(|c: char| c.is_ascii_uppercase());
-            let mut holders = samples.iter().filter_map(|sample| path.get(sample));
-            path.0.last().is_none_or(|parent| {
-                is_capital(&parent.to_string()) == is_capital(key)
-                    && holders.all(|holder| holder.get(key).is_some())
-            })
-        };
-        level = children
-            .filter(|(path, key, _)| is_name(key) && is_field(path, key))
-            .map(|(path, key, child)| (path.key(key), child))
-            .collect();
-        found.extend(
-            level
-                .iter()
-                .filter(|(_, value)| expected.kind.fits(value))
-                .map(|(path, _)| path.pointer()),
-        );
-    }
-    found
-}
-
 impl<'a> Examination<'a> {
-    pub fn new(http: &'a Http, table: String) -> Self {
+    /// `config_table` is the connection's table in the config, such as `agents.mail`.
+    pub fn new(http: &'a Http, config_table: String) -> Self {
         Self {
             http,
-            table,
             findings: Vec::new(),
-            working: IndexMap::new(),
-            mends: IndexMap::new(),
-            guesses: IndexSet::new(),
-            table_lines: Vec::new(),
+            advice: ConfigAdvice::new(config_table),
             unconfirmed: Vec::new(),
         }
     }
@@ -115,259 +77,216 @@ impl<'a> Examination<'a> {
         &self.http.connection.dialect
     }
 
-    pub fn add(&mut self, grade: Grade, topic: &str, text: impl Into<String>) {
-        self.findings.push(Finding {
-            grade,
-            topic: topic.to_owned(),
-            text: text.into(),
-        });
-    }
-
-    /// A name that is sent cannot be seen in any reply, so only its entry can be given.
-    pub fn miss_sent_name(&mut self, topic: &str, text: &str, entry: &str) {
-        self.add(Grade::Miss, topic, format!("{text}; see {entry}"));
-        self.guesses.insert(format!(
-            "{entry} = \"NAME\"   # the name that the service's own documents give"
-        ));
-    }
-
-    /// A failure is a miss. The service's own words are left out, since they may quote its data.
-    pub fn read<T>(&mut self, topic: &str, result: Result<T>) -> Option<T> {
-        let described = |error: Error| {
-            let what = error.problem().map(|problem| {
-                let code = problem
-                    .code
-                    .as_deref()
-                    .filter(|code| is_name(code))
-                    .unwrap_or_default();
-                format!("HTTP {} {code}", problem.status)
-                    .trim_end()
-                    .to_owned()
-            });
-            Error {
-                message: what.unwrap_or(error.message),
-                ..error
-            }
-            .to_string()
-        };
-        result
-            .map_err(|error| self.add(Grade::Miss, topic, described(error)))
-            .ok()
-    }
-
     pub fn has_miss(&self) -> bool {
         self.findings
             .iter()
             .any(|finding| finding.grade == Grade::Miss)
     }
 
-    /// Where the entry leads in these samples: where it says, or else where it would once it was mended.
-    pub fn locate(
+    pub fn ok(&mut self, topic: &str, text: impl Into<String>) {
+        self.add(Grade::Ok, topic, text.into());
+    }
+
+    pub fn note(&mut self, topic: &str, text: impl Into<String>) {
+        self.add(Grade::Note, topic, text.into());
+    }
+
+    pub fn miss(&mut self, topic: &str, text: impl Into<String>) {
+        self.add(Grade::Miss, topic, text.into());
+    }
+
+    fn add(&mut self, grade: Grade, topic: &str, text: String) {
+        self.findings.push(Finding {
+            grade,
+            topic: topic.to_owned(),
+            text,
+        });
+    }
+
+    pub fn cannot_confirm(&mut self, assumption: &'static str) {
+        self.unconfirmed.push(assumption);
+    }
+
+    /// Records that the service ignores a query parameter, whose name the dialect has in `entry`.
+    pub fn miss_ignored_parameter(&mut self, topic: &str, symptom: &str, entry: &str) {
+        let advice = format!("Set {entry} in the dialect to the name that the service expects.");
+
+        self.miss(topic, format!("{symptom} {advice}"));
+        self.advice.ask_for_parameter_name(entry);
+    }
+
+    /// Returns the value of a success, and records a failure as a miss.
+    pub fn require<T>(&mut self, topic: &str, result: Result<T>) -> Option<T> {
+        match result {
+            Ok(value) => Some(value),
+            Err(error) => {
+                self.miss(topic, describe_failure(&error));
+                None
+            }
+        }
+    }
+
+    /// Sends a request and returns the reply. Records a failure as a miss.
+    pub async fn fetch(&mut self, topic: &str, call: &Call) -> Option<Value> {
+        let reply = self.http.json(call).await;
+        self.require(topic, reply)
+    }
+
+    /// Checks one field against the samples, and records a miss if the dialect is wrong about it.
+    ///
+    /// Returns the field's pointer. After a miss that is the likely pointer, so that the checks can
+    /// continue as if the dialect were fixed.
+    pub fn check_field(
         &mut self,
         topic: &str,
         samples: &[Value],
         expected: &Expected,
-        taken: &[String],
     ) -> Option<String> {
-        let hits = self.hits(samples, expected);
-        if let Some(first) = hits.first().cloned() {
-            self.working.entry(expected.entry).or_default().extend(hits);
-            return Some(first);
-        }
-        let is_free = |place: &String| {
-            !taken
-                .iter()
-                .any(|other| place == other || place.starts_with(&format!("{other}/")))
-        };
-        let free: Vec<_> = places(samples, expected)
-            .into_iter()
-            .filter(is_free)
-            .collect();
-        let bare = |place: &str| {
-            place
-                .rsplit('/')
-                .next()
-                .unwrap_or_default()
-                .replace(['_', '-'], "")
-                .to_lowercase()
-        };
-        let familiar = expected.familiar.split(' ').find_map(|name| {
-            free.iter()
-                .find(|place| bare(place) == name && expected.may_be_at(place))
-        });
-        let lack = format!(
-            "{} does not lead to {}",
-            expected.entry,
-            expected.kind.name()
-        );
-        match familiar {
-            Some(place) => {
-                self.add(
-                    Grade::Miss,
-                    topic,
-                    format!("{lack}, and {place} looks like it"),
-                );
-                self.mends
-                    .entry(expected.entry)
-                    .or_default()
-                    .insert(place.clone());
-            }
-            None if !expected.is_needed => {}
-            None if free.is_empty() => self.add(
-                Grade::Miss,
-                topic,
-                format!("{lack}, and nothing else in the reply is one"),
-            ),
-            None => {
-                self.add(
-                    Grade::Miss,
-                    topic,
-                    format!(
-                        "{lack}; of that type: {}",
-                        free.iter()
-                            .take(MOST_GUESSES)
-                            .cloned()
-                            .collect::<Vec<_>>()
-                            .join(", ")
-                    ),
-                );
-                self.guesses.extend(
-                    free.iter()
-                        .take(MOST_GUESSES)
-                        .map(|place| format!("{} = [\"{place}\"]", expected.entry)),
-                );
-            }
-        }
-        familiar
-            .or(free
-                .first()
-                .filter(|_| expected.is_needed && free.len() == 1))
-            .cloned()
+        let location = samples::locate(self.dialect(), samples, expected, &[]);
+        self.record_location(topic, expected, location)
     }
 
-    /// The client takes the first pointer that leads anywhere, so only that one counts for a sample.
-    fn hits(&self, samples: &[Value], expected: &Expected) -> Vec<String> {
-        let pointers = self.dialect().pointers(expected.entry);
-        let hit = |sample: &Value| {
-            let (pointer, value) =
-                pointers
-                    .iter()
-                    .flat_map(Pointers::iter)
-                    .find_map(|pointer| {
-                        Some((
-                            pointer,
-                            sample.pointer(pointer).filter(|value| !value.is_null())?,
-                        ))
-                    })?;
-            expected.kind.fits(value).then(|| pointer.to_owned())
-        };
-        samples.iter().filter_map(hit).collect()
-    }
-
-    /// Tries each entry against the samples, and returns where each leads.
-    pub fn shape<'e>(
+    /// Checks each field of a kind of record against the samples, and returns where each one is.
+    pub fn check_fields(
         &mut self,
         topic: &str,
         samples: &[Value],
-        entries: impl IntoIterator<Item = &'e Expected> + Clone,
-    ) -> IndexMap<&'static str, String> {
+        fields: &[Expected],
+    ) -> FoundFields {
+        let mut found = FoundFields::default();
         if samples.is_empty() {
-            self.add(
-                Grade::Note,
+            self.note(
                 topic,
-                "there is none to look at, so its entries are unconfirmed",
+                "There is no sample to read, so the field names are unconfirmed.",
             );
-            return IndexMap::new();
+            return found;
         }
-        let mut taken: Vec<_> = entries
-            .clone()
-            .into_iter()
-            .flat_map(|expected| self.hits(samples, expected))
+
+        let dialect = self.dialect();
+        let earlier_finding_count = self.findings.len();
+        let mut absent_entries = Vec::new();
+        let mut used_pointers: Vec<String> = fields
+            .iter()
+            .flat_map(|field| samples::configured_matches(dialect, samples, field))
             .collect();
-        let (before, mut found, mut absent) = (self.findings.len(), IndexMap::new(), Vec::new());
-        for expected in entries {
-            match self.locate(topic, samples, expected, &taken) {
-                Some(place) => {
-                    taken.push(place.clone());
-                    found.insert(expected.entry, place);
+
+        for field in fields {
+            let location = samples::locate(dialect, samples, field, &used_pointers);
+            match self.record_location(topic, field, location) {
+                Some(pointer) => {
+                    used_pointers.push(pointer.clone());
+                    found.0.insert(field.entry, pointer);
                 }
-                None => absent.push(expected.entry),
+                None => absent_entries.push(field.entry),
             }
         }
-        if self.findings.len() == before {
-            let absent = if absent.is_empty() {
-                String::new()
-            } else {
-                format!("; not seen, and optional: {}", absent.join(", "))
-            };
-            self.add(
-                Grade::Ok,
-                topic,
-                format!(
-                    "{} read, and understood{absent}",
-                    text::count(samples.len(), "sample")
-                ),
-            );
+
+        if self.findings.len() == earlier_finding_count {
+            self.ok(topic, describe_success(samples.len(), &absent_entries));
         }
         found
     }
 
-    /// A record that is read by itself may come inside an envelope that its list does not have.
-    pub fn shape_if_wrapped(
+    /// Checks a record that was read by itself, if its id is not where its list has it. Such a
+    /// record comes inside a wrapper that the list does not use.
+    pub fn check_if_wrapped(
         &mut self,
         topic: &str,
-        whole: Option<Value>,
-        id: Option<&String>,
-        entries: &[Expected],
+        record: &Value,
+        id_pointer: Option<&str>,
+        fields: &[Expected],
     ) {
-        if let Some(whole) = whole.filter(|whole| id.is_some_and(|id| whole.pointer(id).is_none()))
-        {
-            self.shape(topic, &[whole], entries);
+        if id_pointer.is_some_and(|pointer| record.pointer(pointer).is_none()) {
+            self.check_fields(topic, slice::from_ref(record), fields);
         }
     }
 
-    /// To go into the config as they are. A mend keeps the pointers that work for other replies.
-    pub fn config_lines(&self) -> Vec<String> {
-        let mend = |(entry, places): (&&str, &IndexSet<String>)| {
-            let all: IndexSet<_> = places
-                .iter()
-                .chain(self.working.get(entry).into_iter().flatten())
-                .map(|place| Value::from(place.as_str()).to_string())
-                .collect();
-            format!("{entry} = [{}]", Vec::from_iter(all).join(", "))
+    /// Returns the records of a reply that either is a list, or has one in the field `list`.
+    pub fn records_in(
+        &mut self,
+        topic: &str,
+        reply: &Value,
+        list: &Expected,
+    ) -> Option<Vec<Value>> {
+        let replies = slice::from_ref(reply);
+        let list_pointer = if reply.is_array() {
+            String::new()
+        } else {
+            self.check_field(topic, replies, list)?
         };
-        let mut lines: Vec<_> = self.mends.iter().map(mend).collect();
-        lines.extend(
-            (!self.guesses.is_empty())
-                .then(|| "# For each entry below, keep the one line that is right:".to_owned()),
-        );
-        lines.extend(self.guesses.iter().map(|line| format!("# {line}")));
-        if !lines.is_empty() {
-            lines.insert(0, format!("[{}.dialect]", self.table));
-        }
 
-        if !self.table_lines.is_empty() {
-            lines.push(format!("[{}]", self.table));
-            lines.extend(self.table_lines.iter().cloned());
+        Some(samples::nested_records(replies, Some(&list_pointer)))
+    }
+
+    /// Adds the finding and the advice that a location calls for, and returns its pointer.
+    fn record_location(
+        &mut self,
+        topic: &str,
+        expected: &Expected,
+        location: Location,
+    ) -> Option<String> {
+        let pointer = location.pointer().map(str::to_owned);
+        let entry = expected.entry;
+        let wanted = expected.value_type.description();
+        let problem = format!("The dialect entry {entry} does not point to {wanted}.");
+
+        match location {
+            Location::Configured(pointers) => self.advice.keep_pointers(entry, pointers),
+            Location::Absent => {}
+            Location::Likely(likely) => {
+                self.miss(topic, format!("{problem} The field is probably {likely}."));
+                self.advice.suggest_pointer(entry, likely);
+            }
+            Location::Candidates(candidates) if candidates.is_empty() => {
+                self.miss(
+                    topic,
+                    format!("{problem} No other field of the reply has that type."),
+                );
+            }
+            Location::Candidates(mut candidates) => {
+                candidates.truncate(MAX_CANDIDATES_SHOWN);
+                let list = candidates.join(", ");
+
+                self.miss(
+                    topic,
+                    format!("{problem} These fields have that type: {list}."),
+                );
+                for candidate in &candidates {
+                    self.advice.guess_pointer(entry, candidate);
+                }
+            }
         }
-        lines
+        pointer
     }
 }
 
-/// The objects in the lists that `place` leads to, in all the samples.
-pub fn inside(samples: &[Value], place: Option<&String>) -> Vec<Value> {
-    let lists = samples
-        .iter()
-        .filter_map(|sample| sample.pointer(place?))
-        .flat_map(|held| match held {
-            Value::Object(kinds) => kinds.values().collect(),
-            list => vec![list],
-        });
-    lists
-        .filter_map(Value::as_array)
-        .flatten()
-        .filter(|entry| entry.is_object())
-        .take(MOST_SAMPLES)
-        .cloned()
-        .collect()
+fn describe_success(sample_count: usize, absent_entries: &[&str]) -> String {
+    let samples = text::count(sample_count, "sample");
+    let summary = format!("The console read and understood {samples}.");
+    if absent_entries.is_empty() {
+        return summary;
+    }
+
+    format!(
+        "{summary} These optional fields were not seen: {}.",
+        absent_entries.join(", ")
+    )
+}
+
+/// Leaves out the service's own error message, because that may quote the service's data.
+fn describe_failure(error: &Error) -> String {
+    let cause = match error.problem() {
+        Some(problem) => match &problem.code {
+            Some(code) if samples::looks_like_name(code) => {
+                format!("The service answered HTTP {} {code}", problem.status)
+            }
+            _ => format!("The service answered HTTP {}", problem.status),
+        },
+        None => format!("The check failed: {}", error.message),
+    };
+
+    match &error.hint {
+        Some(hint) => format!("{cause}. {hint}"),
+        None => format!("{cause}."),
+    }
 }

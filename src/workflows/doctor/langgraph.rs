@@ -1,9 +1,11 @@
-//! Examining a LangGraph server: its threads, its cases and its assistants. No thread is created or answered.
+//! Examines a LangGraph server: its threads, its cases and its assistants.
+//!
+//! No thread is created or answered.
 
 use secrecy::SecretString;
 use serde_json::Value;
 
-use super::examination::{Examination, Grade};
+use super::{connection, examination::Examination};
 use crate::{
     clients::AgentBackend,
     config::LangGraphOptions,
@@ -18,6 +20,7 @@ use crate::{
     text,
 };
 
+/// A longer version string is cut to this many columns.
 const VERSION_WIDTH: usize = 40;
 
 pub async fn examine(
@@ -25,46 +28,48 @@ pub async fn examine(
     server: &dyn AgentBackend,
     options: &LangGraphOptions,
 ) {
-    let Some(info) = super::first_contact(exam, server.info().await) else {
+    let Some(info) = connection::check_first_reply(exam, server.info().await) else {
         return;
     };
 
-    // `/ok` and `/info` answer anyone, so only a search for threads shows that the token is accepted.
+    // `/ok` and `/info` answer anyone, so only a search for threads can test the token.
     let listing = server.cases(None).await;
     if listing.as_ref().is_err_and(Error::needs_token) {
-        let topic = format!("token {}", super::token_source(exam));
-        exam.read(&topic, listing);
+        let topic = connection::refused_token_topic(exam);
+        exam.require(&topic, listing);
         return;
     }
-    super::token_accepted(exam);
+    connection::report_token_accepted(exam);
 
-    version(exam, &info);
-    readiness(exam, server).await;
-    cases(exam, listing);
+    check_version(exam, &info);
+    check_readiness(exam, server).await;
+    check_cases(exam, listing);
 
-    if let Some(counts) = exam.read("threads", server.status().await) {
-        threads(exam, &counts["threads"]);
-        leftover_claims(exam, counts["claims"].as_u64().unwrap_or_default());
+    if let Some(counts) = exam.require("threads", server.status().await) {
+        check_threads(exam, &counts["threads"]);
+        check_leftover_claims(exam, counts["claims"].as_u64().unwrap_or_default());
     }
 
-    exam.unconfirmed
-        .push("an answer: the right to create runs, and that the graph accepts what it is sent");
+    exam.cannot_confirm(
+        "The token may create runs, and the graph accepts the answers that it is sent.",
+    );
     if options.claim {
-        exam.unconfirmed
-            .push("a claim: the right to create and delete threads; without it, set claim = false");
+        exam.cannot_confirm(
+            "The token may create and delete threads, which claims need. If it may not, set \
+             claim = false in the config.",
+        );
     } else {
-        exam.add(
-            Grade::Note,
+        exam.note(
             "claims",
-            "claim = false, so two consoles can both pass one step",
+            "The config has claim = false, so two consoles can both answer the same step.",
         );
     }
 
-    assistants(exam, server, &info, options).await;
+    check_assistants(exam, server, &info, options).await;
 }
 
-/// Whether the manifest of an EACP agent could not be read because the address is a LangGraph server's.
-pub async fn is_cause_of(error: &Error, http: &Http) -> bool {
+/// Whether a request for an EACP manifest failed because the address is a LangGraph server's.
+pub async fn explains_failure(error: &Error, http: &Http) -> bool {
     if !matches!(error.kind, ErrorKind::NoToken | ErrorKind::Http(_)) {
         return false;
     }
@@ -75,12 +80,11 @@ pub async fn is_cause_of(error: &Error, http: &Http) -> bool {
 }
 
 pub fn report_wrong_kind(exam: &mut Examination<'_>) {
-    exam.add(
-        Grade::Miss,
+    exam.miss(
         "protocol",
-        "this is a LangGraph server, and not an EACP agent; set kind = \"langgraph\"",
+        "This is a LangGraph server, not an EACP agent. Set kind = \"langgraph\" in the config.",
     );
-    exam.table_lines.push("kind = \"langgraph\"".to_owned());
+    exam.advice.suggest_connection_line("kind = \"langgraph\"");
 }
 
 async fn read_info_without_token(http: &Http) -> Option<Value> {
@@ -91,144 +95,147 @@ async fn read_info_without_token(http: &Http) -> Option<Value> {
     serde_json::from_slice(&body).ok()
 }
 
-fn version(exam: &mut Examination<'_>, info: &AgentInfo) {
+fn check_version(exam: &mut Examination<'_>, info: &AgentInfo) {
     match info.json["server"]["version"].as_str() {
         Some(version) => {
-            exam.add(
-                Grade::Ok,
+            let version = text::clip(version, VERSION_WIDTH);
+            exam.ok(
                 "protocol",
-                format!(
-                    "LangGraph Agent Server {}",
-                    text::clip(version, VERSION_WIDTH)
-                ),
+                format!("This is LangGraph Agent Server {version}."),
             );
         }
-        None => exam.add(
-            Grade::Note,
+        None => exam.note(
             "protocol",
-            "a LangGraph server that does not give its version",
+            "This LangGraph server does not give its version.",
         ),
     }
 }
 
-async fn readiness(exam: &mut Examination<'_>, server: &dyn AgentBackend) {
-    match exam.read("status", server.readiness().await) {
-        Some(readiness) if readiness.ready => exam.add(Grade::Ok, "status", "ready"),
-        Some(_) => exam.add(Grade::Note, "status", "not ready"),
+async fn check_readiness(exam: &mut Examination<'_>, server: &dyn AgentBackend) {
+    match exam.require("status", server.readiness().await) {
+        Some(readiness) if readiness.ready => exam.ok("status", "The server is ready."),
+        Some(_) => exam.note("status", "The server is not ready."),
         None => {}
     }
 }
 
-fn cases(exam: &mut Examination<'_>, listing: Result<Listing>) {
-    let Some(listing) = exam.read("cases", listing) else {
+fn check_cases(exam: &mut Examination<'_>, listing: Result<Listing>) {
+    let Some(listing) = exam.require("cases", listing) else {
         return;
     };
     let count = text::count(listing.cases.len(), "case");
 
     // The reason may quote a thread's id and the server's words, which a finding must not hold.
     if listing.incomplete.is_some() {
-        let finding =
-            format!("{count} read, but the list is incomplete; `eva-console cases list` says why");
-        exam.add(Grade::Miss, "cases", finding);
+        let advice = "Run `eva-console cases list` to see why.";
+        exam.miss(
+            "cases",
+            format!("The console read {count}, but the list is incomplete. {advice}"),
+        );
     } else {
-        exam.add(Grade::Ok, "cases", format!("{count} read"));
+        exam.ok("cases", format!("The console read {count}."));
     }
 }
 
-fn threads(exam: &mut Examination<'_>, by_status: &Value) {
-    let counts = by_status.as_object().into_iter().flatten();
-    let counts: Vec<String> = counts
+fn check_threads(exam: &mut Examination<'_>, counts_by_status: &Value) {
+    let counts: Vec<String> = json::entries(counts_by_status)
         .map(|(status, count)| format!("{} {status}", json::plain(count)))
         .collect();
 
-    exam.add(Grade::Ok, "threads", counts.join(", "));
-}
-
-fn leftover_claims(exam: &mut Examination<'_>, count: u64) {
-    if count == 0 {
-        return exam.add(Grade::Ok, "claims", "none is left on the server");
-    }
-
-    let advice = "a claim stays while its write is being sent or is unknown, so see `eva-console outbox list`";
-    exam.add(
-        Grade::Note,
-        "claims",
-        format!("{} on the server; {advice}", text::count(count, "claim")),
+    exam.ok(
+        "threads",
+        format!("The server has these threads: {}.", counts.join(", ")),
     );
 }
 
-async fn assistants(
+/// A claim is a marker thread by which one console reserves a step while it answers that step.
+fn check_leftover_claims(exam: &mut Examination<'_>, count: u64) {
+    if count == 0 {
+        exam.ok("claims", "No claim is left on the server.");
+        return;
+    }
+
+    let claims = text::count(count, "claim");
+    let finding = format!(
+        "The server holds {claims}. A leftover claim blocks only its own step, and can be \
+         overruled there when you answer that step."
+    );
+    exam.note("claims", finding);
+}
+
+async fn check_assistants(
     exam: &mut Examination<'_>,
     server: &dyn AgentBackend,
     info: &AgentInfo,
     options: &LangGraphOptions,
 ) {
     if !info.offers(Feature::Settings) {
-        return exam.add(
-            Grade::Note,
+        exam.note(
             "assistants",
-            "this token may not list them, so there are no settings",
+            "This token may not list assistants, so the console offers no settings.",
         );
+        return;
     }
 
-    if let Some(profiles) = exam.read("assistants", server.profiles().await) {
-        exam.add(
-            Grade::Ok,
-            "assistants",
-            format!("{} listed", text::count(profiles.len(), "assistant")),
-        );
+    if let Some(assistants) = exam.require("assistants", server.profiles().await) {
+        let count = text::count(assistants.len(), "assistant");
+        exam.ok("assistants", format!("The server lists {count}."));
     }
 
-    match (server.settings(None).await, &options.assistant) {
-        (Err(error), Some(name)) if error.kind == ErrorKind::ProfileNeeded => {
-            let finding = format!("assistant = \"{name}\" does not name exactly one assistant");
-            exam.add(
-                Grade::Miss,
+    match server.settings(None).await {
+        Err(error) if error.kind == ErrorKind::ProfileNeeded => {
+            report_no_assistant_chosen(exam, options);
+        }
+        Err(error) if error.is_not_offered() => {
+            exam.note(
                 "settings",
-                format!("{finding}; `eva-console settings get` lists the choices"),
+                "The server has no assistant, so there are no settings.",
             );
         }
-        (Err(error), None) if error.kind == ErrorKind::ProfileNeeded => {
-            exam.add(
-                Grade::Note,
-                "settings",
-                "no assistant is configured, so the console asks which; see assistant",
-            );
-        }
-        (Err(error), _) if error.is_not_offered() => {
-            exam.add(Grade::Note, "settings", "there is no assistant")
-        }
-        (loaded, _) => {
-            if let Some(loaded) = exam.read("settings", loaded) {
-                settings(exam, &loaded);
+        result => {
+            if let Some(settings) = exam.require("settings", result) {
+                check_settings(exam, &settings);
             }
         }
     }
 }
 
-fn settings(exam: &mut Examination<'_>, loaded: &LoadedSettings) {
-    exam.add(
-        Grade::Ok,
+fn report_no_assistant_chosen(exam: &mut Examination<'_>, options: &LangGraphOptions) {
+    match &options.assistant {
+        Some(name) => {
+            let finding = format!(
+                "The config has assistant = \"{name}\", which does not name exactly one assistant. \
+                 Run `eva-console settings get` to list the choices."
+            );
+            exam.miss("settings", finding);
+        }
+        None => exam.note(
+            "settings",
+            "No assistant is configured, so the console asks which one to use. To skip that \
+             question, set assistant = \"NAME\" for this agent in the config.",
+        ),
+    }
+}
+
+fn check_settings(exam: &mut Examination<'_>, settings: &LoadedSettings) {
+    exam.ok(
         "settings",
-        "the assistant is found, and its context can be read",
+        "The assistant was found, and its context can be read.",
     );
 
-    if loaded.schema.is_inferred() {
-        exam.add(
-            Grade::Note,
+    if settings.schema.is_inferred() {
+        exam.note(
             "schema",
-            "the graph has no context schema, so nothing checks a change before it is saved",
+            "The graph has no context schema, so nothing checks a change before it is saved.",
         );
-    } else if loaded.schema.caveat.is_some() {
-        exam.add(
-            Grade::Note,
+    } else if settings.schema.caveat.is_some() {
+        exam.note(
             "schema",
-            "part of it is remote or not valid, and nothing checks that part",
+            "Part of the schema is remote or invalid, so nothing checks that part of a change.",
         );
     } else {
-        exam.add(Grade::Ok, "schema", "it compiles");
+        exam.ok("schema", "The schema is valid.");
     }
 
-    exam.unconfirmed
-        .push("a settings write: the right to update the assistant");
+    exam.cannot_confirm("The token may update the assistant, which saving settings needs.");
 }

@@ -1,0 +1,175 @@
+//! Defines the top-level commands and the global options.
+//!
+//! The doc comments on the fields and variants here are the text of `--help`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use super::{
+    binding, cases, chat, console, events, hall, login, module, outbox, settings, views, work,
+};
+use crate::{
+    config::{AgentKind, Overrides},
+    error::{Error, Result},
+};
+
+const EXIT_CODES: &str = "Exit codes: 0 done; 1 failed or refused; 2 wrong usage or config; \
+                          3 version conflict; 4 token refused; \
+                          5 a write's outcome is unknown.";
+
+/// A terminal console for people who run AI agents. With no command, it opens the console.
+#[derive(Parser)]
+#[command(name = "eva-console", version, after_help = EXIT_CODES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten, next_help_heading = "Global options")]
+    pub options: GlobalOptions,
+}
+
+/// The options that every command accepts.
+#[derive(Args)]
+pub struct GlobalOptions {
+    /// The config file [default: $XDG_CONFIG_HOME/eva-console/config.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Use only this agent
+    #[arg(long, global = true, value_name = "NAME")]
+    agent: Option<String>,
+    /// Use the agent at this address, with the token in $EVA_CONSOLE_AGENT_TOKEN
+    #[arg(long, global = true, value_name = "URL")]
+    agent_url: Option<String>,
+    /// The kind of agent at --agent-url: eacp or langgraph [default: eacp]
+    #[arg(long, global = true, value_name = "KIND")]
+    agent_kind: Option<AgentKind>,
+    /// Use the hall at this address, with the token in $EVA_CONSOLE_HALL_TOKEN
+    #[arg(long, global = true, value_name = "URL")]
+    hall_url: Option<String>,
+    /// Use the Eva kernel at this address, with an optional token in $EVA_CONSOLE_EVA_TOKEN
+    #[arg(long, global = true, value_name = "URL")]
+    eva_url: Option<String>,
+    /// Who you are in the audit log [default: your login name and host]
+    #[arg(long, global = true, env = "EVA_CONSOLE_ACTOR")]
+    actor: Option<String>,
+    /// Only read, and never send a write
+    #[arg(long, global = true)]
+    read_only: bool,
+    /// The theme: terminal, dark, light, high-contrast, mono, or one of your own
+    #[arg(long, global = true, value_name = "NAME")]
+    theme: Option<String>,
+    /// Redraw for events once a second; key presses still show at once
+    #[arg(long, global = true)]
+    low_bandwidth: bool,
+    /// Draw frames and marks in ASCII
+    #[arg(long, global = true)]
+    ascii: bool,
+    /// Scroll and select with the mouse; the terminal then selects text only with Shift
+    #[arg(long, global = true)]
+    mouse: bool,
+    /// Log each request and write to FILE. The log never holds a token or a body
+    #[arg(long, global = true, value_name = "FILE", env = "EVA_CONSOLE_LOG")]
+    pub log_file: Option<PathBuf>,
+    /// Print JSON, with one record on each line
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+impl GlobalOptions {
+    /// The options that take priority over the config file.
+    pub fn into_overrides(self) -> Result<Overrides> {
+        // clap cannot check this, because the two flags may be on different sides of the command.
+        if self.agent_kind.is_some() && self.agent_url.is_none() {
+            let hint = "For an agent in the config, set kind in its table";
+            return Err(Error::usage("--agent-kind needs --agent-url").with_hint(hint));
+        }
+
+        Ok(Overrides {
+            config: self.config,
+            agent: self.agent,
+            agent_url: self.agent_url,
+            agent_kind: self.agent_kind.unwrap_or_default(),
+            hall_url: self.hall_url,
+            eva_url: self.eva_url,
+            actor: self.actor,
+            theme: self.theme,
+            read_only: self.read_only,
+            low_bandwidth: self.low_bandwidth,
+            ascii: self.ascii,
+            mouse: self.mouse,
+        })
+    }
+}
+
+/// The top-level commands.
+#[derive(Subcommand)]
+pub enum Command {
+    /// Open the console on built-in sample services
+    Demo(console::DemoArguments),
+    /// Ask for a token, check that it works, and store it
+    Login(login::LoginArguments),
+    /// Remove a stored token
+    Logout {
+        /// The connection's name in the config
+        name: String,
+    },
+    /// Check that each connection works and that its replies are understood. Only reads
+    Doctor,
+    /// Show each agent's manifest, readiness and status
+    Status,
+    /// List, show and act on attention cases
+    #[command(subcommand)]
+    Cases(cases::Command),
+    /// Print recent events, or follow the live stream
+    Events(events::Events),
+    /// Read, check and change an agent's settings
+    Settings(settings::Settings),
+    /// List and show an agent's jobs
+    #[command(subcommand)]
+    Jobs(work::Jobs),
+    /// List and export an agent's ledger
+    #[command(subcommand)]
+    Ledger(work::Ledger),
+    /// Send one of the commands that an agent announces
+    #[command(name = "command")]
+    Send(work::Command),
+    /// Show or follow the operation that a command started
+    Operation(work::Operation),
+    /// Read, export and act on the views that an agent declares
+    #[command(subcommand)]
+    Views(views::Command),
+    /// Show, set or delete the model that an agent uses through Eva
+    #[command(subcommand)]
+    LlmBinding(binding::Command),
+    /// Read, answer, deliver and review in the collaboration hall
+    #[command(subcommand)]
+    Hall(hall::Command),
+    /// Send Eva one message, and print the reply as it arrives
+    Chat(chat::Chat),
+    /// Design an API with Eva, beside a preview of its OpenAPI file
+    Design {
+        /// The OpenAPI file: JSON if it ends in .json, or else YAML. It need not exist yet
+        file: PathBuf,
+    },
+    /// Offer Eva the read-only tools and the approval gate, over MCP on a Unix socket
+    Module(module::Serve),
+    /// List, retry or discard the writes whose outcome is unknown
+    #[command(subcommand)]
+    Outbox(outbox::Command),
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::Cli;
+
+    #[test]
+    fn the_definition_of_every_command_is_consistent() {
+        Cli::command().debug_assert();
+    }
+}

@@ -1,0 +1,112 @@
+//! Checks the views that an EACP agent declares, and the records of the first few.
+
+use serde_json::Value;
+
+use super::lists::{self, ListRoute};
+use crate::{
+    clients::eacp::{Agent, Manifest},
+    config::address,
+    model::view::View,
+    net::Call,
+    workflows::{
+        doctor::{examination::Examination, expected::Expected, samples::nested_records, shapes},
+        records,
+    },
+};
+
+/// How many views have their records read.
+const MAX_VIEWS_READ: usize = 5;
+
+pub async fn check(exam: &mut Examination<'_>, agent: &Agent, manifest: &Manifest) {
+    if !manifest.has_views() {
+        return;
+    }
+
+    let reply = exam.http.json(&agent.views_call()).await;
+    if reply
+        .as_ref()
+        .is_err_and(|error| error.status() == Some(404))
+    {
+        exam.note("views", "The agent declares no views.");
+        return;
+    }
+    let Some(reply) = exam.require("views", reply) else {
+        return;
+    };
+    check_declarations(exam, &reply);
+
+    if let Ok(views) = agent.views(manifest).await {
+        check_each_view(exam, &views).await;
+    }
+
+    exam.cannot_confirm(
+        "The dialect is right about a view's actions (action_record_key, action_input_key, \
+         action_version_key).",
+    );
+}
+
+fn check_declarations(exam: &mut Examination, reply: &Value) {
+    let views = exam
+        .records_in("views", reply, &shapes::VIEW_LIST)
+        .unwrap_or_default();
+    let view_fields = exam.check_fields("views", &views, shapes::VIEW);
+
+    for (topic, entry, part_fields) in [
+        ("columns", "view_columns", shapes::COLUMN),
+        ("filters", "view_filters", shapes::FILTER),
+        ("actions", "view_actions", shapes::ACTION),
+    ] {
+        let parts = nested_records(&views, view_fields.pointer(entry));
+        if !parts.is_empty() {
+            exam.check_fields(topic, &parts, part_fields);
+        }
+    }
+}
+
+async fn check_each_view(exam: &mut Examination<'_>, views: &[View]) {
+    for (index, view) in views.iter().enumerate() {
+        // A view goes by its number, because a finding must not hold a value such as its id.
+        let topic = format!("view {}", index + 1);
+
+        if view.fault.is_some() {
+            exam.miss(
+                &topic,
+                "The view is malformed. Run `eva-console views list` to see why.",
+            );
+        } else if index < MAX_VIEWS_READ {
+            check_records(exam, view, &topic).await;
+        }
+    }
+}
+
+async fn check_records(exam: &mut Examination<'_>, view: &View, topic: &str) {
+    let Ok(path) = address::path(&["ui", "views", &view.id, "data"]) else {
+        return;
+    };
+    let route = ListRoute::new(topic, Call::get(path), &exam.dialect().records.list);
+    let Some(records) = route.read_samples(exam).await else {
+        return;
+    };
+
+    // A record needs an id only if an action has to name it.
+    let id_field = Expected {
+        is_required: !view.actions.is_empty(),
+        ..shapes::RECORD_ID
+    };
+    let fields = exam.check_fields(topic, &records, &[id_field, shapes::RECORD_VERSION]);
+
+    let id_pointer = fields.pointer("record_id");
+    let detail_route = ["ui", "views", &view.id, "records"];
+    let detail = lists::read_detail(exam, topic, &detail_route, records.first(), id_pointer).await;
+    if let Some(detail) = &detail {
+        exam.check_if_wrapped(topic, detail, id_pointer, shapes::RECORD);
+    }
+
+    if records::mismatch(&view.columns, records.iter(), exam.dialect()).is_some() {
+        exam.miss(
+            topic,
+            "The view's records have none of the columns that it declares.",
+        );
+        exam.check_field(topic, &records, &shapes::RECORD_CELLS);
+    }
+}
