@@ -1,202 +1,178 @@
-//! Sample agents, a hall and a kernel on a loopback port, reached through the same client as any other. They share no code with that
-//! client, so that the tests which run against them prove something.
+//! The demo: two sample agents, a hall and a scripted Eva, served on one loopback port.
+//!
+//! The console reaches them through the same clients as any other server. They share no code with
+//! those clients, so that a test against the demo cannot pass because both sides share a mistake.
 
 mod agent;
-mod design_script;
 mod eva;
-mod eva_script;
 mod hall;
-mod hall_routes;
-mod routes;
-mod source;
-mod work;
-mod work_routes;
+mod http;
+mod idempotency;
+mod refusal;
+mod served;
+mod values;
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
 use axum::{Router, serve::ListenerExt};
 use tempfile::TempDir;
-use tokio::{net::TcpListener, task::JoinSet, time::sleep};
-use uuid::Uuid;
+use tokio::{net::TcpListener, task::JoinSet};
 
-use self::agent::Agent;
-pub use self::hall::Hall;
+use self::{agent::Agent, eva::Kernel};
+pub use self::{hall::Hall, served::Served};
 use crate::{
     config::{Config, Overrides},
     error::{ErrorContext, Result},
     files,
 };
 
-const SAMPLES: [(&str, &str); 2] = [
-    ("mail", include_str!("../../assets/demo/mail.json")),
-    ("billing", include_str!("../../assets/demo/billing.json")),
+/// What one of the demo's agents is made from.
+struct AgentDefinition {
+    name: &'static str,
+    sample_json: &'static str,
+    /// How often the agent does something in a lively demo.
+    activity_interval: Duration,
+}
+
+const AGENTS: [AgentDefinition; 2] = [
+    AgentDefinition {
+        name: "mail",
+        sample_json: include_str!("../../assets/demo/mail.json"),
+        activity_interval: Duration::from_millis(900),
+    },
+    AgentDefinition {
+        name: "billing",
+        sample_json: include_str!("../../assets/demo/billing.json"),
+        activity_interval: Duration::from_millis(1700),
+    },
 ];
 
+/// A running demo. Dropping it stops the server and deletes its files.
 pub struct Demo {
     pub agents: Vec<Served>,
     pub hall: Served<Hall>,
-    pub eva: Served<eva::Kernel>,
+    pub eva: Served<Kernel>,
     /// Holds the config, the tokens and the console's state.
     folder: TempDir,
     _tasks: JoinSet<()>,
 }
 
-pub struct Served<S = Agent> {
-    pub name: &'static str,
-    pub url: String,
-    pub token: String,
-    state: Arc<Mutex<S>>,
-}
-
-impl<S> Clone for Served<S> {
-    fn clone(&self) -> Self {
-        Self {
-            name: self.name,
-            url: self.url.clone(),
-            token: self.token.clone(),
-            state: self.state.clone(),
-        }
-    }
-}
-
-impl<S> Served<S> {
-    /// Writes its token into `folder`, and its table onto `config`.
-    fn new(
-        name: &'static str,
-        table: &str,
-        url: String,
-        state: S,
-        folder: &Path,
-        config: &mut String,
-    ) -> Result<Self> {
-        let token = Uuid::new_v4().simple().to_string();
-        files::save(
-            &folder.join(format!("{name}.token")),
-            token.as_bytes(),
-            false,
-        )?;
-        *config += &format!("\n[{table}]\nurl = \"{url}\"\ntoken_file = \"{name}.token\"\n");
-        Ok(Self {
-            name,
-            url,
-            token,
-            state: Arc::new(Mutex::new(state)),
-        })
-    }
-
-    pub fn lock(&self) -> MutexGuard<'_, S> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 impl Demo {
-    /// If `lively`, events and cases keep coming and a colleague works the queue.
-    pub async fn start(lively: bool) -> Result<Self> {
+    /// Starts the server, and writes a config that connects to it.
+    ///
+    /// In a lively demo, events and cases keep coming, a colleague edits cases, and Eva writes at
+    /// a readable speed. Otherwise nothing changes unless a client changes it.
+    pub async fn start(is_lively: bool) -> Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0")
             .await
             .context("the demo cannot listen on loopback")?;
-        let origin = format!(
-            "http://{}",
-            listener.local_addr().context("the demo has no address")?
-        );
-        let (folder, mut tasks, mut router) =
-            (files::temporary_folder()?, JoinSet::new(), Router::new());
-        let (mut agents, mut config) = (Vec::new(), "actor = \"demo:you\"\n".to_owned());
-        for (name, sample) in SAMPLES {
-            let (prefix, state) = (
-                format!("/{name}/agent-api/v1"),
-                Agent::new(sample, lively).context("the demo's sample")?,
-            );
-            let served = Served::new(
-                name,
-                &format!("agents.{name}"),
-                format!("{origin}{prefix}"),
-                state,
-                folder.path(),
-                &mut config,
-            )?;
-            router = router.nest(&prefix, routes::of(served.clone()));
-            if lively {
-                tasks.spawn(live(
-                    served.clone(),
-                    Duration::from_millis(900 + 800 * agents.len() as u64),
-                ));
+        let address = listener.local_addr().context("the demo has no address")?;
+        let origin = format!("http://{address}");
+
+        let mut tasks = JoinSet::new();
+        let mut router = Router::new();
+        let mut agents = Vec::new();
+
+        for definition in AGENTS {
+            let prefix = format!("/{}/agent-api/v1", definition.name);
+            let state =
+                Agent::new(definition.sample_json, is_lively).context("the demo's sample")?;
+            let agent = Served::new(definition.name, format!("{origin}{prefix}"), state);
+
+            router = router.nest(&prefix, agent::router(agent.clone()));
+            if is_lively {
+                let interval = definition.activity_interval;
+                tasks.spawn(agent::simulate_activity(agent.clone(), interval));
             }
-            agents.push(served);
+            agents.push(agent);
         }
-        let hall = Served::new(
-            "hall",
-            "hall",
-            format!("{origin}/hall"),
-            Hall::new(),
-            folder.path(),
-            &mut config,
-        )?;
-        router = router.nest("/hall", hall_routes::of(hall.clone()));
-        let eva = Served::new(
-            "eva",
-            "eva",
-            format!("{origin}/eva"),
-            eva::Kernel::new(lively),
-            folder.path(),
-            &mut config,
-        )?;
-        config += "share_agent_data = true\n";
-        router = router.nest("/eva", eva::routes(eva.clone()));
-        tasks.spawn(async {
-            drop(
-                axum::serve(
-                    listener.tap_io(|socket| drop(socket.set_nodelay(true))),
-                    router,
-                )
-                .await,
-            )
-        });
+
+        let hall = Served::new("hall", format!("{origin}/hall"), Hall::new());
+        router = router.nest("/hall", hall::router(hall.clone()));
+
+        let eva = Served::new("eva", format!("{origin}/eva"), Kernel::new(is_lively));
+        router = router.nest("/eva", eva::router(eva.clone()));
+
+        tasks.spawn(serve(listener, router));
+
         let demo = Self {
             agents,
             hall,
             eva,
-            folder,
+            folder: files::temporary_folder()?,
             _tasks: tasks,
         };
-        files::save(&demo.config_path(), config.as_bytes(), false).map(|()| demo)
+        demo.save_tokens()?;
+        save_new_file(&demo.config_path(), &demo.config_text())?;
+
+        Ok(demo)
     }
 
     pub fn config_path(&self) -> PathBuf {
         self.folder.path().join("config.toml")
     }
 
+    /// The OpenAPI file that `demo --design` works on.
     pub fn design_path(&self) -> PathBuf {
         self.folder.path().join("shop.yaml")
     }
 
-    /// The flags about looks and safety apply; those that name another connection do not.
+    /// Loads the demo's config. The flags about appearance and safety apply, but those that name
+    /// another server are ignored.
     pub fn config(&self, overrides: &Overrides) -> Result<Config> {
-        Config::at(
-            self.config_path(),
-            self.folder.path().join("state"),
-            &Overrides {
-                agent_url: None,
-                hall_url: None,
-                eva_url: None,
-                ..overrides.clone()
-            },
-        )
+        let overrides = Overrides {
+            agent_url: None,
+            hall_url: None,
+            eva_url: None,
+            ..overrides.clone()
+        };
+        let state_folder = self.folder.path().join("state");
+
+        Config::at(self.config_path(), state_folder, &overrides)
+    }
+
+    fn save_tokens(&self) -> Result<()> {
+        for agent in &self.agents {
+            self.save_token(agent)?;
+        }
+        self.save_token(&self.hall)?;
+        self.save_token(&self.eva)
+    }
+
+    fn save_token<S>(&self, service: &Served<S>) -> Result<()> {
+        let path = self.folder.path().join(service.token_file_name());
+        save_new_file(&path, &service.token)
+    }
+
+    fn config_text(&self) -> String {
+        let mut config = "actor = \"demo:you\"\n".to_owned();
+
+        for agent in &self.agents {
+            config += &agent.config_table(&format!("agents.{}", agent.name));
+        }
+        config += &self.hall.config_table("hall");
+        config += &self.eva.config_table("eva");
+        config += "share_agent_data = true\n";
+
+        config
     }
 }
 
-async fn live(served: Served, pace: Duration) {
-    for beat in 1_u64.. {
-        sleep(pace).await;
-        let mut agent = served.lock();
-        match beat % 80 {
-            25 => agent.open_new_case(),
-            55 => agent.let_colleague_edit(None),
-            _ => agent.work(jiff::Timestamp::now()),
-        }
-    }
+/// Answers requests until the task is aborted.
+async fn serve(listener: TcpListener, router: Router) {
+    let listener = listener.tap_io(|socket| {
+        // If this fails, small replies only arrive a little later.
+        let _ = socket.set_nodelay(true);
+    });
+
+    // axum retries after a failed connection, so this never returns an error.
+    let _ = axum::serve(listener, router).await;
+}
+
+fn save_new_file(path: &Path, text: &str) -> Result<()> {
+    let overwrite = false;
+    files::save(path, text.as_bytes(), overwrite)
 }

@@ -1,0 +1,98 @@
+//! A sample agent that speaks EACP: its state, and how it is built from a file in `assets/demo`.
+
+mod activity;
+mod cases;
+mod events;
+mod export;
+mod jobs;
+mod paging;
+mod routes;
+mod sample;
+mod settings;
+mod source_file;
+mod validation;
+mod views;
+mod work;
+mod work_routes;
+
+use std::collections::VecDeque;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+pub use self::{activity::simulate_activity, routes::router};
+use self::{cases::DemoCase, sample::AgentSample, work::Work};
+use super::idempotency::{CompletedWrites, RemembersWrites};
+
+/// The actor name of the simulated second operator, who works on the same queue.
+const COLLEAGUE: &str = "demo:colleague";
+
+/// The state of one sample agent.
+pub struct Agent {
+    sample: AgentSample,
+    pub manifest: Value,
+    /// Open and closed cases, oldest first.
+    cases: Vec<DemoCase>,
+    /// Oldest first.
+    events: VecDeque<Value>,
+    /// The sequence number of the newest event. Event streams wait for it to change.
+    pub head: watch::Sender<u64>,
+    /// The current settings, with their secrets readable.
+    pub settings: Value,
+    settings_version: u64,
+    /// Newest first.
+    settings_history: Vec<Value>,
+    pub work: Work,
+    completed_writes: CompletedWrites,
+    /// Whether the colleague sometimes edits a case just before the operator's action arrives.
+    has_colleague: bool,
+    /// How many actions on cases have been asked for, refused ones included.
+    case_action_count: u64,
+}
+
+impl Agent {
+    /// Builds an agent that looks as if it had been running for days.
+    pub fn new(sample_json: &str, has_colleague: bool) -> serde_json::Result<Self> {
+        let sample: AgentSample = serde_json::from_str(sample_json)?;
+
+        let mut agent = Self {
+            manifest: sample.manifest(),
+            settings: sample.settings.clone(),
+            work: sample.work.clone(),
+            sample,
+            cases: Vec::new(),
+            events: VecDeque::new(),
+            head: watch::Sender::new(0),
+            settings_version: 0,
+            settings_history: Vec::new(),
+            completed_writes: CompletedWrites::new(),
+            has_colleague,
+            case_action_count: 0,
+        };
+        agent.simulate_past(Timestamp::now());
+
+        Ok(agent)
+    }
+
+    fn status(&self) -> Value {
+        // The job counts are made up. The factors are arbitrary, and make them vary with events.
+        let sequence = self.newest_sequence();
+        let mut status = json!({
+            "state": "running",
+            "active_jobs": 1 + sequence % 3,
+            "queued_jobs": sequence * 7 % 19,
+        });
+
+        for (key, value) in &self.sample.status {
+            status[key] = value.clone();
+        }
+        status
+    }
+}
+
+impl RemembersWrites for Agent {
+    fn completed_writes(&mut self) -> &mut CompletedWrites {
+        &mut self.completed_writes
+    }
+}

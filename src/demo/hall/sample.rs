@@ -1,0 +1,65 @@
+//! The three threads that the sample hall starts with.
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
+
+use super::{Hall, OPERATOR_ID};
+
+const STARTING_CREDITS: i64 = 5;
+
+impl Hall {
+    pub fn new() -> Self {
+        let mut hall = Self {
+            credits: STARTING_CREDITS,
+            ..Self::default()
+        };
+
+        hall.add_feedback_thread();
+        hall.add_survey_thread();
+        hall.add_video_thread();
+
+        hall
+    }
+
+    /// Someone asks the operator, in Chinese, for a summary of last week's customer feedback.
+    fn add_feedback_thread(&mut self) {
+        let request = "请把上周的客户反馈整理成一页摘要，按问题类别归类。";
+        let index = self.open_thread("actor_林", OPERATOR_ID, request, minutes_ago(190));
+
+        self.notify(index, "collaboration.mentioned");
+    }
+
+    /// The operator has asked for a summary of a survey, and a first draft awaits review.
+    fn add_survey_thread(&mut self) {
+        let request = "Please summarise the December course survey on one page.";
+        let index = self.open_thread(OPERATOR_ID, "actor_Survey desk", request, minutes_ago(130));
+
+        let brief = json!({
+            "title": "Course survey summary",
+            "description": "One page on the December survey.",
+            "inputs": [],
+            "acceptance_criteria": ["Names the sample size", "Gives the three main complaints"],
+            "required_artifacts": [{"filename": "summary.md", "media_type": "text/markdown"}],
+        });
+        self.add_task(index, &brief);
+
+        let draft = "# December survey\n\nMost people liked the course.\n";
+        self.submit_as_counterpart(index, "First draft", draft);
+    }
+
+    /// Someone asks the operator, in Russian, for a short video, and a third person comments.
+    fn add_video_thread(&mut self) {
+        let requester = "actor_Учебный отдел";
+        let request = "Нужен короткий ролик о том, как подать заявку.";
+        let index = self.open_thread(requester, OPERATOR_ID, request, minutes_ago(65));
+
+        let comment = "В прошлом году был похожий, на две минуты.";
+        self.say(index, "actor_Методист", comment, "human", minutes_ago(62));
+
+        self.notify(index, "collaboration.mentioned");
+    }
+}
+
+fn minutes_ago(minutes: i64) -> Timestamp {
+    Timestamp::now() - SignedDuration::from_mins(minutes)
+}
