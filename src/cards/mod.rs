@@ -1,7 +1,15 @@
-//! What a model may put before the operator. A card changes nothing; these types are also how cards are stored.
+//! Cards: the proposals, questions and tables that a model can show to the operator in a chat.
+//!
+//! A card changes nothing until the operator applies it. Cards are stored in the form that these
+//! types serialize to, so their field names must stay as they are.
+//!
+//! A type that derives `JsonSchema` is also the input of a tool. Its doc comments are sent to the
+//! model as that tool's description, which is why some of them address the model.
 
 pub mod openapi;
 pub mod ops;
+
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,14 +18,16 @@ use serde_json::Value;
 use self::ops::Op;
 use crate::json::Change;
 
+/// One card in a chat.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Card {
-    /// Also the draft key of the write that applies it.
+    /// The id is also the draft key of the write that applies the card.
     pub id: String,
     #[serde(flatten)]
     pub body: CardBody,
 }
 
+/// What a card shows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum CardBody {
@@ -29,16 +39,20 @@ pub enum CardBody {
     Action(Suggestion),
 }
 
+/// A proposed change to an agent's settings, to a case or to an OpenAPI file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CardPatch {
     pub target: CardTarget,
+    /// The model's description of the change.
     pub summary: String,
     pub ops: Vec<Op>,
-    /// Ours, from the operations, and never the model's word.
+    /// What `ops` would change. The console works this out, and never takes it from the model.
     pub changes: Vec<Change>,
+    /// Warnings to show with the change.
     pub cautions: Vec<String>,
 }
 
+/// The document that a patch changes, and its version at the time the card was made.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "document", rename_all = "snake_case")]
 pub enum CardTarget {
@@ -51,15 +65,18 @@ pub enum CardTarget {
         id: String,
         version: Option<Value>,
     },
-    /// `affects` names the operations that change.
+    /// An OpenAPI file.
     Spec {
-        path: std::path::PathBuf,
+        path: PathBuf,
+        /// The SHA-256 of the file's bytes.
         digest: String,
+        /// The API operations that the patch changes, each as `METHOD /path`.
         affects: Vec<String>,
     },
 }
 
-/// The agent that a card was made for. A name alone may point elsewhere by the time it is applied.
+/// The agent that a card was made for. The name alone is not enough: by the time the card is
+/// applied, the config may give that name to another agent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Bound {
     pub name: String,
@@ -83,7 +100,8 @@ pub struct Plan {
     pub steps: Vec<String>,
 }
 
-/// Show a report of checks that you made. The operator is told that they are yours, not the console's.
+/// Show a report of checks that you made. The operator is told that they are yours, not the
+/// console's.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Validation {
     #[serde(default)]
@@ -91,14 +109,20 @@ pub struct Validation {
     pub checks: Vec<Check>,
 }
 
+/// One line of a [`Validation`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+// The empty description keeps the doc comment out of the tool schemas.
+#[schemars(description = "")]
 pub struct Check {
     pub status: Grade,
     pub message: String,
 }
 
+/// How a [`Check`] turned out.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+// The empty description keeps the doc comment out of the tool schemas.
+#[schemars(description = "")]
 pub enum Grade {
     Pass,
     Warning,
@@ -116,12 +140,14 @@ pub struct Table {
     pub rows: Vec<Vec<Value>>,
 }
 
+/// An action card, which offers to open a screen or a dialog of the console.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Suggestion {
     pub agent: Bound,
     pub action: Opening,
-    /// The case, for the actions that need one.
+    /// The id of the case, for the actions that need one.
     pub subject: String,
+    /// The model's reason for the suggestion.
     pub why: String,
 }
 
@@ -138,23 +164,21 @@ pub enum Opening {
 
 impl Suggestion {
     pub fn title(&self) -> String {
-        let Self {
-            agent: Bound { name, .. },
-            subject,
-            ..
-        } = self;
+        let agent = &self.agent.name;
+        let case = &self.subject;
+
         match self.action {
-            Opening::ResolveCase => format!("Resolve {subject} on {name}"),
-            Opening::ResumeCase => format!("Resume {subject} on {name}"),
-            Opening::OpenCase => format!("Look at {subject} on {name}"),
-            Opening::OpenSettings => format!("Look at the settings of {name}"),
+            Opening::ResolveCase => format!("Resolve {case} on {agent}"),
+            Opening::ResumeCase => format!("Resume {case} on {agent}"),
+            Opening::OpenCase => format!("Look at {case} on {agent}"),
+            Opening::OpenSettings => format!("Look at the settings of {agent}"),
             Opening::OpenEvents => "Look at the events".to_owned(),
         }
     }
 }
 
 impl CardTarget {
-    /// The agent and the version that a card was made for, unless it is for a file.
+    /// The agent and the version that the card was made for. `None` if the card is for a file.
     pub fn binding(&self) -> Option<(&Bound, &Option<Value>)> {
         match self {
             Self::Settings { agent, version } | Self::Case { agent, version, .. } => {
@@ -164,14 +188,14 @@ impl CardTarget {
         }
     }
 
+    /// The target in words that fit into a sentence.
     pub fn name(&self) -> String {
         match self {
             Self::Settings { agent, .. } => format!("the settings of {}", agent.name),
-            Self::Spec { path, .. } => path
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned(),
+            Self::Spec { path, .. } => {
+                let file_name = path.file_name().unwrap_or_default();
+                file_name.to_string_lossy().into_owned()
+            }
             Self::Case { agent, id, .. } => format!("case {id} of {}", agent.name),
         }
     }
@@ -185,7 +209,8 @@ impl Card {
         }
     }
 
-    /// For a card that awaits a verdict: how the model is reminded of it.
+    /// The title by which the model is reminded of this card when it is told the operator's
+    /// decision. `None` for a card that only shows something, and so needs no decision.
     pub fn reminder(&self) -> Option<String> {
         match &self.body {
             CardBody::Patch(patch) => {

@@ -1,15 +1,25 @@
-//! Showing a file inside the console, when it is text, JSON, CSV or an e-mail.
+//! Turns a downloaded file into text to show in the console. This works for plain text, JSON, CSV
+//! and e-mail.
 
 use std::{path::Path, sync::Arc};
 
+use csv::StringRecord;
 use encoding_rs::{Encoding, UTF_8};
-use mail_parser::{Address, MessageParser, MimeHeaders};
+use mail_parser::{Addr, Address, DateTime, MessageParser, MimeHeaders};
+use serde_json::Value;
 
 use crate::{error::Result, net::download::Download, text, workflows::blocking};
 
-/// More than this is not read on a screen; the whole file can be saved.
-const SHOWN_BYTES: usize = 1 << 20;
-const COLUMN_LIMIT: usize = 40;
+/// Nobody reads more than this on a screen. The operator can save the whole file instead.
+const MAX_PREVIEW_BYTES: usize = 1 << 20;
+const MAX_COLUMN_WIDTH: usize = 40;
+/// How many lines of a CSV file are used to guess its delimiter.
+const DELIMITER_SAMPLE_LINES: usize = 5;
+const HEADER_NAME_WIDTH: usize = 9;
+
+const TRUNCATION_NOTE: &str = "\n\n(The preview ends at 1 MB. Save the file to read the rest.)";
+const ENCODING_NOTE: &str = "(This file is not UTF-8 and does not name its encoding, \
+                             so some of it is lost here. It can be saved whole.)\n\n";
 
 /// A downloaded file, ready for the viewer.
 #[derive(Clone, Debug)]
@@ -33,137 +43,170 @@ impl OpenedFile {
     }
 }
 
-/// `None` for a file that needs another program.
+/// The text to show for `file`. `None` if only another program can show this kind of file.
 pub fn text(file: &Download) -> Option<String> {
-    let extension = Path::new(&file.name)
-        .extension()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase();
-    let is = |media_type: &str, extensions: &[&str]| {
-        file.media_type.contains(media_type) || extensions.contains(&&*extension)
-    };
-    let mut shown = if is("message/rfc822", &["eml"]) {
-        mail(&file.bytes)?
-    } else if is("application/pdf", &["pdf"]) || file.media_type.starts_with("image/") {
+    let mut preview = if has_type(file, "message/rfc822", &["eml"]) {
+        format_email(&file.bytes)?
+    } else if has_type(file, "application/pdf", &["pdf"]) || file.media_type.starts_with("image/") {
         return None;
     } else {
-        let charset = file
-            .media_type
-            .split("charset=")
-            .nth(1)
-            .and_then(|rest| rest.split(';').next());
-        let encoding =
-            charset.and_then(|label| Encoding::for_label(label.trim_matches('"').as_bytes()));
-        let (decoded, _, damaged) = encoding.unwrap_or(UTF_8).decode(&file.bytes);
-        if decoded.contains('\0') || (damaged && !file.media_type.starts_with("text/")) {
-            return None;
-        }
-        let fits = decoded.len() <= SHOWN_BYTES;
-        let laid_out = match () {
-            () if fits && is("json", &["json"]) => {
-                serde_json::from_str::<serde_json::Value>(&decoded)
-                    .ok()
-                    .map(|json| format!("{json:#}"))
-            }
-            () if fits && is("csv", &["csv", "tsv"]) => table(&decoded),
-            () => None,
-        };
-        let note = if damaged {
-            "(This file is not UTF-8 and does not name its encoding, so some of it is lost here. It can be saved whole.)\n\n"
-        } else {
-            ""
-        };
-        note.to_owned() + laid_out.as_deref().unwrap_or(&decoded)
+        format_text_file(file)?
     };
-    if shown.len() > SHOWN_BYTES {
-        shown.truncate(shown.floor_char_boundary(SHOWN_BYTES));
-        shown += "\n\n(The preview ends at 1 MB. Save the file to read the rest.)";
+
+    if preview.len() > MAX_PREVIEW_BYTES {
+        preview.truncate(preview.floor_char_boundary(MAX_PREVIEW_BYTES));
+        preview += TRUNCATION_NOTE;
     }
-    Some(text::unix_newlines(&shown))
+    Some(text::unix_newlines(&preview))
 }
 
-fn table(csv: &str) -> Option<String> {
-    let head = || csv.lines().take(5).flat_map(str::bytes);
-    let delimiter = [b',', b'\t', b';']
-        .into_iter()
-        .max_by_key(|mark| head().filter(|byte| byte == mark).count())?;
+/// Whether the file's media type contains `media_type`, or its name has one of `extensions`.
+fn has_type(file: &Download, media_type: &str, extensions: &[&str]) -> bool {
+    let extension = Path::new(&file.name).extension().unwrap_or_default();
+
+    file.media_type.contains(media_type)
+        || extensions
+            .iter()
+            .any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+/// Decodes the file, and lays it out if it is JSON or CSV. `None` if the file is binary.
+fn format_text_file(file: &Download) -> Option<String> {
+    let encoding = declared_encoding(&file.media_type).unwrap_or(UTF_8);
+    let (content, _, has_invalid_bytes) = encoding.decode(&file.bytes);
+
+    let is_declared_as_text = file.media_type.starts_with("text/");
+    if content.contains('\0') || (has_invalid_bytes && !is_declared_as_text) {
+        return None;
+    }
+
+    let formatted = if content.len() > MAX_PREVIEW_BYTES {
+        None
+    } else if has_type(file, "json", &["json"]) {
+        format_json(&content)
+    } else if has_type(file, "csv", &["csv", "tsv"]) {
+        format_csv(&content)
+    } else {
+        None
+    };
+
+    let note = if has_invalid_bytes { ENCODING_NOTE } else { "" };
+    let body = formatted.as_deref().unwrap_or(&content);
+    Some(format!("{note}{body}"))
+}
+
+/// The encoding that the `charset` parameter of a media type names.
+fn declared_encoding(media_type: &str) -> Option<&'static Encoding> {
+    let after_name = media_type.split("charset=").nth(1)?;
+    let charset = after_name.split(';').next()?.trim_matches('"');
+
+    Encoding::for_label(charset.as_bytes())
+}
+
+fn format_json(content: &str) -> Option<String> {
+    let value: Value = serde_json::from_str(content).ok()?;
+    Some(format!("{value:#}"))
+}
+
+/// Lays out CSV as a table with aligned columns.
+fn format_csv(content: &str) -> Option<String> {
     let mut reader = csv::ReaderBuilder::new()
         .has_headers(false)
         .flexible(true)
-        .delimiter(delimiter)
-        .from_reader(csv.as_bytes());
-    let records: Vec<csv::StringRecord> = reader.records().collect::<Result<_, _>>().ok()?;
-    let mut widths = vec![0; records.iter().map(csv::StringRecord::len).max()?];
-    for (column, cell) in records.iter().flat_map(|record| record.iter().enumerate()) {
-        widths[column] = text::width(cell).clamp(widths[column], COLUMN_LIMIT);
+        .delimiter(guess_delimiter(content)?)
+        .from_reader(content.as_bytes());
+    let rows: Vec<StringRecord> = reader.records().collect::<Result<_, _>>().ok()?;
+
+    let column_count = rows.iter().map(StringRecord::len).max()?;
+    let mut widths = vec![0; column_count];
+    for row in &rows {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = text::width(cell).clamp(*width, MAX_COLUMN_WIDTH);
+        }
     }
-    // A long cell pushes its row out of line rather than lose its end.
-    let cell =
-        |(cell, width): (&str, &usize)| text::pad(&text::safe(cell), text::width(cell).max(*width));
-    let line = |record: &csv::StringRecord| {
-        record
-            .iter()
-            .zip(&widths)
-            .map(cell)
-            .collect::<Vec<_>>()
-            .join(" │ ")
-    };
-    Some(
-        records
-            .iter()
-            .map(|record| line(record).trim_end().to_owned())
-            .collect::<Vec<_>>()
-            .join("\n"),
-    )
+
+    let lines: Vec<String> = rows.iter().map(|row| format_row(row, &widths)).collect();
+    Some(lines.join("\n"))
 }
 
-fn mail(bytes: &[u8]) -> Option<String> {
-    let message = MessageParser::default().parse(bytes)?;
-    let people = |address: &Address| {
-        let each =
-            address.iter().map(
-                |one| match (one.name(), one.address().unwrap_or_default()) {
-                    (Some(name), mailbox) => format!("{name} <{mailbox}>"),
-                    (None, mailbox) => mailbox.to_owned(),
-                },
-            );
-        each.collect::<Vec<_>>().join(", ")
+/// Picks the delimiter that occurs most often in the first lines.
+fn guess_delimiter(content: &str) -> Option<u8> {
+    let occurrences = |delimiter: &u8| {
+        let sample = content
+            .lines()
+            .take(DELIMITER_SAMPLE_LINES)
+            .flat_map(str::bytes);
+        sample.filter(|byte| byte == delimiter).count()
     };
+
+    [b',', b'\t', b';'].into_iter().max_by_key(occurrences)
+}
+
+fn format_row(row: &StringRecord, column_widths: &[usize]) -> String {
+    let mut cells = Vec::new();
+    for (cell, &column_width) in row.iter().zip(column_widths) {
+        // A cell that is wider than its column is not cut. It pushes the rest of its row along.
+        let width = text::width(cell).max(column_width);
+        cells.push(text::pad(&text::safe(cell), width));
+    }
+
+    cells.join(" │ ").trim_end().to_owned()
+}
+
+/// Shows an e-mail's main headers, the names of its attachments, and its text.
+fn format_email(bytes: &[u8]) -> Option<String> {
+    let message = MessageParser::default().parse(bytes)?;
     let headers = [
-        ("From", message.from().map(people)),
-        ("To", message.to().map(people)),
-        ("Cc", message.cc().map(people)),
-        (
-            "Date",
-            message.date().map(mail_parser::DateTime::to_rfc3339),
-        ),
+        ("From", message.from().map(format_mailboxes)),
+        ("To", message.to().map(format_mailboxes)),
+        ("Cc", message.cc().map(format_mailboxes)),
+        ("Date", message.date().map(DateTime::to_rfc3339)),
         ("Subject", message.subject().map(str::to_owned)),
     ];
-    let attached = message.attachments().map(|part| {
-        let name = part.attachment_name().unwrap_or("unnamed");
-        (
-            "Attached",
-            Some(format!("{name} ({})", text::size(part.len() as u64))),
-        )
-    });
-    let head = headers
-        .into_iter()
-        .chain(attached)
-        .filter_map(|(name, value)| Some(format!("{name:<9}{}\n", text::safe(&value?))));
-    let bodies = (0..message.text_body_count()).filter_map(|part| message.body_text(part));
-    Some(format!(
-        "{}\n{}",
-        head.collect::<String>(),
-        bodies.collect::<Vec<_>>().join("\n")
-    ))
+
+    let mut head = String::new();
+    for (name, value) in headers {
+        if let Some(value) = value {
+            head += &header_line(name, &value);
+        }
+    }
+    for attachment in message.attachments() {
+        let name = attachment.attachment_name().unwrap_or("unnamed");
+        let size = text::size(attachment.len() as u64);
+        head += &header_line("Attached", &format!("{name} ({size})"));
+    }
+
+    let bodies: Vec<_> = (0..message.text_body_count())
+        .filter_map(|index| message.body_text(index))
+        .collect();
+    Some(format!("{head}\n{}", bodies.join("\n")))
+}
+
+fn header_line(name: &str, value: &str) -> String {
+    format!("{name:<HEADER_NAME_WIDTH$}{}\n", text::safe(value))
+}
+
+fn format_mailboxes(mailboxes: &Address) -> String {
+    let formatted: Vec<String> = mailboxes.iter().map(format_mailbox).collect();
+    formatted.join(", ")
+}
+
+fn format_mailbox(mailbox: &Addr) -> String {
+    let address = mailbox.address().unwrap_or_default();
+
+    match mailbox.name() {
+        Some(name) => format!("{name} <{address}>"),
+        None => address.to_owned(),
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn shown(name: &str, media_type: &str, bytes: &[u8]) -> Option<String> {
+    const PRICE_TABLE: &str = "товар    │ цена\n螺栓, M8 │ 12";
+
+    fn preview_of(name: &str, media_type: &str, bytes: &[u8]) -> Option<String> {
         text(&Download {
             name: name.to_owned(),
             media_type: media_type.to_owned(),
@@ -172,47 +215,67 @@ mod tests {
     }
 
     #[test]
-    fn a_csv_is_a_table_however_it_was_saved() {
-        let clean = shown("a.csv", "", "товар,цена\n\"螺栓, M8\",12\n".as_bytes());
-        assert_eq!(clean.as_deref(), Some("товар    │ цена\n螺栓, M8 │ 12"));
+    fn a_csv_file_is_shown_as_a_table() {
+        let csv = "товар,цена\n\"螺栓, M8\",12\n";
+
         assert_eq!(
-            shown(
-                "a",
-                "text/csv",
-                "\u{feff}товар;цена\r\n螺栓, M8;12\r\n".as_bytes()
-            ),
-            clean
+            preview_of("a.csv", "", csv.as_bytes()).unwrap(),
+            PRICE_TABLE
+        );
+    }
+
+    #[test]
+    fn a_csv_file_saved_by_a_spreadsheet_gives_the_same_table() {
+        let csv = "\u{feff}товар;цена\r\n螺栓, M8;12\r\n";
+
+        assert_eq!(
+            preview_of("a", "text/csv", csv.as_bytes()).unwrap(),
+            PRICE_TABLE
         );
     }
 
     #[test]
     fn an_email_shows_decoded_headers_text_and_attachments() {
-        let letter = "From: =?utf-8?B?0J7RgtC00LXQuw==?= <a@example.org>\r\nSubject: Hi\r\n\
-            Content-Type: multipart/mixed; boundary=b\r\n\r\n--b\r\nContent-Type: text/html\r\n\r\n<p>Body</p>\r\n\
-            --b\r\nContent-Type: application/pdf; name=scan.pdf\r\n\r\n%PDF\r\n--b--\r\n";
-        let text = shown("x", "message/rfc822", letter.as_bytes()).unwrap();
-        assert!(
-            text.starts_with(
-                "From     Отдел <a@example.org>\nSubject  Hi\nAttached scan.pdf (4 B)\n\nBody"
-            ),
-            "{text}"
-        );
+        let email = "From: =?utf-8?B?0J7RgtC00LXQuw==?= <a@example.org>\r\n\
+                     Subject: Hi\r\n\
+                     Content-Type: multipart/mixed; boundary=b\r\n\r\n\
+                     --b\r\n\
+                     Content-Type: text/html\r\n\r\n\
+                     <p>Body</p>\r\n\
+                     --b\r\n\
+                     Content-Type: application/pdf; name=scan.pdf\r\n\r\n\
+                     %PDF\r\n\
+                     --b--\r\n";
+
+        let preview = preview_of("x", "message/rfc822", email.as_bytes()).unwrap();
+
+        let expected = "From     Отдел <a@example.org>\n\
+                        Subject  Hi\n\
+                        Attached scan.pdf (4 B)\n\n\
+                        Body";
+        assert!(preview.starts_with(expected), "{preview}");
     }
 
     #[test]
-    fn text_follows_its_charset_and_other_files_are_not_previewed() {
+    fn text_is_decoded_with_its_declared_charset() {
+        let preview = preview_of("a.txt", "text/plain; charset=windows-1251", b"\xc4\xe0");
+
+        assert_eq!(preview.unwrap(), "Да");
+    }
+
+    #[test]
+    fn json_is_indented() {
+        let preview = preview_of("a", "application/json", br#"{"a":1}"#);
+
+        assert_eq!(preview.unwrap(), "{\n  \"a\": 1\n}");
+    }
+
+    #[test]
+    fn pdf_and_binary_files_have_no_preview() {
         assert_eq!(
-            shown("a.txt", "text/plain; charset=windows-1251", b"\xc4\xe0").unwrap(),
-            "Да"
-        );
-        assert_eq!(
-            shown("a", "application/json", br#"{"a":1}"#).unwrap(),
-            "{\n  \"a\": 1\n}"
-        );
-        assert_eq!(
-            shown("scan.pdf", "application/octet-stream", b"%PDF-1.4"),
+            preview_of("scan.pdf", "application/octet-stream", b"%PDF-1.4"),
             None
         );
-        assert_eq!(shown("blob", "", b"\x89\xff\x00"), None);
+        assert_eq!(preview_of("blob", "", b"\x89\xff\x00"), None);
     }
 }

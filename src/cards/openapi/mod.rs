@@ -1,5 +1,9 @@
-//! An OpenAPI document as JSON: its operations and references. `rules` says what a card may do to it.
+//! Finding things in an OpenAPI document that is held as JSON: its version, its operations and
+//! its parameters. [`rules`] says what a card may do to such a document.
 
+mod focus;
+mod merge;
+mod references;
 pub mod rules;
 #[cfg(test)]
 mod tests;
@@ -7,17 +11,24 @@ mod validity;
 
 use std::fmt;
 
-use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
+pub use self::references::referenced;
+
+/// The keys of a path item that hold operations.
 pub const METHODS: [&str; 8] = [
     "get", "put", "post", "delete", "options", "head", "patch", "trace",
 ];
+/// How a reference to a component schema starts.
 pub const SCHEMAS: &str = "#/components/schemas/";
 
+/// The quotes, brackets and Markdown marks that may surround `METHOD /path` in a message.
+const SURROUNDING_MARKS: &str = "`*\"'«»()，。";
+
+/// The name of one operation of the API, such as `GET /products`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Operation {
-    /// In lower case, as the document has it.
+    /// The method in lower case, as the document spells it.
     pub method: String,
     pub path: String,
 }
@@ -29,162 +40,119 @@ impl fmt::Display for Operation {
 }
 
 impl Operation {
+    /// The definition of this operation in `document`.
     pub fn within<'a>(&self, document: &'a Value) -> Option<&'a Value> {
         document["paths"][&self.path].get(&self.method)
     }
 
-    /// Each `METHOD /path` in what a person wrote.
-    pub fn named_in(text: &str) -> Vec<Self> {
-        let words: Vec<_> = text
-            .split(|c: char| c.is_whitespace() || "`*\"'«»()，。".contains(c))
+    /// Finds each `METHOD /path` in a message that a person wrote.
+    fn named_in(message: &str) -> Vec<Self> {
+        let words: Vec<&str> = message
+            .split(|c: char| c.is_whitespace() || SURROUNDING_MARKS.contains(c))
             .filter(|word| !word.is_empty())
             .collect();
-        let named = words.windows(2).map(|pair| Self {
-            method: pair[0].to_lowercase(),
-            path: pair[1]
-                .split('?')
-                .next()
-                .unwrap_or_default()
-                .trim_end_matches([',', '.', ':', ';', '!'])
-                .to_owned(),
-        });
-        named
-            .filter(|named| METHODS.contains(&named.method.as_str()) && named.path.starts_with('/'))
+
+        words
+            .windows(2)
+            .filter_map(|pair| Self::from_words(pair[0], pair[1]))
             .collect()
     }
-}
 
-/// Whether it is 3.1 rather than 3.0. `None` for any other version.
-pub fn is_3_1(document: &Value) -> Option<bool> {
-    match document["openapi"]
-        .as_str()?
-        .split('.')
-        .take(2)
-        .collect::<Vec<_>>()[..]
-    {
-        ["3", minor @ ("0" | "1")] => Some(minor == "1"),
-        _ => None,
+    /// Reads two words as a method and a path. A query or punctuation after the path is dropped.
+    fn from_words(method: &str, url: &str) -> Option<Self> {
+        let method = method.to_lowercase();
+        let without_query = url.split('?').next().unwrap_or_default();
+        let path = without_query.trim_end_matches([',', '.', ':', ';', '!']);
+
+        if !is_method(&method) || !path.starts_with('/') {
+            return None;
+        }
+        Some(Self {
+            method,
+            path: path.to_owned(),
+        })
     }
 }
 
-pub fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    object.as_object().into_iter().flatten()
+/// The versions of OpenAPI that the console supports.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OpenApiVersion {
+    V3_0,
+    V3_1,
 }
 
+impl OpenApiVersion {
+    /// The version that `document` declares, if it is a supported one.
+    pub fn of(document: &Value) -> Option<Self> {
+        let mut numbers = document["openapi"].as_str()?.split('.');
+        let major = numbers.next()?;
+        let minor = numbers.next()?;
+
+        match (major, minor) {
+            ("3", "0") => Some(Self::V3_0),
+            ("3", "1") => Some(Self::V3_1),
+            _ => None,
+        }
+    }
+}
+
+/// What identifies a parameter. An operation may have only one parameter with each id.
+#[derive(PartialEq, Eq, Hash)]
+struct ParameterId {
+    /// The parameter's `in` field, such as `query`.
+    location: String,
+    /// The name of a header is in lower case here, because HTTP ignores its case.
+    name: String,
+}
+
+impl ParameterId {
+    /// The id of `parameter`, which may be a reference to another part of `document`.
+    fn of(document: &Value, parameter: &Value) -> Option<Self> {
+        let parameter = references::resolve(document, parameter)?;
+        let location = parameter["in"].as_str()?.to_owned();
+        let mut name = parameter["name"].as_str()?.to_owned();
+
+        if location == "header" {
+            name = name.to_lowercase();
+        }
+        Some(Self { location, name })
+    }
+}
+
+/// Every operation of the API, with its definition.
 pub fn operations(document: &Value) -> impl Iterator<Item = (Operation, &Value)> {
-    entries(&document["paths"]).flat_map(|(path, item)| {
-        let methods = entries(item).filter(|(method, _)| METHODS.contains(&method.as_str()));
-        methods.map(|(method, operation)| {
-            (
-                Operation {
-                    method: method.clone(),
-                    path: path.clone(),
-                },
-                operation,
-            )
+    entries(&document["paths"]).flat_map(|(path, path_item)| {
+        let methods = entries(path_item).filter(|(key, _)| is_method(key));
+
+        methods.map(|(method, definition)| {
+            let operation = Operation {
+                method: method.clone(),
+                path: path.clone(),
+            };
+            (operation, definition)
         })
     })
 }
 
-/// The `x-` fields of an object, which mean nothing here and are kept and shown.
+/// The `x-` fields of an object. The console keeps and shows them, but gives them no meaning.
 pub fn extensions(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    entries(object).filter(|(key, _)| key.starts_with("x-"))
+    entries(object).filter(|(key, _)| is_extension(key))
 }
 
-/// Every object inside a value that describes the API. Examples and defaults are data, and are left out.
-pub fn descriptions(value: &Value) -> Vec<&Value> {
-    const DATA: [&str; 5] = ["example", "default", "enum", "const", "value"];
-    const OF_NAMES: [&str; 9] = [
-        "properties",
-        "patternProperties",
-        "$defs",
-        "responses",
-        "schemas",
-        "parameters",
-        "headers",
-        "examples",
-        "requestBodies",
-    ];
-    let (mut found, mut waiting) = (Vec::new(), vec![(value, false)]);
-    while let Some((value, has_names)) = waiting.pop() {
-        found.extend((value.is_object() && !has_names).then_some(value));
-        let is_data = |key: &str, child: &Value| {
-            !has_names && (DATA.contains(&key) || (key == "examples" && child.is_array()))
-        };
-        waiting.extend(
-            entries(value)
-                .filter(|(key, child)| !is_data(key, child))
-                .map(|(key, child)| (child, !has_names && OF_NAMES.contains(&key.as_str()))),
-        );
-        waiting.extend(
-            value
-                .as_array()
-                .into_iter()
-                .flatten()
-                .map(|item| (item, false)),
-        );
-    }
-    found
+/// The entries of an object. Any other value has none.
+pub fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    object.as_object().into_iter().flatten()
 }
 
-/// Every `$ref` inside a value, and every schema that a discriminator maps to.
-pub fn references(value: &Value) -> Vec<&str> {
-    descriptions(value)
-        .into_iter()
-        .flat_map(|object| {
-            let mapped = entries(&object["discriminator"]["mapping"])
-                .filter_map(|(_, target)| target.as_str());
-            object["$ref"]
-                .as_str()
-                .into_iter()
-                .chain(mapped.filter(|target| target.starts_with('#')))
-        })
-        .collect()
+/// The items of an array. Any other value has none.
+fn items(array: &Value) -> impl Iterator<Item = &Value> {
+    array.as_array().into_iter().flatten()
 }
 
-pub fn follow<'a>(document: &'a Value, reference: &str) -> Option<&'a Value> {
-    match &*percent_decode_str(reference.strip_prefix('#')?).decode_utf8_lossy() {
-        pointer if pointer.is_empty() || pointer.starts_with('/') => document.pointer(pointer),
-        anchor => descriptions(document)
-            .into_iter()
-            .find(|object| object["$anchor"] == anchor),
-    }
+fn is_method(key: &str) -> bool {
+    METHODS.contains(&key)
 }
 
-/// What a value refers to, directly or not, the nearest first.
-pub fn referenced<'a>(
-    document: &'a Value,
-    value: &'a Value,
-) -> indexmap::IndexMap<&'a str, &'a Value> {
-    let (mut found, mut place, mut next) = (indexmap::IndexMap::new(), 0, Some(value));
-    while let Some(value) = next {
-        found.extend(
-            references(value)
-                .into_iter()
-                .filter_map(|reference| Some((reference, follow(document, reference)?))),
-        );
-        next = found.get_index(place).map(|(_, value)| *value);
-        place += 1;
-    }
-    found
-}
-
-/// The end of a chain of references. `None` if it has none in this file.
-fn resolved<'a>(document: &'a Value, value: &'a Value) -> Option<&'a Value> {
-    let chain = std::iter::successors(Some(value), |link| follow(document, link["$ref"].as_str()?));
-    chain.take(32).find(|link| link.get("$ref").is_none())
-}
-
-/// What makes a parameter the one that it is: where it goes, and its name.
-fn identity(document: &Value, parameter: &Value) -> Option<(String, String)> {
-    let parameter = resolved(document, parameter)?;
-    let (place, name) = (parameter["in"].as_str()?, parameter["name"].as_str()?);
-    Some((
-        place.to_owned(),
-        if place == "header" {
-            name.to_lowercase()
-        } else {
-            name.to_owned()
-        },
-    ))
+fn is_extension(key: &str) -> bool {
+    key.starts_with("x-")
 }

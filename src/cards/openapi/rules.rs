@@ -1,281 +1,171 @@
-//! What a card may do to an OpenAPI document. Each refusal is worded for the model, which can then mend its card.
+//! What a card may do to an OpenAPI document.
+//!
+//! Each refusal is worded for the model, which can then correct its card.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
+use indexmap::IndexSet;
 use serde_json::Value;
 
-use super::{METHODS, Operation, SCHEMAS, entries, identity, operations, referenced, validity};
+pub use super::focus::Focus;
+use super::{Operation, entries, is_method, merge, operations, validity};
 use crate::{
-    cards::ops::{self, APPEND, Op, Verb},
+    cards::ops::{self, Op},
     json::{self, Change, Path, Step},
 };
 
-const MOST_OPERATIONS: usize = 5;
+const MAX_PATCH_OPS: usize = 5;
+const MAX_CHANGED_OPERATIONS: usize = 5;
+const MAX_ERRORS_SHOWN: usize = 5;
 
-/// What the operator is working on. With no operation in it, anything may change.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Focus {
-    pub operations: Vec<Operation>,
-    /// The component schemas that the operator has named.
-    pub schemas: Vec<String>,
-}
+/// The number of steps in `paths`, `/products`, `get`, or in `components`, `schemas`, `Product`.
+const DEFINITION_DEPTH: usize = 3;
 
-impl Focus {
-    /// Naming another `METHOD /path` moves the focus.
-    pub fn hear(&mut self, text: &str, document: &Value) {
-        let named = Operation::named_in(text);
-        if !named.is_empty() && named != self.operations {
-            *self = Self {
-                operations: named,
-                schemas: Vec::new(),
-            };
-        }
-        let words: HashSet<_> = text
-            .split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c))
-            .map(|word| word.trim_end_matches('.'))
-            .collect();
-        let schemas = entries(&document["components"]["schemas"])
-            .map(|(name, _)| name)
-            .filter(|name| words.contains(name.as_str()));
-        let new: Vec<_> = schemas
-            .filter(|name| !self.operations.is_empty() && !self.schemas.contains(name))
-            .cloned()
-            .collect();
-        self.schemas.extend(new);
-    }
+/// The operations that the model has read, each with the definition that it had at that time.
+pub type ReadOperations = HashMap<Operation, Value>;
 
-    pub fn summary(&self) -> String {
-        self.operations
-            .iter()
-            .map(ToString::to_string)
-            .chain(self.schemas.iter().cloned())
-            .collect::<Vec<_>>()
-            .join(", ")
-    }
-
-    /// A schema that is new harms nothing else, so the operation in focus may bring its own.
-    fn allows(&self, place: &Path, before: &Value, after: &Value) -> bool {
-        let names: Vec<_> = place.0.iter().take(3).map(Step::to_string).collect();
-        let is_brought = |name: &str| {
-            let mut users = self
-                .operations
-                .iter()
-                .filter_map(|operation| operation.within(after));
-            before["components"]["schemas"].get(name).is_none()
-                && users.any(|user| {
-                    referenced(after, user).contains_key(format!("{SCHEMAS}{name}").as_str())
-                })
-        };
-        match names.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            ["paths", path, method] => self.operations.iter().any(|own| {
-                own.path == path
-                    && (own.method == method
-                        || before["paths"].get(path).is_none() && !METHODS.contains(&method))
-            }),
-            ["components", "schemas", name] => {
-                self.schemas.iter().any(|own| own == name) || is_brought(name)
-            }
-            _ => false,
-        }
-    }
-}
-
-/// The operations that the model has read, as they were then.
-pub type Read = HashMap<Operation, Value>;
-
-/// The document with the card applied, if it stays valid. This much holds whenever the card is applied.
+/// Returns `document` with the patch applied, unless the patch is too large or adds a validation
+/// error. This is checked when a card is proposed, and again when it is applied.
 pub fn apply(document: &Value, ops: &[Op]) -> Result<Value, String> {
-    if ops.len() > MOST_OPERATIONS {
+    if ops.len() > MAX_PATCH_OPS {
         return Err(format!(
-            "a card has at most {MOST_OPERATIONS} operations; propose the rest once this one is judged"
+            "a card has at most {MAX_PATCH_OPS} operations; \
+             propose the rest once the operator has decided on this card"
         ));
     }
-    let patched = ops::apply_with(document, ops, one)?;
-    match validity::new_faults(document, &patched) {
-        faults if faults.is_empty() => Ok(patched),
-        faults => Err(format!(
+
+    let patched = ops::apply_with(document, ops, merge::apply_op)?;
+
+    let mut errors = validity::new_errors(document, &patched);
+    if !errors.is_empty() {
+        errors.truncate(MAX_ERRORS_SHOWN);
+        return Err(format!(
             "the document would be invalid: {}",
-            faults[..faults.len().min(5)].join("; ")
-        )),
-    }
-}
-
-/// The rules about what the model may propose.
-pub fn admit(before: &Value, after: &Value, focus: &Focus, read: &Read) -> Result<(), String> {
-    let places: Vec<_> = changes(before, after)
-        .into_iter()
-        .map(|change| change.path)
-        .collect();
-    let touched = touched(before, after);
-    if touched.len() > MOST_OPERATIONS {
-        return Err(format!(
-            "a card changes at most {MOST_OPERATIONS} operations of the API, and this one changes {}",
-            touched.len()
+            errors.join("; ")
         ));
     }
-    if let Some(place) = places
-        .iter()
-        .find(|place| !focus.operations.is_empty() && !focus.allows(place, before, after))
-    {
+    Ok(patched)
+}
+
+/// Checks the rules that hold only when a card is proposed: the card changes few operations, stays
+/// inside the focus, and edits only operations that the model has read in their current form.
+pub fn check_proposal(
+    before: &Value,
+    after: &Value,
+    focus: &Focus,
+    read_operations: &ReadOperations,
+) -> Result<(), String> {
+    let changed = changed_operations(before, after);
+    if changed.len() > MAX_CHANGED_OPERATIONS {
         return Err(format!(
-            "{place}: only {} is in focus; the operator moves the focus by naming another METHOD /path, or a schema",
-            focus.summary()
+            "a card changes at most {MAX_CHANGED_OPERATIONS} operations of the API, \
+             and this one changes {}",
+            changed.len()
         ));
     }
-    let unread = touched.iter().find(|name| {
-        name.within(before)
-            .is_some_and(|operation| read.get(name) != Some(operation))
-    });
-    unread.map_or(Ok(()), |name| {
-        Err(format!(
-            "{name}: read it as it is now, with spec.getOperation, before you edit it"
-        ))
-    })
-}
 
-/// A change to what a path's operations share is a change to each of them.
-pub fn touched(before: &Value, after: &Value) -> Vec<Operation> {
-    let shared = |document: &Value, name: &Operation| {
-        Vec::from_iter(
-            entries(&document["paths"][&name.path])
-                .filter(|(key, _)| !METHODS.contains(&key.as_str()))
-                .map(|(key, value)| (key.clone(), value.clone())),
-        )
-    };
-    let all: indexmap::IndexSet<_> = operations(before)
-        .chain(operations(after))
-        .map(|(name, _)| name)
-        .collect();
-    all.into_iter()
-        .filter(|name| {
-            name.within(before) != name.within(after) || shared(before, name) != shared(after, name)
-        })
-        .collect()
-}
-
-/// No coarser than an operation or a component, and an item that is appended is shown alone.
-pub fn changes(before: &Value, after: &Value) -> Vec<Change> {
-    let (mut waiting, mut found) = (json::fine_changes(before, after), Vec::new());
-    waiting.reverse();
-    while let Some(Change { path, old, new }) = waiting.pop() {
-        let is_coarse = path.0.len() < 3
-            && path
-                .0
-                .first()
-                .is_some_and(|first| ["paths", "components"].contains(&first.to_string().as_str()));
-        let finer: Vec<_> = match (&old, &new) {
-            (None, Some(Value::Object(map))) if is_coarse => map
-                .iter()
-                .map(|(key, value)| Change {
-                    path: path.key(key),
-                    old: None,
-                    new: Some(value.clone()),
-                })
-                .collect(),
-            (Some(Value::Object(map)), None) if is_coarse => map
-                .iter()
-                .map(|(key, value)| Change {
-                    path: path.key(key),
-                    old: Some(value.clone()),
-                    new: None,
-                })
-                .collect(),
-            (Some(Value::Array(old)), Some(Value::Array(new))) if new.starts_with(old) => {
-                (old.len()..new.len())
-                    .map(|index| Change {
-                        path: path.index(index),
-                        old: None,
-                        new: Some(new[index].clone()),
-                    })
-                    .collect()
-            }
-            _ => Vec::new(),
-        };
-        found.extend(finer.is_empty().then_some(Change { path, old, new }));
-        waiting.extend(finer.into_iter().rev());
-    }
-    found
-}
-
-fn one(document: &mut Value, op: &Op) -> Result<(), String> {
-    let path = op.resolve(document);
-    let (appends, is_in_paths) = (
-        op.path
-            .last()
-            .is_some_and(|last| last.to_string() == APPEND),
-        path.0.first() == Some(&Step::Key("paths".into())),
-    );
-    let is_parameters = |path: &Path| {
-        is_in_paths && path.0.len() <= 4 && path.0.last() == Some(&Step::Key("parameters".into()))
-    };
-    let Some(value) = op.value.as_ref().filter(|_| op.op != Verb::Remove) else {
-        return op.apply(document);
-    };
-    let list = path.parent().unwrap_or_default();
-    let (place, merged) = match (path.get(document), list.get(document)) {
-        (_, Some(held @ Value::Array(_))) if appends && is_parameters(&list) => (
-            list,
-            merge(document, held, &vec![value.clone()].into(), true),
-        ),
-        (_, Some(Value::Array(items))) if appends && items.contains(value) => {
-            return Err("the list has this already".to_owned());
+    for change in changes(before, after) {
+        if !focus.allows(&change.path, before, after) {
+            return Err(format!(
+                "{}: only {} is in focus; \
+                 the operator moves the focus by naming another METHOD /path, or a schema",
+                change.path,
+                focus.summary()
+            ));
         }
-        (Some(held), _)
-            if !matches!(path.0.last(), Some(Step::Index(_)))
-                && (op.op == Verb::Add || (is_in_paths && path.0.len() <= 3)) =>
+    }
+
+    for operation in changed {
+        if let Some(definition) = operation.within(before)
+            && read_operations.get(&operation) != Some(definition)
         {
-            (
-                path.clone(),
-                merge(document, held, value, is_parameters(&path)),
-            )
+            return Err(format!(
+                "{operation}: read it as it is now, with spec.getOperation, before you edit it"
+            ));
         }
-        (Some(held), _) if op.op == Verb::Replace && held == value => (path, value.clone()),
-        _ => return op.apply(document),
-    };
-    if place.get(document) == Some(&merged) {
-        return Err("the document has this already".to_owned());
     }
-    place.put(document, Some(merged));
     Ok(())
 }
 
-/// Whatever `new` does not name is kept. A reference and what it stands for do not mix, so there the new one wins.
-fn merge(document: &Value, old: &Value, new: &Value, are_parameters: bool) -> Value {
-    match (old, new) {
-        (Value::Object(held), Value::Object(given))
-            if held.contains_key("$ref") == given.contains_key("$ref") =>
-        {
-            let mut merged = held.clone();
-            for (key, value) in given {
-                merged.insert(
-                    key.clone(),
-                    held.get(key).map_or_else(
-                        || value.clone(),
-                        |old| merge(document, old, value, key == "parameters"),
-                    ),
-                );
-            }
-            merged.into()
-        }
-        (Value::Array(held), Value::Array(given)) if are_parameters => {
-            let mut merged = held.clone();
-            for parameter in given {
-                let own = identity(document, parameter);
-                match merged
-                    .iter_mut()
-                    .find(|other| own.is_some() && identity(document, other) == own)
-                {
-                    Some(same) => *same = merge(document, same, parameter, false),
-                    None => merged.push(parameter.clone()),
-                }
-            }
-            merged.into()
-        }
-        (Value::Array(held), Value::Array(given)) => held
-            .iter()
-            .chain(given.iter().filter(|item| !held.contains(item)))
-            .cloned()
-            .collect(),
-        _ => new.clone(),
+/// The operations that were added, removed or edited. A change to the fields that a path's
+/// operations share counts as a change to each of those operations.
+pub fn changed_operations(before: &Value, after: &Value) -> Vec<Operation> {
+    let all_operations: IndexSet<Operation> = operations(before)
+        .chain(operations(after))
+        .map(|(operation, _)| operation)
+        .collect();
+
+    let has_changed = |operation: &Operation| {
+        operation.within(before) != operation.within(after)
+            || shared_fields(before, &operation.path) != shared_fields(after, &operation.path)
+    };
+    all_operations.into_iter().filter(has_changed).collect()
+}
+
+/// The fields of a path item that apply to all of its operations, such as `parameters`.
+fn shared_fields<'a>(document: &'a Value, api_path: &str) -> Vec<(&'a String, &'a Value)> {
+    entries(&document["paths"][api_path])
+        .filter(|(key, _)| !is_method(key))
+        .collect()
+}
+
+/// The differences to show on a card. None is larger than one operation or one component, and
+/// an item that is appended to a list is shown without the rest of that list.
+pub fn changes(before: &Value, after: &Value) -> Vec<Change> {
+    let mut small_changes = Vec::new();
+    for change in json::fine_changes(before, after) {
+        push_in_parts(change, &mut small_changes);
     }
+    small_changes
+}
+
+fn push_in_parts(change: Change, small_changes: &mut Vec<Change>) {
+    let parts = split_change(&change);
+    if parts.is_empty() {
+        small_changes.push(change);
+    }
+
+    for part in parts {
+        push_in_parts(part, small_changes);
+    }
+}
+
+/// Splits a change by one level. Returns nothing if the change is small enough as it is.
+fn split_change(change: &Change) -> Vec<Change> {
+    let path = &change.path;
+    let addition = |path, value: &Value| Change {
+        path,
+        old: None,
+        new: Some(value.clone()),
+    };
+    let removal = |path, value: &Value| Change {
+        path,
+        old: Some(value.clone()),
+        new: None,
+    };
+
+    match (&change.old, &change.new) {
+        (None, Some(added)) if holds_many_definitions(path) => entries(added)
+            .map(|(key, value)| addition(path.key(key), value))
+            .collect(),
+        (Some(removed), None) if holds_many_definitions(path) => entries(removed)
+            .map(|(key, value)| removal(path.key(key), value))
+            .collect(),
+        (Some(Value::Array(old)), Some(Value::Array(new))) if new.starts_with(old) => {
+            let appended = old.len()..new.len();
+            appended
+                .map(|index| addition(path.index(index), &new[index]))
+                .collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Whether the value at `path` can hold several operations or several components.
+fn holds_many_definitions(path: &Path) -> bool {
+    let Some(Step::Key(section)) = path.steps().first() else {
+        return false;
+    };
+
+    matches!(section.as_str(), "paths" | "components") && path.steps().len() < DEFINITION_DEPTH
 }

@@ -1,213 +1,313 @@
-//! The ways in which a change leaves a document invalid that it was not before.
+//! Finds the validation errors that a change adds to an OpenAPI document.
 //!
-//! The OpenAPI Initiative's schemas judge its form. The rest is what the specification asks and no schema can say.
+//! The OpenAPI Initiative's JSON Schemas check the structure. The `check_*` functions cover the
+//! rules of the specification that a JSON Schema cannot express.
 
 use std::{collections::HashSet, sync::LazyLock};
 
 use serde_json::{Value, json};
 
-use super::{descriptions, entries, follow, identity, is_3_1, operations, references, resolved};
+use super::{
+    OpenApiVersion, Operation, ParameterId, entries, is_extension, items, operations, references,
+};
 use crate::form::{Schema, findings};
 
-static VERSION_3_0: LazyLock<Schema> = LazyLock::new(|| {
-    Schema::new(
-        serde_json::from_str(include_str!("../../../assets/openapi/3.0.json")).unwrap_or_default(),
-    )
-});
-static VERSION_3_1: LazyLock<Schema> = LazyLock::new(|| {
-    let text = include_str!("../../../assets/openapi/3.1.json");
-    // It leaves a Schema Object open for a dialect to describe. The default dialect is JSON Schema 2020-12.
-    let text = text.replace(
-        r##""$dynamicRef": "#meta""##,
-        r#""$ref": "https://json-schema.org/draft/2020-12/schema""#,
-    );
-    Schema::new(
-        serde_json::from_str(&text.replace(r#""$dynamicAnchor": "meta","#, "")).unwrap_or_default(),
-    )
+/// A number in an error's path is taken for a list index if it has at most this many digits. A
+/// longer one is an HTTP status code.
+const MAX_INDEX_DIGITS: usize = 2;
+
+static SCHEMA_3_0: LazyLock<Schema> =
+    LazyLock::new(|| parse_schema(include_str!("../../../assets/openapi/3.0.json")));
+
+static SCHEMA_3_1: LazyLock<Schema> = LazyLock::new(|| {
+    // The published schema does not check Schema Objects, and leaves that to a JSON Schema
+    // dialect. This puts in the default dialect, which is JSON Schema 2020-12.
+    let text = include_str!("../../../assets/openapi/3.1.json")
+        .replace(
+            r##""$dynamicRef": "#meta""##,
+            r#""$ref": "https://json-schema.org/draft/2020-12/schema""#,
+        )
+        .replace(r#""$dynamicAnchor": "meta","#, "");
+
+    parse_schema(&text)
 });
 
-pub fn schema(document: &Value) -> Option<&'static Schema> {
-    is_3_1(document).map(|is_3_1| if is_3_1 { &*VERSION_3_1 } else { &*VERSION_3_0 })
+fn parse_schema(text: &str) -> Schema {
+    Schema::new(serde_json::from_str(text).unwrap_or_default())
 }
 
-pub fn new_faults(before: &Value, after: &Value) -> Vec<String> {
-    let Some(rules) = schema(after) else {
+/// The JSON Schema for the version of OpenAPI that `document` declares.
+pub fn schema_for(document: &Value) -> Option<&'static Schema> {
+    match OpenApiVersion::of(document)? {
+        OpenApiVersion::V3_0 => Some(&SCHEMA_3_0),
+        OpenApiVersion::V3_1 => Some(&SCHEMA_3_1),
+    }
+}
+
+/// The errors that `after` has and `before` did not have.
+pub fn new_errors(before: &Value, after: &Value) -> Vec<String> {
+    let Some(schema) = schema_for(after) else {
         return vec!["openapi: must be a version of 3.0 or 3.1".to_owned()];
     };
-    let faults = |document: &Value, other: &Value| {
-        let part = if before["openapi"] == after["openapi"] {
-            differing_part(document, other)
-        } else {
-            document.clone()
-        };
-        let of_form = findings::of(rules, &part)
-            .into_iter()
-            .map(|finding| finding.to_string());
-        of_form
-            .chain(dangling(document))
-            .chain(of_operations(document))
-            .chain(of_paths_and_schemas(document, &part))
-            .collect::<Vec<_>>()
-    };
-    // Counted, and with no regard to a place in a list: an old fault may have moved, and may have gained a twin.
-    let unplaced = |fault: &str| {
-        fault
-            .split(['.', ':'])
-            .filter(|name| name.len() > 2 || name.parse::<u8>().is_err())
-            .collect::<String>()
-    };
-    let mut old: Vec<_> = if is_3_1(before) == is_3_1(after) {
-        faults(before, after)
-    } else {
-        Vec::new()
+    let errors_after = find_errors(schema, after, before);
+
+    // A card that moves the document to another version must leave it free of errors.
+    if OpenApiVersion::of(before) != OpenApiVersion::of(after) {
+        return errors_after;
     }
-    .iter()
-    .map(|fault| unplaced(fault))
-    .collect();
-    let mut new = faults(after, before);
-    new.retain(|fault| {
-        old.iter()
-            .position(|known| *known == unplaced(fault))
-            .map(|place| old.swap_remove(place))
-            .is_none()
-    });
-    new
+
+    let errors_before = find_errors(schema, before, after);
+    subtract_errors(errors_after, &errors_before)
 }
 
-/// Without the paths and components that both documents have alike, so that a small card costs little in a large file.
-fn differing_part(document: &Value, other: &Value) -> Value {
-    let only_differing = |own: &Value, other: &Value| match own {
-        Value::Object(_) => entries(own)
-            .filter(|(key, value)| other.get(key) != Some(value))
-            .map(|(key, value)| (key, value.clone()))
-            .collect(),
-        _ => own.clone(),
-    };
-    let part = |(key, value): (&String, &Value)| match key.as_str() {
-        "paths" | "webhooks" => only_differing(value, &other[key]),
-        "components" if value.is_object() => entries(value)
-            .map(|(kind, group)| (kind, only_differing(group, &other[key][kind])))
-            .collect(),
-        _ if key.starts_with("x-") => json!({}),
-        _ => value.clone(),
-    };
-    entries(document)
-        .map(|entry| (entry.0, part(entry)))
+/// Each old error cancels one equal error only, because a card may repeat an old mistake. List
+/// indexes are ignored, because a card may move an item that already had an error.
+fn subtract_errors(errors: Vec<String>, old_errors: &[String]) -> Vec<String> {
+    let mut unmatched: Vec<String> = old_errors.iter().map(|old| without_indexes(old)).collect();
+    let mut remaining = Vec::new();
+
+    for error in errors {
+        let comparable = without_indexes(&error);
+
+        if let Some(position) = unmatched.iter().position(|old| *old == comparable) {
+            unmatched.swap_remove(position);
+        } else {
+            remaining.push(error);
+        }
+    }
+    remaining
+}
+
+fn without_indexes(error: &str) -> String {
+    let is_index = |part: &str| part.len() <= MAX_INDEX_DIGITS && part.parse::<u8>().is_ok();
+
+    error
+        .split(['.', ':'])
+        .filter(|part| !is_index(part))
         .collect()
 }
 
-/// A reference to another file cannot be followed from here, so a new one counts as dangling too.
-fn dangling(document: &Value) -> Vec<String> {
-    let mut all = references(document);
-    all.sort_unstable();
-    let lost = all
-        .chunk_by(|one, next| one == next)
-        .filter(|same| follow(document, same[0]).is_none_or(|target| target["$ref"] == same[0]));
-    let fault = |same: &[&str]| {
-        vec![
-            format!("$ref {}: leads nowhere in this file", same[0]);
-            if same[0].starts_with('#') {
-                same.len()
-            } else {
-                1
-            }
-        ]
+/// The errors of `document`. The slow checks skip the parts that are the same in `other`, so that
+/// a small card is quick to check even in a large file.
+fn find_errors(schema: &Schema, document: &Value, other: &Value) -> Vec<String> {
+    let changed_part = if document["openapi"] == other["openapi"] {
+        differing_part(document, other)
+    } else {
+        document.clone()
     };
-    lost.flat_map(fault).collect()
-}
 
-/// `part` is where the schemas are looked at.
-fn of_paths_and_schemas(document: &Value, part: &Value) -> Vec<String> {
-    let (mut faults, mut forms) = (Vec::new(), HashSet::new());
-    for (path, _) in entries(&document["paths"]) {
-        let form: Vec<_> = path.split(['{', '}']).step_by(2).collect();
-        faults.extend(
-            forms
-                .replace(form)
-                .map(|form| format!("{}: is there twice, under other names", form.join("{}"))),
-        );
+    let mut errors: Vec<String> = findings::of(schema, &changed_part)
+        .iter()
+        .map(ToString::to_string)
+        .collect();
+
+    check_references(document, &mut errors);
+    check_operations(document, &mut errors);
+    check_paths_are_distinct(document, &mut errors);
+    check_security_schemes(document, &mut errors);
+
+    // The JSON Schema for 3.1 checks component names itself, and 3.1 does not require `items`.
+    if OpenApiVersion::of(document) == Some(OpenApiVersion::V3_0) {
+        check_component_names(&changed_part, &mut errors);
+        check_arrays_have_items(&changed_part, &mut errors);
     }
-    let demands = operations(document)
-        .map(|(_, operation)| operation)
-        .chain([document])
-        .filter_map(|holder| holder["security"].as_array())
-        .flatten();
-    let unknown = demands.flat_map(entries).filter(|(name, _)| {
-        document["components"]["securitySchemes"]
-            .get(name)
-            .is_none()
-    });
-    faults.extend(
-        unknown.map(|(name, _)| format!("security {name}: is not among the securitySchemes")),
-    );
-    let is_3_0 = is_3_1(document) == Some(false);
-    let groups = entries(&part["components"]).filter(|(kind, _)| is_3_0 && !kind.starts_with("x-"));
-    let odd = groups
-        .flat_map(|(_, group)| entries(group))
-        .filter(|(name, _)| {
-            !name
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
-        });
-    faults.extend(odd.map(|(name, _)| {
-        format!("component {name}: a name has only Latin letters, digits and . _ -")
-    }));
-    let bare = descriptions(part)
-        .into_iter()
-        .filter(|schema| is_3_0 && schema["type"] == "array" && schema.get("items").is_none());
-    faults.extend(bare.map(|_| "type array: needs items in OpenAPI 3.0".to_owned()));
-    faults
+    errors
 }
 
-fn of_operations(document: &Value) -> Vec<String> {
-    let (mut faults, mut ids) = (Vec::new(), HashSet::new());
-    for (name, operation) in operations(document) {
-        if let Some(id) = operation["operationId"]
-            .as_str()
-            .filter(|id| !ids.insert(*id))
-        {
-            faults.push(format!("operationId {id}: is used twice"));
+/// A copy of `document` without the paths, webhooks and components that are the same in `other`.
+fn differing_part(document: &Value, other: &Value) -> Value {
+    let reduce_section = |key: &str, section: &Value| match key {
+        "paths" | "webhooks" => differing_entries(section, &other[key]),
+        "components" if section.is_object() => entries(section)
+            .map(|(kind, group)| (kind, differing_entries(group, &other[key][kind])))
+            .collect(),
+        // An extension may hold anything, so its content needs no check.
+        _ if is_extension(key) => json!({}),
+        _ => section.clone(),
+    };
+
+    entries(document)
+        .map(|(key, section)| (key, reduce_section(key, section)))
+        .collect()
+}
+
+fn differing_entries(object: &Value, other: &Value) -> Value {
+    if !object.is_object() {
+        return object.clone();
+    }
+
+    entries(object)
+        .filter(|(key, value)| other.get(key) != Some(value))
+        .map(|(key, value)| (key, value.clone()))
+        .collect()
+}
+
+/// Every reference must point to a value in this file, and that value must not refer to itself.
+///
+/// Other files are not read, so a reference to one is an error too. It is counted only once, which
+/// lets a card reuse such a reference if the document already has it.
+fn check_references(document: &Value, errors: &mut Vec<String>) {
+    let mut all_references = references::find_all(document);
+    all_references.sort_unstable();
+
+    for uses in all_references.chunk_by(|left, right| left == right) {
+        let reference = uses[0];
+        let target = references::follow(document, reference);
+        if target.is_some_and(|target| target["$ref"] != reference) {
+            continue;
         }
-        let (mut declared, mut has_unknown) = (HashSet::new(), false);
-        for holder in [&document["paths"][&name.path], operation] {
-            let mut own = HashSet::new();
-            for parameter in holder["parameters"].as_array().into_iter().flatten() {
-                has_unknown |= identity(document, parameter).is_none();
-                if parameter.get("$ref").is_some()
-                    && resolved(document, parameter).is_some()
-                    && identity(document, parameter).is_none()
-                {
-                    faults.push(format!("{name}: refers to a parameter that is none"));
-                }
-                let twice =
-                    identity(document, parameter).and_then(|identity| own.replace(identity));
-                faults.extend(twice.map(|(place, parameter)| {
-                    format!("{name}: has the {place} parameter {parameter} twice")
-                }));
+
+        let is_local = reference.starts_with('#');
+        let count = if is_local { uses.len() } else { 1 };
+        for _ in 0..count {
+            errors.push(format!("$ref {reference}: leads nowhere in this file"));
+        }
+    }
+}
+
+fn check_operations(document: &Value, errors: &mut Vec<String>) {
+    let mut operation_ids = HashSet::new();
+
+    for (operation, definition) in operations(document) {
+        if let Some(id) = definition["operationId"].as_str() {
+            let is_first_use = operation_ids.insert(id);
+            if !is_first_use {
+                errors.push(format!("operationId {id}: is used twice"));
             }
-            declared.extend(
-                own.into_iter()
-                    .filter(|(place, _)| place == "path")
-                    .map(|(_, name)| name),
-            );
         }
-        let wanted: HashSet<_> = name
-            .path
-            .split('{')
-            .skip(1)
-            .filter_map(|rest| Some(rest.split_once('}')?.0.to_owned()))
-            .collect();
-        faults.extend(
-            wanted
-                .difference(&declared)
-                .filter(|_| !has_unknown)
-                .map(|missing| format!("{name}: lacks the path parameter {missing}")),
-        );
-        faults.extend(
-            declared
-                .difference(&wanted)
-                .map(|extra| format!("{name}: has a path parameter {extra} that its path lacks")),
-        );
+
+        // An operation may override a parameter of its path, so each list is checked separately.
+        let path_item = &document["paths"][&operation.path];
+        let mut declared = DeclaredParameters::default();
+        for list in [&path_item["parameters"], &definition["parameters"]] {
+            check_parameter_list(document, &operation, list, &mut declared, errors);
+        }
+        check_path_parameters(&operation, &declared, errors);
     }
-    faults
+}
+
+/// What is known of the parameters that apply to one operation.
+#[derive(Default)]
+struct DeclaredParameters {
+    /// The names of the parameters that have `in: path`.
+    in_path: HashSet<String>,
+    /// Whether there is a parameter whose name is unknown, such as one in another file.
+    has_unknown: bool,
+}
+
+/// Checks that `list` holds only parameters and none of them twice, and adds them to `declared`.
+fn check_parameter_list(
+    document: &Value,
+    operation: &Operation,
+    list: &Value,
+    declared: &mut DeclaredParameters,
+    errors: &mut Vec<String>,
+) {
+    let mut seen = HashSet::new();
+
+    for parameter in items(list) {
+        let Some(id) = ParameterId::of(document, parameter) else {
+            declared.has_unknown = true;
+
+            let is_reference = parameter.get("$ref").is_some();
+            if is_reference && references::resolve(document, parameter).is_some() {
+                errors.push(format!(
+                    "{operation}: refers to something that is not a parameter"
+                ));
+            }
+            continue;
+        };
+
+        if seen.contains(&id) {
+            let ParameterId { location, name } = &id;
+            errors.push(format!(
+                "{operation}: has the {location} parameter {name} twice"
+            ));
+        }
+        if id.location == "path" {
+            declared.in_path.insert(id.name.clone());
+        }
+        seen.insert(id);
+    }
+}
+
+/// The `{placeholders}` in an operation's path must match its path parameters.
+fn check_path_parameters(
+    operation: &Operation,
+    declared: &DeclaredParameters,
+    errors: &mut Vec<String>,
+) {
+    let placeholders: HashSet<String> = operation
+        .path
+        .split('{')
+        .skip(1)
+        .filter_map(|after_brace| after_brace.split_once('}'))
+        .map(|(name, _)| name.to_owned())
+        .collect();
+
+    // An unknown parameter may be the one that seems to be missing.
+    if !declared.has_unknown {
+        for missing in placeholders.difference(&declared.in_path) {
+            errors.push(format!("{operation}: lacks the path parameter {missing}"));
+        }
+    }
+
+    for extra in declared.in_path.difference(&placeholders) {
+        errors.push(format!(
+            "{operation}: has a path parameter {extra} that its path lacks"
+        ));
+    }
+}
+
+/// `/pets/{id}` and `/pets/{name}` are the same path.
+fn check_paths_are_distinct(document: &Value, errors: &mut Vec<String>) {
+    let mut seen = HashSet::new();
+
+    for (path, _) in entries(&document["paths"]) {
+        // Splitting at the braces gives fixed text and placeholder names in turn.
+        let fixed_parts: Vec<&str> = path.split(['{', '}']).step_by(2).collect();
+
+        if seen.contains(&fixed_parts) {
+            let template = fixed_parts.join("{}");
+            errors.push(format!("{template}: is there twice, under other names"));
+        }
+        seen.insert(fixed_parts);
+    }
+}
+
+/// Every security scheme that an operation or the whole API requires must be declared.
+fn check_security_schemes(document: &Value, errors: &mut Vec<String>) {
+    let declared = &document["components"]["securitySchemes"];
+    let requirements = operations(document)
+        .flat_map(|(_, definition)| items(&definition["security"]))
+        .chain(items(&document["security"]));
+
+    for (name, _) in requirements.flat_map(entries) {
+        if declared.get(name).is_none() {
+            errors.push(format!("security {name}: is not among the securitySchemes"));
+        }
+    }
+}
+
+fn check_component_names(document: &Value, errors: &mut Vec<String>) {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    let components = entries(&document["components"])
+        .filter(|(kind, _)| !is_extension(kind))
+        .flat_map(|(_, group)| entries(group));
+
+    for (name, _) in components {
+        if !name.chars().all(is_allowed) {
+            errors.push(format!(
+                "component {name}: a name has only Latin letters, digits and . _ -"
+            ));
+        }
+    }
+}
+
+fn check_arrays_have_items(document: &Value, errors: &mut Vec<String>) {
+    for object in references::keyword_objects(document) {
+        if object["type"] == "array" && object.get("items").is_none() {
+            errors.push("type array: needs items in OpenAPI 3.0".to_owned());
+        }
+    }
 }

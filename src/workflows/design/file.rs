@@ -1,4 +1,4 @@
-//! The OpenAPI file on disk.
+//! Reading and replacing the OpenAPI file on disk.
 
 use std::{
     fs::{self, Permissions},
@@ -8,184 +8,104 @@ use std::{
     time::SystemTime,
 };
 
-use serde_json::{Value, json};
-
-use super::{splice::splice, syntax::Syntax};
 use crate::{
-    cards::openapi,
     error::{Error, ErrorContext, Result},
-    files::{self, sha256},
+    files,
 };
 
-const SIZE_LIMIT: u64 = 32 << 20;
-const BYTE_ORDER_MARK: &str = "\u{feff}";
+const MAX_FILE_BYTES: u64 = 32 << 20;
+const NEW_FILE_MODE: u32 = 0o644;
 
-/// The file as it was at one moment.
-#[derive(Debug)]
-pub struct DocumentSnapshot {
-    /// `None` while there is no file.
-    pub bytes: Option<Vec<u8>>,
-    pub digest: String,
-    pub document: Value,
-    text: String,
-    syntax: Syntax,
-}
-
-pub enum Loss {
-    /// These stood in what is removed or replaced.
-    Comments(Vec<String>),
-    /// The whole file is written anew.
-    Layout,
-}
-
-pub struct File {
-    /// With links followed, so that a link stays one when the file is replaced.
+/// The file that is being designed. It need not exist yet.
+pub struct DesignFile {
+    /// The path with symbolic links resolved, so that replacing the file does not replace a link.
     pub path: PathBuf,
 }
 
-impl File {
-    pub fn at(path: &Path) -> Result<Self> {
-        let path = std::path::absolute(path).context(path.display())?;
-        let in_real_folder = || {
-            Some(
-                fs::canonicalize(path.parent()?)
-                    .ok()?
-                    .join(path.file_name()?),
-            )
-        };
-        let real = fs::canonicalize(&path).ok().or_else(in_real_folder);
-        Ok(Self {
-            path: real.ok_or_else(|| {
-                Error::usage(format!("the folder of {} does not exist", path.display()))
-            })?,
+/// A cheap way to notice that a file has changed, without reading it.
+#[derive(Clone, Copy, PartialEq)]
+pub struct FileStamp {
+    modified: SystemTime,
+    pub size: u64,
+}
+
+impl DesignFile {
+    /// Resolves `path`. The file may be missing, but its folder must exist.
+    pub fn locate(path: &Path) -> Result<Self> {
+        let absolute = std::path::absolute(path).context(path.display())?;
+
+        match resolve_links(&absolute) {
+            Some(path) => Ok(Self { path }),
+            None => Err(Error::usage(format!(
+                "the folder of {} does not exist",
+                absolute.display()
+            ))),
+        }
+    }
+
+    pub fn stamp(&self) -> Option<FileStamp> {
+        let metadata = fs::metadata(&self.path).ok()?;
+
+        Some(FileStamp {
+            modified: metadata.modified().ok()?,
+            size: metadata.len(),
         })
     }
 
-    /// Changes when the file does, and costs no reading.
-    pub fn stamp(&self) -> Option<(SystemTime, u64)> {
-        fs::metadata(&self.path)
-            .ok()
-            .and_then(|found| Some((found.modified().ok()?, found.len())))
-    }
-
-    pub fn bytes(&self) -> Result<Option<Vec<u8>>> {
-        self.path
-            .exists()
-            .then(|| files::read(&files::regular(&self.path)?, SIZE_LIMIT))
-            .transpose()
-    }
-
-    pub fn snapshot(&self, bytes: Option<Vec<u8>>) -> Result<DocumentSnapshot> {
-        let text = files::decode(bytes.as_deref().unwrap_or_default(), &self.path)?;
-        let syntax = if self
-            .path
-            .extension()
-            .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
-        {
-            Syntax::Json
-        } else {
-            Syntax::Yaml
-        };
-        let title = self.path.file_stem().unwrap_or_default().to_string_lossy();
-        let document = if is_blank(&text) {
-            json!({"openapi": "3.1.0", "info": {"title": title, "version": "0.1.0"}, "paths": {}})
-        } else {
-            syntax
-                .parse(&text)
-                .map_err(|fault| Error::failed(fault).context(self.path.display()))?
-        };
-        if openapi::is_3_1(&document).is_none() {
-            return Err(Error::failed(format!(
-                "{} is not OpenAPI 3.0 or 3.1",
-                self.path.display()
-            ))
-            .with_hint("Its openapi field must be text such as \"3.1.0\""));
+    /// The file's bytes, or `None` if there is no file.
+    pub fn read(&self) -> Result<Option<Vec<u8>>> {
+        if !self.path.exists() {
+            return Ok(None);
         }
-        Ok(DocumentSnapshot {
-            digest: sha256(bytes.as_deref().unwrap_or_default()),
-            bytes,
-            document,
-            text,
-            syntax,
-        })
+
+        let regular_file = files::regular(&self.path)?;
+        files::read(&regular_file, MAX_FILE_BYTES).map(Some)
     }
 
-    /// Whole or not at all, with the mode that it had, and only over the bytes that are expected.
-    pub fn replace(&self, expected: Option<&[u8]>, bytes: Option<&[u8]>) -> Result<()> {
-        let doing = format!("cannot write {}", self.path.display());
-        let mode = fs::metadata(&self.path)
-            .map_or(Permissions::from_mode(0o644), |found| found.permissions());
-        if mode.readonly() {
-            return Err(Error::failed("it is read-only").context(doing));
+    /// Replaces the file atomically and keeps its permissions, provided that it still holds the
+    /// `expected` bytes. For both arguments, `None` means that there is no file.
+    pub fn replace(&self, expected: Option<&[u8]>, new: Option<&[u8]>) -> Result<()> {
+        let error_context = format!("cannot write {}", self.path.display());
+
+        let permissions = match fs::metadata(&self.path) {
+            Ok(metadata) => metadata.permissions(),
+            Err(_) => Permissions::from_mode(NEW_FILE_MODE),
+        };
+        if permissions.readonly() {
+            return Err(Error::failed("it is read-only").context(error_context));
         }
-        let mut file = files::beside(&self.path)?;
-        file.write_all(bytes.unwrap_or_default())
-            .and_then(|()| file.as_file().set_permissions(mode))
-            .context(&doing)?;
-        if self.bytes()?.as_deref() != expected {
+
+        let mut temporary = files::beside(&self.path)?;
+        temporary
+            .write_all(new.unwrap_or_default())
+            .context(&error_context)?;
+        temporary
+            .as_file()
+            .set_permissions(permissions)
+            .context(&error_context)?;
+
+        // This check comes last, to leave another program little time to write unnoticed.
+        if self.read()?.as_deref() != expected {
             return Err(Error::failed(format!(
                 "{} has been changed by another program, and was left as it is",
                 self.path.display()
             )));
         }
-        if bytes.is_some() {
-            files::finish(file, &self.path, expected.is_some())
-        } else {
-            fs::remove_file(&self.path).context(doing)
+
+        if new.is_none() {
+            return fs::remove_file(&self.path).context(error_context);
         }
+        let overwrite = expected.is_some();
+        files::finish(temporary, &self.path, overwrite)
     }
 }
 
-impl DocumentSnapshot {
-    /// The file with this document in it, and what else that costs.
-    pub fn with(&self, document: Value) -> Result<(Self, Option<Loss>)> {
-        let reads_back = |text: &str| self.syntax.parse(text).is_ok_and(|read| read == document);
-        let whole = || self.syntax.render(&document) + "\n";
-        let spliced = if is_blank(&self.text) {
-            let comments: String = self
-                .text
-                .trim()
-                .lines()
-                .map(|line| format!("{line}\n"))
-                .collect();
-            Some((comments + &whole(), Vec::new()))
-        } else {
-            splice(&self.text, &self.document, &document, self.syntax)
-        };
-        let (text, loss) = match spliced.filter(|(text, _)| reads_back(text)) {
-            Some((text, comments)) => (
-                Some(text),
-                (!comments.is_empty()).then_some(Loss::Comments(comments)),
-            ),
-            None => (
-                Some(whole()).filter(|text| reads_back(text)),
-                Some(Loss::Layout),
-            ),
-        };
-        let text = text.ok_or_else(|| {
-            Error::failed("the changed document would not read back as it is meant")
-        })?;
-        let has_mark = self
-            .bytes
-            .as_ref()
-            .is_some_and(|bytes| bytes.starts_with(BYTE_ORDER_MARK.as_bytes()));
-        let bytes = format!("{}{text}", if has_mark { BYTE_ORDER_MARK } else { "" }).into_bytes();
-        Ok((
-            Self {
-                digest: sha256(&bytes),
-                bytes: Some(bytes),
-                document,
-                text,
-                syntax: self.syntax,
-            },
-            loss,
-        ))
+/// Resolves the symbolic links in `path`, or only those in its folder if the file is missing.
+fn resolve_links(path: &Path) -> Option<PathBuf> {
+    if let Ok(resolved) = fs::canonicalize(path) {
+        return Some(resolved);
     }
-}
 
-/// It has comments at most, and so starts a new document.
-fn is_blank(text: &str) -> bool {
-    text.lines()
-        .map(str::trim)
-        .all(|line| line.is_empty() || line.starts_with('#'))
+    let folder = fs::canonicalize(path.parent()?).ok()?;
+    Some(folder.join(path.file_name()?))
 }

@@ -1,10 +1,12 @@
-//! Designing an API: the file, what the model knows of it, and applying and undoing cards.
+//! Designing an API with Eva: making cards for an OpenAPI file, applying them and undoing them.
 //!
-//! A large file takes a while, so the callers keep all of this off the async threads.
+//! These functions are slow on a large file, so callers must not run them on the async threads.
 
 mod alignment;
 mod file;
 mod outline;
+mod queries;
+mod snapshot;
 mod splice;
 pub mod syntax;
 #[cfg(test)]
@@ -14,84 +16,104 @@ use std::{
     collections::{HashMap, HashSet},
     path::Path,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::SystemTime,
 };
 
-pub use self::file::DocumentSnapshot;
-use self::file::{File, Loss};
+use serde_json::Value;
+
+use self::{
+    file::{DesignFile, FileStamp},
+    snapshot::FormattingLoss,
+};
+pub use self::{
+    queries::{ApplyCardToFile, DesignState, LoadDesign, UndoInFile},
+    snapshot::DocumentSnapshot,
+};
 use crate::{
     cards::{
         CardPatch, CardTarget,
         openapi::{
             Operation,
-            rules::{self, Focus, Read},
+            rules::{self, Focus, ReadOperations},
         },
         ops::Op,
     },
     error::{Error, Result},
     json::Change,
-    net::Progress,
-    store::chats::CardStatus,
     text,
-    workflows::{Services, blocking, query::Query},
 };
 
-const READ_AT_ONCE: u64 = 1 << 20;
+/// A larger file is not read until it is first needed, so that the console starts without delay.
+const MAX_BYTES_READ_AT_START: u64 = 1 << 20;
+/// How much of the comments that a card removes is quoted in the warning.
+const MAX_QUOTED_COMMENTS_WIDTH: usize = 300;
 
+/// The OpenAPI file that is open for design, and what has been done to it since it was opened.
 pub struct Design {
-    file: File,
-    state: Mutex<State>,
-    /// Apart from the rest, so that it is never held for long.
+    file: DesignFile,
+    state: Mutex<FileState>,
+    /// The focus has a separate lock, so that using it never waits for slow work on the file.
     focus: Mutex<Focus>,
 }
 
-struct State {
+/// What the console knows about the file.
+struct FileState {
+    /// The last content of the file that was valid.
     snapshot: Arc<DocumentSnapshot>,
-    stamp: Option<(SystemTime, u64)>,
-    /// Why the file with that stamp cannot be used.
-    fault: Option<Error>,
-    /// For each chat.
-    read: HashMap<String, Read>,
-    /// The digests of what this console has written, to tell its own changes from another program's.
-    own: HashSet<String>,
-    undo: Vec<Applied>,
+    /// The stamp that the file had when it was last read.
+    stamp: Option<FileStamp>,
+    /// Why the content that was last read cannot be used.
+    parse_error: Option<Error>,
+    /// What the model has read, by chat id.
+    read_by_chat: HashMap<String, ReadOperations>,
+    /// The digests of all that this console has written. Any other content is another program's.
+    written_digests: HashSet<String>,
+    undo_stack: Vec<AppliedCard>,
 }
 
-struct Applied {
-    card: String,
-    before: Option<Vec<u8>>,
+/// What is needed to undo one card.
+struct AppliedCard {
+    card_id: String,
+    /// `None` if the card created the file.
+    bytes_before: Option<Vec<u8>>,
     digest_after: String,
 }
 
+/// The result of trying to apply a card to the file.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ApplyResult {
     Done,
-    /// Nothing was written. The operator is to see this, and `digest` then says that they have.
+    /// Nothing was written, because the operator must confirm first.
     Ask {
+        /// The warnings to show.
         reasons: Vec<String>,
+        /// What the card would change in the file as it is now.
         changes: Vec<Change>,
+        /// The file's current digest. To confirm, apply the card again with this digest.
         digest: String,
     },
 }
 
 impl Design {
     pub fn open(path: &Path) -> Result<Self> {
-        let file = File::at(path)?;
-        // A large file is first read for the preview, so that the screen does not wait for it.
-        let stamp = file.stamp().filter(|(_, size)| *size <= READ_AT_ONCE);
-        let snapshot =
-            Arc::new(file.snapshot(if stamp.is_some() { file.bytes()? } else { None })?);
-        let (read, own, undo) = Default::default();
+        let file = DesignFile::locate(path)?;
+
+        // A large file starts with no stamp, so its first use sees a change and reads it.
+        let stamp = file
+            .stamp()
+            .filter(|stamp| stamp.size <= MAX_BYTES_READ_AT_START);
+        let bytes = if stamp.is_some() { file.read()? } else { None };
+
+        let state = FileState {
+            snapshot: Arc::new(DocumentSnapshot::parse(&file.path, bytes)?),
+            stamp,
+            parse_error: None,
+            read_by_chat: HashMap::new(),
+            written_digests: HashSet::new(),
+            undo_stack: Vec::new(),
+        };
         Ok(Self {
             file,
-            state: Mutex::new(State {
-                snapshot,
-                stamp,
-                fault: None,
-                read,
-                own,
-                undo,
-            }),
+            state: Mutex::new(state),
             focus: Mutex::default(),
         })
     }
@@ -104,69 +126,47 @@ impl Design {
         self.focus.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// With the file read again if it seems to have changed, or whenever `surely`.
-    fn state(&self, surely: bool) -> Result<MutexGuard<'_, State>> {
-        let (mut state, stamp) = (
-            self.state.lock().unwrap_or_else(PoisonError::into_inner),
-            self.file.stamp(),
-        );
-        if surely || stamp != state.stamp {
-            let bytes = self.file.bytes()?;
-            let read = (bytes != state.snapshot.bytes)
-                .then(|| self.file.snapshot(bytes))
-                .transpose();
-            (state.stamp, state.fault) = (stamp, read.as_ref().err().cloned());
-            if let Ok(Some(snapshot)) = read {
-                state.snapshot = Arc::new(snapshot);
-            }
-        }
-        state.fault.clone().map_or(Ok(state), Err)
-    }
-
+    /// The file as it is now.
     pub fn current(&self) -> Result<Arc<DocumentSnapshot>> {
-        Ok(self.state(false)?.snapshot.clone())
+        let state = self.lock_state(Reread::IfStampChanged)?;
+        Ok(state.snapshot.clone())
     }
 
-    pub fn note_read(
-        &self,
-        chat: &str,
-        name: Operation,
-        operation: serde_json::Value,
-    ) -> Result<()> {
-        self.state(false)?
-            .read
-            .entry(chat.to_owned())
-            .or_default()
-            .insert(name, operation);
+    /// Records that the model has read an operation in this chat, which allows it to edit that one.
+    pub fn note_read(&self, chat_id: &str, operation: Operation, definition: Value) -> Result<()> {
+        let mut state = self.lock_state(Reread::IfStampChanged)?;
+
+        let read_operations = state.read_by_chat.entry(chat_id.to_owned()).or_default();
+        read_operations.insert(operation, definition);
         Ok(())
     }
 
-    pub fn propose(&self, chat: &str, summary: String, ops: Vec<Op>) -> Result<CardPatch> {
-        let mut state = self.state(true)?;
-        let (snapshot, refused) = (state.snapshot.clone(), |fault| {
-            Error::failed(fault).context("refused")
-        });
-        let after = rules::apply(&snapshot.document, &ops).map_err(refused)?;
+    /// Checks the model's patch against the rules, and makes a card of it. Nothing is written.
+    pub fn propose(&self, chat_id: &str, summary: String, ops: Vec<Op>) -> Result<CardPatch> {
+        let refusal = |reason: String| Error::failed(reason).context("refused");
+
+        let mut state = self.lock_state(Reread::Always)?;
+        let snapshot = state.snapshot.clone();
+        let before = &snapshot.document;
+        let after = rules::apply(before, &ops).map_err(refusal)?;
+
         let focus = self.focus().clone();
-        rules::admit(
-            &snapshot.document,
-            &after,
-            &focus,
-            state.read.entry(chat.to_owned()).or_default(),
-        )
-        .map_err(refused)?;
-        let changes = rules::changes(&snapshot.document, &after);
+        let read_operations = state.read_by_chat.entry(chat_id.to_owned()).or_default();
+        rules::check_proposal(before, &after, &focus, read_operations).map_err(refusal)?;
+
+        let changes = rules::changes(before, &after);
         if changes.is_empty() {
-            return Err(refused("the document has this already".to_owned()));
+            return Err(refusal("the document has this already".to_owned()));
         }
-        let affects = rules::touched(&snapshot.document, &after)
-            .iter()
-            .map(ToString::to_string)
-            .collect();
+
+        let changed_operations = rules::changed_operations(before, &after);
         let target = CardTarget::Spec {
             path: self.path().to_owned(),
             digest: snapshot.digest.clone(),
-            affects,
+            affects: changed_operations
+                .iter()
+                .map(Operation::to_string)
+                .collect(),
         };
         Ok(CardPatch {
             target,
@@ -177,171 +177,141 @@ impl Design {
         })
     }
 
-    /// `seen` is the digest of the last `Applying::Ask`, once the operator has agreed to it.
-    pub fn apply(&self, card: &str, patch: &CardPatch, seen: Option<&str>) -> Result<ApplyResult> {
-        let made_for = match &patch.target {
-            CardTarget::Spec { path, digest, .. } if path == self.path() => digest,
-            other => return Err(Error::failed(format!("this card is for {}", other.name()))),
-        };
-        let mut state = self.state(true)?;
+    /// Writes a card to the file, unless there are warnings that the operator has yet to confirm.
+    /// Once they have confirmed, `confirmed_digest` is the digest from [`ApplyResult::Ask`].
+    pub fn apply(
+        &self,
+        card_id: &str,
+        patch: &CardPatch,
+        confirmed_digest: Option<&str>,
+    ) -> Result<ApplyResult> {
+        let digest_when_proposed = self.digest_in_target(&patch.target)?;
+
+        let mut state = self.lock_state(Reread::Always)?;
         let old = state.snapshot.clone();
-        let after = rules::apply(&old.document, &patch.ops)
-            .map_err(|fault| Error::failed(fault).context("the card no longer fits the file"))?;
-        let changes = rules::changes(&old.document, &after);
-        let (new, loss) = old.with(after)?;
-        let reasons = [
-            (
-                old.digest != *made_for && !state.own.contains(&old.digest),
-                "The file has been changed by another program since the card was made.",
-            ),
-            (
-                changes != patch.changes,
-                "The card now does something other than it showed.",
-            ),
-        ];
-        let mut reasons: Vec<_> = reasons
-            .into_iter()
-            .filter(|(holds, _)| *holds)
-            .map(|(_, reason)| reason.to_owned())
-            .collect();
-        reasons.extend(loss.map(|loss| match loss {
-Loss::Comments(comments) => format!("This also removes {}: {}", text::count(comments.len(), "comment"), text::clip(&comments.join(" "), 300)),
-Loss::Layout => "This cannot be written in place: the whole file is written anew, and loses its comments and anchors.".to_owned(),
-}));
-        if !reasons.is_empty() && seen != Some(&old.digest) {
+        let patched = rules::apply(&old.document, &patch.ops)
+            .map_err(|reason| Error::failed(reason).context("the card no longer fits the file"))?;
+        let changes = rules::changes(&old.document, &patched);
+        let (new, loss) = old.with_document(patched)?;
+
+        let mut reasons = Vec::new();
+        if old.digest != digest_when_proposed && !state.written_digests.contains(&old.digest) {
+            let reason = "The file has been changed by another program since the card was made.";
+            reasons.push(reason.to_owned());
+        }
+        if changes != patch.changes {
+            reasons.push("The card now does something other than it showed.".to_owned());
+        }
+        if let Some(loss) = loss {
+            reasons.push(describe_loss(&loss));
+        }
+
+        let is_confirmed = confirmed_digest == Some(&old.digest);
+        if !reasons.is_empty() && !is_confirmed {
+            let digest = old.digest.clone();
             return Ok(ApplyResult::Ask {
                 reasons,
                 changes,
-                digest: old.digest.clone(),
+                digest,
             });
         }
-        self.file
-            .replace(old.bytes.as_deref(), new.bytes.as_deref())?;
-        state.own.insert(new.digest.clone());
-        state.undo.push(Applied {
-            card: card.to_owned(),
-            before: old.bytes.clone(),
+
+        let applied = AppliedCard {
+            card_id: card_id.to_owned(),
+            bytes_before: old.bytes.clone(),
             digest_after: new.digest.clone(),
-        });
-        state.snapshot = Arc::new(new);
+        };
+        self.write(&mut state, new)?;
+        state.undo_stack.push(applied);
         Ok(ApplyResult::Done)
     }
 
-    /// Brings back the bytes from before the last card that was applied in this run. Returns that card's id.
+    /// Undoes the last card that was applied since the console started, by restoring the exact
+    /// bytes that the file had before. Returns that card's id.
     pub fn undo(&self) -> Result<String> {
-        let mut state = self.state(true)?;
-        let last = state
-            .undo
-            .last()
-            .ok_or_else(|| Error::failed("No card has been applied in this run"))?;
+        let mut state = self.lock_state(Reread::Always)?;
+
+        let Some(last) = state.undo_stack.last() else {
+            return Err(Error::failed(
+                "No card has been applied since the console started",
+            ));
+        };
         if last.digest_after != state.snapshot.digest {
             return Err(Error::failed(
                 "The file has been changed by another program since, and an undo would lose that",
             ));
         }
-        let (restored, card) = (self.file.snapshot(last.before.clone())?, last.card.clone());
-        self.file
-            .replace(state.snapshot.bytes.as_deref(), restored.bytes.as_deref())?;
-        state.undo.pop();
-        state.own.insert(restored.digest.clone());
-        state.snapshot = Arc::new(restored);
-        Ok(card)
-    }
-}
 
-/// The document that is being designed, and the part of it that Eva may change.
-#[derive(Clone)]
-pub struct DesignState {
-    pub document: Arc<DocumentSnapshot>,
-    pub focus: Focus,
-}
-
-fn open_design(services: &Services) -> Result<Arc<Design>> {
-    services.design.clone().ok_or_else(|| {
-        Error::failed("this card is for a file")
-            .with_hint("Open that file with `eva-console design`")
-    })
-}
-
-/// Reads the document as it is now, after setting the focus if one is given.
-#[derive(Debug)]
-pub struct LoadDesign {
-    pub new_focus: Option<Focus>,
-}
-
-impl Query for LoadDesign {
-    type Output = DesignState;
-
-    async fn run(self, services: &Services, _: Progress<'_>) -> Result<DesignState> {
-        let design = open_design(services)?;
-        if let Some(focus) = self.new_focus {
-            *design.focus() = focus;
-        }
-
-        blocking(move || {
-            let document = design.current()?;
-            let focus = design.focus().clone();
-
-            Ok(DesignState { document, focus })
-        })
-        .await
-    }
-}
-
-/// Applies a card to the file. `seen` is the digest of a warning that the operator has accepted.
-#[derive(Debug)]
-pub struct ApplyCardToFile {
-    pub card_id: String,
-    pub patch: Box<CardPatch>,
-    pub seen: Option<String>,
-}
-
-impl Query for ApplyCardToFile {
-    type Output = ApplyResult;
-
-    async fn run(self, services: &Services, _: Progress<'_>) -> Result<ApplyResult> {
-        let design = open_design(services)?;
-        let store = &services.outbox.store;
-
-        // The lock keeps two consoles from both finding the card unapplied.
-        let eva = &services.chats()?.backend.http().connection;
-        let path = design.path().to_string_lossy().into_owned();
-        let _lock = services.outbox.lock_target(eva, &path).await?;
-        if store.is_applied(self.card_id.clone()).await? {
-            return Err(Error::failed(
-                "This card has been applied already, in another console",
-            ));
-        }
-
-        let card_id = self.card_id.clone();
-        let result =
-            blocking(move || design.apply(&self.card_id, &self.patch, self.seen.as_deref()))
-                .await?;
-
-        if result == ApplyResult::Done {
-            let recorded = store.judge_card(card_id, CardStatus::Applied).await;
-            recorded.map_err(|error| error.context("the file is written"))?;
-        }
-        Ok(result)
-    }
-}
-
-/// Undoes the last card that was applied to the file, and answers with that card's id.
-#[derive(Debug)]
-pub struct UndoInFile;
-
-impl Query for UndoInFile {
-    type Output = String;
-
-    async fn run(self, services: &Services, _: Progress<'_>) -> Result<String> {
-        let design = open_design(services)?;
-        let card_id = blocking(move || design.undo()).await?;
-
-        services
-            .outbox
-            .store
-            .judge_card(card_id.clone(), CardStatus::Undone)
-            .await?;
+        let card_id = last.card_id.clone();
+        let restored = DocumentSnapshot::parse(self.path(), last.bytes_before.clone())?;
+        self.write(&mut state, restored)?;
+        state.undo_stack.pop();
         Ok(card_id)
+    }
+
+    /// The digest that this file had when a card was made. Fails if the card is for anything else.
+    fn digest_in_target<'a>(&self, target: &'a CardTarget) -> Result<&'a str> {
+        match target {
+            CardTarget::Spec { path, digest, .. } if path == self.path() => Ok(digest),
+            _ => Err(Error::failed(format!("this card is for {}", target.name()))),
+        }
+    }
+
+    fn write(&self, state: &mut FileState, new: DocumentSnapshot) -> Result<()> {
+        let expected = state.snapshot.bytes.as_deref();
+        self.file.replace(expected, new.bytes.as_deref())?;
+
+        state.written_digests.insert(new.digest.clone());
+        state.snapshot = Arc::new(new);
+        Ok(())
+    }
+
+    /// Locks the state and brings it up to date. Fails if the file cannot be read or parsed.
+    fn lock_state(&self, reread: Reread) -> Result<MutexGuard<'_, FileState>> {
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let stamp = self.file.stamp();
+
+        if reread == Reread::Always || stamp != state.stamp {
+            let bytes = self.file.read()?;
+            state.stamp = stamp;
+            state.parse_error = None;
+
+            if bytes != state.snapshot.bytes {
+                match DocumentSnapshot::parse(self.path(), bytes) {
+                    Ok(snapshot) => state.snapshot = Arc::new(snapshot),
+                    Err(error) => state.parse_error = Some(error),
+                }
+            }
+        }
+
+        if let Some(error) = &state.parse_error {
+            return Err(error.clone());
+        }
+        Ok(state)
+    }
+}
+
+/// When to read the file again.
+#[derive(Clone, Copy, PartialEq)]
+enum Reread {
+    /// This is cheap, but misses an edit that keeps both the size and the modification time.
+    IfStampChanged,
+    Always,
+}
+
+fn describe_loss(loss: &FormattingLoss) -> String {
+    match loss {
+        FormattingLoss::Comments(comments) => {
+            let count = text::count(comments.len(), "comment");
+            let all_comments = comments.join(" ");
+            let quote = text::clip(&all_comments, MAX_QUOTED_COMMENTS_WIDTH);
+
+            format!("This also removes {count}: {quote}")
+        }
+        FormattingLoss::WholeLayout => {
+            let warning = "This change cannot be made in place: \
+                           the whole file is rewritten, and loses its comments and anchors.";
+            warning.to_owned()
+        }
     }
 }

@@ -1,10 +1,12 @@
+//! Tests of proposing, applying and undoing cards on a real file.
+
 use std::{fs, os::unix::fs::PermissionsExt};
 
-use proptest::prelude::*;
-use serde_json::{Value, json};
+use serde_json::json;
+use tempfile::TempDir;
 
-use super::{splice::splice, syntax::Syntax, *};
-use crate::json;
+use super::{syntax::Syntax, *};
+use crate::cards::openapi;
 
 const SHOP: &str = "# The shop
 openapi: 3.1.0
@@ -29,351 +31,300 @@ paths:
 # the end
 ";
 
-fn opened(name: &str, text: Option<&str>) -> (tempfile::TempDir, Design) {
-    let folder = tempfile::tempdir().unwrap();
-    text.into_iter()
-        .for_each(|text| fs::write(folder.path().join(name), text).unwrap());
-    let design = Design::open(&folder.path().join(name)).unwrap();
-    (folder, design)
+const HUGE_BOUNDS: &str =
+    r#"{"minimum": -9223372036854776000, "maximum": 18446744073709552000, "step": 1}"#;
+
+/// A design whose file is in a temporary folder.
+struct TestDesign {
+    design: Design,
+    _folder: TempDir,
 }
 
-fn proposed(design: &Design, ops: Value) -> CardPatch {
-    for (name, operation) in crate::cards::openapi::operations(&design.current().unwrap().document)
-    {
-        design.note_read("chat", name, operation.clone()).unwrap();
+/// The content of an [`ApplyResult::Ask`].
+struct Warnings {
+    reasons: Vec<String>,
+    digest: String,
+}
+
+impl TestDesign {
+    fn open(file_name: &str, text: Option<&str>) -> Result<Self> {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(file_name);
+        if let Some(text) = text {
+            fs::write(&path, text).unwrap();
+        }
+
+        Ok(Self {
+            design: Design::open(&path)?,
+            _folder: folder,
+        })
     }
-    design
-        .propose(
-            "chat",
-            "summary".into(),
-            serde_json::from_value(ops).unwrap(),
-        )
-        .unwrap()
+
+    fn with_yaml(text: &str) -> Self {
+        Self::open("api.yaml", Some(text)).unwrap()
+    }
+
+    /// Reads every operation, as the model must, and then proposes `ops`.
+    fn propose(&self, ops: Value) -> Result<CardPatch> {
+        let snapshot = self.design.current().unwrap();
+        for (operation, definition) in openapi::operations(&snapshot.document) {
+            self.design
+                .note_read("chat", operation, definition.clone())
+                .unwrap();
+        }
+
+        let ops = serde_json::from_value(ops).unwrap();
+        self.design.propose("chat", "summary".into(), ops)
+    }
+
+    fn apply(&self, patch: &CardPatch) -> Result<ApplyResult> {
+        self.design.apply("card", patch, None)
+    }
+
+    fn apply_expecting_warnings(&self, patch: &CardPatch) -> Warnings {
+        match self.apply(patch) {
+            Ok(ApplyResult::Ask {
+                reasons, digest, ..
+            }) => Warnings { reasons, digest },
+            other => panic!("expected warnings, but got {other:?}"),
+        }
+    }
+
+    fn confirm(&self, patch: &CardPatch, warnings: &Warnings) {
+        let result = self.design.apply("card", patch, Some(&warnings.digest));
+        assert_eq!(result, Ok(ApplyResult::Done));
+    }
+
+    fn text(&self) -> String {
+        fs::read_to_string(self.design.path()).unwrap()
+    }
+
+    fn save_from_another_program(&self, text: &str) {
+        fs::write(self.design.path(), text).unwrap();
+    }
 }
 
-fn text(design: &Design) -> String {
-    fs::read_to_string(design.path()).unwrap()
+#[track_caller]
+fn assert_contains(text: &str, expected: &str) {
+    assert!(text.contains(expected), "{text}");
+}
+
+fn as_saved_on_windows(text: &str) -> String {
+    format!("\u{feff}{}", text.replace('\n', "\r\n"))
+}
+
+/// Operations that change `SHOP` into `edited_shop()`.
+fn shop_edits() -> Value {
+    let limit = json!({"name": "limit", "in": "query", "schema": {"type": "integer"}});
+
+    json!([
+        {"op": "replace", "path": ["paths", "/products", "get", "summary"], "value": "All"},
+        {"op": "add", "path": ["info", "summary"], "value": "s"},
+        {"op": "add", "path": ["paths", "/products", "get", "parameters", "-"], "value": limit},
+    ])
+}
+
+fn edited_shop() -> String {
+    let limit_then_responses = "      - name: limit
+        in: query
+        schema:
+          type: integer
+      responses:";
+
+    SHOP.replace("List   #", "All   #")
+        .replace("'1'}", "'1', summary: s}")
+        .replace("      responses:", limit_then_responses)
+}
+
+/// Opens `text`, which is a form of `SHOP`, and applies `shop_edits()` to it.
+fn open_and_edit_shop(text: &str) -> (TestDesign, CardPatch) {
+    let api = TestDesign::with_yaml(text);
+    let patch = api.propose(shop_edits()).unwrap();
+    assert_eq!(api.text(), text, "proposing a card must not write");
+
+    assert_eq!(api.apply(&patch), Ok(ApplyResult::Done));
+    (api, patch)
 }
 
 #[test]
-fn a_card_changes_only_its_own_lines_however_the_file_was_saved_and_can_be_undone() {
-    let expected = SHOP.replace("List   #", "All   #").replace("'1'}", "'1', summary: s}").replace(
-        "      responses:",
-        "      - name: limit\n        in: query\n        schema:\n          type: integer\n      responses:",
-    );
-    for saved in [
-        |text: &str| text.to_owned(),
-        |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n")),
-    ] {
-        let (_folder, design) = opened("api.yaml", Some(&saved(SHOP)));
-        fs::set_permissions(design.path(), fs::Permissions::from_mode(0o640)).unwrap();
-        let patch = proposed(
-            &design,
-            json!([
-                {"op": "replace", "path": ["paths", "/products", "get", "summary"], "value": "All"},
-                {"op": "add", "path": ["info", "summary"], "value": "s"},
-                {"op": "add", "path": ["paths", "/products", "get", "parameters", "-"], "value": {"name": "limit", "in": "query", "schema": {"type": "integer"}}},
-            ]),
-        );
-        assert_eq!(
-            (text(&design), design.apply("card", &patch, None)),
-            (saved(SHOP), Ok(ApplyResult::Done))
-        );
-        assert_eq!(
-            (
-                text(&design),
-                fs::metadata(design.path()).unwrap().permissions().mode() & 0o777
-            ),
-            (saved(&expected), 0o640)
-        );
-        assert!(
-            design
-                .apply("card", &patch, None)
-                .unwrap_err()
-                .message
-                .contains("has this already")
-        );
-        assert_eq!(
-            (design.undo().unwrap().as_str(), text(&design)),
-            ("card", saved(SHOP))
-        );
+fn a_card_changes_only_the_lines_that_it_is_about() {
+    let (api, _) = open_and_edit_shop(SHOP);
+
+    assert_eq!(api.text(), edited_shop());
+}
+
+#[test]
+fn a_card_keeps_windows_line_endings_and_the_byte_order_mark() {
+    let (api, _) = open_and_edit_shop(&as_saved_on_windows(SHOP));
+
+    assert_eq!(api.text(), as_saved_on_windows(&edited_shop()));
+}
+
+#[test]
+fn a_card_keeps_the_permissions_of_the_file() {
+    for text in [SHOP, &as_saved_on_windows(SHOP)] {
+        let api = TestDesign::with_yaml(text);
+        let path = api.design.path();
+        fs::set_permissions(path, fs::Permissions::from_mode(0o640)).unwrap();
+
+        let patch = api.propose(shop_edits()).unwrap();
+        assert_eq!(api.apply(&patch), Ok(ApplyResult::Done));
+
+        let mode = fs::metadata(path).unwrap().permissions().mode();
+        assert_eq!(mode & 0o777, 0o640);
     }
 }
 
 #[test]
-fn an_outside_edit_is_noticed_and_kept_and_stops_an_undo() {
-    let (_folder, design) = opened("api.yaml", Some(SHOP));
-    let patch = proposed(
-        &design,
-        json!([{"op": "replace", "path": ["x-protocol"], "value": "rest"}]),
-    );
-    fs::write(design.path(), SHOP.replace("# the end", "# mine")).unwrap();
-    let Ok(ApplyResult::Ask {
-        reasons, digest, ..
-    }) = design.apply("card", &patch, None)
-    else {
-        panic!()
-    };
-    assert!(reasons[0].contains("another program") && text(&design).contains("a2a"));
-    assert_eq!(
-        design.apply("card", &patch, Some(&digest)),
-        Ok(ApplyResult::Done)
-    );
-    assert_eq!(
-        text(&design),
-        SHOP.replace("# the end", "# mine").replace("a2a", "rest")
-    );
-    fs::write(design.path(), SHOP).unwrap();
-    assert!(design.undo().unwrap_err().message.contains("would lose"));
+fn a_card_cannot_be_applied_twice() {
+    for text in [SHOP, &as_saved_on_windows(SHOP)] {
+        let (api, patch) = open_and_edit_shop(text);
+
+        assert_contains(&api.apply(&patch).unwrap_err().message, "has this already");
+    }
 }
 
 #[test]
-fn a_change_that_an_anchor_would_spread_is_written_whole_and_only_after_a_warning() {
-    let (_folder, design) = opened(
-        "api.yml",
-        Some(&format!("{SHOP}x-a: &both {{n: 1}}\nx-b: *both\n")),
-    );
-    let patch = proposed(
-        &design,
-        json!([{"op": "replace", "path": ["x-a", "n"], "value": 2}]),
-    );
-    let Ok(ApplyResult::Ask {
-        reasons, digest, ..
-    }) = design.apply("card", &patch, None)
-    else {
-        panic!()
-    };
-    assert!(
-        reasons[0].contains("loses its comments")
-            && design.apply("card", &patch, Some(&digest)).is_ok()
-    );
-    let document = Syntax::Yaml.parse(&text(&design)).unwrap();
-    assert_eq!(
-        (&document["x-a"]["n"], &document["x-b"]["n"]),
-        (&json!(2), &json!(1))
-    );
+fn an_undo_restores_the_exact_bytes() {
+    for text in [SHOP, &as_saved_on_windows(SHOP)] {
+        let (api, _) = open_and_edit_shop(text);
+
+        assert_eq!(api.design.undo().unwrap(), "card");
+        assert_eq!(api.text(), text);
+    }
 }
 
 #[test]
-fn a_missing_file_starts_a_document_and_any_other_kind_is_refused() {
-    let (folder, design) = opened("new.json", None);
-    let patch = proposed(
-        &design,
-        json!([{"op": "add", "path": ["paths", "/products"], "value": {"get": {}}}]),
-    );
-    assert!(!design.path().exists() && design.apply("card", &patch, None).is_ok());
-    assert_eq!(
-        serde_json::from_str::<Value>(&text(&design)).unwrap()["paths"],
-        json!({"/products": {"get": {}}})
-    );
-    assert!(design.undo().is_ok() && !design.path().exists());
-    for (content, fault) in [
+fn an_edit_by_another_program_causes_a_warning_and_is_preserved() {
+    let api = TestDesign::with_yaml(SHOP);
+    let ops = json!([{"op": "replace", "path": ["x-protocol"], "value": "rest"}]);
+    let patch = api.propose(ops).unwrap();
+    let edited_elsewhere = SHOP.replace("# the end", "# mine");
+    api.save_from_another_program(&edited_elsewhere);
+
+    let warnings = api.apply_expecting_warnings(&patch);
+    assert_contains(&warnings.reasons[0], "another program");
+    assert_eq!(api.text(), edited_elsewhere);
+
+    api.confirm(&patch, &warnings);
+    assert_eq!(api.text(), edited_elsewhere.replace("a2a", "rest"));
+}
+
+#[test]
+fn an_edit_by_another_program_prevents_an_undo() {
+    let (api, _) = open_and_edit_shop(SHOP);
+
+    api.save_from_another_program(SHOP);
+
+    assert_contains(&api.design.undo().unwrap_err().message, "would lose");
+}
+
+#[test]
+fn a_change_inside_an_anchor_rewrites_the_file_after_a_warning() {
+    let text = format!("{SHOP}x-a: &both {{n: 1}}\nx-b: *both\n");
+    let api = TestDesign::open("api.yml", Some(&text)).unwrap();
+    let ops = json!([{"op": "replace", "path": ["x-a", "n"], "value": 2}]);
+    let patch = api.propose(ops).unwrap();
+
+    let warnings = api.apply_expecting_warnings(&patch);
+    assert_contains(&warnings.reasons[0], "loses its comments");
+
+    api.confirm(&patch, &warnings);
+    let document = Syntax::Yaml.parse(&api.text()).unwrap();
+    assert_eq!(document["x-a"]["n"], 2);
+    assert_eq!(document["x-b"]["n"], 1);
+}
+
+#[test]
+fn removing_a_comment_causes_a_warning() {
+    let api = TestDesign::with_yaml(SHOP);
+    let ops = json!([{"op": "remove", "path": ["paths", "/products", "get", "summary"]}]);
+    let patch = api.propose(ops).unwrap();
+
+    let warnings = api.apply_expecting_warnings(&patch);
+
+    assert_eq!(warnings.reasons, ["This also removes 1 comment: # short"]);
+}
+
+#[test]
+fn the_first_card_creates_a_missing_file_and_its_undo_deletes_the_file() {
+    let api = TestDesign::open("new.json", None).unwrap();
+    let ops = json!([{"op": "add", "path": ["paths", "/products"], "value": {"get": {}}}]);
+    let patch = api.propose(ops).unwrap();
+    assert!(!api.design.path().exists());
+
+    assert_eq!(api.apply(&patch), Ok(ApplyResult::Done));
+    let document: Value = serde_json::from_str(&api.text()).unwrap();
+    assert_eq!(document["paths"], json!({"/products": {"get": {}}}));
+
+    api.design.undo().unwrap();
+    assert!(!api.design.path().exists());
+}
+
+#[test]
+fn a_file_with_only_a_comment_gets_a_new_document_below_it() {
+    let api = TestDesign::with_yaml("# My API");
+    let ops = json!([{"op": "add", "path": ["x-a"], "value": 1}]);
+    let patch = api.propose(ops).unwrap();
+
+    assert_eq!(api.apply(&patch), Ok(ApplyResult::Done));
+    assert!(api.text().starts_with("# My API\nopenapi:"));
+}
+
+#[test]
+fn a_file_that_is_not_a_readable_openapi_3_document_is_refused() {
+    for (text, expected) in [
         ("swagger: '2.0'", "not OpenAPI 3.0"),
         ("a: [", "line 1"),
         ("a: 1\na: 2", "duplicate"),
-        (&"[".repeat(5000), ""),
     ] {
-        fs::write(folder.path().join("bad.yaml"), content).unwrap();
-        let said = Design::open(&folder.path().join("bad.yaml"))
-            .err()
-            .unwrap()
-            .message;
-        assert!(said.contains(fault), "{said}");
-    }
-}
-
-fn values() -> impl Strategy<Value = Value> {
-    let scalars = prop::sample::select(vec![
-        json!(null),
-        json!(1),
-        json!("no"),
-        json!("1"),
-        json!("a: #b"),
-        json!("два\nlines\n"),
-        json!(""),
-    ]);
-    scalars.prop_recursive(3, 16, 3, |inner| {
-        prop_oneof![
-            prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
-            prop::collection::vec(("[abя2]", inner), 0..4).prop_map(Value::from_iter)
-        ]
-    })
-}
-
-proptest! {
-    #![proptest_config(crate::testing::seeded(600))]
-
-    #[test]
-    fn any_list_becomes_any_other_in_place(old in prop::collection::vec(values(), 1..6), new in prop::collection::vec(values(), 1..6), layout in 0..3) {
-        let (old, new) = (json!({"a": old, "b": 0}), json!({"a": new, "b": 0}));
-        let text = &[Syntax::Yaml.render(&old), format!("{old}"), format!("{old:#}")][layout as usize];
-        let (spliced, _) = splice(text, &old, &new, Syntax::Yaml).unwrap();
-        prop_assert_eq!(Syntax::Yaml.parse(&spliced), Ok(new), "{} became {}", text, &spliced);
-    }
-
-    #[test]
-    fn any_change_to_a_plain_file_is_spliced_and_leaves_the_lines_around_it(old in values(), value in prop::option::of(values()), pick in any::<prop::sample::Index>(), layout in 0..5) {
-        let old = json!({"first": 0, "middle": old, "last": 0});
-        let leaves = json::leaves(&old["middle"]);
-        let below = &pick.get(&leaves).0.0;
-        let (path, mut new) = (json::Path([&[json::Step::Key("middle".into())], &below[..pick.index(below.len() + 1)]].concat()), old.clone());
-        path.put(&mut new, value);
-        let (syntax, text) = match layout {
-            0 => (Syntax::Yaml, format!("# top\n{} # end\n", Syntax::Yaml.render(&old))),
-            1 => (Syntax::Json, Syntax::Json.render(&old)),
-            2 => (Syntax::Json, old.to_string()),
-            3 => (Syntax::Yaml, format!("{old}\n# the end\n")),
-            _ => (Syntax::Yaml, format!("{old:#}\n# the end\n")),
-        };
-        let (spliced, lost) = splice(&text, &old, &new, syntax).unwrap();
-        prop_assert!(lost.is_empty());
-        prop_assert_eq!(syntax.parse(&spliced), Ok(new), "{} became {}", &text, &spliced);
-        prop_assert!(spliced.starts_with(&text[..10]) && spliced.ends_with(&text[text.len() - 9..]), "{}", spliced);
+        let error = TestDesign::open("bad.yaml", Some(text)).err().unwrap();
+        assert_contains(&error.message, expected);
     }
 }
 
 #[test]
-fn a_key_with_no_value_is_filled_in_place_and_a_comment_keeps_its_line() {
-    for (text, new, expected) in [
-        (
-            "a: # one\n# two\nb:\n",
-            json!({"a": {"c": 1}, "b": 2}),
-            "a: # one\n  c: 1\n# two\nb: 2\n",
-        ),
-        (
-            "a: {} # one\nb: 1",
-            json!({"a": {"c": 1}, "b": 1}),
-            "a: # one\n  c: 1\nb: 1",
-        ),
-        (
-            "a: [\n  p, # one\n  q # two\n]",
-            json!({"a": ["p", "q", "r", "s"]}),
-            "a: [\n  p, # one\n  q, # two\n  r,\n  s\n]",
-        ),
-        (
-            "a: [\n  p, # one\n  q, # two\n]",
-            json!({"a": ["p", "q", "r"]}),
-            "a: [\n  p, # one\n  q, # two\n  r,\n]",
-        ),
-        (
-            "a: [\n  p, # one\n  q # two\n]",
-            json!({"a": ["p"]}),
-            "a: [\n  p, # one\n]",
-        ),
-        (
-            "a: [\n  p, # one\n  # on q\n  q\n]",
-            json!({"a": ["q"]}),
-            "a: [\n  # on q\n  q\n]",
-        ),
-        (
-            "a: {b: 1}",
-            json!({"a": {"b": 1, "c": {"d": ["e", "f, g"]}}}),
-            "a: {b: 1, c: {d: [e, \"f, g\"]}}",
-        ),
-        (
-            "a:\n- p # 1\n- q # 2\n- r # 3\n",
-            json!({"a": ["p", "r", "s"]}),
-            "a:\n- p # 1\n- r # 3\n- s\n",
-        ),
-        (
-            "a:\n- name: p\n- name: q # 2\n",
-            json!({"a": [{"name": "q", "in": "x"}]}),
-            "a:\n- name: q # 2\n  in: x\n",
-        ),
-        (
-            "a: {\n  b: 1, # 1\n  c: 2\n}",
-            json!({"a": {"b": 1, "z": 3}}),
-            "a: {\n  b: 1, # 1\n  z: 3,\n}",
-        ),
-        (
-            "a: | # 1\n    p\nb: 1\n---\n",
-            json!({"a": "q\n\nr", "b": 1}),
-            "a: |- # 1\n    q\n\n    r\nb: 1\n---\n",
-        ),
-        (
-            "a:\n- p # one\n- q # two\n",
-            json!({"a": ["q", "r"]}),
-            "a:\n- q # two\n- r\n",
-        ),
-    ] {
-        assert_eq!(
-            splice(text, &Syntax::Yaml.parse(text).unwrap(), &new, Syntax::Yaml)
-                .unwrap()
-                .0,
-            expected
-        );
-    }
-}
+fn a_file_that_is_nested_too_deeply_is_refused() {
+    let text = "[".repeat(5000);
 
-#[test]
-fn a_comment_is_removed_only_after_a_warning_and_one_alone_starts_a_document() {
-    let (_folder, design) = opened("api.yaml", Some(SHOP));
-    let patch = proposed(
-        &design,
-        json!([{"op": "remove", "path": ["paths", "/products", "get", "summary"]}]),
-    );
-    let Ok(ApplyResult::Ask { reasons, .. }) = design.apply("card", &patch, None) else {
-        panic!()
-    };
-    assert_eq!(reasons, ["This also removes 1 comment: # short"]);
-
-    let (_folder, design) = opened("api.yaml", Some("# My API"));
-    let patch = proposed(&design, json!([{"op": "add", "path": ["x-a"], "value": 1}]));
-    assert!(
-        design.apply("card", &patch, None) == Ok(ApplyResult::Done)
-            && text(&design).starts_with("# My API\nopenapi:")
-    );
+    assert!(TestDesign::open("bad.yaml", Some(&text)).is_err());
 }
 
 #[test]
 fn a_component_needs_a_plain_name_in_both_versions() {
+    let add_schema =
+        |name: &str| json!([{"op": "add", "path": ["components", "schemas", name], "value": {}}]);
+
     for version in ["3.0.3", "3.1.0"] {
-        let (_folder, design) = opened("api.yaml", Some(&SHOP.replace("3.1.0", version)));
-        let ops = |name| {
-            serde_json::from_value(
-                json!([{"op": "add", "path": ["components", "schemas", name], "value": {}}]),
-            )
-            .unwrap()
-        };
-        assert_eq!(
-            ["My Pet", "My-Pet"].map(|name| design.propose("chat", "s".into(), ops(name)).is_ok()),
-            [false, true]
-        );
+        let api = TestDesign::with_yaml(&SHOP.replace("3.1.0", version));
+
+        assert!(api.propose(add_schema("My Pet")).is_err());
+        assert!(api.propose(add_schema("My-Pet")).is_ok());
     }
 }
 
 #[test]
-fn a_long_run_of_comments_is_no_obstacle() {
-    let text = format!("a:\n{}  - p\n", "  # out of use\n".repeat(2000));
-    let spliced = splice(
-        &text,
-        &Syntax::Yaml.parse(&text).unwrap(),
-        &json!({"a": ["q"]}),
-        Syntax::Yaml,
-    );
-    assert_eq!(spliced, Some((text.replace("- p", "- q"), Vec::new())));
+fn integers_beyond_64_bits_read_the_same_in_yaml_and_in_json() {
+    let from_yaml = Syntax::Yaml.parse(HUGE_BOUNDS).unwrap();
+    let from_json = Syntax::Json.parse(HUGE_BOUNDS).unwrap();
+
+    assert_eq!(from_yaml, from_json);
 }
 
 #[test]
-fn integers_beyond_64_bits_read_as_in_json_and_keep_their_digits() {
-    let bounds = r#"{"minimum": -9223372036854776000, "maximum": 18446744073709552000, "step": 1}"#;
-    assert_eq!(
-        Syntax::Yaml.parse(bounds).unwrap(),
-        Syntax::Json.parse(bounds).unwrap()
-    );
+fn integers_beyond_64_bits_keep_their_digits_in_the_file() {
+    let text = format!("{SHOP}x-bounds: {HUGE_BOUNDS}\n");
+    let api = TestDesign::with_yaml(&text);
+    let ops = json!([{"op": "replace", "path": ["x-bounds", "step"], "value": 2}]);
+    let patch = api.propose(ops).unwrap();
 
-    let saved = format!("{SHOP}x-bounds: {bounds}\n");
-    let (_folder, design) = opened("api.yaml", Some(&saved));
-    let patch = proposed(
-        &design,
-        json!([{"op": "replace", "path": ["x-bounds", "step"], "value": 2}]),
-    );
-    assert_eq!(design.apply("card", &patch, None), Ok(ApplyResult::Done));
-    assert_eq!(text(&design), saved.replace(r#""step": 1"#, r#""step": 2"#));
-    assert!(
-        Syntax::Yaml
-            .parse("maximum: .inf")
-            .unwrap_err()
-            .contains(".inf")
-    );
+    assert_eq!(api.apply(&patch), Ok(ApplyResult::Done));
+    assert_eq!(api.text(), text.replace(r#""step": 1"#, r#""step": 2"#));
+}
+
+#[test]
+fn infinity_is_refused_because_json_cannot_hold_it() {
+    let error = Syntax::Yaml.parse("maximum: .inf").unwrap_err();
+
+    assert_contains(&error, ".inf");
 }

@@ -1,0 +1,96 @@
+//! The focus: the part of an OpenAPI document that cards are allowed to change.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::{Operation, SCHEMAS, entries, is_method, referenced};
+use crate::json::{Path, Step};
+
+/// What the operator is working on. While it has no operations, a card may change anything.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Focus {
+    pub operations: Vec<Operation>,
+    /// The component schemas that the operator has named.
+    pub schemas: Vec<String>,
+}
+
+impl Focus {
+    /// Updates the focus from a message of the operator. Naming another `METHOD /path` moves the
+    /// focus there, and naming a component schema adds that schema to the focus.
+    pub fn hear(&mut self, message: &str, document: &Value) {
+        let named_operations = Operation::named_in(message);
+        if !named_operations.is_empty() && named_operations != self.operations {
+            self.operations = named_operations;
+            self.schemas.clear();
+        }
+
+        if !self.operations.is_empty() {
+            self.add_schemas_named_in(message, document);
+        }
+    }
+
+    fn add_schemas_named_in(&mut self, message: &str, document: &Value) {
+        let words: HashSet<&str> = message
+            .split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c))
+            .map(|word| word.trim_end_matches('.'))
+            .collect();
+
+        for (name, _) in entries(&document["components"]["schemas"]) {
+            if words.contains(name.as_str()) && !self.schemas.contains(name) {
+                self.schemas.push(name.clone());
+            }
+        }
+    }
+
+    /// The operations and the schemas in focus, separated by commas.
+    pub fn summary(&self) -> String {
+        let mut names: Vec<String> = self.operations.iter().map(Operation::to_string).collect();
+        names.extend_from_slice(&self.schemas);
+        names.join(", ")
+    }
+
+    /// Whether a card that turns `before` into `after` may change the value at `changed`.
+    pub(super) fn allows(&self, changed: &Path, before: &Value, after: &Value) -> bool {
+        if self.operations.is_empty() {
+            return true;
+        }
+
+        let steps: Vec<String> = changed.steps().iter().map(Step::to_string).collect();
+        let steps: Vec<&str> = steps.iter().map(String::as_str).collect();
+
+        match steps[..] {
+            ["paths", api_path, key, ..] => self.allows_in_path_item(api_path, key, before),
+            ["components", "schemas", name, ..] => self.allows_schema(name, before, after),
+            _ => false,
+        }
+    }
+
+    /// The fields that a path's operations share are allowed only in a new path, where they cannot
+    /// affect any other operation.
+    fn allows_in_path_item(&self, api_path: &str, key: &str, before: &Value) -> bool {
+        let is_new_path = before["paths"].get(api_path).is_none();
+        let is_shared_field_of_new_path = is_new_path && !is_method(key);
+
+        self.operations
+            .iter()
+            .filter(|operation| operation.path == api_path)
+            .any(|operation| operation.method == key || is_shared_field_of_new_path)
+    }
+
+    /// A new schema cannot affect anything else, so it is allowed if an operation in focus uses it.
+    fn allows_schema(&self, name: &str, before: &Value, after: &Value) -> bool {
+        if self.schemas.iter().any(|schema| schema == name) {
+            return true;
+        }
+        if before["components"]["schemas"].get(name).is_some() {
+            return false;
+        }
+
+        let reference = format!("{SCHEMAS}{name}");
+        self.operations
+            .iter()
+            .filter_map(|operation| operation.within(after))
+            .any(|definition| referenced(after, definition).contains_key(reference.as_str()))
+    }
+}
