@@ -1,71 +1,64 @@
-//! `module`.
+//! The `module` command, which serves the MCP module without the console's screen.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::output;
+use super::{output, stop_signal};
 use crate::{
     assistant::module::{Server, Socket},
-    config::module::Module,
     error::{Error, Result},
     workflows::Services,
 };
 
+/// The arguments of `module`.
 #[derive(Args)]
 pub struct Serve {
-    /// Where to listen [default: socket under [module]]
+    /// The Unix socket to listen on [default: socket under [module]]
     #[arg(long, value_name = "PATH")]
     socket: Option<PathBuf>,
 }
 
 impl Serve {
     pub async fn run(self, services: &Services) -> Result<()> {
-        let module = &services.config.module;
-        let path = self.socket.or(module.socket.clone()).ok_or_else(|| {
-            Error::usage("no socket is named")
-                .with_hint("Pass --socket, or set socket under [module]")
-        })?;
-        let server = Server::new(
-            services,
-            Module {
-                socket: Some(path.clone()),
-                ..module.clone()
-            },
-        )?;
-        for agent in server.tools().agents() {
-            let _ = agent.http().token.run_command_on_terminal().await;
-        }
-        let (stopped, socket) = (
-            super::stop_signal()?,
-            Socket::bind(&path, module.group.as_deref()).await?,
-        );
-        let (agents, stages): (Vec<_>, _) = (
-            server
-                .tools()
-                .agents()
-                .iter()
-                .map(|agent| agent.name())
-                .collect(),
-            server.gate.stages(),
-        );
-        output::note(format!("Serving on {} until Ctrl-C.", path.display()));
-        output::note(if agents.is_empty() {
-            "It offers no tools: list the agents that Eva may read as agents under [module]."
-                .to_owned()
-        } else {
-            format!("Any turn of Eva's may read: {}.", agents.join(", "))
-        });
-        if !stages.is_empty() {
-            output::note(format!(
-                "It gates {}. With no screen, \"ask\" gets the default at once.",
-                stages.join(", ")
-            ));
-        }
+        let mut config = services.config.module.clone();
+        let Some(path) = self.socket.or(config.socket) else {
+            return Err(Error::usage("no socket is configured")
+                .with_hint("Pass --socket, or set socket under [module]"));
+        };
+        config.socket = Some(path.clone());
+
+        let server = Server::new(services, config.clone())?;
+        server.tools().run_token_commands().await;
+
+        let stopped = stop_signal()?;
+        let socket = Socket::bind(&path, config.group.as_deref()).await?;
+        print_summary(&server, &path);
+
         tokio::select! {
             () = server.listen(socket) => {}
             () = stopped => {}
         }
         Ok(())
+    }
+}
+
+/// Says where the module is served, what Eva may read through it, and what it gates.
+fn print_summary(server: &Server, path: &Path) {
+    output::note(format!("Serving on {} until Ctrl-C.", path.display()));
+
+    let agents = server.tools().agent_names().join(", ");
+    if agents.is_empty() {
+        output::note("It offers no tools. To let Eva read an agent, set agents under [module].");
+    } else {
+        output::note(format!("Eva may read these in any conversation: {agents}."));
+    }
+
+    let stages = server.gate.stages().join(", ");
+    if !stages.is_empty() {
+        output::note(format!(
+            "It gates {stages}. There is no screen to ask on, \
+             so an \"ask\" rule gives the default decision at once."
+        ));
     }
 }

@@ -1,5 +1,6 @@
-//! The middleware: a decision for each request, from the rules or from the operator. The kernel takes silence for
-//! consent, so every request gets an answer.
+//! Decides whether the kernel may go ahead with a step, by the rules or by asking the operator.
+//!
+//! The kernel treats silence as consent, so every request gets a decision.
 
 use std::{
     collections::HashMap,
@@ -15,6 +16,7 @@ use tokio::{
 };
 use uuid::Uuid;
 
+use super::GATE_METHOD;
 use crate::{
     config::{
         Dialect,
@@ -27,218 +29,281 @@ use crate::{
     text,
 };
 
-const WITHDRAWN: &str = "the kernel stopped waiting, so it has probably gone ahead";
-const MOST_WAITING: usize = 100;
-/// A busy database must not hold the answer up. The entry is still written, after it.
-const RECORDING: Duration = Duration::from_millis(200);
+const MAX_WAITING_APPROVALS: usize = 100;
+/// How much of a payload's name is recorded in the history.
+const RECORDED_NAME_WIDTH: usize = 60;
+/// How long a decision waits for its history entry to be stored. A busy database must not delay the
+/// reply to the kernel. After this timeout the entry is still stored, only later.
+const RECORD_TIMEOUT: Duration = Duration::from_millis(200);
 
+/// What the kernel is told to do with a step.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Decision {
     Continue,
-    Cancel { reason: String },
-    Patch { payload: Value },
+    Cancel {
+        reason: String,
+    },
+    /// Continue, with this payload instead of the original.
+    Patch {
+        payload: Value,
+    },
 }
 
 impl Decision {
-    pub fn reply(self, dialect: &Dialect) -> Value {
-        let key = &dialect.module.decision_key;
+    pub fn into_reply(self, dialect: &Dialect) -> Value {
+        let names = &dialect.module;
+
         match self {
-            Self::Continue => json!({key: dialect.module.continue_word}),
+            Self::Continue => json!({&names.decision_key: names.continue_word}),
             Self::Cancel { reason } => {
-                json!({key: dialect.module.cancel_word, &dialect.module.reason_key: reason})
+                json!({&names.decision_key: names.cancel_word, &names.reason_key: reason})
             }
             Self::Patch { payload } => {
-                json!({key: dialect.module.patch_word, &dialect.module.payload_key: payload})
+                json!({&names.decision_key: names.patch_word, &names.payload_key: payload})
             }
         }
     }
 }
 
+/// A step that is waiting for the operator's decision.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Approval {
     pub id: Uuid,
+    /// The kind of step, such as `tool.call`.
     pub stage: String,
     pub payload: Value,
+    /// When the gate stops waiting, and gives the default decision.
     pub deadline: Timestamp,
 }
 
-pub struct Gate {
-    module: Module,
-    store: Store,
-    actor: String,
-    /// Oldest first. With nobody watching it, there is nobody to ask.
-    waiting: watch::Sender<Vec<Approval>>,
-    answers: Mutex<HashMap<Uuid, oneshot::Sender<Decision>>>,
+/// A decision, and how the gate came to it.
+struct GateOutcome {
+    decision: Decision,
+    cause: DecisionCause,
 }
 
-/// Takes an approval off the screen however its request ends.
-struct Listed<'a>(&'a Gate, Uuid);
+/// Why the gate gave a decision. All but the first two lead to the default decision.
+#[derive(Clone, Copy, PartialEq)]
+enum DecisionCause {
+    Rule,
+    Operator,
+    UnreadableRequest,
+    NobodyToAsk,
+    DeadlinePassed,
+    ConsoleEnded,
+    Withdrawn,
+}
 
-impl Drop for Listed<'_> {
-    fn drop(&mut self) {
-        self.0.answers().remove(&self.1);
-        self.0
-            .waiting
-            .send_modify(|waiting| waiting.retain(|approval| approval.id != self.1));
+impl DecisionCause {
+    /// The words for the history's note, and for the reason of a default denial.
+    fn describe(self) -> &'static str {
+        match self {
+            Self::Rule => "by the rule",
+            Self::Operator => "by the operator",
+            Self::UnreadableRequest => "the request could not be read",
+            Self::NobodyToAsk => "nobody could be asked",
+            Self::DeadlinePassed => "none came in time",
+            Self::ConsoleEnded => "the console ended",
+            Self::Withdrawn => "the kernel stopped waiting, so it has probably gone ahead",
+        }
     }
+}
+
+/// The configured rules, and the approvals that are waiting.
+pub struct Gate {
+    config: Module,
+    store: Store,
+    actor: String,
+    /// The waiting approvals, oldest first. If this has no receiver, there is no operator to ask.
+    approvals: watch::Sender<Vec<Approval>>,
+    /// Where to send the operator's decision on each waiting approval, by the approval's id.
+    decision_senders: Mutex<HashMap<Uuid, oneshot::Sender<Decision>>>,
 }
 
 impl Gate {
-    pub fn new(module: Module, store: Store, actor: String) -> Self {
+    pub fn new(config: Module, store: Store, actor: String) -> Self {
         Self {
-            module,
+            config,
             store,
             actor,
-            waiting: watch::Sender::default(),
-            answers: Mutex::default(),
+            approvals: watch::Sender::default(),
+            decision_senders: Mutex::default(),
         }
     }
 
-    fn answers(&self) -> MutexGuard<'_, HashMap<Uuid, oneshot::Sender<Decision>>> {
-        self.answers.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
+    /// The stages that have at least one rule.
     pub fn stages(&self) -> Vec<&'static str> {
         STAGES
             .into_iter()
-            .filter(|stage| self.module.rules.iter().any(|rule| rule.stage == *stage))
+            .filter(|stage| self.config.rules.iter().any(|rule| rule.stage == *stage))
             .collect()
     }
 
-    /// While this is held, "ask" waits for the operator. Dropping it answers all that wait with the default.
+    /// Watches the waiting approvals. An "ask" rule waits for the operator only while a receiver
+    /// exists. When the last one is dropped, every waiting approval gets the default decision.
     pub fn watch(&self) -> watch::Receiver<Vec<Approval>> {
-        self.waiting.subscribe()
+        self.approvals.subscribe()
     }
 
-    /// False if the request has had its answer already.
-    pub fn decide(&self, id: Uuid, decision: Decision) -> bool {
-        self.answers()
-            .remove(&id)
-            .is_some_and(|answer| answer.send(decision).is_ok())
+    /// Gives the operator's decision. Returns false if the approval has already been decided.
+    pub fn decide(&self, approval_id: Uuid, decision: Decision) -> bool {
+        let mut senders = self.lock_decision_senders();
+        let Some(sender) = senders.remove(&approval_id) else {
+            return false;
+        };
+
+        sender.send(decision).is_ok()
     }
 
-    /// `withdrawn` ends if the kernel stops waiting.
-    pub async fn handle(
+    /// Decides a request by the first rule that matches it. `withdrawn` finishes if the kernel
+    /// stops waiting.
+    pub async fn on_request(
         &self,
         stage: &str,
         mut payload: Value,
         dialect: &Dialect,
         withdrawn: impl Future<Output = ()>,
     ) -> Decision {
-        let mut rules = self.module.rules.iter().zip(1..);
-        let Some((rule, number)) =
-            rules.find(|(rule, _)| rule.stage == stage && rule.pattern.matches(&payload))
-        else {
+        let rules = &self.config.rules;
+        let first_match = rules
+            .iter()
+            .position(|rule| rule.stage == stage && rule.pattern.matches(&payload));
+        let Some(index) = first_match else {
             return Decision::Continue;
         };
-        let target = format!(
-            "{stage} {}",
-            text::clip(
-                &dialect
-                    .module
-                    .payload_name
-                    .text(&payload)
-                    .unwrap_or_default(),
-                60
-            )
-        )
-        .trim_end()
-        .to_owned();
-        let (decision, how) = match &rule.decision {
-            Ruling::Continue => (Decision::Continue, "by the rule"),
-            Ruling::Cancel(reason) => (
-                Decision::Cancel {
-                    reason: reason.clone(),
-                },
-                "by the rule",
-            ),
+
+        let target = describe_step(stage, &payload, dialect);
+        let by_rule = |decision| GateOutcome {
+            decision,
+            cause: DecisionCause::Rule,
+        };
+        let outcome = match &rules[index].decision {
+            Ruling::Continue => by_rule(Decision::Continue),
+            Ruling::Cancel(reason) => by_rule(Decision::Cancel {
+                reason: reason.clone(),
+            }),
             Ruling::Patch(patch) => {
                 json::merge(&mut payload, patch);
-                (Decision::Patch { payload }, "by the rule")
+                by_rule(Decision::Patch { payload })
             }
-            Ruling::Ask => self.ask(stage, payload, withdrawn).await,
+            Ruling::Ask => self.ask_operator(stage, payload, withdrawn).await,
         };
-        self.record(target, decision, format!("rule {number}: {how}"))
-            .await
+
+        let note = format!("rule {}: {}", index + 1, outcome.cause.describe());
+        self.record(target, &outcome, note).await;
+
+        outcome.decision
     }
 
-    /// No rule can be tried on it, so it might be what one of them forbids.
-    pub async fn handle_unreadable(&self) -> Decision {
-        let (decision, how) = self.by_default("the request could not be read");
-        self.record("an unreadable request".to_owned(), decision, how.to_owned())
-            .await
+    /// Gives the default decision. A request that cannot be read cannot be compared with the rules,
+    /// and it might be one that they forbid.
+    pub async fn on_unreadable_request(&self) -> Decision {
+        let outcome = self.default_outcome(DecisionCause::UnreadableRequest);
+
+        let target = "an unreadable request".to_owned();
+        let note = outcome.cause.describe().to_owned();
+        self.record(target, &outcome, note).await;
+
+        outcome.decision
     }
 
-    fn by_default(&self, why: &'static str) -> (Decision, &'static str) {
-        match self.module.unanswered {
-            Unanswered::Cancel => (
-                Decision::Cancel {
-                    reason: format!("This needs an operator's approval, and {why}."),
-                },
-                why,
-            ),
-            Unanswered::Continue => (Decision::Continue, why),
-        }
+    fn default_outcome(&self, cause: DecisionCause) -> GateOutcome {
+        let explanation = cause.describe();
+        let decision = match self.config.unanswered {
+            Unanswered::Continue => Decision::Continue,
+            Unanswered::Cancel => Decision::Cancel {
+                reason: format!("This needs an operator's approval, and {explanation}."),
+            },
+        };
+
+        GateOutcome { decision, cause }
     }
 
-    async fn ask(
+    async fn ask_operator(
         &self,
         stage: &str,
         payload: Value,
         withdrawn: impl Future<Output = ()>,
-    ) -> (Decision, &'static str) {
-        if self.waiting.is_closed() || self.answers().len() >= MOST_WAITING {
-            return self.by_default("nobody could be asked");
+    ) -> GateOutcome {
+        let is_full = self.lock_decision_senders().len() >= MAX_WAITING_APPROVALS;
+        if is_full || self.approvals.is_closed() {
+            return self.default_outcome(DecisionCause::NobodyToAsk);
         }
-        let ((answer, mut answered), listed) = (oneshot::channel(), Listed(self, Uuid::new_v4()));
-        self.answers().insert(listed.1, answer);
-        let deadline = Timestamp::now() + self.module.deadline();
-        self.waiting.send_modify(|waiting| {
-            waiting.push(Approval {
-                id: listed.1,
-                stage: stage.to_owned(),
-                payload,
-                deadline,
-            })
-        });
-        let why = tokio::select! {
-            Ok(decision) = &mut answered => return (decision, "by the operator"),
-            () = sleep(self.module.deadline()) => "none came in time",
-            () = self.waiting.closed() => "the console ended",
-            () = withdrawn => WITHDRAWN,
+
+        let approval = Approval {
+            id: Uuid::new_v4(),
+            stage: stage.to_owned(),
+            payload,
+            deadline: Timestamp::now() + self.config.deadline(),
         };
-        // An operator who was told that their answer counted must not be overruled by the clock.
-        answered.close();
-        answered.try_recv().map_or_else(
-            |_| self.by_default(why),
-            |decision| (decision, "by the operator"),
-        )
+        let (sender, mut receiver) = oneshot::channel();
+        let _guard = self.add_approval(approval, sender);
+
+        let by_operator = |decision| GateOutcome {
+            decision,
+            cause: DecisionCause::Operator,
+        };
+        let cause = tokio::select! {
+            Ok(decision) = &mut receiver => return by_operator(decision),
+            () = sleep(self.config.deadline()) => DecisionCause::DeadlinePassed,
+            () = self.approvals.closed() => DecisionCause::ConsoleEnded,
+            () = withdrawn => DecisionCause::Withdrawn,
+        };
+
+        // The operator may have decided at this very moment, and been told that the decision
+        // counts. So refuse any later decision first, and then look once more.
+        receiver.close();
+        match receiver.try_recv() {
+            Ok(decision) => by_operator(decision),
+            Err(_) => self.default_outcome(cause),
+        }
     }
 
-    /// The payload is not kept: it may be someone else's words.
-    async fn record(&self, target: String, decision: Decision, note: String) -> Decision {
-        let (action, reason) = match &decision {
-            _ if note.ends_with(WITHDRAWN) => ("lapse", note.clone()),
-            Decision::Continue => ("allowing", note.clone()),
-            Decision::Cancel { reason } => ("denial", reason.clone()),
-            Decision::Patch { .. } => ("patch", note.clone()),
+    /// Shows an approval to the operator until the returned guard is dropped.
+    fn add_approval(
+        &self,
+        approval: Approval,
+        sender: oneshot::Sender<Decision>,
+    ) -> ApprovalGuard<'_> {
+        let id = approval.id;
+
+        self.lock_decision_senders().insert(id, sender);
+        self.approvals.send_modify(|waiting| waiting.push(approval));
+
+        ApprovalGuard { gate: self, id }
+    }
+
+    fn lock_decision_senders(&self) -> MutexGuard<'_, HashMap<Uuid, oneshot::Sender<Decision>>> {
+        self.decision_senders
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Adds a decision to the operator's history. The payload is not stored, because it may hold
+    /// another person's words.
+    async fn record(&self, target: String, outcome: &GateOutcome, note: String) {
+        let (action, reason) = match &outcome.decision {
+            _ if outcome.cause == DecisionCause::Withdrawn => ("lapse", &note),
+            Decision::Continue => ("allowing", &note),
+            Decision::Cancel { reason } => ("denial", reason),
+            Decision::Patch { .. } => ("patch", &note),
         };
+        tracing::info!(action, note, "gate");
+
         let write = StoredWrite {
             target: WriteTarget::Other(target),
             action: action.to_owned(),
-            method: super::lines::HANDLE.to_owned(),
+            method: GATE_METHOD.to_owned(),
             actor: self.actor.clone(),
-            reason,
+            reason: reason.clone(),
             ..StoredWrite::default()
         };
-        let address = self
-            .module
-            .socket
-            .as_ref()
-            .map(|socket| socket.display().to_string())
-            .unwrap_or_default();
-        tracing::info!(action, note, "gate");
+        let address = match &self.config.socket {
+            Some(path) => path.display().to_string(),
+            None => String::new(),
+        };
         let entry = OutboxEntry {
+            // The store assigns the id.
             id: 0,
             key: Uuid::new_v4().to_string(),
             state: EntryState::Done,
@@ -248,7 +313,32 @@ impl Gate {
             note,
             created: Timestamp::now(),
         };
-        let _ = timeout(RECORDING, self.store.add_entry(entry)).await;
-        decision
+
+        // The kernel needs its reply even if the entry cannot be stored.
+        let _ = timeout(RECORD_TIMEOUT, self.store.add_entry(entry)).await;
     }
+}
+
+/// Removes an approval from the gate when it is dropped, however the approval's request ends.
+struct ApprovalGuard<'a> {
+    gate: &'a Gate,
+    id: Uuid,
+}
+
+impl Drop for ApprovalGuard<'_> {
+    fn drop(&mut self) {
+        self.gate.lock_decision_senders().remove(&self.id);
+        self.gate
+            .approvals
+            .send_modify(|waiting| waiting.retain(|approval| approval.id != self.id));
+    }
+}
+
+/// The stage, and the payload's name if it has one. For example, "tool.call shell".
+fn describe_step(stage: &str, payload: &Value, dialect: &Dialect) -> String {
+    let name = dialect.module.payload_name.text(payload);
+    let name = name.unwrap_or_default();
+    let description = format!("{stage} {}", text::clip(&name, RECORDED_NAME_WIDTH));
+
+    description.trim_end().to_owned()
 }

@@ -1,14 +1,17 @@
-//! The console as a module of Eva's: an MCP server with the read tools, and with the gate as middleware.
+//! The console as a module of Eva's kernel: an MCP server on a Unix socket.
+//!
+//! The server offers the tools that read agents. It is also middleware: the kernel asks it before
+//! certain steps, and the [`Gate`] decides whether each step may go ahead.
 
 pub mod gate;
-mod lines;
+mod line_filter;
 mod socket;
 #[cfg(test)]
 mod tests;
 
-use std::{io::Cursor, sync::Arc, time::Duration};
+use std::{io::Cursor, sync::Arc, task::Poll, time::Duration};
 
-use futures_util::StreamExt;
+use futures_util::{StreamExt, stream};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
@@ -18,44 +21,51 @@ use rmcp::{
     },
     service::RequestContext,
 };
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tokio::{net::UnixStream, sync::watch, task::JoinSet, time::sleep};
 use tokio_util::io::{ReaderStream, StreamReader};
 
 pub use self::socket::Socket;
 use self::{
-    gate::Gate,
-    lines::{HANDLE, Lines},
+    gate::{Decision, Gate},
+    line_filter::LineFilter,
 };
-use super::Tools;
-use crate::{config::Dialect, error::Result, workflows::Services};
+use super::{Tools, tool::ToolDefinition};
+use crate::{
+    config::{Dialect, module::Module},
+    error::Result,
+    workflows::Services,
+};
 
+/// The JSON-RPC method with which the kernel asks the gate for a decision.
+const GATE_METHOD: &str = "middleware/handle";
+/// The key in the handshake under which a module lists the stages that it wants to be asked about.
+const MIDDLEWARE_KEY: &str = "dev.eva/middleware";
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(200);
+
+/// The MCP server. Its clones share their tools and their gate.
 #[derive(Clone)]
 pub struct Server {
     tools: Arc<Tools>,
     pub gate: Arc<Gate>,
     dialect: Arc<Dialect>,
-    /// Set when this copy's connection has ended.
-    ended: watch::Sender<bool>,
 }
 
 impl Server {
-    pub fn new(services: &Services, module: crate::config::module::Module) -> Result<Self> {
+    pub fn new(services: &Services, config: Module) -> Result<Self> {
         let dialect = match &services.config.eva {
             Some(eva) => eva.connection.dialect.clone(),
-            None => Dialect::plain()?.into(),
+            None => Arc::new(Dialect::plain()?),
         };
-        let tools = Arc::new(Tools::for_module(services, &module.agents));
-        let gate = Arc::new(Gate::new(
-            module,
-            services.outbox.store.clone(),
-            services.config.actor.clone(),
-        ));
+        let tools = Tools::for_module(services, &config.agents);
+
+        let store = services.outbox.store.clone();
+        let gate = Gate::new(config, store, services.config.actor.clone());
+
         Ok(Self {
-            tools,
-            gate,
+            tools: Arc::new(tools),
+            gate: Arc::new(gate),
             dialect,
-            ended: watch::Sender::default(),
         })
     }
 
@@ -63,75 +73,107 @@ impl Server {
         &self.tools
     }
 
-    /// Until it is dropped. The kernel may come and go, and may hold several connections.
+    /// Serves connections until this future is dropped. The kernel may reconnect at any time, and
+    /// may have several connections open at once.
     pub async fn listen(&self, socket: Socket) {
         let mut connections = JoinSet::new();
+
         loop {
             match socket.listener.accept().await {
-                Ok((stream, _)) => drop(
-                    connections.spawn(
-                        Self {
-                            ended: watch::Sender::default(),
-                            ..self.clone()
-                        }
-                        .converse(stream),
-                    ),
-                ),
-                // Most likely there are no descriptors left for now.
-                Err(_) => sleep(Duration::from_millis(200)).await,
+                Ok((stream, _address)) => {
+                    connections.spawn(serve_connection(self.clone(), stream));
+                }
+                // Most likely the process has run out of file descriptors for the moment.
+                Err(_) => sleep(ACCEPT_RETRY_DELAY).await,
             }
+
+            // Release the tasks of the connections that have ended.
             while connections.try_join_next().is_some() {}
         }
     }
 
-    async fn converse(self, stream: UnixStream) {
-        let ((reader, writer), ended, mut lines) =
-            (stream.into_split(), self.ended.clone(), Lines::default());
-        let bounded = ReaderStream::new(reader)
-            .map(move |chunk| chunk.map(|chunk| Cursor::new(lines.feed(&chunk))));
-        let end = futures_util::stream::poll_fn(move |_| {
-            ended.send_replace(true);
-            std::task::Poll::Ready(None)
-        });
-        if let Ok(running) = self
-            .serve((StreamReader::new(bounded.chain(end)), writer))
-            .await
-        {
-            let _ = running.waiting().await;
+    /// What the handshake tells the model about this module.
+    fn description(&self) -> String {
+        let names = self.tools.agent_names().join(", ");
+        if names.is_empty() {
+            return "An operator's console, which approves some of what you do".to_owned();
         }
-    }
-}
 
-fn object(value: Value) -> serde_json::Map<String, Value> {
-    if let Value::Object(map) = value {
-        map
-    } else {
-        serde_json::Map::new()
+        format!("Status, attention cases, settings and events of the AI agents {names}; read-only")
     }
-}
 
-impl ServerHandler for Server {
-    fn get_info(&self) -> ServerConfig {
-        let about = match self.tools.scope.names().join(", ") {
-            names if names.is_empty() => {
-                "An operator's console, which approves some of what you do".to_owned()
-            }
-            names => format!(
-                "Status, attention cases, settings and events of the AI agents {names}; read-only"
-            ),
+    fn describe_tool(&self, tool: &ToolDefinition) -> Tool {
+        let keys = &self.dialect.module;
+        let appearance = json!({&keys.icon_key: tool.icon, &keys.brief_key: tool.caption});
+        let schema = into_object(tool.spec.schema.clone());
+
+        Tool::new(tool.spec.name, tool.spec.description.clone(), schema)
+            .with_annotations(ToolAnnotations::new().read_only(true))
+            .with_meta(MetaObject(into_object(appearance)))
+    }
+
+    /// Passes a request to the gate. `withdrawn` finishes if the kernel stops waiting.
+    async fn ask_gate(&self, params: &Value, withdrawn: impl Future<Output = ()>) -> Decision {
+        let stage = self.dialect.module.stage.text(params);
+        let payload = self.dialect.module.payload.find(params);
+
+        let (Some(stage), Some(payload)) = (stage, payload) else {
+            return self.gate.on_unreadable_request().await;
         };
-        let mut info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new(
-                env!("CARGO_PKG_NAME"),
-                env!("CARGO_PKG_VERSION"),
-            ))
-            .with_instructions(about);
-        let stages = Some(self.gate.stages()).filter(|stages| !stages.is_empty());
-        info.meta = stages.map(|stages| {
-            MetaObject(object(
-                json!({"dev.eva/middleware": {&self.dialect.module.stages_key: stages}}),
-            ))
-        });
+        self.gate
+            .on_request(&stage, payload.clone(), &self.dialect, withdrawn)
+            .await
+    }
+}
+
+/// Speaks MCP on one connection until it ends.
+async fn serve_connection(server: Server, stream: UnixStream) {
+    let (reader, writer) = stream.into_split();
+    let is_closed = watch::Sender::new(false);
+    let handler = ConnectionHandler {
+        server,
+        is_closed: is_closed.clone(),
+    };
+
+    let mut filter = LineFilter::default();
+    let readable_lines = ReaderStream::new(reader)
+        .map(move |chunk| chunk.map(|bytes| Cursor::new(filter.feed(&bytes))));
+
+    // This empty stream is polled only after the last line, when the kernel has disconnected.
+    let signal_close = stream::poll_fn(move |_| {
+        is_closed.send_replace(true);
+        Poll::Ready(None)
+    });
+    let input = StreamReader::new(readable_lines.chain(signal_close));
+
+    // A failure ends only this connection, and the kernel can open another.
+    if let Ok(session) = handler.serve((input, writer)).await {
+        let _ = session.waiting().await;
+    }
+}
+
+/// Answers the requests of one connection.
+struct ConnectionHandler {
+    server: Server,
+    /// Becomes true when the kernel has closed the connection.
+    is_closed: watch::Sender<bool>,
+}
+
+impl ServerHandler for ConnectionHandler {
+    fn get_info(&self) -> ServerConfig {
+        let capabilities = ServerCapabilities::builder().enable_tools().build();
+        let program = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
+        let mut info = ServerConfig::new(capabilities)
+            .with_server_info(program)
+            .with_instructions(self.server.description());
+
+        let stages = self.server.gate.stages();
+        if !stages.is_empty() {
+            let stages_key = &self.server.dialect.module.stages_key;
+            let meta = json!({MIDDLEWARE_KEY: {stages_key: stages}});
+            info.meta = Some(MetaObject(into_object(meta)));
+        }
+
         info
     }
 
@@ -140,12 +182,9 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = self.tools.definitions.iter().map(|tool| {
-            let looks = json!({&self.dialect.module.icon_key: tool.icon, &self.dialect.module.brief_key: tool.brief});
-            Tool::new(tool.spec.name, tool.spec.description.clone(), object(tool.spec.schema.clone()))
-                .with_annotations(ToolAnnotations::new().read_only(true))
-                .with_meta(MetaObject(object(looks)))
-        });
+        let definitions = self.server.tools.definitions.iter();
+        let tools = definitions.map(|tool| self.server.describe_tool(tool));
+
         Ok(ListToolsResult::with_all_items(tools.collect()))
     }
 
@@ -154,15 +193,13 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        Ok(match self
-            .tools
-            .call(&request.name, &request.arguments.into())
-            .await
-        {
-            Ok((text, _)) => CallToolResult::success(vec![ContentBlock::text(text)]),
+        let input = Value::from(request.arguments);
+
+        let result = match self.server.tools.call(&request.name, &input).await {
+            Ok((answer, _card)) => CallToolResult::success(vec![ContentBlock::text(answer)]),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(error.message)]),
-        }
-        .into())
+        };
+        Ok(result.into())
     }
 
     async fn on_custom_request(
@@ -170,39 +207,30 @@ impl ServerHandler for Server {
         request: CustomRequest,
         context: RequestContext<RoleServer>,
     ) -> Result<CustomResult, ErrorData> {
-        if request.method != HANDLE {
-            return Err(ErrorData::new(
-                ErrorCode::METHOD_NOT_FOUND,
-                request.method,
-                None,
-            ));
+        if request.method != GATE_METHOD {
+            let error = ErrorData::new(ErrorCode::METHOD_NOT_FOUND, request.method, None);
+            return Err(error);
         }
-        let (params, dialect, mut ended) = (
-            request.params.unwrap_or_default(),
-            &self.dialect,
-            self.ended.subscribe(),
-        );
-        let Some((stage, payload)) = dialect
-            .module
-            .stage
-            .text(&params)
-            .zip(dialect.module.payload.find(&params))
-        else {
-            return Ok(CustomResult(
-                self.gate.handle_unreadable().await.reply(dialect),
-            ));
-        };
+
+        // The kernel withdraws a request by cancelling it, or by closing the connection.
+        let mut is_closed = self.is_closed.subscribe();
         let withdrawn = async {
             tokio::select! {
                 () = context.ct.cancelled() => {}
-                _ = ended.wait_for(|has_ended| *has_ended) => {}
+                _ = is_closed.wait_for(|is_closed| *is_closed) => {}
             }
         };
-        Ok(CustomResult(
-            self.gate
-                .handle(&stage, payload.clone(), dialect, withdrawn)
-                .await
-                .reply(dialect),
-        ))
+
+        let params = request.params.unwrap_or_default();
+        let decision = self.server.ask_gate(&params, withdrawn).await;
+
+        Ok(CustomResult(decision.into_reply(&self.server.dialect)))
+    }
+}
+
+fn into_object(value: Value) -> Map<String, Value> {
+    match value {
+        Value::Object(object) => object,
+        _ => Map::new(),
     }
 }

@@ -1,9 +1,10 @@
-//! The interface of a chat back end. Nothing in it speaks of HTTP's verbs or of event streams, so that a kernel with
-//! another transport can stand behind it too.
+//! The interface of a chat back end, and the data that passes through it.
+//!
+//! There are two back ends: Eva's kernel, and an OpenAI-compatible gateway. The interface names no
+//! HTTP method and no event stream, so that a kernel with another transport can implement it too.
 
 mod gateway;
-pub mod kernel;
-mod replay;
+mod kernel;
 
 use std::sync::Arc;
 
@@ -11,88 +12,106 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use self::{gateway::Gateway, kernel::Kernel};
 use crate::{
     config::{Config, Eva},
     error::{Error, ErrorKind, Result},
     net::Http,
 };
 
-/// What our tools declare. It is short because a call that is first seen in a replay is never run.
+/// The timeout that the console declares for each of its tools. It is short because the console
+/// never runs a call that it first sees after a reconnection, and the kernel then waits this long.
 pub const TOOL_TIMEOUT_SECONDS: u64 = 30;
 
-/// A stored turn wraps a call, and must still be shallow enough to be read.
+/// How deeply a tool call's input may be nested. A stored turn adds a few levels around the input,
+/// and must still be shallow enough for the JSON parser.
 pub const INPUT_DEPTH_LIMIT: usize = 48;
 
+/// A service that the operator can chat with.
 #[async_trait]
 pub trait ChatBackend: Send + Sync {
     fn http(&self) -> &Http;
 
-    /// A read that shows whether the token is taken. Returns a few words on what answered.
+    /// Makes a read request, to check that the token is accepted. Returns a few words that describe
+    /// the service.
     async fn probe(&self) -> Result<String>;
 
-    /// Returns the new chat's id.
+    /// Creates a chat, and returns its id.
     async fn create(&self, title: &str) -> Result<String>;
 
-    /// `None` if the back end lists none, and only our own record does.
+    /// Lists the chats. Returns `None` if the back end keeps no list of them.
     async fn chats(&self) -> Result<Option<Vec<Chat>>> {
         Ok(None)
     }
 
-    async fn history(&self, _chat: &str) -> Result<Option<Vec<Exchange>>> {
+    /// Reads a chat's turns, oldest first. Returns `None` if the back end has no history of it.
+    async fn history(&self, _chat_id: &str) -> Result<Option<Vec<Exchange>>> {
         Ok(None)
     }
 
-    /// One question, with no history and no tools.
-    async fn complete(&self, system: &str, question: &str) -> Result<String>;
+    /// Asks one question, with no history and no tools.
+    async fn complete(&self, instructions: &str, question: &str) -> Result<String>;
 
-    /// Sends the turn once. An error means that it was not taken, so the text is still the operator's to send.
+    /// Sends the turn once, and follows it to its end. An error means that the back end did not
+    /// accept the message, so the operator can safely send it again.
     async fn turn(&self, turn: &Turn<'_>, host: &dyn Host) -> Result<Ending>;
 }
 
-/// The console's side of a turn.
+/// What a back end needs from the console while a turn runs.
 #[async_trait]
 pub trait Host: Sync {
+    /// Passes on something that has happened in the turn.
     fn tell(&self, event: ChatEvent);
 
+    /// Runs one of the console's tools.
     async fn run(&self, call: &ToolCall) -> Answer;
 
-    /// Ends when the turn is to be given up.
+    /// Waits until the turn must be stopped, and returns the reason.
     async fn stopped(&self) -> Stop;
 }
 
+/// Creates the configured back end. Only a gateway is configured with a model.
 pub fn connect(eva: &Eva, config: &Config) -> Arc<dyn ChatBackend> {
     let http = Http::new(eva.connection.clone(), config.limits, &config.state_dir);
+
     match eva.model.clone() {
-        Some(model) => Arc::new(gateway::Gateway { http, model }),
-        None => Arc::new(kernel::Kernel::new(http)),
+        Some(model) => Arc::new(Gateway::new(http, model)),
+        None => Arc::new(Kernel::new(http)),
     }
 }
 
+/// A chat, as it appears in a list.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Chat {
     pub id: String,
     pub title: String,
 }
 
-/// An earlier turn. Only our own record has its calls.
+/// An earlier turn: the operator's message and the model's answer.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Exchange {
     pub asked: String,
+    /// Only the turns that the console has stored have these. A back end's history has none.
     pub calls: Vec<(ToolCall, Answer)>,
     pub answer: String,
 }
 
+/// One message from the operator, with everything that a back end needs to answer it.
 pub struct Turn<'a> {
+    /// The chat's id.
     pub chat: &'a str,
+    /// The operator's name.
     pub actor: &'a str,
     pub text: &'a str,
     pub effort: Option<Effort>,
     pub tools: &'a [ToolSpec],
-    /// For a back end that has no memory and no instructions of its own.
+    /// The chat so far, for a back end that does not remember it.
     pub earlier: &'a [Exchange],
+    /// The instructions for the model, for a back end that has none itself.
     pub system: &'a str,
 }
 
+/// How much the model reasons before it answers.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Effort {
@@ -104,19 +123,27 @@ pub enum Effort {
 
 impl Effort {
     pub fn name(self) -> &'static str {
-        ["off", "low", "mid", "high"][self as usize]
+        match self {
+            Self::Off => "off",
+            Self::Low => "low",
+            Self::Mid => "mid",
+            Self::High => "high",
+        }
     }
 }
 
+/// What the model is told about a tool.
 #[derive(Clone, Debug)]
 pub struct ToolSpec {
     pub name: &'static str,
     pub description: String,
+    /// The JSON Schema of the tool's input.
     pub schema: Value,
-    /// A call that succeeds is the turn's last word.
+    /// Whether a successful call of this tool ends the turn.
     pub ends_turn: bool,
 }
 
+/// The model's request to run a tool.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
     pub id: String,
@@ -124,6 +151,7 @@ pub struct ToolCall {
     pub input: Value,
 }
 
+/// The result of a tool call, as the model reads it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
     pub text: String,
@@ -139,53 +167,69 @@ impl Answer {
     }
 }
 
+/// Something that happens while a turn runs.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ChatEvent {
+    /// The next piece of the model's answer.
     Text(String),
+    /// The next piece of the model's reasoning.
     Thinking(String),
     Call(ToolCall),
+    /// The tool call with this id has its result.
     Answered(String, Answer),
-    /// Whether the connection is lost, and being made again.
+    /// `true` when the connection has been lost, and `false` when it is open again.
     Rejoining(bool),
 }
 
+/// Why the console stops a turn early.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Stop {
-    /// The operator wants no more of it.
+    /// The operator has cancelled the turn.
     Cancel,
-    /// The console is ending. The back end may go on.
+    /// The console is quitting. The back end may continue the turn.
     Leave,
-    /// It has passed one of our limits.
+    /// The turn has exceeded one of the console's limits. The text says which.
     Excess(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Ending {
-    Done,
-    Stopped,
-    Failed(String),
-    Incomplete(String),
-}
-
 impl Stop {
-    fn ending(self) -> Ending {
+    fn into_ending(self) -> Ending {
         match self {
             Self::Cancel => Ending::Stopped,
             Self::Leave => Ending::left(),
-            Self::Excess(why) => Ending::Incomplete(why),
+            Self::Excess(cause) => Ending::Incomplete(cause),
         }
     }
 }
 
+/// How a turn ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Done,
+    /// The operator cancelled the turn.
+    Stopped,
+    /// The back end reported this error.
+    Failed(String),
+    /// Part of the answer may be missing, for this reason.
+    Incomplete(String),
+}
+
 impl Ending {
+    /// The ending of a turn that was still running when the console quit.
     pub fn left() -> Self {
-        Self::Incomplete("the console ended before the turn did".to_owned())
+        Self::incomplete("the console ended before the turn did")
+    }
+
+    fn incomplete(cause: impl Into<String>) -> Self {
+        Self::Incomplete(cause.into())
     }
 }
 
-/// Whether the service may have begun the turn, for all that the request failed.
+/// Whether the service may have begun the turn, even though the request failed with this error.
 fn may_have_arrived(error: &Error) -> bool {
-    matches!(error.kind, ErrorKind::Interrupted | ErrorKind::Failed)
-        || (!error.needs_token() && error.status().is_some_and(|status| status >= 500))
+    let has_no_usable_reply = matches!(error.kind, ErrorKind::Interrupted | ErrorKind::Failed);
+    let is_server_error = error.status().is_some_and(|status| status >= 500);
+
+    has_no_usable_reply || (is_server_error && !error.needs_token())
 }

@@ -74,19 +74,23 @@ impl Chats<'_> {
 
     /// The back end's chats, starting with those that were used from here. If the back end lists
     /// none, these are the stored chats. If it fails, its error is returned beside them.
-    pub async fn list(&self, topic: &str) -> Result<(Vec<Chat>, Option<Error>)> {
-        let stored = self.own(topic).await?;
+    pub async fn list(&self, topic: &str) -> Result<ChatListing> {
+        let mut listing = ChatListing {
+            chats: self.own(topic).await?,
+            incomplete: None,
+        };
 
         // Only the console knows which chats are about a topic.
         if !topic.is_empty() {
-            return Ok((stored, None));
+            return Ok(listing);
         }
 
         match self.backend.chats().await {
-            Ok(Some(listed)) => Ok((recently_used_first(listed, &stored), None)),
-            Ok(None) => Ok((stored, None)),
-            Err(error) => Ok((stored, Some(error))),
+            Ok(Some(listed)) => listing.chats = recently_used_first(listed, &listing.chats),
+            Ok(None) => {}
+            Err(error) => listing.incomplete = Some(error),
         }
+        Ok(listing)
     }
 
     /// Combines the back end's history of the chat with the stored turns.

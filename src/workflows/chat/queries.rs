@@ -38,9 +38,7 @@ impl Query for ListChats {
     type Output = ChatListing;
 
     async fn run(self, services: &Services, _: Progress<'_>) -> Result<ChatListing> {
-        let (chats, incomplete) = services.chats()?.list(&services.topic()).await?;
-
-        Ok(ChatListing { chats, incomplete })
+        services.chats()?.list(&services.topic()).await
     }
 }
 

@@ -1,4 +1,7 @@
-//! Hearing one turn to its end, across cuts. No text is told twice, and each of our calls is run and answered once.
+//! Follows the event stream of one turn to its end, and rejoins the stream when it is cut.
+//!
+//! A rejoined stream replays the turn. Even so, no text is passed on twice, and each call of the
+//! console's tools is run and answered at most once.
 
 use std::{collections::HashSet, time::Duration};
 
@@ -9,259 +12,289 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use super::Kernel;
+use super::{
+    Kernel,
+    replay::{ReceivedText, ReplayMismatch},
+};
 use crate::{
-    clients::chat::{
-        Answer, ChatEvent, Ending, Host, ToolCall, Turn,
-        replay::{Diverged, Heard},
-    },
+    clients::chat::{Answer, ChatEvent, Ending, Host, Stop, ToolCall, Turn},
+    config::dialect::Pointers,
     error::{Error, ErrorKind, Result},
     json,
     net::sse::{Item, Stream},
 };
 
-/// The pauses before each rejoin that follows a cut. New text starts them again.
-const PAUSES_MS: [u64; 4] = [100, 500, 1500, 3000];
-/// The longest that the kernel lets any tool run, so a turn that is silent for longer is dead.
-const LONGEST_SILENCE: Duration = Duration::from_secs(900);
+/// The pause before each attempt to rejoin. Any progress in the turn starts the series again.
+const REJOIN_PAUSES: [Duration; 4] = [
+    Duration::from_millis(100),
+    Duration::from_millis(500),
+    Duration::from_millis(1500),
+    Duration::from_millis(3000),
+];
+/// The kernel lets no tool run for longer than this, so a turn that is silent for longer is dead.
+const LONGEST_SILENCE: Duration = Duration::from_secs(15 * 60);
 
+/// The state of one turn, which outlasts each connection.
 pub struct Listener<'a> {
     kernel: &'a Kernel,
     turn: &'a Turn<'a>,
     host: &'a dyn Host,
-    text: Heard,
-    thinking: Heard,
-    calls: HashSet<String>,
-    results: HashSet<String>,
-    answering: FuturesUnordered<BoxFuture<'a, ()>>,
-    /// Changes when a stream ends, which fails the calls that are still running.
+    text: ReceivedText,
+    thinking: ReceivedText,
+    /// The ids of the tool calls that have been passed to the host.
+    seen_calls: HashSet<String>,
+    /// The ids of the tool calls whose result from the kernel has been passed to the host.
+    seen_results: HashSet<String>,
+    /// Each of these runs one of the console's tools, and sends its answer to the kernel.
+    running_calls: FuturesUnordered<BoxFuture<'a, ()>>,
+    /// Tells the running calls that the stream has ended, so that they fail.
     stream_ended: watch::Sender<()>,
-    cuts: usize,
-    last_news: Instant,
-    has_skipped: bool,
+    rejoins_without_progress: usize,
+    last_progress: Instant,
+    has_skipped_an_event: bool,
+}
+
+/// Why the listener stopped reading.
+enum Exit {
+    TurnEnded(Ending),
+    StoppedByConsole(Stop),
 }
 
 impl<'a> Listener<'a> {
     pub fn new(kernel: &'a Kernel, turn: &'a Turn<'a>, host: &'a dyn Host) -> Self {
-        let (text, thinking, calls, results, answering, stream_ended) = Default::default();
         Self {
             kernel,
             turn,
             host,
-            text,
-            thinking,
-            calls,
-            results,
-            answering,
-            stream_ended,
-            cuts: 0,
-            last_news: Instant::now(),
-            has_skipped: false,
+            text: ReceivedText::default(),
+            thinking: ReceivedText::default(),
+            seen_calls: HashSet::new(),
+            seen_results: HashSet::new(),
+            running_calls: FuturesUnordered::new(),
+            stream_ended: watch::Sender::default(),
+            rejoins_without_progress: 0,
+            last_progress: Instant::now(),
+            has_skipped_an_event: false,
         }
     }
 
-    /// With no stream, the turn is known to have begun and is rejoined.
+    /// Follows the turn to its end. `stream` is `None` if the turn's request got no reply although
+    /// the kernel has the message. The listener then starts by rejoining.
     pub async fn listen(mut self, stream: Option<Stream>) -> Ending {
-        let (kernel, chat, host) = (self.kernel, self.turn.chat, self.host);
-        let is_in_doubt = stream.is_none();
-        let heard = tokio::select! {
-            ending = self.across_cuts(stream) => Ok(ending),
-            stop = host.stopped() => Err(stop),
+        let kernel = self.kernel;
+        let host = self.host;
+        let chat_id = self.turn.chat;
+        let may_be_previous_turn = stream.is_none();
+
+        let exit = tokio::select! {
+            ending = self.read_and_rejoin(stream) => Exit::TurnEnded(ending),
+            stop = host.stopped() => Exit::StoppedByConsole(stop),
         };
-        let text = self.text.text().to_owned();
-        let ending = async {
-            match heard {
-                Ok(Ending::Done) if is_in_doubt && !kernel.has_answered(chat, &text).await => {
-                    Ending::Incomplete(
-                        "its request got no reply, and this text may belong to the turn before"
-                            .to_owned(),
-                    )
+
+        let text = self.text.as_str().to_owned();
+        let conclude = async {
+            match exit {
+                Exit::TurnEnded(Ending::Done) if may_be_previous_turn => {
+                    kernel.confirm_answer(chat_id, &text).await
                 }
-                Ok(ending) => ending,
-                Err(stop) => kernel.give_up(chat, stop).await,
+                Exit::TurnEnded(ending) => ending,
+                Exit::StoppedByConsole(stop) => kernel.stop_turn(chat_id, stop).await,
             }
         };
-        tokio::join!(self.fail_running_calls(), ending).1
+
+        let ((), ending) = tokio::join!(self.fail_running_calls(), conclude);
+        ending
     }
 
+    /// Fails the calls that are still running, and waits until each has told the kernel so.
     async fn fail_running_calls(&mut self) {
         self.stream_ended.send_replace(());
-        while self.answering.next().await.is_some() {}
+
+        while self.running_calls.next().await.is_some() {}
     }
 
-    async fn across_cuts(&mut self, mut stream: Option<Stream>) -> Ending {
+    async fn read_and_rejoin(&mut self, mut first_stream: Option<Stream>) -> Ending {
         loop {
-            let opened = match stream.take() {
-                Some(stream) => Ok(stream),
-                None => self.kernel.rejoin(self.turn.chat).await,
-            };
-            let heard = match opened {
-                Ok(stream) => self.hear(stream).await,
-                Err(error) => Err(error),
-            };
-            let why = match heard {
-                Ok(Some(Ending::Done)) if self.has_skipped => {
-                    return Ending::Incomplete("an event was malformed, or over 1 MB".to_owned());
+            let stream = first_stream.take();
+
+            match self.read_connection(stream).await {
+                Ok(Some(Ending::Done)) if self.has_skipped_an_event => {
+                    return Ending::incomplete("an event was malformed, or over 1 MB");
                 }
                 Ok(Some(ending)) => return ending,
-                Ok(None) if self.last_news.elapsed() < LONGEST_SILENCE => continue,
-                Ok(None) => {
-                    return Ending::Incomplete(
-                        "the kernel has said nothing for 15 minutes".to_owned(),
-                    );
+
+                Ok(None) if self.last_progress.elapsed() >= LONGEST_SILENCE => {
+                    return Ending::incomplete("the kernel has sent nothing for 15 minutes");
                 }
-                Err(why) => why,
-            };
-            self.host.tell(ChatEvent::Rejoining(true));
-            self.fail_running_calls().await;
-            let is_final = why.kind == ErrorKind::Failed
-                || why
-                    .status()
-                    .is_some_and(|status| status < 500 && status != 429);
-            match PAUSES_MS.get(self.cuts).filter(|_| !is_final) {
-                Some(pause) => sleep(Duration::from_millis(*pause)).await,
-                None => {
-                    return Ending::Incomplete(format!(
-                        "the stream was lost and could not be rejoined: {}",
-                        why.message
-                    ));
+                // A shorter silence is not a failure, so the stream is rejoined at once.
+                Ok(None) => {}
+
+                Err(error) => {
+                    self.host.tell(ChatEvent::Rejoining(true));
+                    self.fail_running_calls().await;
+
+                    let Some(pause) = self.pause_before_rejoining(&error) else {
+                        return Ending::incomplete(format!(
+                            "the stream was lost and could not be rejoined: {}",
+                            error.message
+                        ));
+                    };
+                    sleep(pause).await;
+                    self.rejoins_without_progress += 1;
                 }
             }
-            self.cuts += 1;
         }
     }
 
-    /// `None` after a long silence, which may be a dead link or a slow tool of the kernel's.
-    async fn hear(&mut self, mut stream: Stream) -> Result<Option<Ending>> {
+    /// Returns `None` if the attempts are used up, or if another attempt would fail the same way.
+    fn pause_before_rejoining(&self, error: &Error) -> Option<Duration> {
+        let is_refusal = error
+            .status()
+            .is_some_and(|status| status < 500 && status != 429);
+        if is_refusal || error.kind == ErrorKind::Failed {
+            return None;
+        }
+
+        REJOIN_PAUSES.get(self.rejoins_without_progress).copied()
+    }
+
+    /// Reads `stream`, or a rejoined stream if none is given, until the turn ends. Returns `None`
+    /// after a long silence, which may mean a dead connection or a slow tool in the kernel.
+    async fn read_connection(&mut self, stream: Option<Stream>) -> Result<Option<Ending>> {
+        let mut stream = match stream {
+            Some(stream) => stream,
+            None => self.kernel.rejoin(self.turn.chat).await?,
+        };
+
         self.text.rewind();
         self.thinking.rewind();
         self.host.tell(ChatEvent::Rejoining(false));
+
         loop {
             let batch = tokio::select! {
                 biased;
-                Some(()) = self.answering.next() => continue,
+                Some(()) = self.running_calls.next() => continue,
                 batch = timeout(self.kernel.http.limits.transfer, stream.batch()) => batch,
             };
-            let Ok(items) = batch else { return Ok(None) };
+            let Ok(items) = batch else {
+                return Ok(None);
+            };
+
             for item in items? {
-                match item {
-                    Item::Heartbeat => {}
-                    Item::Skipped { .. } => self.has_skipped = true,
-                    Item::Event { data, name, .. } => {
-                        let Ok(event) = serde_json::from_str(&data) else {
-                            self.has_skipped |= data.starts_with('{');
-                            continue;
-                        };
-                        let taken = self.take(&event, name.as_deref());
-                        if let Some(ending) = taken
-                            .map_err(|Diverged| Error::failed("the kernel is in another turn"))?
-                        {
-                            return Ok(Some(ending));
-                        }
-                    }
+                if let Some(ending) = self.on_item(item)? {
+                    return Ok(Some(ending));
                 }
             }
         }
     }
 
-    fn take(&mut self, event: &Value, name: Option<&str>) -> Result<Option<Ending>, Diverged> {
-        let dialect = self.kernel.dialect();
-        let kind = dialect
-            .eva_stream
-            .event_type
-            .find(event)
-            .and_then(Value::as_str)
-            .or(name)
+    /// Returns the turn's ending if this item is its last.
+    fn on_item(&mut self, item: Item) -> Result<Option<Ending>> {
+        match item {
+            Item::Heartbeat => {}
+            Item::Skipped { .. } => self.has_skipped_an_event = true,
+            Item::Event { data, name, .. } => match serde_json::from_str(&data) {
+                Ok(event) => return self.on_event(&event, name.as_deref()),
+                Err(_) if data.starts_with('{') => self.has_skipped_an_event = true,
+                // Text that does not even look like a JSON object is not one of the turn's events.
+                Err(_) => {}
+            },
+        }
+
+        Ok(None)
+    }
+
+    /// Returns the turn's ending if this event is its last. The event's name in the stream serves
+    /// as its type if its JSON has none.
+    fn on_event(&mut self, event: &Value, event_name: Option<&str>) -> Result<Option<Ending>> {
+        let names = &self.kernel.dialect().eva_stream;
+        let event_type = str_at(&names.event_type, event)
+            .or(event_name)
             .unwrap_or_default();
-        let (delta, id) = (
-            dialect
-                .eva_stream
-                .event_text
-                .find(event)
-                .and_then(Value::as_str)
-                .unwrap_or_default(),
-            dialect.eva_stream.call_id.text(event),
-        );
-        let is_replay = dialect
-            .eva_stream
-            .replay
-            .find(event)
-            .is_some_and(|mark| mark == true);
-        let fresh = |new: &str| (!new.is_empty()).then(|| new.to_owned());
-        let news = match id {
-            _ if kind == "text_delta" => {
-                fresh(self.text.take(delta, is_replay)?).map(ChatEvent::Text)
-            }
-            _ if dialect.eva_stream.thinking_types.has(kind) => {
-                fresh(self.thinking.take(delta, is_replay)?).map(ChatEvent::Thinking)
-            }
-            _ if dialect.eva_stream.done_types.has(kind) => return Ok(Some(Ending::Done)),
-            _ if dialect.eva_stream.error_types.has(kind) => {
-                let message = dialect
-                    .eva_stream
-                    .error_message
-                    .text(event)
-                    .unwrap_or_else(|| "no reason was given".to_owned());
-                return Ok(Some(Ending::Failed(message)));
-            }
-            Some(id)
-                if dialect.eva_stream.call_types.has(kind) && self.calls.insert(id.clone()) =>
-            {
-                let name = dialect.eva_stream.call_name.text(event).unwrap_or_default();
-                let call = ToolCall {
-                    id,
-                    name,
-                    input: dialect
-                        .eva_stream
-                        .call_input
-                        .find(event)
-                        .cloned()
-                        .unwrap_or_default(),
-                };
-                if !is_replay && self.turn.tools.iter().any(|tool| tool.name == call.name) {
-                    self.answer(call.clone());
-                }
-                Some(ChatEvent::Call(call))
-            }
-            Some(id)
-                if dialect.eva_stream.result_types.has(kind) && self.results.insert(id.clone()) =>
-            {
-                let text = dialect
-                    .eva_stream
-                    .result_content
-                    .find(event)
-                    .map(json::plain)
-                    .unwrap_or_default();
-                Some(ChatEvent::Answered(
-                    id,
-                    Answer {
-                        text,
-                        is_error: dialect
-                            .eva_stream
-                            .result_failed
-                            .find(event)
-                            .is_some_and(|mark| mark == true),
-                    },
-                ))
-            }
-            _ => None,
+        let piece = str_at(&names.event_text, event).unwrap_or_default();
+        let arrival = if is_true_at(&names.replay, event) {
+            Arrival::Replayed
+        } else {
+            Arrival::Live
         };
-        if let Some(news) = news {
-            (self.cuts, self.last_news) = (0, Instant::now());
-            self.host.tell(news);
+
+        let update = if event_type == "text_delta" {
+            add_piece(&mut self.text, piece, arrival)?.map(ChatEvent::Text)
+        } else if names.thinking_types.has(event_type) {
+            add_piece(&mut self.thinking, piece, arrival)?.map(ChatEvent::Thinking)
+        } else if names.done_types.has(event_type) {
+            return Ok(Some(Ending::Done));
+        } else if names.error_types.has(event_type) {
+            let message = names.error_message.text(event);
+            let message = message.unwrap_or_else(|| "no reason was given".to_owned());
+            return Ok(Some(Ending::Failed(message)));
+        } else {
+            self.on_tool_event(event, event_type, arrival)
+        };
+
+        if let Some(update) = update {
+            self.rejoins_without_progress = 0;
+            self.last_progress = Instant::now();
+            self.host.tell(update);
         }
         Ok(None)
     }
 
-    fn answer(&mut self, call: ToolCall) {
-        let (kernel, host, mut ended) = (self.kernel, self.host, self.stream_ended.subscribe());
-        let answer = async move {
+    /// Returns the tool call or the tool result in this event, unless it has been seen before.
+    fn on_tool_event(
+        &mut self,
+        event: &Value,
+        event_type: &str,
+        arrival: Arrival,
+    ) -> Option<ChatEvent> {
+        let names = &self.kernel.dialect().eva_stream;
+        let id = names.call_id.text(event)?;
+
+        if names.call_types.has(event_type) && !self.seen_calls.contains(&id) {
+            self.seen_calls.insert(id.clone());
+            let call = ToolCall {
+                id,
+                name: names.call_name.text(event).unwrap_or_default(),
+                input: names.call_input.find(event).cloned().unwrap_or_default(),
+            };
+
+            let is_console_tool = self.turn.tools.iter().any(|tool| tool.name == call.name);
+            if is_console_tool && arrival == Arrival::Live {
+                self.start_call(call.clone());
+            }
+            return Some(ChatEvent::Call(call));
+        }
+
+        if names.result_types.has(event_type) && !self.seen_results.contains(&id) {
+            self.seen_results.insert(id.clone());
+            let content = names.result_content.find(event);
+            let answer = Answer {
+                text: content.map(json::plain).unwrap_or_default(),
+                is_error: is_true_at(&names.result_failed, event),
+            };
+
+            return Some(ChatEvent::Answered(id, answer));
+        }
+
+        None
+    }
+
+    /// Starts to run one of the console's tools. Its answer goes to the kernel, then to the host.
+    fn start_call(&mut self, call: ToolCall) {
+        let kernel = self.kernel;
+        let host = self.host;
+        let mut stream_ended = self.stream_ended.subscribe();
+
+        let run_and_answer = async move {
             let mut answer = tokio::select! {
                 biased;
                 answer = host.run(&call) => answer,
-                _ = ended.changed() => Answer::failure("The console lost the turn's stream before this call was done."),
+                _ = stream_ended.changed() => {
+                    Answer::failure("The console lost the turn's stream before this call was done.")
+                }
             };
-            if let Err(error) = kernel.answer(&call.id, &answer).await {
+
+            if let Err(error) = kernel.send_answer(&call.id, &answer).await {
                 answer = Answer::failure(format!(
                     "The answer may not have reached the kernel: {}",
                     error.message
@@ -269,6 +302,37 @@ impl<'a> Listener<'a> {
             }
             host.tell(ChatEvent::Answered(call.id, answer));
         };
-        self.answering.push(answer.boxed());
+
+        self.running_calls.push(run_and_answer.boxed());
     }
+}
+
+/// Whether an event is happening now, or is repeated after a reconnection.
+#[derive(Clone, Copy, PartialEq)]
+enum Arrival {
+    Live,
+    Replayed,
+}
+
+/// Adds a piece of text, and returns the part of it that is new, if there is one.
+fn add_piece(received: &mut ReceivedText, piece: &str, arrival: Arrival) -> Result<Option<String>> {
+    let new_part = match arrival {
+        Arrival::Live => {
+            received.add_live(piece);
+            piece
+        }
+        Arrival::Replayed => received
+            .add_replayed(piece)
+            .map_err(|ReplayMismatch| Error::failed("the kernel is in another turn"))?,
+    };
+
+    Ok((!new_part.is_empty()).then(|| new_part.to_owned()))
+}
+
+fn str_at<'a>(pointers: &Pointers, event: &'a Value) -> Option<&'a str> {
+    pointers.find(event)?.as_str()
+}
+
+fn is_true_at(pointers: &Pointers, event: &Value) -> bool {
+    pointers.find(event) == Some(&Value::Bool(true))
 }

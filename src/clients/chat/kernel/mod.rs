@@ -1,6 +1,9 @@
-//! The Eva kernel over HTTP. Every route and reply is an assumption, and so a dialect entry.
+//! The chat back end for Eva's kernel, over HTTP.
+//!
+//! No specification states the kernel's routes or its field names, so all come from the dialect.
 
 mod listener;
+mod replay;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
@@ -8,7 +11,7 @@ use tokio::sync::OnceCell;
 
 use self::listener::Listener;
 use super::{
-    Answer, Chat, ChatBackend, Ending, Exchange, Host, Stop, TOOL_TIMEOUT_SECONDS, Turn,
+    Answer, Chat, ChatBackend, Ending, Exchange, Host, Stop, TOOL_TIMEOUT_SECONDS, ToolSpec, Turn,
     may_have_arrived,
 };
 use crate::{
@@ -18,19 +21,22 @@ use crate::{
     net::{Call, Http, sse::Stream},
 };
 
-const SOURCE: &str = "eva-console";
-const ASIDE_TOKENS: u32 = 1024;
+/// Tells the kernel which program a message comes from.
+const MESSAGE_SOURCE: &str = "eva-console";
+const SIDE_ANSWER_MAX_TOKENS: u32 = 1024;
 
+/// A client of Eva's kernel, which keeps the chats and runs the model's tool loop.
 pub struct Kernel {
     http: Http,
-    person: OnceCell<Value>,
+    /// The kernel's id for the operator. It is looked up before the first turn.
+    person_id: OnceCell<Value>,
 }
 
 impl Kernel {
     pub fn new(http: Http) -> Self {
         Self {
             http,
-            person: OnceCell::new(),
+            person_id: OnceCell::new(),
         }
     }
 
@@ -38,157 +44,212 @@ impl Kernel {
         &self.http.connection.dialect
     }
 
-    /// `None` for a route that the kernel does not have.
-    async fn list(&self, path: &str) -> Result<Option<Vec<Value>>> {
+    /// Reads a list. Returns `None` if the kernel does not have the route.
+    async fn fetch_list(&self, path: &str) -> Result<Option<Vec<Value>>> {
         let reply = match self.http.json(&Call::get(path)).await {
-            Err(error) if matches!(error.status(), Some(404 | 405)) => return Ok(None),
-            other => other?,
+            Ok(reply) => reply,
+            Err(error) if is_missing_route(&error) => return Ok(None),
+            Err(error) => return Err(error),
         };
-        let items = self
-            .dialect()
-            .paging
-            .items
-            .find(&reply)
-            .unwrap_or(&reply)
-            .as_array();
-        items
-            .cloned()
-            .map(Some)
-            .ok_or_else(|| missing("list_items", &reply))
+
+        let list = self.dialect().paging.items.find(&reply).unwrap_or(&reply);
+        match list.as_array() {
+            Some(items) => Ok(Some(items.clone())),
+            None => Err(unreadable_reply("list_items", &reply)),
+        }
     }
 
-    async fn sender(&self, actor: &str) -> Result<&Value> {
-        let resolve = async || {
-            let dialect = self.dialect();
-            let call = Call::post(
-                dialect.eva_routes.person.path(),
-                &json!({&dialect.eva_requests.alias_key: actor, &dialect.eva_requests.name_key: actor}),
-            );
-            let reply = self
-                .http
-                .json(&call)
-                .await
-                .map_err(|error| route_hint(error, "eva_person_route"))?;
-            self.dialect()
-                .eva_replies
-                .person_id
-                .find(&reply)
-                .cloned()
-                .ok_or_else(|| missing("eva_person_id", &reply))
-        };
-        self.person.get_or_try_init(resolve).await
+    /// Makes a call whose route is set by the dialect entry `route_entry`. If the kernel does not
+    /// have the route, the error names that entry.
+    async fn call_route(&self, call: &Call, route_entry: &str) -> Result<Value> {
+        match self.http.json(call).await {
+            Err(error) if is_missing_route(&error) => Err(error.with_hint(format!(
+                "Check url and kind under [eva], or set {route_entry} under [eva.dialect]"
+            ))),
+            result => result,
+        }
     }
 
-    async fn request(&self, turn: &Turn<'_>) -> Result<Call> {
+    async fn look_up_person_id(&self, actor: &str) -> Result<Value> {
         let dialect = self.dialect();
-        let tools = turn.tools.iter().map(|tool| {
-            json!({
-                &dialect.eva_requests.tool_name_key: tool.name,
-                &dialect.eva_requests.tool_description_key: tool.description,
-                &dialect.eva_requests.tool_schema_key: tool.schema,
-                &dialect.eva_requests.tool_ends_turn_key: tool.ends_turn,
-                &dialect.eva_requests.tool_timeout_key: TOOL_TIMEOUT_SECONDS
-            })
-        });
-        let (tools, sender) = (Value::from_iter(tools), self.sender(turn.actor).await?);
+        let keys = &dialect.eva_requests;
+        let body = json!({&keys.alias_key: actor, &keys.name_key: actor});
+
+        let call = Call::post(dialect.eva_routes.person.path(), &body);
+        let reply = self.call_route(&call, "eva_person_route").await?;
+
+        let person_id = dialect.eva_replies.person_id.find(&reply).cloned();
+        person_id.ok_or_else(|| unreadable_reply("eva_person_id", &reply))
+    }
+
+    /// Builds the request that starts a turn.
+    async fn turn_request(&self, turn: &Turn<'_>) -> Result<Call> {
+        let dialect = self.dialect();
+        let keys = &dialect.eva_requests;
+
+        let person_id = self
+            .person_id
+            .get_or_try_init(|| self.look_up_person_id(turn.actor))
+            .await?;
+        let tools = Value::from_iter(turn.tools.iter().map(|tool| self.encode_tool(tool)));
+
         let mut body = json!({
-            &dialect.eva_requests.text_key: turn.text, &dialect.eva_requests.sender_key: sender, &dialect.eva_requests.source_key: SOURCE,
-            &dialect.eva_requests.tools_key: tools,
+            &keys.text_key: turn.text,
+            &keys.sender_key: person_id,
+            &keys.source_key: MESSAGE_SOURCE,
+            &keys.tools_key: tools,
         });
         if let Some(effort) = turn.effort {
-            body[&dialect.eva_requests.effort_key] = effort.name().into();
+            body[&keys.effort_key] = effort.name().into();
         }
+
         Ok(Call {
             timeout: Some(self.http.limits.transfer),
             ..Call::post(dialect.eva_routes.turn.with(turn.chat)?, &body)
         })
     }
 
-    /// After a request that got no answer. A rejoin alone cannot tell, since it would replay the turn before.
-    async fn has_taken(&self, turn: &Turn<'_>) -> bool {
-        let is_same = |exchange: Option<&Exchange>| {
-            exchange.is_some_and(|exchange| exchange.asked == turn.text)
-        };
-        !is_same(turn.earlier.last())
-            && self
-                .history(turn.chat)
-                .await
-                .is_ok_and(|history| is_same(history.unwrap_or_default().last()))
-    }
+    fn encode_tool(&self, tool: &ToolSpec) -> Value {
+        let keys = &self.dialect().eva_requests;
 
-    /// The kernel may have noted the message and never begun its turn, and then a rejoin replays the turn before.
-    async fn has_answered(&self, chat: &str, heard: &str) -> bool {
-        let last = self
-            .history(chat)
-            .await
-            .ok()
-            .flatten()
-            .and_then(|mut history| history.pop());
-        last.is_some_and(|last| {
-            last.answer.split_whitespace().collect::<String>()
-                == heard.split_whitespace().collect::<String>()
+        json!({
+            &keys.tool_name_key: tool.name,
+            &keys.tool_description_key: tool.description,
+            &keys.tool_schema_key: tool.schema,
+            &keys.tool_ends_turn_key: tool.ends_turn,
+            &keys.tool_timeout_key: TOOL_TIMEOUT_SECONDS,
         })
     }
 
-    async fn rejoin(&self, chat: &str) -> Result<Stream> {
-        Stream::open(
-            &self.http,
-            Call::get(self.dialect().eva_routes.rejoin.with(chat)?),
-        )
-        .await
-    }
-
-    async fn answer(&self, call_id: &str, answer: &Answer) -> Result<()> {
-        let dialect = self.dialect();
-        let blocks = json!([{&dialect.eva_requests.block_title_key: null, &dialect.eva_requests.block_content_key: answer.text}]);
-        let body = json!({&dialect.eva_requests.blocks_key: blocks, &dialect.eva_requests.failure_key: answer.is_error});
-        self.http
-            .fetch(&Call::post(dialect.eva_routes.answer.with(call_id)?, &body))
-            .await
-            .map(drop)
-    }
-
-    async fn give_up(&self, chat: &str, stop: Stop) -> Ending {
-        if stop == Stop::Leave {
-            return stop.ending();
-        }
-        let cancel = async {
-            self.http
-                .fetch(&Call::post(
-                    self.dialect().eva_routes.cancel.with(chat)?,
-                    &json!({}),
-                ))
-                .await
+    /// Sends the turn's request, and returns its event stream. Returns `None` if the request failed
+    /// but the kernel has the message, so that the turn can be rejoined.
+    async fn start_turn(&self, turn: &Turn<'_>, request: Call) -> Result<Option<Stream>> {
+        let error = match Stream::open(&self.http, request).await {
+            Ok(stream) => return Ok(Some(stream)),
+            Err(error) => error,
         };
-        match cancel.await {
-            Ok(_) => stop.ending(),
-            Err(error) => Ending::Incomplete(format!(
+
+        if may_have_arrived(&error) && self.has_received(turn).await {
+            return Ok(None);
+        }
+        Err(error)
+    }
+
+    /// Whether the kernel's history shows that the turn's message arrived. Rejoining cannot show
+    /// that: if the message did not arrive, the kernel replays the previous turn.
+    async fn has_received(&self, turn: &Turn<'_>) -> bool {
+        let has_same_text = |exchange: &Exchange| exchange.asked == turn.text;
+
+        // If the operator repeats a message, the history cannot tell the two apart.
+        if turn.earlier.last().is_some_and(has_same_text) {
+            return false;
+        }
+
+        let last_exchange = self.last_exchange(turn.chat).await;
+        last_exchange.as_ref().is_some_and(has_same_text)
+    }
+
+    /// Checks against the history that `received` answers the chat's last message. The kernel may
+    /// have stored that message without starting its turn, and then it replays the previous turn.
+    async fn confirm_answer(&self, chat_id: &str, received: &str) -> Ending {
+        let last_exchange = self.last_exchange(chat_id).await;
+        let is_confirmed = last_exchange
+            .is_some_and(|last| without_whitespace(&last.answer) == without_whitespace(received));
+
+        if is_confirmed {
+            Ending::Done
+        } else {
+            Ending::incomplete(
+                "its request got no reply, and this text may belong to the turn before",
+            )
+        }
+    }
+
+    /// Returns `None` if the history is empty or cannot be read.
+    async fn last_exchange(&self, chat_id: &str) -> Option<Exchange> {
+        match self.history(chat_id).await {
+            Ok(Some(mut exchanges)) => exchanges.pop(),
+            Ok(None) | Err(_) => None,
+        }
+    }
+
+    /// Opens the stream of the chat's latest turn again. The kernel replays it from the start.
+    async fn rejoin(&self, chat_id: &str) -> Result<Stream> {
+        let path = self.dialect().eva_routes.rejoin.with(chat_id)?;
+
+        Stream::open(&self.http, Call::get(path)).await
+    }
+
+    /// Gives the kernel the result of one of the console's tools.
+    async fn send_answer(&self, call_id: &str, answer: &Answer) -> Result<()> {
+        let dialect = self.dialect();
+        let keys = &dialect.eva_requests;
+        let block = json!({&keys.block_title_key: null, &keys.block_content_key: answer.text});
+        let body = json!({&keys.blocks_key: [block], &keys.failure_key: answer.is_error});
+
+        let path = dialect.eva_routes.answer.with(call_id)?;
+        self.http.fetch(&Call::post(path, &body)).await?;
+
+        Ok(())
+    }
+
+    /// Cancels the turn in the kernel too, unless the console is only quitting.
+    async fn stop_turn(&self, chat_id: &str, stop: Stop) -> Ending {
+        if stop == Stop::Leave {
+            return stop.into_ending();
+        }
+
+        match self.send_cancellation(chat_id).await {
+            Ok(()) => stop.into_ending(),
+            Err(error) => Ending::incomplete(format!(
                 "it was stopped here, and may go on in the kernel: {}",
                 error.message
             )),
         }
     }
-}
 
-fn missing(entry: &str, reply: &Value) -> Error {
-    Error::failed(format!(
-        "Eva's reply was not understood; it holds {}",
-        json::outline(reply)
-    ))
-    .with_hint(format!("Set {entry} under [eva.dialect]"))
-}
+    async fn send_cancellation(&self, chat_id: &str) -> Result<()> {
+        let path = self.dialect().eva_routes.cancel.with(chat_id)?;
+        self.http.fetch(&Call::post(path, &json!({}))).await?;
 
-fn route_hint(error: Error, entry: &str) -> Error {
-    match error.status() {
-        Some(404 | 405) => error.with_hint(format!(
-            "Check url and kind under [eva], or set {entry} under [eva.dialect]"
-        )),
-        _ => error,
+        Ok(())
     }
-}
 
-fn text_at(place: &Pointers, entry: &str, reply: &Value) -> Result<String> {
-    place.text(reply).ok_or_else(|| missing(entry, reply))
+    fn parse_chat(&self, chat: &Value) -> Result<Chat> {
+        let names = &self.dialect().eva_replies;
+
+        Ok(Chat {
+            id: required_text(&names.chat_id, "eva_chat_id", chat)?,
+            title: names.chat_title.text(chat).unwrap_or_default(),
+        })
+    }
+
+    /// Groups a chat's messages into exchanges. Each message from a user starts one, and the
+    /// assistant's messages after it are joined into its answer. Other roles are skipped.
+    fn parse_history(&self, messages: &[Value]) -> Result<Vec<Exchange>> {
+        let names = &self.dialect().eva_replies;
+        let mut exchanges = Vec::new();
+
+        for message in messages {
+            let role = required_text(&names.message_role, "eva_message_role", message)?;
+
+            if names.user_roles.has(&role) {
+                exchanges.push(Exchange {
+                    asked: required_text(&names.message_text, "eva_message_text", message)?,
+                    ..Exchange::default()
+                });
+            } else if names.assistant_roles.has(&role) {
+                let mut exchange = exchanges.pop().unwrap_or_default();
+                if !exchange.answer.is_empty() {
+                    exchange.answer += "\n\n";
+                }
+                exchange.answer += &names.message_text.text(message).unwrap_or_default();
+                exchanges.push(exchange);
+            }
+        }
+
+        Ok(exchanges)
+    }
 }
 
 #[async_trait]
@@ -198,125 +259,107 @@ impl ChatBackend for Kernel {
     }
 
     async fn probe(&self) -> Result<String> {
-        Ok(self
-            .chats()
-            .await?
-            .map_or("a kernel that lists no chats", |_| "a kernel")
-            .to_owned())
+        let description = match self.chats().await? {
+            Some(_) => "a kernel",
+            None => "a kernel that lists no chats",
+        };
+
+        Ok(description.to_owned())
     }
 
     async fn create(&self, title: &str) -> Result<String> {
-        let call = Call::post(
-            self.dialect().eva_routes.chats.path(),
-            &json!({&self.dialect().eva_requests.title_key: title}),
-        );
-        let reply = self
-            .http
-            .json(&call)
-            .await
-            .map_err(|error| route_hint(error, "eva_chats_route"))?;
-        text_at(&self.dialect().eva_replies.chat_id, "eva_chat_id", &reply)
+        let dialect = self.dialect();
+        let body = json!({&dialect.eva_requests.title_key: title});
+
+        let call = Call::post(dialect.eva_routes.chats.path(), &body);
+        let reply = self.call_route(&call, "eva_chats_route").await?;
+
+        required_text(&dialect.eva_replies.chat_id, "eva_chat_id", &reply)
     }
 
     async fn chats(&self) -> Result<Option<Vec<Chat>>> {
-        let dialect = self.dialect();
-        let read = |chat: &Value| {
-            Ok(Chat {
-                id: text_at(&dialect.eva_replies.chat_id, "eva_chat_id", chat)?,
-                title: dialect
-                    .eva_replies
-                    .chat_title
-                    .text(chat)
-                    .unwrap_or_default(),
-            })
-        };
-        self.list(dialect.eva_routes.chats.path())
-            .await?
-            .map(|chats| chats.iter().map(read).collect())
-            .transpose()
-    }
-
-    async fn history(&self, chat: &str) -> Result<Option<Vec<Exchange>>> {
-        let (dialect, mut exchanges) = (self.dialect(), Vec::<Exchange>::new());
-        let Some(messages) = self.list(&dialect.eva_routes.history.with(chat)?).await? else {
+        let path = self.dialect().eva_routes.chats.path();
+        let Some(items) = self.fetch_list(path).await? else {
             return Ok(None);
         };
-        for message in &messages {
-            let role = text_at(
-                &dialect.eva_replies.message_role,
-                "eva_message_role",
-                message,
-            )?;
-            if dialect.eva_replies.user_roles.has(&role) {
-                exchanges.push(Exchange {
-                    asked: text_at(
-                        &dialect.eva_replies.message_text,
-                        "eva_message_text",
-                        message,
-                    )?,
-                    ..Exchange::default()
-                });
-            } else if dialect.eva_replies.assistant_roles.has(&role) {
-                let mut exchange = exchanges.pop().unwrap_or_default();
-                exchange.answer += if exchange.answer.is_empty() {
-                    ""
-                } else {
-                    "\n\n"
-                };
-                exchange.answer += &dialect
-                    .eva_replies
-                    .message_text
-                    .text(message)
-                    .unwrap_or_default();
-                exchanges.push(exchange);
-            }
-        }
-        Ok(Some(exchanges))
+
+        let chats: Result<Vec<Chat>> = items.iter().map(|item| self.parse_chat(item)).collect();
+        chats.map(Some)
     }
 
-    async fn complete(&self, system: &str, question: &str) -> Result<String> {
-        let keys = &self.dialect().eva_requests;
-        let body = json!({&keys.system_key: system, &keys.question_key: question, &keys.length_key: ASIDE_TOKENS});
+    async fn history(&self, chat_id: &str) -> Result<Option<Vec<Exchange>>> {
+        let path = self.dialect().eva_routes.history.with(chat_id)?;
+        let Some(messages) = self.fetch_list(&path).await? else {
+            return Ok(None);
+        };
+
+        self.parse_history(&messages).map(Some)
+    }
+
+    async fn complete(&self, instructions: &str, question: &str) -> Result<String> {
+        let dialect = self.dialect();
+        let keys = &dialect.eva_requests;
+        let body = json!({
+            &keys.system_key: instructions,
+            &keys.question_key: question,
+            &keys.length_key: SIDE_ANSWER_MAX_TOKENS,
+        });
+
         let call = Call {
             timeout: Some(self.http.limits.transfer),
-            ..Call::post(self.dialect().eva_routes.complete.path(), &body)
+            ..Call::post(dialect.eva_routes.complete.path(), &body)
         };
-        let reply = self
-            .http
-            .json(&call)
-            .await
-            .map_err(|error| route_hint(error, "eva_complete_route"))?;
-        text_at(
-            &self.dialect().eva_replies.completion,
-            "eva_completion",
-            &reply,
-        )
+        let reply = self.call_route(&call, "eva_complete_route").await?;
+
+        required_text(&dialect.eva_replies.completion, "eva_completion", &reply)
     }
 
     async fn turn(&self, turn: &Turn<'_>, host: &dyn Host) -> Result<Ending> {
+        // The message has not been sent yet, so a stop leaves nothing to cancel.
         let request = tokio::select! {
-            request = self.request(turn) => request?,
+            request = self.turn_request(turn) => request?,
             _ = host.stopped() => return Err(Error::failed("it was stopped")),
         };
-        let open = async {
-            match Stream::open(&self.http, request).await {
-                Err(error) if may_have_arrived(&error) && self.has_taken(turn).await => Ok(None),
-                opened => opened.map(Some),
-            }
+
+        let started = tokio::select! {
+            started = self.start_turn(turn, request) => started,
+            stop = host.stopped() => return Ok(self.stop_turn(turn.chat, stop).await),
         };
-        let opened = tokio::select! {
-            opened = open => opened,
-            stop = host.stopped() => return Ok(self.give_up(turn.chat, stop).await),
-        };
-        match opened {
+
+        match started {
             Ok(stream) => Ok(Listener::new(self, turn, host).listen(stream).await),
-            Err(error) if may_have_arrived(&error) => {
-                Ok(Ending::Incomplete(format!("it may or may not have arrived: {}", error.message)))
-            }
+            Err(error) if may_have_arrived(&error) => Ok(Ending::incomplete(format!(
+                "it may or may not have arrived: {}",
+                error.message
+            ))),
             Err(error) if error.status() == Some(404) => Err(error.with_hint(
-                "The kernel may have lost this chat: start a new one. Or set eva_turn_route under [eva.dialect]",
+                "The kernel may have lost this chat: start a new one. \
+                 Or set eva_turn_route under [eva.dialect]",
             )),
             Err(error) => Err(error),
         }
     }
+}
+
+fn is_missing_route(error: &Error) -> bool {
+    matches!(error.status(), Some(404 | 405))
+}
+
+/// Reads a text that the reply must have. `dialect_entry` is the entry that sets `pointers`.
+fn required_text(pointers: &Pointers, dialect_entry: &str, reply: &Value) -> Result<String> {
+    pointers
+        .text(reply)
+        .ok_or_else(|| unreadable_reply(dialect_entry, reply))
+}
+
+/// The error for a reply that has nothing where `dialect_entry` points.
+fn unreadable_reply(dialect_entry: &str, reply: &Value) -> Error {
+    let outline = json::outline(reply);
+    let message = format!("Eva's reply was not understood; it holds {outline}");
+
+    Error::failed(message).with_hint(format!("Set {dialect_entry} under [eva.dialect]"))
+}
+
+fn without_whitespace(text: &str) -> String {
+    text.split_whitespace().collect()
 }

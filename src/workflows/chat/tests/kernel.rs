@@ -293,13 +293,13 @@ async fn a_kernel_that_lists_nothing_is_served_from_the_stored_record() {
     let turn = start_chat(&services, "first  words").await;
     assert_eq!(turn.result, Ok(Ending::Failed("out of credit".into())));
 
-    let (listed, error) = services.chats().unwrap().list("").await.unwrap();
+    let listing = services.chats().unwrap().list("").await.unwrap();
     let stored_chat = Chat {
         id: "a/b".into(),
         title: "first words".into(),
     };
-    assert_eq!(listed, [stored_chat]);
-    assert_eq!(error, None);
+    assert_eq!(listing.chats, [stored_chat]);
+    assert_eq!(listing.incomplete, None);
 
     let history = history_of(&services, &turn.chat).await;
     assert_eq!(history.parts[1], Part::Text("hi".into()));

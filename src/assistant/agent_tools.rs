@@ -1,0 +1,238 @@
+//! The tools that read an agent.
+//!
+//! None of them returns a secret setting, a token, or an event that the agent has not marked as
+//! free of personal data. The doc comments on the input types are written for the model.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{
+    scope::ToolScope,
+    size_limit::MAX_ANSWER_BYTES,
+    tool::{Tool, ToolDefinition, ToolOutput},
+};
+use crate::{
+    error::{Error, Result},
+    form::{Redactor, secrets},
+    model::{agent::Feature, case::Case, event::EventRecord},
+    workflows::filter::FilterQuery,
+};
+
+const DEFAULT_RECORDS: usize = 30;
+const MAX_RECORDS: usize = 100;
+/// How many of the latest events a filter searches.
+const EVENTS_SEARCHED: usize = 1000;
+/// A larger schema is left out, so that the answer has room for the settings themselves.
+const MAX_SCHEMA_BYTES: usize = MAX_ANSWER_BYTES / 2;
+
+/// Returns no tools if no agent is shared.
+pub fn definitions(scope: &ToolScope) -> Vec<ToolDefinition> {
+    if scope.agents.is_empty() {
+        return Vec::new();
+    }
+
+    vec![
+        ToolDefinition::of::<AgentStatus>(scope),
+        ToolDefinition::of::<ListCases>(scope),
+        ToolDefinition::of::<GetCase>(scope),
+        ToolDefinition::of::<GetSettings>(scope),
+        ToolDefinition::of::<RecentEvents>(scope),
+    ]
+}
+
+/// How many cases or events to return.
+fn record_limit(requested: Option<usize>) -> usize {
+    requested.unwrap_or(DEFAULT_RECORDS).min(MAX_RECORDS)
+}
+
+/// Read an agent's manifest, readiness and live status.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct AgentStatus {
+    agent: Option<String>,
+}
+
+impl Tool for AgentStatus {
+    const NAME: &str = "agent_status";
+    const ICON: &str = "🩺";
+    const CAPTION: &str = "status";
+
+    async fn run(self, scope: &ToolScope) -> Result<ToolOutput> {
+        let agent = scope.agent(self.agent.as_deref())?;
+        let info = agent.info().await?;
+        let (readiness, status) = tokio::try_join!(agent.readiness(), agent.status())?;
+
+        let data = json!({"manifest": info.json, "ready": readiness.ready, "status": status});
+        Ok(ToolOutput::Data(secrets::masked_for_a_model(&data)))
+    }
+}
+
+/// List an agent's attention cases, oldest first, with how many there are of each reason code.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ListCases {
+    agent: Option<String>,
+    /// The open cases if left out.
+    status: Option<String>,
+    /// 30 if left out, and at most 100.
+    limit: Option<usize>,
+    /// How many cases to skip.
+    offset: Option<usize>,
+}
+
+impl Tool for ListCases {
+    const NAME: &str = "list_cases";
+    const ICON: &str = "📋";
+    const CAPTION: &str = "attention cases";
+
+    async fn run(self, scope: &ToolScope) -> Result<ToolOutput> {
+        let agent = scope.agent(self.agent.as_deref())?;
+        let listing = agent.cases(self.status.as_deref()).await?;
+
+        // The most common reason comes first.
+        let mut count_by_reason = IndexMap::<&str, usize>::new();
+        for case in &listing.cases {
+            *count_by_reason.entry(&case.reason_code).or_default() += 1;
+        }
+        count_by_reason.sort_by(|_, left_count, _, right_count| right_count.cmp(left_count));
+
+        let page: Vec<_> = listing
+            .cases
+            .iter()
+            .skip(self.offset.unwrap_or(0))
+            .take(record_limit(self.limit))
+            .map(|case| case_summary(case))
+            .collect();
+
+        Ok(ToolOutput::Data(json!({
+            "total": listing.cases.len(),
+            "incomplete": listing.incomplete.as_ref().map(|error| &error.message),
+            "by_reason_code": count_by_reason,
+            "cases": page,
+        })))
+    }
+}
+
+fn case_summary(case: &Case) -> Value {
+    json!({
+        "id": case.id,
+        "title": case.title,
+        "reason_code": case.reason_code,
+        "created_at": case.created.map(|time| time.to_string()),
+    })
+}
+
+/// Read one attention case whole: its fields, candidates and allowed actions.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct GetCase {
+    agent: Option<String>,
+    // The schema asks for a string, but a number is accepted too.
+    #[schemars(with = "String")]
+    #[serde(alias = "case_id")]
+    id: Value,
+}
+
+impl Tool for GetCase {
+    const NAME: &str = "get_case";
+    const ICON: &str = "🔎";
+    const CAPTION: &str = "{id}";
+
+    async fn run(self, scope: &ToolScope) -> Result<ToolOutput> {
+        let agent = scope.agent(self.agent.as_deref())?;
+        let case = agent.case(&crate::json::plain(&self.id)).await?;
+
+        Ok(ToolOutput::Data(secrets::masked_for_a_model(&case.json())))
+    }
+}
+
+/// Read an agent's settings and their schema. Secrets are masked.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct GetSettings {
+    agent: Option<String>,
+}
+
+impl Tool for GetSettings {
+    const NAME: &str = "get_settings";
+    const ICON: &str = "🔧";
+    const CAPTION: &str = "settings";
+
+    async fn run(self, scope: &ToolScope) -> Result<ToolOutput> {
+        let agent = scope.agent(self.agent.as_deref())?;
+        let settings = agent.settings(None).await?;
+
+        // A schema may give a secret as a default or as an example.
+        let mut schema = settings.schema.root().clone();
+        Redactor::new(&settings.schema).redact(&mut schema);
+        if schema.to_string().len() > MAX_SCHEMA_BYTES {
+            schema = "(left out for size; a proposal is still checked against it)".into();
+        }
+
+        // First mask what the schema marks as secret, and then whatever else looks like a secret.
+        let values = secrets::masked(&settings.schema, &settings.values);
+        let values = secrets::masked_for_a_model(&values);
+
+        Ok(ToolOutput::Data(json!({
+            "version": settings.version,
+            "values": values,
+            "schema": schema,
+        })))
+    }
+}
+
+/// Read an agent's latest events, newest first. Only those that the agent has marked as masked are
+/// given.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct RecentEvents {
+    agent: Option<String>,
+    /// 30 if left out, and at most 100.
+    limit: Option<usize>,
+    /// Searches the last 1000 events: words, "a phrase", -word, severity:error, case_id:ID.
+    filter: Option<String>,
+}
+
+impl Tool for RecentEvents {
+    const NAME: &str = "recent_events";
+    const ICON: &str = "📜";
+    const CAPTION: &str = "recent events";
+
+    async fn run(self, scope: &ToolScope) -> Result<ToolOutput> {
+        let agent = scope.agent(self.agent.as_deref())?;
+        let query = FilterQuery::parse(&self.filter.unwrap_or_default())
+            .map_err(|problem| Error::usage(problem).context("filter"))?;
+
+        let info = agent.info().await?;
+        if !info.offers(Feature::EventHistory) {
+            return Err(Error::failed("this agent keeps no history of events"));
+        }
+
+        let filter = query.for_events(agent.dialect());
+        let limit = record_limit(self.limit);
+        let records_to_read = if filter.is_empty() {
+            limit
+        } else {
+            EVENTS_SEARCHED
+        };
+        let records = agent.latest_events(records_to_read).await?;
+
+        let events: Vec<_> = records
+            .iter()
+            .rev()
+            .filter_map(EventRecord::event)
+            .filter(|event| filter.matches(&event.raw, &event.labels(agent.name())))
+            .take(limit)
+            .map(|event| event.json())
+            .collect();
+        let withheld = records.iter().filter(|record| record.event().is_none());
+
+        Ok(ToolOutput::Data(json!({
+            "searched": records.len(),
+            "withheld": withheld.count(),
+            "events": events,
+        })))
+    }
+}

@@ -1,0 +1,202 @@
+//! The `chat` command, which sends one message to Eva, asks a side question, or lists the chats.
+
+mod printer;
+
+use std::{cell::RefCell, future, path::Path};
+
+use clap::Args;
+use serde_json::json;
+
+use self::printer::TurnPrinter;
+use super::{
+    arguments,
+    output::{self, Output},
+    stop_signal,
+};
+use crate::{
+    assistant::Tools,
+    clients::chat::{self, Effort, Ending, Stop},
+    error::{Error, Result},
+    files, text,
+    widgets::FIELD_LIMIT,
+    workflows::{
+        Services,
+        chat::{Chats, StopSignal, TurnRequest, transcript::TranscriptUpdate},
+    },
+};
+
+/// The topic of the chats that are about the agents, and not about a file.
+const NO_TOPIC: &str = "";
+
+/// The arguments of `chat`.
+#[derive(Args)]
+pub struct Chat {
+    /// The message, or - to read it from standard input
+    #[arg(required_unless_present = "list", value_parser = arguments::non_empty)]
+    text: Option<String>,
+    /// Continue this chat [default: a new one]
+    #[arg(long, value_name = "ID")]
+    chat: Option<String>,
+    /// How hard the model thinks in this turn
+    #[arg(long)]
+    effort: Option<Effort>,
+    /// Ask a side question, with no history and no tools. No chat records it
+    #[arg(long, conflicts_with_all = ["chat", "effort"])]
+    aside: bool,
+    /// List the chats
+    #[arg(long, conflicts_with_all = ["text", "chat", "effort", "aside"])]
+    list: bool,
+}
+
+impl Chat {
+    pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
+        let chats = services.chats()?;
+        // If this fails, the first request reports the missing token.
+        let _ = chats.backend.http().token.run_command_on_terminal().await;
+
+        // The text is absent only with --list.
+        let text = match self.text {
+            None => return list_chats(chats, output).await,
+            Some(text) if text == "-" => read_standard_input()?,
+            Some(text) => text,
+        };
+        if self.aside {
+            return ask_side_question(chats, &text, output).await;
+        }
+
+        let chat = match self.chat {
+            Some(id) => Some(find_chat(chats, id).await?),
+            None => None,
+        };
+        let request = TurnRequest {
+            chat,
+            text,
+            effort: self.effort,
+        };
+
+        let tools = Tools::for_chat(services);
+        tools.run_token_commands().await;
+
+        send_message(chats, &request, &tools, output).await
+    }
+}
+
+fn read_standard_input() -> Result<String> {
+    let input = files::read_text(Path::new("-"), FIELD_LIMIT as u64)?;
+    let input = text::unix_newlines(&input);
+
+    arguments::non_empty(&input).map_err(|problem| Error::usage(problem).context("standard input"))
+}
+
+async fn list_chats(chats: Chats<'_>, output: &mut Output) -> Result<()> {
+    let listing = chats.list(NO_TOPIC).await?;
+
+    if output.json {
+        for chat in listing.chats {
+            output.record(&json!({"id": chat.id, "title": chat.title}).to_string())?;
+        }
+    } else {
+        let rows = listing.chats.into_iter().map(|chat| [chat.id, chat.title]);
+        output.table(["ID", "TITLE"], &Vec::from_iter(rows))?;
+    }
+    output.flush()?;
+
+    match listing.incomplete {
+        Some(error) => Err(error.context("only the stored chats are listed")),
+        None => Ok(()),
+    }
+}
+
+async fn ask_side_question(chats: Chats<'_>, question: &str, output: &mut Output) -> Result<()> {
+    let answer = chats.aside(question).await?;
+
+    if output.json {
+        return output.record(&json!({"text": answer}).to_string());
+    }
+    for line in answer.lines() {
+        output.line(line)?;
+    }
+    Ok(())
+}
+
+/// Checks that the chat exists, because a gateway would accept any id.
+async fn find_chat(chats: Chats<'_>, id: String) -> Result<chat::Chat> {
+    let listing = chats.list(NO_TOPIC).await?;
+    if let Some(chat) = listing.chats.into_iter().find(|chat| chat.id == id) {
+        return Ok(chat);
+    }
+
+    // A kernel may have chats that it does not list, so it is asked about this id directly.
+    let history = chats.backend.history(&id).await?;
+    if history.is_none() {
+        return Err(Error::failed(format!("there is no chat {id}"))
+            .with_hint("`eva-console chat --list` lists them"));
+    }
+
+    Ok(chat::Chat {
+        id,
+        title: String::new(),
+    })
+}
+
+/// Runs one turn, and prints it as it arrives. Ctrl-C or a failure to print cancels the turn.
+async fn send_message(
+    chats: Chats<'_>,
+    request: &TurnRequest,
+    tools: &Tools,
+    output: &mut Output,
+) -> Result<()> {
+    let stop = StopSignal::new(None);
+    let interrupted = stop_signal()?;
+
+    // After a signal the turn still has to run to its end, so this future never finishes.
+    let cancel_on_interrupt = async {
+        interrupted.await;
+        stop.send_replace(Some(Stop::Cancel));
+        future::pending().await
+    };
+
+    let printer = RefCell::new(TurnPrinter::new(output));
+    let print_error = RefCell::new(None);
+    let print = |updates: Vec<TranscriptUpdate>| {
+        let result = printer.borrow_mut().print(&updates);
+        if let Err(error) = result {
+            print_error.replace(Some(error));
+            stop.send_replace(Some(Stop::Cancel));
+        }
+        future::ready(())
+    };
+
+    let result = tokio::select! {
+        result = chats.take_turn(request, tools, &stop, print) => result,
+        never = cancel_on_interrupt => never,
+    };
+    let ending = result.map_err(|error| error.context("not sent"))?;
+    if let Some(error) = print_error.into_inner() {
+        return Err(error);
+    }
+
+    let printer = printer.into_inner();
+    let chat_id = text::shell_word(printer.chat_id());
+    let how_to_continue = format!("To continue this chat, pass --chat {chat_id}");
+    require_complete(ending, &how_to_continue)?;
+
+    if request.chat.is_none() && !output.json {
+        output::note(format!("This is a new chat. {how_to_continue}"));
+    }
+    Ok(())
+}
+
+/// Turns every ending other than `Done` into the command's error.
+fn require_complete(ending: Ending, how_to_continue: &str) -> Result<()> {
+    match ending {
+        Ending::Done => Ok(()),
+        Ending::Stopped => Err(Error::failed("the turn was stopped, and is incomplete")),
+        Ending::Failed(cause) => Err(Error::failed(format!("the turn failed: {cause}"))),
+        Ending::Incomplete(cause) => {
+            let error = Error::failed(format!("the turn is incomplete: {cause}"));
+
+            Err(error.with_hint(format!("It was not sent again. {how_to_continue}")))
+        }
+    }
+}
