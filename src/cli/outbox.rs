@@ -1,4 +1,4 @@
-//! `outbox …`
+//! The `outbox` commands, and the warnings about unsettled writes that other commands print.
 
 use clap::Subcommand;
 use futures_util::future::join_all;
@@ -14,261 +14,321 @@ use crate::{
     config::Connection,
     error::{Error, ErrorKind, Result},
     json,
-    model::write::WriteTarget,
+    model::write::{StoredWrite, WriteTarget},
     outbox::{self, OutboxEntry, OutboxRow},
     text, time,
     widgets::document,
     workflows::{Services, TargetState, WriteResult},
 };
 
+/// Limits on how many settled writes a listing includes.
+const NO_SETTLED_WRITES: u32 = 0;
+const ALL_SETTLED_WRITES: u32 = u32::MAX;
+
+/// The subcommands of `outbox`.
 #[derive(Subcommand)]
 pub enum Command {
     /// List the writes whose outcome is not known
     List {
-        /// Add the settled ones: your history
+        /// Also list the writes that are done, refused, not sent or discarded
         #[arg(long)]
         all: bool,
     },
-    /// Show one write, with its body while that is kept
-    Show { id: i64 },
-    /// Send again with the same key and bytes: one write, or all that are safe to
+    /// Show one write, with its body if that is still stored
+    Show {
+        /// The write's id, from `outbox list`
+        id: i64,
+    },
+    /// Send a write again, with the same key and bytes
     Retry {
+        /// The write's id. Without it, every write that is safe to retry is sent again
         id: Option<i64>,
         #[command(flatten)]
         following: Following,
     },
-    /// Settle a write by hand, so that it is never sent again
-    Discard { id: i64 },
+    /// Give up a write, so that it is never sent again
+    Discard {
+        /// The write's id, from `outbox list`
+        id: i64,
+    },
 }
 
 impl Command {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
         match self {
-            Self::List { all } => list(
-                &own(services, if all { u32::MAX } else { 0 }).await?,
-                output,
-            ),
-            Self::Show { id } => show(&services.outbox.find(id).await?, output),
-            Self::Retry {
-                id: Some(id),
-                following,
-            } => {
-                retry(
-                    services,
-                    vec![services.outbox.find(id).await?.entry],
-                    Vec::new(),
-                    &following,
-                    output,
-                )
-                .await
-            }
-            Self::Retry {
-                id: None,
-                following,
-            } => {
-                let open = own(services, 0)
-                    .await?
-                    .into_iter()
-                    .map(|listed| listed.entry);
-                let (safe, old): (Vec<_>, Vec<_>) =
-                    open.partition(|entry| outbox::is_safe_unasked(entry, Timestamp::now()));
-                let skipped = |entry: OutboxEntry| {
-                    let message = format!(
-                        "write {} was skipped: it has no version and is over ten minutes old, so it could run twice",
-                        entry.id
-                    );
-                    Error::new(ErrorKind::UnknownOutcome, message).with_hint(format!(
-                        "Check first, then `eva-console outbox retry {}`",
-                        entry.id
-                    ))
+            Self::List { all: true } => list(services, ALL_SETTLED_WRITES, output).await,
+            Self::List { all: false } => list(services, NO_SETTLED_WRITES, output).await,
+            Self::Show { id } => show(services, id, output).await,
+            Self::Retry { id, following } => {
+                let plan = match id {
+                    Some(id) => RetryPlan::for_one_write(services, id).await?,
+                    None => RetryPlan::for_all_writes(services).await?,
                 };
-                if safe.is_empty() && old.is_empty() {
-                    output::note("There is nothing to retry.");
-                }
-                retry(
-                    services,
-                    safe,
-                    old.into_iter().map(skipped).collect(),
-                    &following,
-                    output,
-                )
-                .await
+                retry(services, plan, &following, output).await
             }
-            Self::Discard { id } => {
-                services.discard(id).await?;
-                let listed = services.outbox.find(id).await?;
-                if output.json {
-                    output.record(&record(&listed).to_string())
-                } else {
-                    output.line(&format!("Write {id} is discarded."))
-                }
-            }
+            Self::Discard { id } => discard(services, id, output).await,
         }
     }
 }
 
-/// With `--agent`, only that agent's.
-async fn own(services: &Services, settled: u32) -> Result<Vec<OutboxRow>> {
-    let mut listed = services.outbox.list(settled).await?;
-    listed.retain(|listed| {
-        !services.config.is_one_agent_chosen
-            || outbox::endpoint_of(&services.endpoints(), &listed.entry).is_ok()
-    });
-    Ok(listed)
+/// Reads the outbox. With `--agent`, the writes to other connections are left out.
+async fn read_rows(services: &Services, settled_limit: u32) -> Result<Vec<OutboxRow>> {
+    let mut rows = services.outbox.list(settled_limit).await?;
+
+    if services.config.is_one_agent_chosen {
+        let endpoints = services.endpoints();
+        rows.retain(|row| outbox::endpoint_of(&endpoints, &row.entry).is_ok());
+    }
+
+    Ok(rows)
 }
 
-fn record(listed: &OutboxRow) -> Value {
-    let (entry, write) = (&listed.entry, &listed.entry.write);
+/// The record that `--json` prints for a write.
+fn json_record(row: &OutboxRow) -> Value {
+    let entry = &row.entry;
+    let write = &entry.write;
+
     json!({
-        "id": entry.id, "state": listed.state(), "connection": entry.connection, "address": entry.address,
-        "instance_id": write.identity, "target": write.target.to_string(), "action": write.action, "method": write.method,
-        "path": write.path, "key": entry.key, "expected_version": write.expected_version, "actor": write.actor,
-        "reason": write.reason, "note": entry.note, "created_at": entry.created.to_string(),
+        "id": entry.id,
+        "state": row.state(),
+        "connection": entry.connection,
+        "address": entry.address,
+        "instance_id": write.identity,
+        "target": write.target.to_string(),
+        "action": write.action,
+        "method": write.method,
+        "path": write.path,
+        "key": entry.key,
+        "expected_version": write.expected_version,
+        "actor": write.actor,
+        "reason": write.reason,
+        "note": entry.note,
+        "created_at": entry.created.to_string(),
     })
 }
 
-fn list(entries: &[OutboxRow], output: &mut Output) -> Result<()> {
-    let row = |listed: &OutboxRow| {
-        let (entry, write) = (&listed.entry, &listed.entry.write);
-        let (age, what) = (
-            time::age(entry.created, Timestamp::now()),
-            format!("{} of {}", write.action, write.target),
-        );
-        [
-            entry.id.to_string(),
-            listed.state().to_owned(),
-            age,
-            entry.connection.clone(),
-            what,
-            write.reason.clone(),
-        ]
-    };
+/// Names a write for a person, as in "resolve of case M-1041".
+fn describe(write: &StoredWrite) -> String {
+    format!("{} of {}", write.action, write.target)
+}
+
+async fn list(services: &Services, settled_limit: u32, output: &mut Output) -> Result<()> {
+    let rows = read_rows(services, settled_limit).await?;
+
     if output.json {
-        entries
-            .iter()
-            .try_for_each(|listed| output.record(&record(listed).to_string()))
-    } else if entries.is_empty() {
-        output::note("There are no such writes.");
-        Ok(())
-    } else {
-        output.table(
-            ["ID", "STATE", "AGE", "CONNECTION", "WRITE", "REASON"],
-            &entries.iter().map(row).collect::<Vec<_>>(),
-        )
+        for row in &rows {
+            output.record(&json_record(row).to_string())?;
+        }
+        return Ok(());
+    }
+
+    if rows.is_empty() {
+        output::note("There are no writes to list.");
+        return Ok(());
+    }
+
+    let titles = ["ID", "STATE", "AGE", "CONNECTION", "WRITE", "REASON"];
+    let cells: Vec<_> = rows.iter().map(table_cells).collect();
+    output.table(titles, &cells)
+}
+
+fn table_cells(row: &OutboxRow) -> [String; 6] {
+    let entry = &row.entry;
+
+    [
+        entry.id.to_string(),
+        row.state().to_owned(),
+        time::age(entry.created, Timestamp::now()),
+        entry.connection.clone(),
+        describe(&entry.write),
+        entry.write.reason.clone(),
+    ]
+}
+
+async fn show(services: &Services, id: i64, output: &mut Output) -> Result<()> {
+    let row = services.outbox.find(id).await?;
+    let write = &row.entry.write;
+
+    if output.json {
+        let mut record = json_record(&row);
+        record["body"] = body_as_json(write).into();
+        return output.record(&record.to_string());
+    }
+
+    let mut facts = vec![
+        ("write", format!("{id}: {}", describe(write))),
+        ("state", row.state().to_owned()),
+    ];
+    facts.extend(row.facts(&TimeZone::system()));
+    facts.push(("body", describe_body(write)));
+
+    output.lines(&document::labelled(facts))
+}
+
+/// Returns `None` if the body is a file, or is not stored.
+fn body_as_json(write: &StoredWrite) -> Option<Value> {
+    match &write.body {
+        Some(body) if body.is_json() => serde_json::from_slice(&body.bytes).ok(),
+        _ => None,
     }
 }
 
-fn show(listed: &OutboxRow, output: &mut Output) -> Result<()> {
-    let write = &listed.entry.write;
-    let json = write
-        .body
-        .as_ref()
-        .filter(|body| body.is_json())
-        .and_then(|body| serde_json::from_slice::<Value>(&body.bytes).ok());
-    if output.json {
-        let mut record = record(listed);
-        record["body"] = json.into();
-        return output.record(&record.to_string());
+fn describe_body(write: &StoredWrite) -> String {
+    if let Some(json) = body_as_json(write) {
+        return json.to_string();
     }
-    let body = match (json, &write.body) {
-        (Some(json), _) => json.to_string(),
-        (None, Some(body)) => format!("a file, {}", text::size(body.bytes.len() as u64)),
-        (None, None) => if write.holds_secret {
-            "not stored, because it holds a secret"
-        } else {
-            "no longer kept"
-        }
-        .to_owned(),
-    };
-    let head = [
-        (
-            "write",
-            format!("{}: {} of {}", listed.entry.id, write.action, write.target),
-        ),
-        ("state", listed.state().to_owned()),
-    ];
-    output.lines(&document::labelled(
-        head.into_iter()
-            .chain(listed.facts(&TimeZone::system()))
-            .chain([("body", body)]),
-    ))
+
+    match &write.body {
+        Some(file) => format!("a file, {}", text::size(file.bytes.len() as u64)),
+        None if write.holds_secret => "not stored, because it holds a secret".to_owned(),
+        None => "no longer stored".to_owned(),
+    }
+}
+
+async fn discard(services: &Services, id: i64, output: &mut Output) -> Result<()> {
+    services.discard(id).await?;
+
+    let row = services.outbox.find(id).await?;
+    if output.json {
+        output.record(&json_record(&row).to_string())
+    } else {
+        output.line(&format!("Write {id} is discarded."))
+    }
+}
+
+/// The writes that one `outbox retry` sends again, and those that it skips.
+struct RetryPlan {
+    to_send: Vec<OutboxEntry>,
+    /// These writes could run twice, so each is retried only when the operator gives its id.
+    skipped: Vec<OutboxEntry>,
+}
+
+impl RetryPlan {
+    async fn for_one_write(services: &Services, id: i64) -> Result<Self> {
+        let row = services.outbox.find(id).await?;
+
+        Ok(Self {
+            to_send: vec![row.entry],
+            skipped: Vec::new(),
+        })
+    }
+
+    async fn for_all_writes(services: &Services) -> Result<Self> {
+        let rows = read_rows(services, NO_SETTLED_WRITES).await?;
+
+        let (to_send, skipped) = rows
+            .into_iter()
+            .map(|row| row.entry)
+            .partition(|entry| outbox::is_safe_to_retry_in_bulk(entry, Timestamp::now()));
+
+        Ok(Self { to_send, skipped })
+    }
 }
 
 /// A write that a retry has settled as done.
-struct Landed {
-    listed: OutboxRow,
+struct DoneWrite {
+    row: OutboxRow,
     reply: Value,
 }
 
 async fn retry(
     services: &Services,
-    entries: Vec<OutboxEntry>,
-    mut failures: Vec<Error>,
+    plan: RetryPlan,
     following: &Following,
     output: &mut Output,
 ) -> Result<()> {
-    for http in services
-        .endpoints()
-        .into_iter()
-        .map(|endpoint| endpoint.http())
-    {
-        if entries
-            .iter()
-            .any(|entry| entry.address == http.connection.address.as_str())
-        {
+    if plan.to_send.is_empty() && plan.skipped.is_empty() {
+        output::note("There is nothing to retry.");
+    }
+    run_token_commands(services, &plan.to_send).await;
+
+    // Every write is retried before any is printed, so that a closed pipe cannot stop the retries.
+    let mut failures: Vec<Error> = plan.skipped.iter().map(skipped_error).collect();
+    let mut done_writes = Vec::new();
+    for entry in &plan.to_send {
+        if let Some(reply) = retry_entry(services, entry, &mut failures).await {
+            let row = services.outbox.find(entry.id).await?;
+            done_writes.push(DoneWrite { row, reply });
+        }
+    }
+    let print_result = print_done_writes(&done_writes, output);
+
+    let runs = done_writes
+        .iter()
+        .map(|done| follow_run(services, done, following));
+    let run_results = join_all(runs).await;
+    failures.extend(run_results.into_iter().filter_map(Result::err));
+
+    gravest(failures)?;
+    print_result
+}
+
+/// Runs the token command of each connection that `entries` are for. Such a command may need the
+/// terminal, for instance to ask for a passphrase.
+async fn run_token_commands(services: &Services, entries: &[OutboxEntry]) {
+    for endpoint in services.endpoints() {
+        let http = endpoint.http();
+        let address = http.connection.address.as_str();
+
+        if entries.iter().any(|entry| entry.address == address) {
+            // If the command fails, the retry that needs the token reports the error.
             let _ = http.token.run_command_on_terminal().await;
         }
     }
-
-    // All are tried before anything is printed: a closed pipe must not stop the retries half way.
-    let mut landed = Vec::new();
-    for entry in &entries {
-        match services.retry(entry.id, &output::note).await {
-            Ok(report) => match report.outcome.result() {
-                Ok(reply) => {
-                    failures.extend(lost_update(entry, &report));
-                    landed.push(Landed {
-                        listed: services.outbox.find(entry.id).await?,
-                        reply: reply.clone(),
-                    });
-                }
-                Err(error) => {
-                    note_target(entry, &report);
-                    failures.push(error);
-                }
-            },
-            Err(error) => failures.push(error),
-        }
-    }
-    let printed = print_landed(&landed, output);
-
-    let runs = landed.iter().map(async |Landed { listed, reply }| {
-        match services.agent_of(&listed.entry) {
-            Some(agent) => following
-                .follow(agent, reply)
-                .await
-                .map_err(|error| error.context(format!("write {}", listed.entry.id))),
-            None => Ok(()),
-        }
-    });
-    failures.extend(join_all(runs).await.into_iter().filter_map(Result::err));
-    gravest(failures).and(printed)
 }
 
-fn print_landed(landed: &[Landed], output: &mut Output) -> Result<()> {
-    for Landed { listed, .. } in landed {
-        let OutboxEntry {
-            id,
-            write,
-            connection,
-            ..
-        } = &listed.entry;
+/// Returns the service's reply if the write is done. Any error is added to `failures`.
+async fn retry_entry(
+    services: &Services,
+    entry: &OutboxEntry,
+    failures: &mut Vec<Error>,
+) -> Option<Value> {
+    let result = match services.retry(entry.id, &output::note).await {
+        Ok(result) => result,
+        Err(error) => {
+            failures.push(error);
+            return None;
+        }
+    };
+
+    match result.outcome.result() {
+        Ok(reply) => {
+            if let Some(error) = lost_update_error(entry, &result) {
+                failures.push(error);
+            }
+            Some(reply.clone())
+        }
+        Err(error) => {
+            print_target_state(entry, &result);
+            failures.push(error);
+            None
+        }
+    }
+}
+
+/// Waits for the run that a write has started on its agent, if it has started one.
+async fn follow_run(services: &Services, done: &DoneWrite, following: &Following) -> Result<()> {
+    let entry = &done.row.entry;
+    let Some(agent) = services.agent_of(entry) else {
+        return Ok(());
+    };
+
+    let result = following.follow(agent, &done.reply).await;
+    result.map_err(|error| error.context(format!("write {}", entry.id)))
+}
+
+fn print_done_writes(done_writes: &[DoneWrite], output: &mut Output) -> Result<()> {
+    for DoneWrite { row, .. } in done_writes {
+        let entry = &row.entry;
+
         if output.json {
-            output.record(&record(listed).to_string())?;
+            output.record(&json_record(row).to_string())?;
         } else {
             output.line(&format!(
-                "Write {id} is done: {} of {} on {connection}.",
-                write.action, write.target
+                "Write {} is done: {} on {}.",
+                entry.id,
+                describe(&entry.write),
+                entry.connection
             ))?;
         }
     }
@@ -276,61 +336,88 @@ fn print_landed(landed: &[Landed], output: &mut Output) -> Result<()> {
     output.flush()
 }
 
-/// Says where the target of an unsettled write stands now, if it was read.
-fn note_target(entry: &OutboxEntry, report: &WriteResult) {
-    let state = match &report.target_state {
+/// Prints the current state of a write's target, if the target was read after the retry.
+fn print_target_state(entry: &OutboxEntry, result: &WriteResult) {
+    let state = match &result.target_state {
         Some(Ok(TargetState::Case(case))) if cases::has_gone(case) => {
             "no longer waiting".to_owned()
         }
-        Some(Ok(present)) => format!("now at {}", present.summary()),
+        Some(Ok(target_state)) => format!("now at {}", target_state.summary()),
         _ => return,
     };
 
-    output::note(format!(
-        "Write {}: {} is {state}.",
-        entry.id, entry.write.target
-    ));
+    let target = &entry.write.target;
+    output::note(format!("Write {}: {target} is {state}.", entry.id));
 }
 
-/// The error for a save that is done, and that replaced someone else's change.
-fn lost_update(entry: &OutboxEntry, report: &WriteResult) -> Option<Error> {
-    let Some(Ok(TargetState::Settings(saved))) = &report.target_state else {
+fn skipped_error(entry: &OutboxEntry) -> Error {
+    let id = entry.id;
+    let message = format!(
+        "write {id} was skipped: it has no version and is over ten minutes old, so it could run \
+         twice"
+    );
+    let hint = format!("Check whether it landed. If not, run `eva-console outbox retry {id}`");
+
+    Error::new(ErrorKind::UnknownOutcome, message).with_hint(hint)
+}
+
+/// The error for a settings write that is done, if it replaced someone else's change.
+fn lost_update_error(entry: &OutboxEntry, result: &WriteResult) -> Option<Error> {
+    let Some(Ok(TargetState::Settings(saved))) = &result.target_state else {
         return None;
     };
+    let lost_update = saved.receipt.lost_update.as_ref()?;
 
-    let version = json::plain(&saved.receipt.lost_update.as_ref()?.version);
     let message = format!(
-        "write {} is done, but it replaced version {version}, which someone else had saved",
-        entry.id
+        "write {} is done, but it replaced version {}, which someone else had saved",
+        entry.id,
+        json::plain(&lost_update.version)
     );
     Some(Error::failed(message).with_hint("`eva-console settings history` shows what they changed"))
 }
 
-/// Returns the last such write's id.
+/// Prints a warning for each write to `target` whose outcome is not known. Returns the id of the
+/// newest such write.
 pub async fn warn_of_open_writes(
     services: &Services,
     connection: &Connection,
     target: &WriteTarget,
 ) -> Option<i64> {
-    let open = services.outbox.list(0).await.unwrap_or_default();
-    let warn = |listed: &OutboxRow| {
-        let (id, action, state) = (listed.entry.id, &listed.entry.write.action, listed.state());
+    let rows = services.outbox.list(NO_SETTLED_WRITES).await.ok()?;
+
+    // The rows come oldest first.
+    let mut newest_id = None;
+    for row in rows {
+        if !row.is_open_for(connection, target) {
+            continue;
+        }
+
+        let id = row.entry.id;
+        let action = &row.entry.write.action;
+        let state = row.state();
         output::note(format!(
-            "warning: write {id} ({action} of {target}) may have landed: it is {state}. See `eva-console outbox show {id}`."
+            "warning: write {id} ({action} of {target}) may have landed: it is {state}. \
+             See `eva-console outbox show {id}`."
         ));
-        id
-    };
-    open.iter()
-        .filter(|listed| listed.is_open_for(connection, target))
-        .map(warn)
-        .max()
+        newest_id = Some(id);
+    }
+
+    newest_id
 }
 
-/// A command that is stopped in the middle of a write says where that write is to be found.
+/// Waits for `write`. If a signal stops the command first, the error says where to find the write.
 pub async fn unless_stopped<T>(write: impl Future<Output = T>) -> Result<T> {
-    let stopped = super::stop_signal()?;
+    let stop_signal = super::stop_signal()?;
+
     tokio::select! {
         outcome = write => Ok(outcome),
-        () = stopped => Err(Error::new(ErrorKind::UnknownOutcome, "stopped while a write was on its way").with_hint("If `eva-console outbox list` shows it, it may have landed")),
+        () = stop_signal => Err(stopped_error()),
     }
+}
+
+fn stopped_error() -> Error {
+    let message = "stopped while a write was on its way";
+    let hint = "Run `eva-console outbox list`. If the write is listed, it may have landed";
+
+    Error::new(ErrorKind::UnknownOutcome, message).with_hint(hint)
 }

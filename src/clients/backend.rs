@@ -20,9 +20,11 @@ use crate::{
     },
 };
 
-/// One kind of agent. It reads the agent into the types of `model`, and turns the operator's changes into writes.
+/// One kind of agent. It reads the agent into the types of `model`, and turns the operator's
+/// changes into writes.
 ///
-/// No method here sends a write. The outbox stores what `encode_*` returns, and sends it through [`WriteEndpoint`].
+/// No method here sends a write. The outbox stores what `encode_*` returns, and sends it through
+/// [`WriteEndpoint`].
 #[async_trait]
 pub trait AgentBackend: WriteEndpoint {
     /// The agent's name in the config.
@@ -47,7 +49,8 @@ pub trait AgentBackend: WriteEndpoint {
 
     async fn case(&self, id: &str) -> Result<Case>;
 
-    /// Fails if the action can be seen to be wrong for the case. Nothing has been stored or sent at that point.
+    /// Fails if the action can be seen to be wrong for the case. Nothing has been stored or sent at
+    /// that point.
     async fn encode_case_write(&self, write: &CaseWrite) -> Result<StoredWrite>;
 
     /// The case as the reply to a write describes it, if the reply does.
@@ -55,7 +58,8 @@ pub trait AgentBackend: WriteEndpoint {
         None
     }
 
-    /// Waits for the work that a write set off. Returns `None` at once if the reply already meant that it was done.
+    /// Waits for the work that a write started. Returns `None` at once if the reply means that the
+    /// work is done already.
     async fn follow_run(&self, _reply: &Value) -> Option<RunOutcome> {
         None
     }
@@ -65,7 +69,7 @@ pub trait AgentBackend: WriteEndpoint {
 
     async fn events_after(&self, after: u64) -> Result<EventPage>;
 
-    /// `silence` is how long a stream may say nothing before it is opened again.
+    /// `silence` is how long a stream may be silent before it is opened again.
     fn event_feed(
         &self,
         start: FeedStart,
@@ -78,8 +82,9 @@ pub trait AgentBackend: WriteEndpoint {
         Ok(Vec::new())
     }
 
-    /// `profile` is a profile's id or name. With `None`, the config decides, and if it does not, the error's kind is
-    /// `ProfileNeeded`. An agent that has one set of settings ignores the argument.
+    /// `profile` is a profile's id or name. With `None`, the profile named in the config is used.
+    /// If a choice is still needed, the error's kind is `ProfileNeeded`. An agent that has one set
+    /// of settings ignores the argument.
     async fn settings(&self, profile: Option<&str>) -> Result<LoadedSettings>;
 
     async fn encode_settings_write(&self, write: &SettingsWrite) -> Result<StoredWrite>;
@@ -92,15 +97,15 @@ pub trait AgentBackend: WriteEndpoint {
 
     async fn job(&self, id: &str) -> Result<Value>;
 
-    /// The client for the features that only EACP has: views, commands, the ledger's export and the model binding.
-    /// Another kind of agent returns an error that names `feature`.
+    /// The client for the features that only EACP has: views, commands, the ledger's export and the
+    /// model binding. Another kind of agent returns an error that names `feature`.
     fn eacp(&self, feature: Feature) -> Result<&eacp::Agent>;
 }
 
 /// Follows an agent's events, and reports them to the channel that it was made with.
 #[async_trait]
 pub trait EventFeed: Send {
-    /// Runs until trying again would not help, and returns the reason. A later call continues from the same event.
-    /// Notifying `wake` ends a pause early.
+    /// Runs until trying again would not help, and returns the reason. A later call continues from
+    /// the same event. Notifying `wake` ends a pause early.
     async fn follow(&mut self, wake: &Notify) -> Error;
 }

@@ -1,4 +1,5 @@
-//! What the outbox needs from a service that takes writes, and the HTTP exchange that the clients share.
+//! What the outbox needs from a service that takes writes, and the HTTP exchange that the clients
+//! share.
 
 use std::{
     pin::pin,
@@ -29,10 +30,12 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
 pub trait WriteEndpoint: Send + Sync {
     fn http(&self) -> &Http;
 
-    /// Whether the write was encoded by this kind of client. An address may be configured as another kind by now.
+    /// Whether the write was encoded by this kind of client. An address may be configured as
+    /// another kind by now.
     fn recognises(&self, write: &StoredWrite) -> bool;
 
-    /// Fails unless the connection still reaches the instance or the account that the write was made for.
+    /// Fails unless the connection still reaches the instance or the account that the write was
+    /// made for.
     async fn confirm_identity(&self, write: &StoredWrite) -> Result<()>;
 
     /// Makes one attempt. `key` is the same for every attempt at one write.
@@ -58,13 +61,14 @@ pub trait WriteEndpoint: Send + Sync {
     async fn clean_up(&self, _write: &StoredWrite, _key: &str) {}
 }
 
-/// What one attempt says about a write.
+/// The result of one attempt to send a write.
 #[derive(Debug, PartialEq)]
 pub enum Attempt {
     /// The service accepted the write. The reply is null if it was empty.
     Done(Value),
     /// The write did not reach the service.
     NotSent(Error),
+    /// The service refused the request, and did not act on it.
     Refused(Error),
     /// The target is no longer as the operator read it.
     Conflict(Error),
@@ -76,14 +80,15 @@ pub enum Attempt {
     KeyInUse(Error),
 }
 
-/// What a write's target shows.
+/// What reading a write's target shows about an attempt whose outcome is unknown.
 #[derive(Debug, PartialEq)]
 pub enum ReadBack {
-    /// The write has landed. The value stands for the reply that was lost.
+    /// The write has landed. The value is used in place of the reply that was lost.
     Landed(Value),
     /// The target is still as it was when the write was made.
     Untouched,
-    /// The target has changed, or cannot be read, and nothing shows whether this write was the cause.
+    /// The target has changed, or cannot be read, and nothing shows whether this write was the
+    /// cause.
     Inconclusive,
 }
 
@@ -92,7 +97,8 @@ pub enum ReadBack {
 pub enum Resend {
     /// The service runs a key only once.
     SameKeyIsSafe,
-    /// The service ignores keys, so the write is sent again only after a read-back has found its target untouched.
+    /// The service ignores keys, so the write is sent again only after a read-back has found its
+    /// target untouched.
     OnlyIfUntouched,
 }
 
@@ -116,7 +122,7 @@ impl Attempt {
         }
     }
 
-    /// Judges the failure of a check that comes before the write. The write itself has not left.
+    /// Judges the failure of a check that comes before the write. The write itself was not sent.
     pub fn from_failed_check(error: Error) -> Self {
         if error.is_conflict() {
             Self::Conflict(error)
@@ -129,7 +135,8 @@ impl Attempt {
         }
     }
 
-    /// For a service that honours `Idempotency-Key`: recognises its complaint that a key has been used differently.
+    /// For a service that honours `Idempotency-Key`: recognises its complaint that a key has been
+    /// used differently.
     pub fn noting_reused_key(self) -> Self {
         let is_about_key = |error: &Error| {
             let code = error.problem().and_then(|problem| problem.code.as_deref());
@@ -155,7 +162,8 @@ pub fn require_identity(noun: &str, expected: &str, found: &str) -> Result<()> {
     Err(Error::failed(message))
 }
 
-/// The request that sends a write's stored bytes. A file gets the longer timeout, and its bytes are counted.
+/// The request that sends a write's stored bytes. A file gets the longer timeout, and its bytes are
+/// counted.
 pub fn call_for(write: &StoredWrite, http: &Http) -> Result<Call> {
     let mut call = Call {
         method: write.method.parse().context("the stored method")?,
@@ -172,7 +180,8 @@ pub fn call_for(write: &StoredWrite, http: &Http) -> Result<Call> {
     Ok(call)
 }
 
-/// Waits for the response to `call`, reporting the progress of an upload meanwhile, and reads its body.
+/// Waits for the response to `call`, reporting the progress of an upload meanwhile, and reads its
+/// body.
 pub async fn reply_to(
     call: &Call,
     response: impl Future<Output = Result<Response>>,
@@ -186,10 +195,9 @@ pub async fn reply_to(
         }
 
         if let (Some(sent), Some(body)) = (&call.sent, &call.body) {
-            let bar = text::progress(
-                sent.load(Ordering::Relaxed) as u64,
-                Some(body.bytes.len() as u64),
-            );
+            let sent_bytes = sent.load(Ordering::Relaxed) as u64;
+            let total_bytes = body.bytes.len() as u64;
+            let bar = text::progress(sent_bytes, Some(total_bytes));
             progress(format!("Uploading {bar}"));
         }
     };
@@ -199,9 +207,12 @@ pub async fn reply_to(
         .finish(response, call, http.limits.call)
         .await
         .unwrap_or_default();
-    if body.trim_ascii_start().starts_with(b"<") {
+
+    let is_web_page = body.trim_ascii_start().starts_with(b"<");
+    if is_web_page {
         let message = "a web page answered in the service's place, perhaps a proxy's sign-in page";
         return Err(Error::new(ErrorKind::Interrupted, message));
     }
+
     Ok(serde_json::from_slice(&body).unwrap_or_default())
 }

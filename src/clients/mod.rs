@@ -1,4 +1,5 @@
-//! The services' protocols. Each client builds requests, and parses replies into the types of `model`.
+//! The services' protocols. Each client builds requests, and parses replies into the types of
+//! `model`.
 
 mod backend;
 pub mod chat;

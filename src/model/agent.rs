@@ -10,9 +10,10 @@ use crate::error::{Error, ErrorKind, Result};
 pub struct AgentInfo {
     /// The agent's own name for itself, which may differ from its name in the config.
     pub name: String,
-    /// Tells this agent from another that later answers at the same address. Empty if the agent has no such id.
+    /// Tells this agent from another that later answers at the same address. Empty if the agent has
+    /// no such id.
     pub instance_id: String,
-    /// Labelled lines for a person.
+    /// The description for a person, as labels and values.
     pub summary: Vec<(String, String)>,
     pub features: Vec<Feature>,
     pub commands: Vec<OfferedAction>,

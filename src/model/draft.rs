@@ -10,15 +10,17 @@ use crate::config::Address;
 
 /// Says what a draft was typed for.
 ///
-/// A key is stored as text, and is only ever compared. Changing the text of a key would strand the drafts that
-/// operators already have.
+/// A key is stored as text, and is only ever compared. If the text of a key changed, the drafts
+/// that operators already have could no longer be found.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DraftKey(String);
 
 impl DraftKey {
     /// One action on one target. `identity` is the agent's instance, or the account at the hall.
     pub fn write(address: &Address, identity: &str, target: &WriteTarget, action: &str) -> Self {
-        Self(json!([address.as_str(), identity, target.to_string(), action]).to_string())
+        let parts = json!([address.as_str(), identity, target.to_string(), action]);
+
+        Self(parts.to_string())
     }
 
     /// One action on a thread of the hall.
@@ -28,15 +30,10 @@ impl DraftKey {
         target: &WriteTarget,
         action: &str,
     ) -> Self {
-        Self(
-            json!([
-                address.map(Address::as_str),
-                account,
-                target.to_string(),
-                action
-            ])
-            .to_string(),
-        )
+        let address = address.map(Address::as_str);
+        let parts = json!([address, account, target.to_string(), action]);
+
+        Self(parts.to_string())
     }
 
     /// The text of one of a view's filters.
@@ -59,7 +56,8 @@ impl DraftKey {
         Self(format!("approval {approval_id}"))
     }
 
-    /// The reason for denying an approval. All approvals share it, because a kernel may ask again under a new id.
+    /// The reason for denying an approval. All approvals share it, because Eva's kernel may ask
+    /// again under a new id.
     pub fn denial() -> Self {
         Self("denial".to_owned())
     }
@@ -69,7 +67,8 @@ impl DraftKey {
         Self("the first connection".to_owned())
     }
 
-    /// The message that is being typed in one chat. A new chat has no id yet. `design` is the file that it is about.
+    /// The message that is being typed in one chat. A new chat has no id yet. `design` is the
+    /// OpenAPI file that the chat is about.
     pub fn chat(address: Option<&Address>, chat_id: Option<&str>, design: Option<&Path>) -> Self {
         let address = address.map(Address::as_str);
         let design = design.map(Path::to_string_lossy);

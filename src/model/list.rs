@@ -42,6 +42,7 @@ pub struct Pager {
     pub is_finished: bool,
     /// Set when the agent stopped making progress, so the list may be incomplete.
     pub stuck: Option<Error>,
+    /// The hashes of the pages and positions that have been read.
     seen: HashSet<u64>,
 }
 
@@ -61,7 +62,8 @@ impl Pager {
         !self.is_finished
     }
 
-    /// Remembers a page or a position. Returns whether it was met before, which means that paging is going in a circle.
+    /// Remembers a page or a position. Returns whether it was seen before, which means that paging
+    /// is in a loop.
     pub fn is_repeat(&mut self, page_or_position: impl Hash) -> bool {
         let mut hasher = DefaultHasher::new();
         page_or_position.hash(&mut hasher);
@@ -70,8 +72,8 @@ impl Pager {
     }
 
     /// Ends the list early, with the reason why it may be incomplete.
-    pub fn give_up(&mut self, why: Error) {
-        self.stuck = Some(why);
+    pub fn give_up(&mut self, reason: Error) {
+        self.stuck = Some(reason);
         self.is_finished = true;
     }
 }

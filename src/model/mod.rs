@@ -1,7 +1,7 @@
 //! Plain data that the screen, the commands and the outbox share.
 //!
-//! Each client parses its protocol into these types, so the code above the clients does not need to know which kind of
-//! agent it is working with.
+//! Each client parses its protocol into these types, so the code above the clients does not need to
+//! know which kind of agent it is working with.
 
 pub mod agent;
 pub mod approval;

@@ -13,26 +13,29 @@ pub struct StoredWrite {
     /// The agent's instance, or the account at the hall, that the operator was looking at.
     pub identity: String,
     pub target: WriteTarget,
+    /// The name of what is done to the target, such as "resolve".
     pub action: String,
     pub method: String,
     pub path: String,
-    /// `None` once the body is no longer kept, and in listings.
+    /// `None` once the body is no longer stored, and in listings.
     pub body: Option<Body>,
     /// A body that holds a secret is sent, and never stored.
     pub holds_secret: bool,
     /// The secrets themselves, known only to the process that made the write.
     pub secrets: Vec<String>,
+    /// The version of the target that the operator read, if the target has versions.
     pub expected_version: Option<Value>,
     pub actor: String,
     pub reason: String,
     /// The draft that this write came from. It is deleted when the write is done.
     pub draft: Option<DraftKey>,
-    /// Whatever the client needs to send the write or read it back. Only the client that made the write reads it.
+    /// Whatever the client needs to send the write or read it back. Only the client that made the
+    /// write reads it.
     pub context: Value,
 }
 
 impl StoredWrite {
-    /// The body as JSON, or null if it is not JSON or is no longer kept.
+    /// The body as JSON, or null if it is not JSON or is no longer stored.
     pub fn json_body(&self) -> Value {
         let Some(body) = &self.body else {
             return Value::Null;
@@ -44,7 +47,8 @@ impl StoredWrite {
 
 /// The thing that a write changes.
 ///
-/// Its `Display` text is shown to the operator and is also its stored form, so that text must not change.
+/// Its `Display` text is shown to the operator and is also its stored form, so that text must not
+/// change.
 #[derive(Clone, Debug)]
 pub enum WriteTarget {
     Case(String),
@@ -61,9 +65,13 @@ pub enum WriteTarget {
 }
 
 impl WriteTarget {
+    /// Whether the target is a record of the view with this id.
     pub fn is_record_of(&self, view_id: &str) -> bool {
-        // The whole text is compared, because a stored target may have been split at the wrong " in ".
-        matches!(self, Self::Record { .. }) && self.to_string().ends_with(&format!(" in {view_id}"))
+        let is_record = matches!(self, Self::Record { .. });
+
+        // The whole text is compared, because a stored target may have been split at the wrong
+        // " in ".
+        is_record && self.to_string().ends_with(&format!(" in {view_id}"))
     }
 
     /// Reads the text that `Display` wrote.
@@ -99,7 +107,8 @@ impl PartialEq for WriteTarget {
             | (Self::Command(one), Self::Command(other))
             | (Self::Collaboration(one), Self::Collaboration(other))
             | (Self::Other(one), Self::Other(other)) => one == other,
-            // If a view's id holds " in ", the stored text is split at the wrong place. The whole text is still right.
+            // If a view's id holds " in ", `from_stored` splits the text wrongly, so the whole
+            // texts are compared.
             (Self::Record { .. }, Self::Record { .. }) => self.to_string() == other.to_string(),
             _ => false,
         }

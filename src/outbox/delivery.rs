@@ -1,6 +1,6 @@
 //! Sends one stored entry until its outcome is known, or until the retries are used up.
 //!
-//! `docs/writes.md` has the same rules as a table.
+//! [`Delivery::next_step`] follows the table "Outcomes" in `docs/writes.md`, row by row.
 
 use std::time::Duration;
 
@@ -14,74 +14,83 @@ use crate::{
 };
 
 const FIRST_PAUSE: Duration = Duration::from_millis(300);
-const RETRIES_AFTER_FAILURE: usize = 3;
-/// A 429 is harmless to repeat, and a batch may meet many in a row.
-const RETRIES_AFTER_THROTTLING: usize = 10;
-/// A `Retry-After` that asks for a longer pause than these ends the retries.
-const LONGEST_PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(3);
-const LONGEST_PAUSE_AFTER_THROTTLING: Duration = Duration::from_secs(60);
 
-/// Whether an entry has been sent before.
+const RETRIES_AFTER_FAILURE: usize = 3;
+/// A `Retry-After` header that asks for a longer pause than this ends the retries.
+const LONGEST_PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(3);
+
+/// A write that got a 429 is harmless to repeat, and a batch may get many 429s in a row.
+const RETRIES_AFTER_THROTTLING: usize = 10;
+/// A `Retry-After` header that asks for a longer pause than this ends the retries.
+const LONGEST_PAUSE_AFTER_THROTTLING: Duration = Duration::from_secs(60);
+/// Each pause after a 429 is this many times as long as the one before.
+const THROTTLING_BACKOFF_FACTOR: f32 = 1.2;
+
+/// Whether an entry is being delivered for the first time.
 #[derive(Clone, Copy, PartialEq)]
-pub enum History {
+pub enum DeliveryKind {
     /// The entry has just been stored, and the caller has confirmed the endpoint's identity.
-    New,
+    First,
     /// An earlier attempt, perhaps by another process, has an unknown outcome.
-    Unknown,
+    Retry,
 }
 
-/// The attempts at one entry.
+/// A series of attempts to send one entry.
 pub struct Delivery<'a> {
     endpoint: &'a dyn WriteEndpoint,
     entry: &'a OutboxEntry,
     progress: Progress<'a>,
-    /// Once this is true, only a success can settle the write.
+    /// Once this is true, a refusal or a failure to connect can no longer settle the write.
     may_have_landed: bool,
     is_identity_confirmed: bool,
     failure_pauses: Pauses,
     throttling_pauses: Pauses,
 }
 
+/// What a delivery does after an attempt.
+enum NextStep {
+    Finish(Outcome),
+    Retry { pause: Duration, cause: Error },
+}
+
 impl<'a> Delivery<'a> {
     pub fn new(
         endpoint: &'a dyn WriteEndpoint,
         entry: &'a OutboxEntry,
-        history: History,
+        kind: DeliveryKind,
         progress: Progress<'a>,
     ) -> Self {
         let backoff = ExponentialBuilder::new()
             .with_min_delay(FIRST_PAUSE)
             .with_jitter();
+        let failure_pauses = Pauses {
+            backoff: backoff.with_max_times(RETRIES_AFTER_FAILURE).build(),
+            longest: LONGEST_PAUSE_AFTER_FAILURE,
+        };
+        let throttling_pauses = Pauses {
+            backoff: backoff
+                .with_factor(THROTTLING_BACKOFF_FACTOR)
+                .with_max_times(RETRIES_AFTER_THROTTLING)
+                .build(),
+            longest: LONGEST_PAUSE_AFTER_THROTTLING,
+        };
 
         Self {
             endpoint,
             entry,
             progress,
-            may_have_landed: history == History::Unknown,
-            is_identity_confirmed: history == History::New,
-            failure_pauses: Pauses {
-                backoff: backoff.with_max_times(RETRIES_AFTER_FAILURE).build(),
-                longest: LONGEST_PAUSE_AFTER_FAILURE,
-            },
-            throttling_pauses: Pauses {
-                backoff: backoff
-                    .with_factor(1.2)
-                    .with_max_times(RETRIES_AFTER_THROTTLING)
-                    .build(),
-                longest: LONGEST_PAUSE_AFTER_THROTTLING,
-            },
+            may_have_landed: kind == DeliveryKind::Retry,
+            is_identity_confirmed: kind == DeliveryKind::First,
+            failure_pauses,
+            throttling_pauses,
         }
     }
 
     pub async fn run(mut self) -> Outcome {
         loop {
             let attempt = match self.check_before_sending().await {
+                Ok(None) => self.send().await,
                 Ok(Some(outcome)) => return outcome,
-                Ok(None) => {
-                    self.endpoint
-                        .send(&self.entry.write, &self.entry.key, self.progress)
-                        .await
-                }
                 Err(error) => Attempt::from_failed_check(error),
             };
 
@@ -89,73 +98,115 @@ impl<'a> Delivery<'a> {
                 self.may_have_landed = true;
             }
 
-            match (attempt, self.may_have_landed) {
-                (Attempt::Done(reply), _) => return Outcome::Done(reply),
-
-                // Nothing can have landed, so the first answer is final.
-                (Attempt::NotSent(error), false) => return Outcome::NotSent(error),
-                (Attempt::Refused(error), false) => return Outcome::Refused(error),
-                (Attempt::Conflict(error), false) => return Outcome::Conflict(error),
-
-                // The refusal of a retry says nothing about the earlier attempt.
-                (Attempt::Refused(error) | Attempt::Conflict(error), true)
-                | (Attempt::KeyInUse(error), _) => {
-                    return self.unknown_and_refused(error);
-                }
-
-                (Attempt::Throttled(error), may_have_landed) => {
-                    match self.throttling_pauses.next(&error) {
-                        Some(pause) => self.wait(pause, &error).await,
-                        None if may_have_landed => return self.unknown(error),
-                        None => return Outcome::Refused(error),
-                    }
-                }
-
-                (Attempt::MayHaveLanded(error), _) | (Attempt::NotSent(error), true) => {
-                    match self.failure_pauses.next(&error) {
-                        Some(pause) => self.wait(pause, &error).await,
-                        None => return self.unknown(error),
-                    }
-                }
+            match self.next_step(attempt) {
+                NextStep::Finish(outcome) => return outcome,
+                NextStep::Retry { pause, cause } => self.wait(pause, &cause).await,
             }
+        }
+    }
+
+    fn next_step(&mut self, attempt: Attempt) -> NextStep {
+        use NextStep::Finish;
+
+        // The attempt that follows a 429 still counts as the first, since nothing has landed.
+        let is_first = !self.may_have_landed;
+
+        match attempt {
+            // The service answered 2xx.
+            Attempt::Done(reply) => Finish(Outcome::Done(reply)),
+
+            // The first attempt could not connect.
+            Attempt::NotSent(error) if is_first => Finish(Outcome::NotSent(error)),
+
+            // The first attempt got a 4xx, a redirect, or a 502 that reports a refused token.
+            Attempt::Refused(error) if is_first => Finish(Outcome::Refused(error)),
+
+            // The first attempt met a version conflict, or another console's claim.
+            Attempt::Conflict(error) if is_first => Finish(Outcome::Conflict(error)),
+
+            // The service answered 429.
+            Attempt::Throttled(error) => self.retry_after_throttling(error),
+
+            // A timeout, a dropped connection, another 5xx, a 303, or a web page in place of the
+            // reply. A retry that could not connect is handled in the same way.
+            Attempt::MayHaveLanded(error) | Attempt::NotSent(error) => {
+                self.retry_after_failure(error)
+            }
+
+            // A retry was refused. That does not tell whether the first attempt has landed.
+            Attempt::Refused(error) | Attempt::Conflict(error) | Attempt::KeyInUse(error) => {
+                Finish(self.unknown_after_refused_retry(error))
+            }
+        }
+    }
+
+    fn retry_after_throttling(&mut self, cause: Error) -> NextStep {
+        match self.throttling_pauses.next(&cause) {
+            Some(pause) => NextStep::Retry { pause, cause },
+            None if self.may_have_landed => NextStep::Finish(self.unknown(cause)),
+            None => NextStep::Finish(Outcome::Refused(cause)),
+        }
+    }
+
+    fn retry_after_failure(&mut self, cause: Error) -> NextStep {
+        match self.failure_pauses.next(&cause) {
+            Some(pause) => NextStep::Retry { pause, cause },
+            None => NextStep::Finish(self.unknown(cause)),
         }
     }
 
     /// Returns the outcome if the write must not be sent, and `None` if it may be.
     async fn check_before_sending(&mut self) -> Result<Option<Outcome>> {
-        let write = &self.entry.write;
-
-        // A confirmation holds for one attempt. During a pause, the address may come to reach another instance.
         if !self.is_identity_confirmed {
-            self.endpoint.confirm_identity(write).await?;
+            self.endpoint.confirm_identity(&self.entry.write).await?;
         }
+        // A confirmation holds for one attempt only, because another instance may take over the
+        // address during a pause.
         self.is_identity_confirmed = false;
 
-        if !self.may_have_landed {
-            return Ok(None);
+        if self.may_have_landed {
+            self.check_target_before_resending().await
+        } else {
+            Ok(None)
         }
+    }
 
+    /// Reads the write's target to learn what became of the earlier attempts. Returns the outcome
+    /// if the write must not be sent again, and `None` if it may be.
+    async fn check_target_before_resending(&mut self) -> Result<Option<Outcome>> {
+        let OutboxEntry { write, key, .. } = self.entry;
+        // A body with a secret is never stored, so only the process that made the write has it.
         let has_lost_its_secret = write.holds_secret && write.body.is_none();
-        let outcome = match self.endpoint.read_back(write, &self.entry.key).await? {
-            ReadBack::Landed(reply) => Some(Outcome::Done(reply)),
-            ReadBack::Untouched if has_lost_its_secret => {
-                // What the first attempt left on the service would block the write that replaces this one.
-                self.endpoint.clean_up(write, &self.entry.key).await;
 
-                Some(Outcome::NotSent(
-                    secret_is_gone().with_hint("It did not land. Type it again as a new write"),
-                ))
-            }
-            ReadBack::Inconclusive if has_lost_its_secret => {
-                Some(self.unknown_and_refused(secret_is_gone()))
+        let outcome = match self.endpoint.read_back(write, key).await? {
+            ReadBack::Landed(reply) => Some(Outcome::Done(reply)),
+
+            ReadBack::Untouched if has_lost_its_secret => {
+                // Anything that the first attempt left on the service would block the new write.
+                self.endpoint.clean_up(write, key).await;
+
+                let hint = "It did not land. Type it again as a new write";
+                Some(Outcome::NotSent(secret_is_gone().with_hint(hint)))
             }
             ReadBack::Untouched => None,
+
+            ReadBack::Inconclusive if has_lost_its_secret => {
+                Some(self.unknown_after_refused_retry(secret_is_gone()))
+            }
             ReadBack::Inconclusive => match self.endpoint.resend_policy(write) {
                 Resend::SameKeyIsSafe => None,
-                Resend::OnlyIfUntouched => Some(self.unknown_and_refused(target_has_changed())),
+                Resend::OnlyIfUntouched => {
+                    Some(self.unknown_after_refused_retry(target_has_changed()))
+                }
             },
         };
         Ok(outcome)
+    }
+
+    async fn send(&self) -> Attempt {
+        let OutboxEntry { write, key, .. } = self.entry;
+
+        self.endpoint.send(write, key, self.progress).await
     }
 
     async fn wait(&self, pause: Duration, cause: &Error) {
@@ -176,7 +227,7 @@ impl<'a> Delivery<'a> {
         }
     }
 
-    fn unknown_and_refused(&self, error: Error) -> Outcome {
+    fn unknown_after_refused_retry(&self, error: Error) -> Outcome {
         Outcome::Unknown {
             id: self.entry.id,
             retry_refused: true,
@@ -185,7 +236,7 @@ impl<'a> Delivery<'a> {
     }
 }
 
-/// The pauses between the retries that follow one kind of trouble.
+/// The pauses between the retries that follow one kind of error.
 struct Pauses {
     backoff: ExponentialBackoff,
     longest: Duration,
@@ -194,15 +245,15 @@ struct Pauses {
 impl Pauses {
     /// Returns `None` when the retries are used up, or when the service asks for too long a pause.
     fn next(&mut self, cause: &Error) -> Option<Duration> {
-        let asked_for = cause.retry_after().unwrap_or_default();
-        let pause = self.backoff.next()?.max(asked_for);
+        let requested_pause = cause.retry_after().unwrap_or_default();
+        let pause = self.backoff.next()?.max(requested_pause);
 
         (pause <= self.longest).then_some(pause)
     }
 }
 
 fn secret_is_gone() -> Error {
-    Error::failed("it held a secret, which is never stored, so it cannot be sent again")
+    Error::failed("the write held a secret, which is never stored, so it cannot be sent again")
 }
 
 fn target_has_changed() -> Error {

@@ -1,4 +1,6 @@
-//! The lock that a process holds on an entry while it sends it. The system drops it when the process dies.
+//! File locks that keep two consoles from sending the same write, or writing to the same target.
+//!
+//! The operating system releases a lock when the process that holds it dies.
 
 use std::{
     fs::{self, File, TryLockError},
@@ -11,46 +13,62 @@ use crate::{
     files,
 };
 
+const LOCKS_FOLDER: &str = "locks";
+
+/// [`Lock::is_held`] takes the lock for an instant, so one failure to get it proves nothing.
+const ACQUIRE_TRIES: usize = 5;
+const PAUSE_BETWEEN_TRIES: Duration = Duration::from_millis(20);
+
+/// An exclusive lock on an empty file in the state folder. Dropping the value releases the lock.
 pub struct Lock {
     path: PathBuf,
-    _held: File,
+    _locked_file: File,
 }
 
 impl Lock {
-    /// `None` if someone else is sending the entry.
-    pub async fn take(state_dir: &Path, key: &str) -> Result<Option<Self>> {
-        let path = path(state_dir, key);
-        path.ancestors()
-            .skip(1)
-            .take(2)
-            .try_for_each(files::private_folder)?;
+    /// Returns `None` if another task or process holds the lock with this name.
+    pub async fn acquire(state_dir: &Path, name: &str) -> Result<Option<Self>> {
+        files::private_folder(&state_dir.join(LOCKS_FOLDER))?;
+        files::private_folder(state_dir)?;
+
+        let path = lock_path(state_dir, name);
         let file = files::open_private(&path)?;
-        // `is_held` takes the lock for an instant, so one refusal proves nothing.
-        for _ in 0..5 {
+
+        for _ in 0..ACQUIRE_TRIES {
             match file.try_lock() {
-                Ok(()) => return Ok(Some(Self { path, _held: file })),
-                Err(TryLockError::WouldBlock) => {
-                    tokio::time::sleep(Duration::from_millis(20)).await
+                Ok(()) => {
+                    return Ok(Some(Self {
+                        path,
+                        _locked_file: file,
+                    }));
                 }
+                Err(TryLockError::WouldBlock) => tokio::time::sleep(PAUSE_BETWEEN_TRIES).await,
                 Err(error) => {
                     return Err(error).context(format_args!("cannot lock {}", path.display()));
                 }
             }
         }
+
         Ok(None)
     }
 
-    pub fn is_held(state_dir: &Path, key: &str) -> bool {
-        File::open(path(state_dir, key))
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    pub fn is_held(state_dir: &Path, name: &str) -> bool {
+        let Ok(file) = File::open(lock_path(state_dir, name)) else {
+            return false;
+        };
+
+        matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))
     }
 
-    /// Only for a settled entry. While it is unknown the file must stay, or two processes could lock two files.
-    pub fn retire(self) {
+    /// Releases the lock and deletes its file. Call this only once the entry is settled.
+    ///
+    /// While an entry's outcome is unknown, its file must stay. Otherwise one process could lock
+    /// the deleted file and another a new file of the same name, and both would send the write.
+    pub fn release_and_delete(self) {
         let _ = fs::remove_file(&self.path);
     }
 }
 
-fn path(state_dir: &Path, key: &str) -> PathBuf {
-    state_dir.join("locks").join(key)
+fn lock_path(state_dir: &Path, name: &str) -> PathBuf {
+    state_dir.join(LOCKS_FOLDER).join(name)
 }

@@ -1,4 +1,4 @@
-//! How the typed identities are kept in SQLite: each as the text that it displays.
+//! Converts write targets and draft keys to and from SQLite. Each is stored as its `Display` text.
 
 use rusqlite::{
     ToSql,

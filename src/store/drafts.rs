@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
-use rusqlite::{TransactionBehavior, params};
+use rusqlite::{Connection, TransactionBehavior, params};
 
 use super::Store;
 use crate::{error::Result, model::draft::DraftKey};
 
-const REASONS_KEPT: i64 = 200;
+/// How many earlier reasons are stored for recall.
+const MAX_REASONS: i64 = 200;
 
-/// Text by draft key and part. One write's draft has several parts, such as its reason and its edits.
+/// Text by draft key and part name. One draft has several parts, such as its reason and its edits.
 pub type StoredDrafts = HashMap<(DraftKey, String), String>;
 
 /// The part of a draft that holds its reason.
@@ -20,66 +21,141 @@ pub const TEXT: &str = "text";
 /// The part that holds a message to Eva.
 pub const MESSAGE: &str = "message";
 
-/// Sorts by time, and then by `count`.
-pub fn sent_part(at: Timestamp, count: usize) -> String {
-    format!("{:020} {count:03}", at.as_nanosecond())
+/// The part name for a message under [`DraftKey::sent_messages`]. These names sort by time, and
+/// then by `sequence`, which tells apart the messages of one instant.
+pub fn sent_part(time: Timestamp, sequence: usize) -> String {
+    format!("{:020} {sequence:03}", time.as_nanosecond())
 }
 
 impl Store {
     pub async fn drafts(&self) -> Result<StoredDrafts> {
         self.run(|db| {
-            let mut rows = db.prepare("SELECT key, part, text FROM drafts")?;
-            rows.query_map([], |row| Ok(((row.get(0)?, row.get(1)?), row.get(2)?)))?
-                .collect()
+            let mut statement = db.prepare("SELECT key, part, text FROM drafts")?;
+            let rows = statement.query_map([], |row| {
+                let key_and_part = (row.get("key")?, row.get("part")?);
+                Ok((key_and_part, row.get("text")?))
+            })?;
+
+            rows.collect()
         })
         .await
     }
 
-    /// Empty text removes the part. `replaced` is what this console believes to be stored: a reason or a message
-    /// that is not that was typed in another console, and moves to the earlier ones.
-    pub async fn save_drafts(&self, changed: StoredDrafts, replaced: StoredDrafts) -> Result<()> {
+    /// Stores the `changed` parts. Empty text removes a part.
+    ///
+    /// `previous` is what this console believes those parts to hold. If a stored reason or message
+    /// differs from that, another console typed it, and it is saved for recall before it is
+    /// replaced.
+    pub async fn save_drafts(&self, changed: StoredDrafts, previous: StoredDrafts) -> Result<()> {
         self.run(move |db| {
             let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            for (count, (place @ (key, part), text)) in changed.iter().enumerate() {
-                let known = replaced.get(place).map_or("", String::as_str);
-                if part == MESSAGE {
-                    let keep = "REPLACE INTO drafts SELECT ?, ?, trim(text) FROM drafts WHERE key = ? AND part = ? AND text NOT IN (?, ?)";
-                    transaction.execute(keep, params![DraftKey::sent_messages(), sent_part(Timestamp::now(), count), key, part, text, known])?;
+
+            for (sequence, (key_and_part, text)) in changed.iter().enumerate() {
+                let (key, part) = key_and_part;
+                let change = PartChange {
+                    key,
+                    part,
+                    text,
+                    previous_text: previous.get(key_and_part).map_or("", String::as_str),
+                };
+
+                match change.part {
+                    MESSAGE => change.save_other_consoles_message(&transaction, sequence)?,
+                    REASON | TEXT => change.save_other_consoles_reason(&transaction)?,
+                    _ => {}
                 }
-                if part == REASON || part == TEXT {
-                    let keep = "REPLACE INTO reasons (text) SELECT trim(text) FROM drafts WHERE key = ? AND part = ? AND text NOT IN (?, ?)";
-                    transaction.execute(keep, params![key, part, text, known])?;
-                }
-                if text.is_empty() {
-                    transaction.execute("DELETE FROM drafts WHERE key = ? AND part = ?", params![key, part])?;
-                } else {
-                    transaction.execute("REPLACE INTO drafts VALUES (?, ?, ?)", params![key, part, text])?;
-                }
+                change.apply(&transaction)?;
             }
+
             transaction.commit()
         })
         .await
     }
 
-    /// Newest first.
+    /// The reasons that the operator has used, newest first.
     pub async fn reasons(&self) -> Result<Vec<String>> {
         self.run(|db| {
-            db.prepare("SELECT text FROM reasons ORDER BY id DESC")?
-                .query_map([], |row| row.get(0))?
-                .collect()
+            let mut statement = db.prepare("SELECT text FROM reasons ORDER BY id DESC")?;
+            statement.query_map([], |row| row.get("text"))?.collect()
         })
         .await
     }
 
+    /// Stores `reason` as the newest, and deletes the oldest if there are too many.
     pub async fn remember_reason(&self, reason: String) -> Result<()> {
         self.run(move |db| {
             let transaction = db.transaction()?;
+
             transaction.execute("REPLACE INTO reasons (text) VALUES (?)", [reason])?;
-            let trim = "DELETE FROM reasons WHERE id NOT IN (SELECT id FROM reasons ORDER BY id DESC LIMIT ?)";
-            transaction.execute(trim, params![REASONS_KEPT])?;
+            transaction.execute(
+                "DELETE FROM reasons \
+                 WHERE id NOT IN (SELECT id FROM reasons ORDER BY id DESC LIMIT ?)",
+                [MAX_REASONS],
+            )?;
+
             transaction.commit()
         })
         .await
+    }
+}
+
+/// New text for one part of a draft.
+struct PartChange<'a> {
+    key: &'a DraftKey,
+    part: &'a str,
+    text: &'a str,
+    /// The text that this console believes to be stored.
+    previous_text: &'a str,
+}
+
+impl PartChange<'_> {
+    /// If another console typed the stored text, copies that text to the sent messages.
+    fn save_other_consoles_message(
+        &self,
+        db: &Connection,
+        sequence: usize,
+    ) -> rusqlite::Result<()> {
+        db.execute(
+            "REPLACE INTO drafts SELECT ?, ?, trim(text) FROM drafts \
+             WHERE key = ? AND part = ? AND text NOT IN (?, ?)",
+            params![
+                DraftKey::sent_messages(),
+                sent_part(Timestamp::now(), sequence),
+                self.key,
+                self.part,
+                self.text,
+                self.previous_text,
+            ],
+        )?;
+
+        Ok(())
+    }
+
+    /// If another console typed the stored text, copies that text to the earlier reasons.
+    fn save_other_consoles_reason(&self, db: &Connection) -> rusqlite::Result<()> {
+        db.execute(
+            "REPLACE INTO reasons (text) SELECT trim(text) FROM drafts \
+             WHERE key = ? AND part = ? AND text NOT IN (?, ?)",
+            params![self.key, self.part, self.text, self.previous_text],
+        )?;
+
+        Ok(())
+    }
+
+    fn apply(&self, db: &Connection) -> rusqlite::Result<()> {
+        if self.text.is_empty() {
+            db.execute(
+                "DELETE FROM drafts WHERE key = ? AND part = ?",
+                params![self.key, self.part],
+            )?;
+        } else {
+            db.execute(
+                "REPLACE INTO drafts VALUES (?, ?, ?)",
+                params![self.key, self.part, self.text],
+            )?;
+        }
+
+        Ok(())
     }
 }
 
@@ -87,45 +163,46 @@ impl Store {
 mod tests {
     use super::*;
 
+    fn draft(part: &str, text: &str) -> StoredDrafts {
+        let key_and_part = (DraftKey::card("card-1"), part.to_owned());
+
+        StoredDrafts::from([(key_and_part, text.to_owned())])
+    }
+
+    /// Saves `text` as a console does that believes `previous_text` to be stored.
+    async fn replace(store: &Store, part: &str, previous_text: &str, text: &str) {
+        let changed = draft(part, text);
+        let previous = draft(part, previous_text);
+
+        store.save_drafts(changed, previous).await.unwrap();
+    }
+
     #[tokio::test]
-    async fn a_reason_or_a_message_that_another_console_overwrites_can_still_be_recalled() {
+    async fn a_reason_that_another_console_overwrites_can_still_be_recalled() {
         let folder = tempfile::tempdir().unwrap();
-        let (first, second) = (Store::new(folder.path()), Store::new(folder.path()));
-        let reason = |text: &str| {
-            StoredDrafts::from([((DraftKey::card("case"), REASON.to_owned()), text.to_owned())])
-        };
-        first.save_drafts(reason("a"), reason("")).await.unwrap();
-        first
-            .save_drafts(reason("a long thought"), reason("a"))
-            .await
-            .unwrap();
-        second.save_drafts(reason("b"), reason("")).await.unwrap();
-        assert_eq!(
-            (
-                first.drafts().await.unwrap(),
-                first.reasons().await.unwrap()
-            ),
-            (reason("b"), vec!["a long thought".to_owned()])
-        );
-        let message = |text: &str| {
-            StoredDrafts::from([(
-                (DraftKey::card("chat"), MESSAGE.to_owned()),
-                text.to_owned(),
-            )])
-        };
-        first
-            .save_drafts(message("a long question"), message(""))
-            .await
-            .unwrap();
-        second.save_drafts(message("b"), message("")).await.unwrap();
-        assert!(
-            first
-                .drafts()
-                .await
-                .unwrap()
-                .iter()
-                .any(|((key, _), text)| *key == DraftKey::sent_messages()
-                    && text == "a long question")
-        );
+        let first = Store::new(folder.path());
+        let second = Store::new(folder.path());
+        replace(&first, REASON, "", "a").await;
+        replace(&first, REASON, "a", "a long thought").await;
+
+        replace(&second, REASON, "", "b").await;
+
+        assert_eq!(first.drafts().await.unwrap(), draft(REASON, "b"));
+        assert_eq!(first.reasons().await.unwrap(), ["a long thought"]);
+    }
+
+    #[tokio::test]
+    async fn a_message_that_another_console_overwrites_can_still_be_recalled() {
+        let folder = tempfile::tempdir().unwrap();
+        let first = Store::new(folder.path());
+        let second = Store::new(folder.path());
+        replace(&first, MESSAGE, "", "a long question").await;
+
+        replace(&second, MESSAGE, "", "b").await;
+
+        let mut drafts = first.drafts().await.unwrap();
+        drafts.retain(|(key, _), _| *key == DraftKey::sent_messages());
+        let sent_messages: Vec<String> = drafts.into_values().collect();
+        assert_eq!(sent_messages, ["a long question"]);
     }
 }

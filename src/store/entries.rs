@@ -1,4 +1,4 @@
-//! The outbox's rows.
+//! The `outbox` table, which has one entry for each write.
 
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, named_params, params};
@@ -7,24 +7,35 @@ use serde_json::Value;
 use super::Store;
 use crate::{error::Result, model::write::StoredWrite, net::Body};
 
-const PAYLOAD_LIFE_MS: i64 = 30 * 24 * 3600 * 1000;
+/// How long the body of a settled write is stored: 30 days.
+const BODY_RETENTION_MS: i64 = 30 * 24 * 3600 * 1000;
 
+/// The columns that make an [`OutboxEntry`], apart from `body`, which may be large.
+const COLUMNS: &str = "id, key, state, connection, address, identity, target, action, method, \
+                       path, content_type, holds_secret, expected_version, actor, reason, draft, \
+                       context, note, created_ms";
+
+/// A write in the outbox, with its destination and what is known of its outcome.
 #[derive(Clone, Debug, PartialEq)]
 pub struct OutboxEntry {
     pub id: i64,
+    /// The idempotency key, which is the same for every attempt.
     pub key: String,
     pub state: EntryState,
+    /// The name that the connection had when the write was made.
     pub connection: String,
+    /// The only address to which the write may be sent.
     pub address: String,
     pub write: StoredWrite,
-    /// What was last heard about it.
+    /// The last answer to the write, as text for a person. It is empty once the write is done.
     pub note: String,
     pub created: Timestamp,
 }
 
+/// What is known of an entry's outcome. In every state but `Unknown`, the entry is *settled*.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum EntryState {
-    /// Every entry starts here, so that a crash at any moment leaves the truth on disk.
+    /// Every entry starts in this state, so the stored state is right whenever the process crashes.
     Unknown,
     Done,
     Refused,
@@ -33,6 +44,7 @@ pub enum EntryState {
 }
 
 impl EntryState {
+    /// The name under which the state is both shown and stored.
     pub fn name(self) -> &'static str {
         match self {
             Self::Unknown => "unknown",
@@ -43,58 +55,26 @@ impl EntryState {
         }
     }
 
-    fn named(name: &str) -> Self {
-        let settled = [Self::Done, Self::Refused, Self::NotSent, Self::Discarded];
-        settled
+    fn from_name(name: &str) -> Self {
+        let settled_states = [Self::Done, Self::Refused, Self::NotSent, Self::Discarded];
+
+        settled_states
             .into_iter()
             .find(|state| state.name() == name)
             .unwrap_or(Self::Unknown)
     }
 }
 
-const COLUMNS: &str = "id, key, state, connection, address, identity, target, action, method, path, content_type, \
-                       holds_secret, expected_version, actor, reason, draft, context, note, created_ms";
-
 impl Store {
     /// Returns the new entry's id once it is on disk.
     pub async fn add_entry(&self, entry: OutboxEntry) -> Result<i64> {
-        self.run(move |db| {
-            let write = &entry.write;
-            let body = write.body.as_ref();
-            db.execute(
-                &format!(
-                    "INSERT INTO outbox ({COLUMNS}, body) VALUES (NULL, :key, :state, :connection, :address, :identity,
-                     :target, :action, :method, :path, :type, :secret, :version, :actor, :reason, :draft, :context, :note,
-                     :created, :body)"
-                ),
-                named_params! {
-                    ":key": entry.key,
-                    ":state": entry.state.name(),
-                    ":connection": entry.connection,
-                    ":address": entry.address,
-                    ":identity": write.identity,
-                    ":target": write.target,
-                    ":action": write.action,
-                    ":method": write.method,
-                    ":path": write.path,
-                    ":type": body.map_or("", |body| &body.content_type),
-                    ":secret": write.holds_secret,
-                    ":version": write.expected_version.as_ref().map(Value::to_string),
-                    ":actor": write.actor,
-                    ":reason": write.reason,
-                    ":draft": write.draft,
-                    ":context": write.context.to_string(),
-                    ":note": entry.note,
-                    ":created": entry.created.as_millisecond(),
-                    ":body": body.filter(|_| !write.holds_secret).map(|body| &body.bytes[..]),
-                },
-            )?;
-            Ok(db.last_insert_rowid())
-        })
-        .await
+        self.run(move |db| insert_entry(db, &entry)).await
     }
 
-    /// A settled entry never changes again. A file's bytes are dropped when it settles.
+    /// Stores an entry's new state. An entry that is settled already is left unchanged.
+    ///
+    /// `receipt` is the id of whatever the write created. The body of a write that uploads a file
+    /// is deleted as soon as the write is settled.
     pub async fn record_outcome(
         &self,
         id: i64,
@@ -104,89 +84,186 @@ impl Store {
     ) -> Result<()> {
         self.run(move |db| {
             let transaction = db.transaction()?;
-            let settled_ms = (state != EntryState::Unknown).then(|| Timestamp::now().as_millisecond());
+
+            let is_settled = state != EntryState::Unknown;
+            let settled_ms = is_settled.then(|| Timestamp::now().as_millisecond());
             transaction.execute(
                 "UPDATE outbox SET state = ?2, note = ?3, settled_ms = ?4, receipt = ?5,
                  body = CASE WHEN ?4 IS NULL OR content_type = 'application/json' THEN body END
                  WHERE id = ?1 AND state = 'unknown'",
                 params![id, state.name(), note, settled_ms, receipt],
             )?;
+
             if state == EntryState::Done {
-                // A reason that has been rewritten since belongs to a write that is still to come, and so may a form's
-// edits: another console's were not sent with it.
-                let spent =
-                    "DELETE FROM drafts WHERE part NOT LIKE 'edit %' AND key IN (SELECT draft FROM outbox JOIN drafts ON draft = drafts.key
-                             WHERE id = ? AND part IN ('reason', 'text') AND trim(text, ' ' || char(9, 10)) = reason)";
-                transaction.execute(spent, [id])?;
-                let answered = "UPDATE hall_events SET due_ms = 0 WHERE (address, account, id) IN
-                                (SELECT address, identity, value FROM outbox, json_each(context, '$.events') WHERE outbox.id = ?)";
-                transaction.execute(answered, [id])?;
-                // A card's id is the draft key of its write, so it counts as applied wherever the retry was made.
-                let applied = "UPDATE cards SET verdict = 'applied', is_told = 0 WHERE id = (SELECT draft FROM outbox WHERE id = ?)";
-                transaction.execute(applied, [id])?;
+                delete_sent_draft(&transaction, id)?;
+                mark_hall_events_answered(&transaction, id)?;
+                mark_card_applied(&transaction, id)?;
             }
+
             transaction.commit()
         })
         .await
     }
 
+    /// The entry with this id, including its body.
     pub async fn entry(&self, id: i64) -> Result<Option<OutboxEntry>> {
         let query = format!("SELECT {COLUMNS}, body FROM outbox WHERE id = ?");
+
         self.run(move |db| db.query_row(&query, [id], read_entry).optional())
             .await
     }
 
-    /// Oldest first, without their bodies: all that are unknown, and the newest `settled` others.
-    pub async fn entries(&self, settled: u32) -> Result<Vec<OutboxEntry>> {
+    /// Every unsettled entry and the newest `settled_limit` settled ones. They come oldest first,
+    /// and without their bodies.
+    pub async fn entries(&self, settled_limit: u32) -> Result<Vec<OutboxEntry>> {
         let query = format!(
             "SELECT {COLUMNS}, NULL AS body FROM outbox WHERE state = 'unknown'
-             OR id IN (SELECT id FROM outbox WHERE state != 'unknown' ORDER BY id DESC LIMIT ?) ORDER BY id"
+             OR id IN (SELECT id FROM outbox WHERE state != 'unknown' ORDER BY id DESC LIMIT ?) \
+             ORDER BY id"
         );
+
         self.run(move |db| {
-            db.prepare(&query)?
-                .query_map([settled], read_entry)?
-                .collect()
+            let mut statement = db.prepare(&query)?;
+            statement.query_map([settled_limit], read_entry)?.collect()
         })
         .await
     }
 }
 
+/// Returns the id that SQLite gave the entry.
+fn insert_entry(db: &Connection, entry: &OutboxEntry) -> rusqlite::Result<i64> {
+    let write = &entry.write;
+    let content_type = write.body.as_ref().map_or("", |body| &body.content_type);
+    let body_to_store = match &write.body {
+        Some(body) if !write.holds_secret => Some(&body.bytes[..]),
+        _ => None,
+    };
+
+    let insert = format!(
+        "INSERT INTO outbox ({COLUMNS}, body) VALUES (NULL, :key, :state, :connection, :address, \
+         :identity, :target, :action, :method, :path, :type, :secret, :version, :actor, :reason, \
+         :draft, :context, :note, :created, :body)"
+    );
+    db.execute(
+        &insert,
+        named_params! {
+            ":key": entry.key,
+            ":state": entry.state.name(),
+            ":connection": entry.connection,
+            ":address": entry.address,
+            ":identity": write.identity,
+            ":target": write.target,
+            ":action": write.action,
+            ":method": write.method,
+            ":path": write.path,
+            ":type": content_type,
+            ":secret": write.holds_secret,
+            ":version": write.expected_version.as_ref().map(Value::to_string),
+            ":actor": write.actor,
+            ":reason": write.reason,
+            ":draft": write.draft,
+            ":context": write.context.to_string(),
+            ":note": entry.note,
+            ":created": entry.created.as_millisecond(),
+            ":body": body_to_store,
+        },
+    )?;
+
+    Ok(db.last_insert_rowid())
+}
+
+/// Deletes the draft from which a done write was made.
+///
+/// If the draft's reason or text has been rewritten since, the draft belongs to a future write, and
+/// stays. A form's edits always stay, because another console's edits were not sent with the write.
+fn delete_sent_draft(db: &Connection, entry_id: i64) -> rusqlite::Result<()> {
+    // `char(9, 10)` is a tab and a newline.
+    db.execute(
+        "DELETE FROM drafts WHERE part NOT LIKE 'edit %' AND key IN \
+         (SELECT draft FROM outbox JOIN drafts ON draft = drafts.key \
+          WHERE id = ? AND part IN ('reason', 'text') AND trim(text, ' ' || char(9, 10)) = reason)",
+        [entry_id],
+    )?;
+
+    Ok(())
+}
+
+/// Makes the hall events that a done write has answered due for acknowledgement at once. The
+/// write's context lists their ids.
+fn mark_hall_events_answered(db: &Connection, entry_id: i64) -> rusqlite::Result<()> {
+    db.execute(
+        "UPDATE hall_events SET due_ms = 0 WHERE (address, account, id) IN \
+         (SELECT address, identity, value FROM outbox, json_each(context, '$.events') \
+          WHERE outbox.id = ?)",
+        [entry_id],
+    )?;
+
+    Ok(())
+}
+
+/// If a done write came from one of Eva's cards, marks that card as applied.
+///
+/// The card's id is the write's draft key, so this works whichever process retried the write.
+fn mark_card_applied(db: &Connection, entry_id: i64) -> rusqlite::Result<()> {
+    db.execute(
+        "UPDATE cards SET verdict = 'applied', is_told = 0 \
+         WHERE id = (SELECT draft FROM outbox WHERE id = ?)",
+        [entry_id],
+    )?;
+
+    Ok(())
+}
+
 fn read_entry(row: &Row) -> rusqlite::Result<OutboxEntry> {
-    let content_type = row.get("content_type")?;
-    let version: Option<String> = row.get("expected_version")?;
+    let state_name: String = row.get("state")?;
+
     Ok(OutboxEntry {
         id: row.get("id")?,
         key: row.get("key")?,
-        state: EntryState::named(&row.get::<_, String>("state")?),
+        state: EntryState::from_name(&state_name),
         connection: row.get("connection")?,
         address: row.get("address")?,
         note: row.get("note")?,
         created: Timestamp::from_millisecond(row.get("created_ms")?).unwrap_or_default(),
-        write: StoredWrite {
-            identity: row.get("identity")?,
-            target: row.get("target")?,
-            action: row.get("action")?,
-            method: row.get("method")?,
-            path: row.get("path")?,
-            body: row.get::<_, Option<Vec<u8>>>("body")?.map(|bytes| Body {
-                content_type,
-                bytes: bytes.into(),
-            }),
-            holds_secret: row.get("holds_secret")?,
-            secrets: Vec::new(),
-            expected_version: version.and_then(|text| serde_json::from_str(&text).ok()),
-            actor: row.get("actor")?,
-            reason: row.get("reason")?,
-            draft: row.get("draft")?,
-            context: serde_json::from_str(&row.get::<_, String>("context")?).unwrap_or_default(),
-        },
+        write: read_write(row)?,
     })
 }
 
-pub(super) fn expire_payloads(db: &Connection, now: Timestamp) -> rusqlite::Result<usize> {
-    let cutoff = now.as_millisecond() - PAYLOAD_LIFE_MS;
+fn read_write(row: &Row) -> rusqlite::Result<StoredWrite> {
+    let content_type = row.get("content_type")?;
+    let body_bytes: Option<Vec<u8>> = row.get("body")?;
+    let body = body_bytes.map(|bytes| Body {
+        content_type,
+        bytes: bytes.into(),
+    });
+
+    let version_json: Option<String> = row.get("expected_version")?;
+    let context_json: String = row.get("context")?;
+
+    Ok(StoredWrite {
+        identity: row.get("identity")?,
+        target: row.get("target")?,
+        action: row.get("action")?,
+        method: row.get("method")?,
+        path: row.get("path")?,
+        body,
+        holds_secret: row.get("holds_secret")?,
+        secrets: Vec::new(),
+        expected_version: version_json.and_then(|json| serde_json::from_str(&json).ok()),
+        actor: row.get("actor")?,
+        reason: row.get("reason")?,
+        draft: row.get("draft")?,
+        context: serde_json::from_str(&context_json).unwrap_or_default(),
+    })
+}
+
+/// Deletes the bodies of the writes that were settled more than [`BODY_RETENTION_MS`] ago.
+pub(super) fn delete_expired_bodies(db: &Connection, now: Timestamp) -> rusqlite::Result<()> {
+    let cutoff_ms = now.as_millisecond() - BODY_RETENTION_MS;
     db.execute(
         "UPDATE outbox SET body = NULL WHERE body IS NOT NULL AND settled_ms < ?",
-        [cutoff],
-    )
+        [cutoff_ms],
+    )?;
+
+    Ok(())
 }

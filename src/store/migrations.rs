@@ -1,9 +1,14 @@
-//! The file's schema, as the steps that build it. A released step is never edited; a change is a new step.
+//! The database's schema, as the steps that build it.
+//!
+//! Never edit a step that has been released. To change the schema, add a step.
 
 use rusqlite::{Connection, TransactionBehavior};
 
-pub const STEPS: &[&str] = &[
-    "
+/// The steps in order. A database's format version is the number of steps that it has had.
+pub const STEPS: &[&str] = &[VERSION_1, VERSION_2];
+
+/// The outbox, drafts and reasons, positions in the events, and the hall's inbox.
+const VERSION_1: &str = "
     CREATE TABLE outbox (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         key TEXT NOT NULL UNIQUE,
@@ -30,7 +35,8 @@ pub const STEPS: &[&str] = &[
     );
     CREATE INDEX outbox_by_state ON outbox (state);
     CREATE INDEX outbox_expiring ON outbox (settled_ms) WHERE body IS NOT NULL;
-    CREATE TABLE drafts (key TEXT NOT NULL, part TEXT NOT NULL, text TEXT NOT NULL, PRIMARY KEY (key, part));
+    CREATE TABLE drafts (key TEXT NOT NULL, part TEXT NOT NULL, text TEXT NOT NULL, \
+        PRIMARY KEY (key, part));
     CREATE TABLE reasons (id INTEGER PRIMARY KEY AUTOINCREMENT, text TEXT NOT NULL UNIQUE);
     CREATE TABLE cursors (address TEXT PRIMARY KEY, json TEXT NOT NULL);
     CREATE INDEX outbox_receipts ON outbox (target) WHERE receipt IS NOT NULL;
@@ -57,91 +63,108 @@ pub const STEPS: &[&str] = &[
         read_ms INTEGER NOT NULL,
         PRIMARY KEY (address, account, id)
     );
-",
-    "
+";
+
+/// Chats with Eva, the cards that she proposes, and the operations that commands start.
+const VERSION_2: &str = "
     CREATE TABLE chats (
-        address TEXT NOT NULL, id TEXT NOT NULL, title TEXT NOT NULL, topic TEXT NOT NULL, used_ms INTEGER NOT NULL,
+        address TEXT NOT NULL, id TEXT NOT NULL, title TEXT NOT NULL, topic TEXT NOT NULL, \
+        used_ms INTEGER NOT NULL,
         PRIMARY KEY (address, id)
     );
-    CREATE TABLE chat_turns (id INTEGER PRIMARY KEY, address TEXT NOT NULL, chat TEXT NOT NULL, json TEXT NOT NULL);
+    CREATE TABLE chat_turns (id INTEGER PRIMARY KEY, address TEXT NOT NULL, chat TEXT NOT NULL, \
+        json TEXT NOT NULL);
     CREATE INDEX chat_turns_by_chat ON chat_turns (address, chat);
     CREATE TABLE cards (
-        id TEXT PRIMARY KEY, address TEXT NOT NULL, chat TEXT NOT NULL, title TEXT NOT NULL, verdict TEXT,
+        id TEXT PRIMARY KEY, address TEXT NOT NULL, chat TEXT NOT NULL, title TEXT NOT NULL, \
+        verdict TEXT,
         is_told INTEGER NOT NULL
     );
-    CREATE TABLE operations (write INTEGER PRIMARY KEY, status TEXT NOT NULL, detail TEXT NOT NULL, has_succeeded INTEGER);
-",
-];
+    CREATE TABLE operations (write INTEGER PRIMARY KEY, status TEXT NOT NULL, \
+        detail TEXT NOT NULL, has_succeeded INTEGER);
+";
 
-pub fn apply(
-    connection: &mut Connection,
-    steps: &[&str],
-) -> Result<(), Box<dyn std::error::Error>> {
-    let version = |connection: &Connection| {
-        connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))
-    };
-    if version(connection)? as usize == steps.len() {
+/// Runs the steps that the database has not had yet, all in one transaction.
+pub fn apply(db: &mut Connection, steps: &[&str]) -> Result<(), Box<dyn std::error::Error>> {
+    let latest_version = u32::try_from(steps.len())?;
+    if format_version(db)? == latest_version {
         return Ok(());
     }
-    // Read again under the write lock: another console may be starting too.
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let found = version(&transaction)?;
-    let newer =
-        || format!("it was written by a newer eva-console (format {found}); upgrade this one");
-    for step in steps.get(found as usize..).ok_or_else(newer)? {
+
+    // The version is read again under the write lock, because another console may be starting too.
+    let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let version = format_version(&transaction)?;
+    let Some(missing_steps) = steps.get(version as usize..) else {
+        let message =
+            format!("it was written by a newer eva-console (format {version}); upgrade this one");
+        return Err(message.into());
+    };
+
+    for step in missing_steps {
         transaction.execute_batch(step)?;
     }
-    transaction.pragma_update(None, "user_version", u32::try_from(steps.len())?)?;
-    Ok(transaction.commit()?)
+    transaction.pragma_update(None, "user_version", latest_version)?;
+
+    transaction.commit()?;
+    Ok(())
+}
+
+fn format_version(db: &Connection) -> rusqlite::Result<u32> {
+    db.pragma_query_value(None, "user_version", |row| row.get(0))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn with_a_draft() -> Connection {
-        let mut connection = Connection::open_in_memory().unwrap();
-        apply(&mut connection, &STEPS[..1]).unwrap();
-        connection
-            .execute("INSERT INTO drafts VALUES ('k', 'reason', 'typed')", [])
+    const FUTURE_STEP: &str = "ALTER TABLE drafts ADD COLUMN extra TEXT";
+
+    fn version_1_with_a_draft() -> Connection {
+        let mut db = Connection::open_in_memory().unwrap();
+        apply(&mut db, &[VERSION_1]).unwrap();
+        db.execute("INSERT INTO drafts VALUES ('k', 'reason', 'typed')", [])
             .unwrap();
-        connection
+
+        db
     }
 
-    fn draft(connection: &Connection) -> String {
-        connection
-            .query_row("SELECT text FROM drafts", [], |row| row.get(0))
+    fn all_steps_and(extra_step: &str) -> Vec<&str> {
+        [STEPS, &[extra_step]].concat()
+    }
+
+    fn draft_text(db: &Connection) -> String {
+        db.query_row("SELECT text FROM drafts", [], |row| row.get(0))
             .unwrap()
     }
 
     #[test]
-    fn a_later_step_keeps_what_was_stored_and_an_older_release_refuses_the_result() {
-        let mut connection = with_a_draft();
-        apply(
-            &mut connection,
-            &[STEPS, &["ALTER TABLE drafts ADD COLUMN extra TEXT"]].concat(),
-        )
-        .unwrap();
-        assert_eq!(draft(&connection), "typed");
-        assert!(
-            apply(&mut connection, STEPS)
-                .unwrap_err()
-                .to_string()
-                .contains("newer eva-console")
-        );
+    fn later_steps_keep_what_was_stored() {
+        let mut db = version_1_with_a_draft();
+
+        apply(&mut db, &all_steps_and(FUTURE_STEP)).unwrap();
+
+        assert_eq!(draft_text(&db), "typed");
+    }
+
+    #[test]
+    fn a_database_from_a_newer_release_is_refused() {
+        let mut db = version_1_with_a_draft();
+        apply(&mut db, &all_steps_and(FUTURE_STEP)).unwrap();
+
+        let error = apply(&mut db, STEPS).unwrap_err();
+
+        assert!(error.to_string().contains("newer eva-console"));
     }
 
     #[test]
     fn a_step_that_fails_changes_nothing() {
-        let mut connection = with_a_draft();
-        assert!(
-            apply(
-                &mut connection,
-                &[STEPS, &["DELETE FROM drafts; NOT SQL"]].concat()
-            )
-            .is_err()
-        );
-        assert_eq!(draft(&connection), "typed");
-        apply(&mut connection, STEPS).unwrap();
+        let mut db = version_1_with_a_draft();
+
+        let result = apply(&mut db, &all_steps_and("DELETE FROM drafts; NOT SQL"));
+
+        assert!(result.is_err());
+        assert_eq!(draft_text(&db), "typed");
+        // This would fail if the steps before the broken one had not been rolled back.
+        apply(&mut db, STEPS).unwrap();
     }
 }

@@ -1,4 +1,6 @@
-//! The operator's SQLite file, on a thread of its own so that a slow disk never holds up a key.
+//! The operator's SQLite database.
+//!
+//! All queries run on one background thread, so that a slow disk never delays a key press.
 
 pub mod chats;
 mod columns;
@@ -25,76 +27,104 @@ use crate::{
 };
 
 /// How long to wait for another console to finish its transaction.
-const BUSY_WAIT: Duration = Duration::from_secs(5);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
-type Job = Box<dyn FnOnce(Result<&mut Connection>) + Send>;
+/// `synchronous = EXTRA` makes a commit survive a power cut, which matters because a write's key
+/// must be on disk before the write is sent. `secure_delete` overwrites deleted data.
+///
+/// The journal mode stays the default, a rollback journal. Home folders on jump hosts are often on
+/// NFS, where a write-ahead log does not work.
+const PRAGMAS: &str = "PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON;";
 
+/// Work for the database thread. It is given the database, or the error from opening it.
+type DatabaseTask = Box<dyn FnOnce(Result<&mut Connection>) + Send>;
+
+/// A handle to the database. Each submodule adds the methods for its tables.
 #[derive(Clone, Debug)]
 pub struct Store {
-    jobs: mpsc::Sender<Job>,
+    tasks: mpsc::Sender<DatabaseTask>,
     folder: PathBuf,
 }
 
 impl Store {
-    /// The file is opened at first use, and again after a failure to open it.
+    /// Starts the database thread. The file is not opened until it is first used.
     pub fn new(folder: &Path) -> Self {
-        let (jobs, queue) = mpsc::channel::<Job>();
-        let own_folder = folder.to_owned();
-        thread::spawn(move || {
-            let mut connection = None;
-            for job in queue {
-                match connection.take().map_or_else(|| open(&own_folder), Ok) {
-                    Ok(opened) => job(Ok(connection.insert(opened))),
-                    Err(error) => job(Err(error)),
-                }
-            }
-        });
+        let (sender, receiver) = mpsc::channel();
+        let thread_folder = folder.to_owned();
+        thread::spawn(move || run_tasks(&thread_folder, receiver));
+
         Self {
-            jobs,
+            tasks: sender,
             folder: folder.to_owned(),
         }
     }
 
+    /// The state folder, which holds the database.
     pub fn folder(&self) -> &Path {
         &self.folder
     }
 
+    /// Runs `work` on the database thread, and waits for its result.
     async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (answer, answered) = oneshot::channel();
-        let doing = format!("cannot use {}", file(&self.folder).display());
-        let job = move |connection: Result<&mut Connection>| {
-            let _ = answer.send(connection.and_then(|connection| work(connection).context(doing)));
+        let (sender, receiver) = oneshot::channel();
+        let error_context = format!("cannot use {}", database_path(&self.folder).display());
+        let task = move |opened: Result<&mut Connection>| {
+            let result = opened.and_then(|db| work(db).context(error_context));
+            // The caller may have stopped waiting.
+            let _ = sender.send(result);
         };
-        self.jobs
-            .send(Box::new(job))
+
+        self.tasks
+            .send(Box::new(task))
             .context("the store has stopped")?;
-        answered.await.context("the store has stopped")?
+
+        receiver.await.context("the store has stopped")?
     }
 }
 
-fn file(folder: &Path) -> PathBuf {
+/// The loop of the database thread. If the file cannot be opened, the next task tries again.
+fn run_tasks(folder: &Path, tasks: mpsc::Receiver<DatabaseTask>) {
+    let mut connection = None;
+
+    for task in tasks {
+        if let Some(db) = &mut connection {
+            task(Ok(db));
+            continue;
+        }
+
+        match open(folder) {
+            Ok(mut db) => {
+                task(Ok(&mut db));
+                connection = Some(db);
+            }
+            Err(error) => task(Err(error)),
+        }
+    }
+}
+
+fn database_path(folder: &Path) -> PathBuf {
     folder.join("state.sqlite3")
 }
 
+/// Opens or creates the database, migrates it, and deletes the bodies of old writes.
 fn open(folder: &Path) -> Result<Connection> {
-    let path = file(folder);
+    let path = database_path(folder);
     files::private_folder(folder)?;
-    // SQLite gives its journal the mode of this file.
+    // The file is created as private here. SQLite gives its journal the same permissions.
     if !path.exists() {
         files::open_private(&path)?;
     }
-    let doing = format!("cannot open {}", path.display());
-    let mut connection = Connection::open(&path).context(&doing)?;
-    connection.busy_timeout(BUSY_WAIT).context(&doing)?;
-    // A rollback journal, not WAL: home folders on jump hosts are often on NFS, where WAL does not work.
-    // EXTRA makes a commit survive a power cut, and a key must be on disk before its write leaves.
-    connection
-        .execute_batch("PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON;")
-        .context(&doing)?;
-    migrations::apply(&mut connection, migrations::STEPS).context(&doing)?;
-    entries::expire_payloads(&connection, jiff::Timestamp::now()).context(&doing)?;
-    Ok(connection)
+
+    let error_context = format!("cannot open {}", path.display());
+    let mut db = Connection::open(&path).context(&error_context)?;
+    db.busy_timeout(BUSY_TIMEOUT).context(&error_context)?;
+    db.execute_batch(PRAGMAS).context(&error_context)?;
+
+    migrations::apply(&mut db, migrations::STEPS).context(&error_context)?;
+    entries::delete_expired_bodies(&db, jiff::Timestamp::now()).context(&error_context)?;
+
+    Ok(db)
 }

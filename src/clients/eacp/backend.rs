@@ -1,4 +1,4 @@
-//! An EACP agent behind the trait that every kind of agent implements.
+//! Implements [`AgentBackend`] for an EACP agent.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 
 use super::{
-    Agent, cases,
+    Agent, case_actions, cases,
     tail::{Tail, head},
 };
 use crate::{
@@ -40,8 +40,9 @@ impl AgentBackend for Agent {
     }
 
     async fn cases(&self, status: Option<&str>) -> Result<Listing> {
-        self.list_cases(status.unwrap_or(self.dialect().cases.statuses.first()))
-            .await
+        let queue_status = self.dialect().cases.statuses.first();
+
+        self.list_cases(status.unwrap_or(queue_status)).await
     }
 
     async fn case(&self, id: &str) -> Result<Case> {
@@ -49,7 +50,7 @@ impl AgentBackend for Agent {
     }
 
     async fn encode_case_write(&self, write: &CaseWrite) -> Result<StoredWrite> {
-        cases::encode(write, self.dialect()).await
+        case_actions::encode(write, self.dialect()).await
     }
 
     fn case_in_reply(&self, instance_id: &str, reply: &Value) -> Option<Case> {
@@ -95,9 +96,9 @@ impl AgentBackend for Agent {
     }
 
     async fn job(&self, id: &str) -> Result<Value> {
-        self.http
-            .json(&Call::get(address::path(&["jobs", id])?))
-            .await
+        let call = Call::get(address::path(&["jobs", id])?);
+
+        self.http.json(&call).await
     }
 
     fn eacp(&self, _feature: Feature) -> Result<&Agent> {

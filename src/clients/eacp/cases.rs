@@ -1,41 +1,28 @@
-//! Attention cases: reading them into the model, and encoding the five actions.
+//! Reads an EACP agent's attention cases into the model.
 
 use std::sync::Arc;
 
-use bytes::{Bytes, BytesMut};
-use futures_util::TryStreamExt;
 use indexmap::IndexMap;
 use jiff::Timestamp;
-use reqwest::multipart::{Form, Part};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::{Agent, set_dialect_entry};
+use super::{Agent, case_actions::offered_actions, set_dialect_entry};
 use crate::{
     config::{Connection, Dialect, address},
-    error::{Error, ErrorContext, ErrorKind, Result},
+    error::{Error, ErrorKind, Result},
     json,
     model::{
-        case::{
-            ActionInput, ActionKind, Candidate, Case, CaseAction, CaseDetail, CaseWrite,
-            ChosenAction, Listing, Section, SectionBody,
-        },
+        case::{Candidate, Case, CaseDetail, Listing, Section, SectionBody},
         list::{ListKind, Pager},
-        write::StoredWrite,
     },
-    net::{Body, Call},
-    text, time,
+    net::Call,
+    time,
 };
 
-const ROUTE: &str = "attention-cases";
-const QUEUE_LIMIT: usize = 100_000;
+pub(super) const CASES_ROUTE: &str = "attention-cases";
 
-// The last segment of each action's route, which is also its name in `allowed_actions`.
-const RESOLVE: &str = "resolve";
-const RESUME: &str = "resume";
-const CORRECT: &str = "corrections";
-const REPLACE: &str = "replacement-document";
-/// The kind of candidate follows this prefix.
-const SELECT: &str = "select-";
+/// No further page is read once a listing has this many cases.
+const MAX_CASES: usize = 100_000;
 
 impl Agent {
     /// Reads every page. The oldest case comes first, and ties keep the agent's order.
@@ -44,31 +31,32 @@ impl Agent {
         let mut pager = Pager::new(ListKind::Cases {
             status: status.to_owned(),
         });
-        // By id, because a case that moves between two pages is listed twice.
-        let mut cases = IndexMap::new();
-        let mut incomplete = None;
 
+        // A case that moves between two pages is listed twice, so the cases are collected by id.
+        let mut cases_by_id = IndexMap::new();
+        let mut why_incomplete = None;
         while pager.has_more() {
-            for record in self.read_page(&mut pager).await.map_err(not_offered)? {
+            let records = self.read_page(&mut pager).await.map_err(explain_404)?;
+            for record in records {
                 match parse(&record, &instance_id, &self.http.connection) {
                     Some(case) => {
-                        cases.insert(case.id.clone(), Arc::new(case));
+                        cases_by_id.insert(case.id.clone(), Arc::new(case));
                     }
-                    None => incomplete = Some(self.no_id(&record)),
+                    None => why_incomplete = Some(self.missing_id_error(&record)),
                 }
             }
 
-            if cases.len() >= QUEUE_LIMIT {
-                incomplete = Some(Error::failed(format!(
-                    "only the first {QUEUE_LIMIT} cases are read"
-                )));
+            if cases_by_id.len() >= MAX_CASES {
+                let message = format!("only the first {MAX_CASES} cases are read");
+                why_incomplete = Some(Error::failed(message));
                 break;
             }
         }
 
-        let mut cases: Vec<_> = cases.into_values().collect();
+        let mut cases: Vec<_> = cases_by_id.into_values().collect();
         cases.sort_by_key(|case| case.created.unwrap_or(Timestamp::MAX));
-        match incomplete.or(pager.stuck) {
+
+        match why_incomplete.or(pager.stuck) {
             Some(error) if cases.is_empty() => Err(error),
             incomplete => Ok(Listing { cases, incomplete }),
         }
@@ -76,77 +64,62 @@ impl Agent {
 
     pub(super) async fn read_case(&self, id: &str) -> Result<Case> {
         let instance_id = self.manifest().await?.instance_id();
-        let body = self
-            .http
-            .fetch(&Call::get(address::path(&[ROUTE, id])?))
-            .await?;
+
+        let call = Call::get(address::path(&[CASES_ROUTE, id])?);
+        let body = self.http.fetch(&call).await?;
         let raw = String::from_utf8_lossy(&body);
 
-        parse(raw.trim(), &instance_id, &self.http.connection).ok_or_else(|| self.no_id(&raw))
+        parse(raw.trim(), &instance_id, &self.http.connection)
+            .ok_or_else(|| self.missing_id_error(&raw))
     }
 
-    fn no_id(&self, raw: &str) -> Error {
-        let found = serde_json::from_str(raw)
-            .map_or("no readable JSON".to_owned(), |json| json::outline(&json));
+    fn missing_id_error(&self, raw: &str) -> Error {
+        let contents = match serde_json::from_str(raw) {
+            Ok(json) => json::outline(&json),
+            Err(_) => "no readable JSON".to_owned(),
+        };
 
-        Error::failed(format!("a case has no id; it holds {found}"))
+        Error::failed(format!("a case has no id; it holds {contents}"))
             .with_hint(set_dialect_entry(self.name(), "case_id"))
     }
 }
 
 /// No capability announces cases, so a 404 on the list is how an agent says that it has none.
-fn not_offered(error: Error) -> Error {
-    if error.status() == Some(404) {
-        Error::new(
-            ErrorKind::NotOffered,
-            "this agent does not offer attention cases",
-        )
-    } else {
-        error
+fn explain_404(error: Error) -> Error {
+    if error.status() != Some(404) {
+        return error;
     }
+
+    let message = "this agent does not offer attention cases";
+    Error::new(ErrorKind::NotOffered, message)
 }
 
+/// The request that downloads the file from which a case arose.
 pub fn source_file(id: &str) -> Result<Call> {
-    address::path(&[ROUTE, id, "source-file"]).map(Call::get)
+    address::path(&[CASES_ROUTE, id, "source-file"]).map(Call::get)
 }
 
 /// Returns `None` if the text is not JSON, or the case has no id.
 pub fn parse(raw: &str, instance_id: &str, connection: &Connection) -> Option<Case> {
     let dialect = &*connection.dialect;
+    let pointers = &dialect.cases;
     let json: Value = serde_json::from_str(raw).ok()?;
 
-    let id = dialect.cases.id.text(&json)?;
-    let version = dialect
-        .cases
-        .version
-        .find(&json)
-        .filter(|version| version.is_number() || version.is_string());
-    let status = dialect.cases.status.text(&json);
-    let listed_fields = dialect.cases.fields.find(&json);
-    let fields = Arc::new(Value::Object(
-        listed_fields
-            .and_then(Value::as_object)
-            .cloned()
-            .unwrap_or_default(),
-    ));
-    let candidates = candidates(&json, dialect);
+    let id = pointers.id.text(&json)?;
+    let status = pointers.status.text(&json);
+    let fields = Arc::new(read_fields(&json, dialect));
+    let candidates = read_candidates(&json, dialect);
 
-    let obstacle = version.is_none().then(|| {
-        Error::failed(format!(
-            "{id} has no readable version, so it cannot be acted on"
-        ))
-        .with_hint(set_dialect_entry(&connection.name, "case_version"))
-    });
+    let version = read_version(&json, dialect);
+    let obstacle = match version {
+        Some(_) => None,
+        None => Some(missing_version_error(&id, connection)),
+    };
+
     let detail = CaseDetail {
-        is_summary: version.is_none() || listed_fields.is_none(),
+        is_summary: version.is_none() || pointers.fields.find(&json).is_none(),
         warning: None,
-        sections: vec![
-            Section::new("", SectionBody::Fields(fields.clone())),
-            Section::new(
-                "Candidates",
-                SectionBody::Rows(candidates.iter().map(candidate_row).collect()),
-            ),
-        ],
+        sections: detail_sections(&fields, &candidates),
         facts: unknown_fields(json.clone(), dialect),
     };
 
@@ -156,15 +129,13 @@ pub fn parse(raw: &str, instance_id: &str, connection: &Connection) -> Option<Ca
         event_case_id: id.clone(),
         id,
         version: version.cloned(),
-        is_open: status
-            .as_ref()
-            .is_none_or(|status| status.eq_ignore_ascii_case(dialect.cases.statuses.first())),
+        is_open: is_open(status.as_deref(), dialect),
         status,
-        title: dialect.cases.title.text(&json).unwrap_or_default(),
-        reason_code: dialect.cases.reason_code.text(&json).unwrap_or_default(),
-        created: dialect.cases.created_at.find(&json).and_then(time::parse),
+        title: pointers.title.text(&json).unwrap_or_default(),
+        reason_code: pointers.reason_code.text(&json).unwrap_or_default(),
+        created: pointers.created_at.find(&json).and_then(time::parse),
         instance_id: instance_id.to_owned(),
-        actions: actions(&json, fields, candidates, dialect),
+        actions: offered_actions(&json, fields, candidates, dialect),
         obstacle,
         has_source_file: true,
         detail,
@@ -172,135 +143,110 @@ pub fn parse(raw: &str, instance_id: &str, connection: &Connection) -> Option<Ca
     })
 }
 
-/// An agent that does not list its allowed actions is taken to allow all of them.
-fn actions(
-    case: &Value,
-    fields: Arc<Value>,
-    mut candidates: Vec<Candidate>,
-    dialect: &Dialect,
-) -> Vec<CaseAction> {
-    let listed = dialect
-        .cases
-        .allowed_actions
-        .find(case)
-        .and_then(Value::as_array);
-    let allowed: Option<Vec<String>> = listed.map(|names| names.iter().map(json::plain).collect());
+/// A version is a number or a string. Any other value counts as no version.
+fn read_version<'a>(case: &'a Value, dialect: &Dialect) -> Option<&'a Value> {
+    let version = dialect.cases.version.find(case);
 
-    let mut actions = Vec::new();
-    let fixed = [
-        (RESOLVE, ActionKind::Resolve, ActionInput::None),
-        (RESUME, ActionKind::Resume, ActionInput::None),
-        (CORRECT, ActionKind::Correct, ActionInput::Fields(fields)),
-        (REPLACE, ActionKind::Replace, ActionInput::File),
-    ];
-    for (route, kind, input) in fixed {
-        if allowed
-            .as_ref()
-            .is_none_or(|allowed| allowed.iter().any(|name| name == route))
-        {
-            actions.push(CaseAction::new(kind, input));
-        }
-    }
+    version.filter(|version| version.is_number() || version.is_string())
+}
 
-    let kinds: Option<Vec<String>> = allowed.map(|allowed| {
-        allowed
-            .iter()
-            .filter_map(|name| name.strip_prefix(SELECT))
-            .map(Into::into)
-            .collect()
-    });
-    if let Some(kinds) = &kinds {
-        if kinds.is_empty() {
-            return actions;
-        }
-        candidates.retain(|candidate| {
-            candidate
-                .kind
-                .as_ref()
-                .is_none_or(|kind| kinds.contains(kind))
-        });
+fn missing_version_error(case_id: &str, connection: &Connection) -> Error {
+    let message = format!("{case_id} has no readable version, so it cannot be acted on");
+
+    Error::failed(message).with_hint(set_dialect_entry(&connection.name, "case_version"))
+}
+
+/// A case is open if it has the queue's status, which is the dialect's first, or has no status.
+fn is_open(status: Option<&str>, dialect: &Dialect) -> bool {
+    status.is_none_or(|status| status.eq_ignore_ascii_case(dialect.cases.statuses.first()))
+}
+
+/// The fields that the operator can correct. The result is always an object, and may be empty.
+fn read_fields(case: &Value, dialect: &Dialect) -> Value {
+    match dialect.cases.fields.find(case) {
+        Some(fields) if fields.is_object() => fields.clone(),
+        _ => Value::Object(Map::new()),
     }
-    actions.push(CaseAction::new(
-        ActionKind::Select,
-        ActionInput::Choice { candidates, kinds },
-    ));
-    actions
 }
 
 /// Candidates come as one list, or as an object with a list for each kind.
-fn candidates(case: &Value, dialect: &Dialect) -> Vec<Candidate> {
-    let mut candidates = Vec::new();
+fn read_candidates(case: &Value, dialect: &Dialect) -> Vec<Candidate> {
+    let read_list = |list: &Value, kind: Option<&str>| -> Vec<Candidate> {
+        json::items(list)
+            .filter_map(|entry| read_candidate(entry, kind, dialect))
+            .collect()
+    };
 
     match dialect.cases.candidates.find(case) {
-        Some(Value::Array(entries)) => {
-            candidates.extend(
-                entries
-                    .iter()
-                    .filter_map(|entry| candidate(entry, None, dialect)),
-            );
-        }
-        Some(Value::Object(by_kind)) => {
-            for (kind, entries) in by_kind {
-                let entries = entries.as_array().into_iter().flatten();
-                candidates
-                    .extend(entries.filter_map(|entry| candidate(entry, Some(kind), dialect)));
-            }
-        }
-        _ => {}
+        Some(Value::Object(lists_by_kind)) => lists_by_kind
+            .iter()
+            .flat_map(|(kind, list)| read_list(list, Some(kind)))
+            .collect(),
+        Some(list) => read_list(list, None),
+        None => Vec::new(),
     }
-    candidates
 }
 
-/// The entry is an object, or a bare id.
-fn candidate(entry: &Value, kind: Option<&String>, dialect: &Dialect) -> Option<Candidate> {
+/// `entry` is an object, or a bare id. `list_kind` is the kind under which its list was grouped.
+fn read_candidate(entry: &Value, list_kind: Option<&str>, dialect: &Dialect) -> Option<Candidate> {
+    let pointers = &dialect.candidates;
+
     let id = if entry.is_object() {
-        dialect.candidates.id.find(entry)?
+        pointers.id.find(entry)?
     } else {
         entry
     };
-
-    // With no label, whatever else the entry holds is what tells it from the others.
-    let label = dialect.candidates.label.text(entry).unwrap_or_else(|| {
-        let mut rest = entry.clone();
-        dialect.candidates.id.take(&mut rest);
-        dialect.candidates.kind.take(&mut rest);
-        dialect.candidates.score.take(&mut rest);
-
-        let values: Vec<String> = rest
-            .as_object()
-            .into_iter()
-            .flat_map(Map::values)
-            .map(json::plain)
-            .collect();
-        values.join(", ")
-    });
+    let kind = match list_kind {
+        Some(kind) => Some(kind.to_owned()),
+        None => pointers.kind.text(entry),
+    };
+    let label = pointers
+        .label
+        .text(entry)
+        .unwrap_or_else(|| fallback_label(entry, dialect));
 
     Some(Candidate {
-        kind: kind
-            .cloned()
-            .or_else(|| dialect.candidates.kind.text(entry)),
+        kind,
         id: id.clone(),
         label,
-        score: dialect.candidates.score.text(entry).unwrap_or_default(),
+        score: pointers.score.text(entry).unwrap_or_default(),
     })
 }
 
-fn candidate_row(candidate: &Candidate) -> (String, String) {
-    let name = format!(
-        "{} {}",
-        candidate.kind.as_deref().unwrap_or_default(),
-        json::plain(&candidate.id)
-    );
+/// For a candidate with no label: its other values, which are all that tells it from the rest.
+fn fallback_label(entry: &Value, dialect: &Dialect) -> String {
+    let mut other_fields = entry.clone();
+    dialect.candidates.id.take(&mut other_fields);
+    dialect.candidates.kind.take(&mut other_fields);
+    dialect.candidates.score.take(&mut other_fields);
 
-    (
-        name.trim().to_owned(),
-        format!("{}  {}", candidate.label, candidate.score),
-    )
+    let values: Vec<String> = json::entries(&other_fields)
+        .map(|(_, value)| json::plain(value))
+        .collect();
+    values.join(", ")
+}
+
+fn detail_sections(fields: &Arc<Value>, candidates: &[Candidate]) -> Vec<Section> {
+    let candidate_rows = candidates.iter().map(candidate_row).collect();
+
+    vec![
+        Section::new("", SectionBody::Fields(fields.clone())),
+        Section::new("Candidates", SectionBody::Rows(candidate_rows)),
+    ]
+}
+
+/// The label and the value of a candidate's row in the case's detail.
+fn candidate_row(candidate: &Candidate) -> (String, String) {
+    let kind = candidate.kind.as_deref().unwrap_or_default();
+    let kind_and_id = format!("{kind} {}", json::plain(&candidate.id));
+    let label_and_score = format!("{}  {}", candidate.label, candidate.score);
+
+    (kind_and_id.trim().to_owned(), label_and_score)
 }
 
 /// The values that the dialect has no name for, each under its path.
 fn unknown_fields(mut case: Value, dialect: &Dialect) -> Vec<(String, String)> {
-    let known = [
+    let known_fields = [
         &dialect.cases.id,
         &dialect.cases.version,
         &dialect.cases.status,
@@ -311,7 +257,7 @@ fn unknown_fields(mut case: Value, dialect: &Dialect) -> Vec<(String, String)> {
         &dialect.cases.candidates,
         &dialect.cases.allowed_actions,
     ];
-    for pointers in known {
+    for pointers in known_fields {
         pointers.take(&mut case);
     }
 
@@ -322,87 +268,14 @@ fn unknown_fields(mut case: Value, dialect: &Dialect) -> Vec<(String, String)> {
         .collect()
 }
 
-pub async fn encode(write: &CaseWrite, dialect: &Dialect) -> Result<StoredWrite> {
-    let reason = write.reason.trim();
-    let mut fields =
-        json!({"expected_version": write.version, "actor": write.actor, "reason": reason});
-
-    let (route, body) = match &write.action {
-        ChosenAction::Resolve => (RESOLVE.to_owned(), Body::json(&fields)),
-        ChosenAction::Resume => (RESUME.to_owned(), Body::json(&fields)),
-        ChosenAction::Correct(corrections) => {
-            fields[&dialect.cases.correction_fields_key] = corrections.clone().into();
-            (CORRECT.to_owned(), Body::json(&fields))
-        }
-        ChosenAction::Select { kind, candidate } => {
-            fields["candidate_id"] = candidate.clone();
-            (format!("{SELECT}{kind}"), Body::json(&fields))
-        }
-        ChosenAction::Replace { name, bytes } => (
-            REPLACE.to_owned(),
-            multipart(&fields, name, bytes, dialect).await?,
-        ),
-        ChosenAction::Answer(_)
-        | ChosenAction::Approve
-        | ChosenAction::Reject { .. }
-        | ChosenAction::Decide(_) => {
-            let error =
-                Error::failed("the cases of an EACP agent are not answered, approved or rejected");
-            return Err(error.with_hint("Use resolve, resume, select, correct or replace"));
-        }
-    };
-
-    Ok(StoredWrite {
-        identity: write.instance_id.clone(),
-        target: write.target(),
-        action: write.action.name(),
-        method: "POST".to_owned(),
-        path: address::path(&[ROUTE, &write.case_id, &route])?,
-        body: Some(body),
-        expected_version: Some(write.version.clone()),
-        actor: write.actor.clone(),
-        reason: reason.to_owned(),
-        draft: write.draft.clone(),
-        ..StoredWrite::default()
-    })
-}
-
-/// The form is encoded whole, so that a retry sends the same bytes with the same boundary.
-async fn multipart(
-    fields: &Value,
-    file_name: &str,
-    bytes: &Bytes,
-    dialect: &Dialect,
-) -> Result<Body> {
-    let mut form = Form::new();
-    for (name, value) in json::leaves(fields) {
-        form = form.text(name.to_string(), json::plain(value));
-    }
-
-    let media_type = mime_guess::from_path(file_name).first_or_octet_stream();
-    let file = Part::stream(bytes.clone()).file_name(text::safe(file_name).into_owned());
-    let file = file
-        .mime_str(media_type.as_ref())
-        .context("cannot encode the file")?;
-    let form = form.part(dialect.cases.replacement_file_key.clone(), file);
-
-    let content_type = format!("multipart/form-data; boundary={}", form.boundary());
-    let encoded: BytesMut = form
-        .into_stream()
-        .try_collect()
-        .await
-        .context("cannot encode the file")?;
-    Ok(Body {
-        content_type,
-        bytes: encoded.freeze(),
-    })
-}
-
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
     use crate::testing::eacp_case;
 
+    /// The kind, id and label of each of a case's candidates.
     fn candidates_of(case: &Value) -> Vec<(Option<String>, Value, String)> {
         let candidates = eacp_case(case).candidates().to_vec();
 
@@ -413,8 +286,14 @@ mod tests {
     }
 
     #[test]
-    fn the_other_spellings_are_read() {
-        let json = json!({"caseId": 7, "version": "v3", "state": "OPEN", "summary": "s", "createdAt": 1_798_189_200});
+    fn the_alternative_field_names_of_a_case_are_read() {
+        let json = json!({
+            "caseId": 7,
+            "version": "v3",
+            "state": "OPEN",
+            "summary": "s",
+            "createdAt": 1_798_189_200,
+        });
 
         let case = eacp_case(&json);
 
@@ -432,22 +311,26 @@ mod tests {
 
     #[test]
     fn a_flat_list_of_candidates_keeps_the_type_of_each_id() {
-        let case = json!({"id": 1, "candidates": [{"id": 5, "type": "vendor", "name": "ACME"}, {"id": "x"}]});
+        let case = json!({
+            "id": 1,
+            "candidates": [{"id": 5, "type": "vendor", "name": "ACME"}, {"id": "x"}],
+        });
 
-        let wanted = [
+        let expected = [
             (Some("vendor".into()), json!(5), "ACME".into()),
             (None, json!("x"), String::new()),
         ];
-        assert_eq!(candidates_of(&case), wanted);
+        assert_eq!(candidates_of(&case), expected);
     }
 
     #[test]
     fn candidates_may_be_grouped_by_kind() {
-        let case = json!({"id": 1, "candidates": {"program": [{"id": "p", "label": "Экология"}]}});
+        let case = json!({
+            "id": 1,
+            "candidates": {"program": [{"id": "p", "label": "Экология"}]},
+        });
 
-        assert_eq!(
-            candidates_of(&case),
-            [(Some("program".into()), json!("p"), "Экология".into())]
-        );
+        let expected = [(Some("program".into()), json!("p"), "Экология".into())];
+        assert_eq!(candidates_of(&case), expected);
     }
 }

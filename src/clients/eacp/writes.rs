@@ -1,7 +1,8 @@
 //! An EACP agent as a destination of the outbox.
 //!
-//! The protocol promises that a repeated `Idempotency-Key` runs once for cases, commands and views. It does not promise
-//! that for the settings or the model binding, so those are read back before a retry.
+//! The protocol promises that a repeated `Idempotency-Key` runs once for cases, commands and views.
+//! It does not promise that for the settings or the model binding, so those are read back before a
+//! retry.
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -19,7 +20,8 @@ use crate::{
     net::{Http, Progress},
 };
 
-/// The context of a write to the model binding. Its body holds the gateway's key, and so is not stored.
+/// The context of a write to the model binding. The write's body holds the gateway's key and is not
+/// stored, so a read-back compares the agent's binding with these two instead.
 #[derive(Serialize, Deserialize)]
 pub struct BindingChange {
     pub before: Option<ModelBinding>,
@@ -38,11 +40,9 @@ impl WriteEndpoint for Agent {
     }
 
     async fn confirm_identity(&self, write: &StoredWrite) -> Result<()> {
-        endpoint::require_identity(
-            "instance",
-            &write.identity,
-            &self.manifest().await?.instance_id(),
-        )
+        let instance_id = self.manifest().await?.instance_id();
+
+        endpoint::require_identity("instance", &write.identity, &instance_id)
     }
 
     async fn send(&self, write: &StoredWrite, key: &str, progress: Progress<'_>) -> Attempt {
@@ -58,13 +58,14 @@ impl WriteEndpoint for Agent {
         match write.target {
             WriteTarget::Settings => self.read_back_settings(write).await,
             WriteTarget::ModelBinding => self.read_back_binding(write).await,
-            // A case that has changed does not say who changed it. Only a resend with the same key can tell.
+            // A case that has changed does not say who changed it. Only a resend with the same key
+            // can tell.
             _ => Ok(ReadBack::Inconclusive),
         }
     }
 
-    /// Where keys are not promised, a resend is still harmless: the settings carry their expected version, and the
-    /// binding's read-back fails if someone else has changed it.
+    /// Where keys are not promised, a resend is still harmless: the settings carry their expected
+    /// version, and the binding's read-back fails if someone else has changed it.
     fn resend_policy(&self, _write: &StoredWrite) -> Resend {
         Resend::SameKeyIsSafe
     }
@@ -98,8 +99,10 @@ impl Agent {
         };
 
         match (problem.status, &problem.code) {
+            // A 409 has other causes too, such as a case in the wrong state, so its code decides.
             (409, Some(code)) => self.dialect().errors.conflict_codes.has(code),
-            (status, _) => status == 412,
+            (412, _) => true,
+            _ => false,
         }
     }
 
@@ -109,8 +112,8 @@ impl Agent {
             return Ok(ReadBack::Untouched);
         }
 
-        let sent = &write.json_body()[&self.dialect().settings.values_key];
-        if !sent.is_null() && patch::is_applied(sent, &values) {
+        let sent_values = &write.json_body()[&self.dialect().settings.values_key];
+        if !sent_values.is_null() && patch::is_applied(sent_values, &values) {
             return Ok(ReadBack::Landed(Value::Null));
         }
         Ok(ReadBack::Inconclusive)
@@ -120,12 +123,13 @@ impl Agent {
         let Ok(change) = BindingChange::deserialize(&write.context) else {
             return Ok(ReadBack::Inconclusive);
         };
-        let present = self
-            .binding()
-            .await?
-            .map(|reply| ModelBinding::read(&reply, self.dialect()));
 
-        match (present == change.before, present == change.after) {
+        let reply = self.binding().await?;
+        let current = reply.map(|reply| ModelBinding::read(&reply, self.dialect()));
+        let is_as_before = current == change.before;
+        let is_as_requested = current == change.after;
+
+        match (is_as_before, is_as_requested) {
             // Only the gateway's key was to change, and that cannot be read.
             (true, true) => Ok(ReadBack::Inconclusive),
             (false, true) => Ok(ReadBack::Landed(Value::Null)),

@@ -1,0 +1,56 @@
+//! An outbox entry as it is shown to the operator.
+
+use jiff::tz::TimeZone;
+
+use super::{EntryState, OutboxEntry};
+use crate::{config::Connection, model::write::WriteTarget, time};
+
+/// An entry, and whether a running process is sending it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OutboxRow {
+    pub entry: OutboxEntry,
+    pub being_sent: bool,
+}
+
+impl OutboxRow {
+    /// The entry's state in words, such as "unknown" or "being sent".
+    pub fn state(&self) -> &'static str {
+        if self.being_sent {
+            "being sent"
+        } else {
+            self.entry.state.name()
+        }
+    }
+
+    /// The entry's details for a person, as labels and values. Empty values are left out.
+    pub fn facts(&self, zone: &TimeZone) -> Vec<(&'static str, String)> {
+        let entry = &self.entry;
+        let write = &entry.write;
+
+        let mut request = format!("{} {}{}", write.method, entry.address, write.path);
+        if let Some(version) = &write.expected_version {
+            request.push_str(&format!(", version {version}"));
+        }
+        let created = time::date_and_clock(entry.created, zone);
+
+        let mut facts = vec![
+            ("reason", write.reason.clone()),
+            ("last answer", entry.note.clone()),
+            ("request", request),
+            ("by", format!("{} at {created}", write.actor)),
+            ("instance", write.identity.clone()),
+            ("key", entry.key.clone()),
+        ];
+        facts.retain(|(_, value)| !value.is_empty());
+        facts
+    }
+
+    /// Whether this is a write to `target` on `connection` whose outcome is not known yet.
+    pub fn is_open_for(&self, connection: &Connection, target: &WriteTarget) -> bool {
+        let entry = &self.entry;
+
+        entry.state == EntryState::Unknown
+            && entry.address == connection.address.as_str()
+            && entry.write.target == *target
+    }
+}

@@ -1,0 +1,147 @@
+//! The clients and the outbox that every workflow works with.
+
+use std::sync::Arc;
+
+use super::{chat::Chats, design::Design};
+use crate::{
+    clients::{self, AgentBackend, WriteEndpoint, chat::ChatBackend, hall::Hall},
+    config::Config,
+    error::{Error, Result},
+    model::ids::{ByAgent, ConnectionId},
+    net::Http,
+    outbox::{self, Outbox, OutboxEntry},
+    store::Store,
+};
+
+/// The config, the clients and the outbox of one run of the program.
+#[derive(Clone)]
+pub struct Services {
+    pub config: Arc<Config>,
+    pub agents: ByAgent<Arc<dyn AgentBackend>>,
+    pub hall: Option<Arc<Hall>>,
+    pub eva: Option<Arc<dyn ChatBackend>>,
+    /// The OpenAPI file that the operator is designing with Eva, if there is one.
+    pub design: Option<Arc<Design>>,
+    pub outbox: Outbox,
+}
+
+impl Services {
+    /// Makes a client for each configured connection. No request is sent yet.
+    pub fn new(config: Config) -> Self {
+        let agents = config
+            .agents
+            .iter()
+            .map(|connection| clients::connect_agent(connection.clone(), &config))
+            .collect();
+        let hall = config
+            .hall
+            .clone()
+            .map(|connection| Arc::new(Hall::new(connection, &config)));
+        let eva = config
+            .eva
+            .as_ref()
+            .map(|eva| clients::chat::connect(eva, &config));
+        let store = Store::new(&config.state_dir);
+
+        Self {
+            config: Arc::new(config),
+            agents,
+            hall,
+            eva,
+            design: None,
+            outbox: Outbox { store },
+        }
+    }
+
+    /// Opens the OpenAPI file that the config names for design, if it names one.
+    pub fn designing(mut self) -> Result<Self> {
+        let Some(path) = &self.config.design else {
+            return Ok(self);
+        };
+
+        // The file is designed in a chat, so Eva must be configured.
+        self.chats()?;
+
+        self.design = Some(Arc::new(Design::open(path)?));
+        Ok(self)
+    }
+
+    /// What this run's chats are about: the path of the file being designed, or an empty string for
+    /// the agents. The chats of each topic are listed separately.
+    pub fn topic(&self) -> String {
+        match &self.design {
+            Some(design) => design.path().display().to_string(),
+            None => String::new(),
+        }
+    }
+
+    /// The HTTP client of each connection, in the order of `Config::connections`.
+    pub fn connections(&self) -> Vec<&Http> {
+        ConnectionId::all(&self.config)
+            .filter_map(|(id, _)| self.http(id).ok())
+            .collect()
+    }
+
+    /// Fails if the connection is not configured.
+    pub fn http(&self, connection: ConnectionId) -> Result<&Http> {
+        match connection {
+            ConnectionId::Agent(agent) => Ok(self.agents[agent].http()),
+            ConnectionId::Hall => Ok(&self.hall()?.http),
+            ConnectionId::Eva => Ok(self.chats()?.backend.http()),
+        }
+    }
+
+    /// Fails if Eva is not configured.
+    pub fn chats(&self) -> Result<Chats<'_>> {
+        let Some(backend) = self.eva.as_deref() else {
+            let config_path = self.config.path.display();
+            let hint = format!("Add [eva] with its url to {config_path}, or pass --eva-url");
+            return Err(Error::usage("Eva is not configured").with_hint(hint));
+        };
+
+        Ok(Chats {
+            backend,
+            outbox: &self.outbox,
+            actor: &self.config.actor,
+        })
+    }
+
+    /// Fails if no hall is configured.
+    pub fn hall(&self) -> Result<&Arc<Hall>> {
+        let Some(hall) = &self.hall else {
+            let config_path = self.config.path.display();
+            let hint = format!("Add [hall] with its url to {config_path}, or pass --hall-url");
+            return Err(Error::usage("no hall is configured").with_hint(hint));
+        };
+
+        Ok(hall)
+    }
+
+    /// The connections that take writes: the agents, and the hall.
+    pub fn endpoints(&self) -> Vec<&dyn WriteEndpoint> {
+        let mut endpoints: Vec<&dyn WriteEndpoint> = Vec::new();
+
+        for agent in self.agents.iter() {
+            endpoints.push(agent.as_ref());
+        }
+        if let Some(hall) = &self.hall {
+            endpoints.push(hall.as_ref());
+        }
+
+        endpoints
+    }
+
+    /// The agent to which the entry is sent. Returns `None` if the entry is for the hall, or for a
+    /// connection that is not configured.
+    pub fn agent_of(&self, entry: &OutboxEntry) -> Option<&dyn AgentBackend> {
+        let endpoint = outbox::endpoint_of(&self.endpoints(), entry).ok()?;
+
+        // Each connection has one HTTP client, so the client's address in memory identifies it.
+        let agent = self
+            .agents
+            .iter()
+            .find(|agent| std::ptr::eq(agent.http(), endpoint.http()))?;
+
+        Some(agent.as_ref())
+    }
+}
