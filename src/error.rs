@@ -1,36 +1,51 @@
-//! The one error type: what went wrong, what to do next, and which exit code it earns.
+//! The error type that the whole program uses, and the exit code for each kind of error.
 
 use std::{fmt, time::Duration};
 
 use serde_json::Value;
 
+/// A result whose error is this program's `Error`, unless another type is given.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// An error, worded for the operator.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Error {
     pub kind: ErrorKind,
+    /// What went wrong.
     pub message: String,
+    /// What the operator can do about it.
     pub hint: Option<String>,
 }
 
+/// The kinds of error that callers handle differently.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ErrorKind {
+    /// The command line or the config is wrong.
     Usage,
+    /// Any failure that has no kind of its own.
     Failed,
+    /// There is no token to send.
     NoToken,
+    /// The service does not have this feature.
     NotOffered,
+    /// A reply is over the size limit.
     TooLarge,
     /// No byte of the request reached the service.
     NotConnected,
-    /// A time-out or a cut: the service may have acted.
+    /// The request timed out, or its connection broke. The service may have acted on it.
     Interrupted,
+    /// The service sent an error reply.
     Http(Box<HttpProblem>),
+    /// Someone else has changed the target of a write.
     Conflict,
-    /// Another console has claimed the target, and is about to write to it. Holds the key of that claim.
+    /// Another console has claimed the target of a write, and is about to write to it. The string
+    /// is the key of that claim.
     Claimed(String),
     /// The agent has several sets of settings, and none has been chosen.
     ProfileNeeded,
+    /// A write was sent, and it is not known whether the service applied it.
     UnknownOutcome,
+    /// The program that reads the output has stopped reading, as `head` does.
     ClosedPipe,
 }
 
@@ -38,16 +53,21 @@ pub enum ErrorKind {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct HttpProblem {
     pub status: u16,
+    /// The service's own error code, such as `VERSION_CONFLICT`.
     pub code: Option<String>,
     pub denial: Option<Denial>,
     pub retry_after: Option<Duration>,
+    /// The `Location` header, which a redirect has.
     pub location: Option<String>,
     pub body: Value,
 }
 
+/// Why a service denied access.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Denial {
+    /// The token is not valid.
     Token,
+    /// The token is valid, but does not permit the request.
     Permission,
 }
 
@@ -68,16 +88,18 @@ impl Error {
         Self::new(ErrorKind::Failed, message)
     }
 
-    pub fn with_hint(mut self, step: impl Into<String>) -> Self {
-        self.hint = Some(step.into());
+    pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
         self
     }
 
+    /// Puts `subject` and a colon before the message.
     pub fn context(mut self, subject: impl fmt::Display) -> Self {
         self.message = format!("{subject}: {}", self.message);
         self
     }
 
+    /// The service's error reply, if that is what this error is.
     pub fn problem(&self) -> Option<&HttpProblem> {
         match &self.kind {
             ErrorKind::Http(problem) => Some(problem),
@@ -102,14 +124,16 @@ impl Error {
         matches!(self.kind, ErrorKind::Conflict | ErrorKind::Claimed(_))
     }
 
-    /// Whether asking again is pointless until there is another token.
+    /// Whether a retry is pointless until there is another token.
     pub fn needs_token(&self) -> bool {
-        self.kind == ErrorKind::NoToken
-            || self
-                .problem()
-                .is_some_and(|problem| problem.denial.is_some())
+        match &self.kind {
+            ErrorKind::NoToken => true,
+            ErrorKind::Http(problem) => problem.denial.is_some(),
+            _ => false,
+        }
     }
 
+    /// The exit code of a command that ends with this error. `docs/commands.md` lists the codes.
     pub fn exit_code(&self) -> u8 {
         match &self.kind {
             ErrorKind::ClosedPipe => 0,
@@ -130,19 +154,23 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)?;
-        self.hint.iter().try_for_each(|step| write!(f, ". {step}"))
+        if let Some(hint) = &self.hint {
+            write!(f, ". {hint}")?;
+        }
+        Ok(())
     }
 }
 
 impl std::error::Error for Error {}
 
-/// Turns a library's error into ours, saying what was being done.
+/// Converts a library's error into an `Error`.
 pub trait ErrorContext<T> {
-    fn context(self, doing: impl fmt::Display) -> Result<T>;
+    /// Puts `what_failed`, such as "cannot read FILE", before the library's message.
+    fn context(self, what_failed: impl fmt::Display) -> Result<T>;
 }
 
 impl<T, E: fmt::Display> ErrorContext<T> for Result<T, E> {
-    fn context(self, doing: impl fmt::Display) -> Result<T> {
-        self.map_err(|cause| Error::failed(format!("{doing}: {cause}")))
+    fn context(self, what_failed: impl fmt::Display) -> Result<T> {
+        self.map_err(|cause| Error::failed(format!("{what_failed}: {cause}")))
     }
 }

@@ -1,4 +1,4 @@
-//! Files on the operator's machine: private ones, typed ones, and names that came from a service.
+//! Local files: reading them within a limit, saving them privately, and choosing their names.
 
 use std::{
     fs::{self, DirBuilder, File, OpenOptions, Permissions},
@@ -7,6 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use sha2::{Digest, Sha256};
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::{
@@ -14,159 +15,196 @@ use crate::{
     text,
 };
 
+const PRIVATE_FOLDER_MODE: u32 = 0o700;
+const PRIVATE_FILE_MODE: u32 = 0o600;
+const MAX_NAME_BYTES: usize = 200;
+/// The highest number that is tried when numbering a file whose name is taken.
+const MAX_FILE_NUMBER: u32 = 9_999;
+
+/// Creates a folder if it is missing, and lets only its owner access it.
 pub fn private_folder(path: &Path) -> Result<()> {
+    let cannot_make = format!("cannot make the private folder {}", path.display());
+
     DirBuilder::new()
         .recursive(true)
-        .mode(0o700)
+        .mode(PRIVATE_FOLDER_MODE)
         .create(path)
-        .and_then(|()| fs::set_permissions(path, Permissions::from_mode(0o700)))
-        .context(format_args!(
-            "cannot make the private folder {}",
-            path.display()
-        ))
+        .context(&cannot_make)?;
+    // A folder that already existed may have had wider permissions.
+    fs::set_permissions(path, Permissions::from_mode(PRIVATE_FOLDER_MODE)).context(&cannot_make)
 }
 
+/// Creates a private folder that is deleted when the value is dropped.
+pub fn temporary_folder() -> Result<TempDir> {
+    tempfile::Builder::new()
+        .prefix("eva-console-")
+        .permissions(Permissions::from_mode(PRIVATE_FOLDER_MODE))
+        .tempdir()
+        .context("cannot make a temporary folder")
+}
+
+/// Opens a file for reading and writing. A missing file is created, for its owner only.
 pub fn open_private(path: &Path) -> Result<File> {
-    let opened = OpenOptions::new()
+    OpenOptions::new()
         .read(true)
         .write(true)
         .create(true)
         .truncate(false)
-        .mode(0o600)
-        .open(path);
-    opened.context(format_args!("cannot open {}", path.display()))
+        .mode(PRIVATE_FILE_MODE)
+        .open(path)
+        .context(format_args!("cannot open {}", path.display()))
 }
 
-/// Writes a 0600 file whole or not at all.
+/// Saves a file that only its owner can access. The file is written completely or not at all.
 pub fn save(path: &Path, bytes: &[u8], overwrite: bool) -> Result<()> {
     let mut file = beside(path)?;
-    file.write_all(bytes)
-        .context(format_args!("cannot write {}", path.display()))?;
+    file.write_all(bytes).context(cannot_write(path))?;
     finish(file, path, overwrite)
 }
 
+/// Like `save`, for lines of text. An existing file is never overwritten.
 pub fn save_lines(path: &Path, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
-    let doing = format!("cannot write {}", path.display());
-    let mut file = io::BufWriter::new(beside(path)?);
-    lines
-        .into_iter()
-        .try_for_each(|line| writeln!(file, "{}", line.as_ref()))
-        .context(&doing)?;
-    finish(file.into_inner().context(&doing)?, path, false)
-}
+    let cannot_write = cannot_write(path);
 
-pub fn temporary_folder() -> Result<TempDir> {
-    let made = tempfile::Builder::new()
-        .prefix("eva-console-")
-        .permissions(Permissions::from_mode(0o700))
-        .tempdir();
-    made.context("cannot make a temporary folder")
-}
-
-/// A path typed in the console must be a plain file: a pipe or `-` would wait for ever, or eat the keys.
-pub fn regular(path: &Path) -> Result<PathBuf> {
-    let path = std::path::absolute(path).context(path.display())?;
-    match fs::metadata(&path).context(format_args!("cannot read {}", path.display()))? {
-        found if found.is_file() => Ok(path),
-        _ => Err(Error::failed(format!("{} is not a file", path.display()))),
+    let mut writer = io::BufWriter::new(beside(path)?);
+    for line in lines {
+        writeln!(writer, "{}", line.as_ref()).context(&cannot_write)?;
     }
+    let file = writer.into_inner().context(&cannot_write)?;
+
+    let overwrite = false;
+    finish(file, path, overwrite)
 }
 
-/// A temporary file that `finish` can rename to `path`. It vanishes if dropped.
+/// Creates a temporary file in the folder of `path`, for `finish` to rename to `path`.
+///
+/// The file is deleted if it is dropped before that.
 pub fn beside(path: &Path) -> Result<NamedTempFile> {
-    let folder = path
-        .parent()
-        .filter(|parent| !parent.as_os_str().is_empty())
-        .unwrap_or(Path::new("."));
-    let made = fs::metadata(folder).and_then(|_| NamedTempFile::new_in(folder));
-    made.context(format_args!("cannot write in {}", folder.display()))
+    let folder = match path.parent() {
+        Some(parent) if !parent.as_os_str().is_empty() => parent,
+        _ => Path::new("."),
+    };
+    let cannot_write = format!("cannot write in {}", folder.display());
+
+    // Checking the folder first keeps the temporary file's random name out of the error.
+    fs::metadata(folder).context(&cannot_write)?;
+    NamedTempFile::new_in(folder).context(&cannot_write)
 }
 
+/// Flushes a temporary file to the disk, and renames it to `path`.
 pub fn finish(file: NamedTempFile, path: &Path, overwrite: bool) -> Result<()> {
-    let doing = format!("cannot write {}", path.display());
-    file.as_file().sync_all().context(&doing)?;
-    match if overwrite {
+    file.as_file().sync_all().context(cannot_write(path))?;
+
+    let renamed = if overwrite {
         file.persist(path)
     } else {
         file.persist_noclobber(path)
-    } {
+    };
+    match renamed {
+        Ok(_) => Ok(()),
         Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => Err(exists(path)),
-        other => other.map(drop).context(doing),
+        Err(failure) => Err(failure).context(cannot_write(path)),
     }
 }
 
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}
+
+/// The error for a file that was not saved because its name is taken.
 pub fn exists(path: &Path) -> Error {
     Error::failed(format!("{} exists and was left as it is", path.display()))
         .with_hint("Choose another name")
 }
 
-/// Reads a file, or standard input for `-`.
-pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
-    let doing = format!("cannot read {}", path.display());
+/// Checks that `path` is a regular file, and returns it as an absolute path.
+///
+/// A path typed in the console needs this check. Reading a pipe could block for ever, and reading
+/// `-` (standard input) would swallow the operator's key presses.
+pub fn regular(path: &Path) -> Result<PathBuf> {
+    let path = std::path::absolute(path).context(path.display())?;
+    let metadata = fs::metadata(&path).context(format_args!("cannot read {}", path.display()))?;
+
+    if !metadata.is_file() {
+        return Err(Error::failed(format!("{} is not a file", path.display())));
+    }
+    Ok(path)
+}
+
+/// Reads a file of at most `max_bytes`. The path `-` means standard input.
+pub fn read(path: &Path, max_bytes: u64) -> Result<Vec<u8>> {
+    let cannot_read = format!("cannot read {}", path.display());
     let source: Box<dyn Read> = if path == Path::new("-") {
         Box::new(io::stdin())
     } else {
-        Box::new(File::open(path).context(&doing)?)
+        Box::new(File::open(path).context(&cannot_read)?)
     };
+
+    // Reading one byte more than the limit shows whether the file is over it.
     let mut bytes = Vec::new();
     source
-        .take(limit + 1)
+        .take(max_bytes + 1)
         .read_to_end(&mut bytes)
-        .context(doing)?;
-    if bytes.len() as u64 > limit {
-        return Err(Error::failed(format!(
-            "{} is over the limit of {}",
-            path.display(),
-            text::size(limit)
-        )));
+        .context(&cannot_read)?;
+
+    if bytes.len() as u64 > max_bytes {
+        let limit = text::size(max_bytes);
+        let message = format!("{} is over the limit of {limit}", path.display());
+        return Err(Error::failed(message));
     }
     Ok(bytes)
 }
 
-/// UTF-8, or UTF-16 with a byte order mark, as Windows tools save it.
-pub fn read_text(path: &Path, limit: u64) -> Result<String> {
-    decode(&read(path, limit)?, path)
+/// Like `read`, for a text file.
+pub fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
+    let bytes = read(path, max_bytes)?;
+    decode(&bytes, path)
 }
 
+/// Decodes UTF-8, or UTF-16 with a byte order mark, which is how Windows tools save text.
 pub fn decode(bytes: &[u8], path: &Path) -> Result<String> {
-    match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) => Ok(text.into_owned()),
-        _ => Err(
-            Error::failed(format!("{} is not UTF-8 text", path.display()))
-                .with_hint("Save it as UTF-8"),
-        ),
+    let (text, _encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+
+    if is_malformed {
+        let error = Error::failed(format!("{} is not UTF-8 text", path.display()));
+        return Err(error.with_hint("Save it as UTF-8"));
     }
+    Ok(text.into_owned())
 }
 
+/// The SHA-256 digest, in hexadecimal.
 pub fn sha256(bytes: &[u8]) -> String {
-    use sha2::Digest;
-    sha2::Sha256::digest(bytes)
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
+    let digest = Sha256::digest(bytes);
+    digest.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// Replaces a leading `~/` with the home folder.
 pub fn expand_home(typed: &str) -> PathBuf {
-    match (typed.strip_prefix("~/"), std::env::home_dir()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => PathBuf::from(typed),
+    if let Some(rest) = typed.strip_prefix("~/")
+        && let Some(home) = std::env::home_dir()
+    {
+        return home.join(rest);
     }
+    PathBuf::from(typed)
 }
 
-/// A service's file name as one plain name: it chooses no folder, hides nothing and reads as no option.
-pub fn local_name(remote: &str) -> String {
-    let last = remote.rsplit(['/', '\\']).next().unwrap_or_default();
-    let allowed = |c: char| {
-        if c.is_alphanumeric() || "._-".contains(c) {
-            c
-        } else {
-            '_'
-        }
-    };
-    let name: String = last.chars().map(allowed).collect();
-    // The end is kept, because it holds the extension.
-    let name = name[name.ceil_char_boundary(name.len().saturating_sub(200))..]
-        .trim_start_matches(['.', '-']);
+/// Makes a file name from a service safe to use on this machine.
+///
+/// The result has no folder in it, is not a hidden file, and cannot be taken for a command's flag.
+pub fn local_name(remote_name: &str) -> String {
+    let is_allowed = |c: char| c.is_alphanumeric() || "._-".contains(c);
+
+    let without_folders = remote_name.rsplit(['/', '\\']).next().unwrap_or_default();
+    let cleaned: String = without_folders
+        .chars()
+        .map(|c| if is_allowed(c) { c } else { '_' })
+        .collect();
+
+    // A long name loses its start, because its end holds the extension.
+    let excess_bytes = cleaned.len().saturating_sub(MAX_NAME_BYTES);
+    let shortened = &cleaned[cleaned.ceil_char_boundary(excess_bytes)..];
+
+    let name = shortened.trim_start_matches(['.', '-']);
     if name.is_empty() {
         "download".to_owned()
     } else {
@@ -174,38 +212,53 @@ pub fn local_name(remote: &str) -> String {
     }
 }
 
-/// `name` in `folder`, numbered if it is taken.
+/// The path of `name` in `folder`. If that is taken, the name is numbered, as in `scan-2.pdf`.
 pub fn free_path(folder: &Path, name: &str) -> PathBuf {
-    let (stem, extension) = name.rfind('.').map_or((name, ""), |dot| name.split_at(dot));
-    let numbered = (2..10_000).map(|n| folder.join(format!("{stem}-{n}{extension}")));
-    let mut paths = [folder.join(name)].into_iter().chain(numbered);
-    paths
-        .find(|path| path.symlink_metadata().is_err())
-        .unwrap_or_else(|| folder.join(name))
+    let is_free = |path: &PathBuf| path.symlink_metadata().is_err();
+
+    let unnumbered = folder.join(name);
+    if is_free(&unnumbered) {
+        return unnumbered;
+    }
+
+    let extension_start = name.rfind('.').unwrap_or(name.len());
+    let (stem, extension) = name.split_at(extension_start);
+    (2..=MAX_FILE_NUMBER)
+        .map(|number| folder.join(format!("{stem}-{number}{extension}")))
+        .find(is_free)
+        .unwrap_or(unnumbered)
 }
 
-/// What could follow the typed start of a path. Folders end in a slash.
+/// The paths that start with what was typed, sorted. A folder's path ends in a slash.
 pub fn completions(typed: &str) -> Vec<String> {
-    let (folder, start) = typed.split_at(typed.rfind('/').map_or(0, |slash| slash + 1));
-    let entries = fs::read_dir(if folder.is_empty() {
-        ".".into()
+    let name_start = typed.rfind('/').map_or(0, |slash| slash + 1);
+    let (typed_folder, typed_name) = typed.split_at(name_start);
+    let folder = if typed_folder.is_empty() {
+        PathBuf::from(".")
     } else {
-        expand_home(folder)
-    });
-    let mut found: Vec<String> = (entries.into_iter().flatten().flatten())
-        .filter_map(|entry| {
-            let name = entry.file_name().into_string().ok()?;
-            let wanted = name.starts_with(start) && (!name.starts_with('.') || !start.is_empty());
-            wanted.then(|| {
-                format!(
-                    "{folder}{name}{}",
-                    if entry.path().is_dir() { "/" } else { "" }
-                )
-            })
-        })
-        .collect();
-    found.sort();
-    found
+        expand_home(typed_folder)
+    };
+    let Ok(entries) = fs::read_dir(folder) else {
+        return Vec::new();
+    };
+
+    let mut paths = Vec::new();
+    for entry in entries.flatten() {
+        let Ok(name) = entry.file_name().into_string() else {
+            continue;
+        };
+        // A hidden file is offered only once its dot has been typed.
+        let stays_hidden = name.starts_with('.') && typed_name.is_empty();
+        if stays_hidden || !name.starts_with(typed_name) {
+            continue;
+        }
+
+        let slash = if entry.path().is_dir() { "/" } else { "" };
+        paths.push(format!("{typed_folder}{name}{slash}"));
+    }
+
+    paths.sort();
+    paths
 }
 
 #[cfg(test)]
@@ -213,38 +266,36 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_remote_name_chooses_no_folder() {
-        let names = [
-            "../../.profile",
-            "..\\..\\a b.pdf",
-            "..",
-            "-rf",
-            "счёт$(x).pdf",
-        ]
-        .map(local_name);
-        assert_eq!(
-            names,
-            ["profile", "a_b.pdf", "download", "rf", "счёт__x_.pdf"]
-        );
+    fn a_remote_name_is_made_safe() {
+        assert_eq!(local_name("../../.profile"), "profile");
+        assert_eq!(local_name("..\\..\\a b.pdf"), "a_b.pdf");
+        assert_eq!(local_name(".."), "download");
+        assert_eq!(local_name("-rf"), "rf");
+        assert_eq!(local_name("счёт$(x).pdf"), "счёт__x_.pdf");
     }
 
     #[test]
-    fn nothing_is_overwritten_unasked() {
+    fn saving_without_overwrite_leaves_the_folder_as_it_was() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("scan.pdf");
-        save(&path, b"first", false).unwrap();
-        assert!(
-            save(&path, b"second", false)
-                .unwrap_err()
-                .message
-                .contains("exists")
-        );
+        let overwrite = false;
+        save(&path, b"first", overwrite).unwrap();
+
+        let error = save(&path, b"second", overwrite).unwrap_err();
+
+        assert!(error.message.contains("exists"));
         assert_eq!(fs::read(&path).unwrap(), b"first");
-        assert_eq!(
-            free_path(folder.path(), "scan.pdf"),
-            folder.path().join("scan-2.pdf")
-        );
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_name_that_is_taken_gets_a_number() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("scan.pdf"), "").unwrap();
+
+        let path = free_path(folder.path(), "scan.pdf");
+
+        assert_eq!(path, folder.path().join("scan-2.pdf"));
     }
 
     #[test]
@@ -254,8 +305,11 @@ mod tests {
         fs::write(folder.path().join("скан.pdf"), "").unwrap();
         fs::write(folder.path().join("other"), "").unwrap();
         let base = folder.path().display();
+
+        let paths = completions(&format!("{base}/ск"));
+
         assert_eq!(
-            completions(&format!("{base}/ск")),
+            paths,
             [format!("{base}/скан.pdf"), format!("{base}/сканы/")]
         );
     }

@@ -1,7 +1,10 @@
-//! A terminal console for people who run AI agents. The library exists for the binary and offers nothing else.
+//! A terminal console for people who run AI agents.
 //!
-//! Modules import only those after them in this order: cli, demo, runtime, app, widgets, assistant, workflows,
-//! outbox, cards, clients, store, model, form, net, config, and last the small ones: files, json, time, text, error.
+//! This library exists only for the `eva-console` binary, and exports nothing but `main`.
+//!
+//! A module may import only the modules that come after it in this order: cli, demo, runtime, app,
+//! widgets, assistant, workflows, outbox, cards, clients, store, model, form, net, config, files,
+//! json, time, text, error.
 
 mod app;
 mod assistant;

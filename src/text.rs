@@ -1,4 +1,6 @@
-//! Safe text and widths. Everything shown on the screen or printed passes through `safe`.
+//! Prepares text for a terminal: making it safe, measuring it, and fitting it into a width.
+//!
+//! Everything that is shown on the screen or printed passes through `safe`.
 
 use std::{borrow::Cow, ops::Range, sync::LazyLock};
 
@@ -6,41 +8,62 @@ use regex::Regex;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-/// Controls, and the marks that reorder or break the text around them.
+const KILOBYTE: u64 = 1024;
+const MEGABYTE: u64 = 1024 * KILOBYTE;
+const PROGRESS_BAR_CELLS: usize = 20;
+
+/// Whether a character could control the terminal, or reorder or break the text around it.
 fn is_unsafe(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    match c {
+        // The marks that set the direction of writing.
+        '\u{61c}' | '\u{200e}' | '\u{200f}' => true,
+        // The line and paragraph separators, and the directional embeddings and overrides.
+        '\u{2028}'..='\u{202e}' => true,
+        // The directional isolates.
+        '\u{2066}'..='\u{2069}' => true,
+        _ => c.is_control(),
+    }
 }
 
-/// One line that cannot drive a terminal. Each unsafe character leaves one visible character in its place.
+/// Whether the UTF-8 encoding of some unsafe character starts with this byte.
+fn may_start_unsafe_character(byte: u8) -> bool {
+    (byte < 0x20) | matches!(byte, 0x7f | 0xc2 | 0xd8 | 0xe2)
+}
+
+/// The text as one line that cannot control a terminal.
+///
+/// Each unsafe character is replaced with exactly one harmless character.
 pub fn safe(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unsafe) {
         return Cow::Borrowed(text);
     }
-    let shown = |c| match c {
+
+    let harmless = |c| match c {
         '\t' => ' ',
         '\n' | '\r' => '↵',
-        c if is_unsafe(c) => '\u{fffd}',
-        c => c,
+        _ if is_unsafe(c) => char::REPLACEMENT_CHARACTER,
+        _ => c,
     };
-    Cow::Owned(text.chars().map(shown).collect())
+    Cow::Owned(text.chars().map(harmless).collect())
 }
 
-/// The same JSON on one line, with the characters that a terminal would obey written as escapes.
+/// The same JSON on one line, with each unsafe character written as an escape.
 pub fn safe_json(json: &str) -> Cow<'_, str> {
-    // These are the first bytes of all unsafe characters; the fold vectorises, which matters in a flood.
-    let suspect = json.bytes().fold(false, |seen, b| {
-        seen | (b < 0x20) | matches!(b, 0x7f | 0xc2 | 0xd8 | 0xe2)
+    // Unlike `any`, a fold has no early exit, so the compiler can check many bytes at once. That
+    // matters in a flood of events.
+    let may_be_unsafe = json.bytes().fold(false, |found, byte| {
+        found | may_start_unsafe_character(byte)
     });
-    if !suspect {
+    if !may_be_unsafe {
         return Cow::Borrowed(json);
     }
+
     let mut line = String::with_capacity(json.len());
     for c in json.chars() {
         match c {
             '\n' | '\r' | '\t' => line.push(' '),
-            c if is_unsafe(c) => line.push_str(&format!("\\u{:04x}", u32::from(c))),
-            c => line.push(c),
+            _ if is_unsafe(c) => line.push_str(&format!("\\u{:04x}", u32::from(c))),
+            _ => line.push(c),
         }
     }
     Cow::Owned(line)
@@ -50,171 +73,219 @@ pub fn unix_newlines(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
-/// A secret as it was pasted or piped. The newline after one line is not part of it; in a key of many lines it is.
-pub fn secret(given: &str) -> &str {
-    Some(given.trim_matches(['\r', '\n']))
-        .filter(|line| !line.contains('\n'))
-        .unwrap_or(given)
+/// Trims the newlines around a secret of one line that was pasted or piped in.
+///
+/// A secret of several lines, such as a private key, keeps all of its newlines.
+pub fn secret(input: &str) -> &str {
+    let trimmed = input.trim_matches(['\r', '\n']);
+    let has_several_lines = trimmed.contains('\n');
+
+    if has_several_lines { input } else { trimmed }
 }
 
-/// With the password of any address in it hidden.
+/// Hides the password in each URL of the form `scheme://user:password@host`.
 pub fn without_passwords(text: &str) -> Cow<'_, str> {
-    static CREDENTIALS: LazyLock<Option<Regex>> =
+    static USER_AND_PASSWORD: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r#"(://[^/\s:@"]*):[^/\s"]+@"#).ok());
-    CREDENTIALS
-        .as_ref()
-        .map_or(Cow::Borrowed(text), |credentials| {
-            credentials.replace_all(text, "$1:********@")
-        })
+
+    match USER_AND_PASSWORD.as_ref() {
+        Some(regex) => regex.replace_all(text, "$1:********@"),
+        None => Cow::Borrowed(text),
+    }
 }
 
+/// The number of terminal cells that the text takes when it is shown.
 pub fn width(text: &str) -> usize {
     safe(text).width()
 }
 
-/// The longest start of `text`, in whole graphemes, that fits in `cells`.
+/// The longest prefix of `text`, in whole graphemes, that fits in `cells`.
 pub fn fitting(text: &str, cells: usize) -> &str {
-    let mut used = 0;
-    let end = text.grapheme_indices(true).find(|(_, grapheme)| {
-        used += width(grapheme);
-        used > cells
-    });
-    end.map_or(text, |(at, _)| &text[..at])
+    let mut used_cells = 0;
+
+    for (offset, grapheme) in text.grapheme_indices(true) {
+        used_cells += width(grapheme);
+        if used_cells > cells {
+            return &text[..offset];
+        }
+    }
+    text
 }
 
+/// Shortens the text to at most `cells`. A shortened text ends in an ellipsis.
 pub fn clip(text: &str, cells: usize) -> Cow<'_, str> {
-    if fitting(text, cells).len() == text.len() {
+    let fits = fitting(text, cells).len() == text.len();
+    if fits {
         return Cow::Borrowed(text);
     }
-    Cow::Owned(if cells == 0 {
-        String::new()
-    } else {
-        format!("{}…", fitting(text, cells - 1))
-    })
+    if cells == 0 {
+        return Cow::Owned(String::new());
+    }
+
+    let prefix = fitting(text, cells - 1);
+    Cow::Owned(format!("{prefix}…"))
 }
 
+/// Makes the text exactly `cells` wide, by clipping it or by adding spaces.
 pub fn pad(text: &str, cells: usize) -> String {
     let clipped = clip(text, cells);
-    format!(
-        "{clipped}{}",
-        " ".repeat(cells.saturating_sub(width(&clipped)))
-    )
+    let padding = " ".repeat(cells.saturating_sub(width(&clipped)));
+    format!("{clipped}{padding}")
 }
 
-/// Splits one line into rows of at most `cells`, after a space where there is one. No byte is dropped.
+/// Splits one line into rows of at most `cells`, after a space where possible.
+///
+/// Returns the byte range of each row. Together the ranges cover the whole line.
 pub fn wrap(line: &str, cells: usize) -> Vec<Range<usize>> {
     let mut rows = Vec::new();
     let mut start = 0;
+
     loop {
-        let rest = &line[start..];
-        let head = fitting(rest, cells);
-        let taken = match head.rfind(' ') {
-            _ if head.len() == rest.len() => rest.len(),
-            Some(space) if space > head.len() / 3 => space + 1,
-            _ if head.is_empty() => rest.graphemes(true).next().map_or(0, str::len),
-            _ => head.len(),
-        };
-        rows.push(start..start + taken);
-        start += taken;
-        if start == line.len() {
+        let end = start + first_row_length(&line[start..], cells);
+        rows.push(start..end);
+        if end == line.len() {
             return rows;
+        }
+        start = end;
+    }
+}
+
+/// The number of bytes of `text` that go in its first row.
+fn first_row_length(text: &str, cells: usize) -> usize {
+    let prefix = fitting(text, cells);
+    if prefix.len() == text.len() {
+        return text.len();
+    }
+
+    // A grapheme that is wider than a row still gets a row, or wrapping would never end.
+    if prefix.is_empty() {
+        return text.graphemes(true).next().map_or(0, str::len);
+    }
+
+    // Breaking at a space in the first third would leave most of the row empty.
+    match prefix.rfind(' ') {
+        Some(space) if space > prefix.len() / 3 => space + 1,
+        _ => prefix.len(),
+    }
+}
+
+/// A number with its noun, such as "1 case" or "2 cases".
+pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
+    let number = number.try_into().unwrap_or(u64::MAX);
+    let plural_ending = if number == 1 { "" } else { "s" };
+    format!("{number} {noun}{plural_ending}")
+}
+
+/// A size such as "512 B", "3 KB" or "1.5 MB", rounded down.
+pub fn size(bytes: u64) -> String {
+    match bytes {
+        0..KILOBYTE => format!("{bytes} B"),
+        KILOBYTE..MEGABYTE => format!("{} KB", bytes / KILOBYTE),
+        _ => {
+            let tenths = bytes.saturating_mul(10) / MEGABYTE;
+            format!("{} MB", tenths as f64 / 10.0)
         }
     }
 }
 
-pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
-    let number = number.try_into().unwrap_or(u64::MAX);
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-pub fn size(bytes: u64) -> String {
-    match bytes {
-        0..1024 => format!("{bytes} B"),
-        1024..1_048_576 => format!("{} KB", bytes / 1024),
-        _ => format!(
-            "{} MB",
-            (bytes.saturating_mul(10) / 1_048_576) as f64 / 10.0
-        ),
-    }
-}
-
-/// A bar, or with no total the size so far.
-pub fn progress(done: u64, total: Option<u64>) -> String {
-    let Some(total) = total else {
-        return format!("{} so far", size(done));
+/// A progress bar for a transfer. If the total size is unknown, the size so far is shown instead.
+pub fn progress(done_bytes: u64, total_bytes: Option<u64>) -> String {
+    let Some(total_bytes) = total_bytes else {
+        return format!("{} so far", size(done_bytes));
     };
-    let percent = (done * 100 / total.max(1)).min(100);
-    format!(
-        "[{:░<20}] {percent}% of {}",
-        "█".repeat(percent as usize / 5),
-        size(total)
-    )
+
+    let percent = (done_bytes * 100 / total_bytes.max(1)).min(100);
+    let filled = "█".repeat(percent as usize * PROGRESS_BAR_CELLS / 100);
+    let total = size(total_bytes);
+    format!("[{filled:░<PROGRESS_BAR_CELLS$}] {percent}% of {total}")
 }
 
-/// One word for a POSIX shell, whatever the text holds.
+/// Quotes the text, if necessary, so that a POSIX shell reads it as one word.
 pub fn shell_word(text: &str) -> String {
-    let plain = !text.is_empty()
-        && text
-            .chars()
-            .all(|c| c.is_alphanumeric() || "/._-@:=+,".contains(c));
-    if plain {
+    let is_harmless = |c: char| c.is_alphanumeric() || "/._-@:=+,".contains(c);
+
+    if !text.is_empty() && text.chars().all(is_harmless) {
         text.to_owned()
     } else {
         format!("'{}'", text.replace('\'', r"'\''"))
     }
 }
 
-/// FNV-1a. Unlike the standard library's hash it is the same in every release, so it can be stored.
+/// The 32-bit FNV-1a hash of the text.
+///
+/// Unlike the standard library's hash, it is the same in every release, so it can be stored.
 pub fn digest(text: &str) -> u32 {
-    text.bytes().fold(0x811c_9dc5, |sum, byte| {
-        (sum ^ u32::from(byte)).wrapping_mul(0x0100_0193)
-    })
+    const OFFSET_BASIS: u32 = 0x811c_9dc5;
+    const PRIME: u32 = 0x0100_0193;
+
+    let mut hash = OFFSET_BASIS;
+    for byte in text.bytes() {
+        hash = (hash ^ u32::from(byte)).wrapping_mul(PRIME);
+    }
+    hash
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::Value;
+
     use super::*;
 
+    const MIXED_WIDTH_LINE: &str = "два слова 汉字汉字 x";
+
+    fn wrapped_rows(line: &str, cells: usize) -> Vec<&str> {
+        let ranges = wrap(line, cells);
+        ranges.into_iter().map(|range| &line[range]).collect()
+    }
+
     #[test]
-    fn controls_and_overrides_never_pass() {
+    fn control_characters_and_direction_overrides_are_replaced() {
         let shown = safe("10%\r90%\x1b[2J\x1b]0;x\x07\u{9b}\u{202e}[RED] **x**");
+
         assert_eq!(shown, "10%↵90%�[2J�]0;x���[RED] **x**");
     }
 
     #[test]
     fn safe_json_is_the_same_json() {
+        let parse = |text: &str| serde_json::from_str::<Value>(text).unwrap();
         let json = "{\n\"a\": \"x\u{9b}\u{202e}\u{61c}\u{7f}я\"}";
+
         let line = safe_json(json);
+
         assert!(!line.contains(is_unsafe));
-        let parse = |text: &str| serde_json::from_str::<serde_json::Value>(text).unwrap();
         assert_eq!(parse(&line), parse(json));
     }
 
     #[test]
-    fn a_cut_keeps_whole_graphemes_at_every_width() {
-        let cuts: Vec<_> = (0..=6).map(|cells| fitting("aЖ汉👩‍💻", cells)).collect();
-        assert_eq!(cuts, ["", "a", "aЖ", "aЖ", "aЖ汉", "aЖ汉", "aЖ汉👩‍💻"]);
+    fn a_prefix_has_whole_graphemes_at_every_width() {
+        let prefixes: Vec<_> = (0..=6).map(|cells| fitting("aЖ汉👩‍💻", cells)).collect();
+
+        assert_eq!(prefixes, ["", "a", "aЖ", "aЖ", "aЖ汉", "aЖ汉", "aЖ汉👩‍💻"]);
+    }
+
+    #[test]
+    fn padding_fills_the_cell_that_a_wide_character_cannot_use() {
         assert_eq!(pad("汉汉汉", 4), "汉… ");
     }
 
     #[test]
     fn wrapping_drops_nothing_even_when_nothing_fits() {
-        let line = "два слова 汉字汉字 x";
         for cells in 0..20 {
-            assert_eq!(
-                wrap(line, cells)
-                    .into_iter()
-                    .map(|row| &line[row])
-                    .collect::<String>(),
-                line
-            );
+            let rows = wrapped_rows(MIXED_WIDTH_LINE, cells);
+            assert_eq!(rows.concat(), MIXED_WIDTH_LINE);
         }
-        assert_eq!(&line[wrap(line, 12)[0].clone()], "два слова ");
+    }
+
+    #[test]
+    fn wrapping_breaks_after_a_space() {
+        let rows = wrapped_rows(MIXED_WIDTH_LINE, 12);
+
+        assert_eq!(rows[0], "два слова ");
     }
 
     #[test]
     fn a_shell_word_stays_one_word() {
-        assert_eq!(shell_word("/tmp/скан.pdf"), "/tmp/скан.pdf");
+        assert_eq!(shell_word("/home/скан.pdf"), "/home/скан.pdf");
         assert_eq!(shell_word("a'; rm $x"), r"'a'\''; rm $x'");
     }
 }

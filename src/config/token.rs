@@ -1,4 +1,4 @@
-//! A connection's token: where it comes from, and getting a new one after a refusal.
+//! A connection's token: reading it from its source, and getting a new one after a refusal.
 
 use std::{
     env, fs,
@@ -21,44 +21,57 @@ use crate::{
     files, text,
 };
 
-pub const SIZE_LIMIT: u64 = 16 << 10;
-const BACKGROUND_COMMAND_LIMIT: Duration = Duration::from_secs(10);
-/// A password manager may log or notify at each use, so it is not asked in a tight loop.
-const COMMAND_PAUSE: Duration = Duration::from_secs(30);
+/// The size of the largest token file, in bytes.
+pub const SIZE_LIMIT: u64 = 16 * 1024;
+const BACKGROUND_COMMAND_TIMEOUT: Duration = Duration::from_secs(10);
+/// The shortest time between two reruns of a token command. A password manager may log each use,
+/// or notify the operator of it.
+const COMMAND_COOLDOWN: Duration = Duration::from_secs(30);
+/// How often the source is checked while waiting for a new token.
+const RENEWAL_POLL_INTERVAL: Duration = Duration::from_secs(2);
+/// The bits of a file's mode that give access to anyone but its owner.
+const GROUP_AND_OTHER_BITS: u32 = 0o077;
 
+/// Where a connection's token comes from.
 #[derive(Clone, Debug)]
 pub enum TokenSource {
+    /// An environment variable with this name.
     Variable(String),
+    /// The output of this shell command.
     Command(String),
     File(PathBuf),
-    /// Wherever `login` put it.
+    /// The vault, where `login` stores a token.
     Stored,
+    /// This fixed token.
     Given(SecretString),
 }
 
+/// A connection's token. It is read from its source when first needed, and then cached.
 pub struct Token {
-    name: String,
+    connection_name: String,
     source: TokenSource,
     vault: Vault,
     is_optional: bool,
-    held: watch::Sender<Option<Result<SecretString>>>,
-    /// Held while the source is read; remembers the last reading that a refusal caused.
-    reread_at: Mutex<Option<Instant>>,
+    /// The token or the error from reading it. It is `None` until the source has been read.
+    cache: watch::Sender<Option<Result<SecretString>>>,
+    /// When a refusal last caused the source to be read again. The mutex is locked during each
+    /// read, so that concurrent requests do not all read the source.
+    last_reread: Mutex<Option<Instant>>,
 }
 
 impl Token {
-    pub fn new(name: &str, source: TokenSource, vault: Vault) -> Self {
+    pub fn new(connection_name: &str, source: TokenSource, vault: Vault) -> Self {
         Self {
-            name: name.to_owned(),
+            connection_name: connection_name.to_owned(),
             source,
             vault,
             is_optional: false,
-            held: watch::Sender::new(None),
-            reread_at: Mutex::default(),
+            cache: watch::Sender::new(None),
+            last_reread: Mutex::default(),
         }
     }
 
-    /// With nothing stored, an optional token is empty, and an empty one is not sent.
+    /// An optional token is empty when none is stored. An empty token is not sent.
     pub fn optional_if(self, is_optional: bool) -> Self {
         Self {
             is_optional,
@@ -74,81 +87,94 @@ impl Token {
         &self.vault
     }
 
-    /// Runs a token command while the terminal is still the operator's, so that it can prompt.
+    /// Runs the token command, if there is one, with access to the terminal so that it can prompt.
+    ///
+    /// Call this only while the console is not drawing on the terminal.
     pub async fn run_command_on_terminal(&self) -> Result<()> {
-        let TokenSource::Command(line) = &self.source else {
+        let TokenSource::Command(command_line) = &self.source else {
             return Ok(());
         };
-        let token = self.explained(run(line, true).await);
-        self.held.send_replace(Some(token.clone()));
-        token.map(drop)
+
+        let result = run_command(command_line, CommandMode::OnTerminal)
+            .await
+            .map_err(|error| self.no_token_error(error));
+        self.cache.send_replace(Some(result.clone()));
+
+        result?;
+        Ok(())
     }
 
     pub fn set(&self, token: SecretString) {
-        self.held.send_replace(Some(Ok(token)));
+        self.cache.send_replace(Some(Ok(token)));
     }
 
-    /// Without asking its source.
+    /// The cached token, if there is one. The source is not read.
     pub fn held(&self) -> Option<SecretString> {
-        self.held.borrow().clone()?.ok()
+        self.cached_result()?.ok()
     }
 
+    /// The token. Only the first call reads the source.
     pub async fn get(&self) -> Result<SecretString> {
-        if let Some(held) = self.held.borrow().clone() {
-            return held;
+        if let Some(result) = self.cached_result() {
+            return result;
         }
-        let _reading = self.reread_at.lock().await;
-        if let Some(held) = self.held.borrow().clone() {
-            return held;
+
+        let _read_lock = self.last_reread.lock().await;
+        // Another task may have read the source while this one waited for the lock.
+        if let Some(result) = self.cached_result() {
+            return result;
         }
-        let token = self.read().await;
-        self.held.send_replace(Some(token.clone()));
-        token
+
+        let result = self.read_source().await;
+        self.cache.send_replace(Some(result.clone()));
+        result
     }
 
-    /// Asks the source again, and returns a token only if it differs from the refused one.
+    /// Looks for a token that differs from the refused one, in the cache and then in the source.
     pub async fn other_than(&self, refused: Option<&SecretString>) -> Option<SecretString> {
-        let differs = |token: &SecretString| {
-            Some(token.expose_secret()) != refused.map(ExposeSecret::expose_secret)
-        };
-        let mut reread_at = self.reread_at.lock().await;
-        if let Some(Ok(token)) = self.held.borrow().clone()
-            && differs(&token)
-        {
+        let refused = refused.map(ExposeSecret::expose_secret);
+        let is_new = |token: &SecretString| Some(token.expose_secret()) != refused;
+
+        let mut last_reread = self.last_reread.lock().await;
+        if let Some(token) = self.held().filter(is_new) {
             return Some(token);
         }
-        match self.source {
-            TokenSource::Variable(_) | TokenSource::Given(_) => return None,
-            TokenSource::Command(_) if reread_at.is_some_and(|at| at.elapsed() < COMMAND_PAUSE) => {
-                return None;
-            }
-            _ => *reread_at = Some(Instant::now()),
+
+        if !self.may_reread(*last_reread) {
+            return None;
         }
-        let token = self.read().await.ok().filter(differs)?;
+        *last_reread = Some(Instant::now());
+
+        let token = self.read_source().await.ok().filter(is_new)?;
         self.set(token.clone());
         Some(token)
     }
 
-    /// The operator asked for a refresh, so the next refusal runs the command at once.
+    /// Lets the next refusal rerun the token command at once, for when the operator refreshes.
     pub fn end_pause(&self) {
-        if let Ok(mut reread_at) = self.reread_at.try_lock() {
-            *reread_at = None;
+        if let Ok(mut last_reread) = self.last_reread.try_lock() {
+            *last_reread = None;
         }
     }
 
-    /// Waits, without troubling the service, until there is a token other than the present one.
+    /// Waits until there is a token other than the current one. Nothing is sent to the service.
     pub async fn renewed(&self) {
-        let mut changes = self.held.subscribe();
+        let mut cache_changes = self.cache.subscribe();
         let refused = self.get().await.ok();
+
         while self.other_than(refused.as_ref()).await.is_none() {
-            let _ = timeout(Duration::from_secs(2), changes.changed()).await;
+            // A login in the console ends this wait early.
+            let _ = timeout(RENEWAL_POLL_INTERVAL, cache_changes.changed()).await;
         }
     }
 
+    /// Tells the operator how to supply a new token.
     pub fn how_to_renew(&self) -> String {
-        let login = format!("`eva-console login {}`", text::shell_word(&self.name));
-        // The commands give this advice too, and have no key table.
+        let name = text::shell_word(&self.connection_name);
+        let login = format!("`eva-console login {name}`");
+        // The command-line commands give this advice too, and they have no keymap to consult.
         let key = "the console's login key (L by default)";
+
         match &self.source {
             TokenSource::Variable(name) => format!("Put a valid token in ${name}, or press {key}"),
             TokenSource::Command(_) => {
@@ -161,89 +187,121 @@ impl Token {
         }
     }
 
-    async fn read(&self) -> Result<SecretString> {
-        self.explained(match &self.source {
-            TokenSource::Variable(name) => match env::var(name) {
-                Ok(text) => parse(&text),
-                Err(_) => Err(Error::failed(format!("${name} is not set"))),
-            },
-            TokenSource::Command(line) => run(line, false).await,
+    fn cached_result(&self) -> Option<Result<SecretString>> {
+        self.cache.borrow().clone()
+    }
+
+    /// Whether the source could have changed, and may be read again now.
+    fn may_reread(&self, last_reread: Option<Instant>) -> bool {
+        match self.source {
+            TokenSource::Variable(_) | TokenSource::Given(_) => false,
+            TokenSource::Command(_) => {
+                last_reread.is_none_or(|time| time.elapsed() >= COMMAND_COOLDOWN)
+            }
+            TokenSource::File(_) | TokenSource::Stored => true,
+        }
+    }
+
+    async fn read_source(&self) -> Result<SecretString> {
+        let result = match &self.source {
+            TokenSource::Variable(name) => read_variable(name),
+            TokenSource::Command(line) => run_command(line, CommandMode::Background).await,
             TokenSource::File(path) => read_file(path),
             TokenSource::Stored if self.is_optional => {
                 Ok(self.vault.find().await.unwrap_or_default())
             }
             TokenSource::Stored => self.vault.find().await,
             TokenSource::Given(token) => Ok(token.clone()),
-        })
+        };
+
+        result.map_err(|error| self.no_token_error(error))
     }
 
-    fn explained(&self, token: Result<SecretString>) -> Result<SecretString> {
-        token.map_err(|error| {
-            let next_step = error.hint.unwrap_or_else(|| self.how_to_renew());
-            Error::new(ErrorKind::NoToken, format!("no token: {}", error.message))
-                .with_hint(next_step)
-        })
+    /// Turns a failure to read the source into an error that says how to supply a token.
+    fn no_token_error(&self, cause: Error) -> Error {
+        let message = format!("no token: {}", cause.message);
+        let hint = cause.hint.unwrap_or_else(|| self.how_to_renew());
+
+        Error::new(ErrorKind::NoToken, message).with_hint(hint)
     }
 }
 
-/// The first line, as `pass` prints it.
+/// Takes a token from the first line of `text`, which is where password managers print it.
 pub fn parse(text: &str) -> Result<SecretString> {
-    let line = text.trim().lines().next().unwrap_or_default().trim();
-    match line.strip_prefix("Bearer ").unwrap_or(line) {
-        "" => Err(Error::failed("the token is empty")),
-        token if token.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(token.into()),
-        _ => Err(Error::failed(
+    let first_line = text.trim().lines().next().unwrap_or_default().trim();
+    let token = first_line.strip_prefix("Bearer ").unwrap_or(first_line);
+
+    if token.is_empty() {
+        return Err(Error::failed("the token is empty"));
+    }
+    if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(Error::failed(
             "the token holds a space or a character that is not ASCII",
-        )),
+        ));
     }
+    Ok(token.into())
 }
 
+/// Reads a token from a file. A file that other users can access is refused.
 pub fn read_file(path: &Path) -> Result<SecretString> {
-    let (shown, path) = (path.display(), &files::regular(path)?);
-    if fs::metadata(path)
-        .context(format_args!("cannot read {shown}"))?
-        .permissions()
-        .mode()
-        & 0o077
-        != 0
-    {
-        let fix = format!("Run `chmod 600 {}`", text::shell_word(&shown.to_string()));
-        return Err(Error::failed(format!("other users can reach {shown}")).with_hint(fix));
+    let shown_path = path.display();
+    let absolute_path = files::regular(path)?;
+    let metadata =
+        fs::metadata(&absolute_path).context(format_args!("cannot read {shown_path}"))?;
+
+    let is_private = metadata.permissions().mode() & GROUP_AND_OTHER_BITS == 0;
+    if !is_private {
+        let quoted_path = text::shell_word(&shown_path.to_string());
+        let error = Error::failed(format!("other users can access {shown_path}"));
+        return Err(error.with_hint(format!("Run `chmod 600 {quoted_path}`")));
     }
-    parse(&files::read_text(path, SIZE_LIMIT)?)
+
+    parse(&files::read_text(&absolute_path, SIZE_LIMIT)?)
 }
 
-async fn run(line: &str, on_terminal: bool) -> Result<SecretString> {
+fn read_variable(name: &str) -> Result<SecretString> {
+    match env::var(name) {
+        Ok(text) => parse(&text),
+        Err(_) => Err(Error::failed(format!("${name} is not set"))),
+    }
+}
+
+/// How a token command is run.
+#[derive(Clone, Copy, PartialEq)]
+enum CommandMode {
+    /// The command may prompt the operator, and has no timeout.
+    OnTerminal,
+    /// The command has no access to the terminal, and must finish within a timeout.
+    Background,
+}
+
+async fn run_command(command_line: &str, mode: CommandMode) -> Result<SecretString> {
     let mut command = Command::new("sh");
     command
-        .args(["-c", line])
+        .args(["-c", command_line])
         .stdout(Stdio::piped())
         .kill_on_drop(true);
-    if !on_terminal {
-        // In a group of its own it cannot read the keys that are meant for the console.
+    if mode == CommandMode::Background {
+        // In its own process group, the command cannot read keys that are meant for the console.
         command
             .stdin(Stdio::null())
             .stderr(Stdio::null())
             .process_group(0);
     }
-    let finished = command
-        .spawn()
-        .context("cannot start token_command")?
-        .wait_with_output();
-    let limit = if on_terminal {
-        Duration::MAX
-    } else {
-        BACKGROUND_COMMAND_LIMIT
+    let time_limit = match mode {
+        CommandMode::OnTerminal => Duration::MAX,
+        CommandMode::Background => BACKGROUND_COMMAND_TIMEOUT,
     };
-    let output = timeout(limit, finished)
+
+    let child = command.spawn().context("cannot start token_command")?;
+    let finished = timeout(time_limit, child.wait_with_output())
         .await
-        .context("token_command")?
         .context("token_command")?;
+    let output = finished.context("token_command")?;
+
     if !output.status.success() {
-        return Err(Error::failed(format!(
-            "token_command failed ({})",
-            output.status
-        )));
+        let message = format!("token_command failed ({})", output.status);
+        return Err(Error::failed(message));
     }
     parse(&String::from_utf8_lossy(&output.stdout))
 }

@@ -1,133 +1,48 @@
-//! Fetching a file within the time and size limits.
+//! Downloads a file within the time and size limits.
 
 use std::{
     io::Write,
+    path::Path,
     time::{Duration, Instant},
 };
 
 use percent_encoding::percent_decode_str;
 use reqwest::{
-    Response,
-    header::{CONTENT_DISPOSITION, CONTENT_TYPE},
+    Response, StatusCode,
+    header::{CONTENT_DISPOSITION, CONTENT_TYPE, HeaderName},
 };
 use tokio::time::timeout;
+use url::Url;
 
 use super::{Call, Http, Progress, failure};
 use crate::{
-    config::{Connection, TokenSource},
+    config::{Address, Connection, TokenSource},
     error::{Error, ErrorContext, ErrorKind, Result},
     files, text,
 };
 
-const REDIRECTS: usize = 5;
-const PROGRESS_PAUSE: Duration = Duration::from_millis(200);
+const MAX_REDIRECTS: usize = 5;
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
+const ANY_MEDIA_TYPE: &str = "*/*";
 
+/// A file that was downloaded into memory.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Download {
-    /// Safe to use as a file name.
+    /// The file's name, made safe to use on this machine.
     pub name: String,
     pub media_type: String,
     pub bytes: Vec<u8>,
 }
 
+/// The description of a file whose bytes were streamed to a writer.
 pub struct Received {
-    /// As the service gave it, so not yet safe.
+    /// The name as the service gave it. Pass it through `files::local_name` before using it.
     pub name: Option<String>,
     pub media_type: String,
     pub size: u64,
 }
 
-/// Writes the body to `sink` as it arrives. A size that is announced to be over the limit is refused unread.
-pub(super) async fn receive(
-    mut response: Response,
-    limit: u64,
-    sink: &mut impl Write,
-    progress: Progress<'_>,
-) -> Result<u64> {
-    let too_large = || {
-        Error::new(
-            ErrorKind::TooLarge,
-            format!(
-                "the reply was refused: it is over the limit of {}",
-                text::size(limit)
-            ),
-        )
-    };
-    let (announced, mut size, mut told) = (response.content_length(), 0, None::<Instant>);
-    if announced > Some(limit) {
-        return Err(too_large());
-    }
-    let cut = |cause| {
-        Error::new(
-            ErrorKind::Interrupted,
-            format!("the reply was cut: {}", failure::root_cause(&cause)),
-        )
-    };
-    while let Some(chunk) = response.chunk().await.map_err(cut)? {
-        size += chunk.len() as u64;
-        if size > limit {
-            return Err(too_large());
-        }
-        sink.write_all(&chunk)
-            .context("cannot write the download")?;
-        if told.is_none_or(|told| told.elapsed() >= PROGRESS_PAUSE) {
-            told = Some(Instant::now());
-            progress(format!("Downloading {}", text::progress(size, announced)));
-        }
-    }
-    Ok(size)
-}
-
-pub async fn stream(
-    http: &Http,
-    call: Call,
-    sink: &mut impl Write,
-    progress: Progress<'_>,
-) -> Result<Received> {
-    let (limit, refuses_pages) = (http.limits.transfer, call.refuses_pages);
-    let whole = async {
-        let response = http
-            .open(&Call {
-                accept: Some("*/*"),
-                timeout: Some(limit),
-                ..call
-            })
-            .await?;
-        let header = |name| {
-            response
-                .headers()
-                .get(name)
-                .map(|value| String::from_utf8_lossy(value.as_bytes()))
-        };
-        let name = header(CONTENT_DISPOSITION).and_then(|header| file_name(&header));
-        let media_type = header(CONTENT_TYPE).unwrap_or_default().to_lowercase();
-        if response.status() == 202 || (refuses_pages && media_type.starts_with("text/html")) {
-            return Err(Error::failed(format!(
-                "the reply is not the file: it is {} with {media_type}",
-                response.status()
-            ))
-            .with_hint("A sign-in page may be in the way, or the agent makes the file later"));
-        }
-        let size = receive(response, http.limits.download_bytes, sink, progress)
-            .await
-            .map_err(|error| match error.kind {
-                ErrorKind::TooLarge => {
-                    error.with_hint("MANAGED_AGENT_UI_EXPORT_MAX_BYTES sets the limit")
-                }
-                _ => error,
-            })?;
-        Ok(Received {
-            name,
-            media_type,
-            size,
-        })
-    };
-    timeout(limit, whole)
-        .await
-        .unwrap_or_else(|_| Err(failure::timed_out(limit)))
-}
-
-/// Into memory, for a file that is to be shown.
+/// Downloads a file into memory, for showing it.
 pub async fn fetch(
     http: &Http,
     call: Call,
@@ -135,94 +50,227 @@ pub async fn fetch(
     progress: Progress<'_>,
 ) -> Result<Download> {
     let mut bytes = Vec::new();
-    let Received {
-        name, media_type, ..
-    } = stream(http, call, &mut bytes, progress).await?;
+    let file = stream(http, call, &mut bytes, progress).await?;
+    let remote_name = file.name.as_deref().unwrap_or(default_name);
+
     Ok(Download {
-        name: files::local_name(name.as_deref().unwrap_or(default_name)),
-        media_type,
+        name: files::local_name(remote_name),
+        media_type: file.media_type,
         bytes,
     })
 }
 
-/// From an address that the service gave, following redirects. No credential goes to any other origin.
+/// Downloads a file, and passes its bytes to `writer` as they arrive.
+pub async fn stream(
+    http: &Http,
+    call: Call,
+    writer: &mut impl Write,
+    progress: Progress<'_>,
+) -> Result<Received> {
+    let call = Call {
+        accept: Some(ANY_MEDIA_TYPE),
+        timeout: Some(http.limits.transfer),
+        ..call
+    };
+
+    let download = async {
+        let response = http.open(&call).await?;
+        let name = file_name(&header_text(&response, CONTENT_DISPOSITION));
+        let media_type = header_text(&response, CONTENT_TYPE).to_lowercase();
+        check_reply_is_the_file(&call, response.status(), &media_type)?;
+
+        let size = receive(response, http.limits.download_bytes, writer, progress)
+            .await
+            .map_err(with_size_limit_hint)?;
+        Ok(Received {
+            name,
+            media_type,
+            size,
+        })
+    };
+    with_timeout(http.limits.transfer, download).await
+}
+
+/// Downloads a file from an address that the service gave, and follows redirects.
+///
+/// The token and the client certificate are sent only to the service's own origin.
 pub async fn fetch_anywhere(
     http: &Http,
     address: &str,
-    size_limit: u64,
+    max_bytes: u64,
     progress: Progress<'_>,
 ) -> Result<Vec<u8>> {
-    let (own, limit) = (&http.connection, http.limits.transfer);
-    let whole = async {
-        let (mut url, mut next) = (own.address.join("/", &[]), address.to_owned());
-        for _ in 0..=REDIRECTS {
-            url = url.join(&next).context("the file's address")?;
-            let call = Call {
-                url: Some(url.clone()),
-                accept: Some("*/*"),
-                timeout: Some(limit),
-                ..Call::default()
-            };
-            let opened =
-                if own.address.has_origin_of(&url) {
-                    http.open(&call).await
-                } else {
-                    let origin = url.origin().ascii_serialization().try_into().map_err(
-                        |fault: String| Error::failed(fault).context("the file's address"),
-                    )?;
-                    let stranger = Connection {
-                        proxy: own.proxy.clone(),
-                        service: "the file's host",
-                        ..Connection::plain("", origin, TokenSource::Given("".into()))?
-                    };
-                    Http::new(stranger, http.limits, "".as_ref())
-                        .open(&call)
-                        .await
-                        .map_err(|error| {
-                            if error.needs_token() {
-                                Error::failed(error.message)
-                            } else {
-                                error
-                            }
-                        })
-                };
-            match opened {
-                Ok(response) => {
-                    let mut bytes = Vec::new();
-                    return receive(response, size_limit, &mut bytes, progress)
-                        .await
-                        .map(|_| bytes);
-                }
-                Err(error) => {
-                    next = error
-                        .problem()
-                        .and_then(|problem| problem.location.clone())
-                        .ok_or(error)?
-                }
-            }
-        }
-        Err(Error::failed(format!(
-            "the file's address redirects more than {REDIRECTS} times"
-        )))
+    let download = async {
+        let response = open_following_redirects(http, address).await?;
+
+        let mut bytes = Vec::new();
+        receive(response, max_bytes, &mut bytes, progress).await?;
+        Ok(bytes)
     };
-    timeout(limit, whole)
-        .await
-        .unwrap_or_else(|_| Err(failure::timed_out(limit)))
+    with_timeout(http.limits.transfer, download).await
 }
 
-fn file_name(disposition: &str) -> Option<String> {
-    let parameter = |wanted: &str| {
-        let mut pairs = disposition
-            .split(';')
-            .filter_map(|pair| pair.split_once('='));
-        pairs
-            .find(|(name, _)| name.trim().eq_ignore_ascii_case(wanted))
-            .map(|(_, value)| value.trim().trim_matches('"'))
-    };
-    match parameter("filename*").and_then(|value| value.rsplit('\'').next()) {
-        Some(encoded) => Some(percent_decode_str(encoded).decode_utf8_lossy().into_owned()),
-        None => parameter("filename").map(str::to_owned),
+/// Passes a reply's body to `writer` as it arrives, and returns its size.
+///
+/// A body whose announced size is over `max_bytes` is refused without being read.
+pub(super) async fn receive(
+    mut response: Response,
+    max_bytes: u64,
+    writer: &mut impl Write,
+    progress: Progress<'_>,
+) -> Result<u64> {
+    let announced_size = response.content_length();
+    if announced_size.is_some_and(|size| size > max_bytes) {
+        return Err(too_large(max_bytes));
     }
+
+    let mut size = 0;
+    let mut last_progress: Option<Instant> = None;
+    while let Some(chunk) = response.chunk().await.map_err(interrupted)? {
+        size += chunk.len() as u64;
+        if size > max_bytes {
+            return Err(too_large(max_bytes));
+        }
+        writer
+            .write_all(&chunk)
+            .context("cannot write the download")?;
+
+        if last_progress.is_none_or(|time| time.elapsed() >= PROGRESS_INTERVAL) {
+            last_progress = Some(Instant::now());
+            let bar = text::progress(size, announced_size);
+            progress(format!("Downloading {bar}"));
+        }
+    }
+    Ok(size)
+}
+
+async fn with_timeout<T>(
+    time_limit: Duration,
+    download: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    timeout(time_limit, download)
+        .await
+        .unwrap_or_else(|_| Err(failure::timed_out(time_limit)))
+}
+
+async fn open_following_redirects(http: &Http, address: &str) -> Result<Response> {
+    let mut url = http.connection.address.join("/", &[]);
+    let mut location = address.to_owned();
+
+    for _ in 0..=MAX_REDIRECTS {
+        url = url.join(&location).context("the file's address")?;
+        let error = match open_url(http, &url).await {
+            Ok(response) => return Ok(response),
+            Err(error) => error,
+        };
+
+        // `Http` reports a redirect as an error that holds the new location.
+        match error.problem().and_then(|problem| problem.location.clone()) {
+            Some(new_location) => location = new_location,
+            None => return Err(error),
+        }
+    }
+
+    Err(Error::failed(format!(
+        "the file's address redirects more than {MAX_REDIRECTS} times"
+    )))
+}
+
+/// Requests `url`, with the service's credentials only if `url` has the service's origin.
+async fn open_url(http: &Http, url: &Url) -> Result<Response> {
+    let call = Call {
+        url: Some(url.clone()),
+        accept: Some(ANY_MEDIA_TYPE),
+        timeout: Some(http.limits.transfer),
+        ..Call::default()
+    };
+    if http.connection.address.has_origin_of(url) {
+        return http.open(&call).await;
+    }
+
+    let other_host = client_without_credentials(http, url)?;
+    match other_host.open(&call).await {
+        // The other host was sent no token, so the operator must not be told to renew one.
+        Err(error) if error.needs_token() => Err(Error::failed(error.message)),
+        result => result,
+    }
+}
+
+/// A client for the origin of `url`. It shares only the proxy and the limits with `http`.
+fn client_without_credentials(http: &Http, url: &Url) -> Result<Http> {
+    let origin = url.origin().ascii_serialization();
+    let address = Address::try_from(origin).context("the file's address")?;
+    let no_token = TokenSource::Given("".into());
+    let connection = Connection {
+        proxy: http.connection.proxy.clone(),
+        service: "the file's host",
+        ..Connection::plain("", address, no_token)?
+    };
+
+    let unused_state_dir = Path::new("");
+    Ok(Http::new(connection, http.limits, unused_state_dir))
+}
+
+/// Refuses a successful reply that holds something other than the requested file.
+fn check_reply_is_the_file(call: &Call, status: StatusCode, media_type: &str) -> Result<()> {
+    let is_not_ready = status == StatusCode::ACCEPTED;
+    let is_sign_in_page = call.refuses_pages && media_type.starts_with("text/html");
+
+    if is_not_ready || is_sign_in_page {
+        let message = format!("the reply is not the file: it is {status} with {media_type}");
+        let hint = "A sign-in page may be in the way, or the agent may not have made the file yet";
+        return Err(Error::failed(message).with_hint(hint));
+    }
+    Ok(())
+}
+
+fn too_large(max_bytes: u64) -> Error {
+    let limit = text::size(max_bytes);
+    let message = format!("the reply was refused: it is over the limit of {limit}");
+    Error::new(ErrorKind::TooLarge, message)
+}
+
+fn with_size_limit_hint(error: Error) -> Error {
+    if error.kind == ErrorKind::TooLarge {
+        error.with_hint("MANAGED_AGENT_UI_EXPORT_MAX_BYTES sets the limit")
+    } else {
+        error
+    }
+}
+
+fn interrupted(error: reqwest::Error) -> Error {
+    let message = format!("the reply was cut: {}", failure::root_cause(&error));
+    Error::new(ErrorKind::Interrupted, message)
+}
+
+/// The value of a header, or the empty string if the reply has no such header.
+fn header_text(response: &Response, name: HeaderName) -> String {
+    match response.headers().get(name) {
+        Some(value) => String::from_utf8_lossy(value.as_bytes()).into_owned(),
+        None => String::new(),
+    }
+}
+
+/// The file name in a `Content-Disposition` header.
+fn file_name(disposition: &str) -> Option<String> {
+    let Some(extended) = parameter(disposition, "filename*") else {
+        return parameter(disposition, "filename").map(str::to_owned);
+    };
+
+    // The extended form is `CHARSET'LANGUAGE'NAME`, in which the name is percent-encoded.
+    let encoded_name = extended.rsplit('\'').next()?;
+    let name = percent_decode_str(encoded_name).decode_utf8_lossy();
+    Some(name.into_owned())
+}
+
+/// The value of a header's `name=value` parameter, without its quotes.
+fn parameter<'a>(header: &'a str, wanted_name: &str) -> Option<&'a str> {
+    let (_name, value) = header
+        .split(';')
+        .filter_map(|pair| pair.split_once('='))
+        .find(|(name, _value)| name.trim().eq_ignore_ascii_case(wanted_name))?;
+
+    Some(value.trim().trim_matches('"'))
 }
 
 #[cfg(test)]
@@ -230,15 +278,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_encoded_name_wins() {
-        assert_eq!(
-            file_name("attachment; filename=\"a.pdf\"; filename*=UTF-8''%D1%8F.pdf").unwrap(),
-            "я.pdf"
-        );
-        assert_eq!(
-            file_name("attachment; FILENAME=\"a b.pdf\"").unwrap(),
-            "a b.pdf"
-        );
+    fn the_encoded_file_name_is_preferred() {
+        let header = "attachment; filename=\"a.pdf\"; filename*=UTF-8''%D1%8F.pdf";
+
+        assert_eq!(file_name(header).unwrap(), "я.pdf");
+    }
+
+    #[test]
+    fn the_parameter_may_be_written_in_capitals() {
+        let header = "attachment; FILENAME=\"a b.pdf\"";
+
+        assert_eq!(file_name(header).unwrap(), "a b.pdf");
+    }
+
+    #[test]
+    fn a_header_may_name_no_file() {
         assert_eq!(file_name("inline"), None);
     }
 }

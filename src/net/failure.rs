@@ -1,224 +1,260 @@
-//! Turns a failed exchange into an error that says whose fault it was and what to do next.
+//! Turns a failed request into an error that says what went wrong and what to do next.
 
 use std::time::Duration;
 
 use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 use reqwest::{
     StatusCode,
-    header::{HeaderMap, LOCATION, RETRY_AFTER},
+    header::{HeaderMap, HeaderName, LOCATION, RETRY_AFTER},
 };
 use serde_json::Value;
 
-use super::Http;
+use super::{Call, Http};
 use crate::{
     config::{Connection, Dialect},
     error::{Denial, Error, ErrorKind, HttpProblem},
     json, text,
 };
 
-pub fn timed_out(limit: Duration) -> Error {
-    Error::new(
-        ErrorKind::Interrupted,
-        format!("no answer within {} s", limit.as_secs_f32()),
-    )
-    .with_hint("Check the service, or raise EACP_TIMEOUT_MS (EACP_EXPORT_TIMEOUT_MS for files)")
+/// The most screen cells that an error code or a request id may take in a message.
+const MAX_LABEL_WIDTH: usize = 80;
+/// The most screen cells that the service's own explanation may take in a message.
+const MAX_DETAILS_WIDTH: usize = 600;
+const MAX_RETRY_AFTER_SECONDS: i64 = 3600;
+
+pub fn timed_out(time_limit: Duration) -> Error {
+    let message = format!("no answer within {} s", time_limit.as_secs_f32());
+
+    Error::new(ErrorKind::Interrupted, message)
+        .with_hint("Check the service, or raise EACP_TIMEOUT_MS (EACP_EXPORT_TIMEOUT_MS for files)")
 }
 
+pub fn not_json(call: &Call, cause: &serde_json::Error) -> Error {
+    Error::failed(format!("the reply to {} is not JSON ({cause})", call.path))
+        .with_hint("Check that the address is the service's API, and not a web or sign-in page")
+}
+
+/// The message of the innermost error in a chain of errors.
 pub fn root_cause(error: &dyn std::error::Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
+    match error.source() {
+        Some(source) => root_cause(source),
+        None => error.to_string(),
+    }
 }
 
-pub fn of_transport(error: &reqwest::Error, connection: &Connection) -> Error {
+/// The error for a request that got no reply.
+pub fn from_transport(error: &reqwest::Error, connection: &Connection) -> Error {
     let cause = root_cause(error);
     let host = connection.address.host_and_port();
-    let next_step = if cause.contains("CaUsedAsEndEntity") {
+
+    let was_never_sent = error.is_connect() || error.is_builder();
+    let failure = if was_never_sent {
+        let message = format!("cannot connect to {host}: {cause}");
+        Error::new(ErrorKind::NotConnected, message)
+    } else {
+        let message = format!("the connection to {host} was cut: {cause}");
+        Error::new(ErrorKind::Interrupted, message)
+    };
+
+    failure.with_hint(transport_hint(&cause, connection))
+}
+
+/// Chooses advice by the names that the TLS library gives to its errors.
+fn transport_hint(cause: &str, connection: &Connection) -> &'static str {
+    if cause.contains("CaUsedAsEndEntity") {
         "The server presents a certificate that is marked as a CA. Issue it one with CA:FALSE"
     } else if cause.contains("UnknownIssuer") || cause.contains("BadSignature") {
-        "Set ca_file to the certificate of the authority that signed the server's"
+        "Set ca_file to the certificate of the authority that signed the server's certificate"
     } else if cause.contains("CertificateRequired") {
         "The server wants a client certificate: set client_cert"
     } else if cause.contains("InvalidContentType") {
-        "The server does not speak TLS there. Check the port, or whether the address should start with http://"
+        "The server does not speak TLS there. Check the port, or whether the address should \
+         start with http://"
     } else if cause.contains("certificate") {
         "Check the server's certificate, and this machine's clock"
     } else if connection.proxy.is_some() {
         "Check the proxy, the address and that the service is running"
     } else {
         "Check the address and that the service is running"
-    };
-    if error.is_connect() || error.is_builder() {
-        Error::new(
-            ErrorKind::NotConnected,
-            format!("cannot connect to {host}: {cause}"),
-        )
-        .with_hint(next_step)
-    } else {
-        Error::new(
-            ErrorKind::Interrupted,
-            format!("the connection to {host} was cut: {cause}"),
-        )
-        .with_hint(next_step)
     }
 }
 
-pub fn of_reply(
-    status: StatusCode,
-    headers: &HeaderMap,
-    body: Value,
-    sent_id: &str,
-    http: &Http,
-) -> Error {
-    let field = |name: &str| {
-        body.get(name)
-            .filter(|value| !value.is_null() && !value.is_array())
-            .map(json::plain)
-    };
-    let (dialect, service) = (&http.connection.dialect, http.connection.service);
-    let code = dialect.errors.problem_code.text(&body);
-    let denial = denial(status.as_u16(), code.as_deref(), dialect);
-    let retry_after = headers
-        .get(RETRY_AFTER)
-        .and_then(|value| retry_after(value.to_str().ok()?));
-
-    let (what, next_step) = match (denial, status.as_u16()) {
-        (Some(Denial::Token), _) => ("refused the token", http.token.how_to_renew()),
-        (Some(Denial::Permission), _) => (
-            "does not allow this token to do that",
-            "Ask its owner for a token with that right".to_owned(),
-        ),
-        (_, 300..400) => (
-            "redirects elsewhere",
-            "No redirect is followed: put the final address in url".into(),
-        ),
-        (_, 404) => ("has no such thing", "Check the id, or refresh".to_owned()),
-        (_, 409 | 412) => (
-            "refused",
-            "Look at the present state before trying again".to_owned(),
-        ),
-        (_, 429) => (
-            "is asking for fewer requests",
-            retry_after.map_or("Wait, then try again".to_owned(), |wait| {
-                format!("Try again in {} s", wait.as_secs())
-            }),
-        ),
-        (_, 400..500) => ("refused", "Mend what it names and try again".to_owned()),
-        _ => (
-            "failed",
-            "Try again; if it lasts, look for this request id in its log".to_owned(),
-        ),
-    };
-    let mut details: Vec<String> = dialect
-        .errors
-        .problem_detail
-        .iter()
-        .find_map(|at| Some(body.pointer(at)?.as_str()?.to_owned()))
-        .into_iter()
-        .collect();
-    details.extend(
-        field_errors(&body, dialect)
-            .iter()
-            .map(|(names, text)| format!("{}: {text}", names.join("."))),
-    );
-    let label = code
-        .as_deref()
-        .filter(|code| *code != status.as_str())
-        .or(status.canonical_reason())
-        .unwrap_or_default();
-    let mut message = format!(
-        "{service} {what} ({} {})",
-        status.as_u16(),
-        text::clip(label, 80)
-    );
-    if !details.is_empty() {
-        message += &format!(
-            ": {}",
-            text::clip(details.join("; ").trim_end_matches('.'), 600)
-        );
-    }
-    message += &format!(
-        " [request {}]",
-        text::clip(field("request_id").as_deref().unwrap_or(sent_id), 80)
-    );
-    let location = headers
-        .get(LOCATION)
-        .and_then(|value| value.to_str().ok())
-        .map(str::to_owned);
-    let problem = HttpProblem {
-        status: status.as_u16(),
-        code,
-        denial,
-        retry_after,
-        location,
-        body,
-    };
-    Error::new(ErrorKind::Http(Box::new(problem)), message).with_hint(next_step)
+/// A reply whose status is not a success.
+pub struct ErrorReply {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    /// The body with its secrets redacted, or null if the body is not JSON.
+    pub body: Value,
 }
 
-pub fn blot_out(value: &mut Value, secret: &str) {
-    match value {
-        Value::String(text) if !secret.is_empty() => {
-            // A message may quote it as JSON or as Python would.
-            let doubled = secret.replace('\\', r"\\").replace('\n', r"\n");
-            for spelling in [
-                doubled.replace('"', "\\\""),
-                doubled.replace('\'', r"\'"),
-                doubled,
-                secret.to_owned(),
-            ] {
-                *text = text.replace(&spelling, "[secret]");
-            }
+impl ErrorReply {
+    fn header(&self, name: HeaderName) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    fn into_problem(self, dialect: &Dialect) -> HttpProblem {
+        let status = self.status.as_u16();
+        let code = dialect.errors.problem_code.text(&self.body);
+
+        HttpProblem {
+            status,
+            denial: classify_denial(status, code.as_deref(), dialect),
+            code,
+            retry_after: self.header(RETRY_AFTER).and_then(parse_retry_after),
+            location: self.header(LOCATION).map(str::to_owned),
+            body: self.body,
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| blot_out(item, secret)),
-        // The code decides what happens next, and a short secret could be part of it.
-        Value::Object(map) => map
-            .iter_mut()
-            .filter(|(key, _)| *key != "code")
-            .for_each(|(_, item)| blot_out(item, secret)),
-        _ => {}
     }
 }
 
-/// The fields that a validation error names, each as the names along its path.
+/// The error for a request that the service answered with an error reply.
+///
+/// The message reads `SERVICE SUMMARY (STATUS LABEL): DETAILS [request ID]`.
+pub fn from_reply(reply: ErrorReply, sent_request_id: &str, http: &Http) -> Error {
+    let service = http.connection.service;
+    let dialect = &http.connection.dialect;
+    let status = reply.status;
+    let problem = reply.into_problem(dialect);
+
+    let Explanation { summary, hint } = explain(&problem, http);
+    let label = match &problem.code {
+        Some(code) if code != status.as_str() => code.as_str(),
+        _ => status.canonical_reason().unwrap_or_default(),
+    };
+    let label = text::clip(label, MAX_LABEL_WIDTH);
+    let mut message = format!("{service} {summary} ({} {label})", problem.status);
+
+    let details = details(&problem.body, dialect);
+    if !details.is_empty() {
+        let joined = details.join("; ");
+        message += ": ";
+        message += &text::clip(joined.trim_end_matches('.'), MAX_DETAILS_WIDTH);
+    }
+
+    let request_id = match &problem.body["request_id"] {
+        Value::Null | Value::Array(_) => sent_request_id.to_owned(),
+        id => json::plain(id),
+    };
+    message += &format!(" [request {}]", text::clip(&request_id, MAX_LABEL_WIDTH));
+
+    Error::new(ErrorKind::Http(Box::new(problem)), message).with_hint(hint)
+}
+
+/// The console's own words about an error reply.
+struct Explanation {
+    /// What the service did. In the message, these words follow the service's name.
+    summary: &'static str,
+    /// What the operator should do.
+    hint: String,
+}
+
+impl Explanation {
+    fn new(summary: &'static str, hint: impl Into<String>) -> Self {
+        Self {
+            summary,
+            hint: hint.into(),
+        }
+    }
+}
+
+fn explain(problem: &HttpProblem, http: &Http) -> Explanation {
+    match (problem.denial, problem.status) {
+        (Some(Denial::Token), _) => {
+            Explanation::new("refused the token", http.token.how_to_renew())
+        }
+        (Some(Denial::Permission), _) => Explanation::new(
+            "does not allow this token to do that",
+            "Ask the service's owner for a token with that permission",
+        ),
+        (None, 300..400) => Explanation::new(
+            "redirects elsewhere",
+            "No redirect is followed: put the final address in url",
+        ),
+        (None, 404) => Explanation::new("has no such thing", "Check the id, or refresh"),
+        (None, 409 | 412) => {
+            Explanation::new("refused", "Look at the current state before trying again")
+        }
+        (None, 429) => {
+            let hint = match problem.retry_after {
+                Some(wait) => format!("Try again in {} s", wait.as_secs()),
+                None => "Wait, then try again".to_owned(),
+            };
+            Explanation::new("is asking for fewer requests", hint)
+        }
+        (None, 400..500) => Explanation::new("refused", "Correct the input and try again"),
+        _ => Explanation::new(
+            "failed",
+            "Try again. If it keeps failing, look for this request id in the service's log",
+        ),
+    }
+}
+
+/// The service's own explanation: its general message, then one entry for each invalid field.
+fn details(body: &Value, dialect: &Dialect) -> Vec<String> {
+    let mut details = Vec::new();
+
+    let mut pointers = dialect.errors.problem_detail.iter();
+    let general_message = pointers.find_map(|pointer| body.pointer(pointer)?.as_str());
+    if let Some(message) = general_message {
+        details.push(message.to_owned());
+    }
+
+    for (field_path, message) in field_errors(body, dialect) {
+        details.push(format!("{}: {message}", field_path.join(".")));
+    }
+    details
+}
+
+/// The invalid fields that an error reply lists. Each is the keys of its path, and a message.
 pub fn field_errors(body: &Value, dialect: &Dialect) -> Vec<(Vec<String>, String)> {
-    let entries = dialect
-        .errors
-        .list
-        .find(body)
-        .and_then(Value::as_array)
-        .into_iter()
-        .flatten();
-    let read = |entry| {
-        let names = match dialect.errors.path.find(entry) {
-            Some(Value::Array(names)) => names.iter().map(json::plain).collect(),
+    let names = &dialect.errors;
+    let Some(Value::Array(entries)) = names.list.find(body) else {
+        return Vec::new();
+    };
+
+    let mut errors = Vec::new();
+    for entry in entries {
+        let field_path = match names.path.find(entry) {
+            Some(Value::Array(keys)) => keys.iter().map(json::plain).collect(),
             Some(Value::String(pointer)) => json::pointer_names(pointer),
             _ => Vec::new(),
         };
-        Some((names, dialect.errors.text.text(entry)?))
-    };
-    entries.filter_map(read).collect()
+        if let Some(message) = names.text.text(entry) {
+            errors.push((field_path, message));
+        }
+    }
+    errors
 }
 
-fn denial(status: u16, code: Option<&str>, dialect: &Dialect) -> Option<Denial> {
+/// Whether a reply refuses the token or its permissions.
+///
+/// The platform in front of an agent turns the agent's 401 and 403 into a 502. Only the error code
+/// then tells which it was.
+fn classify_denial(status: u16, code: Option<&str>, dialect: &Dialect) -> Option<Denial> {
+    let token_codes = &dialect.errors.token_refused_codes;
+    let permission_codes = &dialect.errors.permission_refused_codes;
+
     match (status, code) {
         (401, _) => Some(Denial::Token),
         (403, _) => Some(Denial::Permission),
-        (502, Some(code)) if dialect.errors.token_refused_codes.any_inside(code) => {
-            Some(Denial::Token)
-        }
-        (502, Some(code)) if dialect.errors.permission_refused_codes.any_inside(code) => {
-            Some(Denial::Permission)
-        }
+        (502, Some(code)) if token_codes.any_inside(code) => Some(Denial::Token),
+        (502, Some(code)) if permission_codes.any_inside(code) => Some(Denial::Permission),
         _ => None,
     }
 }
 
-/// Seconds or a date, and at most an hour.
-fn retry_after(header: &str) -> Option<Duration> {
-    let seconds = header.trim().parse::<i64>().ok().or_else(|| {
-        let until = DateTimeParser::new().parse_timestamp(header).ok()?;
-        Some(until.as_second() - Timestamp::now().as_second())
-    })?;
-    Some(Duration::from_secs(seconds.clamp(0, 3600).unsigned_abs()))
+/// Parses a `Retry-After` header, which holds seconds or a date. The wait is at most an hour.
+fn parse_retry_after(header: &str) -> Option<Duration> {
+    let seconds: i64 = match header.trim().parse() {
+        Ok(seconds) => seconds,
+        Err(_) => {
+            let date = DateTimeParser::new().parse_timestamp(header).ok()?;
+            date.as_second() - Timestamp::now().as_second()
+        }
+    };
+
+    let seconds = seconds.clamp(0, MAX_RETRY_AFTER_SECONDS);
+    Some(Duration::from_secs(seconds.unsigned_abs()))
 }
 
 #[cfg(test)]
@@ -226,24 +262,38 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_platforms_502_is_told_apart_by_its_code() {
-        let of = |code| denial(502, Some(code), &Dialect::standard());
-        assert_eq!(of("AGENT_AUTHENTICATION_FAILED"), Some(Denial::Token));
-        assert_eq!(of("agent_authorization_failed"), Some(Denial::Permission));
-        assert_eq!(of("BAD_GATEWAY"), None);
+    fn the_code_of_a_502_tells_whether_access_was_denied() {
+        let denial = |code| classify_denial(502, Some(code), &Dialect::standard());
+
+        assert_eq!(denial("AGENT_AUTHENTICATION_FAILED"), Some(Denial::Token));
+        assert_eq!(
+            denial("agent_authorization_failed"),
+            Some(Denial::Permission)
+        );
+        assert_eq!(denial("BAD_GATEWAY"), None);
     }
 
     #[test]
-    fn retry_after_is_seconds_or_a_date() {
-        assert_eq!(retry_after(" 7"), Some(Duration::from_secs(7)));
-        assert_eq!(
-            retry_after("Wed, 21 Oct 2015 07:28:00 GMT"),
-            Some(Duration::ZERO)
-        );
-        assert_eq!(
-            retry_after("Fri, 01 Jan 2100 00:00:00 GMT"),
-            Some(Duration::from_secs(3600))
-        );
-        assert_eq!(retry_after("soon"), None);
+    fn retry_after_may_be_seconds() {
+        assert_eq!(parse_retry_after(" 7"), Some(Duration::from_secs(7)));
+    }
+
+    #[test]
+    fn a_retry_after_date_in_the_past_means_no_wait() {
+        let wait = parse_retry_after("Wed, 21 Oct 2015 07:28:00 GMT");
+
+        assert_eq!(wait, Some(Duration::ZERO));
+    }
+
+    #[test]
+    fn a_distant_retry_after_date_means_an_hour() {
+        let wait = parse_retry_after("Fri, 01 Jan 2100 00:00:00 GMT");
+
+        assert_eq!(wait, Some(Duration::from_secs(3600)));
+    }
+
+    #[test]
+    fn an_unreadable_retry_after_is_ignored() {
+        assert_eq!(parse_retry_after("soon"), None);
     }
 }

@@ -1,8 +1,11 @@
-//! HTTP and server-sent events for any service: limits, TLS, proxies, and failures told apart.
+//! HTTP and server-sent events for any service, with timeouts, size limits, TLS and proxies.
 
+mod call;
+mod client;
 pub mod download;
 mod failure;
 mod http;
+mod redact;
 pub mod sse;
 mod sse_guard;
 #[cfg(test)]
@@ -13,18 +16,22 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 
 pub use self::{
-    failure::field_errors,
-    http::{Body, Call, Http, not_json},
+    call::{Body, Call},
+    failure::{field_errors, not_json},
+    http::Http,
 };
 
-/// Told, in a line for the operator, what is happening while something takes its time.
+const SHORTEST_RECONNECT_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_RECONNECT_PAUSE: Duration = Duration::from_secs(15);
+
+/// A callback that a slow operation calls with a line of progress to show to the operator.
 pub type Progress<'a> = &'a (dyn Fn(String) + Sync);
 
-/// Ever longer pauses, for a read that is tried again until it works.
+/// An endless series of growing pauses, for retrying a read until it succeeds.
 pub fn reconnect_pauses() -> ExponentialBackoff {
     ExponentialBuilder::new()
-        .with_min_delay(Duration::from_millis(250))
-        .with_max_delay(Duration::from_secs(15))
+        .with_min_delay(SHORTEST_RECONNECT_PAUSE)
+        .with_max_delay(LONGEST_RECONNECT_PAUSE)
         .without_max_times()
         .with_jitter()
         .build()

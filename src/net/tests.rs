@@ -1,6 +1,6 @@
-//! Real connections: TLS with a private CA and a client certificate, proxies, limits, paging and new tokens.
+//! Tests over real local connections: TLS, proxies, limits, paging and renewed tokens.
 
-use std::{fs, sync::Arc};
+use std::{fs, io, path::Path, sync::Arc};
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use serde_json::{Value, json};
@@ -10,7 +10,10 @@ use tokio::{
 };
 use tokio_rustls::{
     TlsAcceptor,
-    rustls::{RootCertStore, ServerConfig, pki_types::PrivateKeyDer, server::WebPkiClientVerifier},
+    rustls::{
+        RootCertStore, ServerConfig, crypto::aws_lc_rs, pki_types::PrivateKeyDer,
+        server::WebPkiClientVerifier,
+    },
 };
 
 use crate::{
@@ -21,276 +24,324 @@ use crate::{
     workflows::Services,
 };
 
-async fn name(services: Services) -> Result<String> {
-    services.agents[AgentId::FIRST]
-        .info()
-        .await
-        .map(|info| info.name)
+const MAIL_AGENT_NAME: &str = "Обработка почты";
+const CASE_COUNT: usize = 230;
+const PAGE_SIZE: usize = 100;
+
+/// Asks the first agent for its name, which is the simplest request that uses a connection.
+async fn fetch_agent_name(services: &Services) -> Result<String> {
+    let info = services.agents[AgentId::FIRST].info().await?;
+    Ok(info.name)
 }
 
-/// Serves each connection with `serve`, which is also given one to the mail agent's tap. Returns the port.
-async fn front<F: Future<Output = Option<()>> + Send + 'static>(
-    rig: &TestEnv,
-    serve: impl Fn(TcpStream, TcpStream) -> F + Send + 'static,
+/// Starts a server in front of the mail agent, and returns its port.
+///
+/// For each client, `relay` is given the client's connection and a new one to the agent.
+async fn start_relay<F: Future<Output = io::Result<()>> + Send + 'static>(
+    env: &TestEnv,
+    relay: impl Fn(TcpStream, TcpStream) -> F + Send + 'static,
 ) -> u16 {
-    let (listener, tap) = (
-        TcpListener::bind("127.0.0.1:0").await.unwrap(),
-        rig.mail.url.replace("http://", ""),
-    );
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let port = listener.local_addr().unwrap().port();
+    let agent_address = env.mail.url.replace("http://", "");
+
     tokio::spawn(async move {
         while let Ok((client, _)) = listener.accept().await {
-            let agent = TcpStream::connect(&tap).await.unwrap();
-            tokio::spawn(serve(client, agent));
+            let agent = TcpStream::connect(&agent_address).await.unwrap();
+            tokio::spawn(relay(client, agent));
         }
     });
     port
 }
 
-#[tokio::test]
-async fn a_private_ca_and_a_client_certificate_work_and_their_absence_is_explained() {
-    let rig = TestEnv::new().await;
-    let mut authority = CertificateParams::new(Vec::new()).unwrap();
-    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
-    let key = KeyPair::generate().unwrap();
-    let certificate = CertificateParams::new(vec!["127.0.0.1".to_owned()])
-        .unwrap()
-        .signed_by(&key, &authority)
-        .unwrap();
-    let stranger = rcgen::generate_simple_self_signed(Vec::new()).unwrap().cert;
-    for (file, pem) in [
-        ("ca.pem", authority.pem()),
-        ("other.pem", stranger.pem()),
-        ("me.pem", certificate.pem() + &key.serialize_pem()),
-    ] {
-        fs::write(rig.folder.path().join(file), pem).unwrap();
-    }
-    let provider = Arc::new(tokio_rustls::rustls::crypto::aws_lc_rs::default_provider());
-    let mut roots = RootCertStore::empty();
-    roots.add(authority.der().clone()).unwrap();
-    let server = ServerConfig::builder_with_provider(provider.clone())
-        .with_safe_default_protocol_versions()
-        .unwrap();
-    let server = server.with_client_cert_verifier(
-        WebPkiClientVerifier::builder_with_provider(roots.into(), provider)
-            .build()
-            .unwrap(),
-    );
-    let server = server.with_single_cert(
-        vec![certificate.der().clone()],
-        PrivateKeyDer::Pkcs8(key.serialize_der().into()),
-    );
-    let acceptor = TlsAcceptor::from(Arc::new(server.unwrap()));
-    let port = front(&rig, move |client, mut agent| {
-        let accepted = acceptor.accept(client);
-        async move {
-            copy_bidirectional(&mut accepted.await.ok()?, &mut agent)
-                .await
-                .ok()
-                .map(drop)
-        }
-    });
-    let url = format!("https://127.0.0.1:{}", port.await);
+/// Sets up TLS with a private CA and a required client certificate.
+///
+/// Writes the CA's certificate to `ca.pem` in `folder`, and a client certificate to `client.pem`.
+fn private_tls_config(folder: &Path) -> ServerConfig {
+    let mut ca_params = CertificateParams::new(Vec::new()).unwrap();
+    ca_params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    let ca = CertifiedIssuer::self_signed(ca_params, KeyPair::generate().unwrap()).unwrap();
+    fs::write(folder.join("ca.pem"), ca.pem()).unwrap();
 
-    assert_eq!(
-        name(rig.services_at(&url, "ca_file = 'ca.pem'\nclient_cert = 'me.pem'"))
-            .await
-            .unwrap(),
-        "Обработка почты"
-    );
-    assert!(
-        name(rig.services_at(&url, "ca_file = 'ca.pem'"))
-            .await
-            .is_err()
-    );
-    assert!(
-        name(rig.services_at(&url, "ca_file = 'other.pem'"))
-            .await
-            .unwrap_err()
-            .to_string()
-            .contains("Set ca_file")
-    );
-    assert!(
-        name(rig.services_at(&url, "ca_file = 'mail'"))
-            .await
-            .unwrap_err()
-            .message
-            .contains("must hold a PEM")
-    );
-    assert_eq!(rig.mail.log().len(), 1);
+    // The server and the client use the same certificate.
+    let key = KeyPair::generate().unwrap();
+    let params = CertificateParams::new(vec!["127.0.0.1".to_owned()]).unwrap();
+    let certificate = params.signed_by(&key, &ca).unwrap();
+    let client_pem = certificate.pem() + &key.serialize_pem();
+    fs::write(folder.join("client.pem"), client_pem).unwrap();
+
+    let provider = Arc::new(aws_lc_rs::default_provider());
+    let mut roots = RootCertStore::empty();
+    roots.add(ca.der().clone()).unwrap();
+    let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
+        .build()
+        .unwrap();
+
+    let private_key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
+    ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_client_cert_verifier(verifier)
+        .with_single_cert(vec![certificate.der().clone()], private_key)
+        .unwrap()
+}
+
+/// Puts the mail agent behind private TLS, and connects to it with the given config lines.
+async fn connect_over_tls(env: &TestEnv, config_lines: &str) -> Services {
+    let acceptor = TlsAcceptor::from(Arc::new(private_tls_config(env.folder.path())));
+    let port = start_relay(env, move |client, mut agent| {
+        let handshake = acceptor.accept(client);
+        async move {
+            let mut client = handshake.await?;
+            copy_bidirectional(&mut client, &mut agent).await?;
+            Ok(())
+        }
+    })
+    .await;
+
+    env.services_at(&format!("https://127.0.0.1:{port}"), config_lines)
+}
+
+#[tokio::test]
+async fn a_private_ca_and_a_client_certificate_work() {
+    let env = TestEnv::new().await;
+    let services = connect_over_tls(&env, "ca_file = 'ca.pem'\nclient_cert = 'client.pem'").await;
+
+    let name = fetch_agent_name(&services).await.unwrap();
+
+    assert_eq!(name, MAIL_AGENT_NAME);
+    assert_eq!(env.mail.log().len(), 1);
+}
+
+#[tokio::test]
+async fn a_request_without_the_client_certificate_does_not_reach_the_agent() {
+    let env = TestEnv::new().await;
+    let services = connect_over_tls(&env, "ca_file = 'ca.pem'").await;
+
+    assert!(fetch_agent_name(&services).await.is_err());
+    assert!(env.mail.log().is_empty());
+}
+
+#[tokio::test]
+async fn a_server_that_another_ca_signed_is_refused_with_advice() {
+    let env = TestEnv::new().await;
+    let other_ca = rcgen::generate_simple_self_signed(Vec::new()).unwrap().cert;
+    fs::write(env.folder.path().join("other.pem"), other_ca.pem()).unwrap();
+    let services = connect_over_tls(&env, "ca_file = 'other.pem'").await;
+
+    let error = fetch_agent_name(&services).await.unwrap_err();
+
+    assert!(error.to_string().contains("Set ca_file"), "{error}");
+    assert!(env.mail.log().is_empty());
+}
+
+#[tokio::test]
+async fn a_ca_file_without_a_certificate_is_explained() {
+    let env = TestEnv::new().await;
+    fs::write(env.folder.path().join("notes.txt"), "no certificate").unwrap();
+    let services = connect_over_tls(&env, "ca_file = 'notes.txt'").await;
+
+    let error = fetch_agent_name(&services).await.unwrap_err();
+
+    assert!(error.message.contains("must hold a PEM"), "{error}");
+    assert!(env.mail.log().is_empty());
+}
+
+/// Acts as a SOCKS5 proxy that serves only a client that asks for `agent.invalid` by name.
+async fn relay_as_socks_proxy(mut client: TcpStream, mut agent: TcpStream) -> io::Result<()> {
+    const NO_AUTHENTICATION: [u8; 2] = [5, 0];
+    const CONNECTED: [u8; 10] = [5, 0, 0, 1, 0, 0, 0, 0, 0, 0];
+    const HOST: &[u8] = b"agent.invalid";
+    const HEADER_BYTES: usize = 5;
+    const PORT_BYTES: usize = 2;
+
+    let mut greeting = [0; 3];
+    client.read_exact(&mut greeting).await?;
+    client.write_all(&NO_AUTHENTICATION).await?;
+
+    let mut request = [0; HEADER_BYTES + HOST.len() + PORT_BYTES];
+    client.read_exact(&mut request).await?;
+    assert!(request[HEADER_BYTES..].starts_with(HOST));
+    client.write_all(&CONNECTED).await?;
+
+    copy_bidirectional(&mut client, &mut agent).await?;
+    Ok(())
 }
 
 #[tokio::test]
 async fn a_socks_proxy_is_given_the_name_to_resolve() {
-    let rig = TestEnv::new().await;
-    let port = front(&rig, async |mut client, mut agent| {
-        let (mut greeting, mut request) = ([0; 3], [0; 20]);
-        client.read_exact(&mut greeting).await.ok()?;
-        client.write_all(&[5, 0]).await.ok()?;
-        client.read_exact(&mut request).await.ok()?;
-        (&request[5..18] == b"agent.invalid").then_some(())?;
-        client
-            .write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0])
-            .await
-            .ok()?;
-        copy_bidirectional(&mut client, &mut agent)
-            .await
-            .ok()
-            .map(drop)
-    });
-    let proxy = format!("proxy = 'socks5h://127.0.0.1:{}'", port.await);
-    assert_eq!(
-        name(rig.services_at("http://agent.invalid", &proxy))
-            .await
-            .unwrap(),
-        "Обработка почты"
-    );
+    let env = TestEnv::new().await;
+    let port = start_relay(&env, relay_as_socks_proxy).await;
+    let proxy_line = format!("proxy = 'socks5h://127.0.0.1:{port}'");
+    let services = env.services_at("http://agent.invalid", &proxy_line);
+
+    let name = fetch_agent_name(&services).await.unwrap();
+
+    assert_eq!(name, MAIL_AGENT_NAME);
 }
 
 #[tokio::test]
 async fn an_http_proxy_is_given_the_whole_address() {
-    let rig = TestEnv::new().await;
-    rig.mail.inject(|_| {
-        Some(Fault::json(
-            200,
-            &json!({"protocol_version": "1.0", "agent": {"name": "by proxy"}}),
-        ))
-    });
-    assert_eq!(
-        name(rig.services_at(
-            "http://agent.invalid/v1",
-            &format!("proxy = '{}'", rig.mail.url)
-        ))
-        .await
-        .unwrap(),
-        "by proxy"
-    );
-    assert_eq!(rig.mail.log()[0].path, "http://agent.invalid/v1/manifest");
+    let env = TestEnv::new().await;
+    let manifest = json!({"protocol_version": "1.0", "agent": {"name": "by proxy"}});
+    env.mail.inject(move |_| Some(Fault::json(200, &manifest)));
+    let proxy_line = format!("proxy = '{}'", env.mail.url);
+    let services = env.services_at("http://agent.invalid/v1", &proxy_line);
+
+    let name = fetch_agent_name(&services).await.unwrap();
+
+    assert_eq!(name, "by proxy");
+    assert_eq!(env.mail.log()[0].path, "http://agent.invalid/v1/manifest");
 }
 
 #[tokio::test]
 async fn a_redirect_is_not_followed() {
-    let rig = TestEnv::new().await;
-    let elsewhere = format!("{}/manifest", rig.billing.url);
-    rig.mail.inject(move |_| {
-        Some(Fault::Reply(
-            307,
-            vec![("location", elsewhere.clone())],
-            Vec::new(),
-            false,
-        ))
+    let env = TestEnv::new().await;
+    let other_agent = format!("{}/manifest", env.billing.url);
+    env.mail.inject(move |_| {
+        let headers = vec![("location", other_agent.clone())];
+        let stays_open = false;
+        Some(Fault::Reply(307, headers, Vec::new(), stays_open))
     });
-    assert!(
-        name(rig.services(""))
-            .await
-            .unwrap_err()
-            .to_string()
-            .contains("No redirect is followed")
-    );
-    assert!(rig.billing.log().is_empty());
+
+    let error = fetch_agent_name(&env.services("")).await.unwrap_err();
+
+    assert!(error.to_string().contains("No redirect is followed"));
+    assert!(env.billing.log().is_empty());
 }
 
 #[tokio::test]
 async fn an_endless_reply_is_refused_at_the_limit() {
-    let rig = TestEnv::new().await;
-    rig.mail.inject(|_| {
+    let env = TestEnv::new().await;
+    env.mail.inject(|_| {
+        let megabyte = vec![b' '; 1024 * 1024];
+        let stays_open = true;
         Some(Fault::Reply(
             200,
             Vec::new(),
-            vec![vec![b' '; 1 << 20]; 17],
-            true,
+            vec![megabyte; 17],
+            stays_open,
         ))
     });
-    assert!(
-        name(rig.services(""))
-            .await
-            .unwrap_err()
-            .message
-            .contains("16 MB")
-    );
+
+    let error = fetch_agent_name(&env.services("")).await.unwrap_err();
+
+    assert!(error.message.contains("16 MB"), "{error}");
+}
+
+fn write_mail_token(env: &TestEnv, text: &str) {
+    let overwrite = true;
+    files::save(&env.folder.path().join("mail"), text.as_bytes(), overwrite).unwrap();
 }
 
 #[tokio::test]
-async fn a_refusal_shows_its_code_and_request_id_and_a_new_token_is_picked_up() {
-    let rig = TestEnv::new().await;
-    let (token_file, services) = (rig.folder.path().join("mail"), rig.services(""));
-    files::save(&token_file, b"rotated-away", true).unwrap();
-    let error = name(services.clone()).await.unwrap_err();
-    assert!(
-        error.message.contains("UNAUTHORIZED")
-            && error
-                .message
-                .contains(rig.mail.log()[0].header("x-request-id"))
-    );
-    assert_eq!((error.exit_code(), error.hint.is_some()), (4, true));
-    files::save(
-        &token_file,
-        format!("\u{feff}{}\r\n", rig.agent().token).as_bytes(),
-        true,
-    )
-    .unwrap();
-    assert!(name(services).await.is_ok());
+async fn a_refusal_shows_its_code_and_request_id() {
+    let env = TestEnv::new().await;
+    write_mail_token(&env, "revoked-token");
+
+    let error = fetch_agent_name(&env.services("")).await.unwrap_err();
+
+    let requests = env.mail.log();
+    assert!(error.message.contains("UNAUTHORIZED"));
+    assert!(error.message.contains(requests[0].header("x-request-id")));
+    assert_eq!(error.exit_code(), 4);
+    assert!(error.hint.is_some());
+}
+
+#[tokio::test]
+async fn a_new_token_in_the_file_is_used_after_a_refusal() {
+    let env = TestEnv::new().await;
+    let services = env.services("");
+    write_mail_token(&env, "revoked-token");
+    assert!(fetch_agent_name(&services).await.is_err());
+
+    let as_saved_on_windows = format!("\u{feff}{}\r\n", env.agent().token);
+    write_mail_token(&env, &as_saved_on_windows);
+
+    assert!(fetch_agent_name(&services).await.is_ok());
 }
 
 #[tokio::test]
 async fn another_major_version_is_refused() {
-    let rig = TestEnv::new().await;
-    rig.agent().lock().manifest["protocol_version"] = "10.0".into();
-    assert!(
-        name(rig.services(""))
-            .await
-            .unwrap_err()
-            .message
-            .contains("10.0")
-    );
+    let env = TestEnv::new().await;
+    env.agent().lock().manifest["protocol_version"] = "10.0".into();
+
+    let error = fetch_agent_name(&env.services("")).await.unwrap_err();
+
+    assert!(error.message.contains("10.0"), "{error}");
 }
 
-/// The number of cases read from a list that `page` makes of the cases at each offset, or the complaint.
-async fn listed(page: impl Fn(Vec<Value>) -> Value + Send + 'static) -> (usize, String) {
-    let rig = TestEnv::new().await;
-    rig.mail.inject(move |seen| {
-        let offset = seen
-            .path
-            .split("offset=")
-            .nth(1)
-            .map_or(0, |rest| rest.split('&').next().unwrap().parse().unwrap());
-        let cases = (offset..230)
-            .take(100)
-            .map(|id| json!({"id": id}))
-            .collect();
-        seen.path
-            .starts_with("/attention-cases")
-            .then(|| Fault::json(200, &page(cases)))
+/// What came of listing the cases.
+struct ListedCases {
+    count: usize,
+    /// Why the list is incomplete, if it is.
+    warning: Option<String>,
+}
+
+/// Lists the cases of an agent that wraps each page of cases with `make_page`.
+async fn list_cases(
+    make_page: impl Fn(Vec<Value>) -> Value + Send + 'static,
+) -> Result<ListedCases> {
+    let env = TestEnv::new().await;
+    env.mail.inject(move |request| {
+        if !request.path.starts_with("/attention-cases") {
+            return None;
+        }
+        let ids = (offset_parameter(&request.path)..CASE_COUNT).take(PAGE_SIZE);
+        let cases = ids.map(|id| json!({"id": id})).collect();
+        Some(Fault::json(200, &make_page(cases)))
     });
-    let agent = &rig.services("").agents[AgentId::FIRST];
-    match agent.cases(Some("open")).await {
-        Ok(listing) => (
-            listing.cases.len(),
-            listing
-                .incomplete
-                .map(|why| why.to_string())
-                .unwrap_or_default(),
-        ),
-        Err(error) => (0, error.to_string()),
-    }
+
+    let services = env.services("");
+    let listing = services.agents[AgentId::FIRST].cases(Some("open")).await?;
+    Ok(ListedCases {
+        count: listing.cases.len(),
+        warning: listing.incomplete.map(|reason| reason.to_string()),
+    })
+}
+
+fn offset_parameter(path_and_query: &str) -> usize {
+    let Some((_, rest)) = path_and_query.split_once("offset=") else {
+        return 0;
+    };
+    rest.split('&').next().unwrap().parse().unwrap()
 }
 
 #[tokio::test]
-async fn every_page_is_read_and_a_list_that_is_not_understood_is_never_empty() {
-    assert_eq!(
-        listed(|cases| json!({"results": cases, "total": 230})).await,
-        (230, String::new())
-    );
-    assert_eq!(listed(|cases| json!(cases)).await, (230, String::new()));
-    let (count, complaint) = listed(|cases| json!({"cases": cases, "next": "same"})).await;
-    assert!(
-        count == 100 && complaint.contains("no progress"),
-        "{complaint}"
-    );
-    let (_, complaint) = listed(|cases| json!({"rows": cases})).await;
-    assert!(
-        complaint.contains("the keys rows") && complaint.contains("list_items"),
-        "{complaint}"
-    );
+async fn every_page_is_read_when_pages_give_a_total() {
+    let page_with_total = |cases| json!({"results": cases, "total": CASE_COUNT});
+
+    let listed = list_cases(page_with_total).await.unwrap();
+
+    assert_eq!(listed.count, CASE_COUNT);
+    assert_eq!(listed.warning, None);
+}
+
+#[tokio::test]
+async fn every_page_is_read_when_pages_are_bare_lists() {
+    let listed = list_cases(Value::Array).await.unwrap();
+
+    assert_eq!(listed.count, CASE_COUNT);
+    assert_eq!(listed.warning, None);
+}
+
+#[tokio::test]
+async fn a_cursor_that_never_moves_ends_the_list_with_a_warning() {
+    let page_with_stuck_cursor = |cases| json!({"cases": cases, "next": "same"});
+
+    let listed = list_cases(page_with_stuck_cursor).await.unwrap();
+
+    assert_eq!(listed.count, PAGE_SIZE);
+    assert!(listed.warning.unwrap().contains("no progress"));
+}
+
+#[tokio::test]
+async fn a_page_that_is_not_understood_is_an_error_and_not_an_empty_list() {
+    let page_with_unknown_key = |cases| json!({"rows": cases});
+
+    let result = list_cases(page_with_unknown_key).await;
+
+    let message = result.err().unwrap().to_string();
+    assert!(message.contains("the keys rows"), "{message}");
+    assert!(message.contains("list_items"), "{message}");
 }

@@ -1,7 +1,8 @@
-//! The names that the console assumes and that no specification states, such as the field that holds a case's version.
+//! The names that the console assumes and that no specification states, such as the field that
+//! holds a case's version.
 //!
-//! The defaults are in `assets/dialect.toml`. A connection may override any of them, in one flat table. Here the entries
-//! are grouped by the resource that they describe.
+//! The defaults are in `assets/dialect.toml`. A connection may override any of them, in one flat
+//! table. Here the entries are grouped by the resource that they describe.
 
 mod agent;
 mod eva;
@@ -12,6 +13,7 @@ mod views;
 use serde::de::DeserializeOwned;
 
 pub use self::values::{PatchStyle, Pointers, Route, Words};
+use super::plain_errors;
 use crate::error::Error;
 
 const DEFAULTS: &str = include_str!("../../../assets/dialect.toml");
@@ -147,9 +149,9 @@ impl Entries {
     fn get<T: DeserializeOwned>(&self, name: &str) -> Result<T, EntryError> {
         let value = self.0.get(name).ok_or_else(|| no_such_entry(name))?;
 
-        value.clone().try_into().map_err(|error| EntryError {
+        serde_path_to_error::deserialize(value.clone()).map_err(|error| EntryError {
             entry: name.to_owned(),
-            problem: error.message().to_owned(),
+            problem: plain_errors::reword(error.inner().message(), name, error.path()),
         })
     }
 }

@@ -3,17 +3,23 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::{config::address, error::Result, json};
+
+/// How changed settings are sent to an agent.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum PatchStyle {
+    /// As a JSON Merge Patch, in which null removes a field.
     Merge,
+    /// Each changed top-level value is sent whole.
     Whole,
-    /// Each changed value is put in its place exactly, so null stays a value. No dialect entry can ask for this.
+    /// Each changed value is set exactly as it is, so null stays a value. A dialect entry cannot
+    /// select this style.
     #[serde(skip)]
     Exact,
 }
 
-/// Where a value may be found. The first pointer that leads to something other than null wins.
+/// The JSON pointers at which a value may be found, in the order in which they are tried.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Vec<String>")]
 pub struct Pointers(Vec<String>);
@@ -22,16 +28,17 @@ impl TryFrom<Vec<String>> for Pointers {
     type Error = String;
 
     fn try_from(pointers: Vec<String>) -> Result<Self, String> {
-        match pointers
-            .iter()
-            .find(|pointer| !pointer.is_empty() && !pointer.starts_with('/'))
-        {
-            Some(wrong) => Err(format!(
-                "\"{wrong}\" is not a JSON pointer; write \"/{}\"",
-                wrong.replace('.', "/")
-            )),
-            None => Ok(Self(pointers)),
+        for pointer in &pointers {
+            // The empty pointer means the whole document.
+            let is_valid = pointer.is_empty() || pointer.starts_with('/');
+            if !is_valid {
+                let suggestion = pointer.replace('.', "/");
+                return Err(format!(
+                    "\"{pointer}\" is not a JSON pointer; write \"/{suggestion}\""
+                ));
+            }
         }
+        Ok(Self(pointers))
     }
 }
 
@@ -40,26 +47,32 @@ impl Pointers {
         self.0.iter().map(String::as_str)
     }
 
+    /// The value at the first pointer that leads to something other than null.
     pub fn find<'a>(&self, document: &'a Value) -> Option<&'a Value> {
         self.iter()
             .filter_map(|pointer| document.pointer(pointer))
             .find(|value| !value.is_null())
     }
 
-    /// A scalar as text, so that an id may be a string or a number.
+    /// The value as text, unless it is an object or a list. An id may thus be a string or a number.
     pub fn text(&self, document: &Value) -> Option<String> {
-        self.find(document)
-            .filter(|value| !value.is_object() && !value.is_array())
-            .map(crate::json::plain)
+        match self.find(document)? {
+            Value::Object(_) | Value::Array(_) => None,
+            scalar => Some(json::plain(scalar)),
+        }
     }
 
-    /// Takes out what `find` would return, leaving the fields that the console does not know.
+    /// Removes the value at the first pointer that exists in the document.
+    ///
+    /// Callers remove each field that the console knows, and are left with the unknown ones.
     pub fn take(&self, document: &mut Value) {
-        if let Some(pointer) = self
+        let existing = self
             .iter()
-            .find(|pointer| document.pointer(pointer).is_some())
-        {
-            crate::json::Path::from_pointer(document, pointer).put(document, None);
+            .find(|pointer| document.pointer(pointer).is_some());
+
+        if let Some(pointer) = existing {
+            let path = json::Path::from_pointer(document, pointer);
+            path.put(document, None);
         }
     }
 }
@@ -76,7 +89,7 @@ impl TryFrom<String> for Route {
         if path.starts_with('/') && !path.contains(['?', '#']) {
             Ok(Self(path))
         } else {
-            Err("a route starts with / and has no query")
+            Err("a route must start with / and have no query")
         }
     }
 }
@@ -86,15 +99,16 @@ impl Route {
         &self.0
     }
 
-    pub fn with(&self, id: &str) -> crate::error::Result<String> {
-        let segment = crate::config::address::path(&[id])?;
-        Ok(self
-            .0
-            .replace("/{chat}", &segment)
-            .replace("/{call}", &segment))
+    /// The path, with `id` filled in for `{chat}` or `{call}`.
+    pub fn with(&self, id: &str) -> Result<String> {
+        let segment = address::path(&[id])?;
+        let with_chat = self.0.replace("/{chat}", &segment);
+
+        Ok(with_chat.replace("/{call}", &segment))
     }
 }
 
+/// A list of words, such as statuses or error codes. They are compared without regard to case.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Words(pub Vec<String>);
 
@@ -103,12 +117,14 @@ impl Words {
         self.0.iter().any(|known| known.eq_ignore_ascii_case(word))
     }
 
+    /// Whether any of the words occurs somewhere in `text`.
     pub fn any_inside(&self, text: &str) -> bool {
         self.0
             .iter()
             .any(|word| text.to_uppercase().contains(&word.to_uppercase()))
     }
 
+    /// The first word, or the empty string if there is none.
     pub fn first(&self) -> &str {
         self.0.first().map_or("", String::as_str)
     }
