@@ -188,6 +188,10 @@ impl<'a, T: Terminal> Console<'a, T> {
             TerminalEvent::Input(message) => self.update(message, INPUT_FRAME_GAP)?,
             TerminalEvent::Written(frame) => self.on_frame_written(frame)?,
             TerminalEvent::Resized => self.redraw(),
+            TerminalEvent::Resumed => {
+                self.terminal.reapply_modes();
+                self.redraw();
+            }
             TerminalEvent::Interrupt if self.running_program.is_some() => {}
             TerminalEvent::Interrupt | TerminalEvent::End => self.exit = Some(Exit::Quit),
         }

@@ -59,6 +59,7 @@ impl Key {
         match self {
             Self::Char(c) => Self::Char(to_latin(c)),
             Self::Alt(c) if !c.is_ascii() => Self::Alt(to_latin(c)),
+            Self::Ctrl(c) if !c.is_ascii() => Self::Ctrl(to_latin(c)),
             other => other,
         }
     }

@@ -3,6 +3,7 @@
 use super::*;
 use crate::{
     config::AgentKind,
+    model::draft::DraftKey,
     workflows::login::{AddAgent, LogIn},
 };
 
@@ -140,4 +141,17 @@ fn an_accepted_token_closes_the_form() {
 
     app.see("mail accepts the token");
     assert!(app.console.dialogs.is_empty());
+}
+
+#[test]
+fn an_address_typed_in_an_earlier_run_returns_to_the_form() {
+    let mut app = app_with_form();
+    let slot = (DraftKey::first_connection(), "Address".to_owned());
+    let drafts = [(slot, "http://typed-earlier".to_owned())]
+        .into_iter()
+        .collect();
+
+    app.send(Message::Restored(Ok((drafts, Vec::new()))));
+
+    app.see("http://typed-earlier");
 }

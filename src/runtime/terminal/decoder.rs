@@ -138,7 +138,20 @@ fn ends_inside_character(bytes: &[u8]) -> bool {
     str::from_utf8(bytes).is_err_and(|error| error.error_len().is_none())
 }
 
+/// Rewrites xterm's form of a modified key, `ESC [ 27 ; modifiers ; key ~`, as the form that
+/// termina reads, `ESC [ key ; modifiers u`.
+fn from_xterm_form(sequence: &[u8]) -> Option<String> {
+    let text = str::from_utf8(sequence).ok()?;
+    let parameters = text.strip_prefix("\x1b[27;")?.strip_suffix('~')?;
+    let (modifiers, key) = parameters.split_once(';')?;
+
+    Some(format!("\x1b[{key};{modifiers}u"))
+}
+
 fn parse(sequence: &[u8], messages: &mut Vec<Message>) {
+    let rewritten = from_xterm_form(sequence);
+    let sequence = rewritten.as_ref().map_or(sequence, String::as_bytes);
+
     let mut parser = Parser::default();
     let more_may_follow = false;
     parser.parse(sequence, more_may_follow);
@@ -174,16 +187,20 @@ fn to_mouse(event: MouseEvent) -> Option<Mouse> {
 fn to_key(event: KeyEvent) -> Option<Key> {
     let has_ctrl = event.modifiers.contains(Modifiers::CONTROL);
     let has_alt = event.modifiers.contains(Modifiers::ALT);
+    let has_shift = event.modifiers.contains(Modifiers::SHIFT);
 
     let key = match event.code {
-        KeyCode::Char(character) if has_ctrl => Key::Ctrl(character),
+        KeyCode::Char(character) if has_ctrl => Key::Ctrl(character).in_latin_layout(),
         KeyCode::Char(character) if has_alt => Key::Alt(character),
         KeyCode::Char(character) => Key::Char(character),
         KeyCode::Enter if has_alt => Key::AltEnter,
+        // Ctrl-J is a line feed, which starts a line in every field that can have several.
+        KeyCode::Enter if has_shift => Key::Ctrl('j'),
         KeyCode::Enter => Key::Enter,
         KeyCode::Backspace if has_alt => Key::AltBackspace,
         KeyCode::Backspace => Key::Backspace,
         KeyCode::Escape => Key::Esc,
+        KeyCode::Tab if has_shift => Key::BackTab,
         KeyCode::Tab => Key::Tab,
         KeyCode::BackTab => Key::BackTab,
         KeyCode::Delete => Key::Delete,
@@ -241,6 +258,18 @@ mod tests {
     #[test]
     fn an_arrow_key_that_is_split_after_its_escape_is_one_key() {
         assert_eq!(decode(&[b"\x1b", b"[A"]), ["Up"]);
+    }
+
+    #[test]
+    fn shift_enter_is_a_line_feed_in_both_of_its_forms() {
+        assert_eq!(decode(&[b"\x1b[13;2u\x1b[27;2;13~"]), ["Ctrl-J", "Ctrl-J"]);
+    }
+
+    #[test]
+    fn ctrl_with_a_russian_letter_is_the_shortcut_on_the_same_key() {
+        let ctrl_with_yeru = format!("\x1b[{};5u", u32::from('ы'));
+
+        assert_eq!(decode(&[ctrl_with_yeru.as_bytes()]), ["Ctrl-S"]);
     }
 
     #[test]

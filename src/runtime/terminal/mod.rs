@@ -18,6 +18,10 @@ pub trait Terminal {
     /// Sets the modes that the console needs, and starts reading keys.
     fn acquire(&mut self) -> Result<()>;
 
+    /// Sets the console's modes again, after a shell has had the terminal. Does nothing while the
+    /// terminal is released.
+    fn reapply_modes(&mut self);
+
     /// Restores every mode, and stops reading keys.
     fn release(&mut self);
 
@@ -44,6 +48,8 @@ pub enum TerminalEvent {
     Written(u64),
     /// The whole screen must be painted again.
     Resized,
+    /// The process was stopped, perhaps from outside, and now continues.
+    Resumed,
     /// Ends the console, unless the terminal is lent to a program, for which it was then meant.
     Interrupt,
     /// Ends the console.

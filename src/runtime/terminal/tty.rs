@@ -17,7 +17,10 @@ use crossterm::{
     style::ResetColor,
     terminal::{self, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen},
 };
-use rustix::process::{self, Signal};
+use rustix::{
+    process::{self, Signal},
+    termios::{self, OptionalActions, Termios},
+};
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::mpsc::UnboundedSender,
@@ -34,6 +37,10 @@ const RESTORE_TIMEOUT: Duration = Duration::from_secs(1);
 /// which a slow link would have to carry.
 const MOUSE_ON: &[u8] = b"\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &[u8] = b"\x1b[?1006l\x1b[?1000l";
+
+/// Asks xterm and tmux to report keys that they would otherwise confuse, such as Shift-Enter.
+const EXTENDED_KEYS_ON: &[u8] = b"\x1b[>4;1m";
+const EXTENDED_KEYS_OFF: &[u8] = b"\x1b[>4m";
 
 /// Assumed for a serial line or a bare pseudo-terminal, which reports no size.
 const DEFAULT_SIZE: TerminalSize = TerminalSize {
@@ -57,6 +64,8 @@ pub struct Tty {
     events: UnboundedSender<TerminalEvent>,
     output: mpsc::Sender<QueuedOutput>,
     has_mouse: bool,
+    /// The line settings of raw mode, as they were when the terminal was acquired.
+    raw_settings: Option<Termios>,
     /// `None` while the terminal is released.
     keyboard: Option<KeyboardThread>,
 }
@@ -82,11 +91,26 @@ impl Tty {
             events,
             output,
             has_mouse,
+            raw_settings: None,
             keyboard: None,
         };
         tty.acquire()?;
 
         Ok(tty)
+    }
+
+    /// The bytes that turn on the console's modes.
+    fn setup_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+
+        // Writing to a vector cannot fail.
+        let _ = queue!(bytes, EnterAlternateScreen, EnableBracketedPaste);
+        bytes.extend(EXTENDED_KEYS_ON);
+        if self.has_mouse {
+            bytes.extend(MOUSE_ON);
+        }
+
+        bytes
     }
 
     /// Hands bytes to the writing thread, and returns at once.
@@ -100,7 +124,7 @@ impl Tty {
 
 impl Terminal for Tty {
     fn size(&self) -> TerminalSize {
-        match rustix::termios::tcgetwinsize(io::stdout()) {
+        match termios::tcgetwinsize(io::stdout()) {
             Ok(size) if size.ws_col > 0 && size.ws_row > 0 => TerminalSize {
                 columns: size.ws_col,
                 rows: size.ws_row,
@@ -120,17 +144,28 @@ impl Terminal for Tty {
     fn acquire(&mut self) -> Result<()> {
         terminal::enable_raw_mode().context(CANNOT_USE)?;
 
-        let mut bytes = Vec::new();
-        queue!(bytes, EnterAlternateScreen, EnableBracketedPaste).context(CANNOT_USE)?;
-        if self.has_mouse {
-            bytes.extend(MOUSE_ON);
-        }
-        self.queue_output(bytes, || {});
+        self.raw_settings = termios::tcgetattr(io::stdin()).ok();
+        self.queue_output(self.setup_bytes(), || {});
 
         let keyboard = KeyboardThread::start(self.events.clone()).context(CANNOT_USE)?;
         self.keyboard = Some(keyboard);
 
         Ok(())
+    }
+
+    fn reapply_modes(&mut self) {
+        if self.keyboard.is_none() {
+            return;
+        }
+
+        // crossterm believes that raw mode is still on, and would do nothing.
+        if let Some(settings) = &self.raw_settings {
+            let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, settings);
+        }
+
+        // The modes are turned off first, so that the terminal never enters its second screen twice.
+        let bytes = [restoring_bytes(), self.setup_bytes()].concat();
+        self.queue_output(bytes, || {});
     }
 
     fn release(&mut self) {
@@ -182,9 +217,9 @@ fn forward_signals(events: &UnboundedSender<TerminalEvent>) -> io::Result<()> {
     forward(SignalKind::quit(), || TerminalEvent::Interrupt)?;
     forward(SignalKind::window_change(), || TerminalEvent::Resized)?;
 
-    // While the process was stopped, anything may have been written to the screen.
+    // While the process was stopped, a shell may have changed the modes and the screen.
     let resumed = SignalKind::from_raw(Signal::CONT.as_raw());
-    forward(resumed, || TerminalEvent::Resized)
+    forward(resumed, || TerminalEvent::Resumed)
 }
 
 /// Starts the thread that writes to the terminal, so that a slow terminal never blocks the loop.
@@ -215,7 +250,7 @@ fn standard_output() -> io::Result<File> {
 
 /// The bytes that turn off every mode that the console may have turned on.
 fn restoring_bytes() -> Vec<u8> {
-    let mut bytes = MOUSE_OFF.to_vec();
+    let mut bytes = [MOUSE_OFF, EXTENDED_KEYS_OFF].concat();
 
     // Writing to a vector cannot fail.
     let _ = queue!(

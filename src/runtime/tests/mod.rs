@@ -77,6 +77,8 @@ impl Terminal for Emulator {
 
     fn release(&mut self) {}
 
+    fn reapply_modes(&mut self) {}
+
     fn suspend(&mut self) {}
 }
 

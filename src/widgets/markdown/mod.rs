@@ -1,5 +1,6 @@
 //! Renders Markdown as wrapped rows. HTML is shown as text, and a link is followed by its address.
 
+mod cjk;
 mod streaming;
 
 use std::mem;
@@ -24,7 +25,8 @@ pub fn rows(source: &str, width: usize, base_role: Role) -> Vec<Line> {
         ..Renderer::default()
     };
 
-    for event in parser(source) {
+    let source = cjk::with_spacers(source);
+    for event in parser(&source) {
         renderer.on_event(event);
     }
     renderer.end_line();
@@ -34,6 +36,13 @@ pub fn rows(source: &str, width: usize, base_role: Role) -> Vec<Line> {
 
 fn parser(source: &str) -> Parser<'_> {
     Parser::new_ext(source, Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS)
+}
+
+/// A table's cell has no other way to hold a line break, so models write this tag there.
+fn is_line_break(tag: &str) -> bool {
+    let name = tag.trim_matches(['<', '>', '/', ' ']);
+
+    name.eq_ignore_ascii_case("br")
 }
 
 /// What a quote, a code block or a list item puts at the start of its rows.
@@ -92,6 +101,7 @@ impl Renderer {
         match event {
             Event::Start(tag) => self.on_start_tag(tag),
             Event::End(tag) => self.on_end_tag(tag),
+            Event::InlineHtml(tag) if is_line_break(&tag) => self.append(self.current_role(), "\n"),
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
                 self.append(self.current_role(), &text);
             }
@@ -225,7 +235,7 @@ impl Renderer {
 
     /// Appends text to the current line.
     fn append(&mut self, role: Role, text: &str) {
-        let text = text.replace('\t', TAB_AS_SPACES);
+        let text = cjk::without_spacers(text).replace('\t', TAB_AS_SPACES);
 
         match self.line.parts.last_mut() {
             Some((last_role, last_text)) if *last_role == role => last_text.push_str(&text),
@@ -293,6 +303,13 @@ mod tests {
         rows.iter()
             .map(|row| row.text().trim_end().to_owned())
             .collect()
+    }
+
+    #[test]
+    fn a_br_tag_starts_a_line_inside_a_cell() {
+        let shown = texts(&rows("| a |\n|---|\n| one<br/>two |", 40, Role::Text));
+
+        assert_eq!(shown[shown.len() - 2..], ["one", "two"]);
     }
 
     #[test]

@@ -43,6 +43,8 @@ pub struct Connect {
     attempt: Loading<String>,
     /// Why the last attempt failed. It is shown until a field is edited.
     error: Option<Error>,
+    /// Until the operator has changed something, the form follows the stored drafts.
+    is_untouched: bool,
     is_closed: bool,
 }
 
@@ -57,6 +59,7 @@ impl Connect {
             focus: FieldId::Address,
             attempt: Loading::default(),
             error: None,
+            is_untouched: true,
             is_closed: false,
         }
     }
@@ -72,6 +75,7 @@ impl Connect {
             focus: FieldId::Token,
             attempt: Loading::default(),
             error: None,
+            is_untouched: true,
             is_closed: false,
         }
     }
@@ -220,11 +224,18 @@ impl Component for Connect {
     }
 
     fn on_field_changed(&mut self, cx: &mut Context) {
+        self.is_untouched = false;
         self.error = None;
         self.values.save_draft(self.focus, &mut cx.state.drafts);
     }
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
+        // At the console's start, the form opens before the drafts have been read.
+        let follows_drafts = self.purpose == Purpose::AddAgent && self.is_untouched;
+        if follows_drafts && matches!(broadcast, Broadcast::DraftsRestored) {
+            self.values = FieldValues::from_drafts(&cx.state);
+        }
+
         match self.attempt.resolve(broadcast) {
             Some(Ok(notice)) => self.on_connected(notice, cx),
             Some(Err(error)) => self.on_attempt_failed(error),

@@ -12,9 +12,13 @@ mod send_queue;
 mod sending;
 mod view;
 
+use std::cell::RefCell;
+
 use ratatui::layout::Rect;
 
-use self::{claims::Claims, reading_pause::ReadingPause, send_queue::SendQueue};
+use self::{
+    claims::Claims, reading_pause::ReadingPause, send_queue::SendQueue, view::DescriptionLayout,
+};
 pub use self::{
     claims::is_stopped_by_claim,
     intent::{PromptInput, SubmitDecision, WriteIntent},
@@ -66,6 +70,9 @@ pub struct WritePrompt {
     warned_about_entry: Option<i64>,
     claims: Claims,
     scroll: Scroll,
+    /// A batch's description is kept until something other than typing happens. It may have
+    /// thousands of rows, which are too slow to lay out for every key.
+    batch_layout: RefCell<Option<DescriptionLayout>>,
     /// The prompt fills the area that a pane gives it, so that the rest of the pane stays readable.
     pub docked: bool,
     is_closed: bool,
@@ -92,6 +99,7 @@ impl WritePrompt {
             warned_about_entry: None,
             claims: Claims::default(),
             scroll: Scroll::default(),
+            batch_layout: RefCell::default(),
             docked: false,
             is_closed: false,
         }
@@ -264,6 +272,10 @@ impl Component for WritePrompt {
     }
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
+        if !matches!(broadcast, Broadcast::Drawn(_) | Broadcast::Tick) {
+            self.batch_layout.take();
+        }
+
         match broadcast {
             Broadcast::Drawn(frame) => self.pause.on_frame_drawn(*frame, cx.state.now),
             Broadcast::Progress(id, text) if self.is_sending(*id) => {

@@ -25,8 +25,13 @@ impl WritePrompt {
     pub(super) fn on_send_key(&mut self, cx: &mut Context) {
         self.pause.on_send_key(cx.state.now);
         if !self.pause.is_over() {
+            let key = self.send_key(&cx.state);
+            cx.info(format!(
+                "That {key} came too quickly. Read the prompt, then press it again"
+            ));
             return;
         }
+        self.batch_layout.take();
 
         match &self.phase {
             Phase::Editing => self.submit(cx),

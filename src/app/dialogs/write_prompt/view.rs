@@ -1,5 +1,7 @@
 //! Draws the prompt: the description of the write, the text field below it, and then the status.
 
+use std::rc::Rc;
+
 use ratatui::layout::Rect;
 
 use super::{Phase, PromptInput, WritePrompt};
@@ -13,10 +15,16 @@ const MOST_REASON_ROWS: usize = 4;
 const FEWEST_TEXT_ROWS: usize = 3;
 const MOST_TEXT_ROWS: usize = 12;
 
+/// The description, wrapped to one width.
+pub(super) struct DescriptionLayout {
+    width: u16,
+    rows: Rc<[Line]>,
+}
+
 impl WritePrompt {
     pub(super) fn draw_prompt(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         let width = dialog_width(area, if self.docked { u16::MAX } else { WIDTH });
-        let description = wrap(&self.description_lines(state), width);
+        let description = self.description_rows(width, state);
         let status = wrap(&self.status_lines(state), width);
         let label = self.field_label();
         let mut field_rows = self.field_rows(width.saturating_sub(cells(label.width())), area);
@@ -68,6 +76,24 @@ impl WritePrompt {
     /// The blank rows between the description and the field.
     fn gap_rows(&self) -> usize {
         if self.docked { 0 } else { 1 }
+    }
+
+    fn description_rows(&self, width: u16, state: &State) -> Rc<[Line]> {
+        if let Some(layout) = &*self.batch_layout.borrow()
+            && layout.width == width
+        {
+            return layout.rows.clone();
+        }
+
+        let rows: Rc<[Line]> = wrap(&self.description_lines(state), width).into();
+        if self.is_batch(state) {
+            self.batch_layout.replace(Some(DescriptionLayout {
+                width,
+                rows: rows.clone(),
+            }));
+        }
+
+        rows
     }
 
     fn description_lines(&self, state: &State) -> Vec<Line> {

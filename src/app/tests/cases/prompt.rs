@@ -394,3 +394,14 @@ fn a_path_is_completed_and_one_that_cannot_be_read_is_asked_for_again() {
     app.keys("<Enter>");
     assert_eq!(only_write(&mut app).request.reason, "why");
 }
+
+#[test]
+fn an_enter_that_is_ignored_as_too_quick_says_so() {
+    let mut app = app_with_abc();
+    correct_and_meet_conflict(&mut app);
+    app.see("Version conflict");
+
+    app.keys("<Enter>");
+
+    app.see("That Enter came too quickly");
+}

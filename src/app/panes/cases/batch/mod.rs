@@ -91,7 +91,7 @@ impl BatchIntent {
     }
 
     /// For each member in order, why it would be left out if the batch were sent now.
-    fn skip_reasons(&self, state: &State) -> Vec<Option<String>> {
+    fn skip_reasons(&self, state: &State) -> impl Iterator<Item = Option<String>> {
         let queued_by_id: ByAgent<HashMap<&str, &Case>> = state.agents.map(|agent| {
             let cases = state.agents[agent].queue.cases().iter();
             cases
@@ -99,14 +99,14 @@ impl BatchIntent {
                 .collect()
         });
 
-        let skip_reason = |Member { marked, .. }: &Member| match queued_by_id[marked.agent]
-            .get(marked.case.id.as_str())
-        {
-            Some(queued) => self.skip_reason(marked, queued, state),
-            None => Some("it has left the queue".to_owned()),
-        };
+        self.members.iter().map(move |Member { marked, .. }| {
+            let queued = queued_by_id[marked.agent].get(marked.case.id.as_str());
 
-        self.members.iter().map(skip_reason).collect()
+            match queued {
+                Some(queued) => self.skip_reason(marked, queued, state),
+                None => Some("it has left the queue".to_owned()),
+            }
+        })
     }
 
     /// Why a marked case that is still in the queue would be left out.
@@ -208,7 +208,7 @@ impl WriteIntent for BatchIntent {
     }
 
     fn obstacle(&self, state: &State) -> Option<String> {
-        let has_case_to_send = self.skip_reasons(state).iter().any(Option::is_none);
+        let has_case_to_send = self.skip_reasons(state).any(|reason| reason.is_none());
         if has_case_to_send {
             return None;
         }
@@ -228,7 +228,7 @@ impl WriteIntent for BatchIntent {
         }
 
         let actor = &cx.state.config.actor;
-        let skip_reasons = self.skip_reasons(&cx.state);
+        let skip_reasons: Vec<_> = self.skip_reasons(&cx.state).collect();
         let mut requests = Vec::new();
 
         for (member, skip_reason) in self.members.iter_mut().zip(skip_reasons) {
