@@ -171,6 +171,20 @@ impl Session {
         until(|| "the process stop".into(), stop_status).await;
     }
 
+    /// Turns line editing and echo on, as a shell does when it takes the terminal back.
+    pub fn leave_raw_mode(&self) {
+        let mut settings = termios::tcgetattr(self.terminal()).unwrap();
+        settings.local_modes |= LocalModes::ICANON | LocalModes::ECHO;
+
+        termios::tcsetattr(self.terminal(), termios::OptionalActions::Now, &settings).unwrap();
+    }
+
+    pub fn is_in_raw_mode(&self) -> bool {
+        let settings = termios::tcgetattr(self.terminal()).unwrap();
+
+        !settings.local_modes.contains(LocalModes::ICANON)
+    }
+
     pub fn captures_mouse(&mut self) -> bool {
         self.read().mouse_protocol_mode() != MouseProtocolMode::None
     }

@@ -269,3 +269,22 @@ async fn a_clash_of_keys_stops_the_console_before_it_takes_the_screen() {
     let message = "line 5, key keys.cases.resolve: q clashes with console.quit";
     assert!(output.contains(message), "{output}");
 }
+
+#[tokio::test]
+async fn raw_mode_returns_after_a_stop_from_outside() {
+    let operator = Operator::new().await;
+    let mut session = open_resolve_prompt(&operator, &[]).await;
+    session.signal(Signal::STOP);
+    session.wait_for_suspension().await;
+    session.leave_raw_mode();
+
+    session.signal(Signal::CONT);
+
+    until(
+        || "raw mode".into(),
+        || session.is_in_raw_mode().then_some(()),
+    )
+    .await;
+    session.keys("still here");
+    session.see("Reason: still here").await;
+}
