@@ -22,7 +22,7 @@ const MAX_NAME_BYTES: usize = 200;
 const MAX_FILE_NUMBER: u32 = 9_999;
 
 /// Creates a folder if it is missing, and lets only its owner access it.
-pub fn private_folder(path: &Path) -> Result<()> {
+pub fn create_private_folder(path: &Path) -> Result<()> {
     let cannot_make = format!("cannot make the private folder {}", path.display());
 
     DirBuilder::new()
@@ -57,29 +57,29 @@ pub fn open_private(path: &Path) -> Result<File> {
 
 /// Saves a file that only its owner can access. The file is written completely or not at all.
 pub fn save(path: &Path, bytes: &[u8], overwrite: bool) -> Result<()> {
-    let mut file = beside(path)?;
+    let mut file = temporary_file_beside(path)?;
     file.write_all(bytes).context(cannot_write(path))?;
-    finish(file, path, overwrite)
+    persist(file, path, overwrite)
 }
 
 /// Like `save`, for lines of text. An existing file is never overwritten.
 pub fn save_lines(path: &Path, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
     let cannot_write = cannot_write(path);
 
-    let mut writer = io::BufWriter::new(beside(path)?);
+    let mut writer = io::BufWriter::new(temporary_file_beside(path)?);
     for line in lines {
         writeln!(writer, "{}", line.as_ref()).context(&cannot_write)?;
     }
     let file = writer.into_inner().context(&cannot_write)?;
 
     let overwrite = false;
-    finish(file, path, overwrite)
+    persist(file, path, overwrite)
 }
 
 /// Creates a temporary file in the folder of `path`, for `finish` to rename to `path`.
 ///
 /// The file is deleted if it is dropped before that.
-pub fn beside(path: &Path) -> Result<NamedTempFile> {
+pub fn temporary_file_beside(path: &Path) -> Result<NamedTempFile> {
     let folder = match path.parent() {
         Some(parent) if !parent.as_os_str().is_empty() => parent,
         _ => Path::new("."),
@@ -92,7 +92,7 @@ pub fn beside(path: &Path) -> Result<NamedTempFile> {
 }
 
 /// Flushes a temporary file to the disk, and renames it to `path`.
-pub fn finish(file: NamedTempFile, path: &Path, overwrite: bool) -> Result<()> {
+pub fn persist(file: NamedTempFile, path: &Path, overwrite: bool) -> Result<()> {
     file.as_file().sync_all().context(cannot_write(path))?;
 
     let renamed = if overwrite {
@@ -102,7 +102,9 @@ pub fn finish(file: NamedTempFile, path: &Path, overwrite: bool) -> Result<()> {
     };
     match renamed {
         Ok(_) => Ok(()),
-        Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => Err(exists(path)),
+        Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => {
+            Err(already_exists_error(path))
+        }
         Err(failure) => Err(failure).context(cannot_write(path)),
     }
 }
@@ -112,7 +114,7 @@ fn cannot_write(path: &Path) -> String {
 }
 
 /// The error for a file that was not saved because its name is taken.
-pub fn exists(path: &Path) -> Error {
+pub fn already_exists_error(path: &Path) -> Error {
     Error::failed(format!("{} exists and was left as it is", path.display()))
         .with_hint("Choose another name")
 }
@@ -121,7 +123,7 @@ pub fn exists(path: &Path) -> Error {
 ///
 /// A path typed in the console needs this check. Reading a pipe could block for ever, and reading
 /// `-` (standard input) would swallow the operator's key presses.
-pub fn regular(path: &Path) -> Result<PathBuf> {
+pub fn require_regular_file(path: &Path) -> Result<PathBuf> {
     let path = std::path::absolute(path).context(path.display())?;
     let metadata = fs::metadata(&path).context(format_args!("cannot read {}", path.display()))?;
 

@@ -76,7 +76,7 @@ pub fn unix_newlines(text: &str) -> String {
 /// Trims the newlines around a secret of one line that was pasted or piped in.
 ///
 /// A secret of several lines, such as a private key, keeps all of its newlines.
-pub fn secret(input: &str) -> &str {
+pub fn trim_secret(input: &str) -> &str {
     let trimmed = input.trim_matches(['\r', '\n']);
     let has_several_lines = trimmed.contains('\n');
 
@@ -100,7 +100,7 @@ pub fn width(text: &str) -> usize {
 }
 
 /// The longest prefix of `text`, in whole graphemes, that fits in `cells`.
-pub fn fitting(text: &str, cells: usize) -> &str {
+pub fn prefix_that_fits(text: &str, cells: usize) -> &str {
     let mut used_cells = 0;
 
     for (offset, grapheme) in text.grapheme_indices(true) {
@@ -114,7 +114,7 @@ pub fn fitting(text: &str, cells: usize) -> &str {
 
 /// Shortens the text to at most `cells`. A shortened text ends in an ellipsis.
 pub fn clip(text: &str, cells: usize) -> Cow<'_, str> {
-    let fits = fitting(text, cells).len() == text.len();
+    let fits = prefix_that_fits(text, cells).len() == text.len();
     if fits {
         return Cow::Borrowed(text);
     }
@@ -122,7 +122,7 @@ pub fn clip(text: &str, cells: usize) -> Cow<'_, str> {
         return Cow::Owned(String::new());
     }
 
-    let prefix = fitting(text, cells - 1);
+    let prefix = prefix_that_fits(text, cells - 1);
     Cow::Owned(format!("{prefix}…"))
 }
 
@@ -152,7 +152,7 @@ pub fn wrap(line: &str, cells: usize) -> Vec<Range<usize>> {
 
 /// The number of bytes of `text` that go in its first row.
 fn first_row_length(text: &str, cells: usize) -> usize {
-    let prefix = fitting(text, cells);
+    let prefix = prefix_that_fits(text, cells);
     if prefix.len() == text.len() {
         return text.len();
     }
@@ -258,7 +258,9 @@ mod tests {
 
     #[test]
     fn a_prefix_has_whole_graphemes_at_every_width() {
-        let prefixes: Vec<_> = (0..=6).map(|cells| fitting("aЖ汉👩‍💻", cells)).collect();
+        let prefixes: Vec<_> = (0..=6)
+            .map(|cells| prefix_that_fits("aЖ汉👩‍💻", cells))
+            .collect();
 
         assert_eq!(prefixes, ["", "a", "aЖ", "aЖ", "aЖ汉", "aЖ汉", "aЖ汉👩‍💻"]);
     }

@@ -3,7 +3,10 @@
 use serde_json::Value;
 
 use crate::{
-    cards::{Card, CardBody, CardPatch, CardTarget, Check, Grade, Question, Suggestion, Table},
+    cards::{
+        Card, CardBody, CardPatch, CardTarget, CheckStatus, Question, Suggestion, TableCard,
+        ValidationCheck,
+    },
     json::{self, Change},
     text,
     widgets::{Line, Role, document, table},
@@ -47,7 +50,7 @@ pub fn body(card: &Card, width: usize) -> Vec<Line> {
 pub fn cautions(cautions: &[String]) -> impl Iterator<Item = Line> {
     cautions.iter().map(|caution| {
         Line::new(Role::Warning, "! ")
-            .hang_here()
+            .with_hanging_indent()
             .and(Role::Warning, text::safe(caution))
     })
 }
@@ -55,7 +58,7 @@ pub fn cautions(cautions: &[String]) -> impl Iterator<Item = Line> {
 fn patch_lines(patch: &CardPatch) -> Vec<Line> {
     let mut lines = vec![Line::new(Role::Title, text::safe(&patch.summary))];
 
-    let is_for_file = patch.target.binding().is_none();
+    let is_for_file = patch.target.agent_and_version().is_none();
     if is_for_file {
         lines.extend(patch.changes.iter().flat_map(yaml_diff_lines));
     } else {
@@ -78,7 +81,7 @@ fn checked_against(target: &CardTarget) -> String {
             format!("OpenAPI. It affects {}", text::safe(&affects.join(", ")))
         }
         CardTarget::Settings { version, .. } | CardTarget::Case { version, .. } => match version {
-            Some(version) => format!("version {}", json::plain(version)),
+            Some(version) => format!("version {}", json::plain_text(version)),
             None => "the current values".to_owned(),
         },
     }
@@ -103,7 +106,7 @@ fn marked_yaml_lines(role: Role, mark: &str, value: &Value) -> Vec<Line> {
     let yaml = Syntax::Yaml.render(value);
 
     yaml.lines()
-        .map(|line| Line::new(role, mark).hang_here().and(role, line))
+        .map(|line| Line::new(role, mark).with_hanging_indent().and(role, line))
         .collect()
 }
 
@@ -122,26 +125,28 @@ fn numbered_lines(items: &[String]) -> Vec<Line> {
         .collect()
 }
 
-fn check_line(check: &Check) -> Line {
+fn check_line(check: &ValidationCheck) -> Line {
     let mark = match check.status {
-        Grade::Pass => Line::new(Role::Good, "✓ pass     "),
-        Grade::Warning => Line::new(Role::Warning, "! warning  "),
-        Grade::Error => Line::new(Role::Error, "✕ error    "),
+        CheckStatus::Pass => Line::new(Role::Good, "✓ pass     "),
+        CheckStatus::Warning => Line::new(Role::Warning, "! warning  "),
+        CheckStatus::Error => Line::new(Role::Error, "✕ error    "),
     };
 
     list_item(mark, &check.message)
 }
 
 fn list_item(mark: Line, item: &str) -> Line {
-    mark.hang_here().and(Role::Text, text::safe(item))
+    mark.with_hanging_indent().and(Role::Text, text::safe(item))
 }
 
-fn table_lines(data: &Table, width: usize) -> Vec<Line> {
+fn table_lines(data: &TableCard, width: usize) -> Vec<Line> {
     let header: Vec<Line> = data.columns.iter().map(Line::plain).collect();
 
     let mut rows = vec![header];
     for values in &data.rows {
-        let cells = values.iter().map(|value| Line::plain(json::plain(value)));
+        let cells = values
+            .iter()
+            .map(|value| Line::plain(json::plain_text(value)));
         rows.push(cells.collect());
     }
 

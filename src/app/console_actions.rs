@@ -3,7 +3,7 @@
 use super::{
     App,
     broadcast::Broadcast,
-    dialogs::{approvals::Approvals, help, outbox::OutboxView, palette::Palette},
+    dialogs::{approvals::ApprovalsDialog, help, outbox::OutboxDialog, palette::Palette},
     keys::{Action, KeyContext},
     login,
     message::{Effect, Exit, ExternalProgram, Task},
@@ -24,14 +24,14 @@ impl App {
             Action::Tab(tab) => self.switch_tab(tab),
             Action::Suspend => self.cx.emit(Effect::Suspend),
             Action::Redraw => self.cx.emit(Effect::Redraw),
-            Action::Editor => self.open_editor(),
-            Action::Unframed => self.show_last_copied(),
+            Action::OpenEditor => self.open_editor(),
+            Action::ShowCopiedText => self.show_last_copied(),
             Action::Login => login::start(self.tab, &mut self.cx),
-            Action::ShowOutbox => self.cx.open(OutboxView::new(&self.cx.state)),
-            Action::Approvals => self.cx.open(Approvals::new(&self.cx.state)),
+            Action::ShowOutbox => self.cx.open(OutboxDialog::new(&self.cx.state)),
+            Action::ShowApprovals => self.cx.open(ApprovalsDialog::new(&self.cx.state)),
             Action::Help => {
                 let bindings = self.available_bindings();
-                self.cx.open(help::of(&bindings));
+                self.cx.open(help::dialog(&bindings));
             }
             Action::Palette => {
                 let bindings = self.available_bindings();
@@ -100,7 +100,7 @@ impl App {
         match self.cx.state.last_copied.clone() {
             Some(text) => self
                 .cx
-                .emit(Effect::Foreground(ExternalProgram::Unframed(text))),
+                .emit(Effect::Foreground(ExternalProgram::ShowText(text))),
             None => self.cx.info("Nothing has been copied yet"),
         }
     }

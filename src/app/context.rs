@@ -76,7 +76,10 @@ impl Context {
     pub fn copy(&mut self, copied: String) {
         // The terminal does not say whether it took the text, so the notice does not claim that it did.
         let length = text::count(copied.chars().count(), "character");
-        let key = self.state.keymap.key(KeyContext::Console, Action::Unframed);
+        let key = self
+            .state
+            .keymap
+            .key(KeyContext::Console, Action::ShowCopiedText);
         self.info(format!(
             "Copy: {length} sent to the terminal. If the clipboard is empty, {key} shows the text"
         ));
@@ -113,7 +116,7 @@ impl Context {
         let mut line = Line::error(error);
 
         if self.state.status_line.has_alert() {
-            let key = self.state.keymap.outbox();
+            let key = self.state.keymap.outbox_key();
             line = line.and(Role::Muted, format!(" ({key} lists the earlier failures)"));
         }
 

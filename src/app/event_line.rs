@@ -25,7 +25,7 @@ const MIN_WIDTH_FOR_TYPE: usize = 60;
 const MIN_WARNING_ROWS: usize = 2;
 
 /// How the lines of events are laid out. A column of width zero is left out.
-pub struct Style<'a> {
+pub struct EventLayout<'a> {
     pub zone: &'a TimeZone,
     pub agent_width: usize,
     pub type_width: usize,
@@ -33,7 +33,7 @@ pub struct Style<'a> {
     pub text_width: usize,
 }
 
-impl<'a> Style<'a> {
+impl<'a> EventLayout<'a> {
     /// The layout for an area of this width, with no column for the agent.
     pub fn within(width: u16, zone: &'a TimeZone) -> Self {
         let width = usize::from(width);
@@ -53,7 +53,7 @@ impl<'a> Style<'a> {
 }
 
 /// The line for a row of the scrollback, which is an event or a marker between events.
-pub fn line(row: &Row, state: &State, style: &Style) -> Line {
+pub fn line(row: &Row, state: &State, style: &EventLayout) -> Line {
     let marker = match &row.content {
         Content::Event(event) => return event_line(event, row, state, style),
         Content::LeftOff => "you left off here".to_owned(),
@@ -69,7 +69,7 @@ pub fn line(row: &Row, state: &State, style: &Style) -> Line {
     Line::new(Role::Warning, format!("── {agent_name}: {marker} ──"))
 }
 
-fn event_line(event: &Event, row: &Row, state: &State, style: &Style) -> Line {
+fn event_line(event: &Event, row: &Row, state: &State, style: &EventLayout) -> Line {
     let agent = &state.agents[row.agent];
     let details = event.details(agent.dialect());
 
@@ -90,22 +90,22 @@ fn event_line(event: &Event, row: &Row, state: &State, style: &Style) -> Line {
         .and(severity_role, column(abbreviate(&severity), SEVERITY_WIDTH))
         .and(Role::Muted, column(&kind, style.type_width));
 
-    append_text(columns.hang_here(), &details, style)
+    append_text(columns.with_hanging_indent(), &details, style)
 }
 
 /// Adds the event's message and its other fields to the line.
-fn append_text(line: Line, details: &EventDetails, style: &Style) -> Line {
+fn append_text(line: Line, details: &EventDetails, style: &EventLayout) -> Line {
     let clip = |text: &str| text::clip(text, style.text_width).into_owned();
 
     if !details.message.is_empty() {
         line.and(Role::Text, clip(&details.message))
-            .and(Role::Muted, format!("  {}", clip(&details.rest)))
+            .and(Role::Muted, format!("  {}", clip(&details.other_fields)))
     } else if style.type_width == 0 {
         // The type has no column, so it stands in for the missing message.
-        let text = format!("{} {}", details.kind, details.rest);
+        let text = format!("{} {}", details.kind, details.other_fields);
         line.and(Role::Text, clip(text.trim()))
     } else {
-        line.and(Role::Text, clip(&details.rest))
+        line.and(Role::Text, clip(&details.other_fields))
     }
 }
 
@@ -132,7 +132,7 @@ fn column(text: &str, width: usize) -> String {
 /// A severity that is too long for its column is cut to four letters, such as "CRIT".
 fn abbreviate(severity: &str) -> &str {
     if text::width(severity) > SEVERITY_WIDTH {
-        text::fitting(severity, SEVERITY_WIDTH - 1)
+        text::prefix_that_fits(severity, SEVERITY_WIDTH - 1)
     } else {
         severity
     }
@@ -169,16 +169,16 @@ pub fn warnings(agent: &AgentState, zone: &TimeZone) -> Vec<Line> {
         }
         _ => {}
     }
-    if let Some(error) = &agent.degraded {
+    if let Some(error) = &agent.feed_error {
         warn(Line::error(error));
     }
-    if agent.withheld > 0 {
-        let count = Line::new(Role::Warning, format!("{} withheld", agent.withheld));
+    if agent.withheld_events > 0 {
+        let count = Line::new(Role::Warning, format!("{} withheld", agent.withheld_events));
         let reason = ": not marked as masked. See the dialect's event_masked";
         warn(count.and(Role::Muted, reason));
     }
-    if agent.malformed > 0 {
-        let count = Line::new(Role::Warning, format!("{} skipped", agent.malformed));
+    if agent.malformed_events > 0 {
+        let count = Line::new(Role::Warning, format!("{} skipped", agent.malformed_events));
         warn(count.and(Role::Muted, ": malformed, or over 1 MB"));
     }
 

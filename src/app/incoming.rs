@@ -23,13 +23,13 @@ use crate::{
 pub fn apply(message: Message, cx: &mut Context) {
     match message {
         Message::Tick => on_tick(cx),
-        Message::Restored(stored) => on_drafts_restored(stored, cx),
-        Message::Watch(agent, update) => on_agent_update(agent, update, cx),
+        Message::DraftsRestored(stored) => on_drafts_restored(stored, cx),
+        Message::Agent(agent, update) => on_agent_update(agent, update, cx),
         Message::Operations(agent, operations) => on_operations(agent, operations, cx),
         Message::Approvals(approvals) => on_approvals(approvals, cx),
         Message::Module(error) => on_module_status(error, cx),
-        Message::Polled(has_more) => on_hall_polled(has_more, cx),
-        Message::Written(write, result) => on_write_finished(write, result, cx),
+        Message::HallPolled(has_more) => on_hall_polled(has_more, cx),
+        Message::WriteFinished(write, result) => on_write_finished(write, result, cx),
         Message::Notice(result) => cx.report(&result),
         Message::Outbox(rows) => {
             cx.state.outbox.rows = rows;
@@ -94,7 +94,7 @@ fn on_agent_update(agent: AgentId, update: AgentUpdate, cx: &mut Context) {
     match update {
         AgentUpdate::Readiness(result) => agent_state.readiness.set(result),
         AgentUpdate::Status(result) => agent_state.status.set(result),
-        AgentUpdate::Tail(update) => on_feed_update(agent, update, cx),
+        AgentUpdate::Feed(update) => on_feed_update(agent, update, cx),
         AgentUpdate::Info(result) => {
             let is_reached = result.is_ok();
             agent_state.info.set(result);
@@ -103,7 +103,10 @@ fn on_agent_update(agent: AgentId, update: AgentUpdate, cx: &mut Context) {
                 cx.broadcast(Broadcast::AgentReached(agent));
             }
         }
-        AgentUpdate::Cases { asked, listing } => {
+        AgentUpdate::Cases {
+            requested_at: asked,
+            listing,
+        } => {
             let has_new_case = agent_state.set_queue(asked, listing);
             if has_new_case {
                 ring_bell(cx);
@@ -121,7 +124,7 @@ fn on_feed_update(agent: AgentId, update: FeedUpdate, cx: &mut Context) {
 
     match update {
         FeedUpdate::Stream(stream) => agent_state.stream = stream,
-        FeedUpdate::Degraded(error) => agent_state.degraded = Some(error),
+        FeedUpdate::Degraded(error) => agent_state.feed_error = Some(error),
         FeedUpdate::Restarted => events.add_restart(agent, now),
         FeedUpdate::Live(records) => {
             agent_state.count_dropped(&records);
@@ -145,7 +148,7 @@ fn on_operations(agent: AgentId, operations: Result<Vec<TrackedOperation>>, cx: 
         for operation in operations.iter().flatten() {
             let had_ended = known
                 .iter()
-                .any(|old| old.write == operation.write && old.has_succeeded.is_some());
+                .any(|old| old.write_id == operation.write_id && old.has_succeeded.is_some());
             if !had_ended {
                 report_if_ended(agent, operation, cx);
             }
@@ -224,7 +227,7 @@ fn on_write_finished(write: PendingWrite, result: Box<WriteResult>, cx: &mut Con
     if let Some(Ok(TargetState::Case(case))) = &result.target_state
         && let Some(agent) = write.connection.agent()
     {
-        state.agents[agent].saw_case(case, state.now);
+        state.agents[agent].on_case_read(case, state.now);
     }
 
     if write.connection == ConnectionId::Hall
@@ -267,9 +270,12 @@ fn on_settings_written(
         return;
     };
 
-    let problem = match mismatch.lost_update() {
+    let problem = match mismatch.describe_lost_update() {
         Some(lost_update) => lost_update,
-        None => format!("these fields are not what you meant: {}", mismatch.names()),
+        None => format!(
+            "these fields are not what you meant: {}",
+            mismatch.field_names()
+        ),
     };
     let key = cx.state.keymap.key(KeyContext::Settings, Action::Restore);
     let hint = format!("Press {key} on the Settings tab to restore the values");

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     error::Error,
     text,
-    widgets::{FIELD_LIMIT, Key, TextField},
+    widgets::{Key, MAX_FIELD_BYTES, TextField},
 };
 
 impl App {
@@ -41,7 +41,7 @@ impl App {
         match self.edit_field(|field| field.paste(pasted)) {
             Some(true) => {}
             Some(false) => {
-                let limit = text::size(FIELD_LIMIT as u64);
+                let limit = text::size(MAX_FIELD_BYTES as u64);
                 self.cx.error(&Error::failed(format!(
                     "Not pasted: a field holds at most {limit}"
                 )));
@@ -137,9 +137,9 @@ impl App {
             Action::NextAgent | Action::PreviousAgent => {
                 state.agents.len() > 1 && self.focused().offers(binding.action, state)
             }
-            Action::Unframed => state.last_copied.is_some(),
-            Action::Approvals => !state.approvals.waiting.is_empty(),
-            Action::Editor => has_plain_field,
+            Action::ShowCopiedText => state.last_copied.is_some(),
+            Action::ShowApprovals => !state.approvals.waiting.is_empty(),
+            Action::OpenEditor => has_plain_field,
             Action::Help | Action::Back if binding.context != KeyContext::List => true,
             _ if matches!(binding.context, KeyContext::Console | KeyContext::Anywhere) => true,
             action => self.focused().offers(action, state),

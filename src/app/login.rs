@@ -2,7 +2,7 @@
 
 use super::{
     context::Context,
-    dialogs::connect::Connect,
+    dialogs::connect::ConnectionForm,
     message::{Effect, ExternalProgram},
     state::State,
     tab::Tab,
@@ -14,14 +14,14 @@ pub fn offer_first_connection(cx: &mut Context) {
     let config = &cx.state.config;
 
     if config.connections().next().is_none() && config.module.socket.is_none() {
-        cx.open(Connect::first(&cx.state));
+        cx.open(ConnectionForm::for_first_agent(&cx.state));
     }
 }
 
 /// Asks for a new token, runs the connection's token command, or opens the form that adds the first agent.
 pub fn start(tab: Tab, cx: &mut Context) {
     let Some(id) = connection_to_log_in(tab, &cx.state) else {
-        cx.open(Connect::first(&cx.state));
+        cx.open(ConnectionForm::for_first_agent(&cx.state));
         return;
     };
     let Some(connection) = id.in_config(&cx.state.config) else {
@@ -31,7 +31,7 @@ pub fn start(tab: Tab, cx: &mut Context) {
     if matches!(connection.token, TokenSource::Command(_)) {
         cx.emit(Effect::Foreground(ExternalProgram::TokenCommand(id)));
     } else {
-        cx.open(Connect::new_token(id, connection));
+        cx.open(ConnectionForm::for_new_token(id, connection));
     }
 }
 

@@ -67,9 +67,9 @@ pub enum Message {
     Drawn(u64),
 
     /// The stored drafts and earlier reasons. Sent at the start, and whenever any console has changed them.
-    Restored(Result<(StoredDrafts, Vec<String>)>),
+    DraftsRestored(Result<(StoredDrafts, Vec<String>)>),
     /// News from the task that watches an agent.
-    Watch(AgentId, AgentUpdate),
+    Agent(AgentId, AgentUpdate),
     Outbox(Vec<OutboxRow>),
     /// The long-running operations that commands to this agent have started.
     Operations(AgentId, Result<Vec<TrackedOperation>>),
@@ -80,7 +80,7 @@ pub enum Message {
 
     Inbox(Inbox),
     /// The hall was polled. The value says whether more events are waiting there.
-    Polled(Result<bool>),
+    HallPolled(Result<bool>),
     /// The hall thread with this id has been read again, or could not be.
     ThreadRead(String, Result<()>),
 
@@ -91,7 +91,7 @@ pub enum Message {
 
     /// A line about how far a query or a write has come.
     Progress(RequestId, String),
-    Written(PendingWrite, Box<WriteResult>),
+    WriteFinished(PendingWrite, Box<WriteResult>),
     /// The run that an agent started for this write has ended.
     RunEnded(PendingWrite, RunOutcome),
     /// The result of a [`Task::Query`].
@@ -102,6 +102,10 @@ pub enum Message {
 
 /// Something that the runtime must do for the app.
 #[derive(Debug)]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "effects are few, and live only until the runtime has run them"
+)]
 pub enum Effect {
     Task(Task),
     Bell,
@@ -157,9 +161,9 @@ pub enum InboxCommand {
         acknowledge_at: Option<Timestamp>,
     },
     /// Acknowledges the stored events, so that the hall hands out the next ones.
-    FetchOn,
+    FetchMore,
     /// Says whether the Hall tab is on the screen, which decides how often the hall is polled.
-    InUse(bool),
+    TabShown(bool),
 }
 
 /// A change to one part of a draft.
@@ -180,7 +184,7 @@ pub enum ExternalProgram {
     /// The configured viewer, on this file.
     View(Arc<Download>),
     /// Prints this text with no frame around it, so that it can be selected with the mouse.
-    Unframed(String),
+    ShowText(String),
     /// The connection's `token_command`, which may ask for a password.
     TokenCommand(ConnectionId),
 }

@@ -109,11 +109,11 @@ impl App {
 
     /// Whether a new filter is still being applied to the events. The runtime then calls [`Self::work`] between messages.
     pub fn has_work(&self) -> bool {
-        self.cx.state.events.is_sweeping()
+        self.cx.state.events.is_filtering()
     }
 
     pub fn work(&mut self) {
-        self.cx.state.events.sweep();
+        self.cx.state.events.filter_next_slice();
     }
 
     /// Draws a frame and returns its number. The runtime gives that number back in [`Message::Drawn`].
@@ -129,7 +129,7 @@ impl App {
         }
         chrome::draw_status(canvas, area, state);
 
-        self.click_targets = std::mem::take(&mut canvas.targets);
+        self.click_targets = std::mem::take(&mut canvas.click_targets);
         state.frame
     }
 

@@ -49,10 +49,10 @@ impl App {
 
     /// The action that moves the focus out of the pane that has it.
     fn action_to_switch_pane(&self) -> Option<Action> {
-        if self.is_in(KeyContext::Message) {
+        if self.is_in(KeyContext::ChatMessage) {
             Some(Action::Back)
         } else if self.is_in(KeyContext::Chat) {
-            Some(Action::Write)
+            Some(Action::FocusMessage)
         } else if self.is_in_list() && self.focused().offers(Action::NextPane, &self.cx.state) {
             Some(Action::NextPane)
         } else {
@@ -63,8 +63,8 @@ impl App {
     fn can_scroll(&self) -> bool {
         self.is_in_list()
             || self.is_in(KeyContext::Prompt)
-            || self.is_in(KeyContext::Compose)
-            || self.is_in(KeyContext::Message)
+            || self.is_in(KeyContext::HallText)
+            || self.is_in(KeyContext::ChatMessage)
     }
 
     fn is_in_list(&self) -> bool {

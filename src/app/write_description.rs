@@ -41,7 +41,7 @@ impl WriteDescription {
         if let ChosenAction::Select { kind, candidate } = action {
             let name = match case.candidate(kind, candidate) {
                 Some(offered) if !offered.label.is_empty() => offered.label.clone(),
-                _ => json::plain(candidate),
+                _ => json::plain_text(candidate),
             };
             description.link = format!("\"{}\" for", text::clip(&name, CANDIDATE_WIDTH));
         }
@@ -58,7 +58,7 @@ impl WriteDescription {
     pub fn of_stored(write: &StoredWrite, connection: ConnectionId, state: &State) -> Self {
         if let WriteTarget::Case(id) = &write.target
             && let Some(agent) = connection.agent()
-            && let Some(case) = state.agents[agent].queued(id)
+            && let Some(case) = state.agents[agent].queued_case(id)
             && let Some(kind) = ActionKind::of_stored_write(&write.action)
         {
             return Self::of_case_verb(case.verb_for(kind), &case.label);

@@ -46,7 +46,7 @@ fn show_failure(write: &PendingWrite, outcome: &Outcome, error: Error, cx: &mut 
 
     // A write with an unknown outcome may have landed, so the notice must not say that it failed.
     let error = if matches!(outcome, Outcome::Unknown { .. }) {
-        let outbox_key = cx.state.keymap.outbox();
+        let outbox_key = cx.state.keymap.outbox_key();
         error
             .context(format!("Tried to {attempt}"))
             .with_hint(format!("Press {outbox_key} to open the outbox"))

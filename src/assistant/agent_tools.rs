@@ -142,7 +142,7 @@ impl Tool for GetCase {
 
     async fn run(self, scope: &ToolScope) -> Result<ToolOutput> {
         let agent = scope.agent(self.agent.as_deref())?;
-        let case = agent.case(&crate::json::plain(&self.id)).await?;
+        let case = agent.case(&crate::json::plain_text(&self.id)).await?;
 
         Ok(ToolOutput::Data(secrets::masked_for_a_model(&case.json())))
     }

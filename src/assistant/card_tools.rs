@@ -14,8 +14,8 @@ use super::{
 };
 use crate::{
     cards::{
-        Bound, CardBody, CardPatch, CardTarget, Opening, Plan, Question, Suggestion, Table,
-        Validation, ops::Op,
+        CardAgent, CardBody, CardPatch, CardTarget, Plan, Question, SuggestedAction, Suggestion,
+        TableCard, Validation, ops::Op,
     },
     clients::AgentBackend,
     error::{Error, ErrorContext, Result},
@@ -34,7 +34,7 @@ pub fn definitions(scope: &ToolScope) -> Vec<ToolDefinition> {
         ToolDefinition::of::<Question>(scope),
         ToolDefinition::of::<Plan>(scope),
         ToolDefinition::of::<Validation>(scope),
-        ToolDefinition::of::<Table>(scope),
+        ToolDefinition::of::<TableCard>(scope),
     ];
 
     if !scope.agents.is_empty() {
@@ -62,8 +62,8 @@ fn check_count(field: &str, count: usize, allowed: RangeInclusive<usize>) -> Res
 }
 
 /// Identifies the agent instance that a card is made for. The card applies to no other instance.
-fn card_agent(agent: &dyn AgentBackend, instance_id: String) -> Bound {
-    Bound {
+fn card_agent(agent: &dyn AgentBackend, instance_id: String) -> CardAgent {
+    CardAgent {
         name: agent.name().to_owned(),
         address: agent.http().connection.address.to_string(),
         instance_id,
@@ -136,7 +136,7 @@ async fn read_target(agent: &dyn AgentBackend, target: &str) -> Result<TargetSta
 #[serde(deny_unknown_fields)]
 struct SuggestAction {
     agent: Option<String>,
-    action: Opening,
+    action: SuggestedAction,
     /// The case's id, for an action on a case.
     #[serde(default)]
     subject: String,
@@ -158,15 +158,15 @@ impl Tool for SuggestAction {
             result.map_err(|error| error.context("subject"))
         };
         let is_allowed = match self.action {
-            Opening::ResolveCase => read_case().await?.offers(ActionKind::Resolve),
-            Opening::ResumeCase => read_case().await?.offers(ActionKind::Resume),
-            Opening::OpenCase => {
+            SuggestedAction::ResolveCase => read_case().await?.offers(ActionKind::Resolve),
+            SuggestedAction::ResumeCase => read_case().await?.offers(ActionKind::Resume),
+            SuggestedAction::OpenCase => {
                 // Any case can be opened, provided that it exists.
                 read_case().await?;
                 true
             }
-            Opening::OpenSettings => info.offers(Feature::Settings),
-            Opening::OpenEvents => true,
+            SuggestedAction::OpenSettings => info.offers(Feature::Settings),
+            SuggestedAction::OpenEvents => true,
         };
         if !is_allowed {
             return Err(Error::failed("the agent does not allow that now"));
@@ -218,7 +218,7 @@ impl Tool for Validation {
     }
 }
 
-impl Tool for Table {
+impl Tool for TableCard {
     const NAME: &str = "show_table";
 
     async fn run(self, _: &ToolScope) -> Result<ToolOutput> {

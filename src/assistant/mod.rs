@@ -79,7 +79,7 @@ impl Tools {
         Self {
             scope,
             definitions,
-            topic: services.topic(),
+            topic: services.chat_topic(),
             proposed_patches: Mutex::default(),
         }
     }
@@ -183,7 +183,12 @@ impl Toolbox for Tools {
         }
     }
 
-    async fn begin(&self, chat_id: &str, text: &str, is_first_turn: bool) -> Result<Vec<String>> {
+    async fn begin_turn(
+        &self,
+        chat_id: &str,
+        text: &str,
+        is_first_turn: bool,
+    ) -> Result<Vec<String>> {
         self.scope.chat_id.get_or_init(|| chat_id.to_owned());
 
         let Some(design) = self.scope.design.clone() else {
@@ -195,7 +200,7 @@ impl Toolbox for Tools {
         let focus_summary = blocking(move || {
             let snapshot = design.current()?;
             let mut focus = design.focus();
-            focus.hear(&message, &snapshot.document);
+            focus.update_from_message(&message, &snapshot.document);
 
             Ok(focus.summary())
         })

@@ -29,7 +29,7 @@ pub fn to_limited_json(data: &Value) -> String {
         }
     }
 
-    json!({"too_large": crate::json::outline(data)}).to_string()
+    json!({"too_large": crate::json::describe_without_data(data)}).to_string()
 }
 
 /// How much of each text and each list is left in a shortened value.

@@ -15,8 +15,8 @@ use super::{
 };
 use crate::{
     cards::{
-        CardBody, Table,
-        openapi::{self, Operation},
+        CardBody, TableCard,
+        openapi::{self, ApiOperation},
         ops::Op,
     },
     error::{Error, Result},
@@ -90,14 +90,14 @@ impl Tool for Overview {
 }
 
 /// The `x-protocol` of the operation, or else of its path, or else of the whole document.
-fn protocol_of(document: &Value, name: &Operation, operation: &Value) -> String {
+fn protocol_of(document: &Value, name: &ApiOperation, operation: &Value) -> String {
     let path_item = &document["paths"][&name.path];
     let protocol = [operation, path_item, document]
         .into_iter()
         .find_map(|object| object.get("x-protocol"));
 
     match protocol {
-        Some(protocol) => json::plain(protocol),
+        Some(protocol) => json::plain_text(protocol),
         None => "http".to_owned(),
     }
 }
@@ -147,7 +147,7 @@ fn operation_rows(document: &Value) -> impl Iterator<Item = [String; 3]> {
     openapi::operations(document).map(|(name, operation)| {
         let summary = operation["summary"].as_str().unwrap_or_default();
         let tags = match operation["tags"].as_array() {
-            Some(tags) => tags.iter().map(json::plain).collect(),
+            Some(tags) => tags.iter().map(json::plain_text).collect(),
             None => Vec::new(),
         };
 
@@ -171,7 +171,7 @@ impl Tool for PresentOperations {
             .map(|row| Vec::from(row.map(Value::from)))
             .collect();
 
-        let table = Table {
+        let table = TableCard {
             title: format!("{} of {total} operations", rows.len()),
             columns: ["Operation", "Summary", "Tags"].map(str::to_owned).into(),
             rows,
@@ -192,7 +192,7 @@ impl Tool for GetOperation {
     const NAME: &str = "spec.getOperation";
 
     async fn run(self, scope: &ToolScope) -> Result<ToolOutput> {
-        let name = Operation {
+        let name = ApiOperation {
             method: self.method.to_lowercase(),
             path: self.path,
         };
@@ -205,9 +205,9 @@ impl Tool for GetOperation {
 }
 
 /// Reads an operation, and records that this chat has read it and so may propose changes to it.
-fn read_operation(design: &Design, chat_id: &str, name: Operation) -> Result<Value> {
+fn read_operation(design: &Design, chat_id: &str, name: ApiOperation) -> Result<Value> {
     let document = &design.current()?.document;
-    let operation = match name.within(document) {
+    let operation = match name.definition_in(document) {
         Some(operation) if is_http_method(&name.method) => operation,
         _ => return Err(Error::failed(format!("there is no {name}"))),
     };
@@ -221,7 +221,7 @@ fn read_operation(design: &Design, chat_id: &str, name: Operation) -> Result<Val
     let mut data = json!({"operation": operation, "path_item": path_fields});
     data["referenced"] = referenced_values(document, &data);
 
-    design.note_read(chat_id, name, operation.clone())?;
+    design.record_operation_read(chat_id, name, operation.clone())?;
     Ok(data)
 }
 
@@ -235,7 +235,7 @@ fn referenced_values(document: &Value, value: &Value) -> Value {
     let used_bytes = value.to_string().len() + ANSWER_OVERHEAD_BYTES;
     let mut free_bytes = MAX_ANSWER_BYTES.saturating_sub(used_bytes);
 
-    let references = openapi::referenced(document, value);
+    let references = openapi::referenced_values(document, value);
     let mut targets = Map::new();
 
     for (reference, target) in references.into_iter().take(MAX_REFERENCES) {
@@ -266,7 +266,7 @@ impl Tool for GetSchema {
         let document = &scope.snapshot().await?.document;
 
         // The model may give a whole `$ref` instead of a name.
-        let name = self.name.trim_start_matches(openapi::SCHEMAS);
+        let name = self.name.trim_start_matches(openapi::SCHEMA_REF_PREFIX);
         let Some(schema) = document["components"]["schemas"].get(name) else {
             return Err(Error::failed(format!("there is no schema {name}")));
         };

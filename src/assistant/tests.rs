@@ -42,7 +42,7 @@ fn assert_contains(text: &str, expected: &str) {
 #[track_caller]
 fn assert_safe_to_send(env: &TestEnv, answer: &str) {
     assert!(!answer.contains("hunter"), "{answer}");
-    assert!(!answer.contains(&env.agent().token), "{answer}");
+    assert!(!answer.contains(&env.mail_agent().token), "{answer}");
     assert!(answer.len() <= MAX_ANSWER_BYTES);
     assert!(serde_json::from_str::<Value>(answer).is_ok(), "{answer}");
 }
@@ -70,7 +70,7 @@ async fn only_a_shared_agent_can_be_read() {
 
     let answer = answer_of(&tools, "list_cases", Value::Null).await;
     assert_contains(&answer, "B-308");
-    assert!(env.mail.log().is_empty());
+    assert!(env.mail.requests().is_empty());
 }
 
 #[tokio::test]
@@ -119,7 +119,7 @@ async fn the_settings_are_given_without_their_secrets() {
 #[tokio::test]
 async fn the_status_is_given_without_a_password_or_the_token() {
     let env = TestEnv::new().await;
-    let authorization = format!("Bearer {}", env.agent().token);
+    let authorization = format!("Bearer {}", env.mail_agent().token);
     let status = json!({"echo": authorization, "db_password": "hunter-1"});
     env.mail
         .inject(move |request| (request.path == "/status").then(|| Fault::json(200, &status)));
@@ -136,7 +136,7 @@ async fn long_events_are_shortened_and_an_unmasked_one_is_withheld() {
     let mut events = vec![json!({"message": "汉".repeat(5000)}); 99];
     events.push(json!({"message": "hunter-1", "pii_masked": false}));
     for event in &events {
-        env.agent().lock().emit(event, jiff::Timestamp::now());
+        env.mail_agent().lock().emit(event, jiff::Timestamp::now());
     }
 
     let answer = answer_of(&mail_tools(&env), "recent_events", json!({"limit": 5000})).await;

@@ -35,7 +35,7 @@ pub enum CardBody {
     Question(Question),
     Plan(Plan),
     Validation(Validation),
-    Table(Table),
+    Table(TableCard),
     Action(Suggestion),
 }
 
@@ -57,11 +57,11 @@ pub struct CardPatch {
 #[serde(tag = "document", rename_all = "snake_case")]
 pub enum CardTarget {
     Settings {
-        agent: Bound,
+        agent: CardAgent,
         version: Option<Value>,
     },
     Case {
-        agent: Bound,
+        agent: CardAgent,
         id: String,
         version: Option<Value>,
     },
@@ -78,7 +78,7 @@ pub enum CardTarget {
 /// The agent that a card was made for. The name alone is not enough: by the time the card is
 /// applied, the config may give that name to another agent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Bound {
+pub struct CardAgent {
     pub name: String,
     pub address: String,
     pub instance_id: String,
@@ -106,15 +106,15 @@ pub struct Plan {
 pub struct Validation {
     #[serde(default)]
     pub title: String,
-    pub checks: Vec<Check>,
+    pub checks: Vec<ValidationCheck>,
 }
 
 /// One line of a [`Validation`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 // The empty description keeps the doc comment out of the tool schemas.
 #[schemars(description = "")]
-pub struct Check {
-    pub status: Grade,
+pub struct ValidationCheck {
+    pub status: CheckStatus,
     pub message: String,
 }
 
@@ -123,7 +123,7 @@ pub struct Check {
 #[serde(rename_all = "lowercase")]
 // The empty description keeps the doc comment out of the tool schemas.
 #[schemars(description = "")]
-pub enum Grade {
+pub enum CheckStatus {
     Pass,
     Warning,
     Error,
@@ -131,7 +131,7 @@ pub enum Grade {
 
 /// Show rows of data as a table.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Table {
+pub struct TableCard {
     #[serde(default)]
     pub title: String,
     pub columns: Vec<String>,
@@ -143,8 +143,8 @@ pub struct Table {
 /// An action card, which offers to open a screen or a dialog of the console.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Suggestion {
-    pub agent: Bound,
-    pub action: Opening,
+    pub agent: CardAgent,
+    pub action: SuggestedAction,
     /// The id of the case, for the actions that need one.
     pub subject: String,
     /// The model's reason for the suggestion.
@@ -154,7 +154,7 @@ pub struct Suggestion {
 /// What an action card opens. None of them sends anything.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Opening {
+pub enum SuggestedAction {
     ResolveCase,
     ResumeCase,
     OpenCase,
@@ -168,18 +168,18 @@ impl Suggestion {
         let case = &self.subject;
 
         match self.action {
-            Opening::ResolveCase => format!("Resolve {case} on {agent}"),
-            Opening::ResumeCase => format!("Resume {case} on {agent}"),
-            Opening::OpenCase => format!("Look at {case} on {agent}"),
-            Opening::OpenSettings => format!("Look at the settings of {agent}"),
-            Opening::OpenEvents => "Look at the events".to_owned(),
+            SuggestedAction::ResolveCase => format!("Resolve {case} on {agent}"),
+            SuggestedAction::ResumeCase => format!("Resume {case} on {agent}"),
+            SuggestedAction::OpenCase => format!("Look at {case} on {agent}"),
+            SuggestedAction::OpenSettings => format!("Look at the settings of {agent}"),
+            SuggestedAction::OpenEvents => "Look at the events".to_owned(),
         }
     }
 }
 
 impl CardTarget {
     /// The agent and the version that the card was made for. `None` if the card is for a file.
-    pub fn binding(&self) -> Option<(&Bound, &Option<Value>)> {
+    pub fn agent_and_version(&self) -> Option<(&CardAgent, &Option<Value>)> {
         match self {
             Self::Settings { agent, version } | Self::Case { agent, version, .. } => {
                 Some((agent, version))
@@ -211,7 +211,7 @@ impl Card {
 
     /// The title by which the model is reminded of this card when it is told the operator's
     /// decision. `None` for a card that only shows something, and so needs no decision.
-    pub fn reminder(&self) -> Option<String> {
+    pub fn decision_title(&self) -> Option<String> {
         match &self.body {
             CardBody::Patch(patch) => {
                 Some(format!("\"{}\" for {}", patch.summary, patch.target.name()))

@@ -45,13 +45,13 @@ pub async fn read_input(
 
     for assignment in assignments {
         let row = assignment.row(&form);
-        if !assignment.is_json && !form.has_place_for(&row.path) {
+        if !assignment.is_json && !form.allows_path(&row.path) {
             return Err(unknown_parameter(action, &form, &row.path));
         }
 
         let value = if row.secret && assignment.text == "-" {
             let typed = login::read_hidden(&format!("{}: ", row.path)).await?;
-            text::secret(&typed).to_owned()
+            text::trim_secret(&typed).to_owned()
         } else {
             assignment.text.clone()
         };
@@ -84,7 +84,7 @@ pub async fn send(
     action: AgentAction,
     reason: String,
 ) -> Result<WriteResult> {
-    outbox::warn_of_open_writes(services, &agent.http.connection, &action.target()).await;
+    outbox::warn_of_unsettled_writes(services, &agent.http.connection, &action.target()).await;
 
     let write = AgentWrite {
         instance_id,
@@ -93,7 +93,7 @@ pub async fn send(
         reason,
         draft: None,
     };
-    let sending = work::apply(&services.outbox, agent, write, &output::note);
+    let sending = work::send_write(&services.outbox, agent, write, &output::note);
 
     outbox::unless_stopped(sending).await
 }

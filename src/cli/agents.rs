@@ -29,7 +29,7 @@ pub async fn all_agents(services: &Services) -> Result<&[Arc<dyn AgentBackend>]>
 /// Returns the only agent. Fails if there are several and `--agent` has not chosen one.
 pub async fn one_agent(services: &Services) -> Result<&dyn AgentBackend> {
     if services.agents.len() > 1 {
-        let names = config::names(&services.config.agents);
+        let names = config::connection_names(&services.config.agents);
         let hint = format!("Pass --agent with one of: {names}");
         return Err(Error::usage("there are several agents").with_hint(hint));
     }

@@ -31,7 +31,7 @@ pub fn version(text: &str) -> Result<Value, &'static str> {
 }
 
 /// Splits `KEY=VALUE` at its first `=`.
-pub fn pair(text: &str) -> Result<(String, String), &'static str> {
+pub fn key_value(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
     Ok((key.to_owned(), value.to_owned()))
 }
@@ -78,7 +78,7 @@ impl Assignment {
         } else if document.get(name).is_some() {
             Path::default().key(name)
         } else {
-            Path::within(document, name.split('.'))
+            Path::from_names(document, name.split('.'))
         };
         form.row_at(&path)
     }

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Asks a yes-or-no question. An empty line counts as yes only if `is_yes_by_default`.
-pub fn agrees(question: &str, is_yes_by_default: bool) -> Result<bool> {
+pub fn confirm(question: &str, is_yes_by_default: bool) -> Result<bool> {
     write!(io::stderr(), "{}", text::safe(question)).context("cannot ask")?;
 
     let mut answer = String::new();
@@ -33,7 +33,7 @@ pub fn agrees(question: &str, is_yes_by_default: bool) -> Result<bool> {
 pub async fn read_hidden(prompt: &str) -> Result<String> {
     let Ok(original_modes) = termios::tcgetattr(io::stdin()) else {
         // The limit is generous, so that the caller can say what is wrong with a long token.
-        return files::read_text(Path::new("-"), token::SIZE_LIMIT * 4);
+        return files::read_text(Path::new("-"), token::MAX_TOKEN_FILE_BYTES * 4);
     };
 
     let prompt = text::safe(prompt).into_owned();

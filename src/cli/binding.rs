@@ -61,7 +61,7 @@ impl Command {
                 model,
                 reason,
             } => {
-                outbox::writable(&agent.http.connection)?;
+                outbox::require_writable(&agent.http.connection)?;
 
                 // A wrong address is reported before the operator has to type the key.
                 NewBinding::check_url(&base_url)?;
@@ -73,7 +73,7 @@ impl Command {
                     .await
             }
             Self::Delete { yes, reason } => {
-                outbox::writable(&agent.http.connection)?;
+                outbox::require_writable(&agent.http.connection)?;
 
                 let Some(binding) = current.parsed() else {
                     current.note_absence();
@@ -105,7 +105,7 @@ impl<'a> CurrentBinding<'a> {
         Ok(Self {
             agent,
             instance_id: info.instance_id,
-            json: work::binding(agent).await?,
+            json: work::read_binding(agent).await?,
         })
     }
 
@@ -176,7 +176,7 @@ fn confirm_deletion(agent: &Agent, binding: &ModelBinding) -> Result<()> {
         binding.model
     );
 
-    let is_confirmed = io::stdin().is_terminal() && login::agrees(&question, false)?;
+    let is_confirmed = io::stdin().is_terminal() && login::confirm(&question, false)?;
     if !is_confirmed {
         return Err(Error::usage("the binding was not deleted").with_hint("Pass --yes to confirm"));
     }

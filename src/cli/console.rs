@@ -51,7 +51,7 @@ impl DemoArguments {
     }
 
     async fn open_console(&self, overrides: &Overrides) -> Result<()> {
-        tty::require()?;
+        tty::require_terminal()?;
         let demo = self.start_services().await?;
 
         let mut config = demo.config(overrides)?;
@@ -69,7 +69,7 @@ pub async fn open(overrides: &Overrides, design_file: Option<PathBuf>) -> Result
     loop {
         let mut config = Config::load(overrides)?;
         config.design = design_file.clone();
-        tty::require()?;
+        tty::require_terminal()?;
 
         match run_console(config, greeting).await? {
             Exit::Quit => return Ok(()),
@@ -84,14 +84,14 @@ pub fn load_theme_and_keymap(config: &Config) -> Result<(Theme, Keymap)> {
     let themes_directory = config.path.with_file_name("themes");
     let theme = Theme::load(&config.theme, &themes_directory)
         .map_err(|error| error.context(&config.theme_origin))?;
-    let keymap = Keymap::with(&config.keys)?;
+    let keymap = Keymap::with_remaps(&config.keys)?;
 
     Ok((theme, keymap))
 }
 
 async fn run_console(config: Config, greeting: String) -> Result<Exit> {
     let (theme, keymap) = load_theme_and_keymap(&config)?;
-    let services = Services::new(config).designing()?;
+    let services = Services::new(config).with_design_file()?;
 
     // A token command may prompt, so it runs before the console takes over the terminal. If the
     // command fails, the console shows that on the command's connection.

@@ -121,9 +121,9 @@ pub enum Command {
     #[command(subcommand)]
     Cases(cases::Command),
     /// Print recent events, or follow the live stream
-    Events(events::Events),
+    Events(events::EventsCommand),
     /// Read, check and change an agent's settings
-    Settings(settings::Settings),
+    Settings(settings::SettingsArgs),
     /// List and show an agent's jobs
     #[command(subcommand)]
     Jobs(work::Jobs),
@@ -132,9 +132,9 @@ pub enum Command {
     Ledger(work::Ledger),
     /// Send one of the commands that an agent announces
     #[command(name = "command")]
-    Send(work::Command),
+    Send(work::CommandArguments),
     /// Show or follow the operation that a command started
-    Operation(work::Operation),
+    Operation(work::OperationArguments),
     /// Read, export and act on the views that an agent declares
     #[command(subcommand)]
     Views(views::Command),
@@ -145,14 +145,14 @@ pub enum Command {
     #[command(subcommand)]
     Hall(hall::Command),
     /// Send Eva one message, and print the reply as it arrives
-    Chat(chat::Chat),
+    Chat(chat::ChatCommand),
     /// Design an API with Eva, beside a preview of its OpenAPI file
     Design {
         /// The OpenAPI file: JSON if it ends in .json, or else YAML. It need not exist yet
         file: PathBuf,
     },
     /// Offer Eva the read-only tools and the approval gate, over MCP on a Unix socket
-    Module(module::Serve),
+    Module(module::ModuleCommand),
     /// List, retry or discard the writes whose outcome is unknown
     #[command(subcommand)]
     Outbox(outbox::Command),

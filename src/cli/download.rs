@@ -35,7 +35,7 @@ pub struct Destination {
 
 impl Destination {
     /// Downloads the reply to `call`. A signal cancels the download and removes its temporary file.
-    pub async fn receive(&self, http: &Http, call: Call, output: &mut Output) -> Result<()> {
+    pub async fn download(&self, http: &Http, call: Call, output: &mut Output) -> Result<()> {
         let stopped = stop_signal()?;
         let result = tokio::select! {
             result = self.print_or_save(http, call, output) => result,
@@ -62,12 +62,14 @@ impl Destination {
         // Unlike `Path::exists`, this also sees a link that points nowhere.
         let is_name_taken = path.symlink_metadata().is_ok();
         if is_name_taken && !self.force {
-            return Err(files::exists(path).with_hint("Choose another name, or pass --force"));
+            return Err(
+                files::already_exists_error(path).with_hint("Choose another name, or pass --force")
+            );
         }
 
-        let mut temporary_file = files::beside(path)?;
-        let streamed = download::stream(http, call, &mut temporary_file, &bar).await?;
-        files::finish(temporary_file, path, self.force)?;
+        let mut temporary_file = files::temporary_file_beside(path)?;
+        let streamed = download::stream(http, call, &mut temporary_file, &show_progress).await?;
+        files::persist(temporary_file, path, self.force)?;
         clear_progress();
 
         let size = text::size(streamed.size);
@@ -78,14 +80,14 @@ impl Destination {
 
 /// Prints the file once all of it has arrived. A terminal is given only text.
 async fn print(http: &Http, call: Call, output: &mut Output) -> Result<()> {
-    let file = download::fetch(http, call, "the file", &bar).await?;
+    let file = download::fetch(http, call, "the file", &show_progress).await?;
     clear_progress();
 
     if !io::stdout().is_terminal() {
         return output.bytes(&file.bytes);
     }
 
-    let Some(content) = preview::text(&file) else {
+    let Some(content) = preview::preview_text(&file) else {
         let error = Error::failed(format!("{} is not text", file.name));
         return Err(error.with_hint("Save it with -o FILE, or pipe it"));
     };
@@ -97,7 +99,7 @@ async fn print(http: &Http, call: Call, output: &mut Output) -> Result<()> {
 
 /// Replaces the line of progress on standard error, if that is a terminal. An empty text clears
 /// the line.
-pub fn bar(progress: String) {
+pub fn show_progress(progress: String) {
     if !io::stderr().is_terminal() {
         return;
     }
@@ -108,5 +110,5 @@ pub fn bar(progress: String) {
 }
 
 fn clear_progress() {
-    bar(String::new());
+    show_progress(String::new());
 }

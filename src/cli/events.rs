@@ -14,7 +14,7 @@ use super::{
     output::{self, Output},
 };
 use crate::{
-    clients::{AgentBackend, eacp::set_dialect_entry},
+    clients::{AgentBackend, eacp::dialect_hint},
     error::{Error, Result},
     model::{
         agent::{AgentInfo, Feature},
@@ -35,7 +35,7 @@ const DROPPED_NOTE_PAUSE: Duration = Duration::from_secs(10);
 
 /// The options of the `events` command.
 #[derive(Args)]
-pub struct Events {
+pub struct EventsCommand {
     /// Keep running, and print new events as they arrive
     #[arg(short, long)]
     follow: bool,
@@ -58,7 +58,7 @@ pub struct Events {
     filter: Option<FilterQuery>,
 }
 
-impl Events {
+impl EventsCommand {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
         let agent = one_agent(services).await?;
         let info = agent.info().await?;
@@ -155,7 +155,7 @@ impl EventPrinter<'_> {
     async fn follow(&mut self, services: &Services, start: FeedStart) -> Result<()> {
         let (sender, mut updates) = mpsc::channel(MOST_WAITING_UPDATES);
         let agent = services.agents[AgentId::FIRST].clone();
-        let silence_timeout = services.config.events.silence();
+        let silence_timeout = services.config.events.silence_timeout();
 
         // The feed has a task of its own, so that reading and printing can use two cores.
         let feed_task = tokio::spawn(async move {
@@ -184,7 +184,7 @@ impl EventPrinter<'_> {
     }
 
     fn on_tick(&mut self) -> Result<()> {
-        self.output.check_reader()?;
+        self.output.check_pipe_is_open()?;
 
         if self.dropped.is_note_due() {
             self.dropped.print_note(self.agent.name());
@@ -260,7 +260,7 @@ impl EventPrinter<'_> {
 
         format!(
             "{number:>6}  {time}  {:<7} {:<16} {}  {}",
-            details.severity, details.kind, details.message, details.rest
+            details.severity, details.kind, details.message, details.other_fields
         )
     }
 }
@@ -286,7 +286,7 @@ impl DroppedEvents {
         }
 
         if self.withheld > 0 {
-            let advice = set_dialect_entry(agent_name, "event_masked");
+            let advice = dialect_hint(agent_name, "event_masked");
             output::note(format!(
                 "{} withheld: not marked as masked. \
                  If the agent marks its events in another way: {advice}.",

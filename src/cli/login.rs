@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use secrecy::SecretString;
 use serde_json::json;
 
-pub use super::ask::{agrees, read_hidden};
+pub use super::ask::{confirm, read_hidden};
 use super::output::{self, Output};
 use crate::{
     config::{Config, Overrides, TokenSource, token, vault::TokenStorage},
@@ -48,7 +48,7 @@ impl LoginArguments {
         let input = read_hidden(&prompt).await?;
         let token = token::parse(&input).map_err(|error| Error::usage(error.message))?;
 
-        let remote_name = login::try_token(connection, &config, &token).await?;
+        let remote_name = login::test_token(connection, &config, &token).await?;
         let where_stored = store_token(&http, &token, self.store).await?;
 
         if output.json {
@@ -64,7 +64,7 @@ impl LoginArguments {
 
 pub async fn log_out(name: String, overrides: &Overrides, output: &mut Output) -> Result<()> {
     let (_, http) = load_connection(name, overrides)?;
-    let removed_from = http.token.vault().forget_all_but(None).await?;
+    let removed_from = http.token.vault().remove_all_except(None).await?;
 
     // Say so if the connection still has a token from a source that the console does not manage.
     if let TokenSource::File(path) = http.token.source() {
@@ -124,7 +124,7 @@ async fn store_token(
     // A configured `token_file` is used whatever `--store` says, because the token is read there.
     let has_token_file = matches!(http.token.source(), TokenSource::File(_));
     if has_token_file || choice != Some(StorageChoice::File) {
-        let stored = login::keep_lastingly(http, token).await?;
+        let stored = login::store_permanently(http, token).await?;
         if let Some(where_stored) = stored {
             return Ok(where_stored);
         }
@@ -137,11 +137,11 @@ async fn store_token(
         None => io::stdin().is_terminal() && ask_to_use_file(http)?,
     };
     if use_file {
-        return vault.keep(TokenStorage::File, token).await;
+        return vault.store(TokenStorage::File, token).await;
     }
 
     let hint = "To keep it in a private file (0600), log in with --store file";
-    match vault.keep(TokenStorage::KernelKeyring, token).await {
+    match vault.store(TokenStorage::KernelKeyring, token).await {
         Ok(where_stored) => Ok(format!("{where_stored} {hint}.")),
         Err(error) => Err(error.context("the token was not stored").with_hint(hint)),
     }
@@ -153,5 +153,5 @@ fn ask_to_use_file(http: &Http) -> Result<bool> {
         format!("This machine has no permanent keyring. Keep the token in {file}? [Y/n] ");
     let is_yes_by_default = true;
 
-    agrees(&question, is_yes_by_default)
+    confirm(&question, is_yes_by_default)
 }

@@ -1,7 +1,6 @@
 //! The command line. Each command parses its arguments, calls a workflow and prints the result.
 
 mod actions;
-mod aftermath;
 mod agents;
 mod arguments;
 mod ask;
@@ -21,6 +20,7 @@ mod module;
 mod outbox;
 mod output;
 mod records;
+mod run_follower;
 mod settings;
 mod status;
 mod views;
@@ -52,7 +52,7 @@ pub fn main() -> ExitCode {
 
     // A reader such as `head` may close the pipe early, which is not worth a message.
     if error.kind != ErrorKind::ClosedPipe {
-        output::complain(&error);
+        output::print_error(&error);
     }
     ExitCode::from(error.exit_code())
 }
@@ -123,14 +123,14 @@ async fn run_command(command: Command, overrides: &Overrides, output: &mut Outpu
 }
 
 /// Returns the failure with the highest exit code, for `main` to print. Prints the others now.
-fn gravest(mut failures: Vec<Error>) -> Result<()> {
+fn report_failures(mut failures: Vec<Error>) -> Result<()> {
     failures.sort_by_key(Error::exit_code);
     let Some(worst) = failures.pop() else {
         return Ok(());
     };
 
     for failure in &failures {
-        output::complain(failure);
+        output::print_error(failure);
     }
     Err(worst)
 }

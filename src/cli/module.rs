@@ -6,20 +6,20 @@ use clap::Args;
 
 use super::{output, stop_signal};
 use crate::{
-    assistant::module::{Server, Socket},
+    assistant::module::{ModuleServer, ModuleSocket},
     error::{Error, Result},
     workflows::Services,
 };
 
 /// The arguments of `module`.
 #[derive(Args)]
-pub struct Serve {
+pub struct ModuleCommand {
     /// The Unix socket to listen on [default: socket under [module]]
     #[arg(long, value_name = "PATH")]
     socket: Option<PathBuf>,
 }
 
-impl Serve {
+impl ModuleCommand {
     pub async fn run(self, services: &Services) -> Result<()> {
         let mut config = services.config.module.clone();
         let Some(path) = self.socket.or(config.socket) else {
@@ -28,11 +28,11 @@ impl Serve {
         };
         config.socket = Some(path.clone());
 
-        let server = Server::new(services, config.clone())?;
+        let server = ModuleServer::new(services, config.clone())?;
         server.tools().run_token_commands().await;
 
         let stopped = stop_signal()?;
-        let socket = Socket::bind(&path, config.group.as_deref()).await?;
+        let socket = ModuleSocket::bind(&path, config.group.as_deref()).await?;
         print_summary(&server, &path);
 
         tokio::select! {
@@ -44,7 +44,7 @@ impl Serve {
 }
 
 /// Says where the module is served, what Eva may read through it, and what it gates.
-fn print_summary(server: &Server, path: &Path) {
+fn print_summary(server: &ModuleServer, path: &Path) {
     output::note(format!("Serving on {} until Ctrl-C.", path.display()));
 
     let agents = server.tools().agent_names().join(", ");

@@ -6,9 +6,10 @@ use jiff::{Timestamp, tz::TimeZone};
 use serde_json::{Value, json};
 
 use super::{
-    aftermath::Following,
-    cases, gravest,
+    cases,
     output::{self, Output},
+    report_failures,
+    run_follower::RunFollower,
 };
 use crate::{
     config::Connection,
@@ -44,7 +45,7 @@ pub enum Command {
         /// The write's id. Without it, every write that is safe to retry is sent again
         id: Option<i64>,
         #[command(flatten)]
-        following: Following,
+        following: RunFollower,
     },
     /// Give up a write, so that it is never sent again
     Discard {
@@ -102,7 +103,7 @@ fn json_record(row: &OutboxRow) -> Value {
         "expected_version": write.expected_version,
         "actor": write.actor,
         "reason": write.reason,
-        "note": entry.note,
+        "note": entry.last_answer,
         "created_at": entry.created.to_string(),
     })
 }
@@ -234,7 +235,7 @@ struct DoneWrite {
 async fn retry(
     services: &Services,
     plan: RetryPlan,
-    following: &Following,
+    following: &RunFollower,
     output: &mut Output,
 ) -> Result<()> {
     if plan.to_send.is_empty() && plan.skipped.is_empty() {
@@ -259,7 +260,7 @@ async fn retry(
     let run_results = join_all(runs).await;
     failures.extend(run_results.into_iter().filter_map(Result::err));
 
-    gravest(failures)?;
+    report_failures(failures)?;
     print_result
 }
 
@@ -307,7 +308,7 @@ async fn retry_entry(
 }
 
 /// Waits for the run that a write has started on its agent, if it has started one.
-async fn follow_run(services: &Services, done: &DoneWrite, following: &Following) -> Result<()> {
+async fn follow_run(services: &Services, done: &DoneWrite, following: &RunFollower) -> Result<()> {
     let entry = &done.row.entry;
     let Some(agent) = services.agent_of(entry) else {
         return Ok(());
@@ -371,14 +372,14 @@ fn lost_update_error(entry: &OutboxEntry, result: &WriteResult) -> Option<Error>
     let message = format!(
         "write {} is done, but it replaced version {}, which someone else had saved",
         entry.id,
-        json::plain(&lost_update.version)
+        json::plain_text(&lost_update.version)
     );
     Some(Error::failed(message).with_hint("`eva-console settings history` shows what they changed"))
 }
 
 /// Prints a warning for each write to `target` whose outcome is not known. Returns the id of the
 /// newest such write.
-pub async fn warn_of_open_writes(
+pub async fn warn_of_unsettled_writes(
     services: &Services,
     connection: &Connection,
     target: &WriteTarget,
@@ -388,7 +389,7 @@ pub async fn warn_of_open_writes(
     // The rows come oldest first.
     let mut newest_id = None;
     for row in rows {
-        if !row.is_open_for(connection, target) {
+        if !row.is_unsettled_write_to(connection, target) {
             continue;
         }
 

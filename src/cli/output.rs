@@ -115,7 +115,7 @@ impl Output {
 
     /// Fails if the reader has closed the pipe. This is for a command that waits with nothing to
     /// print, and so would not find out from a failed write.
-    pub fn check_reader(&self) -> Result<()> {
+    pub fn check_pipe_is_open(&self) -> Result<()> {
         let mut stdout = [PollFd::new(self.stdout.get_ref(), PollFlags::empty())];
         let no_wait = Timespec::default();
 
@@ -149,7 +149,7 @@ pub fn note(line: impl AsRef<str>) {
 }
 
 /// Prints an error and its hint to standard error.
-pub fn complain(error: &Error) {
+pub fn print_error(error: &Error) {
     note(format!("error: {}", error.message));
 
     if let Some(hint) = &error.hint {

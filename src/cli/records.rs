@@ -50,7 +50,7 @@ pub async fn print_list(
         output.flush()?;
     }
 
-    if let Some(why_incomplete) = pager.stuck {
+    if let Some(why_incomplete) = pager.why_incomplete {
         return Err(why_incomplete);
     }
     if !output.json && !table.has_started {
@@ -98,7 +98,7 @@ impl<'a> PagedTable<'a> {
     /// Keeps the declared columns, unless there are none or the records do not have them.
     fn choose_columns(&mut self, first_page: &[Arc<Record>]) {
         let values = first_page.iter().map(|record| &record.json);
-        if let Some(error) = records::mismatch(&self.columns, values, self.dialect) {
+        if let Some(error) = records::column_mismatch(&self.columns, values, self.dialect) {
             output::note(format!("warning: {error}"));
             self.columns.clear();
         }

@@ -3,7 +3,7 @@
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use serde_json::{Value, json};
 
-use super::{all_agents, gravest, output::Output};
+use super::{all_agents, output::Output, report_failures};
 use crate::{
     clients::AgentBackend,
     error::{Error, Result},
@@ -52,7 +52,7 @@ pub async fn run(services: &Services, output: &mut Output) -> Result<()> {
             failures.push(error.context(agent.name()));
         }
     }
-    gravest(failures)
+    report_failures(failures)
 }
 
 /// Fails only if the manifest cannot be read.

@@ -61,7 +61,7 @@ pub struct FilteredView {
     /// The view's id
     id: String,
     /// Set one of the view's filters. Repeat it if the filter takes several values
-    #[arg(long, value_name = "KEY=VALUE", value_parser = arguments::pair)]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = arguments::key_value)]
     filter: Vec<(String, String)>,
 }
 
@@ -97,12 +97,12 @@ impl Command {
             Self::Data(view) => view.print(agent, &views, output).await,
             Self::Show { id, record } => {
                 let view = find_view(&views, &id)?;
-                let record = work::record(agent, &view.id, &record).await?;
+                let record = work::read_record(agent, &view.id, &record).await?;
                 print_record(&record.json, output)
             }
             Self::Export { view, destination } => {
                 let call = export_call(&view.into_export(&views)?)?;
-                destination.receive(&agent.http, call, output).await
+                destination.download(&agent.http, call, output).await
             }
             Self::Act(arguments) => {
                 let instance_id = manifest.instance_id();
@@ -248,7 +248,7 @@ impl ActArguments {
         views: &[View],
         output: &mut Output,
     ) -> Result<()> {
-        outbox::writable(&agent.http.connection)?;
+        outbox::require_writable(&agent.http.connection)?;
 
         let action = self.prepare(agent, views).await?;
         let confirmation = format!(
@@ -276,7 +276,7 @@ impl ActArguments {
         let action = actions::find(&view.actions, &self.action, "action")?;
         let input = actions::read_input(action, &self.input).await?;
 
-        let record = work::record(agent, &view.id, &self.record)
+        let record = work::read_record(agent, &view.id, &self.record)
             .await
             .map_err(|error| error.context("not sent"))?;
 
@@ -292,7 +292,7 @@ impl ActArguments {
     /// The id that the operator gave, in the JSON type that the agent uses for it.
     fn id_to_send(&self, record: &Record, dialect: &Dialect) -> Value {
         match dialect.records.id.find(&record.json) {
-            Some(id) if json::plain(id) == self.record => id.clone(),
+            Some(id) if json::plain_text(id) == self.record => id.clone(),
             _ => Value::from(self.record.as_str()),
         }
     }
@@ -305,7 +305,7 @@ impl ActArguments {
         };
 
         if let Some(expected) = &self.expected_version
-            && json::plain(expected) != json::plain(current)
+            && json::plain_text(expected) != json::plain_text(current)
         {
             let message = format!("version conflict: the record is at version {current}");
             return Err(Error::new(ErrorKind::Conflict, message).with_hint("Nothing was written"));

@@ -15,8 +15,8 @@ use super::{
 };
 use crate::{
     clients::eacp::{
-        Agent, Manifest, set_dialect_entry,
-        work::{Stage, export_call},
+        Agent, Manifest, dialect_hint,
+        work::{OperationStage, export_call},
     },
     error::{Error, Result},
     json,
@@ -86,7 +86,7 @@ impl Ledger {
             Self::Export(destination) => {
                 let http = &agent.eacp(Feature::Ledger)?.http;
                 let call = export_call(&Export::Ledger)?;
-                destination.receive(http, call, output).await
+                destination.download(http, call, output).await
             }
         };
 
@@ -96,7 +96,7 @@ impl Ledger {
 
 /// The arguments of `command`.
 #[derive(Args)]
-pub struct Command {
+pub struct CommandArguments {
     /// The command to send. Leave it out to list the agent's commands
     #[arg(requires = "reason")]
     name: Option<String>,
@@ -111,7 +111,7 @@ pub struct Command {
     wait: bool,
 }
 
-impl Command {
+impl CommandArguments {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
         let agent = one_agent(services).await?.eacp(Feature::Commands)?;
         let manifest = agent.manifest().await?;
@@ -121,7 +121,7 @@ impl Command {
             return print_commands(&manifest, &commands, output);
         };
 
-        outbox::writable(&agent.http.connection)?;
+        outbox::require_writable(&agent.http.connection)?;
         let command = actions::find(&commands, &name, "command")?;
         let action = AgentAction::Command {
             name: name.clone(),
@@ -188,9 +188,9 @@ async fn wait_for_command(
         let message = format!(
             "the command was accepted, but cannot be followed: the reply has no operation id; \
              it holds {}",
-            json::outline(reply)
+            json::describe_without_data(reply)
         );
-        let hint = set_dialect_entry(agent.name(), "operation_id");
+        let hint = dialect_hint(agent.name(), "operation_id");
         return Err(Error::failed(message).with_hint(hint));
     };
 
@@ -218,7 +218,7 @@ async fn wait_for_operation(
     print_record(&records::masked(&operation.json), output)?;
     output.flush()?;
 
-    if operation.stage != Stage::Succeeded {
+    if operation.stage != OperationStage::Succeeded {
         let status = operation.status;
         return Err(Error::failed(format!("operation {id} ended as {status}")));
     }
@@ -245,7 +245,7 @@ fn explain_interrupted_wait(error: Error, id: &str) -> Error {
 
 /// The arguments of `operation`.
 #[derive(Args)]
-pub struct Operation {
+pub struct OperationArguments {
     /// The operation's id. Leave it out to list the operations that were started from here
     id: Option<String>,
     /// Wait until the operation ends, and exit 1 unless it succeeds
@@ -253,7 +253,7 @@ pub struct Operation {
     wait: bool,
 }
 
-impl Operation {
+impl OperationArguments {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
         let agent = one_agent(services).await?.eacp(Feature::Commands)?;
         let store = &services.outbox.store;
@@ -276,9 +276,9 @@ async fn show_operation(agent: &Agent, id: &str, output: &mut Output) -> Result<
 
 /// If the agent cannot be polled, this prints the stored statuses and then fails.
 async fn list_operations(store: &Store, agent: &Agent, output: &mut Output) -> Result<()> {
-    let before_poll = operations::stored(store, agent).await?;
-    let poll_result = operations::look(store, agent, &before_poll).await;
-    let tracked = operations::stored(store, agent).await?;
+    let before_poll = operations::list_tracked(store, agent).await?;
+    let poll_result = operations::poll_running(store, agent, &before_poll).await;
+    let tracked = operations::list_tracked(store, agent).await?;
 
     if output.json {
         for operation in &tracked {

@@ -12,7 +12,7 @@ use crate::{
     error::{Error, Result},
     model::{
         agent::{AgentInfo, Feature, Readiness},
-        case::{Case, CaseWrite, Listing, RunOutcome},
+        case::{Case, CaseListing, CaseWrite, RunOutcome},
         event::{EventPage, EventRecord, FeedStart, FeedUpdate},
         list::Pager,
         settings::{LoadedSettings, Profile, SaveReceipt, SettingsWrite},
@@ -45,7 +45,7 @@ pub trait AgentBackend: WriteEndpoint {
     async fn status(&self) -> Result<Value>;
 
     /// Every case in this status. `None` asks for the queue.
-    async fn cases(&self, status: Option<&str>) -> Result<Listing>;
+    async fn cases(&self, status: Option<&str>) -> Result<CaseListing>;
 
     async fn case(&self, id: &str) -> Result<Case>;
 

@@ -174,8 +174,8 @@ pub fn call_for(write: &StoredWrite, http: &Http) -> Result<Call> {
 
     let is_file = write.body.as_ref().is_some_and(|body| !body.is_json());
     if is_file {
-        call.timeout = Some(http.limits.transfer);
-        call.sent = Some(Arc::new(AtomicUsize::new(0)));
+        call.timeout = Some(http.limits.transfer_timeout);
+        call.bytes_sent = Some(Arc::new(AtomicUsize::new(0)));
     }
     Ok(call)
 }
@@ -194,7 +194,7 @@ pub async fn reply_to(
             break response?;
         }
 
-        if let (Some(sent), Some(body)) = (&call.sent, &call.body) {
+        if let (Some(sent), Some(body)) = (&call.bytes_sent, &call.body) {
             let sent_bytes = sent.load(Ordering::Relaxed) as u64;
             let total_bytes = body.bytes.len() as u64;
             let bar = text::progress(sent_bytes, Some(total_bytes));
@@ -204,7 +204,7 @@ pub async fn reply_to(
 
     // The status has settled the outcome. A body that is cut or unreadable does not undo a success.
     let body = http
-        .finish(response, call, http.limits.call)
+        .read_body(response, call, http.limits.call_timeout)
         .await
         .unwrap_or_default();
 

@@ -24,7 +24,7 @@ pub struct Connection {
     pub read_only: bool,
     pub dialect: Arc<Dialect>,
     /// What messages call the service, such as "the agent", "the hall" or "Eva".
-    pub service: &'static str,
+    pub service_label: &'static str,
     /// Which events are acknowledged. Only the hall uses this field.
     pub ack: AckPolicy,
     /// Whether the service may work without a token. If so, having none stored is not an error.
@@ -33,7 +33,7 @@ pub struct Connection {
 
 impl Connection {
     /// A connection to an EACP agent, with every other setting at its default.
-    pub fn plain(name: &str, address: Address, token: TokenSource) -> Result<Self> {
+    pub fn with_defaults(name: &str, address: Address, token: TokenSource) -> Result<Self> {
         Ok(Self {
             name: name.to_owned(),
             address,
@@ -44,20 +44,20 @@ impl Connection {
             client_cert: None,
             proxy: None,
             read_only: false,
-            dialect: Dialect::plain()?.into(),
-            service: "the agent",
+            dialect: Dialect::built_in()?.into(),
+            service_label: "the agent",
             ack: AckPolicy::default(),
             is_token_optional: false,
         })
     }
 
     /// The same connection, to an agent of this kind.
-    pub fn of_kind(self, kind: AgentKind) -> Self {
+    pub fn with_kind(self, kind: AgentKind) -> Self {
         match kind {
             AgentKind::Eacp => Self { kind, ..self },
             AgentKind::LangGraph(_) => Self {
                 kind,
-                service: "the server",
+                service_label: "the server",
                 // LangGraph's development server needs no token.
                 is_token_optional: true,
                 ..self
@@ -68,7 +68,7 @@ impl Connection {
     /// The same connection, to the hall.
     pub(super) fn for_hall(self) -> Self {
         Self {
-            service: "the hall",
+            service_label: "the hall",
             ..self
         }
     }
@@ -76,7 +76,7 @@ impl Connection {
     /// The same connection, to Eva.
     pub(super) fn for_eva(self) -> Self {
         Self {
-            service: "Eva",
+            service_label: "Eva",
             is_token_optional: true,
             ..self
         }
@@ -84,7 +84,7 @@ impl Connection {
 }
 
 /// The names of the connections for a message, separated by commas, or "none".
-pub fn names(connections: &[Connection]) -> String {
+pub fn connection_names(connections: &[Connection]) -> String {
     if connections.is_empty() {
         return "none".to_owned();
     }
@@ -146,7 +146,7 @@ impl Default for LangGraphOptions {
 
 /// The settings for Eva, the AI assistant.
 #[derive(Clone, Debug)]
-pub struct Eva {
+pub struct EvaConfig {
     pub connection: Connection,
     /// The model to ask an OpenAI-compatible gateway for. It is `None` for Eva's own server, the
     /// kernel, which chooses the model itself.

@@ -5,9 +5,10 @@ use std::{env, path::PathBuf, time::Duration};
 use etcetera::{BaseStrategy, base_strategy::Xdg};
 
 use super::{
-    Address, AgentKind, Config, Connection, EVA, Eva, HALL, Limits, TokenSource,
+    Address, AgentKind, Config, Connection, EVA, EvaConfig, HALL, Limits, TokenSource,
+    connection_names,
     file::{ConfigFile, RootTable},
-    login_at_host, names,
+    login_at_host,
 };
 use crate::error::{Error, ErrorContext, Result};
 
@@ -50,11 +51,11 @@ impl Config {
         };
         let state_root = folders.state_dir().unwrap_or_else(|| folders.data_dir());
 
-        Self::at(path, state_root.join("eva-console"), overrides)
+        Self::load_from(path, state_root.join("eva-console"), overrides)
     }
 
     /// Loads the config file at `path`. A file that does not exist counts as an empty one.
-    pub fn at(path: PathBuf, state_dir: PathBuf, overrides: &Overrides) -> Result<Self> {
+    pub fn load_from(path: PathBuf, state_dir: PathBuf, overrides: &Overrides) -> Result<Self> {
         let file = ConfigFile::read(&path)?;
         let root = file.parse()?;
 
@@ -104,7 +105,7 @@ fn choose_agents(configured: Vec<Connection>, overrides: &Overrides) -> Result<V
     if let Some(url) = &overrides.agent_url {
         let name = overrides.agent.as_deref().unwrap_or(DEFAULT_AGENT_NAME);
         let agent = connection_from_flag(name, url, "--agent-url", "EVA_CONSOLE_AGENT_TOKEN")?;
-        return Ok(vec![agent.of_kind(overrides.agent_kind.clone())]);
+        return Ok(vec![agent.with_kind(overrides.agent_kind.clone())]);
     }
 
     let Some(name) = &overrides.agent else {
@@ -113,7 +114,7 @@ fn choose_agents(configured: Vec<Connection>, overrides: &Overrides) -> Result<V
     match configured.iter().find(|agent| agent.name == *name) {
         Some(agent) => Ok(vec![agent.clone()]),
         None => {
-            let hint = format!("Configured: {}", names(&configured));
+            let hint = format!("Configured: {}", connection_names(&configured));
             Err(Error::usage(format!("no agent is named {name}")).with_hint(hint))
         }
     }
@@ -137,13 +138,13 @@ fn choose_eva(
     root: &RootTable,
     agents: &[Connection],
     overrides: &Overrides,
-) -> Result<Option<Eva>> {
+) -> Result<Option<EvaConfig>> {
     let Some(url) = &overrides.eva_url else {
         return file.eva(root, agents);
     };
 
     let connection = connection_from_flag(EVA, url, "--eva-url", "EVA_CONSOLE_EVA_TOKEN")?;
-    Ok(Some(Eva {
+    Ok(Some(EvaConfig {
         connection: connection.for_eva(),
         model: None,
         shared_agents: Vec::new(),
@@ -167,7 +168,7 @@ fn connection_from_flag(
         TokenSource::Stored
     };
 
-    Connection::plain(name, address, token)
+    Connection::with_defaults(name, address, token)
 }
 
 fn choose_actor(file: &ConfigFile, root: &RootTable, overrides: &Overrides) -> Result<String> {
@@ -202,9 +203,9 @@ fn limits_from_environment() -> Result<Limits> {
     )?;
 
     Ok(Limits {
-        call: Duration::from_millis(call_ms),
-        transfer: Duration::from_millis(transfer_ms),
-        download_bytes,
+        call_timeout: Duration::from_millis(call_ms),
+        transfer_timeout: Duration::from_millis(transfer_ms),
+        max_download_bytes: download_bytes,
     })
 }
 

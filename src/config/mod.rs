@@ -16,7 +16,7 @@ use serde::Deserialize;
 
 pub use self::{
     address::Address,
-    connection::{AckPolicy, AgentKind, Connection, Eva, LangGraphOptions, names},
+    connection::{AckPolicy, AgentKind, Connection, EvaConfig, LangGraphOptions, connection_names},
     dialect::Dialect,
     load::Overrides,
     token::TokenSource,
@@ -51,8 +51,8 @@ pub struct Config {
     pub events: EventOptions,
     pub agents: Vec<Connection>,
     pub hall: Option<Connection>,
-    pub eva: Option<Eva>,
-    pub module: module::Module,
+    pub eva: Option<EvaConfig>,
+    pub module: module::ModuleConfig,
     /// The OpenAPI file that the operator edits with Eva in this run.
     pub design: Option<PathBuf>,
     /// Whether `--agent` or `--agent-url` has limited this run to one agent.
@@ -81,11 +81,11 @@ pub struct Remap {
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     /// The timeout of an ordinary request.
-    pub call: Duration,
+    pub call_timeout: Duration,
     /// The timeout of an upload or a download.
-    pub transfer: Duration,
+    pub transfer_timeout: Duration,
     /// The size of the largest file that may be downloaded.
-    pub download_bytes: u64,
+    pub max_download_bytes: u64,
 }
 
 /// The `[events]` table.
@@ -114,7 +114,7 @@ impl Default for EventOptions {
 
 impl EventOptions {
     /// How long an event stream may send nothing before the console reconnects.
-    pub fn silence(&self) -> Duration {
+    pub fn silence_timeout(&self) -> Duration {
         Duration::from_secs(self.silence_seconds.max(1).into())
     }
 }

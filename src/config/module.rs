@@ -26,32 +26,32 @@ const MAX_DEADLINE_SECONDS: f64 = 900.0;
 /// The settings of `[module]`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Module {
+pub struct ModuleConfig {
     pub socket: Option<PathBuf>,
     /// The Unix group whose members may connect to the socket.
     pub group: Option<String>,
     /// The agents that Eva may read in any chat, including other people's chats.
     pub agents: Vec<String>,
     pub deadline_seconds: Deadline,
-    pub unanswered: Unanswered,
+    pub unanswered: DefaultDecision,
     /// The gate's rules. The first one that matches decides.
     pub rules: Vec<Rule>,
 }
 
-impl Default for Module {
+impl Default for ModuleConfig {
     fn default() -> Self {
         Self {
             socket: None,
             group: None,
             agents: Vec::new(),
             deadline_seconds: Deadline(DEFAULT_DEADLINE_SECONDS),
-            unanswered: Unanswered::Cancel,
+            unanswered: DefaultDecision::Cancel,
             rules: Vec::new(),
         }
     }
 }
 
-impl Module {
+impl ModuleConfig {
     /// How long the gate waits for the operator to answer.
     pub fn deadline(&self) -> Duration {
         let Deadline(seconds) = self.deadline_seconds;
@@ -81,7 +81,7 @@ impl TryFrom<f64> for Deadline {
 /// What the gate decides when the operator does not answer.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Unanswered {
+pub enum DefaultDecision {
     Cancel,
     Continue,
 }
@@ -92,12 +92,12 @@ pub enum Unanswered {
 pub struct Rule {
     pub stage: String,
     pub pattern: Pattern,
-    pub decision: Ruling,
+    pub decision: RuleDecision,
 }
 
 /// What a rule does with a step that it matches.
 #[derive(Clone, Debug)]
-pub enum Ruling {
+pub enum RuleDecision {
     Continue,
     /// Cancels the step, with this reason.
     Cancel(String),
@@ -129,10 +129,10 @@ impl TryFrom<RuleTable> for Rule {
 
         let reason = table.reason.filter(|reason| !reason.trim().is_empty());
         let decision = match (table.decision.as_str(), reason, table.patch) {
-            ("continue", None, None) => Ruling::Continue,
-            ("ask", None, None) => Ruling::Ask,
-            ("cancel", Some(reason), None) => Ruling::Cancel(reason),
-            ("patch", None, Some(patch)) => Ruling::Patch(patch.into()),
+            ("continue", None, None) => RuleDecision::Continue,
+            ("ask", None, None) => RuleDecision::Ask,
+            ("cancel", Some(reason), None) => RuleDecision::Cancel(reason),
+            ("patch", None, Some(patch)) => RuleDecision::Patch(patch.into()),
             _ => {
                 let message = "decision must be \"continue\", \"ask\", \"cancel\" with a reason, \
                                or \"patch\" with a patch";
@@ -225,7 +225,7 @@ impl Pattern {
     fn matches_as_a_whole(&self, value: &Value) -> bool {
         match self {
             Self::Equal(expected) => are_equal(expected, value),
-            Self::Regex(regex) => !value.is_null() && regex.is_match(&json::plain(value)),
+            Self::Regex(regex) => !value.is_null() && regex.is_match(&json::plain_text(value)),
             Self::AnyOf(patterns) => patterns.iter().any(|pattern| pattern.matches(value)),
             Self::Fields(fields) => fields
                 .iter()

@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// The size of the largest token file, in bytes.
-pub const SIZE_LIMIT: u64 = 16 * 1024;
+pub const MAX_TOKEN_FILE_BYTES: u64 = 16 * 1024;
 const BACKGROUND_COMMAND_TIMEOUT: Duration = Duration::from_secs(10);
 /// The shortest time between two reruns of a token command. A password manager may log each use,
 /// or notify the operator of it.
@@ -109,7 +109,7 @@ impl Token {
     }
 
     /// The cached token, if there is one. The source is not read.
-    pub fn held(&self) -> Option<SecretString> {
+    pub fn cached(&self) -> Option<SecretString> {
         self.cached_result()?.ok()
     }
 
@@ -131,12 +131,12 @@ impl Token {
     }
 
     /// Looks for a token that differs from the refused one, in the cache and then in the source.
-    pub async fn other_than(&self, refused: Option<&SecretString>) -> Option<SecretString> {
+    pub async fn find_replacement(&self, refused: Option<&SecretString>) -> Option<SecretString> {
         let refused = refused.map(ExposeSecret::expose_secret);
         let is_new = |token: &SecretString| Some(token.expose_secret()) != refused;
 
         let mut last_reread = self.last_reread.lock().await;
-        if let Some(token) = self.held().filter(is_new) {
+        if let Some(token) = self.cached().filter(is_new) {
             return Some(token);
         }
 
@@ -151,18 +151,18 @@ impl Token {
     }
 
     /// Lets the next refusal rerun the token command at once, for when the operator refreshes.
-    pub fn end_pause(&self) {
+    pub fn end_cooldown(&self) {
         if let Ok(mut last_reread) = self.last_reread.try_lock() {
             *last_reread = None;
         }
     }
 
     /// Waits until there is a token other than the current one. Nothing is sent to the service.
-    pub async fn renewed(&self) {
+    pub async fn wait_for_renewal(&self) {
         let mut cache_changes = self.cache.subscribe();
         let refused = self.get().await.ok();
 
-        while self.other_than(refused.as_ref()).await.is_none() {
+        while self.find_replacement(refused.as_ref()).await.is_none() {
             // A login in the console ends this wait early.
             let _ = timeout(RENEWAL_POLL_INTERVAL, cache_changes.changed()).await;
         }
@@ -172,8 +172,8 @@ impl Token {
     pub fn how_to_renew(&self) -> String {
         let name = text::shell_word(&self.connection_name);
         let login = format!("`eva-console login {name}`");
-        // The command-line commands give this advice too, and they have no keymap to consult.
-        let key = "the console's login key (L by default)";
+        // The key is not named, because the operator may have remapped it.
+        let key = "the console's login key";
 
         match &self.source {
             TokenSource::Variable(name) => format!("Put a valid token in ${name}, or press {key}"),
@@ -245,7 +245,7 @@ pub fn parse(text: &str) -> Result<SecretString> {
 /// Reads a token from a file. A file that other users can access is refused.
 pub fn read_file(path: &Path) -> Result<SecretString> {
     let shown_path = path.display();
-    let absolute_path = files::regular(path)?;
+    let absolute_path = files::require_regular_file(path)?;
     let metadata =
         fs::metadata(&absolute_path).context(format_args!("cannot read {shown_path}"))?;
 
@@ -256,7 +256,7 @@ pub fn read_file(path: &Path) -> Result<SecretString> {
         return Err(error.with_hint(format!("Run `chmod 600 {quoted_path}`")));
     }
 
-    parse(&files::read_text(&absolute_path, SIZE_LIMIT)?)
+    parse(&files::read_text(&absolute_path, MAX_TOKEN_FILE_BYTES)?)
 }
 
 fn read_variable(name: &str) -> Result<SecretString> {

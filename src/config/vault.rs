@@ -81,7 +81,7 @@ impl Vault {
     }
 
     /// Stores the token. Returns a message that says where it is stored, and for how long.
-    pub async fn keep(&self, storage: TokenStorage, token: &SecretString) -> Result<String> {
+    pub async fn store(&self, storage: TokenStorage, token: &SecretString) -> Result<String> {
         if storage == TokenStorage::File {
             self.write_file(token)?;
         } else {
@@ -91,7 +91,7 @@ impl Vault {
         }
 
         // An older token in another storage could be found before the new one.
-        self.forget_all_but(Some(storage)).await?;
+        self.remove_all_except(Some(storage)).await?;
 
         let description = self.describe(storage);
         let lifetime = storage.lifetime_note();
@@ -99,7 +99,7 @@ impl Vault {
     }
 
     /// Removes the token from every storage but `exception`. Describes each storage that had one.
-    pub async fn forget_all_but(&self, exception: Option<TokenStorage>) -> Result<Vec<String>> {
+    pub async fn remove_all_except(&self, exception: Option<TokenStorage>) -> Result<Vec<String>> {
         let mut emptied = Vec::new();
 
         for storage in TokenStorage::ALL {
@@ -126,7 +126,7 @@ impl Vault {
     fn write_file(&self, token: &SecretString) -> Result<()> {
         let tokens_folder_and_state_folder = self.file.ancestors().skip(1).take(2);
         for folder in tokens_folder_and_state_folder {
-            files::private_folder(folder)?;
+            files::create_private_folder(folder)?;
         }
 
         let overwrite = true;

@@ -6,7 +6,7 @@ use axum::{Json, http::HeaderMap};
 use serde_json::Value;
 
 use super::{
-    Served,
+    DemoService,
     http::{JsonReply, header_text},
     refusal::Refusal,
 };
@@ -30,7 +30,7 @@ pub trait RemembersWrites {
 /// `request` holds whatever tells this write from another. A known key with the same request gets
 /// the first reply again. A known key with a different request is refused.
 pub fn write_once<S: RemembersWrites>(
-    service: &Served<S>,
+    service: &DemoService<S>,
     headers: &HeaderMap,
     request: Value,
     write: impl FnOnce(&mut S) -> Result<Value, Refusal>,

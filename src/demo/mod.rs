@@ -21,8 +21,8 @@ use axum::{Router, serve::ListenerExt};
 use tempfile::TempDir;
 use tokio::{net::TcpListener, task::JoinSet};
 
-use self::{agent::Agent, eva::Kernel};
-pub use self::{hall::Hall, served::Served};
+use self::{agent::DemoAgent, eva::Kernel};
+pub use self::{hall::DemoHall, served::DemoService};
 use crate::{
     config::{Config, Overrides},
     error::{ErrorContext, Result},
@@ -52,9 +52,9 @@ const AGENTS: [AgentDefinition; 2] = [
 
 /// A running demo. Dropping it stops the server and deletes its files.
 pub struct Demo {
-    pub agents: Vec<Served>,
-    pub hall: Served<Hall>,
-    pub eva: Served<Kernel>,
+    pub agents: Vec<DemoService>,
+    pub hall: DemoService<DemoHall>,
+    pub eva: DemoService<Kernel>,
     /// Holds the config, the tokens and the console's state.
     folder: TempDir,
     _tasks: JoinSet<()>,
@@ -79,8 +79,8 @@ impl Demo {
         for definition in AGENTS {
             let prefix = format!("/{}/agent-api/v1", definition.name);
             let state =
-                Agent::new(definition.sample_json, is_lively).context("the demo's sample")?;
-            let agent = Served::new(definition.name, format!("{origin}{prefix}"), state);
+                DemoAgent::new(definition.sample_json, is_lively).context("the demo's sample")?;
+            let agent = DemoService::new(definition.name, format!("{origin}{prefix}"), state);
 
             router = router.nest(&prefix, agent::router(agent.clone()));
             if is_lively {
@@ -90,10 +90,10 @@ impl Demo {
             agents.push(agent);
         }
 
-        let hall = Served::new("hall", format!("{origin}/hall"), Hall::new());
+        let hall = DemoService::new("hall", format!("{origin}/hall"), DemoHall::new());
         router = router.nest("/hall", hall::router(hall.clone()));
 
-        let eva = Served::new("eva", format!("{origin}/eva"), Kernel::new(is_lively));
+        let eva = DemoService::new("eva", format!("{origin}/eva"), Kernel::new(is_lively));
         router = router.nest("/eva", eva::router(eva.clone()));
 
         tasks.spawn(serve(listener, router));
@@ -131,7 +131,7 @@ impl Demo {
         };
         let state_folder = self.folder.path().join("state");
 
-        Config::at(self.config_path(), state_folder, &overrides)
+        Config::load_from(self.config_path(), state_folder, &overrides)
     }
 
     fn save_tokens(&self) -> Result<()> {
@@ -142,7 +142,7 @@ impl Demo {
         self.save_token(&self.eva)
     }
 
-    fn save_token<S>(&self, service: &Served<S>) -> Result<()> {
+    fn save_token<S>(&self, service: &DemoService<S>) -> Result<()> {
         let path = self.folder.path().join(service.token_file_name());
         save_new_file(&path, &service.token)
     }

@@ -4,10 +4,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use uuid::Uuid;
 
-use super::agent::Agent;
+use super::agent::DemoAgent;
 
 /// An agent, the hall or Eva's kernel, as the demo serves it. All clones share one state.
-pub struct Served<S = Agent> {
+pub struct DemoService<S = DemoAgent> {
     pub name: &'static str,
     pub url: String,
     /// The bearer token that every request must carry.
@@ -15,7 +15,7 @@ pub struct Served<S = Agent> {
     state: Arc<Mutex<S>>,
 }
 
-impl<S> Served<S> {
+impl<S> DemoService<S> {
     /// Gives the service a random token.
     pub(super) fn new(name: &'static str, url: String, state: S) -> Self {
         Self {
@@ -44,7 +44,7 @@ impl<S> Served<S> {
 }
 
 // A derived `Clone` would require `S: Clone`.
-impl<S> Clone for Served<S> {
+impl<S> Clone for DemoService<S> {
     fn clone(&self) -> Self {
         Self {
             name: self.name,

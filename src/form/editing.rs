@@ -39,7 +39,12 @@ impl Form {
     }
 
     /// The value that typing `text` would give the field, or the reason why the text is not valid.
-    pub fn read(&self, row: &Row, widget: &Widget, text: &str) -> Result<Option<Value>, String> {
+    pub fn parse_typed(
+        &self,
+        row: &Row,
+        widget: &Widget,
+        text: &str,
+    ) -> Result<Option<Value>, String> {
         let old_value = row.path.get(&self.current);
 
         // Unchanged text keeps the old value. So a secret that is left empty keeps its value too.
@@ -57,7 +62,7 @@ impl Form {
 
     /// Sets a field from the text that was typed into it.
     pub fn type_in(&mut self, row: &Row, widget: &Widget, text: &str) -> Result<(), String> {
-        let value = self.read(row, widget, text)?;
+        let value = self.parse_typed(row, widget, text)?;
 
         let is_new_secret = row.secret && !text.is_empty();
         if is_new_secret && let Some(secret) = &value {

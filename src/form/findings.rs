@@ -26,7 +26,7 @@ pub struct Finding {
     /// The rest of a sentence about the field, such as "is required".
     pub message: String,
     /// Whether the problem blocks saving. One that the stored document already had does not.
-    pub blocks: bool,
+    pub blocks_saving: bool,
 }
 
 impl Finding {
@@ -35,7 +35,7 @@ impl Finding {
         Self {
             path,
             message: message.into(),
-            blocks: true,
+            blocks_saving: true,
         }
     }
 
@@ -86,7 +86,7 @@ fn differ_only_in_indexes(a: &Path, b: &Path) -> bool {
 }
 
 /// Validates `document`. A schema that is inferred, or is not valid itself, finds no problems.
-pub fn of(schema: &Schema, document: &Value) -> Vec<Finding> {
+pub fn validate(schema: &Schema, document: &Value) -> Vec<Finding> {
     let Some(validator) = &schema.validator else {
         return Vec::new();
     };
@@ -106,7 +106,7 @@ fn explain(error: &ValidationError, document: &Value) -> Vec<Finding> {
 
     match error.kind() {
         Kind::Required { property } => {
-            let missing_field = path.key(&json::plain(property));
+            let missing_field = path.key(&json::plain_text(property));
             vec![Finding::new(missing_field, "is required")]
         }
         Kind::AdditionalProperties { unexpected } | Kind::UnevaluatedProperties { unexpected } => {
@@ -182,9 +182,9 @@ fn no_variant_message(branches: &[BranchErrors]) -> String {
 fn expected_in_words(kind: &Kind) -> Option<String> {
     match kind {
         Kind::Type { kind: types } => Some(types_in_words(types)),
-        Kind::Constant { expected_value } => Some(json::plain(expected_value)),
+        Kind::Constant { expected_value } => Some(json::plain_text(expected_value)),
         Kind::Enum { options } => {
-            let options: Vec<String> = options.as_array()?.iter().map(json::plain).collect();
+            let options: Vec<String> = options.as_array()?.iter().map(json::plain_text).collect();
 
             match options.as_slice() {
                 [only] => Some(only.clone()),

@@ -44,7 +44,7 @@ impl<'a> Layout<'a> {
         // The document itself needs a row only if there is something to do on that row.
         let needs_root_row = root_row.widget != Widget::Section
             || !root_row.variants.is_empty()
-            || (root_row.grows && !self.schema.is_inferred());
+            || (root_row.can_add_entry && !self.schema.is_inferred());
         if needs_root_row {
             rows.push(Row {
                 open: true,
@@ -68,7 +68,7 @@ impl<'a> Layout<'a> {
 
         if let Some(Step::Key(key)) = path.last_step() {
             let listed_keys = self.shape_at(&parent_path).property_names();
-            row.unlisted = !parent.grows && !listed_keys.contains(key.as_str());
+            row.unlisted = !parent.can_add_entry && !listed_keys.contains(key.as_str());
         }
 
         row
@@ -116,7 +116,7 @@ impl<'a> Layout<'a> {
                 row.required = parent_exists && required_keys.contains(key.as_str());
 
                 if !listed_keys.contains(key.as_str()) {
-                    row.unlisted = !parent.grows;
+                    row.unlisted = !parent.can_add_entry;
                     row.title = key;
                 }
             }
@@ -206,7 +206,7 @@ impl<'a> Layout<'a> {
             variants: shape.variant_titles(),
             variant: shape.variant,
             open: false,
-            grows: self.can_add_entry(path, shape, &widget),
+            can_add_entry: self.can_add_entry(path, shape, &widget),
             widget,
         }
     }
@@ -260,7 +260,7 @@ impl<'a> Layout<'a> {
         if item_shape.options.is_empty() || is_tuple {
             Widget::List
         } else {
-            Widget::Several(item_shape.options)
+            Widget::MultipleChoice(item_shape.options)
         }
     }
 }
@@ -364,7 +364,7 @@ fn limits_in_words(shape: &Shape) -> Vec<String> {
         if let Some(limit) = shape.keyword(keyword)
             && !limit.is_boolean()
         {
-            let limit = json::plain(limit);
+            let limit = json::plain_text(limit);
             limits.push(format!("{phrase} {}", text::clip(&limit, MAX_LIMIT_WIDTH)));
         }
     }

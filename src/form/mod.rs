@@ -75,7 +75,7 @@ pub struct Form {
 impl Form {
     pub fn new(schema: Arc<Schema>, document: Value) -> Self {
         let masked_original = secrets::masked(&schema, &document);
-        let original_findings = findings::of(&schema, &document);
+        let original_findings = findings::validate(&schema, &document);
 
         let mut form = Self {
             schema,
@@ -111,7 +111,7 @@ impl Form {
             }
         }
 
-        let schema = Schema::new(schema).trusting_names();
+        let schema = Schema::new(schema).with_secrets_by_name();
         Self::new(Arc::new(schema), defaults.into())
     }
 
@@ -172,12 +172,12 @@ impl Form {
     }
 
     /// The operator's edits, with secrets masked.
-    pub fn shown_changes(&self) -> Vec<Change> {
-        secrets::shown_changes(&self.schema, &self.original, &self.current)
+    pub fn masked_changes(&self) -> Vec<Change> {
+        secrets::masked_changes(&self.schema, &self.original, &self.current)
     }
 
     /// Whether there is any edit, finished or not.
-    pub fn is_touched(&self) -> bool {
+    pub fn has_edits(&self) -> bool {
         self.original != self.current || !self.unfinished.is_empty()
     }
 
@@ -189,14 +189,14 @@ impl Form {
     }
 
     /// What would be wrong with the field if it had this value.
-    pub fn objection_to(&self, path: &Path, value: Option<Value>) -> Option<String> {
+    pub fn problem_with(&self, path: &Path, value: Option<Value>) -> Option<String> {
         let mut trial_document = self.current.clone();
         path.put(&mut trial_document, value);
 
         let finding = self
             .validate(&trial_document)
             .into_iter()
-            .find(|finding| finding.blocks && finding.path.starts_with(path))?;
+            .find(|finding| finding.blocks_saving && finding.path.starts_with(path))?;
 
         // A problem further inside the field must say where it is.
         if finding.path == *path {
@@ -207,7 +207,7 @@ impl Form {
     }
 
     /// Records why a save failed. Each finding is shown at its field until that field is edited.
-    pub fn set_objections(&mut self, findings: Vec<Finding>) {
+    pub fn set_save_findings(&mut self, findings: Vec<Finding>) {
         self.save_findings = findings;
         self.refresh();
     }
@@ -226,14 +226,14 @@ impl Form {
     /// Checks a document against the schema. A problem that the original document already had does
     /// not block saving.
     fn validate(&self, document: &Value) -> Vec<Finding> {
-        let mut findings = findings::of(&self.schema, document);
+        let mut findings = findings::validate(&self.schema, document);
 
         for finding in &mut findings {
             let was_in_original = self
                 .original_findings
                 .iter()
                 .any(|old| finding.is_same_problem(document, old, &self.original));
-            finding.blocks = !was_in_original;
+            finding.blocks_saving = !was_in_original;
         }
 
         findings.retain(|finding| !self.is_about_hidden_secret(finding, document));
@@ -244,7 +244,7 @@ impl Form {
     fn is_about_hidden_secret(&self, finding: &Finding, document: &Value) -> bool {
         match finding.path.get(document) {
             Some(value) => secrets::is_mask(value),
-            None => !finding.blocks && self.row_at(&finding.path).secret,
+            None => !finding.blocks_saving && self.row_at(&finding.path).secret,
         }
     }
 
@@ -276,7 +276,7 @@ impl Form {
                 .into();
         }
 
-        match self.read(&row, &row.widget, text) {
+        match self.parse_typed(&row, &row.widget, text) {
             Ok(_) => "the edit is unfinished: open the field and finish it, or undo".into(),
             Err(problem) => format!("the edit is unfinished: {problem}"),
         }

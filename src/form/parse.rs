@@ -32,7 +32,9 @@ pub fn value(widget: &Widget, text: &str, old: Option<&Value>) -> Result<Value, 
         Widget::Number => parse_number_like(old, text.trim()),
         Widget::Boolean => parse_boolean(text.trim()),
         Widget::Choice(options) => parse_choice(options, text.trim()),
-        Widget::Section | Widget::List | Widget::Several(_) | Widget::Json => parse_json(text),
+        Widget::Section | Widget::List | Widget::MultipleChoice(_) | Widget::Json => {
+            parse_json(text)
+        }
     }
 }
 
@@ -55,7 +57,7 @@ pub fn text(widget: &Widget, value: Option<&Value>) -> String {
     match (widget, value) {
         (Widget::Json, Some(value)) => format!("{value:#}"),
         (_, None | Some(Value::Null)) => String::new(),
-        (_, Some(value)) => json::plain(value).replace("\r\n", "\n"),
+        (_, Some(value)) => json::plain_text(value).replace("\r\n", "\n"),
     }
 }
 
@@ -89,7 +91,9 @@ fn parse_boolean(text: &str) -> Result<Value, String> {
 /// Accepts an option's value exactly, or its label in any letter case.
 fn parse_choice(options: &[LabelledValue], text: &str) -> Result<Value, String> {
     let lowercase_text = text.to_lowercase();
-    let by_value = options.iter().find(|(value, _)| json::plain(value) == text);
+    let by_value = options
+        .iter()
+        .find(|(value, _)| json::plain_text(value) == text);
     let by_label = || {
         options
             .iter()
@@ -102,7 +106,7 @@ fn parse_choice(options: &[LabelledValue], text: &str) -> Result<Value, String> 
 
     let values: Vec<String> = options
         .iter()
-        .map(|(value, _)| json::plain(value))
+        .map(|(value, _)| json::plain_text(value))
         .collect();
     Err(format!("must be one of {}", values.join(", ")))
 }

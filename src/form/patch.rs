@@ -79,7 +79,7 @@ impl Form {
     /// Every reason why these changes cannot be saved by sending these paths.
     fn blockers(&self, changes: &[Change], paths_to_send: &[Path]) -> Vec<Finding> {
         let mut blockers = self.findings.clone();
-        blockers.retain(|finding| finding.blocks);
+        blockers.retain(|finding| finding.blocks_saving);
 
         for change in changes {
             if let Some(path) = self.read_only_field_in(change) {
@@ -132,7 +132,7 @@ impl Form {
         self.secrets_sent_with(sent_path)
             .filter_map(|secret_path| secret_path.get(&self.current))
             .flat_map(json::leaves)
-            .map(|(_, leaf)| json::plain(leaf))
+            .map(|(_, leaf)| json::plain_text(leaf))
             .collect()
     }
 

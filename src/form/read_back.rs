@@ -11,13 +11,13 @@ impl Form {
     pub fn mismatches(&self, intended: &Value, before: &Value) -> Vec<Change> {
         let saved = &self.original;
 
-        let wrong_paths: Vec<Path> = json::fine_changes(intended, saved)
+        let wrong_paths: Vec<Path> = json::changes_by_item(intended, saved)
             .into_iter()
             .filter(|difference| !self.is_harmless(difference, before))
             .map(|difference| difference.path)
             .collect();
 
-        let mut mismatches = secrets::shown_changes(&self.schema, intended, saved);
+        let mut mismatches = secrets::masked_changes(&self.schema, intended, saved);
         mismatches.retain(|change| wrong_paths.contains(&change.path));
         mismatches
     }

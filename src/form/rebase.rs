@@ -41,7 +41,7 @@ impl Form {
     }
 
     fn set_original(&mut self, document: Value) {
-        self.original_findings = findings::of(&self.schema, &document);
+        self.original_findings = findings::validate(&self.schema, &document);
         self.masked_original = secrets::masked(&self.schema, &document);
         self.original = document;
         self.values_of_other_variants.clear();

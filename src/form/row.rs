@@ -23,7 +23,7 @@ pub enum Widget {
     /// One of these values.
     Choice(Vec<LabelledValue>),
     /// A list of any number of these values.
-    Several(Vec<LabelledValue>),
+    MultipleChoice(Vec<LabelledValue>),
     /// A value that no other widget suits. It is edited as JSON text.
     Json,
 }
@@ -57,7 +57,7 @@ pub struct Row {
     /// Whether the rows inside this section or list are shown.
     pub open: bool,
     /// Whether the operator can add an entry: an item to a list, or a key to a map.
-    pub grows: bool,
+    pub can_add_entry: bool,
 }
 
 impl Row {

@@ -83,7 +83,7 @@ impl Schema {
 
     /// Also treats as a secret any field that is named like one. This is for input that the
     /// operator types, whose schema is often written with less care than that of the settings.
-    pub fn trusting_names(self) -> Self {
+    pub fn with_secrets_by_name(self) -> Self {
         Self {
             trusts_names: true,
             ..self

@@ -135,7 +135,7 @@ pub(super) fn masked_at(secret_paths: &[Path], document: &Value) -> Value {
 
 /// The paths of all values that might be a credential, by their name or because they hold a URL
 /// with a password. This is for data that is sent to a model, where it is better to hide too much.
-pub fn suspects(document: &Value) -> Vec<Path> {
+pub fn possible_credentials(document: &Value) -> Vec<Path> {
     json::leaves(document)
         .into_iter()
         .filter(|(path, value)| might_be_credential(path, value))
@@ -163,14 +163,14 @@ fn has_url_with_password(text: &str) -> bool {
 
 /// A copy of `document` in which everything that might be a credential is masked.
 pub fn masked_for_a_model(document: &Value) -> Value {
-    masked_at(&suspects(document), document)
+    masked_at(&possible_credentials(document), document)
 }
 
 /// The differences between two documents, with secrets masked. A changed secret is still listed.
-pub fn shown_changes(schema: &Schema, old: &Value, new: &Value) -> Vec<Change> {
+pub fn masked_changes(schema: &Schema, old: &Value, new: &Value) -> Vec<Change> {
     let masked_old = masked(schema, old);
     let masked_new = masked(schema, new);
-    let mut changes = json::fine_changes(old, new);
+    let mut changes = json::changes_by_item(old, new);
 
     for change in &mut changes {
         if change.old.is_some() {

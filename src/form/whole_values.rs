@@ -49,7 +49,7 @@ impl Form {
             .collect();
         let accepted = values
             .iter()
-            .find(|&value| self.objection_to(&row.path, Some(value.clone())).is_none());
+            .find(|&value| self.problem_with(&row.path, Some(value.clone())).is_none());
 
         match accepted.or(values.first()) {
             Some(value) => Ok(value.clone()),
@@ -84,7 +84,7 @@ impl Form {
 
     /// Whether a value may be created at this path: the schema names the field, or the path adds an
     /// entry to a list or a map. A misspelt name gives false.
-    pub fn has_place_for(&self, path: &Path) -> bool {
+    pub fn allows_path(&self, path: &Path) -> bool {
         let Some(parent) = path.parent() else {
             return true;
         };
@@ -99,12 +99,12 @@ impl Form {
                 && !self.row_at(path).unlisted
         };
 
-        parent_allows_it && (parent_value.is_some() || self.has_place_for(&parent))
+        parent_allows_it && (parent_value.is_some() || self.allows_path(&parent))
     }
 
     /// The problems of the document that the form was created with. `may_lack_secrets` is for a
     /// document that came from an agent, which may have left its secrets out.
-    pub fn faults_as_a_whole(&self, may_lack_secrets: bool) -> Vec<Finding> {
+    pub fn document_findings(&self, may_lack_secrets: bool) -> Vec<Finding> {
         if may_lack_secrets {
             return self.findings.clone();
         }
@@ -170,7 +170,7 @@ impl Form {
 
     /// Applies changes that were computed from masked documents. Secrets and read-only fields are
     /// skipped. Returns the paths of the skipped secrets.
-    pub fn take_changes(&mut self, changes: Vec<Change>) -> Vec<Path> {
+    pub fn apply_masked_changes(&mut self, changes: Vec<Change>) -> Vec<Path> {
         let mut skipped_secrets = Vec::new();
 
         for change in changes {

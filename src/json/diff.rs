@@ -5,7 +5,7 @@ use std::{collections::HashSet, fmt};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Path, exact};
+use super::{Path, exact_text};
 
 /// One difference. `None` means that the value is missing, which is not the same as null.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,13 +13,13 @@ pub struct Change {
     pub path: Path,
     #[serde(
         default,
-        deserialize_with = "super::present",
+        deserialize_with = "super::deserialize_keeping_null",
         skip_serializing_if = "Option::is_none"
     )]
     pub old: Option<Value>,
     #[serde(
         default,
-        deserialize_with = "super::present",
+        deserialize_with = "super::deserialize_keeping_null",
         skip_serializing_if = "Option::is_none"
     )]
     pub new: Option<Value>,
@@ -27,8 +27,8 @@ pub struct Change {
 
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let old = exact(self.old.as_ref());
-        let new = exact(self.new.as_ref());
+        let old = exact_text(self.old.as_ref());
+        let new = exact_text(self.new.as_ref());
 
         write!(f, "{}: {old} → {new}", self.path)
     }
@@ -41,7 +41,7 @@ pub fn changes(old: &Value, new: &Value) -> Vec<Change> {
 
 /// Compares objects key by key, and lists item by item, which is easier to read. A list still
 /// counts as one value if its length has changed or its items have moved.
-pub fn fine_changes(old: &Value, new: &Value) -> Vec<Change> {
+pub fn changes_by_item(old: &Value, new: &Value) -> Vec<Change> {
     compare(Path::default(), Some(old), Some(new), Lists::ItemByItem)
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 pub use self::{
-    diff::{Change, changes, fine_changes},
+    diff::{Change, changes, changes_by_item},
     path::{Path, Step, pointer_names},
     strict::parse_strictly,
 };
@@ -17,7 +17,9 @@ pub use self::{
 const MAX_DESCRIBED_KEYS: usize = 12;
 
 /// Deserializes an optional field in which null is a value. Only a missing field gives `None`.
-pub fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+pub fn deserialize_keeping_null<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Value>, D::Error> {
     Value::deserialize(deserializer).map(Some)
 }
 
@@ -87,7 +89,7 @@ pub fn depth(value: &Value) -> usize {
 }
 
 /// A value as text to read: a string has no quotes.
-pub fn plain(value: &Value) -> String {
+pub fn plain_text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
         other => other.to_string(),
@@ -95,7 +97,7 @@ pub fn plain(value: &Value) -> String {
 }
 
 /// A value as text to compare: `"1"` differs from `1`, and null, empty and unset all differ.
-pub fn exact(value: Option<&Value>) -> String {
+pub fn exact_text(value: Option<&Value>) -> String {
     match value {
         Some(value) => value.to_string(),
         None => "(unset)".to_owned(),
@@ -103,7 +105,7 @@ pub fn exact(value: Option<&Value>) -> String {
 }
 
 /// Describes a value by its type or its key names, so that a message need not quote its data.
-pub fn outline(value: &Value) -> String {
+pub fn describe_without_data(value: &Value) -> String {
     match value {
         Value::Object(map) => outline_object(map),
         Value::Array(_) => "a list".to_owned(),

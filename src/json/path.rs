@@ -22,7 +22,7 @@ pub struct Path(pub Vec<Step>);
 impl Path {
     /// Builds a path from the names of its steps. A number is an index only where `document`
     /// holds a list, and is a key elsewhere.
-    pub fn within<'a>(document: &Value, names: impl IntoIterator<Item = &'a str>) -> Self {
+    pub fn from_names<'a>(document: &Value, names: impl IntoIterator<Item = &'a str>) -> Self {
         let mut path = Self::default();
 
         for name in names {
@@ -39,7 +39,7 @@ impl Path {
     /// Builds a path from a JSON Pointer into `document`.
     pub fn from_pointer(document: &Value, pointer: &str) -> Self {
         let names = pointer_names(pointer);
-        Self::within(document, names.iter().map(String::as_str))
+        Self::from_names(document, names.iter().map(String::as_str))
     }
 
     /// This path as a JSON Pointer.

@@ -189,7 +189,7 @@ pub struct CaseWrite {
 
 /// The cases of one agent, oldest first.
 #[derive(Clone, Debug, Default)]
-pub struct Listing {
+pub struct CaseListing {
     pub cases: Vec<Arc<Case>>,
     /// Why there may be more cases than these.
     pub incomplete: Option<Error>,
@@ -201,7 +201,9 @@ impl Case {
     }
 
     pub fn version_text(&self) -> String {
-        self.version.as_ref().map_or("?".to_owned(), json::plain)
+        self.version
+            .as_ref()
+            .map_or("?".to_owned(), json::plain_text)
     }
 
     pub fn target(&self) -> WriteTarget {
@@ -422,6 +424,6 @@ impl CaseWrite {
 #[derive(Clone, Debug, PartialEq)]
 pub enum RunOutcome {
     /// The run has ended well. The text says how, as a sentence.
-    Ended(String),
+    Succeeded(String),
     Failed(Error),
 }

@@ -9,17 +9,17 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{config::Dialect, error::Error, json, net::sse::Data, text, time};
+use crate::{config::Dialect, error::Error, json, net::sse::EventText, text, time};
 
 /// An event's text as it was sent, and the few fields that are needed of every event.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
-    pub raw: Data,
+    pub raw: EventText,
     /// The number that the agent gave the event.
     pub sequence: Option<u64>,
     pub severity: Severity,
     /// A digest of the case's id, to find a case's events without parsing each one.
-    pub case: Option<u32>,
+    pub case_digest: Option<u32>,
     /// The stream's name for the event, stored only when the JSON has no type. An `Arc<String>`
     /// takes one word, which keeps every event small.
     pub name: Option<Arc<String>>,
@@ -69,7 +69,7 @@ pub struct EventDetails {
     pub case_id: Option<String>,
     pub job_id: Option<String>,
     /// All other fields, as `key=value`.
-    pub rest: String,
+    pub other_fields: String,
 }
 
 impl Event {
@@ -107,7 +107,7 @@ impl Event {
         let fields = &dialect.events;
         let stream_name = || self.name.as_deref().cloned();
         let kind = fields.kind.text(&json).or_else(stream_name);
-        let message = fields.message.find(&json).map(json::plain);
+        let message = fields.message.find(&json).map(json::plain_text);
         let mut details = EventDetails {
             time: fields.time.find(&json).and_then(time::parse),
             severity: fields.severity.text(&json).unwrap_or_default(),
@@ -115,20 +115,20 @@ impl Event {
             message: message.unwrap_or_default(),
             case_id: fields.case_id.text(&json),
             job_id: fields.job_id.text(&json),
-            rest: String::new(),
+            other_fields: String::new(),
         };
 
         // A field that has a column of its own is not repeated among the other fields.
-        fields.sequence.take(&mut json);
-        fields.kind.take(&mut json);
-        fields.severity.take(&mut json);
-        fields.message.take(&mut json);
-        fields.masked.take(&mut json);
+        fields.sequence.remove_from(&mut json);
+        fields.kind.remove_from(&mut json);
+        fields.severity.remove_from(&mut json);
+        fields.message.remove_from(&mut json);
+        fields.masked.remove_from(&mut json);
         if details.time.is_some() {
-            fields.time.take(&mut json);
+            fields.time.remove_from(&mut json);
         }
 
-        details.rest = key_value_pairs(&json);
+        details.other_fields = key_value_pairs(&json);
         details
     }
 }
@@ -138,7 +138,7 @@ fn key_value_pairs(json: &Value) -> String {
     let pairs: Vec<String> = json::leaves(json)
         .into_iter()
         .filter(|(_, value)| !value.is_null() && !value.is_object())
-        .map(|(path, value)| format!("{path}={}", json::plain(value)))
+        .map(|(path, value)| format!("{path}={}", json::plain_text(value)))
         .collect();
 
     pairs.join(" ")

@@ -41,7 +41,7 @@ pub struct Pager {
     pub cursor: Option<String>,
     pub is_finished: bool,
     /// Set when the agent stopped making progress, so the list may be incomplete.
-    pub stuck: Option<Error>,
+    pub why_incomplete: Option<Error>,
     /// The hashes of the pages and positions that have been read.
     seen: HashSet<u64>,
 }
@@ -53,7 +53,7 @@ impl Pager {
             offset: 0,
             cursor: None,
             is_finished: false,
-            stuck: None,
+            why_incomplete: None,
             seen: HashSet::new(),
         }
     }
@@ -64,7 +64,7 @@ impl Pager {
 
     /// Remembers a page or a position. Returns whether it was seen before, which means that paging
     /// is in a loop.
-    pub fn is_repeat(&mut self, page_or_position: impl Hash) -> bool {
+    pub fn record_and_check_repeat(&mut self, page_or_position: impl Hash) -> bool {
         let mut hasher = DefaultHasher::new();
         page_or_position.hash(&mut hasher);
 
@@ -73,7 +73,7 @@ impl Pager {
 
     /// Ends the list early, with the reason why it may be incomplete.
     pub fn give_up(&mut self, reason: Error) {
-        self.stuck = Some(reason);
+        self.why_incomplete = Some(reason);
         self.is_finished = true;
     }
 }

@@ -29,19 +29,19 @@ pub struct View {
     pub has_export: bool,
     /// What is wrong with the declaration, if it is malformed. Such a view is still listed, and
     /// does not hide the others.
-    pub fault: Option<String>,
+    pub defect: Option<String>,
     /// The declaration as the agent sent it.
     pub json: Value,
 }
 
 impl View {
     pub fn is_usable(&self) -> bool {
-        self.fault.is_none()
+        self.defect.is_none()
     }
 
     /// The view itself, or an error that says how it is malformed.
     pub fn usable(&self) -> Result<&Self> {
-        let Some(defect) = &self.fault else {
+        let Some(defect) = &self.defect else {
             return Ok(self);
         };
 

@@ -23,7 +23,7 @@ pub struct Call {
     /// to this URL only if it has the service's origin.
     pub url: Option<Url>,
     /// A counter that is set to the number of body bytes sent so far, for showing progress.
-    pub sent: Option<Arc<AtomicUsize>>,
+    pub bytes_sent: Option<Arc<AtomicUsize>>,
     pub headers: Vec<(String, String)>,
     /// A media type to list before JSON in the `Accept` header.
     pub accept: Option<&'static str>,
@@ -36,7 +36,7 @@ pub struct Call {
     pub size_limit: Option<u64>,
     /// Whether a download fails if the reply is HTML. An export sets this, because a web page that
     /// arrives instead of an export is a sign-in page.
-    pub refuses_pages: bool,
+    pub refuses_html: bool,
 }
 
 impl Call {

@@ -18,7 +18,7 @@ const MAX_PEM_BYTES: u64 = 4 * 1024 * 1024;
 pub fn build(connection: &Connection, limits: Limits) -> Result<Client> {
     // Connecting times out before the whole request does. A request that was never sent can then
     // be told from one that was sent and not answered.
-    let connect_timeout = limits.call / 3;
+    let connect_timeout = limits.call_timeout / 3;
 
     let mut builder = Client::builder()
         .user_agent(USER_AGENT)

@@ -35,7 +35,7 @@ pub struct Download {
 }
 
 /// The description of a file whose bytes were streamed to a writer.
-pub struct Received {
+pub struct StreamedFile {
     /// The name as the service gave it. Pass it through `files::local_name` before using it.
     pub name: Option<String>,
     pub media_type: String,
@@ -66,10 +66,10 @@ pub async fn stream(
     call: Call,
     writer: &mut impl Write,
     progress: Progress<'_>,
-) -> Result<Received> {
+) -> Result<StreamedFile> {
     let call = Call {
         accept: Some(ANY_MEDIA_TYPE),
-        timeout: Some(http.limits.transfer),
+        timeout: Some(http.limits.transfer_timeout),
         ..call
     };
 
@@ -79,22 +79,22 @@ pub async fn stream(
         let media_type = header_text(&response, CONTENT_TYPE).to_lowercase();
         check_reply_is_the_file(&call, response.status(), &media_type)?;
 
-        let size = receive(response, http.limits.download_bytes, writer, progress)
+        let size = receive(response, http.limits.max_download_bytes, writer, progress)
             .await
             .map_err(with_size_limit_hint)?;
-        Ok(Received {
+        Ok(StreamedFile {
             name,
             media_type,
             size,
         })
     };
-    with_timeout(http.limits.transfer, download).await
+    with_timeout(http.limits.transfer_timeout, download).await
 }
 
 /// Downloads a file from an address that the service gave, and follows redirects.
 ///
 /// The token and the client certificate are sent only to the service's own origin.
-pub async fn fetch_anywhere(
+pub async fn fetch_following_redirects(
     http: &Http,
     address: &str,
     max_bytes: u64,
@@ -107,7 +107,7 @@ pub async fn fetch_anywhere(
         receive(response, max_bytes, &mut bytes, progress).await?;
         Ok(bytes)
     };
-    with_timeout(http.limits.transfer, download).await
+    with_timeout(http.limits.transfer_timeout, download).await
 }
 
 /// Passes a reply's body to `writer` as it arrives, and returns its size.
@@ -181,7 +181,7 @@ async fn open_url(http: &Http, url: &Url) -> Result<Response> {
     let call = Call {
         url: Some(url.clone()),
         accept: Some(ANY_MEDIA_TYPE),
-        timeout: Some(http.limits.transfer),
+        timeout: Some(http.limits.transfer_timeout),
         ..Call::default()
     };
     if http.connection.address.has_origin_of(url) {
@@ -203,8 +203,8 @@ fn client_without_credentials(http: &Http, url: &Url) -> Result<Http> {
     let no_token = TokenSource::Given("".into());
     let connection = Connection {
         proxy: http.connection.proxy.clone(),
-        service: "the file's host",
-        ..Connection::plain("", address, no_token)?
+        service_label: "the file's host",
+        ..Connection::with_defaults("", address, no_token)?
     };
 
     let unused_state_dir = Path::new("");
@@ -214,7 +214,7 @@ fn client_without_credentials(http: &Http, url: &Url) -> Result<Http> {
 /// Refuses a successful reply that holds something other than the requested file.
 fn check_reply_is_the_file(call: &Call, status: StatusCode, media_type: &str) -> Result<()> {
     let is_not_ready = status == StatusCode::ACCEPTED;
-    let is_sign_in_page = call.refuses_pages && media_type.starts_with("text/html");
+    let is_sign_in_page = call.refuses_html && media_type.starts_with("text/html");
 
     if is_not_ready || is_sign_in_page {
         let message = format!("the reply is not the file: it is {status} with {media_type}");

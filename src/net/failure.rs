@@ -111,7 +111,7 @@ impl ErrorReply {
 ///
 /// The message reads `SERVICE SUMMARY (STATUS LABEL): DETAILS [request ID]`.
 pub fn from_reply(reply: ErrorReply, sent_request_id: &str, http: &Http) -> Error {
-    let service = http.connection.service;
+    let service = http.connection.service_label;
     let dialect = &http.connection.dialect;
     let status = reply.status;
     let problem = reply.into_problem(dialect);
@@ -133,7 +133,7 @@ pub fn from_reply(reply: ErrorReply, sent_request_id: &str, http: &Http) -> Erro
 
     let request_id = match &problem.body["request_id"] {
         Value::Null | Value::Array(_) => sent_request_id.to_owned(),
-        id => json::plain(id),
+        id => json::plain_text(id),
     };
     message += &format!(" [request {}]", text::clip(&request_id, MAX_LABEL_WIDTH));
 
@@ -215,7 +215,7 @@ pub fn field_errors(body: &Value, dialect: &Dialect) -> Vec<(Vec<String>, String
     let mut errors = Vec::new();
     for entry in entries {
         let field_path = match names.path.find(entry) {
-            Some(Value::Array(keys)) => keys.iter().map(json::plain).collect(),
+            Some(Value::Array(keys)) => keys.iter().map(json::plain_text).collect(),
             Some(Value::String(pointer)) => json::pointer_names(pointer),
             _ => Vec::new(),
         };
@@ -237,8 +237,8 @@ fn classify_denial(status: u16, code: Option<&str>, dialect: &Dialect) -> Option
     match (status, code) {
         (401, _) => Some(Denial::Token),
         (403, _) => Some(Denial::Permission),
-        (502, Some(code)) if token_codes.any_inside(code) => Some(Denial::Token),
-        (502, Some(code)) if permission_codes.any_inside(code) => Some(Denial::Permission),
+        (502, Some(code)) if token_codes.any_occurs_in(code) => Some(Denial::Token),
+        (502, Some(code)) if permission_codes.any_occurs_in(code) => Some(Denial::Permission),
         _ => None,
     }
 }

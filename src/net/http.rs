@@ -87,12 +87,12 @@ impl Http {
         let headers = response.headers().clone();
 
         let time_left = self.timeout_of(call).saturating_sub(started.elapsed());
-        let body = self.finish(response, call, time_left).await?;
+        let body = self.read_body(response, call, time_left).await?;
         Ok((headers, body))
     }
 
     /// Reads the body of a reply that `open` returned.
-    pub async fn finish(
+    pub async fn read_body(
         &self,
         response: Response,
         call: &Call,
@@ -102,7 +102,7 @@ impl Http {
 
         timeout(time_left, read_limited(response, max_bytes))
             .await
-            .unwrap_or_else(|_| Err(failure::timed_out(self.limits.call)))
+            .unwrap_or_else(|_| Err(failure::timed_out(self.limits.call_timeout)))
     }
 
     /// Sends the request, and returns a successful reply whose body has not been read yet.
@@ -112,21 +112,21 @@ impl Http {
         let token = match self.token.get().await {
             Ok(token) => token,
             // The error may be a cached one, and the source may have a token by now.
-            Err(error) => self.token.other_than(None).await.ok_or(error)?,
+            Err(error) => self.token.find_replacement(None).await.ok_or(error)?,
         };
-        let result = self.open_with(call, &token).await;
+        let result = self.open_with_token(call, &token).await;
 
         // The service did not act on a request whose token it refused, so repeating it is safe.
         if result.as_ref().is_err_and(is_token_refusal)
-            && let Some(new_token) = self.token.other_than(Some(&token)).await
+            && let Some(new_token) = self.token.find_replacement(Some(&token)).await
         {
-            return self.open_with(call, &new_token).await;
+            return self.open_with_token(call, &new_token).await;
         }
         result
     }
 
     /// Like `open`, but sends the request exactly once, with the given token.
-    pub async fn open_with(&self, call: &Call, token: &SecretString) -> Result<Response> {
+    pub async fn open_with_token(&self, call: &Call, token: &SecretString) -> Result<Response> {
         let client = self
             .client
             .get_or_try_init(|| async { client::build(&self.connection, self.limits) })
@@ -162,7 +162,7 @@ impl Http {
     ///
     /// An error reply does not need this, because it is redacted when it is read.
     pub fn without_token(&self, text: String) -> String {
-        match self.token.held() {
+        match self.token.cached() {
             Some(token) if is_long_enough_to_redact(&token) => {
                 text.replace(token.expose_secret(), PLACEHOLDER)
             }
@@ -193,7 +193,7 @@ impl Http {
     }
 
     fn timeout_of(&self, call: &Call) -> Duration {
-        call.timeout.unwrap_or(self.limits.call)
+        call.timeout.unwrap_or(self.limits.call_timeout)
     }
 
     fn build_request(
@@ -229,7 +229,7 @@ impl Http {
             request = request.header(name, value);
         }
         if let Some(body) = &call.body {
-            request = with_body(request, body, call.sent.clone());
+            request = with_body(request, body, call.bytes_sent.clone());
         }
         request
     }

@@ -41,9 +41,9 @@ const PIECE_BYTES: usize = 1280;
 type ParsedEvents = BoxStream<eventsource_client::Result<SSE>>;
 
 /// One thing that a stream has sent.
-pub enum Item {
+pub enum StreamItem {
     Event {
-        data: Data,
+        data: EventText,
         /// The stream's id for the event, if that is a number.
         id: Option<u64>,
         name: Option<String>,
@@ -60,13 +60,13 @@ pub enum Item {
 /// The events that arrive together share one allocation. Much of the speed under load comes from
 /// not allocating for each event.
 #[derive(Clone)]
-pub struct Data {
+pub struct EventText {
     batch_text: Arc<String>,
     /// Where this event lies in `batch_text`. `u32` keeps every event small.
     range: Range<u32>,
 }
 
-impl Deref for Data {
+impl Deref for EventText {
     type Target = str;
 
     fn deref(&self) -> &str {
@@ -75,7 +75,7 @@ impl Deref for Data {
 }
 
 /// Makes a copy that shares its allocation with no other event.
-impl From<&str> for Data {
+impl From<&str> for EventText {
     fn from(text: &str) -> Self {
         Self {
             batch_text: Arc::new(text.to_owned()),
@@ -84,27 +84,27 @@ impl From<&str> for Data {
     }
 }
 
-impl PartialEq for Data {
+impl PartialEq for EventText {
     fn eq(&self, other: &Self) -> bool {
         **self == **other
     }
 }
 
-impl fmt::Debug for Data {
+impl fmt::Debug for EventText {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (**self).fmt(f)
     }
 }
 
 /// An open stream of server-sent events.
-pub struct Stream {
-    batches: mpsc::Receiver<Result<Vec<Item>>>,
+pub struct SseStream {
+    batches: mpsc::Receiver<Result<Vec<StreamItem>>>,
     /// Parsing has a task of its own, so that under load it runs on another core than the code
     /// that handles the events. Dropping the set stops the task.
     _parser_task: JoinSet<()>,
 }
 
-impl Stream {
+impl SseStream {
     pub async fn open(http: &Http, call: Call) -> Result<Self> {
         let call = Call {
             accept: Some(MEDIA_TYPE),
@@ -125,7 +125,7 @@ impl Stream {
     }
 
     /// Waits for the next items, and returns at least one. Dropping the future loses no item.
-    pub async fn batch(&mut self) -> Result<Vec<Item>> {
+    pub async fn next_batch(&mut self) -> Result<Vec<StreamItem>> {
         match self.batches.recv().await {
             Some(batch) => batch,
             None => Err(Error::new(ErrorKind::Interrupted, "the stream ended")),
@@ -206,7 +206,7 @@ fn parse(body: ByteStream) -> Result<ParsedEvents> {
 ///
 /// A batch is sent as soon as no further event is ready. A single event is therefore not delayed,
 /// and under load the cost of the channel is shared by hundreds of events.
-async fn send_in_batches(mut events: ParsedEvents, sender: mpsc::Sender<Result<Vec<Item>>>) {
+async fn send_in_batches(mut events: ParsedEvents, sender: mpsc::Sender<Result<Vec<StreamItem>>>) {
     let mut batch = BatchBuilder::default();
 
     let failure = loop {
@@ -286,7 +286,7 @@ impl BatchBuilder {
     }
 
     /// Sends the items that have been collected, if there are any.
-    async fn flush(&mut self, sender: &mpsc::Sender<Result<Vec<Item>>>) {
+    async fn flush(&mut self, sender: &mpsc::Sender<Result<Vec<StreamItem>>>) {
         if self.item_count() == 0 {
             return;
         }
@@ -296,12 +296,12 @@ impl BatchBuilder {
         let _ = sender.send(Ok(items)).await;
     }
 
-    fn take_items(&mut self) -> Vec<Item> {
+    fn take_items(&mut self) -> Vec<StreamItem> {
         // The text is copied at its exact size, because it may stay in memory for a long time.
         let batch_text = Arc::new(self.text.as_str().to_owned());
         self.text.clear();
 
-        let heartbeats = (0..self.heartbeats).map(|_| Item::Heartbeat);
+        let heartbeats = (0..self.heartbeats).map(|_| StreamItem::Heartbeat);
         self.heartbeats = 0;
 
         self.events
@@ -313,13 +313,13 @@ impl BatchBuilder {
 }
 
 impl BatchedEvent {
-    fn into_item(self, batch_text: &Arc<String>) -> Item {
+    fn into_item(self, batch_text: &Arc<String>) -> StreamItem {
         if self.name.as_deref() == Some(SKIPPED_EVENT_NAME) {
-            return Item::Skipped { id: self.id };
+            return StreamItem::Skipped { id: self.id };
         }
 
-        Item::Event {
-            data: Data {
+        StreamItem::Event {
+            data: EventText {
                 batch_text: batch_text.clone(),
                 range: self.range,
             },

@@ -110,7 +110,7 @@ async fn a_private_ca_and_a_client_certificate_work() {
     let name = fetch_agent_name(&services).await.unwrap();
 
     assert_eq!(name, MAIL_AGENT_NAME);
-    assert_eq!(env.mail.log().len(), 1);
+    assert_eq!(env.mail.requests().len(), 1);
 }
 
 #[tokio::test]
@@ -119,7 +119,7 @@ async fn a_request_without_the_client_certificate_does_not_reach_the_agent() {
     let services = connect_over_tls(&env, "ca_file = 'ca.pem'").await;
 
     assert!(fetch_agent_name(&services).await.is_err());
-    assert!(env.mail.log().is_empty());
+    assert!(env.mail.requests().is_empty());
 }
 
 #[tokio::test]
@@ -132,7 +132,7 @@ async fn a_server_that_another_ca_signed_is_refused_with_advice() {
     let error = fetch_agent_name(&services).await.unwrap_err();
 
     assert!(error.to_string().contains("Set ca_file"), "{error}");
-    assert!(env.mail.log().is_empty());
+    assert!(env.mail.requests().is_empty());
 }
 
 #[tokio::test]
@@ -144,7 +144,7 @@ async fn a_ca_file_without_a_certificate_is_explained() {
     let error = fetch_agent_name(&services).await.unwrap_err();
 
     assert!(error.message.contains("must hold a PEM"), "{error}");
-    assert!(env.mail.log().is_empty());
+    assert!(env.mail.requests().is_empty());
 }
 
 /// Acts as a SOCKS5 proxy that serves only a client that asks for `agent.invalid` by name.
@@ -191,7 +191,10 @@ async fn an_http_proxy_is_given_the_whole_address() {
     let name = fetch_agent_name(&services).await.unwrap();
 
     assert_eq!(name, "by proxy");
-    assert_eq!(env.mail.log()[0].path, "http://agent.invalid/v1/manifest");
+    assert_eq!(
+        env.mail.requests()[0].path,
+        "http://agent.invalid/v1/manifest"
+    );
 }
 
 #[tokio::test]
@@ -207,7 +210,7 @@ async fn a_redirect_is_not_followed() {
     let error = fetch_agent_name(&env.services("")).await.unwrap_err();
 
     assert!(error.to_string().contains("No redirect is followed"));
-    assert!(env.billing.log().is_empty());
+    assert!(env.billing.requests().is_empty());
 }
 
 #[tokio::test]
@@ -241,7 +244,7 @@ async fn a_refusal_shows_its_code_and_request_id() {
 
     let error = fetch_agent_name(&env.services("")).await.unwrap_err();
 
-    let requests = env.mail.log();
+    let requests = env.mail.requests();
     assert!(error.message.contains("UNAUTHORIZED"));
     assert!(error.message.contains(requests[0].header("x-request-id")));
     assert_eq!(error.exit_code(), 4);
@@ -255,7 +258,7 @@ async fn a_new_token_in_the_file_is_used_after_a_refusal() {
     write_mail_token(&env, "revoked-token");
     assert!(fetch_agent_name(&services).await.is_err());
 
-    let as_saved_on_windows = format!("\u{feff}{}\r\n", env.agent().token);
+    let as_saved_on_windows = format!("\u{feff}{}\r\n", env.mail_agent().token);
     write_mail_token(&env, &as_saved_on_windows);
 
     assert!(fetch_agent_name(&services).await.is_ok());
@@ -264,7 +267,7 @@ async fn a_new_token_in_the_file_is_used_after_a_refusal() {
 #[tokio::test]
 async fn another_major_version_is_refused() {
     let env = TestEnv::new().await;
-    env.agent().lock().manifest["protocol_version"] = "10.0".into();
+    env.mail_agent().lock().manifest["protocol_version"] = "10.0".into();
 
     let error = fetch_agent_name(&env.services("")).await.unwrap_err();
 

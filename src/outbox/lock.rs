@@ -28,8 +28,8 @@ pub struct Lock {
 impl Lock {
     /// Returns `None` if another task or process holds the lock with this name.
     pub async fn acquire(state_dir: &Path, name: &str) -> Result<Option<Self>> {
-        files::private_folder(&state_dir.join(LOCKS_FOLDER))?;
-        files::private_folder(state_dir)?;
+        files::create_private_folder(&state_dir.join(LOCKS_FOLDER))?;
+        files::create_private_folder(state_dir)?;
 
         let path = lock_path(state_dir, name);
         let file = files::open_private(&path)?;

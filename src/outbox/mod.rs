@@ -75,7 +75,7 @@ impl Outbox {
         let locked = self.lock_unsettled_entry(id).await?;
         let endpoint = endpoint_of(endpoints, &locked.entry)?;
         let connection = &endpoint.http().connection;
-        writable(connection)?;
+        require_writable(connection)?;
 
         let _target_lock = if endpoint.needs_exclusive_target() {
             let target = locked.entry.write.target.to_string();
@@ -142,7 +142,10 @@ impl Outbox {
         let being_sent =
             entry.state == EntryState::Unknown && Lock::is_held(self.store.folder(), &entry.key);
 
-        OutboxRow { entry, being_sent }
+        OutboxRow {
+            entry,
+            is_being_sent: being_sent,
+        }
     }
 
     /// Puts the write and a new key on disk, under this process's lock. Nothing may be sent until
@@ -153,7 +156,7 @@ impl Outbox {
         write: StoredWrite,
     ) -> Result<LockedEntry> {
         let connection = &endpoint.http().connection;
-        writable(connection)?;
+        require_writable(connection)?;
         endpoint.confirm_identity(&write).await?;
 
         let key = Uuid::new_v4().to_string();
@@ -169,7 +172,7 @@ impl Outbox {
             connection: connection.name.clone(),
             address: connection.address.to_string(),
             write,
-            note: "no answer has been recorded".to_owned(),
+            last_answer: "no answer has been recorded".to_owned(),
             created: Timestamp::now(),
         };
 
@@ -301,7 +304,7 @@ pub fn endpoint_of<'a>(
 }
 
 /// Fails if the connection is read-only.
-pub fn writable(connection: &Connection) -> Result<()> {
+pub fn require_writable(connection: &Connection) -> Result<()> {
     if connection.read_only {
         let error = Error::failed(format!("{} is read-only", connection.name));
         return Err(

@@ -9,13 +9,13 @@ use crate::{config::Connection, model::write::WriteTarget, time};
 #[derive(Clone, Debug, PartialEq)]
 pub struct OutboxRow {
     pub entry: OutboxEntry,
-    pub being_sent: bool,
+    pub is_being_sent: bool,
 }
 
 impl OutboxRow {
     /// The entry's state in words, such as "unknown" or "being sent".
     pub fn state(&self) -> &'static str {
-        if self.being_sent {
+        if self.is_being_sent {
             "being sent"
         } else {
             self.entry.state.name()
@@ -35,7 +35,7 @@ impl OutboxRow {
 
         let mut facts = vec![
             ("reason", write.reason.clone()),
-            ("last answer", entry.note.clone()),
+            ("last answer", entry.last_answer.clone()),
             ("request", request),
             ("by", format!("{} at {created}", write.actor)),
             ("instance", write.identity.clone()),
@@ -46,7 +46,7 @@ impl OutboxRow {
     }
 
     /// Whether this is a write to `target` on `connection` whose outcome is not known yet.
-    pub fn is_open_for(&self, connection: &Connection, target: &WriteTarget) -> bool {
+    pub fn is_unsettled_write_to(&self, connection: &Connection, target: &WriteTarget) -> bool {
         let entry = &self.entry;
 
         entry.state == EntryState::Unknown

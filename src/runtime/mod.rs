@@ -17,7 +17,7 @@ use tokio::{
 };
 
 use self::{
-    tasks::Workers,
+    tasks::TaskRunner,
     terminal::{
         Terminal, TerminalEvent,
         foreground::{Foreground, RunningProgram},
@@ -60,7 +60,7 @@ pub struct Console<'a, T> {
     app: App,
     /// Gives the time at which each message is handled.
     clock: Box<dyn Fn() -> Timestamp>,
-    workers: Workers,
+    workers: TaskRunner,
     /// What the background tasks have to tell the app.
     messages: mpsc::Receiver<Message>,
 
@@ -98,7 +98,7 @@ impl<'a, T: Terminal> Console<'a, T> {
             services,
             app: App::new(services.config.clone(), keymap, Timestamp::now(), zone),
             clock: Box::new(Timestamp::now),
-            workers: Workers::start(services, sender),
+            workers: TaskRunner::start(services, sender),
             messages,
             foreground: Foreground::default(),
             running_program: None,
@@ -202,7 +202,7 @@ impl<'a, T: Terminal> Console<'a, T> {
     fn on_background_message(&mut self, message: Message) -> Result<()> {
         let is_streamed = matches!(
             message,
-            Message::Turn(..) | Message::Watch(_, watch::AgentUpdate::Tail(FeedUpdate::Live(_)))
+            Message::Turn(..) | Message::Agent(_, watch::AgentUpdate::Feed(FeedUpdate::Live(_)))
         );
         let frame_gap = if is_streamed {
             self.stream_frame_gap()

@@ -180,7 +180,7 @@ impl Store {
 
     /// Stores a card's status. Only an undo replaces "applied", because another console may have
     /// applied the card that this console rejects.
-    pub async fn judge_card(&self, card_id: String, status: CardStatus) -> Result<()> {
+    pub async fn set_card_status(&self, card_id: String, status: CardStatus) -> Result<()> {
         const SET_STATUS: &str = "UPDATE cards SET verdict = ?2, is_told = 0 \
             WHERE id = ?1 AND (verdict IS NOT 'applied' OR ?2 = 'undone')";
 
@@ -191,7 +191,7 @@ impl Store {
         .await
     }
 
-    pub async fn is_applied(&self, card_id: String) -> Result<bool> {
+    pub async fn is_card_applied(&self, card_id: String) -> Result<bool> {
         self.run(move |db| {
             db.prepare("SELECT 1 FROM cards WHERE id = ? AND verdict = 'applied'")?
                 .exists([card_id])

@@ -23,7 +23,7 @@ pub const MESSAGE: &str = "message";
 
 /// The part name for a message under [`DraftKey::sent_messages`]. These names sort by time, and
 /// then by `sequence`, which tells apart the messages of one instant.
-pub fn sent_part(time: Timestamp, sequence: usize) -> String {
+pub fn sent_message_part(time: Timestamp, sequence: usize) -> String {
     format!("{:020} {sequence:03}", time.as_nanosecond())
 }
 
@@ -120,7 +120,7 @@ impl PartChange<'_> {
              WHERE key = ? AND part = ? AND text NOT IN (?, ?)",
             params![
                 DraftKey::sent_messages(),
-                sent_part(Timestamp::now(), sequence),
+                sent_message_part(Timestamp::now(), sequence),
                 self.key,
                 self.part,
                 self.text,

@@ -28,7 +28,7 @@ pub struct OutboxEntry {
     pub address: String,
     pub write: StoredWrite,
     /// The last answer to the write, as text for a person. It is empty once the write is done.
-    pub note: String,
+    pub last_answer: String,
     pub created: Timestamp,
 }
 
@@ -163,7 +163,7 @@ fn insert_entry(db: &Connection, entry: &OutboxEntry) -> rusqlite::Result<i64> {
             ":reason": write.reason,
             ":draft": write.draft,
             ":context": write.context.to_string(),
-            ":note": entry.note,
+            ":note": entry.last_answer,
             ":created": entry.created.as_millisecond(),
             ":body": body_to_store,
         },
@@ -223,7 +223,7 @@ fn read_entry(row: &Row) -> rusqlite::Result<OutboxEntry> {
         state: EntryState::from_name(&state_name),
         connection: row.get("connection")?,
         address: row.get("address")?,
-        note: row.get("note")?,
+        last_answer: row.get("note")?,
         created: Timestamp::from_millisecond(row.get("created_ms")?).unwrap_or_default(),
         write: read_write(row)?,
     })

@@ -112,7 +112,7 @@ fn database_path(folder: &Path) -> PathBuf {
 /// Opens or creates the database, migrates it, and deletes the bodies of old writes.
 fn open(folder: &Path) -> Result<Connection> {
     let path = database_path(folder);
-    files::private_folder(folder)?;
+    files::create_private_folder(folder)?;
     // The file is created as private here. SQLite gives its journal the same permissions.
     if !path.exists() {
         files::open_private(&path)?;

@@ -16,7 +16,7 @@ const MAX_LISTED: usize = 50;
 #[derive(Clone, Debug, PartialEq)]
 pub struct TrackedOperation {
     /// The outbox id of the write that started the operation.
-    pub write: i64,
+    pub write_id: i64,
     /// The agent's id for the operation.
     pub id: String,
     pub instance_id: String,
@@ -59,7 +59,7 @@ impl Store {
     pub async fn save_operation(&self, operation: TrackedOperation) -> Result<()> {
         self.run(move |db| {
             let values = params![
-                operation.write,
+                operation.write_id,
                 operation.status,
                 operation.detail,
                 operation.has_succeeded,
@@ -74,7 +74,7 @@ impl Store {
 
 fn read_operation(row: &rusqlite::Row) -> rusqlite::Result<TrackedOperation> {
     Ok(TrackedOperation {
-        write: row.get(0)?,
+        write_id: row.get(0)?,
         id: row.get(1)?,
         instance_id: row.get(2)?,
         target: row.get(3)?,

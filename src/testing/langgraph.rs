@@ -81,7 +81,7 @@ pub struct FakeServer {
 /// The server, a fault proxy in front of it, and a folder for the consoles' files.
 pub struct LangGraphEnv {
     pub shared_server: Arc<Mutex<FakeServer>>,
-    pub tap: FaultProxy,
+    pub proxy: FaultProxy,
     folder: TempDir,
 }
 
@@ -105,7 +105,7 @@ impl LangGraphEnv {
 
         Self {
             shared_server,
-            tap: FaultProxy::before(&url).await,
+            proxy: FaultProxy::in_front_of(&url).await,
             folder: tempfile::tempdir().unwrap(),
         }
     }
@@ -125,13 +125,13 @@ impl LangGraphEnv {
         let path = folder.join("config.toml");
         let table = format!(
             "[agents.graphs]\nkind = 'langgraph'\nurl = '{}'\ntoken_file = 'token'",
-            self.tap.url
+            self.proxy.url
         );
 
         crate::files::save(&folder.join("token"), b"a-token", true).unwrap();
         fs::write(&path, format!("actor = '{actor}'\n{table}\n{extra_config}")).unwrap();
 
-        Services::new(Config::at(path, folder.join(actor), &Overrides::default()).unwrap())
+        Services::new(Config::load_from(path, folder.join(actor), &Overrides::default()).unwrap())
     }
 
     /// Whether any of Ada's database files holds this text, freed pages included.

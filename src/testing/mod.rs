@@ -15,7 +15,7 @@ use self::fault_proxy::FaultProxy;
 use crate::{
     clients::eacp,
     config::{Config, Connection, Overrides, TokenSource},
-    demo::{Demo, Hall, Served},
+    demo::{Demo, DemoHall, DemoService},
     files,
     model::case::Case,
     workflows::Services,
@@ -25,7 +25,7 @@ use crate::{
 const PROPTEST_SEED: u64 = 20_261_225;
 
 /// The config for a repeatable property test that tries this many inputs.
-pub fn seeded(cases: u32) -> ProptestConfig {
+pub fn seeded_proptest_config(cases: u32) -> ProptestConfig {
     ProptestConfig {
         cases,
         rng_seed: RngSeed::Fixed(PROPTEST_SEED),
@@ -37,7 +37,7 @@ pub fn seeded(cases: u32) -> ProptestConfig {
 /// Parses a case as if an EACP agent with the default dialect had sent it.
 pub fn eacp_case(json: &serde_json::Value) -> Case {
     let address = "http://mail/agent-api/v1".to_owned().try_into().unwrap();
-    let connection = Connection::plain("mail", address, TokenSource::Stored).unwrap();
+    let connection = Connection::with_defaults("mail", address, TokenSource::Stored).unwrap();
 
     eacp::cases::parse(&json.to_string(), "mail-01", &connection).unwrap()
 }
@@ -68,22 +68,22 @@ impl TestEnv {
         save_token(folder.path(), "eva", &demo.eva.token);
 
         Self {
-            mail: FaultProxy::before(&demo.agents[0].url).await,
-            billing: FaultProxy::before(&demo.agents[1].url).await,
-            hall: FaultProxy::before(&demo.hall.url).await,
-            eva: FaultProxy::before(&demo.eva.url).await,
+            mail: FaultProxy::in_front_of(&demo.agents[0].url).await,
+            billing: FaultProxy::in_front_of(&demo.agents[1].url).await,
+            hall: FaultProxy::in_front_of(&demo.hall.url).await,
+            eva: FaultProxy::in_front_of(&demo.eva.url).await,
             demo,
             folder,
         }
     }
 
     /// The mail agent without its proxy, as another operator would reach it.
-    pub fn agent(&self) -> &Served {
+    pub fn mail_agent(&self) -> &DemoService {
         &self.demo.agents[0]
     }
 
     /// The hall without its proxy.
-    pub fn sample_hall(&self) -> &Served<Hall> {
+    pub fn sample_hall(&self) -> &DemoService<DemoHall> {
         &self.demo.hall
     }
 
@@ -94,7 +94,7 @@ impl TestEnv {
     }
 
     /// Like [`Self::services`], with the billing agent as well.
-    pub fn both(&self) -> Services {
+    pub fn with_both_agents(&self) -> Services {
         let billing = config_table("agents.billing", &self.billing.url, "billing");
 
         self.services(&billing)
@@ -123,7 +123,7 @@ impl TestEnv {
         fs::write(&config_path, config_text).unwrap();
 
         let state_folder = self.folder.path().join("state");
-        let config = Config::at(config_path, state_folder, &Overrides::default()).unwrap();
+        let config = Config::load_from(config_path, state_folder, &Overrides::default()).unwrap();
 
         Services::new(config)
     }

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 /// Returns the first `rows` rows of `area`, and the rest below them.
 pub fn split_top(area: Rect, rows: usize) -> (Rect, Rect) {
-    let height = cells(rows).min(area.height);
+    let height = saturating_u16(rows).min(area.height);
 
     let top = Rect { height, ..area };
     let rest = Rect {
@@ -24,7 +24,7 @@ pub fn split_bottom(area: Rect, rows: usize) -> (Rect, Rect) {
 
 /// Returns the first `columns` columns of `area`, and the rest to their right.
 pub fn split_left(area: Rect, columns: usize) -> (Rect, Rect) {
-    let width = cells(columns).min(area.width);
+    let width = saturating_u16(columns).min(area.width);
 
     let left = Rect { width, ..area };
     let rest = Rect {
@@ -37,6 +37,6 @@ pub fn split_left(area: Rect, columns: usize) -> (Rect, Rect) {
 }
 
 /// Converts a number of rows or columns to the type that `Rect` uses, saturating if it is too big.
-pub fn cells(count: usize) -> u16 {
+pub fn saturating_u16(count: usize) -> u16 {
     u16::try_from(count).unwrap_or(u16::MAX)
 }

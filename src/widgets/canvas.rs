@@ -8,7 +8,7 @@ use ratatui::{
     widgets::{Block, BorderType, Clear, Widget},
 };
 
-use super::{Line, Role, Scroll, Theme, cells, split_top, wrap};
+use super::{Line, Role, Scroll, Theme, saturating_u16, split_top, wrap};
 use crate::text;
 
 /// The room between a panel's outer edge and its content: the border, and a space at each side.
@@ -34,7 +34,7 @@ pub struct Canvas<'a> {
     /// Where the terminal's cursor goes. An input method shows its candidates there.
     pub cursor: Option<Position>,
     /// The areas that can be clicked. Where two overlap, the later one counts.
-    pub targets: Vec<(Rect, ClickTarget)>,
+    pub click_targets: Vec<(Rect, ClickTarget)>,
 }
 
 impl<'a> Canvas<'a> {
@@ -45,7 +45,7 @@ impl<'a> Canvas<'a> {
             buffer,
             theme,
             cursor: None,
-            targets: Vec::new(),
+            click_targets: Vec::new(),
         }
     }
 
@@ -103,12 +103,13 @@ impl<'a> Canvas<'a> {
     /// Makes one row of `area` clickable. `distance` is how far it is below the selected row.
     pub fn clickable_row(&mut self, area: Rect, row: usize, distance: isize) {
         if let Some(row_area) = area.rows().nth(row) {
-            self.targets.push((row_area, ClickTarget::Row(distance)));
+            self.click_targets
+                .push((row_area, ClickTarget::Row(distance)));
         }
     }
 
     pub fn right_aligned(&mut self, area: Rect, row: usize, line: &Line) {
-        let width = cells(line.width()).min(area.width);
+        let width = saturating_u16(line.width()).min(area.width);
         let right_part = Rect {
             x: area.right() - width,
             width,
@@ -171,10 +172,10 @@ impl<'a> Canvas<'a> {
 
         // The thick border shows the focus even where there is no colour.
         if focused {
-            self.targets.push((area, ClickTarget::Nothing));
+            self.click_targets.push((area, ClickTarget::Nothing));
             self.draw_border(area, BorderType::Thick, Role::Focus);
         } else {
-            self.targets.push((area, ClickTarget::OtherPane));
+            self.click_targets.push((area, ClickTarget::OtherPane));
             self.draw_border(area, BorderType::Plain, Role::Border);
         }
         self.draw_panel_title(area, title);
@@ -193,9 +194,9 @@ impl<'a> Canvas<'a> {
     fn draw_panel_title(&mut self, panel: Rect, title: &Line) {
         let top_border = Rect { height: 1, ..panel };
         let between_corners = top_border.inner(ONE_COLUMN_MARGIN);
-        let width_with_spaces = cells(title.width() + 2);
+        let width_with_spaces = saturating_u16(title.width() + 2);
 
-        self.blank(Rect {
+        self.erase(Rect {
             width: between_corners.width.min(width_with_spaces),
             ..between_corners
         });
@@ -206,7 +207,7 @@ impl<'a> Canvas<'a> {
     /// `rows` are the size of the content; `dialog_width` gives a width that fits.
     pub fn dialog(&mut self, within: Rect, title: &str, width: u16, rows: usize) -> Rect {
         let outer_width = width.saturating_add(2 * PANEL_MARGIN.horizontal);
-        let outer_height = cells(rows).saturating_add(2 * PANEL_MARGIN.vertical);
+        let outer_height = saturating_u16(rows).saturating_add(2 * PANEL_MARGIN.vertical);
         let area = within.centered(
             Constraint::Length(outer_width),
             Constraint::Length(outer_height),
@@ -214,15 +215,15 @@ impl<'a> Canvas<'a> {
 
         // Nothing behind a dialog has the cursor or can be clicked.
         self.cursor = None;
-        self.targets.clear();
-        self.blank(area);
+        self.click_targets.clear();
+        self.erase(area);
 
         let focused = true;
         self.panel(area, &Line::new(Role::Title, title), focused)
     }
 
     /// Erases whatever has been drawn in `area`.
-    pub fn blank(&mut self, area: Rect) {
+    pub fn erase(&mut self, area: Rect) {
         let area = area.intersection(self.buffer.area);
 
         Clear.render(area, self.buffer);

@@ -38,7 +38,7 @@ fn labelled_line(label: &str, value: String, label_column_width: usize) -> Line 
     let padding = " ".repeat(spaces);
 
     Line::muted(format!("{label}{padding}"))
-        .hang_here()
+        .with_hanging_indent()
         .and(Role::Text, value)
 }
 
@@ -61,7 +61,7 @@ fn field_text(value: &Value) -> String {
     if value == "" {
         value.to_string()
     } else {
-        json::plain(value)
+        json::plain_text(value)
     }
 }
 
@@ -73,7 +73,7 @@ pub fn raw(document: &Value) -> Vec<Line> {
 fn raw_line(text: &str) -> Line {
     let content = text.trim_start();
     let indent = &text[..text.len() - content.len()];
-    let line = Line::plain(indent).hang_here();
+    let line = Line::plain(indent).with_hanging_indent();
 
     match content.split_once("\": ") {
         // A quote after a backslash is part of a string, and not the end of a key.
@@ -91,7 +91,7 @@ pub fn changes(changes: &[Change]) -> Vec<Line> {
 
 fn change_line(change: &Change) -> Line {
     Line::plain("  ")
-        .hang_here()
+        .with_hanging_indent()
         .and(Role::Text, format!("{}: ", change.path))
         .and(Role::Removed, changed_value_text(change.old.as_ref()))
         .and(Role::Muted, " → ")
@@ -99,5 +99,5 @@ fn change_line(change: &Change) -> Line {
 }
 
 fn changed_value_text(value: Option<&Value>) -> String {
-    text::clip(&json::exact(value), MAX_CHANGED_VALUE_WIDTH).into_owned()
+    text::clip(&json::exact_text(value), MAX_CHANGED_VALUE_WIDTH).into_owned()
 }

@@ -50,7 +50,7 @@ impl Line {
     }
 
     /// Sets a hanging indent: wrapped rows will start at the column where the line now ends.
-    pub fn hang_here(mut self) -> Self {
+    pub fn with_hanging_indent(mut self) -> Self {
         self.hanging_indent = self.width();
         self
     }
@@ -69,7 +69,7 @@ impl Line {
         let indent = self.indent_within(width);
 
         // Only the text after the indent is wrapped. The text before it starts the first row.
-        let mut paragraph_start = text::fitting(&full_text, indent).len();
+        let mut paragraph_start = text::prefix_that_fits(&full_text, indent).len();
         let mut rows = Vec::new();
 
         for paragraph in full_text[paragraph_start..].split('\n') {
@@ -157,7 +157,7 @@ mod tests {
 
     fn labelled_value() -> Line {
         Line::muted("key  ")
-            .hang_here()
+            .with_hanging_indent()
             .and(Role::Good, "раз два три\r\n四")
     }
 

@@ -13,11 +13,11 @@ mod text_field;
 mod theme;
 
 pub use self::{
-    area::{cells, split_bottom, split_left, split_top},
+    area::{saturating_u16, split_bottom, split_left, split_top},
     canvas::{Canvas, ClickTarget, dialog_width},
     key::Key,
     line::{Line, wrap},
     scroll::{Motion, Scroll},
-    text_field::{FIELD_LIMIT, TextField},
+    text_field::{MAX_FIELD_BYTES, TextField},
     theme::{Role, Theme},
 };

@@ -49,7 +49,7 @@ pub struct Scroll {
 
 impl Scroll {
     /// Scrolls a text that has no selection.
-    pub fn by(&self, motion: Motion) {
+    pub fn scroll_by(&self, motion: Motion) {
         let distance = motion.distance(self.height.get());
         let max_offset = self.length.get().saturating_sub(self.height.get());
 
@@ -58,7 +58,7 @@ impl Scroll {
     }
 
     /// Returns the index that `motion` moves the selection to, in a list of `length` rows.
-    pub fn step(&self, selected: usize, length: usize, motion: Motion) -> usize {
+    pub fn move_selection(&self, selected: usize, length: usize, motion: Motion) -> usize {
         let distance = motion.distance(self.height.get());
         let last_index = length.saturating_sub(1);
 

@@ -7,11 +7,11 @@ use ratatui::layout::{Position, Rect};
 use ratatui_textarea::{CursorMove, DataCursor, TextArea};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Canvas, Key, Line, Scroll, cells, split_left};
+use super::{Canvas, Key, Line, Scroll, saturating_u16, split_left};
 use crate::text;
 
 /// A paste is refused if it would make a field's text longer than this many bytes.
-pub const FIELD_LIMIT: usize = 256 * 1024;
+pub const MAX_FIELD_BYTES: usize = 256 * 1024;
 const MAX_UNDO_STEPS: usize = 200;
 
 /// What a field holds.
@@ -84,7 +84,7 @@ impl TextField {
     /// Inserts the text at the cursor. Returns false, and inserts nothing, if it is too long.
     pub fn paste(&mut self, text: &str) -> bool {
         let current_size: usize = self.editor.lines().iter().map(String::len).sum();
-        if current_size + text.len() > FIELD_LIMIT {
+        if current_size + text.len() > MAX_FIELD_BYTES {
             return false;
         }
 
@@ -98,7 +98,7 @@ impl TextField {
         let cleaned = match self.kind {
             FieldKind::MultiLine => text,
             FieldKind::SingleLine => text.trim_matches('\n').replace('\n', " "),
-            FieldKind::Secret => text::secret(&text).to_owned(),
+            FieldKind::Secret => text::trim_secret(&text).to_owned(),
         };
 
         self.editor.insert_str(cleaned);
@@ -285,8 +285,8 @@ impl TextField {
         }
 
         if focused && !area.is_empty() {
-            let x = area.x + cells(cursor_column).min(area.width - 1);
-            let y = area.y + cells(cursor_row - window.start);
+            let x = area.x + saturating_u16(cursor_column).min(area.width - 1);
+            let y = area.y + saturating_u16(cursor_row - window.start);
             canvas.cursor = Some(Position::new(x, y));
         }
     }
@@ -358,7 +358,7 @@ mod tests {
     fn a_paste_that_would_overfill_the_field_is_refused() {
         let mut field = TextField::lines("typed");
 
-        assert!(!field.paste(&"x".repeat(FIELD_LIMIT)));
+        assert!(!field.paste(&"x".repeat(MAX_FIELD_BYTES)));
 
         assert_eq!(field.text(), "typed");
     }

@@ -111,7 +111,7 @@ fn path_in(arguments: &Value, name: &str) -> Option<Path> {
     } else if name.starts_with('/') {
         Path::from_pointer(arguments, name)
     } else {
-        Path::within(arguments, name.split('.'))
+        Path::from_names(arguments, name.split('.'))
     };
 
     path.get(arguments).is_some().then_some(path)

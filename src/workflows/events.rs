@@ -10,7 +10,7 @@ use crate::{
         event::{EventPage, EventRecord},
         ids::AgentId,
     },
-    net::{Progress, sse::Data},
+    net::{Progress, sse::EventText},
     text,
     workflows::{Services, blocking, query::Query},
 };
@@ -65,7 +65,7 @@ impl Query for LoadGap {
 #[derive(Debug)]
 pub struct SaveEvents {
     pub path: PathBuf,
-    pub lines: Vec<Data>,
+    pub lines: Vec<EventText>,
 }
 
 impl Query for SaveEvents {

@@ -6,7 +6,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use crate::{
     clients::{self, chat, hall::Hall},
-    config::{self, Config, Connection, Eva, TokenSource, vault::TokenStorage},
+    config::{self, Config, Connection, EvaConfig, TokenSource, vault::TokenStorage},
     error::{Error, ErrorContext, Result},
     files,
     model::ids::ConnectionId,
@@ -20,7 +20,7 @@ pub struct LogIn {
     pub connection: ConnectionId,
     pub token: SecretString,
     /// The token may be stored in a private file if the system has no keyring.
-    pub in_file: bool,
+    pub may_use_file: bool,
 }
 
 impl Query for LogIn {
@@ -28,10 +28,10 @@ impl Query for LogIn {
 
     async fn run(self, services: &Services, _: Progress<'_>) -> Result<String> {
         let http = services.http(self.connection)?;
-        try_token(&http.connection, &services.config, &self.token).await?;
+        test_token(&http.connection, &services.config, &self.token).await?;
 
         let where_stored = if check_storable(http).is_ok() {
-            keep(http, &self.token, self.in_file).await?
+            store_token(http, &self.token, self.may_use_file).await?
         } else {
             "It lasts until this console ends.".to_owned()
         };
@@ -49,9 +49,9 @@ pub struct NewAgent {
     pub actor: String,
     pub token: Option<SecretString>,
     /// The token may be stored in a private file if the system has no keyring.
-    pub in_file: bool,
+    pub may_use_file: bool,
     /// The agent is added only if it answers and accepts the token.
-    pub try_first: bool,
+    pub test_first: bool,
 }
 
 /// Adds an agent to the config, and answers with a sentence that says so.
@@ -70,15 +70,15 @@ impl Query for AddAgent {
 pub async fn add_agent(agent: NewAgent, config: &Config) -> Result<String> {
     let connection = &agent.connection;
 
-    if agent.try_first {
+    if agent.test_first {
         let token = agent.token.clone().unwrap_or_default();
-        try_token(connection, config, &token).await?;
+        test_token(connection, config, &token).await?;
     }
 
     let mut where_stored = String::new();
     if let Some(token) = &agent.token {
         let http = Http::new(connection.clone(), config.limits, &config.state_dir);
-        where_stored = keep(&http, token, agent.in_file).await?;
+        where_stored = store_token(&http, token, agent.may_use_file).await?;
     }
 
     config::file::add_agent(&config.path, connection, &agent.actor)?;
@@ -89,7 +89,7 @@ pub async fn add_agent(agent: NewAgent, config: &Config) -> Result<String> {
 }
 
 /// Calls the service with this token and no other. Returns the name of the agent or the account.
-pub async fn try_token(
+pub async fn test_token(
     connection: &Connection,
     config: &Config,
     token: &SecretString,
@@ -111,9 +111,9 @@ pub async fn try_token(
 async fn ask_for_name(connection: Connection, config: &Config) -> Result<String> {
     if let Some(eva) = &config.eva
         && eva.connection.address == connection.address
-        && eva.connection.service == connection.service
+        && eva.connection.service_label == connection.service_label
     {
-        let eva = Eva {
+        let eva = EvaConfig {
             connection,
             ..eva.clone()
         };
@@ -143,8 +143,8 @@ async fn ask_agent_for_name(connection: Connection, config: &Config) -> Result<S
 
 /// Stores the token, and returns a sentence that says where. If there is neither a `token_file`
 /// nor a system keyring, `may_use_file` chooses between a private file and the kernel's keyring.
-pub async fn keep(http: &Http, token: &SecretString, may_use_file: bool) -> Result<String> {
-    if let Some(where_stored) = keep_lastingly(http, token).await? {
+pub async fn store_token(http: &Http, token: &SecretString, may_use_file: bool) -> Result<String> {
+    if let Some(where_stored) = store_permanently(http, token).await? {
         return Ok(where_stored);
     }
 
@@ -154,20 +154,20 @@ pub async fn keep(http: &Http, token: &SecretString, may_use_file: bool) -> Resu
         TokenStorage::KernelKeyring
     };
 
-    http.token.vault().keep(storage, token).await
+    http.token.vault().store(storage, token).await
 }
 
 /// Stores the token where it is permanent and the operator need not be asked first: in the
 /// connection's `token_file`, or else in the system's keyring.
 ///
 /// Returns a sentence that says where, or `None` if there is neither, as on a jump host.
-pub async fn keep_lastingly(http: &Http, token: &SecretString) -> Result<Option<String>> {
+pub async fn store_permanently(http: &Http, token: &SecretString) -> Result<Option<String>> {
     if let TokenSource::File(path) = http.token.source() {
         return write_token_file(path, token).map(Some);
     }
 
     let vault = http.token.vault();
-    let stored = vault.keep(TokenStorage::SystemKeyring, token).await;
+    let stored = vault.store(TokenStorage::SystemKeyring, token).await;
 
     Ok(stored.ok())
 }

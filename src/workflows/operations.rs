@@ -10,7 +10,7 @@ use super::records;
 use crate::{
     clients::eacp::{
         Agent,
-        work::{Operation, Stage},
+        work::{Operation, OperationStage},
     },
     error::{Error, ErrorKind, Result},
     outbox::Progress,
@@ -28,7 +28,7 @@ const MAX_POLL_INTERVAL_MS: i64 = 10_000;
 
 /// How long to wait before the next poll: a tenth of the operation's age, within limits. Most
 /// operations end quickly, so a new one is polled often.
-pub fn pause(started: Timestamp) -> Duration {
+pub fn poll_interval(started: Timestamp) -> Duration {
     let age_ms = time::millis_between(started, Timestamp::now());
     let interval_ms = (age_ms / 10).clamp(MIN_POLL_INTERVAL_MS, MAX_POLL_INTERVAL_MS);
 
@@ -36,7 +36,7 @@ pub fn pause(started: Timestamp) -> Duration {
 }
 
 /// The operations that were started on this agent from this machine, newest first.
-pub async fn stored(store: &Store, agent: &Agent) -> Result<Vec<TrackedOperation>> {
+pub async fn list_tracked(store: &Store, agent: &Agent) -> Result<Vec<TrackedOperation>> {
     let address = agent.http.connection.address.to_string();
 
     store.operations(address).await
@@ -44,7 +44,11 @@ pub async fn stored(store: &Store, agent: &Agent) -> Result<Vec<TrackedOperation
 
 /// Polls each operation that is still running once, and stores what the agent says. A failed poll
 /// does not stop the others.
-pub async fn look(store: &Store, agent: &Agent, operations: &[TrackedOperation]) -> Result<()> {
+pub async fn poll_running(
+    store: &Store,
+    agent: &Agent,
+    operations: &[TrackedOperation],
+) -> Result<()> {
     let instance_id = agent.manifest().await?.instance_id();
 
     let polls = operations
@@ -84,9 +88,9 @@ async fn poll_and_store(
 
 async fn store_progress(store: &Store, old: &TrackedOperation, latest: &Operation) -> Result<()> {
     let has_succeeded = match latest.stage {
-        Stage::Running => None,
-        Stage::Succeeded => Some(true),
-        Stage::Failed => Some(false),
+        OperationStage::Running => None,
+        OperationStage::Succeeded => Some(true),
+        OperationStage::Failed => Some(false),
     };
     let new = TrackedOperation {
         status: latest.status.clone(),
@@ -127,7 +131,7 @@ pub async fn wait(
     let mut failed_polls = 0;
     loop {
         match poll_same_instance(agent, &instance_id, id).await {
-            Ok(operation) if operation.stage == Stage::Running => {
+            Ok(operation) if operation.stage == OperationStage::Running => {
                 if operation.status != last_status {
                     progress(format!("Operation {id} is {}.", operation.status));
                 }
@@ -135,7 +139,7 @@ pub async fn wait(
                 failed_polls = 0;
             }
             Ok(ended) => {
-                for tracked in stored(store, agent).await? {
+                for tracked in list_tracked(store, agent).await? {
                     if tracked.id == id && tracked.instance_id == instance_id {
                         store_progress(store, &tracked, &ended).await?;
                     }
@@ -148,7 +152,7 @@ pub async fn wait(
             Err(error) => return Err(error),
         }
 
-        tokio::time::sleep(pause(waiting_since) * (1 + failed_polls)).await;
+        tokio::time::sleep(poll_interval(waiting_since) * (1 + failed_polls)).await;
     }
 }
 

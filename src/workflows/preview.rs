@@ -32,7 +32,7 @@ pub struct OpenedFile {
 impl OpenedFile {
     pub async fn with_preview(file: Download) -> Result<Self> {
         blocking(move || {
-            let preview = text(&file);
+            let preview = preview_text(&file);
 
             Ok(Self {
                 file: Arc::new(file),
@@ -44,7 +44,7 @@ impl OpenedFile {
 }
 
 /// The text to show for `file`. `None` if only another program can show this kind of file.
-pub fn text(file: &Download) -> Option<String> {
+pub fn preview_text(file: &Download) -> Option<String> {
     let mut preview = if has_type(file, "message/rfc822", &["eml"]) {
         format_email(&file.bytes)?
     } else if has_type(file, "application/pdf", &["pdf"]) || file.media_type.starts_with("image/") {
@@ -207,7 +207,7 @@ mod tests {
     const PRICE_TABLE: &str = "товар    │ цена\n螺栓, M8 │ 12";
 
     fn preview_of(name: &str, media_type: &str, bytes: &[u8]) -> Option<String> {
-        text(&Download {
+        preview_text(&Download {
             name: name.to_owned(),
             media_type: media_type.to_owned(),
             bytes: bytes.to_vec(),

@@ -133,7 +133,7 @@ fn apply_unless_secret(
 
 fn overlaps_secret(path: &Path, values: &Value, settings: &LoadedSettings) -> bool {
     let declared = secrets::paths(&settings.schema, values);
-    let suspected = secrets::suspects(values);
+    let suspected = secrets::possible_credentials(values);
 
     let mut all_secrets = declared.into_iter().chain(suspected);
     all_secrets.any(|secret| secret.overlaps(path))
@@ -152,7 +152,7 @@ fn list_problems(problems: &[impl ToString]) -> String {
 fn masked_changes(settings: &LoadedSettings, new_values: &Value) -> Vec<Change> {
     let mask = |values| secrets::masked_for_a_model(&secrets::masked(&settings.schema, values));
 
-    json::fine_changes(&mask(&settings.values), &mask(new_values))
+    json::changes_by_item(&mask(&settings.values), &mask(new_values))
 }
 
 /// Warnings about what the schema could not check.
@@ -190,9 +190,9 @@ fn check_correction(case: &Case, ops: &[Op]) -> Result<CheckedProposal, String> 
     refuse_duplicate_items(form.original(), &new_fields, ops)?;
     form.set(&Path::default(), Some(new_fields));
 
-    let changes = form.shown_changes();
+    let changes = form.masked_changes();
     let cautions = check_field_changes(&changes)?;
-    let action = triage::correction(&form).map_err(|error| error.message)?;
+    let action = triage::correction_in(&form).map_err(|error| error.message)?;
 
     Ok(CheckedProposal {
         instance_id: case.instance_id.clone(),
@@ -254,7 +254,7 @@ fn refuse_wrapper_in_path(wrapper: &str, document: &Value, ops: &[Op]) -> Result
         if first_segment.as_deref() == Some(wrapper) {
             return Err(format!(
                 "{}: paths start inside \"{wrapper}\", so leave that segment out",
-                op.place()
+                op.path_as_written()
             ));
         }
     }
@@ -276,7 +276,10 @@ fn refuse_duplicate_items(before: &Value, after: &Value, ops: &[Op]) -> Result<(
         let count_before = count_in_list(item, &list_path, before);
         let count_after = count_in_list(item, &list_path, after);
         if count_after > 1 && count_after > count_before {
-            return Err(format!("{}: the list has this already", op.place()));
+            return Err(format!(
+                "{}: the list has this already",
+                op.path_as_written()
+            ));
         }
     }
 

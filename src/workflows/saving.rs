@@ -56,18 +56,18 @@ pub async fn export(
     progress: Progress<'_>,
 ) -> Result<PathBuf> {
     let folder = ensure_folder(folder)?;
-    let mut temporary_file = files::beside(&folder.join("download"))?;
+    let mut temporary_file = files::temporary_file_beside(&folder.join("download"))?;
     let streamed = download::stream(http, call, &mut temporary_file, progress).await?;
 
     let name = files::local_name(streamed.name.as_deref().unwrap_or(default_name));
     let path = files::free_path(&folder, &name);
 
-    files::finish(temporary_file, &path, false)?;
+    files::persist(temporary_file, &path, false)?;
     Ok(path)
 }
 
 /// An `scp` command that the operator can run on their own machine to copy the file there.
-pub fn fetch_line(path: &Path) -> String {
+pub fn scp_command(path: &Path) -> String {
     let login_at_host = config::login_at_host();
     let (login, host_name) = login_at_host.rsplit_once('@').unwrap_or_default();
 
@@ -126,7 +126,7 @@ pub struct SavedFile {
 impl SavedFile {
     fn at(path: PathBuf) -> Self {
         Self {
-            fetch_command: fetch_line(&path),
+            fetch_command: scp_command(&path),
             path,
         }
     }

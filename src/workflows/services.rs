@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{chat::Chats, design::Design};
+use super::{chat::ChatService, design::Design};
 use crate::{
     clients::{self, AgentBackend, WriteEndpoint, chat::ChatBackend, hall::Hall},
     config::Config,
@@ -54,7 +54,7 @@ impl Services {
     }
 
     /// Opens the OpenAPI file that the config names for design, if it names one.
-    pub fn designing(mut self) -> Result<Self> {
+    pub fn with_design_file(mut self) -> Result<Self> {
         let Some(path) = &self.config.design else {
             return Ok(self);
         };
@@ -68,7 +68,7 @@ impl Services {
 
     /// What this run's chats are about: the path of the file being designed, or an empty string for
     /// the agents. The chats of each topic are listed separately.
-    pub fn topic(&self) -> String {
+    pub fn chat_topic(&self) -> String {
         match &self.design {
             Some(design) => design.path().display().to_string(),
             None => String::new(),
@@ -92,14 +92,14 @@ impl Services {
     }
 
     /// Fails if Eva is not configured.
-    pub fn chats(&self) -> Result<Chats<'_>> {
+    pub fn chats(&self) -> Result<ChatService<'_>> {
         let Some(backend) = self.eva.as_deref() else {
             let config_path = self.config.path.display();
             let hint = format!("Add [eva] with its url to {config_path}, or pass --eva-url");
             return Err(Error::usage("Eva is not configured").with_hint(hint));
         };
 
-        Ok(Chats {
+        Ok(ChatService {
             backend,
             outbox: &self.outbox,
             actor: &self.config.actor,

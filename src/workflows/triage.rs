@@ -16,7 +16,7 @@ use crate::{
     form::{Form, Schema, parse},
     json::Step,
     model::{
-        case::{Case, CaseWrite, ChosenAction, Listing},
+        case::{Case, CaseListing, CaseWrite, ChosenAction},
         ids::AgentId,
     },
     net::download,
@@ -28,7 +28,7 @@ use crate::{
 const MAX_DOCUMENT_BYTES: u64 = 64 * 1024 * 1024;
 
 /// Sends one action on a case.
-pub async fn apply(
+pub async fn send(
     outbox: &Outbox,
     agent: &dyn AgentBackend,
     write: CaseWrite,
@@ -43,11 +43,11 @@ pub async fn apply(
         Err(error) => Outcome::before_sending(error),
     };
 
-    report(agent, &write.instance_id, &write.case_id, outcome).await
+    write_result(agent, &write.instance_id, &write.case_id, outcome).await
 }
 
 /// Builds a write's result from its outcome and, where that is useful, the case as it is now.
-pub async fn report(
+pub async fn write_result(
     agent: &dyn AgentBackend,
     instance_id: &str,
     case_id: &str,
@@ -112,7 +112,7 @@ pub fn correction_form(case: &Case) -> Form {
 /// The correction that sends the fields that were changed in the form.
 ///
 /// A changed top-level field is sent whole, because an agent may not merge the values inside one.
-pub fn correction(form: &Form) -> Result<ChosenAction> {
+pub fn correction_in(form: &Form) -> Result<ChosenAction> {
     let mut fields = Map::new();
 
     for change in form.changes() {
@@ -137,7 +137,7 @@ pub fn correction(form: &Form) -> Result<ChosenAction> {
 }
 
 /// Reads a file, and returns the action that replaces a case's document with it.
-pub fn replacement(path: &Path) -> Result<ChosenAction> {
+pub fn read_replacement(path: &Path) -> Result<ChosenAction> {
     let bytes = files::read(path, MAX_DOCUMENT_BYTES)?;
     if bytes.is_empty() {
         return Err(Error::failed(format!("{} is empty", path.display())));
@@ -163,9 +163,9 @@ pub struct ListCases {
 }
 
 impl Query for ListCases {
-    type Output = Listing;
+    type Output = CaseListing;
 
-    async fn run(self, services: &Services, _: Progress<'_>) -> Result<Listing> {
+    async fn run(self, services: &Services, _: Progress<'_>) -> Result<CaseListing> {
         services.agents[self.agent].cases(Some(&self.status)).await
     }
 }
@@ -199,7 +199,7 @@ impl Query for DownloadSource {
 
     async fn run(self, services: &Services, progress: Progress<'_>) -> Result<OpenedFile> {
         let http = services.agents[self.agent].http();
-        let call = eacp::cases::source_file(&self.case_id)?;
+        let call = eacp::cases::source_file_call(&self.case_id)?;
         let file = download::fetch(http, call, &self.case_id, progress).await?;
 
         OpenedFile::with_preview(file).await
@@ -217,8 +217,8 @@ impl Query for ReadReplacement {
 
     async fn run(self, _: &Services, _: Progress<'_>) -> Result<ChosenAction> {
         let read_file = move || {
-            let path = files::regular(&self.path)?;
-            replacement(&path)
+            let path = files::require_regular_file(&self.path)?;
+            read_replacement(&path)
         };
 
         blocking(read_file).await

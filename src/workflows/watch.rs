@@ -16,7 +16,7 @@ use crate::{
     error::{Error, Result},
     model::{
         agent::{AgentInfo, Readiness},
-        case::Listing,
+        case::CaseListing,
         event::{EventRecord, FeedStart, FeedUpdate, StreamState},
     },
     net::reconnect_pauses,
@@ -42,11 +42,11 @@ pub enum AgentUpdate {
     Status(Result<Value>),
     Cases {
         /// When the reading began. The result of a write that ended later is more recent.
-        asked: Timestamp,
-        listing: Result<Listing>,
+        requested_at: Timestamp,
+        listing: Result<CaseListing>,
     },
     /// An update from the feed of events.
-    Tail(FeedUpdate),
+    Feed(FeedUpdate),
 }
 
 /// Signals that end a watcher's pauses early.
@@ -73,7 +73,7 @@ impl Wakers {
     }
 
     /// A write to the agent has finished. It may have changed a case or started an operation.
-    pub fn written(&self) {
+    pub fn on_write_finished(&self) {
         self.case_event.notify_one();
         self.operations.notify_one();
     }
@@ -86,7 +86,7 @@ pub struct AgentWatcher<S> {
     /// Where the feed of events begins.
     pub start: FeedStart,
     /// A stream of events that sends nothing for this long is opened again.
-    pub silence: Duration,
+    pub silence_timeout: Duration,
     /// An async function that is called with each update.
     pub send: S,
 }
@@ -145,7 +145,11 @@ impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
             let started_at = Instant::now();
             let listing = self.agent.cases(None).await;
             let failure = listing.as_ref().err().cloned();
-            (self.send)(AgentUpdate::Cases { asked, listing }).await;
+            (self.send)(AgentUpdate::Cases {
+                requested_at: asked,
+                listing,
+            })
+            .await;
 
             if let Some(error) = failure {
                 let pause = if error.is_not_offered() {
@@ -185,7 +189,7 @@ impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
     async fn follow_events(&self, sender: mpsc::Sender<FeedUpdate>) {
         let waker = &self.wakers.feed;
         let start = self.start.clone();
-        let mut feed = self.agent.event_feed(start, self.silence, sender);
+        let mut feed = self.agent.event_feed(start, self.silence_timeout, sender);
 
         loop {
             let error = feed.follow(waker).await;
@@ -198,7 +202,7 @@ impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
         while let Some(update) = updates.recv().await {
             self.wake_polls_for(&update);
 
-            (self.send)(AgentUpdate::Tail(update)).await;
+            (self.send)(AgentUpdate::Feed(update)).await;
         }
     }
 
@@ -208,7 +212,7 @@ impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
             FeedUpdate::Live(records) => {
                 let mut events = records.iter().filter_map(EventRecord::event);
 
-                if events.any(|event| event.case.is_some()) {
+                if events.any(|event| event.case_digest.is_some()) {
                     self.wakers.case_event.notify_one();
                 } else {
                     self.wakers.other_event.notify_one();
@@ -228,7 +232,7 @@ impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
         // A refused token is not tried again until there is a new one, or the operator refreshes.
         if error.needs_token() {
             tokio::select! {
-                () = self.agent.http().token.renewed() => {}
+                () = self.agent.http().token.wait_for_renewal() => {}
                 () = waker.notified() => {}
             }
             return;

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 
 use super::{
     Services,
-    hall::{HallSession, acts::HallWrite},
+    hall::{HallSession, actions::HallWrite},
     records::Record,
     settings, triage,
     work::{self, AgentWrite},
@@ -91,7 +91,7 @@ impl TargetState {
                 format!("version {}, {status}", case.version_text())
             }
             Self::Settings(settings) => {
-                format!("version {}", json::exact(settings.version.as_ref()))
+                format!("version {}", json::exact_text(settings.version.as_ref()))
             }
             Self::Thread(thread) => {
                 let message_count = text::count(thread.messages.len(), "message");
@@ -121,13 +121,13 @@ impl Services {
 
         match (request, agent) {
             (WriteRequest::Case(write), Some(agent)) => {
-                triage::apply(outbox, agent, write, progress).await
+                triage::send(outbox, agent, write, progress).await
             }
             (WriteRequest::Settings(write), Some(agent)) => {
                 settings::save(outbox, agent, write, progress).await
             }
             (WriteRequest::Work(write), Some(agent)) => match agent.eacp(write.action.feature()) {
-                Ok(eacp_agent) => work::apply(outbox, eacp_agent, write, progress).await,
+                Ok(eacp_agent) => work::send_write(outbox, eacp_agent, write, progress).await,
                 Err(error) => WriteResult::not_sent(error),
             },
             (WriteRequest::Hall(write), None) => self.write_to_hall(write, progress).await,
@@ -144,7 +144,7 @@ impl Services {
             Err(error) => return WriteResult::not_sent(error),
         };
 
-        let session = HallSession::of(hall, &self.outbox, write.account.clone());
+        let session = HallSession::for_account(hall, &self.outbox, write.account.clone());
         session.write(write, progress).await
     }
 
@@ -182,10 +182,10 @@ impl Services {
     async fn read_hall_target(&self, write: &StoredWrite, outcome: Outcome) -> WriteResult {
         if let WriteTarget::Collaboration(collaboration_id) = &write.target
             && let Ok(hall) = self.hall()
-            && let Ok(session) = HallSession::take(hall, &self.outbox).await
+            && let Ok(session) = HallSession::connect(hall, &self.outbox).await
             && session.account.id == write.identity
         {
-            return session.report(collaboration_id, outcome).await;
+            return session.finish_write(collaboration_id, outcome).await;
         }
 
         WriteResult::without_target_state(outcome)
@@ -200,11 +200,13 @@ async fn read_agent_target(
 ) -> WriteResult {
     match &write.target {
         WriteTarget::Case(case_id) => {
-            triage::report(agent, &write.identity, case_id, outcome).await
+            triage::write_result(agent, &write.identity, case_id, outcome).await
         }
-        WriteTarget::Settings => settings::report(agent, &write.identity, outcome).await,
+        WriteTarget::Settings => {
+            settings::read_back_settings(agent, &write.identity, outcome).await
+        }
         WriteTarget::ModelBinding if let Ok(eacp_agent) = agent.eacp(Feature::ModelBinding) => {
-            let binding = work::binding(eacp_agent).await;
+            let binding = work::read_binding(eacp_agent).await;
 
             WriteResult {
                 outcome,

@@ -59,7 +59,7 @@ impl SeenRequest {
     }
 
     /// The idempotency key, by which a server recognises a write that is sent again.
-    pub fn key(&self) -> &str {
+    pub fn idempotency_key(&self) -> &str {
         self.header("idempotency-key")
     }
 
@@ -129,7 +129,7 @@ pub struct FaultProxy {
 
 impl FaultProxy {
     /// Starts a proxy in front of this server. It injects no faults until it is given a rule.
-    pub async fn before(server_url: &str) -> Self {
+    pub async fn in_front_of(server_url: &str) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let client = reqwest::Client::builder()
             .no_proxy()
@@ -170,13 +170,13 @@ impl FaultProxy {
     }
 
     /// Every request so far, oldest first.
-    pub fn log(&self) -> Vec<SeenRequest> {
+    pub fn requests(&self) -> Vec<SeenRequest> {
         self.requests.lock().unwrap().clone()
     }
 
     /// Every write so far, oldest first.
     pub fn writes(&self) -> Vec<SeenRequest> {
-        let mut requests = self.log();
+        let mut requests = self.requests();
         requests.retain(SeenRequest::is_write);
 
         requests
@@ -271,7 +271,7 @@ fn cut_connection() -> ! {
 
 /// Polls `find` until it gives a value. If it never does, the test fails with the text from
 /// `describe`, which says what was awaited.
-pub async fn until<T>(describe: impl Fn() -> String, mut find: impl FnMut() -> Option<T>) -> T {
+pub async fn wait_for<T>(describe: impl Fn() -> String, mut find: impl FnMut() -> Option<T>) -> T {
     for _ in 0..MAX_POLLS {
         if let Some(found) = find() {
             return found;

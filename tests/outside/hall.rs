@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::{
     exit_code::{CONFLICT, FAILURE, SUCCESS, UNKNOWN_OUTCOME, USAGE_ERROR},
-    fault_proxy::{Fault, SeenRequest, until},
+    fault_proxy::{Fault, SeenRequest, wait_for},
     operator::Operator,
     session::Session,
 };
@@ -36,7 +36,7 @@ fn posts(me: &Operator, path_ending: &str) -> Vec<SeenRequest> {
 async fn wait_for_post(me: &Operator, path_ending: &str) {
     let description = || format!("a POST to {path_ending}");
 
-    until(description, || posts(me, path_ending).pop()).await;
+    wait_for(description, || posts(me, path_ending).pop()).await;
 }
 
 /// Injects the fault once, into the next request to a path with this ending.
@@ -89,7 +89,7 @@ async fn a_reply_that_is_killed_before_it_lands_is_sent_again_with_the_same_key(
     let requests = kill_and_retry_a_reply(Fault::Hang).await;
 
     assert_eq!(requests.len(), 2);
-    assert_eq!(requests[0].key(), requests[1].key());
+    assert_eq!(requests[0].idempotency_key(), requests[1].idempotency_key());
 }
 
 #[tokio::test]

@@ -351,5 +351,5 @@ async fn what_is_for_langgraph_is_refused_on_an_eacp_agent() {
     me.expect("status --agent-kind langgraph", 2, "needs --agent-url")
         .await;
 
-    assert!(me.tap.writes().is_empty());
+    assert!(me.mail.writes().is_empty());
 }

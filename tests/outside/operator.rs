@@ -21,7 +21,7 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_eva-console");
 pub struct Operator {
     pub home: TempDir,
     /// The proxy in front of the mail agent.
-    pub tap: FaultProxy,
+    pub mail: FaultProxy,
     /// The mail agent's token. Commands find it in the variable `TOKEN`.
     pub token: String,
     pub hall: FaultProxy,
@@ -34,7 +34,7 @@ pub struct Operator {
 
 /// The exit code and the output of a command that has finished.
 #[derive(Debug)]
-pub struct Ended {
+pub struct CommandOutput {
     pub code: i32,
     pub stdout: String,
     pub stderr: String,
@@ -85,11 +85,11 @@ impl Operator {
 
         let operator = Self {
             home,
-            tap: FaultProxy::before(&mail.url).await,
+            mail: FaultProxy::in_front_of(&mail.url).await,
             token: mail.token,
-            hall: FaultProxy::before(&hall.url).await,
+            hall: FaultProxy::in_front_of(&hall.url).await,
             hall_token: hall.token,
-            eva: FaultProxy::before(&eva.url).await,
+            eva: FaultProxy::in_front_of(&eva.url).await,
             eva_token: eva.token,
             _demo: demo,
         };
@@ -117,7 +117,7 @@ impl Operator {
 
     /// Writes a config with the mail agent. `extra_config` follows the agent's URL, from line 4.
     pub fn configure(&self, extra_config: &str) {
-        let url = &self.tap.url;
+        let url = &self.mail.url;
 
         self.write_config(&format!(
             "actor = 'eva:user/42'\n\
@@ -183,7 +183,7 @@ impl Operator {
     }
 
     /// Runs a command to its end, with this text on its standard input.
-    pub async fn run_with(&self, arguments: &str, input: &str) -> Ended {
+    pub async fn run_with_input(&self, arguments: &str, input: &str) -> CommandOutput {
         let mut child = self.start(arguments);
 
         let mut stdin = child.stdin.take().unwrap();
@@ -192,7 +192,7 @@ impl Operator {
         drop(stdin);
 
         let output = child.wait_with_output().await.unwrap();
-        Ended {
+        CommandOutput {
             code: output.status.code().unwrap(),
             stdout: String::from_utf8(output.stdout).unwrap(),
             stderr: String::from_utf8(output.stderr).unwrap(),
@@ -200,8 +200,8 @@ impl Operator {
     }
 
     /// Runs a command that must exit with this code and print this text, on either output.
-    pub async fn expect(&self, arguments: &str, code: i32, text: &str) -> Ended {
-        let output = self.run_with(arguments, "").await;
+    pub async fn expect(&self, arguments: &str, code: i32, text: &str) -> CommandOutput {
+        let output = self.run_with_input(arguments, "").await;
 
         assert_eq!(output.code, code, "{arguments}: {output:?}");
         let printed_text = output.stdout.contains(text) || output.stderr.contains(text);

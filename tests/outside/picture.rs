@@ -175,7 +175,7 @@ fn word_svg(word: &[PositionedCell], row_top: f32) -> String {
 async fn remake_the_readme_picture() {
     let operator = Operator::new().await;
     let arguments = ["demo", "--still", "--theme", "dark"];
-    let mut session = Session::sized(&operator, &arguments, &[], Size::new(124, 28));
+    let mut session = Session::open_with_size(&operator, &arguments, &[], Size::new(124, 28));
     session.see("Cases 33").await;
 
     // On the Cases tab, start to resolve the fourth case.

@@ -18,7 +18,7 @@ use rustix::{
 use vt100::MouseProtocolMode;
 
 use crate::{
-    fault_proxy::until,
+    fault_proxy::wait_for,
     key_names,
     operator::{BINARY, Operator},
 };
@@ -48,17 +48,17 @@ pub struct Session {
     terminal: Option<File>,
     emulator: vt100::Parser,
     /// Every byte that has been read from the console, escape sequences included.
-    pub raw: Vec<u8>,
+    pub raw_output: Vec<u8>,
 }
 
 impl Session {
     /// Starts the binary. `variables` are added to the operator's environment.
     pub fn open(operator: &Operator, arguments: &[&str], variables: &[(&str, &str)]) -> Self {
-        Self::sized(operator, arguments, variables, Size::DEFAULT)
+        Self::open_with_size(operator, arguments, variables, Size::DEFAULT)
     }
 
     /// Like [`Self::open`], on a terminal of this size.
-    pub fn sized(
+    pub fn open_with_size(
         operator: &Operator,
         arguments: &[&str],
         variables: &[(&str, &str)],
@@ -85,7 +85,7 @@ impl Session {
             process,
             terminal: Some(terminal),
             emulator: vt100::Parser::new(size.rows, size.columns, scrollback_rows),
-            raw: Vec::new(),
+            raw_output: Vec::new(),
         }
     }
 
@@ -95,21 +95,21 @@ impl Session {
 
     /// Reads what the console has written so far, without waiting, and returns the screen.
     pub fn read(&mut self) -> &vt100::Screen {
-        let already_read = self.raw.len();
+        let already_read = self.raw_output.len();
 
         if let Some(terminal) = &mut self.terminal {
             // The read ends with an error when no more bytes are waiting, or the console has
             // exited. The bytes before the error are appended all the same.
-            let _ = terminal.read_to_end(&mut self.raw);
+            let _ = terminal.read_to_end(&mut self.raw_output);
         }
 
-        self.emulator.process(&self.raw[already_read..]);
+        self.emulator.process(&self.raw_output[already_read..]);
         self.emulator.screen()
     }
 
     /// All that has been read from the console as text, escape sequences included.
     pub fn raw_text(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(&self.raw)
+        String::from_utf8_lossy(&self.raw_output)
     }
 
     /// Waits until this text is on the screen.
@@ -122,7 +122,7 @@ impl Session {
             last_screen.borrow().contains(text).then_some(())
         };
 
-        until(describe, find_text).await;
+        wait_for(describe, find_text).await;
     }
 
     /// Types characters and named keys, as in `"rchecked<Enter>"`. See [`key_names`].
@@ -151,13 +151,13 @@ impl Session {
     }
 
     /// Waits for the console to exit.
-    pub async fn end(&mut self) -> ExitStatus {
+    pub async fn wait_for_exit(&mut self) -> ExitStatus {
         let exit_status = || {
             self.read();
             self.process.try_wait().unwrap()
         };
 
-        until(|| "the end of the process".into(), exit_status).await
+        wait_for(|| "the end of the process".into(), exit_status).await
     }
 
     /// Waits for the console to be suspended, as it is by Ctrl-Z.
@@ -168,7 +168,7 @@ impl Session {
             waitpid(Some(pid), WaitOptions::UNTRACED | WaitOptions::NOHANG).unwrap()
         };
 
-        until(|| "the process stop".into(), stop_status).await;
+        wait_for(|| "the process stop".into(), stop_status).await;
     }
 
     /// Turns line editing and echo on, as a shell does when it takes the terminal back.

@@ -6,7 +6,7 @@ use rustix::process::Signal;
 
 use crate::{
     exit_code::{SUCCESS, USAGE_ERROR},
-    fault_proxy::until,
+    fault_proxy::wait_for,
     operator::Operator,
     session::{Session, Size},
 };
@@ -38,17 +38,17 @@ async fn open_resolve_prompt(operator: &Operator, variables: &[(&str, &str)]) ->
 
 /// Resizes the terminal, and waits until the console clears the screen to draw at the new size.
 async fn resize_and_wait_for_frame(session: &mut Session, size: Size) {
-    let already_read = session.raw.len();
+    let already_read = session.raw_output.len();
     session.resize(size);
 
     let find_new_frame = || {
         session.read();
-        let new_output = String::from_utf8_lossy(&session.raw[already_read..]);
+        let new_output = String::from_utf8_lossy(&session.raw_output[already_read..]);
 
         new_output.contains(CLEAR_SCREEN).then_some(())
     };
 
-    until(|| "a frame at the new size".into(), find_new_frame).await;
+    wait_for(|| "a frame at the new size".into(), find_new_frame).await;
 }
 
 /// The character this many columns to the left of the cursor, if the cursor is shown.
@@ -74,7 +74,7 @@ async fn the_demo_honours_no_color_and_leaves_no_file_or_terminal_mode_behind() 
     session.see(DEMO_CASES_LOADED).await;
     session.keys("q");
 
-    assert!(session.end().await.success());
+    assert!(session.wait_for_exit().await.success());
     assert!(session.is_restored());
     assert_eq!(count_files(), files_before);
     assert!(!session.raw_text().contains(SET_TEXT_COLOUR));
@@ -88,13 +88,13 @@ async fn a_draft_survives_a_closed_terminal_and_a_sigterm() {
     first.keys("черновик");
     first.see("черновик").await;
     first.close_terminal();
-    first.end().await;
+    first.wait_for_exit().await;
 
     let mut second = open_resolve_prompt(&operator, &[]).await;
     second.keys(" и ещё");
     second.see("черновик и ещё").await;
     second.signal(Signal::TERM);
-    assert!(second.end().await.success());
+    assert!(second.wait_for_exit().await.success());
     assert!(second.is_restored());
 
     let mut third = open_resolve_prompt(&operator, &[]).await;
@@ -119,7 +119,7 @@ async fn the_cursor_is_right_after_wide_text_even_when_the_terminal_has_been_tin
 
         (first_character == "你").then_some(())
     };
-    until(|| "the cursor after the text".into(), find_cursor).await;
+    wait_for(|| "the cursor after the text".into(), find_cursor).await;
 }
 
 #[tokio::test]
@@ -136,7 +136,7 @@ async fn the_editor_gets_the_terminal_and_its_text_comes_back() {
     session.see("Reason: first").await;
 
     session.keys("<Enter>");
-    let write = until(|| "the write".into(), || operator.tap.writes().pop()).await;
+    let write = wait_for(|| "the write".into(), || operator.mail.writes().pop()).await;
     assert_eq!(write.json()["reason"], "first\nsecond");
 }
 
@@ -170,7 +170,7 @@ async fn a_copied_id_is_sent_to_the_terminals_clipboard() {
 #[tokio::test]
 async fn with_no_config_a_form_adds_the_first_connection() {
     let operator = Operator::new().await;
-    let url = &operator.tap.url;
+    let url = &operator.mail.url;
     let token = &operator.token;
     fs::remove_file(operator.config_path()).unwrap();
 
@@ -264,7 +264,7 @@ async fn a_clash_of_keys_stops_the_console_before_it_takes_the_screen() {
 
     let mut session = Session::open(&operator, &[], &[]);
 
-    assert_eq!(session.end().await.code(), Some(USAGE_ERROR));
+    assert_eq!(session.wait_for_exit().await.code(), Some(USAGE_ERROR));
     let output = session.raw_text();
     let message = "line 5, key keys.cases.resolve: q clashes with console.quit";
     assert!(output.contains(message), "{output}");
@@ -280,7 +280,7 @@ async fn raw_mode_returns_after_a_stop_from_outside() {
 
     session.signal(Signal::CONT);
 
-    until(
+    wait_for(
         || "raw mode".into(),
         || session.is_in_raw_mode().then_some(()),
     )

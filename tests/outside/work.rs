@@ -13,7 +13,7 @@ use crate::{
 /// Answers each request whose path starts like this, in place of the agent.
 fn answer_with(operator: &Operator, path_start: &'static str, fault: fn() -> Fault) {
     operator
-        .tap
+        .mail
         .inject(move |request| request.path.starts_with(path_start).then(fault));
 }
 
@@ -67,7 +67,7 @@ async fn a_command_is_not_sent_with_bad_parameters_or_in_read_only_mode() {
     let read_only = "command pause --reason r --read-only";
     operator.expect(read_only, FAILURE, "read-only").await;
 
-    assert!(operator.tap.writes().is_empty());
+    assert!(operator.mail.writes().is_empty());
 }
 
 #[tokio::test]
@@ -108,7 +108,7 @@ async fn a_password_that_an_operation_quotes_is_masked() {
         .expect("operation op-9 --wait", FAILURE, "imap://bob:********@mx")
         .await;
 
-    assert!(operator.tap.writes().is_empty());
+    assert!(operator.mail.writes().is_empty());
 }
 
 #[tokio::test]
@@ -164,7 +164,7 @@ async fn a_web_page_is_not_saved_as_an_export() {
         .expect("ledger export -o a.csv", FAILURE, "not the file")
         .await;
 
-    assert!(operator.tap.writes().is_empty());
+    assert!(operator.mail.writes().is_empty());
 }
 
 #[tokio::test]
@@ -205,7 +205,7 @@ async fn a_record_whose_id_cannot_be_found_is_not_acted_on() {
     let trust = "views act senders trust --record s-4 --reason r";
     operator.expect(trust, FAILURE, "record_id").await;
 
-    assert!(operator.tap.writes().is_empty());
+    assert!(operator.mail.writes().is_empty());
 }
 
 #[tokio::test]
@@ -213,10 +213,10 @@ async fn a_bindings_key_is_read_from_standard_input() {
     let operator = Operator::new().await;
 
     let set = "llm-binding set --base-url https://g.example/v1 --model m";
-    let ended = operator.run_with(set, "hunter-Zq9\n").await;
+    let ended = operator.run_with_input(set, "hunter-Zq9\n").await;
 
     assert_eq!(ended.code, SUCCESS, "{ended:?}");
-    let write = operator.tap.writes().pop().unwrap();
+    let write = operator.mail.writes().pop().unwrap();
     assert_eq!(write.json()["api_key"], "hunter-Zq9");
 }
 

@@ -45,7 +45,7 @@ pub fn health(agent: &AgentState) -> Health {
 }
 
 /// The state of an agent's event stream, in a few words.
-pub fn link(stream: &StreamState, zone: &TimeZone) -> Line {
+pub fn stream_label(stream: &StreamState, zone: &TimeZone) -> Line {
     let clock = |at| time::clock(at, zone);
 
     match stream {
@@ -97,7 +97,9 @@ fn agent_in_full(agent: &AgentState, zone: &TimeZone) -> Line {
     );
 
     if !agent.info.is_loading() {
-        line = line.join(link(&agent.stream, zone)).and(Role::Text, " ");
+        line = line
+            .join(stream_label(&agent.stream, zone))
+            .and(Role::Text, " ");
     }
     if agent.connection.read_only {
         line = line.and(Role::Warning, "read-only ");

@@ -11,9 +11,9 @@ use ratatui::layout::Rect;
 
 use self::footer::Hints;
 pub use self::{
-    connections::{health, link},
+    connections::{health, stream_label},
     footer::hints,
-    remote::{state_lines, title},
+    remote::{loading_or_error, panel_title},
     status_line::draw_status,
 };
 use super::{state::State, tab::Tab};

@@ -6,7 +6,7 @@ use crate::{
 };
 
 /// A panel's title, marked as stale if the panel's data could not be refreshed.
-pub fn title<T>(text: impl Into<String>, remote: &Remote<T>) -> Line {
+pub fn panel_title<T>(text: impl Into<String>, remote: &Remote<T>) -> Line {
     let is_stale = remote.value.is_some() && remote.error.is_some();
     let mark = if is_stale { " (stale)" } else { "" };
 
@@ -14,7 +14,7 @@ pub fn title<T>(text: impl Into<String>, remote: &Remote<T>) -> Line {
 }
 
 /// What a panel says instead of its data, or above data that is stale. Empty if all is well.
-pub fn state_lines<T>(remote: &Remote<T>) -> Vec<Line> {
+pub fn loading_or_error<T>(remote: &Remote<T>) -> Vec<Line> {
     match &remote.error {
         Some(error) if error.is_not_offered() => vec![Line::muted(&error.message)],
         Some(error) => vec![Line::error(error)],

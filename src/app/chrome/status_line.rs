@@ -20,14 +20,14 @@ pub fn draw_status(canvas: &mut Canvas, screen: Rect, state: &State) {
         return;
     };
 
-    let indented = Line::plain(" ").hang_here().join(line);
+    let indented = Line::plain(" ").with_hanging_indent().join(line);
     let rows = wrap(&[indented], screen.width);
 
     let (above_footer, _) = split_bottom(screen, 1);
     let height = rows.len().min(rows_allowed(canvas, above_footer));
     let (_, area) = split_bottom(above_footer, height);
 
-    canvas.blank(area);
+    canvas.erase(area);
     canvas.paragraph(area, &rows);
 }
 
@@ -58,7 +58,7 @@ fn waiting_approvals(state: &State) -> Option<Line> {
     }
 
     let approvals = text::count(count, "approval");
-    let key = state.keymap.key(KeyContext::Console, Action::Approvals);
+    let key = state.keymap.key(KeyContext::Console, Action::ShowApprovals);
     let text = format!("! Eva is waiting for {approvals}. Press {key} outside a field to decide");
 
     Some(Line::new(Role::Warning, text))
@@ -71,7 +71,7 @@ fn unknown_writes(state: &State) -> Option<Line> {
     }
 
     let writes = text::count(count, "write");
-    let key = state.keymap.outbox();
+    let key = state.keymap.outbox_key();
     let text = format!("! {writes} with an unknown outcome. {key} opens the outbox");
 
     Some(Line::new(Role::Warning, text))

@@ -57,7 +57,7 @@ pub fn draw(canvas: &mut Canvas, row: Rect, state: &State, current: Tab) {
         let (label_area, after_label) = split_left(rest_of_row, label.width());
         canvas.line(label_area, 0, label);
         canvas
-            .targets
+            .click_targets
             .push((label_area, ClickTarget::Tab(position)));
 
         rest_of_row = after_label;
@@ -123,7 +123,7 @@ fn cases_badge(state: &State) -> String {
 
     let count: usize = queues().map(|queue| queue.cases().len()).sum();
     let is_loading = queues().any(|queue| queue.is_loading());
-    let is_incomplete = queues().any(|queue| queue.shortfall().is_some());
+    let is_incomplete = queues().any(|queue| queue.why_incomplete().is_some());
 
     match count {
         0 if is_incomplete => " ?".to_owned(),

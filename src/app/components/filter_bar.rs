@@ -26,7 +26,7 @@ pub struct FilterBar {
 
 impl FilterBar {
     /// Opens the field, closes it, or clears the filter. Returns whether the query changed.
-    pub fn act(&mut self, action: Action) -> bool {
+    pub fn on_action(&mut self, action: Action) -> bool {
         match action {
             Action::Filter => self.field = Some(TextField::line(&self.query_text)),
             Action::Confirm if self.error.is_none() => self.field = None,
@@ -47,7 +47,7 @@ impl FilterBar {
     }
 
     /// Parses the text in the field. Returns whether it was valid, and so replaced the query.
-    pub fn read_field(&mut self) -> bool {
+    pub fn on_field_changed(&mut self) -> bool {
         let Some(field) = &self.field else {
             return false;
         };

@@ -64,18 +64,18 @@ impl ListDetail {
 
     /// Returns whether the rows must be filtered again.
     pub fn on_field_changed(&mut self) -> bool {
-        self.filter.read_field()
+        self.filter.on_field_changed()
     }
 
     pub fn on_action(&mut self, action: Action) -> ListResponse {
         let is_reading_detail = self.is_detail_focused && !self.is_typing();
 
         match action {
-            Action::Move(motion) if is_reading_detail => self.detail_scroll.by(motion),
+            Action::Move(motion) if is_reading_detail => self.detail_scroll.scroll_by(motion),
             Action::Move(motion) => return ListResponse::MoveSelection(motion),
             Action::Open => self.is_detail_focused = true,
             Action::NextPane => self.is_detail_focused = !self.is_detail_focused,
-            Action::Raw => self.shows_raw = !self.shows_raw,
+            Action::ToggleRawJson => self.shows_raw = !self.shows_raw,
             Action::Back if is_reading_detail => self.is_detail_focused = false,
             Action::Back if !self.filter.is_in_use() => return ListResponse::Ignored,
             Action::Filter | Action::Confirm | Action::Back => {
@@ -90,7 +90,7 @@ impl ListDetail {
     fn on_filter_action(&mut self, action: Action) -> ListResponse {
         self.is_detail_focused = false;
 
-        let has_changed = self.filter.act(action);
+        let has_changed = self.filter.on_action(action);
         if has_changed {
             ListResponse::FilterChanged
         } else {
@@ -100,7 +100,7 @@ impl ListDetail {
 
     /// The row that `motion` leads to from row `selected`, in a list of `length` rows.
     pub fn step(&self, selected: usize, length: usize, motion: Motion) -> usize {
-        self.list_scroll.step(selected, length, motion)
+        self.list_scroll.move_selection(selected, length, motion)
     }
 
     /// Draws the list's frame and its filter, and returns the area that is left for the rows.

@@ -18,7 +18,7 @@ use crate::{
         state::{State, drafts::TEXT},
     },
     assistant::module::gate::{Approval, Decision},
-    config::module::Unanswered,
+    config::module::DefaultDecision,
     error::{Error, Result},
     form::{Form, Schema, parse},
     model::draft::DraftKey,
@@ -60,8 +60,8 @@ fn draw_waiting_banner(canvas: &mut Canvas, area: Rect, first: &Approval, state:
     );
     let inner = canvas.panel(area, &Line::new(Role::Warning, title), false);
 
-    let leave_key = state.keymap.leave();
-    let open_key = state.keymap.key(KeyContext::Console, Action::Approvals);
+    let leave_key = state.keymap.leave_key();
+    let open_key = state.keymap.key(KeyContext::Console, Action::ShowApprovals);
     let instruction = format!("{leave_key}, then {open_key} to decide  ");
     let summary = format!("{} {}", first.stage, masked(&first.payload));
 
@@ -75,7 +75,7 @@ fn seconds_left(approval: &Approval, state: &State) -> i64 {
 
 /// What happens to an action that gets no answer, as the end of a sentence.
 fn unanswered_outcome(state: &State) -> &'static str {
-    if state.config.module.unanswered == Unanswered::Cancel {
+    if state.config.module.unanswered == DefaultDecision::Cancel {
         "is denied"
     } else {
         "goes ahead"
@@ -83,7 +83,7 @@ fn unanswered_outcome(state: &State) -> &'static str {
 }
 
 /// The dialog that lists the waiting approvals, and shows the payload of the selected one.
-pub struct Approvals {
+pub struct ApprovalsDialog {
     /// When the selected approval goes, no other is selected in its stead. The operator's next key
     /// was meant for that approval, and must not decide its neighbour.
     selected_id: Option<Uuid>,
@@ -99,7 +99,7 @@ struct Denial {
     reason: Pending<String>,
 }
 
-impl Approvals {
+impl ApprovalsDialog {
     pub fn new(state: &State) -> Self {
         Self {
             selected_id: state.approvals.waiting.first().map(|approval| approval.id),
@@ -123,7 +123,9 @@ impl Approvals {
     fn move_selection(&mut self, motion: Motion, state: &State) {
         let waiting = &state.approvals.waiting;
         let new_index = match self.selected_index(state) {
-            Some(index) => self.list_scroll.step(index, waiting.len(), motion),
+            Some(index) => self
+                .list_scroll
+                .move_selection(index, waiting.len(), motion),
             None => 0,
         };
 
@@ -230,7 +232,7 @@ fn open_payload_editor(approval: Approval, cx: &mut Context) {
 
 /// Allows the action, with the form's payload if the operator has edited it.
 fn decision_from(form: &Form) -> Result<Decision> {
-    if !form.is_touched() {
+    if !form.has_edits() {
         return Ok(Decision::Continue);
     }
 
@@ -246,7 +248,7 @@ fn decision_from(form: &Form) -> Result<Decision> {
     })
 }
 
-impl Component for Approvals {
+impl Component for ApprovalsDialog {
     fn key_contexts(&self) -> &'static [KeyContext] {
         &[KeyContext::Approval, KeyContext::Dialog, KeyContext::List]
     }
@@ -263,7 +265,7 @@ impl Component for Approvals {
         match action {
             Action::Back => self.is_closed = true,
             Action::Move(motion @ (Motion::PageUp | Motion::PageDown)) => {
-                self.payload_scroll.by(motion);
+                self.payload_scroll.scroll_by(motion);
             }
             Action::Move(motion) => self.move_selection(motion, &cx.state),
             _ => self.act_on_selected(action, cx),

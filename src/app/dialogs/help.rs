@@ -13,7 +13,7 @@ use crate::{
 const KEYS_WIDTH: usize = 18;
 
 /// The help dialog for the bindings that are available.
-pub fn of(available: &[&KeyBinding]) -> Viewer {
+pub fn dialog(available: &[&KeyBinding]) -> Viewer {
     // With their default keys, all tabs fit on one line.
     let tabs_have_default_keys = available
         .iter()
@@ -57,6 +57,6 @@ fn binding_line(binding: &KeyBinding) -> Line {
 
 fn help_line(keys: &str, label: &str) -> Line {
     Line::new(Role::Key, text::pad(keys, KEYS_WIDTH))
-        .hang_here()
+        .with_hanging_indent()
         .and(Role::Text, label)
 }

@@ -132,7 +132,7 @@ fn last_name(path: &str) -> &str {
 
 impl Component for LineDialog {
     fn key_contexts(&self) -> &'static [KeyContext] {
-        &[KeyContext::Path, KeyContext::Field]
+        &[KeyContext::LineDialog, KeyContext::Field]
     }
 
     fn offers(&self, action: Action, _: &State) -> bool {

@@ -58,7 +58,7 @@ struct TargetAfterRetry {
 
 /// Lists the outbox, and lets the operator retry or discard a write whose outcome is unknown.
 #[derive(Default)]
-pub struct OutboxView {
+pub struct OutboxDialog {
     selected_id: Option<i64>,
     discard_answer: Pending<DiscardAnswer>,
     retry: Option<PendingRetry>,
@@ -85,7 +85,7 @@ fn connection_for(entry: &OutboxEntry, state: &State) -> Option<ConnectionId> {
     Some(id)
 }
 
-impl OutboxView {
+impl OutboxDialog {
     pub fn new(state: &State) -> Self {
         Self {
             selected_id: sorted_rows(state).first().map(|row| row.entry.id),
@@ -114,12 +114,12 @@ impl OutboxView {
         }
 
         let old_position = self.selected_position(&rows);
-        let new_position = self.scroll.step(old_position, rows.len(), motion);
+        let new_position = self.scroll.move_selection(old_position, rows.len(), motion);
         self.selected_id = Some(rows[new_position].entry.id);
     }
 
     fn can_retry_or_discard(&self, row: &OutboxRow) -> bool {
-        row.entry.state == EntryState::Unknown && !row.being_sent && self.retry.is_none()
+        row.entry.state == EntryState::Unknown && !row.is_being_sent && self.retry.is_none()
     }
 
     /// The selected entry, if it can be retried or discarded. If it cannot, the operator is told.
@@ -257,7 +257,7 @@ fn row_cells(row: &OutboxRow, state: &State) -> Vec<Line> {
     ]
 }
 
-impl Component for OutboxView {
+impl Component for OutboxDialog {
     fn key_contexts(&self) -> &'static [KeyContext] {
         &[KeyContext::Outbox, KeyContext::Dialog, KeyContext::List]
     }

@@ -175,7 +175,9 @@ impl Component for Palette {
         match action {
             Action::Move(motion) => {
                 let match_count = self.matches().len();
-                self.selected = self.scroll.step(self.selected, match_count, motion);
+                self.selected = self
+                    .scroll
+                    .move_selection(self.selected, match_count, motion);
             }
             Action::Confirm => self.run_selected(cx),
             Action::Back => self.is_closed = true,

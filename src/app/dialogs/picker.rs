@@ -14,7 +14,7 @@ use crate::{
     },
     text,
     widgets::{
-        Canvas, Line, Scroll, cells, dialog_width,
+        Canvas, Line, Scroll, dialog_width, saturating_u16,
         table::{Column, Table},
         wrap,
     },
@@ -133,7 +133,7 @@ impl<T: Clone + 'static> Picker<T> {
             wanted = wanted.max(row_width);
         }
 
-        dialog_width(area, cells(wanted).min(MAX_WIDTH))
+        dialog_width(area, saturating_u16(wanted).min(MAX_WIDTH))
     }
 }
 
@@ -210,7 +210,7 @@ impl<T: Clone + 'static> Component for PickerDialog<T> {
     fn offers(&self, action: Action, _: &State) -> bool {
         match action {
             Action::Confirm | Action::Move(_) => true,
-            Action::Tick => self.ticks.is_some(),
+            Action::ToggleTick => self.ticks.is_some(),
             _ => false,
         }
     }
@@ -220,11 +220,11 @@ impl<T: Clone + 'static> Component for PickerDialog<T> {
 
         match action {
             Action::Move(motion) => {
-                self.picker.selected = self
-                    .scroll
-                    .step(selected, self.picker.choices.len(), motion)
+                self.picker.selected =
+                    self.scroll
+                        .move_selection(selected, self.picker.choices.len(), motion)
             }
-            Action::Tick if let Some(ticks) = &mut self.ticks => ticks.toggle(selected),
+            Action::ToggleTick if let Some(ticks) = &mut self.ticks => ticks.toggle(selected),
             Action::Confirm => {
                 self.reply(cx);
                 self.is_closed = true;

@@ -65,7 +65,7 @@ impl ActionToRun {
     /// Opens the action's form, or the prompt if the action takes no input.
     pub fn start(self, cx: &mut Context) -> Result<()> {
         let agent_state = &cx.state.agents[self.agent];
-        outbox::writable(&agent_state.connection)?;
+        outbox::require_writable(&agent_state.connection)?;
 
         let form = work::input_form(&self.action);
         if self.action.schema.is_none() {
@@ -88,7 +88,7 @@ impl ActionToRun {
             Some(record) => cx.query(ReadRecord {
                 agent: self.agent,
                 view: record.view.clone(),
-                id: json::plain(&record.id),
+                id: json::plain_text(&record.id),
             }),
             None => Loading::default(),
         };
@@ -109,7 +109,7 @@ impl ActionToRun {
     fn target(&self) -> WriteTarget {
         match &self.record {
             Some(record) => WriteTarget::Record {
-                id: json::plain(&record.id),
+                id: json::plain_text(&record.id),
                 view: record.view.clone(),
             },
             None => WriteTarget::Command(self.action.name.clone()),
@@ -153,7 +153,7 @@ impl RunIntent {
 
         // A record that is read on its own may have more fields than its row, or fewer. So only
         // the fields that both have are compared.
-        let mut changes = json::fine_changes(&target.as_shown.json, &latest.json);
+        let mut changes = json::changes_by_item(&target.as_shown.json, &latest.json);
         changes.retain(|change| change.old.is_some() && change.new.is_some());
 
         changes
@@ -188,7 +188,7 @@ impl RunIntent {
     fn target_lines(&self, state: &State) -> Vec<Line> {
         let agent_state = &state.agents[self.to_run.agent];
         let name = self.to_run.action.name.clone();
-        let mut facts = vec![("agent", agent_state.described(&self.to_run.instance_id))];
+        let mut facts = vec![("agent", agent_state.full_name(&self.to_run.instance_id))];
 
         if let Some(target) = &self.to_run.record {
             let record = self.latest_record().unwrap_or(&target.as_shown);
@@ -209,7 +209,7 @@ impl RunIntent {
     fn warning_lines(&self) -> Vec<Line> {
         let mut lines = Vec::new();
 
-        if self.has_news() {
+        if self.opens_with_warning() {
             lines.push(Line::new(
                 Role::Warning,
                 "! This is not the record that you selected. That one has left the list.",
@@ -238,7 +238,7 @@ impl RunIntent {
         lines.extend(document::fields(&self.input.masked));
 
         if self.input.has_secret() {
-            let leave_key = state.keymap.leave();
+            let leave_key = state.keymap.leave_key();
             lines.push(Line::muted(format!(
                 "A secret is never stored: after {leave_key} it has to be typed again."
             )));
@@ -253,7 +253,7 @@ fn summary(record: &Record) -> String {
     let values: Vec<String> = json::leaves(&record.json)
         .into_iter()
         .take(SUMMARY_VALUES)
-        .map(|(_, value)| json::plain(value))
+        .map(|(_, value)| json::plain_text(value))
         .collect();
 
     text::clip(&values.join(" · "), MAX_SUMMARY_WIDTH).into_owned()
@@ -272,7 +272,7 @@ impl WriteIntent for RunIntent {
         Some((self.to_run.agent.into(), self.to_run.target()))
     }
 
-    fn has_news(&self) -> bool {
+    fn opens_with_warning(&self) -> bool {
         let target = self.to_run.record.as_ref();
 
         target.is_some_and(|target| target.replaces_lost_selection)

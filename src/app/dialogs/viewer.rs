@@ -20,7 +20,7 @@ use crate::{
     text,
     widgets::{Canvas, Line, Motion, Role, Scroll, dialog_width, markdown, wrap},
     workflows::{
-        chat::AskAside,
+        chat::AskSideQuestion,
         preview::OpenedFile,
         query::Query,
         saving::{ExportList, SaveDownload, SavedFile},
@@ -100,7 +100,7 @@ impl Viewer {
 
     /// Asks Eva a side question, and opens a viewer on her answer.
     pub fn open_aside(question: String, cx: &mut Context) {
-        let answering = cx.query(AskAside { question });
+        let answering = cx.query(AskSideQuestion { question });
         let waiting = vec![Line::muted("Asking…")];
 
         cx.open(Self {
@@ -192,7 +192,7 @@ impl Viewer {
             let recall = cx
                 .state
                 .keymap
-                .key(KeyContext::Message, Action::Move(Motion::Up));
+                .key(KeyContext::ChatMessage, Action::Move(Motion::Up));
             let hint = format!("Press {recall} in the message field to get your question back");
 
             self.markdown = answer.map_err(|error| error.with_hint(hint))?;
@@ -230,7 +230,7 @@ impl Component for Viewer {
 
     fn on_action(&mut self, action: Action, cx: &mut Context) {
         match action {
-            Action::Move(motion) => self.scroll.by(motion),
+            Action::Move(motion) => self.scroll.scroll_by(motion),
             Action::Copy if let Some(text) = &self.text_to_copy => cx.copy(text.clone()),
             Action::SaveFile => self.save_file(cx),
             Action::Back => self.close(cx),

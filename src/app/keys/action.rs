@@ -19,13 +19,13 @@ pub enum Action {
     Refresh,
     ShowOutbox,
     /// Opens the list of actions that Eva has asked the operator to approve.
-    Approvals,
+    ShowApprovals,
     /// Asks for a new token, or for the first connection.
     Login,
     NextAgent,
     PreviousAgent,
     /// Prints the last copied text on a plain screen, where the mouse can select it.
-    Unframed,
+    ShowCopiedText,
 
     // Lists, fields and dialogs.
     /// Moves the selection, scrolls, or recalls earlier text, depending on what has the focus.
@@ -38,16 +38,16 @@ pub enum Action {
     Filter,
     Copy,
     /// Shows or hides the raw JSON.
-    Raw,
+    ToggleRawJson,
     /// Opens the field's text in `$EDITOR`.
-    Editor,
+    OpenEditor,
     /// Accepts what was typed or chosen. In a write's prompt, this sends the write.
     Confirm,
     NewLine,
     /// Completes the path that is being typed.
     Complete,
     /// Ticks or unticks a row in a list of choices.
-    Tick,
+    ToggleTick,
     SaveFile,
     /// Starts a question to Eva about the selected case or event.
     AskEva,
@@ -60,7 +60,7 @@ pub enum Action {
     /// Switches between sending an answer as text and as JSON.
     AnswerFormat,
     /// Opens the case's source file.
-    Source,
+    OpenSourceFile,
     /// Marks or unmarks the case for a batch.
     Mark,
     MarkAll,
@@ -77,10 +77,10 @@ pub enum Action {
     PreviousError,
     Wrap,
     /// Shows only the events of the selected event's job or case.
-    OnlyThis,
+    OnlyThisJobOrCase,
     GoToCase,
     /// Switches between local time and UTC.
-    Zone,
+    ToggleTimeZone,
     SaveEvents,
 
     // Forms and settings.
@@ -95,7 +95,7 @@ pub enum Action {
     Remove,
     SetNull,
     /// Moves a list's item by this many positions, positive downwards.
-    Shift(isize),
+    MoveItem(isize),
     /// Chooses which of its schema's variants the field has.
     Variant,
     EditJson,
@@ -111,15 +111,15 @@ pub enum Action {
     // The hall.
     Reply,
     /// Marks the thread as done, and acknowledges its events.
-    Done,
+    MarkDone,
     UndoDone,
     /// Shows or hides the threads that are done.
     ShowDone,
     NewTask,
     /// Reports progress on the task.
-    Progress,
+    ReportProgress,
     /// Reports that the task is blocked.
-    Block,
+    ReportBlock,
     /// Submits files as the task's result.
     Submit,
     /// Reviews what was submitted for the task.
@@ -127,7 +127,7 @@ pub enum Action {
     /// Lists the task's inputs and deliverables.
     Files,
     /// Acknowledges the stored events, so that the hall hands out the next ones.
-    FetchOn,
+    LoadMore,
     OpenById,
 
     // Work and views.
@@ -146,16 +146,16 @@ pub enum Action {
     DeleteBinding,
     /// Sets the filters that the view declares.
     ViewFilters,
-    RunRecordAction,
+    ActOnRecord,
     Export,
 
     // Eva, and approvals.
     /// Moves the focus to the message field.
-    Write,
+    FocusMessage,
     /// Changes Eva's reasoning effort.
     Effort,
     /// Asks the message as a side question, outside the chat.
-    Aside,
+    AskSideQuestion,
     NewChat,
     /// Lists the chats.
     Chats,

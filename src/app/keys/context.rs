@@ -36,7 +36,7 @@ pub enum KeyContext {
     /// The answer to an agent's question.
     Answer,
     /// A text that is being written for the hall.
-    Compose,
+    HallText,
     /// The Hall tab.
     Hall,
     /// The jobs in the Work tab.
@@ -44,7 +44,7 @@ pub enum KeyContext {
     /// The commands in the Work tab.
     Commands,
     /// The model binding in the Work tab.
-    Model,
+    ModelBinding,
     /// The Views tab.
     Views,
     /// A list of records: the jobs, the ledger or a view's rows.
@@ -54,13 +54,13 @@ pub enum KeyContext {
     /// The transcript in the Eva tab.
     Chat,
     /// The message field in the Eva tab.
-    Message,
+    ChatMessage,
     /// The preview of the document that is being designed with Eva.
     Preview,
     /// The dialog that lists the actions for which Eva needs approval.
     Approval,
     /// A dialog that asks for one line, such as a path.
-    Path,
+    LineDialog,
     /// The dialog that shows a file.
     Viewer,
     /// The outbox dialog.
@@ -91,19 +91,19 @@ impl KeyContext {
             Self::Filter => "filter",
             Self::Prompt => "prompt",
             Self::Answer => "answer",
-            Self::Compose => "compose",
+            Self::HallText => "compose",
             Self::Hall => "hall",
             Self::Work => "work",
             Self::Commands => "commands",
-            Self::Model => "model",
+            Self::ModelBinding => "model",
             Self::Views => "views",
             Self::Records => "records",
             Self::Sections => "sections",
             Self::Chat => "chat",
-            Self::Message => "message",
+            Self::ChatMessage => "message",
             Self::Preview => "preview",
             Self::Approval => "approval",
-            Self::Path => "path",
+            Self::LineDialog => "path",
             Self::Viewer => "viewer",
             Self::Outbox => "outbox",
             Self::Connect => "connect",
@@ -120,9 +120,9 @@ impl KeyContext {
                 | Self::Filter
                 | Self::Prompt
                 | Self::Answer
-                | Self::Compose
-                | Self::Message
-                | Self::Path
+                | Self::HallText
+                | Self::ChatMessage
+                | Self::LineDialog
                 | Self::Connect
         )
     }
@@ -145,7 +145,7 @@ impl KeyContext {
             Self::Records => matches!(specific, Self::Work | Self::Views),
             Self::Sections => matches!(
                 specific,
-                Self::Work | Self::Views | Self::Records | Self::Commands | Self::Model
+                Self::Work | Self::Views | Self::Records | Self::Commands | Self::ModelBinding
             ),
             _ => false,
         }

@@ -27,7 +27,7 @@ impl Keymap {
     ///
     /// The new table is leaked, once for each console, so that a remapped binding is as cheap to
     /// pass around as a default one.
-    pub fn with(remaps: &[Remap]) -> Result<Self> {
+    pub fn with_remaps(remaps: &[Remap]) -> Result<Self> {
         let mut table = TABLE.to_vec();
 
         let mut remapped_rows = Vec::new();
@@ -64,12 +64,12 @@ impl Keymap {
     }
 
     /// The name of the key that opens the outbox.
-    pub fn outbox(self) -> String {
+    pub fn outbox_key(self) -> String {
         self.key(KeyContext::Console, Action::ShowOutbox)
     }
 
     /// The name of the key that leaves a text field, or the prompt around one.
-    pub fn leave(self) -> String {
+    pub fn leave_key(self) -> String {
         self.key(KeyContext::Field, Action::Back)
     }
 }

@@ -28,7 +28,7 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Select a candidate").hint("select").writes(),
     bind(KeyContext::Cases, "correct", &[Char('c')], Action::OnCase(ActionKind::Correct))
         .label("Correct the case's fields, or edit its tool calls").hint("correct").writes(),
-    bind(KeyContext::Cases, "source", &[Char('o')], Action::Source)
+    bind(KeyContext::Cases, "source", &[Char('o')], Action::OpenSourceFile)
         .label("Open the source file").hint("source"),
     bind(KeyContext::Cases, "replace", &[Char('f')], Action::OnCase(ActionKind::Replace))
         .label("Replace the document").hint("replace").writes(),
@@ -42,12 +42,12 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Show the cases of another status").hint("status"),
     bind(KeyContext::Cases, "sort", &[Char('S')], Action::Sort)
         .label("Sort the queue").hint("sort"),
-    bind(KeyContext::Cases, "raw", &[Char('J')], Action::Raw)
+    bind(KeyContext::Cases, "raw", &[Char('J')], Action::ToggleRawJson)
         .label("Show or hide the raw JSON").hint("JSON"),
 
     bind(KeyContext::Agent, "open", &[Enter], Action::Open)
         .label("Open the selected case, or the events, in their own tab").hint("open"),
-    bind(KeyContext::Agent, "raw", &[Char('J')], Action::Raw)
+    bind(KeyContext::Agent, "raw", &[Char('J')], Action::ToggleRawJson)
         .label("Show or hide the raw JSON").hint("JSON"),
 
     bind(KeyContext::Events, "pause", &[Char(' ')], Action::Pause)
@@ -62,7 +62,7 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Previous error"),
     bind(KeyContext::Events, "wrap", &[Char('w')], Action::Wrap)
         .label("Wrap long rows").hint("wrap"),
-    bind(KeyContext::Events, "only_this", &[Char('o')], Action::OnlyThis)
+    bind(KeyContext::Events, "only_this", &[Char('o')], Action::OnlyThisJobOrCase)
         .label("Show only the events of this job or case").hint("only this"),
     bind(KeyContext::Events, "go_to_case", &[Char('c')], Action::GoToCase)
         .label("Go to the event's case").hint("case"),
@@ -70,7 +70,7 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Start a question to Eva about the event").hint("ask Eva"),
     bind(KeyContext::Events, "save", &[Char('s')], Action::SaveEvents)
         .label("Save the filtered view as JSON Lines").hint("save"),
-    bind(KeyContext::Events, "zone", &[Char('z')], Action::Zone)
+    bind(KeyContext::Events, "zone", &[Char('z')], Action::ToggleTimeZone)
         .label("Switch between local time and UTC"),
 
     bind(KeyContext::Form, "save", &[Ctrl('s')], Action::ReviewForm)
@@ -89,9 +89,9 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Reset the field to its default").hint("default"),
     bind(KeyContext::Form, "set_null", &[Char('n')], Action::SetNull)
         .label("Set the field to null").hint("null"),
-    bind(KeyContext::Form, "move_up", &[Char('<')], Action::Shift(-1))
+    bind(KeyContext::Form, "move_up", &[Char('<')], Action::MoveItem(-1))
         .label("Move the item up").hint("up"),
-    bind(KeyContext::Form, "move_down", &[Char('>')], Action::Shift(1))
+    bind(KeyContext::Form, "move_down", &[Char('>')], Action::MoveItem(1))
         .label("Move the item down").hint("down"),
     bind(KeyContext::Form, "edit_json", &[Char('J')], Action::EditJson)
         .label("Edit the field as JSON").hint("JSON"),
@@ -127,41 +127,41 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Preview or download an input or a deliverable").hint("files"),
     bind(KeyContext::Hall, "undo", &[Char('u')], Action::UndoDone)
         .label("Undo marking the thread as done").hint("undo"),
-    bind(KeyContext::Hall, "done", &[Char('d')], Action::Done)
+    bind(KeyContext::Hall, "done", &[Char('d')], Action::MarkDone)
         .label("Mark the thread done, and acknowledge its events").hint("done").writes(),
-    bind(KeyContext::Hall, "progress", &[Char('p')], Action::Progress)
+    bind(KeyContext::Hall, "progress", &[Char('p')], Action::ReportProgress)
         .label("Report progress").hint("progress").writes(),
-    bind(KeyContext::Hall, "block", &[Char('b')], Action::Block)
+    bind(KeyContext::Hall, "block", &[Char('b')], Action::ReportBlock)
         .label("Report that the task is blocked").hint("block").writes(),
-    bind(KeyContext::Hall, "fetch_on", &[Char('m')], Action::FetchOn)
+    bind(KeyContext::Hall, "fetch_on", &[Char('m')], Action::LoadMore)
         .label("Load more messages, and acknowledge those already loaded").hint("more").writes(),
     bind(KeyContext::Hall, "show_done", &[Char('t')], Action::ShowDone)
         .label("Show or hide the threads that are done").hint("all"),
     bind(KeyContext::Hall, "open_by_id", &[Char('i')], Action::OpenById)
         .label("Open a collaboration by its id"),
 
-    bind(KeyContext::Compose, "send", &[Ctrl('s')], Action::Confirm)
+    bind(KeyContext::HallText, "send", &[Ctrl('s')], Action::Confirm)
         .label("Send the text").hint("send").writes(),
-    bind(KeyContext::Compose, "page_up", &[PageUp], Action::Move(Motion::PageUp))
+    bind(KeyContext::HallText, "page_up", &[PageUp], Action::Move(Motion::PageUp))
         .label("Scroll up"),
-    bind(KeyContext::Compose, "page_down", &[PageDown], Action::Move(Motion::PageDown))
+    bind(KeyContext::HallText, "page_down", &[PageDown], Action::Move(Motion::PageDown))
         .label("Scroll down"),
 
-    bind(KeyContext::Message, "send", &[Enter, Ctrl('s')], Action::Confirm)
+    bind(KeyContext::ChatMessage, "send", &[Enter, Ctrl('s')], Action::Confirm)
         .label("Send the message").hint("send"),
-    bind(KeyContext::Message, "new_line", &[Ctrl('j'), AltEnter], Action::NewLine)
+    bind(KeyContext::ChatMessage, "new_line", &[Ctrl('j'), AltEnter], Action::NewLine)
         .label("Start a new line").hint("new line"),
-    bind(KeyContext::Message, "effort", &[Ctrl('t')], Action::Effort)
+    bind(KeyContext::ChatMessage, "effort", &[Ctrl('t')], Action::Effort)
         .label("Change Eva's reasoning effort").hint("effort"),
-    bind(KeyContext::Message, "aside", &[Ctrl('o')], Action::Aside)
+    bind(KeyContext::ChatMessage, "aside", &[Ctrl('o')], Action::AskSideQuestion)
         .label("Ask a side question, outside the chat").hint("aside"),
-    bind(KeyContext::Message, "up", &[Up], Action::Move(Motion::Up))
+    bind(KeyContext::ChatMessage, "up", &[Up], Action::Move(Motion::Up))
         .label("Recall an earlier message"),
-    bind(KeyContext::Message, "down", &[Down], Action::Move(Motion::Down))
+    bind(KeyContext::ChatMessage, "down", &[Down], Action::Move(Motion::Down))
         .label("Recall a later message"),
-    bind(KeyContext::Message, "page_up", &[PageUp], Action::Move(Motion::PageUp))
+    bind(KeyContext::ChatMessage, "page_up", &[PageUp], Action::Move(Motion::PageUp))
         .label("Scroll the chat up"),
-    bind(KeyContext::Message, "page_down", &[PageDown], Action::Move(Motion::PageDown))
+    bind(KeyContext::ChatMessage, "page_down", &[PageDown], Action::Move(Motion::PageDown))
         .label("Scroll the chat down"),
 
     bind(KeyContext::Chat, "apply", &[Char('a')], Action::ApplyCard)
@@ -172,7 +172,7 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Expand or collapse, answer a question, or take a suggested step").hint("open"),
     bind(KeyContext::Chat, "next_card", &[Tab], Action::NextPane)
         .label("Select the next card that is waiting").hint("next card"),
-    bind(KeyContext::Chat, "write", &[Char('i')], Action::Write)
+    bind(KeyContext::Chat, "write", &[Char('i')], Action::FocusMessage)
         .label("Go to the message field").hint("write"),
     bind(KeyContext::Chat, "new_chat", &[Char('n')], Action::NewChat)
         .label("Start a new chat").hint("new"),
@@ -209,12 +209,12 @@ pub const TABLE: &[KeyBinding] = &[
     bind(KeyContext::Commands, "run", &[Enter], Action::RunCommand)
         .label("Send the command").hint("run").writes(),
 
-    bind(KeyContext::Model, "set", &[Enter], Action::SetBinding)
+    bind(KeyContext::ModelBinding, "set", &[Enter], Action::SetBinding)
         .label("Set the model binding").hint("set").writes(),
-    bind(KeyContext::Model, "delete", &[Char('d')], Action::DeleteBinding)
+    bind(KeyContext::ModelBinding, "delete", &[Char('d')], Action::DeleteBinding)
         .label("Delete the model binding").hint("delete").writes(),
 
-    bind(KeyContext::Views, "action", &[Char('a')], Action::RunRecordAction)
+    bind(KeyContext::Views, "action", &[Char('a')], Action::ActOnRecord)
         .label("Run one of the view's actions on the record").hint("action").writes(),
     bind(KeyContext::Views, "filters", &[Char('f')], Action::ViewFilters)
         .label("Set the view's filters").hint("filters"),
@@ -223,7 +223,7 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Export the list as a file").hint("export"),
     bind(KeyContext::Records, "detail", &[Enter], Action::Open)
         .label("Show the whole record").hint("detail"),
-    bind(KeyContext::Records, "raw", &[Char('J')], Action::Raw)
+    bind(KeyContext::Records, "raw", &[Char('J')], Action::ToggleRawJson)
         .label("Show or hide the raw JSON"),
 
     bind(KeyContext::Sections, "next_section", &[Char('l'), Right], Action::NextSection)
@@ -233,7 +233,7 @@ pub const TABLE: &[KeyBinding] = &[
 
     bind(KeyContext::Choice, "choose", &[Enter], Action::Confirm)
         .label("Choose the selected row").hint("choose"),
-    bind(KeyContext::Choice, "tick", &[Char(' ')], Action::Tick)
+    bind(KeyContext::Choice, "tick", &[Char(' ')], Action::ToggleTick)
         .label("Tick or untick the choice").hint("tick"),
 
     bind(KeyContext::Filter, "confirm", &[Enter], Action::Confirm)
@@ -268,9 +268,9 @@ pub const TABLE: &[KeyBinding] = &[
     bind(KeyContext::Answer, "down", &[Down], Action::Move(Motion::Down))
         .label("Recall a later answer, or return to what you had typed").yields(),
 
-    bind(KeyContext::Path, "confirm", &[Enter], Action::Confirm)
+    bind(KeyContext::LineDialog, "confirm", &[Enter], Action::Confirm)
         .label("Continue with this text").hint("continue"),
-    bind(KeyContext::Path, "complete", &[Tab], Action::Complete)
+    bind(KeyContext::LineDialog, "complete", &[Tab], Action::Complete)
         .label("Complete the path").hint("complete"),
 
     bind(KeyContext::Viewer, "save", &[Char('s')], Action::SaveFile)
@@ -297,7 +297,7 @@ pub const TABLE: &[KeyBinding] = &[
 
     bind(KeyContext::Field, "leave", &[Esc], Action::Back)
         .label("Leave the field and keep the draft").hint("leave"),
-    bind(KeyContext::Field, "editor", &[Ctrl('g')], Action::Editor)
+    bind(KeyContext::Field, "editor", &[Ctrl('g')], Action::OpenEditor)
         .label("Edit the text in $EDITOR").hint("editor"),
 
     bind(KeyContext::Dialog, "close", &[Esc, Char('q')], Action::Back)
@@ -336,11 +336,11 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Refresh"),
     bind(KeyContext::Console, "outbox", &[Char('O')], Action::ShowOutbox)
         .label("Outbox: writes with an unknown outcome, and your history"),
-    bind(KeyContext::Console, "approvals", &[Char('A')], Action::Approvals)
+    bind(KeyContext::Console, "approvals", &[Char('A')], Action::ShowApprovals)
         .label("Allow or deny the actions that Eva is waiting on").hint("approvals"),
     bind(KeyContext::Console, "login", &[Char('L')], Action::Login)
         .label("Log in with a new token, or add the first connection"),
-    bind(KeyContext::Console, "unframed", &[Char('Y')], Action::Unframed)
+    bind(KeyContext::Console, "unframed", &[Char('Y')], Action::ShowCopiedText)
         .label("Show the last copied text on a plain screen, to select it"),
     bind(KeyContext::Console, "palette", &[Char(':')], Action::Palette)
         .label("Command palette").hint("commands"),

@@ -16,7 +16,7 @@ fn keymap_with(lines: &[(&str, &str)]) -> Result<Keymap> {
         })
         .collect();
 
-    Keymap::with(&remaps)
+    Keymap::with_remaps(&remaps)
 }
 
 #[track_caller]

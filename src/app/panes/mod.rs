@@ -27,13 +27,13 @@ fn pane_for(tab: Tab, state: &State) -> Box<dyn Component> {
 
     match tab {
         Tab::Agent => Box::new(agent::AgentPane::default()),
-        Tab::Cases => Box::new(cases::Cases::default()),
-        Tab::Events => Box::new(events::Events::new(state)),
-        Tab::Settings => Box::new(settings::Settings::default()),
+        Tab::Cases => Box::new(cases::CasesPane::default()),
+        Tab::Events => Box::new(events::EventsPane::new(state)),
+        Tab::Settings => Box::new(settings::SettingsPane::default()),
         Tab::Hall => Box::new(hall::HallPane::default()),
         Tab::Eva => Box::new(chat::ChatPane::new(state)),
-        Tab::Work => Box::new(work::Work::new(state)),
-        Tab::Views => Box::new(views::Views::new(state)),
+        Tab::Work => Box::new(work::WorkPane::new(state)),
+        Tab::Views => Box::new(views::ViewsPane::new(state)),
     }
 }
 

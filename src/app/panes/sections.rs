@@ -79,7 +79,7 @@ pub fn draw(
         let (label_area, after_label) = split_left(free_area, label.width());
         canvas.line(label_area, 0, label);
         canvas
-            .targets
+            .click_targets
             .push((label_area, ClickTarget::Section(position)));
 
         free_area = after_label;

@@ -11,7 +11,7 @@ use crate::{
     error::{Error, Result},
     model::{
         agent::{AgentInfo, Feature, Readiness},
-        case::{Case, Listing},
+        case::{Case, CaseListing},
         draft::DraftKey,
         event::{Cursor, EventRecord, StreamState},
         view::OfferedAction,
@@ -28,7 +28,7 @@ pub struct AgentState {
     pub status: Remote<Value>,
 
     /// The open cases.
-    pub queue: Remote<Listing>,
+    pub queue: Remote<CaseListing>,
     /// The cases that were read singly since the last read of the queue began. That read of the
     /// queue may hold an older version of them.
     recent_cases: Vec<RecentCase>,
@@ -43,11 +43,11 @@ pub struct AgentState {
     /// The state of the connection that brings live events.
     pub stream: StreamState,
     /// Why events come only from the agent's history, or only from its live stream.
-    pub degraded: Option<Error>,
+    pub feed_error: Option<Error>,
     /// How many events are hidden because the agent did not mark them as free of personal data.
-    pub withheld: u64,
+    pub withheld_events: u64,
     /// How many events could not be parsed.
-    pub malformed: u64,
+    pub malformed_events: u64,
     /// The position in the events that was last stored.
     pub saved_cursor: Option<Cursor>,
 }
@@ -71,9 +71,9 @@ impl AgentState {
             profile: None,
             operations: Remote::default(),
             stream: StreamState::Connecting,
-            degraded: None,
-            withheld: 0,
-            malformed: 0,
+            feed_error: None,
+            withheld_events: 0,
+            malformed_events: 0,
             saved_cursor: None,
         }
     }
@@ -112,7 +112,7 @@ impl AgentState {
 
     /// Names the agent for a prompt: its name in the config, the name that it gives itself, and
     /// its instance.
-    pub fn described(&self, instance_id: &str) -> String {
+    pub fn full_name(&self, instance_id: &str) -> String {
         let announced_name = self.info.value.as_ref().map_or("", |info| &info.name);
 
         let mut parts = vec![self.name(), announced_name, instance_id];
@@ -130,20 +130,20 @@ impl AgentState {
     pub fn count_dropped(&mut self, records: &[EventRecord]) {
         for record in records {
             match record {
-                EventRecord::Withheld(_) => self.withheld += 1,
-                EventRecord::Malformed(_) => self.malformed += 1,
+                EventRecord::Withheld(_) => self.withheld_events += 1,
+                EventRecord::Malformed(_) => self.malformed_events += 1,
                 EventRecord::Event(_) => {}
             }
         }
     }
 
     /// The case with this id, if it is in the queue.
-    pub fn queued(&self, id: &str) -> Option<&Arc<Case>> {
+    pub fn queued_case(&self, id: &str) -> Option<&Arc<Case>> {
         self.queue.cases().iter().find(|case| case.id == id)
     }
 
     /// Records a read of the queue. Returns whether the queue gained a case since the last read.
-    pub fn set_queue(&mut self, requested_at: Timestamp, listing: Result<Listing>) -> bool {
+    pub fn set_queue(&mut self, requested_at: Timestamp, listing: Result<CaseListing>) -> bool {
         let is_first_read = self.queue.value.is_none();
         let old_cases = self.queue.cases().iter();
         let old_ids: HashSet<String> = old_cases.map(|case| case.id.clone()).collect();
@@ -163,7 +163,7 @@ impl AgentState {
     }
 
     /// Records a case that was read on its own, and brings the queue up to date with it.
-    pub fn saw_case(&mut self, case: &Arc<Case>, now: Timestamp) {
+    pub fn on_case_read(&mut self, case: &Arc<Case>, now: Timestamp) {
         self.recent_cases.push(RecentCase {
             read_at: now,
             case: case.clone(),
@@ -174,8 +174,8 @@ impl AgentState {
 }
 
 /// Replaces the queue's copy of the case, or removes that copy if the case is no longer open.
-fn update_queued_case(queue: &mut Remote<Listing>, case: &Arc<Case>) {
-    let Some(Listing { cases, .. }) = &mut queue.value else {
+fn update_queued_case(queue: &mut Remote<CaseListing>, case: &Arc<Case>) {
+    let Some(CaseListing { cases, .. }) = &mut queue.value else {
         return;
     };
     let is_same_case = |old: &Arc<Case>| old.id == case.id && old.instance_id == case.instance_id;

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
 
-pub use crate::store::drafts::{MESSAGE, REASON, TEXT, sent_part};
+pub use crate::store::drafts::{MESSAGE, REASON, TEXT, sent_message_part};
 use crate::{
     app::message::{DraftChange, Task},
     model::draft::DraftKey,

@@ -31,15 +31,15 @@ impl OutboxState {
         connection: &Connection,
         target: &WriteTarget,
     ) -> Option<&OutboxRow> {
-        self.rows
-            .iter()
-            .find(|row| row.is_open_for(connection, target) && row.entry.write.action != "upload")
+        self.rows.iter().find(|row| {
+            row.is_unsettled_write_to(connection, target) && row.entry.write.action != "upload"
+        })
     }
 
     /// How many writes have an unknown outcome and are not being sent by any console.
     pub fn unknown_count(&self) -> usize {
         let is_unknown =
-            |row: &&OutboxRow| row.entry.state == EntryState::Unknown && !row.being_sent;
+            |row: &&OutboxRow| row.entry.state == EntryState::Unknown && !row.is_being_sent;
 
         self.rows.iter().filter(is_unknown).count()
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     error::{Error, Result},
-    model::case::{Case, Listing},
+    model::case::{Case, CaseListing},
 };
 
 /// The last value that was read, and the error of the last read if that read failed.
@@ -43,13 +43,13 @@ impl<T> Remote<T> {
     }
 }
 
-impl Remote<Listing> {
+impl Remote<CaseListing> {
     pub fn cases(&self) -> &[Arc<Case>] {
         self.value.as_ref().map_or(&[], |listing| &listing.cases)
     }
 
     /// Why the listing may lack some of the agent's cases.
-    pub fn shortfall(&self) -> Option<&Error> {
+    pub fn why_incomplete(&self) -> Option<&Error> {
         // If the agent does not offer cases at all, then no case is missing.
         if let Some(error) = &self.error
             && !error.is_not_offered()

@@ -64,9 +64,9 @@ impl OpenSettings {
 
     /// Moves the operator's edits onto a newer read of the same settings.
     fn rebase(&mut self, newer: &LoadedSettings) {
-        if self.form.is_touched() {
+        if self.form.has_edits() {
             let changes =
-                secrets::shown_changes(&newer.schema, self.form.original(), &newer.values);
+                secrets::masked_changes(&newer.schema, self.form.original(), &newer.values);
             self.changes_by_others.extend(changes);
         } else {
             self.changes_by_others.clear();
@@ -109,7 +109,7 @@ impl OpenSettings {
             }
             Outcome::Refused(error) => {
                 let findings = rejected_fields(error, dialect, &self.form);
-                self.form.set_objections(findings);
+                self.form.set_save_findings(findings);
 
                 None
             }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::*;
 use crate::{
     app::message::DraftChange,
-    clients::chat::{Chat, Ending},
+    clients::chat::{Chat, TurnEnding},
     workflows::chat::{
         ChatListing, ListChats, LoadChatHistory,
         transcript::{Part, TranscriptUpdate},
@@ -28,9 +28,9 @@ fn app_with_running_turn() -> (TestApp, RequestId) {
 fn app_with_finished_turn() -> TestApp {
     let (mut app, turn) = app_with_running_turn();
 
-    let chat_created = TranscriptUpdate::Chat("1".into());
+    let chat_created = TranscriptUpdate::ChatId("1".into());
     app.send(Message::Turn(turn, vec![chat_created]));
-    send_parts(&mut app, turn, [Part::Ended(Ending::Done)]);
+    send_parts(&mut app, turn, [Part::Ended(TurnEnding::Done)]);
 
     app
 }
@@ -127,7 +127,7 @@ fn control_characters_in_an_answer_do_not_reach_the_terminal() {
     let (mut app, turn) = app_with_running_turn();
 
     let text = Part::Text("10%\r90%\x1b[2J\u{202e} &#27;".into());
-    send_parts(&mut app, turn, [text, Part::Ended(Ending::Done)]);
+    send_parts(&mut app, turn, [text, Part::Ended(TurnEnding::Done)]);
 
     app.see("90%�[2J� �");
 }
@@ -136,7 +136,7 @@ fn control_characters_in_an_answer_do_not_reach_the_terminal() {
 fn copying_an_answer_gives_its_text_as_it_arrived() {
     let (mut app, turn) = app_with_running_turn();
     let text = Part::Text("10%\r90%".into());
-    send_parts(&mut app, turn, [text, Part::Ended(Ending::Done)]);
+    send_parts(&mut app, turn, [text, Part::Ended(TurnEnding::Done)]);
 
     app.keys("<Esc>y");
 
@@ -147,7 +147,7 @@ fn copying_an_answer_gives_its_text_as_it_arrived() {
 fn a_cut_turn_keeps_its_text_and_is_marked_as_incomplete() {
     let (mut app, turn) = app_with_running_turn();
 
-    let ending = Part::Ended(Ending::Incomplete("cut".into()));
+    let ending = Part::Ended(TurnEnding::Incomplete("cut".into()));
     send_parts(&mut app, turn, [Part::Text("half a word".into()), ending]);
 
     app.see("half a word");
@@ -189,7 +189,7 @@ fn the_notice_of_an_answer_on_another_tab_names_the_configured_key() {
     app.keys("<F6>go<Enter><Alt-1>");
 
     let turn = started_turns(&app)[0];
-    send_parts(&mut app, turn, [Part::Ended(Ending::Done)]);
+    send_parts(&mut app, turn, [Part::Ended(TurnEnding::Done)]);
 
     app.see("Eva has answered. Press F6 to read it");
 }
@@ -222,9 +222,9 @@ fn typing_does_not_claim_to_replace_a_draft_that_another_console_stored_meanwhil
     let message_slot = last_draft_change(&other_console).slot.clone();
 
     let mut app = TestApp::new(EVA);
-    app.send(Message::Restored(Ok(Default::default())));
+    app.send(Message::DraftsRestored(Ok(Default::default())));
     let their_drafts = [(message_slot, "long".to_owned())].into();
-    app.send(Message::Restored(Ok((their_drafts, Vec::new()))));
+    app.send(Message::DraftsRestored(Ok((their_drafts, Vec::new()))));
 
     app.keys("6l");
 

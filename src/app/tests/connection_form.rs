@@ -151,7 +151,7 @@ fn an_address_typed_in_an_earlier_run_returns_to_the_form() {
         .into_iter()
         .collect();
 
-    app.send(Message::Restored(Ok((drafts, Vec::new()))));
+    app.send(Message::DraftsRestored(Ok((drafts, Vec::new()))));
 
     app.see("http://typed-earlier");
 }

@@ -32,20 +32,20 @@ pub fn records(numbers: impl IntoIterator<Item = u64>, more_fields: &str) -> Vec
 
 impl TestApp {
     /// Sends an update from an agent's feed of events.
-    pub fn tail(&mut self, agent: AgentId, update: FeedUpdate) {
-        self.send(Message::Watch(agent, AgentUpdate::Tail(update)));
+    pub fn send_feed_update(&mut self, agent: AgentId, update: FeedUpdate) {
+        self.send(Message::Agent(agent, AgentUpdate::Feed(update)));
     }
 
     /// Live events arrive from the mail agent.
     fn receive_events(&mut self, numbers: impl IntoIterator<Item = u64>) {
-        self.tail(MAIL, FeedUpdate::Live(records(numbers, "")));
+        self.send_feed_update(MAIL, FeedUpdate::Live(records(numbers, "")));
     }
 
     /// Live events that all have these JSON fields arrive from the mail agent.
     fn receive_events_with(&mut self, numbers: impl IntoIterator<Item = u64>, fields: &str) {
         let records = records(numbers, &format!(", {fields}"));
 
-        self.tail(MAIL, FeedUpdate::Live(records));
+        self.send_feed_update(MAIL, FeedUpdate::Live(records));
     }
 
     /// The mail agent's history arrives, after a run of the console that ended at `left_off`.
@@ -56,7 +56,7 @@ impl TestApp {
             left_off: Some(left_off),
         };
 
-        self.tail(MAIL, history);
+        self.send_feed_update(MAIL, history);
     }
 
     /// The rows on the screen from the top: each is an event's number, "left off" or "a gap".
@@ -274,7 +274,7 @@ fn going_back_closes_the_detail_and_then_clears_the_job() {
 #[test]
 fn an_event_leads_to_its_case_whose_detail_lists_that_event() {
     let mut app = on_events_tab("");
-    app.list(MAIL, Ok(vec![case("A", 1, 0), case("7", 1, 0)]));
+    app.set_queue(MAIL, Ok(vec![case("A", 1, 0), case("7", 1, 0)]));
     app.receive_events_with([1], r#""case_id": "A""#);
     app.receive_events_with([2], r#""case_id": 7"#);
 
@@ -355,8 +355,8 @@ fn with_two_histories() -> TestApp {
     let withheld = EventRecord::Withheld(Some(5));
 
     let mut app = on_events_tab("");
-    app.tail(MAIL, history(vec![event(1), event(3), withheld]));
-    app.tail(BILLING, history(vec![event(2), event(4)]));
+    app.send_feed_update(MAIL, history(vec![event(1), event(3), withheld]));
+    app.send_feed_update(BILLING, history(vec![event(2), event(4)]));
 
     app
 }

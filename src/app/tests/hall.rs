@@ -15,7 +15,7 @@ use crate::{
         WriteRequest,
         hall::{
             Inbox, InboxThread,
-            acts::{HallAction, HallWrite, ReviewDecision},
+            actions::{HallAction, HallWrite, ReviewDecision},
             files::{FileToSubmit, ReadDeliverables},
         },
     },
@@ -110,7 +110,7 @@ fn set_inbox(app: &mut TestApp, threads: impl IntoIterator<Item = InboxThread>) 
 
 #[track_caller]
 fn only_pending_write(app: &mut TestApp) -> (PendingWrite, HallWrite) {
-    match <[_; 1]>::try_from(app.writes()) {
+    match <[_; 1]>::try_from(app.take_writes()) {
         Ok([(pending, WriteRequest::Hall(write))]) => (pending, write),
         other => panic!("{other:?}\n{}", app.screen()),
     }
@@ -139,7 +139,7 @@ fn done_commands(app: &mut TestApp) -> Vec<InboxCommand> {
 #[track_caller]
 fn send_review(app: &mut TestApp, expected: &str) -> HallWrite {
     app.keys("<Ctrl-S>");
-    app.read(expected);
+    app.see_and_read(expected);
     app.keys("<Ctrl-S>");
 
     only_write(app)
@@ -208,9 +208,9 @@ fn a_message_that_arrives_during_a_reply_must_be_read_before_sending() {
     set_inbox(&mut app, [request("A", 2)]);
 
     app.keys("<Ctrl-S><Ctrl-S>");
-    assert!(app.writes().is_empty());
+    assert!(app.take_writes().is_empty());
 
-    app.read("1 message arrived while you were writing");
+    app.see_and_read("1 message arrived while you were writing");
     app.keys("<Ctrl-S>");
     assert_eq!(only_write(&mut app).messages_seen, Some(2));
 }
@@ -258,7 +258,7 @@ fn a_reply_that_is_done_leaves_no_draft() {
     app.keys("rhello<Ctrl-S>");
     let (pending, _) = only_pending_write(&mut app);
 
-    app.settle(&pending, done(), None);
+    app.finish_write(&pending, done(), None);
     app.keys("r");
 
     app.see("Reply in A");
@@ -352,9 +352,9 @@ fn a_submission_waits_for_its_files_and_is_refused_if_they_cannot_be_read() {
     assert_eq!(query.files, [expected]);
 
     app.reply_to::<ReadDeliverables>(id, Err(Error::failed("draft.md is empty")));
-    app.read("draft.md is empty");
+    app.see_and_read("draft.md is empty");
     app.keys("<Ctrl-S>");
-    assert!(app.writes().is_empty());
+    assert!(app.take_writes().is_empty());
 }
 
 #[test]

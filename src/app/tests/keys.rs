@@ -11,7 +11,7 @@ fn has_quit(app: &TestApp) -> bool {
 /// Asserts that exactly one write was sent, to this case and with this reason.
 #[track_caller]
 fn assert_one_write(app: &mut TestApp, case_id: &str, reason: &str) {
-    let writes = app.writes();
+    let writes = app.take_writes();
     let [(_, WriteRequest::Case(write))] = &writes[..] else {
         panic!("expected one write to a case: {writes:?}");
     };
@@ -25,7 +25,7 @@ fn app_that_can_only_resume() -> TestApp {
     let json = json!({"id": "A", "version": 3, "fields": {}, "allowed_actions": ["resume"]});
 
     let mut app = TestApp::on_two_cases("");
-    app.list(MAIL, Ok(vec![case_from(&json)]));
+    app.set_queue(MAIL, Ok(vec![case_from(&json)]));
 
     app
 }
@@ -35,7 +35,7 @@ fn app_with_titles(title: &str) -> TestApp {
     let case = |id| case_from(&json!({"id": id, "version": 1, "title": title, "fields": {}}));
 
     let mut app = TestApp::on_two_cases("");
-    app.list(MAIL, Ok((0..40).map(case).collect()));
+    app.set_queue(MAIL, Ok((0..40).map(case).collect()));
 
     app
 }
@@ -82,7 +82,7 @@ fn a_paste_in_a_field_is_text_and_its_line_ends_send_nothing() {
     app.keys("r");
 
     app.send(Message::Paste("раз\r二\r\nthree".into()));
-    assert!(app.writes().is_empty());
+    assert!(app.take_writes().is_empty());
 
     app.keys("<Enter>");
     assert_one_write(&mut app, "A", "раз\n二\nthree");
@@ -210,7 +210,7 @@ fn with_another_key_for_sending_enter_sends_nothing_and_names_that_key() {
 
     app.keys("rok<Enter>");
     app.see("F2 sends");
-    assert!(app.writes().is_empty());
+    assert!(app.take_writes().is_empty());
 
     app.keys("<F2>");
     assert_one_write(&mut app, "A", "ok");

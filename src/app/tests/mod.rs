@@ -30,9 +30,9 @@ use crate::{
     config::{Connection, Dialect, Overrides, TokenSource},
     error::{Error, Result},
     model::{
-        case::{Case, Listing},
-        event::{Cursor, FeedUpdate},
-        ids::{AgentId, ConnectionId},
+        case::{Case, CaseListing},
+        event::FeedUpdate,
+        ids::AgentId,
     },
     outbox::Outcome,
     testing::key_script,
@@ -61,7 +61,7 @@ fn case(id: &str, version: u64, amount: u64) -> Arc<Case> {
 /// The case that the mail agent means by this JSON.
 fn case_from(json: &Value) -> Arc<Case> {
     let address = "http://m".to_owned().try_into().unwrap();
-    let connection = Connection::plain("mail", address, TokenSource::Stored).unwrap();
+    let connection = Connection::with_defaults("mail", address, TokenSource::Stored).unwrap();
 
     Arc::new(eacp::cases::parse(&json.to_string(), "one", &connection).unwrap())
 }
@@ -102,8 +102,8 @@ impl TestApp {
             let json = json!({"agent": {"instance_id": "one"}, "capabilities": {"settings": true}});
             let info = Manifest { json }.info(&Dialect::standard());
 
-            app.send(Message::Watch(agent, watch::AgentUpdate::Info(Ok(info))));
-            app.list(agent, Ok(Vec::new()));
+            app.send(Message::Agent(agent, watch::AgentUpdate::Info(Ok(info))));
+            app.set_queue(agent, Ok(Vec::new()));
         }
 
         app
@@ -112,7 +112,7 @@ impl TestApp {
     /// An app on the Cases tab, where the mail agent has the cases A and B.
     fn on_two_cases(extra_config: &str) -> Self {
         let mut app = Self::new(extra_config);
-        app.list(MAIL, Ok(vec![case("A", 3, 0), case("B", 3, 0)]));
+        app.set_queue(MAIL, Ok(vec![case("A", 3, 0), case("B", 3, 0)]));
         app.keys("2");
 
         app
@@ -124,10 +124,10 @@ impl TestApp {
         let path = folder.path().join("config.toml");
         std::fs::write(&path, text).unwrap();
 
-        let config = Config::at(path, folder.path().into(), &Overrides::default()).unwrap();
+        let config = Config::load_from(path, folder.path().into(), &Overrides::default()).unwrap();
         let now = "2026-12-25T12:00:00Z".parse().unwrap();
 
-        let keymap = Keymap::with(&config.keys).unwrap();
+        let keymap = Keymap::with_remaps(&config.keys).unwrap();
 
         Self::started_at(now, Arc::new(config), keymap)
     }
@@ -169,15 +169,18 @@ impl TestApp {
     }
 
     /// Delivers a reading of the agent's queue that is newer than all that the app has seen.
-    fn list(&mut self, agent: AgentId, cases: Result<Vec<Arc<Case>>>) {
+    fn set_queue(&mut self, agent: AgentId, cases: Result<Vec<Arc<Case>>>) {
         let asked = self.now + SignedDuration::from_millis(1);
-        let listing = cases.map(|cases| Listing {
+        let listing = cases.map(|cases| CaseListing {
             cases,
             incomplete: None,
         });
 
-        let update = watch::AgentUpdate::Cases { asked, listing };
-        self.send(Message::Watch(agent, update));
+        let update = watch::AgentUpdate::Cases {
+            requested_at: asked,
+            listing,
+        };
+        self.send(Message::Agent(agent, update));
     }
 }
 
@@ -217,7 +220,7 @@ impl TestApp {
 
     /// Sees the text, and takes the time to read it.
     #[track_caller]
-    fn read(&mut self, text: &str) {
+    fn see_and_read(&mut self, text: &str) {
         self.see(text);
         self.wait(READING_TIME_MS);
     }
@@ -238,7 +241,7 @@ fn text_of_buffer(buffer: &Buffer) -> String {
 // Background work.
 impl TestApp {
     /// Removes the writes from the effects, and returns them.
-    fn writes(&mut self) -> Vec<(PendingWrite, WriteRequest)> {
+    fn take_writes(&mut self) -> Vec<(PendingWrite, WriteRequest)> {
         let mut writes = Vec::new();
 
         for effect in std::mem::take(&mut self.effects) {
@@ -252,13 +255,18 @@ impl TestApp {
     }
 
     /// Delivers a write's outcome, and what its target looked like afterwards.
-    fn settle(&mut self, write: &PendingWrite, outcome: Outcome, target: Option<TargetState>) {
+    fn finish_write(
+        &mut self,
+        write: &PendingWrite,
+        outcome: Outcome,
+        target: Option<TargetState>,
+    ) {
         let result = WriteResult {
             outcome,
             target_state: target.map(Ok),
         };
 
-        self.send(Message::Written(write.clone(), Box::new(result)));
+        self.send(Message::WriteFinished(write.clone(), Box::new(result)));
     }
 
     /// Removes the newest query of this type from the effects, and returns it with its id.

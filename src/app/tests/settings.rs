@@ -72,7 +72,7 @@ fn type_value(app: &mut TestApp, field: &str, text: &str) {
 /// The one write that has been started since the last call.
 #[track_caller]
 fn only_write(app: &mut TestApp) -> (PendingWrite, SettingsWrite) {
-    match <[_; 1]>::try_from(app.writes()) {
+    match <[_; 1]>::try_from(app.take_writes()) {
         Ok([(pending, WriteRequest::Settings(write))]) => (pending, write),
         other => panic!("{other:?}\n{}", app.screen()),
     }
@@ -222,8 +222,8 @@ fn after_a_conflict_one_confirmation_sends_the_edits_against_the_new_version() {
     type_value(&mut app, "Poll interval", "120");
     let (pending, _) = save(&mut app, "slower");
 
-    app.settle(&pending, conflict(), read_back(8, &json!({"mode": "off"})));
-    app.read("version  8");
+    app.finish_write(&pending, conflict(), read_back(8, &json!({"mode": "off"})));
+    app.see_and_read("version  8");
     app.keys("<Enter>");
 
     let (_, write) = only_write(&mut app);
@@ -240,8 +240,8 @@ fn app_with_clash_on_threshold() -> TestApp {
     let (pending, _) = save(&mut app, "slower");
 
     let their_change = json!({"threshold": 0.55, "mode": "off"});
-    app.settle(&pending, conflict(), read_back(8, &their_change));
-    app.read(r#"mode: "review" → "off""#);
+    app.finish_write(&pending, conflict(), read_back(8, &their_change));
+    app.see_and_read(r#"mode: "review" → "off""#);
 
     app
 }
@@ -262,9 +262,9 @@ fn a_clash_is_settled_for_the_other_person_unless_the_operator_chooses_otherwise
 
     // The first key takes their value. The second comes before the prompt can have been read.
     app.keys("<Enter><Enter>");
-    assert!(app.writes().is_empty());
+    assert!(app.take_writes().is_empty());
 
-    app.read("Reason: slower");
+    app.see_and_read("Reason: slower");
     app.keys("<Enter>");
 
     let (_, write) = only_write(&mut app);
@@ -277,7 +277,7 @@ fn the_operator_can_keep_their_value_in_a_clash() {
     let mut app = app_with_clash_on_threshold();
 
     app.keys("<Enter><Down><Enter>");
-    app.read("Reason: slower");
+    app.see_and_read("Reason: slower");
     app.keys("<Enter>");
 
     let (_, write) = only_write(&mut app);
@@ -297,7 +297,7 @@ fn a_field_that_the_agent_rejects_shows_the_agents_message() {
         ..HttpProblem::default()
     };
     let refusal = Error::new(ErrorKind::Http(Box::new(problem)), "422");
-    app.settle(&pending, Outcome::Refused(refusal), None);
+    app.finish_write(&pending, Outcome::Refused(refusal), None);
     app.keys("<Esc>");
 
     app.see("mx  the agent says: unreachable");
@@ -310,7 +310,7 @@ fn app_after_a_damaging_save() -> TestApp {
     let (pending, _) = save(&mut app, "why");
 
     let damaged = json!({"poll_interval": 120, "folders": []});
-    app.settle(&pending, done(), read_back(8, &damaged));
+    app.finish_write(&pending, done(), read_back(8, &damaged));
 
     app
 }
@@ -355,7 +355,7 @@ fn restoring_leaves_secrets_later_edits_and_a_colleagues_later_save_alone() {
     let mut saved = mail_settings(9, &later_values);
     saved.receipt.version = Some(json!(8));
     let outcome = Outcome::Done(json!({"version": 8}));
-    app.settle(&pending, outcome, Some(TargetState::Settings(saved)));
+    app.finish_write(&pending, outcome, Some(TargetState::Settings(saved)));
     app.see("not what you meant: poll_interval.");
 
     type_value(&mut app, "Host", "mx");
@@ -382,7 +382,7 @@ fn a_secret_reaches_the_write_and_nothing_else() {
     assert_not_on_screen(&mut app, "demo-password");
     assert_eq!(write.patch.secrets, ["hunter-Zq9"]);
 
-    app.settle(&pending, done(), read_back(8, &json!({})));
+    app.finish_write(&pending, done(), read_back(8, &json!({})));
     assert_not_on_screen(&mut app, "not saved");
     assert!(!format!("{:?}", app.effects).contains("hunter"));
 }

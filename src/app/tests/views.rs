@@ -57,7 +57,7 @@ fn view(id: &str) -> View {
 }
 
 fn record(id: &str, version: u64, state: &str) -> Arc<Record> {
-    Record::of(&json!({"id": id, "version": version, "state": state}))
+    Record::from_json(&json!({"id": id, "version": version, "state": state}))
 }
 
 /// The only page of a list of new records at version 1.
@@ -92,7 +92,7 @@ fn requested_filters(app: &mut TestApp) -> Vec<String> {
 
 #[track_caller]
 fn only_write(app: &mut TestApp) -> (PendingWrite, AgentWrite) {
-    match <[_; 1]>::try_from(app.writes()) {
+    match <[_; 1]>::try_from(app.take_writes()) {
         Ok([(pending, WriteRequest::Work(write))]) => (pending, write),
         other => panic!("{other:?}\n{}", app.screen()),
     }
@@ -261,7 +261,7 @@ fn nothing_is_sent_until_the_record_has_been_read_again() {
     app.keys("a<Enter>known<Enter>");
 
     app.see("the record is still being read");
-    assert!(app.writes().is_empty());
+    assert!(app.take_writes().is_empty());
 }
 
 #[test]
@@ -271,9 +271,9 @@ fn a_changed_record_needs_a_second_confirmation_and_is_sent_with_its_new_version
     app.reply::<ReadRecord>(Ok(record("s-1", 2, "blocked")));
 
     app.keys("known<Enter>");
-    assert!(app.writes().is_empty());
+    assert!(app.take_writes().is_empty());
 
-    app.read("It has changed since you read it");
+    app.see_and_read("It has changed since you read it");
     app.keys("<Enter>");
 
     let (_, write) = only_write(&mut app);
@@ -289,7 +289,7 @@ fn a_finished_action_updates_its_row() {
     let (pending, _) = only_write(&mut app);
 
     let read_back = TargetState::Record(record("s-1", 2, "trusted"));
-    app.settle(&pending, done(), Some(read_back));
+    app.finish_write(&pending, done(), Some(read_back));
 
     app.keys("j");
     app.see("trusted");

@@ -24,7 +24,7 @@ fn app() -> TestApp {
             "capabilities": {"jobs": true, "llm_via_eva": true, "commands": ["pause", "resume"]},
         });
         let info = Manifest { json }.info(&Dialect::standard());
-        app.send(Message::Watch(agent, watch::AgentUpdate::Info(Ok(info))));
+        app.send(Message::Agent(agent, watch::AgentUpdate::Info(Ok(info))));
     }
 
     app.keys("7");
@@ -32,7 +32,7 @@ fn app() -> TestApp {
 }
 
 fn job(id: &str) -> Arc<Record> {
-    Record::of(&json!({"id": id, "status": "failed"}))
+    Record::from_json(&json!({"id": id, "status": "failed"}))
 }
 
 fn last_page(records: Vec<Arc<Record>>) -> RecordPage {
@@ -80,7 +80,7 @@ fn has_requested_a_page(app: &TestApp) -> bool {
 
 #[track_caller]
 fn only_write(app: &mut TestApp) -> (PendingWrite, AgentWrite) {
-    match <[_; 1]>::try_from(app.writes()) {
+    match <[_; 1]>::try_from(app.take_writes()) {
         Ok([(pending, WriteRequest::Work(write))]) => (pending, write),
         other => panic!("{other:?}\n{}", app.screen()),
     }
@@ -201,7 +201,7 @@ fn a_job_that_arrives_after_the_selection_has_moved_is_not_shown() {
     reply_with_jobs(&mut app, &["job-1", "job-2"]);
 
     app.keys("<Enter><Esc>j");
-    let full_job = Record::of(&json!({"id": "job-1", "log": "of the first job"}));
+    let full_job = Record::from_json(&json!({"id": "job-1", "log": "of the first job"}));
     app.reply::<ReadJob>(Ok(full_job));
 
     assert!(!app.screen().contains("of the first job"));
@@ -210,7 +210,7 @@ fn a_job_that_arrives_after_the_selection_has_moved_is_not_shown() {
 #[test]
 fn an_id_that_does_not_fit_keeps_its_end_and_other_cells_keep_their_start() {
     let mut app = app();
-    let thread = Record::of(&json!({
+    let thread = Record::from_json(&json!({
         "id": "01a2b3c7-9060-755b-b9ce-c09d8301f4e2",
         "graph": "a graph whose name is far too long for its column",
         "created_at": "2026-12-25T11:00:00Z",
@@ -257,9 +257,9 @@ fn deleting_a_binding_waits_to_be_read_and_goes_to_the_agent_in_view() {
     app.reply::<ReadBinding>(binding_to("billing-model", "billing-1"));
 
     app.keys("d<Enter>");
-    assert!(app.writes().is_empty());
+    assert!(app.take_writes().is_empty());
 
-    app.read("Delete the model binding");
+    app.see_and_read("Delete the model binding");
     app.keys("<Enter>");
 
     let (pending, write) = only_write(&mut app);

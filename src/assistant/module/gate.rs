@@ -20,7 +20,7 @@ use super::GATE_METHOD;
 use crate::{
     config::{
         Dialect,
-        module::{Module, Ruling, STAGES, Unanswered},
+        module::{DefaultDecision, ModuleConfig, RuleDecision, STAGES},
     },
     json,
     model::write::{StoredWrite, WriteTarget},
@@ -111,7 +111,7 @@ impl DecisionCause {
 
 /// The configured rules, and the approvals that are waiting.
 pub struct Gate {
-    config: Module,
+    config: ModuleConfig,
     store: Store,
     actor: String,
     /// The waiting approvals, oldest first. If this has no receiver, there is no operator to ask.
@@ -121,7 +121,7 @@ pub struct Gate {
 }
 
 impl Gate {
-    pub fn new(config: Module, store: Store, actor: String) -> Self {
+    pub fn new(config: ModuleConfig, store: Store, actor: String) -> Self {
         Self {
             config,
             store,
@@ -178,15 +178,15 @@ impl Gate {
             cause: DecisionCause::Rule,
         };
         let outcome = match &rules[index].decision {
-            Ruling::Continue => by_rule(Decision::Continue),
-            Ruling::Cancel(reason) => by_rule(Decision::Cancel {
+            RuleDecision::Continue => by_rule(Decision::Continue),
+            RuleDecision::Cancel(reason) => by_rule(Decision::Cancel {
                 reason: reason.clone(),
             }),
-            Ruling::Patch(patch) => {
+            RuleDecision::Patch(patch) => {
                 json::merge(&mut payload, patch);
                 by_rule(Decision::Patch { payload })
             }
-            Ruling::Ask => self.ask_operator(stage, payload, withdrawn).await,
+            RuleDecision::Ask => self.ask_operator(stage, payload, withdrawn).await,
         };
 
         let note = format!("rule {}: {}", index + 1, outcome.cause.describe());
@@ -210,8 +210,8 @@ impl Gate {
     fn default_outcome(&self, cause: DecisionCause) -> GateOutcome {
         let explanation = cause.describe();
         let decision = match self.config.unanswered {
-            Unanswered::Continue => Decision::Continue,
-            Unanswered::Cancel => Decision::Cancel {
+            DefaultDecision::Continue => Decision::Continue,
+            DefaultDecision::Cancel => Decision::Cancel {
                 reason: format!("This needs an operator's approval, and {explanation}."),
             },
         };
@@ -310,7 +310,7 @@ impl Gate {
             connection: "module".to_owned(),
             address,
             write,
-            note,
+            last_answer: note,
             created: Timestamp::now(),
         };
 

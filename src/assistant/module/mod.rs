@@ -25,14 +25,14 @@ use serde_json::{Map, Value, json};
 use tokio::{net::UnixStream, sync::watch, task::JoinSet, time::sleep};
 use tokio_util::io::{ReaderStream, StreamReader};
 
-pub use self::socket::Socket;
+pub use self::socket::ModuleSocket;
 use self::{
     gate::{Decision, Gate},
     line_filter::LineFilter,
 };
 use super::{Tools, tool::ToolDefinition};
 use crate::{
-    config::{Dialect, module::Module},
+    config::{Dialect, module::ModuleConfig},
     error::Result,
     workflows::Services,
 };
@@ -45,17 +45,17 @@ const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(200);
 
 /// The MCP server. Its clones share their tools and their gate.
 #[derive(Clone)]
-pub struct Server {
+pub struct ModuleServer {
     tools: Arc<Tools>,
     pub gate: Arc<Gate>,
     dialect: Arc<Dialect>,
 }
 
-impl Server {
-    pub fn new(services: &Services, config: Module) -> Result<Self> {
+impl ModuleServer {
+    pub fn new(services: &Services, config: ModuleConfig) -> Result<Self> {
         let dialect = match &services.config.eva {
             Some(eva) => eva.connection.dialect.clone(),
-            None => Arc::new(Dialect::plain()?),
+            None => Arc::new(Dialect::built_in()?),
         };
         let tools = Tools::for_module(services, &config.agents);
 
@@ -75,7 +75,7 @@ impl Server {
 
     /// Serves connections until this future is dropped. The kernel may reconnect at any time, and
     /// may have several connections open at once.
-    pub async fn listen(&self, socket: Socket) {
+    pub async fn listen(&self, socket: ModuleSocket) {
         let mut connections = JoinSet::new();
 
         loop {
@@ -127,7 +127,7 @@ impl Server {
 }
 
 /// Speaks MCP on one connection until it ends.
-async fn serve_connection(server: Server, stream: UnixStream) {
+async fn serve_connection(server: ModuleServer, stream: UnixStream) {
     let (reader, writer) = stream.into_split();
     let is_closed = watch::Sender::new(false);
     let handler = ConnectionHandler {
@@ -154,7 +154,7 @@ async fn serve_connection(server: Server, stream: UnixStream) {
 
 /// Answers the requests of one connection.
 struct ConnectionHandler {
-    server: Server,
+    server: ModuleServer,
     /// Becomes true when the kernel has closed the connection.
     is_closed: watch::Sender<bool>,
 }

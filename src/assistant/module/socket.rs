@@ -25,14 +25,14 @@ const TEMPORARY_FOLDER_NAME_LENGTH: usize = 4;
 const TEMPORARY_SOCKET_NAME: &str = "s";
 
 /// A listening socket, whose file is removed when this is dropped.
-pub struct Socket {
+pub struct ModuleSocket {
     pub listener: UnixListener,
     path: PathBuf,
     /// Tells this socket's file from one that another process has since put at the same path.
     inode: u64,
 }
 
-impl Socket {
+impl ModuleSocket {
     /// Listens at `path`. Only this user, and the members of `group` if one is given, can connect.
     pub async fn bind(path: &Path, group: Option<&str>) -> Result<Self> {
         let failure = format!("cannot serve on {}", path.display());
@@ -62,7 +62,7 @@ impl Socket {
     }
 }
 
-impl Drop for Socket {
+impl Drop for ModuleSocket {
     fn drop(&mut self) {
         let metadata = self.path.symlink_metadata();
         let is_same_file = metadata.is_ok_and(|metadata| metadata.ino() == self.inode);

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{Operation, SCHEMAS, entries, is_method, referenced};
+use super::{ApiOperation, SCHEMA_REF_PREFIX, entries, is_method, referenced_values};
 use crate::json::{Path, Step};
 
 /// What the operator is working on. While it has no operations, a card may change anything.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Focus {
-    pub operations: Vec<Operation>,
+    pub operations: Vec<ApiOperation>,
     /// The component schemas that the operator has named.
     pub schemas: Vec<String>,
 }
@@ -18,8 +18,8 @@ pub struct Focus {
 impl Focus {
     /// Updates the focus from a message of the operator. Naming another `METHOD /path` moves the
     /// focus there, and naming a component schema adds that schema to the focus.
-    pub fn hear(&mut self, message: &str, document: &Value) {
-        let named_operations = Operation::named_in(message);
+    pub fn update_from_message(&mut self, message: &str, document: &Value) {
+        let named_operations = ApiOperation::named_in(message);
         if !named_operations.is_empty() && named_operations != self.operations {
             self.operations = named_operations;
             self.schemas.clear();
@@ -45,7 +45,11 @@ impl Focus {
 
     /// The operations and the schemas in focus, separated by commas.
     pub fn summary(&self) -> String {
-        let mut names: Vec<String> = self.operations.iter().map(Operation::to_string).collect();
+        let mut names: Vec<String> = self
+            .operations
+            .iter()
+            .map(ApiOperation::to_string)
+            .collect();
         names.extend_from_slice(&self.schemas);
         names.join(", ")
     }
@@ -87,10 +91,10 @@ impl Focus {
             return false;
         }
 
-        let reference = format!("{SCHEMAS}{name}");
+        let reference = format!("{SCHEMA_REF_PREFIX}{name}");
         self.operations
             .iter()
-            .filter_map(|operation| operation.within(after))
-            .any(|definition| referenced(after, definition).contains_key(reference.as_str()))
+            .filter_map(|operation| operation.definition_in(after))
+            .any(|definition| referenced_values(after, definition).contains_key(reference.as_str()))
     }
 }

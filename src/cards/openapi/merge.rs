@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::ParameterId;
 use crate::{
-    cards::ops::{APPEND, Op, Verb},
+    cards::ops::{APPEND, Op, OpKind},
     json::{Path, Step},
 };
 
@@ -26,7 +26,7 @@ enum ArrayKind {
 /// Applies `op`. An operation that would change nothing is an error.
 pub fn apply_op(document: &mut Value, op: &Op) -> Result<(), String> {
     let value = match (op.op, &op.value) {
-        (Verb::Add | Verb::Replace, Some(value)) => value,
+        (OpKind::Add | OpKind::Replace, Some(value)) => value,
         _ => return op.apply(document),
     };
     let path = op.resolve(document);
@@ -51,18 +51,18 @@ pub fn apply_op(document: &mut Value, op: &Op) -> Result<(), String> {
             let merged = merge(document, existing, value, array_kind_at(&path));
             set_if_different(document, &path, merged)
         }
-        Some(existing) if op.op == Verb::Replace && existing == value => Err(no_change_error()),
+        Some(existing) if op.op == OpKind::Replace && existing == value => Err(no_change_error()),
         _ => op.apply(document),
     }
 }
 
 /// `add` merges into any existing field. `replace` merges only into `paths`, into one API path,
 /// or into an operation or another direct field of an API path. Array items are never merged into.
-fn should_merge(verb: Verb, path: &Path) -> bool {
+fn should_merge(verb: OpKind, path: &Path) -> bool {
     let is_array_item = matches!(path.last_step(), Some(Step::Index(_)));
     let is_operation_or_above = is_under_paths(path) && path.steps().len() <= OPERATION_DEPTH;
 
-    !is_array_item && (verb == Verb::Add || is_operation_or_above)
+    !is_array_item && (verb == OpKind::Add || is_operation_or_above)
 }
 
 fn array_kind_at(path: &Path) -> ArrayKind {

@@ -13,35 +13,35 @@ use std::fmt;
 
 use serde_json::Value;
 
-pub use self::references::referenced;
+pub use self::references::referenced_values;
 
 /// The keys of a path item that hold operations.
 pub const METHODS: [&str; 8] = [
     "get", "put", "post", "delete", "options", "head", "patch", "trace",
 ];
 /// How a reference to a component schema starts.
-pub const SCHEMAS: &str = "#/components/schemas/";
+pub const SCHEMA_REF_PREFIX: &str = "#/components/schemas/";
 
 /// The quotes, brackets and Markdown marks that may surround `METHOD /path` in a message.
 const SURROUNDING_MARKS: &str = "`*\"'«»()，。";
 
 /// The name of one operation of the API, such as `GET /products`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Operation {
+pub struct ApiOperation {
     /// The method in lower case, as the document spells it.
     pub method: String,
     pub path: String,
 }
 
-impl fmt::Display for Operation {
+impl fmt::Display for ApiOperation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.method.to_uppercase(), self.path)
     }
 }
 
-impl Operation {
+impl ApiOperation {
     /// The definition of this operation in `document`.
-    pub fn within<'a>(&self, document: &'a Value) -> Option<&'a Value> {
+    pub fn definition_in<'a>(&self, document: &'a Value) -> Option<&'a Value> {
         document["paths"][&self.path].get(&self.method)
     }
 
@@ -120,12 +120,12 @@ impl ParameterId {
 }
 
 /// Every operation of the API, with its definition.
-pub fn operations(document: &Value) -> impl Iterator<Item = (Operation, &Value)> {
+pub fn operations(document: &Value) -> impl Iterator<Item = (ApiOperation, &Value)> {
     entries(&document["paths"]).flat_map(|(path, path_item)| {
         let methods = entries(path_item).filter(|(key, _)| is_method(key));
 
         methods.map(|(method, definition)| {
-            let operation = Operation {
+            let operation = ApiOperation {
                 method: method.clone(),
                 path: path.clone(),
             };

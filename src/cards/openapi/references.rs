@@ -112,7 +112,10 @@ pub fn resolve<'a>(document: &'a Value, value: &'a Value) -> Option<&'a Value> {
 
 /// Everything that `value` refers to, directly or indirectly, by its reference. The nearest values
 /// come first.
-pub fn referenced<'a>(document: &'a Value, value: &'a Value) -> IndexMap<&'a str, &'a Value> {
+pub fn referenced_values<'a>(
+    document: &'a Value,
+    value: &'a Value,
+) -> IndexMap<&'a str, &'a Value> {
     let direct_targets = |source: &'a Value| {
         find_all(source)
             .into_iter()

@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 pub use super::focus::Focus;
-use super::{Operation, entries, is_method, merge, operations, validity};
+use super::{ApiOperation, entries, is_method, merge, operations, validity};
 use crate::{
     cards::ops::{self, Op},
     json::{self, Change, Path, Step},
@@ -22,7 +22,7 @@ const MAX_ERRORS_SHOWN: usize = 5;
 const DEFINITION_DEPTH: usize = 3;
 
 /// The operations that the model has read, each with the definition that it had at that time.
-pub type ReadOperations = HashMap<Operation, Value>;
+pub type ReadOperations = HashMap<ApiOperation, Value>;
 
 /// Returns `document` with the patch applied, unless the patch is too large or adds a validation
 /// error. This is checked when a card is proposed, and again when it is applied.
@@ -76,7 +76,7 @@ pub fn check_proposal(
     }
 
     for operation in changed {
-        if let Some(definition) = operation.within(before)
+        if let Some(definition) = operation.definition_in(before)
             && read_operations.get(&operation) != Some(definition)
         {
             return Err(format!(
@@ -89,14 +89,14 @@ pub fn check_proposal(
 
 /// The operations that were added, removed or edited. A change to the fields that a path's
 /// operations share counts as a change to each of those operations.
-pub fn changed_operations(before: &Value, after: &Value) -> Vec<Operation> {
-    let all_operations: IndexSet<Operation> = operations(before)
+pub fn changed_operations(before: &Value, after: &Value) -> Vec<ApiOperation> {
+    let all_operations: IndexSet<ApiOperation> = operations(before)
         .chain(operations(after))
         .map(|(operation, _)| operation)
         .collect();
 
-    let has_changed = |operation: &Operation| {
-        operation.within(before) != operation.within(after)
+    let has_changed = |operation: &ApiOperation| {
+        operation.definition_in(before) != operation.definition_in(after)
             || shared_fields(before, &operation.path) != shared_fields(after, &operation.path)
     };
     all_operations.into_iter().filter(has_changed).collect()
@@ -113,7 +113,7 @@ fn shared_fields<'a>(document: &'a Value, api_path: &str) -> Vec<(&'a String, &'
 /// an item that is appended to a list is shown without the rest of that list.
 pub fn changes(before: &Value, after: &Value) -> Vec<Change> {
     let mut small_changes = Vec::new();
-    for change in json::fine_changes(before, after) {
+    for change in json::changes_by_item(before, after) {
         push_in_parts(change, &mut small_changes);
     }
     small_changes

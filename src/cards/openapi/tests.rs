@@ -259,7 +259,7 @@ impl DesignChat {
     }
 
     fn operator_says(&mut self, message: &str) {
-        self.focus.hear(message, &self.document);
+        self.focus.update_from_message(message, &self.document);
     }
 
     fn propose(&self, ops: &[Op]) -> Result<(), String> {

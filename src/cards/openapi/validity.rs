@@ -8,7 +8,7 @@ use std::{collections::HashSet, sync::LazyLock};
 use serde_json::{Value, json};
 
 use super::{
-    OpenApiVersion, Operation, ParameterId, entries, is_extension, items, operations, references,
+    ApiOperation, OpenApiVersion, ParameterId, entries, is_extension, items, operations, references,
 };
 use crate::form::{Schema, findings};
 
@@ -96,7 +96,7 @@ fn find_errors(schema: &Schema, document: &Value, other: &Value) -> Vec<String> 
         document.clone()
     };
 
-    let mut errors: Vec<String> = findings::of(schema, &changed_part)
+    let mut errors: Vec<String> = findings::validate(schema, &changed_part)
         .iter()
         .map(ToString::to_string)
         .collect();
@@ -198,7 +198,7 @@ struct DeclaredParameters {
 /// Checks that `list` holds only parameters and none of them twice, and adds them to `declared`.
 fn check_parameter_list(
     document: &Value,
-    operation: &Operation,
+    operation: &ApiOperation,
     list: &Value,
     declared: &mut DeclaredParameters,
     errors: &mut Vec<String>,
@@ -233,7 +233,7 @@ fn check_parameter_list(
 
 /// The `{placeholders}` in an operation's path must match its path parameters.
 fn check_path_parameters(
-    operation: &Operation,
+    operation: &ApiOperation,
     declared: &DeclaredParameters,
     errors: &mut Vec<String>,
 ) {

@@ -22,14 +22,14 @@ const MAX_PATH_SEGMENTS: usize = 32;
 // The empty description keeps the doc comment out of the tool schemas.
 #[schemars(description = "")]
 pub struct Op {
-    pub op: Verb,
+    pub op: OpKind,
     #[schemars(description = "An array of segments, not a JSON Pointer. \
                               Missing parents are created. \"-\" appends to an array.")]
     pub path: Vec<Step>,
     /// Any JSON value. Required for add and replace.
     #[serde(
         default,
-        deserialize_with = "json::present",
+        deserialize_with = "json::deserialize_keeping_null",
         skip_serializing_if = "Option::is_none"
     )]
     pub value: Option<Value>,
@@ -40,7 +40,7 @@ pub struct Op {
 #[serde(rename_all = "lowercase")]
 // The empty description keeps the doc comment out of the tool schemas.
 #[schemars(description = "")]
-pub enum Verb {
+pub enum OpKind {
     Add,
     Replace,
     Remove,
@@ -62,7 +62,8 @@ pub fn apply_with(
 
     let mut patched = document.clone();
     for op in ops {
-        apply_op(&mut patched, op).map_err(|reason| format!("{}: {reason}", op.place()))?;
+        apply_op(&mut patched, op)
+            .map_err(|reason| format!("{}: {reason}", op.path_as_written()))?;
     }
     Ok(patched)
 }
@@ -82,7 +83,7 @@ fn check_limits(ops: &[Op]) -> Result<(), String> {
 
 impl Op {
     /// The path as the model wrote it, so that the model can recognize it in an error.
-    pub fn place(&self) -> String {
+    pub fn path_as_written(&self) -> String {
         serde_json::to_string(&self.path).unwrap_or_default()
     }
 
@@ -102,8 +103,8 @@ impl Op {
         let path = self.resolve(document);
 
         match self.op {
-            Verb::Add | Verb::Replace => self.set_value(document, &path),
-            Verb::Remove => remove_value(document, &path),
+            OpKind::Add | OpKind::Replace => self.set_value(document, &path),
+            OpKind::Remove => remove_value(document, &path),
         }
     }
 
@@ -146,7 +147,7 @@ impl Op {
             )),
             (Value::Object(map), Step::Key(key)) => Ok(map.entry(key).or_insert(Value::Null)),
             (Value::Array(items), &Step::Index(index)) => {
-                let adds_item = self.op == Verb::Add && (is_last_step || items.is_empty());
+                let adds_item = self.op == OpKind::Add && (is_last_step || items.is_empty());
                 if (appends || adds_item) && index <= items.len() {
                     items.insert(index, Value::Null);
                 }

@@ -119,7 +119,7 @@ fn any_value() -> impl Strategy<Value = Value> {
 }
 
 fn any_op() -> impl Strategy<Value = Op> {
-    let verb = prop::sample::select(vec![Verb::Add, Verb::Replace, Verb::Remove]);
+    let verb = prop::sample::select(vec![OpKind::Add, OpKind::Replace, OpKind::Remove]);
     let step = prop_oneof![
         3 => "[ab0-]".prop_map(Step::Key),
         1 => (0_usize..2).prop_map(Step::Index),
@@ -153,7 +153,7 @@ fn revert(after: &mut Value, before: &Value, path: &Path) {
 }
 
 proptest! {
-    #![proptest_config(crate::testing::seeded(2000))]
+    #![proptest_config(crate::testing::seeded_proptest_config(2000))]
 
     /// The documents are compared as text, so that the order of their keys counts too.
     #[test]
@@ -164,7 +164,7 @@ proptest! {
             return Ok(());
         };
 
-        if op.op == Verb::Remove {
+        if op.op == OpKind::Remove {
             let mut expected = before.clone();
             path.put(&mut expected, None);
             prop_assert_eq!(after.to_string(), expected.to_string());

@@ -164,7 +164,7 @@ impl Command {
             }
             Self::Replace { audit, file } => {
                 audit
-                    .write(services, output, |_| triage::replacement(&file))
+                    .write(services, output, |_| triage::read_replacement(&file))
                     .await
             }
             Self::Answer { audit, answer } => {
@@ -237,7 +237,7 @@ async fn source(
 
     agent.info().await?;
     destination
-        .receive(agent.http(), eacp::cases::source_file(id)?, output)
+        .download(agent.http(), eacp::cases::source_file_call(id)?, output)
         .await
 }
 
@@ -249,7 +249,7 @@ fn selection(case: &Case, kind: String, typed_id: String) -> ChosenAction {
             .as_ref()
             .is_none_or(|listed_kind| *listed_kind == kind)
     });
-    let listed = of_kind.find(|listed| json::plain(&listed.id) == typed_id);
+    let listed = of_kind.find(|listed| json::plain_text(&listed.id) == typed_id);
 
     let candidate = listed.map_or(typed_id.into(), |listed| listed.id.clone());
     ChosenAction::Select { kind, candidate }
@@ -292,7 +292,7 @@ fn correction(
             let message = format!(
                 "{} has no field {path}; it has {}",
                 case.id,
-                json::outline(form.current())
+                json::describe_without_data(form.current())
             );
             return Err(Error::usage(message)
                 .with_hint(format!("To add one, give its type too: {path}:=JSON")));
@@ -302,7 +302,7 @@ fn correction(
         form.assign(&row, assignment.widget(&row), &assignment.text)
             .map_err(|problem| Error::usage(problem).context(path).with_hint(hint))?;
     }
-    triage::correction(&form)
+    triage::correction_in(&form)
 }
 
 fn approval(case: &Case, assignments: &[Assignment]) -> Result<ChosenAction> {

@@ -9,8 +9,9 @@ use serde_json::Value;
 use super::is_eacp;
 use crate::{
     cli::{
-        all_agents, gravest,
+        all_agents,
         output::{self, Output},
+        report_failures,
     },
     clients::{AgentBackend, langgraph},
     error::{Error, Result},
@@ -61,7 +62,7 @@ pub async fn list(services: &Services, status: Option<&str>, output: &mut Output
     if !cases.is_empty() && !failures.is_empty() {
         output::note("This list is incomplete.");
     }
-    gravest(failures)
+    report_failures(failures)
 }
 
 /// Two agents may use one id, so with several agents each record says whose it is.
@@ -177,7 +178,10 @@ fn heading(case: &Case) -> Vec<(&str, String)> {
         ("id", case.id.clone()),
         (
             "version",
-            case.version.as_ref().map(json::plain).unwrap_or_default(),
+            case.version
+                .as_ref()
+                .map(json::plain_text)
+                .unwrap_or_default(),
         ),
         ("status", case.status.clone().unwrap_or_default()),
         ("kind", case.reason_code.clone()),

@@ -8,9 +8,9 @@ use super::reading::print_warning;
 use crate::{
     app::write_description::WriteDescription,
     cli::{
-        aftermath::Following,
         arguments, one_agent, outbox as outbox_command,
         output::{self, Output},
+        run_follower::RunFollower,
     },
     error::{Error, ErrorKind, Result},
     json,
@@ -46,7 +46,7 @@ pub struct StepAudit {
     #[arg(long, value_name = "KEY")]
     overrule_claim: Option<String>,
     #[command(flatten)]
-    following: Following,
+    following: RunFollower,
 }
 
 impl Audit {
@@ -59,7 +59,7 @@ impl Audit {
         let step = StepAudit {
             audit: self,
             overrule_claim: None,
-            following: Following::default(),
+            following: RunFollower::default(),
         };
 
         step.write(services, output, choose_action).await
@@ -76,7 +76,7 @@ impl Audit {
 
         match &case.version {
             None if !has_gone(case) => return Ok(expected_version.clone()),
-            Some(current) if json::plain(current) == json::plain(expected_version) => {
+            Some(current) if json::plain_text(current) == json::plain_text(expected_version) => {
                 return Ok(current.clone());
             }
             Some(current) if current.is_number() && !expected_version.is_number() => {
@@ -125,10 +125,10 @@ impl StepAudit {
     ) -> Result<()> {
         let agent = one_agent(services).await?;
         let connection = &agent.http().connection;
-        outbox::writable(connection)?;
+        outbox::require_writable(connection)?;
 
         let warn_of_open_writes = async |case_id: &str| {
-            outbox_command::warn_of_open_writes(
+            outbox_command::warn_of_unsettled_writes(
                 services,
                 connection,
                 &WriteTarget::Case(case_id.to_owned()),
@@ -160,7 +160,7 @@ impl StepAudit {
             draft: None,
             overruled_claim: self.overrule_claim,
         };
-        let sending = triage::apply(&services.outbox, agent, write, &output::note);
+        let sending = triage::send(&services.outbox, agent, write, &output::note);
         let write_result = outbox_command::unless_stopped(sending).await?;
 
         let target_state = write_result.target_state.and_then(Result::ok);

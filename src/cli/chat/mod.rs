@@ -15,13 +15,13 @@ use super::{
 };
 use crate::{
     assistant::Tools,
-    clients::chat::{self, Effort, Ending, Stop},
+    clients::chat::{self, Effort, StopReason, TurnEnding},
     error::{Error, Result},
     files, text,
-    widgets::FIELD_LIMIT,
+    widgets::MAX_FIELD_BYTES,
     workflows::{
         Services,
-        chat::{Chats, StopSignal, TurnRequest, transcript::TranscriptUpdate},
+        chat::{ChatService, StopSignal, TurnRequest, transcript::TranscriptUpdate},
     },
 };
 
@@ -30,7 +30,7 @@ const NO_TOPIC: &str = "";
 
 /// The arguments of `chat`.
 #[derive(Args)]
-pub struct Chat {
+pub struct ChatCommand {
     /// The message, or - to read it from standard input
     #[arg(required_unless_present = "list", value_parser = arguments::non_empty)]
     text: Option<String>,
@@ -48,7 +48,7 @@ pub struct Chat {
     list: bool,
 }
 
-impl Chat {
+impl ChatCommand {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
         let chats = services.chats()?;
         // If this fails, the first request reports the missing token.
@@ -82,13 +82,13 @@ impl Chat {
 }
 
 fn read_standard_input() -> Result<String> {
-    let input = files::read_text(Path::new("-"), FIELD_LIMIT as u64)?;
+    let input = files::read_text(Path::new("-"), MAX_FIELD_BYTES as u64)?;
     let input = text::unix_newlines(&input);
 
     arguments::non_empty(&input).map_err(|problem| Error::usage(problem).context("standard input"))
 }
 
-async fn list_chats(chats: Chats<'_>, output: &mut Output) -> Result<()> {
+async fn list_chats(chats: ChatService<'_>, output: &mut Output) -> Result<()> {
     let listing = chats.list(NO_TOPIC).await?;
 
     if output.json {
@@ -107,8 +107,12 @@ async fn list_chats(chats: Chats<'_>, output: &mut Output) -> Result<()> {
     }
 }
 
-async fn ask_side_question(chats: Chats<'_>, question: &str, output: &mut Output) -> Result<()> {
-    let answer = chats.aside(question).await?;
+async fn ask_side_question(
+    chats: ChatService<'_>,
+    question: &str,
+    output: &mut Output,
+) -> Result<()> {
+    let answer = chats.ask_side_question(question).await?;
 
     if output.json {
         return output.record(&json!({"text": answer}).to_string());
@@ -120,7 +124,7 @@ async fn ask_side_question(chats: Chats<'_>, question: &str, output: &mut Output
 }
 
 /// Checks that the chat exists, because a gateway would accept any id.
-async fn find_chat(chats: Chats<'_>, id: String) -> Result<chat::Chat> {
+async fn find_chat(chats: ChatService<'_>, id: String) -> Result<chat::Chat> {
     let listing = chats.list(NO_TOPIC).await?;
     if let Some(chat) = listing.chats.into_iter().find(|chat| chat.id == id) {
         return Ok(chat);
@@ -141,7 +145,7 @@ async fn find_chat(chats: Chats<'_>, id: String) -> Result<chat::Chat> {
 
 /// Runs one turn, and prints it as it arrives. Ctrl-C or a failure to print cancels the turn.
 async fn send_message(
-    chats: Chats<'_>,
+    chats: ChatService<'_>,
     request: &TurnRequest,
     tools: &Tools,
     output: &mut Output,
@@ -152,7 +156,7 @@ async fn send_message(
     // After a signal the turn still has to run to its end, so this future never finishes.
     let cancel_on_interrupt = async {
         interrupted.await;
-        stop.send_replace(Some(Stop::Cancel));
+        stop.send_replace(Some(StopReason::Cancel));
         future::pending().await
     };
 
@@ -162,13 +166,13 @@ async fn send_message(
         let result = printer.borrow_mut().print(&updates);
         if let Err(error) = result {
             print_error.replace(Some(error));
-            stop.send_replace(Some(Stop::Cancel));
+            stop.send_replace(Some(StopReason::Cancel));
         }
         future::ready(())
     };
 
     let result = tokio::select! {
-        result = chats.take_turn(request, tools, &stop, print) => result,
+        result = chats.run_turn(request, tools, &stop, print) => result,
         never = cancel_on_interrupt => never,
     };
     let ending = result.map_err(|error| error.context("not sent"))?;
@@ -188,12 +192,12 @@ async fn send_message(
 }
 
 /// Turns every ending other than `Done` into the command's error.
-fn require_complete(ending: Ending, how_to_continue: &str) -> Result<()> {
+fn require_complete(ending: TurnEnding, how_to_continue: &str) -> Result<()> {
     match ending {
-        Ending::Done => Ok(()),
-        Ending::Stopped => Err(Error::failed("the turn was stopped, and is incomplete")),
-        Ending::Failed(cause) => Err(Error::failed(format!("the turn failed: {cause}"))),
-        Ending::Incomplete(cause) => {
+        TurnEnding::Done => Ok(()),
+        TurnEnding::Stopped => Err(Error::failed("the turn was stopped, and is incomplete")),
+        TurnEnding::Failed(cause) => Err(Error::failed(format!("the turn failed: {cause}"))),
+        TurnEnding::Incomplete(cause) => {
             let error = Error::failed(format!("the turn is incomplete: {cause}"));
 
             Err(error.with_hint(format!("It was not sent again. {how_to_continue}")))

@@ -6,7 +6,7 @@ use crate::{
     app::card_lines,
     cards::{Card, CardBody},
     cli::output::{self, Output},
-    clients::chat::Ending,
+    clients::chat::TurnEnding,
     error::Result,
     text,
     widgets::Line,
@@ -39,7 +39,7 @@ impl<'a> TurnPrinter<'a> {
 
     pub fn print(&mut self, updates: &[TranscriptUpdate]) -> Result<()> {
         for update in updates {
-            if let TranscriptUpdate::Chat(id) = update {
+            if let TranscriptUpdate::ChatId(id) = update {
                 self.chat_id.clone_from(id);
             }
 
@@ -127,9 +127,9 @@ fn safe_line(line: &str) -> String {
 /// types are named after the kernel's events.
 fn update_record(update: &TranscriptUpdate) -> Option<Value> {
     match update {
-        TranscriptUpdate::Chat(id) => Some(json!({"type": "chat", "id": id})),
+        TranscriptUpdate::ChatId(id) => Some(json!({"type": "chat", "id": id})),
         TranscriptUpdate::Part(part) => part_record(part),
-        TranscriptUpdate::Answered(call_id, answer) => Some(json!({
+        TranscriptUpdate::CallAnswered(call_id, answer) => Some(json!({
             "type": "tool_result",
             "call_id": call_id,
             "content": answer.text,
@@ -157,11 +157,11 @@ fn part_record(part: &Part) -> Option<Value> {
     Some(record)
 }
 
-fn ending_record(ending: &Ending) -> Value {
+fn ending_record(ending: &TurnEnding) -> Value {
     match ending {
-        Ending::Done => json!({"type": "done"}),
-        Ending::Stopped => json!({"type": "incomplete", "message": "it was stopped"}),
-        Ending::Incomplete(cause) => json!({"type": "incomplete", "message": cause}),
-        Ending::Failed(cause) => json!({"type": "error", "message": cause}),
+        TurnEnding::Done => json!({"type": "done"}),
+        TurnEnding::Stopped => json!({"type": "incomplete", "message": "it was stopped"}),
+        TurnEnding::Incomplete(cause) => json!({"type": "incomplete", "message": cause}),
+        TurnEnding::Failed(cause) => json!({"type": "error", "message": cause}),
     }
 }

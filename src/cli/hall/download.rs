@@ -9,7 +9,7 @@ use clap::Args;
 use serde_json::json;
 
 use crate::{
-    cli::{download::bar, output::Output, stop_signal},
+    cli::{download::show_progress, output::Output, stop_signal},
     clients::hall::{HallFile, Thread},
     error::{Error, Result},
     text,
@@ -56,14 +56,14 @@ pub async fn run(args: &DownloadArgs, session: &HallSession, output: &mut Output
     for (index, file) in files.iter().enumerate() {
         let name = text::clip(&text::safe(&file.name), NAME_WIDTH).into_owned();
         let label = format!("{}/{} {name}", index + 1, files.len());
-        let show_progress = |progress| bar(format!("{label}: {progress}"));
+        let show_progress = |progress| show_progress(format!("{label}: {progress}"));
 
         let download = tokio::select! {
             download = session.hall.download(file, &show_progress) => download,
             () = &mut stopped => Err(cancelled(&name)),
         };
         // An empty text clears the bar.
-        bar(String::new());
+        show_progress(String::new());
 
         let path = saving::save(&download?, &args.output)?;
         print_saved(file, &path, output)?;

@@ -20,7 +20,7 @@ use crate::{
         Services,
         hall::{
             HallSession,
-            acts::{HallAction, ReviewDecision},
+            actions::{HallAction, ReviewDecision},
         },
     },
 };
@@ -60,14 +60,14 @@ impl Command {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
         let hall = services.hall()?;
         if !self.only_reads() {
-            outbox::writable(hall.connection())?;
+            outbox::require_writable(hall.connection())?;
         }
         hall.http.token.run_command_on_terminal().await?;
 
-        match HallSession::take(hall, &services.outbox).await {
+        match HallSession::connect(hall, &services.outbox).await {
             Ok(session) => self.run_in(&session, services, output).await,
             Err(error) => {
-                if let Ok(Some(session)) = HallSession::remembered(hall, &services.outbox).await {
+                if let Ok(Some(session)) = HallSession::from_store(hall, &services.outbox).await {
                     self.print_stored(&session, output).await?;
                 }
                 Err(error)

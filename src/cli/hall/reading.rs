@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use crate::{
     cli::{
-        gravest,
         output::{self, Output},
+        report_failures,
     },
     clients::hall::HallTask,
     error::Result,
@@ -47,7 +47,7 @@ pub async fn poll_and_list(
 
     let polled = session.poll(args.more).await;
     let read_all = true;
-    failures.extend(session.read_many(read_all).await?);
+    failures.extend(session.read_open_threads(read_all).await?);
 
     print_inbox(args, session, output).await?;
     output.flush()?;
@@ -61,7 +61,7 @@ pub async fn poll_and_list(
         Err(error) => failures.push(error),
     }
 
-    gravest(failures)
+    report_failures(failures)
 }
 
 pub async fn print_inbox(
@@ -113,7 +113,7 @@ fn inbox_row(item: &InboxThread, account_id: &str) -> [String; 5] {
         item.describe_move(account_id)
     };
     let age = time::age(item.waiting_since, Timestamp::now());
-    let event_ids: Vec<String> = open_event_ids(item).iter().map(json::plain).collect();
+    let event_ids: Vec<String> = open_event_ids(item).iter().map(json::plain_text).collect();
     let request = text::clip(&item.summary(account_id), REQUEST_WIDTH).into_owned();
 
     let id = item.thread.id.clone();
@@ -163,7 +163,7 @@ fn print_messages(item: &InboxThread, account_id: &str, output: &mut Output) -> 
     let zone = TimeZone::system();
 
     for message in &item.thread.messages {
-        let id = json::plain(&message.id);
+        let id = json::plain_text(&message.id);
         let byline = item.byline(message, account_id);
         let sent_at = match message.time {
             Some(time) => time::date_and_clock(time, &zone),
@@ -171,7 +171,7 @@ fn print_messages(item: &InboxThread, account_id: &str, output: &mut Output) -> 
         };
         output.line(&format!("{id}  {byline}  {sent_at}"))?;
 
-        let indent = Line::plain("  ").hang_here();
+        let indent = Line::plain("  ").with_hanging_indent();
         output.lines(&[indent.join(Line::plain(&message.text))])?;
     }
 
@@ -179,7 +179,7 @@ fn print_messages(item: &InboxThread, account_id: &str, output: &mut Output) -> 
 }
 
 fn print_task(task: &HallTask, output: &mut Output) -> Result<()> {
-    let revision = json::exact(task.revision.as_ref());
+    let revision = json::exact_text(task.revision.as_ref());
     output.line(&format!(
         "Task {}: {} · {} · revision {revision}",
         task.id, task.title, task.status

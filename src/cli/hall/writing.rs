@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::{
     cli::{
         arguments,
-        outbox::{unless_stopped, warn_of_open_writes},
+        outbox::{unless_stopped, warn_of_unsettled_writes},
         output::{self, Output},
     },
     clients::hall::Thread,
@@ -18,7 +18,7 @@ use crate::{
         Services,
         hall::{
             HallSession,
-            acts::{HallAction, HallWrite, ReviewDecision, TaskBrief},
+            actions::{HallAction, HallWrite, ReviewDecision, TaskBrief},
             files::{FileToSubmit, read_deliverables},
         },
     },
@@ -146,11 +146,11 @@ impl SubmitArgs {
         };
 
         // A submission for an old revision will be stopped, so show what has changed since.
-        let revision = matching_id(json::plain(&self.revision), &task.revision);
+        let revision = matching_id(json::plain_text(&self.revision), &task.revision);
         if task.revision.as_ref() != Some(&revision)
             && let Some(earlier_brief) = &thread.raw.earlier_brief
         {
-            for change in json::fine_changes(earlier_brief, &task.brief) {
+            for change in json::changes_by_item(earlier_brief, &task.brief) {
                 output::note(change.to_string());
             }
         }
@@ -215,7 +215,10 @@ fn unconfirmed(consequence: String) -> Error {
 /// The known id that reads like the typed one, so that a number goes back to the hall as a number.
 /// If there is none, the typed id is used as a string.
 fn matching_id<'a>(typed: String, known_ids: impl IntoIterator<Item = &'a Value>) -> Value {
-    match known_ids.into_iter().find(|id| json::plain(id) == typed) {
+    match known_ids
+        .into_iter()
+        .find(|id| json::plain_text(id) == typed)
+    {
         Some(id) => id.clone(),
         None => Value::String(typed),
     }
@@ -242,7 +245,8 @@ pub async fn send(
     output: &mut Output,
 ) -> Result<()> {
     let connection = session.hall.connection();
-    if let Some(earlier_id) = warn_of_open_writes(services, connection, &write.target()).await {
+    if let Some(earlier_id) = warn_of_unsettled_writes(services, connection, &write.target()).await
+    {
         refuse_second_copy(&write, earlier_id, services).await?;
     }
 

@@ -48,7 +48,7 @@ fn check_assignable(assignment: &Assignment, row: &Row, form: &Form) -> Result<(
         return Err(Error::failed(format!("{path} is read-only")));
     }
 
-    let is_known = path.get(form.current()).is_some() || form.has_place_for(path);
+    let is_known = path.get(form.current()).is_some() || form.allows_path(path);
     if !is_known && !assignment.is_json {
         let message = format!("{path} is neither in the settings nor in their schema");
         let hint = format!("To add it anyway, give its type too: {path}:=JSON");
@@ -67,7 +67,7 @@ fn set_from_text(text: &str, assignment: &Assignment, row: &Row, form: &mut Form
 async fn read_secret(assignment: &Assignment, row: &Row) -> Result<String> {
     let path = &row.path;
     let input = login::read_hidden(&format!("{path}: ")).await?;
-    let secret = text::secret(&input).to_owned();
+    let secret = text::trim_secret(&input).to_owned();
 
     if secret.is_empty() {
         let hint = "Standard input holds one secret; \

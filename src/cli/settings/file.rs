@@ -91,7 +91,7 @@ pub fn check(
 
     // What `get` printed lacks the secrets that the agent hides.
     let may_lack_secrets = file.is_output_of_get;
-    let findings = Form::new(schema, file.values).faults_as_a_whole(may_lack_secrets);
+    let findings = Form::new(schema, file.values).document_findings(may_lack_secrets);
 
     let Some(first) = findings.first() else {
         if !output.json {

@@ -22,7 +22,7 @@ pub fn to_error(
     let settings_command = settings_command(agent, saved);
     let repair_command = repair_command(&settings_command, &mismatch.repairs);
 
-    if let Some(lost_update) = mismatch.lost_update() {
+    if let Some(lost_update) = mismatch.describe_lost_update() {
         let hint = match repair_command {
             Some(command) => format!("To restore their change: {command}"),
             None => format!("See `{settings_command} history`"),
@@ -47,8 +47,8 @@ fn describe(difference: &Change) -> String {
         return format!("the secret {path} was not stored");
     }
 
-    let intended = json::exact(difference.old.as_ref());
-    let actual = json::exact(difference.new.as_ref());
+    let intended = json::exact_text(difference.old.as_ref());
+    let actual = json::exact_text(difference.new.as_ref());
     format!("{path} is {actual}, not {intended}")
 }
 

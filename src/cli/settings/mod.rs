@@ -25,7 +25,7 @@ use crate::{
 
 /// The arguments of `settings`.
 #[derive(Args)]
-pub struct Settings {
+pub struct SettingsArgs {
     /// On LangGraph, the name or id of the assistant [default: assistant in the config]
     #[arg(long, global = true, value_name = "NAME", value_parser = arguments::non_empty)]
     assistant: Option<String>,
@@ -75,11 +75,11 @@ impl SettingsCommand {
     }
 }
 
-impl Settings {
+impl SettingsArgs {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
         let agent = one_agent(services).await?;
         if self.command.writes() {
-            crate::outbox::writable(&agent.http().connection)?;
+            crate::outbox::require_writable(&agent.http().connection)?;
         }
 
         let loaded = load(agent, self.assistant.as_deref()).await?;

@@ -27,7 +27,7 @@ pub fn values(loaded: &LoadedSettings, output: &mut Output) -> Result<()> {
     }
 
     if let Some(version) = &loaded.version {
-        let mut note = format!("Version {}", json::plain(version));
+        let mut note = format!("Version {}", json::plain_text(version));
         if let Some(assistant) = &loaded.profile_name {
             note += &format!(" of assistant {assistant}");
         }
@@ -64,7 +64,7 @@ pub async fn history(
     let mut rows = Vec::new();
 
     while pager.has_more() {
-        let page = settings::history(agent, &loaded.schema, pager).await?;
+        let page = settings::load_history_page(agent, &loaded.schema, pager).await?;
         pager = page.pager;
 
         for entry in &page.entries {
@@ -80,7 +80,7 @@ pub async fn history(
         output.table(["VERSION", "WHEN", "WHO", "WHY", "WHAT"], &rows)?;
     }
 
-    match pager.stuck {
+    match pager.why_incomplete {
         Some(error) => Err(error),
         None => Ok(()),
     }

@@ -52,7 +52,7 @@ impl SaveOptions {
         form: Form,
         output: &mut Output,
     ) -> Result<()> {
-        if form.is_touched() {
+        if form.has_edits() {
             self.check_version(&loaded)?;
         }
 
@@ -62,7 +62,7 @@ impl SaveOptions {
         };
         print_warnings(&form, &patch);
 
-        let changes = form.shown_changes();
+        let changes = form.masked_changes();
         let reason = match self.reason {
             Some(reason) if !self.dry_run => reason,
             _ => return print_changes(&changes, output),
@@ -91,11 +91,11 @@ impl SaveOptions {
 
     /// Fails with a conflict if the operator expects another version than the one that was read.
     fn check_version(&self, loaded: &LoadedSettings) -> Result<()> {
-        let Some(expected) = self.expected_version.as_ref().map(json::plain) else {
+        let Some(expected) = self.expected_version.as_ref().map(json::plain_text) else {
             return Ok(());
         };
         let actual = match &loaded.version {
-            Some(version) => json::plain(version),
+            Some(version) => json::plain_text(version),
             None => "none".to_owned(),
         };
         if expected == actual {
@@ -117,7 +117,7 @@ async fn send_and_verify(
     services: &Services,
 ) -> Result<Option<LoadedSettings>> {
     let connection = &agent.http().connection;
-    outbox_command::warn_of_open_writes(services, connection, &WriteTarget::Settings).await;
+    outbox_command::warn_of_unsettled_writes(services, connection, &WriteTarget::Settings).await;
 
     let saving = settings::save(&services.outbox, agent, write.clone(), &output::note);
     let result = outbox_command::unless_stopped(saving).await?;

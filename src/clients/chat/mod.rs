@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use self::{gateway::Gateway, kernel::Kernel};
 use crate::{
-    config::{Config, Eva},
+    config::{Config, EvaConfig},
     error::{Error, ErrorKind, Result},
     net::Http,
 };
@@ -37,7 +37,7 @@ pub trait ChatBackend: Send + Sync {
     async fn probe(&self) -> Result<String>;
 
     /// Creates a chat, and returns its id.
-    async fn create(&self, title: &str) -> Result<String>;
+    async fn create_chat(&self, title: &str) -> Result<String>;
 
     /// Lists the chats. Returns `None` if the back end keeps no list of them.
     async fn chats(&self) -> Result<Option<Vec<Chat>>> {
@@ -50,28 +50,28 @@ pub trait ChatBackend: Send + Sync {
     }
 
     /// Asks one question, with no history and no tools.
-    async fn complete(&self, instructions: &str, question: &str) -> Result<String>;
+    async fn ask_side_question(&self, instructions: &str, question: &str) -> Result<String>;
 
     /// Sends the turn once, and follows it to its end. An error means that the back end did not
     /// accept the message, so the operator can safely send it again.
-    async fn turn(&self, turn: &Turn<'_>, host: &dyn Host) -> Result<Ending>;
+    async fn run_turn(&self, turn: &Turn<'_>, host: &dyn ChatHost) -> Result<TurnEnding>;
 }
 
 /// What a back end needs from the console while a turn runs.
 #[async_trait]
-pub trait Host: Sync {
+pub trait ChatHost: Sync {
     /// Passes on something that has happened in the turn.
-    fn tell(&self, event: ChatEvent);
+    fn emit(&self, event: ChatEvent);
 
     /// Runs one of the console's tools.
-    async fn run(&self, call: &ToolCall) -> Answer;
+    async fn run_tool(&self, call: &ToolCall) -> ToolAnswer;
 
     /// Waits until the turn must be stopped, and returns the reason.
-    async fn stopped(&self) -> Stop;
+    async fn stopped(&self) -> StopReason;
 }
 
 /// Creates the configured back end. Only a gateway is configured with a model.
-pub fn connect(eva: &Eva, config: &Config) -> Arc<dyn ChatBackend> {
+pub fn connect(eva: &EvaConfig, config: &Config) -> Arc<dyn ChatBackend> {
     let http = Http::new(eva.connection.clone(), config.limits, &config.state_dir);
 
     match eva.model.clone() {
@@ -90,25 +90,25 @@ pub struct Chat {
 /// An earlier turn: the operator's message and the model's answer.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Exchange {
-    pub asked: String,
+    pub message: String,
     /// Only the turns that the console has stored have these. A back end's history has none.
-    pub calls: Vec<(ToolCall, Answer)>,
+    pub calls: Vec<(ToolCall, ToolAnswer)>,
     pub answer: String,
 }
 
 /// One message from the operator, with everything that a back end needs to answer it.
 pub struct Turn<'a> {
     /// The chat's id.
-    pub chat: &'a str,
+    pub chat_id: &'a str,
     /// The operator's name.
     pub actor: &'a str,
     pub text: &'a str,
     pub effort: Option<Effort>,
     pub tools: &'a [ToolSpec],
     /// The chat so far, for a back end that does not remember it.
-    pub earlier: &'a [Exchange],
+    pub history: &'a [Exchange],
     /// The instructions for the model, for a back end that has none itself.
-    pub system: &'a str,
+    pub instructions: &'a str,
 }
 
 /// How much the model reasons before it answers.
@@ -153,12 +153,12 @@ pub struct ToolCall {
 
 /// The result of a tool call, as the model reads it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Answer {
+pub struct ToolAnswer {
     pub text: String,
     pub is_error: bool,
 }
 
-impl Answer {
+impl ToolAnswer {
     pub fn failure(text: impl Into<String>) -> Self {
         Self {
             text: text.into(),
@@ -176,28 +176,28 @@ pub enum ChatEvent {
     Thinking(String),
     Call(ToolCall),
     /// The tool call with this id has its result.
-    Answered(String, Answer),
+    CallAnswered(String, ToolAnswer),
     /// `true` when the connection has been lost, and `false` when it is open again.
     Rejoining(bool),
 }
 
 /// Why the console stops a turn early.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Stop {
+pub enum StopReason {
     /// The operator has cancelled the turn.
     Cancel,
     /// The console is quitting. The back end may continue the turn.
-    Leave,
+    ConsoleQuit,
     /// The turn has exceeded one of the console's limits. The text says which.
-    Excess(String),
+    LimitExceeded(String),
 }
 
-impl Stop {
-    fn into_ending(self) -> Ending {
+impl StopReason {
+    fn into_ending(self) -> TurnEnding {
         match self {
-            Self::Cancel => Ending::Stopped,
-            Self::Leave => Ending::left(),
-            Self::Excess(cause) => Ending::Incomplete(cause),
+            Self::Cancel => TurnEnding::Stopped,
+            Self::ConsoleQuit => TurnEnding::console_quit(),
+            Self::LimitExceeded(cause) => TurnEnding::Incomplete(cause),
         }
     }
 }
@@ -205,7 +205,7 @@ impl Stop {
 /// How a turn ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ending {
+pub enum TurnEnding {
     Done,
     /// The operator cancelled the turn.
     Stopped,
@@ -215,9 +215,9 @@ pub enum Ending {
     Incomplete(String),
 }
 
-impl Ending {
+impl TurnEnding {
     /// The ending of a turn that was still running when the console quit.
-    pub fn left() -> Self {
+    pub fn console_quit() -> Self {
         Self::incomplete("the console ended before the turn did")
     }
 

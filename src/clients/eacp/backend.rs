@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 
 use super::{
     Agent, case_actions, cases,
-    tail::{Tail, head},
+    tail::{EacpFeed, head},
 };
 use crate::{
     clients::{AgentBackend, EventFeed},
@@ -16,7 +16,7 @@ use crate::{
     error::Result,
     model::{
         agent::{AgentInfo, Feature, Readiness},
-        case::{Case, CaseWrite, Listing},
+        case::{Case, CaseListing, CaseWrite},
         event::{EventPage, EventRecord, FeedStart, FeedUpdate},
         list::Pager,
         settings::{LoadedSettings, SaveReceipt, SettingsWrite},
@@ -39,7 +39,7 @@ impl AgentBackend for Agent {
         self.http.json(&Call::get("/status")).await
     }
 
-    async fn cases(&self, status: Option<&str>) -> Result<Listing> {
+    async fn cases(&self, status: Option<&str>) -> Result<CaseListing> {
         let queue_status = self.dialect().cases.statuses.first();
 
         self.list_cases(status.unwrap_or(queue_status)).await
@@ -73,7 +73,7 @@ impl AgentBackend for Agent {
         silence: Duration,
         updates: mpsc::Sender<FeedUpdate>,
     ) -> Box<dyn EventFeed + '_> {
-        Box::new(Tail::new(self, start, silence, updates))
+        Box::new(EacpFeed::new(self, start, silence, updates))
     }
 
     async fn settings(&self, _profile: Option<&str>) -> Result<LoadedSettings> {
@@ -81,7 +81,7 @@ impl AgentBackend for Agent {
     }
 
     async fn encode_settings_write(&self, write: &SettingsWrite) -> Result<StoredWrite> {
-        self.settings_write(write).await
+        self.build_settings_write(write).await
     }
 
     async fn save_receipt(&self, reply: &Value) -> SaveReceipt {

@@ -64,7 +64,7 @@ pub(super) fn offered_actions(
 fn allowed_action_names(case: &Value, dialect: &Dialect) -> Option<Vec<String>> {
     let names = dialect.cases.allowed_actions.find(case)?.as_array()?;
 
-    Some(names.iter().map(json::plain).collect())
+    Some(names.iter().map(json::plain_text).collect())
 }
 
 /// The action that selects a candidate, with only the candidates of the allowed kinds. Returns
@@ -169,7 +169,7 @@ async fn multipart_body(
 ) -> Result<Body> {
     let mut form = Form::new();
     for (name, value) in json::leaves(fields) {
-        form = form.text(name.to_string(), json::plain(value));
+        form = form.text(name.to_string(), json::plain_text(value));
     }
 
     let media_type = mime_guess::from_path(file_name).first_or_octet_stream();

@@ -6,13 +6,13 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 
-use super::{Agent, case_actions::offered_actions, set_dialect_entry};
+use super::{Agent, case_actions::offered_actions, dialect_hint};
 use crate::{
     config::{Connection, Dialect, address},
     error::{Error, ErrorKind, Result},
     json,
     model::{
-        case::{Candidate, Case, CaseDetail, Listing, Section, SectionBody},
+        case::{Candidate, Case, CaseDetail, CaseListing, Section, SectionBody},
         list::{ListKind, Pager},
     },
     net::Call,
@@ -26,7 +26,7 @@ const MAX_CASES: usize = 100_000;
 
 impl Agent {
     /// Reads every page. The oldest case comes first, and ties keep the agent's order.
-    pub(super) async fn list_cases(&self, status: &str) -> Result<Listing> {
+    pub(super) async fn list_cases(&self, status: &str) -> Result<CaseListing> {
         let instance_id = self.manifest().await?.instance_id();
         let mut pager = Pager::new(ListKind::Cases {
             status: status.to_owned(),
@@ -56,9 +56,9 @@ impl Agent {
         let mut cases: Vec<_> = cases_by_id.into_values().collect();
         cases.sort_by_key(|case| case.created.unwrap_or(Timestamp::MAX));
 
-        match why_incomplete.or(pager.stuck) {
+        match why_incomplete.or(pager.why_incomplete) {
             Some(error) if cases.is_empty() => Err(error),
-            incomplete => Ok(Listing { cases, incomplete }),
+            incomplete => Ok(CaseListing { cases, incomplete }),
         }
     }
 
@@ -75,12 +75,12 @@ impl Agent {
 
     fn missing_id_error(&self, raw: &str) -> Error {
         let contents = match serde_json::from_str(raw) {
-            Ok(json) => json::outline(&json),
+            Ok(json) => json::describe_without_data(&json),
             Err(_) => "no readable JSON".to_owned(),
         };
 
         Error::failed(format!("a case has no id; it holds {contents}"))
-            .with_hint(set_dialect_entry(self.name(), "case_id"))
+            .with_hint(dialect_hint(self.name(), "case_id"))
     }
 }
 
@@ -95,7 +95,7 @@ fn explain_404(error: Error) -> Error {
 }
 
 /// The request that downloads the file from which a case arose.
-pub fn source_file(id: &str) -> Result<Call> {
+pub fn source_file_call(id: &str) -> Result<Call> {
     address::path(&[CASES_ROUTE, id, "source-file"]).map(Call::get)
 }
 
@@ -153,7 +153,7 @@ fn read_version<'a>(case: &'a Value, dialect: &Dialect) -> Option<&'a Value> {
 fn missing_version_error(case_id: &str, connection: &Connection) -> Error {
     let message = format!("{case_id} has no readable version, so it cannot be acted on");
 
-    Error::failed(message).with_hint(set_dialect_entry(&connection.name, "case_version"))
+    Error::failed(message).with_hint(dialect_hint(&connection.name, "case_version"))
 }
 
 /// A case is open if it has the queue's status, which is the dialect's first, or has no status.
@@ -216,12 +216,12 @@ fn read_candidate(entry: &Value, list_kind: Option<&str>, dialect: &Dialect) -> 
 /// For a candidate with no label: its other values, which are all that tells it from the rest.
 fn fallback_label(entry: &Value, dialect: &Dialect) -> String {
     let mut other_fields = entry.clone();
-    dialect.candidates.id.take(&mut other_fields);
-    dialect.candidates.kind.take(&mut other_fields);
-    dialect.candidates.score.take(&mut other_fields);
+    dialect.candidates.id.remove_from(&mut other_fields);
+    dialect.candidates.kind.remove_from(&mut other_fields);
+    dialect.candidates.score.remove_from(&mut other_fields);
 
     let values: Vec<String> = json::entries(&other_fields)
-        .map(|(_, value)| json::plain(value))
+        .map(|(_, value)| json::plain_text(value))
         .collect();
     values.join(", ")
 }
@@ -238,7 +238,7 @@ fn detail_sections(fields: &Arc<Value>, candidates: &[Candidate]) -> Vec<Section
 /// The label and the value of a candidate's row in the case's detail.
 fn candidate_row(candidate: &Candidate) -> (String, String) {
     let kind = candidate.kind.as_deref().unwrap_or_default();
-    let kind_and_id = format!("{kind} {}", json::plain(&candidate.id));
+    let kind_and_id = format!("{kind} {}", json::plain_text(&candidate.id));
     let label_and_score = format!("{}  {}", candidate.label, candidate.score);
 
     (kind_and_id.trim().to_owned(), label_and_score)
@@ -258,13 +258,13 @@ fn unknown_fields(mut case: Value, dialect: &Dialect) -> Vec<(String, String)> {
         &dialect.cases.allowed_actions,
     ];
     for pointers in known_fields {
-        pointers.take(&mut case);
+        pointers.remove_from(&mut case);
     }
 
     json::leaves(&case)
         .into_iter()
         .filter(|(_, value)| !value.is_object())
-        .map(|(path, value)| (path.to_string(), json::plain(value)))
+        .map(|(path, value)| (path.to_string(), json::plain_text(value)))
         .collect()
 }
 

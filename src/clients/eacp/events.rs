@@ -8,10 +8,9 @@ use std::sync::Arc;
 use serde_json::value::RawValue;
 
 use super::{
-    Agent,
-    paging::{Next, Page},
+    Agent, dialect_hint,
+    paging::{NextPage, Page},
     raw::{self, FieldExtractor},
-    set_dialect_entry,
 };
 use crate::{
     config::Dialect,
@@ -22,7 +21,7 @@ use crate::{
     },
     net::{
         Call,
-        sse::{self, Data},
+        sse::{self, EventText},
     },
     text,
 };
@@ -57,7 +56,7 @@ impl EventReader {
     }
 
     /// Reads a batch from the stream, and leaves out the heartbeats.
-    pub fn read_batch(&self, items: Vec<sse::Item>) -> Vec<EventRecord> {
+    pub fn read_batch(&self, items: Vec<sse::StreamItem>) -> Vec<EventRecord> {
         let item_count = items.len();
         let mut records: Vec<EventRecord> = items
             .into_iter()
@@ -70,7 +69,7 @@ impl EventReader {
         if event_count < item_count {
             for record in &mut records {
                 if let EventRecord::Event(event) = record {
-                    event.raw = Data::from(&*event.raw);
+                    event.raw = EventText::from(&*event.raw);
                 }
             }
         }
@@ -78,11 +77,11 @@ impl EventReader {
         records
     }
 
-    fn read_item(&self, item: sse::Item) -> Option<EventRecord> {
+    fn read_item(&self, item: sse::StreamItem) -> Option<EventRecord> {
         match item {
-            sse::Item::Heartbeat => None,
-            sse::Item::Skipped { id } => Some(EventRecord::Malformed(id)),
-            sse::Item::Event { data, id, name } => {
+            sse::StreamItem::Heartbeat => None,
+            sse::StreamItem::Skipped { id } => Some(EventRecord::Malformed(id)),
+            sse::StreamItem::Event { data, id, name } => {
                 let has_heartbeat_name = self.is_heartbeat(name.as_deref());
                 let record = self.read(data, id, name)?;
 
@@ -101,11 +100,11 @@ impl EventReader {
     /// are used where its JSON has no number or no type.
     pub fn read(
         &self,
-        json: impl Into<Data>,
+        json: impl Into<EventText>,
         stream_id: Option<u64>,
         stream_name: Option<String>,
     ) -> Option<EventRecord> {
-        let json: Data = json.into();
+        let json: EventText = json.into();
         let Some([masked, sequence, severity, kind, case_id]) = self.extractor.extract(&json)
         else {
             return Some(EventRecord::Malformed(stream_id));
@@ -132,7 +131,7 @@ impl EventReader {
         Some(EventRecord::Event(Event {
             sequence,
             severity: self.read_severity(severity),
-            case: case_id.map(digest_of_id),
+            case_digest: case_id.map(digest_of_id),
             name,
             raw: json,
         }))
@@ -148,7 +147,7 @@ impl EventReader {
             };
 
             let had_invalid_utf8 =
-                page.is_damaged && json.get().contains(char::REPLACEMENT_CHARACTER);
+                page.had_invalid_utf8 && json.get().contains(char::REPLACEMENT_CHARACTER);
             if had_invalid_utf8 {
                 records.push(EventRecord::Malformed(record.sequence()));
             } else {
@@ -204,7 +203,7 @@ impl Agent {
         let last = highest_number.filter(|number| *number > after);
 
         Ok(EventPage {
-            at_end: page.next == Next::End || last.is_none(),
+            at_end: page.next == NextPage::End || last.is_none(),
             records,
             last,
         })
@@ -218,7 +217,7 @@ impl Agent {
         let mut page_size = PAGE_SIZE;
 
         loop {
-            match self.page(call.clone(), &names.list, page_size).await {
+            match self.fetch_page(call.clone(), &names.list, page_size).await {
                 Err(error) if error.kind == ErrorKind::TooLarge && page_size > 1 => {
                     page_size /= PAGE_SHRINK_FACTOR;
                 }
@@ -233,7 +232,7 @@ impl Agent {
 
         if !records.is_empty() && numbers().count() == 0 {
             let error = Error::failed("the events in the history have no readable number");
-            return Err(error.with_hint(set_dialect_entry(self.name(), "event_sequence")));
+            return Err(error.with_hint(dialect_hint(self.name(), "event_sequence")));
         }
 
         // An agent that takes "after" to mean "from" sends one earlier event. An agent that sends
@@ -241,7 +240,7 @@ impl Agent {
         let earlier_events = numbers().filter(|number| *number <= after).count();
         if earlier_events > 1 {
             let message = format!("the agent ignores the request for events after {after}");
-            let hint = set_dialect_entry(self.name(), "events_after_param");
+            let hint = dialect_hint(self.name(), "events_after_param");
             return Err(Error::failed(message).with_hint(hint));
         }
 
@@ -249,7 +248,7 @@ impl Agent {
     }
 
     /// Opens the live stream. With `after`, the agent is asked to resume after that event.
-    pub async fn event_stream(&self, after: Option<u64>) -> Result<sse::Stream> {
+    pub async fn event_stream(&self, after: Option<u64>) -> Result<sse::SseStream> {
         let mut call = Call::get("/events/stream");
 
         if let Some(after) = after {
@@ -258,7 +257,7 @@ impl Agent {
                 .push(("Last-Event-ID".to_owned(), after.to_string()));
         }
 
-        sse::Stream::open(&self.http, call).await
+        sse::SseStream::open(&self.http, call).await
     }
 }
 
@@ -331,6 +330,6 @@ mod tests {
         assert_eq!(event.severity, Severity::Warning);
         assert_eq!(event.sequence, STREAM_ID);
         assert_eq!(details.kind, "named");
-        assert_eq!(details.rest, "disk.free=2%");
+        assert_eq!(details.other_fields, "disk.free=2%");
     }
 }

@@ -69,7 +69,7 @@ impl Manifest {
     pub(super) fn text(&self, pointer: &str) -> String {
         match self.json.pointer(pointer) {
             None | Some(Value::Null) => String::new(),
-            Some(value) => json::plain(value),
+            Some(value) => json::plain_text(value),
         }
     }
 
@@ -128,7 +128,7 @@ impl Manifest {
                 (_, Value::Object(_) | Value::Array(_)) => {}
                 _ => {
                     let label = capability.unwrap_or(&path).to_owned();
-                    remaining.other_lines.push((label, json::plain(value)));
+                    remaining.other_lines.push((label, json::plain_text(value)));
                 }
             }
         }

@@ -35,7 +35,7 @@ const USUAL_BASE_PATH: &str = "/agent-api/v1";
 /// The client for one EACP agent.
 pub struct Agent {
     pub http: Http,
-    cached_views: Mutex<Option<views::Cached>>,
+    cached_views: Mutex<Option<views::CachedViews>>,
 }
 
 impl Agent {
@@ -103,7 +103,7 @@ fn require_supported_protocol(manifest: &Manifest) -> Result<()> {
     let version = manifest.protocol_version();
 
     if version.is_empty() {
-        let contents = json::outline(&manifest.json);
+        let contents = json::describe_without_data(&manifest.json);
         let message = format!("the manifest has no protocol_version; it holds {contents}");
         return Err(Error::failed(message).with_hint("Check that the address is an EACP agent's"));
     }
@@ -127,7 +127,7 @@ fn readiness_from_error(error: Error) -> Result<Readiness> {
 }
 
 /// The hint for an error about a reply whose shape the dialect does not cover.
-pub fn set_dialect_entry(connection: &str, entry: &str) -> String {
+pub fn dialect_hint(connection: &str, entry: &str) -> String {
     format!(
         "Set {entry} under [agents.{connection}.dialect]; `eva-console doctor` suggests the line"
     )

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, value::RawValue};
 
-use super::{Agent, raw, set_dialect_entry};
+use super::{Agent, dialect_hint, raw};
 use crate::{
     config::{Dialect, address, dialect::Pointers},
     error::{Error, Result},
@@ -20,14 +20,14 @@ const WHOLE_REPLY: &str = "";
 /// One page of a list.
 pub struct Page {
     pub records: Vec<Box<RawValue>>,
-    pub next: Next,
+    pub next: NextPage,
     /// Whether the reply held bytes that were not UTF-8, which have been replaced.
-    pub is_damaged: bool,
+    pub had_invalid_utf8: bool,
 }
 
 /// What a reply says about the page that follows it.
 #[derive(Debug, PartialEq)]
-pub enum Next {
+pub enum NextPage {
     /// The reply's cursor is null or empty, so this is the last page.
     End,
     /// The next page is requested with this cursor.
@@ -50,7 +50,7 @@ impl Agent {
     ///
     /// The records are looked for under the dialect's general pointers, then under `list_pointers`,
     /// and last in the reply as a whole.
-    pub(super) async fn page(
+    pub(super) async fn fetch_page(
         &self,
         call: Call,
         list_pointers: &Pointers,
@@ -75,7 +75,7 @@ impl Agent {
             records,
             next: read_next(reply, dialect),
             // `from_utf8_lossy` copies the text only if it had to replace something.
-            is_damaged: matches!(text, Cow::Owned(_)),
+            had_invalid_utf8: matches!(text, Cow::Owned(_)),
         })
     }
 
@@ -89,7 +89,9 @@ impl Agent {
         let path = route.first_page.path.clone();
         let call = self.with_position(route.first_page, pager);
 
-        let page = self.page(call, route.list_pointers, PAGE_SIZE).await?;
+        let page = self
+            .fetch_page(call, route.list_pointers, PAGE_SIZE)
+            .await?;
         let records: Vec<String> = page
             .records
             .iter()
@@ -99,14 +101,14 @@ impl Agent {
 
         // An agent that ignores the cursor or the offset would otherwise be read for ever.
         if !records.is_empty() {
-            let is_repeated_page = pager.is_repeat(&records);
+            let is_repeated_page = pager.record_and_check_repeat(&records);
             if is_repeated_page {
                 self.stop_paging(pager, &path);
                 return Ok(Vec::new());
             }
         }
         if pager.has_more() {
-            let is_repeated_position = pager.is_repeat(position(pager));
+            let is_repeated_position = pager.record_and_check_repeat(position(pager));
             if is_repeated_position {
                 self.stop_paging(pager, &path);
             }
@@ -135,7 +137,7 @@ impl Agent {
         };
 
         let message = format!("paging {path} makes no progress, so the list may be incomplete");
-        let hint = set_dialect_entry(self.name(), dialect_entry);
+        let hint = dialect_hint(self.name(), dialect_entry);
         pager.give_up(Error::failed(message).with_hint(hint));
     }
 
@@ -144,10 +146,10 @@ impl Agent {
         let message = format!(
             "no list was found in the reply to {}, which holds {}",
             call.path,
-            json::outline(&json)
+            json::describe_without_data(&json)
         );
 
-        Error::failed(message).with_hint(set_dialect_entry(self.name(), "list_items"))
+        Error::failed(message).with_hint(dialect_hint(self.name(), "list_items"))
     }
 
     fn list_route(&self, list: &ListKind) -> Result<ListRoute<'_>> {
@@ -188,12 +190,12 @@ impl Agent {
 
 /// Returns `None` if the reply has no value at `pointer`, or the value is not a `T`.
 fn parse_at<T: DeserializeOwned>(reply: &RawValue, pointer: &str) -> Option<T> {
-    let value = raw::at(reply, &json::pointer_names(pointer))?;
+    let value = raw::value_at(reply, &json::pointer_names(pointer))?;
 
     serde_json::from_str(value.get()).ok()
 }
 
-fn read_next(reply: &RawValue, dialect: &Dialect) -> Next {
+fn read_next(reply: &RawValue, dialect: &Dialect) -> NextPage {
     let paging = &dialect.paging;
     let cursor_fields: Vec<Value> = paging
         .next
@@ -202,17 +204,17 @@ fn read_next(reply: &RawValue, dialect: &Dialect) -> Next {
         .collect();
 
     if let Some(cursor) = cursor_fields.iter().find(|value| is_cursor(value)) {
-        return Next::Cursor(json::plain(cursor));
+        return NextPage::Cursor(json::plain_text(cursor));
     }
     if !cursor_fields.is_empty() {
-        return Next::End;
+        return NextPage::End;
     }
 
     let total = paging
         .total
         .iter()
         .find_map(|pointer| parse_at(reply, pointer));
-    total.map_or(Next::NotStated, Next::Total)
+    total.map_or(NextPage::NotStated, NextPage::Total)
 }
 
 fn is_cursor(value: &Value) -> bool {
@@ -224,16 +226,16 @@ fn is_cursor(value: &Value) -> bool {
 }
 
 /// Moves the pager past a page that held `record_count` records.
-fn advance(pager: &mut Pager, record_count: usize, next: Next) {
+fn advance(pager: &mut Pager, record_count: usize, next: NextPage) {
     pager.offset += record_count as u64;
     pager.is_finished = match next {
-        Next::Cursor(_) => false,
-        Next::Total(total) => pager.offset >= total,
-        Next::NotStated => record_count != PAGE_SIZE,
-        Next::End => true,
+        NextPage::Cursor(_) => false,
+        NextPage::Total(total) => pager.offset >= total,
+        NextPage::NotStated => record_count != PAGE_SIZE,
+        NextPage::End => true,
     };
     pager.cursor = match next {
-        Next::Cursor(cursor) => Some(cursor),
+        NextPage::Cursor(cursor) => Some(cursor),
         _ => None,
     };
 }

@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 use crate::{config::dialect::Pointers, json};
 
 /// The value at the end of a path of object keys and array indices.
-pub fn at<'a>(document: &'a RawValue, path: &[String]) -> Option<&'a RawValue> {
+pub fn value_at<'a>(document: &'a RawValue, path: &[String]) -> Option<&'a RawValue> {
     let mut value = document;
 
     for step in path {
@@ -133,7 +133,7 @@ impl<'a, const N: usize> Visitor<'a> for &FieldExtractor<N> {
             for (path_index, path) in matching_paths {
                 // With `<=`, the last of two equal keys wins, as it does in a full parse.
                 if path_index <= used_path_indices[path.field_index]
-                    && let Some(value) = at(top_value, &path.inner_path)
+                    && let Some(value) = value_at(top_value, &path.inner_path)
                     && value.get() != "null"
                 {
                     values[path.field_index] = Some(value);

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Agent, Manifest, set_dialect_entry};
+use super::{Agent, Manifest, dialect_hint};
 use crate::{
     error::{Error, ErrorContext, ErrorKind, Result},
     form::Schema,
-    json::outline,
+    json::describe_without_data,
     model::{
         agent::Feature,
         settings::{LoadedSettings, SaveReceipt, SettingsWrite},
@@ -30,8 +30,10 @@ impl Agent {
             return Err(Feature::Settings.not_offered_by(super::SUBJECT));
         }
 
-        let (schema, (version, values)) =
-            tokio::try_join!(self.settings_schema(&manifest), self.settings_values())?;
+        let (schema, (version, values)) = tokio::try_join!(
+            self.settings_schema(&manifest),
+            self.settings_version_and_values()
+        )?;
 
         Ok(LoadedSettings {
             instance_id: manifest.instance_id(),
@@ -45,7 +47,7 @@ impl Agent {
     }
 
     /// Returns the version, if the agent keeps one, and the values.
-    pub(super) async fn settings_values(&self) -> Result<(Option<Value>, Value)> {
+    pub(super) async fn settings_version_and_values(&self) -> Result<(Option<Value>, Value)> {
         let reply = self.http.json(&Call::get(SETTINGS_PATH)).await?;
         let names = &self.dialect().settings;
 
@@ -63,9 +65,9 @@ impl Agent {
             return Ok((None, reply));
         }
 
-        let shape = outline(&reply);
+        let shape = describe_without_data(&reply);
         let message = format!("no settings were found in the reply, which is {shape}");
-        Err(Error::failed(message).with_hint(set_dialect_entry(self.name(), "settings_values")))
+        Err(Error::failed(message).with_hint(dialect_hint(self.name(), "settings_values")))
     }
 
     /// Reads the schema. If the agent has none, the schema is inferred from the values.
@@ -97,7 +99,7 @@ impl Agent {
     }
 
     /// Builds the request that the outbox stores and sends.
-    pub(super) async fn settings_write(&self, write: &SettingsWrite) -> Result<StoredWrite> {
+    pub(super) async fn build_settings_write(&self, write: &SettingsWrite) -> Result<StoredWrite> {
         // An agent that keeps no version cannot refuse a stale write, so the console checks.
         if write.version.is_none() {
             self.check_settings_unchanged(&write.before).await?;
@@ -134,7 +136,7 @@ impl Agent {
 
     /// Fails with a conflict unless the agent still has these values.
     async fn check_settings_unchanged(&self, expected_values: &Value) -> Result<()> {
-        let (_version, values) = self.settings_values().await?;
+        let (_version, values) = self.settings_version_and_values().await?;
 
         if values != *expected_values {
             let message = "the settings have changed since they were read";

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Agent, Manifest, set_dialect_entry};
+use super::{Agent, Manifest, dialect_hint};
 use crate::{
     config::{Dialect, address, dialect::Pointers},
     error::{Error, Result},
@@ -77,7 +77,7 @@ fn read_command(entry: &Value, dialect: &Dialect) -> Option<OfferedAction> {
 
 /// What an operation's status means, whichever word the agent uses for it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Stage {
+pub enum OperationStage {
     Running,
     Succeeded,
     Failed,
@@ -88,7 +88,7 @@ pub enum Stage {
 pub struct Operation {
     /// The agent's own word.
     pub status: String,
-    pub stage: Stage,
+    pub stage: OperationStage,
     pub json: Value,
 }
 
@@ -117,7 +117,7 @@ pub fn export_call(export: &Export) -> Result<Call> {
     };
 
     Ok(Call {
-        refuses_pages: true,
+        refuses_html: true,
         ..call
     })
 }
@@ -145,18 +145,18 @@ impl Agent {
 
         let names = &self.dialect().operations;
         let Some(status) = names.status.text(&reply) else {
-            let fields = json::outline(&reply);
+            let fields = json::describe_without_data(&reply);
             let message = format!("the operation has no readable state; it holds {fields}");
-            let hint = set_dialect_entry(self.name(), "operation_status");
+            let hint = dialect_hint(self.name(), "operation_status");
             return Err(Error::failed(message).with_hint(hint));
         };
 
         let stage = if names.success_statuses.has(&status) {
-            Stage::Succeeded
+            OperationStage::Succeeded
         } else if names.failure_statuses.has(&status) {
-            Stage::Failed
+            OperationStage::Failed
         } else {
-            Stage::Running
+            OperationStage::Running
         };
 
         Ok(Operation {

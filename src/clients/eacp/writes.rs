@@ -107,7 +107,7 @@ impl Agent {
     }
 
     async fn read_back_settings(&self, write: &StoredWrite) -> Result<ReadBack> {
-        let (version, values) = self.settings_values().await?;
+        let (version, values) = self.settings_version_and_values().await?;
         if version.is_some() && version == write.expected_version {
             return Ok(ReadBack::Untouched);
         }

@@ -81,7 +81,7 @@ impl Hall {
     /// Downloads a file. Fails if it does not have the size and the hash that the hall announced.
     pub async fn download(&self, file: &HallFile, progress: Progress<'_>) -> Result<Download> {
         let bytes = if let Some(url) = &file.url {
-            download::fetch_anywhere(&self.http, url, MAX_FILE_BYTES, progress).await?
+            download::fetch_following_redirects(&self.http, url, MAX_FILE_BYTES, progress).await?
         } else if let Some(content) = &file.content {
             content.clone().into_bytes()
         } else {

@@ -29,7 +29,7 @@ use crate::{
 };
 
 /// The path at which the hall says whose token this is.
-pub const STATE: &str = "/api/hall/state";
+pub const STATE_PATH: &str = "/api/hall/state";
 /// The most event ids that one request acknowledges.
 pub const MAX_ACKS_PER_REQUEST: usize = 50;
 
@@ -105,7 +105,7 @@ impl Hall {
 
     /// Asks the hall whose token this is.
     pub async fn account(&self) -> Result<Account> {
-        let state = self.http.json(&Call::get(STATE)).await?;
+        let state = self.http.json(&Call::get(STATE_PATH)).await?;
         let names = &self.dialect().account;
 
         let Some(id) = names.id.text(&state) else {
@@ -128,7 +128,7 @@ impl Hall {
         let Some(events) = reply["events"].as_array() else {
             return Err(Error::failed(format!(
                 "the poll's reply is not an inbox; it holds {}",
-                json::outline(&reply)
+                json::describe_without_data(&reply)
             )));
         };
         let pause_seconds = reply["poll_after_seconds"]
@@ -209,7 +209,7 @@ fn page_url(thread_url: &Url, after: &Value) -> Url {
     url.query_pairs_mut()
         .clear()
         .extend_pairs(other_parameters)
-        .append_pair("after", &json::plain(after))
+        .append_pair("after", &json::plain_text(after))
         .append_pair("limit", &MESSAGES_PER_PAGE.to_string());
 
     url
@@ -219,11 +219,11 @@ fn page_url(thread_url: &Url, after: &Value) -> Url {
 fn add_page(raw: &mut RawThread, page: &mut Value, thread_id: &str) -> Result<()> {
     // A reply is addressed by a message's id. If the address led to another collaboration, using
     // its messages would send the reply there.
-    let is_wanted_thread = json::plain(&page["collaboration"]["id"]) == thread_id;
+    let is_wanted_thread = json::plain_text(&page["collaboration"]["id"]) == thread_id;
     if !is_wanted_thread || !page["messages"].is_array() {
         return Err(Error::failed(format!(
             "the reply is not the thread of {thread_id}; it holds {}",
-            json::outline(page)
+            json::describe_without_data(page)
         )));
     }
 
@@ -238,7 +238,7 @@ fn add_page(raw: &mut RawThread, page: &mut Value, thread_id: &str) -> Result<()
 
 /// The error for a reply that lacks a field. It names the dialect entry that says where to look.
 fn dialect_error(problem: &str, reply: &Value, dialect_entry: &str) -> Error {
-    let outline = json::outline(reply);
+    let outline = json::describe_without_data(reply);
 
     Error::failed(format!("{problem}; the reply holds {outline}"))
         .with_hint(format!("Set {dialect_entry} under [hall.dialect]"))
@@ -249,6 +249,6 @@ fn text_or_empty(value: &Value) -> String {
     if value.is_null() {
         String::new()
     } else {
-        json::plain(value)
+        json::plain_text(value)
     }
 }

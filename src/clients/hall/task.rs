@@ -60,7 +60,9 @@ impl HallTask {
             "inputs": input_versions,
         });
 
-        let criteria = items(names.criteria.find(task)).iter().map(json::plain);
+        let criteria = items(names.criteria.find(task))
+            .iter()
+            .map(json::plain_text);
         let submissions = items(names.submissions.find(task))
             .iter()
             .map(|submission| Submission::parse(submission, dialect));
@@ -132,7 +134,7 @@ fn other_fields(task: &Value, dialect: &Dialect) -> Vec<(String, String)> {
 
     let mut remainder = task.clone();
     for field in known_fields {
-        field.take(&mut remainder);
+        field.remove_from(&mut remainder);
     }
     if let Some(fields) = remainder.as_object_mut() {
         fields.retain(|key, _| !REPEATED_FIELDS.contains(&key.as_str()));

@@ -121,7 +121,7 @@ impl WriteEndpoint for Hall {
             .messages
             .posted_message_id
             .text(reply)
-            .or_else(|| reply.pointer("/message/id").map(json::plain))
+            .or_else(|| reply.pointer("/message/id").map(json::plain_text))
     }
 
     fn needs_exclusive_target(&self) -> bool {
@@ -142,7 +142,7 @@ impl Hall {
         // `Http::open` would try a new token after a 401. That token may be another account's, so
         // a write is only ever sent with the current one.
         let token = self.http.token.get().await?;
-        let response = self.http.open_with(&call, &token);
+        let response = self.http.open_with_token(&call, &token);
 
         endpoint::reply_to(&call, response, &self.http, progress).await
     }

@@ -43,7 +43,7 @@ impl Server {
         let thread_id = thread_of(&write.case_id);
         let snapshot = self.snapshot(thread_id).await.map_err(thread_has_gone)?;
 
-        let wait = snapshot.wait_with_version(&json::plain(&write.version));
+        let wait = snapshot.wait_with_version(&json::plain_text(&write.version));
         let wait = wait
             .filter(|wait| wait.case_id(thread_id) == write.case_id)
             .ok_or_else(no_longer_waiting)?;
@@ -215,7 +215,7 @@ fn explain_wrong_type(error: Error, answer: &Value, schema: &Value) -> Error {
 
 /// Fails with every way in which the value breaks the JSON Schema.
 pub fn require_fit(value: &Value, schema: &Value) -> Result<()> {
-    let problems: Vec<String> = findings::of(&Schema::new(schema.clone()), value)
+    let problems: Vec<String> = findings::validate(&Schema::new(schema.clone()), value)
         .iter()
         .map(|finding| {
             if finding.path.0.is_empty() {
@@ -238,13 +238,13 @@ pub fn require_fit(value: &Value, schema: &Value) -> Result<()> {
 /// The values that the schema marks as secret, or that are named like a secret.
 fn secrets_in(answer: &Value, schema: Option<&Value>) -> Vec<String> {
     let schema = schema.map_or_else(Schema::inferred, |root| {
-        Schema::new(root.clone()).trusting_names()
+        Schema::new(root.clone()).with_secrets_by_name()
     });
 
     let paths = secrets::paths(&schema, answer);
     let values = paths.iter().filter_map(|path| path.get(answer));
     values
         .flat_map(json::leaves)
-        .map(|(_, leaf)| json::plain(leaf))
+        .map(|(_, leaf)| json::plain_text(leaf))
         .collect()
 }

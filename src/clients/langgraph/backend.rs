@@ -19,7 +19,7 @@ use crate::{
     json,
     model::{
         agent::{AgentInfo, Feature, Readiness},
-        case::{Case, CaseWrite, Listing, RunOutcome},
+        case::{Case, CaseListing, CaseWrite, RunOutcome},
         event::{EventPage, EventRecord, FeedStart, FeedUpdate},
         list::{ListKind, PAGE_SIZE, Pager},
         settings::{LoadedSettings, Profile, SaveReceipt, SettingsWrite},
@@ -70,7 +70,7 @@ impl AgentBackend for Server {
         self.thread_counts().await
     }
 
-    async fn cases(&self, status: Option<&str>) -> Result<Listing> {
+    async fn cases(&self, status: Option<&str>) -> Result<CaseListing> {
         match status {
             Some(other) if !other.eq_ignore_ascii_case(QUEUE_STATUS) => Err(Error::new(
                 ErrorKind::NotOffered,
@@ -159,7 +159,7 @@ impl Server {
             ("host", "/host/kind"),
         ] {
             if let Some(value) = info.pointer(pointer).filter(|value| !value.is_null()) {
-                summary.push((label.to_owned(), json::plain(value)));
+                summary.push((label.to_owned(), json::plain_text(value)));
             }
         }
         if !self.options.claim {

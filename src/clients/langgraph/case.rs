@@ -226,7 +226,7 @@ fn question_presentation(interrupt: &Interrupt) -> Presentation {
 /// holds.
 fn take_question(value: &mut Value) -> Option<String> {
     if value.is_string() {
-        return Some(json::plain(&value.take()));
+        return Some(json::plain_text(&value.take()));
     }
 
     QUESTION_FIELDS
@@ -379,7 +379,7 @@ fn failure_presentation(error: &str, refused_question: Option<&Interrupt>) -> Pr
 }
 
 fn one_line(title: &str) -> String {
-    let words: Vec<&str> = text::fitting(title, 4 * TITLE_WIDTH)
+    let words: Vec<&str> = text::prefix_that_fits(title, 4 * TITLE_WIDTH)
         .split_whitespace()
         .collect();
 

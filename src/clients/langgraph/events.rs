@@ -441,7 +441,7 @@ fn event(thread: &Thread, change: ThreadChange, number: u64) -> EventRecord {
         raw: json.to_string().as_str().into(),
         sequence: Some(number),
         severity,
-        case: is_about_case.then(|| text::digest(id)),
+        case_digest: is_about_case.then(|| text::digest(id)),
         name: None,
     })
 }

@@ -24,7 +24,7 @@ use super::{
 };
 use crate::{
     error::{Error, ErrorKind, Result},
-    model::case::{Case, Listing},
+    model::case::{Case, CaseListing},
     text,
 };
 
@@ -61,7 +61,7 @@ struct FoundThreads {
 }
 
 impl Server {
-    pub(super) async fn list_cases(&self) -> Result<Listing> {
+    pub(super) async fn list_cases(&self) -> Result<CaseListing> {
         let mut cache = self.queue.0.lock().await;
         let found = self.find_waiting_threads().await?;
 
@@ -241,7 +241,7 @@ impl CachedThread {
     }
 }
 
-fn listing(cache: &HashMap<String, CachedThread>, incomplete: Option<Error>) -> Listing {
+fn listing(cache: &HashMap<String, CachedThread>, incomplete: Option<Error>) -> CaseListing {
     let mut threads: Vec<_> = cache.iter().collect();
     threads.sort_by_key(|(id, _)| *id);
 
@@ -259,7 +259,7 @@ fn listing(cache: &HashMap<String, CachedThread>, incomplete: Option<Error>) -> 
         let count = text::count(failures.len(), "waiting thread");
         Error::failed(format!("{count} could not be read; {}", first.message))
     });
-    Listing {
+    CaseListing {
         cases,
         incomplete: incomplete.or(unreadable),
     }

@@ -169,7 +169,7 @@ impl Server {
         let mut schemas: Map<String, Value> = self.read(&Call::get(path)).await?;
         let schema = match schemas.remove("context_schema").filter(Value::is_object) {
             // A context often declares an API key as a plain string.
-            Some(root) => tokio::task::spawn_blocking(|| Schema::new(root).trusting_names())
+            Some(root) => tokio::task::spawn_blocking(|| Schema::new(root).with_secrets_by_name())
                 .await
                 .context("cannot read the schema")?,
             None => Schema::inferred(),
@@ -375,7 +375,7 @@ impl Server {
 
         let mut entries = Vec::new();
         for (index, version) in versions.iter().enumerate().take(PAGE_SIZE) {
-            if !pager.is_repeat(version.version) {
+            if !pager.record_and_check_repeat(version.version) {
                 entries.push(history_entry(version, versions.get(index + 1)).to_string());
             }
         }
@@ -406,7 +406,7 @@ fn history_entry(version: &Assistant, previous: Option<&Assistant>) -> Value {
             .map(|previous| previous.context.clone())
             .unwrap_or_default(),
     );
-    let changes: Vec<String> = json::fine_changes(&old_values, &values)
+    let changes: Vec<String> = json::changes_by_item(&old_values, &values)
         .iter()
         .map(ToString::to_string)
         .collect();

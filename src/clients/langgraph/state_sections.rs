@@ -38,8 +38,9 @@ pub fn thread_sections(values: &Value) -> Vec<Section> {
     let mut leaves = json::leaves(&state);
     leaves.retain(|(path, value)| !path.0.is_empty() || !(value.is_null() || value.is_object()));
 
-    let row =
-        |(path, value): &(json::Path, &Value)| (path.to_string(), clipped(&json::plain(value)));
+    let row = |(path, value): &(json::Path, &Value)| {
+        (path.to_string(), clipped(&json::plain_text(value)))
+    };
     let mut rows: Vec<(String, String)> = leaves.iter().take(STATE_VALUES_SHOWN).map(row).collect();
     if leaves.len() > STATE_VALUES_SHOWN {
         let more = text::count(leaves.len() - STATE_VALUES_SHOWN, "more value");
@@ -55,18 +56,18 @@ pub fn thread_sections(values: &Value) -> Vec<Section> {
 /// A message's role, and its text followed by the tools that it calls.
 fn message_row(message: &Value) -> (String, String) {
     if !message.is_object() {
-        return (String::new(), clipped(&json::plain(message)));
+        return (String::new(), clipped(&json::plain_text(message)));
     }
 
     let mut parts: Vec<String> = match &message["content"] {
         Value::Array(blocks) => blocks.iter().map(block_text).collect(),
         Value::Null => Vec::new(),
-        other => vec![json::plain(other)],
+        other => vec![json::plain_text(other)],
     };
     for call in message["tool_calls"].as_array().into_iter().flatten() {
         parts.push(format!(
             "calls {}",
-            json::plain(call.get("name").unwrap_or(&call["function"]["name"]))
+            json::plain_text(call.get("name").unwrap_or(&call["function"]["name"]))
         ));
     }
     parts.retain(|part| !part.is_empty());

@@ -254,10 +254,10 @@ impl Server {
             Ok((RunStatus::Success, snapshot))
                 if snapshot.thread.status == ThreadStatus::Interrupted =>
             {
-                RunOutcome::Ended(format!("Thread {label} ran, and is waiting again."))
+                RunOutcome::Succeeded(format!("Thread {label} ran, and is waiting again."))
             }
             Ok((RunStatus::Success, _)) => {
-                RunOutcome::Ended(format!("The run on thread {label} has finished."))
+                RunOutcome::Succeeded(format!("The run on thread {label} has finished."))
             }
             Ok((RunStatus::Cancelled, _)) => RunOutcome::Failed(Error::failed(format!(
                 "the run on thread {label} was then cancelled"

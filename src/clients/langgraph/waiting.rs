@@ -154,7 +154,7 @@ impl Snapshot {
 
         match (self.thread.error_text(), failed_task) {
             (Some(text), _) => text,
-            (None, Some(task)) => json::plain(&task.error),
+            (None, Some(task)) => json::plain_text(&task.error),
             (None, None) if is_timeout => "The run timed out".to_owned(),
             (None, None) => "The run failed, and the server gives no reason".to_owned(),
         }

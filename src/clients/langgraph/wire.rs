@@ -159,7 +159,7 @@ impl Thread {
     /// The error of the thread's last run, such as `ValueError: no such invoice`.
     pub fn error_text(&self) -> Option<String> {
         // LangGraph 1.0 sends this as base64. The failed task carries the same error as text.
-        let message = self.error.get("message").map(json::plain)?;
+        let message = self.error.get("message").map(json::plain_text)?;
 
         match self.error["error"].as_str() {
             Some(class) => Some(format!("{class}: {message}")),

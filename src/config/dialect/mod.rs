@@ -65,7 +65,7 @@ struct Entries(toml::Table);
 
 impl Dialect {
     /// The default dialect, with some of its entries replaced.
-    pub fn with(
+    pub fn with_overrides(
         overrides: impl IntoIterator<Item = (String, toml::Value)>,
     ) -> Result<Self, EntryError> {
         let mut entries = Entries::defaults()?;
@@ -77,13 +77,13 @@ impl Dialect {
     }
 
     /// The default dialect.
-    pub fn plain() -> Result<Self, Error> {
-        Self::with([]).map_err(|error| Error::failed(error.problem).context(error.entry))
+    pub fn built_in() -> Result<Self, Error> {
+        Self::with_overrides([]).map_err(|error| Error::failed(error.problem).context(error.entry))
     }
 
     #[cfg(test)]
     pub fn standard() -> Self {
-        Self::with([]).unwrap()
+        Self::with_overrides([]).unwrap()
     }
 
     /// The entry with this name, if it is a list of pointers.

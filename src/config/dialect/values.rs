@@ -58,14 +58,14 @@ impl Pointers {
     pub fn text(&self, document: &Value) -> Option<String> {
         match self.find(document)? {
             Value::Object(_) | Value::Array(_) => None,
-            scalar => Some(json::plain(scalar)),
+            scalar => Some(json::plain_text(scalar)),
         }
     }
 
     /// Removes the value at the first pointer that exists in the document.
     ///
     /// Callers remove each field that the console knows, and are left with the unknown ones.
-    pub fn take(&self, document: &mut Value) {
+    pub fn remove_from(&self, document: &mut Value) {
         let existing = self
             .iter()
             .find(|pointer| document.pointer(pointer).is_some());
@@ -100,7 +100,7 @@ impl Route {
     }
 
     /// The path, with `id` filled in for `{chat}` or `{call}`.
-    pub fn with(&self, id: &str) -> Result<String> {
+    pub fn with_id(&self, id: &str) -> Result<String> {
         let segment = address::path(&[id])?;
         let with_chat = self.0.replace("/{chat}", &segment);
 
@@ -118,7 +118,7 @@ impl Words {
     }
 
     /// Whether any of the words occurs somewhere in `text`.
-    pub fn any_inside(&self, text: &str) -> bool {
+    pub fn any_occurs_in(&self, text: &str) -> bool {
         self.0
             .iter()
             .any(|word| text.to_uppercase().contains(&word.to_uppercase()))

@@ -10,7 +10,7 @@ use super::{
     tables::{ConnectionTable, SharedAgents},
 };
 use crate::{
-    config::{AgentKind, Connection, Dialect, EVA, Eva, HALL, LangGraphOptions, TokenSource},
+    config::{AgentKind, Connection, Dialect, EVA, EvaConfig, HALL, LangGraphOptions, TokenSource},
     error::{Error, Result},
 };
 
@@ -30,7 +30,7 @@ impl ConfigFile<'_> {
 
             let reader = TableReader::new(self, &key_path, table);
             let connection = reader.connection(name)?;
-            agents.push(connection.of_kind(reader.agent_kind()?));
+            agents.push(connection.with_kind(reader.agent_kind()?));
         }
         Ok(agents)
     }
@@ -45,7 +45,7 @@ impl ConfigFile<'_> {
     }
 
     /// Eva's settings. `agents` are the agents of this run, which a flag may have changed.
-    pub fn eva(&self, root: &RootTable, agents: &[Connection]) -> Result<Option<Eva>> {
+    pub fn eva(&self, root: &RootTable, agents: &[Connection]) -> Result<Option<EvaConfig>> {
         let Some(table) = &root.eva else {
             return Ok(None);
         };
@@ -63,7 +63,7 @@ impl ConfigFile<'_> {
             Some(SharedAgents::All(false)) | None => Vec::new(),
         };
 
-        Ok(Some(Eva {
+        Ok(Some(EvaConfig {
             connection: reader.connection(EVA)?.for_eva(),
             model: table.model.clone(),
             shared_agents,
@@ -109,7 +109,7 @@ impl<'a> TableReader<'a> {
             proxy: self.proxy()?,
             read_only: table.read_only,
             dialect: self.dialect()?.into(),
-            service: "the agent",
+            service_label: "the agent",
             ack: table.ack.unwrap_or_default(),
             is_token_optional: false,
         })
@@ -210,7 +210,7 @@ impl<'a> TableReader<'a> {
     }
 
     fn dialect(&self) -> Result<Dialect> {
-        Dialect::with(self.table.dialect.clone())
+        Dialect::with_overrides(self.table.dialect.clone())
             .map_err(|error| self.mistake(&["dialect", &error.entry], &error.problem))
     }
 

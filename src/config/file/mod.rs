@@ -9,7 +9,7 @@ mod tests;
 use std::path::{Path, PathBuf};
 
 pub use self::{edit::add_agent, tables::RootTable};
-use super::{Overrides, Remap, module::Module, plain_errors};
+use super::{Overrides, Remap, module::ModuleConfig, plain_errors};
 use crate::{
     error::{Error, Result},
     files,
@@ -68,7 +68,7 @@ impl<'a> ConfigFile<'a> {
     }
 
     /// The settings of `[module]`.
-    pub fn module(&self, root: &RootTable, overrides: &Overrides) -> Result<Module> {
+    pub fn module(&self, root: &RootTable, overrides: &Overrides) -> Result<ModuleConfig> {
         let mut module = root.module.clone();
         self.check_agent_names(root, &module.agents, &["module", "agents"])?;
 

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use crate::config::{AckPolicy, Address, EventOptions, module::Module};
+use crate::config::{AckPolicy, Address, EventOptions, module::ModuleConfig};
 
 /// The top level of the config file.
 #[derive(Default, Deserialize)]
@@ -22,7 +22,7 @@ pub struct RootTable {
     pub(super) agents: IndexMap<String, ConnectionTable>,
     pub(super) hall: Option<ConnectionTable>,
     pub(super) eva: Option<ConnectionTable>,
-    pub(super) module: Module,
+    pub(super) module: ModuleConfig,
 }
 
 /// An `[agents.NAME]`, `[hall]` or `[eva]` table.

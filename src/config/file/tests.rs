@@ -182,7 +182,7 @@ fn adding_an_agent_keeps_comments() {
     let original = "# mine\ntheme = \"dark\"\n";
     fs::write(&path, original).unwrap();
     let address = "http://h/".to_owned().try_into().unwrap();
-    let agent = Connection::plain("почта 1", address, TokenSource::Stored).unwrap();
+    let agent = Connection::with_defaults("почта 1", address, TokenSource::Stored).unwrap();
 
     add_agent(&path, &agent, "a\"b").unwrap();
 

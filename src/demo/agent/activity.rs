@@ -6,8 +6,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::{Agent, COLLEAGUE, validation::Audit};
-use crate::demo::{Served, values::text_or_empty};
+use super::{COLLEAGUE, DemoAgent, validation::Audit};
+use crate::demo::{DemoService, values::text_or_empty};
 
 const FIRST_SETTINGS_AGE: SignedDuration = SignedDuration::from_hours(72);
 /// How far back the past goes. A sample case must be younger than this.
@@ -25,7 +25,7 @@ const NEW_CASE_TICK: u64 = 25;
 const COLLEAGUE_EDIT_TICK: u64 = 55;
 
 /// Makes the agent do one thing after each `interval`, until the task is aborted.
-pub async fn simulate_activity(served: Served, interval: Duration) {
+pub async fn simulate_activity(served: DemoService, interval: Duration) {
     for tick in 1_u64.. {
         sleep(interval).await;
 
@@ -38,7 +38,7 @@ pub async fn simulate_activity(served: Served, interval: Duration) {
     }
 }
 
-impl Agent {
+impl DemoAgent {
     /// Records the first settings, and then goes through the past minute by minute, so that cases
     /// and events come in the order of their times.
     pub(super) fn simulate_past(&mut self, now: Timestamp) {

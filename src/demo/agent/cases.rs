@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{
-    Agent, COLLEAGUE, sample::SampleCase, source_file::SourceFile, validation::check_write,
+    COLLEAGUE, DemoAgent, sample::SampleCase, source_file::SourceFile, validation::check_write,
 };
 use crate::demo::{
     refusal::Refusal,
@@ -137,7 +137,7 @@ fn bad_action_input() -> Refusal {
     Refusal::invalid("The fields, the file or the candidate is missing or unknown")
 }
 
-impl Agent {
+impl DemoAgent {
     pub fn case(&mut self, id: &str) -> Result<&mut DemoCase, Refusal> {
         let case = self.cases.iter_mut().find(|case| case.id() == id);
         case.ok_or_else(|| Refusal::not_found(format!("There is no case {id}")))

@@ -3,13 +3,13 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::Agent;
+use super::DemoAgent;
 use crate::demo::values::{copy_fields, format_time};
 
 /// How many earlier events stay in the log when one is added.
 const MAX_EARLIER_EVENTS: usize = 50_000;
 
-impl Agent {
+impl DemoAgent {
     /// Adds an event to the log and wakes the streams. `fields` may override the default fields.
     pub fn emit(&mut self, fields: &Value, at: Timestamp) {
         let sequence = self.newest_sequence() + 1;
@@ -25,11 +25,11 @@ impl Agent {
         self.events.drain(..excess);
 
         self.events.push_back(event);
-        self.head.send_replace(sequence);
+        self.newest_event_sequence.send_replace(sequence);
     }
 
     pub(super) fn newest_sequence(&self) -> u64 {
-        *self.head.borrow()
+        *self.newest_event_sequence.borrow()
     }
 
     /// The events whose sequence number is greater than `sequence`, oldest first.

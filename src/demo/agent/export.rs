@@ -29,7 +29,9 @@ fn to_csv(records: &[Value]) -> Vec<u8> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     let _ = writer.write_record(&columns);
     for record in records {
-        let cells = columns.iter().map(|column| json::plain(&record[column]));
+        let cells = columns
+            .iter()
+            .map(|column| json::plain_text(&record[column]));
         let _ = writer.write_record(cells);
     }
 

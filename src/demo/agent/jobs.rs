@@ -3,10 +3,10 @@
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::Agent;
+use super::DemoAgent;
 use crate::demo::{refusal::Refusal, values::increment};
 
-impl Agent {
+impl DemoAgent {
     /// All jobs, newest first.
     pub(super) fn jobs(&self) -> Vec<Value> {
         let mut jobs = IndexMap::new();

@@ -29,7 +29,7 @@ use super::idempotency::{CompletedWrites, RemembersWrites};
 const COLLEAGUE: &str = "demo:colleague";
 
 /// The state of one sample agent.
-pub struct Agent {
+pub struct DemoAgent {
     sample: AgentSample,
     pub manifest: Value,
     /// Open and closed cases, oldest first.
@@ -37,7 +37,7 @@ pub struct Agent {
     /// Oldest first.
     events: VecDeque<Value>,
     /// The sequence number of the newest event. Event streams wait for it to change.
-    pub head: watch::Sender<u64>,
+    pub newest_event_sequence: watch::Sender<u64>,
     /// The current settings, with their secrets readable.
     pub settings: Value,
     settings_version: u64,
@@ -51,7 +51,7 @@ pub struct Agent {
     case_action_count: u64,
 }
 
-impl Agent {
+impl DemoAgent {
     /// Builds an agent that looks as if it had been running for days.
     pub fn new(sample_json: &str, has_colleague: bool) -> serde_json::Result<Self> {
         let sample: AgentSample = serde_json::from_str(sample_json)?;
@@ -63,7 +63,7 @@ impl Agent {
             sample,
             cases: Vec::new(),
             events: VecDeque::new(),
-            head: watch::Sender::new(0),
+            newest_event_sequence: watch::Sender::new(0),
             settings_version: 0,
             settings_history: Vec::new(),
             completed_writes: CompletedWrites::new(),
@@ -91,7 +91,7 @@ impl Agent {
     }
 }
 
-impl RemembersWrites for Agent {
+impl RemembersWrites for DemoAgent {
     fn completed_writes(&mut self) -> &mut CompletedWrites {
         &mut self.completed_writes
     }

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 
 use super::{paging::page, source_file::SourceFile, work_routes};
 use crate::demo::{
-    Served,
+    DemoService,
     http::{JsonReply, MEBIBYTE, QueryParameters, number_parameter, require_token},
     idempotency::write_once,
     refusal::Refusal,
@@ -30,7 +30,7 @@ const MAX_BODY_BYTES: usize = 80 * MEBIBYTE;
 const STREAM_BATCH_SIZE: usize = 500;
 const STREAM_KEEP_ALIVE: Duration = Duration::from_secs(10);
 
-pub fn router(agent: Served) -> Router {
+pub fn router(agent: DemoService) -> Router {
     let token_check = middleware::from_fn_with_state(agent.token.clone(), require_token);
 
     Router::new()
@@ -53,7 +53,7 @@ pub fn router(agent: Served) -> Router {
         .with_state(agent)
 }
 
-async fn get_manifest(State(agent): State<Served>) -> Json<Value> {
+async fn get_manifest(State(agent): State<DemoService>) -> Json<Value> {
     Json(agent.lock().manifest.clone())
 }
 
@@ -61,11 +61,11 @@ async fn get_readiness() -> Json<Value> {
     Json(json!({"status": "ready"}))
 }
 
-async fn get_status(State(agent): State<Served>) -> Json<Value> {
+async fn get_status(State(agent): State<DemoService>) -> Json<Value> {
     Json(agent.lock().status())
 }
 
-async fn list_cases(State(agent): State<Served>, query: QueryParameters) -> Json<Value> {
+async fn list_cases(State(agent): State<DemoService>, query: QueryParameters) -> Json<Value> {
     let status = query.get("status").map_or("open", String::as_str);
 
     let agent = agent.lock();
@@ -74,12 +74,12 @@ async fn list_cases(State(agent): State<Served>, query: QueryParameters) -> Json
     page(cases.filter(|case| case["status"] == status), &query)
 }
 
-async fn get_case(State(agent): State<Served>, Path(id): Path<String>) -> JsonReply {
+async fn get_case(State(agent): State<DemoService>, Path(id): Path<String>) -> JsonReply {
     Ok(Json(agent.lock().case(&id)?.json.clone()))
 }
 
 async fn get_source_file(
-    State(agent): State<Served>,
+    State(agent): State<DemoService>,
     Path(id): Path<String>,
 ) -> Result<Response, Refusal> {
     let file = agent.lock().case(&id)?.source_file();
@@ -102,7 +102,7 @@ struct ActionPayload {
 }
 
 async fn act_on_case(
-    State(agent): State<Served>,
+    State(agent): State<DemoService>,
     Path((id, action)): Path<(String, String)>,
     headers: HeaderMap,
     request: Request,
@@ -158,13 +158,13 @@ async fn read_multipart_payload(request: Request) -> Option<ActionPayload> {
     Some(ActionPayload { body, file })
 }
 
-async fn list_events(State(agent): State<Served>, query: QueryParameters) -> Json<Value> {
+async fn list_events(State(agent): State<DemoService>, query: QueryParameters) -> Json<Value> {
     let after = number_parameter(&query, "after").unwrap_or(0);
     page(agent.lock().events_after(after), &query)
 }
 
 async fn stream_events(
-    State(agent): State<Served>,
+    State(agent): State<DemoService>,
     query: QueryParameters,
 ) -> Sse<impl Stream<Item = Result<Event, Infallible>>> {
     let subscription = EventSubscription {
@@ -184,7 +184,7 @@ async fn stream_events(
 
 /// How far one client's stream has got in the agent's log of events.
 struct EventSubscription {
-    agent: Served,
+    agent: DemoService,
     /// The sequence number of the last event that the client has.
     last_sent: u64,
 }
@@ -192,7 +192,7 @@ struct EventSubscription {
 impl EventSubscription {
     /// Waits until there are events that the client does not have, and returns the oldest of them.
     async fn next_batch(&mut self) -> Option<Vec<Value>> {
-        let mut newest_sequence = self.agent.lock().head.subscribe();
+        let mut newest_sequence = self.agent.lock().newest_event_sequence.subscribe();
         newest_sequence
             .wait_for(|sequence| *sequence > self.last_sent)
             .await
@@ -213,12 +213,12 @@ fn event_frame(event: Value) -> Event {
         .data(event.to_string())
 }
 
-async fn get_settings(State(agent): State<Served>) -> Json<Value> {
+async fn get_settings(State(agent): State<DemoService>) -> Json<Value> {
     Json(agent.lock().masked_settings())
 }
 
 async fn change_settings(
-    State(agent): State<Served>,
+    State(agent): State<DemoService>,
     headers: HeaderMap,
     Json(body): Json<Value>,
 ) -> JsonReply {
@@ -227,10 +227,13 @@ async fn change_settings(
     })
 }
 
-async fn get_settings_schema(State(agent): State<Served>) -> Json<Value> {
+async fn get_settings_schema(State(agent): State<DemoService>) -> Json<Value> {
     Json(agent.lock().sample.schema.clone())
 }
 
-async fn list_settings_history(State(agent): State<Served>, query: QueryParameters) -> Json<Value> {
+async fn list_settings_history(
+    State(agent): State<DemoService>,
+    query: QueryParameters,
+) -> Json<Value> {
     page(agent.lock().settings_history.iter(), &query)
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use super::{
-    Agent,
+    DemoAgent,
     validation::{Audit, check_write},
 };
 use crate::demo::{refusal::Refusal, values::format_time};
@@ -12,7 +12,7 @@ use crate::demo::{refusal::Refusal, values::format_time};
 /// What clients receive instead of a secret.
 pub const SECRET_MASK: &str = "********";
 
-impl Agent {
+impl DemoAgent {
     /// The settings and their version, as clients receive them.
     pub(super) fn masked_settings(&self) -> Value {
         json!({

@@ -44,7 +44,7 @@ fn email(subject: &str, body: &str) -> String {
 fn fields_as_csv(fields: &Value) -> String {
     let mut csv = "field;value\r\n".to_owned();
     for (path, value) in json::leaves(fields) {
-        csv += &format!("{path};{}\r\n", json::plain(value));
+        csv += &format!("{path};{}\r\n", json::plain_text(value));
     }
     csv
 }

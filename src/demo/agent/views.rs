@@ -49,7 +49,7 @@ impl Work {
     }
 
     /// Runs one of a view's actions on the record that the body names. Returns the changed record.
-    pub fn press(
+    pub fn run_view_action(
         &mut self,
         view_id: &str,
         action_id: &str,

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::{export::csv_download, paging::page};
 use crate::demo::{
-    Served,
+    DemoService,
     http::{JsonReply, QueryParameters, header_text},
     idempotency::write_once,
     refusal::Refusal,
@@ -23,7 +23,7 @@ type FilterParameters = Query<Vec<(String, String)>>;
 /// The declarations of the views never change, so their ETag is fixed.
 const VIEWS_ETAG: &str = "\"views-1\"";
 
-pub fn router() -> Router<Served> {
+pub fn router() -> Router<DemoService> {
     Router::new()
         .route("/jobs", get(list_jobs))
         .route("/jobs/{id}", get(get_job))
@@ -42,7 +42,7 @@ pub fn router() -> Router<Served> {
         )
 }
 
-async fn list_jobs(State(agent): State<Served>, query: QueryParameters) -> Json<Value> {
+async fn list_jobs(State(agent): State<DemoService>, query: QueryParameters) -> Json<Value> {
     let mut jobs = agent.lock().jobs();
     if let Some(status) = query.get("status") {
         jobs.retain(|job| job["status"] == *status);
@@ -51,20 +51,20 @@ async fn list_jobs(State(agent): State<Served>, query: QueryParameters) -> Json<
     page(jobs.iter(), &query)
 }
 
-async fn get_job(State(agent): State<Served>, Path(id): Path<String>) -> JsonReply {
+async fn get_job(State(agent): State<DemoService>, Path(id): Path<String>) -> JsonReply {
     agent.lock().job(&id).map(Json)
 }
 
-async fn list_ledger(State(agent): State<Served>, query: QueryParameters) -> Json<Value> {
+async fn list_ledger(State(agent): State<DemoService>, query: QueryParameters) -> Json<Value> {
     page(agent.lock().work.ledger.iter(), &query)
 }
 
-async fn export_ledger(State(agent): State<Served>) -> Response {
+async fn export_ledger(State(agent): State<DemoService>) -> Response {
     csv_download("ledger", &agent.lock().work.ledger)
 }
 
 async fn start_command(
-    State(agent): State<Served>,
+    State(agent): State<DemoService>,
     headers: HeaderMap,
     Json(body): Json<Value>,
 ) -> Result<Response, Refusal> {
@@ -75,11 +75,11 @@ async fn start_command(
     Ok((StatusCode::ACCEPTED, operation).into_response())
 }
 
-async fn get_operation(State(agent): State<Served>, Path(id): Path<String>) -> JsonReply {
+async fn get_operation(State(agent): State<DemoService>, Path(id): Path<String>) -> JsonReply {
     agent.lock().work.operation(&id).map(Json)
 }
 
-async fn get_views_manifest(State(agent): State<Served>, headers: HeaderMap) -> Response {
+async fn get_views_manifest(State(agent): State<DemoService>, headers: HeaderMap) -> Response {
     if header_text(&headers, "if-none-match") == Some(VIEWS_ETAG) {
         return StatusCode::NOT_MODIFIED.into_response();
     }
@@ -89,7 +89,7 @@ async fn get_views_manifest(State(agent): State<Served>, headers: HeaderMap) -> 
 }
 
 async fn list_records(
-    State(agent): State<Served>,
+    State(agent): State<DemoService>,
     Path(view_id): Path<String>,
     filters: FilterParameters,
     query: QueryParameters,
@@ -99,7 +99,7 @@ async fn list_records(
 }
 
 async fn export_records(
-    State(agent): State<Served>,
+    State(agent): State<DemoService>,
     Path(view_id): Path<String>,
     filters: FilterParameters,
 ) -> Result<Response, Refusal> {
@@ -108,7 +108,7 @@ async fn export_records(
 }
 
 async fn get_record(
-    State(agent): State<Served>,
+    State(agent): State<DemoService>,
     Path((view_id, record_id)): Path<(String, String)>,
 ) -> JsonReply {
     let mut agent = agent.lock();
@@ -118,7 +118,7 @@ async fn get_record(
 }
 
 async fn run_view_action(
-    State(agent): State<Served>,
+    State(agent): State<DemoService>,
     Path((view_id, action_id)): Path<(String, String)>,
     headers: HeaderMap,
     Json(body): Json<Value>,
@@ -126,16 +126,16 @@ async fn run_view_action(
     let request = json!([view_id, action_id, body]);
 
     write_once(&agent, &headers, request, |agent| {
-        agent.work.press(&view_id, &action_id, &body)
+        agent.work.run_view_action(&view_id, &action_id, &body)
     })
 }
 
-async fn get_binding(State(agent): State<Served>) -> JsonReply {
+async fn get_binding(State(agent): State<DemoService>) -> JsonReply {
     agent.lock().work.masked_binding().map(Json)
 }
 
 async fn set_binding(
-    State(agent): State<Served>,
+    State(agent): State<DemoService>,
     headers: HeaderMap,
     Json(body): Json<Value>,
 ) -> JsonReply {
@@ -151,7 +151,7 @@ async fn set_binding(
 }
 
 async fn delete_binding(
-    State(agent): State<Served>,
+    State(agent): State<DemoService>,
     headers: HeaderMap,
 ) -> Result<StatusCode, Refusal> {
     let reply = write_once(&agent, &headers, Value::Null, |agent| {

@@ -15,16 +15,16 @@ use tokio::sync::watch;
 
 use super::{Kernel, StoredChat, StoredTurn, TurnEventLog, script, scripted_turn::ScriptedTurn};
 use crate::demo::{
-    Served,
+    DemoService,
     http::{JsonReply, require_token},
     refusal::Refusal,
     values::text_or_empty,
 };
 
 /// The extractor that hands the kernel to a route.
-type ServedKernel = State<Served<Kernel>>;
+type ServedKernel = State<DemoService<Kernel>>;
 
-pub fn router(kernel: Served<Kernel>) -> Router {
+pub fn router(kernel: DemoService<Kernel>) -> Router {
     let token_check = middleware::from_fn_with_state(kernel.token.clone(), require_token);
 
     Router::new()

@@ -10,7 +10,7 @@ use tokio::{
 
 use super::{Kernel, TurnEventLog};
 use crate::demo::{
-    Served,
+    DemoService,
     values::{array_items, text_or_empty},
 };
 
@@ -21,7 +21,7 @@ pub type ScriptResult<T = ()> = Result<T, String>;
 
 /// A running turn, as its script sees it.
 pub struct ScriptedTurn {
-    pub kernel: Served<Kernel>,
+    pub kernel: DemoService<Kernel>,
     pub events: TurnEventLog,
     /// The body of the request that started the turn.
     pub request: Value,

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Hall, tasks::ReviewOutcome};
+use super::{DemoHall, tasks::ReviewOutcome};
 use crate::demo::values::{array_items, text_or_empty};
 
 const REPLY: &str = "Thanks. Yes, go ahead as you suggest. (A scripted answer.)";
@@ -17,7 +17,7 @@ const REVISED_SURVEY_SUMMARY: &str = "\
 3. Cold room
 ";
 
-impl Hall {
+impl DemoHall {
     /// Answers in every thread that awaits the counterpart. Each poll runs this first.
     pub(super) fn let_counterpart_answer(&mut self) {
         for index in 0..self.threads.len() {
@@ -45,11 +45,11 @@ impl Hall {
         if submissions.len() > 1 {
             let feedback = "All criteria are met. Thank you.".into();
             self.add_review(index, ReviewOutcome::Accept, &feedback);
-            self.notify(index, "task.accepted");
+            self.add_event(index, "task.accepted");
         } else {
             let feedback = "Please add the period that it covers.".into();
             self.add_review(index, ReviewOutcome::Revise, &feedback);
-            self.notify(index, "task.revision_requested");
+            self.add_event(index, "task.revision_requested");
         }
     }
 
@@ -60,7 +60,7 @@ impl Hall {
         let file = self.store_file(&name, &media_type, markdown.into());
 
         self.add_submission(index, &summary.into(), vec![file]);
-        self.notify(index, "task.submitted");
+        self.add_event(index, "task.submitted");
     }
 
     fn reply_as_counterpart(&mut self, index: usize) {
@@ -72,7 +72,7 @@ impl Hall {
         };
         let counterpart_id = text_or_empty(&thread.collaboration[id_field]).to_owned();
 
-        self.say(index, &counterpart_id, REPLY, "agent", Timestamp::now());
-        self.notify(index, "collaboration.reply");
+        self.add_message(index, &counterpart_id, REPLY, "agent", Timestamp::now());
+        self.add_event(index, "collaboration.reply");
     }
 }

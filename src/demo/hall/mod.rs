@@ -26,7 +26,7 @@ use super::{
 const OPERATOR_ID: &str = "actor_you";
 
 /// One collaboration, with its messages and its task.
-pub struct Thread {
+pub struct DemoThread {
     pub collaboration: Value,
     /// Oldest first.
     pub messages: Vec<Value>,
@@ -36,7 +36,7 @@ pub struct Thread {
     awaits_counterpart: bool,
 }
 
-impl Thread {
+impl DemoThread {
     fn is_operator_target(&self) -> bool {
         self.collaboration["target_id"] == OPERATOR_ID
     }
@@ -52,8 +52,8 @@ impl Thread {
 
 /// The state of the sample hall. Its methods name a thread by its index in `threads`.
 #[derive(Default)]
-pub struct Hall {
-    pub threads: Vec<Thread>,
+pub struct DemoHall {
+    pub threads: Vec<DemoThread>,
     /// The events that the operator has not acknowledged, oldest first.
     pub events: Vec<Value>,
     /// The descriptions of the files that were uploaded ahead of a submission.
@@ -67,13 +67,13 @@ pub struct Hall {
     last_number: u64,
 }
 
-impl Hall {
+impl DemoHall {
     fn next_number(&mut self) -> u64 {
         self.last_number += 1;
         self.last_number
     }
 
-    fn find_thread(&self, is_wanted: impl Fn(&Thread) -> bool) -> Result<usize, Refusal> {
+    fn find_thread(&self, is_wanted: impl Fn(&DemoThread) -> bool) -> Result<usize, Refusal> {
         let index = self.threads.iter().position(is_wanted);
         index.ok_or_else(|| no_such("thing"))
     }
@@ -90,19 +90,19 @@ impl Hall {
             "budget_credits": 1,
         });
 
-        self.threads.push(Thread {
+        self.threads.push(DemoThread {
             collaboration,
             messages: Vec::new(),
             task: Value::Null,
             awaits_counterpart: false,
         });
-        self.say(index, requester, text, "human", at);
+        self.add_message(index, requester, text, "human", at);
 
         index
     }
 
     /// Adds a message to a thread, without an event. `source` is "human" or "agent".
-    pub fn say(
+    pub fn add_message(
         &mut self,
         index: usize,
         actor_id: &str,
@@ -126,7 +126,7 @@ impl Hall {
     }
 
     /// Adds an event about a thread, which the operator gets with the next poll.
-    pub fn notify(&mut self, index: usize, event_type: &str) {
+    pub fn add_event(&mut self, index: usize, event_type: &str) {
         let id = self.next_number();
         let collaboration = &self.threads[index].collaboration;
 
@@ -153,7 +153,7 @@ impl Hall {
         };
 
         self.threads[index].awaits_counterpart = true;
-        let message = self.say(index, OPERATOR_ID, text, "agent", Timestamp::now());
+        let message = self.add_message(index, OPERATOR_ID, text, "agent", Timestamp::now());
         message["reply_to"] = reply_to.clone();
 
         Ok(json!({"message": message}))
@@ -178,7 +178,7 @@ impl Hall {
     }
 }
 
-impl RemembersWrites for Hall {
+impl RemembersWrites for DemoHall {
     fn completed_writes(&mut self) -> &mut CompletedWrites {
         &mut self.completed_writes
     }

@@ -10,9 +10,9 @@ use axum::{
 };
 use serde_json::{Value, json};
 
-use super::{Hall, OPERATOR_ID, no_such};
+use super::{DemoHall, OPERATOR_ID, no_such};
 use crate::demo::{
-    Served,
+    DemoService,
     http::{JsonReply, MEBIBYTE, QueryParameters, number_parameter, require_token},
     idempotency::write_once,
     refusal::Refusal,
@@ -25,9 +25,9 @@ const MESSAGES_PER_PAGE: usize = 100;
 const POLL_INTERVAL_SECONDS: u64 = 4;
 
 /// The extractor that hands the hall to a route.
-type ServedHall = State<Served<Hall>>;
+type ServedHall = State<DemoService<DemoHall>>;
 
-pub fn router(hall: Served<Hall>) -> Router {
+pub fn router(hall: DemoService<DemoHall>) -> Router {
     let token_check = middleware::from_fn_with_state(hall.token.clone(), require_token);
 
     Router::new()

@@ -3,11 +3,11 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
-use super::{Hall, OPERATOR_ID};
+use super::{DemoHall, OPERATOR_ID};
 
 const STARTING_CREDITS: i64 = 5;
 
-impl Hall {
+impl DemoHall {
     pub fn new() -> Self {
         let mut hall = Self {
             credits: STARTING_CREDITS,
@@ -26,7 +26,7 @@ impl Hall {
         let request = "请把上周的客户反馈整理成一页摘要，按问题类别归类。";
         let index = self.open_thread("actor_林", OPERATOR_ID, request, minutes_ago(190));
 
-        self.notify(index, "collaboration.mentioned");
+        self.add_event(index, "collaboration.mentioned");
     }
 
     /// The operator has asked for a summary of a survey, and a first draft awaits review.
@@ -54,9 +54,9 @@ impl Hall {
         let index = self.open_thread(requester, OPERATOR_ID, request, minutes_ago(65));
 
         let comment = "В прошлом году был похожий, на две минуты.";
-        self.say(index, "actor_Методист", comment, "human", minutes_ago(62));
+        self.add_message(index, "actor_Методист", comment, "human", minutes_ago(62));
 
-        self.notify(index, "collaboration.mentioned");
+        self.add_event(index, "collaboration.mentioned");
     }
 }
 

@@ -4,7 +4,7 @@
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 
-use super::{Hall, no_such};
+use super::{DemoHall, no_such};
 use crate::demo::{
     refusal::Refusal,
     values::{array_items, text_or_empty},
@@ -20,7 +20,7 @@ pub enum ReviewOutcome {
     Revise,
 }
 
-impl Hall {
+impl DemoHall {
     /// Carries out the operator's action, and returns the changed task. `action` is the last
     /// segment of the route.
     pub(super) fn act_on_task(

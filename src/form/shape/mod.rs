@@ -229,7 +229,7 @@ impl<'a> Shape<'a> {
             .properties()
             .find_map(|(_, property)| property.get("const"));
         if let Some(tag) = tag {
-            return json::plain(tag);
+            return json::plain_text(tag);
         }
 
         if let Some(reference) = self.text("$ref")

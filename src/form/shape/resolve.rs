@@ -153,7 +153,7 @@ impl<'a> Shape<'a> {
             if value.is_null() {
                 self.nullable = true;
             } else {
-                self.options.push((value.clone(), json::plain(value)));
+                self.options.push((value.clone(), json::plain_text(value)));
             }
         }
     }

@@ -64,13 +64,13 @@ fn expected_patch(edited_path: &Path, edited_document: &Value) -> Value {
 }
 
 fn changed_paths(old: &Value, new: &Value) -> Vec<Path> {
-    let changes = json::fine_changes(old, new);
+    let changes = json::changes_by_item(old, new);
 
     changes.into_iter().map(|change| change.path).collect()
 }
 
 proptest! {
-    #![proptest_config(crate::testing::seeded(300))]
+    #![proptest_config(crate::testing::seeded_proptest_config(300))]
 
     #[test]
     fn one_edit_can_be_sent_restored_and_undone(document in documents(), field_index: Index) {

@@ -42,7 +42,7 @@ fn constants_with_titles_become_a_choice_with_labels() {
 
 #[test]
 fn a_list_of_fixed_values_becomes_a_multiple_choice() {
-    let Widget::Several(options) = row(&mail_form(), "languages").widget else {
+    let Widget::MultipleChoice(options) = row(&mail_form(), "languages").widget else {
         panic!("languages is not a multiple choice");
     };
 
@@ -63,7 +63,7 @@ fn a_map_is_a_section_that_keys_can_be_added_to() {
     let headers = row(&mail_form(), "headers");
 
     assert_eq!(headers.widget, Widget::Section);
-    assert!(headers.grows);
+    assert!(headers.can_add_entry);
 }
 
 #[test]

@@ -39,7 +39,7 @@ fn billing_form() -> Form {
 }
 
 fn path(form: &Form, dotted_path: &str) -> Path {
-    Path::within(form.current(), dotted_path.split('.'))
+    Path::from_names(form.current(), dotted_path.split('.'))
 }
 
 fn row(form: &Form, dotted_path: &str) -> Row {

@@ -67,7 +67,7 @@ fn an_error_in_the_stored_document_is_only_a_warning_until_its_field_is_edited()
 
     type_in(&mut form, "b", "y");
     assert_eq!(merge_patch(&form).values, json!({"b": "y"}));
-    assert!(!form.findings()[0].blocks);
+    assert!(!form.findings()[0].blocks_saving);
 
     type_in(&mut form, "a", "8");
     assert_eq!(save_errors(&form), ["a: must be at most 5"]);

@@ -111,7 +111,7 @@ fn form_with_edited_ledger() -> Form {
 
 #[test]
 fn a_new_secret_is_listed_among_the_changes_but_not_shown() {
-    let changes = form_with_edited_ledger().shown_changes();
+    let changes = form_with_edited_ledger().masked_changes();
 
     assert_eq!(changes.len(), 2);
     assert!(!format!("{changes:?}").contains("hunter"));

@@ -22,7 +22,7 @@ use crate::{
     net::Body,
     testing::{
         TestEnv,
-        fault_proxy::{Fault, until},
+        fault_proxy::{Fault, wait_for},
     },
     workflows::{Services, WriteResult, triage},
 };
@@ -59,7 +59,7 @@ async fn act_on_case(console: &Services, action: ChosenAction) -> WriteResult {
     };
     let agent = &*console.agents[AgentId::FIRST];
 
-    triage::apply(&console.outbox, agent, write, &ignore_progress).await
+    triage::send(&console.outbox, agent, write, &ignore_progress).await
 }
 
 async fn resolve_case(console: &Services) -> Outcome {
@@ -100,7 +100,7 @@ async fn retry(console: &Services, id: i64) -> Result<Outcome> {
 }
 
 async fn wait_for_write_request(env: &TestEnv) {
-    until(|| "the write".into(), || env.mail.writes().pop()).await;
+    wait_for(|| "the write".into(), || env.mail.writes().pop()).await;
 }
 
 /// Drops a write while it waits for its reply, which leaves its entry as a killed process would.
@@ -139,7 +139,7 @@ fn assert_identical_requests(env: &TestEnv, count: usize) {
     let requests = env.mail.writes();
     let distinct: HashSet<_> = requests
         .iter()
-        .map(|request| (request.key(), &request.path, &request.body))
+        .map(|request| (request.idempotency_key(), &request.path, &request.body))
         .collect();
 
     assert_eq!(requests.len(), count);

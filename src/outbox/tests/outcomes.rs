@@ -16,7 +16,7 @@ fn exit_code(outcome: &Outcome) -> u8 {
 
 /// The version of the case at the agent. It starts at 1, and each write that lands adds 1.
 fn case_version(env: &TestEnv) -> Value {
-    env.agent().lock().case(CASE).ok().unwrap().json["version"].clone()
+    env.mail_agent().lock().case(CASE).ok().unwrap().json["version"].clone()
 }
 
 /// A reply with this status and a body that need not be JSON.
@@ -88,7 +88,7 @@ async fn a_refused_first_attempt_is_final_and_sets_the_exit_code() {
 async fn the_attempt_after_a_429_still_counts_as_the_first() {
     let env = TestEnv::new().await;
     env.mail.fail_writes([Fault::problem(429, "SLOW_DOWN")]);
-    env.agent().lock().let_colleague_edit(Some(CASE));
+    env.mail_agent().lock().let_colleague_edit(Some(CASE));
 
     let outcome = resolve_case(&new_console(&env)).await;
 
@@ -171,7 +171,7 @@ async fn a_sign_in_page_with_status_200_is_retried() {
 #[tokio::test]
 async fn a_secret_or_a_token_that_a_refusal_quotes_is_masked() {
     let env = TestEnv::new().await;
-    let detail = format!("{PASSWORD} is weak, {}", env.agent().token);
+    let detail = format!("{PASSWORD} is weak, {}", env.mail_agent().token);
     env.mail
         .fail_writes([Fault::json(422, &json!({"detail": detail}))]);
 

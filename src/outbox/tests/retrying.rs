@@ -13,13 +13,13 @@ async fn a_retry_goes_to_no_other_address_even_under_the_same_name() {
     let result = retry(&reconfigured_console, FIRST_WRITE).await;
 
     assert_fails(result, "no connection has that address");
-    assert!(env.billing.log().is_empty());
+    assert!(env.billing.requests().is_empty());
 }
 
 #[tokio::test]
 async fn neither_a_retry_nor_a_new_write_goes_to_another_instance_at_the_same_address() {
     let env = env_with_unknown_write().await;
-    env.agent().lock().manifest["agent"]["instance_id"] = "mail-02".into();
+    env.mail_agent().lock().manifest["agent"]["instance_id"] = "mail-02".into();
 
     let retried = retry(&new_console(&env), FIRST_WRITE).await.unwrap();
     assert!(matches!(retried, Outcome::Unknown { .. }));

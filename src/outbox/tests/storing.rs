@@ -49,7 +49,7 @@ async fn the_stored_files_are_private_and_hold_no_token() {
 
     assert_done(&resolve_case(&new_console(&env)).await);
 
-    assert!(!env.has_stored(&env.agent().token));
+    assert!(!env.has_stored(&env.mail_agent().token));
     assert_eq!(permissions(&env, "state"), 0o700);
     assert_eq!(permissions(&env, "state/locks"), 0o700);
     assert_eq!(permissions(&env, DATABASE), 0o600);
@@ -63,7 +63,7 @@ async fn the_key_and_the_bytes_are_on_disk_before_the_request_leaves() {
 
     let request = &env.mail.writes()[0];
     assert_eq!(stored.state(), "unknown");
-    assert_eq!(stored.entry.key, request.key());
+    assert_eq!(stored.entry.key, request.idempotency_key());
     assert_eq!(stored.entry.write.body.unwrap().bytes, request.body);
 }
 

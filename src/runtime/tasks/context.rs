@@ -68,7 +68,7 @@ impl TaskContext {
     /// Wakes every watcher, including those that have paused because a token was refused.
     pub fn poll_everything_now(&self) {
         for http in self.services.connections() {
-            http.token.end_pause();
+            http.token.end_cooldown();
         }
 
         if let Some(hall) = &self.hall {

@@ -75,7 +75,7 @@ impl HallWatch {
 
     /// Sends the stored inbox, and then polls until the console ends.
     pub async fn watch(&self) {
-        let remembered = HallSession::remembered(&self.hall, &self.outbox).await;
+        let remembered = HallSession::from_store(&self.hall, &self.outbox).await;
         self.current.lock().await.session = remembered.unwrap_or_default();
         self.publish().await;
 
@@ -86,7 +86,7 @@ impl HallWatch {
             let result = self.poll().await;
             self.publish().await;
             let has_more = result.clone().map(|status| status.has_more);
-            self.send(Message::Polled(has_more)).await;
+            self.send(Message::HallPolled(has_more)).await;
 
             match result {
                 Ok(status) => {
@@ -126,7 +126,7 @@ impl HallWatch {
     /// Waits until the token has been replaced, or a poll is asked for.
     async fn wait_for_new_token(&self) {
         tokio::select! {
-            () = self.hall.http.token.renewed() => {}
+            () = self.hall.http.token.wait_for_renewal() => {}
             () = self.poll_now.notified() => {}
         }
     }
@@ -144,7 +144,7 @@ impl HallWatch {
         // If another reader takes the events, the remaining ones do not show which threads changed.
         let was_refreshed = self.read_all.swap(false, Ordering::Relaxed);
         let read_all = was_refreshed || self.is_only_observing();
-        session.read_many(read_all).await?;
+        session.read_open_threads(read_all).await?;
 
         Ok(status)
     }
@@ -153,7 +153,7 @@ impl HallWatch {
     async fn renew_session(&self) -> Result<HallSession> {
         let had_session = self.current.lock().await.session.is_some();
 
-        match HallSession::take(&self.hall, &self.outbox).await {
+        match HallSession::connect(&self.hall, &self.outbox).await {
             Ok(session) => {
                 self.current.lock().await.session = Some(session.clone());
                 Ok(session)
@@ -193,10 +193,10 @@ impl HallWatch {
         let session = self.session().await;
 
         match command {
-            InboxCommand::InUse(is_shown) => {
+            InboxCommand::TabShown(is_shown) => {
                 self.is_tab_shown.send_replace(is_shown);
             }
-            InboxCommand::FetchOn => {
+            InboxCommand::FetchMore => {
                 self.fetch_more.store(true, Ordering::Relaxed);
                 self.poll_now.notify_one();
             }

@@ -17,7 +17,9 @@ use tokio::{
 };
 use uuid::Uuid;
 
-use self::{context::TaskContext, module_host::ModuleHost, persister::Keep, turns::Turns};
+use self::{
+    context::TaskContext, module_host::ModuleHost, persister::ItemToStore, turns::RunningTurns,
+};
 use crate::{
     app::message::{Message, RequestId, Task},
     assistant::module::gate::Decision,
@@ -27,13 +29,13 @@ use crate::{
 };
 
 /// Starts each [`Task`] that the app asks for, and owns everything that runs in the background.
-pub struct Workers {
+pub struct TaskRunner {
     context: Arc<TaskContext>,
     tasks: JoinSet<()>,
     queries: Vec<RunningQuery>,
-    turns: Turns,
+    turns: RunningTurns,
     module: Option<ModuleHost>,
-    persister_queue: mpsc::UnboundedSender<Keep>,
+    persister_queue: mpsc::UnboundedSender<ItemToStore>,
     /// Ends with the drafts that could not be stored.
     persister: JoinHandle<StoredDrafts>,
 }
@@ -44,7 +46,7 @@ struct RunningQuery {
     task: AbortHandle,
 }
 
-impl Workers {
+impl TaskRunner {
     /// Starts the persister, the MCP module and the tasks that watch the connections.
     pub fn start(services: &Services, messages: mpsc::Sender<Message>) -> Self {
         let (persister_queue, receiver) = mpsc::unbounded_channel();
@@ -59,7 +61,7 @@ impl Workers {
             context,
             tasks,
             queries: Vec::new(),
-            turns: Turns::default(),
+            turns: RunningTurns::default(),
             module,
             persister_queue,
             persister,
@@ -81,10 +83,12 @@ impl Workers {
             Task::Cancel(id) => self.cancel_query(id),
             Task::Refresh => context.poll_everything_now(),
 
-            Task::SaveDraft(change) => self.persist(Keep::Draft(change)),
-            Task::RememberReason(reason) => self.persist(Keep::Reason(reason)),
-            Task::SaveCursor { agent, cursor } => self.persist(Keep::Cursor(agent, cursor)),
-            Task::RecordCardStatus(card, status) => self.persist(Keep::Verdict(card, status)),
+            Task::SaveDraft(change) => self.persist(ItemToStore::Draft(change)),
+            Task::RememberReason(reason) => self.persist(ItemToStore::Reason(reason)),
+            Task::SaveCursor { agent, cursor } => self.persist(ItemToStore::Cursor(agent, cursor)),
+            Task::RecordCardStatus(card, status) => {
+                self.persist(ItemToStore::CardStatus(card, status))
+            }
 
             Task::Hall(command) => self.spawn(async move {
                 if let Some(hall) = &context.hall {
@@ -147,7 +151,7 @@ impl Workers {
         while self.tasks.try_join_next().is_some() {}
     }
 
-    fn persist(&self, item: Keep) {
+    fn persist(&self, item: ItemToStore) {
         // Sending fails only if the persister has ended, and then nothing can be stored anyway.
         let _ = self.persister_queue.send(item);
     }

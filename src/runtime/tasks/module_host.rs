@@ -11,7 +11,7 @@ use tokio::{
 use crate::{
     app::message::Message,
     assistant::module::{
-        Server, Socket,
+        ModuleServer, ModuleSocket,
         gate::{Approval, Gate},
     },
     workflows::Services,
@@ -34,7 +34,7 @@ impl ModuleHost {
     pub fn start(services: &Services, messages: mpsc::Sender<Message>) -> Option<Self> {
         let config = &services.config.module;
         let path = config.socket.clone()?;
-        let server = Server::new(services, config.clone()).ok()?;
+        let server = ModuleServer::new(services, config.clone()).ok()?;
 
         let gate = server.gate.clone();
         let approvals = gate.watch();
@@ -80,7 +80,7 @@ async fn relay_approvals(
 /// Binds the socket and serves it. Another console may have the socket, so this keeps trying, and
 /// takes over when that console ends.
 async fn serve(
-    server: Server,
+    server: ModuleServer,
     path: PathBuf,
     group: Option<String>,
     messages: mpsc::Sender<Message>,
@@ -88,7 +88,7 @@ async fn serve(
     let mut last_reported = None;
 
     let socket = loop {
-        let error = match Socket::bind(&path, group.as_deref()).await {
+        let error = match ModuleSocket::bind(&path, group.as_deref()).await {
             Ok(socket) => break socket,
             Err(error) => error,
         };

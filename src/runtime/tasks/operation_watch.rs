@@ -36,7 +36,7 @@ pub async fn run(context: Arc<TaskContext>, agent: AgentId) {
     let mut poll_error: Option<Error> = None;
     loop {
         let update = OperationsUpdate {
-            stored: operations::stored(store, client).await,
+            stored: operations::list_tracked(store, client).await,
             poll_error: poll_error.clone(),
         };
         let stored = update.stored.clone().unwrap_or_default();
@@ -49,18 +49,18 @@ pub async fn run(context: Arc<TaskContext>, agent: AgentId) {
             .iter()
             .find(|operation| operation.has_succeeded.is_none());
         let pause = match newest_open {
-            Some(operation) if poll_error.is_none() => operations::pause(operation.started),
+            Some(operation) if poll_error.is_none() => operations::poll_interval(operation.started),
             _ => STORE_POLL_INTERVAL,
         };
 
         if poll_error.as_ref().is_some_and(Error::needs_token) {
-            client.http.token.renewed().await;
+            client.http.token.wait_for_renewal().await;
         }
         // A write or a refresh ends the pause early.
         let _ = timeout(pause, context.wakers[agent].operations.notified()).await;
 
         poll_error = match newest_open {
-            Some(_) => operations::look(store, client, &stored).await.err(),
+            Some(_) => operations::poll_running(store, client, &stored).await.err(),
             None => None,
         };
     }

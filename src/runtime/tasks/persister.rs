@@ -15,20 +15,20 @@ use crate::{
 };
 
 /// Something for the persister to store.
-pub enum Keep {
+pub enum ItemToStore {
     Draft(DraftChange),
     /// The reason of a write, so that it can be recalled.
     Reason(String),
     /// How far this agent's events have been read.
     Cursor(AgentId, Cursor),
     /// What the operator did with the card that has this id.
-    Verdict(String, CardStatus),
+    CardStatus(String, CardStatus),
 }
 
 /// Runs until the queue's sender is dropped. Returns the drafts that could not be stored.
 pub async fn run(
     services: Services,
-    mut queue: mpsc::UnboundedReceiver<Keep>,
+    mut queue: mpsc::UnboundedReceiver<ItemToStore>,
     messages: mpsc::Sender<Message>,
 ) -> StoredDrafts {
     let mut unsaved = Unsaved::default();
@@ -72,15 +72,17 @@ struct Unsaved {
 }
 
 impl Unsaved {
-    fn add(&mut self, item: Keep) {
+    fn add(&mut self, item: ItemToStore) {
         match item {
-            Keep::Draft(DraftChange { slot, old, new }) => {
+            ItemToStore::Draft(DraftChange { slot, old, new }) => {
                 self.previous_drafts.entry(slot.clone()).or_insert(old);
                 self.drafts.insert(slot, new);
             }
-            Keep::Verdict(card_id, status) => self.card_statuses.push_back((card_id, status)),
-            Keep::Reason(reason) => self.reasons.push(reason),
-            Keep::Cursor(agent, cursor) => {
+            ItemToStore::CardStatus(card_id, status) => {
+                self.card_statuses.push_back((card_id, status))
+            }
+            ItemToStore::Reason(reason) => self.reasons.push(reason),
+            ItemToStore::Cursor(agent, cursor) => {
                 self.cursors.insert(agent, cursor);
             }
         }
@@ -105,7 +107,7 @@ impl Unsaved {
         }
 
         while let Some((card_id, status)) = self.card_statuses.front().cloned() {
-            store.judge_card(card_id, status).await?;
+            store.set_card_status(card_id, status).await?;
             self.card_statuses.pop_front();
         }
 

@@ -11,7 +11,7 @@ use tokio::{sync::mpsc, task::JoinSet, time::timeout};
 use crate::{
     app::message::{Message, RequestId},
     assistant::Tools,
-    clients::chat::Stop,
+    clients::chat::StopReason,
     error::Result,
     workflows::{
         Services,
@@ -24,13 +24,13 @@ const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(800);
 
 /// The turns that are running.
 #[derive(Default)]
-pub struct Turns {
+pub struct RunningTurns {
     tasks: JoinSet<()>,
     /// By the number of the turn's request. A signal is dropped when its turn ends.
     stop_signals: HashMap<u64, Weak<StopSignal>>,
 }
 
-impl Turns {
+impl RunningTurns {
     pub fn start(
         &mut self,
         id: RequestId,
@@ -54,7 +54,7 @@ impl Turns {
 
     pub fn stop(&self, id: RequestId) {
         if let Some(signal) = self.stop_signals.get(&id.0).and_then(Weak::upgrade) {
-            signal.send_replace(Some(Stop::Cancel));
+            signal.send_replace(Some(StopReason::Cancel));
         }
     }
 
@@ -64,7 +64,7 @@ impl Turns {
             // A turn that is already stopping keeps its reason.
             signal.send_modify(|stop| {
                 if stop.is_none() {
-                    *stop = Some(Stop::Leave);
+                    *stop = Some(StopReason::ConsoleQuit);
                 }
             });
         }
@@ -95,6 +95,6 @@ async fn run_turn(
         let _ = messages.send(Message::Turn(id, updates)).await;
     };
 
-    chats.take_turn(request, &tools, stop, show).await?;
+    chats.run_turn(request, &tools, stop, show).await?;
     Ok(())
 }

@@ -23,7 +23,9 @@ const RECENT_EVENTS: usize = 300;
 pub async fn watch_everything(context: Arc<TaskContext>) {
     // The drafts and the unknown writes go first, so that no prompt can open without them.
     let mut published = read_drafts_and_reasons(&context).await;
-    context.send(Message::Restored(published.clone())).await;
+    context
+        .send(Message::DraftsRestored(published.clone()))
+        .await;
     context.publish_outbox().await;
 
     let mut watchers = JoinSet::new();
@@ -39,7 +41,7 @@ pub async fn watch_everything(context: Arc<TaskContext>) {
         let stored = read_drafts_and_reasons(&context).await;
         if stored.is_ok() && stored != published {
             published.clone_from(&stored);
-            context.send(Message::Restored(stored)).await;
+            context.send(Message::DraftsRestored(stored)).await;
         }
 
         context.publish_outbox().await;
@@ -72,14 +74,14 @@ async fn watch_agent(context: Arc<TaskContext>, agent: AgentId) {
     let sender = context.clone();
     let send = move |update| {
         let sender = sender.clone();
-        async move { sender.send(Message::Watch(agent, update)).await }
+        async move { sender.send(Message::Agent(agent, update)).await }
     };
 
     let watcher = AgentWatcher {
         agent: backend,
         wakers: context.wakers[agent].clone(),
         start,
-        silence: services.config.events.silence(),
+        silence_timeout: services.config.events.silence_timeout(),
         send,
     };
     watcher.run().await;

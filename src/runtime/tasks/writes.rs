@@ -68,7 +68,7 @@ async fn finish(context: &TaskContext, write: PendingWrite, result: WriteResult)
     context.publish_outbox().await;
 
     if let ConnectionId::Agent(agent) = write.connection {
-        context.wakers[agent].written();
+        context.wakers[agent].on_write_finished();
     } else if let Some(hall) = &context.hall {
         hall.publish().await;
     }
@@ -77,7 +77,7 @@ async fn finish(context: &TaskContext, write: PendingWrite, result: WriteResult)
         (WriteTarget::Case(_), Outcome::Done(reply)) => Some(reply.clone()),
         _ => None,
     };
-    let message = Message::Written(write.clone(), Box::new(result));
+    let message = Message::WriteFinished(write.clone(), Box::new(result));
     context.send(message).await;
 
     if let Some(reply) = reply_to_case_write {
@@ -94,6 +94,6 @@ async fn follow_run(context: &TaskContext, write: PendingWrite, reply: &Value) {
         return;
     };
 
-    context.wakers[agent].written();
+    context.wakers[agent].on_write_finished();
     context.send(Message::RunEnded(write, outcome)).await;
 }

@@ -12,7 +12,7 @@ use termina::{
 
 use crate::{
     app::message::{Message, Mouse},
-    widgets::{FIELD_LIMIT, Key},
+    widgets::{Key, MAX_FIELD_BYTES},
 };
 
 const ESC: u8 = 0x1b;
@@ -31,7 +31,7 @@ const PASTE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// An oversized paste keeps this many bytes at its start. That is still too long for any field,
 /// so the paste is refused whole and never arrives cut.
-const OVERSIZED_PASTE_HEAD: usize = FIELD_LIMIT + 16;
+const OVERSIZED_PASTE_HEAD: usize = MAX_FIELD_BYTES + 16;
 /// An oversized paste also keeps its newest bytes, in which its end is looked for.
 const OVERSIZED_PASTE_TAIL: usize = 16;
 /// How many bytes may gather between the head and the tail before they are dropped.
@@ -301,14 +301,14 @@ mod tests {
 
     #[test]
     fn a_huge_paste_ends_as_one_paste_that_no_field_takes() {
-        let huge = vec![b'r'; 3 * FIELD_LIMIT];
+        let huge = vec![b'r'; 3 * MAX_FIELD_BYTES];
 
         let decoded = decode(&[PASTE_START, &huge, PASTE_END, b"q"]);
 
         assert_eq!(decoded.len(), 2);
         let pasted = decoded[0].strip_prefix("paste ").unwrap();
-        assert!(pasted.len() > FIELD_LIMIT);
-        assert!(pasted.len() < FIELD_LIMIT + 90);
+        assert!(pasted.len() > MAX_FIELD_BYTES);
+        assert!(pasted.len() < MAX_FIELD_BYTES + 90);
     }
 
     fn noise() -> impl Strategy<Value = Vec<u8>> {
@@ -316,7 +316,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::testing::seeded(500))]
+        #![proptest_config(crate::testing::seeded_proptest_config(500))]
 
         #[test]
         fn after_any_noise_the_next_key_is_read(noise in noise()) {

@@ -17,7 +17,7 @@ use crate::{
     files,
     model::ids::ConnectionId,
     text,
-    widgets::FIELD_LIMIT,
+    widgets::MAX_FIELD_BYTES,
     workflows::Services,
 };
 
@@ -53,7 +53,7 @@ impl Foreground {
 
                 Ok(run_on_file(viewer, path).boxed())
             }
-            ExternalProgram::Unframed(text) => {
+            ExternalProgram::ShowText(text) => {
                 print_for_selecting(&text)?;
 
                 Ok(wait_for_enter())
@@ -69,7 +69,7 @@ impl Foreground {
     pub fn take_edited(&mut self) -> Option<Message> {
         let path = self.edited_file.take()?;
 
-        let saved = files::read_text(&path, FIELD_LIMIT as u64);
+        let saved = files::read_text(&path, MAX_FIELD_BYTES as u64);
         if saved.is_ok() {
             // If this fails, the file is removed with its folder when the console ends.
             let _ = fs::remove_file(&path);

@@ -71,7 +71,7 @@ pub struct Tty {
 }
 
 /// Fails unless both standard input and standard output are a terminal.
-pub fn require() -> Result<()> {
+pub fn require_terminal() -> Result<()> {
     if io::stdin().is_terminal() && io::stdout().is_terminal() {
         return Ok(());
     }

@@ -16,7 +16,7 @@ fn change_threshold_elsewhere(env: &TestEnv, threshold: f64) {
         "values": {"threshold": threshold},
     });
 
-    assert!(env.agent().lock().change_settings(&change).is_ok());
+    assert!(env.mail_agent().lock().change_settings(&change).is_ok());
 }
 
 fn read_only_services(env: &TestEnv) -> Services {

@@ -15,12 +15,12 @@ async fn a_langgraph_server_that_is_tried_as_eacp_leads_the_operator_to_the_kind
     let config_path = folder.path().join("config.toml");
     fs::write(&config_path, "actor = 'me'").unwrap();
     let state_folder = folder.path().join("state");
-    let config = Config::at(config_path, state_folder, &Overrides::default()).unwrap();
+    let config = Config::load_from(config_path, state_folder, &Overrides::default()).unwrap();
 
     drive(&Services::new(config), (100, 30), async |screen| {
         screen.see("Connect to your first agent").await;
 
-        screen.keys(&server.tap.url);
+        screen.keys(&server.proxy.url);
         screen.keys("<Enter><Enter><Enter>any-token<Enter><Enter>");
 
         screen.see("▸ Kind").await;

@@ -18,7 +18,7 @@ fn design_services(env: &TestEnv, path: &Path) -> Services {
         ..Config::clone(&env.with_eva("share_agent_data = true").config)
     };
 
-    Services::new(config).designing().unwrap()
+    Services::new(config).with_design_file().unwrap()
 }
 
 async fn ask_for_a_shop(screen: &Emulator) {
@@ -51,7 +51,7 @@ async fn first_change(services: &Services) -> ApplyCardToFile {
             return ApplyCardToFile {
                 card_id: id,
                 patch,
-                seen: None,
+                confirmed_digest: None,
             };
         }
     }
@@ -110,7 +110,7 @@ async fn a_design_changes_one_card_at_a_time_within_the_focus_and_can_be_undone(
 
         screen.keys("j<Enter>");
         let has_limit = || read_file().contains("name: limit").then_some(());
-        until(read_file, has_limit).await;
+        wait_for(read_file, has_limit).await;
         screen.see("Applied to the file").await;
 
         // Eva's next change is outside the focus, and is refused.

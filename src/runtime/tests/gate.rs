@@ -29,7 +29,7 @@ impl FakeKernel {
     /// Waits for the console's socket, and opens an MCP session on it.
     async fn connect(env: &TestEnv) -> Self {
         let path = socket_path(env);
-        until(|| "the socket".into(), || path.exists().then_some(())).await;
+        wait_for(|| "the socket".into(), || path.exists().then_some(())).await;
         let stream = BufReader::new(UnixStream::connect(&path).await.unwrap());
         let mut kernel = Self { stream };
 

@@ -67,9 +67,13 @@ async fn reply_while_a_message_arrives(screen: &Emulator, env: &TestEnv) {
     screen.see("Reply: 好的").await;
 
     let late_text = "补充：只要一页";
-    env.sample_hall()
-        .lock()
-        .say(COLLAB_1, "actor_林", late_text, "human", Timestamp::now());
+    env.sample_hall().lock().add_message(
+        COLLAB_1,
+        "actor_林",
+        late_text,
+        "human",
+        Timestamp::now(),
+    );
     screen.keys("<Ctrl-S><Ctrl-S>");
     screen.see("Stopped: messages arrived").await;
     screen.see(late_text).await;

@@ -30,7 +30,7 @@ use crate::{
     files,
     testing::{
         TestEnv,
-        fault_proxy::{Fault, until},
+        fault_proxy::{Fault, wait_for},
         key_script,
     },
 };
@@ -121,7 +121,7 @@ impl Emulator {
         self.events.send(TerminalEvent::Resized).unwrap();
 
         let is_drawn = || self.last_frame.load(Ordering::Relaxed) > frame_before;
-        until(|| "a new frame".to_owned(), || is_drawn().then_some(())).await;
+        wait_for(|| "a new frame".to_owned(), || is_drawn().then_some(())).await;
         tokio::task::yield_now().await;
 
         *self.clock_lead.lock().unwrap() += READING_TIME;
@@ -153,7 +153,7 @@ impl Emulator {
 
     /// Waits until the screen shows the text, and fails if it never does.
     async fn see(&self, wanted: &str) {
-        until(
+        wait_for(
             || format!("{wanted:?} in\n{}", self.text()),
             || self.text().contains(wanted).then_some(()),
         )

@@ -7,13 +7,13 @@ async fn an_agent_that_never_answers_holds_up_neither_the_screen_nor_another_age
     let env = TestEnv::new().await;
     env.billing.inject(|_| Some(Fault::Hang));
 
-    drive(&env.both(), (160, 40), async |screen| {
+    drive(&env.with_both_agents(), (160, 40), async |screen| {
         screen.see("Cases 17+").await;
 
         screen.keys("2rok<Enter>");
         screen.see("Cases 16+").await;
 
-        env.agent().lock().open_new_case();
+        env.mail_agent().lock().open_new_case();
         screen.see("Cases 17+").await;
     })
     .await;
@@ -29,7 +29,7 @@ async fn a_new_token_is_picked_up_without_a_restart() {
     drive(&env.services(""), (160, 40), async |screen| {
         screen.see("token refused stopped").await;
 
-        replace_token(&env.agent().token);
+        replace_token(&env.mail_agent().token);
         screen.see("mail ● ready live").await;
         screen.see("Cases 17").await;
     })
@@ -45,7 +45,7 @@ async fn quit_in_the_middle_of_work(env: &TestEnv) {
         screen.see("ready live").await;
 
         screen.keys("2rsent<Enter>");
-        until(|| "the write".into(), || env.mail.writes().pop()).await;
+        wait_for(|| "the write".into(), || env.mail.writes().pop()).await;
 
         screen.keys("<Esc>juhalf a thought");
         screen.see("half a thought").await;
@@ -58,7 +58,7 @@ async fn the_next_run_picks_up_where_the_last_left_off_and_retries_only_when_ask
     let env = TestEnv::new().await;
     quit_in_the_middle_of_work(&env).await;
     let event = json!({"message": "while away"});
-    env.agent().lock().emit(&event, Timestamp::now());
+    env.mail_agent().lock().emit(&event, Timestamp::now());
 
     drive(&env.services(""), (120, 36), async |screen| {
         screen.see("1 write with an unknown outcome").await;
@@ -81,7 +81,7 @@ async fn the_next_run_picks_up_where_the_last_left_off_and_retries_only_when_ask
     .await;
 
     let writes = env.mail.writes();
-    assert_eq!(writes[0].key(), writes[1].key());
+    assert_eq!(writes[0].idempotency_key(), writes[1].idempotency_key());
 }
 
 /// Waits until the app has taken in the first agent's events up to this number. It shows that by
@@ -111,9 +111,9 @@ async fn a_terminal_that_stops_reading_gets_no_queue_of_frames_and_stalls_nothin
 
         let event = json!({"message": "flood"});
         for _ in 0..20_000 {
-            env.agent().lock().emit(&event, Timestamp::now());
+            env.mail_agent().lock().emit(&event, Timestamp::now());
         }
-        let newest = *env.agent().lock().head.borrow();
+        let newest = *env.mail_agent().lock().newest_event_sequence.borrow();
         wait_for_stored_cursor(&services, newest).await;
 
         let frames_while_stalled = screen.resume();

@@ -7,7 +7,7 @@ async fn the_tabs_match_their_snapshots_at_the_smallest_size_and_at_a_large_one(
     let env = TestEnv::new().await;
 
     for (columns, rows) in [(80, 24), (160, 40)] {
-        drive(&env.both(), (columns, rows), async |screen| {
+        drive(&env.with_both_agents(), (columns, rows), async |screen| {
             screen.see("mail ● ready live").await;
             screen.see("billing ● ready live").await;
             screen.see("Cases 33 ").await;

@@ -8,7 +8,7 @@ use super::*;
 async fn a_conflict_is_shown_in_the_prompt_and_the_write_is_sent_again_under_a_new_key() {
     let env = TestEnv::new().await;
     // With no events, nothing tells the console of the colleague's edit.
-    env.agent().lock().manifest["capabilities"] = json!({});
+    env.mail_agent().lock().manifest["capabilities"] = json!({});
 
     drive(&env.services(""), (80, 24), async |screen| {
         screen.see("Cases 17").await;
@@ -16,7 +16,7 @@ async fn a_conflict_is_shown_in_the_prompt_and_the_write_is_sent_again_under_a_n
         screen.keys("2cj<Enter><Ctrl-U>14<Enter><Ctrl-S>Уточнили по телефону");
         screen.see("Reason: Уточнили по телефону").await;
 
-        env.agent().lock().let_colleague_edit(None);
+        env.mail_agent().lock().let_colleague_edit(None);
         screen.keys("<Enter><Enter>");
         screen.see("Version conflict").await;
         screen.snapshot("conflict");
@@ -32,7 +32,7 @@ async fn a_conflict_is_shown_in_the_prompt_and_the_write_is_sent_again_under_a_n
     let [refused, accepted] = &env.mail.writes()[..] else {
         panic!("{:?}", env.mail.writes())
     };
-    assert_ne!(refused.key(), accepted.key());
+    assert_ne!(refused.idempotency_key(), accepted.idempotency_key());
     assert_eq!(
         accepted.json(),
         json!({
@@ -50,7 +50,7 @@ async fn every_action_and_a_batch_clear_the_queue_of_both_agents() {
     let folder = env.folder.path();
     fs::write(folder.join("новый.csv"), "a;b\n1;2\n").unwrap();
 
-    drive(&env.both(), (160, 40), async |screen| {
+    drive(&env.with_both_agents(), (160, 40), async |screen| {
         screen.see("Cases 33 ").await;
 
         // Select a candidate.

@@ -12,7 +12,7 @@ const WIDE: (u16, u16) = (120, 36);
 
 /// How many of the requests to the mail agent had a path that starts like this.
 fn requests_to(env: &TestEnv, path_start: &str) -> usize {
-    let requests = env.mail.log();
+    let requests = env.mail.requests();
 
     requests
         .iter()
@@ -43,7 +43,7 @@ fn files_in_download_folder(env: &TestEnv) -> usize {
 }
 
 async fn wait_until(what: &str, is_true: impl Fn() -> bool) {
-    until(|| what.to_owned(), || is_true().then_some(())).await;
+    wait_for(|| what.to_owned(), || is_true().then_some(())).await;
 }
 
 #[tokio::test]
@@ -219,7 +219,7 @@ async fn filter_to_new_and_blocked(screen: &Emulator) {
 async fn a_views_filters_apply_to_its_export_and_outlast_a_visit_to_another_agent() {
     let env = TestEnv::new().await;
 
-    drive(&env.both(), WIDE, async |screen| {
+    drive(&env.with_both_agents(), WIDE, async |screen| {
         open_senders(screen).await;
         screen.snapshot("views-120");
         filter_to_new_and_blocked(screen).await;
@@ -245,14 +245,14 @@ async fn an_action_on_a_record_that_has_changed_waits_for_the_change_to_be_read(
     let colleagues_write =
         json!({"record_id": "s-3", "expected_version": 1, "actor": "a", "reason": "r"});
 
-    drive(&env.both(), WIDE, async |screen| {
+    drive(&env.with_both_agents(), WIDE, async |screen| {
         open_senders(screen).await;
         filter_to_new_and_blocked(screen).await;
-        let result = env
-            .agent()
-            .lock()
-            .work
-            .press("senders", "trust", &colleagues_write);
+        let result =
+            env.mail_agent()
+                .lock()
+                .work
+                .run_view_action("senders", "trust", &colleagues_write);
         assert!(result.is_ok());
 
         screen.keys("aj<Enter><Ctrl-S>spam");
@@ -290,7 +290,7 @@ async fn the_manifest_of_views_is_fetched_conditionally() {
 
     assert_eq!(first_views, second_views);
     assert_eq!(requests_to(&env, "/ui"), 2);
-    let second_request = env.mail.log().pop().unwrap();
+    let second_request = env.mail.requests().pop().unwrap();
     assert_eq!(second_request.header("if-none-match"), "\"views-1\"");
     assert_eq!(second_request.header("x-eacp-ui-version"), "1.1");
 }

@@ -7,7 +7,7 @@ use std::mem;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-pub use self::streaming::Growing;
+pub use self::streaming::StreamingRenderer;
 use super::{Line, Role, table};
 use crate::text;
 

@@ -13,7 +13,7 @@ const MAX_TAIL_BYTES: usize = 4 * 1024;
 
 /// Remembers how much of a growing text has been rendered for good.
 #[derive(Default)]
-pub struct Growing {
+pub struct StreamingRenderer {
     final_bytes: usize,
     final_rows: usize,
     /// If the last chunk ended inside a code block or a table, these are the lines that opened it.
@@ -21,7 +21,7 @@ pub struct Growing {
     block_header: String,
 }
 
-impl Growing {
+impl StreamingRenderer {
     /// Brings `rows` up to date with `text`, which must be the text of the last call with more
     /// added at its end.
     pub fn extend(&mut self, rows: &mut Vec<Line>, text: &str, width: usize, role: Role) {
@@ -131,7 +131,7 @@ mod tests {
     const PIECE_BYTES: usize = 997;
 
     fn render_in_pieces(text: &str) -> Vec<String> {
-        let mut layout = Growing::default();
+        let mut layout = StreamingRenderer::default();
         let mut rows = Vec::new();
 
         for end in (0..text.len()).step_by(PIECE_BYTES).chain([text.len()]) {

@@ -180,7 +180,7 @@ fn total_width(widths: &[usize]) -> usize {
 
 /// Shares `room` between columns that want these widths, and returns the widths of those that fit.
 /// The widest columns are narrowed first. If that is not enough, the last columns are dropped.
-pub fn shared_out(mut wanted_widths: Vec<usize>, room: usize) -> Vec<usize> {
+pub fn share_width(mut wanted_widths: Vec<usize>, room: usize) -> Vec<usize> {
     while wanted_widths.len() > 1 && capped_total_width(&wanted_widths, MIN_SHARED_WIDTH) > room {
         wanted_widths.pop();
     }

@@ -19,7 +19,8 @@ use super::transcript::{Part, TranscriptUpdate};
 use crate::{
     cards::Card,
     clients::chat::{
-        Answer, ChatEvent, Host, INPUT_DEPTH_LIMIT, Stop, TOOL_TIMEOUT_SECONDS, ToolCall, ToolSpec,
+        ChatEvent, ChatHost, INPUT_DEPTH_LIMIT, StopReason, TOOL_TIMEOUT_SECONDS, ToolAnswer,
+        ToolCall, ToolSpec,
     },
     error::Result,
     json,
@@ -37,7 +38,7 @@ const CALL_OVERHEAD_BYTES: usize = 8 * 1024;
 const TOOL_TIMEOUT: Duration = Duration::from_secs(TOOL_TIMEOUT_SECONDS - 5);
 
 /// Stops a turn when it is set to `Some`.
-pub type StopSignal = watch::Sender<Option<Stop>>;
+pub type StopSignal = watch::Sender<Option<StopReason>>;
 
 /// The tools of a turn, and what the model is told about them.
 #[async_trait]
@@ -47,7 +48,12 @@ pub trait Toolbox: Sync {
     fn instructions(&self) -> String;
 
     /// Called before each turn. Returns notes for the model, which go before the operator's text.
-    async fn begin(&self, chat_id: &str, text: &str, is_first_turn: bool) -> Result<Vec<String>>;
+    async fn begin_turn(
+        &self,
+        chat_id: &str,
+        text: &str,
+        is_first_turn: bool,
+    ) -> Result<Vec<String>>;
 
     /// What the chat is about, or empty if it is about the agents. Each topic has its own list of
     /// chats.
@@ -120,7 +126,7 @@ impl<'a> TurnHost<'a> {
         let (answer, card) = self.tools.run(call).await?;
 
         if let Some(card) = card {
-            if let Some(title) = card.reminder() {
+            if let Some(title) = card.decision_title() {
                 let chat_key = self.chat_key.clone();
                 self.store
                     .add_card(chat_key, card.id.clone(), title)
@@ -135,8 +141,8 @@ impl<'a> TurnHost<'a> {
 }
 
 #[async_trait]
-impl Host for TurnHost<'_> {
-    fn tell(&self, event: ChatEvent) {
+impl ChatHost for TurnHost<'_> {
+    fn emit(&self, event: ChatEvent) {
         let update = update_from(event);
         let size = counted_size(&update);
         let total = self.bytes_received.fetch_add(size, Ordering::Relaxed) + size;
@@ -146,32 +152,33 @@ impl Host for TurnHost<'_> {
         } else {
             let limit = text::size(MAX_TURN_BYTES as u64);
             let cause = format!("it passed the limit of {limit}");
-            self.stop.send_replace(Some(Stop::Excess(cause)));
+            self.stop
+                .send_replace(Some(StopReason::LimitExceeded(cause)));
         }
     }
 
-    async fn run(&self, call: &ToolCall) -> Answer {
+    async fn run_tool(&self, call: &ToolCall) -> ToolAnswer {
         match timeout(TOOL_TIMEOUT, self.run_tool(call)).await {
-            Ok(Ok(text)) => Answer {
+            Ok(Ok(text)) => ToolAnswer {
                 text,
                 is_error: false,
             },
-            Ok(Err(error)) => Answer::failure(error.message),
-            Err(_) => Answer::failure(format!("no answer within {} s", TOOL_TIMEOUT.as_secs())),
+            Ok(Err(error)) => ToolAnswer::failure(error.message),
+            Err(_) => ToolAnswer::failure(format!("no answer within {} s", TOOL_TIMEOUT.as_secs())),
         }
     }
 
-    async fn stopped(&self) -> Stop {
+    async fn stopped(&self) -> StopReason {
         wait_for_stop(self.stop).await
     }
 }
 
-pub async fn wait_for_stop(signal: &StopSignal) -> Stop {
+pub async fn wait_for_stop(signal: &StopSignal) -> StopReason {
     let mut receiver = signal.subscribe();
 
     match receiver.wait_for(Option::is_some).await {
-        Ok(stop) => stop.clone().unwrap_or(Stop::Leave),
-        Err(_) => Stop::Leave,
+        Ok(stop) => stop.clone().unwrap_or(StopReason::ConsoleQuit),
+        Err(_) => StopReason::ConsoleQuit,
     }
 }
 
@@ -188,7 +195,7 @@ fn update_from(event: ChatEvent) -> TranscriptUpdate {
 
             TranscriptUpdate::Part(Part::Call { call, answer: None })
         }
-        ChatEvent::Answered(call_id, answer) => TranscriptUpdate::Answered(call_id, answer),
+        ChatEvent::CallAnswered(call_id, answer) => TranscriptUpdate::CallAnswered(call_id, answer),
         ChatEvent::Rejoining(is_rejoining) => TranscriptUpdate::Rejoining(is_rejoining),
     }
 }
@@ -200,7 +207,7 @@ fn counted_size(update: &TranscriptUpdate) -> usize {
         TranscriptUpdate::Part(Part::Call { call, .. }) => {
             CALL_OVERHEAD_BYTES + call.input.to_string().len()
         }
-        TranscriptUpdate::Answered(_, answer) => answer.text.len(),
+        TranscriptUpdate::CallAnswered(_, answer) => answer.text.len(),
         _ => 0,
     }
 }

@@ -16,11 +16,11 @@ use std::collections::HashMap;
 use self::transcript::Part;
 pub use self::{
     host::{StopSignal, Toolbox},
-    queries::{AskAside, ChatListing, ListChats, ListOwnChats, LoadChatHistory},
+    queries::{AskSideQuestion, ChatListing, ListChats, ListStoredChats, LoadChatHistory},
     turn::{TurnRequest, title_of},
 };
 use crate::{
-    clients::chat::{Chat, ChatBackend, Ending},
+    clients::chat::{Chat, ChatBackend, TurnEnding},
     config::Connection,
     error::{Error, ErrorContext, Result},
     outbox::Outbox,
@@ -33,7 +33,7 @@ const SIDE_QUESTION_INSTRUCTIONS: &str =
 
 /// The chats of one back end, together with the console's stored record of them.
 #[derive(Clone, Copy)]
-pub struct Chats<'a> {
+pub struct ChatService<'a> {
     pub backend: &'a dyn ChatBackend,
     pub outbox: &'a Outbox,
     pub actor: &'a str,
@@ -49,7 +49,7 @@ pub struct ChatHistory {
     pub warning: Option<Error>,
 }
 
-impl Chats<'_> {
+impl ChatService<'_> {
     fn connection(&self) -> &Connection {
         &self.backend.http().connection
     }
@@ -62,7 +62,7 @@ impl Chats<'_> {
     }
 
     /// The chats that the console has stored, the most recently used first.
-    pub async fn own(&self, topic: &str) -> Result<Vec<Chat>> {
+    pub async fn stored_chats(&self, topic: &str) -> Result<Vec<Chat>> {
         let address = self.connection().address.to_string();
         let stored = self.outbox.store.chats(address, topic.to_owned()).await?;
 
@@ -76,7 +76,7 @@ impl Chats<'_> {
     /// none, these are the stored chats. If it fails, its error is returned beside them.
     pub async fn list(&self, topic: &str) -> Result<ChatListing> {
         let mut listing = ChatListing {
-            chats: self.own(topic).await?,
+            chats: self.stored_chats(topic).await?,
             incomplete: None,
         };
 
@@ -144,9 +144,11 @@ impl Chats<'_> {
         };
 
         let lock = lock_name(chat_id);
-        if *ending == Ending::left() && self.outbox.is_target_locked(self.connection(), &lock) {
+        if *ending == TurnEnding::console_quit()
+            && self.outbox.is_target_locked(self.connection(), &lock)
+        {
             let cause = "it is still running elsewhere, and a refresh shows more";
-            *ending = Ending::Incomplete(cause.to_owned());
+            *ending = TurnEnding::Incomplete(cause.to_owned());
         }
     }
 
@@ -167,9 +169,9 @@ impl Chats<'_> {
     }
 
     /// Asks a side question. Neither the question nor the answer enters any chat.
-    pub async fn aside(&self, question: &str) -> Result<String> {
+    pub async fn ask_side_question(&self, question: &str) -> Result<String> {
         self.backend
-            .complete(SIDE_QUESTION_INSTRUCTIONS, question)
+            .ask_side_question(SIDE_QUESTION_INSTRUCTIONS, question)
             .await
     }
 }
@@ -191,7 +193,7 @@ fn decode_turn(json: &str) -> Result<Vec<Part>> {
     let mut turn: Vec<Part> = serde_json::from_str(json).context("a stored turn cannot be read")?;
 
     if !turn.last().is_some_and(Part::ends_turn) {
-        turn.push(Part::Ended(Ending::left()));
+        turn.push(Part::Ended(TurnEnding::console_quit()));
     }
     Ok(turn)
 }

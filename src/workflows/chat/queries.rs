@@ -20,13 +20,13 @@ pub struct ChatListing {
 
 /// Lists the chats that this console has stored, without asking Eva.
 #[derive(Debug)]
-pub struct ListOwnChats;
+pub struct ListStoredChats;
 
-impl Query for ListOwnChats {
+impl Query for ListStoredChats {
     type Output = Vec<Chat>;
 
     async fn run(self, services: &Services, _: Progress<'_>) -> Result<Vec<Chat>> {
-        services.chats()?.own(&services.topic()).await
+        services.chats()?.stored_chats(&services.chat_topic()).await
     }
 }
 
@@ -38,7 +38,7 @@ impl Query for ListChats {
     type Output = ChatListing;
 
     async fn run(self, services: &Services, _: Progress<'_>) -> Result<ChatListing> {
-        services.chats()?.list(&services.topic()).await
+        services.chats()?.list(&services.chat_topic()).await
     }
 }
 
@@ -60,14 +60,14 @@ impl Query for LoadChatHistory {
 
 /// Asks a side question outside any chat. The answer is Markdown.
 #[derive(Debug)]
-pub struct AskAside {
+pub struct AskSideQuestion {
     pub question: String,
 }
 
-impl Query for AskAside {
+impl Query for AskSideQuestion {
     type Output = String;
 
     async fn run(self, services: &Services, _: Progress<'_>) -> Result<String> {
-        services.chats()?.aside(&self.question).await
+        services.chats()?.ask_side_question(&self.question).await
     }
 }

@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::transcript::{self, Part, TranscriptUpdate};
 use crate::{
-    clients::chat::Ending,
+    clients::chat::TurnEnding,
     error::Result,
     store::{Store, chats::ChatKey},
 };
@@ -70,7 +70,7 @@ impl<'a> TurnRecord<'a> {
     }
 
     /// Stores the turn for the last time, with its ending.
-    pub async fn finish(mut self, ending: Ending) -> Result<()> {
+    pub async fn finish(mut self, ending: TurnEnding) -> Result<()> {
         self.parts.push(Part::Ended(ending));
 
         self.save().await

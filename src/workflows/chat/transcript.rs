@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     cards::Card,
-    clients::chat::{Answer, Effort, Ending, Exchange, ToolCall},
+    clients::chat::{Effort, Exchange, ToolAnswer, ToolCall, TurnEnding},
 };
 
 /// Separates the console's notes for the model from what the operator typed.
@@ -27,10 +27,10 @@ pub enum Part {
     Thinking(String),
     Call {
         call: ToolCall,
-        answer: Option<Answer>,
+        answer: Option<ToolAnswer>,
     },
     Card(Card),
-    Ended(Ending),
+    Ended(TurnEnding),
 }
 
 impl Part {
@@ -61,10 +61,10 @@ impl Part {
 #[derive(Clone, Debug, PartialEq)]
 pub enum TranscriptUpdate {
     /// The turn belongs to the chat with this id.
-    Chat(String),
+    ChatId(String),
     Part(Part),
     /// The tool call with this id has been answered.
-    Answered(String, Answer),
+    CallAnswered(String, ToolAnswer),
     /// Whether the connection has been lost, and is being made again.
     Rejoining(bool),
 }
@@ -72,8 +72,8 @@ pub enum TranscriptUpdate {
 pub fn apply(parts: &mut Vec<Part>, update: &TranscriptUpdate) {
     match update {
         TranscriptUpdate::Part(part) => append(parts, part),
-        TranscriptUpdate::Answered(call_id, answer) => set_call_answer(parts, call_id, answer),
-        TranscriptUpdate::Chat(_) | TranscriptUpdate::Rejoining(_) => {}
+        TranscriptUpdate::CallAnswered(call_id, answer) => set_call_answer(parts, call_id, answer),
+        TranscriptUpdate::ChatId(_) | TranscriptUpdate::Rejoining(_) => {}
     }
 }
 
@@ -87,7 +87,7 @@ fn append(parts: &mut Vec<Part>, part: &Part) {
 }
 
 /// Answers the last call with this id. A call keeps its first answer.
-fn set_call_answer(parts: &mut [Part], call_id: &str, new_answer: &Answer) {
+fn set_call_answer(parts: &mut [Part], call_id: &str, new_answer: &ToolAnswer) {
     for part in parts.iter_mut().rev() {
         if let Part::Call { call, answer } = part
             && call.id == call_id
@@ -124,7 +124,7 @@ pub fn to_exchange(turn: &[Part]) -> Exchange {
     }
 
     Exchange {
-        asked: sent_text(turn),
+        message: sent_text(turn),
         calls,
         answer: answer_text(turn),
     }
@@ -139,7 +139,7 @@ fn sent_text(turn: &[Part]) -> String {
 }
 
 fn is_complete(turn: &[Part]) -> bool {
-    matches!(turn.last(), Some(Part::Ended(Ending::Done)))
+    matches!(turn.last(), Some(Part::Ended(TurnEnding::Done)))
 }
 
 /// Whether some stored turn is complete, and the kernel has none of the complete ones. That happens
@@ -151,7 +151,7 @@ pub fn is_another_chat(kernel_turns: &[Exchange], stored_turns: &[Vec<Part>]) ->
         has_complete_turn = true;
 
         let message = sent_text(turn);
-        let has_message = |exchange: &Exchange| exchange.asked.contains(&message);
+        let has_message = |exchange: &Exchange| exchange.message.contains(&message);
         if kernel_turns.iter().any(has_message) {
             return false;
         }
@@ -173,7 +173,7 @@ pub fn merge(kernel_turns: Vec<Exchange>, mut stored_turns: Vec<Vec<Part>>) -> V
         let unmatched_messages = &stored_messages[..stored_turns.len()];
         let matching_index = unmatched_messages
             .iter()
-            .rposition(|message| *message == exchange.asked);
+            .rposition(|message| *message == exchange.message);
         let Some(index) = matching_index else {
             newest_first.push(from_exchange(exchange));
             continue;
@@ -216,11 +216,11 @@ fn add_missed_text(turn: &mut Vec<Part>, kernel_answer: &str) {
 
 /// The parts of a turn that only the kernel has.
 fn from_exchange(exchange: Exchange) -> Vec<Part> {
-    let notes_length = match exchange.asked.find(NOTES_END) {
+    let notes_length = match exchange.message.find(NOTES_END) {
         Some(start) => start + NOTES_END.len(),
         None => 0,
     };
-    let (notes, text) = exchange.asked.split_at(notes_length);
+    let (notes, text) = exchange.message.split_at(notes_length);
 
     let message = Part::Asked {
         text: text.to_owned(),
@@ -231,6 +231,6 @@ fn from_exchange(exchange: Exchange) -> Vec<Part> {
     vec![
         message,
         Part::Text(exchange.answer),
-        Part::Ended(Ending::Done),
+        Part::Ended(TurnEnding::Done),
     ]
 }

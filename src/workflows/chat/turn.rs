@@ -6,14 +6,14 @@ use std::pin::pin;
 use tokio::time::timeout;
 
 use super::{
-    Chats,
+    ChatService,
     host::{StopSignal, Toolbox, TurnHost, wait_for_stop},
     lock_name,
     record::{SAVE_INTERVAL, TurnRecord},
     transcript::{self, NOTES_END, Part, TranscriptUpdate},
 };
 use crate::{
-    clients::chat::{Chat, Effort, Ending, Exchange, Stop, Turn},
+    clients::chat::{Chat, Effort, Exchange, StopReason, Turn, TurnEnding},
     error::{Error, Result},
     store::chats::{CardStatus, UntoldCard},
     text,
@@ -49,21 +49,21 @@ pub fn title_of(first_message: &str) -> String {
     text::clip(&first_words.join(" "), TITLE_WIDTH).into_owned()
 }
 
-impl Chats<'_> {
+impl ChatService<'_> {
     /// Runs a turn, and passes its updates to `show`. An error means that the turn was not sent.
     /// Otherwise the last update says how the turn ended.
-    pub async fn take_turn<F: Future<Output = ()>>(
+    pub async fn run_turn<F: Future<Output = ()>>(
         &self,
         request: &TurnRequest,
         tools: &dyn Toolbox,
         stop: &StopSignal,
         show: impl Fn(Vec<TranscriptUpdate>) -> F,
-    ) -> Result<Ending> {
+    ) -> Result<TurnEnding> {
         let chat = match &request.chat {
             Some(chat) => chat.clone(),
             None => self.create_chat(&request.text, stop).await?,
         };
-        show(vec![TranscriptUpdate::Chat(chat.id.clone())]).await;
+        show(vec![TranscriptUpdate::ChatId(chat.id.clone())]).await;
 
         let lock = lock_name(&chat.id);
         let _guard = self.outbox.lock_target(self.connection(), &lock).await?;
@@ -71,13 +71,13 @@ impl Chats<'_> {
 
         let host = TurnHost::new(tools, &self.outbox.store, self.key(&chat.id), stop);
         let turn = Turn {
-            chat: &chat.id,
+            chat_id: &chat.id,
             actor: self.actor,
             text: &prepared.full_text,
             effort: request.effort,
             tools: &tools.specs(),
-            earlier: &prepared.earlier,
-            system: &tools.instructions(),
+            history: &prepared.earlier,
+            instructions: &tools.instructions(),
         };
         let result = self.stream(&turn, &host, &mut prepared.record, &show).await;
         let result = result.map(|ending| self.correct_ending(ending, stop));
@@ -96,7 +96,7 @@ impl Chats<'_> {
 
     async fn create_chat(&self, first_message: &str, stop: &StopSignal) -> Result<Chat> {
         let title = title_of(first_message);
-        let id = unless_stopped(self.backend.create(&title), stop).await?;
+        let id = unless_stopped(self.backend.create_chat(&title), stop).await?;
 
         Ok(Chat { id, title })
     }
@@ -123,7 +123,9 @@ impl Chats<'_> {
 
         let untold_cards = store.untold_cards(key.clone()).await?;
         let is_first_turn = stored.is_empty();
-        let tool_notes = tools.begin(&chat.id, &request.text, is_first_turn).await?;
+        let tool_notes = tools
+            .begin_turn(&chat.id, &request.text, is_first_turn)
+            .await?;
         let notes = notes_for_model(tool_notes, &untold_cards);
         let full_text = format!("{notes}{}", request.text);
 
@@ -151,8 +153,8 @@ impl Chats<'_> {
         host: &TurnHost<'_>,
         record: &mut TurnRecord<'_>,
         show: &impl Fn(Vec<TranscriptUpdate>) -> F,
-    ) -> Result<Ending> {
-        let mut running = pin!(self.backend.turn(turn, host));
+    ) -> Result<TurnEnding> {
+        let mut running = pin!(self.backend.run_turn(turn, host));
 
         loop {
             tokio::select! {
@@ -173,12 +175,16 @@ impl Chats<'_> {
 
     /// A turn that passed a limit is incomplete, even if the back end finished it before the stop
     /// arrived. The cause of a failure must not show the token.
-    fn correct_ending(&self, ending: Ending, stop: &StopSignal) -> Ending {
+    fn correct_ending(&self, ending: TurnEnding, stop: &StopSignal) -> TurnEnding {
         let stop = stop.borrow().clone();
 
         match (ending, stop) {
-            (Ending::Done, Some(Stop::Excess(cause))) => Ending::Incomplete(cause),
-            (Ending::Failed(cause), _) => Ending::Failed(self.backend.http().without_token(cause)),
+            (TurnEnding::Done, Some(StopReason::LimitExceeded(cause))) => {
+                TurnEnding::Incomplete(cause)
+            }
+            (TurnEnding::Failed(cause), _) => {
+                TurnEnding::Failed(self.backend.http().without_token(cause))
+            }
             (ending, _) => ending,
         }
     }
@@ -187,10 +193,10 @@ impl Chats<'_> {
     async fn store_result(
         &self,
         prepared: PreparedTurn<'_>,
-        result: Result<Ending>,
-    ) -> Result<Ending> {
+        result: Result<TurnEnding>,
+    ) -> Result<TurnEnding> {
         // If the message may not have arrived, the next turn tells the model about the cards again.
-        let has_arrived = prepared.record.has_response() || result == Ok(Ending::Done);
+        let has_arrived = prepared.record.has_response() || result == Ok(TurnEnding::Done);
         let told_cards = if has_arrived {
             prepared.untold_cards
         } else {
@@ -208,7 +214,7 @@ impl Chats<'_> {
             Ok(()) => Ok(ending),
             Err(error) => {
                 let cause = format!("it could not be stored: {}", error.message);
-                Ok(Ending::Incomplete(cause))
+                Ok(TurnEnding::Incomplete(cause))
             }
         }
     }

@@ -58,7 +58,7 @@ impl DesignFile {
             return Ok(None);
         }
 
-        let regular_file = files::regular(&self.path)?;
+        let regular_file = files::require_regular_file(&self.path)?;
         files::read(&regular_file, MAX_FILE_BYTES).map(Some)
     }
 
@@ -75,7 +75,7 @@ impl DesignFile {
             return Err(Error::failed("it is read-only").context(error_context));
         }
 
-        let mut temporary = files::beside(&self.path)?;
+        let mut temporary = files::temporary_file_beside(&self.path)?;
         temporary
             .write_all(new.unwrap_or_default())
             .context(&error_context)?;
@@ -96,7 +96,7 @@ impl DesignFile {
             return fs::remove_file(&self.path).context(error_context);
         }
         let overwrite = expected.is_some();
-        files::finish(temporary, &self.path, overwrite)
+        files::persist(temporary, &self.path, overwrite)
     }
 }
 

@@ -32,7 +32,7 @@ use crate::{
     cards::{
         CardPatch, CardTarget,
         openapi::{
-            Operation,
+            ApiOperation,
             rules::{self, Focus, ReadOperations},
         },
         ops::Op,
@@ -83,7 +83,7 @@ struct AppliedCard {
 pub enum ApplyResult {
     Done,
     /// Nothing was written, because the operator must confirm first.
-    Ask {
+    NeedsConfirmation {
         /// The warnings to show.
         reasons: Vec<String>,
         /// What the card would change in the file as it is now.
@@ -133,7 +133,12 @@ impl Design {
     }
 
     /// Records that the model has read an operation in this chat, which allows it to edit that one.
-    pub fn note_read(&self, chat_id: &str, operation: Operation, definition: Value) -> Result<()> {
+    pub fn record_operation_read(
+        &self,
+        chat_id: &str,
+        operation: ApiOperation,
+        definition: Value,
+    ) -> Result<()> {
         let mut state = self.lock_state(Reread::IfStampChanged)?;
 
         let read_operations = state.read_by_chat.entry(chat_id.to_owned()).or_default();
@@ -165,7 +170,7 @@ impl Design {
             digest: snapshot.digest.clone(),
             affects: changed_operations
                 .iter()
-                .map(Operation::to_string)
+                .map(ApiOperation::to_string)
                 .collect(),
         };
         Ok(CardPatch {
@@ -209,7 +214,7 @@ impl Design {
         let is_confirmed = confirmed_digest == Some(&old.digest);
         if !reasons.is_empty() && !is_confirmed {
             let digest = old.digest.clone();
-            return Ok(ApplyResult::Ask {
+            return Ok(ApplyResult::NeedsConfirmation {
                 reasons,
                 changes,
                 digest,

@@ -49,7 +49,7 @@ pub struct ApplyCardToFile {
     pub card_id: String,
     pub patch: Box<CardPatch>,
     /// The digest from [`ApplyResult::Ask`], once the operator has confirmed its warnings.
-    pub seen: Option<String>,
+    pub confirmed_digest: Option<String>,
 }
 
 impl Query for ApplyCardToFile {
@@ -63,18 +63,19 @@ impl Query for ApplyCardToFile {
         let eva = &services.chats()?.backend.http().connection;
         let path = design.path().to_string_lossy().into_owned();
         let _lock = services.outbox.lock_target(eva, &path).await?;
-        if store.is_applied(self.card_id.clone()).await? {
+        if store.is_card_applied(self.card_id.clone()).await? {
             return Err(Error::failed(
                 "This card has been applied already, in another console",
             ));
         }
 
         let card_id = self.card_id.clone();
-        let apply = move || design.apply(&self.card_id, &self.patch, self.seen.as_deref());
+        let apply =
+            move || design.apply(&self.card_id, &self.patch, self.confirmed_digest.as_deref());
         let result = blocking(apply).await?;
 
         if result == ApplyResult::Done {
-            let recorded = store.judge_card(card_id, CardStatus::Applied).await;
+            let recorded = store.set_card_status(card_id, CardStatus::Applied).await;
             recorded.map_err(|error| {
                 error.context("the file was written, but the card could not be marked as applied")
             })?;
@@ -96,7 +97,7 @@ impl Query for UndoInFile {
 
         let store = &services.outbox.store;
         store
-            .judge_card(card_id.clone(), CardStatus::Undone)
+            .set_card_status(card_id.clone(), CardStatus::Undone)
             .await?;
         Ok(card_id)
     }

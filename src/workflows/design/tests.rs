@@ -69,7 +69,7 @@ impl TestDesign {
         let snapshot = self.design.current().unwrap();
         for (operation, definition) in openapi::operations(&snapshot.document) {
             self.design
-                .note_read("chat", operation, definition.clone())
+                .record_operation_read("chat", operation, definition.clone())
                 .unwrap();
         }
 
@@ -83,7 +83,7 @@ impl TestDesign {
 
     fn apply_expecting_warnings(&self, patch: &CardPatch) -> Warnings {
         match self.apply(patch) {
-            Ok(ApplyResult::Ask {
+            Ok(ApplyResult::NeedsConfirmation {
                 reasons, digest, ..
             }) => Warnings { reasons, digest },
             other => panic!("expected warnings, but got {other:?}"),

@@ -62,7 +62,7 @@ fn report_tls(exam: &mut Examination) {
 }
 
 pub fn report_token_accepted(exam: &mut Examination) {
-    let token = exam.http.token.held();
+    let token = exam.http.token.cached();
     let has_token = token.is_some_and(|token| !token.expose_secret().is_empty());
 
     if has_token {

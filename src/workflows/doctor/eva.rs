@@ -53,12 +53,12 @@ async fn check_kernel(exam: &mut Examination<'_>) {
     if let Some(id_pointer) = chat_fields.pointer("eva_chat_id")
         && let Some(id) = chats.last().and_then(|chat| chat.pointer(id_pointer))
     {
-        check_messages(exam, &json::plain(id)).await;
+        check_messages(exam, &json::plain_text(id)).await;
     }
 }
 
 async fn check_messages(exam: &mut Examination<'_>, chat_id: &str) {
-    let Ok(path) = exam.dialect().eva_routes.history.with(chat_id) else {
+    let Ok(path) = exam.dialect().eva_routes.history.with_id(chat_id) else {
         return;
     };
 

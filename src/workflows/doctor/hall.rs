@@ -16,7 +16,7 @@ const MAX_THREADS_READ: usize = 3;
 pub async fn examine<'a>(hall: &'a Arc<Hall>, outbox: &Outbox) -> Examination<'a> {
     let mut exam = Examination::new(&hall.http, HALL.to_owned());
 
-    let reply = hall.http.json(&Call::get(hall::STATE)).await;
+    let reply = hall.http.json(&Call::get(hall::STATE_PATH)).await;
     let Some(state) = connection::check_first_reply(&mut exam, reply) else {
         return exam;
     };
@@ -61,7 +61,7 @@ async fn check_threads(exam: &mut Examination<'_>, hall: &Arc<Hall>, outbox: &Ou
 /// The hall names its threads only in a poll, which the doctor does not send. So the samples are
 /// threads that an earlier poll has stored. Threads with a task come first.
 async fn sample_thread_ids(hall: &Arc<Hall>, outbox: &Outbox) -> Option<Vec<String>> {
-    let session = HallSession::remembered(hall, outbox).await.ok().flatten()?;
+    let session = HallSession::from_store(hall, outbox).await.ok().flatten()?;
     let mut stored_threads = session.inbox().await.ok()?.threads;
 
     stored_threads.sort_by_key(|stored| stored.thread.task.is_none());

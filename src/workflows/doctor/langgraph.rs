@@ -13,7 +13,7 @@ use crate::{
     json,
     model::{
         agent::{AgentInfo, Feature},
-        case::Listing,
+        case::CaseListing,
         settings::LoadedSettings,
     },
     net::{Call, Http},
@@ -89,8 +89,14 @@ pub fn report_wrong_kind(exam: &mut Examination<'_>) {
 
 async fn read_info_without_token(http: &Http) -> Option<Value> {
     let call = Call::get("/info");
-    let response = http.open_with(&call, &SecretString::default()).await.ok()?;
-    let body = http.finish(response, &call, http.limits.call).await.ok()?;
+    let response = http
+        .open_with_token(&call, &SecretString::default())
+        .await
+        .ok()?;
+    let body = http
+        .read_body(response, &call, http.limits.call_timeout)
+        .await
+        .ok()?;
 
     serde_json::from_slice(&body).ok()
 }
@@ -119,7 +125,7 @@ async fn check_readiness(exam: &mut Examination<'_>, server: &dyn AgentBackend) 
     }
 }
 
-fn check_cases(exam: &mut Examination<'_>, listing: Result<Listing>) {
+fn check_cases(exam: &mut Examination<'_>, listing: Result<CaseListing>) {
     let Some(listing) = exam.require("cases", listing) else {
         return;
     };
@@ -139,7 +145,7 @@ fn check_cases(exam: &mut Examination<'_>, listing: Result<Listing>) {
 
 fn check_threads(exam: &mut Examination<'_>, counts_by_status: &Value) {
     let counts: Vec<String> = json::entries(counts_by_status)
-        .map(|(status, count)| format!("{} {status}", json::plain(count)))
+        .map(|(status, count)| format!("{} {status}", json::plain_text(count)))
         .collect();
 
     exam.ok(

@@ -42,7 +42,7 @@ impl FileToSubmit {
 
 impl Deliverable {
     fn read(file: FileToSubmit, task: &HallTask) -> Result<Self> {
-        let path = files::regular(&file.path)?;
+        let path = files::require_regular_file(&file.path)?;
         let name = file.name.unwrap_or_else(|| file_name(&path));
 
         let required = task.required_files.iter().find(|file| file.name == name);

@@ -134,7 +134,11 @@ impl InboxThread {
         };
 
         let is_ours = message.author == account_id;
-        let remark = if is_ours && self.sent_message_ids.contains(&json::plain(&message.id)) {
+        let remark = if is_ours
+            && self
+                .sent_message_ids
+                .contains(&json::plain_text(&message.id))
+        {
             ", sent from this console"
         } else if is_ours {
             ", this account, not sent from this console"
@@ -161,12 +165,12 @@ pub fn describe_task(task: &HallTask) -> Vec<(String, String)> {
 
     for submission in &task.submissions {
         let content = format!("{} ({})", submission.summary, file_names(&submission.files));
-        facts.push((json::plain(&submission.id), content));
+        facts.push((json::plain_text(&submission.id), content));
 
         if let Some(review) = &submission.review {
             let values: Vec<String> = json::leaves(review)
                 .into_iter()
-                .map(|(_, value)| json::plain(value))
+                .map(|(_, value)| json::plain_text(value))
                 .collect();
             facts.push(("  review".to_owned(), values.join(": ")));
         }

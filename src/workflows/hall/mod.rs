@@ -2,7 +2,7 @@
 //!
 //! Everything that is fetched goes into the store first, and the operator is shown what is stored.
 
-pub mod acts;
+pub mod actions;
 pub mod files;
 mod inbox;
 mod sending;
@@ -48,27 +48,27 @@ pub struct HallSession {
 // Starting a session.
 impl HallSession {
     /// Asks the hall whose token this is, and stores the answer for [`Self::remembered`].
-    pub async fn take(hall: &Arc<Hall>, outbox: &Outbox) -> Result<Self> {
+    pub async fn connect(hall: &Arc<Hall>, outbox: &Outbox) -> Result<Self> {
         let account = hall.account().await?;
 
         let address = hall.connection().address.to_string();
         let json = serde_json::to_string(&account).unwrap_or_default();
         outbox.store.save_hall_account(address, json).await?;
 
-        Ok(Self::of(hall, outbox, account))
+        Ok(Self::for_account(hall, outbox, account))
     }
 
     /// The session of the account that was last seen at this hall. The hall is not contacted.
-    pub async fn remembered(hall: &Arc<Hall>, outbox: &Outbox) -> Result<Option<Self>> {
+    pub async fn from_store(hall: &Arc<Hall>, outbox: &Outbox) -> Result<Option<Self>> {
         let address = hall.connection().address.to_string();
         let json = outbox.store.hall_account(address).await?;
         let account = json.and_then(|json| serde_json::from_str(&json).ok());
 
-        Ok(account.map(|account| Self::of(hall, outbox, account)))
+        Ok(account.map(|account| Self::for_account(hall, outbox, account)))
     }
 
     /// The session of an account that is already known.
-    pub fn of(hall: &Arc<Hall>, outbox: &Outbox, account: Account) -> Self {
+    pub fn for_account(hall: &Arc<Hall>, outbox: &Outbox, account: Account) -> Self {
         let store = InboxStore {
             store: outbox.store.clone(),
             address: hall.connection().address.to_string(),
@@ -124,7 +124,7 @@ impl HallSession {
     /// Fails if the config does not let this console acknowledge events.
     pub fn check_may_acknowledge(&self) -> Result<()> {
         let connection = self.hall.connection();
-        outbox::writable(connection)?;
+        outbox::require_writable(connection)?;
 
         if connection.ack == AckPolicy::Never {
             return Err(Error::failed("the hall is configured with ack = \"never\""));
@@ -248,7 +248,7 @@ impl HallSession {
 
     /// Reads the threads that are not done: those that need reading, or with `read_all` every one.
     /// Returns the errors of those that could not be read.
-    pub async fn read_many(&self, read_all: bool) -> Result<Vec<Error>> {
+    pub async fn read_open_threads(&self, read_all: bool) -> Result<Vec<Error>> {
         let inbox = self.inbox().await?;
         let ids: Vec<String> = inbox
             .threads

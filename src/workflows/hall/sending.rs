@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     HallSession,
-    acts::{HallAction, HallWrite, ReviewDecision, TaskBrief},
+    actions::{HallAction, HallWrite, ReviewDecision, TaskBrief},
     files::{self, Deliverable},
 };
 use crate::{
@@ -46,12 +46,12 @@ impl HallSession {
         let sent = self.send(&write, progress).await;
         let outcome = sent.unwrap_or_else(Outcome::NotSent);
 
-        self.report(&write.collaboration, outcome).await
+        self.finish_write(&write.collaboration, outcome).await
     }
 
     /// Finishes a write or a retry: acknowledges the events that it has dealt with, and reads the
     /// thread again if the hall can be reached.
-    pub async fn report(&self, thread_id: &str, outcome: Outcome) -> WriteResult {
+    pub async fn finish_write(&self, thread_id: &str, outcome: Outcome) -> WriteResult {
         if matches!(outcome, Outcome::Done(_)) {
             // If this fails, the next poll tries again.
             let _ = self.acknowledge_due().await;
@@ -104,7 +104,7 @@ impl HallSession {
     /// means that the write was not sent.
     async fn send(&self, write: &HallWrite, progress: Progress<'_>) -> Result<Outcome> {
         let connection = self.hall.connection();
-        outbox::writable(connection)?;
+        outbox::require_writable(connection)?;
 
         let target = write.target().to_string();
         let _lock = self.outbox.lock_target(connection, &target).await?;
@@ -245,7 +245,7 @@ impl HallSession {
         let target = write.target();
 
         for row in self.outbox.list(settled_entries_wanted).await? {
-            if !row.is_open_for(self.hall.connection(), &target) {
+            if !row.is_unsettled_write_to(self.hall.connection(), &target) {
                 continue;
             }
 

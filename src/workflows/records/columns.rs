@@ -79,7 +79,7 @@ fn whole_record_column() -> ViewColumn {
 
 /// An error to show if none of the declared columns is in any of the records, so that the whole
 /// table would be blank.
-pub fn mismatch<'a>(
+pub fn column_mismatch<'a>(
     columns: &[ViewColumn],
     records: impl Iterator<Item = &'a Value>,
     dialect: &Dialect,
@@ -98,7 +98,7 @@ pub fn mismatch<'a>(
         }
     }
 
-    let fields = json::outline(first_record);
+    let fields = json::describe_without_data(first_record);
     let error = Error::failed(format!(
         "no declared column is in the records, which hold {fields}"
     ));
@@ -127,10 +127,10 @@ pub fn cell_text(
         Value::Bool(true) if column.kind == ColumnKind::Flag => "yes".to_owned(),
         Value::Bool(false) if column.kind == ColumnKind::Flag => "no".to_owned(),
         Value::Array(items) => {
-            let texts: Vec<String> = items.iter().map(json::plain).collect();
+            let texts: Vec<String> = items.iter().map(json::plain_text).collect();
             texts.join(", ")
         }
-        _ => json::plain(value),
+        _ => json::plain_text(value),
     }
 }
 
@@ -151,7 +151,7 @@ fn field<'a>(object: &'a Value, key: &str) -> Option<&'a Value> {
     }
 
     let steps = key.split('.').filter(|step| !step.is_empty());
-    json::Path::within(object, steps).get(object)
+    json::Path::from_names(object, steps).get(object)
 }
 
 /// The moment that a value names. A date without a time of day does not count, because it would

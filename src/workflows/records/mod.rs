@@ -6,7 +6,7 @@ use std::{borrow::Cow, sync::Arc};
 
 use serde_json::Value;
 
-pub use self::columns::{cell_text, inferred_columns, mismatch};
+pub use self::columns::{cell_text, column_mismatch, inferred_columns};
 use crate::{
     clients::AgentBackend,
     error::{Error, ErrorKind, Result},
@@ -27,7 +27,7 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn of(json: &Value) -> Arc<Self> {
+    pub fn from_json(json: &Value) -> Arc<Self> {
         let json = masked(json);
 
         Arc::new(Self {
@@ -101,7 +101,7 @@ pub async fn next_records(agent: &dyn AgentBackend, pager: &mut Pager) -> Result
 
 /// Reads the next page. The agent's identity is read first, so that a write to one of the records
 /// goes only to the instance that the record came from.
-pub async fn page(agent: &dyn AgentBackend, mut pager: Pager) -> Result<RecordPage> {
+pub async fn read_page(agent: &dyn AgentBackend, mut pager: Pager) -> Result<RecordPage> {
     let instance_id = agent.info().await?.instance_id;
     let records = next_records(agent, &mut pager).await?;
 
@@ -123,7 +123,7 @@ impl Query for LoadPage {
     type Output = RecordPage;
 
     async fn run(self, services: &Services, _: Progress<'_>) -> Result<RecordPage> {
-        page(&*services.agents[self.agent], self.pager).await
+        read_page(&*services.agents[self.agent], self.pager).await
     }
 }
 
@@ -140,6 +140,6 @@ impl Query for ReadJob {
     async fn run(self, services: &Services, _: Progress<'_>) -> Result<Arc<Record>> {
         let job = services.agents[self.agent].job(&self.id).await?;
 
-        Ok(Record::of(&job))
+        Ok(Record::from_json(&job))
     }
 }

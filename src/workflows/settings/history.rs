@@ -40,7 +40,7 @@ impl Query for LoadSettingsHistory {
     type Output = HistoryPage;
 
     async fn run(self, services: &Services, _: Progress<'_>) -> Result<HistoryPage> {
-        history(&*services.agents[self.agent], &self.schema, self.pager).await
+        load_history_page(&*services.agents[self.agent], &self.schema, self.pager).await
     }
 }
 
@@ -52,7 +52,7 @@ pub fn history_pager(instance_id: &str) -> Pager {
 }
 
 /// Reads the pager's next page. The schema tells which values are secrets.
-pub async fn history(
+pub async fn load_history_page(
     agent: &dyn AgentBackend,
     schema: &Schema,
     mut pager: Pager,
@@ -143,10 +143,10 @@ fn describe_changes(changes: &Value) -> String {
 
 fn describe_listed_change(change: &Value) -> String {
     let Value::Object(parts) = change else {
-        return json::plain(change);
+        return json::plain_text(change);
     };
 
-    let words: Vec<String> = parts.values().map(json::plain).collect();
+    let words: Vec<String> = parts.values().map(json::plain_text).collect();
     words.join(" ")
 }
 
@@ -155,7 +155,7 @@ fn describe_as_assignments(document: &Value) -> String {
     let assignments: Vec<String> = json::leaves(document)
         .into_iter()
         .filter(|(path, _)| !path.0.is_empty())
-        .map(|(path, value)| format!("{path}={}", json::plain(value)))
+        .map(|(path, value)| format!("{path}={}", json::plain_text(value)))
         .collect();
 
     assignments.join(" ")

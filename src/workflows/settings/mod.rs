@@ -4,7 +4,7 @@ mod history;
 mod verify;
 
 pub use self::{
-    history::{HistoryPage, HistoryRow, LoadSettingsHistory, history, history_pager},
+    history::{HistoryPage, HistoryRow, LoadSettingsHistory, history_pager, load_history_page},
     verify::SaveMismatch,
 };
 use super::{Services, TargetState, WriteResult, query::Query};
@@ -66,11 +66,15 @@ pub async fn save(
         Err(error) => Outcome::before_sending(error),
     };
 
-    report(agent, &write.instance_id, outcome).await
+    read_back_settings(agent, &write.instance_id, outcome).await
 }
 
 /// Completes the outcome of a write with the settings as they are now, if they may have changed.
-pub async fn report(agent: &dyn AgentBackend, instance_id: &str, outcome: Outcome) -> WriteResult {
+pub async fn read_back_settings(
+    agent: &dyn AgentBackend,
+    instance_id: &str,
+    outcome: Outcome,
+) -> WriteResult {
     let needs_reading = match outcome {
         Outcome::Done(_) | Outcome::Conflict(_) => true,
         Outcome::Unknown { retry_refused, .. } => retry_refused,
@@ -116,9 +120,9 @@ pub fn rejected_fields(error: &Error, dialect: &Dialect, form: &Form) -> Vec<Fin
         let names_within_values = names.iter().map(String::as_str).skip_while(is_wrapper);
 
         findings.push(Finding {
-            path: Path::within(values, names_within_values),
+            path: Path::from_names(values, names_within_values),
             message: format!("the agent says: {message}"),
-            blocks: false,
+            blocks_saving: false,
         });
     }
 

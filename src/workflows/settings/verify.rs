@@ -23,7 +23,7 @@ pub struct SaveMismatch {
 
 impl SaveMismatch {
     /// The names of the fields that differ, separated by commas.
-    pub fn names(&self) -> String {
+    pub fn field_names(&self) -> String {
         let paths = self.differences.iter().map(|change| &change.path);
         let names: Vec<String> = paths.map(ToString::to_string).collect();
 
@@ -31,12 +31,12 @@ impl SaveMismatch {
     }
 
     /// Says that the save replaced someone else's change, if it did.
-    pub fn lost_update(&self) -> Option<String> {
-        let version = json::plain(self.replaced_version.as_ref()?);
+    pub fn describe_lost_update(&self) -> Option<String> {
+        let version = json::plain_text(self.replaced_version.as_ref()?);
         let consequence = if self.differences.is_empty() {
             "the history shows what they changed".to_owned()
         } else {
-            format!("their change to {} is lost", self.names())
+            format!("their change to {} is lost", self.field_names())
         };
 
         Some(format!(
@@ -64,11 +64,11 @@ impl SettingsWrite {
         // agent stored nothing, and so every intended change counts as failed, secrets included.
         let has_same_version = saved.version.is_some() && saved.version == self.version;
         let mut differences = if has_same_version && saved.values == self.before {
-            secrets::shown_changes(&saved.schema, &self.intended, &saved.values)
+            secrets::masked_changes(&saved.schema, &self.intended, &saved.values)
         } else {
             saved.form().mismatches(&self.intended, &self.before)
         };
-        let mut repairs = secrets::shown_changes(&saved.schema, &saved.values, &self.before);
+        let mut repairs = secrets::masked_changes(&saved.schema, &saved.values, &self.before);
 
         // If someone has saved since this write, the fields that it did not touch are their work.
         let created_version = &saved.receipt.version;
@@ -103,17 +103,17 @@ impl SettingsWrite {
             });
         };
 
-        let their_changes = json::fine_changes(&self.before, their_values);
+        let their_changes = json::changes_by_item(&self.before, their_values);
         let was_changed_by_them = |change: &Change| {
             their_changes
                 .iter()
                 .any(|theirs| theirs.path.overlaps(&change.path))
         };
 
-        let mut differences = secrets::shown_changes(&saved.schema, their_values, &saved.values);
+        let mut differences = secrets::masked_changes(&saved.schema, their_values, &saved.values);
         differences.retain(was_changed_by_them);
 
-        let mut repairs = secrets::shown_changes(&saved.schema, &saved.values, their_values);
+        let mut repairs = secrets::masked_changes(&saved.schema, &saved.values, their_values);
         repairs.retain(was_changed_by_them);
 
         if differences.is_empty() {

@@ -33,7 +33,7 @@ impl ActionParameters {
     pub fn from_form(form: &Form) -> Result<Self> {
         let values = form.current().clone();
 
-        let problems = Form::new(form.schema().clone(), values.clone()).faults_as_a_whole(false);
+        let problems = Form::new(form.schema().clone(), values.clone()).document_findings(false);
         if !problems.is_empty() {
             let messages: Vec<String> = problems.iter().map(ToString::to_string).collect();
             return Err(Error::usage(messages.join("; ")));
@@ -68,7 +68,7 @@ fn typed_secrets(form: &Form) -> Result<Vec<String>> {
             if secrets::is_mask(value) {
                 return Err(Error::usage(format!("{path}: type this secret again")));
             }
-            texts.push(json::plain(value));
+            texts.push(json::plain_text(value));
         }
     }
 

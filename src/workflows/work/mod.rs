@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 pub use self::{
     input::{ActionParameters, NewBinding, input_form},
-    reads::{BindingState, ListViews, ReadBinding, ReadRecord, binding, record},
+    reads::{BindingState, ListViews, ReadBinding, ReadRecord, read_binding, read_record},
 };
 use super::{TargetState, WriteResult};
 use crate::{
@@ -75,7 +75,7 @@ impl AgentAction {
             Self::OnRecord {
                 view, record_id, ..
             } => WriteTarget::Record {
-                id: json::plain(record_id),
+                id: json::plain_text(record_id),
                 view: view.clone(),
             },
             Self::Bind { .. } => WriteTarget::ModelBinding,
@@ -173,7 +173,7 @@ impl AgentAction {
 }
 
 /// Sends the write through the outbox, and then reads its target again.
-pub async fn apply(
+pub async fn send_write(
     outbox: &Outbox,
     agent: &Agent,
     write: AgentWrite,
@@ -208,7 +208,7 @@ async fn check_and_send(
 ) -> Result<Outcome> {
     // A binding has no version, so the agent cannot refuse a stale write. The console checks.
     if let AgentAction::Bind { before, .. } = &write.action {
-        let reply = binding(agent).await?;
+        let reply = read_binding(agent).await?;
         let current = reply.map(|json| ModelBinding::read(&json, agent.dialect()));
 
         if current != *before {
@@ -251,11 +251,11 @@ async fn read_target(agent: &Agent, action: &AgentAction) -> Option<Result<Targe
         AgentAction::OnRecord {
             view, record_id, ..
         } => {
-            let result = record(agent, view, &json::plain(record_id)).await;
+            let result = read_record(agent, view, &json::plain_text(record_id)).await;
             Some(result.map(TargetState::Record))
         }
         AgentAction::Bind { .. } => {
-            let result = binding(agent).await;
+            let result = read_binding(agent).await;
             Some(result.map(TargetState::Binding))
         }
     }

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Reads the agent's model binding, if it has one. The key is masked even if the agent sent it.
-pub async fn binding(agent: &Agent) -> Result<Option<Value>> {
+pub async fn read_binding(agent: &Agent) -> Result<Option<Value>> {
     let Some(mut reply) = agent.binding().await? else {
         return Ok(None);
     };
@@ -35,10 +35,10 @@ pub async fn binding(agent: &Agent) -> Result<Option<Value>> {
 }
 
 /// Reads one record of a view in full.
-pub async fn record(agent: &Agent, view: &str, id: &str) -> Result<Arc<Record>> {
+pub async fn read_record(agent: &Agent, view: &str, id: &str) -> Result<Arc<Record>> {
     let json = agent.record(view, id).await?;
 
-    Ok(Record::of(&json))
+    Ok(Record::from_json(&json))
 }
 
 /// An agent's model binding, as it was read.
@@ -80,7 +80,7 @@ impl Query for ReadRecord {
     async fn run(self, services: &Services, _: Progress<'_>) -> Result<Arc<Record>> {
         let agent = services.agents[self.agent].eacp(Feature::Views)?;
 
-        record(agent, &self.view, &self.id).await
+        read_record(agent, &self.view, &self.id).await
     }
 }
 
@@ -99,7 +99,7 @@ impl Query for ReadBinding {
 
         Ok(BindingState {
             instance_id,
-            binding: binding(agent).await?,
+            binding: read_binding(agent).await?,
         })
     }
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::{
     exit_code::{CONFLICT, FAILURE, SUCCESS, UNAUTHORIZED, UNKNOWN_OUTCOME, USAGE_ERROR},
-    fault_proxy::{Fault, until},
+    fault_proxy::{Fault, wait_for},
     operator::Operator,
 };
 
@@ -16,7 +16,7 @@ const RESOLVE: &str = "cases resolve M-1041 --expected-version 1 --reason ok";
 async fn expect_refusal(operator: &Operator, command: &str, code: i32, message: &str) {
     operator.expect(command, code, message).await;
 
-    assert!(operator.tap.writes().is_empty(), "{command}");
+    assert!(operator.mail.writes().is_empty(), "{command}");
 }
 
 #[tokio::test]
@@ -37,7 +37,7 @@ async fn a_case_is_corrected_given_a_choice_and_a_document_and_resumed() {
     }
 
     // Each corrected field keeps its type: a number stays a number, and a string a string.
-    let correction = operator.tap.writes()[0].json();
+    let correction = operator.mail.writes()[0].json();
     let typed_fields = json!({"seats": 14, "postcode": "00999"});
     assert_eq!(correction["fields"], typed_fields);
 
@@ -105,7 +105,7 @@ async fn a_refused_token_has_its_own_exit_code() {
 #[tokio::test]
 async fn with_two_agents_a_write_must_name_its_agent() {
     let operator = Operator::new().await;
-    operator.configure(&format!("[agents.second]\nurl = '{}'", operator.tap.url));
+    operator.configure(&format!("[agents.second]\nurl = '{}'", operator.mail.url));
 
     expect_refusal(&operator, RESOLVE, USAGE_ERROR, "--agent").await;
 }
@@ -113,7 +113,7 @@ async fn with_two_agents_a_write_must_name_its_agent() {
 #[tokio::test]
 async fn a_write_whose_sender_is_killed_is_retried_unchanged_until_it_is_done() {
     let operator = Operator::new().await;
-    operator.tap.fail_writes([
+    operator.mail.fail_writes([
         Fault::Hang,
         Fault::LoseReply,
         Fault::problem(409, "VERSION_CONFLICT"),
@@ -121,7 +121,7 @@ async fn a_write_whose_sender_is_killed_is_retried_unchanged_until_it_is_done() 
 
     // The first attempt hangs, and its process is killed while it holds the write's lock.
     let mut sender = operator.start(RESOLVE);
-    until(|| "the write".into(), || operator.tap.writes().pop()).await;
+    wait_for(|| "the write".into(), || operator.mail.writes().pop()).await;
     let outbox = operator.records("outbox list").await;
     assert_eq!(outbox[0]["state"], "being sent");
     sender.kill().await.unwrap();
@@ -142,10 +142,10 @@ async fn a_write_whose_sender_is_killed_is_retried_unchanged_until_it_is_done() 
     operator.expect(retry, SUCCESS, "Write 1 is done").await;
     operator.expect(retry, SUCCESS, "nothing to retry").await;
 
-    let attempts = operator.tap.writes();
+    let attempts = operator.mail.writes();
     assert_eq!(attempts.len(), 4);
     for attempt in &attempts {
-        assert_eq!(attempt.key(), attempts[0].key());
+        assert_eq!(attempt.idempotency_key(), attempts[0].idempotency_key());
         assert_eq!(attempt.body, attempts[0].body);
     }
 }

@@ -53,7 +53,7 @@ async fn a_chat_is_started_continued_and_listed_without_a_write_to_the_agent() {
     let chats = operator.records("chat --list").await;
     assert_eq!(chats, [json!({"id": "1", "title": "why"})]);
 
-    assert!(operator.tap.writes().is_empty());
+    assert!(operator.mail.writes().is_empty());
 }
 
 #[tokio::test]
@@ -65,7 +65,7 @@ async fn a_message_to_a_chat_that_does_not_exist_fails() {
         .expect(command, FAILURE, "there is no chat 7")
         .await;
 
-    assert!(operator.tap.writes().is_empty());
+    assert!(operator.mail.writes().is_empty());
 }
 
 #[tokio::test]
@@ -76,5 +76,5 @@ async fn an_incomplete_turn_is_printed_as_safe_text_and_fails() {
     let output = operator.expect("chat hello", FAILURE, "incomplete").await;
 
     assert_eq!(output.stdout, "a\u{fffd}[2J\n\tb\n");
-    assert!(operator.tap.writes().is_empty());
+    assert!(operator.mail.writes().is_empty());
 }

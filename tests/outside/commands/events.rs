@@ -54,7 +54,7 @@ async fn unmasked_events_and_escape_sequences_are_never_printed() {
         ],
         "next": null,
     });
-    operator.tap.inject(move |request| {
+    operator.mail.inject(move |request| {
         let is_for_events = request.path.starts_with("/events");
         is_for_events.then(|| Fault::json(200, &page))
     });

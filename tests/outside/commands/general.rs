@@ -11,10 +11,10 @@ use crate::{
 async fn an_agent_url_with_a_query_is_refused() {
     let operator = Operator::new().await;
 
-    let status = format!("status --agent-url {}?x=1", operator.tap.url);
+    let status = format!("status --agent-url {}?x=1", operator.mail.url);
     operator.expect(&status, USAGE_ERROR, "no query").await;
 
-    assert!(operator.tap.writes().is_empty());
+    assert!(operator.mail.writes().is_empty());
 }
 
 #[tokio::test]
@@ -25,7 +25,7 @@ async fn a_misspelt_config_key_is_reported_with_its_line() {
     let location = "line 4, key agents.mail.read_onyl";
     operator.expect("status", USAGE_ERROR, location).await;
 
-    assert!(operator.tap.writes().is_empty());
+    assert!(operator.mail.writes().is_empty());
 }
 
 #[tokio::test]
@@ -35,7 +35,7 @@ async fn the_log_records_requests_and_writes_but_no_token_and_no_body() {
     let read = "events --log-file log";
     operator.expect(read, SUCCESS, "Письмо").await;
     let write = "cases resolve M-1041 --expected-version 1 --reason private --log-file log";
-    operator.expect(write, SUCCESS, "Done").await;
+    operator.expect(write, SUCCESS, "Resolved M-1041").await;
 
     let log = fs::read_to_string(operator.path("log")).unwrap();
     assert!(log.contains(r#"path="/events" outcome="200""#), "{log}");

@@ -40,7 +40,7 @@ async fn what_get_prints_is_valid_and_unchanged_after_a_windows_editor_has_saved
 
     let apply = "settings apply s.json --reason same";
     operator.expect(apply, SUCCESS, "nothing was sent").await;
-    assert!(operator.tap.writes().is_empty());
+    assert!(operator.mail.writes().is_empty());
 }
 
 #[tokio::test]
@@ -53,7 +53,7 @@ async fn a_dry_run_shows_the_change_and_sends_nothing() {
         .expect(dry_run, SUCCESS, "poll_interval: 60 → 90")
         .await;
 
-    assert!(operator.tap.writes().is_empty());
+    assert!(operator.mail.writes().is_empty());
 }
 
 #[tokio::test]
@@ -63,7 +63,7 @@ async fn apply_sends_only_the_change_and_refuses_a_file_that_is_out_of_date() {
 
     let apply = "settings apply s.json --reason slower";
     operator.expect(apply, SUCCESS, "now at version 2").await;
-    let write = operator.tap.writes()[0].json();
+    let write = operator.mail.writes()[0].json();
     assert_eq!(write["values"], json!({"poll_interval": 90}));
 
     let later_change = "settings set poll_interval=30 --reason faster";
@@ -104,7 +104,7 @@ async fn set_refuses_a_secret_on_the_command_line() {
     let inside_json = r#"settings set imap:={"password":"hunter-Zq9"} --reason ok"#;
     operator.expect(inside_json, USAGE_ERROR, refusal).await;
 
-    assert!(operator.tap.writes().is_empty());
+    assert!(operator.mail.writes().is_empty());
 }
 
 #[tokio::test]
@@ -118,7 +118,7 @@ async fn set_refuses_an_unknown_or_read_only_field() {
     let read_only = "settings set account_id=1 --reason ok";
     operator.expect(read_only, FAILURE, "read-only").await;
 
-    assert!(operator.tap.writes().is_empty());
+    assert!(operator.mail.writes().is_empty());
 }
 
 #[tokio::test]
@@ -126,13 +126,13 @@ async fn set_takes_types_from_the_schema_and_a_secret_from_standard_input() {
     let operator = Operator::new().await;
 
     let set = "settings set signature=007 /imap/port=143 threshold=0,5 imap.password=- --reason ok";
-    let output = operator.run_with(set, "hunter-Zq9\n").await;
+    let output = operator.run_with_input(set, "hunter-Zq9\n").await;
 
     assert_eq!(output.code, SUCCESS, "{output:?}");
     assert!(!output.stdout.contains("hunter"), "{output:?}");
     assert!(!output.stderr.contains("hunter"), "{output:?}");
 
-    let writes = operator.tap.writes();
+    let writes = operator.mail.writes();
     let typed_values = json!({
         "signature": "007",
         "threshold": 0.5,
@@ -145,7 +145,7 @@ async fn set_takes_types_from_the_schema_and_a_secret_from_standard_input() {
 #[tokio::test]
 async fn set_fails_if_the_agent_accepts_a_change_but_does_not_apply_it() {
     let operator = Operator::new().await;
-    operator.tap.fail_writes([Fault::json(200, &json!({}))]);
+    operator.mail.fail_writes([Fault::json(200, &json!({}))]);
 
     let set = "settings set poll_interval=30 --reason ok";
     operator

@@ -30,14 +30,14 @@ async fn logged_in_operator() -> Operator {
     let operator = Operator::new().await;
     operator.configure("");
 
-    let login = operator.run_with(LOGIN, &operator.token).await;
+    let login = operator.run_with_input(LOGIN, &operator.token).await;
     assert_eq!(login.code, SUCCESS, "{login:?}");
 
     operator
 }
 
 fn assert_every_request_accepts_json(agent: &FaultProxy) {
-    for request in agent.log() {
+    for request in agent.requests() {
         assert_eq!(request.header("accept"), "application/json");
     }
 }
@@ -48,11 +48,11 @@ async fn login_tests_the_token_and_stores_it_privately_even_when_the_session_bus
     operator.configure("");
     let _bus_that_never_answers = UnixListener::bind(operator.path("bus")).unwrap();
 
-    let refused = operator.run_with(LOGIN, "wrong\n").await;
+    let refused = operator.run_with_input(LOGIN, "wrong\n").await;
     assert_eq!(refused.code, UNAUTHORIZED, "{refused:?}");
 
     let token_line = format!("{}\n", operator.token);
-    let login = operator.run_with(LOGIN, &token_line).await;
+    let login = operator.run_with_input(LOGIN, &token_line).await;
     assert_eq!(login.code, SUCCESS, "{login:?}");
     assert!(login.stdout.contains("It lasts until"), "{login:?}");
     assert!(!login.stdout.contains(&operator.token), "{login:?}");
@@ -90,7 +90,7 @@ async fn the_first_line_that_a_token_command_prints_is_the_token() {
     let agents = operator.records("status").await;
 
     assert_eq!(agents[0]["status"]["state"], "running");
-    assert_every_request_accepts_json(&operator.tap);
+    assert_every_request_accepts_json(&operator.mail);
 }
 
 #[tokio::test]
@@ -106,5 +106,5 @@ async fn a_token_file_is_used_only_if_it_is_private() {
     fs::set_permissions(&token_file, Permissions::from_mode(OWNER_ONLY)).unwrap();
     operator.expect("status", SUCCESS, "ready").await;
 
-    assert_every_request_accepts_json(&operator.tap);
+    assert_every_request_accepts_json(&operator.mail);
 }

@@ -63,7 +63,7 @@ impl FormEditor {
                 let is_null = value == Some(&Value::Null);
                 require(allows_null && !is_null, "This field cannot be set to null")
             }
-            Action::Shift(_) => {
+            Action::MoveItem(_) => {
                 let is_list_item = matches!(row.path.0.last(), Some(Step::Index(_)));
                 require(is_list_item, "Only the items of a list can be moved")
             }
@@ -79,7 +79,7 @@ impl FormEditor {
             .take(LEVELS_SEARCHED_FOR_CONTAINER)
             .filter(|path| !is_fixed(path))
             .map(|path| form.row_at(&path))
-            .find(|container| container.grows && !container.read_only)
+            .find(|container| container.can_add_entry && !container.read_only)
     }
 }
 

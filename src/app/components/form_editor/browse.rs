@@ -43,7 +43,7 @@ impl FormEditor {
             Action::Reset => form.set(&row.path, row.default),
             Action::SetNull => form.set(&row.path, Some(Value::Null)),
             Action::Remove => form.set(&row.path, None),
-            Action::Shift(distance) => self.move_item(&row.path, distance, form),
+            Action::MoveItem(distance) => self.move_item(&row.path, distance, form),
             _ => {}
         }
 
@@ -54,7 +54,7 @@ impl FormEditor {
         let rows = form.rows();
         let index = self
             .scroll
-            .step(self.selected_index(form), rows.len(), motion);
+            .move_selection(self.selected_index(form), rows.len(), motion);
 
         self.selected = Some(rows[index].path.clone());
     }
@@ -62,7 +62,7 @@ impl FormEditor {
     /// Selects the next field that is changed or invalid. After the last, it starts from the top.
     fn select_next_changed(&mut self, from: &Path, form: &mut Form) -> Result<(), Refusal> {
         let rows = form.all_rows();
-        let changes = form.shown_changes();
+        let changes = form.masked_changes();
         let findings = form.findings();
 
         let is_changed = |row: &Row| changes.iter().any(|change| change.path == row.path);
@@ -131,7 +131,7 @@ impl FormEditor {
             Widget::Choice(options) => {
                 self.mode = Mode::Choose(ChoiceList::one_of(&row, options, value_or_default));
             }
-            Widget::Several(options) => {
+            Widget::MultipleChoice(options) => {
                 self.mode = Mode::Choose(ChoiceList::several_of(&row, options));
             }
             widget => self.start_edit(row, widget, form),

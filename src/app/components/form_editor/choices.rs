@@ -8,7 +8,7 @@ use crate::{
     json::Path,
     text,
     widgets::{
-        Canvas, Line, Motion, Scroll, cells, dialog_width,
+        Canvas, Line, Motion, Scroll, dialog_width, saturating_u16,
         table::{Column, Table},
     },
 };
@@ -79,7 +79,9 @@ impl ChoiceList {
     }
 
     pub fn move_selection(&mut self, motion: Motion) {
-        self.selected = self.scroll.step(self.selected, self.labels.len(), motion);
+        self.selected = self
+            .scroll
+            .move_selection(self.selected, self.labels.len(), motion);
     }
 
     /// Ticks or unticks the selected value. The form changes at once.
@@ -143,7 +145,7 @@ impl ChoiceList {
             .map(|index| text::width(&self.row_text(index, form)))
             .fold(text::width(title), usize::max);
 
-        let width = dialog_width(area, cells(widest + ROW_PADDING));
+        let width = dialog_width(area, saturating_u16(widest + ROW_PADDING));
         let inner = canvas.dialog(area.inner(Margin::new(1, 0)), title, width, length);
 
         let table = Table {

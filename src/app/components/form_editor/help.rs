@@ -129,7 +129,7 @@ impl FieldHelp<'_> {
             return MASK.to_owned();
         }
 
-        text::clip(&json::exact(value), MAX_VALUE_WIDTH).into_owned()
+        text::clip(&json::exact_text(value), MAX_VALUE_WIDTH).into_owned()
     }
 }
 
@@ -139,7 +139,7 @@ fn type_name(row: &Row) -> &'static str {
     }
 
     match row.widget {
-        Widget::Section if row.grows => "map",
+        Widget::Section if row.can_add_entry => "map",
         Widget::Section => "section",
         Widget::List => "list",
         Widget::Text { .. } => "text",
@@ -147,7 +147,7 @@ fn type_name(row: &Row) -> &'static str {
         Widget::Number => "number",
         Widget::Boolean => "true or false",
         Widget::Choice(_) => "one choice",
-        Widget::Several(_) => "several choices",
+        Widget::MultipleChoice(_) => "several choices",
         Widget::Json => "JSON",
     }
 }

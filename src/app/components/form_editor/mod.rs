@@ -74,7 +74,7 @@ impl FormEditor {
         match self.mode {
             Mode::Browse => owner_contexts,
             Mode::Edit(_) => &[KeyContext::FormEdit, KeyContext::Field],
-            Mode::NewKey { .. } => &[KeyContext::Path, KeyContext::Field],
+            Mode::NewKey { .. } => &[KeyContext::LineDialog, KeyContext::Field],
             Mode::Choose(_) => &[KeyContext::Choice, KeyContext::Dialog, KeyContext::List],
             Mode::Search(_) => &[KeyContext::Filter, KeyContext::Field],
         }
@@ -138,17 +138,17 @@ impl FormEditor {
             return None;
         }
 
-        row.path.get(form.masked()).map(json::plain)
+        row.path.get(form.masked()).map(json::plain_text)
     }
 
     pub fn offers(&self, action: Action, form: &Form) -> bool {
         match (&self.mode, action) {
-            (Mode::Browse, Action::ReviewForm) => form.is_touched(),
+            (Mode::Browse, Action::ReviewForm) => form.has_edits(),
             (Mode::Browse, _) => self
                 .selected_row(form)
                 .is_some_and(|row| self.availability(action, row, form) == Availability::Available),
             (Mode::Edit(edit), Action::NewLine) => edit.allows_new_line(),
-            (Mode::Choose(choices), Action::Tick) => choices.allows_several(),
+            (Mode::Choose(choices), Action::ToggleTick) => choices.allows_several(),
             (_, Action::Confirm | Action::ReviewForm | Action::Move(_)) => true,
             _ => false,
         }
@@ -175,7 +175,7 @@ impl FormEditor {
             }
 
             (Mode::Choose(choices), Action::Move(motion)) => choices.move_selection(motion),
-            (Mode::Choose(choices), Action::Tick) => choices.toggle_selected(form),
+            (Mode::Choose(choices), Action::ToggleTick) => choices.toggle_selected(form),
             (Mode::Choose(choices), Action::Confirm) => {
                 choices.apply_selected(form);
                 self.mode = Mode::Browse;

@@ -14,7 +14,7 @@ const MAX_INDENT_LEVELS: usize = 12;
 
 /// A finding is shown as an error if it blocks saving, and otherwise as a warning.
 pub fn finding_role(finding: &Finding) -> Role {
-    if finding.blocks {
+    if finding.blocks_saving {
         Role::Error
     } else {
         Role::Warning
@@ -177,11 +177,11 @@ fn value_text(row: &Row, value: &Value) -> String {
         (Value::Bool(true), _) => "[x] true".to_owned(),
         (Value::Bool(false), _) => "[ ] false".to_owned(),
         (_, Widget::Choice(options)) => option_label(options, value),
-        (Value::Array(items), Widget::Several(options)) if !items.is_empty() => {
+        (Value::Array(items), Widget::MultipleChoice(options)) if !items.is_empty() => {
             let labels = items.iter().map(|item| option_label(options, item));
             labels.collect::<Vec<_>>().join(", ")
         }
-        (_, Widget::Text { .. }) => json::plain(value),
+        (_, Widget::Text { .. }) => json::plain_text(value),
         _ => value.to_string(),
     }
 }
@@ -190,6 +190,6 @@ fn value_text(row: &Row, value: &Value) -> String {
 fn option_label(options: &[(Value, String)], value: &Value) -> String {
     match options.iter().find(|(option, _)| option == value) {
         Some((_, label)) => label.clone(),
-        None => json::plain(value),
+        None => json::plain_text(value),
     }
 }

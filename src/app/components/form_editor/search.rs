@@ -64,7 +64,9 @@ impl FieldSearch {
     }
 
     pub fn move_selection(&mut self, motion: Motion) {
-        self.selected = self.scroll.step(self.selected, self.matches.len(), motion);
+        self.selected = self
+            .scroll
+            .move_selection(self.selected, self.matches.len(), motion);
     }
 
     pub fn selected_path(&self) -> Option<Path> {

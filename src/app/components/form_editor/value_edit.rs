@@ -61,8 +61,8 @@ impl ValueEdit {
 
     /// Checks the text, without changing the form.
     pub fn validate(&mut self, form: &Form) {
-        self.error = match form.read(&self.row, &self.widget, &self.field.text()) {
-            Ok(value) => form.objection_to(&self.row.path, value),
+        self.error = match form.parse_typed(&self.row, &self.widget, &self.field.text()) {
+            Ok(value) => form.problem_with(&self.row.path, value),
             Err(error) => Some(error),
         };
     }

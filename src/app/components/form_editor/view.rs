@@ -7,7 +7,7 @@ use crate::{
     form::{Form, Row},
     text,
     widgets::{
-        Canvas, Line, Role, TextField, cells, split_bottom, split_left,
+        Canvas, Line, Role, TextField, saturating_u16, split_bottom, split_left,
         table::{Column, Table},
         wrap,
     },
@@ -119,14 +119,14 @@ fn draw_field(
 ) {
     let note_rows = wrap(note.as_slice(), value_area.width);
     let text_height = field.height(value_area.width).min(MAX_EDIT_ROWS);
-    let height = cells(text_height + note_rows.len()).min(form_area.height);
+    let height = saturating_u16(text_height + note_rows.len()).min(form_area.height);
 
     let block = Rect {
         y: value_area.y.min(form_area.bottom() - height),
         height,
         ..value_area
     };
-    canvas.blank(block);
+    canvas.erase(block);
 
     // On a short screen, the text keeps at least one row.
     let note_height = note_rows.len().min(usize::from(height).saturating_sub(1));

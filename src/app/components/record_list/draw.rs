@@ -40,16 +40,16 @@ impl RecordList {
     }
 
     fn draw_list(&self, canvas: &mut Canvas, area: Rect, title: &str, state: &State) {
-        let title = chrome::title(self.title_with_count(title), &self.records);
+        let title = chrome::panel_title(self.title_with_count(title), &self.records);
         let inner = self
             .list_detail
             .draw_list_panel(canvas, area, &title, state);
 
         let dialect = state.agents[self.agent].dialect();
         let first_page = self.all().iter().take(PAGE_SIZE).map(|record| &record.json);
-        let column_mismatch = records::mismatch(&self.declared_columns, first_page, dialect);
+        let column_mismatch = records::column_mismatch(&self.declared_columns, first_page, dialect);
 
-        let mut notes = chrome::state_lines(&self.records);
+        let mut notes = chrome::loading_or_error(&self.records);
         if notes.is_empty() && self.rows.is_empty() {
             notes.push(Line::muted(self.why_empty()));
         }

@@ -213,8 +213,8 @@ impl RecordList {
     }
 
     fn why_incomplete(&self, pager: &Pager) -> Option<Error> {
-        if pager.stuck.is_some() {
-            return pager.stuck.clone();
+        if pager.why_incomplete.is_some() {
+            return pager.why_incomplete.clone();
         }
         if self.all().len() < MAX_RECORDS {
             return None;
@@ -254,7 +254,7 @@ impl RecordList {
 
     pub fn offers(&self, action: Action) -> bool {
         match action {
-            Action::Raw | Action::Copy | Action::Open | Action::NextPane => {
+            Action::ToggleRawJson | Action::Copy | Action::Open | Action::NextPane => {
                 self.selected().is_some()
             }
             Action::Move(_) | Action::Filter | Action::Confirm | Action::Back => true,

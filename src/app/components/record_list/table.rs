@@ -35,7 +35,7 @@ impl RecordTable<'_> {
         let list = self.list;
 
         let wanted_widths = self.columns.iter().map(|column| self.wanted_width(column));
-        let widths = table::shared_out(wanted_widths.collect(), area.width.into());
+        let widths = table::share_width(wanted_widths.collect(), area.width.into());
 
         let mut table_columns = Vec::with_capacity(widths.len());
         for (column, &width) in self.columns.iter().zip(&widths) {
@@ -120,7 +120,7 @@ impl RecordTable<'_> {
 /// Shortens a text that is wider than `width`, by putting an ellipsis in place of its middle.
 fn cut_in_middle(content: &str, width: usize) -> String {
     let room = width.saturating_sub(text::width("…"));
-    let start = text::fitting(content, room / 2);
+    let start = text::prefix_that_fits(content, room / 2);
     let end = fitting_end(content, room - text::width(start));
 
     format!("{start}…{end}")

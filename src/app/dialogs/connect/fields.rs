@@ -186,7 +186,7 @@ impl FieldValues {
         Ok(LogIn {
             connection,
             token,
-            in_file,
+            may_use_file: in_file,
         })
     }
 
@@ -194,11 +194,11 @@ impl FieldValues {
         let in_file = self.parse(FieldId::UseFile, parse_yes_or_no)?;
         let address = self.parse(FieldId::Address, parse_address)?;
         let connection = self.parse(FieldId::Name, |name| {
-            Connection::plain(&parse_required(name)?, address, TokenSource::Stored)
+            Connection::with_defaults(&parse_required(name)?, address, TokenSource::Stored)
         })?;
         let actor = self.parse(FieldId::Actor, parse_required)?;
 
-        let mut connection = connection.of_kind(self.kind.clone());
+        let mut connection = connection.with_kind(self.kind.clone());
         if connection.kind != AgentKind::Eacp {
             connection.token_header = self.parse(FieldId::TokenHeader, parse_header_name)?;
         }
@@ -214,8 +214,8 @@ impl FieldValues {
             connection,
             actor,
             token,
-            in_file,
-            try_first,
+            may_use_file: in_file,
+            test_first: try_first,
         })
     }
 

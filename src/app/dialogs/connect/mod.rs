@@ -34,7 +34,7 @@ enum Purpose {
 }
 
 /// The dialog that asks for a new agent's details, or only for a token.
-pub struct Connect {
+pub struct ConnectionForm {
     purpose: Purpose,
     title: String,
     values: FieldValues,
@@ -48,9 +48,9 @@ pub struct Connect {
     is_closed: bool,
 }
 
-impl Connect {
+impl ConnectionForm {
     /// The form that adds the first agent.
-    pub fn first(state: &State) -> Self {
+    pub fn for_first_agent(state: &State) -> Self {
         Self {
             purpose: Purpose::AddAgent,
             title: "Connect to your first agent".to_owned(),
@@ -65,7 +65,7 @@ impl Connect {
     }
 
     /// The form that takes a new token for a connection.
-    pub fn new_token(id: ConnectionId, connection: &Connection) -> Self {
+    pub fn for_new_token(id: ConnectionId, connection: &Connection) -> Self {
         let host = connection.address.host_and_port();
 
         Self {
@@ -172,7 +172,7 @@ fn suggests_langgraph(error: &Error) -> bool {
     hint.contains(LANGGRAPH_CONFIG_LINE)
 }
 
-impl Component for Connect {
+impl Component for ConnectionForm {
     fn key_contexts(&self) -> &'static [KeyContext] {
         if self.focus == FieldId::Kind {
             &[

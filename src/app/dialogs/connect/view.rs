@@ -2,7 +2,7 @@
 
 use ratatui::layout::Rect;
 
-use super::{Connect, Purpose, fields::FieldId};
+use super::{ConnectionForm, Purpose, fields::FieldId};
 use crate::{
     app::{
         keys::{Action, KeyContext},
@@ -18,7 +18,7 @@ const LABEL_WIDTH: usize = 12;
 /// The rows that are reserved below the fields, so that the dialog seldom changes its height.
 const LEAST_NOTE_ROWS: usize = 4;
 
-impl Connect {
+impl ConnectionForm {
     pub(super) fn draw_form(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         let width = dialog_width(area, WIDTH);
         let intro = self.intro(state);

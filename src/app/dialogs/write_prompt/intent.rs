@@ -51,7 +51,7 @@ pub trait WriteIntent {
 
     /// Whether the prompt opens with something that the operator has not seen yet. If so, the
     /// prompt does not send until there has been time to read it.
-    fn has_news(&self) -> bool;
+    fn opens_with_warning(&self) -> bool;
 
     /// Why nothing can be sent now, for example because the target has gone.
     fn obstacle(&self, state: &State) -> Option<String>;

@@ -74,7 +74,7 @@ pub struct WritePrompt {
     /// thousands of rows, which are too slow to lay out for every key.
     batch_layout: RefCell<Option<DescriptionLayout>>,
     /// The prompt fills the area that a pane gives it, so that the rest of the pane stays readable.
-    pub docked: bool,
+    pub is_docked: bool,
     is_closed: bool,
 }
 
@@ -83,7 +83,7 @@ impl WritePrompt {
         let drafted = state
             .drafts
             .get(intent.draft_key(), draft_part(intent.input()));
-        let pause = if intent.has_news() {
+        let pause = if intent.opens_with_warning() {
             ReadingPause::start(state)
         } else {
             ReadingPause::Over
@@ -100,7 +100,7 @@ impl WritePrompt {
             claims: Claims::default(),
             scroll: Scroll::default(),
             batch_layout: RefCell::default(),
-            docked: false,
+            is_docked: false,
             is_closed: false,
         }
     }
@@ -217,7 +217,7 @@ fn draft_part(input: PromptInput) -> &'static str {
 impl Component for WritePrompt {
     fn key_contexts(&self) -> &'static [KeyContext] {
         match self.intent.input() {
-            PromptInput::Text(_) => &[KeyContext::Compose, KeyContext::Field],
+            PromptInput::Text(_) => &[KeyContext::HallText, KeyContext::Field],
             PromptInput::Reason | PromptInput::Nothing => &[KeyContext::Prompt, KeyContext::Field],
         }
     }
@@ -256,7 +256,7 @@ impl Component for WritePrompt {
             Action::Move(Motion::Down) if self.is_editing_reason() => {
                 self.recall_reason(Direction::Newer, cx);
             }
-            Action::Move(motion) => self.scroll.by(motion),
+            Action::Move(motion) => self.scroll.scroll_by(motion),
             _ => {}
         }
     }

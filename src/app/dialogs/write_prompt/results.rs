@@ -91,7 +91,7 @@ impl WritePrompt {
 
     fn explain_unknown_outcome(&self, error: Error, state: &State) -> Line {
         let send = self.send_key(state);
-        let leave = state.keymap.leave();
+        let leave = state.keymap.leave_key();
         let hint = format!("{send} retries with the same key; {leave} leaves it in the outbox");
 
         Line::error(&error.with_hint(hint))

@@ -144,8 +144,8 @@ impl WritePrompt {
         self.warned_about_entry = Some(earlier.id);
 
         let send = self.send_key(&cx.state);
-        let leave = cx.state.keymap.leave();
-        let outbox = cx.state.keymap.outbox();
+        let leave = cx.state.keymap.leave_key();
+        let outbox = cx.state.keymap.outbox_key();
         let warning = format!(
             "Nothing was sent: that earlier write may have landed. Press {send} again to send a \
              new write anyway, or {leave} and then {outbox} to retry the earlier one."
@@ -168,7 +168,7 @@ impl WritePrompt {
             cx.run(Task::Write(write, Box::new(request)));
         }
 
-        let leave = cx.state.keymap.leave();
+        let leave = cx.state.keymap.leave_key();
         self.status = match self.waiting_count() {
             0 => Line::muted("Sending…"),
             count => Line::muted(format!("Sending… {count} more to go; {leave} stops them.")),

@@ -7,7 +7,7 @@ use ratatui::layout::Rect;
 use super::{Phase, PromptInput, WritePrompt};
 use crate::{
     app::{keys::Action, state::State, write_description::WriteDescription},
-    widgets::{Canvas, Line, Motion, Role, cells, dialog_width, split_bottom, wrap},
+    widgets::{Canvas, Line, Motion, Role, dialog_width, saturating_u16, split_bottom, wrap},
 };
 
 const WIDTH: u16 = 96;
@@ -23,13 +23,14 @@ pub(super) struct DescriptionLayout {
 
 impl WritePrompt {
     pub(super) fn draw_prompt(&self, canvas: &mut Canvas, area: Rect, state: &State) {
-        let width = dialog_width(area, if self.docked { u16::MAX } else { WIDTH });
+        let width = dialog_width(area, if self.is_docked { u16::MAX } else { WIDTH });
         let description = self.description_rows(width, state);
         let status = wrap(&self.status_lines(state), width);
         let label = self.field_label();
-        let mut field_rows = self.field_rows(width.saturating_sub(cells(label.width())), area);
+        let mut field_rows =
+            self.field_rows(width.saturating_sub(saturating_u16(label.width())), area);
 
-        let height = if self.docked {
+        let height = if self.is_docked {
             area.height.into()
         } else {
             description.len() + self.gap_rows() + field_rows + status.len()
@@ -40,7 +41,7 @@ impl WritePrompt {
         let (above_status, status_area) = split_bottom(inner, status_rows);
 
         // The field of a docked prompt takes all the rows that the description leaves.
-        if self.docked {
+        if self.is_docked {
             let spare_rows = usize::from(above_status.height).saturating_sub(description.len());
             field_rows = field_rows.max(spare_rows);
         }
@@ -75,7 +76,7 @@ impl WritePrompt {
 
     /// The blank rows between the description and the field.
     fn gap_rows(&self) -> usize {
-        if self.docked { 0 } else { 1 }
+        if self.is_docked { 0 } else { 1 }
     }
 
     fn description_rows(&self, width: u16, state: &State) -> Rc<[Line]> {
@@ -113,7 +114,7 @@ impl WritePrompt {
         let earlier = state.unsettled_write(connection, &target)?;
 
         let description = WriteDescription::of_stored(&earlier.entry.write, connection, state);
-        let condition = if earlier.being_sent {
+        let condition = if earlier.is_being_sent {
             "is being sent"
         } else {
             "has an unknown outcome"
@@ -140,7 +141,7 @@ impl WritePrompt {
 
         if self.status.parts.is_empty() {
             let send = self.send_key(state);
-            let leave = state.keymap.leave();
+            let leave = state.keymap.leave_key();
             let hint = format!("{send} sends. {leave} closes this and keeps what you typed.");
             return vec![Line::muted(hint)];
         }

@@ -83,13 +83,15 @@ impl AgentPane {
 
     fn move_in_panel(&mut self, motion: Motion, agent: &AgentState) {
         match self.focus {
-            Panel::Manifest => self.manifest_scroll.by(motion),
-            Panel::Status => self.status_scroll.by(motion),
+            Panel::Manifest => self.manifest_scroll.scroll_by(motion),
+            Panel::Status => self.status_scroll.scroll_by(motion),
             Panel::Events => {}
             Panel::Cases => {
                 let cases = agent.queue.cases();
                 let old_row = self.selected_row(agent);
-                let new_row = self.cases_scroll.step(old_row, cases.len(), motion);
+                let new_row = self
+                    .cases_scroll
+                    .move_selection(old_row, cases.len(), motion);
 
                 self.selected_case_id = cases.get(new_row).map(|case| case.id.clone());
             }
@@ -147,7 +149,7 @@ impl Component for AgentPane {
                 self.reset_for_new_agent();
             }
             Action::NextPane => self.focus = self.focus.next(),
-            Action::Raw => self.shows_raw = !self.shows_raw,
+            Action::ToggleRawJson => self.shows_raw = !self.shows_raw,
             Action::Move(motion) => self.move_in_panel(motion, current_agent(&cx.state)),
             Action::Open => self.open_in_tab(cx),
             Action::Copy => {

@@ -61,10 +61,10 @@ impl AgentPane {
             let number = state.current_agent.position() + 1;
             title += &format!(" · {number} of {}", state.agents.len());
         }
-        let title = chrome::title(title, &agent.info);
+        let title = chrome::panel_title(title, &agent.info);
         let inner = canvas.panel(area, &title, self.focus == Panel::Manifest);
 
-        let mut lines = chrome::state_lines(&agent.info);
+        let mut lines = chrome::loading_or_error(&agent.info);
         match &agent.info.value {
             Some(info) if self.shows_raw => lines.extend(document::raw(&info.json)),
             _ => lines.extend(manifest_summary(agent)),
@@ -79,7 +79,7 @@ impl AgentPane {
         // If the agent cannot be reached at all, the manifest's panel already says why.
         let mut lines = Vec::new();
         if agent.info.error.is_none() {
-            lines = chrome::state_lines(&agent.status);
+            lines = chrome::loading_or_error(&agent.status);
         }
         if let Some(error) = &agent.readiness.error {
             lines.push(Line::error(&error.clone().context("readiness")));
@@ -107,7 +107,7 @@ impl AgentPane {
         // The title already says "ready", so the field that says the same is left out.
         let mut details = readiness.json.clone();
         if readiness.ready && !self.shows_raw {
-            agent.dialect().readiness.state.take(&mut details);
+            agent.dialect().readiness.state.remove_from(&mut details);
         }
 
         let has_fields = json::leaves(&details)
@@ -129,7 +129,7 @@ impl AgentPane {
             Some(_) => format!("Open cases · {}", cases.len()),
             None => "Open cases".to_owned(),
         };
-        let inner = canvas.panel(area, &chrome::title(title, &agent.queue), is_focused);
+        let inner = canvas.panel(area, &chrome::panel_title(title, &agent.queue), is_focused);
 
         if cases.is_empty() {
             canvas.paragraph(inner, &why_no_cases(agent));
@@ -155,7 +155,7 @@ impl AgentPane {
     fn draw_events(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         let agent = current_agent(state);
 
-        let stream = chrome::link(&agent.stream, &state.zone);
+        let stream = chrome::stream_label(&agent.stream, &state.zone);
         let title = Line::new(Role::Title, "Events ").join(stream);
         let inner = canvas.panel(area, &title, self.focus == Panel::Events);
 
@@ -175,7 +175,7 @@ impl AgentPane {
             return;
         }
 
-        let style = event_line::Style::within(list.width, &state.zone);
+        let style = event_line::EventLayout::within(list.width, &state.zone);
         for (position, row) in newest_first.iter().rev().enumerate() {
             canvas.line(list, position, &event_line::line(row, state, &style));
         }
@@ -221,7 +221,7 @@ fn why_no_cases(agent: &AgentState) -> Vec<Line> {
         return vec![Line::muted("Not known until the agent answers")];
     }
 
-    let error_or_loading = chrome::state_lines(&agent.queue);
+    let error_or_loading = chrome::loading_or_error(&agent.queue);
     if error_or_loading.is_empty() {
         vec![Line::new(Role::Good, "No case needs attention")]
     } else {

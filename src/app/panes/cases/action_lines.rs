@@ -50,7 +50,7 @@ fn decision_lines(request: &ToolRequest, decision: &ToolDecision) -> Vec<Line> {
         }
         ToolDecision::Edit(arguments) => {
             let edited = Value::Object(arguments.clone());
-            let mut body = document::changes(&json::fine_changes(&requested, &edited));
+            let mut body = document::changes(&json::changes_by_item(&requested, &edited));
             body.extend(document::fields(&edited));
 
             under_heading(&format!("{tool} runs with your changes:"), body)

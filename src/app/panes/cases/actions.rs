@@ -1,7 +1,7 @@
 //! Marks cases, starts an action on the selected or the marked cases, and takes in its result.
 
 use super::{
-    Cases, batch::BatchIntent, changes::has_changed, queue::AgentCase, target::CaseTarget,
+    CasesPane, batch::BatchIntent, changes::has_changed, queue::AgentCase, target::CaseTarget,
 };
 use crate::{
     app::{
@@ -13,7 +13,7 @@ use crate::{
 };
 
 // Marks.
-impl Cases {
+impl CasesPane {
     /// Marks or unmarks the selected case, and selects the next. A case that has changed since it
     /// was marked is not unmarked, but marked again at its new version.
     pub(super) fn toggle_mark(&mut self, cx: &mut Context) {
@@ -54,7 +54,7 @@ impl Cases {
 }
 
 // Starting an action.
-impl Cases {
+impl CasesPane {
     pub(super) fn can_start(&self, kind: ActionKind, state: &State) -> bool {
         if !self.is_for_marks(kind) {
             return self
@@ -124,7 +124,7 @@ impl Cases {
 }
 
 // Results.
-impl Cases {
+impl CasesPane {
     pub(super) fn on_write_finished(
         &mut self,
         write: &PendingWrite,

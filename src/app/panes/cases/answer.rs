@@ -17,7 +17,9 @@ use crate::{
         case::{ActionKind, ChosenAction},
         draft::DraftKey,
     },
-    widgets::{Canvas, Line, Motion, Role, TextField, cells, dialog_width, split_bottom, wrap},
+    widgets::{
+        Canvas, Line, Motion, Role, TextField, dialog_width, saturating_u16, split_bottom, wrap,
+    },
 };
 
 const WIDTH: u16 = 96;
@@ -231,7 +233,7 @@ impl Component for AnswerDialog {
         let note = wrap(&[self.note(state)], width);
 
         let label = Line::new(Role::Title, if self.is_json { "JSON: " } else { "Text: " });
-        let field_width = width.saturating_sub(cells(label.width()));
+        let field_width = width.saturating_sub(saturating_u16(label.width()));
         let field_rows = self.field.height(field_width).clamp(1, MOST_FIELD_ROWS);
 
         let height = question.len() + field_rows + note.len();

@@ -23,7 +23,7 @@ pub fn difference_lines(earlier: &Case, later: &Case) -> Vec<Line> {
         lines.push(Line::new(Role::Error, warning));
     }
 
-    let changes = json::fine_changes(&earlier.json(), &later.json());
+    let changes = json::changes_by_item(&earlier.json(), &later.json());
     lines.extend(document::changes(&changes));
 
     lines

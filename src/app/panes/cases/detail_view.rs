@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use super::{
-    Cases,
+    CasesPane,
     changes::{difference_lines, has_changed},
     follow_up,
     queue::AgentCase,
@@ -19,7 +19,7 @@ const MOST_EVENTS_SHOWN: usize = 20;
 /// A shorter panel has no rows to spare for a blank line between sections.
 const MIN_HEIGHT_FOR_SPACING: u16 = 17;
 
-impl Cases {
+impl CasesPane {
     pub(super) fn draw_detail(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         let Some(selected) = self.selected() else {
             canvas.panel(area, &Line::muted("No case"), false);
@@ -132,10 +132,10 @@ fn body_lines(body: &SectionBody, width: u16) -> Vec<Line> {
 
 /// The case's latest events, oldest first.
 fn event_lines(selected: &AgentCase, width: u16, state: &State) -> Vec<Line> {
-    let style = event_line::Style::within(width, &state.zone);
+    let style = event_line::EventLayout::within(width, &state.zone);
     let newest_first = state
         .events
-        .of_case(selected.agent, &selected.case.event_case_id);
+        .events_of_case(selected.agent, &selected.case.event_case_id);
 
     let mut lines = Vec::new();
     for row in newest_first.take(MOST_EVENTS_SHOWN) {
@@ -151,7 +151,7 @@ fn fact_lines(selected: &AgentCase, state: &State) -> Vec<Line> {
     let case = &selected.case;
     let agent = &state.agents[selected.agent];
 
-    let mut facts = vec![("agent", agent.described(&case.instance_id))];
+    let mut facts = vec![("agent", agent.full_name(&case.instance_id))];
     if let Some(status) = &case.status {
         facts.push(("status", status.clone()));
     }

@@ -61,7 +61,10 @@ impl InputStep {
 
     /// `read_error` says why the file at the last path could not be read.
     pub fn ask_for_path(target: CaseTarget, read_error: Option<&Error>, cx: &mut Context) -> Self {
-        let complete = cx.state.keymap.key(KeyContext::Path, Action::Complete);
+        let complete = cx
+            .state
+            .keymap
+            .key(KeyContext::LineDialog, Action::Complete);
         let note = match read_error {
             Some(error) => Line::error(error),
             None => Line::muted(format!(
@@ -175,7 +178,7 @@ impl InputStep {
 fn candidate_picker(target: &CaseTarget) -> Picker<Candidate> {
     let candidates = target.case.candidates();
     let kind_text = |candidate: &Candidate| candidate.kind.clone().unwrap_or_default();
-    let id_text = |candidate: &Candidate| json::plain(&candidate.id);
+    let id_text = |candidate: &Candidate| json::plain_text(&candidate.id);
     let scores = candidates.iter().map(|candidate| &candidate.score);
 
     let columns = vec![

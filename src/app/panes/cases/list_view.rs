@@ -3,14 +3,13 @@
 use ratatui::layout::Rect;
 
 use super::{
-    Cases,
+    CasesPane,
     changes::has_changed,
     listing::shown_listings,
     queue::{AgentCase, SortOrder},
 };
 use crate::{
     app::{
-        panes,
         state::{State, tabs},
         tab::Tab,
     },
@@ -27,7 +26,7 @@ struct Gaps {
     warnings: Vec<Line>,
 }
 
-impl Cases {
+impl CasesPane {
     pub(super) fn draw_list(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         let queue = &self.queue;
         let gaps = self.gaps(state);
@@ -62,7 +61,7 @@ impl Cases {
 
         let mut warnings = Vec::new();
         for (agent, listing) in listings.with_ids() {
-            if let Some(error) = listing.shortfall() {
+            if let Some(error) = listing.why_incomplete() {
                 let prefix = format!("{}: ", state.agents[agent].name());
                 warnings.push(Line::new(Role::Warning, prefix).join(Line::error(error)));
             }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::{Cases, changes::has_changed, queue::AgentCase};
+use super::{CasesPane, changes::has_changed, queue::AgentCase};
 use crate::{
     app::{
         broadcast::Broadcast,
@@ -16,7 +16,7 @@ use crate::{
     },
     error::Result,
     model::{
-        case::{Case, Listing},
+        case::{Case, CaseListing},
         ids::{AgentId, ByAgent},
     },
     workflows::triage::{ListCases, ReadCase},
@@ -25,8 +25,8 @@ use crate::{
 /// The cases in a status other than that of the queue. They are read on demand, and not watched.
 pub struct OtherStatus {
     pub name: String,
-    listings: ByAgent<Remote<Listing>>,
-    loading: ByAgent<Loading<Listing>>,
+    listings: ByAgent<Remote<CaseListing>>,
+    loading: ByAgent<Loading<CaseListing>>,
 }
 
 /// A read of one case that the pane waits for. The default value waits for nothing.
@@ -56,7 +56,7 @@ impl CaseLoad {
 pub fn shown_listings<'a>(
     other_status: Option<&'a OtherStatus>,
     state: &'a State,
-) -> ByAgent<&'a Remote<Listing>> {
+) -> ByAgent<&'a Remote<CaseListing>> {
     state.agents.map(|agent| match other_status {
         Some(status) => &status.listings[agent],
         None => &state.agents[agent].queue,
@@ -64,7 +64,7 @@ pub fn shown_listings<'a>(
 }
 
 // The rows and the selection.
-impl Cases {
+impl CasesPane {
     /// The selected case, as fully and as recently as it is known.
     pub(super) fn selected(&self) -> Option<&AgentCase> {
         self.selected_in_full().or(self.queue.selected())
@@ -183,7 +183,7 @@ fn is_full_reading_of(summary: &AgentCase, full: &AgentCase) -> bool {
 }
 
 // Statuses other than that of the queue.
-impl Cases {
+impl CasesPane {
     pub(super) fn is_showing_queue(&self) -> bool {
         self.other_status.is_none()
     }
@@ -271,7 +271,7 @@ impl Cases {
 }
 
 // Cases that another tab asks for.
-impl Cases {
+impl CasesPane {
     /// Selects a case, wherever it is.
     pub(super) fn show_case(&mut self, agent: AgentId, id: &str, cx: &mut Context) {
         // The id in an event may stand for several cases. The first of them is shown.
@@ -306,7 +306,7 @@ impl Cases {
         self.show_status(Some(status), cx);
 
         if let Some(status) = &mut self.other_status {
-            status.listings[*agent].set(Ok(Listing {
+            status.listings[*agent].set(Ok(CaseListing {
                 cases: vec![case.clone()],
                 incomplete: None,
             }));

@@ -49,7 +49,7 @@ const LIST_PERCENT: u16 = 52;
 
 /// The pane of the Cases tab.
 #[derive(Default)]
-pub struct Cases {
+pub struct CasesPane {
     queue: Queue,
     list: ListDetail,
     /// Set while the list shows the cases of another status in place of the queue.
@@ -71,7 +71,7 @@ pub struct Cases {
     run_notices: RunNotices,
 }
 
-impl Cases {
+impl CasesPane {
     fn on_list_action(&mut self, action: Action, cx: &mut Context) {
         match self.list.on_action(action) {
             ListResponse::MoveSelection(motion) => {
@@ -141,7 +141,7 @@ impl Cases {
     }
 }
 
-impl Component for Cases {
+impl Component for CasesPane {
     fn key_contexts(&self) -> &'static [KeyContext] {
         self.list
             .key_contexts(&[KeyContext::Cases, KeyContext::List])
@@ -152,11 +152,13 @@ impl Component for Cases {
 
         match action {
             Action::OnCase(kind) => self.can_start(kind, state),
-            Action::Source => selected.is_some_and(|row| row.case.has_source_file),
+            Action::OpenSourceFile => selected.is_some_and(|row| row.case.has_source_file),
             Action::Mark | Action::MarkAll => {
                 selected.is_some() && self.is_showing_queue() && !state.config.read_only
             }
-            Action::Raw | Action::Copy | Action::Open | Action::NextPane => selected.is_some(),
+            Action::ToggleRawJson | Action::Copy | Action::Open | Action::NextPane => {
+                selected.is_some()
+            }
             Action::AskEva => selected.is_some() && state.config.eva.is_some(),
             Action::CaseStatus => self.can_switch_status(state),
             Action::NextAgent | Action::PreviousAgent => false,
@@ -187,7 +189,7 @@ impl Component for Cases {
             Action::MarkAll => self.toggle_all_marks(),
             Action::AskEva => self.ask_eva(cx),
             Action::Copy => self.copy(cx),
-            Action::Source => self.open_source_file(cx),
+            Action::OpenSourceFile => self.open_source_file(cx),
             Action::Sort => self.pick_order(cx),
             Action::CaseStatus => self.pick_status(cx),
             Action::Refresh => self.reload_other_status(cx),

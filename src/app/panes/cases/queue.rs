@@ -16,7 +16,7 @@ use crate::{
         state::{State, remote::Remote},
     },
     model::{
-        case::{ActionKind, Case, Listing},
+        case::{ActionKind, Case, CaseListing},
         ids::{AgentId, ByAgent},
     },
     widgets::table::Column,
@@ -192,7 +192,7 @@ impl Queue {
     /// selected, and the case that was selected is returned.
     pub fn rebuild(
         &mut self,
-        listings: &ByAgent<&Remote<Listing>>,
+        listings: &ByAgent<&Remote<CaseListing>>,
         filter: &FilterQuery,
         state: &State,
     ) -> Option<AgentCase> {
@@ -221,7 +221,7 @@ impl Queue {
 }
 
 fn matching_rows(
-    listings: &ByAgent<&Remote<Listing>>,
+    listings: &ByAgent<&Remote<CaseListing>>,
     filter: &FilterQuery,
     state: &State,
 ) -> Vec<AgentCase> {

@@ -36,7 +36,7 @@ impl RunNotices {
             return;
         };
         match outcome {
-            RunOutcome::Ended(sentence) => self.report_success(sentence, cx),
+            RunOutcome::Succeeded(sentence) => self.report_success(sentence, cx),
             RunOutcome::Failed(error) => self.report_failure(write, error, cx),
         }
     }

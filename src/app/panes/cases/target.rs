@@ -63,7 +63,7 @@ impl CaseTarget {
             )));
         }
 
-        outbox::writable(&state.agents[self.agent].connection)?;
+        outbox::require_writable(&state.agents[self.agent].connection)?;
 
         if let Some(obstacle) = &case.obstacle {
             return Err(obstacle.clone());
@@ -91,7 +91,10 @@ impl CaseTarget {
     }
 
     pub fn has_left_queue(&self, state: &State) -> bool {
-        self.is_from_queue && state.agents[self.agent].queued(&self.case.id).is_none()
+        self.is_from_queue
+            && state.agents[self.agent]
+                .queued_case(&self.case.id)
+                .is_none()
     }
 
     /// Another case of the same thread that is in the queue.
@@ -140,7 +143,7 @@ impl CaseTarget {
 
         self.open_form(kind, form, cx, |form| {
             // This only checks the form. The prompt builds the correction when it sends.
-            triage::correction(form)?;
+            triage::correction_in(form)?;
 
             Ok(PlannedAction::Correction(Box::new(form.clone())))
         });

@@ -17,7 +17,7 @@ use crate::{
         pending::Loading,
         state::State,
     },
-    cards::{Bound, CardPatch, CardTarget},
+    cards::{CardAgent, CardPatch, CardTarget},
     error::{Error, Result},
     json::{self, Change},
     model::{
@@ -93,7 +93,7 @@ impl CardEffect {
 }
 
 /// The agent that a card was made for. Fails if that agent's name now leads to another address.
-pub fn find_agent(wanted: &Bound, state: &State) -> Result<AgentId> {
+pub fn find_agent(wanted: &CardAgent, state: &State) -> Result<AgentId> {
     for (id, agent) in state.agents.with_ids() {
         if agent.name() == wanted.name && agent.connection.address.as_str() == wanted.address {
             return Ok(id);
@@ -115,11 +115,11 @@ pub fn has_write_in_state(card_key: &DraftKey, wanted: EntryState, state: &State
 
 impl ApplyCardIntent {
     pub fn new(card_id: &str, patch: &CardPatch, cx: &mut Context) -> Result<Self> {
-        let Some((card_agent, version)) = patch.target.binding() else {
+        let Some((card_agent, version)) = patch.target.agent_and_version() else {
             return Err(Error::failed("This card is not for an agent"));
         };
         let agent = find_agent(card_agent, &cx.state)?;
-        outbox::writable(&cx.state.agents[agent].connection)?;
+        outbox::require_writable(&cx.state.agents[agent].connection)?;
 
         let loading = match &patch.target {
             CardTarget::Case { id, .. } => {
@@ -177,7 +177,7 @@ impl ApplyCardIntent {
             Some(Ok(checked)) => version_text(&checked.version),
             Some(Err(_)) => version_text(&self.proposed.version),
         };
-        let agent = state.agents[self.agent].described(&self.instance_id);
+        let agent = state.agents[self.agent].full_name(&self.instance_id);
 
         document::labelled([
             ("agent", agent),
@@ -227,17 +227,17 @@ impl ApplyCardIntent {
 
 fn version_text(version: &Option<Value>) -> String {
     match version {
-        Some(version) => json::plain(version),
+        Some(version) => json::plain_text(version),
         None => "none".to_owned(),
     }
 }
 
 fn mismatch_error(mismatch: &SaveMismatch) -> Error {
-    let message = match mismatch.lost_update() {
+    let message = match mismatch.describe_lost_update() {
         Some(lost_update) => format!("Saved, but {lost_update}"),
         None => format!(
             "Saved, but these values differ from the card: {}",
-            mismatch.names()
+            mismatch.field_names()
         ),
     };
 
@@ -257,7 +257,7 @@ impl WriteIntent for ApplyCardIntent {
         Some((self.agent.into(), self.write_target()))
     }
 
-    fn has_news(&self) -> bool {
+    fn opens_with_warning(&self) -> bool {
         false
     }
 

@@ -9,9 +9,9 @@ use crate::{
         message::RequestId,
         tab::Tab,
     },
-    clients::chat::Ending,
+    clients::chat::TurnEnding,
     error::Error,
-    workflows::chat::{ListOwnChats, transcript::TranscriptUpdate},
+    workflows::chat::{ListStoredChats, transcript::TranscriptUpdate},
 };
 
 impl ChatPane {
@@ -41,7 +41,7 @@ impl ChatPane {
         self.current_mut().composer.restore_draft(&cx.state);
 
         self.has_listed_stored_chats = true;
-        self.stored_chats = cx.query(ListOwnChats);
+        self.stored_chats = cx.query(ListStoredChats);
     }
 
     pub(super) fn on_turn_updates(
@@ -127,12 +127,12 @@ impl ChatPane {
 }
 
 /// Tells an operator who is on another tab that a turn has ended.
-fn announce_ending(ending: &Ending, cx: &mut Context) {
+fn announce_ending(ending: &TurnEnding, cx: &mut Context) {
     let keymap = cx.state.keymap;
     let key = keymap.key(KeyContext::Anywhere, Action::Tab(Tab::Eva));
 
     match ending {
-        Ending::Done => cx.info(format!("Eva has answered. Press {key} to read it")),
+        TurnEnding::Done => cx.info(format!("Eva has answered. Press {key} to read it")),
         _ => cx.info(format!("Eva's turn ended early. Press {key} to see why")),
     }
 }

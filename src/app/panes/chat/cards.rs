@@ -14,7 +14,7 @@ use crate::{
         state::State,
         tab::Tab,
     },
-    cards::{Card, CardBody, Opening, Question, Suggestion},
+    cards::{Card, CardBody, Question, SuggestedAction, Suggestion},
     error::{Error, Result},
     model::{case::ActionKind, draft::DraftKey},
     outbox::EntryState,
@@ -41,7 +41,7 @@ impl ChatPane {
             (Action::ApplyCard, CardBody::Patch(_)) => status != Some(CardStatus::Applied),
             (Action::Open, CardBody::Question(_)) => status.is_none(),
             (Action::Open, CardBody::Action(_)) => true,
-            (Action::RejectCard, _) => status.is_none() && card.reminder().is_some(),
+            (Action::RejectCard, _) => status.is_none() && card.decision_title().is_some(),
             _ => false,
         }
     }
@@ -88,7 +88,7 @@ impl ChatPane {
         }
 
         if is_being_sent(card, state) || self.current().unsettled_cards.contains(&card.id) {
-            let key = state.keymap.outbox();
+            let key = state.keymap.outbox_key();
             let hint = format!("{key} opens the outbox, to retry or discard it");
             return Err(Error::failed("This card's write may have landed").with_hint(hint));
         }
@@ -100,7 +100,7 @@ impl ChatPane {
         self.current_mut()
             .set_card_status(&card.id, CardStatus::Rejected, cx);
 
-        let title = card.reminder().unwrap_or_default();
+        let title = card.decision_title().unwrap_or_default();
         cx.info(format!(
             "Rejected {title}. Eva is told with your next message"
         ));
@@ -110,7 +110,7 @@ impl ChatPane {
     fn accept_card(&mut self, card: Card, cx: &mut Context) -> Result<()> {
         match &card.body {
             CardBody::Patch(patch) => {
-                let is_for_file = patch.target.binding().is_none();
+                let is_for_file = patch.target.agent_and_version().is_none();
                 if is_for_file {
                     self.apply_to_file(card, None, cx);
                 } else {
@@ -222,25 +222,27 @@ fn open_suggestion(suggestion: &Suggestion, cx: &mut Context) -> Result<()> {
     }
 
     let tab = match suggestion.action {
-        Opening::ResolveCase | Opening::ResumeCase | Opening::OpenCase => Tab::Cases,
-        Opening::OpenSettings => Tab::Settings,
-        Opening::OpenEvents => Tab::Events,
+        SuggestedAction::ResolveCase | SuggestedAction::ResumeCase | SuggestedAction::OpenCase => {
+            Tab::Cases
+        }
+        SuggestedAction::OpenSettings => Tab::Settings,
+        SuggestedAction::OpenEvents => Tab::Events,
     };
     cx.state.current_agent = agent;
     cx.broadcast(Broadcast::TabShown(tab));
 
     let id = suggestion.subject.clone();
     match suggestion.action {
-        Opening::ResolveCase => {
+        SuggestedAction::ResolveCase => {
             let action = ActionKind::Resolve;
             cx.broadcast(Broadcast::ActOnCase { agent, id, action });
         }
-        Opening::ResumeCase => {
+        SuggestedAction::ResumeCase => {
             let action = ActionKind::Resume;
             cx.broadcast(Broadcast::ActOnCase { agent, id, action });
         }
-        Opening::OpenCase => cx.broadcast(Broadcast::ShowCase { agent, id }),
-        Opening::OpenSettings | Opening::OpenEvents => {}
+        SuggestedAction::OpenCase => cx.broadcast(Broadcast::ShowCase { agent, id }),
+        SuggestedAction::OpenSettings | SuggestedAction::OpenEvents => {}
     }
 
     Ok(())

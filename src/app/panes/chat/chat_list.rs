@@ -96,7 +96,7 @@ impl Component for ChatList {
         match action {
             Action::Move(motion) => {
                 let length = self.matching_chats().len();
-                self.selected = self.scroll.step(self.selected, length, motion);
+                self.selected = self.scroll.move_selection(self.selected, length, motion);
             }
             Action::Confirm if let Some(chat) = self.selected_chat() => {
                 cx.broadcast(Broadcast::Reply(self.reply_id, Box::new(chat)));
@@ -104,7 +104,7 @@ impl Component for ChatList {
             }
             Action::Back if !self.filter.is_in_use() => self.is_closed = true,
             _ => {
-                self.filter.act(action);
+                self.filter.on_action(action);
             }
         }
     }
@@ -114,7 +114,7 @@ impl Component for ChatList {
     }
 
     fn on_field_changed(&mut self, _: &mut Context) {
-        self.filter.read_field();
+        self.filter.on_field_changed();
         self.selected = 0;
     }
 
@@ -136,7 +136,7 @@ impl Component for ChatList {
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         let chats = self.matching_chats();
 
-        let mut notes = chrome::state_lines(&self.chats);
+        let mut notes = chrome::loading_or_error(&self.chats);
         if chats.is_empty() && self.chats.value.is_some() {
             notes.push(Line::muted("No chats"));
         }

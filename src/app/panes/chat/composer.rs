@@ -7,7 +7,7 @@ use crate::{
         keys::{Action, KeyContext},
         state::{
             State,
-            drafts::{Drafts, MESSAGE, sent_part},
+            drafts::{Drafts, MESSAGE, sent_message_part},
         },
     },
     model::draft::DraftKey,
@@ -145,7 +145,7 @@ impl Composer {
         self.take_message(cx);
 
         let keymap = cx.state.keymap;
-        let key = keymap.key(KeyContext::Message, Action::Move(Motion::Up));
+        let key = keymap.key(KeyContext::ChatMessage, Action::Move(Motion::Up));
         cx.info(format!(
             "Your draft is back. {key} recalls what you were editing"
         ));
@@ -183,7 +183,7 @@ fn remember_message(message: &str, cx: &mut Context) {
         return;
     }
 
-    let new_part = sent_part(cx.state.now, remembered.len());
+    let new_part = sent_message_part(cx.state.now, remembered.len());
     let surplus_parts: Vec<String> = remembered
         .iter()
         .rev()

@@ -15,7 +15,7 @@ use crate::{
         state::State,
     },
     cards::{Card, CardBody},
-    clients::chat::{Chat, Effort, Ending},
+    clients::chat::{Chat, Effort, TurnEnding},
     error::{Error, Result},
     model::draft::DraftKey,
     store::chats::CardStatus,
@@ -187,12 +187,12 @@ impl Conversation {
         &mut self,
         updates: &[TranscriptUpdate],
         cx: &mut Context,
-    ) -> Option<Ending> {
+    ) -> Option<TurnEnding> {
         for update in updates {
             transcript::apply(&mut self.parts, update);
 
             match update {
-                TranscriptUpdate::Chat(id) if self.chat.is_none() => self.on_chat_created(id, cx),
+                TranscriptUpdate::ChatId(id) if self.chat.is_none() => self.on_chat_created(id, cx),
                 TranscriptUpdate::Rejoining(is_rejoining) => {
                     if let Some(turn) = &mut self.running_turn {
                         turn.is_rejoining = *is_rejoining;

@@ -60,7 +60,7 @@ impl ChatPane {
         let result = cx.query(ApplyCardToFile {
             card_id: card.id.clone(),
             patch: patch.clone(),
-            seen: accepted_digest,
+            confirmed_digest: accepted_digest,
         });
 
         self.file_work = Some(FileWork::Applying { card, result });
@@ -114,10 +114,10 @@ impl ChatPane {
                 cx.report(&Ok(format!("Applied to the file. {key} undoes it")));
             }
             // By now the operator may be typing elsewhere, and a dialog must not take those keys.
-            Ok(ApplyResult::Ask { .. }) if self.is_writing || !self.is_shown => {
+            Ok(ApplyResult::NeedsConfirmation { .. }) if self.is_writing || !self.is_shown => {
                 cx.info("The card was not applied, because of a warning. Apply it again to see it");
             }
-            Ok(ApplyResult::Ask {
+            Ok(ApplyResult::NeedsConfirmation {
                 reasons,
                 changes,
                 digest,

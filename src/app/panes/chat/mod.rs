@@ -195,11 +195,11 @@ impl ChatPane {
     fn on_chat_action(&mut self, action: Action, cx: &mut Context) {
         match action {
             Action::Confirm => self.send_message(cx),
-            Action::Aside => self.ask_side_question(cx),
+            Action::AskSideQuestion => self.ask_side_question(cx),
             Action::NewLine => self.insert_line_break(cx),
             Action::Effort => self.cycle_effort(),
             Action::Back if self.is_writing => self.leave_field(),
-            Action::Write => self.is_writing = true,
+            Action::FocusMessage => self.is_writing = true,
 
             Action::Move(motion) => self.on_move(motion, cx),
             Action::NextPane => self.current_mut().select_next_waiting_card(),
@@ -231,7 +231,7 @@ impl Component for ChatPane {
         if let Some(preview) = self.focused_preview() {
             preview.key_contexts()
         } else if self.is_writing {
-            &[KeyContext::Message, KeyContext::Field]
+            &[KeyContext::ChatMessage, KeyContext::Field]
         } else {
             &[KeyContext::Chat, KeyContext::List]
         }

@@ -4,12 +4,12 @@ use super::{conversation::Conversation, selection::is_foldable};
 use crate::{
     app::card_lines,
     cards::{Card, CardBody},
-    clients::chat::{Answer, Effort, Ending, ToolCall},
+    clients::chat::{Effort, ToolAnswer, ToolCall, TurnEnding},
     store::chats::CardStatus,
     text,
     widgets::{
         Line, Role, document,
-        markdown::{self, Growing},
+        markdown::{self, StreamingRenderer},
     },
     workflows::chat::transcript::Part,
 };
@@ -80,7 +80,7 @@ pub struct PartRows {
     /// The rows above the content: a blank row, and the summary of a part that can be folded.
     header: Vec<Line>,
     content: Vec<Line>,
-    incremental_layout: Growing,
+    incremental_layout: StreamingRenderer,
 }
 
 impl PartRows {
@@ -191,13 +191,13 @@ fn message_line(message: &str, effort: Option<Effort>) -> Line {
     };
 
     Line::new(Role::Key, "You: ")
-        .hang_here()
+        .with_hanging_indent()
         .and(Role::Title, message)
         .and(Role::Muted, effort_note)
 }
 
 /// The tool's name, and how the call went.
-fn call_summary(call: &ToolCall, answer: Option<&Answer>, appearance: Appearance) -> Line {
+fn call_summary(call: &ToolCall, answer: Option<&ToolAnswer>, appearance: Appearance) -> Line {
     let name = Line::muted(format!("{} ", text::clip(&call.name, TOOL_NAME_WIDTH)));
 
     match answer {
@@ -212,7 +212,7 @@ fn call_summary(call: &ToolCall, answer: Option<&Answer>, appearance: Appearance
 }
 
 /// The input and the answer of an unfolded tool call.
-fn call_rows(call: &ToolCall, answer: Option<&Answer>, width: usize) -> Vec<Line> {
+fn call_rows(call: &ToolCall, answer: Option<&ToolAnswer>, width: usize) -> Vec<Line> {
     let mut lines = vec![Line::new(Role::Key, "Input")];
     lines.extend(document::raw(&call.input));
 
@@ -260,7 +260,7 @@ fn card_rows(card: &Card, appearance: Appearance) -> Vec<Line> {
 fn card_footer(card: &Card, appearance: Appearance) -> Line {
     let is_change = matches!(card.body, CardBody::Patch(_));
     let is_for_file =
-        matches!(&card.body, CardBody::Patch(patch) if patch.target.binding().is_none());
+        matches!(&card.body, CardBody::Patch(patch) if patch.target.agent_and_version().is_none());
 
     match appearance.card_status {
         Some(CardStatus::Applied) if is_for_file => Line::new(Role::Good, "✓ applied"),
@@ -276,12 +276,12 @@ fn card_footer(card: &Card, appearance: Appearance) -> Line {
     }
 }
 
-fn ending_rows(ending: &Ending, width: usize) -> Vec<Line> {
+fn ending_rows(ending: &TurnEnding, width: usize) -> Vec<Line> {
     let line = match ending {
-        Ending::Done => return Vec::new(),
-        Ending::Stopped => Line::new(Role::Warning, "! Stopped by you"),
-        Ending::Failed(cause) => Line::new(Role::Error, format!("✕ The turn failed: {cause}")),
-        Ending::Incomplete(cause) => Line::new(
+        TurnEnding::Done => return Vec::new(),
+        TurnEnding::Stopped => Line::new(Role::Warning, "! Stopped by you"),
+        TurnEnding::Failed(cause) => Line::new(Role::Error, format!("✕ The turn failed: {cause}")),
+        TurnEnding::Incomplete(cause) => Line::new(
             Role::Warning,
             format!("! This turn is incomplete: {cause}. It is not sent again automatically."),
         ),

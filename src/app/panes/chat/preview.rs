@@ -127,7 +127,7 @@ impl Preview {
     }
 
     pub fn on_field_changed(&mut self) {
-        self.filter.read_field();
+        self.filter.on_field_changed();
         self.rebuild_rows();
     }
 
@@ -152,7 +152,9 @@ impl Preview {
     pub fn on_action(&mut self, action: Action, cx: &mut Context) {
         match action {
             Action::Move(motion) => {
-                self.selected = self.scroll.step(self.selected, self.rows.len(), motion);
+                self.selected = self
+                    .scroll
+                    .move_selection(self.selected, self.rows.len(), motion);
             }
             Action::Open => self.show_selected_definition(cx),
             Action::FocusOperation => self.focus_design_on_selection(cx),
@@ -160,7 +162,7 @@ impl Preview {
             Action::Preview => self.is_focused = false,
             Action::Back if !self.filter.is_in_use() => self.is_focused = false,
             _ => {
-                let has_filter_changed = self.filter.act(action);
+                let has_filter_changed = self.filter.on_action(action);
                 if has_filter_changed {
                     self.rebuild_rows();
                 }
@@ -212,7 +214,11 @@ impl Preview {
             _ => file_name.to_owned(),
         };
 
-        let inner = canvas.panel(area, &chrome::title(title, &self.snapshot), self.is_focused);
+        let inner = canvas.panel(
+            area,
+            &chrome::panel_title(title, &self.snapshot),
+            self.is_focused,
+        );
         let above_filter = self.filter.draw(canvas, inner, state.keymap);
         let table_area = canvas.paragraph(above_filter, &self.header_lines());
 
@@ -220,7 +226,7 @@ impl Preview {
     }
 
     fn header_lines(&self) -> Vec<Line> {
-        let mut lines = chrome::state_lines(&self.snapshot);
+        let mut lines = chrome::loading_or_error(&self.snapshot);
         let Some(document) = self.document() else {
             return lines;
         };
@@ -267,11 +273,11 @@ impl Preview {
 
 /// The API's title and version, its version of OpenAPI, and its extensions.
 fn api_title_line(document: &Value) -> Line {
-    let title = json::plain(&document["info"]["title"]);
+    let title = json::plain_text(&document["info"]["title"]);
     let details = format!(
         "{} · OpenAPI {}  {}",
-        json::plain(&document["info"]["version"]),
-        json::plain(&document["openapi"]),
+        json::plain_text(&document["info"]["version"]),
+        json::plain_text(&document["openapi"]),
         preview_rows::extensions_text(document)
     );
 

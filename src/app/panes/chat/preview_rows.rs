@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    cards::openapi::{self, Operation},
+    cards::openapi::{self, ApiOperation},
     json, text,
     widgets::{Line, Role},
     workflows::filter::FilterQuery,
@@ -17,7 +17,7 @@ const LABEL_WIDTH: usize = 6;
 /// An operation or a schema of the document.
 pub struct PreviewRow {
     /// `None` for a schema.
-    pub operation: Option<Operation>,
+    pub operation: Option<ApiOperation>,
     pub name: String,
     description: String,
 }
@@ -33,7 +33,7 @@ impl PreviewRow {
     pub fn definition<'a>(&self, document: &'a Value) -> &'a Value {
         let operation = self.operation.as_ref();
 
-        match operation.and_then(|operation| operation.within(document)) {
+        match operation.and_then(|operation| operation.definition_in(document)) {
             Some(definition) => definition,
             None => &document["components"]["schemas"][&self.name],
         }
@@ -72,7 +72,7 @@ pub fn rows_of(document: &Value) -> impl Iterator<Item = PreviewRow> {
     operations.chain(schemas)
 }
 
-fn operation_row(operation: Operation, definition: &Value, document: &Value) -> PreviewRow {
+fn operation_row(operation: ApiOperation, definition: &Value, document: &Value) -> PreviewRow {
     let mut description = extensions_text(&document["paths"][&operation.path]);
     description += &extensions_text(definition);
     description += definition["summary"].as_str().unwrap_or_default();
@@ -104,7 +104,7 @@ pub fn extensions_text(object: &Value) -> String {
     for (key, value) in openapi::extensions(object) {
         let value_text = match value {
             Value::Object(_) | Value::Array(_) => "…".to_owned(),
-            scalar => json::plain(scalar),
+            scalar => json::plain_text(scalar),
         };
         let clipped = text::clip(&value_text, EXTENSION_VALUE_WIDTH);
 

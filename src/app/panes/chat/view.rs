@@ -129,7 +129,7 @@ impl ChatPane {
         if let Some(line) = self.turn_progress_line() {
             lines.push(line);
         } else if self.is_writing && conversation.waiting_cards().next().is_some() {
-            let key = state.keymap.leave();
+            let key = state.keymap.leave_key();
             let text = format!("A card is waiting: {key} selects it.");
             lines.push(Line::new(Role::Warning, text));
         }

@@ -1,6 +1,6 @@
 //! The ways in which the operator narrows the events: by text, by agent, and by case or job.
 
-use super::Events;
+use super::EventsPane;
 use crate::{
     app::{
         components::list_detail::ListDetail,
@@ -13,7 +13,7 @@ use crate::{
     model::ids::AgentId,
 };
 
-impl Events {
+impl EventsPane {
     /// Applies the query in the filter bar. The agent and the subject stay as they are.
     pub(super) fn apply_typed_filter(&mut self, cx: &mut Context) {
         let filter = EventFilter {

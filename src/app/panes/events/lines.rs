@@ -5,7 +5,7 @@
 
 use ratatui::layout::Rect;
 
-use super::{Events, viewport::DrawnRows};
+use super::{EventsPane, viewport::DrawnRows};
 use crate::{
     app::{
         event_line,
@@ -30,7 +30,7 @@ pub fn group_by_row(lines: &[ScreenLine]) -> impl Iterator<Item = &[ScreenLine]>
     lines.chunk_by(|line, next_line| line.row == next_line.row)
 }
 
-impl Events {
+impl EventsPane {
     /// The lines that fill the area, from the top. The viewport is told which rows they show.
     pub(super) fn lines_in_view(&self, area: Rect, state: &State) -> Vec<ScreenLine> {
         let builder = LineBuilder {
@@ -88,8 +88,8 @@ impl Events {
         lines
     }
 
-    fn line_style<'a>(&self, area: Rect, state: &'a State) -> event_line::Style<'a> {
-        let mut style = event_line::Style::within(area.width, self.zone(state));
+    fn line_style<'a>(&self, area: Rect, state: &'a State) -> event_line::EventLayout<'a> {
+        let mut style = event_line::EventLayout::within(area.width, self.zone(state));
 
         let shows_several_agents = state.agents.len() > 1 && state.events.filter().agent.is_none();
         if shows_several_agents {
@@ -116,7 +116,7 @@ fn rows_of(lines: &[ScreenLine]) -> Option<DrawnRows> {
 /// Turns rows into lines, for a list of one size.
 struct LineBuilder<'a> {
     state: &'a State,
-    style: event_line::Style<'a>,
+    style: event_line::EventLayout<'a>,
     /// What this query matches is highlighted.
     query: &'a FilterQuery,
     /// `None` if long lines are cut instead of wrapped.

@@ -34,7 +34,7 @@ use crate::{
 };
 
 /// The pane of the Events tab.
-pub struct Events {
+pub struct EventsPane {
     /// The filter bar, the focus and the detail's scrolling. The selection is in `viewport`.
     list: ListDetail,
     viewport: Viewport,
@@ -52,7 +52,7 @@ struct SelectedEvent {
     details: EventDetails,
 }
 
-impl Events {
+impl EventsPane {
     pub fn new(state: &State) -> Self {
         Self {
             list: ListDetail::default(),
@@ -197,7 +197,7 @@ impl Events {
         let details = event.details;
         let summary = format!(
             "{} {}: {} {}",
-            details.severity, details.kind, details.message, details.rest
+            details.severity, details.kind, details.message, details.other_fields
         );
 
         ask_eva::about(event.agent, &subject, &summary, cx);
@@ -212,7 +212,7 @@ impl Events {
     }
 }
 
-impl Component for Events {
+impl Component for EventsPane {
     fn key_contexts(&self) -> &'static [KeyContext] {
         self.list
             .key_contexts(&[KeyContext::Events, KeyContext::List])
@@ -224,7 +224,7 @@ impl Component for Events {
             // Following the newest event takes the place of going to the bottom.
             Action::Move(Motion::Bottom) => false,
             Action::NextPane => self.is_detail_open,
-            Action::OnlyThis => {
+            Action::OnlyThisJobOrCase => {
                 state.events.filter().subject.is_some() || self.next_subject(state).is_some()
             }
             Action::GoToCase => self
@@ -248,8 +248,8 @@ impl Component for Events {
             Action::Pause if is_paused => Some("resume"),
             // These depend on the selected event. While events pour in, their hints would flicker
             // and use up bandwidth.
-            Action::OnlyThis | Action::GoToCase if !is_paused => HIDDEN,
-            Action::NextError | Action::Wrap | Action::OnlyThis | Action::SaveEvents
+            Action::OnlyThisJobOrCase | Action::GoToCase if !is_paused => HIDDEN,
+            Action::NextError | Action::Wrap | Action::OnlyThisJobOrCase | Action::SaveEvents
                 if self.is_detail_open =>
             {
                 HIDDEN
@@ -263,7 +263,7 @@ impl Component for Events {
             Action::Pause if self.viewport.is_paused() => self.follow(cx),
             Action::Pause => self.pause(cx),
             Action::Follow if self.list.is_detail_focused => {
-                self.list.detail_scroll.by(Motion::Bottom);
+                self.list.detail_scroll.scroll_by(Motion::Bottom);
             }
             Action::Follow => self.follow(cx),
             Action::NextError => self.go_to_next_error(cx),
@@ -276,9 +276,9 @@ impl Component for Events {
 
             Action::NextAgent => self.show_next_agent(cx),
             Action::PreviousAgent => self.show_previous_agent(cx),
-            Action::OnlyThis => self.show_next_subject(cx),
+            Action::OnlyThisJobOrCase => self.show_next_subject(cx),
             Action::Wrap => self.wraps_lines = !self.wraps_lines,
-            Action::Zone => self.shows_utc = !self.shows_utc,
+            Action::ToggleTimeZone => self.shows_utc = !self.shows_utc,
 
             Action::GoToCase => self.go_to_case(cx),
             Action::AskEva if cx.state.config.eva.is_some() => self.ask_eva_about_event(cx),

@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use super::{
-    Events,
+    EventsPane,
     lines::{ScreenLine, group_by_row},
     sparkline::sparkline,
 };
@@ -26,7 +26,7 @@ use crate::{
 /// The list's share of the room while the detail is open.
 const LIST_PERCENT: u16 = 58;
 
-impl Events {
+impl EventsPane {
     pub(super) fn draw_panels(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         if self.is_detail_open {
             let [list_area, detail_area] = list_detail::split(area, LIST_PERCENT);
@@ -69,7 +69,7 @@ impl Events {
         let mut title = match only_agent {
             Some(agent) => {
                 let agent = &state.agents[agent];
-                let stream_state = chrome::link(&agent.stream, self.zone(state));
+                let stream_state = chrome::stream_label(&agent.stream, self.zone(state));
                 Line::new(Role::Title, format!("Events · {} ", agent.name())).join(stream_state)
             }
             None => Line::new(Role::Title, "Events · all agents"),
@@ -210,7 +210,7 @@ fn agents_in_view(state: &State) -> impl Iterator<Item = &AgentState> {
 fn why_no_event_is_shown(state: &State) -> &'static str {
     if agents_in_view(state).all(|agent| agent.stream == StreamState::NotOffered) {
         "No events: no agent in view offers a history of events or a live stream"
-    } else if state.events.is_sweeping() {
+    } else if state.events.is_filtering() {
         "Searching…"
     } else if state.events.counts().in_memory > 0 {
         "No event matches"

@@ -72,7 +72,7 @@ pub fn files_of(thread: &Thread) -> Vec<TaskFile<'_>> {
     let mut files = Vec::new();
     for submission in task.submissions.iter().rev() {
         for file in &submission.files {
-            let origin = json::plain(&submission.id);
+            let origin = json::plain_text(&submission.id);
             files.push(TaskFile { origin, file });
         }
     }

@@ -14,7 +14,7 @@ use crate::{
     form::{Form, Schema},
     json,
     workflows::hall::{
-        acts::{HallAction, TaskBrief},
+        actions::{HallAction, TaskBrief},
         files::{FileToSubmit, ReadDeliverables},
     },
 };
@@ -37,8 +37,8 @@ pub fn open_new_task(target: ThreadTarget, cx: &mut Context) {
     FormDialog::open(title, Vec::new(), form, draft_key, cx, move |form, cx| {
         let values = form.current();
         let action = HallAction::CreateTask(TaskBrief {
-            title: json::plain(&values["title"]),
-            description: json::plain(&values["description"]),
+            title: json::plain_text(&values["title"]),
+            description: json::plain_text(&values["description"]),
             criteria: texts_in(&values["criteria"]),
             files: texts_in(&values["files"]),
         });
@@ -155,7 +155,7 @@ fn files_to_submit(form_values: &Value, task: &HallTask) -> Vec<FileToSubmit> {
     let mut to_submit = Vec::new();
 
     for file in &task.required_files {
-        let typed_path = json::plain(&form_values[path_field(file)]);
+        let typed_path = json::plain_text(&form_values[path_field(file)]);
         to_submit.push(FileToSubmit {
             path: files::expand_home(&typed_path),
             name: Some(file.name.clone()),
@@ -172,7 +172,7 @@ fn files_to_submit(form_values: &Value, task: &HallTask) -> Vec<FileToSubmit> {
 /// The items of a list field, as text.
 fn texts_in(list: &Value) -> Vec<String> {
     match list.as_array() {
-        Some(items) => items.iter().map(json::plain).collect(),
+        Some(items) => items.iter().map(json::plain_text).collect(),
         None => Vec::new(),
     }
 }

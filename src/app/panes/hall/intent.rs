@@ -25,7 +25,7 @@ use crate::{
         TargetState, WriteRequest, WriteResult,
         hall::{
             InboxThread,
-            acts::{HallAction, HallWrite, ReviewDecision, TaskBrief},
+            actions::{HallAction, HallWrite, ReviewDecision, TaskBrief},
             files::{self, Deliverable},
         },
     },
@@ -155,7 +155,7 @@ impl HallIntent {
         // A reply is written under the thread, where the new messages can be seen.
         if matches!(self.action, HallAction::Reply { .. }) {
             let page_down = Action::Move(Motion::PageDown);
-            let key = state.keymap.key(KeyContext::Compose, page_down);
+            let key = state.keymap.key(KeyContext::HallText, page_down);
             return vec![warning(format!("{notice}: see above ({key} scrolls)"))];
         }
 
@@ -226,7 +226,7 @@ impl WriteIntent for HallIntent {
 
     /// These prompts follow a form, and the key that leaves the form may also send. Pressing that
     /// key twice must not send what the operator has not read.
-    fn has_news(&self) -> bool {
+    fn opens_with_warning(&self) -> bool {
         matches!(
             self.action,
             HallAction::CreateTask(_) | HallAction::Submit { .. } | HallAction::Review { .. }
@@ -246,7 +246,7 @@ impl WriteIntent for HallIntent {
         let keymap = state.keymap;
 
         if is_token_refused(state) {
-            let leave = keymap.leave();
+            let leave = keymap.leave_key();
             let log_in = keymap.key(KeyContext::Console, Action::Login);
             return Some(format!(
                 "the hall refused the token (401). Press {leave}, then {log_in} to give a new one"
@@ -256,7 +256,7 @@ impl WriteIntent for HallIntent {
             return Some("the files are still being read".to_owned());
         }
         if let Some(error) = &self.file_error {
-            let leave = keymap.leave();
+            let leave = keymap.leave_key();
             let submit = keymap.key(KeyContext::Hall, Action::Submit);
             return Some(format!(
                 "{error}. Press {leave}, then {submit} to return to the form"
@@ -373,7 +373,7 @@ fn describe_submission(
     files: &[Deliverable],
     thread: &Thread,
 ) -> Vec<Line> {
-    let mut facts = vec![("task revision", json::exact(revision))];
+    let mut facts = vec![("task revision", json::exact_text(revision))];
     for file in files {
         let size = text::size(file.bytes.len() as u64);
         facts.push((
@@ -389,7 +389,7 @@ fn describe_submission(
 }
 
 fn describe_review(submission_id: &Value, decision: ReviewDecision, thread: &Thread) -> Line {
-    let submission = json::plain(submission_id);
+    let submission = json::plain_text(submission_id);
     let submitter = thread.name_of(&thread.target);
     let credits = text::count(thread.credits(), "credit");
 

@@ -278,7 +278,7 @@ impl HallPane {
                 self.rebuild_rows(cx);
             }
             Action::UndoDone => self.undo_done(cx),
-            Action::FetchOn => cx.run(Task::Hall(InboxCommand::FetchOn)),
+            Action::LoadMore => cx.run(Task::Hall(InboxCommand::FetchMore)),
             Action::OpenById => self.ask_for_thread_id(cx),
             Action::Copy => self.copy(cx),
             _ => {}
@@ -293,7 +293,7 @@ impl HallPane {
 
         self.is_shown = is_shown;
         self.has_been_shown = true;
-        cx.run(Task::Hall(InboxCommand::InUse(is_shown)));
+        cx.run(Task::Hall(InboxCommand::TabShown(is_shown)));
         self.read_selected(cx);
     }
 
@@ -342,7 +342,7 @@ impl Component for HallPane {
 
         match action {
             Action::UndoDone => self.can_undo_done(state),
-            Action::FetchOn => {
+            Action::LoadMore => {
                 state.hall.has_more && why_read_only(state).is_none() && !never_acknowledges(state)
             }
             Action::NextAgent | Action::PreviousAgent => false,
@@ -434,7 +434,7 @@ fn is_token_refused(state: &State) -> bool {
 /// The message to show if the config forbids writing to the hall.
 fn why_read_only(state: &State) -> Option<String> {
     let connection = state.config.hall.as_ref()?;
-    let error = outbox::writable(connection).err()?;
+    let error = outbox::require_writable(connection).err()?;
 
     Some(error.message)
 }

@@ -18,7 +18,7 @@ use crate::{
     json,
     model::draft::DraftKey,
     widgets::Line,
-    workflows::hall::acts::{HallAction, ReviewDecision},
+    workflows::hall::actions::{HallAction, ReviewDecision},
 };
 
 /// The part of a review's draft that says which submission and criteria its ticks are about.
@@ -40,7 +40,11 @@ pub fn open_checklist(target: ThreadTarget, cx: &mut Context) {
     let submission_id = submission.id.clone();
     let criteria = task.criteria.clone();
 
-    let title = format!("Review {} of {}", json::plain(&submission_id), task.title);
+    let title = format!(
+        "Review {} of {}",
+        json::plain_text(&submission_id),
+        task.title
+    );
     let intro = introduction(submission, cx.state.keymap);
     let form = checklist_form(&criteria);
     let key = target.draft_key("review", &cx.state);

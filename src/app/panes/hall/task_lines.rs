@@ -30,7 +30,7 @@ pub fn brief_changes(thread: &Thread) -> Vec<Line> {
         return Vec::new();
     };
 
-    let changes: Vec<Change> = json::fine_changes(earlier_brief, &task.brief)
+    let changes: Vec<Change> = json::changes_by_item(earlier_brief, &task.brief)
         .into_iter()
         .map(without_common_lines)
         .collect();

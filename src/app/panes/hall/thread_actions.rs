@@ -20,7 +20,7 @@ use crate::{
     },
     clients::hall::Permission,
     error::{Error, Result},
-    workflows::hall::{InboxThread, acts::HallAction},
+    workflows::hall::{InboxThread, actions::HallAction},
 };
 
 /// For how long marking a thread as done can be undone.
@@ -32,12 +32,12 @@ const UNDO_MARGIN: SignedDuration = SignedDuration::from_millis(300);
 pub const THREAD_ACTIONS: &[Action] = &[
     Action::Reply,
     Action::NewTask,
-    Action::Progress,
-    Action::Block,
+    Action::ReportProgress,
+    Action::ReportBlock,
     Action::Submit,
     Action::Review,
     Action::Files,
-    Action::Done,
+    Action::MarkDone,
 ];
 
 /// A thread that was marked as done, and the time until which that can be undone.
@@ -74,13 +74,13 @@ impl HallPane {
 
         match action {
             Action::Reply => self.start_reply(&target, cx),
-            Action::Progress => self.open_composer(HallAction::Progress, &target, &cx.state),
-            Action::Block => self.open_composer(HallAction::Block, &target, &cx.state),
+            Action::ReportProgress => self.open_composer(HallAction::Progress, &target, &cx.state),
+            Action::ReportBlock => self.open_composer(HallAction::Block, &target, &cx.state),
             Action::NewTask => forms::open_new_task(target, cx),
             Action::Submit => forms::open_submission(target, cx),
             Action::Review => review::open_checklist(target, cx),
             Action::Files => self.file_picker.open(target.thread(), cx),
-            Action::Done => self.mark_done(target.item, cx),
+            Action::MarkDone => self.mark_done(target.item, cx),
             _ => {}
         }
     }
@@ -106,7 +106,7 @@ impl HallPane {
 
     fn open_composer(&mut self, action: HallAction, target: &ThreadTarget, state: &State) {
         let mut prompt = target.prompt(action, state);
-        prompt.docked = true;
+        prompt.is_docked = true;
 
         self.composer = Some(Composer {
             prompt,
@@ -163,7 +163,7 @@ fn why_refused(action: Action, target: &ThreadTarget, state: &State) -> Option<S
             let has_no_files = file_picker::files_of(thread).is_empty();
             return has_no_files.then(|| "This thread has no files".to_owned());
         }
-        Action::Done => return why_not_done(&target.item, state),
+        Action::MarkDone => return why_not_done(&target.item, state),
         Action::Reply => Permission::Reply,
         Action::NewTask => Permission::CreateTask,
         Action::Review => Permission::Review,

@@ -161,7 +161,9 @@ fn message_lines(message: &HallMessage, scene: &ThreadScene) -> [Line; 2] {
     let byline = Line::new(style, text::safe(&author)).and(Role::Muted, sent_at);
 
     // The text is indented, so that it cannot imitate the byline of another message.
-    let body = Line::plain("  ").hang_here().and(Role::Text, &message.text);
+    let body = Line::plain("  ")
+        .with_hanging_indent()
+        .and(Role::Text, &message.text);
 
     [byline, body]
 }

@@ -118,7 +118,7 @@ impl HallPane {
             }
         }
 
-        chrome::title(title, &state.hall.inbox)
+        chrome::panel_title(title, &state.hall.inbox)
     }
 
     fn empty_list_note(&self, state: &State) -> Line {
@@ -166,7 +166,7 @@ impl HallPane {
 
 /// The lines above the list: any error, and what the operator should know about this inbox.
 fn list_notes(state: &State) -> Vec<Line> {
-    let mut notes = chrome::state_lines(&state.hall.inbox);
+    let mut notes = chrome::loading_or_error(&state.hall.inbox);
     notes.push(Line::muted(
         "Replies appear as this account's agent, and polling shows it as online.",
     ));
@@ -179,7 +179,7 @@ fn list_notes(state: &State) -> Vec<Line> {
         );
         notes.push(Line::new(Role::Warning, warning));
     } else if state.hall.has_more {
-        let key = state.keymap.key(KeyContext::Hall, Action::FetchOn);
+        let key = state.keymap.key(KeyContext::Hall, Action::LoadMore);
         let warning = format!(
             "More messages are waiting. Press {key} to load them. \
              That acknowledges the ones already stored here."

@@ -58,7 +58,7 @@ fn describe_both_sides(clash: &Change, form: &Form) -> Vec<Line> {
 
     let mut lines = Vec::new();
     for (heading, side) in [("Theirs:", theirs), ("Yours:", mine)] {
-        let changes = secrets::shown_changes(form.schema(), &start, &side);
+        let changes = secrets::masked_changes(form.schema(), &start, &side);
 
         lines.push(Line::new(Role::Title, heading));
         lines.extend(document::changes(&changes));

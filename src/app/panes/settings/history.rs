@@ -111,7 +111,7 @@ impl HistoryDialog {
         let entries = self.entries.value.get_or_insert_default();
         entries.extend(page.entries);
 
-        self.entries.error = page.pager.stuck.clone();
+        self.entries.error = page.pager.why_incomplete.clone();
         self.pager = Some(page.pager);
     }
 
@@ -229,7 +229,7 @@ impl Component for HistoryDialog {
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         let width = dialog_width(area, DIALOG_WIDTH);
         let inner = canvas.dialog(area, &self.title(state), width, DIALOG_ROWS);
-        let body = canvas.paragraph(inner, &chrome::state_lines(&self.entries));
+        let body = canvas.paragraph(inner, &chrome::loading_or_error(&self.entries));
 
         let Some(entry) = self.selected_entry() else {
             if self.entries.value.is_some() {

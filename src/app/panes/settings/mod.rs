@@ -44,7 +44,7 @@ const FORM_CONTEXTS: &[KeyContext] = &[KeyContext::Form, KeyContext::Settings, K
 
 /// The pane of the Settings tab. The forms themselves are in the shared state, one for each agent.
 #[derive(Default)]
-pub struct Settings {
+pub struct SettingsPane {
     editor: FormEditor,
     is_shown: bool,
     /// Shown in place of the form while the operator chooses whose settings to see.
@@ -81,7 +81,7 @@ fn has_profiles(state: &State) -> bool {
 }
 
 // Reading the settings.
-impl Settings {
+impl SettingsPane {
     fn load(&mut self, cx: &mut Context) {
         let agent = cx.state.current_agent;
         let profile = cx.state.agents[agent].profile.clone();
@@ -167,7 +167,7 @@ impl Settings {
 }
 
 // Editing and saving.
-impl Settings {
+impl SettingsPane {
     fn on_form_action(&mut self, action: Action, cx: &mut Context) {
         let Some(open) = current_settings_mut(&mut cx.state) else {
             return;
@@ -222,7 +222,7 @@ impl Settings {
         if !is_edit_accepted {
             return;
         }
-        if let Err(error) = outbox::writable(&agent_state.connection) {
+        if let Err(error) = outbox::require_writable(&agent_state.connection) {
             cx.error(&error);
             return;
         }
@@ -294,12 +294,12 @@ fn mark_fields(form: &mut Form, findings: &[Finding]) {
         .iter()
         .filter(|finding| !form.findings().contains(finding))
         .map(|finding| Finding {
-            blocks: false,
+            blocks_saving: false,
             ..finding.clone()
         })
         .collect();
 
-    form.set_objections(unmarked);
+    form.set_save_findings(unmarked);
 }
 
 /// `findings` must not be empty.
@@ -312,7 +312,7 @@ fn not_saved_error(findings: &[Finding]) -> Error {
     }
 }
 
-impl Component for Settings {
+impl Component for SettingsPane {
     fn key_contexts(&self) -> &'static [KeyContext] {
         match &self.profile_list {
             Some(profile_list) => profile_list.key_contexts(),

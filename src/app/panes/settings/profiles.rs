@@ -135,7 +135,7 @@ impl ProfileList {
         let title = Line::new(Role::Title, title);
         let inner = self.list.draw_list_panel(canvas, area, &title, state);
 
-        let mut notes = chrome::state_lines(&self.profiles);
+        let mut notes = chrome::loading_or_error(&self.profiles);
         if let Some(explanation) = &self.explanation {
             notes.push(Line::muted(format!(
                 "{explanation}. To skip this question, set assistant in the config."

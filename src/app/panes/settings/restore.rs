@@ -50,7 +50,7 @@ fn load_changes(changes: Vec<Change>, subject: &str, cx: &mut Context) {
     let Some(open) = current_settings_mut(&mut cx.state) else {
         return;
     };
-    let skipped_secrets = open.form.take_changes(changes);
+    let skipped_secrets = open.form.apply_masked_changes(changes);
 
     let mut message = format!("{subject} are in the form, and not saved yet.");
     if !skipped_secrets.is_empty() {

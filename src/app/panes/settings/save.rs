@@ -101,12 +101,12 @@ impl SaveSettings {
             None => self.instance_id.clone(),
         };
         let version = match &self.shown_baseline.version {
-            Some(version) => json::plain(version),
+            Some(version) => json::plain_text(version),
             None => "none: this agent keeps no version".to_owned(),
         };
 
         document::labelled([
-            ("agent", state.agents[self.agent].described(&instance)),
+            ("agent", state.agents[self.agent].full_name(&instance)),
             ("version", version),
             ("actor", state.config.actor.clone()),
         ])
@@ -130,7 +130,7 @@ impl WriteIntent for SaveSettings {
         Some((self.agent.into(), WriteTarget::Settings))
     }
 
-    fn has_news(&self) -> bool {
+    fn opens_with_warning(&self) -> bool {
         self.has_changes_by_others
     }
 
@@ -157,7 +157,7 @@ impl WriteIntent for SaveSettings {
         }
 
         lines.push(Line::new(Role::Title, "Your changes:"));
-        lines.extend(document::changes(&open.form.shown_changes()));
+        lines.extend(document::changes(&open.form.masked_changes()));
 
         if !open.changes_by_others.is_empty() {
             lines.push(warning(

@@ -22,7 +22,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, editor: &FormEditor, state: &State)
     let agent = &state.agents[state.current_agent];
 
     let inner = canvas.panel(area, &title(agent), true);
-    let body = canvas.paragraph(inner, &chrome::state_lines(&agent.settings));
+    let body = canvas.paragraph(inner, &chrome::loading_or_error(&agent.settings));
     let Some(open) = &agent.settings.value else {
         return;
     };
@@ -38,16 +38,16 @@ pub fn draw(canvas: &mut Canvas, area: Rect, editor: &FormEditor, state: &State)
 fn title(agent: &AgentState) -> Line {
     let mut heading = format!("Settings · {}", agent.name());
     let Some(open) = &agent.settings.value else {
-        return chrome::title(heading, &agent.settings);
+        return chrome::panel_title(heading, &agent.settings);
     };
 
     if let Some(profile_name) = &open.profile_name {
         heading += &format!(" · {profile_name}");
     }
     if let Some(version) = &open.version {
-        heading += &format!(" · version {}", json::plain(version));
+        heading += &format!(" · version {}", json::plain_text(version));
     }
-    let title = chrome::title(heading, &agent.settings);
+    let title = chrome::panel_title(heading, &agent.settings);
 
     match open.form.changes().len() {
         0 => title,
@@ -74,7 +74,7 @@ fn warnings(open: &OpenSettings, state: &State) -> Vec<Line> {
         lines.extend(document::changes(&mismatch.differences));
     }
 
-    if !open.changes_by_others.is_empty() && open.form.is_touched() {
+    if !open.changes_by_others.is_empty() && open.form.has_edits() {
         let heading = "Changed by someone else while you were editing:";
         lines.push(Line::new(Role::Warning, heading));
         lines.extend(document::changes(&open.changes_by_others));
@@ -99,7 +99,7 @@ fn findings_without_row(form: &Form) -> impl Iterator<Item = &Finding> {
 fn mismatch_heading(mismatch: &SaveMismatch, state: &State) -> String {
     let key = state.keymap.key(KeyContext::Settings, Action::Restore);
 
-    match mismatch.lost_update() {
+    match mismatch.describe_lost_update() {
         Some(lost_update) => {
             format!("Saved, but {lost_update} (theirs → now). {key} loads their values.")
         }

@@ -20,7 +20,7 @@ use crate::{
         panes::sections::{self, SectionLabel},
         state::{State, remote::Remote},
     },
-    clients::eacp::set_dialect_entry,
+    clients::eacp::dialect_hint,
     error::{Error, Result},
     model::{
         ids::AgentId,
@@ -145,10 +145,10 @@ impl AgentViews {
 
         let agent_state = &state.agents[self.agent];
         let Some(id) = agent_state.dialect().records.id.find(&record.json) else {
-            let hint = set_dialect_entry(agent_state.name(), "record_id");
+            let hint = dialect_hint(agent_state.name(), "record_id");
             return Err(Error::failed("This record has no id").with_hint(hint));
         };
-        outbox::writable(&agent_state.connection)?;
+        outbox::require_writable(&agent_state.connection)?;
 
         let target = TargetRecord {
             view: view.id.clone(),
@@ -297,13 +297,13 @@ impl AgentViews {
             self.draw_why_no_view(canvas, area);
             return;
         };
-        let list_area = canvas.paragraph(area, &chrome::state_lines(&self.declared));
+        let list_area = canvas.paragraph(area, &chrome::loading_or_error(&self.declared));
         let title = self.filters_of(view).title_of(view);
         list.draw(canvas, list_area, &title, state);
     }
 
     fn draw_why_no_view(&self, canvas: &mut Canvas, area: Rect) {
-        let mut lines = chrome::state_lines(&self.declared);
+        let mut lines = chrome::loading_or_error(&self.declared);
         if let Some(view) = self.selected_view()
             && let Err(error) = view.usable()
         {

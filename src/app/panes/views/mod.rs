@@ -38,7 +38,7 @@ const KEYS: &[KeyContext] = &[
 ];
 
 /// The Views tab's pane.
-pub struct Views {
+pub struct ViewsPane {
     /// The agent in view. It follows the console's current agent whenever the tab is shown.
     agent: AgentId,
     is_shown: bool,
@@ -49,7 +49,7 @@ pub struct Views {
     action_choice: Pending<ActionToRun>,
 }
 
-impl Views {
+impl ViewsPane {
     pub fn new(state: &State) -> Self {
         Self {
             agent: state.current_agent,
@@ -89,7 +89,7 @@ impl Views {
     }
 }
 
-impl Component for Views {
+impl Component for ViewsPane {
     fn key_contexts(&self) -> &'static [KeyContext] {
         match &self.current().list {
             Some(list) => list.key_contexts(KEYS),
@@ -100,7 +100,7 @@ impl Component for Views {
     fn offers(&self, action: Action, state: &State) -> bool {
         match action {
             Action::NextAgent | Action::PreviousAgent => true,
-            Action::RunRecordAction => self.current().record_actions(state).is_ok(),
+            Action::ActOnRecord => self.current().record_actions(state).is_ok(),
             _ => self.current().offers(action),
         }
     }
@@ -111,7 +111,7 @@ impl Component for Views {
                 switch_agent(action, cx);
                 self.refresh(cx);
             }
-            Action::RunRecordAction => {
+            Action::ActOnRecord => {
                 if let Err(error) = self.choose_action(cx) {
                     cx.error(&error);
                 }

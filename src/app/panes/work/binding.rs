@@ -85,10 +85,10 @@ impl BindingSection {
     }
 
     pub fn draw(&self, canvas: &mut Canvas, area: Rect) {
-        let title = chrome::title("Model binding", &self.last_read);
+        let title = chrome::panel_title("Model binding", &self.last_read);
         let inner = canvas.panel(area, &title, true);
 
-        let mut lines = chrome::state_lines(&self.last_read);
+        let mut lines = chrome::loading_or_error(&self.last_read);
         if let Some(last_read) = &self.last_read.value {
             match &last_read.binding {
                 Some(binding) => lines.extend(document::fields(binding)),

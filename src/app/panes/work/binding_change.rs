@@ -82,7 +82,7 @@ impl BindingIntent {
     /// Fails if the agent's connection is read-only.
     fn new(agent: AgentId, current: &BindingState, action: &str, state: &State) -> Result<Self> {
         let agent_state = &state.agents[agent];
-        outbox::writable(&agent_state.connection)?;
+        outbox::require_writable(&agent_state.connection)?;
 
         let instance_id = current.instance_id.clone();
         let draft_key = agent_state.draft_key(&instance_id, &WriteTarget::ModelBinding, action);
@@ -136,7 +136,7 @@ fn binding_form(current: Option<&ModelBinding>) -> Form {
 
 fn read_form(form: &Form) -> Result<NewBinding> {
     let values = form.current();
-    let field = |name: &str| values.get(name).map(json::plain).unwrap_or_default();
+    let field = |name: &str| values.get(name).map(json::plain_text).unwrap_or_default();
 
     NewBinding::new(&field("address"), &field("model"), &field("key"))
 }
@@ -167,7 +167,7 @@ impl WriteIntent for BindingIntent {
 
     /// Always true, so that the prompt waits before it accepts a confirmation. No reason has to be
     /// typed, so without that wait two quick keys would send the write.
-    fn has_news(&self) -> bool {
+    fn opens_with_warning(&self) -> bool {
         true
     }
 
@@ -186,11 +186,11 @@ impl WriteIntent for BindingIntent {
             Some(new) => format!("{}, with the key {MASK}", summary(&new.binding)),
             None => "no binding".to_owned(),
         };
-        let agent = state.agents[self.agent].described(&self.instance_id);
+        let agent = state.agents[self.agent].full_name(&self.instance_id);
         let mut lines = document::labelled([("agent", agent), ("now", before), ("then", after)]);
 
         if self.after.is_some() {
-            let leave_key = state.keymap.leave();
+            let leave_key = state.keymap.leave_key();
             lines.push(Line::muted(format!(
                 "The key is never stored: after {leave_key} it has to be typed again."
             )));

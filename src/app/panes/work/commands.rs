@@ -124,13 +124,15 @@ impl CommandsSection {
     fn operation_row(&self, operations: &[TrackedOperation]) -> usize {
         operations
             .iter()
-            .position(|operation| Some(operation.write) == self.selected_operation)
+            .position(|operation| Some(operation.write_id) == self.selected_operation)
             .unwrap_or(0)
     }
 
     fn move_in_commands(&mut self, motion: Motion, commands: &[OfferedAction]) {
         let old_row = self.command_row(commands);
-        let new_row = self.commands_scroll.step(old_row, commands.len(), motion);
+        let new_row = self
+            .commands_scroll
+            .move_selection(old_row, commands.len(), motion);
 
         self.selected_command = commands.get(new_row).map(|command| command.name.clone());
     }
@@ -139,9 +141,9 @@ impl CommandsSection {
         let old_row = self.operation_row(operations);
         let new_row = self
             .operations_scroll
-            .step(old_row, operations.len(), motion);
+            .move_selection(old_row, operations.len(), motion);
 
-        self.selected_operation = operations.get(new_row).map(|operation| operation.write);
+        self.selected_operation = operations.get(new_row).map(|operation| operation.write_id);
     }
 
     fn run_selected(&self, cx: &mut Context) {
@@ -186,9 +188,9 @@ impl CommandsSection {
 
     fn draw_operations(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         let remote_operations = &state.agents[self.agent].operations;
-        let title = chrome::title("Operations started from here", remote_operations);
+        let title = chrome::panel_title("Operations started from here", remote_operations);
         let inner = canvas.panel(area, &title, self.are_operations_focused);
-        let inner = canvas.paragraph(inner, &chrome::state_lines(remote_operations));
+        let inner = canvas.paragraph(inner, &chrome::loading_or_error(remote_operations));
 
         let Some(operations) = &remote_operations.value else {
             return;

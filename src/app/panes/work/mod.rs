@@ -94,7 +94,7 @@ impl AgentSections {
 }
 
 /// The Work tab's pane.
-pub struct Work {
+pub struct WorkPane {
     /// The agent in view. It follows the console's current agent whenever the tab is shown.
     agent: AgentId,
     section: Section,
@@ -105,7 +105,7 @@ pub struct Work {
     binding: BindingSection,
 }
 
-impl Work {
+impl WorkPane {
     pub fn new(state: &State) -> Self {
         Self {
             agent: state.current_agent,
@@ -155,7 +155,7 @@ impl Work {
     fn why_unavailable(&self, section: Section, state: &State) -> Option<Vec<Line>> {
         let remote_info = &state.agents[self.agent].info;
         let Some(info) = &remote_info.value else {
-            return Some(chrome::state_lines(remote_info));
+            return Some(chrome::loading_or_error(remote_info));
         };
 
         let error = match info.require(section.feature()) {
@@ -229,13 +229,13 @@ impl Work {
     }
 }
 
-impl Component for Work {
+impl Component for WorkPane {
     fn key_contexts(&self) -> &'static [KeyContext] {
         match self.section {
             Section::Jobs => self.current().jobs.list.key_contexts(LIST_KEYS),
             Section::Ledger => self.current().ledger.key_contexts(LIST_KEYS),
             Section::Commands => &[KeyContext::Commands, KeyContext::Sections, KeyContext::List],
-            Section::Model => &[KeyContext::Model, KeyContext::Sections],
+            Section::Model => &[KeyContext::ModelBinding, KeyContext::Sections],
         }
     }
 

@@ -67,16 +67,16 @@ impl Scrollback {
             millisecond: self.rows.back().map_or(0, |row| row.id.millisecond),
             serial: u64::MAX,
         });
-        self.sweep();
+        self.filter_next_slice();
     }
 
     /// Whether there are rows that the filter has not yet been applied to.
-    pub fn is_sweeping(&self) -> bool {
+    pub fn is_filtering(&self) -> bool {
         self.unfiltered_up_to.is_some()
     }
 
     /// Applies the filter to the next slice of rows.
-    pub fn sweep(&mut self) {
+    pub fn filter_next_slice(&mut self) {
         let Some(last_unfiltered) = self.unfiltered_up_to else {
             return;
         };
@@ -101,13 +101,17 @@ impl Scrollback {
 
     /// Applies the filter to all remaining rows at once.
     pub fn finish_filtering(&mut self) {
-        while self.is_sweeping() {
-            self.sweep();
+        while self.is_filtering() {
+            self.filter_next_slice();
         }
     }
 
     /// The events about one case, newest first, whether or not the filter shows them.
-    pub fn of_case<'a>(&'a self, agent: AgentId, id: &'a str) -> impl Iterator<Item = &'a Row> {
+    pub fn events_of_case<'a>(
+        &'a self,
+        agent: AgentId,
+        id: &'a str,
+    ) -> impl Iterator<Item = &'a Row> {
         let source = &self.sources[agent];
         let id_digest = text::digest(id);
         let is_about_case = move |event: &Event| source.is_about_case(event, id, id_digest);

@@ -81,7 +81,8 @@ impl EventSource {
     /// Whether the event belongs to the case. `id_digest` is `text::digest` of the case's id.
     pub fn is_about_case(&self, event: &Event, id: &str, id_digest: u32) -> bool {
         // The digest rules out nearly every event without a parse. Two ids may share a digest.
-        event.case == Some(id_digest) && event.details(&self.dialect).case_id.as_deref() == Some(id)
+        event.case_digest == Some(id_digest)
+            && event.details(&self.dialect).case_id.as_deref() == Some(id)
     }
 
     pub fn is_about_job(&self, event: &Event, id: &str) -> bool {

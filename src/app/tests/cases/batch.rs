@@ -17,7 +17,7 @@ fn app_with_hidden_and_changed_marks() -> TestApp {
         case("B", VERSION + 1, 7),
         case("C", VERSION, AMOUNT),
     ];
-    app.list(MAIL, Ok(cases));
+    app.set_queue(MAIL, Ok(cases));
 
     app
 }
@@ -37,7 +37,7 @@ fn a_batch_lists_hidden_marks_and_skips_a_case_that_has_changed() {
 
     app.keys("rall checked");
     app.see("A · version 3  hidden by the filter");
-    app.read("B · version 3  skipped: it changed after it was marked");
+    app.see_and_read("B · version 3  skipped: it changed after it was marked");
     app.keys("<Enter><Enter>");
 
     let sent = sent_writes(&mut app);
@@ -49,12 +49,12 @@ fn a_batch_lists_hidden_marks_and_skips_a_case_that_has_changed() {
 fn a_batch_reports_each_result_and_leaves_the_unwritten_cases_marked() {
     let mut app = app_with_hidden_and_changed_marks();
     app.keys("rall checked");
-    app.read("skipped");
+    app.see_and_read("skipped");
     app.keys("<Enter>");
     let sent = sent_writes(&mut app);
 
-    app.settle(&sent[0].pending, done(), resolved("A"));
-    app.settle(
+    app.finish_write(&sent[0].pending, done(), resolved("A"));
+    app.finish_write(
         &sent[1].pending,
         Outcome::Refused(Error::failed("locked")),
         None,
@@ -74,7 +74,7 @@ fn a_batch_leaves_four_writes_at_a_time() {
     let sent = sent_writes(&mut app);
     assert_eq!(sent.len(), 4);
 
-    app.settle(&sent[0].pending, done(), resolved("0"));
+    app.finish_write(&sent[0].pending, done(), resolved("0"));
     assert_eq!(sent_writes(&mut app).len(), 1);
 }
 
@@ -86,7 +86,7 @@ fn closing_the_prompt_stops_the_rest_of_a_batch() {
     app.keys("<Esc>");
     app.see("Stopped: 6 cases not sent");
 
-    app.settle(&sent[0].pending, done(), resolved("0"));
+    app.finish_write(&sent[0].pending, done(), resolved("0"));
     assert_nothing_sent(&mut app);
 }
 
@@ -96,8 +96,8 @@ fn a_later_success_does_not_cover_the_failure_of_a_closed_batch() {
     let sent = sent_writes(&mut app);
     app.keys("<Esc>");
 
-    app.settle(&sent[1].pending, conflict(), None);
-    app.settle(&sent[2].pending, done(), resolved("2"));
+    app.finish_write(&sent[1].pending, conflict(), None);
+    app.finish_write(&sent[2].pending, done(), resolved("2"));
 
     app.see("Could not resolve 1 (mail): version conflict");
 }

@@ -22,7 +22,10 @@ fn restarted(app: TestApp) -> TestApp {
     }
 
     let mut restarted = app_with_abc();
-    restarted.send(Message::Restored(Ok((stored, vec!["earlier".into()]))));
+    restarted.send(Message::DraftsRestored(Ok((
+        stored,
+        vec!["earlier".into()],
+    ))));
 
     restarted
 }
@@ -64,7 +67,7 @@ fn a_correction_is_stored_as_it_is_typed() {
 fn the_reason_for_a_case_that_has_gone_can_be_recalled() {
     let mut app = app_with_abc();
     app.keys("rlong thought");
-    app.list(MAIL, Ok(cases_named(&["B", "C"])));
+    app.set_queue(MAIL, Ok(cases_named(&["B", "C"])));
 
     app.keys("<Esc>r<Up>");
 

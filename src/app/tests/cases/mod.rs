@@ -32,7 +32,7 @@ struct SentWrite {
 /// The app on the Cases tab, with these cases in mail's queue and the first one selected.
 fn app_with(cases: Vec<Arc<Case>>) -> TestApp {
     let mut app = TestApp::new("");
-    app.list(MAIL, Ok(cases));
+    app.set_queue(MAIL, Ok(cases));
     app.keys("2");
 
     app
@@ -57,7 +57,7 @@ fn resolved(id: &str) -> Option<TargetState> {
 fn sent_writes(app: &mut TestApp) -> Vec<SentWrite> {
     let mut sent = Vec::new();
 
-    for (pending, request) in app.writes() {
+    for (pending, request) in app.take_writes() {
         let WriteRequest::Case(request) = request else {
             panic!("not a write to a case: {request:?}");
         };

@@ -51,13 +51,13 @@ fn outbox_with_unknown_write_to(case_id: &str) -> Message {
         connection: "mail".into(),
         address: "http://m".into(),
         write,
-        note: "timed out".into(),
+        last_answer: "timed out".into(),
         created: Timestamp::UNIX_EPOCH,
     };
 
     Message::Outbox(vec![OutboxRow {
         entry,
-        being_sent: false,
+        is_being_sent: false,
     }])
 }
 
@@ -112,7 +112,7 @@ fn a_success_is_reported_in_plain_words() {
     app.keys("rok<Enter>");
     let write = only_write(&mut app);
 
-    app.settle(&write.pending, done(), resolved("A"));
+    app.finish_write(&write.pending, done(), resolved("A"));
 
     app.see("Resolved A (mail)");
 }
@@ -127,7 +127,7 @@ fn a_selection_is_reported_with_the_label_of_its_candidate() {
     app.keys("s<Enter>fits<Enter>");
     let write = only_write(&mut app);
 
-    app.settle(&write.pending, done(), resolved("A"));
+    app.finish_write(&write.pending, done(), resolved("A"));
 
     app.see("Selected \"Ecology\" for A (mail)");
 }
@@ -137,7 +137,7 @@ fn a_case_that_leaves_while_its_prompt_is_open_is_not_written() {
     let mut app = app_with_abc();
     app.keys("rlong thought");
 
-    app.list(MAIL, Ok(cases_named(&["B", "C"])));
+    app.set_queue(MAIL, Ok(cases_named(&["B", "C"])));
     app.see("This cannot be sent: A has left the queue");
 
     app.keys("<Enter>");
@@ -147,7 +147,7 @@ fn a_case_that_leaves_while_its_prompt_is_open_is_not_written() {
 #[test]
 fn the_prompt_warns_when_the_selected_case_has_been_replaced_by_another() {
     let mut app = app_with_abc();
-    app.list(MAIL, Ok(cases_named(&["B", "C"])));
+    app.set_queue(MAIL, Ok(cases_named(&["B", "C"])));
 
     app.keys("r");
 
@@ -157,12 +157,12 @@ fn the_prompt_warns_when_the_selected_case_has_been_replaced_by_another() {
 #[test]
 fn a_change_since_the_case_was_read_is_shown_before_anything_is_sent() {
     let mut app = app_with_abc();
-    app.list(MAIL, Ok(vec![changed_a()]));
+    app.set_queue(MAIL, Ok(vec![changed_a()]));
 
     app.keys("rok<Enter>");
     assert_nothing_sent(&mut app);
 
-    app.read("fields.amount: 1200 → 98765");
+    app.see_and_read("fields.amount: 1200 → 98765");
     app.keys("<Enter>");
     assert_eq!(only_write(&mut app).request.version, 4);
 }
@@ -171,13 +171,13 @@ fn a_change_since_the_case_was_read_is_shown_before_anything_is_sent() {
 fn a_change_under_an_open_prompt_asks_again_however_long_it_has_been_shown() {
     let mut app = app_with_abc();
     app.keys("rok");
-    app.list(MAIL, Ok(vec![changed_a()]));
-    app.read("98765");
+    app.set_queue(MAIL, Ok(vec![changed_a()]));
+    app.see_and_read("98765");
 
     app.keys("<Enter>");
     assert_nothing_sent(&mut app);
 
-    app.read("It has changed. Nothing was written");
+    app.see_and_read("It has changed. Nothing was written");
     app.keys("<Enter>");
     assert_eq!(only_write(&mut app).request.version, 4);
 }
@@ -191,12 +191,12 @@ fn the_same_id_on_a_new_instance_is_another_case() {
         ..Case::clone(&case("A", VERSION, AMOUNT))
     };
 
-    app.list(MAIL, Ok(vec![Arc::new(on_new_instance)]));
+    app.set_queue(MAIL, Ok(vec![Arc::new(on_new_instance)]));
     app.keys("<Enter>");
     app.see("another instance");
 
     app.keys("<Esc>rok");
-    app.read("mail · two");
+    app.see_and_read("mail · two");
     app.keys("<Enter>");
     assert_eq!(only_write(&mut app).request.instance_id, "two");
 }
@@ -206,7 +206,7 @@ fn correct_and_meet_conflict(app: &mut TestApp) -> CaseWrite {
     app.keys("cj<Enter><Ctrl-U>00999<Enter><Ctrl-S>my reason<Enter>");
     let write = only_write(app);
 
-    app.settle(
+    app.finish_write(
         &write.pending,
         conflict(),
         Some(TargetState::Case(changed_a())),
@@ -223,7 +223,7 @@ fn a_conflict_keeps_the_reason_and_the_edits_for_the_new_version() {
     assert_eq!(refused.action, ChosenAction::Correct(fields));
 
     app.see("fields.amount: 1200 → 98765");
-    app.read("Reason: my reason");
+    app.see_and_read("Reason: my reason");
     app.keys("<Enter>");
 
     let expected = CaseWrite {
@@ -256,7 +256,7 @@ fn enter_that_is_held_down_does_not_confirm_a_conflict() {
     }
     assert_nothing_sent(&mut app);
 
-    app.read("Version conflict");
+    app.see_and_read("Version conflict");
     app.keys("<Enter>");
     only_write(&mut app);
 }
@@ -276,9 +276,9 @@ fn assert_selection_is_stopped_by(mut case_after_conflict: Value, explanation: &
     case_after_conflict["id"] = json!("A");
     case_after_conflict["version"] = json!(VERSION + 1);
     let target_state = TargetState::Case(case_from(&case_after_conflict));
-    app.settle(&write.pending, conflict(), Some(target_state));
+    app.finish_write(&write.pending, conflict(), Some(target_state));
 
-    app.read(explanation);
+    app.see_and_read(explanation);
     app.keys("<Enter>");
     assert_nothing_sent(&mut app);
 }
@@ -307,14 +307,14 @@ fn enter_on_an_unknown_outcome_retries_the_entry_and_never_makes_a_new_one() {
     let mut app = app_with_abc();
     app.keys("rok<Enter>");
     let write = only_write(&mut app);
-    app.settle(
+    app.finish_write(
         &write.pending,
         unknown_outcome(),
         Some(TargetState::Case(changed_a())),
     );
 
     app.see("fields.amount: 1200 → 98765");
-    app.read("the first attempt may have landed");
+    app.see_and_read("the first attempt may have landed");
     app.keys("<Enter>");
 
     assert_nothing_sent(&mut app);
@@ -329,7 +329,7 @@ fn an_unknown_write_is_not_retried_by_itself_and_the_next_write_is_warned_of_it(
 
     app.keys("uok<Enter>");
     app.see("An earlier write (number 7, to resolve A) has an unknown outcome");
-    app.read("that earlier write may have landed");
+    app.see_and_read("that earlier write may have landed");
     assert_nothing_sent(&mut app);
     assert!(retried_entries(&app).is_empty());
 
@@ -354,7 +354,7 @@ fn a_failure_after_the_prompt_was_closed_goes_to_the_status_line_and_keeps_the_r
     let write = only_write(&mut app);
 
     let refusal = Outcome::Refused(Error::failed("no such luck"));
-    app.settle(&write.pending, refusal, None);
+    app.finish_write(&write.pending, refusal, None);
     app.see("Could not resolve A (mail): no such luck");
 
     app.keys("r");
@@ -367,7 +367,7 @@ fn an_unknown_outcome_on_the_status_line_is_not_called_a_failure() {
     app.keys("rok<Enter><Esc>");
     let write = only_write(&mut app);
 
-    app.settle(&write.pending, unknown_outcome(), None);
+    app.finish_write(&write.pending, unknown_outcome(), None);
 
     app.see("Tried to resolve A (mail): the outcome of write 7 is unknown");
 }

@@ -12,15 +12,15 @@ use crate::{
         tests::{BILLING, MAIL, TestApp, case, case_from, done},
     },
     error::Error,
-    model::case::{Case, Listing},
+    model::case::{Case, CaseListing},
     workflows::{
         triage::{ListCases, ReadCase},
         watch::AgentUpdate,
     },
 };
 
-fn listing(cases: Vec<Arc<Case>>) -> Listing {
-    Listing {
+fn listing(cases: Vec<Arc<Case>>) -> CaseListing {
+    CaseListing {
         cases,
         incomplete: None,
     }
@@ -31,8 +31,8 @@ fn a_new_row_above_does_not_move_the_selection() {
     let mut app = app_with_abc();
     app.keys("j");
 
-    app.list(MAIL, Ok(cases_named(&["Z", "A", "B", "C"])));
-    app.list(BILLING, Ok(vec![case("B", 8, 0)]));
+    app.set_queue(MAIL, Ok(cases_named(&["Z", "A", "B", "C"])));
+    app.set_queue(BILLING, Ok(vec![case("B", 8, 0)]));
     app.keys("rok<Enter>");
 
     let write = only_write(&mut app);
@@ -43,7 +43,7 @@ fn a_new_row_above_does_not_move_the_selection() {
 #[test]
 fn one_id_on_two_agents_is_two_cases() {
     let mut app = app_with_abc();
-    app.list(BILLING, Ok(vec![case("B", 8, 0)]));
+    app.set_queue(BILLING, Ok(vec![case("B", 8, 0)]));
     app.keys("jrok<Enter><Esc>");
     only_write(&mut app);
 
@@ -65,7 +65,7 @@ fn a_success_selects_the_next_case() {
         let write = only_write(&mut app);
         assert_eq!(write.request.case_id, id);
         assert_eq!(write.request.reason, "ok");
-        app.settle(&write.pending, done(), resolved(id));
+        app.finish_write(&write.pending, done(), resolved(id));
     }
 }
 
@@ -75,14 +75,14 @@ fn a_reading_that_began_before_the_queue_was_cleared_brings_no_case_back() {
     for id in ["A", "B", "C"] {
         app.keys("rok<Enter>");
         let write = only_write(&mut app);
-        app.settle(&write.pending, done(), resolved(id));
+        app.finish_write(&write.pending, done(), resolved(id));
     }
 
     let old_reading = AgentUpdate::Cases {
-        asked: Timestamp::UNIX_EPOCH,
+        requested_at: Timestamp::UNIX_EPOCH,
         listing: Ok(listing(cases_named(&["A", "B", "C"]))),
     };
-    app.send(Message::Watch(MAIL, old_reading));
+    app.send(Message::Agent(MAIL, old_reading));
     app.keys("r");
 
     app.see("The queue is clear");
@@ -92,14 +92,14 @@ fn a_reading_that_began_before_the_queue_was_cleared_brings_no_case_back() {
 #[test]
 fn only_a_new_case_rings_the_bell() {
     let mut app = TestApp::new("bell = true");
-    app.list(MAIL, Ok(cases_named(&["A", "B", "C"])));
+    app.set_queue(MAIL, Ok(cases_named(&["A", "B", "C"])));
     app.effects.clear();
 
-    app.list(MAIL, Ok(cases_named(&["B", "C"])));
-    app.list(BILLING, Err(Error::failed("cannot connect")));
+    app.set_queue(MAIL, Ok(cases_named(&["B", "C"])));
+    app.set_queue(BILLING, Err(Error::failed("cannot connect")));
     assert!(app.effects.is_empty());
 
-    app.list(MAIL, Ok(cases_named(&["A", "B", "C"])));
+    app.set_queue(MAIL, Ok(cases_named(&["A", "B", "C"])));
     assert!(matches!(app.effects[..], [Effect::Bell]));
 }
 
@@ -107,7 +107,7 @@ fn only_a_new_case_rings_the_bell() {
 fn the_count_says_when_an_agent_could_not_be_read() {
     let mut app = app_with_abc();
 
-    app.list(BILLING, Err(Error::failed("cannot connect")));
+    app.set_queue(BILLING, Err(Error::failed("cannot connect")));
 
     app.see("2 Cases 3+");
     app.see("3, incomplete");
@@ -119,7 +119,7 @@ fn the_reason_code_is_headed_cause() {
     let mut app = TestApp::new("");
     let json = json!({"id": "A", "version": 1, "reason_code": "ambiguous"});
     app.size = (200, 36);
-    app.list(MAIL, Ok(vec![case_from(&json)]));
+    app.set_queue(MAIL, Ok(vec![case_from(&json)]));
 
     app.keys("2");
 
@@ -130,7 +130,7 @@ fn the_reason_code_is_headed_cause() {
 #[test]
 fn a_summary_with_no_version_is_acted_on_only_once_it_has_been_read_in_full() {
     let mut app = TestApp::new("");
-    app.list(MAIL, Ok(vec![case_from(&json!({"id": "A"}))]));
+    app.set_queue(MAIL, Ok(vec![case_from(&json!({"id": "A"}))]));
 
     app.keys("2r");
     app.see("Set case_version under [agents.mail.dialect]");

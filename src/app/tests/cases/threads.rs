@@ -65,7 +65,7 @@ fn retry_two_failures() -> (TestApp, Vec<SentWrite>) {
 
     let sent = sent_writes(&mut app);
     for write in &sent {
-        app.settle(&write.pending, done(), None);
+        app.finish_write(&write.pending, done(), None);
     }
 
     (app, sent)
@@ -78,7 +78,7 @@ fn fail_run(app: &mut TestApp, write: &SentWrite, message: &str) {
 }
 
 fn finish_run(app: &mut TestApp, write: &SentWrite) {
-    let outcome = RunOutcome::Ended("The run has finished.".to_owned());
+    let outcome = RunOutcome::Succeeded("The run has finished.".to_owned());
 
     app.send(Message::RunEnded(write.pending.clone(), outcome));
 }
@@ -95,7 +95,7 @@ fn app_stopped_by_claim() -> TestApp {
         "Bo claimed this step",
     );
     let still_open = TargetState::Case(first_question);
-    app.settle(&write.pending, Outcome::Conflict(claim), Some(still_open));
+    app.finish_write(&write.pending, Outcome::Conflict(claim), Some(still_open));
 
     app
 }
@@ -106,7 +106,7 @@ fn a_write_is_reported_with_the_label_and_the_verb_of_its_case() {
     app.keys("robsolete<Enter>");
     let write = only_write(&mut app);
 
-    app.settle(&write.pending, done(), None);
+    app.finish_write(&write.pending, done(), None);
 
     app.see("Dismissed a (mail)");
 }
@@ -182,7 +182,7 @@ fn a_claim_can_be_overruled_while_its_question_is_open() {
     app.see("Ctrl-O overrule");
 
     app.keys("<Ctrl-O>");
-    app.read("now overrules the claim");
+    app.see_and_read("now overrules the claim");
     app.keys("<Enter>");
 
     let overruled_claim = only_write(&mut app).request.overruled_claim;
@@ -193,7 +193,7 @@ fn a_claim_can_be_overruled_while_its_question_is_open() {
 fn the_loser_of_a_race_is_told_what_the_thread_asks_now() {
     let mut app = app_stopped_by_claim();
 
-    app.list(MAIL, Ok(vec![question("a", "May I ship?")]));
+    app.set_queue(MAIL, Ok(vec![question("a", "May I ship?")]));
 
     app.see("someone else has answered a. Its thread now asks \"May I ship?\"");
 }
@@ -202,8 +202,8 @@ fn the_loser_of_a_race_is_told_what_the_thread_asks_now() {
 fn a_claim_on_a_question_that_has_gone_cannot_be_overruled() {
     let mut app = app_stopped_by_claim();
 
-    app.list(MAIL, Ok(Vec::new()));
-    app.read("This cannot be sent: someone else has answered a.");
+    app.set_queue(MAIL, Ok(Vec::new()));
+    app.see_and_read("This cannot be sent: someone else has answered a.");
     assert_not_shown(&mut app, "tries again");
     assert_not_shown(&mut app, "overrule");
 
@@ -218,8 +218,8 @@ fn the_loser_of_a_race_who_met_no_claim_is_told_the_same() {
     app.keys("iyes<Enter>asked Ada<Enter>");
     let write = only_write(&mut app);
 
-    app.settle(&write.pending, conflict(), None);
-    app.list(MAIL, Ok(vec![question("a", "May I ship?")]));
+    app.finish_write(&write.pending, conflict(), None);
+    app.set_queue(MAIL, Ok(vec![question("a", "May I ship?")]));
 
     app.see("someone else has answered a. Its thread now asks");
 }
@@ -229,7 +229,7 @@ fn the_next_question_of_the_selected_thread_is_called_a_new_one() {
     let mut app = app_with(vec![question("a", "May I pay?")]);
     app.size = (180, 36);
 
-    app.list(MAIL, Ok(vec![question("a", "May I ship?")]));
+    app.set_queue(MAIL, Ok(vec![question("a", "May I ship?")]));
     app.see("The earlier question of a has been answered. This is a new one.");
 
     app.keys("iyes<Enter>");
@@ -242,10 +242,10 @@ fn the_answer_dialog_warns_as_soon_as_its_question_has_gone() {
     let mut app = app_with(vec![question("a", "May I pay?")]);
     app.keys("iyes");
 
-    app.list(MAIL, Ok(Vec::new()));
+    app.set_queue(MAIL, Ok(Vec::new()));
     app.see("This question has left the queue. Your answer cannot be sent");
 
-    app.list(MAIL, Ok(vec![question("a", "May I ship?")]));
+    app.set_queue(MAIL, Ok(vec![question("a", "May I ship?")]));
     app.see("This question has been answered. Its thread now asks \"May I ship?\"");
 }
 
@@ -253,7 +253,7 @@ fn the_answer_dialog_warns_as_soon_as_its_question_has_gone() {
 fn the_answer_to_a_question_that_has_gone_can_be_recalled() {
     let mut app = app_with(vec![question("a", "May I pay?")]);
     app.keys("ionly half<Esc>");
-    app.list(MAIL, Ok(vec![question("a", "May I ship?")]));
+    app.set_queue(MAIL, Ok(vec![question("a", "May I ship?")]));
 
     app.keys("i<Up>");
     app.see("Text: only half");

@@ -199,10 +199,10 @@ impl DemoData {
 
 async fn read_inbox(services: &Services) -> Inbox {
     let hall = services.hall().unwrap();
-    let session = HallSession::take(hall, &services.outbox).await.unwrap();
+    let session = HallSession::connect(hall, &services.outbox).await.unwrap();
 
     session.poll(false).await.unwrap();
-    session.read_many(true).await.unwrap();
+    session.read_open_threads(true).await.unwrap();
 
     session.inbox().await.unwrap()
 }
@@ -225,7 +225,7 @@ async fn record_turn(services: &Services) -> Vec<TranscriptUpdate> {
 
     let chats = services.chats().unwrap();
     chats
-        .take_turn(&request, &tools, &never_stopped, record)
+        .run_turn(&request, &tools, &never_stopped, record)
         .await
         .unwrap();
 
@@ -256,8 +256,8 @@ impl<'a> RandomSession<'a> {
         app.size = (80, 24);
 
         let info = watch::AgentUpdate::Info(Ok(demo.info.clone()));
-        app.send(Message::Watch(MAIL, info));
-        app.list(MAIL, Ok(demo.cases.clone()));
+        app.send(Message::Agent(MAIL, info));
+        app.set_queue(MAIL, Ok(demo.cases.clone()));
         app.send(Message::Inbox(demo.inbox.clone()));
 
         Self {
@@ -274,7 +274,7 @@ impl<'a> RandomSession<'a> {
 
         self.perform(step).await;
 
-        for (write, _) in self.app.writes() {
+        for (write, _) in self.app.take_writes() {
             assert!(may_write, "{write:?} was sent without its prompt");
             self.written_targets.push(write.target.to_string());
             self.unfinished_writes.push(write);
@@ -288,7 +288,7 @@ impl<'a> RandomSession<'a> {
         let contexts = self.app.console.key_contexts();
         let send_key = if contexts.contains(&KeyContext::Prompt) {
             Key::Enter
-        } else if contexts.contains(&KeyContext::Compose) {
+        } else if contexts.contains(&KeyContext::HallText) {
             Key::Ctrl('s')
         } else {
             return false;
@@ -313,16 +313,16 @@ impl<'a> RandomSession<'a> {
             Step::Pause => app.wait(PAUSE_MS),
             Step::Queue { start, length } => {
                 let cases = self.demo.cases[start..start + length].to_vec();
-                app.list(MAIL, Ok(cases));
+                app.set_queue(MAIL, Ok(cases));
             }
             Step::Events(count) => {
                 let records = events::records(0..count.into(), r#", "case_id": 1"#);
-                app.tail(MAIL, FeedUpdate::Live(records));
+                app.send_feed_update(MAIL, FeedUpdate::Live(records));
             }
             Step::Replies(kind) => self.answer_tasks(kind).await,
             Step::FinishWrites(ending) => {
                 for write in self.unfinished_writes.drain(..) {
-                    app.settle(&write, ending.outcome(), None);
+                    app.finish_write(&write, ending.outcome(), None);
                 }
             }
         }
@@ -359,7 +359,7 @@ impl<'a> RandomSession<'a> {
                 self.press(key);
             }
 
-            for (write, _) in self.app.writes() {
+            for (write, _) in self.app.take_writes() {
                 self.unfinished_writes.push(write);
             }
             self.answer_tasks(ReplyKind::FromDemo).await;
@@ -381,7 +381,7 @@ impl<'a> RandomSession<'a> {
 async fn whatever_happens_nothing_panics_and_no_write_is_sent_without_its_prompt() {
     let env = TestEnv::new().await;
     let demo = DemoData::read(&env).await;
-    let mut runner = TestRunner::new(testing::seeded(1));
+    let mut runner = TestRunner::new(testing::seeded_proptest_config(1));
     let any_session = prop::collection::vec(any_step(), STEPS_IN_A_SESSION);
 
     let mut targets = Vec::new();

@@ -22,7 +22,7 @@ fn keymap_with_no_default_key() -> Keymap {
         })
         .collect();
 
-    Keymap::with(&remaps).unwrap()
+    Keymap::with_remaps(&remaps).unwrap()
 }
 
 /// Finds a default key in a sentence. Ctrl-C is left out, because it cannot be remapped.
@@ -54,7 +54,7 @@ async fn no_screen_names_a_default_key() {
     let keymap = keymap_with_no_default_key();
     let default_key = default_key_pattern();
 
-    let mut runner = TestRunner::new(testing::seeded(1));
+    let mut runner = TestRunner::new(testing::seeded_proptest_config(1));
     let any_session = prop::collection::vec(any_step(), STEPS_IN_A_SESSION);
 
     let mut write_count = 0;

@@ -14,7 +14,7 @@ use tokio::{
 };
 use uuid::Uuid;
 
-use super::{Server, Socket};
+use super::{ModuleServer, ModuleSocket};
 use crate::{testing::TestEnv, workflows::Services};
 
 const REPLY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -23,7 +23,7 @@ const REPLY_TIMEOUT: Duration = Duration::from_secs(30);
 struct TestModule {
     env: TestEnv,
     services: Services,
-    server: Server,
+    server: ModuleServer,
     socket_path: PathBuf,
 }
 
@@ -32,10 +32,10 @@ impl TestModule {
     async fn serve(config: &str) -> Self {
         let env = TestEnv::new().await;
         let services = env.services(&format!("[module]\n{config}"));
-        let server = Server::new(&services, services.config.module.clone()).unwrap();
+        let server = ModuleServer::new(&services, services.config.module.clone()).unwrap();
 
         let socket_path = env.folder.path().join("m.sock");
-        let socket = Socket::bind(&socket_path, None).await.unwrap();
+        let socket = ModuleSocket::bind(&socket_path, None).await.unwrap();
         let listening_server = server.clone();
         tokio::spawn(async move { listening_server.listen(socket).await });
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::clients::chat::{Answer, Exchange, ToolCall, ToolSpec, Turn};
+use crate::clients::chat::{Exchange, ToolAnswer, ToolCall, ToolSpec, Turn};
 
 const MAX_HISTORY_BYTES: usize = 64 * 1024;
 /// Replaces a tool's result from an earlier turn. That result is out of date, and the agent that it
@@ -16,15 +16,15 @@ pub fn text(role: &str, content: &str) -> Value {
 
 /// The messages of a turn's first request: the instructions, the history and the operator's text.
 pub fn for_turn(turn: &Turn) -> Vec<Value> {
-    let mut messages = vec![text("system", turn.system)];
-    messages.extend(recent_history(turn.earlier));
+    let mut messages = vec![text("system", turn.instructions)];
+    messages.extend(recent_history(turn.history));
     messages.push(text("user", turn.text));
 
     messages
 }
 
 /// The messages of one round of the current turn: the model's text and calls, then their results.
-pub fn for_round(model_text: &str, calls: &[(ToolCall, Answer)]) -> Vec<Value> {
+pub fn for_round(model_text: &str, calls: &[(ToolCall, ToolAnswer)]) -> Vec<Value> {
     let mut messages = vec![tool_calls(model_text, calls)];
     for (call, answer) in calls {
         messages.push(tool_result(call, answer));
@@ -68,13 +68,13 @@ fn recent_history(exchanges: &[Exchange]) -> Vec<Value> {
 }
 
 fn for_exchange(exchange: &Exchange) -> Vec<Value> {
-    let mut messages = vec![text("user", &exchange.asked)];
+    let mut messages = vec![text("user", &exchange.message)];
 
     if !exchange.calls.is_empty() {
         messages.push(tool_calls("", &exchange.calls));
     }
     for (call, answer) in &exchange.calls {
-        let omitted = Answer {
+        let omitted = ToolAnswer {
             text: OMITTED_RESULT.to_owned(),
             is_error: answer.is_error,
         };
@@ -86,7 +86,7 @@ fn for_exchange(exchange: &Exchange) -> Vec<Value> {
 }
 
 /// The message in which the model made these calls.
-fn tool_calls(model_text: &str, calls: &[(ToolCall, Answer)]) -> Value {
+fn tool_calls(model_text: &str, calls: &[(ToolCall, ToolAnswer)]) -> Value {
     let calls = Value::from_iter(calls.iter().map(|(call, _)| encode_call(call)));
 
     json!({"role": "assistant", "content": model_text, "tool_calls": calls})
@@ -108,7 +108,7 @@ fn encode_call(call: &ToolCall) -> Value {
     })
 }
 
-fn tool_result(call: &ToolCall, answer: &Answer) -> Value {
+fn tool_result(call: &ToolCall, answer: &ToolAnswer) -> Value {
     let prefix = if answer.is_error { "Error: " } else { "" };
     let content = format!("{prefix}{}", answer.text);
 

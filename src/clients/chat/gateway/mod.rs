@@ -14,13 +14,13 @@ use uuid::Uuid;
 
 use self::reply::{ModelReply, RawCall};
 use super::{
-    Answer, ChatBackend, ChatEvent, Effort, Ending, Host, ToolCall, ToolSpec, Turn,
+    ChatBackend, ChatEvent, ChatHost, Effort, ToolAnswer, ToolCall, ToolSpec, Turn, TurnEnding,
     may_have_arrived,
 };
 use crate::{
     error::{Error, ErrorKind, Result},
     json,
-    net::{Call, Http, sse::Stream},
+    net::{Call, Http, sse::SseStream},
 };
 
 const COMPLETIONS_PATH: &str = "/chat/completions";
@@ -42,7 +42,7 @@ impl Gateway {
         body["model"] = self.model.as_str().into();
 
         Call {
-            timeout: Some(self.http.limits.transfer),
+            timeout: Some(self.http.limits.transfer_timeout),
             ..Call::post(COMPLETIONS_PATH, &body)
         }
     }
@@ -60,26 +60,27 @@ impl Gateway {
         self.completion_request(body)
     }
 
-    async fn run_rounds(&self, turn: &Turn<'_>, host: &dyn Host) -> Result<Ending> {
+    async fn run_rounds(&self, turn: &Turn<'_>, host: &dyn ChatHost) -> Result<TurnEnding> {
         let mut conversation = messages::for_turn(turn);
 
         for round in 0..MAX_ROUNDS {
             let request = self.round_request(turn, &conversation);
-            let stream = match Stream::open(&self.http, request).await {
+            let stream = match SseStream::open(&self.http, request).await {
                 Ok(stream) => stream,
                 Err(error) if round == 0 && !may_have_arrived(&error) => {
                     return Err(with_address_hint(error));
                 }
                 Err(error) if error.kind == ErrorKind::Interrupted => {
-                    return Ok(Ending::Incomplete(error.message));
+                    return Ok(TurnEnding::Incomplete(error.message));
                 }
-                Err(error) => return Ok(Ending::Failed(error.message)),
+                Err(error) => return Ok(TurnEnding::Failed(error.message)),
             };
 
-            let reply = match ModelReply::read(stream, self.http.limits.transfer, host).await {
-                Ok(reply) => reply,
-                Err(ending) => return Ok(ending),
-            };
+            let reply =
+                match ModelReply::read(stream, self.http.limits.transfer_timeout, host).await {
+                    Ok(reply) => reply,
+                    Err(ending) => return Ok(ending),
+                };
             if let Some(ending) = ending_after(&reply, round) {
                 return Ok(ending);
             }
@@ -87,13 +88,13 @@ impl Gateway {
             let calls = reply.calls.into_values();
             let results = join_all(calls.map(|call| run_call(call, turn.tools, host))).await;
             if any_ends_turn(&results, turn.tools) {
-                return Ok(Ending::Done);
+                return Ok(TurnEnding::Done);
             }
 
             conversation.extend(messages::for_round(&reply.text, &results));
         }
 
-        Ok(Ending::incomplete(format!(
+        Ok(TurnEnding::incomplete(format!(
             "the model was still calling tools after {MAX_ROUNDS} rounds"
         )))
     }
@@ -122,14 +123,14 @@ impl ChatBackend for Gateway {
     }
 
     /// A gateway has no chats, so this only makes up an id for the console to store the turns by.
-    async fn create(&self, _title: &str) -> Result<String> {
+    async fn create_chat(&self, _title: &str) -> Result<String> {
         let mut chat_id = Uuid::new_v4().simple().to_string();
         chat_id.truncate(CHAT_ID_LENGTH);
 
         Ok(chat_id)
     }
 
-    async fn complete(&self, instructions: &str, question: &str) -> Result<String> {
+    async fn ask_side_question(&self, instructions: &str, question: &str) -> Result<String> {
         let conversation = [
             messages::text("system", instructions),
             messages::text("user", question),
@@ -141,12 +142,12 @@ impl ChatBackend for Gateway {
             Some(answer) => Ok(answer.to_owned()),
             None => Err(Error::failed(format!(
                 "the gateway's reply has no text; it holds {}",
-                json::outline(&reply)
+                json::describe_without_data(&reply)
             ))),
         }
     }
 
-    async fn turn(&self, turn: &Turn<'_>, host: &dyn Host) -> Result<Ending> {
+    async fn run_turn(&self, turn: &Turn<'_>, host: &dyn ChatHost) -> Result<TurnEnding> {
         // A stop drops the open connection, which is how this protocol cancels a request.
         tokio::select! {
             ending = self.run_rounds(turn, host) => ending,
@@ -165,20 +166,24 @@ fn gateway_effort_name(effort: Effort) -> &'static str {
 }
 
 /// How the turn ends with this reply. Returns `None` if the reply has tool calls to run.
-fn ending_after(reply: &ModelReply, round: usize) -> Option<Ending> {
+fn ending_after(reply: &ModelReply, round: usize) -> Option<TurnEnding> {
     let ending = match reply.finish_reason.as_deref() {
-        Some("length") => Ending::incomplete("the model reached its length limit"),
-        Some("content_filter") => Ending::incomplete("the gateway's content filter cut it short"),
+        Some("length") => TurnEnding::incomplete("the model reached its length limit"),
+        Some("content_filter") => {
+            TurnEnding::incomplete("the gateway's content filter cut it short")
+        }
         _ if !reply.calls.is_empty() => return None,
-        _ if round == 0 && reply.text.is_empty() => Ending::incomplete("the model said nothing"),
-        _ => Ending::Done,
+        _ if round == 0 && reply.text.is_empty() => {
+            TurnEnding::incomplete("the model said nothing")
+        }
+        _ => TurnEnding::Done,
     };
 
     Some(ending)
 }
 
 /// Runs one tool call. The host is told of the call, and then of its result.
-async fn run_call(raw: RawCall, tools: &[ToolSpec], host: &dyn Host) -> (ToolCall, Answer) {
+async fn run_call(raw: RawCall, tools: &[ToolSpec], host: &dyn ChatHost) -> (ToolCall, ToolAnswer) {
     let parsed = parse_arguments(&raw.arguments);
     let input = match &parsed {
         Ok(input) => input.clone(),
@@ -195,13 +200,13 @@ async fn run_call(raw: RawCall, tools: &[ToolSpec], host: &dyn Host) -> (ToolCal
         name: console_tool_name(raw.name, tools),
         input,
     };
-    host.tell(ChatEvent::Call(call.clone()));
+    host.emit(ChatEvent::Call(call.clone()));
 
     let answer = match parsed {
-        Ok(_) => host.run(&call).await,
-        Err(error) => Answer::failure(format!("the arguments are not JSON: {error}")),
+        Ok(_) => host.run_tool(&call).await,
+        Err(error) => ToolAnswer::failure(format!("the arguments are not JSON: {error}")),
     };
-    host.tell(ChatEvent::Answered(call.id.clone(), answer.clone()));
+    host.emit(ChatEvent::CallAnswered(call.id.clone(), answer.clone()));
 
     (call, answer)
 }
@@ -227,7 +232,7 @@ fn console_tool_name(gateway_name: String, tools: &[ToolSpec]) -> String {
 }
 
 /// Whether a tool that ends the turn has been called successfully.
-fn any_ends_turn(results: &[(ToolCall, Answer)], tools: &[ToolSpec]) -> bool {
+fn any_ends_turn(results: &[(ToolCall, ToolAnswer)], tools: &[ToolSpec]) -> bool {
     let ends_turn = |name: &str| tools.iter().any(|tool| tool.name == name && tool.ends_turn);
 
     results

@@ -7,9 +7,9 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::{
-    clients::chat::{ChatEvent, Ending, Host},
+    clients::chat::{ChatEvent, ChatHost, TurnEnding},
     json,
-    net::sse::{Item, Stream},
+    net::sse::{SseStream, StreamItem},
 };
 
 const MAX_CALLS_PER_REPLY: usize = 32;
@@ -38,33 +38,37 @@ impl ModelReply {
     /// Reads the whole reply, and passes its text to the host as it arrives. If the reply cannot be
     /// read, the error is the ending that the turn gets.
     pub async fn read(
-        mut stream: Stream,
+        mut stream: SseStream,
         longest_silence: Duration,
-        host: &dyn Host,
-    ) -> Result<Self, Ending> {
+        host: &dyn ChatHost,
+    ) -> Result<Self, TurnEnding> {
         let mut reply = Self::default();
 
         loop {
-            let items = match timeout(longest_silence, stream.batch()).await {
+            let items = match timeout(longest_silence, stream.next_batch()).await {
                 Ok(Ok(items)) => items,
                 // The model has finished, so only the end marker is missing.
                 _ if reply.finish_reason.is_some() => return Ok(reply),
-                Ok(Err(error)) => return Err(Ending::Incomplete(error.message)),
+                Ok(Err(error)) => return Err(TurnEnding::Incomplete(error.message)),
                 Err(_) => {
                     let seconds = longest_silence.as_secs();
                     let cause = format!("the gateway sent nothing for {seconds} s");
-                    return Err(Ending::Incomplete(cause));
+                    return Err(TurnEnding::Incomplete(cause));
                 }
             };
 
             for item in items {
                 match item {
-                    Item::Heartbeat => {}
-                    Item::Skipped { .. } => {
-                        return Err(Ending::incomplete("a chunk was not UTF-8, or over 1 MB"));
+                    StreamItem::Heartbeat => {}
+                    StreamItem::Skipped { .. } => {
+                        return Err(TurnEnding::incomplete(
+                            "a chunk was not UTF-8, or over 1 MB",
+                        ));
                     }
-                    Item::Event { data, .. } if data.trim() == END_MARKER => return Ok(reply),
-                    Item::Event { data, name, .. } => {
+                    StreamItem::Event { data, .. } if data.trim() == END_MARKER => {
+                        return Ok(reply);
+                    }
+                    StreamItem::Event { data, name, .. } => {
                         reply.on_event(&data, name.as_deref(), host)?;
                     }
                 }
@@ -76,13 +80,13 @@ impl ModelReply {
         &mut self,
         data: &str,
         event_name: Option<&str>,
-        host: &dyn Host,
-    ) -> Result<(), Ending> {
+        host: &dyn ChatHost,
+    ) -> Result<(), TurnEnding> {
         let chunk = serde_json::from_str(data).unwrap_or_else(|_| Value::from(data));
 
         if let Some(error) = error_in(&chunk, event_name) {
             let message = error.get("message").unwrap_or(error);
-            return Err(Ending::Failed(json::plain(message)));
+            return Err(TurnEnding::Failed(json::plain_text(message)));
         }
         if chunk.is_object() {
             return self.add_choice(&chunk["choices"][0], host);
@@ -91,23 +95,23 @@ impl ModelReply {
         // A named event that holds no chunk, such as a ping, is not part of the reply.
         match event_name {
             Some(_) => Ok(()),
-            None => Err(Ending::incomplete("a chunk was not JSON")),
+            None => Err(TurnEnding::incomplete("a chunk was not JSON")),
         }
     }
 
     /// Adds a chunk's `choice`, which holds the next pieces of the reasoning, text and tool calls.
-    fn add_choice(&mut self, choice: &Value, host: &dyn Host) -> Result<(), Ending> {
+    fn add_choice(&mut self, choice: &Value, host: &dyn ChatHost) -> Result<(), TurnEnding> {
         let delta = &choice["delta"];
 
         let reasoning = non_empty(&delta["reasoning_content"]).or(non_empty(&delta["reasoning"]));
         if let Some(reasoning) = reasoning {
-            host.tell(ChatEvent::Thinking(reasoning.to_owned()));
+            host.emit(ChatEvent::Thinking(reasoning.to_owned()));
         }
 
         let text = non_empty(&delta["content"]).or(non_empty(&delta["refusal"]));
         if let Some(text) = text {
             self.text += text;
-            host.tell(ChatEvent::Text(text.to_owned()));
+            host.emit(ChatEvent::Text(text.to_owned()));
         }
 
         if let Some(pieces) = delta["tool_calls"].as_array() {
@@ -122,14 +126,14 @@ impl ModelReply {
         Ok(())
     }
 
-    fn add_call_piece(&mut self, piece: &Value) -> Result<(), Ending> {
+    fn add_call_piece(&mut self, piece: &Value) -> Result<(), TurnEnding> {
         let index = self.call_index_of(piece);
         let call = self.calls.entry(index).or_default();
         call.add(piece);
 
         let call_bytes = call.name.len() + call.arguments.len();
         if call_bytes > MAX_CALL_BYTES || self.calls.len() > MAX_CALLS_PER_REPLY {
-            return Err(Ending::incomplete(format!(
+            return Err(TurnEnding::incomplete(format!(
                 "the model made over {MAX_CALLS_PER_REPLY} calls at once, or one over 1 MB"
             )));
         }
@@ -166,7 +170,7 @@ impl RawCall {
 
         let arguments = &function["arguments"];
         if !arguments.is_null() {
-            self.arguments += &json::plain(arguments);
+            self.arguments += &json::plain_text(arguments);
         }
     }
 }

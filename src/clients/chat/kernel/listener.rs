@@ -17,11 +17,11 @@ use super::{
     replay::{ReceivedText, ReplayMismatch},
 };
 use crate::{
-    clients::chat::{Answer, ChatEvent, Ending, Host, Stop, ToolCall, Turn},
+    clients::chat::{ChatEvent, ChatHost, StopReason, ToolAnswer, ToolCall, Turn, TurnEnding},
     config::dialect::Pointers,
     error::{Error, ErrorKind, Result},
     json,
-    net::sse::{Item, Stream},
+    net::sse::{SseStream, StreamItem},
 };
 
 /// The pause before each attempt to rejoin. Any progress in the turn starts the series again.
@@ -38,7 +38,7 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(15 * 60);
 pub struct Listener<'a> {
     kernel: &'a Kernel,
     turn: &'a Turn<'a>,
-    host: &'a dyn Host,
+    host: &'a dyn ChatHost,
     text: ReceivedText,
     thinking: ReceivedText,
     /// The ids of the tool calls that have been passed to the host.
@@ -56,12 +56,12 @@ pub struct Listener<'a> {
 
 /// Why the listener stopped reading.
 enum Exit {
-    TurnEnded(Ending),
-    StoppedByConsole(Stop),
+    TurnEnded(TurnEnding),
+    StoppedByConsole(StopReason),
 }
 
 impl<'a> Listener<'a> {
-    pub fn new(kernel: &'a Kernel, turn: &'a Turn<'a>, host: &'a dyn Host) -> Self {
+    pub fn new(kernel: &'a Kernel, turn: &'a Turn<'a>, host: &'a dyn ChatHost) -> Self {
         Self {
             kernel,
             turn,
@@ -80,10 +80,10 @@ impl<'a> Listener<'a> {
 
     /// Follows the turn to its end. `stream` is `None` if the turn's request got no reply although
     /// the kernel has the message. The listener then starts by rejoining.
-    pub async fn listen(mut self, stream: Option<Stream>) -> Ending {
+    pub async fn listen(mut self, stream: Option<SseStream>) -> TurnEnding {
         let kernel = self.kernel;
         let host = self.host;
-        let chat_id = self.turn.chat;
+        let chat_id = self.turn.chat_id;
         let may_be_previous_turn = stream.is_none();
 
         let exit = tokio::select! {
@@ -94,7 +94,7 @@ impl<'a> Listener<'a> {
         let text = self.text.as_str().to_owned();
         let conclude = async {
             match exit {
-                Exit::TurnEnded(Ending::Done) if may_be_previous_turn => {
+                Exit::TurnEnded(TurnEnding::Done) if may_be_previous_turn => {
                     kernel.confirm_answer(chat_id, &text).await
                 }
                 Exit::TurnEnded(ending) => ending,
@@ -113,28 +113,28 @@ impl<'a> Listener<'a> {
         while self.running_calls.next().await.is_some() {}
     }
 
-    async fn read_and_rejoin(&mut self, mut first_stream: Option<Stream>) -> Ending {
+    async fn read_and_rejoin(&mut self, mut first_stream: Option<SseStream>) -> TurnEnding {
         loop {
             let stream = first_stream.take();
 
             match self.read_connection(stream).await {
-                Ok(Some(Ending::Done)) if self.has_skipped_an_event => {
-                    return Ending::incomplete("an event was malformed, or over 1 MB");
+                Ok(Some(TurnEnding::Done)) if self.has_skipped_an_event => {
+                    return TurnEnding::incomplete("an event was malformed, or over 1 MB");
                 }
                 Ok(Some(ending)) => return ending,
 
                 Ok(None) if self.last_progress.elapsed() >= LONGEST_SILENCE => {
-                    return Ending::incomplete("the kernel has sent nothing for 15 minutes");
+                    return TurnEnding::incomplete("the kernel has sent nothing for 15 minutes");
                 }
                 // A shorter silence is not a failure, so the stream is rejoined at once.
                 Ok(None) => {}
 
                 Err(error) => {
-                    self.host.tell(ChatEvent::Rejoining(true));
+                    self.host.emit(ChatEvent::Rejoining(true));
                     self.fail_running_calls().await;
 
                     let Some(pause) = self.pause_before_rejoining(&error) else {
-                        return Ending::incomplete(format!(
+                        return TurnEnding::incomplete(format!(
                             "the stream was lost and could not be rejoined: {}",
                             error.message
                         ));
@@ -160,21 +160,21 @@ impl<'a> Listener<'a> {
 
     /// Reads `stream`, or a rejoined stream if none is given, until the turn ends. Returns `None`
     /// after a long silence, which may mean a dead connection or a slow tool in the kernel.
-    async fn read_connection(&mut self, stream: Option<Stream>) -> Result<Option<Ending>> {
+    async fn read_connection(&mut self, stream: Option<SseStream>) -> Result<Option<TurnEnding>> {
         let mut stream = match stream {
             Some(stream) => stream,
-            None => self.kernel.rejoin(self.turn.chat).await?,
+            None => self.kernel.rejoin(self.turn.chat_id).await?,
         };
 
         self.text.rewind();
         self.thinking.rewind();
-        self.host.tell(ChatEvent::Rejoining(false));
+        self.host.emit(ChatEvent::Rejoining(false));
 
         loop {
             let batch = tokio::select! {
                 biased;
                 Some(()) = self.running_calls.next() => continue,
-                batch = timeout(self.kernel.http.limits.transfer, stream.batch()) => batch,
+                batch = timeout(self.kernel.http.limits.transfer_timeout, stream.next_batch()) => batch,
             };
             let Ok(items) = batch else {
                 return Ok(None);
@@ -189,11 +189,11 @@ impl<'a> Listener<'a> {
     }
 
     /// Returns the turn's ending if this item is its last.
-    fn on_item(&mut self, item: Item) -> Result<Option<Ending>> {
+    fn on_item(&mut self, item: StreamItem) -> Result<Option<TurnEnding>> {
         match item {
-            Item::Heartbeat => {}
-            Item::Skipped { .. } => self.has_skipped_an_event = true,
-            Item::Event { data, name, .. } => match serde_json::from_str(&data) {
+            StreamItem::Heartbeat => {}
+            StreamItem::Skipped { .. } => self.has_skipped_an_event = true,
+            StreamItem::Event { data, name, .. } => match serde_json::from_str(&data) {
                 Ok(event) => return self.on_event(&event, name.as_deref()),
                 Err(_) if data.starts_with('{') => self.has_skipped_an_event = true,
                 // Text that does not even look like a JSON object is not one of the turn's events.
@@ -206,7 +206,7 @@ impl<'a> Listener<'a> {
 
     /// Returns the turn's ending if this event is its last. The event's name in the stream serves
     /// as its type if its JSON has none.
-    fn on_event(&mut self, event: &Value, event_name: Option<&str>) -> Result<Option<Ending>> {
+    fn on_event(&mut self, event: &Value, event_name: Option<&str>) -> Result<Option<TurnEnding>> {
         let names = &self.kernel.dialect().eva_stream;
         let event_type = str_at(&names.event_type, event)
             .or(event_name)
@@ -223,11 +223,11 @@ impl<'a> Listener<'a> {
         } else if names.thinking_types.has(event_type) {
             add_piece(&mut self.thinking, piece, arrival)?.map(ChatEvent::Thinking)
         } else if names.done_types.has(event_type) {
-            return Ok(Some(Ending::Done));
+            return Ok(Some(TurnEnding::Done));
         } else if names.error_types.has(event_type) {
             let message = names.error_message.text(event);
             let message = message.unwrap_or_else(|| "no reason was given".to_owned());
-            return Ok(Some(Ending::Failed(message)));
+            return Ok(Some(TurnEnding::Failed(message)));
         } else {
             self.on_tool_event(event, event_type, arrival)
         };
@@ -235,7 +235,7 @@ impl<'a> Listener<'a> {
         if let Some(update) = update {
             self.rejoins_without_progress = 0;
             self.last_progress = Instant::now();
-            self.host.tell(update);
+            self.host.emit(update);
         }
         Ok(None)
     }
@@ -268,12 +268,12 @@ impl<'a> Listener<'a> {
         if names.result_types.has(event_type) && !self.seen_results.contains(&id) {
             self.seen_results.insert(id.clone());
             let content = names.result_content.find(event);
-            let answer = Answer {
-                text: content.map(json::plain).unwrap_or_default(),
+            let answer = ToolAnswer {
+                text: content.map(json::plain_text).unwrap_or_default(),
                 is_error: is_true_at(&names.result_failed, event),
             };
 
-            return Some(ChatEvent::Answered(id, answer));
+            return Some(ChatEvent::CallAnswered(id, answer));
         }
 
         None
@@ -288,19 +288,19 @@ impl<'a> Listener<'a> {
         let run_and_answer = async move {
             let mut answer = tokio::select! {
                 biased;
-                answer = host.run(&call) => answer,
+                answer = host.run_tool(&call) => answer,
                 _ = stream_ended.changed() => {
-                    Answer::failure("The console lost the turn's stream before this call was done.")
+                    ToolAnswer::failure("The console lost the turn's stream before this call was done.")
                 }
             };
 
             if let Err(error) = kernel.send_answer(&call.id, &answer).await {
-                answer = Answer::failure(format!(
+                answer = ToolAnswer::failure(format!(
                     "The answer may not have reached the kernel: {}",
                     error.message
                 ));
             }
-            host.tell(ChatEvent::Answered(call.id, answer));
+            host.emit(ChatEvent::CallAnswered(call.id, answer));
         };
 
         self.running_calls.push(run_and_answer.boxed());

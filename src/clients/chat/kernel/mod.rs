@@ -11,14 +11,14 @@ use tokio::sync::OnceCell;
 
 use self::listener::Listener;
 use super::{
-    Answer, Chat, ChatBackend, Ending, Exchange, Host, Stop, TOOL_TIMEOUT_SECONDS, ToolSpec, Turn,
-    may_have_arrived,
+    Chat, ChatBackend, ChatHost, Exchange, StopReason, TOOL_TIMEOUT_SECONDS, ToolAnswer, ToolSpec,
+    Turn, TurnEnding, may_have_arrived,
 };
 use crate::{
     config::{Dialect, dialect::Pointers},
     error::{Error, Result},
     json,
-    net::{Call, Http, sse::Stream},
+    net::{Call, Http, sse::SseStream},
 };
 
 /// Tells the kernel which program a message comes from.
@@ -104,8 +104,8 @@ impl Kernel {
         }
 
         Ok(Call {
-            timeout: Some(self.http.limits.transfer),
-            ..Call::post(dialect.eva_routes.turn.with(turn.chat)?, &body)
+            timeout: Some(self.http.limits.transfer_timeout),
+            ..Call::post(dialect.eva_routes.turn.with_id(turn.chat_id)?, &body)
         })
     }
 
@@ -123,8 +123,8 @@ impl Kernel {
 
     /// Sends the turn's request, and returns its event stream. Returns `None` if the request failed
     /// but the kernel has the message, so that the turn can be rejoined.
-    async fn start_turn(&self, turn: &Turn<'_>, request: Call) -> Result<Option<Stream>> {
-        let error = match Stream::open(&self.http, request).await {
+    async fn start_turn(&self, turn: &Turn<'_>, request: Call) -> Result<Option<SseStream>> {
+        let error = match SseStream::open(&self.http, request).await {
             Ok(stream) => return Ok(Some(stream)),
             Err(error) => error,
         };
@@ -138,28 +138,28 @@ impl Kernel {
     /// Whether the kernel's history shows that the turn's message arrived. Rejoining cannot show
     /// that: if the message did not arrive, the kernel replays the previous turn.
     async fn has_received(&self, turn: &Turn<'_>) -> bool {
-        let has_same_text = |exchange: &Exchange| exchange.asked == turn.text;
+        let has_same_text = |exchange: &Exchange| exchange.message == turn.text;
 
         // If the operator repeats a message, the history cannot tell the two apart.
-        if turn.earlier.last().is_some_and(has_same_text) {
+        if turn.history.last().is_some_and(has_same_text) {
             return false;
         }
 
-        let last_exchange = self.last_exchange(turn.chat).await;
+        let last_exchange = self.last_exchange(turn.chat_id).await;
         last_exchange.as_ref().is_some_and(has_same_text)
     }
 
     /// Checks against the history that `received` answers the chat's last message. The kernel may
     /// have stored that message without starting its turn, and then it replays the previous turn.
-    async fn confirm_answer(&self, chat_id: &str, received: &str) -> Ending {
+    async fn confirm_answer(&self, chat_id: &str, received: &str) -> TurnEnding {
         let last_exchange = self.last_exchange(chat_id).await;
         let is_confirmed = last_exchange
             .is_some_and(|last| without_whitespace(&last.answer) == without_whitespace(received));
 
         if is_confirmed {
-            Ending::Done
+            TurnEnding::Done
         } else {
-            Ending::incomplete(
+            TurnEnding::incomplete(
                 "its request got no reply, and this text may belong to the turn before",
             )
         }
@@ -174,34 +174,34 @@ impl Kernel {
     }
 
     /// Opens the stream of the chat's latest turn again. The kernel replays it from the start.
-    async fn rejoin(&self, chat_id: &str) -> Result<Stream> {
-        let path = self.dialect().eva_routes.rejoin.with(chat_id)?;
+    async fn rejoin(&self, chat_id: &str) -> Result<SseStream> {
+        let path = self.dialect().eva_routes.rejoin.with_id(chat_id)?;
 
-        Stream::open(&self.http, Call::get(path)).await
+        SseStream::open(&self.http, Call::get(path)).await
     }
 
     /// Gives the kernel the result of one of the console's tools.
-    async fn send_answer(&self, call_id: &str, answer: &Answer) -> Result<()> {
+    async fn send_answer(&self, call_id: &str, answer: &ToolAnswer) -> Result<()> {
         let dialect = self.dialect();
         let keys = &dialect.eva_requests;
         let block = json!({&keys.block_title_key: null, &keys.block_content_key: answer.text});
         let body = json!({&keys.blocks_key: [block], &keys.failure_key: answer.is_error});
 
-        let path = dialect.eva_routes.answer.with(call_id)?;
+        let path = dialect.eva_routes.answer.with_id(call_id)?;
         self.http.fetch(&Call::post(path, &body)).await?;
 
         Ok(())
     }
 
     /// Cancels the turn in the kernel too, unless the console is only quitting.
-    async fn stop_turn(&self, chat_id: &str, stop: Stop) -> Ending {
-        if stop == Stop::Leave {
+    async fn stop_turn(&self, chat_id: &str, stop: StopReason) -> TurnEnding {
+        if stop == StopReason::ConsoleQuit {
             return stop.into_ending();
         }
 
         match self.send_cancellation(chat_id).await {
             Ok(()) => stop.into_ending(),
-            Err(error) => Ending::incomplete(format!(
+            Err(error) => TurnEnding::incomplete(format!(
                 "it was stopped here, and may go on in the kernel: {}",
                 error.message
             )),
@@ -209,7 +209,7 @@ impl Kernel {
     }
 
     async fn send_cancellation(&self, chat_id: &str) -> Result<()> {
-        let path = self.dialect().eva_routes.cancel.with(chat_id)?;
+        let path = self.dialect().eva_routes.cancel.with_id(chat_id)?;
         self.http.fetch(&Call::post(path, &json!({}))).await?;
 
         Ok(())
@@ -235,7 +235,7 @@ impl Kernel {
 
             if names.user_roles.has(&role) {
                 exchanges.push(Exchange {
-                    asked: required_text(&names.message_text, "eva_message_text", message)?,
+                    message: required_text(&names.message_text, "eva_message_text", message)?,
                     ..Exchange::default()
                 });
             } else if names.assistant_roles.has(&role) {
@@ -267,7 +267,7 @@ impl ChatBackend for Kernel {
         Ok(description.to_owned())
     }
 
-    async fn create(&self, title: &str) -> Result<String> {
+    async fn create_chat(&self, title: &str) -> Result<String> {
         let dialect = self.dialect();
         let body = json!({&dialect.eva_requests.title_key: title});
 
@@ -288,7 +288,7 @@ impl ChatBackend for Kernel {
     }
 
     async fn history(&self, chat_id: &str) -> Result<Option<Vec<Exchange>>> {
-        let path = self.dialect().eva_routes.history.with(chat_id)?;
+        let path = self.dialect().eva_routes.history.with_id(chat_id)?;
         let Some(messages) = self.fetch_list(&path).await? else {
             return Ok(None);
         };
@@ -296,7 +296,7 @@ impl ChatBackend for Kernel {
         self.parse_history(&messages).map(Some)
     }
 
-    async fn complete(&self, instructions: &str, question: &str) -> Result<String> {
+    async fn ask_side_question(&self, instructions: &str, question: &str) -> Result<String> {
         let dialect = self.dialect();
         let keys = &dialect.eva_requests;
         let body = json!({
@@ -306,7 +306,7 @@ impl ChatBackend for Kernel {
         });
 
         let call = Call {
-            timeout: Some(self.http.limits.transfer),
+            timeout: Some(self.http.limits.transfer_timeout),
             ..Call::post(dialect.eva_routes.complete.path(), &body)
         };
         let reply = self.call_route(&call, "eva_complete_route").await?;
@@ -314,7 +314,7 @@ impl ChatBackend for Kernel {
         required_text(&dialect.eva_replies.completion, "eva_completion", &reply)
     }
 
-    async fn turn(&self, turn: &Turn<'_>, host: &dyn Host) -> Result<Ending> {
+    async fn run_turn(&self, turn: &Turn<'_>, host: &dyn ChatHost) -> Result<TurnEnding> {
         // The message has not been sent yet, so a stop leaves nothing to cancel.
         let request = tokio::select! {
             request = self.turn_request(turn) => request?,
@@ -323,12 +323,12 @@ impl ChatBackend for Kernel {
 
         let started = tokio::select! {
             started = self.start_turn(turn, request) => started,
-            stop = host.stopped() => return Ok(self.stop_turn(turn.chat, stop).await),
+            stop = host.stopped() => return Ok(self.stop_turn(turn.chat_id, stop).await),
         };
 
         match started {
             Ok(stream) => Ok(Listener::new(self, turn, host).listen(stream).await),
-            Err(error) if may_have_arrived(&error) => Ok(Ending::incomplete(format!(
+            Err(error) if may_have_arrived(&error) => Ok(TurnEnding::incomplete(format!(
                 "it may or may not have arrived: {}",
                 error.message
             ))),
@@ -354,7 +354,7 @@ fn required_text(pointers: &Pointers, dialect_entry: &str, reply: &Value) -> Res
 
 /// The error for a reply that has nothing where `dialect_entry` points.
 fn unreadable_reply(dialect_entry: &str, reply: &Value) -> Error {
-    let outline = json::outline(reply);
+    let outline = json::describe_without_data(reply);
     let message = format!("Eva's reply was not understood; it holds {outline}");
 
     Error::failed(message).with_hint(format!("Set {dialect_entry} under [eva.dialect]"))

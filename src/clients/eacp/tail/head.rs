@@ -253,7 +253,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::testing::seeded(200))]
+        #![proptest_config(crate::testing::seeded_proptest_config(200))]
 
         #[test]
         fn the_last_events_are_found_whatever_the_numbering(

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::{
-    Tail,
+    EacpFeed,
     deduplicator::Deduplicator,
     head::{self, NewestEvents},
     renumbering::Numbering,
@@ -20,7 +20,7 @@ const POLL_PAUSE: Duration = Duration::from_secs(2);
 /// How long polling continues before the manifest is read again, in case a stream has appeared.
 const POLLING_TIME: Duration = Duration::from_secs(60);
 
-impl Tail<'_> {
+impl EacpFeed<'_> {
     /// Delivers the events from before the feed began, unless that has been done.
     pub(super) async fn catch_up(&mut self, manifest: &Manifest) -> Result<()> {
         match self.start.clone() {

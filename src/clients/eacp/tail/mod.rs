@@ -36,7 +36,7 @@ const MOST_FAILURES: u32 = 3;
 const GOOD_CONNECTION_TIME: Duration = Duration::from_secs(10);
 
 /// The feed of one EACP agent's events.
-pub struct Tail<'a> {
+pub struct EacpFeed<'a> {
     agent: &'a Agent,
     updates: mpsc::Sender<FeedUpdate>,
     /// A stream that sends nothing for this long is opened again.
@@ -63,7 +63,7 @@ pub struct Tail<'a> {
 }
 
 #[async_trait]
-impl EventFeed for Tail<'_> {
+impl EventFeed for EacpFeed<'_> {
     async fn follow(&mut self, wake: &Notify) -> Error {
         loop {
             let connected_at = Instant::now();
@@ -96,7 +96,7 @@ impl EventFeed for Tail<'_> {
     }
 }
 
-impl<'a> Tail<'a> {
+impl<'a> EacpFeed<'a> {
     pub fn new(
         agent: &'a Agent,
         start: FeedStart,

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 
-use super::{Tail, deduplicator::LowNumber, head};
+use super::{EacpFeed, deduplicator::LowNumber, head};
 use crate::{clients::eacp::events::EventReader, error::Result, model::event::EventRecord};
 
 /// How long a second stream stays open to wait for its first event.
@@ -23,7 +23,7 @@ pub enum Numbering {
     Unknown,
 }
 
-impl Tail<'_> {
+impl EacpFeed<'_> {
     /// Checks the numbering. If it has started again, this reports the restart and resets the
     /// cursor. If that cannot be found out, the cursor is left unverified.
     pub(super) async fn restart_if_renumbered(&mut self) -> Numbering {
@@ -96,7 +96,7 @@ impl Tail<'_> {
         let reader = EventReader::new(&self.agent.http.connection.dialect);
         let deadline = Instant::now() + SECOND_STREAM_TIMEOUT.min(self.silence_timeout);
 
-        while let Ok(items) = timeout_at(deadline, stream.batch()).await {
+        while let Ok(items) = timeout_at(deadline, stream.next_batch()).await {
             let mut records = reader.read_batch(items?).into_iter();
 
             if let Some(record) = records.find(|record| record.sequence().is_some()) {

@@ -5,9 +5,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::time::{Instant, timeout_at};
 
-use super::{Tail, renumbering::Numbering};
+use super::{EacpFeed, renumbering::Numbering};
 use crate::{
-    clients::eacp::events::EventReader, error::Result, model::event::StreamState, net::sse::Item,
+    clients::eacp::events::EventReader, error::Result, model::event::StreamState,
+    net::sse::StreamItem,
 };
 
 /// How long undecided records may wait before they are taken to be a new numbering.
@@ -36,7 +37,7 @@ enum NextStep {
     Reconnect,
 }
 
-impl Tail<'_> {
+impl EacpFeed<'_> {
     /// Delivers the stream's events. `Ok` means that the stream must be opened again, because it
     /// was silent for too long or the numbering has started again.
     pub(super) async fn read_stream(&mut self) -> Result<()> {
@@ -63,10 +64,11 @@ impl Tail<'_> {
         };
 
         loop {
-            let next_step = match timeout_at(self.next_deadline(&session), stream.batch()).await {
-                Ok(items) => self.on_batch(items?, &mut session).await,
-                Err(_) => self.on_timeout(&mut session).await,
-            };
+            let next_step =
+                match timeout_at(self.next_deadline(&session), stream.next_batch()).await {
+                    Ok(items) => self.on_batch(items?, &mut session).await,
+                    Err(_) => self.on_timeout(&mut session).await,
+                };
 
             if next_step == NextStep::Reconnect {
                 return Ok(());
@@ -88,7 +90,7 @@ impl Tail<'_> {
         deadline
     }
 
-    async fn on_batch(&mut self, items: Vec<Item>, session: &mut StreamSession) -> NextStep {
+    async fn on_batch(&mut self, items: Vec<StreamItem>, session: &mut StreamSession) -> NextStep {
         let item_count = items.len();
         let records = session.reader.read_batch(items);
 

@@ -24,7 +24,7 @@ pub fn read_all(declarations: &[Value], dialect: &Dialect) -> Vec<View> {
 
         let is_new_id = seen_ids.insert(view.id.clone());
         if !is_new_id && view.is_usable() {
-            view.fault = Some("an earlier view has the same id".to_owned());
+            view.defect = Some("an earlier view has the same id".to_owned());
         }
         views.push(view);
     }
@@ -47,7 +47,7 @@ fn read_view(declaration: &Value, dialect: &Dialect) -> View {
         ..View::default()
     };
     if let Err(defect) = fill_in(&mut view, declaration, dialect) {
-        view.fault = Some(defect);
+        view.defect = Some(defect);
     }
 
     view
@@ -57,7 +57,7 @@ fn read_view(declaration: &Value, dialect: &Dialect) -> View {
 fn fill_in(view: &mut View, declaration: &Value, dialect: &Dialect) -> Result<(), Defect> {
     // The id becomes a part of each request's path.
     if address::path(&[&view.id]).is_err() {
-        let fields = json::outline(declaration);
+        let fields = json::describe_without_data(declaration);
         return Err(format!("it has no usable id; it holds {fields}"));
     }
 
@@ -92,7 +92,7 @@ fn read_list<T>(
     let mut items = Vec::new();
     for (index, entry) in entries.iter().enumerate() {
         let Some(item) = read_entry(entry) else {
-            let fields = json::outline(entry);
+            let fields = json::describe_without_data(entry);
             return Err(format!(
                 "{noun} {} has no name; it holds {fields}",
                 index + 1
@@ -152,7 +152,7 @@ fn read_filter(entry: &Value, dialect: &Dialect) -> Option<ViewFilter> {
 /// An option is either just its value, or an object that holds the value.
 fn read_option(option: &Value, dialect: &Dialect) -> FilterOption {
     let value = dialect.views.option_value.find(option).unwrap_or(option);
-    let value = json::plain(value);
+    let value = json::plain_text(value);
 
     FilterOption {
         label: title_or(option, &value, dialect),

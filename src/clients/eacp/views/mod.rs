@@ -9,7 +9,7 @@ use std::sync::{Arc, MutexGuard, PoisonError};
 use reqwest::header::ETAG;
 use serde_json::{Value, json};
 
-use super::{Agent, Manifest, set_dialect_entry};
+use super::{Agent, Manifest, dialect_hint};
 use crate::{
     config::{Dialect, address},
     error::{Error, ErrorKind, Result},
@@ -24,7 +24,7 @@ const VIEWS_VERSION: &str = "1.1";
 
 /// The views as they were last read.
 #[derive(Clone)]
-pub struct Cached {
+pub struct CachedViews {
     instance_id: String,
     etag: String,
     views: Arc<[View]>,
@@ -101,7 +101,7 @@ impl Agent {
         let views = self.read_views(&reply)?;
 
         let etag = headers.get(ETAG).and_then(|etag| etag.to_str().ok());
-        *self.views_cache() = etag.map(|etag| Cached {
+        *self.views_cache() = etag.map(|etag| CachedViews {
             instance_id,
             etag: etag.to_owned(),
             views: views.clone(),
@@ -117,15 +117,18 @@ impl Agent {
 
         // If the dialect does not find the id, it would also miss the version that a write needs.
         if self.dialect().records.id.find(&record).is_none() {
-            let message = format!("the record has no id; it holds {}", json::outline(&record));
-            let hint = set_dialect_entry(self.name(), "record_id");
+            let message = format!(
+                "the record has no id; it holds {}",
+                json::describe_without_data(&record)
+            );
+            let hint = dialect_hint(self.name(), "record_id");
             return Err(Error::failed(message).with_hint(hint));
         }
 
         Ok(self.http.without_sent_secrets(record))
     }
 
-    fn views_cache(&self) -> MutexGuard<'_, Option<Cached>> {
+    fn views_cache(&self) -> MutexGuard<'_, Option<CachedViews>> {
         self.cached_views
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
@@ -136,9 +139,9 @@ impl Agent {
         let list = self.dialect().views.list.find(reply).unwrap_or(reply);
 
         let Some(declarations) = list.as_array() else {
-            let fields = json::outline(reply);
+            let fields = json::describe_without_data(reply);
             let message = format!("no views were found in a manifest that holds {fields}");
-            let hint = set_dialect_entry(self.name(), "view_list");
+            let hint = dialect_hint(self.name(), "view_list");
             return Err(Error::failed(message).with_hint(hint));
         };
 
@@ -147,7 +150,7 @@ impl Agent {
 }
 
 /// Interprets a failed request for the manifest of views. A 304 means that the cache is current.
-fn views_after_error(error: Error, cached: Option<Cached>) -> Result<Arc<[View]>> {
+fn views_after_error(error: Error, cached: Option<CachedViews>) -> Result<Arc<[View]>> {
     match (error.status(), cached) {
         (Some(304), Some(cached)) => Ok(cached.views),
         (Some(404), _) => Err(Error::new(

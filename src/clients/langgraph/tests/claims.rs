@@ -67,7 +67,7 @@ async fn a_step_that_is_passed_just_before_the_claim_is_a_conflict() {
     let scene = Scene::with_two_questions().await;
     let server = scene.env.shared_server.clone();
     let thread_id = scene.thread_id.clone();
-    scene.env.tap.inject(move |seen| {
+    scene.env.proxy.inject(move |seen| {
         if is_new_claim(seen) {
             server.lock().unwrap().run(&thread_id, &json!({}));
         }

@@ -48,7 +48,7 @@ fn types_of(records: &[EventRecord]) -> Vec<String> {
     records
         .iter()
         .filter_map(EventRecord::event)
-        .map(|event| json::plain(&event.json()["type"]))
+        .map(|event| json::plain_text(&event.json()["type"]))
         .collect()
 }
 

@@ -20,7 +20,7 @@ use crate::{
     },
     outbox::Outcome,
     testing::{
-        fault_proxy::{Fault, SeenRequest, until},
+        fault_proxy::{Fault, SeenRequest, wait_for},
         langgraph::{LangGraphEnv, Stop},
     },
     workflows::{Services, triage},
@@ -79,7 +79,7 @@ impl Scene {
 
         tokio::select! {
             outcome = self.act(action) => panic!("the write ended: {outcome:?}"),
-            _ = until(|| "the run".into(), || self.env.tap.log().into_iter().find(is_new_run)) => {}
+            _ = wait_for(|| "the run".into(), || self.env.proxy.requests().into_iter().find(is_new_run)) => {}
         }
     }
 
@@ -88,7 +88,12 @@ impl Scene {
     }
 
     fn requests(&self, is_wanted: fn(&SeenRequest) -> bool) -> Vec<SeenRequest> {
-        self.env.tap.log().into_iter().filter(is_wanted).collect()
+        self.env
+            .proxy
+            .requests()
+            .into_iter()
+            .filter(is_wanted)
+            .collect()
     }
 }
 
@@ -101,7 +106,7 @@ async fn queue_of(console: &Services) -> Vec<Arc<Case>> {
 }
 
 async fn send(console: &Services, write: CaseWrite) -> Outcome {
-    triage::apply(&console.outbox, client(console), write, &drop)
+    triage::send(&console.outbox, client(console), write, &drop)
         .await
         .outcome
 }
@@ -122,7 +127,7 @@ fn is_new_claim(seen: &SeenRequest) -> bool {
 fn fail_once(env: &LangGraphEnv, is_target: fn(&SeenRequest) -> bool, fault: Fault) {
     let mut fault = Some(fault);
 
-    env.tap
+    env.proxy
         .inject(move |seen| if is_target(seen) { fault.take() } else { None });
 }
 

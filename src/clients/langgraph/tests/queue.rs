@@ -7,8 +7,8 @@ use serde_json::json;
 use super::*;
 
 fn requests_about_one_thread(env: &LangGraphEnv) -> usize {
-    env.tap
-        .log()
+    env.proxy
+        .requests()
         .iter()
         .filter(|seen| seen.path != "/threads/search")
         .count()
@@ -92,7 +92,7 @@ async fn an_unreadable_thread_makes_the_list_incomplete_and_hides_no_other() {
     let env = LangGraphEnv::new().await;
     let broken_id = env.server().start([Stop::question("May I book?")]);
     env.server().start([Stop::question("May I pay?")]);
-    env.tap.inject(move |seen| {
+    env.proxy.inject(move |seen| {
         seen.path
             .contains(&broken_id)
             .then(|| Fault::problem(500, "BROKEN"))
@@ -107,7 +107,7 @@ async fn an_unreadable_thread_makes_the_list_incomplete_and_hides_no_other() {
 #[tokio::test]
 async fn a_refused_token_is_not_an_empty_queue() {
     let env = LangGraphEnv::new().await;
-    env.tap
+    env.proxy
         .inject(|_| Some(Fault::problem(401, "UNAUTHORIZED")));
 
     assert!(
@@ -123,7 +123,7 @@ async fn a_refused_token_is_not_an_empty_queue() {
 async fn a_server_that_cannot_select_fields_is_searched_without_selecting() {
     let env = LangGraphEnv::new().await;
     env.server().start([Stop::question("May I?")]);
-    env.tap.inject(|seen| {
+    env.proxy.inject(|seen| {
         let is_selecting = seen.is_write() && seen.json().get("select").is_some();
         is_selecting.then(|| Fault::problem(422, "INVALID"))
     });

@@ -42,7 +42,7 @@ async fn history(env: &LangGraphEnv) -> Vec<Value> {
     let console = env.console("");
     let schema = client(&console).settings(None).await.unwrap().schema;
 
-    settings::history(
+    settings::load_history_page(
         client(&console),
         &schema,
         settings::history_pager(ASSISTANT_ID),
@@ -125,7 +125,7 @@ async fn a_lost_update_is_reported_with_the_field_that_was_lost() {
     let console = env.console("");
     let write = louder(&console).await;
     let server = env.shared_server.clone();
-    env.tap.inject(move |seen| {
+    env.proxy.inject(move |seen| {
         if is_patch(seen) {
             server.lock().unwrap().save_context(&colleagues_context());
         }
@@ -137,7 +137,11 @@ async fn a_lost_update_is_reported_with_the_field_that_was_lost() {
     let Some(Ok(TargetState::Settings(saved))) = result.target_state else {
         panic!("{result:?}")
     };
-    let message = write.verify(&saved).unwrap().lost_update().unwrap();
+    let message = write
+        .verify(&saved)
+        .unwrap()
+        .describe_lost_update()
+        .unwrap();
     assert!(
         message.ends_with("their change to delay_ms is lost"),
         "{message}"

@@ -13,9 +13,9 @@ const PAGE_SIZE: usize = 200;
 async fn cases_events_settings_and_doctor_work_with_an_agent_of_another_dialect() {
     let env = TestEnv::new().await;
     for _ in 0..PAGE_SIZE {
-        env.agent().lock().open_new_case();
+        env.mail_agent().lock().open_new_case();
     }
-    let proxy = FaultProxy::before(&translator::start(&env.agent().url).await).await;
+    let proxy = FaultProxy::in_front_of(&translator::start(&env.mail_agent().url).await).await;
     let services = env.services_at(&proxy.url, "");
 
     drive(&services, (120, 36), async |screen| {
@@ -28,13 +28,13 @@ async fn cases_events_settings_and_doctor_work_with_an_agent_of_another_dialect(
     .await;
 
     let second_page = format!("offset={PAGE_SIZE}");
-    let requests = proxy.log();
+    let requests = proxy.requests();
     assert!(
         requests
             .iter()
             .any(|request| request.path.contains(&second_page))
     );
-    assert_eq!(env.agent().lock().settings["poll_interval"], 600);
+    assert_eq!(env.mail_agent().lock().settings["poll_interval"], 600);
 
     let examinations = doctor::examine(&services).await;
     assert!(
@@ -53,7 +53,7 @@ async fn see_a_live_event(screen: &Emulator, env: &TestEnv) {
     screen.keys("3");
 
     let event = json!({"message": "in camelCase", "job_id": "j-1"});
-    env.agent().lock().emit(&event, Timestamp::now());
+    env.mail_agent().lock().emit(&event, Timestamp::now());
 
     screen.see("in camelCase").await;
 }
@@ -68,7 +68,7 @@ async fn save_settings_after_a_conflict(screen: &Emulator, env: &TestEnv) {
         "reason": "r",
         "values": {"threshold": 0.9},
     });
-    let changed = env.agent().lock().change_settings(&colleague_s_change);
+    let changed = env.mail_agent().lock().change_settings(&colleague_s_change);
     assert!(changed.is_ok());
 
     // A zero after the poll interval of 60 makes it 600.

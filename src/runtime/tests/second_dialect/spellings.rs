@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::{
-    clients::{AgentBackend, eacp::work::Stage},
+    clients::{AgentBackend, eacp::work::OperationStage},
     model::{
         agent::Feature,
         case::ActionKind,
@@ -138,8 +138,8 @@ async fn other_words_for_the_end_of_an_operation_are_read() {
     let eacp = agent.eacp(Feature::Commands).unwrap();
 
     for (status, stage) in [
-        ("completed", Stage::Succeeded),
-        ("cancelled", Stage::Failed),
+        ("completed", OperationStage::Succeeded),
+        ("cancelled", OperationStage::Failed),
     ] {
         reply_with(&env, vec![json!({"status": status})]);
 

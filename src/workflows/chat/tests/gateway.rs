@@ -142,7 +142,7 @@ async fn a_question_card_ends_the_turn() {
 
     let turn = run_single_round(round([question])).await;
 
-    assert_eq!(turn.result, Ok(Ending::Done));
+    assert_eq!(turn.result, Ok(TurnEnding::Done));
 }
 
 #[tokio::test]
@@ -168,5 +168,8 @@ async fn an_error_in_the_stream_fails_the_turn_and_keeps_its_text() {
     let turn = run_single_round(round([text_chunk("half"), error.to_string()])).await;
 
     assert_eq!(turn.answer(), "half");
-    assert_eq!(turn.result, Ok(Ending::Failed("context is full".into())));
+    assert_eq!(
+        turn.result,
+        Ok(TurnEnding::Failed("context is full".into()))
+    );
 }

@@ -55,7 +55,7 @@ async fn reject_last_card(services: &Services, turn: &FinishedTurn) -> String {
     let card = turn.parts.iter().rev().find_map(Part::as_card).unwrap();
     let store = &services.outbox.store;
 
-    let stored = store.judge_card(card.id.clone(), CardStatus::Rejected);
+    let stored = store.set_card_status(card.id.clone(), CardStatus::Rejected);
     stored.await.unwrap();
 
     card.id.clone()
@@ -67,7 +67,7 @@ async fn a_turn_that_proposes_a_change_writes_nothing_to_the_agent() {
 
     let turn = start_chat(&env.with_eva(SHARE_DATA), "why?").await;
 
-    assert_eq!(turn.result, Ok(Ending::Done));
+    assert_eq!(turn.result, Ok(TurnEnding::Done));
     assert!(turn.parts.iter().any(|part| part.as_card().is_some()));
     assert!(env.mail.writes().is_empty());
 }
@@ -154,7 +154,7 @@ async fn a_rejoined_turn_repeats_no_text_and_is_not_sent_again() {
     let turn = run_rejoined_turn(&env).await;
 
     assert_eq!(turn.answer(), "раз д\n\nва\n\n!");
-    assert_eq!(turn.result, Ok(Ending::Done));
+    assert_eq!(turn.result, Ok(TurnEnding::Done));
     assert_eq!(writes_to(&env, "/turns").len(), 1);
 }
 
@@ -186,7 +186,7 @@ async fn assert_rejoin_fails(rejoin_reply: Fault, expected_cause: &str) {
     assert_eq!(parts.len(), 3);
     assert!(parts[0].starts_turn());
     assert_eq!(parts[1], Part::Text("half".into()));
-    assert!(matches!(parts[2], Part::Ended(Ending::Incomplete(_))));
+    assert!(matches!(parts[2], Part::Ended(TurnEnding::Incomplete(_))));
 }
 
 #[tokio::test]
@@ -208,7 +208,7 @@ async fn a_turn_whose_reply_is_lost_is_rejoined_if_the_kernel_has_it() {
 
     let turn = start_chat(&env.with_eva(""), "hello").await;
 
-    assert_eq!(turn.result, Ok(Ending::Done));
+    assert_eq!(turn.result, Ok(TurnEnding::Done));
     assert_contains(&turn.answer(), "script");
 }
 
@@ -246,7 +246,7 @@ async fn stopping_a_turn_cancels_it_in_the_kernel() {
 
     let turn = start_chat(&env.with_eva(""), "go").await;
 
-    assert_eq!(turn.result, Ok(Ending::Stopped));
+    assert_eq!(turn.result, Ok(TurnEnding::Stopped));
     assert_eq!(writes_to(&env, "/cancel").len(), 1);
 }
 
@@ -291,7 +291,7 @@ async fn a_kernel_that_lists_nothing_is_served_from_the_stored_record() {
     eva_connection.token.set("".into());
 
     let turn = start_chat(&services, "first  words").await;
-    assert_eq!(turn.result, Ok(Ending::Failed("out of credit".into())));
+    assert_eq!(turn.result, Ok(TurnEnding::Failed("out of credit".into())));
 
     let listing = services.chats().unwrap().list("").await.unwrap();
     let stored_chat = Chat {

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     assistant::Tools,
-    clients::chat::{Chat, Effort, Ending, Stop},
+    clients::chat::{Chat, Effort, StopReason, TurnEnding},
     error::Result,
     testing::{
         TestEnv,
@@ -27,7 +27,7 @@ const STOP_WORD: &str = "STOP";
 
 /// What the operator saw of a turn.
 struct FinishedTurn {
-    result: Result<Ending>,
+    result: Result<TurnEnding>,
     /// The parts that followed the operator's message.
     parts: Vec<Part>,
     chat: Chat,
@@ -40,7 +40,7 @@ impl FinishedTurn {
 
     #[track_caller]
     fn assert_incomplete(&self, expected_cause: &str) {
-        let Ok(Ending::Incomplete(cause)) = &self.result else {
+        let Ok(TurnEnding::Incomplete(cause)) = &self.result else {
             panic!("the turn is not incomplete: {:?}", self.result);
         };
 
@@ -70,13 +70,13 @@ async fn run_turn(services: &Services, chat: Option<Chat>, text: &str) -> Finish
         let mut parts = parts.lock().unwrap();
         for update in updates {
             transcript::apply(&mut parts, &update);
-            if let TranscriptUpdate::Chat(id) = update {
+            if let TranscriptUpdate::ChatId(id) = update {
                 *chat_id.lock().unwrap() = id;
             }
         }
 
         if transcript::answer_text(&parts).contains(STOP_WORD) {
-            stop.send_replace(Some(Stop::Cancel));
+            stop.send_replace(Some(StopReason::Cancel));
         }
         ready(())
     };
@@ -88,7 +88,7 @@ async fn run_turn(services: &Services, chat: Option<Chat>, text: &str) -> Finish
     };
     let tools = Tools::for_chat(services);
     let chats = services.chats().unwrap();
-    let result = chats.take_turn(&request, &tools, &stop, show).await;
+    let result = chats.run_turn(&request, &tools, &stop, show).await;
 
     FinishedTurn {
         result,

@@ -214,7 +214,7 @@ const UNCHANGED_START: usize = 10;
 const UNCHANGED_END: usize = 9;
 
 proptest! {
-    #![proptest_config(crate::testing::seeded(600))]
+    #![proptest_config(crate::testing::seeded_proptest_config(600))]
 
     #[test]
     fn any_list_can_become_any_other_in_place(

@@ -16,7 +16,7 @@ use crate::{
     json,
     net::{
         Call,
-        sse::{Item, Stream},
+        sse::{SseStream, StreamItem},
     },
     workflows::doctor::{examination::Examination, expected::Expected, shapes},
 };
@@ -56,7 +56,9 @@ async fn check_history(exam: &mut Examination<'_>) -> Option<u64> {
     let fields = exam.check_fields("events", &events, &fields_with_sequence());
     let sequence_pointer = fields.pointer("event_sequence")?;
     let sequence_of = |event: &Value| -> Option<u64> {
-        json::plain(event.pointer(sequence_pointer)?).parse().ok()
+        json::plain_text(event.pointer(sequence_pointer)?)
+            .parse()
+            .ok()
     };
 
     if let [first, second, ..] = events.as_slice()
@@ -97,7 +99,7 @@ async fn check_stream(exam: &mut Examination<'_>, agent: &Agent, newest_sequence
         return;
     };
 
-    let timeout = exam.http.limits.call / 3;
+    let timeout = exam.http.limits.call_timeout / 3;
     let Ok(sample) = listen(stream, timeout, exam.dialect()).await else {
         exam.miss(
             "stream",
@@ -136,11 +138,15 @@ async fn check_stream(exam: &mut Examination<'_>, agent: &Agent, newest_sequence
 
 /// Waits up to `timeout` for the first data, and then listens for [`MIN_TIME_OPEN`]. Fails if the
 /// stream ends before then.
-async fn listen(mut stream: Stream, timeout: Duration, dialect: &Dialect) -> Result<StreamSample> {
+async fn listen(
+    mut stream: SseStream,
+    timeout: Duration,
+    dialect: &Dialect,
+) -> Result<StreamSample> {
     let mut sample = StreamSample::default();
     let mut deadline = Instant::now() + timeout;
 
-    while let Ok(batch) = timeout_at(deadline, stream.batch()).await {
+    while let Ok(batch) = timeout_at(deadline, stream.next_batch()).await {
         let items = batch?;
 
         if !sample.has_data {
@@ -161,8 +167,8 @@ async fn listen(mut stream: Stream, timeout: Duration, dialect: &Dialect) -> Res
 
 impl StreamSample {
     /// Keeps the item if it is an event and not a heartbeat, until there are enough events.
-    fn add(&mut self, item: Item, dialect: &Dialect) {
-        let Item::Event { data, id, name } = item else {
+    fn add(&mut self, item: StreamItem, dialect: &Dialect) {
+        let StreamItem::Event { data, id, name } = item else {
             return;
         };
 

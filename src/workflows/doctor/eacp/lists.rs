@@ -134,7 +134,7 @@ fn find_next_page(
 ) -> Option<NextPage> {
     let cursor = read_field(exam, topic, reply, &shapes::NEXT_CURSOR);
     if let Some(cursor) = cursor.filter(|cursor| *cursor != "") {
-        return Some(NextPage::Cursor(json::plain(cursor)));
+        return Some(NextPage::Cursor(json::plain_text(cursor)));
     }
 
     // A cursor field that is there but empty marks the last page.
@@ -234,7 +234,7 @@ pub async fn read_detail(
     record: Option<&Value>,
     id_pointer: Option<&str>,
 ) -> Option<Value> {
-    let id = json::plain(record?.pointer(id_pointer?)?);
+    let id = json::plain_text(record?.pointer(id_pointer?)?);
     let mut reply = fetch_by_id(exam.http, route, &id).await;
 
     // The original message would quote the path, and a finding must not hold the id.

@@ -68,7 +68,7 @@ async fn check_each_view(exam: &mut Examination<'_>, views: &[View]) {
         // A view goes by its number, because a finding must not hold a value such as its id.
         let topic = format!("view {}", index + 1);
 
-        if view.fault.is_some() {
+        if view.defect.is_some() {
             exam.miss(
                 &topic,
                 "The view is malformed. Run `eva-console views list` to see why.",
@@ -102,7 +102,7 @@ async fn check_records(exam: &mut Examination<'_>, view: &View, topic: &str) {
         exam.check_if_wrapped(topic, detail, id_pointer, shapes::RECORD);
     }
 
-    if records::mismatch(&view.columns, records.iter(), exam.dialect()).is_some() {
+    if records::column_mismatch(&view.columns, records.iter(), exam.dialect()).is_some() {
         exam.miss(
             topic,
             "The view's records have none of the columns that it declares.",

@@ -94,7 +94,9 @@ fn check_commands(exam: &mut Examination, manifest: &Manifest) {
 
 /// An agent does not list its operations, so the sample is one that this console has stored.
 async fn check_last_operation(exam: &mut Examination<'_>, agent: &Agent, store: &Store) {
-    let stored = operations::stored(store, agent).await.unwrap_or_default();
+    let stored = operations::list_tracked(store, agent)
+        .await
+        .unwrap_or_default();
     let Some(newest) = stored.first() else {
         return;
     };

@@ -42,7 +42,7 @@ async fn the_demo_passes_with_reads_only() {
     assert_eq!(diagnosis.config_lines, "");
     for service in [&env.mail, &env.hall, &env.eva] {
         assert!(
-            !service.log().is_empty(),
+            !service.requests().is_empty(),
             "{} was not examined",
             service.url
         );

@@ -31,7 +31,7 @@ async fn the_server_is_examined_with_reads_only() {
     diagnose(&env.console("")).await;
 
     // LangGraph searches and counts with POST, which the proxy logs as a write.
-    for request in env.tap.writes() {
+    for request in env.proxy.writes() {
         let is_read = request.path.ends_with("/search") || request.path.ends_with("/count");
         assert!(is_read, "{}", request.path);
     }
@@ -53,7 +53,7 @@ async fn the_version_and_the_counts_are_reported() {
 #[tokio::test]
 async fn a_token_that_may_not_search_threads_is_a_miss() {
     let env = LangGraphEnv::new().await;
-    env.tap.inject(|request| {
+    env.proxy.inject(|request| {
         let is_about_threads = request.path.starts_with("/threads");
         is_about_threads.then(|| Fault::problem(401, ""))
     });
@@ -67,7 +67,7 @@ async fn a_token_that_may_not_search_threads_is_a_miss() {
 #[tokio::test]
 async fn a_thread_that_cannot_be_read_makes_the_cases_a_miss() {
     let env = server_with_one_question().await;
-    env.tap.inject(|request| {
+    env.proxy.inject(|request| {
         let reads_state = request.path.ends_with("/state");
         reads_state.then(|| Fault::problem(500, "BROKEN"))
     });
@@ -89,7 +89,7 @@ async fn a_configured_assistant_that_does_not_exist_is_a_miss() {
 #[tokio::test]
 async fn an_assistant_without_a_schema_is_noted() {
     let env = LangGraphEnv::new().await;
-    env.tap.inject(|request| {
+    env.proxy.inject(|request| {
         let reads_schemas = request.path.ends_with("/schemas");
         reads_schemas.then(|| Fault::json(200, &json!({"context_schema": null})))
     });
@@ -116,7 +116,7 @@ async fn an_eacp_connection_to_a_langgraph_server_is_told_to_set_its_kind() {
     let langgraph = LangGraphEnv::new().await;
     let env = TestEnv::new().await;
 
-    let diagnosis = diagnose(&env.services_at(&langgraph.tap.url, "")).await;
+    let diagnosis = diagnose(&env.services_at(&langgraph.proxy.url, "")).await;
 
     assert_eq!(
         diagnosis.config_lines,

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 
 use super::{
     HallSession, InboxThread,
-    acts::{HallAction, HallWrite},
+    actions::{HallAction, HallWrite},
 };
 use crate::{
     outbox::Outcome,
@@ -44,7 +44,7 @@ impl TestHall {
     async fn with_config(hall_config: &str) -> Self {
         let env = TestEnv::new().await;
         let services = env.with_hall(hall_config);
-        let session = HallSession::take(services.hall().unwrap(), &services.outbox)
+        let session = HallSession::connect(services.hall().unwrap(), &services.outbox)
             .await
             .unwrap();
 
@@ -71,7 +71,7 @@ impl TestHall {
         self.poll().await;
 
         let read_all = true;
-        let errors = self.session.read_many(read_all).await.unwrap();
+        let errors = self.session.read_open_threads(read_all).await.unwrap();
         assert_eq!(errors, []);
 
         self.stored(thread_id).await
@@ -95,12 +95,12 @@ impl TestHall {
     /// Adds a message to a thread at the hall, with no event. `source` is "human" or "agent".
     fn add_message(&self, thread: usize, author: &str, text: &str, source: &str) {
         let mut hall = self.env.sample_hall().lock();
-        hall.say(thread, author, text, source, Timestamp::now());
+        hall.add_message(thread, author, text, source, Timestamp::now());
     }
 
     fn add_event(&self, thread: usize) {
         let mut hall = self.env.sample_hall().lock();
-        hall.notify(thread, "collaboration.reply");
+        hall.add_event(thread, "collaboration.reply");
     }
 
     /// The POSTs that the hall has received, whose path contains `path_part`.

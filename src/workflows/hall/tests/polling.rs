@@ -108,13 +108,13 @@ async fn a_new_message_that_could_not_be_read_is_read_the_next_time() {
     hall.fail_next(Fault::problem(400, "NO"), |request| {
         request.path.contains("collab_1")
     });
-    let errors = hall.session.read_many(read_all).await.unwrap();
+    let errors = hall.session.read_open_threads(read_all).await.unwrap();
     let after_failure = hall.stored("collab_1").await;
     assert_eq!(errors.len(), 1);
     assert!(after_failure.has_unread);
     assert_eq!(after_failure.thread, before.thread);
 
-    let errors = hall.session.read_many(read_all).await.unwrap();
+    let errors = hall.session.read_open_threads(read_all).await.unwrap();
     let after_success = hall.stored("collab_1").await;
     assert_eq!(errors, []);
     assert!(!after_success.has_unread);

@@ -8,7 +8,7 @@ use super::*;
 use crate::{
     clients::hall::{HallFile, HallTask},
     workflows::hall::{
-        acts::{
+        actions::{
             ReviewDecision::{self, Accept, Revise},
             TaskBrief,
         },
@@ -156,7 +156,7 @@ async fn a_video_that_is_submitted_twice_is_uploaded_once() {
 
     let uploads = hall.posts("/uploads");
     assert_eq!(uploads.len(), 1);
-    assert_eq!(uploads[0].key(), "");
+    assert_eq!(uploads[0].idempotency_key(), "");
     assert_eq!(uploads[0].header("content-type"), "video/mp4");
     assert_eq!(uploads[0].body, VIDEO);
 
@@ -299,7 +299,7 @@ async fn a_download_from_another_origin_sends_no_token_and_gets_a_safe_name() {
     let download = hall.session.hall.download(&file, &|_| {}).await.unwrap();
 
     assert_eq!(download.name, "profile");
-    for request in hall.env.billing.log() {
+    for request in hall.env.billing.requests() {
         assert_eq!(request.header("authorization"), "");
     }
 }

@@ -139,7 +139,9 @@ fn row_start(member: &Member, state: &State) -> Line {
     let version = text::clip(&version, VERSION_WIDTH);
 
     let name = format!("{agent_name} · {} · version {version}  ", case.label);
-    Line::plain("  ").hang_here().and(Role::Text, name)
+    Line::plain("  ")
+        .with_hanging_indent()
+        .and(Role::Text, name)
 }
 
 fn skipped(why: &str) -> Line {

@@ -162,7 +162,7 @@ fn digest_of(marks: &[AgentCase]) -> u32 {
 }
 
 fn summary_of_changes(earlier: &Case, later: &Case) -> String {
-    let changes = json::fine_changes(&earlier.json(), &later.json());
+    let changes = json::changes_by_item(&earlier.json(), &later.json());
     let texts: Vec<String> = changes.iter().map(ToString::to_string).collect();
 
     text::clip(&texts.join("; "), CHANGES_WIDTH).into_owned()
@@ -203,7 +203,7 @@ impl WriteIntent for BatchIntent {
         self.description_lines(state)
     }
 
-    fn has_news(&self) -> bool {
+    fn opens_with_warning(&self) -> bool {
         self.members.iter().any(|member| member.is_hidden_by_filter)
     }
 

@@ -46,7 +46,7 @@ impl SingleIntent {
         let title = text::clip(&case.title, TITLE_WIDTH);
 
         let mut facts = vec![
-            ("agent", agent.described(&case.instance_id)),
+            ("agent", agent.full_name(&case.instance_id)),
             ("case", format!("{} · {title}", case.label)),
             ("version", case.version_text()),
             ("actor", state.config.actor.clone()),
@@ -54,7 +54,7 @@ impl SingleIntent {
 
         match &self.planned {
             PlannedAction::Ready(ChosenAction::Select { kind, candidate }) => {
-                let id = json::plain(candidate);
+                let id = json::plain_text(candidate);
                 let offered = case.candidate(kind, candidate);
                 let label = offered.map_or("", |offered| &offered.label);
                 facts.push(("candidate", format!("{kind} {id} · {label}")));
@@ -160,7 +160,7 @@ fn correction_lines(form: &Form) -> Vec<Line> {
     }
 
     lines.push(Line::new(Role::Title, "Your changes:"));
-    lines.extend(document::changes(&form.shown_changes()));
+    lines.extend(document::changes(&form.masked_changes()));
 
     lines
 }

@@ -63,7 +63,7 @@ impl PlannedAction {
         match self {
             Self::Ready(action) | Self::FormAnswer { action, .. } => Ok(action.clone()),
             Self::ReadingFile { path, .. } => Err(format!("{path} is still being read")),
-            Self::Correction(form) => triage::correction(form).map_err(|error| error.message),
+            Self::Correction(form) => triage::correction_in(form).map_err(|error| error.message),
         }
     }
 }
@@ -106,7 +106,7 @@ impl SingleIntent {
         }
 
         // The queue may hold only a summary, so its copy is used only if the case has changed.
-        let queued = state.agents[target.agent].queued(&target.case.id)?;
+        let queued = state.agents[target.agent].queued_case(&target.case.id)?;
         if has_changed(&target.case, queued) {
             Some(queued)
         } else {
@@ -148,7 +148,7 @@ impl SingleIntent {
             && !has_changed(&self.target.case, latest)
             && !latest.candidates().iter().any(|offered| offered.id == *id)
         {
-            return Err(format!("{} is no longer a candidate", json::plain(id)));
+            return Err(format!("{} is no longer a candidate", json::plain_text(id)));
         }
 
         Ok(action)
@@ -199,7 +199,7 @@ impl WriteIntent for SingleIntent {
         self.description_lines(state)
     }
 
-    fn has_news(&self) -> bool {
+    fn opens_with_warning(&self) -> bool {
         let target = &self.target;
 
         has_changed(&target.as_read, &target.case) || target.lost_selection.is_some()

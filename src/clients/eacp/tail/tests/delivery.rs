@@ -54,7 +54,7 @@ async fn follow_through_cuts(connections: Vec<CutConnection>) -> Received {
 }
 
 proptest! {
-    #![proptest_config(crate::testing::seeded(24))]
+    #![proptest_config(crate::testing::seeded_proptest_config(24))]
 
     #[test]
     fn a_stream_cut_at_random_bytes_gives_each_event_once_and_in_order(
@@ -72,7 +72,7 @@ proptest! {
 }
 
 fn newest_number(env: &TestEnv) -> u64 {
-    *env.agent().lock().head.borrow()
+    *env.mail_agent().lock().newest_event_sequence.borrow()
 }
 
 #[tokio::test]
@@ -91,7 +91,7 @@ async fn history_and_stream_join_with_no_gap_and_no_repeat() {
     let consecutive: Vec<u64> = (end_of_history - 109..).take(numbers.len()).collect();
     assert_eq!(numbers, consecutive);
 
-    let requests = env.mail.log();
+    let requests = env.mail.requests();
     let stream_request = requests
         .iter()
         .find(|request| request.path.starts_with(STREAM_PATH))
@@ -106,7 +106,7 @@ async fn history_and_stream_join_with_no_gap_and_no_repeat() {
 #[tokio::test]
 async fn an_agent_with_no_stream_is_polled() {
     let env = TestEnv::new().await;
-    env.agent().lock().manifest["capabilities"]["event_stream"] = false.into();
+    env.mail_agent().lock().manifest["capabilities"]["event_stream"] = false.into();
     let newest = newest_number(&env);
 
     let received = follow_until(&env, FeedStart::After(newest), LONG_TIMEOUT, |received| {
@@ -118,7 +118,7 @@ async fn an_agent_with_no_stream_is_polled() {
     .await;
 
     assert_eq!(received.numbers(), [newest + 1]);
-    for request in env.mail.log() {
+    for request in env.mail.requests() {
         assert!(!request.path.contains("stream"));
     }
 }

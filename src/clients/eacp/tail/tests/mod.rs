@@ -71,7 +71,7 @@ async fn agent_with_only_a_stream(
     mut script: impl FnMut(u64) -> Fault + Send + 'static,
 ) -> TestEnv {
     let env = TestEnv::new().await;
-    env.agent().lock().manifest["capabilities"]["event_history"] = false.into();
+    env.mail_agent().lock().manifest["capabilities"]["event_history"] = false.into();
 
     env.mail.inject(move |request| {
         if !request.path.starts_with(STREAM_PATH) {
@@ -87,7 +87,7 @@ async fn agent_with_only_a_stream(
 fn emit(env: &TestEnv, message: &str) {
     let event = json!({"message": message});
 
-    env.agent().lock().emit(&event, Timestamp::now());
+    env.mail_agent().lock().emit(&event, Timestamp::now());
 }
 
 fn start_with_last(count: usize) -> FeedStart {

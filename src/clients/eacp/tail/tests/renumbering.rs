@@ -129,7 +129,7 @@ async fn a_new_instance_that_continues_the_numbering_repeats_nothing() {
 
     let received = follow_until(&env, start_with_last(2), LONG_TIMEOUT, |received| {
         if matches!(received.new_state(), Some(StreamState::Retrying { .. })) {
-            env.agent().lock().manifest["agent"]["instance_id"] = "mail-02".into();
+            env.mail_agent().lock().manifest["agent"]["instance_id"] = "mail-02".into();
             emit(&env, "after the redeploy");
         }
         received.numbers().len() >= 3

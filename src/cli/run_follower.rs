@@ -19,13 +19,13 @@ const JOBS_HINT: &str = "`eva-console jobs list` shows the thread's status";
 
 /// How long a command follows the run that its write starts.
 #[derive(Args, Default)]
-pub struct Following {
+pub struct RunFollower {
     /// On LangGraph, follow the run to its end [default: for 10 seconds]
     #[arg(long)]
     wait: bool,
 }
 
-impl Following {
+impl RunFollower {
     /// `reply` is the agent's reply to a write that it accepted. Every error says that the write
     /// was delivered, because it must not be repeated.
     pub async fn follow(&self, agent: &dyn AgentBackend, reply: &Value) -> Result<()> {
@@ -53,7 +53,7 @@ impl Following {
 fn print_outcome(outcome: Option<RunOutcome>) -> Result<()> {
     match outcome {
         None => Ok(()),
-        Some(RunOutcome::Ended(sentence)) => {
+        Some(RunOutcome::Succeeded(sentence)) => {
             output::note(sentence);
             Ok(())
         }
