@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Form, secrets};
-use crate::json::{Change, Path};
+use crate::json::{self, Change, Path};
 
 /// One entry of a draft, as it is stored.
 #[derive(Serialize, Deserialize)]
@@ -101,13 +101,19 @@ impl Form {
         is_mask && self.secret_paths.contains(&masked_edit.path)
     }
 
-    /// Secrets in lists are not counted, because items that have moved would look like new ones.
+    /// In a list only a typed secret counts, because an item that has moved would look new.
     fn has_new_secret_at(&self, path: &Path) -> bool {
         let value = path.get(&self.current);
         let is_set = value.is_some_and(|value| value != "");
         let has_changed = value != path.get(&self.original);
+        let was_typed = value.is_some_and(|value| self.holds_typed_secret(value));
 
-        is_set && has_changed && !path.is_in_list()
+        is_set && has_changed && (was_typed || !path.is_in_list())
+    }
+
+    fn holds_typed_secret(&self, value: &Value) -> bool {
+        self.typed_secrets.contains(value)
+            || json::children(value).any(|child| self.holds_typed_secret(child))
     }
 
     fn edit_entry(&self, edit: Change) -> DraftEntry {

@@ -66,7 +66,7 @@ impl Form {
 
         let is_new_secret = row.secret && !text.is_empty();
         if is_new_secret && let Some(secret) = &value {
-            self.typed_secrets.push(secret.clone());
+            self.typed_secrets.insert(secret.clone());
         }
 
         self.set(&row.path, value);
@@ -166,12 +166,13 @@ impl Form {
     }
 
     /// A blank value of the new variant, with every current field carried over apart from those
-    /// that only the old variant has.
+    /// that only the old variant has. A tag gets the new variant's value.
     fn convert_to_variant(&self, path: &Path, variant: usize) -> Value {
         let layout = self.layout();
         let new_shape = layout.shape_with_variant(path, Some(variant));
         let new_names = new_shape.property_names();
-        let old_names = layout.shape_at(path).property_names();
+        let old_shape = layout.shape_at(path);
+        let old_names = old_shape.property_names();
 
         let mut new_value = new_shape.blank_value(None);
         if let Value::Object(new_fields) = &mut new_value
@@ -180,9 +181,15 @@ impl Form {
             for (key, value) in old_fields {
                 let name = key.as_str();
                 let is_only_in_old = old_names.contains(name) && !new_names.contains(name);
-                if !is_only_in_old {
-                    new_fields.entry(key).or_insert_with(|| value.clone());
+                if is_only_in_old {
+                    continue;
                 }
+
+                let new_tags = new_shape.tag_values(name, &old_shape);
+                let carried_value = new_tags.first().unwrap_or(value);
+                new_fields
+                    .entry(key)
+                    .or_insert_with(|| carried_value.clone());
             }
         }
 

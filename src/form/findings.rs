@@ -11,10 +11,24 @@ use jsonschema::{
 use serde_json::Value;
 
 use super::{Schema, json_types::type_in_words};
-use crate::json::{self, Path, Step};
+use crate::json::{self, Path};
 
 /// A pattern that is longer than this is not quoted in a message.
 const MAX_QUOTED_PATTERN_BYTES: usize = 60;
+
+/// The keywords that say nothing about which values are valid.
+const NOT_RULES: [&str; 10] = [
+    "$schema",
+    "$id",
+    "id",
+    "$comment",
+    "$defs",
+    "definitions",
+    "title",
+    "description",
+    "default",
+    "examples",
+];
 
 /// The errors that a value has under one branch of a `oneOf` or an `anyOf`.
 type BranchErrors = Vec<ValidationError<'static>>;
@@ -38,30 +52,6 @@ impl Finding {
             blocks_saving: true,
         }
     }
-
-    /// Whether this finding in `document` is the same problem as `old` in `old_document`. It still
-    /// is if it lies in a list item that has only been moved.
-    pub(super) fn is_same_problem(
-        &self,
-        document: &Value,
-        old: &Self,
-        old_document: &Value,
-    ) -> bool {
-        if self.message != old.message || !differ_only_in_indexes(&self.path, &old.path) {
-            return false;
-        }
-
-        match (self.path.get(document), old.path.get(old_document)) {
-            // A missing field has no value to compare, and an object may have been edited inside.
-            // If such a field has moved, it is recognised by its parent.
-            (None, None) | (Some(Value::Object(_)), Some(Value::Object(_))) => {
-                let parent = self.path.parent().and_then(|path| path.get(document));
-                let old_parent = old.path.parent().and_then(|path| path.get(old_document));
-                self.path == old.path || parent == old_parent
-            }
-            (value, old_value) => value == old_value,
-        }
-    }
 }
 
 impl fmt::Display for Finding {
@@ -72,17 +62,6 @@ impl fmt::Display for Finding {
             write!(f, "{}: {}", self.path, self.message)
         }
     }
-}
-
-fn differ_only_in_indexes(a: &Path, b: &Path) -> bool {
-    if a.steps().len() != b.steps().len() {
-        return false;
-    }
-
-    a.steps().iter().zip(b.steps()).all(|steps| match steps {
-        (Step::Index(_), Step::Index(_)) => true,
-        (step_of_a, step_of_b) => step_of_a == step_of_b,
-    })
 }
 
 /// Validates `document`. A schema that is inferred, or is not valid itself, finds no problems.
@@ -98,6 +77,17 @@ pub fn validate(schema: &Schema, document: &Value) -> Vec<Finding> {
 
     findings.dedup();
     findings
+}
+
+impl Schema {
+    /// Whether every document would pass, because the schema cannot be used or sets no rule.
+    pub fn checks_nothing(&self) -> bool {
+        let has_rule = *self.root() == false
+            || json::entries(self.root())
+                .any(|(keyword, _)| !NOT_RULES.contains(&keyword.as_str()));
+
+        self.validator.is_none() || !has_rule
+    }
 }
 
 /// Turns one of the validator's errors into a finding for each field that it concerns.

@@ -24,6 +24,7 @@ const MAX_ROWS_BEFORE_CLOSING: usize = 10_000;
 const MAX_LIMIT_WIDTH: usize = 40;
 
 /// The parts of a form that decide which rows it has.
+#[derive(Clone, Copy)]
 pub struct Layout<'a> {
     pub schema: &'a Schema,
     pub original: &'a Value,
@@ -56,24 +57,6 @@ impl<'a> Layout<'a> {
         rows
     }
 
-    /// The row for any path, whether or not it is shown or has a value.
-    pub fn row_at(&self, path: &Path) -> Row {
-        let shape = self.shape_at(path);
-        let Some(parent_path) = path.parent() else {
-            return self.build_row(path, &shape, None);
-        };
-
-        let parent = self.row_at(&parent_path);
-        let mut row = self.build_row(path, &shape, Some(&parent));
-
-        if let Some(Step::Key(key)) = path.last_step() {
-            let listed_keys = self.shape_at(&parent_path).property_names();
-            row.unlisted = !parent.can_add_entry && !listed_keys.contains(key.as_str());
-        }
-
-        row
-    }
-
     pub fn shape_at(&self, path: &Path) -> Shape<'a> {
         self.shape_with_variant(path, self.chosen_variants.get(path).copied())
     }
@@ -85,6 +68,14 @@ impl<'a> Layout<'a> {
             (Some(parent), Some(step)) => self.shape_at(&parent).child_subschemas(step),
             _ => vec![self.schema.root()],
         };
+
+        Shape::of(self.schema, &subschemas, path.get(self.current), variant)
+    }
+
+    /// The shape of the field at `path`, which `step` leads to from a field of shape `parent`.
+    pub fn child_shape(&self, parent: &Shape<'a>, step: &Step, path: &Path) -> Shape<'a> {
+        let subschemas = parent.child_subschemas(step);
+        let variant = self.chosen_variants.get(path).copied();
 
         Shape::of(self.schema, &subschemas, path.get(self.current), variant)
     }
@@ -107,9 +98,7 @@ impl<'a> Layout<'a> {
 
         for step in self.child_steps(parent, parent_shape) {
             let path = parent.path.child(step.clone());
-            let subschemas = parent_shape.child_subschemas(&step);
-            let variant = self.chosen_variants.get(&path).copied();
-            let shape = Shape::of(self.schema, &subschemas, path.get(self.current), variant);
+            let shape = self.child_shape(parent_shape, &step, &path);
 
             let mut row = self.build_row(&path, &shape, Some(parent));
             if let Step::Key(key) = step {
@@ -185,7 +174,7 @@ impl<'a> Layout<'a> {
     }
 
     /// Builds a row, apart from `required`, `unlisted` and `open`, which are left false.
-    fn build_row(&self, path: &Path, shape: &Shape<'a>, parent: Option<&Row>) -> Row {
+    pub fn build_row(&self, path: &Path, shape: &Shape<'a>, parent: Option<&Row>) -> Row {
         let sample = self.sample_value(path);
         let widget = self.widget_for(shape, sample);
 
@@ -255,9 +244,10 @@ impl<'a> Layout<'a> {
     fn list_widget(&self, shape: &Shape<'a>) -> Widget {
         let item_subschemas = shape.child_subschemas(&Step::Index(0));
         let item_shape = Shape::of(self.schema, &item_subschemas, None, None);
-        let is_tuple = shape.keyword("prefixItems").is_some();
+        let is_tuple = shape.keyword("prefixItems").is_some()
+            || shape.keyword("items").is_some_and(Value::is_array);
 
-        if item_shape.options.is_empty() || is_tuple {
+        if item_shape.options.is_empty() || !item_shape.variants.is_empty() || is_tuple {
             Widget::List
         } else {
             Widget::MultipleChoice(item_shape.options)

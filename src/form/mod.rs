@@ -7,7 +7,9 @@
 mod draft;
 mod editing;
 pub mod findings;
+mod formats;
 mod json_types;
+mod known_problems;
 mod layout;
 pub mod parse;
 pub mod patch;
@@ -15,24 +17,30 @@ mod read_back;
 mod rebase;
 mod redactor;
 mod row;
+mod row_finder;
 mod schema;
+mod schema_draft;
 pub mod secrets;
 mod shape;
 #[cfg(test)]
 mod tests;
+mod variant_tags;
 mod whole_values;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use serde_json::Value;
 
-use self::layout::Layout;
 pub use self::{
     findings::Finding,
     redactor::Redactor,
     row::{Row, Widget},
     schema::Schema,
 };
+use self::{known_problems::KnownProblems, layout::Layout, row_finder::RowFinder};
 use crate::json::{self, Change, Path};
 
 /// A document that is being edited.
@@ -57,7 +65,7 @@ pub struct Form {
     clashes: Vec<Change>,
     /// The secrets that were typed into this form. Any other secret in the document may be only
     /// the agent's placeholder for the real one.
-    typed_secrets: Vec<Value>,
+    typed_secrets: HashSet<Value>,
     /// The problems that the last attempt to save ran into, such as those that the agent reported.
     save_findings: Vec<Finding>,
 
@@ -86,7 +94,7 @@ impl Form {
             values_of_other_variants: HashMap::new(),
             unfinished: HashMap::new(),
             clashes: Vec::new(),
-            typed_secrets: Vec::new(),
+            typed_secrets: HashSet::new(),
             save_findings: Vec::new(),
             masked_original,
             original_findings,
@@ -139,7 +147,7 @@ impl Form {
 
     /// The row for any path, whether or not it is shown or has a value.
     pub fn row_at(&self, path: &Path) -> Row {
-        self.layout().row_at(path)
+        self.row_finder().row_at(path)
     }
 
     /// All rows, including those inside closed sections.
@@ -212,6 +220,10 @@ impl Form {
         self.refresh();
     }
 
+    fn row_finder(&self) -> RowFinder<'_> {
+        RowFinder::new(self.layout())
+    }
+
     fn layout(&self) -> Layout<'_> {
         Layout {
             schema: &self.schema,
@@ -228,24 +240,14 @@ impl Form {
     fn validate(&self, document: &Value) -> Vec<Finding> {
         let mut findings = findings::validate(&self.schema, document);
 
+        let known_problems = KnownProblems::new(&self.original_findings, &self.original);
         for finding in &mut findings {
-            let was_in_original = self
-                .original_findings
-                .iter()
-                .any(|old| finding.is_same_problem(document, old, &self.original));
-            finding.blocks_saving = !was_in_original;
+            finding.blocks_saving = !known_problems.contains(finding, document);
         }
 
-        findings.retain(|finding| !self.is_about_hidden_secret(finding, document));
+        let mut rows = self.row_finder();
+        findings.retain(|finding| !is_about_hidden_secret(finding, document, &mut rows));
         findings
-    }
-
-    /// A secret that the agent masks or leaves out cannot be checked here.
-    fn is_about_hidden_secret(&self, finding: &Finding, document: &Value) -> bool {
-        match finding.path.get(document) {
-            Some(value) => secrets::is_mask(value),
-            None => !finding.blocks_saving && self.row_at(&finding.path).secret,
-        }
     }
 
     /// Recomputes everything that is derived from the current document.
@@ -280,5 +282,13 @@ impl Form {
             Ok(_) => "the edit is unfinished: open the field and finish it, or undo".into(),
             Err(problem) => format!("the edit is unfinished: {problem}"),
         }
+    }
+}
+
+/// A secret that the agent masks or leaves out cannot be checked here.
+fn is_about_hidden_secret(finding: &Finding, document: &Value, rows: &mut RowFinder) -> bool {
+    match finding.path.get(document) {
+        Some(value) => secrets::is_mask(value),
+        None => !finding.blocks_saving && rows.row_at(&finding.path).secret,
     }
 }

@@ -3,10 +3,10 @@
 use serde_json::{Map, Value};
 
 pub use super::read_back::is_applied;
-use super::{Finding, Form, parse, secrets};
+use super::{Finding, Form, RowFinder, parse, secrets};
 use crate::{
     config::dialect::PatchStyle,
-    json::{self, Change, Path},
+    json::{self, Change, Path, PathIndex},
 };
 
 /// What to send in order to save a form.
@@ -46,11 +46,15 @@ impl Form {
         let mut cautions = Vec::new();
         let mut may_erase_secret = false;
 
+        let secret_paths = PathIndex::new(&self.secret_paths);
+        let hidden_secrets = self.possibly_hidden_secrets(&paths);
+        let hidden_secrets = PathIndex::new(&hidden_secrets);
+
         for path in &paths {
             // A field that was removed is sent as null.
             let value = path.get(&self.current);
             path.put(&mut values, Some(value.cloned().unwrap_or(Value::Null)));
-            secrets.extend(self.secret_texts_sent_with(path));
+            secrets.extend(self.secret_texts(&secret_paths.overlapping(path)));
 
             if style == PatchStyle::Merge && value.is_some_and(Value::is_null) {
                 cautions.push(format!(
@@ -58,7 +62,9 @@ impl Form {
                 ));
             }
 
-            if let Some(secret_path) = self.possibly_hidden_secret_in(path) {
+            if self.replaces_container(path)
+                && let Some(secret_path) = hidden_secrets.within(path).first()
+            {
                 may_erase_secret = true;
                 cautions.push(format!(
                     "{path} is sent whole, and {secret_path} is empty. If the agent has a hidden \
@@ -81,12 +87,14 @@ impl Form {
         let mut blockers = self.findings.clone();
         blockers.retain(|finding| finding.blocks_saving);
 
+        let mut rows = self.row_finder();
         for change in changes {
-            if let Some(path) = self.read_only_field_in(change) {
+            if let Some(path) = Self::read_only_field_in(change, &mut rows) {
                 blockers.push(Finding::new(path, "is read-only"));
             }
         }
 
+        let secret_paths = PathIndex::new(&self.secret_paths);
         for path in paths_to_send {
             if path
                 .get(&self.current)
@@ -95,7 +103,7 @@ impl Form {
                 blockers.push(Finding::new(path.clone(), parse::TOO_LARGE));
             }
 
-            for secret_path in self.secrets_sent_with(path) {
+            for secret_path in secret_paths.overlapping(path) {
                 if !self.is_safe_to_send(path.innermost(secret_path)) {
                     let message = format!("type this secret again: {path} has to be sent whole");
                     blockers.push(Finding::new(secret_path.clone(), message));
@@ -108,7 +116,7 @@ impl Form {
 
     /// The first read-only field that a change sets. Fields inside lists are ignored, because an
     /// item may be moved or removed together with its read-only fields.
-    fn read_only_field_in(&self, change: &Change) -> Option<Path> {
+    fn read_only_field_in(change: &Change, rows: &mut RowFinder) -> Option<Path> {
         let mut changed_paths = vec![change.path.clone()];
 
         if let Some(new_object @ Value::Object(_)) = &change.new {
@@ -119,17 +127,12 @@ impl Form {
 
         changed_paths
             .into_iter()
-            .find(|path| !path.is_in_list() && self.row_at(path).read_only)
+            .find(|path| !path.is_in_list() && rows.row_at(path).read_only)
     }
 
-    fn secrets_sent_with(&self, sent_path: &Path) -> impl Iterator<Item = &Path> {
-        self.secret_paths
+    fn secret_texts(&self, secret_paths: &[&Path]) -> Vec<String> {
+        secret_paths
             .iter()
-            .filter(|secret_path| secret_path.overlaps(sent_path))
-    }
-
-    fn secret_texts_sent_with(&self, sent_path: &Path) -> Vec<String> {
-        self.secrets_sent_with(sent_path)
             .filter_map(|secret_path| secret_path.get(&self.current))
             .flat_map(json::leaves)
             .map(|(_, leaf)| json::plain_text(leaf))
@@ -158,16 +161,22 @@ impl Form {
         is_blank(value) || was_typed
     }
 
-    /// A blank secret inside a container that is sent whole. Some agents blank a secret or leave it
+    /// Whether sending this field replaces a list or a section that the agent already has.
+    fn replaces_container(&self, sent_path: &Path) -> bool {
+        let sent_value = sent_path.get(&self.current);
+        let is_container = sent_value.is_some_and(|value| value.is_array() || value.is_object());
+
+        is_container && sent_path.get(&self.original).is_some()
+    }
+
+    /// The blank secrets, if any container is sent whole. Some agents blank a secret or leave it
     /// out, and that looks just like a secret that was never set.
-    fn possibly_hidden_secret_in(&self, sent_path: &Path) -> Option<Path> {
-        let sent_value = sent_path.get(&self.current)?;
-        let is_container = sent_value.is_array() || sent_value.is_object();
-        let existed_before = sent_path.get(&self.original).is_some();
+    fn possibly_hidden_secrets(&self, sent_paths: &[Path]) -> Vec<Path> {
+        let sends_container = sent_paths.iter().any(|path| self.replaces_container(path));
 
         // An agent that shows one secret, masked or not, does not hide the others.
-        if !is_container || !existed_before || self.original_shows_a_secret() {
-            return None;
+        if !sends_container || self.original_shows_a_secret() {
+            return Vec::new();
         }
 
         let parent_existed = |path: &Path| {
@@ -177,9 +186,10 @@ impl Form {
 
         self.all_rows()
             .into_iter()
-            .filter(|row| row.secret && row.path.starts_with(sent_path))
+            .filter(|row| row.secret)
             .map(|row| row.path)
-            .find(|path| parent_existed(path) && path.get(&self.current).is_none_or(is_blank))
+            .filter(|path| parent_existed(path) && path.get(&self.current).is_none_or(is_blank))
+            .collect()
     }
 
     fn original_shows_a_secret(&self) -> bool {

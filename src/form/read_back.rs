@@ -1,8 +1,10 @@
 //! Checks the values that are read back after a save against those that were meant to be saved.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
-use super::{Form, secrets};
+use super::{Form, Row, secrets};
 use crate::json::{self, Change, Path};
 
 impl Form {
@@ -10,12 +12,15 @@ impl Form {
     /// hold the values that were read back, and `before` the values from before the save.
     pub fn mismatches(&self, intended: &Value, before: &Value) -> Vec<Change> {
         let saved = &self.original;
+        let mut rows = self.row_finder();
 
-        let wrong_paths: Vec<Path> = json::changes_by_item(intended, saved)
-            .into_iter()
-            .filter(|difference| !self.is_harmless(difference, before))
-            .map(|difference| difference.path)
-            .collect();
+        let mut wrong_paths: HashSet<Path> = HashSet::new();
+        for difference in json::changes_by_item(intended, saved) {
+            let row = rows.row_at(&difference.path);
+            if !Self::is_harmless(&difference, &row, before) {
+                wrong_paths.insert(difference.path);
+            }
+        }
 
         let mut mismatches = secrets::masked_changes(&self.schema, intended, saved);
         mismatches.retain(|change| wrong_paths.contains(&change.path));
@@ -23,8 +28,7 @@ impl Form {
     }
 
     /// Whether a difference between an intended and a saved value can follow a successful save.
-    fn is_harmless(&self, difference: &Change, before: &Value) -> bool {
-        let row = self.row_at(&difference.path);
+    fn is_harmless(difference: &Change, row: &Row, before: &Value) -> bool {
         if row.read_only {
             return true;
         }

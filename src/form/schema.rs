@@ -11,6 +11,7 @@ use percent_encoding::percent_decode_str;
 use regex::Regex;
 use serde_json::{Map, Value};
 
+use super::{formats, schema_draft};
 use crate::json::{self, Step};
 
 /// A schema, its validators, and the rules for recognising secrets in its documents.
@@ -35,13 +36,13 @@ impl Schema {
     /// what will not be checked.
     pub fn new(mut root: Value) -> Self {
         let mut caveat = None;
-        let mut compiled = validation_options().build(&root);
+        let mut compiled = validation_options(&root).build(&root);
 
         if compiled.is_err() {
             if let Some(url) = remove_remote_references(&mut root) {
                 caveat = Some(format!("Fields described by {url} are not checked here"));
             }
-            compiled = validation_options().build(&root);
+            compiled = validation_options(&root).build(&root);
         }
 
         if let Err(error) = &compiled {
@@ -173,7 +174,9 @@ struct SubschemaValidators {
 
 impl SubschemaValidators {
     fn compile(schema: &Schema) -> Option<Self> {
-        let by_reference = validation_options().build_map(&schema.root).ok()?;
+        let by_reference = validation_options(&schema.root)
+            .build_map(&schema.root)
+            .ok()?;
 
         let mut references = HashMap::new();
         for reference in by_reference.keys() {
@@ -198,10 +201,15 @@ fn address_of(subschema: &Value) -> usize {
     ptr::from_ref(subschema).addr()
 }
 
-fn validation_options() -> ValidationOptions<'static> {
-    jsonschema::options()
+fn validation_options(root: &Value) -> ValidationOptions<'static> {
+    let options = formats::loosen(jsonschema::options())
         .should_validate_formats(true)
-        .offline()
+        .offline();
+
+    match schema_draft::older_draft(root) {
+        Some(draft) => options.with_draft(draft),
+        None => options,
+    }
 }
 
 /// Finds the subschema that has this `$id` or, if `name` starts with `#`, this anchor.

@@ -5,12 +5,16 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{Finding, Form, Row, Widget, layout::Layout, parse, secrets};
+use super::{Finding, Form, Row, RowFinder, Widget, layout::Layout, parse, secrets};
 use crate::json::{self, Change, Path, Step};
 
 impl Form {
     /// Sets a field from text that was given whole, and not edited from the field's old value.
     pub fn assign(&mut self, row: &Row, widget: &Widget, text: &str) -> Result<(), String> {
+        if self.assign_tag(row, widget, text)? {
+            return Ok(());
+        }
+
         let value = self.parse_as_best_variant(row, widget, text)?;
         self.set(&row.path, Some(value));
 
@@ -19,7 +23,7 @@ impl Form {
             if secret_path.overlaps(&row.path)
                 && let Some(secret) = secret_path.innermost(&row.path).get(&self.current)
             {
-                self.typed_secrets.push(secret.clone());
+                self.typed_secrets.insert(secret.clone());
             }
         }
 
@@ -79,7 +83,7 @@ impl Form {
             ..self.layout()
         };
 
-        layout.row_at(path).widget
+        RowFinder::new(layout).row_at(path).widget
     }
 
     /// Whether a value may be created at this path: the schema names the field, or the path adds an
@@ -132,17 +136,17 @@ impl Form {
         self.set(&Path::default(), Some(document));
     }
 
-    /// Records the new secrets in `document` as typed, and removes the others unless they are in a
-    /// list.
+    /// Records the new secrets in `document` as typed, and gives the others their original values
+    /// unless they are in a list.
     fn accept_new_secrets(&mut self, document: &mut Value) {
         for path in secrets::paths(&self.schema, document) {
             if let Some(value) = path.get(document)
                 && !secrets::is_mask(value)
                 && path.get(&self.original) != Some(value)
             {
-                self.typed_secrets.push(value.clone());
+                self.typed_secrets.insert(value.clone());
             } else if !path.is_in_list() {
-                path.put(document, None);
+                path.put(document, path.get(&self.original).cloned());
             }
         }
     }
@@ -150,8 +154,10 @@ impl Form {
     /// Copies into `document` the original secrets and read-only fields that it lacks or masks.
     fn restore_omitted_fields(&self, document: &mut Value) {
         let mut protected_paths = secrets::paths(&self.schema, &self.original);
+        let mut rows = self.row_finder();
+
         for change in json::changes(&self.original, document) {
-            if change.new.is_none() && self.row_at(&change.path).read_only {
+            if change.new.is_none() && rows.row_at(&change.path).read_only {
                 protected_paths.push(change.path);
             }
         }

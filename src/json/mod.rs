@@ -2,6 +2,7 @@
 
 mod diff;
 mod path;
+mod path_index;
 mod strict;
 
 use serde::{Deserialize, Deserializer};
@@ -10,6 +11,7 @@ use serde_json::{Map, Value};
 pub use self::{
     diff::{Change, changes, changes_by_item},
     path::{Path, Step, pointer_names},
+    path_index::PathIndex,
     strict::parse_strictly,
 };
 
@@ -32,12 +34,11 @@ pub fn merge(target: &mut Value, patch: &Value) {
 
     let mut merged = target.as_object().cloned().unwrap_or_default();
     for (key, value) in patch_fields {
-        if value.is_null() {
-            merged.shift_remove(key);
-        } else {
+        if !value.is_null() {
             merge(merged.entry(key).or_insert(Value::Null), value);
         }
     }
+    merged.retain(|key, _| !patch_fields.get(key).is_some_and(Value::is_null));
 
     *target = merged.into();
 }

@@ -96,6 +96,16 @@ fn assert_not_on_screen(app: &mut TestApp, text: &str) {
 // Editing.
 
 #[test]
+fn a_key_that_edits_nothing_is_not_refused_on_a_read_only_row() {
+    let mut app = app_on_settings();
+    select_field(&mut app, "account_id");
+
+    app.keys("<Esc>");
+
+    assert_not_on_screen(&mut app, "This field is read-only");
+}
+
+#[test]
 fn every_kind_of_field_can_be_edited_and_only_the_changes_are_sent() {
     let mut app = app_on_settings();
     let edits = [

@@ -1,4 +1,4 @@
-//! Applies one `PATH=VALUE` argument of `settings set` to the form.
+//! Applies the `PATH=VALUE` arguments of `settings set` to the form.
 //!
 //! A secret is never taken from an argument, where the shell's history and other users could see
 //! it. The operator writes `PATH=-`, and gives the secret on standard input or at a prompt.
@@ -7,11 +7,42 @@ use crate::{
     cli::{arguments::Assignment, login},
     error::{Error, Result},
     form::{Form, Row, secrets},
-    json::Path,
+    json::{Path, Step},
     text,
 };
 
-pub async fn apply(assignment: &Assignment, form: &mut Form) -> Result<()> {
+/// Applies the arguments in order, except that tags come first. A tag decides which fields its
+/// union has, so it must be set before those fields are.
+pub async fn apply_all(assignments: &[Assignment], form: &mut Form) -> Result<()> {
+    let mut postponed: Vec<&Assignment> = Vec::new();
+
+    for assignment in assignments {
+        let path = assignment.row(form).path;
+        let must_precede = |earlier: &&Assignment| may_replace(&earlier.row(form).path, &path);
+
+        if form.is_tag(&path) && !postponed.iter().any(must_precede) {
+            apply(assignment, form).await?;
+        } else {
+            postponed.push(assignment);
+        }
+    }
+
+    // The tags are applied again, because an outer tag may have removed an inner one.
+    for assignment in assignments {
+        apply(assignment, form).await?;
+    }
+
+    Ok(())
+}
+
+/// Whether setting one field may replace the other, or move it by removing a list's item.
+fn may_replace(assigned: &Path, other: &Path) -> bool {
+    let is_list_item = matches!(assigned.last_step(), Some(Step::Index(_)));
+
+    is_list_item || assigned.overlaps(other)
+}
+
+async fn apply(assignment: &Assignment, form: &mut Form) -> Result<()> {
     let row = assignment.row(form);
     let path = &row.path;
     check_assignable(assignment, &row, form)?;
@@ -48,7 +79,8 @@ fn check_assignable(assignment: &Assignment, row: &Row, form: &Form) -> Result<(
         return Err(Error::failed(format!("{path} is read-only")));
     }
 
-    let is_known = path.get(form.current()).is_some() || form.allows_path(path);
+    let is_known =
+        path.get(form.current()).is_some() || form.allows_path(path) || form.is_tag(path);
     if !is_known && !assignment.is_json {
         let message = format!("{path} is neither in the settings nor in their schema");
         let hint = format!("To add it anyway, give its type too: {path}:=JSON");
@@ -104,4 +136,48 @@ fn secret_in_argument(path: &Path) -> Error {
     let hint = format!("Write {path}=- and give it on standard input, or at the prompt");
 
     Error::usage(message).with_hint(hint)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::form::Schema;
+
+    async fn source_after(arguments: &[&str]) -> Result<Value> {
+        let variants = json!([
+            {"properties": {"kind": {"const": "a"}, "host": {"type": "string"}}},
+            {"properties": {"kind": {"const": "b"}, "port": {"type": "integer"}}},
+        ]);
+        let schema = Schema::new(json!({"properties": {"source": {"oneOf": variants}}}));
+        let mut form = Form::new(Arc::new(schema), json!({"source": {"kind": "a"}}));
+
+        let assignments: Vec<Assignment> =
+            arguments.iter().map(|text| text.parse().unwrap()).collect();
+        apply_all(&assignments, &mut form).await?;
+
+        Ok(form.current()["source"].clone())
+    }
+
+    #[tokio::test]
+    async fn a_tag_may_follow_the_fields_of_its_variant() {
+        let source = source_after(&["source.port=1", "source.kind=b"]).await;
+
+        assert_eq!(source.unwrap(), json!({"kind": "b", "port": 1}));
+    }
+
+    #[tokio::test]
+    async fn a_field_of_the_old_variant_is_refused_and_not_dropped() {
+        let source = source_after(&["source.host=h", "source.kind=b"]).await;
+
+        assert!(
+            source
+                .unwrap_err()
+                .message
+                .contains("source.host is neither")
+        );
+    }
 }

@@ -85,9 +85,24 @@ pub fn check(
         let message = format!("{} has no schema to check against", agent.name());
         return Err(Error::failed(message));
     }
-    if let Some(caveat) = &schema.caveat {
-        output::note(format!("warning: {caveat}."));
+    if schema.checks_nothing() {
+        let cause = schema
+            .caveat
+            .as_deref()
+            .unwrap_or("The agent's schema sets no rules");
+        return Err(Error::failed(format!(
+            "{} was not checked. {cause}",
+            path.display()
+        )));
     }
+
+    let verdict = match &schema.caveat {
+        Some(caveat) => {
+            output::note(format!("warning: {caveat}."));
+            "was checked only in part, and that part has no errors"
+        }
+        None => "is valid",
+    };
 
     // What `get` printed lacks the secrets that the agent hides.
     let may_lack_secrets = file.is_output_of_get;
@@ -95,7 +110,7 @@ pub fn check(
 
     let Some(first) = findings.first() else {
         if !output.json {
-            output.line(&format!("{} is valid.", path.display()))?;
+            output.line(&format!("{} {verdict}.", path.display()))?;
         }
         return Ok(());
     };

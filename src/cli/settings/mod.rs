@@ -91,9 +91,7 @@ impl SettingsArgs {
             SettingsCommand::Check { file } => file::check(&file, agent, loaded.schema, output),
             SettingsCommand::Set { fields, options } => {
                 let mut form = loaded.form();
-                for assignment in &fields {
-                    assign::apply(assignment, &mut form).await?;
-                }
+                assign::apply_all(&fields, &mut form).await?;
 
                 options.save(services, agent, loaded, form, output).await
             }

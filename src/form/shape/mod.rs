@@ -5,11 +5,12 @@
 //! questions about them as a whole.
 
 mod resolve;
+mod tags;
 
 use std::{collections::HashSet, ptr};
 
 use indexmap::IndexSet;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::{
     Schema,
@@ -151,6 +152,13 @@ impl<'a> Shape<'a> {
         self.properties().map(|(name, _)| name.as_str()).collect()
     }
 
+    pub fn has_property(&self, name: &str) -> bool {
+        self.subschemas
+            .iter()
+            .filter_map(|subschema| subschema["properties"].get(name))
+            .any(|property| *property != false)
+    }
+
     pub fn required_names(&self) -> IndexSet<&'a str> {
         self.subschemas
             .iter()
@@ -238,7 +246,10 @@ impl<'a> Shape<'a> {
             return definition_name.to_owned();
         }
 
-        self.summary()
+        match self.tags().values().next() {
+            Some(tag) => json::plain_text(tag),
+            None => self.summary(),
+        }
     }
 
     /// Describes the shape by its first options, or else its first fields, or else its type.
@@ -272,31 +283,6 @@ impl<'a> Shape<'a> {
             Some("boolean") => false.into(),
             _ => "".into(),
         }
-    }
-
-    /// The properties that can have only one value, such as `"kind": "webhook"`. Such a property is
-    /// called a tag, because it tells the variants of an object apart.
-    fn tags(&self) -> Map<String, Value> {
-        let mut tags = Map::new();
-
-        for (name, property) in self.properties() {
-            if let Some(value) = only_allowed_value(property) {
-                tags.insert(name.clone(), value.clone());
-            }
-        }
-
-        tags
-    }
-}
-
-fn only_allowed_value(subschema: &Value) -> Option<&Value> {
-    if let Some(constant) = subschema.get("const") {
-        return Some(constant);
-    }
-
-    match subschema["enum"].as_array()?.as_slice() {
-        [only] => Some(only),
-        _ => None,
     }
 }
 

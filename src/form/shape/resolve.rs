@@ -4,7 +4,7 @@ use std::{cmp::Reverse, ptr, slice};
 
 use serde_json::Value;
 
-use super::{Shape, Variant, only_allowed_value};
+use super::{Shape, Variant};
 use crate::{
     form::{Schema, json_types::is_of_type},
     json,
@@ -75,8 +75,8 @@ impl Branch<'_> {
             };
 
             fit.known_keys += 1;
-            match only_allowed_value(property) {
-                Some(tag) if tag == actual => fit.tag_score += 1,
+            match self.shape.only_allowed_value(property) {
+                Some(tag) if tag == *actual => fit.tag_score += 1,
                 Some(_) => fit.tag_score -= 1,
                 None => {}
             }
@@ -264,7 +264,7 @@ impl<'a> Shape<'a> {
 
         let are_all_options = branches
             .iter()
-            .all(|branch| !branch.shape.options.is_empty());
+            .all(|branch| !branch.shape.options.is_empty() && branch.shape.variants.is_empty());
         match branches.as_slice() {
             [] => {}
             [only] => self.add(only.subschema, Follow::Applicable(field)),

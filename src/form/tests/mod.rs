@@ -5,6 +5,8 @@ mod concurrent_edits;
 mod layout;
 mod saving;
 mod secrets;
+mod validation;
+mod variants;
 
 use std::sync::Arc;
 

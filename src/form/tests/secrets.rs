@@ -164,3 +164,15 @@ fn only_the_secrets_are_masked_in_a_history_entry_of_any_shape() {
     assert_eq!(entry["reason"], "rotate");
     assert_eq!(entry["changes"][1]["to"], "mx");
 }
+
+#[test]
+fn a_restored_draft_asks_again_for_a_secret_that_was_typed_in_a_list() {
+    let mut form = accounts_form(&["a", "b"]);
+    type_in(&mut form, "accounts.1.password", "hunter-Zq9");
+
+    let mut reopened = accounts_form(&["a", "b"]);
+    restore_draft(&mut reopened, form.draft(None));
+
+    let errors = save_errors(&reopened);
+    assert!(errors[0].starts_with("accounts.1.password: a new secret was typed here"));
+}

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{
     form::secrets,
-    json::{self, Change},
+    json::{self, Change, PathIndex},
     model::settings::{LoadedSettings, LostUpdate, SettingsWrite},
 };
 
@@ -74,8 +74,9 @@ impl SettingsWrite {
         let created_version = &saved.receipt.version;
         let has_later_save = created_version.is_some() && *created_version != saved.version;
         if has_later_save {
-            differences.retain(|change| self.touches(change));
-            repairs.retain(|change| self.touches(change));
+            let written_paths = PathIndex::new(&self.patch.paths);
+            differences.retain(|change| written_paths.overlaps(&change.path));
+            repairs.retain(|change| written_paths.overlaps(&change.path));
         }
 
         if differences.is_empty() {
@@ -104,11 +105,8 @@ impl SettingsWrite {
         };
 
         let their_changes = json::changes_by_item(&self.before, their_values);
-        let was_changed_by_them = |change: &Change| {
-            their_changes
-                .iter()
-                .any(|theirs| theirs.path.overlaps(&change.path))
-        };
+        let their_paths = PathIndex::new(their_changes.iter().map(|change| &change.path));
+        let was_changed_by_them = |change: &Change| their_paths.overlaps(&change.path);
 
         let mut differences = secrets::masked_changes(&saved.schema, their_values, &saved.values);
         differences.retain(was_changed_by_them);
@@ -124,12 +122,5 @@ impl SettingsWrite {
             repairs,
             replaced_version,
         })
-    }
-
-    /// Whether this write sets or removes the field of the change.
-    fn touches(&self, change: &Change) -> bool {
-        let written_paths = &self.patch.paths;
-
-        written_paths.iter().any(|path| change.path.overlaps(path))
     }
 }

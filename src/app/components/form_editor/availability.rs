@@ -30,8 +30,11 @@ impl FormEditor {
             Action::Copy => require(!row.secret, "A secret cannot be copied"),
             Action::UndoField => require(can_undo(row, form), "This field has not been changed"),
 
-            _ if row.read_only => Availability::Refused("This field is read-only"),
-            _ => self.availability_if_writable(action, row, form),
+            _ => match self.availability_if_writable(action, row, form) {
+                Availability::NotApplicable => Availability::NotApplicable,
+                _ if row.read_only => Availability::Refused("This field is read-only"),
+                availability => availability,
+            },
         }
     }
 
