@@ -11,6 +11,7 @@ mod assistant;
 mod cards;
 mod cli;
 mod clients;
+mod clock;
 mod config;
 mod demo;
 mod error;

@@ -13,7 +13,10 @@ use super::{
 
 impl App {
     pub(super) fn perform(&mut self, action: Action) {
-        if self.quit_guard.confirms_quit(action, self.cx.state.now) {
+        if self
+            .quit_guard
+            .confirms_quit(action, self.cx.state.steady_now)
+        {
             self.cx.emit(Effect::Exit(Exit::Quit));
             return;
         }

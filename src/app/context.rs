@@ -98,7 +98,9 @@ impl Context {
 // The status line.
 impl Context {
     pub fn notify(&mut self, line: Line, level: NoticeLevel) {
-        self.state.status_line.show(line, level, self.state.now);
+        self.state
+            .status_line
+            .show(line, level, self.state.steady_now);
     }
 
     /// Shows a remark that fades by itself.

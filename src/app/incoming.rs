@@ -55,7 +55,7 @@ pub fn apply(message: Message, cx: &mut Context) {
 }
 
 fn on_tick(cx: &mut Context) {
-    cx.state.status_line.on_tick(cx.state.now);
+    cx.state.status_line.on_tick(cx.state.steady_now);
     save_cursors(cx);
 
     cx.broadcast(Broadcast::Tick);
@@ -182,7 +182,7 @@ fn on_approvals(waiting: Vec<Approval>, cx: &mut Context) {
 
     previous.retain(|old| !waiting.contains(old));
     for ended in previous {
-        if ended.deadline <= cx.state.now {
+        if ended.deadline <= cx.state.steady_now {
             cx.alert(&Error::failed(format!(
                 "An approval of {} lapsed with no answer from you",
                 ended.stage
@@ -227,7 +227,7 @@ fn on_write_finished(write: PendingWrite, result: Box<WriteResult>, cx: &mut Con
     if let Some(Ok(TargetState::Case(case))) = &result.target_state
         && let Some(agent) = write.connection.agent()
     {
-        state.agents[agent].on_case_read(case, state.now);
+        state.agents[agent].on_case_read(case, state.steady_now);
     }
 
     if write.connection == ConnectionId::Hall

@@ -1,8 +1,7 @@
 //! What the runtime tells the app, and what the app asks the runtime to do.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use jiff::Timestamp;
 use ratatui::layout::Position;
 
 use super::write_description::WriteDescription;
@@ -154,11 +153,11 @@ pub enum InboxCommand {
     /// Reads the thread with this id again.
     Read(String),
     /// Marks a thread as done, and schedules the acknowledgement of the events that were on the screen. With no
-    /// `acknowledge_at`, it undoes that.
+    /// `acknowledge_after`, it undoes that.
     Done {
         id: String,
         events: Vec<String>,
-        acknowledge_at: Option<Timestamp>,
+        acknowledge_after: Option<Duration>,
     },
     /// Acknowledges the stored events, so that the hall hands out the next ones.
     FetchMore,

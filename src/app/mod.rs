@@ -45,6 +45,7 @@ use self::{
     tab::Tab,
 };
 use crate::{
+    clock::Moment,
     config::Config,
     widgets::{Canvas, ClickTarget},
 };
@@ -82,8 +83,9 @@ impl App {
     }
 
     /// Handles one message, and returns what the runtime must do as a result.
-    pub fn update(&mut self, message: Message, now: Timestamp) -> Vec<Effect> {
-        self.cx.state.now = now;
+    pub fn update(&mut self, message: Message, now: Moment) -> Vec<Effect> {
+        self.cx.state.now = now.wall;
+        self.cx.state.steady_now = now.steady;
 
         match message {
             Message::Key(key) => self.on_key(key),

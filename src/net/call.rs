@@ -7,6 +7,7 @@ use std::{
 
 use bytes::Bytes;
 use reqwest::Method;
+use secrecy::SecretString;
 use serde_json::Value;
 use url::Url;
 
@@ -24,6 +25,8 @@ pub struct Call {
     pub url: Option<Url>,
     /// A counter that is set to the number of body bytes sent so far, for showing progress.
     pub bytes_sent: Option<Arc<AtomicUsize>>,
+    /// The only token to send the request with. No other is tried if it is refused.
+    pub token: Option<SecretString>,
     pub headers: Vec<(String, String)>,
     /// A media type to list before JSON in the `Accept` header.
     pub accept: Option<&'static str>,

@@ -109,6 +109,10 @@ impl Http {
     ///
     /// If the token is refused and its source has a newer one, the request is sent once more.
     pub async fn open(&self, call: &Call) -> Result<Response> {
+        if let Some(token) = &call.token {
+            return self.open_with_token(call, token).await;
+        }
+
         let token = match self.token.get().await {
             Ok(token) => token,
             // The error may be a cached one, and the source may have a token by now.

@@ -30,6 +30,7 @@ use crate::{
         keys::keymap::Keymap,
         message::{Effect, Exit, ExternalProgram, Message},
     },
+    clock::Moment,
     error::{ErrorContext, Result},
     model::event::FeedUpdate,
     store::drafts::StoredDrafts,
@@ -59,7 +60,7 @@ pub struct Console<'a, T> {
     services: &'a Services,
     app: App,
     /// Gives the time at which each message is handled.
-    clock: Box<dyn Fn() -> Timestamp>,
+    clock: Box<dyn Fn() -> Moment>,
     workers: TaskRunner,
     /// What the background tasks have to tell the app.
     messages: mpsc::Receiver<Message>,
@@ -97,7 +98,7 @@ impl<'a, T: Terminal> Console<'a, T> {
             terminal,
             services,
             app: App::new(services.config.clone(), keymap, Timestamp::now(), zone),
-            clock: Box::new(Timestamp::now),
+            clock: Box::new(Moment::now),
             workers: TaskRunner::start(services, sender),
             messages,
             foreground: Foreground::default(),
@@ -113,7 +114,7 @@ impl<'a, T: Terminal> Console<'a, T> {
 
     /// Lets a test move the time forward without waiting.
     #[cfg(test)]
-    pub fn with_clock(self, clock: impl Fn() -> Timestamp + 'static) -> Self {
+    pub fn with_clock(self, clock: impl Fn() -> Moment + 'static) -> Self {
         Self {
             clock: Box::new(clock),
             ..self

@@ -69,8 +69,9 @@ impl Store {
     /// topic.
     pub async fn chats(&self, address: String, topic: String) -> Result<Vec<StoredChat>> {
         self.run(move |db| {
+            // Each use replaces a chat's row, which gives it the highest row id.
             let mut statement = db.prepare(
-                "SELECT id, title FROM chats WHERE address = ? AND topic = ? ORDER BY used_ms DESC",
+                "SELECT id, title FROM chats WHERE address = ? AND topic = ? ORDER BY rowid DESC",
             )?;
 
             let chats = statement.query_map([address, topic], |row| {
@@ -255,4 +256,34 @@ fn read_status(row: &Row) -> rusqlite::Result<CardStatus> {
     let name: String = row.get("verdict")?;
 
     Ok(CardStatus::from_name(&name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn use_chat(store: &Store, id: &str) {
+        let chat = ChatKey {
+            address: "eva".to_owned(),
+            id: id.to_owned(),
+        };
+        let adding = store.add_turn(chat, String::new(), String::new(), "[]".to_owned());
+
+        adding.await.unwrap();
+    }
+
+    #[tokio::test]
+    async fn the_chat_that_was_used_last_comes_first_after_the_clock_went_back() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::new(folder.path());
+        use_chat(&store, "first").await;
+        use_chat(&store, "second").await;
+        let postdate = "UPDATE chats SET used_ms = 9e12";
+        store.run(|db| db.execute_batch(postdate)).await.unwrap();
+
+        use_chat(&store, "first").await;
+
+        let chats = store.chats("eva".to_owned(), String::new()).await.unwrap();
+        assert_eq!(chats[0].id, "first");
+    }
 }

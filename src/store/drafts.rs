@@ -21,10 +21,15 @@ pub const TEXT: &str = "text";
 /// The part that holds a message to Eva.
 pub const MESSAGE: &str = "message";
 
-/// The part name for a message under [`DraftKey::sent_messages`]. These names sort by time, and
-/// then by `sequence`, which tells apart the messages of one instant.
-pub fn sent_message_part(time: Timestamp, sequence: usize) -> String {
-    format!("{:020} {sequence:03}", time.as_nanosecond())
+/// The part name for a message under [`DraftKey::sent_messages`]. It sorts after `last_part`,
+/// whatever the clock says. The time tells apart two consoles that know the same last part.
+pub fn sent_message_part(last_part: Option<&str>, now: Timestamp) -> String {
+    let last_number: i64 = last_part
+        .and_then(|part| part.split(' ').next()?.parse().ok())
+        .unwrap_or(0);
+    let number = i128::from(last_number) + 1;
+
+    format!("{number:020} {:020}", now.as_nanosecond())
 }
 
 impl Store {
@@ -50,7 +55,7 @@ impl Store {
         self.run(move |db| {
             let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
 
-            for (sequence, (key_and_part, text)) in changed.iter().enumerate() {
+            for (key_and_part, text) in &changed {
                 let (key, part) = key_and_part;
                 let change = PartChange {
                     key,
@@ -60,7 +65,7 @@ impl Store {
                 };
 
                 match change.part {
-                    MESSAGE => change.save_other_consoles_message(&transaction, sequence)?,
+                    MESSAGE => change.save_other_consoles_message(&transaction)?,
                     REASON | TEXT => change.save_other_consoles_reason(&transaction)?,
                     _ => {}
                 }
@@ -110,17 +115,19 @@ struct PartChange<'a> {
 
 impl PartChange<'_> {
     /// If another console typed the stored text, copies that text to the sent messages.
-    fn save_other_consoles_message(
-        &self,
-        db: &Connection,
-        sequence: usize,
-    ) -> rusqlite::Result<()> {
+    fn save_other_consoles_message(&self, db: &Connection) -> rusqlite::Result<()> {
+        let last_part: Option<String> = db.query_row(
+            "SELECT max(part) FROM drafts WHERE key = ?",
+            [DraftKey::sent_messages()],
+            |row| row.get(0),
+        )?;
+
         db.execute(
             "REPLACE INTO drafts SELECT ?, ?, trim(text) FROM drafts \
              WHERE key = ? AND part = ? AND text NOT IN (?, ?)",
             params![
                 DraftKey::sent_messages(),
-                sent_message_part(Timestamp::now(), sequence),
+                sent_message_part(last_part.as_deref(), Timestamp::now()),
                 self.key,
                 self.part,
                 self.text,
@@ -175,6 +182,15 @@ mod tests {
         let previous = draft(part, previous_text);
 
         store.save_drafts(changed, previous).await.unwrap();
+    }
+
+    #[test]
+    fn a_sent_message_sorts_after_one_that_is_dated_in_the_future() {
+        let last_part = "04000000000000000000 007";
+
+        let part = sent_message_part(Some(last_part), Timestamp::UNIX_EPOCH);
+
+        assert!(part.as_str() > last_part);
     }
 
     #[tokio::test]

@@ -1,15 +1,18 @@
 //! Stores the hall's events and threads, separately for each hall address and account.
 //!
 //! An event is always stored before it is acknowledged. It is *open* until the operator has dealt
-//! with it. It then gets a `due_ms`, the time from which it may be acknowledged.
+//! with it. Its `due_ms` then says when it may be acknowledged: see [`Due`].
+//!
+//! The wall clock can go back, so it orders nothing here. Despite their names, a thread's `read_ms`
+//! is a number that rises with each stored read, and an event's `unread_since_ms` is only a flag.
 
 use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Transaction, TransactionBehavior, params};
 
-use super::Store;
+use super::{Store, undo_hold};
 use crate::{error::Result, model::write::WriteTarget};
 
-/// How many of the threads that are done are still listed.
+/// How many of an account's threads that are done are still listed.
 const MAX_DONE_THREADS: u32 = 500;
 
 /// The stored inbox of one account at one hall.
@@ -29,6 +32,24 @@ pub struct NewEvent {
     pub json: String,
     /// What the event tells of its thread, as JSON. It stands in until the thread has been read.
     pub placeholder_thread: String,
+}
+
+/// When an event that has been dealt with may be acknowledged.
+#[derive(Clone, Copy)]
+pub enum Due {
+    /// At once. This is stored as 0.
+    Now = 0,
+    /// Once no console has an [`undo_hold::UndoHold`]. Any other stored number means this.
+    AfterUndoTime = 1,
+}
+
+/// What the store held when a read of a thread began.
+#[derive(Clone, Copy)]
+pub struct ReadStart {
+    /// The number of the thread's stored read, or 0 if it has none.
+    read_number: i64,
+    /// The row of the newest event.
+    newest_event: i64,
 }
 
 /// A stored thread, and the state of its events.
@@ -87,14 +108,14 @@ impl InboxStore {
 
     /// Stores the events that are not stored yet. Each of those reopens its thread, if it was done.
     pub async fn add_events(&self, events: Vec<NewEvent>) -> Result<()> {
-        let add_event = "INSERT OR IGNORE INTO hall_events VALUES (?, ?, ?, ?, ?, NULL, 0, ?)";
+        let add_event = "INSERT OR IGNORE INTO hall_events VALUES (?, ?, ?, ?, ?, NULL, 0, 1)";
         let open_thread = "INSERT INTO hall_threads VALUES (?, ?, ?, ?, 0, ?, 0)
             ON CONFLICT DO UPDATE SET is_done = 0";
 
         self.in_transaction(move |db, address, account| {
             for event in events {
                 let thread_id = &event.collaboration;
-                let values = params![address, account, event.id, thread_id, event.json, now_ms()];
+                let values = params![address, account, event.id, thread_id, event.json];
                 let is_new = db.execute(add_event, values)? > 0;
 
                 if is_new && !thread_id.is_empty() {
@@ -121,31 +142,55 @@ impl InboxStore {
         .await
     }
 
-    /// Stores a thread that was requested at `asked_at`, unless the stored copy was requested
-    /// later. The open events that had come by then count as read.
-    pub async fn save_thread(&self, id: String, json: String, asked_at: Timestamp) -> Result<()> {
-        let mark_read = "UPDATE hall_events SET unread_since_ms = NULL
-            WHERE address = ? AND account = ? AND collaboration = ?
-            AND due_ms IS NULL AND unread_since_ms <= ?";
-        let save = "INSERT INTO hall_threads VALUES (?, ?, ?, ?, 0, ?, ?)
-            ON CONFLICT DO UPDATE SET json = excluded.json, read_ms = excluded.read_ms
-            WHERE read_ms <= excluded.read_ms AND json != excluded.json";
-        let asked_ms = asked_at.as_millisecond();
+    /// Call this before a thread is requested, and give the result to [`Self::save_thread`].
+    pub async fn start_read(&self, id: &str) -> Result<ReadStart> {
+        let select = "SELECT
+            coalesce((SELECT read_ms FROM hall_threads
+                WHERE address = ? AND account = ? AND id = ?), 0),
+            coalesce((SELECT max(rowid) FROM hall_events), 0)";
+        let id = id.to_owned();
 
         self.in_transaction(move |db, address, account| {
-            db.execute(mark_read, params![address, account, id, asked_ms])?;
-            db.execute(
-                save,
-                params![address, account, id, json, now_ms(), asked_ms],
-            )?;
-
-            Ok(())
+            db.query_row(select, [address, account, &id], |row| {
+                Ok(ReadStart {
+                    read_number: row.get(0)?,
+                    newest_event: row.get(1)?,
+                })
+            })
         })
         .await
     }
 
-    /// Every thread that is not done, and the most recently read of those that are.
-    pub async fn threads(&self) -> Result<Vec<StoredThread>> {
+    /// Stores a thread. The open events that had come by the read's `start` count as read.
+    ///
+    /// Returns false and changes nothing if a different copy has been stored since `start`,
+    /// because either of the two may be the newer.
+    pub async fn save_thread(&self, id: String, json: String, start: ReadStart) -> Result<bool> {
+        let save = "INSERT INTO hall_threads VALUES (?1, ?2, ?3, ?4, 0, ?5,
+                (SELECT coalesce(max(read_ms), 0) + 1 FROM hall_threads
+                    WHERE address = ?1 AND account = ?2))
+            ON CONFLICT DO UPDATE SET json = excluded.json, read_ms = excluded.read_ms
+            WHERE read_ms = ?6 OR json = excluded.json";
+        let mark_read = "UPDATE hall_events SET unread_since_ms = NULL
+            WHERE address = ? AND account = ? AND collaboration = ?
+            AND due_ms IS NULL AND rowid <= ?";
+
+        self.in_transaction(move |db, address, account| {
+            let values = params![address, account, id, json, now_ms(), start.read_number];
+            let is_saved = db.execute(save, values)? > 0;
+
+            if is_saved {
+                db.execute(mark_read, params![address, account, id, start.newest_event])?;
+            }
+
+            Ok(is_saved)
+        })
+        .await
+    }
+
+    /// Every thread that is not done, the most recently read of those that are, and the thread
+    /// with `wanted_id` whichever it is.
+    pub async fn threads(&self, wanted_id: Option<String>) -> Result<Vec<StoredThread>> {
         let select_threads = "SELECT id, json, is_done, stored_ms,
                 (SELECT json_group_array(e.id) FROM hall_events e
                     WHERE e.address = ?1 AND e.account = ?2
@@ -154,16 +199,18 @@ impl InboxStore {
                     WHERE e.address = ?1 AND e.account = ?2
                     AND collaboration = t.id AND due_ms IS NULL)
             FROM hall_threads t
-            WHERE address = ?1 AND account = ?2 AND (NOT is_done OR rowid IN
-                (SELECT rowid FROM hall_threads WHERE is_done ORDER BY read_ms DESC LIMIT ?3))
+            WHERE address = ?1 AND account = ?2 AND (NOT is_done OR id = ?4 OR rowid IN
+                (SELECT rowid FROM hall_threads WHERE address = ?1 AND account = ?2 AND is_done
+                    ORDER BY read_ms DESC LIMIT ?3))
             ORDER BY rowid";
         let select_receipts =
             "SELECT receipt FROM outbox WHERE target = ? AND receipt IS NOT NULL AND address = ?";
 
         self.in_transaction(move |db, address, account| {
+            let values = params![address, account, MAX_DONE_THREADS, wanted_id];
             let mut threads: Vec<StoredThread> = db
                 .prepare(select_threads)?
-                .query_map(params![address, account, MAX_DONE_THREADS], thread_from_row)?
+                .query_map(values, thread_from_row)?
                 .collect::<rusqlite::Result<_>>()?;
 
             let mut receipts = db.prepare(select_receipts)?;
@@ -179,7 +226,7 @@ impl InboxStore {
         .await
     }
 
-    /// Marks events as dealt with, to be acknowledged from `due` on. With no `due`, it opens them
+    /// Marks events as dealt with, to be acknowledged when `due`. With no `due`, it opens them
     /// again. If `thread_id` is given, that thread becomes done or not done with them.
     ///
     /// Returns how many of the events are stored.
@@ -187,7 +234,7 @@ impl InboxStore {
         &self,
         thread_id: Option<String>,
         event_ids: Vec<String>,
-        due: Option<Timestamp>,
+        due: Option<Due>,
     ) -> Result<usize> {
         let set_due = "UPDATE hall_events SET due_ms = ?
             WHERE address = ? AND account = ? AND id IN (SELECT value FROM json_each(?))";
@@ -196,7 +243,7 @@ impl InboxStore {
             SET is_done = ?1 AND NOT EXISTS (SELECT 1 FROM hall_events
                 WHERE address = ?2 AND account = ?3 AND collaboration = ?4 AND due_ms IS NULL)
             WHERE address = ?2 AND account = ?3 AND id = ?4";
-        let due_ms = due.map(Timestamp::as_millisecond);
+        let due_ms = due.map(|due| due as i64);
         let is_done = due.is_some();
         let ids = json_array(&event_ids);
 
@@ -211,15 +258,23 @@ impl InboxStore {
 
     /// The ids of the events that should be acknowledged now.
     pub async fn due_acknowledgements(&self) -> Result<Vec<String>> {
-        let select = "SELECT id FROM hall_events
-            WHERE address = ? AND account = ? AND NOT is_acknowledged AND due_ms <= ?";
+        let select = "SELECT id, due_ms != 0 FROM hall_events
+            WHERE address = ? AND account = ? AND NOT is_acknowledged AND due_ms NOT NULL";
 
-        self.in_transaction(move |db, address, account| {
-            db.prepare(select)?
-                .query_map(params![address, account, now_ms()], |row| row.get(0))?
-                .collect()
-        })
-        .await
+        let mut events: Vec<(String, bool)> = self
+            .in_transaction(move |db, address, account| {
+                db.prepare(select)?
+                    .query_map([address, account], |row| Ok((row.get(0)?, row.get(1)?)))?
+                    .collect()
+            })
+            .await?;
+
+        let has_undoable = events.iter().any(|(_, is_undoable)| *is_undoable);
+        if has_undoable && undo_hold::is_held(self.store.folder())? {
+            events.retain(|(_, is_undoable)| !is_undoable);
+        }
+
+        Ok(events.into_iter().map(|(id, _)| id).collect())
     }
 
     pub async fn mark_acknowledged(&self, event_ids: &[String]) -> Result<()> {
@@ -257,4 +312,141 @@ fn json_array(ids: &[String]) -> String {
 
 fn now_ms() -> i64 {
     Timestamp::now().as_millisecond()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const THREAD: &str = "collab";
+
+    fn inbox_of(account_id: &str, folder: &tempfile::TempDir) -> InboxStore {
+        InboxStore {
+            store: Store::new(folder.path()),
+            address: "http://hall".to_owned(),
+            account_id: account_id.to_owned(),
+        }
+    }
+
+    async fn execute(inbox: &InboxStore, sql: &'static str) {
+        inbox.store.run(|db| db.execute_batch(sql)).await.unwrap();
+    }
+
+    async fn add_event(inbox: &InboxStore) {
+        let event = NewEvent {
+            id: "1".to_owned(),
+            collaboration: THREAD.to_owned(),
+            json: "{}".to_owned(),
+            placeholder_thread: "{}".to_owned(),
+        };
+
+        inbox.add_events(vec![event]).await.unwrap();
+    }
+
+    async fn save(inbox: &InboxStore, json: &str, start: ReadStart) {
+        let saving = inbox.save_thread(THREAD.to_owned(), json.to_owned(), start);
+
+        saving.await.unwrap();
+    }
+
+    async fn read(inbox: &InboxStore, json: &str) {
+        let start = inbox.start_read(THREAD).await.unwrap();
+
+        save(inbox, json, start).await;
+    }
+
+    async fn only_thread(inbox: &InboxStore) -> StoredThread {
+        inbox.threads(None).await.unwrap().remove(0)
+    }
+
+    /// Gives the account "busy" 501 threads that are done, of which "1" was read first.
+    async fn add_too_many_done_threads(inbox: &InboxStore) {
+        let insert = "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i <= 500)
+            INSERT INTO hall_threads SELECT 'http://hall', 'busy', i, '{}', 1, 0, 10 + i FROM n";
+
+        execute(inbox, insert).await;
+    }
+
+    #[tokio::test]
+    async fn a_read_replaces_one_that_is_dated_in_the_future() {
+        let folder = tempfile::tempdir().unwrap();
+        let inbox = inbox_of("us", &folder);
+        read(&inbox, "old").await;
+        execute(&inbox, "UPDATE hall_threads SET read_ms = 9e12").await;
+
+        read(&inbox, "new").await;
+
+        assert_eq!(only_thread(&inbox).await.json, "new");
+    }
+
+    #[tokio::test]
+    async fn an_event_that_is_dated_in_the_future_can_be_read() {
+        let folder = tempfile::tempdir().unwrap();
+        let inbox = inbox_of("us", &folder);
+        add_event(&inbox).await;
+        execute(&inbox, "UPDATE hall_events SET unread_since_ms = 9e12").await;
+
+        read(&inbox, "new").await;
+
+        assert!(!only_thread(&inbox).await.has_unread);
+    }
+
+    #[tokio::test]
+    async fn an_event_that_comes_during_a_read_stays_unread() {
+        let folder = tempfile::tempdir().unwrap();
+        let inbox = inbox_of("us", &folder);
+        let start = inbox.start_read(THREAD).await.unwrap();
+        add_event(&inbox).await;
+
+        save(&inbox, "before the event", start).await;
+
+        assert!(only_thread(&inbox).await.has_unread);
+    }
+
+    #[tokio::test]
+    async fn a_slow_read_does_not_replace_a_later_one_that_found_no_change() {
+        let folder = tempfile::tempdir().unwrap();
+        let inbox = inbox_of("us", &folder);
+        read(&inbox, "running").await;
+        let slow_start = inbox.start_read(THREAD).await.unwrap();
+        read(&inbox, "running").await;
+
+        save(&inbox, "blocked", slow_start).await;
+
+        assert_eq!(only_thread(&inbox).await.json, "running");
+    }
+
+    #[tokio::test]
+    async fn an_acknowledgement_that_is_dated_in_the_future_is_due() {
+        let folder = tempfile::tempdir().unwrap();
+        let inbox = inbox_of("us", &folder);
+        add_event(&inbox).await;
+
+        execute(&inbox, "UPDATE hall_events SET due_ms = 9e12").await;
+
+        assert_eq!(inbox.due_acknowledgements().await.unwrap(), ["1"]);
+    }
+
+    #[tokio::test]
+    async fn another_accounts_done_threads_do_not_count_towards_the_limit() {
+        let folder = tempfile::tempdir().unwrap();
+        let inbox = inbox_of("us", &folder);
+        read(&inbox, "ours").await;
+        execute(&inbox, "UPDATE hall_threads SET is_done = 1").await;
+
+        add_too_many_done_threads(&inbox).await;
+
+        assert_eq!(inbox.threads(None).await.unwrap().len(), 1);
+    }
+
+    #[tokio::test]
+    async fn a_done_thread_beyond_the_limit_is_found_by_its_id() {
+        let folder = tempfile::tempdir().unwrap();
+        let inbox = inbox_of("busy", &folder);
+        add_too_many_done_threads(&inbox).await;
+
+        let threads = inbox.threads(Some("1".to_owned())).await.unwrap();
+
+        assert_eq!(threads[0].id, "1");
+    }
 }

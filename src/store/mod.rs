@@ -10,6 +10,7 @@ pub mod entries;
 pub mod inbox;
 mod migrations;
 pub mod operations;
+pub mod undo_hold;
 
 use std::{
     path::{Path, PathBuf},

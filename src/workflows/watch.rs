@@ -13,6 +13,7 @@ use tokio::{
 
 use crate::{
     clients::AgentBackend,
+    clock,
     error::{Error, Result},
     model::{
         agent::{AgentInfo, Readiness},
@@ -41,7 +42,7 @@ pub enum AgentUpdate {
     Readiness(Result<Readiness>),
     Status(Result<Value>),
     Cases {
-        /// When the reading began. The result of a write that ended later is more recent.
+        /// When the reading began, by the steady clock. The result of a later write is more recent.
         requested_at: Timestamp,
         listing: Result<CaseListing>,
     },
@@ -141,7 +142,7 @@ impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
         let mut retry_pauses = reconnect_pauses();
 
         loop {
-            let asked = Timestamp::now();
+            let asked = clock::steady_now();
             let started_at = Instant::now();
             let listing = self.agent.cases(None).await;
             let failure = listing.as_ref().err().cloned();

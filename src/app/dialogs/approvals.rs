@@ -70,7 +70,7 @@ fn draw_waiting_banner(canvas: &mut Canvas, area: Rect, first: &Approval, state:
 }
 
 fn seconds_left(approval: &Approval, state: &State) -> i64 {
-    time::millis_between(state.now, approval.deadline).max(0) / 1000
+    time::millis_between(state.steady_now, approval.deadline).max(0) / 1000
 }
 
 /// What happens to an action that gets no answer, as the end of a sentence.
@@ -215,7 +215,8 @@ fn deny(approval_id: Uuid, reason: String, cx: &mut Context) {
 fn open_payload_editor(approval: Approval, cx: &mut Context) {
     let approval_id = approval.id;
     let title = format!("Edit {}", approval.stage);
-    let deadline = time::clock(approval.deadline, &cx.state.zone);
+    let time_left = approval.deadline.duration_since(cx.state.steady_now);
+    let deadline = time::clock(cx.state.now + time_left, &cx.state.zone);
     let note = format!("Continuing allows the action as edited. You have until {deadline}.");
     let intro = vec![Line::new(Role::Warning, note)];
 

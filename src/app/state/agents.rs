@@ -54,6 +54,7 @@ pub struct AgentState {
 
 /// A case that was read on its own, such as after a write to it.
 struct RecentCase {
+    /// By the steady clock.
     read_at: Timestamp,
     case: Arc<Case>,
 }

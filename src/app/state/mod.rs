@@ -36,6 +36,8 @@ pub struct State {
     pub keymap: Keymap,
     /// When the message that is being handled arrived.
     pub now: Timestamp,
+    /// The same moment by the steady clock, which orders things and measures waits.
+    pub steady_now: Timestamp,
     pub zone: TimeZone,
     /// The number of the last frame that was drawn.
     pub frame: u64,
@@ -86,6 +88,7 @@ impl State {
             config,
             keymap,
             now,
+            steady_now: now,
             zone,
             frame: 0,
             current_agent: AgentId::FIRST,

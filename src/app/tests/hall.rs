@@ -1,6 +1,6 @@
 //! The Hall tab: where a write goes, what is kept of the operator's typing, and what is refused.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -274,9 +274,35 @@ fn done_acknowledges_the_events_only_after_the_time_to_undo() {
     let expected = InboxCommand::Done {
         id: "A".to_owned(),
         events: vec!["event of A".to_owned()],
-        acknowledge_at: Some(app.now + SignedDuration::from_millis(2300)),
+        acknowledge_after: Some(Duration::from_millis(2300)),
     };
     assert_eq!(done_commands(&mut app), [expected]);
+}
+
+#[test]
+fn the_time_to_undo_ends_although_the_clock_went_back() {
+    let mut app = app_with([request("A", 1)]);
+    app.keys("d");
+    app.effects.clear();
+
+    app.clock_set_back = SignedDuration::from_hours(1);
+    app.now += SignedDuration::from_secs(3);
+    app.keys("u");
+
+    assert_eq!(done_commands(&mut app), []);
+}
+
+#[test]
+fn paging_past_the_start_of_a_thread_is_forgotten() {
+    let mut app = app_with([request("A", 100)]);
+    app.keys("<Tab>");
+    app.see("text 100");
+    app.keys(&"<PageUp>".repeat(50));
+    app.see("text 2 ");
+
+    app.keys("<PageDown>");
+
+    assert!(!app.screen().contains("text 2 "));
 }
 
 #[test]
@@ -292,7 +318,7 @@ fn undo_reopens_the_thread_that_was_marked_done_and_selects_it_again() {
     let expected = InboxCommand::Done {
         id: "A".to_owned(),
         events: vec!["event of A".to_owned()],
-        acknowledge_at: None,
+        acknowledge_after: None,
     };
     assert_eq!(done_commands(&mut app), [expected]);
 

@@ -27,6 +27,7 @@ use super::{
 use crate::{
     app::keys::KeyContext,
     clients::eacp::{self, Manifest},
+    clock::Moment,
     config::{Connection, Dialect, Overrides, TokenSource},
     error::{Error, Result},
     model::{
@@ -78,6 +79,8 @@ fn done() -> Outcome {
 struct TestApp {
     console: App,
     now: Timestamp,
+    /// How far the wall clock is behind `now`.
+    clock_set_back: SignedDuration,
     /// The screen's columns and rows.
     size: (u16, u16),
     /// The effects that the app has asked for and that the test has not taken yet.
@@ -135,6 +138,7 @@ impl TestApp {
     fn started_at(now: Timestamp, config: Arc<Config>, keymap: Keymap) -> Self {
         Self {
             console: App::new(config, keymap, now, TimeZone::UTC),
+            clock_set_back: SignedDuration::ZERO,
             now,
             size: (130, 36),
             effects: Vec::new(),
@@ -148,7 +152,11 @@ impl TestApp {
     fn send(&mut self, message: Message) {
         self.wait(1);
 
-        let effects = self.console.update(message, self.now);
+        let now = Moment {
+            wall: self.now - self.clock_set_back,
+            steady: self.now,
+        };
+        let effects = self.console.update(message, now);
         self.effects.extend(effects);
     }
 

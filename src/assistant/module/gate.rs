@@ -18,6 +18,7 @@ use uuid::Uuid;
 
 use super::GATE_METHOD;
 use crate::{
+    clock,
     config::{
         Dialect,
         module::{DefaultDecision, ModuleConfig, RuleDecision, STAGES},
@@ -73,6 +74,7 @@ pub struct Approval {
     pub stage: String,
     pub payload: Value,
     /// When the gate stops waiting, and gives the default decision.
+    /// By the steady clock.
     pub deadline: Timestamp,
 }
 
@@ -234,7 +236,7 @@ impl Gate {
             id: Uuid::new_v4(),
             stage: stage.to_owned(),
             payload,
-            deadline: Timestamp::now() + self.config.deadline(),
+            deadline: clock::steady_now() + self.config.deadline(),
         };
         let (sender, mut receiver) = oneshot::channel();
         let _guard = self.add_approval(approval, sender);

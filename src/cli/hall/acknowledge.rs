@@ -1,6 +1,5 @@
 //! `hall ack`: acknowledging single events, and marking collaborations as done.
 
-use jiff::Timestamp;
 use serde_json::json;
 
 use crate::{
@@ -68,14 +67,11 @@ async fn mark_all_done<'a>(ids: &'a [String], session: &HallSession) -> Result<V
 
 /// Marks the collaboration or the event with this id as done. Returns false if there is neither.
 async fn mark_done(id: &str, session: &HallSession) -> Result<bool> {
-    let now = Timestamp::now();
-    let inbox = session.inbox().await?;
-
-    match inbox.find(id) {
+    match session.find(id).await? {
         Some(item) => {
-            session.mark_done(id, item.open_events.clone(), now).await?;
+            session.mark_done(id, item.open_events.clone()).await?;
             Ok(true)
         }
-        None => session.mark_event_done(id, now).await,
+        None => session.mark_event_done(id).await,
     }
 }

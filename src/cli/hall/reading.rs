@@ -10,7 +10,7 @@ use crate::{
         report_failures,
     },
     clients::hall::HallTask,
-    error::Result,
+    error::{Error, Result},
     json, text, time,
     widgets::{Line, document},
     workflows::hall::{HallSession, InboxThread, describe_task},
@@ -130,9 +130,8 @@ fn open_event_ids(item: &InboxThread) -> Vec<Value> {
 
 /// Prints a thread as it is stored.
 pub async fn print_thread(id: &str, session: &HallSession, output: &mut Output) -> Result<()> {
-    let inbox = session.inbox().await?;
-    let Some(item) = inbox.find(id) else {
-        return Ok(());
+    let Some(item) = session.find(id).await? else {
+        return Err(Error::failed(format!("{id} is not stored")));
     };
     let thread = &item.thread;
 
@@ -151,7 +150,7 @@ pub async fn print_thread(id: &str, session: &HallSession, output: &mut Output) 
     let next_move = item.describe_move(account_id);
     output.line(&format!("{id} · {role_name} · {next_move}"))?;
 
-    print_messages(item, account_id, output)?;
+    print_messages(&item, account_id, output)?;
     if let Some(task) = &thread.task {
         print_task(task, output)?;
     }

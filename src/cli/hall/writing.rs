@@ -19,7 +19,7 @@ use crate::{
         hall::{
             HallSession,
             actions::{HallAction, HallWrite, ReviewDecision, TaskBrief},
-            files::{FileToSubmit, read_deliverables},
+            files::{FileToSubmit, check_deliverable, read_deliverables},
         },
     },
 };
@@ -88,6 +88,8 @@ pub struct TaskArgs {
 
 impl TaskArgs {
     pub async fn into_write(self, session: &HallSession) -> Result<HallWrite> {
+        check_deliverable(&self.files)?;
+
         let thread = session.read_thread(&self.collaboration).await?;
         if !self.yes {
             let credits = thread.credits();

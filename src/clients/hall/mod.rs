@@ -4,6 +4,7 @@
 //! a collaboration, and its messages and task make up a thread. Writes to a thread go through the
 //! outbox: see `writes`.
 
+mod account;
 mod files;
 mod task;
 mod thread;
@@ -11,11 +12,13 @@ mod writes;
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio::sync::Mutex;
 use url::Url;
 
+use self::account::TokenOwner;
 pub use self::{
+    account::{Account, require_account},
     files::{HallFile, MAX_FILE_BYTES, VIDEO_MEDIA_TYPE},
     task::{HallTask, Submission},
     thread::{HallMessage, Permission, RawThread, Thread},
@@ -43,14 +46,8 @@ const MAX_POLL_PAUSE_SECONDS: f64 = 3600.0;
 /// The connection to a hall.
 pub struct Hall {
     pub http: Http,
-}
-
-/// The account at the hall that a token belongs to.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Account {
-    pub id: String,
-    pub name: String,
-    pub credits: Option<String>,
+    /// Whose token was last used for a poll or an acknowledgement.
+    token_owner: Mutex<Option<TokenOwner>>,
 }
 
 /// The hall's notice that something has happened in a collaboration.
@@ -92,6 +89,7 @@ impl Hall {
     pub fn new(connection: Connection, config: &Config) -> Self {
         Self {
             http: Http::new(connection, config.limits, &config.state_dir),
+            token_owner: Mutex::default(),
         }
     }
 
@@ -103,27 +101,10 @@ impl Hall {
         &self.connection().dialect
     }
 
-    /// Asks the hall whose token this is.
-    pub async fn account(&self) -> Result<Account> {
-        let state = self.http.json(&Call::get(STATE_PATH)).await?;
-        let names = &self.dialect().account;
-
-        let Some(id) = names.id.text(&state) else {
-            let problem = "the hall's state names no account";
-            return Err(dialect_error(problem, &state, "account_id"));
-        };
-
-        Ok(Account {
-            name: names.name.text(&state).unwrap_or_else(|| id.clone()),
-            credits: names.credits.text(&state),
-            id,
-        })
-    }
-
-    /// Fetches the oldest events that have not been acknowledged.
-    pub async fn poll(&self) -> Result<EventBatch> {
+    /// Fetches the account's oldest events that have not been acknowledged.
+    pub async fn poll(&self, account_id: &str) -> Result<EventBatch> {
         let call = Call::post("/api/hall/agent/poll", &json!({}));
-        let reply = self.http.json(&call).await?;
+        let reply = self.json_as(account_id, call).await?;
 
         let Some(events) = reply["events"].as_array() else {
             return Err(Error::failed(format!(
@@ -144,14 +125,14 @@ impl Hall {
     }
 
     /// Takes these events away from every reader of the account. Each id is JSON text.
-    pub async fn acknowledge(&self, event_ids: &[String]) -> Result<()> {
+    pub async fn acknowledge(&self, account_id: &str, event_ids: &[String]) -> Result<()> {
         let event_ids: Vec<Value> = event_ids
             .iter()
             .filter_map(|id| serde_json::from_str(id).ok())
             .collect();
 
         let call = Call::post("/api/hall/agent/ack", &json!({"event_ids": event_ids}));
-        self.http.fetch(&call).await?;
+        self.fetch_as(account_id, call).await?;
 
         Ok(())
     }

@@ -8,7 +8,6 @@ use std::{
     time::Duration,
 };
 
-use jiff::Timestamp;
 use tokio::{
     sync::{Mutex, Notify, mpsc, watch},
     time::{sleep, timeout},
@@ -26,8 +25,6 @@ use crate::{
 
 /// The shortest pause after a failed poll.
 const MIN_RETRY_PAUSE: Duration = Duration::from_secs(2);
-/// Added to the wait for an acknowledgement, so that the store finds it due when the wait ends.
-const CLOCK_MARGIN: Duration = Duration::from_millis(10);
 
 /// The background task that keeps the app's view of the hall up to date.
 pub struct HallWatch {
@@ -151,16 +148,18 @@ impl HallWatch {
 
     /// Asks the hall whose token this is. That may have changed since the last poll.
     async fn renew_session(&self) -> Result<HallSession> {
-        let had_session = self.current.lock().await.session.is_some();
-
         match HallSession::connect(&self.hall, &self.outbox).await {
             Ok(session) => {
                 self.current.lock().await.session = Some(session.clone());
                 Ok(session)
             }
             // The operator asked for a poll, so the poll's refusal is the one to show.
-            Err(error) if had_session && error.needs_token() => {
-                let poll_error = self.hall.poll().await.err();
+            Err(error) if error.needs_token() => {
+                let Ok(session) = self.session().await else {
+                    return Err(error);
+                };
+
+                let poll_error = self.hall.poll(&session.account.id).await.err();
                 Err(poll_error.unwrap_or(error))
             }
             Err(error) => Err(error),
@@ -211,10 +210,10 @@ impl HallWatch {
             InboxCommand::Done {
                 id,
                 events,
-                acknowledge_at,
+                acknowledge_after,
             } => {
-                let result = match (session, acknowledge_at) {
-                    (Ok(session), Some(due)) => self.mark_done(&session, &id, events, due).await,
+                let result = match (session, acknowledge_after) {
+                    (Ok(session), Some(wait)) => self.mark_done(&session, &id, events, wait).await,
                     (Ok(session), None) => self.undo_done(&session, &id, events).await,
                     (Err(error), _) => Err(error),
                 };
@@ -225,19 +224,19 @@ impl HallWatch {
         }
     }
 
-    /// Marks a thread as done now, and acknowledges its events at `due` unless that was undone.
+    /// Marks a thread as done now, and acknowledges its events after `wait` unless that was undone.
     async fn mark_done(
         &self,
         session: &HallSession,
         thread_id: &str,
         event_ids: Vec<String>,
-        due: Timestamp,
+        wait: Duration,
     ) -> Result<()> {
-        session.mark_done(thread_id, event_ids, due).await?;
+        let hold = session.mark_done_undoably(thread_id, event_ids).await?;
         self.publish().await;
 
-        let time_left = Duration::try_from(Timestamp::now().duration_until(due));
-        sleep(time_left.unwrap_or_default() + CLOCK_MARGIN).await;
+        sleep(wait).await;
+        drop(hold);
 
         let result = session.acknowledge_due().await;
         result.map_err(|error| error.context("not acknowledged yet; the next poll will try again"))

@@ -27,6 +27,7 @@ use super::{
     *,
 };
 use crate::{
+    clock::Moment,
     files,
     testing::{
         TestEnv,
@@ -192,8 +193,17 @@ async fn drive(
     let theme = Theme::built_in("terminal").unwrap();
     let zone = zone_where_it_is_noon();
     let clock_lead = terminal.clock_lead.clone();
-    let console = Console::new(&mut terminal, services, theme, Keymap::default(), zone)
-        .with_clock(move || Timestamp::now() + *clock_lead.lock().unwrap());
+    let console = Console::new(&mut terminal, services, theme, Keymap::default(), zone).with_clock(
+        move || {
+            let lead = *clock_lead.lock().unwrap();
+            let now = Moment::now();
+
+            Moment {
+                wall: now.wall + lead,
+                steady: now.steady + lead,
+            }
+        },
+    );
 
     let operator = async {
         script(&screen).await;

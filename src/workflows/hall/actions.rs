@@ -111,6 +111,7 @@ impl HallAction {
                 let is_in_thread = thread.messages.iter().any(|message| message.id == *id);
                 (!is_in_thread).then(|| format!("{} has no message {id}", thread.id))
             }
+            Self::CreateTask(brief) => Some(files::check_deliverable(&brief.files).err()?.message),
             Self::Review {
                 submission,
                 criteria,

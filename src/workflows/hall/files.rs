@@ -16,6 +16,35 @@ use crate::{
 const MAX_TEXT_BYTES: u64 = 8 << 20;
 /// The endings of the media types outside `text/` whose content is text.
 const TEXT_TYPE_ENDINGS: [&str; 5] = ["json", "xml", "script", "sql", "x-sh"];
+/// The extensions of text files whose media type is unknown, or is guessed as something else.
+const TEXT_EXTENSIONS: [&str; 24] = [
+    "adoc",
+    "bib",
+    "cfg",
+    "diff",
+    "env",
+    "gitignore",
+    "go",
+    "graphql",
+    "ipynb",
+    "java",
+    "jsonl",
+    "kt",
+    "ndjson",
+    "patch",
+    "php",
+    "proto",
+    "r",
+    "rb",
+    "rst",
+    "srt",
+    "swift",
+    "tex",
+    "ts",
+    "tsx",
+];
+/// The extensions of binary files whose media type looks like that of text.
+const BINARY_EXTENSIONS: [&str; 2] = ["ai", "svgz"];
 
 /// A local file that the operator wants to submit.
 #[derive(Debug, PartialEq)]
@@ -118,20 +147,62 @@ fn is_text(bytes: &[u8]) -> bool {
 
 /// Guesses a media type from a file's name. An unknown extension counts as plain text.
 pub fn media_type_of(name: &str) -> String {
-    let guess = mime_guess::from_path(name).first_raw();
+    let extension = extension_of(name).unwrap_or_default();
 
-    guess.unwrap_or("text/plain").to_owned()
+    match mime_guess::from_ext(&extension).first_raw() {
+        Some(guess) if is_text_type(guess) || !TEXT_EXTENSIONS.contains(&&*extension) => {
+            guess.to_owned()
+        }
+        _ => "text/plain".to_owned(),
+    }
 }
 
-/// Whether a file of this name is likely to be text or MP4.
-pub fn can_deliver(name: &str) -> bool {
-    let media_type = media_type_of(name);
+/// What follows the name's last dot, in lower case.
+fn extension_of(name: &str) -> Option<String> {
+    let (_, extension) = name.rsplit_once('.')?;
 
-    media_type == VIDEO_MEDIA_TYPE
-        || media_type.starts_with("text/")
+    Some(extension.to_lowercase())
+}
+
+fn is_text_type(media_type: &str) -> bool {
+    media_type.starts_with("text/")
         || TEXT_TYPE_ENDINGS
             .iter()
             .any(|ending| media_type.ends_with(ending))
+}
+
+/// Whether a file of this name is known to be text or MP4. A name with no extension is text.
+fn can_deliver(name: &str) -> bool {
+    let Some(extension) = extension_of(name) else {
+        return true;
+    };
+    if BINARY_EXTENSIONS.contains(&&*extension) {
+        return false;
+    }
+
+    let guess = mime_guess::from_ext(&extension).first_raw();
+    TEXT_EXTENSIONS.contains(&&*extension)
+        || guess.is_some_and(|guess| guess == VIDEO_MEDIA_TYPE || is_text_type(guess))
+}
+
+/// Fails if a new task may not require these files. A task that can never be delivered would keep
+/// the requester's credit locked.
+pub fn check_deliverable(names: &[String]) -> Result<()> {
+    for name in names {
+        if name.trim().is_empty() || name.contains('/') {
+            return Err(Error::failed(format!(
+                "\"{name}\" is not a file's name. Give a name such as report.md, with no folder"
+            )));
+        }
+        if !can_deliver(name) {
+            return Err(Error::failed(format!(
+                "{name} cannot be delivered from here, so a task may not require it. \
+                 Require only text files, such as .md or .txt, and .mp4"
+            )));
+        }
+    }
+
+    Ok(())
 }
 
 /// Reads the files of a submission. Fails if one cannot be submitted, or a required one is missing.

@@ -42,8 +42,10 @@ impl Inbox {
             .collect();
         threads.sort_by_key(|item| {
             let can_wait = !item.needs_us(&account.id);
+            let last_time = item.thread.messages.last().and_then(|message| message.time);
 
-            (item.is_done, can_wait, item.waiting_since)
+            // Threads that the hall has not dated stay in the order in which they were stored.
+            (item.is_done, can_wait, last_time.unwrap_or(Timestamp::MAX))
         });
 
         Self { account, threads }

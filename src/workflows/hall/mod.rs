@@ -13,19 +13,25 @@ use std::{slice, sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, stream};
 use indexmap::IndexSet;
-use jiff::Timestamp;
 use serde_json::Value;
 
 pub use self::inbox::{Inbox, InboxThread, describe_task};
 use crate::{
-    clients::hall::{Account, Hall, HallEvent, MAX_ACKS_PER_REQUEST, RawThread, Thread},
+    clients::hall::{
+        Account, Hall, HallEvent, MAX_ACKS_PER_REQUEST, RawThread, Thread, require_account,
+    },
     config::AckPolicy,
     error::{Error, Result},
     outbox::{self, Outbox},
-    store::inbox::{InboxStore, NewEvent},
+    store::{
+        inbox::{Due, InboxStore, NewEvent},
+        undo_hold::UndoHold,
+    },
 };
 
 const MAX_CONCURRENT_READS: usize = 6;
+/// How many times a thread is requested while other reads keep storing different copies of it.
+const MAX_READ_ATTEMPTS: usize = 3;
 
 /// What the hall's last reply to a poll said about the next one.
 #[derive(Clone, Copy)]
@@ -95,7 +101,7 @@ impl HallSession {
         let mut previous_ids = Vec::new();
 
         loop {
-            let batch = self.hall.poll().await?;
+            let batch = self.hall.poll(&self.account.id).await?;
             let ids: Vec<String> = batch.events.iter().map(|event| event.id.clone()).collect();
             let new_events = batch.events.into_iter().map(event_to_store).collect();
             self.store.add_events(new_events).await?;
@@ -142,9 +148,8 @@ impl HallSession {
         }
 
         // The token may now belong to another account, whose events may have the same ids.
-        if self.hall.account().await?.id != self.account.id {
-            return Ok(());
-        }
+        let current = self.hall.account().await?;
+        require_account(&self.account.id, &current.id)?;
 
         match self.acknowledge(&due_ids).await {
             // One id that the hall refuses must not hold up the others.
@@ -172,24 +177,35 @@ impl HallSession {
         let unique_ids = Vec::from_iter(unique_ids);
 
         for chunk in unique_ids.chunks(MAX_ACKS_PER_REQUEST) {
-            self.hall.acknowledge(chunk).await?;
+            self.hall.acknowledge(&self.account.id, chunk).await?;
             self.store.mark_acknowledged(chunk).await?;
         }
 
         Ok(())
     }
 
-    /// Marks a thread as done, and lets these events of it be acknowledged from `due` on. The
-    /// thread stays open if it has any other open event.
-    pub async fn mark_done(&self, id: &str, event_ids: Vec<String>, due: Timestamp) -> Result<()> {
+    /// Marks a thread as done, and lets these events of it be acknowledged. The thread stays open
+    /// if it has any other open event.
+    pub async fn mark_done(&self, id: &str, event_ids: Vec<String>) -> Result<()> {
         self.store
-            .schedule_acknowledgement(Some(id.to_owned()), event_ids, Some(due))
+            .schedule_acknowledgement(Some(id.to_owned()), event_ids, Some(Due::Now))
             .await?;
 
         Ok(())
     }
 
-    /// Undoes [`Self::mark_done`].
+    /// Like [`Self::mark_done`], but nobody acknowledges the events until the hold is dropped.
+    pub async fn mark_done_undoably(&self, id: &str, event_ids: Vec<String>) -> Result<UndoHold> {
+        let hold = UndoHold::take(self.outbox.store.folder())?;
+
+        self.store
+            .schedule_acknowledgement(Some(id.to_owned()), event_ids, Some(Due::AfterUndoTime))
+            .await?;
+
+        Ok(hold)
+    }
+
+    /// Undoes [`Self::mark_done_undoably`].
     pub async fn undo_done(&self, id: &str, event_ids: Vec<String>) -> Result<()> {
         self.store
             .schedule_acknowledgement(Some(id.to_owned()), event_ids, None)
@@ -198,13 +214,13 @@ impl HallSession {
         Ok(())
     }
 
-    /// Lets one event be acknowledged from `due` on. Returns false if no such event is stored.
-    pub async fn mark_event_done(&self, typed_id: &str, due: Timestamp) -> Result<bool> {
+    /// Lets one event be acknowledged. Returns false if no such event is stored.
+    pub async fn mark_event_done(&self, typed_id: &str) -> Result<bool> {
         // Ids are stored as JSON, and the typed id may stand for a number or for a string.
         let possible_ids = vec![typed_id.to_owned(), Value::from(typed_id).to_string()];
         let event_count = self
             .store
-            .schedule_acknowledgement(None, possible_ids, Some(due))
+            .schedule_acknowledgement(None, possible_ids, Some(Due::Now))
             .await?;
 
         Ok(event_count > 0)
@@ -218,23 +234,36 @@ impl HallSession {
     }
 
     /// Reads a whole thread from the hall, and stores it.
+    ///
+    /// If another read stores a different copy meanwhile, nothing shows which copy is the newer,
+    /// so the thread is requested again.
     pub async fn read_thread(&self, id: &str) -> Result<Thread> {
+        for _ in 0..MAX_READ_ATTEMPTS {
+            let start = self.store.start_read(id).await?;
+            let thread = self.fetch_thread(id).await?;
+
+            let json = serde_json::to_string(&thread.raw).unwrap_or_default();
+            if self.store.save_thread(id.to_owned(), json, start).await? {
+                return Ok(thread);
+            }
+        }
+
+        Err(Error::failed(format!(
+            "{id} kept changing while it was being read"
+        )))
+    }
+
+    async fn fetch_thread(&self, id: &str) -> Result<Thread> {
         let stored = self.stored_thread(id).await?;
         let context_url = stored
             .as_ref()
             .and_then(|stored| stored.raw.context_url.clone());
 
-        let asked_at = Timestamp::now();
         let result = self.hall.thread(id, context_url).await;
         let mut thread = result.map_err(|error| error.context(id))?;
         if let Some(stored) = &stored {
             thread.raw.earlier_brief = earlier_brief(stored, &thread);
         }
-
-        let json = serde_json::to_string(&thread.raw).unwrap_or_default();
-        self.store
-            .save_thread(id.to_owned(), json, asked_at)
-            .await?;
 
         Ok(thread)
     }
@@ -268,7 +297,18 @@ impl HallSession {
 
     /// The inbox as it is stored. The hall is not contacted.
     pub async fn inbox(&self) -> Result<Inbox> {
-        let stored_threads = self.store.threads().await?;
+        self.inbox_with(None).await
+    }
+
+    /// One stored thread, even if it has been done for too long to be listed in the inbox.
+    pub async fn find(&self, id: &str) -> Result<Option<Arc<InboxThread>>> {
+        let inbox = self.inbox_with(Some(id.to_owned())).await?;
+
+        Ok(inbox.find(id).cloned())
+    }
+
+    async fn inbox_with(&self, wanted_id: Option<String>) -> Result<Inbox> {
+        let stored_threads = self.store.threads(wanted_id).await?;
         let account = self.account.clone();
 
         Ok(Inbox::new(account, stored_threads, self.hall.dialect()))

@@ -277,7 +277,7 @@ impl Component for WritePrompt {
         }
 
         match broadcast {
-            Broadcast::Drawn(frame) => self.pause.on_frame_drawn(*frame, cx.state.now),
+            Broadcast::Drawn(frame) => self.pause.on_frame_drawn(*frame, cx.state.steady_now),
             Broadcast::Progress(id, text) if self.is_sending(*id) => {
                 self.status = Line::new(Role::Warning, text);
             }

@@ -23,7 +23,7 @@ enum EarlierWriteCheck {
 
 impl WritePrompt {
     pub(super) fn on_send_key(&mut self, cx: &mut Context) {
-        self.pause.on_send_key(cx.state.now);
+        self.pause.on_send_key(cx.state.steady_now);
         if !self.pause.is_over() {
             let key = self.send_key(&cx.state);
             cx.info(format!(

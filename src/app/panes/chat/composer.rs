@@ -172,7 +172,7 @@ fn remembered_messages(drafts: &Drafts) -> Vec<&str> {
 }
 
 /// Stores a message for recall, and forgets the oldest ones beyond the limit. The messages are the
-/// parts of one draft, named so that they sort by time.
+/// parts of one draft, named so that they sort oldest first.
 fn remember_message(message: &str, cx: &mut Context) {
     let key = DraftKey::sent_messages();
     let drafts = &mut cx.state.drafts;
@@ -183,7 +183,8 @@ fn remember_message(message: &str, cx: &mut Context) {
         return;
     }
 
-    let new_part = sent_message_part(cx.state.now, remembered.len());
+    let last_part = remembered.last().map(|(part, _)| *part);
+    let new_part = sent_message_part(last_part, cx.state.now);
     let surplus_parts: Vec<String> = remembered
         .iter()
         .rev()

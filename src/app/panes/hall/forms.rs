@@ -15,7 +15,7 @@ use crate::{
     json,
     workflows::hall::{
         actions::{HallAction, TaskBrief},
-        files::{FileToSubmit, ReadDeliverables},
+        files::{FileToSubmit, ReadDeliverables, check_deliverable},
     },
 };
 
@@ -36,11 +36,14 @@ pub fn open_new_task(target: ThreadTarget, cx: &mut Context) {
 
     FormDialog::open(title, Vec::new(), form, draft_key, cx, move |form, cx| {
         let values = form.current();
+        let required_files = texts_in(&values["files"]);
+        check_deliverable(&required_files)?;
+
         let action = HallAction::CreateTask(TaskBrief {
             title: json::plain_text(&values["title"]),
             description: json::plain_text(&values["description"]),
             criteria: texts_in(&values["criteria"]),
-            files: texts_in(&values["files"]),
+            files: required_files,
         });
 
         let prompt = target.prompt(action, &cx.state);
@@ -64,7 +67,7 @@ fn new_task_form(thread: &Thread) -> Form {
         ),
         "files": required_list_field(
             "Required files",
-            "Names such as report.md. Text files and MP4 can be delivered from here.",
+            "Names such as report.md. Only text files and MP4 can be delivered from here.",
         ),
     });
 

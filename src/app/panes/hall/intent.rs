@@ -26,7 +26,7 @@ use crate::{
         hall::{
             InboxThread,
             actions::{HallAction, HallWrite, ReviewDecision, TaskBrief},
-            files::{self, Deliverable},
+            files::Deliverable,
         },
     },
 };
@@ -349,14 +349,6 @@ fn describe_new_task(brief: &TaskBrief, thread: &Thread) -> Vec<Line> {
         "This locks {credits} of {requester}'s. A collaboration has only one task, \
          and it cannot be withdrawn from this console."
     ))];
-
-    for name in &brief.files {
-        if !files::can_deliver(name) {
-            lines.push(warning(format!(
-                "! {name} cannot be delivered from here unless it is text."
-            )));
-        }
-    }
 
     lines.extend(document::labelled([
         ("title", brief.title.clone()),

@@ -9,6 +9,7 @@ mod intent;
 mod review;
 mod task_lines;
 mod thread_actions;
+mod thread_rows;
 mod thread_view;
 mod view;
 
@@ -106,7 +107,7 @@ impl HallPane {
     fn select(&mut self, row: usize, cx: &mut Context) {
         self.selected_row = row;
         self.read_error = None;
-        self.thread_view = ThreadView::default();
+        self.thread_view.return_to_anchor();
         self.choose_message(None);
 
         self.read_selected(cx);
@@ -202,7 +203,7 @@ impl HallPane {
         let id = messages.get(new_position).map(|message| message.id.clone());
 
         self.choose_message(id);
-        self.thread_view = ThreadView::default();
+        self.thread_view.return_to_anchor();
     }
 
     /// Copies the chosen message's text, or else the selected thread's id.

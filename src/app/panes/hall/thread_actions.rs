@@ -1,8 +1,8 @@
 //! The actions on the selected thread: whether each is possible now, and how it starts.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
@@ -24,9 +24,9 @@ use crate::{
 };
 
 /// For how long marking a thread as done can be undone.
-const UNDO_TIME: SignedDuration = SignedDuration::from_secs(2);
+const UNDO_TIME: Duration = Duration::from_secs(2);
 /// Lets an undo at the last moment reach the store before the acknowledgement is sent.
-const UNDO_MARGIN: SignedDuration = SignedDuration::from_millis(300);
+const UNDO_MARGIN: Duration = Duration::from_millis(300);
 
 /// The actions that apply to the selected thread. If one is not possible, the operator is told why.
 pub const THREAD_ACTIONS: &[Action] = &[
@@ -116,7 +116,7 @@ impl HallPane {
 
     fn mark_done(&mut self, item: Arc<InboxThread>, cx: &mut Context) {
         let id = &item.thread.id;
-        let now = cx.state.now;
+        let now = cx.state.steady_now;
         let deadline = now + UNDO_TIME;
 
         let undo_key = cx.state.keymap.key(KeyContext::Hall, Action::UndoDone);
@@ -126,7 +126,7 @@ impl HallPane {
         cx.run(Task::Hall(InboxCommand::Done {
             id: id.clone(),
             events: item.open_events.clone(),
-            acknowledge_at: Some(deadline + UNDO_MARGIN),
+            acknowledge_after: Some(UNDO_TIME + UNDO_MARGIN),
         }));
 
         self.undo_stack.retain(|done| now <= done.deadline);
@@ -136,7 +136,7 @@ impl HallPane {
     pub(super) fn can_undo_done(&self, state: &State) -> bool {
         let newest = self.undo_stack.last();
 
-        newest.is_some_and(|done| state.now <= done.deadline)
+        newest.is_some_and(|done| state.steady_now <= done.deadline)
     }
 
     /// Reopens the thread that was last marked as done, and selects it once it is listed again.
@@ -149,7 +149,7 @@ impl HallPane {
         cx.run(Task::Hall(InboxCommand::Done {
             id: item.thread.id.clone(),
             events: item.open_events.clone(),
-            acknowledge_at: None,
+            acknowledge_after: None,
         }));
     }
 }

@@ -2,7 +2,7 @@
 
 use ratatui::layout::Rect;
 
-use super::{HallPane, never_acknowledges, thread_view::ThreadScene};
+use super::{HallPane, never_acknowledges, thread_rows::ThreadScene};
 use crate::{
     app::{
         chrome,

@@ -111,7 +111,7 @@ impl WorkPane {
             agent: state.current_agent,
             section: Section::Jobs,
             is_shown: false,
-            last_refresh: state.now,
+            last_refresh: state.steady_now,
             by_agent: state.agents.map(|agent| AgentSections::new(agent, state)),
             binding: BindingSection::new(state.current_agent),
         }
@@ -180,7 +180,7 @@ impl WorkPane {
             self.agent = cx.state.current_agent;
             self.binding = BindingSection::new(self.agent);
         }
-        self.last_refresh = cx.state.now;
+        self.last_refresh = cx.state.steady_now;
 
         let is_available = self.is_available(self.section, &cx.state);
         match self.section {
@@ -302,7 +302,7 @@ impl Component for WorkPane {
             {
                 self.refresh(cx);
             }
-            Broadcast::Tick if self.are_jobs_due(cx.state.now) => self.refresh(cx),
+            Broadcast::Tick if self.are_jobs_due(cx.state.steady_now) => self.refresh(cx),
             Broadcast::RunCommand { agent, name } => commands::start(*agent, name, cx),
             _ => {}
         }

@@ -70,6 +70,23 @@ fn a_success_selects_the_next_case() {
 }
 
 #[test]
+fn a_reading_that_began_before_a_write_and_before_the_clock_went_back_brings_no_case_back() {
+    let mut app = app_with_abc();
+    let old_reading = AgentUpdate::Cases {
+        requested_at: app.now,
+        listing: Ok(listing(cases_named(&["A"]))),
+    };
+    app.clock_set_back = jiff::SignedDuration::from_hours(1);
+    app.keys("rok<Enter>");
+    let write = only_write(&mut app);
+    app.finish_write(&write.pending, done(), resolved("A"));
+
+    app.send(Message::Agent(MAIL, old_reading));
+
+    app.see("The queue is clear");
+}
+
+#[test]
 fn a_reading_that_began_before_the_queue_was_cleared_brings_no_case_back() {
     let mut app = app_with_abc();
     for id in ["A", "B", "C"] {

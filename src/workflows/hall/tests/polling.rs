@@ -149,14 +149,15 @@ async fn done_can_be_undone_before_it_is_acknowledged() {
     let session = &hall.session;
     let events = hall.look_at("collab_1").await.open_events.clone();
 
-    session
-        .mark_done("collab_1", events.clone(), Timestamp::MAX)
+    let hold = session
+        .mark_done_undoably("collab_1", events.clone())
         .await
         .unwrap();
     session.acknowledge_due().await.unwrap();
     assert!(hall.look_at("collab_1").await.is_done);
 
     session.undo_done("collab_1", events).await.unwrap();
+    drop(hold);
     session.acknowledge_due().await.unwrap();
     assert!(!hall.look_at("collab_1").await.is_done);
     assert!(hall.posts("/ack").is_empty());
@@ -166,12 +167,74 @@ async fn done_can_be_undone_before_it_is_acknowledged() {
 async fn a_new_event_reopens_a_thread_that_is_done() {
     let hall = TestHall::new().await;
     let events = hall.look_at("collab_1").await.open_events.clone();
-    hall.session
-        .mark_done("collab_1", events, Timestamp::UNIX_EPOCH)
-        .await
-        .unwrap();
+    hall.session.mark_done("collab_1", events).await.unwrap();
 
     hall.add_event(COLLAB_1);
 
     assert!(!hall.look_at("collab_1").await.is_done);
+}
+
+#[tokio::test]
+async fn done_is_acknowledged_once_it_can_no_longer_be_undone() {
+    let hall = TestHall::new().await;
+    let events = hall.look_at("collab_1").await.open_events.clone();
+    let hold = hall.session.mark_done_undoably("collab_1", events).await;
+
+    drop(hold);
+    hall.session.acknowledge_due().await.unwrap();
+
+    assert_eq!(hall.posts("/ack").len(), 1);
+}
+
+/// Puts a new token in the token's file, and has the hall refuse the old one on `refused_path`.
+/// The hall says that the new token is that of `owner_id`.
+fn replace_token(hall: &TestHall, refused_path: &'static str, owner_id: &str) {
+    let overwrite = true;
+    let token_path = hall.env.folder.path().join("hall");
+    crate::files::save(&token_path, b"the-new-token", overwrite).unwrap();
+
+    let reply = json!({"me": {"id": owner_id}, "events": []});
+    hall.env.hall.inject(move |request| {
+        if request.header("authorization").ends_with("the-new-token") {
+            return Some(Fault::json(200, &reply));
+        }
+
+        let is_refused = request.path.ends_with(refused_path);
+        is_refused.then(|| Fault::problem(401, "UNAUTHORIZED"))
+    });
+}
+
+#[tokio::test]
+async fn a_refused_poll_is_not_repeated_with_another_accounts_token() {
+    let hall = TestHall::new().await;
+    replace_token(&hall, "/poll", "actor_other");
+    let fetch_more = false;
+
+    let error = hall.session.poll(fetch_more).await.err().unwrap();
+
+    assert_contains(&error.message, "actor_other");
+    assert_eq!(hall.posts("/poll").len(), 1);
+}
+
+#[tokio::test]
+async fn a_refused_poll_is_repeated_with_a_new_token_of_the_same_account() {
+    let hall = TestHall::new().await;
+    replace_token(&hall, "/poll", hall.account_id());
+
+    hall.poll().await;
+
+    assert_eq!(hall.posts("/poll").len(), 2);
+}
+
+#[tokio::test]
+async fn a_refused_acknowledgement_is_not_repeated_with_another_accounts_token() {
+    let hall = TestHall::new().await;
+    let events = hall.look_at("collab_1").await.open_events.clone();
+    hall.session.mark_done("collab_1", events).await.unwrap();
+    replace_token(&hall, "/ack", "actor_other");
+
+    let error = hall.session.acknowledge_due().await.unwrap_err();
+
+    assert_contains(&error.message, "actor_other");
+    assert_eq!(hall.posts("/ack").len(), 1);
 }

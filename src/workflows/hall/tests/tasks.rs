@@ -12,7 +12,7 @@ use crate::{
             ReviewDecision::{self, Accept, Revise},
             TaskBrief,
         },
-        files::{FileToSubmit, read_deliverables},
+        files::{FileToSubmit, check_deliverable, read_deliverables},
     },
 };
 
@@ -227,6 +227,48 @@ async fn files_are_checked_against_the_task_when_they_are_read() {
     let huge_file = fs::File::create(&huge_path).unwrap();
     huge_file.set_len((64 << 20) + 1).unwrap();
     assert_contains(&refusal_of(huge_path, task), "64 MB");
+}
+
+#[tokio::test]
+async fn no_task_is_created_that_requires_a_file_which_cannot_be_delivered() {
+    let hall = TestHall::new().await;
+    let seen = hall.look_at("collab_1").await;
+    let action = HallAction::CreateTask(TaskBrief {
+        title: "Poster".into(),
+        description: "One page".into(),
+        criteria: vec!["Legible".into()],
+        files: vec!["notes.md".into(), "poster.png".into()],
+    });
+
+    let outcome = hall.write(&seen, action, "").await;
+
+    assert_fails_with(&outcome, "poster.png cannot be delivered");
+    assert!(hall.posts("/task").is_empty());
+}
+
+#[test]
+fn a_task_may_require_text_and_mp4() {
+    for name in [
+        "a.md", "a.CSV", "a.json", "a.yaml", "a.py", "a.ts", "a.svg", "Makefile", "a.MP4",
+    ] {
+        assert_eq!(check_deliverable(&[name.to_owned()]), Ok(()));
+    }
+}
+
+#[test]
+fn a_task_may_not_require_a_binary_or_unknown_kind_of_file() {
+    for name in [
+        "a.PDF",
+        "a.docx",
+        "a.tar.gz",
+        "a.svgz",
+        "a.parquet",
+        "a.png ",
+        " ",
+        "b/a.md",
+    ] {
+        assert!(check_deliverable(&[name.to_owned()]).is_err(), "{name}");
+    }
 }
 
 #[tokio::test]
