@@ -16,7 +16,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     json,
     model::write::{StoredWrite, WriteTarget},
-    outbox::{self, OutboxEntry, OutboxRow},
+    outbox::{self, Moment, OutboxEntry, OutboxRow},
     text, time,
     widgets::document,
     workflows::{Services, TargetState, WriteResult},
@@ -216,11 +216,12 @@ impl RetryPlan {
 
     async fn for_all_writes(services: &Services) -> Result<Self> {
         let rows = read_rows(services, NO_SETTLED_WRITES).await?;
+        let now = Moment::now();
 
         let (to_send, skipped) = rows
             .into_iter()
             .map(|row| row.entry)
-            .partition(|entry| outbox::is_safe_to_retry_in_bulk(entry, Timestamp::now()));
+            .partition(|entry| services.outbox.is_safe_to_retry_in_bulk(entry, now));
 
         Ok(Self { to_send, skipped })
     }
@@ -354,8 +355,8 @@ fn print_target_state(entry: &OutboxEntry, result: &WriteResult) {
 fn skipped_error(entry: &OutboxEntry) -> Error {
     let id = entry.id;
     let message = format!(
-        "write {id} was skipped: it has no version and is over ten minutes old, so it could run \
-         twice"
+        "write {id} was skipped: it has no version and is over ten minutes old, or of unknown \
+         age, so it could run twice"
     );
     let hint = format!("Check whether it landed. If not, run `eva-console outbox retry {id}`");
 

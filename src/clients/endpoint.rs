@@ -38,6 +38,10 @@ pub trait WriteEndpoint: Send + Sync {
     /// made for.
     async fn confirm_identity(&self, write: &StoredWrite) -> Result<()>;
 
+    /// Whether two writes with one target and one action ask for the same change. Their reasons,
+    /// actors, versions and encodings do not count. Where that cannot be told, they are the same.
+    fn is_same_change(&self, earlier: &StoredWrite, later: &StoredWrite) -> bool;
+
     /// Makes one attempt. `key` is the same for every attempt at one write.
     async fn send(&self, write: &StoredWrite, key: &str, progress: Progress<'_>) -> Attempt;
 
@@ -111,11 +115,12 @@ impl Attempt {
         };
 
         match error.status() {
+            // A server, or a proxy before it, may answer a write that is done with any redirect.
+            Some(300..400) => Self::MayHaveLanded(error),
             // A gateway may report a refused token as a 502.
             Some(_) if error.needs_token() => Self::Refused(error),
             Some(429) => Self::Throttled(error),
-            // A server may answer a write that it has done with 303 See Other.
-            Some(303 | 500..) => Self::MayHaveLanded(error),
+            Some(500..) => Self::MayHaveLanded(error),
             Some(_) => Self::Refused(error),
             None if error.kind == ErrorKind::Interrupted => Self::MayHaveLanded(error),
             None => Self::NotSent(error),

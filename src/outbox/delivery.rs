@@ -118,7 +118,7 @@ impl<'a> Delivery<'a> {
             // The first attempt could not connect.
             Attempt::NotSent(error) if is_first => Finish(Outcome::NotSent(error)),
 
-            // The first attempt got a 4xx, a redirect, or a 502 that reports a refused token.
+            // The first attempt got a 4xx, or a 502 that reports a refused token.
             Attempt::Refused(error) if is_first => Finish(Outcome::Refused(error)),
 
             // The first attempt met a version conflict, or another console's claim.
@@ -127,8 +127,8 @@ impl<'a> Delivery<'a> {
             // The service answered 429.
             Attempt::Throttled(error) => self.retry_after_throttling(error),
 
-            // A timeout, a dropped connection, another 5xx, a 303, or a web page in place of the
-            // reply. A retry that could not connect is handled in the same way.
+            // A timeout, a dropped connection, another 5xx, a redirect, or a web page in place of
+            // the reply. A retry that could not connect is handled in the same way.
             Attempt::MayHaveLanded(error) | Attempt::NotSent(error) => {
                 self.retry_after_failure(error)
             }
@@ -181,18 +181,10 @@ impl<'a> Delivery<'a> {
         let outcome = match self.endpoint.read_back(write, key).await? {
             ReadBack::Landed(reply) => Some(Outcome::Done(reply)),
 
-            ReadBack::Untouched if has_lost_its_secret => {
-                // Anything that the first attempt left on the service would block the new write.
-                self.endpoint.clean_up(write, key).await;
+            // An untouched target settles nothing, as the first attempt may still be on its way.
+            _ if has_lost_its_secret => Some(self.unknown_after_refused_retry(secret_is_gone())),
 
-                let hint = "It did not land. Type it again as a new write";
-                Some(Outcome::NotSent(secret_is_gone().with_hint(hint)))
-            }
             ReadBack::Untouched => None,
-
-            ReadBack::Inconclusive if has_lost_its_secret => {
-                Some(self.unknown_after_refused_retry(secret_is_gone()))
-            }
             ReadBack::Inconclusive => match self.endpoint.resend_policy(write) {
                 Resend::SameKeyIsSafe => None,
                 Resend::OnlyIfUntouched => {
@@ -253,7 +245,10 @@ impl Pauses {
 }
 
 fn secret_is_gone() -> Error {
-    Error::failed("the write held a secret, which is never stored, so it cannot be sent again")
+    Error::failed(
+        "it held a secret, which is never stored, so it cannot be sent again, and it may still \
+         land. If its target stays unchanged, discard it and type it again",
+    )
 }
 
 fn target_has_changed() -> Error {

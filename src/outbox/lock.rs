@@ -4,6 +4,7 @@
 
 use std::{
     fs::{self, File, TryLockError},
+    io::Write,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -19,10 +20,10 @@ const LOCKS_FOLDER: &str = "locks";
 const ACQUIRE_TRIES: usize = 5;
 const PAUSE_BETWEEN_TRIES: Duration = Duration::from_millis(20);
 
-/// An exclusive lock on an empty file in the state folder. Dropping the value releases the lock.
+/// An exclusive lock on a file in the state folder. Dropping the value releases the lock.
 pub struct Lock {
     path: PathBuf,
-    _locked_file: File,
+    file: File,
 }
 
 impl Lock {
@@ -37,10 +38,7 @@ impl Lock {
         for _ in 0..ACQUIRE_TRIES {
             match file.try_lock() {
                 Ok(()) => {
-                    return Ok(Some(Self {
-                        path,
-                        _locked_file: file,
-                    }));
+                    return Ok(Some(Self { path, file }));
                 }
                 Err(TryLockError::WouldBlock) => tokio::time::sleep(PAUSE_BETWEEN_TRIES).await,
                 Err(error) => {
@@ -58,6 +56,18 @@ impl Lock {
         };
 
         matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))
+    }
+
+    /// Notes in the lock's file how long the machine had been running when the write was made.
+    pub fn note_uptime(&self, seconds: i64) {
+        // Without the note the write counts as old, which is safe.
+        let _ = write!(&self.file, "{seconds}");
+    }
+
+    pub fn noted_uptime(state_dir: &Path, name: &str) -> Option<i64> {
+        let note = fs::read_to_string(lock_path(state_dir, name)).ok()?;
+
+        note.parse().ok()
     }
 
     /// Releases the lock and deletes its file. Call this only once the entry is settled.

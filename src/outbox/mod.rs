@@ -3,37 +3,35 @@
 //! An entry is *settled* once its outcome is known, or the operator has discarded it.
 //! `docs/writes.md` gives the rules.
 
+mod age;
 mod delivery;
 mod lock;
 mod outcome;
+mod repeats;
 mod row;
 #[cfg(test)]
 mod tests;
+mod tokens;
 
-use jiff::Timestamp;
 use uuid::Uuid;
 
+pub use self::{age::Moment, outcome::Outcome, row::OutboxRow, tokens::mask_tokens};
 use self::{
     delivery::{Delivery, DeliveryKind},
     lock::Lock,
 };
-pub use self::{outcome::Outcome, row::OutboxRow};
 use crate::{
     clients::WriteEndpoint,
     config::Connection,
     error::{Error, ErrorKind, Result},
     model::write::StoredWrite,
     store::Store,
-    text, time,
+    text,
 };
 pub use crate::{
     net::Progress,
     store::entries::{EntryState, OutboxEntry},
 };
-
-/// After this long an agent may have forgotten a write's idempotency key. From then on, only the
-/// write's expected version would stop the agent from running it a second time.
-const UNVERSIONED_RETRY_LIMIT_MS: i64 = 10 * 60 * 1000;
 
 /// Sends, retries and lists writes. All consoles that share a state folder share its entries.
 #[derive(Clone)]
@@ -48,7 +46,8 @@ struct LockedEntry {
 }
 
 impl Outbox {
-    /// Stores the write under a new idempotency key, and sends it.
+    /// Stores the write under a new idempotency key, and sends it. A write is not sent if it
+    /// holds its connection's token, or repeats one whose outcome is unknown.
     pub async fn send(
         &self,
         endpoint: &dyn WriteEndpoint,
@@ -158,11 +157,15 @@ impl Outbox {
         let connection = &endpoint.http().connection;
         require_writable(connection)?;
         endpoint.confirm_identity(&write).await?;
+        tokens::require_no_token(&write, endpoint.http()).await?;
 
         let key = Uuid::new_v4().to_string();
         let Some(lock) = Lock::acquire(self.store.folder(), &key).await? else {
             return Err(Error::failed("cannot lock the new write"));
         };
+
+        let now = Moment::now();
+        lock.note_uptime(now.uptime_seconds);
 
         let entry = OutboxEntry {
             // The store assigns the id.
@@ -173,10 +176,10 @@ impl Outbox {
             address: connection.address.to_string(),
             write,
             last_answer: "no answer has been recorded".to_owned(),
-            created: Timestamp::now(),
+            created: now.wall_clock,
         };
 
-        match self.store.add_entry(entry.clone()).await {
+        match self.add_unless_repeated(endpoint, &entry).await {
             Ok(id) => Ok(LockedEntry {
                 entry: OutboxEntry { id, ..entry },
                 lock,
@@ -265,14 +268,6 @@ fn note_to_store(write: &StoredWrite, outcome: &Outcome) -> String {
         Some(status) => format!("HTTP {status}"),
         None => "no answer".to_owned(),
     }
-}
-
-/// Whether a retry of all writes may include this entry. If not, it is retried only by its id.
-pub fn is_safe_to_retry_in_bulk(entry: &OutboxEntry, now: Timestamp) -> bool {
-    let has_version = entry.write.expected_version.is_some();
-    let is_recent = time::millis_between(entry.created, now) <= UNVERSIONED_RETRY_LIMIT_MS;
-
-    has_version || is_recent
 }
 
 /// Finds the endpoint to which an entry must be sent.

@@ -1,7 +1,7 @@
 //! The `outbox` table, which has one entry for each write.
 
 use jiff::Timestamp;
-use rusqlite::{Connection, OptionalExtension, Row, named_params, params};
+use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, named_params, params};
 use serde_json::Value;
 
 use super::Store;
@@ -14,6 +14,10 @@ const BODY_RETENTION_MS: i64 = 30 * 24 * 3600 * 1000;
 const COLUMNS: &str = "id, key, state, connection, address, identity, target, action, method, \
                        path, content_type, holds_secret, expected_version, actor, reason, draft, \
                        context, note, created_ms";
+
+/// Selects the unsettled entries with a given address, identity, target and action.
+const SIMILAR: &str =
+    "state = 'unknown' AND address = ? AND identity = ? AND target = ? AND action = ?";
 
 /// A write in the outbox, with its destination and what is known of its outcome.
 #[derive(Clone, Debug, PartialEq)]
@@ -69,6 +73,44 @@ impl Store {
     /// Returns the new entry's id once it is on disk.
     pub async fn add_entry(&self, entry: OutboxEntry) -> Result<i64> {
         self.run(move |db| insert_entry(db, &entry)).await
+    }
+
+    /// The unsettled entries with the same destination, target and action as `entry`. They come
+    /// oldest first, and with their bodies.
+    pub async fn similar_entries(&self, entry: OutboxEntry) -> Result<Vec<OutboxEntry>> {
+        let query = format!("SELECT {COLUMNS}, body FROM outbox WHERE {SIMILAR} ORDER BY id");
+
+        self.run(move |db| {
+            let mut statement = db.prepare(&query)?;
+            statement
+                .query_map(similar_to(&entry), read_entry)?
+                .collect()
+        })
+        .await
+    }
+
+    /// Adds the entry, unless there is a similar one that is newer than `newest_seen`.
+    pub async fn add_entry_after(
+        &self,
+        entry: OutboxEntry,
+        newest_seen: Option<i64>,
+    ) -> Result<Option<i64>> {
+        let query = format!("SELECT max(id) FROM outbox WHERE {SIMILAR}");
+
+        self.run(move |db| {
+            let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+
+            let newest: Option<i64> =
+                transaction.query_row(&query, similar_to(&entry), |row| row.get(0))?;
+            if newest > newest_seen {
+                return Ok(None);
+            }
+
+            let id = insert_entry(&transaction, &entry)?;
+            transaction.commit()?;
+            Ok(Some(id))
+        })
+        .await
     }
 
     /// Stores an entry's new state. An entry that is settled already is left unchanged.
@@ -128,6 +170,18 @@ impl Store {
         })
         .await
     }
+}
+
+/// The parameters of [`SIMILAR`].
+fn similar_to(entry: &OutboxEntry) -> impl rusqlite::Params {
+    let write = &entry.write;
+
+    (
+        &entry.address,
+        &write.identity,
+        &write.target,
+        &write.action,
+    )
 }
 
 /// Returns the id that SQLite gave the entry.

@@ -73,7 +73,7 @@ async fn kill_and_retry_a_reply(hang: Fault) -> Vec<SeenRequest> {
     wait_for_post(&me, "/messages").await;
     replying.kill().await.unwrap();
 
-    me.expect(REPLY_COMMAND, UNKNOWN_OUTCOME, "has this same text")
+    me.expect(REPLY_COMMAND, UNKNOWN_OUTCOME, "is this same write")
         .await;
     me.expect("outbox retry", SUCCESS, "Write 1 is done").await;
 

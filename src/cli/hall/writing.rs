@@ -12,7 +12,7 @@ use crate::{
         output::{self, Output},
     },
     clients::hall::Thread,
-    error::{Error, ErrorKind, Result},
+    error::{Error, Result},
     files, json, text,
     workflows::{
         Services,
@@ -247,10 +247,7 @@ pub async fn send(
     output: &mut Output,
 ) -> Result<()> {
     let connection = session.hall.connection();
-    if let Some(earlier_id) = warn_of_unsettled_writes(services, connection, &write.target()).await
-    {
-        refuse_second_copy(&write, earlier_id, services).await?;
-    }
+    warn_of_unsettled_writes(services, connection, &write.target()).await;
 
     let confirmation = format!(
         "Done: {} in {}, as the agent of {}.",
@@ -266,25 +263,4 @@ pub async fn send(
     } else {
         output.line(&confirmation)
     }
-}
-
-/// Fails if the write repeats the text of an earlier one whose outcome is unknown. A case's version
-/// would stop such a copy, but a thread has no version, and the hall would post the text twice.
-async fn refuse_second_copy(write: &HallWrite, earlier_id: i64, services: &Services) -> Result<()> {
-    let is_message = matches!(
-        write.action,
-        HallAction::Reply { .. } | HallAction::Progress | HallAction::Block
-    );
-    if !is_message {
-        return Ok(());
-    }
-
-    let earlier = services.outbox.find(earlier_id).await?.entry.write;
-    if earlier.reason != write.text {
-        return Ok(());
-    }
-
-    let message = format!("write {earlier_id} has this same text, so nothing more was sent");
-    let hint = format!("`eva-console outbox retry {earlier_id}` posts it once");
-    Err(Error::new(ErrorKind::UnknownOutcome, message).with_hint(hint))
 }

@@ -5,8 +5,9 @@
 //! retry.
 
 use async_trait::async_trait;
+use memchr::memmem;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Agent;
 use crate::{
@@ -45,6 +46,10 @@ impl WriteEndpoint for Agent {
         endpoint::require_identity("instance", &write.identity, &instance_id)
     }
 
+    fn is_same_change(&self, earlier: &StoredWrite, later: &StoredWrite) -> bool {
+        self.input_of(earlier) == self.input_of(later) && file_of(earlier) == file_of(later)
+    }
+
     async fn send(&self, write: &StoredWrite, key: &str, progress: Progress<'_>) -> Attempt {
         let reply = self.send_with_key(write, key, progress).await;
 
@@ -80,6 +85,23 @@ impl WriteEndpoint for Agent {
 }
 
 impl Agent {
+    /// What a JSON body asks for, without its reason, actor and version.
+    fn input_of(&self, write: &StoredWrite) -> Value {
+        let dialect = self.dialect();
+        let body = write.json_body();
+
+        match write.target {
+            WriteTarget::Case(_) => json!({
+                "corrections": body[&dialect.cases.correction_fields_key],
+                "candidate": body["candidate_id"],
+            }),
+            WriteTarget::Settings => body[&dialect.settings.values_key].clone(),
+            WriteTarget::Command(_) => body[&dialect.commands.parameters_key].clone(),
+            WriteTarget::Record { .. } => body[&dialect.actions.input_key].clone(),
+            _ => Value::Null,
+        }
+    }
+
     async fn send_with_key(
         &self,
         write: &StoredWrite,
@@ -139,4 +161,20 @@ impl Agent {
             )),
         }
     }
+}
+
+/// The contents of the file in a multipart body, where it is the last part.
+fn file_of(write: &StoredWrite) -> Option<&[u8]> {
+    const END_OF_HEADERS: &[u8] = b"\r\n\r\n";
+
+    let body = write.body.as_ref()?;
+    let (_media_type, boundary) = body.content_type.split_once("boundary=")?;
+
+    let mut boundaries = memmem::rfind_iter(&body.bytes, boundary);
+    let part_end = boundaries.next()?;
+    let part_start = boundaries.next()?;
+    let part = &body.bytes[part_start..part_end];
+
+    let contents_start = memmem::find(part, END_OF_HEADERS)? + END_OF_HEADERS.len();
+    part[contents_start..].strip_suffix(b"\r\n--")
 }

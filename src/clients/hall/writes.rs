@@ -67,6 +67,21 @@ impl WriteEndpoint for Hall {
         endpoint::require_identity("account", &write.identity, &account.id)
     }
 
+    fn is_same_change(&self, earlier: &StoredWrite, later: &StoredWrite) -> bool {
+        let has_same = |field: &str| earlier.json_body()[field] == later.json_body()[field];
+
+        // A write's reason is its text, or the name of its file.
+        match later.action.as_str() {
+            // `reply_to` does not count, because it moves on once the earlier reply has landed.
+            "reply" | "progress" => earlier.reason == later.reason,
+            "upload" => earlier.reason == later.reason && earlier.body == later.body,
+            "submission" => has_same("artifacts"),
+            "review" => has_same("submission_id") && has_same("decision"),
+            // A collaboration has only one task to create or to block.
+            _ => true,
+        }
+    }
+
     async fn send(&self, write: &StoredWrite, key: &str, progress: Progress<'_>) -> Attempt {
         let reply = self.post(write, key, progress).await;
 

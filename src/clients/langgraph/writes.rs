@@ -1,7 +1,10 @@
 //! A LangGraph server as a destination of the outbox.
 
+use std::collections::HashSet;
+
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{Server, settings::AssistantChange, step::Step};
 use crate::{
@@ -48,6 +51,14 @@ impl WriteEndpoint for Server {
         }
     }
 
+    fn is_same_change(&self, earlier: &StoredWrite, later: &StoredWrite) -> bool {
+        match WriteContext::of(later) {
+            Ok(WriteContext::LangGraphAssistant(_)) => changes_of(earlier) == changes_of(later),
+            // A step takes one answer, and a reason may be part of that answer.
+            _ => true,
+        }
+    }
+
     async fn send(&self, write: &StoredWrite, key: &str, progress: Progress<'_>) -> Attempt {
         match WriteContext::of(write) {
             Ok(WriteContext::LangGraphStep(step)) => {
@@ -78,4 +89,9 @@ impl WriteEndpoint for Server {
             self.delete_claims_with("key", key).await;
         }
     }
+}
+
+/// The changes that a write makes to an assistant's context, in no order.
+fn changes_of(write: &StoredWrite) -> HashSet<Value> {
+    HashSet::deserialize(&write.json_body()["context_changes"]).unwrap_or_default()
 }

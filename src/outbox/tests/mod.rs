@@ -3,6 +3,7 @@
 //! The rules that the write prompt enforces are tested in `app::tests`.
 
 mod outcomes;
+mod repeating;
 mod retrying;
 mod storing;
 
@@ -64,6 +65,15 @@ async fn act_on_case(console: &Services, action: ChosenAction) -> WriteResult {
 
 async fn resolve_case(console: &Services) -> Outcome {
     act_on_case(console, ChosenAction::Resolve).await.outcome
+}
+
+async fn replace_document(console: &Services, contents: &str) -> Outcome {
+    let replace = ChosenAction::Replace {
+        name: "scan.pdf".into(),
+        bytes: contents.to_owned().into(),
+    };
+
+    act_on_case(console, replace).await.outcome
 }
 
 async fn change_settings(console: &Services, values: Value, secrets: Vec<String>) -> Outcome {

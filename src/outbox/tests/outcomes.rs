@@ -59,7 +59,6 @@ async fn a_refused_first_attempt_is_final_and_sets_the_exit_code() {
     let refusals = [
         (422, "VALIDATION_ERROR", EXIT_FAILURE),
         (409, "INVALID_STATE", EXIT_FAILURE),
-        (307, "", EXIT_FAILURE),
         (409, "VERSION_CONFLICT", EXIT_CONFLICT),
         (412, "", EXIT_CONFLICT),
         (401, "UNAUTHORIZED", EXIT_TOKEN_REFUSED),
@@ -178,4 +177,17 @@ async fn a_secret_or_a_token_that_a_refusal_quotes_is_masked() {
     let outcome = change_password(&new_console(&env)).await;
 
     assert_fails(outcome.result(), "[secret] is weak, [secret]");
+}
+
+#[tokio::test]
+async fn a_redirect_is_no_proof_that_a_write_was_refused() {
+    let env = TestEnv::new().await;
+    let console = new_console(&env);
+    let redirects = [301, 302, 307, 308].map(|status| raw_reply(status, Vec::new()));
+    env.mail.fail_writes(redirects);
+
+    let outcome = resolve_case(&console).await;
+
+    assert_eq!(exit_code(&outcome), EXIT_UNKNOWN_OUTCOME);
+    assert_identical_requests(&env, 4);
 }

@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 
 use super::*;
-use crate::outbox::is_safe_to_retry_in_bulk;
+use crate::outbox::Moment;
 
 #[tokio::test]
 async fn a_retry_goes_to_no_other_address_even_under_the_same_name() {
@@ -90,17 +90,30 @@ async fn settings_are_read_back_before_a_retry() {
     assert_eq!(request_count(&env), 1);
 }
 
+/// Whether a retry of all writes includes an unknown one, once each clock has moved by so many
+/// minutes.
+async fn is_retried_in_bulk(version: Option<Value>, wall_clock: i64, uptime: i64) -> bool {
+    let env = env_with_unknown_write().await;
+    let outbox = new_console(&env).outbox;
+    let mut entry = outbox.find(FIRST_WRITE).await.unwrap().entry;
+    entry.write.expected_version = version;
+
+    let later = Moment {
+        wall_clock: entry.created + SignedDuration::from_mins(wall_clock),
+        uptime_seconds: Moment::now().uptime_seconds + uptime * 60,
+    };
+    outbox.is_safe_to_retry_in_bulk(&entry, later)
+}
+
 #[tokio::test]
 async fn an_old_write_with_no_version_is_retried_only_by_its_id() {
-    let env = env_with_unknown_write().await;
-    let row = new_console(&env).outbox.find(FIRST_WRITE).await.unwrap();
-    let mut entry = row.entry;
-    let after_9_minutes = entry.created + SignedDuration::from_mins(9);
-    let after_11_minutes = entry.created + SignedDuration::from_mins(11);
+    assert!(is_retried_in_bulk(Some(1.into()), 11, 11).await);
+    assert!(is_retried_in_bulk(None, 9, 9).await);
+    assert!(!is_retried_in_bulk(None, 11, 11).await);
+}
 
-    assert!(is_safe_to_retry_in_bulk(&entry, after_11_minutes));
-
-    entry.write.expected_version = None;
-    assert!(is_safe_to_retry_in_bulk(&entry, after_9_minutes));
-    assert!(!is_safe_to_retry_in_bulk(&entry, after_11_minutes));
+#[tokio::test]
+async fn a_clock_that_went_back_makes_no_write_young() {
+    assert!(!is_retried_in_bulk(None, -60, 1).await);
+    assert!(!is_retried_in_bulk(None, 5, 65).await);
 }

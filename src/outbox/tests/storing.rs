@@ -97,24 +97,22 @@ async fn a_file_is_stored_as_encoded_until_its_write_is_settled() {
 }
 
 #[tokio::test]
-async fn a_secret_is_never_stored_so_its_write_is_not_sent_after_a_restart() {
+async fn a_secret_is_never_stored_so_its_write_stays_unknown_after_a_restart() {
     let env = TestEnv::new().await;
     crash_during(&env, change_password(&new_console(&env))).await;
     assert!(!env.has_stored(PASSWORD));
 
     let outcome = retry(&new_console(&env), FIRST_WRITE).await.unwrap();
 
-    let Outcome::NotSent(error) = outcome else {
-        panic!("expected NotSent, got {outcome:?}");
-    };
-    assert!(error.to_string().contains("Type it again"));
+    assert_fails(outcome.result(), "discard it and type it again");
+    assert_eq!(entry_states(&new_console(&env)).await, ["unknown"]);
     assert_eq!(request_count(&env), 1);
 }
 
 #[tokio::test]
 async fn a_body_expires_after_thirty_days_unless_its_outcome_is_unknown() {
     let env = env_with_unknown_write().await;
-    resolve_case(&new_console(&env)).await;
+    act_on_case(&new_console(&env), ChosenAction::Resume).await;
     let unknown_write = FIRST_WRITE;
     let settled_write = SECOND_WRITE;
 
@@ -125,4 +123,37 @@ async fn a_body_expires_after_thirty_days_unless_its_outcome_is_unknown() {
     age_entries(&env, 2);
     assert!(has_body(&env, unknown_write).await);
     assert!(!has_body(&env, settled_write).await);
+}
+
+#[tokio::test]
+async fn a_write_that_holds_the_token_is_neither_stored_nor_sent() {
+    let env = TestEnv::new().await;
+    let console = new_console(&env);
+    let token = env.mail_agent().token.clone();
+    let text = format!("Bearer {token} fails");
+
+    let outcomes = [
+        repeating::rescan(&console, json!({}), &text).await,
+        change_settings(&console, json!({"note": text}), Vec::new()).await,
+        replace_document(&console, &text).await,
+    ];
+
+    for outcome in &outcomes {
+        assert_not_sent(outcome, "holds the token");
+    }
+    assert!(entry_states(&console).await.is_empty());
+    assert!(!env.has_stored(&token));
+    assert_eq!(request_count(&env), 0);
+}
+
+#[tokio::test]
+async fn a_token_is_masked_in_a_draft() {
+    let env = TestEnv::new().await;
+    let console = new_console(&env);
+    resolve_case(&console).await;
+    let mut draft = format!("Bearer {} fails", env.mail_agent().token);
+
+    crate::outbox::mask_tokens(&mut draft, &console.connections());
+
+    assert_eq!(draft, "Bearer [secret] fails");
 }

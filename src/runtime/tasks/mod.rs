@@ -151,7 +151,9 @@ impl TaskRunner {
         while self.tasks.try_join_next().is_some() {}
     }
 
-    fn persist(&self, item: ItemToStore) {
+    fn persist(&self, mut item: ItemToStore) {
+        item.mask_tokens(&self.context.services);
+
         // Sending fails only if the persister has ended, and then nothing can be stored anyway.
         let _ = self.persister_queue.send(item);
     }

@@ -10,6 +10,7 @@ use crate::{
     app::message::{DraftChange, Message},
     error::Result,
     model::{event::Cursor, ids::AgentId},
+    outbox,
     store::{chats::CardStatus, drafts::StoredDrafts},
     workflows::Services,
 };
@@ -23,6 +24,22 @@ pub enum ItemToStore {
     Cursor(AgentId, Cursor),
     /// What the operator did with the card that has this id.
     CardStatus(String, CardStatus),
+}
+
+impl ItemToStore {
+    /// Takes the connections' tokens out of what the operator has typed or pasted.
+    pub fn mask_tokens(&mut self, services: &Services) {
+        let connections = services.connections();
+
+        match self {
+            Self::Draft(change) => {
+                outbox::mask_tokens(&mut change.old, &connections);
+                outbox::mask_tokens(&mut change.new, &connections);
+            }
+            Self::Reason(reason) => outbox::mask_tokens(reason, &connections),
+            Self::Cursor(..) | Self::CardStatus(..) => {}
+        }
+    }
 }
 
 /// Runs until the queue's sender is dropped. Returns the drafts that could not be stored.

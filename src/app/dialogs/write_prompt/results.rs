@@ -8,7 +8,7 @@ use crate::{
         message::PendingWrite,
         state::{State, drafts::REASON},
     },
-    error::Error,
+    error::{Error, ErrorKind},
     outbox::Outcome,
     widgets::{Line, Motion, Role},
     workflows::WriteResult,
@@ -69,6 +69,9 @@ impl WritePrompt {
                     entry_id: *id,
                 };
                 self.explain_unknown_outcome(error, state)
+            }
+            Outcome::NotSent(_) if error.kind == ErrorKind::UnknownOutcome => {
+                explain_earlier_write(error, state)
             }
             _ => Line::error(&error),
         };
@@ -145,4 +148,13 @@ impl WritePrompt {
 
         Line::new(Role::Warning, format!("Nothing was written. {next_step}."))
     }
+}
+
+/// Says how to settle the earlier write, with an unknown outcome, that has stopped this one.
+fn explain_earlier_write(error: Error, state: &State) -> Line {
+    let leave = state.keymap.leave_key();
+    let outbox = state.keymap.outbox_key();
+    let hint = format!("Press {leave} and then {outbox} to retry or discard that write");
+
+    Line::error(&error.with_hint(hint))
 }

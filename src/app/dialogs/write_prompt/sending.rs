@@ -148,7 +148,7 @@ impl WritePrompt {
         let outbox = cx.state.keymap.outbox_key();
         let warning = format!(
             "Nothing was sent: that earlier write may have landed. Press {send} again to send a \
-             new write anyway, or {leave} and then {outbox} to retry the earlier one."
+             different write, or {leave} and then {outbox} to retry the earlier one."
         );
 
         self.warn(Line::new(Role::Warning, warning), &cx.state);

@@ -241,14 +241,17 @@ async fn a_secret_in_an_answer_is_never_stored() {
 }
 
 #[tokio::test]
-async fn a_secret_answer_can_be_typed_again_after_a_restart() {
+async fn a_secret_answer_can_be_typed_again_only_once_it_is_discarded() {
     let scene = Scene::at([typed_question(json!({"password": {"type": "string"}}))]).await;
     let answer = ChosenAction::Answer(json!({"password": "hunter-Zq9"}));
     scene.die_while_sending(answer.clone()).await;
 
     let restarted = scene.env.console("");
-    assert_not_sent(&restarted.retry(1, &drop).await.unwrap().outcome);
+    let retried = restarted.retry(1, &drop).await.unwrap().outcome;
+    assert!(matches!(retried, Outcome::Unknown { .. }), "{retried:?}");
+    assert_not_sent(&scene.act_from(&restarted, answer.clone()).await);
 
+    restarted.discard(1).await.unwrap();
     assert_done(&scene.act_from(&restarted, answer).await);
 }
 
