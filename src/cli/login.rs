@@ -48,16 +48,21 @@ impl LoginArguments {
         let input = read_hidden(&prompt).await?;
         let token = token::parse(&input).map_err(|error| Error::usage(error.message))?;
 
-        let remote_name = login::test_token(connection, &config, &token).await?;
+        let test = login::test_token(connection, &config, &token).await?;
+        let remote_name = &test.remote_name;
         let where_stored = store_token(&http, &token, self.store).await?;
 
         if output.json {
-            let record = json!({"connection": name, "name": remote_name, "stored": where_stored});
+            let record = json!({
+                "connection": name,
+                "name": remote_name,
+                "stored": where_stored,
+                "tested": test.is_accepted,
+            });
             output.record(&record.to_string())
         } else {
-            output.line(&format!(
-                "{name} ({remote_name}) accepts the token. {where_stored}"
-            ))
+            let verdict = test.verdict(&format!("{name} ({remote_name})"));
+            output.line(&format!("{verdict} {where_stored}"))
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::{path::PathBuf, str::FromStr, sync::Arc};
 
 use reqwest::header::HeaderName;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Address, Dialect, TokenSource};
 use crate::error::Result;
@@ -151,6 +151,10 @@ pub struct EvaConfig {
     /// The model to ask an OpenAI-compatible gateway for. It is `None` for Eva's own server, the
     /// kernel, which chooses the model itself.
     pub model: Option<String>,
+    /// The effort of a turn for which the operator has chosen none.
+    pub effort: Option<Effort>,
+    /// Whether the model is offered the console's tools.
+    pub offers_tools: bool,
     /// The agents whose data the model may read.
     pub shared_agents: Vec<String>,
 }
@@ -167,4 +171,25 @@ pub enum AckPolicy {
     /// Every event, once the console has stored it.
     Saved,
     Never,
+}
+
+/// How much the model reasons before it answers.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Effort {
+    Off,
+    Low,
+    Mid,
+    High,
+}
+
+impl Effort {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Off => "off",
+            Self::Low => "low",
+            Self::Mid => "mid",
+            Self::High => "high",
+        }
+    }
 }

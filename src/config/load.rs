@@ -147,6 +147,8 @@ fn choose_eva(
     Ok(Some(EvaConfig {
         connection: connection.for_eva(),
         model: None,
+        effort: None,
+        offers_tools: true,
         shared_agents: Vec::new(),
     }))
 }

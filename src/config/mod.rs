@@ -16,7 +16,9 @@ use serde::Deserialize;
 
 pub use self::{
     address::Address,
-    connection::{AckPolicy, AgentKind, Connection, EvaConfig, LangGraphOptions, connection_names},
+    connection::{
+        AckPolicy, AgentKind, Connection, Effort, EvaConfig, LangGraphOptions, connection_names,
+    },
     dialect::Dialect,
     load::Overrides,
     token::TokenSource,

@@ -33,6 +33,8 @@ pub struct Call {
     pub body: Option<Body>,
     /// The secrets in the body. They are redacted from an error reply that quotes them.
     pub secrets: Vec<String>,
+    /// Whether an error reply that is not JSON is kept, as a string.
+    pub keeps_error_text: bool,
     /// How long to wait for the reply, instead of the default timeout.
     pub timeout: Option<Duration>,
     /// The size in bytes of the largest reply to accept, instead of the default limit.

@@ -309,6 +309,9 @@ async fn read_error_reply(response: Response, call: &Call, token: &SecretString)
         .unwrap_or_default();
 
     let mut body = serde_json::from_slice(&bytes).unwrap_or(Value::Null);
+    if body.is_null() && call.keeps_error_text {
+        body = String::from_utf8_lossy(&bytes).into();
+    }
     for secret in &call.secrets {
         redact(&mut body, secret);
     }

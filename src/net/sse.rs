@@ -25,7 +25,7 @@ use super::{
 };
 use crate::error::{Error, ErrorContext, ErrorKind, Result};
 
-const MEDIA_TYPE: &str = "text/event-stream";
+pub const MEDIA_TYPE: &str = "text/event-stream";
 /// The name that a stream gives to an event that has no name of its own.
 const DEFAULT_EVENT_NAME: &str = "message";
 
@@ -113,6 +113,11 @@ impl SseStream {
         let response = http.open(&call).await?;
         check_media_type(&response)?;
 
+        Self::from_response(response)
+    }
+
+    /// Reads an open reply as a stream, whatever its media type.
+    pub fn from_response(response: reqwest::Response) -> Result<Self> {
         let events = parse(guarded_body(response))?;
         let (sender, batches) = mpsc::channel(MOST_WAITING_BATCHES);
         let mut parser_task = JoinSet::new();

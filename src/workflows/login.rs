@@ -28,7 +28,7 @@ impl Query for LogIn {
 
     async fn run(self, services: &Services, _: Progress<'_>) -> Result<String> {
         let http = services.http(self.connection)?;
-        test_token(&http.connection, &services.config, &self.token).await?;
+        let test = test_token(&http.connection, &services.config, &self.token).await?;
 
         let where_stored = if check_storable(http).is_ok() {
             store_token(http, &self.token, self.may_use_file).await?
@@ -37,8 +37,8 @@ impl Query for LogIn {
         };
         http.token.set(self.token);
 
-        let name = &http.connection.name;
-        Ok(format!("{name} accepts the token. {where_stored}"))
+        let verdict = test.verdict(&http.connection.name);
+        Ok(format!("{verdict} {where_stored}"))
     }
 }
 
@@ -88,12 +88,38 @@ pub async fn add_agent(agent: NewAgent, config: &Config) -> Result<String> {
     Ok(format!("Added {name} to {path}. {where_stored}"))
 }
 
-/// Calls the service with this token and no other. Returns the name of the agent or the account.
+/// What a service that did not refuse a token has shown.
+pub struct TokenTest {
+    /// The name of the agent or the account.
+    pub remote_name: String,
+    /// False if the service would have answered without a token too.
+    pub is_accepted: bool,
+}
+
+impl TokenTest {
+    fn accepted_by(remote_name: String) -> Self {
+        Self {
+            remote_name,
+            is_accepted: true,
+        }
+    }
+
+    /// A sentence that says what the test has shown about `service`.
+    pub fn verdict(&self, service: &str) -> String {
+        if self.is_accepted {
+            format!("{service} accepts the token.")
+        } else {
+            format!("The token was not tested, because {service} lists its models without one.")
+        }
+    }
+}
+
+/// Calls the service with this token and no other.
 pub async fn test_token(
     connection: &Connection,
     config: &Config,
     token: &SecretString,
-) -> Result<String> {
+) -> Result<TokenTest> {
     let with_token = Connection {
         token: TokenSource::Given(token.clone()),
         ..connection.clone()
@@ -108,7 +134,7 @@ pub async fn test_token(
 }
 
 /// Asks Eva, the hall or an agent for its name, with the client that fits the connection.
-async fn ask_for_name(connection: Connection, config: &Config) -> Result<String> {
+async fn ask_for_name(connection: Connection, config: &Config) -> Result<TokenTest> {
     if let Some(eva) = &config.eva
         && eva.connection.address == connection.address
         && eva.connection.service_label == connection.service_label
@@ -117,17 +143,23 @@ async fn ask_for_name(connection: Connection, config: &Config) -> Result<String>
             connection,
             ..eva.clone()
         };
-        return chat::connect(&eva, config).probe().await;
+        let backend = chat::connect(&eva, config);
+
+        return Ok(TokenTest {
+            remote_name: backend.probe().await?,
+            is_accepted: backend.probe_needs_token().await,
+        });
     }
 
     if let Some(hall) = &config.hall
         && hall.name == connection.name
     {
         let account = Hall::new(connection, config).account().await?;
-        return Ok(account.name);
+        return Ok(TokenTest::accepted_by(account.name));
     }
 
-    ask_agent_for_name(connection, config).await
+    let name = ask_agent_for_name(connection, config).await?;
+    Ok(TokenTest::accepted_by(name))
 }
 
 async fn ask_agent_for_name(connection: Connection, config: &Config) -> Result<String> {

@@ -99,7 +99,11 @@ impl Services {
             return Err(Error::usage("Eva is not configured").with_hint(hint));
         };
 
+        let eva = self.config.eva.as_ref();
+
         Ok(ChatService {
+            default_effort: eva.and_then(|eva| eva.effort),
+            offers_tools: eva.is_some_and(|eva| eva.offers_tools),
             backend,
             outbox: &self.outbox,
             actor: &self.config.actor,

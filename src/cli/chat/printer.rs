@@ -43,6 +43,10 @@ impl<'a> TurnPrinter<'a> {
                 self.chat_id.clone_from(id);
             }
 
+            if *update == TranscriptUpdate::RateLimited(true) {
+                output::note("The gateway is asking for fewer requests. Waiting.");
+            }
+
             if self.output.json {
                 self.print_record(update)?;
             } else if let TranscriptUpdate::Part(part) = update {
@@ -135,7 +139,7 @@ fn update_record(update: &TranscriptUpdate) -> Option<Value> {
             "content": answer.text,
             "is_error": answer.is_error,
         })),
-        TranscriptUpdate::Rejoining(_) => None,
+        TranscriptUpdate::Rejoining(_) | TranscriptUpdate::RateLimited(_) => None,
     }
 }
 

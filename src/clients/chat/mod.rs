@@ -10,9 +10,10 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use self::{gateway::Gateway, kernel::Kernel};
+pub use crate::config::Effort;
 use crate::{
     config::{Config, EvaConfig},
     error::{Error, ErrorKind, Result},
@@ -32,9 +33,14 @@ pub const INPUT_DEPTH_LIMIT: usize = 48;
 pub trait ChatBackend: Send + Sync {
     fn http(&self) -> &Http;
 
-    /// Makes a read request, to check that the token is accepted. Returns a few words that describe
-    /// the service.
+    /// Makes a read request, to check that the token is not refused. Returns a few words that
+    /// describe the service.
     async fn probe(&self) -> Result<String>;
+
+    /// Whether a successful probe shows that the token is accepted.
+    async fn probe_needs_token(&self) -> bool {
+        true
+    }
 
     /// Creates a chat, and returns its id.
     async fn create_chat(&self, title: &str) -> Result<String>;
@@ -62,6 +68,9 @@ pub trait ChatBackend: Send + Sync {
 pub trait ChatHost: Sync {
     /// Passes on something that has happened in the turn.
     fn emit(&self, event: ChatEvent);
+
+    /// Stores a finished message, which comes back in the history of later turns.
+    fn keep(&self, message: ModelMessage);
 
     /// Runs one of the console's tools.
     async fn run_tool(&self, call: &ToolCall) -> ToolAnswer;
@@ -94,6 +103,54 @@ pub struct Exchange {
     /// Only the turns that the console has stored have these. A back end's history has none.
     pub calls: Vec<(ToolCall, ToolAnswer)>,
     pub answer: String,
+    /// The same calls and answer, as the model sent them. A back end's history has none.
+    pub model_messages: Vec<ModelMessage>,
+}
+
+/// One message from a gateway's model, with all that the gateway needs to be sent back. Turns are
+/// stored with these, so a field may be added but not changed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ModelMessage {
+    /// The name of the model that wrote it.
+    pub model: String,
+    pub text: String,
+    /// The reasoning that came in `<think>` tags before the text.
+    pub tagged_reasoning: String,
+    /// The fields that held reasoning or its signature, under the gateway's own names.
+    pub reasoning: Map<String, Value>,
+    pub calls: Vec<RawCall>,
+}
+
+impl ModelMessage {
+    pub fn from_text(text: &str) -> Self {
+        Self {
+            text: text.to_owned(),
+            ..Self::default()
+        }
+    }
+}
+
+/// A tool call as a gateway sent it, with its arguments not yet parsed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RawCall {
+    pub id: String,
+    pub name: String,
+    pub arguments: String,
+    /// The fields that held a thought signature, under the gateway's own names.
+    pub signatures: Map<String, Value>,
+}
+
+impl From<&ToolCall> for RawCall {
+    fn from(call: &ToolCall) -> Self {
+        Self {
+            id: call.id.clone(),
+            name: call.name.clone(),
+            arguments: call.input.to_string(),
+            signatures: Map::new(),
+        }
+    }
 }
 
 /// One message from the operator, with everything that a back end needs to answer it.
@@ -109,27 +166,6 @@ pub struct Turn<'a> {
     pub history: &'a [Exchange],
     /// The instructions for the model, for a back end that has none itself.
     pub instructions: &'a str,
-}
-
-/// How much the model reasons before it answers.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Effort {
-    Off,
-    Low,
-    Mid,
-    High,
-}
-
-impl Effort {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Off => "off",
-            Self::Low => "low",
-            Self::Mid => "mid",
-            Self::High => "high",
-        }
-    }
 }
 
 /// What the model is told about a tool.
@@ -179,6 +215,8 @@ pub enum ChatEvent {
     CallAnswered(String, ToolAnswer),
     /// `true` when the connection has been lost, and `false` when it is open again.
     Rejoining(bool),
+    /// `true` while the turn waits because the back end has asked for fewer requests.
+    RateLimited(bool),
 }
 
 /// Why the console stops a turn early.

@@ -66,6 +66,8 @@ impl ConfigFile<'_> {
         Ok(Some(EvaConfig {
             connection: reader.connection(EVA)?.for_eva(),
             model: table.model.clone(),
+            effort: table.effort,
+            offers_tools: table.tools.unwrap_or(true),
             shared_agents,
         }))
     }
@@ -127,6 +129,12 @@ impl<'a> TableReader<'a> {
         }
         if table.model.is_some() {
             self.allow_only_in("model", &[EVA])?;
+        }
+        if table.effort.is_some() {
+            self.allow_only_in("effort", &[EVA])?;
+        }
+        if table.tools.is_some() {
+            self.allow_only_in("tools", &[EVA])?;
         }
         if table.share_agent_data.is_some() {
             self.allow_only_in("share_agent_data", &[EVA])?;

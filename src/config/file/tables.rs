@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use crate::config::{AckPolicy, Address, EventOptions, module::ModuleConfig};
+use crate::config::{AckPolicy, Address, Effort, EventOptions, module::ModuleConfig};
 
 /// The top level of the config file.
 #[derive(Default, Deserialize)]
@@ -48,6 +48,8 @@ pub(super) struct ConnectionTable {
     pub assistant: Option<String>,
     pub claim: Option<bool>,
     pub model: Option<String>,
+    pub effort: Option<Effort>,
+    pub tools: Option<bool>,
     pub share_agent_data: Option<SharedAgents>,
 }
 

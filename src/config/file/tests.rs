@@ -45,6 +45,20 @@ fn an_unknown_key_is_refused_with_the_known_ones() {
 }
 
 #[test]
+fn effort_and_tools_belong_to_eva() {
+    assert_refused("effort = 'low'", "only [eva] has this key");
+    assert_refused("tools = false", "only [eva] has this key");
+}
+
+#[test]
+fn an_unknown_effort_is_refused_with_the_known_ones() {
+    assert_refused(
+        "[eva]\nurl = 'http://e'\neffort = 'hunter'",
+        "`off`, `low`, `mid`, `high`",
+    );
+}
+
+#[test]
 fn a_missing_key_is_named() {
     assert_refused("[hall]", "line 4, key hall: `url` is required");
 }

@@ -19,8 +19,8 @@ use super::transcript::{Part, TranscriptUpdate};
 use crate::{
     cards::Card,
     clients::chat::{
-        ChatEvent, ChatHost, INPUT_DEPTH_LIMIT, StopReason, TOOL_TIMEOUT_SECONDS, ToolAnswer,
-        ToolCall, ToolSpec,
+        ChatEvent, ChatHost, INPUT_DEPTH_LIMIT, ModelMessage, StopReason, TOOL_TIMEOUT_SECONDS,
+        ToolAnswer, ToolCall, ToolSpec,
     },
     error::Result,
     json,
@@ -73,6 +73,8 @@ pub struct TurnHost<'a> {
     queue: Mutex<Vec<TranscriptUpdate>>,
     queue_changed: Notify,
     bytes_received: AtomicUsize,
+    /// The messages that have not been stored yet.
+    model_messages: Mutex<Vec<ModelMessage>>,
 }
 
 impl<'a> TurnHost<'a> {
@@ -90,6 +92,7 @@ impl<'a> TurnHost<'a> {
             queue: Mutex::default(),
             queue_changed: Notify::new(),
             bytes_received: AtomicUsize::new(0),
+            model_messages: Mutex::default(),
         }
     }
 
@@ -100,6 +103,17 @@ impl<'a> TurnHost<'a> {
     /// Removes and returns the updates that have not been shown yet.
     pub fn take_updates(&self) -> Vec<TranscriptUpdate> {
         mem::take(&mut self.lock_queue())
+    }
+
+    /// Removes and returns the messages that have not been stored yet.
+    pub fn take_model_messages(&self) -> Vec<ModelMessage> {
+        mem::take(&mut self.lock_model_messages())
+    }
+
+    fn lock_model_messages(&self) -> MutexGuard<'_, Vec<ModelMessage>> {
+        self.model_messages
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Pieces of text that arrive faster than they are shown are joined into one update.
@@ -157,6 +171,10 @@ impl ChatHost for TurnHost<'_> {
         }
     }
 
+    fn keep(&self, message: ModelMessage) {
+        self.lock_model_messages().push(message);
+    }
+
     async fn run_tool(&self, call: &ToolCall) -> ToolAnswer {
         match timeout(TOOL_TIMEOUT, self.run_tool(call)).await {
             Ok(Ok(text)) => ToolAnswer {
@@ -197,6 +215,7 @@ fn update_from(event: ChatEvent) -> TranscriptUpdate {
         }
         ChatEvent::CallAnswered(call_id, answer) => TranscriptUpdate::CallAnswered(call_id, answer),
         ChatEvent::Rejoining(is_rejoining) => TranscriptUpdate::Rejoining(is_rejoining),
+        ChatEvent::RateLimited(is_waiting) => TranscriptUpdate::RateLimited(is_waiting),
     }
 }
 

@@ -13,16 +13,16 @@ mod turn;
 
 use std::collections::HashMap;
 
-use self::transcript::Part;
 pub use self::{
     host::{StopSignal, Toolbox},
     queries::{AskSideQuestion, ChatListing, ListChats, ListStoredChats, LoadChatHistory},
     turn::{TurnRequest, title_of},
 };
+use self::{record::StoredTurn, transcript::Part};
 use crate::{
-    clients::chat::{Chat, ChatBackend, TurnEnding},
+    clients::chat::{Chat, ChatBackend, Effort, TurnEnding},
     config::Connection,
-    error::{Error, ErrorContext, Result},
+    error::{Error, Result},
     outbox::Outbox,
     store::chats::{CardStatus, ChatKey, StoredChat},
 };
@@ -37,6 +37,9 @@ pub struct ChatService<'a> {
     pub backend: &'a dyn ChatBackend,
     pub outbox: &'a Outbox,
     pub actor: &'a str,
+    /// The effort of a turn that names none.
+    pub default_effort: Option<Effort>,
+    pub offers_tools: bool,
 }
 
 /// Everything that has happened in one chat.
@@ -96,10 +99,11 @@ impl ChatService<'_> {
     /// Combines the back end's history of the chat with the stored turns.
     pub async fn history(&self, chat_id: &str) -> Result<ChatHistory> {
         let store = &self.outbox.store;
-        let (mut turns, card_statuses) = tokio::try_join!(
+        let (stored, card_statuses) = tokio::try_join!(
             self.stored_turns(chat_id),
             store.card_statuses(self.key(chat_id))
         )?;
+        let mut turns: Vec<Vec<Part>> = stored.into_iter().map(|turn| turn.parts).collect();
         self.mark_if_running_elsewhere(chat_id, &mut turns);
 
         let mut warning = None;
@@ -127,12 +131,15 @@ impl ChatService<'_> {
         })
     }
 
-    /// The parts of each stored turn, oldest turn first. Every turn is given an ending.
-    async fn stored_turns(&self, chat_id: &str) -> Result<Vec<Vec<Part>>> {
+    /// The stored turns, oldest first. Every turn is given an ending.
+    async fn stored_turns(&self, chat_id: &str) -> Result<Vec<StoredTurn>> {
         let store = &self.outbox.store;
         let encoded_turns = store.turns(self.key(chat_id), MOST_TURNS_READ).await?;
 
-        encoded_turns.iter().map(|json| decode_turn(json)).collect()
+        encoded_turns
+            .iter()
+            .map(|json| StoredTurn::decode(json))
+            .collect()
     }
 
     /// A turn that was stored without an ending looks abandoned. If the chat is still locked,
@@ -187,15 +194,6 @@ fn recently_used_first(mut listed: Vec<Chat>, stored: &[Chat]) -> Vec<Chat> {
     });
 
     listed
-}
-
-fn decode_turn(json: &str) -> Result<Vec<Part>> {
-    let mut turn: Vec<Part> = serde_json::from_str(json).context("a stored turn cannot be read")?;
-
-    if !turn.last().is_some_and(Part::ends_turn) {
-        turn.push(Part::Ended(TurnEnding::console_quit()));
-    }
-    Ok(turn)
 }
 
 /// The name of the lock that a turn holds, so that a chat has only one turn at a time.

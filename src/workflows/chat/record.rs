@@ -2,23 +2,66 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::transcript::{self, Part, TranscriptUpdate};
 use crate::{
-    clients::chat::TurnEnding,
-    error::Result,
+    clients::chat::{ModelMessage, TurnEnding},
+    error::{ErrorContext, Result},
     store::{Store, chats::ChatKey},
 };
 
 /// A running turn is stored at most this often.
 pub const SAVE_INTERVAL: Duration = Duration::from_secs(1);
 
+/// A turn as it is stored. One that has no model messages is stored as the bare list of its parts.
+#[derive(Serialize, Deserialize)]
+pub struct StoredTurn {
+    pub parts: Vec<Part>,
+    /// What a gateway must be sent back. The operator never sees these.
+    pub model_messages: Vec<ModelMessage>,
+}
+
+impl StoredTurn {
+    /// Reads a turn, and gives it an ending if it has none.
+    pub fn decode(json: &str) -> Result<Self> {
+        let decoded = if json.starts_with('[') {
+            serde_json::from_str(json).map(Self::from_parts)
+        } else {
+            serde_json::from_str(json)
+        };
+        let mut turn = decoded.context("a stored turn cannot be read")?;
+
+        if !turn.parts.last().is_some_and(Part::ends_turn) {
+            turn.parts.push(Part::Ended(TurnEnding::console_quit()));
+        }
+        Ok(turn)
+    }
+
+    fn from_parts(parts: Vec<Part>) -> Self {
+        Self {
+            parts,
+            model_messages: Vec::new(),
+        }
+    }
+
+    fn encode(&self) -> String {
+        let json = if self.model_messages.is_empty() {
+            serde_json::to_string(&self.parts)
+        } else {
+            serde_json::to_string(self)
+        };
+
+        json.unwrap_or_default()
+    }
+}
+
 /// The parts of a running turn, and the row of the store that holds them.
 pub struct TurnRecord<'a> {
     store: &'a Store,
     turn_id: i64,
-    parts: Vec<Part>,
+    turn: StoredTurn,
     has_unsaved_parts: bool,
     saved_at: Instant,
 }
@@ -32,14 +75,14 @@ impl<'a> TurnRecord<'a> {
         topic: String,
         message: Part,
     ) -> Result<Self> {
-        let parts = vec![message];
-        let json = encode(&parts);
+        let turn = StoredTurn::from_parts(vec![message]);
+        let json = turn.encode();
         let turn_id = store.add_turn(chat_key, chat_title, topic, json).await?;
 
         Ok(Self {
             store,
             turn_id,
-            parts,
+            turn,
             has_unsaved_parts: false,
             saved_at: Instant::now(),
         })
@@ -47,14 +90,21 @@ impl<'a> TurnRecord<'a> {
 
     pub fn apply(&mut self, updates: &[TranscriptUpdate]) {
         for update in updates {
-            transcript::apply(&mut self.parts, update);
+            transcript::apply(&mut self.turn.parts, update);
+            self.has_unsaved_parts = true;
+        }
+    }
+
+    pub fn add_model_messages(&mut self, messages: Vec<ModelMessage>) {
+        for message in messages {
+            self.turn.model_messages.push(message);
             self.has_unsaved_parts = true;
         }
     }
 
     /// Whether anything has followed the operator's message.
     pub fn has_response(&self) -> bool {
-        self.parts.len() > 1
+        self.turn.parts.len() > 1
     }
 
     pub async fn save_if_due(&mut self) {
@@ -71,7 +121,7 @@ impl<'a> TurnRecord<'a> {
 
     /// Stores the turn for the last time, with its ending.
     pub async fn finish(mut self, ending: TurnEnding) -> Result<()> {
-        self.parts.push(Part::Ended(ending));
+        self.turn.parts.push(Part::Ended(ending));
 
         self.save().await
     }
@@ -82,12 +132,8 @@ impl<'a> TurnRecord<'a> {
     }
 
     async fn save(&self) -> Result<()> {
-        let json = encode(&self.parts);
+        let json = self.turn.encode();
 
         self.store.update_turn(self.turn_id, json).await
     }
-}
-
-fn encode(parts: &[Part]) -> String {
-    serde_json::to_string(parts).unwrap_or_default()
 }

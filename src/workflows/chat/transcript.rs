@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     cards::Card,
-    clients::chat::{Effort, Exchange, ToolAnswer, ToolCall, TurnEnding},
+    clients::chat::{Effort, Exchange, ModelMessage, RawCall, ToolAnswer, ToolCall, TurnEnding},
 };
 
 /// Separates the console's notes for the model from what the operator typed.
@@ -67,13 +67,17 @@ pub enum TranscriptUpdate {
     CallAnswered(String, ToolAnswer),
     /// Whether the connection has been lost, and is being made again.
     Rejoining(bool),
+    /// Whether the turn is waiting because the back end has asked for fewer requests.
+    RateLimited(bool),
 }
 
 pub fn apply(parts: &mut Vec<Part>, update: &TranscriptUpdate) {
     match update {
         TranscriptUpdate::Part(part) => append(parts, part),
         TranscriptUpdate::CallAnswered(call_id, answer) => set_call_answer(parts, call_id, answer),
-        TranscriptUpdate::ChatId(_) | TranscriptUpdate::Rejoining(_) => {}
+        TranscriptUpdate::ChatId(_)
+        | TranscriptUpdate::Rejoining(_)
+        | TranscriptUpdate::RateLimited(_) => {}
     }
 }
 
@@ -113,7 +117,7 @@ pub fn answer_text(turn: &[Part]) -> String {
 }
 
 /// The turn in the form in which a back end takes earlier turns.
-pub fn to_exchange(turn: &[Part]) -> Exchange {
+pub fn to_exchange(turn: &[Part], kept_messages: Vec<ModelMessage>) -> Exchange {
     let mut calls = Vec::new();
     for part in turn {
         if let Part::Call { call, answer } = part
@@ -123,11 +127,46 @@ pub fn to_exchange(turn: &[Part]) -> Exchange {
         }
     }
 
+    let answer = answer_text(turn);
+    let model_messages = if kept_messages.is_empty() {
+        rebuilt_messages(&calls, &answer)
+    } else {
+        with_unfinished_text(kept_messages, turn)
+    };
+
     Exchange {
         message: sent_text(turn),
         calls,
-        answer: answer_text(turn),
+        answer,
+        model_messages,
     }
+}
+
+/// The model's messages for a turn that was stored without them: its calls, and then its answer.
+fn rebuilt_messages(calls: &[(ToolCall, ToolAnswer)], answer: &str) -> Vec<ModelMessage> {
+    let mut messages = Vec::new();
+
+    if !calls.is_empty() {
+        messages.push(ModelMessage {
+            calls: calls.iter().map(|(call, _)| RawCall::from(call)).collect(),
+            ..ModelMessage::default()
+        });
+    }
+    messages.push(ModelMessage::from_text(answer));
+
+    messages
+}
+
+/// Adds the text that the operator saw of a last message that was never finished.
+fn with_unfinished_text(mut messages: Vec<ModelMessage>, turn: &[Part]) -> Vec<ModelMessage> {
+    let shown: String = turn.iter().filter_map(Part::as_text).collect();
+    let finished: String = messages.iter().map(|message| &*message.text).collect();
+
+    let unfinished = shown.strip_prefix(&finished).unwrap_or_default();
+    if !unfinished.is_empty() {
+        messages.push(ModelMessage::from_text(unfinished));
+    }
+    messages
 }
 
 /// The turn's message as the back end received it, with the console's notes.

@@ -21,6 +21,8 @@ use crate::{
 
 const MOST_TITLE_WORDS: usize = 30;
 const TITLE_WIDTH: usize = 60;
+const NO_TOOLS_INSTRUCTIONS: &str = " In this chat, however, you have no tools: you can read \
+    nothing and propose no card. Say so if the operator's question needs them.";
 
 /// A message that the operator wants to send.
 #[derive(Clone, Debug, PartialEq)]
@@ -69,21 +71,31 @@ impl ChatService<'_> {
         let _guard = self.outbox.lock_target(self.connection(), &lock).await?;
         let mut prepared = self.prepare(&chat, request, tools, stop).await?;
 
+        let mut specs = tools.specs();
+        let mut instructions = tools.instructions();
+        if !self.offers_tools {
+            specs.clear();
+            instructions += NO_TOOLS_INSTRUCTIONS;
+        }
+
         let host = TurnHost::new(tools, &self.outbox.store, self.key(&chat.id), stop);
         let turn = Turn {
             chat_id: &chat.id,
             actor: self.actor,
             text: &prepared.full_text,
-            effort: request.effort,
-            tools: &tools.specs(),
+            effort: request.effort.or(self.default_effort),
+            tools: &specs,
             history: &prepared.earlier,
-            instructions: &tools.instructions(),
+            instructions: &instructions,
         };
         let result = self.stream(&turn, &host, &mut prepared.record, &show).await;
         let result = result.map(|ending| self.correct_ending(ending, stop));
 
         let mut last_updates = host.take_updates();
         prepared.record.apply(&last_updates);
+        prepared
+            .record
+            .add_model_messages(host.take_model_messages());
         let result = self.store_result(prepared, result).await;
 
         if let Ok(ending) = &result {
@@ -117,9 +129,13 @@ impl ChatService<'_> {
             store.archive_chat(key.clone()).await?;
         }
 
-        let stored = self.stored_turns(&chat.id).await?;
+        let mut stored = Vec::new();
+        let mut earlier = Vec::new();
+        for turn in self.stored_turns(&chat.id).await? {
+            earlier.push(transcript::to_exchange(&turn.parts, turn.model_messages));
+            stored.push(turn.parts);
+        }
         unless_stopped(self.refuse_if_id_is_reused(&chat.id, &stored), stop).await?;
-        let earlier = stored.iter().map(|turn| transcript::to_exchange(turn));
 
         let untold_cards = store.untold_cards(key.clone()).await?;
         let is_first_turn = stored.is_empty();
@@ -132,14 +148,14 @@ impl ChatService<'_> {
         let message = Part::Asked {
             text: request.text.clone(),
             notes,
-            effort: request.effort,
+            effort: request.effort.or(self.default_effort),
         };
         let title = chat.title.clone();
         let record = TurnRecord::create(store, key, title, tools.topic(), message).await?;
 
         Ok(PreparedTurn {
             full_text,
-            earlier: earlier.collect(),
+            earlier,
             untold_cards,
             record,
         })
@@ -169,6 +185,7 @@ impl ChatService<'_> {
                 show(updates).await;
             }
 
+            record.add_model_messages(host.take_model_messages());
             record.save_if_due().await;
         }
     }

@@ -27,7 +27,15 @@ async fn check_gateway(exam: &mut Examination<'_>, gateway: &dyn ChatBackend) {
     let Some(description) = connection::check_first_reply(exam, gateway.probe().await) else {
         return;
     };
-    connection::report_token_accepted(exam);
+    if gateway.probe_needs_token().await {
+        connection::report_token_accepted(exam);
+    } else {
+        exam.note(
+            "token",
+            "No token was tested, because the gateway does not ask for one to list its models. \
+             The first chat will show whether the right one is set.",
+        );
+    }
 
     exam.ok("protocol", format!("This is {description}."));
     exam.cannot_confirm("The model streams its replies, and can call tools.");

@@ -57,6 +57,7 @@ pub struct RunningTurn {
     message_index: usize,
     /// The connection was lost, and is being made again.
     pub is_rejoining: bool,
+    pub is_rate_limited: bool,
     pub is_stopping: bool,
 }
 
@@ -162,6 +163,7 @@ impl Conversation {
             id,
             message_index: self.parts.len(),
             is_rejoining: false,
+            is_rate_limited: false,
             is_stopping: false,
         });
 
@@ -196,6 +198,11 @@ impl Conversation {
                 TranscriptUpdate::Rejoining(is_rejoining) => {
                     if let Some(turn) = &mut self.running_turn {
                         turn.is_rejoining = *is_rejoining;
+                    }
+                }
+                TranscriptUpdate::RateLimited(is_waiting) => {
+                    if let Some(turn) = &mut self.running_turn {
+                        turn.is_rate_limited = *is_waiting;
                     }
                 }
                 TranscriptUpdate::Part(Part::Ended(ending)) => {

@@ -70,7 +70,7 @@ impl ChatPane {
             current_index: 0,
             is_writing: true,
             is_shown: false,
-            effort: None,
+            effort: state.config.eva.as_ref().and_then(|eva| eva.effort),
             has_listed_stored_chats: false,
             stored_chats: Loading::default(),
             chosen_chat: Pending::default(),

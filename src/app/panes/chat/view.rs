@@ -145,6 +145,11 @@ impl ChatPane {
             Line::new(Role::Warning, "Stopping…")
         } else if turn.is_rejoining {
             Line::new(Role::Warning, "The connection was lost. Reconnecting…")
+        } else if turn.is_rate_limited {
+            Line::new(
+                Role::Warning,
+                "The gateway is asking for fewer requests. Waiting…",
+            )
         } else if conversation.viewport.is_following_end() {
             Line::muted("Eva is answering…")
         } else {
@@ -169,7 +174,11 @@ fn shared_data_line(state: &State) -> Line {
         .filter(|name| state.is_shared_with_eva(name))
         .collect();
 
-    if shared_agents.is_empty() {
+    if !eva.offers_tools {
+        Line::muted(format!(
+            "{reader} has no tools, because [eva] has tools = false."
+        ))
+    } else if shared_agents.is_empty() {
         Line::muted(format!(
             "{reader} may not read any agent's data. Set share_agent_data to allow it."
         ))

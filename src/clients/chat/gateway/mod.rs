@@ -4,27 +4,42 @@
 //! the console sends a request, runs the tools that the reply calls, and sends their results in the
 //! next request.
 
+mod calls;
 mod messages;
+mod reasoning;
+mod refusal;
 mod reply;
+mod response;
+mod think_tags;
+
+use std::time::Duration;
 
 use async_trait::async_trait;
 use futures_util::future::join_all;
+use reqwest::Response;
+use secrecy::SecretString;
 use serde_json::{Value, json};
+use tokio::time::sleep;
 use uuid::Uuid;
 
-use self::reply::{ModelReply, RawCall};
+use self::reply::{Listener, ModelReply};
 use super::{
-    ChatBackend, ChatEvent, ChatHost, Effort, ToolAnswer, ToolCall, ToolSpec, Turn, TurnEnding,
-    may_have_arrived,
+    ChatBackend, ChatEvent, ChatHost, Effort, ModelMessage, RawCall, ToolAnswer, ToolCall,
+    ToolSpec, Turn, TurnEnding, may_have_arrived,
 };
 use crate::{
     error::{Error, ErrorKind, Result},
     json,
-    net::{Call, Http, sse::SseStream},
+    net::{Call, Http, sse},
 };
 
 const COMPLETIONS_PATH: &str = "/chat/completions";
+const MODELS_PATH: &str = "/models";
 const MAX_ROUNDS: usize = 8;
+/// The pauses after a 429 that names no time. Together they outlast a limit per minute.
+const RATE_LIMIT_PAUSE_SECONDS: [u64; 6] = [1, 2, 4, 8, 16, 32];
+/// How long one request may be held back in all.
+const LONGEST_RATE_LIMIT_WAIT: Duration = Duration::from_secs(120);
 const CHAT_ID_LENGTH: usize = 12;
 
 /// A client of one model behind a gateway.
@@ -43,6 +58,7 @@ impl Gateway {
 
         Call {
             timeout: Some(self.http.limits.transfer_timeout),
+            keeps_error_text: true,
             ..Call::post(COMPLETIONS_PATH, &body)
         }
     }
@@ -57,41 +73,85 @@ impl Gateway {
             body["reasoning_effort"] = gateway_effort_name(effort).into();
         }
 
-        self.completion_request(body)
+        Call {
+            accept: Some(sse::MEDIA_TYPE),
+            ..self.completion_request(body)
+        }
+    }
+
+    /// Sends the request, and sends it again while the gateway asks for fewer requests.
+    async fn open_patiently(&self, call: &Call, host: &dyn ChatHost) -> Result<Response> {
+        let mut waited = Duration::ZERO;
+
+        for seconds in RATE_LIMIT_PAUSE_SECONDS {
+            let error = match self.http.open(call).await {
+                Err(error) if is_rate_limit(&error) => error,
+                result => return result,
+            };
+
+            let pause = error.retry_after().unwrap_or(Duration::from_secs(seconds));
+            waited += pause;
+            if waited > LONGEST_RATE_LIMIT_WAIT {
+                return Err(error);
+            }
+
+            host.emit(ChatEvent::RateLimited(true));
+            sleep(pause).await;
+            host.emit(ChatEvent::RateLimited(false));
+        }
+
+        self.http.open(call).await
+    }
+
+    /// Returns the model's message, and the turn's ending if that message is not finished.
+    async fn read_message(
+        &self,
+        call: &Call,
+        response: Response,
+        listener: Listener<'_>,
+    ) -> (ModelMessage, Option<TurnEnding>) {
+        let mut reply = ModelReply::new(&self.model, listener);
+        let read = response::read(&self.http, call, response, &mut reply).await;
+
+        reply.finish(read)
     }
 
     async fn run_rounds(&self, turn: &Turn<'_>, host: &dyn ChatHost) -> Result<TurnEnding> {
-        let mut conversation = messages::for_turn(turn);
+        let mut conversation = messages::for_turn(turn, &self.model);
+        let listener = |event| host.emit(event);
 
         for round in 0..MAX_ROUNDS {
+            messages::fill_missing_reasoning(&mut conversation);
             let request = self.round_request(turn, &conversation);
-            let stream = match SseStream::open(&self.http, request).await {
-                Ok(stream) => stream,
-                Err(error) if round == 0 && !may_have_arrived(&error) => {
-                    return Err(with_address_hint(error));
-                }
-                Err(error) if error.kind == ErrorKind::Interrupted => {
-                    return Ok(TurnEnding::Incomplete(error.message));
-                }
-                Err(error) => return Ok(TurnEnding::Failed(error.message)),
+
+            // A refusal of the first request loses nothing, so the operator is told at once.
+            let opened = match round {
+                0 => self.http.open(&request).await,
+                _ => self.open_patiently(&request, host).await,
+            };
+            let response = match opened.map_err(refusal::explain) {
+                Ok(response) => response,
+                Err(error) if round == 0 && !may_have_arrived(&error) => return Err(error),
+                Err(error) => return Ok(ending_after_error(error)),
             };
 
-            let reply =
-                match ModelReply::read(stream, self.http.limits.transfer_timeout, host).await {
-                    Ok(reply) => reply,
-                    Err(ending) => return Ok(ending),
-                };
-            if let Some(ending) = ending_after(&reply, round) {
+            let (message, ending) = self.read_message(&request, response, &listener).await;
+            if let Some(ending) = ending {
                 return Ok(ending);
             }
+            host.keep(message.clone());
 
-            let calls = reply.calls.into_values();
+            if message.calls.is_empty() {
+                return Ok(ending_after_answer(&message, round));
+            }
+
+            let calls = message.calls.iter();
             let results = join_all(calls.map(|call| run_call(call, turn.tools, host))).await;
             if any_ends_turn(&results, turn.tools) {
                 return Ok(TurnEnding::Done);
             }
 
-            conversation.extend(messages::for_round(&reply.text, &results));
+            conversation.extend(messages::for_round(&message, &results));
         }
 
         Ok(TurnEnding::incomplete(format!(
@@ -107,12 +167,13 @@ impl ChatBackend for Gateway {
     }
 
     async fn probe(&self) -> Result<String> {
-        let call = Call::get("/models");
-        let reply = self.http.json(&call).await.map_err(with_address_hint)?;
+        let call = Call {
+            keeps_error_text: true,
+            ..Call::get(MODELS_PATH)
+        };
+        let reply = self.http.json(&call).await.map_err(refusal::explain)?;
 
-        let lists_model = reply["data"]
-            .as_array()
-            .is_some_and(|models| models.iter().any(|model| model["id"] == self.model));
+        let lists_model = json::items(&reply["data"]).any(|model| model["id"] == self.model);
         let description = if lists_model {
             "a gateway that lists the model"
         } else {
@@ -120,6 +181,17 @@ impl ChatBackend for Gateway {
         };
 
         Ok(description.to_owned())
+    }
+
+    /// Many gateways list their models to anyone, whatever token comes with the request.
+    async fn probe_needs_token(&self) -> bool {
+        let call = Call::get(MODELS_PATH);
+        let no_token = SecretString::default();
+
+        match self.http.open_with_token(&call, &no_token).await {
+            Ok(_) => false,
+            Err(error) => error.needs_token() || matches!(error.status(), Some(400 | 404)),
+        }
     }
 
     /// A gateway has no chats, so this only makes up an id for the console to store the turns by.
@@ -135,16 +207,16 @@ impl ChatBackend for Gateway {
             messages::text("system", instructions),
             messages::text("user", question),
         ];
-        let call = self.completion_request(json!({"messages": conversation}));
-        let reply = self.http.json(&call).await.map_err(with_address_hint)?;
+        let call = self.completion_request(json!({"messages": conversation, "stream": false}));
+        let response = self.http.open(&call).await.map_err(refusal::explain)?;
+        let (message, ending) = self.read_message(&call, response, &|_| {}).await;
 
-        match reply["choices"][0]["message"]["content"].as_str() {
-            Some(answer) => Ok(answer.to_owned()),
-            None => Err(Error::failed(format!(
-                "the gateway's reply has no text; it holds {}",
-                json::describe_without_data(&reply)
-            ))),
-        }
+        let problem = match ending.unwrap_or_else(|| ending_after_answer(&message, 0)) {
+            TurnEnding::Failed(cause) => cause,
+            TurnEnding::Incomplete(cause) => format!("the answer is incomplete: {cause}"),
+            TurnEnding::Done | TurnEnding::Stopped => return Ok(message.text),
+        };
+        Err(Error::failed(self.http.without_token(problem)))
     }
 
     async fn run_turn(&self, turn: &Turn<'_>, host: &dyn ChatHost) -> Result<TurnEnding> {
@@ -165,44 +237,54 @@ fn gateway_effort_name(effort: Effort) -> &'static str {
     }
 }
 
-/// How the turn ends with this reply. Returns `None` if the reply has tool calls to run.
-fn ending_after(reply: &ModelReply, round: usize) -> Option<TurnEnding> {
-    let ending = match reply.finish_reason.as_deref() {
-        Some("length") => TurnEnding::incomplete("the model reached its length limit"),
-        Some("content_filter") => {
-            TurnEnding::incomplete("the gateway's content filter cut it short")
-        }
-        _ if !reply.calls.is_empty() => return None,
-        _ if round == 0 && reply.text.is_empty() => {
-            TurnEnding::incomplete("the model said nothing")
-        }
-        _ => TurnEnding::Done,
-    };
+/// Whether waiting can help. A 429 also reports an account that has no credit left.
+fn is_rate_limit(error: &Error) -> bool {
+    error.problem().is_some_and(|problem| {
+        problem.status == 429 && problem.code.as_deref() != Some("insufficient_quota")
+    })
+}
 
-    Some(ending)
+fn ending_after_error(error: Error) -> TurnEnding {
+    if error.kind == ErrorKind::Interrupted {
+        return TurnEnding::Incomplete(error.message);
+    }
+
+    match refusal::config_hint(&error) {
+        Some(_) => TurnEnding::Failed(error.to_string()),
+        None => TurnEnding::Failed(error.message),
+    }
+}
+
+/// After a round of calls the model need not add any text, because a card may be its answer.
+fn ending_after_answer(message: &ModelMessage, round: usize) -> TurnEnding {
+    if round == 0 && message.text.trim().is_empty() {
+        TurnEnding::incomplete("the model said nothing")
+    } else {
+        TurnEnding::Done
+    }
 }
 
 /// Runs one tool call. The host is told of the call, and then of its result.
-async fn run_call(raw: RawCall, tools: &[ToolSpec], host: &dyn ChatHost) -> (ToolCall, ToolAnswer) {
+async fn run_call(
+    raw: &RawCall,
+    tools: &[ToolSpec],
+    host: &dyn ChatHost,
+) -> (ToolCall, ToolAnswer) {
     let parsed = parse_arguments(&raw.arguments);
     let input = match &parsed {
         Ok(input) => input.clone(),
-        Err(_) => Value::String(raw.arguments),
-    };
-    let id = if raw.id.is_empty() {
-        format!("call_{}", Uuid::new_v4().simple())
-    } else {
-        raw.id
+        Err(_) => Value::String(raw.arguments.clone()),
     };
 
     let call = ToolCall {
-        id,
-        name: console_tool_name(raw.name, tools),
+        id: raw.id.clone(),
+        name: console_tool_name(raw.name.clone(), tools),
         input,
     };
     host.emit(ChatEvent::Call(call.clone()));
 
     let answer = match parsed {
+        Ok(_) if tools.is_empty() => ToolAnswer::failure("there are no tools in this chat"),
         Ok(_) => host.run_tool(&call).await,
         Err(error) => ToolAnswer::failure(format!("the arguments are not JSON: {error}")),
     };
@@ -240,10 +322,6 @@ fn any_ends_turn(results: &[(ToolCall, ToolAnswer)], tools: &[ToolSpec]) -> bool
         .any(|(call, answer)| !answer.is_error && ends_turn(&call.name))
 }
 
-fn with_address_hint(error: Error) -> Error {
-    if error.status() == Some(404) {
-        error.with_hint("Under [eva], check model, and check that url ends in /v1")
-    } else {
-        error
-    }
+fn non_empty(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
 }

@@ -1,189 +1,216 @@
-//! Puts a gateway's streamed reply together from its chunks.
+//! Puts the model's message together from a reply's choices, and judges whether it is finished.
 
-use std::time::Duration;
-
-use indexmap::IndexMap;
 use serde_json::Value;
-use tokio::time::timeout;
 
+use super::{
+    calls::CallCollector,
+    non_empty, reasoning,
+    think_tags::{Split, ThinkSplitter},
+};
 use crate::{
-    clients::chat::{ChatEvent, ChatHost, TurnEnding},
-    json,
-    net::sse::{SseStream, StreamItem},
+    clients::chat::{ChatEvent, INPUT_DEPTH_LIMIT, ModelMessage, TurnEnding},
+    json, text,
 };
 
-const MAX_CALLS_PER_REPLY: usize = 32;
-const MAX_CALL_BYTES: usize = 1024 * 1024;
-/// The data of a stream's last event.
-const END_MARKER: &str = "[DONE]";
+/// The finish reasons that mean that the model has said all it wanted to.
+const ANSWER_REASONS: [&str; 5] = ["stop", "end_turn", "stop_sequence", "eos", "eos_token"];
+/// The finish reasons that mean that the model waits for the results of its calls.
+const CALL_REASONS: [&str; 3] = ["tool_calls", "tool_use", "function_call"];
+/// The most that the pieces of one reply may hold, with their JSON and what is never shown.
+const MAX_REPLY_BYTES: usize = 32 * 1024 * 1024;
+const MAX_LABEL_WIDTH: usize = 80;
 
-/// What the model sent in reply to one request.
-#[derive(Default)]
-pub struct ModelReply {
-    pub text: String,
-    /// The tool calls, by the index that their chunks carry.
-    pub calls: IndexMap<u64, RawCall>,
-    pub finish_reason: Option<String>,
+/// Is told of the text and the reasoning as they arrive.
+pub type Listener<'a> = &'a (dyn Fn(ChatEvent) + Sync);
+
+/// What the model has sent so far in reply to one request.
+pub struct ModelReply<'a> {
+    listener: Listener<'a>,
+    message: ModelMessage,
+    calls: CallCollector,
+    splitter: ThinkSplitter,
+    finish_reason: Option<String>,
+    has_deltas: bool,
+    bytes_received: usize,
 }
 
-/// A tool call as the gateway sent it, with its arguments not yet parsed.
-#[derive(Default)]
-pub struct RawCall {
-    pub id: String,
-    pub name: String,
-    pub arguments: String,
-}
-
-impl ModelReply {
-    /// Reads the whole reply, and passes its text to the host as it arrives. If the reply cannot be
-    /// read, the error is the ending that the turn gets.
-    pub async fn read(
-        mut stream: SseStream,
-        longest_silence: Duration,
-        host: &dyn ChatHost,
-    ) -> Result<Self, TurnEnding> {
-        let mut reply = Self::default();
-
-        loop {
-            let items = match timeout(longest_silence, stream.next_batch()).await {
-                Ok(Ok(items)) => items,
-                // The model has finished, so only the end marker is missing.
-                _ if reply.finish_reason.is_some() => return Ok(reply),
-                Ok(Err(error)) => return Err(TurnEnding::Incomplete(error.message)),
-                Err(_) => {
-                    let seconds = longest_silence.as_secs();
-                    let cause = format!("the gateway sent nothing for {seconds} s");
-                    return Err(TurnEnding::Incomplete(cause));
-                }
-            };
-
-            for item in items {
-                match item {
-                    StreamItem::Heartbeat => {}
-                    StreamItem::Skipped { .. } => {
-                        return Err(TurnEnding::incomplete(
-                            "a chunk was not UTF-8, or over 1 MB",
-                        ));
-                    }
-                    StreamItem::Event { data, .. } if data.trim() == END_MARKER => {
-                        return Ok(reply);
-                    }
-                    StreamItem::Event { data, name, .. } => {
-                        reply.on_event(&data, name.as_deref(), host)?;
-                    }
-                }
-            }
+impl<'a> ModelReply<'a> {
+    pub fn new(model: &str, listener: Listener<'a>) -> Self {
+        Self {
+            listener,
+            message: ModelMessage {
+                model: model.to_owned(),
+                ..ModelMessage::default()
+            },
+            calls: CallCollector::default(),
+            splitter: ThinkSplitter::default(),
+            finish_reason: None,
+            has_deltas: false,
+            bytes_received: 0,
         }
     }
 
-    fn on_event(
-        &mut self,
-        data: &str,
-        event_name: Option<&str>,
-        host: &dyn ChatHost,
-    ) -> Result<(), TurnEnding> {
-        let chunk = serde_json::from_str(data).unwrap_or_else(|_| Value::from(data));
-
-        if let Some(error) = error_in(&chunk, event_name) {
-            let message = error.get("message").unwrap_or(error);
-            return Err(TurnEnding::Failed(json::plain_text(message)));
-        }
-        if chunk.is_object() {
-            return self.add_choice(&chunk["choices"][0], host);
-        }
-
-        // A named event that holds no chunk, such as a ping, is not part of the reply.
-        match event_name {
-            Some(_) => Ok(()),
-            None => Err(TurnEnding::incomplete("a chunk was not JSON")),
-        }
+    pub fn has_finish_reason(&self) -> bool {
+        self.finish_reason.is_some()
     }
 
-    /// Adds a chunk's `choice`, which holds the next pieces of the reasoning, text and tool calls.
-    fn add_choice(&mut self, choice: &Value, host: &dyn ChatHost) -> Result<(), TurnEnding> {
+    /// Adds a `choice`, which holds the whole message or its next pieces.
+    pub fn add_choice(&mut self, choice: &Value) -> Result<(), TurnEnding> {
         let delta = &choice["delta"];
+        let whole = &choice["message"];
 
-        let reasoning = non_empty(&delta["reasoning_content"]).or(non_empty(&delta["reasoning"]));
-        if let Some(reasoning) = reasoning {
-            host.emit(ChatEvent::Thinking(reasoning.to_owned()));
-        }
-
-        let text = non_empty(&delta["content"]).or(non_empty(&delta["refusal"]));
-        if let Some(text) = text {
-            self.text += text;
-            host.emit(ChatEvent::Text(text.to_owned()));
-        }
-
-        if let Some(pieces) = delta["tool_calls"].as_array() {
-            for piece in pieces {
-                self.add_call_piece(piece)?;
+        // Some streams repeat the message so far beside each delta, or at their end.
+        if json::children(delta).next().is_some() {
+            self.has_deltas = true;
+            self.add_words(delta)?;
+            for piece in json::items(&delta["tool_calls"]) {
+                self.calls.add_piece(piece)?;
+            }
+        } else if !self.has_deltas {
+            self.add_words(whole)?;
+            for call in json::items(&whole["tool_calls"]) {
+                self.calls.start_call(call)?;
             }
         }
 
-        if let Some(reason) = non_empty(&choice["finish_reason"]) {
-            self.finish_reason = Some(reason.to_owned());
-        }
-        Ok(())
-    }
-
-    fn add_call_piece(&mut self, piece: &Value) -> Result<(), TurnEnding> {
-        let index = self.call_index_of(piece);
-        let call = self.calls.entry(index).or_default();
-        call.add(piece);
-
-        let call_bytes = call.name.len() + call.arguments.len();
-        if call_bytes > MAX_CALL_BYTES || self.calls.len() > MAX_CALLS_PER_REPLY {
-            return Err(TurnEnding::incomplete(format!(
-                "the model made over {MAX_CALLS_PER_REPLY} calls at once, or one over 1 MB"
-            )));
-        }
-        Ok(())
-    }
-
-    /// Which call a piece belongs to. Some gateways send no index. A piece with an id then starts a
-    /// new call, and any other piece continues the last call.
-    fn call_index_of(&self, piece: &Value) -> u64 {
-        let next_index = self.calls.len() as u64;
-
-        match piece["index"].as_u64() {
-            Some(index) => index,
-            None if non_empty(&piece["id"]).is_some() => next_index,
-            None => next_index.saturating_sub(1),
-        }
-    }
-}
-
-impl RawCall {
-    fn add(&mut self, piece: &Value) {
-        let function = &piece["function"];
-
-        if let Some(id) = non_empty(&piece["id"]) {
-            self.id = id.to_owned();
-        }
-
-        // A gateway may send the name in parts, or repeat the whole name in every piece.
-        if let Some(name) = non_empty(&function["name"])
-            && name != self.name
+        // A good reason does not take back a bad one that came before it.
+        if let Some(reason) = non_empty(&choice["finish_reason"])
+            && self.finish_reason.as_deref().is_none_or(is_good_reason)
         {
-            self.name += name;
+            self.finish_reason = Some(reason.to_lowercase());
+        }
+        Ok(())
+    }
+
+    /// Returns the message, and the turn's ending if the message is not finished. An unfinished
+    /// message has no calls, because they must not be run.
+    pub fn finish(mut self, read: Result<(), TurnEnding>) -> (ModelMessage, Option<TurnEnding>) {
+        let held_back = self.splitter.finish();
+        self.add_split(held_back);
+
+        let calls = self.calls.finish();
+        let verdict = read.and(check_finished(
+            self.finish_reason.as_deref(),
+            !calls.is_empty(),
+        ));
+        if verdict.is_ok() {
+            self.message.calls = calls;
         }
 
-        let arguments = &function["arguments"];
-        if !arguments.is_null() {
-            self.arguments += &json::plain_text(arguments);
+        (self.message, verdict.err())
+    }
+
+    /// Adds the reasoning and the text of a message, or of a piece of one.
+    fn add_words(&mut self, delta: &Value) -> Result<(), TurnEnding> {
+        self.bytes_received += delta.to_string().len();
+        if self.bytes_received > MAX_REPLY_BYTES {
+            return Err(TurnEnding::incomplete("the reply was over 32 MB"));
+        }
+        if json::depth(delta) > INPUT_DEPTH_LIMIT {
+            return Err(TurnEnding::incomplete("the reply was nested too deeply"));
+        }
+
+        reasoning::collect(&mut self.message.reasoning, delta);
+        self.show_reasoning(reasoning::readable(delta));
+
+        self.add_content(&delta["content"]);
+        self.add_content(&delta["refusal"]);
+        Ok(())
+    }
+
+    /// Content is a text, a part with a type, or a list of those.
+    fn add_content(&mut self, content: &Value) {
+        match content {
+            Value::Null => {}
+            Value::Array(parts) => {
+                for part in parts {
+                    self.add_content(part);
+                }
+            }
+            Value::Object(_) => self.add_part(content),
+            text => self.add_text(&json::plain_text(text)),
+        }
+    }
+
+    fn add_part(&mut self, part: &Value) {
+        match part["type"].as_str().unwrap_or("text") {
+            "thinking" | "reasoning" => self.show_reasoning(text_within(part)),
+            "redacted_thinking" => {}
+            "text" | "output_text" | "refusal" => self.add_text(&text_within(part)),
+            other => {
+                let kind = text::clip(other, MAX_LABEL_WIDTH);
+                self.add_text(&format!(" (A part of type {kind} cannot be shown.) "));
+            }
+        }
+    }
+
+    fn add_text(&mut self, text: &str) {
+        let split = self.splitter.push(text);
+
+        self.add_split(split);
+    }
+
+    fn add_split(&mut self, split: Split) {
+        self.message.tagged_reasoning += &split.reasoning;
+        self.show_reasoning(split.reasoning);
+
+        if !split.answer.is_empty() {
+            self.message.text += &split.answer;
+            (self.listener)(ChatEvent::Text(split.answer));
+        }
+    }
+
+    fn show_reasoning(&self, reasoning: String) {
+        if !reasoning.is_empty() {
+            (self.listener)(ChatEvent::Thinking(reasoning));
         }
     }
 }
 
-/// A gateway reports an error in a chunk's `error` field, or in an event that is named "error".
-fn error_in<'a>(chunk: &'a Value, event_name: Option<&str>) -> Option<&'a Value> {
-    match chunk.get("error") {
-        Some(error) if !error.is_null() => Some(error),
-        _ if event_name == Some("error") => Some(chunk),
-        _ => None,
+/// The text of a part, which may itself be made of parts.
+fn text_within(part: &Value) -> String {
+    const TEXT_KEYS: [&str; 6] = [
+        "text",
+        "thinking",
+        "reasoning",
+        "summary",
+        "refusal",
+        "value",
+    ];
+
+    match part {
+        Value::String(text) => text.clone(),
+        Value::Array(parts) => parts.iter().map(text_within).collect(),
+        Value::Object(_) => TEXT_KEYS
+            .iter()
+            .map(|key| text_within(&part[key]))
+            .collect(),
+        _ => String::new(),
     }
 }
 
-fn non_empty(value: &Value) -> Option<&str> {
-    value.as_str().filter(|text| !text.is_empty())
+fn is_good_reason(reason: &str) -> bool {
+    ANSWER_REASONS.contains(&reason) || CALL_REASONS.contains(&reason)
+}
+
+fn check_finished(finish_reason: Option<&str>, has_calls: bool) -> Result<(), TurnEnding> {
+    let cause = match finish_reason {
+        Some(reason) if ANSWER_REASONS.contains(&reason) => return Ok(()),
+        Some(reason) if CALL_REASONS.contains(&reason) && has_calls => return Ok(()),
+        // The answer that follows these calls must still say that it is finished.
+        None if has_calls => return Ok(()),
+
+        None => "the gateway did not say that the answer was finished".to_owned(),
+        Some("length") => "the model reached its length limit".to_owned(),
+        Some("content_filter") => "the gateway's content filter cut it short".to_owned(),
+        Some(reason) if CALL_REASONS.contains(&reason) => {
+            "the model stopped to call a tool, but no call came".to_owned()
+        }
+        Some(reason) => {
+            let reason = text::clip(reason, MAX_LABEL_WIDTH);
+            format!("the gateway ended it with the reason \"{reason}\"")
+        }
+    };
+
+    Err(TurnEnding::Incomplete(cause))
 }

@@ -4,18 +4,18 @@ use serde_json::Value;
 
 use super::*;
 
-const GATEWAY: &str = "share_agent_data = true\nkind = 'openai'\nmodel = 'small'";
+pub const GATEWAY: &str = "share_agent_data = true\nkind = 'openai'\nmodel = 'small'";
 
-fn delta_chunk(delta: Value) -> String {
+pub fn delta_chunk(delta: Value) -> String {
     json!({"choices": [{"delta": delta}]}).to_string()
 }
 
-fn text_chunk(text: &str) -> String {
+pub fn text_chunk(text: &str) -> String {
     delta_chunk(json!({"content": text}))
 }
 
 /// The first chunk of the tool call with this index.
-fn call_chunk(index: u64, id: Option<&str>, tool: &str, arguments: &str) -> String {
+pub fn call_chunk(index: u64, id: Option<&str>, tool: &str, arguments: &str) -> String {
     let function = json!({"name": tool, "arguments": arguments});
 
     delta_chunk(json!({"tool_calls": [{"index": index, "id": id, "function": function}]}))
@@ -29,11 +29,21 @@ fn arguments_chunk(index: u64, arguments: &str) -> String {
 }
 
 /// One complete response of the model.
-fn round(chunks: impl IntoIterator<Item = String>) -> Fault {
-    open_stream(chunks.into_iter().chain(["[DONE]".to_owned()]))
+pub fn round(chunks: impl IntoIterator<Item = String>) -> Fault {
+    round_ending_in("stop".into(), chunks)
 }
 
-fn request_bodies(env: &TestEnv) -> Vec<Value> {
+pub fn round_ending_in(finish_reason: Value, chunks: impl IntoIterator<Item = String>) -> Fault {
+    let finish = json!({"choices": [{"delta": {}, "finish_reason": finish_reason}]});
+
+    open_stream(
+        chunks
+            .into_iter()
+            .chain([finish.to_string(), "[DONE]".to_owned()]),
+    )
+}
+
+pub fn request_bodies(env: &TestEnv) -> Vec<Value> {
     let requests = writes_to(env, "/chat/completions");
 
     requests.iter().map(SeenRequest::json).collect()
@@ -55,7 +65,7 @@ async fn run_turn_with_two_calls(env: &TestEnv) -> FinishedTurn {
 }
 
 /// Runs a turn that gets this reply, and checks that the gateway was asked only once.
-async fn run_single_round(reply: Fault) -> FinishedTurn {
+pub(super) async fn run_single_round(reply: Fault) -> FinishedTurn {
     let env = TestEnv::new().await;
     script_replies(&env, vec![reply]);
 

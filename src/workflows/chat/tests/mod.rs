@@ -1,6 +1,8 @@
 //! Turns against both kinds of back end, and the helpers that those tests share.
 
 mod gateway;
+mod gateway_history;
+mod gateway_replies;
 mod kernel;
 
 use std::{future::ready, sync::Mutex};

@@ -1,6 +1,7 @@
 //! Tests of the doctor, against the demo's services and a fake LangGraph server.
 
 mod eacp;
+mod gateway;
 mod langgraph;
 
 use super::{Examination, examine};
