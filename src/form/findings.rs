@@ -10,7 +10,7 @@ use jsonschema::{
 };
 use serde_json::Value;
 
-use super::{Schema, json_types::type_in_words};
+use super::{Schema, json_types::type_in_words, limits};
 use crate::json::{self, Path};
 
 /// A pattern that is longer than this is not quoted in a message.
@@ -66,9 +66,20 @@ impl fmt::Display for Finding {
 
 /// Validates `document`. A schema that is inferred, or is not valid itself, finds no problems.
 pub fn validate(schema: &Schema, document: &Value) -> Vec<Finding> {
+    if let Some(problem) = limits::obstacle_to_checking(schema, document) {
+        return vec![Finding::new(Path::default(), problem)];
+    }
     let Some(validator) = &schema.validator else {
         return Vec::new();
     };
+
+    if validator.is_valid(document) {
+        return Vec::new();
+    }
+    if !limits::can_list_errors(schema, document) {
+        let message = "does not fit the schema, which is too complex to say where";
+        return vec![Finding::new(Path::default(), message)];
+    }
 
     let mut findings: Vec<Finding> = validator
         .iter_errors(document)
@@ -82,9 +93,9 @@ pub fn validate(schema: &Schema, document: &Value) -> Vec<Finding> {
 impl Schema {
     /// Whether every document would pass, because the schema cannot be used or sets no rule.
     pub fn checks_nothing(&self) -> bool {
-        let has_rule = *self.root() == false
-            || json::entries(self.root())
-                .any(|(keyword, _)| !NOT_RULES.contains(&keyword.as_str()));
+        let checkable = self.checkable_part();
+        let has_rule = checkable == false
+            || json::entries(&checkable).any(|(keyword, _)| !NOT_RULES.contains(&keyword.as_str()));
 
         self.validator.is_none() || !has_rule
     }

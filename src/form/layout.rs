@@ -20,6 +20,8 @@ use crate::{
 /// Once there are this many rows, sections that hold no value stay closed. The references in a
 /// schema can otherwise multiply the rows without end.
 const MAX_ROWS_BEFORE_CLOSING: usize = 10_000;
+/// Sections that hold no value also stay closed from this depth on.
+const MAX_DEPTH_BEFORE_CLOSING: usize = 16;
 /// A limit's value, such as a long pattern, is clipped to this width.
 const MAX_LIMIT_WIDTH: usize = 40;
 
@@ -167,7 +169,11 @@ impl<'a> Layout<'a> {
         match path.get(self.current) {
             Some(Value::Null) if !self.opens_all_sections => false,
             Some(Value::Null) | None => {
-                row_count < MAX_ROWS_BEFORE_CLOSING && !is_recursive(shape, enclosing)
+                let affordable_rows = self.schema.highest_cost.affordable_rows();
+
+                row_count < MAX_ROWS_BEFORE_CLOSING.min(affordable_rows)
+                    && path.steps().len() < MAX_DEPTH_BEFORE_CLOSING
+                    && !is_recursive(shape, enclosing)
             }
             Some(_) => true,
         }

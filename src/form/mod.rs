@@ -4,6 +4,7 @@
 //! document out as rows, masks its secrets and validates it. The edits leave the form as a patch to
 //! send, or as a draft to store.
 
+mod branch_validator;
 mod draft;
 mod editing;
 pub mod findings;
@@ -11,11 +12,13 @@ mod formats;
 mod json_types;
 mod known_problems;
 mod layout;
+mod limits;
 pub mod parse;
 pub mod patch;
 mod read_back;
 mod rebase;
 mod redactor;
+mod references;
 mod row;
 mod row_finder;
 mod schema;

@@ -1,13 +1,14 @@
 //! Converts typed text to a value of a field's type, and a value back to text.
 //!
 //! Each error is the rest of a sentence about the field. None quotes the text, which may be a
-//! secret, apart from the error that offers two readings of an ambiguous number.
+//! secret, apart from the two readings of an ambiguous number in a field that is not a secret.
 
 use serde_json::{Number, Value};
 
 use super::{Row, Widget, row::LabelledValue};
 use crate::json;
 
+const AMBIGUOUS_COMMA: &str = "the comma is ambiguous";
 pub const TOO_LARGE: &str = "holds an integer beyond 64 bits, which cannot be sent exactly";
 const NOT_A_NUMBER: &str = "must be a number";
 
@@ -49,7 +50,12 @@ pub(super) fn field_value(
         return Ok(text.into());
     }
 
-    value(widget, text, old)
+    match value(widget, text, old) {
+        Err(problem) if row.secret && problem.starts_with(AMBIGUOUS_COMMA) => Err(format!(
+            "{AMBIGUOUS_COMMA}: leave it out, or write a decimal point"
+        )),
+        result => result,
+    }
 }
 
 /// The text that editing a value starts from.
@@ -199,7 +205,7 @@ fn check_comma_is_decimal(text: &str) -> Result<(), String> {
 
     if could_be_first_group && could_be_second_group {
         return Err(format!(
-            "the comma is ambiguous: write {before}{after} or {before}.{after}"
+            "{AMBIGUOUS_COMMA}: write {before}{after} or {before}.{after}"
         ));
     }
 

@@ -11,7 +11,7 @@ use super::{
     secrets::{MASK, is_secret_name},
     shape::Shape,
 };
-use crate::json::{self, Step};
+use crate::json;
 
 /// Knows the names of one schema's secrets, and masks whatever appears with such a name.
 pub struct Redactor {
@@ -118,13 +118,9 @@ impl Redactor {
 /// have no names in the schema, so the property's name has to stand for them.
 fn holds_secrets(schema: &Schema, property: &Value) -> bool {
     let shape = Shape::of_every_branch(schema, &[property]);
+    let entries = shape.of_entries();
 
-    let any_item = Step::Index(0);
-    let any_key = Step::Key(String::new());
-    let mut entry_subschemas = shape.child_subschemas(&any_item);
-    entry_subschemas.extend(shape.child_subschemas(&any_key));
-
-    shape.is_secret() || Shape::of_every_branch(schema, &entry_subschemas).is_secret()
+    shape.is_secret() || shape.is_unknown || entries.is_secret() || entries.is_unknown
 }
 
 /// Whether a text is only names that are joined by dots or slashes.

@@ -2,28 +2,38 @@
 
 use std::{
     collections::HashMap,
-    fmt, ptr,
+    fmt,
     sync::{Mutex, OnceLock, PoisonError},
 };
 
-use jsonschema::{ValidationOptions, Validator, ValidatorMap};
-use percent_encoding::percent_decode_str;
-use regex::Regex;
-use serde_json::{Map, Value};
+use jsonschema::{ValidationError, ValidationOptions, Validator, error::ValidationErrorKind};
+use serde_json::{Map, Value, json};
 
-use super::{formats, schema_draft};
+use super::{
+    branch_validator::BranchValidator,
+    formats,
+    limits::{Cost, Excess},
+    references::References,
+    schema_draft,
+};
 use crate::json::{self, Step};
 
 /// A schema, its validators, and the rules for recognising secrets in its documents.
 pub struct Schema {
     /// It is boxed so that it never moves, because subschemas are known by their addresses.
     root: Box<Value>,
-    /// `None` if the schema is inferred, or is not valid.
+    references: References,
+    /// `None` if the schema is inferred, is not valid, or is past a limit.
     pub(super) validator: Option<Validator>,
-    /// These are compiled when they are first needed. `None` inside means that compiling failed.
-    subschema_validators: OnceLock<Option<SubschemaValidators>>,
+    /// It is compiled when it is first needed. `None` inside means that compiling failed.
+    branch_validator: OnceLock<Option<BranchValidator>>,
     /// A cache of the compiled `patternProperties` patterns, with `None` for an invalid one.
-    key_patterns: Mutex<HashMap<String, Option<Regex>>>,
+    key_patterns: Mutex<HashMap<String, Option<Validator>>>,
+    pub(super) highest_cost: Cost,
+    /// The limit that the schema is past. Its references and branches are then never followed.
+    pub(super) excess: Option<Excess>,
+    /// Whether any part of the schema marks a secret, or cannot be read and so may mark one.
+    pub(super) marks_secrets: bool,
     pub(super) may_hold_secrets: bool,
     /// Whether a field that is named like a secret is one, even if the schema does not mark it.
     trusts_names: bool,
@@ -35,29 +45,62 @@ impl Schema {
     /// Compiles a schema. If that fails, the schema can still lay out a form, and `caveat` says
     /// what will not be checked.
     pub fn new(mut root: Value) -> Self {
-        let mut caveat = None;
-        let mut compiled = validation_options(&root).build(&root);
+        remove_unknown_dialects(&mut root);
 
-        if compiled.is_err() {
-            if let Some(url) = remove_remote_references(&mut root) {
-                caveat = Some(format!("Fields described by {url} are not checked here"));
+        let root = Box::new(root);
+        let references = References::new(&root);
+        let mut schema = Self {
+            marks_secrets: has_secret_mark(&root) || !references.unresolved(&root).is_empty(),
+            root,
+            references,
+            ..Self::inferred()
+        };
+
+        match Cost::highest(&schema.root, &schema.references) {
+            Ok(cost) => {
+                schema.highest_cost = cost;
+                schema.compile();
             }
-            compiled = validation_options(&root).build(&root);
+            Err(excess) => {
+                schema.excess = Some(excess);
+                schema.caveat = Some(format!(
+                    "The agent's schema is too complex, so values are not checked here: {excess}"
+                ));
+            }
+        }
+
+        schema
+    }
+
+    fn compile(&mut self) {
+        let mut compiled = build_validator(&self.root);
+
+        if compiled.is_err()
+            && let Some((_, url)) = self.references.unresolved(&self.root).first()
+        {
+            self.caveat = Some(format!("Fields described by {url} are not checked here"));
+            compiled = build_validator(&self.checkable_part());
         }
 
         if let Err(error) = &compiled {
-            caveat = Some(format!(
+            self.caveat = Some(format!(
                 "The agent's schema is not valid, so values are not checked here: {}",
                 error.masked()
             ));
         }
 
-        Self {
-            root: Box::new(root),
-            validator: compiled.ok(),
-            caveat,
-            ..Self::inferred()
+        self.validator = compiled.ok();
+    }
+
+    /// A copy of the schema without the references that cannot be resolved.
+    pub(super) fn checkable_part(&self) -> Value {
+        let mut copy = self.root().clone();
+
+        for (path, _) in self.references.unresolved(&self.root) {
+            path.put(&mut copy, None);
         }
+
+        copy
     }
 
     /// The schema for a document that has none. Each field's type is the type of its value.
@@ -65,7 +108,11 @@ impl Schema {
         Self {
             root: Box::new(Value::Object(Map::new())),
             validator: None,
-            subschema_validators: OnceLock::new(),
+            references: References::default(),
+            branch_validator: OnceLock::new(),
+            highest_cost: Cost::default(),
+            excess: None,
+            marks_secrets: false,
             key_patterns: Mutex::default(),
             may_hold_secrets: true,
             trusts_names: false,
@@ -104,52 +151,64 @@ impl Schema {
         self.trusts_names || self.is_inferred()
     }
 
-    /// The subschema that a `$ref` points to.
-    pub(super) fn resolve_reference(&self, reference: &str) -> Option<&Value> {
-        let (id, fragment) = reference.split_once('#').unwrap_or((reference, ""));
-        let resource = if id.is_empty() {
-            self.root()
-        } else {
-            find_subschema(&self.root, id)?
-        };
-
-        let fragment = percent_decode_str(fragment).decode_utf8_lossy();
-        let is_pointer = fragment.is_empty() || fragment.starts_with('/');
-
-        if is_pointer {
-            resource.pointer(&fragment)
-        } else {
-            find_subschema(resource, &format!("#{fragment}"))
+    /// The subschemas that the references in `subschema` may lead to.
+    pub(super) fn targets(&self, subschema: &Value) -> Vec<&Value> {
+        if self.excess.is_some() {
+            return Vec::new();
         }
+
+        self.references.targets(&self.root, subschema)
     }
 
-    /// Whether a key matches a pattern of `patternProperties`. An invalid pattern matches nothing.
-    pub(super) fn key_matches(&self, pattern: &str, key: &str) -> bool {
+    /// Whether a key matches a pattern of `patternProperties`, as the validator reads the pattern.
+    /// `None` means that the pattern is invalid, or took too long.
+    pub(super) fn key_matches(&self, pattern: &str, key: &str) -> Option<bool> {
+        if self.excess.is_some() {
+            return None;
+        }
+
         let mut patterns = self
             .key_patterns
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
-        let regex = patterns
-            .entry(pattern.to_owned())
-            .or_insert_with(|| Regex::new(pattern).ok());
+        let validator = patterns.entry(pattern.to_owned()).or_insert_with(|| {
+            validation_options()
+                .build(&json!({"pattern": pattern}))
+                .ok()
+        });
 
-        regex.as_ref().is_some_and(|regex| regex.is_match(key))
+        match validator.as_ref()?.validate(&key.into()) {
+            Ok(()) => Some(true),
+            Err(error) if matches!(error.kind(), ValidationErrorKind::Pattern { .. }) => {
+                Some(false)
+            }
+            Err(_) => None,
+        }
     }
 
-    /// Whether `value` is valid under `subschema`, which must be borrowed from this schema's root.
+    /// Whether `value` is valid under a branch or a condition, which must be borrowed from this
+    /// schema's root.
     pub(super) fn accepts(&self, subschema: &Value, value: &Value) -> bool {
-        let validators = self
-            .subschema_validators
-            .get_or_init(|| SubschemaValidators::compile(self));
-
-        if let Some(validators) = validators
-            && let Some(validator) = validators.get(subschema)
-        {
-            return validator.is_valid(value);
+        if let Value::Bool(accepts_everything) = subschema {
+            return *accepts_everything;
+        }
+        if self.validator.is_none() || !self.highest_cost.allows_depth_of(value) {
+            return false;
         }
 
-        // The schema `true` accepts every value, and needs no validator.
-        *subschema == true
+        let validator = self.branch_validator.get_or_init(|| {
+            let checkable = self.checkable_part();
+            BranchValidator::compile(
+                &self.root,
+                &checkable,
+                &self.references,
+                validation_options(),
+            )
+        });
+
+        validator
+            .as_ref()
+            .is_some_and(|validator| validator.accepts(subschema, value))
     }
 }
 
@@ -165,90 +224,34 @@ impl fmt::Debug for Schema {
     }
 }
 
-/// A validator for each subschema of one schema.
-struct SubschemaValidators {
-    by_reference: ValidatorMap,
-    /// The reference to each subschema, by the subschema's address in memory.
-    references: HashMap<usize, String>,
-}
-
-impl SubschemaValidators {
-    fn compile(schema: &Schema) -> Option<Self> {
-        let by_reference = validation_options(&schema.root)
-            .build_map(&schema.root)
-            .ok()?;
-
-        let mut references = HashMap::new();
-        for reference in by_reference.keys() {
-            if let Some(subschema) = schema.resolve_reference(reference) {
-                references.insert(address_of(subschema), reference.to_owned());
-            }
-        }
-
-        Some(Self {
-            by_reference,
-            references,
-        })
-    }
-
-    fn get(&self, subschema: &Value) -> Option<&Validator> {
-        let reference = self.references.get(&address_of(subschema))?;
-        self.by_reference.get(reference)
-    }
-}
-
-fn address_of(subschema: &Value) -> usize {
-    ptr::from_ref(subschema).addr()
-}
-
-fn validation_options(root: &Value) -> ValidationOptions<'static> {
-    let options = formats::loosen(jsonschema::options())
+fn validation_options() -> ValidationOptions<'static> {
+    formats::loosen(jsonschema::options())
         .should_validate_formats(true)
-        .offline();
+        .offline()
+}
 
+fn build_validator(root: &Value) -> Result<Validator, ValidationError<'static>> {
     match schema_draft::older_draft(root) {
-        Some(draft) => options.with_draft(draft),
-        None => options,
+        Some(draft) => validation_options().with_draft(draft).build(root),
+        None => validation_options().build(root),
     }
 }
 
-/// Finds the subschema that has this `$id` or, if `name` starts with `#`, this anchor.
-fn find_subschema<'a>(schema: &'a Value, name: &str) -> Option<&'a Value> {
-    if has_name(schema, name) {
-        return Some(schema);
-    }
-
-    json::children(schema).find_map(|child| find_subschema(child, name))
+fn has_secret_mark(value: &Value) -> bool {
+    value["writeOnly"] == true
+        || value["format"] == "password"
+        || json::children(value).any(has_secret_mark)
 }
 
-fn has_name(subschema: &Value, name: &str) -> bool {
-    let keyword_is = |keyword: &str, wanted: &str| {
-        let text = subschema[keyword].as_str();
-        text.is_some_and(|text| text.trim_end_matches('#') == wanted)
-    };
-
-    let is_anchor = name.strip_prefix('#').is_some_and(|anchor| {
-        keyword_is("$anchor", anchor) || keyword_is("$dynamicAnchor", anchor)
-    });
-
-    is_anchor || keyword_is("$id", name) || keyword_is("id", name)
-}
-
-/// Removes whatever would have to be fetched, so that the rest of the schema can be used. Returns
-/// the URL of the first `$ref` that was removed.
-fn remove_remote_references(root: &mut Value) -> Option<String> {
+/// Removes each `$schema` that would have to be fetched, so that the default draft applies.
+fn remove_unknown_dialects(root: &mut Value) {
     let mut paths_to_remove = Vec::new();
-    let mut removed_urls = Vec::new();
 
     for (path, value) in json::leaves(root) {
-        let (Some(Step::Key(keyword)), Value::String(url)) = (path.last_step(), value) else {
-            continue;
-        };
-
-        if keyword == "$ref" && is_remote_reference(root, url) {
-            removed_urls.push(url.clone());
-            paths_to_remove.push(path);
-        } else if keyword == "$schema" && !url.contains("json-schema.org/draft") {
+        if let (Some(Step::Key(keyword)), Value::String(url)) = (path.last_step(), value)
+            && keyword == "$schema"
+            && !url.contains("json-schema.org/draft")
+        {
             paths_to_remove.push(path);
         }
     }
@@ -256,12 +259,4 @@ fn remove_remote_references(root: &mut Value) -> Option<String> {
     for path in paths_to_remove {
         path.put(root, None);
     }
-
-    removed_urls.into_iter().next()
-}
-
-fn is_remote_reference(root: &Value, reference: &str) -> bool {
-    let (id, _fragment) = reference.split_once('#').unwrap_or((reference, ""));
-
-    !id.is_empty() && find_subschema(root, id).is_none()
 }

@@ -58,6 +58,12 @@ pub(super) fn is_secret(
         return true;
     }
 
+    // Where the schema cannot be read, any single value may be a secret.
+    let is_container = value.is_some_and(|value| value.is_object() || value.is_array());
+    if shape.is_unknown && !is_container {
+        return true;
+    }
+
     // A short mask counts only if the name agrees.
     let name_decides = schema.detects_secrets_by_name() || value.is_some_and(is_mask);
     let could_be_text = value.is_none_or(Value::is_string);

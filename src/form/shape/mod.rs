@@ -4,6 +4,7 @@
 //! `allOf`, alternatives and conditions. A `Shape` collects the subschemas that apply, and answers
 //! questions about them as a whole.
 
+mod children;
 mod resolve;
 mod tags;
 
@@ -12,12 +13,13 @@ use std::{collections::HashSet, ptr};
 use indexmap::IndexSet;
 use serde_json::Value;
 
+use self::children::subschemas_of_all_children;
 use super::{
     Schema,
     json_types::{type_in_words, type_of},
     row::LabelledValue,
 };
-use crate::json::{self, Step};
+use crate::json;
 
 /// A variant that has no title is named after at most this many of its fields or options.
 const MAX_NAMES_IN_TITLE: usize = 3;
@@ -46,6 +48,11 @@ pub struct Shape<'a> {
     pub variant: usize,
     /// How many `oneOf` or `anyOf` branches this shape is nested in.
     branch_depth: usize,
+    /// The addresses of `subschemas`.
+    added: HashSet<usize>,
+    has_every_branch: bool,
+    /// Whether a part of the schema that cannot be read applies here, and so may mark a secret.
+    pub is_unknown: bool,
 }
 
 impl<'a> Shape<'a> {
@@ -86,7 +93,7 @@ impl<'a> Shape<'a> {
 
         while let Some(next) = to_visit.pop() {
             let shape = Self::of_every_branch(self.schema, &[next]);
-            if shape.is_secret() {
+            if shape.is_secret() || shape.is_unknown {
                 return true;
             }
 
@@ -179,42 +186,6 @@ impl<'a> Shape<'a> {
         }
     }
 
-    /// The subschemas for one key or item of this field.
-    pub fn child_subschemas(&self, step: &Step) -> Vec<&'a Value> {
-        let subschemas = self.subschemas.iter();
-
-        match step {
-            Step::Key(key) => subschemas
-                .flat_map(|object| self.key_subschemas(object, key))
-                .collect(),
-            Step::Index(index) => subschemas
-                .filter_map(|list| item_subschema(list, *index))
-                .collect(),
-        }
-    }
-
-    fn key_subschemas(&self, object_schema: &'a Value, key: &str) -> Vec<&'a Value> {
-        let mut found = Vec::new();
-
-        if let Some(property) = object_schema["properties"].get(key) {
-            found.push(property);
-        }
-
-        for (pattern, property) in json::entries(&object_schema["patternProperties"]) {
-            if self.schema.key_matches(pattern, key) {
-                found.push(property);
-            }
-        }
-
-        if found.is_empty()
-            && let Some(additional) = object_schema.get("additionalProperties")
-        {
-            found.push(additional);
-        }
-
-        found
-    }
-
     pub fn variant_titles(&self) -> Vec<String> {
         self.variants
             .iter()
@@ -284,33 +255,4 @@ impl<'a> Shape<'a> {
             _ => "".into(),
         }
     }
-}
-
-/// Older drafts of JSON Schema write `prefixItems` as a list under `items`, and then describe the
-/// remaining items under `additionalItems`.
-fn item_subschema(list_schema: &Value, index: usize) -> Option<&Value> {
-    if let Some(prefix_item) = list_schema["prefixItems"].get(index) {
-        return Some(prefix_item);
-    }
-
-    match list_schema.get("items")? {
-        Value::Array(prefix_items) => prefix_items
-            .get(index)
-            .or(list_schema.get("additionalItems")),
-        every_item => Some(every_item),
-    }
-}
-
-/// The subschemas that describe any key or item of a value.
-fn subschemas_of_all_children(subschema: &Value) -> Vec<&Value> {
-    let mut found = vec![&subschema["items"], &subschema["additionalProperties"]];
-
-    for keyword in ["properties", "patternProperties"] {
-        found.extend(json::entries(&subschema[keyword]).map(|(_, property)| property));
-    }
-    for keyword in ["prefixItems", "items"] {
-        found.extend(json::items(&subschema[keyword]));
-    }
-
-    found
 }

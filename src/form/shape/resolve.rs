@@ -1,16 +1,20 @@
 //! Builds a `Shape`: follows references, and decides which alternatives and conditions apply.
 
-use std::{cmp::Reverse, ptr, slice};
+use std::{cmp::Reverse, collections::HashSet, slice};
 
 use serde_json::Value;
 
 use super::{Shape, Variant};
 use crate::{
-    form::{Schema, json_types::is_of_type},
+    form::{
+        Schema,
+        json_types::is_of_type,
+        references::{address_of, is_unknown},
+    },
     json,
 };
 
-/// Branches may refer to one another in a loop, so those nested deeper than this are ignored.
+/// Branches that are nested deeper than this are ignored.
 const MAX_BRANCH_DEPTH: usize = 6;
 
 /// Which branches of a schema's alternatives and conditions to follow.
@@ -113,6 +117,30 @@ impl<'a> Shape<'a> {
         Self::collect(schema, subschemas, Follow::Every, 0)
     }
 
+    /// A shape of one subschema, without those that it leads to.
+    pub fn of_only(schema: &'a Schema, subschema: &'a Value) -> Self {
+        Self {
+            subschemas: vec![subschema],
+            has_every_branch: true,
+            ..Self::empty(schema)
+        }
+    }
+
+    fn empty(schema: &'a Schema) -> Self {
+        Self {
+            schema,
+            subschemas: Vec::new(),
+            nullable: false,
+            options: Vec::new(),
+            variants: Vec::new(),
+            variant: 0,
+            branch_depth: 0,
+            added: HashSet::new(),
+            has_every_branch: false,
+            is_unknown: schema.excess.is_some() && schema.marks_secrets,
+        }
+    }
+
     fn collect(
         schema: &'a Schema,
         subschemas: &[&'a Value],
@@ -120,13 +148,9 @@ impl<'a> Shape<'a> {
         branch_depth: usize,
     ) -> Self {
         let mut shape = Self {
-            schema,
-            subschemas: Vec::new(),
-            nullable: false,
-            options: Vec::new(),
-            variants: Vec::new(),
-            variant: 0,
             branch_depth,
+            has_every_branch: matches!(follow, Follow::Every),
+            ..Self::empty(schema)
         };
 
         for subschema in subschemas {
@@ -179,21 +203,23 @@ impl<'a> Shape<'a> {
 
     /// Adds a subschema, and all the subschemas that it leads to.
     fn add(&mut self, subschema: &'a Value, follow: Follow) {
-        let is_added = self
-            .subschemas
-            .iter()
-            .any(|added| ptr::eq(*added, subschema));
-        if is_added || !subschema.is_object() {
+        self.is_unknown |= is_unknown(subschema);
+        if !subschema.is_object() {
+            return;
+        }
+
+        let is_new = self.added.insert(address_of(subschema));
+        if !is_new {
             return;
         }
         self.subschemas.push(subschema);
 
-        for keyword in ["$ref", "$dynamicRef", "$recursiveRef"] {
-            if let Some(reference) = subschema[keyword].as_str()
-                && let Some(target) = self.schema.resolve_reference(reference)
-            {
-                self.add(target, follow);
-            }
+        if self.schema.excess.is_some() {
+            return;
+        }
+
+        for target in self.schema.targets(subschema) {
+            self.add(target, follow);
         }
 
         for member in json::items(&subschema["allOf"]) {
@@ -213,6 +239,7 @@ impl<'a> Shape<'a> {
             }
         }
 
+        self.add(&subschema["if"], Follow::Every);
         self.add(&subschema["then"], Follow::Every);
         self.add(&subschema["else"], Follow::Every);
 
@@ -253,6 +280,10 @@ impl<'a> Shape<'a> {
         for subschema in json::items(alternatives) {
             let follow = Follow::Applicable(field.without_choice());
             let shape = Self::collect(self.schema, &[subschema], follow, self.branch_depth + 1);
+
+            // A branch may mark a secret even if it is left out below.
+            self.is_unknown |=
+                shape.is_unknown || (shape.is_secret() && !shape.describes_a_value());
 
             // A branch that describes no value, such as one with only `required`, is left out.
             if shape.describes_a_value() {

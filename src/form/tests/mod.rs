@@ -3,6 +3,8 @@
 mod any_document;
 mod concurrent_edits;
 mod layout;
+mod limits;
+mod references;
 mod saving;
 mod secrets;
 mod validation;
