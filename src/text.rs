@@ -11,6 +11,7 @@ use unicode_width::UnicodeWidthStr;
 const KILOBYTE: u64 = 1024;
 const MEGABYTE: u64 = 1024 * KILOBYTE;
 const PROGRESS_BAR_CELLS: usize = 20;
+const ESCAPE: char = '\x1b';
 
 /// Whether a character could control the terminal, or reorder or break the text around it.
 fn is_unsafe(c: char) -> bool {
@@ -30,14 +31,42 @@ fn may_start_unsafe_character(byte: u8) -> bool {
     (byte < 0x20) | matches!(byte, 0x7f | 0xc2 | 0xd8 | 0xe2)
 }
 
+/// The text without the codes that programs use to colour their output.
+///
+/// Those are the codes for a colour or a style, and the ones that are sent along with them: to
+/// erase the line, to hide or show the cursor, and to reset the character set. Any other code
+/// stays, so that no words can be hidden inside one.
+pub fn without_colours(text: &str) -> Cow<'_, str> {
+    static COLOUR_CODE: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"\x1b(\[[0-9;:]*[mK]|\[\?25[hl]|\(B)").ok());
+
+    if !text.contains(ESCAPE) {
+        return Cow::Borrowed(text);
+    }
+
+    match COLOUR_CODE.as_ref() {
+        Some(regex) => regex.replace_all(text, ""),
+        None => Cow::Borrowed(text),
+    }
+}
+
+/// Like [`without_colours`], for a string that is owned. One with no colours is not copied.
+pub fn remove_colours(text: String) -> String {
+    match without_colours(&text) {
+        Cow::Borrowed(_) => text,
+        Cow::Owned(plain) => plain,
+    }
+}
+
 /// The text as one line that cannot control a terminal.
 ///
-/// Each unsafe character is replaced with exactly one harmless character.
+/// Colour codes are removed. Any other unsafe character is replaced with one harmless character.
 pub fn safe(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unsafe) {
         return Cow::Borrowed(text);
     }
 
+    let text = without_colours(text);
     let harmless = |c| match c {
         '\t' => ' ',
         '\n' | '\r' => '↵',
@@ -113,7 +142,16 @@ pub fn prefix_that_fits(text: &str, cells: usize) -> &str {
 }
 
 /// Shortens the text to at most `cells`. A shortened text ends in an ellipsis.
+///
+/// Colour codes are removed first, so that they take no room and none is cut in two.
 pub fn clip(text: &str, cells: usize) -> Cow<'_, str> {
+    match without_colours(text) {
+        Cow::Borrowed(plain) => clip_plain(plain, cells),
+        Cow::Owned(plain) => Cow::Owned(clip_plain(&plain, cells).into_owned()),
+    }
+}
+
+fn clip_plain(text: &str, cells: usize) -> Cow<'_, str> {
     let fits = prefix_that_fits(text, cells).len() == text.len();
     if fits {
         return Cow::Borrowed(text);
@@ -243,6 +281,30 @@ mod tests {
         let shown = safe("10%\r90%\x1b[2J\x1b]0;x\x07\u{9b}\u{202e}[RED] **x**");
 
         assert_eq!(shown, "10%↵90%�[2J�]0;x���[RED] **x**");
+    }
+
+    #[test]
+    fn colour_codes_are_removed() {
+        let coloured_texts = [
+            "\x1b[1;31mdisk\x1b[0m full",
+            "\x1b[38;5;196mdisk\x1b[m full",
+            "\x1b[38:2::255:0:0mdisk\x1b(B\x1b[m full",
+            "\x1b[?25l\x1b[01;31m\x1b[Kdisk\x1b[m\x1b[K full",
+        ];
+
+        for coloured in coloured_texts {
+            assert_eq!(safe(coloured), "disk full", "{coloured:?}");
+        }
+    }
+
+    #[test]
+    fn a_code_that_forms_when_another_is_removed_is_made_harmless() {
+        assert_eq!(safe("\x1b[\x1b[0m31m"), "�[31m");
+    }
+
+    #[test]
+    fn colour_codes_take_no_room() {
+        assert_eq!(pad("\x1b[31mdisk\x1b[0m full", 6), "disk …");
     }
 
     #[test]

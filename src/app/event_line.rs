@@ -12,7 +12,7 @@ use super::{
     },
 };
 use crate::{
-    model::event::{Event, EventDetails, Severity, StreamState},
+    model::event::{Event, EventDetails, HELD_BACK_WARNING, Severity, StreamState},
     text, time,
     widgets::{Canvas, Line, Role, split_top, wrap},
 };
@@ -167,6 +167,7 @@ pub fn warnings(agent: &AgentState, zone: &TimeZone) -> Vec<Line> {
                 format!("stale: no heartbeat since {since}"),
             ));
         }
+        StreamState::HeldBack => warn(Line::new(Role::Warning, HELD_BACK_WARNING)),
         _ => {}
     }
     if let Some(error) = &agent.feed_error {

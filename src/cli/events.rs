@@ -18,7 +18,7 @@ use crate::{
     error::{Error, Result},
     model::{
         agent::{AgentInfo, Feature},
-        event::{Event, EventRecord, FeedStart, FeedUpdate, StreamState},
+        event::{Event, EventRecord, FeedStart, FeedUpdate, HELD_BACK_WARNING, StreamState},
         ids::AgentId,
     },
     text, time,
@@ -207,6 +207,9 @@ impl EventPrinter<'_> {
             FeedUpdate::Stream(StreamState::Stale(since)) => {
                 let since = time::clock(since, &self.zone);
                 output::note(format!("No heartbeat since {since}. Reconnecting."));
+            }
+            FeedUpdate::Stream(StreamState::HeldBack) => {
+                output::note(format!("warning: {HELD_BACK_WARNING}."));
             }
             FeedUpdate::Stream(_) => {}
         }

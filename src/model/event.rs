@@ -79,10 +79,22 @@ impl Event {
     }
 
     /// The names and values of the fields that a filter sees besides the event's JSON.
-    pub fn labels<'a>(&'a self, agent: &'a str) -> [(&'static str, &'a str); 2] {
+    ///
+    /// They let `severity:error` find every error, whatever word or number the agent has for it.
+    pub fn labels<'a>(&'a self, agent: &'a str) -> [(&'static str, &'a str); 4] {
         let stream_name = self.name.as_deref().map_or("", String::as_str);
+        let (severity, short_severity) = match self.severity {
+            Severity::Ordinary => ("", ""),
+            Severity::Warning => ("warning", "warn"),
+            Severity::Error => ("error", "err"),
+        };
 
-        [("agent", agent), ("type", stream_name)]
+        [
+            ("agent", agent),
+            ("type", stream_name),
+            ("severity", severity),
+            ("severity", short_severity),
+        ]
     }
 
     /// A digest of the event's time and message. It identifies an event across the history and the
@@ -92,6 +104,14 @@ impl Event {
         let second = details.time.map_or(0, Timestamp::as_second);
 
         text::digest(&format!("{second} {}", details.message))
+    }
+
+    /// Whether a stored fingerprint is this event's. The release that stored it may not have been
+    /// able to read the event's time.
+    pub fn has_stored_fingerprint(&self, stored: u32, dialect: &Dialect) -> bool {
+        let without_time = text::digest(&format!("0 {}", self.details(dialect).message));
+
+        stored == self.fingerprint(dialect) || stored == without_time
     }
 
     /// Parses the whole event. This is too slow to do for every event that arrives.
@@ -110,8 +130,8 @@ impl Event {
         let message = fields.message.find(&json).map(json::plain_text);
         let mut details = EventDetails {
             time: fields.time.find(&json).and_then(time::parse),
-            severity: fields.severity.text(&json).unwrap_or_default(),
-            kind: kind.unwrap_or_default(),
+            severity: self.severity_word(fields.severity.text(&json).unwrap_or_default()),
+            kind: text::remove_colours(kind.unwrap_or_default()),
             message: message.unwrap_or_default(),
             case_id: fields.case_id.text(&json),
             job_id: fields.job_id.text(&json),
@@ -130,6 +150,18 @@ impl Event {
 
         details.other_fields = key_value_pairs(&json);
         details
+    }
+
+    /// The level as the agent sent it, but with a word in place of a number for a severe level.
+    fn severity_word(&self, level: String) -> String {
+        let level = text::remove_colours(level);
+        let is_number = level.parse::<i64>().is_ok();
+
+        match self.severity {
+            Severity::Error if is_number => "error".to_owned(),
+            Severity::Warning if is_number => "warning".to_owned(),
+            _ => level,
+        }
     }
 }
 
@@ -219,6 +251,10 @@ pub enum FeedUpdate {
     Degraded(Error),
 }
 
+/// What the operator is told about a stream that is [`StreamState::HeldBack`].
+pub const HELD_BACK_WARNING: &str =
+    "the stream brings no events, so the history is polled. A proxy may be buffering the stream";
+
 /// The health of the connection that brings live events.
 #[derive(Clone, Debug, PartialEq)]
 pub enum StreamState {
@@ -228,6 +264,8 @@ pub enum StreamState {
     Live,
     /// There is no working stream, so the history is read again and again.
     Polling,
+    /// The stream does not bring the events that the history has, so the history is polled.
+    HeldBack,
     /// Silent since this time. The agent sends no heartbeats, so the stream may still be working.
     Quiet(Timestamp),
     /// Silent since this time, although the agent does send heartbeats.
@@ -255,5 +293,18 @@ mod tests {
 
         assert_eq!(cursor.gap, Some(Gap { after: 3, until: 7 }));
         assert_eq!(serde_json::to_string(&cursor).unwrap(), STORED_CURSOR);
+    }
+
+    #[test]
+    fn a_fingerprint_that_was_stored_without_the_time_still_fits() {
+        let event = Event {
+            raw: r#"{"message": "hello", "occurred_at": 1798189200000000}"#.into(),
+            sequence: None,
+            severity: Severity::Ordinary,
+            case_digest: None,
+            name: None,
+        };
+
+        assert!(event.has_stored_fingerprint(text::digest("0 hello"), &Dialect::standard()));
     }
 }

@@ -37,9 +37,9 @@ impl Line {
         Self::new(Role::Error, &error.message).and(Role::Text, hint)
     }
 
-    /// Appends one part.
+    /// Appends one part, without any colour codes that its text has.
     pub fn and(mut self, role: Role, text: impl Into<String>) -> Self {
-        self.parts.push((role, text.into()));
+        self.parts.push((role, text::remove_colours(text.into())));
         self
     }
 

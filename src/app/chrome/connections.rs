@@ -53,6 +53,7 @@ pub fn stream_label(stream: &StreamState, zone: &TimeZone) -> Line {
         StreamState::Waiting => Line::muted("no data yet"),
         StreamState::Live => Line::new(Role::Good, "live"),
         StreamState::Polling => Line::new(Role::Good, "polling"),
+        StreamState::HeldBack => Line::new(Role::Warning, "polling"),
         StreamState::Quiet(since) => Line::muted(format!("quiet since {}", clock(*since))),
         StreamState::Stale(since) => {
             Line::new(Role::Warning, format!("stale since {}", clock(*since)))

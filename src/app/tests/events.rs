@@ -384,3 +384,27 @@ fn the_list_can_be_narrowed_to_one_agent() {
 
     assert_eq!(app.event_rows(), ["2", "4"]);
 }
+
+#[test]
+fn an_earlier_event_with_no_time_is_not_dated_1970() {
+    let mut app = on_events_tab("");
+    let history = FeedUpdate::History {
+        records: records([1], r#", "occurred_at": 0"#),
+        after: 0,
+        left_off: None,
+    };
+
+    app.send_feed_update(MAIL, history);
+
+    app.see("event-1.");
+    app.see_nothing_of("1970");
+}
+
+#[test]
+fn colour_codes_are_not_shown() {
+    let mut app = on_events_tab("");
+
+    app.receive_events_with([1], r#""disk": "\u001b[31mfull\u001b[0m now""#);
+
+    app.see("disk=full now");
+}

@@ -164,6 +164,15 @@ fn markup_and_control_characters_in_a_title_stay_text() {
 }
 
 #[test]
+fn a_title_with_colour_codes_is_filtered_and_shown_without_them() {
+    let mut app = app_with_titles("\x1b[1;31mdisk\x1b[0m full");
+
+    app.keys("/full<Enter>");
+
+    app.see("disk full");
+}
+
+#[test]
 fn a_dialog_over_wide_characters_keeps_its_border() {
     let mut app = app_with_titles(&format!("[RED] **x** \x1b[2J\u{202e}{}", "汉".repeat(80)));
 

@@ -11,6 +11,7 @@ use super::{
     Agent, dialect_hint,
     paging::{NextPage, Page},
     raw::{self, FieldExtractor},
+    severity::SeverityReader,
 };
 use crate::{
     config::Dialect,
@@ -35,6 +36,7 @@ const PAGE_SHRINK_FACTOR: usize = 10;
 /// of every event are extracted.
 pub struct EventReader {
     extractor: FieldExtractor<5>,
+    severities: SeverityReader,
     dialect: Arc<Dialect>,
 }
 
@@ -51,6 +53,7 @@ impl EventReader {
 
         Self {
             extractor,
+            severities: SeverityReader::new(dialect),
             dialect: dialect.clone(),
         }
     }
@@ -105,10 +108,11 @@ impl EventReader {
         stream_name: Option<String>,
     ) -> Option<EventRecord> {
         let json: EventText = json.into();
-        let Some([masked, sequence, severity, kind, case_id]) = self.extractor.extract(&json)
-        else {
+        let Some(fields) = self.extractor.extract(&json) else {
             return Some(EventRecord::Malformed(stream_id));
         };
+        let [masked, sequence, level, kind, case_id] = fields.values;
+        let [_, _, level_pointer, _, _] = fields.pointer_indices;
         let sequence = sequence.and_then(parse_sequence).or(stream_id);
         let kind = kind.and_then(raw::as_string);
 
@@ -127,10 +131,14 @@ impl EventReader {
             Some(_) => None,
             None => stream_name.map(Arc::new),
         };
+        let severity = match level {
+            Some(level) => self.severities.read(level, level_pointer),
+            None => Severity::Ordinary,
+        };
 
         Some(EventRecord::Event(Event {
             sequence,
-            severity: self.read_severity(severity),
+            severity,
             case_digest: case_id.map(digest_of_id),
             name,
             raw: json,
@@ -160,14 +168,6 @@ impl EventReader {
 
     fn is_heartbeat(&self, name_or_type: Option<&str>) -> bool {
         name_or_type.is_some_and(|word| self.dialect.events.heartbeats.has(word))
-    }
-
-    fn read_severity(&self, value: Option<&RawValue>) -> Severity {
-        match value.and_then(raw::as_string) {
-            Some(word) if self.dialect.events.errors.has(&word) => Severity::Error,
-            Some(word) if self.dialect.events.warnings.has(&word) => Severity::Warning,
-            _ => Severity::Ordinary,
-        }
     }
 }
 

@@ -10,6 +10,7 @@ mod manifest;
 mod paging;
 mod raw;
 mod settings;
+mod severity;
 mod tail;
 pub mod views;
 pub mod work;

@@ -51,14 +51,25 @@ pub fn as_string(value: &RawValue) -> Option<Cow<'_, str>> {
 
 /// Extracts `N` fields from a JSON object, in one pass over its text.
 pub struct FieldExtractor<const N: usize> {
-    /// Everywhere that a field may be. Of two paths to one field, the earlier is preferred.
-    paths: Vec<FieldPath>,
+    /// Everywhere that a field may be, indexed by the length of the key in the outermost object.
+    /// A key is thus compared with few paths, however many there are.
+    paths_by_key_length: Vec<Vec<FieldPath>>,
+}
+
+/// The fields that were found in one object, in the order given to [`FieldExtractor::new`].
+pub struct Fields<'a, const N: usize> {
+    /// A null counts as missing.
+    pub values: [Option<&'a RawValue>; N],
+    /// For each value, the index of the field's pointer at which it was found.
+    pub pointer_indices: [usize; N],
 }
 
 /// One path at which a field may be found.
 struct FieldPath {
     /// Which of the `N` fields the path leads to.
     field_index: usize,
+    /// Which of that field's pointers the path is. A lower index is preferred.
+    pointer_index: usize,
     /// The key in the outermost object.
     top_key: String,
     /// The rest of the path, inside the value of `top_key`.
@@ -72,40 +83,44 @@ struct ObjectKey<'a>(#[serde(borrow)] Cow<'a, str>);
 impl<const N: usize> FieldExtractor<N> {
     /// Each field is given as the JSON pointers at which it may be, the preferred one first.
     pub fn new(fields: [&Pointers; N]) -> Self {
-        let mut paths = Vec::new();
+        let mut paths_by_key_length: Vec<Vec<FieldPath>> = Vec::new();
 
         for (field_index, pointers) in fields.into_iter().enumerate() {
-            for pointer in pointers.iter() {
+            for (pointer_index, pointer) in pointers.iter().enumerate() {
                 let mut names = json::pointer_names(pointer).into_iter();
                 let Some(top_key) = names.next() else {
                     continue;
                 };
 
-                paths.push(FieldPath {
+                if paths_by_key_length.len() <= top_key.len() {
+                    paths_by_key_length.resize_with(top_key.len() + 1, Vec::new);
+                }
+                paths_by_key_length[top_key.len()].push(FieldPath {
                     field_index,
+                    pointer_index,
                     top_key,
                     inner_path: names.collect(),
                 });
             }
         }
 
-        Self { paths }
+        Self {
+            paths_by_key_length,
+        }
     }
 
-    /// The value of each field, in the order given to [`Self::new`]. A null counts as missing.
-    ///
     /// Returns `None` unless the whole text is one valid JSON object.
-    pub fn extract<'a>(&self, text: &'a str) -> Option<[Option<&'a RawValue>; N]> {
+    pub fn extract<'a>(&self, text: &'a str) -> Option<Fields<'a, N>> {
         let mut parser = serde_json::Deserializer::from_str(text);
-        let values = parser.deserialize_map(self).ok()?;
+        let fields = parser.deserialize_map(self).ok()?;
         parser.end().ok()?;
 
-        Some(values)
+        Some(fields)
     }
 }
 
 impl<'a, const N: usize> Visitor<'a> for &FieldExtractor<N> {
-    type Value = [Option<&'a RawValue>; N];
+    type Value = Fields<'a, N>;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("an object")
@@ -113,15 +128,14 @@ impl<'a, const N: usize> Visitor<'a> for &FieldExtractor<N> {
 
     fn visit_map<M: MapAccess<'a>>(self, mut object: M) -> Result<Self::Value, M::Error> {
         let mut values = [None; N];
-        // For each field, the index of the path that gave its value. A lower index is preferred.
-        let mut used_path_indices = [usize::MAX; N];
+        let mut pointer_indices = [usize::MAX; N];
 
         while let Some(ObjectKey(key)) = object.next_key()? {
-            let mut matching_paths = self
-                .paths
+            let paths = self.paths_by_key_length.get(key.len());
+            let mut matching_paths = paths
+                .map_or(&[][..], Vec::as_slice)
                 .iter()
-                .enumerate()
-                .filter(|(_, path)| path.top_key == key)
+                .filter(|path| path.top_key == key)
                 .peekable();
             if matching_paths.peek().is_none() {
                 // A value that is not wanted is only checked for validity.
@@ -130,18 +144,21 @@ impl<'a, const N: usize> Visitor<'a> for &FieldExtractor<N> {
             }
 
             let top_value: &RawValue = object.next_value()?;
-            for (path_index, path) in matching_paths {
+            for path in matching_paths {
                 // With `<=`, the last of two equal keys wins, as it does in a full parse.
-                if path_index <= used_path_indices[path.field_index]
+                if path.pointer_index <= pointer_indices[path.field_index]
                     && let Some(value) = value_at(top_value, &path.inner_path)
                     && value.get() != "null"
                 {
                     values[path.field_index] = Some(value);
-                    used_path_indices[path.field_index] = path_index;
+                    pointer_indices[path.field_index] = path.pointer_index;
                 }
             }
         }
 
-        Ok(values)
+        Ok(Fields {
+            values,
+            pointer_indices,
+        })
     }
 }

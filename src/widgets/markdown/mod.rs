@@ -25,7 +25,8 @@ pub fn rows(source: &str, width: usize, base_role: Role) -> Vec<Line> {
         ..Renderer::default()
     };
 
-    let source = cjk::with_spacers(source);
+    let source = text::without_colours(source);
+    let source = cjk::with_spacers(&source);
     for event in parser(&source) {
         renderer.on_event(event);
     }

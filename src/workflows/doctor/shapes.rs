@@ -85,7 +85,7 @@ pub const EVENT: &[Expected] = &[
     ),
     optional("event_time", Time, CREATED_NAMES),
     optional("event_type", Text, "type eventtype kind event"),
-    optional("event_severity", Text, "severity level loglevel priority"),
+    optional("event_severity", Id, "severity level loglevel priority"),
     optional(
         "event_message",
         Text,

@@ -4,6 +4,8 @@
 
 use std::borrow::Cow;
 
+use crate::text;
+
 /// Few records are nested deeper than this, so the path is allocated only once.
 const USUAL_DEPTH: usize = 4;
 
@@ -55,7 +57,7 @@ pub fn any_value(json: &str, mut is_wanted: impl FnMut(&[PathStep], &str) -> boo
 
 /// A string in JSON text.
 struct JsonString<'a> {
-    /// The string without its quotes. It is copied only if it has escapes.
+    /// The string without its quotes or colour codes. It is copied only if it has escapes.
     text: Cow<'a, str>,
     /// The position after the closing quote.
     end: usize,
@@ -82,7 +84,8 @@ fn read_string(json: &str, opening_quote: usize) -> JsonString<'_> {
 
     let quoted = json.get(opening_quote..position).unwrap_or_default();
     let text = if has_escapes {
-        Cow::Owned(serde_json::from_str(quoted).unwrap_or_default())
+        let unescaped = serde_json::from_str(quoted).unwrap_or_default();
+        Cow::Owned(text::remove_colours(unescaped))
     } else {
         Cow::Borrowed(quoted.trim_matches('"'))
     };

@@ -52,7 +52,7 @@ impl FilterQuery {
                 "job" | "job_id" => &dialect.events.job_id,
                 _ => continue,
             };
-            term.alternative_paths = pointers.iter().map(json::pointer_names).collect();
+            term.alternative_paths = pointers.iter().map(field_path).collect();
         }
 
         query
@@ -93,6 +93,16 @@ impl FilterQuery {
     }
 }
 
+/// The names that lead to a pointer's field. As in a term, a key with dots counts as several names.
+fn field_path(pointer: &str) -> Vec<String> {
+    let keys = json::pointer_names(pointer);
+
+    keys.iter()
+        .flat_map(|key| key.split('.'))
+        .map(str::to_owned)
+        .collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -102,6 +112,9 @@ mod tests {
         "severity": "error",
         "message": "\u0422аймаут \"IMAP\" at 09:15",
         "job_id": "job-12",
+        "@version": "1",
+        "app.example.com/name": "mailer",
+        "output": "\u001b[1;31mquota\u001b[0m is used up by @ann:example.org",
         "data": {
             "mailbox": "archive",
             "tries": [1, 25],
@@ -206,5 +219,50 @@ mod tests {
         let query = FilterQuery::parse("ab bc -d /e/").unwrap();
 
         assert_eq!(query.highlights("ABC d e"), [0..3, 6..7]);
+    }
+
+    #[test]
+    fn colour_codes_do_not_hide_a_word_or_a_phrase() {
+        assert!(matches(r#"output:quota "quota is used" /^quota/"#));
+    }
+
+    #[test]
+    fn a_colour_code_is_not_matched() {
+        assert!(!matches("31m"));
+    }
+
+    #[test]
+    fn a_key_may_have_an_at_sign_or_a_slash() {
+        let filters = [
+            "@version:1",
+            "@version=1",
+            r#"@version:"1""#,
+            r"@version:/^\d$/",
+            "-@version:2",
+            "app.example.com/name:mailer",
+        ];
+
+        for filter in filters {
+            assert!(matches(filter), "{filter}");
+        }
+    }
+
+    #[test]
+    fn an_address_with_a_colon_is_still_found_as_a_word() {
+        assert!(matches("@ann:example.org"));
+    }
+
+    #[test]
+    fn a_column_name_stands_for_a_key_with_a_dot() {
+        let mut dialect = Dialect::standard();
+        dialect.events.severity = vec!["/log.level".to_owned()].try_into().unwrap();
+
+        let query = FilterQuery::parse("severity:info").unwrap();
+
+        assert!(
+            query
+                .for_events(&dialect)
+                .matches(r#"{"log.level": "info"}"#, &[])
+        );
     }
 }

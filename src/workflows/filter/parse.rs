@@ -29,7 +29,7 @@ impl<'a> TermParser<'a> {
             self.rest = &self.rest[1..];
         }
 
-        if let Some((field, value)) = split_at_equals_sign(self.peek_word()) {
+        if let Some((field, value)) = split_field_or_word(self.peek_word()) {
             let word = self.read_word();
             let as_field = Term::new(field, SearchValue::Literal(value.to_owned()))?;
             let as_word = Term::new("", SearchValue::Literal(word.to_owned()))?;
@@ -133,17 +133,25 @@ impl<'a> TermParser<'a> {
     }
 }
 
-/// The name and the value, if the word has the form `name=value`.
-fn split_at_equals_sign(word: &str) -> Option<(&str, &str)> {
-    let (name, value) = word.split_once('=')?;
+/// The name and the value, if the word may name a field but may also be plain text. That is so for
+/// `name=value`, and for `name:value` if the name looks like an address or a file's path.
+fn split_field_or_word(word: &str) -> Option<(&str, &str)> {
+    let (name, value) = word.split_once(['=', ':'])?;
     let is_plain_value = !value.is_empty() && !value.contains(['"', '\\']);
+    if !is_field_name(name) || !is_plain_value {
+        return None;
+    }
 
-    (is_field_name(name) && is_plain_value).then_some((name, value))
+    let has_equals_sign = word[name.len()..].starts_with('=');
+    let is_like_address = name.contains(['@', '/']) && !value.starts_with('/');
+
+    (has_equals_sign || is_like_address).then_some((name, value))
 }
 
 fn is_field_name(name: &str) -> bool {
-    let may_start_name = |character: char| character.is_alphabetic() || character == '_';
-    let may_be_in_name = |character: char| character.is_alphanumeric() || "_.-".contains(character);
+    let may_start_name = |character: char| character.is_alphabetic() || "_@".contains(character);
+    let may_be_in_name =
+        |character: char| character.is_alphanumeric() || "_.-@/".contains(character);
 
     name.starts_with(may_start_name) && name.chars().all(may_be_in_name)
 }

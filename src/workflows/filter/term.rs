@@ -35,7 +35,7 @@ pub struct Term {
     pub field_path: Vec<String>,
     /// Other paths that mean the same field.
     pub alternative_paths: Vec<Vec<String>>,
-    /// The other reading of `a=b`, which may be a field as a row shows it, or part of a message.
+    /// The other reading of `a=b` or `a@b:c`, which may name a field or be part of a message.
     pub as_plain_word: Option<Box<Term>>,
     /// Finds the term inside a value.
     pub pattern: Regex,
@@ -85,9 +85,9 @@ impl Term {
     }
 
     fn is_in_record(&self, json: &str, labels: &[(&str, &str)]) -> bool {
-        let is_in_label = labels
-            .iter()
-            .any(|(name, value)| self.field_path == [*name] && self.is_in_value(value));
+        let is_in_label = labels.iter().any(|(name, value)| {
+            !value.is_empty() && self.names_label(name) && self.is_in_value(value)
+        });
         if is_in_label {
             return true;
         }
@@ -107,6 +107,11 @@ impl Term {
         any_value(json, |path, value| {
             self.covers_path(path) && self.is_in_value(value)
         })
+    }
+
+    /// Whether the term's field is the label with this name. `level` also names `severity`.
+    fn names_label(&self, label: &str) -> bool {
+        self.field_path == [label] || (self.field_path == ["level"] && label == "severity")
     }
 
     fn is_in_value(&self, value: &str) -> bool {

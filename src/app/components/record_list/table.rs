@@ -94,8 +94,9 @@ impl RecordTable<'_> {
             ColumnKind::Time => Line::muted(content),
             ColumnKind::Status => Line::new(self.status_role(&content), content),
             ColumnKind::Text | ColumnKind::Flag => {
-                let matches = self.list.list_detail.filter.query.highlights(&content);
-                Line::plain(content).highlighted(&matches)
+                let line = Line::plain(content);
+                let matches = self.list.list_detail.filter.query.highlights(&line.text());
+                line.highlighted(&matches)
             }
         }
     }

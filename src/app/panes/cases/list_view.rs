@@ -130,8 +130,9 @@ impl CasesPane {
         let case = &row.case;
         let age = case.created.map(|created| time::age(created, state.now));
         let highlighted = |role, text: &str| {
-            let matches = self.list.filter.query.highlights(text);
-            Line::new(role, text).highlighted(&matches)
+            let line = Line::new(role, text);
+            let matches = self.list.filter.query.highlights(&line.text());
+            line.highlighted(&matches)
         };
 
         vec![

@@ -111,7 +111,14 @@ impl Scrollback {
     ) -> Vec<TimedContent> {
         let dialect = &self.sources[agent].dialect;
         let mut timed = Vec::with_capacity(records.len());
-        let mut millisecond = earliest;
+
+        // An event with no time takes that of the event before it. At the start it takes the first
+        // time that there is, or else the latest.
+        let mut events = records.iter().filter_map(EventRecord::event);
+        let first_time = events.find_map(|event| event.details(dialect).time);
+        let mut millisecond = first_time
+            .map_or(latest, Timestamp::as_millisecond)
+            .max(earliest);
 
         for record in records {
             let EventRecord::Event(event) = record else {

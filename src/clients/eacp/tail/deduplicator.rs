@@ -209,7 +209,7 @@ impl Deduplicator {
         if let Some(known) = &self.last_of_earlier_run
             && Some(known.sequence) == number
         {
-            return self.classify_by_fingerprint(record, Some(known.fingerprint));
+            return self.classify_by_stored_fingerprint(record, known.fingerprint);
         }
         if number == self.cursor {
             return LowNumber::Repeat;
@@ -228,6 +228,15 @@ impl Deduplicator {
     fn classify_by_fingerprint(&self, record: &EventRecord, known: Option<u32>) -> LowNumber {
         match (self.fingerprint(record), known) {
             (Some(fingerprint), Some(known)) if fingerprint != known => LowNumber::Renumbered,
+            _ => LowNumber::Repeat,
+        }
+    }
+
+    fn classify_by_stored_fingerprint(&self, record: &EventRecord, stored: u32) -> LowNumber {
+        match record.event() {
+            Some(event) if !event.has_stored_fingerprint(stored, &self.dialect) => {
+                LowNumber::Renumbered
+            }
             _ => LowNumber::Repeat,
         }
     }
@@ -274,8 +283,8 @@ mod tests {
 
     const MESSAGE: &str = r#""message": "a""#;
     const OTHER_MESSAGE: &str = r#""message": "b""#;
-    const TIME: &str = r#""timestamp": 1000"#;
-    const LATER_TIME: &str = r#""timestamp": 2000"#;
+    const TIME: &str = r#""timestamp": 1798190200"#;
+    const LATER_TIME: &str = r#""timestamp": 1798191200"#;
 
     /// Offers events that all have this JSON field, and returns the numbers that get through.
     fn offer(

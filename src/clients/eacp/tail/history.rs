@@ -16,7 +16,7 @@ use crate::{
     model::event::{Cursor, FeedStart, FeedUpdate, StreamState},
 };
 
-const POLL_PAUSE: Duration = Duration::from_secs(2);
+pub(super) const POLL_PAUSE: Duration = Duration::from_secs(2);
 /// How long polling continues before the manifest is read again, in case a stream has appeared.
 const POLLING_TIME: Duration = Duration::from_secs(60);
 
@@ -89,8 +89,9 @@ impl EacpFeed<'_> {
         self.send(history).await;
     }
 
-    /// Reads new events from the history every few seconds, for [`POLLING_TIME`].
-    pub(super) async fn poll_history(&mut self) -> Result<()> {
+    /// Reads new events from the history every few seconds, for [`POLLING_TIME`]. `state` is
+    /// reported once the history has answered.
+    pub(super) async fn poll_history(&mut self, state: StreamState) -> Result<()> {
         let deadline = Instant::now() + POLLING_TIME;
 
         while Instant::now() < deadline {
@@ -98,7 +99,7 @@ impl EacpFeed<'_> {
             self.restart_if_renumbered().await;
             self.deliver_rest_of_history().await?;
 
-            self.set_state(StreamState::Polling).await;
+            self.set_state(state.clone()).await;
             sleep(POLL_PAUSE).await;
         }
 

@@ -5,6 +5,7 @@
 
 mod deduplicator;
 pub mod head;
+mod held_back;
 mod history;
 mod renumbering;
 mod stream;
@@ -21,7 +22,7 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use self::deduplicator::Deduplicator;
+use self::{deduplicator::Deduplicator, stream::StreamEnd};
 use super::{Agent, Manifest};
 use crate::{
     clients::EventFeed,
@@ -164,7 +165,7 @@ impl<'a> EacpFeed<'a> {
         if has_stream {
             self.stream_or_fall_back_to_polling().await
         } else {
-            self.poll_history().await
+            self.poll_history(StreamState::Polling).await
         }
     }
 
@@ -196,9 +197,11 @@ impl<'a> EacpFeed<'a> {
                 };
                 self.send(FeedUpdate::Degraded(warning)).await;
 
-                self.poll_history().await
+                self.poll_history(StreamState::Polling).await
             }
-            result => result,
+            Err(error) => Err(error),
+            Ok(StreamEnd::HeldBack) => self.poll_history(StreamState::HeldBack).await,
+            Ok(StreamEnd::Reconnect) => Ok(()),
         }
     }
 

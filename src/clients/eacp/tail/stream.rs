@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::time::{Instant, timeout_at};
 
-use super::{EacpFeed, renumbering::Numbering};
+use super::{EacpFeed, held_back::StreamTest, renumbering::Numbering};
 use crate::{
     clients::eacp::events::EventReader, error::Result, model::event::StreamState,
     net::sse::StreamItem,
@@ -28,23 +28,36 @@ struct StreamSession {
     /// When the numbering was last checked, or else when the stream was opened.
     last_check_at: Instant,
     check_pause: Duration,
+    /// It is `None` once the stream has shown that it is not held back.
+    test: Option<StreamTest>,
+}
+
+/// Why a stream that has not failed is given up.
+pub enum StreamEnd {
+    /// The stream was silent for too long, or the numbering has started again.
+    Reconnect,
+    HeldBack,
 }
 
 /// What to do with the stream after a batch or a timeout.
-#[derive(PartialEq)]
 enum NextStep {
     KeepReading,
     Reconnect,
+    PollHistory,
 }
 
 impl EacpFeed<'_> {
-    /// Delivers the stream's events. `Ok` means that the stream must be opened again, because it
-    /// was silent for too long or the numbering has started again.
-    pub(super) async fn read_stream(&mut self) -> Result<()> {
-        let mut stream = self.agent.event_stream(self.deduplicator.cursor).await?;
+    /// Delivers the stream's events, until the stream fails or is given up.
+    pub(super) async fn read_stream(&mut self) -> Result<StreamEnd> {
+        let Some(mut stream) = self.open_stream().await? else {
+            return Ok(StreamEnd::HeldBack);
+        };
 
         // Opening the stream again does not end a silence. Only data does.
-        let is_silent = matches!(self.state, StreamState::Quiet(_) | StreamState::Stale(_));
+        let is_silent = matches!(
+            self.state,
+            StreamState::Quiet(_) | StreamState::Stale(_) | StreamState::HeldBack
+        );
         if !is_silent {
             self.silent_since = Timestamp::now();
             self.set_state(StreamState::Waiting).await;
@@ -53,6 +66,8 @@ impl EacpFeed<'_> {
         // Records that the last connection left undecided will be sent again, or not at all.
         self.deduplicator.discard_undecided();
 
+        // The test is set first, so that it is due before the silence timeout.
+        let test = self.first_stream_test();
         let opened_at = Instant::now();
         let mut session = StreamSession {
             reader: EventReader::new(&self.agent.http.connection.dialect),
@@ -61,6 +76,7 @@ impl EacpFeed<'_> {
             undecided_since: None,
             last_check_at: opened_at,
             check_pause: FIRST_CHECK_PAUSE,
+            test,
         };
 
         loop {
@@ -70,16 +86,25 @@ impl EacpFeed<'_> {
                     Err(_) => self.on_timeout(&mut session).await,
                 };
 
-            if next_step == NextStep::Reconnect {
-                return Ok(());
+            match next_step {
+                NextStep::KeepReading => {}
+                NextStep::Reconnect => return Ok(StreamEnd::Reconnect),
+                NextStep::PollHistory => return Ok(StreamEnd::HeldBack),
             }
         }
     }
 
     /// The earliest moment at which something must be done if the stream sends nothing.
     fn next_deadline(&self, session: &StreamSession) -> Instant {
+        if let Some(StreamTest::AwaitEvents(deadline)) = session.test {
+            return deadline;
+        }
+
         let mut deadline = session.last_batch_at + self.silence_timeout;
 
+        if let Some(test) = session.test {
+            deadline = deadline.min(test.due_at());
+        }
         if let Some(since) = session.undecided_since {
             deadline = deadline.min(since + UNDECIDED_TIMEOUT);
         }
@@ -100,6 +125,11 @@ impl EacpFeed<'_> {
             self.sends_heartbeats = true;
         }
 
+        let is_flowing = !records.is_empty() || session.heartbeats > 1;
+        if is_flowing {
+            session.test = None;
+        }
+
         if self.is_cursor_unverified && !records.is_empty() {
             if self.uses_history {
                 let numbering = self.restart_if_renumbered().await;
@@ -111,7 +141,9 @@ impl EacpFeed<'_> {
         }
 
         self.silent_since = Timestamp::now();
-        self.set_state(StreamState::Live).await;
+        if is_flowing || self.state != StreamState::HeldBack {
+            self.set_state(StreamState::Live).await;
+        }
         self.deliver_new(records).await;
 
         // The time is taken after the delivery, because waiting for a slow receiver must not count
@@ -135,11 +167,24 @@ impl EacpFeed<'_> {
             return NextStep::KeepReading;
         }
 
+        match session.test {
+            Some(StreamTest::AwaitEvents(_)) => return NextStep::PollHistory,
+            Some(StreamTest::AskHistory(due_at)) if due_at <= Instant::now() => {
+                session.test = Some(self.compare_with_history().await);
+                return NextStep::KeepReading;
+            }
+            _ => {}
+        }
+
         // The numbering is checked at least once before a silent stream is given up.
         let is_first_check = session.check_pause == FIRST_CHECK_PAUSE;
         let is_silent_too_long = session.last_batch_at.elapsed() >= self.silence_timeout;
         if self.is_cursor_unverified && (is_first_check || !is_silent_too_long) {
             return self.check_numbering_of_silent_stream(session).await;
+        }
+
+        if self.state == StreamState::HeldBack {
+            return NextStep::Reconnect;
         }
 
         let state = if self.sends_heartbeats {

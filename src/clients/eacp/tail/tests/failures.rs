@@ -95,3 +95,51 @@ async fn the_history_is_polled_if_the_stream_is_missing() {
 async fn the_history_is_polled_if_the_stream_fails() {
     assert_events_arrive_despite(STREAM_PATH, 500).await;
 }
+
+/// An agent with a history, whose stream sends this text and then nothing.
+async fn agent_with_a_silent_stream(greeting: &'static str) -> TestEnv {
+    let env = TestEnv::new().await;
+    env.mail.inject(move |request| {
+        let is_stream = request.path.starts_with(STREAM_PATH);
+        is_stream.then(|| stream_reply(vec![greeting.into()], Then::StayOpen))
+    });
+
+    env
+}
+
+#[tokio::test]
+async fn the_history_is_polled_if_the_stream_is_held_back() {
+    for greeting in ["", ": hello\n\n"] {
+        let env = agent_with_a_silent_stream(greeting).await;
+
+        let received = follow_until(&env, start_with_last(1), SHORT_TIMEOUT, |received| {
+            if matches!(received.updates.last(), Some(FeedUpdate::History { .. })) {
+                emit(&env, "later");
+            }
+            received.numbers().len() > 1 && received.new_state() == Some(&StreamState::HeldBack)
+        })
+        .await;
+
+        assert_eq!(received.numbers().len(), 2, "{greeting:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_silent_stream_is_only_quiet_if_the_history_has_nothing_new() {
+    let env = agent_with_a_silent_stream("").await;
+
+    let received = follow_until(
+        &env,
+        start_with_last(1),
+        Duration::from_secs(1),
+        |received| {
+            matches!(
+                received.new_state(),
+                Some(StreamState::Quiet(_) | StreamState::HeldBack)
+            )
+        },
+    )
+    .await;
+
+    assert!(matches!(received.new_state(), Some(StreamState::Quiet(_))));
+}
