@@ -16,7 +16,7 @@ use super::{
 use crate::{
     cards::{
         CardBody, TableCard,
-        openapi::{self, ApiOperation},
+        openapi::{self, ApiOperation, PathItem},
         ops::Op,
     },
     error::{Error, Result},
@@ -77,6 +77,7 @@ impl Tool for Overview {
             "protocols": protocols,
             "counts": {
                 "paths": openapi::entries(&document["paths"]).count(),
+                "webhooks": openapi::entries(&document["webhooks"]).count(),
                 "operations": openapi::operations(document).count(),
             },
             "tags": document["tags"],
@@ -91,8 +92,8 @@ impl Tool for Overview {
 
 /// The `x-protocol` of the operation, or else of its path, or else of the whole document.
 fn protocol_of(document: &Value, name: &ApiOperation, operation: &Value) -> String {
-    let path_item = &document["paths"][&name.path];
-    let protocol = [operation, path_item, document]
+    let path_fields = name.path_item_in(document).shared_fields();
+    let protocol = [operation, &path_fields, document]
         .into_iter()
         .find_map(|object| object.get("x-protocol"));
 
@@ -108,7 +109,8 @@ fn component_names<'a>(document: &'a Value, section: &str) -> Vec<&'a String> {
         .collect()
 }
 
-/// List the operations as METHOD /path, with their summaries and tags, 150 at a time.
+/// List the operations as METHOD /path, with their summaries and tags, 150 at a time. A webhook
+/// has webhook:NAME as its path.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ListOperations {
@@ -137,9 +139,21 @@ impl Tool for ListOperations {
             .take(OPERATIONS_PER_PAGE)
             .collect();
 
-        let data = json!({"total": matching.len(), "operations": page});
+        let mut data = json!({"total": matching.len(), "operations": page});
+        let unread = unread_path_items(document);
+        if !unread.is_empty() {
+            data["paths_that_cannot_be_read"] = Value::Object(unread);
+        }
         Ok(ToolOutput::Data(data))
     }
+}
+
+/// The first page of the paths whose `$ref` does not lead into this file, each with that `$ref`.
+fn unread_path_items(document: &Value) -> Map<String, Value> {
+    PathItem::all(document)
+        .filter_map(|item| Some((item.name.clone(), item.unread_reference()?.into())))
+        .take(OPERATIONS_PER_PAGE)
+        .collect()
 }
 
 /// One row for each operation: its method and path, its summary, and its tags.
@@ -180,7 +194,8 @@ impl Tool for PresentOperations {
     }
 }
 
-/// Read one operation whole, with what it refers to. You must, before you edit it.
+/// Read one operation whole, with what it refers to. You must, before you edit it. The answer's
+/// patch_path says where it is in the document.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct GetOperation {
@@ -205,21 +220,27 @@ impl Tool for GetOperation {
 }
 
 /// Reads an operation, and records that this chat has read it and so may propose changes to it.
-fn read_operation(design: &Design, chat_id: &str, name: ApiOperation) -> Result<Value> {
+fn read_operation(design: &Design, chat_id: &str, mut name: ApiOperation) -> Result<Value> {
     let document = &design.current()?.document;
-    let operation = match name.definition_in(document) {
+
+    // The model may give a webhook's name as the document spells it.
+    if name.definition_in(document).is_none() && document["webhooks"].get(&name.path).is_some() {
+        name.path.insert_str(0, openapi::WEBHOOK_PREFIX);
+    }
+
+    let path_item = name.path_item_in(document);
+    let operation = match path_item.get(&name.method) {
         Some(operation) if is_http_method(&name.method) => operation,
         _ => return Err(Error::failed(format!("there is no {name}"))),
     };
 
     // The other fields of the path, such as its parameters, apply to this operation too.
-    let path_fields: Value = openapi::entries(&document["paths"][&name.path])
-        .filter(|(key, _)| !is_http_method(key))
-        .map(|(key, value)| (key, value.clone()))
-        .collect();
-
-    let mut data = json!({"operation": operation, "path_item": path_fields});
+    let mut data = json!({"operation": operation, "path_item": path_item.shared_fields()});
     data["referenced"] = referenced_values(document, &data);
+
+    if let Some(location) = path_item.location_of(&name.method) {
+        data["patch_path"] = json!(location.steps());
+    }
 
     design.record_operation_read(chat_id, name, operation.clone())?;
     Ok(data)
@@ -278,7 +299,8 @@ impl Tool for GetSchema {
 
 /// Propose one change to the document as a card, of at most five operations. The operator applies
 /// or rejects it. A value for an operation that exists is merged into it, and a parameter is known
-/// by its in and its name.
+/// by its in and its name. Any other list gains items with add, and is replaced with replace. To
+/// put a definition in the place of a $ref, replace the object that holds the $ref.
 #[derive(Deserialize, JsonSchema)]
 struct ProposeSpecPatch {
     /// Always "spec".
@@ -302,5 +324,59 @@ impl Tool for ProposeSpecPatch {
             .with_design(|design, chat_id| design.propose(chat_id, self.summary, self.ops))
             .await?;
         Ok(ToolOutput::card(CardBody::Patch(patch.into())))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pet_shop() -> Value {
+        json!({
+            "openapi": "3.1.0",
+            "paths": {
+                "/pets": {"$ref": "#/components/pathItems/Pets"},
+                "/far": {"$ref": "far.yaml"},
+            },
+            "webhooks": {"sold": {"post": {}}},
+            "components": {"pathItems": {"Pets": {"get": {}}}},
+        })
+    }
+
+    fn patch_path_of(method: &str, path: &str) -> Value {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("api.json");
+        std::fs::write(&file, pet_shop().to_string()).unwrap();
+
+        let design = Design::open(&file).unwrap();
+        let name = ApiOperation {
+            method: method.to_owned(),
+            path: path.to_owned(),
+        };
+        read_operation(&design, "chat", name).unwrap()["patch_path"].clone()
+    }
+
+    #[test]
+    fn an_operation_behind_a_reference_says_where_it_is() {
+        let expected = json!(["components", "pathItems", "Pets", "get"]);
+
+        assert_eq!(patch_path_of("get", "/pets"), expected);
+    }
+
+    #[test]
+    fn a_webhook_is_read_with_or_without_its_prefix() {
+        for name in ["webhook:sold", "sold"] {
+            assert_eq!(
+                patch_path_of("post", name),
+                json!(["webhooks", "sold", "post"])
+            );
+        }
+    }
+
+    #[test]
+    fn a_path_in_another_file_is_named() {
+        let unread = Value::Object(unread_path_items(&pet_shop()));
+
+        assert_eq!(unread, json!({"/far": "far.yaml"}));
     }
 }

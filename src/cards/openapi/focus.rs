@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{ApiOperation, SCHEMA_REF_PREFIX, entries, is_method, referenced_values};
+use super::{ApiOperation, SCHEMA_REF_PREFIX, entries, referenced_values};
 use crate::json::{Path, Step};
 
 /// What the operator is working on. While it has no operations, a card may change anything.
@@ -60,26 +60,23 @@ impl Focus {
             return true;
         }
 
+        let is_in_operation = |operation| is_part_of(operation, changed, before, after);
+        if self.operations.iter().any(is_in_operation) {
+            return true;
+        }
+
         let steps: Vec<String> = changed.steps().iter().map(Step::to_string).collect();
         let steps: Vec<&str> = steps.iter().map(String::as_str).collect();
 
         match steps[..] {
-            ["paths", api_path, key, ..] => self.allows_in_path_item(api_path, key, before),
             ["components", "schemas", name, ..] => self.allows_schema(name, before, after),
             _ => false,
         }
     }
 
-    /// The fields that a path's operations share are allowed only in a new path, where they cannot
-    /// affect any other operation.
-    fn allows_in_path_item(&self, api_path: &str, key: &str, before: &Value) -> bool {
-        let is_new_path = before["paths"].get(api_path).is_none();
-        let is_shared_field_of_new_path = is_new_path && !is_method(key);
-
-        self.operations
-            .iter()
-            .filter(|operation| operation.path == api_path)
-            .any(|operation| operation.method == key || is_shared_field_of_new_path)
+    /// Whether a card may change `operation`.
+    pub(super) fn allows_operation(&self, operation: &ApiOperation) -> bool {
+        self.operations.is_empty() || self.operations.contains(operation)
     }
 
     /// A new schema cannot affect anything else, so it is allowed if an operation in focus uses it.
@@ -97,4 +94,19 @@ impl Focus {
             .filter_map(|operation| operation.definition_in(after))
             .any(|definition| referenced_values(after, definition).contains_key(reference.as_str()))
     }
+}
+
+/// Whether the value at `changed` belongs to `operation`. The fields that a path's operations share
+/// belong to it only in a new path item, where they cannot affect any other operation.
+fn is_part_of(operation: &ApiOperation, changed: &Path, before: &Value, after: &Value) -> bool {
+    let mut parts = operation.path_item_in(before).parts;
+    parts.extend(operation.path_item_in(after).parts);
+
+    parts.iter().any(|part| {
+        if part.location.get(before).is_none() {
+            changed.starts_with(&part.location)
+        } else {
+            changed.starts_with(&part.location.key(&operation.method))
+        }
+    })
 }

@@ -3,8 +3,11 @@
 
 mod focus;
 mod merge;
+mod official_schemas;
+mod path_item;
 mod references;
 pub mod rules;
+mod siblings;
 #[cfg(test)]
 mod tests;
 mod validity;
@@ -13,7 +16,10 @@ use std::fmt;
 
 use serde_json::Value;
 
-pub use self::references::referenced_values;
+pub use self::{
+    path_item::{PathItem, WEBHOOK_PREFIX},
+    references::referenced_values,
+};
 
 /// The keys of a path item that hold operations.
 pub const METHODS: [&str; 8] = [
@@ -30,6 +36,7 @@ const SURROUNDING_MARKS: &str = "`*\"'«»()，。";
 pub struct ApiOperation {
     /// The method in lower case, as the document spells it.
     pub method: String,
+    /// The API path, or a webhook's name after [`WEBHOOK_PREFIX`].
     pub path: String,
 }
 
@@ -42,7 +49,12 @@ impl fmt::Display for ApiOperation {
 impl ApiOperation {
     /// The definition of this operation in `document`.
     pub fn definition_in<'a>(&self, document: &'a Value) -> Option<&'a Value> {
-        document["paths"][&self.path].get(&self.method)
+        self.path_item_in(document).get(&self.method)
+    }
+
+    /// The API path or the webhook that this operation belongs to.
+    pub fn path_item_in<'a>(&self, document: &'a Value) -> PathItem<'a> {
+        PathItem::named(document, &self.path)
     }
 
     /// Finds each `METHOD /path` in a message that a person wrote.
@@ -64,7 +76,8 @@ impl ApiOperation {
         let without_query = url.split('?').next().unwrap_or_default();
         let path = without_query.trim_end_matches([',', '.', ':', ';', '!']);
 
-        if !is_method(&method) || !path.starts_with('/') {
+        let is_path = path.starts_with('/') || path.starts_with(WEBHOOK_PREFIX);
+        if !is_method(&method) || !is_path {
             return None;
         }
         Some(Self {
@@ -119,15 +132,16 @@ impl ParameterId {
     }
 }
 
-/// Every operation of the API, with its definition.
+/// Every operation of the API's paths and webhooks, with its definition.
 pub fn operations(document: &Value) -> impl Iterator<Item = (ApiOperation, &Value)> {
-    entries(&document["paths"]).flat_map(|(path, path_item)| {
-        let methods = entries(path_item).filter(|(key, _)| is_method(key));
+    PathItem::all(document).flat_map(|path_item| {
+        let fields = path_item.fields().into_iter();
+        let methods = fields.filter(|(key, _)| is_method(key));
 
-        methods.map(|(method, definition)| {
+        methods.map(move |(method, definition)| {
             let operation = ApiOperation {
                 method: method.clone(),
-                path: path.clone(),
+                path: path_item.name.clone(),
             };
             (operation, definition)
         })

@@ -1,19 +1,22 @@
 //! Finding and following the `$ref`s of an OpenAPI document.
 
+use std::collections::{HashMap, HashSet};
+
 use indexmap::IndexMap;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::{entries, items};
+use crate::json::Path;
 
 /// A chain of references is followed only this far, because it may be a loop.
-const MAX_CHAIN_LENGTH: usize = 32;
+pub const MAX_CHAIN_LENGTH: usize = 32;
 
 /// The keywords whose values are sample data. A `$ref` inside such data is not a reference.
 const DATA_KEYWORDS: [&str; 5] = ["example", "default", "enum", "const", "value"];
 
 /// The keywords whose values are maps with names that the author chose as their keys.
-const NAME_MAP_KEYWORDS: [&str; 9] = [
+const NAME_MAP_KEYWORDS: [&str; 16] = [
     "properties",
     "patternProperties",
     "$defs",
@@ -23,6 +26,13 @@ const NAME_MAP_KEYWORDS: [&str; 9] = [
     "headers",
     "examples",
     "requestBodies",
+    "securitySchemes",
+    "links",
+    "callbacks",
+    "pathItems",
+    "webhooks",
+    "encoding",
+    "dependentSchemas",
 ];
 
 /// What the keys of an object are. A property that is named `default` is not the keyword `default`.
@@ -94,6 +104,43 @@ pub fn follow<'a>(document: &'a Value, reference: &str) -> Option<&'a Value> {
     keyword_objects(document)
         .into_iter()
         .find(|object| object["$anchor"] == *fragment)
+}
+
+/// The place in this document that the `$ref` of `object` names with a JSON Pointer.
+pub fn target_location(document: &Value, object: &Value) -> Option<Path> {
+    let encoded_pointer = object["$ref"].as_str()?.strip_prefix('#')?;
+    let pointer = percent_decode_str(encoded_pointer).decode_utf8_lossy();
+
+    if !pointer.starts_with('/') {
+        return None;
+    }
+    Some(Path::from_pointer(document, &pointer))
+}
+
+/// The references that lead into a schema with an `$id`: by that id, or from inside that schema.
+pub fn resolved_by_id(document: &Value) -> HashSet<&str> {
+    let schemas_by_id: HashMap<&str, &Value> = keyword_objects(document)
+        .into_iter()
+        .filter_map(|schema| Some((schema["$id"].as_str()?, schema)))
+        .collect();
+    let mut resolved = HashSet::new();
+
+    for reference in find_all(document) {
+        let id_length = reference.find('#').unwrap_or(reference.len());
+        let (id, fragment) = reference.split_at(id_length);
+
+        if let Some(schema) = schemas_by_id.get(id)
+            && (fragment.is_empty() || follow(schema, fragment).is_some())
+        {
+            resolved.insert(reference);
+        }
+    }
+
+    for schema in schemas_by_id.into_values() {
+        let references = find_all(schema).into_iter();
+        resolved.extend(references.filter(|reference| follow(schema, reference).is_some()));
+    }
+    resolved
 }
 
 /// Follows a chain of references from `value` to the first value that is not a reference. `None`

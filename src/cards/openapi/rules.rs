@@ -2,13 +2,13 @@
 //!
 //! Each refusal is worded for the model, which can then correct its card.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, fmt};
 
 use indexmap::IndexSet;
 use serde_json::Value;
 
 pub use super::focus::Focus;
-use super::{ApiOperation, entries, is_method, merge, operations, validity};
+use super::{ApiOperation, entries, merge, operations, validity};
 use crate::{
     cards::ops::{self, Op},
     json::{self, Change, Path, Step},
@@ -66,12 +66,14 @@ pub fn check_proposal(
 
     for change in changes(before, after) {
         if !focus.allows(&change.path, before, after) {
-            return Err(format!(
-                "{}: only {} is in focus; \
-                 the operator moves the focus by naming another METHOD /path, or a schema",
-                change.path,
-                focus.summary()
-            ));
+            return Err(outside_focus(&change.path, focus));
+        }
+    }
+
+    // Several paths may refer to one path item, and then change together.
+    for operation in &changed {
+        if !focus.allows_operation(operation) {
+            return Err(outside_focus(operation, focus));
         }
     }
 
@@ -87,6 +89,14 @@ pub fn check_proposal(
     Ok(())
 }
 
+fn outside_focus(changed: &impl fmt::Display, focus: &Focus) -> String {
+    format!(
+        "{changed}: only {} is in focus; \
+         the operator moves the focus by naming another METHOD /path, or a schema",
+        focus.summary()
+    )
+}
+
 /// The operations that were added, removed or edited. A change to the fields that a path's
 /// operations share counts as a change to each of those operations.
 pub fn changed_operations(before: &Value, after: &Value) -> Vec<ApiOperation> {
@@ -96,17 +106,14 @@ pub fn changed_operations(before: &Value, after: &Value) -> Vec<ApiOperation> {
         .collect();
 
     let has_changed = |operation: &ApiOperation| {
-        operation.definition_in(before) != operation.definition_in(after)
-            || shared_fields(before, &operation.path) != shared_fields(after, &operation.path)
+        let old = operation.path_item_in(before);
+        let new = operation.path_item_in(after);
+
+        old.get(&operation.method) != new.get(&operation.method)
+            || old.shared_fields() != new.shared_fields()
+            || old.unread_reference() != new.unread_reference()
     };
     all_operations.into_iter().filter(has_changed).collect()
-}
-
-/// The fields of a path item that apply to all of its operations, such as `parameters`.
-fn shared_fields<'a>(document: &'a Value, api_path: &str) -> Vec<(&'a String, &'a Value)> {
-    entries(&document["paths"][api_path])
-        .filter(|(key, _)| !is_method(key))
-        .collect()
 }
 
 /// The differences to show on a card. None is larger than one operation or one component, and
@@ -167,5 +174,6 @@ fn holds_many_definitions(path: &Path) -> bool {
         return false;
     };
 
-    matches!(section.as_str(), "paths" | "components") && path.steps().len() < DEFINITION_DEPTH
+    matches!(section.as_str(), "paths" | "webhooks" | "components")
+        && path.steps().len() < DEFINITION_DEPTH
 }

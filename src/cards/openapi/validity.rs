@@ -3,12 +3,13 @@
 //! The OpenAPI Initiative's JSON Schemas check the structure. The `check_*` functions cover the
 //! rules of the specification that a JSON Schema cannot express.
 
-use std::{collections::HashSet, sync::LazyLock};
+use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
 use super::{
-    ApiOperation, OpenApiVersion, ParameterId, entries, is_extension, items, operations, references,
+    ApiOperation, OpenApiVersion, ParameterId, PathItem, entries, is_extension, items,
+    official_schemas::schema_for, operations, references, siblings,
 };
 use crate::form::{Schema, findings};
 
@@ -16,48 +17,20 @@ use crate::form::{Schema, findings};
 /// longer one is an HTTP status code.
 const MAX_INDEX_DIGITS: usize = 2;
 
-static SCHEMA_3_0: LazyLock<Schema> =
-    LazyLock::new(|| parse_schema(include_str!("../../../assets/openapi/3.0.json")));
-
-static SCHEMA_3_1: LazyLock<Schema> = LazyLock::new(|| {
-    // The published schema does not check Schema Objects, and leaves that to a JSON Schema
-    // dialect. This puts in the default dialect, which is JSON Schema 2020-12.
-    let text = include_str!("../../../assets/openapi/3.1.json")
-        .replace(
-            r##""$dynamicRef": "#meta""##,
-            r#""$ref": "https://json-schema.org/draft/2020-12/schema""#,
-        )
-        .replace(r#""$dynamicAnchor": "meta","#, "");
-
-    parse_schema(&text)
-});
-
-fn parse_schema(text: &str) -> Schema {
-    Schema::new(serde_json::from_str(text).unwrap_or_default())
-}
-
-/// The JSON Schema for the version of OpenAPI that `document` declares.
-pub fn schema_for(document: &Value) -> Option<&'static Schema> {
-    match OpenApiVersion::of(document)? {
-        OpenApiVersion::V3_0 => Some(&SCHEMA_3_0),
-        OpenApiVersion::V3_1 => Some(&SCHEMA_3_1),
-    }
-}
-
 /// The errors that `after` has and `before` did not have.
 pub fn new_errors(before: &Value, after: &Value) -> Vec<String> {
     let Some(schema) = schema_for(after) else {
         return vec!["openapi: must be a version of 3.0 or 3.1".to_owned()];
     };
-    let errors_after = find_errors(schema, after, before);
+    let mut errors = find_errors(schema, after, before);
 
     // A card that moves the document to another version must leave it free of errors.
-    if OpenApiVersion::of(before) != OpenApiVersion::of(after) {
-        return errors_after;
+    if OpenApiVersion::of(before) == OpenApiVersion::of(after) {
+        let errors_before = find_errors(schema, before, after);
+        errors = subtract_errors(errors, &errors_before);
     }
 
-    let errors_before = find_errors(schema, before, after);
-    subtract_errors(errors_after, &errors_before)
+    [siblings::newly_ignored(before, after), errors].concat()
 }
 
 /// Each old error cancels one equal error only, because a card may repeat an old mistake. List
@@ -90,16 +63,18 @@ fn without_indexes(error: &str) -> String {
 /// The errors of `document`. The slow checks skip the parts that are the same in `other`, so that
 /// a small card is quick to check even in a large file.
 fn find_errors(schema: &Schema, document: &Value, other: &Value) -> Vec<String> {
-    let changed_part = if document["openapi"] == other["openapi"] {
+    let mut changed_part = if document["openapi"] == other["openapi"] {
         differing_part(document, other)
     } else {
         document.clone()
     };
+    inline_changed_path_items(document, other, &mut changed_part);
 
-    let mut errors: Vec<String> = findings::validate(schema, &changed_part)
-        .iter()
-        .map(ToString::to_string)
-        .collect();
+    let mut errors = Vec::new();
+    siblings::check_path_items(document, &mut errors);
+
+    let schema_errors = findings::validate(schema, &changed_part);
+    errors.extend(schema_errors.iter().map(ToString::to_string));
 
     check_references(document, &mut errors);
     check_operations(document, &mut errors);
@@ -131,6 +106,21 @@ fn differing_part(document: &Value, other: &Value) -> Value {
         .collect()
 }
 
+/// A path item's `$ref` may lead anywhere, even into an extension, where the schema does not look.
+/// So each one that differs from `other` is copied to the place that refers to it.
+fn inline_changed_path_items(document: &Value, other: &Value, changed_part: &mut Value) {
+    for path_item in PathItem::all(document) {
+        let [entry, _, ..] = &path_item.parts[..] else {
+            continue;
+        };
+
+        let inlined = path_item.inlined();
+        if inlined != PathItem::named(other, &path_item.name).inlined() {
+            entry.location.put(changed_part, Some(inlined));
+        }
+    }
+}
+
 fn differing_entries(object: &Value, other: &Value) -> Value {
     if !object.is_object() {
         return object.clone();
@@ -149,6 +139,11 @@ fn differing_entries(object: &Value, other: &Value) -> Value {
 fn check_references(document: &Value, errors: &mut Vec<String>) {
     let mut all_references = references::find_all(document);
     all_references.sort_unstable();
+
+    if OpenApiVersion::of(document) == Some(OpenApiVersion::V3_1) {
+        let resolved = references::resolved_by_id(document);
+        all_references.retain(|reference| !resolved.contains(reference));
+    }
 
     for uses in all_references.chunk_by(|left, right| left == right) {
         let reference = uses[0];
@@ -177,12 +172,17 @@ fn check_operations(document: &Value, errors: &mut Vec<String>) {
         }
 
         // An operation may override a parameter of its path, so each list is checked separately.
-        let path_item = &document["paths"][&operation.path];
+        let path_item = operation.path_item_in(document);
+        let lists = [path_item.get("parameters"), definition.get("parameters")];
         let mut declared = DeclaredParameters::default();
-        for list in [&path_item["parameters"], &definition["parameters"]] {
+        for list in lists.into_iter().flatten() {
             check_parameter_list(document, &operation, list, &mut declared, errors);
         }
-        check_path_parameters(&operation, &declared, errors);
+
+        // A webhook's name is not a URL template.
+        if !path_item.is_webhook() {
+            check_path_parameters(&operation, &declared, errors);
+        }
     }
 }
 

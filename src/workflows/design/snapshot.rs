@@ -12,6 +12,7 @@ use crate::{
     cards::openapi::OpenApiVersion,
     error::{Error, Result},
     files::{self, sha256},
+    json::plain_text,
 };
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -52,8 +53,7 @@ impl DocumentSnapshot {
         };
 
         if OpenApiVersion::of(&document).is_none() {
-            let error = Error::failed(format!("{} is not OpenAPI 3.0 or 3.1", path.display()));
-            return Err(error.with_hint("Its openapi field must be text such as \"3.1.0\""));
+            return Err(unsupported_version(path, &document));
         }
 
         Ok(Self {
@@ -142,6 +142,27 @@ impl DocumentSnapshot {
         let content = self.bytes.as_deref().unwrap_or_default();
         content.starts_with(BYTE_ORDER_MARK.as_bytes())
     }
+}
+
+/// Says what `document` is, given that it is not OpenAPI 3.0 or 3.1.
+fn unsupported_version(path: &Path, document: &Value) -> Error {
+    let file = path.display();
+
+    if let Some(version) = document["openapi"].as_str() {
+        let message = format!("{file} is OpenAPI {version}, which is not supported");
+        return Error::failed(message).with_hint("The console edits OpenAPI 3.0 and 3.1");
+    }
+    if let Some(version) = document.get("swagger") {
+        let version = plain_text(version);
+        let message = format!("{file} is Swagger {version}, not OpenAPI 3.0 or 3.1");
+        return Error::failed(message).with_hint("Convert it to OpenAPI 3 first");
+    }
+
+    let message = match &document["openapi"] {
+        Value::Number(version) => format!("{file} gives its version as the number {version}"),
+        _ => format!("{file} is not OpenAPI 3.0 or 3.1"),
+    };
+    Error::failed(message).with_hint("Its openapi field must be text such as \"3.1.0\"")
 }
 
 /// An API with no paths, named after its file.

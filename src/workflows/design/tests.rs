@@ -275,6 +275,10 @@ fn a_file_with_only_a_comment_gets_a_new_document_below_it() {
 fn a_file_that_is_not_a_readable_openapi_3_document_is_refused() {
     for (text, expected) in [
         ("swagger: '2.0'", "not OpenAPI 3.0"),
+        ("swagger: '2.0'", "is Swagger 2.0"),
+        ("swagger: 2.0", "is Swagger 2.0"),
+        ("openapi: 3.2.0", "is OpenAPI 3.2.0, which is not supported"),
+        ("openapi: 3.1", "the number 3.1"),
         ("a: [", "line 1"),
         ("a: 1\na: 2", "duplicate"),
     ] {

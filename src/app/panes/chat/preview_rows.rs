@@ -73,7 +73,7 @@ pub fn rows_of(document: &Value) -> impl Iterator<Item = PreviewRow> {
 }
 
 fn operation_row(operation: ApiOperation, definition: &Value, document: &Value) -> PreviewRow {
-    let mut description = extensions_text(&document["paths"][&operation.path]);
+    let mut description = extensions_text(&operation.path_item_in(document).shared_fields());
     description += &extensions_text(definition);
     description += definition["summary"].as_str().unwrap_or_default();
 

@@ -1,5 +1,10 @@
 //! Tests of what a card may do to an OpenAPI document.
 
+mod lists;
+mod path_items;
+mod references;
+mod valid_3_1;
+
 use serde_json::json;
 
 use super::{
@@ -95,7 +100,7 @@ fn a_value_is_merged_into_an_existing_operation() {
     let mut expected = shop("3.0.3");
     let operation = &mut expected["paths"]["/products"]["get"];
     operation["summary"] = json!("All");
-    operation["tags"] = json!(["a", "b"]);
+    operation["tags"] = json!(["b"]);
     operation["parameters"][1]["required"] = json!(true);
     operation["parameters"].as_array_mut().unwrap().push(header);
     assert_eq!(rules::apply(&shop("3.0.3"), &ops), Ok(expected));
@@ -121,7 +126,10 @@ fn inserting_an_existing_parameter_is_refused() {
 #[test]
 fn the_bundled_schemas_load_without_a_caveat() {
     for version in VERSIONS {
-        assert_eq!(validity::schema_for(&shop(version)).unwrap().caveat, None);
+        assert_eq!(
+            official_schemas::schema_for(&shop(version)).unwrap().caveat,
+            None
+        );
     }
 }
 
@@ -245,7 +253,13 @@ impl DesignChat {
     }
 
     fn with_everything_read() -> Self {
+        Self::having_read(shop("3.1.0"))
+    }
+
+    fn having_read(document: Value) -> Self {
         let mut chat = Self::with_nothing_read();
+        chat.document = document;
+
         for (operation, definition) in operations(&chat.document) {
             chat.read_operations.insert(operation, definition.clone());
         }
