@@ -20,6 +20,7 @@ use crate::{
         agent::{AgentInfo, Feature},
         event::{Event, EventRecord, FeedStart, FeedUpdate, HELD_BACK_WARNING, StreamState},
         ids::AgentId,
+        list::PageCount,
     },
     text, time,
     workflows::{Services, filter::FilterQuery},
@@ -139,6 +140,8 @@ impl EventPrinter<'_> {
     }
 
     async fn print_history_after(&mut self, mut after: u64) -> Result<()> {
+        let mut page_count = PageCount::default();
+
         while self.left_to_print > 0 {
             let page = self.agent.events_after(after).await?;
             self.print_records(&page.records)?;
@@ -147,6 +150,9 @@ impl EventPrinter<'_> {
                 Some(last) if !page.at_end => after = last,
                 _ => break,
             }
+            page_count
+                .add(!page.records.is_empty())
+                .map_err(|error| error.with_hint(format!("Continue with --after {after}")))?;
         }
 
         Ok(())

@@ -17,6 +17,7 @@ use tokio::time::timeout;
 
 use crate::{
     error::{Error, ErrorContext, ErrorKind, Result},
+    json,
     model::write::StoredWrite,
     net::{Call, Http, Progress},
     text,
@@ -219,5 +220,5 @@ pub async fn reply_to(
         return Err(Error::new(ErrorKind::Interrupted, message));
     }
 
-    Ok(serde_json::from_slice(&body).unwrap_or_default())
+    Ok(json::parse(&body).unwrap_or_default())
 }

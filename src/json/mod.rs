@@ -1,17 +1,22 @@
 //! Helpers for JSON documents of any shape: paths, differences, merging and display.
 
 mod diff;
+mod outside;
 mod path;
 mod path_index;
+mod size;
 mod strict;
+mod tokens;
 
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 pub use self::{
     diff::{Change, changes, changes_by_item},
+    outside::{mend, parse, parse_keeping_digits, parse_string, restore_bounds},
     path::{Path, Step, pointer_names},
     path_index::PathIndex,
+    size::check_size,
     strict::parse_strictly,
 };
 

@@ -197,7 +197,7 @@ pub struct CaseListing {
 
 impl Case {
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.raw).unwrap_or_default()
+        json::parse_keeping_digits(&self.raw).unwrap_or_default()
     }
 
     pub fn version_text(&self) -> String {

@@ -74,8 +74,9 @@ pub struct EventDetails {
 
 impl Event {
     pub fn json(&self) -> Value {
-        // Only nesting past serde_json's limit, or half a surrogate pair, can fail here.
-        serde_json::from_str(&self.raw).unwrap_or_else(|_| Value::String(self.raw.to_string()))
+        // Only an event that is nested too deeply, or has too many values, can fail here.
+        json::parse_keeping_digits(&*self.raw)
+            .unwrap_or_else(|_| Value::String(self.raw.to_string()))
     }
 
     /// The names and values of the fields that a filter sees besides the event's JSON.

@@ -6,15 +6,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use percent_encoding::percent_decode_str;
 use reqwest::{
     Response, StatusCode,
-    header::{CONTENT_DISPOSITION, CONTENT_TYPE, HeaderName},
+    header::{CONTENT_DISPOSITION, CONTENT_ENCODING, CONTENT_TYPE, HeaderName},
 };
 use tokio::time::timeout;
 use url::Url;
 
-use super::{Call, Http, Progress, failure};
+use super::{Call, Http, Progress, failure, file_reply};
 use crate::{
     config::{Address, Connection, TokenSource},
     error::{Error, ErrorContext, ErrorKind, Result},
@@ -24,6 +23,8 @@ use crate::{
 const MAX_REDIRECTS: usize = 5;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 const ANY_MEDIA_TYPE: &str = "*/*";
+const MAX_ENCODING_WIDTH: usize = 40;
+pub(super) const NO_ENCODING: &str = "identity";
 
 /// A file that was downloaded into memory.
 #[derive(Clone, Debug, PartialEq)]
@@ -75,13 +76,20 @@ pub async fn stream(
 
     let download = async {
         let response = http.open(&call).await?;
-        let name = file_name(&header_text(&response, CONTENT_DISPOSITION));
+        let disposition = header_text(&response, CONTENT_DISPOSITION);
+        let name = file_reply::file_name(&disposition);
         let media_type = header_text(&response, CONTENT_TYPE).to_lowercase();
         check_reply_is_the_file(&call, response.status(), &media_type)?;
 
-        let size = receive(response, http.limits.max_download_bytes, writer, progress)
-            .await
-            .map_err(with_size_limit_hint)?;
+        let max_bytes = http.limits.max_download_bytes;
+        let is_sent_as_file = name.is_some() || disposition.starts_with("attachment");
+        let received = if file_reply::is_html(&media_type) && !is_sent_as_file {
+            receive_web_page(response, max_bytes, writer, progress).await
+        } else {
+            receive(response, max_bytes, writer, progress).await
+        };
+
+        let size = received.map_err(with_size_limit_hint)?;
         Ok(StreamedFile {
             name,
             media_type,
@@ -112,13 +120,16 @@ pub async fn fetch_following_redirects(
 
 /// Passes a reply's body to `writer` as it arrives, and returns its size.
 ///
-/// A body whose announced size is over `max_bytes` is refused without being read.
+/// A body whose announced size is over `max_bytes` is refused without being read. A compressed body
+/// is measured as it is decoded.
 pub(super) async fn receive(
     mut response: Response,
     max_bytes: u64,
     writer: &mut impl Write,
     progress: Progress<'_>,
 ) -> Result<u64> {
+    check_is_decoded(&response)?;
+
     let announced_size = response.content_length();
     if announced_size.is_some_and(|size| size > max_bytes) {
         return Err(too_large(max_bytes));
@@ -142,6 +153,43 @@ pub(super) async fn receive(
         }
     }
     Ok(size)
+}
+
+/// Like `receive`, for HTML that may be either the file or a sign-in page in front of it.
+async fn receive_web_page(
+    response: Response,
+    max_bytes: u64,
+    writer: &mut impl Write,
+    progress: Progress<'_>,
+) -> Result<u64> {
+    let mut page = Vec::new();
+    let size = receive(response, max_bytes, &mut page, progress).await?;
+
+    if file_reply::looks_like_sign_in_page(&page) {
+        let message = "the reply is not the file: it looks like a sign-in page";
+        let hint = "Check the proxy in front of the agent. If this page is the file, the agent \
+                    must name it in Content-Disposition";
+        return Err(Error::failed(message).with_hint(hint));
+    }
+
+    writer
+        .write_all(&page)
+        .context("cannot write the download")?;
+    Ok(size)
+}
+
+/// Refuses a body that is still encoded. `reqwest` removes the header of an encoding that it
+/// decodes.
+pub(super) fn check_is_decoded(response: &Response) -> Result<()> {
+    let encoding = header_text(response, CONTENT_ENCODING);
+    if encoding.is_empty() || encoding.eq_ignore_ascii_case(NO_ENCODING) {
+        return Ok(());
+    }
+
+    let encoding = text::clip(&encoding, MAX_ENCODING_WIDTH);
+    let message = format!("the reply cannot be read: its Content-Encoding is {encoding}");
+    let hint = "Have the service or its proxy send gzip, deflate or no encoding";
+    Err(Error::failed(message).with_hint(hint))
 }
 
 async fn with_timeout<T>(
@@ -214,7 +262,7 @@ fn client_without_credentials(http: &Http, url: &Url) -> Result<Http> {
 /// Refuses a successful reply that holds something other than the requested file.
 fn check_reply_is_the_file(call: &Call, status: StatusCode, media_type: &str) -> Result<()> {
     let is_not_ready = status == StatusCode::ACCEPTED;
-    let is_sign_in_page = call.refuses_html && media_type.starts_with("text/html");
+    let is_sign_in_page = call.refuses_html && file_reply::is_html(media_type);
 
     if is_not_ready || is_sign_in_page {
         let message = format!("the reply is not the file: it is {status} with {media_type}");
@@ -248,51 +296,5 @@ fn header_text(response: &Response, name: HeaderName) -> String {
     match response.headers().get(name) {
         Some(value) => String::from_utf8_lossy(value.as_bytes()).into_owned(),
         None => String::new(),
-    }
-}
-
-/// The file name in a `Content-Disposition` header.
-fn file_name(disposition: &str) -> Option<String> {
-    let Some(extended) = parameter(disposition, "filename*") else {
-        return parameter(disposition, "filename").map(str::to_owned);
-    };
-
-    // The extended form is `CHARSET'LANGUAGE'NAME`, in which the name is percent-encoded.
-    let encoded_name = extended.rsplit('\'').next()?;
-    let name = percent_decode_str(encoded_name).decode_utf8_lossy();
-    Some(name.into_owned())
-}
-
-/// The value of a header's `name=value` parameter, without its quotes.
-fn parameter<'a>(header: &'a str, wanted_name: &str) -> Option<&'a str> {
-    let (_name, value) = header
-        .split(';')
-        .filter_map(|pair| pair.split_once('='))
-        .find(|(name, _value)| name.trim().eq_ignore_ascii_case(wanted_name))?;
-
-    Some(value.trim().trim_matches('"'))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_encoded_file_name_is_preferred() {
-        let header = "attachment; filename=\"a.pdf\"; filename*=UTF-8''%D1%8F.pdf";
-
-        assert_eq!(file_name(header).unwrap(), "я.pdf");
-    }
-
-    #[test]
-    fn the_parameter_may_be_written_in_capitals() {
-        let header = "attachment; FILENAME=\"a b.pdf\"";
-
-        assert_eq!(file_name(header).unwrap(), "a b.pdf");
-    }
-
-    #[test]
-    fn a_header_may_name_no_file() {
-        assert_eq!(file_name("inline"), None);
     }
 }

@@ -32,7 +32,8 @@ use super::{
 };
 use crate::{
     config::{Connection, Limits, token::Token, vault::Vault},
-    error::{Denial, Error, Result},
+    error::{Denial, Error, ErrorKind, Result},
+    json,
 };
 
 const MAX_REPLY_BYTES: u64 = 16 * 1024 * 1024;
@@ -72,7 +73,13 @@ impl Http {
     /// Sends the request, and parses the body of a successful reply as JSON.
     pub async fn json(&self, call: &Call) -> Result<Value> {
         let body = self.fetch(call).await?;
-        serde_json::from_slice(&body).map_err(|cause| failure::not_json(call, &cause))
+        json::parse(&body).map_err(|cause| failure::not_json(call, &cause))
+    }
+
+    /// Like `json`, for a record. A number that would be rounded becomes a string of its digits.
+    pub async fn json_keeping_digits(&self, call: &Call) -> Result<Value> {
+        let body = self.fetch(call).await?;
+        json::parse_keeping_digits(&body).map_err(|cause| failure::not_json(call, &cause))
     }
 
     /// Sends the request, and returns the body of a successful reply.
@@ -100,9 +107,15 @@ impl Http {
     ) -> Result<Bytes> {
         let max_bytes = call.size_limit.unwrap_or(MAX_REPLY_BYTES);
 
-        timeout(time_left, read_limited(response, max_bytes))
+        let body = timeout(time_left, read_limited(response, max_bytes))
             .await
-            .unwrap_or_else(|_| Err(failure::timed_out(self.limits.call_timeout)))
+            .unwrap_or_else(|_| Err(failure::timed_out(self.limits.call_timeout)))?;
+
+        json::check_size(&body).map_err(|reason| {
+            let message = format!("the reply was refused: {reason}");
+            Error::new(ErrorKind::TooLarge, message)
+        })?;
+        Ok(body)
     }
 
     /// Sends the request, and returns a successful reply whose body has not been read yet.
@@ -222,6 +235,8 @@ impl Http {
         let mut request = client
             .request(call.method.clone(), url)
             .header("X-Request-ID", request_id)
+            // A proxy that compresses a stream holds its events back, so no encoding is asked for.
+            .header(header::ACCEPT_ENCODING, download::NO_ENCODING)
             .header(header::ACCEPT, accept);
         if sends_token {
             request = match &self.connection.token_header {
@@ -308,7 +323,7 @@ async fn read_error_reply(response: Response, call: &Call, token: &SecretString)
         .await
         .unwrap_or_default();
 
-    let mut body = serde_json::from_slice(&bytes).unwrap_or(Value::Null);
+    let mut body = json::parse(&bytes).unwrap_or(Value::Null);
     if body.is_null() && call.keeps_error_text {
         body = String::from_utf8_lossy(&bytes).into();
     }

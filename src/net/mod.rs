@@ -4,8 +4,11 @@ mod call;
 mod client;
 pub mod download;
 mod failure;
+mod file_reply;
 mod http;
 mod redact;
+#[cfg(test)]
+mod reply_tests;
 pub mod sse;
 mod sse_guard;
 #[cfg(test)]

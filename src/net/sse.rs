@@ -112,6 +112,7 @@ impl SseStream {
         };
         let response = http.open(&call).await?;
         check_media_type(&response)?;
+        super::download::check_is_decoded(&response)?;
 
         Self::from_response(response)
     }

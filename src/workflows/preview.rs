@@ -6,7 +6,6 @@ use std::{path::Path, sync::Arc};
 use csv::StringRecord;
 use encoding_rs::{Encoding, UTF_8};
 use mail_parser::{Addr, Address, DateTime, MessageParser, MimeHeaders};
-use serde_json::Value;
 
 use crate::{error::Result, net::download::Download, text, workflows::blocking};
 
@@ -104,7 +103,7 @@ fn declared_encoding(media_type: &str) -> Option<&'static Encoding> {
 }
 
 fn format_json(content: &str) -> Option<String> {
-    let value: Value = serde_json::from_str(content).ok()?;
+    let value = crate::json::parse_keeping_digits(content).ok()?;
     Some(format!("{value:#}"))
 }
 

@@ -98,7 +98,7 @@ impl AgentBackend for Agent {
     async fn job(&self, id: &str) -> Result<Value> {
         let call = Call::get(address::path(&["jobs", id])?);
 
-        self.http.json(&call).await
+        self.http.json_keeping_digits(&call).await
     }
 
     fn eacp(&self, _feature: Feature) -> Result<&Agent> {

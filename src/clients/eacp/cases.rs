@@ -13,7 +13,7 @@ use crate::{
     json,
     model::{
         case::{Candidate, Case, CaseDetail, CaseListing, Section, SectionBody},
-        list::{ListKind, Pager},
+        list::{ListKind, PageCount, Pager},
     },
     net::Call,
     time,
@@ -35,7 +35,9 @@ impl Agent {
         // A case that moves between two pages is listed twice, so the cases are collected by id.
         let mut cases_by_id = IndexMap::new();
         let mut why_incomplete = None;
+        let mut page_count = PageCount::default();
         while pager.has_more() {
+            let known_before = cases_by_id.len();
             let records = self.read_page(&mut pager).await.map_err(explain_404)?;
             for record in records {
                 match parse(&record, &instance_id, &self.http.connection) {
@@ -50,6 +52,13 @@ impl Agent {
                 let message = format!("only the first {MAX_CASES} cases are read");
                 why_incomplete = Some(Error::failed(message));
                 break;
+            }
+
+            // Pages may differ from each other, and still hold the same cases.
+            if pager.has_more()
+                && let Err(reason) = page_count.add(cases_by_id.len() > known_before)
+            {
+                pager.give_up(reason);
             }
         }
 
@@ -74,7 +83,7 @@ impl Agent {
     }
 
     fn missing_id_error(&self, raw: &str) -> Error {
-        let contents = match serde_json::from_str(raw) {
+        let contents = match json::parse(raw) {
             Ok(json) => json::describe_without_data(&json),
             Err(_) => "no readable JSON".to_owned(),
         };
@@ -103,7 +112,8 @@ pub fn source_file_call(id: &str) -> Result<Call> {
 pub fn parse(raw: &str, instance_id: &str, connection: &Connection) -> Option<Case> {
     let dialect = &*connection.dialect;
     let pointers = &dialect.cases;
-    let json: Value = serde_json::from_str(raw).ok()?;
+    let raw = json::mend(raw);
+    let json = json::parse_keeping_digits(&*raw).ok()?;
 
     let id = pointers.id.text(&json)?;
     let status = pointers.status.text(&json);
@@ -139,7 +149,7 @@ pub fn parse(raw: &str, instance_id: &str, connection: &Connection) -> Option<Ca
         obstacle,
         has_source_file: true,
         detail,
-        raw: raw.to_owned(),
+        raw: raw.into_owned(),
     })
 }
 

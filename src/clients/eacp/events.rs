@@ -3,7 +3,7 @@
 //! An agent marks an event as masked once it has removed all personal data from it. The text of an
 //! event without that mark goes no further than this file.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use serde_json::value::RawValue;
 
@@ -109,7 +109,10 @@ impl EventReader {
     ) -> Option<EventRecord> {
         let json: EventText = json.into();
         let Some(fields) = self.extractor.extract(&json) else {
-            return Some(EventRecord::Malformed(stream_id));
+            return match crate::json::mend(&json) {
+                Cow::Owned(mended) => self.read(mended.as_str(), stream_id, stream_name),
+                Cow::Borrowed(_) => Some(EventRecord::Malformed(stream_id)),
+            };
         };
         let [masked, sequence, level, kind, case_id] = fields.values;
         let [_, _, level_pointer, _, _] = fields.pointer_indices;

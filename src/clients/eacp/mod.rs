@@ -91,7 +91,7 @@ impl Agent {
         };
 
         // A health check often answers with a bare word, or with nothing. Either counts as ready.
-        let json = serde_json::from_slice(&body).unwrap_or_default();
+        let json = json::parse(&body).unwrap_or_default();
         let dialect = &self.dialect().readiness;
         let state = dialect.state.text(&json);
         let ready = state.is_none_or(|state| dialect.words.has(&state));

@@ -61,8 +61,9 @@ impl Agent {
 
         let body = self.http.fetch(&call).await?;
         let text = String::from_utf8_lossy(&body);
+        let mended = json::mend(&text);
         let reply: &RawValue =
-            serde_json::from_str(&text).map_err(|cause| not_json(&call, &cause))?;
+            serde_json::from_str(&mended).map_err(|cause| not_json(&call, &cause))?;
 
         let general_pointers = dialect.paging.items.iter();
         let records = general_pointers
@@ -114,6 +115,7 @@ impl Agent {
             }
         }
 
+        pager.count_page(!records.is_empty());
         Ok(records)
     }
 
@@ -142,7 +144,7 @@ impl Agent {
     }
 
     fn no_list_error(&self, call: &Call, reply: &RawValue) -> Error {
-        let json = serde_json::from_str(reply.get()).unwrap_or_default();
+        let json = json::parse(reply.get()).unwrap_or_default();
         let message = format!(
             "no list was found in the reply to {}, which holds {}",
             call.path,

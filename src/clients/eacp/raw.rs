@@ -46,7 +46,7 @@ pub fn as_string(value: &RawValue) -> Option<Cow<'_, str>> {
         return Some(Cow::Borrowed(between_quotes));
     }
 
-    serde_json::from_str(value.get()).ok().map(Cow::Owned)
+    json::parse_string(value.get()).map(Cow::Owned)
 }
 
 /// Extracts `N` fields from a JSON object, in one pass over its text.

@@ -141,7 +141,7 @@ pub fn command_body(
 impl Agent {
     pub async fn operation(&self, id: &str) -> Result<Operation> {
         let path = address::path(&["operations", id])?;
-        let reply = self.http.json(&Call::get(path)).await?;
+        let reply = self.http.json_keeping_digits(&Call::get(path)).await?;
 
         let names = &self.dialect().operations;
         let Some(status) = names.status.text(&reply) else {
@@ -172,7 +172,11 @@ impl Agent {
 
         match self.http.fetch(&call).await {
             Ok(body) if body.is_empty() => Ok(None),
-            Ok(body) => serde_json::from_slice(&body).map_err(|cause| not_json(&call, &cause)),
+            Ok(body) => match json::parse(&body) {
+                Ok(Value::Null) => Ok(None),
+                Ok(binding) => Ok(Some(binding)),
+                Err(cause) => Err(not_json(&call, &cause)),
+            },
             Err(error) if error.status() == Some(404) => Ok(None),
             Err(error) => Err(error),
         }

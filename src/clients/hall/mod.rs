@@ -28,6 +28,7 @@ use crate::{
     config::{Config, Connection, Dialect, address},
     error::{Error, Result},
     json,
+    model::list::PageCount,
     net::{Call, Http},
 };
 
@@ -155,6 +156,7 @@ impl Hall {
             ..RawThread::default()
         };
         let mut after = json!(0);
+        let mut page_count = PageCount::default();
 
         loop {
             let call = Call {
@@ -162,6 +164,7 @@ impl Hall {
                 ..Call::get(default_url.path())
             };
             let mut page = self.http.json(&call).await?;
+            let known_before = raw.messages.len();
             add_page(&mut raw, &mut page, id)?;
 
             if page["has_more"] != true {
@@ -175,6 +178,9 @@ impl Hall {
                      {MAX_MESSAGES_PER_THREAD} messages"
                 )));
             }
+            page_count
+                .add(raw.messages.len() > known_before)
+                .map_err(|error| error.context(format!("the messages of {id}")))?;
             after = next_after;
         }
     }

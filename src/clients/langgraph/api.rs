@@ -12,6 +12,7 @@ use super::{
 use crate::{
     config::address,
     error::{Error, Result},
+    json,
     net::{Call, not_json},
 };
 
@@ -53,7 +54,12 @@ pub struct ThreadPage {
 impl Server {
     /// Makes a request, and parses the reply.
     pub(super) async fn read<T: DeserializeOwned>(&self, call: &Call) -> Result<T> {
-        parse(call, &self.http.fetch(call).await?)
+        decode(call, self.http.json(call).await?)
+    }
+
+    /// Like `read`, for what a case shows. A number that would be rounded keeps its digits.
+    async fn read_keeping_digits<T: DeserializeOwned>(&self, call: &Call) -> Result<T> {
+        decode(call, self.http.json_keeping_digits(call).await?)
     }
 
     pub(super) async fn search_threads(&self, search: Search, offset: usize) -> Result<ThreadPage> {
@@ -95,7 +101,8 @@ impl Server {
             .fetch_with_headers(&call)
             .await
             .map_err(with_address_hint)?;
-        let threads: Vec<Thread> = parse(&call, &body)?;
+        let reply = json::parse_keeping_digits(&body).map_err(|cause| not_json(&call, &cause))?;
+        let threads: Vec<Thread> = decode(&call, reply)?;
 
         // A proxy may drop the header, so a full page is not taken for the last one either.
         let has_more = headers.contains_key("X-Pagination-Next") || threads.len() >= limit;
@@ -119,12 +126,12 @@ impl Server {
     }
 
     pub(super) async fn thread(&self, thread_id: &str) -> Result<Thread> {
-        self.read(&Call::get(address::path(&["threads", thread_id])?))
+        self.read_keeping_digits(&Call::get(address::path(&["threads", thread_id])?))
             .await
     }
 
     pub(super) async fn state(&self, thread_id: &str) -> Result<State> {
-        self.read(&Call::get(address::path(&["threads", thread_id, "state"])?))
+        self.read_keeping_digits(&Call::get(address::path(&["threads", thread_id, "state"])?))
             .await
     }
 
@@ -154,9 +161,7 @@ impl Server {
 }
 
 /// The error names the field of the reply, and never quotes a value from it.
-fn parse<T: DeserializeOwned>(call: &Call, body: &[u8]) -> Result<T> {
-    let reply: Value = serde_json::from_slice(body).map_err(|cause| not_json(call, &cause))?;
-
+fn decode<T: DeserializeOwned>(call: &Call, reply: Value) -> Result<T> {
     serde_path_to_error::deserialize(reply).map_err(|cause| {
         Error::failed(format!(
             "the reply to {} is not what a LangGraph server sends, at {}",

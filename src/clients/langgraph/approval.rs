@@ -7,6 +7,7 @@ use super::wire::Interrupt;
 use crate::{
     error::{Error, Result},
     form::parse,
+    json,
     model::approval::{DecisionKind, ToolDecision, ToolRequest},
     text,
 };
@@ -175,6 +176,11 @@ impl Approval {
             }
         };
 
+        let mut argument_schema = argument_schema.cloned();
+        if let Some(schema) = &mut argument_schema {
+            json::restore_bounds(schema);
+        }
+
         self.requests.push(ToolRequest {
             name: name.to_owned(),
             arguments: shown_arguments,
@@ -183,7 +189,7 @@ impl Approval {
         });
         self.originals.push(OriginalCall {
             arguments: arguments.clone(),
-            argument_schema: argument_schema.cloned(),
+            argument_schema,
         });
     }
 

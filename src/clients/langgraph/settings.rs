@@ -385,6 +385,8 @@ impl Server {
                 "the server gives the same versions again, so the history may be incomplete",
             ));
         }
+        pager.count_page(!entries.is_empty());
+
         Ok(entries)
     }
 }

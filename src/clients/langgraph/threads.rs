@@ -62,6 +62,7 @@ impl Server {
                 "the server gives the same threads again, so the list may be incomplete",
             ));
         }
+        pager.count_page(!threads.is_empty());
 
         Ok(threads
             .iter()

@@ -86,6 +86,7 @@ pub struct Interrupt {
     pub id: Option<String>,
     pub value: Value,
     /// The JSON Schema of the answer, if the graph gives one.
+    #[serde(deserialize_with = "schema")]
     pub response_schema: Option<Value>,
 }
 
@@ -258,6 +259,15 @@ impl RunStatus {
 
 fn timestamp<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timestamp>, D::Error> {
     Ok(time::parse(&Value::deserialize(deserializer)?))
+}
+
+fn schema<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    let mut schema = Option::deserialize(deserializer)?;
+
+    if let Some(schema) = &mut schema {
+        json::restore_bounds(schema);
+    }
+    Ok(schema)
 }
 
 fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(

@@ -98,7 +98,7 @@ async fn read_info_without_token(http: &Http) -> Option<Value> {
         .await
         .ok()?;
 
-    serde_json::from_slice(&body).ok()
+    json::parse(&body).ok()
 }
 
 fn check_version(exam: &mut Examination<'_>, info: &AgentInfo) {

@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 
-use crate::text;
+use crate::{json, text};
 
 /// Few records are nested deeper than this, so the path is allocated only once.
 const USUAL_DEPTH: usize = 4;
@@ -84,7 +84,7 @@ fn read_string(json: &str, opening_quote: usize) -> JsonString<'_> {
 
     let quoted = json.get(opening_quote..position).unwrap_or_default();
     let text = if has_escapes {
-        let unescaped = serde_json::from_str(quoted).unwrap_or_default();
+        let unescaped = json::parse_string(quoted).unwrap_or_default();
         Cow::Owned(text::remove_colours(unescaped))
     } else {
         Cow::Borrowed(quoted.trim_matches('"'))

@@ -38,7 +38,7 @@ impl Record {
 
     /// Parses one entry of a page. An entry that is not JSON becomes a string.
     fn parse(raw: &str, agent: &dyn AgentBackend) -> Arc<Self> {
-        let original = serde_json::from_str(raw).unwrap_or_else(|_| Value::from(raw));
+        let original = json::parse_keeping_digits(raw).unwrap_or_else(|_| Value::from(raw));
         let json = masked(&agent.http().without_sent_secrets(original.clone()));
 
         let raw = if json == original {

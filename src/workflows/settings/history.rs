@@ -60,7 +60,7 @@ pub async fn load_history_page(
     let records = agent.next_page(&mut pager).await?;
     let mut entries: Vec<Value> = records
         .iter()
-        .filter_map(|record| serde_json::from_str(record).ok())
+        .filter_map(|record| json::parse_keeping_digits(record).ok())
         .collect();
 
     let redactor = Redactor::new(schema);

@@ -48,7 +48,7 @@ pub async fn read(
         .read_body(response, call, longest_silence)
         .await
         .map_err(|error| TurnEnding::Incomplete(error.message))?;
-    let answer = serde_json::from_slice(&body)
+    let answer = crate::json::parse(&body)
         .map_err(|cause| TurnEnding::Failed(net::not_json(call, &cause).to_string()))?;
 
     read_whole(&answer, reply)
@@ -122,7 +122,7 @@ async fn read_stream(
 }
 
 fn read_event(data: &str, name: Option<&str>, reply: &mut ModelReply) -> Result<(), TurnEnding> {
-    let chunk = serde_json::from_str(data).unwrap_or_else(|_| Value::from(data));
+    let chunk = crate::json::parse(data).unwrap_or_else(|_| Value::from(data));
 
     if name == Some("error") {
         return Err(TurnEnding::Failed(refusal::reason(&chunk)));

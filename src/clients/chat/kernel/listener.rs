@@ -193,7 +193,7 @@ impl<'a> Listener<'a> {
         match item {
             StreamItem::Heartbeat => {}
             StreamItem::Skipped { .. } => self.has_skipped_an_event = true,
-            StreamItem::Event { data, name, .. } => match serde_json::from_str(&data) {
+            StreamItem::Event { data, name, .. } => match json::parse(&*data) {
                 Ok(event) => return self.on_event(&event, name.as_deref()),
                 Err(_) if data.starts_with('{') => self.has_skipped_an_event = true,
                 // Text that does not even look like a JSON object is not one of the turn's events.

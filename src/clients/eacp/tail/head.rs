@@ -6,7 +6,10 @@
 
 use crate::{
     error::Result,
-    model::event::{EventPage, EventRecord},
+    model::{
+        event::{EventPage, EventRecord},
+        list::PageCount,
+    },
 };
 
 /// Each jump ahead is this many times as long as the one before.
@@ -33,6 +36,7 @@ where
 {
     let mut search = Search::default();
     let mut next_request = Some(start_after);
+    let mut page_count = PageCount::default();
 
     // Even if no record is wanted, one is needed to learn where the history ends.
     while let Some(after) = next_request
@@ -42,6 +46,9 @@ where
 
         search.add_page(after, page);
         next_request = search.next_request();
+
+        // Every page narrows the search, so every page is progress.
+        page_count.add(true)?;
     }
 
     Ok(search.into_newest(wanted, start_after))

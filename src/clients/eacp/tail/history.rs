@@ -13,7 +13,10 @@ use super::{
 use crate::{
     clients::eacp::Manifest,
     error::Result,
-    model::event::{Cursor, FeedStart, FeedUpdate, StreamState},
+    model::{
+        event::{Cursor, FeedStart, FeedUpdate, StreamState},
+        list::PageCount,
+    },
 };
 
 pub(super) const POLL_PAUSE: Duration = Duration::from_secs(2);
@@ -108,6 +111,8 @@ impl EacpFeed<'_> {
 
     /// Delivers every page that follows the cursor.
     async fn deliver_rest_of_history(&mut self) -> Result<()> {
+        let mut page_count = PageCount::default();
+
         loop {
             let after = self.deduplicator.cursor.unwrap_or(0);
             let page = self.agent.event_page(after).await?;
@@ -116,6 +121,7 @@ impl EacpFeed<'_> {
             if page.at_end {
                 return Ok(());
             }
+            page_count.add(self.deduplicator.cursor > Some(after))?;
         }
     }
 }

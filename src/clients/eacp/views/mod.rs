@@ -97,7 +97,7 @@ impl Agent {
             Ok(response) => response,
             Err(error) => return views_after_error(error, cached),
         };
-        let reply = serde_json::from_slice(&body).map_err(|cause| not_json(&call, &cause))?;
+        let reply = json::parse(&body).map_err(|cause| not_json(&call, &cause))?;
         let views = self.read_views(&reply)?;
 
         let etag = headers.get(ETAG).and_then(|etag| etag.to_str().ok());
@@ -113,7 +113,7 @@ impl Agent {
     /// Reads one record of a view in full.
     pub async fn record(&self, view_id: &str, id: &str) -> Result<Value> {
         let path = address::path(&["ui", "views", view_id, "records", id])?;
-        let record = self.http.json(&Call::get(path)).await?;
+        let record = self.http.json_keeping_digits(&Call::get(path)).await?;
 
         // If the dialect does not find the id, it would also miss the version that a write needs.
         if self.dialect().records.id.find(&record).is_none() {

@@ -179,7 +179,7 @@ impl StreamSample {
         }
         self.has_ids |= id.is_some();
 
-        let Ok(event) = serde_json::from_str::<Value>(&data) else {
+        let Ok(event) = json::parse(&*data) else {
             return;
         };
         let event_type = dialect.events.kind.text(&event);
