@@ -87,7 +87,7 @@ async fn print(http: &Http, call: Call, output: &mut Output) -> Result<()> {
         return output.bytes(&file.bytes);
     }
 
-    let Some(content) = preview::preview_text(&file) else {
+    let Some(content) = preview::of(&file).map(|preview| preview.text) else {
         let error = Error::failed(format!("{} is not text", file.name));
         return Err(error.with_hint("Save it with -o FILE, or pipe it"));
     };

@@ -69,7 +69,7 @@ impl LoginArguments {
 
 pub async fn log_out(name: String, overrides: &Overrides, output: &mut Output) -> Result<()> {
     let (_, http) = load_connection(name, overrides)?;
-    let removed_from = http.token.vault().remove_all_except(None).await?;
+    let removed_from = http.token.vault().remove_everywhere().await?;
 
     // Say so if the connection still has a token from a source that the console does not manage.
     if let TokenSource::File(path) = http.token.source() {

@@ -207,14 +207,19 @@ impl Token {
             TokenSource::Variable(name) => read_variable(name),
             TokenSource::Command(line) => run_command(line, CommandMode::Background).await,
             TokenSource::File(path) => read_file(path),
-            TokenSource::Stored if self.is_optional => {
-                Ok(self.vault.find().await.unwrap_or_default())
-            }
-            TokenSource::Stored => self.vault.find().await,
+            TokenSource::Stored => self.read_stored().await,
             TokenSource::Given(token) => Ok(token.clone()),
         };
 
         result.map_err(|error| self.no_token_error(error))
+    }
+
+    async fn read_stored(&self) -> Result<SecretString> {
+        match self.vault.find().await? {
+            Some(token) => Ok(token),
+            None if self.is_optional => Ok(SecretString::default()),
+            None => Err(Error::failed("you have not logged in")),
+        }
     }
 
     /// Turns a failure to read the source into an error that says how to supply a token.

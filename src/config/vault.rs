@@ -3,7 +3,10 @@
 use std::{
     fs, io,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     thread,
     time::Duration,
 };
@@ -44,6 +47,34 @@ impl TokenStorage {
     }
 }
 
+/// Why an operation on a keyring did not succeed.
+#[derive(Debug)]
+enum KeyringError {
+    /// The keyring holds no such token, or this machine has no such keyring.
+    Nothing(Error),
+    /// The system's keyring is there but refuses or waits for a password. It may hold the token.
+    Locked(Error),
+}
+
+impl KeyringError {
+    /// `was_opened` says whether the keyring answered before the operation failed.
+    fn new(keyring: TokenStorage, was_opened: bool, error: Error) -> Self {
+        // The kernel's keyring has no lock. Where a sandbox forbids it, it cannot hold a token.
+        if keyring != TokenStorage::SystemKeyring || !was_opened {
+            return Self::Nothing(error);
+        }
+
+        let message = format!("{}. It is probably locked", error.message);
+        Self::Locked(Error::failed(message).with_hint("Unlock the keyring, and try again"))
+    }
+
+    fn into_error(self) -> Error {
+        match self {
+            Self::Nothing(error) | Self::Locked(error) => error,
+        }
+    }
+}
+
 /// The stored token of one connection.
 ///
 /// The token is stored under both the connection's name and its host. If the name is later given
@@ -67,17 +98,21 @@ impl Vault {
     }
 
     /// Looks for the token in the private file, and then in the keyrings.
-    pub async fn find(&self) -> Result<SecretString> {
+    /// Returns `None` if the operator has not logged in.
+    pub async fn find(&self) -> Result<Option<SecretString>> {
         if self.file.exists() {
-            return token::read_file(&self.file);
+            return token::read_file(&self.file).map(Some);
         }
 
         for keyring in [TokenStorage::KernelKeyring, TokenStorage::SystemKeyring] {
-            if let Ok(text) = self.with_keyring_entry(keyring, Entry::get_password).await {
-                return token::parse(&text);
+            match self.with_keyring_entry(keyring, Entry::get_password).await {
+                Ok(text) => return token::parse(&text).map(Some),
+                Err(KeyringError::Locked(error)) => return Err(error),
+                Err(KeyringError::Nothing(_)) => {}
             }
         }
-        Err(Error::failed("you have not logged in"))
+
+        Ok(None)
     }
 
     /// Stores the token. Returns a message that says where it is stored, and for how long.
@@ -87,30 +122,39 @@ impl Vault {
         } else {
             let token = token.clone();
             let set_password = move |entry: &Entry| entry.set_password(token.expose_secret());
-            self.with_keyring_entry(storage, set_password).await?;
+            let stored = self.with_keyring_entry(storage, set_password).await;
+            stored.map_err(KeyringError::into_error)?;
         }
 
         // An older token in another storage could be found before the new one.
-        self.remove_all_except(Some(storage)).await?;
+        for other in TokenStorage::ALL
+            .into_iter()
+            .filter(|other| *other != storage)
+        {
+            let removal = self.remove_from(other).await;
+
+            // The system's keyring is searched last, so a token that is locked in it does no harm.
+            if other != TokenStorage::SystemKeyring {
+                removal?;
+            }
+        }
 
         let description = self.describe(storage);
         let lifetime = storage.lifetime_note();
         Ok(format!("Stored in {description}. {lifetime}."))
     }
 
-    /// Removes the token from every storage but `exception`. Describes each storage that had one.
-    pub async fn remove_all_except(&self, exception: Option<TokenStorage>) -> Result<Vec<String>> {
+    /// Removes the token from every storage, and describes each storage that had one.
+    pub async fn remove_everywhere(&self) -> Result<Vec<String>> {
         let mut emptied = Vec::new();
 
         for storage in TokenStorage::ALL {
-            if Some(storage) == exception {
-                continue;
-            }
             let had_token = self.remove_from(storage).await?;
             if had_token {
                 emptied.push(self.describe(storage));
             }
         }
+
         Ok(emptied)
     }
 
@@ -133,11 +177,17 @@ impl Vault {
         files::save(&self.file, token.expose_secret().as_bytes(), overwrite)
     }
 
-    /// Returns whether a token was removed. A keyring that cannot be used counts as empty.
+    /// Returns whether a token was removed. A keyring that is locked is an error.
     async fn remove_from(&self, storage: TokenStorage) -> Result<bool> {
         if storage != TokenStorage::File {
-            let deletion = self.with_keyring_entry(storage, Entry::delete_credential);
-            return Ok(deletion.await.is_ok());
+            return match self
+                .with_keyring_entry(storage, Entry::delete_credential)
+                .await
+            {
+                Ok(()) => Ok(true),
+                Err(KeyringError::Nothing(_)) => Ok(false),
+                Err(KeyringError::Locked(error)) => Err(error.context("a stored token may remain")),
+            };
         }
 
         match fs::remove_file(&self.file) {
@@ -152,13 +202,17 @@ impl Vault {
         &self,
         keyring: TokenStorage,
         operation: impl FnOnce(&Entry) -> keyring_core::Result<T> + Send + 'static,
-    ) -> Result<T> {
+    ) -> Result<T, KeyringError> {
         let (sender, receiver) = oneshot::channel();
         let account = self.account.clone();
+        let was_opened = Arc::new(AtomicBool::new(false));
+        let thread_was_opened = was_opened.clone();
 
         // This is not a blocking task of tokio's, because tokio would wait at exit if it hung.
         thread::spawn(move || {
             let result = open_keyring(keyring).and_then(|store| {
+                thread_was_opened.store(true, Ordering::Relaxed);
+
                 let entry = store.build(KEYRING_SERVICE, &account, None)?;
                 operation(&entry)
             });
@@ -167,11 +221,22 @@ impl Vault {
         });
 
         let name = self.describe(keyring);
-        let Ok(received) = timeout(KEYRING_TIMEOUT, receiver).await else {
-            return Err(Error::failed(format!("{name} does not answer")));
+        let message = match timeout(KEYRING_TIMEOUT, receiver).await {
+            Ok(Ok(Ok(value))) => return Ok(value),
+            Ok(Ok(Err(keyring_core::Error::NoEntry))) => {
+                return Err(KeyringError::Nothing(Error::failed(format!(
+                    "{name} has no such token"
+                ))));
+            }
+            Ok(Ok(Err(cause))) => format!("{name} cannot be used: {cause}"),
+            Ok(Err(_)) | Err(_) => format!("{name} does not answer"),
         };
-        let result = received.context(&name)?;
-        result.context(format_args!("{name} cannot be used"))
+
+        Err(KeyringError::new(
+            keyring,
+            was_opened.load(Ordering::Relaxed),
+            Error::failed(message),
+        ))
     }
 }
 
@@ -184,5 +249,31 @@ fn open_keyring(keyring: TokenStorage) -> keyring_core::Result<Arc<CredentialSto
         #[cfg(target_os = "macos")]
         TokenStorage::SystemKeyring => Ok(apple_native_keyring_store::keychain::Store::new()?),
         _ => Err(keyring_core::Error::NoDefaultStore),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_locked(keyring: TokenStorage, was_opened: bool) -> bool {
+        let error = KeyringError::new(keyring, was_opened, Error::failed("refused"));
+
+        matches!(error, KeyringError::Locked(_))
+    }
+
+    #[test]
+    fn a_system_keyring_that_opens_and_then_refuses_is_locked() {
+        assert!(is_locked(TokenStorage::SystemKeyring, true));
+    }
+
+    #[test]
+    fn a_machine_with_no_system_keyring_has_no_token_in_it() {
+        assert!(!is_locked(TokenStorage::SystemKeyring, false));
+    }
+
+    #[test]
+    fn a_kernel_keyring_that_is_forbidden_has_no_token_in_it() {
+        assert!(!is_locked(TokenStorage::KernelKeyring, true));
     }
 }

@@ -19,7 +19,7 @@ use std::{
     time::Duration,
 };
 
-use rusqlite::Connection;
+use rusqlite::{Connection, ErrorCode};
 use tokio::sync::oneshot;
 
 use crate::{
@@ -29,6 +29,9 @@ use crate::{
 
 /// How long to wait for another console to finish its transaction.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long to wait while the database is known to be locked. Tasks run one after another, so with
+/// the full timeout a write would wait that long for every task ahead of it.
+const BUSY_TIMEOUT_WHILE_LOCKED: Duration = Duration::from_millis(100);
 
 /// `synchronous = EXTRA` makes a commit survive a power cut, which matters because a write's key
 /// must be on disk before the write is sent. `secure_delete` overwrites deleted data.
@@ -38,7 +41,38 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 const PRAGMAS: &str = "PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON;";
 
 /// Work for the database thread. It is given the database, or the error from opening it.
-type DatabaseTask = Box<dyn FnOnce(Result<&mut Connection>) + Send>;
+type DatabaseTask = Box<dyn FnOnce(Result<&mut Connection>) -> Access + Send>;
+
+/// Whether a task got at the database.
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    Granted,
+    /// Another process held the lock for the whole timeout, or the file could not be opened.
+    Denied,
+}
+
+impl Access {
+    fn of<T>(result: &rusqlite::Result<T>) -> Self {
+        let code = result
+            .as_ref()
+            .err()
+            .and_then(rusqlite::Error::sqlite_error_code);
+
+        if code == Some(ErrorCode::DatabaseBusy) {
+            Self::Denied
+        } else {
+            Self::Granted
+        }
+    }
+
+    /// How long the next task waits for the lock.
+    fn next_timeout(self) -> Duration {
+        match self {
+            Self::Granted => BUSY_TIMEOUT,
+            Self::Denied => BUSY_TIMEOUT_WHILE_LOCKED,
+        }
+    }
+}
 
 /// A handle to the database. Each submodule adds the methods for its tables.
 #[derive(Clone, Debug)]
@@ -73,9 +107,17 @@ impl Store {
         let (sender, receiver) = oneshot::channel();
         let error_context = format!("cannot use {}", database_path(&self.folder).display());
         let task = move |opened: Result<&mut Connection>| {
-            let result = opened.and_then(|db| work(db).context(error_context));
+            let mut access = Access::Denied;
+            let result = opened.and_then(|db| {
+                let result = work(db);
+                access = Access::of(&result);
+
+                result.context(error_context)
+            });
+
             // The caller may have stopped waiting.
             let _ = sender.send(result);
+            access
         };
 
         self.tasks
@@ -88,21 +130,24 @@ impl Store {
 
 /// The loop of the database thread. If the file cannot be opened, the next task tries again.
 fn run_tasks(folder: &Path, tasks: mpsc::Receiver<DatabaseTask>) {
-    let mut connection = None;
+    let mut connection: Option<Connection> = None;
+    let mut last_access = Access::Granted;
 
     for task in tasks {
-        if let Some(db) = &mut connection {
-            task(Ok(db));
-            continue;
-        }
+        let timeout = last_access.next_timeout();
+        let opened = match connection.take() {
+            Some(db) => Ok(db),
+            None => open(folder, timeout),
+        };
 
-        match open(folder) {
-            Ok(mut db) => {
-                task(Ok(&mut db));
-                connection = Some(db);
+        last_access = match opened {
+            Ok(db) => {
+                // This fails only for a closed connection, which the task then reports.
+                let _ = db.busy_timeout(timeout);
+                task(Ok(connection.insert(db)))
             }
             Err(error) => task(Err(error)),
-        }
+        };
     }
 }
 
@@ -111,7 +156,7 @@ fn database_path(folder: &Path) -> PathBuf {
 }
 
 /// Opens or creates the database, migrates it, and deletes the bodies of old writes.
-fn open(folder: &Path) -> Result<Connection> {
+fn open(folder: &Path, busy_timeout: Duration) -> Result<Connection> {
     let path = database_path(folder);
     files::create_private_folder(folder)?;
     // The file is created as private here. SQLite gives its journal the same permissions.
@@ -121,7 +166,7 @@ fn open(folder: &Path) -> Result<Connection> {
 
     let error_context = format!("cannot open {}", path.display());
     let mut db = Connection::open(&path).context(&error_context)?;
-    db.busy_timeout(BUSY_TIMEOUT).context(&error_context)?;
+    db.busy_timeout(busy_timeout).context(&error_context)?;
     db.execute_batch(PRAGMAS).context(&error_context)?;
 
     migrations::apply(&mut db, migrations::STEPS).context(&error_context)?;

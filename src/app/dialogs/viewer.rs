@@ -9,9 +9,10 @@ use crate::{
         broadcast::Broadcast,
         component::Component,
         context::Context,
+        dialogs::picker::Picker,
         keys::{Action, KeyContext},
         message::{Effect, ExternalProgram, RequestId, Task},
-        pending::Loading,
+        pending::{Loading, Pending},
         state::State,
     },
     error::Result,
@@ -21,7 +22,7 @@ use crate::{
     widgets::{Canvas, Line, Motion, Role, Scroll, dialog_width, markdown, wrap},
     workflows::{
         chat::AskSideQuestion,
-        preview::OpenedFile,
+        preview::{OpenAttachment, OpenedFile},
         query::Query,
         saving::{ExportList, SaveDownload, SavedFile},
     },
@@ -44,6 +45,8 @@ pub struct Viewer {
     text_to_copy: Option<String>,
     /// The downloaded file, until it is saved.
     file: Option<Arc<Download>>,
+    attachments: Vec<Arc<Download>>,
+    chosen_attachment: Pending<Arc<Download>>,
 
     downloading: Loading<OpenedFile>,
     saving: Loading<SavedFile>,
@@ -138,6 +141,16 @@ impl Viewer {
         }
     }
 
+    fn choose_attachment(&mut self, cx: &mut Context) {
+        let choices = self.attachments.iter().map(|file| {
+            let size = text::size(file.bytes.len() as u64);
+
+            (format!("{} ({size})", file.name), file.clone())
+        });
+
+        self.chosen_attachment = Picker::new("Open an attachment", choices).open(cx);
+    }
+
     fn close(&mut self, cx: &mut Context) {
         if let Some(id) = self.running_query() {
             cx.run(Task::Cancel(id));
@@ -155,8 +168,11 @@ impl Viewer {
         }
         self.file = Some(file.clone());
 
-        if let Some(text) = preview {
-            self.show(text.lines().map(Line::plain).collect(), Some(text));
+        if let Some(preview) = preview {
+            self.attachments = preview.attachments;
+
+            let lines = preview.text.lines().map(Line::plain).collect();
+            self.show(lines, Some(preview.text));
         } else if cx.state.config.viewer.is_some() {
             cx.emit(Effect::Foreground(ExternalProgram::View(file)));
 
@@ -218,6 +234,7 @@ impl Component for Viewer {
     fn offers(&self, action: Action, _: &State) -> bool {
         match action {
             Action::SaveFile => self.file.is_some(),
+            Action::OpenAttachment => !self.attachments.is_empty(),
             Action::Copy => self.text_to_copy.is_some(),
             Action::Move(_) => true,
             _ => false,
@@ -233,6 +250,7 @@ impl Component for Viewer {
             Action::Move(motion) => self.scroll.scroll_by(motion),
             Action::Copy if let Some(text) = &self.text_to_copy => cx.copy(text.clone()),
             Action::SaveFile => self.save_file(cx),
+            Action::OpenAttachment if !self.attachments.is_empty() => self.choose_attachment(cx),
             Action::Back => self.close(cx),
             // A doubled Enter must not cancel the download that its first press started.
             Action::Open | Action::Help if self.running_query().is_none() => self.close(cx),
@@ -249,6 +267,10 @@ impl Component for Viewer {
             let close = cx.state.keymap.key(KeyContext::Dialog, Action::Back);
             let note = Line::muted(format!("{close} cancels, and leaves no file."));
             self.show(vec![Line::plain(progress), note], None);
+        }
+
+        if let Some(file) = self.chosen_attachment.resolve(broadcast) {
+            Self::open_file("Attachment".to_owned(), OpenAttachment { file }, "", cx);
         }
 
         if let Err(error) = self.on_reply(broadcast, cx) {

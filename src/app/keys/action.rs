@@ -49,6 +49,7 @@ pub enum Action {
     /// Ticks or unticks a row in a list of choices.
     ToggleTick,
     SaveFile,
+    OpenAttachment,
     /// Starts a question to Eva about the selected case or event.
     AskEva,
 

@@ -275,6 +275,8 @@ pub const TABLE: &[KeyBinding] = &[
 
     bind(KeyContext::Viewer, "save", &[Char('s')], Action::SaveFile)
         .label("Save the file").hint("save"),
+    bind(KeyContext::Viewer, "attachment", &[Char('a')], Action::OpenAttachment)
+        .label("Open one of the e-mail's attachments").hint("attachment").yields(),
 
     bind(KeyContext::Outbox, "retry", &[Char('r')], Action::Retry)
         .label("Send the same write again, with the same idempotency key").hint("retry").writes(),

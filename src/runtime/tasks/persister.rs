@@ -2,9 +2,12 @@
 //!
 //! Changes that arrive while the disk is busy are stored together, so typing never waits for it.
 
-use std::collections::{HashMap, VecDeque};
+use std::{
+    collections::{HashMap, VecDeque},
+    time::Duration,
+};
 
-use tokio::sync::mpsc;
+use tokio::{sync::mpsc, time::sleep};
 
 use crate::{
     app::message::{DraftChange, Message},
@@ -14,6 +17,9 @@ use crate::{
     store::{chats::CardStatus, drafts::StoredDrafts},
     workflows::Services,
 };
+
+/// How soon storing is tried again after a failure, such as a lock on the database.
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 /// Something for the persister to store.
 pub enum ItemToStore {
@@ -53,10 +59,10 @@ pub async fn run(
     let mut has_warned = false;
 
     loop {
-        let received = queue.recv_many(&mut batch, usize::MAX).await;
-        if received == 0 {
-            return unsaved.drafts;
-        }
+        let is_last_try = tokio::select! {
+            received = queue.recv_many(&mut batch, usize::MAX) => received == 0,
+            () = sleep(RETRY_PAUSE), if unsaved.has_operator_input() => false,
+        };
 
         for item in batch.drain(..) {
             unsaved.add(item);
@@ -71,7 +77,16 @@ pub async fn run(
                 }
                 has_warned = true;
             }
-            _ => has_warned = false,
+            _ if has_warned => {
+                let notice = "Your drafts are being stored again".to_owned();
+                let _ = messages.try_send(Message::Notice(Ok(notice)));
+                has_warned = false;
+            }
+            _ => {}
+        }
+
+        if is_last_try {
+            return unsaved.drafts;
         }
     }
 }

@@ -7,6 +7,7 @@ mod design;
 mod gate;
 mod hall;
 mod langgraph;
+mod locked_database;
 mod recovery;
 mod second_dialect;
 mod tabs;

@@ -1,20 +1,22 @@
 //! Turns a downloaded file into text to show in the console. This works for plain text, JSON, CSV
 //! and e-mail.
 
+mod email;
+mod table;
+
 use std::{path::Path, sync::Arc};
 
-use csv::StringRecord;
 use encoding_rs::{Encoding, UTF_8};
-use mail_parser::{Addr, Address, DateTime, MessageParser, MimeHeaders};
 
-use crate::{error::Result, net::download::Download, text, workflows::blocking};
+use super::{Services, blocking, query::Query};
+use crate::{
+    error::Result,
+    net::{Progress, download::Download},
+    text,
+};
 
 /// Nobody reads more than this on a screen. The operator can save the whole file instead.
 const MAX_PREVIEW_BYTES: usize = 1 << 20;
-const MAX_COLUMN_WIDTH: usize = 40;
-/// How many lines of a CSV file are used to guess its delimiter.
-const DELIMITER_SAMPLE_LINES: usize = 5;
-const HEADER_NAME_WIDTH: usize = 9;
 
 const TRUNCATION_NOTE: &str = "\n\n(The preview ends at 1 MB. Save the file to read the rest.)";
 const ENCODING_NOTE: &str = "(This file is not UTF-8 and does not name its encoding, \
@@ -24,39 +26,66 @@ const ENCODING_NOTE: &str = "(This file is not UTF-8 and does not name its encod
 #[derive(Clone, Debug)]
 pub struct OpenedFile {
     pub file: Arc<Download>,
-    /// The file as text, if it can be shown as text.
-    pub preview: Option<String>,
+    /// `None` if only another program can show this kind of file.
+    pub preview: Option<Preview>,
+}
+
+/// What the console can show of a file.
+#[derive(Clone, Debug, Default)]
+pub struct Preview {
+    pub text: String,
+    /// The files that are attached to an e-mail, or to a letter that it forwards.
+    pub attachments: Vec<Arc<Download>>,
 }
 
 impl OpenedFile {
-    pub async fn with_preview(file: Download) -> Result<Self> {
-        blocking(move || {
-            let preview = preview_text(&file);
+    pub async fn with_preview(file: impl Into<Arc<Download>>) -> Result<Self> {
+        let file = file.into();
 
-            Ok(Self {
-                file: Arc::new(file),
-                preview,
-            })
+        blocking(move || {
+            let preview = of(&file);
+
+            Ok(Self { file, preview })
         })
         .await
     }
 }
 
-/// The text to show for `file`. `None` if only another program can show this kind of file.
-pub fn preview_text(file: &Download) -> Option<String> {
+/// Prepares an e-mail's attachment for the viewer.
+#[derive(Debug)]
+pub struct OpenAttachment {
+    pub file: Arc<Download>,
+}
+
+impl Query for OpenAttachment {
+    type Output = OpenedFile;
+
+    async fn run(self, _: &Services, _: Progress<'_>) -> Result<OpenedFile> {
+        OpenedFile::with_preview(self.file).await
+    }
+}
+
+/// `None` if only another program can show this kind of file.
+pub fn of(file: &Download) -> Option<Preview> {
     let mut preview = if has_type(file, "message/rfc822", &["eml"]) {
-        format_email(&file.bytes)?
+        email::preview(&file.bytes)?
     } else if has_type(file, "application/pdf", &["pdf"]) || file.media_type.starts_with("image/") {
         return None;
     } else {
-        format_text_file(file)?
+        Preview {
+            text: format_text_file(file)?,
+            attachments: Vec::new(),
+        }
     };
 
-    if preview.len() > MAX_PREVIEW_BYTES {
-        preview.truncate(preview.floor_char_boundary(MAX_PREVIEW_BYTES));
-        preview += TRUNCATION_NOTE;
+    let text = &mut preview.text;
+    if text.len() > MAX_PREVIEW_BYTES {
+        text.truncate(text.floor_char_boundary(MAX_PREVIEW_BYTES));
+        *text += TRUNCATION_NOTE;
     }
-    Some(text::unix_newlines(&preview))
+    *text = text::unix_newlines(text);
+
+    Some(preview)
 }
 
 /// Whether the file's media type contains `media_type`, or its name has one of `extensions`.
@@ -84,7 +113,7 @@ fn format_text_file(file: &Download) -> Option<String> {
     } else if has_type(file, "json", &["json"]) {
         format_json(&content)
     } else if has_type(file, "csv", &["csv", "tsv"]) {
-        format_csv(&content)
+        table::format(&content)
     } else {
         None
     };
@@ -107,98 +136,6 @@ fn format_json(content: &str) -> Option<String> {
     Some(format!("{value:#}"))
 }
 
-/// Lays out CSV as a table with aligned columns.
-fn format_csv(content: &str) -> Option<String> {
-    let mut reader = csv::ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .delimiter(guess_delimiter(content)?)
-        .from_reader(content.as_bytes());
-    let rows: Vec<StringRecord> = reader.records().collect::<Result<_, _>>().ok()?;
-
-    let column_count = rows.iter().map(StringRecord::len).max()?;
-    let mut widths = vec![0; column_count];
-    for row in &rows {
-        for (width, cell) in widths.iter_mut().zip(row) {
-            *width = text::width(cell).clamp(*width, MAX_COLUMN_WIDTH);
-        }
-    }
-
-    let lines: Vec<String> = rows.iter().map(|row| format_row(row, &widths)).collect();
-    Some(lines.join("\n"))
-}
-
-/// Picks the delimiter that occurs most often in the first lines.
-fn guess_delimiter(content: &str) -> Option<u8> {
-    let occurrences = |delimiter: &u8| {
-        let sample = content
-            .lines()
-            .take(DELIMITER_SAMPLE_LINES)
-            .flat_map(str::bytes);
-        sample.filter(|byte| byte == delimiter).count()
-    };
-
-    [b',', b'\t', b';'].into_iter().max_by_key(occurrences)
-}
-
-fn format_row(row: &StringRecord, column_widths: &[usize]) -> String {
-    let mut cells = Vec::new();
-    for (cell, &column_width) in row.iter().zip(column_widths) {
-        // A cell that is wider than its column is not cut. It pushes the rest of its row along.
-        let width = text::width(cell).max(column_width);
-        cells.push(text::pad(&text::safe(cell), width));
-    }
-
-    cells.join(" │ ").trim_end().to_owned()
-}
-
-/// Shows an e-mail's main headers, the names of its attachments, and its text.
-fn format_email(bytes: &[u8]) -> Option<String> {
-    let message = MessageParser::default().parse(bytes)?;
-    let headers = [
-        ("From", message.from().map(format_mailboxes)),
-        ("To", message.to().map(format_mailboxes)),
-        ("Cc", message.cc().map(format_mailboxes)),
-        ("Date", message.date().map(DateTime::to_rfc3339)),
-        ("Subject", message.subject().map(str::to_owned)),
-    ];
-
-    let mut head = String::new();
-    for (name, value) in headers {
-        if let Some(value) = value {
-            head += &header_line(name, &value);
-        }
-    }
-    for attachment in message.attachments() {
-        let name = attachment.attachment_name().unwrap_or("unnamed");
-        let size = text::size(attachment.len() as u64);
-        head += &header_line("Attached", &format!("{name} ({size})"));
-    }
-
-    let bodies: Vec<_> = (0..message.text_body_count())
-        .filter_map(|index| message.body_text(index))
-        .collect();
-    Some(format!("{head}\n{}", bodies.join("\n")))
-}
-
-fn header_line(name: &str, value: &str) -> String {
-    format!("{name:<HEADER_NAME_WIDTH$}{}\n", text::safe(value))
-}
-
-fn format_mailboxes(mailboxes: &Address) -> String {
-    let formatted: Vec<String> = mailboxes.iter().map(format_mailbox).collect();
-    formatted.join(", ")
-}
-
-fn format_mailbox(mailbox: &Addr) -> String {
-    let address = mailbox.address().unwrap_or_default();
-
-    match mailbox.name() {
-        Some(name) => format!("{name} <{address}>"),
-        None => address.to_owned(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -206,11 +143,13 @@ mod tests {
     const PRICE_TABLE: &str = "товар    │ цена\n螺栓, M8 │ 12";
 
     fn preview_of(name: &str, media_type: &str, bytes: &[u8]) -> Option<String> {
-        preview_text(&Download {
+        let file = Download {
             name: name.to_owned(),
             media_type: media_type.to_owned(),
             bytes: bytes.to_vec(),
-        })
+        };
+
+        of(&file).map(|preview| preview.text)
     }
 
     #[test]
