@@ -76,7 +76,7 @@ pub fn save_lines(path: &Path, lines: impl IntoIterator<Item = impl AsRef<str>>)
     persist(file, path, overwrite)
 }
 
-/// Creates a temporary file in the folder of `path`, for `finish` to rename to `path`.
+/// Creates a temporary file in the folder of `path`, for `persist` to rename to `path`.
 ///
 /// The file is deleted if it is dropped before that.
 pub fn temporary_file_beside(path: &Path) -> Result<NamedTempFile> {

@@ -1,7 +1,7 @@
 //! What the app tells every pane and dialog.
 //!
-//! The state is updated before a broadcast goes out. Components only read a broadcast, and none of them may rely on
-//! another component having received it first.
+//! The state is updated before a broadcast goes out. Components only read a broadcast, and none of
+//! them may rely on another component having received it first.
 
 use std::any::Any;
 
@@ -49,7 +49,8 @@ pub enum Broadcast {
 
     /// A line about how far a query or a write has come.
     Progress(RequestId, String),
-    /// The answer of a query or a dialog. [`Pending::resolve`](super::pending::Pending::resolve) reads it.
+    /// The answer of a query or a dialog. [`Pending::resolve`](super::pending::Pending::resolve)
+    /// reads it.
     Reply(RequestId, Box<dyn Any>),
 
     /// Asks the app to perform an action, as if its key had been pressed.

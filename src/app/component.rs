@@ -14,15 +14,18 @@ use crate::{
     workflows::WriteResult,
 };
 
-/// A tab's pane, or a dialog. A component does no I/O and reads no clock: it asks for work through its [`Context`].
+/// A tab's pane, or a dialog. A component does no I/O and reads no clock: it asks for work through
+/// its [`Context`].
 pub trait Component {
     /// The parts of the key table that apply now. An earlier part is offered a key first.
     fn key_contexts(&self) -> &'static [KeyContext];
 
-    /// Whether the action is possible now. The footer, help and the palette list only those that are.
+    /// Whether the action is possible now. The footer, help and the palette list only those that
+    /// are.
     fn offers(&self, action: Action, state: &State) -> bool;
 
-    /// Handles an action. It is also called for an action that is not offered, so that the component can say why not.
+    /// Handles an action. It is also called for an action that is not offered, so that the
+    /// component can say why not.
     fn on_action(&mut self, action: Action, cx: &mut Context);
 
     /// Stops whatever the component is running, for Ctrl-C. Returns false if nothing is running.
@@ -38,7 +41,8 @@ pub trait Component {
     /// Called after the text of [`Self::field`] has changed.
     fn on_field_changed(&mut self, _cx: &mut Context) {}
 
-    /// A word for the action in the footer, where the key table's word does not fit the moment. An empty word hides it.
+    /// A word for the action in the footer, where the key table's word does not fit the moment. An
+    /// empty word hides it.
     fn hint(&self, _action: Action) -> Option<&'static str> {
         None
     }
@@ -46,7 +50,8 @@ pub trait Component {
     /// Called for every broadcast, whether or not the component is on the screen.
     fn on_broadcast(&mut self, _broadcast: &Broadcast, _cx: &mut Context) {}
 
-    /// Whether the component will show this result itself. If none will, it goes on the status line.
+    /// Whether the component will show this result itself. If none will, it goes on the status
+    /// line.
     fn shows_write_result(
         &self,
         _write: &PendingWrite,

@@ -54,7 +54,8 @@ impl App {
         component.on_action(action, cx);
     }
 
-    /// Ctrl-C stops what the focused component is running. If nothing is running, it leaves the field or dialog.
+    /// Ctrl-C stops what the focused component is running. If nothing is running, it leaves the
+    /// field or dialog.
     fn interrupt(&mut self) {
         let (component, cx) = self.focused_mut();
         let has_stopped_something = component.stop(cx);
@@ -69,7 +70,8 @@ impl App {
     }
 
     fn switch_tab(&mut self, tab: Tab) {
-        // Each dialog may have a field open, and so may the pane under them. Leaving any of them keeps its draft.
+        // Each dialog may have a field open, and so may the pane under them. Leaving any of them
+        // keeps its draft.
         let most_steps = 2 * self.dialogs.len() + 1;
         for _ in 0..most_steps {
             self.leave_field_or_dialog();

@@ -1,4 +1,5 @@
-//! What a component is handed when it may change something: the state, and the ways to ask for work.
+//! What a component is handed when it may change something: the state, and the ways to ask for
+//! work.
 
 use std::collections::VecDeque;
 
@@ -44,7 +45,8 @@ impl Context {
         RequestId(self.last_request_id)
     }
 
-    /// Starts a query in the background. The caller keeps the result, and resolves it against each broadcast.
+    /// Starts a query in the background. The caller keeps the result, and resolves it against each
+    /// broadcast.
     pub fn query<Q: Query>(&mut self, query: Q) -> Loading<Q::Output> {
         let id = self.new_request_id();
         self.run(Task::Query(id, Box::new(query)));
@@ -74,7 +76,8 @@ impl Context {
 
     /// Sends text to the terminal's clipboard.
     pub fn copy(&mut self, copied: String) {
-        // The terminal does not say whether it took the text, so the notice does not claim that it did.
+        // The terminal does not say whether it took the text, so the notice does not claim that it
+        // did.
         let length = text::count(copied.chars().count(), "character");
         let key = self
             .state

@@ -29,7 +29,8 @@ impl App {
             return;
         }
 
-        // Over a slow link, Esc and the next key can arrive together, and then look like Alt with that key.
+        // Over a slow link, Esc and the next key can arrive together, and then look like Alt with
+        // that key.
         if let Some(next_key) = key.without_alt() {
             self.on_key(Key::Esc);
             self.deliver_broadcasts();
@@ -50,8 +51,8 @@ impl App {
         }
     }
 
-    /// Runs `edit` on the focused text field, and tells its component if the text changed. Returns `None` if no field is
-    /// focused.
+    /// Runs `edit` on the focused text field, and tells its component if the text changed. Returns
+    /// `None` if no field is focused.
     pub(super) fn edit_field<T>(&mut self, edit: impl FnOnce(&mut TextField) -> T) -> Option<T> {
         let (component, cx) = self.focused_mut();
         let field = component.field()?;
@@ -146,7 +147,8 @@ impl App {
         }
     }
 
-    /// Performs an action that was chosen earlier, such as in the palette, unless things have changed since.
+    /// Performs an action that was chosen earlier, such as in the palette, unless things have
+    /// changed since.
     pub(super) fn perform_if_available(&mut self, action: Action) {
         let available = self.available_bindings();
 

@@ -18,7 +18,8 @@ pub fn offer_first_connection(cx: &mut Context) {
     }
 }
 
-/// Asks for a new token, runs the connection's token command, or opens the form that adds the first agent.
+/// Asks for a new token, runs the connection's token command, or opens the form that adds the first
+/// agent.
 pub fn start(tab: Tab, cx: &mut Context) {
     let Some(id) = connection_to_log_in(tab, &cx.state) else {
         cx.open(ConnectionForm::for_first_agent(&cx.state));
@@ -35,12 +36,13 @@ pub fn start(tab: Tab, cx: &mut Context) {
     }
 }
 
-/// The first connection whose token was refused, searching from the one on the screen. If no token was refused, it is
-/// the connection on the screen.
+/// The first connection whose token was refused, searching from the one on the screen. If no token
+/// was refused, it is the connection on the screen.
 fn connection_to_log_in(tab: Tab, state: &State) -> Option<ConnectionId> {
     let on_screen = connection_on_screen(tab, state);
 
-    // The state does not record whether Eva's token was refused, so on her tab she always comes first.
+    // The state does not record whether Eva's token was refused, so on her tab she always comes
+    // first.
     if on_screen == Some(ConnectionId::Eva) {
         return on_screen;
     }

@@ -65,7 +65,8 @@ pub enum Message {
     /// The terminal has shown the frame with this number.
     Drawn(u64),
 
-    /// The stored drafts and earlier reasons. Sent at the start, and whenever any console has changed them.
+    /// The stored drafts and earlier reasons. Sent at the start, and whenever any console has
+    /// changed them.
     DraftsRestored(Result<(StoredDrafts, Vec<String>)>),
     /// News from the task that watches an agent.
     Agent(AgentId, AgentUpdate),
@@ -152,8 +153,8 @@ pub enum Task {
 pub enum InboxCommand {
     /// Reads the thread with this id again.
     Read(String),
-    /// Marks a thread as done, and schedules the acknowledgement of the events that were on the screen. With no
-    /// `acknowledge_after`, it undoes that.
+    /// Marks a thread as done, and schedules the acknowledgement of the events that were on the
+    /// screen. With no `acknowledge_after`, it undoes that.
     Done {
         id: String,
         events: Vec<String>,
@@ -170,7 +171,8 @@ pub enum InboxCommand {
 pub struct DraftChange {
     /// The draft's key, and the name of the part.
     pub slot: (DraftKey, String),
-    /// The text that the operator saw and replaced. The store uses it to notice another console's changes.
+    /// The text that the operator saw and replaced. The store uses it to notice another console's
+    /// changes.
     pub old: String,
     pub new: String,
 }

@@ -1,8 +1,8 @@
-//! The console as a pure function: messages come in, and effects and frames go out. Nothing here does I/O or reads a
-//! clock.
+//! The console as a pure function: messages come in, and effects and frames go out. Nothing here
+//! does I/O or reads a clock.
 //!
-//! This file only routes and draws. `incoming` applies messages to the state, `input` turns keys into actions, and each
-//! pane and dialog is a [`Component`].
+//! This file only routes and draws. `incoming` applies messages to the state, `input` turns keys
+//! into actions, and each pane and dialog is a [`Component`].
 
 mod broadcast;
 pub mod card_lines;
@@ -109,7 +109,8 @@ impl App {
         self.cx.take_effects()
     }
 
-    /// Whether a new filter is still being applied to the events. The runtime then calls [`Self::work`] between messages.
+    /// Whether a new filter is still being applied to the events. The runtime then calls
+    /// [`Self::work`] between messages.
     pub fn has_work(&self) -> bool {
         self.cx.state.events.is_filtering()
     }
@@ -118,7 +119,8 @@ impl App {
         self.cx.state.events.filter_next_slice();
     }
 
-    /// Draws a frame and returns its number. The runtime gives that number back in [`Message::Drawn`].
+    /// Draws a frame and returns its number. The runtime gives that number back in
+    /// [`Message::Drawn`].
     pub fn draw(&mut self, canvas: &mut Canvas, area: Rect) -> u64 {
         self.cx.state.frame += 1;
         let hints = chrome::hints(&self.available_bindings(), self.focused());
@@ -135,8 +137,8 @@ impl App {
         state.frame
     }
 
-    /// Delivers every waiting broadcast, including those that components send in response. Dialogs open and close between
-    /// two broadcasts.
+    /// Delivers every waiting broadcast, including those that components send in response. Dialogs
+    /// open and close between two broadcasts.
     fn deliver_broadcasts(&mut self) {
         loop {
             self.dialogs.retain(|dialog| !dialog.is_closed());

@@ -1,4 +1,5 @@
-//! Ties a request to its reply: by id, so that a late reply is dropped, and by type, so that none is misread.
+//! Ties a request to its reply: by id, so that a late reply is dropped, and by type, so that none
+//! is misread.
 
 use std::marker::PhantomData;
 

@@ -36,7 +36,8 @@ impl QuitGuard {
     }
 }
 
-/// Quits, unless that would cut off a write or Eva's answer. In that case it asks for a second press.
+/// Quits, unless that would cut off a write or Eva's answer. In that case it asks for a second
+/// press.
 pub fn quit_unless_busy(cx: &mut Context) {
     let key = cx.state.keymap.key(KeyContext::Console, Action::Quit);
 

@@ -118,7 +118,7 @@ pub struct ValidationCheck {
     pub message: String,
 }
 
-/// How a [`Check`] turned out.
+/// How a [`ValidationCheck`] turned out.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 // The empty description keeps the doc comment out of the tool schemas.

@@ -1,7 +1,8 @@
-//! Keys as a test writes them: plain characters, and names in angle brackets, as in `"rchecked<Enter>"`.
+//! Keys as a test writes them: plain characters, and names in angle brackets, as in
+//! `"rchecked<Enter>"`.
 //!
-//! The names are those of the config: `<Esc>`, `<Tab>`, `<Up>`, `<Ctrl-S>`, `<Alt-3>`. A `<` that does not begin such a
-//! name is the character itself.
+//! The names are those of the config: `<Esc>`, `<Tab>`, `<Up>`, `<Ctrl-S>`, `<Alt-3>`. A `<` that
+//! does not begin such a name is the character itself.
 
 use crate::widgets::Key;
 

@@ -1,6 +1,7 @@
 //! Background work that the console asks for, and that answers with one value.
 //!
-//! Each workflow defines its own queries. A query names the type of its answer, so adding one edits no central list.
+//! Each workflow defines its own queries. A query names the type of its answer, so adding one edits
+//! no central list.
 
 use std::{any::Any, fmt::Debug};
 

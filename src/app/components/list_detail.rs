@@ -1,7 +1,8 @@
 //! A list with a filter, and the detail of the selected row beside it.
 //!
-//! This handles what all such lists have in common: the filter's keys, which side has the focus, scrolling and the raw
-//! view. The rows and the selection stay with the owner, because each kind of row has its own identity.
+//! This handles what all such lists have in common: the filter's keys, which side has the focus,
+//! scrolling and the raw view. The rows and the selection stay with the owner, because each kind of
+//! row has its own identity.
 
 use ratatui::layout::{Constraint, Layout, Rect};
 
@@ -40,7 +41,8 @@ pub enum ListResponse {
     MoveSelection(Motion),
     /// Filter the rows again.
     FilterChanged,
-    /// The action means nothing to the list. That includes `Back` when there is no detail to leave and no filter to clear.
+    /// The action means nothing to the list. That includes `Back` when there is no detail to leave
+    /// and no filter to clear.
     Ignored,
 }
 
@@ -144,8 +146,8 @@ pub fn split(area: Rect, list_percent: u16) -> [Rect; 2] {
     }
 }
 
-/// Where the selection goes when a list's rows are replaced: to the same row if it is still there, or else to the nearest
-/// row below it, or else to the nearest above.
+/// Where the selection goes when a list's rows are replaced: to the same row if it is still there,
+/// or else to the nearest row below it, or else to the nearest above.
 ///
 /// `new_position` finds an old row among the new ones.
 pub fn follow_selection<T>(

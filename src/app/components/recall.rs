@@ -28,8 +28,8 @@ impl Recall {
         self.position.map(|_| self.typed.as_str())
     }
 
-    /// Handles Up or Down, and returns whether the field's text was replaced. Inside a text of several lines, the keys move
-    /// the cursor instead. `earlier` is ordered newest first.
+    /// Handles Up or Down, and returns whether the field's text was replaced. Inside a text of
+    /// several lines, the keys move the cursor instead. `earlier` is ordered newest first.
     pub fn step(
         &mut self,
         direction: Direction,
@@ -62,7 +62,8 @@ impl Recall {
         true
     }
 
-    /// Ends the recall, because the recalled text is being edited or sent. Returns what the operator had typed before it.
+    /// Ends the recall, because the recalled text is being edited or sent. Returns what the
+    /// operator had typed before it.
     pub fn finish(&mut self) -> Option<String> {
         self.position.take()?;
 
@@ -70,7 +71,8 @@ impl Recall {
     }
 }
 
-/// Moves the cursor by one line if the text has a line in that direction, and returns whether it had.
+/// Moves the cursor by one line if the text has a line in that direction, and returns whether it
+/// had.
 pub fn move_cursor(direction: Direction, field: &mut TextField) -> bool {
     let key = match direction {
         Direction::Older if !field.is_on_first_line() => Key::Up,

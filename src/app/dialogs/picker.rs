@@ -88,8 +88,8 @@ impl<T: Clone + 'static> Picker<T> {
         Pending::new(self.open_dialog(None, cx))
     }
 
-    /// Asks for any number of choices, which the operator ticks. Confirming without touching a tick gives just the selected
-    /// choice.
+    /// Asks for any number of choices, which the operator ticks. Confirming without touching a tick
+    /// gives just the selected choice.
     pub fn open_with_ticks(
         self,
         is_ticked: impl Fn(&T) -> bool,

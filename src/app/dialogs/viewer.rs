@@ -1,4 +1,5 @@
-//! A dialog that shows text: help, a downloaded file, the place of an export, or an answer in Markdown.
+//! A dialog that shows text: help, a downloaded file, the place of an export, or an answer in
+//! Markdown.
 
 use std::{cell::RefCell, sync::Arc};
 
@@ -160,7 +161,8 @@ impl Viewer {
         self.is_closed = true;
     }
 
-    /// Shows the file as text if it has any. Otherwise it goes to the configured viewer, or else is saved.
+    /// Shows the file as text if it has any. Otherwise it goes to the configured viewer, or else is
+    /// saved.
     fn on_downloaded(&mut self, OpenedFile { file, preview }: OpenedFile, cx: &mut Context) {
         self.title += &format!(" · {} · {}", file.name, text::size(file.bytes.len() as u64));
         if !self.assurance.is_empty() {

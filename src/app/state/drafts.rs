@@ -1,7 +1,8 @@
 //! What the operator has typed and not sent, and the earlier reasons that they can recall.
 //!
-//! A draft belongs to one action on one target, and has named parts, such as its reason. Several consoles may share one
-//! store, so each console writes only the parts that it has typed in or opened.
+//! A draft belongs to one action on one target, and has named parts, such as its reason. Several
+//! consoles may share one store, so each console writes only the parts that it has typed in or
+//! opened.
 
 use std::collections::HashSet;
 
@@ -44,7 +45,8 @@ impl Drafts {
         let mut reasons: IndexSet<String> = self.reasons.drain(..).collect();
         reasons.extend(stored_reasons);
 
-        // Once a case has gone, recalling is the only way to reach the reason that was drafted for it.
+        // Once a case has gone, recalling is the only way to reach the reason that was drafted for
+        // it.
         for ((_, part), text) in &stored {
             if part == REASON {
                 reasons.insert(text.trim().to_owned());
@@ -72,8 +74,9 @@ impl Drafts {
             .insert(slot.clone(), new.clone())
             .unwrap_or_default();
 
-        // Another console may have stored `old` after this field was opened. If the new text does not continue it, the
-        // operator never saw it, and the store must not treat it as replaced on purpose.
+        // Another console may have stored `old` after this field was opened. If the new text does
+        // not continue it, the operator never saw it, and the store must not treat it as replaced
+        // on purpose.
         let is_first_change = self.owned.insert(slot.clone());
         if is_first_change && !continues(&old, &new) {
             old.clear();
@@ -113,7 +116,8 @@ impl Drafts {
         !self.edit_parts(key).is_empty()
     }
 
-    /// Returns a form's stored edits. From now on this console owns them, and may change or remove them.
+    /// Returns a form's stored edits. From now on this console owns them, and may change or remove
+    /// them.
     pub fn adopt_edits(&mut self, key: &DraftKey) -> Vec<String> {
         let mut edits = Vec::new();
 
@@ -125,7 +129,8 @@ impl Drafts {
         edits
     }
 
-    /// Replaces the edits that this console owns. Each edit is the name of a field, and the text to store for it.
+    /// Replaces the edits that this console owns. Each edit is the name of a field, and the text to
+    /// store for it.
     pub fn set_edits(&mut self, key: &DraftKey, edits: Vec<(String, String)>) {
         let edits: IndexMap<String, String> = edits
             .into_iter()
@@ -144,7 +149,8 @@ impl Drafts {
         }
     }
 
-    /// Deletes a draft whose write is done. A draft that was rewritten meanwhile is for a later write, and is kept.
+    /// Deletes a draft whose write is done. A draft that was rewritten meanwhile is for a later
+    /// write, and is kept.
     pub fn clear_after_write(&mut self, key: &DraftKey, sent_text: &str) {
         // A draft has a reason or a text, and never both.
         let drafted_text = [self.get(key, REASON), self.get(key, TEXT)].concat();
@@ -196,7 +202,8 @@ fn slot(key: &DraftKey, part: &str) -> Slot {
     (key.clone(), part.to_owned())
 }
 
-/// Whether `new` could have come from `old` by typing at its end, or by deleting its last character.
+/// Whether `new` could have come from `old` by typing at its end, or by deleting its last
+/// character.
 fn continues(old: &str, new: &str) -> bool {
     let mut characters = old.chars();
     characters.next_back();

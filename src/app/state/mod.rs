@@ -1,4 +1,5 @@
-//! Everything that more than one component needs to know. Drawing reads this, and nothing else outside the component.
+//! Everything that more than one component needs to know. Drawing reads this, and nothing else
+//! outside the component.
 
 pub mod agents;
 pub mod drafts;

@@ -25,7 +25,8 @@ impl OutboxState {
             .any(|write| write.connection == connection && write.target == *target)
     }
 
-    /// A write to the target whose outcome is not known. Uploads do not count, because a second one does no harm.
+    /// A write to the target whose outcome is not known. Uploads do not count, because a second one
+    /// does no harm.
     pub fn unsettled_write(
         &self,
         connection: &Connection,

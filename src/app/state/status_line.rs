@@ -14,7 +14,8 @@ pub enum NoticeLevel {
     Info,
     /// Answers something that the operator did. It stays until the next key.
     Response,
-    /// May have come while the operator was typing. A key removes it only once there has been time to read it.
+    /// May have come while the operator was typing. A key removes it only once there has been time
+    /// to read it.
     Alert,
 }
 

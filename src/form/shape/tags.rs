@@ -1,4 +1,5 @@
-//! The tags of an object: the properties, such as `"kind": "webhook"`, that tell its variants apart.
+//! The tags of an object: the properties, such as `"kind": "webhook"`, that tell its variants
+//! apart.
 
 use serde_json::{Map, Value};
 

@@ -163,7 +163,8 @@ impl Terminal for Tty {
             let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, settings);
         }
 
-        // The modes are turned off first, so that the terminal never enters its second screen twice.
+        // The modes are turned off first, so that the terminal never enters its second screen
+        // twice.
         let bytes = [restoring_bytes(), self.setup_bytes()].concat();
         self.queue_output(bytes, || {});
     }

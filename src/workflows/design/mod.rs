@@ -183,7 +183,8 @@ impl Design {
     }
 
     /// Writes a card to the file, unless there are warnings that the operator has yet to confirm.
-    /// Once they have confirmed, `confirmed_digest` is the digest from [`ApplyResult::Ask`].
+    /// Once they have confirmed, `confirmed_digest` is the digest from
+    /// [`ApplyResult::NeedsConfirmation`].
     pub fn apply(
         &self,
         card_id: &str,

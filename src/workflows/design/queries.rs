@@ -48,7 +48,8 @@ impl Query for LoadDesign {
 pub struct ApplyCardToFile {
     pub card_id: String,
     pub patch: Box<CardPatch>,
-    /// The digest from [`ApplyResult::Ask`], once the operator has confirmed its warnings.
+    /// The digest from [`ApplyResult::NeedsConfirmation`], once the operator has confirmed its
+    /// warnings.
     pub confirmed_digest: Option<String>,
 }
 

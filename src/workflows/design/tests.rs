@@ -40,7 +40,7 @@ struct TestDesign {
     _folder: TempDir,
 }
 
-/// The content of an [`ApplyResult::Ask`].
+/// The content of an [`ApplyResult::NeedsConfirmation`].
 struct Warnings {
     reasons: Vec<String>,
     digest: String,

@@ -53,7 +53,7 @@ pub struct HallSession {
 
 // Starting a session.
 impl HallSession {
-    /// Asks the hall whose token this is, and stores the answer for [`Self::remembered`].
+    /// Asks the hall whose token this is, and stores the answer for [`Self::from_store`].
     pub async fn connect(hall: &Arc<Hall>, outbox: &Outbox) -> Result<Self> {
         let account = hall.account().await?;
 
