@@ -170,11 +170,12 @@ impl<'a> Listener<'a> {
         self.thinking.rewind();
         self.host.emit(ChatEvent::Rejoining(false));
 
+        let silence_timeout = self.kernel.http.limits.transfer_timeout;
         loop {
             let batch = tokio::select! {
                 biased;
                 Some(()) = self.running_calls.next() => continue,
-                batch = timeout(self.kernel.http.limits.transfer_timeout, stream.next_batch()) => batch,
+                batch = timeout(silence_timeout, stream.next_batch()) => batch,
             };
             let Ok(items) = batch else {
                 return Ok(None);
@@ -290,7 +291,8 @@ impl<'a> Listener<'a> {
                 biased;
                 answer = host.run_tool(&call) => answer,
                 _ = stream_ended.changed() => {
-                    ToolAnswer::failure("The console lost the turn's stream before this call was done.")
+                    let why = "The console lost the turn's stream before this call was done.";
+                    ToolAnswer::failure(why)
                 }
             };
 

@@ -76,10 +76,11 @@ impl Scene {
     /// arrived.
     async fn die_while_sending(&self, action: ChosenAction) {
         fail_once(&self.env, is_new_run, Fault::Hang);
+        let find_run = || self.env.proxy.requests().into_iter().find(is_new_run);
 
         tokio::select! {
             outcome = self.act(action) => panic!("the write ended: {outcome:?}"),
-            _ = wait_for(|| "the run".into(), || self.env.proxy.requests().into_iter().find(is_new_run)) => {}
+            _ = wait_for(|| "the run".into(), find_run) => {}
         }
     }
 
