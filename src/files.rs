@@ -165,6 +165,7 @@ pub fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
 
 /// Decodes UTF-8, or UTF-16 with a byte order mark, which is how Windows tools save text.
 pub fn decode(bytes: &[u8], path: &Path) -> Result<String> {
+    // A byte order mark overrides UTF-8.
     let (text, _encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
 
     if is_malformed {

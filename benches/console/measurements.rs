@@ -159,7 +159,7 @@ fn type_and_wait(console: &mut Session, keys: &str, text: &str) -> Duration {
         console.read();
 
         // Searching the screen takes time, so it is searched again only after new output.
-        let output_length = Some(console.raw.len());
+        let output_length = Some(console.raw_output.len());
         if output_length != searched_output_length {
             searched_output_length = output_length;
 

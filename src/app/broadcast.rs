@@ -25,6 +25,7 @@ pub enum Broadcast {
     Tick,
     /// The terminal has shown the frame with this number.
     Drawn(u64),
+    /// Switches to this tab, and tells its pane.
     TabShown(Tab),
 
     /// The stored drafts have been read, or could not be.

@@ -1,4 +1,4 @@
-//! The eight tabs. Their numbers never change: a tab that has nothing to show stays in the tab bar
+//! The tabs. Their numbers never change: a tab that has nothing to show stays in the tab bar
 //! and says why it is empty.
 
 /// One of the tabs.

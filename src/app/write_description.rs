@@ -20,7 +20,7 @@ const CANDIDATE_WIDTH: usize = 60;
 pub struct WriteDescription {
     verb: Verb,
     /// The words between the verb and the target's name, such as "the document of".
-    link: String,
+    words_before_target: String,
     /// The target as the operator knows it. For a case, this is its label.
     pub target_name: String,
 }
@@ -43,13 +43,15 @@ impl WriteDescription {
                 Some(offered) if !offered.label.is_empty() => offered.label.clone(),
                 _ => json::plain_text(candidate),
             };
-            description.link = format!("\"{}\" for", text::clip(&name, CANDIDATE_WIDTH));
+            description.words_before_target =
+                format!("\"{}\" for", text::clip(&name, CANDIDATE_WIDTH));
         }
 
         description
     }
 
-    /// Describes any request. A case is named by its id, so [`Self::of_case`] says it better.
+    /// Describes any request. For a case, prefer [`Self::of_case`], which shows its label instead
+    /// of its id.
     pub fn of_request(request: &WriteRequest) -> Self {
         Self::of_action(&stored_action_of(request), &target_of(request))
     }
@@ -78,17 +80,22 @@ impl WriteDescription {
     }
 
     fn with_verb(&self, verb: &str) -> String {
-        if self.link.is_empty() {
+        if self.words_before_target.is_empty() {
             format!("{verb} {}", self.target_name)
         } else {
-            format!("{verb} {} {}", self.link, self.target_name)
+            format!("{verb} {} {}", self.words_before_target, self.target_name)
         }
     }
 
-    fn new(infinitive: &'static str, past: &'static str, link: &str, target_name: &str) -> Self {
+    fn new(
+        infinitive: &'static str,
+        past: &'static str,
+        words_before_target: &str,
+        target_name: &str,
+    ) -> Self {
         Self {
             verb: Verb { infinitive, past },
-            link: link.to_owned(),
+            words_before_target: words_before_target.to_owned(),
             target_name: target_name.to_owned(),
         }
     }

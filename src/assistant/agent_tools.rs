@@ -183,8 +183,8 @@ impl Tool for GetSettings {
     }
 }
 
-/// Read an agent's latest events, newest first. Only those that the agent has marked as masked are
-/// given.
+/// Read an agent's latest events, newest first. Returns only events that the agent has marked as
+/// free of personal data.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct RecentEvents {

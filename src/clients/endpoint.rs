@@ -31,8 +31,8 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
 pub trait WriteEndpoint: Send + Sync {
     fn http(&self) -> &Http;
 
-    /// Whether the write was encoded by this kind of client. An address may be configured as
-    /// another kind by now.
+    /// Whether the write was encoded by this kind of client. The config may have changed the
+    /// agent's kind since the write was stored.
     fn recognises(&self, write: &StoredWrite) -> bool;
 
     /// Fails unless the connection still reaches the instance or the account that the write was
@@ -81,7 +81,7 @@ pub enum Attempt {
     Throttled(Error),
     /// The service may or may not have acted.
     MayHaveLanded(Error),
-    /// The service knows the key from a different request, so something has landed under it.
+    /// The service has already accepted a different request with this key.
     KeyInUse(Error),
 }
 
@@ -100,7 +100,7 @@ pub enum ReadBack {
 /// When a write that may have landed can be sent again.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Resend {
-    /// The service runs a key only once.
+    /// The service ignores a repeat of a request with the same key.
     SameKeyIsSafe,
     /// The service ignores keys, so the write is sent again only after a read-back has found its
     /// target untouched.
@@ -143,7 +143,7 @@ impl Attempt {
 
     /// For a service that honours `Idempotency-Key`: recognises its complaint that a key has been
     /// used differently.
-    pub fn noting_reused_key(self) -> Self {
+    pub fn detect_reused_key(self) -> Self {
         let is_about_key = |error: &Error| {
             let code = error.problem().and_then(|problem| problem.code.as_deref());
             code.is_some_and(|code| code.eq_ignore_ascii_case("idempotency_conflict"))
@@ -188,7 +188,7 @@ pub fn call_for(write: &StoredWrite, http: &Http) -> Result<Call> {
 
 /// Waits for the response to `call`, reporting the progress of an upload meanwhile, and reads its
 /// body.
-pub async fn reply_to(
+pub async fn wait_for_reply(
     call: &Call,
     response: impl Future<Output = Result<Response>>,
     http: &Http,

@@ -29,7 +29,7 @@ pub enum ListKind {
         id: String,
         filters: Vec<(String, String)>,
     },
-    /// The changes to the settings that were read under this instance id.
+    /// The history of one instance's settings.
     SettingsHistory {
         instance_id: String,
     },

@@ -35,7 +35,7 @@ pub struct ListDetail {
 /// What the owner of a [`ListDetail`] must do after an action.
 #[derive(Debug, PartialEq)]
 pub enum ListResponse {
-    /// Nothing more.
+    /// The owner has nothing to do.
     Handled,
     /// Move the selection. [`ListDetail::step`] finds the new row.
     MoveSelection(Motion),

@@ -42,7 +42,9 @@ fn is_configured(tab: Tab, state: &State) -> bool {
     match tab {
         Tab::Hall => state.config.hall.is_some(),
         Tab::Eva => state.config.eva.is_some(),
-        _ => !state.agents.is_empty(),
+        Tab::Agent | Tab::Cases | Tab::Events | Tab::Settings | Tab::Work | Tab::Views => {
+            !state.agents.is_empty()
+        }
     }
 }
 

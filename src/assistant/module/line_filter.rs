@@ -1,9 +1,10 @@
 //! Filters the lines from the socket before the MCP library, rmcp, reads them.
 //!
 //! rmcp would buffer a line of any length, and ignores a line that it cannot parse. But the kernel
-//! treats silence as consent, and a model can make a request unparsable, for example by putting
-//! half of an emoji in its payload. So an unreadable request to the gate is replaced by one that
-//! has only its id, and that request gets the default decision. Other unreadable lines are dropped.
+//! allows a tool call if the gate does not answer, and a model can make a request unparsable, for
+//! example by putting half of an emoji in its payload. So an unreadable request to the gate is
+//! replaced by one that has only its id, and that request gets the default decision. Other
+//! unreadable lines are dropped.
 
 use std::{mem, sync::LazyLock};
 

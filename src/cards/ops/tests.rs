@@ -141,9 +141,9 @@ fn revert(after: &mut Value, before: &Value, path: &Path) {
         .find(|prefix| prefix.get(before).is_none_or(Value::is_null));
     let changed = first_created.as_ref().unwrap_or(path);
 
-    let parent_length =
+    let parent_array_length =
         |document: &Value| changed.parent()?.get(document)?.as_array().map(Vec::len);
-    let was_inserted = parent_length(after) != parent_length(before);
+    let was_inserted = parent_array_length(after) != parent_array_length(before);
 
     if was_inserted {
         changed.put(after, None);

@@ -40,7 +40,7 @@ pub fn to_error(
     Error::failed(format!("the agent accepted the write, but {differences}")).with_hint(hint)
 }
 
-/// `difference` leads from the intended value to the value that was read back.
+/// In `difference`, `old` is the intended value, and `new` is the value that was read back.
 fn describe(difference: &Change) -> String {
     let path = &difference.path;
     if difference.old.as_ref().is_some_and(secrets::is_mask) {
@@ -88,13 +88,13 @@ fn repair_command(settings_command: &str, repairs: &[Change]) -> Option<String> 
 fn assignments_for(change: &Change) -> Vec<String> {
     let pointer = change.path.pointer();
     let mut value = change.new.clone().unwrap_or_default();
-    if is_masked(&value) {
+    if starts_with_mask(&value) {
         return vec![format!("{pointer}=-")];
     }
 
     let secret_paths: Vec<Path> = json::leaves(&value)
         .into_iter()
-        .filter(|(_, leaf)| is_masked(leaf))
+        .filter(|(_, leaf)| starts_with_mask(leaf))
         .map(|(path, _)| path)
         .collect();
 
@@ -111,7 +111,7 @@ fn assignments_for(change: &Change) -> Vec<String> {
     assignments
 }
 
-fn is_masked(value: &Value) -> bool {
+fn starts_with_mask(value: &Value) -> bool {
     value
         .as_str()
         .is_some_and(|text| text.starts_with(secrets::MASK))

@@ -166,7 +166,8 @@ impl Agent {
         })
     }
 
-    /// The model binding, or `None` if there is none. Nothing is masked, so it may hold the key.
+    /// The model binding, or `None` if there is none. Nothing is masked, so it may hold the API
+    /// key.
     pub async fn binding(&self) -> Result<Option<Value>> {
         let call = Call::get(BINDING_PATH);
 

@@ -53,7 +53,7 @@ impl WriteEndpoint for Agent {
     async fn send(&self, write: &StoredWrite, key: &str, progress: Progress<'_>) -> Attempt {
         let reply = self.send_with_key(write, key, progress).await;
 
-        match Attempt::from_reply(reply).noting_reused_key() {
+        match Attempt::from_reply(reply).detect_reused_key() {
             Attempt::Refused(error) if self.is_version_conflict(&error) => Attempt::Conflict(error),
             other => other,
         }
@@ -112,7 +112,7 @@ impl Agent {
         call.headers
             .push(("Idempotency-Key".to_owned(), key.to_owned()));
 
-        endpoint::reply_to(&call, self.http.open(&call), &self.http, progress).await
+        endpoint::wait_for_reply(&call, self.http.open(&call), &self.http, progress).await
     }
 
     fn is_version_conflict(&self, error: &Error) -> bool {

@@ -85,7 +85,7 @@ impl WriteEndpoint for Hall {
     async fn send(&self, write: &StoredWrite, key: &str, progress: Progress<'_>) -> Attempt {
         let reply = self.post(write, key, progress).await;
 
-        Attempt::from_reply(reply).noting_reused_key()
+        Attempt::from_reply(reply).detect_reused_key()
     }
 
     async fn read_back(&self, write: &StoredWrite, _key: &str) -> Result<ReadBack> {
@@ -159,7 +159,7 @@ impl Hall {
         let token = self.http.token.get().await?;
         let response = self.http.open_with_token(&call, &token);
 
-        endpoint::reply_to(&call, response, &self.http, progress).await
+        endpoint::wait_for_reply(&call, response, &self.http, progress).await
     }
 
     /// Whether the task shows the effect of the body that was sent: the task's creation, a

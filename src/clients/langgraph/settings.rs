@@ -259,7 +259,8 @@ impl Server {
             Err(error) => return Attempt::from_failed_check(error),
         };
 
-        let reply = endpoint::reply_to(&call, self.http.open(&call), &self.http, progress).await;
+        let reply =
+            endpoint::wait_for_reply(&call, self.http.open(&call), &self.http, progress).await;
         Attempt::from_reply(reply.map(|assistant| change.saved_as(assistant["version"].as_u64())))
     }
 

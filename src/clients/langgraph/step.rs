@@ -187,7 +187,8 @@ impl Server {
             call.body = Some(Body::json(&request));
         }
 
-        let reply = endpoint::reply_to(&call, self.http.open(&call), &self.http, progress).await;
+        let reply =
+            endpoint::wait_for_reply(&call, self.http.open(&call), &self.http, progress).await;
         match Attempt::from_reply(reply) {
             Attempt::Done(_) if step.is_dismissal => Attempt::Done(Value::Null),
             // The reply repeats the run's context, so only the ids are passed on.

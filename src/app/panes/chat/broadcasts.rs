@@ -17,7 +17,7 @@ use crate::{
 impl ChatPane {
     pub(super) fn on_tab_shown(&mut self, tab: Tab, cx: &mut Context) {
         self.is_shown = tab == Tab::Eva;
-        self.is_writing = true;
+        self.is_composer_focused = true;
 
         if let Some(preview) = &mut self.preview {
             preview.is_focused = false;

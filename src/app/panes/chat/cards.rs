@@ -165,7 +165,7 @@ impl ChatPane {
             }
         }
 
-        self.is_writing = true;
+        self.is_composer_focused = true;
     }
 
     /// Marks the cards whose writes are done or unsettled. The outbox is the source, because a

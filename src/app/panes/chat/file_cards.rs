@@ -114,7 +114,9 @@ impl ChatPane {
                 cx.report(&Ok(format!("Applied to the file. {key} undoes it")));
             }
             // By now the operator may be typing elsewhere, and a dialog must not take those keys.
-            Ok(ApplyResult::NeedsConfirmation { .. }) if self.is_writing || !self.is_shown => {
+            Ok(ApplyResult::NeedsConfirmation { .. })
+                if self.is_composer_focused || !self.is_shown =>
+            {
                 cx.info("The card was not applied, because of a warning. Apply it again to see it");
             }
             Ok(ApplyResult::NeedsConfirmation {

@@ -46,7 +46,7 @@ pub struct ChatPane {
     /// The index of the conversation that the tab shows.
     current_index: usize,
     /// Whether the message field has the focus.
-    is_writing: bool,
+    is_composer_focused: bool,
     /// Whether the tab is on the screen.
     is_shown: bool,
     /// How hard the model is asked to think. `None` leaves that to the back end.
@@ -68,7 +68,7 @@ impl ChatPane {
         Self {
             conversations: vec![Conversation::new(None, state)],
             current_index: 0,
-            is_writing: true,
+            is_composer_focused: true,
             is_shown: false,
             effort: state.config.eva.as_ref().and_then(|eva| eva.effort),
             has_listed_stored_chats: false,
@@ -92,13 +92,13 @@ impl ChatPane {
     fn focused_preview(&self) -> Option<&Preview> {
         let preview = self.preview.as_ref()?;
 
-        (preview.is_focused && !self.is_writing).then_some(preview)
+        (preview.is_focused && !self.is_composer_focused).then_some(preview)
     }
 
     fn focused_preview_mut(&mut self) -> Option<&mut Preview> {
         let preview = self.preview.as_mut()?;
 
-        (preview.is_focused && !self.is_writing).then_some(preview)
+        (preview.is_focused && !self.is_composer_focused).then_some(preview)
     }
 
     /// Shows this chat, or a new one for `None`.
@@ -117,7 +117,7 @@ impl ChatPane {
             }
         }
 
-        self.is_writing = true;
+        self.is_composer_focused = true;
         if self.is_shown {
             self.current_mut().load_history(cx);
         }
@@ -165,18 +165,20 @@ impl ChatPane {
     }
 
     fn on_move(&mut self, motion: Motion, cx: &mut Context) {
-        let is_writing = self.is_writing;
+        let is_composer_focused = self.is_composer_focused;
         let conversation = self.current_mut();
 
         match motion {
-            Motion::Up if is_writing => conversation.composer.recall(Direction::Older, cx),
-            Motion::Down if is_writing => conversation.composer.recall(Direction::Newer, cx),
+            Motion::Up if is_composer_focused => conversation.composer.recall(Direction::Older, cx),
+            Motion::Down if is_composer_focused => {
+                conversation.composer.recall(Direction::Newer, cx)
+            }
             _ => conversation.move_selection(motion),
         }
     }
 
     fn leave_field(&mut self) {
-        self.is_writing = false;
+        self.is_composer_focused = false;
         self.current_mut().select_waiting_card_or_last_part();
     }
 
@@ -187,7 +189,7 @@ impl ChatPane {
         } else if self.current().selected_card().is_some() {
             self.on_card_action(Action::Open, cx);
         } else {
-            self.is_writing = true;
+            self.is_composer_focused = true;
         }
     }
 
@@ -198,8 +200,8 @@ impl ChatPane {
             Action::AskSideQuestion => self.ask_side_question(cx),
             Action::NewLine => self.insert_line_break(cx),
             Action::Effort => self.cycle_effort(),
-            Action::Back if self.is_writing => self.leave_field(),
-            Action::FocusMessage => self.is_writing = true,
+            Action::Back if self.is_composer_focused => self.leave_field(),
+            Action::FocusMessage => self.is_composer_focused = true,
 
             Action::Move(motion) => self.on_move(motion, cx),
             Action::NextPane => self.current_mut().select_next_waiting_card(),
@@ -230,7 +232,7 @@ impl Component for ChatPane {
     fn key_contexts(&self) -> &'static [KeyContext] {
         if let Some(preview) = self.focused_preview() {
             preview.key_contexts()
-        } else if self.is_writing {
+        } else if self.is_composer_focused {
             &[KeyContext::ChatMessage, KeyContext::Field]
         } else {
             &[KeyContext::Chat, KeyContext::List]
@@ -291,7 +293,7 @@ impl Component for ChatPane {
     }
 
     fn field(&mut self) -> Option<&mut TextField> {
-        if self.is_writing {
+        if self.is_composer_focused {
             Some(&mut self.current_mut().composer.field)
         } else {
             self.focused_preview_mut()?.field()

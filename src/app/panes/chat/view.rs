@@ -43,7 +43,7 @@ impl ChatPane {
 
         let preview_percent = if self.focused_preview().is_some() {
             100
-        } else if self.is_writing {
+        } else if self.is_composer_focused {
             30
         } else {
             20
@@ -71,7 +71,7 @@ impl ChatPane {
             Some(chat) => format!("Chat {} · {}", chat.id, chat.title),
             None => "New chat".to_owned(),
         };
-        let is_focused = !self.is_writing && self.focused_preview().is_none();
+        let is_focused = !self.is_composer_focused && self.focused_preview().is_none();
 
         let mut inner = canvas.panel(area, &Line::new(Role::Title, title), is_focused);
         if self.preview.is_none() {
@@ -82,7 +82,7 @@ impl ChatPane {
         let note_rows = notes.len().min(usize::from(inner.height) / 2);
         let (parts_area, notes_area) = split_bottom(inner, note_rows);
 
-        let highlighted = if self.is_writing {
+        let highlighted = if self.is_composer_focused {
             None
         } else {
             conversation.selected
@@ -102,9 +102,9 @@ impl ChatPane {
         let title =
             Line::new(Role::Title, "Message").and(Role::Muted, format!(" · effort {effort}"));
 
-        let inner = canvas.panel(area, &title, self.is_writing);
+        let inner = canvas.panel(area, &title, self.is_composer_focused);
         let field = &self.current().composer.field;
-        field.draw(canvas, inner, self.is_writing);
+        field.draw(canvas, inner, self.is_composer_focused);
     }
 
     fn empty_transcript_text(&self) -> &'static str {
@@ -128,7 +128,7 @@ impl ChatPane {
 
         if let Some(line) = self.turn_progress_line() {
             lines.push(line);
-        } else if self.is_writing && conversation.waiting_cards().next().is_some() {
+        } else if self.is_composer_focused && conversation.waiting_cards().next().is_some() {
             let key = state.keymap.leave_key();
             let text = format!("A card is waiting: {key} selects it.");
             lines.push(Line::new(Role::Warning, text));

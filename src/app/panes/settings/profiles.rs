@@ -36,7 +36,7 @@ pub struct ProfileList {
 
 /// What an action in the list means for the pane.
 pub enum ProfileResponse {
-    /// Nothing more.
+    /// The pane has nothing to do.
     Handled,
     /// The operator chose the profile with this id.
     Chosen(String),

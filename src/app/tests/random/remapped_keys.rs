@@ -29,6 +29,7 @@ fn keymap_with_no_default_key() -> Keymap {
 fn default_key_pattern() -> Regex {
     let named_key = r"\b(Enter|Esc|Space|Page(Up|Down)|Pg(Up|Dn)|Ctrl-[ABD-Z])\b";
     let pressed_key = r"[Pp]ress ([A-Za-z0-9]|Up|Down|Tab)\b";
+    // Such as ". O opens". A, a and I are left out, because they are words.
     let key_with_verb = r"[.,;] ([B-HJ-Zb-z]|Up|Down|Tab) [a-z]+s\b";
 
     Regex::new(&[named_key, pressed_key, key_with_verb].join("|")).unwrap()

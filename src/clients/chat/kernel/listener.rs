@@ -296,7 +296,7 @@ impl<'a> Listener<'a> {
                 }
             };
 
-            if let Err(error) = kernel.send_answer(&call.id, &answer).await {
+            if let Err(error) = kernel.send_tool_result(&call.id, &answer).await {
                 answer = ToolAnswer::failure(format!(
                     "The answer may not have reached the kernel: {}",
                     error.message

@@ -181,7 +181,7 @@ impl Kernel {
     }
 
     /// Gives the kernel the result of one of the console's tools.
-    async fn send_answer(&self, call_id: &str, answer: &ToolAnswer) -> Result<()> {
+    async fn send_tool_result(&self, call_id: &str, answer: &ToolAnswer) -> Result<()> {
         let dialect = self.dialect();
         let keys = &dialect.eva_requests;
         let block = json!({&keys.block_title_key: null, &keys.block_content_key: answer.text});
