@@ -15,7 +15,12 @@ mod tokens;
 
 use uuid::Uuid;
 
-pub use self::{age::Moment, outcome::Outcome, row::OutboxRow, tokens::mask_tokens};
+pub use self::{
+    age::Moment,
+    outcome::Outcome,
+    row::OutboxRow,
+    tokens::{mask_tokens, require_no_token_in},
+};
 use self::{
     delivery::{Delivery, DeliveryKind},
     lock::Lock,

@@ -41,6 +41,25 @@ pub async fn require_no_token(write: &StoredWrite, http: &Http) -> Result<()> {
     Ok(())
 }
 
+/// Fails if the text holds a token that one of these connections has read.
+pub fn require_no_token_in(text: &str, connections: &[&Http]) -> Result<()> {
+    for http in connections {
+        let Some(token) = http.token.cached() else {
+            continue;
+        };
+
+        if spellings(&token)
+            .iter()
+            .any(|spelling| text.contains(spelling))
+        {
+            let message = format!("the message holds the token of {}", http.connection.name);
+            return Err(Error::failed(message).with_hint("Take the token out, and send it again"));
+        }
+    }
+
+    Ok(())
+}
+
 /// Replaces the tokens that these connections have read with a placeholder.
 pub fn mask_tokens(text: &mut String, connections: &[&Http]) {
     for token in connections.iter().filter_map(|http| http.token.cached()) {

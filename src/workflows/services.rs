@@ -87,24 +87,31 @@ impl Services {
         match connection {
             ConnectionId::Agent(agent) => Ok(self.agents[agent].http()),
             ConnectionId::Hall => Ok(&self.hall()?.http),
-            ConnectionId::Eva => Ok(self.chats()?.backend.http()),
+            ConnectionId::Eva => Ok(self.eva()?.http()),
         }
     }
 
     /// Fails if Eva is not configured.
-    pub fn chats(&self) -> Result<ChatService<'_>> {
+    fn eva(&self) -> Result<&dyn ChatBackend> {
         let Some(backend) = self.eva.as_deref() else {
             let config_path = self.config.path.display();
             let hint = format!("Add [eva] with its url to {config_path}, or pass --eva-url");
             return Err(Error::usage("Eva is not configured").with_hint(hint));
         };
 
+        Ok(backend)
+    }
+
+    /// Fails if Eva is not configured.
+    pub fn chats(&self) -> Result<ChatService<'_>> {
+        let backend = self.eva()?;
         let eva = self.config.eva.as_ref();
 
         Ok(ChatService {
             default_effort: eva.and_then(|eva| eva.effort),
             offers_tools: eva.is_some_and(|eva| eva.offers_tools),
             backend,
+            connections: self.connections(),
             outbox: &self.outbox,
             actor: &self.config.actor,
         })

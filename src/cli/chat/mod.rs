@@ -50,7 +50,7 @@ pub struct ChatCommand {
 
 impl ChatCommand {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
-        let chats = services.chats()?;
+        let chats = &services.chats()?;
         // If this fails, the first request reports the missing token.
         let _ = chats.backend.http().token.run_command_on_terminal().await;
 
@@ -88,7 +88,7 @@ fn read_standard_input() -> Result<String> {
     arguments::non_empty(&input).map_err(|problem| Error::usage(problem).context("standard input"))
 }
 
-async fn list_chats(chats: ChatService<'_>, output: &mut Output) -> Result<()> {
+async fn list_chats(chats: &ChatService<'_>, output: &mut Output) -> Result<()> {
     let listing = chats.list(NO_TOPIC).await?;
 
     if output.json {
@@ -108,7 +108,7 @@ async fn list_chats(chats: ChatService<'_>, output: &mut Output) -> Result<()> {
 }
 
 async fn ask_side_question(
-    chats: ChatService<'_>,
+    chats: &ChatService<'_>,
     question: &str,
     output: &mut Output,
 ) -> Result<()> {
@@ -124,7 +124,7 @@ async fn ask_side_question(
 }
 
 /// Checks that the chat exists, because a gateway would accept any id.
-async fn find_chat(chats: ChatService<'_>, id: String) -> Result<chat::Chat> {
+async fn find_chat(chats: &ChatService<'_>, id: String) -> Result<chat::Chat> {
     let listing = chats.list(NO_TOPIC).await?;
     if let Some(chat) = listing.chats.into_iter().find(|chat| chat.id == id) {
         return Ok(chat);
@@ -145,7 +145,7 @@ async fn find_chat(chats: ChatService<'_>, id: String) -> Result<chat::Chat> {
 
 /// Runs one turn, and prints it as it arrives. Ctrl-C or a failure to print cancels the turn.
 async fn send_message(
-    chats: ChatService<'_>,
+    chats: &ChatService<'_>,
     request: &TurnRequest,
     tools: &Tools,
     output: &mut Output,

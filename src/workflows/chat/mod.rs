@@ -23,6 +23,8 @@ use crate::{
     clients::chat::{Chat, ChatBackend, Effort, TurnEnding},
     config::Connection,
     error::{Error, Result},
+    net::Http,
+    outbox,
     outbox::Outbox,
     store::chats::{CardStatus, ChatKey, StoredChat},
 };
@@ -32,9 +34,11 @@ const SIDE_QUESTION_INSTRUCTIONS: &str =
     "Answer briefly. This is a side question from the operator of a console for AI agents.";
 
 /// The chats of one back end, together with the console's stored record of them.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct ChatService<'a> {
     pub backend: &'a dyn ChatBackend,
+    /// Every connection, so that none of their tokens is sent to the model.
+    pub connections: Vec<&'a Http>,
     pub outbox: &'a Outbox,
     pub actor: &'a str,
     /// The effort of a turn that names none.
@@ -177,9 +181,19 @@ impl ChatService<'_> {
 
     /// Asks a side question. Neither the question nor the answer enters any chat.
     pub async fn ask_side_question(&self, question: &str) -> Result<String> {
+        self.require_no_token(question).await?;
+
         self.backend
             .ask_side_question(SIDE_QUESTION_INSTRUCTIONS, question)
             .await
+    }
+
+    /// Fails if the operator's text holds Eva's token, or another that this process has read.
+    async fn require_no_token(&self, text: &str) -> Result<()> {
+        // This reads Eva's token, if no request has needed it yet.
+        self.backend.http().token.get().await?;
+
+        outbox::require_no_token_in(text, &self.connections)
     }
 }
 

@@ -61,6 +61,8 @@ impl ChatService<'_> {
         stop: &StopSignal,
         show: impl Fn(Vec<TranscriptUpdate>) -> F,
     ) -> Result<TurnEnding> {
+        self.require_no_token(&request.text).await?;
+
         let chat = match &request.chat {
             Some(chat) => chat.clone(),
             None => self.create_chat(&request.text, stop).await?,

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::*;
-use crate::store::chats::CardStatus;
+use crate::{model::ids::AgentId, store::chats::CardStatus};
 
 const SHARE_DATA: &str = "share_agent_data = true";
 
@@ -386,4 +386,37 @@ async fn a_call_that_is_nested_too_deeply_is_refused_and_its_chat_can_still_be_r
 
     let history = services.chats().unwrap().history(&turn.chat.id).await;
     assert!(history.is_ok());
+}
+
+#[tokio::test]
+async fn a_message_that_holds_eva_s_token_is_neither_sent_nor_stored() {
+    let env = TestEnv::new().await;
+    let token = std::fs::read_to_string(env.folder.path().join("eva")).unwrap();
+    let services = env.with_eva("");
+
+    let turn = start_chat(&services, &format!("why does {token} fail")).await;
+
+    assert_contains(&turn.result.unwrap_err().message, "holds the token of eva");
+    assert!(env.eva.requests().is_empty());
+    assert!(
+        services
+            .chats()
+            .unwrap()
+            .stored_chats("")
+            .await
+            .unwrap()
+            .is_empty()
+    );
+}
+
+#[tokio::test]
+async fn a_side_question_that_holds_an_agent_s_token_is_refused() {
+    let env = TestEnv::new().await;
+    let services = env.with_eva("");
+    services.agents[AgentId::FIRST].info().await.unwrap();
+    let question = format!("what is {}?", env.mail_agent().token);
+
+    let answer = services.chats().unwrap().ask_side_question(&question).await;
+
+    assert_contains(&answer.unwrap_err().message, "holds the token of mail");
 }
