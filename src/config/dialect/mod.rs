@@ -5,6 +5,7 @@
 //! table. Here the entries are grouped by the resource that they describe.
 
 mod agent;
+mod bodies;
 mod eva;
 mod hall;
 mod values;
@@ -12,7 +13,10 @@ mod views;
 
 use serde::de::DeserializeOwned;
 
-pub use self::values::{PatchStyle, Pointers, Route, Words};
+pub use self::{
+    bodies::{Constants, PairKeys},
+    values::{PatchStyle, Pointers, Route, Words},
+};
 use super::plain_errors;
 use crate::error::Error;
 
@@ -34,6 +38,7 @@ pub struct Dialect {
     pub operations: agent::OperationNames,
     pub audit: agent::AuditNames,
     pub binding: agent::BindingNames,
+    pub bodies: bodies::BodyShapes,
     pub views: views::ViewNames,
     pub columns: views::ColumnNames,
     pub actions: views::ActionNames,
@@ -106,6 +111,7 @@ impl Dialect {
             operations: agent::OperationNames::read(&entries)?,
             audit: agent::AuditNames::read(&entries)?,
             binding: agent::BindingNames::read(&entries)?,
+            bodies: bodies::BodyShapes::read(&entries)?,
             views: views::ViewNames::read(&entries)?,
             columns: views::ColumnNames::read(&entries)?,
             actions: views::ActionNames::read(&entries)?,
