@@ -8,6 +8,7 @@ mod agent;
 mod bodies;
 mod eva;
 mod hall;
+mod list_params;
 mod values;
 mod views;
 
@@ -15,6 +16,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::{
     bodies::{Constants, PairKeys},
+    list_params::{ListParams, Resource},
     values::{PatchStyle, Pointers, Route, Words},
 };
 use super::plain_errors;
@@ -26,6 +28,7 @@ const DEFAULTS: &str = include_str!("../../../assets/dialect.toml");
 #[derive(Clone, Debug)]
 pub struct Dialect {
     pub paging: agent::PagingNames,
+    pub params: list_params::AllListParams,
     pub readiness: agent::ReadinessNames,
     pub errors: agent::ErrorNames,
     pub cases: agent::CaseNames,
@@ -99,6 +102,7 @@ impl Dialect {
     fn read(entries: Entries) -> Result<Self, EntryError> {
         Ok(Self {
             paging: agent::PagingNames::read(&entries)?,
+            params: list_params::AllListParams::read(&entries)?,
             readiness: agent::ReadinessNames::read(&entries)?,
             errors: agent::ErrorNames::read(&entries)?,
             cases: agent::CaseNames::read(&entries)?,
@@ -144,11 +148,11 @@ impl Entries {
     }
 
     fn replace(&mut self, name: String, value: toml::Value) -> Result<(), EntryError> {
-        let Some(entry) = self.0.get_mut(&name) else {
+        if !self.0.contains_key(&name) && !list_params::is_list_entry(&name) {
             return Err(no_such_entry(&name));
-        };
+        }
 
-        *entry = value;
+        self.0.insert(name, value);
         Ok(())
     }
 
