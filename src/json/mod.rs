@@ -1,7 +1,10 @@
 //! Helpers for JSON documents of any shape: paths, differences, merging and display.
 
 mod diff;
+pub mod envelope;
+mod names;
 mod outside;
+mod pairs;
 mod path;
 mod path_index;
 mod size;
@@ -13,7 +16,12 @@ use serde_json::{Map, Value};
 
 pub use self::{
     diff::{Change, changes, changes_by_item},
+    names::{
+        entry_named, field, is_separator, locate, lookup, readings, same_name, same_word,
+        snake_case,
+    },
     outside::{mend, parse, parse_keeping_digits, parse_string, restore_bounds},
+    pairs::{PairKeys, as_fields},
     path::{Path, Step, pointer_names},
     path_index::PathIndex,
     size::check_size,

@@ -44,8 +44,19 @@ pub struct Case {
     /// The tool calls that wait for a decision.
     pub tool_requests: Vec<ToolRequest>,
     pub detail: CaseDetail,
+    /// How the agent wrote the case's fields. `None` if it sent none.
+    pub fields_shape: Option<FieldsShape>,
     /// The case as one JSON object. `--json` prints it, and the filter searches it.
     pub raw: String,
+}
+
+/// How an agent writes the fields of a case, so that a correction can be written in the same way.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FieldsShape {
+    /// The key under which the case has its fields, in the agent's spelling.
+    pub key: String,
+    /// Set if the fields are a list of pairs, and not an object.
+    pub pairs: Option<json::PairKeys>,
 }
 
 /// What the detail pane shows of a case.

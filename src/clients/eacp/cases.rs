@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::{Agent, case_actions::offered_actions, dialect_hint};
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     json,
     model::{
-        case::{Candidate, Case, CaseDetail, CaseListing, Section, SectionBody},
+        case::{Candidate, Case, CaseDetail, CaseListing, FieldsShape, Section, SectionBody},
         list::{ListKind, PageCount, Pager},
     },
     net::Call,
@@ -149,6 +149,7 @@ pub fn parse(raw: &str, instance_id: &str, connection: &Connection) -> Option<Ca
         obstacle,
         has_source_file: true,
         detail,
+        fields_shape: fields_shape(&json, dialect),
         raw: raw.into_owned(),
     })
 }
@@ -173,10 +174,18 @@ fn is_open(status: Option<&str>, dialect: &Dialect) -> bool {
 
 /// The fields that the operator can correct. The result is always an object, and may be empty.
 fn read_fields(case: &Value, dialect: &Dialect) -> Value {
-    match dialect.cases.fields.find(case) {
-        Some(fields) if fields.is_object() => fields.clone(),
-        _ => Value::Object(Map::new()),
-    }
+    let fields = dialect.cases.fields.find(case);
+
+    fields.and_then(json::as_fields).unwrap_or_default().into()
+}
+
+fn fields_shape(case: &Value, dialect: &Dialect) -> Option<FieldsShape> {
+    let path = dialect.cases.fields.locate(case)?;
+
+    Some(FieldsShape {
+        key: path.last_step()?.to_string(),
+        pairs: json::PairKeys::of(path.get(case)?),
+    })
 }
 
 /// Candidates come as one list, or as an object with a list for each kind.

@@ -19,7 +19,8 @@ pub enum PatchStyle {
     Exact,
 }
 
-/// The JSON pointers at which a value may be found, in the order in which they are tried.
+/// The JSON pointers at which a value may be found, in the order in which they are tried. Their
+/// names match in snake, camel and Pascal case alike.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Vec<String>")]
 pub struct Pointers(Vec<String>);
@@ -50,8 +51,21 @@ impl Pointers {
     /// The value at the first pointer that leads to something other than null.
     pub fn find<'a>(&self, document: &'a Value) -> Option<&'a Value> {
         self.iter()
-            .filter_map(|pointer| document.pointer(pointer))
+            .filter_map(|pointer| json::lookup(document, pointer))
             .find(|value| !value.is_null())
+    }
+
+    /// Where [`Self::find`] finds its value, in the document's own spelling.
+    pub fn locate(&self, document: &Value) -> Option<json::Path> {
+        self.iter()
+            .filter_map(|pointer| json::locate(document, pointer))
+            .find(|path| path.get(document).is_some_and(|value| !value.is_null()))
+    }
+
+    /// The part of a reply that has this value: the reply itself, or what its envelope holds.
+    /// `nouns` are the resource's own names, such as "case".
+    pub fn holder<'a>(&self, reply: &'a Value, nouns: &[&str]) -> &'a Value {
+        json::envelope::resource(reply, nouns, &|part| self.find(part).is_some())
     }
 
     /// The value as text, unless it is an object or a list. An id may thus be a string or a number.
@@ -68,10 +82,9 @@ impl Pointers {
     pub fn remove_from(&self, document: &mut Value) {
         let existing = self
             .iter()
-            .find(|pointer| document.pointer(pointer).is_some());
+            .find_map(|pointer| json::locate(document, pointer));
 
-        if let Some(pointer) = existing {
-            let path = json::Path::from_pointer(document, pointer);
+        if let Some(path) = existing {
             path.put(document, None);
         }
     }
@@ -108,13 +121,15 @@ impl Route {
     }
 }
 
-/// A list of words, such as statuses or error codes. They are compared without regard to case.
+/// A list of words, such as statuses or error codes. Case, separators and the prefix of an enum
+/// are ignored, so `JOB_STATE_TIMED_OUT` is `timed-out`.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Words(pub Vec<String>);
 
 impl Words {
     pub fn has(&self, word: &str) -> bool {
-        self.0.iter().any(|known| known.eq_ignore_ascii_case(word))
+        json::readings(word)
+            .any(|reading| self.0.iter().any(|known| json::same_name(known, reading)))
     }
 
     /// Whether any of the words occurs somewhere in `text`.
