@@ -59,6 +59,29 @@ pub struct Token {
     last_reread: Mutex<Option<Instant>>,
 }
 
+/// Looks at a connection's token without running a command or asking a keyring.
+#[derive(Clone)]
+pub struct TokenWatcher {
+    pub connection_name: String,
+    source: TokenSource,
+    cache: watch::Receiver<Option<Result<SecretString>>>,
+}
+
+impl TokenWatcher {
+    /// The token, if it has been read already or is in the environment.
+    pub fn known_token(&self) -> Option<SecretString> {
+        if let Some(Ok(token)) = &*self.cache.borrow() {
+            return Some(token.clone());
+        }
+
+        match &self.source {
+            TokenSource::Variable(name) => Some(env::var(name).ok()?.trim().into()),
+            TokenSource::Given(token) => Some(token.clone()),
+            TokenSource::Command(_) | TokenSource::File(_) | TokenSource::Stored => None,
+        }
+    }
+}
+
 impl Token {
     pub fn new(connection_name: &str, source: TokenSource, vault: Vault) -> Self {
         Self {
@@ -81,6 +104,14 @@ impl Token {
 
     pub fn source(&self) -> &TokenSource {
         &self.source
+    }
+
+    pub fn watcher(&self) -> TokenWatcher {
+        TokenWatcher {
+            connection_name: self.connection_name.clone(),
+            source: self.source.clone(),
+            cache: self.cache.subscribe(),
+        }
     }
 
     pub fn vault(&self) -> &Vault {

@@ -15,19 +15,14 @@ mod tokens;
 
 use uuid::Uuid;
 
-pub use self::{
-    age::Moment,
-    outcome::Outcome,
-    row::OutboxRow,
-    tokens::{mask_tokens, require_no_token_in},
-};
+pub use self::{age::Moment, outcome::Outcome, row::OutboxRow, tokens::mask_tokens};
 use self::{
     delivery::{Delivery, DeliveryKind},
     lock::Lock,
 };
 use crate::{
     clients::WriteEndpoint,
-    config::Connection,
+    config::{Connection, token::TokenWatcher},
     error::{Error, ErrorKind, Result},
     model::write::StoredWrite,
     store::Store,
@@ -42,6 +37,8 @@ pub use crate::{
 #[derive(Clone)]
 pub struct Outbox {
     pub store: Store,
+    /// The token of each connection. No write may hold one.
+    pub tokens: Vec<TokenWatcher>,
 }
 
 /// An entry with the lock that allows this process to send or settle it.
@@ -52,7 +49,7 @@ struct LockedEntry {
 
 impl Outbox {
     /// Stores the write under a new idempotency key, and sends it. A write is not sent if it
-    /// holds its connection's token, or repeats one whose outcome is unknown.
+    /// holds a connection's token, or repeats one whose outcome is unknown.
     pub async fn send(
         &self,
         endpoint: &dyn WriteEndpoint,
@@ -162,7 +159,10 @@ impl Outbox {
         let connection = &endpoint.http().connection;
         require_writable(connection)?;
         endpoint.confirm_identity(&write).await?;
-        tokens::require_no_token(&write, endpoint.http()).await?;
+
+        // The token is read now, so that the write is also checked for this one.
+        endpoint.http().token.get().await?;
+        self.require_no_token(&write)?;
 
         let key = Uuid::new_v4().to_string();
         let Some(lock) = Lock::acquire(self.store.folder(), &key).await? else {

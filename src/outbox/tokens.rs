@@ -1,8 +1,9 @@
-//! Keeps a connection's token out of what is stored, and out of what other people can read.
+//! Keeps the connections' tokens out of what is stored, and out of what other people can read.
 
 use memchr::memmem;
 use secrecy::{ExposeSecret, SecretString};
 
+use super::Outbox;
 use crate::{
     error::{Error, Result},
     model::write::StoredWrite,
@@ -12,52 +13,54 @@ use crate::{
 /// A shorter token is not looked for, because it would be found inside ordinary words.
 const SHORTEST_TOKEN_BYTES: usize = 8;
 
-/// Fails if any part of the write holds the token of the connection that it is for.
-pub async fn require_no_token(write: &StoredWrite, http: &Http) -> Result<()> {
-    let token = http.token.get().await?;
-
-    let target = write.target.to_string();
-    let context = write.context.to_string();
-    let mut parts = vec![
-        target.as_bytes(),
-        context.as_bytes(),
-        write.actor.as_bytes(),
-        write.reason.as_bytes(),
-    ];
-    if let Some(body) = &write.body {
-        parts.push(&body.bytes);
-    }
-
-    for spelling in spellings(&token) {
-        let holds_it = |part: &&[u8]| memmem::find(part, spelling.as_bytes()).is_some();
-
-        if parts.iter().any(holds_it) {
-            let message = format!("the write holds the token of {}", http.connection.name);
-            let hint = "Take the token out of the text or the file, and send it again";
-            return Err(Error::failed(message).with_hint(hint));
+impl Outbox {
+    /// Fails if any part of the write holds the token of a connection.
+    pub(super) fn require_no_token(&self, write: &StoredWrite) -> Result<()> {
+        let target = write.target.to_string();
+        let context = write.context.to_string();
+        let mut parts = vec![
+            target.as_bytes(),
+            context.as_bytes(),
+            write.actor.as_bytes(),
+            write.reason.as_bytes(),
+        ];
+        if let Some(body) = &write.body {
+            parts.push(&body.bytes);
         }
-    }
 
-    Ok(())
-}
-
-/// Fails if the text holds a token that one of these connections has read.
-pub fn require_no_token_in(text: &str, connections: &[&Http]) -> Result<()> {
-    for http in connections {
-        let Some(token) = http.token.cached() else {
-            continue;
+        let Some(owner) = parts.iter().find_map(|part| self.owner_of_token_in(part)) else {
+            return Ok(());
         };
 
-        if spellings(&token)
-            .iter()
-            .any(|spelling| text.contains(spelling))
-        {
-            let message = format!("the message holds the token of {}", http.connection.name);
-            return Err(Error::failed(message).with_hint("Take the token out, and send it again"));
-        }
+        let error = Error::failed(format!("the write holds the token of {owner}"));
+        Err(error.with_hint("Take the token out of the text or the file, and send it again"))
     }
 
-    Ok(())
+    /// Fails if a chat message holds the token of a connection.
+    pub fn require_no_token_in(&self, message: &str) -> Result<()> {
+        let Some(owner) = self.owner_of_token_in(message.as_bytes()) else {
+            return Ok(());
+        };
+
+        let error = Error::failed(format!("the message holds the token of {owner}"));
+        Err(error.with_hint("Take the token out, and send it again"))
+    }
+
+    /// The name of the first connection whose token occurs in the bytes.
+    fn owner_of_token_in(&self, bytes: &[u8]) -> Option<&str> {
+        for watcher in &self.tokens {
+            let Some(token) = watcher.known_token() else {
+                continue;
+            };
+
+            let occurs = |spelling: &String| memmem::find(bytes, spelling.as_bytes()).is_some();
+            if spellings(&token).iter().any(occurs) {
+                return Some(&watcher.connection_name);
+            }
+        }
+
+        None
+    }
 }
 
 /// Replaces the tokens that these connections have read with a placeholder.

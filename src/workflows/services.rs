@@ -43,14 +43,21 @@ impl Services {
             .map(|eva| clients::chat::connect(eva, &config));
         let store = Store::new(&config.state_dir);
 
-        Self {
+        let mut services = Self {
             config: Arc::new(config),
             agents,
             hall,
             eva,
             design: None,
-            outbox: Outbox { store },
-        }
+            outbox: Outbox {
+                store,
+                tokens: Vec::new(),
+            },
+        };
+
+        let connections = services.connections().into_iter();
+        services.outbox.tokens = connections.map(|http| http.token.watcher()).collect();
+        services
     }
 
     /// Opens the OpenAPI file that the config names for design, if it names one.
@@ -111,7 +118,6 @@ impl Services {
             default_effort: eva.and_then(|eva| eva.effort),
             offers_tools: eva.is_some_and(|eva| eva.offers_tools),
             backend,
-            connections: self.connections(),
             outbox: &self.outbox,
             actor: &self.config.actor,
         })

@@ -147,6 +147,17 @@ async fn a_write_that_holds_the_token_is_neither_stored_nor_sent() {
 }
 
 #[tokio::test]
+async fn a_write_that_holds_the_token_of_another_connection_is_not_sent() {
+    let env = TestEnv::new().await;
+    let console = env.with_hall("");
+    console.hall().unwrap().http.token.get().await.unwrap();
+
+    let outcome = replace_document(&console, &env.sample_hall().token).await;
+
+    assert_not_sent(&outcome, "holds the token of hall");
+}
+
+#[tokio::test]
 async fn a_token_is_masked_in_a_draft() {
     let env = TestEnv::new().await;
     let console = new_console(&env);

@@ -23,8 +23,6 @@ use crate::{
     clients::chat::{Chat, ChatBackend, Effort, TurnEnding},
     config::Connection,
     error::{Error, Result},
-    net::Http,
-    outbox,
     outbox::Outbox,
     store::chats::{CardStatus, ChatKey, StoredChat},
 };
@@ -37,8 +35,6 @@ const SIDE_QUESTION_INSTRUCTIONS: &str =
 #[derive(Clone)]
 pub struct ChatService<'a> {
     pub backend: &'a dyn ChatBackend,
-    /// Every connection, so that none of their tokens is sent to the model.
-    pub connections: Vec<&'a Http>,
     pub outbox: &'a Outbox,
     pub actor: &'a str,
     /// The effort of a turn that names none.
@@ -193,7 +189,7 @@ impl ChatService<'_> {
         // This reads Eva's token, if no request has needed it yet.
         self.backend.http().token.get().await?;
 
-        outbox::require_no_token_in(text, &self.connections)
+        self.outbox.require_no_token_in(text)
     }
 }
 
