@@ -34,11 +34,15 @@ fn may_start_unsafe_character(byte: u8) -> bool {
 /// The text without the codes that programs use to colour their output.
 ///
 /// Those are the codes for a colour or a style, and the ones that are sent along with them: to
-/// erase the line, to hide or show the cursor, and to reset the character set. Any other code
-/// stays, so that no words can be hidden inside one.
+/// erase the line, to hide or show the cursor, to reset the character set, and to make a link. Any
+/// other code stays, so that no words can be hidden inside one.
 pub fn without_colours(text: &str) -> Cow<'_, str> {
-    static COLOUR_CODE: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"\x1b(\[[0-9;:]*[mK]|\[\?25[hl]|\(B)").ok());
+    static COLOUR_CODE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let style = r"\[[0-9;:]*[mK]|\[\?25[hl]|\(B";
+        let link = r"\]8;[[:graph:]]*(\x07|\x1b\\)";
+
+        Regex::new(&format!(r"\x1b({style}|{link})")).ok()
+    });
 
     if !text.contains(ESCAPE) {
         return Cow::Borrowed(text);
@@ -351,5 +355,12 @@ mod tests {
     fn a_shell_word_stays_one_word() {
         assert_eq!(shell_word("/home/скан.pdf"), "/home/скан.pdf");
         assert_eq!(shell_word("a'; rm $x"), r"'a'\''; rm $x'");
+    }
+
+    #[test]
+    fn a_terminal_link_leaves_only_its_text() {
+        let link = "see \x1b]8;;https://example.org/7\x1b\\the log\x1b]8;;\x07 now";
+
+        assert_eq!(safe(link), "see the log now");
     }
 }

@@ -110,12 +110,15 @@ fn explain(error: &ValidationError, document: &Value) -> Vec<Finding> {
             let missing_field = path.key(&json::plain_text(property));
             vec![Finding::new(missing_field, "is required")]
         }
-        Kind::AdditionalProperties { unexpected } | Kind::UnevaluatedProperties { unexpected } => {
-            unexpected
-                .iter()
-                .map(|key| Finding::new(path.key(key), "is not a known field"))
-                .collect()
+        Kind::AdditionalProperties { unexpected } => {
+            about_each_key(&path, unexpected, "is not a known field")
         }
+        // The validator gives this one error whether the key or its value is at fault.
+        Kind::UnevaluatedProperties { unexpected } => about_each_key(
+            &path,
+            unexpected,
+            "is not a known field, or has a value that is not allowed",
+        ),
         Kind::AnyOf { context: branches } | Kind::OneOfNotValid { context: branches } => {
             match most_likely_branch(error, branches) {
                 Some(errors) => errors
@@ -127,6 +130,12 @@ fn explain(error: &ValidationError, document: &Value) -> Vec<Finding> {
         }
         _ => vec![Finding::new(path, message_for(error))],
     }
+}
+
+fn about_each_key(object: &Path, keys: &[String], message: &str) -> Vec<Finding> {
+    keys.iter()
+        .map(|key| Finding::new(object.key(key), message))
+        .collect()
 }
 
 fn message_for(error: &ValidationError) -> String {
@@ -153,6 +162,9 @@ fn message_for(error: &ValidationError) -> String {
             "does not have the form that the schema asks for".to_owned()
         }
         Kind::Pattern { pattern } => format!("must match {pattern}"),
+        Kind::BacktrackLimitExceeded { .. } => {
+            "cannot be checked, because the schema's pattern takes too long".to_owned()
+        }
         Kind::Format { format } => format!("is not a valid {format}"),
         Kind::Not { .. } | Kind::FalseSchema => "is not allowed here".to_owned(),
         other => match expected_in_words(other) {

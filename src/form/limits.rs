@@ -22,6 +22,11 @@ const MAX_STEPS_FOR_VALUE: usize = 20_000;
 const MAX_STEPS: usize = 1_000_000;
 /// The validator recurses once for each link of a chain at each level of a document.
 const MAX_RECURSION: usize = 640;
+/// The most times that a pattern may go back and try another way, for one value.
+pub const MAX_BACKTRACKS: usize = 5_000;
+/// Listing errors may take this many steps, and more for each value of the document.
+const BASE_LISTING_STEPS: usize = 40_000;
+const LISTING_STEPS_PER_VALUE: usize = 500;
 
 /// The limit that a schema is past.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -179,6 +184,9 @@ pub fn obstacle_to_checking(schema: &Schema, document: &Value) -> Option<String>
 /// Whether the validator can quickly list all errors of `document`. To list them it follows every
 /// way through the schema, and in a tree the ways can multiply at each level.
 pub fn can_list_errors(schema: &Schema, document: &Value) -> bool {
+    let value_count = json::leaves(document).len();
+    let max_steps = MAX_STEPS.min(BASE_LISTING_STEPS + LISTING_STEPS_PER_VALUE * value_count);
+
     let mut to_visit = vec![(schema.root(), document)];
     let mut steps = 0;
 
@@ -201,7 +209,7 @@ pub fn can_list_errors(schema: &Schema, document: &Value) -> bool {
         }
 
         steps += to_visit.len() - waiting_before;
-        if steps > MAX_STEPS {
+        if steps > max_steps {
             return false;
         }
     }

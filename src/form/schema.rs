@@ -6,13 +6,15 @@ use std::{
     sync::{Mutex, OnceLock, PoisonError},
 };
 
-use jsonschema::{ValidationError, ValidationOptions, Validator, error::ValidationErrorKind};
+use jsonschema::{
+    PatternOptions, ValidationError, ValidationOptions, Validator, error::ValidationErrorKind,
+};
 use serde_json::{Map, Value, json};
 
 use super::{
     branch_validator::BranchValidator,
     formats,
-    limits::{Cost, Excess},
+    limits::{Cost, Excess, MAX_BACKTRACKS},
     references::References,
     schema_draft,
 };
@@ -225,7 +227,10 @@ impl fmt::Debug for Schema {
 }
 
 fn validation_options() -> ValidationOptions<'static> {
+    let patterns = PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKS);
+
     formats::loosen(jsonschema::options())
+        .with_pattern_options(patterns)
         .should_validate_formats(true)
         .offline()
 }

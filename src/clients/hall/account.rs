@@ -36,14 +36,14 @@ impl Hall {
     /// Like `Http::json`, but only ever with a token of this account.
     pub(super) async fn json_as(&self, account_id: &str, mut call: Call) -> Result<Value> {
         call.token = Some(self.token_of(account_id).await?);
-        let result = self.http.json(&call).await;
+        let result = self.http.json_keeping_digits(&call).await;
 
         if !self.has_new_token_after(&call, &result).await {
             return result;
         }
 
         call.token = Some(self.token_of(account_id).await?);
-        self.http.json(&call).await
+        self.http.json_keeping_digits(&call).await
     }
 
     /// Like `Http::fetch`, but only ever with a token of this account. The reply is dropped.
@@ -104,7 +104,7 @@ impl Hall {
     }
 
     async fn ask_for_account(&self, call: &Call) -> Result<Account> {
-        let state = self.http.json(call).await?;
+        let state = self.http.json_keeping_digits(call).await?;
         let names = &self.dialect().account;
 
         let Some(id) = names.id.text(&state) else {

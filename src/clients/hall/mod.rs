@@ -163,7 +163,7 @@ impl Hall {
                 url: Some(page_url(&thread_url, &after)),
                 ..Call::get(default_url.path())
             };
-            let mut page = self.http.json(&call).await?;
+            let mut page = self.http.json_keeping_digits(&call).await?;
             let known_before = raw.messages.len();
             add_page(&mut raw, &mut page, id)?;
 

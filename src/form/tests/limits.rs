@@ -120,3 +120,20 @@ fn a_document_is_checked_only_as_deep_as_the_stack_allows() {
     assert!(shallow[0].contains("must be"));
     assert!(deep[0].contains("nested too deeply"));
 }
+
+#[test]
+fn a_pattern_that_backtracks_heavily_is_given_up() {
+    let schema = json!({"items": {"pattern": r"^(?=a)(a*)*\1b$"}});
+
+    let problems = problems(schema, &json!(["a".repeat(16)]));
+
+    assert!(problems[0].contains("pattern takes too long"));
+}
+
+#[test]
+fn a_lookahead_is_checked_in_a_long_value() {
+    let schema = json!({"items": {"pattern": r"^(?=.*[A-Z])(?!.*secret).{8,}$"}});
+    let long_value = "a".repeat(20_000) + "Z";
+
+    assert!(problems(schema, &json!([long_value])).is_empty());
+}

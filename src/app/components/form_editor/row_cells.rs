@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    form::{Finding, Form, Row, Widget, secrets::MASK},
+    form::{Finding, Form, Row, Widget, parse, secrets::MASK},
     json::{self, Path},
     text,
     widgets::{Line, Role},
@@ -171,6 +171,9 @@ fn summary(row: &Row, value: &Value) -> Option<String> {
 fn value_text(row: &Row, value: &Value) -> String {
     if row.secret {
         return MASK.to_owned();
+    }
+    if parse::has_rounded_integer(value) {
+        return format!("(rounded) {value}");
     }
 
     match (value, &row.widget) {
