@@ -114,7 +114,11 @@ pub enum Command {
         name: String,
     },
     /// Check that each connection works and that its replies are understood. Only reads
-    Doctor,
+    Doctor {
+        /// Write the dialect entries that the doctor finds to the config file
+        #[arg(long)]
+        apply: bool,
+    },
     /// Show each agent's manifest, readiness and status
     Status,
     /// List, show and act on attention cases

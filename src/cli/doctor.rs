@@ -1,5 +1,6 @@
 //! The `doctor` command, which examines every connection and prints the findings.
 
+use futures_util::future::join_all;
 use serde_json::json;
 
 use super::{console, output::Output};
@@ -8,11 +9,35 @@ use crate::{
     text,
     workflows::{
         Services,
-        doctor::{self, Examination, Grade},
+        doctor::{self, Grade, Report},
     },
 };
 
-pub async fn run(services: &Services, output: &mut Output) -> Result<()> {
+pub async fn examine(services: &Services, output: &mut Output) -> Result<()> {
+    prepare(services).await?;
+
+    let reports = doctor::examine(services).await?;
+    for report in &reports {
+        print(report, services, output)?;
+    }
+    require_no_miss(&reports)
+}
+
+/// The reports are printed before any error, so that an error cannot hide a change to the config.
+pub async fn apply(services: &Services, output: &mut Output) -> Result<()> {
+    prepare(services).await?;
+
+    let ids = doctor::chosen_connections(services);
+    let results = join_all(ids.into_iter().map(|id| doctor::apply(services, id))).await;
+    for report in results.iter().flatten() {
+        print(report, services, output)?;
+    }
+
+    let reports: Vec<Report> = results.into_iter().collect::<Result<_>>()?;
+    require_no_miss(&reports)
+}
+
+async fn prepare(services: &Services) -> Result<()> {
     if services.connections().is_empty() {
         let hint = "Run `eva-console` to add an agent, or pass --agent-url";
         return Err(Error::usage("nothing is configured").with_hint(hint));
@@ -25,18 +50,21 @@ pub async fn run(services: &Services, output: &mut Output) -> Result<()> {
         // A token command that fails becomes a finding when its token is first needed.
         let _ = http.token.run_command_on_terminal().await;
     }
+    Ok(())
+}
 
-    let examinations = doctor::examine(services).await;
-    for exam in &examinations {
-        if output.json {
-            print_json(exam, output)?;
-        } else {
-            print_text(exam, output)?;
-        }
+fn print(report: &Report, services: &Services, output: &mut Output) -> Result<()> {
+    if output.json {
+        print_json(report, output)?;
+    } else {
+        print_findings(report, output)?;
+        print_config_lines(report, services, output)?;
     }
-    output.flush()?;
+    output.flush()
+}
 
-    let failed_count = examinations.iter().filter(|exam| exam.has_miss()).count();
+fn require_no_miss(reports: &[Report]) -> Result<()> {
+    let failed_count = reports.iter().filter(|report| report.has_miss()).count();
     if failed_count > 0 {
         let connections = text::count(failed_count, "connection");
         return Err(Error::failed(format!("{connections} failed a check")));
@@ -44,22 +72,23 @@ pub async fn run(services: &Services, output: &mut Output) -> Result<()> {
     Ok(())
 }
 
-fn print_json(exam: &Examination, output: &mut Output) -> Result<()> {
+fn print_json(report: &Report, output: &mut Output) -> Result<()> {
     let record = json!({
-        "connection": exam.http.connection.name,
-        "ok": !exam.has_miss(),
-        "findings": exam.findings,
-        "config": exam.advice.lines(),
-        "unconfirmed": exam.unconfirmed,
+        "connection": report.connection.name,
+        "ok": !report.has_miss(),
+        "findings": report.findings,
+        "config": report.advice,
+        "written": report.written,
+        "unconfirmed": report.unconfirmed,
     });
     output.record(&record.to_string())
 }
 
-fn print_text(exam: &Examination, output: &mut Output) -> Result<()> {
-    let connection = &exam.http.connection;
+fn print_findings(report: &Report, output: &mut Output) -> Result<()> {
+    let connection = &report.connection;
     output.line(&format!("{} at {}", connection.name, connection.address))?;
 
-    for finding in &exam.findings {
+    for finding in &report.findings {
         let grade = match finding.grade {
             Grade::Ok => "ok",
             Grade::Note => "note",
@@ -71,20 +100,37 @@ fn print_text(exam: &Examination, output: &mut Output) -> Result<()> {
         ))?;
     }
 
-    if !exam.unconfirmed.is_empty() {
+    if !report.unconfirmed.is_empty() {
         output.line("")?;
         output.line("Only a write, a poll or a chat turn could confirm these assumptions:")?;
-        for assumption in &exam.unconfirmed {
+        for assumption in &report.unconfirmed {
             output.line(&format!("  - {assumption}"))?;
         }
     }
+    Ok(())
+}
 
-    let config_lines = exam.advice.lines();
-    if !config_lines.is_empty() {
+fn print_config_lines(report: &Report, services: &Services, output: &mut Output) -> Result<()> {
+    if !report.written.is_empty() {
+        let path = services.config.path.display();
+
         output.line("")?;
-        output
-            .line("To fix this, add these lines to the config. If the table exists, add to it:")?;
-        for line in &config_lines {
+        output.line(&format!("Wrote these dialect entries to {path}:"))?;
+        for line in &report.written {
+            output.line(&format!("  {line}"))?;
+        }
+    }
+
+    if !report.advice.is_empty() {
+        let heading = if report.can_apply {
+            "To fix this, run `eva-console doctor --apply`, which adds these lines to the config:"
+        } else {
+            "To fix this, add these lines to the config. If the table exists, add to it:"
+        };
+
+        output.line("")?;
+        output.line(heading)?;
+        for line in &report.advice {
             output.line(line)?;
         }
     }

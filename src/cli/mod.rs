@@ -106,7 +106,8 @@ async fn run_command(command: Command, overrides: &Overrides, output: &mut Outpu
 
         Command::Module(serve) => serve.run(&services()?).await,
         Command::Status => status::run(&services()?, output).await,
-        Command::Doctor => doctor::run(&services()?, output).await,
+        Command::Doctor { apply: false } => doctor::examine(&services()?, output).await,
+        Command::Doctor { apply: true } => doctor::apply(&services()?, output).await,
         Command::Cases(command) => command.run(&services()?, output).await,
         Command::Events(command) => command.run(&services()?, output).await,
         Command::Settings(command) => command.run(&services()?, output).await,

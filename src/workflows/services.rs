@@ -99,7 +99,7 @@ impl Services {
     }
 
     /// Fails if Eva is not configured.
-    fn eva(&self) -> Result<&dyn ChatBackend> {
+    pub fn eva(&self) -> Result<&dyn ChatBackend> {
         let Some(backend) = self.eva.as_deref() else {
             let config_path = self.config.path.display();
             let hint = format!("Add [eva] with its url to {config_path}, or pass --eva-url");

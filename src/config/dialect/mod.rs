@@ -84,6 +84,24 @@ impl Dialect {
         Self::read(entries)
     }
 
+    /// This dialect, with some of its entries replaced.
+    pub fn changed(
+        &self,
+        changes: impl IntoIterator<Item = (String, toml::Value)>,
+    ) -> Result<Self, EntryError> {
+        let mut entries = self.entries.clone();
+        for (name, value) in changes {
+            entries.replace(name, value)?;
+        }
+
+        Self::read(entries)
+    }
+
+    /// The entry with this name, as a config would have it.
+    pub fn value(&self, entry: &str) -> Option<&toml::Value> {
+        self.entries.0.get(entry)
+    }
+
     /// The default dialect.
     pub fn built_in() -> Result<Self, Error> {
         Self::with_overrides([]).map_err(|error| Error::failed(error.problem).context(error.entry))

@@ -8,7 +8,10 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-pub use self::{edit::add_agent, tables::RootTable};
+pub use self::{
+    edit::{DialectTable, add_agent},
+    tables::RootTable,
+};
 use super::{Overrides, Remap, module::ModuleConfig, plain_errors};
 use crate::{
     error::{Error, Result},

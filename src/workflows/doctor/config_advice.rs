@@ -1,20 +1,22 @@
 //! Collects the config lines that would fix what the doctor finds wrong with one connection.
 
 use indexmap::{IndexMap, IndexSet};
-use serde_json::Value;
 
 /// JSON pointers, by the name of the dialect entry that they belong to.
 type PointersByEntry = IndexMap<&'static str, IndexSet<String>>;
 
+/// Dialect entries by their names, with the values that a config would have.
+pub type Entries = IndexMap<String, toml::Value>;
+
 /// The changes that the doctor suggests to the config of one connection.
 #[derive(Default)]
 pub struct ConfigAdvice {
-    /// The connection's table in the config, such as `agents.mail`.
-    table: String,
     /// Configured pointers that have matched a reply.
     working: PointersByEntry,
     /// Pointers that would fix a miss.
     fixes: PointersByEntry,
+    /// Other entries that would fix a miss, such as the name of a parameter.
+    values: Entries,
     /// Dialect lines that the operator must choose among. They are printed as comments.
     guesses: IndexSet<String>,
     /// Lines for the connection's table itself, and not for its dialect.
@@ -22,13 +24,6 @@ pub struct ConfigAdvice {
 }
 
 impl ConfigAdvice {
-    pub fn new(table: String) -> Self {
-        Self {
-            table,
-            ..Self::default()
-        }
-    }
-
     /// Remembers pointers that a fix to this entry must keep, because some replies need them.
     pub fn keep_pointers(&mut self, entry: &'static str, pointers: Vec<String>) {
         self.working.entry(entry).or_default().extend(pointers);
@@ -36,6 +31,11 @@ impl ConfigAdvice {
 
     pub fn suggest_pointer(&mut self, entry: &'static str, pointer: String) {
         self.fixes.entry(entry).or_default().insert(pointer);
+    }
+
+    /// Suggests the whole value of an entry. The first suggestion for an entry stands.
+    pub fn suggest(&mut self, entry: &str, value: impl Into<toml::Value>) {
+        self.values.entry(entry.to_owned()).or_insert(value.into());
     }
 
     pub fn guess_pointer(&mut self, entry: &str, pointer: &str) {
@@ -53,16 +53,30 @@ impl ConfigAdvice {
         self.connection_lines.push(line.to_owned());
     }
 
-    /// The advice as TOML, ready to be pasted into the config.
-    pub fn lines(&self) -> Vec<String> {
+    /// The entries that the doctor is sure of. A list has the new pointers first, and then the
+    /// ones that work for other replies.
+    pub fn entries(&self) -> Entries {
+        let mut entries = Entries::new();
+
+        for (entry, new_pointers) in &self.fixes {
+            let mut pointers = new_pointers.clone();
+            pointers.extend(self.working.get(entry).into_iter().flatten().cloned());
+            entries.insert((*entry).to_owned(), Vec::from_iter(pointers).into());
+        }
+
+        entries.extend(self.values.clone());
+        entries
+    }
+
+    /// `entries` and the advice that needs the operator, as TOML to paste into the config. `table`
+    /// is the connection's table, such as `agents.mail`.
+    pub fn lines(&self, table: &str, entries: &Entries) -> Vec<String> {
         let mut lines = Vec::new();
 
-        if !self.fixes.is_empty() || !self.guesses.is_empty() {
-            lines.push(format!("[{}.dialect]", self.table));
+        if !entries.is_empty() || !self.guesses.is_empty() {
+            lines.push(format!("[{table}.dialect]"));
         }
-        for (entry, pointers) in &self.fixes {
-            lines.push(self.fix_line(entry, pointers));
-        }
+        lines.extend(entry_lines(entries));
 
         if !self.guesses.is_empty() {
             lines.push("# For each entry below, keep the one line that is right:".to_owned());
@@ -70,23 +84,17 @@ impl ConfigAdvice {
         }
 
         if !self.connection_lines.is_empty() {
-            lines.push(format!("[{}]", self.table));
+            lines.push(format!("[{table}]"));
             lines.extend(self.connection_lines.iter().cloned());
         }
         lines
     }
+}
 
-    /// Lists the new pointers first, and then the ones that work for other replies.
-    fn fix_line(&self, entry: &str, new_pointers: &IndexSet<String>) -> String {
-        let mut pointers = new_pointers.clone();
-        if let Some(working) = self.working.get(entry) {
-            pointers.extend(working.iter().cloned());
-        }
-
-        let quoted: Vec<String> = pointers
-            .into_iter()
-            .map(|pointer| Value::from(pointer).to_string())
-            .collect();
-        format!("{entry} = [{}]", quoted.join(", "))
-    }
+/// One line of TOML for each entry.
+pub fn entry_lines(entries: &Entries) -> Vec<String> {
+    entries
+        .iter()
+        .map(|(entry, value)| format!("{entry} = {value}"))
+        .collect()
 }

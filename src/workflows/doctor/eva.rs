@@ -5,14 +5,14 @@ use serde_json::Value;
 use super::{connection, examination::Examination, shapes};
 use crate::{
     clients::chat::ChatBackend,
-    config::{Config, EVA},
+    config::Config,
     error::Result,
     json,
     net::{Call, Http},
 };
 
 pub async fn examine<'a>(eva: &'a dyn ChatBackend, config: &Config) -> Examination<'a> {
-    let mut exam = Examination::new(eva.http(), EVA.to_owned());
+    let mut exam = Examination::new(eva.http());
     let is_gateway = config.eva.as_ref().is_some_and(|eva| eva.model.is_some());
 
     if is_gateway {

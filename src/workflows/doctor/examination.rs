@@ -58,29 +58,26 @@ pub struct Examination<'a> {
     pub http: &'a Http,
     pub findings: Vec<Finding>,
     pub advice: ConfigAdvice,
+    /// The query parameters that the agent's OpenAPI document names, by the path of a list, such as
+    /// `/jobs`. They are tried before the usual names.
+    pub documented_parameters: IndexMap<String, Vec<String>>,
     /// The assumptions that reads cannot check.
     pub unconfirmed: Vec<&'static str>,
 }
 
 impl<'a> Examination<'a> {
-    /// `config_table` is the connection's table in the config, such as `agents.mail`.
-    pub fn new(http: &'a Http, config_table: String) -> Self {
+    pub fn new(http: &'a Http) -> Self {
         Self {
             http,
             findings: Vec::new(),
-            advice: ConfigAdvice::new(config_table),
+            advice: ConfigAdvice::default(),
+            documented_parameters: IndexMap::new(),
             unconfirmed: Vec::new(),
         }
     }
 
     pub fn dialect(&self) -> &'a Dialect {
         &self.http.connection.dialect
-    }
-
-    pub fn has_miss(&self) -> bool {
-        self.findings
-            .iter()
-            .any(|finding| finding.grade == Grade::Miss)
     }
 
     pub fn ok(&mut self, topic: &str, text: impl Into<String>) {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::{connection, examination::Examination, samples::nested_records, shapes};
 use crate::{
     clients::hall::{self, Hall},
-    config::HALL,
     net::Call,
     outbox::Outbox,
     workflows::hall::HallSession,
@@ -14,7 +13,7 @@ use crate::{
 const MAX_THREADS_READ: usize = 3;
 
 pub async fn examine<'a>(hall: &'a Arc<Hall>, outbox: &Outbox) -> Examination<'a> {
-    let mut exam = Examination::new(&hall.http, HALL.to_owned());
+    let mut exam = Examination::new(&hall.http);
 
     let reply = hall.http.json(&Call::get(hall::STATE_PATH)).await;
     let Some(state) = connection::check_first_reply(&mut exam, reply) else {

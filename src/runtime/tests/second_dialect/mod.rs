@@ -36,12 +36,8 @@ async fn cases_events_settings_and_doctor_work_with_an_agent_of_another_dialect(
     );
     assert_eq!(env.mail_agent().lock().settings["poll_interval"], 600);
 
-    let examinations = doctor::examine(&services).await;
-    assert!(
-        !examinations[0].has_miss(),
-        "{:?}",
-        examinations[0].findings
-    );
+    let reports = doctor::examine(&services).await.unwrap();
+    assert!(!reports[0].has_miss(), "{:?}", reports[0].findings);
 }
 
 async fn resolve_a_case(screen: &Emulator) {

@@ -46,6 +46,8 @@ pub async fn examine(exam: &mut Examination<'_>, agent: &Agent, store: &Store) {
          key for long enough.",
     );
 
+    // What an OpenAPI document says joins here: `exam.documented_parameters` for the checks below
+    // to try, and `exam.advice.suggest` for the entries that no read can show.
     cases::check(exam).await;
     events::check(exam, agent, &manifest).await;
     settings::check(exam, &manifest).await;

@@ -4,7 +4,7 @@ mod eacp;
 mod gateway;
 mod langgraph;
 
-use super::{Examination, examine};
+use super::{Report, examine};
 use crate::workflows::Services;
 
 /// What the doctor says about all connections, as text.
@@ -16,21 +16,21 @@ struct Diagnosis {
 }
 
 async fn diagnose(services: &Services) -> Diagnosis {
-    let examinations = examine(services).await;
+    let reports = examine(services).await.unwrap();
     let mut findings = String::new();
     let mut config_lines = String::new();
 
-    for exam in &examinations {
-        for finding in &exam.findings {
+    for report in &reports {
+        for finding in &report.findings {
             findings += &format!("{:?} {}: {}\n", finding.grade, finding.topic, finding.text);
         }
-        for line in exam.advice.lines() {
+        for line in &report.advice {
             config_lines += &format!("{line}\n");
         }
     }
 
     Diagnosis {
-        has_miss: examinations.iter().any(Examination::has_miss),
+        has_miss: reports.iter().any(Report::has_miss),
         findings,
         config_lines,
     }

@@ -1,0 +1,165 @@
+//! Examines a connection again and again, each time with the entries found so far.
+//!
+//! One finding can hide the next: a case's fields are not seen until the list of cases is found.
+//! Each round uses a real client, so an entry is tested by the code that will later use it.
+
+use std::sync::Arc;
+
+use super::{
+    config_advice::{ConfigAdvice, Entries},
+    eacp, eva,
+    examination::{Examination, Finding},
+    hall, langgraph,
+};
+use crate::{
+    clients::AgentBackend,
+    config::{AgentKind, Config, Dialect},
+    error::{Error, Result},
+    model::{agent::Feature, ids::ConnectionId},
+    workflows::Services,
+};
+
+/// The most examinations of one connection in one run.
+const MAX_ROUNDS: usize = 6;
+
+/// What one examination showed.
+pub struct Round {
+    pub findings: Vec<Finding>,
+    pub unconfirmed: Vec<&'static str>,
+    pub advice: ConfigAdvice,
+}
+
+/// What all the examinations of a connection showed.
+pub struct Outcome {
+    /// The examination with the configured dialect.
+    pub first: Round,
+    /// The examination with all the entries found. It is `None` if none were found.
+    pub last: Option<Round>,
+    pub found: Entries,
+    /// Entries that would fix a miss, but that the operator has set otherwise.
+    pub overruled: Entries,
+    /// The configured dialect with the entries found.
+    pub dialect: Arc<Dialect>,
+}
+
+/// Examines until nothing new is found. `own_entries` names the entries that the operator wrote.
+pub async fn run(services: &Services, id: ConnectionId, own_entries: &[String]) -> Result<Outcome> {
+    let configured = &services.http(id)?.connection.dialect;
+    let mut outcome = Outcome {
+        first: examine(services, id).await?,
+        last: None,
+        found: Entries::new(),
+        overruled: Entries::new(),
+        dialect: configured.clone(),
+    };
+
+    for _ in 1..MAX_ROUNDS {
+        let changes = outcome.next_changes(own_entries);
+        if changes.is_empty() {
+            break;
+        }
+
+        let dialect = outcome.dialect.changed(changes.clone());
+        let dialect = dialect.map_err(|error| Error::failed(error.problem).context(error.entry))?;
+        outcome.dialect = Arc::new(dialect);
+        outcome.found.extend(changes);
+
+        let trial = with_dialect(services, id, &outcome.dialect)?;
+        outcome.last = Some(examine(&trial, id).await?);
+    }
+
+    outcome
+        .found
+        .retain(|entry, value| configured.value(entry) != Some(value));
+    Ok(outcome)
+}
+
+impl Outcome {
+    /// The latest round's entries that would change the dialect, and that the doctor may set.
+    fn next_changes(&mut self, own_entries: &[String]) -> Entries {
+        let latest = self.last.as_ref().unwrap_or(&self.first);
+        let mut changes = Entries::new();
+        self.overruled.clear();
+
+        for (entry, suggested) in latest.advice.entries() {
+            let current = self.dialect.value(&entry);
+            if current == Some(&suggested) {
+                continue;
+            }
+
+            let value = if own_entries.contains(&entry) {
+                current.and_then(|own| extend_pointers(own, &suggested))
+            } else {
+                Some(suggested.clone())
+            };
+            match value {
+                Some(value) => changes.insert(entry, value),
+                None => self.overruled.insert(entry, suggested),
+            };
+        }
+        changes
+    }
+}
+
+/// The operator's pointers, followed by the suggested ones. Returns `None` if that adds nothing, or
+/// if the entry is not a list of pointers.
+fn extend_pointers(own: &toml::Value, suggested: &toml::Value) -> Option<toml::Value> {
+    let own = own.as_array()?;
+    let is_new_pointer = |value: &&toml::Value| {
+        value.as_str().is_some_and(|text| text.starts_with('/')) && !own.contains(value)
+    };
+
+    let mut pointers = own.clone();
+    pointers.extend(suggested.as_array()?.iter().filter(is_new_pointer).cloned());
+    (pointers.len() > own.len()).then(|| pointers.into())
+}
+
+/// New clients, of which one has another dialect. That one starts with the token already in use.
+fn with_dialect(services: &Services, id: ConnectionId, dialect: &Arc<Dialect>) -> Result<Services> {
+    let mut config = Config::clone(&services.config);
+    let connection = match id {
+        ConnectionId::Agent(agent) => config.agents.get_mut(agent.position()),
+        ConnectionId::Hall => config.hall.as_mut(),
+        ConnectionId::Eva => config.eva.as_mut().map(|eva| &mut eva.connection),
+    };
+    if let Some(connection) = connection {
+        connection.dialect = dialect.clone();
+    }
+
+    let trial = Services {
+        outbox: services.outbox.clone(),
+        ..Services::new(config)
+    };
+    if let Some(token) = services.http(id)?.token.cached() {
+        trial.http(id)?.token.set(token);
+    }
+    Ok(trial)
+}
+
+async fn examine(services: &Services, id: ConnectionId) -> Result<Round> {
+    let exam = match id {
+        ConnectionId::Agent(agent) => examine_agent(&*services.agents[agent], services).await,
+        ConnectionId::Hall => hall::examine(services.hall()?, &services.outbox).await,
+        ConnectionId::Eva => eva::examine(services.eva()?, &services.config).await,
+    };
+
+    Ok(Round {
+        findings: exam.findings,
+        unconfirmed: exam.unconfirmed,
+        advice: exam.advice,
+    })
+}
+
+async fn examine_agent<'a>(agent: &'a dyn AgentBackend, services: &Services) -> Examination<'a> {
+    let mut exam = Examination::new(agent.http());
+
+    match &agent.http().connection.kind {
+        AgentKind::LangGraph(options) => langgraph::examine(&mut exam, agent, options).await,
+        AgentKind::Eacp => {
+            if let Some(client) = exam.require("protocol", agent.eacp(Feature::Commands)) {
+                eacp::examine(&mut exam, client, &services.outbox.store).await;
+            }
+        }
+    }
+    exam
+}
