@@ -91,6 +91,23 @@ impl Outbox {
         Ok(outcome)
     }
 
+    /// Like [`Self::retry`], for a caller that already holds the lock on the write's target.
+    pub async fn retry_under_target_lock(
+        &self,
+        endpoint: &dyn WriteEndpoint,
+        id: i64,
+        progress: Progress<'_>,
+    ) -> Result<Outcome> {
+        let locked = self.lock_unsettled_entry(id).await?;
+        let endpoint = endpoint_of(&[endpoint], &locked.entry)?;
+        require_writable(&endpoint.http().connection)?;
+
+        let outcome = self
+            .deliver(endpoint, locked, DeliveryKind::Retry, progress)
+            .await;
+        Ok(outcome)
+    }
+
     /// Gives up a write with an unknown outcome, so that it is never sent again.
     pub async fn discard(&self, id: i64) -> Result<()> {
         let locked = self.lock_unsettled_entry(id).await?;

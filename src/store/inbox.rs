@@ -142,6 +142,20 @@ impl InboxStore {
         .await
     }
 
+    /// The JSON of each stored event of one thread, newest first.
+    pub async fn events_of(&self, id: &str) -> Result<Vec<String>> {
+        let select = "SELECT json FROM hall_events
+            WHERE address = ? AND account = ? AND collaboration = ? ORDER BY rowid DESC";
+        let id = id.to_owned();
+
+        self.in_transaction(move |db, address, account| {
+            db.prepare(select)?
+                .query_map([address, account, &id], |row| row.get(0))?
+                .collect()
+        })
+        .await
+    }
+
     /// Call this before a thread is requested, and give the result to [`Self::save_thread`].
     pub async fn start_read(&self, id: &str) -> Result<ReadStart> {
         let select = "SELECT

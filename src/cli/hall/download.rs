@@ -32,22 +32,26 @@ pub struct DownloadArgs {
 }
 
 impl DownloadArgs {
-    fn wanted_files<'a>(&self, thread: &'a Thread) -> &'a [HallFile] {
+    fn wanted_files<'a>(&self, thread: &'a Thread) -> Result<&'a [HallFile]> {
         let Some(task) = &thread.task else {
-            return &[];
+            return Ok(&[]);
         };
-
         if self.inputs {
-            &task.inputs
-        } else {
-            task.submissions.last().map_or(&[], |newest| &newest.files)
+            return Ok(&task.inputs);
         }
+        if let Some(reason) = task.why_no_current_submission() {
+            return Err(Error::failed(reason).context(&thread.id));
+        }
+
+        Ok(task
+            .current_submission()
+            .map_or(&[], |newest| &newest.files))
     }
 }
 
 pub async fn run(args: &DownloadArgs, session: &HallSession, output: &mut Output) -> Result<()> {
     let thread = session.read_thread(&args.collaboration).await?;
-    let files = args.wanted_files(&thread);
+    let files = args.wanted_files(&thread)?;
     if files.is_empty() {
         return Err(Error::failed(format!("{} has no such files", thread.id)));
     }

@@ -104,6 +104,7 @@ impl TaskArgs {
             description: self.description,
             criteria: self.criteria,
             files: self.files,
+            credits: thread.credits(),
         });
 
         Ok(new_write(session, thread, action, String::new()))

@@ -1,14 +1,14 @@
-//! Files at the hall: downloading and verifying one, and finding an earlier upload.
+//! Files at the hall: downloading one, and verifying it.
 
 use serde_json::Value;
 
-use super::{Hall, dialect_error, text_or_empty};
+use super::{Hall, text_or_empty};
 use crate::{
     config::Dialect,
     error::{Error, Result},
     files::{local_name, sha256},
     net::{
-        Call, Progress,
+        Progress,
         download::{self, Download},
     },
     text,
@@ -40,7 +40,7 @@ impl HallFile {
             name: text_or_empty(names.name.find(file).unwrap_or(file)),
             media_type: names.media_type.text(file).unwrap_or_default(),
             size: names.size.find(file).and_then(Value::as_u64),
-            sha256: names.sha256.text(file).map(|hash| hash.to_lowercase()),
+            sha256: names.sha256.text(file).as_deref().map(bare_hash),
             url: names.url.text(file),
             content: file["content"].as_str().map(str::to_owned),
         }
@@ -77,6 +77,11 @@ impl HallFile {
     }
 }
 
+/// A hash in lower case, without the name of its algorithm in front.
+fn bare_hash(hash: &str) -> String {
+    hash.to_lowercase().trim_start_matches("sha256:").to_owned()
+}
+
 impl Hall {
     /// Downloads a file. Fails if it does not have the size and the hash that the hall announced.
     pub async fn download(&self, file: &HallFile, progress: Progress<'_>) -> Result<Download> {
@@ -99,33 +104,5 @@ impl Hall {
             media_type: file.media_type.to_lowercase(),
             bytes,
         })
-    }
-
-    /// The hall's record of an earlier upload with this name, length and hash, if there is one.
-    pub async fn find_upload(
-        &self,
-        uploads_path: &str,
-        name: &str,
-        bytes: &[u8],
-    ) -> Result<Option<Value>> {
-        let reply = self.http.json(&Call::get(uploads_path)).await?;
-        let dialect = self.dialect();
-
-        let list = dialect.files.upload_list.find(&reply).unwrap_or(&reply);
-        let Some(uploads) = list.as_array() else {
-            let problem = "the uploads cannot be listed";
-            return Err(dialect_error(problem, &reply, "upload_list"));
-        };
-
-        let hash = sha256(bytes);
-        let is_same_file = |upload: &&Value| {
-            let file = HallFile::parse(upload, dialect);
-
-            file.name == name
-                && file.size == Some(bytes.len() as u64)
-                && file.sha256.as_ref() == Some(&hash)
-        };
-
-        Ok(uploads.iter().find(is_same_file).cloned())
     }
 }

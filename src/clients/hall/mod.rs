@@ -6,8 +6,10 @@
 
 mod account;
 mod files;
+mod submissions;
 mod task;
 mod thread;
+mod uploads;
 mod writes;
 
 use std::time::Duration;
@@ -20,7 +22,8 @@ use self::account::TokenOwner;
 pub use self::{
     account::{Account, require_account},
     files::{HallFile, MAX_FILE_BYTES, VIDEO_MEDIA_TYPE},
-    task::{HallTask, Submission},
+    submissions::Submission,
+    task::HallTask,
     thread::{HallMessage, Permission, RawThread, Thread},
     writes::HallWriteContext,
 };

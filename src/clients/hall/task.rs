@@ -1,8 +1,12 @@
-//! A collaboration's task and its submissions, parsed from the hall's JSON.
+//! A collaboration's task, parsed from the hall's JSON.
 
 use serde_json::{Value, json};
 
-use super::{HallFile, text_or_empty};
+use super::{
+    HallFile, Submission,
+    submissions::{self, Clues},
+    text_or_empty,
+};
 use crate::{config::Dialect, json};
 
 /// Fields of a task that repeat what its collaboration says.
@@ -23,24 +27,21 @@ pub struct HallTask {
     pub criteria: Vec<String>,
     pub required_files: Vec<HallFile>,
     pub inputs: Vec<HallFile>,
-    /// Oldest first.
+    /// Oldest first, as far as that can be told. See [`Self::current_submission`] for the newest.
     pub submissions: Vec<Submission>,
+    current_submission_index: Option<usize>,
     /// The path and text of each field that the dialect does not name, such as a note on progress.
     pub other_fields: Vec<(String, String)>,
 }
 
-/// One delivery of files for a task.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Submission {
-    pub id: Value,
-    pub summary: String,
-    pub files: Vec<HallFile>,
-    pub review: Option<Value>,
-}
-
 impl HallTask {
-    /// Returns `None` unless `task` is an object with an id.
-    pub(super) fn parse(task: &Value, dialect: &Dialect) -> Option<Self> {
+    /// Returns `None` unless `task` is an object with an id. `announced_submission` is the id in
+    /// the newest event that names a submission.
+    pub(super) fn parse(
+        task: &Value,
+        announced_submission: Option<&Value>,
+        dialect: &Dialect,
+    ) -> Option<Self> {
         if !task.is_object() {
             return None;
         }
@@ -63,14 +64,22 @@ impl HallTask {
         let criteria = items(names.criteria.find(task))
             .iter()
             .map(json::plain_text);
-        let submissions = items(names.submissions.find(task))
+
+        let mut submissions: Vec<Submission> = items(names.submissions.find(task))
             .iter()
-            .map(|submission| Submission::parse(submission, dialect));
+            .map(|submission| Submission::parse(submission, dialect))
+            .collect();
+        let clues = Clues {
+            named_by_task: names.current_submission.find(task),
+            named_by_event: announced_submission,
+            awaits_review: names.submitted_statuses.has(&status),
+        };
+        let current_submission_index = submissions::arrange(&mut submissions, &clues);
 
         Some(Self {
             id: names.id.text(task)?,
             title: names.title.text(task).unwrap_or_default(),
-            awaits_review: names.submitted_statuses.has(&status),
+            awaits_review: clues.awaits_review,
             is_blocked: names.blocked_statuses.has(&status),
             status,
             revision: names.revision.find(task).cloned(),
@@ -78,22 +87,26 @@ impl HallTask {
             criteria: criteria.collect(),
             required_files,
             inputs,
-            submissions: submissions.collect(),
+            submissions,
+            current_submission_index,
             other_fields: other_fields(task, dialect),
         })
     }
-}
 
-impl Submission {
-    fn parse(submission: &Value, dialect: &Dialect) -> Self {
-        let names = &dialect.submissions;
+    /// The submission under review, or else the newest. Returns `None` if there is none, or if
+    /// nothing tells it from the others.
+    pub fn current_submission(&self) -> Option<&Submission> {
+        self.submissions.get(self.current_submission_index?)
+    }
 
-        Self {
-            id: names.id.find(submission).cloned().unwrap_or_default(),
-            summary: names.summary.text(submission).unwrap_or_default(),
-            files: parse_files(names.files.find(submission), dialect),
-            review: names.review.find(submission).cloned(),
-        }
+    /// Why the task has submissions but no current one, if that is so.
+    pub fn why_no_current_submission(&self) -> Option<&'static str> {
+        let is_unclear = !self.submissions.is_empty() && self.current_submission().is_none();
+
+        is_unclear.then_some(
+            "the hall does not say which submission is the newest. \
+             Set submission_status or submission_time under [hall.dialect]",
+        )
     }
 }
 
@@ -102,7 +115,7 @@ fn items(array: Option<&Value>) -> &[Value] {
     array.and_then(Value::as_array).map_or(&[], Vec::as_slice)
 }
 
-fn parse_files(array: Option<&Value>, dialect: &Dialect) -> Vec<HallFile> {
+pub(super) fn parse_files(array: Option<&Value>, dialect: &Dialect) -> Vec<HallFile> {
     items(array)
         .iter()
         .map(|file| HallFile::parse(file, dialect))

@@ -20,6 +20,8 @@ pub struct RawThread {
     pub context_url: Option<String>,
     /// The task's brief as it was before a change. Kept until the next submission.
     pub earlier_brief: Option<Value>,
+    /// The id in the newest event that names a submission.
+    pub announced_submission: Option<Value>,
 }
 
 /// A collaboration between two accounts, with its messages and its task.
@@ -105,14 +107,24 @@ impl HallMessage {
     }
 }
 
+/// Whether every message has a time, and the times run backwards.
+fn is_newest_first(messages: &[HallMessage]) -> bool {
+    let times: Option<Vec<Timestamp>> = messages.iter().map(|message| message.time).collect();
+
+    times.is_some_and(|times| times.first() > times.last() && times.iter().rev().is_sorted())
+}
+
 impl Thread {
     pub fn parse(id: &str, raw: RawThread, dialect: &Dialect) -> Self {
-        let task = HallTask::parse(&raw.task, dialect);
-        let messages = raw
+        let task = HallTask::parse(&raw.task, raw.announced_submission.as_ref(), dialect);
+        let mut messages: Vec<HallMessage> = raw
             .messages
             .iter()
             .map(|message| HallMessage::parse(message, dialect))
             .collect();
+        if is_newest_first(&messages) {
+            messages.reverse();
+        }
 
         // A task that has ended also ends its collaboration.
         let ended_statuses = &dialect.tasks.ended_statuses;
@@ -164,6 +176,14 @@ impl Thread {
             .map_or(account_id, |message| &message.author_name)
     }
 
+    /// The message that began the collaboration.
+    pub fn request(&self) -> Option<&HallMessage> {
+        let root_id = &self.raw.collaboration["root_message_id"];
+        let root = self.messages.iter().find(|message| message.id == *root_id);
+
+        root.or(self.messages.first())
+    }
+
     /// The credits that creating the task locks, and that accepting a submission pays.
     pub fn credits(&self) -> u64 {
         let budget = &self.raw.collaboration["budget_credits"];
@@ -179,7 +199,7 @@ impl Thread {
         let task = self.task.as_ref()?;
 
         if task.awaits_review {
-            task.submissions.last()
+            task.current_submission()
         } else {
             None
         }
@@ -239,9 +259,9 @@ impl Thread {
             (Permission::Work, _, Some(task)) if task.awaits_review => {
                 "a submission is waiting for its review"
             }
-            (Permission::Review, ..) if self.submission_under_review().is_none() => {
-                "no submission is waiting for a review"
-            }
+            (Permission::Review, _, Some(task)) if self.submission_under_review().is_none() => task
+                .why_no_current_submission()
+                .unwrap_or("no submission is waiting for a review"),
             _ => return None,
         };
 

@@ -24,6 +24,8 @@ pub struct HallWriteContext {
     pub messages: usize,
     /// How many submissions its task had.
     pub submissions: usize,
+    /// The ids of those submissions.
+    pub submission_ids: Vec<Value>,
     /// The events to acknowledge once the write is done. The store marks them in the same
     /// transaction as the outcome.
     pub events: Vec<String>,
@@ -35,13 +37,14 @@ pub struct HallWriteContext {
 impl HallWriteContext {
     /// The context of a write that is about to be made to this thread.
     pub fn before(thread: &Thread) -> Self {
+        let submissions = thread.task.iter().flat_map(|task| &task.submissions);
+        let ids = submissions.clone().map(|submission| submission.id.clone());
+
         Self {
             collaboration: thread.id.clone(),
             messages: thread.messages.len(),
-            submissions: thread
-                .task
-                .as_ref()
-                .map_or(0, |task| task.submissions.len()),
+            submissions: submissions.count(),
+            submission_ids: ids.filter(|id| !id.is_null()).collect(),
             ..Self::default()
         }
     }
@@ -92,8 +95,7 @@ impl WriteEndpoint for Hall {
         let before = HallWriteContext::stored_with(write);
         if let Some(name) = &before.upload_name {
             let bytes = write.body.as_ref().map_or(&[][..], |body| &body.bytes);
-            let upload = self.find_upload(&write.path, name, bytes).await?;
-            return Ok(upload.map_or(ReadBack::Untouched, ReadBack::Landed));
+            return self.read_upload_back(&write.path, name, bytes).await;
         }
 
         let thread = self.thread(&before.collaboration, None).await?;
@@ -168,8 +170,12 @@ impl Hall {
         let is_created =
             sent["title"] == task.title && sent["description"] == task.brief["description"];
 
-        let mut new_submissions = task.submissions.iter().skip(before.submissions);
-        let is_submitted = new_submissions.any(|submission| sent["summary"] == submission.summary);
+        let has_more_submissions = task.submissions.len() > before.submissions;
+        let is_submitted = has_more_submissions
+            && task.submissions.iter().any(|submission| {
+                !before.submission_ids.contains(&submission.id)
+                    && sent["summary"] == submission.summary
+            });
 
         let names = &self.dialect().submissions;
         let is_our_review = |review: &Value| {

@@ -57,6 +57,7 @@ pub struct TaskNames {
     pub status: Pointers,
     pub revision: Pointers,
     pub submissions: Pointers,
+    pub current_submission: Pointers,
     pub submitted_statuses: Words,
     pub blocked_statuses: Words,
     pub ended_statuses: Words,
@@ -74,6 +75,7 @@ impl TaskNames {
             status: entries.get("task_status")?,
             revision: entries.get("task_revision")?,
             submissions: entries.get("task_submissions")?,
+            current_submission: entries.get("task_current_submission")?,
             submitted_statuses: entries.get("task_submitted_statuses")?,
             blocked_statuses: entries.get("task_blocked_statuses")?,
             ended_statuses: entries.get("hall_ended_statuses")?,
@@ -90,6 +92,11 @@ impl TaskNames {
 #[derive(Clone, Debug)]
 pub struct SubmissionNames {
     pub id: Pointers,
+    pub status: Pointers,
+    pub sent_back_words: Words,
+    pub number: Pointers,
+    pub time: Pointers,
+    pub id_in_event: Pointers,
     pub summary: Pointers,
     pub files: Pointers,
     pub review: Pointers,
@@ -101,6 +108,11 @@ impl SubmissionNames {
     pub(super) fn read(entries: &Entries) -> Result<Self, EntryError> {
         Ok(Self {
             id: entries.get("submission_id")?,
+            status: entries.get("submission_status")?,
+            sent_back_words: entries.get("submission_sent_back_words")?,
+            number: entries.get("submission_number")?,
+            time: entries.get("submission_time")?,
+            id_in_event: entries.get("submission_id_in_event")?,
             summary: entries.get("submission_summary")?,
             files: entries.get("submission_files")?,
             review: entries.get("submission_review")?,

@@ -61,6 +61,9 @@ pub struct TaskBrief {
     pub criteria: Vec<String>,
     /// The names of the files that must be delivered.
     pub files: Vec<String>,
+    /// The budget that the operator has confirmed. It is the collaboration's: the target cannot
+    /// choose another.
+    pub credits: u64,
 }
 
 /// The requester's answer to a submission.

@@ -114,7 +114,7 @@ impl InboxThread {
     /// Who asks for what, for a list.
     pub fn summary(&self, account_id: &str) -> String {
         let thread = &self.thread;
-        let request = match (&thread.task, thread.messages.first()) {
+        let request = match (&thread.task, thread.request()) {
             (Some(task), _) => task.title.as_str(),
             (None, Some(first_message)) => first_message.text.as_str(),
             (None, None) => "",

@@ -264,8 +264,20 @@ impl HallSession {
         if let Some(stored) = &stored {
             thread.raw.earlier_brief = earlier_brief(stored, &thread);
         }
+        thread.raw.announced_submission = self.announced_submission(id).await?;
 
-        Ok(thread)
+        Ok(Thread::parse(id, thread.raw, self.hall.dialect()))
+    }
+
+    /// The id in the thread's newest event that names a submission.
+    async fn announced_submission(&self, thread_id: &str) -> Result<Option<Value>> {
+        let id_in_event = &self.hall.dialect().submissions.id_in_event;
+        let events = self.store.events_of(thread_id).await?;
+
+        Ok(events.iter().find_map(|json| {
+            let event = serde_json::from_str(json).ok()?;
+            id_in_event.find(&event).cloned()
+        }))
     }
 
     async fn stored_thread(&self, id: &str) -> Result<Option<Thread>> {

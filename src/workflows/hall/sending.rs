@@ -18,6 +18,7 @@ use crate::{
     model::write::StoredWrite,
     net::Body,
     outbox::{self, Outcome, Progress},
+    text,
     workflows::{TargetState, WriteResult},
 };
 
@@ -205,32 +206,26 @@ impl HallSession {
         progress: Progress<'_>,
     ) -> Result<Value> {
         let path = task_path(thread, "uploads")?;
-        let earlier_upload = self
-            .hall
-            .find_upload(&path, &file.name, &file.bytes)
-            .await?;
+        let find_by_hash = || self.hall.find_upload(&path, &file.name, &file.bytes);
 
-        let upload = match earlier_upload {
-            Some(upload) => {
-                self.settle_earlier_uploads(write, file, progress).await?;
-                upload
-            }
-            None => {
-                let stored = self.stored_upload(write, thread, path, file);
-                let outcome = self.outbox.send(&*self.hall, stored, progress).await;
-                let name_the_file =
-                    |error: Error| error.context(format!("the upload of {}", file.name));
-                outcome.result().map_err(name_the_file)?.clone()
-            }
-        };
+        if let Some(id) = find_by_hash().await? {
+            self.settle_earlier_uploads(write, file, progress).await?;
+            return Ok(id);
+        }
 
-        let Some(id) = self.hall.dialect().files.upload_id.find(&upload) else {
+        let stored = self.stored_upload(write, thread, path.clone(), file);
+        let outcome = self.outbox.send(&*self.hall, stored, progress).await;
+        let name_the_file = |error: Error| error.context(format!("the upload of {}", file.name));
+        let reply = outcome.result().map_err(name_the_file)?;
+
+        if let Some(id) = self.hall.id_in_receipt(reply) {
+            return Ok(id);
+        }
+
+        find_by_hash().await?.ok_or_else(|| {
             let message = format!("{} was uploaded, but the hall gave no id for it", file.name);
-            let hint = "Submit again. The upload will be found, and not repeated";
-            return Err(Error::failed(message).with_hint(hint));
-        };
-
-        Ok(id.clone())
+            Error::failed(message).with_hint("Set upload_id and file_sha256 under [hall.dialect]")
+        })
     }
 
     /// Retries each upload of this file whose outcome is unknown. The hall has the file, so the
@@ -254,7 +249,10 @@ impl HallSession {
             let has_same_bytes = earlier.body.is_some_and(|body| body.bytes == file.bytes);
             if earlier.reason == file.name && has_same_bytes {
                 // If this fails, the entry stays in the outbox, and the submission can still go.
-                let _ = self.outbox.retry(&[&*self.hall], id, progress).await;
+                let _ = self
+                    .outbox
+                    .retry_under_target_lock(&*self.hall, id, progress)
+                    .await;
             }
         }
 
@@ -315,6 +313,13 @@ fn unseen_change(write: &HallWrite, thread: &Thread) -> Option<String> {
         return Some("messages arrived while you were writing".to_owned());
     }
 
+    if let HallAction::CreateTask(brief) = &write.action
+        && brief.credits != thread.credits()
+    {
+        let budget = text::count(thread.credits(), "credit");
+        return Some(format!("the budget has changed: it is now {budget}"));
+    }
+
     if let HallAction::Submit { revision, .. } = &write.action
         && let Some(current) = thread.task_revision()
         && revision.as_ref() != Some(current)
@@ -356,7 +361,7 @@ fn new_task_post(thread: &Thread, brief: &TaskBrief) -> Result<Post> {
         "acceptance_criteria": brief.criteria,
         "required_artifacts": required_files,
         "inputs": [],
-        "budget_credits": 1,
+        "budget_credits": brief.credits,
     });
 
     let path = address::path(&["api", "hall", "collaborations", &thread.id, "task"])?;

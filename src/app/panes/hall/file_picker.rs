@@ -70,7 +70,10 @@ pub fn files_of(thread: &Thread) -> Vec<TaskFile<'_>> {
     };
 
     let mut files = Vec::new();
-    for submission in task.submissions.iter().rev() {
+    let mut submissions: Vec<_> = task.submissions.iter().rev().collect();
+    submissions.sort_by_key(|submission| Some(*submission) != task.current_submission());
+
+    for submission in submissions {
         for file in &submission.files {
             let origin = json::plain_text(&submission.id);
             files.push(TaskFile { origin, file });

@@ -44,6 +44,7 @@ pub fn open_new_task(target: ThreadTarget, cx: &mut Context) {
             description: json::plain_text(&values["description"]),
             criteria: texts_in(&values["criteria"]),
             files: required_files,
+            credits: target.thread().credits(),
         });
 
         let prompt = target.prompt(action, &cx.state);

@@ -20,11 +20,16 @@ const VIDEO: &[u8] = b"\0\0\0\x18ftypmp42 and the rest of a film";
 const SHA256_OF_ABC: &str = "BA7816BF8F01CFEA414140DE5DAE2223B00361A396177A9CB410FF61F20015AD";
 
 fn new_task() -> HallAction {
+    new_task_for(1)
+}
+
+fn new_task_for(credits: u64) -> HallAction {
     HallAction::CreateTask(TaskBrief {
         title: "摘要".into(),
         description: "一页".into(),
         criteria: vec!["按类别".into()],
         files: vec!["report.md".into(), "film.mp4".into()],
+        credits,
     })
 }
 
@@ -179,6 +184,80 @@ async fn an_upload_whose_reply_was_lost_is_found_and_not_repeated() {
 }
 
 #[tokio::test]
+async fn an_upload_with_an_unknown_outcome_is_settled_when_the_next_submission_finds_it() {
+    let hall = TestHall::new().await;
+    let seen = hall.create_task().await;
+    let mut has_uploaded = false;
+    hall.env.hall.inject(move |request| {
+        if !request.path.contains("/uploads") {
+            return None;
+        }
+        if request.is_write() {
+            has_uploaded = true;
+            return Some(Fault::LoseReply);
+        }
+
+        has_uploaded.then(|| Fault::Reply(403, Vec::new(), Vec::new(), false))
+    });
+    hall.write(&seen, hall.submission(&seen), "done").await;
+    assert_eq!(hall.session.outbox.list(0).await.unwrap().len(), 1);
+
+    hall.env.hall.inject(|_| None);
+    assert_done(&hall.write(&seen, hall.submission(&seen), "done").await);
+
+    assert!(hall.session.outbox.list(0).await.unwrap().is_empty());
+    assert_eq!(hall.posts("/uploads").len(), 1);
+}
+
+#[tokio::test]
+async fn the_id_is_taken_from_a_wrapped_receipt() {
+    let hall = TestHall::new().await;
+    let reply = json!({"task": {"id": "task_1"}, "upload": {"upload_id": "up_7"}});
+
+    assert_eq!(hall.session.hall.id_in_receipt(&reply), Some(json!("up_7")));
+}
+
+#[tokio::test]
+async fn an_upload_that_is_listed_without_a_size_is_found_by_its_hash() {
+    let hall = TestHall::new().await;
+    let uploads = json!({"items": [
+        {"id": "other", "filename": "film.mp4", "sha256": "00"},
+        {"id": "ours", "filename": "film.mp4", "sha256": SHA256_OF_ABC},
+    ]});
+    let reply = Fault::Reply(200, Vec::new(), vec![uploads.to_string().into()], false);
+    hall.fail_next(reply, |_| true);
+
+    let found = hall
+        .session
+        .hall
+        .find_upload("/uploads", "film.mp4", b"abc");
+
+    assert_eq!(found.await, Ok(Some(json!("ours"))));
+}
+
+#[tokio::test]
+async fn a_task_is_sent_with_the_budget_that_was_confirmed() {
+    let hall = TestHall::new().await;
+    hall.env.sample_hall().lock().threads[COLLAB_1].collaboration["budget_credits"] = json!(3);
+    let seen = hall.look_at("collab_1").await;
+
+    assert_done(&hall.write(&seen, new_task_for(3), "").await);
+
+    assert_eq!(hall.posts("/task")[0].json()["budget_credits"], 3);
+}
+
+#[tokio::test]
+async fn a_budget_that_has_changed_since_it_was_confirmed_stops_the_task() {
+    let hall = TestHall::new().await;
+    let seen = hall.look_at("collab_1").await;
+    hall.env.sample_hall().lock().threads[COLLAB_1].collaboration["budget_credits"] = json!(3);
+
+    assert_conflict(&hall.write(&seen, new_task_for(1), "").await);
+
+    assert!(hall.posts("/task").is_empty());
+}
+
+#[tokio::test]
 async fn a_file_that_has_changed_since_it_was_read_stops_the_submission() {
     let hall = TestHall::new().await;
     let seen = hall.create_task().await;
@@ -238,6 +317,7 @@ async fn no_task_is_created_that_requires_a_file_which_cannot_be_delivered() {
         description: "One page".into(),
         criteria: vec!["Legible".into()],
         files: vec!["notes.md".into(), "poster.png".into()],
+        credits: 1,
     });
 
     let outcome = hall.write(&seen, action, "").await;
