@@ -60,6 +60,10 @@ pub struct HttpProblem {
     /// The `Location` header, which a redirect has.
     pub location: Option<String>,
     pub body: Value,
+    /// The keys that a refused write lacked, and that the operator can supply.
+    pub missing_keys: Vec<String>,
+    /// A change to the config after which a refused write would probably be accepted.
+    pub config_advice: Option<String>,
 }
 
 /// Why a service denied access.

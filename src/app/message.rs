@@ -43,6 +43,8 @@ pub struct PendingWrite {
     pub description: WriteDescription,
     /// The key of the draft that the write came from, and the reason or text that was sent.
     pub draft: Option<(DraftKey, String)>,
+    /// The case or the record as it was read before the write, to tell whether it has changed.
+    pub target_before: Option<Arc<serde_json::Value>>,
 }
 
 /// What the operator did with the mouse.

@@ -101,7 +101,7 @@ impl WriteDescription {
     }
 
     /// `action` is the name that the outbox stores.
-    fn of_action(action: &str, target: &WriteTarget) -> Self {
+    pub fn of_action(action: &str, target: &WriteTarget) -> Self {
         match target {
             WriteTarget::Case(id) => {
                 let verb = ActionKind::of_stored_write(action).map_or(action, |kind| kind.verb());

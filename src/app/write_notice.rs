@@ -6,10 +6,12 @@ use super::{
     state::{State, status_line::NoticeLevel},
 };
 use crate::{
+    config::AgentKind,
     error::Error,
+    model::write::WriteTarget,
     outbox::Outcome,
     widgets::{Line, Role},
-    workflows::{TargetState, WriteResult},
+    workflows::{TargetState, WriteResult, aftermath::Aftermath},
 };
 
 pub fn show(write: &PendingWrite, result: &WriteResult, cx: &mut Context) {
@@ -27,8 +29,10 @@ pub fn success_text(write: &PendingWrite, state: &State) -> String {
 }
 
 fn show_success(write: &PendingWrite, result: &WriteResult, cx: &mut Context) {
+    let aftermath = aftermath_of(write, result, &cx.state);
+
     // A success must not cover a failure that the operator has not read.
-    if cx.state.status_line.has_alert() {
+    if cx.state.status_line.has_alert() && !aftermath.is_unchanged() {
         return;
     }
 
@@ -36,8 +40,30 @@ fn show_success(write: &PendingWrite, result: &WriteResult, cx: &mut Context) {
     if matches!(result.target_state, Some(Ok(TargetState::Settings(_)))) {
         text += ", and read them back";
     }
+    if let Some(sentences) = aftermath.sentences() {
+        text = format!("{text}. {sentences}");
+    }
 
-    cx.notify(Line::new(Role::Good, text), NoticeLevel::Info);
+    if aftermath.is_unchanged() {
+        cx.alert(&Error::failed(text));
+    } else {
+        cx.notify(Line::new(Role::Good, text), NoticeLevel::Info);
+    }
+}
+
+/// Settings and bindings are verified by their panes, and a LangGraph run is followed instead.
+fn aftermath_of(write: &PendingWrite, result: &WriteResult, state: &State) -> Aftermath {
+    let is_eacp = |agent| state.agents[agent].connection.kind == AgentKind::Eacp;
+    let is_action = matches!(
+        write.target,
+        WriteTarget::Case(_) | WriteTarget::Record { .. } | WriteTarget::Command(_)
+    );
+
+    if is_action && write.connection.agent().is_some_and(is_eacp) {
+        Aftermath::of(result, write.target_before.as_deref())
+    } else {
+        Aftermath::default()
+    }
 }
 
 fn show_failure(write: &PendingWrite, outcome: &Outcome, error: Error, cx: &mut Context) {

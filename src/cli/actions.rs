@@ -1,7 +1,10 @@
 //! What `command`, `views act` and `llm-binding` share: finding an action, reading its input from
 //! the arguments, and sending it.
 
-use super::{arguments::Assignment, login, outbox, output};
+use super::{
+    arguments::{Assignment, FieldOptions},
+    login, outbox, output,
+};
 use crate::{
     clients::eacp::Agent,
     error::{Error, Result},
@@ -83,6 +86,7 @@ pub async fn send(
     instance_id: String,
     action: AgentAction,
     reason: String,
+    field_options: FieldOptions,
 ) -> Result<WriteResult> {
     outbox::warn_of_unsettled_writes(services, &agent.http.connection, &action.target()).await;
 
@@ -92,6 +96,7 @@ pub async fn send(
         actor: services.config.actor.clone(),
         reason,
         draft: None,
+        extra_fields: field_options.into_fields(),
     };
     let sending = work::send_write(&services.outbox, agent, write, &output::note);
 

@@ -2,11 +2,13 @@
 
 use std::str::FromStr;
 
+use clap::Args;
 use serde_json::Value;
 
 use crate::{
     form::{Form, Row, Widget},
-    json::Path,
+    json::{self, Path},
+    model::write::ExtraFields,
 };
 
 /// Trims the text, and fails if nothing is left.
@@ -34,6 +36,32 @@ pub fn version(text: &str) -> Result<Value, &'static str> {
 pub fn key_value(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
     Ok((key.to_owned(), value.to_owned()))
+}
+
+/// The option with which any write to an agent takes fields that the console does not know.
+#[derive(Args, Clone, Default)]
+pub struct FieldOptions {
+    /// Add a field that the agent requires. Its value is text, unless you write KEY:=JSON
+    #[arg(long = "field", value_name = "KEY=VALUE", value_parser = extra_field)]
+    extra_fields: Vec<(String, Value)>,
+}
+
+impl FieldOptions {
+    pub fn into_fields(self) -> ExtraFields {
+        self.extra_fields.into_iter().collect()
+    }
+}
+
+fn extra_field(argument: &str) -> Result<(String, Value), String> {
+    let assignment: Assignment = argument.parse()?;
+    if !assignment.is_json {
+        return Ok((assignment.name, assignment.text.into()));
+    }
+
+    match json::parse_keeping_digits(&assignment.text) {
+        Ok(value) => Ok((assignment.name, value)),
+        Err(cause) => Err(format!("the value after := is not JSON ({cause})")),
+    }
 }
 
 /// An argument that sets one field of a form.

@@ -37,6 +37,8 @@ pub enum Command {
         /// Your reason, for your own history
         #[arg(long, value_name = "TEXT")]
         reason: Option<String>,
+        #[command(flatten)]
+        field_options: arguments::FieldOptions,
     },
     /// Delete the binding, so that the agent has no model through Eva
     Delete {
@@ -60,6 +62,7 @@ impl Command {
                 base_url,
                 model,
                 reason,
+                field_options,
             } => {
                 outbox::require_writable(&agent.http.connection)?;
 
@@ -69,7 +72,7 @@ impl Command {
                 let new_binding = NewBinding::new(&base_url, &model, &key)?;
 
                 current
-                    .replace(Some(new_binding), reason, services, output)
+                    .replace(Some(new_binding), reason, field_options, services, output)
                     .await
             }
             Self::Delete { yes, reason } => {
@@ -83,7 +86,15 @@ impl Command {
                     confirm_deletion(agent, &binding)?;
                 }
 
-                current.replace(None, reason, services, output).await
+                current
+                    .replace(
+                        None,
+                        reason,
+                        arguments::FieldOptions::default(),
+                        services,
+                        output,
+                    )
+                    .await
             }
         }
     }
@@ -134,6 +145,7 @@ impl<'a> CurrentBinding<'a> {
         self,
         after: Option<NewBinding>,
         reason: Option<String>,
+        field_options: arguments::FieldOptions,
         services: &Services,
         output: &mut Output,
     ) -> Result<()> {
@@ -145,7 +157,15 @@ impl<'a> CurrentBinding<'a> {
         };
 
         let reason = reason.unwrap_or_default();
-        let result = actions::send(services, agent, self.instance_id, action, reason).await?;
+        let result = actions::send(
+            services,
+            agent,
+            self.instance_id,
+            action,
+            reason,
+            field_options,
+        )
+        .await?;
         result.outcome.result()?;
 
         let read_back = match result.target_state {

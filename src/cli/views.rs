@@ -1,6 +1,8 @@
 //! The `views` command: lists an agent's views, prints and exports their records, and runs their
 //! actions.
 
+use std::sync::Arc;
+
 use clap::{Args, Subcommand};
 use serde_json::Value;
 
@@ -13,6 +15,7 @@ use super::{
     records::{print_list, print_record},
 };
 use crate::{
+    app::write_description::WriteDescription,
     clients::eacp::{Agent, work::export_call},
     config::Dialect,
     error::{Error, ErrorKind, Result},
@@ -25,6 +28,7 @@ use crate::{
     outbox,
     workflows::{
         Services, TargetState,
+        aftermath::Aftermath,
         records::{self, Record},
         work::{self, AgentAction},
     },
@@ -84,6 +88,8 @@ pub struct ActArguments {
     /// The version of the record that you read [default: its current version, if it has one]
     #[arg(long, value_name = "N", value_parser = arguments::version)]
     expected_version: Option<Value>,
+    #[command(flatten)]
+    field_options: arguments::FieldOptions,
 }
 
 impl Command {
@@ -250,28 +256,46 @@ impl ActArguments {
     ) -> Result<()> {
         outbox::require_writable(&agent.http.connection)?;
 
-        let action = self.prepare(agent, views).await?;
-        let confirmation = format!(
-            "Done: {} of {} on {}.",
-            action.name(),
-            action.target(),
-            agent.name()
-        );
+        let (action, before) = self.prepare(agent, views).await?;
+        let description = WriteDescription::of_action(action.name(), &action.target());
 
-        let result = actions::send(services, agent, instance_id, action, self.reason).await?;
+        let result = actions::send(
+            services,
+            agent,
+            instance_id,
+            action,
+            self.reason,
+            self.field_options,
+        )
+        .await?;
         let reply = result.outcome.result()?;
 
-        if !output.json {
-            return output.line(&confirmation);
-        }
         match &result.target_state {
-            Some(Ok(TargetState::Record(record))) => output.record(&record.raw),
-            _ => output.record(&records::masked(reply).to_string()),
+            _ if !output.json => {
+                output.line(&format!("{} ({}).", description.done(), agent.name()))?
+            }
+            Some(Ok(TargetState::Record(record))) => output.record(&record.raw)?,
+            _ => output.record(&records::masked(reply).to_string())?,
         }
+        output.flush()?;
+
+        let aftermath = Aftermath::of(&result, Some(&before.json));
+        if let Some(sentences) = aftermath.sentences() {
+            output::note(sentences);
+        }
+        if aftermath.is_unchanged() {
+            output::note(format!(
+                "If the record should have changed, the agent may expect its id under another key. \
+                 Set action_record_key, and perhaps action_record_as_list, under [agents.{}.dialect].",
+                agent.name()
+            ));
+        }
+        Ok(())
     }
 
     /// Checks the arguments against the view's declaration and against the record as it is now.
-    async fn prepare(&self, agent: &Agent, views: &[View]) -> Result<AgentAction> {
+    /// Returns the action, and that record.
+    async fn prepare(&self, agent: &Agent, views: &[View]) -> Result<(AgentAction, Arc<Record>)> {
         let view = find_view(views, &self.id)?;
         let action = actions::find(&view.actions, &self.action, "action")?;
         let input = actions::read_input(action, &self.input).await?;
@@ -280,13 +304,14 @@ impl ActArguments {
             .await
             .map_err(|error| error.context("not sent"))?;
 
-        Ok(AgentAction::OnRecord {
+        let action = AgentAction::OnRecord {
             view: view.id.clone(),
             action: action.name.clone(),
             record_id: self.id_to_send(&record, agent.dialect()),
             version: self.version_to_send(&record, agent.dialect())?,
             input,
-        })
+        };
+        Ok((action, record))
     }
 
     /// The id that the operator gave, in the JSON type that the agent uses for it.

@@ -29,7 +29,9 @@ use crate::{
     store::{Store, operations::TrackedOperation},
     text, time,
     workflows::{
-        Services, operations, records,
+        Services,
+        aftermath::Aftermath,
+        operations, records,
         work::{self, AgentAction},
     },
 };
@@ -109,6 +111,8 @@ pub struct CommandArguments {
     /// Wait until the command's operation ends, and exit 1 unless it succeeds
     #[arg(long, requires = "name")]
     wait: bool,
+    #[command(flatten)]
+    field_options: arguments::FieldOptions,
 }
 
 impl CommandArguments {
@@ -127,7 +131,15 @@ impl CommandArguments {
             name: name.clone(),
             input: actions::read_input(command, &self.parameters).await?,
         };
-        let result = actions::send(services, agent, manifest.instance_id(), action, reason).await?;
+        let result = actions::send(
+            services,
+            agent,
+            manifest.instance_id(),
+            action,
+            reason,
+            self.field_options,
+        )
+        .await?;
 
         let reply = result.outcome.result()?.clone();
         let reply = records::masked(&agent.http.without_sent_secrets(reply));
@@ -172,8 +184,19 @@ fn print_acceptance(agent: &Agent, name: &str, reply: &Value, output: &mut Outpu
 
     let agent_name = agent.name();
     match agent.dialect().operations.id.text(reply) {
-        Some(id) => output.line(&format!("{agent_name} accepted {name} as operation {id}.")),
-        None => output.line(&format!("{agent_name} accepted {name}.")),
+        Some(id) => output.line(&format!("{agent_name} accepted {name} as operation {id}."))?,
+        None => output.line(&format!("{agent_name} accepted {name}."))?,
+    }
+
+    let mut rest_of_reply = json::envelope::payload(reply, &["operation"]).clone();
+    agent
+        .dialect()
+        .operations
+        .id
+        .remove_from(&mut rest_of_reply);
+    match Aftermath::of_reply(&rest_of_reply).sentences() {
+        Some(sentences) => output.line(&sentences),
+        None => Ok(()),
     }
 }
 

@@ -75,7 +75,7 @@ pub(super) fn is_secret(
             .is_some_and(|name| is_secret_name(&name.to_string()))
 }
 
-pub(super) fn is_secret_name(name: &str) -> bool {
+pub fn is_secret_name(name: &str) -> bool {
     let name = normalize_name(name);
 
     SECRET_NAME_ENDINGS

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::{
     approval::{ToolDecision, ToolRequest},
     draft::DraftKey,
-    write::WriteTarget,
+    write::{ExtraFields, WriteTarget},
 };
 use crate::{error::Error, json};
 
@@ -196,6 +196,9 @@ pub struct CaseWrite {
     pub draft: Option<DraftKey>,
     /// Another console's claim on the case, which the operator has chosen to overrule.
     pub overruled_claim: Option<String>,
+    /// How the agent wrote the fields of the case that the operator read.
+    pub fields_shape: Option<FieldsShape>,
+    pub extra_fields: ExtraFields,
 }
 
 /// The cases of one agent, oldest first.
@@ -423,6 +426,8 @@ impl CaseWrite {
             reason: reason.to_owned(),
             draft: None,
             overruled_claim: None,
+            fields_shape: case.fields_shape.clone(),
+            extra_fields: ExtraFields::new(),
         })
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::draft::DraftKey;
+use super::{draft::DraftKey, write::ExtraFields};
 use crate::{
     config::dialect::PatchStyle,
     form::{Form, Schema, patch::Patch},
@@ -75,6 +75,7 @@ pub struct SettingsWrite {
     pub reason: String,
     /// The draft that the write came from, if it came from one.
     pub draft: Option<DraftKey>,
+    pub extra_fields: ExtraFields,
 }
 
 impl SettingsWrite {

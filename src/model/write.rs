@@ -2,10 +2,13 @@
 
 use std::fmt;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::draft::DraftKey;
-use crate::net::Body;
+use crate::{form::secrets, net::Body};
+
+/// Fields that the operator adds to the body of one write, because the agent asks for them.
+pub type ExtraFields = Map<String, Value>;
 
 /// Everything about a write that is fixed before it is first sent.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -35,6 +38,20 @@ pub struct StoredWrite {
 }
 
 impl StoredWrite {
+    /// Treats each of these fields that is named like a secret as one, so that it is never stored.
+    pub fn with_secrets_of(mut self, extra_fields: &ExtraFields) -> Self {
+        for (key, value) in extra_fields {
+            if secrets::is_secret_name(key)
+                && let Some(secret) = value.as_str().filter(|text| !text.is_empty())
+            {
+                self.secrets.push(secret.to_owned());
+                self.holds_secret = true;
+            }
+        }
+
+        self
+    }
+
     /// The body as JSON, or null if it is not JSON or is no longer stored.
     pub fn json_body(&self) -> Value {
         let Some(body) = &self.body else {

@@ -9,7 +9,7 @@ use reqwest::{
 };
 use serde_json::Value;
 
-use super::{Call, Http};
+use super::{Call, FieldError, Http, field_errors};
 use crate::{
     config::{Connection, Dialect},
     error::{Denial, Error, ErrorKind, HttpProblem},
@@ -18,8 +18,9 @@ use crate::{
 
 /// The most screen cells that an error code or a request id may take in a message.
 const MAX_LABEL_WIDTH: usize = 80;
-/// The most screen cells that the service's own explanation may take in a message.
-const MAX_DETAILS_WIDTH: usize = 600;
+/// The most screen cells that one of the service's complaints may take in a message.
+const MAX_DETAIL_WIDTH: usize = 600;
+const MAX_DETAILS: usize = 40;
 const MAX_RETRY_AFTER_SECONDS: i64 = 3600;
 
 pub fn timed_out(time_limit: Duration) -> Error {
@@ -103,6 +104,7 @@ impl ErrorReply {
             retry_after: self.header(RETRY_AFTER).and_then(parse_retry_after),
             location: self.header(LOCATION).map(str::to_owned),
             body: self.body,
+            ..HttpProblem::default()
         }
     }
 }
@@ -124,11 +126,10 @@ pub fn from_reply(reply: ErrorReply, sent_request_id: &str, http: &Http) -> Erro
     let label = text::clip(label, MAX_LABEL_WIDTH);
     let mut message = format!("{service} {summary} ({} {label})", problem.status);
 
-    let details = details(&problem.body, dialect);
+    let details = details(&complaints(&problem.body, dialect));
     if !details.is_empty() {
-        let joined = details.join("; ");
         message += ": ";
-        message += &text::clip(joined.trim_end_matches('.'), MAX_DETAILS_WIDTH);
+        message += &details;
     }
 
     let request_id = match &problem.body["request_id"] {
@@ -189,41 +190,35 @@ fn explain(problem: &HttpProblem, http: &Http) -> Explanation {
     }
 }
 
-/// The service's own explanation: its general message, then one entry for each invalid field.
-fn details(body: &Value, dialect: &Dialect) -> Vec<String> {
-    let mut details = Vec::new();
-
+/// The service's own explanation: its general message, then what it says about each field.
+pub fn complaints(body: &Value, dialect: &Dialect) -> Vec<FieldError> {
     let mut pointers = dialect.errors.problem_detail.iter();
-    let general_message = pointers.find_map(|pointer| body.pointer(pointer)?.as_str());
-    if let Some(message) = general_message {
-        details.push(message.to_owned());
-    }
+    let general_message = pointers.find_map(|pointer| json::lookup(body, pointer)?.as_str());
 
-    for (field_path, message) in field_errors(body, dialect) {
-        details.push(format!("{}: {message}", field_path.join(".")));
+    let mut complaints = field_errors(body, dialect);
+    if let Some(message) = general_message {
+        let general = FieldError {
+            path: Vec::new(),
+            message: message.to_owned(),
+        };
+        complaints.insert(0, general);
     }
-    details
+    complaints
 }
 
-/// The invalid fields that an error reply lists. Each is the keys of its path, and a message.
-pub fn field_errors(body: &Value, dialect: &Dialect) -> Vec<(Vec<String>, String)> {
-    let names = &dialect.errors;
-    let Some(Value::Array(entries)) = names.list.find(body) else {
-        return Vec::new();
-    };
+/// The complaints on one line. Each is clipped by itself, so that a long one hides no other.
+fn details(complaints: &[FieldError]) -> String {
+    let mut details = Vec::new();
 
-    let mut errors = Vec::new();
-    for entry in entries {
-        let field_path = match names.path.find(entry) {
-            Some(Value::Array(keys)) => keys.iter().map(json::plain_text).collect(),
-            Some(Value::String(pointer)) => json::pointer_names(pointer),
-            _ => Vec::new(),
-        };
-        if let Some(message) = names.text.text(entry) {
-            errors.push((field_path, message));
-        }
+    for complaint in complaints.iter().take(MAX_DETAILS) {
+        let detail = complaint.to_string();
+        details.push(text::clip(detail.trim_end_matches('.'), MAX_DETAIL_WIDTH).into_owned());
     }
-    errors
+    if complaints.len() > MAX_DETAILS {
+        details.push(format!("and {} more", complaints.len() - MAX_DETAILS));
+    }
+
+    details.join("; ")
 }
 
 /// Whether a reply refuses the token or its permissions.

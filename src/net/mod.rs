@@ -4,6 +4,7 @@ mod call;
 mod client;
 pub mod download;
 mod failure;
+mod field_errors;
 mod file_reply;
 mod http;
 mod redact;
@@ -20,7 +21,8 @@ use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 
 pub use self::{
     call::{Body, Call},
-    failure::{field_errors, not_json},
+    failure::{complaints, not_json},
+    field_errors::{FieldError, field_errors},
     http::Http,
 };
 

@@ -10,6 +10,7 @@ pub mod entries;
 pub mod inbox;
 mod migrations;
 pub mod operations;
+mod selections;
 pub mod undo_hold;
 
 use std::{

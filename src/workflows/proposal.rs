@@ -16,6 +16,7 @@ use crate::{
         case::{ActionInput, ActionKind, Case, CaseWrite},
         draft::DraftKey,
         settings::{LoadedSettings, SettingsWrite},
+        write::ExtraFields,
     },
 };
 
@@ -104,6 +105,7 @@ fn check_settings_change(settings: &LoadedSettings, ops: &[Op]) -> Result<Checke
             actor: String::new(),
             reason: String::new(),
             draft: None,
+            extra_fields: ExtraFields::new(),
         }),
     })
 }
@@ -208,6 +210,8 @@ fn check_correction(case: &Case, ops: &[Op]) -> Result<CheckedProposal, String> 
             reason: String::new(),
             draft: None,
             overruled_claim: None,
+            fields_shape: case.fields_shape.clone(),
+            extra_fields: ExtraFields::new(),
         }),
     })
 }

@@ -224,3 +224,19 @@ impl Query for ReadReplacement {
         blocking(read_file).await
     }
 }
+
+/// Finds the kind of candidate that an agent last accepted a selection of, in any run.
+#[derive(Debug)]
+pub struct RecallCandidateKind {
+    pub agent: AgentId,
+}
+
+impl Query for RecallCandidateKind {
+    type Output = Option<String>;
+
+    async fn run(self, services: &Services, _: Progress<'_>) -> Result<Option<String>> {
+        let address = &services.agents[self.agent].http().connection.address;
+
+        services.outbox.store.last_selected_kind(address).await
+    }
+}

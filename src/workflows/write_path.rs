@@ -24,7 +24,7 @@ use crate::{
         case::{Case, CaseWrite},
         ids::ConnectionId,
         settings::{LoadedSettings, SettingsWrite},
-        write::{StoredWrite, WriteTarget},
+        write::{ExtraFields, StoredWrite, WriteTarget},
     },
     outbox::{self, Outcome, Progress},
     text,
@@ -44,6 +44,18 @@ pub enum WriteRequest {
     Hall(HallWrite),
     /// A command, an action on a record, or a change of the model binding.
     Work(AgentWrite),
+}
+
+impl WriteRequest {
+    /// Gives the write the fields that its agent has asked for. The hall's bodies are fixed.
+    pub fn set_extra_fields(&mut self, extra_fields: ExtraFields) {
+        match self {
+            Self::Case(write) => write.extra_fields = extra_fields,
+            Self::Settings(write) => write.extra_fields = extra_fields,
+            Self::Work(write) => write.extra_fields = extra_fields,
+            Self::Hall(_) => {}
+        }
+    }
 }
 
 /// How a write ended, and what its target looks like afterwards.

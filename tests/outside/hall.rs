@@ -138,13 +138,18 @@ async fn the_target_confirms_the_credit_and_submits_for_the_current_revision() {
 
     let task = "hall task collab_1 --title T --description D --criterion C --file report.md";
     me.expect(task, USAGE_ERROR, "locks 1 credit of 林's").await;
-    me.expect(&format!("{task} --yes"), SUCCESS, "Done").await;
+    me.expect(&format!("{task} --yes"), SUCCESS, "Created a task")
+        .await;
 
     let submit = "hall submit collab_1 report.md --summary S";
     me.expect(&format!("{submit} --revision 7"), CONFLICT, "at revision 1")
         .await;
-    me.expect(&format!("{submit} --revision 1"), SUCCESS, "Done")
-        .await;
+    me.expect(
+        &format!("{submit} --revision 1"),
+        SUCCESS,
+        "Submitted the work",
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -159,7 +164,12 @@ async fn the_requester_downloads_confirms_the_credit_and_acknowledges() {
 
     let accept = "hall accept collab_2 --submission sub_1 --feedback F";
     me.expect(accept, USAGE_ERROR, "pays 1 credit").await;
-    me.expect(&format!("{accept} --yes"), SUCCESS, "Done").await;
+    me.expect(
+        &format!("{accept} --yes"),
+        SUCCESS,
+        "Reviewed the submission",
+    )
+    .await;
 
     me.expect("hall ack collab_2", SUCCESS, "Acknowledged")
         .await;

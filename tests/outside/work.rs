@@ -188,7 +188,9 @@ async fn an_action_changes_a_record_unless_another_version_was_expected() {
     operator.expect(wrong_version, CONFLICT, "version 1").await;
 
     let block = "views act senders block days=3 --record s-4 --reason r";
-    operator.expect(block, SUCCESS, "Done").await;
+    operator
+        .expect(block, SUCCESS, "Ran \"block\" on record")
+        .await;
 
     let shown = operator.records("views show senders s-4").await;
     assert_eq!(shown[0]["days"], 3);

@@ -15,6 +15,7 @@ use crate::{
     form::Form,
     model::draft::DraftKey,
     widgets::{Canvas, Line, TextField, dialog_width, wrap},
+    workflows::settings::rejected_fields,
 };
 
 const WIDTH: u16 = 96;
@@ -51,6 +52,9 @@ impl FormDialog {
         let stored_edits = cx.state.drafts.adopt_edits(&draft_key);
         form.restore(&stored_edits);
 
+        let complaints = cx.state.complaints_about(&draft_key);
+        form.set_save_findings(rejected_fields(complaints, &form));
+
         cx.open(Self {
             title,
             intro,
@@ -68,6 +72,9 @@ impl FormDialog {
         if !is_edit_accepted {
             return;
         }
+
+        // The agent's complaints about the last try do not stop another.
+        self.form.set_save_findings(Vec::new());
 
         if let Some(finding) = self.form.findings().first().cloned() {
             cx.info(finding.to_string());

@@ -156,6 +156,7 @@ impl OutboxDialog {
             action: entry.write.action,
             description,
             draft: entry.write.draft.map(|key| (key, entry.write.reason)),
+            target_before: None,
         };
         self.retry = Some(PendingRetry {
             write_id: write.id,

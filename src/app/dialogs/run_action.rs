@@ -21,7 +21,7 @@ use crate::{
         draft::DraftKey,
         ids::{AgentId, ConnectionId},
         view::OfferedAction,
-        write::WriteTarget,
+        write::{ExtraFields, WriteTarget},
     },
     outbox::{self, Outcome},
     text,
@@ -318,6 +318,7 @@ impl WriteIntent for RunIntent {
             actor: cx.state.config.actor.clone(),
             reason: reason.to_owned(),
             draft: Some(self.draft_key.clone()),
+            extra_fields: ExtraFields::new(),
         };
         SubmitDecision::Send(vec![(self.to_run.agent.into(), WriteRequest::Work(write))])
     }
@@ -335,6 +336,10 @@ impl WriteIntent for RunIntent {
             }
             _ => {}
         }
+    }
+
+    fn target_as_read(&self) -> Option<Value> {
+        Some(self.latest_record()?.json.clone())
     }
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, _: &mut Context) -> bool {

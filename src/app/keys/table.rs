@@ -248,6 +248,9 @@ pub const TABLE: &[KeyBinding] = &[
     bind(KeyContext::Prompt, "overrule", &[Ctrl('o')], Action::Overrule)
         .label("Overrule the claim that a crashed console left on the case")
         .hint("overrule").writes().yields(),
+    bind(KeyContext::Prompt, "next_field", &[Tab], Action::NextPane)
+        .label("Move between the reason and the fields that the agent asks for")
+        .hint("next field").yields(),
     bind(KeyContext::Prompt, "up", &[Up], Action::Move(Motion::Up))
         .label("Recall an earlier reason").hint("recall"),
     bind(KeyContext::Prompt, "down", &[Down], Action::Move(Motion::Down))

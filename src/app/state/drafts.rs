@@ -19,6 +19,8 @@ use crate::{
 pub const ANSWER: &str = "answer";
 /// The part that holds the answer to an agent's question.
 pub const CASE_ANSWER: &str = "case answer";
+/// The part that holds the fields that an agent has asked for, as a JSON list of keys and texts.
+pub const EXTRA_FIELDS: &str = "extra fields";
 /// Each edit of a form is a part with this prefix, so that two consoles can edit different fields.
 const EDIT_PREFIX: &str = "edit ";
 
@@ -158,7 +160,7 @@ impl Drafts {
             return;
         }
 
-        for part in [REASON, TEXT, ANSWER, CASE_ANSWER] {
+        for part in [REASON, TEXT, ANSWER, CASE_ANSWER, EXTRA_FIELDS] {
             if !self.get(key, part).is_empty() {
                 self.owned.insert(slot(key, part));
                 self.set(key, part, String::new());

@@ -24,9 +24,11 @@ use crate::{
     config::{Config, Connection},
     error::Error,
     model::{
+        draft::DraftKey,
         ids::{AgentId, ByAgent, ConnectionId},
         write::WriteTarget,
     },
+    net::FieldError,
     outbox::OutboxRow,
     workflows::hall::Inbox,
 };
@@ -53,8 +55,17 @@ pub struct State {
     pub outbox: OutboxState,
 
     pub drafts: Drafts,
+    /// Set while the last write from a prompt is one that an agent has refused.
+    pub last_refusal: Option<Refusal>,
     pub status_line: StatusLine,
     pub last_copied: Option<String>,
+}
+
+/// What an agent has said about the fields of a write that it refused.
+pub struct Refusal {
+    /// The draft that the write came from. Its form and its prompt show the complaints.
+    pub draft_key: DraftKey,
+    pub complaints: Vec<FieldError>,
 }
 
 /// What is known of the collaboration hall.
@@ -98,6 +109,7 @@ impl State {
             approvals: ApprovalState::default(),
             outbox: OutboxState::default(),
             drafts: Drafts::default(),
+            last_refusal: None,
             status_line: StatusLine::default(),
             last_copied: None,
         }
@@ -115,6 +127,14 @@ impl State {
         };
 
         eva.shared_agents.iter().any(|name| name == agent_name)
+    }
+
+    /// What the agent said against this draft, if it was the last one sent.
+    pub fn complaints_about(&self, draft_key: &DraftKey) -> &[FieldError] {
+        match &self.last_refusal {
+            Some(refusal) if refusal.draft_key == *draft_key => &refusal.complaints,
+            _ => &[],
+        }
     }
 
     /// An earlier write to the target, from any console, whose outcome is not known.

@@ -13,6 +13,7 @@ use crate::{
         settings::{LoadedSettings, SettingsWrite},
         write::WriteTarget,
     },
+    net,
     outbox::Outcome,
     workflows::{
         TargetState, WriteResult,
@@ -108,7 +109,11 @@ impl OpenSettings {
                 self.mismatch.clone()
             }
             Outcome::Refused(error) => {
-                let findings = rejected_fields(error, dialect, &self.form);
+                let complaints = match error.problem() {
+                    Some(problem) => net::field_errors(&problem.body, dialect),
+                    None => Vec::new(),
+                };
+                let findings = rejected_fields(&complaints, &self.form);
                 self.form.set_save_findings(findings);
 
                 None

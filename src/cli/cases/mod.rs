@@ -73,9 +73,10 @@ pub enum Command {
     Select {
         #[command(flatten)]
         audit: Audit,
-        /// The kind of candidate, such as program
+        /// The kind of candidate, such as program [default: the candidate's own, or the last one
+        /// that this agent accepted]
         #[arg(long, value_parser = arguments::non_empty)]
-        kind: String,
+        kind: Option<String>,
         /// The candidate's id
         #[arg(long, value_parser = arguments::non_empty)]
         candidate: String,
@@ -156,8 +157,14 @@ impl Command {
                 kind,
                 candidate,
             } => {
+                let last_kind = last_selected_kind(services).await?;
+
                 audit
                     .write(services, output, |case| {
+                        let kind = match kind {
+                            Some(kind) => kind,
+                            None => implied_kind(case, &candidate, last_kind)?,
+                        };
                         Ok(selection(case, kind, candidate))
                     })
                     .await
@@ -239,6 +246,40 @@ async fn source(
     destination
         .download(agent.http(), eacp::cases::source_file_call(id)?, output)
         .await
+}
+
+async fn last_selected_kind(services: &Services) -> Result<Option<String>> {
+    let address = &one_agent(services).await?.http().connection.address;
+
+    services.outbox.store.last_selected_kind(address).await
+}
+
+/// The kind of a candidate for which the operator has given none.
+fn implied_kind(case: &Case, typed_id: &str, last_kind: Option<String>) -> Result<String> {
+    let mut stated_kinds: Vec<String> = case
+        .candidates()
+        .iter()
+        .filter(|listed| json::plain_text(&listed.id) == typed_id)
+        .filter_map(|listed| listed.kind.clone())
+        .collect();
+    if stated_kinds.is_empty() {
+        stated_kinds = case.selectable_kinds().unwrap_or_default().to_vec();
+    }
+
+    match (stated_kinds.as_slice(), last_kind) {
+        ([only_kind], _) => Ok(only_kind.clone()),
+        ([], Some(last_kind)) => Ok(last_kind),
+        ([], None) => {
+            let error = Error::usage("the agent does not say what kind of candidate this is");
+            Err(error.with_hint(
+                "Pass its word for it, such as --kind program. A word that works is remembered",
+            ))
+        }
+        (kinds, _) => {
+            let error = Error::usage(format!("{typed_id} may be of several kinds"));
+            Err(error.with_hint(format!("Pass --kind with one of: {}", kinds.join(", "))))
+        }
+    }
 }
 
 /// The candidate's id goes back as the agent gave it, which may be as a number.

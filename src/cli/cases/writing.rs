@@ -20,7 +20,7 @@ use crate::{
         write::WriteTarget,
     },
     outbox, text,
-    workflows::{Services, TargetState, triage},
+    workflows::{Services, TargetState, aftermath::Aftermath, triage},
 };
 
 const GONE_HINT: &str = "Nothing was written. `eva-console cases list` shows what is waiting now";
@@ -35,6 +35,8 @@ pub struct Audit {
     /// Why, for the audit log
     #[arg(long, value_name = "TEXT", value_parser = arguments::non_empty)]
     reason: String,
+    #[command(flatten)]
+    field_options: arguments::FieldOptions,
 }
 
 /// The arguments of a write that may move a LangGraph thread on by one step.
@@ -150,6 +152,7 @@ impl StepAudit {
         self.print_warnings(&case, &action);
 
         let done = format!("{} on {}", describe(&case, &action).done(), agent.name());
+        let before = case.json();
         let write = CaseWrite {
             instance_id: case.instance_id,
             case_id,
@@ -159,10 +162,13 @@ impl StepAudit {
             reason: self.audit.reason,
             draft: None,
             overruled_claim: self.overrule_claim,
+            fields_shape: case.fields_shape,
+            extra_fields: self.audit.field_options.into_fields(),
         };
         let sending = triage::send(&services.outbox, agent, write, &output::note);
         let write_result = outbox_command::unless_stopped(sending).await?;
 
+        let aftermath = Aftermath::of(&write_result, Some(&before));
         let target_state = write_result.target_state.and_then(Result::ok);
         let reply = write_result
             .outcome
@@ -171,6 +177,12 @@ impl StepAudit {
 
         // A closed pipe must not hide a run that fails.
         let printed = print_done(&done, reply, target_state.as_ref(), output);
+        if super::is_eacp(agent)
+            && let Some(sentences) = aftermath.sentences()
+        {
+            output::note(sentences);
+        }
+
         self.following.follow(agent, reply).await.and(printed)
     }
 

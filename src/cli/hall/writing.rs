@@ -6,6 +6,7 @@ use clap::Args;
 use serde_json::Value;
 
 use crate::{
+    app::write_description::WriteDescription,
     cli::{
         arguments,
         outbox::{unless_stopped, warn_of_unsettled_writes},
@@ -250,12 +251,13 @@ pub async fn send(
     let connection = session.hall.connection();
     warn_of_unsettled_writes(services, connection, &write.target()).await;
 
+    let description = WriteDescription::of_action(write.action.name(), &write.target());
     let confirmation = format!(
-        "Done: {} in {}, as the agent of {}.",
-        write.action.name(),
-        write.collaboration,
+        "{}, as the agent of {}.",
+        description.done(),
         session.account.name
     );
+
     let result = unless_stopped(session.write(write, &output::note)).await?;
     let reply = result.outcome.result()?;
 

@@ -40,6 +40,8 @@ pub struct SaveOptions {
     /// Send a whole list even if that may erase a secret in it which the agent does not show
     #[arg(long)]
     erase_hidden_secrets: bool,
+    #[command(flatten)]
+    field_options: arguments::FieldOptions,
 }
 
 impl SaveOptions {
@@ -82,6 +84,7 @@ impl SaveOptions {
             actor: services.config.actor.clone(),
             reason,
             draft: None,
+            extra_fields: self.field_options.into_fields(),
         };
         match send_and_verify(&write, agent, services).await? {
             Some(saved) => print_saved(saved, &changes, agent, output),

@@ -5,9 +5,12 @@ use std::sync::Arc;
 use bytes::{Bytes, BytesMut};
 use futures_util::TryStreamExt;
 use reqwest::multipart::{Form, Part};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::cases::CASES_ROUTE;
+use super::{
+    body::{self, BodyBuilder, WriteKind},
+    cases::CASES_ROUTE,
+};
 use crate::{
     config::{Dialect, address},
     error::{Error, ErrorContext, Result},
@@ -103,14 +106,9 @@ pub(super) async fn encode(write: &CaseWrite, dialect: &Dialect) -> Result<Store
     let reason = write.reason.trim();
     let route = action_route(&write.action)?;
 
-    let common_fields = json!({
-        "expected_version": write.version,
-        "actor": write.actor,
-        "reason": reason,
-    });
-    let body = encode_body(&write.action, common_fields, dialect).await?;
+    let body = encode_body(write, dialect).await?;
 
-    Ok(StoredWrite {
+    let stored = StoredWrite {
         identity: write.instance_id.clone(),
         target: write.target(),
         action: write.action.name(),
@@ -122,7 +120,8 @@ pub(super) async fn encode(write: &CaseWrite, dialect: &Dialect) -> Result<Store
         reason: reason.to_owned(),
         draft: write.draft.clone(),
         ..StoredWrite::default()
-    })
+    };
+    Ok(stored.with_secrets_of(&write.extra_fields))
 }
 
 /// The last segment of the action's route. Fails for an action that EACP does not have.
@@ -136,28 +135,41 @@ fn action_route(action: &ChosenAction) -> Result<String> {
         ChosenAction::Answer(_)
         | ChosenAction::Approve
         | ChosenAction::Reject { .. }
-        | ChosenAction::Decide(_) => {
-            let error =
-                Error::failed("the cases of an EACP agent are not answered, approved or rejected");
-            Err(error.with_hint("Use resolve, resume, select, correct or replace"))
-        }
+        | ChosenAction::Decide(_) => Err(no_such_action()),
     }
 }
 
-/// Adds the action's input, if it has any, to the `fields` that every action sends.
-async fn encode_body(action: &ChosenAction, mut fields: Value, dialect: &Dialect) -> Result<Body> {
-    match action {
+fn no_such_action() -> Error {
+    Error::failed("the cases of an EACP agent are not answered, approved or rejected")
+        .with_hint("Use resolve, resume, select, correct or replace")
+}
+
+/// The fields that every action sends, and the action's input if it has any.
+async fn encode_body(write: &CaseWrite, dialect: &Dialect) -> Result<Body> {
+    let kind = WriteKind::of_case_action(write.action.kind()).ok_or_else(no_such_action)?;
+
+    let mut builder = BodyBuilder::new(kind, dialect);
+    builder.set(body::VERSION_KEY, write.version.clone());
+    builder.set(body::ACTOR_KEY, write.actor.as_str());
+    builder.set(body::REASON_KEY, write.reason.trim());
+
+    match &write.action {
         ChosenAction::Correct(corrections) => {
-            fields[&dialect.cases.correction_fields_key] = corrections.clone().into();
+            let as_read = write.fields_shape.as_ref();
+            let (key, input) = body::corrections_as_sent(corrections, as_read, dialect);
+            builder.set_input(&key, input)?;
         }
-        ChosenAction::Select { candidate, .. } => fields["candidate_id"] = candidate.clone(),
-        ChosenAction::Replace { name, bytes } => {
-            return multipart_body(&fields, name, bytes, dialect).await;
-        }
+        ChosenAction::Select { candidate, .. } => builder.set("candidate_id", candidate.clone()),
         _ => {}
     }
 
-    Ok(Body::json(&fields))
+    let fields = builder.finish(&write.extra_fields)?;
+    match &write.action {
+        ChosenAction::Replace { name, bytes } => {
+            multipart_body(&fields, name, bytes, dialect).await
+        }
+        _ => Ok(Body::json(&fields)),
+    }
 }
 
 /// Encodes the whole form in memory, so that a retry sends the same bytes with the same boundary.

@@ -3,6 +3,7 @@
 //! This file fetches the agent's manifest and readiness. The submodules add the other resources.
 
 mod backend;
+pub mod body;
 mod case_actions;
 pub mod cases;
 pub mod events;

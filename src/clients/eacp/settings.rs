@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Agent, Manifest, dialect_hint};
+use super::{
+    Agent, Manifest,
+    body::{BodyBuilder, WriteKind},
+    dialect_hint,
+};
 use crate::{
     error::{Error, ErrorContext, ErrorKind, Result},
     form::Schema,
@@ -108,16 +112,15 @@ impl Agent {
         let dialect = self.dialect();
         let reason = write.reason.trim();
 
-        let mut body = json!({
-            &dialect.audit.actor_key: write.actor,
-            &dialect.audit.reason_key: reason,
-        });
+        let mut builder = BodyBuilder::new(WriteKind::Settings, dialect);
+        builder.set_audit(&write.actor, reason);
         if let Some(version) = &write.version {
-            body[&dialect.settings.version_key] = version.clone();
+            builder.set(&dialect.settings.version_key, version.clone());
         }
-        body[&dialect.settings.values_key] = write.patch.values.clone();
+        builder.set_input(&self.settings_key().await?, write.patch.values.clone())?;
+        let body = builder.finish(&write.extra_fields)?;
 
-        Ok(StoredWrite {
+        let stored = StoredWrite {
             identity: write.instance_id.clone(),
             target: WriteTarget::Settings,
             action: SettingsWrite::ACTION.to_owned(),
@@ -131,7 +134,8 @@ impl Agent {
             reason: reason.to_owned(),
             draft: write.draft.clone(),
             context: Value::Null,
-        })
+        };
+        Ok(stored.with_secrets_of(&write.extra_fields))
     }
 
     /// Fails with a conflict unless the agent still has these values.

@@ -1,8 +1,12 @@
 //! EACP's commands and their operations, its exports, and the model binding.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Agent, Manifest, dialect_hint};
+use super::{
+    Agent, Manifest,
+    body::{BodyBuilder, KeyCase},
+    dialect_hint,
+};
 use crate::{
     config::{Dialect, address, dialect::Pointers},
     error::{Error, Result},
@@ -93,13 +97,21 @@ pub struct Operation {
 }
 
 impl ModelBinding {
-    /// The body of the request that sets this binding.
-    pub fn body(&self, key: &str, dialect: &Dialect) -> Value {
-        json!({
-            &dialect.binding.url_key: self.url,
-            &dialect.binding.secret_key: key,
-            &dialect.binding.model_key: self.model,
-        })
+    /// Fills in the body of the request that sets this binding.
+    pub fn fill_body(
+        &self,
+        body: &mut BodyBuilder,
+        secret: &str,
+        case: KeyCase,
+        dialect: &Dialect,
+    ) {
+        let names = &dialect.binding;
+        let url_key = case.spell("binding_url_key", &names.url_key, dialect);
+        let secret_key = case.spell("binding_secret_key", &names.secret_key, dialect);
+
+        body.set(&url_key, self.url.as_str());
+        body.set(&secret_key, secret);
+        body.set(&names.model_key, self.model.as_str());
     }
 }
 
@@ -122,20 +134,15 @@ pub fn export_call(export: &Export) -> Result<Call> {
     })
 }
 
-/// The body of the request that starts a command.
-pub fn command_body(
+/// Fills in the body of the request that starts a command.
+pub fn fill_command_body(
+    body: &mut BodyBuilder,
     name: &str,
     parameters: &Value,
-    actor: &str,
-    reason: &str,
     dialect: &Dialect,
-) -> Value {
-    json!({
-        &dialect.commands.key: name,
-        &dialect.commands.parameters_key: parameters,
-        &dialect.audit.actor_key: actor,
-        &dialect.audit.reason_key: reason,
-    })
+) -> Result<()> {
+    body.set(&dialect.commands.key, name);
+    body.set_input(&dialect.commands.parameters_key, parameters.clone())
 }
 
 impl Agent {

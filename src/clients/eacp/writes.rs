@@ -7,9 +7,9 @@
 use async_trait::async_trait;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::Agent;
+use super::{Agent, body};
 use crate::{
     clients::{Attempt, ReadBack, Resend, WriteEndpoint, endpoint},
     error::{Error, Result},
@@ -55,6 +55,9 @@ impl WriteEndpoint for Agent {
 
         match Attempt::from_reply(reply).detect_reused_key() {
             Attempt::Refused(error) if self.is_version_conflict(&error) => Attempt::Conflict(error),
+            Attempt::Refused(error) => {
+                Attempt::Refused(body::with_advice(error, write, &self.http.connection))
+            }
             other => other,
         }
     }
@@ -85,21 +88,19 @@ impl WriteEndpoint for Agent {
 }
 
 impl Agent {
-    /// What a JSON body asks for, without its reason, actor and version.
+    /// What a JSON body asks for, without its reason, actor and version, and without the name of
+    /// its target. A write whose keys the config has renamed since thus still compares as the same.
     fn input_of(&self, write: &StoredWrite) -> Value {
         let dialect = self.dialect();
-        let body = write.json_body();
+        let (input_key, target_name) = match &write.target {
+            WriteTarget::Case(_) => (&dialect.cases.correction_fields_key, None),
+            WriteTarget::Settings => (&dialect.settings.values_key, None),
+            WriteTarget::Command(name) => (&dialect.commands.parameters_key, Some(name)),
+            WriteTarget::Record { id, .. } => (&dialect.actions.input_key, Some(id)),
+            _ => return Value::Null,
+        };
 
-        match write.target {
-            WriteTarget::Case(_) => json!({
-                "corrections": body[&dialect.cases.correction_fields_key],
-                "candidate": body["candidate_id"],
-            }),
-            WriteTarget::Settings => body[&dialect.settings.values_key].clone(),
-            WriteTarget::Command(_) => body[&dialect.commands.parameters_key].clone(),
-            WriteTarget::Record { .. } => body[&dialect.actions.input_key].clone(),
-            _ => Value::Null,
-        }
+        body::requested_change(write, input_key, target_name.map(String::as_str), dialect)
     }
 
     async fn send_with_key(
@@ -134,8 +135,12 @@ impl Agent {
             return Ok(ReadBack::Untouched);
         }
 
-        let sent_values = &write.json_body()[&self.dialect().settings.values_key];
-        if !sent_values.is_null() && patch::is_applied(sent_values, &values) {
+        let key = self.settings_key().await?;
+        let sent_values = match key.as_str() {
+            "" => body::requested_change(write, "", None, self.dialect()),
+            key => write.json_body()[key].take(),
+        };
+        if !sent_values.is_null() && patch::is_applied(&sent_values, &values) {
             return Ok(ReadBack::Landed(Value::Null));
         }
         Ok(ReadBack::Inconclusive)

@@ -23,7 +23,7 @@ use crate::{
         event::{EventPage, EventRecord, FeedStart, FeedUpdate},
         list::{ListKind, PAGE_SIZE, Pager},
         settings::{LoadedSettings, Profile, SaveReceipt, SettingsWrite},
-        write::StoredWrite,
+        write::{ExtraFields, StoredWrite},
     },
     net::Call,
 };
@@ -85,6 +85,8 @@ impl AgentBackend for Server {
     }
 
     async fn encode_case_write(&self, write: &CaseWrite) -> Result<StoredWrite> {
+        require_no_extra_fields(&write.extra_fields)?;
+
         self.encode_answer(write).await
     }
 
@@ -118,6 +120,8 @@ impl AgentBackend for Server {
     }
 
     async fn encode_settings_write(&self, write: &SettingsWrite) -> Result<StoredWrite> {
+        require_no_extra_fields(&write.extra_fields)?;
+
         self.encode_assistant_change(write).await
     }
 
@@ -207,4 +211,13 @@ fn id_and_name(assistant: &Assistant) -> Value {
     let profile = profile_of(assistant);
 
     json!({"id": profile.id, "name": profile.name})
+}
+
+/// A LangGraph server's requests are fixed, so an extra field would be dropped without a word.
+fn require_no_extra_fields(extra_fields: &ExtraFields) -> Result<()> {
+    if extra_fields.is_empty() {
+        return Ok(());
+    }
+
+    Err(Error::usage("a LangGraph server takes no extra fields"))
 }

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{Entries, EntryError};
+use crate::json::PairKeys;
 
 /// Fields with fixed values that are added to the body of a write.
 pub type Constants = Map<String, Value>;
@@ -23,13 +24,6 @@ pub struct BodyShapes {
     pub command_constants: Constants,
     pub action_constants: Constants,
     pub binding_constants: Constants,
-}
-
-/// The two keys of each item in a list of pairs.
-#[derive(Clone, Debug, PartialEq)]
-pub struct PairKeys {
-    pub name: String,
-    pub value: String,
 }
 
 impl BodyShapes {

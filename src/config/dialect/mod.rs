@@ -15,7 +15,7 @@ mod views;
 use serde::de::DeserializeOwned;
 
 pub use self::{
-    bodies::{Constants, PairKeys},
+    bodies::Constants,
     list_params::{ListParams, Resource},
     values::{PatchStyle, Pointers, Route, Words},
 };
@@ -58,6 +58,8 @@ pub struct Dialect {
     pub module: eva::ModuleNames,
 
     entries: Entries,
+    /// The names of the entries that the config sets.
+    configured: Vec<String>,
 }
 
 /// A mistake in one entry of a dialect.
@@ -76,12 +78,7 @@ impl Dialect {
     pub fn with_overrides(
         overrides: impl IntoIterator<Item = (String, toml::Value)>,
     ) -> Result<Self, EntryError> {
-        let mut entries = Entries::defaults()?;
-        for (name, value) in overrides {
-            entries.replace(name, value)?;
-        }
-
-        Self::read(entries)
+        Self::read(Entries::defaults()?, Vec::new())?.changed(overrides)
     }
 
     /// This dialect, with some of its entries replaced.
@@ -90,11 +87,13 @@ impl Dialect {
         changes: impl IntoIterator<Item = (String, toml::Value)>,
     ) -> Result<Self, EntryError> {
         let mut entries = self.entries.clone();
+        let mut configured = self.configured.clone();
         for (name, value) in changes {
+            configured.push(name.clone());
             entries.replace(name, value)?;
         }
 
-        Self::read(entries)
+        Self::read(entries, configured)
     }
 
     /// The entry with this name, as a config would have it.
@@ -117,7 +116,12 @@ impl Dialect {
         self.entries.get(entry).ok()
     }
 
-    fn read(entries: Entries) -> Result<Self, EntryError> {
+    /// Whether the config sets this entry, even if only to its default.
+    pub fn is_configured(&self, entry: &str) -> bool {
+        self.configured.iter().any(|name| name == entry)
+    }
+
+    fn read(entries: Entries, configured: Vec<String>) -> Result<Self, EntryError> {
         Ok(Self {
             paging: agent::PagingNames::read(&entries)?,
             params: list_params::AllListParams::read(&entries)?,
@@ -149,6 +153,7 @@ impl Dialect {
             eva_replies: eva::EvaReplyNames::read(&entries)?,
             module: eva::ModuleNames::read(&entries)?,
             entries,
+            configured,
         })
     }
 }

@@ -18,7 +18,7 @@ use crate::{
         case::{CaseWrite, ChosenAction},
         draft::DraftKey,
         ids::AgentId,
-        write::{StoredWrite, WriteTarget},
+        write::{ExtraFields, StoredWrite, WriteTarget},
     },
     net::Body,
     testing::{
@@ -57,6 +57,8 @@ async fn act_on_case(console: &Services, action: ChosenAction) -> WriteResult {
         reason: REASON.into(),
         draft: Some(draft_key()),
         overruled_claim: None,
+        fields_shape: None,
+        extra_fields: ExtraFields::new(),
     };
     let agent = &*console.agents[AgentId::FIRST];
 

@@ -1,18 +1,15 @@
 //! A write that is given again while the first one's outcome is unknown.
 
 use super::*;
-use crate::{
-    clients::{WriteEndpoint, eacp::work::command_body},
-    error::ErrorKind,
-};
+use crate::{clients::WriteEndpoint, error::ErrorKind};
 
 const IS_REPEAT: &str = "write 1 is this same write";
 
 /// Sends the command `rescan`, which has no version.
 pub async fn rescan(console: &Services, parameters: Value, reason: &str) -> Outcome {
     let agent = &*console.agents[AgentId::FIRST];
-    let dialect = &agent.http().connection.dialect;
-    let body = command_body("rescan", &parameters, "me", reason, dialect);
+    let body =
+        json!({"command": "rescan", "parameters": parameters, "actor": "me", "reason": reason});
     let write = StoredWrite {
         identity: "mail-01".into(),
         target: WriteTarget::Command("rescan".into()),

@@ -3,6 +3,8 @@
 mod history;
 mod verify;
 
+use serde_json::Value;
+
 pub use self::{
     history::{HistoryPage, HistoryRow, LoadSettingsHistory, history_pager, load_history_page},
     verify::SaveMismatch,
@@ -10,15 +12,14 @@ pub use self::{
 use super::{Services, TargetState, WriteResult, query::Query};
 use crate::{
     clients::AgentBackend,
-    config::Dialect,
-    error::{Error, Result},
+    error::Result,
     form::{Finding, Form},
-    json::Path,
+    json::{self, Path},
     model::{
         ids::AgentId,
         settings::{LoadedSettings, Profile, SettingsWrite},
     },
-    net,
+    net::FieldError,
     outbox::{Outbox, Outcome, Progress},
 };
 
@@ -100,31 +101,34 @@ pub async fn read_back_settings(
     }
 }
 
-/// The fields that the agent named when it refused a save, each with the agent's message.
+/// The agent's complaints about a refused write, as findings of the form that it was made in.
 ///
 /// These findings do not block another try, because the agent's reason may be temporary.
-pub fn rejected_fields(error: &Error, dialect: &Dialect, form: &Form) -> Vec<Finding> {
-    let Some(problem) = error.problem() else {
-        return Vec::new();
-    };
-    let values = form.current();
+pub fn rejected_fields(complaints: &[FieldError], form: &Form) -> Vec<Finding> {
+    let findings = complaints.iter().map(|complaint| Finding {
+        path: path_in_values(&complaint.path, form.current()),
+        message: format!("the agent says: {}", complaint.message),
+        blocks_saving: false,
+    });
 
-    // The agent's path may start at the request's body, rather than at the values inside it.
-    let is_wrapper = |name: &&str| {
-        let names_wrapper = *name == "body" || *name == dialect.settings.values_key;
-        names_wrapper && values.get(name).is_none()
-    };
+    findings.collect()
+}
 
-    let mut findings = Vec::new();
-    for (names, message) in net::field_errors(&problem.body, dialect) {
-        let names_within_values = names.iter().map(String::as_str).skip_while(is_wrapper);
+/// The agent's path may start at the request's body, rather than at the values inside it, and may
+/// spell a name in another case.
+fn path_in_values(names: &[String], values: &Value) -> Path {
+    let first_known = names
+        .iter()
+        .position(|name| json::field(values, name).is_some());
+    let names = &names[first_known.unwrap_or(names.len().saturating_sub(1))..];
 
-        findings.push(Finding {
-            path: Path::from_names(values, names_within_values),
-            message: format!("the agent says: {message}"),
-            blocks_saving: false,
-        });
+    let mut spelled = Vec::new();
+    let mut value = values;
+    for name in names {
+        let (key, child) = json::entry_named(value, name).unwrap_or((name, &Value::Null));
+        spelled.push(key.as_str());
+        value = child;
     }
 
-    findings
+    Path::from_names(values, spelled.into_iter())
 }

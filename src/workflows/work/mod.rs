@@ -1,5 +1,6 @@
 //! Commands, views' actions and the model binding: the writes, and the reads that go with them.
 
+mod body;
 mod input;
 mod reads;
 
@@ -12,14 +13,14 @@ pub use self::{
 use super::{TargetState, WriteResult};
 use crate::{
     clients::eacp::{self, Agent, BindingChange},
-    config::{Dialect, address},
+    config::address,
     error::{Error, Result},
     json,
     model::{
         agent::Feature,
         draft::DraftKey,
         view::ModelBinding,
-        write::{StoredWrite, WriteTarget},
+        write::{ExtraFields, StoredWrite, WriteTarget},
     },
     net::Body,
     outbox::{Outbox, Outcome, Progress},
@@ -66,6 +67,7 @@ pub struct AgentWrite {
     pub reason: String,
     /// The draft to delete once the write is done.
     pub draft: Option<DraftKey>,
+    pub extra_fields: ExtraFields,
 }
 
 impl AgentAction {
@@ -129,29 +131,6 @@ impl AgentAction {
         }
     }
 
-    fn body(&self, actor: &str, reason: &str, dialect: &Dialect) -> Option<Value> {
-        let body = match self {
-            Self::Command { name, input } => {
-                eacp::work::command_body(name, &input.values, actor, reason, dialect)
-            }
-            Self::OnRecord {
-                record_id,
-                version,
-                input,
-                ..
-            } => {
-                let version = version.as_ref();
-                eacp::views::action_body(record_id, version, &input.values, actor, reason, dialect)
-            }
-            Self::Bind {
-                after: Some(new), ..
-            } => new.binding.body(&new.key, dialect),
-            Self::Bind { after: None, .. } => return None,
-        };
-
-        Some(body)
-    }
-
     fn expected_version(&self) -> Option<Value> {
         match self {
             Self::OnRecord { version, .. } => version.clone(),
@@ -179,9 +158,12 @@ pub async fn send_write(
     write: AgentWrite,
     progress: Progress<'_>,
 ) -> WriteResult {
-    let outcome = check_and_send(outbox, agent, &write, progress)
-        .await
-        .unwrap_or_else(Outcome::NotSent);
+    let outcome = match check_and_send(outbox, agent, &write, progress).await {
+        // The reply is shown, and may quote what was sent.
+        Ok(Outcome::Done(reply)) => Outcome::Done(agent.http.without_sent_secrets(reply)),
+        Ok(outcome) => outcome,
+        Err(error) => Outcome::NotSent(error),
+    };
 
     let target_state = match outcome {
         // The agent gave no answer, so its target is not read either.
@@ -217,17 +199,17 @@ async fn check_and_send(
         }
     }
 
-    let stored_write = encode(write, agent.dialect())?;
+    let stored_write = encode(write, agent).await?;
     Ok(outbox.send(agent, stored_write, progress).await)
 }
 
-fn encode(write: &AgentWrite, dialect: &Dialect) -> Result<StoredWrite> {
+async fn encode(write: &AgentWrite, agent: &Agent) -> Result<StoredWrite> {
     let action = &write.action;
     let reason = write.reason.trim();
-    let body = action.body(&write.actor, reason, dialect);
+    let body = body::build(write, agent).await?;
     let secrets = action.secrets();
 
-    Ok(StoredWrite {
+    let stored = StoredWrite {
         identity: write.instance_id.clone(),
         target: action.target(),
         action: action.name().to_owned(),
@@ -241,7 +223,8 @@ fn encode(write: &AgentWrite, dialect: &Dialect) -> Result<StoredWrite> {
         reason: reason.to_owned(),
         draft: write.draft.clone(),
         context: action.read_back_context(),
-    })
+    };
+    Ok(stored.with_secrets_of(&write.extra_fields))
 }
 
 /// Returns `None` for a command, which has nothing to read.

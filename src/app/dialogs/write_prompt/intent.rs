@@ -1,5 +1,7 @@
 //! What a pane must supply in order to send a write through the prompt.
 
+use serde_json::Value;
+
 use crate::{
     app::{
         broadcast::Broadcast, context::Context, message::PendingWrite, state::State,
@@ -72,6 +74,11 @@ pub trait WriteIntent {
     /// The words in which the status line reports one of the requests.
     fn write_description(&self, _: ConnectionId, request: &WriteRequest) -> WriteDescription {
         WriteDescription::of_request(request)
+    }
+
+    /// The case or the record as it was last read, if the write is meant to change one.
+    fn target_as_read(&self) -> Option<Value> {
+        None
     }
 
     /// The summary that a batch shows once each of its writes has a result.

@@ -5,8 +5,10 @@
 //! `sending` and `results` move the prompt from one [`Phase`] to the next.
 
 mod claims;
+mod extra_fields;
 mod intent;
 mod reading_pause;
+mod refusal;
 mod results;
 mod send_queue;
 mod sending;
@@ -17,7 +19,8 @@ use std::cell::RefCell;
 use ratatui::layout::Rect;
 
 use self::{
-    claims::Claims, reading_pause::ReadingPause, send_queue::SendQueue, view::DescriptionLayout,
+    claims::Claims, extra_fields::ExtraInputs, reading_pause::ReadingPause, send_queue::SendQueue,
+    view::DescriptionLayout,
 };
 pub use self::{
     claims::is_stopped_by_claim,
@@ -33,7 +36,7 @@ use crate::{
         message::{PendingWrite, RequestId},
         state::{
             State,
-            drafts::{REASON, TEXT},
+            drafts::{EXTRA_FIELDS, REASON, TEXT},
         },
     },
     error::Error,
@@ -63,6 +66,7 @@ pub struct WritePrompt {
     /// Holds the reason, or the text of a message.
     field: TextField,
     recall: Recall,
+    extra_inputs: ExtraInputs,
     /// The line below the field, which says what the last attempt to send led to.
     status: Line,
     pause: ReadingPause,
@@ -83,6 +87,7 @@ impl WritePrompt {
         let drafted = state
             .drafts
             .get(intent.draft_key(), draft_part(intent.input()));
+        let drafted_fields = state.drafts.get(intent.draft_key(), EXTRA_FIELDS);
         let pause = if intent.opens_with_warning() {
             ReadingPause::start(state)
         } else {
@@ -94,6 +99,7 @@ impl WritePrompt {
             phase: Phase::Editing,
             field: TextField::lines(drafted),
             recall: Recall::default(),
+            extra_inputs: ExtraInputs::from_draft(drafted_fields),
             status: Line::default(),
             pause,
             warned_about_entry: None,
@@ -110,7 +116,9 @@ impl WritePrompt {
     }
 
     fn is_editing_reason(&self) -> bool {
-        self.is_editing() && self.intent.input() == PromptInput::Reason
+        self.is_editing()
+            && self.intent.input() == PromptInput::Reason
+            && !self.extra_inputs.has_focus()
     }
 
     fn is_batch(&self, state: &State) -> bool {
@@ -230,6 +238,7 @@ impl Component for WritePrompt {
                 Phase::Unknown { .. } | Phase::BatchFinished => true,
             },
             Action::Overrule => self.can_overrule(state),
+            Action::NextPane => self.is_editing() && !self.extra_inputs.is_empty(),
             Action::Move(Motion::Up | Motion::Down) => {
                 self.is_editing_reason() && !state.drafts.reasons().is_empty()
             }
@@ -249,6 +258,7 @@ impl Component for WritePrompt {
         match action {
             Action::Confirm => self.on_send_key(cx),
             Action::Back => self.close(cx),
+            Action::NextPane => self.extra_inputs.focus_next(),
             Action::Overrule if self.can_overrule(&cx.state) => self.overrule_claim(&cx.state),
             Action::Move(Motion::Up) if self.is_editing_reason() => {
                 self.recall_reason(Direction::Older, cx);
@@ -262,6 +272,10 @@ impl Component for WritePrompt {
     }
 
     fn field(&mut self) -> Option<&mut TextField> {
+        if self.is_editing() && self.extra_inputs.has_focus() {
+            return self.extra_inputs.focused_field();
+        }
+
         let takes_text = self.is_editing() && self.intent.input() != PromptInput::Nothing;
 
         takes_text.then_some(&mut self.field)
@@ -269,6 +283,7 @@ impl Component for WritePrompt {
 
     fn on_field_changed(&mut self, cx: &mut Context) {
         self.save_draft(cx);
+        self.save_extra_inputs(cx);
     }
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {

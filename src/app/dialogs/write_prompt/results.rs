@@ -6,7 +6,10 @@ use crate::{
         context::Context,
         keys::{Action, KeyContext},
         message::PendingWrite,
-        state::{State, drafts::REASON},
+        state::{
+            State,
+            drafts::{EXTRA_FIELDS, REASON},
+        },
     },
     error::{Error, ErrorKind},
     outbox::Outcome,
@@ -22,6 +25,7 @@ impl WritePrompt {
         cx: &mut Context,
     ) {
         self.intent.on_write_result(write, result, cx);
+        self.note_refusal(write, &result.outcome, cx);
 
         if self.is_batch(&cx.state) {
             self.continue_batch(write, cx);
@@ -46,6 +50,12 @@ impl WritePrompt {
 
         let draft_key = self.intent.draft_key();
         cx.state.drafts.set(draft_key, REASON, String::new());
+
+        // Missing keys are offered again for the cases that were refused. Otherwise the values
+        // must not go with a later batch.
+        if !self.extra_inputs.were_asked_for {
+            cx.state.drafts.set(draft_key, EXTRA_FIELDS, String::new());
+        }
     }
 
     /// Closes the prompt of a single write that is done, or else says what went wrong.
@@ -73,6 +83,7 @@ impl WritePrompt {
             Outcome::NotSent(_) if error.kind == ErrorKind::UnknownOutcome => {
                 explain_earlier_write(error, state)
             }
+            Outcome::Refused(_) => self.explain_refusal(error, state),
             _ => Line::error(&error),
         };
         self.warn(explanation, state);

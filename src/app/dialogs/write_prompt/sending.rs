@@ -1,5 +1,7 @@
 //! What the send key does: the checks before a write leaves, the sending, and the retry.
 
+use std::sync::Arc;
+
 use super::{Phase, PromptInput, SubmitDecision, WritePrompt, send_queue::SendQueue};
 use crate::{
     app::{
@@ -126,6 +128,7 @@ impl WritePrompt {
             action: earlier.write.action.clone(),
             description: WriteDescription::of_stored(&earlier.write, connection, &cx.state),
             draft: Some((self.intent.draft_key().clone(), self.trimmed_text())),
+            target_before: None,
         };
         self.phase = Phase::Unknown {
             write: Box::new(write),
@@ -158,6 +161,7 @@ impl WritePrompt {
     pub(super) fn start_waiting_writes(&mut self, cx: &mut Context) {
         while let Some((connection, mut request)) = self.take_next_request() {
             self.claims.apply_to(&mut request);
+            request.set_extra_fields(self.extra_inputs.values());
 
             let write = self.pending_write_for(connection, &request, cx);
             if let Phase::Sending(queue) = &mut self.phase {
@@ -202,6 +206,7 @@ impl WritePrompt {
             action: write_description::stored_action_of(request),
             description: self.intent.write_description(connection, request),
             draft,
+            target_before: self.intent.target_as_read().map(Arc::new),
         }
     }
 

@@ -30,27 +30,33 @@ impl WritePrompt {
         let mut field_rows =
             self.field_rows(width.saturating_sub(saturating_u16(label.width())), area);
 
+        let extra_rows = self.extra_inputs.row_count();
+
         let height = if self.is_docked {
             area.height.into()
         } else {
-            description.len() + self.gap_rows() + field_rows + status.len()
+            description.len() + self.gap_rows() + field_rows + extra_rows + status.len()
         };
         let inner = canvas.dialog(area, &self.intent.title(), width, height);
 
         let status_rows = status.len().min(usize::from(inner.height) / 2);
         let (above_status, status_area) = split_bottom(inner, status_rows);
+        let (above_extra, extra_area) = split_bottom(above_status, extra_rows);
 
         // The field of a docked prompt takes all the rows that the description leaves.
         if self.is_docked {
-            let spare_rows = usize::from(above_status.height).saturating_sub(description.len());
+            let spare_rows = usize::from(above_extra.height).saturating_sub(description.len());
             field_rows = field_rows.max(spare_rows);
         }
-        let (description_area, field_area) = split_bottom(above_status, field_rows);
+        let (description_area, field_area) = split_bottom(above_extra, field_rows);
 
         self.draw_description(canvas, description_area, &description, state);
         canvas.paragraph(status_area, &status);
+
+        let has_focus = self.is_editing() && !self.extra_inputs.has_focus();
         self.field
-            .draw_labelled(canvas, field_area, &label, self.is_editing());
+            .draw_labelled(canvas, field_area, &label, has_focus);
+        self.extra_inputs.draw(canvas, extra_area);
     }
 
     /// If the rows do not fit, the last row of the area says how to scroll.
@@ -99,6 +105,7 @@ impl WritePrompt {
 
     fn description_lines(&self, state: &State) -> Vec<Line> {
         let mut lines = self.intent.describe(state);
+        self.mark_refused_fields(&mut lines, state);
 
         if self.is_editing()
             && let Some(warning) = self.earlier_write_warning(state)
@@ -130,7 +137,13 @@ impl WritePrompt {
 
     fn status_lines(&self, state: &State) -> Vec<Line> {
         if matches!(self.phase, Phase::BatchFinished) {
-            return vec![self.intent.batch_summary(state)];
+            let mut lines = vec![self.intent.batch_summary(state)];
+            if self.extra_inputs.were_asked_for {
+                let advice =
+                    "The agent needs the fields above. Start the action again to fill them in.";
+                lines.push(Line::new(Role::Warning, advice));
+            }
+            return lines;
         }
 
         if self.is_editing()

@@ -20,7 +20,7 @@ use crate::{
     files, json,
     model::case::{ActionKind, Candidate, ChosenAction},
     widgets::{Line, table::Column},
-    workflows::triage::ReadReplacement,
+    workflows::triage::{ReadReplacement, RecallCandidateKind},
 };
 
 const MAX_COLUMN_WIDTH: usize = 24;
@@ -33,7 +33,12 @@ pub struct InputStep {
 
 /// The reply that an [`InputStep`] waits for.
 enum AwaitedInput {
-    Candidate(Pending<Candidate>),
+    Candidate {
+        picked: Pending<Candidate>,
+        recalling: Loading<Option<String>>,
+        /// The kind of the last selection that the agent accepted. Empty if there is none.
+        last_kind: String,
+    },
     /// The agent does not say which kind the chosen candidate is, so the operator types the kind.
     CandidateKind {
         candidate_id: Value,
@@ -53,10 +58,14 @@ impl InputStep {
         let picker =
             candidate_picker(&target).starting_at(|candidate| name_in_draft(candidate) == drafted);
 
-        Self {
-            target,
-            awaited: AwaitedInput::Candidate(picker.open(cx)),
-        }
+        let awaited = AwaitedInput::Candidate {
+            picked: picker.open(cx),
+            recalling: cx.query(RecallCandidateKind {
+                agent: target.agent,
+            }),
+            last_kind: String::new(),
+        };
+        Self { target, awaited }
     }
 
     /// `read_error` says why the file at the last path could not be read.
@@ -87,9 +96,16 @@ impl InputStep {
     /// Goes on if the broadcast is the awaited reply. Returns the step that is waiting afterwards.
     pub fn advance(mut self, broadcast: &Broadcast, cx: &mut Context) -> Option<Self> {
         match &mut self.awaited {
-            AwaitedInput::Candidate(picking) => {
-                if let Some(candidate) = picking.resolve(broadcast) {
-                    return Self::on_candidate_picked(self.target, candidate, cx);
+            AwaitedInput::Candidate {
+                picked,
+                recalling,
+                last_kind,
+            } => {
+                if let Some(Ok(Some(kind))) = recalling.resolve(broadcast) {
+                    *last_kind = kind;
+                }
+                if let Some(candidate) = picked.resolve(broadcast) {
+                    return Self::on_candidate_picked(self.target, candidate, last_kind, cx);
                 }
             }
             AwaitedInput::CandidateKind { candidate_id, kind } => {
@@ -118,6 +134,7 @@ impl InputStep {
     fn on_candidate_picked(
         target: CaseTarget,
         candidate: Candidate,
+        last_kind: &str,
         cx: &mut Context,
     ) -> Option<Self> {
         let draft_key = target.draft_key(ActionKind::Select, &cx.state);
@@ -129,7 +146,7 @@ impl InputStep {
         let kind = match (candidate.kind, selectable_kinds) {
             (Some(kind), _) => kind,
             (None, [only_kind]) => only_kind.clone(),
-            (None, _) => return Some(Self::ask_for_kind(target, candidate.id, cx)),
+            (None, _) => return Some(Self::ask_for_kind(target, candidate.id, last_kind, cx)),
         };
 
         let action = ChosenAction::Select {
@@ -141,13 +158,19 @@ impl InputStep {
         None
     }
 
-    fn ask_for_kind(target: CaseTarget, candidate_id: Value, cx: &mut Context) -> Self {
+    fn ask_for_kind(
+        target: CaseTarget,
+        candidate_id: Value,
+        last_kind: &str,
+        cx: &mut Context,
+    ) -> Self {
         let advice = match target.case.selectable_kinds() {
             Some(kinds) if !kinds.is_empty() => format!("Type one of: {}.", kinds.join(", ")),
+            _ if !last_kind.is_empty() => "This word worked last time.".to_owned(),
             _ => "Type the agent's word for it, such as \"program\".".to_owned(),
         };
         let note = Line::muted(format!("The agent does not say. {advice}"));
-        let kind = LineDialog::new("What kind of candidate is it?", note, "").open(cx);
+        let kind = LineDialog::new("What kind of candidate is it?", note, last_kind).open(cx);
 
         Self {
             target,

@@ -21,7 +21,7 @@ use crate::{
         draft::DraftKey,
         ids::{AgentId, ConnectionId},
         settings::SettingsWrite,
-        write::WriteTarget,
+        write::{ExtraFields, WriteTarget},
     },
     outbox::Outcome,
     widgets::{Line, Role, document},
@@ -199,6 +199,7 @@ impl WriteIntent for SaveSettings {
             actor: cx.state.config.actor.clone(),
             reason: reason.to_owned(),
             draft: Some(self.draft_key.clone()),
+            extra_fields: ExtraFields::new(),
         };
         open.pending_save = Some(write.clone());
 

@@ -23,7 +23,7 @@ use crate::{
         draft::DraftKey,
         ids::{AgentId, ConnectionId},
         view::ModelBinding,
-        write::WriteTarget,
+        write::{ExtraFields, WriteTarget},
     },
     outbox::{self, Outcome},
     widgets::{Line, Role, document},
@@ -219,6 +219,7 @@ impl WriteIntent for BindingIntent {
             actor: cx.state.config.actor.clone(),
             reason: String::new(),
             draft: Some(self.draft_key.clone()),
+            extra_fields: ExtraFields::new(),
         };
         SubmitDecision::Send(vec![(self.agent.into(), WriteRequest::Work(write))])
     }

@@ -4,6 +4,7 @@ mod batch;
 mod drafts;
 mod prompt;
 mod queue;
+mod refusals;
 mod threads;
 
 use std::sync::Arc;

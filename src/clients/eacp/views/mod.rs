@@ -9,7 +9,11 @@ use std::sync::{Arc, MutexGuard, PoisonError};
 use reqwest::header::ETAG;
 use serde_json::{Value, json};
 
-use super::{Agent, Manifest, dialect_hint};
+use super::{
+    Agent, Manifest,
+    body::{BodyBuilder, KeyCase},
+    dialect_hint,
+};
 use crate::{
     config::{Dialect, address},
     error::{Error, ErrorKind, Result},
@@ -40,27 +44,23 @@ impl Manifest {
     }
 }
 
-/// The body of the request that runs a view's action on a record.
-pub fn action_body(
+/// Fills in the record and the input of the request that runs a view's action.
+pub fn fill_action_body(
+    body: &mut BodyBuilder,
     record_id: &Value,
-    version: Option<&Value>,
     input: &Value,
-    actor: &str,
-    reason: &str,
+    case: KeyCase,
     dialect: &Dialect,
-) -> Value {
-    let mut body = json!({
-        &dialect.actions.record_key: record_id,
-        &dialect.actions.input_key: input,
-        &dialect.audit.actor_key: actor,
-        &dialect.audit.reason_key: reason,
-    });
+) -> Result<()> {
+    let record_key = case.spell("action_record_key", &dialect.actions.record_key, dialect);
 
-    if let Some(version) = version {
-        body[&dialect.actions.version_key] = version.clone();
+    if dialect.bodies.record_as_list {
+        body.set(&record_key, json!([record_id]));
+    } else {
+        body.set(&record_key, record_id.clone());
     }
 
-    body
+    body.set_input(&dialect.actions.input_key, input.clone())
 }
 
 impl Agent {

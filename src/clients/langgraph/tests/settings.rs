@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::{
     json::Path,
-    model::settings::SettingsWrite,
+    model::{settings::SettingsWrite, write::ExtraFields},
     testing::langgraph::ASSISTANT_ID,
     workflows::{TargetState, WriteResult, settings},
 };
@@ -25,6 +25,7 @@ async fn louder(console: &Services) -> SettingsWrite {
         actor: "ada".into(),
         reason: "Asked for".into(),
         draft: None,
+        extra_fields: ExtraFields::new(),
     }
 }
 

@@ -272,6 +272,10 @@ impl WriteIntent for SingleIntent {
         }
     }
 
+    fn target_as_read(&self) -> Option<Value> {
+        Some(self.target.case.json())
+    }
+
     fn write_description(&self, _: ConnectionId, request: &WriteRequest) -> WriteDescription {
         match request {
             WriteRequest::Case(write) => {

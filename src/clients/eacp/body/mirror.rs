@@ -1,0 +1,132 @@
+//! Chooses the keys of a body from what the agent sent when it was read.
+//!
+//! A config that says where a value is read, and not where it is written, keeps the default key:
+//! its owner has had no reason to change that.
+
+use serde_json::{Map, Value, json};
+
+use crate::{
+    clients::eacp::Agent,
+    config::Dialect,
+    json::{self, PairKeys, Step},
+    model::case::FieldsShape,
+    net::Call,
+};
+
+/// How an agent joins the words of its keys.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum KeyCase {
+    Snake,
+    /// Pascal case counts as this, because the frameworks that write it read either.
+    Camel,
+}
+
+impl KeyCase {
+    /// The case of most keys in a document. `None` if no key has several words.
+    pub(super) fn of(document: &Value) -> Option<Self> {
+        let mut snake_count = 0;
+        let mut camel_count = 0;
+
+        for (path, _) in json::leaves(document) {
+            for step in &path.0 {
+                match step {
+                    Step::Key(key) if key.trim_matches('_').contains('_') => snake_count += 1,
+                    Step::Key(key) if is_camel_case(key) => camel_count += 1,
+                    _ => {}
+                }
+            }
+        }
+
+        if camel_count > snake_count {
+            Some(Self::Camel)
+        } else {
+            (snake_count > 0).then_some(Self::Snake)
+        }
+    }
+
+    /// The key to send for a dialect entry whose value is `key`. Only a default is respelled.
+    pub fn spell(self, entry: &str, key: &str, dialect: &Dialect) -> String {
+        if self == Self::Snake || dialect.is_configured(entry) {
+            return key.to_owned();
+        }
+
+        let mut words = key.split('_');
+        let mut spelled = words.next().unwrap_or_default().to_owned();
+        for word in words {
+            let mut letters = word.chars();
+            spelled.extend(letters.next().map(|first| first.to_ascii_uppercase()));
+            spelled.extend(letters);
+        }
+        spelled
+    }
+}
+
+fn is_camel_case(key: &str) -> bool {
+    !key.contains([' ', '-']) && json::snake_case(key).trim_matches('_').contains('_')
+}
+
+impl Agent {
+    /// The case in which the agent writes a resource. If the resource does not show that, the
+    /// agent's status may. The manifest cannot, because the specification fixes its keys.
+    pub async fn key_case(&self, resource: &Value) -> KeyCase {
+        if let Some(case) = KeyCase::of(resource) {
+            return case;
+        }
+
+        let status = self.http.json(&Call::get("/status")).await;
+        KeyCase::of(&status.unwrap_or_default()).unwrap_or(KeyCase::Snake)
+    }
+}
+
+/// The key under which corrections are sent, and the corrections as an object or as pairs.
+pub fn corrections_as_sent(
+    corrections: &Map<String, Value>,
+    as_read: Option<&FieldsShape>,
+    dialect: &Dialect,
+) -> (String, Value) {
+    let is_configured =
+        dialect.is_configured("correction_fields_key") || dialect.is_configured("case_fields");
+    let key = match as_read {
+        Some(shape) if !is_configured => shape.key.clone(),
+        _ => dialect.cases.correction_fields_key.clone(),
+    };
+
+    let pair_keys = if dialect.is_configured("correction_pair_keys") || key.is_empty() {
+        dialect.bodies.correction_pair.clone()
+    } else {
+        as_read.and_then(|shape| shape.pairs.clone())
+    };
+    let Some(PairKeys { name, value }) = pair_keys else {
+        return (key, corrections.clone().into());
+    };
+
+    let pairs = corrections
+        .iter()
+        .map(|(field, corrected)| json!({ &name: field, &value: corrected }))
+        .collect();
+    (key, pairs)
+}
+
+impl Agent {
+    /// The key under which changed settings are sent. It is empty for a flat body.
+    pub(in crate::clients::eacp) async fn settings_key(&self) -> crate::error::Result<String> {
+        let dialect = self.dialect();
+        let names = &dialect.settings;
+        if dialect.is_configured("settings_values_key") || dialect.is_configured("settings_values")
+        {
+            return Ok(names.values_key.clone());
+        }
+
+        let reply = self.http.json(&Call::get("/settings")).await?;
+        let holder = names.version.holder(&reply, &["settings"]);
+        let key = names
+            .values
+            .locate(holder)
+            .and_then(|path| path.last_step().map(|step| step.to_string()));
+        Ok(match key {
+            Some(key) => key,
+            None if names.version.find(holder).is_some() => String::new(),
+            None => names.values_key.clone(),
+        })
+    }
+}
