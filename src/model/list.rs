@@ -17,8 +17,9 @@ const MAX_PAGES_WITHOUT_PROGRESS: usize = 100;
 /// Which of an agent's lists is read.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ListKind {
+    /// With no status, the queue.
     Cases {
-        status: String,
+        status: Option<String>,
     },
     Jobs {
         status: Option<String>,
@@ -33,6 +34,74 @@ pub enum ListKind {
     SettingsHistory {
         instance_id: String,
     },
+    /// The events that follow the one with this number.
+    Events {
+        after: u64,
+    },
+}
+
+/// The names and values of a request's query parameters.
+pub type Query = Vec<(String, String)>;
+
+/// How a page after the first is asked for.
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub enum Position {
+    /// With the query of the agent's link to it.
+    Link(Query),
+    Cursor {
+        param: String,
+        cursor: String,
+    },
+    Offset {
+        param: String,
+        offset: u64,
+    },
+    Page {
+        param: String,
+        number: u64,
+    },
+}
+
+impl Position {
+    pub fn query(&self) -> Query {
+        match self {
+            Self::Link(query) => query.clone(),
+            Self::Cursor { param, cursor } => vec![(param.clone(), cursor.clone())],
+            Self::Offset { param, offset } => vec![(param.clone(), offset.to_string())],
+            Self::Page { param, number } => vec![(param.clone(), number.to_string())],
+        }
+    }
+}
+
+/// What the pages so far have shown about a list, and about the way through it.
+#[derive(Clone, Debug, Default)]
+pub struct Trail {
+    pub pages_read: u64,
+    /// How many records have been read, not counting repeats.
+    pub distinct_count: u64,
+    /// A digest of the id of each record on the first page.
+    pub first_page: Vec<u64>,
+    /// How the last page was asked for, unless it was the first.
+    pub last: Option<Position>,
+    /// The ways to ask for the next page, the likeliest first.
+    pub next: Vec<Position>,
+    /// Nothing says that there is a next page, so it is no fault if none is found.
+    pub is_next_page_a_guess: bool,
+    pub latest_total: Option<u64>,
+    pub lowest_total: Option<u64>,
+    /// The list came out short in a way that a change during the reading would explain.
+    pub may_have_changed: bool,
+}
+
+/// How a list's records compare with the status that was asked for.
+#[derive(Clone, Debug, Default)]
+pub struct StatusCheck {
+    /// The word that is sent to the agent. With `None`, the agent is not asked to filter.
+    pub sent: Option<String>,
+    pub has_match: bool,
+    /// The statuses of the records that were left out.
+    pub other_statuses: Vec<String>,
+    pub has_unreadable_status: bool,
 }
 
 /// How far a list has been read. The agent's client moves it forward with each page.
@@ -41,12 +110,14 @@ pub struct Pager {
     pub list: ListKind,
     /// How many records the earlier pages held.
     pub offset: u64,
-    /// The agent's token for the next page, if it gives one.
-    pub cursor: Option<String>,
+    /// How many records a request asks for.
+    pub page_size: usize,
+    pub trail: Trail,
+    pub status_check: StatusCheck,
     pub is_finished: bool,
-    /// Set when the agent stopped making progress, so the list may be incomplete.
+    /// Set when the list may be incomplete, or is not the list that was asked for.
     pub why_incomplete: Option<Error>,
-    /// The hashes of the pages and positions that have been read.
+    /// The hashes of the records and positions that have been read.
     seen: HashSet<u64>,
     page_count: PageCount,
 }
@@ -56,7 +127,9 @@ impl Pager {
         Self {
             list,
             offset: 0,
-            cursor: None,
+            page_size: PAGE_SIZE,
+            trail: Trail::default(),
+            status_check: StatusCheck::default(),
             is_finished: false,
             why_incomplete: None,
             seen: HashSet::new(),
@@ -68,13 +141,13 @@ impl Pager {
         !self.is_finished
     }
 
-    /// Remembers a page or a position. Returns whether it was seen before, which means that paging
-    /// is in a loop.
-    pub fn record_and_check_repeat(&mut self, page_or_position: impl Hash) -> bool {
-        let mut hasher = DefaultHasher::new();
-        page_or_position.hash(&mut hasher);
+    /// Remembers a record or a position. Returns whether it was seen before.
+    pub fn record_and_check_repeat(&mut self, record_or_position: impl Hash) -> bool {
+        !self.seen.insert(hash_of(record_or_position))
+    }
 
-        !self.seen.insert(hasher.finish())
+    pub fn has_seen(&self, record_or_position: impl Hash) -> bool {
+        self.seen.contains(&hash_of(record_or_position))
     }
 
     /// Counts a page that has been read, and gives up on a list that does not come to an end.
@@ -91,6 +164,14 @@ impl Pager {
         self.why_incomplete = Some(reason);
         self.is_finished = true;
     }
+}
+
+/// A digest by which a record or a position is recognised.
+pub fn hash_of(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+
+    hasher.finish()
 }
 
 /// How many pages of a list have been read. It stops a reader whose list never ends.

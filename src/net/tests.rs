@@ -340,7 +340,7 @@ async fn a_cursor_that_never_moves_ends_the_list_with_a_warning() {
 
 #[tokio::test]
 async fn a_page_that_is_not_understood_is_an_error_and_not_an_empty_list() {
-    let page_with_unknown_key = |cases| json!({"rows": cases});
+    let page_with_unknown_key = |cases| json!({"rows": cases, "others": [{"id": 1}]});
 
     let result = list_cases(page_with_unknown_key).await;
 

@@ -55,7 +55,7 @@ pub async fn list(services: &Services, status: Option<&str>, output: &mut Output
     } else if !cases.is_empty() {
         print_table(&cases, has_several_agents, output)?;
     } else if failures.is_empty() {
-        output::note("There are no such cases.");
+        output::note(empty_list_note(status));
     }
     output.flush()?;
 
@@ -63,6 +63,16 @@ pub async fn list(services: &Services, status: Option<&str>, output: &mut Output
         output::note("This list is incomplete.");
     }
     report_failures(failures)
+}
+
+/// An agent may answer a status that it does not know with an empty list, so that is not "none".
+fn empty_list_note(status: Option<&str>) -> String {
+    match status {
+        Some(status) => {
+            format!("No case is listed as \"{status}\". An agent may use another word.")
+        }
+        None => "There are no such cases.".to_owned(),
+    }
 }
 
 /// Two agents may use one id, so with several agents each record says whose it is.

@@ -40,13 +40,13 @@ impl AgentBackend for Agent {
     }
 
     async fn cases(&self, status: Option<&str>) -> Result<CaseListing> {
-        let queue_status = self.dialect().cases.statuses.first();
-
-        self.list_cases(status.unwrap_or(queue_status)).await
+        self.list_cases(status).await
     }
 
     async fn case(&self, id: &str) -> Result<Case> {
-        self.read_case(id).await
+        let case = self.read_case(id).await?;
+
+        Ok(self.with_queue_status(case))
     }
 
     async fn encode_case_write(&self, write: &CaseWrite) -> Result<StoredWrite> {
@@ -54,7 +54,9 @@ impl AgentBackend for Agent {
     }
 
     fn case_in_reply(&self, instance_id: &str, reply: &Value) -> Option<Case> {
-        cases::parse(&reply.to_string(), instance_id, &self.http.connection)
+        let case = cases::parse(&reply.to_string(), instance_id, &self.http.connection)?;
+
+        Some(self.with_queue_status(case))
     }
 
     async fn latest_events(&self, count: usize) -> Result<Vec<EventRecord>> {

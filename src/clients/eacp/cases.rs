@@ -2,75 +2,21 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexMap;
-use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{Agent, case_actions::offered_actions, dialect_hint};
 use crate::{
     config::{Connection, Dialect, address},
-    error::{Error, ErrorKind, Result},
+    error::{Error, Result},
     json,
-    model::{
-        case::{Candidate, Case, CaseDetail, CaseListing, FieldsShape, Section, SectionBody},
-        list::{ListKind, PageCount, Pager},
-    },
+    model::case::{Candidate, Case, CaseDetail, FieldsShape, Section, SectionBody},
     net::Call,
     time,
 };
 
 pub(super) const CASES_ROUTE: &str = "attention-cases";
 
-/// No further page is read once a listing has this many cases.
-const MAX_CASES: usize = 100_000;
-
 impl Agent {
-    /// Reads every page. The oldest case comes first, and ties keep the agent's order.
-    pub(super) async fn list_cases(&self, status: &str) -> Result<CaseListing> {
-        let instance_id = self.manifest().await?.instance_id();
-        let mut pager = Pager::new(ListKind::Cases {
-            status: status.to_owned(),
-        });
-
-        // A case that moves between two pages is listed twice, so the cases are collected by id.
-        let mut cases_by_id = IndexMap::new();
-        let mut why_incomplete = None;
-        let mut page_count = PageCount::default();
-        while pager.has_more() {
-            let known_before = cases_by_id.len();
-            let records = self.read_page(&mut pager).await.map_err(explain_404)?;
-            for record in records {
-                match parse(&record, &instance_id, &self.http.connection) {
-                    Some(case) => {
-                        cases_by_id.insert(case.id.clone(), Arc::new(case));
-                    }
-                    None => why_incomplete = Some(self.missing_id_error(&record)),
-                }
-            }
-
-            if cases_by_id.len() >= MAX_CASES {
-                let message = format!("only the first {MAX_CASES} cases are read");
-                why_incomplete = Some(Error::failed(message));
-                break;
-            }
-
-            // Pages may differ from each other, and still hold the same cases.
-            if pager.has_more()
-                && let Err(reason) = page_count.add(cases_by_id.len() > known_before)
-            {
-                pager.give_up(reason);
-            }
-        }
-
-        let mut cases: Vec<_> = cases_by_id.into_values().collect();
-        cases.sort_by_key(|case| case.created.unwrap_or(Timestamp::MAX));
-
-        match why_incomplete.or(pager.why_incomplete) {
-            Some(error) if cases.is_empty() => Err(error),
-            incomplete => Ok(CaseListing { cases, incomplete }),
-        }
-    }
-
     pub(super) async fn read_case(&self, id: &str) -> Result<Case> {
         let instance_id = self.manifest().await?.instance_id();
 
@@ -82,7 +28,7 @@ impl Agent {
             .ok_or_else(|| self.missing_id_error(&raw))
     }
 
-    fn missing_id_error(&self, raw: &str) -> Error {
+    pub(super) fn missing_id_error(&self, raw: &str) -> Error {
         let contents = match json::parse(raw) {
             Ok(json) => json::describe_without_data(&json),
             Err(_) => "no readable JSON".to_owned(),
@@ -91,16 +37,6 @@ impl Agent {
         Error::failed(format!("a case has no id; it holds {contents}"))
             .with_hint(dialect_hint(self.name(), "case_id"))
     }
-}
-
-/// No capability announces cases, so a 404 on the list is how an agent says that it has none.
-fn explain_404(error: Error) -> Error {
-    if error.status() != Some(404) {
-        return error;
-    }
-
-    let message = "this agent does not offer attention cases";
-    Error::new(ErrorKind::NotOffered, message)
 }
 
 /// The request that downloads the file from which a case arose.

@@ -8,27 +8,21 @@ use std::{borrow::Cow, sync::Arc};
 use serde_json::value::RawValue;
 
 use super::{
-    Agent, dialect_hint,
-    paging::{NextPage, Page},
+    Agent,
+    paging::Page,
     raw::{self, FieldExtractor},
     severity::SeverityReader,
 };
 use crate::{
     config::Dialect,
-    error::{Error, ErrorKind, Result},
-    model::{
-        event::{Event, EventPage, EventRecord, Severity},
-        list::PAGE_SIZE,
-    },
+    error::Result,
+    model::event::{Event, EventRecord, Severity},
     net::{
         Call,
         sse::{self, EventText},
     },
     text,
 };
-
-/// When a page is too large, its size is divided by this for the next try.
-const PAGE_SHRINK_FACTOR: usize = 10;
 
 /// Turns the text of events into records.
 ///
@@ -149,7 +143,7 @@ impl EventReader {
     }
 
     /// Reads a page of the history.
-    fn read_page(&self, page: &Page) -> Vec<EventRecord> {
+    pub(super) fn read_page(&self, page: &Page) -> Vec<EventRecord> {
         let mut records = Vec::new();
 
         for json in &page.records {
@@ -188,68 +182,6 @@ fn digest_of_id(id: &RawValue) -> u32 {
 }
 
 impl Agent {
-    /// The page of the history that follows the event with this number.
-    pub async fn event_page(&self, after: u64) -> Result<EventPage> {
-        let page = self.fetch_event_page(after).await?;
-        let mut records = EventReader::new(&self.http.connection.dialect).read_page(&page);
-        self.check_event_numbers(&records, after)?;
-
-        // Zero asks for the whole history, which may begin with an event numbered 0.
-        if after > 0 {
-            records.retain(|record| record.sequence().is_none_or(|number| number > after));
-        }
-        if records.iter().all(|record| record.sequence().is_some()) {
-            records.sort_by_key(EventRecord::sequence);
-        }
-
-        let highest_number = records.iter().filter_map(EventRecord::sequence).max();
-        let last = highest_number.filter(|number| *number > after);
-
-        Ok(EventPage {
-            at_end: page.next == NextPage::End || last.is_none(),
-            records,
-            last,
-        })
-    }
-
-    /// A full page of large events can be more than one reply may hold. Smaller pages are then
-    /// requested until one fits.
-    async fn fetch_event_page(&self, after: u64) -> Result<Page> {
-        let names = &self.dialect().events;
-        let call = Call::get("/events").param(&names.after_param, after);
-        let mut page_size = PAGE_SIZE;
-
-        loop {
-            match self.fetch_page(call.clone(), &names.list, page_size).await {
-                Err(error) if error.kind == ErrorKind::TooLarge && page_size > 1 => {
-                    page_size /= PAGE_SHRINK_FACTOR;
-                }
-                result => return result,
-            }
-        }
-    }
-
-    /// Fails if the numbers on a page show that the dialect does not fit the agent.
-    fn check_event_numbers(&self, records: &[EventRecord], after: u64) -> Result<()> {
-        let numbers = || records.iter().filter_map(EventRecord::sequence);
-
-        if !records.is_empty() && numbers().count() == 0 {
-            let error = Error::failed("the events in the history have no readable number");
-            return Err(error.with_hint(dialect_hint(self.name(), "event_sequence")));
-        }
-
-        // An agent that takes "after" to mean "from" sends one earlier event. An agent that sends
-        // more than one has not understood the parameter at all.
-        let earlier_events = numbers().filter(|number| *number <= after).count();
-        if earlier_events > 1 {
-            let message = format!("the agent ignores the request for events after {after}");
-            let hint = dialect_hint(self.name(), "events_after_param");
-            return Err(Error::failed(message).with_hint(hint));
-        }
-
-        Ok(())
-    }
-
     /// Opens the live stream. With `after`, the agent is asked to resume after that event.
     pub async fn event_stream(&self, after: Option<u64>) -> Result<sse::SseStream> {
         let mut call = Call::get("/events/stream");

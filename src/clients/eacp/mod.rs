@@ -5,7 +5,9 @@
 mod backend;
 pub mod body;
 mod case_actions;
+mod case_list;
 pub mod cases;
+mod event_history;
 pub mod events;
 mod manifest;
 mod paging;
@@ -17,7 +19,7 @@ pub mod views;
 pub mod work;
 mod writes;
 
-use std::sync::Mutex;
+use std::{collections::HashSet, sync::Mutex};
 
 pub use self::{manifest::Manifest, writes::BindingChange};
 use crate::{
@@ -38,6 +40,8 @@ const USUAL_BASE_PATH: &str = "/agent-api/v1";
 pub struct Agent {
     pub http: Http,
     cached_views: Mutex<Option<views::CachedViews>>,
+    /// The statuses that the cases in the queue have had. They are the agent's words for "open".
+    queue_statuses: Mutex<HashSet<String>>,
 }
 
 impl Agent {
@@ -45,6 +49,7 @@ impl Agent {
         Self {
             http: Http::new(connection, config.limits, &config.state_dir),
             cached_views: Mutex::default(),
+            queue_statuses: Mutex::default(),
         }
     }
 

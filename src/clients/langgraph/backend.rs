@@ -138,8 +138,8 @@ impl AgentBackend for Server {
             }
             ListKind::Ledger => Err(Feature::Ledger.not_offered_by(SERVER_DESCRIPTION)),
             ListKind::View { .. } => Err(Feature::Views.not_offered_by(SERVER_DESCRIPTION)),
-            ListKind::Cases { .. } => Err(Error::failed(
-                "the cases of a LangGraph server are not read by pages",
+            ListKind::Cases { .. } | ListKind::Events { .. } => Err(Error::failed(
+                "the cases and events of a LangGraph server are not read by pages",
             )),
         }
     }

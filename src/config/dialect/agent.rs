@@ -77,6 +77,7 @@ impl ErrorNames {
 pub struct CaseNames {
     pub list: Pointers,
     pub statuses: Words,
+    pub closed_statuses: Words,
     pub id: Pointers,
     pub version: Pointers,
     pub status: Pointers,
@@ -95,6 +96,7 @@ impl CaseNames {
         Ok(Self {
             list: entries.get("case_list")?,
             statuses: entries.get("case_statuses")?,
+            closed_statuses: entries.get("case_closed_statuses")?,
             id: entries.get("case_id")?,
             version: entries.get("case_version")?,
             status: entries.get("case_status")?,

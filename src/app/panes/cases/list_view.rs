@@ -120,7 +120,7 @@ impl CasesPane {
         } else if !tabs::is_offered(Tab::Cases, state) {
             Line::muted("No agent offers attention cases")
         } else if let Some(status) = &self.other_status {
-            Line::muted(format!("No case is {}", status.name))
+            Line::muted(format!("No case is listed as {}", status.name))
         } else {
             Line::new(Role::Good, "The queue is clear")
         }
