@@ -96,7 +96,7 @@ fn second_page_positions(facts: &PageFacts, offset: u64, params: &ListParams) ->
     positions.extend(facts.next_query.clone().map(Position::Link));
 
     if let Some(cursor) = &facts.next_cursor {
-        let names = cursor_params(&cursor.key);
+        let names = cursor_params(cursor);
         positions.extend(names.iter().map(|name| by_cursor(name, cursor)));
     }
     if let Some(stated) = &facts.page_number {
@@ -147,25 +147,23 @@ fn configured_positions(facts: &PageFacts, offset: u64, params: &ListParams) -> 
     positions
 }
 
-/// The parameters that may take back a cursor that was given under `key`. The likeliest is the key
-/// without its "next", so `nextPageToken` suggests `pageToken`.
-fn cursor_params(key: &str) -> Vec<String> {
+/// The parameters that may take a cursor back. The likeliest is the cursor's key without its
+/// "next", so `nextPageToken` suggests `pageToken`.
+fn cursor_params(cursor: &Named<String>) -> Vec<String> {
+    let key = cursor.key.as_str();
     let snake_key = json::snake_case(key);
     let stem = snake_key.strip_prefix("next_").unwrap_or(&snake_key);
+    let camel_stem = camel_case(stem);
+    let is_number = cursor.value.parse::<u64>().is_ok();
 
     let names = match plain_name(key).as_str() {
-        "next" => [
-            USUAL_CURSOR_PARAM,
-            USUAL_PAGE_PARAM,
-            USUAL_OFFSET_PARAM,
-            key,
-        ]
-        .map(String::from),
-        "endcursor" => ["after", USUAL_CURSOR_PARAM, "start_cursor", key].map(String::from),
-        _ if key.contains('_') => [stem, USUAL_CURSOR_PARAM, key, "after"].map(String::from),
-        _ => [&camel_case(stem), USUAL_CURSOR_PARAM, key, stem].map(String::from),
+        "next" if is_number => vec![USUAL_CURSOR_PARAM, USUAL_PAGE_PARAM, USUAL_OFFSET_PARAM],
+        "next" => vec![USUAL_CURSOR_PARAM, key, "after"],
+        "endcursor" => vec!["after", USUAL_CURSOR_PARAM],
+        _ if key.contains('_') => vec![stem, USUAL_CURSOR_PARAM, key, "after"],
+        _ => vec![camel_stem.as_str(), USUAL_CURSOR_PARAM, key, stem],
     };
-    names.into()
+    names.into_iter().map(str::to_owned).collect()
 }
 
 fn camel_case(snake_name: &str) -> String {
