@@ -17,8 +17,8 @@ use serde_json::{Map, Value};
 pub use self::{
     diff::{Change, changes, changes_by_item},
     names::{
-        entry_named, field, is_separator, locate, lookup, readings, same_name, same_word,
-        snake_case,
+        camel_case, entry_named, field, is_separator, locate, lookup, readings, same_name,
+        same_word, snake_case,
     },
     outside::{mend, parse, parse_keeping_digits, parse_string, restore_bounds},
     pairs::{PairKeys, as_fields},

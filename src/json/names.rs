@@ -98,6 +98,19 @@ pub fn snake_case(name: &str) -> String {
     snake
 }
 
+/// A snake-case name in camel case: `page_token` gives `pageToken`.
+pub fn camel_case(snake_name: &str) -> String {
+    let mut words = snake_name.split('_');
+    let mut name = words.next().unwrap_or_default().to_owned();
+
+    for word in words {
+        let mut letters = word.chars();
+        name.extend(letters.next().map(|first| first.to_ascii_uppercase()));
+        name.extend(letters);
+    }
+    name
+}
+
 /// An object's key and value for a name in any spelling. The exact spelling is preferred.
 pub fn entry_named<'a>(object: &'a Value, name: &str) -> Option<(&'a String, &'a Value)> {
     let fields = object.as_object()?;

@@ -21,7 +21,11 @@ mod writes;
 
 use std::{collections::HashSet, sync::Mutex};
 
-pub use self::{manifest::Manifest, writes::BindingChange};
+pub use self::{
+    manifest::Manifest,
+    paging::{TrialPage, spelled_like},
+    writes::BindingChange,
+};
 use crate::{
     config::{Config, Connection, Dialect},
     error::{Error, Result},

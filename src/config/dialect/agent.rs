@@ -8,10 +8,6 @@ pub struct PagingNames {
     pub items: Pointers,
     pub next: Pointers,
     pub total: Pointers,
-    pub limit_param: String,
-    pub cursor_param: String,
-    pub offset_param: String,
-    pub status_param: String,
 }
 
 impl PagingNames {
@@ -20,10 +16,6 @@ impl PagingNames {
             items: entries.get("list_items")?,
             next: entries.get("list_next")?,
             total: entries.get("list_total")?,
-            limit_param: entries.get("limit_param")?,
-            cursor_param: entries.get("cursor_param")?,
-            offset_param: entries.get("offset_param")?,
-            status_param: entries.get("status_param")?,
         })
     }
 }

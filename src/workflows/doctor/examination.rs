@@ -11,12 +11,14 @@ use serde_json::Value;
 
 use super::{
     config_advice::ConfigAdvice,
+    eacp::Heard,
     expected::Expected,
     samples::{self, Location},
 };
 use crate::{
     config::Dialect,
     error::{Error, Result},
+    json,
     net::{Call, Http},
     text,
 };
@@ -45,11 +47,23 @@ pub struct Finding {
 
 /// The JSON pointer at which each field of a record was found, by the field's dialect entry.
 #[derive(Default)]
-pub struct FoundFields(IndexMap<&'static str, String>);
+pub struct FoundFields {
+    pointers: IndexMap<&'static str, String>,
+    /// The entries whose pointer is a guess that the operator must confirm.
+    guessed: Vec<&'static str>,
+}
 
 impl FoundFields {
     pub fn pointer(&self, entry: &str) -> Option<&str> {
-        self.0.get(entry).map(String::as_str)
+        self.pointers.get(entry).map(String::as_str)
+    }
+
+    /// The pointer, if the dialect has it or the doctor would write it.
+    pub fn trusted_pointer(&self, entry: &str) -> Option<&str> {
+        if self.guessed.contains(&entry) {
+            return None;
+        }
+        self.pointer(entry)
     }
 }
 
@@ -61,6 +75,8 @@ pub struct Examination<'a> {
     /// The query parameters that the agent's OpenAPI document names, by the path of a list, such as
     /// `/jobs`. They are tried before the usual names.
     pub documented_parameters: IndexMap<String, Vec<String>>,
+    /// What came of listening to the event stream, in this round or an earlier one.
+    pub heard: Option<Heard>,
     /// The assumptions that reads cannot check.
     pub unconfirmed: Vec<&'static str>,
 }
@@ -72,6 +88,7 @@ impl<'a> Examination<'a> {
             findings: Vec::new(),
             advice: ConfigAdvice::default(),
             documented_parameters: IndexMap::new(),
+            heard: None,
             unconfirmed: Vec::new(),
         }
     }
@@ -98,6 +115,14 @@ impl<'a> Examination<'a> {
             topic: topic.to_owned(),
             text,
         });
+    }
+
+    /// Names the field that keeps a write from changing a record that someone else has changed.
+    pub fn name_version(&mut self, topic: &str, record: &str, pointer: Option<&str>) {
+        if let Some(pointer) = pointer {
+            let finding = format!("The version of {record} is {pointer}: each write states it.");
+            self.ok(topic, finding);
+        }
     }
 
     pub fn cannot_confirm(&mut self, assumption: &'static str) {
@@ -169,10 +194,14 @@ impl<'a> Examination<'a> {
 
         for field in fields {
             let location = samples::locate(dialect, samples, field, &used_pointers);
+            if matches!(location, Location::Candidates(_)) {
+                found.guessed.push(field.entry);
+            }
+
             match self.record_location(topic, field, location) {
                 Some(pointer) => {
                     used_pointers.push(pointer.clone());
-                    found.0.insert(field.entry, pointer);
+                    found.pointers.insert(field.entry, pointer);
                 }
                 None => absent_entries.push(field.entry),
             }
@@ -193,7 +222,7 @@ impl<'a> Examination<'a> {
         id_pointer: Option<&str>,
         fields: &[Expected],
     ) {
-        if id_pointer.is_some_and(|pointer| record.pointer(pointer).is_none()) {
+        if id_pointer.is_some_and(|pointer| json::lookup(record, pointer).is_none()) {
             self.check_fields(topic, slice::from_ref(record), fields);
         }
     }

@@ -53,6 +53,15 @@ impl ValueType {
         }
     }
 
+    /// Whether the client can read the value. A flag that is false is still the right field, so no
+    /// other field that happens to be true may replace it.
+    pub fn is_readable(self, value: &Value) -> bool {
+        match self {
+            Self::True => value.is_boolean(),
+            _ => self.fits(value),
+        }
+    }
+
     pub fn description(self) -> &'static str {
         match self {
             Self::Id => "a string or an integer",
@@ -114,14 +123,20 @@ impl Expected {
         self.usual_names.split(' ').any(|usual| usual == name)
     }
 
-    /// Picks the pointer that ends in the likeliest of the field's usual names.
+    /// Picks the pointer that ends in the likeliest of the field's usual names. If two fields could
+    /// be the masking mark, neither is picked, because a wrong choice would show personal data.
     pub fn likeliest_of<'p>(&self, pointers: &'p [String]) -> Option<&'p str> {
-        self.usual_names.split(' ').find_map(|name| {
-            pointers
-                .iter()
-                .map(String::as_str)
-                .find(|pointer| normalised_name(pointer) == name && self.is_safe_guess(pointer))
-        })
+        let mut likely = self.usual_names.split(' ').flat_map(|name| {
+            let is_named = move |pointer: &&String| normalised_name(pointer) == name;
+            pointers.iter().filter(is_named)
+        });
+        let mut next_safe = || likely.find(|pointer| self.is_safe_guess(pointer));
+
+        let likeliest = next_safe()?;
+        if self.entry == "event_masked" && next_safe().is_some() {
+            return None;
+        }
+        Some(likeliest)
     }
 
     /// A critical field is not trusted inside an object that describes something else. For example,

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use super::{
     config_advice::{ConfigAdvice, Entries},
-    eacp, eva,
+    eacp::{self, Heard},
+    eva,
     examination::{Examination, Finding},
     hall, langgraph,
 };
@@ -27,6 +28,7 @@ pub struct Round {
     pub findings: Vec<Finding>,
     pub unconfirmed: Vec<&'static str>,
     pub advice: ConfigAdvice,
+    heard: Option<Heard>,
 }
 
 /// What all the examinations of a connection showed.
@@ -46,7 +48,7 @@ pub struct Outcome {
 pub async fn run(services: &Services, id: ConnectionId, own_entries: &[String]) -> Result<Outcome> {
     let configured = &services.http(id)?.connection.dialect;
     let mut outcome = Outcome {
-        first: examine(services, id).await?,
+        first: examine(services, id, None).await?,
         last: None,
         found: Entries::new(),
         overruled: Entries::new(),
@@ -62,10 +64,12 @@ pub async fn run(services: &Services, id: ConnectionId, own_entries: &[String]) 
         let dialect = outcome.dialect.changed(changes.clone());
         let dialect = dialect.map_err(|error| Error::failed(error.problem).context(error.entry))?;
         outcome.dialect = Arc::new(dialect);
+
+        let heard = outcome.still_heard(&changes);
         outcome.found.extend(changes);
 
         let trial = with_dialect(services, id, &outcome.dialect)?;
-        outcome.last = Some(examine(&trial, id).await?);
+        outcome.last = Some(examine(&trial, id, heard).await?);
     }
 
     outcome
@@ -75,13 +79,28 @@ pub async fn run(services: &Services, id: ConnectionId, own_entries: &[String]) 
 }
 
 impl Outcome {
+    fn latest(&self) -> &Round {
+        self.last.as_ref().unwrap_or(&self.first)
+    }
+
+    /// What the stream sent in the latest round, unless the changes alter where it is asked to start.
+    fn still_heard(&self, changes: &Entries) -> Option<Heard> {
+        let moves_start = ["events_after_param", "event_sequence"]
+            .iter()
+            .any(|entry| changes.contains_key(*entry));
+
+        if moves_start {
+            return None;
+        }
+        self.latest().heard.clone()
+    }
+
     /// The latest round's entries that would change the dialect, and that the doctor may set.
     fn next_changes(&mut self, own_entries: &[String]) -> Entries {
-        let latest = self.last.as_ref().unwrap_or(&self.first);
         let mut changes = Entries::new();
         self.overruled.clear();
 
-        for (entry, suggested) in latest.advice.entries() {
+        for (entry, suggested) in self.latest().advice.entries() {
             let current = self.dialect.value(&entry);
             if current == Some(&suggested) {
                 continue;
@@ -136,9 +155,11 @@ fn with_dialect(services: &Services, id: ConnectionId, dialect: &Arc<Dialect>) -
     Ok(trial)
 }
 
-async fn examine(services: &Services, id: ConnectionId) -> Result<Round> {
+async fn examine(services: &Services, id: ConnectionId, heard: Option<Heard>) -> Result<Round> {
     let exam = match id {
-        ConnectionId::Agent(agent) => examine_agent(&*services.agents[agent], services).await,
+        ConnectionId::Agent(agent) => {
+            examine_agent(&*services.agents[agent], services, heard).await
+        }
         ConnectionId::Hall => hall::examine(services.hall()?, &services.outbox).await,
         ConnectionId::Eva => eva::examine(services.eva()?, &services.config).await,
     };
@@ -147,11 +168,17 @@ async fn examine(services: &Services, id: ConnectionId) -> Result<Round> {
         findings: exam.findings,
         unconfirmed: exam.unconfirmed,
         advice: exam.advice,
+        heard: exam.heard,
     })
 }
 
-async fn examine_agent<'a>(agent: &'a dyn AgentBackend, services: &Services) -> Examination<'a> {
+async fn examine_agent<'a>(
+    agent: &'a dyn AgentBackend,
+    services: &Services,
+    heard: Option<Heard>,
+) -> Examination<'a> {
     let mut exam = Examination::new(agent.http());
+    exam.heard = heard;
 
     match &agent.http().connection.kind {
         AgentKind::LangGraph(options) => langgraph::examine(&mut exam, agent, options).await,

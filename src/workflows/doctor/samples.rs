@@ -83,18 +83,16 @@ pub fn configured_matches(
     };
 
     let match_in = |sample: &Value| {
-        let has_value = |pointer: &&str| sample.pointer(pointer).is_some_and(|it| !it.is_null());
+        let path = pointers.locate(sample)?;
+        let is_right = expected.value_type.is_readable(path.get(sample)?);
 
-        // The client uses the first pointer that has a value, so a later one cannot help.
-        let pointer = pointers.iter().find(has_value)?;
-        let value = sample.pointer(pointer)?;
-        expected.value_type.fits(value).then(|| pointer.to_owned())
+        is_right.then(|| path.pointer())
     };
     samples.iter().filter_map(match_in).collect()
 }
 
 /// Every pointer to a value of this type in the samples, with the shallowest first.
-fn pointers_of_type(samples: &[Value], value_type: ValueType) -> IndexSet<String> {
+pub fn pointers_of_type(samples: &[Value], value_type: ValueType) -> IndexSet<String> {
     let mut pointers = IndexSet::new();
     let mut parents: Vec<(Path, &Value)> = samples
         .iter()
@@ -162,7 +160,10 @@ pub fn nested_records(samples: &[Value], pointer: Option<&str>) -> Vec<Value> {
     };
 
     let mut lists = Vec::new();
-    for value in samples.iter().filter_map(|sample| sample.pointer(pointer)) {
+    for value in samples
+        .iter()
+        .filter_map(|sample| json::lookup(sample, pointer))
+    {
         match value {
             Value::Object(lists_by_kind) => lists.extend(lists_by_kind.values()),
             list => lists.push(list),

@@ -13,7 +13,8 @@ const STATUS_NAMES: &str = "status state phase stage";
 const TITLE_NAMES: &str = "title summary subject name label caption";
 const CREATED_NAMES: &str =
     "createdat created openedat occurredat changedat timestamp time ts at date";
-const VERSION_NAMES: &str = "version revision rev etag lockversion";
+const VERSION_NAMES: &str =
+    "version revision rev lockversion rowversion versionnumber caseversion recordversion etag v";
 
 // Any list.
 
@@ -21,18 +22,6 @@ pub const LIST_ITEMS: Expected = required(
     "list_items",
     List,
     "items data results rows records entries content values list",
-);
-
-pub const NEXT_CURSOR: Expected = optional(
-    "list_next",
-    Id,
-    "nextcursor next nextpagetoken nextpage nexttoken continuation cursor",
-);
-
-pub const LIST_TOTAL: Expected = optional(
-    "list_total",
-    Number,
-    "total totalcount totalitems totalelements",
 );
 
 // An agent's cases.
@@ -48,7 +37,7 @@ pub const CASE: &[Expected] = &[
     optional("case_created_at", Time, CREATED_NAMES),
     optional(
         "case_fields",
-        Object,
+        ListOrObject,
         "fields extracted extractedfields values attributes",
     ),
     optional(
@@ -74,14 +63,15 @@ pub const CANDIDATE: &[Expected] = &[
 pub const EVENT_SEQUENCE: Expected = required(
     "event_sequence",
     Number,
-    "sequence seq sequencenumber offset position number id",
+    "sequence seq sequencenumber sequenceno seqno offset position number id eventid",
 );
 
 pub const EVENT: &[Expected] = &[
     required(
         "event_masked",
         True,
-        "piimasked masked redacted piiredacted ismasked sanitized anonymized",
+        "piimasked masked redacted piiredacted ismasked isredacted ispiimasked ispiiredacted \
+         personaldatamasked pdmasked piisanitized sanitized anonymized",
     ),
     optional("event_time", Time, CREATED_NAMES),
     optional("event_type", Text, "type eventtype kind event"),

@@ -296,7 +296,7 @@ fn is_blank_answer(answer: &Result<Page>) -> bool {
 
 /// A word with the case and the enum's prefix that the agent's own word has. Beside
 /// `JOB_STATE_RUNNING`, "failed" becomes `JOB_STATE_FAILED`.
-fn spelled_like(word: &str, sample: &str) -> String {
+pub fn spelled_like(word: &str, sample: &str) -> String {
     let bare_sample = json::readings(sample).last().unwrap_or(sample);
     let prefix = sample.strip_suffix(bare_sample).unwrap_or_default();
     let bare_word = json::readings(word).last().unwrap_or(word).to_lowercase();

@@ -10,12 +10,13 @@ mod reply;
 mod route;
 #[cfg(test)]
 mod tests;
+mod trial;
 
 use std::collections::HashSet;
 
 use serde_json::value::RawValue;
 
-pub use self::route::Page;
+pub use self::{filters::spelled_like, route::Page, trial::TrialPage};
 use self::{
     next::Sequel,
     route::{ListRoute, is_refusal},

@@ -153,7 +153,7 @@ fn cursor_params(cursor: &Named<String>) -> Vec<String> {
     let key = cursor.key.as_str();
     let snake_key = json::snake_case(key);
     let stem = snake_key.strip_prefix("next_").unwrap_or(&snake_key);
-    let camel_stem = camel_case(stem);
+    let camel_stem = json::camel_case(stem);
     let is_number = cursor.value.parse::<u64>().is_ok();
 
     let names = match plain_name(key).as_str() {
@@ -164,18 +164,6 @@ fn cursor_params(cursor: &Named<String>) -> Vec<String> {
         _ => vec![camel_stem.as_str(), USUAL_CURSOR_PARAM, key, stem],
     };
     names.into_iter().map(str::to_owned).collect()
-}
-
-fn camel_case(snake_name: &str) -> String {
-    let mut words = snake_name.split('_');
-    let mut name = words.next().unwrap_or_default().to_owned();
-
-    for word in words {
-        let mut letters = word.chars();
-        name.extend(letters.next().map(|first| first.to_ascii_uppercase()));
-        name.extend(letters);
-    }
-    name
 }
 
 fn by_cursor(param: &str, cursor: &Named<String>) -> Position {

@@ -166,7 +166,7 @@ impl Agent {
         self.request_page(route, &call).await
     }
 
-    async fn request_page(&self, route: &ListRoute<'_>, call: &Call) -> Result<Page> {
+    pub(super) async fn request_page(&self, route: &ListRoute<'_>, call: &Call) -> Result<Page> {
         let dialect = self.dialect();
 
         let (headers, body) = self.http.fetch_with_headers(call).await?;

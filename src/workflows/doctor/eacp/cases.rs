@@ -2,49 +2,69 @@
 
 use serde_json::Value;
 
-use super::lists::{self, ListRoute};
+use super::{
+    lists::{DetailRoute, List},
+    paging, statuses,
+};
 use crate::{
-    net::Call,
+    clients::{AgentBackend, eacp::Agent},
+    model::list::ListKind,
     workflows::doctor::{examination::Examination, samples, shapes},
 };
 
-const CASES_PATH: &str = "/attention-cases";
-
-pub async fn check(exam: &mut Examination<'_>) {
-    let dialect = exam.dialect();
-    let statuses = &dialect.cases.statuses;
-
-    let call = Call::get(CASES_PATH).param(&dialect.paging.status_param, statuses.first());
-    let route = ListRoute::new("cases", call, &dialect.cases.list).optional();
-    let Some(listed) = route.read_samples(exam).await else {
+pub async fn check(exam: &mut Examination<'_>, agent: &Agent) {
+    let Some(list) = List::read(exam, agent, "cases", ListKind::Cases { status: None }).await
+    else {
         return;
     };
 
     // A list may give only a summary of each case, so one case is also read in full.
-    let id_location = samples::locate(dialect, &listed, &shapes::CASE_ID, &[]);
-    let id_pointer = id_location.pointer();
-    let first = listed.first();
-    let detail = lists::read_detail(exam, "a case", &["attention-cases"], first, id_pointer).await;
+    let route = DetailRoute {
+        segments: &["attention-cases"],
+        nouns: &["case", "attention_case"],
+        id: &exam.dialect().cases.id,
+    };
+    let detail = route.read(exam, "a case", list.records()).await;
 
-    let cases: Vec<Value> = listed.iter().chain(&detail).cloned().collect();
-    let fields = exam.check_fields("cases", &cases, shapes::CASE);
-    if let Some(detail) = &detail {
-        exam.check_if_wrapped("a case", detail, id_pointer, shapes::CASE);
+    let cases: Vec<Value> = list.records().iter().chain(&detail).cloned().collect();
+    let is_version_read = client_reads_version(agent, list.records()).await;
+    let mut expected = shapes::CASE.to_vec();
+    for field in expected.iter_mut().filter(|it| it.entry == "case_version") {
+        field.is_required = !is_version_read;
     }
+
+    let fields = exam.check_fields("cases", &cases, &expected);
+    if let Some(detail) = &detail {
+        exam.check_if_wrapped("a case", detail, fields.pointer("case_id"), &expected);
+    }
+
+    let elsewhere = is_version_read.then_some("in the reply's metadata");
+    let version = fields.trusted_pointer("case_version").or(elsewhere);
+    exam.name_version("cases", "a case", version);
 
     let candidates = samples::nested_records(&cases, fields.pointer("case_candidates"));
     if !candidates.is_empty() {
         exam.check_fields("candidates", &candidates, shapes::CANDIDATE);
     }
 
-    if let Some(case) = first {
-        let status_pointer = fields.pointer("case_status");
-        lists::check_status_filter(exam, "cases", CASES_PATH, case, status_pointer, &statuses.0)
-            .await;
+    paging::check(exam, &list).await;
+    if let Some(pointer) = fields.pointer("case_status") {
+        statuses::check(exam, &list, pointer).await;
     }
 
     exam.cannot_confirm(
         "The agent accepts the choice of a candidate, and the dialect is right about writes to a \
          case (correction_fields_key, replacement_file_key, conflict_codes, error_*).",
     );
+}
+
+/// The client also finds a version that is not in the case, but in its envelope or its ETag.
+async fn client_reads_version(agent: &Agent, listed: &[Value]) -> bool {
+    let id_pointers = &agent.dialect().cases.id;
+    let Some(id) = listed.first().and_then(|case| id_pointers.text(case)) else {
+        return false;
+    };
+
+    let case = agent.case(&id).await;
+    case.is_ok_and(|case| case.version.is_some())
 }

@@ -3,12 +3,17 @@
 mod cases;
 mod events;
 mod lists;
+mod paging;
+mod parameters;
 mod settings;
+mod statuses;
+mod stream;
 mod views;
 mod work;
 
 use serde_json::Value;
 
+pub use self::stream::Heard;
 use super::{connection, examination::Examination, langgraph};
 use crate::{
     clients::{
@@ -48,9 +53,9 @@ pub async fn examine(exam: &mut Examination<'_>, agent: &Agent, store: &Store) {
 
     // What an OpenAPI document says joins here: `exam.documented_parameters` for the checks below
     // to try, and `exam.advice.suggest` for the entries that no read can show.
-    cases::check(exam).await;
+    cases::check(exam, agent).await;
     events::check(exam, agent, &manifest).await;
-    settings::check(exam, &manifest).await;
+    settings::check(exam, agent, &manifest).await;
     work::check(exam, agent, &manifest, store).await;
     views::check(exam, agent, &manifest).await;
 }

@@ -4,33 +4,37 @@ use std::slice;
 
 use serde_json::Value;
 
-use super::{check_announced, lists::ListRoute};
+use super::{check_announced, lists::List, paging};
 use crate::{
-    clients::eacp::Manifest,
-    config::Dialect,
-    form::Schema,
-    json,
+    clients::{
+        AgentBackend,
+        eacp::{Agent, Manifest},
+    },
+    json::{self, envelope},
+    model::{list::ListKind, settings::LoadedSettings},
     net::Call,
-    workflows::doctor::{examination::Examination, shapes},
+    workflows::doctor::{examination::Examination, expected::Expected, shapes},
 };
 
-/// A reply that has one of these keys is itself a schema, and not a wrapper around one.
-const SCHEMA_KEYWORDS: [&str; 3] = ["properties", "type", "$ref"];
+const TOPIC: &str = "settings";
 /// An object with more keys than this is assumed to be the settings, and not a wrapper around them.
 const MAX_WRAPPER_KEYS: usize = 4;
 
-pub async fn check(exam: &mut Examination<'_>, manifest: &Manifest) {
+pub async fn check(exam: &mut Examination<'_>, agent: &Agent, manifest: &Manifest) {
     if !check_announced(exam, manifest, "settings") {
         return;
     }
 
-    let mut setting_names = Vec::new();
-    if check_announced(exam, manifest, "settings_schema") {
-        setting_names = check_schema(exam).await.unwrap_or_default();
-    }
+    let loaded = agent.settings(None).await;
+    let has_schema = check_announced(exam, manifest, "settings_schema");
 
-    check_values(exam, &setting_names).await;
-    check_history(exam).await;
+    if let Some(settings) = exam.require(TOPIC, loaded) {
+        if has_schema {
+            check_schema(exam, &settings).await;
+        }
+        check_values(exam, &settings).await;
+    }
+    check_history(exam, agent, manifest).await;
 
     exam.cannot_confirm(
         "The dialect is right about saving settings (settings_values_key, settings_version_key), \
@@ -38,61 +42,81 @@ pub async fn check(exam: &mut Examination<'_>, manifest: &Manifest) {
     );
 }
 
-/// Returns the names of the top-level settings that the schema declares.
-async fn check_schema(exam: &mut Examination<'_>) -> Option<Vec<String>> {
-    let reply = exam.fetch("schema", &Call::get("/settings/schema")).await?;
-    let is_bare = SCHEMA_KEYWORDS
+/// The names of the top-level settings that the schema declares.
+fn declared_names(settings: &LoadedSettings) -> Vec<&String> {
+    let properties = json::entries(&settings.schema.root()["properties"]);
+    properties.map(|(name, _)| name).collect()
+}
+
+async fn check_schema(exam: &mut Examination<'_>, settings: &LoadedSettings) {
+    let root = settings.schema.root();
+    let is_schema = ["properties", "type", "$ref"]
         .iter()
-        .any(|keyword| reply.get(keyword).is_some());
+        .any(|key| root.get(key).is_some());
 
-    let schema = if is_bare {
-        &reply
-    } else {
-        let fields = exam.check_fields("schema", slice::from_ref(&reply), shapes::WRAPPED_SCHEMA);
-        reply.pointer(fields.pointer("settings_schema")?)?
-    };
-
-    if Schema::new(schema.clone()).caveat.is_some() {
+    if !is_schema {
+        if let Some(reply) = exam.fetch("schema", &Call::get("/settings/schema")).await {
+            let payload = envelope::payload(&reply, &[]);
+            exam.check_fields("schema", slice::from_ref(payload), shapes::WRAPPED_SCHEMA);
+        }
+    } else if settings.schema.caveat.is_some() {
         exam.note(
             "schema",
             "Part of the schema is remote or invalid, so only the agent checks that part.",
         );
-    } else if is_bare {
-        // A wrapped schema already has a finding, from the check of its wrapper.
+    } else {
         exam.ok("schema", "The schema is valid.");
     }
-
-    let properties = json::entries(&schema["properties"]);
-    Some(properties.map(|(name, _)| name.clone()).collect())
 }
 
-async fn check_values(exam: &mut Examination<'_>, setting_names: &[String]) {
-    let Some(reply) = exam.fetch("settings", &Call::get("/settings")).await else {
+async fn check_values(exam: &mut Examination<'_>, settings: &LoadedSettings) {
+    let Some(reply) = exam.fetch(TOPIC, &Call::get("/settings")).await else {
         return;
     };
+    let names = &exam.dialect().settings;
+    let holder = names.values.holder(&reply, &[]);
+    let has_values_key = names.values.find(holder).is_some();
 
-    if is_bare_values(&reply, setting_names, exam.dialect()) {
+    if !has_values_key && is_wrapper(settings) {
+        exam.check_fields(TOPIC, slice::from_ref(holder), shapes::SETTINGS);
+        return;
+    }
+
+    if settings.version.is_some() {
+        let path = names.version.locate(holder).map(|path| path.pointer());
+        let place = path.as_deref().unwrap_or("in the reply's metadata");
+        exam.name_version(TOPIC, "the settings", Some(place));
+        return;
+    }
+
+    // Among bare values, a field with a version's name may be a setting.
+    let version = Expected {
+        is_required: false,
+        ..shapes::SETTINGS_VERSION
+    };
+    if !has_values_key
+        || exam
+            .check_field(TOPIC, slice::from_ref(holder), &version)
+            .is_none()
+    {
         exam.note(
-            "settings",
+            TOPIC,
             "The settings have no version, so the console can notice someone else's change only \
              by reading them again.",
         );
-    } else {
-        exam.check_fields("settings", &[reply], shapes::SETTINGS);
     }
 }
 
-/// Whether the reply is the settings themselves, without a wrapper that holds their version.
-fn is_bare_values(reply: &Value, setting_names: &[String], dialect: &Dialect) -> bool {
-    if dialect.settings.values.find(reply).is_some() {
-        return false;
+/// Whether what the client took for the values is really a wrapper around them.
+fn is_wrapper(settings: &LoadedSettings) -> bool {
+    let values = &settings.values;
+    let declared = declared_names(settings);
+    if declared.is_empty() {
+        return looks_like_wrapper(values);
     }
 
-    if setting_names.is_empty() {
-        !looks_like_wrapper(reply)
-    } else {
-        setting_names.iter().any(|name| reply.get(name).is_some())
-    }
+    let has_a_setting = |object: &Value| declared.iter().any(|name| object.get(name).is_some());
+    !has_a_setting(values) && json::entries(values).any(|(_, inner)| inner.is_object())
 }
 
 /// A wrapper is a small object that holds another object and a version.
@@ -108,12 +132,14 @@ fn looks_like_wrapper(reply: &Value) -> bool {
     fields.len() <= MAX_WRAPPER_KEYS && has_object && has_version
 }
 
-async fn check_history(exam: &mut Examination<'_>) {
+async fn check_history(exam: &mut Examination<'_>, agent: &Agent, manifest: &Manifest) {
     let topic = "settings history";
-    let call = Call::get("/settings/history");
-    let route = ListRoute::new(topic, call, &exam.dialect().history.list).optional();
+    let kind = ListKind::SettingsHistory {
+        instance_id: manifest.instance_id(),
+    };
 
-    if let Some(entries) = route.read_samples(exam).await {
-        exam.check_fields(topic, &entries, shapes::SETTINGS_HISTORY_ENTRY);
+    if let Some(list) = List::read(exam, agent, topic, kind).await {
+        exam.check_fields(topic, list.records(), shapes::SETTINGS_HISTORY_ENTRY);
+        paging::check(exam, &list).await;
     }
 }

@@ -2,12 +2,14 @@
 
 use serde_json::Value;
 
-use super::lists::{self, ListRoute};
+use super::{
+    lists::{DetailRoute, List},
+    paging,
+};
 use crate::{
     clients::eacp::{Agent, Manifest},
-    config::address,
-    model::view::View,
-    net::Call,
+    json::envelope,
+    model::{list::ListKind, view::View},
     workflows::{
         doctor::{examination::Examination, expected::Expected, samples::nested_records, shapes},
         records,
@@ -33,10 +35,10 @@ pub async fn check(exam: &mut Examination<'_>, agent: &Agent, manifest: &Manifes
     let Some(reply) = exam.require("views", reply) else {
         return;
     };
-    check_declarations(exam, &reply);
+    check_declarations(exam, envelope::payload(&reply, &["ui", "manifest"]));
 
     if let Ok(views) = agent.views(manifest).await {
-        check_each_view(exam, &views).await;
+        check_each_view(exam, agent, &views).await;
     }
 
     exam.cannot_confirm(
@@ -63,7 +65,9 @@ fn check_declarations(exam: &mut Examination, reply: &Value) {
     }
 }
 
-async fn check_each_view(exam: &mut Examination<'_>, views: &[View]) {
+async fn check_each_view(exam: &mut Examination<'_>, agent: &Agent, views: &[View]) {
+    let mut lists = Vec::new();
+
     for (index, view) in views.iter().enumerate() {
         // A view goes by its number, because a finding must not hold a value such as its id.
         let topic = format!("view {}", index + 1);
@@ -74,32 +78,44 @@ async fn check_each_view(exam: &mut Examination<'_>, views: &[View]) {
                 "The view is malformed. Run `eva-console views list` to see why.",
             );
         } else if index < MAX_VIEWS_READ {
-            check_records(exam, view, &topic).await;
+            lists.extend(check_records(exam, agent, view, &topic).await);
         }
+    }
+
+    // All views share their parameters, and the longest shows the most about them.
+    if let Some(longest) = lists.iter().rev().max_by_key(|list| list.first.ids.len()) {
+        paging::check(exam, longest).await;
     }
 }
 
-async fn check_records(exam: &mut Examination<'_>, view: &View, topic: &str) {
-    let Ok(path) = address::path(&["ui", "views", &view.id, "data"]) else {
-        return;
+async fn check_records<'a>(
+    exam: &mut Examination<'_>,
+    agent: &'a Agent,
+    view: &View,
+    topic: &str,
+) -> Option<List<'a>> {
+    let kind = ListKind::View {
+        id: view.id.clone(),
+        filters: Vec::new(),
     };
-    let route = ListRoute::new(topic, Call::get(path), &exam.dialect().records.list);
-    let Some(records) = route.read_samples(exam).await else {
-        return;
-    };
+    let list = List::read(exam, agent, topic, kind).await?;
+    let records = list.records();
 
     // A record needs an id only if an action has to name it.
     let id_field = Expected {
         is_required: !view.actions.is_empty(),
         ..shapes::RECORD_ID
     };
-    let fields = exam.check_fields(topic, &records, &[id_field, shapes::RECORD_VERSION]);
+    let fields = exam.check_fields(topic, records, &[id_field, shapes::RECORD_VERSION]);
+    exam.name_version(topic, "a record", fields.pointer("record_version"));
 
-    let id_pointer = fields.pointer("record_id");
-    let detail_route = ["ui", "views", &view.id, "records"];
-    let detail = lists::read_detail(exam, topic, &detail_route, records.first(), id_pointer).await;
-    if let Some(detail) = &detail {
-        exam.check_if_wrapped(topic, detail, id_pointer, shapes::RECORD);
+    let route = DetailRoute {
+        segments: &["ui", "views", &view.id, "records"],
+        nouns: &["record"],
+        id: &exam.dialect().records.id,
+    };
+    if let Some(detail) = route.read(exam, topic, records).await {
+        exam.check_if_wrapped(topic, &detail, fields.pointer("record_id"), shapes::RECORD);
     }
 
     if records::column_mismatch(&view.columns, records.iter(), exam.dialect()).is_some() {
@@ -107,6 +123,7 @@ async fn check_records(exam: &mut Examination<'_>, view: &View, topic: &str) {
             topic,
             "The view's records have none of the columns that it declares.",
         );
-        exam.check_field(topic, &records, &shapes::RECORD_CELLS);
+        exam.check_field(topic, records, &shapes::RECORD_CELLS);
     }
+    Some(list)
 }

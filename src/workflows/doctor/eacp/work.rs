@@ -4,11 +4,14 @@ use serde_json::Value;
 
 use super::{
     check_announced,
-    lists::{self, ListRoute},
+    lists::{DetailRoute, List},
+    paging, statuses,
 };
 use crate::{
     clients::eacp::{Agent, Manifest},
     config::address,
+    json::envelope,
+    model::list::ListKind,
     net::Call,
     store::Store,
     text,
@@ -20,10 +23,10 @@ use crate::{
 
 pub async fn check(exam: &mut Examination<'_>, agent: &Agent, manifest: &Manifest, store: &Store) {
     if check_announced(exam, manifest, "jobs") {
-        check_jobs(exam).await;
+        check_jobs(exam, agent).await;
     }
 
-    check_ledger(exam).await;
+    check_ledger(exam, agent).await;
     check_commands(exam, manifest);
     check_last_operation(exam, agent, store).await;
 
@@ -32,36 +35,29 @@ pub async fn check(exam: &mut Examination<'_>, agent: &Agent, manifest: &Manifes
     }
 }
 
-async fn check_jobs(exam: &mut Examination<'_>) {
-    let dialect = exam.dialect();
-    let route = ListRoute::new("jobs", Call::get("/jobs"), &dialect.jobs.list);
-    let Some(jobs) = route.read_samples(exam).await else {
+async fn check_jobs(exam: &mut Examination<'_>, agent: &Agent) {
+    let Some(list) = List::read(exam, agent, "jobs", ListKind::Jobs { status: None }).await else {
         return;
     };
+    let fields = exam.check_fields("jobs", list.records(), shapes::JOB);
 
-    let fields = exam.check_fields("jobs", &jobs, shapes::JOB);
-    lists::read_detail(
-        exam,
-        "a job",
-        &["jobs"],
-        jobs.first(),
-        fields.pointer("job_id"),
-    )
-    .await;
+    let route = DetailRoute {
+        segments: &["jobs"],
+        nouns: &["job"],
+        id: &exam.dialect().jobs.id,
+    };
+    route.read(exam, "a job", list.records()).await;
 
-    if let Some(job) = jobs.first() {
-        let status_pointer = fields.pointer("job_status");
-        let statuses = &dialect.jobs.statuses.0;
-        lists::check_status_filter(exam, "jobs", "/jobs", job, status_pointer, statuses).await;
+    paging::check(exam, &list).await;
+    if let Some(pointer) = fields.pointer("job_status") {
+        statuses::check(exam, &list, pointer).await;
     }
 }
 
-async fn check_ledger(exam: &mut Examination<'_>) {
-    let records_at = &exam.dialect().jobs.ledger_list;
-    let route = ListRoute::new("ledger", Call::get("/ledger"), records_at).optional();
-
-    if route.read_samples(exam).await.is_some() {
+async fn check_ledger(exam: &mut Examination<'_>, agent: &Agent) {
+    if let Some(list) = List::read(exam, agent, "ledger", ListKind::Ledger).await {
         exam.ok("ledger", "The ledger can be read.");
+        paging::check(exam, &list).await;
     }
 }
 
@@ -104,7 +100,8 @@ async fn check_last_operation(exam: &mut Examination<'_>, agent: &Agent, store: 
         return;
     };
 
-    if let Ok(operation) = exam.http.json(&Call::get(path)).await {
+    if let Ok(reply) = exam.http.json(&Call::get(path)).await {
+        let operation = envelope::payload(&reply, &["operation"]).clone();
         exam.check_fields("operations", &[operation], shapes::OPERATION);
     }
 }

@@ -78,7 +78,6 @@ async fn the_suggested_lines_fix_the_dialect_without_showing_any_value() {
     assert_eq!(
         before.config_lines,
         "[agents.mail.dialect]\n\
-         list_items = [\"/result/rows\", \"/items\"]\n\
          case_id = [\"/ref\"]\n\
          case_version = [\"/meta/rev\"]\n\
          case_title = [\"/subject\"]\n"
@@ -124,8 +123,9 @@ async fn a_list_that_ignores_its_cursor_and_its_filter_is_a_miss() {
 
     let diagnosis = diagnose(&env.services("")).await;
 
-    diagnosis.assert_says("Miss jobs: The second page repeats the first. Set cursor_param");
-    diagnosis.assert_says("Miss jobs: The agent ignores the filter by status. Set status_param");
+    diagnosis.assert_says("brings the second page. Set job_cursor_param");
+    diagnosis
+        .assert_says("Miss jobs: The agent ignores the filter by status. Set job_status_param");
 }
 
 #[tokio::test]

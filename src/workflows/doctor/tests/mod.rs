@@ -1,8 +1,10 @@
 //! Tests of the doctor, against the demo's services and a fake LangGraph server.
 
+mod apply;
 mod eacp;
 mod gateway;
 mod langgraph;
+mod parameters;
 
 use super::{Report, examine};
 use crate::workflows::Services;
