@@ -179,7 +179,7 @@ impl<'a> CurrentBinding<'a> {
         }
 
         let actual = read_back.map(|json| ModelBinding::read(&json, agent.dialect()));
-        if actual != intended {
+        if !ModelBinding::is_stored_as(intended.as_ref(), actual.as_ref()) {
             return Err(Error::failed(
                 "the agent accepted the change, but its binding differs from what was sent",
             ));

@@ -7,7 +7,7 @@ use super::{all_agents, output::Output, report_failures};
 use crate::{
     clients::AgentBackend,
     error::{Error, Result},
-    model::agent::{AgentInfo, Readiness},
+    model::agent::{AgentInfo, Readiness, status_in},
     widgets::{Line, document},
     workflows::Services,
 };
@@ -112,7 +112,7 @@ fn print_text(
     {
         add_section(&mut lines, &readiness.json);
     }
-    add_section(&mut lines, &overview.status);
+    add_section(&mut lines, status_in(&overview.status));
     lines.push(Line::default());
 
     output.lines(&lines)

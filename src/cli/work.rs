@@ -183,7 +183,7 @@ fn print_acceptance(agent: &Agent, name: &str, reply: &Value, output: &mut Outpu
     }
 
     let agent_name = agent.name();
-    match agent.dialect().operations.id.text(reply) {
+    match agent.operation_id(reply) {
         Some(id) => output.line(&format!("{agent_name} accepted {name} as operation {id}."))?,
         None => output.line(&format!("{agent_name} accepted {name}."))?,
     }
@@ -207,7 +207,7 @@ async fn wait_for_command(
     reply: &Value,
     output: &mut Output,
 ) -> Result<()> {
-    let Some(id) = agent.dialect().operations.id.text(reply) else {
+    let Some(id) = agent.operation_id(reply) else {
         let message = format!(
             "the command was accepted, but cannot be followed: the reply has no operation id; \
              it holds {}",

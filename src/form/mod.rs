@@ -39,6 +39,7 @@ use serde_json::Value;
 
 pub use self::{
     findings::Finding,
+    read_back::is_bookkeeping,
     redactor::Redactor,
     row::{Row, Widget},
     schema::Schema,

@@ -5,7 +5,30 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{Form, Row, secrets};
-use crate::json::{self, Change, Path};
+use crate::json::{self, Change, Path, Step};
+
+/// The fields that an agent keeps beside its settings, and changes by itself.
+const BOOKKEEPING_KEYS: [&str; 12] = [
+    "id",
+    "created_at",
+    "updated",
+    "updated_at",
+    "updated_by",
+    "update_time",
+    "modified",
+    "modified_at",
+    "modified_by",
+    "last_modified",
+    "etag",
+    "links",
+];
+
+/// Whether a top-level key is named like a record of the last save, and not like a setting.
+pub fn is_bookkeeping(key: &str) -> bool {
+    BOOKKEEPING_KEYS
+        .iter()
+        .any(|known| json::same_name(known, key))
+}
 
 impl Form {
     /// Where the saved values differ from the `intended` ones, with secrets masked. This form must
@@ -38,6 +61,12 @@ impl Form {
         let saved = difference.new.as_ref().filter(|value| !value.is_null());
         let value_before = difference.path.get(before);
 
+        let was_edited = intended != value_before.filter(|value| !value.is_null());
+        if !was_edited && matches!(difference.path.steps(), [Step::Key(key)] if is_bookkeeping(key))
+        {
+            return true;
+        }
+
         match (intended, saved) {
             (None, None) => true,
             // The agent may fill in a default, or show a placeholder for a secret that was unset.
@@ -48,8 +77,12 @@ impl Form {
             }
             // An agent that leaves a secret out also left it out before the save. In a list that
             // cannot be checked, because the items may have moved.
-            (Some(_), None) => {
-                row.secret && (value_before.is_none() || difference.path.is_in_list())
+            (Some(_), None) if row.secret => value_before.is_none() || difference.path.is_in_list(),
+            // Some agents leave out false, zero and empty values. One that showed this very value
+            // before the save is not among them, and so has lost it.
+            (Some(intended), None) => {
+                let has_other_default = row.default.as_ref().is_some_and(|value| value != intended);
+                json::is_zero_value(intended) && was_edited && !has_other_default
             }
             // A secret comes back masked, so it is only known to be wrong if it has become empty.
             (Some(intended), Some(saved)) if row.secret => {
@@ -57,7 +90,7 @@ impl Form {
                 let was_erased = was_set && saved == "" && intended != "";
                 !was_erased
             }
-            (Some(intended), Some(saved)) => is_same_number(intended, saved),
+            (Some(intended), Some(saved)) => json::is_stored_as(intended, saved),
         }
     }
 }
@@ -65,18 +98,11 @@ impl Form {
 /// Whether `values` already hold everything that `patch` sets.
 pub fn is_applied(patch: &Value, values: &Value) -> bool {
     let Value::Object(patch_fields) = patch else {
-        return patch == values || is_same_number(patch, values);
+        return json::is_stored_as(patch, values);
     };
 
     values.is_object()
         && patch_fields
             .iter()
             .all(|(key, inner_patch)| is_applied(inner_patch, &values[key]))
-}
-
-/// Whether two numbers are equal although one is written as a float, as 2 and 2.0 are.
-fn is_same_number(a: &Value, b: &Value) -> bool {
-    let has_float = a.is_f64() || b.is_f64();
-
-    has_float && a.as_f64() == b.as_f64()
 }

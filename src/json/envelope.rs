@@ -11,7 +11,7 @@ pub const WRAPPER_KEYS: [&str; 8] = [
 ];
 
 /// The keys with which an envelope describes the reply, and not the resource.
-const COMPANION_KEYS: [&str; 32] = [
+const COMPANION_KEYS: [&str; 31] = [
     "meta",
     "metadata",
     "links",
@@ -21,7 +21,6 @@ const COMPANION_KEYS: [&str; 32] = [
     "is_success",
     "succeeded",
     "ok",
-    "status",
     "status_code",
     "http_status",
     "code",
@@ -51,13 +50,24 @@ pub fn is_companion_key(key: &str) -> bool {
     COMPANION_KEYS.iter().any(|known| same_name(known, key))
 }
 
+/// An envelope's `status` says only that the request worked. Any other status is the resource's.
+fn is_reply_status(key: &str, value: &Value) -> bool {
+    let says_success = match value {
+        Value::String(word) => same_name(word, "ok") || same_name(word, "success"),
+        other => other.is_number() || other.is_boolean(),
+    };
+
+    same_name(key, "status") && says_success
+}
+
 /// What a reply holds inside its envelopes, or the reply itself if it has none. `nouns` are the
 /// resource's own names, such as "case".
 ///
 /// An envelope has one wrapper key, and otherwise only keys that describe the reply. A record with
 /// a field named `data` has other fields too, and so is left whole.
 pub fn payload<'a>(reply: &'a Value, nouns: &[&str]) -> &'a Value {
-    let mut own_entries = entries(reply).filter(|(key, _)| !is_companion_key(key));
+    let mut own_entries = entries(reply)
+        .filter(|(key, value)| !is_companion_key(key) && !is_reply_status(key, value));
     let (Some((key, inner)), None) = (own_entries.next(), own_entries.next()) else {
         return reply;
     };

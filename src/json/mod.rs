@@ -3,6 +3,7 @@
 mod diff;
 pub mod envelope;
 mod names;
+mod normalised;
 mod outside;
 mod pairs;
 mod path;
@@ -17,11 +18,11 @@ use serde_json::{Map, Value};
 pub use self::{
     diff::{Change, changes, changes_by_item},
     names::{
-        camel_case, entry_named, field, is_separator, locate, lookup, readings, same_name,
-        same_word, snake_case,
+        camel_case, entry_named, field, locate, lookup, readings, same_name, same_word, snake_case,
     },
+    normalised::{is_stored_as, is_text_stored_as, is_zero_value},
     outside::{mend, parse, parse_keeping_digits, parse_string, restore_bounds},
-    pairs::{PairKeys, as_fields},
+    pairs::{PairKeys, as_fields, pair_value},
     path::{Path, Step, pointer_names},
     path_index::PathIndex,
     size::check_size,

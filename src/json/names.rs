@@ -27,12 +27,21 @@ const ENUM_NOUNS: [&str; 14] = [
 ];
 
 /// Whether a character only separates the words of a name.
-pub fn is_separator(character: char) -> bool {
+fn is_separator(character: char) -> bool {
     matches!(character, '_' | '-' | ' ')
 }
 
 /// Whether two names differ in nothing but case and separators.
 pub fn same_name(one: &str, other: &str) -> bool {
+    // Every event's level is compared with a dozen words, so most calls must end here.
+    if let (Some(first), Some(other_first)) = (one.bytes().next(), other.bytes().next())
+        && first.is_ascii_alphabetic()
+        && other_first.is_ascii_alphabetic()
+        && !first.eq_ignore_ascii_case(&other_first)
+    {
+        return false;
+    }
+
     if one.is_ascii() && other.is_ascii() {
         return ascii_letters(one).eq(ascii_letters(other));
     }

@@ -25,16 +25,9 @@ pub struct PairKeys {
 }
 
 impl PairKeys {
-    /// The keys of a list in which every item has a name, and some item has a value. An empty
-    /// list is taken to use `name` and `value`.
+    /// The keys of a list in which every item has a name, and some item has a value.
     pub fn of(list: &Value) -> Option<Self> {
         let pairs = list.as_array()?;
-        if pairs.is_empty() {
-            return Some(Self {
-                name: "name".to_owned(),
-                value: "value".to_owned(),
-            });
-        }
 
         let spelling = |name: &str| {
             let entry = pairs.iter().find_map(|pair| entry_named(pair, name));
@@ -66,12 +59,24 @@ impl PairKeys {
 /// The named values of an object, or of a list of pairs. A list in which a name occurs twice has
 /// none, because an object would hide one of its values.
 pub fn as_fields(value: &Value) -> Option<Map<String, Value>> {
-    if let Value::Object(fields) = value {
-        return Some(fields.clone());
+    match value {
+        Value::Object(fields) => return Some(fields.clone()),
+        // This is also how PHP writes an empty object.
+        Value::Array(pairs) if pairs.is_empty() => return Some(Map::new()),
+        _ => {}
     }
 
     let fields = PairKeys::of(value)?.read(value);
     (fields.len() == items(value).count()).then_some(fields)
+}
+
+/// The value of the pair with this name.
+pub fn pair_value<'a>(list: &'a Value, name: &str) -> Option<&'a Value> {
+    let keys = PairKeys::of(list)?;
+
+    items(list)
+        .find(|pair| pair[&keys.name] == name)?
+        .get(&keys.value)
 }
 
 #[cfg(test)]

@@ -85,3 +85,8 @@ pub struct Readiness {
     pub ready: bool,
     pub json: Value,
 }
+
+/// What an agent's reply about its live state says, without an envelope.
+pub fn status_in(reply: &Value) -> &Value {
+    crate::json::envelope::payload(reply, &[])
+}

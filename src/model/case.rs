@@ -46,8 +46,10 @@ pub struct Case {
     pub detail: CaseDetail,
     /// How the agent wrote the case's fields. `None` if it sent none.
     pub fields_shape: Option<FieldsShape>,
-    /// The case as one JSON object. `--json` prints it, and the filter searches it.
+    /// The case as one JSON object. `--json` prints it.
     pub raw: String,
+    /// The same JSON with its fields as an object, if the agent sent them as a list of pairs.
+    pub raw_with_named_fields: Option<String>,
 }
 
 /// How an agent writes the fields of a case, so that a correction can be written in the same way.
@@ -212,6 +214,11 @@ pub struct CaseListing {
 impl Case {
     pub fn json(&self) -> Value {
         json::parse_keeping_digits(&self.raw).unwrap_or_default()
+    }
+
+    /// The JSON text that a filter searches.
+    pub fn searched_json(&self) -> &str {
+        self.raw_with_named_fields.as_ref().unwrap_or(&self.raw)
     }
 
     pub fn version_text(&self) -> String {

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::{
     config::Dialect,
     error::{Error, Result},
-    text,
+    json, text,
 };
 
 /// A command of an agent, or an action of a view.
@@ -115,6 +115,17 @@ impl ModelBinding {
         Self {
             url: text::without_passwords(&url).into_owned(),
             model: dialect.binding.model.text(reply).unwrap_or_default(),
+        }
+    }
+
+    /// Whether an agent has what was sent, although it may write the address in its own way.
+    /// `None` stands for no binding.
+    pub fn is_stored_as(sent: Option<&Self>, stored: Option<&Self>) -> bool {
+        match (sent, stored) {
+            (Some(sent), Some(stored)) => {
+                sent.model == stored.model && json::is_text_stored_as(&sent.url, &stored.url)
+            }
+            _ => sent == stored,
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::{
     clock,
     error::{Error, Result},
     model::{
-        agent::{AgentInfo, Readiness},
+        agent::{AgentInfo, Readiness, status_in},
         case::CaseListing,
         event::{EventRecord, FeedStart, FeedUpdate, StreamState},
     },
@@ -134,6 +134,7 @@ impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
 
     async fn read_status(&self) {
         let status = self.agent.status().await;
+        let status = status.map(|reply| status_in(&reply).clone());
 
         (self.send)(AgentUpdate::Status(status)).await;
     }

@@ -9,10 +9,10 @@ use tokio::sync::mpsc;
 use super::{
     Agent, case_actions, cases,
     tail::{EacpFeed, head},
+    version,
 };
 use crate::{
     clients::{AgentBackend, EventFeed},
-    config::address,
     error::Result,
     model::{
         agent::{AgentInfo, Feature, Readiness},
@@ -87,8 +87,11 @@ impl AgentBackend for Agent {
     }
 
     async fn save_receipt(&self, reply: &Value) -> SaveReceipt {
+        let pointers = &self.dialect().settings.version;
+        let holder = pointers.holder(reply, &["settings"]);
+
         SaveReceipt {
-            version: self.dialect().settings.version.find(reply).cloned(),
+            version: version::in_reply(pointers, holder, reply),
             lost_update: None,
         }
     }
@@ -98,9 +101,7 @@ impl AgentBackend for Agent {
     }
 
     async fn job(&self, id: &str) -> Result<Value> {
-        let call = Call::get(address::path(&["jobs", id])?);
-
-        self.http.json_keeping_digits(&call).await
+        self.read_job(id).await
     }
 
     fn eacp(&self, _feature: Feature) -> Result<&Agent> {

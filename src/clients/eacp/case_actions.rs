@@ -8,6 +8,7 @@ use reqwest::multipart::{Form, Part};
 use serde_json::Value;
 
 use super::{
+    allowed_actions,
     body::{self, BodyBuilder, WriteKind},
     cases::CASES_ROUTE,
 };
@@ -24,12 +25,12 @@ use crate::{
 };
 
 // The last segment of each action's route, which is also its name in `allowed_actions`.
-const RESOLVE: &str = "resolve";
-const RESUME: &str = "resume";
-const CORRECT: &str = "corrections";
-const REPLACE: &str = "replacement-document";
+pub(super) const RESOLVE: &str = "resolve";
+pub(super) const RESUME: &str = "resume";
+pub(super) const CORRECT: &str = "corrections";
+pub(super) const REPLACE: &str = "replacement-document";
 /// The kind of candidate follows this prefix, as in `select-program`.
-const SELECT_PREFIX: &str = "select-";
+pub(super) const SELECT_PREFIX: &str = "select-";
 
 /// The actions that a case allows. A case that does not list them is taken to allow all five.
 pub(super) fn offered_actions(
@@ -38,7 +39,7 @@ pub(super) fn offered_actions(
     candidates: Vec<Candidate>,
     dialect: &Dialect,
 ) -> Vec<CaseAction> {
-    let allowed_names = allowed_action_names(case, dialect);
+    let allowed_names = allowed_actions::routes(case, dialect);
     let is_allowed = |route: &str| match &allowed_names {
         Some(names) => names.iter().any(|name| name == route),
         None => true,
@@ -63,34 +64,46 @@ pub(super) fn offered_actions(
     actions
 }
 
-/// Returns `None` if the case does not list its allowed actions.
-fn allowed_action_names(case: &Value, dialect: &Dialect) -> Option<Vec<String>> {
-    let names = dialect.cases.allowed_actions.find(case)?.as_array()?;
-
-    Some(names.iter().map(json::plain_text).collect())
-}
-
 /// The action that selects a candidate, with only the candidates of the allowed kinds. Returns
 /// `None` if no kind is allowed.
 fn select_action(
     mut candidates: Vec<Candidate>,
     allowed_names: Option<&[String]>,
 ) -> Option<CaseAction> {
-    let kinds = allowed_names.map(selectable_kinds);
+    // A selection that names no kind allows every kind.
+    let kinds = allowed_names
+        .map(selectable_kinds)
+        .filter(|kinds| !kinds.iter().any(String::is_empty));
 
     if let Some(kinds) = &kinds {
         if kinds.is_empty() {
             return None;
         }
 
-        candidates.retain(|candidate| match &candidate.kind {
-            Some(kind) => kinds.contains(kind),
-            None => true,
-        });
+        candidates = candidates
+            .into_iter()
+            .filter_map(|candidate| with_allowed_kind(candidate, kinds))
+            .collect();
     }
 
     let input = ActionInput::Choice { candidates, kinds };
     Some(CaseAction::new(ActionKind::Select, input))
+}
+
+/// The candidate, with its kind as the route spells it. `None` if that kind is not allowed.
+fn with_allowed_kind(mut candidate: Candidate, kinds: &[String]) -> Option<Candidate> {
+    let Some(own_kind) = &candidate.kind else {
+        return Some(candidate);
+    };
+
+    // Candidates may be grouped under a plural, and `select-candidate` takes any of them.
+    let singular = own_kind.strip_suffix('s').unwrap_or(own_kind);
+    let route_kind = [own_kind, singular, "candidate"]
+        .into_iter()
+        .find_map(|name| kinds.iter().find(|kind| json::same_name(kind, name)))?;
+
+    candidate.kind = Some(route_kind.clone());
+    Some(candidate)
 }
 
 fn selectable_kinds(allowed_names: &[String]) -> Vec<String> {

@@ -4,28 +4,41 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Agent, case_actions::offered_actions, dialect_hint};
+use super::{
+    Agent, allowed_actions::kind_in_route, case_actions::offered_actions, dialect_hint, version,
+};
 use crate::{
     config::{Connection, Dialect, address},
     error::{Error, Result},
     json,
-    model::case::{Candidate, Case, CaseDetail, FieldsShape, Section, SectionBody},
+    model::case::{
+        ActionKind, Candidate, Case, CaseAction, CaseDetail, FieldsShape, Section, SectionBody,
+    },
     net::Call,
     time,
 };
 
 pub(super) const CASES_ROUTE: &str = "attention-cases";
 
+/// The keys under which a reply may have its one case.
+const CASE_NOUNS: [&str; 2] = ["case", "attention_case"];
+
 impl Agent {
     pub(super) async fn read_case(&self, id: &str) -> Result<Case> {
         let instance_id = self.manifest().await?.instance_id();
 
         let call = Call::get(address::path(&[CASES_ROUTE, id])?);
-        let body = self.http.fetch(&call).await?;
+        let (headers, body) = self.http.fetch_with_headers(&call).await?;
         let raw = String::from_utf8_lossy(&body);
+        let etag = version::etag_of(&headers);
 
-        parse(raw.trim(), &instance_id, &self.http.connection)
-            .ok_or_else(|| self.missing_id_error(&raw))
+        parse_reply(
+            raw.trim(),
+            etag.as_deref(),
+            &instance_id,
+            &self.http.connection,
+        )
+        .ok_or_else(|| self.missing_id_error(&raw))
     }
 
     pub(super) fn missing_id_error(&self, raw: &str) -> Error {
@@ -46,26 +59,48 @@ pub fn source_file_call(id: &str) -> Result<Call> {
 
 /// Returns `None` if the text is not JSON, or the case has no id.
 pub fn parse(raw: &str, instance_id: &str, connection: &Connection) -> Option<Case> {
+    parse_reply(raw, None, instance_id, connection)
+}
+
+/// Like [`parse`], for a reply whose ETag may be the version.
+pub(super) fn parse_reply(
+    raw: &str,
+    etag: Option<&str>,
+    instance_id: &str,
+    connection: &Connection,
+) -> Option<Case> {
     let dialect = &*connection.dialect;
     let pointers = &dialect.cases;
     let raw = json::mend(raw);
-    let json = json::parse_keeping_digits(&*raw).ok()?;
+    let reply = json::parse_keeping_digits(&*raw).ok()?;
 
-    let id = pointers.id.text(&json)?;
-    let status = pointers.status.text(&json);
-    let fields = Arc::new(read_fields(&json, dialect));
-    let candidates = read_candidates(&json, dialect);
+    let json = pointers.id.holder(&reply, &CASE_NOUNS);
+    let raw = if std::ptr::eq(json, &reply) {
+        raw.into_owned()
+    } else {
+        json.to_string()
+    };
 
-    let version = read_version(&json, dialect);
+    let id = pointers.id.text(json)?;
+    let status = pointers.status.text(json);
+    let fields = Arc::new(read_fields(json, dialect));
+    let candidates = read_candidates(json, dialect);
+
+    let version =
+        version::in_reply(&pointers.version, json, &reply).or_else(|| version::in_etag(etag?));
     let obstacle = match version {
         Some(_) => None,
         None => Some(missing_version_error(&id, connection)),
     };
 
+    let sections = detail_sections(&fields, &candidates);
+    let raw_with_named_fields = with_named_fields(json, &fields, dialect);
+    let actions = offered_actions(json, fields, candidates, dialect);
+
     let detail = CaseDetail {
-        is_summary: version.is_none() || pointers.fields.find(&json).is_none(),
+        is_summary: version.is_none() || lacks_details(json, &actions, dialect),
         warning: None,
-        sections: detail_sections(&fields, &candidates),
+        sections,
         facts: unknown_fields(json.clone(), dialect),
     };
 
@@ -74,27 +109,43 @@ pub fn parse(raw: &str, instance_id: &str, connection: &Connection) -> Option<Ca
         label: id.clone(),
         event_case_id: id.clone(),
         id,
-        version: version.cloned(),
+        version,
         is_open: is_open(status.as_deref(), dialect),
         status,
-        title: pointers.title.text(&json).unwrap_or_default(),
-        reason_code: pointers.reason_code.text(&json).unwrap_or_default(),
-        created: pointers.created_at.find(&json).and_then(time::parse),
+        title: pointers.title.text(json).unwrap_or_default(),
+        reason_code: pointers.reason_code.text(json).unwrap_or_default(),
+        created: pointers.created_at.find(json).and_then(time::parse),
         instance_id: instance_id.to_owned(),
-        actions: offered_actions(&json, fields, candidates, dialect),
+        actions,
         obstacle,
         has_source_file: true,
         detail,
-        fields_shape: fields_shape(&json, dialect),
-        raw: raw.into_owned(),
+        fields_shape: fields_shape(json, dialect),
+        raw,
+        raw_with_named_fields,
     })
 }
 
-/// A version is a number or a string. Any other value counts as no version.
-fn read_version<'a>(case: &'a Value, dialect: &Dialect) -> Option<&'a Value> {
-    let version = dialect.cases.version.find(case);
+/// A list often leaves out the fields, or the candidates of a selection.
+fn lacks_details(case: &Value, actions: &[CaseAction], dialect: &Dialect) -> bool {
+    let offers_selection = actions
+        .iter()
+        .any(|action| action.kind == ActionKind::Select);
+    let lacks_candidates = offers_selection && dialect.cases.candidates.find(case).is_none();
 
-    version.filter(|version| version.is_number() || version.is_string())
+    lacks_candidates || dialect.cases.fields.find(case).is_none()
+}
+
+/// The case's text with `fields` in place of its pairs, so that `fields.total:5` finds it.
+fn with_named_fields(case: &Value, fields: &Value, dialect: &Dialect) -> Option<String> {
+    let path = dialect.cases.fields.locate(case)?;
+    if !path.get(case)?.is_array() || json::entries(fields).next().is_none() {
+        return None;
+    }
+
+    let mut case = case.clone();
+    path.put(&mut case, Some(fields.clone()));
+    Some(case.to_string())
 }
 
 fn missing_version_error(case_id: &str, connection: &Connection) -> Error {
@@ -105,7 +156,7 @@ fn missing_version_error(case_id: &str, connection: &Connection) -> Error {
 
 /// A case is open if it has the queue's status, which is the dialect's first, or has no status.
 fn is_open(status: Option<&str>, dialect: &Dialect) -> bool {
-    status.is_none_or(|status| status.eq_ignore_ascii_case(dialect.cases.statuses.first()))
+    status.is_none_or(|status| json::same_word(status, dialect.cases.statuses.first()))
 }
 
 /// The fields that the operator can correct. The result is always an object, and may be empty.
@@ -161,7 +212,7 @@ fn read_candidate(entry: &Value, list_kind: Option<&str>, dialect: &Dialect) -> 
         .unwrap_or_else(|| fallback_label(entry, dialect));
 
     Some(Candidate {
-        kind,
+        kind: kind.as_deref().map(kind_in_route),
         id: id.clone(),
         label,
         score: pointers.score.text(entry).unwrap_or_default(),
@@ -208,10 +259,19 @@ fn unknown_fields(mut case: Value, dialect: &Dialect) -> Vec<(String, String)> {
         &dialect.cases.title,
         &dialect.cases.reason_code,
         &dialect.cases.created_at,
-        &dialect.cases.fields,
         &dialect.cases.candidates,
         &dialect.cases.allowed_actions,
     ];
+    // Fields in a layout that is not understood are still shown, though not as fields.
+    if dialect
+        .cases
+        .fields
+        .find(&case)
+        .and_then(json::as_fields)
+        .is_some()
+    {
+        dialect.cases.fields.remove_from(&mut case);
+    }
     for pointers in known_fields {
         pointers.remove_from(&mut case);
     }
@@ -228,7 +288,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::testing::eacp_case;
+    use crate::{testing::eacp_case, workflows::filter::FilterQuery};
 
     /// The kind, id and label of each of a case's candidates.
     fn candidates_of(case: &Value) -> Vec<(Option<String>, Value, String)> {
@@ -257,6 +317,50 @@ mod tests {
         assert_eq!(case.title, "s");
         assert!(case.is_open);
         assert!(case.created.is_some());
+    }
+
+    #[test]
+    fn a_case_is_taken_out_of_its_envelope_which_may_have_the_version() {
+        let case = eacp_case(&json!({"data": {"id": 7}, "meta": {"version": 3}}));
+
+        assert_eq!(case.json(), json!({"id": 7}));
+        assert_eq!(case.version, Some(json!(3)));
+    }
+
+    #[test]
+    fn a_json_api_case_has_its_values_among_its_attributes() {
+        let attributes = json!({"version": 3, "title": "t", "fields": {"total": 5}});
+
+        let case =
+            eacp_case(&json!({"data": {"id": "7", "type": "case", "attributes": attributes}}));
+
+        assert_eq!(case.version, Some(json!(3)));
+        assert_eq!(case.correctable_fields(), json!({"total": 5}));
+    }
+
+    #[test]
+    fn fields_that_are_pairs_are_filtered_like_an_object() {
+        let pairs = json!([{"name": "total", "value": 5}, {"name": "tax", "value": 1}]);
+        let case = eacp_case(&json!({"id": 7, "fields": pairs}));
+        let matches = |filter: &str| {
+            let query = FilterQuery::parse(filter).unwrap();
+            query.matches(case.searched_json(), &[])
+        };
+
+        assert!(matches("fields.total:5"));
+        assert!(!matches("fields.total:1"));
+    }
+
+    #[test]
+    fn a_candidate_takes_the_kind_of_its_route() {
+        let case = json!({
+            "id": 1,
+            "allowedActions": ["ACTION_SELECT_COST_CENTRE"],
+            "candidates": [{"id": 5, "kind": "CANDIDATE_KIND_COST_CENTRE", "label": "HR"}],
+        });
+
+        let expected = [(Some("cost-centre".into()), json!(5), "HR".into())];
+        assert_eq!(candidates_of(&case), expected);
     }
 
     #[test]

@@ -14,8 +14,9 @@ use super::{
     severity::SeverityReader,
 };
 use crate::{
-    config::Dialect,
+    config::{Dialect, dialect::Pointers},
     error::Result,
+    json::envelope,
     model::event::{Event, EventRecord, Severity},
     net::{
         Call,
@@ -30,6 +31,8 @@ use crate::{
 /// of every event are extracted.
 pub struct EventReader {
     extractor: FieldExtractor<5>,
+    /// Finds what an envelope holds. It is used only on text that has no mark.
+    wrappers: FieldExtractor<1>,
     severities: SeverityReader,
     dialect: Arc<Dialect>,
 }
@@ -45,8 +48,11 @@ impl EventReader {
             &fields.case_id,
         ]);
 
+        let wrapper_keys = envelope::WRAPPER_KEYS.into_iter().chain(["event"]);
+
         Self {
             extractor,
+            wrappers: FieldExtractor::new([&Pointers::to_keys(wrapper_keys)]),
             severities: SeverityReader::new(dialect),
             dialect: dialect.clone(),
         }
@@ -110,8 +116,15 @@ impl EventReader {
         };
         let [masked, sequence, level, kind, case_id] = fields.values;
         let [_, _, level_pointer, _, _] = fields.pointer_indices;
-        let sequence = sequence.and_then(parse_sequence).or(stream_id);
+        let own_sequence = sequence.and_then(parse_sequence);
+        let sequence = own_sequence.or(stream_id);
         let kind = kind.and_then(raw::as_string);
+
+        if masked.is_none()
+            && let Some(inner) = self.wrapped_event(&json, own_sequence)
+        {
+            return self.read(inner, stream_id, stream_name);
+        }
 
         let is_masked = masked.is_some_and(|mark| mark.get() == "true");
         if !is_masked && self.is_heartbeat(kind.as_deref()) {
@@ -140,6 +153,22 @@ impl EventReader {
             name,
             raw: json,
         }))
+    }
+
+    /// The event inside an envelope. Only its text is kept, since its mark says nothing of the rest.
+    ///
+    /// An event has a mark and a number, which the envelope may repeat. That tells it
+    /// from the data of an event that has no mark.
+    fn wrapped_event<'a>(&self, json: &'a str, outer_sequence: Option<u64>) -> Option<&'a str> {
+        let wrapped = self.wrappers.extract(json)?;
+        let [inner] = wrapped.values;
+        let inner = inner?.get();
+
+        let [masked, sequence, ..] = self.extractor.extract(inner)?.values;
+        let sequence = sequence.and_then(parse_sequence)?;
+        let has_same_number = outer_sequence.is_none_or(|outer| outer == sequence);
+
+        (masked.is_some() && has_same_number).then_some(inner)
     }
 
     /// Reads a page of the history.
@@ -228,6 +257,43 @@ mod tests {
     #[test]
     fn a_mark_inside_the_events_data_does_not_count() {
         let record = read(r#"{"data": {"pii_masked": true}}"#);
+
+        assert_eq!(record, Some(EventRecord::Withheld(STREAM_ID)));
+    }
+
+    #[test]
+    fn the_fields_of_an_event_are_read_in_any_spelling() {
+        let record =
+            read(r#"{"PiiMasked": true, "Sequence": "4", "Level": "LEVEL_ERROR"}"#).unwrap();
+
+        assert_eq!(record.sequence(), Some(4));
+        assert_eq!(record.event().unwrap().severity, Severity::Error);
+    }
+
+    #[test]
+    fn of_two_spellings_of_the_mark_the_exact_one_decides() {
+        let texts = [
+            r#"{"piiMasked": true, "pii_masked": false}"#,
+            r#"{"pii_masked": false, "piiMasked": true}"#,
+        ];
+
+        for text in texts {
+            assert_eq!(read(text), Some(EventRecord::Withheld(STREAM_ID)), "{text}");
+        }
+    }
+
+    #[test]
+    fn only_the_marked_event_is_kept_of_an_envelope() {
+        let event = r#"{"seq": 4, "pii_masked": true}"#;
+
+        let record = read(&format!(r#"{{"result": {event}, "user": "Ann"}}"#)).unwrap();
+
+        assert_eq!(&*record.event().unwrap().raw, event);
+    }
+
+    #[test]
+    fn an_envelope_that_is_marked_as_not_masked_is_withheld() {
+        let record = read(r#"{"pii_masked": false, "data": {"seq": 4, "pii_masked": true}}"#);
 
         assert_eq!(record, Some(EventRecord::Withheld(STREAM_ID)));
     }

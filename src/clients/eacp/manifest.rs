@@ -34,6 +34,14 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    pub(super) fn in_reply(reply: &Value) -> Self {
+        let is_manifest = |part: &Value| json::field(part, "protocol_version").is_some();
+
+        Self {
+            json: json::envelope::resource(reply, &["manifest"], &is_manifest).clone(),
+        }
+    }
+
     pub fn name(&self) -> String {
         self.text("/agent/name")
     }
@@ -47,7 +55,11 @@ impl Manifest {
     }
 
     pub fn offers(&self, capability: &str) -> bool {
-        self.json["capabilities"][capability] == true
+        self.capability(capability) == Some(&Value::Bool(true))
+    }
+
+    pub(super) fn capability(&self, name: &str) -> Option<&Value> {
+        json::field(json::field(&self.json, "capabilities")?, name)
     }
 
     pub fn info(&self, dialect: &Dialect) -> AgentInfo {
@@ -67,7 +79,7 @@ impl Manifest {
 
     /// The value at a JSON pointer as text. A missing value or a null gives an empty string.
     pub(super) fn text(&self, pointer: &str) -> String {
-        match self.json.pointer(pointer) {
+        match json::lookup(&self.json, pointer) {
             None | Some(Value::Null) => String::new(),
             Some(value) => json::plain_text(value),
         }
@@ -119,7 +131,10 @@ impl Manifest {
         let mut remaining = RemainingFields::default();
         for (path, value) in json::leaves(&document) {
             let path = path.to_string();
-            let capability = path.strip_prefix("capabilities.");
+            let capability = path
+                .split_once('.')
+                .filter(|(section, _)| json::same_name(section, "capabilities"))
+                .map(|(_, name)| name);
 
             match (capability, value) {
                 (Some(name), Value::Bool(true)) => remaining.capabilities.push(name.to_owned()),
@@ -146,7 +161,7 @@ struct RemainingFields {
 }
 
 fn remove_field(document: &mut Value, pointer: &str) {
-    let path = json::Path::from_pointer(document, pointer);
-
-    path.put(document, None);
+    if let Some(path) = json::locate(document, pointer) {
+        path.put(document, None);
+    }
 }

@@ -2,6 +2,7 @@
 //!
 //! This file fetches the agent's manifest and readiness. The submodules add the other resources.
 
+mod allowed_actions;
 mod backend;
 pub mod body;
 mod case_actions;
@@ -13,8 +14,10 @@ mod manifest;
 mod paging;
 mod raw;
 mod settings;
+mod settings_reply;
 mod severity;
 mod tail;
+mod version;
 pub mod views;
 pub mod work;
 mod writes;
@@ -46,6 +49,7 @@ pub struct Agent {
     cached_views: Mutex<Option<views::CachedViews>>,
     /// The statuses that the cases in the queue have had. They are the agent's words for "open".
     queue_statuses: Mutex<HashSet<String>>,
+    settings_shape: Mutex<Option<settings_reply::SettingsShape>>,
 }
 
 impl Agent {
@@ -54,6 +58,7 @@ impl Agent {
             http: Http::new(connection, config.limits, &config.state_dir),
             cached_views: Mutex::default(),
             queue_statuses: Mutex::default(),
+            settings_shape: Mutex::default(),
         }
     }
 
@@ -70,9 +75,9 @@ impl Agent {
     /// console does not support the agent's protocol version.
     pub async fn manifest(&self) -> Result<Manifest> {
         let reply = self.http.json(&Call::get("/manifest")).await;
-        let json = reply.map_err(|error| self.with_address_hint(error))?;
+        let reply = reply.map_err(|error| self.with_address_hint(error))?;
 
-        let manifest = Manifest { json };
+        let manifest = Manifest::in_reply(&reply);
         require_supported_protocol(&manifest)?;
         Ok(manifest)
     }
@@ -103,7 +108,7 @@ impl Agent {
         // A health check often answers with a bare word, or with nothing. Either counts as ready.
         let json = json::parse(&body).unwrap_or_default();
         let dialect = &self.dialect().readiness;
-        let state = dialect.state.text(&json);
+        let state = dialect.state.text_in_reply(&json, &["health", "readiness"]);
         let ready = state.is_none_or(|state| dialect.words.has(&state));
 
         Ok(Readiness { ready, json })

@@ -2,8 +2,9 @@
 //!
 //! This is faster than a full parse, and leaves a record exactly as it was sent.
 
-use std::{borrow::Cow, collections::HashMap, fmt};
+use std::{borrow::Cow, fmt};
 
+use indexmap::IndexMap;
 use serde::{
     Deserialize, Deserializer,
     de::{IgnoredAny, MapAccess, Visitor},
@@ -12,7 +13,8 @@ use serde_json::value::RawValue;
 
 use crate::{config::dialect::Pointers, json};
 
-/// The value at the end of a path of object keys and array indices.
+/// The value at the end of a path of object keys and array indices. A key matches in any
+/// spelling, and the exact one is preferred.
 pub fn value_at<'a>(document: &'a RawValue, path: &[String]) -> Option<&'a RawValue> {
     let mut value = document;
 
@@ -27,8 +29,14 @@ fn child<'a>(parent: &'a RawValue, key_or_index: &str) -> Option<&'a RawValue> {
     let text = parent.get();
 
     if text.starts_with('{') {
-        let object: HashMap<String, &RawValue> = serde_json::from_str(text).ok()?;
-        object.get(key_or_index).copied()
+        let object: IndexMap<String, &RawValue> = serde_json::from_str(text).ok()?;
+        let respelled = || {
+            let mut entries = object.iter();
+            let (_, value) = entries.find(|(key, _)| json::same_name(key, key_or_index))?;
+            Some(value)
+        };
+
+        object.get(key_or_index).or_else(respelled).copied()
     } else if text.starts_with('[') {
         let array: Vec<&RawValue> = serde_json::from_str(text).ok()?;
         let index: usize = key_or_index.parse().ok()?;
@@ -49,11 +57,23 @@ pub fn as_string(value: &RawValue) -> Option<Cow<'_, str>> {
     json::parse_string(value.get()).map(Cow::Owned)
 }
 
+const BUCKETS: usize = 256;
+
+/// A number below [`BUCKETS`] that every spelling of a name shares. It comes from the name's first
+/// and last ASCII letter or digit, which need no pass over the name.
+fn bucket(name: &str) -> usize {
+    let code = |byte: Option<u8>| usize::from(byte.unwrap_or_default().to_ascii_lowercase());
+    let first = name.bytes().find(u8::is_ascii_alphanumeric);
+    let last = name.bytes().rfind(u8::is_ascii_alphanumeric);
+
+    (code(first) * 31 + code(last)) % BUCKETS
+}
+
 /// Extracts `N` fields from a JSON object, in one pass over its text.
 pub struct FieldExtractor<const N: usize> {
-    /// Everywhere that a field may be, indexed by the length of the key in the outermost object.
-    /// A key is thus compared with few paths, however many there are.
-    paths_by_key_length: Vec<Vec<FieldPath>>,
+    /// Everywhere that a field may be, indexed by the [`bucket`] of the key in the outermost
+    /// object. A key is thus compared with few paths, however many there are.
+    paths_by_bucket: [Vec<FieldPath>; BUCKETS],
 }
 
 /// The fields that were found in one object, in the order given to [`FieldExtractor::new`].
@@ -83,7 +103,7 @@ struct ObjectKey<'a>(#[serde(borrow)] Cow<'a, str>);
 impl<const N: usize> FieldExtractor<N> {
     /// Each field is given as the JSON pointers at which it may be, the preferred one first.
     pub fn new(fields: [&Pointers; N]) -> Self {
-        let mut paths_by_key_length: Vec<Vec<FieldPath>> = Vec::new();
+        let mut paths_by_bucket: [Vec<FieldPath>; BUCKETS] = std::array::from_fn(|_| Vec::new());
 
         for (field_index, pointers) in fields.into_iter().enumerate() {
             for (pointer_index, pointer) in pointers.iter().enumerate() {
@@ -92,10 +112,7 @@ impl<const N: usize> FieldExtractor<N> {
                     continue;
                 };
 
-                if paths_by_key_length.len() <= top_key.len() {
-                    paths_by_key_length.resize_with(top_key.len() + 1, Vec::new);
-                }
-                paths_by_key_length[top_key.len()].push(FieldPath {
+                paths_by_bucket[bucket(&top_key)].push(FieldPath {
                     field_index,
                     pointer_index,
                     top_key,
@@ -104,9 +121,7 @@ impl<const N: usize> FieldExtractor<N> {
             }
         }
 
-        Self {
-            paths_by_key_length,
-        }
+        Self { paths_by_bucket }
     }
 
     /// Returns `None` unless the whole text is one valid JSON object.
@@ -131,11 +146,9 @@ impl<'a, const N: usize> Visitor<'a> for &FieldExtractor<N> {
         let mut pointer_indices = [usize::MAX; N];
 
         while let Some(ObjectKey(key)) = object.next_key()? {
-            let paths = self.paths_by_key_length.get(key.len());
-            let mut matching_paths = paths
-                .map_or(&[][..], Vec::as_slice)
+            let mut matching_paths = self.paths_by_bucket[bucket(&key)]
                 .iter()
-                .filter(|path| path.top_key == key)
+                .filter(|path| path.top_key == key || json::same_name(&path.top_key, &key))
                 .peekable();
             if matching_paths.peek().is_none() {
                 // A value that is not wanted is only checked for validity.
@@ -145,8 +158,12 @@ impl<'a, const N: usize> Visitor<'a> for &FieldExtractor<N> {
 
             let top_value: &RawValue = object.next_value()?;
             for path in matching_paths {
-                // With `<=`, the last of two equal keys wins, as it does in a full parse.
-                if path.pointer_index <= pointer_indices[path.field_index]
+                let best_index = pointer_indices[path.field_index];
+
+                // The exact spelling wins. Of two equal keys the last does, as in a full parse.
+                let is_preferred = path.pointer_index < best_index
+                    || (path.pointer_index == best_index && path.top_key == key);
+                if is_preferred
                     && let Some(value) = value_at(top_value, &path.inner_path)
                     && value.get() != "null"
                 {

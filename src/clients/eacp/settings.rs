@@ -1,28 +1,34 @@
 //! Reads an EACP agent's settings and their schema, and builds the request that changes them.
 
-use std::sync::Arc;
+use std::sync::{Arc, MutexGuard, PoisonError};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     Agent, Manifest,
     body::{BodyBuilder, WriteKind},
     dialect_hint,
+    settings_reply::{SettingsReply, SettingsShape},
+    version,
 };
 use crate::{
+    config::dialect::Pointers,
     error::{Error, ErrorContext, ErrorKind, Result},
     form::Schema,
-    json::describe_without_data,
+    json::{self, describe_without_data},
     model::{
         agent::Feature,
         settings::{LoadedSettings, SaveReceipt, SettingsWrite},
         write::{StoredWrite, WriteTarget},
     },
-    net::{Body, Call},
+    net::{Body, Call, not_json},
 };
 
 const SETTINGS_PATH: &str = "/settings";
 const SCHEMA_PATH: &str = "/settings/schema";
+
+/// The header that makes a write conditional on an ETag, and its key in the write's context.
+pub(super) const IF_MATCH: &str = "If-Match";
 
 /// A reply with one of these keys is the schema itself, and not an object that wraps the schema.
 const SCHEMA_KEYWORDS: [&str; 3] = ["properties", "type", "$ref"];
@@ -34,10 +40,15 @@ impl Agent {
             return Err(Feature::Settings.not_offered_by(super::SUBJECT));
         }
 
-        let (schema, (version, values)) = tokio::try_join!(
-            self.settings_schema(&manifest),
-            self.settings_version_and_values()
-        )?;
+        let (schema, (reply, etag)) =
+            tokio::try_join!(self.settings_schema(&manifest), self.fetch_settings())?;
+        let settings = match SettingsReply::keyed(&reply, self.dialect()) {
+            Some(settings) => settings,
+            None => self.flat_settings(&reply, &schema)?,
+        };
+        let SettingsReply {
+            version, values, ..
+        } = self.remember_shape(settings.with_etag(etag));
 
         Ok(LoadedSettings {
             instance_id: manifest.instance_id(),
@@ -52,26 +63,57 @@ impl Agent {
 
     /// Returns the version, if the agent keeps one, and the values.
     pub(super) async fn settings_version_and_values(&self) -> Result<(Option<Value>, Value)> {
-        let reply = self.http.json(&Call::get(SETTINGS_PATH)).await?;
-        let names = &self.dialect().settings;
+        let (reply, etag) = self.fetch_settings().await?;
 
-        if let Some(values) = names.values.find(&reply)
-            && (values.is_object() || values.is_array())
-        {
-            let version = names.version.find(&reply);
-            let version = version.filter(|version| version.is_number() || version.is_string());
+        let settings = match SettingsReply::keyed(&reply, self.dialect()) {
+            Some(settings) => settings,
+            None => {
+                let schema = self.settings_schema(&self.manifest().await?).await?;
+                self.flat_settings(&reply, &schema)?
+            }
+        };
+        let settings = self.remember_shape(settings.with_etag(etag));
 
-            return Ok((version.cloned(), values.clone()));
+        Ok((settings.version, settings.values))
+    }
+
+    /// How the agent wrote its settings when they were last read. They are read now if they never
+    /// were.
+    pub(super) async fn settings_shape(&self) -> Result<SettingsShape> {
+        if self.last_settings_shape().is_none() {
+            self.settings_version_and_values().await?;
         }
 
-        // Some agents reply with the values alone.
-        if reply.is_object() {
-            return Ok((None, reply));
-        }
+        Ok(self.last_settings_shape().clone().unwrap_or_default())
+    }
 
-        let shape = describe_without_data(&reply);
-        let message = format!("no settings were found in the reply, which is {shape}");
-        Err(Error::failed(message).with_hint(dialect_hint(self.name(), "settings_values")))
+    fn remember_shape(&self, settings: SettingsReply) -> SettingsReply {
+        *self.last_settings_shape() = Some(settings.shape.clone());
+
+        settings
+    }
+
+    fn last_settings_shape(&self) -> MutexGuard<'_, Option<SettingsShape>> {
+        self.settings_shape
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Returns the reply and its ETag.
+    async fn fetch_settings(&self) -> Result<(Value, Option<String>)> {
+        let call = Call::get(SETTINGS_PATH);
+        let (headers, body) = self.http.fetch_with_headers(&call).await?;
+        let reply = json::parse(&body).map_err(|cause| not_json(&call, &cause))?;
+
+        Ok((reply, version::etag_of(&headers)))
+    }
+
+    fn flat_settings(&self, reply: &Value, schema: &Schema) -> Result<SettingsReply> {
+        SettingsReply::flat(reply, schema, self.dialect()).ok_or_else(|| {
+            let shape = describe_without_data(reply);
+            let message = format!("no settings were found in the reply, which is {shape}");
+            Error::failed(message).with_hint(dialect_hint(self.name(), "settings_values"))
+        })
     }
 
     /// Reads the schema. If the agent has none, the schema is inferred from the values.
@@ -88,13 +130,7 @@ impl Agent {
             Err(error) => return Err(error),
         };
 
-        let is_bare_schema = SCHEMA_KEYWORDS
-            .iter()
-            .any(|keyword| reply.get(keyword).is_some());
-        let root = match self.dialect().settings.schema.find(&reply) {
-            Some(wrapped) if wrapped.is_object() && !is_bare_schema => wrapped.clone(),
-            _ => reply,
-        };
+        let root = schema_in(&reply, &self.dialect().settings.schema);
 
         // Compiling a large schema takes long enough to hold up other tasks.
         tokio::task::spawn_blocking(|| Arc::new(Schema::new(root)))
@@ -111,13 +147,14 @@ impl Agent {
 
         let dialect = self.dialect();
         let reason = write.reason.trim();
+        let shape = self.settings_shape().await?;
 
         let mut builder = BodyBuilder::new(WriteKind::Settings, dialect);
         builder.set_audit(&write.actor, reason);
         if let Some(version) = &write.version {
             builder.set(&dialect.settings.version_key, version.clone());
         }
-        builder.set_input(&self.settings_key().await?, write.patch.values.clone())?;
+        builder.set_input(&self.settings_key().await?, changes_as_sent(write, &shape))?;
         let body = builder.finish(&write.extra_fields)?;
 
         let stored = StoredWrite {
@@ -133,7 +170,7 @@ impl Agent {
             actor: write.actor.clone(),
             reason: reason.to_owned(),
             draft: write.draft.clone(),
-            context: Value::Null,
+            context: precondition(write, &shape)?,
         };
         Ok(stored.with_secrets_of(&write.extra_fields))
     }
@@ -143,10 +180,56 @@ impl Agent {
         let (_version, values) = self.settings_version_and_values().await?;
 
         if values != *expected_values {
-            let message = "the settings have changed since they were read";
-            return Err(Error::new(ErrorKind::Conflict, message));
+            return Err(changed_since_read());
         }
 
         Ok(())
+    }
+}
+
+fn changed_since_read() -> Error {
+    Error::new(
+        ErrorKind::Conflict,
+        "the settings have changed since they were read",
+    )
+}
+
+/// The patch, or for an agent that has its settings as pairs, a pair for each changed setting.
+fn changes_as_sent(write: &SettingsWrite, shape: &SettingsShape) -> Value {
+    let Some(keys) = &shape.pairs else {
+        return write.patch.values.clone();
+    };
+
+    json::entries(&write.patch.values)
+        .map(|(name, patch)| json!({&keys.name: name, &keys.value: patch}))
+        .collect()
+}
+
+/// The context of a write to settings whose version is their ETag. For any others it is null.
+fn precondition(write: &SettingsWrite, shape: &SettingsShape) -> Result<Value> {
+    let Some(etag) = &shape.etag else {
+        return Ok(Value::Null);
+    };
+    if version::in_etag(etag) != write.version {
+        return Err(changed_since_read());
+    }
+
+    Ok(json!({IF_MATCH: etag}))
+}
+
+/// The schema in a reply. It may be bare, in an envelope, under a key, or a string of JSON there.
+fn schema_in(reply: &Value, pointers: &Pointers) -> Value {
+    let is_schema = |part: &Value| SCHEMA_KEYWORDS.iter().any(|key| part.get(key).is_some());
+    let has_schema = |part: &Value| is_schema(part) || pointers.find(part).is_some();
+
+    let holder = json::envelope::resource(reply, &[], &has_schema);
+    if is_schema(holder) {
+        return holder.clone();
+    }
+
+    match pointers.find(holder) {
+        Some(schema @ Value::Object(_)) => schema.clone(),
+        Some(Value::String(text)) => json::parse(text).unwrap_or_else(|_| holder.clone()),
+        _ => holder.clone(),
     }
 }

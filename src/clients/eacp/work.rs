@@ -21,6 +21,12 @@ use crate::{
 pub const COMMANDS_PATH: &str = "/commands";
 pub const BINDING_PATH: &str = "/llm-binding";
 
+const OPERATION_NOUNS: [&str; 1] = ["operation"];
+const BINDING_NOUNS: [&str; 2] = ["binding", "llm_binding"];
+
+/// The flags with which an agent says whether it has a model binding.
+const BOUND_FLAGS: [&str; 5] = ["configured", "is_configured", "bound", "is_bound", "exists"];
+
 impl OfferedAction {
     /// Builds an action from what the agent has declared. The title defaults to the name, and a
     /// schema that asks for nothing is dropped.
@@ -57,8 +63,8 @@ pub(super) fn entry_name(entry: &Value, pointers: &Pointers) -> Option<String> {
 impl Manifest {
     /// The commands as the agent announced them.
     pub fn command_entries(&self) -> &[Value] {
-        self.json["capabilities"]["commands"]
-            .as_array()
+        self.capability("commands")
+            .and_then(Value::as_array)
             .map_or(&[], Vec::as_slice)
     }
 
@@ -146,12 +152,35 @@ pub fn fill_command_body(
 }
 
 impl Agent {
+    pub(super) async fn read_job(&self, id: &str) -> Result<Value> {
+        let call = Call::get(address::path(&["jobs", id])?);
+        let reply = self.http.json_keeping_digits(&call).await?;
+
+        Ok(self.dialect().jobs.id.holder(&reply, &["job"]).clone())
+    }
+
+    /// The id of the operation in the reply to a command.
+    pub fn operation_id(&self, reply: &Value) -> Option<String> {
+        let pointers = &self.dialect().operations.id;
+
+        pointers.text(pointers.holder(reply, &OPERATION_NOUNS))
+    }
+
     pub async fn operation(&self, id: &str) -> Result<Operation> {
         let path = address::path(&["operations", id])?;
         let reply = self.http.json_keeping_digits(&Call::get(path)).await?;
 
         let names = &self.dialect().operations;
-        let Some(status) = names.status.text(&reply) else {
+        // An operation's `result` may have an id and a status too, so the id must be this one.
+        let is_operation = |part: &Value| {
+            names.id.text(part).as_deref() == Some(id) && names.status.find(part).is_some()
+        };
+        let mut operation = json::envelope::resource(&reply, &OPERATION_NOUNS, &is_operation);
+        if names.status.find(operation).is_none() {
+            operation = names.status.holder(&reply, &OPERATION_NOUNS);
+        }
+
+        let Some(status) = names.status.text(operation) else {
             let fields = json::describe_without_data(&reply);
             let message = format!("the operation has no readable state; it holds {fields}");
             let hint = dialect_hint(self.name(), "operation_status");
@@ -169,7 +198,7 @@ impl Agent {
         Ok(Operation {
             status,
             stage,
-            json: self.http.without_sent_secrets(reply),
+            json: self.http.without_sent_secrets(operation.clone()),
         })
     }
 
@@ -181,12 +210,64 @@ impl Agent {
         match self.http.fetch(&call).await {
             Ok(body) if body.is_empty() => Ok(None),
             Ok(body) => match json::parse(&body) {
-                Ok(Value::Null) => Ok(None),
-                Ok(binding) => Ok(Some(binding)),
+                Ok(reply) => Ok(binding_in(&reply, self.dialect()).cloned()),
                 Err(cause) => Err(not_json(&call, &cause)),
             },
             Err(error) if error.status() == Some(404) => Ok(None),
             Err(error) => Err(error),
         }
+    }
+}
+
+/// The binding in a successful reply, or `None` if the reply says that there is none.
+fn binding_in<'a>(reply: &'a Value, dialect: &Dialect) -> Option<&'a Value> {
+    let names = &dialect.binding;
+    let names_a_model = |part: &Value| {
+        let values = [names.url.text(part), names.model.text(part)];
+        values.iter().flatten().any(|text| !text.is_empty())
+    };
+
+    let binding = json::envelope::resource(reply, &BINDING_NOUNS, &names_a_model);
+    let is_flagged_absent = BOUND_FLAGS
+        .iter()
+        .any(|flag| json::field(binding, flag) == Some(&Value::Bool(false)));
+    let has_blank_model = names
+        .model
+        .iter()
+        .any(|pointer| json::lookup(binding, pointer).is_some_and(json::is_zero_value));
+
+    // A binding whose names the dialect does not know is still a binding.
+    let is_absent = is_flagged_absent || has_blank_model || json::is_zero_value(binding);
+    (names_a_model(binding) || !is_absent).then_some(binding)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_successful_reply_may_say_that_there_is_no_binding() {
+        let replies = [
+            json!({}),
+            json!({"data": null, "meta": {"request_id": "r"}}),
+            json!({"binding": null}),
+            json!({"isConfigured": false, "provider": "eva"}),
+            json!({"base_url": "", "model": "", "updated_by": "ann"}),
+        ];
+
+        for reply in replies {
+            assert_eq!(binding_in(&reply, &Dialect::standard()), None, "{reply}");
+        }
+    }
+
+    #[test]
+    fn a_binding_with_unknown_names_is_not_taken_for_none() {
+        let reply = json!({"data": {"llm": "small"}});
+
+        let binding = binding_in(&reply, &Dialect::standard());
+
+        assert_eq!(binding, Some(&json!({"llm": "small"})));
     }
 }

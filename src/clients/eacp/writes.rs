@@ -9,11 +9,12 @@ use memchr::memmem;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Agent, body};
+use super::{Agent, body, settings::IF_MATCH};
 use crate::{
     clients::{Attempt, ReadBack, Resend, WriteEndpoint, endpoint},
     error::{Error, Result},
     form::patch,
+    json,
     model::{
         view::ModelBinding,
         write::{StoredWrite, WriteTarget},
@@ -35,9 +36,12 @@ impl WriteEndpoint for Agent {
         &self.http
     }
 
-    /// Every other client gives its writes a context. Here only the model binding has one.
+    /// Every other client gives its writes a context. Here only the model binding has one, and
+    /// settings whose version is an ETag.
     fn recognises(&self, write: &StoredWrite) -> bool {
-        write.context.is_null() || write.target == WriteTarget::ModelBinding
+        write.context.is_null()
+            || write.context.get(IF_MATCH).is_some()
+            || write.target == WriteTarget::ModelBinding
     }
 
     async fn confirm_identity(&self, write: &StoredWrite) -> Result<()> {
@@ -81,7 +85,7 @@ impl WriteEndpoint for Agent {
     /// The id of the operation that a command started.
     fn receipt(&self, write: &StoredWrite, reply: &Value) -> Option<String> {
         match write.target {
-            WriteTarget::Command(_) => self.dialect().operations.id.text(reply),
+            WriteTarget::Command(_) => self.operation_id(reply),
             _ => None,
         }
     }
@@ -112,6 +116,9 @@ impl Agent {
         let mut call = endpoint::call_for(write, &self.http)?;
         call.headers
             .push(("Idempotency-Key".to_owned(), key.to_owned()));
+        if let Some(etag) = write.context[IF_MATCH].as_str() {
+            call.headers.push((IF_MATCH.to_owned(), etag.to_owned()));
+        }
 
         endpoint::wait_for_reply(&call, self.http.open(&call), &self.http, progress).await
     }
@@ -140,7 +147,8 @@ impl Agent {
             "" => body::requested_change(write, "", None, self.dialect()),
             key => write.json_body()[key].take(),
         };
-        if !sent_values.is_null() && patch::is_applied(&sent_values, &values) {
+        let sent_fields = json::as_fields(&sent_values).map(Value::Object);
+        if sent_fields.is_some_and(|fields| patch::is_applied(&fields, &values)) {
             return Ok(ReadBack::Landed(Value::Null));
         }
         Ok(ReadBack::Inconclusive)
@@ -154,7 +162,7 @@ impl Agent {
         let reply = self.binding().await?;
         let current = reply.map(|reply| ModelBinding::read(&reply, self.dialect()));
         let is_as_before = current == change.before;
-        let is_as_requested = current == change.after;
+        let is_as_requested = ModelBinding::is_stored_as(change.after.as_ref(), current.as_ref());
 
         match (is_as_before, is_as_requested) {
             // Only the gateway's key was to change, and that cannot be read.

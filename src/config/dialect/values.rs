@@ -44,21 +44,30 @@ impl TryFrom<Vec<String>> for Pointers {
 }
 
 impl Pointers {
+    /// Pointers to these plain keys of an object.
+    pub fn to_keys<'a>(keys: impl IntoIterator<Item = &'a str>) -> Self {
+        Self(keys.into_iter().map(|key| format!("/{key}")).collect())
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(String::as_str)
     }
 
     /// The value at the first pointer that leads to something other than null.
     pub fn find<'a>(&self, document: &'a Value) -> Option<&'a Value> {
+        let attributes = attributes_of(document);
+
         self.iter()
-            .filter_map(|pointer| json::lookup(document, pointer))
+            .filter_map(|pointer| {
+                json::lookup(document, pointer).or_else(|| json::lookup(attributes?, pointer))
+            })
             .find(|value| !value.is_null())
     }
 
     /// Where [`Self::find`] finds its value, in the document's own spelling.
     pub fn locate(&self, document: &Value) -> Option<json::Path> {
         self.iter()
-            .filter_map(|pointer| json::locate(document, pointer))
+            .filter_map(|pointer| locate(document, pointer))
             .find(|path| path.get(document).is_some_and(|value| !value.is_null()))
     }
 
@@ -66,6 +75,13 @@ impl Pointers {
     /// `nouns` are the resource's own names, such as "case".
     pub fn holder<'a>(&self, reply: &'a Value, nouns: &[&str]) -> &'a Value {
         json::envelope::resource(reply, nouns, &|part| self.find(part).is_some())
+    }
+
+    /// The value as text in a reply that may have an envelope. What the envelope holds is tried
+    /// first, because an envelope may have a `status` of its own.
+    pub fn text_in_reply(&self, reply: &Value, nouns: &[&str]) -> Option<String> {
+        self.text(json::envelope::payload(reply, nouns))
+            .or_else(|| self.text(self.holder(reply, nouns)))
     }
 
     /// The value as text, unless it is an object or a list. An id may thus be a string or a number.
@@ -80,14 +96,29 @@ impl Pointers {
     ///
     /// Callers remove each field that the console knows, and are left with the unknown ones.
     pub fn remove_from(&self, document: &mut Value) {
-        let existing = self
-            .iter()
-            .find_map(|pointer| json::locate(document, pointer));
+        let existing = self.iter().find_map(|pointer| locate(document, pointer));
 
         if let Some(path) = existing {
             path.put(document, None);
         }
     }
+}
+
+/// A JSON:API resource has only its id and type at the top, and its other fields under this key.
+const ATTRIBUTES_KEY: &str = "attributes";
+
+fn attributes_of(document: &Value) -> Option<&Value> {
+    let attributes = document.get(ATTRIBUTES_KEY)?;
+    let is_resource = document.get("id").is_some() && document.get("type").is_some();
+
+    is_resource.then_some(attributes)
+}
+
+fn locate(document: &Value, pointer: &str) -> Option<json::Path> {
+    json::locate(document, pointer).or_else(|| {
+        let inner_path = json::locate(attributes_of(document)?, pointer)?;
+        Some(json::Path::default().key(ATTRIBUTES_KEY).join(&inner_path))
+    })
 }
 
 /// A path below the connection's address, in which `{chat}` or `{call}` stands for an id.

@@ -6,7 +6,7 @@ use super::{
     assert_nothing_to_save, billing_form, field_rows, form_with, form_without_schema, mail_form,
     merge_patch, path, remove_key, save_errors, type_in,
 };
-use crate::form::Form;
+use crate::form::{Form, Schema};
 
 /// The variants of the mail agent's `notify` field.
 const BY_EMAIL: usize = 0;
@@ -168,6 +168,37 @@ fn a_read_only_field_that_a_replacement_changes_blocks_saving() {
     form.replace_all(document);
 
     assert_eq!(save_errors(&form), ["account_id: is read-only"]);
+}
+
+/// The paths that are reported when `saved` is read back after a change from `before`.
+fn mismatched_paths(before: &Value, intended: &Value, saved: Value) -> Vec<String> {
+    let form = Form::new(Schema::inferred().into(), saved);
+    let mismatches = form.mismatches(intended, before);
+
+    mismatches
+        .iter()
+        .map(|change| change.path.to_string())
+        .collect()
+}
+
+#[test]
+fn reading_back_accepts_another_notation_and_the_time_of_the_save() {
+    let before = json!({"url": "https://a.test", "updated_at": 1});
+    let intended = json!({"url": "https://b.test", "updated_at": 1});
+    let saved = json!({"url": "https://b.test/", "updated_at": 2});
+
+    assert!(mismatched_paths(&before, &intended, saved).is_empty());
+}
+
+#[test]
+fn a_false_may_be_left_out_unless_the_agent_showed_it_before() {
+    let before = json!({"pause": 5, "switched_off": true, "lost": false});
+    let intended = json!({"pause": 5, "switched_off": false, "lost": false});
+
+    assert_eq!(
+        mismatched_paths(&before, &intended, json!({"pause": 5})),
+        ["lost"]
+    );
 }
 
 #[test]

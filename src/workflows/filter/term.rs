@@ -5,6 +5,7 @@ use std::ops::Range;
 use regex::{Regex, RegexBuilder};
 
 use super::json_values::{PathStep, any_value};
+use crate::json;
 
 /// The most memory that one compiled regex may take, in bytes.
 const REGEX_SIZE_LIMIT: usize = 1 << 20;
@@ -152,7 +153,7 @@ fn path_starts_with(path: &[PathStep], wanted_names: &[String]) -> bool {
 
     for wanted in wanted_names {
         match names.next() {
-            Some(name) if name.eq_ignore_ascii_case(wanted) => {}
+            Some(name) if json::same_name(name, wanted) => {}
             _ => return false,
         }
     }

@@ -65,7 +65,7 @@ fn inferred_kind(key: &str, value: &Value, dialect: &Dialect) -> Option<ColumnKi
 fn is_status_key(key: &str, dialect: &Dialect) -> bool {
     let mut pointers = dialect.jobs.status.iter();
 
-    pointers.any(|pointer| pointer.strip_prefix('/') == Some(key))
+    pointers.any(|pointer| json::same_name(pointer.trim_start_matches('/'), key))
 }
 
 /// The empty key is a path of no steps, so it leads to the record itself.
@@ -141,12 +141,12 @@ fn cell_value<'a>(record: &'a Value, key: &str, dialect: &Dialect) -> Option<&'a
     }
 
     let cells = dialect.records.cells.find(record)?;
-    field(cells, key)
+    field(cells, key).or_else(|| json::pair_value(cells, key))
 }
 
-/// The field with exactly this name, or else the one that the key leads to as a dotted path.
+/// The field with this name in any spelling, or else the one that the key leads to as a dotted path.
 fn field<'a>(object: &'a Value, key: &str) -> Option<&'a Value> {
-    if let Some(value) = object.get(key) {
+    if let Some(value) = json::field(object, key) {
         return Some(value);
     }
 

@@ -10,7 +10,7 @@ use crate::{
     config::Dialect,
     error::Result,
     form::{Redactor, Schema},
-    json::{self, Path},
+    json,
     model::{
         ids::AgentId,
         list::{ListKind, Pager},
@@ -84,8 +84,10 @@ fn mask_secrets(entry: &mut Value, redactor: &Redactor, dialect: &Dialect) {
 
     let mut audit_values = Vec::new();
     for pointer in audit_fields.iter().flat_map(|pointers| pointers.iter()) {
-        if let Some(value) = entry.pointer(pointer) {
-            audit_values.push((Path::from_pointer(entry, pointer), value.clone()));
+        if let Some(path) = json::locate(entry, pointer)
+            && let Some(value) = path.get(entry).cloned()
+        {
+            audit_values.push((path, value));
         }
     }
 

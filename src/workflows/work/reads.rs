@@ -8,6 +8,7 @@ use crate::{
     clients::eacp::Agent,
     error::Result,
     form::secrets,
+    json,
     model::{agent::Feature, ids::AgentId, view::View},
     net::Progress,
     workflows::{
@@ -24,7 +25,8 @@ pub async fn read_binding(agent: &Agent) -> Result<Option<Value>> {
     };
 
     for pointer in agent.dialect().binding.secret.iter() {
-        if let Some(key) = reply.pointer_mut(pointer)
+        if let Some(path) = json::locate(&reply, pointer)
+            && let Some(key) = path.get_mut(&mut reply)
             && !key.is_null()
         {
             *key = secrets::MASK.into();

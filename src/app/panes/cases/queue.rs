@@ -231,7 +231,7 @@ fn matching_rows(
         let extra_fields = [("agent", state.agents[agent].name())];
 
         for case in listing.cases() {
-            if filter.matches(&case.raw, &extra_fields) {
+            if filter.matches(case.searched_json(), &extra_fields) {
                 let case = case.clone();
                 rows.push(AgentCase { agent, case });
             }

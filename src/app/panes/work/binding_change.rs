@@ -234,10 +234,11 @@ impl WriteIntent for BindingIntent {
             .as_ref()
             .map(|json| ModelBinding::read(json, dialect));
         let intended = self.after.as_ref().map(|new| &new.binding);
+        let is_as_sent = ModelBinding::is_stored_as(intended, actual.as_ref());
 
         match result.outcome {
             Outcome::Conflict(_) => self.before = actual,
-            Outcome::Done(_) if actual.as_ref() != intended => cx.alert(&Error::failed(
+            Outcome::Done(_) if !is_as_sent => cx.alert(&Error::failed(
                 "The agent accepted the change, but its binding differs from what was sent",
             )),
             _ => {}

@@ -117,16 +117,7 @@ impl Agent {
             return Ok(names.values_key.clone());
         }
 
-        let reply = self.http.json(&Call::get("/settings")).await?;
-        let holder = names.version.holder(&reply, &["settings"]);
-        let key = names
-            .values
-            .locate(holder)
-            .and_then(|path| path.last_step().map(|step| step.to_string()));
-        Ok(match key {
-            Some(key) => key,
-            None if names.version.find(holder).is_some() => String::new(),
-            None => names.values_key.clone(),
-        })
+        let shape = self.settings_shape().await?;
+        Ok(shape.key.unwrap_or_else(|| names.values_key.clone()))
     }
 }

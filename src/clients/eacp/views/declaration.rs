@@ -141,16 +141,26 @@ fn read_filter(entry: &Value, dialect: &Dialect) -> Option<ViewFilter> {
     };
     let options = options.iter().map(|option| read_option(option, dialect));
 
+    let has_multiple_flag = dialect.views.filter_multiple.find(entry) == Some(&Value::Bool(true));
+    let filter_type = dialect.columns.column_type.text(entry).unwrap_or_default();
+
     Some(ViewFilter {
         title: title_or(entry, &key, dialect),
         key,
         options: options.collect(),
-        is_multiple: dialect.views.filter_multiple.find(entry) == Some(&Value::Bool(true)),
+        is_multiple: has_multiple_flag || json::same_word(&filter_type, "multi_select"),
     })
 }
 
-/// An option is either just its value, or an object that holds the value.
+/// An option is just its value, a list of its value and label, or an object.
 fn read_option(option: &Value, dialect: &Dialect) -> FilterOption {
+    if let Some([value, label]) = option.as_array().map(Vec::as_slice) {
+        return FilterOption {
+            label: json::plain_text(label),
+            value: json::plain_text(value),
+        };
+    }
+
     let value = dialect.views.option_value.find(option).unwrap_or(option);
     let value = json::plain_text(value);
 

@@ -6,13 +6,12 @@ mod declaration;
 
 use std::sync::{Arc, MutexGuard, PoisonError};
 
-use reqwest::header::ETAG;
 use serde_json::{Value, json};
 
 use super::{
     Agent, Manifest,
     body::{BodyBuilder, KeyCase},
-    dialect_hint,
+    dialect_hint, version,
 };
 use crate::{
     config::{Dialect, address},
@@ -100,10 +99,9 @@ impl Agent {
         let reply = json::parse(&body).map_err(|cause| not_json(&call, &cause))?;
         let views = self.read_views(&reply)?;
 
-        let etag = headers.get(ETAG).and_then(|etag| etag.to_str().ok());
-        *self.views_cache() = etag.map(|etag| CachedViews {
+        *self.views_cache() = version::etag_of(&headers).map(|etag| CachedViews {
             instance_id,
-            etag: etag.to_owned(),
+            etag,
             views: views.clone(),
         });
 
@@ -113,10 +111,12 @@ impl Agent {
     /// Reads one record of a view in full.
     pub async fn record(&self, view_id: &str, id: &str) -> Result<Value> {
         let path = address::path(&["ui", "views", view_id, "records", id])?;
-        let record = self.http.json_keeping_digits(&Call::get(path)).await?;
+        let reply = self.http.json_keeping_digits(&Call::get(path)).await?;
+        let id_pointers = &self.dialect().records.id;
+        let record = id_pointers.holder(&reply, &["record", "row"]).clone();
 
         // If the dialect does not find the id, it would also miss the version that a write needs.
-        if self.dialect().records.id.find(&record).is_none() {
+        if id_pointers.find(&record).is_none() {
             let message = format!(
                 "the record has no id; it holds {}",
                 json::describe_without_data(&record)
@@ -136,7 +136,9 @@ impl Agent {
 
     /// The reply either holds the list of views, or is that list.
     fn read_views(&self, reply: &Value) -> Result<Arc<[View]>> {
-        let list = self.dialect().views.list.find(reply).unwrap_or(reply);
+        let pointers = &self.dialect().views.list;
+        let manifest = pointers.holder(reply, &["manifest", "ui"]);
+        let list = pointers.find(manifest).unwrap_or(manifest);
 
         let Some(declarations) = list.as_array() else {
             let fields = json::describe_without_data(reply);

@@ -60,7 +60,7 @@ async fn the_suggested_lines_fix_the_dialect_without_showing_any_value() {
     let case = json!({
         "ref": "private-1",
         "meta": {"rev": 3},
-        "subject": "private-2",
+        "name": "private-2",
         "private@example.org": {"id": 1},
         "by": {"Private": 1},
     });
@@ -80,7 +80,7 @@ async fn the_suggested_lines_fix_the_dialect_without_showing_any_value() {
         "[agents.mail.dialect]\n\
          case_id = [\"/ref\"]\n\
          case_version = [\"/meta/rev\"]\n\
-         case_title = [\"/subject\"]\n"
+         case_title = [\"/name\"]\n"
     );
 
     let after = diagnose(&env.services(&before.config_lines)).await;
