@@ -58,7 +58,7 @@ impl Agent {
 
         let record_count = page.records.len();
         let mut new_records = Vec::new();
-        if shrinkage(&page, pager) > 0 {
+        if may_have_moved_up(&route, &page, pager) {
             new_records = self
                 .recover_moved_records(&route, &page, position_before, pager)
                 .await?;
@@ -211,6 +211,18 @@ fn is_repeat(route: &ListRoute, page: &Page, pager: &Pager) -> bool {
 
     let repeated = first_page.iter().filter(|id| ids.contains(id)).count();
     repeated * 2 > first_page.len()
+}
+
+/// Whether records may have moved to the page before. In the queue, one case may close while
+/// another opens, which no total shows, so there any page that is found by counting is suspect.
+fn may_have_moved_up(route: &ListRoute, page: &Page, pager: &Pager) -> bool {
+    let is_found_by_counting = match pager.trail.last {
+        Some(Position::Offset { .. } | Position::Page { .. }) => true,
+        Some(Position::Link(_)) => page.facts.total.is_some() || page.facts.page_number.is_some(),
+        Some(Position::Cursor { .. }) | None => false,
+    };
+
+    (route.resource == Resource::Cases && is_found_by_counting) || shrinkage(page, pager) > 0
 }
 
 /// By how many records the list has shrunk since the last page. A cursor is not affected by that.

@@ -275,6 +275,22 @@ async fn a_queue_that_shrinks_with_every_request_hides_no_case() {
 }
 
 #[tokio::test]
+async fn a_case_that_closes_while_another_opens_hides_no_case() {
+    let mut closed_count = 0;
+    let env = agent(move |params| {
+        let offset = params.number("offset", 0);
+        let items = rows(closed_count + offset..closed_count + TOTAL.min(offset + SIZE));
+        closed_count = 1;
+        ok(json!({"items": items, "total": TOTAL}))
+    })
+    .await;
+
+    let queue = cases(&env, None).await.unwrap().cases;
+
+    assert!(queue.iter().any(|case| case.id == SIZE.to_string()));
+}
+
+#[tokio::test]
 async fn a_list_that_grows_at_its_head_repeats_no_record() {
     let mut newest_first = rows(0..TOTAL);
     let env = agent(move |params| {

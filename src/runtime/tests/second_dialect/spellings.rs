@@ -57,7 +57,8 @@ async fn other_spellings_of_a_page_are_read() {
     ] {
         let first_page = json!({items_key: [{"case_id": 1}], next_key: 2});
         let second_page = json!({items_key: [{"caseId": "2"}]});
-        reply_with(&env, vec![first_page, second_page]);
+        // A page that is found by its offset is followed by a second look at the page before.
+        reply_with(&env, vec![first_page.clone(), second_page, first_page]);
 
         let listing = agent.cases(None).await.unwrap();
 
