@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{
     Agent, Manifest,
-    body::{BodyBuilder, KeyCase},
+    body::{BodyBuilder, KeyCase, key_as_read},
     dialect_hint,
 };
 use crate::{
@@ -103,21 +103,21 @@ pub struct Operation {
 }
 
 impl ModelBinding {
-    /// Fills in the body of the request that sets this binding.
-    pub fn fill_body(
-        &self,
-        body: &mut BodyBuilder,
-        secret: &str,
-        case: KeyCase,
-        dialect: &Dialect,
-    ) {
+    /// Fills in the body of the request that sets this binding. `as_read` is the agent's present
+    /// binding, or null.
+    pub fn fill_body(&self, body: &mut BodyBuilder, secret: &str, as_read: &Value, case: KeyCase) {
+        let dialect = body.dialect;
         let names = &dialect.binding;
-        let url_key = case.spell("binding_url_key", &names.url_key, dialect);
+
+        let url_key = key_as_read(as_read, "binding_url", "binding_url_key", dialect)
+            .unwrap_or_else(|| case.spell("binding_url_key", &names.url_key, dialect));
         let secret_key = case.spell("binding_secret_key", &names.secret_key, dialect);
+        let model_key = key_as_read(as_read, "binding_model", "binding_model_key", dialect)
+            .unwrap_or_else(|| names.model_key.clone());
 
         body.set(&url_key, self.url.as_str());
         body.set(&secret_key, secret);
-        body.set(&names.model_key, self.model.as_str());
+        body.set(&model_key, self.model.as_str());
     }
 }
 

@@ -50,7 +50,7 @@ pub async fn build(write: &AgentWrite, agent: &Agent) -> Result<Option<Value>> {
             let case = agent.key_case(&current).await;
 
             let mut body = BodyBuilder::new(WriteKind::Binding, dialect);
-            new.binding.fill_body(&mut body, &new.key, case, dialect);
+            new.binding.fill_body(&mut body, &new.key, &current, case);
             body
         }
         AgentAction::Bind { after: None, .. } => return Ok(None),

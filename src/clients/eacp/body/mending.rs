@@ -1,5 +1,6 @@
 //! Works out which keys a refused write lacked, and which dialect entry would mend that.
 
+use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::WriteKind;
@@ -9,7 +10,6 @@ use crate::{
     json,
     model::write::StoredWrite,
     net::{self, FieldError},
-    text,
 };
 
 /// Parts of the messages with which validators report a missing value.
@@ -129,34 +129,36 @@ pub fn with_advice(mut error: Error, write: &StoredWrite, connection: &Connectio
 
     let sent = write.json_body();
     let complaints = net::complaints(&problem.body, &connection.dialect);
-    let mut entries = Vec::new();
+    let table = format!("[agents.{}.dialect]", connection.name);
 
-    for key in missing_keys(&complaints, &sent) {
+    let mut entries = IndexSet::new();
+    let mut own_keys = Vec::new();
+    for key in missing_keys(&complaints, kind, &sent) {
         let mending = mending_entries(&key, kind, &sent);
+
+        // An entry is only a guess from the key's name, so the operator may still supply the key.
+        if mending.iter().all(|entry| can_be_typed_instead(entry)) {
+            problem.missing_keys.push(key.clone());
+        }
         if mending.is_empty() {
-            problem.missing_keys.push(key);
+            own_keys.push(key);
         }
-        for entry in mending {
-            if !entries.contains(&entry) {
-                entries.push(entry);
-            }
-        }
+        entries.extend(mending);
     }
     if kind == WriteKind::Correction && wants_pairs(&complaints, &sent) {
-        entries.push("correction_pair_keys = [\"name\", \"value\"]".to_owned());
+        entries.insert("correction_pair_keys = [\"name\", \"value\"]".to_owned());
     }
 
-    let table = format!("[agents.{}.dialect]", connection.name);
     if !entries.is_empty() {
-        let entries = entries.join(" and ");
+        let entries = Vec::from_iter(entries).join(" and ");
         problem.config_advice = Some(format!(
             "The agent probably expects another body. Set {entries} under {table}"
         ));
     }
 
     let mut sentences: Vec<String> = problem.config_advice.iter().cloned().collect();
-    if !problem.missing_keys.is_empty() {
-        sentences.push(advice_to_add(&problem.missing_keys, kind, &table));
+    if !own_keys.is_empty() {
+        sentences.push(advice_to_add(&own_keys, kind, &table));
     }
 
     if sentences.is_empty() {
@@ -165,35 +167,60 @@ pub fn with_advice(mut error: Error, write: &StoredWrite, connection: &Connectio
     error.with_hint(sentences.join(". "))
 }
 
-fn advice_to_add(keys: &[String], kind: WriteKind, table: &str) -> String {
-    let mut flags = Vec::new();
-    let mut constants = Vec::new();
-    for key in keys {
-        flags.push(format!("--field {}=…", text::shell_word(key)));
-        constants.push(format!("{key} = \"…\""));
-    }
-
-    let what_to_do = match keys {
-        [key] => format!("`{key}` is required. Add it"),
-        _ => format!("`{}` are required. Add them", keys.join("`, `")),
-    };
-    format!(
-        "{what_to_do} with `{}`, or for every such write set {} = {{ {} }} under {table}",
-        flags.join(" "),
-        kind.constants_entry(),
-        constants.join(", ")
-    )
+/// Whether one typed value can stand in for this line of the config. It cannot for the operator's
+/// values, a file, a version or a record, which the console must send itself.
+fn can_be_typed_instead(line: &str) -> bool {
+    ["command_key", "actor_key", "reason_key"]
+        .iter()
+        .any(|entry| line.starts_with(entry))
 }
 
-/// The keys that the agent misses at the top of the body.
-fn missing_keys(complaints: &[FieldError], sent: &Value) -> Vec<String> {
-    let mut keys = Vec::new();
+fn advice_to_add(keys: &[String], kind: WriteKind, table: &str) -> String {
+    let flags: Vec<String> = keys.iter().map(|key| format!("--field {key}=…")).collect();
+    let flags = flags.join(" ");
+    let advice = match keys {
+        [key] => format!("`{key}` is required. Add it with `{flags}`"),
+        _ => format!(
+            "`{}` are required. Add them with `{flags}`",
+            keys.join("`, `")
+        ),
+    };
 
-    for key in complaints.iter().filter_map(key_reported_missing) {
-        let was_sent = json::entries(sent).any(|(own, _)| own.eq_ignore_ascii_case(key));
+    // A constant is always at the top of the body.
+    if keys.iter().any(|key| key.contains('.')) {
+        return advice;
+    }
 
-        if !was_sent && is_plain_key(key) && !keys.iter().any(|known| known == key) {
-            keys.push(key.to_owned());
+    let entry = kind.constants_entry();
+    let constants: Vec<String> = keys.iter().map(|key| format!("{key} = \"…\"")).collect();
+    let constants = constants.join(", ");
+    format!("{advice}, or for every such write set {entry} = {{ {constants} }} under {table}")
+}
+
+/// The keys that the agent misses. One that belongs in the input of a command or an action is
+/// dotted, as in `parameters.job_id`.
+fn missing_keys(complaints: &[FieldError], kind: WriteKind, sent: &Value) -> IndexSet<String> {
+    let names_fields = complaints.iter().any(|one| !path_in_body(one).is_empty());
+    let takes_input = matches!(kind, WriteKind::Command | WriteKind::Action);
+    let lacks = |object: &Value, key: &str| {
+        is_plain_key(key) && !json::entries(object).any(|(own, _)| own.eq_ignore_ascii_case(key))
+    };
+
+    let mut keys = IndexSet::new();
+    for complaint in complaints.iter().filter(|one| reports_missing_value(one)) {
+        match path_in_body(complaint) {
+            // Beside a list of fields, a general message only sums that list up.
+            [] if !names_fields => {
+                let key = key_in_message(&complaint.message).filter(|key| lacks(sent, key));
+                keys.extend(key.map(str::to_owned));
+            }
+            [key] if lacks(sent, key) => {
+                keys.insert(key.clone());
+            }
+            [outer, key] if takes_input && sent[outer].is_object() && lacks(&sent[outer], key) => {
+                keys.insert(format!("{outer}.{key}"));
+            }
+            _ => {}
         }
     }
 
@@ -201,17 +228,10 @@ fn missing_keys(complaints: &[FieldError], sent: &Value) -> Vec<String> {
     keys
 }
 
-fn key_reported_missing(complaint: &FieldError) -> Option<&str> {
+fn reports_missing_value(complaint: &FieldError) -> bool {
     let message = complaint.message.to_lowercase();
-    if !MISSING_WORDS.iter().any(|word| message.contains(word)) || message.contains("header") {
-        return None;
-    }
 
-    match path_in_body(complaint) {
-        [] => key_in_message(&complaint.message),
-        [key] => Some(key),
-        _ => None,
-    }
+    MISSING_WORDS.iter().any(|word| message.contains(word)) && !message.contains("header")
 }
 
 /// Some validators start each path with the part of the request that it is in.
@@ -235,7 +255,7 @@ fn key_in_message(message: &str) -> Option<&str> {
         .min_by_key(|before| before.len());
 
     match before_phrase {
-        Some(before) => before.rsplit(' ').next(),
+        Some(before) => Some(before.strip_prefix("The ").unwrap_or(before)),
         None => message.rsplit_once(": ").map(|(_, key)| key),
     }
 }
@@ -252,6 +272,10 @@ fn is_plain_key(key: &str) -> bool {
 /// The lines of the config that would send what the write already has under the missing key. There
 /// are none if the key seems to be a field of the agent's own.
 fn mending_entries(key: &str, kind: WriteKind, sent: &Value) -> Vec<String> {
+    if key.contains('.') {
+        return Vec::new();
+    }
+
     let name = format!("_{}", json::snake_case(key));
     let ends_with_any =
         |endings: &[&str]| endings.iter().any(|end| name.ends_with(&format!("_{end}")));

@@ -6,6 +6,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::{
+    error::Result,
     clients::eacp::Agent,
     config::Dialect,
     json::{self, PairKeys, Step},
@@ -109,7 +110,7 @@ pub fn corrections_as_sent(
 
 impl Agent {
     /// The key under which changed settings are sent. It is empty for a flat body.
-    pub(in crate::clients::eacp) async fn settings_key(&self) -> crate::error::Result<String> {
+    pub async fn settings_key(&self) -> Result<String> {
         let dialect = self.dialect();
         let names = &dialect.settings;
         if dialect.is_configured("settings_values_key") || dialect.is_configured("settings_values")
@@ -120,4 +121,20 @@ impl Agent {
         let shape = self.settings_shape().await?;
         Ok(shape.key.unwrap_or_else(|| names.values_key.clone()))
     }
+}
+
+/// The key under which `resource` has the value of `read_entry`. `None` if it has no such value, or
+/// if the config sets either entry.
+pub fn key_as_read(
+    resource: &Value,
+    read_entry: &str,
+    write_entry: &str,
+    dialect: &Dialect,
+) -> Option<String> {
+    if dialect.is_configured(read_entry) || dialect.is_configured(write_entry) {
+        return None;
+    }
+
+    let path = dialect.pointers(read_entry)?.locate(resource)?;
+    path.last_step().map(ToString::to_string)
 }

@@ -12,7 +12,10 @@ mod tests;
 use serde_json::{Map, Value};
 
 pub use self::{kind::WriteKind, mirror::KeyCase};
-pub(super) use self::{mending::with_advice, mirror::corrections_as_sent};
+pub(super) use self::{
+    mending::with_advice,
+    mirror::{corrections_as_sent, key_as_read},
+};
 use crate::{
     config::Dialect,
     error::{Error, Result},
@@ -28,7 +31,7 @@ pub(super) const REASON_KEY: &str = "reason";
 /// The body of one write, while it is put together.
 pub struct BodyBuilder<'a> {
     kind: WriteKind,
-    dialect: &'a Dialect,
+    pub dialect: &'a Dialect,
     fields: Map<String, Value>,
     /// The operator's values, if they go beside the console's own fields.
     flat_input: Map<String, Value>,
@@ -80,11 +83,7 @@ impl<'a> BodyBuilder<'a> {
         self.add_flat_input()?;
 
         for (key, value) in extra_fields {
-            if self.is_taken(key) {
-                let message = format!("{key} cannot be an extra field, because the write sets it");
-                return Err(Error::usage(message));
-            }
-            self.set(key, value.clone());
+            self.add_extra_field(key, value)?;
         }
 
         for (key, value) in self.kind.constants(self.dialect) {
@@ -94,6 +93,30 @@ impl<'a> BodyBuilder<'a> {
         }
 
         Ok(self.fields.into())
+    }
+
+    /// A key such as `parameters.job_id` adds to the object that the body has under `parameters`.
+    fn add_extra_field(&mut self, key: &str, value: &Value) -> Result<()> {
+        let taken = || {
+            Error::usage(format!(
+                "{key} cannot be an extra field, because the write sets it"
+            ))
+        };
+
+        if let Some((outer, inner)) = key.split_once('.')
+            && let Some(Value::Object(input)) = self.fields.get_mut(outer)
+        {
+            return match input.insert(inner.to_owned(), value.clone()) {
+                Some(_) => Err(taken()),
+                None => Ok(()),
+            };
+        }
+
+        if self.is_taken(key) {
+            return Err(taken());
+        }
+        self.set(key, value.clone());
+        Ok(())
     }
 
     fn add_flat_input(&mut self) -> Result<()> {

@@ -137,6 +137,26 @@ async fn bare_settings_with_no_version_keep_the_default_key() {
     assert_eq!(settings_key_for(json!({"a": 1})).await, "values");
 }
 
+#[test]
+fn a_dotted_extra_field_goes_into_the_parameters() {
+    let body = command_body("", json!({}), &json!({"parameters.job_id": 4}));
+
+    assert_eq!(body.unwrap()["parameters"], json!({"job_id": 4}));
+}
+
+#[test]
+fn a_missing_parameter_is_named_with_its_place() {
+    let command = stored("command retry", "start", &json!({"parameters": {}}));
+    let body = json!({
+        "message": "The job id field is required.",
+        "errors": {"parameters.job_id": ["Required"]},
+    });
+
+    let error = refused(&command, body);
+
+    assert_eq!(error.problem().unwrap().missing_keys, ["parameters.job_id"]);
+}
+
 fn stored(target: &str, action: &str, body: &Value) -> StoredWrite {
     StoredWrite {
         target: WriteTarget::from_stored(target),
