@@ -2,11 +2,21 @@
 
 use indexmap::{IndexMap, IndexSet};
 
+use crate::json;
+
 /// JSON pointers, by the name of the dialect entry that they belong to.
 type PointersByEntry = IndexMap<&'static str, IndexSet<String>>;
 
 /// Dialect entries by their names, with the values that a config would have.
 pub type Entries = IndexMap<String, toml::Value>;
+
+/// Entries that say where something is read, each with the entry for the key that sends it.
+const MIRRORED_ENTRIES: [(&str, &str); 4] = [
+    ("case_fields", "correction_fields_key"),
+    ("settings_values", "settings_values_key"),
+    ("binding_url", "binding_url_key"),
+    ("binding_model", "binding_model_key"),
+];
 
 /// The changes that the doctor suggests to the config of one connection.
 #[derive(Default)]
@@ -17,6 +27,8 @@ pub struct ConfigAdvice {
     fixes: PointersByEntry,
     /// Other entries that would fix a miss, such as the name of a parameter.
     values: Entries,
+    /// For an entry that names a key to send, the key under which the agent has the same thing.
+    keys_as_read: IndexMap<&'static str, String>,
     /// Dialect lines that the operator must choose among. They are printed as comments.
     guesses: IndexSet<String>,
     /// Lines for the connection's table itself, and not for its dialect.
@@ -36,6 +48,18 @@ impl ConfigAdvice {
     /// Suggests the whole value of an entry. The first suggestion for an entry stands.
     pub fn suggest(&mut self, entry: &str, value: impl Into<toml::Value>) {
         self.values.entry(entry.to_owned()).or_insert(value.into());
+    }
+
+    /// Notes the key that a write mirrors while the config does not set `entry`.
+    pub fn note_key_as_read(&mut self, entry: &'static str, key: &str) {
+        self.keys_as_read.insert(entry, key.to_owned());
+    }
+
+    /// Whether a write would mirror another key, unless `entry` is set to `value`.
+    pub fn differs_from_key_as_read(&self, entry: &str, value: &toml::Value) -> bool {
+        let key = self.keys_as_read.get(entry);
+
+        key.is_some_and(|key| value.as_str() != Some(key))
     }
 
     pub fn guess_pointer(&mut self, entry: &str, pointer: &str) {
@@ -62,6 +86,14 @@ impl ConfigAdvice {
             let mut pointers = new_pointers.clone();
             pointers.extend(self.working.get(entry).into_iter().flatten().cloned());
             entries.insert((*entry).to_owned(), Vec::from_iter(pointers).into());
+        }
+
+        // A key is not mirrored once the config says where it is read, so it is written out.
+        for (read_entry, write_entry) in MIRRORED_ENTRIES {
+            let pointer = self.fixes.get(read_entry).and_then(IndexSet::first);
+            if let Some(key) = pointer.and_then(|pointer| json::pointer_names(pointer).pop()) {
+                entries.insert(write_entry.to_owned(), key.into());
+            }
         }
 
         entries.extend(self.values.clone());

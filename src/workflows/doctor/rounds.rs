@@ -102,7 +102,12 @@ impl Outcome {
 
         for (entry, suggested) in self.latest().advice.entries() {
             let current = self.dialect.value(&entry);
-            if current == Some(&suggested) {
+            let is_mirrored_otherwise = !self.dialect.is_configured(&entry)
+                && self
+                    .latest()
+                    .advice
+                    .differs_from_key_as_read(&entry, &suggested);
+            if current == Some(&suggested) && !is_mirrored_otherwise {
                 continue;
             }
 

@@ -6,9 +6,9 @@
 use serde_json::{Map, Value, json};
 
 use crate::{
-    error::Result,
     clients::eacp::Agent,
     config::Dialect,
+    error::Result,
     json::{self, PairKeys, Step},
     model::case::FieldsShape,
     net::Call,

@@ -42,6 +42,17 @@ pub async fn check(exam: &mut Examination<'_>, agent: &Agent) {
     let version = fields.trusted_pointer("case_version").or(elsewhere);
     exam.name_version("cases", "a case", version);
 
+    let field_pointers = &agent.dialect().cases.fields;
+    if let Some(path) = cases
+        .iter()
+        .rev()
+        .find_map(|case| field_pointers.locate(case))
+        && let Some(key) = path.last_step()
+    {
+        exam.advice
+            .note_key_as_read("correction_fields_key", &key.to_string());
+    }
+
     let candidates = samples::nested_records(&cases, fields.pointer("case_candidates"));
     if !candidates.is_empty() {
         exam.check_fields("candidates", &candidates, shapes::CANDIDATE);
