@@ -113,7 +113,12 @@ fn only_a_default_key_follows_the_case_of_the_agent() {
 
 async fn settings_key_for(reply: Value) -> String {
     let env = TestEnv::new().await;
-    env.mail.inject(move |_| Some(Fault::json(200, &reply)));
+    env.mail.inject(move |request| {
+        request
+            .path
+            .ends_with("/settings")
+            .then(|| Fault::json(200, &reply))
+    });
 
     let services = env.services("");
     let agent = services.agents[AgentId::FIRST].eacp(Feature::Settings);
