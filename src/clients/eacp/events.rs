@@ -33,6 +33,9 @@ pub struct EventReader {
     extractor: FieldExtractor<5>,
     /// Finds what an envelope holds. It is used only on text that has no mark.
     wrappers: FieldExtractor<1>,
+    /// Where the default pointers to an event's number go on to its id. An id may be that of
+    /// something else, so the stream's number is preferred to it.
+    first_id_pointer: usize,
     severities: SeverityReader,
     dialect: Arc<Dialect>,
 }
@@ -50,8 +53,14 @@ impl EventReader {
 
         let wrapper_keys = envelope::WRAPPER_KEYS.into_iter().chain(["event"]);
 
+        let first_id_pointer = match fields.sequence.iter().position(|pointer| pointer == "/id") {
+            Some(index) if !dialect.is_configured("event_sequence") => index,
+            _ => usize::MAX,
+        };
+
         Self {
             extractor,
+            first_id_pointer,
             wrappers: FieldExtractor::new([&Pointers::to_keys(wrapper_keys)]),
             severities: SeverityReader::new(dialect),
             dialect: dialect.clone(),
@@ -115,9 +124,13 @@ impl EventReader {
             };
         };
         let [masked, sequence, level, kind, case_id] = fields.values;
-        let [_, _, level_pointer, _, _] = fields.pointer_indices;
+        let [_, sequence_pointer, level_pointer, _, _] = fields.pointer_indices;
         let own_sequence = sequence.and_then(parse_sequence);
-        let sequence = own_sequence.or(stream_id);
+        let sequence = if sequence_pointer < self.first_id_pointer {
+            own_sequence.or(stream_id)
+        } else {
+            stream_id.or(own_sequence)
+        };
         let kind = kind.and_then(raw::as_string);
 
         if masked.is_none()
@@ -296,6 +309,13 @@ mod tests {
         let record = read(r#"{"pii_masked": false, "data": {"seq": 4, "pii_masked": true}}"#);
 
         assert_eq!(record, Some(EventRecord::Withheld(STREAM_ID)));
+    }
+
+    #[test]
+    fn the_streams_number_is_preferred_to_an_id() {
+        let record = read(r#"{"id": 4, "pii_masked": true}"#).unwrap();
+
+        assert_eq!(record.sequence(), STREAM_ID);
     }
 
     #[test]
