@@ -318,8 +318,7 @@ fn correction(
         .cases
         .fields
         .find(&record)
-        .and_then(Value::as_object)
-        .cloned()
+        .and_then(json::as_fields)
         .unwrap_or_default();
     let mut form = Form::new(
         Arc::new(Schema::inferred().without_secrets()),
