@@ -8,7 +8,6 @@ use super::{
 };
 use crate::{
     clients::eacp::{Agent, Manifest},
-    json::envelope,
     model::{list::ListKind, view::View},
     workflows::{
         doctor::{examination::Examination, expected::Expected, samples::nested_records, shapes},
@@ -35,7 +34,9 @@ pub async fn check(exam: &mut Examination<'_>, agent: &Agent, manifest: &Manifes
     let Some(reply) = exam.require("views", reply) else {
         return;
     };
-    check_declarations(exam, envelope::payload(&reply, &["ui", "manifest"]));
+
+    let pointers = &exam.dialect().views.list;
+    check_declarations(exam, pointers.holder(&reply, &["manifest", "ui"]));
 
     if let Ok(views) = agent.views(manifest).await {
         check_each_view(exam, agent, &views).await;
@@ -101,21 +102,25 @@ async fn check_records<'a>(
     let list = List::read(exam, agent, topic, kind).await?;
     let records = list.records();
 
+    // A list may leave out the version that a record has when it is read by itself.
+    let route = DetailRoute {
+        segments: &["ui", "views", &view.id, "records"],
+        nouns: &["record", "row"],
+        id: &exam.dialect().records.id,
+    };
+    let detail = route.read(exam, topic, records).await;
+    let samples: Vec<Value> = records.iter().chain(&detail).cloned().collect();
+
     // A record needs an id only if an action has to name it.
     let id_field = Expected {
         is_required: !view.actions.is_empty(),
         ..shapes::RECORD_ID
     };
-    let fields = exam.check_fields(topic, records, &[id_field, shapes::RECORD_VERSION]);
+    let fields = exam.check_fields(topic, &samples, &[id_field, shapes::RECORD_VERSION]);
     exam.name_version(topic, "a record", fields.pointer("record_version"));
 
-    let route = DetailRoute {
-        segments: &["ui", "views", &view.id, "records"],
-        nouns: &["record"],
-        id: &exam.dialect().records.id,
-    };
-    if let Some(detail) = route.read(exam, topic, records).await {
-        exam.check_if_wrapped(topic, &detail, fields.pointer("record_id"), shapes::RECORD);
+    if let Some(detail) = &detail {
+        exam.check_if_wrapped(topic, detail, fields.pointer("record_id"), shapes::RECORD);
     }
 
     if records::column_mismatch(&view.columns, records.iter(), exam.dialect()).is_some() {
