@@ -7,6 +7,9 @@ use serde_json::Value;
 /// A result whose error is this program's `Error`, unless another type is given.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// The command that a hint names when a reply is not understood.
+pub const DOCTOR_COMMAND: &str = "eva-console doctor --apply";
+
 /// An error, worded for the operator.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Error {
@@ -101,6 +104,13 @@ impl Error {
     pub fn context(mut self, subject: impl fmt::Display) -> Self {
         self.message = format!("{subject}: {}", self.message);
         self
+    }
+
+    /// Whether the error is about a reply that the doctor may learn to read.
+    pub fn suggests_doctor(&self) -> bool {
+        self.hint
+            .as_ref()
+            .is_some_and(|hint| hint.contains(DOCTOR_COMMAND))
     }
 
     /// The service's error reply, if that is what this error is.

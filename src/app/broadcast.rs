@@ -32,6 +32,8 @@ pub enum Broadcast {
     DraftsRestored,
     /// The agent has just answered a request for its description, so it can be reached.
     AgentReached(AgentId),
+    /// The agent has a new dialect, so what was read from it must be read again.
+    DialectReplaced(AgentId),
     /// An agent's queue has been read again, or could not be.
     QueueRead,
     OutboxChanged,

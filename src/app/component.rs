@@ -10,6 +10,7 @@ use super::{
     state::State,
 };
 use crate::{
+    model::ids::AgentId,
     widgets::{Canvas, TextField},
     workflows::WriteResult,
 };
@@ -59,6 +60,12 @@ pub trait Component {
         _state: &State,
     ) -> bool {
         false
+    }
+
+    /// The agent whose reply the component shows as not understood. The status line then offers the
+    /// doctor for that agent.
+    fn misread_agent(&self, _state: &State) -> Option<AgentId> {
+        None
     }
 
     /// A dialog is removed once this is true.

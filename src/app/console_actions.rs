@@ -3,7 +3,10 @@
 use super::{
     App,
     broadcast::Broadcast,
-    dialogs::{approvals::ApprovalsDialog, help, outbox::OutboxDialog, palette::Palette},
+    dialogs::{
+        approvals::ApprovalsDialog, doctor::DoctorDialog, help, outbox::OutboxDialog,
+        palette::Palette,
+    },
     keys::{Action, KeyContext},
     login,
     message::{Effect, Exit, ExternalProgram, Task},
@@ -30,6 +33,10 @@ impl App {
             Action::OpenEditor => self.open_editor(),
             Action::ShowCopiedText => self.show_last_copied(),
             Action::Login => login::start(self.tab, &mut self.cx),
+            Action::Doctor => {
+                let agent = self.misread_agent().unwrap_or(self.cx.state.current_agent);
+                DoctorDialog::open(agent, &mut self.cx);
+            }
             Action::ShowOutbox => self.cx.open(OutboxDialog::new(&self.cx.state)),
             Action::ShowApprovals => self.cx.open(ApprovalsDialog::new(&self.cx.state)),
             Action::Help => {

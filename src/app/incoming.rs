@@ -1,5 +1,7 @@
 //! Applies the runtime's messages to the state, and then broadcasts what has changed.
 
+use std::sync::Arc;
+
 use super::{
     broadcast::Broadcast,
     context::Context,
@@ -8,6 +10,7 @@ use super::{
 };
 use crate::{
     assistant::module::gate::Approval,
+    config::Dialect,
     error::{Error, Result},
     model::{
         draft::DraftKey,
@@ -25,6 +28,7 @@ pub fn apply(message: Message, cx: &mut Context) {
         Message::Tick => on_tick(cx),
         Message::DraftsRestored(stored) => on_drafts_restored(stored, cx),
         Message::Agent(agent, update) => on_agent_update(agent, update, cx),
+        Message::DialectReplaced(agent, dialect) => on_dialect_replaced(agent, dialect, cx),
         Message::Operations(agent, operations) => on_operations(agent, operations, cx),
         Message::Approvals(approvals) => on_approvals(approvals, cx),
         Message::Module(error) => on_module_status(error, cx),
@@ -115,6 +119,16 @@ fn on_agent_update(agent: AgentId, update: AgentUpdate, cx: &mut Context) {
             cx.broadcast(Broadcast::QueueRead);
         }
     }
+}
+
+fn on_dialect_replaced(agent: AgentId, dialect: Arc<Dialect>, cx: &mut Context) {
+    let state = &mut cx.state;
+    state.agents[agent].set_dialect(dialect);
+    state
+        .events
+        .start_afresh(agent, &state.agents[agent].connection);
+
+    cx.broadcast(Broadcast::DialectReplaced(agent));
 }
 
 fn on_feed_update(agent: AgentId, update: FeedUpdate, cx: &mut Context) {

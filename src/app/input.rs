@@ -138,6 +138,7 @@ impl App {
             Action::NextAgent | Action::PreviousAgent => {
                 state.agents.len() > 1 && self.focused().offers(binding.action, state)
             }
+            Action::Doctor => !state.agents.is_empty(),
             Action::ShowCopiedText => state.last_copied.is_some(),
             Action::ShowApprovals => !state.approvals.waiting.is_empty(),
             Action::OpenEditor => has_plain_field,

@@ -7,6 +7,7 @@ use ratatui::layout::Position;
 use super::write_description::WriteDescription;
 use crate::{
     assistant::module::gate::{Approval, Decision},
+    config::Dialect,
     error::{Error, Result},
     model::{
         case::RunOutcome,
@@ -72,6 +73,8 @@ pub enum Message {
     DraftsRestored(Result<(StoredDrafts, Vec<String>)>),
     /// News from the task that watches an agent.
     Agent(AgentId, AgentUpdate),
+    /// The agent's replies are read in this dialect from now on, and its recent events again.
+    DialectReplaced(AgentId, Arc<Dialect>),
     Outbox(Vec<OutboxRow>),
     /// The long-running operations that commands to this agent have started.
     Operations(AgentId, Result<Vec<TrackedOperation>>),

@@ -38,7 +38,7 @@ use self::{
     broadcast::Broadcast,
     component::Component,
     context::Context,
-    keys::keymap::Keymap,
+    keys::{KeyContext, keymap::Keymap},
     message::{Effect, Message},
     quitting::QuitGuard,
     state::State,
@@ -47,6 +47,7 @@ use self::{
 use crate::{
     clock::Moment,
     config::Config,
+    model::ids::AgentId,
     widgets::{Canvas, ClickTarget},
 };
 
@@ -131,7 +132,7 @@ impl App {
         if let Some(dialog) = self.dialogs.last() {
             dialog.draw(canvas, body, state);
         }
-        chrome::draw_status(canvas, area, state);
+        chrome::draw_status(canvas, area, self.misread_agent(), state);
 
         self.click_targets = std::mem::take(&mut canvas.click_targets);
         state.frame
@@ -176,6 +177,16 @@ impl App {
         let pane = &self.panes[self.tab.position()];
 
         self.dialogs.last().unwrap_or(pane).as_ref()
+    }
+
+    /// The agent for which the doctor is offered. In a text field, its key would only be typed.
+    fn misread_agent(&self) -> Option<AgentId> {
+        let state = &self.cx.state;
+        if state.agents.is_empty() || !self.key_contexts().contains(&KeyContext::Console) {
+            return None;
+        }
+
+        self.focused().misread_agent(state)
     }
 
     /// The focused component, and the context to call it with.

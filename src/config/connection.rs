@@ -1,11 +1,11 @@
 //! The settings for reaching one service: an agent, the hall or Eva.
 
-use std::{path::PathBuf, str::FromStr, sync::Arc};
+use std::{path::PathBuf, str::FromStr};
 
 use reqwest::header::HeaderName;
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Dialect, TokenSource};
+use super::{Address, Dialect, TokenSource, dialect::ReplaceableDialect};
 use crate::error::Result;
 
 /// Where a service is, and how to authenticate to it.
@@ -22,7 +22,7 @@ pub struct Connection {
     pub client_cert: Option<PathBuf>,
     pub proxy: Option<String>,
     pub read_only: bool,
-    pub dialect: Arc<Dialect>,
+    pub dialect: ReplaceableDialect,
     /// What messages call the service, such as "the agent", "the hall" or "Eva".
     pub service_label: &'static str,
     /// Which events are acknowledged. Only the hall uses this field.

@@ -7,6 +7,7 @@ use crate::{
         keys::{Action, KeyContext},
         state::State,
     },
+    model::ids::AgentId,
     text,
     widgets::{Canvas, Line, Role, split_bottom, wrap},
 };
@@ -15,8 +16,16 @@ const MOST_ROWS: usize = 4;
 
 /// Must be called after the tab is drawn, because a long notice covers the tab's last rows. That
 /// way the tab's layout does not move when a notice comes or goes.
-pub fn draw_status(canvas: &mut Canvas, screen: Rect, state: &State) {
-    let Some(line) = current_line(state) else {
+///
+/// `misread_agent` is the agent whose reply the focused pane did not understand.
+pub fn draw_status(
+    canvas: &mut Canvas,
+    screen: Rect,
+    misread_agent: Option<AgentId>,
+    state: &State,
+) {
+    let Some(line) = current_line(state).or_else(|| Some(doctor_offer(misread_agent?, state)))
+    else {
         return;
     };
 
@@ -75,6 +84,15 @@ fn unknown_writes(state: &State) -> Option<Line> {
     let text = format!("! {writes} with an unknown outcome. {key} opens the outbox");
 
     Some(Line::new(Role::Warning, text))
+}
+
+fn doctor_offer(agent: AgentId, state: &State) -> Line {
+    let name = state.agents[agent].name();
+    let key = state.keymap.key(KeyContext::Console, Action::Doctor);
+    let text =
+        format!("A reply of {name} is not understood. Press {key} to adapt the console to it");
+
+    Line::new(Role::Warning, text)
 }
 
 fn writes_being_sent(state: &State) -> Option<Line> {

@@ -2,6 +2,7 @@
 
 pub mod approvals;
 pub mod connect;
+pub mod doctor;
 pub mod form;
 pub mod help;
 pub mod line_dialog;

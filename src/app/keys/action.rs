@@ -22,6 +22,7 @@ pub enum Action {
     ShowApprovals,
     /// Asks for a new token, or for the first connection.
     Login,
+    Doctor,
     NextAgent,
     PreviousAgent,
     /// Prints the last copied text on a plain screen, where the mouse can select it.

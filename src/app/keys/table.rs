@@ -345,6 +345,8 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Allow or deny the actions that Eva is waiting on").hint("approvals"),
     bind(KeyContext::Console, "login", &[Char('L')], Action::Login)
         .label("Log in with a new token, or add the first connection"),
+    bind(KeyContext::Console, "doctor", &[Char('D')], Action::Doctor)
+        .label("Doctor: adapt the console to the agent's replies").yields(),
     bind(KeyContext::Console, "unframed", &[Char('Y')], Action::ShowCopiedText)
         .label("Show the last copied text on a plain screen, to select it"),
     bind(KeyContext::Console, "palette", &[Char(':')], Action::Palette)

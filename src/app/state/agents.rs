@@ -88,6 +88,34 @@ impl AgentState {
         &self.connection.dialect
     }
 
+    /// Also forgets what the old dialect made of the events, because they are read again.
+    pub fn set_dialect(&mut self, dialect: Arc<Dialect>) {
+        self.connection.dialect = dialect.into();
+
+        self.stream = StreamState::Connecting;
+        self.feed_error = None;
+        self.withheld_events = 0;
+        self.malformed_events = 0;
+    }
+
+    /// Whether the queue could not be read, or not to its end, in the agent's dialect.
+    pub fn is_queue_misread(&self) -> bool {
+        self.queue
+            .why_incomplete()
+            .is_some_and(Error::suggests_doctor)
+    }
+
+    /// Whether events are missing that another dialect might show.
+    pub fn are_events_misread(&self) -> bool {
+        let stream_error = match &self.stream {
+            StreamState::Retrying { why, .. } | StreamState::Stopped(why) => Some(why),
+            _ => None,
+        };
+        let mut errors = stream_error.into_iter().chain(&self.feed_error);
+
+        self.withheld_events > 0 || errors.any(Error::suggests_doctor)
+    }
+
     pub fn commands(&self) -> Vec<OfferedAction> {
         match &self.info.value {
             Some(info) => info.commands.clone(),

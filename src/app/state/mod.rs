@@ -120,6 +120,16 @@ impl State {
         self.config.agents.iter().chain(&self.config.hall)
     }
 
+    /// The first agent of which this holds, searching from the agent in view.
+    pub fn find_agent(&self, holds: impl Fn(&AgentState) -> bool) -> Option<AgentId> {
+        let matching = self
+            .agents
+            .ids()
+            .filter(|agent| holds(&self.agents[*agent]));
+
+        matching.min_by_key(|agent| *agent != self.current_agent)
+    }
+
     /// Whether Eva may read this agent's data.
     pub fn is_shared_with_eva(&self, agent_name: &str) -> bool {
         let Some(eva) = &self.config.eva else {

@@ -37,6 +37,11 @@ impl<T> Remote<T> {
         }
     }
 
+    /// Whether the last read failed because the reply was not understood.
+    pub fn is_misread(&self) -> bool {
+        self.error.as_ref().is_some_and(Error::suggests_doctor)
+    }
+
     /// Whether the first read has no result yet.
     pub fn is_loading(&self) -> bool {
         self.value.is_none() && self.error.is_none()

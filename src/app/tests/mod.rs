@@ -4,6 +4,7 @@
 mod cases;
 mod chat;
 mod connection_form;
+mod doctor;
 mod events;
 mod footer;
 mod hall;

@@ -54,7 +54,7 @@ pub struct ModuleServer {
 impl ModuleServer {
     pub fn new(services: &Services, config: ModuleConfig) -> Result<Self> {
         let dialect = match &services.config.eva {
-            Some(eva) => eva.connection.dialect.clone(),
+            Some(eva) => eva.connection.dialect.current(),
             None => Arc::new(Dialect::built_in()?),
         };
         let tools = Tools::for_module(services, &config.agents);

@@ -41,7 +41,7 @@ impl Agent {
 
     /// Reads up to the first page that has a new event.
     async fn read_events(&self, mut pager: Pager, after: u64) -> Result<EventPage> {
-        let reader = EventReader::new(&self.http.connection.dialect);
+        let reader = EventReader::new(&self.http.connection.dialect.current());
         let mut is_more_promised = false;
         let mut last_cursor = after.to_string();
 
@@ -82,7 +82,7 @@ impl Agent {
         mut pager: Pager,
         after: u64,
     ) -> Result<EventPage> {
-        let reader = EventReader::new(&self.http.connection.dialect);
+        let reader = EventReader::new(&self.http.connection.dialect.current());
         let is_far_enough = |records: &[EventRecord]| {
             let oldest = records.iter().rev().find_map(EventRecord::sequence);
             oldest.is_some_and(|oldest| oldest <= after.saturating_add(1))

@@ -31,7 +31,7 @@ pub use self::{
 };
 use crate::{
     config::{Config, Connection, Dialect},
-    error::{Error, Result},
+    error::{DOCTOR_COMMAND, Error, Result},
     json,
     model::agent::Readiness,
     net::{Call, Http},
@@ -144,7 +144,5 @@ fn readiness_from_error(error: Error) -> Result<Readiness> {
 
 /// The hint for an error about a reply whose shape the dialect does not cover.
 pub fn dialect_hint(connection: &str, entry: &str) -> String {
-    format!(
-        "Set {entry} under [agents.{connection}.dialect]; `eva-console doctor` suggests the line"
-    )
+    format!("Run `{DOCTOR_COMMAND}`, or set {entry} under [agents.{connection}.dialect]")
 }

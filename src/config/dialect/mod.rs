@@ -9,6 +9,7 @@ mod bodies;
 mod eva;
 mod hall;
 mod list_params;
+mod replaceable;
 mod values;
 mod views;
 
@@ -17,6 +18,7 @@ use serde::de::DeserializeOwned;
 pub use self::{
     bodies::Constants,
     list_params::{ListParams, Resource},
+    replaceable::ReplaceableDialect,
     values::{PatchStyle, Pointers, Route, Words},
 };
 use super::plain_errors;
@@ -109,6 +111,10 @@ impl Dialect {
     #[cfg(test)]
     pub fn standard() -> Self {
         Self::with_overrides([]).unwrap()
+    }
+
+    pub fn has_same_entries(&self, other: &Self) -> bool {
+        self.entries.0 == other.entries.0
     }
 
     /// The entry with this name, if it is a list of pointers.

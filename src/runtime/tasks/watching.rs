@@ -60,7 +60,24 @@ async fn watch_hall(context: Arc<TaskContext>) {
     }
 }
 
+/// Starts afresh whenever the agent's dialect is replaced, so that everything is read again.
 async fn watch_agent(context: Arc<TaskContext>, agent: AgentId) {
+    let dialect = &context.services.agents[agent].http().connection.dialect;
+
+    loop {
+        tokio::select! {
+            () = run_watcher(&context, agent) => return,
+            () = dialect.wait_for_replacement() => {}
+        }
+
+        // The old watcher has stopped, so nothing that it has read can follow this message.
+        context
+            .send(Message::DialectReplaced(agent, dialect.current()))
+            .await;
+    }
+}
+
+async fn run_watcher(context: &Arc<TaskContext>, agent: AgentId) {
     let services = &context.services;
     let backend = services.agents[agent].clone();
 

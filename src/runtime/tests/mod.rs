@@ -4,6 +4,7 @@
 mod chat;
 mod connection_form;
 mod design;
+mod doctor;
 mod gate;
 mod hall;
 mod langgraph;

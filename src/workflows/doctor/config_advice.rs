@@ -27,8 +27,6 @@ pub struct ConfigAdvice {
     fixes: PointersByEntry,
     /// Other entries that would fix a miss, such as the name of a parameter.
     values: Entries,
-    /// For an entry that names a key to send, the key under which the agent has the same thing.
-    keys_as_read: IndexMap<&'static str, String>,
     /// Dialect lines that the operator must choose among. They are printed as comments.
     guesses: IndexSet<String>,
     /// Lines for the connection's table itself, and not for its dialect.
@@ -48,18 +46,6 @@ impl ConfigAdvice {
     /// Suggests the whole value of an entry. The first suggestion for an entry stands.
     pub fn suggest(&mut self, entry: &str, value: impl Into<toml::Value>) {
         self.values.entry(entry.to_owned()).or_insert(value.into());
-    }
-
-    /// Notes the key that a write mirrors while the config does not set `entry`.
-    pub fn note_key_as_read(&mut self, entry: &'static str, key: &str) {
-        self.keys_as_read.insert(entry, key.to_owned());
-    }
-
-    /// Whether a write would mirror another key, unless `entry` is set to `value`.
-    pub fn differs_from_key_as_read(&self, entry: &str, value: &toml::Value) -> bool {
-        let key = self.keys_as_read.get(entry);
-
-        key.is_some_and(|key| value.as_str() != Some(key))
     }
 
     pub fn guess_pointer(&mut self, entry: &str, pointer: &str) {

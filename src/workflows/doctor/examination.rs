@@ -67,10 +67,18 @@ impl FoundFields {
     }
 }
 
+/// Where the two fields were found on which privacy and the safety of writes rest.
+#[derive(Default)]
+pub struct KeyFields {
+    pub masking_mark: Option<String>,
+    pub case_version: Option<String>,
+}
+
 /// Everything that the doctor has learned about one connection.
 pub struct Examination<'a> {
     pub http: &'a Http,
     pub findings: Vec<Finding>,
+    pub key_fields: KeyFields,
     pub advice: ConfigAdvice,
     /// The query parameters that the agent's OpenAPI document names, by the path of a list, such as
     /// `/jobs`. They are tried before the usual names.
@@ -86,6 +94,7 @@ impl<'a> Examination<'a> {
         Self {
             http,
             findings: Vec::new(),
+            key_fields: KeyFields::default(),
             advice: ConfigAdvice::default(),
             documented_parameters: IndexMap::new(),
             heard: None,

@@ -11,6 +11,7 @@ mod examination;
 mod expected;
 mod hall;
 mod langgraph;
+mod queries;
 mod rounds;
 mod samples;
 mod shapes;
@@ -21,11 +22,14 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 
-pub use self::examination::{Finding, Grade};
 use self::{config_advice::entry_lines, rounds::Round};
+pub use self::{
+    examination::{Finding, Grade, KeyFields},
+    queries::{AdaptToAgent, AdaptToNewAgent},
+};
 use super::Services;
 use crate::{
-    config::{Connection, Dialect, EVA, HALL, file::DialectTable},
+    config::{AgentKind, Connection, Dialect, EVA, HALL, file::DialectTable},
     error::Result,
     model::ids::ConnectionId,
 };
@@ -35,6 +39,7 @@ pub struct Report {
     /// The connection, with the dialect that the config file now gives it.
     pub connection: Connection,
     pub findings: Vec<Finding>,
+    pub key_fields: KeyFields,
     /// The assumptions that reads cannot check.
     pub unconfirmed: Vec<&'static str>,
     /// The lines that were written to the config, such as `case_id = ["/ref"]`.
@@ -46,6 +51,30 @@ pub struct Report {
 }
 
 impl Report {
+    /// A few sentences on what was chosen, for the console.
+    pub fn summary(&self) -> String {
+        let mut sentences = Vec::new();
+
+        if self.connection.kind == AgentKind::Eacp {
+            let mark = self
+                .key_fields
+                .masking_mark
+                .as_deref()
+                .unwrap_or("none seen");
+            let version = self
+                .key_fields
+                .case_version
+                .as_deref()
+                .unwrap_or("none seen");
+            sentences.push(format!("Masking mark: {mark}. Case version: {version}."));
+        }
+        if self.has_miss() {
+            sentences.push("Some checks fail.".to_owned());
+        }
+
+        sentences.join(" ")
+    }
+
     pub fn has_miss(&self) -> bool {
         self.findings
             .iter()
@@ -92,6 +121,7 @@ async fn examine_one(services: &Services, id: ConnectionId) -> Result<Report> {
         written: Vec::new(),
         advice: last.advice.lines(&header(&table), &advised),
         can_apply: is_in_file && !outcome.found.is_empty(),
+        key_fields: outcome.first.key_fields,
         findings: outcome.first.findings,
         unconfirmed: outcome.first.unconfirmed,
     })
@@ -116,6 +146,7 @@ pub async fn apply(services: &Services, id: ConnectionId) -> Result<Report> {
         written: entry_lines(&outcome.found),
         advice: last.advice.lines(&header(&table), &outcome.overruled),
         can_apply: false,
+        key_fields: last.key_fields,
         findings: last.findings,
         unconfirmed: last.unconfirmed,
     })
@@ -123,7 +154,7 @@ pub async fn apply(services: &Services, id: ConnectionId) -> Result<Report> {
 
 fn with_dialect(connection: &Connection, dialect: Arc<Dialect>) -> Connection {
     Connection {
-        dialect,
+        dialect: dialect.into(),
         ..connection.clone()
     }
 }

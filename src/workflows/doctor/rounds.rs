@@ -5,11 +5,13 @@
 
 use std::sync::Arc;
 
+use tokio::sync::OnceCell;
+
 use super::{
     config_advice::{ConfigAdvice, Entries},
-    eacp::{self, Heard},
+    eacp::{self, Heard, openapi::Search},
     eva,
-    examination::{Examination, Finding},
+    examination::{Examination, Finding, KeyFields},
     hall, langgraph,
 };
 use crate::{
@@ -23,9 +25,23 @@ use crate::{
 /// The most examinations of one connection in one run.
 const MAX_ROUNDS: usize = 6;
 
+/// Unless the config sets one of these entries, a write follows what was read and not the default.
+/// So each is written even if its value is the default.
+const ENTRIES_THAT_END_MIRRORING: [&str; 8] = [
+    "settings_values_key",
+    "settings_version_key",
+    "correction_fields_key",
+    "correction_pair_keys",
+    "action_record_key",
+    "action_version_key",
+    "binding_url_key",
+    "binding_secret_key",
+];
+
 /// What one examination showed.
 pub struct Round {
     pub findings: Vec<Finding>,
+    pub key_fields: KeyFields,
     pub unconfirmed: Vec<&'static str>,
     pub advice: ConfigAdvice,
     heard: Option<Heard>,
@@ -47,12 +63,15 @@ pub struct Outcome {
 /// Examines until nothing new is found. `own_entries` names the entries that the operator wrote.
 pub async fn run(services: &Services, id: ConnectionId, own_entries: &[String]) -> Result<Outcome> {
     let configured = &services.http(id)?.connection.dialect;
+    // The search for an OpenAPI document takes many requests, and no dialect changes its result.
+    let search = OnceCell::new();
+
     let mut outcome = Outcome {
-        first: examine(services, id, None).await?,
+        first: examine(services, id, None, &search).await?,
         last: None,
         found: Entries::new(),
         overruled: Entries::new(),
-        dialect: configured.clone(),
+        dialect: configured.current(),
     };
 
     for _ in 1..MAX_ROUNDS {
@@ -69,12 +88,12 @@ pub async fn run(services: &Services, id: ConnectionId, own_entries: &[String]) 
         outcome.found.extend(changes);
 
         let trial = with_dialect(services, id, &outcome.dialect)?;
-        outcome.last = Some(examine(&trial, id, heard).await?);
+        outcome.last = Some(examine(&trial, id, heard, &search).await?);
     }
 
     outcome
         .found
-        .retain(|entry, value| configured.value(entry) != Some(value));
+        .retain(|entry, value| !is_in_force(configured, entry, value));
     Ok(outcome)
 }
 
@@ -102,12 +121,7 @@ impl Outcome {
 
         for (entry, suggested) in self.latest().advice.entries() {
             let current = self.dialect.value(&entry);
-            let is_mirrored_otherwise = !self.dialect.is_configured(&entry)
-                && self
-                    .latest()
-                    .advice
-                    .differs_from_key_as_read(&entry, &suggested);
-            if current == Some(&suggested) && !is_mirrored_otherwise {
+            if is_in_force(&self.dialect, &entry, &suggested) {
                 continue;
             }
 
@@ -123,6 +137,14 @@ impl Outcome {
         }
         changes
     }
+}
+
+/// Whether the dialect already acts as it would with this entry in the config.
+fn is_in_force(dialect: &Dialect, entry: &str, value: &toml::Value) -> bool {
+    let may_be_mirrored =
+        ENTRIES_THAT_END_MIRRORING.contains(&entry) && !dialect.is_configured(entry);
+
+    dialect.value(entry) == Some(value) && !may_be_mirrored
 }
 
 /// The operator's pointers, followed by the suggested ones. Returns `None` if that adds nothing, or
@@ -147,7 +169,7 @@ fn with_dialect(services: &Services, id: ConnectionId, dialect: &Arc<Dialect>) -
         ConnectionId::Eva => config.eva.as_mut().map(|eva| &mut eva.connection),
     };
     if let Some(connection) = connection {
-        connection.dialect = dialect.clone();
+        connection.dialect = dialect.clone().into();
     }
 
     let trial = Services {
@@ -160,10 +182,15 @@ fn with_dialect(services: &Services, id: ConnectionId, dialect: &Arc<Dialect>) -
     Ok(trial)
 }
 
-async fn examine(services: &Services, id: ConnectionId, heard: Option<Heard>) -> Result<Round> {
+async fn examine(
+    services: &Services,
+    id: ConnectionId,
+    heard: Option<Heard>,
+    search: &OnceCell<Search>,
+) -> Result<Round> {
     let exam = match id {
         ConnectionId::Agent(agent) => {
-            examine_agent(&*services.agents[agent], services, heard).await
+            examine_agent(&*services.agents[agent], services, heard, search).await
         }
         ConnectionId::Hall => hall::examine(services.hall()?, &services.outbox).await,
         ConnectionId::Eva => eva::examine(services.eva()?, &services.config).await,
@@ -171,6 +198,7 @@ async fn examine(services: &Services, id: ConnectionId, heard: Option<Heard>) ->
 
     Ok(Round {
         findings: exam.findings,
+        key_fields: exam.key_fields,
         unconfirmed: exam.unconfirmed,
         advice: exam.advice,
         heard: exam.heard,
@@ -181,6 +209,7 @@ async fn examine_agent<'a>(
     agent: &'a dyn AgentBackend,
     services: &Services,
     heard: Option<Heard>,
+    search: &OnceCell<Search>,
 ) -> Examination<'a> {
     let mut exam = Examination::new(agent.http());
     exam.heard = heard;
@@ -189,7 +218,7 @@ async fn examine_agent<'a>(
         AgentKind::LangGraph(options) => langgraph::examine(&mut exam, agent, options).await,
         AgentKind::Eacp => {
             if let Some(client) = exam.require("protocol", agent.eacp(Feature::Commands)) {
-                eacp::examine(&mut exam, client, &services.outbox.store).await;
+                eacp::examine(&mut exam, client, &services.outbox.store, search).await;
             }
         }
     }

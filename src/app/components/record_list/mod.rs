@@ -148,7 +148,24 @@ impl RecordList {
         }
     }
 
+    /// Reads the list again in its agent's new dialect, unless the list has never been read.
+    fn on_dialect_replaced(&mut self, cx: &mut Context) {
+        let dialect = cx.state.agents[self.agent].dialect();
+        self.id_pointers = match self.kind {
+            ListKind::Jobs { .. } => dialect.jobs.id.clone(),
+            _ => dialect.records.id.clone(),
+        };
+
+        if self.is_loading() || !self.records.is_loading() {
+            self.load(cx);
+        }
+    }
+
     pub fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
+        if matches!(broadcast, Broadcast::DialectReplaced(agent) if *agent == self.agent) {
+            self.on_dialect_replaced(cx);
+        }
+
         match self.first_page.resolve(broadcast) {
             Some(Ok(page)) => self.on_first_page(page, cx),
             Some(Err(error)) => self.records.error = Some(error),

@@ -3,6 +3,8 @@
 mod fields;
 mod view;
 
+use std::sync::Arc;
+
 use ratatui::layout::Rect;
 
 use self::fields::{FieldError, FieldId, FieldValues, SaveMode};
@@ -20,7 +22,10 @@ use crate::{
     error::{Error, Result},
     model::ids::ConnectionId,
     widgets::{Canvas, Motion, TextField},
-    workflows::login::AddAgent,
+    workflows::{
+        doctor::{AdaptToNewAgent, Report},
+        login::AddAgent,
+    },
 };
 
 /// How an EACP client's hint tells the operator to set the kind in the config file.
@@ -41,6 +46,11 @@ pub struct ConnectionForm {
     focus: FieldId,
     /// The attempt to connect. It answers with a sentence for the status line.
     attempt: Loading<String>,
+    /// The agent that the doctor examines once it has been added.
+    agent_to_examine: Option<Connection>,
+    examination: Loading<Arc<Report>>,
+    /// The sentence that says that the agent was added, while the doctor runs.
+    added_notice: String,
     /// Why the last attempt failed. It is shown until a field is edited.
     error: Option<Error>,
     /// Until the operator has changed something, the form follows the stored drafts.
@@ -58,6 +68,9 @@ impl ConnectionForm {
             // The kind has a default, so typing begins at the address.
             focus: FieldId::Address,
             attempt: Loading::default(),
+            agent_to_examine: None,
+            examination: Loading::default(),
+            added_notice: String::new(),
             error: None,
             is_untouched: true,
             is_closed: false,
@@ -74,6 +87,9 @@ impl ConnectionForm {
             values: FieldValues::default(),
             focus: FieldId::Token,
             attempt: Loading::default(),
+            agent_to_examine: None,
+            examination: Loading::default(),
+            added_notice: String::new(),
             error: None,
             is_untouched: true,
             is_closed: false,
@@ -125,13 +141,17 @@ impl ConnectionForm {
     }
 
     fn start_attempt(
-        &self,
+        &mut self,
         mode: SaveMode,
         cx: &mut Context,
     ) -> Result<Loading<String>, FieldError> {
         match self.purpose {
             Purpose::AddAgent => {
                 let new_agent = self.values.to_new_agent(mode)?;
+                let is_eacp = new_agent.connection.kind == AgentKind::Eacp;
+                self.agent_to_examine =
+                    (is_eacp && new_agent.test_first).then(|| new_agent.connection.clone());
+
                 Ok(cx.query(AddAgent(new_agent)))
             }
             Purpose::NewToken(connection) => {
@@ -143,12 +163,36 @@ impl ConnectionForm {
 
     fn on_connected(&mut self, notice: String, cx: &mut Context) {
         match self.purpose {
-            Purpose::AddAgent => cx.emit(Effect::Exit(Exit::Restart(notice))),
+            Purpose::AddAgent => {
+                self.added_notice = notice;
+
+                match self.agent_to_examine.take() {
+                    Some(agent) => self.examination = cx.query(AdaptToNewAgent(agent)),
+                    None => self.restart("", cx),
+                }
+            }
             Purpose::NewToken(_) => {
                 cx.report(&Ok(notice));
                 self.is_closed = true;
             }
         }
+    }
+
+    /// The agent has been added, so the console starts with it whatever the doctor has found.
+    fn on_examined(&self, report: Result<Arc<Report>>, cx: &mut Context) {
+        let key = cx.state.keymap.key(KeyContext::Console, Action::Doctor);
+        let remark = match report {
+            Ok(report) => format!("{} {key} shows every check.", report.summary()),
+            Err(error) => format!("The doctor failed: {}. {key} runs it again.", error.message),
+        };
+
+        self.restart(&remark, cx);
+    }
+
+    fn restart(&self, doctors_remark: &str, cx: &mut Context) {
+        let notice = format!("{doctors_remark} {}", self.added_notice);
+
+        cx.emit(Effect::Exit(Exit::Restart(notice.trim().to_owned())));
     }
 
     fn on_attempt_failed(&mut self, mut error: Error) {
@@ -197,6 +241,12 @@ impl Component for ConnectionForm {
     }
 
     fn on_action(&mut self, action: Action, cx: &mut Context) {
+        if self.examination.is_waiting() {
+            if action == Action::Back {
+                self.restart("The doctor was stopped.", cx);
+            }
+            return;
+        }
         if action == Action::Back {
             self.is_closed = true;
             return;
@@ -234,6 +284,10 @@ impl Component for ConnectionForm {
         let follows_drafts = self.purpose == Purpose::AddAgent && self.is_untouched;
         if follows_drafts && matches!(broadcast, Broadcast::DraftsRestored) {
             self.values = FieldValues::from_drafts(&cx.state);
+        }
+
+        if let Some(report) = self.examination.resolve(broadcast) {
+            self.on_examined(report, cx);
         }
 
         match self.attempt.resolve(broadcast) {

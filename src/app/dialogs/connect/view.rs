@@ -5,6 +5,7 @@ use ratatui::layout::Rect;
 use super::{ConnectionForm, Purpose, fields::FieldId};
 use crate::{
     app::{
+        dialogs::doctor,
         keys::{Action, KeyContext},
         state::State,
     },
@@ -56,6 +57,7 @@ impl ConnectionForm {
         let status = match &self.error {
             Some(error) => Line::error(error),
             None if self.attempt.is_waiting() => Line::muted("Connecting…"),
+            None if self.examination.is_waiting() => Line::muted(doctor::EXAMINING),
             None => Line::default(),
         };
 

@@ -14,6 +14,7 @@ use crate::{
         state::{State, agents::AgentState},
         tab::Tab,
     },
+    model::ids::AgentId,
     widgets::{Canvas, Motion, Scroll},
 };
 
@@ -159,6 +160,10 @@ impl Component for AgentPane {
             }
             _ => {}
         }
+    }
+
+    fn misread_agent(&self, state: &State) -> Option<AgentId> {
+        state.find_agent(|agent| agent.is_queue_misread() || agent.are_events_misread())
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {

@@ -37,9 +37,10 @@ use crate::{
         dialogs::{picker::Picker, viewer::Viewer},
         keys::{Action, KeyContext},
         pending::Pending,
-        state::State,
+        state::{State, agents::AgentState},
         tab::Tab,
     },
+    model::ids::AgentId,
     widgets::{Canvas, TextField},
     workflows::triage::DownloadSource,
 };
@@ -226,6 +227,10 @@ impl Component for CasesPane {
             Broadcast::WriteFinished(write, result) => self.on_write_finished(write, result, cx),
             _ => {}
         }
+    }
+
+    fn misread_agent(&self, state: &State) -> Option<AgentId> {
+        state.find_agent(AgentState::is_queue_misread)
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {

@@ -25,6 +25,7 @@ use crate::{
         keys::{Action, KeyContext},
         state::{
             State,
+            agents::AgentState,
             scrollback::{Content, Row, RowId},
         },
         tab::Tab,
@@ -310,6 +311,10 @@ impl Component for EventsPane {
         if let Broadcast::ShowJobEvents { agent, id } = broadcast {
             self.follow_job(*agent, id, cx);
         }
+    }
+
+    fn misread_agent(&self, state: &State) -> Option<AgentId> {
+        state.find_agent(AgentState::are_events_misread)
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {

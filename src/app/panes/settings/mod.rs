@@ -386,6 +386,11 @@ impl Component for SettingsPane {
     fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
         match broadcast {
             Broadcast::TabShown(tab) => self.on_tab_shown(*tab, cx),
+            Broadcast::DialectReplaced(agent)
+                if self.is_shown && *agent == cx.state.current_agent =>
+            {
+                self.load(cx)
+            }
             Broadcast::AgentReached(agent) => self.on_agent_reached(*agent, cx),
             Broadcast::WriteFinished(write, _) if write.target == WriteTarget::Settings => {
                 if let Some(agent) = write.connection.agent() {
@@ -394,6 +399,12 @@ impl Component for SettingsPane {
             }
             _ => self.on_reply(broadcast, cx),
         }
+    }
+
+    fn misread_agent(&self, state: &State) -> Option<AgentId> {
+        let agent = state.current_agent;
+
+        state.agents[agent].settings.is_misread().then_some(agent)
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {

@@ -57,6 +57,13 @@ impl AgentViews {
         }
     }
 
+    /// Whether the views, or the records of the open one, were not understood.
+    pub fn is_misread(&self) -> bool {
+        let records = self.list.as_ref().map(|list| &list.records);
+
+        self.declared.is_misread() || records.is_some_and(Remote::is_misread)
+    }
+
     /// Whether the last request for the views failed, and not just because the agent has none.
     pub fn has_listing_failed(&self) -> bool {
         let error = self.declared.error.as_ref();

@@ -158,6 +158,9 @@ impl Component for ViewsPane {
                 self.refresh(cx);
             }
             Broadcast::TabShown(_) => self.is_shown = false,
+            Broadcast::DialectReplaced(agent) if self.is_shown && *agent == self.agent => {
+                self.refresh(cx);
+            }
             Broadcast::AgentReached(agent)
                 if self.is_shown && *agent == self.agent && self.current().has_listing_failed() =>
             {
@@ -168,6 +171,10 @@ impl Component for ViewsPane {
             }
             _ => {}
         }
+    }
+
+    fn misread_agent(&self, _: &State) -> Option<AgentId> {
+        self.current().is_misread().then_some(self.agent)
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {

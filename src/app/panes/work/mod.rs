@@ -297,6 +297,9 @@ impl Component for WorkPane {
                 self.refresh(cx);
             }
             Broadcast::TabShown(_) => self.is_shown = false,
+            Broadcast::DialectReplaced(agent) if self.is_shown && *agent == self.agent => {
+                self.refresh(cx);
+            }
             Broadcast::AgentReached(agent)
                 if self.is_shown && *agent == self.agent && self.is_section_unread() =>
             {
@@ -306,6 +309,16 @@ impl Component for WorkPane {
             Broadcast::RunCommand { agent, name } => commands::start(*agent, name, cx),
             _ => {}
         }
+    }
+
+    fn misread_agent(&self, _: &State) -> Option<AgentId> {
+        let list = match self.section {
+            Section::Jobs => &self.current().jobs.list,
+            Section::Ledger => &self.current().ledger,
+            Section::Commands | Section::Model => return None,
+        };
+
+        list.records.is_misread().then_some(self.agent)
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {

@@ -23,7 +23,7 @@ use self::{
     source::{EventSource, LastEvent},
 };
 use crate::{
-    config::Config,
+    config::{Config, Connection},
     model::{
         event::{Cursor, EventRecord, Severity},
         ids::{AgentId, ByAgent},
@@ -215,6 +215,21 @@ impl Scrollback {
         self.push(millisecond, agent, Content::Restarted);
     }
 
+    /// Removes an agent's rows, before its recent events are read again in a new dialect.
+    pub fn start_afresh(&mut self, agent: AgentId, connection: &Connection) {
+        let mut source = EventSource::new(connection);
+        source.query = self.filter.query.for_events(&source.dialect);
+        self.sources[agent] = source;
+
+        for row in std::mem::take(&mut self.rows) {
+            if row.agent == agent {
+                self.stop_counting(&row);
+            } else {
+                self.rows.push_back(row);
+            }
+        }
+    }
+
     /// The time to give a new row so that it sorts last. That is `now`, unless a row is later.
     fn millisecond_after_all_rows(&self, now: Timestamp) -> i64 {
         let earliest_possible = match self.newest_id() {
@@ -289,13 +304,20 @@ impl Scrollback {
     }
 
     fn count_as_dropped(&mut self, row: &Row) {
+        if row.event().is_some() {
+            self.counts.scrolled_out += 1;
+        }
+
+        self.stop_counting(row);
+    }
+
+    fn stop_counting(&mut self, row: &Row) {
         let Some(event) = row.event() else {
             return;
         };
 
         self.counts.in_memory -= 1;
         self.counts.bytes -= bytes_in_memory(event);
-        self.counts.scrolled_out += 1;
         if row.is_shown {
             self.counts.shown -= 1;
         }

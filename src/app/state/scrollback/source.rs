@@ -36,7 +36,7 @@ impl EventSource {
     pub fn new(agent: &Connection) -> Self {
         Self {
             name: agent.name.clone(),
-            dialect: agent.dialect.clone(),
+            dialect: agent.dialect.current(),
             query: FilterQuery::default(),
             last_number: None,
             last_event: LastEvent::Unknown,

@@ -66,7 +66,7 @@ impl EacpFeed<'_> {
         self.is_cursor_unverified = false;
 
         // The newest events are shown even if the last run saw them, so that run is forgotten.
-        self.deduplicator = Deduplicator::new(&self.agent.http.connection.dialect);
+        self.deduplicator = Deduplicator::new(&self.agent.http.connection.dialect.current());
         let records = self.deduplicator.keep_new(records);
         self.deduplicator.cursor.get_or_insert(after);
 

@@ -109,7 +109,7 @@ impl<'a> EacpFeed<'a> {
             updates,
             silence_timeout,
             start: Some(start),
-            deduplicator: Deduplicator::new(&agent.http.connection.dialect),
+            deduplicator: Deduplicator::new(&agent.http.connection.dialect.current()),
             is_cursor_unverified: false,
             uses_history: false,
             history_failures: 0,

@@ -70,7 +70,7 @@ impl EacpFeed<'_> {
         let test = self.first_stream_test();
         let opened_at = Instant::now();
         let mut session = StreamSession {
-            reader: EventReader::new(&self.agent.http.connection.dialect),
+            reader: EventReader::new(&self.agent.http.connection.dialect.current()),
             heartbeats: 0,
             last_batch_at: opened_at,
             undecided_since: None,

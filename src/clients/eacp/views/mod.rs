@@ -29,6 +29,8 @@ const VIEWS_VERSION: &str = "1.1";
 #[derive(Clone)]
 pub struct CachedViews {
     instance_id: String,
+    /// The dialect in which the views were read.
+    dialect: Arc<Dialect>,
     etag: String,
     views: Arc<[View]>,
 }
@@ -84,7 +86,10 @@ impl Agent {
 
         let instance_id = manifest.instance_id();
         let cached = self.views_cache().clone();
-        let cached = cached.filter(|cached| cached.instance_id == instance_id);
+        let dialect = self.http.connection.dialect.current();
+        let cached = cached.filter(|cached| {
+            cached.instance_id == instance_id && Arc::ptr_eq(&cached.dialect, &dialect)
+        });
 
         let mut call = self.views_call();
         if let Some(cached) = &cached {
@@ -101,6 +106,7 @@ impl Agent {
 
         *self.views_cache() = version::etag_of(&headers).map(|etag| CachedViews {
             instance_id,
+            dialect,
             etag,
             views: views.clone(),
         });

@@ -41,17 +41,7 @@ pub async fn check(exam: &mut Examination<'_>, agent: &Agent) {
     let elsewhere = is_version_read.then_some("in the reply's metadata");
     let version = fields.trusted_pointer("case_version").or(elsewhere);
     exam.name_version("cases", "a case", version);
-
-    let field_pointers = &agent.dialect().cases.fields;
-    if let Some(path) = cases
-        .iter()
-        .rev()
-        .find_map(|case| field_pointers.locate(case))
-        && let Some(key) = path.last_step()
-    {
-        exam.advice
-            .note_key_as_read("correction_fields_key", &key.to_string());
-    }
+    exam.key_fields.case_version = version.map(str::to_owned);
 
     let candidates = samples::nested_records(&cases, fields.pointer("case_candidates"));
     if !candidates.is_empty() {

@@ -69,6 +69,8 @@ pub fn check_fields(exam: &mut Examination, topic: &str, events: &[Value]) {
         return;
     };
 
+    exam.key_fields.masking_mark = Some(mark.to_owned());
+
     let is_masked = |event: &Value| json::lookup(event, mark) == Some(&Value::Bool(true));
     let finding = format!("The masking mark is {mark}: an event is shown only if that is true.");
 

@@ -3,6 +3,7 @@
 mod cases;
 mod events;
 mod lists;
+pub mod openapi;
 mod paging;
 mod parameters;
 mod settings;
@@ -12,7 +13,9 @@ mod views;
 mod work;
 
 use serde_json::Value;
+use tokio::sync::OnceCell;
 
+use self::openapi::Search;
 pub use self::stream::Heard;
 use super::{connection, examination::Examination, langgraph};
 use crate::{
@@ -24,7 +27,12 @@ use crate::{
     store::Store,
 };
 
-pub async fn examine(exam: &mut Examination<'_>, agent: &Agent, store: &Store) {
+pub async fn examine(
+    exam: &mut Examination<'_>,
+    agent: &Agent,
+    store: &Store,
+    search: &OnceCell<Search>,
+) {
     let manifest = agent.manifest().await;
     if let Err(error) = &manifest
         && langgraph::explains_failure(error, exam.http).await
@@ -51,13 +59,16 @@ pub async fn examine(exam: &mut Examination<'_>, agent: &Agent, store: &Store) {
          key for long enough.",
     );
 
-    // What an OpenAPI document says joins here: `exam.documented_parameters` for the checks below
-    // to try, and `exam.advice.suggest` for the entries that no read can show.
+    let search = search.get_or_init(|| Search::run(exam.http)).await;
+    openapi::check(exam, search);
+
     cases::check(exam, agent).await;
     events::check(exam, agent, &manifest).await;
     settings::check(exam, agent, &manifest).await;
     work::check(exam, agent, &manifest, store).await;
     views::check(exam, agent, &manifest).await;
+
+    openapi::suggest_parameters(exam, search);
 }
 
 fn check_manifest(exam: &mut Examination, manifest: &Manifest) {

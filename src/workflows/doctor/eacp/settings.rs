@@ -33,10 +33,6 @@ pub async fn check(exam: &mut Examination<'_>, agent: &Agent, manifest: &Manifes
             check_schema(exam, &settings).await;
         }
         check_values(exam, &settings).await;
-
-        if let Ok(key) = agent.settings_key().await {
-            exam.advice.note_key_as_read("settings_values_key", &key);
-        }
     }
     check_history(exam, agent, manifest).await;
 
