@@ -4,6 +4,7 @@
 //! know which kind of agent it is working with.
 
 pub mod agent;
+pub mod annotation;
 pub mod approval;
 pub mod case;
 pub mod draft;

@@ -5,7 +5,7 @@
 use rusqlite::{Connection, TransactionBehavior};
 
 /// The steps in order. A database's format version is the number of steps that it has had.
-pub const STEPS: &[&str] = &[VERSION_1, VERSION_2];
+pub const STEPS: &[&str] = &[VERSION_1, VERSION_2, VERSION_3];
 
 /// The outbox, drafts and reasons, positions in the events, and the hall's inbox.
 const VERSION_1: &str = "
@@ -82,6 +82,27 @@ const VERSION_2: &str = "
     );
     CREATE TABLE operations (write INTEGER PRIMARY KEY, status TEXT NOT NULL, \
         detail TEXT NOT NULL, has_succeeded INTEGER);
+";
+
+/// The operator's notes and snoozes on cases, and their preferences. A preference's value is JSON.
+const VERSION_3: &str = "
+    CREATE TABLE case_notes (
+        address TEXT NOT NULL,
+        identity TEXT NOT NULL,
+        case_id TEXT NOT NULL,
+        text TEXT NOT NULL,
+        written_ms INTEGER NOT NULL,
+        PRIMARY KEY (address, identity, case_id)
+    );
+    CREATE TABLE snoozes (
+        address TEXT NOT NULL,
+        identity TEXT NOT NULL,
+        case_id TEXT NOT NULL,
+        version TEXT,
+        until_ms INTEGER NOT NULL,
+        PRIMARY KEY (address, identity, case_id)
+    );
+    CREATE TABLE preferences (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 ";
 
 /// Runs the steps that the database has not had yet, all in one transaction.

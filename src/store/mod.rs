@@ -2,6 +2,7 @@
 //!
 //! All queries run on one background thread, so that a slow disk never delays a key press.
 
+mod annotations;
 pub mod chats;
 mod columns;
 mod cursors;
@@ -10,6 +11,7 @@ pub mod entries;
 pub mod inbox;
 mod migrations;
 pub mod operations;
+mod preferences;
 mod selections;
 pub mod undo_hold;
 

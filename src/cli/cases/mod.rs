@@ -1,5 +1,6 @@
 //! `cases …`: the arguments, and the action that each command stands for.
 
+mod annotating;
 mod reading;
 mod writing;
 
@@ -58,6 +59,10 @@ pub enum Command {
         #[command(flatten)]
         destination: Destination,
     },
+    /// Keep your own note on a case. It is stored on this machine, and sent nowhere
+    Note(annotating::NoteArgs),
+    /// Hide a case from your console's queue for a time, or until it changes
+    Snooze(annotating::SnoozeArgs),
     /// Close a case by hand. On LangGraph, dismiss its thread
     Resolve(StepAudit),
     /// Let the agent go on with a case. On LangGraph, pass a breakpoint or retry a failure
@@ -135,6 +140,8 @@ impl Command {
             Self::Source { id, destination } => {
                 source(one_agent(services).await?, &id, &destination, output).await
             }
+            Self::Note(arguments) => arguments.run(services, output).await,
+            Self::Snooze(arguments) => arguments.run(services, output).await,
             Self::Resolve(audit) => {
                 audit
                     .write(services, output, |_| Ok(ChosenAction::Resolve))

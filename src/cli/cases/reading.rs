@@ -126,7 +126,8 @@ fn print_table(cases: &[ListedCase], names_agent: bool, output: &mut Output) -> 
     output.rows(&rows, &mut vec![id_width])
 }
 
-pub async fn show(agent: &dyn AgentBackend, id: &str, output: &mut Output) -> Result<()> {
+/// Reads the case that has this id, or on LangGraph this short name.
+pub async fn read_case(agent: &dyn AgentBackend, id: &str) -> Result<Case> {
     let id = if !is_eacp(agent) && langgraph::is_short_name(id) {
         langgraph::waiting_thread_named(agent, id).await?
     } else {
@@ -134,10 +135,14 @@ pub async fn show(agent: &dyn AgentBackend, id: &str, output: &mut Output) -> Re
     };
 
     // Nothing is being written, so a case that is not there is no conflict.
-    let case = match agent.case(&id).await {
-        Err(error) if error.is_conflict() => return Err(Error::failed(error.message)),
-        other => other?,
-    };
+    match agent.case(&id).await {
+        Err(error) if error.is_conflict() => Err(Error::failed(error.message)),
+        other => other,
+    }
+}
+
+pub async fn show(agent: &dyn AgentBackend, id: &str, output: &mut Output) -> Result<()> {
+    let case = read_case(agent, id).await?;
     print_warning(&case);
 
     if output.json {

@@ -20,6 +20,28 @@ async fn expect_refusal(operator: &Operator, command: &str, code: i32, message: 
 }
 
 #[tokio::test]
+async fn a_note_is_kept_for_a_later_run_and_sent_nowhere() {
+    let operator = Operator::new().await;
+
+    operator.records("cases note M-1041 rescan").await;
+
+    let printed = operator.records("cases note M-1041").await;
+    assert_eq!(printed[0]["note"], "rescan");
+    assert!(operator.mail.writes().is_empty());
+}
+
+#[tokio::test]
+async fn a_snoozed_case_is_still_listed() {
+    let operator = Operator::new().await;
+
+    operator.records("cases snooze M-1041 2h").await;
+
+    let listed = operator.records("cases list").await;
+    assert!(listed.iter().any(|case| case["id"] == "M-1041"));
+    assert!(operator.mail.writes().is_empty());
+}
+
+#[tokio::test]
 async fn a_case_is_corrected_given_a_choice_and_a_document_and_resumed() {
     let operator = Operator::new().await;
     fs::write(operator.path("скан.txt"), "new document").unwrap();
