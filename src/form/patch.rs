@@ -15,6 +15,8 @@ pub struct Patch {
     pub values: Value,
     /// The fields that the patch sets or removes.
     pub paths: Vec<Path>,
+    /// The old and new value of each field that changes, with secrets masked.
+    pub masked_changes: Vec<Change>,
     /// The secrets in `values`, so that they can be kept out of the outbox and out of messages.
     pub secrets: Vec<String>,
     /// What the operator should know before the patch is sent.
@@ -76,6 +78,7 @@ impl Form {
         Patch {
             values,
             paths,
+            masked_changes: self.masked_changes(),
             secrets,
             cautions,
             may_erase_secret,

@@ -2,10 +2,15 @@
 
 use std::fmt;
 
-use serde_json::{Map, Value};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
 
 use super::draft::DraftKey;
-use crate::{form::secrets, net::Body};
+use crate::{form::secrets, json::Change, net::Body};
+
+/// The key under which a write's context records what the write changes. It is stored, so it must
+/// not change.
+pub const CHANGES_KEY: &str = "recorded_changes";
 
 /// Fields that the operator adds to the body of one write, because the agent asks for them.
 pub type ExtraFields = Map<String, Value>;
@@ -33,7 +38,7 @@ pub struct StoredWrite {
     /// The draft that this write came from. It is deleted when the write is done.
     pub draft: Option<DraftKey>,
     /// Whatever the client needs to send the write or read it back. Only the client that made the
-    /// write reads it.
+    /// write reads it, apart from [`Self::changes`].
     pub context: Value,
 }
 
@@ -50,6 +55,34 @@ impl StoredWrite {
         }
 
         self
+    }
+
+    /// Records what the write changes, for the operator's history. Secrets must be masked.
+    pub fn record_changes(&mut self, changes: &[Change]) {
+        let mut context = self.context.as_object().cloned().unwrap_or_default();
+        context.insert(CHANGES_KEY.to_owned(), json!(changes));
+
+        self.context = context.into();
+    }
+
+    /// The old and new value of each field that a settings write changes, with secrets masked.
+    /// `None` if they were not recorded, or have expired.
+    pub fn changes(&self) -> Option<Vec<Change>> {
+        Vec::deserialize(self.context.get(CHANGES_KEY)?).ok()
+    }
+
+    /// The context as the client made it, without the recorded changes.
+    pub fn client_context(&self) -> Value {
+        let Value::Object(mut context) = self.context.clone() else {
+            return self.context.clone();
+        };
+        context.shift_remove(CHANGES_KEY);
+
+        if context.is_empty() {
+            Value::Null
+        } else {
+            context.into()
+        }
     }
 
     /// The body as JSON, or null if it is not JSON or is no longer stored.
@@ -177,6 +210,22 @@ mod tests {
         for (text, target) in stored {
             assert_eq!(WriteTarget::from_stored(text), target);
             assert_eq!(target.to_string(), text);
+        }
+    }
+
+    #[test]
+    fn recorded_changes_leave_the_context_of_the_client_as_it_was() {
+        let changes = crate::json::changes(&json!({"a": 1}), &json!({"a": 2}));
+
+        for context in [Value::Null, json!({"If-Match": "7"})] {
+            let mut write = StoredWrite {
+                context: context.clone(),
+                ..StoredWrite::default()
+            };
+            write.record_changes(&changes);
+
+            assert_eq!(write.client_context(), context);
+            assert_eq!(write.changes().as_ref(), Some(&changes));
         }
     }
 

@@ -5,7 +5,11 @@ use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, named_pa
 use serde_json::Value;
 
 use super::Store;
-use crate::{error::Result, model::write::StoredWrite, net::Body};
+use crate::{
+    error::Result,
+    model::write::{CHANGES_KEY, StoredWrite},
+    net::Body,
+};
 
 /// How long the body of a settled write is stored: 30 days.
 const BODY_RETENTION_MS: i64 = 30 * 24 * 3600 * 1000;
@@ -317,6 +321,13 @@ pub(super) fn delete_expired_bodies(db: &Connection, now: Timestamp) -> rusqlite
     db.execute(
         "UPDATE outbox SET body = NULL WHERE body IS NOT NULL AND settled_ms < ?",
         [cutoff_ms],
+    )?;
+
+    // The changes that a write records repeat its body, so they expire with it.
+    db.execute(
+        "UPDATE outbox SET context = json_remove(context, '$.' || ?2) \
+         WHERE settled_ms < ?1 AND instr(context, ?2) > 0 AND json_valid(context)",
+        (cutoff_ms, CHANGES_KEY),
     )?;
 
     Ok(())

@@ -39,7 +39,7 @@ impl WriteEndpoint for Agent {
     /// Every other client gives its writes a context. Here only the model binding has one, and
     /// settings whose version is an ETag.
     fn recognises(&self, write: &StoredWrite) -> bool {
-        write.context.is_null()
+        write.client_context().is_null()
             || write.context.get(IF_MATCH).is_some()
             || write.target == WriteTarget::ModelBinding
     }

@@ -25,7 +25,7 @@ pub enum WriteContext {
 
 impl WriteContext {
     fn of(write: &StoredWrite) -> Result<Self> {
-        Self::deserialize(&write.context)
+        Self::deserialize(&write.client_context())
             .map_err(|_| Error::failed("this write was not made for a LangGraph server"))
     }
 }

@@ -3,7 +3,7 @@
 mod history;
 mod verify;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use self::{
     history::{HistoryPage, HistoryRow, LoadSettingsHistory, history_pager, load_history_page},
@@ -63,7 +63,18 @@ pub async fn save(
     progress: Progress<'_>,
 ) -> WriteResult {
     let outcome = match agent.encode_settings_write(&write).await {
-        Ok(stored) => outbox.send(agent, stored, progress).await,
+        Ok(mut stored) => {
+            // An old value that holds a token must not be stored, nor stop the write that removes it.
+            let changes = &write.patch.masked_changes;
+            if outbox
+                .require_no_token_in(&json!(changes).to_string())
+                .is_ok()
+            {
+                stored.record_changes(changes);
+            }
+
+            outbox.send(agent, stored, progress).await
+        }
         Err(error) => Outcome::before_sending(error),
     };
 
