@@ -98,6 +98,7 @@ fn on_agent_update(agent: AgentId, update: AgentUpdate, cx: &mut Context) {
     match update {
         AgentUpdate::Readiness(result) => agent_state.readiness.set(result),
         AgentUpdate::Status(result) => agent_state.status.set(result),
+        AgentUpdate::Health(health) => agent_state.set_health(health, cx.state.now),
         AgentUpdate::Feed(update) => on_feed_update(agent, update, cx),
         AgentUpdate::Info(result) => {
             let is_reached = result.is_ok();

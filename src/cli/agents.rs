@@ -31,7 +31,9 @@ pub async fn one_agent(services: &Services) -> Result<&dyn AgentBackend> {
     if services.agents.len() > 1 {
         let names = config::connection_names(&services.config.agents);
         let hint = format!("Pass --agent with one of: {names}");
-        return Err(Error::usage("there are several agents").with_hint(hint));
+        return Err(
+            Error::usage("there are several agents, and this command takes one").with_hint(hint),
+        );
     }
 
     let agents = all_agents(services).await?;

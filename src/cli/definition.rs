@@ -34,8 +34,8 @@ pub struct GlobalOptions {
     /// The config file [default: $XDG_CONFIG_HOME/eva-console/config.toml]
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Use only this agent
-    #[arg(long, global = true, value_name = "NAME")]
+    /// Use only these agents: a name, a list such as a,b or a glob such as 'mail-*'
+    #[arg(long, global = true, value_name = "NAMES")]
     agent: Option<String>,
     /// Use the agent at this address, with the token in $EVA_CONSOLE_AGENT_TOKEN
     #[arg(long, global = true, value_name = "URL")]

@@ -58,6 +58,19 @@ impl Output {
         self.bytes(b"\n")
     }
 
+    /// Prints a JSON object that came from one of several agents, with that agent's name in it.
+    pub fn record_from(&mut self, agent_name: &str, json: &str) -> Result<()> {
+        let Some(fields) = json.trim_start().strip_prefix('{') else {
+            return self.record(json);
+        };
+
+        let name = Value::from(agent_name);
+        let is_empty = fields.trim_start().starts_with('}');
+        let comma = if is_empty { "" } else { "," };
+
+        self.record(&format!("{{\"_connection\":{name}{comma}{fields}"))
+    }
+
     /// Prints a JSON document: on one line with `--json`, and indented otherwise.
     pub fn document(&mut self, document: &Value) -> Result<()> {
         if self.json {

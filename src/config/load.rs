@@ -6,7 +6,7 @@ use etcetera::{BaseStrategy, base_strategy::Xdg};
 
 use super::{
     Address, AgentKind, Config, Connection, EVA, EvaConfig, HALL, Limits, TokenSource,
-    connection_names,
+    agent_choice,
     file::{ConfigFile, RootTable},
     login_at_host,
 };
@@ -100,7 +100,7 @@ impl Config {
     }
 }
 
-/// The agents of this run: the configured ones, unless a flag picks one or gives an address.
+/// The agents of this run: the configured ones, unless a flag picks some or gives an address.
 fn choose_agents(configured: Vec<Connection>, overrides: &Overrides) -> Result<Vec<Connection>> {
     if let Some(url) = &overrides.agent_url {
         let name = overrides.agent.as_deref().unwrap_or(DEFAULT_AGENT_NAME);
@@ -108,15 +108,9 @@ fn choose_agents(configured: Vec<Connection>, overrides: &Overrides) -> Result<V
         return Ok(vec![agent.with_kind(overrides.agent_kind.clone())]);
     }
 
-    let Some(name) = &overrides.agent else {
-        return Ok(configured);
-    };
-    match configured.iter().find(|agent| agent.name == *name) {
-        Some(agent) => Ok(vec![agent.clone()]),
-        None => {
-            let hint = format!("Configured: {}", connection_names(&configured));
-            Err(Error::usage(format!("no agent is named {name}")).with_hint(hint))
-        }
+    match &overrides.agent {
+        Some(choice) => agent_choice::choose(&configured, choice),
+        None => Ok(configured),
     }
 }
 

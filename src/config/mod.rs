@@ -1,6 +1,7 @@
 //! The configuration of one run: the config file, the flags and the environment, combined.
 
 pub mod address;
+mod agent_choice;
 mod connection;
 pub mod dialect;
 pub mod file;
@@ -57,7 +58,7 @@ pub struct Config {
     pub module: module::ModuleConfig,
     /// The OpenAPI file that the operator edits with Eva in this run.
     pub design: Option<PathBuf>,
-    /// Whether `--agent` or `--agent-url` has limited this run to one agent.
+    /// Whether `--agent` or `--agent-url` has limited this run to some agents.
     pub is_one_agent_chosen: bool,
 }
 

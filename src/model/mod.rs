@@ -9,6 +9,7 @@ pub mod approval;
 pub mod case;
 pub mod draft;
 pub mod event;
+pub mod health;
 pub mod ids;
 pub mod list;
 pub mod settings;

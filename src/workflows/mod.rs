@@ -9,6 +9,7 @@ pub mod doctor;
 pub mod edited_arguments;
 pub mod events;
 pub mod filter;
+pub mod fleet;
 pub mod hall;
 pub mod login;
 pub mod operations;

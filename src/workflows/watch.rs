@@ -11,6 +11,7 @@ use tokio::{
     time::{Instant, sleep, sleep_until, timeout},
 };
 
+use super::fleet::timed;
 use crate::{
     clients::AgentBackend,
     clock,
@@ -19,6 +20,7 @@ use crate::{
         agent::{AgentInfo, Readiness, status_in},
         case::CaseListing,
         event::{EventRecord, FeedStart, FeedUpdate, StreamState},
+        health::{Health, HealthState, SLOW_CALL},
     },
     net::reconnect_pauses,
 };
@@ -41,6 +43,8 @@ pub enum AgentUpdate {
     Info(Result<AgentInfo>),
     Readiness(Result<Readiness>),
     Status(Result<Value>),
+    /// Sent after each check, and as soon as a call of the check has become slow.
+    Health(Health),
     Cases {
         /// When the reading began, by the steady clock. The result of a later write is more recent.
         requested_at: Timestamp,
@@ -108,35 +112,75 @@ impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
     async fn poll_health(&self) {
         let waker = &self.wakers.health;
         let mut retry_pauses = reconnect_pauses();
+        let mut last_state = HealthState::Ready;
 
         loop {
-            let info = self.agent.info().await;
-            let failure = info.as_ref().err().cloned();
-            (self.send)(AgentUpdate::Info(info)).await;
+            let checked = self.check_health(last_state).await;
+            let health = checked
+                .clone()
+                .unwrap_or_else(|error| Health::failed(&error));
+            last_state = health.state;
+            (self.send)(AgentUpdate::Health(health)).await;
 
-            if let Some(error) = failure {
+            if let Err(error) = checked {
                 let pause = retry_pauses.next().unwrap_or_default();
                 self.wait_to_retry(&error, pause, waker).await;
                 continue;
             }
 
             retry_pauses = reconnect_pauses();
-            tokio::join!(self.read_readiness(), self.read_status());
             sleep_unless_woken(HEALTH_PAUSE, waker).await;
         }
     }
 
-    async fn read_readiness(&self) {
-        let readiness = self.agent.readiness().await;
+    /// Reads and reports the agent's description, readiness and status. Fails if the description
+    /// cannot be read.
+    async fn check_health(&self, last_state: HealthState) -> Result<Health> {
+        let (info, info_time) = self.time_call(self.agent.info(), last_state).await;
+        (self.send)(AgentUpdate::Info(info.clone())).await;
+        info?;
 
-        (self.send)(AgentUpdate::Readiness(readiness)).await;
+        let ((readiness, readiness_time), (status, status_time)) = tokio::join!(
+            self.read_readiness(last_state),
+            self.read_status(last_state)
+        );
+        let latency = info_time.max(readiness_time).max(status_time);
+        let health = Health::answered(readiness.as_ref(), latency);
+
+        Ok(health.unless_token_refused(status.as_ref().err()))
     }
 
-    async fn read_status(&self) {
-        let status = self.agent.status().await;
-        let status = status.map(|reply| status_in(&reply).clone());
+    async fn read_readiness(&self, last_state: HealthState) -> (Result<Readiness>, Duration) {
+        let (readiness, time) = self.time_call(self.agent.readiness(), last_state).await;
+        (self.send)(AgentUpdate::Readiness(readiness.clone())).await;
 
-        (self.send)(AgentUpdate::Status(status)).await;
+        (readiness, time)
+    }
+
+    async fn read_status(&self, last_state: HealthState) -> (Result<Value>, Duration) {
+        let (status, time) = self.time_call(self.agent.status(), last_state).await;
+        let status = status.map(|reply| status_in(&reply).clone());
+        (self.send)(AgentUpdate::Status(status.clone())).await;
+
+        (status, time)
+    }
+
+    /// Times a call. An agent that was ready is reported as slow while the call still waits. One
+    /// that was worse off stays so until it answers.
+    async fn time_call<T>(
+        &self,
+        call: impl Future<Output = T>,
+        last_state: HealthState,
+    ) -> (T, Duration) {
+        let mut call = std::pin::pin!(timed(call));
+        if let Ok(answer) = timeout(SLOW_CALL, &mut call).await {
+            return answer;
+        }
+
+        if last_state == HealthState::Ready {
+            (self.send)(AgentUpdate::Health(Health::unanswered(SLOW_CALL))).await;
+        }
+        call.await
     }
 
     async fn poll_queue(&self) {

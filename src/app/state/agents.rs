@@ -14,6 +14,7 @@ use crate::{
         case::{Case, CaseListing},
         draft::DraftKey,
         event::{Cursor, EventRecord, StreamState},
+        health::{Health, HealthState},
         view::OfferedAction,
         write::WriteTarget,
     },
@@ -26,6 +27,10 @@ pub struct AgentState {
     pub info: Remote<AgentInfo>,
     pub readiness: Remote<Readiness>,
     pub status: Remote<Value>,
+    /// `None` until the first check has a result.
+    pub health: Option<Health>,
+    /// When the agent was first seen in its present state.
+    pub health_since: Option<Timestamp>,
 
     /// The open cases.
     pub queue: Remote<CaseListing>,
@@ -66,6 +71,8 @@ impl AgentState {
             info: Remote::default(),
             readiness: Remote::default(),
             status: Remote::default(),
+            health: None,
+            health_since: None,
             queue: Remote::default(),
             recent_cases: Vec::new(),
             settings: Remote::default(),
@@ -114,6 +121,18 @@ impl AgentState {
         let mut errors = stream_error.into_iter().chain(&self.feed_error);
 
         self.withheld_events > 0 || errors.any(Error::suggests_doctor)
+    }
+
+    pub fn health_state(&self) -> Option<HealthState> {
+        self.health.as_ref().map(|health| health.state)
+    }
+
+    pub fn set_health(&mut self, health: Health, now: Timestamp) {
+        if self.health_state() != Some(health.state) {
+            self.health_since = Some(now);
+        }
+
+        self.health = Some(health);
     }
 
     pub fn commands(&self) -> Vec<OfferedAction> {
