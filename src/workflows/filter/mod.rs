@@ -4,6 +4,8 @@
 //! what the term matches. A record must satisfy every term, and case is ignored. Only values are
 //! searched: every event has the key "message", so a key would not tell events apart.
 
+mod counts;
+mod field;
 mod json_values;
 mod parse;
 mod term;
@@ -11,6 +13,10 @@ mod term;
 use std::ops::Range;
 
 use self::term::Term;
+pub use self::{
+    counts::ValueCounts,
+    field::{FieldName, Searched},
+};
 use crate::{config::Dialect, json};
 
 /// The longest filter that is accepted, in bytes.
