@@ -69,6 +69,8 @@ pub enum Broadcast {
         id: String,
         action: ActionKind,
     },
+    /// Asks the Hall tab to select the thread with this id.
+    ShowThread(String),
     /// Asks the Eva tab to put the start of a question in its field.
     AskEva(String),
     /// Asks the Events tab to show only the events of a job.

@@ -1,7 +1,7 @@
 //! The actions that belong to the whole console. Every other action goes to the focused component.
 
 use super::{
-    App,
+    App, alerts,
     broadcast::Broadcast,
     dialogs::{
         approvals::ApprovalsDialog, doctor::DoctorDialog, help, outbox::OutboxDialog,
@@ -38,6 +38,7 @@ impl App {
                 DoctorDialog::open(agent, &mut self.cx);
             }
             Action::ShowOutbox => self.cx.open(OutboxDialog::new(&self.cx.state)),
+            Action::ShowAlerts => self.picking_alert = alerts::open_list(&mut self.cx),
             Action::ShowApprovals => self.cx.open(ApprovalsDialog::new(&self.cx.state)),
             Action::Help => {
                 let bindings = self.available_bindings();

@@ -6,7 +6,7 @@ use super::{
     broadcast::Broadcast,
     context::Context,
     keys::{Action, KeyContext},
-    message::{Effect, Message, PendingWrite, Task},
+    message::{Message, PendingWrite, Task},
 };
 use crate::{
     assistant::module::gate::Approval,
@@ -112,11 +112,7 @@ fn on_agent_update(agent: AgentId, update: AgentUpdate, cx: &mut Context) {
             requested_at: asked,
             listing,
         } => {
-            let has_new_case = agent_state.set_queue(asked, listing);
-            if has_new_case {
-                ring_bell(cx);
-            }
-
+            agent_state.set_queue(asked, listing);
             cx.broadcast(Broadcast::QueueRead);
         }
     }
@@ -189,11 +185,6 @@ fn report_if_ended(agent: AgentId, operation: &TrackedOperation, cx: &mut Contex
 
 fn on_approvals(waiting: Vec<Approval>, cx: &mut Context) {
     let mut previous = std::mem::take(&mut cx.state.approvals.waiting);
-
-    let is_new = |approval: &Approval| previous.iter().all(|old| old.id != approval.id);
-    if waiting.iter().any(is_new) {
-        ring_bell(cx);
-    }
 
     previous.retain(|old| !waiting.contains(old));
     for ended in previous {
@@ -296,10 +287,4 @@ fn on_settings_written(
     let hint = format!("Press {key} on the Settings tab to restore the values");
 
     cx.alert(&Error::failed(format!("Saved, but {problem}")).with_hint(hint));
-}
-
-fn ring_bell(cx: &mut Context) {
-    if cx.state.config.bell {
-        cx.emit(Effect::Bell);
-    }
 }

@@ -22,6 +22,7 @@ use crate::{
     widgets::Key,
     workflows::{
         WriteRequest, WriteResult,
+        alerts::Alert,
         chat::{TurnRequest, transcript::TranscriptUpdate},
         hall::Inbox,
         query::{AnyOutput, AnyQuery},
@@ -114,6 +115,8 @@ pub enum Message {
 pub enum Effect {
     Task(Task),
     Bell,
+    /// Asks the terminal to show this text on the desktop.
+    Notify(String),
     Copy(String),
     Redraw,
     Suspend,
@@ -145,6 +148,9 @@ pub enum Task {
     },
     /// Stores what the operator did with the card that has this id.
     RecordCardStatus(String, CardStatus),
+
+    /// Gives these alerts to `[alerts] command`.
+    RunAlertCommand(Vec<Alert>),
 
     Hall(InboxCommand),
     Turn(RequestId, TurnRequest),

@@ -4,6 +4,7 @@
 //! This file only routes and draws. `incoming` applies messages to the state, `input` turns keys
 //! into actions, and each pane and dialog is a [`Component`].
 
+mod alerts;
 mod broadcast;
 pub mod card_lines;
 mod chrome;
@@ -40,6 +41,7 @@ use self::{
     context::Context,
     keys::{KeyContext, keymap::Keymap},
     message::{Effect, Message},
+    pending::Pending,
     quitting::QuitGuard,
     state::State,
     tab::Tab,
@@ -49,6 +51,7 @@ use crate::{
     config::Config,
     model::ids::AgentId,
     widgets::{Canvas, ClickTarget},
+    workflows::alerts::Subject,
 };
 
 /// The whole console: its state, its panes, and the dialogs that are open.
@@ -60,6 +63,8 @@ pub struct App {
     /// The last dialog is the one that is shown.
     dialogs: Vec<Box<dyn Component>>,
     quit_guard: QuitGuard,
+    /// The choice from the list of recent alerts.
+    picking_alert: Pending<Subject>,
     /// What could be clicked in the last frame.
     click_targets: Vec<(Rect, ClickTarget)>,
 }
@@ -78,6 +83,7 @@ impl App {
             tab: Tab::Agent,
             dialogs: cx.take_new_dialogs(),
             quit_guard: QuitGuard::default(),
+            picking_alert: Pending::default(),
             click_targets: Vec::new(),
             cx,
         }
@@ -87,6 +93,7 @@ impl App {
     pub fn update(&mut self, message: Message, now: Moment) -> Vec<Effect> {
         self.cx.state.now = now.wall;
         self.cx.state.steady_now = now.steady;
+        alerts::on_message(&message, now, &mut self.cx);
 
         match message {
             Message::Key(key) => self.on_key(key),
@@ -118,6 +125,11 @@ impl App {
 
     pub fn work(&mut self) {
         self.cx.state.events.filter_next_slice();
+    }
+
+    /// What the terminal's title should be.
+    pub fn title(&self) -> String {
+        alerts::title(&self.cx.state)
     }
 
     /// Draws a frame and returns its number. The runtime gives that number back in
@@ -153,6 +165,10 @@ impl App {
     }
 
     fn deliver(&mut self, broadcast: &Broadcast) {
+        if let Some(subject) = self.picking_alert.resolve(broadcast) {
+            alerts::go_to(subject, &mut self.cx);
+        }
+
         match broadcast {
             Broadcast::TabShown(tab) => self.tab = *tab,
             Broadcast::Perform(action) => self.perform_if_available(*action),

@@ -100,7 +100,7 @@ async fn run_console(config: Config, greeting: String) -> Result<Exit> {
     }
 
     let (event_sender, mut terminal_events) = mpsc::unbounded_channel();
-    let mut terminal = tty::Tty::open(event_sender, services.config.mouse)?;
+    let mut terminal = tty::Tty::open(event_sender, &services.config)?;
     let console = Console::new(&mut terminal, &services, theme, keymap, TimeZone::system());
     let (exit, unsaved_drafts) = console.run(greeting, &mut terminal_events).await?;
 

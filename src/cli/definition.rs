@@ -121,6 +121,8 @@ pub enum Command {
     },
     /// Show each agent's manifest, readiness and status
     Status,
+    /// Print an alert for each new case, agent down or back, hall message and unknown write
+    Watch,
     /// List, show and act on attention cases
     #[command(subcommand)]
     Cases(cases::Command),

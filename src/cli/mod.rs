@@ -24,6 +24,7 @@ mod run_follower;
 mod settings;
 mod status;
 mod views;
+mod watch;
 mod work;
 
 use std::process::ExitCode;
@@ -108,6 +109,7 @@ async fn run_command(command: Command, overrides: &Overrides, output: &mut Outpu
         Command::Status => status::run(&services()?, output).await,
         Command::Doctor { apply: false } => doctor::examine(&services()?, output).await,
         Command::Doctor { apply: true } => doctor::apply(&services()?, output).await,
+        Command::Watch => watch::run(&services()?, output).await,
         Command::Cases(command) => command.run(&services()?, output).await,
         Command::Events(command) => command.run(&services()?, output).await,
         Command::Settings(command) => command.run(&services()?, output).await,

@@ -19,6 +19,11 @@ const DEFAULT_CALL_TIMEOUT_MS: u64 = 15_000;
 const DEFAULT_TRANSFER_TIMEOUT_MS: u64 = 120_000;
 const DEFAULT_MAX_DOWNLOAD_BYTES: u64 = 32 * 1024 * 1024;
 
+// The variables that hold the token for an address on the command line.
+const AGENT_TOKEN_VARIABLE: &str = "EVA_CONSOLE_AGENT_TOKEN";
+const HALL_TOKEN_VARIABLE: &str = "EVA_CONSOLE_HALL_TOKEN";
+const EVA_TOKEN_VARIABLE: &str = "EVA_CONSOLE_EVA_TOKEN";
+
 /// The settings given on the command line. They take precedence over the config file.
 #[derive(Clone, Debug, Default)]
 pub struct Overrides {
@@ -66,6 +71,16 @@ impl Config {
             connection.read_only |= overrides.read_only;
         }
 
+        let mut alerts = file.alerts(&root)?;
+        let flag_variables = [
+            AGENT_TOKEN_VARIABLE,
+            HALL_TOKEN_VARIABLE,
+            EVA_TOKEN_VARIABLE,
+        ];
+        alerts
+            .token_variables
+            .extend(flag_variables.map(str::to_owned));
+
         let module = file.module(&root, overrides)?;
         let actor = choose_actor(&file, &root, overrides)?;
         let theme = overrides.theme.as_deref().or(root.theme.as_deref());
@@ -88,6 +103,7 @@ impl Config {
             low_bandwidth: overrides.low_bandwidth,
             limits: limits_from_environment()?,
             events: root.events,
+            alerts,
             agents,
             hall,
             eva,
@@ -104,7 +120,7 @@ impl Config {
 fn choose_agents(configured: Vec<Connection>, overrides: &Overrides) -> Result<Vec<Connection>> {
     if let Some(url) = &overrides.agent_url {
         let name = overrides.agent.as_deref().unwrap_or(DEFAULT_AGENT_NAME);
-        let agent = connection_from_flag(name, url, "--agent-url", "EVA_CONSOLE_AGENT_TOKEN")?;
+        let agent = connection_from_flag(name, url, "--agent-url", AGENT_TOKEN_VARIABLE)?;
         return Ok(vec![agent.with_kind(overrides.agent_kind.clone())]);
     }
 
@@ -123,7 +139,7 @@ fn choose_hall(
         return file.hall(root);
     };
 
-    let connection = connection_from_flag(HALL, url, "--hall-url", "EVA_CONSOLE_HALL_TOKEN")?;
+    let connection = connection_from_flag(HALL, url, "--hall-url", HALL_TOKEN_VARIABLE)?;
     Ok(Some(connection.for_hall()))
 }
 
@@ -137,7 +153,7 @@ fn choose_eva(
         return file.eva(root, agents);
     };
 
-    let connection = connection_from_flag(EVA, url, "--eva-url", "EVA_CONSOLE_EVA_TOKEN")?;
+    let connection = connection_from_flag(EVA, url, "--eva-url", EVA_TOKEN_VARIABLE)?;
     Ok(Some(EvaConfig {
         connection: connection.for_eva(),
         model: None,

@@ -2,6 +2,7 @@
 
 pub mod address;
 mod agent_choice;
+pub mod alerts;
 mod connection;
 pub mod dialect;
 pub mod file;
@@ -52,6 +53,7 @@ pub struct Config {
     pub low_bandwidth: bool,
     pub limits: Limits,
     pub events: EventOptions,
+    pub alerts: alerts::AlertOptions,
     pub agents: Vec<Connection>,
     pub hall: Option<Connection>,
     pub eva: Option<EvaConfig>,

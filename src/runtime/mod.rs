@@ -21,6 +21,7 @@ use self::{
     terminal::{
         Terminal, TerminalEvent,
         foreground::{Foreground, RunningProgram},
+        notification::{self, BELL, Desktop},
         painter::Painter,
     },
 };
@@ -51,9 +52,6 @@ const TICK_INTERVAL: Duration = Duration::from_secs(1);
 /// bounds the memory that waiting messages take.
 const MESSAGE_BACKLOG: usize = 8;
 
-/// The byte that rings a terminal's bell.
-const BELL: u8 = 0x07;
-
 /// A running console: the app, its terminal, and the background tasks that work for it.
 pub struct Console<'a, T> {
     terminal: &'a mut T,
@@ -72,6 +70,11 @@ pub struct Console<'a, T> {
     painter: Painter,
     /// Bells and clipboard sequences, which go out with the next frame.
     queued_bytes: Vec<u8>,
+    desktop: Desktop,
+    /// Goes out with the next frame. Of those that come while the terminal is lent, the last does.
+    queued_notification: Option<String>,
+    /// `None` if it is not known what title the terminal shows.
+    shown_title: Option<String>,
     /// The terminal has not taken the last frame yet. No other is drawn until it has, so a slow
     /// terminal skips frames and never queues them.
     is_writing: bool,
@@ -105,6 +108,9 @@ impl<'a, T: Terminal> Console<'a, T> {
             running_program: None,
             painter: Painter::new(theme, services.config.ascii),
             queued_bytes: Vec::new(),
+            desktop: Desktop::from_environment(services.config.alerts.desktop),
+            queued_notification: None,
+            shown_title: None,
             is_writing: false,
             last_frame_at: Instant::now(),
             next_frame_at: None,
@@ -237,6 +243,7 @@ impl<T: Terminal> Console<'_, T> {
         match effect {
             Effect::Task(task) => self.workers.run(task),
             Effect::Bell => self.queue_bell(),
+            Effect::Notify(text) => self.queued_notification = Some(text),
             Effect::Copy(text) => self.queue_copy(text)?,
             Effect::Redraw => self.redraw(),
             Effect::Exit(exit) => self.exit = Some(exit),
@@ -321,6 +328,7 @@ impl<T: Terminal> Console<'_, T> {
     /// Asks for a frame that paints the whole screen again.
     fn redraw(&mut self) {
         self.painter.forget_screen();
+        self.shown_title = None;
         self.request_frame(INPUT_FRAME_GAP);
     }
 
@@ -339,6 +347,11 @@ impl<T: Terminal> Console<'_, T> {
         self.is_writing = true;
 
         let mut bytes = std::mem::take(&mut self.queued_bytes);
+        if let Some(text) = self.queued_notification.take() {
+            bytes.extend(self.desktop.notification(&text));
+        }
+        self.update_title(&mut bytes);
+
         let frame = self
             .painter
             .paint(&mut self.app, self.terminal.size(), &mut bytes)
@@ -346,6 +359,16 @@ impl<T: Terminal> Console<'_, T> {
         self.terminal.write(bytes, frame);
 
         Ok(())
+    }
+
+    /// Appends the bytes that set the terminal's title, if it has changed.
+    fn update_title(&mut self, bytes: &mut Vec<u8>) {
+        let title = self.app.title();
+
+        if self.services.config.alerts.title && self.shown_title.as_ref() != Some(&title) {
+            bytes.extend(notification::title(&title));
+            self.shown_title = Some(title);
+        }
     }
 
     fn on_frame_written(&mut self, frame: u64) -> Result<()> {

@@ -1,6 +1,7 @@
 //! What an operator does, with no terminal. The commands and the console both call these.
 
 pub mod aftermath;
+pub mod alerts;
 pub mod annotations;
 pub mod answers;
 pub mod chat;

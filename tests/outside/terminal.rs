@@ -81,6 +81,23 @@ async fn the_demo_honours_no_color_and_leaves_no_file_or_terminal_mode_behind() 
 }
 
 #[tokio::test]
+async fn the_title_is_saved_before_it_is_set_and_restored_at_the_end() {
+    let operator = Operator::new().await;
+    let mut session = Session::open(&operator, &[], &[]);
+    session.see(MAIL_CASES_LOADED).await;
+
+    session.keys("q");
+    session.wait_for_exit().await;
+    session.read();
+
+    let output = session.raw_text();
+    let saved_at = output.find("\x1b[22;2t").unwrap();
+    let set_at = output.find("\x1b]2;eva-console").unwrap();
+    let restored_at = output.find("\x1b[23;2t").unwrap();
+    assert!([saved_at, set_at, restored_at].is_sorted());
+}
+
+#[tokio::test]
 async fn a_draft_survives_a_closed_terminal_and_a_sigterm() {
     let operator = Operator::new().await;
 

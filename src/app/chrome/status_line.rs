@@ -1,4 +1,5 @@
 //! Draws the status line: the newest notice, or else a reminder of what is unfinished.
+//! Alerts that the operator has not seen get a row of their own under that.
 
 use ratatui::layout::Rect;
 
@@ -10,6 +11,7 @@ use crate::{
     model::ids::AgentId,
     text,
     widgets::{Canvas, Line, Role, split_bottom, wrap},
+    workflows::alerts,
 };
 
 const MOST_ROWS: usize = 4;
@@ -24,13 +26,16 @@ pub fn draw_status(
     misread_agent: Option<AgentId>,
     state: &State,
 ) {
-    let Some(line) = current_line(state).or_else(|| Some(doctor_offer(misread_agent?, state)))
-    else {
-        return;
-    };
+    let mut rows = Vec::new();
+    if let Some(line) = current_line(state).or_else(|| Some(doctor_offer(misread_agent?, state))) {
+        let indented = Line::plain(" ").with_hanging_indent().join(line);
+        rows = wrap(&[indented], screen.width);
+    }
 
-    let indented = Line::plain(" ").with_hanging_indent().join(line);
-    let rows = wrap(&[indented], screen.width);
+    rows.extend(unseen_alerts(state, screen.width));
+    if rows.is_empty() {
+        return;
+    }
 
     let (above_footer, _) = split_bottom(screen, 1);
     let height = rows.len().min(rows_allowed(canvas, above_footer));
@@ -58,6 +63,26 @@ fn current_line(state: &State) -> Option<Line> {
     waiting_approvals(state)
         .or_else(|| unknown_writes(state))
         .or_else(|| writes_being_sent(state))
+}
+
+/// One row, however long the alerts' text is.
+fn unseen_alerts(state: &State, width: u16) -> Option<Line> {
+    let unseen = &state.alerts.unseen;
+    if unseen.is_empty() {
+        return None;
+    }
+
+    let key = state.keymap.key(KeyContext::Console, Action::ShowAlerts);
+    let hint = format!("  ({key} lists alerts)");
+    let room = usize::from(width).saturating_sub(text::width(&hint));
+
+    let summary = format!(
+        " {}",
+        alerts::summary(unseen.iter().map(|unseen| &unseen.alert))
+    );
+    let summary = text::safe(&summary);
+
+    Some(Line::new(Role::Warning, text::clip(&summary, room)).and(Role::Muted, hint))
 }
 
 fn waiting_approvals(state: &State) -> Option<Line> {

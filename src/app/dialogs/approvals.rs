@@ -110,6 +110,11 @@ impl ApprovalsDialog {
         }
     }
 
+    pub fn starting_at(mut self, approval_id: Uuid) -> Self {
+        self.selected_id = Some(approval_id);
+        self
+    }
+
     fn selected_index(&self, state: &State) -> Option<usize> {
         let mut waiting = state.approvals.waiting.iter();
 

@@ -93,6 +93,11 @@ impl OutboxDialog {
         }
     }
 
+    pub fn starting_at(mut self, entry_id: i64) -> Self {
+        self.selected_id = Some(entry_id);
+        self
+    }
+
     /// The position of the selected entry, or the first position if that entry has gone.
     fn selected_position(&self, rows: &[&OutboxRow]) -> usize {
         rows.iter()

@@ -18,6 +18,8 @@ pub enum Action {
     Palette,
     Refresh,
     ShowOutbox,
+    /// Opens the list of recent alerts.
+    ShowAlerts,
     /// Opens the list of actions that Eva has asked the operator to approve.
     ShowApprovals,
     /// Asks for a new token, or for the first connection.

@@ -341,6 +341,8 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Refresh"),
     bind(KeyContext::Console, "outbox", &[Char('O')], Action::ShowOutbox)
         .label("Outbox: writes with an unknown outcome, and your history"),
+    bind(KeyContext::Console, "alerts", &[Char('!')], Action::ShowAlerts)
+        .label("Alerts: list the recent ones, and go to one").yields(),
     bind(KeyContext::Console, "approvals", &[Char('A')], Action::ShowApprovals)
         .label("Allow or deny the actions that Eva is waiting on").hint("approvals"),
     bind(KeyContext::Console, "login", &[Char('L')], Action::Login)

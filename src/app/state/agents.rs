@@ -1,6 +1,6 @@
 //! All that the console knows of one agent.
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -190,12 +190,8 @@ impl AgentState {
         self.queue.cases().iter().find(|case| case.id == id)
     }
 
-    /// Records a read of the queue. Returns whether the queue gained a case since the last read.
-    pub fn set_queue(&mut self, requested_at: Timestamp, listing: Result<CaseListing>) -> bool {
-        let is_first_read = self.queue.value.is_none();
-        let old_cases = self.queue.cases().iter();
-        let old_ids: HashSet<String> = old_cases.map(|case| case.id.clone()).collect();
-
+    /// Records a read of the queue.
+    pub fn set_queue(&mut self, requested_at: Timestamp, listing: Result<CaseListing>) {
         if listing.is_ok() {
             self.recent_cases
                 .retain(|recent| recent.read_at >= requested_at);
@@ -205,9 +201,6 @@ impl AgentState {
         for recent in &self.recent_cases {
             update_queued_case(&mut self.queue, &recent.case);
         }
-
-        let is_new = |case: &Arc<Case>| !old_ids.contains(&case.id);
-        !is_first_read && self.queue.cases().iter().any(is_new)
     }
 
     /// Records a case that was read on its own, and brings the queue up to date with it.

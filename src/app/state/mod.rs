@@ -2,6 +2,7 @@
 //! outside the component.
 
 pub mod agents;
+pub mod alerts;
 pub mod drafts;
 pub mod outbox;
 pub mod remote;
@@ -15,7 +16,7 @@ use std::sync::Arc;
 use jiff::{Timestamp, tz::TimeZone};
 
 use self::{
-    agents::AgentState, drafts::Drafts, outbox::OutboxState, remote::Remote,
+    agents::AgentState, alerts::AlertState, drafts::Drafts, outbox::OutboxState, remote::Remote,
     scrollback::Scrollback, status_line::StatusLine,
 };
 use super::keys::keymap::Keymap;
@@ -53,6 +54,7 @@ pub struct State {
     pub chat: ChatActivity,
     pub approvals: ApprovalState,
     pub outbox: OutboxState,
+    pub alerts: AlertState,
 
     pub drafts: Drafts,
     /// Set while the last write from a prompt is one that an agent has refused.
@@ -97,6 +99,7 @@ impl State {
         Self {
             agents: config.agents.iter().cloned().map(AgentState::new).collect(),
             events: Scrollback::new(&config),
+            alerts: AlertState::new(&config),
             config,
             keymap,
             now,

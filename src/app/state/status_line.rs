@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use crate::{time, widgets::Line};
 
 /// How long it takes to read a notice.
-const READING_TIME_MS: i64 = 5000;
+pub const READING_TIME_MS: i64 = 5000;
 
 /// Decides when a notice disappears.
 #[derive(Clone, Copy, PartialEq)]

@@ -108,6 +108,32 @@ fn set_inbox(app: &mut TestApp, threads: impl IntoIterator<Item = InboxThread>) 
     app.send(Message::Inbox(Inbox { account, threads }));
 }
 
+#[test]
+fn an_alert_for_a_hall_message_leads_to_its_thread() {
+    let mut app = app_with([request("A", 1), request("B", 1)]);
+    app.send(Message::HallPolled(Ok(false)));
+    app.keys("1");
+    app.see_nothing_of("Hall message");
+
+    let mut answered = request("B", 2);
+    answered.open_events.push("another event".to_owned());
+    set_inbox(&mut app, [request("A", 1), answered]);
+    app.see("Hall message in B");
+
+    app.keys("!<Enter>");
+    app.see("text 2");
+}
+
+#[test]
+fn messages_that_the_hall_held_back_at_the_start_are_no_alert() {
+    let mut app = app_with([request("A", 1)]);
+    app.send(Message::HallPolled(Ok(true)));
+
+    set_inbox(&mut app, [request("A", 1), request("B", 1)]);
+
+    app.see_nothing_of("Hall message");
+}
+
 #[track_caller]
 fn only_pending_write(app: &mut TestApp) -> (PendingWrite, HallWrite) {
     match <[_; 1]>::try_from(app.take_writes()) {

@@ -1,6 +1,7 @@
 //! Tests of the app with no I/O. Messages go in, and the tests look at the effects and the screen.
 //! This file is the harness.
 
+mod alerts;
 mod cases;
 mod chat;
 mod connection_form;

@@ -12,7 +12,7 @@ pub use self::{
     edit::{DialectTable, add_agent},
     tables::RootTable,
 };
-use super::{Overrides, Remap, module::ModuleConfig, plain_errors};
+use super::{Overrides, Remap, alerts::AlertOptions, module::ModuleConfig, plain_errors};
 use crate::{
     error::{Error, Result},
     files,
@@ -68,6 +68,23 @@ impl<'a> ConfigFile<'a> {
             }
         }
         remaps
+    }
+
+    /// The settings of `[alerts]`, with the token variable of every connection in the file, even
+    /// one that this run leaves out.
+    pub fn alerts(&self, root: &RootTable) -> Result<AlertOptions> {
+        let mut alerts = root.alerts.clone();
+
+        let command = alerts.command.as_deref();
+        if command.is_some_and(|command| command.trim().is_empty()) {
+            let message = "the command is empty. Write a shell command, or remove the line";
+            return Err(self.mistake(&["alerts", "command"], message));
+        }
+
+        let tables = root.agents.values().chain(&root.hall).chain(&root.eva);
+        alerts.token_variables = tables.filter_map(|table| table.token_env.clone()).collect();
+
+        Ok(alerts)
     }
 
     /// The settings of `[module]`.

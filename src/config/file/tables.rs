@@ -3,7 +3,9 @@
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use crate::config::{AckPolicy, Address, Effort, EventOptions, module::ModuleConfig};
+use crate::config::{
+    AckPolicy, Address, Effort, EventOptions, alerts::AlertOptions, module::ModuleConfig,
+};
 
 /// The top level of the config file.
 #[derive(Default, Deserialize)]
@@ -19,6 +21,7 @@ pub struct RootTable {
     pub viewer: Option<String>,
     pub download_dir: Option<String>,
     pub events: EventOptions,
+    pub(super) alerts: AlertOptions,
     pub(super) agents: IndexMap<String, ConnectionTable>,
     pub(super) hall: Option<ConnectionTable>,
     pub(super) eva: Option<ConnectionTable>,

@@ -25,7 +25,7 @@ pub struct TaskContext {
     pub hall: Option<HallWatch>,
     /// The outbox as the app last received it. The lock is held from reading the outbox until it
     /// has been sent, so that an older list never follows a newer one.
-    published_outbox: Mutex<Vec<OutboxRow>>,
+    published_outbox: Mutex<Option<Vec<OutboxRow>>>,
 }
 
 impl TaskContext {
@@ -52,15 +52,15 @@ impl TaskContext {
         let _ = self.messages.try_send(Message::Progress(id, text));
     }
 
-    /// Sends the outbox to the app, if it has changed.
+    /// Sends the outbox to the app the first time, and whenever it has changed.
     pub async fn publish_outbox(&self) {
         let mut published = self.published_outbox.lock().await;
         let Ok(rows) = self.services.outbox.list(SETTLED_WRITES_SHOWN).await else {
             return;
         };
 
-        if rows != *published {
-            published.clone_from(&rows);
+        if published.as_ref() != Some(&rows) {
+            *published = Some(rows.clone());
             self.send(Message::Outbox(rows)).await;
         }
     }

@@ -25,7 +25,14 @@ use crate::{
     assistant::module::gate::Decision,
     error::Error,
     store::drafts::StoredDrafts,
-    workflows::{Services, query::AnyQuery},
+    workflows::{
+        Services,
+        alerts::{
+            Alert,
+            command::{self, BurstSender},
+        },
+        query::AnyQuery,
+    },
 };
 
 /// Starts each [`Task`] that the app asks for, and owns everything that runs in the background.
@@ -35,6 +42,7 @@ pub struct TaskRunner {
     queries: Vec<RunningQuery>,
     turns: RunningTurns,
     module: Option<ModuleHost>,
+    alert_command: BurstSender,
     persister_queue: mpsc::UnboundedSender<ItemToStore>,
     /// Ends with the drafts that could not be stored.
     persister: JoinHandle<StoredDrafts>,
@@ -57,12 +65,16 @@ impl TaskRunner {
         let mut tasks = JoinSet::new();
         tasks.spawn(watching::watch_everything(context.clone()));
 
+        let (alert_command, bursts) = mpsc::unbounded_channel();
+        tasks.spawn(run_alert_command(context.clone(), bursts));
+
         Self {
             context,
             tasks,
             queries: Vec::new(),
             turns: RunningTurns::default(),
             module,
+            alert_command,
             persister_queue,
             persister,
         }
@@ -88,6 +100,11 @@ impl TaskRunner {
             Task::SaveCursor { agent, cursor } => self.persist(ItemToStore::Cursor(agent, cursor)),
             Task::RecordCardStatus(card, status) => {
                 self.persist(ItemToStore::CardStatus(card, status))
+            }
+
+            Task::RunAlertCommand(burst) => {
+                // Sending fails only if no command is configured.
+                let _ = self.alert_command.send(burst);
             }
 
             Task::Hall(command) => self.spawn(async move {
@@ -175,6 +192,12 @@ impl TaskRunner {
         let context = self.context.clone();
         self.spawn(async move { context.send(Message::Notice(notice)).await });
     }
+}
+
+async fn run_alert_command(context: Arc<TaskContext>, bursts: mpsc::UnboundedReceiver<Vec<Alert>>) {
+    let report = |error| context.send(Message::Notice(Err(error)));
+
+    command::run(context.services.clone(), bursts, report).await;
 }
 
 async fn run_query(context: Arc<TaskContext>, id: RequestId, query: Box<dyn AnyQuery>) {

@@ -3,6 +3,7 @@
 pub mod decoder;
 pub mod foreground;
 mod keyboard;
+pub mod notification;
 pub mod painter;
 pub mod tty;
 

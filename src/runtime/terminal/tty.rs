@@ -26,8 +26,15 @@ use tokio::{
     sync::mpsc::UnboundedSender,
 };
 
-use super::{Terminal, TerminalEvent, TerminalSize, keyboard::KeyboardThread};
-use crate::error::{Error, ErrorContext, Result};
+use super::{
+    Terminal, TerminalEvent, TerminalSize,
+    keyboard::KeyboardThread,
+    notification::{RESTORE_TITLE, SAVE_TITLE},
+};
+use crate::{
+    config::Config,
+    error::{Error, ErrorContext, Result},
+};
 
 /// How long to wait for the terminal to take the bytes that restore it. A terminal that has stopped
 /// reading must not keep the console from ending.
@@ -64,6 +71,9 @@ pub struct Tty {
     events: UnboundedSender<TerminalEvent>,
     output: mpsc::Sender<QueuedOutput>,
     has_mouse: bool,
+    sets_title: bool,
+    /// The bytes that undo [`Self::setup_bytes`].
+    restoring_bytes: Vec<u8>,
     /// The line settings of raw mode, as they were when the terminal was acquired.
     raw_settings: Option<Termios>,
     /// `None` while the terminal is released.
@@ -82,15 +92,22 @@ pub fn require_terminal() -> Result<()> {
 
 impl Tty {
     /// Takes over the terminal. Its input and the process's signals are sent to `events`.
-    pub fn open(events: UnboundedSender<TerminalEvent>, has_mouse: bool) -> Result<Self> {
+    pub fn open(events: UnboundedSender<TerminalEvent>, config: &Config) -> Result<Self> {
         forward_signals(&events).context("cannot watch signals")?;
         let output = start_writing_thread(events.clone()).context(CANNOT_USE)?;
-        restore_on_panic();
+
+        let mut restoring_bytes = modes_off_bytes();
+        if config.alerts.title {
+            restoring_bytes.extend(RESTORE_TITLE);
+        }
+        restore_on_panic(restoring_bytes.clone());
 
         let mut tty = Self {
             events,
             output,
-            has_mouse,
+            has_mouse: config.mouse,
+            sets_title: config.alerts.title,
+            restoring_bytes,
             raw_settings: None,
             keyboard: None,
         };
@@ -108,6 +125,9 @@ impl Tty {
         bytes.extend(EXTENDED_KEYS_ON);
         if self.has_mouse {
             bytes.extend(MOUSE_ON);
+        }
+        if self.sets_title {
+            bytes.extend(SAVE_TITLE);
         }
 
         bytes
@@ -165,7 +185,7 @@ impl Terminal for Tty {
 
         // The modes are turned off first, so that the terminal never enters its second screen
         // twice.
-        let bytes = [restoring_bytes(), self.setup_bytes()].concat();
+        let bytes = [self.restoring_bytes.clone(), self.setup_bytes()].concat();
         self.queue_output(bytes, || {});
     }
 
@@ -176,7 +196,7 @@ impl Terminal for Tty {
         keyboard.stop();
 
         let (sender, restored) = mpsc::channel();
-        self.queue_output(restoring_bytes(), move || {
+        self.queue_output(self.restoring_bytes.clone(), move || {
             let _ = sender.send(());
         });
         let _ = restored.recv_timeout(RESTORE_TIMEOUT);
@@ -250,7 +270,7 @@ fn standard_output() -> io::Result<File> {
 }
 
 /// The bytes that turn off every mode that the console may have turned on.
-fn restoring_bytes() -> Vec<u8> {
+fn modes_off_bytes() -> Vec<u8> {
     let mut bytes = [MOUSE_OFF, EXTENDED_KEYS_OFF].concat();
 
     // Writing to a vector cannot fail.
@@ -267,12 +287,12 @@ fn restoring_bytes() -> Vec<u8> {
 }
 
 /// Makes a panic restore the terminal before its message is printed.
-fn restore_on_panic() {
+fn restore_on_panic(restoring_bytes: Vec<u8>) {
     let print_panic = panic::take_hook();
 
     panic::set_hook(Box::new(move |details| {
         if let Ok(mut screen) = standard_output() {
-            let _ = screen.write_all(&restoring_bytes());
+            let _ = screen.write_all(&restoring_bytes);
         }
         let _ = terminal::disable_raw_mode();
         print_panic(details);
@@ -286,14 +306,14 @@ fn restore_on_panic() {
 mod tests {
     use std::{env, process::Command};
 
-    use super::{restore_on_panic, restoring_bytes};
+    use super::{modes_off_bytes, restore_on_panic};
 
     /// The panic hook ends the process, so this test runs itself again in a child process.
     #[test]
     fn a_panic_restores_the_terminal_before_it_is_reported() {
         const IS_CHILD: &str = "EVA_CONSOLE_TEST_PANICS";
         if env::var_os(IS_CHILD).is_some() {
-            restore_on_panic();
+            restore_on_panic(modes_off_bytes());
             panic!("on purpose");
         }
 
@@ -303,7 +323,7 @@ mod tests {
             .output()
             .unwrap();
 
-        assert!(child.stdout.ends_with(&restoring_bytes()));
+        assert!(child.stdout.ends_with(&modes_off_bytes()));
         assert!(String::from_utf8_lossy(&child.stderr).contains("on purpose"));
     }
 }

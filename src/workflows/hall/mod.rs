@@ -127,6 +127,18 @@ impl HallSession {
         }
     }
 
+    /// Fetches a batch of events and stores it, and leaves it at the hall whatever the config says.
+    pub async fn poll_without_acknowledging(&self) -> Result<PollStatus> {
+        let batch = self.hall.poll(&self.account.id).await?;
+        let new_events = batch.events.into_iter().map(event_to_store).collect();
+        self.store.add_events(new_events).await?;
+
+        Ok(PollStatus {
+            has_more: batch.has_more,
+            pause: batch.pause,
+        })
+    }
+
     /// Fails if the config does not let this console acknowledge events.
     pub fn check_may_acknowledge(&self) -> Result<()> {
         let connection = self.hall.connection();

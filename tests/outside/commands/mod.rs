@@ -6,3 +6,4 @@ mod events;
 mod general;
 mod settings;
 mod tokens;
+mod watch;

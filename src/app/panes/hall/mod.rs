@@ -402,6 +402,7 @@ impl Component for HallPane {
 
         match broadcast {
             Broadcast::InboxChanged => self.rebuild_rows(cx),
+            Broadcast::ShowThread(id) => self.open_thread(id.clone(), cx),
             Broadcast::HallPolled => self.read_selected(cx),
             Broadcast::TabShown(tab) => self.on_tab_shown(*tab, cx),
             Broadcast::ThreadRead(id, result) => self.on_thread_read(id, result, cx),

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{app_with_abc, assert_not_shown, cases_named, only_write, resolved};
 use crate::{
     app::{
-        message::{Effect, Message},
+        message::Message,
         tests::{BILLING, MAIL, TestApp, case, case_from, done},
     },
     error::Error,
@@ -104,20 +104,6 @@ fn a_reading_that_began_before_the_queue_was_cleared_brings_no_case_back() {
 
     app.see("The queue is clear");
     assert!(app.console.dialogs.is_empty());
-}
-
-#[test]
-fn only_a_new_case_rings_the_bell() {
-    let mut app = TestApp::new("bell = true");
-    app.set_queue(MAIL, Ok(cases_named(&["A", "B", "C"])));
-    app.effects.clear();
-
-    app.set_queue(MAIL, Ok(cases_named(&["B", "C"])));
-    app.set_queue(BILLING, Err(Error::failed("cannot connect")));
-    assert!(app.effects.is_empty());
-
-    app.set_queue(MAIL, Ok(cases_named(&["A", "B", "C"])));
-    assert!(matches!(app.effects[..], [Effect::Bell]));
 }
 
 #[test]
