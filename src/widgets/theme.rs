@@ -49,6 +49,24 @@ pub enum Role {
     Match,
     Emphasis,
     Code,
+    Cause1,
+    Cause2,
+    Cause3,
+    Cause4,
+    Cause5,
+    Cause6,
+}
+
+impl Role {
+    /// The roles that tell the causes of cases apart.
+    pub const CAUSES: [Self; 6] = [
+        Self::Cause1,
+        Self::Cause2,
+        Self::Cause3,
+        Self::Cause4,
+        Self::Cause5,
+        Self::Cause6,
+    ];
 }
 
 /// Which colours the terminal can show.
@@ -221,7 +239,7 @@ mod tests {
 
     #[test]
     fn every_built_in_theme_styles_every_role() {
-        let last_role = Role::Code;
+        let last_role = Role::Cause6;
         let role_count = last_role as usize + 1;
 
         for (name, _) in BUILT_IN {

@@ -7,6 +7,7 @@ use crate::{
     error::{Error, Result},
     model::annotation::{AnnotationChange, Annotations, Note},
     net::Progress,
+    outbox,
 };
 
 const MAX_NOTE_CHARACTERS: usize = 4000;
@@ -52,6 +53,17 @@ pub fn snooze_end(duration: &str, now: Timestamp) -> Result<Timestamp> {
     }
 }
 
+/// Stores the changes. A token that was pasted into a note is taken out first.
+pub async fn save(services: &Services, mut changes: Vec<AnnotationChange>) -> Result<()> {
+    for change in &mut changes {
+        if let AnnotationChange::Note(_, Some(note)) = change {
+            outbox::mask_tokens(&mut note.text, &services.connections());
+        }
+    }
+
+    services.outbox.store.change_annotations(changes).await
+}
+
 /// Reads all notes and snoozes.
 #[derive(Debug)]
 pub struct LoadAnnotations;
@@ -74,13 +86,42 @@ impl Query for SaveAnnotations {
     type Output = ();
 
     async fn run(self, services: &Services, _: Progress<'_>) -> Result<()> {
-        services.outbox.store.change_annotations(self.changes).await
+        save(services, self.changes).await
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{
+        model::annotation::{CaseKey, Snooze},
+        testing::TestEnv,
+    };
+
+    #[tokio::test]
+    async fn a_later_run_reads_the_notes_and_snoozes_of_an_earlier_one() {
+        let env = TestEnv::new().await;
+        let key = CaseKey {
+            address: "http://mail".to_owned(),
+            instance_id: "mail-01".to_owned(),
+            case_id: "M-1".to_owned(),
+        };
+        let tomorrow = Timestamp::from_second(Timestamp::now().as_second() + 86_400).unwrap();
+        let snooze = Snooze {
+            version: Some("3".to_owned()),
+            until: tomorrow,
+        };
+        let changes = vec![
+            AnnotationChange::Note(key.clone(), note_from("ask Ann", tomorrow).unwrap()),
+            AnnotationChange::Snooze(key.clone(), Some(snooze.clone())),
+        ];
+
+        save(&env.services(""), changes).await.unwrap();
+
+        let stored = env.services("").outbox.store.annotations().await.unwrap();
+        assert_eq!(stored.notes[&key].text, "ask Ann");
+        assert_eq!(stored.snoozes[&key], snooze);
+    }
 
     #[test]
     fn a_snooze_may_be_given_in_several_units() {

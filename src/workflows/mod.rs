@@ -14,6 +14,7 @@ pub mod fleet;
 pub mod hall;
 pub mod login;
 pub mod operations;
+pub mod preferences;
 pub mod preview;
 pub mod proposal;
 pub mod query;

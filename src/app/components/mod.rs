@@ -5,3 +5,4 @@ pub mod form_editor;
 pub mod list_detail;
 pub mod recall;
 pub mod record_list;
+pub mod remembered;

@@ -28,6 +28,7 @@ pub struct LineDialog {
     note: Line,
     field: TextField,
     completes_paths: bool,
+    allows_empty: bool,
     /// The draft, and the part of it, in which the text is kept.
     draft: Option<(DraftKey, &'static str)>,
     completions: Loading<Vec<String>>,
@@ -43,6 +44,7 @@ impl LineDialog {
             note,
             field: TextField::line(initial_text),
             completes_paths: false,
+            allows_empty: false,
             draft: None,
             completions: Loading::default(),
             suggestions: Vec::new(),
@@ -58,6 +60,14 @@ impl LineDialog {
         }
     }
 
+    /// Lets the operator confirm an empty line.
+    pub fn allowing_empty(self) -> Self {
+        Self {
+            allows_empty: true,
+            ..self
+        }
+    }
+
     /// Stores the text in a draft as it is typed.
     pub fn kept_as(self, key: &DraftKey, part: &'static str) -> Self {
         Self {
@@ -66,7 +76,8 @@ impl LineDialog {
         }
     }
 
-    /// The reply is trimmed and never empty. No reply comes if the operator closes the dialog.
+    /// The reply is trimmed, and is empty only if that is allowed. No reply comes if the operator
+    /// closes the dialog.
     pub fn open(self, cx: &mut Context) -> Pending<String> {
         let id = cx.new_request_id();
         cx.open(Self {
@@ -80,7 +91,7 @@ impl LineDialog {
     fn confirm(&mut self, cx: &mut Context) {
         let text = self.field.text().trim().to_owned();
 
-        if !text.is_empty()
+        if (self.allows_empty || !text.is_empty())
             && let Some(id) = self.id
         {
             cx.broadcast(Broadcast::Reply(id, Box::new(text)));

@@ -95,13 +95,34 @@ impl<T: Clone + 'static> Picker<T> {
         is_ticked: impl Fn(&T) -> bool,
         cx: &mut Context,
     ) -> Pending<Vec<T>> {
-        let rows = (0..self.choices.len()).filter(|row| is_ticked(&self.choices[*row].value));
+        let ticks = self.ticks(is_ticked);
+
+        Pending::new(self.open_dialog(Some(ticks), cx))
+    }
+
+    /// Like [`Self::open_with_ticks`], but confirming without touching a tick toggles the selected
+    /// choice, and keeps the other ticks.
+    pub fn open_as_checklist(
+        self,
+        is_ticked: impl Fn(&T) -> bool,
+        cx: &mut Context,
+    ) -> Pending<Vec<T>> {
         let ticks = Ticks {
-            rows: rows.collect(),
-            is_touched: false,
+            is_checklist: true,
+            ..self.ticks(is_ticked)
         };
 
         Pending::new(self.open_dialog(Some(ticks), cx))
+    }
+
+    fn ticks(&self, is_ticked: impl Fn(&T) -> bool) -> Ticks {
+        let rows = (0..self.choices.len()).filter(|row| is_ticked(&self.choices[*row].value));
+
+        Ticks {
+            rows: rows.collect(),
+            is_touched: false,
+            is_checklist: false,
+        }
     }
 
     fn open_dialog(self, ticks: Option<Ticks>, cx: &mut Context) -> RequestId {
@@ -141,6 +162,7 @@ impl<T: Clone + 'static> Picker<T> {
 struct Ticks {
     rows: Vec<usize>,
     is_touched: bool,
+    is_checklist: bool,
 }
 
 impl Ticks {
@@ -194,11 +216,12 @@ impl<T: Clone + 'static> PickerDialog<T> {
             None => "",
         };
 
-        self.picker.choices[row]
-            .cells
-            .iter()
-            .map(|cell| Line::plain(format!("{tick}{cell}")))
-            .collect()
+        let mut cells = self.picker.choices[row].cells.clone();
+        if let Some(first) = cells.first_mut() {
+            first.insert_str(0, tick);
+        }
+
+        cells.into_iter().map(Line::plain).collect()
     }
 }
 
@@ -226,6 +249,13 @@ impl<T: Clone + 'static> Component for PickerDialog<T> {
             }
             Action::ToggleTick if let Some(ticks) = &mut self.ticks => ticks.toggle(selected),
             Action::Confirm => {
+                if let Some(ticks) = &mut self.ticks
+                    && ticks.is_checklist
+                    && !ticks.is_touched
+                {
+                    ticks.toggle(selected);
+                }
+
                 self.reply(cx);
                 self.is_closed = true;
             }

@@ -69,6 +69,19 @@ pub enum Action {
     Mark,
     MarkAll,
     Sort,
+    /// Chooses the columns of the queue.
+    Columns,
+    /// Switches to the next way of grouping the queue.
+    Group,
+    /// Folds or unfolds the group that the selection is in.
+    Fold,
+    FoldAll,
+    /// Edits the operator's own note on the case.
+    Note,
+    /// Snoozes cases, or wakes those that are snoozed.
+    Snooze,
+    /// Switches between the queue and its snoozed cases.
+    ShowSnoozed,
     /// Shows the cases of another status.
     CaseStatus,
 

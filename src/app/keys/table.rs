@@ -36,6 +36,20 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Mark or unmark the case").hint("mark"),
     bind(KeyContext::Cases, "mark_all", &[Char('*')], Action::MarkAll)
         .label("Mark all cases shown, or clear the marks"),
+    bind(KeyContext::Cases, "group", &[Char('b')], Action::Group)
+        .label("Group the queue by cause, by agent, or not at all").hint("group").yields(),
+    bind(KeyContext::Cases, "note", &[Char('n')], Action::Note)
+        .label("Write your own note on the case").hint("note").yields(),
+    bind(KeyContext::Cases, "snooze", &[Char('z')], Action::Snooze)
+        .label("Snooze or wake the case, or the marked cases").hint("snooze").yields(),
+    bind(KeyContext::Cases, "snoozed", &[Char('Z')], Action::ShowSnoozed)
+        .label("List the snoozed cases, or return to the queue").yields(),
+    bind(KeyContext::Cases, "fold", &[Char('-')], Action::Fold)
+        .label("Fold or unfold the group").yields(),
+    bind(KeyContext::Cases, "fold_all", &[Char('B')], Action::FoldAll)
+        .label("Fold or unfold all groups").yields(),
+    bind(KeyContext::Cases, "columns", &[Char('C')], Action::Columns)
+        .label("Choose the columns of the queue").yields(),
     bind(KeyContext::Cases, "ask_eva", &[Char('a')], Action::AskEva)
         .label("Start a question to Eva about the case").hint("ask Eva"),
     bind(KeyContext::Cases, "status", &[Char('t')], Action::CaseStatus)

@@ -2,7 +2,7 @@
 
 mod agent;
 mod ask_eva;
-mod cases;
+pub(super) mod cases;
 mod chat;
 mod events;
 mod hall;

@@ -88,6 +88,12 @@ impl Drafts {
             .push(Task::SaveDraft(DraftChange { slot, old, new }));
     }
 
+    /// Deletes a part whose text has served its purpose, whichever console typed it.
+    pub fn discard(&mut self, key: &DraftKey, part: &str) {
+        self.owned.insert(slot(key, part));
+        self.set(key, part, String::new());
+    }
+
     /// The name and text of each part that holds something, in the order of their names.
     pub fn parts(&self, key: &DraftKey) -> Vec<(&str, &str)> {
         let mut parts = Vec::new();
@@ -162,8 +168,7 @@ impl Drafts {
 
         for part in [REASON, TEXT, ANSWER, CASE_ANSWER, EXTRA_FIELDS] {
             if !self.get(key, part).is_empty() {
-                self.owned.insert(slot(key, part));
-                self.set(key, part, String::new());
+                self.discard(key, part);
             }
         }
         self.set_edits(key, Vec::new());

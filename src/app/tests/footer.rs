@@ -26,7 +26,7 @@ fn a_wide_footer_has_every_hint() {
 
 #[test]
 fn the_hints_of_every_list_are_dropped_before_the_filter() {
-    let footer = footer_at(135);
+    let footer = footer_at(162);
 
     assert!(
         footer.ends_with("J JSON / filter : commands ? help"),

@@ -46,15 +46,14 @@ impl NoteArgs {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
         let new_note = self.text.as_deref().map(required_note).transpose()?;
         let (key, case) = find_case(services, &self.id).await?;
-        let store = &services.outbox.store;
 
         if new_note.is_none() && !self.remove {
-            let stored = store.annotations().await?;
+            let stored = services.outbox.store.annotations().await?;
             return print_note(&case, stored.notes.get(&key), output);
         }
 
         let change = AnnotationChange::Note(key, new_note.clone());
-        store.change_annotations(vec![change]).await?;
+        annotations::save(services, vec![change]).await?;
 
         if output.json {
             print_note(&case, new_note.as_ref(), output)
@@ -84,8 +83,7 @@ impl SnoozeArgs {
 
         let snooze = until.map(|until| Snooze::new(&case, until));
         let change = AnnotationChange::Snooze(key, snooze);
-        let store = &services.outbox.store;
-        store.change_annotations(vec![change]).await?;
+        annotations::save(services, vec![change]).await?;
 
         print_snooze(&case, until, output)
     }

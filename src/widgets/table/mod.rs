@@ -77,6 +77,13 @@ impl Column {
     }
 }
 
+/// What one row of a table holds.
+pub enum TableRow {
+    Cells(Vec<Line>),
+    /// One line that runs across all the columns.
+    Heading(Line),
+}
+
 /// All that is needed to draw a table, apart from its cells.
 pub struct Table<'a> {
     pub columns: &'a [Column],
@@ -97,6 +104,16 @@ impl Table<'_> {
         area: Rect,
         cells_of_row: impl Fn(usize) -> Vec<Line>,
     ) -> Option<Rect> {
+        self.draw_rows(canvas, area, |index| TableRow::Cells(cells_of_row(index)))
+    }
+
+    /// Like [`Self::draw`], for a table that has headings among its rows.
+    pub fn draw_rows(
+        &self,
+        canvas: &mut Canvas,
+        area: Rect,
+        row_at: impl Fn(usize) -> TableRow,
+    ) -> Option<Rect> {
         let room = usize::from(area.width).saturating_sub(POINTER_WIDTH);
         let widths = self.column_widths(room);
 
@@ -108,7 +125,10 @@ impl Table<'_> {
         for (screen_row, index) in window.clone().enumerate() {
             let is_selected = self.selected == Some(index);
             let pointer = if is_selected { POINTER } else { NO_POINTER };
-            let line = row_line(pointer, cells_of_row(index), &widths);
+            let line = match row_at(index) {
+                TableRow::Cells(cells) => row_line(pointer, cells, &widths),
+                TableRow::Heading(heading) => Line::new(Role::Key, pointer).join(heading),
+            };
             canvas.row(body, screen_row, &line, is_selected && self.focused);
 
             if self.focused

@@ -36,7 +36,7 @@ impl CasesPane {
             }
         }
 
-        self.select(self.queue.selected_index + 1, cx);
+        self.select(self.queue.next_case_index(), cx);
     }
 
     pub(super) fn toggle_all_marks(&mut self) {
@@ -154,7 +154,7 @@ impl CasesPane {
 
         self.queue.marks.retain(|mark| !is_written(mark));
         if self.queue.selected().is_some_and(is_written) {
-            self.select(self.queue.selected_index + 1, cx);
+            self.select(self.queue.next_case_index(), cx);
         }
 
         // The last row stays selected. The operator's change to it must not be pointed out to them.

@@ -21,6 +21,10 @@ const MIN_HEIGHT_FOR_SPACING: u16 = 17;
 
 impl CasesPane {
     pub(super) fn draw_detail(&self, canvas: &mut Canvas, area: Rect, state: &State) {
+        if let Some(group) = self.queue.selected_group() {
+            self.draw_group(canvas, area, group, state);
+            return;
+        }
         let Some(selected) = self.selected() else {
             canvas.panel(area, &Line::muted("No case"), false);
             return;
@@ -34,6 +38,7 @@ impl CasesPane {
             lines.push(lost_selection_warning(gone, selected));
         }
         lines.extend(self.change_lines(selected));
+        lines.extend(self.annotation_lines(selected, state));
 
         if self.list.shows_raw {
             lines.extend(document::raw(&selected.case.json()));

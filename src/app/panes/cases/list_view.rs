@@ -6,17 +6,23 @@ use super::{
     CasesPane,
     changes::has_changed,
     listing::shown_listings,
-    queue::{AgentCase, SortOrder},
+    order::SortOrder,
+    queue::{AgentCase, Entry, Shelf},
 };
 use crate::{
     app::{
+        keys::{Action, KeyContext},
         state::{State, tabs},
         tab::Tab,
     },
     model::ids::AgentId,
-    time,
-    widgets::{Canvas, Line, Role, split_top},
+    widgets::{Canvas, Line, Role, split_top, table::TableRow},
 };
+
+/// A list with fewer rows than this gives all its warnings one line.
+const MIN_HEIGHT_FOR_EACH_WARNING: u16 = 20;
+/// The title of a list that is longer than this names the key that groups it.
+const LONG_LIST: usize = 30;
 
 /// What is missing from the list.
 struct Gaps {
@@ -24,6 +30,22 @@ struct Gaps {
     is_loading: bool,
     /// One line for each agent that may have more cases than are listed, saying why.
     warnings: Vec<Line>,
+    /// The names of those agents.
+    agent_names: Vec<String>,
+}
+
+impl Gaps {
+    /// The warnings, or one line that names their agents if they would crowd out the cases.
+    fn warnings_within(self, area: Rect) -> Vec<Line> {
+        let has_room = area.height >= MIN_HEIGHT_FOR_EACH_WARNING
+            && self.warnings.len() <= usize::from(area.height) / 3;
+        if has_room || self.warnings.len() <= 1 {
+            return self.warnings;
+        }
+
+        let summary = format!("Cases may be missing from {}", self.agent_names.join(", "));
+        vec![Line::new(Role::Warning, summary)]
+    }
 }
 
 impl CasesPane {
@@ -41,35 +63,45 @@ impl CasesPane {
             return;
         }
 
-        let third_of_rows = usize::from(rows_area.height) / 3;
-        for warning in gaps.warnings.iter().take(third_of_rows) {
+        for warning in gaps.warnings_within(rows_area) {
             let (warning_area, below) = split_top(rows_area, 1);
-            canvas.line(warning_area, 0, warning);
+            canvas.line(warning_area, 0, &warning);
             rows_area = below;
         }
 
+        let marked_counts = queue.marked_counts();
         let table = self
             .list
-            .table(&queue.columns, queue.rows.len(), queue.selected_index);
-        table.draw(canvas, rows_area, |index| {
-            self.row_cells(&queue.rows[index], state)
+            .table(&queue.columns, queue.entries.len(), queue.selected_index);
+        table.draw_rows(canvas, rows_area, |index| match queue.entries[index] {
+            Entry::Case(row) => TableRow::Cells(self.row_cells(&queue.rows[row], state)),
+            Entry::Heading(group) => {
+                TableRow::Heading(self.heading(&queue.groups[group], marked_counts[group], state))
+            }
         });
+    }
+
+    pub(super) fn is_list_incomplete(&self, state: &State) -> bool {
+        !self.gaps(state).warnings.is_empty()
     }
 
     fn gaps(&self, state: &State) -> Gaps {
         let listings = shown_listings(self.other_status.as_ref(), state);
 
         let mut warnings = Vec::new();
+        let mut agent_names = Vec::new();
         for (agent, listing) in listings.with_ids() {
             if let Some(error) = listing.why_incomplete() {
                 let prefix = format!("{}: ", state.agents[agent].name());
                 warnings.push(Line::new(Role::Warning, prefix).join(Line::error(error)));
+                agent_names.push(state.agents[agent].name().to_owned());
             }
         }
 
         Gaps {
             is_loading: listings.iter().any(|listing| listing.is_loading()),
             warnings,
+            agent_names,
         }
     }
 
@@ -93,16 +125,47 @@ impl CasesPane {
         if !queue.marks.is_empty() {
             title = title.and(Role::Key, format!(" · {} marked", queue.marks.len()));
         }
-        if queue.order != SortOrder::default() {
-            title = title.and(Role::Muted, format!(" · {}", queue.order.name()));
+
+        title.join(self.arrangement_remarks(state))
+    }
+
+    /// The end of the title, which says what is snoozed and how the cases are arranged.
+    fn arrangement_remarks(&self, state: &State) -> Line {
+        let queue = &self.queue;
+        let arrangement = self.arrangement.get();
+        let key = |action| state.keymap.key(KeyContext::Cases, action);
+        let snoozed_key = key(Action::ShowSnoozed);
+
+        let mut remarks = Vec::new();
+        if queue.shelf == Shelf::Snoozed {
+            remarks.push(format!("{snoozed_key} returns to the queue"));
+        } else if queue.snoozed_count > 0 {
+            remarks.push(format!("{} snoozed ({snoozed_key})", queue.snoozed_count));
         }
 
-        title
+        if arrangement.order != SortOrder::default() {
+            remarks.push(arrangement.order.name());
+        }
+
+        if let Some(grouping) = arrangement.grouping {
+            remarks.push(format!("grouped by {}", grouping.name()));
+        } else if queue.rows.len() > LONG_LIST {
+            remarks.push(format!("{} groups them", key(Action::Group)));
+        }
+
+        let mut line = Line::default();
+        for remark in remarks {
+            line = line.and(Role::Muted, format!(" · {remark}"));
+        }
+        line
     }
 
     fn shown_status<'a>(&'a self, state: &'a State) -> &'a str {
         if let Some(status) = &self.other_status {
             return &status.name;
+        }
+        if self.queue.shelf == Shelf::Snoozed {
+            return "snoozed";
         }
 
         let queue_status = state.agents[AgentId::FIRST].case_statuses().first();
@@ -121,32 +184,17 @@ impl CasesPane {
             Line::muted("No agent offers attention cases")
         } else if let Some(status) = &self.other_status {
             Line::muted(format!("No case is listed as {}", status.name))
+        } else if self.queue.shelf == Shelf::Snoozed {
+            Line::muted("No case is snoozed")
+        } else if self.queue.snoozed_count > 0 {
+            Line::muted("Every open case is snoozed")
         } else {
             Line::new(Role::Good, "The queue is clear")
         }
     }
 
-    fn row_cells(&self, row: &AgentCase, state: &State) -> Vec<Line> {
-        let case = &row.case;
-        let age = case.created.map(|created| time::age(created, state.now));
-        let highlighted = |role, text: &str| {
-            let line = Line::new(role, text);
-            let matches = self.list.filter.query.highlights(&line.text());
-            line.highlighted(&matches)
-        };
-
-        vec![
-            self.row_symbol(row, state),
-            highlighted(Role::Text, &case.label),
-            Line::muted(age.unwrap_or_default()),
-            highlighted(Role::Muted, state.agents[row.agent].name()),
-            highlighted(Role::Text, &case.title),
-            highlighted(Role::Muted, &case.reason_code),
-        ]
-    }
-
     /// The symbol in the first column, which shows a write with no result, or else a mark.
-    fn row_symbol(&self, row: &AgentCase, state: &State) -> Line {
+    pub(super) fn row_symbol(&self, row: &AgentCase, state: &State) -> Line {
         if row.is_being_written(state) {
             return Line::new(Role::Warning, "…");
         }

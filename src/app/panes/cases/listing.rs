@@ -4,7 +4,11 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::{CasesPane, changes::has_changed, queue::AgentCase};
+use super::{
+    CasesPane,
+    changes::has_changed,
+    queue::{AgentCase, ListRules, Shelf},
+};
 use crate::{
     app::{
         broadcast::Broadcast,
@@ -16,6 +20,7 @@ use crate::{
     },
     error::Result,
     model::{
+        annotation::Annotations,
         case::{Case, CaseListing},
         ids::{AgentId, ByAgent},
     },
@@ -101,8 +106,19 @@ impl CasesPane {
     /// Builds the rows again. Returns the case that was selected, if it is no longer listed.
     pub(super) fn rebuild(&mut self, cx: &mut Context) -> Option<AgentCase> {
         let listings = shown_listings(self.other_status.as_ref(), &cx.state);
-        let filter = &self.list.filter.query;
-        let lost_selection = self.queue.rebuild(&listings, filter, &cx.state);
+
+        // A snooze hides a case only from the queue.
+        let no_annotations = Annotations::default();
+        let annotations = match self.other_status {
+            None => self.notebook.annotations(),
+            Some(_) => &no_annotations,
+        };
+        let rules = ListRules {
+            filter: &self.list.filter.query,
+            arrangement: self.arrangement.get(),
+            annotations,
+        };
+        let lost_selection = self.queue.rebuild(&listings, &rules, &cx.state);
 
         // Until the tab has been shown, the operator has read no case and has chosen none.
         if !self.has_been_shown {
@@ -221,6 +237,8 @@ impl CasesPane {
 
     /// Lists the cases in this status, or the queue for `None`.
     pub(super) fn show_status(&mut self, status: Option<String>, cx: &mut Context) {
+        self.queue.shelf = Shelf::Awake;
+
         match status {
             Some(name) => self.load_other_status(name, cx),
             None => self.other_status = None,
@@ -288,7 +306,13 @@ impl CasesPane {
 
         self.list.filter = FilterBar::default();
         self.other_status = None;
-        self.rebuild_and_select(agent, &case.id, cx);
+
+        let row = AgentCase { agent, case };
+        self.queue.shelf = match row.snooze(self.notebook.annotations(), &cx.state) {
+            Some(_) => Shelf::Snoozed,
+            None => Shelf::Awake,
+        };
+        self.rebuild_and_select(agent, &row.case.id, cx);
     }
 
     /// Switches to the case's status. The case is listed alone until the others arrive.
@@ -317,7 +341,7 @@ impl CasesPane {
     fn rebuild_and_select(&mut self, agent: AgentId, case_id: &str, cx: &mut Context) {
         self.rebuild(cx);
 
-        let position = self.queue.position_of(agent, case_id);
+        let position = self.queue.reveal(agent, case_id);
         self.select(position.unwrap_or(0), cx);
     }
 }

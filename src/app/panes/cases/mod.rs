@@ -6,14 +6,22 @@
 
 mod action_lines;
 mod actions;
+mod annotating;
 mod answer;
+pub mod arrangement;
 mod batch;
 mod changes;
+mod columns;
 mod detail_view;
 mod follow_up;
+mod group_view;
+mod groups;
 mod input_step;
+mod layout;
 mod list_view;
 mod listing;
+mod notebook;
+mod order;
 mod queue;
 mod run_notices;
 mod single;
@@ -22,9 +30,13 @@ mod target;
 use ratatui::layout::Rect;
 
 use self::{
+    annotating::Asking,
+    arrangement::{Arrangement, QueueColumn},
     input_step::InputStep,
     listing::{CaseLoad, OtherStatus},
-    queue::{AgentCase, Queue, SortOrder},
+    notebook::Notebook,
+    order::SortOrder,
+    queue::{AgentCase, Queue, Shelf},
     run_notices::RunNotices,
 };
 use super::ask_eva;
@@ -32,9 +44,12 @@ use crate::{
     app::{
         broadcast::Broadcast,
         component::Component,
-        components::list_detail::{self, ListDetail, ListResponse},
+        components::{
+            list_detail::{ListDetail, ListResponse},
+            remembered::Remembered,
+        },
         context::Context,
-        dialogs::{picker::Picker, viewer::Viewer},
+        dialogs::viewer::Viewer,
         keys::{Action, KeyContext},
         pending::Pending,
         state::{State, agents::AgentState},
@@ -45,14 +60,13 @@ use crate::{
     workflows::triage::DownloadSource,
 };
 
-/// The list's share of the tab. The selected case takes the rest.
-const LIST_PERCENT: u16 = 52;
-
 /// The pane of the Cases tab.
 #[derive(Default)]
 pub struct CasesPane {
     queue: Queue,
     list: ListDetail,
+    arrangement: Remembered<Arrangement>,
+    notebook: Notebook,
     /// Set while the list shows the cases of another status in place of the queue.
     other_status: Option<OtherStatus>,
     has_been_shown: bool,
@@ -66,6 +80,10 @@ pub struct CasesPane {
     loading_unqueued_case: CaseLoad,
 
     picking_order: Pending<SortOrder>,
+    picking_columns: Pending<Vec<QueueColumn>>,
+    asking_note: Option<Asking<AgentCase>>,
+    /// The cases that are about to be snoozed.
+    asking_duration: Option<Asking<Vec<AgentCase>>>,
     /// The reply is `None` for the status of the queue.
     picking_status: Pending<Option<String>>,
     input_step: Option<InputStep>,
@@ -76,7 +94,7 @@ impl CasesPane {
     fn on_list_action(&mut self, action: Action, cx: &mut Context) {
         match self.list.on_action(action) {
             ListResponse::MoveSelection(motion) => {
-                let row_count = self.queue.rows.len();
+                let row_count = self.queue.entries.len();
                 let index = self.list.step(self.queue.selected_index, row_count, motion);
                 self.select(index, cx);
             }
@@ -117,12 +135,17 @@ impl CasesPane {
         Viewer::open_file(format!("Source file of {}", case.id), download, "", cx);
     }
 
-    fn pick_order(&mut self, cx: &mut Context) {
-        let choices = SortOrder::ALL.map(|order| (order.name(), order));
+    fn can_mark(&self, state: &State) -> bool {
+        !self.queue.rows.is_empty() && self.is_showing_queue() && !state.config.read_only
+    }
 
-        self.picking_order = Picker::new("Sort", choices)
-            .starting_at(|order| *order == self.queue.order)
-            .open(cx);
+    /// A write never applies to a whole group unless its cases are marked.
+    fn explain_heading(cx: &mut Context) {
+        let key = cx.state.keymap.key(KeyContext::Cases, Action::Mark);
+
+        cx.info(format!(
+            "No case is selected. {key} marks the cases of this group"
+        ));
     }
 
     fn resolve_dialogs(&mut self, broadcast: &Broadcast, cx: &mut Context) {
@@ -130,10 +153,8 @@ impl CasesPane {
             self.input_step = step.advance(broadcast, cx);
         }
 
-        if let Some(order) = self.picking_order.resolve(broadcast) {
-            self.queue.order = order;
-            self.rebuild(cx);
-        }
+        self.resolve_arrangement(broadcast, cx);
+        self.resolve_annotations(broadcast, cx);
 
         if let Some(status) = self.picking_status.resolve(broadcast) {
             self.queue.marks.clear();
@@ -154,12 +175,12 @@ impl Component for CasesPane {
         match action {
             Action::OnCase(kind) => self.can_start(kind, state),
             Action::OpenSourceFile => selected.is_some_and(|row| row.case.has_source_file),
-            Action::Mark | Action::MarkAll => {
-                selected.is_some() && self.is_showing_queue() && !state.config.read_only
-            }
-            Action::ToggleRawJson | Action::Copy | Action::Open | Action::NextPane => {
-                selected.is_some()
-            }
+            Action::Mark | Action::MarkAll => self.can_mark(state),
+            Action::ToggleRawJson | Action::Copy | Action::Note => selected.is_some(),
+            Action::Open | Action::NextPane => !self.queue.rows.is_empty(),
+            Action::Fold | Action::FoldAll => !self.queue.groups.is_empty(),
+            Action::Snooze => !self.queue.rows.is_empty() && self.is_showing_queue(),
+            Action::ShowSnoozed => self.is_showing_queue(),
             Action::AskEva => selected.is_some() && state.config.eva.is_some(),
             Action::CaseStatus => self.can_switch_status(state),
             Action::NextAgent | Action::PreviousAgent => false,
@@ -169,6 +190,9 @@ impl Component for CasesPane {
 
     /// A case may have another word for an action, such as "retry" for resuming a failed run.
     fn hint(&self, action: Action) -> Option<&'static str> {
+        if action == Action::Snooze && self.queue.shelf == Shelf::Snoozed {
+            return Some("wake");
+        }
         let Action::OnCase(kind) = action else {
             return None;
         };
@@ -181,17 +205,31 @@ impl Component for CasesPane {
     }
 
     fn on_action(&mut self, action: Action, cx: &mut Context) {
+        let is_on_heading = self.queue.selected_group().is_some();
+
         match action {
             // An action on a case that is not offered explains why not.
+            Action::OnCase(_) if is_on_heading && self.queue.marks.is_empty() => {
+                Self::explain_heading(cx);
+            }
             Action::OnCase(kind) => self.start_action(kind, cx),
             _ if !self.offers(action, &cx.state) => {}
 
+            Action::Mark if is_on_heading => self.queue.toggle_group_marks(),
             Action::Mark => self.toggle_mark(cx),
             Action::MarkAll => self.toggle_all_marks(),
             Action::AskEva => self.ask_eva(cx),
             Action::Copy => self.copy(cx),
             Action::OpenSourceFile => self.open_source_file(cx),
             Action::Sort => self.pick_order(cx),
+            Action::Columns => self.pick_columns(cx),
+            Action::Group => self.switch_grouping(cx),
+            Action::Open if is_on_heading => self.toggle_fold(cx),
+            Action::Fold => self.toggle_fold(cx),
+            Action::FoldAll => self.toggle_all_folds(cx),
+            Action::Note => self.edit_note(cx),
+            Action::Snooze => self.snooze_or_wake(cx),
+            Action::ShowSnoozed => self.switch_shelf(cx),
             Action::CaseStatus => self.pick_status(cx),
             Action::Refresh => self.reload_other_status(cx),
             _ => self.on_list_action(action, cx),
@@ -234,7 +272,7 @@ impl Component for CasesPane {
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
-        let [list_area, detail_area] = list_detail::split(area, LIST_PERCENT);
+        let [list_area, detail_area] = self.areas(area, state);
 
         self.draw_detail(canvas, detail_area, state);
         self.draw_list(canvas, list_area, state);

@@ -1,5 +1,7 @@
 //! The Cases tab and the write prompt. This file holds what their tests share.
 
+mod annotations;
+mod arrangement;
 mod batch;
 mod drafts;
 mod prompt;
