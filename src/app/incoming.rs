@@ -115,6 +115,15 @@ fn on_agent_update(agent: AgentId, update: AgentUpdate, cx: &mut Context) {
             agent_state.set_queue(asked, listing);
             cx.broadcast(Broadcast::QueueRead);
         }
+        AgentUpdate::NamedCases {
+            requested_at,
+            named,
+        } => {
+            for cases in named {
+                agent_state.on_named_cases(requested_at, cases);
+            }
+            cx.broadcast(Broadcast::QueueRead);
+        }
     }
 }
 

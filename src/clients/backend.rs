@@ -12,8 +12,8 @@ use crate::{
     error::{Error, Result},
     model::{
         agent::{AgentInfo, Feature, Readiness},
-        case::{Case, CaseListing, CaseWrite, RunOutcome},
-        event::{EventPage, EventRecord, FeedStart, FeedUpdate},
+        case::{Case, CaseListing, CaseWrite, NamedCases, RunOutcome},
+        event::{Event, EventPage, EventRecord, FeedStart, FeedUpdate},
         list::Pager,
         settings::{LoadedSettings, Profile, SaveReceipt, SettingsWrite},
         write::StoredWrite,
@@ -48,6 +48,17 @@ pub trait AgentBackend: WriteEndpoint {
     async fn cases(&self, status: Option<&str>) -> Result<CaseListing>;
 
     async fn case(&self, id: &str) -> Result<Case>;
+
+    /// The id under which [`Self::named_cases`] finds the cases that this event may have changed.
+    fn case_named_by(&self, event: &Event) -> Option<String> {
+        event.case_digest?;
+
+        self.dialect().events.case_id.text(&event.json())
+    }
+
+    /// Reads what the queue holds now under each id, in few requests. An id is a case's own, or one
+    /// from an event. The queue must have been read before.
+    async fn named_cases(&self, ids: Vec<String>) -> Vec<Result<NamedCases>>;
 
     /// Fails if the action can be seen to be wrong for the case. Nothing has been stored or sent at
     /// that point.

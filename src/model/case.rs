@@ -211,6 +211,31 @@ pub struct CaseListing {
     pub incomplete: Option<Error>,
 }
 
+/// The open cases that one id in an agent's events stands for. A LangGraph thread may have several.
+#[derive(Clone, Debug)]
+pub struct NamedCases {
+    pub event_case_id: String,
+    /// Empty if the cases are closed or gone.
+    pub open_cases: Vec<Arc<Case>>,
+}
+
+impl CaseListing {
+    /// Adds, replaces and removes cases, so that the listing has just these under their id.
+    pub fn replace_named(&mut self, named: &NamedCases) {
+        let is_named = |case: &Arc<Case>| case.event_case_id == named.event_case_id;
+        let age_order = |case: &Arc<Case>| case.created.unwrap_or(Timestamp::MAX);
+
+        // A case keeps its place among those of the same age.
+        let old_position = self.cases.iter().position(is_named);
+        self.cases.retain(|case| !is_named(case));
+
+        let position = old_position.unwrap_or(self.cases.len());
+        let open_cases = named.open_cases.iter().cloned();
+        self.cases.splice(position..position, open_cases);
+        self.cases.sort_by_key(age_order);
+    }
+}
+
 impl Case {
     pub fn json(&self) -> Value {
         json::parse_keeping_digits(&self.raw).unwrap_or_default()

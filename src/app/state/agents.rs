@@ -11,7 +11,7 @@ use crate::{
     error::{Error, Result},
     model::{
         agent::{AgentInfo, Feature, Readiness},
-        case::{Case, CaseListing},
+        case::{Case, CaseListing, NamedCases},
         draft::DraftKey,
         event::{Cursor, EventRecord, StreamState},
         health::{Health, HealthState},
@@ -34,9 +34,11 @@ pub struct AgentState {
 
     /// The open cases.
     pub queue: Remote<CaseListing>,
-    /// The cases that were read singly since the last read of the queue began. That read of the
-    /// queue may hold an older version of them.
-    recent_cases: Vec<RecentCase>,
+    /// When the last successful read of the queue began, by the steady clock.
+    queue_requested_at: Timestamp,
+    /// What was read singly since then, oldest first. The next read of the queue may have begun
+    /// already, and hold older versions.
+    recent_reads: Vec<RecentRead>,
 
     pub settings: Remote<OpenSettings>,
     /// The id of the profile that the operator has chosen in the Settings tab.
@@ -57,11 +59,39 @@ pub struct AgentState {
     pub saved_cursor: Option<Cursor>,
 }
 
-/// A case that was read on its own, such as after a write to it.
-struct RecentCase {
+/// A read of part of the queue.
+struct RecentRead {
     /// By the steady clock.
     read_at: Timestamp,
-    case: Arc<Case>,
+    part: QueuePart,
+}
+
+/// What a [`RecentRead`] found.
+enum QueuePart {
+    /// One case, after a write to it.
+    Written(Arc<Case>),
+    Named(NamedCases),
+}
+
+impl QueuePart {
+    fn is_about_same_cases(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Written(one), Self::Written(other)) => one.id == other.id,
+            (Self::Named(one), Self::Named(other)) => one.event_case_id == other.event_case_id,
+            _ => false,
+        }
+    }
+
+    fn apply_to(&self, queue: &mut Remote<CaseListing>) {
+        let Some(listing) = &mut queue.value else {
+            return;
+        };
+
+        match self {
+            Self::Written(case) => update_queued_case(&mut listing.cases, case),
+            Self::Named(named) => listing.replace_named(named),
+        }
+    }
 }
 
 impl AgentState {
@@ -74,7 +104,8 @@ impl AgentState {
             health: None,
             health_since: None,
             queue: Remote::default(),
-            recent_cases: Vec::new(),
+            queue_requested_at: Timestamp::MIN,
+            recent_reads: Vec::new(),
             settings: Remote::default(),
             profile: None,
             operations: Remote::default(),
@@ -193,32 +224,45 @@ impl AgentState {
     /// Records a read of the queue.
     pub fn set_queue(&mut self, requested_at: Timestamp, listing: Result<CaseListing>) {
         if listing.is_ok() {
-            self.recent_cases
+            self.queue_requested_at = requested_at;
+            self.recent_reads
                 .retain(|recent| recent.read_at >= requested_at);
         }
 
         self.queue.set(listing);
-        for recent in &self.recent_cases {
-            update_queued_case(&mut self.queue, &recent.case);
+        for recent in &self.recent_reads {
+            recent.part.apply_to(&mut self.queue);
         }
     }
 
-    /// Records a case that was read on its own, and brings the queue up to date with it.
-    pub fn on_case_read(&mut self, case: &Arc<Case>, now: Timestamp) {
-        self.recent_cases.push(RecentCase {
-            read_at: now,
-            case: case.clone(),
-        });
+    /// Records cases that were read because something named them, unless the queue is newer.
+    pub fn on_named_cases(&mut self, requested_at: Timestamp, named: NamedCases) {
+        if requested_at >= self.queue_requested_at {
+            self.record_read(requested_at, QueuePart::Named(named));
+        }
+    }
 
-        update_queued_case(&mut self.queue, case);
+    /// Records a case that was read after a write, and brings the queue up to date with it.
+    pub fn on_case_read(&mut self, case: &Arc<Case>, now: Timestamp) {
+        self.record_read(now, QueuePart::Written(case.clone()));
+    }
+
+    /// Applies the read, and then every newer one again, so that the newest has the last word.
+    fn record_read(&mut self, read_at: Timestamp, part: QueuePart) {
+        let reads = &mut self.recent_reads;
+        reads.retain(|old| old.read_at > read_at || !old.part.is_about_same_cases(&part));
+
+        let position = reads.partition_point(|old| old.read_at <= read_at);
+        reads.insert(position, RecentRead { read_at, part });
+
+        for recent in reads.iter().skip(position) {
+            recent.part.apply_to(&mut self.queue);
+        }
     }
 }
 
 /// Replaces the queue's copy of the case, or removes that copy if the case is no longer open.
-fn update_queued_case(queue: &mut Remote<CaseListing>, case: &Arc<Case>) {
-    let Some(CaseListing { cases, .. }) = &mut queue.value else {
-        return;
-    };
+fn update_queued_case(cases: &mut Vec<Arc<Case>>, case: &Arc<Case>) {
     let is_same_case = |old: &Arc<Case>| old.id == case.id && old.instance_id == case.instance_id;
     let Some(index) = cases.iter().position(is_same_case) else {
         return;

@@ -16,7 +16,7 @@ use crate::{
     error::Result,
     model::{
         agent::{AgentInfo, Feature, Readiness},
-        case::{Case, CaseListing, CaseWrite},
+        case::{Case, CaseListing, CaseWrite, NamedCases},
         event::{EventPage, EventRecord, FeedStart, FeedUpdate},
         list::Pager,
         settings::{LoadedSettings, SaveReceipt, SettingsWrite},
@@ -47,6 +47,10 @@ impl AgentBackend for Agent {
         let case = self.read_case(id).await?;
 
         Ok(self.with_queue_status(case))
+    }
+
+    async fn named_cases(&self, ids: Vec<String>) -> Vec<Result<NamedCases>> {
+        self.read_named_cases(ids).await
     }
 
     async fn encode_case_write(&self, write: &CaseWrite) -> Result<StoredWrite> {

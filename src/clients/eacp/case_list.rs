@@ -42,6 +42,9 @@ impl Agent {
 
         if status.is_none() {
             cases = self.open_cases(cases);
+
+            let ends = cases.first().into_iter().chain(cases.last());
+            self.known.facts().listed_ids = ends.map(|case| case.id.clone()).collect();
         }
         cases.sort_by_key(|case| case.created.unwrap_or(Timestamp::MAX));
 

@@ -27,15 +27,21 @@ impl Agent {
     pub(super) async fn read_case(&self, id: &str) -> Result<Case> {
         let instance_id = self.manifest().await?.instance_id();
 
+        self.read_case_of(&instance_id, id).await
+    }
+
+    /// Like [`Self::read_case`], for a caller that knows the agent's instance.
+    pub(super) async fn read_case_of(&self, instance_id: &str, id: &str) -> Result<Case> {
         let call = Call::get(address::path(&[CASES_ROUTE, id])?);
         let (headers, body) = self.http.fetch_with_headers(&call).await?;
         let raw = String::from_utf8_lossy(&body);
         let etag = version::etag_of(&headers);
+        self.known.facts().serves_single_cases = true;
 
         parse_reply(
             raw.trim(),
             etag.as_deref(),
-            &instance_id,
+            instance_id,
             &self.http.connection,
         )
         .ok_or_else(|| self.missing_id_error(&raw))

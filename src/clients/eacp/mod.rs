@@ -11,6 +11,7 @@ pub mod cases;
 mod event_history;
 pub mod events;
 mod manifest;
+mod named_cases;
 mod paging;
 mod raw;
 mod settings;
@@ -49,6 +50,7 @@ pub struct Agent {
     cached_views: Mutex<Option<views::CachedViews>>,
     /// The statuses that the cases in the queue have had. They are the agent's words for "open".
     queue_statuses: Mutex<HashSet<String>>,
+    known: named_cases::Known,
     settings_shape: Mutex<Option<settings_reply::SettingsShape>>,
 }
 
@@ -58,6 +60,7 @@ impl Agent {
             http: Http::new(connection, config.limits, &config.state_dir),
             cached_views: Mutex::default(),
             queue_statuses: Mutex::default(),
+            known: named_cases::Known::default(),
             settings_shape: Mutex::default(),
         }
     }
@@ -79,6 +82,8 @@ impl Agent {
 
         let manifest = Manifest::in_reply(&reply);
         require_supported_protocol(&manifest)?;
+
+        self.known.facts().instance_id = manifest.instance_id();
         Ok(manifest)
     }
 

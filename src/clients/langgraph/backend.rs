@@ -19,8 +19,8 @@ use crate::{
     json,
     model::{
         agent::{AgentInfo, Feature, Readiness},
-        case::{Case, CaseListing, CaseWrite, RunOutcome},
-        event::{EventPage, EventRecord, FeedStart, FeedUpdate},
+        case::{Case, CaseListing, CaseWrite, NamedCases, RunOutcome},
+        event::{Event, EventPage, EventRecord, FeedStart, FeedUpdate},
         list::{ListKind, PAGE_SIZE, Pager},
         settings::{LoadedSettings, Profile, SaveReceipt, SettingsWrite},
         write::{ExtraFields, StoredWrite},
@@ -82,6 +82,18 @@ impl AgentBackend for Server {
 
     async fn case(&self, id: &str) -> Result<Case> {
         self.read_case(id).await
+    }
+
+    /// Every event names its thread. Even the start of a run may take a case out of the queue.
+    fn case_named_by(&self, event: &Event) -> Option<String> {
+        event.json()["job_id"].as_str().map(str::to_owned)
+    }
+
+    async fn named_cases(&self, ids: Vec<String>) -> Vec<Result<NamedCases>> {
+        match self.read_named_threads(&ids).await {
+            Ok(readings) => readings,
+            Err(error) => vec![Err(error)],
+        }
     }
 
     async fn encode_case_write(&self, write: &CaseWrite) -> Result<StoredWrite> {

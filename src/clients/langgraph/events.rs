@@ -29,7 +29,8 @@ use crate::{
     text,
 };
 
-const POLL_PAUSE: Duration = Duration::from_secs(2);
+/// Short enough for a change to be noticed, read and shown within two seconds.
+const POLL_PAUSE: Duration = Duration::from_millis(1500);
 /// A change can become visible after a later one has. Each poll looks this far behind the newest
 /// that it has seen.
 const OVERLAP_MICROSECONDS: u64 = 5_000_000;

@@ -10,7 +10,7 @@ use std::{
 };
 
 use futures_util::{StreamExt, stream};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 use tokio::sync::Mutex;
 
@@ -24,7 +24,7 @@ use super::{
 };
 use crate::{
     error::{Error, ErrorKind, Result},
-    model::case::{Case, CaseListing},
+    model::case::{Case, CaseListing, NamedCases},
     text,
 };
 
@@ -32,6 +32,8 @@ const PAGE_SIZE: usize = 200;
 /// Pages are found by offset, so a thread that is answered meanwhile moves the later ones forward.
 /// Each page repeats this many threads of the one before, so that none slips between the two.
 const PAGE_OVERLAP: usize = 20;
+/// A search for named threads asks for this many more, since others may have changed after them.
+const SPARE_ROWS: usize = 20;
 const MOST_THREADS: usize = 20_000;
 const READS_AT_ONCE: usize = 8;
 /// How long a thread whose state could not be read is left alone.
@@ -62,8 +64,8 @@ struct FoundThreads {
 
 impl Server {
     pub(super) async fn list_cases(&self) -> Result<CaseListing> {
-        let mut cache = self.queue.0.lock().await;
         let found = self.find_waiting_threads().await?;
+        let mut cache = self.queue.0.lock().await;
 
         cache.retain(|id, cached| found.threads.contains_key(id) || cached.may_wait_unlisted());
         let mut to_read: Vec<(String, Option<Thread>)> = Vec::new();
@@ -92,6 +94,50 @@ impl Server {
         }
 
         Ok(listing(&cache, found.incomplete))
+    }
+
+    /// Reads the threads that these ids of cases or threads belong to. They have just changed, so
+    /// one search finds the rows of nearly all.
+    pub(super) async fn read_named_threads(
+        &self,
+        ids: &[String],
+    ) -> Result<Vec<Result<NamedCases>>> {
+        let thread_ids: IndexSet<String> = ids.iter().map(|id| thread_of(id).to_owned()).collect();
+        let recent = Search {
+            status: None,
+            order: SortOrder::MostRecentlyUpdated,
+            limit: thread_ids.len() + SPARE_ROWS,
+        };
+        let rows = self.search_threads(recent, 0).await?.threads;
+
+        let readings = stream::iter(thread_ids).map(|id| {
+            let row = rows.iter().find(|row| row.thread_id == id).cloned();
+            self.read_named_thread(id, row)
+        });
+        Ok(readings.buffer_unordered(READS_AT_ONCE).collect().await)
+    }
+
+    /// Also updates the cache, so that the next listing does not read the thread again.
+    async fn read_named_thread(&self, id: String, row: Option<Thread>) -> Result<NamedCases> {
+        let mut named = NamedCases {
+            event_case_id: id.clone(),
+            open_cases: Vec::new(),
+        };
+
+        let has_moved_on = row.as_ref().is_some_and(|row| !is_listed(row));
+        if has_moved_on {
+            let mut cache = self.queue.0.lock().await;
+            if !cache.get(&id).is_some_and(CachedThread::may_wait_unlisted) {
+                cache.remove(&id);
+                return Ok(named);
+            }
+        }
+
+        let reading = self.read_thread(&id, row.filter(is_listed)).await;
+        named.open_cases = reading.cases.clone()?;
+
+        self.queue.0.lock().await.insert(id, reading);
+        Ok(named)
     }
 
     /// `id` is a case's id. A thread's id stands for the thread's first case.
@@ -238,6 +284,15 @@ impl CachedThread {
             Some(row) if row.status != ThreadStatus::Idle => count > 1,
             _ => count > 0,
         }
+    }
+}
+
+/// Whether the searches for waiting threads would find this one.
+fn is_listed(row: &Thread) -> bool {
+    match row.status {
+        ThreadStatus::Interrupted | ThreadStatus::Error => true,
+        ThreadStatus::Idle => row.interrupt_count() > 0,
+        ThreadStatus::Busy | ThreadStatus::Unknown => false,
     }
 }
 

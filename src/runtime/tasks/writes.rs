@@ -67,9 +67,9 @@ async fn result_of_unstarted_retry(
 async fn finish(context: &TaskContext, write: PendingWrite, result: WriteResult) {
     context.publish_outbox().await;
 
-    if let ConnectionId::Agent(agent) = write.connection {
-        context.wakers[agent].on_write_finished();
-    } else if let Some(hall) = &context.hall {
+    if write.connection == ConnectionId::Hall
+        && let Some(hall) = &context.hall
+    {
         hall.publish().await;
     }
 
@@ -79,6 +79,11 @@ async fn finish(context: &TaskContext, write: PendingWrite, result: WriteResult)
     };
     let message = Message::WriteFinished(write.clone(), Box::new(result));
     context.send(message).await;
+
+    // This follows the message, so that what the watcher then reads counts as newer than the result.
+    if let Some(agent) = write.connection.agent() {
+        context.wakers[agent].on_write_finished(&write.target);
+    }
 
     if let Some(reply) = reply_to_case_write {
         follow_run(context, write, &reply).await;
@@ -94,6 +99,6 @@ async fn follow_run(context: &TaskContext, write: PendingWrite, reply: &Value) {
         return;
     };
 
-    context.wakers[agent].on_write_finished();
+    context.wakers[agent].on_write_finished(&write.target);
     context.send(Message::RunEnded(write, outcome)).await;
 }

@@ -83,6 +83,13 @@ impl Detector {
                     self.raise_new_case(agent, case, now);
                 }
             }
+            AgentUpdate::NamedCases { named, .. } => {
+                for cases in named {
+                    for case in self.agents[agent].cases.on_named(cases, now) {
+                        self.raise_new_case(agent, case, now);
+                    }
+                }
+            }
             _ => {}
         }
     }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{
     clock::Moment,
-    model::case::{Case, CaseListing},
+    model::case::{Case, CaseListing, NamedCases},
     time,
 };
 
@@ -23,6 +23,7 @@ pub struct KnownCases {
 }
 
 struct KnownCase {
+    event_case_id: String,
     version: Option<Value>,
     /// When the case left the queue, by the steady clock.
     left_at: Option<Timestamp>,
@@ -79,6 +80,25 @@ impl KnownCases {
         is_new
     }
 
+    /// Takes in all that is open under one id of the events, and returns the new cases.
+    pub fn on_named<'a>(&mut self, named: &'a NamedCases, now: Moment) -> Vec<&'a Case> {
+        let mut new_cases = Vec::new();
+        for case in &named.open_cases {
+            if self.on_case(case, now) {
+                new_cases.push(case.as_ref());
+            }
+        }
+
+        let is_open = |id: &String| named.open_cases.iter().any(|case| case.id == *id);
+        for (id, known) in &mut self.cases {
+            if known.event_case_id == named.event_case_id && !is_open(id) {
+                known.left_at.get_or_insert(now.steady);
+            }
+        }
+
+        new_cases
+    }
+
     fn is_new(&self, case: &Case) -> bool {
         // A case that returns unchanged was only missing from a reading. A changed one is reopened.
         if let Some(known) = self.cases.get(&case.id) {
@@ -94,6 +114,7 @@ impl KnownCases {
 
     fn remember(&mut self, case: &Case) {
         let known = KnownCase {
+            event_case_id: case.event_case_id.clone(),
             version: case.version.clone(),
             left_at: None,
         };

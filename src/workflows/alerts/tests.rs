@@ -197,6 +197,24 @@ fn a_case_that_is_read_singly_and_then_listed_is_told_once() {
 }
 
 #[test]
+fn a_case_that_an_event_names_is_told_without_a_reading_of_the_queue() {
+    let mut test = TestDetector::new();
+    test.list(&[]);
+    let named = crate::model::case::NamedCases {
+        event_case_id: "A".into(),
+        open_cases: vec![case("A", 1).into()],
+    };
+    let update = AgentUpdate::NamedCases {
+        requested_at: test.now.steady,
+        named: vec![named],
+    };
+
+    test.detector.on_agent_update(MAIL, &update, test.now);
+
+    assert_eq!(test.detector.take_alerts(test.now).len(), 1);
+}
+
+#[test]
 fn one_lost_request_is_no_alert() {
     let mut test = TestDetector::new();
     test.up_for(10);

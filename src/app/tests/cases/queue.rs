@@ -106,6 +106,60 @@ fn a_reading_that_began_before_the_queue_was_cleared_brings_no_case_back() {
     assert!(app.console.dialogs.is_empty());
 }
 
+/// A single read of one case, which began this many seconds from now.
+fn named_reading(app: &TestApp, seconds: i64, id: &str, open_cases: Vec<Arc<Case>>) -> Message {
+    let named = crate::model::case::NamedCases {
+        event_case_id: id.to_owned(),
+        open_cases,
+    };
+    let update = AgentUpdate::NamedCases {
+        requested_at: app.now + jiff::SignedDuration::from_secs(seconds),
+        named: vec![named],
+    };
+
+    Message::Agent(MAIL, update)
+}
+
+fn queued_ids(app: &TestApp) -> Vec<&str> {
+    let cases = app.console.cx.state.agents[MAIL].queue.cases();
+
+    cases.iter().map(|case| case.id.as_str()).collect()
+}
+
+#[test]
+fn single_reads_outlast_a_reading_of_the_queue_that_began_before_them() {
+    let mut app = app_with_abc();
+    app.send(named_reading(&app, 1, "B", Vec::new()));
+    app.send(named_reading(&app, 1, "D", cases_named(&["D"])));
+
+    app.set_queue(MAIL, Ok(cases_named(&["A", "B"])));
+
+    assert_eq!(queued_ids(&app), ["A", "D"]);
+}
+
+#[test]
+fn a_single_read_that_began_before_the_reading_of_the_queue_is_ignored() {
+    let mut app = app_with_abc();
+
+    app.send(named_reading(&app, -1, "B", Vec::new()));
+
+    assert_eq!(queued_ids(&app), ["A", "B", "C"]);
+}
+
+#[test]
+fn a_single_read_that_began_before_a_write_ended_brings_no_case_back() {
+    let mut app = app_with_abc();
+    let old_reading = named_reading(&app, 1, "A", cases_named(&["A"]));
+    app.now += jiff::SignedDuration::from_secs(2);
+    app.keys("rok<Enter>");
+    let write = only_write(&mut app);
+    app.finish_write(&write.pending, done(), resolved("A"));
+
+    app.send(old_reading);
+
+    assert_eq!(queued_ids(&app), ["B", "C"]);
+}
+
 #[test]
 fn the_count_says_when_an_agent_could_not_be_read() {
     let mut app = app_with_abc();

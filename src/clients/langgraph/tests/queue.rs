@@ -57,6 +57,31 @@ async fn a_thread_that_has_moved_on_is_read_again() {
 }
 
 #[tokio::test]
+async fn a_named_thread_is_read_once_and_not_again_with_the_queue() {
+    let scene = Scene::with_two_questions().await;
+    scene.env.server().run(&scene.thread_id, &json!({}));
+    let requests_before = requests_about_one_thread(&scene.env);
+
+    let ids = vec![scene.case.id.clone(), scene.thread_id.clone()];
+    let named = client(&scene.console).named_cases(ids).await.remove(0);
+    queue_of(&scene.console).await;
+
+    assert_eq!(named.unwrap().open_cases[0].title, "May I pay?");
+    assert_eq!(requests_about_one_thread(&scene.env), requests_before + 1);
+}
+
+#[tokio::test]
+async fn a_named_thread_that_has_finished_has_no_case() {
+    let scene = Scene::at([Stop::question("May I?")]).await;
+    scene.env.server().run(&scene.thread_id, &json!({}));
+
+    let ids = vec![scene.thread_id.clone()];
+    let named = client(&scene.console).named_cases(ids).await.remove(0);
+
+    assert!(named.unwrap().open_cases.is_empty());
+}
+
+#[tokio::test]
 async fn a_finished_thread_leaves_the_queue() {
     let scene = Scene::at([Stop::question("May I?")]).await;
 

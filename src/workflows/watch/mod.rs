@@ -2,36 +2,34 @@
 //!
 //! Each agent has a watcher of its own, so that an agent that is down delays no other.
 
+mod pace;
+mod queue;
+
 use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use serde_json::Value;
 use tokio::{
     sync::{Notify, mpsc},
-    time::{Instant, sleep, sleep_until, timeout},
+    time::timeout,
 };
 
+use self::{pace::UnseenChange, queue::QueueSignals};
 use super::fleet::timed;
 use crate::{
     clients::AgentBackend,
-    clock,
     error::{Error, Result},
     model::{
         agent::{AgentInfo, Readiness, status_in},
-        case::CaseListing,
-        event::{EventRecord, FeedStart, FeedUpdate, StreamState},
+        case::{CaseListing, NamedCases},
+        event::{FeedStart, FeedUpdate, StreamState},
         health::{Health, HealthState, SLOW_CALL},
+        write::WriteTarget,
     },
     net::reconnect_pauses,
 };
 
 const HEALTH_PAUSE: Duration = Duration::from_secs(10);
-/// The time between two readings of the queue while no event arrives.
-const QUEUE_PAUSE: Duration = Duration::from_secs(30);
-/// The least time between two readings of the queue when an event about a case has arrived.
-const QUEUE_PAUSE_AFTER_CASE_EVENT: Duration = Duration::from_secs(1);
-/// The least time between two readings of the queue when any other event has arrived.
-const QUEUE_PAUSE_AFTER_OTHER_EVENT: Duration = Duration::from_secs(4);
 /// How long after it has stopped the feed of events is started again.
 const FEED_RESTART_PAUSE: Duration = Duration::from_secs(30);
 /// How many updates of the feed may wait to be sent on before the feed pauses.
@@ -50,6 +48,12 @@ pub enum AgentUpdate {
         requested_at: Timestamp,
         listing: Result<CaseListing>,
     },
+    /// Cases that were read singly, because events or writes named them.
+    NamedCases {
+        /// When the reading began, by the steady clock.
+        requested_at: Timestamp,
+        named: Vec<NamedCases>,
+    },
     /// An update from the feed of events.
     Feed(FeedUpdate),
 }
@@ -59,12 +63,7 @@ pub enum AgentUpdate {
 pub struct Wakers {
     health: Notify,
     feed: Notify,
-    /// Has the queue read at once.
-    queue: Notify,
-    /// Has the queue read once [`QUEUE_PAUSE_AFTER_CASE_EVENT`] has passed.
-    case_event: Notify,
-    /// Has the queue read once [`QUEUE_PAUSE_AFTER_OTHER_EVENT`] has passed.
-    other_event: Notify,
+    queue: QueueSignals,
     /// Wakes the task that polls the agent's long-running operations.
     pub operations: Notify,
 }
@@ -72,14 +71,23 @@ pub struct Wakers {
 impl Wakers {
     /// Has everything read again now.
     pub fn refresh(&self) {
-        for waker in [&self.health, &self.queue, &self.feed, &self.operations] {
+        for waker in [
+            &self.health,
+            &self.queue.refresh,
+            &self.feed,
+            &self.operations,
+        ] {
             waker.notify_one();
         }
     }
 
     /// A write to the agent has finished. It may have changed a case or started an operation.
-    pub fn on_write_finished(&self) {
-        self.case_event.notify_one();
+    pub fn on_write_finished(&self, target: &WriteTarget) {
+        self.queue.update(|pace| match target {
+            WriteTarget::Case(id) => pace.name_case(id.clone()),
+            _ => pace.suspect(UnseenChange::Certain),
+        });
+
         self.operations.notify_one();
     }
 }
@@ -104,6 +112,7 @@ impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
         tokio::join!(
             self.poll_health(),
             self.poll_queue(),
+            self.follow_named_cases(),
             self.follow_events(feed_sender),
             self.forward_feed_updates(feed_updates)
         );
@@ -183,55 +192,6 @@ impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
         call.await
     }
 
-    async fn poll_queue(&self) {
-        let mut retry_pauses = reconnect_pauses();
-
-        loop {
-            let asked = clock::steady_now();
-            let started_at = Instant::now();
-            let listing = self.agent.cases(None).await;
-            let failure = listing.as_ref().err().cloned();
-            (self.send)(AgentUpdate::Cases {
-                requested_at: asked,
-                listing,
-            })
-            .await;
-
-            if let Some(error) = failure {
-                let pause = if error.is_not_offered() {
-                    QUEUE_PAUSE
-                } else {
-                    let backoff = retry_pauses.next().unwrap_or_default();
-                    backoff.max(QUEUE_PAUSE_AFTER_CASE_EVENT)
-                };
-                self.wait_to_retry(&error, pause, &self.wakers.queue).await;
-                continue;
-            }
-
-            retry_pauses = reconnect_pauses();
-            self.wait_until_queue_is_due(started_at.elapsed()).await;
-        }
-    }
-
-    /// `reading_time` is how long the last reading of the queue took.
-    async fn wait_until_queue_is_due(&self, reading_time: Duration) {
-        let wakers = &self.wakers;
-        let now = Instant::now();
-
-        let wait_for_event = async |event: &Notify, least_pause: Duration| {
-            // A queue that is slow to read is read less often, so a busy agent is not made busier.
-            sleep_until(now + least_pause.max(reading_time * 2)).await;
-            event.notified().await;
-        };
-
-        tokio::select! {
-            () = wakers.queue.notified() => {}
-            () = wait_for_event(&wakers.case_event, QUEUE_PAUSE_AFTER_CASE_EVENT) => {}
-            () = wait_for_event(&wakers.other_event, QUEUE_PAUSE_AFTER_OTHER_EVENT) => {}
-            () = sleep(QUEUE_PAUSE) => {}
-        }
-    }
-
     async fn follow_events(&self, sender: mpsc::Sender<FeedUpdate>) {
         let waker = &self.wakers.feed;
         let start = self.start.clone();
@@ -254,22 +214,15 @@ impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
 
     /// Wakes the polls whose last result may be out of date after this update.
     fn wake_polls_for(&self, update: &FeedUpdate) {
-        match update {
-            FeedUpdate::Live(records) => {
-                let mut events = records.iter().filter_map(EventRecord::event);
+        self.wakers.queue.update(|pace| {
+            pace.on_feed_update(update, |event| self.agent.case_named_by(event));
+        });
 
-                if events.any(|event| event.case_digest.is_some()) {
-                    self.wakers.case_event.notify_one();
-                } else {
-                    self.wakers.other_event.notify_one();
-                }
-            }
-            // A stream that breaks with no error reply is the first sign that the agent is down.
-            FeedUpdate::Stream(StreamState::Retrying { why, .. }) if why.problem().is_none() => {
-                self.wakers.health.notify_one();
-                self.wakers.case_event.notify_one();
-            }
-            _ => {}
+        // A stream that breaks with no error reply is the first sign that the agent is down.
+        if let FeedUpdate::Stream(StreamState::Retrying { why, .. }) = update
+            && why.problem().is_none()
+        {
+            self.wakers.health.notify_one();
         }
     }
 
