@@ -4,8 +4,8 @@ use super::{
     App, alerts,
     broadcast::Broadcast,
     dialogs::{
-        approvals::ApprovalsDialog, doctor::DoctorDialog, help, outbox::OutboxDialog,
-        palette::Palette,
+        approvals::ApprovalsDialog, doctor::DoctorDialog, handover::HandoverDialog, help,
+        outbox::OutboxDialog, palette::Palette,
     },
     keys::{Action, KeyContext},
     login,
@@ -39,6 +39,7 @@ impl App {
             }
             Action::ShowOutbox => self.cx.open(OutboxDialog::new(&self.cx.state)),
             Action::ShowAlerts => self.picking_alert = alerts::open_list(&mut self.cx),
+            Action::ShowHandover => HandoverDialog::open(&mut self.cx),
             Action::ShowApprovals => self.cx.open(ApprovalsDialog::new(&self.cx.state)),
             Action::Help => {
                 let bindings = self.available_bindings();

@@ -30,6 +30,9 @@ use crate::{
     },
 };
 
+/// How many settled writes [`Message::Outbox`] holds at most.
+pub const SETTLED_WRITES_SHOWN: u32 = 200;
+
 /// Identifies one request, so that a late reply cannot be taken for the answer to a newer one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RequestId(pub u64);

@@ -14,6 +14,7 @@ mod console_actions;
 mod context;
 mod dialogs;
 mod event_line;
+pub mod handover_markdown;
 mod incoming;
 mod input;
 pub mod keys;

@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use super::{
-    binding, cases, chat, console, events, hall, login, module, outbox, settings, views, work,
+    binding, cases, chat, console, events, hall, login, module, outbox, report, settings, views,
+    work,
 };
 use crate::{
     config::{AgentKind, Overrides},
@@ -159,6 +160,8 @@ pub enum Command {
     },
     /// Offer Eva the read-only tools and the approval gate, over MCP on a Unix socket
     Module(module::ModuleCommand),
+    /// Print the handover as Markdown: who is in trouble, what is open, and what you did
+    Report(report::ReportCommand),
     /// List, retry or discard the writes whose outcome is unknown
     #[command(subcommand)]
     Outbox(outbox::Command),

@@ -20,6 +20,7 @@ mod module;
 mod outbox;
 mod output;
 mod records;
+mod report;
 mod run_follower;
 mod settings;
 mod status;
@@ -121,6 +122,7 @@ async fn run_command(command: Command, overrides: &Overrides, output: &mut Outpu
         Command::LlmBinding(command) => command.run(&services()?, output).await,
         Command::Hall(command) => command.run(&services()?, output).await,
         Command::Chat(command) => command.run(&services()?, output).await,
+        Command::Report(command) => command.run(&services()?, output).await,
         Command::Outbox(command) => command.run(&services()?, output).await,
     }
 }

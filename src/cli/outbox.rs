@@ -3,7 +3,7 @@
 use clap::Subcommand;
 use futures_util::future::join_all;
 use jiff::{Timestamp, tz::TimeZone};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
     cases,
@@ -16,7 +16,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     json,
     model::write::{StoredWrite, WriteTarget},
-    outbox::{self, Moment, OutboxEntry, OutboxRow},
+    outbox::{Moment, OutboxEntry, OutboxRow},
     text, time,
     widgets::document,
     workflows::{Services, TargetState, WriteResult},
@@ -75,37 +75,9 @@ impl Command {
 /// Reads the outbox. With `--agent`, the writes to other connections are left out.
 async fn read_rows(services: &Services, settled_limit: u32) -> Result<Vec<OutboxRow>> {
     let mut rows = services.outbox.list(settled_limit).await?;
-
-    if services.config.is_one_agent_chosen {
-        let endpoints = services.endpoints();
-        rows.retain(|row| outbox::endpoint_of(&endpoints, &row.entry).is_ok());
-    }
+    services.keep_chosen_writes(&mut rows);
 
     Ok(rows)
-}
-
-/// The record that `--json` prints for a write.
-fn json_record(row: &OutboxRow) -> Value {
-    let entry = &row.entry;
-    let write = &entry.write;
-
-    json!({
-        "id": entry.id,
-        "state": row.state(),
-        "connection": entry.connection,
-        "address": entry.address,
-        "instance_id": write.identity,
-        "target": write.target.to_string(),
-        "action": write.action,
-        "method": write.method,
-        "path": write.path,
-        "key": entry.key,
-        "expected_version": write.expected_version,
-        "actor": write.actor,
-        "reason": write.reason,
-        "note": entry.last_answer,
-        "created_at": entry.created.to_string(),
-    })
 }
 
 /// Names a write for a person, as in "resolve of case M-1041".
@@ -118,7 +90,7 @@ async fn list(services: &Services, settled_limit: u32, output: &mut Output) -> R
 
     if output.json {
         for row in &rows {
-            output.record(&json_record(row).to_string())?;
+            output.record(&row.json().to_string())?;
         }
         return Ok(());
     }
@@ -151,7 +123,7 @@ async fn show(services: &Services, id: i64, output: &mut Output) -> Result<()> {
     let write = &row.entry.write;
 
     if output.json {
-        let mut record = json_record(&row);
+        let mut record = row.json();
         record["body"] = body_as_json(write).into();
         return output.record(&record.to_string());
     }
@@ -191,7 +163,7 @@ async fn discard(services: &Services, id: i64, output: &mut Output) -> Result<()
 
     let row = services.outbox.find(id).await?;
     if output.json {
-        output.record(&json_record(&row).to_string())
+        output.record(&row.json().to_string())
     } else {
         output.line(&format!("Write {id} is discarded."))
     }
@@ -324,7 +296,7 @@ fn print_done_writes(done_writes: &[DoneWrite], output: &mut Output) -> Result<(
         let entry = &row.entry;
 
         if output.json {
-            output.record(&json_record(row).to_string())?;
+            output.record(&row.json().to_string())?;
         } else {
             output.line(&format!(
                 "Write {} is done: {} on {}.",

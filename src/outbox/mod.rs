@@ -13,6 +13,7 @@ mod row;
 mod tests;
 mod tokens;
 
+use jiff::Timestamp;
 use uuid::Uuid;
 
 pub use self::{age::Moment, outcome::Outcome, row::OutboxRow, tokens::mask_tokens};
@@ -124,6 +125,13 @@ impl Outbox {
     /// Every unsettled entry and the newest `settled_limit` settled ones, oldest first.
     pub async fn list(&self, settled_limit: u32) -> Result<Vec<OutboxRow>> {
         let entries = self.store.entries(settled_limit).await?;
+
+        Ok(entries.into_iter().map(|entry| self.row(entry)).collect())
+    }
+
+    /// Every unknown write, and the others since this time, oldest first.
+    pub async fn list_since(&self, since: Timestamp) -> Result<Vec<OutboxRow>> {
+        let entries = self.store.entries_since(since).await?;
 
         Ok(entries.into_iter().map(|entry| self.row(entry)).collect())
     }

@@ -1,6 +1,7 @@
 //! An outbox entry as it is shown to the operator.
 
 use jiff::tz::TimeZone;
+use serde_json::{Value, json};
 
 use super::{EntryState, OutboxEntry};
 use crate::{config::Connection, model::write::WriteTarget, time};
@@ -43,6 +44,30 @@ impl OutboxRow {
         ];
         facts.retain(|(_, value)| !value.is_empty());
         facts
+    }
+
+    /// The record that `--json` prints for the write, and that a filter searches.
+    pub fn json(&self) -> Value {
+        let entry = &self.entry;
+        let write = &entry.write;
+
+        json!({
+            "id": entry.id,
+            "state": self.state(),
+            "connection": entry.connection,
+            "address": entry.address,
+            "instance_id": write.identity,
+            "target": write.target.to_string(),
+            "action": write.action,
+            "method": write.method,
+            "path": write.path,
+            "key": entry.key,
+            "expected_version": write.expected_version,
+            "actor": write.actor,
+            "reason": write.reason,
+            "note": entry.last_answer,
+            "created_at": entry.created.to_string(),
+        })
     }
 
     /// Whether this is a write to `target` on `connection` whose outcome is not known yet.

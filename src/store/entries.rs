@@ -11,8 +11,9 @@ use crate::{
     net::Body,
 };
 
-/// How long the body of a settled write is stored: 30 days.
-const BODY_RETENTION_MS: i64 = 30 * 24 * 3600 * 1000;
+/// How long the body of a settled write is stored.
+pub const BODY_RETENTION_DAYS: i64 = 30;
+const BODY_RETENTION_MS: i64 = BODY_RETENTION_DAYS * 24 * 3600 * 1000;
 
 /// The columns that make an [`OutboxEntry`], apart from `body`, which may be large.
 const COLUMNS: &str = "id, key, state, connection, address, identity, target, action, method, \
@@ -157,6 +158,22 @@ impl Store {
 
         self.run(move |db| db.query_row(&query, [id], read_entry).optional())
             .await
+    }
+
+    /// Every unsettled entry, and those that were made or settled since this time. They come oldest
+    /// first, and without their bodies.
+    pub async fn entries_since(&self, since: Timestamp) -> Result<Vec<OutboxEntry>> {
+        let query = format!(
+            "SELECT {COLUMNS}, NULL AS body FROM outbox \
+             WHERE state = 'unknown' OR created_ms >= ?1 OR settled_ms >= ?1 ORDER BY id"
+        );
+        let since_ms = since.as_millisecond();
+
+        self.run(move |db| {
+            let mut statement = db.prepare(&query)?;
+            statement.query_map([since_ms], read_entry)?.collect()
+        })
+        .await
     }
 
     /// Every unsettled entry and the newest `settled_limit` settled ones. They come oldest first,

@@ -12,6 +12,7 @@ pub mod events;
 pub mod filter;
 pub mod fleet;
 pub mod hall;
+pub mod handover;
 pub mod login;
 pub mod operations;
 pub mod preferences;

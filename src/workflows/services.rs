@@ -9,7 +9,7 @@ use crate::{
     error::{Error, Result},
     model::ids::{ByAgent, ConnectionId},
     net::Http,
-    outbox::{self, Outbox, OutboxEntry},
+    outbox::{self, Outbox, OutboxEntry, OutboxRow},
     store::Store,
 };
 
@@ -146,6 +146,14 @@ impl Services {
         }
 
         endpoints
+    }
+
+    /// If `--agent` has chosen agents, leaves out the writes to other connections.
+    pub fn keep_chosen_writes(&self, rows: &mut Vec<OutboxRow>) {
+        if self.config.is_one_agent_chosen {
+            let endpoints = self.endpoints();
+            rows.retain(|row| outbox::endpoint_of(&endpoints, &row.entry).is_ok());
+        }
     }
 
     /// The agent to which the entry is sent. Returns `None` if the entry is for the hall, or for a

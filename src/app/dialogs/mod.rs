@@ -4,6 +4,7 @@ pub mod approvals;
 pub mod connect;
 pub mod doctor;
 pub mod form;
+pub mod handover;
 pub mod help;
 pub mod line_dialog;
 pub mod outbox;

@@ -7,18 +7,20 @@ use crate::{
     app::{
         broadcast::Broadcast,
         component::Component,
+        components::filter_bar::FilterBar,
         context::Context,
         keys::{Action, KeyContext},
-        message::{PendingWrite, RequestId, Task},
+        message::{PendingWrite, RequestId, SETTLED_WRITES_SHOWN, Task},
         pending::Pending,
         state::State,
         write_description::WriteDescription,
     },
-    model::ids::ConnectionId,
+    model::{ids::ConnectionId, write::WriteTarget},
     outbox::{EntryState, OutboxEntry, OutboxRow},
     time,
     widgets::{
-        Canvas, Line, Motion, Role, Scroll, dialog_width, document, split_bottom, split_top,
+        Canvas, Line, Motion, Role, Scroll, TextField, dialog_width, document, split_bottom,
+        split_top,
         table::{Column, Table},
     },
     workflows::WriteResult,
@@ -60,6 +62,7 @@ struct TargetAfterRetry {
 #[derive(Default)]
 pub struct OutboxDialog {
     selected_id: Option<i64>,
+    filter: FilterBar,
     discard_answer: Pending<DiscardAnswer>,
     retry: Option<PendingRetry>,
     target_after_retry: Option<TargetAfterRetry>,
@@ -98,6 +101,24 @@ impl OutboxDialog {
         self
     }
 
+    /// The rows that pass the filter.
+    fn shown_rows<'a>(&self, state: &'a State) -> Vec<&'a OutboxRow> {
+        let mut rows = sorted_rows(state);
+        if self.filter.query.is_empty() {
+            return rows;
+        }
+
+        rows.retain(|row| {
+            let mut labels = vec![("agent", row.entry.connection.as_str())];
+            if let WriteTarget::Case(id) = &row.entry.write.target {
+                labels.push(("case", id.as_str()));
+            }
+
+            self.filter.query.matches(&row.json().to_string(), &labels)
+        });
+        rows
+    }
+
     /// The position of the selected entry, or the first position if that entry has gone.
     fn selected_position(&self, rows: &[&OutboxRow]) -> usize {
         rows.iter()
@@ -105,15 +126,15 @@ impl OutboxDialog {
             .unwrap_or(0)
     }
 
-    /// `None` if the outbox is empty.
+    /// `None` if no row is shown.
     fn selected_row<'a>(&self, state: &'a State) -> Option<&'a OutboxRow> {
-        let rows = sorted_rows(state);
+        let rows = self.shown_rows(state);
 
         rows.get(self.selected_position(&rows)).copied()
     }
 
     fn move_selection(&mut self, motion: Motion, state: &State) {
-        let rows = sorted_rows(state);
+        let rows = self.shown_rows(state);
         if rows.is_empty() {
             return;
         }
@@ -121,6 +142,42 @@ impl OutboxDialog {
         let old_position = self.selected_position(&rows);
         let new_position = self.scroll.move_selection(old_position, rows.len(), motion);
         self.selected_id = Some(rows[new_position].entry.id);
+    }
+
+    fn copy_selected(&self, cx: &mut Context) {
+        let Some(row) = self.selected_row(&cx.state) else {
+            return;
+        };
+        let entry = &row.entry;
+
+        let mut lines = vec![format!(
+            "Write {}, {} of {} on {}: {}",
+            entry.id,
+            entry.write.action,
+            entry.write.target,
+            entry.connection,
+            row.state()
+        )];
+        for (label, value) in row.facts(&cx.state.zone) {
+            lines.push(format!("{label}: {value}"));
+        }
+
+        cx.copy(lines.join("\n"));
+    }
+
+    /// Says when the list is only a part of the outbox.
+    fn title(&self, shown_count: usize, state: &State) -> String {
+        let rows = &state.outbox.rows;
+        let is_settled = |row: &&OutboxRow| row.entry.state != EntryState::Unknown;
+
+        let mut title = "Outbox".to_owned();
+        if !self.filter.query.is_empty() {
+            title += &format!(" · {shown_count} of {}", rows.len());
+        }
+        if rows.iter().filter(is_settled).count() >= SETTLED_WRITES_SHOWN as usize {
+            title += " · older writes: outbox list --all";
+        }
+        title
     }
 
     fn can_retry_or_discard(&self, row: &OutboxRow) -> bool {
@@ -265,7 +322,23 @@ fn row_cells(row: &OutboxRow, state: &State) -> Vec<Line> {
 
 impl Component for OutboxDialog {
     fn key_contexts(&self) -> &'static [KeyContext] {
-        &[KeyContext::Outbox, KeyContext::Dialog, KeyContext::List]
+        if self.filter.field.is_some() {
+            &[KeyContext::Filter, KeyContext::Field]
+        } else {
+            &[KeyContext::Outbox, KeyContext::Dialog, KeyContext::List]
+        }
+    }
+
+    fn field(&mut self) -> Option<&mut TextField> {
+        self.filter.field.as_mut()
+    }
+
+    fn on_field_changed(&mut self, _: &mut Context) {
+        self.filter.on_field_changed();
+    }
+
+    fn hint(&self, action: Action) -> Option<&'static str> {
+        (action == Action::Copy).then_some("copy")
     }
 
     fn offers(&self, action: Action, state: &State) -> bool {
@@ -273,6 +346,9 @@ impl Component for OutboxDialog {
             Action::Retry | Action::Discard => self
                 .selected_row(state)
                 .is_some_and(|row| self.can_retry_or_discard(row)),
+            Action::Copy => self.selected_row(state).is_some(),
+            Action::Filter => !state.outbox.rows.is_empty(),
+            Action::Confirm => self.filter.field.is_some(),
             Action::Move(_) => true,
             _ => false,
         }
@@ -283,7 +359,11 @@ impl Component for OutboxDialog {
             Action::Move(motion) => self.move_selection(motion, &cx.state),
             Action::Retry => self.retry_selected(cx),
             Action::Discard => self.ask_before_discarding(cx),
-            Action::Back => self.is_closed = true,
+            Action::Copy => self.copy_selected(cx),
+            Action::Back if !self.filter.is_in_use() => self.is_closed = true,
+            Action::Filter | Action::Confirm | Action::Back => {
+                self.filter.on_action(action);
+            }
             _ => {}
         }
     }
@@ -303,16 +383,25 @@ impl Component for OutboxDialog {
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
-        let rows = sorted_rows(state);
-        let Some(selected) = rows.get(self.selected_position(&rows)) else {
+        let all_rows = &state.outbox.rows;
+        if all_rows.is_empty() && !self.filter.is_in_use() {
             let inner = canvas.dialog(area, "Outbox", dialog_width(area, WIDTH_WHEN_EMPTY), 1);
             let note = Line::muted("Nothing has been written from here yet");
             canvas.line(inner, 0, &note);
             return;
-        };
+        }
 
-        let height = rows.len().min(MOST_LIST_ROWS) + LIST_MARGIN_ROWS + DETAIL_ROWS;
-        let inner = canvas.dialog(area, "Outbox", dialog_width(area, WIDTH), height);
+        // The dialog keeps its size while a filter is typed.
+        let rows = self.shown_rows(state);
+        let height = all_rows.len().min(MOST_LIST_ROWS) + LIST_MARGIN_ROWS + DETAIL_ROWS;
+        let title = self.title(rows.len(), state);
+        let inner = canvas.dialog(area, &title, dialog_width(area, WIDTH), height);
+        let inner = self.filter.draw(canvas, inner, state.keymap);
+
+        let Some(selected) = rows.get(self.selected_position(&rows)) else {
+            canvas.line(inner, 0, &Line::muted("No write matches the filter"));
+            return;
+        };
 
         // On a short screen, the list keeps a third of the rows.
         let detail_rows = DETAIL_ROWS.min(usize::from(inner.height) * 2 / 3);

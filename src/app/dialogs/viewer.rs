@@ -72,6 +72,22 @@ impl Viewer {
         }
     }
 
+    /// A viewer on a Markdown document, which can be copied, and saved under `file_name`.
+    pub fn of_markdown(title: &str, markdown: String, file_name: String) -> Self {
+        let file = Download {
+            name: file_name,
+            media_type: "text/markdown".to_owned(),
+            bytes: markdown.clone().into_bytes(),
+        };
+
+        Self {
+            file: Some(Arc::new(file)),
+            text_to_copy: Some(markdown.clone()),
+            markdown,
+            ..Self::new(title, Vec::new())
+        }
+    }
+
     /// Opens a viewer on the file that `download` fetches.
     pub fn open_file(
         title: String,
@@ -198,6 +214,7 @@ impl Viewer {
             Line::new(Role::Key, &saved.fetch_command),
         ];
 
+        self.markdown.clear();
         self.show(lines, Some(saved.fetch_command));
     }
 

@@ -18,6 +18,7 @@ pub enum Action {
     Palette,
     Refresh,
     ShowOutbox,
+    ShowHandover,
     /// Opens the list of recent alerts.
     ShowAlerts,
     /// Opens the list of actions that Eva has asked the operator to approve.
@@ -53,6 +54,8 @@ pub enum Action {
     ToggleTick,
     SaveFile,
     OpenAttachment,
+    /// Chooses how far back the handover reaches.
+    HandoverSpan,
     /// Starts a question to Eva about the selected case or event.
     AskEva,
 

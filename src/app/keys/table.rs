@@ -292,6 +292,8 @@ pub const TABLE: &[KeyBinding] = &[
 
     bind(KeyContext::Viewer, "save", &[Char('s')], Action::SaveFile)
         .label("Save the file").hint("save"),
+    bind(KeyContext::Viewer, "span", &[Char('t')], Action::HandoverSpan)
+        .label("Choose how far back the handover reaches").hint("time span").yields(),
     bind(KeyContext::Viewer, "attachment", &[Char('a')], Action::OpenAttachment)
         .label("Open one of the e-mail's attachments").hint("attachment").yields(),
 
@@ -357,6 +359,8 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Outbox: writes with an unknown outcome, and your history"),
     bind(KeyContext::Console, "alerts", &[Char('!')], Action::ShowAlerts)
         .label("Alerts: list the recent ones, and go to one").yields(),
+    bind(KeyContext::Console, "handover", &[Char('W')], Action::ShowHandover)
+        .label("Handover report: what is open, and what you did").yields(),
     bind(KeyContext::Console, "approvals", &[Char('A')], Action::ShowApprovals)
         .label("Allow or deny the actions that Eva is waiting on").hint("approvals"),
     bind(KeyContext::Console, "login", &[Char('L')], Action::Login)

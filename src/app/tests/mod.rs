@@ -9,6 +9,7 @@ mod doctor;
 mod events;
 mod footer;
 mod hall;
+mod handover;
 mod keys;
 mod mouse;
 mod random;

@@ -6,7 +6,7 @@ use tokio::sync::{Mutex, mpsc};
 
 use super::hall_watch::HallWatch;
 use crate::{
-    app::message::{Message, RequestId},
+    app::message::{Message, RequestId, SETTLED_WRITES_SHOWN},
     model::ids::ByAgent,
     outbox::OutboxRow,
     workflows::{Services, watch::Wakers},
@@ -14,8 +14,6 @@ use crate::{
 
 /// How often the store is read. Another console's writes and drafts appear here within this time.
 pub const STORE_POLL_INTERVAL: Duration = Duration::from_secs(2);
-/// How many settled writes the app is given, besides all the unknown ones.
-const SETTLED_WRITES_SHOWN: u32 = 200;
 
 /// The state that every background task is handed.
 pub struct TaskContext {

@@ -4,6 +4,7 @@ mod cases;
 mod chat;
 mod events;
 mod general;
+mod report;
 mod settings;
 mod tokens;
 mod watch;
