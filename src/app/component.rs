@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     model::ids::AgentId,
-    widgets::{Canvas, TextField},
+    widgets::{Canvas, Line, TextField},
     workflows::WriteResult,
 };
 
@@ -66,6 +66,16 @@ pub trait Component {
     /// doctor for that agent.
     fn misread_agent(&self, _state: &State) -> Option<AgentId> {
         None
+    }
+
+    /// Whether a dialog goes on out of sight when the operator changes the tab, instead of closing.
+    fn runs_in_background(&self, _state: &State) -> bool {
+        false
+    }
+
+    /// What the status line says about a dialog that is out of sight.
+    fn background_status(&self, _state: &State) -> Line {
+        Line::default()
     }
 
     /// A dialog is removed once this is true.

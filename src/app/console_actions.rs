@@ -72,18 +72,27 @@ impl App {
             self.leave_field_or_dialog();
         }
 
-        if self.cx.state.status_line.notice().is_none() {
+        if self.cx.state.outbox.waiting_count() > 0 {
+            quitting::warn_of_batch("Ctrl-C", &mut self.cx);
+        } else if self.cx.state.status_line.notice().is_none() {
             self.cx
                 .info("Press Ctrl-C again to quit. Your drafts are saved");
         }
     }
 
     fn switch_tab(&mut self, tab: Tab) {
+        let has_hidden_dialog = self.move_dialogs_to_background();
+
         // Each dialog may have a field open, and so may the pane under them. Leaving any of them
         // keeps its draft.
         let most_steps = 2 * self.dialogs.len() + 1;
         for _ in 0..most_steps {
             self.leave_field_or_dialog();
+        }
+
+        // The key of the tab that is shown puts a running batch aside, and brings it back.
+        if tab != self.tab || !has_hidden_dialog {
+            self.bring_back_dialogs(tab);
         }
 
         self.cx.broadcast(Broadcast::TabShown(tab));

@@ -5,6 +5,7 @@
 //! into actions, and each pane and dialog is a [`Component`].
 
 mod alerts;
+mod background;
 mod broadcast;
 pub mod card_lines;
 mod chrome;
@@ -37,6 +38,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use ratatui::layout::Rect;
 
 use self::{
+    background::BackgroundDialog,
     broadcast::Broadcast,
     component::Component,
     context::Context,
@@ -63,6 +65,7 @@ pub struct App {
     tab: Tab,
     /// The last dialog is the one that is shown.
     dialogs: Vec<Box<dyn Component>>,
+    background: Vec<BackgroundDialog>,
     quit_guard: QuitGuard,
     /// The choice from the list of recent alerts.
     picking_alert: Pending<Subject>,
@@ -83,6 +86,7 @@ impl App {
             panes: panes::all(&cx.state),
             tab: Tab::Agent,
             dialogs: cx.take_new_dialogs(),
+            background: Vec::new(),
             quit_guard: QuitGuard::default(),
             picking_alert: Pending::default(),
             click_targets: Vec::new(),
@@ -145,7 +149,13 @@ impl App {
         if let Some(dialog) = self.dialogs.last() {
             dialog.draw(canvas, body, state);
         }
-        chrome::draw_status(canvas, area, self.misread_agent(), state);
+        chrome::draw_status(
+            canvas,
+            area,
+            self.background_status(),
+            self.misread_agent(),
+            state,
+        );
 
         self.click_targets = std::mem::take(&mut canvas.click_targets);
         state.frame
@@ -156,6 +166,7 @@ impl App {
     fn deliver_broadcasts(&mut self) {
         loop {
             self.dialogs.retain(|dialog| !dialog.is_closed());
+            self.background.retain(|hidden| !hidden.dialog.is_closed());
             self.dialogs.extend(self.cx.take_new_dialogs());
 
             match self.cx.next_broadcast() {
@@ -174,7 +185,8 @@ impl App {
             Broadcast::TabShown(tab) => self.tab = *tab,
             Broadcast::Perform(action) => self.perform_if_available(*action),
             Broadcast::WriteFinished(write, result) => {
-                let mut components = self.panes.iter().chain(&self.dialogs);
+                let hidden = self.background.iter().map(|hidden| &hidden.dialog);
+                let mut components = self.panes.iter().chain(&self.dialogs).chain(hidden);
                 if !components
                     .any(|component| component.shows_write_result(write, result, &self.cx.state))
                 {
@@ -184,7 +196,8 @@ impl App {
             _ => {}
         }
 
-        for component in self.panes.iter_mut().chain(&mut self.dialogs) {
+        let hidden = self.background.iter_mut().map(|hidden| &mut hidden.dialog);
+        for component in self.panes.iter_mut().chain(&mut self.dialogs).chain(hidden) {
             component.on_broadcast(broadcast, &mut self.cx);
         }
     }

@@ -7,7 +7,7 @@ use super::{
     keys::{Action, KeyContext},
     message::{Effect, Exit},
 };
-use crate::time;
+use crate::{text, time};
 
 /// How soon the second press must follow the first.
 const SECOND_PRESS_MS: i64 = 2500;
@@ -36,12 +36,25 @@ impl QuitGuard {
     }
 }
 
+/// Says what a second press of `key` would do to the batch that is running.
+pub fn warn_of_batch(key: &str, cx: &mut Context) {
+    let unsent = text::count(cx.state.outbox.waiting_count(), "write");
+    let started_count = cx.state.outbox.pending.len();
+
+    cx.info(format!(
+        "A batch is running. Press {key} again to quit, with {unsent} not sent and \
+         {started_count} left in the outbox"
+    ));
+}
+
 /// Quits, unless that would cut off a write or Eva's answer. In that case it asks for a second
 /// press.
 pub fn quit_unless_busy(cx: &mut Context) {
     let key = cx.state.keymap.key(KeyContext::Console, Action::Quit);
 
-    if !cx.state.outbox.pending.is_empty() {
+    if cx.state.outbox.waiting_count() > 0 {
+        warn_of_batch(&key, cx);
+    } else if !cx.state.outbox.pending.is_empty() {
         cx.info(format!(
             "A write is being sent. Press {key} again to quit and leave it in the outbox"
         ));

@@ -40,6 +40,9 @@ fn show_success(write: &PendingWrite, result: &WriteResult, cx: &mut Context) {
     if matches!(result.target_state, Some(Ok(TargetState::Settings(_)))) {
         text += ", and read them back";
     }
+    if is_open_eacp_case(write, result, &cx.state) && !aftermath.is_unchanged() {
+        text += ". It is still open";
+    }
     if let Some(sentences) = aftermath.sentences() {
         text = format!("{text}. {sentences}");
     }
@@ -51,15 +54,26 @@ fn show_success(write: &PendingWrite, result: &WriteResult, cx: &mut Context) {
     }
 }
 
+fn is_open_eacp_case(write: &PendingWrite, result: &WriteResult, state: &State) -> bool {
+    let is_open = matches!(&result.target_state, Some(Ok(TargetState::Case(case))) if case.is_open);
+
+    is_open && is_for_eacp_agent(write, state)
+}
+
+pub fn is_for_eacp_agent(write: &PendingWrite, state: &State) -> bool {
+    let is_eacp = |agent| state.agents[agent].connection.kind == AgentKind::Eacp;
+
+    write.connection.agent().is_some_and(is_eacp)
+}
+
 /// Settings and bindings are verified by their panes, and a LangGraph run is followed instead.
 fn aftermath_of(write: &PendingWrite, result: &WriteResult, state: &State) -> Aftermath {
-    let is_eacp = |agent| state.agents[agent].connection.kind == AgentKind::Eacp;
     let is_action = matches!(
         write.target,
         WriteTarget::Case(_) | WriteTarget::Record { .. } | WriteTarget::Command(_)
     );
 
-    if is_action && write.connection.agent().is_some_and(is_eacp) {
+    if is_action && is_for_eacp_agent(write, state) {
         Aftermath::of(result, write.target_before.as_deref())
     } else {
         Aftermath::default()

@@ -410,7 +410,7 @@ impl ActionKind {
         }
     }
 
-    /// The chosen action, for the kinds that take no input. Only these can be sent as a batch.
+    /// The chosen action, for the kinds that take no input.
     pub fn without_input(self) -> Option<ChosenAction> {
         match self {
             Self::Resolve => Some(ChosenAction::Resolve),

@@ -19,15 +19,19 @@ const MOST_ROWS: usize = 4;
 /// Must be called after the tab is drawn, because a long notice covers the tab's last rows. That
 /// way the tab's layout does not move when a notice comes or goes.
 ///
+/// `background` is the progress of a dialog that is out of sight.
 /// `misread_agent` is the agent whose reply the focused pane did not understand.
 pub fn draw_status(
     canvas: &mut Canvas,
     screen: Rect,
+    background: Option<Line>,
     misread_agent: Option<AgentId>,
     state: &State,
 ) {
     let mut rows = Vec::new();
-    if let Some(line) = current_line(state).or_else(|| Some(doctor_offer(misread_agent?, state))) {
+    if let Some(line) =
+        current_line(background, state).or_else(|| Some(doctor_offer(misread_agent?, state)))
+    {
         let indented = Line::plain(" ").with_hanging_indent().join(line);
         rows = wrap(&[indented], screen.width);
     }
@@ -55,12 +59,13 @@ fn rows_allowed(canvas: &Canvas, above_footer: Rect) -> usize {
     usize::from(rows_below_cursor).clamp(1, MOST_ROWS)
 }
 
-fn current_line(state: &State) -> Option<Line> {
+fn current_line(background: Option<Line>, state: &State) -> Option<Line> {
     if let Some(notice) = state.status_line.notice() {
         return Some(notice.line.clone());
     }
 
     waiting_approvals(state)
+        .or(background)
         .or_else(|| unknown_writes(state))
         .or_else(|| writes_being_sent(state))
 }

@@ -62,6 +62,10 @@ pub enum Action {
     // Cases, and the write prompt.
     /// Starts this write on the selected case, or on the marked cases.
     OnCase(ActionKind),
+    /// Opens the prompt of the last action again, for the selected case or the marked cases.
+    RepeatAction,
+    /// Turns the second write that a prompt offers on or off.
+    SecondStep,
     /// Overrules the claim that a crashed console has left on the case.
     Overrule,
     /// Switches between sending an answer as text and as JSON.

@@ -63,6 +63,16 @@ impl Keymap {
             .unwrap_or_default()
     }
 
+    /// The name of a key for an action that works everywhere, even while a field takes the letters.
+    pub fn key_in_field(self, action: Action) -> String {
+        self.bindings(&[KeyContext::Anywhere])
+            .filter(|binding| binding.action == action)
+            .flat_map(|binding| binding.keys)
+            .find(|key| !matches!(key, Key::Char(_)))
+            .map(Key::to_string)
+            .unwrap_or_default()
+    }
+
     /// The name of the key that opens the outbox.
     pub fn outbox_key(self) -> String {
         self.key(KeyContext::Console, Action::ShowOutbox)

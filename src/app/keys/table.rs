@@ -12,7 +12,7 @@ use crate::{
 #[rustfmt::skip]
 pub const TABLE: &[KeyBinding] = &[
     bind(KeyContext::Cases, "answer", &[Char('i')], Action::OnCase(ActionKind::Answer))
-        .label("Answer the question, or respond in place of a tool")
+        .label("Answer the question or the marked questions, or respond in place of a tool")
         .hint("answer").writes().yields(),
     bind(KeyContext::Cases, "approve", &[Char('p')], Action::OnCase(ActionKind::Approve))
         .label("Approve the tool calls of the case, or of the marked cases")
@@ -25,9 +25,10 @@ pub const TABLE: &[KeyBinding] = &[
     bind(KeyContext::Cases, "resume", &[Char('u')], Action::OnCase(ActionKind::Resume))
         .label("Resume or retry the case, or the marked cases").hint("resume").writes(),
     bind(KeyContext::Cases, "select", &[Char('s')], Action::OnCase(ActionKind::Select))
-        .label("Select a candidate").hint("select").writes(),
+        .label("Select a candidate for the case, or for the marked cases").hint("select").writes(),
     bind(KeyContext::Cases, "correct", &[Char('c')], Action::OnCase(ActionKind::Correct))
-        .label("Correct the case's fields, or edit its tool calls").hint("correct").writes(),
+        .label("Correct the fields or the tool calls of the case, or of the marked cases")
+        .hint("correct").writes(),
     bind(KeyContext::Cases, "source", &[Char('o')], Action::OpenSourceFile)
         .label("Open the source file").hint("source"),
     bind(KeyContext::Cases, "replace", &[Char('f')], Action::OnCase(ActionKind::Replace))
@@ -50,6 +51,9 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Fold or unfold all groups").yields(),
     bind(KeyContext::Cases, "columns", &[Char('C')], Action::Columns)
         .label("Choose the columns of the queue").yields(),
+    bind(KeyContext::Cases, "repeat", &[Char('.')], Action::RepeatAction)
+        .label("Repeat the last action on the case, or on the marked cases")
+        .hint("repeat").writes().yields(),
     bind(KeyContext::Cases, "ask_eva", &[Char('a')], Action::AskEva)
         .label("Start a question to Eva about the case").hint("ask Eva"),
     bind(KeyContext::Cases, "status", &[Char('t')], Action::CaseStatus)
@@ -259,6 +263,8 @@ pub const TABLE: &[KeyBinding] = &[
 
     bind(KeyContext::Prompt, "send", &[Enter], Action::Confirm)
         .label("Send the write").hint("send").writes(),
+    bind(KeyContext::Prompt, "then", &[Ctrl('t')], Action::SecondStep)
+        .label("Turn \"and then resume\" on or off").hint("then").yields(),
     bind(KeyContext::Prompt, "overrule", &[Ctrl('o')], Action::Overrule)
         .label("Overrule the claim that a crashed console left on the case")
         .hint("overrule").writes().yields(),

@@ -31,7 +31,7 @@ use crate::{
     },
     net::FieldError,
     outbox::OutboxRow,
-    workflows::hall::Inbox,
+    workflows::{decision::SentDecision, hall::Inbox},
 };
 
 /// The state that the panes and dialogs share.
@@ -59,6 +59,8 @@ pub struct State {
     pub drafts: Drafts,
     /// Set while the last write from a prompt is one that an agent has refused.
     pub last_refusal: Option<Refusal>,
+    /// What the operator last sent to a case, or to several.
+    pub last_decision: Option<SentDecision>,
     pub status_line: StatusLine,
     pub last_copied: Option<String>,
 }
@@ -113,6 +115,7 @@ impl State {
             outbox: OutboxState::default(),
             drafts: Drafts::default(),
             last_refusal: None,
+            last_decision: None,
             status_line: StatusLine::default(),
             last_copied: None,
         }

@@ -1,5 +1,7 @@
 //! The writes that the console knows of: those in the outbox, and those that it is sending now.
 
+use std::collections::HashSet;
+
 use crate::{
     app::message::PendingWrite,
     config::Connection,
@@ -13,16 +15,31 @@ pub struct OutboxState {
     /// Every unknown write and the newest settled ones, from all consoles, oldest first.
     pub rows: Vec<OutboxRow>,
     pub pending: Vec<PendingWrite>,
+    /// The targets of the confirmed writes that wait for their turn in a batch.
+    waiting: HashSet<(ConnectionId, String)>,
 }
 
 impl OutboxState {
-    /// Whether this console is sending a write to the target.
+    /// Whether this console is sending a write to the target, or has one waiting in a batch.
     pub fn is_sending(&self, connection: impl Into<ConnectionId>, target: &WriteTarget) -> bool {
         let connection = connection.into();
 
-        self.pending
-            .iter()
-            .any(|write| write.connection == connection && write.target == *target)
+        let is_same =
+            |write: &PendingWrite| write.connection == connection && write.target == *target;
+
+        self.pending.iter().any(is_same) || self.waiting.contains(&(connection, target.to_string()))
+    }
+
+    pub fn add_waiting(&mut self, connection: ConnectionId, target: &WriteTarget) {
+        self.waiting.insert((connection, target.to_string()));
+    }
+
+    pub fn remove_waiting(&mut self, connection: ConnectionId, target: &WriteTarget) {
+        self.waiting.remove(&(connection, target.to_string()));
+    }
+
+    pub fn waiting_count(&self) -> usize {
+        self.waiting.len()
     }
 
     /// A write to the target whose outcome is not known. Uploads do not count, because a second one

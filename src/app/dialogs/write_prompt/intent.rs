@@ -7,7 +7,9 @@ use crate::{
         broadcast::Broadcast, context::Context, message::PendingWrite, state::State,
         write_description::WriteDescription,
     },
+    error::Error,
     model::{draft::DraftKey, ids::ConnectionId, write::WriteTarget},
+    text,
     widgets::Line,
     workflows::{WriteRequest, WriteResult},
 };
@@ -31,6 +33,13 @@ pub enum SubmitDecision {
     Refuse(String),
     /// Closes the prompt, because another dialog takes over.
     Close,
+}
+
+/// A further write that the operator can choose to have sent after each write that is done.
+pub struct SecondStep {
+    /// For example "and then resume".
+    pub label: &'static str,
+    pub is_chosen: bool,
 }
 
 /// A write that the operator means to make. It describes itself, and builds its requests.
@@ -79,6 +88,33 @@ pub trait WriteIntent {
     /// The case or the record as it was last read, if the write is meant to change one.
     fn target_as_read(&self) -> Option<Value> {
         None
+    }
+
+    /// The second step that the prompt offers, if there is one.
+    fn second_step(&self) -> Option<SecondStep> {
+        None
+    }
+
+    fn toggle_second_step(&mut self) {}
+
+    /// Called after [`Self::on_write_result`] for each write that is done. A request that it
+    /// returns is sent at once, over the same connection.
+    fn next_request(
+        &mut self,
+        _done: &PendingWrite,
+        _result: &WriteResult,
+        _cx: &mut Context,
+    ) -> Option<WriteRequest> {
+        None
+    }
+
+    /// Called if the operator closes the prompt while it sends. `unsent_count` writes are dropped,
+    /// and no second step follows those that are on their way.
+    fn on_stopped(&mut self, unsent_count: usize, cx: &mut Context) {
+        if unsent_count > 0 {
+            let writes = text::count(unsent_count, "write");
+            cx.alert(&Error::failed(format!("Stopped: {writes} not sent")));
+        }
     }
 
     /// The summary that a batch shows once each of its writes has a result.

@@ -7,6 +7,7 @@
 mod claims;
 mod extra_fields;
 mod intent;
+mod progress;
 mod reading_pause;
 mod refusal;
 mod results;
@@ -14,7 +15,7 @@ mod send_queue;
 mod sending;
 mod view;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use ratatui::layout::Rect;
 
@@ -24,7 +25,7 @@ use self::{
 };
 pub use self::{
     claims::is_stopped_by_claim,
-    intent::{PromptInput, SubmitDecision, WriteIntent},
+    intent::{PromptInput, SecondStep, SubmitDecision, WriteIntent},
 };
 use crate::{
     app::{
@@ -38,9 +39,8 @@ use crate::{
             State,
             drafts::{EXTRA_FIELDS, REASON, TEXT},
         },
+        write_description,
     },
-    error::Error,
-    text,
     widgets::{Canvas, Line, Motion, Role, Scroll, TextField},
     workflows::WriteResult,
 };
@@ -65,6 +65,8 @@ pub struct WritePrompt {
     phase: Phase,
     /// Holds the reason, or the text of a message.
     field: TextField,
+    /// The reason that is sent if the operator types none.
+    offered_reason: String,
     recall: Recall,
     extra_inputs: ExtraInputs,
     /// The line below the field, which says what the last attempt to send led to.
@@ -77,6 +79,8 @@ pub struct WritePrompt {
     /// A batch's description is kept until something other than typing happens. It may have
     /// thousands of rows, which are too slow to lay out for every key.
     batch_layout: RefCell<Option<DescriptionLayout>>,
+    /// The results of a batch have been on the screen, so leaving the tab may close the prompt.
+    has_shown_results: Cell<bool>,
     /// The prompt fills the area that a pane gives it, so that the rest of the pane stays readable.
     pub is_docked: bool,
     is_closed: bool,
@@ -98,6 +102,7 @@ impl WritePrompt {
             intent: Box::new(intent),
             phase: Phase::Editing,
             field: TextField::lines(drafted),
+            offered_reason: String::new(),
             recall: Recall::default(),
             extra_inputs: ExtraInputs::from_draft(drafted_fields),
             status: Line::default(),
@@ -106,9 +111,17 @@ impl WritePrompt {
             claims: Claims::default(),
             scroll: Scroll::default(),
             batch_layout: RefCell::default(),
+            has_shown_results: Cell::default(),
             is_docked: false,
             is_closed: false,
         }
+    }
+
+    /// Shows a reason in the empty field. It is sent unless the operator types another.
+    pub fn offering_reason(mut self, reason: &str) -> Self {
+        reason.clone_into(&mut self.offered_reason);
+
+        self
     }
 
     fn is_editing(&self) -> bool {
@@ -127,14 +140,6 @@ impl WritePrompt {
 
     fn is_sending(&self, id: RequestId) -> bool {
         matches!(&self.phase, Phase::Sending(queue) if queue.is_sending(id))
-    }
-
-    /// How many writes of a batch have not left yet.
-    fn waiting_count(&self) -> usize {
-        match &self.phase {
-            Phase::Sending(queue) => queue.waiting_count(),
-            _ => 0,
-        }
     }
 
     /// The part of the key table that holds the send key.
@@ -160,10 +165,13 @@ impl WritePrompt {
         // The draft is not enough, because it cannot be reached once its target has gone.
         self.remember_reason(cx);
 
-        if self.waiting_count() > 0 {
-            let cases = text::count(self.waiting_count(), "case");
-            let message = format!("Stopped: {cases} not sent, and still marked");
-            cx.alert(&Error::failed(message));
+        if let Phase::Sending(queue) = &self.phase {
+            for (connection, request) in queue.waiting() {
+                let target = write_description::target_of(request);
+                cx.state.outbox.remove_waiting(connection, &target);
+            }
+
+            self.intent.on_stopped(queue.waiting().count(), cx);
         }
 
         self.is_closed = true;
@@ -238,6 +246,7 @@ impl Component for WritePrompt {
                 Phase::Unknown { .. } | Phase::BatchFinished => true,
             },
             Action::Overrule => self.can_overrule(state),
+            Action::SecondStep => self.is_editing() && self.intent.second_step().is_some(),
             Action::NextPane => self.is_editing() && !self.extra_inputs.is_empty(),
             Action::Move(Motion::Up | Motion::Down) => {
                 self.is_editing_reason() && !state.drafts.reasons().is_empty()
@@ -250,6 +259,8 @@ impl Component for WritePrompt {
         match (action, &self.phase) {
             (Action::Confirm, Phase::Unknown { .. }) => Some("retry with the same key"),
             (Action::Confirm, Phase::BatchFinished) => Some("close"),
+            (Action::Back, Phase::Sending(queue)) if queue.total > 1 => Some("stop"),
+            (Action::SecondStep, _) => self.intent.second_step().map(|step| step.label),
             _ => None,
         }
     }
@@ -258,6 +269,9 @@ impl Component for WritePrompt {
         match action {
             Action::Confirm => self.on_send_key(cx),
             Action::Back => self.close(cx),
+            Action::SecondStep if self.offers(action, &cx.state) => {
+                self.intent.toggle_second_step()
+            }
             Action::NextPane => self.extra_inputs.focus_next(),
             Action::Overrule if self.can_overrule(&cx.state) => self.overrule_claim(&cx.state),
             Action::Move(Motion::Up) if self.is_editing_reason() => {
@@ -320,11 +334,26 @@ impl Component for WritePrompt {
         self.is_sending(write.id) && stays_open
     }
 
+    fn runs_in_background(&self, state: &State) -> bool {
+        match self.phase {
+            Phase::Sending(_) => self.is_batch(state),
+            Phase::BatchFinished => !self.has_shown_results.get(),
+            Phase::Editing | Phase::Unknown { .. } => false,
+        }
+    }
+
+    fn background_status(&self, state: &State) -> Line {
+        self.background_line(state)
+    }
+
     fn is_closed(&self) -> bool {
         self.is_closed
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         self.draw_prompt(canvas, area, state);
+
+        let is_finished = matches!(self.phase, Phase::BatchFinished);
+        self.has_shown_results.set(is_finished);
     }
 }

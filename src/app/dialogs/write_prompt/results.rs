@@ -27,19 +27,29 @@ impl WritePrompt {
         self.intent.on_write_result(write, result, cx);
         self.note_refusal(write, &result.outcome, cx);
 
+        if let Phase::Sending(queue) = &mut self.phase {
+            queue.on_finished(write);
+        }
+
+        if matches!(result.outcome, Outcome::Done(_))
+            && let Some(request) = self.intent.next_request(write, result, cx)
+        {
+            self.start_write(write.connection, request, cx);
+            return;
+        }
+
         if self.is_batch(&cx.state) {
-            self.continue_batch(write, cx);
+            self.continue_batch(cx);
         } else {
             self.finish_attempt(write, result, &cx.state);
         }
     }
 
-    fn continue_batch(&mut self, finished: &PendingWrite, cx: &mut Context) {
-        let Phase::Sending(queue) = &mut self.phase else {
+    fn continue_batch(&mut self, cx: &mut Context) {
+        let Phase::Sending(queue) = &self.phase else {
             return;
         };
 
-        queue.on_finished(finished.id);
         if !queue.is_empty() {
             self.start_waiting_writes(cx);
             return;

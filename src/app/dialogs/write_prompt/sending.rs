@@ -44,6 +44,10 @@ impl WritePrompt {
     }
 
     fn submit(&mut self, cx: &mut Context) {
+        if self.field.text().is_empty() && !self.offered_reason.is_empty() {
+            self.field.set_text(&self.offered_reason);
+        }
+
         let typed = self.trimmed_text();
         if typed.is_empty()
             && let Some(complaint) = complaint_if_empty(self.intent.input())
@@ -60,10 +64,7 @@ impl WritePrompt {
         }
 
         match self.intent.on_submit(&typed, cx) {
-            SubmitDecision::Send(requests) => {
-                self.phase = Phase::Sending(SendQueue::new(requests));
-                self.start_waiting_writes(cx);
-            }
+            SubmitDecision::Send(requests) => self.start_sending(requests, cx),
             SubmitDecision::AskAgain => {
                 let warning = Line::new(Role::Warning, "It has changed. ")
                     .join(self.nothing_was_written(&cx.state));
@@ -157,26 +158,42 @@ impl WritePrompt {
         self.warn(Line::new(Role::Warning, warning), &cx.state);
     }
 
+    fn start_sending(&mut self, requests: Vec<(ConnectionId, WriteRequest)>, cx: &mut Context) {
+        for (connection, request) in &requests {
+            let target = write_description::target_of(request);
+            cx.state.outbox.add_waiting(*connection, &target);
+        }
+
+        self.phase = Phase::Sending(SendQueue::new(requests));
+        self.start_waiting_writes(cx);
+    }
+
     /// Starts as many of the waiting writes as there is room for.
     pub(super) fn start_waiting_writes(&mut self, cx: &mut Context) {
         while let Some((connection, mut request)) = self.take_next_request() {
             self.claims.apply_to(&mut request);
             request.set_extra_fields(self.extra_inputs.values());
 
-            let write = self.pending_write_for(connection, &request, cx);
-            if let Phase::Sending(queue) = &mut self.phase {
-                queue.on_started(&write);
-            }
-
-            cx.state.outbox.pending.push(write.clone());
-            cx.run(Task::Write(write, Box::new(request)));
+            self.start_write(connection, request, cx);
         }
 
-        let leave = cx.state.keymap.leave_key();
-        self.status = match self.waiting_count() {
-            0 => Line::muted("Sending…"),
-            count => Line::muted(format!("Sending… {count} more to go; {leave} stops them.")),
-        };
+        self.status = Line::muted("Sending…");
+    }
+
+    pub(super) fn start_write(
+        &mut self,
+        connection: ConnectionId,
+        request: WriteRequest,
+        cx: &mut Context,
+    ) {
+        let write = self.pending_write_for(connection, &request, cx);
+        if let Phase::Sending(queue) = &mut self.phase {
+            queue.on_started(&write, cx.state.steady_now);
+        }
+
+        cx.state.outbox.remove_waiting(connection, &write.target);
+        cx.state.outbox.pending.push(write.clone());
+        cx.run(Task::Write(write, Box::new(request)));
     }
 
     fn take_next_request(&mut self) -> Option<(ConnectionId, WriteRequest)> {
@@ -218,7 +235,7 @@ impl WritePrompt {
         };
 
         let mut queue = SendQueue::default();
-        queue.on_started(&write);
+        queue.on_started(&write, cx.state.steady_now);
         self.phase = Phase::Sending(queue);
         self.status = Line::muted("Sending again with the same key…");
 

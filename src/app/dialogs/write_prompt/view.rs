@@ -7,7 +7,9 @@ use ratatui::layout::Rect;
 use super::{Phase, PromptInput, WritePrompt};
 use crate::{
     app::{keys::Action, state::State, write_description::WriteDescription},
-    widgets::{Canvas, Line, Motion, Role, dialog_width, saturating_u16, split_bottom, wrap},
+    widgets::{
+        Canvas, Line, Motion, Role, dialog_width, saturating_u16, split_bottom, split_left, wrap,
+    },
 };
 
 const WIDTH: u16 = 96;
@@ -25,7 +27,13 @@ impl WritePrompt {
     pub(super) fn draw_prompt(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         let width = dialog_width(area, if self.is_docked { u16::MAX } else { WIDTH });
         let description = self.description_rows(width, state);
-        let status = wrap(&self.status_lines(state), width);
+        let mut status = self.status_lines(state);
+        if self.is_editing()
+            && let Some(offer) = self.second_step_line(state)
+        {
+            status.insert(0, offer);
+        }
+        let status = wrap(&status, width);
         let label = self.field_label();
         let mut field_rows =
             self.field_rows(width.saturating_sub(saturating_u16(label.width())), area);
@@ -57,6 +65,15 @@ impl WritePrompt {
         self.field
             .draw_labelled(canvas, field_area, &label, has_focus);
         self.extra_inputs.draw(canvas, extra_area);
+
+        if self.is_offering_reason() {
+            let (_, text_area) = split_left(field_area, label.width());
+            canvas.line(text_area, 0, &Line::muted(&self.offered_reason));
+        }
+    }
+
+    fn is_offering_reason(&self) -> bool {
+        !self.offered_reason.is_empty() && self.field.text().is_empty()
     }
 
     /// If the rows do not fit, the last row of the area says how to scroll.
@@ -146,6 +163,12 @@ impl WritePrompt {
             return lines;
         }
 
+        if let Phase::Sending(queue) = &self.phase
+            && self.is_batch(state)
+        {
+            return self.progress_lines(queue, state);
+        }
+
         if self.is_editing()
             && let Some(obstacle) = self.intent.obstacle(state)
         {
@@ -155,7 +178,11 @@ impl WritePrompt {
         if self.status.parts.is_empty() {
             let send = self.send_key(state);
             let leave = state.keymap.leave_key();
-            let hint = format!("{send} sends. {leave} closes this and keeps what you typed.");
+            let hint = if self.is_offering_reason() {
+                format!("{send} sends with this reason, or type another. {leave} closes this.")
+            } else {
+                format!("{send} sends. {leave} closes this and keeps what you typed.")
+            };
             return vec![Line::muted(hint)];
         }
 

@@ -1,4 +1,4 @@
-//! How the prompt shows an answer, and the decisions on tool calls.
+//! How the prompt shows an answer, a candidate, a correction, and the decisions on tool calls.
 
 use serde_json::Value;
 
@@ -9,6 +9,7 @@ use crate::{
         case::{Case, ChosenAction},
     },
     widgets::{Line, Role, document},
+    workflows::decision,
 };
 
 /// Everything that the action will tell the agent, besides the reason. This may be nothing.
@@ -17,6 +18,10 @@ pub fn of(action: &ChosenAction, case: &Case) -> Vec<Line> {
 
     let decisions = match action {
         ChosenAction::Answer(answer) => return answer_lines(answer),
+        ChosenAction::Correct(_) => {
+            let changes = decision::changes_made_by(action, case);
+            return under_heading("Your changes:", document::changes(&changes));
+        }
         ChosenAction::Approve => vec![ToolDecision::Approve; requests.len()],
         ChosenAction::Reject { message } => {
             let message = message.clone();
@@ -31,6 +36,24 @@ pub fn of(action: &ChosenAction, case: &Case) -> Vec<Line> {
         .zip(&decisions)
         .flat_map(|(request, decision)| decision_lines(request, decision))
         .collect()
+}
+
+/// `masked` is the answer with its secrets hidden.
+pub fn of_form_answer(masked: &Value) -> Vec<Line> {
+    under_heading("Your answer:", document::fields(masked))
+}
+
+/// The labelled text that names the candidate of a selection.
+pub fn candidate_fact(action: &ChosenAction, case: &Case) -> Option<(&'static str, String)> {
+    let ChosenAction::Select { kind, candidate } = action else {
+        return None;
+    };
+
+    let id = json::plain_text(candidate);
+    let offered = case.candidate(kind, candidate);
+    let label = offered.map_or("", |offered| &offered.label);
+
+    Some(("candidate", format!("{kind} {id} · {label}")))
 }
 
 fn answer_lines(answer: &Value) -> Vec<Line> {

@@ -1,15 +1,22 @@
 //! Marks cases, starts an action on the selected or the marked cases, and takes in its result.
 
 use super::{
-    CasesPane, batch::BatchIntent, changes::has_changed, queue::AgentCase, target::CaseTarget,
+    CasesPane,
+    changes::has_changed,
+    marked_action::MarkedAction,
+    queue::AgentCase,
+    single::{PlannedAction, SingleIntent},
+    still_open,
+    target::CaseTarget,
 };
 use crate::{
     app::{
         context::Context, dialogs::write_prompt::WritePrompt, message::PendingWrite, state::State,
     },
+    error::Error,
     model::{case::ActionKind, ids::AgentId, write::WriteTarget},
     outbox::Outcome,
-    workflows::{TargetState, WriteResult},
+    workflows::{TargetState, WriteResult, own_version},
 };
 
 // Marks.
@@ -49,7 +56,7 @@ impl CasesPane {
 
     /// Whether the action would apply to the marked cases, and not to the selected one.
     pub(super) fn is_for_marks(&self, kind: ActionKind) -> bool {
-        !self.queue.marks.is_empty() && kind.without_input().is_some()
+        !self.queue.marks.is_empty() && kind != ActionKind::Replace
     }
 }
 
@@ -69,11 +76,8 @@ impl CasesPane {
 
     /// Starts the action on the marked cases if it can be sent as a batch, or else on the selected.
     pub(super) fn start_action(&mut self, kind: ActionKind, cx: &mut Context) {
-        if self.is_for_marks(kind)
-            && let Some(action) = kind.without_input()
-        {
-            let prompt = WritePrompt::new(BatchIntent::new(action, &self.queue), &cx.state);
-            cx.open(prompt);
+        if self.is_for_marks(kind) {
+            self.start_on_marks(MarkedAction::New(kind), cx);
             return;
         }
 
@@ -81,6 +85,39 @@ impl CasesPane {
             Some(target) => self.start_single_action(target, kind, cx),
             None => cx.info("No case is selected"),
         }
+    }
+
+    /// Opens the prompt of the last action again, with its input and its reason.
+    pub(super) fn repeat_last_action(&mut self, cx: &mut Context) {
+        let Some(last) = cx.state.last_decision.clone() else {
+            cx.info("There is no action to repeat yet");
+            return;
+        };
+        let kind = last.decision.action.kind();
+
+        if self.is_for_marks(kind) {
+            self.start_on_marks(MarkedAction::Repeated(Box::new(last)), cx);
+            return;
+        }
+
+        // One case's document is never right for another, so the file is asked for again.
+        let target = match self.selected_target() {
+            Some(target) if kind != ActionKind::Replace => target,
+            _ => return self.start_action(kind, cx),
+        };
+
+        let fit = last.decision.for_case(target.agent, &target.case);
+        let checked = target
+            .check(kind, &cx.state)
+            .and(fit.map_err(Error::failed));
+        if let Err(error) = checked {
+            cx.error(&error.context(format!("Not repeated on {}", target.case.label)));
+            return;
+        }
+
+        let planned = PlannedAction::Repeated(Box::new(last.decision));
+        let intent = SingleIntent::new(target, planned, &cx.state);
+        cx.open(WritePrompt::new(intent, &cx.state).offering_reason(&last.reason));
     }
 
     /// Starts the action on this case alone, whatever is marked, if the case is still in the queue.
@@ -119,6 +156,7 @@ impl CasesPane {
             case: selected.case.clone(),
             is_from_queue: self.is_showing_queue(),
             lost_selection: self.lost_selection.clone(),
+            batch: None,
         })
     }
 }
@@ -146,13 +184,19 @@ impl CasesPane {
         }
     }
 
-    /// Unmarks the case that was written to, and moves the selection past it.
+    /// Moves the selection past the case that was written to. The case keeps its mark only if it is
+    /// still open.
     fn on_write_done(&mut self, write: &PendingWrite, result: &WriteResult, cx: &mut Context) {
         let is_written = |row: &AgentCase| {
             write.connection == row.agent.into() && write.target == row.case.target()
         };
 
-        self.queue.marks.retain(|mark| !is_written(mark));
+        if still_open::is_left_open(write, result, &cx.state) {
+            self.on_case_left_open(write, result, &cx.state);
+        } else {
+            self.queue.marks.retain(|mark| !is_written(mark));
+        }
+
         if self.queue.selected().is_some_and(is_written) {
             self.select(self.queue.next_case_index(), cx);
         }
@@ -163,6 +207,22 @@ impl CasesPane {
             && let Some(Ok(TargetState::Case(case))) = &result.target_state
         {
             as_read.case = case.clone();
+        }
+    }
+
+    /// Moves the case's mark to the version that the write has produced, and to no later one.
+    fn on_case_left_open(&mut self, write: &PendingWrite, result: &WriteResult, state: &State) {
+        let (Some(agent), WriteTarget::Case(id)) = (write.connection.agent(), &write.target) else {
+            return;
+        };
+        self.still_open.insert(agent, id, write);
+
+        let connection = &state.agents[agent].connection;
+        let mut marks = self.queue.marks.iter_mut();
+        if let Some(mark) = marks.find(|mark| mark.agent == agent && mark.case.id == *id)
+            && let Ok(case) = own_version::case_left_by(result, &mark.case, connection)
+        {
+            mark.case = case.clone();
         }
     }
 }

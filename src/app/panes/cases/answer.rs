@@ -223,7 +223,10 @@ impl Component for AnswerDialog {
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         let agent_name = state.agents[self.target.agent].name();
-        let title = format!("{} · {agent_name}", self.target.title(ActionKind::Answer));
+        let mut title = self.target.title(ActionKind::Answer);
+        if self.target.batch.is_none() {
+            title = format!("{title} · {agent_name}");
+        }
 
         let width = dialog_width(area, WIDTH);
         let question = wrap(

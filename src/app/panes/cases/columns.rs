@@ -137,7 +137,11 @@ impl CasesPane {
         }
 
         let title = highlighted(Role::Text, &case.title);
-        cells.push(self.note_sign(row, state).join(title));
+        let signs = self
+            .still_open
+            .row_prefix(row)
+            .join(self.note_sign(row, state));
+        cells.push(signs.join(title));
         cells.push(highlighted(cause_role, &case.reason_code));
         cells
     }

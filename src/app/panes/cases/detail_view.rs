@@ -37,6 +37,7 @@ impl CasesPane {
         if let Some(gone) = &self.lost_selection {
             lines.push(lost_selection_warning(gone, selected));
         }
+        lines.extend(self.still_open.detail_line(selected));
         lines.extend(self.change_lines(selected));
         lines.extend(self.annotation_lines(selected, state));
 

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::{single::PlannedAction, target::CaseTarget};
+use super::{batch::OfferedCandidate, queue::AgentCase, single::PlannedAction, target::CaseTarget};
 use crate::{
     app::{
         broadcast::Broadcast,
@@ -34,7 +34,7 @@ pub struct InputStep {
 /// The reply that an [`InputStep`] waits for.
 enum AwaitedInput {
     Candidate {
-        picked: Pending<Candidate>,
+        picked: Pending<OfferedCandidate>,
         recalling: Loading<Option<String>>,
         /// The kind of the last selection that the agent accepted. Empty if there is none.
         last_kind: String,
@@ -55,8 +55,8 @@ impl InputStep {
         let draft_key = target.draft_key(ActionKind::Select, &cx.state);
         let drafted = cx.state.drafts.get(&draft_key, ANSWER);
 
-        let picker =
-            candidate_picker(&target).starting_at(|candidate| name_in_draft(candidate) == drafted);
+        let picker = candidate_picker(&target)
+            .starting_at(|offer| name_in_draft(&offer.candidate) == drafted);
 
         let awaited = AwaitedInput::Candidate {
             picked: picker.open(cx),
@@ -104,8 +104,12 @@ impl InputStep {
                 if let Some(Ok(Some(kind))) = recalling.resolve(broadcast) {
                     *last_kind = kind;
                 }
-                if let Some(candidate) = picked.resolve(broadcast) {
-                    return Self::on_candidate_picked(self.target, candidate, last_kind, cx);
+                if let Some(offer) = picked.resolve(broadcast) {
+                    let target = match self.target.batch {
+                        Some(set) => CaseTarget::of_batch(set, &offer.origin),
+                        None => self.target,
+                    };
+                    return Self::on_candidate_picked(target, offer.candidate, last_kind, cx);
                 }
             }
             AwaitedInput::CandidateKind { candidate_id, kind } => {
@@ -198,29 +202,51 @@ impl InputStep {
     }
 }
 
-fn candidate_picker(target: &CaseTarget) -> Picker<Candidate> {
-    let candidates = target.case.candidates();
-    let kind_text = |candidate: &Candidate| candidate.kind.clone().unwrap_or_default();
-    let id_text = |candidate: &Candidate| json::plain_text(&candidate.id);
-    let scores = candidates.iter().map(|candidate| &candidate.score);
+/// For one case, the last column is each candidate's score. For a batch, it is how many of the
+/// cases the candidate fits.
+fn candidate_picker(target: &CaseTarget) -> Picker<OfferedCandidate> {
+    let (offers, last_heading) = match &target.batch {
+        Some(set) => (set.candidates(), "fits"),
+        None => (candidates_of_one_case(target), "score"),
+    };
+
+    let kind_text = |offer: &OfferedCandidate| offer.candidate.kind.clone().unwrap_or_default();
+    let id_text = |offer: &OfferedCandidate| json::plain_text(&offer.candidate.id);
+    let last_text = |offer: &OfferedCandidate| match &target.batch {
+        Some(set) => format!("{} of {}", offer.case_count, set.cases.len()),
+        None => offer.candidate.score.clone(),
+    };
 
     let columns = vec![
-        Column::fitting("kind", candidates.iter().map(kind_text), MAX_COLUMN_WIDTH),
-        Column::fitting("id", candidates.iter().map(id_text), MAX_COLUMN_WIDTH),
+        Column::fitting("kind", offers.iter().map(kind_text), MAX_COLUMN_WIDTH),
+        Column::fitting("id", offers.iter().map(id_text), MAX_COLUMN_WIDTH),
         Column::flexible("candidate"),
-        Column::fitting("score", scores, MAX_COLUMN_WIDTH),
+        Column::fitting(last_heading, offers.iter().map(last_text), MAX_COLUMN_WIDTH),
     ];
-    let choices = candidates.iter().map(|candidate| Choice {
+    let choices = offers.iter().map(|offer| Choice {
         cells: vec![
-            kind_text(candidate),
-            id_text(candidate),
-            candidate.label.clone(),
-            candidate.score.clone(),
+            kind_text(offer),
+            id_text(offer),
+            offer.candidate.label.clone(),
+            last_text(offer),
         ],
-        value: candidate.clone(),
+        value: offer.clone(),
     });
 
     Picker::table(target.title(ActionKind::Select), columns, choices.collect())
+}
+
+fn candidates_of_one_case(target: &CaseTarget) -> Vec<OfferedCandidate> {
+    let offer = |candidate: &Candidate| OfferedCandidate {
+        candidate: candidate.clone(),
+        origin: AgentCase {
+            agent: target.agent,
+            case: target.case.clone(),
+        },
+        case_count: 1,
+    };
+
+    target.case.candidates().iter().map(offer).collect()
 }
 
 /// The text by which a draft remembers its candidate. It is stored, so it must not change.

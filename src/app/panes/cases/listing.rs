@@ -145,7 +145,10 @@ impl CasesPane {
     /// to the operator, so it is not pointed out.
     pub(super) fn on_queue_read(&mut self, cx: &mut Context) {
         let unmarked = self.queue.unmark_departed_cases(&cx.state);
-        let lost_mark = unmarked.filter(|mark| !mark.is_being_written(&cx.state));
+        let lost_mark = unmarked
+            .filter(|mark| !mark.is_being_written(&cx.state) && !self.still_open.contains(mark));
+        self.still_open.forget_departed_cases(&cx.state);
+
         if let Some(mark) = &lost_mark
             && !cx.state.status_line.has_alert()
         {

@@ -20,12 +20,15 @@ mod input_step;
 mod layout;
 mod list_view;
 mod listing;
+mod marked_action;
 mod notebook;
 mod order;
 mod queue;
 mod run_notices;
 mod single;
+mod still_open;
 mod target;
+mod then_resume;
 
 use ratatui::layout::Rect;
 
@@ -34,10 +37,12 @@ use self::{
     arrangement::{Arrangement, QueueColumn},
     input_step::InputStep,
     listing::{CaseLoad, OtherStatus},
+    marked_action::ActionAwaitingCases,
     notebook::Notebook,
     order::SortOrder,
     queue::{AgentCase, Queue, Shelf},
     run_notices::RunNotices,
+    still_open::StillOpen,
 };
 use super::ask_eva;
 use crate::{
@@ -87,6 +92,8 @@ pub struct CasesPane {
     /// The reply is `None` for the status of the queue.
     picking_status: Pending<Option<String>>,
     input_step: Option<InputStep>,
+    action_awaiting_cases: Option<ActionAwaitingCases>,
+    still_open: StillOpen,
     run_notices: RunNotices,
 }
 
@@ -152,6 +159,7 @@ impl CasesPane {
         if let Some(step) = self.input_step.take() {
             self.input_step = step.advance(broadcast, cx);
         }
+        self.resolve_marked_cases(broadcast, cx);
 
         self.resolve_arrangement(broadcast, cx);
         self.resolve_annotations(broadcast, cx);
@@ -174,6 +182,7 @@ impl Component for CasesPane {
 
         match action {
             Action::OnCase(kind) => self.can_start(kind, state),
+            Action::RepeatAction => state.last_decision.is_some(),
             Action::OpenSourceFile => selected.is_some_and(|row| row.case.has_source_file),
             Action::Mark | Action::MarkAll => self.can_mark(state),
             Action::ToggleRawJson | Action::Copy | Action::Note => selected.is_some(),
@@ -198,7 +207,7 @@ impl Component for CasesPane {
         };
 
         if self.is_for_marks(kind) {
-            Some(self.queue.verb_for_marks(kind))
+            Some(batch::verb_for(&self.queue.marks, kind))
         } else {
             Some(self.selected()?.case.verb_for(kind))
         }
@@ -209,10 +218,13 @@ impl Component for CasesPane {
 
         match action {
             // An action on a case that is not offered explains why not.
-            Action::OnCase(_) if is_on_heading && self.queue.marks.is_empty() => {
+            Action::OnCase(_) | Action::RepeatAction
+                if is_on_heading && self.queue.marks.is_empty() =>
+            {
                 Self::explain_heading(cx);
             }
             Action::OnCase(kind) => self.start_action(kind, cx),
+            Action::RepeatAction => self.repeat_last_action(cx),
             _ if !self.offers(action, &cx.state) => {}
 
             Action::Mark if is_on_heading => self.queue.toggle_group_marks(),

@@ -1,11 +1,12 @@
 //! The case that an action applies to, and the first dialog of each action.
 
-use std::sync::Arc;
+use std::{rc::Rc, sync::Arc};
 
 use serde_json::Map;
 
 use super::{
     answer::AnswerDialog,
+    batch::{BatchIntent, CaseSet},
     follow_up,
     input_step::InputStep,
     queue::AgentCase,
@@ -43,9 +44,24 @@ pub struct CaseTarget {
     pub is_from_queue: bool,
     /// The case that was selected before this one, until a refresh took it away.
     pub lost_selection: Option<AgentCase>,
+    /// Set if the action is for all of these cases. Its input is then given on this one of them.
+    pub batch: Option<Rc<CaseSet>>,
 }
 
 impl CaseTarget {
+    /// The target of a batch whose input is given on `example`.
+    pub fn of_batch(set: Rc<CaseSet>, example: &AgentCase) -> Self {
+        Self {
+            agent: example.agent,
+            as_read: example.case.clone(),
+            case: example.case.clone(),
+            // The batch itself says which of its cases have left the queue.
+            is_from_queue: false,
+            lost_selection: None,
+            batch: Some(set),
+        }
+    }
+
     /// Checks that the action can be started, or says why not.
     pub fn check(&self, kind: ActionKind, state: &State) -> Result<()> {
         let case = &self.case;
@@ -77,6 +93,10 @@ impl CaseTarget {
     }
 
     pub fn draft_key(&self, kind: ActionKind, state: &State) -> DraftKey {
+        if let Some(set) = &self.batch {
+            return set.draft_key(kind);
+        }
+
         let case = &self.case;
 
         state.agents[self.agent].draft_key(&case.instance_id, &case.target(), kind.stored_name())
@@ -84,6 +104,10 @@ impl CaseTarget {
 
     /// The action's title and the case's label, such as "Resolve C-1060".
     pub fn title(&self, kind: ActionKind) -> String {
+        if let Some(set) = &self.batch {
+            return set.title(kind);
+        }
+
         let action = self.case.action(kind);
         let title = action.map_or(kind.title(), |action| action.title);
 
@@ -132,10 +156,16 @@ impl CaseTarget {
     }
 
     pub fn open_prompt(self, planned: PlannedAction, cx: &mut Context) {
-        let intent = SingleIntent::new(self, planned, &cx.state);
-        let prompt = WritePrompt::new(intent, &cx.state);
+        let Some(set) = &self.batch else {
+            let intent = SingleIntent::new(self, planned, &cx.state);
+            cx.open(WritePrompt::new(intent, &cx.state));
+            return;
+        };
 
-        cx.open(prompt);
+        match planned.decision(&self) {
+            Ok(decision) => cx.open(WritePrompt::new(BatchIntent::new(set, decision), &cx.state)),
+            Err(why) => cx.error(&Error::failed(why)),
+        }
     }
 
     fn open_correction_form(self, kind: ActionKind, cx: &mut Context) {
@@ -179,13 +209,22 @@ impl CaseTarget {
     ) {
         let agent_name = cx.state.agents[self.agent].name();
         let version = self.case.version_text();
-        let title = format!("{} · version {version} · {agent_name}", self.title(kind));
+        let title = match self.batch {
+            Some(_) => self.title(kind),
+            None => format!("{} · version {version} · {agent_name}", self.title(kind)),
+        };
         let draft_key = self.draft_key(kind, &cx.state);
 
         // The form covers the case, so the question is repeated above the form.
         let mut intro = Vec::new();
         if kind == ActionKind::Answer {
             intro.push(Line::plain(&self.case.title));
+        } else if self.batch.is_some() {
+            intro.push(Line::muted(format!(
+                "These are the values of {} ({agent_name}). Only what you change is sent, to each \
+                 marked case that has those fields.",
+                self.case.label
+            )));
         }
 
         FormDialog::open(title, intro, form, draft_key, cx, move |form, cx| {

@@ -2,7 +2,7 @@
 
 use super::{AMOUNT, VERSION, app_with, app_with_abc, assert_nothing_sent, resolved, sent_writes};
 use crate::{
-    app::tests::{MAIL, TestApp, case, conflict, done},
+    app::tests::{BILLING, MAIL, TestApp, case, conflict, done},
     error::Error,
     outbox::Outcome,
 };
@@ -100,4 +100,83 @@ fn a_later_success_does_not_cover_the_failure_of_a_closed_batch() {
     app.finish_write(&sent[2].pending, done(), resolved("2"));
 
     app.see("Could not resolve 1 (mail): version conflict");
+}
+
+/// Reports each write as done, and then those that follow it. Returns how many there were.
+fn finish_all_writes(app: &mut TestApp) -> usize {
+    let mut count = 0;
+
+    loop {
+        let sent = sent_writes(app);
+        if sent.is_empty() {
+            return count;
+        }
+
+        count += sent.len();
+        for write in sent {
+            app.finish_write(&write.pending, done(), resolved(&write.request.case_id));
+        }
+    }
+}
+
+#[test]
+fn a_batch_runs_on_behind_another_tab_and_shows_its_results_on_return() {
+    let mut app = app_sending_ten();
+
+    app.keys("<Alt-3>");
+    app.see("Sent 0 of 10, waiting for mail (10).");
+    assert_eq!(finish_all_writes(&mut app), 10);
+    app.see("Finished: 10 done. Press 2 to see it");
+
+    app.keys("2");
+    app.see("9 · version 3  done");
+}
+
+#[test]
+fn a_silent_agent_is_named_and_does_not_hold_up_another() {
+    let cases = |count| (0..count).map(|id: u32| case(&id.to_string(), VERSION, AMOUNT));
+    let mut app = app_with(cases(6).collect());
+    app.set_queue(BILLING, Ok(cases(5).collect()));
+    app.keys("*rall<Enter>");
+
+    let mut sent = sent_writes(&mut app);
+    sent.retain(|write| write.pending.connection == BILLING.into());
+    app.wait(7000);
+    for write in sent {
+        app.finish_write(&write.pending, done(), resolved(&write.request.case_id));
+    }
+    finish_all_writes(&mut app);
+
+    app.see("Sent 5 of 11, waiting for mail (6, silent for 7 s).");
+}
+
+#[test]
+fn a_case_that_waits_in_a_hidden_batch_takes_no_other_write() {
+    let mut app = app_sending_ten();
+    sent_writes(&mut app);
+
+    app.keys("<Alt-2><Esc>Gumine<Enter>");
+
+    app.see("a write to case 9 is still on its way");
+    assert_nothing_sent(&mut app);
+}
+
+#[test]
+fn the_cases_of_a_stopped_batch_can_be_sent_again() {
+    let mut app = app_sending_ten();
+    app.keys("<Esc>");
+    finish_all_writes(&mut app);
+
+    app.keys("rthe rest<Enter>");
+
+    assert_eq!(finish_all_writes(&mut app), 6);
+}
+
+#[test]
+fn quitting_during_a_batch_says_what_would_be_left() {
+    let mut app = app_sending_ten();
+
+    app.keys("<Alt-3>q");
+
+    app.see("Press q again to quit, with 6 writes not sent and 4 left in the outbox");
 }

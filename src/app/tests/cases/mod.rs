@@ -3,10 +3,12 @@
 mod annotations;
 mod arrangement;
 mod batch;
+mod decisions;
 mod drafts;
 mod prompt;
 mod queue;
 mod refusals;
+mod then_resume;
 mod threads;
 
 use std::sync::Arc;

@@ -9,7 +9,7 @@ use crate::{
         tests::{MAIL, TestApp, conflict, done},
     },
     error::{Error, ErrorKind},
-    model::case::{ActionInput, ActionKind, Case, CaseAction, RunOutcome},
+    model::case::{ActionInput, ActionKind, Case, CaseAction, ChosenAction, RunOutcome},
     outbox::Outcome,
     workflows::TargetState,
 };
@@ -312,4 +312,23 @@ fn a_batch_whose_cases_disagree_is_titled_with_the_usual_word() {
     app.keys("*u");
 
     app.see("Resume 2 marked cases");
+}
+
+#[test]
+fn one_answer_goes_to_the_marked_questions_after_a_warning_that_they_differ() {
+    let cases = vec![
+        question("a", "Pay 1?"),
+        question("b", "Pay 2?"),
+        breakpoint("c"),
+    ];
+    let mut app = app_with(cases);
+
+    app.keys("*iyes<Enter>asked Ada");
+    app.see("skipped: it offers resume or dismiss, but not answer");
+    app.see_and_read("This one answer goes to 2 different questions");
+    app.keys("<Enter>");
+
+    let sent = sent_writes(&mut app);
+    let actions: Vec<_> = sent.into_iter().map(|write| write.request.action).collect();
+    assert_eq!(actions, vec![ChosenAction::Answer("yes".into()); 2]);
 }

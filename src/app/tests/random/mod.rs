@@ -282,9 +282,13 @@ impl<'a> RandomSession<'a> {
         self.app.see_nothing_of("\x1b");
     }
 
-    /// A write may be sent only from an open prompt: by the prompt's key for sending, or as the
-    /// next write of a batch when the previous one ends.
+    /// A write may be sent only by the sending key of an open prompt, or as the next write of a
+    /// prompt when the previous one ends. Such a prompt may be running behind another tab.
     fn may_write(&self, step: &Step) -> bool {
+        if matches!(step, Step::FinishWrites(_)) && !self.app.console.background.is_empty() {
+            return !self.unfinished_writes.is_empty();
+        }
+
         let contexts = self.app.console.key_contexts();
         let send_key = if contexts.contains(&KeyContext::Prompt) {
             Key::Enter

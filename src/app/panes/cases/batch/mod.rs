@@ -1,26 +1,35 @@
-//! The prompt's intent for one action on all the marked cases, with one reason.
+//! The prompt's intent for one decision on several cases, with one reason.
 //!
-//! Each case gets a separate write with a separate result. This file decides which are sent.
+//! Each case gets a separate write with a separate result. This file decides which are sent. A
+//! batch knows nothing of the pane: it needs only a [`CaseSet`] and a [`Decision`].
 
+mod case_set;
 mod description;
+mod reading;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
+pub use self::{
+    case_set::{CaseSet, OfferedCandidate, verb_for},
+    reading::{ReadingDialog, needs_reading},
+};
 use super::{
     changes::has_changed,
-    list_view::capitalised,
-    queue::{AgentCase, Queue},
+    queue::AgentCase,
+    still_open,
+    then_resume::{self, Resumption},
 };
 use crate::{
     app::{
         broadcast::Broadcast,
         context::Context,
-        dialogs::write_prompt::{SubmitDecision, WriteIntent, is_stopped_by_claim},
+        dialogs::write_prompt::{SecondStep, SubmitDecision, WriteIntent, is_stopped_by_claim},
         keys::{Action, KeyContext},
         message::{PendingWrite, RequestId},
         state::State,
-        write_description::{self, WriteDescription},
+        write_description::WriteDescription,
     },
+    error::Error,
     json,
     model::{
         case::{Case, CaseWrite, ChosenAction, RunOutcome},
@@ -31,24 +40,32 @@ use crate::{
     outbox::Outcome,
     text,
     widgets::Line,
-    workflows::{WriteRequest, WriteResult},
+    workflows::{
+        WriteRequest, WriteResult,
+        decision::{Decision, SentDecision},
+    },
 };
 
 const CHANGES_WIDTH: usize = 160;
 
-/// One action on several cases.
+/// One decision on several cases.
 pub struct BatchIntent {
-    action: ChosenAction,
-    /// The word that the cases have for the action, such as "retry".
-    verb: &'static str,
+    decision: Decision,
+    title: String,
     members: Vec<Member>,
+    /// The position of each member, by its agent and its id.
+    positions: HashMap<(ConnectionId, String), usize>,
     draft_key: DraftKey,
+    /// Empty until the batch has been sent.
+    reason: String,
 }
 
 /// One case of a batch.
 struct Member {
     /// The case as it was when it was marked. The write is made against that version.
     marked: AgentCase,
+    /// What the decision means for this case, or why it does not fit.
+    action: Result<ChosenAction, String>,
     is_hidden_by_filter: bool,
     status: MemberStatus,
 }
@@ -62,35 +79,57 @@ enum MemberStatus {
     Waiting,
     /// The write with this id is done. A run that it has started may still fail.
     Done(RequestId),
-    /// The write is not known to be done, for this reason.
+    /// The write is done, and the case still waits.
+    StillOpen,
+    /// The write is done, and the resume that follows it is on its way.
+    Resuming,
+    Resumed,
+    /// The write is done, but the case is not known to be resumed, for this reason.
+    NotResumed(String),
+    /// The write is not done, for this reason.
     NotDone(String),
+    /// The write may have landed. This is why it is not known.
+    Unknown(String),
     /// The write is done, but its run has failed with this message.
     RunFailed(String),
 }
 
 impl BatchIntent {
-    pub fn new(action: ChosenAction, queue: &Queue) -> Self {
-        let listed: HashSet<_> = queue
-            .rows
-            .iter()
-            .map(|row| (row.agent, &row.case.id))
-            .collect();
-        let members = queue.marks.iter().map(|mark| Member {
-            marked: mark.clone(),
-            is_hidden_by_filter: !listed.contains(&(mark.agent, &mark.case.id)),
-            status: MemberStatus::Unconfirmed,
-        });
+    pub fn new(set: &CaseSet, decision: Decision) -> Self {
+        let kind = decision.action.kind();
+        let mut members = Vec::new();
+        let mut positions = HashMap::new();
+
+        for marked in &set.cases {
+            let AgentCase { agent, case } = marked;
+
+            // A case that is given twice is written once.
+            let key = (ConnectionId::Agent(*agent), case.id.clone());
+            if positions.contains_key(&key) {
+                continue;
+            }
+
+            positions.insert(key, members.len());
+            members.push(Member {
+                marked: marked.clone(),
+                action: decision.for_case(*agent, case),
+                is_hidden_by_filter: set.hidden.contains(&(*agent, case.id.clone())),
+                status: MemberStatus::Unconfirmed,
+            });
+        }
 
         Self {
-            verb: queue.verb_for_marks(action.kind()),
-            members: members.collect(),
-            // A reason that was typed for one set of cases must not come back for another set.
-            draft_key: DraftKey::batch(&action.name(), digest_of(&queue.marks)),
-            action,
+            decision,
+            title: set.title(kind),
+            members,
+            positions,
+            draft_key: set.draft_key(kind),
+            reason: String::new(),
         }
     }
 
-    /// For each member in order, why it would be left out if the batch were sent now.
+    /// For each member in order, why it would be left out if the batch were sent now. Once the
+    /// batch has been sent, this is why it was left out.
     fn skip_reasons(&self, state: &State) -> impl Iterator<Item = Option<String>> {
         let queued_by_id: ByAgent<HashMap<&str, &Case>> = state.agents.map(|agent| {
             let cases = state.agents[agent].queue.cases().iter();
@@ -99,18 +138,52 @@ impl BatchIntent {
                 .collect()
         });
 
-        self.members.iter().map(move |Member { marked, .. }| {
-            let queued = queued_by_id[marked.agent].get(marked.case.id.as_str());
+        self.members.iter().map(move |member| {
+            let AgentCase { agent, case } = &member.marked;
 
-            match queued {
-                Some(queued) => self.skip_reason(marked, queued, state),
-                None => Some("it has left the queue".to_owned()),
+            match (&member.status, queued_by_id[*agent].get(case.id.as_str())) {
+                (MemberStatus::Unconfirmed, Some(queued)) => member.skip_reason(queued, state),
+                (MemberStatus::Unconfirmed, None) => Some("it has left the queue".to_owned()),
+                (MemberStatus::Skipped(why), _) => Some(why.clone()),
+                _ => None,
             }
         })
     }
 
+    fn position_of(&self, connection: ConnectionId, case_id: &str) -> Option<usize> {
+        self.positions
+            .get(&(connection, case_id.to_owned()))
+            .copied()
+    }
+
+    fn position_of_target(&self, write: &PendingWrite) -> Option<usize> {
+        match &write.target {
+            WriteTarget::Case(id) => self.position_of(write.connection, id),
+            _ => None,
+        }
+    }
+
+    /// The answer or the edits stay in the draft as long as a case may still need them.
+    fn clear_draft_if_all_done(&self, cx: &mut Context) {
+        let may_need_draft = |member: &Member| {
+            matches!(
+                member.status,
+                MemberStatus::Waiting | MemberStatus::NotDone(_) | MemberStatus::Unknown(_)
+            )
+        };
+
+        if !self.members.iter().any(may_need_draft) {
+            cx.state
+                .drafts
+                .clear_after_write(&self.draft_key, &self.reason);
+        }
+    }
+}
+
+impl Member {
     /// Why a marked case that is still in the queue would be left out.
-    fn skip_reason(&self, marked: &AgentCase, queued: &Case, state: &State) -> Option<String> {
+    fn skip_reason(&self, queued: &Case, state: &State) -> Option<String> {
+        let marked = &self.marked;
         let case = &marked.case;
 
         if has_changed(case, queued) {
@@ -123,8 +196,13 @@ impl BatchIntent {
         if case.version.is_none() {
             return Some("it has no readable version".to_owned());
         }
-        if !case.allows(&self.action) {
-            return Some(self.what_case_offers_instead(case));
+        if let Err(why) = &self.action {
+            let doubt = if case.detail.is_summary {
+                ", as far as it could be read"
+            } else {
+                ""
+            };
+            return Some(format!("{why}{doubt}"));
         }
         if marked.is_being_written(state) || marked.has_unsettled_write(state) {
             return Some("an earlier write to it has no outcome yet".to_owned());
@@ -132,33 +210,6 @@ impl BatchIntent {
 
         None
     }
-
-    fn what_case_offers_instead(&self, case: &Case) -> String {
-        let verbs: Vec<&str> = case.actions.iter().map(|action| action.verb).collect();
-        if verbs.is_empty() {
-            return "it offers no action".to_owned();
-        }
-
-        format!("it offers {}, but not {}", verbs.join(" or "), self.verb)
-    }
-}
-
-impl Member {
-    fn is_target_of(&self, connection: ConnectionId, target: &WriteTarget) -> bool {
-        connection == self.marked.agent.into()
-            && matches!(target, WriteTarget::Case(id) if *id == self.marked.case.id)
-    }
-}
-
-/// A number that stands for this set of cases, in whatever order they were marked.
-fn digest_of(marks: &[AgentCase]) -> u32 {
-    let mut digest = 0;
-
-    for AgentCase { case, .. } in marks {
-        digest ^= text::digest(&format!("{} {}", case.instance_id, case.id));
-    }
-
-    digest
 }
 
 fn summary_of_changes(earlier: &Case, later: &Case) -> String {
@@ -168,27 +219,44 @@ fn summary_of_changes(earlier: &Case, later: &Case) -> String {
     text::clip(&texts.join("; "), CHANGES_WIDTH).into_owned()
 }
 
-fn status_after(write: &PendingWrite, outcome: &Outcome) -> MemberStatus {
-    let Err(error) = outcome.result() else {
-        return MemberStatus::Done(write.id);
-    };
+/// `status` is the member's status while the write was on its way.
+fn status_after(
+    status: &MemberStatus,
+    write: &PendingWrite,
+    result: &WriteResult,
+    state: &State,
+) -> MemberStatus {
+    let outcome = &result.outcome;
+    let is_resume = matches!(status, MemberStatus::Resuming);
+    let is_unknown = matches!(outcome, Outcome::Unknown { .. });
 
-    let why = if is_stopped_by_claim(outcome) {
+    match outcome.result() {
+        Ok(_) if still_open::is_left_open(write, result, state) => MemberStatus::StillOpen,
+        Ok(_) if is_resume => MemberStatus::Resumed,
+        Ok(_) => MemberStatus::Done(write.id),
+        Err(error) if is_unknown && is_resume => MemberStatus::Unknown(format!(
+            "done, but the resume may not be: {}",
+            error.message
+        )),
+        Err(error) if is_unknown => MemberStatus::Unknown(error.message),
+        Err(error) if is_resume => MemberStatus::NotResumed(failure_text(outcome, error)),
+        Err(error) => MemberStatus::NotDone(failure_text(outcome, error)),
+    }
+}
+
+fn failure_text(outcome: &Outcome, error: Error) -> String {
+    if is_stopped_by_claim(outcome) {
         format!("{}; not written", error.message)
     } else if matches!(outcome, Outcome::Conflict(_)) {
         "version conflict: someone changed it first; not written".to_owned()
     } else {
         error.message
-    };
-
-    MemberStatus::NotDone(why)
+    }
 }
 
 impl WriteIntent for BatchIntent {
     fn title(&self) -> String {
-        let cases = text::count(self.members.len(), "marked case");
-
-        format!("{} {cases}", capitalised(self.verb))
+        self.title.clone()
     }
 
     fn draft_key(&self) -> &DraftKey {
@@ -204,7 +272,7 @@ impl WriteIntent for BatchIntent {
     }
 
     fn opens_with_warning(&self) -> bool {
-        self.members.iter().any(|member| member.is_hidden_by_filter)
+        self.has_warning()
     }
 
     fn obstacle(&self, state: &State) -> Option<String> {
@@ -238,20 +306,85 @@ impl WriteIntent for BatchIntent {
             }
 
             let AgentCase { agent, case } = &member.marked;
-            if let Some(write) = CaseWrite::against(case, self.action.clone(), actor, reason) {
+            if let Ok(action) = &member.action
+                && let Some(write) = CaseWrite::against(case, action.clone(), actor, reason)
+            {
                 requests.push((ConnectionId::Agent(*agent), WriteRequest::Case(write)));
                 member.status = MemberStatus::Waiting;
             }
         }
 
+        reason.clone_into(&mut self.reason);
+        cx.state.last_decision = Some(SentDecision {
+            decision: self.decision.clone(),
+            reason: reason.to_owned(),
+        });
+
         SubmitDecision::Send(requests)
     }
 
-    fn on_write_result(&mut self, write: &PendingWrite, result: &WriteResult, _: &mut Context) {
-        for member in &mut self.members {
-            if member.is_target_of(write.connection, &write.target) {
-                member.status = status_after(write, &result.outcome);
+    fn on_write_result(&mut self, write: &PendingWrite, result: &WriteResult, cx: &mut Context) {
+        if let Some(position) = self.position_of_target(write) {
+            let member = &mut self.members[position];
+            member.status = status_after(&member.status, write, result, &cx.state);
+        }
+
+        self.clear_draft_if_all_done(cx);
+    }
+
+    fn second_step(&self) -> Option<SecondStep> {
+        let decision = &self.decision;
+
+        then_resume::can_follow(decision.action.kind(), &decision.origin)
+            .then(|| then_resume::second_step(decision.then_resumes))
+    }
+
+    fn toggle_second_step(&mut self) {
+        self.decision.then_resumes = !self.decision.then_resumes;
+    }
+
+    fn next_request(
+        &mut self,
+        done: &PendingWrite,
+        result: &WriteResult,
+        cx: &mut Context,
+    ) -> Option<WriteRequest> {
+        let is_first_step = done.action == self.decision.action.name();
+        if !self.decision.then_resumes || !is_first_step {
+            return None;
+        }
+
+        let position = self.position_of_target(done)?;
+        let member = &mut self.members[position];
+        let AgentCase { agent, case } = &member.marked;
+
+        match then_resume::after(result, *agent, case, &self.reason, &cx.state) {
+            Resumption::Send(write, _) => {
+                member.status = MemberStatus::Resuming;
+                return Some(WriteRequest::Case(*write));
             }
+            Resumption::Withheld(why) => member.status = MemberStatus::NotResumed(why.to_owned()),
+            Resumption::NotNeeded => {}
+        }
+
+        None
+    }
+
+    fn on_stopped(&mut self, unsent_count: usize, cx: &mut Context) {
+        let mut consequences = Vec::new();
+        if unsent_count > 0 {
+            let cases = text::count(unsent_count, "case");
+            consequences.push(format!("{cases} not sent, and still marked"));
+        }
+        if self.decision.then_resumes {
+            consequences.push("no further case is resumed".to_owned());
+        }
+
+        if !consequences.is_empty() {
+            cx.alert(&Error::failed(format!(
+                "Stopped: {}",
+                consequences.join("; ")
+            )));
         }
     }
 
@@ -275,16 +408,13 @@ impl WriteIntent for BatchIntent {
         connection: ConnectionId,
         request: &WriteRequest,
     ) -> WriteDescription {
-        let target = write_description::target_of(request);
-        let member = self
-            .members
-            .iter()
-            .find(|member| member.is_target_of(connection, &target));
-
-        match member {
-            Some(member) => WriteDescription::of_case(&member.marked.case, &self.action),
-            None => WriteDescription::of_request(request),
+        if let WriteRequest::Case(write) = request
+            && let Some(position) = self.position_of(connection, &write.case_id)
+        {
+            return WriteDescription::of_case(&self.members[position].marked.case, &write.action);
         }
+
+        WriteDescription::of_request(request)
     }
 
     fn batch_summary(&self, state: &State) -> Line {

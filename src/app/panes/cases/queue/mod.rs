@@ -25,7 +25,7 @@ use crate::{
     config::Address,
     model::{
         annotation::{Annotations, CaseKey, Note, Snooze},
-        case::{ActionKind, Case},
+        case::Case,
         ids::{AgentId, ByAgent},
     },
     widgets::table::Column,
@@ -258,18 +258,6 @@ impl Queue {
     /// The case as it was when it was marked, or `None` if it is not marked.
     pub fn mark_of(&self, row: &AgentCase) -> Option<&AgentCase> {
         self.marks.iter().find(|mark| mark.is_same_case(row))
-    }
-
-    /// The word for an action on the marked cases. It is the word of those that offer the action
-    /// if they all agree, and otherwise the usual word.
-    pub fn verb_for_marks(&self, kind: ActionKind) -> &'static str {
-        let mut actions = self.marks.iter().filter_map(|mark| mark.case.action(kind));
-        let Some(first) = actions.next() else {
-            return kind.verb();
-        };
-
-        let all_agree = actions.all(|action| action.verb == first.verb);
-        if all_agree { first.verb } else { kind.verb() }
     }
 
     /// Unmarks the cases that have left their agent's queue, and returns the last of them.

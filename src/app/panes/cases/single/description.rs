@@ -11,7 +11,6 @@ use crate::{
         state::State,
     },
     form::Form,
-    json,
     model::case::{ActionKind, ChosenAction},
     text,
     widgets::{Line, Role, document},
@@ -53,12 +52,6 @@ impl SingleIntent {
         ];
 
         match &self.planned {
-            PlannedAction::Ready(ChosenAction::Select { kind, candidate }) => {
-                let id = json::plain_text(candidate);
-                let offered = case.candidate(kind, candidate);
-                let label = offered.map_or("", |offered| &offered.label);
-                facts.push(("candidate", format!("{kind} {id} · {label}")));
-            }
             PlannedAction::Ready(ChosenAction::Replace { name, bytes }) => {
                 let size = text::size(bytes.len() as u64);
                 facts.push(("file", format!("{name} · {size}")));
@@ -67,6 +60,12 @@ impl SingleIntent {
                 facts.push(("file", format!("reading {path}…")));
             }
             _ => {}
+        }
+        if let Ok(action) = self.planned.chosen_action(&self.target) {
+            facts.extend(action_lines::candidate_fact(&action, case));
+        }
+        if let Some(done) = &self.first_step {
+            facts.push(("done", done.clone()));
         }
 
         document::labelled(facts)
@@ -108,10 +107,16 @@ impl SingleIntent {
     fn input_lines(&self) -> Vec<Line> {
         match &self.planned {
             PlannedAction::Ready(action) => action_lines::of(action, &self.target.case),
-            PlannedAction::FormAnswer { masked, .. } => {
-                let mut lines = vec![Line::new(Role::Title, "Your answer:")];
-                lines.extend(document::fields(masked));
-                lines
+            PlannedAction::FormAnswer { masked, .. } => action_lines::of_form_answer(masked),
+            PlannedAction::Repeated(decision) => {
+                match (
+                    &decision.masked_answer,
+                    self.planned.chosen_action(&self.target),
+                ) {
+                    (Some(masked), _) => action_lines::of_form_answer(masked),
+                    (None, Ok(action)) => action_lines::of(&action, &self.target.case),
+                    (None, Err(_)) => Vec::new(),
+                }
             }
             PlannedAction::Correction(form) => correction_lines(form),
             PlannedAction::ReadingFile { .. } => Vec::new(),

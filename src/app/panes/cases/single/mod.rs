@@ -6,17 +6,23 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{changes::has_changed, follow_up, target::CaseTarget};
+use super::{
+    changes::has_changed,
+    follow_up,
+    target::CaseTarget,
+    then_resume::{self, Resumption},
+};
 use crate::{
     app::{
         broadcast::Broadcast,
         context::Context,
-        dialogs::write_prompt::{SubmitDecision, WriteIntent, is_stopped_by_claim},
+        dialogs::write_prompt::{SecondStep, SubmitDecision, WriteIntent, is_stopped_by_claim},
         message::PendingWrite,
         pending::Loading,
         state::State,
         write_description::WriteDescription,
     },
+    error::Error,
     form::Form,
     json,
     model::{
@@ -27,7 +33,11 @@ use crate::{
     },
     outbox::Outcome,
     widgets::Line,
-    workflows::{TargetState, WriteRequest, WriteResult, triage},
+    workflows::{
+        TargetState, WriteRequest, WriteResult,
+        decision::{Decision, SentDecision},
+        triage,
+    },
 };
 
 const NOT_FOUND: u16 = 404;
@@ -47,6 +57,8 @@ pub enum PlannedAction {
     },
     /// The form is kept, so that its edits can be laid over a newer version of the case.
     Correction(Box<Form>),
+    /// A decision that was made on another case.
+    Repeated(Box<Decision>),
 }
 
 impl PlannedAction {
@@ -55,16 +67,33 @@ impl PlannedAction {
             Self::Ready(action) | Self::FormAnswer { action, .. } => action.kind(),
             Self::ReadingFile { .. } => ActionKind::Replace,
             Self::Correction(_) => ActionKind::Correct,
+            Self::Repeated(decision) => decision.action.kind(),
         }
     }
 
     /// The action to send, or why there is none.
-    fn chosen_action(&self) -> Result<ChosenAction, String> {
+    fn chosen_action(&self, target: &CaseTarget) -> Result<ChosenAction, String> {
         match self {
             Self::Ready(action) | Self::FormAnswer { action, .. } => Ok(action.clone()),
             Self::ReadingFile { path, .. } => Err(format!("{path} is still being read")),
             Self::Correction(form) => triage::correction_in(form).map_err(|error| error.message),
+            Self::Repeated(decision) => decision.for_case(target.agent, &target.case),
         }
+    }
+
+    /// The action in the form in which it can be applied to other cases.
+    pub fn decision(&self, target: &CaseTarget) -> Result<Decision, String> {
+        let action = self.chosen_action(target)?;
+        let mut decision = Decision::new(action, target.agent, target.case.clone());
+
+        match self {
+            Self::FormAnswer { masked, .. } => decision.masked_answer = Some(masked.clone()),
+            // This case may have needed only a part of a correction, and the next may need all.
+            Self::Repeated(earlier) => decision = Decision::clone(earlier),
+            _ => {}
+        }
+
+        Ok(decision)
     }
 }
 
@@ -80,12 +109,20 @@ pub struct SingleIntent {
     /// An attempt has found that someone else had changed or claimed the case.
     has_met_conflict: bool,
     has_met_claim: bool,
+    then_resumes: bool,
+    /// The reason of the last attempt, which the resume after it has too.
+    reason: String,
+    /// What has been done already, once the prompt has gone on to the resume.
+    first_step: Option<String>,
 }
 
 impl SingleIntent {
     pub fn new(target: CaseTarget, planned: PlannedAction, state: &State) -> Self {
         Self {
             draft_key: target.draft_key(planned.kind(), state),
+            then_resumes: matches!(&planned, PlannedAction::Repeated(earlier) if earlier.then_resumes),
+            reason: String::new(),
+            first_step: None,
             target,
             planned,
             case_after_attempt: None,
@@ -128,7 +165,7 @@ impl SingleIntent {
         let Some(latest) = self.latest(state) else {
             return Err(self.why_case_has_gone(state));
         };
-        let action = self.planned.chosen_action()?;
+        let action = self.planned.chosen_action(&self.target)?;
 
         if latest.instance_id != self.target.as_read.instance_id {
             let why = "the agent at this address is another instance now; select the case again";
@@ -152,6 +189,33 @@ impl SingleIntent {
         }
 
         Ok(action)
+    }
+
+    /// From here on, the prompt is that of the resume, and shows its conflict or its refusal.
+    fn go_on_to_resume(&mut self, done: &PendingWrite, case: Arc<Case>, state: &State) {
+        self.first_step = Some(done.description.done());
+        self.planned = PlannedAction::Ready(ChosenAction::Resume);
+        self.draft_key = self.target.draft_key(ActionKind::Resume, state);
+
+        self.target.as_read = case.clone();
+        self.target.case = case;
+        self.target.lost_selection = None;
+    }
+
+    fn remember_for_repeating(&self, cx: &mut Context) {
+        if self.first_step.is_none()
+            && let Ok(mut decision) = self.planned.decision(&self.target)
+        {
+            decision.then_resumes = self.then_resumes;
+            let reason = self.reason.clone();
+            cx.state.last_decision = Some(SentDecision { decision, reason });
+        }
+    }
+
+    fn alert_not_resumed(&self, why: &str, cx: &mut Context) {
+        let label = &self.target.case.label;
+
+        cx.alert(&Error::failed(format!("{label} is not resumed: {why}")));
     }
 
     fn why_case_has_gone(&self, state: &State) -> String {
@@ -234,6 +298,9 @@ impl WriteIntent for SingleIntent {
         };
         write.draft = Some(self.draft_key.clone());
 
+        reason.clone_into(&mut self.reason);
+        self.remember_for_repeating(cx);
+
         SubmitDecision::Send(vec![(self.target.agent.into(), WriteRequest::Case(write))])
     }
 
@@ -253,6 +320,48 @@ impl WriteIntent for SingleIntent {
                 self.is_deleted = error.status() == Some(NOT_FOUND) || error.is_conflict();
             }
             _ => {}
+        }
+    }
+
+    fn second_step(&self) -> Option<SecondStep> {
+        then_resume::can_follow(self.planned.kind(), &self.target.case)
+            .then(|| then_resume::second_step(self.then_resumes))
+    }
+
+    fn toggle_second_step(&mut self) {
+        self.then_resumes = !self.then_resumes;
+    }
+
+    fn next_request(
+        &mut self,
+        done: &PendingWrite,
+        result: &WriteResult,
+        cx: &mut Context,
+    ) -> Option<WriteRequest> {
+        if !self.then_resumes {
+            return None;
+        }
+        self.then_resumes = false;
+
+        let target = &self.target;
+        match then_resume::after(result, target.agent, &target.case, &self.reason, &cx.state) {
+            Resumption::Send(write, case) => {
+                self.go_on_to_resume(done, case, &cx.state);
+                return Some(WriteRequest::Case(*write));
+            }
+            Resumption::Withheld(why) => {
+                let why = format!("{why}. {}", done.description.done());
+                self.alert_not_resumed(&why, cx);
+            }
+            Resumption::NotNeeded => {}
+        }
+
+        None
+    }
+
+    fn on_stopped(&mut self, _: usize, cx: &mut Context) {
+        if self.then_resumes {
+            self.alert_not_resumed("you left the prompt before the first write was done", cx);
         }
     }
 
