@@ -71,6 +71,11 @@ pub enum Broadcast {
     },
     /// Asks the Hall tab to select the thread with this id.
     ShowThread(String),
+    /// Asks the Settings tab to open an agent's history, at this version if one is given.
+    ShowSettingsHistory {
+        agent: AgentId,
+        version: Option<String>,
+    },
     /// Asks the Eva tab to put the start of a question in its field.
     AskEva(String),
     /// Asks the Events tab to show only the events of a job.

@@ -285,13 +285,7 @@ fn on_settings_written(
         return;
     };
 
-    let problem = match mismatch.describe_lost_update() {
-        Some(lost_update) => lost_update,
-        None => format!(
-            "these fields are not what you meant: {}",
-            mismatch.field_names()
-        ),
-    };
+    let problem = mismatch.describe();
     let key = cx.state.keymap.key(KeyContext::Settings, Action::Restore);
     let hint = format!("Press {key} on the Settings tab to restore the values");
 

@@ -103,7 +103,8 @@ impl Redactor {
         !is_bare_path(text) && self.mentions_secret(text)
     }
 
-    fn mentions_secret(&self, text: &str) -> bool {
+    /// Whether a text, such as a path, has the name of a secret in it.
+    pub fn mentions_secret(&self, text: &str) -> bool {
         let mut words = text.split(|c| !is_name_character(c));
 
         self.names_secret(text) || words.any(|word| self.names_secret(word))

@@ -46,6 +46,11 @@ impl DraftKey {
         Self(format!("{action} of the marked cases {digest}"))
     }
 
+    /// One change to these fields in the settings of several agents.
+    pub fn settings_of_many(field_names: &str) -> Self {
+        Self(format!("change of {field_names} on several agents"))
+    }
+
     /// The write that applies one of Eva's cards.
     pub fn card(card_id: &str) -> Self {
         Self(card_id.to_owned())

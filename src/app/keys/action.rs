@@ -131,6 +131,14 @@ pub enum Action {
     Restore,
     /// Chooses whose settings are shown, on an agent that has several sets of them.
     Profiles,
+    /// Shows the fields in which the agents' settings differ.
+    CompareAgents,
+    /// Selects the column this many positions away, positive to the right.
+    MoveColumn(isize),
+    /// Gives the form's edits, or the selected value, to several agents.
+    SaveOnMany,
+    /// Undoes the selected change in the history.
+    Revert,
 
     // The hall.
     Reply,

@@ -23,6 +23,8 @@ pub enum KeyContext {
     Settings,
     /// The history of the settings.
     History,
+    /// The table of the fields in which the agents' settings differ.
+    Differences,
     /// A form, such as the settings or the correction of a case.
     Form,
     /// A form's field that is being edited.
@@ -85,6 +87,7 @@ impl KeyContext {
             Self::Events => "events",
             Self::Settings => "settings",
             Self::History => "history",
+            Self::Differences => "differences",
             Self::Form => "form",
             Self::FormEdit => "formedit",
             Self::Choice => "choice",
@@ -157,6 +160,7 @@ impl KeyContext {
             self,
             Self::Dialog
                 | Self::History
+                | Self::Differences
                 | Self::Choice
                 | Self::Viewer
                 | Self::Outbox

@@ -122,9 +122,26 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Load the values from before a save that went wrong").hint("restore"),
     bind(KeyContext::Settings, "assistant", &[Char('p')], Action::Profiles)
         .label("Choose the assistant whose settings are shown").hint("assistant").yields(),
+    bind(KeyContext::Settings, "many", &[Char('M')], Action::SaveOnMany)
+        .label("Save the changes on several agents").hint("many").writes().yields(),
+    bind(KeyContext::Settings, "differences", &[Char('D')], Action::CompareAgents)
+        .label("Show the settings that differ between the agents").hint("differences").yields(),
 
     bind(KeyContext::History, "load", &[Enter], Action::Confirm)
         .label("Load that change's values into the form").hint("load"),
+    bind(KeyContext::History, "revert", &[Char('r')], Action::Revert)
+        .label("Revert that change, and keep the later ones").hint("revert").writes().yields(),
+
+    bind(KeyContext::Differences, "many", &[Char('M')], Action::SaveOnMany)
+        .label("Give the selected value to other agents").hint("to many").writes().yields(),
+    bind(KeyContext::Differences, "right", &[Char('l'), Right], Action::MoveColumn(1))
+        .label("Next agent").hint("next agent").yields(),
+    bind(KeyContext::Differences, "left", &[Char('h'), Left], Action::MoveColumn(-1))
+        .label("Previous agent").hint("previous").yields(),
+    bind(KeyContext::Differences, "history", &[Char('H')], Action::History)
+        .label("Show the history of the selected agent").hint("history").yields(),
+    bind(KeyContext::Differences, "refresh", &[Ctrl('r')], Action::Refresh)
+        .label("Read the settings again").yields(),
 
     bind(KeyContext::FormEdit, "done", &[Enter], Action::Confirm)
         .label("Finish editing the field").hint("done"),
@@ -253,6 +270,8 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Choose the selected row").hint("choose"),
     bind(KeyContext::Choice, "tick", &[Char(' ')], Action::ToggleTick)
         .label("Tick or untick the choice").hint("tick"),
+    bind(KeyContext::Choice, "tick_all", &[Char('*')], Action::MarkAll)
+        .label("Tick all the agents, or none").hint("all").yields(),
 
     bind(KeyContext::Filter, "confirm", &[Enter], Action::Confirm)
         .label("Keep the filter, or choose the selected match").hint("keep"),

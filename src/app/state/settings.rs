@@ -10,7 +10,7 @@ use crate::{
     json::Change,
     model::{
         draft::DraftKey,
-        settings::{LoadedSettings, SettingsWrite},
+        settings::{LoadedSettings, SaveReceipt, SettingsWrite},
         write::WriteTarget,
     },
     net,
@@ -60,6 +60,19 @@ impl OpenSettings {
             changes_by_others: Vec::new(),
             pending_save: None,
             mismatch: None,
+        }
+    }
+
+    /// The settings as they were read, without the edits.
+    pub fn as_loaded(&self) -> LoadedSettings {
+        LoadedSettings {
+            instance_id: self.instance_id.clone(),
+            profile_name: self.profile_name.clone(),
+            schema: self.form.schema().clone(),
+            version: self.version.clone(),
+            values: self.form.original().clone(),
+            patch_style: self.patch_style,
+            receipt: SaveReceipt::default(),
         }
     }
 

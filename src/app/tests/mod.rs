@@ -14,6 +14,7 @@ mod keys;
 mod mouse;
 mod random;
 mod settings;
+mod settings_across;
 mod views;
 mod work;
 

@@ -27,7 +27,7 @@ use crate::{
 const MAIL_AGENT: &str = include_str!("../../../assets/demo/mail.json");
 
 /// The settings of the demo's mail agent, with some top-level values replaced.
-fn mail_settings(version: u64, replacements: &Value) -> LoadedSettings {
+pub(super) fn mail_settings(version: u64, replacements: &Value) -> LoadedSettings {
     let sample: Value = serde_json::from_str(MAIL_AGENT).unwrap();
 
     let mut values = sample["settings"].clone();
@@ -47,12 +47,12 @@ fn mail_settings(version: u64, replacements: &Value) -> LoadedSettings {
 }
 
 /// The settings as they are read back after a write.
-fn read_back(version: u64, replacements: &Value) -> Option<TargetState> {
+pub(super) fn read_back(version: u64, replacements: &Value) -> Option<TargetState> {
     Some(TargetState::Settings(mail_settings(version, replacements)))
 }
 
 /// An app that shows version 7 of the mail agent's settings.
-fn app_on_settings() -> TestApp {
+pub(super) fn app_on_settings() -> TestApp {
     let mut app = TestApp::new("");
     app.keys("4");
     app.reply::<LoadSettings>(Ok(mail_settings(7, &json!({}))));
@@ -64,14 +64,14 @@ fn select_field(app: &mut TestApp, name: &str) {
     app.keys(&format!("/{name}<Enter>"));
 }
 
-fn type_value(app: &mut TestApp, field: &str, text: &str) {
+pub(super) fn type_value(app: &mut TestApp, field: &str, text: &str) {
     select_field(app, field);
     app.keys(&format!("<Enter><Ctrl-U>{text}<Enter>"));
 }
 
 /// The one write that has been started since the last call.
 #[track_caller]
-fn only_write(app: &mut TestApp) -> (PendingWrite, SettingsWrite) {
+pub(super) fn only_write(app: &mut TestApp) -> (PendingWrite, SettingsWrite) {
     match <[_; 1]>::try_from(app.take_writes()) {
         Ok([(pending, WriteRequest::Settings(write))]) => (pending, write),
         other => panic!("{other:?}\n{}", app.screen()),
@@ -410,7 +410,8 @@ fn app_on_history() -> TestApp {
     let mut app = app_on_settings();
     app.keys("H");
     app.reply::<LoadSettingsHistory>(Ok(HistoryPage {
-        entries: vec![entry],
+        entries: vec![entry.clone()],
+        unmasked_entries: vec![entry],
         pager: history_pager("one"),
     }));
     app.see("eva:user/7");

@@ -3,6 +3,8 @@
 //! A secret is never taken from an argument, where the shell's history and other users could see
 //! it. The operator writes `PATH=-`, and gives the secret on standard input or at a prompt.
 
+use std::collections::HashMap;
+
 use crate::{
     cli::{arguments::Assignment, login},
     error::{Error, Result},
@@ -11,9 +13,17 @@ use crate::{
     text,
 };
 
+/// The secrets that have been read, by the name in their argument. Each is asked for only once,
+/// however many agents get it.
+pub type GivenSecrets = HashMap<String, String>;
+
 /// Applies the arguments in order, except that tags come first. A tag decides which fields its
 /// union has, so it must be set before those fields are.
-pub async fn apply_all(assignments: &[Assignment], form: &mut Form) -> Result<()> {
+pub async fn apply_all(
+    assignments: &[Assignment],
+    form: &mut Form,
+    given: &mut GivenSecrets,
+) -> Result<()> {
     let mut postponed: Vec<&Assignment> = Vec::new();
 
     for assignment in assignments {
@@ -21,7 +31,7 @@ pub async fn apply_all(assignments: &[Assignment], form: &mut Form) -> Result<()
         let must_precede = |earlier: &&Assignment| may_replace(&earlier.row(form).path, &path);
 
         if form.is_tag(&path) && !postponed.iter().any(must_precede) {
-            apply(assignment, form).await?;
+            apply(assignment, form, given).await?;
         } else {
             postponed.push(assignment);
         }
@@ -29,7 +39,7 @@ pub async fn apply_all(assignments: &[Assignment], form: &mut Form) -> Result<()
 
     // The tags are applied again, because an outer tag may have removed an inner one.
     for assignment in assignments {
-        apply(assignment, form).await?;
+        apply(assignment, form, given).await?;
     }
 
     Ok(())
@@ -42,14 +52,19 @@ fn may_replace(assigned: &Path, other: &Path) -> bool {
     is_list_item || assigned.overlaps(other)
 }
 
-async fn apply(assignment: &Assignment, form: &mut Form) -> Result<()> {
+async fn apply(assignment: &Assignment, form: &mut Form, given: &mut GivenSecrets) -> Result<()> {
     let row = assignment.row(form);
     let path = &row.path;
     check_assignable(assignment, &row, form)?;
 
     let asks_for_secret = assignment.text == "-" && form.may_hold_secret(path);
     if asks_for_secret {
-        let secret = read_secret(assignment, &row).await?;
+        let secret = match given.get(&assignment.name) {
+            Some(secret) => secret.clone(),
+            None => read_secret(assignment, &row).await?,
+        };
+        given.insert(assignment.name.clone(), secret.clone());
+
         return set_from_text(&secret, assignment, &row, form);
     }
 
@@ -157,7 +172,7 @@ mod tests {
 
         let assignments: Vec<Assignment> =
             arguments.iter().map(|text| text.parse().unwrap()).collect();
-        apply_all(&assignments, &mut form).await?;
+        apply_all(&assignments, &mut form, &mut GivenSecrets::new()).await?;
 
         Ok(form.current()["source"].clone())
     }

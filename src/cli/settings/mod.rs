@@ -1,16 +1,22 @@
 //! The `settings` command: its arguments, and the steps of each subcommand.
 
 mod assign;
+mod diff;
 mod file;
 mod mismatch;
 mod print;
+mod revert;
 mod save;
+mod set_many;
 
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
-use self::{file::SettingsFile, save::SaveOptions};
+use self::{
+    assign::GivenSecrets, file::SettingsFile, revert::RevertArgs, save::SaveOptions,
+    set_many::SetOnMany,
+};
 use super::{
     arguments::{self, Assignment},
     one_agent,
@@ -42,6 +48,10 @@ enum SettingsCommand {
     Schema,
     /// Print who changed what, when and why
     History,
+    /// Print the fields in which the agents differ. Secrets are not compared
+    Diff,
+    /// Undo one change in the history, and keep the later ones
+    Revert(RevertArgs),
     /// Check a JSON file of complete settings against the schema
     Check {
         /// The values alone, or the output of `settings get --json`; - is standard input
@@ -53,6 +63,9 @@ enum SettingsCommand {
         /// and give the secret on standard input or at the prompt
         #[arg(required = true, value_name = "PATH=VALUE")]
         fields: Vec<Assignment>,
+        /// Send the change, when --agent names several agents. Without this it is only listed
+        #[arg(long)]
+        yes: bool,
         #[command(flatten)]
         options: SaveOptions,
     },
@@ -70,13 +83,41 @@ impl SettingsCommand {
     fn writes(&self) -> bool {
         match self {
             Self::Set { options, .. } | Self::Apply { options, .. } => !options.dry_run,
-            Self::Get | Self::Schema | Self::History | Self::Check { .. } => false,
+            Self::Revert(revert) => !revert.options.dry_run,
+            Self::Get | Self::Schema | Self::History | Self::Diff | Self::Check { .. } => false,
         }
     }
 }
 
 impl SettingsArgs {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
+        let assistant = self.assistant.as_deref();
+
+        // A change goes to several agents only if `--agent` has named them.
+        let has_named_several = services.config.is_one_agent_chosen && services.agents.len() > 1;
+
+        match &self.command {
+            SettingsCommand::Diff if services.agents.len() > 1 => {
+                diff::run(services, assistant, output).await
+            }
+            SettingsCommand::Set {
+                fields,
+                yes,
+                options,
+            } if has_named_several => {
+                let set = SetOnMany {
+                    fields,
+                    options,
+                    assistant,
+                    is_confirmed: *yes,
+                };
+                set.run(services, output).await
+            }
+            _ => self.run_on_one_agent(services, output).await,
+        }
+    }
+
+    async fn run_on_one_agent(self, services: &Services, output: &mut Output) -> Result<()> {
         let agent = one_agent(services).await?;
         if self.command.writes() {
             crate::outbox::require_writable(&agent.http().connection)?;
@@ -89,9 +130,13 @@ impl SettingsArgs {
             SettingsCommand::Schema => print::schema(agent, &loaded, output),
             SettingsCommand::History => print::history(agent, &loaded, output).await,
             SettingsCommand::Check { file } => file::check(&file, agent, loaded.schema, output),
-            SettingsCommand::Set { fields, options } => {
+            SettingsCommand::Diff => Err(diff::nothing_to_compare()),
+            SettingsCommand::Revert(revert) => revert.run(services, agent, loaded, output).await,
+            SettingsCommand::Set {
+                fields, options, ..
+            } => {
                 let mut form = loaded.form();
-                assign::apply_all(&fields, &mut form).await?;
+                assign::apply_all(&fields, &mut form, &mut GivenSecrets::new()).await?;
 
                 options.save(services, agent, loaded, form, output).await
             }

@@ -11,7 +11,7 @@ use crate::{
     json,
     model::settings::LoadedSettings,
     widgets::document,
-    workflows::settings::{self, HistoryRow},
+    workflows::settings::{self, HistoryRow, Timeline},
 };
 
 /// Prints the settings, with secrets masked.
@@ -59,24 +59,33 @@ pub async fn history(
     loaded: &LoadedSettings,
     output: &mut Output,
 ) -> Result<()> {
-    let zone = TimeZone::system();
     let mut pager = settings::history_pager(&loaded.instance_id);
-    let mut rows = Vec::new();
+    let mut timeline = Timeline::new(loaded);
+    let mut entries = Vec::new();
 
     while pager.has_more() {
         let page = settings::load_history_page(agent, &loaded.schema, pager).await?;
         pager = page.pager;
 
-        for entry in &page.entries {
-            if output.json {
+        if output.json {
+            for entry in &page.entries {
                 output.record(&entry.to_string())?;
-            } else {
-                rows.push(HistoryRow::new(entry, agent.dialect(), &zone).into_cells());
             }
+        } else {
+            timeline.extend(&page.unmasked_entries, agent.dialect());
+            entries.extend(page.entries);
         }
     }
 
     if !output.json {
+        let zone = TimeZone::system();
+        let mut rows = Vec::new();
+
+        for (index, entry) in entries.iter().enumerate() {
+            let fields = timeline.masked_changes_at(index);
+            let row = HistoryRow::new(entry, fields.as_deref(), agent.dialect(), &zone);
+            rows.push(row.into_cells());
+        }
         output.table(["VERSION", "WHEN", "WHO", "WHY", "WHAT"], &rows)?;
     }
 

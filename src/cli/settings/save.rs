@@ -1,4 +1,4 @@
-//! Saves the edits of `settings set` and `settings apply`, and checks what is read back.
+//! Saves the edits of `settings set`, `apply` and `revert`, and checks what is read back.
 
 use clap::Args;
 use serde_json::{Value, json};
@@ -11,16 +11,19 @@ use crate::{
     },
     clients::AgentBackend,
     error::{Error, ErrorKind, Result},
-    form::{Finding, Form, patch::Patch},
+    form::Form,
     json::{self, Change},
     model::{
         settings::{LoadedSettings, SettingsWrite},
         write::WriteTarget,
     },
-    workflows::{Services, TargetState, settings},
+    workflows::{
+        Services, TargetState,
+        settings::{self, PreparedChange},
+    },
 };
 
-/// The options that `settings set` and `settings apply` share.
+/// The options that `settings set`, `apply` and `revert` share.
 #[derive(Args)]
 pub struct SaveOptions {
     /// Why you make the change, for the audit log
@@ -58,42 +61,70 @@ impl SaveOptions {
             self.check_version(&loaded)?;
         }
 
-        let Some(patch) = form.patch(loaded.patch_style).map_err(invalid_form)? else {
+        let prepared = PreparedChange::of(&form, &loaded);
+        let Some(change) = prepared.map_err(|error| error.context("nothing was sent"))? else {
             output::note("The settings have these values already, so nothing was sent.");
             return Ok(());
         };
-        print_warnings(&form, &patch);
 
-        let changes = form.masked_changes();
-        let reason = match self.reason {
-            Some(reason) if !self.dry_run => reason,
-            _ => return print_changes(&changes, output),
-        };
+        for finding in form.findings() {
+            output::note(format!("warning: {finding}."));
+        }
+        self.save_prepared(&change, services, agent, output).await
+    }
 
-        if patch.may_erase_secret && !self.erase_hidden_secrets {
-            let error = Error::failed("nothing was sent, because a secret could be erased");
-            return Err(error.with_hint("Give the secret too, or pass --erase-hidden-secrets"));
+    /// Sends the change, unless this is a dry run, and prints it.
+    pub async fn save_prepared(
+        &self,
+        change: &PreparedChange,
+        services: &Services,
+        agent: &dyn AgentBackend,
+        output: &mut Output,
+    ) -> Result<()> {
+        for warning in change
+            .base
+            .schema
+            .caveat
+            .iter()
+            .chain(&change.patch.cautions)
+        {
+            output::note(format!("warning: {warning}."));
         }
 
-        let write = SettingsWrite {
-            instance_id: loaded.instance_id,
-            version: loaded.version,
-            before: loaded.values,
-            intended: form.current().clone(),
-            patch,
-            actor: services.config.actor.clone(),
-            reason,
-            draft: None,
-            extra_fields: self.field_options.into_fields(),
-        };
-        match send_and_verify(&write, agent, services).await? {
-            Some(saved) => print_saved(saved, &changes, agent, output),
+        let changes = &change.patch.masked_changes;
+        if self.dry_run {
+            return print_changes(changes, output);
+        }
+
+        match self.send(change, services, agent).await? {
+            Some(saved) => print_saved(saved, changes, agent, output),
             None => Ok(()),
         }
     }
 
+    /// Sends the change, and returns the settings that were read back.
+    pub async fn send(
+        &self,
+        change: &PreparedChange,
+        services: &Services,
+        agent: &dyn AgentBackend,
+    ) -> Result<Option<LoadedSettings>> {
+        let Some(reason) = &self.reason else {
+            return Err(Error::usage("a reason is required").with_hint("Pass --reason"));
+        };
+        if change.patch.may_erase_secret && !self.erase_hidden_secrets {
+            let error = Error::failed("nothing was sent, because a secret could be erased");
+            return Err(error.with_hint("Give the secret too, or pass --erase-hidden-secrets"));
+        }
+
+        let mut write = change.write(&services.config.actor, reason);
+        write.extra_fields = self.field_options.clone().into_fields();
+
+        send_and_verify(&write, agent, services).await
+    }
+
     /// Fails with a conflict if the operator expects another version than the one that was read.
-    fn check_version(&self, loaded: &LoadedSettings) -> Result<()> {
+    pub fn check_version(&self, loaded: &LoadedSettings) -> Result<()> {
         let Some(expected) = self.expected_version.as_ref().map(json::plain_text) else {
             return Ok(());
         };
@@ -143,24 +174,6 @@ async fn send_and_verify(
     }
 
     Ok(Some(saved))
-}
-
-fn invalid_form(findings: Vec<Finding>) -> Error {
-    let messages: Vec<String> = findings.iter().map(ToString::to_string).collect();
-
-    Error::failed(format!("nothing was sent: {}", messages.join("; ")))
-}
-
-fn print_warnings(form: &Form, patch: &Patch) {
-    for finding in form.findings() {
-        output::note(format!("warning: {finding}."));
-    }
-    if let Some(caveat) = &form.schema().caveat {
-        output::note(format!("warning: {caveat}."));
-    }
-    for caution in &patch.cautions {
-        output::note(format!("warning: {caution}."));
-    }
 }
 
 fn print_changes(changes: &[Change], output: &mut Output) -> Result<()> {

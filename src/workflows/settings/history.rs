@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
+use super::timeline::FieldChange;
 use crate::{
     clients::AgentBackend,
     config::Dialect,
@@ -25,6 +26,8 @@ use crate::{
 pub struct HistoryPage {
     /// Secrets are masked.
     pub entries: Vec<Value>,
+    /// The same entries as the agent sent them, for a [`Timeline`](super::Timeline). They must not be shown.
+    pub unmasked_entries: Vec<Value>,
     pub pager: Pager,
 }
 
@@ -58,17 +61,22 @@ pub async fn load_history_page(
     mut pager: Pager,
 ) -> Result<HistoryPage> {
     let records = agent.next_page(&mut pager).await?;
-    let mut entries: Vec<Value> = records
+    let unmasked_entries: Vec<Value> = records
         .iter()
         .filter_map(|record| json::parse_keeping_digits(record).ok())
         .collect();
 
     let redactor = Redactor::new(schema);
+    let mut entries = unmasked_entries.clone();
     for entry in &mut entries {
         mask_secrets(entry, &redactor, agent.dialect());
     }
 
-    Ok(HistoryPage { entries, pager })
+    Ok(HistoryPage {
+        entries,
+        unmasked_entries,
+        pager,
+    })
 }
 
 /// Masks the secrets in an entry, but leaves its time, actor, reason and version as they are. The
@@ -108,21 +116,36 @@ pub struct HistoryRow {
 }
 
 impl HistoryRow {
-    pub fn new(entry: &Value, dialect: &Dialect, zone: &TimeZone) -> Self {
+    /// `fields` are the entry's changes, if they are known. Secrets must be masked in both.
+    pub fn new(
+        entry: &Value,
+        fields: Option<&[FieldChange]>,
+        dialect: &Dialect,
+        zone: &TimeZone,
+    ) -> Self {
         let history = &dialect.history;
 
         let timestamp = history.time.find(entry).and_then(time::parse);
         let when = timestamp.map(|timestamp| time::date_and_clock(timestamp, zone));
 
-        let listed_changes = history.changes.find(entry);
-        let changes = listed_changes.or_else(|| history.values.find(entry));
+        let what = match fields {
+            Some([]) => "(no visible change)".to_owned(),
+            Some(fields) => {
+                let descriptions: Vec<String> = fields.iter().map(ToString::to_string).collect();
+                descriptions.join("; ")
+            }
+            None => match history.changes.find(entry) {
+                Some(changes) => describe_changes(changes),
+                None => "(the agent gives no values)".to_owned(),
+            },
+        };
 
         Self {
             version: history.version.text(entry).unwrap_or_default(),
             when: when.unwrap_or_default(),
             who: history.actor.text(entry).unwrap_or_default(),
             why: history.reason.text(entry).unwrap_or_default(),
-            what: changes.map(describe_changes).unwrap_or_default(),
+            what,
         }
     }
 
@@ -131,16 +154,14 @@ impl HistoryRow {
     }
 }
 
-/// Puts an entry's changes on one line. Agents give them as a list, a text or a document.
+/// Puts changes that are in no known shape on one line.
 fn describe_changes(changes: &Value) -> String {
-    match changes {
-        Value::Array(items) => {
-            let descriptions: Vec<String> = items.iter().map(describe_listed_change).collect();
-            descriptions.join(", ")
-        }
-        Value::String(text) => text.clone(),
-        document => describe_as_assignments(document),
-    }
+    let Value::Array(items) = changes else {
+        return json::plain_text(changes);
+    };
+
+    let descriptions: Vec<String> = items.iter().map(describe_listed_change).collect();
+    descriptions.join(", ")
 }
 
 fn describe_listed_change(change: &Value) -> String {
@@ -150,15 +171,4 @@ fn describe_listed_change(change: &Value) -> String {
 
     let words: Vec<String> = parts.values().map(json::plain_text).collect();
     words.join(" ")
-}
-
-/// Writes each value in the document as `path=value`.
-fn describe_as_assignments(document: &Value) -> String {
-    let assignments: Vec<String> = json::leaves(document)
-        .into_iter()
-        .filter(|(path, _)| !path.0.is_empty())
-        .map(|(path, value)| format!("{path}={}", json::plain_text(value)))
-        .collect();
-
-    assignments.join(" ")
 }

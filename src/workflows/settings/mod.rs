@@ -1,12 +1,21 @@
-//! Reading an agent's settings, saving a change to them, and reading them back.
+//! Reading an agent's settings, saving a change to them, and reading them back. The modules below
+//! compare the settings of several agents, and revert a change from the history.
 
+mod comparison;
 mod history;
+mod prepared;
+mod revert;
+mod timeline;
 mod verify;
 
 use serde_json::{Value, json};
 
 pub use self::{
+    comparison::{Difference, compare},
     history::{HistoryPage, HistoryRow, LoadSettingsHistory, history_pager, load_history_page},
+    prepared::{PreparedChange, SharedEdits},
+    revert::{OnClash, PlanRevert, RevertPlan, plan_revert},
+    timeline::{FieldChange, Timeline},
     verify::SaveMismatch,
 };
 use super::{Services, TargetState, WriteResult, query::Query};

@@ -30,6 +30,16 @@ impl SaveMismatch {
         names.join(", ")
     }
 
+    /// What went wrong, to follow "saved, but".
+    pub fn describe(&self) -> String {
+        self.describe_lost_update().unwrap_or_else(|| {
+            format!(
+                "these fields are not what you meant: {}",
+                self.field_names()
+            )
+        })
+    }
+
     /// Says that the save replaced someone else's change, if it did.
     pub fn describe_lost_update(&self) -> Option<String> {
         let version = json::plain_text(self.replaced_version.as_ref()?);

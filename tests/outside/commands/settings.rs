@@ -152,3 +152,100 @@ async fn set_fails_if_the_agent_accepts_a_change_but_does_not_apply_it() {
         .expect(set, FAILURE, "poll_interval is 60, not 30")
         .await;
 }
+
+// Several agents, and reverting.
+
+/// Configures the mail agent under its own name, and an agent named `down` that cannot be read.
+fn add_unreadable_agent(operator: &Operator) {
+    let url = &operator.mail.url;
+
+    operator.configure(&format!("[agents.down]\nurl = '{url}/nowhere'"));
+}
+
+#[tokio::test]
+async fn set_on_several_agents_only_lists_the_change_without_yes() {
+    let operator = Operator::new().await;
+    add_unreadable_agent(&operator);
+
+    let set = "settings set poll_interval=90 --agent mail,down --reason ok";
+    let output = operator.expect(set, USAGE_ERROR, "Pass --yes").await;
+
+    assert!(
+        output.stdout.contains("poll_interval: 60 → 90"),
+        "{output:?}"
+    );
+    assert!(operator.mail.writes().is_empty());
+}
+
+#[tokio::test]
+async fn set_on_several_agents_writes_to_those_that_take_it_and_fails_for_the_rest() {
+    let operator = Operator::new().await;
+    add_unreadable_agent(&operator);
+
+    let set = "settings set poll_interval=90 --agent mail,down --reason ok --yes";
+    let output = operator.run_with_input(set, "").await;
+
+    assert_ne!(output.code, SUCCESS, "{output:?}");
+    assert!(output.stderr.contains("down: "), "{output:?}");
+    assert_eq!(operator.mail.writes().len(), 1);
+}
+
+#[tokio::test]
+async fn set_does_not_go_to_agents_that_were_not_named() {
+    let operator = Operator::new().await;
+    add_unreadable_agent(&operator);
+
+    let set = "settings set poll_interval=90 --reason ok --yes";
+    operator.expect(set, USAGE_ERROR, "several agents").await;
+
+    assert!(operator.mail.writes().is_empty());
+}
+
+#[tokio::test]
+async fn diff_names_an_agent_that_it_could_not_read() {
+    let operator = Operator::new().await;
+    add_unreadable_agent(&operator);
+
+    let output = operator.run_with_input("settings diff", "").await;
+
+    assert_ne!(output.code, SUCCESS, "{output:?}");
+    assert!(
+        output.stderr.contains("down was not compared"),
+        "{output:?}"
+    );
+}
+
+/// Makes each assignment as a change of its own, from version 2 on.
+async fn make_changes(operator: &Operator, assignments: &[&str]) {
+    for assignment in assignments {
+        let set = format!("settings set {assignment} --reason ok");
+        operator.expect(&set, SUCCESS, "").await;
+    }
+}
+
+#[tokio::test]
+async fn revert_undoes_one_change_and_keeps_a_later_one() {
+    let operator = Operator::new().await;
+    make_changes(&operator, &["poll_interval=5", "signature=later"]).await;
+
+    let revert = "settings revert 2 --reason back";
+    operator
+        .expect(revert, SUCCESS, "poll_interval: 5 → 60")
+        .await;
+
+    let write = operator.mail.writes()[2].json();
+    assert_eq!(write["values"], json!({"poll_interval": 60}));
+}
+
+#[tokio::test]
+async fn revert_refuses_a_field_that_was_changed_again() {
+    let operator = Operator::new().await;
+    make_changes(&operator, &["poll_interval=5", "poll_interval=30"]).await;
+
+    let revert = "settings revert 2 --reason back";
+    operator
+        .expect(revert, CONFLICT, "changed again in version 3")
+        .await;
+
+    assert_eq!(operator.mail.writes().len(), 2);
+}

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ratatui::layout::Rect;
 use serde_json::Value;
 
+use super::revert::Revert;
 use crate::{
     app::{
         broadcast::Broadcast,
@@ -19,11 +20,15 @@ use crate::{
         state::{State, remote::Remote},
     },
     form::Schema,
-    model::{ids::AgentId, list::Pager},
+    model::{ids::AgentId, list::Pager, settings::LoadedSettings},
+    outbox,
     widgets::{
-        Canvas, Line, Motion, dialog_width, document, split_bottom, split_top, table::Column,
+        Canvas, Line, Motion, Role, dialog_width, document, split_bottom, split_top, table::Column,
     },
-    workflows::settings::{HistoryPage, HistoryRow, LoadSettingsHistory, history_pager},
+    workflows::settings::{
+        FieldChange, HistoryPage, HistoryRow, LoadSettingsHistory, PlanRevert, Timeline,
+        history_pager,
+    },
 };
 
 /// The next page is read when the selection comes within this many rows of the end.
@@ -49,35 +54,50 @@ pub struct PastValues {
 pub struct HistoryDialog {
     reply_id: RequestId,
     agent: AgentId,
+    instance_id: String,
     schema: Arc<Schema>,
 
     entries: Remote<Vec<Value>>,
+    /// The old and new values of the same entries.
+    timeline: Timeline,
     /// Where the next page starts. `None` until the first page has come.
     pager: Option<Pager>,
     loading: Loading<HistoryPage>,
 
     list: ListDetail,
     selected: usize,
+    /// The version to select, until it is found or the operator moves.
+    wanted_version: Option<String>,
+    revert: Option<Revert>,
     is_closed: bool,
 }
 
 impl HistoryDialog {
-    /// Opens the history of the agent in view. No reply comes if the operator closes the dialog.
-    pub fn open(schema: Arc<Schema>, instance_id: &str, cx: &mut Context) -> Pending<PastValues> {
+    /// Opens the history of the agent in view, at `version` if one is given. No reply comes if the
+    /// operator closes the dialog.
+    pub fn open(
+        settings: &LoadedSettings,
+        version: Option<String>,
+        cx: &mut Context,
+    ) -> Pending<PastValues> {
         let reply_id = cx.new_request_id();
         let mut dialog = Self {
             reply_id,
             agent: cx.state.current_agent,
-            schema,
+            instance_id: settings.instance_id.clone(),
+            schema: settings.schema.clone(),
             entries: Remote::default(),
+            timeline: Timeline::new(settings),
             pager: None,
             loading: Loading::default(),
             list: ListDetail::default(),
             selected: 0,
+            wanted_version: version,
+            revert: None,
             is_closed: false,
         };
 
-        dialog.load_page(history_pager(instance_id), cx);
+        dialog.load_page(history_pager(&settings.instance_id), cx);
         cx.open(dialog);
 
         Pending::new(reply_id)
@@ -107,27 +127,100 @@ impl HistoryDialog {
         });
     }
 
-    fn on_page_loaded(&mut self, page: HistoryPage) {
+    fn on_page_loaded(&mut self, page: HistoryPage, cx: &mut Context) {
+        let dialect = cx.state.agents[self.agent].dialect();
+        self.timeline.extend(&page.unmasked_entries, dialect);
+
         let entries = self.entries.value.get_or_insert_default();
         entries.extend(page.entries);
 
         self.entries.error = page.pager.why_incomplete.clone();
         self.pager = Some(page.pager);
+
+        self.look_for_wanted_version(cx);
+    }
+
+    fn look_for_wanted_version(&mut self, cx: &mut Context) {
+        let Some(version) = self.wanted_version.take() else {
+            return;
+        };
+
+        if let Some(&index) = self.timeline.indices_of(&version).first() {
+            self.selected = index;
+            self.read_ahead(cx);
+        } else if let Some(pager) = self.next_page() {
+            self.wanted_version = Some(version);
+            self.load_page(pager, cx);
+        } else {
+            cx.info(format!("The history has no version {version}"));
+        }
+    }
+
+    /// Where the next page starts, if there is one and it has not been asked for.
+    fn next_page(&self) -> Option<Pager> {
+        if self.loading.is_waiting() {
+            return None;
+        }
+
+        self.pager.clone().filter(Pager::has_more)
+    }
+
+    fn read_ahead(&mut self, cx: &mut Context) {
+        let is_near_end = self.selected + READ_AHEAD >= self.entries().len();
+
+        if is_near_end && let Some(pager) = self.next_page() {
+            self.load_page(pager, cx);
+        }
     }
 
     fn move_selection(&mut self, motion: Motion, cx: &mut Context) {
-        let length = self.entries().len();
-        self.selected = self.list.step(self.selected, length, motion);
+        self.selected = self.list.step(self.selected, self.entries().len(), motion);
         self.list.detail_scroll.reset();
 
-        let is_near_end = self.selected + READ_AHEAD >= length;
-        if is_near_end
-            && !self.loading.is_waiting()
-            && let Some(pager) = &self.pager
-            && pager.has_more()
-        {
-            self.load_page(pager.clone(), cx);
+        // A revert that is still being planned is for the entry that was selected before.
+        self.revert = None;
+        self.wanted_version = None;
+
+        self.read_ahead(cx);
+    }
+
+    fn revert_selected(&mut self, cx: &mut Context) {
+        if let Err(error) = outbox::require_writable(&cx.state.agents[self.agent].connection) {
+            cx.error(&error);
+            return;
         }
+        let Some(version) = self.timeline.version_at(self.selected) else {
+            cx.info("Only a change that has a version can be reverted");
+            return;
+        };
+
+        let query = PlanRevert {
+            agent: self.agent,
+            instance_id: self.instance_id.clone(),
+            version: version.to_owned(),
+        };
+        self.wanted_version = None;
+        self.revert = Some(Revert::start(query, cx));
+    }
+
+    /// The selected entry's old and new values, and then the entry as the agent gives it.
+    fn detail(&self, entry: &Value) -> Vec<Line> {
+        let mut lines = Vec::new();
+        if self.revert.as_ref().is_some_and(Revert::is_planning) {
+            lines.push(Line::muted("Working out how to revert this change…"));
+        }
+
+        match self.timeline.masked_changes_at(self.selected) {
+            Some(fields) => lines.extend(fields.iter().map(field_line)),
+            None => lines.push(Line::new(
+                Role::Warning,
+                "The agent gives no values for this change.",
+            )),
+        }
+
+        lines.push(Line::default());
+        lines.extend(document::fields(entry));
+        lines
     }
 
     fn choose_selected(&mut self, cx: &mut Context) {
@@ -163,23 +256,34 @@ impl HistoryDialog {
         let entries = self.entries();
         let dialect = state.agents[self.agent].dialect();
 
-        let quarter_width = usize::from(area.width) / 4;
         let columns = [
-            Column::fixed("version", VERSION_WIDTH).optional(),
-            Column::fixed("when", WHEN_WIDTH),
-            Column::fixed("who", quarter_width.min(MAX_WHO_WIDTH)),
+            Column::fixed("version", VERSION_WIDTH),
+            Column::fixed("when", WHEN_WIDTH).optional(),
+            Column::fixed("who", (usize::from(area.width) / 7).min(MAX_WHO_WIDTH)),
             Column::flexible("why"),
-            Column::fixed("what", quarter_width),
+            Column::fixed("what", usize::from(area.width) * 2 / 5),
         ];
 
         let table = self.list.table(&columns, entries.len(), self.selected);
         table.draw(canvas, area, |index| {
-            let mut row = HistoryRow::new(&entries[index], dialect, &state.zone);
+            let fields = self.timeline.masked_changes_at(index);
+            let mut row = HistoryRow::new(&entries[index], fields.as_deref(), dialect, &state.zone);
             row.when.truncate(row.when.floor_char_boundary(WHEN_WIDTH));
 
             row.into_cells().map(Line::plain).into()
         });
     }
+}
+
+fn field_line(field: &FieldChange) -> Line {
+    if !field.has_values() {
+        return Line::new(Role::Warning, field.to_string());
+    }
+
+    Line::plain(format!("{}: ", field.path))
+        .and(Role::Removed, field.old.to_string())
+        .and(Role::Muted, " → ")
+        .and(Role::Added, field.new.to_string())
 }
 
 impl Component for HistoryDialog {
@@ -190,7 +294,9 @@ impl Component for HistoryDialog {
     fn offers(&self, action: Action, state: &State) -> bool {
         match action {
             Action::Confirm => self.selected_values(state).is_some(),
-            Action::Move(_) | Action::NextPane | Action::Copy => !self.entries().is_empty(),
+            Action::Move(_) | Action::NextPane | Action::Copy | Action::Revert => {
+                !self.entries().is_empty()
+            }
             _ => false,
         }
     }
@@ -209,14 +315,20 @@ impl Component for HistoryDialog {
                 }
             }
             Action::Confirm => self.choose_selected(cx),
+            Action::Revert => self.revert_selected(cx),
             Action::Back => self.is_closed = true,
             _ => {}
         }
     }
 
-    fn on_broadcast(&mut self, broadcast: &Broadcast, _: &mut Context) {
+    fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
+        if let Some(revert) = &mut self.revert {
+            let has_opened_prompt = revert.on_broadcast(broadcast, cx);
+            self.is_closed |= has_opened_prompt;
+        }
+
         match self.loading.resolve(broadcast) {
-            Some(Ok(page)) => self.on_page_loaded(page),
+            Some(Ok(page)) => self.on_page_loaded(page, cx),
             Some(Err(error)) => self.entries.set(Err(error)),
             None => {}
         }
@@ -242,10 +354,6 @@ impl Component for HistoryDialog {
         let (_gap, detail_area) = split_top(lower_half, 1);
 
         self.draw_table(canvas, table_area, state);
-        canvas.scrolled(
-            detail_area,
-            &document::fields(entry),
-            &self.list.detail_scroll,
-        );
+        canvas.scrolled(detail_area, &self.detail(entry), &self.list.detail_scroll);
     }
 }

@@ -1,17 +1,25 @@
 //! The Settings tab: one agent's settings, in a form that the operator edits and saves.
 
+mod agent_choice;
 mod clash;
+mod differences;
 mod history;
+mod history_link;
 mod profiles;
+mod readings;
 mod restore;
+mod revert;
 mod save;
+mod save_many;
 mod view;
 
 use ratatui::layout::Rect;
 
 use self::{
     clash::ClashDecision,
+    differences::DifferencesDialog,
     history::{HistoryDialog, PastValues},
+    history_link::WantedHistory,
     profiles::{ProfileList, ProfileResponse},
     save::SaveSettings,
 };
@@ -55,6 +63,18 @@ pub struct SettingsPane {
     clash_decision: Pending<ClashDecision>,
     /// The entry that the operator chooses in the history dialog.
     history_choice: Pending<PastValues>,
+    /// A history to open as soon as its settings have been read.
+    wanted_history: Option<WantedHistory>,
+    /// Where the edits go once they have passed the review.
+    destination: Destination,
+}
+
+/// Which agents get the edits in the form.
+#[derive(Clone, Copy, Default)]
+enum Destination {
+    #[default]
+    AgentInView,
+    SeveralAgents,
 }
 
 /// The newest read of an agent's settings.
@@ -107,6 +127,7 @@ impl SettingsPane {
                     .settings
                     .on_loaded(&loaded, &agent_state.connection, drafts);
                 self.store_draft(agent, cx);
+                self.open_wanted_history(&loaded, agent, cx);
             }
             Err(error) if error.kind == ErrorKind::ProfileNeeded && is_current_agent => {
                 self.profile_list = Some(ProfileList::load(cx).with_explanation(error.message));
@@ -124,6 +145,8 @@ impl SettingsPane {
 
         if self.is_shown {
             self.load(cx);
+        } else {
+            self.wanted_history = None;
         }
     }
 
@@ -174,12 +197,12 @@ impl SettingsPane {
         };
 
         match action {
-            Action::ReviewForm => self.review(cx),
+            Action::ReviewForm => self.review(Destination::AgentInView, cx),
+            Action::SaveOnMany => self.review(Destination::SeveralAgents, cx),
             Action::Restore => restore::undo_last_save(cx),
             Action::History => {
-                let schema = open.form.schema().clone();
-                let instance_id = open.instance_id.clone();
-                self.history_choice = HistoryDialog::open(schema, &instance_id, cx);
+                let settings = open.as_loaded();
+                self.history_choice = HistoryDialog::open(&settings, None, cx);
             }
             Action::Copy => match self.editor.text_to_copy(&open.form) {
                 Some(text) => cx.copy(text),
@@ -212,7 +235,9 @@ impl SettingsPane {
     }
 
     /// Opens the prompt that saves the edits, or shows what must be settled first.
-    fn review(&mut self, cx: &mut Context) {
+    fn review(&mut self, destination: Destination, cx: &mut Context) {
+        self.destination = destination;
+
         let agent_state = &mut cx.state.agents[cx.state.current_agent];
         let Some(open) = &mut agent_state.settings.value else {
             return;
@@ -229,7 +254,10 @@ impl SettingsPane {
 
         match open.form.patch(open.patch_style) {
             Ok(None) => cx.info("Nothing has been changed"),
-            Ok(Some(_)) if open.form.clashes().is_empty() => open_save_prompt(cx),
+            Ok(Some(_)) if open.form.clashes().is_empty() => match destination {
+                Destination::AgentInView => open_save_prompt(cx),
+                Destination::SeveralAgents => agent_choice::open_for_form(cx),
+            },
             Ok(Some(_)) => self.clash_decision = clash::ask_about_first(cx),
             Err(findings) => {
                 mark_fields(&mut open.form, &findings);
@@ -245,7 +273,7 @@ impl SettingsPane {
         }
         self.store_draft(cx.state.current_agent, cx);
 
-        self.review(cx);
+        self.review(self.destination, cx);
     }
 
     /// The shared state already holds the write's result.
@@ -337,13 +365,27 @@ impl Component for SettingsPane {
             Action::NextAgent | Action::PreviousAgent => true,
             Action::Profiles => has_profiles(state),
             Action::History => open.is_some(),
+            Action::CompareAgents => state.agents.len() > 1,
+            Action::SaveOnMany => {
+                state.agents.len() > 1 && open.is_some_and(|open| open.form.has_edits())
+            }
             Action::Restore => open.is_some_and(|open| open.mismatch.is_some()),
             _ => open.is_some_and(|open| self.editor.offers(action, &open.form)),
         }
     }
 
     fn on_action(&mut self, action: Action, cx: &mut Context) {
+        // The operator has moved on, so a late answer must not open a dialog.
+        self.wanted_history = None;
+
         match action {
+            Action::CompareAgents | Action::SaveOnMany if cx.state.agents.len() < 2 => {
+                cx.info("There is only one agent");
+            }
+            Action::CompareAgents => {
+                let dialog = DifferencesDialog::new(cx);
+                cx.open(dialog);
+            }
             Action::NextAgent | Action::PreviousAgent => {
                 switch_agent(action, cx);
                 self.editor = FormEditor::default();
@@ -390,6 +432,9 @@ impl Component for SettingsPane {
                 if self.is_shown && *agent == cx.state.current_agent =>
             {
                 self.load(cx)
+            }
+            Broadcast::ShowSettingsHistory { agent, version } => {
+                self.show_history(*agent, version.clone(), cx);
             }
             Broadcast::AgentReached(agent) => self.on_agent_reached(*agent, cx),
             Broadcast::WriteFinished(write, _) if write.target == WriteTarget::Settings => {
