@@ -1,10 +1,10 @@
 //! The `watch` command: prints alerts until it is stopped.
 
 use std::{
-    collections::HashSet,
+    collections::HashMap,
     io::{self, IsTerminal, Write},
     pin::pin,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use jiff::tz::TimeZone;
@@ -34,6 +34,8 @@ use crate::{
 const TICK_INTERVAL: Duration = Duration::from_millis(250);
 /// How long the alert command is given for the last alerts, once `watch` has been stopped.
 const LAST_RUN_TIMEOUT: Duration = Duration::from_secs(1);
+/// Failed readings that are closer together than this share one warning.
+const SAME_TROUBLE_WINDOW: Duration = Duration::from_secs(5 * 60);
 
 pub async fn run(services: &Services, output: &mut Output) -> Result<()> {
     prepare_connections(services).await?;
@@ -49,7 +51,7 @@ pub async fn run(services: &Services, output: &mut Output) -> Result<()> {
         detector: Detector::new(&services.config),
         burst: Burst::default(),
         command_input,
-        blind_spots: HashSet::new(),
+        blind_spots: HashMap::new(),
     };
     let result = watch.run_until(stop_signal).await;
 
@@ -87,8 +89,8 @@ struct Watch<'a> {
     detector: Detector,
     burst: Burst,
     command_input: BurstSender,
-    /// What cannot be read at present, and has been pointed out.
-    blind_spots: HashSet<String>,
+    /// When each thing last could not be read.
+    blind_spots: HashMap<String, Instant>,
 }
 
 impl Watch<'_> {
@@ -163,13 +165,12 @@ impl Watch<'_> {
     /// Says once that something cannot be read, so that silence is not taken for good news.
     fn note_blind_spot(&mut self, what: String, problem: Option<&Error>) {
         let Some(error) = problem else {
-            self.blind_spots.remove(&what);
             return;
         };
 
-        if !self.blind_spots.contains(&what) {
+        let last_failure = self.blind_spots.insert(what.clone(), Instant::now());
+        if last_failure.is_none_or(|failed_at| failed_at.elapsed() > SAME_TROUBLE_WINDOW) {
             output::note(format!("warning: {what} may be missed: {}", error.message));
-            self.blind_spots.insert(what);
         }
     }
 

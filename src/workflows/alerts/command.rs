@@ -126,9 +126,40 @@ impl Drop for RunningCommand {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
+    use std::{cell::Cell, fs, time::Duration};
 
-    use super::{TIME_LIMIT, run_once};
+    use tokio::sync::mpsc;
+
+    use super::{TIME_LIMIT, run, run_once};
+    use crate::{
+        config::{Config, Overrides},
+        testing::fault_proxy::wait_for,
+        workflows::Services,
+    };
+
+    #[tokio::test]
+    async fn a_command_that_keeps_failing_is_run_again_and_reported_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let runs = folder.path().join("runs");
+        let path = folder.path().join("config.toml");
+        let command = format!("echo run >> \"{}\"; exit 1", runs.display());
+        fs::write(&path, format!("[alerts]\ncommand = '{command}'")).unwrap();
+        let config = Config::load_from(path, folder.path().into(), &Overrides::default()).unwrap();
+
+        let (sender, bursts) = mpsc::unbounded_channel();
+        let report_count = Cell::new(0);
+        let report = |_| async { report_count.set(report_count.get() + 1) };
+        let send_two_bursts = async {
+            sender.send(Vec::new()).unwrap();
+            wait_for(|| "the first run".into(), || fs::read(&runs).ok()).await;
+            sender.send(Vec::new()).unwrap();
+            drop(sender);
+        };
+        tokio::join!(run(Services::new(config), bursts, report), send_two_bursts);
+
+        assert_eq!(fs::read_to_string(&runs).unwrap(), "run\nrun\n");
+        assert_eq!(report_count.get(), 1);
+    }
 
     #[tokio::test]
     async fn a_command_that_never_reads_or_ends_is_stopped() {

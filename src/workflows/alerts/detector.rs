@@ -209,7 +209,7 @@ impl Detector {
     /// The alerts since the last call. Some become due as time passes, so call this regularly.
     pub fn take_alerts(&mut self, now: Moment) -> Vec<Alert> {
         self.raise_changes_of_presence(now);
-        self.raise_confirmed_unknown_writes(now.steady);
+        self.raise_confirmed_unknown_writes(now);
 
         std::mem::take(&mut self.raised)
     }
@@ -257,14 +257,19 @@ impl Detector {
         }
     }
 
-    fn raise_confirmed_unknown_writes(&mut self, now: Timestamp) {
+    fn raise_confirmed_unknown_writes(&mut self, now: Moment) {
         let Some(writes) = &mut self.unknown_writes else {
             return;
         };
 
         for write in writes.values_mut() {
-            if time::millis_between(write.found_at, now) >= CONFIRM_UNKNOWN_MS {
-                self.raised.extend(write.untold_alert.take());
+            if time::millis_between(write.found_at, now.steady) < CONFIRM_UNKNOWN_MS {
+                continue;
+            }
+
+            if let Some(mut alert) = write.untold_alert.take() {
+                alert.time = now.wall;
+                self.raised.push(alert);
             }
         }
     }
