@@ -189,9 +189,9 @@ fn a_small_terminal_shows_twelve_cases_even_with_a_filter_and_agents_in_trouble(
 #[test]
 fn on_a_small_terminal_the_case_gets_the_room_while_it_is_read() {
     let mut app = app_with_a_long_queue();
-    app.see_nothing_of("About");
+    app.see_nothing_of("status  open");
 
     app.keys("<Enter>");
 
-    app.see("About");
+    app.see("status  open");
 }
