@@ -62,7 +62,7 @@ impl CasesPane {
         for (name, cases) in breakdown.split(rows, state) {
             counts = counts
                 .and(self.name_role(breakdown, name), format!("  {name}"))
-                .and(Role::Text, format!(" {}", cases.len()));
+                .and(Role::Text, format!(" ({})", cases.len()));
         }
         lines.extend([counts, Line::default()]);
 

@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, collections::HashSet, ops::Range};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -62,11 +62,22 @@ impl Grouping {
     }
 
     /// Reorders the rows so that each group's cases stand together, and returns the groups.
-    pub fn gather(self, rows: &mut Vec<AgentCase>, state: &State) -> Vec<Group> {
+    /// Those in `fixed_order` come first, in that order.
+    pub fn gather(
+        self,
+        rows: &mut Vec<AgentCase>,
+        fixed_order: &[Group],
+        state: &State,
+    ) -> Vec<Group> {
+        let fixed_names: IndexSet<&str> = fixed_order.iter().map(|group| &*group.name).collect();
+        let mut cases_by_group = self.split(rows, state);
+        cases_by_group
+            .sort_by_key(|(name, _)| fixed_names.get_index_of(name).unwrap_or(usize::MAX));
+
         let mut gathered = Vec::with_capacity(rows.len());
         let mut groups = Vec::new();
 
-        for (name, cases) in self.split(rows, state) {
+        for (name, cases) in cases_by_group {
             groups.push(Group {
                 grouping: self,
                 name: name.to_owned(),

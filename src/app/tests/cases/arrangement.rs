@@ -141,6 +141,17 @@ fn the_selection_stays_on_its_heading_when_the_groups_change_places() {
 }
 
 #[test]
+fn groups_keep_their_places_while_a_marked_one_shrinks() {
+    let mut app = app_with(two_causes());
+    app.keys("b ");
+
+    app.set_queue(MAIL, Ok(two_causes().split_off(1)));
+
+    let screen = app.screen();
+    assert!(screen.find("▹ TAX").unwrap() < screen.find("▹ SCAN").unwrap());
+}
+
+#[test]
 fn a_field_is_sorted_as_numbers_with_missing_values_last() {
     let no_amount = case_from(&json!({"id": "D", "version": 1, "title": "Title of D"}));
     let mut app = app_with([two_causes(), vec![no_amount]].concat());

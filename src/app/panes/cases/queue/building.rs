@@ -40,7 +40,13 @@ impl Queue {
 
         self.sorter.sort(&mut self.rows, &arrangement.order, state);
         if let Some(grouping) = arrangement.grouping {
-            self.groups = grouping.gather(&mut self.rows, state);
+            // A group that a batch is emptying must not sink down the list, with the selection.
+            let fixed_order = if self.marks.is_empty() {
+                &[]
+            } else {
+                old.groups.as_slice()
+            };
+            self.groups = grouping.gather(&mut self.rows, fixed_order, state);
         }
         self.entries = self.visible_entries();
         self.columns = columns_for(&self.rows, arrangement, self.shelf, state);
