@@ -83,5 +83,10 @@ pub trait Component {
         false
     }
 
+    /// The part of a pane's `area` that a dialog may cover.
+    fn area_for_dialogs(&self, area: Rect, _state: &State) -> Rect {
+        area
+    }
+
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State);
 }

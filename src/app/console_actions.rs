@@ -53,8 +53,20 @@ impl App {
                 self.cx.run(Task::Refresh);
                 self.pass_to_focused(action);
             }
+            Action::ScrollSource(_) => self.scroll_source(action),
             _ => self.pass_to_focused(action),
         }
+    }
+
+    /// The source stays in view beside a dialog, so its keys go past the dialog.
+    fn scroll_source(&mut self, action: Action) {
+        if self.can_scroll_source(action) {
+            self.panes[self.tab.position()].on_action(action, &mut self.cx);
+        }
+    }
+
+    pub(super) fn can_scroll_source(&self, scroll: Action) -> bool {
+        self.tab == Tab::Cases && self.panes[self.tab.position()].offers(scroll, &self.cx.state)
     }
 
     fn pass_to_focused(&mut self, action: Action) {

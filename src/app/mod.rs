@@ -141,13 +141,15 @@ impl App {
     /// [`Message::Drawn`].
     pub fn draw(&mut self, canvas: &mut Canvas, area: Rect) -> u64 {
         self.cx.state.frame += 1;
+        self.cx.state.screen_width = area.width;
         let hints = chrome::hints(&self.available_bindings(), self.focused());
         let state = &self.cx.state;
 
         let body = chrome::draw_frame(canvas, area, state, self.tab, &hints);
-        self.panes[self.tab.position()].draw(canvas, body, state);
+        let pane = &self.panes[self.tab.position()];
+        pane.draw(canvas, body, state);
         if let Some(dialog) = self.dialogs.last() {
-            dialog.draw(canvas, body, state);
+            dialog.draw(canvas, pane.area_for_dialogs(body, state), state);
         }
         chrome::draw_status(
             canvas,

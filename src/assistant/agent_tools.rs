@@ -191,7 +191,8 @@ struct RecentEvents {
     agent: Option<String>,
     /// 30 if left out, and at most 100.
     limit: Option<usize>,
-    /// Searches the last 1000 events: words, "a phrase", -word, severity:error, case_id:ID.
+    /// Searches the last 1000 events: words, "a phrase", -word, severity:error, case_id=ID,
+    /// duration_ms>2000, A OR B.
     filter: Option<String>,
 }
 

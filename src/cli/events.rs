@@ -23,7 +23,10 @@ use crate::{
         list::PageCount,
     },
     text, time,
-    workflows::{Services, filter::FilterQuery},
+    workflows::{
+        Services,
+        filter::{FieldCheck, FilterQuery, Searched},
+    },
 };
 
 const DEFAULT_LAST: usize = 100;
@@ -49,7 +52,8 @@ pub struct EventsCommand {
     /// Stop after N events have been printed
     #[arg(long, value_name = "N")]
     count: Option<u64>,
-    /// Print only the events that match: words, "a phrase", -word, field.path:value, /regex/
+    /// Print only the events that match: words, "a phrase", /regex/, field:word, field=value,
+    /// field>10, age<1h, A OR B, -term
     #[arg(
         long,
         value_name = "QUERY",
@@ -70,10 +74,12 @@ impl EventsCommand {
         } else {
             TimeZone::system()
         };
+        let query = self.filter.unwrap_or_default().for_events(agent.dialect());
         let mut printer = EventPrinter {
             agent,
             output,
-            query: self.filter.unwrap_or_default().for_events(agent.dialect()),
+            field_check: FieldCheck::new(&query),
+            query,
             zone,
             left_to_print: self.count.unwrap_or(u64::MAX),
             dropped: DroppedEvents::default(),
@@ -92,6 +98,7 @@ impl EventsCommand {
             FeedStart::Last { count, .. } => printer.print_latest(count).await,
         };
 
+        printer.point_out_unknown_fields();
         printer.dropped.print_note(agent.name());
         result
     }
@@ -126,6 +133,7 @@ struct EventPrinter<'a> {
     agent: &'a dyn AgentBackend,
     output: &'a mut Output,
     query: FilterQuery,
+    field_check: FieldCheck,
     zone: TimeZone,
     /// How many more events `--count` allows.
     left_to_print: u64,
@@ -191,12 +199,21 @@ impl EventPrinter<'_> {
 
     fn on_tick(&mut self) -> Result<()> {
         self.output.check_pipe_is_open()?;
+        self.point_out_unknown_fields();
 
         if self.dropped.is_note_due() {
             self.dropped.print_note(self.agent.name());
         }
 
         Ok(())
+    }
+
+    /// Warns, once, of the filter's fields that no event has had so far.
+    fn point_out_unknown_fields(&mut self) {
+        for warning in self.field_check.warnings("event") {
+            output::note(format!("warning: {warning}"));
+            self.field_check = FieldCheck::default();
+        }
     }
 
     fn on_feed_update(&mut self, update: FeedUpdate) -> Result<()> {
@@ -242,6 +259,9 @@ impl EventPrinter<'_> {
 
     fn print_if_matching(&mut self, event: &Event) -> Result<()> {
         let labels = event.labels(self.agent.name());
+        self.field_check
+            .observe(&self.query, Searched::new(&event.raw, &labels));
+
         if !self.query.matches(&event.raw, &labels) {
             return Ok(());
         }

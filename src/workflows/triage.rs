@@ -4,6 +4,7 @@
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use serde_json::Map;
@@ -26,6 +27,8 @@ use crate::{
 
 /// The largest file that may replace a case's document.
 const MAX_DOCUMENT_BYTES: u64 = 64 * 1024 * 1024;
+/// How long the selection must rest on a case before its source is downloaded.
+const SOURCE_PAUSE: Duration = Duration::from_millis(150);
 
 /// Sends one action on a case.
 pub async fn send(
@@ -203,6 +206,20 @@ impl Query for DownloadSource {
         let file = download::fetch(http, call, &self.case_id, progress).await?;
 
         OpenedFile::with_preview(file).await
+    }
+}
+
+/// Waits before the download, so that it can be cancelled if the operator is only passing the case.
+#[derive(Debug)]
+pub struct DownloadSourceAfterPause(pub DownloadSource);
+
+impl Query for DownloadSourceAfterPause {
+    type Output = OpenedFile;
+
+    async fn run(self, services: &Services, progress: Progress<'_>) -> Result<OpenedFile> {
+        tokio::time::sleep(SOURCE_PAUSE).await;
+
+        self.0.run(services, progress).await
     }
 }
 

@@ -26,6 +26,8 @@ pub const SIDE_BY_SIDE_WIDTH: u16 = 110;
 pub struct ListDetail {
     pub filter: FilterBar,
     pub is_detail_focused: bool,
+    /// A panel of the owner's has the focus, and neither the list nor the detail does.
+    pub is_focus_elsewhere: bool,
     /// The detail shows the row's JSON.
     pub shows_raw: bool,
     pub list_scroll: Scroll,
@@ -51,6 +53,10 @@ impl ListDetail {
         self.filter.field.is_some()
     }
 
+    pub fn is_list_focused(&self) -> bool {
+        !self.is_detail_focused && !self.is_focus_elsewhere
+    }
+
     /// The filter's key contexts while it is being typed, and otherwise the owner's.
     pub fn key_contexts(&self, owner_contexts: &'static [KeyContext]) -> &'static [KeyContext] {
         if self.is_typing() {
@@ -74,7 +80,7 @@ impl ListDetail {
 
         match action {
             Action::Move(motion) if is_reading_detail => self.detail_scroll.scroll_by(motion),
-            Action::Move(motion) => return ListResponse::MoveSelection(motion),
+            Action::Move(motion) => return self.on_motion(motion),
             Action::Open => self.is_detail_focused = true,
             Action::NextPane => self.is_detail_focused = !self.is_detail_focused,
             Action::ToggleRawJson => self.shows_raw = !self.shows_raw,
@@ -87,6 +93,16 @@ impl ListDetail {
         }
 
         ListResponse::Handled
+    }
+
+    fn on_motion(&mut self, motion: Motion) -> ListResponse {
+        let has_recalled_filter = self.filter.recall(motion);
+
+        if has_recalled_filter {
+            ListResponse::FilterChanged
+        } else {
+            ListResponse::MoveSelection(motion)
+        }
     }
 
     fn on_filter_action(&mut self, action: Action) -> ListResponse {
@@ -113,7 +129,7 @@ impl ListDetail {
         title: &Line,
         state: &State,
     ) -> Rect {
-        let inner = canvas.panel(area, title, !self.is_detail_focused);
+        let inner = canvas.panel(area, title, self.is_list_focused());
 
         self.filter.draw(canvas, inner, state.keymap)
     }
@@ -124,7 +140,7 @@ impl ListDetail {
             columns,
             length,
             selected: Some(selected),
-            focused: !self.is_detail_focused,
+            focused: self.is_list_focused(),
             scroll: &self.list_scroll,
         }
     }

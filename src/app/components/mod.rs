@@ -6,3 +6,4 @@ pub mod list_detail;
 pub mod recall;
 pub mod record_list;
 pub mod remembered;
+pub mod text_view;

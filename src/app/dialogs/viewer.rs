@@ -1,7 +1,7 @@
 //! A dialog that shows text: help, a downloaded file, the place of an export, or an answer in
 //! Markdown.
 
-use std::{cell::RefCell, sync::Arc};
+use std::sync::Arc;
 
 use ratatui::layout::Rect;
 
@@ -9,6 +9,7 @@ use crate::{
     app::{
         broadcast::Broadcast,
         component::Component,
+        components::text_view::TextView,
         context::Context,
         dialogs::picker::Picker,
         keys::{Action, KeyContext},
@@ -20,7 +21,7 @@ use crate::{
     model::{ids::AgentId, list::Export},
     net::download::Download,
     text,
-    widgets::{Canvas, Line, Motion, Role, Scroll, dialog_width, markdown, wrap},
+    widgets::{Canvas, Line, Motion, Role, TextField, dialog_width},
     workflows::{
         chat::AskSideQuestion,
         preview::{OpenAttachment, OpenedFile},
@@ -31,21 +32,20 @@ use crate::{
 
 const TEXT_WIDTH: u16 = 90;
 const FILE_WIDTH: u16 = 140;
+const SEARCH_CONTEXTS: &[KeyContext] = &[KeyContext::Filter, KeyContext::Field];
 
-/// Shows text that can be scrolled and copied. It may first have to wait for that text.
+/// Shows text that can be scrolled, searched and copied. It may first have to wait for that text.
 #[derive(Default)]
 pub struct Viewer {
     title: String,
     /// Says how a downloaded file was verified. It is added to the title once the file has arrived.
     assurance: &'static str,
-    lines: Vec<Line>,
-    /// Shown under the lines.
-    markdown: String,
-    /// Kept between frames, because wrapping a long file is slow.
-    wrapped: RefCell<Option<Wrapped>>,
+    pub text: TextView,
     text_to_copy: Option<String>,
     /// The downloaded file, until it is saved.
     file: Option<Arc<Download>>,
+    /// Set while a file with no text is to be left alone. See [`Self::only_for_text`].
+    advice_if_no_text: Option<String>,
     attachments: Vec<Arc<Download>>,
     chosen_attachment: Pending<Arc<Download>>,
 
@@ -53,21 +53,18 @@ pub struct Viewer {
     saving: Loading<SavedFile>,
     answering: Loading<String>,
 
-    scroll: Scroll,
+    is_panel: bool,
     is_closed: bool,
-}
-
-/// The viewer's text, wrapped to one width.
-struct Wrapped {
-    width: u16,
-    rows: Vec<Line>,
 }
 
 impl Viewer {
     pub fn new(title: impl Into<String>, lines: Vec<Line>) -> Self {
+        let mut text = TextView::default();
+        text.show(lines);
+
         Self {
             title: title.into(),
-            lines,
+            text,
             ..Self::default()
         }
     }
@@ -146,10 +143,8 @@ impl Viewer {
     }
 
     fn show(&mut self, lines: Vec<Line>, text_to_copy: Option<String>) {
-        self.lines = lines;
+        self.text.show(lines);
         self.text_to_copy = text_to_copy;
-        self.wrapped = RefCell::default();
-        self.scroll.reset();
     }
 
     fn save_file(&mut self, cx: &mut Context) {
@@ -184,14 +179,29 @@ impl Viewer {
         if !self.assurance.is_empty() {
             self.title += &format!(" · {}", self.assurance);
         }
-        self.file = Some(file.clone());
+        self.file = Some(file);
 
         if let Some(preview) = preview {
             self.attachments = preview.attachments;
+            self.advice_if_no_text = None;
 
             let lines = preview.text.lines().map(Line::plain).collect();
             self.show(lines, Some(preview.text));
-        } else if cx.state.config.viewer.is_some() {
+        } else if let Some(advice) = &self.advice_if_no_text {
+            let note = format!("The console cannot show this kind of file. {advice}");
+            self.show(vec![Line::muted(note)], None);
+        } else {
+            self.open_outside(cx);
+        }
+    }
+
+    /// Hands the file to the configured viewer, or else saves it.
+    pub fn open_outside(&mut self, cx: &mut Context) {
+        self.advice_if_no_text = None;
+
+        if cx.state.config.viewer.is_some()
+            && let Some(file) = self.file.clone()
+        {
             cx.emit(Effect::Foreground(ExternalProgram::View(file)));
 
             let save = cx.state.keymap.key(KeyContext::Viewer, Action::SaveFile);
@@ -230,24 +240,66 @@ impl Viewer {
                 .key(KeyContext::ChatMessage, Action::Move(Motion::Up));
             let hint = format!("Press {recall} in the message field to get your question back");
 
-            self.markdown = answer.map_err(|error| error.with_hint(hint))?;
-            self.show(Vec::new(), Some(self.markdown.clone()));
+            let markdown = answer.map_err(|error| error.with_hint(hint))?;
+            self.text_to_copy = Some(markdown.clone());
+            self.text.show_markdown(markdown);
         }
 
         Ok(())
     }
+}
 
-    fn wrap_to(&self, width: u16) -> Wrapped {
-        let mut rows = wrap(&self.lines, width);
-        rows.extend(markdown::rows(&self.markdown, width.into(), Role::Text));
+// As a panel of a tab, in place of a dialog.
+impl Viewer {
+    /// A viewer that its owner draws and passes broadcasts to.
+    pub fn in_panel(title: String, downloading: Loading<OpenedFile>) -> Self {
+        Self {
+            downloading,
+            is_panel: true,
+            ..Self::new(title, vec![Line::muted("Downloading…")])
+        }
+    }
 
-        Wrapped { width, rows }
+    /// The operator has not asked for this file. If it has no text, it is neither saved nor handed
+    /// to another program, and `advice` says how to do that.
+    pub fn only_for_text(self, advice: String) -> Self {
+        Self {
+            advice_if_no_text: Some(advice),
+            ..self
+        }
+    }
+
+    /// Whether a file with no text waits for [`Self::open_outside`].
+    pub fn has_unopened_file(&self) -> bool {
+        self.file.is_some() && self.advice_if_no_text.is_some()
+    }
+
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    pub fn key_contexts_in_panel(&self) -> &'static [KeyContext] {
+        if self.text.is_typing() {
+            SEARCH_CONTEXTS
+        } else {
+            &[KeyContext::Viewer, KeyContext::List]
+        }
+    }
+
+    pub fn cancel_download(&self, cx: &mut Context) {
+        if let Some(id) = self.downloading.id() {
+            cx.run(Task::Cancel(id));
+        }
     }
 }
 
 impl Component for Viewer {
     fn key_contexts(&self) -> &'static [KeyContext] {
-        &[KeyContext::Viewer, KeyContext::Dialog, KeyContext::List]
+        if self.text.is_typing() {
+            SEARCH_CONTEXTS
+        } else {
+            &[KeyContext::Viewer, KeyContext::Dialog, KeyContext::List]
+        }
     }
 
     fn offers(&self, action: Action, _: &State) -> bool {
@@ -255,25 +307,37 @@ impl Component for Viewer {
             Action::SaveFile => self.file.is_some(),
             Action::OpenAttachment => !self.attachments.is_empty(),
             Action::Copy => self.text_to_copy.is_some(),
-            Action::Move(_) => true,
+            Action::NextMatch | Action::PreviousMatch => self.text.is_searching(),
+            Action::Move(_) | Action::Filter | Action::Confirm => true,
             _ => false,
         }
     }
 
     fn hint(&self, action: Action) -> Option<&'static str> {
-        (action == Action::Copy).then_some("copy")
+        match action {
+            Action::Copy => Some("copy"),
+            Action::Filter => Some("search"),
+            _ => None,
+        }
+    }
+
+    fn field(&mut self) -> Option<&mut TextField> {
+        self.text.field()
+    }
+
+    fn on_field_changed(&mut self, _: &mut Context) {
+        self.text.on_field_changed();
     }
 
     fn on_action(&mut self, action: Action, cx: &mut Context) {
         match action {
-            Action::Move(motion) => self.scroll.scroll_by(motion),
             Action::Copy if let Some(text) = &self.text_to_copy => cx.copy(text.clone()),
             Action::SaveFile => self.save_file(cx),
             Action::OpenAttachment if !self.attachments.is_empty() => self.choose_attachment(cx),
-            Action::Back => self.close(cx),
+            Action::Back if !self.text.is_searching() => self.close(cx),
             // A doubled Enter must not cancel the download that its first press started.
             Action::Open | Action::Help if self.running_query().is_none() => self.close(cx),
-            _ => {}
+            _ => self.text.on_action(action),
         }
     }
 
@@ -283,9 +347,12 @@ impl Component for Viewer {
             .progress(broadcast)
             .or(self.saving.progress(broadcast))
         {
-            let close = cx.state.keymap.key(KeyContext::Dialog, Action::Back);
-            let note = Line::muted(format!("{close} cancels, and leaves no file."));
-            self.show(vec![Line::plain(progress), note], None);
+            let mut lines = vec![Line::plain(progress)];
+            if !self.is_panel {
+                let close = cx.state.keymap.key(KeyContext::Dialog, Action::Back);
+                lines.push(Line::muted(format!("{close} cancels, and leaves no file.")));
+            }
+            self.show(lines, None);
         }
 
         if let Some(file) = self.chosen_attachment.resolve(broadcast) {
@@ -301,7 +368,7 @@ impl Component for Viewer {
         self.is_closed
     }
 
-    fn draw(&self, canvas: &mut Canvas, area: Rect, _: &State) {
+    fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         let wanted_width = if self.file.is_some() {
             FILE_WIDTH
         } else {
@@ -309,16 +376,7 @@ impl Component for Viewer {
         };
         let width = dialog_width(area, wanted_width);
 
-        let mut cached = self.wrapped.borrow_mut();
-        if cached
-            .as_ref()
-            .is_some_and(|wrapped| wrapped.width != width)
-        {
-            *cached = None;
-        }
-        let rows = &cached.get_or_insert_with(|| self.wrap_to(width)).rows;
-
-        let inner = canvas.dialog(area, &self.title, width, rows.len().max(1));
-        canvas.scrolled_rows(inner, rows, &self.scroll);
+        let inner = canvas.dialog(area, &self.title, width, self.text.height(width));
+        self.text.draw(canvas, inner, state.keymap);
     }
 }

@@ -48,12 +48,15 @@ pub enum Action {
     /// Accepts what was typed or chosen. In a write's prompt, this sends the write.
     Confirm,
     NewLine,
-    /// Completes the path that is being typed.
+    /// Completes the path or the filter that is being typed.
     Complete,
     /// Ticks or unticks a row in a list of choices.
     ToggleTick,
     SaveFile,
     OpenAttachment,
+    /// Goes to the next match of the search in a text.
+    NextMatch,
+    PreviousMatch,
     /// Chooses how far back the handover reaches.
     HandoverSpan,
     /// Starts a question to Eva about the selected case or event.
@@ -72,6 +75,8 @@ pub enum Action {
     AnswerFormat,
     /// Opens the case's source file.
     OpenSourceFile,
+    /// Scrolls the source that is beside the case, whatever has the focus.
+    ScrollSource(Motion),
     /// Marks or unmarks the case for a batch.
     Mark,
     MarkAll,

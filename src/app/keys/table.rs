@@ -30,7 +30,7 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Correct the fields or the tool calls of the case, or of the marked cases")
         .hint("correct").writes(),
     bind(KeyContext::Cases, "source", &[Char('o')], Action::OpenSourceFile)
-        .label("Open the source file").hint("source"),
+        .label("Show or hide the source file").hint("source"),
     bind(KeyContext::Cases, "replace", &[Char('f')], Action::OnCase(ActionKind::Replace))
         .label("Replace the document").hint("replace").writes(),
     bind(KeyContext::Cases, "mark", &[Char(' ')], Action::Mark)
@@ -276,9 +276,11 @@ pub const TABLE: &[KeyBinding] = &[
     bind(KeyContext::Filter, "confirm", &[Enter], Action::Confirm)
         .label("Keep the filter, or choose the selected match").hint("keep"),
     bind(KeyContext::Filter, "up", &[Up], Action::Move(Motion::Up))
-        .label("Previous match"),
+        .label("Recall an earlier filter, or go to the previous match"),
     bind(KeyContext::Filter, "down", &[Down], Action::Move(Motion::Down))
-        .label("Next match"),
+        .label("Recall a later filter, or go to the next match"),
+    bind(KeyContext::Filter, "complete", &[Tab], Action::Complete)
+        .label("Complete the name or the value of a field").yields(),
 
     bind(KeyContext::Prompt, "send", &[Enter], Action::Confirm)
         .label("Send the write").hint("send").writes(),
@@ -321,6 +323,10 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Choose how far back the handover reaches").hint("time span").yields(),
     bind(KeyContext::Viewer, "attachment", &[Char('a')], Action::OpenAttachment)
         .label("Open one of the e-mail's attachments").hint("attachment").yields(),
+    bind(KeyContext::Viewer, "next_match", &[Char('n')], Action::NextMatch)
+        .label("Next match of the search").hint("next").yields(),
+    bind(KeyContext::Viewer, "previous_match", &[Char('N')], Action::PreviousMatch)
+        .label("Previous match of the search").hint("previous").yields(),
 
     bind(KeyContext::Outbox, "retry", &[Char('r')], Action::Retry)
         .label("Send the same write again, with the same idempotency key").hint("retry").writes(),
@@ -417,6 +423,10 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Work tab"),
     bind(KeyContext::Anywhere, "tab_8", &[Char('8'), Alt('8')], Action::Tab(Tab::Views))
         .label("Views tab"),
+    bind(KeyContext::Anywhere, "source_up", &[F(7)], Action::ScrollSource(Motion::PageUp))
+        .label("Scroll the source beside the case up").yields(),
+    bind(KeyContext::Anywhere, "source_down", &[F(8)], Action::ScrollSource(Motion::PageDown))
+        .label("Scroll the source beside the case down").yields(),
     bind(KeyContext::Anywhere, "redraw", &[Ctrl('l')], Action::Redraw)
         .label("Redraw the screen"),
     bind(KeyContext::Anywhere, "suspend", &[Ctrl('z')], Action::Suspend)

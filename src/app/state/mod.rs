@@ -45,6 +45,8 @@ pub struct State {
     pub zone: TimeZone,
     /// The number of the last frame that was drawn.
     pub frame: u64,
+    /// The columns of that frame.
+    pub screen_width: u16,
 
     pub agents: ByAgent<AgentState>,
     /// The agent in view, on the tabs that show one agent at a time.
@@ -108,6 +110,7 @@ impl State {
             steady_now: now,
             zone,
             frame: 0,
+            screen_width: 0,
             current_agent: AgentId::FIRST,
             hall: HallState::default(),
             chat: ChatActivity::default(),

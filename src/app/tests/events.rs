@@ -175,6 +175,28 @@ fn both_ends_of_more_than_seventy_thousand_wrapped_lines_can_be_reached() {
 }
 
 #[test]
+fn a_field_is_pointed_out_until_an_event_has_it() {
+    let mut app = on_events_tab("");
+    app.receive_events(1..=3);
+
+    app.keys("/mailbox:archive<Enter>");
+    app.see("No event has the field \"mailbox\"");
+
+    app.receive_events_with([4], r#""data": {"mailbox": "inbox"}"#);
+    app.see_nothing_of("has the field");
+}
+
+#[test]
+fn tab_completes_a_field_and_its_value_from_the_events() {
+    let mut app = on_events_tab("");
+    app.receive_events_with([1], r#""data": {"mailbox": "archive"}"#);
+
+    app.keys("/mailb<Tab><Tab>");
+
+    app.see("/ mailbox=archive");
+}
+
+#[test]
 fn the_filter_searches_the_whole_scrollback() {
     let mut app = on_events_tab("");
     app.receive_events(1..=9000);

@@ -2,6 +2,7 @@
 
 mod annotating;
 mod reading;
+mod selection;
 mod writing;
 
 use std::{
@@ -50,6 +51,8 @@ pub enum Command {
         /// [default: open]
         #[arg(long)]
         status: Option<String>,
+        #[command(flatten)]
+        selection: selection::Selection,
     },
     /// Show one case. On LangGraph, the 8 characters that the console shows are enough
     Show { id: String },
@@ -135,7 +138,9 @@ pub struct GivenAnswer {
 impl Command {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
         match self {
-            Self::List { status } => reading::list(services, status.as_deref(), output).await,
+            Self::List { status, selection } => {
+                reading::list(services, status.as_deref(), &selection, output).await
+            }
             Self::Show { id } => reading::show(one_agent(services).await?, &id, output).await,
             Self::Source { id, destination } => {
                 source(one_agent(services).await?, &id, &destination, output).await

@@ -6,7 +6,10 @@ use futures_util::future::join_all;
 use jiff::{Timestamp, tz::TimeZone};
 use serde_json::Value;
 
-use super::is_eacp;
+use super::{
+    is_eacp,
+    selection::{Selection, print_counts},
+};
 use crate::{
     cli::{
         all_agents,
@@ -28,7 +31,12 @@ struct ListedCase<'a> {
     case: Arc<Case>,
 }
 
-pub async fn list(services: &Services, status: Option<&str>, output: &mut Output) -> Result<()> {
+pub async fn list(
+    services: &Services,
+    status: Option<&str>,
+    selection: &Selection,
+    output: &mut Output,
+) -> Result<()> {
     let agents = all_agents(services).await?;
     let has_several_agents = agents.len() > 1;
     let listings = join_all(agents.iter().map(|agent| agent.cases(status))).await;
@@ -50,19 +58,36 @@ pub async fn list(services: &Services, status: Option<&str>, output: &mut Output
     }
     cases.sort_by_key(|listed| listed.case.created.unwrap_or(Timestamp::MAX));
 
-    if output.json {
+    let has_any_case = !cases.is_empty();
+    selection.point_out_unknown_fields(&with_agent_names(&cases));
+    cases.retain(|listed| selection.includes(&listed.case, listed.agent));
+
+    if let Some(field) = &selection.count_by
+        && !cases.is_empty()
+    {
+        print_counts(field, &with_agent_names(&cases), output)?;
+    } else if output.json {
         print_records(&cases, has_several_agents, output)?;
     } else if !cases.is_empty() {
         print_table(&cases, has_several_agents, output)?;
+    } else if has_any_case {
+        output::note("No case matches the filter.");
     } else if failures.is_empty() {
         output::note(empty_list_note(status));
     }
     output.flush()?;
 
-    if !cases.is_empty() && !failures.is_empty() {
+    if has_any_case && !failures.is_empty() {
         output::note("This list is incomplete.");
     }
     report_failures(failures)
+}
+
+fn with_agent_names<'a>(cases: &'a [ListedCase]) -> Vec<(&'a Case, &'a str)> {
+    cases
+        .iter()
+        .map(|listed| (&*listed.case, listed.agent))
+        .collect()
 }
 
 /// An agent may answer a status that it does not know with an empty list, so that is not "none".

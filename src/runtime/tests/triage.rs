@@ -103,7 +103,7 @@ async fn a_file_with_no_preview_is_saved_inside_the_downloads_folder_with_a_comm
         is_source_file.then(|| binary_file_named("../../.profile"))
     });
 
-    drive(&env.services(""), (160, 40), async |screen| {
+    drive(&env.services(""), (110, 40), async |screen| {
         screen.see("Cases 17").await;
 
         screen.keys("2o");

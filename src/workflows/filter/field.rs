@@ -45,6 +45,21 @@ impl<'a> Searched<'a> {
             created: case.created,
         })
     }
+
+    /// Calls `visit` with the name of each label, and with the dotted path to each value.
+    pub(super) fn visit_fields(self, mut visit: impl FnMut(&str)) {
+        for (name, value) in self.labels {
+            if !value.is_empty() {
+                visit(name);
+            }
+        }
+
+        any_value(self.json, |path, _| {
+            let keys: Vec<&str> = path.iter().flatten().map(AsRef::as_ref).collect();
+            visit(&keys.join("."));
+            false
+        });
+    }
 }
 
 /// The name of a field, as the operator typed it.
@@ -70,6 +85,15 @@ impl FieldName {
             names: text.split_terminator('.').map(str::to_owned).collect(),
             aliases: Vec::new(),
         }
+    }
+
+    /// Reads a name from a command's argument. The error is a message for the operator.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        if text.split('.').any(|name| name.trim().is_empty()) {
+            return Err("name a field, such as cause or fields.currency".to_owned());
+        }
+
+        Ok(Self::new(text))
     }
 
     pub fn as_str(&self) -> &str {

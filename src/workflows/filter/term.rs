@@ -1,178 +1,160 @@
 //! One term of a filter, and how it is matched against a record.
 
-use std::ops::Range;
+use jiff::Timestamp;
+use serde_json::Value;
 
-use regex::{Regex, RegexBuilder};
+use super::{
+    comparison::{Comparison, Number},
+    field::{FieldName, Searched},
+    json_values::any_value,
+    pattern::Pattern,
+};
+use crate::time;
 
-use super::json_values::{PathStep, any_value};
-use crate::json;
+/// The label that holds the connection's name.
+const AGENT_LABEL: &str = "agent";
 
-/// The most memory that one compiled regex may take, in bytes.
-const REGEX_SIZE_LIMIT: usize = 1 << 20;
-/// Where Chinese and Japanese writing begins in Unicode. It has no spaces between words.
-const FIRST_CJK_CHARACTER: char = '\u{2e80}';
-
-/// What a term searches for.
-pub enum SearchValue {
-    /// A word or a phrase.
-    Literal(String),
-    Regex(String),
-}
-
-impl SearchValue {
-    pub fn is_empty(&self) -> bool {
-        match self {
-            Self::Literal(text) | Self::Regex(text) => text.is_empty(),
-        }
-    }
-}
-
-/// One condition that a record must satisfy.
+/// One condition on a record.
 #[derive(Clone, Debug)]
 pub struct Term {
     /// The record must not match.
     pub is_excluded: bool,
-    /// The keys that lead to the field. It is empty for a term that may match anywhere.
-    pub field_path: Vec<String>,
-    /// Other paths that mean the same field.
-    pub alternative_paths: Vec<Vec<String>>,
-    /// The other reading of `a=b` or `a@b:c`, which may name a field or be part of a message.
-    pub as_plain_word: Option<Box<Term>>,
-    /// Finds the term inside a value.
-    pub pattern: Regex,
-    /// The pattern is a word or a phrase, and not a regex that the operator wrote.
-    pub is_literal: bool,
+    pub condition: Condition,
+}
+
+/// What a term looks for.
+#[derive(Clone, Debug)]
+pub enum Condition {
+    /// Text in any value.
+    Anywhere(Pattern),
+    Field(FieldCondition),
+    /// The seconds since the record was made. `time` is the field that says when that was.
+    Age {
+        time: FieldName,
+        comparison: Comparison,
+    },
+}
+
+/// A condition on one field.
+#[derive(Clone, Debug)]
+pub struct FieldCondition {
+    pub field: FieldName,
+    pub test: ValueTest,
+    /// `a=b` and `a@b:c` may also be part of a message. This finds that text, in a record that has
+    /// no such field.
+    pub as_text: Option<Pattern>,
+}
+
+/// What a field's value must be like.
+#[derive(Clone, Debug)]
+pub enum ValueTest {
+    Exists,
+    Contains(Pattern),
+    Equals(Pattern),
+    Compares(Comparison),
 }
 
 impl Term {
-    /// A term for the field with this dotted path, or for any field if the path is empty.
-    pub fn new(field: &str, value: SearchValue) -> Result<Self, String> {
-        let pattern = match &value {
-            SearchValue::Literal(text) => compile(&regex::escape(text))?,
-            SearchValue::Regex(regex) => compile(regex)?,
+    pub fn is_satisfied_by(&self, record: Searched, now: Option<Timestamp>) -> bool {
+        let is_found = match &self.condition {
+            Condition::Anywhere(pattern) => is_in_any_value(pattern, record),
+            Condition::Field(condition) => condition.is_met_by(record),
+            Condition::Age { time, comparison } => {
+                age_of(record, time, now).is_some_and(|age| comparison.accepts(age))
+            }
         };
 
-        Ok(Self {
-            is_excluded: false,
-            field_path: field.split_terminator('.').map(str::to_owned).collect(),
-            alternative_paths: Vec::new(),
-            as_plain_word: None,
-            pattern,
-            is_literal: matches!(value, SearchValue::Literal(_)),
-        })
+        is_found != self.is_excluded
     }
 
-    pub fn is_satisfied_by(&self, json: &str, labels: &[(&str, &str)]) -> bool {
-        let is_found = self.is_in_record(json, labels);
-
-        if self.is_excluded {
-            !is_found
-        } else {
-            is_found
+    /// The text that the term looks for, if it looks for any.
+    pub fn pattern(&self) -> Option<&Pattern> {
+        match &self.condition {
+            Condition::Anywhere(pattern) => Some(pattern),
+            Condition::Field(condition) => condition.test.pattern(),
+            Condition::Age { .. } => None,
         }
     }
+}
 
-    /// The byte range of each match in the text.
-    pub fn find_all<'t>(&'t self, text: &'t str) -> impl Iterator<Item = Range<usize>> + 't {
-        self.pattern
-            .find_iter(text)
-            .map(|found| found.range())
-            .filter(move |range| !self.needs_whole_words() || is_whole_words(text, range))
+impl FieldCondition {
+    /// Whether the record has the field, or else the term's own text.
+    pub fn applies_to(&self, record: Searched) -> bool {
+        self.field.labels_in(record).next().is_some()
+            || self.field.test_json(record, |_| true).is_some()
+            || self.is_text_in(record)
     }
 
-    /// `field:value` matches only whole words, so that `job:job-1` does not find `job-12`.
-    fn needs_whole_words(&self) -> bool {
-        self.is_literal && !self.field_path.is_empty()
-    }
-
-    fn is_in_record(&self, json: &str, labels: &[(&str, &str)]) -> bool {
-        let is_in_label = labels.iter().any(|(name, value)| {
-            !value.is_empty() && self.names_label(name) && self.is_in_value(value)
-        });
-        if is_in_label {
-            return true;
+    fn is_met_by(&self, record: Searched) -> bool {
+        let mut has_label = false;
+        for label in self.field.labels_in(record) {
+            if self.test.accepts(label) {
+                return true;
+            }
+            has_label = true;
         }
 
-        if let Some(word) = &self.as_plain_word
-            && word.is_in_record(json, labels)
-        {
-            return true;
-        }
-
-        // One search of the whole text rules out most records, and is much faster than visiting
-        // each value. It proves nothing if the text has a backslash, as an escape may hide a match.
-        if self.is_literal && !self.pattern.is_match(json) && !json.contains('\\') {
+        // `agent=a` chooses whose cases are acted on, so a record's own `agent` field has no say.
+        if has_label && self.is_exact_agent() {
             return false;
         }
 
-        any_value(json, |path, value| {
-            self.covers_path(path) && self.is_in_value(value)
-        })
+        let pattern = self.test.pattern();
+        if pattern.is_some_and(|pattern| !pattern.may_be_in(record.json)) {
+            return false;
+        }
+
+        self.field
+            .test_json(record, |value| self.test.accepts(value))
+            .unwrap_or_else(|| self.is_text_in(record))
     }
 
-    /// Whether the term's field is the label with this name. `level` also names `severity`.
-    fn names_label(&self, label: &str) -> bool {
-        self.field_path == [label] || (self.field_path == ["level"] && label == "severity")
+    fn is_exact_agent(&self) -> bool {
+        matches!(self.test, ValueTest::Equals(_))
+            && self.field.as_str().eq_ignore_ascii_case(AGENT_LABEL)
     }
 
-    fn is_in_value(&self, value: &str) -> bool {
-        if self.needs_whole_words() {
-            self.find_all(value).next().is_some()
-        } else {
-            // This is faster than finding where the match is.
-            self.pattern.is_match(value)
+    fn is_text_in(&self, record: Searched) -> bool {
+        self.as_text
+            .as_ref()
+            .is_some_and(|pattern| is_in_any_value(pattern, record))
+    }
+}
+
+impl ValueTest {
+    fn accepts(&self, value: &str) -> bool {
+        match self {
+            Self::Exists => true,
+            Self::Contains(pattern) | Self::Equals(pattern) => pattern.is_in(value),
+            Self::Compares(comparison) => {
+                Number::parse(value).is_some_and(|number| comparison.accepts(number))
+            }
         }
     }
 
-    /// Whether the value at this path is the term's field, or lies inside that field.
-    fn covers_path(&self, path: &[PathStep]) -> bool {
-        std::iter::once(&self.field_path)
-            .chain(&self.alternative_paths)
-            .any(|field_path| path_starts_with(path, field_path))
-    }
-}
-
-fn compile(regex: &str) -> Result<Regex, String> {
-    RegexBuilder::new(regex)
-        .case_insensitive(true)
-        .size_limit(REGEX_SIZE_LIMIT)
-        .build()
-        .map_err(|error| {
-            // The library's message takes several lines, and the last one gives the reason.
-            let message = error.to_string();
-            let last_line = message.lines().last().unwrap_or_default();
-
-            format!("bad regex: {}", last_line.trim_start_matches("error: "))
-        })
-}
-
-/// A key with dots in it counts as several names. An array adds no name, so any item of it counts.
-fn path_starts_with(path: &[PathStep], wanted_names: &[String]) -> bool {
-    let keys = path.iter().flatten();
-    let mut names = keys.flat_map(|key| key.split('.'));
-
-    for wanted in wanted_names {
-        match names.next() {
-            Some(name) if json::same_name(name, wanted) => {}
-            _ => return false,
+    fn pattern(&self) -> Option<&Pattern> {
+        match self {
+            Self::Contains(pattern) | Self::Equals(pattern) => Some(pattern),
+            Self::Exists | Self::Compares(_) => None,
         }
     }
-
-    true
 }
 
-/// Whether the range neither starts nor ends in the middle of a word.
-fn is_whole_words(text: &str, range: &Range<usize>) -> bool {
-    !is_inside_word(text, range.start) && !is_inside_word(text, range.end)
+fn is_in_any_value(pattern: &Pattern, record: Searched) -> bool {
+    pattern.may_be_in(record.json) && any_value(record.json, |_, value| pattern.is_in(value))
 }
 
-fn is_inside_word(text: &str, position: usize) -> bool {
-    let (before, after) = text.split_at(position);
-
-    before.ends_with(is_word_character) && after.starts_with(is_word_character)
+/// When the record was made. `time_field` is read if the record does not say so itself.
+pub fn time_of(record: Searched, time_field: &FieldName) -> Option<Timestamp> {
+    record.created.or_else(|| {
+        let mut values = time_field.values_in(record).into_iter();
+        values.find_map(|value| time::parse(&Value::String(value)))
+    })
 }
 
-/// A script without spaces shows no word boundaries, so a match may start and end anywhere in it.
-fn is_word_character(character: char) -> bool {
-    character.is_alphanumeric() && character < FIRST_CJK_CHARACTER
+fn age_of(record: Searched, time_field: &FieldName, now: Option<Timestamp>) -> Option<Number> {
+    let created = time_of(record, time_field)?;
+    let age = now.unwrap_or_else(Timestamp::now).duration_since(created);
+
+    Some(Number::Fractional(age.as_secs_f64()))
 }

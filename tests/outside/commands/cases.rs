@@ -78,6 +78,27 @@ async fn a_case_is_corrected_given_a_choice_and_a_document_and_resumed() {
 }
 
 #[tokio::test]
+async fn the_cases_that_match_a_filter_are_counted_by_a_field() {
+    let operator = Operator::new().await;
+
+    let counts = operator
+        .records("cases list --filter=-case=M-1041 --count-by status")
+        .await;
+
+    assert_eq!(counts, [json!({"value": "open", "count": 16})]);
+}
+
+#[tokio::test]
+async fn a_field_that_no_case_has_is_pointed_out() {
+    let operator = Operator::new().await;
+
+    let misspelled = "cases list --filter titel:invoice";
+    operator
+        .expect(misspelled, SUCCESS, "Did you mean \"title\"?")
+        .await;
+}
+
+#[tokio::test]
 async fn a_source_document_is_not_saved_over_an_existing_file() {
     let operator = Operator::new().await;
     fs::write(operator.path("скан.txt"), "mine").unwrap();

@@ -23,7 +23,10 @@ use crate::{
         view::ViewColumn,
     },
     widgets::{Motion, TextField},
-    workflows::records::{LoadPage, Record, RecordPage},
+    workflows::{
+        filter::{FieldCheck, Searched},
+        records::{LoadPage, Record, RecordPage},
+    },
 };
 
 /// The next page is requested when the selection comes within this many rows of the end.
@@ -217,6 +220,7 @@ impl RecordList {
 
         let records = self.records.value.get_or_insert_default();
         records.extend(page.records);
+        self.check_filter_fields();
 
         self.continue_from(page.pager, cx);
     }
@@ -274,7 +278,11 @@ impl RecordList {
             Action::ToggleRawJson | Action::Copy | Action::Open | Action::NextPane => {
                 self.selected().is_some()
             }
-            Action::Move(_) | Action::Filter | Action::Confirm | Action::Back => true,
+            Action::Move(_)
+            | Action::Filter
+            | Action::Confirm
+            | Action::Back
+            | Action::Complete => true,
             _ => false,
         }
     }
@@ -283,6 +291,7 @@ impl RecordList {
         match action {
             Action::Refresh => self.load(cx),
             Action::Copy => self.copy_selected(cx),
+            Action::Complete => self.complete_filter(cx),
             _ if self.offers(action) => self.on_list_action(action, cx),
             _ => {}
         }
@@ -306,9 +315,34 @@ impl RecordList {
             ListResponse::MoveSelection(motion) => self.move_selection(motion, cx),
             ListResponse::FilterChanged => {
                 self.refilter();
+                self.read_ahead(cx);
             }
             ListResponse::Handled | ListResponse::Ignored => {}
         }
+    }
+
+    fn complete_filter(&mut self, cx: &mut Context) {
+        let has_changed = self.list_detail.filter.complete(|completer| {
+            for record in self.records.value.iter().flatten() {
+                completer.observe(Searched::new(&record.raw, &[]));
+            }
+        });
+
+        if has_changed {
+            self.refilter();
+            self.read_ahead(cx);
+        }
+    }
+
+    /// Points out the filter's fields that none of the records read so far has.
+    fn check_filter_fields(&mut self) {
+        let query = &self.list_detail.filter.query;
+        let mut check = FieldCheck::new(query);
+
+        for record in self.all() {
+            check.observe(query, Searched::new(&record.raw, &[]));
+        }
+        self.list_detail.filter.warnings = check.warnings("record");
     }
 
     fn copy_selected(&self, cx: &mut Context) {
@@ -351,6 +385,7 @@ impl RecordList {
     fn refilter(&mut self) -> bool {
         let old_selection = self.rows.get(self.selected_row).cloned();
         self.rows = self.matching_filter(self.all());
+        self.check_filter_fields();
 
         let new_row = old_selection.as_ref().and_then(|old| self.row_of(old));
         self.selected_row = new_row.unwrap_or(0);

@@ -12,7 +12,6 @@ use super::{
 use crate::{
     app::{
         broadcast::Broadcast,
-        components::filter_bar::FilterBar,
         context::Context,
         dialogs::picker::Picker,
         pending::Loading,
@@ -105,6 +104,8 @@ impl CasesPane {
 
     /// Builds the rows again. Returns the case that was selected, if it is no longer listed.
     pub(super) fn rebuild(&mut self, cx: &mut Context) -> Option<AgentCase> {
+        self.prepare_filter(&cx.state);
+
         let listings = shown_listings(self.other_status.as_ref(), &cx.state);
 
         // A snooze hides a case only from the queue.
@@ -307,7 +308,7 @@ impl CasesPane {
             return;
         };
 
-        self.list.filter = FilterBar::default();
+        self.list.filter.clear();
         self.other_status = None;
 
         let row = AgentCase { agent, case };
@@ -329,7 +330,7 @@ impl CasesPane {
             return;
         }
 
-        self.list.filter = FilterBar::default();
+        self.list.filter.clear();
         self.show_status(Some(status), cx);
 
         if let Some(status) = &mut self.other_status {

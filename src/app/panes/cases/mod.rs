@@ -13,6 +13,7 @@ mod batch;
 mod changes;
 mod columns;
 mod detail_view;
+mod filtering;
 mod follow_up;
 mod group_view;
 mod groups;
@@ -26,6 +27,7 @@ mod order;
 mod queue;
 mod run_notices;
 mod single;
+mod source;
 mod still_open;
 mod target;
 mod then_resume;
@@ -42,6 +44,7 @@ use self::{
     order::SortOrder,
     queue::{AgentCase, Queue, Shelf},
     run_notices::RunNotices,
+    source::SourcePanel,
     still_open::StillOpen,
 };
 use super::ask_eva;
@@ -54,7 +57,6 @@ use crate::{
             remembered::Remembered,
         },
         context::Context,
-        dialogs::viewer::Viewer,
         keys::{Action, KeyContext},
         pending::Pending,
         state::{State, agents::AgentState},
@@ -62,7 +64,6 @@ use crate::{
     },
     model::ids::AgentId,
     widgets::{Canvas, TextField},
-    workflows::triage::DownloadSource,
 };
 
 /// The pane of the Cases tab.
@@ -74,6 +75,7 @@ pub struct CasesPane {
     notebook: Notebook,
     /// Set while the list shows the cases of another status in place of the queue.
     other_status: Option<OtherStatus>,
+    source: Option<SourcePanel>,
     has_been_shown: bool,
     /// The case that was selected until a refresh took it away.
     lost_selection: Option<AgentCase>,
@@ -130,18 +132,6 @@ impl CasesPane {
         }
     }
 
-    fn open_source_file(&self, cx: &mut Context) {
-        let Some(AgentCase { agent, case }) = self.selected() else {
-            return;
-        };
-
-        let download = DownloadSource {
-            agent: *agent,
-            case_id: case.id.clone(),
-        };
-        Viewer::open_file(format!("Source file of {}", case.id), download, "", cx);
-    }
-
     fn can_mark(&self, state: &State) -> bool {
         !self.queue.rows.is_empty() && self.is_showing_queue() && !state.config.read_only
     }
@@ -173,6 +163,10 @@ impl CasesPane {
 
 impl Component for CasesPane {
     fn key_contexts(&self) -> &'static [KeyContext] {
+        if let Some(source) = self.focused_source() {
+            return source.key_contexts_in_panel();
+        }
+
         self.list
             .key_contexts(&[KeyContext::Cases, KeyContext::List])
     }
@@ -181,9 +175,13 @@ impl Component for CasesPane {
         let selected = self.selected();
 
         match action {
+            Action::ScrollSource(_) => self.shown_source(state).is_some(),
+            _ if let Some(source) = self.focused_source() => {
+                matches!(action, Action::NextPane | Action::Back) || source.offers(action, state)
+            }
             Action::OnCase(kind) => self.can_start(kind, state),
             Action::RepeatAction => state.last_decision.is_some(),
-            Action::OpenSourceFile => selected.is_some_and(|row| row.case.has_source_file),
+            Action::OpenSourceFile => self.can_toggle_source(state),
             Action::Mark | Action::MarkAll => self.can_mark(state),
             Action::ToggleRawJson | Action::Copy | Action::Note => selected.is_some(),
             Action::Open | Action::NextPane => !self.queue.rows.is_empty(),
@@ -202,6 +200,13 @@ impl Component for CasesPane {
         if action == Action::Snooze && self.queue.shelf == Shelf::Snoozed {
             return Some("wake");
         }
+        if action == Action::Complete {
+            return Some("complete");
+        }
+        if let Some(source) = self.focused_source() {
+            return source.hint(action);
+        }
+
         let Action::OnCase(kind) = action else {
             return None;
         };
@@ -214,6 +219,11 @@ impl Component for CasesPane {
     }
 
     fn on_action(&mut self, action: Action, cx: &mut Context) {
+        let was_for_source = self.on_source_action(action, cx);
+        if was_for_source {
+            return;
+        }
+
         let is_on_heading = self.queue.selected_group().is_some();
 
         match action {
@@ -232,7 +242,8 @@ impl Component for CasesPane {
             Action::MarkAll => self.toggle_all_marks(),
             Action::AskEva => self.ask_eva(cx),
             Action::Copy => self.copy(cx),
-            Action::OpenSourceFile => self.open_source_file(cx),
+            Action::OpenSourceFile => self.toggle_source(cx),
+            Action::Complete => self.complete_filter(cx),
             Action::Sort => self.pick_order(cx),
             Action::Columns => self.pick_columns(cx),
             Action::Group => self.switch_grouping(cx),
@@ -246,16 +257,28 @@ impl Component for CasesPane {
             Action::Refresh => self.reload_other_status(cx),
             _ => self.on_list_action(action, cx),
         }
+
+        self.follow_with_source(cx);
     }
 
     fn field(&mut self) -> Option<&mut TextField> {
+        if self.focused_source().is_some() {
+            return self.focused_source_mut()?.field();
+        }
+
         self.list.field()
     }
 
     fn on_field_changed(&mut self, cx: &mut Context) {
+        if let Some(source) = self.focused_source_mut() {
+            source.on_field_changed(cx);
+            return;
+        }
+
         let has_filter_changed = self.list.on_field_changed();
         if has_filter_changed {
             self.refilter(cx);
+            self.follow_with_source(cx);
         }
     }
 
@@ -277,13 +300,22 @@ impl Component for CasesPane {
             Broadcast::WriteFinished(write, result) => self.on_write_finished(write, result, cx),
             _ => {}
         }
+
+        self.on_source_broadcast(broadcast, cx);
     }
 
     fn misread_agent(&self, state: &State) -> Option<AgentId> {
         state.find_agent(AgentState::is_queue_misread)
     }
 
+    fn area_for_dialogs(&self, area: Rect, state: &State) -> Rect {
+        self.area_beside_source(area, state)
+    }
+
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
+        self.draw_source(canvas, area, state);
+
+        let area = self.area_beside_source(area, state);
         let [list_area, detail_area] = self.areas(area, state);
 
         self.draw_detail(canvas, detail_area, state);

@@ -3,7 +3,6 @@
 use super::EventsPane;
 use crate::{
     app::{
-        components::list_detail::ListDetail,
         context::Context,
         state::{
             State,
@@ -22,6 +21,18 @@ impl EventsPane {
         };
 
         self.set_filter(filter, cx);
+    }
+
+    pub(super) fn complete_filter(&mut self, cx: &mut Context) {
+        let events = &cx.state.events;
+        let has_changed = self
+            .list
+            .filter
+            .complete(|completer| events.show_to_completer(completer));
+
+        if has_changed {
+            self.apply_typed_filter(cx);
+        }
     }
 
     /// Goes from all agents to each agent alone, and then back to all.
@@ -103,7 +114,7 @@ impl EventsPane {
 
     /// Clears every other filter, and follows the events of one job.
     pub(super) fn follow_job(&mut self, agent: AgentId, job_id: &str, cx: &mut Context) {
-        self.list = ListDetail::default();
+        self.list.filter.clear();
         self.follow(cx);
 
         let job = EventSubject {
@@ -118,7 +129,8 @@ impl EventsPane {
         self.set_filter(filter, cx);
     }
 
-    fn set_filter(&mut self, filter: EventFilter, cx: &mut Context) {
+    fn set_filter(&mut self, mut filter: EventFilter, cx: &mut Context) {
+        filter.query.set_now(cx.state.now);
         cx.state.events.set_filter(filter);
 
         self.viewport.on_filter_changed(&cx.state.events);

@@ -247,6 +247,7 @@ impl Component for EventsPane {
 
         match action {
             Action::Pause if is_paused => Some("resume"),
+            Action::Complete => Some("complete"),
             // These depend on the selected event. While events pour in, their hints would flicker
             // and use up bandwidth.
             Action::OnlyThisJobOrCase | Action::GoToCase if !is_paused => HIDDEN,
@@ -272,6 +273,7 @@ impl Component for EventsPane {
 
             Action::Open => self.open_selected_row(cx),
             Action::Back => self.go_back(cx),
+            Action::Complete => self.complete_filter(cx),
             Action::NextPane if self.is_detail_open => self.pass_to_list(action, cx),
             Action::Move(_) | Action::Filter | Action::Confirm => self.pass_to_list(action, cx),
 

@@ -43,7 +43,13 @@ impl EventsPane {
 
         let (header_area, below_header) = split_top(inner, 1);
         self.draw_header(canvas, header_area, state);
-        let rows_area = self.draw_warnings(canvas, below_header, state);
+        let below_warnings = self.draw_warnings(canvas, below_header, state);
+
+        let unknown_fields = state.events.filter_warnings().into_iter();
+        let notes: Vec<Line> = unknown_fields
+            .map(|text| Line::new(Role::Warning, text))
+            .collect();
+        let rows_area = canvas.paragraph(below_warnings, &notes);
 
         let lines = self.lines_in_view(rows_area, state);
         self.draw_lines(canvas, rows_area, &lines, state);

@@ -27,10 +27,7 @@ use crate::{
     app::{
         broadcast::Broadcast,
         component::Component,
-        components::{
-            filter_bar::FilterBar,
-            list_detail::{ListDetail, follow_selection},
-        },
+        components::list_detail::{ListDetail, follow_selection},
         context::Context,
         dialogs::{line_dialog::LineDialog, write_prompt::WritePrompt},
         keys::{Action, KeyContext},
@@ -231,7 +228,7 @@ impl HallPane {
     fn open_thread(&mut self, id: String, cx: &mut Context) {
         // The thread must be listed even if it is done, or does not match the filter.
         self.shows_done = true;
-        self.list.filter = FilterBar::default();
+        self.list.filter.clear();
 
         cx.run(Task::Hall(InboxCommand::Read(id.clone())));
         self.opening = Opening::WaitingForThread(id);

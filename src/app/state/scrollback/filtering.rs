@@ -7,11 +7,13 @@ use super::{Content, Row, RowId, Scrollback};
 use crate::{
     model::{event::Event, ids::AgentId},
     text,
-    workflows::filter::FilterQuery,
+    workflows::filter::{Completer, FieldCheck, FilterQuery, Searched},
 };
 
 /// How many rows a new filter is applied to between two checks for input.
 const ROWS_PER_SLICE: usize = 2000;
+/// Completions come from this many of the newest rows.
+const ROWS_FOR_COMPLETION: usize = 5000;
 
 /// Everything that decides whether a row is shown. The default shows every row.
 #[derive(Clone, Default)]
@@ -55,6 +57,7 @@ impl Scrollback {
         for source in self.sources.iter_mut() {
             source.query = filter.query.for_events(&source.dialect);
         }
+        self.field_check = FieldCheck::new(&filter.query);
         self.filter = filter;
 
         for row in &mut self.rows {
@@ -85,6 +88,10 @@ impl Scrollback {
 
         for index in start..end {
             let row = &self.rows[index];
+            if let Some(event) = row.event() {
+                self.sources[row.agent].show_to_check(event, &mut self.field_check);
+            }
+
             // A row that is already shown was added after the filter was set, and has been counted.
             if row.is_shown || !self.passes_filter(row.agent, &row.content) {
                 continue;
@@ -103,6 +110,30 @@ impl Scrollback {
     pub fn finish_filtering(&mut self) {
         while self.is_filtering() {
             self.filter_next_slice();
+        }
+    }
+
+    /// The sentences that point out the filter's fields which no event has.
+    pub fn filter_warnings(&self) -> Vec<String> {
+        if self.is_filtering() {
+            return Vec::new();
+        }
+
+        self.field_check.warnings("event")
+    }
+
+    /// Shows the newest events of the agents in view to the completer.
+    pub fn show_to_completer(&self, completer: &mut Completer) {
+        let newest_first = self.rows.iter().rev();
+        let in_view = newest_first.filter(|row| self.filter.includes_agent(row.agent));
+
+        for row in in_view.take(ROWS_FOR_COMPLETION) {
+            let source = &self.sources[row.agent];
+
+            if let Some(event) = row.event() {
+                let labels = event.labels(&source.name);
+                completer.observe_event(Searched::new(&event.raw, &labels), &source.dialect);
+            }
         }
     }
 

@@ -28,6 +28,7 @@ use crate::{
         event::{Cursor, EventRecord, Severity},
         ids::{AgentId, ByAgent},
     },
+    workflows::filter::FieldCheck,
 };
 
 const BYTES_PER_MB: usize = 1 << 20;
@@ -45,6 +46,7 @@ pub struct Scrollback {
     sources: ByAgent<EventSource>,
 
     filter: EventFilter,
+    field_check: FieldCheck,
     /// The filter has not yet been applied to this row and the rows before it.
     unfiltered_up_to: Option<RowId>,
     /// The operator is reading the shown rows in this range, so they are not dropped.
@@ -77,6 +79,7 @@ impl Scrollback {
             last_serial: 0,
             sources: config.agents.iter().map(EventSource::new).collect(),
             filter: EventFilter::default(),
+            field_check: FieldCheck::default(),
             unfiltered_up_to: None,
             pinned: None,
             counts: EventCounts::default(),
@@ -247,6 +250,7 @@ impl Scrollback {
         let is_shown = self.passes_filter(agent, &content);
 
         if let Content::Event(event) = &content {
+            self.sources[agent].show_to_check(event, &mut self.field_check);
             self.counts.in_memory += 1;
             self.counts.bytes += bytes_in_memory(event);
             if is_shown {

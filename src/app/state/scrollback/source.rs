@@ -6,7 +6,7 @@ use super::rate::RateCounter;
 use crate::{
     config::{Connection, Dialect},
     model::event::{Cursor, Event, EventRecord, Gap},
-    workflows::filter::FilterQuery,
+    workflows::filter::{FieldCheck, FilterQuery, Searched},
 };
 
 /// One agent as a source of events.
@@ -76,6 +76,14 @@ impl EventSource {
             fingerprint,
             gap: self.gap,
         })
+    }
+
+    /// Lets the check see which of the filter's fields the event has.
+    pub fn show_to_check(&self, event: &Event, check: &mut FieldCheck) {
+        if !check.is_settled() {
+            let labels = event.labels(&self.name);
+            check.observe(&self.query, Searched::new(&event.raw, &labels));
+        }
     }
 
     /// Whether the event belongs to the case. `id_digest` is `text::digest` of the case's id.

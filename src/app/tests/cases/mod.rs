@@ -5,9 +5,11 @@ mod arrangement;
 mod batch;
 mod decisions;
 mod drafts;
+mod filter;
 mod prompt;
 mod queue;
 mod refusals;
+mod source;
 mod then_resume;
 mod threads;
 

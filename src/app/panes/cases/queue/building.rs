@@ -179,7 +179,5 @@ enum Subject<'a> {
 }
 
 fn passes(filter: &FilterQuery, row: &AgentCase, state: &State) -> bool {
-    let extra_fields = [("agent", state.agents[row.agent].name())];
-
-    filter.matches(row.case.searched_json(), &extra_fields)
+    filter.matches_case(&row.case, state.agents[row.agent].name())
 }
