@@ -13,6 +13,7 @@ use super::{
     quitting,
     tab::Tab,
 };
+use crate::widgets::Motion;
 
 impl App {
     pub(super) fn perform(&mut self, action: Action) {
@@ -25,6 +26,11 @@ impl App {
         }
 
         match action {
+            // The same key closes the source where it is a dialog, so here it must not quit.
+            Action::Quit if self.is_source_shown() => {
+                self.quit_guard.reset();
+                self.pass_to_pane(action);
+            }
             Action::Quit => quitting::quit_unless_busy(&mut self.cx),
             Action::Interrupt => self.interrupt(),
             Action::Tab(tab) => self.switch_tab(tab),
@@ -53,20 +59,22 @@ impl App {
                 self.cx.run(Task::Refresh);
                 self.pass_to_focused(action);
             }
-            Action::ScrollSource(_) => self.scroll_source(action),
+            Action::ScrollSource(_) if self.is_source_shown() => self.pass_to_pane(action),
+            Action::ScrollSource(_) => {}
             _ => self.pass_to_focused(action),
         }
     }
 
-    /// The source stays in view beside a dialog, so its keys go past the dialog.
-    fn scroll_source(&mut self, action: Action) {
-        if self.can_scroll_source(action) {
-            self.panes[self.tab.position()].on_action(action, &mut self.cx);
-        }
+    /// Whether a case's source stands beside the case.
+    pub(super) fn is_source_shown(&self) -> bool {
+        let pane = &self.panes[self.tab.position()];
+
+        self.tab == Tab::Cases && pane.offers(Action::ScrollSource(Motion::Down), &self.cx.state)
     }
 
-    pub(super) fn can_scroll_source(&self, scroll: Action) -> bool {
-        self.tab == Tab::Cases && self.panes[self.tab.position()].offers(scroll, &self.cx.state)
+    /// Passes an action to the tab's pane, even if a dialog has the focus.
+    fn pass_to_pane(&mut self, action: Action) {
+        self.panes[self.tab.position()].on_action(action, &mut self.cx);
     }
 
     fn pass_to_focused(&mut self, action: Action) {

@@ -143,7 +143,7 @@ impl App {
             Action::ShowCopiedText => state.last_copied.is_some(),
             Action::ShowApprovals => !state.approvals.waiting.is_empty(),
             Action::OpenEditor => has_plain_field,
-            Action::ScrollSource(_) => self.can_scroll_source(binding.action),
+            Action::ScrollSource(_) => self.is_source_shown(),
             Action::Help | Action::Back if binding.context != KeyContext::List => true,
             _ if matches!(binding.context, KeyContext::Console | KeyContext::Anywhere) => true,
             action => self.focused().offers(action, state),

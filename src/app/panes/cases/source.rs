@@ -216,6 +216,7 @@ impl CasesPane {
                 self.list.is_detail_focused = false;
                 self.list.is_focus_elsewhere = true;
             }
+            Action::Quit => self.close_source(cx),
             Action::Back if self.has_nothing_else_to_leave() => self.close_source(cx),
             _ if !self.list.is_focus_elsewhere => return false,
 

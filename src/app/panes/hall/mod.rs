@@ -254,16 +254,24 @@ impl HallPane {
 
 // Keys and broadcasts.
 impl HallPane {
+    fn move_in_list(&mut self, motion: Motion, cx: &mut Context) {
+        let has_recalled_filter = self.list.filter.recall(motion);
+
+        if has_recalled_filter {
+            self.rebuild_rows(cx);
+        } else {
+            let row = self.list.step(self.selected_row, self.rows.len(), motion);
+            self.select(row, cx);
+        }
+    }
+
     /// Handles an action that is offered and is not one of the [`THREAD_ACTIONS`].
     fn on_list_action(&mut self, action: Action, cx: &mut Context) {
         let is_in_thread = self.list.is_detail_focused;
 
         match action {
             Action::Move(motion) if is_in_thread => self.move_in_thread(motion),
-            Action::Move(motion) => {
-                let row = self.list.step(self.selected_row, self.rows.len(), motion);
-                self.select(row, cx);
-            }
+            Action::Move(motion) => self.move_in_list(motion, cx),
             Action::NextPane | Action::Back if is_in_thread => self.choose_message(None),
             Action::NextPane | Action::Open => self.move_in_thread(Motion::Bottom),
             Action::Filter | Action::Confirm | Action::Back => {

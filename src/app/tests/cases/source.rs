@@ -168,6 +168,17 @@ fn the_file_in_the_panel_can_be_saved() {
 }
 
 #[test]
+fn the_key_that_closes_a_viewer_closes_the_panel_and_does_not_quit() {
+    let mut app = app_with_panel();
+
+    app.keys("q");
+
+    app.see_nothing_of("Source of A");
+    let is_exit = |effect: &Effect| matches!(effect, Effect::Exit(_));
+    assert!(!app.effects.iter().any(is_exit));
+}
+
+#[test]
 fn the_key_that_opened_the_panel_closes_it() {
     let mut app = app_with_panel();
 
