@@ -19,7 +19,7 @@ use crate::{
         case::CaseListing,
         health::{Health, HealthState},
     },
-    widgets::{Canvas, Line},
+    widgets::{Canvas, Line, TextField},
     workflows::{
         fleet::AgentSurvey,
         handover::{ComposeHandover, Handover},
@@ -120,6 +120,14 @@ impl Component for HandoverDialog {
         } else {
             self.viewer.on_action(action, cx);
         }
+    }
+
+    fn field(&mut self) -> Option<&mut TextField> {
+        self.viewer.field()
+    }
+
+    fn on_field_changed(&mut self, cx: &mut Context) {
+        self.viewer.on_field_changed(cx);
     }
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {

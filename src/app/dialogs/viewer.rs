@@ -77,10 +77,13 @@ impl Viewer {
             bytes: markdown.clone().into_bytes(),
         };
 
+        let mut text = TextView::default();
+        text.show_markdown(markdown.clone());
+
         Self {
             file: Some(Arc::new(file)),
-            text_to_copy: Some(markdown.clone()),
-            markdown,
+            text_to_copy: Some(markdown),
+            text,
             ..Self::new(title, Vec::new())
         }
     }
@@ -224,7 +227,6 @@ impl Viewer {
             Line::new(Role::Key, &saved.fetch_command),
         ];
 
-        self.markdown.clear();
         self.show(lines, Some(saved.fetch_command));
     }
 
