@@ -124,7 +124,7 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Choose the assistant whose settings are shown").hint("assistant").yields(),
     bind(KeyContext::Settings, "many", &[Char('M')], Action::SaveOnMany)
         .label("Save the changes on several agents").hint("many").writes().yields(),
-    bind(KeyContext::Settings, "differences", &[Char('D')], Action::CompareAgents)
+    bind(KeyContext::Settings, "differences", &[Char('=')], Action::CompareAgents)
         .label("Show the settings that differ between the agents").hint("differences").yields(),
 
     bind(KeyContext::History, "load", &[Enter], Action::Confirm)

@@ -49,7 +49,7 @@ fn settings_writes(app: &mut TestApp) -> Vec<(PendingWrite, SettingsWrite)> {
 
 fn app_on_differences(billing: Result<LoadedSettings>) -> TestApp {
     let mut app = app_on_settings();
-    app.keys("D");
+    app.keys("=");
     answer_reads(&mut app, billing);
 
     app
@@ -79,7 +79,7 @@ fn twelve_agents_are_all_named_on_a_small_screen() {
     let mut app = TestApp::from_config_text(&config);
     app.size = (80, 24);
 
-    app.keys("4D");
+    app.keys("4=");
     app.reply::<LoadSettings>(billing_with(&json!({"poll_interval": 90})));
     for _ in 1..12 {
         app.reply::<LoadSettings>(billing_with(&json!({})));

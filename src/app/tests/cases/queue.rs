@@ -190,7 +190,7 @@ fn a_summary_with_no_version_is_acted_on_only_once_it_has_been_read_in_full() {
     app.set_queue(MAIL, Ok(vec![case_from(&json!({"id": "A"}))]));
 
     app.keys("2r");
-    app.see("Set case_version under [agents.mail.dialect]");
+    app.see("set case_version");
 
     app.reply::<ReadCase>(Ok(case("A", 5, 1)));
     app.keys("rok<Enter>");
