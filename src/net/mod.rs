@@ -7,6 +7,7 @@ mod failure;
 mod field_errors;
 mod file_reply;
 mod http;
+mod json_lines;
 mod redact;
 #[cfg(test)]
 mod reply_tests;

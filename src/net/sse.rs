@@ -11,7 +11,7 @@ use std::{
 
 use bytes::Bytes;
 use eventsource_client::{BoxStream, Client, ClientBuilder, ReconnectOptions, SSE};
-use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
+use futures_util::{FutureExt, Stream, StreamExt, TryStreamExt, stream};
 use launchdarkly_sdk_transport::{
     ByteStream, HttpTransport, Request, Response, ResponseFuture, TransportError,
 };
@@ -21,6 +21,7 @@ use tokio::{sync::mpsc, task::JoinSet};
 pub use super::sse_guard::EVENT_LIMIT;
 use super::{
     Call, Http, failure,
+    json_lines::JsonLines,
     sse_guard::{SKIPPED_EVENT_NAME, StreamGuard},
 };
 use crate::error::{Error, ErrorContext, ErrorKind, Result};
@@ -106,20 +107,37 @@ pub struct SseStream {
 
 impl SseStream {
     pub async fn open(http: &Http, call: Call) -> Result<Self> {
-        let call = Call {
-            accept: Some(MEDIA_TYPE),
-            ..call
-        };
-        let response = http.open(&call).await?;
+        let response = request(http, call).await?;
         check_media_type(&response)?;
-        super::download::check_is_decoded(&response)?;
 
         Self::from_response(response)
     }
 
+    /// Like `open`, but the reply may also be a stream of JSON lines, with one event on each.
+    pub async fn open_events_or_lines(http: &Http, call: Call) -> Result<Self> {
+        let response = request(http, call).await?;
+
+        // A reply that states its length is one document, and no stream.
+        let is_json = media_type(&response).to_lowercase().contains("json");
+        if !is_json || response.content_length().is_some() {
+            check_media_type(&response)?;
+            return Self::from_response(response);
+        }
+
+        let mut lines = JsonLines::default();
+        let chunks = response.bytes_stream();
+        let events = chunks.map_ok(move |chunk| Bytes::from(lines.as_events(&chunk)));
+
+        Self::from_body(guarded_body(events))
+    }
+
     /// Reads an open reply as a stream, whatever its media type.
     pub fn from_response(response: reqwest::Response) -> Result<Self> {
-        let events = parse(guarded_body(response))?;
+        Self::from_body(guarded_body(response.bytes_stream()))
+    }
+
+    fn from_body(body: ByteStream) -> Result<Self> {
+        let events = parse(body)?;
         let (sender, batches) = mpsc::channel(MOST_WAITING_BATCHES);
         let mut parser_task = JoinSet::new();
         parser_task.spawn(send_in_batches(events, sender));
@@ -139,12 +157,27 @@ impl SseStream {
     }
 }
 
-fn check_media_type(response: &reqwest::Response) -> Result<()> {
-    let media_type = response
+async fn request(http: &Http, call: Call) -> Result<reqwest::Response> {
+    let call = Call {
+        accept: Some(MEDIA_TYPE),
+        ..call
+    };
+    let response = http.open(&call).await?;
+    super::download::check_is_decoded(&response)?;
+
+    Ok(response)
+}
+
+fn media_type(response: &reqwest::Response) -> &str {
+    response
         .headers()
         .get(CONTENT_TYPE)
         .and_then(|value| value.to_str().ok())
-        .unwrap_or("no type");
+        .unwrap_or("no type")
+}
+
+fn check_media_type(response: &reqwest::Response) -> Result<()> {
+    let media_type = media_type(response);
     if media_type.to_lowercase().starts_with(MEDIA_TYPE) {
         return Ok(());
     }
@@ -154,11 +187,12 @@ fn check_media_type(response: &reqwest::Response) -> Result<()> {
 }
 
 /// The reply's body, cleaned by the guard and cut into small pieces.
-fn guarded_body(response: reqwest::Response) -> ByteStream {
+fn guarded_body(
+    chunks: impl Stream<Item = reqwest::Result<Bytes>> + Send + Sync + 'static,
+) -> ByteStream {
     let mut guard = StreamGuard::default();
 
-    let pieces = response
-        .bytes_stream()
+    let pieces = chunks
         .map_ok(move |chunk| {
             let blocks = Bytes::from(guard.feed(&chunk));
             stream::iter(split_into_pieces(blocks).map(Ok))

@@ -234,7 +234,7 @@ impl Agent {
                 .push(("Last-Event-ID".to_owned(), after.to_string()));
         }
 
-        sse::SseStream::open(&self.http, call).await
+        sse::SseStream::open_events_or_lines(&self.http, call).await
     }
 }
 

@@ -140,6 +140,8 @@ impl StreamSample {
         let Ok(event) = json::parse(&*data) else {
             return;
         };
+        let event = dialect.events.masked.holder(&event, &["event"]).clone();
+
         let event_type = dialect.events.kind.text(&event);
         let has_heartbeat_type = event_type.is_some_and(|name| heartbeats.has(&name));
         if !has_heartbeat_type {

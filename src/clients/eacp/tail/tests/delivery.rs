@@ -5,6 +5,26 @@ use proptest::prelude::*;
 use super::*;
 use crate::workflows::events::read_gap;
 
+#[tokio::test]
+async fn a_stream_may_be_json_lines_in_an_envelope() {
+    let env = agent_with_only_a_stream(|_| {
+        let line = |number| {
+            let event = serde_json::json!({"sequence": number, "pii_masked": true});
+            format!("{{\"result\": {event}}}\n")
+        };
+        let headers = vec![("content-type", "application/json".into())];
+        let lines = [line(1), line(2)].concat();
+
+        Fault::Reply(200, headers, in_chunks(lines.as_bytes(), 7), true)
+    })
+    .await;
+
+    let has_both = |received: &Received| received.numbers().len() == 2;
+    let received = follow_until(&env, FeedStart::After(0), LONG_TIMEOUT, has_both).await;
+
+    assert_eq!(received.numbers(), [1, 2]);
+}
+
 /// One connection of a stream that is cut short.
 #[derive(Clone, Debug)]
 struct CutConnection {
