@@ -50,6 +50,8 @@ pub struct PendingWrite {
     pub draft: Option<(DraftKey, String)>,
     /// The case or the record as it was read before the write, to tell whether it has changed.
     pub target_before: Option<Arc<serde_json::Value>>,
+    /// The fields that the write corrects, to compare with the case that is read back.
+    pub corrections: Option<Arc<serde_json::Value>>,
 }
 
 /// What the operator did with the mouse.

@@ -32,7 +32,7 @@ fn show_success(write: &PendingWrite, result: &WriteResult, cx: &mut Context) {
     let aftermath = aftermath_of(write, result, &cx.state);
 
     // A success must not cover a failure that the operator has not read.
-    if cx.state.status_line.has_alert() && !aftermath.is_unchanged() {
+    if cx.state.status_line.has_alert() && !aftermath.is_doubtful() {
         return;
     }
 
@@ -47,7 +47,7 @@ fn show_success(write: &PendingWrite, result: &WriteResult, cx: &mut Context) {
         text = format!("{text}. {sentences}");
     }
 
-    if aftermath.is_unchanged() {
+    if aftermath.is_doubtful() {
         cx.alert(&Error::failed(text));
     } else {
         cx.notify(Line::new(Role::Good, text), NoticeLevel::Info);
@@ -75,6 +75,7 @@ fn aftermath_of(write: &PendingWrite, result: &WriteResult, state: &State) -> Af
 
     if is_action && is_for_eacp_agent(write, state) {
         Aftermath::of(result, write.target_before.as_deref())
+            .with_corrections(write.corrections.as_deref(), result)
     } else {
         Aftermath::default()
     }

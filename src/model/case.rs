@@ -423,6 +423,14 @@ impl ActionKind {
 }
 
 impl ChosenAction {
+    /// The corrected fields as an object, if this is a correction.
+    pub fn corrections(&self) -> Option<Value> {
+        match self {
+            Self::Correct(fields) => Some(fields.clone().into()),
+            _ => None,
+        }
+    }
+
     pub fn kind(&self) -> ActionKind {
         match self {
             Self::Resolve => ActionKind::Resolve,

@@ -26,6 +26,8 @@ pub struct Aftermath {
     answer: Option<String>,
     /// The word for the target, such as "record", if it reads exactly as it did before the write.
     unchanged: Option<&'static str>,
+    /// Each corrected field that the case, as read back, has with another value.
+    differences: Vec<String>,
 }
 
 impl Aftermath {
@@ -46,11 +48,13 @@ impl Aftermath {
                 Self {
                     answer: answer_in(reply, &after),
                     unchanged: is_unchanged.then_some("case"),
+                    differences: Vec::new(),
                 }
             }
             Some(Ok(TargetState::Record(record))) => Self {
                 answer: answer_in(reply, &record.json),
                 unchanged: (before == Some(&record.json)).then_some("record"),
+                differences: Vec::new(),
             },
             _ => Self::of_reply(reply),
         }
@@ -60,25 +64,71 @@ impl Aftermath {
     pub fn of_reply(reply: &Value) -> Self {
         Self {
             answer: answer_in(reply, &Value::Null),
-            unchanged: None,
+            ..Self::default()
         }
+    }
+
+    /// Compares the fields that a write has corrected, if any, with the case that was read back.
+    pub fn with_corrections(mut self, corrections: Option<&Value>, result: &WriteResult) -> Self {
+        if let (Some(corrections), Outcome::Done(_)) = (corrections, &result.outcome)
+            && let Some(Ok(TargetState::Case(case))) = &result.target_state
+        {
+            self.differences = differences(corrections, &case.correctable_fields());
+        }
+
+        self
+    }
+
+    /// Whether the write may not have done what the operator meant.
+    pub fn is_doubtful(&self) -> bool {
+        self.is_unchanged() || !self.differences.is_empty()
     }
 
     pub fn is_unchanged(&self) -> bool {
         self.unchanged.is_some()
     }
 
-    /// One or two sentences, or `None` if there is nothing to tell.
+    /// A few sentences, or `None` if there is nothing to tell.
     pub fn sentences(&self) -> Option<String> {
-        match (self.unchanged, &self.answer) {
-            (Some(noun), Some(answer)) => Some(format!(
-                "The {noun} has not changed. The agent answered: {answer}"
-            )),
-            (Some(noun), None) => Some(format!("The {noun} has not changed.")),
-            (None, Some(answer)) => Some(format!("The agent answered: {answer}")),
-            (None, None) => None,
+        let mut sentences = Vec::new();
+
+        if let Some(noun) = self.unchanged {
+            sentences.push(format!("The {noun} has not changed."));
+        } else if !self.differences.is_empty() {
+            let differences = self.differences.join("; ");
+            let differences = text::clip(&differences, MAX_ANSWER_WIDTH);
+            sentences.push(format!(
+                "The case does not have what was sent: {differences}."
+            ));
+        }
+        if let Some(answer) = &self.answer {
+            sentences.push(format!("The agent answered: {answer}"));
+        }
+
+        (!sentences.is_empty()).then(|| sentences.join(" "))
+    }
+}
+
+/// The corrections that `fields` does not hold. Secrets are masked on both sides, and so agree.
+fn differences(corrections: &Value, fields: &Value) -> Vec<String> {
+    // A case that has moved on may no longer show its fields.
+    if json::entries(fields).next().is_none() {
+        return Vec::new();
+    }
+
+    let corrections = records::masked(corrections);
+    let fields = records::masked(fields);
+
+    let mut differences = Vec::new();
+    for (path, sent) in json::leaves(&corrections) {
+        let stored = path.get(&fields).unwrap_or(&Value::Null);
+        let is_left_out = stored.is_null() && json::is_zero_value(sent);
+
+        if !is_left_out && !json::is_stored_as(sent, stored) {
+            differences.push(format!("{path} is {stored}, not {sent}"));
         }
     }
+    differences
 }
 
 /// The values of a reply that the target does not have too, with secrets masked.
@@ -168,6 +218,39 @@ mod tests {
         let reply = json!({"data": case_at(2)});
 
         assert_eq!(told(reply, &case_at(1), &case_at(2)), None);
+    }
+
+    fn told_of_correction(corrections: Value, fields_after: Value) -> Option<String> {
+        let after = eacp_case(&json!({"id": "A", "version": 2, "fields": fields_after}));
+        let result = WriteResult {
+            outcome: Outcome::Done(Value::Null),
+            target_state: Some(Ok(TargetState::Case(Arc::new(after)))),
+        };
+
+        let aftermath = Aftermath::of(&result, Some(&case_at(1)));
+        aftermath
+            .with_corrections(Some(&corrections), &result)
+            .sentences()
+    }
+
+    #[test]
+    fn a_correction_that_the_case_does_not_hold_is_reported() {
+        let pairs = json!([{"name": "total", "value": 5}]);
+
+        let sentences = told_of_correction(json!({"total": 7}), pairs);
+
+        let expected = "The case does not have what was sent: total is 5, not 7.";
+        assert_eq!(sentences.unwrap(), expected);
+    }
+
+    #[test]
+    fn a_correction_that_is_only_normalised_or_left_out_as_empty_is_not_reported() {
+        let corrections = json!({"total": 1.5, "note": ""});
+
+        assert_eq!(
+            told_of_correction(corrections, json!({"total": "1.50"})),
+            None
+        );
     }
 
     #[test]

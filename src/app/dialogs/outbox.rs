@@ -219,6 +219,7 @@ impl OutboxDialog {
             description,
             draft: entry.write.draft.map(|key| (key, entry.write.reason)),
             target_before: None,
+            corrections: None,
         };
         self.retry = Some(PendingRetry {
             write_id: write.id,

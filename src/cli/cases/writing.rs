@@ -153,6 +153,7 @@ impl StepAudit {
 
         let done = format!("{} on {}", describe(&case, &action).done(), agent.name());
         let before = case.json();
+        let corrections = action.corrections();
         let write = CaseWrite {
             instance_id: case.instance_id,
             case_id,
@@ -168,7 +169,8 @@ impl StepAudit {
         let sending = triage::send(&services.outbox, agent, write, &output::note);
         let write_result = outbox_command::unless_stopped(sending).await?;
 
-        let aftermath = Aftermath::of(&write_result, Some(&before));
+        let aftermath = Aftermath::of(&write_result, Some(&before))
+            .with_corrections(corrections.as_ref(), &write_result);
         let target_state = write_result.target_state.and_then(Result::ok);
         let reply = write_result
             .outcome

@@ -130,6 +130,7 @@ impl WritePrompt {
             description: WriteDescription::of_stored(&earlier.write, connection, &cx.state),
             draft: Some((self.intent.draft_key().clone(), self.trimmed_text())),
             target_before: None,
+            corrections: None,
         };
         self.phase = Phase::Unknown {
             write: Box::new(write),
@@ -215,6 +216,10 @@ impl WritePrompt {
         } else {
             Some((self.intent.draft_key().clone(), self.trimmed_text()))
         };
+        let corrections = match request {
+            WriteRequest::Case(write) => write.action.corrections(),
+            _ => None,
+        };
 
         PendingWrite {
             id: cx.new_request_id(),
@@ -224,6 +229,7 @@ impl WritePrompt {
             description: self.intent.write_description(connection, request),
             draft,
             target_before: self.intent.target_as_read().map(Arc::new),
+            corrections: corrections.map(Arc::new),
         }
     }
 
