@@ -48,6 +48,11 @@ impl ConfigAdvice {
         self.values.entry(entry.to_owned()).or_insert(value.into());
     }
 
+    /// Takes back what `suggest` was given for an entry.
+    pub fn withdraw(&mut self, entry: &str) {
+        self.values.shift_remove(entry);
+    }
+
     pub fn guess_pointer(&mut self, entry: &str, pointer: &str) {
         self.guesses.insert(format!("{entry} = [\"{pointer}\"]"));
     }

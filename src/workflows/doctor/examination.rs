@@ -16,7 +16,7 @@ use super::{
     samples::{self, Location},
 };
 use crate::{
-    config::Dialect,
+    config::{Dialect, dialect::Resource},
     error::{Error, Result},
     json,
     net::{Call, Http},
@@ -83,6 +83,8 @@ pub struct Examination<'a> {
     /// The query parameters that the agent's OpenAPI document names, by the path of a list, such as
     /// `/jobs`. They are tried before the usual names.
     pub documented_parameters: IndexMap<String, Vec<String>>,
+    /// The lists that the client was seen to read beyond their first page.
+    pub paged_lists: Vec<Resource>,
     /// What came of listening to the event stream, in this round or an earlier one.
     pub heard: Option<Heard>,
     /// The assumptions that reads cannot check.
@@ -97,6 +99,7 @@ impl<'a> Examination<'a> {
             key_fields: KeyFields::default(),
             advice: ConfigAdvice::default(),
             documented_parameters: IndexMap::new(),
+            paged_lists: Vec::new(),
             heard: None,
             unconfirmed: Vec::new(),
         }

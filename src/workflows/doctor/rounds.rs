@@ -27,13 +27,14 @@ const MAX_ROUNDS: usize = 6;
 
 /// Unless the config sets one of these entries, a write follows what was read and not the default.
 /// So each is written even if its value is the default.
-const ENTRIES_THAT_END_MIRRORING: [&str; 8] = [
+const ENTRIES_THAT_END_MIRRORING: [&str; 9] = [
     "settings_values_key",
     "settings_version_key",
     "correction_fields_key",
     "correction_pair_keys",
     "action_record_key",
     "action_version_key",
+    "action_input_key",
     "binding_url_key",
     "binding_secret_key",
 ];

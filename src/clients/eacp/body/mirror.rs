@@ -24,7 +24,7 @@ pub enum KeyCase {
 
 impl KeyCase {
     /// The case of most keys in a document. `None` if no key has several words.
-    pub(super) fn of(document: &Value) -> Option<Self> {
+    pub fn of(document: &Value) -> Option<Self> {
         let mut snake_count = 0;
         let mut camel_count = 0;
 

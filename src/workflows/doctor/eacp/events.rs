@@ -50,6 +50,7 @@ async fn check_history(exam: &mut Examination<'_>, agent: &Agent) -> Option<u64>
         paging::check(exam, &list).await;
     } else {
         paging::check_page_size(exam, &list).await;
+        exam.paged_lists.push(list.first.resource);
     }
 
     let latest = agent.latest_events(1).await.unwrap_or_default();

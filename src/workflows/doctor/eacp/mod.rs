@@ -53,6 +53,7 @@ pub async fn examine(
     connection::report_token_accepted(exam);
 
     check_manifest(exam, &manifest);
+    let status_sample = status.as_ref().ok().cloned().unwrap_or_default();
     check_readiness(exam, agent, status).await;
     exam.cannot_confirm(
         "The agent runs a write only once if its Idempotency-Key is repeated, and remembers each \
@@ -69,6 +70,7 @@ pub async fn examine(
     views::check(exam, agent, &manifest).await;
 
     openapi::suggest_parameters(exam, search);
+    openapi::withdraw_mirrored_keys(exam, agent, &status_sample).await;
 }
 
 fn check_manifest(exam: &mut Examination, manifest: &Manifest) {

@@ -128,6 +128,7 @@ async fn check_second_page(exam: &mut Examination<'_>, list: &List<'_>, page_siz
         .second
         .is_some_and(|page| first.is_followed_by(&page))
     {
+        exam.paged_lists.push(list.first.resource);
         return;
     }
 

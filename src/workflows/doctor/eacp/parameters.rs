@@ -36,30 +36,47 @@ impl Role {
         Self::EventsAfter,
     ];
 
-    /// The usual names, with spaces between them and the likeliest first.
-    fn usual_names(self) -> &'static str {
+    /// The usual names, the likeliest first.
+    fn usual_names(self) -> Vec<&'static str> {
+        let names = [self.plain_names(), self.vague_names()];
+
+        names.into_iter().flat_map(str::split_whitespace).collect()
+    }
+
+    /// The names that can be trusted with no trial, with spaces between them.
+    pub fn plain_names(self) -> &'static str {
         match self {
             Self::PageSize => {
-                "limit page_size per_page size take page[size] page[limit] max_results count top \
-                 $top first"
+                "limit page_size per_page size take page[size] page[limit] max_results $top"
             }
             Self::Cursor => {
-                "cursor page_token after next_token continuation_token page[cursor] page[after] \
-                 starting_after marker"
+                "cursor page_token after next_token continuation_token next_cursor page[cursor] \
+                 page[after] starting_after"
             }
             Self::Offset => "offset skip start $skip page[offset] start_index skip_count",
             Self::PageNumber => "page page_number page_index page[number] page_no page_num",
-            Self::Status => "status state filter[status] filter[state] statuses status_filter",
+            Self::Status => {
+                "status state filter[status] filter[state] statuses states status_filter"
+            }
             Self::EventsAfter => {
-                "after since after_sequence after_seq after_id since_sequence since_seq since_id \
-                 from_sequence from_seq last_event_id starting_after cursor from"
+                "after after_sequence after_seq since_sequence since_seq after_id since_id since"
             }
         }
     }
 
+    /// The names that often mean something else, and so count only if they are seen to work.
+    fn vague_names(self) -> &'static str {
+        match self {
+            Self::PageSize => "count top first",
+            Self::Cursor => "marker",
+            Self::EventsAfter => "from_sequence from_seq last_event_id starting_after cursor from",
+            Self::Offset | Self::PageNumber | Self::Status => "",
+        }
+    }
+
     fn has_name(self, name: &str) -> bool {
-        let mut usual_names = self.usual_names().split(' ');
-        usual_names.any(|usual| json::same_name(usual, name))
+        let usual_names = self.usual_names();
+        usual_names.iter().any(|usual| json::same_name(usual, name))
     }
 
     /// A search for a status word can look like a filter, and an offset like an event's number.
@@ -90,7 +107,7 @@ impl Role {
             .cloned()
             .collect();
 
-        for usual in self.usual_names().split(' ') {
+        for usual in self.usual_names() {
             names.insert(usual.to_owned());
             names.insert(json::camel_case(usual));
         }

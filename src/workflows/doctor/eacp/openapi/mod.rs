@@ -3,6 +3,7 @@
 
 mod bodies;
 mod document;
+mod mirrored;
 mod parameters;
 mod schema;
 mod search;
@@ -11,12 +12,12 @@ mod tests;
 
 use indexmap::IndexSet;
 
-pub use self::search::Search;
 use self::{
     bodies::{BodyReading, WRITE_KINDS, WriteKind},
     document::{ApiDocument, Operation},
     schema::Field,
 };
+pub use self::{mirrored::withdraw_mirrored_keys, search::Search};
 use crate::{
     config::Dialect,
     json, text,
@@ -82,6 +83,12 @@ pub fn suggest_parameters(exam: &mut Examination, search: &Search) {
             .collect();
 
         for (general_entry, value) in shared_entries(&readings) {
+            if parameters::leads_to_next_page(&general_entry)
+                && exam.paged_lists.contains(&resource)
+            {
+                continue;
+            }
+
             let entry = parameters::entry_of(resource, &general_entry);
             let default = built_in.value(&general_entry);
 

@@ -3,7 +3,10 @@
 use serde_json::Value;
 
 use super::{bodies::take_named, schema::Field};
-use crate::{config::dialect::Resource, workflows::doctor::config_advice::Entries};
+use crate::{
+    config::dialect::Resource,
+    workflows::doctor::{config_advice::Entries, eacp::parameters::Role},
+};
 
 /// The route of each list.
 pub const LISTS: [(Resource, &str); 6] = [
@@ -13,38 +16,6 @@ pub const LISTS: [(Resource, &str); 6] = [
     (Resource::History, "/settings/history"),
     (Resource::Events, "/events"),
     (Resource::Records, "/ui/views/*/data"),
-];
-
-const LIMIT: &[&str] = &[
-    "limit",
-    "page_size",
-    "per_page",
-    "size",
-    "take",
-    "$top",
-    "max_results",
-];
-const CURSOR: &[&str] = &[
-    "cursor",
-    "page_token",
-    "next_token",
-    "continuation_token",
-    "next_cursor",
-    "starting_after",
-    "after",
-];
-const OFFSET: &[&str] = &["offset", "skip", "$skip", "start"];
-const PAGE: &[&str] = &["page", "page_number", "page_index", "page_no"];
-const STATUS: &[&str] = &["status", "state", "statuses", "states"];
-const EVENTS_AFTER: &[&str] = &[
-    "after",
-    "after_sequence",
-    "after_seq",
-    "since_sequence",
-    "since_seq",
-    "after_id",
-    "since_id",
-    "since",
 ];
 
 /// The one entry for a parameter that has no form for each list.
@@ -70,31 +41,33 @@ pub fn entries(resource: Resource, mut parameters: Vec<Field>) -> Entries {
     });
 
     if resource == Resource::Events
-        && let Some(after) = take_named(&mut parameters, EVENTS_AFTER)
+        && let Some(after) = take_for(&mut parameters, Role::EventsAfter)
     {
         entries.insert(EVENTS_AFTER_ENTRY.to_owned(), after.name.into());
     }
 
     let mut roles = vec![
-        ("limit_param", LIMIT),
-        ("cursor_param", CURSOR),
-        ("offset_param", OFFSET),
+        ("limit_param", Role::PageSize),
+        ("cursor_param", Role::Cursor),
+        ("offset_param", Role::Offset),
     ];
     if matches!(resource, Resource::Cases | Resource::Jobs) {
-        roles.push(("status_param", STATUS));
+        roles.push(("status_param", Role::Status));
     }
-    for (entry, names) in roles {
-        if let Some(parameter) = take_named(&mut parameters, names) {
+    for (entry, role) in roles {
+        if let Some(parameter) = take_for(&mut parameters, role) {
             entries.insert(entry.to_owned(), parameter.name.into());
         }
     }
 
     // Pages by number need their first number, and are used only where there is no other way.
+    // The client finds the usual name, and the first number with it, by itself.
     let has_other_paging = ["cursor_param", "offset_param"]
         .iter()
         .any(|entry| entries.contains_key(*entry));
     if !has_other_paging
-        && let Some(page) = take_named(&mut parameters, PAGE)
+        && let Some(page) = take_for(&mut parameters, Role::PageNumber)
+        && page.name != "page"
         && let Some(first_page) = first_page(&page)
     {
         entries.insert("page_param".to_owned(), page.name.into());
@@ -102,6 +75,18 @@ pub fn entries(resource: Resource, mut parameters: Vec<Field>) -> Entries {
     }
 
     entries
+}
+
+/// Removes the parameter that has this role.
+fn take_for<'a>(parameters: &mut Vec<Field<'a>>, role: Role) -> Option<Field<'a>> {
+    let names: Vec<&str> = role.plain_names().split_whitespace().collect();
+
+    take_named(parameters, &names)
+}
+
+/// Whether an entry says how the next page is asked for.
+pub fn leads_to_next_page(general_entry: &str) -> bool {
+    ["cursor_param", "offset_param", "page_param", "first_page"].contains(&general_entry)
 }
 
 fn first_page(page: &Field) -> Option<i64> {

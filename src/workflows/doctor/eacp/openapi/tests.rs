@@ -184,7 +184,7 @@ async fn swagger_2_names_the_file_of_a_replacement() {
 
 #[tokio::test]
 async fn a_lists_parameters_may_be_the_fields_of_one_object() {
-    let pageable = json!({"properties": {"page": {"minimum": 0}, "size": {}}});
+    let pageable = json!({"properties": {"pageNumber": {"minimum": 0}, "size": {}}});
     let parameters = json!([
         {"in": "query", "name": "pageable", "schema": pageable},
         {"in": "query", "name": "state"},
@@ -197,7 +197,7 @@ async fn a_lists_parameters_may_be_the_fields_of_one_object() {
     .await;
 
     learned.assert_has(r#"job_limit_param = "size""#);
-    learned.assert_has(r#"job_page_param = "page""#);
+    learned.assert_has(r#"job_page_param = "pageNumber""#);
     learned.assert_has("job_first_page = 0");
     learned.assert_has(r#"job_status_param = "state""#);
 }
@@ -269,19 +269,39 @@ async fn the_search_stops_when_the_agent_asks_for_fewer_requests() {
     assert!(matches!(search, Search::Hindered(_)));
 }
 
-#[tokio::test]
-async fn a_documented_key_is_written_even_if_it_is_the_default() {
+/// What the doctor writes if the document puts changed settings under `values`.
+async fn written_for_settings(settings: Value) -> Vec<String> {
     let env = TestEnv::new().await;
     let schema = json!({"properties": {"values": {"type": "object"}}});
     let content = document("", json!({"/settings": with_body("patch", schema)}));
-    env.mail.inject(move |request| {
-        (request.path == "/openapi.json").then(|| Fault::json(200, &content))
+    env.mail.inject(move |request| match request.path.as_str() {
+        "/openapi.json" => Some(Fault::json(200, &content)),
+        "/settings" => Some(Fault::json(200, &settings)),
+        _ => None,
     });
 
     let report = doctor::apply(&env.services(""), AgentId::FIRST.into()).await;
+    report.unwrap().written
+}
 
-    assert_eq!(
-        report.unwrap().written,
-        [r#"settings_values_key = "values""#]
-    );
+#[tokio::test]
+async fn a_documented_default_is_written_if_a_write_would_mirror_another_key() {
+    let written = written_for_settings(json!({"version": 1, "settings": {"a": 1}})).await;
+
+    assert_eq!(written, [r#"settings_values_key = "values""#]);
+}
+
+#[tokio::test]
+async fn a_documented_key_that_a_write_would_have_anyway_is_not_written() {
+    let written = written_for_settings(json!({"version": 1, "values": {"a": 1}})).await;
+
+    assert_eq!(written, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_page_parameter_that_the_client_finds_by_itself_gives_no_entry() {
+    let page = json!({"in": "query", "name": "page", "schema": {"default": 1}});
+    let paths = json!({"/jobs": {"get": {"parameters": [page]}}});
+
+    assert_eq!(learn(document(BASE, paths)).await.entries, [""; 0]);
 }
