@@ -70,7 +70,7 @@ fn unknown_parameter(action: &OfferedAction, form: &Form, path: &Path) -> Error 
     let accepted = if action.schema.is_some() {
         format!("It takes: {}", parameter_names(form).join(", "))
     } else {
-        "It takes no parameters".to_owned()
+        "The agent declares none for it".to_owned()
     };
 
     Error::usage(format!("{} has no parameter {path}", action.name)).with_hint(format!(

@@ -161,7 +161,8 @@ impl Event {
         match self.severity {
             Severity::Error if is_number => "error".to_owned(),
             Severity::Warning if is_number => "warning".to_owned(),
-            _ => level,
+            // A narrow column would show only the prefix of `SEVERITY_INFO`.
+            _ => json::readings(&level).last().unwrap_or_default().to_owned(),
         }
     }
 }

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use super::WriteKind;
+use super::{WriteKind, unknown_key};
 use crate::{
     config::Connection,
     error::{Error, ErrorKind},
@@ -154,6 +154,9 @@ pub fn with_advice(mut error: Error, write: &StoredWrite, connection: &Connectio
         problem.config_advice = Some(format!(
             "The agent probably expects another body. Set {entries} under {table}"
         ));
+    } else {
+        let advice = unknown_key::advice(&complaints, write, kind, &connection.dialect, &table);
+        problem.config_advice = (!advice.is_empty()).then(|| advice.join(". "));
     }
 
     let mut sentences: Vec<String> = problem.config_advice.iter().cloned().collect();
@@ -235,7 +238,7 @@ fn reports_missing_value(complaint: &FieldError) -> bool {
 }
 
 /// Some validators start each path with the part of the request that it is in.
-fn path_in_body(complaint: &FieldError) -> &[String] {
+pub(super) fn path_in_body(complaint: &FieldError) -> &[String] {
     match complaint.path.split_first() {
         Some((first, rest)) if first == "body" => rest,
         _ => &complaint.path,

@@ -8,6 +8,7 @@ mod mending;
 mod mirror;
 #[cfg(test)]
 mod tests;
+mod unknown_key;
 
 use serde_json::{Map, Value};
 

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{BodyBuilder, KeyCase, WriteKind, corrections_as_sent, requested_change, with_advice};
 use crate::{
+    clients::eacp::views::fill_action_body,
     config::{Connection, Dialect, TokenSource},
     error::{Error, ErrorKind, HttpProblem, Result},
     model::{
@@ -252,4 +253,49 @@ fn a_key_that_is_not_a_plain_name_is_not_put_into_advice() {
         refused(&resolve, json!({"a\" = $(x)": ["Required"]})).hint,
         None
     );
+}
+
+#[test]
+fn a_key_that_the_agent_does_not_know_gets_its_entry_in_each_usual_wording() {
+    let command = stored("command rescan", "x", &json!({"command": "rescan"}));
+    let extra = json!({"loc": ["body", "command"], "msg": "Extra inputs are not permitted"});
+    let bodies = [
+        json!({"detail": "proto: unknown field \"command\""}),
+        json!({"message": ["property command should not exist"]}),
+        json!({"detail": [extra]}),
+    ];
+
+    for body in bodies {
+        let hint = refused(&command, body.clone()).hint.unwrap_or_default();
+
+        assert!(hint.contains("command_key = "), "{body}: {hint}");
+    }
+}
+
+#[test]
+fn an_unknown_value_is_not_taken_for_an_unknown_key() {
+    let command = stored("command rescan", "x", &json!({"command": "rescan"}));
+    let body = json!({"errors": {"command": ["Unknown command 'rescan'"]}});
+
+    assert_eq!(refused(&command, body).hint, None);
+}
+
+fn action_body_with_no_input(entries: &str) -> Value {
+    let dialect = dialect(entries);
+    let mut body = BodyBuilder::new(WriteKind::Action, &dialect);
+    fill_action_body(&mut body, &json!(7), &json!({}), KeyCase::Snake, &dialect).unwrap();
+
+    body.finish(&ExtraFields::new()).unwrap()
+}
+
+#[test]
+fn an_empty_input_is_not_sent_under_a_key_that_is_only_assumed() {
+    assert_eq!(action_body_with_no_input(""), json!({"record_id": 7}));
+}
+
+#[test]
+fn an_empty_input_is_sent_under_a_key_that_the_config_names() {
+    let body = action_body_with_no_input("action_input_key = 'input'");
+
+    assert_eq!(body, json!({"record_id": 7, "input": {}}));
 }

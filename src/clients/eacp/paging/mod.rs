@@ -28,6 +28,9 @@ use crate::{
     model::list::{Pager, Position},
 };
 
+/// The sizes below the console's own at which agents most often cap a page.
+const USUAL_PAGE_SIZES: [usize; 3] = [20, 25, 50];
+
 impl Agent {
     /// Reads the page that the pager is at, and moves the pager forward.
     pub(super) async fn read_page(&self, pager: &mut Pager) -> Result<Vec<String>> {
@@ -125,11 +128,35 @@ impl Agent {
         }
 
         if pager.trail.is_next_page_a_guess {
-            pager.is_finished = true;
+            self.end_after_only_page(route, pager);
         } else {
             self.stop_paging(route, pager, &symptom);
         }
         Ok(None)
+    }
+
+    /// Ends a list that says nothing of paging, and that ignores every usual way to a second page.
+    /// Nothing can show whether it is whole, so it is doubted if it has the length of a usual page.
+    fn end_after_only_page(&self, route: &ListRoute, pager: &mut Pager) {
+        let count = pager.trail.first_page.len();
+        let is_paged = !route.params.limit.is_empty() && route.resource != Resource::Events;
+        if !is_paged || !USUAL_PAGE_SIZES.contains(&count) {
+            pager.is_finished = true;
+            return;
+        }
+
+        let message = format!(
+            "the list may be incomplete: {} sent exactly {count} records, and no second page was \
+             found",
+            route.path
+        );
+        let hint = format!(
+            "Run `eva-console doctor --apply`. If the agent always sends the whole list, set {} = \
+             \"\" under [agents.{}.dialect]",
+            route.resource.entry("limit_param"),
+            self.name()
+        );
+        pager.give_up(Error::failed(message).with_hint(hint));
     }
 
     fn plan_next_page(

@@ -187,6 +187,15 @@ async fn a_bare_list_is_read_past_a_page_size_that_the_agent_has_capped() {
 }
 
 #[tokio::test]
+async fn a_bare_list_that_stops_at_a_usual_page_size_is_not_taken_for_whole() {
+    let env = agent(|params| ok(json!(page_from(params.number("resume_at", 0))))).await;
+
+    let reason = cases(&env, None).await.unwrap().incomplete.unwrap();
+
+    assert!(reason.message.contains("exactly 50 records"), "{reason}");
+}
+
+#[tokio::test]
 async fn a_list_that_is_not_paged_at_all_is_whole() {
     let env = agent_with_body(json!(rows(0..TOTAL))).await;
 

@@ -48,7 +48,7 @@ pub struct TrialPaging {
     pub first: TrialPage,
     /// Whether the first page may have been cut off.
     pub may_continue: bool,
-    /// Whether the first page shows that more follows.
+    /// Whether the first page shows that more follows, or is doubted for its length.
     pub must_continue: bool,
     pub second: Option<TrialPage>,
 }
@@ -83,8 +83,10 @@ impl Agent {
             return Ok(None);
         };
         let may_continue = pager.has_more() || pager.why_incomplete.is_some();
-        let must_continue = may_continue && !pager.trail.is_next_page_a_guess;
+        let is_more_stated = may_continue && !pager.trail.is_next_page_a_guess;
+
         let second = self.turn_page(&mut pager).await.ok().flatten();
+        let must_continue = is_more_stated || (second.is_none() && pager.why_incomplete.is_some());
 
         Ok(Some(TrialPaging {
             first: TrialPage::new(&route, first),
