@@ -129,6 +129,15 @@ pub fn age(since: Timestamp, now: Timestamp) -> String {
     }
 }
 
+/// How long a call took, such as "12 ms" or "2.4 s".
+pub fn latency(duration: std::time::Duration) -> String {
+    if duration.as_secs() == 0 {
+        format!("{} ms", duration.as_millis())
+    } else {
+        format!("{:.1} s", duration.as_secs_f32())
+    }
+}
+
 /// The time of day, such as "09:30:00".
 pub fn clock(time: Timestamp, zone: &TimeZone) -> String {
     let local = zone.to_datetime(time);

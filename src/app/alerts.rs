@@ -130,8 +130,8 @@ pub fn go_to(subject: Subject, cx: &mut Context) {
             cx.broadcast(Broadcast::ShowCase { agent, id });
         }
         Subject::AgentDown(agent) | Subject::AgentUp(agent) => {
-            cx.state.current_agent = agent;
             cx.broadcast(Broadcast::TabShown(Tab::Agent));
+            cx.broadcast(Broadcast::GoToAgent(agent));
         }
         Subject::HallMessage(thread_id) => {
             cx.broadcast(Broadcast::TabShown(Tab::Hall));

@@ -30,6 +30,10 @@ pub enum Broadcast {
 
     /// The stored drafts have been read, or could not be.
     DraftsRestored,
+    /// The operator has turned to this agent, or with `None` back to the whole fleet.
+    AgentChosen(Option<AgentId>),
+    /// The console has one more agent. Whatever is kept for each agent must be extended.
+    AgentAdded(AgentId),
     /// The agent has just answered a request for its description, so it can be reached.
     AgentReached(AgentId),
     /// The agent has a new dialect, so what was read from it must be read again.
@@ -58,6 +62,8 @@ pub enum Broadcast {
 
     /// Asks the app to perform an action, as if its key had been pressed.
     Perform(Action),
+    /// Asks the app to show an agent.
+    GoToAgent(AgentId),
     /// Asks the Cases tab to select a case.
     ShowCase {
         agent: AgentId,

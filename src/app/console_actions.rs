@@ -13,7 +13,7 @@ use super::{
     quitting,
     tab::Tab,
 };
-use crate::widgets::Motion;
+use crate::{model::ids::AgentId, widgets::Motion};
 
 impl App {
     pub(super) fn perform(&mut self, action: Action) {
@@ -39,6 +39,7 @@ impl App {
             Action::OpenEditor => self.open_editor(),
             Action::ShowCopiedText => self.show_last_copied(),
             Action::Login => login::start(self.tab, &mut self.cx),
+            Action::AddAgent => login::add_agent(&mut self.cx),
             Action::Doctor => {
                 let agent = self.misread_agent().unwrap_or(self.cx.state.current_agent);
                 DoctorDialog::open(agent, &mut self.cx);
@@ -115,6 +116,17 @@ impl App {
             self.bring_back_dialogs(tab);
         }
 
+        self.cx.broadcast(Broadcast::TabShown(tab));
+    }
+
+    /// Shows the agent on the open tab, or on its dashboard if that tab is not about agents.
+    pub(super) fn go_to_agent(&mut self, agent: AgentId) {
+        let tab = match self.tab {
+            Tab::Hall | Tab::Eva => Tab::Agent,
+            tab => tab,
+        };
+
+        self.cx.choose_agent(agent);
         self.cx.broadcast(Broadcast::TabShown(tab));
     }
 

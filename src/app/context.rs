@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
+    model::ids::AgentId,
     text,
     widgets::{Line, Role},
     workflows::query::Query,
@@ -72,6 +73,12 @@ impl Context {
 
     pub fn broadcast(&mut self, broadcast: Broadcast) {
         self.broadcasts.push_back(broadcast);
+    }
+
+    /// Puts the agent in view, and narrows the events to it.
+    pub fn choose_agent(&mut self, agent: AgentId) {
+        self.state.follow_agent(agent);
+        self.broadcast(Broadcast::AgentChosen(Some(agent)));
     }
 
     /// Sends text to the terminal's clipboard.

@@ -36,6 +36,14 @@ pub fn start(tab: Tab, cx: &mut Context) {
     }
 }
 
+pub fn add_agent(cx: &mut Context) {
+    if cx.state.agents.is_empty() {
+        cx.open(ConnectionForm::for_first_agent(&cx.state));
+    } else {
+        cx.open(ConnectionForm::for_another_agent(&cx.state));
+    }
+}
+
 /// The first connection whose token was refused, searching from the one on the screen. If no token
 /// was refused, it is the connection on the screen.
 fn connection_to_log_in(tab: Tab, state: &State) -> Option<ConnectionId> {
@@ -69,7 +77,14 @@ fn connection_on_screen(tab: Tab, state: &State) -> Option<ConnectionId> {
 
 fn needs_token(connection: ConnectionId, state: &State) -> bool {
     let error = match connection {
-        ConnectionId::Agent(agent) => state.agents[agent].info.error.as_ref(),
+        ConnectionId::Agent(agent) => {
+            let agent = &state.agents[agent];
+            let health_error = agent
+                .health
+                .as_ref()
+                .and_then(|health| health.error.as_ref());
+            agent.info.error.as_ref().or(health_error)
+        }
         ConnectionId::Hall => state.hall.inbox.error.as_ref(),
         ConnectionId::Eva => None,
     };

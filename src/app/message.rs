@@ -7,7 +7,7 @@ use ratatui::layout::Position;
 use super::write_description::WriteDescription;
 use crate::{
     assistant::module::gate::{Approval, Decision},
-    config::Dialect,
+    config::{Config, Dialect},
     error::{Error, Result},
     model::{
         case::RunOutcome,
@@ -144,6 +144,8 @@ pub enum Task {
     Cancel(RequestId),
     /// Polls every connection now.
     Refresh,
+    /// Connects to the agents that this config has gained at its end, and watches them.
+    WatchAddedAgents(Arc<Config>),
 
     SaveDraft(DraftChange),
     RememberReason(String),

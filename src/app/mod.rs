@@ -185,6 +185,7 @@ impl App {
 
         match broadcast {
             Broadcast::TabShown(tab) => self.tab = *tab,
+            Broadcast::GoToAgent(agent) => self.go_to_agent(*agent),
             Broadcast::Perform(action) => self.perform_if_available(*action),
             Broadcast::WriteFinished(write, result) => {
                 let hidden = self.background.iter().map(|hidden| &hidden.dialog);

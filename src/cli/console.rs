@@ -20,7 +20,7 @@ use crate::{
 };
 
 const DEMO_GREETING: &str =
-    "A demo: two sample agents, a hall, a scripted Eva, and a colleague on the same queue";
+    "A demo: six sample agents, a hall, a scripted Eva, and a colleague on the same queue";
 
 /// The arguments of `demo`.
 #[derive(Args, Default)]
@@ -141,7 +141,13 @@ fn print_connections_as_json(demo: &Demo, output: &mut Output) -> Result<()> {
         print(agent.name, &agent.url, &agent.token)?;
     }
     print("hall", &demo.hall.url, &demo.hall.token)?;
-    print("eva", &demo.eva.url, &demo.eva.token)
+    print("eva", &demo.eva.url, &demo.eva.token)?;
+
+    // These come last, because scripts read the first four lines by their position.
+    for agent in &demo.siblings {
+        print(agent.name, &agent.url, &agent.token)?;
+    }
+    Ok(())
 }
 
 /// Prints the shell commands that open the console on the demo's services.
@@ -153,7 +159,7 @@ fn print_connection_commands(demo: &Demo, output: &mut Output) -> Result<()> {
         "eva-console --config {quoted_path}  # all of them"
     ))?;
 
-    for agent in &demo.agents {
+    for agent in demo.all_agents() {
         output.line(&format!(
             "EVA_CONSOLE_AGENT_TOKEN={} eva-console --agent-url {}  # {}",
             agent.token, agent.url, agent.name

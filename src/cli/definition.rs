@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use super::{
-    binding, cases, chat, console, events, hall, login, module, outbox, report, settings, views,
-    work,
+    binding, cases, chat, console, events, fleet, hall, login, module, outbox, report, settings,
+    views, work,
 };
 use crate::{
     config::{AgentKind, Overrides},
@@ -122,6 +122,8 @@ pub enum Command {
     },
     /// Show each agent's manifest, readiness and status
     Status,
+    /// Say how each agent is doing, worst first. Fails unless all are ready
+    Fleet(fleet::FleetCommand),
     /// Print an alert for each new case, agent down or back, hall message and unknown write
     Watch,
     /// List, show and act on attention cases

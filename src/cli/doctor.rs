@@ -55,7 +55,7 @@ async fn prepare(services: &Services) -> Result<()> {
 
 fn print(report: &Report, services: &Services, output: &mut Output) -> Result<()> {
     if output.json {
-        print_json(report, output)?;
+        print_json(report, services, output)?;
     } else {
         print_findings(report, output)?;
         print_config_lines(report, services, output)?;
@@ -72,7 +72,7 @@ fn require_no_miss(reports: &[Report]) -> Result<()> {
     Ok(())
 }
 
-fn print_json(report: &Report, output: &mut Output) -> Result<()> {
+fn print_json(report: &Report, services: &Services, output: &mut Output) -> Result<()> {
     let record = json!({
         "connection": report.connection.name,
         "ok": !report.has_miss(),
@@ -81,7 +81,7 @@ fn print_json(report: &Report, output: &mut Output) -> Result<()> {
         "written": report.written,
         "unconfirmed": report.unconfirmed,
     });
-    output.record(&record.to_string())
+    output.agent_record(services, &report.connection.name, &record.to_string())
 }
 
 fn print_findings(report: &Report, output: &mut Output) -> Result<()> {

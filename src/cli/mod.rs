@@ -12,6 +12,7 @@ mod definition;
 mod doctor;
 mod download;
 mod events;
+mod fleet;
 mod hall;
 mod log;
 mod login;
@@ -108,6 +109,7 @@ async fn run_command(command: Command, overrides: &Overrides, output: &mut Outpu
 
         Command::Module(serve) => serve.run(&services()?).await,
         Command::Status => status::run(&services()?, output).await,
+        Command::Fleet(command) => command.run(&services()?, output).await,
         Command::Doctor { apply: false } => doctor::examine(&services()?, output).await,
         Command::Doctor { apply: true } => doctor::apply(&services()?, output).await,
         Command::Watch => watch::run(&services()?, output).await,

@@ -11,6 +11,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     text,
     widgets::Line,
+    workflows::Services,
 };
 
 /// Wrapping at this width breaks a line only where its text has a newline.
@@ -69,6 +70,15 @@ impl Output {
         let comma = if is_empty { "" } else { "," };
 
         self.record(&format!("{{\"_connection\":{name}{comma}{fields}"))
+    }
+
+    /// Prints an agent's JSON object. It names the agent only if the command works on several.
+    pub fn agent_record(&mut self, services: &Services, name: &str, json: &str) -> Result<()> {
+        if services.agents.len() > 1 {
+            self.record_from(name, json)
+        } else {
+            self.record(json)
+        }
     }
 
     /// Prints a JSON document: on one line with `--json`, and indented otherwise.

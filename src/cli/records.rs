@@ -5,17 +5,25 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use super::output::{self, Output};
+use super::{
+    all_agents,
+    output::{self, Output},
+    report_failures,
+};
 use crate::{
     clients::AgentBackend,
     config::Dialect,
-    error::Result,
+    error::{ErrorKind, Result},
     model::{
+        agent::Feature,
         list::{ListKind, Pager},
         view::ViewColumn,
     },
     widgets::document,
-    workflows::records::{self, Record},
+    workflows::{
+        Services,
+        records::{self, Record},
+    },
 };
 
 pub fn print_record(record: &Value, output: &mut Output) -> Result<()> {
@@ -26,10 +34,52 @@ pub fn print_record(record: &Value, output: &mut Output) -> Result<()> {
     }
 }
 
+/// Prints the same list of each chosen agent, in the order of the config. An agent that fails does
+/// not keep the others from being listed.
+pub async fn print_list_of_each_agent(
+    services: &Services,
+    feature: Feature,
+    list: ListKind,
+    output: &mut Output,
+) -> Result<()> {
+    let mut failures = Vec::new();
+
+    for agent in all_agents(services).await? {
+        if !output.json {
+            output.line(&format!("{}:", agent.name()))?;
+            output.flush()?;
+        }
+
+        let printing = async {
+            agent.info().await?.require(feature)?;
+            let origin = Some(agent.name());
+            print_pages(&**agent, origin, list.clone(), Vec::new(), output).await
+        };
+        match printing.await {
+            Ok(()) => {}
+            Err(error) if error.kind == ErrorKind::ClosedPipe => return Err(error),
+            Err(error) => failures.push(error.context(agent.name())),
+        }
+    }
+
+    report_failures(failures)
+}
+
 /// Prints a whole list, one page at a time, so that a long list needs no more memory than a short
 /// one. If no column is declared, the columns are inferred from the first page.
 pub async fn print_list(
     agent: &dyn AgentBackend,
+    list: ListKind,
+    declared_columns: Vec<ViewColumn>,
+    output: &mut Output,
+) -> Result<()> {
+    print_pages(agent, None, list, declared_columns, output).await
+}
+
+/// With an `origin`, each JSON record names it as its agent.
+async fn print_pages(
+    agent: &dyn AgentBackend,
+    origin: Option<&str>,
     list: ListKind,
     declared_columns: Vec<ViewColumn>,
     output: &mut Output,
@@ -42,7 +92,10 @@ pub async fn print_list(
 
         if output.json {
             for record in &page {
-                output.record(&record.raw)?;
+                match origin {
+                    Some(name) => output.record_from(name, &record.raw)?,
+                    None => output.record(&record.raw)?,
+                }
             }
         } else if !page.is_empty() {
             table.print_page(&page, output)?;

@@ -1,6 +1,6 @@
 //! The `status` command, which prints each agent's manifest, readiness and status.
 
-use futures_util::{StreamExt, stream::FuturesUnordered};
+use futures_util::{StreamExt, stream::FuturesOrdered};
 use serde_json::{Value, json};
 
 use super::{all_agents, output::Output, report_failures};
@@ -23,10 +23,10 @@ struct AgentOverview {
     failures: Vec<Error>,
 }
 
-/// Asks all agents at once, and prints each as it answers, so that a slow one delays no other.
+/// Asks all agents at once, and prints them in the order of the config.
 pub async fn run(services: &Services, output: &mut Output) -> Result<()> {
     let agents = all_agents(services).await?;
-    let mut requests: FuturesUnordered<_> = agents
+    let mut requests: FuturesOrdered<_> = agents
         .iter()
         .map(async |agent| (agent, read_overview(&**agent).await))
         .collect();
@@ -42,7 +42,8 @@ pub async fn run(services: &Services, output: &mut Output) -> Result<()> {
         };
 
         if output.json {
-            print_json(&**agent, &overview, output)?;
+            let record = json_record(&**agent, &overview);
+            output.agent_record(services, agent.name(), &record.to_string())?;
         } else {
             print_text(&**agent, &overview, output)?;
         }
@@ -76,21 +77,16 @@ async fn read_overview(agent: &dyn AgentBackend) -> Result<AgentOverview> {
     Ok(overview)
 }
 
-fn print_json(
-    agent: &dyn AgentBackend,
-    overview: &AgentOverview,
-    output: &mut Output,
-) -> Result<()> {
+fn json_record(agent: &dyn AgentBackend, overview: &AgentOverview) -> Value {
     let readiness = overview.readiness.as_ref();
-    let record = json!({
+
+    json!({
         "connection": agent.name(),
         "manifest": overview.info.json,
         "ready": readiness.map(|readiness| readiness.ready),
         "readiness": readiness.map(|readiness| &readiness.json),
         "status": overview.status,
-    });
-
-    output.record(&record.to_string())
+    })
 }
 
 fn print_text(

@@ -6,11 +6,12 @@ use serde_json::{Value, json};
 
 use super::{
     actions,
+    agents::has_chosen_several,
     arguments::{self, Assignment},
     download::Destination,
     one_agent,
     output::{self, Output},
-    records::{print_list, print_record},
+    records::{print_list, print_list_of_each_agent, print_record},
     stop_signal,
 };
 use crate::{
@@ -54,6 +55,15 @@ pub enum Jobs {
 
 impl Jobs {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
+        if let Self::List { status } = &self
+            && has_chosen_several(services)
+        {
+            let list = ListKind::Jobs {
+                status: status.clone(),
+            };
+            return print_list_of_each_agent(services, Feature::Jobs, list, output).await;
+        }
+
         let agent = one_agent(services).await?;
         agent.info().await?.require(Feature::Jobs)?;
 
@@ -80,6 +90,11 @@ pub enum Ledger {
 
 impl Ledger {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
+        if matches!(self, Self::List) && has_chosen_several(services) {
+            return print_list_of_each_agent(services, Feature::Ledger, ListKind::Ledger, output)
+                .await;
+        }
+
         let agent = one_agent(services).await?;
         agent.info().await?.require(Feature::Ledger)?;
 

@@ -16,7 +16,7 @@ const ENCODED_CHARACTERS: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'~');
 
 /// A service's base URL. It is HTTP or HTTPS, and has no credentials, query or fragment.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Address(Url);
 

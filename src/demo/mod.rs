@@ -1,4 +1,4 @@
-//! The demo: two sample agents, a hall and a scripted Eva, served on one loopback port.
+//! The demo: sample agents, a hall and a scripted Eva, served on one loopback port.
 //!
 //! The console reaches them through the same clients as any other server. They share no code with
 //! those clients, so that a test against the demo cannot pass because both sides share a mistake.
@@ -21,7 +21,10 @@ use axum::{Router, serve::ListenerExt};
 use tempfile::TempDir;
 use tokio::{net::TcpListener, task::JoinSet};
 
-use self::{agent::DemoAgent, eva::Kernel};
+use self::{
+    agent::{DemoAgent, Sibling},
+    eva::Kernel,
+};
 pub use self::{hall::DemoHall, served::DemoService};
 use crate::{
     config::{Config, Overrides},
@@ -37,6 +40,8 @@ struct AgentDefinition {
     activity_interval: Duration,
 }
 
+const BILLING_SAMPLE: &str = include_str!("../../assets/demo/billing.json");
+
 const AGENTS: [AgentDefinition; 2] = [
     AgentDefinition {
         name: "mail",
@@ -45,14 +50,61 @@ const AGENTS: [AgentDefinition; 2] = [
     },
     AgentDefinition {
         name: "billing",
-        sample_json: include_str!("../../assets/demo/billing.json"),
+        sample_json: BILLING_SAMPLE,
         activity_interval: Duration::from_millis(1700),
     },
 ];
 
+/// The agents that make the demo a fleet. They are made from the billing agent.
+const SIBLINGS: [Sibling; 4] = [
+    Sibling {
+        name: "invoices-uk",
+        title: "Invoices, United Kingdom",
+        version: "1.7.0",
+        case_prefix: "UK-",
+        causes: &["UNKNOWN_VENDOR", "OVER_LIMIT"],
+        case_count: 48,
+        approval_limit: 20_000,
+        trouble: None,
+    },
+    Sibling {
+        name: "invoices-us",
+        title: "Invoices, United States",
+        version: "1.7.0",
+        case_prefix: "US-",
+        causes: &["UNKNOWN_VENDOR", "DATE_AMBIGUOUS", "OVER_LIMIT"],
+        case_count: 36,
+        approval_limit: 20_000,
+        trouble: None,
+    },
+    Sibling {
+        name: "expenses",
+        title: "Travel expenses",
+        version: "1.6.2",
+        case_prefix: "E-",
+        causes: &["UNREADABLE_SCAN"],
+        case_count: 6,
+        approval_limit: 2_500,
+        trouble: None,
+    },
+    Sibling {
+        name: "payroll",
+        title: "Contractors' invoices",
+        version: "1.8.0",
+        case_prefix: "P-",
+        causes: &["OVER_LIMIT"],
+        case_count: 12,
+        approval_limit: 20_000,
+        trouble: Some("the ERP has refused every posting since the period was closed"),
+    },
+];
+const SIBLING_ACTIVITY_INTERVAL: Duration = Duration::from_secs(5);
+
 /// A running demo. Dropping it stops the server and deletes its files.
 pub struct Demo {
     pub agents: Vec<DemoService>,
+    /// The further agents of the fleet.
+    pub siblings: Vec<DemoService>,
     pub hall: DemoService<DemoHall>,
     pub eva: DemoService<Kernel>,
     /// Holds the config, the tokens and the console's state.
@@ -66,6 +118,17 @@ impl Demo {
     /// In a lively demo, events and cases keep coming, a colleague edits cases, and Eva writes at
     /// a readable speed. Otherwise nothing changes unless a client changes it.
     pub async fn start(is_lively: bool) -> Result<Self> {
+        Self::start_with(&SIBLINGS, is_lively).await
+    }
+
+    /// A still demo with only the mail and billing agents.
+    #[cfg(test)]
+    pub async fn start_small() -> Result<Self> {
+        let is_lively = false;
+        Self::start_with(&[], is_lively).await
+    }
+
+    async fn start_with(fleet: &[Sibling], is_lively: bool) -> Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0")
             .await
             .context("the demo cannot listen on loopback")?;
@@ -74,20 +137,32 @@ impl Demo {
 
         let mut tasks = JoinSet::new();
         let mut router = Router::new();
-        let mut agents = Vec::new();
+        let mut serve_agent = |name, state, activity_interval| {
+            let prefix = format!("/{name}/agent-api/v1");
+            let agent = DemoService::new(name, format!("{origin}{prefix}"), state);
 
+            router = std::mem::take(&mut router).nest(&prefix, agent::router(agent.clone()));
+            if is_lively {
+                tasks.spawn(agent::simulate_activity(agent.clone(), activity_interval));
+            }
+            agent
+        };
+
+        let mut agents = Vec::new();
         for definition in AGENTS {
-            let prefix = format!("/{}/agent-api/v1", definition.name);
             let state =
                 DemoAgent::new(definition.sample_json, is_lively).context("the demo's sample")?;
-            let agent = DemoService::new(definition.name, format!("{origin}{prefix}"), state);
+            agents.push(serve_agent(
+                definition.name,
+                state,
+                definition.activity_interval,
+            ));
+        }
 
-            router = router.nest(&prefix, agent::router(agent.clone()));
-            if is_lively {
-                let interval = definition.activity_interval;
-                tasks.spawn(agent::simulate_activity(agent.clone(), interval));
-            }
-            agents.push(agent);
+        let mut siblings = Vec::new();
+        for sibling in fleet {
+            let state = DemoAgent::sibling(BILLING_SAMPLE, sibling).context("the demo's sample")?;
+            siblings.push(serve_agent(sibling.name, state, SIBLING_ACTIVITY_INTERVAL));
         }
 
         let hall = DemoService::new("hall", format!("{origin}/hall"), DemoHall::new());
@@ -100,6 +175,7 @@ impl Demo {
 
         let demo = Self {
             agents,
+            siblings,
             hall,
             eva,
             folder: files::temporary_folder()?,
@@ -109,6 +185,10 @@ impl Demo {
         save_new_file(&demo.config_path(), &demo.config_text())?;
 
         Ok(demo)
+    }
+
+    pub fn all_agents(&self) -> impl Iterator<Item = &DemoService> {
+        self.agents.iter().chain(&self.siblings)
     }
 
     pub fn config_path(&self) -> PathBuf {
@@ -135,7 +215,7 @@ impl Demo {
     }
 
     fn save_tokens(&self) -> Result<()> {
-        for agent in &self.agents {
+        for agent in self.all_agents() {
             self.save_token(agent)?;
         }
         self.save_token(&self.hall)?;
@@ -150,7 +230,7 @@ impl Demo {
     fn config_text(&self) -> String {
         let mut config = "actor = \"demo:you\"\n".to_owned();
 
-        for agent in &self.agents {
+        for agent in self.all_agents() {
             config += &agent.config_table(&format!("agents.{}", agent.name));
         }
         config += &self.hall.config_table("hall");

@@ -66,6 +66,12 @@ impl Feature {
 }
 
 impl AgentInfo {
+    pub fn version(&self) -> Option<&str> {
+        let (_, version) = self.summary.iter().find(|(label, _)| label == "version")?;
+
+        Some(version)
+    }
+
     pub fn offers(&self, feature: Feature) -> bool {
         self.features.contains(&feature)
     }

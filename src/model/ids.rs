@@ -76,6 +76,13 @@ impl<T> ByAgent<T> {
         self.ids().zip(&self.0)
     }
 
+    /// Adds the value of an agent that has been added to the config, and returns that agent's id.
+    pub fn push(&mut self, value: T) -> AgentId {
+        self.0.push(value);
+
+        AgentId(self.0.len() - 1)
+    }
+
     /// A new value for each of the same agents.
     pub fn map<U>(&self, make: impl FnMut(AgentId) -> U) -> ByAgent<U> {
         self.ids().map(make).collect()

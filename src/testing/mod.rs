@@ -57,8 +57,7 @@ pub struct TestEnv {
 
 impl TestEnv {
     pub async fn new() -> Self {
-        let generates_activity = false;
-        let demo = Demo::start(generates_activity).await.unwrap();
+        let demo = Demo::start_small().await.unwrap();
 
         let folder = tempfile::tempdir().unwrap();
         for agent in &demo.agents {

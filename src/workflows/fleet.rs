@@ -8,7 +8,7 @@ use tokio::time::{Instant, timeout};
 
 use crate::{
     clients::AgentBackend,
-    error::Result,
+    error::{Error, Result},
     model::{
         case::CaseListing,
         health::{Health, HealthState},
@@ -31,6 +31,16 @@ impl AgentSurvey {
         let listing = self.queue.as_ref().ok()?;
 
         listing.incomplete.is_none().then_some(listing.cases.len())
+    }
+
+    /// Why the agent is not ready, or else why its queue is not known in full.
+    pub fn error(&self) -> Option<&Error> {
+        let queue_error = match &self.queue {
+            Ok(listing) => listing.incomplete.as_ref(),
+            Err(error) => Some(error),
+        };
+
+        self.health.error.as_ref().or(queue_error)
     }
 
     pub fn oldest_case(&self) -> Option<Timestamp> {

@@ -1,12 +1,12 @@
-//! Logging in: testing a token, choosing where to store it, and adding the first agent.
+//! Logging in: testing a token, choosing where to store it, and adding an agent.
 
-use std::{fs, path::Path};
+use std::{fs, path::Path, sync::Arc};
 
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::{
     clients::{self, chat, hall::Hall},
-    config::{self, Config, Connection, EvaConfig, TokenSource, vault::TokenStorage},
+    config::{self, Config, Connection, EvaConfig, Overrides, TokenSource, vault::TokenStorage},
     error::{Error, ErrorContext, Result},
     files,
     model::ids::ConnectionId,
@@ -46,7 +46,8 @@ impl Query for LogIn {
 #[derive(Debug)]
 pub struct NewAgent {
     pub connection: Connection,
-    pub actor: String,
+    /// `None` leaves the actor in the config as it is.
+    pub actor: Option<String>,
     pub token: Option<SecretString>,
     /// The token may be stored in a private file if the system has no keyring.
     pub may_use_file: bool,
@@ -66,6 +67,64 @@ impl Query for AddAgent {
     }
 }
 
+/// Adds an agent to the config of a console that already has some.
+#[derive(Debug)]
+pub struct AddAnotherAgent(pub NewAgent);
+
+/// The result of [`AddAnotherAgent`].
+#[derive(Clone, Debug)]
+pub struct AddedAgent {
+    /// The running config, with the new agent last.
+    pub config: Arc<Config>,
+    /// A sentence that says what was done.
+    pub notice: String,
+}
+
+impl Query for AddAnotherAgent {
+    type Output = AddedAgent;
+
+    async fn run(self, services: &Services, _: Progress<'_>) -> Result<AddedAgent> {
+        let mut config = Config::clone(&services.config);
+        let name = self.0.connection.name.clone();
+
+        // The file may have agents that `--agent` has left out of this run.
+        let in_file = read_again(&config, None)?;
+        let has_name = |connection: &Connection| connection.name == name;
+        let is_taken = in_file.connections().any(has_name) || config.connections().any(has_name);
+        if is_taken {
+            let error = Error::usage(format!("{name} is already in the config"));
+            return Err(error.with_hint("Choose another name"));
+        }
+
+        let notice = add_agent(self.0, &config).await?;
+
+        // Reading the agent back gives it the settings that the file has for all agents.
+        let added = read_again(&config, Some(name))?;
+        config.agents.extend(added.agents);
+        if let (Some(eva), Some(eva_in_file)) = (&mut config.eva, added.eva)
+            && eva.connection.address == eva_in_file.connection.address
+        {
+            eva.shared_agents.extend(eva_in_file.shared_agents);
+        }
+
+        Ok(AddedAgent {
+            config: Arc::new(config),
+            notice,
+        })
+    }
+}
+
+/// The config file as it is now, with only this agent if one is named.
+fn read_again(config: &Config, agent: Option<String>) -> Result<Config> {
+    let overrides = Overrides {
+        agent,
+        read_only: config.read_only,
+        ..Overrides::default()
+    };
+
+    Config::load_from(config.path.clone(), config.state_dir.clone(), &overrides)
+}
+
 /// Stores the agent's token and adds the agent to the config. Returns a sentence that says so.
 pub async fn add_agent(agent: NewAgent, config: &Config) -> Result<String> {
     let connection = &agent.connection;
@@ -81,7 +140,7 @@ pub async fn add_agent(agent: NewAgent, config: &Config) -> Result<String> {
         where_stored = store_token(&http, token, agent.may_use_file).await?;
     }
 
-    config::file::add_agent(&config.path, connection, &agent.actor)?;
+    config::file::add_agent(&config.path, connection, agent.actor.as_deref())?;
 
     let name = &connection.name;
     let path = config.path.display();

@@ -60,6 +60,21 @@ impl Services {
         services
     }
 
+    /// The same services, for a config that has more agents at its end. The existing clients are
+    /// shared, so work that is under way is not disturbed.
+    pub fn with_agents_of(&self, config: Arc<Config>) -> Self {
+        let mut services = self.clone();
+
+        for connection in config.agents.iter().skip(self.agents.len()) {
+            let agent = clients::connect_agent(connection.clone(), &config);
+            services.outbox.tokens.push(agent.http().token.watcher());
+            services.agents.push(agent);
+        }
+
+        services.config = config;
+        services
+    }
+
     /// Opens the OpenAPI file that the config names for design, if it names one.
     pub fn with_design_file(mut self) -> Result<Self> {
         let Some(path) = &self.config.design else {

@@ -176,7 +176,7 @@ async fn remake_the_readme_picture() {
     let operator = Operator::new().await;
     let arguments = ["demo", "--still", "--theme", "dark"];
     let mut session = Session::open_with_size(&operator, &arguments, &[], Size::new(124, 28));
-    session.see("Cases 33").await;
+    session.see("Cases 135").await;
 
     // On the Cases tab, start to resolve the fourth case.
     session.keys("2jjjr");
@@ -185,8 +185,7 @@ async fn remake_the_readme_picture() {
 
     // Wait until every connection is up.
     session.see("Hall 3").await;
-    session.see("mail ● ready live").await;
-    session.see("billing ● ready live").await;
+    session.see("payroll ! not ready  5 ready").await;
 
     fs::write(PICTURE_PATH, screen_svg(session.read())).unwrap();
 }

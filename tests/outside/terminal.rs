@@ -14,7 +14,7 @@ use crate::{
 /// The tab bar shows this once the mail agent's cases have loaded.
 const MAIL_CASES_LOADED: &str = "Cases 17";
 /// The tab bar shows this once the cases of both of the demo's agents have loaded.
-const DEMO_CASES_LOADED: &str = "Cases 33";
+const DEMO_CASES_LOADED: &str = "Cases 135";
 
 // What the console sends to a terminal.
 const CLEAR_SCREEN: &str = "\x1b[2J";

@@ -1,11 +1,12 @@
 //! The line that says how each agent and the hall are doing.
 
+use indexmap::IndexMap;
 use jiff::tz::TimeZone;
 
 use crate::{
     app::state::{State, agents::AgentState},
     error::{Denial, Error, ErrorKind},
-    model::event::StreamState,
+    model::{event::StreamState, health::HealthState},
     text, time,
     widgets::{Line, Role},
 };
@@ -27,21 +28,49 @@ impl Health {
             summary,
         }
     }
+
+    fn of(state: HealthState) -> Self {
+        match state {
+            HealthState::Down | HealthState::Refused => Self::new(Role::Error, "✕", state.label()),
+            HealthState::NotReady | HealthState::Slow => {
+                Self::new(Role::Warning, "!", state.label())
+            }
+            HealthState::Ready => Self::new(Role::Good, "●", state.label()),
+        }
+    }
 }
 
 pub fn health(agent: &AgentState) -> Health {
-    if let Some(error) = &agent.info.error {
-        return Health::new(Role::Error, "✕", error_summary(error));
-    }
-    if agent.info.is_loading() {
-        return Health::new(Role::Muted, "○", "connecting");
-    }
+    let health_error = agent
+        .health
+        .as_ref()
+        .and_then(|health| health.error.as_ref());
 
-    match (&agent.readiness.value, &agent.readiness.error) {
-        (Some(readiness), None) if readiness.ready => Health::new(Role::Good, "●", "ready"),
-        (Some(_), None) => Health::new(Role::Warning, "!", "not ready"),
-        _ => Health::new(Role::Muted, "●", "connected"),
+    match (agent.health_state(), health_error) {
+        (Some(state), Some(error)) if !state.is_reachable() => {
+            Health::new(Role::Error, "✕", error_summary(error))
+        }
+        (Some(state), _) => Health::of(state),
+        (None, _) if agent.info.value.is_some() => Health::new(Role::Muted, "●", "connected"),
+        (None, _) => Health::new(Role::Muted, "○", "connecting"),
     }
+}
+
+/// An agent's state for a list of many, in which the event stream has no word of its own.
+fn listed_health(agent: &AgentState) -> Health {
+    match agent.health_state() {
+        Some(HealthState::Ready) if agent.trouble().is_some() => {
+            Health::new(Role::Warning, "!", "impaired")
+        }
+        Some(state) => Health::of(state),
+        None => Health::new(Role::Muted, "○", "checking"),
+    }
+}
+
+pub fn state_mark(agent: &AgentState) -> Line {
+    let health = listed_health(agent);
+
+    Line::new(health.role, format!("{} {}", health.symbol, health.summary))
 }
 
 /// The state of an agent's event stream, in a few words.
@@ -66,27 +95,65 @@ pub fn stream_label(stream: &StreamState, zone: &TimeZone) -> Line {
     }
 }
 
-/// Every connection in full, if that fits the width. Otherwise the current agent comes first and
-/// in full, and the other agents have only a name and a symbol.
+/// Every connection in full, worst first, if that fits the width. Otherwise as many agents in
+/// trouble as fit are named, and the others are counted.
 pub fn line(state: &State, width: usize) -> Line {
+    let ids = state.agents_worst_first();
+    let agents: Vec<&AgentState> = ids.into_iter().map(|id| &state.agents[id]).collect();
+
     let mut all_in_full = Line::default();
-    for agent in state.agents.iter() {
+    for agent in &agents {
         all_in_full = all_in_full.join(agent_in_full(agent, &state.zone));
     }
     all_in_full = all_in_full.join(hall(state));
-
-    if all_in_full.width() <= width || state.agents.is_empty() {
+    if all_in_full.width() <= width || !state.has_fleet() {
         return all_in_full;
     }
 
-    let mut shortened = agent_in_full(&state.agents[state.current_agent], &state.zone);
-    for (id, agent) in state.agents.with_ids() {
-        if id != state.current_agent {
-            shortened = shortened.join(agent_in_brief(agent));
-        }
+    let trouble_count = agents.iter().filter_map(|agent| agent.trouble()).count();
+    let naming = |count| summary(&agents, count).join(hall(state));
+    let fitting = (1..=trouble_count)
+        .map(naming)
+        .take_while(|line| line.width() <= width)
+        .last();
+    let line = fitting.unwrap_or_else(|| naming(0));
+
+    let with_agent_in_view = line.clone().join(agent_in_view(state));
+    if with_agent_in_view.width() <= width {
+        with_agent_in_view
+    } else {
+        line
+    }
+}
+
+/// Names the first `named_count` agents, and counts the others by their state.
+fn summary(agents: &[&AgentState], named_count: usize) -> Line {
+    let (named, counted) = agents.split_at(named_count);
+
+    let mut line = Line::default();
+    for agent in named {
+        line = line.and(Role::Text, format!(" {} ", agent.name()));
+        line = line.join(state_mark(agent)).and(Role::Text, " ");
     }
 
-    shortened.join(hall(state))
+    let mut counts: IndexMap<&str, (Role, usize)> = IndexMap::new();
+    for agent in counted {
+        let health = listed_health(agent);
+        let (_, count) = counts.entry(health.summary).or_insert((health.role, 0));
+        *count += 1;
+    }
+    for (summary, (role, count)) in counts {
+        line = line.and(role, format!(" {count} {summary} "));
+    }
+
+    line
+}
+
+fn agent_in_view(state: &State) -> Line {
+    match state.picked_agent() {
+        Some(id) => Line::muted(" in view:").join(agent_in_full(&state.agents[id], &state.zone)),
+        None => Line::default(),
+    }
 }
 
 fn agent_in_full(agent: &AgentState, zone: &TimeZone) -> Line {
@@ -107,22 +174,6 @@ fn agent_in_full(agent: &AgentState, zone: &TimeZone) -> Line {
     }
 
     line
-}
-
-/// The name and one symbol, which must also stand for the event stream.
-fn agent_in_brief(agent: &AgentState) -> Line {
-    let name = Line::plain(format!(" {} ", agent.name()));
-    let health = health(agent);
-    let is_stream_failing = matches!(
-        agent.stream,
-        StreamState::Stale(_) | StreamState::Retrying { .. } | StreamState::Stopped(_)
-    );
-
-    if is_stream_failing && health.role != Role::Error {
-        name.and(Role::Warning, "!")
-    } else {
-        name.and(health.role, health.symbol)
-    }
 }
 
 fn hall(state: &State) -> Line {

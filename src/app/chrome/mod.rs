@@ -11,7 +11,7 @@ use ratatui::layout::Rect;
 
 use self::footer::Hints;
 pub use self::{
-    connections::{health, stream_label},
+    connections::{health, state_mark, stream_label},
     footer::hints,
     remote::{loading_or_error, panel_title},
     status_line::draw_status,

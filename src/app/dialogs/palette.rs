@@ -20,13 +20,19 @@ use crate::{
 const WIDTH: u16 = 66;
 const HEIGHT: usize = 16;
 const KEY_WIDTH: usize = 7;
+/// What follows an agent's name in the text that is searched.
+const AGENT_SEARCH_WORDS: &str = " go to";
 
 /// What choosing an entry of the palette does.
 enum PaletteCommand {
     /// Performs an action, as its key would.
     Perform(Action),
+    GoToAgent(AgentId),
     /// Opens the prompt of a command that an agent offers.
-    RunOnAgent { agent: AgentId, name: String },
+    RunOnAgent {
+        agent: AgentId,
+        name: String,
+    },
 }
 
 /// One row of the palette.
@@ -49,6 +55,19 @@ impl PaletteEntry {
         }
     }
 
+    fn for_agent(agent: AgentId, name: &str) -> Self {
+        Self {
+            label: format!("Go to {name}"),
+            search_text: format!("{name}{AGENT_SEARCH_WORDS}").to_lowercase(),
+            key_name: String::new(),
+            command: PaletteCommand::GoToAgent(agent),
+        }
+    }
+
+    fn is_agent_named(&self, typed: &str) -> bool {
+        self.search_text.strip_suffix(AGENT_SEARCH_WORDS) == Some(typed)
+    }
+
     fn has_every_word(&self, typed: &str) -> bool {
         typed
             .split_whitespace()
@@ -58,6 +77,7 @@ impl PaletteEntry {
     fn broadcast(&self) -> Broadcast {
         match &self.command {
             PaletteCommand::Perform(action) => Broadcast::Perform(*action),
+            PaletteCommand::GoToAgent(agent) => Broadcast::GoToAgent(*agent),
             PaletteCommand::RunOnAgent { agent, name } => Broadcast::RunCommand {
                 agent: *agent,
                 name: name.clone(),
@@ -90,6 +110,10 @@ impl Palette {
             .filter(|binding| !is_navigation(binding.action))
             .map(PaletteEntry::for_binding)
             .collect();
+        if state.has_fleet() {
+            let agents = state.agents.with_ids();
+            entries.extend(agents.map(|(id, agent)| PaletteEntry::for_agent(id, agent.name())));
+        }
         entries.extend(agent_commands(state));
 
         Self {
@@ -102,7 +126,7 @@ impl Palette {
     }
 
     /// The entries that have every typed word. Those that start with the typed text come first, so
-    /// that `:q` quits.
+    /// that `:q` quits. Only an agent's whole name goes before them.
     fn matches(&self) -> Vec<&PaletteEntry> {
         let typed = self.field.text().trim().to_lowercase();
 
@@ -112,6 +136,7 @@ impl Palette {
             .filter(|entry| entry.has_every_word(&typed))
             .collect();
         matches.sort_by_key(|entry| !entry.search_text.starts_with(&typed));
+        matches.sort_by_key(|entry| !entry.is_agent_named(&typed));
 
         matches
     }

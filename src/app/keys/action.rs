@@ -25,6 +25,7 @@ pub enum Action {
     ShowApprovals,
     /// Asks for a new token, or for the first connection.
     Login,
+    AddAgent,
     Doctor,
     NextAgent,
     PreviousAgent,

@@ -13,7 +13,9 @@ pub enum KeyContext {
     Dialog,
     /// Any text field. Characters are typed into the field, and trigger no action.
     Field,
-    /// The Agent tab.
+    /// The table of all agents, in the Agent tab.
+    Fleet,
+    /// One agent's dashboard, in the Agent tab.
     Agent,
     /// The Cases tab.
     Cases,
@@ -82,6 +84,7 @@ impl KeyContext {
             Self::List => "list",
             Self::Dialog => "dialog",
             Self::Field => "field",
+            Self::Fleet => "fleet",
             Self::Agent => "agent",
             Self::Cases => "cases",
             Self::Events => "events",

@@ -63,6 +63,9 @@ pub const TABLE: &[KeyBinding] = &[
     bind(KeyContext::Cases, "raw", &[Char('J')], Action::ToggleRawJson)
         .label("Show or hide the raw JSON").hint("JSON"),
 
+    bind(KeyContext::Fleet, "open", &[Enter], Action::Open)
+        .label("Open the agent's dashboard").hint("dashboard").yields(),
+
     bind(KeyContext::Agent, "open", &[Enter], Action::Open)
         .label("Open the selected case, or the events, in their own tab").hint("open"),
     bind(KeyContext::Agent, "raw", &[Char('J')], Action::ToggleRawJson)
@@ -396,6 +399,8 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Allow or deny the actions that Eva is waiting on").hint("approvals"),
     bind(KeyContext::Console, "login", &[Char('L')], Action::Login)
         .label("Log in with a new token, or add the first connection"),
+    bind(KeyContext::Console, "add_agent", &[Char('+')], Action::AddAgent)
+        .label("Add another agent").yields(),
     bind(KeyContext::Console, "doctor", &[Char('D')], Action::Doctor)
         .label("Doctor: adapt the console to the agent's replies").yields(),
     bind(KeyContext::Console, "unframed", &[Char('Y')], Action::ShowCopiedText)

@@ -5,6 +5,7 @@ mod ask_eva;
 pub(super) mod cases;
 mod chat;
 mod events;
+mod fleet;
 mod hall;
 mod sections;
 mod settings;
@@ -26,7 +27,7 @@ fn pane_for(tab: Tab, state: &State) -> Box<dyn Component> {
     }
 
     match tab {
-        Tab::Agent => Box::new(agent::AgentPane::default()),
+        Tab::Agent => Box::new(fleet::FleetPane::new(state)),
         Tab::Cases => Box::new(cases::CasesPane::default()),
         Tab::Events => Box::new(events::EventsPane::new(state)),
         Tab::Settings => Box::new(settings::SettingsPane::default()),
@@ -50,11 +51,12 @@ fn is_configured(tab: Tab, state: &State) -> bool {
 
 /// Handles `NextAgent` and `PreviousAgent` for the tabs that show one agent at a time.
 fn switch_agent(action: Action, cx: &mut Context) {
-    let state = &mut cx.state;
+    let state = &cx.state;
 
-    state.current_agent = if action == Action::NextAgent {
+    let agent = if action == Action::NextAgent {
         state.agents.after(state.current_agent)
     } else {
         state.agents.before(state.current_agent)
     };
+    cx.choose_agent(agent);
 }

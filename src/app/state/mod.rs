@@ -4,6 +4,7 @@
 pub mod agents;
 pub mod alerts;
 pub mod drafts;
+mod fleet;
 pub mod outbox;
 pub mod remote;
 pub mod scrollback;
@@ -51,6 +52,8 @@ pub struct State {
     pub agents: ByAgent<AgentState>,
     /// The agent in view, on the tabs that show one agent at a time.
     pub current_agent: AgentId,
+    /// False until the operator has picked an agent.
+    is_agent_picked: bool,
     pub events: Scrollback,
     pub hall: HallState,
     pub chat: ChatActivity,
@@ -112,6 +115,7 @@ impl State {
             frame: 0,
             screen_width: 0,
             current_agent: AgentId::FIRST,
+            is_agent_picked: false,
             hall: HallState::default(),
             chat: ChatActivity::default(),
             approvals: ApprovalState::default(),

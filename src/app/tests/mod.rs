@@ -7,6 +7,7 @@ mod chat;
 mod connection_form;
 mod doctor;
 mod events;
+mod fleet;
 mod footer;
 mod hall;
 mod handover;

@@ -106,12 +106,14 @@ fn set_keeping_comments(table: &mut dyn TableLike, name: &str, mut value: toml_e
     }
 }
 
-/// Adds an agent and sets the actor. The rest of the file is kept, comments included.
-pub fn add_agent(path: &Path, connection: &Connection, actor: &str) -> Result<()> {
+/// Adds an agent and sets the actor if one is given. The rest of the file is kept.
+pub fn add_agent(path: &Path, connection: &Connection, actor: Option<&str>) -> Result<()> {
     let cannot_update = format!("cannot update {}", path.display());
     let mut document = read_document(path)?;
 
-    document.insert("actor", toml_edit::value(actor));
+    if let Some(actor) = actor {
+        document.insert("actor", toml_edit::value(actor));
+    }
     let agents = document
         .entry("agents")
         .or_insert(table_without_header().into())

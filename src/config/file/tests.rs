@@ -198,7 +198,7 @@ fn adding_an_agent_keeps_comments() {
     let address = "http://h/".to_owned().try_into().unwrap();
     let agent = Connection::with_defaults("почта 1", address, TokenSource::Stored).unwrap();
 
-    add_agent(&path, &agent, "a\"b").unwrap();
+    add_agent(&path, &agent, Some("a\"b")).unwrap();
 
     let text = fs::read_to_string(&path).unwrap();
     assert!(text.starts_with(original));

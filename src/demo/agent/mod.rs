@@ -9,6 +9,7 @@ mod paging;
 mod routes;
 mod sample;
 mod settings;
+mod sibling;
 mod source_file;
 mod validation;
 mod views;
@@ -21,7 +22,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-pub use self::{activity::simulate_activity, routes::router};
+pub use self::{activity::simulate_activity, routes::router, sibling::Sibling};
 use self::{cases::DemoCase, sample::AgentSample, work::Work};
 use super::idempotency::{CompletedWrites, RemembersWrites};
 
@@ -54,8 +55,21 @@ pub struct DemoAgent {
 impl DemoAgent {
     /// Builds an agent that looks as if it had been running for days.
     pub fn new(sample_json: &str, has_colleague: bool) -> serde_json::Result<Self> {
-        let sample: AgentSample = serde_json::from_str(sample_json)?;
+        let sample = serde_json::from_str(sample_json)?;
 
+        Ok(Self::from_sample(sample, has_colleague))
+    }
+
+    /// Builds a further agent from the same sample. The colleague leaves its cases alone.
+    pub fn sibling(sample_json: &str, sibling: &Sibling) -> serde_json::Result<Self> {
+        let mut sample = serde_json::from_str(sample_json)?;
+        sibling.adapt(&mut sample);
+
+        let has_colleague = false;
+        Ok(Self::from_sample(sample, has_colleague))
+    }
+
+    fn from_sample(sample: AgentSample, has_colleague: bool) -> Self {
         let mut agent = Self {
             manifest: sample.manifest(),
             settings: sample.settings.clone(),
@@ -72,7 +86,7 @@ impl DemoAgent {
         };
         agent.simulate_past(Timestamp::now());
 
-        Ok(agent)
+        agent
     }
 
     fn status(&self) -> Value {

@@ -5,7 +5,7 @@ use std::{convert::Infallible, time::Duration};
 use axum::{
     Json, Router,
     extract::{DefaultBodyLimit, FromRequest, Multipart, Path, Request, State},
-    http::{HeaderMap, header},
+    http::{HeaderMap, StatusCode, header},
     middleware,
     response::{
         IntoResponse, Response, Sse,
@@ -57,8 +57,14 @@ async fn get_manifest(State(agent): State<DemoService>) -> Json<Value> {
     Json(agent.lock().manifest.clone())
 }
 
-async fn get_readiness() -> Json<Value> {
-    Json(json!({"status": "ready"}))
+async fn get_readiness(State(agent): State<DemoService>) -> (StatusCode, Json<Value>) {
+    match &agent.lock().sample.trouble {
+        Some(reason) => (
+            StatusCode::SERVICE_UNAVAILABLE,
+            Json(json!({"reason": reason})),
+        ),
+        None => (StatusCode::OK, Json(json!({"status": "ready"}))),
+    }
 }
 
 async fn get_status(State(agent): State<DemoService>) -> Json<Value> {

@@ -9,7 +9,7 @@ use super::work::Work;
 #[derive(Deserialize)]
 pub struct AgentSample {
     /// The agent's identity, as its manifest gives it.
-    agent: Value,
+    pub agent: Value,
     /// What each case's id has before its number.
     pub case_prefix: String,
     /// The number of the first case.
@@ -25,6 +25,8 @@ pub struct AgentSample {
     pub secrets: Vec<String>,
     pub cases: Vec<SampleCase>,
     pub work: Work,
+    /// Why the agent is not ready, if it is not.
+    pub trouble: Option<String>,
 }
 
 /// A template from which the agent opens a case.

@@ -7,6 +7,7 @@ use tokio::sync::{Mutex, mpsc};
 use super::hall_watch::HallWatch;
 use crate::{
     app::message::{Message, RequestId, SETTLED_WRITES_SHOWN},
+    config::Config,
     model::ids::ByAgent,
     outbox::OutboxRow,
     workflows::{Services, watch::Wakers},
@@ -15,29 +16,41 @@ use crate::{
 /// How often the store is read. Another console's writes and drafts appear here within this time.
 pub const STORE_POLL_INTERVAL: Duration = Duration::from_secs(2);
 
-/// The state that every background task is handed.
+/// The state that every background task is handed. A clone shares it.
+#[derive(Clone)]
 pub struct TaskContext {
     pub services: Services,
     pub messages: mpsc::Sender<Message>,
     pub wakers: ByAgent<Arc<Wakers>>,
-    pub hall: Option<HallWatch>,
+    pub hall: Option<Arc<HallWatch>>,
     /// The outbox as the app last received it. The lock is held from reading the outbox until it
     /// has been sent, so that an older list never follows a newer one.
-    published_outbox: Mutex<Option<Vec<OutboxRow>>>,
+    published_outbox: Arc<Mutex<Option<Vec<OutboxRow>>>>,
 }
 
 impl TaskContext {
     pub fn new(services: &Services, messages: mpsc::Sender<Message>) -> Self {
         let watch_hall = |hall| HallWatch::new(hall, services.outbox.clone(), messages.clone());
-        let hall = services.hall.clone().map(watch_hall);
+        let hall = services.hall.clone().map(watch_hall).map(Arc::new);
 
         Self {
             services: services.clone(),
             messages,
             wakers: services.agents.map(|_| Arc::default()),
             hall,
-            published_outbox: Mutex::default(),
+            published_outbox: Arc::default(),
         }
+    }
+
+    /// The context for a config that has gained agents. Running tasks keep the earlier one.
+    pub fn with_agents_of(&self, config: Arc<Config>) -> Self {
+        let mut context = self.clone();
+        context.services = self.services.with_agents_of(config);
+
+        while context.wakers.len() < context.services.agents.len() {
+            context.wakers.push(Arc::default());
+        }
+        context
     }
 
     pub async fn send(&self, message: Message) {

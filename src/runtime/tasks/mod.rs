@@ -23,6 +23,7 @@ use self::{
 use crate::{
     app::message::{Message, RequestId, Task},
     assistant::module::gate::Decision,
+    config::Config,
     error::Error,
     store::drafts::StoredDrafts,
     workflows::{
@@ -94,10 +95,14 @@ impl TaskRunner {
 
             Task::Cancel(id) => self.cancel_query(id),
             Task::Refresh => context.poll_everything_now(),
+            Task::WatchAddedAgents(config) => self.watch_added_agents(config),
 
             Task::SaveDraft(change) => self.persist(ItemToStore::Draft(change)),
             Task::RememberReason(reason) => self.persist(ItemToStore::Reason(reason)),
-            Task::SaveCursor { agent, cursor } => self.persist(ItemToStore::Cursor(agent, cursor)),
+            Task::SaveCursor { agent, cursor } => {
+                let address = &context.services.agents[agent].http().connection.address;
+                self.persist(ItemToStore::Cursor(address.clone(), cursor))
+            }
             Task::RecordCardStatus(card, status) => {
                 self.persist(ItemToStore::CardStatus(card, status))
             }
@@ -143,6 +148,15 @@ impl TaskRunner {
         );
 
         unsaved_drafts.unwrap_or_default()
+    }
+
+    fn watch_added_agents(&mut self, config: Arc<Config>) {
+        let known_count = self.context.services.agents.len();
+        self.context = Arc::new(self.context.with_agents_of(config));
+
+        for agent in self.context.services.agents.ids().skip(known_count) {
+            watching::start_watchers(&self.context, agent, &mut self.tasks);
+        }
     }
 
     fn spawn(&mut self, task: impl Future<Output = ()> + Send + 'static) {

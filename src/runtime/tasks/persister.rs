@@ -11,8 +11,9 @@ use tokio::{sync::mpsc, time::sleep};
 
 use crate::{
     app::message::{DraftChange, Message},
+    config::Address,
     error::Result,
-    model::{event::Cursor, ids::AgentId},
+    model::event::Cursor,
     outbox,
     store::{chats::CardStatus, drafts::StoredDrafts},
     workflows::Services,
@@ -26,8 +27,8 @@ pub enum ItemToStore {
     Draft(DraftChange),
     /// The reason of a write, so that it can be recalled.
     Reason(String),
-    /// How far this agent's events have been read.
-    Cursor(AgentId, Cursor),
+    /// How far the events of the agent at this address have been read.
+    Cursor(Address, Cursor),
     /// What the operator did with the card that has this id.
     CardStatus(String, CardStatus),
 }
@@ -100,7 +101,7 @@ struct Unsaved {
     /// Each card's id and its status, oldest first.
     card_statuses: VecDeque<(String, CardStatus)>,
     reasons: Vec<String>,
-    cursors: HashMap<AgentId, Cursor>,
+    cursors: HashMap<Address, Cursor>,
 }
 
 impl Unsaved {
@@ -114,8 +115,8 @@ impl Unsaved {
                 self.card_statuses.push_back((card_id, status))
             }
             ItemToStore::Reason(reason) => self.reasons.push(reason),
-            ItemToStore::Cursor(agent, cursor) => {
-                self.cursors.insert(agent, cursor);
+            ItemToStore::Cursor(address, cursor) => {
+                self.cursors.insert(address, cursor);
             }
         }
     }
@@ -147,9 +148,8 @@ impl Unsaved {
             store.remember_reason(reason).await?;
         }
 
-        for (agent, cursor) in std::mem::take(&mut self.cursors) {
-            let address = &services.agents[agent].http().connection.address;
-            store.save_cursor(address, cursor).await?;
+        for (address, cursor) in std::mem::take(&mut self.cursors) {
+            store.save_cursor(&address, cursor).await?;
         }
 
         Ok(())

@@ -31,8 +31,7 @@ pub async fn watch_everything(context: Arc<TaskContext>) {
     let mut watchers = JoinSet::new();
     watchers.spawn(watch_hall(context.clone()));
     for agent in context.services.agents.ids() {
-        watchers.spawn(operation_watch::run(context.clone(), agent));
-        watchers.spawn(watch_agent(context.clone(), agent));
+        start_watchers(&context, agent, &mut watchers);
     }
 
     loop {
@@ -46,6 +45,11 @@ pub async fn watch_everything(context: Arc<TaskContext>) {
 
         context.publish_outbox().await;
     }
+}
+
+pub fn start_watchers(context: &Arc<TaskContext>, agent: AgentId, tasks: &mut JoinSet<()>) {
+    tasks.spawn(operation_watch::run(context.clone(), agent));
+    tasks.spawn(watch_agent(context.clone(), agent));
 }
 
 async fn read_drafts_and_reasons(context: &TaskContext) -> Result<(StoredDrafts, Vec<String>)> {

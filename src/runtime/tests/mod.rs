@@ -5,6 +5,7 @@ mod chat;
 mod connection_form;
 mod design;
 mod doctor;
+mod fleet;
 mod gate;
 mod hall;
 mod langgraph;

@@ -11,10 +11,12 @@ async fn the_tabs_match_their_snapshots_at_the_smallest_size_and_at_a_large_one(
             screen.see("mail ● ready live").await;
             screen.see("billing ● ready live").await;
             screen.see("Cases 33 ").await;
+
+            screen.keys("<Enter>");
             screen.see("running").await;
             screen.snapshot(&format!("agent-{columns}"));
 
-            screen.keys("2j");
+            screen.keys("2");
             screen.see("M-1041 · version 1").await;
             screen.snapshot(&format!("cases-{columns}"));
 

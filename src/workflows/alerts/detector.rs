@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     clock::Moment,
-    config::{Config, EVA, HALL},
+    config::{Config, Connection, EVA, HALL},
     model::{
         case::Case,
         health::Health,
@@ -47,6 +47,16 @@ struct WatchedAgent {
     presence: Option<Presence>,
 }
 
+impl WatchedAgent {
+    fn new(connection: &Connection) -> Self {
+        Self {
+            name: connection.name.clone(),
+            cases: KnownCases::default(),
+            presence: None,
+        }
+    }
+}
+
 struct UnknownWrite {
     /// By the steady clock.
     found_at: Timestamp,
@@ -57,19 +67,17 @@ struct UnknownWrite {
 // Taking in what was read.
 impl Detector {
     pub fn new(config: &Config) -> Self {
-        let agents = config.agents.iter().map(|connection| WatchedAgent {
-            name: connection.name.clone(),
-            cases: KnownCases::default(),
-            presence: None,
-        });
-
         Self {
-            agents: agents.collect(),
+            agents: config.agents.iter().map(WatchedAgent::new).collect(),
             messages: KnownMessages::default(),
             approval_ids: HashSet::new(),
             unknown_writes: None,
             raised: Vec::new(),
         }
+    }
+
+    pub fn add_agent(&mut self, connection: &Connection) {
+        self.agents.push(WatchedAgent::new(connection));
     }
 
     pub fn on_agent_update(&mut self, agent: AgentId, update: &AgentUpdate, now: Moment) {

@@ -3,6 +3,7 @@
 mod cases;
 mod chat;
 mod events;
+mod fleet;
 mod general;
 mod report;
 mod settings;

@@ -122,6 +122,23 @@ impl FieldValues {
         }
     }
 
+    /// The same drafts, without what they say of an agent that has been added already.
+    pub fn for_another_agent(state: &State) -> Self {
+        let mut values = Self::from_drafts(state);
+        values.actor = TextField::line(&state.config.actor);
+
+        let name = values.name.text();
+        let is_added = |agent: &Connection| agent.name == name.trim();
+        if state.config.agents.iter().any(is_added) {
+            values.address = TextField::line("");
+            values.name = TextField::line("");
+        } else if name == DEFAULT_NAME {
+            values.name = TextField::line("");
+        }
+
+        values
+    }
+
     /// `None` for the kind, which is chosen and not typed.
     pub fn text_field(&self, field: FieldId) -> Option<&TextField> {
         match field {
@@ -212,7 +229,7 @@ impl FieldValues {
 
         Ok(NewAgent {
             connection,
-            actor,
+            actor: Some(actor),
             token,
             may_use_file: in_file,
             test_first: try_first,

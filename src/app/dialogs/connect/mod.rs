@@ -1,4 +1,4 @@
-//! The connection form. It adds the first agent, or takes a new token for a connection.
+//! The connection form. It adds an agent, or takes a new token for a connection.
 
 mod fields;
 mod view;
@@ -14,7 +14,7 @@ use crate::{
         component::Component,
         context::Context,
         keys::{Action, KeyContext},
-        message::{Effect, Exit},
+        message::{Effect, Exit, Task},
         pending::Loading,
         state::State,
     },
@@ -23,8 +23,8 @@ use crate::{
     model::ids::ConnectionId,
     widgets::{Canvas, Motion, TextField},
     workflows::{
-        doctor::{AdaptToNewAgent, Report},
-        login::AddAgent,
+        doctor::{AdaptToAgent, AdaptToNewAgent, Report},
+        login::{AddAgent, AddAnotherAgent, AddedAgent, NewAgent},
     },
 };
 
@@ -34,7 +34,10 @@ const LANGGRAPH_CONFIG_LINE: &str = "kind = \"langgraph\"";
 /// What the connection form is open for.
 #[derive(Clone, Copy, PartialEq)]
 enum Purpose {
+    /// The first agent, with which the console then starts again.
     AddAgent,
+    /// A further agent, which joins the running console.
+    AddAnotherAgent,
     NewToken(ConnectionId),
 }
 
@@ -46,6 +49,8 @@ pub struct ConnectionForm {
     focus: FieldId,
     /// The attempt to connect. It answers with a sentence for the status line.
     attempt: Loading<String>,
+    /// The attempt to add a further agent.
+    addition: Loading<AddedAgent>,
     /// The agent that the doctor examines once it has been added.
     agent_to_examine: Option<Connection>,
     examination: Loading<Arc<Report>>,
@@ -68,12 +73,23 @@ impl ConnectionForm {
             // The kind has a default, so typing begins at the address.
             focus: FieldId::Address,
             attempt: Loading::default(),
+            addition: Loading::default(),
             agent_to_examine: None,
             examination: Loading::default(),
             added_notice: String::new(),
             error: None,
             is_untouched: true,
             is_closed: false,
+        }
+    }
+
+    /// The form that adds an agent to those that the console has.
+    pub fn for_another_agent(state: &State) -> Self {
+        Self {
+            purpose: Purpose::AddAnotherAgent,
+            title: "Add another agent".to_owned(),
+            values: FieldValues::for_another_agent(state),
+            ..Self::for_first_agent(state)
         }
     }
 
@@ -87,6 +103,7 @@ impl ConnectionForm {
             values: FieldValues::default(),
             focus: FieldId::Token,
             attempt: Loading::default(),
+            addition: Loading::default(),
             agent_to_examine: None,
             examination: Loading::default(),
             added_notice: String::new(),
@@ -106,7 +123,19 @@ impl ConnectionForm {
             (Purpose::AddAgent, AgentKind::LangGraph(_)) => {
                 &[Kind, Address, Name, Actor, TokenHeader, Token, UseFile]
             }
+            (Purpose::AddAnotherAgent, AgentKind::Eacp) => &[Kind, Address, Name, Token, UseFile],
+            (Purpose::AddAnotherAgent, AgentKind::LangGraph(_)) => {
+                &[Kind, Address, Name, TokenHeader, Token, UseFile]
+            }
         }
+    }
+
+    fn is_adding(&self) -> bool {
+        matches!(self.purpose, Purpose::AddAgent | Purpose::AddAnotherAgent)
+    }
+
+    fn is_connecting(&self) -> bool {
+        self.attempt.is_waiting() || self.addition.is_waiting()
     }
 
     fn is_on_last_field(&self) -> bool {
@@ -129,10 +158,7 @@ impl ConnectionForm {
     /// Starts the attempt to connect, or moves the focus to the field that has a mistake.
     fn submit(&mut self, mode: SaveMode, cx: &mut Context) {
         match self.start_attempt(mode, cx) {
-            Ok(attempt) => {
-                self.attempt = attempt;
-                self.error = None;
-            }
+            Ok(()) => self.error = None,
             Err(FieldError { field, error }) => {
                 self.focus = field;
                 self.error = Some(error);
@@ -140,64 +166,101 @@ impl ConnectionForm {
         }
     }
 
-    fn start_attempt(
-        &mut self,
-        mode: SaveMode,
-        cx: &mut Context,
-    ) -> Result<Loading<String>, FieldError> {
+    fn start_attempt(&mut self, mode: SaveMode, cx: &mut Context) -> Result<(), FieldError> {
         match self.purpose {
-            Purpose::AddAgent => {
-                let new_agent = self.values.to_new_agent(mode)?;
-                let is_eacp = new_agent.connection.kind == AgentKind::Eacp;
-                self.agent_to_examine =
-                    (is_eacp && new_agent.test_first).then(|| new_agent.connection.clone());
-
-                Ok(cx.query(AddAgent(new_agent)))
+            Purpose::AddAgent => self.attempt = cx.query(AddAgent(self.new_agent(mode)?)),
+            Purpose::AddAnotherAgent => {
+                let new_agent = NewAgent {
+                    actor: None,
+                    ..self.new_agent(mode)?
+                };
+                self.addition = cx.query(AddAnotherAgent(new_agent));
             }
             Purpose::NewToken(connection) => {
-                let login = self.values.to_login(connection)?;
-                Ok(cx.query(login))
+                self.attempt = cx.query(self.values.to_login(connection)?);
             }
         }
+
+        Ok(())
+    }
+
+    /// Parses the fields, and notes whether the doctor is to examine the agent.
+    fn new_agent(&mut self, mode: SaveMode) -> Result<NewAgent, FieldError> {
+        let new_agent = self.values.to_new_agent(mode)?;
+
+        let is_eacp = new_agent.connection.kind == AgentKind::Eacp;
+        self.agent_to_examine =
+            (is_eacp && new_agent.test_first).then(|| new_agent.connection.clone());
+
+        Ok(new_agent)
     }
 
     fn on_connected(&mut self, notice: String, cx: &mut Context) {
-        match self.purpose {
-            Purpose::AddAgent => {
-                self.added_notice = notice;
+        self.added_notice = notice;
 
-                match self.agent_to_examine.take() {
-                    Some(agent) => self.examination = cx.query(AdaptToNewAgent(agent)),
-                    None => self.restart("", cx),
-                }
-            }
-            Purpose::NewToken(_) => {
-                cx.report(&Ok(notice));
-                self.is_closed = true;
-            }
+        match self.agent_to_examine.take() {
+            Some(agent) => self.examination = cx.query(AdaptToNewAgent(agent)),
+            None => self.finish("", cx),
         }
     }
 
-    /// The agent has been added, so the console starts with it whatever the doctor has found.
-    fn on_examined(&self, report: Result<Arc<Report>>, cx: &mut Context) {
+    /// The agent joins the console first. The doctor then replaces its dialect, as for any agent.
+    fn on_agent_added(&mut self, added: AddedAgent, cx: &mut Context) {
+        self.added_notice = added.notice;
+        cx.run(Task::WatchAddedAgents(added.config.clone()));
+
+        for agent in cx.state.add_agents_of(added.config) {
+            cx.broadcast(Broadcast::AgentAdded(agent));
+
+            if self.agent_to_examine.take().is_some() {
+                self.examination = cx.query(AdaptToAgent(agent));
+            }
+        }
+
+        if !self.examination.is_waiting() {
+            self.finish("", cx);
+        }
+    }
+
+    fn close(&mut self, cx: &mut Context) {
+        // An agent that was added now would be in the config, and not in this console.
+        if let Some(id) = self.addition.id() {
+            cx.run(Task::Cancel(id));
+        }
+
+        self.is_closed = true;
+    }
+
+    /// The agent has been added, whatever the doctor has found.
+    fn on_examined(&mut self, report: Result<Arc<Report>>, cx: &mut Context) {
         let key = cx.state.keymap.key(KeyContext::Console, Action::Doctor);
         let remark = match report {
             Ok(report) => format!("{} {key} shows every check.", report.summary()),
             Err(error) => format!("The doctor failed: {}. {key} runs it again.", error.message),
         };
 
-        self.restart(&remark, cx);
+        self.finish(&remark, cx);
     }
 
-    fn restart(&self, doctors_remark: &str, cx: &mut Context) {
+    fn finish(&mut self, doctors_remark: &str, cx: &mut Context) {
         let notice = format!("{doctors_remark} {}", self.added_notice);
+        let notice = notice.trim().to_owned();
 
-        cx.emit(Effect::Exit(Exit::Restart(notice.trim().to_owned())));
+        if self.purpose == Purpose::AddAgent {
+            cx.emit(Effect::Exit(Exit::Restart(notice)));
+            return;
+        }
+
+        if let Some(id) = self.examination.id() {
+            cx.run(Task::Cancel(id));
+        }
+        cx.report(&Ok(notice));
+        self.is_closed = true;
     }
 
     fn on_attempt_failed(&mut self, mut error: Error) {
         // A new agent has no config to edit yet, so the advice must name the form's own field.
-        if self.purpose == Purpose::AddAgent && suggests_langgraph(&error) {
+        if self.is_adding() && suggests_langgraph(&error) {
             error = error.with_hint(
                 "If this is a LangGraph server, switch Kind to langgraph. \
                  An EACP address usually ends in /agent-api/v1",
@@ -231,7 +294,8 @@ impl Component for ConnectionForm {
 
     fn offers(&self, action: Action, _: &State) -> bool {
         match action {
-            Action::Demo | Action::SaveUntested => self.purpose == Purpose::AddAgent,
+            Action::Demo => self.purpose == Purpose::AddAgent,
+            Action::SaveUntested => self.is_adding(),
             _ => true,
         }
     }
@@ -243,15 +307,15 @@ impl Component for ConnectionForm {
     fn on_action(&mut self, action: Action, cx: &mut Context) {
         if self.examination.is_waiting() {
             if action == Action::Back {
-                self.restart("The doctor was stopped.", cx);
+                self.finish("The doctor was stopped.", cx);
             }
             return;
         }
         if action == Action::Back {
-            self.is_closed = true;
+            self.close(cx);
             return;
         }
-        if self.attempt.is_waiting() || !self.offers(action, &cx.state) {
+        if self.is_connecting() || !self.offers(action, &cx.state) {
             return;
         }
 
@@ -288,6 +352,12 @@ impl Component for ConnectionForm {
 
         if let Some(report) = self.examination.resolve(broadcast) {
             self.on_examined(report, cx);
+        }
+
+        match self.addition.resolve(broadcast) {
+            Some(Ok(added)) => self.on_agent_added(added, cx),
+            Some(Err(error)) => self.on_attempt_failed(error),
+            None => {}
         }
 
         match self.attempt.resolve(broadcast) {

@@ -56,7 +56,7 @@ impl ConnectionForm {
     fn notes(&self) -> [Line; 3] {
         let status = match &self.error {
             Some(error) => Line::error(error),
-            None if self.attempt.is_waiting() => Line::muted("Connecting…"),
+            None if self.is_connecting() => Line::muted("Connecting…"),
             None if self.examination.is_waiting() => Line::muted(doctor::EXAMINING),
             None => Line::default(),
         };

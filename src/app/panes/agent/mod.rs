@@ -1,4 +1,4 @@
-//! The Agent tab: one agent's manifest, status, open cases and newest events, at a glance.
+//! The dashboard: one agent's manifest, status, open cases and newest events, at a glance.
 
 mod view;
 
@@ -39,7 +39,7 @@ impl Panel {
     }
 }
 
-/// The pane of the Agent tab.
+/// The dashboard of the agent in view.
 #[derive(Default)]
 pub struct AgentPane {
     focus: Panel,
@@ -110,7 +110,12 @@ impl AgentPane {
                     cx.broadcast(Broadcast::ShowCase { agent, id });
                 }
             }
-            Panel::Events => cx.broadcast(Broadcast::TabShown(Tab::Events)),
+            Panel::Events => {
+                if cx.state.has_fleet() {
+                    cx.choose_agent(agent);
+                }
+                cx.broadcast(Broadcast::TabShown(Tab::Events));
+            }
             Panel::Manifest | Panel::Status => {}
         }
     }

@@ -258,6 +258,14 @@ impl CasesPane {
         }
     }
 
+    pub(super) fn on_agent_added(&mut self, cx: &mut Context) {
+        if let Some(status) = &mut self.other_status {
+            status.listings.push(Remote::default());
+        }
+
+        self.reload_other_status(cx);
+    }
+
     fn load_other_status(&mut self, name: String, cx: &mut Context) {
         // If this status is shown already, its cases stay until the new ones arrive.
         let listings = match self.other_status.take() {

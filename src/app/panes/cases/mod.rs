@@ -6,6 +6,7 @@
 
 mod action_lines;
 mod actions;
+mod agent_in_view;
 mod annotating;
 mod answer;
 pub mod arrangement;
@@ -77,6 +78,8 @@ pub struct CasesPane {
     other_status: Option<OtherStatus>,
     source: Option<SourcePanel>,
     has_been_shown: bool,
+    /// The agent in view when the selection last took account of it.
+    followed_agent: Option<AgentId>,
     /// The case that was selected until a refresh took it away.
     lost_selection: Option<AgentCase>,
 
@@ -106,6 +109,7 @@ impl CasesPane {
                 let row_count = self.queue.entries.len();
                 let index = self.list.step(self.queue.selected_index, row_count, motion);
                 self.select(index, cx);
+                self.put_selected_agent_in_view(cx);
             }
             ListResponse::FilterChanged => self.refilter(cx),
             ListResponse::Ignored if action == Action::Back => self.queue.marks.clear(),
@@ -291,8 +295,11 @@ impl Component for CasesPane {
             Broadcast::QueueRead if self.is_showing_queue() => self.on_queue_read(cx),
             Broadcast::TabShown(Tab::Cases) => {
                 self.has_been_shown = true;
+                self.follow_agent_in_view(cx);
                 self.load_full_case(cx);
             }
+            Broadcast::AgentAdded(_) => self.on_agent_added(cx),
+            Broadcast::GoToAgent(_) => self.followed_agent = None,
             Broadcast::ShowCase { agent, id } => self.show_case(*agent, id, cx),
             Broadcast::ActOnCase { agent, id, action } => {
                 self.start_action_on(*agent, id, *action, cx);

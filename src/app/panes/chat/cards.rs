@@ -228,7 +228,7 @@ fn open_suggestion(suggestion: &Suggestion, cx: &mut Context) -> Result<()> {
         SuggestedAction::OpenSettings => Tab::Settings,
         SuggestedAction::OpenEvents => Tab::Events,
     };
-    cx.state.current_agent = agent;
+    cx.state.follow_agent(agent);
     cx.broadcast(Broadcast::TabShown(tab));
 
     let id = suggestion.subject.clone();

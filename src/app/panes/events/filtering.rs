@@ -43,7 +43,7 @@ impl EventsPane {
         };
         let agent = (position < cx.state.agents.len()).then(|| AgentId::at(position));
 
-        self.show_only_agent(agent, cx);
+        self.turn_to_agent(agent, cx);
     }
 
     pub(super) fn show_previous_agent(&mut self, cx: &mut Context) {
@@ -53,11 +53,30 @@ impl EventsPane {
         };
         let agent = position.checked_sub(1).map(AgentId::at);
 
+        self.turn_to_agent(agent, cx);
+    }
+
+    /// Shows one agent's events, and puts that agent in view on the other tabs too.
+    fn turn_to_agent(&mut self, agent: Option<AgentId>, cx: &mut Context) {
+        if let Some(agent) = agent {
+            cx.state.follow_agent(agent);
+        }
+
         self.show_only_agent(agent, cx);
     }
 
+    /// If one agent's events are shown, they are those of the agent in view.
+    pub(super) fn on_tab_shown(&mut self, cx: &mut Context) {
+        let current = cx.state.current_agent;
+        let shown = cx.state.events.filter().agent;
+
+        if shown.is_some_and(|agent| agent != current) {
+            self.show_only_agent(Some(current), cx);
+        }
+    }
+
     /// `None` shows all agents.
-    fn show_only_agent(&mut self, agent: Option<AgentId>, cx: &mut Context) {
+    pub(super) fn show_only_agent(&mut self, agent: Option<AgentId>, cx: &mut Context) {
         let filter = EventFilter {
             query: self.list.filter.query.clone(),
             agent,

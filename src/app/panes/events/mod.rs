@@ -310,8 +310,13 @@ impl Component for EventsPane {
         self.gap_loader.on_broadcast(broadcast, cx);
         self.saver.on_broadcast(broadcast, cx);
 
-        if let Broadcast::ShowJobEvents { agent, id } = broadcast {
-            self.follow_job(*agent, id, cx);
+        match broadcast {
+            Broadcast::ShowJobEvents { agent, id } => self.follow_job(*agent, id, cx),
+            Broadcast::AgentChosen(agent) if *agent != cx.state.events.filter().agent => {
+                self.show_only_agent(*agent, cx);
+            }
+            Broadcast::TabShown(Tab::Events) => self.on_tab_shown(cx),
+            _ => {}
         }
     }
 

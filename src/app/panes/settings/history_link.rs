@@ -33,7 +33,7 @@ impl SettingsPane {
         self.editor = FormEditor::default();
         self.wanted_history = Some(WantedHistory { agent, version });
 
-        cx.state.current_agent = agent;
+        cx.state.follow_agent(agent);
         cx.broadcast(Broadcast::TabShown(Tab::Settings));
     }
 

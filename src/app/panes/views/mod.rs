@@ -157,6 +157,9 @@ impl Component for ViewsPane {
                 self.is_shown = true;
                 self.refresh(cx);
             }
+            Broadcast::AgentAdded(agent) => {
+                self.by_agent.push(AgentViews::new(*agent));
+            }
             Broadcast::TabShown(_) => self.is_shown = false,
             Broadcast::DialectReplaced(agent) if self.is_shown && *agent == self.agent => {
                 self.refresh(cx);

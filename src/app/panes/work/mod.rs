@@ -296,6 +296,9 @@ impl Component for WorkPane {
                 self.is_shown = true;
                 self.refresh(cx);
             }
+            Broadcast::AgentAdded(agent) => {
+                self.by_agent.push(AgentSections::new(*agent, &cx.state));
+            }
             Broadcast::TabShown(_) => self.is_shown = false,
             Broadcast::DialectReplaced(agent) if self.is_shown && *agent == self.agent => {
                 self.refresh(cx);

@@ -37,6 +37,7 @@ impl Scrollback {
         source.last_number = Some(after);
         source.last_event = last_event_before_history(left_off.as_ref(), after);
         source.advance_past(&records);
+        source.record_history(&records, after, now);
 
         let now = now.as_millisecond();
         let mut new_rows = self.with_times(agent, records, BEFORE_ALL_EVENTS + 1, now);

@@ -3,6 +3,7 @@
 //! This file adds live events, drops the oldest ones and finds rows. `history` adds earlier events,
 //! and `filtering` decides which rows are shown.
 
+mod activity;
 mod filtering;
 mod history;
 mod rate;
@@ -13,14 +14,15 @@ use std::{collections::VecDeque, ops::RangeInclusive};
 
 use jiff::Timestamp;
 
+use self::{
+    activity::Activity,
+    row::bytes_in_memory,
+    source::{EventSource, LastEvent},
+};
 pub use self::{
     filtering::{EventFilter, EventSubject, SubjectKind},
     rate::{BUCKET_COUNT, BUCKET_SECONDS, Bucket},
     row::{Content, Row, RowId},
-};
-use self::{
-    row::bytes_in_memory,
-    source::{EventSource, LastEvent},
 };
 use crate::{
     config::{Config, Connection},
@@ -131,6 +133,10 @@ impl Scrollback {
         self.sources[agent].cursor(instance_id)
     }
 
+    pub fn activity(&self, agent: AgentId) -> &Activity {
+        &self.sources[agent].activity
+    }
+
     /// Whether any agent that the filter includes has events that are not loaded.
     pub fn has_gap(&self) -> bool {
         self.included_sources().any(|source| source.gap.is_some())
@@ -194,6 +200,9 @@ impl Scrollback {
         let bucket = self.sources[agent].rate.current_bucket(now);
         bucket.events += event_count;
         bucket.errors += error_count;
+        if event_count > 0 {
+            self.sources[agent].activity.record(now, error_count);
+        }
 
         self.drop_oldest_rows();
     }
@@ -216,6 +225,13 @@ impl Scrollback {
         self.rows.retain(|row| row.agent != agent || !row.is_gap());
 
         self.push(millisecond, agent, Content::Restarted);
+    }
+
+    /// Makes room for the events of an agent that has been added.
+    pub fn add_source(&mut self, connection: &Connection) {
+        let agent = self.sources.push(EventSource::new(connection));
+
+        self.start_afresh(agent, connection);
     }
 
     /// Removes an agent's rows, before its recent events are read again in a new dialect.

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use super::rate::RateCounter;
+use jiff::Timestamp;
+
+use super::{activity::Activity, rate::RateCounter};
 use crate::{
     config::{Connection, Dialect},
-    model::event::{Cursor, Event, EventRecord, Gap},
+    model::event::{Cursor, Event, EventRecord, Gap, Severity},
     workflows::filter::{FieldCheck, FilterQuery, Searched},
 };
 
@@ -21,6 +23,7 @@ pub struct EventSource {
     /// Earlier events that have not been loaded.
     pub gap: Option<Gap>,
     pub rate: RateCounter,
+    pub activity: Activity,
 }
 
 /// What is known of the event with the highest number.
@@ -42,6 +45,7 @@ impl EventSource {
             last_event: LastEvent::Unknown,
             gap: None,
             rate: RateCounter::default(),
+            activity: Activity::default(),
         }
     }
 
@@ -59,6 +63,25 @@ impl EventSource {
             Some(event) => LastEvent::Received(event.clone()),
             None => LastEvent::Unknown,
         };
+    }
+
+    /// Counts the events that follow the number `after`, by their own times.
+    pub fn record_history(&mut self, records: &[EventRecord], after: u64, now: Timestamp) {
+        let mut first_time = None;
+
+        for event in records.iter().filter_map(EventRecord::event) {
+            let Some(time) = event.details(&self.dialect).time else {
+                continue;
+            };
+
+            let is_error = event.severity == Severity::Error;
+            self.activity.record(time.min(now), is_error.into());
+            first_time.get_or_insert(time);
+        }
+
+        if after > 0 {
+            self.activity.read_since = first_time;
+        }
     }
 
     /// How far the events have been read, or `None` if reading has not begun.
