@@ -1,7 +1,7 @@
 //! Parses the times that services send, and formats times for the screen.
 
 use jiff::{
-    Timestamp,
+    SignedDuration, Span, SpanRelativeTo, Timestamp,
     civil::DateTime,
     fmt::{rfc2822, strtime::BrokenDownTime},
     tz::TimeZone,
@@ -38,13 +38,25 @@ const MINUTES_PER_DAY: i64 = 24 * MINUTES_PER_HOUR;
 ///
 /// The values that programs send in place of a missing time give `None`.
 pub fn parse(value: &Value) -> Option<Timestamp> {
-    let time = match value {
-        Value::String(text) => parse_text(text.trim()),
-        Value::Number(number) => parse_unix_time(&number.to_string()),
+    match value {
+        Value::String(text) => parse_str(text),
+        Value::Number(number) => {
+            parse_unix_time(&number.to_string()).filter(|time| !is_placeholder(*time))
+        }
         _ => None,
-    };
+    }
+}
 
-    time.filter(|time| !is_placeholder(*time))
+/// [`parse`] for the text of a string or a number.
+pub fn parse_str(text: &str) -> Option<Timestamp> {
+    parse_text(text.trim()).filter(|time| !is_placeholder(*time))
+}
+
+/// Parses a duration that the operator typed, such as `40m` or `1d12h`.
+pub fn parse_duration(text: &str) -> Option<SignedDuration> {
+    let span: Span = text.parse().ok()?;
+
+    span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()
 }
 
 /// An unset time is the start of 1970 in most languages, and of the year 1 in Go and .NET.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use serde_json::Value;
 use tokio::sync::{Notify, mpsc};
 
@@ -79,6 +80,12 @@ pub trait AgentBackend: WriteEndpoint {
     async fn latest_events(&self, count: usize) -> Result<Vec<EventRecord>>;
 
     async fn events_after(&self, after: u64) -> Result<EventPage>;
+
+    /// The number that the events from this time on follow, if the agent's numbers tell the time.
+    /// With `None`, the number must be searched for.
+    fn event_number_before(&self, _time: Timestamp) -> Option<u64> {
+        None
+    }
 
     /// `silence` is how long a stream may be silent before it is opened again.
     fn event_feed(

@@ -24,7 +24,7 @@ use tokio::{sync::OnceCell, time::timeout};
 use uuid::Uuid;
 
 use super::{
-    Body, Call,
+    Body, Call, Throttle,
     call::JSON_MEDIA_TYPE,
     client, download,
     failure::{self, ErrorReply},
@@ -49,6 +49,8 @@ pub struct Http {
     pub connection: Connection,
     pub limits: Limits,
     pub token: Token,
+    /// Shared by everything that reads a long history from this connection.
+    pub throttle: Throttle,
     /// Built at first use, so that reading the system's certificates does not delay start-up.
     client: OnceCell<Client>,
     /// The secrets that this process has sent. A later reply may quote them.
@@ -65,6 +67,7 @@ impl Http {
             connection,
             limits,
             token,
+            throttle: Throttle::default(),
             client: OnceCell::new(),
             sent_secrets: Mutex::default(),
         }

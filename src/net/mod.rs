@@ -15,6 +15,7 @@ pub mod sse;
 mod sse_guard;
 #[cfg(test)]
 mod tests;
+mod throttle;
 
 use std::time::Duration;
 
@@ -25,6 +26,7 @@ pub use self::{
     failure::{complaints, not_json},
     field_errors::{FieldError, field_errors},
     http::Http,
+    throttle::Throttle,
 };
 
 const SHORTEST_RECONNECT_PAUSE: Duration = Duration::from_millis(250);

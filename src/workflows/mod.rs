@@ -25,6 +25,7 @@ pub mod records;
 pub mod saving;
 mod services;
 pub mod settings;
+pub mod timeline;
 pub mod triage;
 pub mod watch;
 pub mod work;

@@ -13,7 +13,7 @@ pub mod events;
 mod manifest;
 mod named_cases;
 mod paging;
-mod raw;
+pub mod raw;
 mod settings;
 mod settings_reply;
 mod severity;
@@ -28,6 +28,7 @@ use std::{collections::HashSet, sync::Mutex};
 pub use self::{
     manifest::Manifest,
     paging::{TrialPage, spelled_like},
+    tail::head,
     writes::BindingChange,
 };
 use crate::{

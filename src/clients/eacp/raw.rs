@@ -57,6 +57,11 @@ pub fn as_string(value: &RawValue) -> Option<Cow<'_, str>> {
     json::parse_string(value.get()).map(Cow::Owned)
 }
 
+/// The text of a JSON string, or any other value as it was written.
+pub fn as_text(value: &RawValue) -> Cow<'_, str> {
+    as_string(value).unwrap_or(Cow::Borrowed(value.get()))
+}
+
 const BUCKETS: usize = 256;
 
 /// A number below [`BUCKETS`] that every spelling of a name shares. It comes from the name's first

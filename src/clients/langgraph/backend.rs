@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
@@ -112,6 +113,10 @@ impl AgentBackend for Server {
 
     async fn events_after(&self, after: u64) -> Result<EventPage> {
         self.thread_events_after(after).await
+    }
+
+    fn event_number_before(&self, time: Timestamp) -> Option<u64> {
+        Some(super::events::microseconds(time).saturating_sub(1))
     }
 
     fn event_feed(

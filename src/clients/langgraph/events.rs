@@ -451,7 +451,7 @@ fn updated_at(thread: &Thread) -> u64 {
     thread.updated_at.map_or(0, microseconds)
 }
 
-fn microseconds(at: Timestamp) -> u64 {
+pub(super) fn microseconds(at: Timestamp) -> u64 {
     u64::try_from(at.as_microsecond()).unwrap_or(0)
 }
 

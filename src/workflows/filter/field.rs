@@ -121,9 +121,9 @@ impl FieldName {
 
     /// The field's value as text. Several values, as of a list, are joined with commas.
     pub fn value_in(&self, record: Searched) -> Option<String> {
-        let values = self.values_in(record);
+        let values = self.values_in(record).into_iter();
 
-        (!values.is_empty()).then(|| values.join(", "))
+        values.reduce(|joined, value| joined + ", " + &value)
     }
 
     /// [`Self::value_in`] for a case of the agent with this name.
@@ -197,6 +197,11 @@ impl FieldName {
 
     /// Where the field is, if the value at this path is the field or lies inside it.
     fn depth_of(&self, path: &[PathStep]) -> Option<Depth> {
+        // Most values are ruled out here, which is much faster than splitting their keys.
+        if !self.names.is_empty() && !path.iter().flatten().any(|key| self.may_begin_at(key)) {
+            return None;
+        }
+
         // A key with dots in it counts as several names. An array adds no name.
         let mut names = path.iter().flatten().flat_map(|key| key.split('.'));
 
@@ -211,6 +216,14 @@ impl FieldName {
             }
         }
         None
+    }
+
+    /// Whether the field's name, or one of its aliases, can begin at this key.
+    fn may_begin_at(&self, key: &str) -> bool {
+        let mut paths = std::iter::once(&self.names).chain(&self.aliases);
+
+        key.bytes().any(|byte| byte == b'.')
+            || paths.any(|path| path.first().is_none_or(|name| json::same_name(key, name)))
     }
 }
 

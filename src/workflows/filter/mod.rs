@@ -22,7 +22,7 @@ use jiff::Timestamp;
 use self::term::{Condition, FieldCondition, Term, ValueTest};
 pub use self::{
     completion::{Completer, Completions},
-    counts::ValueCounts,
+    counts::{ValueCount, ValueCounts},
     field::{FieldName, Searched},
     field_check::FieldCheck,
 };

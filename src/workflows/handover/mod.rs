@@ -7,7 +7,7 @@ mod cases;
 mod timestamps;
 mod writes;
 
-use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -21,7 +21,7 @@ use crate::{
     net::{Http, Progress},
     outbox::{self, EntryState, OutboxRow},
     store::entries::BODY_RETENTION_DAYS,
-    text,
+    text, time,
 };
 
 /// The state of things, and what the operator did, for whoever comes next.
@@ -61,11 +61,7 @@ pub struct Trouble {
 
 /// Reads the start of a span: an age such as `8h`, or a time with its offset.
 pub fn parse_since(text: &str, now: Timestamp) -> Result<Timestamp> {
-    let age_before_now = || {
-        let span: Span = text.parse().ok()?;
-        let age: SignedDuration = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
-        now.checked_sub(age).ok()
-    };
+    let age_before_now = || now.checked_sub(time::parse_duration(text)?).ok();
 
     match text.parse().ok().or_else(age_before_now) {
         Some(since) if since < now => Ok(since),

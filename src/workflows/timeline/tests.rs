@@ -1,0 +1,1 @@
+//! Tests of the search, the readers and the counters.
