@@ -28,7 +28,7 @@ pub async fn all_agents(services: &Services) -> Result<&[Arc<dyn AgentBackend>]>
 
 /// Whether `--agent` has named more than one agent.
 pub fn has_chosen_several(services: &Services) -> bool {
-    services.config.is_one_agent_chosen && services.agents.len() > 1
+    services.config.has_chosen_agents && services.agents.len() > 1
 }
 
 /// Returns the only agent. Fails if there are several and `--agent` has not chosen one.

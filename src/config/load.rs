@@ -109,7 +109,7 @@ impl Config {
             eva,
             module,
             design: None,
-            is_one_agent_chosen: overrides.agent.is_some() || overrides.agent_url.is_some(),
+            has_chosen_agents: overrides.agent.is_some() || overrides.agent_url.is_some(),
             state_dir,
             path,
         })

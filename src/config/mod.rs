@@ -61,7 +61,7 @@ pub struct Config {
     /// The OpenAPI file that the operator edits with Eva in this run.
     pub design: Option<PathBuf>,
     /// Whether `--agent` or `--agent-url` has limited this run to some agents.
-    pub is_one_agent_chosen: bool,
+    pub has_chosen_agents: bool,
 }
 
 impl Config {

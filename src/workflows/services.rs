@@ -165,7 +165,7 @@ impl Services {
 
     /// If `--agent` has chosen agents, leaves out the writes to other connections.
     pub fn keep_chosen_writes(&self, rows: &mut Vec<OutboxRow>) {
-        if self.config.is_one_agent_chosen {
+        if self.config.has_chosen_agents {
             let endpoints = self.endpoints();
             rows.retain(|row| outbox::endpoint_of(&endpoints, &row.entry).is_ok());
         }

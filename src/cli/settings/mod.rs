@@ -94,7 +94,7 @@ impl SettingsArgs {
         let assistant = self.assistant.as_deref();
 
         // A change goes to several agents only if `--agent` has named them.
-        let has_named_several = services.config.is_one_agent_chosen && services.agents.len() > 1;
+        let has_named_several = services.config.has_chosen_agents && services.agents.len() > 1;
 
         match &self.command {
             SettingsCommand::Diff if services.agents.len() > 1 => {

@@ -85,7 +85,7 @@ impl Report {
 /// The connections to examine. If `--agent` chose one agent, that is the only one.
 pub fn chosen_connections(services: &Services) -> Vec<ConnectionId> {
     let is_chosen = |id: &ConnectionId| {
-        !services.config.is_one_agent_chosen || matches!(id, ConnectionId::Agent(_))
+        !services.config.has_chosen_agents || matches!(id, ConnectionId::Agent(_))
     };
 
     ConnectionId::all(&services.config)

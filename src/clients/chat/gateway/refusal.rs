@@ -37,7 +37,7 @@ pub fn explain(mut error: Error) -> Error {
 
     let mut missing = reasons(&problem.body);
     missing.retain(|reason| !error.message.contains(reason.trim_end_matches('.')));
-    if !missing.is_empty() {
+    if !missing.is_empty() && !holds_every_text(&error.message, &problem.body) {
         error.message += ": ";
         error.message += one_line(&missing).trim_end_matches('.');
     }
@@ -46,6 +46,17 @@ pub fn explain(mut error: Error) -> Error {
         Some(hint) => error.with_hint(hint),
         None => error,
     }
+}
+
+/// Whether `message` already quotes each text of the body, of which there is at least one.
+fn holds_every_text(message: &str, body: &Value) -> bool {
+    let leaves = json::leaves(body);
+    let texts: Vec<&str> = leaves
+        .iter()
+        .filter_map(|(_, leaf)| leaf.as_str())
+        .collect();
+
+    !texts.is_empty() && texts.iter().all(|text| message.contains(text))
 }
 
 /// What to change under `[eva]`, if the refusal points to something there.

@@ -289,13 +289,16 @@ fn action_body_with_no_input(entries: &str) -> Value {
 }
 
 #[test]
-fn an_empty_input_is_not_sent_under_a_key_that_is_only_assumed() {
-    assert_eq!(action_body_with_no_input(""), json!({"record_id": 7}));
+fn an_empty_input_is_sent_for_agents_that_require_its_key() {
+    assert_eq!(
+        action_body_with_no_input(""),
+        json!({"record_id": 7, "input": {}})
+    );
 }
 
 #[test]
-fn an_empty_input_is_sent_under_a_key_that_the_config_names() {
-    let body = action_body_with_no_input("action_input_key = 'input'");
+fn an_empty_input_adds_nothing_to_a_flat_body() {
+    let body = action_body_with_no_input("action_input_key = ''");
 
-    assert_eq!(body, json!({"record_id": 7, "input": {}}));
+    assert_eq!(body, json!({"record_id": 7}));
 }

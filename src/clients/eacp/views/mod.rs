@@ -61,11 +61,6 @@ pub fn fill_action_body(
         body.set(&record_key, record_id.clone());
     }
 
-    // A strict agent refuses a key that it does not know, even if the key holds nothing.
-    if *input == json!({}) && !dialect.is_configured("action_input_key") {
-        return Ok(());
-    }
-
     body.set_input(&dialect.actions.input_key, input.clone())
 }
 
