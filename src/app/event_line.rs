@@ -2,6 +2,7 @@
 
 use jiff::{Timestamp, tz::TimeZone};
 use ratatui::layout::Rect;
+use serde::{Deserialize, Serialize};
 
 use super::{
     keys::{Action, KeyContext},
@@ -12,9 +13,15 @@ use super::{
     },
 };
 use crate::{
-    model::event::{Event, EventDetails, HELD_BACK_WARNING, Severity, StreamState},
+    model::{
+        change::AgentChange,
+        event::{
+            Event, EventDetails, EventField, HELD_BACK_WARNING, Severity, StreamState, join_fields,
+        },
+    },
     text, time,
     widgets::{Canvas, Line, Role, split_top, wrap},
+    workflows::preferences::Preference,
 };
 
 const SEVERITY_WIDTH: usize = 5;
@@ -24,6 +31,40 @@ const MIN_WIDTH_FOR_TYPE: usize = 60;
 /// Warnings may take a third of their area, and always this many rows.
 const MIN_WARNING_ROWS: usize = 2;
 
+/// Which fields the operator has hidden, and which have a column.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct FieldLayout {
+    pub columns: Vec<FieldColumn>,
+    pub hidden: Vec<String>,
+}
+
+/// A field that has a column of its own.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FieldColumn {
+    pub name: String,
+    pub width: usize,
+}
+
+impl Preference for FieldLayout {
+    const NAME: &'static str = "event_fields";
+}
+
+impl FieldLayout {
+    pub fn has_column(&self, name: &str) -> bool {
+        self.columns.iter().any(|column| column.name == name)
+    }
+
+    pub fn is_hidden(&self, name: &str) -> bool {
+        self.hidden.iter().any(|hidden| hidden == name)
+    }
+}
+
+/// Every field follows the message.
+static PLAIN_FIELDS: FieldLayout = FieldLayout {
+    columns: Vec::new(),
+    hidden: Vec::new(),
+};
+
 /// How the lines of events are laid out. A column of width zero is left out.
 pub struct EventLayout<'a> {
     pub zone: &'a TimeZone,
@@ -31,6 +72,9 @@ pub struct EventLayout<'a> {
     pub type_width: usize,
     /// Text is cut to this width, so that no time is spent on what lies beyond the screen's edge.
     pub text_width: usize,
+    pub fields: &'a FieldLayout,
+    /// How many columns are scrolled out. The time, the agent and the level stay where they are.
+    pub sideways: usize,
 }
 
 impl<'a> EventLayout<'a> {
@@ -48,14 +92,30 @@ impl<'a> EventLayout<'a> {
             agent_width: 0,
             type_width,
             text_width: width,
+            fields: &PLAIN_FIELDS,
+            sideways: 0,
         }
     }
 }
 
-/// The line for a row of the scrollback, which is an event or a marker between events.
+/// The line for a row of the scrollback, which is an event, a change or a marker between events.
 pub fn line(row: &Row, state: &State, style: &EventLayout) -> Line {
-    let marker = match &row.content {
-        Content::Event(event) => return event_line(event, row, state, style),
+    match &row.content {
+        Content::Event(event) => event_line(event, row, state, style),
+        Content::Change(change) => change_line(change, row, state, style),
+        _ => {
+            let agent_name = state.agents[row.agent].name();
+            let marker = remark(row, state);
+            Line::new(Role::Warning, format!("── {agent_name}: {marker} ──"))
+        }
+    }
+}
+
+/// What a row that is not an event says.
+pub fn remark(row: &Row, state: &State) -> String {
+    match &row.content {
+        Content::Event(_) => String::new(),
+        Content::Change(change) => change.text(),
         Content::LeftOff => "you left off here".to_owned(),
         Content::Restarted => "the agent's numbering started again".to_owned(),
         Content::Gap(gap) => {
@@ -63,15 +123,45 @@ pub fn line(row: &Row, state: &State, style: &EventLayout) -> Line {
             let key = state.keymap.key(KeyContext::Events, Action::Open);
             format!("a gap, numbers {first} to {}; {key} loads it", gap.until)
         }
-    };
+    }
+}
 
-    let agent_name = state.agents[row.agent].name();
-    Line::new(Role::Warning, format!("── {agent_name}: {marker} ──"))
+/// The names of the operator's columns, placed to stand above the values of this row.
+pub fn column_headings(row: &Row, state: &State, style: &EventLayout) -> Line {
+    let time = format_time(row.arrived_at(), state.now, style.zone) + " ";
+    let fixed = time + &column("", style.agent_width) + &column("", SEVERITY_WIDTH);
+
+    let mut headings = Line::muted(column("", style.type_width));
+    for field in &style.fields.columns {
+        let name = clip_start(&field.name, field.width);
+        headings = headings.and(Role::Title, column(&name, field.width));
+    }
+
+    Line::muted(" ".repeat(text::width(&fixed))).join(headings.scrolled_left(style.sideways))
+}
+
+/// The agent's name in its own colour. The agents take the theme's six colours in turn.
+fn agent_column(row: &Row, state: &State, style: &EventLayout) -> Line {
+    let role = Role::CAUSES[row.agent.position() % Role::CAUSES.len()];
+    let name = state.agents[row.agent].name();
+
+    Line::new(role, column(name, style.agent_width))
+}
+
+fn change_line(change: &AgentChange, row: &Row, state: &State, style: &EventLayout) -> Line {
+    let time = format_time(change.time, state.now, style.zone) + " ";
+    let text = Line::new(Role::Title, text::clip(&change.text(), style.text_width));
+
+    Line::muted(time)
+        .join(agent_column(row, state, style))
+        .and(Role::Title, column("────", SEVERITY_WIDTH))
+        .with_hanging_indent()
+        .join(text.scrolled_left(style.sideways))
 }
 
 fn event_line(event: &Event, row: &Row, state: &State, style: &EventLayout) -> Line {
     let agent = &state.agents[row.agent];
-    let details = event.details(agent.dialect());
+    let (details, fields) = event.details_and_fields(agent.dialect());
 
     // A `~` shows that the event has no time of its own.
     let time = match details.time {
@@ -83,29 +173,55 @@ fn event_line(event: &Event, row: &Row, state: &State, style: &EventLayout) -> L
         Severity::Warning => (Role::Warning, "WARN".to_owned()),
         Severity::Ordinary => (Role::Muted, details.severity.to_lowercase()),
     };
-    let kind = clip_start(&details.kind, style.type_width);
 
-    let columns = Line::muted(time)
-        .and(Role::Key, column(agent.name(), style.agent_width))
-        .and(severity_role, column(abbreviate(&severity), SEVERITY_WIDTH))
-        .and(Role::Muted, column(&kind, style.type_width));
+    let fixed = Line::muted(time)
+        .join(agent_column(row, state, style))
+        .and(severity_role, column(abbreviate(&severity), SEVERITY_WIDTH));
+    let columns = field_columns(&details, &fields, style);
+    let text = message_and_fields(&details, fields, style);
 
-    append_text(columns.with_hanging_indent(), &details, style)
+    if style.sideways == 0 {
+        fixed.join(columns).with_hanging_indent().join(text)
+    } else {
+        fixed.join(columns.join(text).scrolled_left(style.sideways))
+    }
 }
 
-/// Adds the event's message and its other fields to the line.
-fn append_text(line: Line, details: &EventDetails, style: &EventLayout) -> Line {
+/// The event's type, and the fields that the operator has made columns.
+fn field_columns(details: &EventDetails, fields: &[EventField], style: &EventLayout) -> Line {
+    let kind = clip_start(&details.kind, style.type_width);
+    let mut line = Line::muted(column(&kind, style.type_width));
+
+    for wanted in &style.fields.columns {
+        let field = fields.iter().find(|field| field.name == wanted.name);
+        let value = field.map_or("", |field| &field.value);
+
+        line = line.and(Role::Text, column(value, wanted.width));
+    }
+
+    line
+}
+
+/// The event's message, and the fields that are neither hidden nor in a column.
+fn message_and_fields(
+    details: &EventDetails,
+    mut fields: Vec<EventField>,
+    style: &EventLayout,
+) -> Line {
     let clip = |text: &str| text::clip(text, style.text_width).into_owned();
 
+    let layout = style.fields;
+    fields.retain(|field| !layout.is_hidden(&field.name) && !layout.has_column(&field.name));
+    let fields = join_fields(&fields);
+
     if !details.message.is_empty() {
-        line.and(Role::Text, clip(&details.message))
-            .and(Role::Muted, format!("  {}", clip(&details.other_fields)))
+        Line::plain(clip(&details.message)).and(Role::Muted, format!("  {}", clip(&fields)))
     } else if style.type_width == 0 {
         // The type has no column, so it stands in for the missing message.
-        let text = format!("{} {}", details.kind, details.other_fields);
-        line.and(Role::Text, clip(text.trim()))
+        let text = format!("{} {fields}", details.kind);
+        Line::plain(clip(text.trim()))
     } else {
-        line.and(Role::Text, clip(&details.other_fields))
+        Line::plain(clip(&fields))
     }
 }
 

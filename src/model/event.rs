@@ -72,6 +72,14 @@ pub struct EventDetails {
     pub other_fields: String,
 }
 
+/// A value of an event that is not its time, level, type or message.
+#[derive(Debug)]
+pub struct EventField {
+    /// The path to the value, such as `data.mailbox`.
+    pub name: String,
+    pub value: String,
+}
+
 impl Event {
     pub fn json(&self) -> Value {
         // Only an event that is nested too deeply, or has too many values, can fail here.
@@ -117,19 +125,28 @@ impl Event {
 
     /// Parses the whole event. This is too slow to do for every event that arrives.
     pub fn details(&self, dialect: &Dialect) -> EventDetails {
+        let (mut details, fields) = self.details_and_fields(dialect);
+
+        details.other_fields = join_fields(&fields);
+        details
+    }
+
+    /// Like [`Self::details`], but the other fields come as a list, and not as text.
+    pub fn details_and_fields(&self, dialect: &Dialect) -> (EventDetails, Vec<EventField>) {
         let mut json = self.json();
         if json.is_string() {
-            return EventDetails {
+            let details = EventDetails {
                 message: self.raw.to_string(),
                 ..EventDetails::default()
             };
+            return (details, Vec::new());
         }
 
         let fields = &dialect.events;
         let stream_name = || self.name.as_deref().cloned();
         let kind = fields.kind.text(&json).or_else(stream_name);
         let message = fields.message.find(&json).map(json::plain_text);
-        let mut details = EventDetails {
+        let details = EventDetails {
             time: fields.time.find(&json).and_then(time::parse),
             severity: self.severity_word(fields.severity.text(&json).unwrap_or_default()),
             kind: text::remove_colours(kind.unwrap_or_default()),
@@ -149,8 +166,7 @@ impl Event {
             fields.time.remove_from(&mut json);
         }
 
-        details.other_fields = key_value_pairs(&json);
-        details
+        (details, fields_of(&json))
     }
 
     /// The level as the agent sent it, but with a word in place of a number for a severe level.
@@ -167,12 +183,23 @@ impl Event {
     }
 }
 
-/// Every value in the JSON as `path=value`, with spaces between.
-fn key_value_pairs(json: &Value) -> String {
-    let pairs: Vec<String> = json::leaves(json)
+/// Every value in the JSON, named by its path.
+fn fields_of(json: &Value) -> Vec<EventField> {
+    json::leaves(json)
         .into_iter()
         .filter(|(_, value)| !value.is_null() && !value.is_object())
-        .map(|(path, value)| format!("{path}={}", json::plain_text(value)))
+        .map(|(path, value)| EventField {
+            name: path.to_string(),
+            value: json::plain_text(value),
+        })
+        .collect()
+}
+
+/// The fields as `name=value`, with spaces between.
+pub fn join_fields(fields: &[EventField]) -> String {
+    let pairs: Vec<String> = fields
+        .iter()
+        .map(|field| format!("{}={}", field.name, field.value))
         .collect();
 
     pairs.join(" ")

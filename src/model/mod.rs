@@ -7,6 +7,7 @@ pub mod agent;
 pub mod annotation;
 pub mod approval;
 pub mod case;
+pub mod change;
 pub mod draft;
 pub mod event;
 pub mod health;

@@ -122,6 +122,14 @@ impl Line {
         line.join(self.slice(copied_up_to..full_text.len()))
     }
 
+    /// The line without its first columns, for scrolling sideways.
+    pub fn scrolled_left(&self, columns: usize) -> Self {
+        let full_text = self.text();
+        let start = text::prefix_that_fits(&full_text, columns).len();
+
+        self.slice(start..full_text.len())
+    }
+
     /// A byte range of `text()`, with its roles.
     fn slice(&self, range: Range<usize>) -> Self {
         let mut line = Self::default();

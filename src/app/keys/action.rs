@@ -82,7 +82,7 @@ pub enum Action {
     Mark,
     MarkAll,
     Sort,
-    /// Chooses the columns of the queue.
+    /// Chooses the columns of the queue, or of the events.
     Columns,
     /// Switches to the next way of grouping the queue.
     Group,
@@ -112,6 +112,17 @@ pub enum Action {
     /// Switches between local time and UTC.
     ToggleTimeZone,
     SaveEvents,
+    /// Starts a search, which hides nothing.
+    Find,
+    /// Goes to the previous change of an agent's settings.
+    PreviousChange,
+    NextChange,
+    /// Sets or removes the bookmark on the selected row.
+    Bookmark,
+    /// Lists the bookmarks.
+    Bookmarks,
+    /// Starts or drops a range of rows, to copy or to save.
+    MarkRange,
 
     // Forms and settings.
     /// Finishes editing the form, and shows the changes before they are sent.

@@ -81,6 +81,28 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Next error").hint("error"),
     bind(KeyContext::Events, "previous_error", &[Char('E')], Action::PreviousError)
         .label("Previous error"),
+    bind(KeyContext::Events, "find", &[Char('f')], Action::Find)
+        .label("Search the events, and hide none").hint("find").yields(),
+    bind(KeyContext::Events, "next_match", &[Char('n')], Action::NextMatch)
+        .label("Next match of the search").yields(),
+    bind(KeyContext::Events, "previous_match", &[Char('N')], Action::PreviousMatch)
+        .label("Previous match of the search").yields(),
+    bind(KeyContext::Events, "previous_change", &[Char('p')], Action::PreviousChange)
+        .label("Previous settings change").hint("change").yields(),
+    bind(KeyContext::Events, "next_change", &[Char('P')], Action::NextChange)
+        .label("Next settings change").yields(),
+    bind(KeyContext::Events, "bookmark", &[Char('m')], Action::Bookmark)
+        .label("Set or remove a bookmark").yields(),
+    bind(KeyContext::Events, "bookmarks", &[Char('\'')], Action::Bookmarks)
+        .label("List the bookmarks, and go to one").yields(),
+    bind(KeyContext::Events, "range", &[Char('v')], Action::MarkRange)
+        .label("Mark a range, to copy or save as text").yields(),
+    bind(KeyContext::Events, "columns", &[Char('C')], Action::Columns)
+        .label("Hide a field, or make it a column").yields(),
+    bind(KeyContext::Events, "left", &[Char('h'), Left], Action::MoveColumn(-1))
+        .label("Scroll left").yields(),
+    bind(KeyContext::Events, "right", &[Char('l'), Right], Action::MoveColumn(1))
+        .label("Scroll right").yields(),
     bind(KeyContext::Events, "wrap", &[Char('w')], Action::Wrap)
         .label("Wrap long rows").hint("wrap"),
     bind(KeyContext::Events, "only_this", &[Char('o')], Action::OnlyThisJobOrCase)

@@ -6,6 +6,7 @@ mod cases;
 mod chat;
 mod connection_form;
 mod doctor;
+mod event_reading;
 mod events;
 mod fleet;
 mod footer;

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 pub use self::{
     cases::{AnnotatedCase, Cause},
-    writes::WriteGroup,
+    writes::{WriteGroup, fold as fold_batches},
 };
 use super::{Services, fleet::AgentSurvey, query::Query};
 use crate::{

@@ -87,7 +87,7 @@ impl WriteGroup {
 }
 
 /// `rows` come oldest first. A batch stays one group even if other writes went between its own.
-pub(super) fn fold(rows: &[OutboxRow]) -> Vec<WriteGroup> {
+pub fn fold(rows: &[OutboxRow]) -> Vec<WriteGroup> {
     let mut groups: Vec<WriteGroup> = Vec::new();
 
     for row in rows {

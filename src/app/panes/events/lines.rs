@@ -3,9 +3,11 @@
 //! Lines are built outwards from one row, and only until the screen is full. The cost of a frame
 //! therefore does not grow with the scrollback, and only the events on the screen are parsed.
 
+use std::ops::RangeInclusive;
+
 use ratatui::layout::Rect;
 
-use super::{EventsPane, viewport::DrawnRows};
+use super::{EventsPane, bookmarks::Bookmarks, viewport::DrawnRows};
 use crate::{
     app::{
         event_line,
@@ -15,9 +17,12 @@ use crate::{
         },
     },
     text,
-    widgets::Line,
+    widgets::{Line, Role},
     workflows::filter::FilterQuery,
 };
+
+/// The width of the margin that shows bookmarks and the marked range.
+const MARGIN_WIDTH: u16 = 2;
 
 /// One line on the screen. When lines are wrapped, a row may have several.
 pub struct ScreenLine {
@@ -33,11 +38,14 @@ pub fn group_by_row(lines: &[ScreenLine]) -> impl Iterator<Item = &[ScreenLine]>
 impl EventsPane {
     /// The lines that fill the area, from the top. The viewport is told which rows they show.
     pub(super) fn lines_in_view(&self, area: Rect, state: &State) -> Vec<ScreenLine> {
+        let margin = self.margin(state);
+        let text_width = area.width.saturating_sub(self.margin_width());
         let builder = LineBuilder {
             state,
             style: self.line_style(area, state),
-            query: &self.list.filter.query,
-            wrap_width: self.wraps_lines.then_some(usize::from(area.width)),
+            query: self.highlighted_query(),
+            margin,
+            wrap_width: self.wraps_lines.then_some(usize::from(text_width)),
             height: usize::from(area.height),
         };
 
@@ -49,8 +57,49 @@ impl EventsPane {
             Vec::new()
         };
 
+        let is_too_long = |line: &ScreenLine| line.line.width() > usize::from(area.width);
+        let has_more_at_right = !self.wraps_lines && lines.iter().any(is_too_long);
+        self.reading.has_more_at_right.set(has_more_at_right);
+
         self.viewport.last_drawn.set(rows_of(&lines));
         lines
+    }
+
+    /// The names of the operator's columns, if there are any.
+    pub(super) fn column_headings(&self, area: Rect, state: &State) -> Option<Line> {
+        let selected = self.viewport.selected(&state.events)?;
+        let style = self.line_style(area, state);
+        if style.fields.columns.is_empty() {
+            return None;
+        }
+
+        let margin = Line::plain(" ".repeat(self.margin_width().into()));
+        Some(margin.join(event_line::column_headings(selected, state, &style)))
+    }
+
+    /// Every row matches the filter, so a search has the greater need of the highlight.
+    fn highlighted_query(&self) -> &FilterQuery {
+        if self.reading.search.query.is_empty() {
+            &self.list.filter.query
+        } else {
+            &self.reading.search.query
+        }
+    }
+
+    fn margin(&self, state: &State) -> Option<Margin<'_>> {
+        (self.margin_width() > 0).then(|| Margin {
+            bookmarks: &self.reading.bookmarks,
+            range: self.marked_range(state),
+        })
+    }
+
+    /// The margin takes no room until it has something to show.
+    fn margin_width(&self) -> u16 {
+        if self.reading.bookmarks.is_empty() && self.reading.range_start.is_none() {
+            0
+        } else {
+            MARGIN_WIDTH
+        }
     }
 
     /// Keeps the top row of the last frame, unless the view must move to show the selected row.
@@ -60,8 +109,12 @@ impl EventsPane {
             return Vec::new();
         };
 
-        let last_drawn = self.viewport.last_drawn.get();
-        let top = last_drawn.map_or(selected, |drawn| drawn.first.min(selected));
+        let top = if self.reading.is_centring.take() {
+            builder.top_row_that_centres(selected)
+        } else {
+            let last_drawn = self.viewport.last_drawn.get();
+            last_drawn.map_or(selected, |drawn| drawn.first.min(selected))
+        };
         let newest = newest_in_view.max(selected);
 
         // One line more than fits is built, to learn what lies below the screen.
@@ -88,7 +141,7 @@ impl EventsPane {
         lines
     }
 
-    fn line_style<'a>(&self, area: Rect, state: &'a State) -> event_line::EventLayout<'a> {
+    fn line_style<'a>(&'a self, area: Rect, state: &'a State) -> event_line::EventLayout<'a> {
         let mut style = event_line::EventLayout::within(area.width, self.zone(state));
 
         let shows_several_agents = state.agents.len() > 1 && state.events.filter().agent.is_none();
@@ -99,7 +152,11 @@ impl EventsPane {
         }
         if self.wraps_lines {
             style.text_width = usize::MAX;
+        } else {
+            style.sideways = self.reading.sideways;
+            style.text_width += style.sideways;
         }
+        style.fields = self.reading.fields.layout();
 
         style
     }
@@ -113,12 +170,34 @@ fn rows_of(lines: &[ScreenLine]) -> Option<DrawnRows> {
     })
 }
 
+/// The marks at the left of the rows.
+struct Margin<'a> {
+    bookmarks: &'a Bookmarks,
+    range: Option<RangeInclusive<RowId>>,
+}
+
+impl Margin<'_> {
+    fn beside(&self, row: &Row, state: &State) -> Line {
+        let range = self.range.as_ref();
+        let is_in_range = range.is_some_and(|range| range.contains(&row.id));
+
+        let mark = match (self.bookmarks.is_on(row, state), is_in_range) {
+            (true, true) => "*>",
+            (true, false) => "* ",
+            (false, true) => "> ",
+            (false, false) => "  ",
+        };
+        Line::new(Role::Key, mark)
+    }
+}
+
 /// Turns rows into lines, for a list of one size.
 struct LineBuilder<'a> {
     state: &'a State,
     style: event_line::EventLayout<'a>,
     /// What this query matches is highlighted.
     query: &'a FilterQuery,
+    margin: Option<Margin<'a>>,
     /// `None` if long lines are cut instead of wrapped.
     wrap_width: Option<usize>,
     height: usize,
@@ -137,8 +216,32 @@ impl LineBuilder<'_> {
             None => vec![line],
         };
 
+        let mark = match &self.margin {
+            Some(margin) => margin.beside(row, self.state),
+            None => Line::default(),
+        };
+
         let row = row.id;
-        lines.into_iter().map(move |line| ScreenLine { row, line })
+        lines.into_iter().map(move |line| ScreenLine {
+            row,
+            line: mark.clone().join(line),
+        })
+    }
+
+    /// The row to start the screen with, so that this one is in the middle.
+    fn top_row_that_centres(&self, middle: RowId) -> RowId {
+        let mut room = self.height.saturating_sub(1) / 2;
+        let mut top = middle;
+
+        for row in self.state.events.shown_backwards_from(middle).skip(1) {
+            let Some(room_left) = room.checked_sub(self.lines_of(row).count()) else {
+                break;
+            };
+            room = room_left;
+            top = row.id;
+        }
+
+        top
     }
 
     /// A screenful of lines, the last of which is the last line of this row.

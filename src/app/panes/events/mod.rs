@@ -3,10 +3,17 @@
 //! The events themselves are in the scrollback, which other tabs read too. This file
 //! handles the tab's actions.
 
+mod bookmarks;
+mod change_log;
+mod fields;
 mod filtering;
 mod gap;
+mod jumping;
 mod lines;
+mod range;
+mod reading;
 mod saving;
+mod search;
 mod sparkline;
 mod view;
 mod viewport;
@@ -14,7 +21,7 @@ mod viewport;
 use jiff::tz::TimeZone;
 use ratatui::layout::Rect;
 
-use self::{gap::GapLoader, saving::EventSaver, viewport::Viewport};
+use self::{gap::GapLoader, reading::Reading, saving::EventSaver, viewport::Viewport};
 use super::ask_eva;
 use crate::{
     app::{
@@ -44,6 +51,7 @@ pub struct EventsPane {
     shows_utc: bool,
     gap_loader: GapLoader,
     saver: EventSaver,
+    reading: Reading,
 }
 
 /// The event in the selected row, parsed.
@@ -63,6 +71,7 @@ impl EventsPane {
             shows_utc: state.config.events.utc,
             gap_loader: GapLoader::default(),
             saver: EventSaver::default(),
+            reading: Reading::default(),
         }
     }
 
@@ -104,6 +113,7 @@ impl EventsPane {
 
     fn follow(&mut self, cx: &mut Context) {
         self.viewport.follow(&mut cx.state.events);
+        self.reading.range_start = None;
         self.close_detail();
     }
 
@@ -122,6 +132,7 @@ impl EventsPane {
         };
         match row.content {
             Content::Event(_) => self.is_detail_open = !self.is_detail_open,
+            Content::Change(ref change) => jumping::open_change(&change.clone(), cx),
             Content::Gap(gap) => self.gap_loader.load(row.id, row.agent, gap, cx),
             Content::LeftOff | Content::Restarted => {}
         }
@@ -160,7 +171,7 @@ impl EventsPane {
         }
 
         match self.viewport.later_error(&cx.state.events) {
-            Some(id) => self.select(id, cx),
+            Some(id) => self.jump_to(id, cx),
             None if self.has_selection(&cx.state) => cx.info("No later error"),
             None => {}
         }
@@ -168,7 +179,7 @@ impl EventsPane {
 
     fn go_to_previous_error(&mut self, cx: &mut Context) {
         match self.viewport.earlier_error(&cx.state.events) {
-            Some(id) => self.select(id, cx),
+            Some(id) => self.jump_to(id, cx),
             None if self.has_selection(&cx.state) => cx.info("No earlier error"),
             None => {}
         }
@@ -209,17 +220,27 @@ impl EventsPane {
 
         if let Some(event) = selected.and_then(Row::event) {
             cx.copy(event.raw.to_string());
+        } else if let Some(change) = selected.and_then(Row::change) {
+            cx.copy(change.text());
         }
     }
 }
 
 impl Component for EventsPane {
     fn key_contexts(&self) -> &'static [KeyContext] {
+        if self.reading.search.is_typing() {
+            return &[KeyContext::Filter, KeyContext::Field];
+        }
+
         self.list
             .key_contexts(&[KeyContext::Events, KeyContext::List])
     }
 
     fn offers(&self, action: Action, state: &State) -> bool {
+        if let Some(is_offered) = self.offers_for_reading(action, state) {
+            return is_offered;
+        }
+
         match action {
             Action::Follow => self.viewport.is_paused(),
             // Following the newest event takes the place of going to the bottom.
@@ -247,6 +268,7 @@ impl Component for EventsPane {
 
         match action {
             Action::Pause if is_paused => Some("resume"),
+            Action::Confirm if self.reading.search.is_typing() => Some("find"),
             Action::Complete => Some("complete"),
             // These depend on the selected event. While events pour in, their hints would flicker
             // and use up bandwidth.
@@ -261,6 +283,10 @@ impl Component for EventsPane {
     }
 
     fn on_action(&mut self, action: Action, cx: &mut Context) {
+        if self.on_reading_action(action, cx) {
+            return;
+        }
+
         match action {
             Action::Pause if self.viewport.is_paused() => self.follow(cx),
             Action::Pause => self.pause(cx),
@@ -295,10 +321,11 @@ impl Component for EventsPane {
     }
 
     fn field(&mut self) -> Option<&mut TextField> {
-        self.list.field()
+        self.reading.search.field.as_mut().or(self.list.field())
     }
 
     fn on_field_changed(&mut self, cx: &mut Context) {
+        self.reading.search.on_field_changed();
         let has_new_query = self.list.on_field_changed();
 
         if has_new_query {
@@ -309,6 +336,7 @@ impl Component for EventsPane {
     fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
         self.gap_loader.on_broadcast(broadcast, cx);
         self.saver.on_broadcast(broadcast, cx);
+        self.on_reading_broadcast(broadcast, cx);
 
         match broadcast {
             Broadcast::ShowJobEvents { agent, id } => self.follow_job(*agent, id, cx),

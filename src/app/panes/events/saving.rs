@@ -1,4 +1,4 @@
-//! Saves the events that the filter shows to a file, as JSON Lines.
+//! Saves the events that the filter shows to a file as JSON Lines, or a marked range as text.
 
 use jiff::civil::DateTime;
 
@@ -12,13 +12,19 @@ use crate::{
     },
     files, text,
     widgets::Line,
-    workflows::events::SaveEvents,
+    workflows::{
+        events::SaveEvents,
+        excerpt::{Excerpt, SaveExcerpt},
+    },
 };
 
 /// Asks for a path, saves the events there, and shows the result.
 #[derive(Default)]
 pub struct EventSaver {
     path: Pending<String>,
+    /// The range that is saved once its path is known.
+    excerpt: Option<Excerpt>,
+    excerpt_path: Pending<String>,
     /// The reply is a sentence that says where the events were saved.
     saving: Loading<String>,
 }
@@ -37,7 +43,27 @@ impl EventSaver {
             .open(cx);
     }
 
+    /// Like [`Self::ask_for_path`], for a marked range.
+    pub fn ask_for_excerpt_path(&mut self, excerpt: Excerpt, now: DateTime, cx: &mut Context) {
+        let file_name = now.strftime("events-%Y%m%d-%H%M%S.txt").to_string();
+        let rows = text::count(excerpt.rows.len(), "row");
+        let note = Line::muted(format!(
+            "Saves the {rows} of the range. No file is overwritten."
+        ));
+
+        self.excerpt = Some(excerpt);
+        self.excerpt_path = LineDialog::new("Save the range as text", note, &file_name)
+            .for_path()
+            .open(cx);
+    }
+
     pub fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
+        if let Some(path) = self.excerpt_path.resolve(broadcast)
+            && let Some(excerpt) = self.excerpt.take()
+        {
+            let path = files::expand_home(&path);
+            self.saving = cx.query(SaveExcerpt { path, excerpt });
+        }
         if let Some(path) = self.path.resolve(broadcast) {
             self.save(&path, cx);
         }

@@ -20,7 +20,8 @@ use crate::{
         },
     },
     model::{event::StreamState, ids::AgentId},
-    widgets::{Canvas, Line, Role, document, split_top},
+    text,
+    widgets::{Canvas, Line, Role, document, split_bottom, split_top},
 };
 
 /// The list's share of the room while the detail is open.
@@ -40,6 +41,7 @@ impl EventsPane {
     fn draw_list(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         let title = self.title(state);
         let inner = self.list.draw_list_panel(canvas, area, &title, state);
+        let inner = self.draw_reading_bars(canvas, inner, state);
 
         let (header_area, below_header) = split_top(inner, 1);
         self.draw_header(canvas, header_area, state);
@@ -51,6 +53,7 @@ impl EventsPane {
             .collect();
         let rows_area = canvas.paragraph(below_warnings, &notes);
 
+        let rows_area = self.draw_column_headings(canvas, rows_area, state);
         let lines = self.lines_in_view(rows_area, state);
         self.draw_lines(canvas, rows_area, &lines, state);
         if !self.list.is_detail_focused {
@@ -62,6 +65,29 @@ impl EventsPane {
             let (_, below_lines) = split_top(rows_area, lines.len());
             canvas.paragraph(below_lines, &[Line::muted(why_no_event_is_shown(state))]);
         }
+    }
+
+    /// Draws the bars of the search and of the range, and returns the area left above them.
+    fn draw_reading_bars(&self, canvas: &mut Canvas, area: Rect, state: &State) -> Rect {
+        let above_search = self.reading.search.draw(canvas, area, state);
+        let Some(prompt) = self.range_prompt(state) else {
+            return above_search;
+        };
+
+        let (above_prompt, prompt_area) = split_bottom(above_search, 1);
+        canvas.line(prompt_area, 0, &prompt);
+        above_prompt
+    }
+
+    /// Returns the area that is left below the headings.
+    fn draw_column_headings(&self, canvas: &mut Canvas, area: Rect, state: &State) -> Rect {
+        let Some(headings) = self.column_headings(area, state) else {
+            return area;
+        };
+
+        let (headings_area, below) = split_top(area, 1);
+        canvas.line(headings_area, 0, &headings);
+        below
     }
 
     fn title(&self, state: &State) -> Line {
@@ -90,6 +116,16 @@ impl EventsPane {
         }
         if self.shows_utc {
             title = title.and(Role::Muted, " · UTC");
+        }
+
+        let hidden_count = self.reading.fields.layout().hidden.len();
+        if hidden_count > 0 {
+            let fields = text::count(hidden_count, "field");
+            title = title.and(Role::Muted, format!(" · {fields} hidden"));
+        }
+        if self.reading.sideways > 0 && !self.wraps_lines {
+            let column = self.reading.sideways + 1;
+            title = title.and(Role::Muted, format!(" · from column {column}"));
         }
 
         title

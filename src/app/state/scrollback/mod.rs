@@ -4,6 +4,7 @@
 //! and `filtering` decides which rows are shown.
 
 mod activity;
+mod changes;
 mod filtering;
 mod history;
 mod rate;

@@ -1,8 +1,11 @@
 //! One row of the scrollback, and the id that orders it.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 
 use crate::model::{
+    change::AgentChange,
     event::{Event, Gap},
     ids::AgentId,
 };
@@ -24,6 +27,8 @@ pub struct RowId {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Content {
     Event(Event),
+    /// Somebody changed the agent at this time.
+    Change(Arc<AgentChange>),
     /// The last run of the console ended here.
     LeftOff,
     /// Events that have not been loaded belong here.
@@ -46,6 +51,13 @@ impl Row {
     pub fn event(&self) -> Option<&Event> {
         match &self.content {
             Content::Event(event) => Some(event),
+            _ => None,
+        }
+    }
+
+    pub fn change(&self) -> Option<&Arc<AgentChange>> {
+        match &self.content {
+            Content::Change(change) => Some(change),
             _ => None,
         }
     }

@@ -1,0 +1,156 @@
+//! Marks a range of rows, and copies or saves it as readable text.
+
+use std::{ops::RangeInclusive, sync::Arc};
+
+use super::EventsPane;
+use crate::{
+    app::{
+        context::Context,
+        event_line,
+        keys::{Action, KeyContext},
+        state::{
+            State,
+            scrollback::{Row, RowId, Scrollback},
+        },
+    },
+    error::{Error, Result},
+    model::ids::ByAgent,
+    widgets::{Line, Role},
+    workflows::excerpt::{Excerpt, ExcerptBody, ExcerptRow},
+};
+
+/// Terminals drop a longer text that is sent to their clipboard.
+const MOST_COPIED_ROWS: usize = 2000;
+
+/// The row at which the operator began to mark a range.
+#[derive(Clone, Copy)]
+pub struct RangeStart {
+    row: RowId,
+    /// How many events had been dropped from memory by then.
+    scrolled_out: u64,
+}
+
+impl RangeStart {
+    /// Whether all rows of the range are still in memory.
+    fn is_whole(self, range: &RangeInclusive<RowId>, events: &Scrollback) -> bool {
+        let is_loaded = events.rows().iter().any(|row| row.id == self.row);
+        let has_dropped_rows = events.counts().scrolled_out != self.scrolled_out;
+
+        // The rows around the selection are kept while later ones are dropped, which leaves a hole.
+        let oldest = events.rows().iter().find(|row| row.event().is_some());
+        let is_pinned = |id| events.pinned.as_ref().is_some_and(|ids| ids.contains(id));
+        let may_cross_hole =
+            oldest.is_some_and(|row| is_pinned(&row.id)) && !is_pinned(range.end());
+
+        is_loaded && !(has_dropped_rows && may_cross_hole)
+    }
+}
+
+impl EventsPane {
+    /// Starts a range at the selected row, or drops the range that is marked.
+    pub(super) fn toggle_range(&mut self, cx: &mut Context) {
+        if self.reading.range_start.take().is_some() {
+            return;
+        }
+
+        self.pause(cx);
+
+        let events = &cx.state.events;
+        self.reading.range_start = self.viewport.selected_id(events).map(|row| RangeStart {
+            row,
+            scrolled_out: events.counts().scrolled_out,
+        });
+    }
+
+    /// The range reaches from where it was started to the selected row.
+    pub(super) fn marked_range(&self, state: &State) -> Option<RangeInclusive<RowId>> {
+        let start = self.reading.range_start?.row;
+        let selected = self.viewport.selected_id(&state.events)?;
+
+        Some(start.min(selected)..=start.max(selected))
+    }
+
+    /// Says what can be done with the range, if one is marked.
+    pub(super) fn range_prompt(&self, state: &State) -> Option<Line> {
+        self.reading.range_start?;
+
+        let copy = state.keymap.key(KeyContext::List, Action::Copy);
+        let save = state.keymap.key(KeyContext::Events, Action::SaveEvents);
+        let cancel = state.keymap.key(KeyContext::List, Action::Back);
+        let keys =
+            format!("move to its other end · {copy} copies · {save} saves · {cancel} cancels");
+
+        Some(Line::new(Role::Key, "Range: ").and(Role::Muted, keys))
+    }
+
+    pub(super) fn copy_range(&mut self, cx: &mut Context) {
+        let excerpt = match self.excerpt(&mut cx.state) {
+            Ok(excerpt) => excerpt,
+            Err(error) => return cx.error(&error),
+        };
+        if excerpt.rows.len() > MOST_COPIED_ROWS {
+            let key = cx.state.keymap.key(KeyContext::Events, Action::SaveEvents);
+            let error = Error::failed(format!("At most {MOST_COPIED_ROWS} rows can be copied"));
+            cx.error(&error.with_hint(format!("{key} saves the range as a file")));
+            return;
+        }
+
+        self.reading.range_start = None;
+        cx.copy(excerpt.lines().map(|line| line + "\n").collect());
+    }
+
+    pub(super) fn save_range(&mut self, cx: &mut Context) {
+        match self.excerpt(&mut cx.state) {
+            Ok(excerpt) => {
+                let now = self.zone(&cx.state).to_datetime(cx.state.now);
+                self.saver.ask_for_excerpt_path(excerpt, now, cx);
+            }
+            Err(error) => cx.error(&error),
+        }
+    }
+
+    /// The shown rows of the range. Fails if some of its rows have been dropped from memory.
+    fn excerpt(&self, state: &mut State) -> Result<Excerpt> {
+        state.events.finish_filtering();
+        let state = &*state;
+
+        let range = match (self.reading.range_start, self.marked_range(state)) {
+            (Some(start), Some(range)) if start.is_whole(&range, &state.events) => range,
+            _ => {
+                let error = Error::failed("A part of the range is no longer loaded");
+                return Err(error.with_hint("Mark a shorter range"));
+            }
+        };
+
+        let names: ByAgent<Arc<str>> = state
+            .agents
+            .iter()
+            .map(|agent| agent.name().into())
+            .collect();
+        let rows = state
+            .events
+            .shown_forwards_from(*range.start())
+            .take_while(|row| range.contains(&row.id))
+            .map(|row| ExcerptRow {
+                agent_name: Arc::clone(&names[row.agent]),
+                time: row.arrived_at(),
+                body: excerpt_body(row, state),
+            });
+
+        Ok(Excerpt {
+            rows: rows.collect(),
+            zone: self.zone(state).clone(),
+            hidden_fields: self.reading.fields.layout().hidden.clone(),
+        })
+    }
+}
+
+fn excerpt_body(row: &Row, state: &State) -> ExcerptBody {
+    match row.event() {
+        Some(event) => {
+            let dialect = state.agents[row.agent].connection.dialect.current();
+            ExcerptBody::Event(event.clone(), dialect)
+        }
+        None => ExcerptBody::Remark(event_line::remark(row, state)),
+    }
+}

@@ -1,0 +1,51 @@
+//! Puts settings changes and the operator's writes among the events, each at its time.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::{Content, Row, RowId, Scrollback};
+use crate::model::change::AgentChange;
+
+/// No other row has this serial, so a change comes before the events of its millisecond.
+const CHANGE_SERIAL: u64 = 0;
+
+impl Scrollback {
+    /// The time of the oldest event's row, whether or not the filter shows it.
+    pub fn oldest_event_time(&self) -> Option<Timestamp> {
+        let oldest = self.rows.iter().find(|row| row.event().is_some())?;
+
+        Some(oldest.arrived_at())
+    }
+
+    /// Replaces the rows of changes. `changes` are oldest first, and no two share a millisecond.
+    pub fn set_changes(&mut self, changes: &[&Arc<AgentChange>]) {
+        let present = self.rows.iter().filter_map(Row::change);
+        if present.eq(changes.iter().copied()) {
+            return;
+        }
+
+        self.rows.retain(|row| row.change().is_none());
+        for change in changes {
+            self.rows.push_back(Row {
+                id: RowId::of_change(change),
+                agent: change.agent,
+                content: Content::Change(Arc::clone(change)),
+                is_shown: self.filter.includes_agent(change.agent),
+            });
+        }
+
+        // The old rows and the new ones are each in order, so this sort only has to merge them.
+        self.rows.make_contiguous().sort_by_key(|row| row.id);
+    }
+}
+
+impl RowId {
+    /// The id that the row of this change has, or would have.
+    pub fn of_change(change: &AgentChange) -> Self {
+        Self {
+            millisecond: change.time.as_millisecond(),
+            serial: CHANGE_SERIAL,
+        }
+    }
+}
