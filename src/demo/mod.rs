@@ -66,6 +66,7 @@ const SIBLINGS: [Sibling; 4] = [
         case_count: 48,
         approval_limit: 20_000,
         trouble: None,
+        has_incident: true,
     },
     Sibling {
         name: "invoices-us",
@@ -76,6 +77,7 @@ const SIBLINGS: [Sibling; 4] = [
         case_count: 36,
         approval_limit: 20_000,
         trouble: None,
+        has_incident: false,
     },
     Sibling {
         name: "expenses",
@@ -86,6 +88,7 @@ const SIBLINGS: [Sibling; 4] = [
         case_count: 6,
         approval_limit: 2_500,
         trouble: None,
+        has_incident: false,
     },
     Sibling {
         name: "payroll",
@@ -96,6 +99,7 @@ const SIBLINGS: [Sibling; 4] = [
         case_count: 12,
         approval_limit: 20_000,
         trouble: Some("the ERP has refused every posting since the period was closed"),
+        has_incident: false,
     },
 ];
 const SIBLING_ACTIVITY_INTERVAL: Duration = Duration::from_secs(5);

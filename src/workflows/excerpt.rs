@@ -52,7 +52,9 @@ impl Excerpt {
         };
 
         // The reader may be in another zone, so the offset is part of the time.
-        let time = time.unwrap_or(row.time).to_zoned(self.zone.clone());
+        let time = time
+            .unwrap_or(row.time)
+            .to_zoned_datetime(self.zone.clone());
         let time = time.strftime("%Y-%m-%d %H:%M:%S%.3f%:z");
 
         let line = text::remove_colours(format!("{time}  {}  {body}", row.agent_name));

@@ -55,19 +55,22 @@ impl DemoAgent {
             if let Some(sample) = samples.iter().find(|case| case.minutes_old == minutes_ago) {
                 self.open_case(sample.clone(), time);
             }
-            if minutes_ago < BUSY_MINUTES {
+            if self.sample.has_incident {
+                self.simulate_incident_minute(minutes_ago, time);
+            } else if minutes_ago < BUSY_MINUTES {
                 self.run_job_step(time);
             }
         }
     }
 
     /// Emits the next of the sample's routine events, and enters it in the ledger.
-    fn run_job_step(&mut self, at: Timestamp) {
+    pub(super) fn run_job_step(&mut self, at: Timestamp) {
         let sequence = self.newest_sequence();
         let job_id = format!("job-{}", FIRST_JOB_NUMBER + sequence / EVENTS_PER_JOB);
 
         let routine_events = &self.sample.events;
-        let mut event = routine_events[sequence as usize % routine_events.len()].clone();
+        let routine = &routine_events[sequence as usize % routine_events.len()];
+        let mut event = self.incident_error().unwrap_or_else(|| routine.clone());
         event["job_id"] = job_id.as_str().into();
 
         let action = text_or_empty(&event["type"]);

@@ -4,6 +4,7 @@ mod activity;
 mod cases;
 mod events;
 mod export;
+mod incident;
 mod jobs;
 mod paging;
 mod routes;

@@ -27,6 +27,9 @@ pub struct AgentSample {
     pub work: Work,
     /// Why the agent is not ready, if it is not.
     pub trouble: Option<String>,
+    /// Whether a settings change in the agent's past has made it fail.
+    #[serde(default)]
+    pub has_incident: bool,
 }
 
 /// A template from which the agent opens a case.

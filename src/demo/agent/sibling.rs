@@ -22,6 +22,8 @@ pub struct Sibling {
     pub approval_limit: u32,
     /// Why the agent is not ready, if it is not.
     pub trouble: Option<&'static str>,
+    /// Whether a settings change in the agent's past has made it fail.
+    pub has_incident: bool,
 }
 
 impl Sibling {
@@ -32,6 +34,7 @@ impl Sibling {
         sample.settings["approval_limit"] = self.approval_limit.into();
         sample.case_prefix = self.case_prefix.to_owned();
         sample.cases = self.cases(&sample.cases);
+        sample.has_incident = self.has_incident;
         sample.trouble = self.trouble.map(str::to_owned);
 
         let is_in_trouble = self.trouble.is_some();
