@@ -173,15 +173,16 @@ fn a_hidden_field_can_be_shown_again() {
 #[test]
 fn scrolling_sideways_shows_the_end_of_a_line_and_stops_there() {
     let mut app = with_events();
-    app.size = (60, 24);
-    app.see_nothing_of("data.size=7");
+    let long_field = format!(r#", "note": "{}the end""#, "far ".repeat(40));
+    app.send_feed_update(MAIL, FeedUpdate::Live(records([201], &long_field)));
+    app.see_nothing_of("the end");
 
-    for _ in 0..10 {
+    for _ in 0..30 {
         app.keys("l");
         app.screen();
     }
 
-    assert!(app.line_with("11:03:20").contains("data.size=7"));
+    assert!(app.line_with("12:00:00").contains("the end"));
 }
 
 #[test]
