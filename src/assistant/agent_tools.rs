@@ -9,21 +9,19 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
+    event_tool::RecentEvents,
     scope::ToolScope,
     size_limit::MAX_ANSWER_BYTES,
     tool::{Tool, ToolDefinition, ToolOutput},
 };
 use crate::{
-    error::{Error, Result},
+    error::Result,
     form::{Redactor, secrets},
-    model::{agent::Feature, case::Case, event::EventRecord},
-    workflows::filter::FilterQuery,
+    model::case::Case,
 };
 
 const DEFAULT_RECORDS: usize = 30;
 const MAX_RECORDS: usize = 100;
-/// How many of the latest events a filter searches.
-const EVENTS_SEARCHED: usize = 1000;
 /// A larger schema is left out, so that the answer has room for the settings themselves.
 const MAX_SCHEMA_BYTES: usize = MAX_ANSWER_BYTES / 2;
 
@@ -43,7 +41,7 @@ pub fn definitions(scope: &ToolScope) -> Vec<ToolDefinition> {
 }
 
 /// How many cases or events to return.
-fn record_limit(requested: Option<usize>) -> usize {
+pub(super) fn record_limit(requested: Option<usize>) -> usize {
     requested.unwrap_or(DEFAULT_RECORDS).min(MAX_RECORDS)
 }
 
@@ -179,61 +177,6 @@ impl Tool for GetSettings {
             "version": settings.version,
             "values": values,
             "schema": schema,
-        })))
-    }
-}
-
-/// Read an agent's latest events, newest first. Returns only events that the agent has marked as
-/// free of personal data.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct RecentEvents {
-    agent: Option<String>,
-    /// 30 if left out, and at most 100.
-    limit: Option<usize>,
-    /// Searches the last 1000 events: words, "a phrase", -word, severity:error, case_id=ID,
-    /// duration_ms>2000, A OR B.
-    filter: Option<String>,
-}
-
-impl Tool for RecentEvents {
-    const NAME: &str = "recent_events";
-    const ICON: &str = "📜";
-    const CAPTION: &str = "recent events";
-
-    async fn run(self, scope: &ToolScope) -> Result<ToolOutput> {
-        let agent = scope.agent(self.agent.as_deref())?;
-        let query = FilterQuery::parse(&self.filter.unwrap_or_default())
-            .map_err(|problem| Error::usage(problem).context("filter"))?;
-
-        let info = agent.info().await?;
-        if !info.offers(Feature::EventHistory) {
-            return Err(Error::failed("this agent keeps no history of events"));
-        }
-
-        let filter = query.for_events(agent.dialect());
-        let limit = record_limit(self.limit);
-        let records_to_read = if filter.is_empty() {
-            limit
-        } else {
-            EVENTS_SEARCHED
-        };
-        let records = agent.latest_events(records_to_read).await?;
-
-        let events: Vec<_> = records
-            .iter()
-            .rev()
-            .filter_map(EventRecord::event)
-            .filter(|event| filter.matches(&event.raw, &event.labels(agent.name())))
-            .take(limit)
-            .map(|event| event.json())
-            .collect();
-        let withheld = records.iter().filter(|record| record.event().is_none());
-
-        Ok(ToolOutput::Data(json!({
-            "searched": records.len(),
-            "withheld": withheld.count(),
-            "events": events,
         })))
     }
 }

@@ -8,6 +8,7 @@
 
 mod agent_tools;
 mod card_tools;
+mod event_tool;
 pub mod module;
 mod scope;
 mod size_limit;

@@ -50,13 +50,18 @@ impl ToolScope {
 
     /// Finds a shared agent. The name may be left out if only one agent is shared.
     pub fn agent(&self, name: Option<&str>) -> Result<&dyn AgentBackend> {
+        self.shared_agent(name).map(Arc::as_ref)
+    }
+
+    /// [`Self::agent`], for work that keeps the agent in a background task.
+    pub fn shared_agent(&self, name: Option<&str>) -> Result<&Arc<dyn AgentBackend>> {
         let agent = match name {
             Some(name) => self.agents.iter().find(|agent| agent.name() == name),
             None if self.agents.len() == 1 => self.agents.first(),
             None => None,
         };
 
-        agent.map(Arc::as_ref).ok_or_else(|| {
+        agent.ok_or_else(|| {
             let names = self.agent_names().join(", ");
 
             Error::usage(format!("agent: give one of {names}"))

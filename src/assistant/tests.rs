@@ -145,6 +145,21 @@ async fn long_events_are_shortened_and_an_unmasked_one_is_withheld() {
     assert_safe_to_send(&env, &answer);
 }
 
+#[tokio::test]
+async fn the_events_of_a_span_are_counted_without_the_withheld_ones() {
+    let env = TestEnv::new().await;
+    let tomorrow = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24);
+    for is_masked in [true, true, false] {
+        let event = json!({"type": "late", "pii_masked": is_masked});
+        env.mail_agent().lock().emit(&event, tomorrow);
+    }
+    let input = json!({"since": tomorrow.strftime("%FT%H:00Z").to_string(), "count_by": "type"});
+
+    let answer = answer_of(&mail_tools(&env), "recent_events", input).await;
+
+    assert_contains(&answer, r#""counts":[{"value":"late","count":2}]"#);
+}
+
 fn replace(path: Value, value: Value) -> Value {
     json!({"op": "replace", "path": path, "value": value})
 }

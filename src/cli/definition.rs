@@ -129,7 +129,7 @@ pub enum Command {
     /// List, show and act on attention cases
     #[command(subcommand)]
     Cases(cases::Command),
-    /// Print recent events, or follow the live stream
+    /// Print, follow or count events
     Events(events::EventsCommand),
     /// Read, check and change an agent's settings
     Settings(settings::SettingsArgs),

@@ -109,6 +109,6 @@ pub fn show_progress(progress: String) {
     _ = write!(io::stderr(), "\r{ascii}{ERASE_REST_OF_LINE}");
 }
 
-fn clear_progress() {
+pub fn clear_progress() {
     show_progress(String::new());
 }

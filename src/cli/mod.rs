@@ -8,6 +8,7 @@ mod binding;
 mod cases;
 mod chat;
 mod console;
+mod counts;
 mod definition;
 mod doctor;
 mod download;

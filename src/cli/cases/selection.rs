@@ -1,10 +1,12 @@
 //! `--filter` and `--count-by` of `cases list`.
 
 use clap::Args;
-use serde_json::json;
 
 use crate::{
-    cli::output::{self, Output},
+    cli::{
+        self,
+        output::{self, Output},
+    },
     error::Result,
     model::case::Case,
     workflows::filter::{FieldCheck, FieldName, FilterQuery, Searched, ValueCounts},
@@ -57,18 +59,5 @@ pub fn print_counts(field: &FieldName, cases: &[(&Case, &str)], output: &mut Out
         counts.add(field.value_in_case(case, agent));
     }
 
-    let mut rows = Vec::new();
-    for row in counts.largest_first() {
-        if output.json {
-            output.document(&json!(row))?;
-        } else {
-            let value = row.value.unwrap_or_else(|| "(none)".to_owned());
-            rows.push([row.count.to_string(), value]);
-        }
-    }
-
-    if rows.is_empty() {
-        return Ok(());
-    }
-    output.table(["COUNT", "VALUE"], &rows)
+    cli::counts::print(counts.largest_first(), output)
 }

@@ -54,6 +54,7 @@ pub struct Bucket {
 #[derive(Clone, Debug)]
 pub struct Histogram {
     size: BucketSize,
+    first_size: BucketSize,
     /// With an automatic size, the most buckets from the first event to the last.
     widest: Option<i64>,
     /// The buckets that have events, by their start in Unix seconds.
@@ -123,6 +124,7 @@ impl Histogram {
     pub fn with_size(size: BucketSize) -> Self {
         Self {
             size,
+            first_size: size,
             widest: None,
             buckets: BTreeMap::new(),
             untimed_count: 0,
@@ -140,6 +142,11 @@ impl Histogram {
 
     pub fn size(&self) -> BucketSize {
         self.size
+    }
+
+    /// Whether a chosen size had to be given up, because it made too many buckets.
+    pub fn is_larger_than_chosen(&self) -> bool {
+        self.widest.is_none() && self.size != self.first_size
     }
 
     pub fn add(&mut self, time: Option<Timestamp>, severity: Severity) {

@@ -311,3 +311,19 @@ fn json_of(value: ValueRef) -> Value {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_query_that_nobody_waits_for_is_stopped() {
+        let endless =
+            "with recursive n(i) as (select 1 union all select i from n) select max(i) from n";
+        let table = EventTable::new(endless).unwrap();
+
+        let error = table.first_rows(Weak::new()).unwrap_err();
+
+        assert!(error.message.contains("stopped"), "{error}");
+    }
+}

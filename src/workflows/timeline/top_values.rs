@@ -45,6 +45,10 @@ impl TopValues {
         }
     }
 
+    pub fn field(&self) -> &FieldName {
+        &self.field
+    }
+
     /// Counts an event of the agent with this name and dialect.
     pub fn add(&mut self, event: &Event, agent: &str, dialect: &Dialect) {
         let labels = event.labels(agent);

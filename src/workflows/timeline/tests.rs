@@ -1,1 +1,0 @@
-//! Tests of the search, the readers and the counters.
