@@ -94,7 +94,7 @@ impl EventTable {
             connection.set_limit(limit, value).context(CANNOT_STORE)?;
         }
 
-        let columns = distinct_names(&prepare_read_only(&mut connection, query)?.column_names());
+        let columns = distinct_names(prepare_read_only(&mut connection, query)?.column_names());
         connection
             .authorizer(None::<fn(AuthContext<'_>) -> Authorization>)
             .context(CANNOT_STORE)?;
@@ -279,11 +279,11 @@ fn query_error(cause: rusqlite::Error) -> Error {
 }
 
 /// Numbers a repeated name, so that no column is lost when a row becomes a JSON object.
-fn distinct_names(names: &[&str]) -> Vec<String> {
+fn distinct_names<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
     let mut distinct: Vec<String> = Vec::new();
 
     for name in names {
-        let mut candidate = (*name).to_owned();
+        let mut candidate = name.to_owned();
         let mut number = 1;
 
         while distinct.contains(&candidate) {
