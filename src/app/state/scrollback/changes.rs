@@ -25,18 +25,23 @@ impl Scrollback {
             return;
         }
 
-        self.rows.retain(|row| row.change().is_none());
+        let is_wanted = |change: &Arc<AgentChange>| changes.contains(&change);
+        self.rows.retain(|row| row.change().is_none_or(is_wanted));
+
         for change in changes {
-            self.rows.push_back(Row {
-                id: RowId::of_change(change),
+            let id = RowId::of_change(change);
+            if self.get(id).is_some() {
+                continue;
+            }
+
+            let row = Row {
+                id,
                 agent: change.agent,
                 content: Content::Change(Arc::clone(change)),
                 is_shown: self.filter.includes_agent(change.agent),
-            });
+            };
+            self.rows.insert(self.position(id), row);
         }
-
-        // The old rows and the new ones are each in order, so this sort only has to merge them.
-        self.rows.make_contiguous().sort_by_key(|row| row.id);
     }
 }
 
