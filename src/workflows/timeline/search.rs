@@ -34,6 +34,7 @@ struct Probe {
     last: u64,
     /// How many numbers the page covers.
     width: u64,
+    record_count: u64,
     time: Option<Timestamp>,
     at_end: bool,
 }
@@ -65,7 +66,10 @@ pub(super) async fn find(history: &History, target: Timestamp) -> Result<Startin
     }
 
     let after = match search.earlier {
-        Some(earlier) => allow_for_disorder(history, earlier, target).await?,
+        Some(earlier) => {
+            let full_page = earlier.widened_to(search.first.record_count);
+            allow_for_disorder(history, full_page, target).await?
+        }
         None => 0,
     };
     let first_time = times.times_of(&first_page.records).next();
@@ -89,7 +93,6 @@ async fn allow_for_disorder(history: &History, earlier: Probe, target: Timestamp
         earlier.after.saturating_sub(distance)
     };
 
-    // The last page of a search may hold a single event, which says little about its neighbours.
     for after in STEPS_BACK.map(pages_back) {
         if after == 0 {
             return Ok(0);
@@ -110,9 +113,18 @@ impl Probe {
             after,
             last: page.last.unwrap_or(after),
             width: numbers_covered(page),
+            record_count: page.records.len() as u64,
             time: median(times.times_of(&page.records)),
             at_end: page.at_end || page.last.is_none(),
         }
+    }
+
+    /// The probe with the width of a page of this many records. A history's last page is short.
+    fn widened_to(mut self, record_count: u64) -> Self {
+        let factor = record_count / self.record_count.max(1);
+
+        self.width = self.width.saturating_mul(factor.max(1));
+        self
     }
 
     /// The number of the event whose time is the page's.

@@ -232,7 +232,7 @@ fn prepare_read_only<'a>(connection: &'a mut Connection, query: &str) -> Result<
         .map_err(query_error)?;
     let statement = connection.prepare(query).map_err(query_error)?;
 
-    // The authorizer is not asked about VACUUM, or about a query with no statement in it.
+    // The authorizer is not asked about VACUUM.
     if statement.column_count() == 0 || !statement.readonly() {
         return Err(not_a_select());
     }
@@ -262,7 +262,7 @@ fn not_a_select() -> Error {
 
 fn query_error(cause: rusqlite::Error) -> Error {
     match (&cause, cause.sqlite_error_code()) {
-        (rusqlite::Error::MultipleStatement, _)
+        (rusqlite::Error::MultipleStatement | rusqlite::Error::Empty, _)
         | (_, Some(ErrorCode::AuthorizationForStatementDenied)) => not_a_select(),
         (_, Some(ErrorCode::OperationInterrupted)) => {
             Error::failed("the query was stopped, because it takes too many steps")
