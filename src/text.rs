@@ -237,9 +237,18 @@ pub fn progress(done_bytes: u64, total_bytes: Option<u64>) -> String {
     };
 
     let percent = (done_bytes * 100 / total_bytes.max(1)).min(100);
-    let filled = "█".repeat(percent as usize * PROGRESS_BAR_CELLS / 100);
-    let total = size(total_bytes);
-    format!("[{filled:░<PROGRESS_BAR_CELLS$}] {percent}% of {total}")
+    format!("{} of {}", percent_bar(percent as usize), size(total_bytes))
+}
+
+/// A bar and a percentage, for a fraction from 0 to 1.
+pub fn progress_bar(fraction: f64) -> String {
+    percent_bar((fraction.clamp(0.0, 1.0) * 100.0) as usize)
+}
+
+fn percent_bar(percent: usize) -> String {
+    let filled = "█".repeat(percent * PROGRESS_BAR_CELLS / 100);
+
+    format!("[{filled:░<PROGRESS_BAR_CELLS$}] {percent}%")
 }
 
 /// Quotes the text, if necessary, so that a POSIX shell reads it as one word.

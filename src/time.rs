@@ -162,6 +162,17 @@ pub fn date_and_clock(time: Timestamp, zone: &TimeZone) -> String {
     local.strftime("%Y-%m-%d %H:%M:%S").to_string()
 }
 
+/// The time of day, with the date unless it is today.
+pub fn clock_or_date(time: Timestamp, now: Timestamp, zone: &TimeZone) -> String {
+    let is_today = zone.to_datetime(time).date() == zone.to_datetime(now).date();
+
+    if is_today {
+        clock(time, zone)
+    } else {
+        date_and_clock(time, zone)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

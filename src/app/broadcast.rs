@@ -14,7 +14,9 @@ use crate::{
     error::{Error, Result},
     model::{
         case::{ActionKind, RunOutcome},
+        event_subject::EventSubject,
         ids::AgentId,
+        period::Period,
     },
     workflows::{WriteResult, chat::transcript::TranscriptUpdate},
 };
@@ -84,10 +86,11 @@ pub enum Broadcast {
     },
     /// Asks the Eva tab to put the start of a question in its field.
     AskEva(String),
-    /// Asks the Events tab to show only the events of a job.
-    ShowJobEvents {
-        agent: AgentId,
-        id: String,
+    /// Asks the Events tab to show only the events of a job or a case.
+    ShowEventsOf {
+        subject: EventSubject,
+        /// From the subject's first known time to its last. The events around them are loaded.
+        times: Option<Period>,
     },
     /// Asks the Work tab to open the prompt of an agent's command.
     RunCommand {

@@ -1,6 +1,6 @@
 //! Formats an event as one line, and the warnings about an agent's events, for every tab.
 
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::tz::TimeZone;
 use ratatui::layout::Rect;
 use serde::{Deserialize, Serialize};
 
@@ -128,7 +128,7 @@ pub fn remark(row: &Row, state: &State) -> String {
 
 /// The names of the operator's columns, placed to stand above the values of this row.
 pub fn column_headings(row: &Row, state: &State, style: &EventLayout) -> Line {
-    let time = format_time(row.arrived_at(), state.now, style.zone) + " ";
+    let time = time::clock_or_date(row.arrived_at(), state.now, style.zone) + " ";
     let fixed = time + &column("", style.agent_width) + &column("", SEVERITY_WIDTH);
 
     let mut headings = Line::muted(column("", style.type_width));
@@ -149,7 +149,7 @@ fn agent_column(row: &Row, state: &State, style: &EventLayout) -> Line {
 }
 
 fn change_line(change: &AgentChange, row: &Row, state: &State, style: &EventLayout) -> Line {
-    let time = format_time(change.time, state.now, style.zone) + " ";
+    let time = time::clock_or_date(change.time, state.now, style.zone) + " ";
     let text = Line::new(Role::Title, text::clip(&change.text(), style.text_width));
 
     Line::muted(time)
@@ -165,8 +165,8 @@ fn event_line(event: &Event, row: &Row, state: &State, style: &EventLayout) -> L
 
     // A `~` shows that the event has no time of its own.
     let time = match details.time {
-        Some(time) => format_time(time, state.now, style.zone) + " ",
-        None => format_time(row.arrived_at(), state.now, style.zone) + "~",
+        Some(time) => time::clock_or_date(time, state.now, style.zone) + " ",
+        None => time::clock_or_date(row.arrived_at(), state.now, style.zone) + "~",
     };
     let (severity_role, severity) = match event.severity {
         Severity::Error => (Role::Error, details.severity.to_uppercase()),
@@ -222,17 +222,6 @@ fn message_and_fields(
         Line::plain(clip(text.trim()))
     } else {
         Line::plain(clip(&fields))
-    }
-}
-
-/// The time of day, with the date unless it is today.
-fn format_time(time: Timestamp, now: Timestamp, zone: &TimeZone) -> String {
-    let is_today = zone.to_datetime(time).date() == zone.to_datetime(now).date();
-
-    if is_today {
-        time::clock(time, zone)
-    } else {
-        time::date_and_clock(time, zone)
     }
 }
 

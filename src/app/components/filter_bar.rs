@@ -72,6 +72,21 @@ impl FilterBar {
         };
     }
 
+    /// The text of the filter that is in force.
+    pub fn text(&self) -> &str {
+        &self.query_text
+    }
+
+    /// Narrows the filter by one more term. The error is a message for the operator.
+    pub fn add_term(&mut self, term: &str) -> Result<(), String> {
+        let text = format!("{} {term}", self.query_text).trim().to_owned();
+
+        self.query = FilterQuery::parse(&text)?;
+        self.query_text = text;
+        self.keep();
+        Ok(())
+    }
+
     fn keep(&mut self) {
         self.field = None;
         self.end_recall_and_completion();

@@ -97,6 +97,8 @@ pub enum Action {
     ShowSnoozed,
     /// Shows the cases of another status.
     CaseStatus,
+    /// Goes to the selected case's events.
+    CaseEvents,
 
     // Events.
     /// Pauses or resumes the events.
@@ -112,6 +114,18 @@ pub enum Action {
     /// Switches between local time and UTC.
     ToggleTimeZone,
     SaveEvents,
+    GoToTime,
+    Histogram,
+    /// Counts the values of a field.
+    TopValues,
+    Sql,
+    /// Asks for the span of time to count.
+    CountSpan,
+    /// Makes the histogram's span longer.
+    Widen,
+    Narrow,
+    /// Hides the events that have the selected value.
+    FilterOut,
     /// Starts a search, which hides nothing.
     Find,
     /// Goes to the previous change of an agent's settings.

@@ -21,6 +21,12 @@ pub enum KeyContext {
     Cases,
     /// The Events tab.
     Events,
+    /// The histogram of the events.
+    Histogram,
+    /// The table of a field's top values, or of a query's result.
+    Counts,
+    /// A query in SQL that is being typed.
+    Sql,
     /// The Settings tab.
     Settings,
     /// The history of the settings.
@@ -88,6 +94,9 @@ impl KeyContext {
             Self::Agent => "agent",
             Self::Cases => "cases",
             Self::Events => "events",
+            Self::Histogram => "histogram",
+            Self::Counts => "counts",
+            Self::Sql => "sql",
             Self::Settings => "settings",
             Self::History => "history",
             Self::Differences => "differences",
@@ -124,6 +133,7 @@ impl KeyContext {
             Self::Field
                 | Self::FormEdit
                 | Self::Filter
+                | Self::Sql
                 | Self::Prompt
                 | Self::Answer
                 | Self::HallText
@@ -143,7 +153,9 @@ impl KeyContext {
         match self {
             Self::Anywhere => true,
             Self::Field => specific.has_field(),
-            Self::List => !specific.has_field() && specific != Self::AgentKind,
+            Self::List => {
+                !specific.has_field() && !matches!(specific, Self::AgentKind | Self::Histogram)
+            }
             Self::Console => !specific.has_field() && !specific.is_dialog(),
             Self::Dialog => specific.is_dialog() || specific == Self::Form,
             Self::Settings => specific == Self::Form,
@@ -164,6 +176,8 @@ impl KeyContext {
             Self::Dialog
                 | Self::History
                 | Self::Differences
+                | Self::Histogram
+                | Self::Counts
                 | Self::Choice
                 | Self::Viewer
                 | Self::Outbox

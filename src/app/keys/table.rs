@@ -56,6 +56,8 @@ pub const TABLE: &[KeyBinding] = &[
         .hint("repeat").writes().yields(),
     bind(KeyContext::Cases, "ask_eva", &[Char('a')], Action::AskEva)
         .label("Start a question to Eva about the case").hint("ask Eva"),
+    bind(KeyContext::Cases, "events", &[Char('e')], Action::CaseEvents)
+        .label("Go to the case's events").yields(),
     bind(KeyContext::Cases, "status", &[Char('t')], Action::CaseStatus)
         .label("Show the cases of another status").hint("status"),
     bind(KeyContext::Cases, "sort", &[Char('S')], Action::Sort)
@@ -75,6 +77,14 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Pause or resume the events").hint("pause"),
     bind(KeyContext::Events, "follow", &[Char('G'), End], Action::Follow)
         .label("Follow the newest event").hint("follow"),
+    bind(KeyContext::Events, "go_to_time", &[Char('t')], Action::GoToTime)
+        .label("Go to a time, or load a range").hint("time").yields(),
+    bind(KeyContext::Events, "histogram", &[Char('H')], Action::Histogram)
+        .label("Histogram: count the events and errors over time").hint("histogram").yields(),
+    bind(KeyContext::Events, "top_values", &[Char('T')], Action::TopValues)
+        .label("Count the top values of a field").hint("top").yields(),
+    bind(KeyContext::Events, "sql", &[Char('Q')], Action::Sql)
+        .label("Query the events with SQL").yields(),
     bind(KeyContext::Events, "detail", &[Enter], Action::Open)
         .label("Show the event's JSON, or load the events of a gap").hint("detail"),
     bind(KeyContext::Events, "next_error", &[Char('e')], Action::NextError)
@@ -115,6 +125,47 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Save the filtered view as JSON Lines").hint("save"),
     bind(KeyContext::Events, "zone", &[Char('z')], Action::ToggleTimeZone)
         .label("Switch between local time and UTC"),
+
+    bind(KeyContext::Histogram, "go", &[Enter], Action::Confirm)
+        .label("Go to the events of the selected bar").hint("go there").yields(),
+    bind(KeyContext::Histogram, "left", &[Char('h'), Left], Action::MoveColumn(-1))
+        .label("Select the bar before").hint("earlier").yields(),
+    bind(KeyContext::Histogram, "right", &[Char('l'), Right], Action::MoveColumn(1))
+        .label("Select the bar after").hint("later").yields(),
+    bind(KeyContext::Histogram, "page_left", &[PageUp], Action::MoveColumn(-10))
+        .label("Go ten bars back").yields(),
+    bind(KeyContext::Histogram, "page_right", &[PageDown], Action::MoveColumn(10))
+        .label("Go ten bars on").yields(),
+    bind(KeyContext::Histogram, "narrow", &[Char('+'), Char('=')], Action::Narrow)
+        .label("Zoom in on the selected bar").hint("zoom in").yields(),
+    bind(KeyContext::Histogram, "widen", &[Char('-')], Action::Widen)
+        .label("Zoom out to a longer span").hint("out").yields(),
+    bind(KeyContext::Histogram, "span", &[Char('t')], Action::CountSpan)
+        .label("Type the span to count").hint("span").yields(),
+
+    bind(KeyContext::Counts, "filter", &[Enter], Action::Confirm)
+        .label("Show only the events with this value").hint("only this").yields(),
+    bind(KeyContext::Counts, "filter_out", &[Char('-')], Action::FilterOut)
+        .label("Hide the events with this value").hint("not this").yields(),
+    bind(KeyContext::Counts, "span", &[Char('t')], Action::CountSpan)
+        .label("Type the span to count").hint("span").yields(),
+    bind(KeyContext::Counts, "field", &[Char('T')], Action::TopValues)
+        .label("Count another field").hint("field").yields(),
+    bind(KeyContext::Counts, "left", &[Char('h'), Left], Action::MoveColumn(-1))
+        .label("Show the columns to the left").yields(),
+    bind(KeyContext::Counts, "right", &[Char('l'), Right], Action::MoveColumn(1))
+        .label("Show the columns to the right").yields(),
+
+    bind(KeyContext::Sql, "run", &[Enter], Action::Confirm)
+        .label("Run the query").hint("run").yields(),
+    bind(KeyContext::Sql, "up", &[Up], Action::Move(Motion::Up))
+        .label("Recall an earlier query").hint("recall").yields(),
+    bind(KeyContext::Sql, "down", &[Down], Action::Move(Motion::Down))
+        .label("Recall a later query").yields(),
+    bind(KeyContext::Sql, "result", &[Tab], Action::NextPane)
+        .label("Go to the result").hint("result").yields(),
+    bind(KeyContext::Sql, "span", &[Ctrl('t')], Action::CountSpan)
+        .label("Type the span to query").hint("span").yields(),
 
     bind(KeyContext::Form, "save", &[Ctrl('s')], Action::ReviewForm)
         .label("Review the changes and give a reason").hint("save").writes(),

@@ -37,7 +37,7 @@ impl TestApp {
     }
 
     /// Live events arrive from the mail agent.
-    fn receive_events(&mut self, numbers: impl IntoIterator<Item = u64>) {
+    pub fn receive_events(&mut self, numbers: impl IntoIterator<Item = u64>) {
         self.send_feed_update(MAIL, FeedUpdate::Live(records(numbers, "")));
     }
 
@@ -49,7 +49,7 @@ impl TestApp {
     }
 
     /// The mail agent's history arrives, after a run of the console that ended at `left_off`.
-    fn receive_event_history(&mut self, numbers: &[u64], left_off: Cursor) {
+    pub fn receive_event_history(&mut self, numbers: &[u64], left_off: Cursor) {
         let history = FeedUpdate::History {
             records: records(numbers.iter().copied(), ""),
             after: numbers[0] - 1,
@@ -60,7 +60,7 @@ impl TestApp {
     }
 
     /// The rows on the screen from the top: each is an event's number, "left off" or "a gap".
-    fn event_rows(&mut self) -> Vec<String> {
+    pub fn event_rows(&mut self) -> Vec<String> {
         let row = regex::Regex::new(r"event-(\d+)|(left off)|(a gap),").unwrap();
 
         row.captures_iter(&self.screen())
@@ -325,7 +325,7 @@ fn part_of_gap(numbers: impl IntoIterator<Item = u64>, last: Option<u64>) -> Eve
 }
 
 #[test]
-fn missed_events_are_shown_as_a_gap_that_loads_part_by_part() {
+fn missed_events_are_shown_as_a_gap_that_loads_with_one_key() {
     let mut app = on_events_tab("");
     app.receive_event_history(&[8, 9], left_off_at(3));
     app.receive_events([10]);
@@ -334,7 +334,6 @@ fn missed_events_are_shown_as_a_gap_that_loads_part_by_part() {
     app.keys("gj<Enter>");
     app.reply::<LoadGap>(Ok(part_of_gap(4..=5, Some(5))));
 
-    app.keys("<Enter>");
     let (id, second_query) = app.take_query::<LoadGap>();
     assert_eq!(second_query.after, 5);
     assert_eq!(second_query.until, 7);

@@ -164,6 +164,7 @@ impl AgentPane {
 
         let newest_first: Vec<_> = state
             .events
+            .live()
             .rows()
             .iter()
             .rev()

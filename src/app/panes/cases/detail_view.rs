@@ -141,6 +141,7 @@ fn event_lines(selected: &AgentCase, width: u16, state: &State) -> Vec<Line> {
     let style = event_line::EventLayout::within(width, &state.zone);
     let newest_first = state
         .events
+        .live()
         .events_of_case(selected.agent, &selected.case.event_case_id);
 
     let mut lines = Vec::new();

@@ -63,7 +63,11 @@ use crate::{
         state::{State, agents::AgentState},
         tab::Tab,
     },
-    model::ids::AgentId,
+    model::{
+        event_subject::{EventSubject, SubjectKind},
+        ids::AgentId,
+        period::Period,
+    },
     widgets::{Canvas, TextField},
 };
 
@@ -121,6 +125,22 @@ impl CasesPane {
         if let Some(AgentCase { agent, case }) = self.selected() {
             ask_eva::about(*agent, &format!("case {}", case.id), &case.title, cx);
         }
+    }
+
+    fn show_events(&self, cx: &mut Context) {
+        let Some(AgentCase { agent, case }) = self.selected() else {
+            return;
+        };
+
+        let subject = EventSubject {
+            agent: *agent,
+            kind: SubjectKind::Case,
+            id: case.event_case_id.clone(),
+        };
+        let times = case.created.map(Period::at);
+
+        cx.broadcast(Broadcast::TabShown(Tab::Events));
+        cx.broadcast(Broadcast::ShowEventsOf { subject, times });
     }
 
     /// Copies the case's id from the list, and its JSON from the detail or the raw view.
@@ -187,7 +207,9 @@ impl Component for CasesPane {
             Action::RepeatAction => state.last_decision.is_some(),
             Action::OpenSourceFile => self.can_toggle_source(state),
             Action::Mark | Action::MarkAll => self.can_mark(state),
-            Action::ToggleRawJson | Action::Copy | Action::Note => selected.is_some(),
+            Action::ToggleRawJson | Action::Copy | Action::Note | Action::CaseEvents => {
+                selected.is_some()
+            }
             Action::Open | Action::NextPane => !self.queue.rows.is_empty(),
             Action::Fold | Action::FoldAll => !self.queue.groups.is_empty(),
             Action::Snooze => !self.queue.rows.is_empty() && self.is_showing_queue(),
@@ -245,6 +267,7 @@ impl Component for CasesPane {
             Action::Mark => self.toggle_mark(cx),
             Action::MarkAll => self.toggle_all_marks(),
             Action::AskEva => self.ask_eva(cx),
+            Action::CaseEvents => self.show_events(cx),
             Action::Copy => self.copy(cx),
             Action::OpenSourceFile => self.toggle_source(cx),
             Action::Complete => self.complete_filter(cx),

@@ -4,12 +4,13 @@ use super::EventsPane;
 use crate::{
     app::{
         context::Context,
-        state::{
-            State,
-            scrollback::{EventFilter, EventSubject, SubjectKind},
-        },
+        state::{State, scrollback::EventFilter},
     },
-    model::ids::AgentId,
+    model::{
+        event_subject::{EventSubject, SubjectKind},
+        ids::AgentId,
+        period::Period,
+    },
 };
 
 impl EventsPane {
@@ -93,8 +94,18 @@ impl EventsPane {
 
         if next_subject.is_none() && !has_subject {
             cx.info("This event names no job and no case");
-        } else {
-            self.show_only_subject(next_subject, cx);
+            return;
+        }
+
+        let event_time = self
+            .selected_event(&cx.state)
+            .and_then(|event| event.details.time);
+        self.show_only_subject(next_subject.clone(), cx);
+
+        if next_subject.is_some()
+            && let Some(time) = event_time
+        {
+            self.load_around_subject(Period::at(time), cx);
         }
     }
 
@@ -131,21 +142,26 @@ impl EventsPane {
         self.set_filter(filter, cx);
     }
 
-    /// Clears every other filter, and follows the events of one job.
-    pub(super) fn follow_job(&mut self, agent: AgentId, job_id: &str, cx: &mut Context) {
+    /// Clears every other filter, and shows the events of one job or case. Those from around
+    /// `times` are loaded.
+    pub(super) fn show_subject(
+        &mut self,
+        subject: &EventSubject,
+        times: Option<Period>,
+        cx: &mut Context,
+    ) {
         self.list.filter.clear();
         self.follow(cx);
 
-        let job = EventSubject {
-            agent,
-            kind: SubjectKind::Job,
-            id: job_id.to_owned(),
-        };
         let filter = EventFilter {
-            subject: Some(job),
+            subject: Some(subject.clone()),
             ..EventFilter::default()
         };
         self.set_filter(filter, cx);
+
+        if let Some(times) = times {
+            self.load_around_subject(times, cx);
+        }
     }
 
     fn set_filter(&mut self, mut filter: EventFilter, cx: &mut Context) {
@@ -153,5 +169,8 @@ impl EventsPane {
         cx.state.events.set_filter(filter);
 
         self.viewport.on_filter_changed(&cx.state.events);
+
+        // In the past, an agent that comes into view has yet to be loaded.
+        self.load_more(cx);
     }
 }

@@ -60,7 +60,22 @@ impl EventsPane {
 
         match destination.row(&cx.state) {
             Some(id) => self.arrive_at(id, cx),
-            None => cx.info(format!("{} is not loaded", destination.time())),
+            None => {
+                self.go_to_time(destination.time(), cx);
+                self.reading.destination = self.loader.is_loading().then_some(destination);
+            }
+        }
+    }
+
+    /// Selects the row that was gone to, if it has been loaded by now.
+    pub(super) fn look_for_destination(&mut self, cx: &mut Context) {
+        let Some(destination) = self.reading.destination.take() else {
+            return;
+        };
+
+        match destination.row(&cx.state) {
+            Some(id) => self.arrive_at(id, cx),
+            None => self.reading.destination = self.loader.is_loading().then_some(destination),
         }
     }
 
@@ -133,9 +148,13 @@ impl EventsPane {
     pub(super) fn place_changes(&self, cx: &mut Context) {
         let start = cx.state.events.oldest_event_time().unwrap_or(cx.state.now);
 
+        let end = cx.state.events.held_span().and_then(|span| span.until);
+        let span = start..=end.unwrap_or(Timestamp::MAX);
+
         let changes = self.reading.changes.changes().iter();
-        let in_span: Vec<&Arc<AgentChange>> =
-            changes.filter(|change| change.time >= start).collect();
+        let in_span: Vec<&Arc<AgentChange>> = changes
+            .filter(|change| span.contains(&change.time))
+            .collect();
 
         cx.state.events.set_changes(&in_span);
     }

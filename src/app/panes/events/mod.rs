@@ -5,23 +5,31 @@
 
 mod bookmarks;
 mod change_log;
+mod counts;
 mod fields;
 mod filtering;
 mod gap;
+mod going_back;
 mod jumping;
 mod lines;
+mod loader;
 mod range;
 mod reading;
 mod saving;
 mod search;
+mod span_lines;
 mod sparkline;
+mod time_prompt;
 mod view;
 mod viewport;
 
 use jiff::tz::TimeZone;
 use ratatui::layout::Rect;
 
-use self::{gap::GapLoader, reading::Reading, saving::EventSaver, viewport::Viewport};
+use self::{
+    counts::CountChoices, gap::GapLoader, loader::Loader, reading::Reading, saving::EventSaver,
+    time_prompt::TimePrompt, viewport::Viewport,
+};
 use super::ask_eva;
 use crate::{
     app::{
@@ -37,7 +45,7 @@ use crate::{
         },
         tab::Tab,
     },
-    model::{event::EventDetails, ids::AgentId},
+    model::{event::EventDetails, ids::AgentId, period::Period},
     widgets::{Canvas, Motion, TextField},
 };
 
@@ -52,6 +60,12 @@ pub struct EventsPane {
     gap_loader: GapLoader,
     saver: EventSaver,
     reading: Reading,
+
+    loader: Loader,
+    time_prompt: TimePrompt,
+    /// The range that the operator went to. Counts cover it whole, even if it is not all loaded.
+    typed_range: Option<Period>,
+    count_choices: CountChoices,
 }
 
 /// The event in the selected row, parsed.
@@ -72,6 +86,10 @@ impl EventsPane {
             gap_loader: GapLoader::default(),
             saver: EventSaver::default(),
             reading: Reading::default(),
+            loader: Loader::default(),
+            time_prompt: TimePrompt::default(),
+            typed_range: None,
+            count_choices: CountChoices::default(),
         }
     }
 
@@ -102,6 +120,7 @@ impl EventsPane {
     fn select(&mut self, id: RowId, cx: &mut Context) {
         self.viewport.select(id, &mut cx.state.events);
         self.list.detail_scroll.reset();
+        self.loader.destination = None;
     }
 
     fn pause(&mut self, cx: &mut Context) {
@@ -112,8 +131,13 @@ impl EventsPane {
     }
 
     fn follow(&mut self, cx: &mut Context) {
+        self.loader.reset(cx);
+        self.typed_range = None;
+        cx.state.events.return_to_live();
+
         self.viewport.follow(&mut cx.state.events);
         self.reading.range_start = None;
+        self.reading.destination = None;
         self.close_detail();
     }
 
@@ -133,15 +157,17 @@ impl EventsPane {
         match row.content {
             Content::Event(_) => self.is_detail_open = !self.is_detail_open,
             Content::Change(ref change) => jumping::open_change(&change.clone(), cx),
-            Content::Gap(gap) => self.gap_loader.load(row.id, row.agent, gap, cx),
+            Content::Gap(gap) => self.gap_loader.load(row.agent, gap, cx),
             Content::LeftOff | Content::Restarted => {}
         }
     }
 
-    /// Undoes one thing: the typing of a filter, the detail, the subject, or the typed filter.
+    /// Undoes one thing: the typing of a filter, a load, the detail, the subject, or the filter.
     fn go_back(&mut self, cx: &mut Context) {
         if self.list.is_typing() {
             self.pass_to_list(Action::Back, cx);
+        } else if self.is_busy_loading() {
+            self.stop_loading(cx);
         } else if self.is_detail_open {
             self.close_detail();
         } else if cx.state.events.filter().subject.is_some() {
@@ -153,11 +179,7 @@ impl EventsPane {
 
     fn pass_to_list(&mut self, action: Action, cx: &mut Context) {
         match self.list.on_action(action) {
-            ListResponse::MoveSelection(motion) => {
-                if let Some(id) = self.viewport.row_after_motion(motion, &cx.state.events) {
-                    self.select(id, cx);
-                }
-            }
+            ListResponse::MoveSelection(motion) => self.scroll(motion, cx),
             ListResponse::FilterChanged => self.apply_typed_filter(cx),
             ListResponse::Handled | ListResponse::Ignored => {}
         }
@@ -172,7 +194,9 @@ impl EventsPane {
 
         match self.viewport.later_error(&cx.state.events) {
             Some(id) => self.jump_to(id, cx),
-            None if self.has_selection(&cx.state) => cx.info("No later error"),
+            None if self.has_selection(&cx.state) => {
+                cx.info("No later error in the events that are loaded")
+            }
             None => {}
         }
     }
@@ -180,7 +204,9 @@ impl EventsPane {
     fn go_to_previous_error(&mut self, cx: &mut Context) {
         match self.viewport.earlier_error(&cx.state.events) {
             Some(id) => self.jump_to(id, cx),
-            None if self.has_selection(&cx.state) => cx.info("No earlier error"),
+            None if self.has_selection(&cx.state) => {
+                cx.info("No earlier error in the events that are loaded")
+            }
             None => {}
         }
     }
@@ -242,7 +268,7 @@ impl Component for EventsPane {
         }
 
         match action {
-            Action::Follow => self.viewport.is_paused(),
+            Action::Follow => self.viewport.is_paused() || self.is_busy_loading(),
             // Following the newest event takes the place of going to the bottom.
             Action::Move(Motion::Bottom) => false,
             Action::NextPane => self.is_detail_open,
@@ -297,6 +323,12 @@ impl Component for EventsPane {
             Action::NextError => self.go_to_next_error(cx),
             Action::PreviousError => self.go_to_previous_error(cx),
 
+            Action::GoToTime => self.time_prompt = TimePrompt::for_going(cx),
+            Action::Histogram => self.open_histogram(cx),
+            Action::TopValues => self.open_top_values(cx),
+            Action::Sql => self.open_sql(cx),
+            Action::Refresh => self.retry_loading(cx),
+
             Action::Open => self.open_selected_row(cx),
             Action::Back => self.go_back(cx),
             Action::Complete => self.complete_filter(cx),
@@ -320,6 +352,15 @@ impl Component for EventsPane {
         }
     }
 
+    fn stop(&mut self, cx: &mut Context) -> bool {
+        let is_busy = self.is_busy_loading();
+        if is_busy {
+            self.stop_loading(cx);
+        }
+
+        is_busy
+    }
+
     fn field(&mut self) -> Option<&mut TextField> {
         self.reading.search.field.as_mut().or(self.list.field())
     }
@@ -336,10 +377,13 @@ impl Component for EventsPane {
     fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
         self.gap_loader.on_broadcast(broadcast, cx);
         self.saver.on_broadcast(broadcast, cx);
+        self.on_going_back_broadcast(broadcast, cx);
+        self.on_count_broadcast(broadcast, cx);
         self.on_reading_broadcast(broadcast, cx);
 
         match broadcast {
-            Broadcast::ShowJobEvents { agent, id } => self.follow_job(*agent, id, cx),
+            Broadcast::ShowEventsOf { subject, times } => self.show_subject(subject, *times, cx),
+            Broadcast::DialectReplaced(_) => self.retry_loading(cx),
             Broadcast::AgentChosen(agent) if *agent != cx.state.events.filter().agent => {
                 self.show_only_agent(*agent, cx);
             }

@@ -132,6 +132,7 @@ impl EventsPane {
         );
         if may_have_new_rows && self.reading.changes.is_tab_shown() {
             self.place_changes(cx);
+            self.look_for_destination(cx);
         }
     }
 }

@@ -5,7 +5,7 @@ use crate::{
     widgets::{Line, Role},
 };
 
-const BARS: [&str; 8] = ["▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
+pub const BARS: [&str; 8] = ["▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 /// A rate below this is shown with one decimal.
 const LOW_RATE: f64 = 10.0;
 
@@ -37,7 +37,7 @@ pub fn sparkline(buckets: &[Bucket; BUCKET_COUNT], has_colour: bool) -> Line {
 }
 
 /// The bar for a count from 1 to `peak`. Rounding up lifts even one event above the empty bar.
-fn bar(events: u64, peak: u64) -> &'static str {
+pub fn bar(events: u64, peak: u64) -> &'static str {
     let highest = BARS.len() as u64 - 1;
     let height = (events * highest).div_ceil(peak);
 

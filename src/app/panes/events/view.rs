@@ -13,11 +13,7 @@ use crate::{
         components::list_detail,
         event_line,
         keys::{Action, KeyContext},
-        state::{
-            State,
-            agents::AgentState,
-            scrollback::{Row, Scrollback, SubjectKind},
-        },
+        state::{State, agents::AgentState, scrollback::Row},
     },
     model::{event::StreamState, ids::AgentId},
     text,
@@ -108,12 +104,10 @@ impl EventsPane {
         };
 
         if let Some(subject) = &filter.subject {
-            let noun = match subject.kind {
-                SubjectKind::Case => "case",
-                SubjectKind::Job => "job",
-            };
+            let noun = subject.kind.noun();
             title = title.and(Role::Key, format!(" · only {noun} {}", subject.id));
         }
+        title = title.join(self.span_label(state));
         if self.shows_utc {
             title = title.and(Role::Muted, " · UTC");
         }
@@ -133,18 +127,25 @@ impl EventsPane {
 
     /// Draws the summary, and the sparkline if there is room for it.
     fn draw_header(&self, canvas: &mut Canvas, area: Rect, state: &State) {
-        let summary = self.summary(&state.events);
+        let summary = self
+            .loading_line(state)
+            .unwrap_or_else(|| self.summary(state));
         canvas.line(area, 0, &summary);
 
-        let chart = sparkline(&state.events.rate(state.now), canvas.has_colour());
+        let chart = sparkline(&state.events.live().rate(state.now), canvas.has_colour());
         if summary.width() + chart.width() < usize::from(area.width) {
             canvas.right_aligned(area, 0, &chart);
         }
     }
 
     /// Says whether the view is following, and how many events there are.
-    fn summary(&self, events: &Scrollback) -> Line {
+    fn summary(&self, state: &State) -> Line {
+        let events = &state.events;
         let mut line = match self.viewport.arrivals_during_pause(events) {
+            _ if events.is_past() => {
+                let key = state.keymap.key(KeyContext::Events, Action::Follow);
+                Line::new(Role::Warning, format!("in the past, {key} returns"))
+            }
             Some(arrivals) => Line::new(Role::Warning, format!("paused, {arrivals} new")),
             None => Line::new(Role::Good, "following"),
         };
@@ -157,7 +158,7 @@ impl EventsPane {
         };
         line = line.and(Role::Muted, in_memory);
 
-        if counts.scrolled_out > 0 {
+        if counts.scrolled_out > 0 && !events.is_past() {
             line = line.and(
                 Role::Muted,
                 format!(" · {} scrolled out", counts.scrolled_out),
@@ -165,6 +166,9 @@ impl EventsPane {
         }
         if events.has_gap() {
             line = line.and(Role::Warning, " · a gap at the top");
+        }
+        if self.loader.is_loading() {
+            line = line.and(Role::Warning, " · loading…");
         }
 
         line
@@ -174,6 +178,7 @@ impl EventsPane {
     fn draw_warnings(&self, canvas: &mut Canvas, area: Rect, state: &State) -> Rect {
         let warnings: Vec<Line> = agents_in_view(state)
             .flat_map(|agent| event_line::warnings(agent, self.zone(state)))
+            .chain(self.failure_lines(state))
             .collect();
         if warnings.is_empty() {
             return area;

@@ -2,12 +2,13 @@
 //!
 //! The view follows the newest event until it is paused. Moving the selection pauses it.
 
-use std::cell::Cell;
+use std::{cell::Cell, ops::RangeInclusive};
+
+use jiff::Timestamp;
 
 use crate::{
-    app::state::scrollback::{Row, RowId, Scrollback},
+    app::state::scrollback::{Content, Row, RowId, Scrollback},
     model::event::Severity,
-    widgets::Motion,
 };
 
 /// At least this many rows on each side of the selection are pinned. That is a screenful even if
@@ -37,6 +38,13 @@ pub struct DrawnRows {
     pub first: RowId,
     pub last: RowId,
     pub count: usize,
+}
+
+/// Where a motion leads.
+pub struct Step {
+    pub row: RowId,
+    /// The part of the distance for which there were no rows.
+    pub shortfall: isize,
 }
 
 impl Viewport {
@@ -85,6 +93,7 @@ impl Viewport {
         pause.selected = id;
         pause.newest_in_view = pause.newest_in_view.max(id);
 
+        events.reading_at = Some(id);
         self.pin_rows_around(id, events);
     }
 
@@ -108,32 +117,67 @@ impl Viewport {
     }
 
     pub fn on_filter_changed(&mut self, events: &Scrollback) {
-        let Some(pause) = &mut self.pause else {
+        if !self.is_paused() {
             self.last_drawn.set(None);
-            return;
-        };
+        }
 
         // The view changes anyway, and a search must cover what has arrived during the pause.
-        if let Some(newest) = events.newest_id() {
+        self.include_newest(events);
+    }
+
+    /// Lets a paused view draw every row that is loaded.
+    pub fn include_newest(&mut self, events: &Scrollback) {
+        if let Some(pause) = &mut self.pause
+            && let Some(newest) = events.newest_id()
+        {
             pause.newest_in_view = newest;
         }
     }
 
-    /// The row that a motion leads to from the selected row.
-    pub fn row_after_motion(&self, motion: Motion, events: &Scrollback) -> Option<RowId> {
-        let selected = self.selected_id(events)?;
-        let page_size = self.last_drawn.get().map_or(1, |drawn| drawn.count);
-        let distance = motion.distance(page_size);
+    /// For when the rows have been replaced by others. The size of a page stays known.
+    pub fn forget_position(&mut self) {
+        self.pause = None;
+    }
+
+    pub fn page_size(&self) -> usize {
+        self.last_drawn.get().map_or(1, |drawn| drawn.count)
+    }
+
+    /// Goes this many rows down from the selected row, or up if the distance is negative. From
+    /// within `bounds`, it stops before the first event or gap that lies outside them.
+    pub fn step(
+        &self,
+        distance: isize,
+        bounds: &RangeInclusive<Timestamp>,
+        events: &Scrollback,
+    ) -> Option<Step> {
+        let selected = self.selected(events)?;
+        let is_bounded = bounds.contains(&selected.arrived_at());
+        let can_reach = |row: &&Row| match row.content {
+            Content::Event(_) | Content::Gap(_) if is_bounded => bounds.contains(&row.arrived_at()),
+            _ => true,
+        };
 
         // The selected row is the first one that is counted.
         let row_count = distance.unsigned_abs().saturating_add(1);
-        let target = if distance < 0 {
-            events.shown_backwards_from(selected).take(row_count).last()
+        let (rows_moved, row) = if distance < 0 {
+            let rows = events.shown_backwards_from(selected.id);
+            rows.take_while(can_reach)
+                .take(row_count)
+                .enumerate()
+                .last()?
         } else {
-            events.shown_forwards_from(selected).take(row_count).last()
+            let rows = events.shown_forwards_from(selected.id);
+            rows.take_while(can_reach)
+                .take(row_count)
+                .enumerate()
+                .last()?
         };
 
-        Some(target.map_or(selected, |row| row.id))
+        Some(Step {
+            row: row.id,
+            shortfall: distance - distance.signum() * rows_moved.cast_signed(),
+        })
     }
 
     /// The nearest error below the selected row.

@@ -8,7 +8,12 @@ use crate::{
         broadcast::Broadcast, components::record_list::RecordList, context::Context,
         dialogs::picker::Picker, keys::Action, pending::Pending, state::State, tab::Tab,
     },
-    model::{ids::AgentId, list::ListKind},
+    model::{
+        event_subject::{EventSubject, SubjectKind},
+        ids::AgentId,
+        list::ListKind,
+        period::Period,
+    },
     widgets::Canvas,
     workflows::records::ReadJob,
 };
@@ -85,11 +90,18 @@ impl JobsSection {
             return;
         };
 
-        cx.broadcast(Broadcast::TabShown(Tab::Events));
-        cx.broadcast(Broadcast::ShowJobEvents {
+        let subject = EventSubject {
             agent: self.agent,
+            kind: SubjectKind::Job,
             id,
-        });
+        };
+        let times = self
+            .list
+            .selected()
+            .and_then(|job| Period::of_record(&job.json, cx.state.now));
+
+        cx.broadcast(Broadcast::TabShown(Tab::Events));
+        cx.broadcast(Broadcast::ShowEventsOf { subject, times });
     }
 
     fn ask_for_status(&mut self, cx: &mut Context) {

@@ -5,7 +5,7 @@
 
 use super::{Content, Row, RowId, Scrollback};
 use crate::{
-    model::{event::Event, ids::AgentId},
+    model::{event::Event, event_subject::EventSubject, ids::AgentId},
     text,
     workflows::filter::{Completer, FieldCheck, FilterQuery, Searched},
 };
@@ -30,21 +30,13 @@ impl EventFilter {
     pub fn includes_agent(&self, agent: AgentId) -> bool {
         self.agent.is_none_or(|only| only == agent)
     }
-}
 
-/// A case or a job that events are about.
-#[derive(Clone, Debug, PartialEq)]
-pub struct EventSubject {
-    pub agent: AgentId,
-    pub kind: SubjectKind,
-    pub id: String,
-}
+    /// Whether any event of this agent can pass. A subject belongs to one agent.
+    pub fn may_show(&self, agent: AgentId) -> bool {
+        let is_of_agent = |subject: &EventSubject| subject.agent == agent;
 
-/// Whether a subject is a case or a job.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum SubjectKind {
-    Case,
-    Job,
+        self.includes_agent(agent) && self.subject.as_ref().is_none_or(is_of_agent)
+    }
 }
 
 impl Scrollback {
@@ -113,6 +105,15 @@ impl Scrollback {
         }
     }
 
+    /// The events that pass the filter, and those that it has not been applied to yet.
+    pub fn rows_that_may_pass(&self) -> impl Iterator<Item = &Row> {
+        let is_unfiltered = |row: &Row| Some(row.id) <= self.unfiltered_up_to;
+
+        self.rows
+            .iter()
+            .filter(move |row| row.is_shown || is_unfiltered(row))
+    }
+
     /// The sentences that point out the filter's fields which no event has.
     pub fn filter_warnings(&self) -> Vec<String> {
         if self.is_filtering() {
@@ -145,7 +146,8 @@ impl Scrollback {
     ) -> impl Iterator<Item = &'a Row> {
         let source = &self.sources[agent];
         let id_digest = text::digest(id);
-        let is_about_case = move |event: &Event| source.is_about_case(event, id, id_digest);
+        let is_about_case =
+            move |event: &Event| event.is_about_case(id, id_digest, &source.dialect);
 
         self.rows
             .iter()
@@ -173,15 +175,7 @@ impl Scrollback {
         let Some(subject) = &self.filter.subject else {
             return true;
         };
-        if subject.agent != agent {
-            return false;
-        }
 
-        let source = &self.sources[agent];
-        let id = &subject.id;
-        match subject.kind {
-            SubjectKind::Case => source.is_about_case(event, id, text::digest(id)),
-            SubjectKind::Job => source.is_about_job(event, id),
-        }
+        subject.agent == agent && subject.is_named_by(event, &self.sources[agent].dialect)
     }
 }

@@ -5,7 +5,7 @@
 
 use jiff::Timestamp;
 
-use super::{BEFORE_ALL_EVENTS, Content, Row, RowId, Scrollback, source::LastEvent};
+use super::{BEFORE_ALL_EVENTS, Content, Edge, Row, RowId, Scrollback, source::LastEvent};
 use crate::model::{
     event::{Cursor, EventRecord, Gap},
     ids::AgentId,
@@ -28,6 +28,11 @@ impl Scrollback {
         left_off: Option<Cursor>,
         now: Timestamp,
     ) {
+        if let Some(live) = &mut self.live {
+            live.add_history(agent, records, after, left_off, now);
+            return;
+        }
+
         let gap = left_off
             .as_ref()
             .and_then(|cursor| gap_before_history(cursor, after));
@@ -42,6 +47,11 @@ impl Scrollback {
         let now = now.as_millisecond();
         let mut new_rows = self.with_times(agent, records, BEFORE_ALL_EVENTS + 1, now);
         let first_millisecond = new_rows.first().map_or(now, |row| row.millisecond);
+
+        self.sources[agent].older = (after > 0).then_some(Edge {
+            number: after,
+            millisecond: first_millisecond,
+        });
 
         if let Some(gap) = gap {
             self.push_gap(agent, gap, first_millisecond);
@@ -73,32 +83,103 @@ impl Scrollback {
         });
     }
 
-    /// Adds the first events of a gap above its row. The rest of the gap follows the number
-    /// `rest_after`. If that is `None`, nothing is left of the gap, and its row is removed.
-    pub fn fill_gap(&mut self, gap_row: RowId, records: Vec<EventRecord>, rest_after: Option<u64>) {
-        let Some(row) = self.get(gap_row) else {
+    /// The agent's events that were missed between two runs, and have not been loaded.
+    pub fn gap(&self, agent: AgentId) -> Option<Gap> {
+        self.sources[agent].gap
+    }
+
+    pub(super) fn gap_row(&self, agent: AgentId) -> Option<&Row> {
+        self.gap(agent)?;
+
+        self.rows
+            .iter()
+            .find(|row| row.agent == agent && row.is_gap())
+    }
+
+    /// Adds the first events of the agent's gap above its row. The rest of the gap follows the
+    /// number `rest_after`. If that is `None`, nothing is left of the gap, and its row is removed.
+    pub fn fill_gap(
+        &mut self,
+        agent: AgentId,
+        mut records: Vec<EventRecord>,
+        rest_after: Option<u64>,
+    ) {
+        let (Some(gap), Some(row)) = (self.gap(agent), self.gap_row(agent)) else {
             return;
         };
-        let Content::Gap(gap) = row.content else {
-            return;
-        };
-        let agent = row.agent;
+        let gap_row = row.id;
         let index = self.position(gap_row);
+
+        // Scrolling may have loaded the end of the gap meanwhile.
+        records.retain(|record| record.sequence() <= Some(gap.until));
+        let rest_after = rest_after.filter(|after| *after < gap.until);
 
         // The new events belong between the agent's previous row and the gap's row.
         let previous_row = self.rows.range(..index).rfind(|row| row.agent == agent);
         let earliest = previous_row.map_or(BEFORE_ALL_EVENTS, |row| row.id.millisecond);
-        let new_rows = self.with_times(agent, records, earliest, gap_row.millisecond);
-
-        let remaining_gap = rest_after.map(|after| Gap { after, ..gap });
-        self.sources[agent].gap = remaining_gap;
-        if let Some(gap) = remaining_gap {
-            self.rows[index].content = Content::Gap(gap);
-        } else {
-            self.rows.remove(index);
+        for row in self.with_times(agent, records, earliest, gap_row.millisecond) {
+            self.push(row.millisecond, agent, row.content);
         }
 
-        self.merge(agent, new_rows);
+        if let Some(after) = rest_after {
+            let rest = Gap { after, ..gap };
+            self.sources[agent].gap = Some(rest);
+            self.rows[index].content = Content::Gap(rest);
+        } else {
+            self.sort_rows();
+            self.close_gap(agent, gap);
+        }
+
+        self.sort_and_trim();
+    }
+
+    /// Shortens the agent's gap, because the events after this edge have been loaded.
+    pub(super) fn end_gap_at(&mut self, agent: AgentId, edge: Edge) {
+        let Some(gap) = self.gap(agent).filter(|gap| edge.number < gap.until) else {
+            return;
+        };
+        if edge.number <= gap.after {
+            self.close_gap(agent, gap);
+            return;
+        }
+
+        let rest = Gap {
+            until: edge.number,
+            ..gap
+        };
+        self.sources[agent].gap = Some(rest);
+        self.rows.retain(|row| row.agent != agent || !row.is_gap());
+        self.push_gap(agent, rest, edge.millisecond);
+    }
+
+    /// Removes the gap's row. The agent's loaded events now begin where the gap began, which is
+    /// also where the operator left off. The rows must be in order, and must be sorted afterwards.
+    fn close_gap(&mut self, agent: AgentId, gap: Gap) {
+        self.sources[agent].gap = None;
+        self.rows.retain(|row| row.agent != agent || !row.is_gap());
+
+        // If events that followed the gap have been dropped, the edge is later.
+        if self
+            .older_edge(agent)
+            .is_some_and(|edge| edge.number > gap.until)
+        {
+            return;
+        }
+        let mut own_rows = self.rows.iter().filter(|row| row.agent == agent);
+        let first_edge = own_rows.find_map(|row| {
+            Some(Edge {
+                number: row.event()?.sequence?.saturating_sub(1),
+                millisecond: row.id.millisecond,
+            })
+        });
+        let Some(edge) = first_edge else {
+            return;
+        };
+
+        self.sources[agent].older = (edge.number > 0).then_some(edge);
+        self.rows
+            .retain(|row| row.agent != agent || !matches!(row.content, Content::LeftOff));
+        self.push_before_others(edge.millisecond, agent, Content::LeftOff);
     }
 
     /// Pairs each event with its own time. A time is adjusted where needed, so that the events stay
@@ -145,9 +226,7 @@ impl Scrollback {
             self.push(row.millisecond, agent, row.content);
         }
 
-        // The old rows and the new ones are each in order, so this sort only has to merge them.
-        self.rows.make_contiguous().sort_by_key(|row| row.id);
-        self.drop_oldest_rows();
+        self.sort_and_trim();
     }
 }
 

@@ -1,12 +1,15 @@
 //! The events in memory: those of all agents in one list, limited in number and in size.
 //!
 //! This file adds live events, drops the oldest ones and finds rows. `history` adds earlier events,
-//! and `filtering` decides which rows are shown.
+//! `edges` adds more as the operator scrolls, `past` leaves the live end, and `filtering` decides
+//! which rows are shown.
 
 mod activity;
 mod changes;
+mod edges;
 mod filtering;
 mod history;
+mod past;
 mod rate;
 mod row;
 mod source;
@@ -17,11 +20,13 @@ use jiff::Timestamp;
 
 use self::{
     activity::Activity,
+    past::Usage,
     row::bytes_in_memory,
     source::{EventSource, LastEvent},
 };
 pub use self::{
-    filtering::{EventFilter, EventSubject, SubjectKind},
+    edges::Edge,
+    filtering::EventFilter,
     rate::{BUCKET_COUNT, BUCKET_SECONDS, Bucket},
     row::{Content, Row, RowId},
 };
@@ -39,6 +44,8 @@ const BYTES_PER_MB: usize = 1 << 20;
 const MOST_PINNED_ROWS: usize = 1000;
 /// The millisecond of a marker that belongs above every event.
 const BEFORE_ALL_EVENTS: i64 = 0;
+/// Serials count up from here for later rows, and down for earlier ones.
+const MIDDLE_SERIAL: u64 = 1 << 48;
 
 /// The recent events of all agents, oldest first.
 pub struct Scrollback {
@@ -46,7 +53,11 @@ pub struct Scrollback {
     rows: VecDeque<Row>,
     /// The serial in the id of the row that was added last.
     last_serial: u64,
+    /// The lowest serial that an event has.
+    first_serial: u64,
     sources: ByAgent<EventSource>,
+    /// The live events, while these rows are from the past.
+    live: Option<Box<Self>>,
 
     filter: EventFilter,
     field_check: FieldCheck,
@@ -54,10 +65,14 @@ pub struct Scrollback {
     unfiltered_up_to: Option<RowId>,
     /// The operator is reading the shown rows in this range, so they are not dropped.
     pub pinned: Option<RangeInclusive<RowId>>,
+    /// The selected row. In the past, the rows that are farthest from it are dropped first.
+    pub reading_at: Option<RowId>,
+    last_dropped: Option<RowId>,
 
     counts: EventCounts,
-    event_limit: usize,
-    byte_limit: usize,
+    limit: Usage,
+    /// The part of the limits that is left to the other scrollback, while there are two.
+    used_elsewhere: Usage,
 }
 
 /// Running totals of the events, so that no frame has to count the rows. Markers do not count.
@@ -77,17 +92,31 @@ pub struct EventCounts {
 // Reading.
 impl Scrollback {
     pub fn new(config: &Config) -> Self {
+        let sources = config.agents.iter().map(EventSource::new).collect();
+        let limit = Usage {
+            events: config.events.scrollback.max(1),
+            bytes: config.events.scrollback_mb.saturating_mul(BYTES_PER_MB),
+        };
+
+        Self::empty(sources, limit)
+    }
+
+    fn empty(sources: ByAgent<EventSource>, limit: Usage) -> Self {
         Self {
             rows: VecDeque::new(),
-            last_serial: 0,
-            sources: config.agents.iter().map(EventSource::new).collect(),
+            last_serial: MIDDLE_SERIAL,
+            first_serial: MIDDLE_SERIAL,
+            live: None,
+            sources,
             filter: EventFilter::default(),
             field_check: FieldCheck::default(),
             unfiltered_up_to: None,
             pinned: None,
+            reading_at: None,
+            last_dropped: None,
+            used_elsewhere: Usage::default(),
             counts: EventCounts::default(),
-            event_limit: config.events.scrollback.max(1),
-            byte_limit: config.events.scrollback_mb.saturating_mul(BYTES_PER_MB),
+            limit,
         }
     }
 
@@ -131,11 +160,11 @@ impl Scrollback {
 
     /// How far an agent's events have been read, to be stored for the next run.
     pub fn cursor(&self, agent: AgentId, instance_id: String) -> Option<Cursor> {
-        self.sources[agent].cursor(instance_id)
+        self.live().sources[agent].cursor(instance_id)
     }
 
     pub fn activity(&self, agent: AgentId) -> &Activity {
-        &self.sources[agent].activity
+        &self.live().sources[agent].activity
     }
 
     /// Whether any agent that the filter includes has events that are not loaded.
@@ -179,6 +208,12 @@ impl Scrollback {
     /// Every event of a flood passes through here. The whole batch gets one time and goes at the
     /// end, so no event is parsed and nothing is sorted.
     pub fn add_live(&mut self, agent: AgentId, records: Vec<EventRecord>, now: Timestamp) {
+        if let Some(live) = &mut self.live {
+            live.add_live(agent, records, now);
+            self.trim();
+            return;
+        }
+
         let millisecond = self.millisecond_after_all_rows(now);
         self.sources[agent].advance_past(&records);
 
@@ -210,6 +245,12 @@ impl Scrollback {
 
     /// Marks that an agent's numbering has started again.
     pub fn add_restart(&mut self, agent: AgentId, now: Timestamp) {
+        self.sources[agent].forget_numbers(self.last_serial);
+        if let Some(live) = &mut self.live {
+            live.add_restart(agent, now);
+            return;
+        }
+
         // A restart that is found before any event is read happened between two runs of the
         // console, so it came before all the history that follows.
         let millisecond = match self.sources[agent].last_number {
@@ -230,6 +271,10 @@ impl Scrollback {
 
     /// Makes room for the events of an agent that has been added.
     pub fn add_source(&mut self, connection: &Connection) {
+        if let Some(live) = &mut self.live {
+            live.add_source(connection);
+        }
+
         let agent = self.sources.push(EventSource::new(connection));
 
         self.start_afresh(agent, connection);
@@ -237,6 +282,10 @@ impl Scrollback {
 
     /// Removes an agent's rows, before its recent events are read again in a new dialect.
     pub fn start_afresh(&mut self, agent: AgentId, connection: &Connection) {
+        if let Some(live) = &mut self.live {
+            live.start_afresh(agent, connection);
+        }
+
         let mut source = EventSource::new(connection);
         source.query = self.filter.query.for_events(&source.dialect);
         self.sources[agent] = source;
@@ -264,6 +313,40 @@ impl Scrollback {
 
     /// Adds a row at the end. If the row's time is not the latest, the caller must sort the rows.
     fn push(&mut self, millisecond: i64, agent: AgentId, content: Content) {
+        self.last_serial += 1;
+        let serial = self.last_serial;
+
+        self.push_with_id(
+            RowId {
+                millisecond,
+                serial,
+            },
+            agent,
+            content,
+        );
+    }
+
+    /// Adds a row that sorts before the other events of its millisecond. The caller must sort.
+    fn push_before_others(&mut self, millisecond: i64, agent: AgentId, content: Content) {
+        self.first_serial -= 1;
+        let serial = self.first_serial;
+
+        self.push_with_id(
+            RowId {
+                millisecond,
+                serial,
+            },
+            agent,
+            content,
+        );
+    }
+
+    fn sort_rows(&mut self) {
+        // The old rows and the new ones are each in order, so this sort only has to merge them.
+        self.rows.make_contiguous().sort_by_key(|row| row.id);
+    }
+
+    fn push_with_id(&mut self, id: RowId, agent: AgentId, content: Content) {
         let is_shown = self.passes_filter(agent, &content);
 
         if let Content::Event(event) = &content {
@@ -275,12 +358,8 @@ impl Scrollback {
             }
         }
 
-        self.last_serial += 1;
         self.rows.push_back(Row {
-            id: RowId {
-                millisecond,
-                serial: self.last_serial,
-            },
+            id,
             agent,
             content,
             is_shown,
@@ -313,7 +392,7 @@ impl Scrollback {
     }
 
     fn is_over_limit(&self) -> bool {
-        self.counts.in_memory > self.event_limit || self.counts.bytes > self.byte_limit
+        self.is_over_limit_with(Usage::default())
     }
 
     fn is_pinned(&self, row: &Row) -> bool {
@@ -325,8 +404,10 @@ impl Scrollback {
     }
 
     fn count_as_dropped(&mut self, row: &Row) {
-        if row.event().is_some() {
+        if let Some(event) = row.event() {
             self.counts.scrolled_out += 1;
+            self.last_dropped = self.last_dropped.max(Some(row.id));
+            self.sources[row.agent].on_oldest_dropped(event, row.id);
         }
 
         self.stop_counting(row);

@@ -23,6 +23,20 @@ pub struct RowId {
     pub(super) serial: u64,
 }
 
+impl RowId {
+    pub fn time(self) -> Timestamp {
+        Timestamp::from_millisecond(self.millisecond).unwrap_or_default()
+    }
+
+    /// An id that no row of this millisecond comes before.
+    pub(super) fn first_of(millisecond: i64) -> Self {
+        Self {
+            millisecond,
+            serial: 0,
+        }
+    }
+}
+
 /// What a row holds: an event, or a marker between events.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Content {
@@ -64,7 +78,7 @@ impl Row {
 
     /// The time to show for an event that has no time of its own.
     pub fn arrived_at(&self) -> Timestamp {
-        Timestamp::from_millisecond(self.id.millisecond).unwrap_or_default()
+        self.id.time()
     }
 
     pub(super) fn is_gap(&self) -> bool {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{activity::Activity, rate::RateCounter};
+use super::{Edge, RowId, activity::Activity, rate::RateCounter};
 use crate::{
     config::{Connection, Dialect},
     model::event::{Cursor, Event, EventRecord, Gap, Severity},
@@ -23,6 +23,15 @@ pub struct EventSource {
     /// Earlier events that have not been loaded.
     pub gap: Option<Gap>,
     pub rate: RateCounter,
+
+    /// Where the loaded events begin, if there are older ones. Its number is 0 if they cannot be
+    /// asked for.
+    pub older: Option<Edge>,
+    /// Where the loaded events end. Only a view in the past has this edge.
+    pub newer: Option<Edge>,
+    /// The history ended at the newer edge when it was read.
+    pub has_reached_end: bool,
+    last_serial_before_restart: u64,
     pub activity: Activity,
 }
 
@@ -37,14 +46,27 @@ pub enum LastEvent {
 
 impl EventSource {
     pub fn new(agent: &Connection) -> Self {
+        Self::named(agent.name.clone(), agent.dialect.current())
+    }
+
+    /// The same agent, as a source that has brought nothing yet.
+    pub fn without_events(&self) -> Self {
+        Self::named(self.name.clone(), self.dialect.clone())
+    }
+
+    fn named(name: String, dialect: Arc<Dialect>) -> Self {
         Self {
-            name: agent.name.clone(),
-            dialect: agent.dialect.current(),
+            name,
+            dialect,
             query: FilterQuery::default(),
             last_number: None,
             last_event: LastEvent::Unknown,
             gap: None,
             rate: RateCounter::default(),
+            older: None,
+            newer: None,
+            has_reached_end: false,
+            last_serial_before_restart: 0,
             activity: Activity::default(),
         }
     }
@@ -109,17 +131,34 @@ impl EventSource {
         }
     }
 
-    /// Whether the event belongs to the case. `id_digest` is `text::digest` of the case's id.
-    pub fn is_about_case(&self, event: &Event, id: &str, id_digest: u32) -> bool {
-        // The digest rules out nearly every event without a parse. Two ids may share a digest.
-        event.case_digest == Some(id_digest)
-            && event.details(&self.dialect).case_id.as_deref() == Some(id)
+    /// Moves the older edge past an event that has been dropped.
+    pub fn on_oldest_dropped(&mut self, event: &Event, id: RowId) {
+        let is_numbered_anew = id.serial > self.last_serial_before_restart;
+        let number = match event.sequence {
+            Some(number) if is_numbered_anew => number,
+            _ => 0,
+        };
+
+        // A pinned row, or one above a gap, is dropped from beyond the edge.
+        let edge = self.older.get_or_insert(Edge {
+            number,
+            millisecond: id.millisecond,
+        });
+        edge.number = edge.number.max(number);
+        edge.millisecond = edge.millisecond.max(id.millisecond);
     }
 
-    pub fn is_about_job(&self, event: &Event, id: &str) -> bool {
-        // A search of the text rules out most events without a parse. An escape may hide the id.
-        let may_contain_id = event.raw.contains(id) || event.raw.contains('\\');
+    /// After a restart, the numbers of the rows up to this serial mean other events. Nothing may be
+    /// loaded by them.
+    pub fn forget_numbers(&mut self, last_serial: u64) {
+        self.last_serial_before_restart = last_serial;
+        self.has_reached_end = true;
 
-        may_contain_id && event.details(&self.dialect).job_id.as_deref() == Some(id)
+        if let Some(edge) = &mut self.older {
+            edge.number = 0;
+        }
+        if let Some(edge) = &mut self.newer {
+            edge.number = u64::MAX;
+        }
     }
 }

@@ -1,0 +1,369 @@
+//! The top values of a field: a dialog that offers the fields, and one that lists the values.
+
+use ratatui::layout::Rect;
+
+use super::{job::CountJob, scope::Scope};
+use crate::{
+    app::{
+        broadcast::Broadcast,
+        component::Component,
+        context::Context,
+        keys::{Action, KeyContext},
+        message::RequestId,
+        panes::events::time_prompt::TimePrompt,
+        pending::Pending,
+        state::State,
+    },
+    text,
+    widgets::{
+        Canvas, Line, Role, Scroll, TextField, dialog_width, split_top,
+        table::{Column, Table},
+    },
+    workflows::{
+        counting::CountValues,
+        filter::{Completer, FieldName, ValueCount},
+        timeline::RankedValues,
+    },
+};
+
+const FIELD_DIALOG_WIDTH: u16 = 50;
+const FIELD_DIALOG_ROWS: usize = 14;
+const VALUES_DIALOG_WIDTH: u16 = 110;
+/// These are offered first, and work whatever an agent calls them.
+const USUAL_FIELDS: [&str; 3] = ["type", "severity", "message"];
+const SHARE_BAR_CELLS: u64 = 12;
+const MAX_COUNT_WIDTH: usize = 20;
+
+/// Asks which field to count. Typing narrows the list, or names a field that is not in it.
+pub struct FieldDialog {
+    /// The id under which the values' dialog replies with a term for the filter.
+    id: RequestId,
+    scope: Scope,
+    known_fields: Vec<String>,
+    typed: TextField,
+    selected: usize,
+    scroll: Scroll,
+    is_closed: bool,
+}
+
+impl FieldDialog {
+    pub fn open(scope: Scope, cx: &mut Context) -> Pending<String> {
+        let id = cx.new_request_id();
+        Self::open_as(id, scope, cx);
+
+        Pending::new(id)
+    }
+
+    fn open_as(id: RequestId, scope: Scope, cx: &mut Context) {
+        cx.open(Self {
+            id,
+            scope,
+            known_fields: known_fields(&cx.state),
+            typed: TextField::line(""),
+            selected: 0,
+            scroll: Scroll::default(),
+            is_closed: false,
+        });
+    }
+
+    /// The fields that begin with the typed text, then those that contain it, then the text itself.
+    fn choices(&self) -> Vec<String> {
+        let typed = self.typed.text().trim().to_owned();
+        let wanted = typed.to_lowercase();
+
+        let mut choices = self.known_fields.clone();
+        choices.retain(|name| name.to_lowercase().contains(&wanted));
+        choices.sort_by_key(|name| (*name != typed, !name.to_lowercase().starts_with(&wanted)));
+
+        if !typed.is_empty() && !choices.contains(&typed) {
+            choices.push(typed);
+        }
+        choices
+    }
+}
+
+fn known_fields(state: &State) -> Vec<String> {
+    let mut completer = Completer::new("");
+    state.events.show_to_completer(&mut completer);
+
+    let mut names = Vec::from(USUAL_FIELDS.map(str::to_owned));
+    for ending in completer.finish().endings {
+        let name = ending.trim_end_matches('=');
+
+        if !USUAL_FIELDS.contains(&name) {
+            names.push(name.to_owned());
+        }
+    }
+    names
+}
+
+impl Component for FieldDialog {
+    fn key_contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Filter, KeyContext::Field]
+    }
+
+    fn offers(&self, action: Action, _: &State) -> bool {
+        matches!(action, Action::Confirm | Action::Move(_))
+    }
+
+    fn hint(&self, action: Action) -> Option<&'static str> {
+        (action == Action::Confirm).then_some("count")
+    }
+
+    fn on_action(&mut self, action: Action, cx: &mut Context) {
+        let choices = self.choices();
+
+        match action {
+            Action::Move(motion) => {
+                self.selected = self
+                    .scroll
+                    .move_selection(self.selected, choices.len(), motion);
+            }
+            Action::Confirm if let Some(name) = choices.get(self.selected) => {
+                ValuesDialog::open(self.id, self.scope.clone(), FieldName::new(name), cx);
+                self.is_closed = true;
+            }
+            Action::Back => self.is_closed = true,
+            _ => {}
+        }
+    }
+
+    fn field(&mut self) -> Option<&mut TextField> {
+        Some(&mut self.typed)
+    }
+
+    fn on_field_changed(&mut self, _: &mut Context) {
+        self.selected = 0;
+    }
+
+    fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    fn draw(&self, canvas: &mut Canvas, area: Rect, _: &State) {
+        let width = dialog_width(area, FIELD_DIALOG_WIDTH);
+        let inner = canvas.dialog(area, "Top values of which field?", width, FIELD_DIALOG_ROWS);
+        let (field_area, list_area) = split_top(inner, 1);
+
+        let choices = self.choices();
+        let table = Table {
+            columns: &[Column::flexible("")],
+            length: choices.len(),
+            selected: Some(self.selected),
+            focused: true,
+            scroll: &self.scroll,
+        };
+        table.draw(canvas, list_area, |row| vec![Line::plain(&choices[row])]);
+
+        let label = Line::new(Role::Key, "> ");
+        self.typed.draw_labelled(canvas, field_area, &label, true);
+    }
+}
+
+/// Lists a field's most common values, and replies with a term that filters by one of them.
+struct ValuesDialog {
+    id: RequestId,
+    scope: Scope,
+    /// Which events were counted. It is fixed when the count starts, as more may arrive.
+    heading: Line,
+    field: FieldName,
+    job: CountJob<RankedValues>,
+    ranked: Option<RankedValues>,
+    selected: usize,
+    scroll: Scroll,
+    time_prompt: TimePrompt,
+    is_closed: bool,
+}
+
+/// What a term does with the events that have a value.
+#[derive(Clone, Copy)]
+enum Choice {
+    Keep,
+    Exclude,
+}
+
+impl ValuesDialog {
+    fn open(id: RequestId, scope: Scope, field: FieldName, cx: &mut Context) {
+        let mut dialog = Self {
+            id,
+            scope,
+            heading: Line::default(),
+            field,
+            job: CountJob::default(),
+            ranked: None,
+            selected: 0,
+            scroll: Scroll::default(),
+            time_prompt: TimePrompt::default(),
+            is_closed: false,
+        };
+
+        dialog.count(cx);
+        cx.open(dialog);
+    }
+
+    fn count(&mut self, cx: &mut Context) {
+        self.heading = self.scope.describe(&cx.state);
+        self.ranked = None;
+        self.selected = 0;
+
+        let query = CountValues {
+            selection: self.scope.selection(&cx.state),
+            field: self.field.clone(),
+        };
+        self.job.start(query, cx);
+    }
+
+    fn values(&self) -> &[ValueCount] {
+        self.ranked.as_ref().map_or(&[], |ranked| &ranked.values)
+    }
+
+    fn choose(&mut self, choice: Choice, cx: &mut Context) {
+        let Some(selected) = self.values().get(self.selected) else {
+            return;
+        };
+
+        let term = term_for(&self.field, selected.value.as_deref(), choice);
+        cx.broadcast(Broadcast::Reply(self.id, Box::new(term)));
+        self.is_closed = true;
+    }
+
+    fn draw_table(&self, canvas: &mut Canvas, area: Rect, ranked: &RankedValues) {
+        let counts = ranked.values.iter().map(|value| value.count.to_string());
+        let columns = [
+            Column::fitting("Events", counts, MAX_COUNT_WIDTH),
+            Column::fixed("Share", "100.0%".len()),
+            Column::fixed("", SHARE_BAR_CELLS as usize).optional(),
+            Column::flexible(self.field.as_str()),
+        ];
+
+        let table = Table {
+            columns: &columns,
+            length: ranked.values.len(),
+            selected: Some(self.selected),
+            focused: true,
+            scroll: &self.scroll,
+        };
+        table.draw(canvas, area, |row| {
+            cells_of(&ranked.values[row], ranked.event_count)
+        });
+    }
+}
+
+/// `None` stands for the events that do not have the field.
+fn term_for(field: &FieldName, value: Option<&str>, choice: Choice) -> String {
+    let name = field.as_str();
+    let needs_quotes = |value: &str| {
+        value.is_empty() || value.starts_with('"') || value.contains(char::is_whitespace)
+    };
+
+    let term = match value {
+        None => format!("{name}:/^/"),
+        Some(value) if needs_quotes(value) => format!("{name}=\"{}\"", value.replace('"', "\\\"")),
+        Some(value) => format!("{name}={value}"),
+    };
+
+    match (choice, value) {
+        (Choice::Keep, Some(_)) | (Choice::Exclude, None) => term,
+        (Choice::Keep, None) | (Choice::Exclude, Some(_)) => format!("-{term}"),
+    }
+}
+
+fn cells_of(value: &ValueCount, event_count: u64) -> Vec<Line> {
+    let total = event_count.max(1);
+    let percent = value.count as f64 * 100.0 / total as f64;
+    let cells = value.count.saturating_mul(SHARE_BAR_CELLS).div_ceil(total);
+
+    vec![
+        Line::plain(value.count.to_string()),
+        Line::muted(format!("{percent:5.1}%")),
+        Line::new(Role::Key, "█".repeat(cells as usize)),
+        match &value.value {
+            Some(text) => Line::plain(text),
+            None => Line::muted("(no such field)"),
+        },
+    ]
+}
+
+fn totals_line(ranked: &RankedValues) -> Line {
+    let events = text::count(ranked.event_count, "event");
+    let values = text::count(ranked.distinct_count, "value");
+
+    if ranked.values.len() < ranked.distinct_count {
+        Line::muted(format!(
+            "{events}. These are the top {} of {values}",
+            ranked.values.len()
+        ))
+    } else {
+        Line::muted(format!("{events}, {values}"))
+    }
+}
+
+impl Component for ValuesDialog {
+    fn key_contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Counts, KeyContext::Dialog, KeyContext::List]
+    }
+
+    fn offers(&self, action: Action, _: &State) -> bool {
+        match action {
+            Action::Confirm | Action::FilterOut | Action::Move(_) => !self.values().is_empty(),
+            Action::CountSpan | Action::TopValues => true,
+            _ => false,
+        }
+    }
+
+    fn hint(&self, action: Action) -> Option<&'static str> {
+        (action == Action::Back && self.job.is_running()).then_some("stop")
+    }
+
+    fn on_action(&mut self, action: Action, cx: &mut Context) {
+        match action {
+            Action::Move(motion) => {
+                let length = self.values().len();
+                self.selected = self.scroll.move_selection(self.selected, length, motion);
+            }
+            Action::Confirm => self.choose(Choice::Keep, cx),
+            Action::FilterOut => self.choose(Choice::Exclude, cx),
+            Action::CountSpan => self.time_prompt = TimePrompt::for_counting(cx),
+            Action::TopValues => {
+                self.job.stop(cx);
+                FieldDialog::open_as(self.id, self.scope.clone(), cx);
+                self.is_closed = true;
+            }
+            Action::Back => self.is_closed = !self.job.stop(cx),
+            _ => {}
+        }
+    }
+
+    fn stop(&mut self, cx: &mut Context) -> bool {
+        self.job.stop(cx)
+    }
+
+    fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
+        if let Some(when) = self.time_prompt.resolve(broadcast, &self.scope.zone, cx) {
+            self.scope.period = Some(when.as_period(cx.state.now));
+            self.count(cx);
+        }
+        if let Some(ranked) = self.job.resolve(broadcast) {
+            self.ranked = Some(ranked);
+        }
+    }
+
+    fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
+        let title = format!("Top values of {}", self.field.as_str());
+        let width = dialog_width(area, VALUES_DIALOG_WIDTH);
+        let inner = canvas.dialog(area, &title, width, area.height.into());
+
+        let mut heading = vec![self.heading.clone()];
+        heading.extend(self.job.status_lines(state));
+        heading.extend(self.ranked.as_ref().map(totals_line));
+        let table_area = canvas.paragraph(inner, &heading);
+
+        if let Some(ranked) = &self.ranked {
+            self.draw_table(canvas, table_area, ranked);
+        }
+    }
+}

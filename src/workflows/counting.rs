@@ -1,0 +1,393 @@
+//! The counts of the Events tab: a histogram, top values and SQL.
+//!
+//! A count takes events from memory where the tab holds them, and otherwise reads them from the
+//! agents without keeping them. It is done on a thread of its own, so no key waits for it.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::{
+    Services, blocking,
+    filter::{FieldName, FilterQuery},
+    query::Query,
+    timeline::{
+        Bucket, BucketSize, EventRange, EventTable, Histogram, History, MergedReader, RankedValues,
+        SpanReader, SqlAnswer, TimeReader, TimeSpan, TopValues,
+    },
+};
+use crate::{
+    config::Dialect,
+    error::Result,
+    model::{
+        event::{Event, EventRecord},
+        event_subject::EventSubject,
+        ids::{AgentId, ByAgent},
+        period::Period,
+    },
+    net::Progress,
+    text,
+};
+
+/// A count that is stopped ends after at most this many more events.
+const EVENTS_PER_BATCH: usize = 20_000;
+const MOST_LISTED_VALUES: usize = 1000;
+
+/// Which events to count.
+#[derive(Clone, Debug, Default)]
+pub struct EventSelection {
+    pub query: FilterQuery,
+    pub subject: Option<EventSubject>,
+    /// With `None`, the loaded events count whatever their times are.
+    pub period: Option<Period>,
+    pub loaded: Vec<AgentEvent>,
+    /// The agents whose events of the period are read from their histories.
+    pub agents_to_read: Vec<AgentId>,
+}
+
+/// An event, and whose it is.
+#[derive(Clone, Debug)]
+pub struct AgentEvent {
+    pub agent: AgentId,
+    pub event: Event,
+    /// The time to count the event at if it has none of its own.
+    pub fallback_time: Timestamp,
+}
+
+/// The result of a count.
+#[derive(Clone, Debug)]
+pub struct Counted<T> {
+    pub result: T,
+    /// One sentence for each reason why events are missing from the result.
+    pub caveats: Vec<String>,
+}
+
+/// Counts the events, and the errors among them, in buckets of time.
+#[derive(Debug)]
+pub struct CountOverTime {
+    pub selection: EventSelection,
+    pub size: BucketSize,
+}
+
+impl Query for CountOverTime {
+    type Output = Counted<Vec<Bucket>>;
+
+    async fn run(self, services: &Services, progress: Progress<'_>) -> Result<Self::Output> {
+        let histogram = Histogram::with_size(self.size);
+        let counted = count(self.selection, histogram, services, progress).await?;
+
+        Ok(Counted {
+            result: counted.result.buckets(),
+            caveats: counted.caveats,
+        })
+    }
+}
+
+/// Finds the most common values of a field.
+#[derive(Debug)]
+pub struct CountValues {
+    pub selection: EventSelection,
+    pub field: FieldName,
+}
+
+impl Query for CountValues {
+    type Output = Counted<RankedValues>;
+
+    async fn run(self, services: &Services, progress: Progress<'_>) -> Result<Self::Output> {
+        let values = TopValues::new(self.field);
+        let Counted {
+            result,
+            mut caveats,
+        } = count(self.selection, values, services, progress).await?;
+
+        let result = blocking(move || Ok(result.ranked(MOST_LISTED_VALUES))).await?;
+        caveats.extend(result.warning());
+
+        Ok(Counted { result, caveats })
+    }
+}
+
+/// Answers a query in SQL.
+#[derive(Debug)]
+pub struct RunSql {
+    pub selection: EventSelection,
+    pub sql: String,
+}
+
+impl Query for RunSql {
+    type Output = Counted<SqlAnswer>;
+
+    async fn run(self, services: &Services, progress: Progress<'_>) -> Result<Self::Output> {
+        let sql = self.sql;
+        let table = blocking(move || EventTable::new(&sql)).await?;
+        let Counted {
+            result,
+            mut caveats,
+        } = count(self.selection, table, services, progress).await?;
+
+        progress(String::new());
+        let result = result.answer().await?;
+        if result.is_cut {
+            let rows = text::count(result.rows.len(), "row");
+            caveats.push(format!("Partial: these are the first {rows} of more"));
+        }
+
+        Ok(Counted { result, caveats })
+    }
+}
+
+/// Something that counts events one at a time.
+trait Counter: Send + 'static {
+    fn count(&mut self, event: &AgentEvent, source: &Source) -> Result<()>;
+}
+
+impl Counter for Histogram {
+    fn count(&mut self, event: &AgentEvent, source: &Source) -> Result<()> {
+        self.add(Some(source.time_of(event)), event.event.severity);
+        Ok(())
+    }
+}
+
+impl Counter for TopValues {
+    fn count(&mut self, event: &AgentEvent, source: &Source) -> Result<()> {
+        self.add(&event.event, &source.name, &source.dialect);
+        Ok(())
+    }
+}
+
+impl Counter for EventTable {
+    fn count(&mut self, event: &AgentEvent, source: &Source) -> Result<()> {
+        self.add(&event.event, &source.name, &source.dialect)
+    }
+}
+
+/// What is needed to read one agent's events.
+struct Source {
+    name: String,
+    dialect: Arc<Dialect>,
+    /// The filter, with this agent's names for the fields.
+    query: FilterQuery,
+    times: TimeReader,
+}
+
+impl Source {
+    fn time_of(&self, event: &AgentEvent) -> Timestamp {
+        let own_time = self.times.time_of(&event.event);
+
+        own_time.unwrap_or(event.fallback_time)
+    }
+}
+
+/// A counter, and the filter in front of it.
+struct Tally<C> {
+    counter: C,
+    sources: ByAgent<Source>,
+    subject: Option<EventSubject>,
+}
+
+impl<C: Counter> Tally<C> {
+    fn new(counter: C, selection: &EventSelection, services: &Services) -> Self {
+        let sources = services.agents.iter().map(|agent| {
+            let dialect = agent.http().connection.dialect.current();
+
+            Source {
+                name: agent.name().to_owned(),
+                query: selection.query.for_events(&dialect),
+                times: TimeReader::new(&dialect),
+                dialect,
+            }
+        });
+
+        Self {
+            counter,
+            sources: sources.collect(),
+            subject: selection.subject.clone(),
+        }
+    }
+
+    /// Counts those of the events that pass the filter, and that lie in `period` if it is given.
+    async fn add(mut self, events: Vec<AgentEvent>, period: Option<Period>) -> Result<Self> {
+        blocking(move || {
+            for event in &events {
+                let source = &self.sources[event.agent];
+                let is_in_period = period.is_none_or(|it| it.contains(source.time_of(event)));
+
+                if is_in_period && self.passes_filter(&event.event, source) {
+                    self.counter.count(event, source)?;
+                }
+            }
+            Ok(self)
+        })
+        .await
+    }
+
+    fn passes_filter(&self, event: &Event, source: &Source) -> bool {
+        let is_about = |subject: &EventSubject| subject.is_named_by(event, &source.dialect);
+
+        source
+            .query
+            .matches(&event.raw, &event.labels(&source.name))
+            && self.subject.as_ref().is_none_or(is_about)
+    }
+}
+
+/// Gives the counter every selected event. `progress` gets a bar while histories are read.
+async fn count<C: Counter>(
+    selection: EventSelection,
+    counter: C,
+    services: &Services,
+    progress: Progress<'_>,
+) -> Result<Counted<C>> {
+    let mut tally = Tally::new(counter, &selection, services);
+
+    let mut loaded = selection.loaded.into_iter().peekable();
+    while loaded.peek().is_some() {
+        let batch = loaded.by_ref().take(EVENTS_PER_BATCH).collect();
+        tally = tally.add(batch, selection.period).await?;
+    }
+
+    match selection.period {
+        Some(period) => {
+            count_histories(&selection.agents_to_read, period, tally, services, progress).await
+        }
+        None => Ok(Counted {
+            result: tally.counter,
+            caveats: Vec::new(),
+        }),
+    }
+}
+
+async fn count_histories<C: Counter>(
+    agents: &[AgentId],
+    period: Period,
+    mut tally: Tally<C>,
+    services: &Services,
+    progress: Progress<'_>,
+) -> Result<Counted<C>> {
+    let mut reader = reader_of(agents, period, services);
+    let mut last_bar = String::new();
+
+    while let Some(records) = reader.next().await {
+        let mut batch = Vec::with_capacity(records.len());
+        for merged in records {
+            if let EventRecord::Event(event) = merged.timed.record {
+                batch.push(AgentEvent {
+                    agent: agents[merged.source],
+                    event,
+                    fallback_time: merged.timed.time.unwrap_or(period.since),
+                });
+            }
+        }
+        tally = tally.add(batch, None).await?;
+
+        let bar = text::progress_bar(reader.fraction_read(period.until));
+        if bar != last_bar {
+            progress(bar.clone());
+            last_bar = bar;
+        }
+    }
+
+    Ok(Counted {
+        caveats: caveats_of(&reader, agents, services),
+        result: tally.counter,
+    })
+}
+
+fn reader_of(agents: &[AgentId], period: Period, services: &Services) -> MergedReader {
+    let range = EventRange {
+        span: TimeSpan {
+            since: Some(period.since),
+            until: Some(period.until),
+        },
+        ..EventRange::default()
+    };
+    let reader_for =
+        |agent: &AgentId| SpanReader::new(History::of(&services.agents[*agent]), range);
+
+    MergedReader::new(agents.iter().map(reader_for))
+}
+
+fn caveats_of(reader: &MergedReader, agents: &[AgentId], services: &Services) -> Vec<String> {
+    let mut caveats = Vec::new();
+
+    for (source, agent) in reader.sources.iter().zip(agents) {
+        let name = services.agents[*agent].name();
+
+        if let Some(error) = &source.failure {
+            let why = &error.message;
+            caveats.push(format!(
+                "Partial: not all events of {name} were read: {why}"
+            ));
+        }
+        if source.reader.untimed_count > 0 {
+            caveats.push(format!("Partial: some events of {name} have no time"));
+        }
+    }
+
+    caveats
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::SignedDuration;
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::TestEnv;
+
+    /// The mail agent gets one event a second for ten minutes. Every tenth is about the archive.
+    async fn with_events() -> (TestEnv, EventSelection) {
+        let env = TestEnv::new().await;
+        let start = Timestamp::now() + SignedDuration::from_hours(1);
+        let at = |second| start + SignedDuration::from_secs(second);
+
+        for second in 0..600 {
+            let mailbox = if second % 10 == 0 { "archive" } else { "inbox" };
+            let fields = json!({"message": "letter", "mailbox": mailbox});
+            env.mail_agent().lock().emit(&fields, at(second));
+        }
+
+        let selection = EventSelection {
+            period: Some(Period {
+                since: at(95),
+                until: at(395),
+            }),
+            agents_to_read: vec![AgentId::FIRST],
+            ..EventSelection::default()
+        };
+        (env, selection)
+    }
+
+    async fn count_mailboxes(
+        selection: EventSelection,
+        services: &Services,
+    ) -> Counted<RankedValues> {
+        let field = FieldName::new("mailbox");
+
+        CountValues { selection, field }
+            .run(services, &drop)
+            .await
+            .unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_period_is_counted_from_the_history_through_the_filter() {
+        let (env, mut selection) = with_events().await;
+        selection.query = FilterQuery::parse("mailbox=archive").unwrap();
+
+        let counted = count_mailboxes(selection, &env.services("")).await;
+
+        assert_eq!(counted.result.event_count, 30);
+        assert!(counted.caveats.is_empty());
+    }
+
+    #[tokio::test]
+    async fn a_history_that_cannot_be_read_makes_the_count_partial() {
+        let (env, selection) = with_events().await;
+        let services = env.services_at(&format!("{}/nowhere", env.mail.url), "");
+
+        let counted = count_mailboxes(selection, &services).await;
+
+        assert!(counted.caveats[0].starts_with("Partial: not all events of mail"));
+    }
+}
