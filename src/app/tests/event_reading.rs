@@ -1,10 +1,14 @@
 //! Reading in the Events tab: search, columns, changes, bookmarks and ranges.
 
+use std::sync::Arc;
+
 use jiff::{SignedDuration, Timestamp};
 
-use super::{MAIL, TestApp, events::records};
+use super::{MAIL, TestApp, events::records, events_past};
 use crate::{
     app::message::{Effect, Message},
+    clients::eacp::events::EventReader,
+    config::Dialect,
     error::Error,
     model::{
         change::{AgentChange, ChangeSource},
@@ -28,17 +32,20 @@ fn time_of(number: u64) -> Timestamp {
 /// The Events tab of one agent that has 200 events, of which every fiftieth is an error.
 fn with_events() -> TestApp {
     let mut app = TestApp::from_config_text("actor = 'me'\n[agents.mail]\nurl = 'http://m'");
+    let reader = EventReader::new(&Arc::new(Dialect::standard()));
     let record = |number: u64| {
-        let is_error = number.is_multiple_of(50);
-        let fields = format!(
-            r#", "occurred_at": "{}", "severity": "{}", "data": {{"box": "archive", "size": 7}}"#,
-            time_of(number),
-            if is_error { "error" } else { "info" },
-        );
-        records([number], &fields)
+        let json = serde_json::json!({
+            "sequence": number,
+            "occurred_at": time_of(number).to_string(),
+            "severity": if number.is_multiple_of(50) { "error" } else { "info" },
+            "message": format!("event-{number}."),
+            "data": {"box": "archive", "size": 7},
+            "pii_masked": true,
+        });
+        reader.read(json.to_string().as_str(), None, None)
     };
     let history = FeedUpdate::History {
-        records: (1..=200).flat_map(record).collect(),
+        records: (1..=200).filter_map(record).collect(),
         after: 0,
         left_off: None,
     };
@@ -52,9 +59,16 @@ fn with_events() -> TestApp {
 /// The settings were changed just before event 80.
 fn with_change() -> TestApp {
     let mut app = with_events();
+
+    receive_change(&mut app, time_of(80));
+    app
+}
+
+/// Answers the newest request for settings changes.
+fn receive_change(app: &mut TestApp, time: Timestamp) {
     let change = AgentChange {
         agent: MAIL,
-        time: time_of(80),
+        time,
         summary: "Settings changed: timeout: 30 → 2".into(),
         actor: "ann".into(),
         reason: "Fail fast".into(),
@@ -67,7 +81,6 @@ fn with_change() -> TestApp {
         changes: vec![change],
         why_incomplete: None,
     }));
-    app
 }
 
 fn own_write(action: &str, target: &str, reason: &str, number: u64) -> WriteGroup {
@@ -205,6 +218,33 @@ fn the_previous_change_is_one_key_away_and_opens_in_the_settings() {
 
     app.keys("<Enter>");
     assert_eq!(app.take_query::<LoadSettings>().1.agent, MAIL);
+}
+
+#[test]
+fn the_events_around_a_change_are_loaded_when_it_is_gone_to() {
+    let mut app = TestApp::with_long_history("");
+    receive_change(&mut app, events_past::time_of(3600));
+    app.see_nothing_of("Settings changed");
+
+    app.keys("p");
+    app.serve_history();
+
+    app.see_in_the_middle("Settings changed");
+    app.see("event-3599.");
+    app.see("event-3600.");
+}
+
+#[test]
+fn a_bookmark_in_the_past_is_loaded_again() {
+    let mut app = TestApp::with_long_history("");
+    app.keys("t03:00<Enter>");
+    app.serve_history();
+    app.keys("jjmG");
+
+    app.keys("'<Enter>");
+    app.serve_history();
+
+    app.see_in_the_middle("* 03:00:02");
 }
 
 #[test]

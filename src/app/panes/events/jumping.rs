@@ -13,7 +13,10 @@ use crate::{
         dialogs::outbox::OutboxDialog,
         state::{State, scrollback::RowId},
     },
-    model::change::{AgentChange, ChangeSource},
+    model::{
+        change::{AgentChange, ChangeSource},
+        period::Period,
+    },
 };
 
 /// A row to go to, which may not be loaded.
@@ -55,20 +58,28 @@ impl EventsPane {
         self.reading.is_centring.set(true);
     }
 
+    /// Selects the row, after loading the events of all agents around it if need be.
     pub(super) fn go_to(&mut self, destination: Destination, cx: &mut Context) {
         self.place_changes(cx);
 
-        match destination.row(&cx.state) {
-            Some(id) => self.arrive_at(id, cx),
-            None => {
-                self.go_to_time(destination.time(), cx);
-                self.reading.destination = self.loader.is_loading().then_some(destination);
-            }
+        let time = destination.time();
+        let is_loaded = self.loader.holds(Period::at(time), &cx.state.events);
+        if is_loaded && destination.row(&cx.state).is_some() {
+            self.loader.stop(cx);
+        } else {
+            self.go_to_time(time, cx);
         }
+
+        self.reading.destination = Some(destination);
+        self.look_for_destination(cx);
     }
 
     /// Selects the row that was gone to, if it has been loaded by now.
     pub(super) fn look_for_destination(&mut self, cx: &mut Context) {
+        // The rows in view are about to be replaced.
+        if self.loader.leaving_for.is_some() {
+            return;
+        }
         let Some(destination) = self.reading.destination.take() else {
             return;
         };
@@ -143,17 +154,14 @@ impl EventsPane {
         }
     }
 
-    /// Gives a row to each change within the span of the loaded events. An earlier change would
-    /// seem to have come just before the first of them.
+    /// Gives a row to each change whose agent's events of that time are loaded. An earlier change
+    /// would seem to have come just before the first of them.
     pub(super) fn place_changes(&self, cx: &mut Context) {
-        let start = cx.state.events.oldest_event_time().unwrap_or(cx.state.now);
-
-        let end = cx.state.events.held_span().and_then(|span| span.until);
-        let span = start..=end.unwrap_or(Timestamp::MAX);
+        let events = &cx.state.events;
 
         let changes = self.reading.changes.changes().iter();
         let in_span: Vec<&Arc<AgentChange>> = changes
-            .filter(|change| span.contains(&change.time))
+            .filter(|change| events.holds(change.agent, Period::at(change.time)))
             .collect();
 
         cx.state.events.set_changes(&in_span);

@@ -22,28 +22,14 @@ use crate::{
 /// Terminals drop a longer text that is sent to their clipboard.
 const MOST_COPIED_ROWS: usize = 2000;
 
-/// The row at which the operator began to mark a range.
-#[derive(Clone, Copy)]
-pub struct RangeStart {
-    row: RowId,
-    /// How many events had been dropped from memory by then.
-    scrolled_out: u64,
-}
+/// Whether all rows of a range that was begun at `start` are still in memory.
+fn is_whole(range: &RangeInclusive<RowId>, start: RowId, events: &Scrollback) -> bool {
+    let is_start_loaded = events.rows().iter().any(|row| row.id == start);
 
-impl RangeStart {
-    /// Whether all rows of the range are still in memory.
-    fn is_whole(self, range: &RangeInclusive<RowId>, events: &Scrollback) -> bool {
-        let is_loaded = events.rows().iter().any(|row| row.id == self.row);
-        let has_dropped_rows = events.counts().scrolled_out != self.scrolled_out;
+    // The rows around the selection are kept while later ones are dropped, which leaves a hole.
+    let crosses_hole = events.is_stranded(*range.start()) && !events.is_stranded(*range.end());
 
-        // The rows around the selection are kept while later ones are dropped, which leaves a hole.
-        let oldest = events.rows().iter().find(|row| row.event().is_some());
-        let is_pinned = |id| events.pinned.as_ref().is_some_and(|ids| ids.contains(id));
-        let may_cross_hole =
-            oldest.is_some_and(|row| is_pinned(&row.id)) && !is_pinned(range.end());
-
-        is_loaded && !(has_dropped_rows && may_cross_hole)
-    }
+    is_start_loaded && !crosses_hole
 }
 
 impl EventsPane {
@@ -54,17 +40,12 @@ impl EventsPane {
         }
 
         self.pause(cx);
-
-        let events = &cx.state.events;
-        self.reading.range_start = self.viewport.selected_id(events).map(|row| RangeStart {
-            row,
-            scrolled_out: events.counts().scrolled_out,
-        });
+        self.reading.range_start = self.viewport.selected_id(&cx.state.events);
     }
 
     /// The range reaches from where it was started to the selected row.
     pub(super) fn marked_range(&self, state: &State) -> Option<RangeInclusive<RowId>> {
-        let start = self.reading.range_start?.row;
+        let start = self.reading.range_start?;
         let selected = self.viewport.selected_id(&state.events)?;
 
         Some(start.min(selected)..=start.max(selected))
@@ -115,7 +96,7 @@ impl EventsPane {
         let state = &*state;
 
         let range = match (self.reading.range_start, self.marked_range(state)) {
-            (Some(start), Some(range)) if start.is_whole(&range, &state.events) => range,
+            (Some(start), Some(range)) if is_whole(&range, start, &state.events) => range,
             _ => {
                 let error = Error::failed("A part of the range is no longer loaded");
                 return Err(error.with_hint("Mark a shorter range"));

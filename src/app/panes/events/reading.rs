@@ -5,9 +5,14 @@ use std::cell::Cell;
 
 use super::{
     EventsPane, bookmarks::Bookmarks, change_log::ChangeLog, fields::FieldChooser,
-    jumping::Destination, range::RangeStart, search::Search,
+    jumping::Destination, search::Search,
 };
-use crate::app::{broadcast::Broadcast, context::Context, keys::Action, state::State};
+use crate::app::{
+    broadcast::Broadcast,
+    context::Context,
+    keys::Action,
+    state::{State, scrollback::RowId},
+};
 
 /// How many columns one key scrolls sideways.
 const SIDEWAYS_STEP: isize = 16;
@@ -19,7 +24,8 @@ pub struct Reading {
     pub fields: FieldChooser,
     pub changes: ChangeLog,
     pub bookmarks: Bookmarks,
-    pub range_start: Option<RangeStart>,
+    /// The row at which the operator began to mark a range.
+    pub range_start: Option<RowId>,
     /// The row to go to, once the events around it have been loaded.
     pub destination: Option<Destination>,
 

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
-
 use super::{Content, Row, RowId, Scrollback};
 use crate::model::change::AgentChange;
 
@@ -11,13 +9,6 @@ use crate::model::change::AgentChange;
 const CHANGE_SERIAL: u64 = 0;
 
 impl Scrollback {
-    /// The time of the oldest event's row, whether or not the filter shows it.
-    pub fn oldest_event_time(&self) -> Option<Timestamp> {
-        let oldest = self.rows.iter().find(|row| row.event().is_some())?;
-
-        Some(oldest.arrived_at())
-    }
-
     /// Replaces the rows of changes. `changes` are oldest first, and no two share a millisecond.
     pub fn set_changes(&mut self, changes: &[&Arc<AgentChange>]) {
         let present = self.rows.iter().filter_map(Row::change);
