@@ -142,8 +142,8 @@ impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
         }
     }
 
-    /// Reads and reports the agent's description, readiness and status. Fails if the description
-    /// cannot be read.
+    /// Reads and reports the agent's description, readiness and status. Fails if the agent seems to
+    /// be down. It is then checked again at once, so that one lost request is no alert.
     async fn check_health(&self, last_state: HealthState) -> Result<Health> {
         let (info, info_time) = self.time_call(self.agent.info(), last_state).await;
         (self.send)(AgentUpdate::Info(info.clone())).await;
@@ -156,7 +156,10 @@ impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
         let latency = info_time.max(readiness_time).max(status_time);
         let health = Health::answered(readiness.as_ref(), latency);
 
-        Ok(health.unless_token_refused(status.as_ref().err()))
+        match health.error {
+            Some(error) if health.state == HealthState::Down => Err(error),
+            _ => Ok(health.unless_token_refused(status.as_ref().err())),
+        }
     }
 
     async fn read_readiness(&self, last_state: HealthState) -> (Result<Readiness>, Duration) {
@@ -244,4 +247,34 @@ impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
 
 async fn sleep_unless_woken(pause: Duration, waker: &Notify) {
     let _ = timeout(pause, waker.notified()).await;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        model::ids::AgentId,
+        testing::{TestEnv, fault_proxy::Fault},
+    };
+
+    #[tokio::test]
+    async fn a_lost_answer_about_readiness_fails_the_check_so_that_it_is_retried() {
+        let env = TestEnv::new().await;
+        env.mail
+            .inject(|request| request.path.ends_with("/ready").then_some(Fault::LoseReply));
+        let watcher = AgentWatcher {
+            agent: env.services("").agents[AgentId::FIRST].clone(),
+            wakers: Arc::default(),
+            start: FeedStart::Last {
+                count: 1,
+                left_off: None,
+            },
+            silence_timeout: HEALTH_PAUSE,
+            send: |_: AgentUpdate| async {},
+        };
+
+        let error = watcher.check_health(HealthState::Ready).await.unwrap_err();
+
+        assert_eq!(Health::failed(&error).state, HealthState::Down);
+    }
 }
