@@ -1,5 +1,7 @@
 //! Finds the fields in which the settings of several agents differ. Secrets are never compared.
 
+use std::borrow::Cow;
+
 use indexmap::IndexSet;
 use serde_json::Value;
 
@@ -8,6 +10,7 @@ use crate::{
     form::secrets,
     json::{self, Path, Step},
     model::settings::LoadedSettings,
+    text,
 };
 
 /// One field that is not the same on all the agents.
@@ -63,11 +66,15 @@ impl Difference {
 /// The fields that differ. Those that some agents merely lack come last, because agents of
 /// different sorts have many of them.
 pub fn compare(settings: &[&LoadedSettings]) -> Vec<Difference> {
-    let secret_paths = secrets_of_any(settings);
-    let documents: Vec<Value> = settings
+    let mut secret_paths = secrets_of_any(settings);
+    let mut documents: Vec<Value> = settings
         .iter()
         .map(|loaded| without(&secret_paths, &loaded.values))
         .collect();
+
+    for document in &mut documents {
+        secret_paths.extend(mask_passwords_in_urls(document));
+    }
 
     let paths: IndexSet<Path> = documents.iter().flat_map(field_paths).collect();
     let mut differences = Vec::new();
@@ -117,6 +124,21 @@ fn without(secret_paths: &IndexSet<Path>, document: &Value) -> Value {
     }
 
     copy
+}
+
+/// Returns the paths of the texts in which a password was masked.
+fn mask_passwords_in_urls(document: &mut Value) -> Vec<Path> {
+    let original = document.clone();
+    let mut paths = Vec::new();
+
+    for (path, value) in json::leaves(&original) {
+        if let Some(Cow::Owned(masked)) = value.as_str().map(text::without_passwords) {
+            path.put(document, Some(masked.into()));
+            paths.push(path);
+        }
+    }
+
+    paths
 }
 
 /// `1` and `1.0` are the same value, but `"1"` is another.
@@ -182,5 +204,17 @@ mod tests {
         ]);
 
         assert_eq!(differences[0].values[0], Some(json!([{"name": "x"}])));
+    }
+
+    #[test]
+    fn a_url_is_shown_without_its_password_and_so_is_not_whole() {
+        let differences = compare_documents([
+            json!({"mirrors": ["ftp://ann:hunter2@one/x"]}),
+            json!({"mirrors": ["ftp://two/x"]}),
+        ]);
+
+        let masked = json!(["ftp://ann:********@one/x"]);
+        assert_eq!(differences[0].values[0], Some(masked));
+        assert!(differences[0].omits_secret);
     }
 }
