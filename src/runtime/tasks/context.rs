@@ -1,6 +1,12 @@
 //! What the background tasks share: the services, the way to the app, and ways to wake each other.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
 
 use tokio::sync::{Mutex, mpsc};
 
@@ -26,6 +32,8 @@ pub struct TaskContext {
     /// The outbox as the app last received it. The lock is held from reading the outbox until it
     /// has been sent, so that an older list never follows a newer one.
     published_outbox: Arc<Mutex<Option<Vec<OutboxRow>>>>,
+    /// How many readings of the outbox have begun.
+    outbox_readings: Arc<AtomicU64>,
 }
 
 impl TaskContext {
@@ -39,6 +47,7 @@ impl TaskContext {
             wakers: services.agents.map(|_| Arc::default()),
             hall,
             published_outbox: Arc::default(),
+            outbox_readings: Arc::default(),
         }
     }
 
@@ -65,7 +74,15 @@ impl TaskContext {
 
     /// Sends the outbox to the app the first time, and whenever it has changed.
     pub async fn publish_outbox(&self) {
+        let readings_before = self.outbox_readings.load(Ordering::SeqCst);
         let mut published = self.published_outbox.lock().await;
+
+        // A reading that began during the wait is recent enough. The writes of a batch share it.
+        if self.outbox_readings.load(Ordering::SeqCst) > readings_before {
+            return;
+        }
+
+        self.outbox_readings.fetch_add(1, Ordering::SeqCst);
         let Ok(rows) = self.services.outbox.list(SETTLED_WRITES_SHOWN).await else {
             return;
         };
@@ -88,5 +105,26 @@ impl TaskContext {
         for wakers in self.wakers.iter() {
             wakers.refresh();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::future::join_all;
+
+    use super::*;
+    use crate::testing::TestEnv;
+
+    #[tokio::test]
+    async fn writes_that_finish_during_a_reading_of_the_outbox_share_the_next() {
+        let env = TestEnv::new().await;
+        let (sender, _messages) = mpsc::channel(1);
+        let context = TaskContext::new(&env.services(""), sender);
+
+        let reading = context.published_outbox.lock().await;
+        let writes = join_all((0..10).map(|_| context.publish_outbox()));
+        tokio::join!(biased; writes, async { drop(reading) });
+
+        assert_eq!(context.outbox_readings.load(Ordering::SeqCst), 1);
     }
 }
