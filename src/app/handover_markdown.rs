@@ -254,6 +254,9 @@ fn targets_by_connection(group: &WriteGroup) -> IndexMap<&str, Vec<WriteTarget>>
         let target = WriteTarget::from_stored(&write.target);
         targets.entry(&write.connection).or_default().push(target);
     }
+
+    // The writes of a batch leave in no fixed order.
+    targets.sort_keys();
     targets
 }
 

@@ -50,3 +50,15 @@ async fn a_span_that_is_no_time_is_refused() {
         .expect("report --since lunch", USAGE_ERROR, expected)
         .await;
 }
+
+#[tokio::test]
+async fn a_change_of_settings_is_shown_as_its_old_and_new_value() {
+    let operator = Operator::new().await;
+    for interval in [90, 30] {
+        let set = format!("settings set poll_interval={interval} --reason tuning");
+        operator.expect(&set, SUCCESS, "").await;
+    }
+
+    let expected = "Field poll_interval: 90 → 30";
+    operator.expect("report", SUCCESS, expected).await;
+}
