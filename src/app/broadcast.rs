@@ -34,8 +34,8 @@ pub enum Broadcast {
     DraftsRestored,
     /// The operator has turned to this agent, or with `None` back to the whole fleet.
     AgentChosen(Option<AgentId>),
-    /// The console has one more agent. Whatever is kept for each agent must be extended.
-    AgentAdded(AgentId),
+    /// The console has one more agent.
+    AgentAdded,
     /// The agent has just answered a request for its description, so it can be reached.
     AgentReached(AgentId),
     /// The agent has a new dialect, so what was read from it must be read again.

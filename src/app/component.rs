@@ -48,6 +48,11 @@ pub trait Component {
         None
     }
 
+    /// Whether the footer gives this action room before all others at the moment.
+    fn promotes(&self, _action: Action) -> bool {
+        false
+    }
+
     /// Called for every broadcast, whether or not the component is on the screen.
     fn on_broadcast(&mut self, _broadcast: &Broadcast, _cx: &mut Context) {}
 

@@ -209,6 +209,8 @@ pub struct CaseListing {
     pub cases: Vec<Arc<Case>>,
     /// Why there may be more cases than these.
     pub incomplete: Option<Error>,
+    /// How many pages were read, which is how many requests another reading will take.
+    pub page_count: u64,
 }
 
 /// The open cases that one id in an agent's events stands for. A LangGraph thread may have several.

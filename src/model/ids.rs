@@ -64,6 +64,8 @@ impl ConnectionId {
 }
 
 /// One value for each configured agent, in the order of the config.
+///
+/// It does not grow by itself when an agent is added, so a pane keeps a `VisitedAgents` instead.
 #[derive(Clone, Debug)]
 pub struct ByAgent<T>(Vec<T>);
 

@@ -63,10 +63,7 @@ async fn survey_one(agent: &dyn AgentBackend, limit: Duration) -> AgentSurvey {
     let mut health = health.unwrap_or_else(|_| Health::unanswered(limit));
 
     let queue = match queue {
-        Ok(Err(error)) if error.is_not_offered() => Ok(CaseListing {
-            cases: Vec::new(),
-            incomplete: None,
-        }),
+        Ok(Err(error)) if error.is_not_offered() => Ok(CaseListing::default()),
         Ok(result) => result,
         Err(_) => {
             let error = Health::unanswered_error(limit).context("the cases");

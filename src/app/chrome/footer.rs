@@ -11,6 +11,8 @@ use crate::{
 /// The footer's hints, grouped by how readily they are dropped when the screen is narrow.
 #[derive(Default)]
 pub struct Hints {
+    /// The actions that this tab or dialog promotes. They get room first.
+    promoted: Vec<Line>,
     /// The writes that come first among the actions of this tab or dialog. They get room before
     /// the filter does.
     leading_writes: Vec<Line>,
@@ -42,6 +44,7 @@ pub fn hints(available: &[&KeyBinding], focused: &dyn Component) -> Hints {
             | (Action::Back, KeyContext::Field | KeyContext::Dialog) => {
                 hints.essential = hints.essential.join(hint);
             }
+            (action, _) if focused.promotes(action) => hints.promoted.push(hint),
             (Action::Filter, _) => hints.filter = hint,
             (_, KeyContext::List | KeyContext::Console) => hints.general.push(hint),
             _ if binding.writes && hints.specific.is_empty() => hints.leading_writes.push(hint),
@@ -57,6 +60,7 @@ impl Hints {
     pub fn line(&self, width: usize) -> Line {
         let mut room = width.saturating_sub(self.essential.width());
 
+        let promoted = take_fitting(&self.promoted, &mut room);
         let writes = take_fitting(&self.leading_writes, &mut room);
         let filter = take_fitting(std::slice::from_ref(&self.filter), &mut room);
 
@@ -67,7 +71,7 @@ impl Hints {
             &[]
         };
 
-        let shown = writes.iter().chain(others).chain(filter);
+        let shown = promoted.iter().chain(writes).chain(others).chain(filter);
         let line = shown.cloned().fold(Line::default(), Line::join);
 
         line.join(self.essential.clone())

@@ -117,11 +117,12 @@ fn badge(tab: Tab, state: &State) -> String {
     }
 }
 
-/// The number of open cases, with a plus if some agent's cases may be missing.
+/// The number of open cases that are not snoozed, with a plus if some agent's cases may be missing.
 fn cases_badge(state: &State) -> String {
     let queues = || state.agents.iter().map(|agent| &agent.queue);
 
-    let count: usize = queues().map(|queue| queue.cases().len()).sum();
+    let open_count: usize = queues().map(|queue| queue.cases().len()).sum();
+    let count = open_count.saturating_sub(state.snoozed_count);
     let is_loading = queues().any(|queue| queue.is_loading());
     let is_incomplete = queues().any(|queue| queue.why_incomplete().is_some());
 

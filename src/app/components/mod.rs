@@ -7,3 +7,4 @@ pub mod recall;
 pub mod record_list;
 pub mod remembered;
 pub mod text_view;
+pub mod visited_agents;

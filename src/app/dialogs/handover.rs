@@ -86,6 +86,7 @@ fn survey_of(agent: &AgentState) -> AgentSurvey {
         (_, incomplete) => Ok(CaseListing {
             cases: agent.queue.cases().to_vec(),
             incomplete: incomplete.cloned(),
+            ..CaseListing::default()
         }),
     };
     let health = agent.health.clone().unwrap_or_else(|| Health {

@@ -23,7 +23,10 @@ use crate::{
         split_top,
         table::{Column, Table},
     },
-    workflows::WriteResult,
+    workflows::{
+        WriteResult,
+        filter::{FieldCheck, Searched},
+    },
 };
 
 const WIDTH: u16 = 120;
@@ -78,6 +81,16 @@ fn sorted_rows(state: &State) -> Vec<&OutboxRow> {
     rows
 }
 
+/// Calls `read` with the write as a filter sees it.
+fn with_record<T>(row: &OutboxRow, read: impl FnOnce(Searched) -> T) -> T {
+    let mut labels = vec![("agent", row.entry.connection.as_str())];
+    if let WriteTarget::Case(id) = &row.entry.write.target {
+        labels.push(("case", id.as_str()));
+    }
+
+    read(Searched::new(&row.json().to_string(), &labels))
+}
+
 /// The connection through which the entry can be retried. Of two connections to the entry's
 /// address, the one that made the write is preferred.
 fn connection_for(entry: &OutboxEntry, state: &State) -> Option<ConnectionId> {
@@ -108,15 +121,40 @@ impl OutboxDialog {
             return rows;
         }
 
-        rows.retain(|row| {
-            let mut labels = vec![("agent", row.entry.connection.as_str())];
-            if let WriteTarget::Case(id) = &row.entry.write.target {
-                labels.push(("case", id.as_str()));
-            }
-
-            self.filter.query.matches(&row.json().to_string(), &labels)
-        });
+        rows.retain(|row| with_record(row, |record| self.filter.query.matches_record(record)));
         rows
+    }
+
+    fn complete_filter(&mut self, state: &State) {
+        self.filter.complete(|completer| {
+            for row in &state.outbox.rows {
+                with_record(row, |record| completer.observe(record));
+            }
+        });
+
+        self.check_filter(state);
+    }
+
+    /// Points out the filter's fields that no write has.
+    fn check_filter(&mut self, state: &State) {
+        let query = &self.filter.query;
+
+        let mut check = FieldCheck::new(query);
+        for row in &state.outbox.rows {
+            with_record(row, |record| check.observe(query, record));
+        }
+
+        self.filter.warnings = check.warnings("write");
+    }
+
+    fn on_motion(&mut self, motion: Motion, state: &State) {
+        let has_recalled_filter = self.filter.recall(motion);
+
+        if has_recalled_filter {
+            self.check_filter(state);
+        } else {
+            self.move_selection(motion, state);
+        }
     }
 
     /// The position of the selected entry, or the first position if that entry has gone.
@@ -334,12 +372,17 @@ impl Component for OutboxDialog {
         self.filter.field.as_mut()
     }
 
-    fn on_field_changed(&mut self, _: &mut Context) {
+    fn on_field_changed(&mut self, cx: &mut Context) {
         self.filter.on_field_changed();
+        self.check_filter(&cx.state);
     }
 
     fn hint(&self, action: Action) -> Option<&'static str> {
-        (action == Action::Copy).then_some("copy")
+        match action {
+            Action::Copy => Some("copy"),
+            Action::Complete => Some("complete"),
+            _ => None,
+        }
     }
 
     fn offers(&self, action: Action, state: &State) -> bool {
@@ -349,7 +392,7 @@ impl Component for OutboxDialog {
                 .is_some_and(|row| self.can_retry_or_discard(row)),
             Action::Copy => self.selected_row(state).is_some(),
             Action::Filter => !state.outbox.rows.is_empty(),
-            Action::Confirm => self.filter.field.is_some(),
+            Action::Confirm | Action::Complete => self.filter.field.is_some(),
             Action::Move(_) => true,
             _ => false,
         }
@@ -357,7 +400,8 @@ impl Component for OutboxDialog {
 
     fn on_action(&mut self, action: Action, cx: &mut Context) {
         match action {
-            Action::Move(motion) => self.move_selection(motion, &cx.state),
+            Action::Move(motion) => self.on_motion(motion, &cx.state),
+            Action::Complete => self.complete_filter(&cx.state),
             Action::Retry => self.retry_selected(cx),
             Action::Discard => self.ask_before_discarding(cx),
             Action::Copy => self.copy_selected(cx),

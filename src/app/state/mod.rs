@@ -54,6 +54,8 @@ pub struct State {
     pub current_agent: AgentId,
     /// False until the operator has picked an agent.
     is_agent_picked: bool,
+    /// How many cases of the agents' queues the operator has snoozed.
+    pub snoozed_count: usize,
     pub events: Scrollback,
     pub hall: HallState,
     pub chat: ChatActivity,
@@ -116,6 +118,7 @@ impl State {
             screen_width: 0,
             current_agent: AgentId::FIRST,
             is_agent_picked: false,
+            snoozed_count: 0,
             hall: HallState::default(),
             chat: ChatActivity::default(),
             approvals: ApprovalState::default(),

@@ -145,6 +145,24 @@ fn the_filter_finds_agents_by_state() {
 }
 
 #[test]
+fn the_filter_completes_a_field_and_its_value() {
+    let mut app = fleet();
+
+    app.keys("/sta<Tab>sl<Tab><Enter>");
+
+    assert_eq!(listed_names(&mut app), ["sluggish"]);
+}
+
+#[test]
+fn the_filter_points_out_a_field_that_no_agent_has() {
+    let mut app = fleet();
+
+    app.keys("/stat:slow<Enter>");
+
+    app.see("No agent has the field");
+}
+
+#[test]
 fn the_palette_goes_to_the_agent_of_exactly_that_name() {
     let mut app = fleet();
 

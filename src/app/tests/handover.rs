@@ -128,3 +128,22 @@ fn the_selected_write_is_copied() {
 
     assert!(last_copied(&app).contains("resolve of case A on mail: done\nreason: by phone"));
 }
+
+#[test]
+fn the_filter_of_the_history_completes_a_value() {
+    let mut app = app_showing_history();
+
+    app.keys("/case=<Tab><Enter>");
+
+    app.see("Outbox · 1 of 2");
+}
+
+#[test]
+fn an_earlier_filter_of_the_history_is_recalled() {
+    let mut app = app_showing_history();
+    app.keys("/phone<Enter><Esc>");
+
+    app.keys("/<Up><Enter>");
+
+    app.see_nothing_of("by post");
+}

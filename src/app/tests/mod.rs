@@ -189,7 +189,7 @@ impl TestApp {
         let asked = self.now + SignedDuration::from_millis(1);
         let listing = cases.map(|cases| CaseListing {
             cases,
-            incomplete: None,
+            ..CaseListing::default()
         });
 
         let update = watch::AgentUpdate::Cases {

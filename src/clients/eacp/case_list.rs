@@ -53,6 +53,7 @@ impl Agent {
             incomplete => Ok(CaseListing {
                 cases: cases.into_iter().map(Arc::new).collect(),
                 incomplete,
+                page_count: pager.trail.pages_read,
             }),
         }
     }

@@ -60,6 +60,7 @@ struct CachedThread {
 struct FoundThreads {
     threads: IndexMap<String, Thread>,
     incomplete: Option<Error>,
+    page_count: u64,
 }
 
 impl Server {
@@ -93,7 +94,7 @@ impl Server {
             cache.insert(id, reading);
         }
 
-        Ok(listing(&cache, found.incomplete))
+        Ok(listing(&cache, found))
     }
 
     /// Reads the threads that these ids of cases or threads belong to. They have just changed, so
@@ -175,6 +176,8 @@ impl Server {
                 found.threads.insert(thread.thread_id.clone(), thread);
             }
         }
+        found.page_count += 1;
+
         Ok(found)
     }
 
@@ -188,6 +191,7 @@ impl Server {
 
         loop {
             let page = self.search_threads(search, offset).await?;
+            found.page_count += 1;
             offset += page.threads.len() - PAGE_OVERLAP.min(page.threads.len() / 2);
 
             let known_before = found.threads.len();
@@ -296,7 +300,7 @@ fn is_listed(row: &Thread) -> bool {
     }
 }
 
-fn listing(cache: &HashMap<String, CachedThread>, incomplete: Option<Error>) -> CaseListing {
+fn listing(cache: &HashMap<String, CachedThread>, found: FoundThreads) -> CaseListing {
     let mut threads: Vec<_> = cache.iter().collect();
     threads.sort_by_key(|(id, _)| *id);
 
@@ -316,7 +320,8 @@ fn listing(cache: &HashMap<String, CachedThread>, incomplete: Option<Error>) -> 
     });
     CaseListing {
         cases,
-        incomplete: incomplete.or(unreadable),
+        incomplete: found.incomplete.or(unreadable),
+        page_count: found.page_count,
     }
 }
 

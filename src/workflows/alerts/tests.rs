@@ -82,7 +82,11 @@ impl TestDetector {
         let cases = cases.iter().cloned().map(Arc::new).collect();
         let update = AgentUpdate::Cases {
             requested_at: self.now.steady,
-            listing: Ok(CaseListing { cases, incomplete }),
+            listing: Ok(CaseListing {
+                cases,
+                incomplete,
+                ..CaseListing::default()
+            }),
         };
 
         self.update_and_wait(&update, 1);

@@ -113,7 +113,7 @@ impl FilterQuery {
         Searched::with_case(case, agent, |record| self.matches_record(record))
     }
 
-    fn matches_record(&self, record: Searched) -> bool {
+    pub fn matches_record(&self, record: Searched) -> bool {
         let is_satisfied = |term: &Term| term.is_satisfied_by(record, self.now);
 
         self.groups

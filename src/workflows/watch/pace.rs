@@ -2,16 +2,22 @@
 //!
 //! A small queue is cheap, so any change has it read whole. In a larger one, only the cases that
 //! events name are read. Whatever they cannot account for is left to a reading of the whole queue,
-//! and the pause before that reading grows with the queue.
+//! and the pause before that reading grows with the number of requests that it takes.
 
 use std::{collections::HashSet, time::Duration};
 
 use indexmap::IndexSet;
 
-use crate::model::event::{Event, EventRecord, FeedUpdate, StreamState};
+use crate::model::{
+    case::CaseListing,
+    event::{Event, EventRecord, FeedUpdate, StreamState},
+};
 
-/// A queue of up to this many cases is usually one page.
-const SMALL_QUEUE: usize = 100;
+/// A queue is small if it has no more cases than this, on no more pages than this.
+const SMALL_QUEUE: QueueSize = QueueSize {
+    cases: 100,
+    pages: 3,
+};
 
 /// The least time between two readings of the queue when a case is known to have changed.
 pub const PAUSE_AFTER_CHANGE: Duration = Duration::from_secs(1);
@@ -19,10 +25,10 @@ pub const PAUSE_AFTER_CHANGE: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_POSSIBLE_CHANGE: Duration = Duration::from_secs(4);
 /// The least time between two readings of the queue when nothing points to a change.
 pub const IDLE_PAUSE: Duration = Duration::from_secs(30);
-/// No pause is shorter than this for each case: a minute for 10,000.
-const PAUSE_PER_CASE: Duration = Duration::from_millis(6);
-/// The pause for each case while events account for every change: five minutes for 10,000.
-const TRUSTING_PAUSE_PER_CASE: Duration = Duration::from_millis(30);
+/// The least pause for each page of a large queue, which allows 100 requests a minute.
+const PAUSE_PER_PAGE: Duration = Duration::from_millis(600);
+/// The pause for each page while events account for every change.
+const TRUSTING_PAUSE_PER_PAGE: Duration = Duration::from_secs(3);
 
 /// How many cases may be read singly in a burst.
 const MOST_READS_IN_BURST: u32 = 60;
@@ -40,11 +46,31 @@ pub enum UnseenChange {
     Certain,
 }
 
+/// What a reading of the whole queue found, and what it cost.
+#[derive(Clone, Copy, Debug)]
+pub struct QueueSize {
+    cases: usize,
+    pages: u32,
+}
+
+impl QueueSize {
+    pub fn of(listing: &CaseListing) -> Self {
+        Self {
+            cases: listing.cases.len(),
+            pages: u32::try_from(listing.page_count).unwrap_or(u32::MAX),
+        }
+    }
+
+    fn is_large(self) -> bool {
+        self.cases > SMALL_QUEUE.cases || self.pages > SMALL_QUEUE.pages
+    }
+}
+
 /// What has been heard about one agent's queue since it was last read.
 #[derive(Debug, Default)]
 pub struct QueuePace {
-    /// How many cases the last reading found. `None` before the first, and after one that failed.
-    size: Option<usize>,
+    /// `None` before the first reading, and after one that failed.
+    size: Option<QueueSize>,
     unseen_change: UnseenChange,
 
     /// The ids that wait to be read singly. The newest comes last.
@@ -144,7 +170,7 @@ impl QueuePace {
     }
 
     fn is_large(&self) -> bool {
-        self.size.is_some_and(|size| size > SMALL_QUEUE)
+        self.size.is_some_and(QueueSize::is_large)
     }
 
     pub fn has_cases_to_read(&self) -> bool {
@@ -185,20 +211,23 @@ impl QueuePace {
         self.unseen_change = UnseenChange::Unlikely;
     }
 
-    /// `size` is the number of cases, or `None` if the reading failed.
-    pub fn on_reading_ended(&mut self, size: Option<usize>) {
+    /// `size` is `None` if the reading failed.
+    pub fn on_reading_ended(&mut self, size: Option<QueueSize>) {
         self.size = size;
     }
 
     /// The time from the end of the last reading, which took `reading_time`, to the next.
     pub fn pause(&self, reading_time: Duration) -> Duration {
-        let size = u32::try_from(self.size.unwrap_or(0)).unwrap_or(u32::MAX);
+        let pages = match self.size {
+            Some(size) if size.is_large() => size.pages,
+            _ => 0,
+        };
 
         let are_events_trusted = self.has_event_named_case && self.is_feed_working;
         let idle_pause = if are_events_trusted {
-            IDLE_PAUSE.max(TRUSTING_PAUSE_PER_CASE * size)
+            IDLE_PAUSE.max(TRUSTING_PAUSE_PER_PAGE * pages)
         } else {
-            IDLE_PAUSE.max(PAUSE_PER_CASE * size)
+            IDLE_PAUSE.max(PAUSE_PER_PAGE * pages)
         };
 
         let has_unread_names = !self.is_large() && !self.named_cases.is_empty();
@@ -210,7 +239,9 @@ impl QueuePace {
         };
 
         // A queue that is slow to read is read less often, so a busy agent is not made busier.
-        let pause = least_pause.max(PAUSE_PER_CASE * size).max(reading_time * 2);
+        let pause = least_pause
+            .max(PAUSE_PER_PAGE * pages)
+            .max(reading_time * 2);
         pause.min(idle_pause)
     }
 }
@@ -223,9 +254,13 @@ mod tests {
     const MINUTE: Duration = Duration::from_secs(60);
 
     /// The pace just after a reading, with a working stream.
-    fn pace_of(size: usize) -> QueuePace {
+    fn pace_of(cases: usize) -> QueuePace {
+        pace_with_pages(cases, cases.div_ceil(100) as u32)
+    }
+
+    fn pace_with_pages(cases: usize, pages: u32) -> QueuePace {
         let mut pace = QueuePace::default();
-        pace.on_reading_ended(Some(size));
+        pace.on_reading_ended(Some(QueueSize { cases, pages }));
         pace.on_stream_state(&StreamState::Live);
 
         pace
@@ -328,5 +363,21 @@ mod tests {
         pace.on_reading_started();
 
         assert!(!pace.has_cases_to_read());
+    }
+
+    #[test]
+    fn a_queue_with_smaller_pages_is_read_less_often() {
+        let pace = pace_with_pages(10_000, 500);
+
+        assert_eq!(pace.pause(Duration::ZERO), MINUTE * 5);
+    }
+
+    #[test]
+    fn few_cases_on_many_pages_are_read_singly() {
+        let mut pace = pace_with_pages(100, 10);
+
+        hear(&mut pace, Some("A"));
+
+        assert_eq!(pace.take_cases_to_read(Duration::ZERO), ["A"]);
     }
 }

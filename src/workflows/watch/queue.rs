@@ -12,7 +12,7 @@ use tokio::{
 
 use super::{
     AgentUpdate, AgentWatcher,
-    pace::{IDLE_PAUSE, PAUSE_AFTER_CHANGE, QueuePace, UnseenChange},
+    pace::{IDLE_PAUSE, PAUSE_AFTER_CHANGE, QueuePace, QueueSize, UnseenChange},
 };
 use crate::{clock, model::case::NamedCases, net::reconnect_pauses};
 
@@ -54,7 +54,7 @@ impl<S: Fn(AgentUpdate) -> F, F: Future<Output = ()>> AgentWatcher<S> {
             signals.update(QueuePace::on_reading_started);
 
             let listing = self.agent.cases(None).await;
-            let size = listing.as_ref().ok().map(|listing| listing.cases.len());
+            let size = listing.as_ref().ok().map(QueueSize::of);
             let failure = listing.as_ref().err().cloned();
             (self.send)(AgentUpdate::Cases {
                 requested_at,

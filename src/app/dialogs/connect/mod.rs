@@ -210,7 +210,7 @@ impl ConnectionForm {
         cx.run(Task::WatchAddedAgents(added.config.clone()));
 
         for agent in cx.state.add_agents_of(added.config) {
-            cx.broadcast(Broadcast::AgentAdded(agent));
+            cx.broadcast(Broadcast::AgentAdded);
 
             if self.agent_to_examine.take().is_some() {
                 self.examination = cx.query(AdaptToAgent(agent));

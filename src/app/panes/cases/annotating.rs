@@ -198,6 +198,21 @@ impl CasesPane {
         self.rebuild(cx);
     }
 
+    /// Tells the tab bar how many cases are snoozed, whichever status the tab lists.
+    pub(super) fn count_snoozed(&self, state: &mut State) {
+        let annotations = self.notebook.annotations();
+        let mut count = 0;
+
+        for agent in state.agents.iter() {
+            for case in agent.queue.cases() {
+                let snooze = annotations.snooze(&agent.connection.address, case, state.now);
+                count += usize::from(snooze.is_some());
+            }
+        }
+
+        state.snoozed_count = count;
+    }
+
     /// Brings back the cases whose snooze has run out.
     fn wake_due_cases(&mut self, cx: &mut Context) {
         let now = cx.state.now;

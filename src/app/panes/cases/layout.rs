@@ -13,7 +13,7 @@ const LIST_PERCENT: u16 = 52;
 /// A wider detail is no easier to read, so further columns go to the titles in the list.
 const MAX_DETAIL_WIDTH: u16 = 72;
 /// Above the detail, the list grows until it shows this many cases.
-const CASES_IN_VIEW: usize = 12;
+pub const CASES_IN_VIEW: usize = 12;
 /// The list's border and its column titles.
 const LIST_FRAME_HEIGHT: usize = 3;
 /// The detail's border and one line.

@@ -1,6 +1,6 @@
 //! Which cases the tab lists, which of them is selected, and the reads that this takes.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use indexmap::IndexSet;
 
@@ -29,8 +29,10 @@ use crate::{
 /// The cases in a status other than that of the queue. They are read on demand, and not watched.
 pub struct OtherStatus {
     pub name: String,
-    listings: ByAgent<Remote<CaseListing>>,
-    loading: ByAgent<Loading<CaseListing>>,
+    listings: HashMap<AgentId, Remote<CaseListing>>,
+    /// Stands for the listing of an agent that has not answered yet.
+    unread: Remote<CaseListing>,
+    loading: Vec<(AgentId, Loading<CaseListing>)>,
 }
 
 /// A read of one case that the pane waits for. The default value waits for nothing.
@@ -62,7 +64,7 @@ pub fn shown_listings<'a>(
     state: &'a State,
 ) -> ByAgent<&'a Remote<CaseListing>> {
     state.agents.map(|agent| match other_status {
-        Some(status) => &status.listings[agent],
+        Some(status) => status.listings.get(&agent).unwrap_or(&status.unread),
         None => &state.agents[agent].queue,
     })
 }
@@ -105,6 +107,7 @@ impl CasesPane {
     /// Builds the rows again. Returns the case that was selected, if it is no longer listed.
     pub(super) fn rebuild(&mut self, cx: &mut Context) -> Option<AgentCase> {
         self.prepare_filter(&cx.state);
+        self.count_snoozed(&mut cx.state);
 
         let listings = shown_listings(self.other_status.as_ref(), &cx.state);
 
@@ -258,29 +261,23 @@ impl CasesPane {
         }
     }
 
-    pub(super) fn on_agent_added(&mut self, cx: &mut Context) {
-        if let Some(status) = &mut self.other_status {
-            status.listings.push(Remote::default());
-        }
-
-        self.reload_other_status(cx);
-    }
-
     fn load_other_status(&mut self, name: String, cx: &mut Context) {
         // If this status is shown already, its cases stay until the new ones arrive.
         let listings = match self.other_status.take() {
             Some(shown) if shown.name == name => shown.listings,
-            _ => cx.state.agents.map(|_| Remote::default()),
+            _ => HashMap::new(),
         };
 
-        let loading = listings.map(|agent| {
+        let mut loading = Vec::new();
+        for agent in cx.state.agents.ids() {
             let status = name.clone();
-            cx.query(ListCases { agent, status })
-        });
+            loading.push((agent, cx.query(ListCases { agent, status })));
+        }
 
         self.other_status = Some(OtherStatus {
             name,
             listings,
+            unread: Remote::default(),
             loading,
         });
     }
@@ -290,9 +287,9 @@ impl CasesPane {
             return;
         };
 
-        for agent in status.loading.ids() {
-            if let Some(result) = status.loading[agent].resolve(broadcast) {
-                status.listings[agent].set(result);
+        for (agent, loading) in &mut status.loading {
+            if let Some(result) = loading.resolve(broadcast) {
+                status.listings.entry(*agent).or_default().set(result);
                 self.rebuild(cx);
                 return;
             }
@@ -342,9 +339,10 @@ impl CasesPane {
         self.show_status(Some(status), cx);
 
         if let Some(status) = &mut self.other_status {
-            status.listings[*agent].set(Ok(CaseListing {
+            let listing = status.listings.entry(*agent).or_default();
+            listing.set(Ok(CaseListing {
                 cases: vec![case.clone()],
-                incomplete: None,
+                ..CaseListing::default()
             }));
         }
         self.rebuild_and_select(*agent, &case.id, cx);

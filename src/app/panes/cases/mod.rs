@@ -244,6 +244,13 @@ impl Component for CasesPane {
         }
     }
 
+    /// A long queue is cleared by marks and groups. Once cases are marked, the writes come first.
+    fn promotes(&self, action: Action) -> bool {
+        let is_long = self.queue.rows.len() > layout::CASES_IN_VIEW;
+
+        is_long && self.queue.marks.is_empty() && matches!(action, Action::Mark | Action::Group)
+    }
+
     fn on_action(&mut self, action: Action, cx: &mut Context) {
         let was_for_source = self.on_source_action(action, cx);
         if was_for_source {
@@ -316,12 +323,13 @@ impl Component for CasesPane {
 
         match broadcast {
             Broadcast::QueueRead if self.is_showing_queue() => self.on_queue_read(cx),
+            Broadcast::QueueRead => self.count_snoozed(&mut cx.state),
             Broadcast::TabShown(Tab::Cases) => {
                 self.has_been_shown = true;
                 self.follow_agent_in_view(cx);
                 self.load_full_case(cx);
             }
-            Broadcast::AgentAdded(_) => self.on_agent_added(cx),
+            Broadcast::AgentAdded => self.reload_other_status(cx),
             Broadcast::GoToAgent(_) => self.followed_agent = None,
             Broadcast::ShowCase { agent, id } => self.show_case(*agent, id, cx),
             Broadcast::ActOnCase { agent, id, action } => {

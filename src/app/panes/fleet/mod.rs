@@ -21,6 +21,7 @@ use crate::{
     },
     model::ids::AgentId,
     widgets::{Canvas, Motion, TextField},
+    workflows::filter::FieldCheck,
 };
 
 /// The pane of the first tab.
@@ -42,9 +43,38 @@ impl FleetPane {
     /// The agents that pass the filter, worst first.
     fn rows<'a>(&self, state: &'a State) -> Vec<FleetRow<'a>> {
         let mut rows = row::worst_first(state);
-        rows.retain(|row| row.matches(&self.list.filter.query));
+
+        let query = &self.list.filter.query;
+        if !query.is_empty() {
+            rows.retain(|row| row.with_record(|record| query.matches_record(record)));
+        }
 
         rows
+    }
+
+    fn complete_filter(&mut self, cx: &mut Context) {
+        let has_changed = self.list.filter.complete(|completer| {
+            for row in row::worst_first(&cx.state) {
+                row.with_record(|record| completer.observe(record));
+            }
+        });
+
+        if has_changed {
+            self.on_filter_changed(cx);
+        }
+    }
+
+    /// Points out the fields that no agent has, and keeps the selection on a row that is shown.
+    fn on_filter_changed(&mut self, cx: &mut Context) {
+        let filter = &mut self.list.filter;
+
+        let mut check = FieldCheck::new(&filter.query);
+        for row in row::worst_first(&cx.state) {
+            row.with_record(|record| check.observe(&filter.query, record));
+        }
+        filter.warnings = check.warnings("agent");
+
+        self.follow_selection(cx);
     }
 
     fn selected_agent(&self, state: &State) -> Option<AgentId> {
@@ -79,11 +109,14 @@ impl FleetPane {
                 self.dashboard = Some(AgentPane::default());
             }
             (Action::Copy, Some(agent)) => cx.copy(cx.state.agents[agent].name().to_owned()),
+            (Action::Complete, _) => self.complete_filter(cx),
             (Action::NextAgent, _) => self.move_selection(Motion::Down, cx),
             (Action::PreviousAgent, _) => self.move_selection(Motion::Up, cx),
             (Action::Move(_) | Action::Filter | Action::Confirm | Action::Back, _) => {
-                if let ListResponse::MoveSelection(motion) = self.list.on_action(action) {
-                    self.move_selection(motion, cx);
+                match self.list.on_action(action) {
+                    ListResponse::MoveSelection(motion) => self.move_selection(motion, cx),
+                    ListResponse::FilterChanged => self.on_filter_changed(cx),
+                    ListResponse::Handled | ListResponse::Ignored => {}
                 }
             }
             _ => {}
@@ -114,7 +147,7 @@ impl Component for FleetPane {
             (Some(dashboard), _) => dashboard.offers(action, state),
             (None, Action::Open | Action::Copy) => self.selected_agent(state).is_some(),
             (None, Action::Back) => self.list.filter.is_in_use(),
-            (None, Action::NextPane | Action::Complete) => false,
+            (None, Action::NextPane) => false,
             (None, _) => true,
         }
     }
@@ -123,6 +156,7 @@ impl Component for FleetPane {
         match (&self.dashboard, action) {
             (Some(_), Action::Back) => Some("fleet"),
             (None, Action::NextAgent) => Some(""),
+            (None, Action::Complete) => Some("complete"),
             (None, Action::AddAgent) => Some("add agent"),
             _ => None,
         }
@@ -145,14 +179,14 @@ impl Component for FleetPane {
 
     fn on_field_changed(&mut self, cx: &mut Context) {
         if self.list.on_field_changed() {
-            self.follow_selection(cx);
+            self.on_filter_changed(cx);
         }
     }
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
         match broadcast {
             Broadcast::GoToAgent(_) => self.dashboard = Some(AgentPane::default()),
-            Broadcast::AgentAdded(_) => *self = Self::new(&cx.state),
+            Broadcast::AgentAdded => *self = Self::new(&cx.state),
             // The filter must not hide an agent that was picked on another tab.
             Broadcast::TabShown(Tab::Agent)
                 if cx.state.picked_agent() != self.selected_agent(&cx.state) =>

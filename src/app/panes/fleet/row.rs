@@ -13,7 +13,7 @@ use crate::{
     model::{event::StreamState, health::HealthState, ids::AgentId},
     time,
     widgets::{Line, Role},
-    workflows::filter::FilterQuery,
+    workflows::filter::Searched,
 };
 
 /// Stands for a value that is not known, or that the agent does not have.
@@ -37,12 +37,9 @@ pub fn worst_first(state: &State) -> Vec<FleetRow<'_>> {
 }
 
 impl FleetRow<'_> {
-    /// The filter's fields have the names that the `fleet` command prints.
-    pub fn matches(&self, query: &FilterQuery) -> bool {
-        if query.is_empty() {
-            return true;
-        }
-
+    /// Calls `read` with the row as a filter sees it. Its fields have the names that the `fleet`
+    /// command prints.
+    pub fn with_record<T>(&self, read: impl FnOnce(Searched) -> T) -> T {
         let agent = self.agent;
         let state = agent.health_state();
         let activity = self.state.events.activity(self.id);
@@ -57,7 +54,10 @@ impl FleetRow<'_> {
             "error": agent.trouble().map(|error| error.message),
         });
 
-        query.matches(&record.to_string(), &[("agent", agent.name())])
+        read(Searched::new(
+            &record.to_string(),
+            &[("agent", agent.name())],
+        ))
     }
 
     pub fn version(&self) -> &str {

@@ -14,6 +14,7 @@ use crate::{
     app::{
         broadcast::Broadcast,
         component::Component,
+        components::visited_agents::VisitedAgents,
         context::Context,
         dialogs::{picker::Picker, run_action::ActionToRun},
         keys::{Action, KeyContext},
@@ -22,10 +23,7 @@ use crate::{
         tab::Tab,
     },
     error::Result,
-    model::{
-        ids::{AgentId, ByAgent},
-        view::View,
-    },
+    model::{ids::AgentId, view::View},
     widgets::{Canvas, TextField},
     workflows::work::ListViews,
 };
@@ -42,7 +40,7 @@ pub struct ViewsPane {
     /// The agent in view. It follows the console's current agent whenever the tab is shown.
     agent: AgentId,
     is_shown: bool,
-    by_agent: ByAgent<AgentViews>,
+    by_agent: VisitedAgents<AgentViews>,
     /// The request for the views of the agent in view.
     loading: Loading<Arc<[View]>>,
     /// The answer of the picker that asks which action to run on a record.
@@ -51,26 +49,29 @@ pub struct ViewsPane {
 
 impl ViewsPane {
     pub fn new(state: &State) -> Self {
+        let agent = state.current_agent;
+
         Self {
-            agent: state.current_agent,
+            agent,
             is_shown: false,
-            by_agent: state.agents.map(AgentViews::new),
+            by_agent: VisitedAgents::new(agent, AgentViews::new(agent)),
             loading: Loading::default(),
             action_choice: Pending::default(),
         }
     }
 
     fn current(&self) -> &AgentViews {
-        &self.by_agent[self.agent]
+        self.by_agent.current()
     }
 
     fn current_mut(&mut self) -> &mut AgentViews {
-        &mut self.by_agent[self.agent]
+        self.by_agent.current_mut()
     }
 
     /// Turns to the console's current agent, and asks which views it declares.
     fn refresh(&mut self, cx: &mut Context) {
         self.agent = cx.state.current_agent;
+        self.by_agent.turn_to(self.agent, AgentViews::new);
         self.loading = cx.query(ListViews { agent: self.agent });
     }
 
@@ -156,9 +157,6 @@ impl Component for ViewsPane {
             Broadcast::TabShown(Tab::Views) => {
                 self.is_shown = true;
                 self.refresh(cx);
-            }
-            Broadcast::AgentAdded(agent) => {
-                self.by_agent.push(AgentViews::new(*agent));
             }
             Broadcast::TabShown(_) => self.is_shown = false,
             Broadcast::DialectReplaced(agent) if self.is_shown && *agent == self.agent => {

@@ -18,7 +18,7 @@ use crate::{
         broadcast::Broadcast,
         chrome,
         component::Component,
-        components::record_list::RecordList,
+        components::{record_list::RecordList, visited_agents::VisitedAgents},
         context::Context,
         dialogs::viewer::Viewer,
         keys::{Action, KeyContext},
@@ -28,7 +28,7 @@ use crate::{
     error::Error,
     model::{
         agent::Feature,
-        ids::{AgentId, ByAgent},
+        ids::AgentId,
         list::{Export, ListKind},
     },
     time,
@@ -100,29 +100,31 @@ pub struct WorkPane {
     section: Section,
     is_shown: bool,
     last_refresh: Timestamp,
-    by_agent: ByAgent<AgentSections>,
+    by_agent: VisitedAgents<AgentSections>,
     /// The binding of the agent in view. It is not kept for the others.
     binding: BindingSection,
 }
 
 impl WorkPane {
     pub fn new(state: &State) -> Self {
+        let agent = state.current_agent;
+
         Self {
-            agent: state.current_agent,
+            agent,
             section: Section::Jobs,
             is_shown: false,
             last_refresh: state.steady_now,
-            by_agent: state.agents.map(|agent| AgentSections::new(agent, state)),
-            binding: BindingSection::new(state.current_agent),
+            by_agent: VisitedAgents::new(agent, AgentSections::new(agent, state)),
+            binding: BindingSection::new(agent),
         }
     }
 
     fn current(&self) -> &AgentSections {
-        &self.by_agent[self.agent]
+        self.by_agent.current()
     }
 
     fn current_mut(&mut self) -> &mut AgentSections {
-        &mut self.by_agent[self.agent]
+        self.by_agent.current_mut()
     }
 
     /// The list on the screen, if the section is a list.
@@ -179,6 +181,8 @@ impl WorkPane {
         if self.agent != cx.state.current_agent {
             self.agent = cx.state.current_agent;
             self.binding = BindingSection::new(self.agent);
+            self.by_agent
+                .turn_to(self.agent, |agent| AgentSections::new(agent, &cx.state));
         }
         self.last_refresh = cx.state.steady_now;
 
@@ -295,9 +299,6 @@ impl Component for WorkPane {
             Broadcast::TabShown(Tab::Work) => {
                 self.is_shown = true;
                 self.refresh(cx);
-            }
-            Broadcast::AgentAdded(agent) => {
-                self.by_agent.push(AgentSections::new(*agent, &cx.state));
             }
             Broadcast::TabShown(_) => self.is_shown = false,
             Broadcast::DialectReplaced(agent) if self.is_shown && *agent == self.agent => {

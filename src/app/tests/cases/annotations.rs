@@ -164,3 +164,15 @@ fn a_link_to_a_snoozed_case_selects_that_case() {
 
     app.see("A · version 3");
 }
+
+#[test]
+fn the_tab_bar_leaves_a_snoozed_case_out_until_it_wakes() {
+    let mut app = app_with_abc();
+    app.set_queue(BILLING, Ok(Vec::new()));
+
+    app.keys("z<Enter>");
+    app.see("Cases 2 ");
+
+    app.keys("Zz");
+    app.see("Cases 3 ");
+}

@@ -22,7 +22,7 @@ use crate::{
 fn listing(cases: Vec<Arc<Case>>) -> CaseListing {
     CaseListing {
         cases,
-        incomplete: None,
+        ..CaseListing::default()
     }
 }
 

@@ -130,6 +130,16 @@ async fn an_unreadable_thread_makes_the_list_incomplete_and_hides_no_other() {
 }
 
 #[tokio::test]
+async fn each_search_counts_as_a_page_of_the_queue() {
+    let env = LangGraphEnv::new().await;
+    env.server().start([Stop::question("May I?")]);
+
+    let listing = client(&env.console("")).cases(None).await.unwrap();
+
+    assert_eq!(listing.page_count, 3);
+}
+
+#[tokio::test]
 async fn a_refused_token_is_not_an_empty_queue() {
     let env = LangGraphEnv::new().await;
     env.proxy
