@@ -76,9 +76,13 @@ pub enum Broadcast {
         agent: AgentId,
         id: String,
         action: ActionKind,
+        /// The reason that the prompt recalls first.
+        reason: String,
     },
     /// Asks the Hall tab to select the thread with this id.
     ShowThread(String),
+    /// Asks the Hall tab to open the reply to the thread with this id, whose draft has changed.
+    ReplyDrafted(String),
     /// Asks the Settings tab to open an agent's history, at this version if one is given.
     ShowSettingsHistory {
         agent: AgentId,

@@ -1,11 +1,12 @@
 //! The text of a card, for the screen and for standard output.
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use crate::{
     cards::{
-        Card, CardBody, CardPatch, CardTarget, CheckStatus, Question, Suggestion, TableCard,
-        ValidationCheck,
+        Card, CardBody, CardPatch, CardTarget, CaseActions, CheckStatus, ProposedCase, Question,
+        Suggestion, TableCard, ValidationCheck,
     },
     json::{self, Change},
     text,
@@ -16,6 +17,8 @@ use crate::{
 pub fn heading(card: &Card) -> String {
     match &card.body {
         CardBody::Patch(patch) => format!("Change to {}", patch.target.name()),
+        CardBody::CaseActions(actions) => text::safe(&actions.title()).into_owned(),
+        CardBody::Reply(reply) => format!("Draft of a reply to {}", text::safe(&reply.thread_id)),
         CardBody::Question(_) => "Question".to_owned(),
         CardBody::Plan(plan) => kind_and_title("Plan", &plan.title),
         CardBody::Validation(validation) => kind_and_title("Eva's own checks", &validation.title),
@@ -37,6 +40,8 @@ fn kind_and_title(kind: &str, title: &str) -> String {
 pub fn body(card: &Card, width: usize) -> Vec<Line> {
     let lines = match &card.body {
         CardBody::Patch(patch) => patch_lines(patch),
+        CardBody::CaseActions(actions) => case_action_lines(actions, width),
+        CardBody::Reply(reply) => reply.text.lines().map(quoted_line).collect(),
         CardBody::Question(question) => question_lines(question),
         CardBody::Plan(plan) => numbered_lines(&plan.steps),
         CardBody::Validation(validation) => validation.checks.iter().map(check_line).collect(),
@@ -108,6 +113,42 @@ fn marked_yaml_lines(role: Role, mark: &str, value: &Value) -> Vec<Line> {
     yaml.lines()
         .map(|line| Line::new(role, mark).with_hanging_indent().and(role, line))
         .collect()
+}
+
+/// Cases to which the same happens share a line, so that twenty fit on a small screen.
+fn case_action_lines(actions: &CaseActions, width: usize) -> Vec<Line> {
+    let mut groups = IndexMap::<_, Vec<&str>>::new();
+    for ProposedCase {
+        label,
+        title,
+        effect,
+        ..
+    } in &actions.cases
+    {
+        groups.entry((title, effect)).or_default().push(label);
+    }
+
+    let mut lines = vec![Line::new(Role::Title, text::safe(&actions.reason))];
+    for ((title, effect), labels) in groups {
+        let mut line = Line::plain(text::safe(&labels.join(", ")));
+        if !effect.is_empty() {
+            line = line.and(Role::Added, format!("  {}", text::safe(effect)));
+        }
+
+        let title = text::safe(title);
+        lines.push(line.and(Role::Muted, format!("  {}", text::clip(&title, width))));
+    }
+
+    let checked = "✓ Checked by the console. A case that changes from now on is skipped";
+    lines.push(Line::new(Role::Good, checked));
+    lines.extend(cautions(&actions.cautions));
+
+    lines
+}
+
+/// The mark keeps a line of the model's from passing for one of the console's.
+fn quoted_line(line: &str) -> Line {
+    list_item(Line::muted("> "), line)
 }
 
 fn question_lines(question: &Question) -> Vec<Line> {

@@ -3,23 +3,25 @@
 //! None of them returns a secret setting, a token, or an event that the agent has not marked as
 //! free of personal data. The doc comments on the input types are written for the model.
 
-use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
+    case_list_tool::ListCases,
     event_tool::RecentEvents,
     scope::ToolScope,
     size_limit::MAX_ANSWER_BYTES,
     tool::{Tool, ToolDefinition, ToolOutput},
 };
 use crate::{
-    error::Result,
+    error::{Error, Result},
     form::{Redactor, secrets},
-    model::case::Case,
+    workflows::filter::FilterQuery,
 };
 
+/// How many cases of one agent a tool reads at the same time.
+pub(super) const READS_AT_ONCE: usize = 8;
 const DEFAULT_RECORDS: usize = 30;
 const MAX_RECORDS: usize = 100;
 /// A larger schema is left out, so that the answer has room for the settings themselves.
@@ -40,9 +42,20 @@ pub fn definitions(scope: &ToolScope) -> Vec<ToolDefinition> {
     ]
 }
 
-/// How many cases or events to return.
+/// How many records to return.
 pub(super) fn record_limit(requested: Option<usize>) -> usize {
     requested.unwrap_or(DEFAULT_RECORDS).min(MAX_RECORDS)
+}
+
+/// Some models send an empty string for an argument that they mean to leave out.
+pub(super) fn given(argument: Option<&str>) -> Option<&str> {
+    argument.filter(|text| !text.is_empty())
+}
+
+/// With no argument, the filter matches everything.
+pub(super) fn parse_filter(argument: Option<&str>) -> Result<FilterQuery> {
+    FilterQuery::parse(argument.unwrap_or_default())
+        .map_err(|problem| Error::usage(problem).context("filter"))
 }
 
 /// Read an agent's manifest, readiness and live status.
@@ -65,61 +78,6 @@ impl Tool for AgentStatus {
         let data = json!({"manifest": info.json, "ready": readiness.ready, "status": status});
         Ok(ToolOutput::Data(secrets::masked_for_a_model(&data)))
     }
-}
-
-/// List an agent's attention cases, oldest first, with how many there are of each reason code.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct ListCases {
-    agent: Option<String>,
-    /// The open cases if left out.
-    status: Option<String>,
-    /// 30 if left out, and at most 100.
-    limit: Option<usize>,
-    /// How many cases to skip.
-    offset: Option<usize>,
-}
-
-impl Tool for ListCases {
-    const NAME: &str = "list_cases";
-    const ICON: &str = "📋";
-    const CAPTION: &str = "attention cases";
-
-    async fn run(self, scope: &ToolScope) -> Result<ToolOutput> {
-        let agent = scope.agent(self.agent.as_deref())?;
-        let listing = agent.cases(self.status.as_deref()).await?;
-
-        // The most common reason comes first.
-        let mut count_by_reason = IndexMap::<&str, usize>::new();
-        for case in &listing.cases {
-            *count_by_reason.entry(&case.reason_code).or_default() += 1;
-        }
-        count_by_reason.sort_by(|_, left_count, _, right_count| right_count.cmp(left_count));
-
-        let page: Vec<_> = listing
-            .cases
-            .iter()
-            .skip(self.offset.unwrap_or(0))
-            .take(record_limit(self.limit))
-            .map(|case| case_summary(case))
-            .collect();
-
-        Ok(ToolOutput::Data(json!({
-            "total": listing.cases.len(),
-            "incomplete": listing.incomplete.as_ref().map(|error| &error.message),
-            "by_reason_code": count_by_reason,
-            "cases": page,
-        })))
-    }
-}
-
-fn case_summary(case: &Case) -> Value {
-    json!({
-        "id": case.id,
-        "title": case.title,
-        "reason_code": case.reason_code,
-        "created_at": case.created.map(|time| time.to_string()),
-    })
 }
 
 /// Read one attention case whole: its fields, candidates and allowed actions.

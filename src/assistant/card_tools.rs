@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
+    case_action_tool::ProposeCaseActions,
     scope::ToolScope,
     tool::{Tool, ToolDefinition, ToolOutput},
 };
@@ -39,6 +40,7 @@ pub fn definitions(scope: &ToolScope) -> Vec<ToolDefinition> {
 
     if !scope.agents.is_empty() {
         tools.push(ToolDefinition::of::<ProposeAgentPatch>(scope));
+        tools.push(ToolDefinition::of::<ProposeCaseActions>(scope));
         tools.push(ToolDefinition::of::<SuggestAction>(scope));
     }
 
@@ -52,7 +54,7 @@ pub fn check_summary(summary: &str) -> Result<()> {
     check_count("summary, in characters", length, 1..=MAX_SUMMARY_CHARS)
 }
 
-fn check_count(field: &str, count: usize, allowed: RangeInclusive<usize>) -> Result<()> {
+pub fn check_count(field: &str, count: usize, allowed: RangeInclusive<usize>) -> Result<()> {
     if allowed.contains(&count) {
         return Ok(());
     }
@@ -62,7 +64,7 @@ fn check_count(field: &str, count: usize, allowed: RangeInclusive<usize>) -> Res
 }
 
 /// Identifies the agent instance that a card is made for. The card applies to no other instance.
-fn card_agent(agent: &dyn AgentBackend, instance_id: String) -> CardAgent {
+pub fn card_agent(agent: &dyn AgentBackend, instance_id: String) -> CardAgent {
     CardAgent {
         name: agent.name().to_owned(),
         address: agent.http().connection.address.to_string(),

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::{
-    agent_tools::record_limit,
+    agent_tools::{given, parse_filter, record_limit},
     scope::ToolScope,
     tool::{Tool, ToolOutput},
 };
@@ -92,8 +92,7 @@ impl Tool for RecentEvents {
 
 impl RecentEvents {
     fn no_findings<'a>(&self, agent: &'a dyn AgentBackend) -> Result<Findings<'a>> {
-        let filter = FilterQuery::parse(self.filter.as_deref().unwrap_or_default())
-            .map_err(|problem| Error::usage(problem).context("filter"))?;
+        let filter = parse_filter(self.filter.as_deref())?;
         let field = given(self.count_by.as_deref()).map(FieldName::parse);
         let field = field
             .transpose()
@@ -134,11 +133,6 @@ impl RecentEvents {
             last,
         })
     }
-}
-
-/// Some models send an empty string for an argument that they mean to leave out.
-fn given(argument: Option<&str>) -> Option<&str> {
-    argument.filter(|text| !text.is_empty())
 }
 
 /// Returns a sentence for each way in which the findings cover less than the range.

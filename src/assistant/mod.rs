@@ -1,6 +1,8 @@
 //! The tools that a model may call. They read data and propose changes. None of them writes.
 //!
 //! - `agent_tools` read the agents that the operator has shared.
+//! - `record_tools` read those agents' jobs, ledgers and views.
+//! - `hall_tools` read the hall's threads, if the operator has shared them.
 //! - `spec_tools` read the OpenAPI document that is being designed, and propose changes to it.
 //! - `card_tools` show the operator a card.
 //!
@@ -8,8 +10,15 @@
 
 mod agent_tools;
 mod card_tools;
+mod case_action_tool;
+mod case_list_tool;
 mod event_tool;
+mod hall_tools;
+#[cfg(test)]
+mod legwork_tests;
 pub mod module;
+mod page;
+mod record_tools;
 mod scope;
 mod size_limit;
 mod spec_tools;
@@ -30,7 +39,7 @@ use self::{
     tool::{ToolDefinition, ToolOutput},
 };
 use crate::{
-    cards::{Card, CardBody, CardPatch},
+    cards::{Card, CardBody},
     clients::chat::{ToolCall, ToolSpec},
     error::{Error, Result},
     text,
@@ -47,8 +56,8 @@ pub struct Tools {
     scope: ToolScope,
     definitions: Vec<ToolDefinition>,
     topic: String,
-    /// The target and the changes of each patch that was proposed in this turn, as JSON text.
-    proposed_patches: Mutex<HashSet<String>>,
+    /// The target and the changes of each card that was proposed in this turn, as JSON text.
+    proposals: Mutex<HashSet<String>>,
 }
 
 impl Tools {
@@ -57,11 +66,13 @@ impl Tools {
     pub fn for_chat(services: &Services) -> Self {
         let scope = match (&services.design, &services.config.eva) {
             (Some(design), _) => ToolScope::of_design(design.clone()),
-            (None, Some(eva)) => ToolScope::of_agents(services, &eva.shared_agents),
+            (None, Some(eva)) => ToolScope::of_chat(services, eva),
             (None, None) => ToolScope::default(),
         };
 
         let mut definitions = agent_tools::definitions(&scope);
+        definitions.extend(record_tools::definitions(&scope));
+        definitions.extend(hall_tools::definitions(&scope));
         definitions.extend(spec_tools::definitions(&scope));
         definitions.extend(card_tools::definitions(&scope));
 
@@ -81,7 +92,7 @@ impl Tools {
             scope,
             definitions,
             topic: services.chat_topic(),
-            proposed_patches: Mutex::default(),
+            proposals: Mutex::default(),
         }
     }
 
@@ -90,11 +101,11 @@ impl Tools {
         self.scope.agent_names()
     }
 
-    /// Runs each agent's token command now, while the command can still prompt on the terminal.
+    /// Runs each token command now, while the command can still prompt on the terminal.
     pub async fn run_token_commands(&self) {
-        for agent in &self.scope.agents {
-            // If this fails, the first tool call that reads the agent reports the missing token.
-            let _ = agent.http().token.run_command_on_terminal().await;
+        for http in self.scope.connections() {
+            // If this fails, the first tool call that needs the token reports that it is missing.
+            let _ = http.token.run_command_on_terminal().await;
         }
     }
 
@@ -107,8 +118,14 @@ impl Tools {
         match tool.run(input, &self.scope).await? {
             ToolOutput::Data(data) => Ok((self.answer_for_data(&data), None)),
             ToolOutput::Card(card) => {
-                if let CardBody::Patch(patch) = &card.body {
-                    self.register_patch(patch)?;
+                match &card.body {
+                    CardBody::Patch(patch) => {
+                        self.register_proposal(&json!([patch.target, patch.changes]))?;
+                    }
+                    CardBody::CaseActions(batch) => {
+                        self.register_proposal(&json!([batch.agent, batch.action, batch.cases]))?;
+                    }
+                    _ => {}
                 }
 
                 Ok((answer_for_card(&card).to_owned(), Some(card)))
@@ -116,23 +133,23 @@ impl Tools {
         }
     }
 
-    /// The data as JSON text within the size limit, with no agent's token and no password in a URL.
+    /// The data as JSON text within the size limit, with no token and no password in a URL.
     fn answer_for_data(&self, data: &Value) -> String {
         let json = size_limit::to_limited_json(data);
 
         let mut answer = text::without_passwords(&json).into_owned();
-        for agent in &self.scope.agents {
-            answer = agent.http().without_token(answer);
+        for http in self.scope.connections() {
+            answer = http.without_token(answer);
         }
 
         answer
     }
 
-    /// Notes a proposed patch. Fails if the turn has proposed the same patch before, or if this is
+    /// Notes a proposed change. Fails if the turn has proposed the same one before, or if this is
     /// the turn's second patch to an OpenAPI document.
-    fn register_patch(&self, patch: &CardPatch) -> Result<()> {
+    fn register_proposal(&self, proposal: &Value) -> Result<()> {
         let mut proposed = self
-            .proposed_patches
+            .proposals
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
 
@@ -142,7 +159,7 @@ impl Tools {
             ));
         }
 
-        let is_new = proposed.insert(json!([patch.target, patch.changes]).to_string());
+        let is_new = proposed.insert(proposal.to_string());
         if !is_new {
             return Err(Error::failed("you have proposed this already in this turn"));
         }
@@ -153,11 +170,14 @@ impl Tools {
 /// What the model is told after it has made a card.
 fn answer_for_card(card: &Card) -> &'static str {
     match card.body {
-        CardBody::Patch(_) => {
+        CardBody::Patch(_) | CardBody::CaseActions(_) => {
             "Valid, and waiting for the operator. \
              It is not applied; the next turn brings the verdict."
         }
         CardBody::Question(_) | CardBody::Action(_) => "Shown, and waiting for the operator.",
+        CardBody::Reply(_) => {
+            "Shown as a draft. Nothing is sent: the operator may edit and send it."
+        }
         _ => "Shown to the operator.",
     }
 }

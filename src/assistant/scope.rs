@@ -1,13 +1,17 @@
-//! What the tools are allowed to read: some of the agents, or one OpenAPI document.
+//! What the tools are allowed to read: some of the agents and the hall, or one OpenAPI document.
 
 use std::sync::{Arc, OnceLock};
 
 use crate::{
-    clients::AgentBackend,
+    clients::{AgentBackend, hall::Hall},
+    config::EvaConfig,
     error::{Error, Result},
+    net::Http,
+    outbox::Outbox,
     workflows::{
         Services, blocking,
         design::{Design, DocumentSnapshot},
+        hall::HallSession,
     },
 };
 
@@ -16,13 +20,35 @@ use crate::{
 pub struct ToolScope {
     /// The agents that the operator has shared with the model.
     pub agents: Vec<Arc<dyn AgentBackend>>,
+    /// Set if the operator has shared the hall with the model.
+    pub hall: Option<SharedHall>,
     /// The OpenAPI document that the chat is about, if there is one.
     pub design: Option<Arc<Design>>,
     /// Set when the turn begins, because a new chat has no id before then.
     pub chat_id: OnceLock<String>,
 }
 
+/// The hall, and the outbox whose store holds its inbox.
+pub struct SharedHall {
+    client: Arc<Hall>,
+    outbox: Outbox,
+}
+
 impl ToolScope {
+    /// What the config shares with Eva's chat.
+    pub fn of_chat(services: &Services, eva: &EvaConfig) -> Self {
+        let mut scope = Self::of_agents(services, &eva.shared_agents);
+
+        if eva.shares_hall
+            && let Some(client) = services.hall.clone()
+        {
+            let outbox = services.outbox.clone();
+            scope.hall = Some(SharedHall { client, outbox });
+        }
+
+        scope
+    }
+
     pub fn of_agents(services: &Services, shared_names: &[String]) -> Self {
         let agents = services
             .agents
@@ -66,6 +92,22 @@ impl ToolScope {
 
             Error::usage(format!("agent: give one of {names}"))
         })
+    }
+
+    /// The HTTP client of each connection that the tools can read.
+    pub fn connections(&self) -> Vec<&Http> {
+        let agents = self.agents.iter().map(|agent| agent.http());
+        let hall = self.hall.iter().map(|hall| &hall.client.http);
+
+        agents.chain(hall).collect()
+    }
+
+    pub async fn hall_session(&self) -> Result<HallSession> {
+        let Some(hall) = &self.hall else {
+            return Err(Error::failed("the hall is not shared"));
+        };
+
+        HallSession::connect(&hall.client, &hall.outbox).await
     }
 
     /// Calls `work` with the design and the chat's id, on a thread where it may block on the file.

@@ -6,6 +6,7 @@ use crate::text;
 
 pub const MAX_ANSWER_BYTES: usize = 24 * 1024;
 
+const MAX_ID_BYTES: usize = 256;
 const UNLIMITED: usize = usize::MAX;
 /// An object may have this many keys for each item that a list may have.
 const KEYS_PER_LIST_ITEM: usize = 4;
@@ -22,14 +23,27 @@ const CUTS: [Cut; 6] = [
 /// Returns the data as JSON text of at most [`MAX_ANSWER_BYTES`]. Every cut is marked in the text.
 /// If even the hardest cut is not enough, the result is only an outline of the data.
 pub fn to_limited_json(data: &Value) -> String {
+    shortened(data, MAX_ANSWER_BYTES).to_string()
+}
+
+/// The data, cut as little as is needed for its JSON text to fit in `max_bytes`.
+pub fn shortened(data: &Value, max_bytes: usize) -> Value {
     for cut in CUTS {
-        let json = cut.apply(data).to_string();
-        if json.len() <= MAX_ANSWER_BYTES {
-            return json;
+        let value = cut.apply(data);
+        if value.to_string().len() <= max_bytes {
+            return value;
         }
     }
 
-    json!({"too_large": crate::json::describe_without_data(data)}).to_string()
+    // With its id, a record can still be asked for by itself.
+    let mut outline = json!({"too_large": crate::json::describe_without_data(data)});
+    if let Some(id) = data.get("id")
+        && id.to_string().len() <= MAX_ID_BYTES
+    {
+        outline["id"] = id.clone();
+    }
+
+    outline
 }
 
 /// How much of each text and each list is left in a shortened value.

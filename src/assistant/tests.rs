@@ -19,28 +19,28 @@ fn tools_sharing(env: &TestEnv, shared: &str) -> Tools {
 }
 
 /// The tools of a console whose only agent is mail, which is shared.
-fn mail_tools(env: &TestEnv) -> Tools {
+pub(super) fn mail_tools(env: &TestEnv) -> Tools {
     Tools::for_chat(&env.with_eva("share_agent_data = true"))
 }
 
-async fn answer_of(tools: &Tools, name: &str, input: Value) -> String {
+pub(super) async fn answer_of(tools: &Tools, name: &str, input: Value) -> String {
     let (answer, _card) = tools.call(name, &input).await.unwrap();
 
     answer
 }
 
-async fn error_of(tools: &Tools, name: &str, input: Value) -> String {
+pub(super) async fn error_of(tools: &Tools, name: &str, input: Value) -> String {
     tools.call(name, &input).await.unwrap_err().message
 }
 
 #[track_caller]
-fn assert_contains(text: &str, expected: &str) {
+pub(super) fn assert_contains(text: &str, expected: &str) {
     assert!(text.contains(expected), "{expected} is not in: {text}");
 }
 
 /// Every secret in these tests starts with "hunter".
 #[track_caller]
-fn assert_safe_to_send(env: &TestEnv, answer: &str) {
+pub(super) fn assert_safe_to_send(env: &TestEnv, answer: &str) {
     assert!(!answer.contains("hunter"), "{answer}");
     assert!(!answer.contains(&env.mail_agent().token), "{answer}");
     assert!(answer.len() <= MAX_ANSWER_BYTES);

@@ -6,6 +6,7 @@
 //! A type that derives `JsonSchema` is also the input of a tool. Its doc comments are sent to the
 //! model as that tool's description, which is why some of them address the model.
 
+mod case_actions;
 pub mod openapi;
 pub mod ops;
 
@@ -15,6 +16,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::case_actions::{CaseActions, ProposedAction, ProposedCase};
 use self::ops::Op;
 use crate::json::Change;
 
@@ -32,6 +34,8 @@ pub struct Card {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum CardBody {
     Patch(Box<CardPatch>),
+    CaseActions(Box<CaseActions>),
+    Reply(DraftedReply),
     Question(Question),
     Plan(Plan),
     Validation(Validation),
@@ -82,6 +86,17 @@ pub struct CardAgent {
     pub name: String,
     pub address: String,
     pub instance_id: String,
+}
+
+/// A reply to a thread of the hall. The card only fills the operator's field with it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DraftedReply {
+    /// The hall's address.
+    pub address: String,
+    /// The operator's account at that hall.
+    pub account_id: String,
+    pub thread_id: String,
+    pub text: String,
 }
 
 /// Ask the operator one question with options, when you need a decision. It ends your turn.
@@ -209,6 +224,11 @@ impl Card {
         }
     }
 
+    /// Whether the card waits for the operator, as opposed to only showing something.
+    pub fn needs_decision(&self) -> bool {
+        self.decision_title().is_some()
+    }
+
     /// The title by which the model is reminded of this card when it is told the operator's
     /// decision. `None` for a card that only shows something, and so needs no decision.
     pub fn decision_title(&self) -> Option<String> {
@@ -216,6 +236,8 @@ impl Card {
             CardBody::Patch(patch) => {
                 Some(format!("\"{}\" for {}", patch.summary, patch.target.name()))
             }
+            CardBody::CaseActions(actions) => Some(format!("\"{}\"", actions.title())),
+            CardBody::Reply(reply) => Some(format!("\"Reply to {}\"", reply.thread_id)),
             CardBody::Question(question) => Some(format!("\"{}\"", question.question)),
             CardBody::Action(suggestion) => Some(format!("\"{}\"", suggestion.title())),
             CardBody::Plan(_) | CardBody::Validation(_) | CardBody::Table(_) => None,

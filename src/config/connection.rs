@@ -157,6 +157,8 @@ pub struct EvaConfig {
     pub offers_tools: bool,
     /// The agents whose data the model may read.
     pub shared_agents: Vec<String>,
+    /// Whether the model may read the hall's threads.
+    pub shares_hall: bool,
 }
 
 /// Which of the hall's events the console acknowledges.

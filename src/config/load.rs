@@ -160,6 +160,7 @@ fn choose_eva(
         effort: None,
         offers_tools: true,
         shared_agents: Vec::new(),
+        shares_hall: false,
     }))
 }
 

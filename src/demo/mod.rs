@@ -239,7 +239,7 @@ impl Demo {
         }
         config += &self.hall.config_table("hall");
         config += &self.eva.config_table("eva");
-        config += "share_agent_data = true\n";
+        config += "share_agent_data = true\nshare_hall = true\n";
 
         config
     }

@@ -64,7 +64,7 @@ impl EntryState {
         }
     }
 
-    fn from_name(name: &str) -> Self {
+    pub(super) fn from_name(name: &str) -> Self {
         let settled_states = [Self::Done, Self::Refused, Self::NotSent, Self::Discarded];
 
         settled_states

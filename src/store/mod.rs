@@ -3,6 +3,7 @@
 //! All queries run on one background thread, so that a slow disk never delays a key press.
 
 mod annotations;
+pub mod card_writes;
 pub mod chats;
 mod columns;
 mod cursors;

@@ -5,6 +5,7 @@ pub mod alerts;
 pub mod annotations;
 pub mod answers;
 pub mod browsing;
+pub mod case_proposal;
 pub mod changes;
 pub mod chat;
 pub mod counting;

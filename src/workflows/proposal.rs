@@ -21,7 +21,7 @@ use crate::{
 };
 
 const MOST_PROBLEMS_LISTED: usize = 5;
-const TOUCHES_SECRET: &str = "this touches a secret, which only the operator may change";
+pub(super) const TOUCHES_SECRET: &str = "this touches a secret, which only the operator may change";
 
 /// A proposal that fits the current values of its target.
 #[derive(Clone, Debug)]
@@ -217,7 +217,7 @@ fn check_correction(case: &Case, ops: &[Op]) -> Result<CheckedProposal, String> 
 }
 
 /// Refuses to remove a case's field or to change its type. Returns a caution for each new field.
-fn check_field_changes(changes: &[Change]) -> Result<Vec<String>, String> {
+pub(super) fn check_field_changes(changes: &[Change]) -> Result<Vec<String>, String> {
     let mut cautions = Vec::new();
 
     for Change { path, old, new } in changes {

@@ -115,6 +115,20 @@ impl<T: Clone + 'static> Picker<T> {
         Pending::new(self.open_dialog(Some(ticks), cx))
     }
 
+    /// Like [`Self::open_with_ticks`], but confirming always gives the ticks as they are shown.
+    pub fn open_to_untick(
+        self,
+        is_ticked: impl Fn(&T) -> bool,
+        cx: &mut Context,
+    ) -> Pending<Vec<T>> {
+        let ticks = Ticks {
+            is_touched: true,
+            ..self.ticks(is_ticked)
+        };
+
+        Pending::new(self.open_dialog(Some(ticks), cx))
+    }
+
     fn ticks(&self, is_ticked: impl Fn(&T) -> bool) -> Ticks {
         let rows = (0..self.choices.len()).filter(|row| is_ticked(&self.choices[*row].value));
 

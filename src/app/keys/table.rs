@@ -248,6 +248,8 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Load more messages, and acknowledge those already loaded").hint("more").writes(),
     bind(KeyContext::Hall, "show_done", &[Char('t')], Action::ShowDone)
         .label("Show or hide the threads that are done").hint("all"),
+    bind(KeyContext::Hall, "ask_eva", &[Char('a')], Action::AskEva)
+        .label("Start a question to Eva about the thread").hint("ask Eva").yields(),
     bind(KeyContext::Hall, "open_by_id", &[Char('i')], Action::OpenById)
         .label("Open a collaboration by its id"),
 
@@ -316,6 +318,8 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Show the jobs in one state").hint("state"),
     bind(KeyContext::Work, "job_events", &[Char('e')], Action::JobEvents)
         .label("Go to the job's events").hint("events"),
+    bind(KeyContext::Work, "ask_eva", &[Char('a')], Action::AskEva)
+        .label("Start a question to Eva about the job").hint("ask Eva").yields(),
 
     bind(KeyContext::Commands, "run", &[Enter], Action::RunCommand)
         .label("Send the command").hint("run").writes(),

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::{
     app::message::PendingWrite,
     config::Connection,
-    model::{ids::ConnectionId, write::WriteTarget},
+    model::{draft::DraftKey, ids::ConnectionId, write::WriteTarget},
     outbox::{EntryState, OutboxRow},
 };
 
@@ -28,6 +28,13 @@ impl OutboxState {
             |write: &PendingWrite| write.connection == connection && write.target == *target;
 
         self.pending.iter().any(is_same) || self.waiting.contains(&(connection, target.to_string()))
+    }
+
+    /// Whether a write from this draft or card, by any console, is in the wanted state.
+    pub fn has_write_from(&self, draft_key: &DraftKey, wanted: EntryState) -> bool {
+        let mut entries = self.rows.iter().map(|row| &row.entry);
+
+        entries.any(|entry| entry.state == wanted && entry.write.draft.as_ref() == Some(draft_key))
     }
 
     pub fn add_waiting(&mut self, connection: ConnectionId, target: &WriteTarget) {

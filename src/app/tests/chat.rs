@@ -35,7 +35,7 @@ fn app_with_finished_turn() -> TestApp {
     app
 }
 
-fn started_turns(app: &TestApp) -> Vec<RequestId> {
+pub(super) fn started_turns(app: &TestApp) -> Vec<RequestId> {
     let turns = app.effects.iter().filter_map(|effect| match effect {
         Effect::Task(Task::Turn(id, _)) => Some(*id),
         _ => None,
@@ -77,13 +77,17 @@ fn has_exited(app: &TestApp) -> bool {
     effects.any(|effect| matches!(effect, Effect::Exit(_)))
 }
 
-fn field_text(app: &mut TestApp) -> String {
+pub(super) fn field_text(app: &mut TestApp) -> String {
     let (focused, _) = app.console.focused_mut();
 
     focused.field().unwrap().text()
 }
 
-fn send_parts(app: &mut TestApp, turn: RequestId, parts: impl IntoIterator<Item = Part>) {
+pub(super) fn send_parts(
+    app: &mut TestApp,
+    turn: RequestId,
+    parts: impl IntoIterator<Item = Part>,
+) {
     let updates = parts.into_iter().map(TranscriptUpdate::Part);
 
     app.send(Message::Turn(turn, updates.collect()));

@@ -21,12 +21,12 @@ use crate::{
     },
 };
 
-const US: &str = "actor_us";
+pub(super) const US: &str = "actor_us";
 const PEER: &str = "actor_peer";
 
 /// A thread in which the peer asks us for something. It has one open event, "event of ID", and the
 /// messages "ID-1", "ID-2" and so on.
-fn request(id: &str, message_count: usize) -> InboxThread {
+pub(super) fn request(id: &str, message_count: usize) -> InboxThread {
     let messages = (1..=message_count).map(|number| {
         json!({
             "id": format!("{id}-{number}"),
@@ -97,7 +97,7 @@ fn app_with(threads: impl IntoIterator<Item = InboxThread>) -> TestApp {
     app
 }
 
-fn set_inbox(app: &mut TestApp, threads: impl IntoIterator<Item = InboxThread>) {
+pub(super) fn set_inbox(app: &mut TestApp, threads: impl IntoIterator<Item = InboxThread>) {
     let account = Account {
         id: US.to_owned(),
         name: "us".to_owned(),

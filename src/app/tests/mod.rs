@@ -2,6 +2,7 @@
 //! This file is the harness.
 
 mod alerts;
+mod cards;
 mod cases;
 mod chat;
 mod connection_form;

@@ -16,7 +16,11 @@ use crate::{
 
 /// On the Work tab, waiting for mail's jobs. Each agent's instance is named after the agent.
 fn app() -> TestApp {
-    let mut app = TestApp::new("");
+    app_with_config("")
+}
+
+fn app_with_config(extra_config: &str) -> TestApp {
+    let mut app = TestApp::new(extra_config);
 
     for (agent, instance_id) in [(MAIL, "mail-1"), (BILLING, "billing-1")] {
         let json = json!({
@@ -84,6 +88,16 @@ fn only_write(app: &mut TestApp) -> (PendingWrite, AgentWrite) {
         Ok([(pending, WriteRequest::Work(write))]) => (pending, write),
         other => panic!("{other:?}\n{}", app.screen()),
     }
+}
+
+#[test]
+fn a_question_to_eva_names_the_selected_job() {
+    let mut app = app_with_config("[eva]\nurl = 'http://e'");
+    app.reply::<LoadPage>(Ok(last_page(vec![job("j-1")])));
+
+    app.keys("a");
+
+    app.see("About job j-1 of mail:");
 }
 
 #[test]

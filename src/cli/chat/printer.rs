@@ -101,7 +101,9 @@ impl<'a> TurnPrinter<'a> {
             .map(|line| Line::plain("│ ").join(line))
             .collect();
         let footer = match card.body {
-            CardBody::Patch(_) => "└ not applied: you can apply it on the console's Eva tab",
+            CardBody::Patch(_) | CardBody::CaseActions(_) => {
+                "└ not applied: you can apply it on the console's Eva tab"
+            }
             _ => "└",
         };
         lines.push(Line::plain(footer));

@@ -69,6 +69,7 @@ impl ConfigFile<'_> {
             effort: table.effort,
             offers_tools: table.tools.unwrap_or(true),
             shared_agents,
+            shares_hall: table.share_hall.unwrap_or(false),
         }))
     }
 }
@@ -138,6 +139,9 @@ impl<'a> TableReader<'a> {
         }
         if table.share_agent_data.is_some() {
             self.allow_only_in("share_agent_data", &[EVA])?;
+        }
+        if table.share_hall.is_some() {
+            self.allow_only_in("share_hall", &[EVA])?;
         }
         if table.assistant.is_some() {
             self.allow_only_in("assistant", &[AGENTS])?;

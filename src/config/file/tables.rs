@@ -54,6 +54,7 @@ pub(super) struct ConnectionTable {
     pub effort: Option<Effort>,
     pub tools: Option<bool>,
     pub share_agent_data: Option<SharedAgents>,
+    pub share_hall: Option<bool>,
 }
 
 /// The value of `share_agent_data`: the agents whose data Eva may read.

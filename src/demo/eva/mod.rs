@@ -2,6 +2,7 @@
 //! real kernel does, but a script stands in for the model.
 
 mod design_script;
+mod legwork_script;
 mod routes;
 mod script;
 mod scripted_turn;

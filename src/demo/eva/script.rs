@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    design_script,
+    design_script, legwork_script,
     scripted_turn::{ScriptResult, ScriptedTurn},
 };
 use crate::demo::values::{array_items, object_entries, text_or_empty};
@@ -15,8 +15,10 @@ pub const SIDE_QUESTION_ANSWER: &str = "This demo follows a script, so this is i
 /// The answer to a message that has none of the keywords.
 const MENU: &str = "*I follow a script in this demo, and there is no model.* \
     My tool calls and cards are real. Write:\n\n\
+    - **clear** the queue, for one card that resumes twenty cases\n\
     - **why** are these cases piling up? for a table, checks and a change to the settings\n\
     - **case**, for a correction and a suggested step\n\
+    - **reply**, for a draft of a reply in the hall\n\
     - **plan**, for a plan and a question\n\n\
     `eva-console demo --design` has a scripted design of an API.";
 
@@ -64,9 +66,17 @@ async fn answer_message(turn: &ScriptedTurn, message: &str) -> ScriptResult {
         .split(|c: char| !c.is_alphanumeric() && c != '-')
         .collect();
     let mentions = |keyword: &str| words.iter().any(|word| word.eq_ignore_ascii_case(keyword));
-    let agent = choose_agent(turn, mentions).unwrap_or(&Value::Null);
+    let wants_batch = ["clear", "batch", "triage"].into_iter().any(mentions);
+    let preferred = wants_batch.then_some(legwork_script::CROWDED_AGENT);
+    let agent = choose_agent(turn, mentions, preferred).unwrap_or(&Value::Null);
 
-    if mentions("plan") {
+    if wants_batch {
+        legwork_script::clear_queue(turn, agent).await
+    } else if mentions("reply") || mentions("thread") {
+        legwork_script::draft_reply(turn, message).await
+    } else if let ["About", "job", id, ..] = message.split(' ').collect::<Vec<_>>()[..] {
+        legwork_script::look_at_job(turn, agent, id).await
+    } else if mentions("plan") {
         show_plan(turn).await
     } else if mentions("case") {
         look_at_case(turn, agent, &words).await
@@ -78,15 +88,22 @@ async fn answer_message(turn: &ScriptedTurn, message: &str) -> ScriptResult {
     }
 }
 
-/// The name of the agent that the message mentions, or else of the first one that Eva may read.
-fn choose_agent(turn: &ScriptedTurn, mentions: impl Fn(&str) -> bool) -> Option<&Value> {
+/// The name of the agent that the message mentions. Failing that, it is the preferred agent, or the
+/// first one that Eva may read.
+fn choose_agent<'a>(
+    turn: &'a ScriptedTurn,
+    mentions: impl Fn(&str) -> bool,
+    preferred: Option<&str>,
+) -> Option<&'a Value> {
     let tool = turn.tool("list_cases")?;
     let names = array_items(&tool["input_schema"]["properties"]["agent"]["enum"]);
 
     let mentioned = names
         .iter()
         .find(|name| name.as_str().is_some_and(&mentions));
-    mentioned.or(names.first())
+    let preferred = names.iter().find(|name| name.as_str() == preferred);
+
+    mentioned.or(preferred).or(names.first())
 }
 
 /// Answers "why are these cases piling up?" with a table, checks and a change to the settings.

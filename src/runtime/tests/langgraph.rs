@@ -9,7 +9,7 @@ use crate::testing::langgraph::{INTERRUPT_ID, LangGraphEnv, Stop};
 const SIZE: (u16, u16) = (140, 40);
 
 /// A request to approve, edit or reject one call of the tool `pay`.
-fn tool_call() -> Stop {
+pub(super) fn tool_call() -> Stop {
     Stop::question(json!({
         "action_requests": [{"name": "pay", "args": {"amount": 5, "account": "007"}}],
         "review_configs": [{

@@ -1,6 +1,7 @@
 //! Tests of the real event loop against the demo server. Keys go in as bytes, and a terminal
 //! emulator reads what comes out. This file is the harness.
 
+mod batch_card;
 mod chat;
 mod connection_form;
 mod design;

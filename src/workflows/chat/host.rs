@@ -2,6 +2,7 @@
 
 use std::{
     mem,
+    pin::pin,
     sync::{
         Mutex, MutexGuard, PoisonError,
         atomic::{AtomicUsize, Ordering},
@@ -10,8 +11,10 @@ use std::{
 };
 
 use async_trait::async_trait;
+use futures_util::{FutureExt, future::maybe_done};
 use tokio::{
     sync::{Notify, watch},
+    task::unconstrained,
     time::timeout,
 };
 
@@ -22,7 +25,7 @@ use crate::{
         ChatEvent, ChatHost, INPUT_DEPTH_LIMIT, ModelMessage, StopReason, TOOL_TIMEOUT_SECONDS,
         ToolAnswer, ToolCall, ToolSpec,
     },
-    error::Result,
+    error::{Error, Result},
     json,
     store::{Store, chats::ChatKey},
     text,
@@ -72,6 +75,8 @@ pub struct TurnHost<'a> {
     /// The updates that have not been shown yet.
     queue: Mutex<Vec<TranscriptUpdate>>,
     queue_changed: Notify,
+    /// Calls queue for this lock as they start, so that their cards are shown in that order.
+    card_order: tokio::sync::Mutex<()>,
     bytes_received: AtomicUsize,
     /// The messages that have not been stored yet.
     model_messages: Mutex<Vec<ModelMessage>>,
@@ -91,6 +96,7 @@ impl<'a> TurnHost<'a> {
             stop,
             queue: Mutex::default(),
             queue_changed: Notify::new(),
+            card_order: tokio::sync::Mutex::default(),
             bytes_received: AtomicUsize::new(0),
             model_messages: Mutex::default(),
         }
@@ -137,9 +143,19 @@ impl<'a> TurnHost<'a> {
 
     /// Runs a tool, shows its card if it makes one, and returns its answer for the model.
     async fn run_tool(&self, call: &ToolCall) -> Result<String> {
-        let (answer, card) = self.tools.run(call).await?;
+        // The first poll takes a place in the lock's queue. Only a call with a card waits there.
+        let mut place_in_order = pin!(maybe_done(unconstrained(self.card_order.lock())));
+        place_in_order.as_mut().now_or_never();
+
+        let Ok(result) = timeout(TOOL_TIMEOUT, self.tools.run(call)).await else {
+            let seconds = TOOL_TIMEOUT.as_secs();
+            return Err(Error::failed(format!("no answer within {seconds} s")));
+        };
+        let (answer, card) = result?;
 
         if let Some(card) = card {
+            place_in_order.as_mut().await;
+
             if let Some(title) = card.decision_title() {
                 let chat_key = self.chat_key.clone();
                 self.store
@@ -176,13 +192,12 @@ impl ChatHost for TurnHost<'_> {
     }
 
     async fn run_tool(&self, call: &ToolCall) -> ToolAnswer {
-        match timeout(TOOL_TIMEOUT, self.run_tool(call)).await {
-            Ok(Ok(text)) => ToolAnswer {
+        match self.run_tool(call).await {
+            Ok(text) => ToolAnswer {
                 text,
                 is_error: false,
             },
-            Ok(Err(error)) => ToolAnswer::failure(error.message),
-            Err(_) => ToolAnswer::failure(format!("no answer within {} s", TOOL_TIMEOUT.as_secs())),
+            Err(error) => ToolAnswer::failure(error.message),
         }
     }
 
@@ -228,5 +243,81 @@ fn counted_size(update: &TranscriptUpdate) -> usize {
         }
         TranscriptUpdate::CallAnswered(_, answer) => answer.text.len(),
         _ => 0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+    use crate::cards::{CardBody, Plan};
+
+    /// Each call makes a card with the call's name as its id. "slow" ends only after another has.
+    #[derive(Default)]
+    struct CardMaker {
+        other_call_ended: Notify,
+    }
+
+    #[async_trait]
+    impl Toolbox for CardMaker {
+        fn specs(&self) -> Vec<ToolSpec> {
+            Vec::new()
+        }
+
+        fn instructions(&self) -> String {
+            String::new()
+        }
+
+        async fn begin_turn(&self, _: &str, _: &str, _: bool) -> Result<Vec<String>> {
+            Ok(Vec::new())
+        }
+
+        fn topic(&self) -> String {
+            String::new()
+        }
+
+        async fn run(&self, call: &ToolCall) -> Result<(String, Option<Card>)> {
+            if call.name == "slow" {
+                self.other_call_ended.notified().await;
+            } else {
+                self.other_call_ended.notify_one();
+            }
+
+            let body = CardBody::Plan(Plan {
+                title: String::new(),
+                steps: Vec::new(),
+            });
+            let id = call.name.clone();
+            Ok((String::new(), Some(Card { id, body })))
+        }
+    }
+
+    #[tokio::test]
+    async fn cards_are_shown_in_the_order_of_their_calls() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::new(folder.path());
+        let tools = CardMaker::default();
+        let stop = StopSignal::new(None);
+        let chat_key = ChatKey {
+            address: "eva".to_owned(),
+            id: "1".to_owned(),
+        };
+        let host = TurnHost::new(&tools, &store, chat_key, &stop);
+        let calls = ["slow", "quick"].map(|name| ToolCall {
+            id: name.to_owned(),
+            name: name.to_owned(),
+            input: Value::Null,
+        });
+
+        futures_util::future::join_all(calls.iter().map(|call| host.run_tool(call))).await;
+
+        let mut card_ids = Vec::new();
+        for update in host.take_updates() {
+            if let TranscriptUpdate::Part(Part::Card(card)) = update {
+                card_ids.push(card.id);
+            }
+        }
+        assert_eq!(card_ids, ["slow", "quick"]);
     }
 }

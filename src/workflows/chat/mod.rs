@@ -3,6 +3,7 @@
 //! A chat has two records. The back end may keep the texts of its turns, and the console stores the
 //! turns that were sent from here, with their tool calls and cards. `turn` sends a turn.
 
+mod card_results;
 mod host;
 mod queries;
 mod record;

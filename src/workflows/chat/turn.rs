@@ -6,13 +6,14 @@ use std::pin::pin;
 use tokio::time::timeout;
 
 use super::{
-    ChatService,
+    ChatService, card_results,
     host::{StopSignal, Toolbox, TurnHost, wait_for_stop},
     lock_name,
     record::{SAVE_INTERVAL, TurnRecord},
     transcript::{self, NOTES_END, Part, TranscriptUpdate},
 };
 use crate::{
+    cards::CardBody,
     clients::chat::{Chat, Effort, Exchange, StopReason, Turn, TurnEnding},
     error::{Error, Result},
     store::chats::{CardStatus, UntoldCard},
@@ -144,7 +145,8 @@ impl ChatService<'_> {
         let tool_notes = tools
             .begin_turn(&chat.id, &request.text, is_first_turn)
             .await?;
-        let notes = notes_for_model(tool_notes, &untold_cards);
+        let verdicts = self.verdicts_on(&untold_cards, &stored).await?;
+        let notes = notes_for_model(&[tool_notes, verdicts].concat());
         let full_text = format!("{notes}{}", request.text);
 
         let message = Part::Asked {
@@ -161,6 +163,32 @@ impl ChatService<'_> {
             untold_cards,
             record,
         })
+    }
+
+    /// A line for each card, which tells the model what the operator did with it.
+    async fn verdicts_on(&self, cards: &[UntoldCard], turns: &[Vec<Part>]) -> Result<Vec<String>> {
+        let mut lines = Vec::new();
+
+        for untold in cards {
+            let verb = match untold.status {
+                CardStatus::Undone => "undid",
+                status => status.name(),
+            };
+            let mut line = format!("The operator {verb} your card {}.", untold.title);
+
+            let mut stored_cards = turns.iter().flatten().filter_map(Part::as_card);
+            if untold.status == CardStatus::Applied
+                && let Some(card) = stored_cards.find(|card| card.id == untold.id)
+                && let CardBody::CaseActions(actions) = &card.body
+            {
+                let writes = self.outbox.store.card_writes(untold.id.clone()).await?;
+                line = format!("{line} {}", card_results::describe(actions, &writes));
+            }
+
+            lines.push(line);
+        }
+
+        Ok(lines)
     }
 
     /// Sends the turn, and shows and stores its updates until it ends. The last updates may still
@@ -248,17 +276,7 @@ async fn unless_stopped<T>(step: impl Future<Output = Result<T>>, stop: &StopSig
 }
 
 /// What the console tells the model before the operator's text. Empty if there is nothing to tell.
-fn notes_for_model(tool_notes: Vec<String>, untold_cards: &[UntoldCard]) -> String {
-    let mut lines = tool_notes;
-
-    for card in untold_cards {
-        let verb = match card.status {
-            CardStatus::Undone => "undid",
-            status => status.name(),
-        };
-        lines.push(format!("The operator {verb} your card {}.", card.title));
-    }
-
+fn notes_for_model(lines: &[String]) -> String {
     if lines.is_empty() {
         return String::new();
     }

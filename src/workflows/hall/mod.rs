@@ -265,7 +265,8 @@ impl HallSession {
         )))
     }
 
-    async fn fetch_thread(&self, id: &str) -> Result<Thread> {
+    /// Reads a whole thread from the hall, and stores nothing.
+    pub async fn fetch_thread(&self, id: &str) -> Result<Thread> {
         let stored = self.stored_thread(id).await?;
         let context_url = stored
             .as_ref()

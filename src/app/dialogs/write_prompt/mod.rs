@@ -41,6 +41,7 @@ use crate::{
         },
         write_description,
     },
+    text,
     widgets::{Canvas, Line, Motion, Role, Scroll, TextField},
     workflows::WriteResult,
 };
@@ -67,6 +68,8 @@ pub struct WritePrompt {
     field: TextField,
     /// The reason that is sent if the operator types none.
     offered_reason: String,
+    /// The reason on the card that opened the prompt, which is recalled before any earlier one.
+    card_reason: String,
     recall: Recall,
     extra_inputs: ExtraInputs,
     /// The line below the field, which says what the last attempt to send led to.
@@ -103,6 +106,7 @@ impl WritePrompt {
             phase: Phase::Editing,
             field: TextField::lines(drafted),
             offered_reason: String::new(),
+            card_reason: String::new(),
             recall: Recall::default(),
             extra_inputs: ExtraInputs::from_draft(drafted_fields),
             status: Line::default(),
@@ -120,6 +124,13 @@ impl WritePrompt {
     /// Shows a reason in the empty field. It is sent unless the operator types another.
     pub fn offering_reason(mut self, reason: &str) -> Self {
         reason.clone_into(&mut self.offered_reason);
+
+        self
+    }
+
+    /// Makes a card's reason the first to be recalled. Unless it is recalled, it is never sent.
+    pub fn recalling_first(mut self, card_reason: &str) -> Self {
+        self.card_reason = text::safe(card_reason.trim()).into_owned();
 
         self
     }
@@ -203,12 +214,21 @@ impl WritePrompt {
         }
     }
 
-    fn recall_reason(&mut self, direction: Direction, cx: &mut Context) {
-        let drafts = &mut cx.state.drafts;
+    /// The card's reason, and then the operator's earlier reasons, newest first.
+    fn recallable_reasons(&self, state: &State) -> Vec<String> {
+        let mut reasons = state.drafts.reasons().to_vec();
 
-        let is_replaced = self
-            .recall
-            .step(direction, &mut self.field, drafts.reasons());
+        if !self.card_reason.is_empty() {
+            reasons.retain(|reason| *reason != self.card_reason);
+            reasons.insert(0, self.card_reason.clone());
+        }
+
+        reasons
+    }
+
+    fn recall_reason(&mut self, direction: Direction, cx: &mut Context) {
+        let reasons = self.recallable_reasons(&cx.state);
+        let is_replaced = self.recall.step(direction, &mut self.field, &reasons);
         if !is_replaced {
             return;
         }
@@ -217,7 +237,13 @@ impl WritePrompt {
         let shown = self.field.text();
         let typed = self.recall.typed().unwrap_or(&shown);
         if typed.is_empty() {
-            drafts.set(self.intent.draft_key(), REASON, shown);
+            // The card's reason is not kept, so that the card's next prompt starts empty too.
+            let kept = if shown == self.card_reason {
+                String::new()
+            } else {
+                shown
+            };
+            cx.state.drafts.set(self.intent.draft_key(), REASON, kept);
         }
     }
 }
@@ -249,7 +275,7 @@ impl Component for WritePrompt {
             Action::SecondStep => self.is_editing() && self.intent.second_step().is_some(),
             Action::NextPane => self.is_editing() && !self.extra_inputs.is_empty(),
             Action::Move(Motion::Up | Motion::Down) => {
-                self.is_editing_reason() && !state.drafts.reasons().is_empty()
+                self.is_editing_reason() && !self.recallable_reasons(state).is_empty()
             }
             _ => true,
         }

@@ -180,6 +180,11 @@ impl WritePrompt {
             let leave = state.keymap.leave_key();
             let hint = if self.is_offering_reason() {
                 format!("{send} sends with this reason, or type another. {leave} closes this.")
+            } else if !self.card_reason.is_empty() && self.field.text().is_empty() {
+                let recall = state
+                    .keymap
+                    .key(self.key_context(), Action::Move(Motion::Up));
+                format!("Type a reason, or press {recall} for Eva's. {send} sends.")
             } else {
                 format!("{send} sends. {leave} closes this and keeps what you typed.")
             };

@@ -126,13 +126,16 @@ impl CasesPane {
         agent: AgentId,
         case_id: &str,
         kind: ActionKind,
+        card_reason: &str,
         cx: &mut Context,
     ) {
         self.show_case(agent, case_id, cx);
 
-        let Some(target) = self.selected_target() else {
+        let Some(mut target) = self.selected_target() else {
             return;
         };
+        card_reason.clone_into(&mut target.card_reason);
+
         let is_wanted_case = target.agent == agent && target.case.id == case_id;
         if is_wanted_case && target.is_from_queue {
             self.start_single_action(target, kind, cx);
@@ -157,6 +160,7 @@ impl CasesPane {
             is_from_queue: self.is_showing_queue(),
             lost_selection: self.lost_selection.clone(),
             batch: None,
+            card_reason: String::new(),
         })
     }
 }

@@ -10,7 +10,7 @@ mod agent_in_view;
 mod annotating;
 mod answer;
 pub mod arrangement;
-mod batch;
+pub mod batch;
 mod changes;
 mod columns;
 mod detail_view;
@@ -332,8 +332,13 @@ impl Component for CasesPane {
             Broadcast::AgentAdded => self.reload_other_status(cx),
             Broadcast::GoToAgent(_) => self.followed_agent = None,
             Broadcast::ShowCase { agent, id } => self.show_case(*agent, id, cx),
-            Broadcast::ActOnCase { agent, id, action } => {
-                self.start_action_on(*agent, id, *action, cx);
+            Broadcast::ActOnCase {
+                agent,
+                id,
+                action,
+                reason,
+            } => {
+                self.start_action_on(*agent, id, *action, reason, cx);
             }
             Broadcast::WriteFinished(write, result) => self.on_write_finished(write, result, cx),
             _ => {}

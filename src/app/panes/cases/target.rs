@@ -46,6 +46,8 @@ pub struct CaseTarget {
     pub lost_selection: Option<AgentCase>,
     /// Set if the action is for all of these cases. Its input is then given on this one of them.
     pub batch: Option<Rc<CaseSet>>,
+    /// The reason on the card of Eva's that started the action. Empty if no card did.
+    pub card_reason: String,
 }
 
 impl CaseTarget {
@@ -59,6 +61,7 @@ impl CaseTarget {
             is_from_queue: false,
             lost_selection: None,
             batch: Some(set),
+            card_reason: String::new(),
         }
     }
 
@@ -157,8 +160,9 @@ impl CaseTarget {
 
     pub fn open_prompt(self, planned: PlannedAction, cx: &mut Context) {
         let Some(set) = &self.batch else {
+            let card_reason = self.card_reason.clone();
             let intent = SingleIntent::new(self, planned, &cx.state);
-            cx.open(WritePrompt::new(intent, &cx.state));
+            cx.open(WritePrompt::new(intent, &cx.state).recalling_first(&card_reason));
             return;
         };
 

@@ -106,13 +106,6 @@ pub fn find_agent(wanted: &CardAgent, state: &State) -> Result<AgentId> {
     )))
 }
 
-/// Whether the outbox has a write from this card, by any console, that is in the wanted state.
-pub fn has_write_in_state(card_key: &DraftKey, wanted: EntryState, state: &State) -> bool {
-    let mut entries = state.outbox.rows.iter().map(|row| &row.entry);
-
-    entries.any(|entry| entry.state == wanted && entry.write.draft.as_ref() == Some(card_key))
-}
-
 impl ApplyCardIntent {
     pub fn new(card_id: &str, patch: &CardPatch, cx: &mut Context) -> Result<Self> {
         let Some((card_agent, version)) = patch.target.agent_and_version() else {
@@ -265,7 +258,11 @@ impl WriteIntent for ApplyCardIntent {
         // The outbox may list this prompt's write as done before its result has arrived.
         let connection = ConnectionId::from(self.agent);
         let is_sending = state.outbox.is_sending(connection, &self.write_target());
-        if !is_sending && has_write_in_state(&self.draft_key, EntryState::Done, state) {
+        if !is_sending
+            && state
+                .outbox
+                .has_write_from(&self.draft_key, EntryState::Done)
+        {
             return Some("this card has been applied already".to_owned());
         }
 

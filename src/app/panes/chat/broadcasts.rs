@@ -80,6 +80,7 @@ impl ChatPane {
     pub(super) fn on_reply(&mut self, reply: &Broadcast, cx: &mut Context) {
         self.resolve_file_work(reply, cx);
         self.resolve_question(reply, cx);
+        self.resolve_batch_card(reply, cx);
         self.resolve_history(reply, cx);
 
         if let Some(chat) = self.chosen_chat.resolve(reply) {

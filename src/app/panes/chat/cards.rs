@@ -3,6 +3,8 @@
 use super::{
     ChatPane,
     apply::{self, ApplyCardIntent},
+    batch_card::OpenBatchCard,
+    reply_card,
 };
 use crate::{
     app::{
@@ -39,11 +41,22 @@ impl ChatPane {
         match (action, &card.body) {
             // A rejected change can still be applied, because the rejection may have been a slip.
             (Action::ApplyCard, CardBody::Patch(_)) => status != Some(CardStatus::Applied),
+            (Action::ApplyCard | Action::Open, CardBody::CaseActions(_)) => {
+                status != Some(CardStatus::Applied)
+            }
+            (Action::ApplyCard | Action::Open, CardBody::Reply(_)) => true,
             (Action::Open, CardBody::Question(_)) => status.is_none(),
             (Action::Open, CardBody::Action(_)) => true,
             (Action::RejectCard, _) => status.is_none() && card.decision_title().is_some(),
             _ => false,
         }
+    }
+
+    /// Whether opening the selected card lists its cases, so that some can be unticked.
+    pub(super) fn is_on_batch_card(&self) -> bool {
+        let card = self.current().selected_card();
+
+        card.is_some_and(|card| matches!(card.body, CardBody::CaseActions(_)))
     }
 
     pub(super) fn on_card_action(&mut self, action: Action, cx: &mut Context) {
@@ -69,7 +82,7 @@ impl ChatPane {
         } else if action == Action::RejectCard {
             self.reject_card(&card, cx);
         } else {
-            self.accept_card(card, cx)?;
+            self.accept_card(card, action, cx)?;
         }
 
         Ok(())
@@ -107,7 +120,7 @@ impl ChatPane {
     }
 
     /// Starts what the card proposes.
-    fn accept_card(&mut self, card: Card, cx: &mut Context) -> Result<()> {
+    fn accept_card(&mut self, card: Card, action: Action, cx: &mut Context) -> Result<()> {
         match &card.body {
             CardBody::Patch(patch) => {
                 let is_for_file = patch.target.agent_and_version().is_none();
@@ -115,8 +128,24 @@ impl ChatPane {
                     self.apply_to_file(card, None, cx);
                 } else {
                     let intent = ApplyCardIntent::new(&card.id, patch, cx)?;
-                    cx.open(WritePrompt::new(intent, &cx.state));
+                    cx.open(WritePrompt::new(intent, &cx.state).recalling_first(&patch.summary));
                 }
+            }
+            CardBody::CaseActions(actions) => {
+                let open = self
+                    .open_batch_card
+                    .insert(OpenBatchCard::new(&card.id, actions));
+
+                if action == Action::Open {
+                    open.ask_for_ticks(cx);
+                } else {
+                    open.apply(cx)?;
+                }
+            }
+            CardBody::Reply(reply) => {
+                reply_card::fill_field(reply, cx)?;
+                self.current_mut()
+                    .set_card_status(&card.id, CardStatus::Opened, cx);
             }
             CardBody::Question(question) => {
                 self.open_question = Some(OpenQuestion {
@@ -177,11 +206,11 @@ impl ChatPane {
             for card in conversation.parts.iter().filter_map(Part::as_card) {
                 let draft_key = DraftKey::card(&card.id);
 
-                if apply::has_write_in_state(&draft_key, EntryState::Done, state) {
+                if state.outbox.has_write_from(&draft_key, EntryState::Done) {
                     let statuses = &mut conversation.card_statuses;
                     statuses.insert(card.id.clone(), CardStatus::Applied);
                 }
-                if apply::has_write_in_state(&draft_key, EntryState::Unknown, state) {
+                if state.outbox.has_write_from(&draft_key, EntryState::Unknown) {
                     conversation.unsettled_cards.insert(card.id.clone());
                 }
             }
@@ -232,14 +261,25 @@ fn open_suggestion(suggestion: &Suggestion, cx: &mut Context) -> Result<()> {
     cx.broadcast(Broadcast::TabShown(tab));
 
     let id = suggestion.subject.clone();
+    let reason = suggestion.why.clone();
     match suggestion.action {
         SuggestedAction::ResolveCase => {
             let action = ActionKind::Resolve;
-            cx.broadcast(Broadcast::ActOnCase { agent, id, action });
+            cx.broadcast(Broadcast::ActOnCase {
+                agent,
+                id,
+                action,
+                reason,
+            });
         }
         SuggestedAction::ResumeCase => {
             let action = ActionKind::Resume;
-            cx.broadcast(Broadcast::ActOnCase { agent, id, action });
+            cx.broadcast(Broadcast::ActOnCase {
+                agent,
+                id,
+                action,
+                reason,
+            });
         }
         SuggestedAction::OpenCase => cx.broadcast(Broadcast::ShowCase { agent, id }),
         SuggestedAction::OpenSettings | SuggestedAction::OpenEvents => {}

@@ -14,7 +14,7 @@ use crate::{
         pending::Loading,
         state::State,
     },
-    cards::{Card, CardBody},
+    cards::Card,
     clients::chat::{Chat, Effort, TurnEnding},
     error::{Error, Result},
     model::draft::DraftKey,
@@ -263,25 +263,11 @@ impl Conversation {
             .any(|status| *status == CardStatus::Applied)
     }
 
-    /// Whether the part is a card that waits for the operator. A change waits until it is applied
-    /// or rejected. A question or a suggestion stops waiting when the next turn starts.
+    /// Whether the part is a card that waits for the operator. It waits until the operator acts on
+    /// it, however many turns follow.
     pub fn is_waiting_card(&self, index: usize) -> bool {
-        let Some(card) = self.card_at(index) else {
-            return false;
-        };
-        if self.card_status(card).is_some() {
-            return false;
-        }
-
-        match card.body {
-            CardBody::Patch(_) => true,
-            CardBody::Question(_) | CardBody::Action(_) => self.is_in_last_turn(index),
-            _ => false,
-        }
-    }
-
-    fn is_in_last_turn(&self, index: usize) -> bool {
-        !self.parts[index..].iter().any(Part::starts_turn)
+        self.card_at(index)
+            .is_some_and(|card| card.needs_decision() && self.card_status(card).is_none())
     }
 
     /// The indexes of the cards that wait for the operator, newest first.

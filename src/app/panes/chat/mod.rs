@@ -4,6 +4,7 @@
 //! is being designed. Only the operator moves the focus: no reply from the network does.
 
 mod apply;
+mod batch_card;
 mod broadcasts;
 mod cards;
 mod chat_list;
@@ -13,6 +14,7 @@ mod file_cards;
 mod part_rows;
 mod preview;
 mod preview_rows;
+mod reply_card;
 mod selection;
 mod view;
 mod viewport;
@@ -20,8 +22,8 @@ mod viewport;
 use ratatui::layout::Rect;
 
 use self::{
-    cards::OpenQuestion, chat_list::ChatList, conversation::Conversation, file_cards::FileWork,
-    preview::Preview,
+    batch_card::OpenBatchCard, cards::OpenQuestion, chat_list::ChatList,
+    conversation::Conversation, file_cards::FileWork, preview::Preview,
 };
 use crate::{
     app::{
@@ -57,6 +59,7 @@ pub struct ChatPane {
     stored_chats: Loading<Vec<Chat>>,
     chosen_chat: Pending<Chat>,
     open_question: Option<OpenQuestion>,
+    open_batch_card: Option<OpenBatchCard>,
 
     /// `None` unless a file is being designed.
     preview: Option<Preview>,
@@ -75,6 +78,7 @@ impl ChatPane {
             stored_chats: Loading::default(),
             chosen_chat: Pending::default(),
             open_question: None,
+            open_batch_card: None,
             preview: state.config.design.is_some().then(Preview::default),
             file_work: None,
         }
@@ -265,6 +269,7 @@ impl Component for ChatPane {
         match action {
             Action::Interrupt if conversation.is_answering() => Some("stop"),
             Action::Open if is_chat_focused && conversation.is_selection_foldable() => Some("fold"),
+            Action::Open if is_chat_focused && self.is_on_batch_card() => Some("untick some"),
             Action::Copy if is_chat_focused => Some("copy"),
             _ => None,
         }

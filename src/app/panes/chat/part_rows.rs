@@ -258,7 +258,7 @@ fn card_rows(card: &Card, appearance: Appearance) -> Vec<Line> {
 
 /// What has become of the card.
 fn card_footer(card: &Card, appearance: Appearance) -> Line {
-    let is_change = matches!(card.body, CardBody::Patch(_));
+    let is_change = matches!(card.body, CardBody::Patch(_) | CardBody::CaseActions(_));
     let is_for_file =
         matches!(&card.body, CardBody::Patch(patch) if patch.target.agent_and_version().is_none());
 

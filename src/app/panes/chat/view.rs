@@ -167,23 +167,26 @@ fn shared_data_line(state: &State) -> Line {
     };
 
     let reader = eva.model.as_deref().unwrap_or("Eva");
-    let shared_agents: Vec<&str> = state
+    let mut shared: Vec<&str> = state
         .agents
         .iter()
         .map(|agent| agent.name())
         .filter(|name| state.is_shared_with_eva(name))
         .collect();
+    if eva.shares_hall && state.config.hall.is_some() {
+        shared.push("the hall");
+    }
 
     if !eva.offers_tools {
         Line::muted(format!(
             "{reader} has no tools, because [eva] has tools = false."
         ))
-    } else if shared_agents.is_empty() {
+    } else if shared.is_empty() {
         Line::muted(format!(
             "{reader} may not read any agent's data. Set share_agent_data to allow it."
         ))
     } else {
-        let names = shared_agents.join(", ");
+        let names = shared.join(", ");
         Line::muted(format!("{reader} may read the data of {names}."))
     }
 }

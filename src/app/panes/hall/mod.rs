@@ -3,6 +3,7 @@
 //! This file keeps the list and its selection, and routes keys and broadcasts. `thread_actions`
 //! starts the writes to a thread.
 
+mod eva;
 mod file_picker;
 mod forms;
 mod intent;
@@ -285,6 +286,7 @@ impl HallPane {
             }
             Action::UndoDone => self.undo_done(cx),
             Action::LoadMore => cx.run(Task::Hall(InboxCommand::FetchMore)),
+            Action::AskEva => self.ask_eva(cx),
             Action::OpenById => self.ask_for_thread_id(cx),
             Action::Copy => self.copy(cx),
             _ => {}
@@ -351,6 +353,7 @@ impl Component for HallPane {
             Action::LoadMore => {
                 state.hall.has_more && why_read_only(state).is_none() && !never_acknowledges(state)
             }
+            Action::AskEva => state.config.eva.is_some() && self.selected().is_some(),
             Action::NextAgent | Action::PreviousAgent => false,
             Action::NextPane | Action::Open | Action::Copy => self.selected().is_some(),
             _ => true,
@@ -408,6 +411,7 @@ impl Component for HallPane {
         match broadcast {
             Broadcast::InboxChanged => self.rebuild_rows(cx),
             Broadcast::ShowThread(id) => self.open_thread(id.clone(), cx),
+            Broadcast::ReplyDrafted(id) => self.open_drafted_reply(id, cx),
             Broadcast::HallPolled => self.read_selected(cx),
             Broadcast::TabShown(tab) => self.on_tab_shown(*tab, cx),
             Broadcast::ThreadRead(id, result) => self.on_thread_read(id, result, cx),

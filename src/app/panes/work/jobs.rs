@@ -6,7 +6,8 @@ use ratatui::layout::Rect;
 use crate::{
     app::{
         broadcast::Broadcast, components::record_list::RecordList, context::Context,
-        dialogs::picker::Picker, keys::Action, pending::Pending, state::State, tab::Tab,
+        dialogs::picker::Picker, keys::Action, panes::ask_eva, pending::Pending, state::State,
+        tab::Tab,
     },
     model::{
         event_subject::{EventSubject, SubjectKind},
@@ -44,10 +45,11 @@ impl JobsSection {
         self.status = status;
     }
 
-    pub fn offers(&self, action: Action) -> bool {
+    pub fn offers(&self, action: Action, state: &State) -> bool {
         match action {
             Action::JobStatus => true,
             Action::JobEvents => self.list.selected_id().is_some(),
+            Action::AskEva => state.config.eva.is_some() && self.list.selected_id().is_some(),
             _ => self.list.offers(action),
         }
     }
@@ -56,6 +58,7 @@ impl JobsSection {
         match action {
             Action::JobStatus => self.ask_for_status(cx),
             Action::JobEvents => self.show_events(cx),
+            Action::AskEva if self.offers(action, &cx.state) => self.ask_eva(cx),
             Action::Open | Action::NextPane => {
                 self.list.on_action(action, cx);
                 self.read_selected_job(cx);
@@ -83,6 +86,12 @@ impl JobsSection {
             id,
         });
         self.list.expect_full_record(loading);
+    }
+
+    fn ask_eva(&self, cx: &mut Context) {
+        if let Some(id) = self.list.selected_id() {
+            ask_eva::about(self.agent, &format!("job {id}"), "", cx);
+        }
     }
 
     fn show_events(&self, cx: &mut Context) {

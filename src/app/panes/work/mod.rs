@@ -213,7 +213,7 @@ impl WorkPane {
 
     fn section_offers(&self, action: Action, state: &State) -> bool {
         match self.section {
-            Section::Jobs => self.current().jobs.offers(action),
+            Section::Jobs => self.current().jobs.offers(action, state),
             Section::Ledger => action == Action::Export || self.current().ledger.offers(action),
             Section::Commands => self.current().commands.offers(action, state),
             Section::Model => self.binding.offers(action, state),

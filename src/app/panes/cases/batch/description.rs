@@ -12,7 +12,7 @@ use crate::{
         panes::cases::action_lines,
         state::State,
     },
-    model::case::ChosenAction,
+    model::case::{ActionKind, ChosenAction},
     text,
     widgets::{Line, Motion, Role, document},
     workflows::decision,
@@ -70,9 +70,10 @@ impl BatchIntent {
             not_done,
         } = self.totals();
 
+        let marked = self.and_still_marked();
         let mut line = Line::new(Role::Good, format!("Finished: {done} done."));
         if still_open > 0 {
-            let text = format!(" {still_open} still open, and still marked.");
+            let text = format!(" {still_open} still open{marked}.");
             line = line.and(Role::Warning, text);
         }
         if unknown > 0 {
@@ -89,7 +90,7 @@ impl BatchIntent {
                 .keymap
                 .key(KeyContext::Prompt, Action::Move(Motion::Up));
             let text = format!(
-                " {not_done} not done, and still marked. {recall} recalls the reason in the next \
+                " {not_done} not done{marked}. {recall} recalls the reason in the next \
                  prompt."
             );
             line = line.and(Role::Warning, text);
@@ -163,6 +164,11 @@ impl BatchIntent {
 
         if let Some(masked) = &decision.masked_answer {
             return action_lines::of_form_answer(masked);
+        }
+
+        // Each row shows what a card changes in that case.
+        if self.is_from_card && decision.action.kind() == ActionKind::Correct {
+            return Vec::new();
         }
 
         let changes = decision.changes();

@@ -5,6 +5,7 @@
 
 mod case_set;
 mod description;
+mod from_card;
 mod reading;
 
 use std::collections::HashMap;
@@ -37,7 +38,7 @@ use crate::{
         ids::{ByAgent, ConnectionId},
         write::WriteTarget,
     },
-    outbox::Outcome,
+    outbox::{EntryState, Outcome},
     text,
     widgets::Line,
     workflows::{
@@ -56,6 +57,8 @@ pub struct BatchIntent {
     /// The position of each member, by its agent and its id.
     positions: HashMap<(ConnectionId, String), usize>,
     draft_key: DraftKey,
+    /// The batch applies one of Eva's cards, and its cases are not marked.
+    is_from_card: bool,
     /// Empty until the batch has been sent.
     reason: String,
 }
@@ -124,6 +127,7 @@ impl BatchIntent {
             members,
             positions,
             draft_key: set.draft_key(kind),
+            is_from_card: false,
             reason: String::new(),
         }
     }
@@ -142,12 +146,37 @@ impl BatchIntent {
             let AgentCase { agent, case } = &member.marked;
 
             match (&member.status, queued_by_id[*agent].get(case.id.as_str())) {
-                (MemberStatus::Unconfirmed, Some(queued)) => member.skip_reason(queued, state),
+                (MemberStatus::Unconfirmed, Some(queued)) => {
+                    member.skip_reason(queued, self.chosen_when(), state)
+                }
                 (MemberStatus::Unconfirmed, None) => Some("it has left the queue".to_owned()),
                 (MemberStatus::Skipped(why), _) => Some(why.clone()),
                 _ => None,
             }
         })
+    }
+
+    /// When the cases' versions were fixed, in words that can follow "after".
+    fn chosen_when(&self) -> &'static str {
+        if self.is_from_card {
+            "the card was made"
+        } else {
+            "it was marked"
+        }
+    }
+
+    /// The end of a sentence about cases that still need the operator.
+    fn and_still_marked(&self) -> &'static str {
+        if self.is_from_card {
+            ""
+        } else {
+            ", and still marked"
+        }
+    }
+
+    /// The card that is being applied. The outbox marks it as applied with its first done write.
+    fn card_key(&self) -> Option<DraftKey> {
+        self.is_from_card.then(|| self.draft_key.clone())
     }
 
     fn position_of(&self, connection: ConnectionId, case_id: &str) -> Option<usize> {
@@ -182,13 +211,13 @@ impl BatchIntent {
 
 impl Member {
     /// Why a marked case that is still in the queue would be left out.
-    fn skip_reason(&self, queued: &Case, state: &State) -> Option<String> {
+    fn skip_reason(&self, queued: &Case, chosen_when: &str, state: &State) -> Option<String> {
         let marked = &self.marked;
         let case = &marked.case;
 
         if has_changed(case, queued) {
             let changes = summary_of_changes(case, queued);
-            return Some(format!("it changed after it was marked ({changes})"));
+            return Some(format!("it changed after {chosen_when} ({changes})"));
         }
         if state.agents[marked.agent].connection.read_only {
             return Some("its agent is read-only".to_owned());
@@ -276,9 +305,21 @@ impl WriteIntent for BatchIntent {
     }
 
     fn obstacle(&self, state: &State) -> Option<String> {
+        if self.is_from_card
+            && state
+                .outbox
+                .has_write_from(&self.draft_key, EntryState::Done)
+        {
+            return Some("this card has been applied already".to_owned());
+        }
+
         let has_case_to_send = self.skip_reasons(state).any(|reason| reason.is_none());
         if has_case_to_send {
             return None;
+        }
+
+        if self.is_from_card {
+            return Some("every case of the card is skipped".to_owned());
         }
 
         let mark = state.keymap.key(KeyContext::Cases, Action::Mark);
@@ -297,6 +338,7 @@ impl WriteIntent for BatchIntent {
 
         let actor = &cx.state.config.actor;
         let skip_reasons: Vec<_> = self.skip_reasons(&cx.state).collect();
+        let card_key = self.card_key();
         let mut requests = Vec::new();
 
         for (member, skip_reason) in self.members.iter_mut().zip(skip_reasons) {
@@ -307,8 +349,9 @@ impl WriteIntent for BatchIntent {
 
             let AgentCase { agent, case } = &member.marked;
             if let Ok(action) = &member.action
-                && let Some(write) = CaseWrite::against(case, action.clone(), actor, reason)
+                && let Some(mut write) = CaseWrite::against(case, action.clone(), actor, reason)
             {
+                write.draft = card_key.clone();
                 requests.push((ConnectionId::Agent(*agent), WriteRequest::Case(write)));
                 member.status = MemberStatus::Waiting;
             }
@@ -354,12 +397,14 @@ impl WriteIntent for BatchIntent {
             return None;
         }
 
+        let card_key = self.card_key();
         let position = self.position_of_target(done)?;
         let member = &mut self.members[position];
         let AgentCase { agent, case } = &member.marked;
 
         match then_resume::after(result, *agent, case, &self.reason, &cx.state) {
-            Resumption::Send(write, _) => {
+            Resumption::Send(mut write, _) => {
+                write.draft = card_key;
                 member.status = MemberStatus::Resuming;
                 return Some(WriteRequest::Case(*write));
             }
@@ -374,7 +419,7 @@ impl WriteIntent for BatchIntent {
         let mut consequences = Vec::new();
         if unsent_count > 0 {
             let cases = text::count(unsent_count, "case");
-            consequences.push(format!("{cases} not sent, and still marked"));
+            consequences.push(format!("{cases} not sent{}", self.and_still_marked()));
         }
         if self.decision.then_resumes {
             consequences.push("no further case is resumed".to_owned());

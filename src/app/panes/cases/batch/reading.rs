@@ -179,7 +179,7 @@ impl Component for ReadingDialog {
         let progress = Line::plain(format!("{cases} to go, waiting for {agents}."));
         let rows = wrap(&[progress], width);
 
-        let inner = canvas.dialog(area, "Reading the marked cases", width, rows.len());
+        let inner = canvas.dialog(area, "Reading the cases", width, rows.len());
         canvas.paragraph(inner, &rows);
     }
 }
