@@ -16,6 +16,8 @@ use crate::{
 /// The rows below the bars: the errors alone, the pointer and the times.
 const ROWS_BELOW: usize = 3;
 const MOST_COLUMNS_PER_BAR: usize = 6;
+/// So many bars show how many errors were usual before a burst.
+const BARS_BEFORE_BURST: usize = 6;
 const LABEL_GAP: usize = 3;
 const SECONDS_PER_MINUTE: i64 = 60;
 const SECONDS_PER_DAY: i64 = 86_400;
@@ -105,22 +107,30 @@ impl Bars {
         self.selected = self.selected.saturating_add_signed(steps).min(last);
     }
 
-    /// Selects the bar in which the worst burst of errors begins. A burst is a run of bars that
-    /// have more than twice the errors of a quiet bar.
+    /// Selects the bar in which the worst burst of errors begins.
     pub fn select_start_of_errors(&mut self) {
         let errors: Vec<u64> = self.counted().iter().map(|bucket| bucket.errors).collect();
-        let Some(peak) = (0..errors.len()).max_by_key(|index| errors[*index]) else {
-            return;
-        };
 
-        let mut earlier = errors[..=peak].to_vec();
-        earlier.sort_unstable();
-        let quiet = earlier[earlier.len() / 4];
-
-        let is_in_burst = |count: &&u64| **count > quiet.saturating_mul(2);
-        let length = errors[..peak].iter().rev().take_while(is_in_burst).count();
-        self.selected = self.first_counted + peak - length;
+        if let Some(start) = start_of_burst(&errors) {
+            self.selected = self.first_counted + start;
+        }
     }
+}
+
+/// The first of the run of bars that lead up to the peak and have more than half its errors.
+fn start_of_burst(errors: &[u64]) -> Option<usize> {
+    let peak = (0..errors.len()).max_by_key(|index| errors[*index])?;
+    let is_high = |count: &&u64| **count > errors[peak] / 2;
+    let start = peak - errors[..peak].iter().rev().take_while(is_high).count();
+
+    // A burst that begins late in a bar lifts that bar only a little above those before it.
+    let [earlier @ .., last] = &errors[..start] else {
+        return Some(start);
+    };
+    let usual = earlier.iter().rev().take(BARS_BEFORE_BURST).max();
+    let has_begun = usual.is_some_and(|usual| *last > usual.saturating_mul(2));
+
+    Some(start - usize::from(has_begun))
 }
 
 // Drawing.
@@ -251,5 +261,20 @@ impl Chart<'_> {
         }
 
         Line::muted(row)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn steady_errors_before_a_burst_are_not_part_of_it() {
+        assert_eq!(start_of_burst(&[0, 0, 0, 2, 3, 2, 4, 18, 25, 24]), Some(7));
+    }
+
+    #[test]
+    fn a_burst_may_begin_late_in_a_bar() {
+        assert_eq!(start_of_burst(&[0, 0, 0, 40, 800, 801, 800]), Some(3));
     }
 }
