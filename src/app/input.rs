@@ -14,6 +14,7 @@ impl App {
     pub(super) fn on_key(&mut self, key: Key) {
         let state = &mut self.cx.state;
         state.status_line.on_key(state.steady_now);
+        state.typing.on_key(state.steady_now);
         state.alerts.on_key(state.steady_now);
 
         // Shortcuts also work while the keyboard has the Russian layout.

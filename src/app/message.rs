@@ -171,17 +171,23 @@ pub enum Task {
 pub enum InboxCommand {
     /// Reads the thread with this id again.
     Read(String),
-    /// Marks a thread as done, and schedules the acknowledgement of the events that were on the
-    /// screen. With no `acknowledge_after`, it undoes that.
+    /// Marks threads as done, and schedules the acknowledgement of their events. With no
+    /// `acknowledge_after`, it undoes that.
     Done {
-        id: String,
-        events: Vec<String>,
+        threads: Vec<SeenThread>,
         acknowledge_after: Option<Duration>,
     },
     /// Acknowledges the stored events, so that the hall hands out the next ones.
     FetchMore,
     /// Says whether the Hall tab is on the screen, which decides how often the hall is polled.
     TabShown(bool),
+}
+
+/// A thread's id, and those of its open events that were on the screen.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SeenThread {
+    pub id: String,
+    pub events: Vec<String>,
 }
 
 /// A change to one part of a draft.

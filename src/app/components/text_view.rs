@@ -24,6 +24,8 @@ pub struct TextView {
     lines: Vec<Line>,
     /// Shown under the lines.
     markdown: String,
+    /// The text of a Markdown file, which is rendered without hiding any of it.
+    markdown_file: String,
     /// Kept between frames, because wrapping a long file is slow.
     wrapped: RefCell<Option<Wrapped>>,
     scroll: Scroll,
@@ -70,6 +72,11 @@ impl TextView {
     pub fn show_markdown(&mut self, markdown: String) {
         self.show(Vec::new());
         self.markdown = markdown;
+    }
+
+    pub fn show_markdown_file(&mut self, markdown: String) {
+        self.show(Vec::new());
+        self.markdown_file = markdown;
     }
 
     pub fn take_search(&mut self) -> Search {
@@ -192,6 +199,7 @@ impl TextView {
             wrapped.add_line(line.wrapped(width.into()));
         }
         wrapped.add_line(markdown::rows(&self.markdown, width.into(), Role::Text));
+        wrapped.add_line(markdown::lossless_rows(&self.markdown_file, width.into()));
         wrapped
     }
 }

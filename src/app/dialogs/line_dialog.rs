@@ -6,19 +6,18 @@ use crate::{
     app::{
         broadcast::Broadcast,
         component::Component,
+        components::path_completer::PathCompleter,
         context::Context,
         keys::{Action, KeyContext},
         message::RequestId,
-        pending::{Loading, Pending},
+        pending::Pending,
         state::State,
     },
     model::draft::DraftKey,
     widgets::{Canvas, Line, Role, TextField, dialog_width, split_top, wrap},
-    workflows::saving::CompletePath,
 };
 
 const WIDTH: u16 = 84;
-const MOST_SUGGESTIONS: usize = 8;
 
 /// Asks for a line, and replies with it once it is confirmed.
 pub struct LineDialog {
@@ -31,8 +30,7 @@ pub struct LineDialog {
     allows_empty: bool,
     /// The draft, and the part of it, in which the text is kept.
     draft: Option<(DraftKey, &'static str)>,
-    completions: Loading<Vec<String>>,
-    suggestions: Vec<String>,
+    completer: PathCompleter,
     is_closed: bool,
 }
 
@@ -46,8 +44,7 @@ impl LineDialog {
             completes_paths: false,
             allows_empty: false,
             draft: None,
-            completions: Loading::default(),
-            suggestions: Vec::new(),
+            completer: PathCompleter::default(),
             is_closed: false,
         }
     }
@@ -88,6 +85,12 @@ impl LineDialog {
         Pending::new(id)
     }
 
+    fn store_draft(&self, cx: &mut Context) {
+        if let Some((key, part)) = &self.draft {
+            cx.state.drafts.set(key, part, self.field.text());
+        }
+    }
+
     fn confirm(&mut self, cx: &mut Context) {
         let text = self.field.text().trim().to_owned();
 
@@ -97,47 +100,6 @@ impl LineDialog {
             cx.broadcast(Broadcast::Reply(id, Box::new(text)));
             self.is_closed = true;
         }
-    }
-
-    /// Extends the text as far as all the paths agree, and lists them if there are several.
-    fn complete(&mut self, paths: &[String], cx: &mut Context) {
-        if paths.is_empty() {
-            self.suggestions = vec!["(no file starts like that)".to_owned()];
-            return;
-        }
-
-        self.field.set_text(&common_prefix(paths));
-        self.on_field_changed(cx);
-
-        if paths.len() > 1 {
-            self.suggestions = paths
-                .iter()
-                .take(MOST_SUGGESTIONS)
-                .map(|path| last_name(path).to_owned())
-                .collect();
-        }
-        if paths.len() > MOST_SUGGESTIONS {
-            self.suggestions
-                .push(format!("and {} more", paths.len() - MOST_SUGGESTIONS));
-        }
-    }
-}
-
-fn common_prefix(paths: &[String]) -> String {
-    let mut prefix = paths.first().cloned().unwrap_or_default();
-
-    while !paths.iter().all(|path| path.starts_with(&prefix)) {
-        prefix.pop();
-    }
-
-    prefix
-}
-
-/// The last name in a path. A folder keeps its trailing slash.
-fn last_name(path: &str) -> &str {
-    match path.trim_end_matches('/').rfind('/') {
-        Some(slash) => &path[slash + 1..],
-        None => path,
     }
 }
 
@@ -152,11 +114,7 @@ impl Component for LineDialog {
 
     fn on_action(&mut self, action: Action, cx: &mut Context) {
         match action {
-            Action::Complete if self.completes_paths => {
-                self.completions = cx.query(CompletePath {
-                    typed: self.field.text(),
-                })
-            }
+            Action::Complete if self.completes_paths => self.completer.start(self.field.text(), cx),
             Action::Confirm => self.confirm(cx),
             Action::Back => self.is_closed = true,
             _ => {}
@@ -168,17 +126,14 @@ impl Component for LineDialog {
     }
 
     fn on_field_changed(&mut self, cx: &mut Context) {
-        self.completions.forget();
-        self.suggestions.clear();
-
-        if let Some((key, part)) = &self.draft {
-            cx.state.drafts.set(key, part, self.field.text());
-        }
+        self.completer.reset();
+        self.store_draft(cx);
     }
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
-        if let Some(Ok(paths)) = self.completions.resolve(broadcast) {
-            self.complete(&paths, cx);
+        if let Some(path) = self.completer.resolve(broadcast) {
+            self.field.set_text(&path);
+            self.store_draft(cx);
         }
     }
 
@@ -191,6 +146,7 @@ impl Component for LineDialog {
         let note = wrap(std::slice::from_ref(&self.note), width);
         let field_rows = self.field.height(width.saturating_sub(2));
         let suggestions: Vec<Line> = self
+            .completer
             .suggestions
             .iter()
             .map(|name| Line::muted(format!("  {name}")))

@@ -24,7 +24,7 @@ use crate::{
     widgets::{Canvas, Line, Motion, Role, TextField, dialog_width},
     workflows::{
         chat::AskSideQuestion,
-        preview::{OpenAttachment, OpenedFile},
+        preview::{self, OpenAttachment, OpenedFile},
         query::Query,
         saving::{ExportList, SaveDownload, SavedFile},
     },
@@ -42,6 +42,8 @@ pub struct Viewer {
     assurance: &'static str,
     pub text: TextView,
     text_to_copy: Option<String>,
+    /// Set while the text of a Markdown file is shown.
+    markdown_style: Option<MarkdownStyle>,
     /// The downloaded file, until it is saved.
     file: Option<Arc<Download>>,
     /// Set while a file with no text is to be left alone. See [`Self::only_for_text`].
@@ -55,6 +57,13 @@ pub struct Viewer {
 
     is_panel: bool,
     is_closed: bool,
+}
+
+/// How a Markdown file is shown.
+#[derive(Clone, Copy, PartialEq)]
+enum MarkdownStyle {
+    Rendered,
+    Raw,
 }
 
 impl Viewer {
@@ -148,6 +157,36 @@ impl Viewer {
     fn show(&mut self, lines: Vec<Line>, text_to_copy: Option<String>) {
         self.text.show(lines);
         self.text_to_copy = text_to_copy;
+        self.markdown_style = None;
+    }
+
+    fn show_file_text(&mut self, file: &Download, text: String) {
+        if preview::is_markdown(file) {
+            self.text_to_copy = Some(text);
+            self.set_markdown_style(MarkdownStyle::Rendered);
+        } else if preview::is_diff(file) {
+            self.show(text.lines().map(diff_line).collect(), Some(text));
+        } else {
+            self.show(text.lines().map(Line::plain).collect(), Some(text));
+        }
+    }
+
+    fn set_markdown_style(&mut self, style: MarkdownStyle) {
+        let source = self.text_to_copy.clone().unwrap_or_default();
+
+        match style {
+            MarkdownStyle::Rendered => self.text.show_markdown_file(source),
+            MarkdownStyle::Raw => self.text.show(source.lines().map(Line::plain).collect()),
+        }
+        self.markdown_style = Some(style);
+    }
+
+    fn toggle_raw_text(&mut self) {
+        match self.markdown_style {
+            Some(MarkdownStyle::Rendered) => self.set_markdown_style(MarkdownStyle::Raw),
+            Some(MarkdownStyle::Raw) => self.set_markdown_style(MarkdownStyle::Rendered),
+            None => {}
+        }
     }
 
     fn save_file(&mut self, cx: &mut Context) {
@@ -182,14 +221,13 @@ impl Viewer {
         if !self.assurance.is_empty() {
             self.title += &format!(" · {}", self.assurance);
         }
-        self.file = Some(file);
+        self.file = Some(file.clone());
 
         if let Some(preview) = preview {
             self.attachments = preview.attachments;
             self.advice_if_no_text = None;
 
-            let lines = preview.text.lines().map(Line::plain).collect();
-            self.show(lines, Some(preview.text));
+            self.show_file_text(&file, preview.text);
         } else if let Some(advice) = &self.advice_if_no_text {
             let note = format!("The console cannot show this kind of file. {advice}");
             self.show(vec![Line::muted(note)], None);
@@ -251,6 +289,17 @@ impl Viewer {
     }
 }
 
+fn diff_line(text: &str) -> Line {
+    let role = match text.chars().next() {
+        Some('+') => Role::Added,
+        Some('-') => Role::Removed,
+        Some('@') => Role::Muted,
+        _ => Role::Text,
+    };
+
+    Line::new(role, text)
+}
+
 // As a panel of a tab, in place of a dialog.
 impl Viewer {
     /// A viewer that its owner draws and passes broadcasts to.
@@ -309,6 +358,7 @@ impl Component for Viewer {
             Action::SaveFile => self.file.is_some(),
             Action::OpenAttachment => !self.attachments.is_empty(),
             Action::Copy => self.text_to_copy.is_some(),
+            Action::ToggleRawJson => self.markdown_style.is_some(),
             Action::NextMatch | Action::PreviousMatch => self.text.is_searching(),
             Action::Move(_) | Action::Filter | Action::Confirm => true,
             _ => false,
@@ -335,6 +385,7 @@ impl Component for Viewer {
         match action {
             Action::Copy if let Some(text) = &self.text_to_copy => cx.copy(text.clone()),
             Action::SaveFile => self.save_file(cx),
+            Action::ToggleRawJson => self.toggle_raw_text(),
             Action::OpenAttachment if !self.attachments.is_empty() => self.choose_attachment(cx),
             Action::Back if !self.text.is_searching() => self.close(cx),
             // A doubled Enter must not cancel the download that its first press started.

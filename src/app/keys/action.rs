@@ -42,7 +42,7 @@ pub enum Action {
     Back,
     Filter,
     Copy,
-    /// Shows or hides the raw JSON.
+    /// Shows or hides the raw JSON, or the raw text of Markdown.
     ToggleRawJson,
     /// Opens the field's text in `$EDITOR`.
     OpenEditor,
@@ -189,6 +189,7 @@ pub enum Action {
     Review,
     /// Lists the task's inputs and deliverables.
     Files,
+    CompareSubmissions,
     /// Acknowledges the stored events, so that the hall hands out the next ones.
     LoadMore,
     OpenById,

@@ -49,6 +49,8 @@ pub enum KeyContext {
     HallText,
     /// The Hall tab.
     Hall,
+    /// The Hall tab, while a search is in force.
+    HallSearch,
     /// The jobs in the Work tab.
     Work,
     /// The commands in the Work tab.
@@ -108,6 +110,7 @@ impl KeyContext {
             Self::Answer => "answer",
             Self::HallText => "compose",
             Self::Hall => "hall",
+            Self::HallSearch => "hallsearch",
             Self::Work => "work",
             Self::Commands => "commands",
             Self::ModelBinding => "model",
@@ -159,6 +162,7 @@ impl KeyContext {
             Self::Console => !specific.has_field() && !specific.is_dialog(),
             Self::Dialog => specific.is_dialog() || specific == Self::Form,
             Self::Settings => specific == Self::Form,
+            Self::Hall => specific == Self::HallSearch,
             Self::Connect => specific == Self::AgentKind,
             Self::Records => matches!(specific, Self::Work | Self::Views),
             Self::Sections => matches!(

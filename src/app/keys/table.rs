@@ -169,6 +169,8 @@ pub const TABLE: &[KeyBinding] = &[
 
     bind(KeyContext::Form, "save", &[Ctrl('s')], Action::ReviewForm)
         .label("Review the changes and give a reason").hint("save").writes(),
+    bind(KeyContext::Form, "tick", &[Char(' ')], Action::ToggleTick)
+        .label("Tick or untick the field").hint("tick").yields(),
     bind(KeyContext::Form, "edit", &[Enter], Action::Open)
         .label("Edit the field, or open or close the section").hint("edit"),
     bind(KeyContext::Form, "undo", &[Char('u')], Action::UndoField)
@@ -239,19 +241,34 @@ pub const TABLE: &[KeyBinding] = &[
     bind(KeyContext::Hall, "undo", &[Char('u')], Action::UndoDone)
         .label("Undo marking the thread as done").hint("undo"),
     bind(KeyContext::Hall, "done", &[Char('d')], Action::MarkDone)
-        .label("Mark the thread done, and acknowledge its events").hint("done").writes(),
+        .label("Mark the thread or the marked threads done, and acknowledge their events").hint("done").writes(),
     bind(KeyContext::Hall, "progress", &[Char('p')], Action::ReportProgress)
         .label("Report progress").hint("progress").writes(),
     bind(KeyContext::Hall, "block", &[Char('b')], Action::ReportBlock)
         .label("Report that the task is blocked").hint("block").writes(),
     bind(KeyContext::Hall, "fetch_on", &[Char('m')], Action::LoadMore)
         .label("Load more messages, and acknowledge those already loaded").hint("more").writes(),
+    bind(KeyContext::Hall, "compare", &[Char('=')], Action::CompareSubmissions)
+        .label("Compare two submissions").hint("compare").yields(),
+    bind(KeyContext::Hall, "mark", &[Char(' ')], Action::Mark)
+        .label("Mark or unmark the thread").hint("mark").yields(),
+    bind(KeyContext::Hall, "mark_all", &[Char('*')], Action::MarkAll)
+        .label("Mark all threads shown, or clear the marks").yields(),
+    bind(KeyContext::Hall, "find", &[Char('f')], Action::Find)
+        .label("Search the messages of the listed threads").hint("find").yields(),
+    bind(KeyContext::Hall, "raw", &[Char('J')], Action::ToggleRawJson)
+        .label("Show the messages as raw text, or rendered").hint("raw").yields(),
     bind(KeyContext::Hall, "show_done", &[Char('t')], Action::ShowDone)
         .label("Show or hide the threads that are done").hint("all"),
     bind(KeyContext::Hall, "ask_eva", &[Char('a')], Action::AskEva)
         .label("Start a question to Eva about the thread").hint("ask Eva").yields(),
     bind(KeyContext::Hall, "open_by_id", &[Char('i')], Action::OpenById)
         .label("Open a collaboration by its id"),
+
+    bind(KeyContext::HallSearch, "next_match", &[Char('n')], Action::NextMatch)
+        .label("Next match of the search").hint("next").yields(),
+    bind(KeyContext::HallSearch, "previous_match", &[Char('N')], Action::PreviousMatch)
+        .label("Previous match of the search").hint("previous").yields(),
 
     bind(KeyContext::HallText, "send", &[Ctrl('s')], Action::Confirm)
         .label("Send the text").hint("send").writes(),
@@ -403,6 +420,8 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Choose how far back the handover reaches").hint("time span").yields(),
     bind(KeyContext::Viewer, "attachment", &[Char('a')], Action::OpenAttachment)
         .label("Open one of the e-mail's attachments").hint("attachment").yields(),
+    bind(KeyContext::Viewer, "raw", &[Char('J')], Action::ToggleRawJson)
+        .label("Show a Markdown file as raw text, or rendered").hint("raw").yields(),
     bind(KeyContext::Viewer, "next_match", &[Char('n')], Action::NextMatch)
         .label("Next match of the search").hint("next").yields(),
     bind(KeyContext::Viewer, "previous_match", &[Char('N')], Action::PreviousMatch)

@@ -11,6 +11,7 @@ pub mod scrollback;
 pub mod settings;
 pub mod status_line;
 pub mod tabs;
+pub mod typing;
 
 use std::sync::Arc;
 
@@ -18,7 +19,7 @@ use jiff::{Timestamp, tz::TimeZone};
 
 use self::{
     agents::AgentState, alerts::AlertState, drafts::Drafts, outbox::OutboxState, remote::Remote,
-    scrollback::Scrollback, status_line::StatusLine,
+    scrollback::Scrollback, status_line::StatusLine, typing::Typing,
 };
 use super::keys::keymap::Keymap;
 use crate::{
@@ -48,6 +49,7 @@ pub struct State {
     pub frame: u64,
     /// The columns of that frame.
     pub screen_width: u16,
+    pub typing: Typing,
 
     pub agents: ByAgent<AgentState>,
     /// The agent in view, on the tabs that show one agent at a time.
@@ -116,6 +118,7 @@ impl State {
             zone,
             frame: 0,
             screen_width: 0,
+            typing: Typing::default(),
             current_agent: AgentId::FIRST,
             is_agent_picked: false,
             snoozed_count: 0,

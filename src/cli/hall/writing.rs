@@ -89,7 +89,7 @@ pub struct TaskArgs {
 
 impl TaskArgs {
     pub async fn into_write(self, session: &HallSession) -> Result<HallWrite> {
-        check_deliverable(&self.files)?;
+        check_deliverable(&self.files, session.file_kinds())?;
 
         let thread = session.read_thread(&self.collaboration).await?;
         if !self.yes {
@@ -132,7 +132,7 @@ impl NoteArgs {
 #[derive(Args)]
 pub struct SubmitArgs {
     collaboration: String,
-    /// Text files and MP4. Each is sent under its own name
+    /// Text files and MP4, or with file_base64 in the dialect any file. Each is sent under its own name
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     #[arg(long, value_name = "TEXT", value_parser = arguments::non_empty)]
@@ -162,7 +162,7 @@ impl SubmitArgs {
         let files = self.files.into_iter().map(FileToSubmit::under_its_own_name);
         let action = HallAction::Submit {
             revision: Some(revision),
-            files: read_deliverables(files.collect(), task)?,
+            files: read_deliverables(files.collect(), task, session.file_kinds())?,
         };
 
         Ok(new_write(session, thread, action, self.summary))

@@ -1,6 +1,6 @@
 //! The names in the replies of the collaboration hall.
 
-use super::{Entries, EntryError, Pointers, Words};
+use super::{Constants, Entries, EntryError, Pointers, Words};
 
 /// The operator's account at the hall.
 #[derive(Clone, Debug)]
@@ -130,6 +130,10 @@ pub struct FileNames {
     pub size: Pointers,
     pub sha256: Pointers,
     pub url: Pointers,
+    /// Whether a file that is neither text nor MP4 may be submitted, as base64.
+    pub allows_base64: bool,
+    pub base64_key: String,
+    pub base64_constants: Constants,
     pub upload_list: Pointers,
     pub upload_id: Pointers,
 }
@@ -142,6 +146,9 @@ impl FileNames {
             size: entries.get("file_size")?,
             sha256: entries.get("file_sha256")?,
             url: entries.get("file_url")?,
+            allows_base64: entries.get("file_base64")?,
+            base64_key: entries.get("file_base64_key")?,
+            base64_constants: entries.get("file_base64_constants")?,
             upload_list: entries.get("upload_list")?,
             upload_id: entries.get("upload_id")?,
         })

@@ -14,7 +14,7 @@ use tokio::{
 };
 
 use crate::{
-    app::message::{InboxCommand, Message},
+    app::message::{InboxCommand, Message, SeenThread},
     clients::hall::Hall,
     config::AckPolicy,
     error::{Error, Result},
@@ -208,13 +208,12 @@ impl HallWatch {
                 self.send(Message::ThreadRead(id, result)).await;
             }
             InboxCommand::Done {
-                id,
-                events,
+                threads,
                 acknowledge_after,
             } => {
                 let result = match (session, acknowledge_after) {
-                    (Ok(session), Some(wait)) => self.mark_done(&session, &id, events, wait).await,
-                    (Ok(session), None) => self.undo_done(&session, &id, events).await,
+                    (Ok(session), Some(wait)) => self.mark_done(&session, threads, wait).await,
+                    (Ok(session), None) => self.undo_done(&session, threads).await,
                     (Err(error), _) => Err(error),
                 };
                 if let Err(error) = result {
@@ -224,15 +223,18 @@ impl HallWatch {
         }
     }
 
-    /// Marks a thread as done now, and acknowledges its events after `wait` unless that was undone.
+    /// Marks threads as done now, and acknowledges their events after `wait` unless that was undone.
     async fn mark_done(
         &self,
         session: &HallSession,
-        thread_id: &str,
-        event_ids: Vec<String>,
+        threads: Vec<SeenThread>,
         wait: Duration,
     ) -> Result<()> {
-        let hold = session.mark_done_undoably(thread_id, event_ids).await?;
+        // One hold keeps back the events of all the threads.
+        let mut hold = None;
+        for SeenThread { id, events } in threads {
+            hold = Some(session.mark_done_undoably(&id, events).await?);
+        }
         self.publish().await;
 
         sleep(wait).await;
@@ -242,13 +244,10 @@ impl HallWatch {
         result.map_err(|error| error.context("not acknowledged yet; the next poll will try again"))
     }
 
-    async fn undo_done(
-        &self,
-        session: &HallSession,
-        thread_id: &str,
-        event_ids: Vec<String>,
-    ) -> Result<()> {
-        session.undo_done(thread_id, event_ids).await?;
+    async fn undo_done(&self, session: &HallSession, threads: Vec<SeenThread>) -> Result<()> {
+        for SeenThread { id, events } in threads {
+            session.undo_done(&id, events).await?;
+        }
         self.publish().await;
 
         Ok(())

@@ -47,6 +47,11 @@ async fn the_target_replies_creates_the_task_and_submits_a_file() {
         screen.keys("5");
         reply_while_a_message_arrives(screen, &env).await;
 
+        // The reply has moved the selection to the next waiting thread.
+        screen.take_time_to_read().await;
+        screen.keys("icollab_1<Enter>");
+        screen.see("collab_1 · you are the target").await;
+
         // The requester answers at the next poll, which must not happen during the next prompt.
         screen.keys("<Ctrl-R>");
         screen.see("Thanks. Yes").await;
@@ -139,6 +144,24 @@ async fn the_requester_looks_at_the_file_and_accepts_with_the_checklist_as_feedb
         written[0]["feedback"],
         "[x] Met: Names the sample size\n[x] Met: Gives the three main complaints\ntoo thin"
     );
+}
+
+#[tokio::test]
+async fn a_delivered_markdown_file_is_rendered_until_its_raw_text_is_asked_for() {
+    let env = TestEnv::new().await;
+
+    drive(&env.with_hall(""), SMALL_SCREEN, async |screen| {
+        screen.see("Hall 3").await;
+        screen.keys("5icollab_2<Enter>");
+        screen.see("collab_2 · you are the requester").await;
+
+        screen.keys("o<Enter>");
+        screen.see("┃ December survey").await;
+
+        screen.keys("J");
+        screen.see("┃ # December survey").await;
+    })
+    .await;
 }
 
 /// Lets the hall post a reply but loses its answer, and then fails every other request. That lasts

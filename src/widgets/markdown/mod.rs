@@ -1,13 +1,14 @@
 //! Renders Markdown as wrapped rows. HTML is shown as text, and a link is followed by its address.
 
 mod cjk;
+mod lossless;
 mod streaming;
 
 use std::mem;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-pub use self::streaming::StreamingRenderer;
+pub use self::{lossless::lossless_rows, streaming::StreamingRenderer};
 use super::{Line, Role, table};
 use crate::text;
 

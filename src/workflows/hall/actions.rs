@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::files::{self, Deliverable};
+use super::files::{self, Deliverable, FileKinds};
 use crate::{
     clients::hall::{Account, Permission, Thread},
     model::{draft::DraftKey, write::WriteTarget},
@@ -82,6 +82,9 @@ impl HallWrite {
 }
 
 impl HallAction {
+    /// Every [`Self::name`].
+    pub const NAMES: [&str; 6] = ["reply", "task", "progress", "block", "submission", "review"];
+
     /// The action's name in the outbox and in draft keys.
     pub fn name(&self) -> &'static str {
         match self {
@@ -104,7 +107,7 @@ impl HallAction {
     }
 
     /// Why this action cannot be sent to the thread as it is now. Returns `None` if it can.
-    pub fn obstacle(&self, thread: &Thread, account_id: &str) -> Option<String> {
+    pub fn obstacle(&self, thread: &Thread, account_id: &str, kinds: FileKinds) -> Option<String> {
         if let Some(reason) = thread.why_forbidden(self.permission(), account_id) {
             return Some(reason);
         }
@@ -114,7 +117,9 @@ impl HallAction {
                 let is_in_thread = thread.messages.iter().any(|message| message.id == *id);
                 (!is_in_thread).then(|| format!("{} has no message {id}", thread.id))
             }
-            Self::CreateTask(brief) => Some(files::check_deliverable(&brief.files).err()?.message),
+            Self::CreateTask(brief) => {
+                Some(files::check_deliverable(&brief.files, kinds).err()?.message)
+            }
             Self::Review {
                 submission,
                 criteria,

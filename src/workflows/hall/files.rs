@@ -3,17 +3,21 @@
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
+use serde_json::{Value, json};
 
 use crate::{
     clients::hall::{HallFile, HallTask, MAX_FILE_BYTES, VIDEO_MEDIA_TYPE},
+    config::Dialect,
     error::{Error, Result},
     files,
     net::Progress,
     workflows::{Services, blocking, preview::OpenedFile, query::Query},
 };
 
-/// Text has a lower limit than video, because it travels inside the submission's JSON.
-const MAX_TEXT_BYTES: u64 = 8 << 20;
+/// Other files have a lower limit than video, because they travel inside the submission's JSON.
+const MAX_INLINE_BYTES: u64 = 8 << 20;
+const TEXT_MEDIA_TYPE: &str = "text/plain";
+const BINARY_MEDIA_TYPE: &str = "application/octet-stream";
 /// The endings of the media types outside `text/` whose content is text.
 const TEXT_TYPE_ENDINGS: [&str; 5] = ["json", "xml", "script", "sql", "x-sh"];
 /// The extensions of text files whose media type is unknown, or is guessed as something else.
@@ -46,6 +50,24 @@ const TEXT_EXTENSIONS: [&str; 24] = [
 /// The extensions of binary files whose media type looks like that of text.
 const BINARY_EXTENSIONS: [&str; 2] = ["ai", "svgz"];
 
+/// The kinds of file that can be delivered to a hall.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FileKinds {
+    TextAndMp4,
+    /// The dialect says that the hall takes other files as base64.
+    Any,
+}
+
+impl FileKinds {
+    pub fn of(dialect: &Dialect) -> Self {
+        if dialect.files.allows_base64 {
+            Self::Any
+        } else {
+            Self::TextAndMp4
+        }
+    }
+}
+
 /// A local file that the operator wants to submit.
 #[derive(Debug, PartialEq)]
 pub struct FileToSubmit {
@@ -75,7 +97,7 @@ impl Deliverable {
         let name = file.name.unwrap_or_else(|| file_name(&path));
 
         let required = task.required_files.iter().find(|file| file.name == name);
-        let media_type = match required {
+        let mut media_type = match required {
             Some(required) if !required.media_type.is_empty() => required.media_type.clone(),
             _ => media_type_of(&name),
         };
@@ -83,9 +105,13 @@ impl Deliverable {
         let max_bytes = if media_type == VIDEO_MEDIA_TYPE {
             MAX_FILE_BYTES
         } else {
-            MAX_TEXT_BYTES
+            MAX_INLINE_BYTES
         };
-        let bytes = files::read(&path, max_bytes)?.into();
+        let bytes: Bytes = files::read(&path, max_bytes)?.into();
+
+        if required.is_none() && media_type == TEXT_MEDIA_TYPE && !is_text(&bytes) {
+            media_type = BINARY_MEDIA_TYPE.to_owned();
+        }
 
         Ok(Self {
             name,
@@ -99,15 +125,43 @@ impl Deliverable {
         self.media_type == VIDEO_MEDIA_TYPE
     }
 
+    /// Whether the file is neither video nor text, and so can only be sent as base64.
+    pub fn needs_base64(&self) -> bool {
+        !self.is_video() && !is_text(&self.bytes)
+    }
+
+    /// The file as a part of a submission's JSON. A video is uploaded instead.
+    pub fn inline_artifact(&self, dialect: &Dialect) -> Value {
+        let mut artifact = json!({"filename": self.name, "media_type": self.media_type});
+
+        if self.needs_base64() {
+            for (key, value) in &dialect.files.base64_constants {
+                artifact[key] = value.clone();
+            }
+            artifact[&dialect.files.base64_key] = encode_base64(&self.bytes).into();
+        } else {
+            artifact["content"] = String::from_utf8_lossy(&self.bytes).into();
+        }
+
+        artifact
+    }
+
     /// Why the content cannot be submitted, as words that follow the file's path.
-    fn content_problem(&self) -> Option<&'static str> {
+    fn content_problem(&self, kinds: FileKinds) -> Option<&'static str> {
+        let is_named_as_text = extension_of(&self.name).is_some() && is_text_or_mp4(&self.name);
+
         if self.bytes.is_empty() {
             Some("is empty")
         } else if self.is_video() && !is_mp4(&self.bytes) {
             Some("is not an MP4 file")
-        } else if !self.is_video() && !is_text(&self.bytes) {
+        } else if self.needs_base64() && kinds == FileKinds::TextAndMp4 {
             // The hall's format for other files is in a document that this project does not have.
-            Some("is neither UTF-8 text nor MP4, and this console can submit only those")
+            Some(
+                "is neither UTF-8 text nor MP4. To try sending it as base64, \
+                 set file_base64 = true under [hall.dialect]",
+            )
+        } else if self.needs_base64() && is_named_as_text {
+            Some("has the name of a text file, but is not UTF-8 text")
         } else {
             None
         }
@@ -130,6 +184,24 @@ impl Deliverable {
     }
 }
 
+fn encode_base64(bytes: &[u8]) -> String {
+    const DIGITS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    let mut encoded = String::new();
+
+    for chunk in bytes.chunks(3) {
+        let mut group = [0; 4];
+        group[1..=chunk.len()].copy_from_slice(chunk);
+        let bits = u32::from_be_bytes(group) as usize;
+
+        for position in 0..=chunk.len() {
+            encoded.push(DIGITS[(bits >> (18 - 6 * position)) & 63].into());
+        }
+        encoded += &"=".repeat(3 - chunk.len());
+    }
+
+    encoded
+}
+
 fn file_name(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default();
 
@@ -146,14 +218,25 @@ fn is_text(bytes: &[u8]) -> bool {
 }
 
 /// Guesses a media type from a file's name. An unknown extension counts as plain text.
-pub fn media_type_of(name: &str) -> String {
+fn media_type_of(name: &str) -> String {
     let extension = extension_of(name).unwrap_or_default();
 
     match mime_guess::from_ext(&extension).first_raw() {
         Some(guess) if is_text_type(guess) || !TEXT_EXTENSIONS.contains(&&*extension) => {
             guess.to_owned()
         }
-        _ => "text/plain".to_owned(),
+        _ => TEXT_MEDIA_TYPE.to_owned(),
+    }
+}
+
+/// The media type with which a new task requires a file of this name.
+pub fn required_media_type(name: &str) -> String {
+    let guess = media_type_of(name);
+
+    if guess == TEXT_MEDIA_TYPE && !is_text_or_mp4(name) {
+        BINARY_MEDIA_TYPE.to_owned()
+    } else {
+        guess
     }
 }
 
@@ -172,7 +255,7 @@ fn is_text_type(media_type: &str) -> bool {
 }
 
 /// Whether a file of this name is known to be text or MP4. A name with no extension is text.
-fn can_deliver(name: &str) -> bool {
+fn is_text_or_mp4(name: &str) -> bool {
     let Some(extension) = extension_of(name) else {
         return true;
     };
@@ -187,14 +270,14 @@ fn can_deliver(name: &str) -> bool {
 
 /// Fails if a new task may not require these files. A task that can never be delivered would keep
 /// the requester's credit locked.
-pub fn check_deliverable(names: &[String]) -> Result<()> {
+pub fn check_deliverable(names: &[String], kinds: FileKinds) -> Result<()> {
     for name in names {
         if name.trim().is_empty() || name.contains('/') {
             return Err(Error::failed(format!(
                 "\"{name}\" is not a file's name. Give a name such as report.md, with no folder"
             )));
         }
-        if !can_deliver(name) {
+        if kinds == FileKinds::TextAndMp4 && !is_text_or_mp4(name) {
             return Err(Error::failed(format!(
                 "{name} cannot be delivered from here, so a task may not require it. \
                  Require only text files, such as .md or .txt, and .mp4"
@@ -206,7 +289,11 @@ pub fn check_deliverable(names: &[String]) -> Result<()> {
 }
 
 /// Reads the files of a submission. Fails if one cannot be submitted, or a required one is missing.
-pub fn read_deliverables(files: Vec<FileToSubmit>, task: &HallTask) -> Result<Vec<Deliverable>> {
+pub fn read_deliverables(
+    files: Vec<FileToSubmit>,
+    task: &HallTask,
+    kinds: FileKinds,
+) -> Result<Vec<Deliverable>> {
     let mut deliverables: Vec<Deliverable> = Vec::new();
 
     for file in files {
@@ -214,7 +301,7 @@ pub fn read_deliverables(files: Vec<FileToSubmit>, task: &HallTask) -> Result<Ve
         let problem = if deliverables.iter().any(|other| other.name == file.name) {
             Some("is given twice")
         } else {
-            file.content_problem()
+            file.content_problem(kinds)
         };
 
         if let Some(problem) = problem {
@@ -274,7 +361,9 @@ pub struct ReadDeliverables {
 impl Query for ReadDeliverables {
     type Output = Vec<Deliverable>;
 
-    async fn run(self, _: &Services, _: Progress<'_>) -> Result<Vec<Deliverable>> {
-        blocking(move || read_deliverables(self.files, &self.task)).await
+    async fn run(self, services: &Services, _: Progress<'_>) -> Result<Vec<Deliverable>> {
+        let kinds = FileKinds::of(services.hall()?.dialect());
+
+        blocking(move || read_deliverables(self.files, &self.task, kinds)).await
     }
 }

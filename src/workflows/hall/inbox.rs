@@ -111,14 +111,35 @@ impl InboxThread {
         }
     }
 
+    /// [`Self::describe_move`] in one word, which leaves a row's room to its subject.
+    pub fn brief_move(&self, account_id: &str) -> &str {
+        let Some(our_role) = self.thread.role(account_id) else {
+            return "other's";
+        };
+        if self.needs_reading() {
+            return "unread";
+        }
+
+        match self.thread.next_move() {
+            Some(next) if next.role == our_role => next.verb.split(' ').next().unwrap_or_default(),
+            Some(_) => "waiting",
+            None => &self.thread.status,
+        }
+    }
+
+    /// The task's title, or else the request.
+    pub fn subject(&self) -> &str {
+        match (&self.thread.task, self.thread.request()) {
+            (Some(task), _) => &task.title,
+            (None, Some(first_message)) => &first_message.text,
+            (None, None) => "",
+        }
+    }
+
     /// Who asks for what, for a list.
     pub fn summary(&self, account_id: &str) -> String {
         let thread = &self.thread;
-        let request = match (&thread.task, thread.request()) {
-            (Some(task), _) => task.title.as_str(),
-            (None, Some(first_message)) => first_message.text.as_str(),
-            (None, None) => "",
-        };
+        let request = self.subject();
 
         if thread.requester == account_id {
             format!("you ask {}: {request}", thread.name_of(&thread.target))

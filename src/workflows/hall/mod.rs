@@ -3,6 +3,7 @@
 //! Everything that is fetched goes into the store first, and the operator is shown what is stored.
 
 pub mod actions;
+pub mod comparison;
 pub mod files;
 mod inbox;
 mod sending;
@@ -15,6 +16,7 @@ use futures_util::{StreamExt, stream};
 use indexmap::IndexSet;
 use serde_json::Value;
 
+use self::files::FileKinds;
 pub use self::inbox::{Inbox, InboxThread, describe_task};
 use crate::{
     clients::hall::{
@@ -87,6 +89,10 @@ impl HallSession {
             account,
             store,
         }
+    }
+
+    pub fn file_kinds(&self) -> FileKinds {
+        FileKinds::of(self.hall.dialect())
     }
 }
 

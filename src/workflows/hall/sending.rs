@@ -111,7 +111,9 @@ impl HallSession {
         let _lock = self.outbox.lock_target(connection, &target).await?;
         let thread = self.read_thread(&write.collaboration).await?;
 
-        let obstacle = write.action.obstacle(&thread, &self.account.id);
+        let obstacle = write
+            .action
+            .obstacle(&thread, &self.account.id, self.file_kinds());
         if let Some(reason) = obstacle.or_else(|| write.action.text_obstacle(&write.text)) {
             return Ok(Outcome::Refused(Error::failed(reason)));
         }
@@ -179,11 +181,7 @@ impl HallSession {
                 let upload_id = self.upload(write, thread, file, progress).await?;
                 json!({"upload_id": upload_id})
             } else {
-                json!({
-                    "filename": file.name,
-                    "media_type": file.media_type,
-                    "content": String::from_utf8_lossy(&file.bytes),
-                })
+                file.inline_artifact(self.hall.dialect())
             };
             artifacts.push(artifact);
         }
@@ -353,7 +351,7 @@ fn new_task_post(thread: &Thread, brief: &TaskBrief) -> Result<Post> {
     let required_files: Vec<Value> = brief
         .files
         .iter()
-        .map(|name| json!({"filename": name, "media_type": files::media_type_of(name)}))
+        .map(|name| json!({"filename": name, "media_type": files::required_media_type(name)}))
         .collect();
     let body = json!({
         "title": brief.title,

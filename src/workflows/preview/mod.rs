@@ -88,6 +88,14 @@ pub fn of(file: &Download) -> Option<Preview> {
     Some(preview)
 }
 
+pub fn is_markdown(file: &Download) -> bool {
+    has_type(file, "markdown", &["md", "markdown"])
+}
+
+pub fn is_diff(file: &Download) -> bool {
+    has_type(file, "x-diff", &["diff", "patch"])
+}
+
 /// Whether the file's media type contains `media_type`, or its name has one of `extensions`.
 fn has_type(file: &Download, media_type: &str, extensions: &[&str]) -> bool {
     let extension = Path::new(&file.name).extension().unwrap_or_default();

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{FormEditor, Refusal};
 use crate::{
     app::keys::Action,
-    form::{Form, Row},
+    form::{Form, Row, Widget},
     json::{Path, Step},
 };
 
@@ -44,6 +44,7 @@ impl FormEditor {
 
         match action {
             Action::Open => Availability::Available,
+            Action::ToggleTick if row.widget == Widget::Boolean => Availability::Available,
             Action::EditJson => require(
                 !form.may_hold_secret(&row.path),
                 "This holds a secret, so it is edited field by field",

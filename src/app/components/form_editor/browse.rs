@@ -35,7 +35,7 @@ impl FormEditor {
             Action::Move(motion) => self.move_selection(motion, form),
             Action::Filter => self.mode = Mode::Search(Box::new(FieldSearch::new(form))),
             Action::NextChanged => self.select_next_changed(&row.path, form)?,
-            Action::Open => self.open_row(row, form),
+            Action::Open | Action::ToggleTick => self.open_row(row, form),
             Action::EditJson => self.start_edit(row, Widget::Json, form),
             Action::Variant => self.mode = Mode::Choose(ChoiceList::of_variants(&row)),
             Action::Add => self.add_entry(&row, form),

@@ -69,6 +69,11 @@ impl FormEditor {
         matches!(self.mode, Mode::Browse)
     }
 
+    /// Whether a field's value is being typed.
+    pub fn is_editing(&self) -> bool {
+        matches!(self.mode, Mode::Edit(_))
+    }
+
     /// The owner's key contexts while the operator is browsing, and otherwise those of the mode.
     pub fn key_contexts(&self, owner_contexts: &'static [KeyContext]) -> &'static [KeyContext] {
         match self.mode {

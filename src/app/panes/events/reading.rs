@@ -5,10 +5,11 @@ use std::cell::Cell;
 
 use super::{
     EventsPane, bookmarks::Bookmarks, change_log::ChangeLog, fields::FieldChooser,
-    jumping::Destination, search::Search,
+    jumping::Destination,
 };
 use crate::app::{
     broadcast::Broadcast,
+    components::search_bar::SearchBar,
     context::Context,
     keys::Action,
     state::{State, scrollback::RowId},
@@ -20,7 +21,7 @@ const SIDEWAYS_STEP: isize = 16;
 /// The state of the aids to reading.
 #[derive(Default)]
 pub struct Reading {
-    pub search: Search,
+    pub search: SearchBar,
     pub fields: FieldChooser,
     pub changes: ChangeLog,
     pub bookmarks: Bookmarks,
@@ -68,7 +69,7 @@ impl EventsPane {
                 self.reading.search.start_typing();
             }
             Action::Back if is_in_list && has_range => self.reading.range_start = None,
-            Action::Back if is_in_list && has_search => self.reading.search = Search::default(),
+            Action::Back if is_in_list && has_search => self.reading.search = SearchBar::default(),
 
             Action::PreviousChange => self.go_to_previous_change(cx),
             Action::NextChange => self.go_to_next_change(cx),
@@ -97,7 +98,7 @@ impl EventsPane {
     fn on_search_field_action(&mut self, action: Action, cx: &mut Context) -> bool {
         match action {
             Action::Confirm => self.confirm_search(cx),
-            Action::Back => self.reading.search = Search::default(),
+            Action::Back => self.reading.search = SearchBar::default(),
             Action::Complete => {}
             _ => return false,
         }

@@ -65,7 +65,10 @@ impl EventsPane {
 
     /// Draws the bars of the search and of the range, and returns the area left above them.
     fn draw_reading_bars(&self, canvas: &mut Canvas, area: Rect, state: &State) -> Rect {
-        let above_search = self.reading.search.draw(canvas, area, state);
+        let above_search = self
+            .reading
+            .search
+            .draw(canvas, area, KeyContext::Events, state);
         let Some(prompt) = self.range_prompt(state) else {
             return above_search;
         };

@@ -6,21 +6,24 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{intent::ThreadTarget, task_lines};
+use super::{file_kinds, intent::ThreadTarget, task_lines};
 use crate::{
     app::{context::Context, dialogs::form::FormDialog},
     clients::hall::{HallFile, HallTask, Thread},
     files,
     form::{Form, Schema},
-    json,
+    json, text,
+    widgets::{Line, Role},
     workflows::hall::{
         actions::{HallAction, TaskBrief},
-        files::{FileToSubmit, ReadDeliverables, check_deliverable},
+        files::{FileKinds, FileToSubmit, ReadDeliverables, check_deliverable},
     },
 };
 
 /// The submission form's field for the files that the task does not require.
 const OTHER_FILES_FIELD: &str = "more";
+/// The task form lays its introduction out for each frame, so a very long thread is cut short.
+const MOST_REQUEST_MESSAGES: usize = 100;
 
 /// Builds a form from the schema of each field, and the value that each field starts with.
 pub fn build_form(fields: Value, initial_values: Value) -> Form {
@@ -31,13 +34,15 @@ pub fn build_form(fields: Value, initial_values: Value) -> Form {
 
 pub fn open_new_task(target: ThreadTarget, cx: &mut Context) {
     let title = format!("The task of {}", target.thread().id);
-    let form = new_task_form(target.thread());
+    let kinds = file_kinds(&cx.state);
+    let intro = request_lines(target.thread());
+    let form = new_task_form(target.thread(), kinds);
     let draft_key = target.draft_key("task", &cx.state);
 
-    FormDialog::open(title, Vec::new(), form, draft_key, cx, move |form, cx| {
+    let dialog = FormDialog::new(title, intro, form, draft_key, cx, move |form, cx| {
         let values = form.current();
         let required_files = texts_in(&values["files"]);
-        check_deliverable(&required_files)?;
+        check_deliverable(&required_files, kinds)?;
 
         let action = HallAction::CreateTask(TaskBrief {
             title: json::plain_text(&values["title"]),
@@ -51,9 +56,46 @@ pub fn open_new_task(target: ThreadTarget, cx: &mut Context) {
         cx.open(prompt);
         Ok(())
     });
+    cx.open(dialog.with_scrolling_intro());
 }
 
-fn new_task_form(thread: &Thread) -> Form {
+/// The requester's messages. The form covers the thread, and the task is written from these.
+fn request_lines(thread: &Thread) -> Vec<Line> {
+    let name = thread.name_of(&thread.requester);
+    let label = Line::new(Role::Title, format!("{}: ", text::safe(name))).with_hanging_indent();
+
+    let texts = request_texts(thread);
+    let mut lines: Vec<Line> = texts
+        .iter()
+        .take(MOST_REQUEST_MESSAGES)
+        .map(|text| label.clone().and(Role::Text, *text))
+        .collect();
+
+    if texts.len() > lines.len() {
+        let rest = text::count(texts.len() - lines.len(), "later message");
+        lines.push(Line::muted(format!("The thread has {rest}.")));
+    }
+
+    lines
+}
+
+/// The request, which only the requester's own messages make up.
+fn request_texts(thread: &Thread) -> Vec<&str> {
+    thread
+        .messages
+        .iter()
+        .filter(|message| message.author == thread.requester)
+        .map(|message| message.text.as_str())
+        .collect()
+}
+
+fn new_task_form(thread: &Thread, kinds: FileKinds) -> Form {
+    let files_help = match kinds {
+        FileKinds::TextAndMp4 => {
+            "Names such as report.md. Only text files and MP4 can be delivered from here."
+        }
+        FileKinds::Any => "Names such as report.md.",
+    };
     let fields = json!({
         "title": {"title": "Title", "type": "string", "minLength": 1},
         "description": {
@@ -66,22 +108,12 @@ fn new_task_form(thread: &Thread) -> Form {
             "Acceptance criteria",
             "Each must be something that can be checked.",
         ),
-        "files": required_list_field(
-            "Required files",
-            "Names such as report.md. Only text files and MP4 can be delivered from here.",
-        ),
+        "files": required_list_field("Required files", files_help),
     });
 
-    // The description starts as the request, which only the requester's own messages make up.
-    let request: Vec<&str> = thread
-        .messages
-        .iter()
-        .filter(|message| message.author == thread.requester)
-        .map(|message| message.text.as_str())
-        .collect();
     let initial_values = json!({
         "title": "",
-        "description": request.join("\n"),
+        "description": request_texts(thread).join("\n"),
         "criteria": [""],
         "files": [""],
     });
@@ -111,7 +143,7 @@ pub fn open_submission(target: ThreadTarget, cx: &mut Context) {
     let form = submission_form(&task);
     let draft_key = target.draft_key("submission", &cx.state);
 
-    FormDialog::open(title, intro, form, draft_key, cx, move |form, cx| {
+    let dialog = FormDialog::new(title, intro, form, draft_key, cx, move |form, cx| {
         let reading_files = cx.query(ReadDeliverables {
             files: files_to_submit(form.current(), &task),
             task: task.clone(),
@@ -121,6 +153,7 @@ pub fn open_submission(target: ThreadTarget, cx: &mut Context) {
         cx.open(prompt);
         Ok(())
     });
+    cx.open(dialog.for_paths());
 }
 
 /// A form with a path for each required file, and a list of further paths.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{is_token_refused, task_lines};
+use super::{file_kinds, is_token_refused, task_lines};
 use crate::{
     app::{
         broadcast::Broadcast,
@@ -264,7 +264,8 @@ impl WriteIntent for HallIntent {
         }
 
         let thread = &self.latest(state).thread;
-        self.action.obstacle(thread, &self.target.account.id)
+        self.action
+            .obstacle(thread, &self.target.account.id, file_kinds(state))
     }
 
     fn on_submit(&mut self, text: &str, cx: &mut Context) -> SubmitDecision {
@@ -368,10 +369,11 @@ fn describe_submission(
     let mut facts = vec![("task revision", json::exact_text(revision))];
     for file in files {
         let size = text::size(file.bytes.len() as u64);
-        facts.push((
-            "file",
-            format!("{} · {} · {size}", file.name, file.media_type),
-        ));
+        let mut description = format!("{} · {} · {size}", file.name, file.media_type);
+        if file.needs_base64() {
+            description += " · as base64";
+        }
+        facts.push(("file", description));
     }
 
     let mut lines = document::labelled(facts);

@@ -1,13 +1,21 @@
 //! The Hall tab: the hall's inbox, and the selected thread beside it.
 //!
 //! This file keeps the list and its selection, and routes keys and broadcasts. `thread_actions`
-//! starts the writes to a thread.
+//! starts the writes to a thread, and `done` keeps the marks.
 
+mod comparing;
+mod done;
 mod eva;
 mod file_picker;
+mod filtering;
 mod forms;
+mod in_thread;
 mod intent;
+mod next_thread;
+mod opening;
 mod review;
+mod row;
+mod search;
 mod task_lines;
 mod thread_actions;
 mod thread_rows;
@@ -20,28 +28,37 @@ use ratatui::layout::Rect;
 use serde_json::Value;
 
 use self::{
+    comparing::SubmissionPicker,
+    done::{Marks, UndoableDone},
     file_picker::FilePicker,
-    thread_actions::{THREAD_ACTIONS, UndoableDone},
+    next_thread::MovedSelection,
+    opening::Opening,
+    thread_actions::THREAD_ACTIONS,
     thread_view::ThreadView,
 };
 use crate::{
     app::{
         broadcast::Broadcast,
         component::Component,
-        components::list_detail::{ListDetail, follow_selection},
+        components::{
+            list_detail::{ListDetail, follow_selection},
+            search_bar::SearchBar,
+        },
         context::Context,
-        dialogs::{line_dialog::LineDialog, write_prompt::WritePrompt},
+        dialogs::write_prompt::WritePrompt,
         keys::{Action, KeyContext},
         message::{InboxCommand, PendingWrite, Task},
-        pending::Pending,
         state::State,
         tab::Tab,
     },
     config::AckPolicy,
     error::{Error, Result},
     outbox,
-    widgets::{Canvas, Line, Motion, TextField},
-    workflows::{WriteResult, hall::InboxThread},
+    widgets::{Canvas, Motion, TextField},
+    workflows::{
+        WriteResult,
+        hall::{InboxThread, files::FileKinds},
+    },
 };
 
 /// The pane of the Hall tab.
@@ -53,6 +70,12 @@ pub struct HallPane {
     selected_row: usize,
     shows_done: bool,
     opening: Opening,
+    moved_selection: MovedSelection,
+    marks: Marks,
+
+    search: SearchBar,
+    /// The position of the selected thread's newest message that has the filter's words.
+    filter_match: Option<usize>,
 
     thread_view: ThreadView,
     /// The id of the message that the operator has moved to. The thread has the focus exactly
@@ -63,6 +86,7 @@ pub struct HallPane {
 
     composer: Option<Composer>,
     file_picker: FilePicker,
+    submission_picker: SubmissionPicker,
     /// The threads that were just marked as done, newest last.
     undo_stack: Vec<UndoableDone>,
 
@@ -75,17 +99,9 @@ struct Composer {
     prompt: WritePrompt,
     /// How many messages the thread had when the operator began to write.
     messages_at_start: usize,
-}
-
-/// The steps of going to a thread that may not be in the list yet.
-#[derive(Default)]
-enum Opening {
-    #[default]
-    Idle,
-    /// A dialog asks the operator for the thread's id.
-    AskingForId(Pending<String>),
-    /// The thread with this id is selected as soon as it is listed.
-    WaitingForThread(String),
+    /// For a reply: the other threads, in the order in which they followed this one. The reply
+    /// changes that order.
+    next_ids: Option<Vec<String>>,
 }
 
 // The list and its selection.
@@ -107,6 +123,7 @@ impl HallPane {
         self.read_error = None;
         self.thread_view.return_to_anchor();
         self.choose_message(None);
+        self.find_filter_match();
 
         self.read_selected(cx);
     }
@@ -137,118 +154,8 @@ impl HallPane {
 
         if self.selected_id() != old_id {
             self.select(self.selected_row, cx);
-        }
-    }
-
-    fn threads_to_list(&self, state: &State) -> Vec<Arc<InboxThread>> {
-        let Some(inbox) = &state.hall.inbox.value else {
-            return Vec::new();
-        };
-
-        let listed = inbox.threads.iter().filter(|item| self.should_list(item));
-        listed.cloned().collect()
-    }
-
-    fn should_list(&self, item: &InboxThread) -> bool {
-        // The thread under an open reply stays listed, whatever happens to it.
-        if self.composer.is_some() && self.selected_id() == Some(&item.thread.id) {
-            return true;
-        }
-        if item.is_done && !self.shows_done {
-            return false;
-        }
-
-        let query = &self.list.filter.query;
-        if query.is_empty() {
-            return true;
-        }
-
-        let json = serde_json::to_string(&item.thread.raw).unwrap_or_default();
-        query.matches(&json, &[])
-    }
-}
-
-// Moving inside the selected thread.
-impl HallPane {
-    /// Moves the focus to a message of the thread, or with `None` back to the list.
-    fn choose_message(&mut self, id: Option<Value>) {
-        self.list.is_detail_focused = id.is_some();
-        self.chosen_message = id;
-    }
-
-    /// The position of the chosen message among the selected thread's messages.
-    fn chosen_position(&self) -> Option<usize> {
-        let chosen_id = self.chosen_message.as_ref()?;
-        let messages = &self.selected()?.thread.messages;
-
-        messages.iter().position(|message| message.id == *chosen_id)
-    }
-
-    fn move_in_thread(&mut self, motion: Motion) {
-        let Some(item) = self.selected() else {
-            return;
-        };
-        if matches!(motion, Motion::PageUp | Motion::PageDown | Motion::By(_)) {
-            self.thread_view.scroll(motion);
-            return;
-        }
-
-        let messages = &item.thread.messages;
-        let old_position = self.chosen_position().unwrap_or(0);
-        let new_position = old_position
-            .saturating_add_signed(motion.distance(1))
-            .min(messages.len().saturating_sub(1));
-        let id = messages.get(new_position).map(|message| message.id.clone());
-
-        self.choose_message(id);
-        self.thread_view.return_to_anchor();
-    }
-
-    /// Copies the chosen message's text, or else the selected thread's id.
-    fn copy(&self, cx: &mut Context) {
-        let Some(item) = self.selected() else {
-            return;
-        };
-
-        let text = match self.chosen_position() {
-            Some(position) => &item.thread.messages[position].text,
-            None => &item.thread.id,
-        };
-        cx.copy(text.clone());
-    }
-}
-
-// Opening a thread by its id.
-impl HallPane {
-    fn ask_for_thread_id(&mut self, cx: &mut Context) {
-        let dialog = LineDialog::new("Open a collaboration", Line::muted("Type its id"), "");
-
-        self.opening = Opening::AskingForId(dialog.open(cx));
-    }
-
-    fn open_thread(&mut self, id: String, cx: &mut Context) {
-        // The thread must be listed even if it is done, or does not match the filter.
-        self.shows_done = true;
-        self.list.filter.clear();
-
-        cx.run(Task::Hall(InboxCommand::Read(id.clone())));
-        self.opening = Opening::WaitingForThread(id);
-    }
-
-    /// Selects the thread that is being opened, if it is listed by now.
-    fn finish_opening(&mut self, cx: &mut Context) {
-        let Opening::WaitingForThread(id) = &self.opening else {
-            return;
-        };
-        let Some(row) = self.row_of(id) else {
-            return;
-        };
-
-        self.opening = Opening::Idle;
-
-        // Nothing from the network moves the selection under a reply that is being written.
-        if self.composer.is_none() {
-            self.select(row, cx);
+        } else {
+            self.find_filter_match();
         }
     }
 }
@@ -273,8 +180,12 @@ impl HallPane {
         match action {
             Action::Move(motion) if is_in_thread => self.move_in_thread(motion),
             Action::Move(motion) => self.move_in_list(motion, cx),
+            Action::Back if self.search.is_in_use() && !self.list.is_typing() => {
+                self.search = SearchBar::default();
+            }
             Action::NextPane | Action::Back if is_in_thread => self.choose_message(None),
-            Action::NextPane | Action::Open => self.move_in_thread(Motion::Bottom),
+            Action::NextPane | Action::Open => self.enter_thread(),
+            Action::Back if !self.list.filter.is_in_use() => self.marks.clear(),
             Action::Filter | Action::Confirm | Action::Back => {
                 self.choose_message(None);
                 self.list.on_action(action);
@@ -284,6 +195,13 @@ impl HallPane {
                 self.shows_done = !self.shows_done;
                 self.rebuild_rows(cx);
             }
+            Action::Complete => self.complete_filter(cx),
+            Action::Find => self.search.start_typing(),
+            Action::NextMatch => self.go_to_next_match(cx),
+            Action::PreviousMatch => self.go_to_previous_match(cx),
+            Action::ToggleRawJson => self.list.shows_raw = !self.list.shows_raw,
+            Action::Mark => self.toggle_mark(cx),
+            Action::MarkAll => self.toggle_all_marks(),
             Action::UndoDone => self.undo_done(cx),
             Action::LoadMore => cx.run(Task::Hall(InboxCommand::FetchMore)),
             Action::AskEva => self.ask_eva(cx),
@@ -323,26 +241,42 @@ impl HallPane {
         self.composer.as_ref().map(|composer| &composer.prompt)
     }
 
-    fn remove_closed_composer(&mut self) {
-        if self.prompt().is_some_and(WritePrompt::is_closed) {
-            self.composer = None;
-        }
+    /// Removes the composer if its prompt has closed, and returns it.
+    fn take_closed_composer(&mut self) -> Option<Composer> {
+        self.composer
+            .take_if(|composer| composer.prompt.is_closed())
+    }
+
+    /// The marks are in the list, so inside a thread the key is for that thread alone.
+    fn is_for_marks(&self, action: Action) -> bool {
+        action == Action::MarkDone && !self.list.is_detail_focused && self.has_marks()
     }
 }
 
 impl Component for HallPane {
     fn key_contexts(&self) -> &'static [KeyContext] {
-        match self.prompt() {
-            Some(prompt) => prompt.key_contexts(),
-            None => self
-                .list
-                .key_contexts(&[KeyContext::Hall, KeyContext::List]),
+        if let Some(prompt) = self.prompt() {
+            return prompt.key_contexts();
+        }
+
+        if self.search.is_typing() || self.list.is_typing() {
+            &[KeyContext::Filter, KeyContext::Field]
+        } else if self.is_stepping() {
+            &[KeyContext::HallSearch, KeyContext::Hall, KeyContext::List]
+        } else {
+            &[KeyContext::Hall, KeyContext::List]
         }
     }
 
     fn offers(&self, action: Action, state: &State) -> bool {
         if let Some(prompt) = self.prompt() {
             return prompt.offers(action, state);
+        }
+        if self.search.is_typing() {
+            return action == Action::Confirm;
+        }
+        if self.is_for_marks(action) {
+            return why_read_only(state).is_none();
         }
         if THREAD_ACTIONS.contains(&action) {
             return self.target_for(action, state).is_ok();
@@ -355,7 +289,13 @@ impl Component for HallPane {
             }
             Action::AskEva => state.config.eva.is_some() && self.selected().is_some(),
             Action::NextAgent | Action::PreviousAgent => false,
-            Action::NextPane | Action::Open | Action::Copy => self.selected().is_some(),
+            Action::NextPane
+            | Action::Open
+            | Action::Copy
+            | Action::Mark
+            | Action::MarkAll
+            | Action::Find
+            | Action::ToggleRawJson => self.selected().is_some(),
             _ => true,
         }
     }
@@ -366,7 +306,13 @@ impl Component for HallPane {
                 Action::Move(motion) => self.thread_view.scroll(motion),
                 _ => composer.prompt.on_action(action, cx),
             }
-            self.remove_closed_composer();
+            self.take_closed_composer();
+        } else if self.moved_selection.is_key_too_early(&cx.state) && !is_mouse_or_refresh(action) {
+            self.refuse_early_key(cx);
+        } else if self.search.is_typing() {
+            self.on_action_in_search_field(action, cx);
+        } else if self.is_for_marks(action) {
+            self.mark_all_done(cx);
         } else if THREAD_ACTIONS.contains(&action) {
             self.on_thread_action(action, cx);
         } else if self.offers(action, &cx.state) {
@@ -377,13 +323,14 @@ impl Component for HallPane {
     fn field(&mut self) -> Option<&mut TextField> {
         match &mut self.composer {
             Some(composer) => composer.prompt.field(),
-            None => self.list.field(),
+            None => self.search.field.as_mut().or(self.list.field()),
         }
     }
 
     fn on_field_changed(&mut self, cx: &mut Context) {
         match &mut self.composer {
             Some(composer) => composer.prompt.on_field_changed(cx),
+            None if self.search.is_typing() => self.search.on_field_changed(),
             None => {
                 self.list.on_field_changed();
                 self.rebuild_rows(cx);
@@ -392,15 +339,27 @@ impl Component for HallPane {
     }
 
     fn hint(&self, action: Action) -> Option<&'static str> {
-        self.prompt()?.hint(action)
+        match (self.prompt(), action) {
+            (Some(prompt), _) => prompt.hint(action),
+            (None, Action::Confirm) if self.search.is_typing() => Some("find"),
+            (None, _) if self.is_for_marks(action) => Some("all done"),
+            (None, _) => None,
+        }
     }
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
         if let Some(composer) = &mut self.composer {
             composer.prompt.on_broadcast(broadcast, cx);
         }
-        self.remove_closed_composer();
+        // Only a write that is done closes the prompt from here.
+        if let Some(composer) = self.take_closed_composer()
+            && let Some(next_ids) = composer.next_ids
+        {
+            self.select_next_waiting(&next_ids, cx);
+        }
+
         self.file_picker.on_broadcast(broadcast, cx);
+        self.submission_picker.on_broadcast(broadcast, cx);
 
         if let Opening::AskingForId(answer) = &mut self.opening
             && let Some(id) = answer.resolve(broadcast)
@@ -409,6 +368,9 @@ impl Component for HallPane {
         }
 
         match broadcast {
+            Broadcast::Drawn(frame) => self
+                .moved_selection
+                .on_frame_drawn(*frame, cx.state.steady_now),
             Broadcast::InboxChanged => self.rebuild_rows(cx),
             Broadcast::ShowThread(id) => self.open_thread(id.clone(), cx),
             Broadcast::ReplyDrafted(id) => self.open_drafted_reply(id, cx),
@@ -433,6 +395,18 @@ impl Component for HallPane {
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         self.draw_panels(canvas, area, state);
+    }
+}
+
+/// These actions are harmless on any thread, and the mouse does not count as typing.
+fn is_mouse_or_refresh(action: Action) -> bool {
+    matches!(action, Action::Move(Motion::By(_)) | Action::Refresh)
+}
+
+fn file_kinds(state: &State) -> FileKinds {
+    match &state.config.hall {
+        Some(hall) => FileKinds::of(&hall.dialect),
+        None => FileKinds::TextAndMp4,
     }
 }
 

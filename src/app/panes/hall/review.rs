@@ -70,7 +70,7 @@ pub fn open_checklist(target: ThreadTarget, cx: &mut Context) {
 }
 
 fn introduction(submission: &Submission, keymap: Keymap) -> Vec<Line> {
-    let tick = keymap.key(KeyContext::Form, Action::Open);
+    let tick = keymap.key(KeyContext::Form, Action::ToggleTick);
     let close = keymap.key(KeyContext::Dialog, Action::Back);
     let files = keymap.key(KeyContext::Hall, Action::Files);
 

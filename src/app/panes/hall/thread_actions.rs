@@ -1,18 +1,15 @@
 //! The actions on the selected thread: whether each is possible now, and how it starts.
 
-use std::{sync::Arc, time::Duration};
-
-use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    Composer, HallPane, Opening, file_picker, forms, intent::ThreadTarget, review, why_read_only,
+    Composer, HallPane, done::why_not_done, file_picker, forms, intent::ThreadTarget, review,
+    why_read_only,
 };
 use crate::{
     app::{
         context::Context,
-        keys::{Action, KeyContext},
-        message::{InboxCommand, Task},
+        keys::Action,
         state::{
             State,
             drafts::{ANSWER, TEXT},
@@ -20,13 +17,8 @@ use crate::{
     },
     clients::hall::Permission,
     error::{Error, Result},
-    workflows::hall::{InboxThread, actions::HallAction},
+    workflows::hall::actions::HallAction,
 };
-
-/// For how long marking a thread as done can be undone.
-const UNDO_TIME: Duration = Duration::from_secs(2);
-/// Lets an undo at the last moment reach the store before the acknowledgement is sent.
-const UNDO_MARGIN: Duration = Duration::from_millis(300);
 
 /// The actions that apply to the selected thread. If one is not possible, the operator is told why.
 pub const THREAD_ACTIONS: &[Action] = &[
@@ -37,14 +29,9 @@ pub const THREAD_ACTIONS: &[Action] = &[
     Action::Submit,
     Action::Review,
     Action::Files,
+    Action::CompareSubmissions,
     Action::MarkDone,
 ];
-
-/// A thread that was marked as done, and the time until which that can be undone.
-pub struct UndoableDone {
-    item: Arc<InboxThread>,
-    deadline: Timestamp,
-}
 
 impl HallPane {
     /// The thread that the action would apply to. Fails with the reason if it cannot start now.
@@ -80,7 +67,10 @@ impl HallPane {
             Action::Submit => forms::open_submission(target, cx),
             Action::Review => review::open_checklist(target, cx),
             Action::Files => self.file_picker.open(target.thread(), cx),
-            Action::MarkDone => self.mark_done(target.item, cx),
+            Action::CompareSubmissions if let Some(task) = &target.thread().task => {
+                self.submission_picker.open(task, cx);
+            }
+            Action::MarkDone => self.mark_one_done(&target.item, cx),
             _ => {}
         }
     }
@@ -105,52 +95,19 @@ impl HallPane {
     }
 
     fn open_composer(&mut self, action: HallAction, target: &ThreadTarget, state: &State) {
+        let next_ids = match action {
+            HallAction::Reply { .. } => Some(self.ids_after_selection()),
+            _ => None,
+        };
+
         let mut prompt = target.prompt(action, state);
         prompt.is_docked = true;
 
         self.composer = Some(Composer {
             prompt,
             messages_at_start: target.thread().messages.len(),
+            next_ids,
         });
-    }
-
-    fn mark_done(&mut self, item: Arc<InboxThread>, cx: &mut Context) {
-        let id = &item.thread.id;
-        let now = cx.state.steady_now;
-        let deadline = now + UNDO_TIME;
-
-        let undo_key = cx.state.keymap.key(KeyContext::Hall, Action::UndoDone);
-        cx.info(format!(
-            "{id} is done. Press {undo_key} within two seconds to undo"
-        ));
-        cx.run(Task::Hall(InboxCommand::Done {
-            id: id.clone(),
-            events: item.open_events.clone(),
-            acknowledge_after: Some(UNDO_TIME + UNDO_MARGIN),
-        }));
-
-        self.undo_stack.retain(|done| now <= done.deadline);
-        self.undo_stack.push(UndoableDone { item, deadline });
-    }
-
-    pub(super) fn can_undo_done(&self, state: &State) -> bool {
-        let newest = self.undo_stack.last();
-
-        newest.is_some_and(|done| state.steady_now <= done.deadline)
-    }
-
-    /// Reopens the thread that was last marked as done, and selects it once it is listed again.
-    pub(super) fn undo_done(&mut self, cx: &mut Context) {
-        let Some(UndoableDone { item, .. }) = self.undo_stack.pop() else {
-            return;
-        };
-
-        self.opening = Opening::WaitingForThread(item.thread.id.clone());
-        cx.run(Task::Hall(InboxCommand::Done {
-            id: item.thread.id.clone(),
-            events: item.open_events.clone(),
-            acknowledge_after: None,
-        }));
     }
 }
 
@@ -163,6 +120,13 @@ fn why_refused(action: Action, target: &ThreadTarget, state: &State) -> Option<S
             let has_no_files = file_picker::files_of(thread).is_empty();
             return has_no_files.then(|| "This thread has no files".to_owned());
         }
+        Action::CompareSubmissions => {
+            let count = thread
+                .task
+                .as_ref()
+                .map_or(0, |task| task.submissions.len());
+            return (count < 2).then(|| "This thread has no two submissions to compare".to_owned());
+        }
         Action::MarkDone => return why_not_done(&target.item, state),
         Action::Reply => Permission::Reply,
         Action::NewTask => Permission::CreateTask,
@@ -171,18 +135,4 @@ fn why_refused(action: Action, target: &ThreadTarget, state: &State) -> Option<S
     };
 
     why_read_only(state).or_else(|| thread.why_forbidden(permission, &target.account.id))
-}
-
-/// Why the thread cannot be marked as done. Returns `None` if it can.
-fn why_not_done(item: &InboxThread, state: &State) -> Option<String> {
-    if item.is_done {
-        return Some("This thread is already done".to_owned());
-    }
-    if item.has_unread {
-        let reason = "This thread has new events that have not been read yet. \
-            To mark it done anyway, use `eva-console hall ack`";
-        return Some(reason.to_owned());
-    }
-
-    why_read_only(state)
 }

@@ -8,9 +8,12 @@ use super::task_lines::task_card;
 use crate::{
     clients::hall::HallMessage,
     text, time,
-    widgets::{Line, Role, wrap},
-    workflows::hall::InboxThread,
+    widgets::{Line, Role, markdown, wrap},
+    workflows::{filter::FilterQuery, hall::InboxThread},
 };
+
+/// Each row of a message's text starts with this, so that it cannot imitate another's byline.
+const TEXT_INDENT: &str = "  ";
 
 /// A thread to draw, and what the operator is doing in it.
 pub struct ThreadScene<'a> {
@@ -19,6 +22,12 @@ pub struct ThreadScene<'a> {
     pub zone: &'a TimeZone,
     /// The position of the message that the operator has moved to.
     pub chosen_message: Option<usize>,
+    /// The position of the message that the filter has found.
+    pub found_message: Option<usize>,
+    /// The words to highlight.
+    pub sought: &'a FilterQuery,
+    /// The messages are shown as they were written, and not rendered.
+    pub is_raw: bool,
     /// While a reply or a note is being written: how many messages there were when it was begun.
     pub messages_before_writing: Option<usize>,
 }
@@ -43,6 +52,7 @@ pub struct ThreadRows {
     account_id: String,
     zone: TimeZone,
     width: u16,
+    is_raw: bool,
     /// The rows of each message, and last those of the task.
     blocks: Vec<OnceCell<Vec<Line>>>,
 }
@@ -56,12 +66,13 @@ impl ThreadRows {
             account_id: scene.account_id.to_owned(),
             zone: scene.zone.clone(),
             width,
+            is_raw: scene.is_raw,
             blocks: vec![OnceCell::new(); block_count],
         }
     }
 
-    pub fn is_for(&self, item: &Arc<InboxThread>, width: u16) -> bool {
-        Arc::ptr_eq(&self.item, item) && self.width == width
+    pub fn is_for(&self, scene: &ThreadScene, width: u16) -> bool {
+        Arc::ptr_eq(&self.item, scene.item) && self.width == width && self.is_raw == scene.is_raw
     }
 
     /// The place after the last row.
@@ -95,6 +106,17 @@ impl ThreadRows {
         self.upwards(start).take(distance).last().unwrap_or(start)
     }
 
+    /// The message's first row with something to highlight, or else its byline.
+    pub fn first_match_in(&self, message: usize, sought: &FilterQuery) -> Place {
+        let start = Place::start_of(message);
+        if sought.is_empty() {
+            return start;
+        }
+
+        let has_match = |place: &Place| !sought.highlights(&self.line(*place).text()).is_empty();
+        self.places_in(message).find(has_match).unwrap_or(start)
+    }
+
     fn places_in(&self, block: usize) -> impl DoubleEndedIterator<Item = Place> {
         (0..self.block(block).len()).map(move |row| Place { block, row })
     }
@@ -103,7 +125,7 @@ impl ThreadRows {
         let thread = &self.item.thread;
 
         self.blocks[index].get_or_init(|| match (thread.messages.get(index), &thread.task) {
-            (Some(message), _) => wrap(&message_lines(message, self), self.width),
+            (Some(message), _) => message_rows(message, self),
             (None, Some(task)) => wrap(&task_card(task, thread), self.width),
             (None, None) => Vec::new(),
         })
@@ -111,7 +133,7 @@ impl ThreadRows {
 }
 
 /// A message's byline, and its text.
-fn message_lines(message: &HallMessage, rows: &ThreadRows) -> [Line; 2] {
+fn message_rows(message: &HallMessage, rows: &ThreadRows) -> Vec<Line> {
     let style = if message.is_from_agent {
         Role::Key
     } else {
@@ -124,12 +146,21 @@ fn message_lines(message: &HallMessage, rows: &ThreadRows) -> [Line; 2] {
     };
     let byline = Line::new(style, text::safe(&author)).and(Role::Muted, sent_at);
 
-    // The text is indented, so that it cannot imitate the byline of another message.
-    let body = Line::plain("  ")
-        .with_hanging_indent()
-        .and(Role::Text, &message.text);
+    let text_width = usize::from(rows.width)
+        .saturating_sub(TEXT_INDENT.len())
+        .max(1);
+    let text_rows = if rows.is_raw {
+        Line::plain(&message.text).wrapped(text_width)
+    } else {
+        markdown::lossless_rows(&message.text, text_width)
+    };
 
-    [byline, body]
+    let mut all_rows = wrap(&[byline], rows.width);
+    for row in text_rows {
+        all_rows.push(Line::plain(TEXT_INDENT).join(row));
+    }
+
+    all_rows
 }
 
 #[cfg(test)]
@@ -162,6 +193,9 @@ mod tests {
             account_id: "us",
             zone: &TimeZone::UTC,
             chosen_message: None,
+            found_message: None,
+            sought: &FilterQuery::default(),
+            is_raw: false,
             messages_before_writing: None,
         };
 
@@ -170,7 +204,7 @@ mod tests {
 
     #[test]
     fn only_the_messages_in_view_are_wrapped() {
-        let rows = rows_of_messages(1000);
+        let rows = rows_of_messages(10_000);
 
         let top = rows.above(Place::start_of(500), 10);
         let shown = rows.downwards(top).take(30).count();

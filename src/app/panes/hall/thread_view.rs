@@ -36,7 +36,7 @@ impl ThreadView {
     pub fn draw(&self, canvas: &mut Canvas, area: Rect, scene: &ThreadScene) {
         let mut cache = self.rows.borrow_mut();
         let rows = match &mut *cache {
-            Some(cached) if cached.is_for(scene.item, area.width) => cached,
+            Some(cached) if cached.is_for(scene, area.width) => cached,
             outdated => outdated.insert(ThreadRows::new(scene, area.width)),
         };
 
@@ -50,7 +50,10 @@ impl ThreadView {
         let chosen = scene.chosen_message.map(Place::start_of);
         for (row, place) in rows.downwards(top).take(height).enumerate() {
             let is_chosen = Some(place) == chosen;
-            canvas.row(area, row, rows.line(place), is_chosen);
+            let line = rows.line(place);
+            let matches = scene.sought.highlights(&line.text());
+
+            canvas.row(area, row, &line.highlighted(&matches), is_chosen);
         }
 
         let has_more_above = top > Place::start_of(0);
@@ -92,10 +95,12 @@ fn anchor(rows: &ThreadRows, scene: &ThreadScene, height: usize) -> Place {
 
     if let Some(chosen) = scene.chosen_message {
         // The chosen message stands a third of the way down.
-        rows.above(Place::start_of(chosen), height / 3)
+        rows.above(rows.first_match_in(chosen, scene.sought), height / 3)
     } else if scene.messages_before_writing.is_some() {
         // For writing, the newest message matters more than the task below it.
         top_for_last_message
+    } else if let Some(found) = scene.found_message {
+        rows.above(rows.first_match_in(found, scene.sought), height / 3)
     } else {
         rows.above(rows.end(), height)
     }

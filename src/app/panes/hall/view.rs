@@ -1,8 +1,8 @@
 //! Lays out the Hall tab, and draws its list and the panel around the thread.
 
-use ratatui::layout::Rect;
+use ratatui::layout::{Margin, Rect};
 
-use super::{HallPane, never_acknowledges, thread_rows::ThreadScene};
+use super::{HallPane, never_acknowledges, row::Row, thread_rows::ThreadScene};
 use crate::{
     app::{
         chrome,
@@ -13,14 +13,19 @@ use crate::{
     },
     model::{ids::ConnectionId, write::WriteTarget},
     time,
-    widgets::{Canvas, Line, Role, split_bottom, table::Column, wrap},
+    widgets::{Canvas, Line, Role, dialog_width, split_bottom, split_top, table::Column, wrap},
     workflows::hall::InboxThread,
 };
 
 /// The list's share of the width, when it stands beside the thread.
-const LIST_WIDTH_PERCENT: u16 = 45;
+const LIST_WIDTH_PERCENT: u16 = 50;
 /// The list's share of the height, when it stands above the thread.
-const LIST_HEIGHT_PERCENT: u16 = 40;
+const LIST_HEIGHT_PERCENT: usize = 40;
+/// The threads that such a list shows even if that takes more than its share.
+const WANTED_LIST_ROWS: usize = 10;
+/// The height that it must leave to the thread's panel.
+const MIN_THREAD_HEIGHT: usize = 5;
+const BORDER_ROWS: usize = 2;
 /// The rows that the notes above the list must leave for threads.
 const MIN_LIST_ROWS: usize = 3;
 
@@ -29,12 +34,18 @@ const COMPOSER_HEIGHT_PERCENT: usize = 40;
 const MIN_COMPOSER_ROWS: usize = 10;
 
 const MARK_WIDTH: usize = 1;
-const MAX_MOVE_WIDTH: usize = 22;
+const MAX_MOVE_WIDTH: usize = 9;
 const AGE_WIDTH: usize = 3;
+
+/// Stands in the list's lower border, where it takes no row from the threads.
+const PRESENCE_NOTE: &str = " You appear as this account's agent, and online ";
 
 impl HallPane {
     pub(super) fn draw_panels(&self, canvas: &mut Canvas, area: Rect, state: &State) {
-        let [list_area, detail_area] = self.split(area);
+        let area = self
+            .search
+            .draw(canvas, area, KeyContext::HallSearch, state);
+        let [list_area, detail_area] = self.split(area, state);
 
         let composer_rows = if self.composer.is_some() {
             let share = usize::from(detail_area.height) * COMPOSER_HEIGHT_PERCENT / 100;
@@ -52,15 +63,32 @@ impl HallPane {
     }
 
     /// The areas of the list and of the thread.
-    fn split(&self, area: Rect) -> [Rect; 2] {
+    fn split(&self, area: Rect, state: &State) -> [Rect; 2] {
         if area.width >= SIDE_BY_SIDE_WIDTH {
             list_detail::split(area, LIST_WIDTH_PERCENT)
         } else if self.is_list_focused() {
-            list_detail::split(area, LIST_HEIGHT_PERCENT)
+            split_top(area, self.stacked_list_height(area, state)).into()
         } else {
             // On a narrow screen, the thread and the reply need all of the room.
             [Rect::default(), area]
         }
+    }
+
+    /// The height of the list's panel above the thread. A short list leaves the rest to the thread.
+    fn stacked_list_height(&self, area: Rect, state: &State) -> usize {
+        let height = usize::from(area.height);
+        let most_rows = (height * LIST_HEIGHT_PERCENT / 100).max(WANTED_LIST_ROWS);
+
+        // The list keeps its size while a filter changes the number of its rows.
+        let thread_rows = if self.list.filter.is_in_use() {
+            most_rows + 1
+        } else {
+            self.rows.len().clamp(MIN_LIST_ROWS, most_rows)
+        };
+        let note_rows = wrap(&list_notes(state), dialog_width(area, u16::MAX)).len();
+
+        let room = height.saturating_sub(MIN_THREAD_HEIGHT).max(height / 2);
+        (thread_rows + note_rows + BORDER_ROWS).min(room)
     }
 
     fn is_list_focused(&self) -> bool {
@@ -73,6 +101,9 @@ impl HallPane {
 
     fn draw_list(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         let inner = canvas.panel(area, &self.list_title(state), self.is_list_focused());
+        let (_, lower_border) = split_bottom(area.inner(Margin::new(1, 0)), 1);
+        canvas.line(lower_border, 0, &Line::muted(PRESENCE_NOTE));
+
         let above_filter = self.list.filter.draw(canvas, inner, state.keymap);
 
         let mut notes = wrap(&list_notes(state), inner.width);
@@ -89,7 +120,7 @@ impl HallPane {
             canvas.paragraph(table_area, &[self.empty_list_note(state)]);
         }
 
-        let moves = self.rows.iter().map(|item| item.describe_move(account_id));
+        let moves = self.rows.iter().map(|item| item.brief_move(account_id));
         let columns = [
             Column::fixed("", MARK_WIDTH),
             Column::fitting("", moves, MAX_MOVE_WIDTH),
@@ -100,7 +131,7 @@ impl HallPane {
             .list
             .table(&columns, self.rows.len(), self.selected_row);
         table.draw(canvas, table_area, |row| {
-            row_cells(&self.rows[row], account_id, state)
+            self.row_cells(&self.rows[row], account_id, state)
         });
     }
 
@@ -118,7 +149,11 @@ impl HallPane {
             }
         }
 
-        chrome::panel_title(title, &state.hall.inbox)
+        let title = chrome::panel_title(title, &state.hall.inbox);
+        match self.marked_rows().count() {
+            0 => title,
+            count => title.and(Role::Key, format!(" · {count} marked")),
+        }
     }
 
     fn empty_list_note(&self, state: &State) -> Line {
@@ -145,6 +180,9 @@ impl HallPane {
         if has_poll_failed || self.read_error.is_some() {
             title = title.and(Role::Warning, " (as stored)");
         }
+        if self.list.shows_raw {
+            title = title.and(Role::Muted, " · raw text");
+        }
         let mut inner = canvas.panel(area, &title, self.is_thread_focused());
 
         // After a failed poll, the list already shows an error.
@@ -158,6 +196,9 @@ impl HallPane {
             account_id,
             zone: &state.zone,
             chosen_message: self.chosen_position(),
+            found_message: self.filter_match,
+            sought: self.sought(),
+            is_raw: self.list.shows_raw,
             messages_before_writing: composer.map(|composer| composer.messages_at_start),
         };
         self.thread_view.draw(canvas, inner, &scene);
@@ -167,9 +208,6 @@ impl HallPane {
 /// The lines above the list: any error, and what the operator should know about this inbox.
 fn list_notes(state: &State) -> Vec<Line> {
     let mut notes = chrome::loading_or_error(&state.hall.inbox);
-    notes.push(Line::muted(
-        "Replies appear as this account's agent, and polling shows it as online.",
-    ));
 
     if never_acknowledges(state) {
         let key = state.keymap.key(KeyContext::Hall, Action::OpenById);
@@ -190,32 +228,43 @@ fn list_notes(state: &State) -> Vec<Line> {
     notes
 }
 
-fn row_cells(item: &InboxThread, account_id: &str, state: &State) -> Vec<Line> {
-    let move_style = if item.is_our_move(account_id) && !item.is_done {
-        Role::Warning
-    } else {
-        Role::Muted
-    };
+// The cells of a row.
+impl HallPane {
+    fn row_cells(&self, item: &InboxThread, account_id: &str, state: &State) -> Vec<Line> {
+        let row = Row::of(item, account_id, state);
+        let move_style = if item.is_our_move(account_id) && !item.is_done {
+            Role::Warning
+        } else {
+            Role::Muted
+        };
 
-    vec![
-        Line::new(Role::Key, row_mark(item, state)),
-        Line::new(move_style, item.describe_move(account_id)),
-        Line::muted(time::age(item.waiting_since, state.now)),
-        Line::plain(item.summary(account_id)),
-    ]
-}
+        let subject = row.subject_line();
+        let matches = self.list.filter.query.highlights(&subject.text());
 
-fn row_mark(item: &InboxThread, state: &State) -> &'static str {
-    let target = WriteTarget::Collaboration(item.thread.id.clone());
-    let has_unknown_write = state.unsettled_write(ConnectionId::Hall, &target).is_some();
+        vec![
+            Line::new(Role::Key, self.row_mark(item, state)),
+            Line::new(move_style, row.next_move),
+            Line::muted(time::age(item.waiting_since, state.now)),
+            subject.highlighted(&matches),
+        ]
+    }
 
-    if has_unknown_write {
-        "?"
-    } else if item.is_done {
-        "✓"
-    } else if !item.open_events.is_empty() {
-        "•"
-    } else {
-        ""
+    fn row_mark(&self, item: &InboxThread, state: &State) -> &'static str {
+        let target = WriteTarget::Collaboration(item.thread.id.clone());
+        let has_unknown_write = state.unsettled_write(ConnectionId::Hall, &target).is_some();
+
+        if self.marks.is_outdated(item) {
+            "≠"
+        } else if self.marks.has(item) {
+            "*"
+        } else if has_unknown_write {
+            "?"
+        } else if item.is_done {
+            "✓"
+        } else if !item.open_events.is_empty() {
+            "•"
+        } else {
+            ""
+        }
     }
 }

@@ -3,6 +3,7 @@
 //! There, our account is the target of `collab_1`, which has no task yet. It is also the requester
 //! of `collab_2`, whose submission `sub_1` waits for a review.
 
+mod base64_files;
 mod polling;
 mod tasks;
 mod writing;

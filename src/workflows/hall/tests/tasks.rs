@@ -12,7 +12,7 @@ use crate::{
             ReviewDecision::{self, Accept, Revise},
             TaskBrief,
         },
-        files::{FileToSubmit, check_deliverable, read_deliverables},
+        files::{FileKinds, FileToSubmit, check_deliverable, read_deliverables},
     },
 };
 
@@ -49,7 +49,9 @@ fn review(submission_id: &str, decision: ReviewDecision) -> HallAction {
 fn refusal_of(path: PathBuf, task: &HallTask) -> String {
     let files = vec![FileToSubmit::under_its_own_name(path)];
 
-    read_deliverables(files, task).unwrap_err().message
+    read_deliverables(files, task, FileKinds::TextAndMp4)
+        .unwrap_err()
+        .message
 }
 
 impl TestHall {
@@ -79,7 +81,7 @@ impl TestHall {
 
         HallAction::Submit {
             revision: task.revision.clone(),
-            files: read_deliverables(files.into(), task).unwrap(),
+            files: read_deliverables(files.into(), task, self.session.file_kinds()).unwrap(),
         }
     }
 
@@ -331,7 +333,10 @@ fn a_task_may_require_text_and_mp4() {
     for name in [
         "a.md", "a.CSV", "a.json", "a.yaml", "a.py", "a.ts", "a.svg", "Makefile", "a.MP4",
     ] {
-        assert_eq!(check_deliverable(&[name.to_owned()]), Ok(()));
+        assert_eq!(
+            check_deliverable(&[name.to_owned()], FileKinds::TextAndMp4),
+            Ok(())
+        );
     }
 }
 
@@ -347,7 +352,10 @@ fn a_task_may_not_require_a_binary_or_unknown_kind_of_file() {
         " ",
         "b/a.md",
     ] {
-        assert!(check_deliverable(&[name.to_owned()]).is_err(), "{name}");
+        assert!(
+            check_deliverable(&[name.to_owned()], FileKinds::TextAndMp4).is_err(),
+            "{name}"
+        );
     }
 }
 

@@ -1,5 +1,7 @@
 //! The Hall tab: where a write goes, what is kept of the operator's typing, and what is refused.
 
+mod daily;
+
 use std::{sync::Arc, time::Duration};
 
 use jiff::{SignedDuration, Timestamp};
@@ -7,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{TestApp, done};
 use crate::{
-    app::message::{Effect, InboxCommand, Message, PendingWrite, Task},
+    app::message::{Effect, InboxCommand, Message, PendingWrite, SeenThread, Task},
     clients::hall::{Account, RawThread, Thread},
     config::Dialect,
     error::Error,
@@ -161,6 +163,13 @@ fn done_commands(app: &mut TestApp) -> Vec<InboxCommand> {
     commands
 }
 
+fn seen(id: &str) -> SeenThread {
+    SeenThread {
+        id: id.to_owned(),
+        events: vec![format!("event of {id}")],
+    }
+}
+
 /// Leaves the checklist, reads the prompt that says `expected`, and sends the review.
 #[track_caller]
 fn send_review(app: &mut TestApp, expected: &str) -> HallWrite {
@@ -298,8 +307,7 @@ fn done_acknowledges_the_events_only_after_the_time_to_undo() {
     app.keys("d");
 
     let expected = InboxCommand::Done {
-        id: "A".to_owned(),
-        events: vec!["event of A".to_owned()],
+        threads: vec![seen("A")],
         acknowledge_after: Some(Duration::from_millis(2300)),
     };
     assert_eq!(done_commands(&mut app), [expected]);
@@ -342,8 +350,7 @@ fn undo_reopens_the_thread_that_was_marked_done_and_selects_it_again() {
     app.keys("u");
 
     let expected = InboxCommand::Done {
-        id: "A".to_owned(),
-        events: vec!["event of A".to_owned()],
+        threads: vec![seen("A")],
         acknowledge_after: None,
     };
     assert_eq!(done_commands(&mut app), [expected]);
