@@ -122,7 +122,7 @@ impl InboxThread {
 
         match self.thread.next_move() {
             Some(next) if next.role == our_role => next.verb.split(' ').next().unwrap_or_default(),
-            Some(_) => "waiting",
+            Some(_) => "theirs",
             None => &self.thread.status,
         }
     }

@@ -195,7 +195,7 @@ fn the_filter_shows_the_message_that_has_its_words() {
 
 #[test]
 fn the_filter_knows_what_the_row_says_and_who_wrote() {
-    for (filter, expected) in [("waiting", "B"), ("move=waiting", "B"), ("from:lin", "C")] {
+    for (filter, expected) in [("theirs", "B"), ("move=theirs", "B"), ("from:lin", "C")] {
         let mut app = app_with([request("A", 1), answered("B"), saying("C", &["hi"])]);
 
         app.keys(&format!("/{filter}<Enter>"));
