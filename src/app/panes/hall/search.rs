@@ -128,7 +128,9 @@ impl HallPane {
 }
 
 fn is_match(query: &FilterQuery, message: &HallMessage) -> bool {
-    let json = json!({"from": message.author_name, "text": message.text}).to_string();
+    // On the screen, a phrase is not interrupted by the marks of emphasis and code.
+    let as_shown = message.text.replace(['*', '`'], "");
+    let json = json!({"from": message.author_name, "text": [message.text, as_shown]}).to_string();
 
     query.matches_record(Searched {
         created: message.time,

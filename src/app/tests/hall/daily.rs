@@ -165,6 +165,15 @@ fn the_next_match_may_be_deep_in_a_message_of_another_thread() {
 }
 
 #[test]
+fn the_search_finds_a_phrase_as_it_is_rendered() {
+    let mut app = app_with([saying("A", &["a **bold** step"])]);
+
+    app.keys("f\"bold step\"<Enter>");
+
+    app.see("Match 1 of 1");
+}
+
+#[test]
 fn the_previous_match_leads_back() {
     let mut app = two_threads_with_needles();
 
