@@ -151,12 +151,7 @@ impl RunIntent {
             return Vec::new();
         };
 
-        // A record that is read on its own may have more fields than its row, or fewer. So only
-        // the fields that both have are compared.
-        let mut changes = json::changes_by_item(&target.as_shown.json, &latest.json);
-        changes.retain(|change| change.old.is_some() && change.new.is_some());
-
-        changes
+        latest.changes_since(&target.as_shown)
     }
 
     /// The version to send: that of the latest read, or else that of the row.
@@ -227,29 +222,30 @@ impl RunIntent {
 
         lines
     }
+}
 
-    fn input_lines(&self, state: &State) -> Vec<Line> {
-        let heading = if self.input.masked == json!({}) {
-            "With no input."
-        } else {
-            "With:"
-        };
-        let mut lines = vec![Line::new(Role::Title, heading)];
-        lines.extend(document::fields(&self.input.masked));
+/// The lines that show what an action is run with.
+pub fn input_lines(input: &ActionParameters, state: &State) -> Vec<Line> {
+    let heading = if input.masked == json!({}) {
+        "With no input."
+    } else {
+        "With:"
+    };
+    let mut lines = vec![Line::new(Role::Title, heading)];
+    lines.extend(document::fields(&input.masked));
 
-        if self.input.has_secret() {
-            let leave_key = state.keymap.leave_key();
-            lines.push(Line::muted(format!(
-                "A secret is never stored: after {leave_key} it has to be typed again."
-            )));
-        }
-
-        lines
+    if input.has_secret() {
+        let leave_key = state.keymap.leave_key();
+        lines.push(Line::muted(format!(
+            "A secret is never stored: after {leave_key} it has to be typed again."
+        )));
     }
+
+    lines
 }
 
 /// The record's first few values, on one line.
-fn summary(record: &Record) -> String {
+pub fn summary(record: &Record) -> String {
     let values: Vec<String> = json::leaves(&record.json)
         .into_iter()
         .take(SUMMARY_VALUES)
@@ -293,7 +289,7 @@ impl WriteIntent for RunIntent {
         lines.extend(self.warning_lines());
 
         if self.to_run.action.schema.is_some() {
-            lines.extend(self.input_lines(state));
+            lines.extend(input_lines(&self.input, state));
         }
 
         lines

@@ -40,6 +40,8 @@ pub struct Viewer {
     title: String,
     /// Says how a downloaded file was verified. It is added to the title once the file has arrived.
     assurance: &'static str,
+    /// What an export leaves out of account. It stays above the place where the file is saved.
+    caveat: Option<String>,
     pub text: TextView,
     text_to_copy: Option<String>,
     /// Set while the text of a Markdown file is shown.
@@ -114,7 +116,13 @@ impl Viewer {
     }
 
     /// Saves an export in the download folder, and opens a viewer that says where it is.
-    pub fn open_export(name: &str, agent: AgentId, export: Export, cx: &mut Context) {
+    pub fn open_export(
+        name: &str,
+        agent: AgentId,
+        export: Export,
+        caveat: Option<String>,
+        cx: &mut Context,
+    ) {
         let saving = cx.query(ExportList {
             agent,
             export,
@@ -123,6 +131,7 @@ impl Viewer {
 
         cx.open(Self {
             saving,
+            caveat,
             ..Self::for_download(format!("Export of {name}"), &cx.state)
         });
     }
@@ -256,7 +265,7 @@ impl Viewer {
 
     fn on_saved(&mut self, saved: SavedFile, state: &State) {
         let copy = state.keymap.key(KeyContext::List, Action::Copy);
-        let lines = vec![
+        let mut lines = vec![
             Line::plain(format!("Saved as {}", saved.path.display())),
             Line::default(),
             Line::plain(format!(
@@ -264,6 +273,9 @@ impl Viewer {
             )),
             Line::new(Role::Key, &saved.fetch_command),
         ];
+        if let Some(caveat) = &self.caveat {
+            lines.insert(0, Line::new(Role::Warning, format!("! {caveat}")));
+        }
 
         self.show(lines, Some(saved.fetch_command));
     }

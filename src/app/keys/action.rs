@@ -233,6 +233,10 @@ pub enum Action {
     /// Lets Eva change any part of the document again.
     Unfocus,
     Allow,
+    /// Allows every call of the approval's tool for the rest of the run.
+    AllowTool,
+    /// Makes an allowed tool need approval again.
+    RevokeTool,
     Deny,
     /// Edits the payload of the action that waits for approval.
     EditPayload,

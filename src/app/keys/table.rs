@@ -314,6 +314,8 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Undo the last card that was applied to the file").hint("undo").writes(),
     bind(KeyContext::Chat, "preview", &[Char('p')], Action::Preview)
         .label("Go to the preview of the document").hint("preview"),
+    bind(KeyContext::Chat, "unfocus", &[Char('F')], Action::Unfocus)
+        .label("Let Eva change any part of the document").hint("no focus").yields(),
 
     bind(KeyContext::Preview, "open", &[Enter], Action::Open)
         .label("Show the whole operation or schema").hint("show"),
@@ -330,6 +332,11 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Edit the action's payload, and allow the action").hint("edit").writes(),
     bind(KeyContext::Approval, "deny", &[Char('x')], Action::Deny)
         .label("Deny Eva's action, with a reason").hint("deny"),
+    bind(KeyContext::Approval, "allow_tool", &[Char('t')], Action::AllowTool)
+        .label("Allow every call of this tool until the console quits")
+        .hint("allow the tool").writes().yields(),
+    bind(KeyContext::Approval, "revoke_tool", &[Char('u')], Action::RevokeTool)
+        .label("Ask about an allowed tool again").hint("revoke").yields(),
 
     bind(KeyContext::Work, "status", &[Char('t')], Action::JobStatus)
         .label("Show the jobs in one state").hint("state"),
@@ -347,7 +354,12 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Delete the model binding").hint("delete").writes(),
 
     bind(KeyContext::Views, "action", &[Char('a')], Action::ActOnRecord)
-        .label("Run one of the view's actions on the record").hint("action").writes(),
+        .label("Run one of the view's actions on the record, or on the marked records")
+        .hint("action").writes(),
+    bind(KeyContext::Views, "mark", &[Char(' ')], Action::Mark)
+        .label("Mark or unmark the record").hint("mark").yields(),
+    bind(KeyContext::Views, "mark_all", &[Char('*')], Action::MarkAll)
+        .label("Mark all records shown, or clear the marks").yields(),
     bind(KeyContext::Views, "filters", &[Char('f')], Action::ViewFilters)
         .label("Set the view's filters").hint("filters"),
 

@@ -8,6 +8,7 @@ use crate::{
     },
     workflows::{
         records::{LoadPage, Record, RecordPage},
+        saving::{ExportList, SavedFile},
         work::{AgentAction, AgentWrite, ListViews, ReadRecord},
     },
 };
@@ -52,6 +53,7 @@ fn view(id: &str) -> View {
         title: id.to_owned(),
         filters: vec![state_filter, address_filter],
         actions: vec![action("trust"), action("block")],
+        has_export: true,
         ..View::default()
     }
 }
@@ -293,4 +295,155 @@ fn a_finished_action_updates_its_row() {
 
     app.keys("j");
     app.see("trusted");
+}
+
+/// Marks both records and opens the prompt of `trust`. The agent then gives these readings.
+fn open_batch(app: &mut TestApp, first: Arc<Record>, second: Arc<Record>) {
+    app.keys("*a<Enter>");
+
+    // The newest query is answered first.
+    app.reply::<ReadRecord>(Ok(second));
+    app.reply::<ReadRecord>(Ok(first));
+}
+
+/// Sends `trust` for both records, which have not changed.
+fn send_batch(app: &mut TestApp) -> Vec<PendingWrite> {
+    open_batch(app, record("s-1", 1, "new"), record("s-2", 1, "new"));
+    app.keys("known<Enter>");
+
+    let writes = app.take_writes().into_iter();
+    writes.map(|(pending, _)| pending).collect()
+}
+
+#[test]
+fn each_marked_record_is_written_at_its_own_version() {
+    let mut app = app();
+    app.keys("<Ctrl-R>");
+    let (id, query) = app.take_query::<LoadPage>();
+    let mut listing = page(&["s-1"], query.pager);
+    listing.records.push(record("s-2", 7, "new"));
+    app.reply_to::<LoadPage>(id, Ok(listing));
+
+    open_batch(&mut app, record("s-1", 1, "new"), record("s-2", 7, "new"));
+    app.keys("known<Enter>");
+
+    let mut sent = Vec::new();
+    for (pending, request) in app.take_writes() {
+        let WriteRequest::Work(write) = request else {
+            panic!("{request:?} is not an action");
+        };
+        sent.push(format!(
+            "{} at {}",
+            pending.target,
+            sent_version(&write).unwrap()
+        ));
+    }
+    assert_eq!(
+        sent,
+        ["record s-1 in senders at 1", "record s-2 in senders at 7"]
+    );
+}
+
+#[test]
+fn a_record_that_has_changed_since_it_was_marked_is_skipped() {
+    let mut app = app();
+
+    open_batch(
+        &mut app,
+        record("s-1", 2, "blocked"),
+        record("s-2", 1, "new"),
+    );
+    app.see("skipped: changed since it was marked");
+    app.keys("known<Enter>");
+
+    let (_, write) = only_write(&mut app);
+    assert_eq!(write.action.target().to_string(), "record s-2 in senders");
+}
+
+#[test]
+fn a_batch_sends_nothing_until_every_record_has_been_read() {
+    let mut app = app();
+    app.keys("*a<Enter>");
+    app.reply::<ReadRecord>(Ok(record("s-2", 1, "new")));
+
+    app.keys("known<Enter>");
+
+    app.see("the records are still being read");
+    assert!(app.take_writes().is_empty());
+}
+
+#[test]
+fn a_batch_shows_each_result_and_what_the_agent_answered() {
+    let mut app = app();
+    let writes = send_batch(&mut app);
+
+    let answer = Outcome::Done(json!({"message": "3 letters released"}));
+    let read_back = TargetState::Record(record("s-1", 2, "trusted"));
+    app.finish_write(&writes[0], answer, Some(read_back));
+    app.finish_write(&writes[1], conflict(), None);
+
+    app.see("s-1 · version 1  done. The agent answered: message: 3 letters released");
+    app.see("s-2 · version 1  version conflict");
+    app.see("Finished: 1 done. 1 not done, and still marked.");
+}
+
+#[test]
+fn only_the_records_that_are_not_done_stay_marked() {
+    let mut app = app();
+    let writes = send_batch(&mut app);
+
+    app.finish_write(&writes[0], done(), None);
+    app.finish_write(&writes[1], conflict(), None);
+    app.keys("<Esc>");
+
+    app.see("· 1 marked");
+}
+
+#[test]
+fn the_prompt_points_out_a_marked_record_that_the_filter_hides() {
+    let mut app = app();
+
+    app.keys(" /s-2<Enter>a<Enter>");
+
+    app.see("s-1 · version 1  not in the list on the screen");
+}
+
+#[test]
+fn marks_do_not_pass_to_another_instance_of_the_agent() {
+    let mut app = app();
+    app.keys("*<Ctrl-R>");
+
+    let (id, query) = app.take_query::<LoadPage>();
+    let mut listing = page(&["s-1", "s-2"], query.pager);
+    listing.instance_id = "two".to_owned();
+    app.reply_to::<LoadPage>(id, Ok(listing));
+
+    app.see_nothing_of("2 marked");
+}
+
+fn finish_export(app: &mut TestApp) {
+    app.reply::<ExportList>(Ok(SavedFile {
+        path: "senders.csv".into(),
+        fetch_command: "scp".to_owned(),
+    }));
+}
+
+#[test]
+fn an_export_says_that_it_ignores_the_filter_on_the_screen() {
+    let mut app = app();
+
+    app.keys("/s-2<Enter>x");
+    finish_export(&mut app);
+
+    app.see("This export ignores the filter on the screen");
+}
+
+#[test]
+fn an_export_of_an_unfiltered_list_has_no_warning() {
+    let mut app = app();
+
+    app.keys("x");
+    finish_export(&mut app);
+
+    app.see_nothing_of("This export ignores");
 }

@@ -9,6 +9,7 @@ use serde_json::Value;
 pub use self::columns::{cell_text, column_mismatch, inferred_columns};
 use crate::{
     clients::AgentBackend,
+    config::Dialect,
     error::{Error, ErrorKind, Result},
     form::{Schema, secrets},
     json,
@@ -34,6 +35,25 @@ impl Record {
             raw: json.to_string(),
             json,
         })
+    }
+
+    /// How this reading of a record differs from an earlier one. A record that is read on its own
+    /// may have more fields than its row, or fewer, so only the fields that both have are compared.
+    pub fn changes_since(&self, earlier: &Self) -> Vec<json::Change> {
+        let mut changes = json::changes_by_item(&earlier.json, &self.json);
+        changes.retain(|change| change.old.is_some() && change.new.is_some());
+
+        changes
+    }
+
+    /// Compares the versions if both readings have one, and otherwise the fields.
+    pub fn has_changed_since(&self, earlier: &Self, dialect: &Dialect) -> bool {
+        let version = &dialect.records.version;
+
+        match (version.text(&earlier.json), version.text(&self.json)) {
+            (Some(old), Some(new)) => old != new,
+            _ => !self.changes_since(earlier).is_empty(),
+        }
     }
 
     /// Parses one entry of a page. An entry that is not JSON becomes a string.

@@ -40,7 +40,11 @@ impl RecordList {
     }
 
     fn draw_list(&self, canvas: &mut Canvas, area: Rect, title: &str, state: &State) {
-        let title = chrome::panel_title(self.title_with_count(title), &self.records);
+        let mut title = chrome::panel_title(self.title_with_count(title), &self.records);
+        if self.has_marks() {
+            title = title.and(Role::Key, format!(" · {} marked", self.marks.len()));
+        }
+
         let inner = self
             .list_detail
             .draw_list_panel(canvas, area, &title, state);

@@ -2,10 +2,14 @@
 //! it. Jobs, the ledger and views are all shown this way.
 
 mod draw;
+mod marks;
 mod table;
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
+pub use self::marks::MarkedRecord;
 use super::list_detail::{ListDetail, ListResponse};
 use crate::{
     app::{
@@ -58,6 +62,8 @@ pub struct RecordList {
     /// The selected record, read on its own. It may hold more than its row.
     full_record: Option<Arc<Record>>,
     loading_full_record: Loading<Arc<Record>>,
+    /// The marked records by their ids, each as it was when it was marked.
+    marks: IndexMap<String, Arc<Record>>,
 
     list_detail: ListDetail,
 }
@@ -79,6 +85,7 @@ impl RecordList {
             has_lost_selection: false,
             full_record: None,
             loading_full_record: Loading::default(),
+            marks: IndexMap::new(),
             list_detail: ListDetail::default(),
         }
     }
@@ -106,6 +113,22 @@ impl RecordList {
         let row = self.rows.get(self.selected_row)?;
 
         self.id_pointers.text(&row.json)
+    }
+
+    /// What an export of this list ignores, as a sentence. Only the agent's own filters reach it.
+    pub fn export_caveat(&self) -> Option<String> {
+        let has_filter = !self.list_detail.filter.query.is_empty();
+        let ignored = match (has_filter, self.has_marks()) {
+            (true, true) => "the filter and the marks",
+            (true, false) => "the filter",
+            (false, true) => "the marks",
+            (false, false) => return None,
+        };
+
+        Some(format!(
+            "This export ignores {ignored} on the screen. The agent makes the file, and leaves \
+             none of the list's records out."
+        ))
     }
 
     /// Shows the result of this query in the detail, unless the selection moves first.
@@ -197,6 +220,12 @@ impl RecordList {
     }
 
     fn on_first_page(&mut self, page: RecordPage, cx: &mut Context) {
+        // In another instance of the agent, the same ids may name other records.
+        if page.instance_id != self.instance_id && self.has_marks() {
+            self.marks.clear();
+            cx.info("The marks are cleared, because another instance of the agent answers now");
+        }
+
         self.records.value = Some(page.records);
         self.instance_id = page.instance_id;
 

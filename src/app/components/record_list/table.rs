@@ -21,6 +21,8 @@ use crate::{
 
 /// How many rows on each side of the selection are measured for the columns' widths.
 const NEARBY_ROWS: usize = 40;
+/// The column of marks, and the gap after it.
+const MARK_COLUMN_ROOM: usize = 3;
 
 /// What is needed to draw a list's rows in one frame.
 pub struct RecordTable<'a> {
@@ -35,9 +37,14 @@ impl RecordTable<'_> {
         let list = self.list;
 
         let wanted_widths = self.columns.iter().map(|column| self.wanted_width(column));
-        let widths = table::share_width(wanted_widths.collect(), area.width.into());
+        let mut room = usize::from(area.width);
+        let mut table_columns = Vec::new();
+        if list.has_marks() {
+            room = room.saturating_sub(MARK_COLUMN_ROOM);
+            table_columns.push(Column::fixed("", 1));
+        }
 
-        let mut table_columns = Vec::with_capacity(widths.len());
+        let widths = table::share_width(wanted_widths.collect(), room);
         for (column, &width) in self.columns.iter().zip(&widths) {
             table_columns.push(Column::fixed(&text::clip(&column.title, width), width));
         }
@@ -69,11 +76,16 @@ impl RecordTable<'_> {
     }
 
     fn row_cells(&self, record: &Record, widths: &[usize]) -> Vec<Line> {
-        self.columns
-            .iter()
-            .zip(widths)
-            .map(|(column, width)| self.cell(record, column, *width))
-            .collect()
+        let mut cells = Vec::new();
+        if self.list.has_marks() {
+            cells.push(self.list.mark_symbol(record, self.dialect));
+        }
+
+        for (column, width) in self.columns.iter().zip(widths) {
+            cells.push(self.cell(record, column, *width));
+        }
+
+        cells
     }
 
     fn cell(&self, record: &Record, column: &ViewColumn, width: usize) -> Line {

@@ -4,7 +4,10 @@ use std::{collections::HashMap, sync::Arc};
 
 use ratatui::layout::Rect;
 
-use super::filters::{ChosenFilters, FilterDialogs};
+use super::{
+    batch::BatchToRun,
+    filters::{ChosenFilters, FilterDialogs},
+};
 use crate::{
     app::{
         broadcast::Broadcast,
@@ -26,8 +29,9 @@ use crate::{
         ids::AgentId,
         list::{Export, ListKind},
         view::View,
+        write::WriteTarget,
     },
-    outbox,
+    outbox::{self, Outcome},
     widgets::{Canvas, Line, Role},
     workflows::{TargetState, WriteResult, work::ReadRecord},
 };
@@ -122,6 +126,14 @@ impl AgentViews {
                 .open_view()
                 .is_some_and(|view| !view.filters.is_empty()),
             Action::Export => self.open_view().is_some_and(|view| view.has_export),
+            Action::Mark | Action::MarkAll => {
+                let has_actions = self
+                    .open_view()
+                    .is_some_and(|view| !view.actions.is_empty());
+                let has_selection = self.list.as_ref().and_then(RecordList::selected).is_some();
+
+                has_actions && (has_selection || self.has_marks())
+            }
             _ => self.list.as_ref().is_some_and(|list| list.offers(action)),
         }
     }
@@ -135,6 +147,8 @@ impl AgentViews {
             }
             Action::ViewFilters => self.ask_for_filters(cx),
             Action::Export => self.export(cx),
+            Action::Mark if let Some(list) = &mut self.list => list.toggle_mark(cx),
+            Action::MarkAll if let Some(list) = &mut self.list => list.toggle_all_marks(cx),
             _ => self.on_list_action(action, cx),
         }
     }
@@ -172,6 +186,28 @@ impl AgentViews {
         Ok(actions.collect())
     }
 
+    pub fn has_marks(&self) -> bool {
+        self.list.as_ref().is_some_and(RecordList::has_marks)
+    }
+
+    /// Each action of the open view, prepared for the marked records.
+    pub fn batch_actions(&self, state: &State) -> Result<Vec<BatchToRun>> {
+        let (Some(view), Some(list)) = (self.open_view(), &self.list) else {
+            return Err(Error::failed("No view is open"));
+        };
+        outbox::require_writable(&state.agents[self.agent].connection)?;
+
+        let records: Arc<[_]> = list.marked_records().into();
+        let batches = view.actions.iter().map(|action| BatchToRun {
+            agent: self.agent,
+            instance_id: list.instance_id.clone(),
+            view: view.id.clone(),
+            action: action.clone(),
+            records: records.clone(),
+        });
+        Ok(batches.collect())
+    }
+
     fn ask_for_filters(&mut self, cx: &mut Context) {
         if let Some(view) = self.open_view() {
             self.filter_dialogs = FilterDialogs::open(&view.filters, self.filters_of(view), cx);
@@ -187,7 +223,8 @@ impl AgentViews {
             id: view.id.clone(),
             filters: self.filters_of(view).into_query(),
         };
-        Viewer::open_export(&view.id, self.agent, export, cx);
+        let caveat = self.list.as_ref().and_then(RecordList::export_caveat);
+        Viewer::open_export(&view.id, self.agent, export, caveat, cx);
     }
 
     fn on_list_action(&mut self, action: Action, cx: &mut Context) {
@@ -220,6 +257,12 @@ impl AgentViews {
         if let Some(chosen) = self.filter_dialogs.resolve(broadcast, cx) {
             self.set_filters(chosen, cx);
         }
+
+        if let Broadcast::WriteFinished(write, result) = broadcast
+            && write.connection == self.agent.into()
+        {
+            self.on_write_finished(write, result, cx);
+        }
     }
 
     pub fn on_views_listed(&mut self, result: Result<Arc<[View]>>, cx: &mut Context) {
@@ -249,17 +292,18 @@ impl AgentViews {
     }
 
     /// Brings the list up to date after a write to one of its records.
-    pub fn on_write_finished(
-        &mut self,
-        write: &PendingWrite,
-        result: &WriteResult,
-        cx: &mut Context,
-    ) {
+    fn on_write_finished(&mut self, write: &PendingWrite, result: &WriteResult, cx: &mut Context) {
         let is_in_open_view = self
             .open_view()
             .is_some_and(|view| write.target.is_record_of(&view.id));
 
         if is_in_open_view && let Some(list) = &mut self.list {
+            if let (Outcome::Done(_), WriteTarget::Record { id, .. }) =
+                (&result.outcome, &write.target)
+            {
+                list.unmark(id);
+            }
+
             match &result.target_state {
                 Some(Ok(TargetState::Record(record))) => list.replace(record),
                 _ => list.load_if_short(cx),

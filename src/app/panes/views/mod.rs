@@ -2,13 +2,14 @@
 //! filter of any one agent.
 
 mod agent_views;
+mod batch;
 mod filters;
 
 use std::sync::Arc;
 
 use ratatui::layout::Rect;
 
-use self::agent_views::AgentViews;
+use self::{agent_views::AgentViews, batch::BatchToRun};
 use super::switch_agent;
 use crate::{
     app::{
@@ -45,6 +46,8 @@ pub struct ViewsPane {
     loading: Loading<Arc<[View]>>,
     /// The answer of the picker that asks which action to run on a record.
     action_choice: Pending<ActionToRun>,
+    /// The same for the marked records.
+    batch_choice: Pending<BatchToRun>,
 }
 
 impl ViewsPane {
@@ -57,6 +60,7 @@ impl ViewsPane {
             by_agent: VisitedAgents::new(agent, AgentViews::new(agent)),
             loading: Loading::default(),
             action_choice: Pending::default(),
+            batch_choice: Pending::default(),
         }
     }
 
@@ -88,6 +92,26 @@ impl ViewsPane {
         self.action_choice = Picker::new("Action", choices).open(cx);
         Ok(())
     }
+
+    /// Asks which action to run on the marked records.
+    fn choose_batch_action(&mut self, cx: &mut Context) -> Result<()> {
+        let batches = self.current().batch_actions(&cx.state)?;
+
+        // A batch skips the records that have changed, and the list should show which they are.
+        if let Some(list) = &mut self.current_mut().list {
+            list.load_if_short(cx);
+        }
+
+        if let [only_batch] = batches.as_slice() {
+            return only_batch.clone().start(cx);
+        }
+
+        let choices = batches
+            .into_iter()
+            .map(|batch| (batch.action.title.clone(), batch));
+        self.batch_choice = Picker::new("Action on the marked records", choices).open(cx);
+        Ok(())
+    }
 }
 
 impl Component for ViewsPane {
@@ -101,6 +125,9 @@ impl Component for ViewsPane {
     fn offers(&self, action: Action, state: &State) -> bool {
         match action {
             Action::NextAgent | Action::PreviousAgent => true,
+            Action::ActOnRecord if self.current().has_marks() => {
+                !state.agents[self.agent].connection.read_only
+            }
             Action::ActOnRecord => self.current().record_actions(state).is_ok(),
             _ => self.current().offers(action),
         }
@@ -113,7 +140,12 @@ impl Component for ViewsPane {
                 self.refresh(cx);
             }
             Action::ActOnRecord => {
-                if let Err(error) = self.choose_action(cx) {
+                let result = if self.current().has_marks() {
+                    self.choose_batch_action(cx)
+                } else {
+                    self.choose_action(cx)
+                };
+                if let Err(error) = result {
                     cx.error(&error);
                 }
             }
@@ -139,7 +171,7 @@ impl Component for ViewsPane {
     }
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
-        // A page may arrive for an agent that is no longer in view.
+        // A page or a write's result may arrive for an agent that is no longer in view.
         for views in self.by_agent.iter_mut() {
             views.on_broadcast(broadcast, cx);
         }
@@ -149,6 +181,11 @@ impl Component for ViewsPane {
         }
         if let Some(action) = self.action_choice.resolve(broadcast)
             && let Err(error) = action.start(cx)
+        {
+            cx.error(&error);
+        }
+        if let Some(batch) = self.batch_choice.resolve(broadcast)
+            && let Err(error) = batch.start(cx)
         {
             cx.error(&error);
         }
@@ -166,9 +203,6 @@ impl Component for ViewsPane {
                 if self.is_shown && *agent == self.agent && self.current().has_listing_failed() =>
             {
                 self.refresh(cx);
-            }
-            Broadcast::WriteFinished(write, result) if write.connection == self.agent.into() => {
-                self.current_mut().on_write_finished(write, result, cx);
             }
             _ => {}
         }

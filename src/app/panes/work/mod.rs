@@ -224,7 +224,8 @@ impl WorkPane {
         match self.section {
             Section::Jobs => self.current_mut().jobs.on_action(action, cx),
             Section::Ledger if action == Action::Export => {
-                Viewer::open_export("ledger", self.agent, Export::Ledger, cx);
+                let caveat = self.current().ledger.export_caveat();
+                Viewer::open_export("ledger", self.agent, Export::Ledger, caveat, cx);
             }
             Section::Ledger => self.current_mut().ledger.on_action(action, cx),
             Section::Commands => self.current_mut().commands.on_action(action, cx),
