@@ -31,6 +31,7 @@ pub fn apply(message: Message, cx: &mut Context) {
         Message::DialectReplaced(agent, dialect) => on_dialect_replaced(agent, dialect, cx),
         Message::Operations(agent, operations) => on_operations(agent, operations, cx),
         Message::Approvals(approvals) => on_approvals(approvals, cx),
+        Message::AllowedTools(tools) => cx.state.approvals.allowed_tools = tools,
         Message::Module(error) => on_module_status(error, cx),
         Message::HallPolled(has_more) => on_hall_polled(has_more, cx),
         Message::WriteFinished(write, result) => on_write_finished(write, result, cx),

@@ -142,7 +142,9 @@ impl App {
             }
             Action::Doctor => !state.agents.is_empty(),
             Action::ShowCopiedText => state.last_copied.is_some(),
-            Action::ShowApprovals => !state.approvals.waiting.is_empty(),
+            Action::ShowApprovals => {
+                !state.approvals.waiting.is_empty() || !state.approvals.allowed_tools.is_empty()
+            }
             Action::OpenEditor => has_plain_field,
             Action::ScrollSource(_) => self.is_source_shown(),
             Action::Help | Action::Back if binding.context != KeyContext::List => true,

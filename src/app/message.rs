@@ -86,6 +86,8 @@ pub enum Message {
     Operations(AgentId, Result<Vec<TrackedOperation>>),
     /// Everything that Eva is waiting for the operator to approve.
     Approvals(Vec<Approval>),
+    /// The tools that need no approval for the rest of the run.
+    AllowedTools(Vec<String>),
     /// Why the MCP module is not being served, or `None` once it is.
     Module(Option<Error>),
 
@@ -164,6 +166,10 @@ pub enum Task {
     StopTurn(RequestId),
     /// Answers the approval with this id.
     Decide(uuid::Uuid, Decision),
+    /// Lets every call of this tool go ahead without approval, for the rest of the run.
+    AllowTool(String),
+    /// Makes the calls of this tool need approval again.
+    RevokeTool(String),
 }
 
 /// Work on the hall's inbox. Its result is a new [`Message::Inbox`].

@@ -160,7 +160,7 @@ pub enum Command {
         /// The OpenAPI file: JSON if it ends in .json, or else YAML. It need not exist yet
         file: PathBuf,
     },
-    /// Offer Eva the read-only tools and the approval gate, over MCP on a Unix socket
+    /// Offer the read-only tools and the approval gate over MCP, to Eva or to any other client
     Module(module::ModuleCommand),
     /// Print the handover as Markdown: who is in trouble, what is open, and what you did
     Report(report::ReportCommand),

@@ -17,14 +17,21 @@ pub struct ModuleCommand {
     /// The Unix socket to listen on [default: socket under [module]]
     #[arg(long, value_name = "PATH")]
     socket: Option<PathBuf>,
+    /// Serve one MCP client on standard input and output, and end when the input ends
+    #[arg(long, conflicts_with = "socket")]
+    stdio: bool,
 }
 
 impl ModuleCommand {
     pub async fn run(self, services: &Services) -> Result<()> {
+        if self.stdio {
+            return serve_stdio(services).await;
+        }
+
         let mut config = services.config.module.clone();
         let Some(path) = self.socket.or(config.socket) else {
             return Err(Error::usage("no socket is configured")
-                .with_hint("Pass --socket, or set socket under [module]"));
+                .with_hint("Pass --socket or --stdio, or set socket under [module]"));
         };
         config.socket = Some(path.clone());
 
@@ -40,6 +47,23 @@ impl ModuleCommand {
             () = stopped => {}
         }
         Ok(())
+    }
+}
+
+/// Token commands are not run on the terminal here, because they would read the client's requests.
+async fn serve_stdio(services: &Services) -> Result<()> {
+    let mut config = services.config.module.clone();
+    config.socket = None;
+
+    let server = ModuleServer::new(services, config)?;
+    if server.tools().agent_names().is_empty() {
+        output::note("The module offers no tools. To offer them, set agents under [module].");
+    }
+
+    let stopped = stop_signal()?;
+    tokio::select! {
+        result = server.serve_stdio() => result,
+        () = stopped => Ok(()),
     }
 }
 

@@ -11,10 +11,13 @@ use serde_json::{Map, Value};
 
 use crate::json;
 
+/// The stage at which the kernel is about to call a tool.
+pub const TOOL_CALL_STAGE: &str = "tool.call";
+
 /// The steps before which the kernel can ask the gate.
 pub const STAGES: [&str; 5] = [
     "turn.start",
-    "tool.call",
+    TOOL_CALL_STAGE,
     "message.out",
     "memory.save",
     "triage.decision",

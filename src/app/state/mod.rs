@@ -101,6 +101,8 @@ pub struct ChatActivity {
 #[derive(Default)]
 pub struct ApprovalState {
     pub waiting: Vec<Approval>,
+    /// The tools that need no approval for the rest of the run.
+    pub allowed_tools: Vec<String>,
     /// Why the module is not being served.
     pub module_error: Option<Error>,
 }

@@ -171,6 +171,7 @@ fn an_approval_that_has_been_decided_is_not_opened() {
         id: uuid::Uuid::nil(),
         stage: "tool.call".to_owned(),
         payload: Value::Null,
+        call: None,
         deadline: Timestamp::MAX,
     };
     app.send(Message::Approvals(vec![approval]));

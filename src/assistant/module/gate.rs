@@ -3,7 +3,7 @@
 //! The kernel treats silence as consent, so every request gets a decision.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     sync::{Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -16,12 +16,12 @@ use tokio::{
 };
 use uuid::Uuid;
 
-use super::GATE_METHOD;
+use super::{GATE_METHOD, gated_call::GatedCall};
 use crate::{
     clock,
     config::{
         Dialect,
-        module::{DefaultDecision, ModuleConfig, RuleDecision, STAGES},
+        module::{DefaultDecision, ModuleConfig, RuleDecision, STAGES, TOOL_CALL_STAGE},
     },
     json,
     model::write::{StoredWrite, WriteTarget},
@@ -73,6 +73,8 @@ pub struct Approval {
     /// The kind of step, such as `tool.call`.
     pub stage: String,
     pub payload: Value,
+    /// The payload in parts, if the step is a tool call.
+    pub call: Option<GatedCall>,
     /// When the gate stops waiting, and gives the default decision.
     /// By the steady clock.
     pub deadline: Timestamp,
@@ -84,11 +86,12 @@ struct GateOutcome {
     cause: DecisionCause,
 }
 
-/// Why the gate gave a decision. All but the first two lead to the default decision.
+/// Why the gate gave a decision. All but the first three lead to the default decision.
 #[derive(Clone, Copy, PartialEq)]
 enum DecisionCause {
     Rule,
     Operator,
+    AllowedTool,
     UnreadableRequest,
     NobodyToAsk,
     DeadlinePassed,
@@ -102,6 +105,7 @@ impl DecisionCause {
         match self {
             Self::Rule => "by the rule",
             Self::Operator => "by the operator",
+            Self::AllowedTool => "the operator has allowed this tool until the console quits",
             Self::UnreadableRequest => "the request could not be read",
             Self::NobodyToAsk => "nobody could be asked",
             Self::DeadlinePassed => "none came in time",
@@ -120,6 +124,8 @@ pub struct Gate {
     approvals: watch::Sender<Vec<Approval>>,
     /// Where to send the operator's decision on each waiting approval, by the approval's id.
     decision_senders: Mutex<HashMap<Uuid, oneshot::Sender<Decision>>>,
+    /// The tools that an "ask" rule lets through without asking. They are never stored.
+    allowed_tools: watch::Sender<BTreeSet<String>>,
 }
 
 impl Gate {
@@ -130,6 +136,7 @@ impl Gate {
             actor,
             approvals: watch::Sender::default(),
             decision_senders: Mutex::default(),
+            allowed_tools: watch::Sender::default(),
         }
     }
 
@@ -155,6 +162,34 @@ impl Gate {
         };
 
         sender.send(decision).is_ok()
+    }
+
+    pub fn watch_allowed_tools(&self) -> watch::Receiver<BTreeSet<String>> {
+        self.allowed_tools.subscribe()
+    }
+
+    /// Stops asking about this tool for the rest of the run. Its waiting calls go ahead too.
+    pub async fn allow_tool(&self, tool: &str) {
+        let is_new = self
+            .allowed_tools
+            .send_if_modified(|tools| tools.insert(tool.to_owned()));
+
+        if is_new {
+            let note = "by the operator: every call of this tool, until the console quits";
+            self.record_permission("permission", tool, note).await;
+        }
+    }
+
+    /// Asks about this tool again.
+    pub async fn revoke_tool(&self, tool: &str) {
+        let was_allowed = self
+            .allowed_tools
+            .send_if_modified(|tools| tools.remove(tool));
+
+        if was_allowed {
+            let note = "by the operator: calls of this tool need approval again";
+            self.record_permission("revocation", tool, note).await;
+        }
     }
 
     /// Decides a request by the first rule that matches it. `withdrawn` finishes if the kernel
@@ -188,7 +223,16 @@ impl Gate {
                 json::merge(&mut payload, patch);
                 by_rule(Decision::Patch { payload })
             }
-            RuleDecision::Ask => self.ask_operator(stage, payload, withdrawn).await,
+            RuleDecision::Ask => {
+                let approval = Approval {
+                    id: Uuid::new_v4(),
+                    stage: stage.to_owned(),
+                    call: GatedCall::read(stage, &payload, dialect),
+                    payload,
+                    deadline: clock::steady_now() + self.config.deadline(),
+                };
+                self.ask_operator(approval, withdrawn).await
+            }
         };
 
         let note = format!("rule {}: {}", index + 1, outcome.cause.describe());
@@ -223,21 +267,27 @@ impl Gate {
 
     async fn ask_operator(
         &self,
-        stage: &str,
-        payload: Value,
+        approval: Approval,
         withdrawn: impl Future<Output = ()>,
     ) -> GateOutcome {
+        let tool = approval.call.as_ref().map(|call| call.tool.clone());
+        let has_tool =
+            |tools: &BTreeSet<String>| tool.as_ref().is_some_and(|tool| tools.contains(tool));
+        let as_allowed_tool = GateOutcome {
+            decision: Decision::Continue,
+            cause: DecisionCause::AllowedTool,
+        };
+
+        let mut allowed_tools = self.watch_allowed_tools();
+        if has_tool(&allowed_tools.borrow()) {
+            return as_allowed_tool;
+        }
+
         let is_full = self.lock_decision_senders().len() >= MAX_WAITING_APPROVALS;
         if is_full || self.approvals.is_closed() {
             return self.default_outcome(DecisionCause::NobodyToAsk);
         }
 
-        let approval = Approval {
-            id: Uuid::new_v4(),
-            stage: stage.to_owned(),
-            payload,
-            deadline: clock::steady_now() + self.config.deadline(),
-        };
         let (sender, mut receiver) = oneshot::channel();
         let _guard = self.add_approval(approval, sender);
 
@@ -247,6 +297,7 @@ impl Gate {
         };
         let cause = tokio::select! {
             Ok(decision) = &mut receiver => return by_operator(decision),
+            _ = allowed_tools.wait_for(has_tool) => DecisionCause::AllowedTool,
             () = sleep(self.config.deadline()) => DecisionCause::DeadlinePassed,
             () = self.approvals.closed() => DecisionCause::ConsoleEnded,
             () = withdrawn => DecisionCause::Withdrawn,
@@ -257,6 +308,7 @@ impl Gate {
         receiver.close();
         match receiver.try_recv() {
             Ok(decision) => by_operator(decision),
+            Err(_) if cause == DecisionCause::AllowedTool => as_allowed_tool,
             Err(_) => self.default_outcome(cause),
         }
     }
@@ -290,6 +342,18 @@ impl Gate {
             Decision::Cancel { reason } => ("denial", reason),
             Decision::Patch { .. } => ("patch", &note),
         };
+
+        self.add_to_history(action, target, reason, &note).await;
+    }
+
+    async fn record_permission(&self, action: &str, tool: &str, note: &str) {
+        let tool = text::clip(tool, RECORDED_NAME_WIDTH);
+        let target = format!("{TOOL_CALL_STAGE} {tool}");
+
+        self.add_to_history(action, target, note, note).await;
+    }
+
+    async fn add_to_history(&self, action: &str, target: String, reason: &str, note: &str) {
         tracing::info!(action, note, "gate");
 
         let write = StoredWrite {
@@ -297,7 +361,7 @@ impl Gate {
             action: action.to_owned(),
             method: GATE_METHOD.to_owned(),
             actor: self.actor.clone(),
-            reason: reason.clone(),
+            reason: reason.to_owned(),
             ..StoredWrite::default()
         };
         let address = match &self.config.socket {
@@ -312,7 +376,7 @@ impl Gate {
             connection: "module".to_owned(),
             address,
             write,
-            last_answer: note,
+            last_answer: note.to_owned(),
             created: Timestamp::now(),
         };
 

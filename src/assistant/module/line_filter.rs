@@ -1,4 +1,4 @@
-//! Filters the lines from the socket before the MCP library, rmcp, reads them.
+//! Filters the lines from a client before the MCP library, rmcp, reads them.
 //!
 //! rmcp would buffer a line of any length, and ignores a line that it cannot parse. But the kernel
 //! allows a tool call if the gate does not answer, and a model can make a request unparsable, for
@@ -40,7 +40,7 @@ pub struct LineFilter {
 }
 
 impl LineFilter {
-    /// Adds bytes from the socket. Returns the lines that they complete, ready for rmcp.
+    /// Adds bytes from the client. Returns the lines that they complete, ready for rmcp.
     pub fn feed(&mut self, chunk: &[u8]) -> Vec<u8> {
         let mut output = Vec::new();
 

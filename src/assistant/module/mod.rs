@@ -1,11 +1,14 @@
-//! The console as a module of Eva's kernel: an MCP server on a Unix socket.
+//! The console as a module of Eva's kernel: an MCP server on a Unix socket. Any other MCP client
+//! can start the same server on standard input and output.
 //!
 //! The server offers the tools that read agents. It is also middleware: the kernel asks it before
 //! certain steps, and the [`Gate`] decides whether each step may go ahead.
 
 pub mod gate;
+pub mod gated_call;
 mod line_filter;
 mod socket;
+mod stdio;
 #[cfg(test)]
 mod tests;
 
@@ -19,10 +22,16 @@ use rmcp::{
         CustomResult, ErrorCode, Implementation, ListToolsResult, MetaObject,
         PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
     },
-    service::RequestContext,
+    service::{RequestContext, ServerInitializeError},
 };
 use serde_json::{Map, Value, json};
-use tokio::{net::UnixStream, sync::watch, task::JoinSet, time::sleep};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::UnixStream,
+    sync::watch,
+    task::JoinSet,
+    time::sleep,
+};
 use tokio_util::io::{ReaderStream, StreamReader};
 
 pub use self::socket::ModuleSocket;
@@ -33,7 +42,7 @@ use self::{
 use super::{Tools, tool::ToolDefinition};
 use crate::{
     config::{Dialect, module::ModuleConfig},
-    error::Result,
+    error::{Error, ErrorContext, Result},
     workflows::Services,
 };
 
@@ -81,7 +90,7 @@ impl ModuleServer {
         loop {
             match socket.listener.accept().await {
                 Ok((stream, _address)) => {
-                    connections.spawn(serve_connection(self.clone(), stream));
+                    connections.spawn(serve_socket_connection(self.clone(), stream));
                 }
                 // Most likely the process has run out of file descriptors for the moment.
                 Err(_) => sleep(ACCEPT_RETRY_DELAY).await,
@@ -126,9 +135,19 @@ impl ModuleServer {
     }
 }
 
-/// Speaks MCP on one connection until it ends.
-async fn serve_connection(server: ModuleServer, stream: UnixStream) {
+async fn serve_socket_connection(server: ModuleServer, stream: UnixStream) {
     let (reader, writer) = stream.into_split();
+
+    // A failure ends only this connection, and the kernel can open another.
+    let _ = serve_connection(server, reader, writer).await;
+}
+
+/// Speaks MCP on one connection until its input ends.
+async fn serve_connection(
+    server: ModuleServer,
+    reader: impl AsyncRead + Send + Unpin + 'static,
+    writer: impl AsyncWrite + Send + Unpin + 'static,
+) -> Result<()> {
     let is_closed = watch::Sender::new(false);
     let handler = ConnectionHandler {
         server,
@@ -146,9 +165,23 @@ async fn serve_connection(server: ModuleServer, stream: UnixStream) {
     });
     let input = StreamReader::new(readable_lines.chain(signal_close));
 
-    // A failure ends only this connection, and the kernel can open another.
-    if let Ok(session) = handler.serve((input, writer)).await {
-        let _ = session.waiting().await;
+    let session = match handler.serve((input, writer)).await {
+        Ok(session) => session,
+        Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
+        Err(error) => return Err(handshake_error(&error)),
+    };
+
+    session.waiting().await.context("the module stopped")?;
+    Ok(())
+}
+
+fn handshake_error(error: &ServerInitializeError) -> Error {
+    match error {
+        // The library's own text for this quotes the client's whole message.
+        ServerInitializeError::ExpectedInitializeRequest(_) => {
+            Error::failed("the client did not begin with an initialize request")
+        }
+        other => Error::failed(other.to_string()).context("the client could not connect"),
     }
 }
 

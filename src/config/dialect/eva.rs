@@ -163,6 +163,7 @@ pub struct ModuleNames {
     pub cancel_word: String,
     pub patch_word: String,
     pub payload_name: Pointers,
+    pub payload_arguments: Pointers,
     pub stage: Pointers,
     pub payload: Pointers,
 }
@@ -180,6 +181,7 @@ impl ModuleNames {
             cancel_word: entries.get("module_cancel_word")?,
             patch_word: entries.get("module_patch_word")?,
             payload_name: entries.get("module_payload_name")?,
+            payload_arguments: entries.get("module_payload_arguments")?,
             stage: entries.get("module_stage")?,
             payload: entries.get("module_payload")?,
         })

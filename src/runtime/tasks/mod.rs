@@ -22,7 +22,7 @@ use self::{
 };
 use crate::{
     app::message::{Message, RequestId, Task},
-    assistant::module::gate::Decision,
+    assistant::module::gate::{Decision, Gate},
     config::Config,
     error::Error,
     store::drafts::StoredDrafts,
@@ -60,11 +60,18 @@ impl TaskRunner {
     pub fn start(services: &Services, messages: mpsc::Sender<Message>) -> Self {
         let (persister_queue, receiver) = mpsc::unbounded_channel();
         let persister = tokio::spawn(persister::run(services.clone(), receiver, messages.clone()));
-        let module = ModuleHost::start(services, messages.clone());
-        let context = Arc::new(TaskContext::new(services, messages));
+        let context = Arc::new(TaskContext::new(services, messages.clone()));
 
         let mut tasks = JoinSet::new();
         tasks.spawn(watching::watch_everything(context.clone()));
+
+        let module = match ModuleHost::start(services, messages) {
+            Ok(module) => module,
+            Err(error) => {
+                tasks.spawn(report_module_failure(context.clone(), error));
+                None
+            }
+        };
 
         let (alert_command, bursts) = mpsc::unbounded_channel();
         tasks.spawn(run_alert_command(context.clone(), bursts));
@@ -124,6 +131,16 @@ impl TaskRunner {
             }
             Task::StopTurn(id) => self.turns.stop(id),
             Task::Decide(approval_id, decision) => self.decide(approval_id, decision),
+            Task::AllowTool(tool) => {
+                if let Some(gate) = self.gate() {
+                    self.spawn(async move { gate.allow_tool(&tool).await });
+                }
+            }
+            Task::RevokeTool(tool) => {
+                if let Some(gate) = self.gate() {
+                    self.spawn(async move { gate.revoke_tool(&tool).await });
+                }
+            }
         }
     }
 
@@ -189,6 +206,10 @@ impl TaskRunner {
         let _ = self.persister_queue.send(item);
     }
 
+    fn gate(&self) -> Option<Arc<Gate>> {
+        self.module.as_ref().map(|module| module.gate.clone())
+    }
+
     /// Hands the operator's decision on an approval to the gate, and says whether it was in time.
     fn decide(&mut self, approval_id: Uuid, decision: Decision) {
         let was_in_time = match &self.module {
@@ -206,6 +227,12 @@ impl TaskRunner {
         let context = self.context.clone();
         self.spawn(async move { context.send(Message::Notice(notice)).await });
     }
+}
+
+async fn report_module_failure(context: Arc<TaskContext>, error: Error) {
+    let error = error.context("cannot start the module");
+
+    context.send(Message::Module(Some(error))).await;
 }
 
 async fn run_alert_command(context: Arc<TaskContext>, bursts: mpsc::UnboundedReceiver<Vec<Alert>>) {

@@ -1,6 +1,6 @@
 //! Serves the MCP module on its socket while the console runs, and passes its approvals to the app.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, path::PathBuf, sync::Arc, time::Duration};
 
 use tokio::{
     sync::{mpsc, watch},
@@ -14,6 +14,7 @@ use crate::{
         ModuleServer, ModuleSocket,
         gate::{Approval, Gate},
     },
+    error::Result,
     workflows::Services,
 };
 
@@ -30,11 +31,13 @@ pub struct ModuleHost {
 }
 
 impl ModuleHost {
-    /// Returns `None` if the config names no socket, or if the server cannot be created.
-    pub fn start(services: &Services, messages: mpsc::Sender<Message>) -> Option<Self> {
+    /// Returns `None` if the config names no socket.
+    pub fn start(services: &Services, messages: mpsc::Sender<Message>) -> Result<Option<Self>> {
         let config = &services.config.module;
-        let path = config.socket.clone()?;
-        let server = ModuleServer::new(services, config.clone()).ok()?;
+        let Some(path) = config.socket.clone() else {
+            return Ok(None);
+        };
+        let server = ModuleServer::new(services, config.clone())?;
 
         let gate = server.gate.clone();
         let approvals = gate.watch();
@@ -43,13 +46,14 @@ impl ModuleHost {
         server_task.spawn(serve(server, path, config.group.clone(), messages.clone()));
 
         let mut relay_task = JoinSet::new();
-        relay_task.spawn(relay_approvals(approvals, messages));
+        relay_task.spawn(relay_approvals(approvals, messages.clone()));
+        relay_task.spawn(relay_allowed_tools(gate.watch_allowed_tools(), messages));
 
-        Some(Self {
+        Ok(Some(Self {
             gate,
             relay_task,
             server_task,
-        })
+        }))
     }
 
     pub async fn finish(mut self) {
@@ -74,6 +78,18 @@ async fn relay_approvals(
         let waiting = approvals.borrow_and_update().clone();
 
         let _ = messages.send(Message::Approvals(waiting)).await;
+    }
+}
+
+/// Sends the tools that need no approval to the app whenever they change.
+async fn relay_allowed_tools(
+    mut tools: watch::Receiver<BTreeSet<String>>,
+    messages: mpsc::Sender<Message>,
+) {
+    while tools.changed().await.is_ok() {
+        let allowed = tools.borrow_and_update().iter().cloned().collect();
+
+        let _ = messages.send(Message::AllowedTools(allowed)).await;
     }
 }
 

@@ -9,6 +9,7 @@ use tokio::{
 };
 
 use super::*;
+use crate::form::secrets::MASK;
 
 const ASK_BEFORE_TOOL_CALLS: &str = "
 [module]
@@ -165,4 +166,46 @@ async fn a_closing_console_denies_the_waiting_approval_and_removes_its_socket() 
 
     assert_eq!(kernel.next_result().await["decision"], "cancel");
     assert!(!socket_path(&env).exists());
+}
+
+#[tokio::test]
+async fn an_approval_shows_its_tool_and_each_argument_with_secrets_masked() {
+    let env = TestEnv::new().await;
+
+    drive_with_kernel(&env, async |screen, kernel| {
+        let input = json!({"command": "ls", "password": "hunter2"});
+        let payload = json!({"name": "sh", "input": input, "chat": 7});
+        let params = json!({"stage": "tool.call", "payload": payload});
+        kernel.request(1, "middleware/handle", params).await;
+        screen.see("sh  command: ls").await;
+
+        screen.keys("<Esc>A");
+        screen.see("Eva wants to call sh, with:").await;
+        screen.see("command   ls").await;
+        screen.see(&format!("password  {MASK}")).await;
+        screen.see("chat  7").await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_tool_is_allowed_for_the_run_after_a_confirmation_and_can_be_revoked() {
+    let env = TestEnv::new().await;
+
+    drive_with_kernel(&env, async |screen, kernel| {
+        kernel.ask_for_approvals(1, screen).await;
+
+        screen.keys("<Esc>At");
+        screen.see("Every call of sh will go ahead").await;
+        screen.keys("<Enter>");
+        screen.see("Allowed until you quit: sh").await;
+        assert_eq!(kernel.next_result().await, json!({"decision": "continue"}));
+
+        screen.keys("u");
+        screen.see("Calls of sh need approval again").await;
+        screen.keys("qO");
+        screen.see("revocation").await;
+        kernel.ask_for_approvals(1, screen).await;
+    })
+    .await;
 }

@@ -5,6 +5,7 @@ mod chat;
 mod events;
 mod fleet;
 mod general;
+mod module;
 mod report;
 mod settings;
 mod tokens;

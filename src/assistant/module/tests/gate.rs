@@ -260,3 +260,59 @@ fn a_rule_with_an_invalid_pattern_is_refused() {
         assert!(error.message().contains(expected), "{error}");
     }
 }
+
+#[tokio::test]
+async fn allowing_a_tool_lets_its_waiting_call_go_ahead() {
+    let module = serve_rules().await;
+    let mut approvals = module.server.gate.watch();
+    let mut kernel = module.connect().await;
+    request_approval(&mut kernel, &mut approvals).await;
+
+    module.server.gate.allow_tool("shell").await;
+
+    assert_eq!(kernel.next_result().await, json!({"decision": "continue"}));
+}
+
+#[tokio::test]
+async fn an_allowed_tool_lets_no_other_tool_through() {
+    let module = serve_rules().await;
+    let mut kernel = module.connect().await;
+    module.server.gate.allow_tool("shell").await;
+
+    let reply = ask_gate(&mut kernel, "tool.call", json!({"name": "python"})).await;
+
+    assert_eq!(reply["decision"], "cancel");
+}
+
+#[tokio::test]
+async fn a_rule_that_denies_still_applies_to_an_allowed_tool() {
+    let module = serve_rules().await;
+    let mut kernel = module.connect().await;
+    module.server.gate.allow_tool("shell").await;
+
+    let removal = json!({"name": "shell", "input": {"argv": ["rm"]}});
+    let reply = ask_gate(&mut kernel, "tool.call", removal).await;
+
+    assert_reason_contains(&reply, "not rm");
+}
+
+#[tokio::test]
+async fn a_tool_is_allowed_until_it_is_revoked_and_every_step_is_recorded() {
+    let module = serve_rules().await;
+    let mut kernel = module.connect().await;
+
+    module.server.gate.allow_tool("shell").await;
+    ask_gate(&mut kernel, "tool.call", json!({"name": "shell"})).await;
+    module.server.gate.revoke_tool("shell").await;
+    ask_gate(&mut kernel, "tool.call", json!({"name": "shell"})).await;
+
+    assert_eq!(
+        history(&module).await,
+        [
+            "permission of tool.call shell",
+            "allowing of tool.call shell",
+            "revocation of tool.call shell",
+            "denial of tool.call shell",
+        ]
+    );
+}

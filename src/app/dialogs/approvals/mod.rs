@@ -1,11 +1,15 @@
 //! The actions that Eva waits for the operator to approve: a banner on the Eva tab, and the dialog
 //! in which each is allowed, edited or denied.
 
+mod allowed_tools;
+mod description;
+
 use std::sync::Arc;
 
 use ratatui::layout::Rect;
 use uuid::Uuid;
 
+use self::allowed_tools::ToolQuestions;
 use super::{form::FormDialog, line_dialog::LineDialog};
 use crate::{
     app::{
@@ -24,10 +28,9 @@ use crate::{
     model::draft::DraftKey,
     text, time,
     widgets::{
-        Canvas, Line, Motion, Role, Scroll, dialog_width, document, split_top,
+        Canvas, Line, Motion, Role, Scroll, dialog_width, split_top,
         table::{Column, Table},
     },
-    workflows::records::masked,
 };
 
 const BANNER_HEIGHT: usize = 3;
@@ -37,6 +40,11 @@ const MOST_LIST_ROWS: usize = 5;
 
 /// Draws the banner if there is anything to say, and returns the area that is left below it.
 pub fn draw_banner(canvas: &mut Canvas, area: Rect, state: &State) -> Rect {
+    let open_key = state.keymap.key(KeyContext::Console, Action::ShowApprovals);
+    let leave_key = state.keymap.leave_key();
+    let keys = format!("{leave_key}, then {open_key}");
+    let area = allowed_tools::draw_reminder(canvas, area, &keys, state);
+
     if let Some(first) = state.approvals.waiting.first() {
         let (banner_area, below) = split_top(area, BANNER_HEIGHT);
         draw_waiting_banner(canvas, banner_area, first, state);
@@ -63,9 +71,8 @@ fn draw_waiting_banner(canvas: &mut Canvas, area: Rect, first: &Approval, state:
     let leave_key = state.keymap.leave_key();
     let open_key = state.keymap.key(KeyContext::Console, Action::ShowApprovals);
     let instruction = format!("{leave_key}, then {open_key} to decide  ");
-    let summary = format!("{} {}", first.stage, masked(&first.payload));
 
-    let line = Line::new(Role::Key, instruction).and(Role::Text, summary);
+    let line = Line::new(Role::Key, instruction).join(description::summary(first));
     canvas.line(inner, 0, &line);
 }
 
@@ -88,6 +95,7 @@ pub struct ApprovalsDialog {
     /// was meant for that approval, and must not decide its neighbour.
     selected_id: Option<Uuid>,
     denial: Option<Denial>,
+    tool_questions: ToolQuestions,
     list_scroll: Scroll,
     payload_scroll: Scroll,
     is_closed: bool,
@@ -104,6 +112,7 @@ impl ApprovalsDialog {
         Self {
             selected_id: state.approvals.waiting.first().map(|approval| approval.id),
             denial: None,
+            tool_questions: ToolQuestions::default(),
             list_scroll: Scroll::default(),
             payload_scroll: Scroll::default(),
             is_closed: false,
@@ -145,6 +154,10 @@ impl ApprovalsDialog {
 
         match action {
             Action::Allow => cx.run(Task::Decide(approval.id, Decision::Continue)),
+            Action::AllowTool if let Some(call) = &approval.call => {
+                self.tool_questions.ask_whether_to_allow(&call.tool, cx);
+            }
+            Action::AllowTool => cx.info("Only a tool can be allowed for the rest of the run"),
             Action::EditPayload => open_payload_editor(approval, cx),
             Action::Deny => self.ask_for_denial_reason(&approval, cx),
             _ => {}
@@ -154,7 +167,7 @@ impl ApprovalsDialog {
     fn ask_for_denial_reason(&mut self, approval: &Approval, cx: &mut Context) {
         let draft_key = DraftKey::denial();
         let dialog = LineDialog::new(
-            format!("Deny {}", approval.stage),
+            format!("Deny {}", description::name(approval)),
             Line::muted("Type the reason. It is sent to Eva"),
             cx.state.drafts.get(&draft_key, TEXT),
         );
@@ -169,10 +182,9 @@ impl ApprovalsDialog {
         let waiting = &state.approvals.waiting;
 
         let seconds_column = Column::fixed("", 5);
-        let stage_column = Column::fixed("", 15);
-        let payload_column = Column::flexible("");
+        let summary_column = Column::flexible("");
         let table = Table {
-            columns: &[seconds_column, stage_column, payload_column],
+            columns: &[seconds_column, summary_column],
             length: waiting.len(),
             selected: self.selected_index(state),
             focused: true,
@@ -185,15 +197,14 @@ impl ApprovalsDialog {
 
             vec![
                 Line::new(Role::Warning, format!("{seconds} s")),
-                Line::plain(&approval.stage),
-                Line::muted(masked(&approval.payload).to_string()),
+                description::summary(approval),
             ]
         });
     }
 
     fn draw_payload(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         if let Some(approval) = self.selected(state) {
-            let lines = document::raw(&masked(&approval.payload));
+            let lines = description::lines(approval);
             canvas.scrolled(area, &lines, &self.payload_scroll);
         } else {
             let keymap = state.keymap;
@@ -219,7 +230,7 @@ fn deny(approval_id: Uuid, reason: String, cx: &mut Context) {
 
 fn open_payload_editor(approval: Approval, cx: &mut Context) {
     let approval_id = approval.id;
-    let title = format!("Edit {}", approval.stage);
+    let title = format!("Edit {}", description::name(&approval));
     let time_left = approval.deadline.duration_since(cx.state.steady_now);
     let deadline = time::clock(cx.state.now + time_left, &cx.state.zone);
     let note = format!("Continuing allows the action as edited. You have until {deadline}.");
@@ -263,6 +274,10 @@ impl Component for ApprovalsDialog {
         match action {
             Action::Move(_) => true,
             Action::Allow | Action::EditPayload | Action::Deny => self.selected(state).is_some(),
+            Action::AllowTool => self
+                .selected(state)
+                .is_some_and(|approval| approval.call.is_some()),
+            Action::RevokeTool => !state.approvals.allowed_tools.is_empty(),
             _ => false,
         }
     }
@@ -274,11 +289,14 @@ impl Component for ApprovalsDialog {
                 self.payload_scroll.scroll_by(motion);
             }
             Action::Move(motion) => self.move_selection(motion, &cx.state),
+            Action::RevokeTool => self.tool_questions.revoke(cx),
             _ => self.act_on_selected(action, cx),
         }
     }
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
+        self.tool_questions.on_broadcast(broadcast, cx);
+
         let Some(denial) = &mut self.denial else {
             return;
         };
@@ -298,14 +316,18 @@ impl Component for ApprovalsDialog {
         let outcome = unanswered_outcome(state);
         let title = format!("Approvals · one that gets no answer {outcome}");
         let width = dialog_width(area, DIALOG_WIDTH);
+        let revoke_key = state.keymap.key(KeyContext::Approval, Action::RevokeTool);
 
         if waiting.is_empty() {
-            let inner = canvas.dialog(area, &title, width, 1);
+            let height = 1 + allowed_tools::reminder_rows(width, &revoke_key, state).len();
+            let inner = canvas.dialog(area, &title, width, height);
+            let inner = allowed_tools::draw_reminder(canvas, inner, &revoke_key, state);
             canvas.line(inner, 0, &Line::muted("Nothing is waiting"));
             return;
         }
 
         let inner = canvas.dialog(area, &title, width, DIALOG_HEIGHT);
+        let inner = allowed_tools::draw_reminder(canvas, inner, &revoke_key, state);
         let (list_area, below_list) = split_top(inner, waiting.len().min(MOST_LIST_ROWS));
         let (_blank_row, payload_area) = split_top(below_list, 1);
 
