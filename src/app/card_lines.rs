@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::{
     cards::{
         Card, CardBody, CardPatch, CardTarget, CaseActions, CheckStatus, ProposedCase, Question,
-        Suggestion, TableCard, ValidationCheck,
+        TableCard, Validation, ValidationCheck,
     },
     json::{self, Change},
     text,
@@ -21,9 +21,11 @@ pub fn heading(card: &Card) -> String {
         CardBody::Reply(reply) => format!("Draft of a reply to {}", text::safe(&reply.thread_id)),
         CardBody::Question(_) => "Question".to_owned(),
         CardBody::Plan(plan) => kind_and_title("Plan", &plan.title),
-        CardBody::Validation(validation) => kind_and_title("Eva's own checks", &validation.title),
+        CardBody::Validation(validation) => {
+            kind_and_title(validation_kind(validation), &validation.title)
+        }
         CardBody::Table(table) => kind_and_title("Table", &table.title),
-        CardBody::Action(_) => "Suggested step".to_owned(),
+        CardBody::Action(_) | CardBody::DesignAction(_) => "Suggested step".to_owned(),
     }
 }
 
@@ -44,9 +46,10 @@ pub fn body(card: &Card, width: usize) -> Vec<Line> {
         CardBody::Reply(reply) => reply.text.lines().map(quoted_line).collect(),
         CardBody::Question(question) => question_lines(question),
         CardBody::Plan(plan) => numbered_lines(&plan.steps),
-        CardBody::Validation(validation) => validation.checks.iter().map(check_line).collect(),
+        CardBody::Validation(validation) => validation_lines(validation),
         CardBody::Table(table) => table_lines(table, width),
-        CardBody::Action(suggestion) => suggestion_lines(suggestion),
+        CardBody::Action(suggestion) => suggestion_lines(&suggestion.title(), &suggestion.why),
+        CardBody::DesignAction(step) => suggestion_lines(&step.title(), &step.why),
     };
 
     lines.iter().flat_map(|line| line.wrapped(width)).collect()
@@ -73,6 +76,14 @@ fn patch_lines(patch: &CardPatch) -> Vec<Line> {
     let basis = checked_against(&patch.target);
     let checked = format!("✓ Checked by the console against {basis}");
     lines.push(Line::new(Role::Good, checked));
+    if let CardTarget::Spec { resources, .. } = &patch.target
+        && !resources.is_empty()
+    {
+        lines.push(list_item(
+            Line::muted("  Resources: "),
+            &resources.join(", "),
+        ));
+    }
     lines.extend(cautions(&patch.cautions));
 
     lines
@@ -166,6 +177,34 @@ fn numbered_lines(items: &[String]) -> Vec<Line> {
         .collect()
 }
 
+fn validation_kind(validation: &Validation) -> &'static str {
+    if validation.console_checks.is_empty() {
+        "Eva's own checks"
+    } else {
+        "Checks"
+    }
+}
+
+/// If the console has made checks too, a heading says whose each group is.
+fn validation_lines(validation: &Validation) -> Vec<Line> {
+    let mut lines = Vec::new();
+
+    if !validation.console_checks.is_empty() {
+        lines.push(Line::new(
+            Role::Title,
+            "By the console, on the file as it was then",
+        ));
+        lines.extend(validation.console_checks.iter().map(check_line));
+
+        if !validation.checks.is_empty() {
+            lines.push(Line::new(Role::Title, "By Eva, and not verified"));
+        }
+    }
+
+    lines.extend(validation.checks.iter().map(check_line));
+    lines
+}
+
 fn check_line(check: &ValidationCheck) -> Line {
     let mark = match check.status {
         CheckStatus::Pass => Line::new(Role::Good, "✓ pass     "),
@@ -194,11 +233,11 @@ fn table_lines(data: &TableCard, width: usize) -> Vec<Line> {
     table::grid(&rows, width)
 }
 
-fn suggestion_lines(suggestion: &Suggestion) -> Vec<Line> {
-    let mut lines = vec![Line::new(Role::Title, text::safe(&suggestion.title()))];
+fn suggestion_lines(title: &str, why: &str) -> Vec<Line> {
+    let mut lines = vec![Line::new(Role::Title, text::safe(title))];
 
-    if !suggestion.why.is_empty() {
-        lines.push(Line::plain(text::safe(&suggestion.why)));
+    if !why.is_empty() {
+        lines.push(Line::plain(text::safe(why)));
     }
 
     lines

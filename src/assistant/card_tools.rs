@@ -16,7 +16,7 @@ use super::{
 use crate::{
     cards::{
         CardAgent, CardBody, CardPatch, CardTarget, Plan, Question, SuggestedAction, Suggestion,
-        TableCard, Validation, ops::Op,
+        TableCard, Validation, openapi::report, ops::Op,
     },
     clients::AgentBackend,
     error::{Error, ErrorContext, Result},
@@ -213,8 +213,16 @@ impl Tool for Plan {
 impl Tool for Validation {
     const NAME: &str = "show_validation";
 
-    async fn run(self, _: &ToolScope) -> Result<ToolOutput> {
-        check_count("checks", self.checks.len(), 1..=MAX_ROWS)?;
+    async fn run(mut self, scope: &ToolScope) -> Result<ToolOutput> {
+        if scope.design.is_some() {
+            check_count("checks", self.checks.len(), 0..=MAX_ROWS)?;
+            self.console_checks = scope
+                .with_design(|design, _| Ok(report::checks_of(&design.current()?.document)))
+                .await?;
+        } else {
+            check_count("checks", self.checks.len(), 1..=MAX_ROWS)?;
+            self.console_checks.clear();
+        }
 
         Ok(ToolOutput::card(CardBody::Validation(self)))
     }

@@ -12,6 +12,7 @@ mod agent_tools;
 mod card_tools;
 mod case_action_tool;
 mod case_list_tool;
+mod design_step_tool;
 mod event_tool;
 mod hall_tools;
 #[cfg(test)]
@@ -125,6 +126,10 @@ impl Tools {
                     CardBody::CaseActions(batch) => {
                         self.register_proposal(&json!([batch.agent, batch.action, batch.cases]))?;
                     }
+                    CardBody::Validation(report) if !report.console_checks.is_empty() => {
+                        let data = json!({"shown": true, "console_checks": report.console_checks});
+                        return Ok((self.answer_for_data(&data), Some(card)));
+                    }
                     _ => {}
                 }
 
@@ -174,7 +179,9 @@ fn answer_for_card(card: &Card) -> &'static str {
             "Valid, and waiting for the operator. \
              It is not applied; the next turn brings the verdict."
         }
-        CardBody::Question(_) | CardBody::Action(_) => "Shown, and waiting for the operator.",
+        CardBody::Question(_) | CardBody::Action(_) | CardBody::DesignAction(_) => {
+            "Shown, and waiting for the operator."
+        }
         CardBody::Reply(_) => {
             "Shown as a draft. Nothing is sent: the operator may edit and send it."
         }

@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     card_tools::check_summary,
+    design_step_tool::SuggestDesignStep,
     scope::ToolScope,
     size_limit::MAX_ANSWER_BYTES,
     tool::{Tool, ToolDefinition, ToolOutput},
@@ -50,6 +51,7 @@ pub fn definitions(scope: &ToolScope) -> Vec<ToolDefinition> {
         ToolDefinition::of::<GetOperation>(scope),
         ToolDefinition::of::<GetSchema>(scope),
         ToolDefinition::of::<ProposeSpecPatch>(scope),
+        ToolDefinition::of::<SuggestDesignStep>(scope),
     ]
 }
 

@@ -7,6 +7,7 @@
 //! model as that tool's description, which is why some of them address the model.
 
 mod case_actions;
+pub mod design_step;
 pub mod openapi;
 pub mod ops;
 
@@ -17,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::case_actions::{CaseActions, ProposedAction, ProposedCase};
-use self::ops::Op;
+use self::{design_step::DesignStep, ops::Op};
 use crate::json::Change;
 
 /// One card in a chat.
@@ -41,6 +42,7 @@ pub enum CardBody {
     Validation(Validation),
     Table(TableCard),
     Action(Suggestion),
+    DesignAction(DesignStep),
 }
 
 /// A proposed change to an agent's settings, to a case or to an OpenAPI file.
@@ -76,6 +78,9 @@ pub enum CardTarget {
         digest: String,
         /// The API operations that the patch changes, each as `METHOD /path`.
         affects: Vec<String>,
+        /// The component schemas that the patch changes, or that those operations use.
+        #[serde(default)]
+        resources: Vec<String>,
     },
 }
 
@@ -116,12 +121,18 @@ pub struct Plan {
 }
 
 /// Show a report of checks that you made. The operator is told that they are yours, not the
-/// console's.
+/// console's. When an OpenAPI document is open, the console also checks the whole document, adds its
+/// own results to the card and tells them to you. Give no checks to show only those.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Validation {
     #[serde(default)]
     pub title: String,
+    #[serde(default)]
     pub checks: Vec<ValidationCheck>,
+    /// The console works these out, and never takes them from the model.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(skip)]
+    pub console_checks: Vec<ValidationCheck>,
 }
 
 /// One line of a [`Validation`].
@@ -240,6 +251,7 @@ impl Card {
             CardBody::Reply(reply) => Some(format!("\"Reply to {}\"", reply.thread_id)),
             CardBody::Question(question) => Some(format!("\"{}\"", question.question)),
             CardBody::Action(suggestion) => Some(format!("\"{}\"", suggestion.title())),
+            CardBody::DesignAction(step) => Some(format!("\"{}\"", step.title())),
             CardBody::Plan(_) | CardBody::Validation(_) | CardBody::Table(_) => None,
         }
     }

@@ -6,6 +6,7 @@ mod cards;
 mod cases;
 mod chat;
 mod connection_form;
+mod design;
 mod doctor;
 mod event_counts;
 mod event_reading;

@@ -6,6 +6,8 @@ mod merge;
 mod official_schemas;
 mod path_item;
 mod references;
+pub mod report;
+pub mod resources;
 pub mod rules;
 mod siblings;
 #[cfg(test)]
@@ -14,6 +16,7 @@ mod validity;
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::{
@@ -32,7 +35,7 @@ pub const SCHEMA_REF_PREFIX: &str = "#/components/schemas/";
 const SURROUNDING_MARKS: &str = "`*\"'«»()，。";
 
 /// The name of one operation of the API, such as `GET /products`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ApiOperation {
     /// The method in lower case, as the document spells it.
     pub method: String,

@@ -17,6 +17,8 @@ use crate::{
 const MAX_PATCH_OPS: usize = 5;
 const MAX_CHANGED_OPERATIONS: usize = 5;
 const MAX_ERRORS_SHOWN: usize = 5;
+const HOW_TO_MOVE_FOCUS: &str =
+    "the operator moves the focus by naming another METHOD /path, or a schema";
 
 /// The number of steps in `paths`, `/products`, `get`, or in `components`, `schemas`, `Product`.
 const DEFINITION_DEPTH: usize = 3;
@@ -91,10 +93,15 @@ pub fn check_proposal(
 
 fn outside_focus(changed: &impl fmt::Display, focus: &Focus) -> String {
     format!(
-        "{changed}: only {} is in focus; \
-         the operator moves the focus by naming another METHOD /path, or a schema",
+        "{changed}: only {} is in focus; {HOW_TO_MOVE_FOCUS}. \
+         You can offer to move or clear it, with suggest_action",
         focus.summary()
     )
+}
+
+/// Whether a tool's error says that a card was outside the focus. A chat keeps only the text.
+pub fn is_focus_refusal(error_text: &str) -> bool {
+    error_text.contains(HOW_TO_MOVE_FOCUS)
 }
 
 /// The operations that were added, removed or edited. A change to the fields that a path's

@@ -1,4 +1,4 @@
-//! Finds the validation errors that a change adds to an OpenAPI document.
+//! Finds the validation errors of an OpenAPI document, and those that a change adds to it.
 //!
 //! The OpenAPI Initiative's JSON Schemas check the structure. The `check_*` functions cover the
 //! rules of the specification that a JSON Schema cannot express.
@@ -60,9 +60,42 @@ fn without_indexes(error: &str) -> String {
         .collect()
 }
 
-/// The errors of `document`. The slow checks skip the parts that are the same in `other`, so that
-/// a small card is quick to check even in a large file.
+/// The errors that one of the checks has found.
+pub struct CheckResult {
+    /// What holds if there are no errors.
+    pub claim: &'static str,
+    pub errors: Vec<String>,
+}
+
+impl CheckResult {
+    fn of(claim: &'static str, document: &Value, check: fn(&Value, &mut Vec<String>)) -> Self {
+        let mut errors = Vec::new();
+        check(document, &mut errors);
+
+        Self { claim, errors }
+    }
+}
+
+/// Runs every check on the whole document. Returns nothing for an unsupported version.
+pub fn check_whole(document: &Value) -> Vec<CheckResult> {
+    match schema_for(document) {
+        Some(schema) => run_checks(schema, document, &Value::Null),
+        None => Vec::new(),
+    }
+}
+
 fn find_errors(schema: &Schema, document: &Value, other: &Value) -> Vec<String> {
+    let results = run_checks(schema, document, other);
+
+    results
+        .into_iter()
+        .flat_map(|result| result.errors)
+        .collect()
+}
+
+/// Checks `document`. The slow checks skip the parts that are the same in `other`, so that a small
+/// card is quick to check even in a large file.
+fn run_checks(schema: &Schema, document: &Value, other: &Value) -> Vec<CheckResult> {
     let mut changed_part = if document["openapi"] == other["openapi"] {
         differing_part(document, other)
     } else {
@@ -76,17 +109,31 @@ fn find_errors(schema: &Schema, document: &Value, other: &Value) -> Vec<String> 
     let schema_errors = findings::validate(schema, &changed_part);
     errors.extend(schema_errors.iter().map(ToString::to_string));
 
-    check_references(document, &mut errors);
-    check_operations(document, &mut errors);
-    check_paths_are_distinct(document, &mut errors);
-    check_security_schemes(document, &mut errors);
-
     // The JSON Schema for 3.1 checks component names itself, and 3.1 does not require `items`.
     if OpenApiVersion::of(document) == Some(OpenApiVersion::V3_0) {
         check_component_names(&changed_part, &mut errors);
         check_arrays_have_items(&changed_part, &mut errors);
     }
-    errors
+
+    let structure = CheckResult {
+        claim: "The structure is valid OpenAPI",
+        errors,
+    };
+    let run = |claim, check| CheckResult::of(claim, document, check);
+
+    vec![
+        structure,
+        run("Every $ref leads somewhere", check_references),
+        run(
+            "Operation ids and parameters are consistent",
+            check_operations,
+        ),
+        run("No path appears twice", check_paths_are_distinct),
+        run(
+            "Every security scheme in use is declared",
+            check_security_schemes,
+        ),
+    ]
 }
 
 /// A copy of `document` without the paths, webhooks and components that are the same in `other`.
@@ -130,6 +177,13 @@ fn differing_entries(object: &Value, other: &Value) -> Value {
         .filter(|(key, value)| other.get(key) != Some(value))
         .map(|(key, value)| (key, value.clone()))
         .collect()
+}
+
+/// Whether an error is only about a reference to another file, which may well be right.
+pub fn is_about_other_file(error: &str) -> bool {
+    let reference = error.strip_prefix("$ref ");
+
+    reference.is_some_and(|reference| !reference.starts_with('#'))
 }
 
 /// Every reference must point to a value in this file, and that value must not refer to itself.

@@ -70,6 +70,15 @@ async fn show_plan(turn: &ScriptedTurn) -> ScriptResult {
 async fn show_finished_design(turn: &ScriptedTurn) -> ScriptResult {
     turn.say("*(Scripted.)* That was the whole plan.").await;
     turn.call("spec.presentOperations", json!({})).await?;
+    turn.call("show_validation", json!({"title": "The shop"}))
+        .await?;
+
+    let step = json!({
+        "action": "open_operation",
+        "subject": "POST /orders",
+        "why": "It is the newest operation.",
+    });
+    turn.call("suggest_action", step).await?;
 
     Ok(())
 }

@@ -34,6 +34,7 @@ async fn apply_first_card(screen: &Emulator) {
     screen.keys("<Esc>");
     screen.keys("<Enter><Enter>");
     screen.see("It affects GET /products").await;
+    screen.see("Resources: Product").await;
     screen.see("A card is waiting").await;
 
     screen.keys("<Esc>a");
@@ -141,4 +142,52 @@ async fn another_console_cannot_apply_a_card_a_second_time() {
 
     let refusal = result.unwrap_err();
     assert!(refusal.message.contains("applied already"), "{refusal}");
+}
+
+/// The shop once its products are finished. Eva's next card would add `POST /orders`.
+const SHOP_WITHOUT_ORDERS: &str = "openapi: 3.1.0
+info: {title: Shop, version: '1'}
+paths:
+  /products:
+    get:
+      parameters: [{name: limit, in: query, schema: {$ref: '#/nowhere'}}]
+";
+
+#[tokio::test]
+async fn on_a_small_screen_a_refusal_shows_how_to_clear_the_focus() {
+    let env = TestEnv::new().await;
+    let path = env.folder.path().join("shop.yaml");
+    fs::write(&path, SHOP_WITHOUT_ORDERS).unwrap();
+
+    drive(&design_services(&env, &path), (80, 24), async |screen| {
+        screen.see("No focus").await;
+        screen.keys("GET /products<Enter>");
+        screen.see("To clear the focus, press Esc and F").await;
+
+        screen.keys("<Esc>");
+        screen.see("GET /products · F clears the focus").await;
+        screen.keys("F");
+        screen.see("No focus").await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_finished_design_shows_the_checks_of_the_console_and_a_step_to_take() {
+    let env = TestEnv::new().await;
+    let path = env.folder.path().join("shop.yaml");
+    let orders = "  /orders: {post: {operationId: placeOrder}}\n";
+    fs::write(&path, format!("{SHOP_WITHOUT_ORDERS}{orders}")).unwrap();
+
+    drive(&design_services(&env, &path), SCREEN_SIZE, async |screen| {
+        screen.see("/orders").await;
+        screen.keys("next<Enter>");
+        screen.see("By the console").await;
+        screen.see("$ref #/nowhere: leads nowhere").await;
+        screen.see("A card is waiting").await;
+
+        screen.keys("<Esc><Enter>");
+        screen.see("operationId: placeOrder").await;
+    })
+    .await;
 }

@@ -32,7 +32,7 @@ use crate::{
     cards::{
         CardPatch, CardTarget,
         openapi::{
-            ApiOperation,
+            ApiOperation, resources,
             rules::{self, Focus, ReadOperations},
         },
         ops::Op,
@@ -172,6 +172,7 @@ impl Design {
                 .iter()
                 .map(ApiOperation::to_string)
                 .collect(),
+            resources: resources::affected(before, &after, &changed_operations),
         };
         Ok(CardPatch {
             target,

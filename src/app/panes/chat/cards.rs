@@ -46,7 +46,7 @@ impl ChatPane {
             }
             (Action::ApplyCard | Action::Open, CardBody::Reply(_)) => true,
             (Action::Open, CardBody::Question(_)) => status.is_none(),
-            (Action::Open, CardBody::Action(_)) => true,
+            (Action::Open, CardBody::Action(_) | CardBody::DesignAction(_)) => true,
             (Action::RejectCard, _) => status.is_none() && card.decision_title().is_some(),
             _ => false,
         }
@@ -70,7 +70,10 @@ impl ChatPane {
 
         // A question or a suggestion has nothing to apply, so the key for applying opens it.
         let action = match (action, &card.body) {
-            (Action::ApplyCard, CardBody::Question(_) | CardBody::Action(_)) => Action::Open,
+            (
+                Action::ApplyCard,
+                CardBody::Question(_) | CardBody::Action(_) | CardBody::DesignAction(_),
+            ) => Action::Open,
             _ => action,
         };
 
@@ -155,6 +158,16 @@ impl ChatPane {
             }
             CardBody::Action(suggestion) => {
                 open_suggestion(suggestion, cx)?;
+                self.current_mut()
+                    .set_card_status(&card.id, CardStatus::Opened, cx);
+            }
+            CardBody::DesignAction(step) => {
+                let Some(preview) = &mut self.preview else {
+                    return Err(Error::failed("This card is for a file")
+                        .with_hint("Open that file with `eva-console design`"));
+                };
+
+                preview.open_step(step, cx)?;
                 self.current_mut()
                     .set_card_status(&card.id, CardStatus::Opened, cx);
             }

@@ -10,6 +10,7 @@ mod cards;
 mod chat_list;
 mod composer;
 mod conversation;
+mod design_focus;
 mod file_cards;
 mod part_rows;
 mod preview;
@@ -218,6 +219,9 @@ impl ChatPane {
             Action::Refresh => self.current_mut().load_history(cx),
 
             Action::Preview if let Some(preview) = &mut self.preview => preview.is_focused = true,
+            Action::Unfocus if let Some(preview) = &mut self.preview => {
+                preview.on_action(action, cx)
+            }
             Action::UndoCard if self.preview.is_some() => self.undo_in_file(cx),
             _ => {}
         }
@@ -251,6 +255,7 @@ impl Component for ChatPane {
         let conversation = self.current();
         match action {
             Action::Preview => self.preview.is_some(),
+            Action::Unfocus => self.has_design_focus(),
             Action::UndoCard => self.preview.is_some() && conversation.has_applied_card(),
             Action::Open if conversation.is_selection_foldable() => true,
             Action::ApplyCard | Action::RejectCard | Action::Open => self.offers_on_card(action),

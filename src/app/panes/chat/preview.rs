@@ -12,12 +12,16 @@ use crate::{
         chrome,
         components::filter_bar::FilterBar,
         context::Context,
-        dialogs::viewer::Viewer,
+        dialogs::{picker::Picker, viewer::Viewer},
         keys::{Action, KeyContext},
-        pending::Loading,
+        pending::{Loading, Pending},
         state::{State, remote::Remote},
     },
-    cards::openapi::rules::Focus,
+    cards::{
+        design_step::{DesignAction, DesignStep},
+        openapi::rules::Focus,
+    },
+    error::{Error, Result},
     json, text,
     widgets::{
         Canvas, Line, Role, Scroll, TextField,
@@ -38,7 +42,9 @@ pub struct Preview {
     pub is_focused: bool,
     snapshot: Remote<Arc<DocumentSnapshot>>,
     /// The part of the document that Eva may change. With no operations, she may change any part.
-    design_focus: Focus,
+    pub design_focus: Focus,
+    /// The focus that an action card suggests, or `None` if the operator keeps the present one.
+    suggested_focus: Pending<Option<Focus>>,
     loading: Loading<DesignState>,
     /// The rows that pass the filter.
     rows: Vec<PreviewRow>,
@@ -59,6 +65,10 @@ impl Preview {
     pub fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
         if matches!(broadcast, Broadcast::Tick) {
             self.reload(cx);
+        }
+
+        if let Some(Some(focus)) = self.suggested_focus.resolve(broadcast) {
+            self.set_design_focus(focus, cx);
         }
 
         match self.loading.resolve(broadcast) {
@@ -107,7 +117,7 @@ impl Preview {
         self.rows.get(self.selected)
     }
 
-    fn has_design_focus(&self) -> bool {
+    pub fn has_design_focus(&self) -> bool {
         !self.design_focus.operations.is_empty()
     }
 }
@@ -139,12 +149,10 @@ impl Preview {
 
                 selected_operation.is_some() || self.has_design_focus()
             }
-            Action::Move(_)
-            | Action::Filter
-            | Action::Confirm
-            | Action::Back
-            | Action::Unfocus
-            | Action::Preview => true,
+            Action::Unfocus => self.has_design_focus(),
+            Action::Move(_) | Action::Filter | Action::Confirm | Action::Back | Action::Preview => {
+                true
+            }
             _ => false,
         }
     }
@@ -175,10 +183,7 @@ impl Preview {
             return;
         };
 
-        let yaml = Syntax::Yaml.render(row.definition(document));
-        let lines = yaml.lines().map(Line::plain).collect();
-
-        cx.open(Viewer::new(&row.name, lines));
+        show_definition(&row.name, row.definition(document), cx);
     }
 
     /// Lets Eva change only the selected operation. A selected schema is added to what she may
@@ -200,10 +205,71 @@ impl Preview {
     }
 
     fn set_design_focus(&mut self, focus: Focus, cx: &mut Context) {
+        self.design_focus = focus.clone();
         self.loading = cx.query(LoadDesign {
             new_focus: Some(focus),
         });
     }
+}
+
+// Action cards.
+impl Preview {
+    /// Opens the dialog that the card suggests. The focus changes only if the operator then agrees.
+    pub fn open_step(&mut self, step: &DesignStep, cx: &mut Context) -> Result<()> {
+        let document = self.document().unwrap_or(&Value::Null);
+        let gone = |name: &str| Error::failed(format!("The file no longer has {name}"));
+
+        match &step.action {
+            DesignAction::OpenOperation(operation) => {
+                let name = operation.to_string();
+                let definition = operation
+                    .definition_in(document)
+                    .ok_or_else(|| gone(&name))?;
+                show_definition(&name, definition, cx);
+            }
+            DesignAction::OpenSchema(name) => {
+                let schemas = &document["components"]["schemas"];
+                let definition = schemas.get(name).ok_or_else(|| gone(name))?;
+                show_definition(name, definition, cx);
+            }
+            DesignAction::FocusOperation(operation) => {
+                let focus = Focus {
+                    operations: vec![operation.clone()],
+                    schemas: Vec::new(),
+                };
+                self.ask_whether_to_focus(step, focus, cx);
+            }
+            DesignAction::ClearFocus => self.ask_whether_to_focus(step, Focus::default(), cx),
+        }
+
+        Ok(())
+    }
+
+    fn ask_whether_to_focus(&mut self, step: &DesignStep, focus: Focus, cx: &mut Context) {
+        let consequence = if focus.operations.is_empty() {
+            "Cards may then change any part of the document.".to_owned()
+        } else {
+            format!(
+                "Cards may then change only {}.",
+                text::safe(&focus.summary())
+            )
+        };
+        let choices = [
+            (step.title(), Some(focus)),
+            ("Leave the focus as it is".to_owned(), None),
+        ];
+
+        self.suggested_focus = Picker::new("The focus", choices)
+            .with_intro(vec![Line::plain(consequence)])
+            .open(cx);
+    }
+}
+
+fn show_definition(name: &str, definition: &Value, cx: &mut Context) {
+    let yaml = Syntax::Yaml.render(definition);
+    let lines = yaml.lines().map(Line::plain).collect();
+
+    cx.open(Viewer::new(name, lines));
 }
 
 // Drawing.
@@ -232,11 +298,6 @@ impl Preview {
         };
 
         lines.push(api_title_line(document));
-
-        if self.has_design_focus() {
-            let text = format!("Only this may change: {}", self.design_focus.summary());
-            lines.push(Line::new(Role::Warning, text));
-        }
 
         if self.rows.is_empty() && self.filter.is_in_use() {
             lines.push(Line::muted("Nothing matches"));

@@ -73,15 +73,20 @@ pub fn rows_of(document: &Value) -> impl Iterator<Item = PreviewRow> {
 }
 
 fn operation_row(operation: ApiOperation, definition: &Value, document: &Value) -> PreviewRow {
-    let mut description = extensions_text(&operation.path_item_in(document).shared_fields());
-    description += &extensions_text(definition);
-    description += definition["summary"].as_str().unwrap_or_default();
+    let summary = definition["summary"].as_str().unwrap_or_default();
+    let path_fields = operation.path_item_in(document).shared_fields();
+    let extensions = extensions_text(&path_fields) + &extensions_text(definition);
 
     PreviewRow {
         name: operation.to_string(),
         operation: Some(operation),
-        description,
+        description: describe(summary, &extensions),
     }
+}
+
+/// The summary comes first, because a narrow column cuts off the end.
+fn describe(summary: &str, extensions: &str) -> String {
+    format!("{summary}  {extensions}").trim().to_owned()
 }
 
 fn schema_row(name: &str, schema: &Value) -> PreviewRow {
@@ -93,7 +98,7 @@ fn schema_row(name: &str, schema: &Value) -> PreviewRow {
     PreviewRow {
         operation: None,
         name: name.to_owned(),
-        description: extensions_text(schema) + &property_names.join(", "),
+        description: describe(&property_names.join(", "), &extensions_text(schema)),
     }
 }
 
@@ -112,4 +117,19 @@ pub fn extensions_text(object: &Value) -> String {
     }
 
     listed
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_summary_comes_before_the_extensions() {
+        let operation = json!({"x-protocol": "a2a", "summary": "Place an order"});
+        let document = json!({"paths": {"/orders": {"post": operation}}});
+
+        let row = rows_of(&document).next().unwrap();
+
+        assert_eq!(row.description, "Place an order  x-protocol: a2a");
+    }
 }

@@ -19,6 +19,7 @@ const CHAT_PERCENT: u16 = 56;
 impl ChatPane {
     pub(super) fn draw_tab(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         let area = approvals::draw_banner(canvas, area, state);
+        let area = self.draw_design_focus(canvas, area, state);
 
         let (Some(preview), Some(path)) = (&self.preview, &state.config.design) else {
             self.draw_chat(canvas, area, state);
@@ -125,6 +126,8 @@ impl ChatPane {
         if let Some(error) = &conversation.error {
             lines.push(Line::error(error));
         }
+
+        lines.extend(self.focus_refusal_line(state));
 
         if let Some(line) = self.turn_progress_line() {
             lines.push(line);
