@@ -186,7 +186,9 @@ async fn a_finished_design_shows_the_checks_of_the_console_and_a_step_to_take() 
         screen.see("$ref #/nowhere: leads nowhere").await;
         screen.see("A card is waiting").await;
 
-        screen.keys("<Esc><Enter>");
+        screen.keys("<Esc>");
+        screen.see("Enter open").await;
+        screen.keys("<Enter>");
         screen.see("operationId: placeOrder").await;
     })
     .await;
