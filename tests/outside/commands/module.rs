@@ -7,7 +7,7 @@ use crate::{exit_code::SUCCESS, operator::Operator};
 #[tokio::test]
 async fn the_module_prints_only_its_replies_and_ends_with_its_input() {
     let operator = Operator::new().await;
-    operator.configure("[module]\nagents = ['mail']");
+    operator.configure("token_env = 'TOKEN'\n[module]\nagents = ['mail']");
 
     let greeting = json!({
         "protocolVersion": "2025-06-18",
