@@ -24,7 +24,8 @@ async fn a_card_outlasts_a_restart_is_applied_once_and_eva_hears_what_was_left_o
         screen.see("waiting for you").await;
 
         // The first case is unticked.
-        screen.keys("<Esc><Enter><Space><Enter><Up><Enter>");
+        screen.keys("<Esc>");
+        screen.keys("<Enter><Space><Enter><Up><Enter>");
         screen.see("Finished").await;
         screen.keys("<Esc>");
         screen.see("✓ applied").await;
