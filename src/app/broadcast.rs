@@ -11,6 +11,7 @@ use super::{
     tab::Tab,
 };
 use crate::{
+    clients::chat::Chat,
     error::{Error, Result},
     model::{
         case::{ActionKind, RunOutcome},
@@ -90,6 +91,10 @@ pub enum Broadcast {
     },
     /// Asks the Eva tab to put the start of a question in its field.
     AskEva(String),
+    /// Asks the Eva tab to rename, export or delete this chat.
+    ManageChat(Action, Chat),
+    /// A chat has been renamed or deleted.
+    ChatsChanged,
     /// Asks the Events tab to show only the events of a job or a case.
     ShowEventsOf {
         subject: EventSubject,

@@ -81,6 +81,13 @@ impl DraftKey {
         Self(json!([address, "chat", chat_id, design]).to_string())
     }
 
+    /// How the text of every [`Self::chat`] key of one chat starts, whatever file it is about.
+    pub fn chat_prefix(address: &Address, chat_id: &str) -> String {
+        let key = Self::chat(Some(address), Some(chat_id), None);
+
+        key.0.trim_end_matches("null]").to_owned()
+    }
+
     /// The messages that were sent to Eva, kept so that they can be recalled.
     pub fn sent_messages() -> Self {
         Self("chat inputs".to_owned())

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
-use rusqlite::{Row, params};
+use rusqlite::{OptionalExtension, Row, params};
 
 use super::Store;
 use crate::error::Result;
@@ -20,6 +20,7 @@ pub struct ChatKey {
 pub struct StoredChat {
     pub id: String,
     pub title: String,
+    pub used_at: Option<Timestamp>,
 }
 
 /// What the operator did with a card. It is stored in the `verdict` column.
@@ -71,16 +72,21 @@ impl Store {
         self.run(move |db| {
             // Each use replaces a chat's row, which gives it the highest row id.
             let mut statement = db.prepare(
-                "SELECT id, title FROM chats WHERE address = ? AND topic = ? ORDER BY rowid DESC",
+                "SELECT * FROM chats WHERE address = ? AND topic = ? ORDER BY rowid DESC",
             )?;
 
-            let chats = statement.query_map([address, topic], |row| {
-                Ok(StoredChat {
-                    id: row.get("id")?,
-                    title: row.get("title")?,
-                })
-            })?;
-            chats.collect()
+            statement.query_map([address, topic], read_chat)?.collect()
+        })
+        .await
+    }
+
+    /// The chat with this id, whatever its topic.
+    pub async fn chat(&self, chat: ChatKey) -> Result<Option<StoredChat>> {
+        const CHAT: &str = "SELECT * FROM chats WHERE address = ? AND id = ?";
+
+        self.run(move |db| {
+            db.query_row(CHAT, [chat.address, chat.id], read_chat)
+                .optional()
         })
         .await
     }
@@ -100,6 +106,10 @@ impl Store {
             transaction.execute(
                 "REPLACE INTO chats VALUES (?, ?, ?, ?, ?)",
                 params![chat.address, chat.id, title, topic, now_ms],
+            )?;
+            transaction.execute(
+                "DELETE FROM deleted_chats WHERE address = ? AND chat = ?",
+                [&chat.address, &chat.id],
             )?;
             transaction.execute(
                 "INSERT INTO chat_turns VALUES (NULL, ?, ?, ?)",
@@ -148,14 +158,14 @@ impl Store {
         .await
     }
 
-    /// Moves the chat's turns and cards to another id, because the kernel has given its id to a new
-    /// chat.
+    /// Moves the chat's turns, cards and name to another id, because the kernel has given its id to
+    /// a new chat.
     pub async fn archive_chat(&self, chat: ChatKey) -> Result<()> {
         self.run(move |db| {
             let transaction = db.transaction()?;
             let archived_id = format!("{} until {}", chat.id, Timestamp::now());
 
-            for table in ["chat_turns", "cards"] {
+            for table in ["chat_turns", "cards", "chat_names"] {
                 let rename = format!("UPDATE {table} SET chat = ? WHERE address = ? AND chat = ?");
                 transaction.execute(&rename, [&archived_id, &chat.address, &chat.id])?;
             }
@@ -250,6 +260,14 @@ impl Store {
         })
         .await
     }
+}
+
+fn read_chat(row: &Row) -> rusqlite::Result<StoredChat> {
+    Ok(StoredChat {
+        id: row.get("id")?,
+        title: row.get("title")?,
+        used_at: Timestamp::from_millisecond(row.get("used_ms")?).ok(),
+    })
 }
 
 fn read_status(row: &Row) -> rusqlite::Result<CardStatus> {

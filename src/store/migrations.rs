@@ -84,7 +84,8 @@ const VERSION_2: &str = "
         detail TEXT NOT NULL, has_succeeded INTEGER);
 ";
 
-/// The operator's notes and snoozes on cases, and their preferences. A preference's value is JSON.
+/// The operator's notes and snoozes on cases, their preferences, and the chats that they have
+/// renamed or deleted. A preference's value is JSON.
 const VERSION_3: &str = "
     CREATE TABLE case_notes (
         address TEXT NOT NULL,
@@ -101,6 +102,17 @@ const VERSION_3: &str = "
         version TEXT,
         until_ms INTEGER NOT NULL,
         PRIMARY KEY (address, identity, case_id)
+    );
+    CREATE TABLE chat_names (
+        address TEXT NOT NULL,
+        chat TEXT NOT NULL,
+        name TEXT NOT NULL,
+        PRIMARY KEY (address, chat)
+    );
+    CREATE TABLE deleted_chats (
+        address TEXT NOT NULL,
+        chat TEXT NOT NULL,
+        PRIMARY KEY (address, chat)
     );
     CREATE TABLE preferences (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 ";

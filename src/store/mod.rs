@@ -4,6 +4,7 @@
 
 mod annotations;
 pub mod card_writes;
+pub mod chat_upkeep;
 pub mod chats;
 mod columns;
 mod cursors;

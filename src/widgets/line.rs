@@ -131,7 +131,7 @@ impl Line {
     }
 
     /// A byte range of `text()`, with its roles.
-    fn slice(&self, range: Range<usize>) -> Self {
+    pub(super) fn slice(&self, range: Range<usize>) -> Self {
         let mut line = Self::default();
         let mut part_start = 0;
 

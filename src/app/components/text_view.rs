@@ -36,12 +36,12 @@ pub struct TextView {
 #[derive(Default)]
 pub struct Search {
     /// The field, while the operator is typing in it.
-    field: Option<TextField>,
-    text: String,
+    pub field: Option<TextField>,
+    pub text: String,
     /// How many matches the operator has gone on from the first, or back if it is negative.
-    steps: isize,
+    pub steps: isize,
     /// The next frame must scroll to the current match.
-    must_reveal: Cell<bool>,
+    pub must_reveal: Cell<bool>,
 }
 
 /// The text, wrapped to one width.
@@ -205,7 +205,7 @@ impl TextView {
 }
 
 impl Search {
-    fn status(&self, current: Option<usize>, count: usize) -> Line {
+    pub fn status(&self, current: Option<usize>, count: usize) -> Line {
         match current {
             Some(index) => Line::muted(format!(" {} of {count}", index + 1)),
             None if self.text.trim().is_empty() => Line::default(),
@@ -216,7 +216,7 @@ impl Search {
         }
     }
 
-    fn draw(&self, canvas: &mut Canvas, area: Rect, status: &Line, keymap: Keymap) {
+    pub fn draw(&self, canvas: &mut Canvas, area: Rect, status: &Line, keymap: Keymap) {
         let text_width = usize::from(area.width).saturating_sub(status.width());
         let (text_area, status_area) = split_left(area, text_width);
         canvas.line(status_area, 0, status);
@@ -283,7 +283,7 @@ fn is_too_long(wanted: &str) -> bool {
 }
 
 /// Finds the words in any case, even where wrapping has parted them or has broken one in two.
-fn regex_for(wanted: &str) -> Option<Regex> {
+pub fn regex_for(wanted: &str) -> Option<Regex> {
     if wanted.trim().is_empty() || is_too_long(wanted) {
         return None;
     }

@@ -136,9 +136,20 @@ impl Viewer {
         });
     }
 
+    /// Runs a query that saves a file, and opens a viewer that says where the file is.
+    pub fn open_saved(title: String, save: impl Query<Output = SavedFile>, cx: &mut Context) {
+        let saving = cx.query(save);
+
+        cx.open(Self {
+            saving,
+            ..Self::new(title, vec![Line::muted("Saving…")])
+        });
+    }
+
     /// Asks Eva a side question, and opens a viewer on her answer.
     pub fn open_aside(question: String, cx: &mut Context) {
-        let answering = cx.query(AskSideQuestion { question });
+        let model = cx.state.chat.model.clone();
+        let answering = cx.query(AskSideQuestion { question, model });
         let waiting = vec![Line::muted("Asking…")];
 
         cx.open(Self {

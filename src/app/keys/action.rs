@@ -223,6 +223,16 @@ pub enum Action {
     NewChat,
     /// Lists the chats.
     Chats,
+    RenameChat,
+    DeleteChat,
+    /// Puts the last message into the field, to be changed and sent again.
+    EditMessage,
+    /// Chooses which of a gateway's models answers.
+    ChooseModel,
+    /// Copies one code block of the selected answer.
+    CopyCode,
+    /// Switches the selected answer between its rendered form and its raw text.
+    ToggleRawText,
     ApplyCard,
     RejectCard,
     UndoCard,

@@ -65,6 +65,10 @@ pub enum KeyContext {
     Sections,
     /// The transcript in the Eva tab.
     Chat,
+    /// The transcript in the Eva tab, while a search is in force.
+    ChatSearch,
+    /// The dialog that lists the chats.
+    ChatList,
     /// The message field in the Eva tab.
     ChatMessage,
     /// The preview of the document that is being designed with Eva.
@@ -118,6 +122,8 @@ impl KeyContext {
             Self::Records => "records",
             Self::Sections => "sections",
             Self::Chat => "chat",
+            Self::ChatSearch => "chat_search",
+            Self::ChatList => "chats",
             Self::ChatMessage => "message",
             Self::Preview => "preview",
             Self::Approval => "approval",
@@ -161,6 +167,7 @@ impl KeyContext {
             }
             Self::Console => !specific.has_field() && !specific.is_dialog(),
             Self::Dialog => specific.is_dialog() || specific == Self::Form,
+            Self::Choice => specific == Self::ChatList,
             Self::Settings => specific == Self::Form,
             Self::Hall => specific == Self::HallSearch,
             Self::Connect => specific == Self::AgentKind,
@@ -183,6 +190,7 @@ impl KeyContext {
                 | Self::Histogram
                 | Self::Counts
                 | Self::Choice
+                | Self::ChatList
                 | Self::Viewer
                 | Self::Outbox
                 | Self::Approval

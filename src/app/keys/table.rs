@@ -316,6 +316,34 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Go to the preview of the document").hint("preview"),
     bind(KeyContext::Chat, "unfocus", &[Char('F')], Action::Unfocus)
         .label("Let Eva change any part of the document").hint("no focus").yields(),
+    bind(KeyContext::Chat, "copy_code", &[Char('b')], Action::CopyCode)
+        .label("Copy a code block of the answer").hint("copy code").yields(),
+    bind(KeyContext::Chat, "retry", &[Char('r')], Action::Retry)
+        .label("Send your last message again").hint("retry").yields(),
+    bind(KeyContext::Chat, "edit", &[Char('E')], Action::EditMessage)
+        .label("Edit your last message, to send it again").hint("edit").yields(),
+    bind(KeyContext::Chat, "model", &[Char('m')], Action::ChooseModel)
+        .label("Choose the gateway's model").hint("model").yields(),
+    bind(KeyContext::Chat, "raw", &[Char('J')], Action::ToggleRawText)
+        .label("Show or hide the answer's raw text").hint("raw").yields(),
+    bind(KeyContext::Chat, "rename", &[Char('R')], Action::RenameChat)
+        .label("Rename the chat").yields(),
+    bind(KeyContext::Chat, "export", &[Char('s')], Action::Export)
+        .label("Save the chat as Markdown").yields(),
+    bind(KeyContext::Chat, "delete", &[Char('d')], Action::DeleteChat)
+        .label("Delete the console's copy of the chat").yields(),
+
+    bind(KeyContext::ChatSearch, "next_match", &[Char('n')], Action::NextMatch)
+        .label("Next match of the search").hint("next").yields(),
+    bind(KeyContext::ChatSearch, "previous_match", &[Char('N')], Action::PreviousMatch)
+        .label("Previous match of the search").hint("previous").yields(),
+
+    bind(KeyContext::ChatList, "rename", &[Char('R')], Action::RenameChat)
+        .label("Rename the chat").hint("rename").yields(),
+    bind(KeyContext::ChatList, "export", &[Char('s')], Action::Export)
+        .label("Save the chat as Markdown").hint("save").yields(),
+    bind(KeyContext::ChatList, "delete", &[Char('d')], Action::DeleteChat)
+        .label("Delete the console's copy of the chat").hint("delete").yields(),
 
     bind(KeyContext::Preview, "open", &[Enter], Action::Open)
         .label("Show the whole operation or schema").hint("show"),

@@ -95,6 +95,8 @@ pub struct ChatActivity {
     /// How many cards of the open chat wait for the operator.
     pub waiting_cards: usize,
     pub is_answering: bool,
+    /// The gateway's model that the operator has chosen in place of the configured one.
+    pub model: Option<String>,
 }
 
 /// The actions that Eva has asked the operator to approve, through the MCP module.

@@ -1,5 +1,7 @@
 //! The Eva tab: a streaming answer, the message field and its draft, and the list of chats.
 
+mod daily;
+
 use std::ops::Range;
 
 use super::*;
@@ -7,7 +9,7 @@ use crate::{
     app::message::DraftChange,
     clients::chat::{Chat, TurnEnding},
     workflows::chat::{
-        ChatListing, ListChats, LoadChatHistory,
+        ChatListing, ListChats, ListedChat, LoadChatHistory,
         transcript::{Part, TranscriptUpdate},
     },
 };
@@ -91,6 +93,22 @@ pub(super) fn send_parts(
     let updates = parts.into_iter().map(TranscriptUpdate::Part);
 
     app.send(Message::Turn(turn, updates.collect()));
+}
+
+fn listing_of_chat_7(excerpt: Option<&str>) -> ChatListing {
+    let listed = ListedChat {
+        chat: Chat {
+            id: "7".into(),
+            title: "Thresholds".into(),
+        },
+        used_at: "2026-03-04T12:00:00Z".parse().ok(),
+        excerpt: excerpt.map(str::to_owned),
+    };
+
+    ChatListing {
+        chats: vec![listed],
+        incomplete: None,
+    }
 }
 
 fn send_numbered_lines(app: &mut TestApp, turn: RequestId, numbers: Range<u32>) {
@@ -238,15 +256,8 @@ fn typing_does_not_claim_to_replace_a_draft_that_another_console_stored_meanwhil
 #[test]
 fn choosing_a_chat_from_the_list_loads_its_history() {
     let mut app = TestApp::new(EVA);
-    let chat = Chat {
-        id: "7".into(),
-        title: "Thresholds".into(),
-    };
     app.keys("6<Esc>c");
-    app.reply::<ListChats>(Ok(ChatListing {
-        chats: vec![chat],
-        incomplete: None,
-    }));
+    app.reply::<ListChats>(Ok(listing_of_chat_7(None)));
 
     app.keys("<Enter>");
 

@@ -1,10 +1,12 @@
-//! The `chat` command, which sends one message to Eva, asks a side question, or lists the chats.
+//! The `chat` command, which sends one message to Eva, asks a side question, or works on earlier
+//! chats.
 
+mod earlier;
 mod printer;
 
 use std::{cell::RefCell, future, path::Path};
 
-use clap::Args;
+use clap::{ArgGroup, Args};
 use serde_json::json;
 
 use self::printer::TurnPrinter;
@@ -15,7 +17,7 @@ use super::{
 };
 use crate::{
     assistant::Tools,
-    clients::chat::{self, Effort, StopReason, TurnEnding},
+    clients::chat::{Effort, StopReason, TurnEnding},
     error::{Error, Result},
     files, text,
     widgets::MAX_FIELD_BYTES,
@@ -25,27 +27,43 @@ use crate::{
     },
 };
 
-/// The topic of the chats that are about the agents, and not about a file.
-const NO_TOPIC: &str = "";
+/// The options that work on earlier chats, and send nothing.
+const WITHOUT_MESSAGE: [&str; 4] = ["list", "search", "show", "delete"];
 
 /// The arguments of `chat`.
 #[derive(Args)]
+#[command(group = ArgGroup::new("task").required(true).arg("text").args(WITHOUT_MESSAGE))]
 pub struct ChatCommand {
     /// The message, or - to read it from standard input
-    #[arg(required_unless_present = "list", value_parser = arguments::non_empty)]
+    #[arg(value_parser = arguments::non_empty)]
     text: Option<String>,
     /// Continue this chat [default: a new one]
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", conflicts_with_all = WITHOUT_MESSAGE)]
     chat: Option<String>,
     /// How hard the model thinks in this turn
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = WITHOUT_MESSAGE)]
     effort: Option<Effort>,
+    /// Ask this model of the gateway [default: model under [eva]]
+    #[arg(long, value_parser = arguments::non_empty, conflicts_with_all = WITHOUT_MESSAGE)]
+    model: Option<String>,
     /// Ask a side question, with no history and no tools. No chat records it
-    #[arg(long, conflicts_with_all = ["chat", "effort"])]
+    #[arg(long, conflicts_with_all = ["chat", "effort"], conflicts_with_all = WITHOUT_MESSAGE)]
     aside: bool,
     /// List the chats
-    #[arg(long, conflicts_with_all = ["text", "chat", "effort", "aside"])]
+    #[arg(long)]
     list: bool,
+    /// List the chats whose title, messages or answers hold these words
+    #[arg(long, value_name = "TEXT", value_parser = arguments::non_empty)]
+    search: Option<String>,
+    /// Print this chat as Markdown
+    #[arg(long, value_name = "ID")]
+    show: Option<String>,
+    /// Delete the console's copy of this chat
+    #[arg(long, value_name = "ID")]
+    delete: Option<String>,
+    /// Delete without asking
+    #[arg(long, conflicts_with_all = ["text", "list", "search", "show"])]
+    yes: bool,
 }
 
 impl ChatCommand {
@@ -54,24 +72,40 @@ impl ChatCommand {
         // If this fails, the first request reports the missing token.
         let _ = chats.backend.http().token.run_command_on_terminal().await;
 
-        // The text is absent only with --list.
+        if let Some(id) = &self.show {
+            return earlier::show(chats, id, output).await;
+        }
+        if let Some(words) = &self.search {
+            return earlier::search(chats, words, output).await;
+        }
+        if let Some(id) = &self.delete {
+            let chat = earlier::find_anywhere(chats, id).await?;
+            if !self.yes {
+                earlier::confirm_deletion(&chat, services)?;
+            }
+            return earlier::delete(&chat, services, output).await;
+        }
+
+        // The text is now absent only with --list.
         let text = match self.text {
-            None => return list_chats(chats, output).await,
+            None => return earlier::list(chats, output).await,
             Some(text) if text == "-" => read_standard_input()?,
             Some(text) => text,
         };
         if self.aside {
-            return ask_side_question(chats, &text, output).await;
+            return ask_side_question(chats, &text, self.model.as_deref(), output).await;
         }
 
         let chat = match self.chat {
-            Some(id) => Some(find_chat(chats, id).await?),
+            Some(id) => Some(earlier::find(chats, &id).await?),
             None => None,
         };
         let request = TurnRequest {
             chat,
             text,
             effort: self.effort,
+            model: self.model,
+            replaced_message: None,
         };
 
         let tools = Tools::for_chat(services);
@@ -88,31 +122,13 @@ fn read_standard_input() -> Result<String> {
     arguments::non_empty(&input).map_err(|problem| Error::usage(problem).context("standard input"))
 }
 
-async fn list_chats(chats: &ChatService<'_>, output: &mut Output) -> Result<()> {
-    let listing = chats.list(NO_TOPIC).await?;
-
-    if output.json {
-        for chat in listing.chats {
-            output.record(&json!({"id": chat.id, "title": chat.title}).to_string())?;
-        }
-    } else {
-        let rows = listing.chats.into_iter().map(|chat| [chat.id, chat.title]);
-        output.table(["ID", "TITLE"], &Vec::from_iter(rows))?;
-    }
-    output.flush()?;
-
-    match listing.incomplete {
-        Some(error) => Err(error.context("only the stored chats are listed")),
-        None => Ok(()),
-    }
-}
-
 async fn ask_side_question(
     chats: &ChatService<'_>,
     question: &str,
+    model: Option<&str>,
     output: &mut Output,
 ) -> Result<()> {
-    let answer = chats.ask_side_question(question).await?;
+    let answer = chats.ask_side_question(question, model).await?;
 
     if output.json {
         return output.record(&json!({"text": answer}).to_string());
@@ -121,26 +137,6 @@ async fn ask_side_question(
         output.line(line)?;
     }
     Ok(())
-}
-
-/// Checks that the chat exists, because a gateway would accept any id.
-async fn find_chat(chats: &ChatService<'_>, id: String) -> Result<chat::Chat> {
-    let listing = chats.list(NO_TOPIC).await?;
-    if let Some(chat) = listing.chats.into_iter().find(|chat| chat.id == id) {
-        return Ok(chat);
-    }
-
-    // A kernel may have chats that it does not list, so it is asked about this id directly.
-    let history = chats.backend.history(&id).await?;
-    if history.is_none() {
-        return Err(Error::failed(format!("there is no chat {id}"))
-            .with_hint("`eva-console chat --list` lists them"));
-    }
-
-    Ok(chat::Chat {
-        id,
-        title: String::new(),
-    })
 }
 
 /// Runs one turn, and prints it as it arrives. Ctrl-C or a failure to print cancels the turn.

@@ -6,14 +6,18 @@ use crate::{
     app::card_lines,
     cards::{Card, CardBody},
     cli::output::{self, Output},
-    clients::chat::TurnEnding,
+    clients::chat::{ToolAnswer, ToolCall, TurnEnding},
     error::Result,
     text,
     widgets::Line,
-    workflows::chat::transcript::{Part, TranscriptUpdate},
+    workflows::chat::{
+        export::safe_line,
+        transcript::{self, Part, TranscriptUpdate},
+    },
 };
 
 const CARD_WIDTH: usize = 100;
+const ARGUMENTS_WIDTH: usize = 100;
 
 /// Prints the updates of one turn.
 pub struct TurnPrinter<'a> {
@@ -67,10 +71,11 @@ impl<'a> TurnPrinter<'a> {
     fn print_part(&mut self, part: &Part) -> Result<()> {
         match part {
             Part::Text(piece) => self.print_text(piece),
-            Part::Call { call, .. } => self.print_tool_name(&call.name),
+            Part::Call { call, .. } => self.print_note(&call_note(call)),
+            Part::Usage(usage) => self.print_note(&format!("[{usage}]")),
             Part::Card(card) => self.print_card(card),
             Part::Ended(_) => self.finish_line(),
-            Part::Asked { .. } | Part::Thinking(_) => Ok(()),
+            Part::Asked { .. } | Part::ReplacesPrevious | Part::Thinking(_) => Ok(()),
         }
     }
 
@@ -81,12 +86,12 @@ impl<'a> TurnPrinter<'a> {
         self.output.bytes(lines.join("\n").as_bytes())
     }
 
-    fn print_tool_name(&mut self, name: &str) -> Result<()> {
+    fn print_note(&mut self, note: &str) -> Result<()> {
         // The note goes to standard error, so the text before it must be written out first.
         self.finish_line()?;
         self.output.flush()?;
 
-        output::note(format!("[{name}]"));
+        output::note(note);
         Ok(())
     }
 
@@ -121,12 +126,27 @@ impl<'a> TurnPrinter<'a> {
     }
 }
 
-/// Makes a line of the model's text safe to print on a terminal. Its tabs are preserved.
-fn safe_line(line: &str) -> String {
-    let line = line.trim_end_matches('\r');
-    let segments: Vec<_> = line.split('\t').map(text::safe).collect();
+fn call_note(call: &ToolCall) -> String {
+    let arguments = transcript::arguments_text(call);
+    let note = format!(
+        "[{}] {}",
+        call.name,
+        text::clip(&arguments, ARGUMENTS_WIDTH)
+    );
 
-    segments.join("\t")
+    note.trim_end().to_owned()
+}
+
+/// The `--json` records of a part of an earlier turn: those that it had while the turn ran.
+pub fn stored_part_records(part: &Part) -> Vec<Value> {
+    let mut records = vec![part_record(part)];
+
+    if let Part::Call { call, answer } = part
+        && let Some(answer) = answer
+    {
+        records.push(result_record(&call.id, answer));
+    }
+    records
 }
 
 /// The `--json` record of an update, if it has one. Both back ends give the same records, whose
@@ -134,20 +154,31 @@ fn safe_line(line: &str) -> String {
 fn update_record(update: &TranscriptUpdate) -> Option<Value> {
     match update {
         TranscriptUpdate::ChatId(id) => Some(json!({"type": "chat", "id": id})),
-        TranscriptUpdate::Part(part) => part_record(part),
-        TranscriptUpdate::CallAnswered(call_id, answer) => Some(json!({
-            "type": "tool_result",
-            "call_id": call_id,
-            "content": answer.text,
-            "is_error": answer.is_error,
-        })),
+        TranscriptUpdate::Part(part) => Some(part_record(part)),
+        TranscriptUpdate::CallAnswered(call_id, answer) => Some(result_record(call_id, answer)),
         TranscriptUpdate::Rejoining(_) | TranscriptUpdate::RateLimited(_) => None,
     }
 }
 
-fn part_record(part: &Part) -> Option<Value> {
-    let record = match part {
-        Part::Asked { .. } => return None,
+fn result_record(call_id: &str, answer: &ToolAnswer) -> Value {
+    json!({
+        "type": "tool_result",
+        "call_id": call_id,
+        "content": answer.text,
+        "is_error": answer.is_error,
+    })
+}
+
+fn part_record(part: &Part) -> Value {
+    match part {
+        Part::Asked { text, .. } => json!({"type": "message", "text": text}),
+        Part::ReplacesPrevious => json!({"type": "replaces_previous"}),
+        Part::Usage(usage) => json!({
+            "type": "usage",
+            "model": usage.model,
+            "input_tokens": usage.input_tokens,
+            "output_tokens": usage.output_tokens,
+        }),
         Part::Text(text) => json!({"type": "text_delta", "text": text}),
         Part::Thinking(text) => json!({"type": "thinking_delta", "text": text}),
         Part::Call { call, .. } => json!({
@@ -158,9 +189,7 @@ fn part_record(part: &Part) -> Option<Value> {
         }),
         Part::Card(card) => json!({"type": "card", "card": card}),
         Part::Ended(ending) => ending_record(ending),
-    };
-
-    Some(record)
+    }
 }
 
 fn ending_record(ending: &TurnEnding) -> Value {

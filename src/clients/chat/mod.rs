@@ -6,7 +6,7 @@
 mod gateway;
 mod kernel;
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -42,6 +42,15 @@ pub trait ChatBackend: Send + Sync {
         true
     }
 
+    /// Whether the back end keeps its own copy of each chat. The console can neither change nor
+    /// delete that copy.
+    fn keeps_chats(&self) -> bool;
+
+    /// The models that a turn may name. Fails if the back end chooses the model itself.
+    async fn models(&self) -> Result<Vec<String>> {
+        Err(no_choice_of_model())
+    }
+
     /// Creates a chat, and returns its id.
     async fn create_chat(&self, title: &str) -> Result<String>;
 
@@ -56,7 +65,7 @@ pub trait ChatBackend: Send + Sync {
     }
 
     /// Asks one question, with no history and no tools.
-    async fn ask_side_question(&self, instructions: &str, question: &str) -> Result<String>;
+    async fn ask_side_question(&self, question: &SideQuestion<'_>) -> Result<String>;
 
     /// Sends the turn once, and follows it to its end. An error means that the back end did not
     /// accept the message, so the operator can safely send it again.
@@ -87,6 +96,12 @@ pub fn connect(eva: &EvaConfig, config: &Config) -> Arc<dyn ChatBackend> {
         Some(model) => Arc::new(Gateway::new(http, model)),
         None => Arc::new(Kernel::new(http)),
     }
+}
+
+/// The error for a model that is named to a kernel.
+pub fn no_choice_of_model() -> Error {
+    Error::usage("Eva's kernel chooses the model itself")
+        .with_hint("Only a gateway takes one: set kind = \"openai\" under [eva]")
 }
 
 /// A chat, as it appears in a list.
@@ -161,11 +176,39 @@ pub struct Turn<'a> {
     pub actor: &'a str,
     pub text: &'a str,
     pub effort: Option<Effort>,
+    /// `None` for the configured model.
+    pub model: Option<&'a str>,
     pub tools: &'a [ToolSpec],
     /// The chat so far, for a back end that does not remember it.
     pub history: &'a [Exchange],
     /// The instructions for the model, for a back end that has none itself.
     pub instructions: &'a str,
+}
+
+/// A question that belongs to no chat.
+pub struct SideQuestion<'a> {
+    pub instructions: &'a str,
+    pub text: &'a str,
+    /// `None` for the configured model.
+    pub model: Option<&'a str>,
+}
+
+/// The tokens that a turn used, as the back end counted them. Turns are stored with this.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TokenUsage {
+    pub model: String,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+}
+
+impl fmt::Display for TokenUsage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{} · {} tokens in, {} out",
+            self.model, self.input_tokens, self.output_tokens
+        )
+    }
 }
 
 /// What the model is told about a tool.
@@ -217,6 +260,8 @@ pub enum ChatEvent {
     Rejoining(bool),
     /// `true` while the turn waits because the back end has asked for fewer requests.
     RateLimited(bool),
+    /// What the whole turn has used. It comes last, if at all.
+    Usage(TokenUsage),
 }
 
 /// Why the console stops a turn early.

@@ -1,14 +1,19 @@
 //! Renders Markdown as wrapped rows. HTML is shown as text, and a link is followed by its address.
 
 mod cjk;
+mod code_blocks;
 mod lossless;
 mod streaming;
 
 use std::mem;
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-pub use self::{lossless::lossless_rows, streaming::StreamingRenderer};
+pub use self::{
+    code_blocks::{CodeBlock, code_blocks},
+    lossless::lossless_rows,
+    streaming::StreamingRenderer,
+};
 use super::{Line, Role, table};
 use crate::text;
 
@@ -135,10 +140,7 @@ impl Renderer {
 
         match tag {
             Tag::Heading { .. } => self.roles.push(Role::Key),
-            Tag::CodeBlock(_) => {
-                self.roles.push(Role::Code);
-                self.indents.push(Indent::on_every_row("  "));
-            }
+            Tag::CodeBlock(kind) => self.start_code_block(&kind),
             Tag::BlockQuote(_) => self.indents.push(Indent::on_every_row("│ ")),
             Tag::List(first_number) => self.list_numbers.push(first_number),
             Tag::Item => {
@@ -147,6 +149,24 @@ impl Renderer {
             }
             _ => {}
         }
+    }
+
+    /// The top of the frame is always one row, which the streaming renderer relies on.
+    fn start_code_block(&mut self, kind: &CodeBlockKind) {
+        let top = format!("┌ {}", code_blocks::name_of(kind));
+        self.push_row(Line::muted(text::clip(&top, self.text_width())));
+
+        self.roles.push(Role::Code);
+        self.indents.push(Indent::on_every_row("│ "));
+    }
+
+    fn end_code_block(&mut self) {
+        self.end_line();
+        self.roles.pop();
+        self.indents.pop();
+
+        self.push_row(Line::muted("└"));
+        self.needs_blank_row = true;
     }
 
     fn next_list_marker(&mut self) -> String {
@@ -182,11 +202,7 @@ impl Renderer {
                 self.end_block();
                 self.roles.pop();
             }
-            TagEnd::CodeBlock => {
-                self.end_block();
-                self.roles.pop();
-                self.indents.pop();
-            }
+            TagEnd::CodeBlock => self.end_code_block(),
             TagEnd::BlockQuote(_) => {
                 self.end_block();
                 self.indents.pop();
@@ -315,6 +331,29 @@ mod tests {
     }
 
     #[test]
+    fn a_column_is_as_wide_as_its_longest_word() {
+        let source = "| a | b |\n|---|---|\n| a reconciliation | one two three four |";
+
+        let shown = texts(&rows(source, 24, Role::Text));
+
+        let expected = [
+            "a              │ one two",
+            "reconciliation │ three",
+            "               │ four",
+        ];
+        assert_eq!(shown[2..], expected);
+    }
+
+    #[test]
+    fn a_table_whose_words_do_not_fit_side_by_side_is_a_list() {
+        let source = "| a | b |\n|---|---|\n| reconciliation | classification |";
+
+        let shown = texts(&rows(source, 24, Role::Text));
+
+        assert_eq!(shown[..2], ["a: reconciliation", "b: classification"]);
+    }
+
+    #[test]
     fn a_document_with_lists_code_tables_and_links_is_laid_out_in_any_script() {
         let source = [
             "# Итог",
@@ -344,9 +383,11 @@ mod tests {
             "   • <b>x</b>",
             "2. a (http://b)",
             "",
-            "      if",
-            "",
-            "  end",
+            "┌ code",
+            "│     if",
+            "│",
+            "│ end",
+            "└",
             "",
             "k  │ v",
             "───┼────────────────",

@@ -19,6 +19,8 @@ pub struct StreamingRenderer {
     /// If the last chunk ended inside a code block or a table, these are the lines that opened it.
     /// They are put before the tail, so that the tail is parsed as the same kind of block.
     block_header: String,
+    /// The last chunk ended inside a code block, so the top of its frame has been drawn.
+    is_in_code_block: bool,
 }
 
 impl StreamingRenderer {
@@ -32,7 +34,14 @@ impl StreamingRenderer {
         }
 
         let tail = format!("{}{}", self.block_header, &text[self.final_bytes..]);
-        rows.extend(super::rows(&tail, width, role));
+        rows.extend(self.continuing_rows(&tail, width, role));
+    }
+
+    fn continuing_rows(&self, source: &str, width: usize, role: Role) -> Vec<Line> {
+        let rows = super::rows(source, width, role);
+        let repeated_rows = usize::from(self.is_in_code_block);
+
+        rows.into_iter().skip(repeated_rows).collect()
     }
 
     /// Renders one chunk from the start of the tail. The chunk ends between two blocks if it can.
@@ -49,9 +58,13 @@ impl StreamingRenderer {
             header_bytes + last_break(&source[header_bytes..])
         };
 
-        rows.extend(super::rows(&source[..chunk_end], width, role));
+        rows.extend(self.continuing_rows(&source[..chunk_end], width, role));
+        self.is_in_code_block = last_block.is_fenced_code && !ends_between_blocks;
         if ends_between_blocks {
             rows.push(Line::default());
+        } else if self.is_in_code_block {
+            // The bottom of the frame belongs to a later chunk.
+            rows.pop();
         }
 
         let unfinished_block = &source[last_block.offset..chunk_end];
@@ -68,6 +81,7 @@ struct BlockStart {
     offset: usize,
     /// How many lines at the start of the block tell the parser what kind of block it is.
     header_lines: usize,
+    is_fenced_code: bool,
 }
 
 fn last_block(source: &str) -> BlockStart {
@@ -81,6 +95,7 @@ fn last_block(source: &str) -> BlockStart {
                     last_block = BlockStart {
                         offset: line_start(source, range.start),
                         header_lines: header_line_count(&tag),
+                        is_fenced_code: matches!(tag, Tag::CodeBlock(CodeBlockKind::Fenced(_))),
                     };
                 }
                 depth += 1;

@@ -1,5 +1,6 @@
 //! A table that is part of a text. Its cells wrap, so nothing is cut off.
 
+use super::words;
 use crate::widgets::{Line, Role};
 
 const SEPARATOR: &str = " │ ";
@@ -30,12 +31,20 @@ pub fn grid(rows: &[Vec<Line>], room: usize) -> Vec<Line> {
     lines
 }
 
-/// Narrows the widest columns until the table fits. Returns `None` if it cannot be made to fit.
+/// Narrows the widest columns until the table fits, but none to less than its longest word. Returns
+/// `None` if it cannot be made to fit.
 fn column_widths(rows: &[Vec<Line>], column_count: usize, room: usize) -> Option<Vec<usize>> {
-    let wanted_widths: Vec<usize> = (0..column_count)
-        .map(|column| widest_cell(rows, column).max(1))
+    let columns: Vec<ColumnNeeds> = (0..column_count)
+        .map(|column| ColumnNeeds {
+            widest_cell: widest_cell(rows, column).max(1),
+            longest_word: longest_word(rows, column, room),
+        })
         .collect();
-    let capped_at = |max_width: usize| wanted_widths.iter().map(move |&width| width.min(max_width));
+    let capped_at = |max_width: usize| {
+        columns
+            .iter()
+            .map(move |column| column.capped_at(max_width))
+    };
 
     let separators_width = column_count.saturating_sub(1) * SEPARATOR_WIDTH;
     let max_width = (MIN_WRAP_WIDTH..=room)
@@ -43,6 +52,28 @@ fn column_widths(rows: &[Vec<Line>], column_count: usize, room: usize) -> Option
         .find(|&max_width| capped_at(max_width).sum::<usize>() + separators_width <= room)?;
 
     Some(capped_at(max_width).collect())
+}
+
+/// How wide a column would like to be, and how wide it must be.
+struct ColumnNeeds {
+    widest_cell: usize,
+    longest_word: usize,
+}
+
+impl ColumnNeeds {
+    fn capped_at(&self, max_width: usize) -> usize {
+        self.widest_cell.min(max_width).max(self.longest_word)
+    }
+}
+
+/// A word that is wider than all the room is split in any layout, so it does not count.
+fn longest_word(rows: &[Vec<Line>], column: usize, room: usize) -> usize {
+    rows.iter()
+        .filter_map(|row| row.get(column))
+        .flat_map(words::widths)
+        .filter(|width| *width <= room)
+        .max()
+        .unwrap_or(0)
 }
 
 fn widest_cell(rows: &[Vec<Line>], column: usize) -> usize {
@@ -55,12 +86,18 @@ fn widest_cell(rows: &[Vec<Line>], column: usize) -> usize {
 
 /// Shows each cell as `title: text`, with a blank line after each row.
 fn as_list(header: &[Line], body: &[Vec<Line>], room: usize) -> Vec<Line> {
-    let mut lines = Vec::new();
+    if body.is_empty() {
+        return header
+            .iter()
+            .flat_map(|title| words::wrapped(title, room))
+            .collect();
+    }
 
+    let mut lines = Vec::new();
     for row in body {
         for (title, cell) in header.iter().zip(row) {
             let labelled_cell = Line::muted(title.text() + ": ").join(cell.clone());
-            lines.extend(labelled_cell.wrapped(room));
+            lines.extend(words::wrapped(&labelled_cell, room));
         }
         lines.push(Line::default());
     }
@@ -79,7 +116,7 @@ fn row_lines(row: &[Line], widths: &[usize]) -> Vec<Line> {
     let wrapped_cells: Vec<Vec<Line>> = row
         .iter()
         .zip(widths)
-        .map(|(cell, width)| cell.wrapped(*width))
+        .map(|(cell, width)| words::wrapped(cell, *width))
         .collect();
     let height = wrapped_cells.iter().map(Vec::len).max().unwrap_or(0);
 

@@ -1,6 +1,7 @@
 //! The table that every list is drawn with. Only the visible rows are built.
 
 mod grid;
+mod words;
 
 use ratatui::layout::Rect;
 

@@ -229,6 +229,7 @@ fn update_from(event: ChatEvent) -> TranscriptUpdate {
             TranscriptUpdate::Part(Part::Call { call, answer: None })
         }
         ChatEvent::CallAnswered(call_id, answer) => TranscriptUpdate::CallAnswered(call_id, answer),
+        ChatEvent::Usage(usage) => TranscriptUpdate::Part(Part::Usage(usage)),
         ChatEvent::Rejoining(is_rejoining) => TranscriptUpdate::Rejoining(is_rejoining),
         ChatEvent::RateLimited(is_waiting) => TranscriptUpdate::RateLimited(is_waiting),
     }

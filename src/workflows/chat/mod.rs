@@ -1,34 +1,44 @@
-//! Chats with Eva: listing them, reading their history, and asking a side question.
+//! Chats with Eva: reading their history, and asking a side question.
 //!
 //! A chat has two records. The back end may keep the texts of its turns, and the console stores the
 //! turns that were sent from here, with their tool calls and cards. `turn` sends a turn.
 
 mod card_results;
+pub mod export;
 mod host;
+mod listing;
 mod queries;
 mod record;
+mod search;
 #[cfg(test)]
 mod tests;
 pub mod transcript;
 mod turn;
+mod upkeep;
 
 use std::collections::HashMap;
 
 pub use self::{
     host::{StopSignal, Toolbox},
-    queries::{AskSideQuestion, ChatListing, ListChats, ListStoredChats, LoadChatHistory},
+    listing::{ChatListing, ListedChat},
+    queries::{
+        AskSideQuestion, DeleteChat, ExportChat, ListChats, ListModels, ListStoredChats,
+        LoadChatHistory, RenameChat, SearchChats,
+    },
     turn::{TurnRequest, title_of},
+    upkeep::{Deletion, deletion_scope},
 };
 use self::{record::StoredTurn, transcript::Part};
 use crate::{
-    clients::chat::{Chat, ChatBackend, Effort, TurnEnding},
+    clients::chat::{ChatBackend, Effort, SideQuestion, TurnEnding, no_choice_of_model},
     config::Connection,
     error::{Error, Result},
     outbox::Outbox,
-    store::chats::{CardStatus, ChatKey, StoredChat},
+    store::chats::{CardStatus, ChatKey},
 };
 
 const MOST_TURNS_READ: u32 = 1000;
+const ALL_TURNS: u32 = u32::MAX;
 const SIDE_QUESTION_INSTRUCTIONS: &str =
     "Answer briefly. This is a side question from the operator of a console for AI agents.";
 
@@ -65,43 +75,20 @@ impl ChatService<'_> {
         }
     }
 
-    /// The chats that the console has stored, the most recently used first.
-    pub async fn stored_chats(&self, topic: &str) -> Result<Vec<Chat>> {
-        let address = self.connection().address.to_string();
-        let stored = self.outbox.store.chats(address, topic.to_owned()).await?;
-
-        let chats = stored
-            .into_iter()
-            .map(|StoredChat { id, title }| Chat { id, title });
-        Ok(chats.collect())
-    }
-
-    /// The back end's chats, starting with those that were used from here. If the back end lists
-    /// none, these are the stored chats. If it fails, its error is returned beside them.
-    pub async fn list(&self, topic: &str) -> Result<ChatListing> {
-        let mut listing = ChatListing {
-            chats: self.stored_chats(topic).await?,
-            incomplete: None,
-        };
-
-        // Only the console knows which chats are about a topic.
-        if !topic.is_empty() {
-            return Ok(listing);
-        }
-
-        match self.backend.chats().await {
-            Ok(Some(listed)) => listing.chats = recently_used_first(listed, &listing.chats),
-            Ok(None) => {}
-            Err(error) => listing.incomplete = Some(error),
-        }
-        Ok(listing)
-    }
-
-    /// Combines the back end's history of the chat with the stored turns.
+    /// Combines the back end's history of the chat with its newest stored turns.
     pub async fn history(&self, chat_id: &str) -> Result<ChatHistory> {
+        self.history_of_last(chat_id, MOST_TURNS_READ).await
+    }
+
+    /// Like [`Self::history`], however many turns are stored.
+    pub async fn whole_history(&self, chat_id: &str) -> Result<ChatHistory> {
+        self.history_of_last(chat_id, ALL_TURNS).await
+    }
+
+    async fn history_of_last(&self, chat_id: &str, count: u32) -> Result<ChatHistory> {
         let store = &self.outbox.store;
         let (stored, card_statuses) = tokio::try_join!(
-            self.stored_turns(chat_id),
+            self.stored_turns(chat_id, count),
             store.card_statuses(self.key(chat_id))
         )?;
         let mut turns: Vec<Vec<Part>> = stored.into_iter().map(|turn| turn.parts).collect();
@@ -132,10 +119,10 @@ impl ChatService<'_> {
         })
     }
 
-    /// The stored turns, oldest first. Every turn is given an ending.
-    async fn stored_turns(&self, chat_id: &str) -> Result<Vec<StoredTurn>> {
+    /// The last `count` stored turns, oldest first. Every turn is given an ending.
+    async fn stored_turns(&self, chat_id: &str, count: u32) -> Result<Vec<StoredTurn>> {
         let store = &self.outbox.store;
-        let encoded_turns = store.turns(self.key(chat_id), MOST_TURNS_READ).await?;
+        let encoded_turns = store.turns(self.key(chat_id), count).await?;
 
         encoded_turns
             .iter()
@@ -177,12 +164,25 @@ impl ChatService<'_> {
     }
 
     /// Asks a side question. Neither the question nor the answer enters any chat.
-    pub async fn ask_side_question(&self, question: &str) -> Result<String> {
-        self.require_no_token(question).await?;
+    pub async fn ask_side_question(&self, text: &str, model: Option<&str>) -> Result<String> {
+        self.require_no_token(text).await?;
+        self.check_model(model).await?;
 
-        self.backend
-            .ask_side_question(SIDE_QUESTION_INSTRUCTIONS, question)
-            .await
+        let question = SideQuestion {
+            instructions: SIDE_QUESTION_INSTRUCTIONS,
+            text,
+            model,
+        };
+        self.backend.ask_side_question(&question).await
+    }
+
+    /// Fails if a model is named to a back end that would ignore it.
+    async fn check_model(&self, model: Option<&str>) -> Result<()> {
+        match model {
+            Some(_) if self.backend.keeps_chats() => Err(no_choice_of_model()),
+            Some(name) => self.require_no_token(name).await,
+            None => Ok(()),
+        }
     }
 
     /// Fails if the operator's text holds Eva's token, or another that this process has read.
@@ -192,19 +192,6 @@ impl ChatService<'_> {
 
         self.outbox.require_no_token_in(text)
     }
-}
-
-/// Puts the stored chats first, in their order, and then the others, newest first. The back end
-/// lists its chats oldest first.
-fn recently_used_first(mut listed: Vec<Chat>, stored: &[Chat]) -> Vec<Chat> {
-    listed.reverse();
-    listed.sort_by_key(|chat| {
-        let position = stored.iter().position(|used| used.id == chat.id);
-
-        position.unwrap_or(usize::MAX)
-    });
-
-    listed
 }
 
 /// The name of the lock that a turn holds, so that a chat has only one turn at a time.

@@ -1,22 +1,25 @@
 //! What the console may ask about chats in the background.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use super::ChatHistory;
+use tokio::time::sleep;
+
+use super::{ChatHistory, ChatListing, Deletion, export};
 use crate::{
     clients::chat::Chat,
-    error::{Error, Result},
-    net::Progress,
-    workflows::{Services, query::Query},
+    error::Result,
+    files,
+    net::{Progress, download::Download},
+    workflows::{
+        Services,
+        query::Query,
+        saving::{SaveDownload, SavedFile},
+    },
 };
 
-/// The chats that could be listed.
-#[derive(Clone, Debug)]
-pub struct ChatListing {
-    pub chats: Vec<Chat>,
-    /// Why there may be more chats than these.
-    pub incomplete: Option<Error>,
-}
+/// A search starts with each key that is typed. It waits this long, so that the next key can cancel
+/// it before it has asked anything.
+const TYPING_PAUSE: Duration = Duration::from_millis(200);
 
 /// Lists the chats that this console has stored, without asking Eva.
 #[derive(Debug)]
@@ -26,7 +29,10 @@ impl Query for ListStoredChats {
     type Output = Vec<Chat>;
 
     async fn run(self, services: &Services, _: Progress<'_>) -> Result<Vec<Chat>> {
-        services.chats()?.stored_chats(&services.chat_topic()).await
+        let topic = services.chat_topic();
+        let stored = services.chats()?.stored_chats(&topic).await?;
+
+        Ok(stored.into_iter().map(|listed| listed.chat).collect())
     }
 }
 
@@ -39,6 +45,90 @@ impl Query for ListChats {
 
     async fn run(self, services: &Services, _: Progress<'_>) -> Result<ChatListing> {
         services.chats()?.list(&services.chat_topic()).await
+    }
+}
+
+/// Lists the chats that hold these words.
+#[derive(Debug)]
+pub struct SearchChats {
+    pub words: String,
+}
+
+impl Query for SearchChats {
+    type Output = ChatListing;
+
+    async fn run(self, services: &Services, _: Progress<'_>) -> Result<ChatListing> {
+        sleep(TYPING_PAUSE).await;
+
+        let topic = services.chat_topic();
+        services.chats()?.search(&topic, &self.words).await
+    }
+}
+
+/// Gives a chat a name, and answers with the renamed chat.
+#[derive(Debug)]
+pub struct RenameChat {
+    pub chat_id: String,
+    pub name: String,
+}
+
+impl Query for RenameChat {
+    type Output = Chat;
+
+    async fn run(self, services: &Services, _: Progress<'_>) -> Result<Chat> {
+        let title = services.chats()?.rename(&self.chat_id, &self.name).await?;
+
+        Ok(Chat {
+            id: self.chat_id,
+            title,
+        })
+    }
+}
+
+/// Deletes the console's copy of a chat.
+#[derive(Debug)]
+pub struct DeleteChat {
+    pub chat_id: String,
+}
+
+impl Query for DeleteChat {
+    type Output = Deletion;
+
+    async fn run(self, services: &Services, _: Progress<'_>) -> Result<Deletion> {
+        services.chats()?.delete(&self.chat_id).await
+    }
+}
+
+/// Saves a chat as Markdown in the download folder.
+#[derive(Debug)]
+pub struct ExportChat {
+    pub chat: Chat,
+}
+
+impl Query for ExportChat {
+    type Output = SavedFile;
+
+    async fn run(self, services: &Services, progress: Progress<'_>) -> Result<SavedFile> {
+        let history = services.chats()?.whole_history(&self.chat.id).await?;
+
+        let file = Arc::new(Download {
+            name: files::local_name(&format!("chat-{}.md", self.chat.id)),
+            media_type: "text/markdown".to_owned(),
+            bytes: export::markdown(&self.chat, &history).into_bytes(),
+        });
+        SaveDownload { file }.run(services, progress).await
+    }
+}
+
+/// Lists a gateway's models.
+#[derive(Debug)]
+pub struct ListModels;
+
+impl Query for ListModels {
+    type Output = Vec<String>;
+
+    async fn run(self, services: &Services, _: Progress<'_>) -> Result<Vec<String>> {
+        services.chats()?.backend.models().await
     }
 }
 
@@ -62,12 +152,17 @@ impl Query for LoadChatHistory {
 #[derive(Debug)]
 pub struct AskSideQuestion {
     pub question: String,
+    /// `None` for the configured model.
+    pub model: Option<String>,
 }
 
 impl Query for AskSideQuestion {
     type Output = String;
 
     async fn run(self, services: &Services, _: Progress<'_>) -> Result<String> {
-        services.chats()?.ask_side_question(&self.question).await
+        services
+            .chats()?
+            .ask_side_question(&self.question, self.model.as_deref())
+            .await
     }
 }

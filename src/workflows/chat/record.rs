@@ -73,9 +73,9 @@ impl<'a> TurnRecord<'a> {
         chat_key: ChatKey,
         chat_title: String,
         topic: String,
-        message: Part,
+        first_parts: Vec<Part>,
     ) -> Result<Self> {
-        let turn = StoredTurn::from_parts(vec![message]);
+        let turn = StoredTurn::from_parts(first_parts);
         let json = turn.encode();
         let turn_id = store.add_turn(chat_key, chat_title, topic, json).await?;
 
@@ -104,7 +104,9 @@ impl<'a> TurnRecord<'a> {
 
     /// Whether anything has followed the operator's message.
     pub fn has_response(&self) -> bool {
-        self.turn.parts.len() > 1
+        let is_from_console = |part: &Part| part.starts_turn() || *part == Part::ReplacesPrevious;
+
+        !self.turn.parts.iter().all(is_from_console)
     }
 
     pub async fn save_if_due(&mut self) {

@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     cards::Card,
-    clients::chat::{Effort, Exchange, ModelMessage, RawCall, ToolAnswer, ToolCall, TurnEnding},
+    clients::chat::{
+        Effort, Exchange, ModelMessage, RawCall, TokenUsage, ToolAnswer, ToolCall, TurnEnding,
+    },
 };
 
 /// Separates the console's notes for the model from what the operator typed.
@@ -30,6 +32,9 @@ pub enum Part {
         answer: Option<ToolAnswer>,
     },
     Card(Card),
+    /// This turn takes the place of the one before, which the model is no longer sent.
+    ReplacesPrevious,
+    Usage(TokenUsage),
     Ended(TurnEnding),
 }
 
@@ -42,6 +47,14 @@ impl Part {
         matches!(self, Self::Ended(_))
     }
 
+    /// The operator's text, if this is their message.
+    pub fn as_message(&self) -> Option<&str> {
+        match self {
+            Self::Asked { text, .. } => Some(text),
+            _ => None,
+        }
+    }
+
     pub fn as_card(&self) -> Option<&Card> {
         match self {
             Self::Card(card) => Some(card),
@@ -49,7 +62,7 @@ impl Part {
         }
     }
 
-    fn as_text(&self) -> Option<&str> {
+    pub fn as_text(&self) -> Option<&str> {
         match self {
             Self::Text(text) => Some(text),
             _ => None,
@@ -114,6 +127,24 @@ pub fn answer_text(turn: &[Part]) -> String {
         .collect();
 
     pieces.join("\n\n")
+}
+
+/// A tool call's arguments on one line, such as `agent=mail id=M-1041`.
+pub fn arguments_text(call: &ToolCall) -> String {
+    let Some(arguments) = call.input.as_object() else {
+        return call.input.to_string();
+    };
+
+    let pairs: Vec<String> = arguments
+        .iter()
+        .map(|(name, value)| match value.as_str() {
+            Some(word) if !word.is_empty() && !word.contains(char::is_whitespace) => {
+                format!("{name}={word}")
+            }
+            _ => format!("{name}={value}"),
+        })
+        .collect();
+    pairs.join(" ")
 }
 
 /// The turn in the form in which a back end takes earlier turns.

@@ -6,10 +6,10 @@ use std::pin::pin;
 use tokio::time::timeout;
 
 use super::{
-    ChatService, card_results,
+    ChatService, MOST_TURNS_READ, card_results,
     host::{StopSignal, Toolbox, TurnHost, wait_for_stop},
     lock_name,
-    record::{SAVE_INTERVAL, TurnRecord},
+    record::{SAVE_INTERVAL, StoredTurn, TurnRecord},
     transcript::{self, NOTES_END, Part, TranscriptUpdate},
 };
 use crate::{
@@ -22,16 +22,23 @@ use crate::{
 
 const MOST_TITLE_WORDS: usize = 30;
 const TITLE_WIDTH: usize = 60;
+/// How a note about one of the model's cards starts.
+const CARD_NOTE_START: &str = "The operator ";
 const NO_TOOLS_INSTRUCTIONS: &str = " In this chat, however, you have no tools: you can read \
     nothing and propose no card. Say so if the operator's question needs them.";
 
 /// A message that the operator wants to send.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct TurnRequest {
     /// `None` starts a new chat.
     pub chat: Option<Chat>,
     pub text: String,
     pub effort: Option<Effort>,
+    /// `None` for the configured model.
+    pub model: Option<String>,
+    /// The chat's last message, if this is a retry or an edit of it. A gateway is then no longer
+    /// sent that turn. A kernel keeps it.
+    pub replaced_message: Option<String>,
 }
 
 /// A turn that has been stored, and is ready to be sent.
@@ -41,6 +48,7 @@ struct PreparedTurn<'a> {
     earlier: Vec<Exchange>,
     /// The cards whose status the notes tell the model.
     untold_cards: Vec<UntoldCard>,
+    replaces_previous: bool,
     record: TurnRecord<'a>,
 }
 
@@ -63,6 +71,7 @@ impl ChatService<'_> {
         show: impl Fn(Vec<TranscriptUpdate>) -> F,
     ) -> Result<TurnEnding> {
         self.require_no_token(&request.text).await?;
+        self.check_model(request.model.as_deref()).await?;
 
         let chat = match &request.chat {
             Some(chat) => chat.clone(),
@@ -71,8 +80,11 @@ impl ChatService<'_> {
         show(vec![TranscriptUpdate::ChatId(chat.id.clone())]).await;
 
         let lock = lock_name(&chat.id);
-        let _guard = self.outbox.lock_target(self.connection(), &lock).await?;
+        let guard = self.outbox.lock_target(self.connection(), &lock).await?;
         let mut prepared = self.prepare(&chat, request, tools, stop).await?;
+        if prepared.replaces_previous {
+            show(vec![TranscriptUpdate::Part(Part::ReplacesPrevious)]).await;
+        }
 
         let mut specs = tools.specs();
         let mut instructions = tools.instructions();
@@ -87,6 +99,7 @@ impl ChatService<'_> {
             actor: self.actor,
             text: &prepared.full_text,
             effort: request.effort.or(self.default_effort),
+            model: request.model.as_deref(),
             tools: &specs,
             history: &prepared.earlier,
             instructions: &instructions,
@@ -100,6 +113,9 @@ impl ChatService<'_> {
             .record
             .add_model_messages(host.take_model_messages());
         let result = self.store_result(prepared, result).await;
+
+        // A queued message is sent as soon as the ending is shown, and needs the lock.
+        drop(guard);
 
         if let Ok(ending) = &result {
             last_updates.push(TranscriptUpdate::Part(Part::Ended(ending.clone())));
@@ -132,9 +148,12 @@ impl ChatService<'_> {
             store.archive_chat(key.clone()).await?;
         }
 
+        let mut turns = without_replaced(self.stored_turns(&chat.id, MOST_TURNS_READ).await?);
+        let replaced = turns.pop_if(|last| self.is_replaced_by(request, last));
+
         let mut stored = Vec::new();
         let mut earlier = Vec::new();
-        for turn in self.stored_turns(&chat.id).await? {
+        for turn in turns {
             earlier.push(transcript::to_exchange(&turn.parts, turn.model_messages));
             stored.push(turn.parts);
         }
@@ -142,11 +161,17 @@ impl ChatService<'_> {
 
         let untold_cards = store.untold_cards(key.clone()).await?;
         let is_first_turn = stored.is_empty();
-        let tool_notes = tools
+        let mut note_lines = tools
             .begin_turn(&chat.id, &request.text, is_first_turn)
             .await?;
-        let verdicts = self.verdicts_on(&untold_cards, &stored).await?;
-        let notes = notes_for_model(&[tool_notes, verdicts].concat());
+        if let Some(replaced) = &replaced {
+            note_lines.extend(card_notes_of(replaced));
+
+            // The operator may have applied a card of that turn.
+            stored.push(replaced.parts.clone());
+        }
+        note_lines.extend(self.verdicts_on(&untold_cards, &stored).await?);
+        let notes = notes_for_model(&note_lines);
         let full_text = format!("{notes}{}", request.text);
 
         let message = Part::Asked {
@@ -154,13 +179,19 @@ impl ChatService<'_> {
             notes,
             effort: request.effort.or(self.default_effort),
         };
+        let mut first_parts = vec![message];
+        if replaced.is_some() {
+            first_parts.push(Part::ReplacesPrevious);
+        }
+
         let title = chat.title.clone();
-        let record = TurnRecord::create(store, key, title, tools.topic(), message).await?;
+        let record = TurnRecord::create(store, key, title, tools.topic(), first_parts).await?;
 
         Ok(PreparedTurn {
             full_text,
             earlier,
             untold_cards,
+            replaces_previous: replaced.is_some(),
             record,
         })
     }
@@ -174,7 +205,7 @@ impl ChatService<'_> {
                 CardStatus::Undone => "undid",
                 status => status.name(),
             };
-            let mut line = format!("The operator {verb} your card {}.", untold.title);
+            let mut line = format!("{CARD_NOTE_START}{verb} your card {}.", untold.title);
 
             let mut stored_cards = turns.iter().flatten().filter_map(Part::as_card);
             if untold.status == CardStatus::Applied
@@ -189,6 +220,16 @@ impl ChatService<'_> {
         }
 
         Ok(lines)
+    }
+
+    /// Another console may have added a turn that the operator has not seen. That one stays.
+    fn is_replaced_by(&self, request: &TurnRequest, last_turn: &StoredTurn) -> bool {
+        let Some(replaced_message) = request.replaced_message.as_deref() else {
+            return false;
+        };
+        let last_message = last_turn.parts.first().and_then(Part::as_message);
+
+        !self.backend.keeps_chats() && last_message == Some(replaced_message)
     }
 
     /// Sends the turn, and shows and stores its updates until it ends. The last updates may still
@@ -273,6 +314,33 @@ async fn unless_stopped<T>(step: impl Future<Output = Result<T>>, stop: &StopSig
         result = step => result,
         _ = wait_for_stop(stop) => Err(Error::failed("it was stopped")),
     }
+}
+
+/// Leaves out each turn whose place a later turn has taken.
+fn without_replaced(turns: Vec<StoredTurn>) -> Vec<StoredTurn> {
+    let mut kept = Vec::new();
+
+    for turn in turns {
+        if turn.parts.contains(&Part::ReplacesPrevious) {
+            kept.pop();
+        }
+        kept.push(turn);
+    }
+
+    kept
+}
+
+/// What a turn told the model about its cards. The turn that replaces it must tell that again.
+fn card_notes_of(turn: &StoredTurn) -> Vec<String> {
+    let Some(Part::Asked { notes, .. }) = turn.parts.first() else {
+        return Vec::new();
+    };
+
+    notes
+        .lines()
+        .filter(|line| line.starts_with(CARD_NOTE_START) && line.contains(" your card "))
+        .map(str::to_owned)
+        .collect()
 }
 
 /// What the console tells the model before the operator's text. Empty if there is nothing to tell.

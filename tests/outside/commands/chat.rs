@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::{
-    exit_code::{FAILURE, SUCCESS},
+    exit_code::{FAILURE, SUCCESS, USAGE_ERROR},
     fault_proxy::{Fault, SeenRequest},
     operator::Operator,
 };
@@ -51,7 +51,11 @@ async fn a_chat_is_started_continued_and_listed_without_a_write_to_the_agent() {
     assert_eq!(second_turn.last().unwrap()["type"], "done");
 
     let chats = operator.records("chat --list").await;
-    assert_eq!(chats, [json!({"id": "1", "title": "why"})]);
+    let used_at = chats[0]["used_at"].as_str().unwrap();
+    assert_eq!(
+        chats,
+        [json!({"id": "1", "title": "why", "used_at": used_at})]
+    );
 
     assert!(operator.mail.writes().is_empty());
 }
@@ -77,4 +81,30 @@ async fn an_incomplete_turn_is_printed_as_safe_text_and_fails() {
 
     assert_eq!(output.stdout, "a\u{fffd}[2J\n\tb\n");
     assert!(operator.mail.writes().is_empty());
+}
+
+#[tokio::test]
+async fn a_chat_is_printed_as_markdown() {
+    let operator = operator_with_eva().await;
+    operator.records("chat hello").await;
+
+    operator
+        .expect("chat --show 1", SUCCESS, "## You\n\nhello")
+        .await;
+}
+
+#[tokio::test]
+async fn a_chat_is_deleted_only_with_yes() {
+    let operator = operator_with_eva().await;
+    operator.records("chat hello").await;
+
+    operator
+        .expect("chat --delete 1", USAGE_ERROR, "--yes")
+        .await;
+    assert_eq!(operator.records("chat --search hello").await.len(), 1);
+
+    operator
+        .expect("chat --delete 1 --yes", SUCCESS, "The kernel keeps")
+        .await;
+    assert!(operator.records("chat --search hello").await.is_empty());
 }

@@ -1,6 +1,6 @@
 //! How the Eva tab reacts to broadcasts: a change of tab, the progress of a turn, and replies.
 
-use super::{ChatPane, conversation::Conversation};
+use super::{ChatPane, chat_list::ChosenChat, conversation::Conversation};
 use crate::{
     app::{
         broadcast::Broadcast,
@@ -39,6 +39,7 @@ impl ChatPane {
         }
 
         self.current_mut().composer.restore_draft(&cx.state);
+        self.current_mut().composer.recover_queued(cx);
 
         self.has_listed_stored_chats = true;
         self.stored_chats = cx.query(ListStoredChats);
@@ -50,12 +51,20 @@ impl ChatPane {
         updates: &[TranscriptUpdate],
         cx: &mut Context,
     ) {
+        let effort = self.effort;
         let Some(conversation) = self.conversation_of_turn(turn_id) else {
             return;
         };
         let Some(ending) = conversation.on_turn_updates(updates, cx) else {
             return;
         };
+
+        // A turn that ended early has already put its queued message back into the field.
+        if !conversation.composer.queued().is_empty() {
+            let message = conversation.composer.take_queued(cx);
+            conversation.start_queued_turn(message, effort, cx);
+            return;
+        }
 
         let is_status_line_free = cx.state.status_line.notice().is_none();
         if !self.is_shown && is_status_line_free {
@@ -82,9 +91,13 @@ impl ChatPane {
         self.resolve_question(reply, cx);
         self.resolve_batch_card(reply, cx);
         self.resolve_history(reply, cx);
+        self.resolve_upkeep(reply, cx);
 
-        if let Some(chat) = self.chosen_chat.resolve(reply) {
-            self.switch_to(Some(chat), cx);
+        if let Some(chosen) = self.chosen_chat.resolve(reply) {
+            self.open_chosen_chat(chosen, cx);
+        }
+        if let Some(code) = self.chosen_code.resolve(reply) {
+            cx.copy(code);
         }
 
         let stored_chats = self.stored_chats.resolve(reply);
@@ -93,6 +106,16 @@ impl ChatPane {
         {
             let last_used = chats.into_iter().next();
             self.switch_to(last_used, cx);
+        }
+    }
+
+    /// A chat that a search has found opens at its first match.
+    fn open_chosen_chat(&mut self, chosen: ChosenChat, cx: &mut Context) {
+        self.switch_to(Some(chosen.chat), cx);
+
+        if let Some(words) = chosen.found_words {
+            self.is_composer_focused = false;
+            self.current_mut().search_for(words);
         }
     }
 

@@ -17,6 +17,8 @@ use crate::{
 const MOST_REMEMBERED_MESSAGES: usize = 100;
 /// The part of the draft that holds the unsent message while a recalled message is being edited.
 const SET_ASIDE: &str = "set aside";
+/// The part of the draft that holds the message which waits for the end of a turn.
+const QUEUED: &str = "queued";
 
 /// The message field of one chat.
 pub struct Composer {
@@ -24,6 +26,10 @@ pub struct Composer {
     draft_key: DraftKey,
     /// While the field shows a recalled message, the draft still holds what was typed.
     recall: Recall,
+    /// The chat's last message, while the field holds an edit of it.
+    pub edited_message: Option<String>,
+    /// The message that waits for the end of the running turn. Empty if there is none.
+    queued: String,
 }
 
 impl Composer {
@@ -32,6 +38,8 @@ impl Composer {
             field: TextField::lines(state.drafts.get(&draft_key, MESSAGE)),
             draft_key,
             recall: Recall::default(),
+            edited_message: None,
+            queued: String::new(),
         }
     }
 
@@ -67,7 +75,7 @@ impl Composer {
     pub fn move_draft_to(&mut self, new_key: DraftKey, cx: &mut Context) {
         let drafts = &mut cx.state.drafts;
 
-        for part in [MESSAGE, SET_ASIDE] {
+        for part in [MESSAGE, SET_ASIDE, QUEUED] {
             let text = drafts.get(&self.draft_key, part).to_owned();
             drafts.set(&new_key, part, text);
             drafts.set(&self.draft_key, part, String::new());
@@ -76,11 +84,25 @@ impl Composer {
         self.draft_key = new_key;
     }
 
-    /// Removes the message from the field, and remembers it for recall. If a recalled message had
-    /// displaced a draft, that draft returns to the field.
+    /// Deletes the draft, because its chat has been deleted.
+    pub fn discard_draft(&self, cx: &mut Context) {
+        for part in [MESSAGE, SET_ASIDE, QUEUED] {
+            cx.state.drafts.discard(&self.draft_key, part);
+        }
+    }
+
+    /// Removes the message from the field, and remembers it for recall.
     pub fn take_message(&mut self, cx: &mut Context) -> String {
         let message = self.field.text().trim().to_owned();
         remember_message(&message, cx);
+        self.clear_field(cx);
+
+        message
+    }
+
+    /// If a recalled or edited message had displaced a draft, that draft returns to the field.
+    fn clear_field(&mut self, cx: &mut Context) {
+        self.edited_message = None;
 
         if self.recall.is_active() {
             self.recall.finish();
@@ -91,8 +113,28 @@ impl Composer {
             self.field.set_text("");
         }
         self.restore_set_aside_draft(cx);
+    }
 
-        message
+    /// Puts the chat's last message into the field. What was typed there is set aside.
+    pub fn start_editing(&mut self, message: &str, cx: &mut Context) {
+        let drafts = &mut cx.state.drafts;
+        let key = &self.draft_key;
+
+        let typed = if self.recall.is_active() {
+            drafts.get(key, MESSAGE).to_owned()
+        } else {
+            self.field.text()
+        };
+        drafts.set(
+            key,
+            SET_ASIDE,
+            join_lines(drafts.get(key, SET_ASIDE), &typed),
+        );
+
+        self.recall.finish();
+        self.field.set_text(message);
+        self.save_draft(cx);
+        self.edited_message = Some(message.to_owned());
     }
 
     fn restore_set_aside_draft(&mut self, cx: &mut Context) {
@@ -128,6 +170,8 @@ impl Composer {
 
         if direction == Direction::Newer && self.is_editing_recalled_message(&cx.state) {
             self.return_to_draft(cx);
+        } else if direction == Direction::Older && !self.queued.is_empty() {
+            self.unqueue(cx);
         } else {
             let earlier = remembered_messages(&cx.state.drafts);
             self.recall.step(direction, &mut self.field, &earlier);
@@ -136,8 +180,9 @@ impl Composer {
 
     fn is_editing_recalled_message(&self, state: &State) -> bool {
         let set_aside = state.drafts.get(&self.draft_key, SET_ASIDE);
+        let has_displaced_draft = !set_aside.is_empty() || self.edited_message.is_some();
 
-        !self.recall.is_active() && !set_aside.is_empty()
+        !self.recall.is_active() && has_displaced_draft
     }
 
     /// Brings back the draft that was set aside. The edited message can be recalled again.
@@ -149,6 +194,59 @@ impl Composer {
         cx.info(format!(
             "Your draft is back. {key} recalls what you were editing"
         ));
+    }
+}
+
+// The queued message.
+impl Composer {
+    pub fn queued(&self) -> &str {
+        &self.queued
+    }
+
+    /// Moves the field's text to the end of the queued message.
+    pub fn queue_message(&mut self, cx: &mut Context) {
+        let queued = join_lines(&self.queued, self.field.text().trim());
+
+        self.set_queued(queued, cx);
+        self.clear_field(cx);
+    }
+
+    /// Removes the queued message to send it, and remembers it for recall.
+    pub fn take_queued(&mut self, cx: &mut Context) -> String {
+        let message = self.queued.clone();
+        remember_message(&message, cx);
+        self.set_queued(String::new(), cx);
+
+        message
+    }
+
+    /// Puts the queued message back into the field.
+    pub fn unqueue(&mut self, cx: &mut Context) {
+        if self.queued.is_empty() {
+            return;
+        }
+
+        let message = self.queued.clone();
+        self.prepend(&message, cx);
+        self.set_queued(String::new(), cx);
+    }
+
+    /// Puts a message that an earlier run left queued into the field, so that it is sent only if
+    /// the operator sends it.
+    pub fn recover_queued(&mut self, cx: &mut Context) {
+        let left_over = cx.state.drafts.get(&self.draft_key, QUEUED).to_owned();
+
+        if self.queued.is_empty() && !left_over.is_empty() {
+            self.prepend(&left_over, cx);
+            cx.state.drafts.discard(&self.draft_key, QUEUED);
+        }
+    }
+
+    fn set_queued(&mut self, message: String, cx: &mut Context) {
+        cx.state
+            .drafts
+            .set(&self.draft_key, QUEUED, message.clone());
+        self.queued = message;
     }
 }
 

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{composer::Composer, viewport::Viewport};
+use super::{composer::Composer, search::ChatSearch, viewport::Viewport};
 use crate::{
     app::{
         context::Context,
@@ -45,8 +45,10 @@ pub struct Conversation {
     pub composer: Composer,
     /// The index of the selected part.
     pub selected: Option<usize>,
-    /// The indexes of the tool calls and reasoning that the operator has unfolded.
+    /// The indexes of the tool calls and reasoning that the operator has unfolded, and of the texts
+    /// that are shown raw.
     pub unfolded: HashSet<usize>,
+    pub search: ChatSearch,
     pub viewport: Viewport,
 }
 
@@ -55,6 +57,8 @@ pub struct RunningTurn {
     pub id: RequestId,
     /// The index of the part that holds the operator's message.
     message_index: usize,
+    /// The message of which this turn is a retry or an edit.
+    replaced_message: Option<String>,
     /// The connection was lost, and is being made again.
     pub is_rejoining: bool,
     pub is_rate_limited: bool,
@@ -95,6 +99,7 @@ impl Conversation {
             composer: Composer::new(draft_key(chat.as_ref(), state), state),
             selected: None,
             unfolded: HashSet::new(),
+            search: ChatSearch::default(),
             viewport: Viewport::default(),
             chat,
         }
@@ -131,6 +136,7 @@ impl Conversation {
             self.selected = None;
             self.unfolded.clear();
             self.viewport = Viewport::default();
+            self.select_match();
         }
         self.card_statuses.extend(history.card_statuses.clone());
         self.error = history.warning.clone();
@@ -157,11 +163,46 @@ impl Conversation {
         }
     }
 
+    pub fn last_message(&self) -> Option<&str> {
+        self.parts.iter().rev().find_map(Part::as_message)
+    }
+
     pub fn start_turn(&mut self, text: String, effort: Option<Effort>, cx: &mut Context) {
+        self.start_turn_replacing(None, text, effort, cx);
+    }
+
+    /// Starts a turn that is a retry or an edit of `replaced_message`, if that is given.
+    pub fn start_turn_replacing(
+        &mut self,
+        replaced_message: Option<String>,
+        text: String,
+        effort: Option<Effort>,
+        cx: &mut Context,
+    ) {
+        self.composer.edited_message = None;
+        self.search = ChatSearch::default();
+        self.viewport.follow_end();
+
+        self.send_turn(replaced_message, text, effort, cx);
+    }
+
+    /// The operator may be reading or searching meanwhile, so this leaves the view as it is.
+    pub fn start_queued_turn(&mut self, text: String, effort: Option<Effort>, cx: &mut Context) {
+        self.send_turn(None, text, effort, cx);
+    }
+
+    fn send_turn(
+        &mut self,
+        replaced_message: Option<String>,
+        text: String,
+        effort: Option<Effort>,
+        cx: &mut Context,
+    ) {
         let id = cx.new_request_id();
         self.running_turn = Some(RunningTurn {
             id,
             message_index: self.parts.len(),
+            replaced_message: replaced_message.clone(),
             is_rejoining: false,
             is_rate_limited: false,
             is_stopping: false,
@@ -174,12 +215,13 @@ impl Conversation {
         });
         self.history.forget();
         self.error = None;
-        self.viewport.follow_end();
 
         let request = TurnRequest {
             chat: self.chat.clone(),
             text,
             effort,
+            model: cx.state.chat.model.clone(),
+            replaced_message,
         };
         cx.run(Task::Turn(id, request));
     }
@@ -206,7 +248,10 @@ impl Conversation {
                     }
                 }
                 TranscriptUpdate::Part(Part::Ended(ending)) => {
-                    self.running_turn = None;
+                    let turn = self.running_turn.take();
+                    if *ending != TurnEnding::Done || turn.is_some_and(|turn| turn.is_stopping) {
+                        self.hold_back_queued_message(cx);
+                    }
                     return Some(ending.clone());
                 }
                 _ => {}
@@ -214,6 +259,14 @@ impl Conversation {
         }
 
         None
+    }
+
+    /// The operator wrote the queued message before they knew that the turn would end early.
+    fn hold_back_queued_message(&mut self, cx: &mut Context) {
+        if !self.composer.queued().is_empty() {
+            self.composer.unqueue(cx);
+            cx.info("The turn ended early, so your queued message is back in the field, not sent");
+        }
     }
 
     fn on_chat_created(&mut self, id: &str, cx: &mut Context) {
@@ -237,8 +290,16 @@ impl Conversation {
         };
 
         let removed_parts = self.parts.split_off(turn.message_index);
-        if let Some(Part::Asked { text, .. }) = removed_parts.first() {
-            self.composer.prepend(text, cx);
+        let message = removed_parts.first().and_then(Part::as_message);
+        self.composer.unqueue(cx);
+
+        // The message of a retry is still in the transcript.
+        let is_retry = message == turn.replaced_message.as_deref();
+        if let Some(message) = message
+            && !is_retry
+        {
+            self.composer.prepend(message, cx);
+            self.composer.edited_message = turn.replaced_message;
         }
 
         self.selected = None;

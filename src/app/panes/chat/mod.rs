@@ -12,19 +12,28 @@ mod composer;
 mod conversation;
 mod design_focus;
 mod file_cards;
+mod model_list;
 mod part_rows;
 mod preview;
 mod preview_rows;
 mod reply_card;
+mod search;
 mod selection;
+mod sending;
+mod upkeep;
 mod view;
 mod viewport;
 
 use ratatui::layout::Rect;
 
 use self::{
-    batch_card::OpenBatchCard, cards::OpenQuestion, chat_list::ChatList,
-    conversation::Conversation, file_cards::FileWork, preview::Preview,
+    batch_card::OpenBatchCard,
+    cards::OpenQuestion,
+    chat_list::{ChatList, ChosenChat},
+    conversation::Conversation,
+    file_cards::FileWork,
+    preview::Preview,
+    upkeep::Upkeep,
 };
 use crate::{
     app::{
@@ -32,13 +41,14 @@ use crate::{
         component::Component,
         components::recall::Direction,
         context::Context,
-        dialogs::viewer::Viewer,
+        dialogs::picker::Picker,
         keys::{Action, KeyContext},
         message::Task,
         pending::{Loading, Pending},
         state::State,
     },
     clients::chat::{Chat, Effort},
+    text,
     widgets::{Canvas, Key, Motion, TextField},
 };
 
@@ -58,7 +68,9 @@ pub struct ChatPane {
     /// The stored chats are listed once, at the start, to reopen the one that was used last.
     has_listed_stored_chats: bool,
     stored_chats: Loading<Vec<Chat>>,
-    chosen_chat: Pending<Chat>,
+    chosen_chat: Pending<ChosenChat>,
+    chosen_code: Pending<String>,
+    upkeep: Upkeep,
     open_question: Option<OpenQuestion>,
     open_batch_card: Option<OpenBatchCard>,
 
@@ -78,6 +90,8 @@ impl ChatPane {
             has_listed_stored_chats: false,
             stored_chats: Loading::default(),
             chosen_chat: Pending::default(),
+            chosen_code: Pending::default(),
+            upkeep: Upkeep::default(),
             open_question: None,
             open_batch_card: None,
             preview: state.config.design.is_some().then(Preview::default),
@@ -106,15 +120,22 @@ impl ChatPane {
         (preview.is_focused && !self.is_composer_focused).then_some(preview)
     }
 
+    fn is_typing_search(&self) -> bool {
+        !self.is_composer_focused && self.current().search.is_typing()
+    }
+
+    /// The index of the open conversation with this chat, or of the new one for `None`.
+    fn index_of_chat(&self, chat_id: Option<&str>) -> Option<usize> {
+        self.conversations
+            .iter()
+            .position(|conversation| conversation.chat_id() == chat_id)
+    }
+
     /// Shows this chat, or a new one for `None`.
     fn switch_to(&mut self, chat: Option<Chat>, cx: &mut Context) {
         let wanted_id = chat.as_ref().map(|chat| chat.id.as_str());
-        let open_index = self
-            .conversations
-            .iter()
-            .position(|conversation| conversation.chat_id() == wanted_id);
 
-        match open_index {
+        match self.index_of_chat(wanted_id) {
             Some(index) => self.current_index = index,
             None => {
                 self.current_index = self.conversations.len();
@@ -122,36 +143,11 @@ impl ChatPane {
             }
         }
 
+        self.current_mut().composer.recover_queued(cx);
         self.is_composer_focused = true;
         if self.is_shown {
             self.current_mut().load_history(cx);
         }
-    }
-
-    fn send_message(&mut self, cx: &mut Context) {
-        let effort = self.effort;
-        let conversation = self.current_mut();
-
-        if conversation.composer.is_blank() {
-            cx.info("There is nothing to send yet");
-        } else if let Some(obstacle) = conversation.send_obstacle() {
-            cx.info(obstacle.message(cx.state.keymap));
-        } else {
-            let text = conversation.composer.take_message(cx);
-            conversation.start_turn(text, effort, cx);
-        }
-    }
-
-    /// Asks the field's text outside the chat, which is possible even while a turn is running.
-    fn ask_side_question(&mut self, cx: &mut Context) {
-        let composer = &mut self.current_mut().composer;
-        if composer.is_blank() {
-            cx.info("Type the side question first");
-            return;
-        }
-
-        let question = composer.take_message(cx);
-        Viewer::open_aside(question, cx);
     }
 
     fn insert_line_break(&mut self, cx: &mut Context) {
@@ -198,24 +194,60 @@ impl ChatPane {
         }
     }
 
-    /// Handles an action while the field or the transcript has the focus.
+    /// Copies the selected answer's code block, or asks which one if it has several.
+    fn copy_code(&mut self, cx: &mut Context) {
+        let blocks = self.current().selected_code_blocks();
+
+        match blocks.as_slice() {
+            [] => cx.info("The selected answer has no code block"),
+            [block] => cx.copy(block.code.clone()),
+            _ => {
+                let choices = blocks.iter().map(|block| {
+                    let length = text::count(block.code.lines().count(), "line");
+                    let first_line = block.code.lines().next().unwrap_or_default();
+
+                    (
+                        format!("{}, {length}: {first_line}", block.name),
+                        block.code.clone(),
+                    )
+                });
+                self.chosen_code = Picker::new("Copy a code block", choices).open(cx);
+            }
+        }
+    }
+
+    /// Handles an action while the field, the search or the transcript has the focus.
     fn on_chat_action(&mut self, action: Action, cx: &mut Context) {
         match action {
+            _ if self.is_typing_search() => self.current_mut().on_search_action(action),
+
             Action::Confirm => self.send_message(cx),
             Action::AskSideQuestion => self.ask_side_question(cx),
             Action::NewLine => self.insert_line_break(cx),
             Action::Effort => self.cycle_effort(),
             Action::Back if self.is_composer_focused => self.leave_field(),
             Action::FocusMessage => self.is_composer_focused = true,
+            Action::Retry => self.retry(cx),
+            Action::EditMessage => self.edit_last_message(cx),
+            Action::ChooseModel => self.choose_model(cx),
+
+            Action::Filter | Action::NextMatch | Action::PreviousMatch | Action::Back => {
+                self.current_mut().on_search_action(action);
+            }
 
             Action::Move(motion) => self.on_move(motion, cx),
             Action::NextPane => self.current_mut().select_next_waiting_card(),
             Action::Open => self.open_selection(cx),
             Action::ApplyCard | Action::RejectCard => self.on_card_action(action, cx),
             Action::Copy if let Some(text) = self.current().text_to_copy() => cx.copy(text),
+            Action::CopyCode => self.copy_code(cx),
+            Action::ToggleRawText => self.current_mut().toggle_raw_answer(),
 
             Action::NewChat => self.switch_to(None, cx),
             Action::Chats => self.chosen_chat = ChatList::open(cx),
+            Action::RenameChat | Action::Export | Action::DeleteChat => {
+                self.manage_current_chat(action, cx);
+            }
             Action::Refresh => self.current_mut().load_history(cx),
 
             Action::Preview if let Some(preview) = &mut self.preview => preview.is_focused = true,
@@ -242,12 +274,16 @@ impl Component for ChatPane {
             preview.key_contexts()
         } else if self.is_composer_focused {
             &[KeyContext::ChatMessage, KeyContext::Field]
+        } else if self.is_typing_search() {
+            &[KeyContext::Filter, KeyContext::Field]
+        } else if self.current().search.is_in_use() {
+            &[KeyContext::ChatSearch, KeyContext::Chat, KeyContext::List]
         } else {
             &[KeyContext::Chat, KeyContext::List]
         }
     }
 
-    fn offers(&self, action: Action, _: &State) -> bool {
+    fn offers(&self, action: Action, state: &State) -> bool {
         if let Some(preview) = self.focused_preview() {
             return preview.offers(action);
         }
@@ -261,8 +297,14 @@ impl Component for ChatPane {
             Action::ApplyCard | Action::RejectCard | Action::Open => self.offers_on_card(action),
             Action::NextPane => conversation.has_unselected_waiting_card(),
             Action::Copy => conversation.selected.is_some(),
-            Action::Confirm => conversation.send_obstacle().is_none(),
-            Action::Filter | Action::Back | Action::NextAgent | Action::PreviousAgent => false,
+            Action::CopyCode => conversation.has_selected_code(),
+            Action::ToggleRawText => conversation.has_selected_answer(),
+            Action::Confirm => conversation.is_loaded,
+            Action::Retry | Action::EditMessage => self.can_send_again(),
+            Action::ChooseModel => sending::current_model(state).is_some(),
+            Action::RenameChat | Action::Export | Action::DeleteChat => conversation.chat.is_some(),
+            Action::Back => conversation.search.is_in_use(),
+            Action::Complete | Action::NextAgent | Action::PreviousAgent => false,
             _ => true,
         }
     }
@@ -276,6 +318,10 @@ impl Component for ChatPane {
             Action::Open if is_chat_focused && conversation.is_selection_foldable() => Some("fold"),
             Action::Open if is_chat_focused && self.is_on_batch_card() => Some("untick some"),
             Action::Copy if is_chat_focused => Some("copy"),
+            Action::Filter if is_chat_focused => Some("search"),
+            Action::Confirm if self.is_composer_focused && conversation.is_answering() => {
+                Some("queue")
+            }
             _ => None,
         }
     }
@@ -305,12 +351,19 @@ impl Component for ChatPane {
     fn field(&mut self) -> Option<&mut TextField> {
         if self.is_composer_focused {
             Some(&mut self.current_mut().composer.field)
+        } else if self.is_typing_search() {
+            self.current_mut().search.bar.field.as_mut()
         } else {
             self.focused_preview_mut()?.field()
         }
     }
 
     fn on_field_changed(&mut self, cx: &mut Context) {
+        if self.is_typing_search() {
+            self.current_mut().on_search_field_changed();
+            return;
+        }
+
         match self.focused_preview_mut() {
             Some(preview) => preview.on_field_changed(),
             None => self.current_mut().composer.save_draft(cx),
@@ -329,6 +382,7 @@ impl Component for ChatPane {
             Broadcast::TurnNotSent(id, error) => self.on_turn_not_sent(*id, error, cx),
             Broadcast::Reply(..) => self.on_reply(broadcast, cx),
             Broadcast::AskEva(opening) => self.current_mut().composer.append(opening, cx),
+            Broadcast::ManageChat(action, chat) => self.manage_chat(*action, chat.clone(), cx),
             Broadcast::OutboxChanged => self.update_cards_from_outbox(&cx.state),
             _ => return,
         }

@@ -1,6 +1,8 @@
 //! Lays out one part of a chat as rows, and caches those rows between frames.
 
-use super::{conversation::Conversation, selection::is_foldable};
+use regex::Regex;
+
+use super::{conversation::Conversation, search::RowMatches, selection::is_foldable};
 use crate::{
     app::card_lines,
     cards::{Card, CardBody},
@@ -11,7 +13,7 @@ use crate::{
         Line, Role, document,
         markdown::{self, StreamingRenderer},
     },
-    workflows::chat::transcript::Part,
+    workflows::chat::transcript::{self, Part},
 };
 
 /// A text is laid out piece by piece while it streams in, which can leave marks where the pieces
@@ -20,6 +22,9 @@ const MAX_RELAYOUT_BYTES: usize = 256 * 1024;
 const MOST_ROWS_OF_A_CALL: usize = 2000;
 const TOOL_NAME_WIDTH: usize = 40;
 const TOOL_ERROR_WIDTH: usize = 300;
+/// The arguments of a call that failed leave the rest of the row to its error.
+const FAILED_ARGUMENTS_WIDTH: usize = 30;
+const TAB_AS_SPACES: &str = "    ";
 const CALL_INDENT: &str = "    ";
 const CARD_BORDER_WIDTH: usize = 2;
 
@@ -81,6 +86,8 @@ pub struct PartRows {
     header: Vec<Line>,
     content: Vec<Line>,
     incremental_layout: StreamingRenderer,
+    /// `None` while no search is in force.
+    matches: Option<RowMatches>,
 }
 
 impl PartRows {
@@ -88,13 +95,43 @@ impl PartRows {
         self.header.len() + self.content.len()
     }
 
-    pub fn rows_from(&self, first_row: usize) -> impl Iterator<Item = &Line> {
+    fn rows_from(&self, first_row: usize) -> impl Iterator<Item = &Line> {
         let first_content_row = first_row.saturating_sub(self.header.len());
 
         let header = self.header.iter().skip(first_row);
         let content = self.content.iter().skip(first_content_row);
 
         header.chain(content)
+    }
+
+    /// Searches the rows, unless they have been searched for this pattern.
+    pub fn search(&mut self, pattern: Option<&Regex>) {
+        let searched = self
+            .matches
+            .as_ref()
+            .map(|matches| matches.pattern.as_str());
+
+        if searched != pattern.map(Regex::as_str) {
+            self.matches = pattern.map(|pattern| RowMatches::find(pattern, self.rows_from(0)));
+        }
+    }
+
+    /// The row on which each match starts.
+    pub fn match_rows(&self) -> &[usize] {
+        match &self.matches {
+            Some(matches) => &matches.first_rows,
+            None => &[],
+        }
+    }
+
+    /// The rows from `first_row` onwards, with the matches marked.
+    pub fn highlighted_from(&self, first_row: usize) -> impl Iterator<Item = (usize, Line)> {
+        let rows = (first_row..).zip(self.rows_from(first_row));
+
+        rows.map(|(index, line)| match &self.matches {
+            Some(matches) => (index, matches.highlighted(index, line)),
+            None => (index, line.clone()),
+        })
     }
 
     /// Lays out the part with this index, unless the cached rows are still right.
@@ -113,6 +150,7 @@ impl PartRows {
         }
 
         self.text_length = text_length;
+        self.matches = None;
         self.lay_out(part, index);
     }
 
@@ -128,6 +166,12 @@ impl PartRows {
 
         match part {
             Part::Text(text) if text.trim().is_empty() => header.clear(),
+            Part::Text(text) if appearance.is_unfolded => {
+                header.push(Line::muted("Raw text"));
+
+                let raw_text = text.replace('\t', TAB_AS_SPACES);
+                self.content = Line::plain(raw_text).wrapped(appearance.width);
+            }
             Part::Text(text) => self.lay_out_markdown(text, Role::Text),
             Part::Thinking(text) => {
                 header.push(with_fold_mark(reasoning_summary(text), appearance));
@@ -147,6 +191,11 @@ impl PartRows {
                 }
             }
             Part::Card(card) => self.content = card_rows(card, appearance),
+            Part::ReplacesPrevious => {
+                let note = "This replaces the turn above, which the model no longer sees.";
+                header = Line::muted(note).wrapped(appearance.width);
+            }
+            Part::Usage(usage) => header = vec![Line::muted(usage.to_string())],
             Part::Ended(ending) => {
                 header.clear();
                 self.content = ending_rows(ending, appearance.width);
@@ -196,19 +245,29 @@ fn message_line(message: &str, effort: Option<Effort>) -> Line {
         .and(Role::Muted, effort_note)
 }
 
-/// The tool's name, and how the call went.
+/// The tool's name, how the call went, and its arguments.
 fn call_summary(call: &ToolCall, answer: Option<&ToolAnswer>, appearance: Appearance) -> Line {
     let name = Line::muted(format!("{} ", text::clip(&call.name, TOOL_NAME_WIDTH)));
+    let arguments = transcript::arguments_text(call);
 
-    match answer {
+    let outcome = match answer {
         Some(answer) if answer.is_error => {
+            let arguments = text::clip(&arguments, FAILED_ARGUMENTS_WIDTH);
             let error = text::clip(&answer.text, TOOL_ERROR_WIDTH);
-            name.and(Role::Warning, format!("✕ {error}"))
+            let separator = if arguments.is_empty() { "" } else { " · " };
+
+            return name
+                .and(Role::Warning, "✕ ")
+                .and(Role::Muted, format!("{arguments}{separator}"))
+                .and(Role::Warning, error);
         }
-        Some(_) => name.and(Role::Muted, "✓"),
-        None if appearance.is_waiting => name.and(Role::Muted, "…"),
-        None => name.and(Role::Muted, "(no answer was seen)"),
-    }
+        Some(_) => "✓",
+        None if appearance.is_waiting => "…",
+        None => "(no answer was seen)",
+    };
+
+    let arguments = text::clip(&arguments, appearance.width);
+    name.and(Role::Muted, format!("{outcome} {arguments}"))
 }
 
 /// The input and the answer of an unfolded tool call.

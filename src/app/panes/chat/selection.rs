@@ -1,9 +1,14 @@
 //! The selected part of a transcript: moving the selection, and folding or copying that part.
 
+use std::ops::Range;
+
 use super::conversation::Conversation;
 use crate::{
     cards::Card,
-    widgets::Motion,
+    widgets::{
+        Motion,
+        markdown::{self, CodeBlock},
+    },
     workflows::chat::transcript::{self, Part},
 };
 
@@ -115,23 +120,74 @@ impl Conversation {
                 let json = serde_json::to_value(&card.body).ok()?;
                 format!("{json:#}")
             }
-            Part::Text(_) | Part::Ended(_) => transcript::answer_text(self.turn_around(index)),
+            Part::Text(_) | Part::ReplacesPrevious | Part::Usage(_) | Part::Ended(_) => {
+                transcript::answer_text(&self.parts[self.turn_around(index)])
+            }
         };
 
         Some(text)
     }
 
-    /// The parts of the turn that contains this part.
-    fn turn_around(&self, index: usize) -> &[Part] {
-        let (before, from_index) = self.parts.split_at(index);
-
-        let start = before.iter().rposition(Part::starts_turn).unwrap_or(0);
-        let end = match from_index.iter().position(Part::starts_turn) {
-            Some(distance) => index + distance,
-            None => self.parts.len(),
+    /// The index and the text of each piece of the answer in the selected turn.
+    fn selected_answer(&self) -> Vec<(usize, &str)> {
+        let Some(selected) = self.selected else {
+            return Vec::new();
         };
 
-        &self.parts[start..end]
+        self.turn_around(selected)
+            .filter_map(|index| Some((index, self.parts[index].as_text()?)))
+            .collect()
+    }
+
+    pub fn has_selected_answer(&self) -> bool {
+        !self.selected_answer().is_empty()
+    }
+
+    /// Whether the selected answer has a fence. This is cheap enough to ask for every frame.
+    pub fn has_selected_code(&self) -> bool {
+        let has_fence = |text: &str| text.contains("```") || text.contains("~~~");
+
+        self.selected_answer()
+            .iter()
+            .any(|(_, text)| has_fence(text))
+    }
+
+    pub fn selected_code_blocks(&self) -> Vec<CodeBlock> {
+        let pieces = self.selected_answer().into_iter();
+
+        pieces
+            .flat_map(|(_, text)| markdown::code_blocks(text))
+            .collect()
+    }
+
+    /// Switches the answer in the selected turn between its rendered form and its raw text.
+    pub fn toggle_raw_answer(&mut self) {
+        let pieces: Vec<usize> = self
+            .selected_answer()
+            .iter()
+            .map(|(index, _)| *index)
+            .collect();
+        let is_raw = pieces.iter().any(|index| self.unfolded.contains(index));
+
+        if is_raw {
+            self.unfolded.retain(|index| !pieces.contains(index));
+        } else {
+            self.unfolded.extend(pieces);
+        }
+        self.viewport.reveal_selection();
+    }
+
+    /// The indexes of the parts of the turn that contains this part.
+    fn turn_around(&self, index: usize) -> Range<usize> {
+        let (up_to_index, after) = self.parts.split_at(self.parts.len().min(index + 1));
+
+        let start = up_to_index.iter().rposition(Part::starts_turn).unwrap_or(0);
+        let later_parts = after
+            .iter()
+            .position(Part::starts_turn)
+            .unwrap_or(after.len());
+
+        start..up_to_index.len() + later_parts
     }
 }
 
@@ -142,7 +198,7 @@ pub fn is_foldable(part: &Part) -> bool {
 
 fn is_selectable(part: &Part) -> bool {
     match part {
-        Part::Ended(_) => false,
+        Part::ReplacesPrevious | Part::Usage(_) | Part::Ended(_) => false,
         Part::Text(text) => !text.trim().is_empty(),
         _ => true,
     }

@@ -2,13 +2,20 @@
 
 use ratatui::layout::Rect;
 
-use super::ChatPane;
+use super::{ChatPane, sending::current_model};
 use crate::{
-    app::{components::list_detail, dialogs::approvals, state::State},
-    widgets::{Canvas, Line, Role, split_bottom, split_top, wrap},
+    app::{
+        components::list_detail,
+        dialogs::approvals,
+        keys::{Action, KeyContext},
+        state::State,
+    },
+    text,
+    widgets::{Canvas, Line, Motion, Role, split_bottom, split_top, wrap},
 };
 
 const MOST_FIELD_ROWS: usize = 8;
+const QUEUED_PREVIEW_WIDTH: usize = 40;
 /// The rows that a panel's border takes.
 const BORDER_ROWS: usize = 2;
 /// The columns that a panel's border and padding take.
@@ -63,7 +70,7 @@ impl ChatPane {
 
         let (transcript_area, field_area) = split_bottom(area, field_rows + BORDER_ROWS);
         self.draw_transcript_panel(canvas, transcript_area, state);
-        self.draw_field_panel(canvas, field_area);
+        self.draw_field_panel(canvas, field_area, state);
     }
 
     fn draw_transcript_panel(&self, canvas: &mut Canvas, area: Rect, state: &State) {
@@ -79,6 +86,9 @@ impl ChatPane {
             inner = canvas.paragraph(inner, &[shared_data_line(state)]);
         }
 
+        let search_rows = usize::from(conversation.search.is_in_use());
+        let (inner, search_area) = split_bottom(inner, search_rows);
+
         let notes = wrap(&self.note_lines(state), inner.width);
         let note_rows = notes.len().min(usize::from(inner.height) / 2);
         let (parts_area, notes_area) = split_bottom(inner, note_rows);
@@ -91,6 +101,9 @@ impl ChatPane {
         let viewport = &conversation.viewport;
         viewport.draw(canvas, parts_area, conversation, highlighted);
         canvas.paragraph(notes_area, &notes);
+        if !search_area.is_empty() {
+            conversation.draw_search_bar(canvas, search_area, state.keymap);
+        }
 
         if conversation.parts.is_empty() {
             let placeholder = Line::plain(self.empty_transcript_text());
@@ -98,10 +111,22 @@ impl ChatPane {
         }
     }
 
-    fn draw_field_panel(&self, canvas: &mut Canvas, area: Rect) {
+    fn draw_field_panel(&self, canvas: &mut Canvas, area: Rect, state: &State) {
+        let mut title = if self.current().composer.edited_message.is_some() {
+            let key = state
+                .keymap
+                .key(KeyContext::ChatMessage, Action::Move(Motion::Down));
+            Line::new(Role::Warning, "Editing your last message")
+                .and(Role::Muted, format!(" · {key} cancels"))
+        } else {
+            Line::new(Role::Title, "Message")
+        };
+
         let effort = self.effort.map_or("default", |effort| effort.name());
-        let title =
-            Line::new(Role::Title, "Message").and(Role::Muted, format!(" · effort {effort}"));
+        title = title.and(Role::Muted, format!(" · effort {effort}"));
+        if let Some(model) = current_model(state) {
+            title = title.and(Role::Muted, format!(" · {model}"));
+        }
 
         let inner = canvas.panel(area, &title, self.is_composer_focused);
         let field = &self.current().composer.field;
@@ -137,6 +162,11 @@ impl ChatPane {
             lines.push(Line::new(Role::Warning, text));
         }
 
+        let queued = conversation.composer.queued();
+        if !queued.is_empty() {
+            lines.push(queued_line(queued, state));
+        }
+
         lines
     }
 
@@ -163,13 +193,24 @@ impl ChatPane {
     }
 }
 
+fn queued_line(message: &str, state: &State) -> Line {
+    let key = state
+        .keymap
+        .key(KeyContext::ChatMessage, Action::Move(Motion::Up));
+    let preview = text::clip(message, QUEUED_PREVIEW_WIDTH).replace('\n', " ");
+
+    Line::new(Role::Key, "Queued: ")
+        .and(Role::Text, preview)
+        .and(Role::Muted, format!(" · {key} takes it back"))
+}
+
 /// Says whose data the model may read.
 fn shared_data_line(state: &State) -> Line {
     let Some(eva) = &state.config.eva else {
         return Line::default();
     };
 
-    let reader = eva.model.as_deref().unwrap_or("Eva");
+    let reader = current_model(state).unwrap_or("Eva");
     let mut shared: Vec<&str> = state
         .agents
         .iter()

@@ -4,7 +4,7 @@
 //! new text. Anywhere else it holds still.
 
 use std::{
-    cell::{Cell, RefCell},
+    cell::{Cell, RefCell, RefMut},
     collections::HashMap,
 };
 
@@ -15,6 +15,8 @@ use crate::widgets::{Canvas, Line, Motion, Role, split_left};
 
 /// The width of the margin in which the selected part is marked.
 const GUTTER_WIDTH: usize = 2;
+/// The width at which a transcript is searched before it has been drawn.
+const WIDTH_UNTIL_DRAWN: usize = 80;
 
 /// One row of a transcript. Positions compare in reading order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,6 +47,7 @@ pub struct Viewport {
 
     // What the last frame showed.
     height: Cell<usize>,
+    width: Cell<Option<usize>>,
     selection_continues_above: Cell<bool>,
     selection_continues_below: Cell<bool>,
 
@@ -82,6 +85,24 @@ impl Viewport {
         }
     }
 
+    pub fn match_count(&self, conversation: &Conversation) -> usize {
+        self.layout(conversation).match_count()
+    }
+
+    pub fn part_of_current_match(&self, conversation: &Conversation) -> Option<usize> {
+        let position = self.layout(conversation).current_match()?;
+
+        Some(position.part)
+    }
+
+    fn layout<'a>(&'a self, conversation: &'a Conversation) -> TranscriptLayout<'a> {
+        TranscriptLayout {
+            conversation,
+            width: self.width.get().unwrap_or(WIDTH_UNTIL_DRAWN),
+            cache: self.cache.borrow_mut(),
+        }
+    }
+
     pub fn draw(
         &self,
         canvas: &mut Canvas,
@@ -90,23 +111,28 @@ impl Viewport {
         selected: Option<usize>,
     ) {
         let (gutter, body) = split_left(area, GUTTER_WIDTH);
-        let mut layout = TranscriptLayout {
-            conversation,
-            width: usize::from(body.width).max(1),
-            cache: &mut self.cache.borrow_mut(),
-        };
-
+        self.width.set(Some(usize::from(body.width).max(1)));
         self.height.set(usize::from(body.height));
+        let mut layout = self.layout(conversation);
+
+        let current_match = layout.current_match();
+        if conversation.search.bar.must_reveal.take()
+            && let Some(position) = current_match
+        {
+            let rows_above = (self.height.get() / 3).cast_signed();
+            self.top.set(Some(layout.offset(position, -rows_above)));
+            self.must_reveal_selection.set(false);
+        }
         let top = self.update_position(&mut layout, selected);
 
         let mut is_selection_marked = false;
         let visible_rows = layout.rows_from(top).take(self.height.get());
-        for (y, (part, row)) in visible_rows.enumerate() {
-            canvas.line(body, y, row);
+        for (y, (position, row)) in visible_rows.enumerate() {
+            canvas.row(body, y, &row, current_match == Some(position));
 
             // The blank row above a part is not marked.
             let is_leading_blank = !is_selection_marked && row.parts.is_empty();
-            if selected == Some(part) && !is_leading_blank {
+            if selected == Some(position.part) && !is_leading_blank {
                 let mark = if is_selection_marked { "┃" } else { "▸" };
                 canvas.line(gutter, y, &Line::new(Role::Key, mark));
                 is_selection_marked = true;
@@ -162,7 +188,7 @@ impl Viewport {
 struct TranscriptLayout<'a> {
     conversation: &'a Conversation,
     width: usize,
-    cache: &'a mut HashMap<usize, PartRows>,
+    cache: RefMut<'a, HashMap<usize, PartRows>>,
 }
 
 impl TranscriptLayout<'_> {
@@ -171,11 +197,44 @@ impl TranscriptLayout<'_> {
         RowPosition::start_of(self.conversation.parts.len())
     }
 
-    fn height_of(&mut self, part: usize) -> isize {
+    fn rows_of(&mut self, part: usize) -> &PartRows {
         let rows = self.cache.entry(part).or_default();
         rows.refresh(self.conversation, part, self.width);
+        rows.search(self.conversation.search.pattern.as_ref());
 
-        rows.len().cast_signed()
+        rows
+    }
+
+    fn height_of(&mut self, part: usize) -> isize {
+        self.rows_of(part).len().cast_signed()
+    }
+
+    /// While a search is in force, this lays out every part.
+    fn match_count(&mut self) -> usize {
+        if self.conversation.search.pattern.is_none() {
+            return 0;
+        }
+
+        let parts = 0..self.end().part;
+        parts
+            .map(|part| self.rows_of(part).match_rows().len())
+            .sum()
+    }
+
+    /// The row on which the search's current match starts.
+    fn current_match(&mut self) -> Option<RowPosition> {
+        let count = self.match_count();
+        let mut matches_before = self.conversation.search.position(count)?;
+
+        for part in 0..self.end().part {
+            let match_rows = self.rows_of(part).match_rows();
+            match match_rows.get(matches_before) {
+                Some(&row) => return Some(RowPosition { part, row }),
+                None => matches_before -= match_rows.len(),
+            }
+        }
+
+        None
     }
 
     /// The position that is `distance` rows below `start`, or above it for a negative distance.
@@ -204,15 +263,16 @@ impl TranscriptLayout<'_> {
         }
     }
 
-    /// The cached rows from `top` onwards, each with the index of its part.
-    fn rows_from(&self, top: RowPosition) -> impl Iterator<Item = (usize, &Line)> {
+    /// The cached rows from `top` onwards, each with its position.
+    fn rows_from(&self, top: RowPosition) -> impl Iterator<Item = (RowPosition, Line)> {
         let parts = top.part..self.end().part;
         let cached_parts = parts.filter_map(|part| Some((part, self.cache.get(&part)?)));
 
         cached_parts.flat_map(move |(part, rows)| {
             let first_row = if part == top.part { top.row } else { 0 };
 
-            rows.rows_from(first_row).map(move |row| (part, row))
+            rows.highlighted_from(first_row)
+                .map(move |(row, line)| (RowPosition { part, row }, line))
         })
     }
 }

@@ -210,9 +210,8 @@ async fn read_inbox(services: &Services) -> Inbox {
 /// Asks the demo's Eva a question, and returns the parts of her answer.
 async fn record_turn(services: &Services) -> Vec<TranscriptUpdate> {
     let request = TurnRequest {
-        chat: None,
         text: "why".into(),
-        effort: None,
+        ..TurnRequest::default()
     };
     let tools = Tools::for_chat(services);
     let never_stopped = Sender::new(None);

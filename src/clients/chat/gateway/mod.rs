@@ -11,8 +11,12 @@ mod refusal;
 mod reply;
 mod response;
 mod think_tags;
+mod usage;
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use futures_util::future::join_all;
@@ -22,10 +26,10 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 use uuid::Uuid;
 
-use self::reply::{Listener, ModelReply};
+use self::reply::ModelReply;
 use super::{
-    ChatBackend, ChatEvent, ChatHost, Effort, ModelMessage, RawCall, ToolAnswer, ToolCall,
-    ToolSpec, Turn, TurnEnding, may_have_arrived,
+    ChatBackend, ChatEvent, ChatHost, Effort, ModelMessage, RawCall, SideQuestion, TokenUsage,
+    ToolAnswer, ToolCall, ToolSpec, Turn, TurnEnding, may_have_arrived,
 };
 use crate::{
     error::{Error, ErrorKind, Result},
@@ -42,19 +46,33 @@ const RATE_LIMIT_PAUSE_SECONDS: [u64; 6] = [1, 2, 4, 8, 16, 32];
 const LONGEST_RATE_LIMIT_WAIT: Duration = Duration::from_secs(120);
 const CHAT_ID_LENGTH: usize = 12;
 
-/// A client of one model behind a gateway.
+/// A client of a gateway.
 pub struct Gateway {
     http: Http,
+    /// The model of a turn that names none.
     model: String,
+    /// Cleared once the gateway has refused to be asked for its count of tokens.
+    asks_for_usage: AtomicBool,
+}
+
+/// Whether a request asks for the count of its tokens.
+#[derive(Clone, Copy, PartialEq)]
+enum Count {
+    Asked,
+    NotAsked,
 }
 
 impl Gateway {
     pub fn new(http: Http, model: String) -> Self {
-        Self { http, model }
+        Self {
+            http,
+            model,
+            asks_for_usage: AtomicBool::new(true),
+        }
     }
 
-    fn completion_request(&self, mut body: Value) -> Call {
-        body["model"] = self.model.as_str().into();
+    fn completion_request(&self, model: &str, mut body: Value) -> Call {
+        body["model"] = model.into();
 
         Call {
             timeout: Some(self.http.limits.transfer_timeout),
@@ -63,9 +81,12 @@ impl Gateway {
         }
     }
 
-    fn round_request(&self, turn: &Turn, conversation: &[Value]) -> Call {
+    fn round_request(&self, turn: &Turn, conversation: &[Value], count: Count) -> Call {
         let mut body = json!({"messages": conversation, "stream": true});
 
+        if count == Count::Asked {
+            body["stream_options"] = json!({"include_usage": true});
+        }
         if !turn.tools.is_empty() {
             body["tools"] = turn.tools.iter().map(messages::tool_definition).collect();
         }
@@ -75,7 +96,7 @@ impl Gateway {
 
         Call {
             accept: Some(sse::MEDIA_TYPE),
-            ..self.completion_request(body)
+            ..self.completion_request(turn.model.unwrap_or(&self.model), body)
         }
     }
 
@@ -103,39 +124,66 @@ impl Gateway {
         self.http.open(call).await
     }
 
-    /// Returns the model's message, and the turn's ending if that message is not finished.
-    async fn read_message(
+    /// Sends the request of one round. If the gateway refuses it, perhaps for asking for the count
+    /// of tokens, it is sent once more without that. The model never saw the refused request.
+    async fn open_round(
         &self,
-        call: &Call,
-        response: Response,
-        listener: Listener<'_>,
-    ) -> (ModelMessage, Option<TurnEnding>) {
-        let mut reply = ModelReply::new(&self.model, listener);
-        let read = response::read(&self.http, call, response, &mut reply).await;
+        turn: &Turn<'_>,
+        conversation: &[Value],
+        round: usize,
+        host: &dyn ChatHost,
+    ) -> Result<(Call, Response)> {
+        if self.asks_for_usage.load(Ordering::Relaxed) {
+            let request = self.round_request(turn, conversation, Count::Asked);
 
-        reply.finish(read)
+            match self.open(&request, round, host).await {
+                Err(error) if usage::may_have_caused(&error) => {}
+                opened => return Ok((request, opened?)),
+            }
+        }
+
+        let request = self.round_request(turn, conversation, Count::NotAsked);
+        let response = self.open(&request, round, host).await?;
+        self.asks_for_usage.store(false, Ordering::Relaxed);
+
+        Ok((request, response))
     }
 
-    async fn run_rounds(&self, turn: &Turn<'_>, host: &dyn ChatHost) -> Result<TurnEnding> {
-        let mut conversation = messages::for_turn(turn, &self.model);
+    async fn open(&self, request: &Call, round: usize, host: &dyn ChatHost) -> Result<Response> {
+        // A refusal of the first request loses nothing, so the operator is told at once.
+        match round {
+            0 => self.http.open(request).await,
+            _ => self.open_patiently(request, host).await,
+        }
+    }
+
+    async fn run_rounds(
+        &self,
+        turn: &Turn<'_>,
+        host: &dyn ChatHost,
+        turn_usage: &mut Option<TokenUsage>,
+    ) -> Result<TurnEnding> {
+        let model = turn.model.unwrap_or(&self.model);
+        let mut conversation = messages::for_turn(turn, model);
         let listener = |event| host.emit(event);
 
         for round in 0..MAX_ROUNDS {
             messages::fill_missing_reasoning(&mut conversation);
-            let request = self.round_request(turn, &conversation);
 
-            // A refusal of the first request loses nothing, so the operator is told at once.
-            let opened = match round {
-                0 => self.http.open(&request).await,
-                _ => self.open_patiently(&request, host).await,
-            };
-            let response = match opened.map_err(refusal::explain) {
-                Ok(response) => response,
+            let opened = self.open_round(turn, &conversation, round, host).await;
+            let (request, response) = match opened.map_err(refusal::explain) {
+                Ok(opened) => opened,
                 Err(error) if round == 0 && !may_have_arrived(&error) => return Err(error),
                 Err(error) => return Ok(ending_after_error(error)),
             };
 
-            let (message, ending) = self.read_message(&request, response, &listener).await;
+            let mut reply = ModelReply::new(model, &listener);
+            let read = response::read(&self.http, &request, response, &mut reply).await;
+            if let Some(round_usage) = reply.usage() {
+                usage::add(turn_usage, round_usage);
+            }
+
+            let (message, ending) = reply.finish(read);
             if let Some(ending) = ending {
                 return Ok(ending);
             }
@@ -166,14 +214,23 @@ impl ChatBackend for Gateway {
         &self.http
     }
 
-    async fn probe(&self) -> Result<String> {
+    fn keeps_chats(&self) -> bool {
+        false
+    }
+
+    async fn models(&self) -> Result<Vec<String>> {
         let call = Call {
             keeps_error_text: true,
             ..Call::get(MODELS_PATH)
         };
         let reply = self.http.json(&call).await.map_err(refusal::explain)?;
 
-        let lists_model = json::items(&reply["data"]).any(|model| model["id"] == self.model);
+        let names = json::items(&reply["data"]).filter_map(|model| non_empty(&model["id"]));
+        Ok(names.map(str::to_owned).collect())
+    }
+
+    async fn probe(&self) -> Result<String> {
+        let lists_model = self.models().await?.contains(&self.model);
         let description = if lists_model {
             "a gateway that lists the model"
         } else {
@@ -202,14 +259,19 @@ impl ChatBackend for Gateway {
         Ok(chat_id)
     }
 
-    async fn ask_side_question(&self, instructions: &str, question: &str) -> Result<String> {
+    async fn ask_side_question(&self, question: &SideQuestion<'_>) -> Result<String> {
+        let model = question.model.unwrap_or(&self.model);
         let conversation = [
-            messages::text("system", instructions),
-            messages::text("user", question),
+            messages::text("system", question.instructions),
+            messages::text("user", question.text),
         ];
-        let call = self.completion_request(json!({"messages": conversation, "stream": false}));
+        let body = json!({"messages": conversation, "stream": false});
+        let call = self.completion_request(model, body);
         let response = self.http.open(&call).await.map_err(refusal::explain)?;
-        let (message, ending) = self.read_message(&call, response, &|_| {}).await;
+
+        let mut reply = ModelReply::new(model, &|_| {});
+        let read = response::read(&self.http, &call, response, &mut reply).await;
+        let (message, ending) = reply.finish(read);
 
         let problem = match ending.unwrap_or_else(|| ending_after_answer(&message, 0)) {
             TurnEnding::Failed(cause) => cause,
@@ -220,11 +282,18 @@ impl ChatBackend for Gateway {
     }
 
     async fn run_turn(&self, turn: &Turn<'_>, host: &dyn ChatHost) -> Result<TurnEnding> {
+        let mut turn_usage = None;
+
         // A stop drops the open connection, which is how this protocol cancels a request.
-        tokio::select! {
-            ending = self.run_rounds(turn, host) => ending,
+        let ending = tokio::select! {
+            ending = self.run_rounds(turn, host, &mut turn_usage) => ending,
             stop = host.stopped() => Ok(stop.into_ending()),
+        };
+
+        if let Some(usage) = turn_usage {
+            host.emit(ChatEvent::Usage(usage));
         }
+        ending
     }
 }
 

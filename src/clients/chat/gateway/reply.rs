@@ -6,9 +6,10 @@ use super::{
     calls::CallCollector,
     non_empty, reasoning,
     think_tags::{Split, ThinkSplitter},
+    usage,
 };
 use crate::{
-    clients::chat::{ChatEvent, INPUT_DEPTH_LIMIT, ModelMessage, TurnEnding},
+    clients::chat::{ChatEvent, INPUT_DEPTH_LIMIT, ModelMessage, TokenUsage, TurnEnding},
     json, text,
 };
 
@@ -32,6 +33,7 @@ pub struct ModelReply<'a> {
     finish_reason: Option<String>,
     has_deltas: bool,
     bytes_received: usize,
+    usage: Option<TokenUsage>,
 }
 
 impl<'a> ModelReply<'a> {
@@ -47,11 +49,23 @@ impl<'a> ModelReply<'a> {
             finish_reason: None,
             has_deltas: false,
             bytes_received: 0,
+            usage: None,
         }
     }
 
     pub fn has_finish_reason(&self) -> bool {
         self.finish_reason.is_some()
+    }
+
+    pub fn usage(&self) -> Option<&TokenUsage> {
+        self.usage.as_ref()
+    }
+
+    /// Keeps the chunk's count of tokens. A later count includes the earlier ones.
+    pub fn note_usage(&mut self, chunk: &Value) {
+        if let Some(usage) = usage::read(chunk, &self.message.model) {
+            self.usage = Some(usage);
+        }
     }
 
     /// Adds a `choice`, which holds the whole message or its next pieces.

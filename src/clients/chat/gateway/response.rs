@@ -80,6 +80,7 @@ fn with_start(start: Bytes, rest: Response) -> Response {
 
 fn read_whole(answer: &Value, reply: &mut ModelReply) -> Result<(), TurnEnding> {
     check_for_error(answer)?;
+    reply.note_usage(answer);
 
     match &answer["choices"][0] {
         Value::Null => {
@@ -130,6 +131,7 @@ fn read_event(data: &str, name: Option<&str>, reply: &mut ModelReply) -> Result<
     check_for_error(&chunk)?;
 
     if chunk.is_object() {
+        reply.note_usage(&chunk);
         return reply.add_choice(&chunk["choices"][0]);
     }
 

@@ -11,8 +11,8 @@ use tokio::sync::OnceCell;
 
 use self::listener::Listener;
 use super::{
-    Chat, ChatBackend, ChatHost, Exchange, StopReason, TOOL_TIMEOUT_SECONDS, ToolAnswer, ToolSpec,
-    Turn, TurnEnding, may_have_arrived,
+    Chat, ChatBackend, ChatHost, Exchange, SideQuestion, StopReason, TOOL_TIMEOUT_SECONDS,
+    ToolAnswer, ToolSpec, Turn, TurnEnding, may_have_arrived,
 };
 use crate::{
     config::{Dialect, dialect::Pointers},
@@ -267,6 +267,10 @@ impl ChatBackend for Kernel {
         Ok(description.to_owned())
     }
 
+    fn keeps_chats(&self) -> bool {
+        true
+    }
+
     async fn create_chat(&self, title: &str) -> Result<String> {
         let dialect = self.dialect();
         let body = json!({&dialect.eva_requests.title_key: title});
@@ -296,12 +300,12 @@ impl ChatBackend for Kernel {
         self.parse_history(&messages).map(Some)
     }
 
-    async fn ask_side_question(&self, instructions: &str, question: &str) -> Result<String> {
+    async fn ask_side_question(&self, question: &SideQuestion<'_>) -> Result<String> {
         let dialect = self.dialect();
         let keys = &dialect.eva_requests;
         let body = json!({
-            &keys.system_key: instructions,
-            &keys.question_key: question,
+            &keys.system_key: question.instructions,
+            &keys.question_key: question.text,
             &keys.length_key: SIDE_ANSWER_MAX_TOKENS,
         });
 

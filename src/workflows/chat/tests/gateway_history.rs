@@ -196,9 +196,9 @@ async fn request_with(config_line: &str, effort: Option<Effort>) -> Value {
     script_replies(&env, vec![round([text_chunk("ok")])]);
     let services = env.with_eva(&format!("{GATEWAY}\n{config_line}"));
     let request = TurnRequest {
-        chat: None,
         text: "one".into(),
         effort,
+        ..TurnRequest::default()
     };
 
     let tools = Tools::for_chat(&services);

@@ -37,7 +37,11 @@ async fn ask_aside(reply: Fault) -> Result<String> {
     script_replies(&env, vec![reply]);
     let services = env.with_eva(GATEWAY);
 
-    services.chats().unwrap().ask_side_question("hi").await
+    services
+        .chats()
+        .unwrap()
+        .ask_side_question("hi", None)
+        .await
 }
 
 #[tokio::test]

@@ -47,7 +47,7 @@ fn history_reply(messages: &[&str]) -> Fault {
 async fn count_stored_turns(services: &Services, chat_id: &str) -> usize {
     let chats = services.chats().unwrap();
 
-    chats.stored_turns(chat_id).await.unwrap().len()
+    chats.stored_turns(chat_id, ALL_TURNS).await.unwrap().len()
 }
 
 /// Rejects the last card of the turn, and returns that card's id.
@@ -298,7 +298,7 @@ async fn a_kernel_that_lists_nothing_is_served_from_the_stored_record() {
         id: "a/b".into(),
         title: "first words".into(),
     };
-    assert_eq!(listing.chats, [stored_chat]);
+    assert_eq!(chats_of(&listing), [stored_chat]);
     assert_eq!(listing.incomplete, None);
 
     let history = history_of(&services, &turn.chat).await;
@@ -416,7 +416,11 @@ async fn a_side_question_that_holds_an_agent_s_token_is_refused() {
     services.agents[AgentId::FIRST].info().await.unwrap();
     let question = format!("what is {}?", env.mail_agent().token);
 
-    let answer = services.chats().unwrap().ask_side_question(&question).await;
+    let answer = services
+        .chats()
+        .unwrap()
+        .ask_side_question(&question, None)
+        .await;
 
     assert_contains(&answer.unwrap_err().message, "holds the token of mail");
 }

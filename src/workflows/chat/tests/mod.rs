@@ -3,14 +3,16 @@
 mod gateway;
 mod gateway_history;
 mod gateway_replies;
+mod gateway_turns;
 mod kernel;
+mod upkeep;
 
 use std::{future::ready, sync::Mutex};
 
 use serde_json::json;
 
 use super::{
-    ChatHistory, StopSignal, TurnRequest,
+    ALL_TURNS, ChatHistory, ChatListing, StopSignal, TurnRequest,
     transcript::{self, Part, TranscriptUpdate},
 };
 use crate::{
@@ -64,6 +66,17 @@ async fn continue_chat(services: &Services, chat: &Chat, text: &str) -> Finished
 }
 
 async fn run_turn(services: &Services, chat: Option<Chat>, text: &str) -> FinishedTurn {
+    let request = TurnRequest {
+        chat,
+        text: text.to_owned(),
+        effort: Some(Effort::Mid),
+        ..TurnRequest::default()
+    };
+
+    run_request(services, request).await
+}
+
+async fn run_request(services: &Services, request: TurnRequest) -> FinishedTurn {
     let stop = StopSignal::new(None);
     let parts = Mutex::new(Vec::new());
     let chat_id = Mutex::new(String::new());
@@ -83,11 +96,6 @@ async fn run_turn(services: &Services, chat: Option<Chat>, text: &str) -> Finish
         ready(())
     };
 
-    let request = TurnRequest {
-        chat,
-        text: text.to_owned(),
-        effort: Some(Effort::Mid),
-    };
     let tools = Tools::for_chat(services);
     let chats = services.chats().unwrap();
     let result = chats.run_turn(&request, &tools, &stop, show).await;
@@ -100,6 +108,14 @@ async fn run_turn(services: &Services, chat: Option<Chat>, text: &str) -> Finish
             title: String::new(),
         },
     }
+}
+
+fn chats_of(listing: &ChatListing) -> Vec<Chat> {
+    listing
+        .chats
+        .iter()
+        .map(|listed| listed.chat.clone())
+        .collect()
 }
 
 async fn history_of(services: &Services, chat: &Chat) -> ChatHistory {
