@@ -151,7 +151,7 @@ async fn a_read_only_console_shows_cards_and_applies_none() {
         // Open Eva's question, and choose its first option.
         screen.keys("<Esc>");
         screen.keys("<Enter><Enter>");
-        screen.see("Lower threshold").await;
+        screen.see("│ Lower threshold").await;
 
         screen.keys("<Esc>a");
         screen.see("mail is read-only").await;

@@ -188,7 +188,7 @@ fn cells(listed: &ListedChat, state: &State) -> Vec<Line> {
         None => Line::plain(&listed.chat.title),
     };
 
-    vec![Line::muted(&listed.chat.id), Line::muted(date), title]
+    vec![Line::muted(&listed.chat.id), title, Line::muted(date)]
 }
 
 impl Component for ChatList {
@@ -291,9 +291,9 @@ impl Component for ChatList {
 
         let ids = chats.iter().map(|listed| &listed.chat.id);
         let columns = [
-            Column::fitting("Id", ids, MAX_ID_WIDTH),
-            Column::fixed("Last used", DATE_WIDTH),
+            Column::fitting("", ids, MAX_ID_WIDTH),
             Column::flexible("Title"),
+            Column::fixed("Last used", DATE_WIDTH),
         ];
         let table = Table {
             columns: &columns,
