@@ -25,11 +25,12 @@ const RUN_COUNT: usize = 5;
 #[tokio::main]
 async fn main() {
     let flooding_url = server::start(workload::event_stream()).await;
+    let recent_url = server::start(workload::recent_event_stream()).await;
     let quiet_url = server::start(Vec::new()).await;
 
     let mut runs = Vec::new();
     for _ in 0..RUN_COUNT {
-        runs.push(measurements::run_all(&flooding_url, &quiet_url).await);
+        runs.push(measurements::run_all(&flooding_url, &recent_url, &quiet_url).await);
     }
 
     print_summary(&runs);

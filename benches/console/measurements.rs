@@ -9,7 +9,7 @@ use crate::{
     key_names,
     operator::Operator,
     session::Session,
-    workload::{self, ANSWER_WORD_COUNT, EVENT_COUNT},
+    workload::{self, ANSWER_WORD_COUNT, COUNTED_EVENT_COUNT, EVENT_COUNT},
 };
 
 /// Shorter than the tests' interval, because it limits the precision of every figure.
@@ -36,9 +36,10 @@ impl Figure {
     }
 }
 
-/// Measures every figure once. The server at `flooding_url` streams a million events, and the one
-/// at `quiet_url` streams none. Each console keeps running until the last figure is measured.
-pub async fn run_all(flooding_url: &str, quiet_url: &str) -> Vec<Figure> {
+/// Measures every figure once. The server at `flooding_url` streams a million events, the one at
+/// `recent_url` 100,000, and the one at `quiet_url` none. Each console keeps running until the last
+/// figure is measured.
+pub async fn run_all(flooding_url: &str, recent_url: &str, quiet_url: &str) -> Vec<Figure> {
     let operator = Operator::new().await;
     operator.write_config(&format!(
         "[agents.a]\n\
@@ -51,6 +52,11 @@ pub async fn run_all(flooding_url: &str, quiet_url: &str) -> Vec<Figure> {
     let mut events_console = Session::open(&operator, &["--agent-url", flooding_url], &AGENT_TOKEN);
     figures.extend(measure_events_to_screen(&mut events_console));
     figures.extend(measure_filter(&mut events_console));
+
+    // This operator has no remembered position in the events.
+    let newcomer = Operator::new().await;
+    let mut counts_console = Session::open(&newcomer, &["--agent-url", recent_url], &AGENT_TOKEN);
+    figures.extend(measure_counts(&mut counts_console));
 
     let mut form_console = Session::open(&operator, &["--agent-url", quiet_url], &AGENT_TOKEN);
     figures.extend(measure_large_form(&mut form_console));
@@ -98,6 +104,24 @@ fn measure_filter(console: &mut Session) -> [Figure; 2] {
     [
         Figure::milliseconds("a key while filtering a full scrollback, ms", key_echoed),
         Figure::milliseconds("then the oldest event found, ms", event_found),
+    ]
+}
+
+/// The server has no history to read, so a whole count can only come from the loaded events.
+fn measure_counts(console: &mut Session) -> [Figure; 2] {
+    let last_event = workload::event_text(COUNTED_EVENT_COUNT);
+    type_and_wait(console, "", "Cases");
+    type_and_wait(console, "3", &last_event);
+
+    let histogram = type_and_wait(console, "H", "In all: 100000 events, 2500 errors");
+    type_and_wait(console, "<Esc>", &last_event);
+
+    type_and_wait(console, "Ttook_ms", "> took_ms");
+    let top_values = type_and_wait(console, "<Enter>", "100000 events, 900 values");
+
+    [
+        Figure::milliseconds("a histogram of 100,000 events, ms", histogram),
+        Figure::milliseconds("the top values of 100,000 events, ms", top_values),
     ]
 }
 

@@ -1,9 +1,12 @@
 //! The large inputs that the console is measured on.
 
 use bytes::Bytes;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Map, Value, json};
 
 pub const EVENT_COUNT: usize = 1_000_000;
+/// As many events as the scrollback holds.
+pub const COUNTED_EVENT_COUNT: usize = 100_000;
 const EVENTS_PER_CHUNK: usize = 500;
 
 const SETTINGS_FIELD_COUNT: usize = 2000;
@@ -15,27 +18,43 @@ pub const ANSWER_WORD_COUNT: usize = 20_000;
 const API_OPERATION_COUNT: usize = 5000;
 const FIELDS_PER_API_OPERATION: usize = 12;
 
-/// The whole body of the agent's event stream, in the chunks in which it is sent.
+/// The whole body of a stream of a million events, in the chunks in which it is sent.
 pub fn event_stream() -> Vec<Bytes> {
+    stream_of(EVENT_COUNT, |_| "2026-12-25T09:00:00.000Z".to_owned())
+}
+
+/// A stream that fills the scrollback exactly, with events from 50 minutes of the last hour.
+pub fn recent_event_stream() -> Vec<Bytes> {
+    let start = Timestamp::now() - SignedDuration::from_hours(1);
+
+    stream_of(COUNTED_EVENT_COUNT, |sequence| {
+        let time = start + SignedDuration::from_millis(30 * sequence as i64);
+        format!("{time:.3}")
+    })
+}
+
+fn stream_of(count: usize, time_of: impl Fn(usize) -> String) -> Vec<Bytes> {
     let chunk_from = |first: usize| {
-        let frames: String = (first..first + EVENTS_PER_CHUNK).map(event_frame).collect();
+        let frames: String = (first..first + EVENTS_PER_CHUNK)
+            .map(|sequence| event_frame(sequence, &time_of(sequence)))
+            .collect();
         Bytes::from(frames)
     };
 
-    (1..=EVENT_COUNT)
+    (1..=count)
         .step_by(EVENTS_PER_CHUNK)
         .map(chunk_from)
         .collect()
 }
 
 /// One event, framed for the stream. The remainders only make the events differ from each other.
-fn event_frame(sequence: usize) -> String {
+fn event_frame(sequence: usize, time: &str) -> String {
     let is_error = sequence.is_multiple_of(40);
     let page_count = sequence % 9;
 
     let event = json!({
         "sequence": sequence,
-        "occurred_at": "2026-12-25T09:00:00.000Z",
+        "occurred_at": time,
         "type": "mail.classified",
         "severity": if is_error { "error" } else { "info" },
         "message": format!("Письмо {sequence} разобрано, страниц: {page_count}"),

@@ -1,8 +1,9 @@
 //! Turns keys as a test writes them, such as `"rchecked<Enter>"`, into a terminal's bytes.
 
 /// Each key's name, and what a terminal sends for that key. Add a row when a test needs another.
-const SEQUENCES: [(&str, &str); 9] = [
+const SEQUENCES: [(&str, &str); 10] = [
     ("<Enter>", "\r"),
+    ("<Esc>", "\x1b"),
     ("<Up>", "\x1b[A"),
     ("<Ctrl-G>", "\x07"),
     ("<Ctrl-S>", "\x13"),
