@@ -3,7 +3,7 @@
 //! A count takes events from memory where the tab holds them, and otherwise reads them from the
 //! agents without keeping them. It is done on a thread of its own, so no key waits for it.
 
-use std::sync::Arc;
+use std::{cell::OnceCell, sync::Arc};
 
 use jiff::Timestamp;
 
@@ -138,26 +138,26 @@ impl Query for RunSql {
 
 /// Something that counts events one at a time.
 trait Counter: Send + 'static {
-    fn count(&mut self, event: &AgentEvent, source: &Source) -> Result<()>;
+    fn count(&mut self, candidate: &Candidate) -> Result<()>;
 }
 
 impl Counter for Histogram {
-    fn count(&mut self, event: &AgentEvent, source: &Source) -> Result<()> {
-        self.add(Some(source.time_of(event)), event.event.severity);
+    fn count(&mut self, candidate: &Candidate) -> Result<()> {
+        self.add(Some(candidate.time()), candidate.event.severity);
         Ok(())
     }
 }
 
 impl Counter for TopValues {
-    fn count(&mut self, event: &AgentEvent, source: &Source) -> Result<()> {
-        self.add(&event.event, &source.name, &source.dialect);
+    fn count(&mut self, Candidate { event, source, .. }: &Candidate) -> Result<()> {
+        self.add(event, &source.name, &source.dialect);
         Ok(())
     }
 }
 
 impl Counter for EventTable {
-    fn count(&mut self, event: &AgentEvent, source: &Source) -> Result<()> {
-        self.add(&event.event, &source.name, &source.dialect)
+    fn count(&mut self, Candidate { event, source, .. }: &Candidate) -> Result<()> {
+        self.add(event, &source.name, &source.dialect)
     }
 }
 
@@ -170,11 +170,29 @@ struct Source {
     times: TimeReader,
 }
 
-impl Source {
-    fn time_of(&self, event: &AgentEvent) -> Timestamp {
-        let own_time = self.times.time_of(&event.event);
+/// An event that may be counted. Its time is costly to read, so that is done at most once.
+struct Candidate<'a> {
+    event: &'a Event,
+    source: &'a Source,
+    fallback_time: Timestamp,
+    own_time: OnceCell<Option<Timestamp>>,
+}
 
-        own_time.unwrap_or(event.fallback_time)
+impl<'a> Candidate<'a> {
+    fn new(event: &'a AgentEvent, source: &'a Source) -> Self {
+        Self {
+            event: &event.event,
+            source,
+            fallback_time: event.fallback_time,
+            own_time: OnceCell::new(),
+        }
+    }
+
+    fn time(&self) -> Timestamp {
+        let read_time = || self.source.times.time_of(self.event);
+        let own_time = self.own_time.get_or_init(read_time);
+
+        own_time.unwrap_or(self.fallback_time)
     }
 }
 
@@ -210,10 +228,11 @@ impl<C: Counter> Tally<C> {
         blocking(move || {
             for event in &events {
                 let source = &self.sources[event.agent];
-                let is_in_period = period.is_none_or(|it| it.contains(source.time_of(event)));
+                let candidate = Candidate::new(event, source);
+                let is_in_period = period.is_none_or(|it| it.contains(candidate.time()));
 
                 if is_in_period && self.passes_filter(&event.event, source) {
-                    self.counter.count(event, source)?;
+                    self.counter.count(&candidate)?;
                 }
             }
             Ok(self)

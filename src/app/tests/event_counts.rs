@@ -1,11 +1,15 @@
 //! Counting in the Events tab: the histogram, top values and SQL.
 
+use std::sync::Arc;
+
 use serde_json::json;
 
-use super::{MAIL, TestApp, events_past::time_of, is_query_of_type};
+use super::{MAIL, TestApp, event_reading::receive_change, events_past::time_of, is_query_of_type};
 use crate::{
     app::message::{Effect, Task},
-    model::period::Period,
+    clients::eacp::events::EventReader,
+    config::Dialect,
+    model::{event::FeedUpdate, period::Period},
     workflows::{
         counting::{CountOverTime, CountValues, Counted, RunSql},
         filter::ValueCount,
@@ -74,6 +78,20 @@ fn a_bar_of_the_histogram_leads_to_its_events() {
 }
 
 #[test]
+fn the_change_before_a_bars_errors_may_lie_inside_the_bar() {
+    let mut app = with_histogram();
+    receive_change(&mut app, time_of(INCIDENT + 100));
+    app.keys("<Enter>");
+    app.serve_history();
+    app.see_nothing_of("Settings changed");
+
+    app.keys("p");
+    app.serve_history();
+
+    app.see("Settings changed");
+}
+
+#[test]
 fn the_histogram_zooms_in_on_the_selected_bar() {
     let mut app = with_histogram();
 
@@ -92,6 +110,32 @@ fn a_histogram_that_is_stopped_says_that_it_is_partial() {
 
     assert!(app.has_cancelled_a_query());
     app.see("Partial: nothing before 12:00:00 is counted");
+}
+
+#[test]
+fn the_loaded_bars_of_a_histogram_are_counted_together_from_memory() {
+    let mut app = TestApp::with_long_history("");
+    app.keys("t11:00..now<Enter>");
+    app.serve_history();
+
+    app.keys("H");
+
+    let (_, CountOverTime { selection, .. }) = app.take_query::<CountOverTime>();
+    assert!(selection.agents_to_read.is_empty());
+    assert!(selection.period.unwrap().contains(time_of(INCIDENT)));
+}
+
+#[test]
+fn the_histogram_covers_old_events_that_a_stream_has_replayed() {
+    let mut app = TestApp::from_config_text("actor = 'me'\n[agents.mail]\nurl = 'http://m'");
+    let reader = EventReader::new(&Arc::new(Dialect::standard()));
+    let json = json!({"sequence": 1, "occurred_at": "2026-12-25T11:00:00Z", "pii_masked": true});
+    let record = reader.read(json.to_string().as_str(), None, None).unwrap();
+    app.send_feed_update(MAIL, FeedUpdate::Live(vec![record]));
+
+    app.keys("3H");
+
+    app.see("11:00:00 to 12:00:00");
 }
 
 /// The top values of `case_id` are "other" and "C", and the first is selected.

@@ -65,7 +65,7 @@ fn with_change() -> TestApp {
 }
 
 /// Answers the newest request for settings changes.
-fn receive_change(app: &mut TestApp, time: Timestamp) {
+pub fn receive_change(app: &mut TestApp, time: Timestamp) {
     let change = AgentChange {
         agent: MAIL,
         time,

@@ -101,10 +101,16 @@ impl EventsPane {
 
     pub(super) fn go_to_previous_change(&mut self, cx: &mut Context) {
         let selected = self.paused_selection(&cx.state);
-        let change = self
-            .settings_changes(&cx.state)
-            .rfind(|change| selected.is_none_or(|id| RowId::of_change(change) < id));
+        let bar = self.count_choices.visited_bar.take();
 
+        // A bar leads to its first event, but its errors and their cause may come later in it.
+        let bar = bar.filter(|bar| selected.is_some_and(|id| bar.contains(id.time())));
+        let is_earlier = |change: &Arc<AgentChange>| match bar {
+            Some(bar) => change.time < bar.until,
+            None => selected.is_none_or(|id| RowId::of_change(change) < id),
+        };
+
+        let change = self.settings_changes(&cx.state).rfind(is_earlier);
         self.go_to_change(change, "No earlier settings change", cx);
     }
 

@@ -4,7 +4,7 @@ use super::EventsPane;
 use crate::{
     app::{
         keys::{Action, KeyContext},
-        state::State,
+        state::{State, scrollback::HeldSpan},
     },
     model::period::Period,
     text, time,
@@ -14,7 +14,7 @@ use crate::{
 impl EventsPane {
     /// The end of the title: the span that is held, and how to reach older events.
     pub(super) fn span_label(&self, state: &State) -> Line {
-        let Some(span) = state.events.held_span() else {
+        let Some(span) = dated_span(state) else {
             return Line::default();
         };
 
@@ -71,6 +71,25 @@ impl EventsPane {
 
         lines
     }
+}
+
+/// The span that is held, by the events' own times. A live row is placed by its arrival, which is
+/// much later if the stream replays old events.
+pub(super) fn dated_span(state: &State) -> Option<HeldSpan> {
+    let mut span = state.events.held_span()?;
+    if span.has_older {
+        return Some(span);
+    }
+
+    let first_time = state.events.rows().iter().find_map(|row| {
+        let dialect = state.agents[row.agent].dialect();
+        Some(row.event()?.details(dialect).time)
+    });
+    if let Some(time) = first_time.flatten() {
+        span.since = span.since.min(time);
+    }
+
+    Some(span)
 }
 
 fn fraction_held(range: Period, state: &State) -> f64 {

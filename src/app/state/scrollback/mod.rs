@@ -25,7 +25,7 @@ use self::{
     source::{EventSource, LastEvent},
 };
 pub use self::{
-    edges::Edge,
+    edges::{Edge, HeldSpan},
     filtering::EventFilter,
     rate::{BUCKET_COUNT, BUCKET_SECONDS, Bucket},
     row::{Content, Row, RowId},

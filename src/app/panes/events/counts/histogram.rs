@@ -11,7 +11,7 @@ use ratatui::layout::Rect;
 use super::{
     bars::Bars,
     job::{CountJob, caveat_lines, running_line},
-    scope::Scope,
+    scope::{Scope, is_all_loaded},
 };
 use crate::{
     app::{
@@ -85,15 +85,26 @@ impl HistogramDialog {
         self.count_next_slice(cx);
     }
 
-    /// The slices grow, so that the first bars come soon even from a very busy agent.
-    fn count_next_slice(&mut self, cx: &mut Context) {
+    /// Bars whose events are loaded are counted together, in one pass over the memory. Slices that
+    /// must be read grow, so that the first bars come soon even from a very busy agent.
+    fn next_slice(&self, state: &State) -> Range<usize> {
         let bars = &self.bars;
-        let largest_slice = bars.count().div_ceil(FEWEST_SLICES);
-        let length = (bars.count() - bars.first_counted)
-            .min(largest_slice)
-            .max(1);
-        self.slice = bars.first_counted.saturating_sub(length)..bars.first_counted;
+        let end = bars.first_counted;
 
+        let is_loaded_from = |first: &usize| is_all_loaded(bars.period_of(*first..end), state);
+        if let Some(first) = (0..end).find(is_loaded_from) {
+            return first..end;
+        }
+
+        let largest_slice = bars.count().div_ceil(FEWEST_SLICES);
+        let length = (bars.count() - end).min(largest_slice).max(1);
+        end.saturating_sub(length)..end
+    }
+
+    fn count_next_slice(&mut self, cx: &mut Context) {
+        self.slice = self.next_slice(&cx.state);
+
+        let bars = &self.bars;
         self.scope.period = Some(bars.whole_period());
         let slice_scope = Scope {
             period: Some(bars.period_of(self.slice.clone())),

@@ -13,7 +13,7 @@ mod values;
 use jiff::{SignedDuration, Timestamp};
 
 use self::{histogram::HistogramDialog, scope::Scope, sql::SqlDialog, values::FieldDialog};
-use super::EventsPane;
+use super::{EventsPane, span_lines::dated_span};
 use crate::{
     app::{broadcast::Broadcast, context::Context, pending::Pending, state::State},
     error::Error,
@@ -28,6 +28,8 @@ const USUAL_SPAN: SignedDuration = SignedDuration::from_hours(3);
 pub struct CountChoices {
     /// The period of the bar to go to.
     bar: Pending<Period>,
+    /// The bar that was last gone to, until a settings change is looked for.
+    pub visited_bar: Option<Period>,
     /// The term to add to the filter.
     term: Pending<String>,
 }
@@ -62,7 +64,7 @@ impl EventsPane {
     fn usual_period(&self, state: &State) -> Period {
         let now = state.now;
         let recent = Period::at(now).widened(USUAL_SPAN).up_to(now);
-        let Some(held) = state.events.held_span() else {
+        let Some(held) = dated_span(state) else {
             return recent;
         };
 
@@ -85,6 +87,7 @@ impl EventsPane {
     pub(super) fn on_count_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
         if let Some(period) = self.count_choices.bar.resolve(broadcast) {
             self.go_to_period(period, cx);
+            self.count_choices.visited_bar = Some(period);
         }
 
         if let Some(term) = self.count_choices.term.resolve(broadcast) {

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, tz::TimeZone};
 
 use crate::{
-    app::state::State,
+    app::{panes::events::span_lines::dated_span, state::State},
     model::{event::StreamState, ids::AgentId, period::Period},
     widgets::{Line, Role},
     workflows::counting::{AgentEvent, EventSelection},
@@ -75,7 +75,7 @@ impl Scope {
         if let Some(period) = self.period {
             return period.describe(state.now, &self.zone);
         }
-        let Some(held) = state.events.held_span() else {
+        let Some(held) = dated_span(state) else {
             return "The loaded events".to_owned();
         };
 
@@ -90,6 +90,13 @@ impl Scope {
             format!("All events, {times}")
         }
     }
+}
+
+/// Whether the period can be counted without asking any agent.
+pub fn is_all_loaded(period: Period, state: &State) -> bool {
+    let mut agents = state.events.agents_in_view();
+
+    agents.all(|agent| is_loaded(agent, period, state))
 }
 
 fn is_loaded(agent: AgentId, period: Period, state: &State) -> bool {
