@@ -67,6 +67,13 @@ pub struct EventText {
     range: Range<u32>,
 }
 
+impl EventText {
+    /// The length in bytes. It does not read the text, which may have left the processor's cache.
+    pub fn size(&self) -> usize {
+        self.range.len()
+    }
+}
+
 impl Deref for EventText {
     type Target = str;
 

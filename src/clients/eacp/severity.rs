@@ -52,6 +52,9 @@ impl Scale {
     }
 }
 
+/// The levels that most events have, as JSON.
+const EVERYDAY_LEVELS: [&str; 4] = [r#""info""#, r#""INFO""#, r#""debug""#, r#""DEBUG""#];
+
 /// Reads the levels of one agent's events.
 pub struct SeverityReader {
     dialect: Arc<Dialect>,
@@ -59,6 +62,8 @@ pub struct SeverityReader {
     scales: Vec<Scale>,
     /// The dialect lists numbers of its own, which take the place of every scale.
     has_own_numbers: bool,
+    /// The dialect lists no everyday level, so these need not be compared with its words.
+    are_everyday_levels_ordinary: bool,
 }
 
 impl SeverityReader {
@@ -66,7 +71,10 @@ impl SeverityReader {
         let fields = &dialect.events;
         let mut listed_levels = fields.errors.0.iter().chain(&fields.warnings.0);
 
+        let is_listed = |level: &str| fields.errors.has(level) || fields.warnings.has(level);
+
         Self {
+            are_everyday_levels_ordinary: !is_listed("info") && !is_listed("debug"),
             dialect: dialect.clone(),
             scales: fields.severity.iter().map(Scale::of_field).collect(),
             has_own_numbers: listed_levels.any(|level| level.parse::<i64>().is_ok()),
@@ -75,6 +83,10 @@ impl SeverityReader {
 
     /// Reads a level that was found at the dialect's pointer with this index.
     pub fn read(&self, level: &RawValue, pointer_index: usize) -> Severity {
+        if self.are_everyday_levels_ordinary && EVERYDAY_LEVELS.contains(&level.get()) {
+            return Severity::Ordinary;
+        }
+
         match raw::as_string(level) {
             Some(word) => self.read_text(&word, pointer_index),
             None => self.read_text(level.get(), pointer_index),
@@ -209,6 +221,16 @@ mod tests {
 
         assert_eq!(severity(8), Severity::Error);
         assert_eq!(severity(0), Severity::Ordinary);
+    }
+
+    #[test]
+    fn a_dialect_can_make_an_everyday_level_a_warning() {
+        let mut dialect = Dialect::standard();
+        dialect.events.warnings.0 = vec!["info".to_owned()];
+
+        let event = event(dialect, "level", &json!("INFO"));
+
+        assert_eq!(event.severity, Severity::Warning);
     }
 
     #[test]

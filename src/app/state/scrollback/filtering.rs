@@ -164,6 +164,10 @@ impl Scrollback {
             return true;
         };
 
+        if self.filter.query.is_empty() {
+            return self.is_about_subject(agent, event);
+        }
+
         let source = &self.sources[agent];
         let labels = event.labels(&source.name);
 

@@ -40,6 +40,8 @@ use crate::{
 };
 
 const BYTES_PER_MB: usize = 1 << 20;
+/// The buffer of rows grows by at least this many at a time.
+const ROWS_PER_GROWTH: usize = 1024;
 /// The most rows that pinning can save from being dropped.
 const MOST_PINNED_ROWS: usize = 1000;
 /// The millisecond of a marker that belongs above every event.
@@ -356,6 +358,12 @@ impl Scrollback {
             if is_shown {
                 self.counts.shown += 1;
             }
+        }
+
+        // The rows go round their whole buffer, so all of it is resident. It must not double.
+        if self.rows.len() == self.rows.capacity() {
+            self.rows
+                .reserve_exact(ROWS_PER_GROWTH.max(self.rows.len() / 32));
         }
 
         self.rows.push_back(Row {

@@ -88,5 +88,5 @@ impl Row {
 
 /// About how much memory the row of this event takes.
 pub(super) fn bytes_in_memory(event: &Event) -> usize {
-    size_of::<Row>() + OVERHEAD_BYTES + event.raw.len()
+    size_of::<Row>() + OVERHEAD_BYTES + event.raw.size()
 }
