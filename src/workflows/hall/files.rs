@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use base64::{Engine, engine::general_purpose::STANDARD};
 use bytes::Bytes;
 use serde_json::{Value, json};
 
@@ -185,21 +186,7 @@ impl Deliverable {
 }
 
 fn encode_base64(bytes: &[u8]) -> String {
-    const DIGITS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    let mut encoded = String::new();
-
-    for chunk in bytes.chunks(3) {
-        let mut group = [0; 4];
-        group[1..=chunk.len()].copy_from_slice(chunk);
-        let bits = u32::from_be_bytes(group) as usize;
-
-        for position in 0..=chunk.len() {
-            encoded.push(DIGITS[(bits >> (18 - 6 * position)) & 63].into());
-        }
-        encoded += &"=".repeat(3 - chunk.len());
-    }
-
-    encoded
+    STANDARD.encode(bytes)
 }
 
 fn file_name(path: &Path) -> String {
