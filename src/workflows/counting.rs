@@ -1,7 +1,7 @@
 //! The counts of the Events tab: a histogram, top values and SQL.
 //!
 //! A count takes events from memory where the tab holds them, and otherwise reads them from the
-//! agents without keeping them. It is done on a thread of its own, so no key waits for it.
+//! agents without keeping them. It is done on other threads, so no key waits for it.
 
 use std::{cell::OnceCell, sync::Arc};
 
@@ -73,8 +73,10 @@ impl Query for CountOverTime {
     type Output = Counted<Vec<Bucket>>;
 
     async fn run(self, services: &Services, progress: Progress<'_>) -> Result<Self::Output> {
-        let histogram = Histogram::with_size(self.size);
-        let counted = count(self.selection, histogram, services, progress).await?;
+        let new_counter = || Histogram::with_size(self.size);
+        let (mut counted, other_half) =
+            count_in_halves(self.selection, new_counter, services, progress).await?;
+        counted.result.merge(other_half);
 
         Ok(Counted {
             result: counted.result.buckets(),
@@ -94,13 +96,19 @@ impl Query for CountValues {
     type Output = Counted<RankedValues>;
 
     async fn run(self, services: &Services, progress: Progress<'_>) -> Result<Self::Output> {
-        let values = TopValues::new(self.field);
+        let new_counter = || TopValues::new(self.field.clone());
+        let (counted, other_half) =
+            count_in_halves(self.selection, new_counter, services, progress).await?;
         let Counted {
-            result,
+            result: mut values,
             mut caveats,
-        } = count(self.selection, values, services, progress).await?;
+        } = counted;
 
-        let result = blocking(move || Ok(result.ranked(MOST_LISTED_VALUES))).await?;
+        let result = blocking(move || {
+            values.merge(other_half);
+            Ok(values.ranked(MOST_LISTED_VALUES))
+        })
+        .await?;
         caveats.extend(result.warning());
 
         Ok(Counted { result, caveats })
@@ -250,6 +258,30 @@ impl<C: Counter> Tally<C> {
     }
 }
 
+/// Like [`count`], but half of the loaded events go to a second counter, on another core. The
+/// caller merges the two.
+async fn count_in_halves<C: Counter>(
+    mut selection: EventSelection,
+    new_counter: impl Fn() -> C,
+    services: &Services,
+    progress: Progress<'_>,
+) -> Result<(Counted<C>, C)> {
+    let other_half = EventSelection {
+        query: selection.query.clone(),
+        subject: selection.subject.clone(),
+        period: selection.period,
+        loaded: selection.loaded.split_off(selection.loaded.len() / 2),
+        agents_to_read: Vec::new(),
+    };
+
+    let (counted, other_counted) = tokio::try_join!(
+        count(selection, new_counter(), services, progress),
+        count(other_half, new_counter(), services, &drop),
+    )?;
+
+    Ok((counted, other_counted.result))
+}
+
 /// Gives the counter every selected event. `progress` gets a bar while histories are read.
 async fn count<C: Counter>(
     selection: EventSelection,
@@ -352,7 +384,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::testing::TestEnv;
+    use crate::{model::event::Severity, testing::TestEnv};
 
     /// The mail agent gets one event a second for ten minutes. Every tenth is about the archive.
     async fn with_events() -> (TestEnv, EventSelection) {
@@ -398,6 +430,48 @@ mod tests {
 
         assert_eq!(counted.result.event_count, 30);
         assert!(counted.caveats.is_empty());
+    }
+
+    /// Three errors from one mailbox, which the tab holds.
+    fn loaded_errors() -> EventSelection {
+        let event = AgentEvent {
+            agent: AgentId::FIRST,
+            event: Event {
+                raw: r#"{"mailbox": "inbox"}"#.into(),
+                sequence: None,
+                severity: Severity::Error,
+                case_digest: None,
+                name: None,
+            },
+            fallback_time: Timestamp::now(),
+        };
+
+        EventSelection {
+            loaded: vec![event; 3],
+            ..EventSelection::default()
+        }
+    }
+
+    #[tokio::test]
+    async fn the_values_of_all_loaded_events_are_counted_together() {
+        let env = TestEnv::new().await;
+
+        let counted = count_mailboxes(loaded_errors(), &env.services("")).await;
+
+        assert_eq!(counted.result.values[0].count, 3);
+    }
+
+    #[tokio::test]
+    async fn all_loaded_events_are_in_one_histogram() {
+        let env = TestEnv::new().await;
+        let query = CountOverTime {
+            selection: loaded_errors(),
+            size: BucketSize::parse("1m").unwrap(),
+        };
+
+        let counted = query.run(&env.services(""), &drop).await.unwrap();
+
+        assert_eq!(counted.result[0].errors, 3);
     }
 
     #[tokio::test]

@@ -67,7 +67,7 @@ pub enum Action {
     /// Starts this write on the selected case, or on the marked cases.
     OnCase(ActionKind),
     /// Opens the prompt of the last action again, for the selected case or the marked cases.
-    RepeatAction,
+    RepeatLast,
     /// Turns the second write that a prompt offers on or off.
     SecondStep,
     /// Overrules the claim that a crashed console has left on the case.

@@ -51,7 +51,7 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Fold or unfold all groups").yields(),
     bind(KeyContext::Cases, "columns", &[Char('C')], Action::Columns)
         .label("Choose the columns of the queue").yields(),
-    bind(KeyContext::Cases, "repeat", &[Char('.')], Action::RepeatAction)
+    bind(KeyContext::Cases, "repeat", &[Char('.')], Action::RepeatLast)
         .label("Repeat the last action on the case, or on the marked cases")
         .hint("repeat").writes().yields(),
     bind(KeyContext::Cases, "ask_eva", &[Char('a')], Action::AskEva)

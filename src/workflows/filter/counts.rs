@@ -24,13 +24,24 @@ pub struct ValueCount {
 
 impl ValueCounts {
     pub fn add(&mut self, value: Option<String>) {
+        self.add_many(value, 1);
+    }
+
+    /// Adds the counts of other records.
+    pub fn merge(&mut self, other: Self) {
+        for (value, count) in other.counts {
+            self.add_many(value, count);
+        }
+    }
+
+    fn add_many(&mut self, value: Option<String>, record_count: u64) {
         let bytes = bytes_of(value.as_deref());
         let count = self.counts.entry(value).or_default();
 
         if *count == 0 {
             self.bytes += bytes;
         }
-        *count += 1;
+        *count += record_count;
     }
 
     pub fn distinct_count(&self) -> usize {

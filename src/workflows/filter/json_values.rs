@@ -87,7 +87,10 @@ fn read_string(json: &str, opening_quote: usize) -> JsonString<'_> {
         let unescaped = json::parse_string(quoted).unwrap_or_default();
         Cow::Owned(text::remove_colours(unescaped))
     } else {
-        Cow::Borrowed(quoted.trim_matches('"'))
+        Cow::Borrowed(
+            json.get(opening_quote + 1..position - 1)
+                .unwrap_or_default(),
+        )
     };
 
     JsonString {

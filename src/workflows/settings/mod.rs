@@ -150,5 +150,5 @@ fn path_in_values(names: &[String], values: &Value) -> Path {
         value = child;
     }
 
-    Path::from_names(values, spelled.into_iter())
+    Path::from_names(values, spelled)
 }

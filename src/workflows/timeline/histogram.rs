@@ -165,6 +165,17 @@ impl Histogram {
         }
     }
 
+    /// Adds the counts of other events, from a histogram that began with the same size.
+    pub fn merge(&mut self, other: Self) {
+        while self.size.seconds() < other.size.seconds() {
+            self.enlarge();
+        }
+
+        self.add_buckets(other.buckets);
+        self.untimed_count += other.untimed_count;
+        self.enlarge_to_fit();
+    }
+
     /// Makes the buckets reach to the ends that the span has, even where there are no events.
     pub fn cover(&mut self, span: TimeSpan) {
         if let Some(since) = span.since {
@@ -215,13 +226,23 @@ impl Histogram {
         while self.buckets.len() > MOST_STORED_BUCKETS
             || self.widest.is_some_and(|widest| self.width() > widest)
         {
-            self.size = self.size.larger();
+            self.enlarge();
+        }
+    }
 
-            for (start, small) in std::mem::take(&mut self.buckets) {
-                let large = self.bucket_at(start);
-                large.count += small.count;
-                large.errors += small.errors;
-            }
+    fn enlarge(&mut self) {
+        let small_buckets = std::mem::take(&mut self.buckets);
+
+        self.size = self.size.larger();
+        self.add_buckets(small_buckets);
+    }
+
+    /// Each of the buckets must lie within one of this histogram's.
+    fn add_buckets(&mut self, buckets: BTreeMap<i64, Bucket>) {
+        for (start, added) in buckets {
+            let bucket = self.bucket_at(start);
+            bucket.count += added.count;
+            bucket.errors += added.errors;
         }
     }
 }

@@ -244,9 +244,9 @@ fn prepare_read_only<'a>(connection: &'a mut Connection, query: &str) -> Result<
 
 fn allow_only_reading(context: AuthContext<'_>) -> Authorization {
     match context.action {
-        AuthAction::Function { function_name } if function_name == "load_extension" => {
-            Authorization::Deny
-        }
+        AuthAction::Function {
+            function_name: "load_extension",
+        } => Authorization::Deny,
         AuthAction::Select
         | AuthAction::Read { .. }
         | AuthAction::Function { .. }

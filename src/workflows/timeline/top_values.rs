@@ -63,6 +63,13 @@ impl TopValues {
         }
     }
 
+    /// Adds the counts of other events.
+    pub fn merge(&mut self, other: Self) {
+        self.counts.merge(other.counts);
+        self.event_count += other.event_count;
+        self.undercount += other.undercount;
+    }
+
     /// The `count` most common values.
     pub fn ranked(self, count: usize) -> RankedValues {
         RankedValues {

@@ -204,7 +204,7 @@ impl Component for CasesPane {
                 matches!(action, Action::NextPane | Action::Back) || source.offers(action, state)
             }
             Action::OnCase(kind) => self.can_start(kind, state),
-            Action::RepeatAction => state.last_decision.is_some(),
+            Action::RepeatLast => state.last_decision.is_some(),
             Action::OpenSourceFile => self.can_toggle_source(state),
             Action::Mark | Action::MarkAll => self.can_mark(state),
             Action::ToggleRawJson | Action::Copy | Action::Note | Action::CaseEvents => {
@@ -261,13 +261,13 @@ impl Component for CasesPane {
 
         match action {
             // An action on a case that is not offered explains why not.
-            Action::OnCase(_) | Action::RepeatAction
+            Action::OnCase(_) | Action::RepeatLast
                 if is_on_heading && self.queue.marks.is_empty() =>
             {
                 Self::explain_heading(cx);
             }
             Action::OnCase(kind) => self.start_action(kind, cx),
-            Action::RepeatAction => self.repeat_last_action(cx),
+            Action::RepeatLast => self.repeat_last_action(cx),
             _ if !self.offers(action, &cx.state) => {}
 
             Action::Mark if is_on_heading => self.queue.toggle_group_marks(),
