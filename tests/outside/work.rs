@@ -200,8 +200,8 @@ async fn an_action_changes_a_record_unless_another_version_was_expected() {
 async fn a_record_whose_id_cannot_be_found_is_not_acted_on() {
     let operator = Operator::new().await;
     answer_with(&operator, "/ui/views/senders/records/s-4", || {
-        let wrapped_record = json!({"data": {"id": "s-4", "version": 1}});
-        Fault::json(200, &wrapped_record)
+        let record = json!({"sender_number": "s-4", "version": 1});
+        Fault::json(200, &record)
     });
 
     let trust = "views act senders trust --record s-4 --reason r";

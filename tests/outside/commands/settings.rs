@@ -159,7 +159,12 @@ async fn set_fails_if_the_agent_accepts_a_change_but_does_not_apply_it() {
 fn add_unreadable_agent(operator: &Operator) {
     let url = &operator.mail.url;
 
-    operator.configure(&format!("[agents.down]\nurl = '{url}/nowhere'"));
+    operator.configure(&format!(
+        "token_env = 'TOKEN'\n\
+         [agents.down]\n\
+         url = '{url}/nowhere'\n\
+         token_env = 'TOKEN'"
+    ));
 }
 
 #[tokio::test]
