@@ -150,7 +150,7 @@ fn case_action_lines(actions: &CaseActions, width: usize) -> Vec<Line> {
         lines.push(line.and(Role::Muted, format!("  {}", text::clip(&title, width))));
     }
 
-    let checked = "✓ Checked by the console. A case that changes from now on is skipped";
+    let checked = "✓ Checked by the console. Cases that are unticked or have changed are skipped";
     lines.push(Line::new(Role::Good, checked));
     lines.extend(cautions(&actions.cautions));
 

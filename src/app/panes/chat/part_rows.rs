@@ -258,8 +258,8 @@ fn call_summary(call: &ToolCall, answer: Option<&ToolAnswer>, appearance: Appear
 
             return name
                 .and(Role::Warning, "✕ ")
-                .and(Role::Muted, format!("{arguments}{separator}"))
-                .and(Role::Warning, error);
+                .and(Role::Warning, error)
+                .and(Role::Muted, format!("{separator}{arguments}"));
         }
         Some(_) => "✓",
         None if appearance.is_waiting => "…",
