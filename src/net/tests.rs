@@ -24,7 +24,7 @@ use crate::{
     workflows::Services,
 };
 
-const MAIL_AGENT_NAME: &str = "Обработка почты";
+const MAIL_AGENT_NAME: &str = "Mail processing";
 const CASE_COUNT: usize = 230;
 const PAGE_SIZE: usize = 100;
 

@@ -15,7 +15,7 @@ use crate::{
 
 const REPLY_COMMAND: &str = "hall reply collab_1 --text 好的";
 /// How the request in `collab_1` begins.
-const REQUEST_TEXT: &str = "请把上周";
+const REQUEST_TEXT: &str = "Please condense";
 
 /// `hall_config` goes into the config's `[hall]` table.
 async fn operator_with_hall(hall_config: &str) -> Operator {
@@ -137,7 +137,8 @@ async fn the_target_confirms_the_credit_and_submits_for_the_current_revision() {
     fs::write(me.path("report.md"), "# 摘要\n").unwrap();
 
     let task = "hall task collab_1 --title T --description D --criterion C --file report.md";
-    me.expect(task, USAGE_ERROR, "locks 1 credit of 林's").await;
+    me.expect(task, USAGE_ERROR, "locks 1 credit of Support's")
+        .await;
     me.expect(&format!("{task} --yes"), SUCCESS, "Created a task")
         .await;
 

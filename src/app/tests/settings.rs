@@ -115,7 +115,7 @@ fn every_kind_of_field_can_be_edited_and_only_the_changes_are_sent() {
         ("signature", "n"),                     // Set to null.
         ("folders.1", "<aSpam<Enter>"),         // Move an item up, and add one.
         ("headers", "aX-New<Enter>yes<Enter>"), // Add a key.
-        ("Порог", "R"),                         // Reset to the default.
+        ("confidence", "R"),                    // Reset to the default.
         ("rules.0", "d"),                       // Remove an item.
         ("poll", "<Enter>0<Enter>u"),           // Type, and undo.
     ];
@@ -131,7 +131,7 @@ fn every_kind_of_field_can_be_edited_and_only_the_changes_are_sent() {
         "mode": "auto",
         "languages": ["en", "zh"],
         "signature": null,
-        "folders": ["Заявки", "INBOX", "Spam"],
+        "folders": ["Applications", "INBOX", "Spam"],
         "rules": [{"subject": "invoice", "queue": "accounts"}],
         "headers": {"X-New": "yes"},
         "dry_run": true,
@@ -246,7 +246,7 @@ fn after_a_conflict_one_confirmation_sends_the_edits_against_the_new_version() {
 fn app_with_clash_on_threshold() -> TestApp {
     let mut app = app_on_settings();
     type_value(&mut app, "Poll interval", "120");
-    type_value(&mut app, "Порог", "0,9");
+    type_value(&mut app, "confidence", "0,9");
     let (pending, _) = save(&mut app, "slower");
 
     let their_change = json!({"threshold": 0.55, "mode": "off"});
@@ -340,7 +340,7 @@ fn the_values_from_before_a_save_that_went_wrong_can_be_restored() {
     app.keys("U");
     let (_, write) = save(&mut app, "restore");
 
-    let expected = json!({"poll_interval": 60, "folders": ["INBOX", "Заявки"]});
+    let expected = json!({"poll_interval": 60, "folders": ["INBOX", "Applications"]});
     assert_eq!(write.patch.values, expected);
 }
 

@@ -24,8 +24,8 @@ const ACTIONS_PER_CONFLICT: u64 = 6;
 /// What the colleague writes into a case's `note` field.
 const COLLEAGUE_NOTES: [&str; 3] = [
     "Called them; waiting for an answer",
-    "Проверил по реестру, всё верно",
-    "已向对方确认",
+    "Checked against the register: all correct",
+    "Confirmed with the sender",
 ];
 
 /// One case of a sample agent.

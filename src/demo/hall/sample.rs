@@ -21,10 +21,11 @@ impl DemoHall {
         hall
     }
 
-    /// Someone asks the operator, in Chinese, for a summary of last week's customer feedback.
+    /// The support desk asks the operator for a summary of last week's customer feedback.
     fn add_feedback_thread(&mut self) {
-        let request = "请把上周的客户反馈整理成一页摘要，按问题类别归类。";
-        let index = self.open_thread("actor_林", OPERATOR_ID, request, minutes_ago(190));
+        let request =
+            "Please condense last week's customer feedback to one page, by kind of problem.";
+        let index = self.open_thread("actor_Support", OPERATOR_ID, request, minutes_ago(190));
 
         self.add_event(index, "collaboration.mentioned");
     }
@@ -47,14 +48,14 @@ impl DemoHall {
         self.submit_as_counterpart(index, "First draft", draft);
     }
 
-    /// Someone asks the operator, in Russian, for a short video, and a third person comments.
+    /// One team asks the operator for a short video, in Russian, and another comments in Chinese.
     fn add_video_thread(&mut self) {
         let requester = "actor_Учебный отдел";
         let request = "Нужен короткий ролик о том, как подать заявку.";
         let index = self.open_thread(requester, OPERATOR_ID, request, minutes_ago(65));
 
-        let comment = "В прошлом году был похожий, на две минуты.";
-        self.add_message(index, "actor_Методист", comment, "human", minutes_ago(62));
+        let comment = "去年做过一个类似的，两分钟长。";
+        self.add_message(index, "actor_宣传部", comment, "human", minutes_ago(62));
 
         self.add_event(index, "collaboration.mentioned");
     }

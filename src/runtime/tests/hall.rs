@@ -74,7 +74,7 @@ async fn reply_while_a_message_arrives(screen: &Emulator, env: &TestEnv) {
     let late_text = "补充：只要一页";
     env.sample_hall().lock().add_message(
         COLLAB_1,
-        "actor_林",
+        "actor_Support",
         late_text,
         "human",
         Timestamp::now(),
@@ -93,7 +93,7 @@ async fn create_task(screen: &Emulator) {
     let criterion = "jjj<Enter>按类别<Enter>";
     let required_file = "jj<Enter>r.md";
     screen.keys(&format!("n{title}{criterion}{required_file}<Ctrl-S>"));
-    screen.see("This locks 1 credit of 林's").await;
+    screen.see("This locks 1 credit of Support's").await;
 
     screen.take_time_to_read().await;
     screen.keys("<Enter>");
@@ -235,7 +235,7 @@ async fn a_refused_token_stops_writes_and_leaves_the_stored_thread_and_the_draft
         screen.see("hall ✕ token refused").await;
         screen.keys("5r<Ctrl-S>");
 
-        screen.see("请把上周").await;
+        screen.see("Please condense").await;
         screen.see("Reply: черновик").await;
         screen
             .see("Nothing was sent: the hall refused the token")

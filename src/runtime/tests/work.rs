@@ -203,7 +203,7 @@ async fn the_binding_is_read_back_after_a_lost_reply_and_its_key_is_never_shown_
 async fn open_senders(screen: &Emulator) {
     screen.keys("8");
 
-    screen.see("Отправители · 7").await;
+    screen.see("Senders · 7").await;
     screen.see("mail ● ready live").await;
     screen.see("billing ● ready live").await;
     screen.see("Cases 33 ").await;
@@ -325,7 +325,7 @@ async fn a_malformed_view_says_what_is_wrong_and_hides_no_other() {
 
     drive(&env.services(""), SMALL, async |screen| {
         screen.keys("8");
-        screen.see("Экология").await;
+        screen.see("Ecology").await;
 
         screen.keys("h");
         screen.see("its columns are not a list").await;

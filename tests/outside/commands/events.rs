@@ -41,7 +41,7 @@ async fn events_are_printed_in_order_from_the_requested_position() {
 async fn a_filter_matches_a_word_in_any_case_or_a_field() {
     let operator = Operator::new().await;
 
-    // Each of the demo's errors is a timeout, which is "таймаут" in its Russian messages.
+    // Each of the demo's errors is a timeout, which its Russian message calls "таймаут".
     let by_word = sequence_numbers(&operator, "--after 0 --filter ТАЙМАУТ").await;
     let by_field = sequence_numbers(&operator, "--after 0 --filter severity:error").await;
 

@@ -33,7 +33,7 @@ async fn the_log_records_requests_and_writes_but_no_token_and_no_body() {
     let operator = Operator::new().await;
 
     let read = "events --log-file log";
-    operator.expect(read, SUCCESS, "Письмо").await;
+    operator.expect(read, SUCCESS, "Letter classified").await;
     let write = "cases resolve M-1041 --expected-version 1 --reason private --log-file log";
     operator.expect(write, SUCCESS, "Resolved M-1041").await;
 
@@ -41,7 +41,8 @@ async fn the_log_records_requests_and_writes_but_no_token_and_no_body() {
     assert!(log.contains(r#"path="/events" outcome="200""#), "{log}");
     assert!(log.contains(r#"state="done""#), "{log}");
 
-    // The agent's events are in Russian, so a log that is all ASCII quotes none of them.
+    // The agent's events are in English, Russian and Chinese, and the log quotes none of them.
+    assert!(!log.contains("Letter"), "{log}");
     assert!(log.is_ascii(), "{log}");
     assert!(!log.contains(&operator.token), "{log}");
     assert!(!log.contains("private"), "{log}");

@@ -59,7 +59,7 @@ async fn login_tests_the_token_and_stores_it_privately_even_when_the_session_bus
     assert_eq!(stored_token_mode(&operator), OWNER_ONLY);
 
     fs::remove_file(operator.path("bus")).unwrap();
-    let agent_title = "Обработка почты";
+    let agent_title = "Mail processing";
     operator.expect("status", SUCCESS, agent_title).await;
 }
 

@@ -100,7 +100,7 @@ async fn a_read_only_hall_acknowledges_nothing_even_with_ack_saved() {
 async fn a_new_message_that_could_not_be_read_is_read_the_next_time() {
     let hall = TestHall::new().await;
     let before = hall.look_at("collab_1").await;
-    hall.add_message(COLLAB_1, "actor_林", "补充", "human");
+    hall.add_message(COLLAB_1, "actor_Support", "补充", "human");
     hall.add_event(COLLAB_1);
     hall.poll().await;
     let read_all = false;
