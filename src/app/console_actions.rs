@@ -97,7 +97,7 @@ impl App {
             quitting::warn_of_batch("Ctrl-C", &mut self.cx);
         } else if self.cx.state.status_line.notice().is_none() {
             self.cx
-                .info("Press Ctrl-C again to quit. Your drafts are saved");
+                .ask_again("Press Ctrl-C again to quit. Your drafts are saved");
         }
     }
 

@@ -118,6 +118,13 @@ impl Context {
         self.notify(Line::plain(text), NoticeLevel::Info);
     }
 
+    /// Asks for a second press of a key.
+    pub fn ask_again(&mut self, text: impl Into<String>) {
+        self.state
+            .status_line
+            .ask(text.into(), self.state.steady_now);
+    }
+
     /// Shows why the operator's last key did not work.
     pub fn error(&mut self, error: &Error) {
         self.notify(Line::error(error), NoticeLevel::Response);

@@ -96,6 +96,13 @@ impl<'a> EventLayout<'a> {
             sideways: 0,
         }
     }
+
+    /// Adds a column for the agents' names, which takes at most a quarter of the width.
+    pub fn add_agent_column(&mut self, state: &State) {
+        let name_widths = state.agents.iter().map(|agent| text::width(agent.name()));
+
+        self.agent_width = name_widths.max().unwrap_or(0).min(self.text_width / 4);
+    }
 }
 
 /// The line for a row of the scrollback, which is an event, a change or a marker between events.

@@ -41,7 +41,7 @@ pub fn warn_of_batch(key: &str, cx: &mut Context) {
     let unsent = text::count(cx.state.outbox.waiting_count(), "write");
     let started_count = cx.state.outbox.pending.len();
 
-    cx.info(format!(
+    cx.ask_again(format!(
         "A batch is running. Press {key} again to quit, with {unsent} not sent and \
          {started_count} left in the outbox"
     ));
@@ -55,11 +55,11 @@ pub fn quit_unless_busy(cx: &mut Context) {
     if cx.state.outbox.waiting_count() > 0 {
         warn_of_batch(&key, cx);
     } else if !cx.state.outbox.pending.is_empty() {
-        cx.info(format!(
+        cx.ask_again(format!(
             "A write is being sent. Press {key} again to quit and leave it in the outbox"
         ));
     } else if cx.state.chat.is_answering {
-        cx.info(format!(
+        cx.ask_again(format!(
             "Eva is still answering. Press {key} again to quit and cut her answer short"
         ));
     } else {

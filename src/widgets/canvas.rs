@@ -13,6 +13,9 @@ use crate::text;
 
 /// The room between a panel's outer edge and its content: the border, and a space at each side.
 const PANEL_MARGIN: Margin = Margin::new(2, 1);
+/// The columns and the rows that a panel takes besides its content.
+pub const FRAME_COLUMNS: usize = 2 * PANEL_MARGIN.horizontal as usize;
+pub const FRAME_ROWS: usize = 2 * PANEL_MARGIN.vertical as usize;
 const ONE_COLUMN_MARGIN: Margin = Margin::new(1, 0);
 
 /// What a click on a part of the screen selects.
@@ -247,8 +250,12 @@ impl<'a> Canvas<'a> {
     }
 }
 
+/// The width of the content of a panel that fills `area`.
+pub fn content_width(area: Rect) -> u16 {
+    area.width.saturating_sub(2 * PANEL_MARGIN.horizontal)
+}
+
 /// The width for a dialog's content: `wanted`, or less if the dialog would not fit in `within`.
 pub fn dialog_width(within: Rect, wanted: u16) -> u16 {
-    let widest = within.width.saturating_sub(2 * PANEL_MARGIN.horizontal);
-    wanted.min(widest)
+    wanted.min(content_width(within))
 }

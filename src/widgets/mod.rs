@@ -14,7 +14,7 @@ mod theme;
 
 pub use self::{
     area::{saturating_u16, split_bottom, split_left, split_top},
-    canvas::{Canvas, ClickTarget, dialog_width},
+    canvas::{Canvas, ClickTarget, FRAME_COLUMNS, FRAME_ROWS, content_width, dialog_width},
     key::Key,
     line::{Line, wrap},
     scroll::{Motion, Scroll},

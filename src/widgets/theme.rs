@@ -248,6 +248,42 @@ mod tests {
         }
     }
 
+    /// The relative luminance, as WCAG defines it, of a colour of the palette's cube or its greys.
+    fn luminance(colour: Option<Color>) -> f64 {
+        const CUBE_LEVELS: [u8; 6] = [0, 95, 135, 175, 215, 255];
+
+        let levels = match colour {
+            Some(Color::Indexed(index @ 232..)) => [8 + 10 * (index - 232); 3],
+            Some(Color::Indexed(index @ 16..)) => {
+                [36, 6, 1].map(|step| CUBE_LEVELS[usize::from((index - 16) / step % 6)])
+            }
+            other => panic!("the terminal decides how {other:?} looks"),
+        };
+        let [red, green, blue] = levels.map(|level| match level {
+            0..=10 => f64::from(level) / 255.0 / 12.92,
+            _ => ((f64::from(level) / 255.0 + 0.055) / 1.055).powf(2.4),
+        });
+
+        0.2126 * red + 0.7152 * green + 0.0722 * blue
+    }
+
+    #[test]
+    fn the_dark_and_light_themes_have_the_contrast_that_wcag_asks_for() {
+        for name in ["dark", "light"] {
+            let theme = Theme::built_in(name).unwrap();
+
+            for role in theme.styles.keys() {
+                let style = theme.style(*role);
+                let text = luminance(style.fg) + 0.05;
+                let background = luminance(style.bg) + 0.05;
+
+                let contrast = text.max(background) / text.min(background);
+                let least = if *role == Role::Border { 3.0 } else { 4.5 };
+                assert!(contrast >= least, "{name}, {role:?}: {contrast:.1}");
+            }
+        }
+    }
+
     #[test]
     fn the_mono_theme_has_no_colour() {
         let theme = Theme::built_in("mono").unwrap();

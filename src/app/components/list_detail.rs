@@ -1,8 +1,8 @@
 //! A list with a filter, and the detail of the selected row beside it.
 //!
 //! This handles what all such lists have in common: the filter's keys, which side has the focus,
-//! scrolling and the raw view. The rows and the selection stay with the owner, because each kind of
-//! row has its own identity.
+//! how they share the room, scrolling and the raw view. The rows and the selection stay with the
+//! owner, because each kind of row has its own identity.
 
 use ratatui::layout::{Constraint, Layout, Rect};
 
@@ -13,13 +13,32 @@ use crate::{
         state::State,
     },
     widgets::{
-        Canvas, Line, Motion, Scroll, TextField,
+        Canvas, FRAME_COLUMNS, FRAME_ROWS, Line, Motion, Scroll, TextField, split_left, split_top,
         table::{Column, Table},
     },
 };
 
 /// On a narrower screen, the list stands above its detail.
 pub const SIDE_BY_SIDE_WIDTH: u16 = 110;
+
+/// Above its detail, a list that is long enough shows at least this many rows.
+pub const ROWS_IN_VIEW: usize = 12;
+
+/// The least width of a detail's panel beside the list, without the focus and with it.
+const MIN_DETAIL_WIDTH: usize = 44;
+const READING_WIDTH: usize = 72;
+/// The least height of a detail's panel below the list.
+const MIN_DETAIL_HEIGHT: usize = FRAME_ROWS + 1;
+
+/// The room that a list needs to show everything. It must not depend on the selection, or the
+/// panels would move with it.
+#[derive(Clone, Copy)]
+pub struct ListSize {
+    pub width: usize,
+    pub rows: usize,
+    /// The column titles and any notes.
+    pub header_rows: usize,
+}
 
 /// The view state of a list and its detail.
 #[derive(Default)]
@@ -121,6 +140,50 @@ impl ListDetail {
         self.list_scroll.move_selection(selected, length, motion)
     }
 
+    /// The areas of the list and of the detail. On a narrow screen, a detail that is being read
+    /// takes all the room, and the list has none.
+    pub fn areas(&self, area: Rect, list: ListSize) -> (Option<Rect>, Rect) {
+        let (list_area, detail_area) = if area.width >= SIDE_BY_SIDE_WIDTH {
+            split_left(area, self.list_width(area.width.into(), list))
+        } else if self.is_detail_focused && list.rows > 0 {
+            return (None, area);
+        } else {
+            split_top(area, self.list_height(area.height.into(), list))
+        };
+
+        (Some(list_area), detail_area)
+    }
+
+    /// Beside its detail, the list has half of the width, and more if it would be cut.
+    fn list_width(&self, width: usize, list: ListSize) -> usize {
+        let least_detail = if self.is_detail_focused {
+            READING_WIDTH
+        } else {
+            MIN_DETAIL_WIDTH
+        };
+        let widest = width - least_detail.max(width * 3 / 10);
+
+        let wanted = list.width.saturating_add(FRAME_COLUMNS);
+        wanted.max(width / 2).min(widest)
+    }
+
+    /// Above its detail, a long list has most of the height, and a short one leaves what it can.
+    fn list_height(&self, height: usize, list: ListSize) -> usize {
+        let most_rows = ROWS_IN_VIEW.max(height / 2);
+
+        // The list keeps its size while typing changes its rows. An empty one has to say why.
+        let rows = if self.is_typing() || list.rows == 0 {
+            most_rows
+        } else {
+            list.rows.min(most_rows)
+        };
+        let filter_rows = usize::from(self.filter.is_in_use());
+
+        let wanted = FRAME_ROWS + list.header_rows + rows + filter_rows;
+        let tallest = height.saturating_sub(MIN_DETAIL_HEIGHT);
+        wanted.max(height * 2 / 5).min(tallest)
+    }
+
     /// Draws the list's frame and its filter, and returns the area that is left for the rows.
     pub fn draw_list_panel(
         &self,
@@ -151,7 +214,7 @@ impl ListDetail {
     }
 }
 
-/// The areas of a list and its detail. The list takes `list_percent` of the room.
+/// The areas of two panels with fixed shares. The first takes `list_percent` of the room.
 pub fn split(area: Rect, list_percent: u16) -> [Rect; 2] {
     let shares = [Constraint::Percentage(list_percent), Constraint::Fill(1)];
 
@@ -182,6 +245,40 @@ pub fn follow_selection<T>(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    const SMALL: Rect = Rect::new(0, 0, 80, 20);
+    const LARGE: Rect = Rect::new(0, 0, 200, 46);
+
+    fn list_area(area: Rect, width: usize, rows: usize) -> Rect {
+        let size = ListSize {
+            width,
+            rows,
+            header_rows: 1,
+        };
+
+        let (list_area, _) = ListDetail::default().areas(area, size);
+        list_area.unwrap()
+    }
+
+    #[test]
+    fn a_list_beside_its_detail_is_as_wide_as_its_rows() {
+        assert_eq!(list_area(LARGE, 120, 5).width, 124);
+    }
+
+    #[test]
+    fn the_widest_list_leaves_room_for_its_detail() {
+        assert_eq!(list_area(LARGE, usize::MAX, 5).width, 140);
+    }
+
+    #[test]
+    fn a_long_list_has_most_of_a_small_screen() {
+        assert_eq!(list_area(SMALL, 60, 500).height, 15);
+    }
+
+    #[test]
+    fn a_short_list_leaves_most_of_a_small_screen_to_its_detail() {
+        assert_eq!(list_area(SMALL, 60, 2).height, 8);
+    }
 
     fn selection_after_b_in(new_rows: &[char]) -> Option<char> {
         let new_position = |old: &char| new_rows.iter().position(|new| new == old);

@@ -3,6 +3,8 @@
 pub mod filter_bar;
 pub mod form_editor;
 pub mod list_detail;
+pub mod narrowed_list;
+pub mod newest_events;
 pub mod path_completer;
 pub mod recall;
 pub mod record_list;

@@ -6,15 +6,13 @@ use crate::{
     app::{
         broadcast::Broadcast,
         component::Component,
+        components::narrowed_list::NarrowedList,
         context::Context,
         keys::{Action, KeyBinding, KeyContext},
         state::State,
     },
     model::ids::AgentId,
-    widgets::{
-        Canvas, Line, Role, Scroll, TextField, dialog_width, split_top,
-        table::{Column, Table},
-    },
+    widgets::{Canvas, Line, Role, TextField, dialog_width, table::Column},
 };
 
 const WIDTH: u16 = 66;
@@ -96,10 +94,7 @@ impl PaletteEntry {
 /// Lists the actions that were available when it was opened, and the agents' commands.
 pub struct Palette {
     entries: Vec<PaletteEntry>,
-    field: TextField,
-    /// A position among the entries that match.
-    selected: usize,
-    scroll: Scroll,
+    list: NarrowedList,
     is_closed: bool,
 }
 
@@ -118,9 +113,7 @@ impl Palette {
 
         Self {
             entries,
-            field: TextField::line(""),
-            selected: 0,
-            scroll: Scroll::default(),
+            list: NarrowedList::default(),
             is_closed: false,
         }
     }
@@ -128,7 +121,7 @@ impl Palette {
     /// The entries that have every typed word. Those that start with the typed text come first, so
     /// that `:q` quits. Only an agent's whole name goes before them.
     fn matches(&self) -> Vec<&PaletteEntry> {
-        let typed = self.field.text().trim().to_lowercase();
+        let typed = self.list.typed().to_lowercase();
 
         let mut matches: Vec<&PaletteEntry> = self
             .entries
@@ -142,7 +135,7 @@ impl Palette {
     }
 
     fn run_selected(&mut self, cx: &mut Context) {
-        if let Some(entry) = self.matches().get(self.selected) {
+        if let Some(entry) = self.matches().get(self.list.selected) {
             cx.broadcast(entry.broadcast());
             self.is_closed = true;
         }
@@ -198,12 +191,7 @@ impl Component for Palette {
 
     fn on_action(&mut self, action: Action, cx: &mut Context) {
         match action {
-            Action::Move(motion) => {
-                let match_count = self.matches().len();
-                self.selected = self
-                    .scroll
-                    .move_selection(self.selected, match_count, motion);
-            }
+            Action::Move(motion) => self.list.move_selection(motion, self.matches().len()),
             Action::Confirm => self.run_selected(cx),
             Action::Back => self.is_closed = true,
             _ => {}
@@ -211,11 +199,11 @@ impl Component for Palette {
     }
 
     fn field(&mut self) -> Option<&mut TextField> {
-        Some(&mut self.field)
+        Some(&mut self.list.field)
     }
 
     fn on_field_changed(&mut self, _: &mut Context) {
-        self.selected = 0;
+        self.list.on_field_changed();
     }
 
     fn is_closed(&self) -> bool {
@@ -224,24 +212,15 @@ impl Component for Palette {
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, _: &State) {
         let inner = canvas.dialog(area, "Commands", dialog_width(area, WIDTH), HEIGHT);
-        let (field_area, list_area) = split_top(inner, 1);
+        let list_area = self.list.draw_field(canvas, inner, ": ");
 
         let matches = self.matches();
         let columns = [Column::flexible(""), Column::fixed("", KEY_WIDTH)];
-        let table = Table {
-            columns: &columns,
-            length: matches.len(),
-            selected: Some(self.selected),
-            focused: true,
-            scroll: &self.scroll,
-        };
+        let table = self.list.table(&columns, matches.len());
         table.draw(canvas, list_area, |row| matches[row].cells());
 
         if matches.is_empty() {
             canvas.paragraph(list_area, &[Line::muted("  No command matches")]);
         }
-
-        let label = Line::new(Role::Key, ": ");
-        self.field.draw_labelled(canvas, field_area, &label, true);
     }
 }

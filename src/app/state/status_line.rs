@@ -26,15 +26,23 @@ pub struct Notice {
     shown_at: Timestamp,
 }
 
+impl Notice {
+    fn has_been_read(&self, now: Timestamp) -> bool {
+        time::millis_between(self.shown_at, now) > READING_TIME_MS
+    }
+}
+
 /// Holds the newest notice, if it has not disappeared yet.
 #[derive(Default)]
 pub struct StatusLine {
     notice: Option<Notice>,
+    /// Asks for a second press of a key. It covers the notice, so that no success hides it.
+    question: Option<Notice>,
 }
 
 impl StatusLine {
     pub fn notice(&self) -> Option<&Notice> {
-        self.notice.as_ref()
+        self.question.as_ref().or(self.notice.as_ref())
     }
 
     pub fn has_alert(&self) -> bool {
@@ -42,6 +50,11 @@ impl StatusLine {
     }
 
     pub fn show(&mut self, line: Line, level: NoticeLevel, now: Timestamp) {
+        // A failure may change the operator's answer.
+        if level == NoticeLevel::Alert {
+            self.question = None;
+        }
+
         self.notice = Some(Notice {
             line,
             level,
@@ -49,24 +62,37 @@ impl StatusLine {
         });
     }
 
+    /// Shows a request to press a key again, until the next key or until it has been read.
+    pub fn ask(&mut self, text: String, now: Timestamp) {
+        self.question = Some(Notice {
+            line: Line::plain(text),
+            level: NoticeLevel::Info,
+            shown_at: now,
+        });
+    }
+
     pub fn on_key(&mut self, now: Timestamp) {
-        if !self.has_alert() || self.has_had_reading_time(now) {
-            self.notice = None;
-        }
+        self.question = None;
+        self.notice
+            .take_if(|notice| notice.level != NoticeLevel::Alert || notice.has_been_read(now));
     }
 
     pub fn on_tick(&mut self, now: Timestamp) {
-        if self.level() == Some(NoticeLevel::Info) && self.has_had_reading_time(now) {
-            self.notice = None;
+        // The time to read a notice begins when no question covers it.
+        if let Some(question) = &self.question {
+            if question.has_been_read(now) {
+                self.question = None;
+            }
+            if let Some(notice) = &mut self.notice {
+                notice.shown_at = now;
+            }
         }
+
+        self.notice
+            .take_if(|notice| notice.level == NoticeLevel::Info && notice.has_been_read(now));
     }
 
     fn level(&self) -> Option<NoticeLevel> {
-        self.notice().map(|notice| notice.level)
-    }
-
-    fn has_had_reading_time(&self, now: Timestamp) -> bool {
-        self.notice()
-            .is_some_and(|notice| time::millis_between(notice.shown_at, now) > READING_TIME_MS)
+        self.notice.as_ref().map(|notice| notice.level)
     }
 }

@@ -267,6 +267,19 @@ fn choosing_a_chat_from_the_list_loads_its_history() {
 }
 
 #[test]
+fn a_success_waits_until_the_request_for_a_second_press_has_been_read() {
+    let (mut app, _) = app_with_running_turn();
+    app.keys("<Alt-1>q");
+
+    app.console.cx.report(&Ok("Saved the file".to_owned()));
+    app.see("Press q again");
+
+    app.wait(6000);
+    app.send(Message::Tick);
+    app.see("Saved the file");
+}
+
+#[test]
 fn quitting_during_a_turn_needs_a_second_press() {
     let (mut app, _) = app_with_running_turn();
 

@@ -235,6 +235,22 @@ fn the_events_around_a_change_are_loaded_when_it_is_gone_to() {
 }
 
 #[test]
+fn a_jump_stays_in_the_middle_while_another_agents_events_are_loaded() {
+    let mut app = TestApp::with_long_history("");
+    receive_change(&mut app, events_past::time_of(3600));
+    app.keys("[");
+    app.see("all agents");
+
+    app.keys("p");
+    for _ in 0..2 {
+        app.serve_oldest_stretch();
+        app.screen();
+    }
+
+    app.see_in_the_middle("Settings changed");
+}
+
+#[test]
 fn a_bookmark_in_the_past_is_loaded_again() {
     let mut app = TestApp::with_long_history("");
     app.keys("t03:00<Enter>");

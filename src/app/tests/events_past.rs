@@ -105,6 +105,18 @@ impl TestApp {
         self.reply_to::<ReadStretch>(id, Ok(stretch_at(query.place)));
     }
 
+    /// Answers the request for history that was made first.
+    pub fn serve_oldest_stretch(&mut self) {
+        let position = self
+            .effects
+            .iter()
+            .position(is_query_of_type::<ReadStretch>);
+        let oldest = self.effects.remove(position.unwrap());
+        self.effects.push(oldest);
+
+        self.serve_one_stretch();
+    }
+
     /// Answers requests for history until there are no more.
     pub fn serve_history(&mut self) {
         while self.is_reading_history() {

@@ -86,6 +86,30 @@ fn a_small_terminal_lists_twelve_agents_worst_first() {
 }
 
 #[test]
+fn a_wide_screen_has_the_newest_events_beside_the_causes() {
+    let mut app = TestApp::with_long_history("");
+    app.size = (200, 50);
+
+    app.keys("1");
+
+    app.see("Open cases by cause");
+    app.see("event-36000.");
+}
+
+#[test]
+fn the_focused_panel_of_a_small_dashboard_gets_more_rows() {
+    let mut app = fleet();
+    let cases = (0..20).map(|number| case(&format!("N{number}"), 1, 0));
+    app.set_queue(AgentId::at(11), Ok(cases.collect()));
+
+    app.keys("<Enter>");
+    app.see("Title of N6");
+
+    app.keys("<Tab>");
+    app.see_nothing_of("Title of N6");
+}
+
+#[test]
 fn the_first_screen_says_what_is_wrong() {
     fleet().see("vanished: connection refused");
 }

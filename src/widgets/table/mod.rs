@@ -25,9 +25,12 @@ const POINTER_WIDTH: usize = NO_POINTER.len();
 #[derive(Clone)]
 pub struct Column {
     title: String,
-    /// `None` for a flexible column. A column whose width is 0 is hidden.
-    width: Option<usize>,
-    is_optional: bool,
+    /// The width that the column asks for. A fixed column whose width is 0 is hidden.
+    width: usize,
+    /// A flexible column gets what the others leave, whatever it asks for.
+    is_flexible: bool,
+    /// The column is hidden if it would leave the flexible column less than this.
+    must_leave: Option<usize>,
 }
 
 impl Column {
@@ -35,8 +38,9 @@ impl Column {
     pub fn fixed(title: &str, width: usize) -> Self {
         Self {
             title: title.to_owned(),
-            width: Some(width.max(text::width(title))),
-            is_optional: false,
+            width: width.max(text::width(title)),
+            is_flexible: false,
+            must_leave: None,
         }
     }
 
@@ -57,19 +61,32 @@ impl Column {
 
     /// A column that takes the width that the others leave.
     pub fn flexible(title: &str) -> Self {
+        Self::fixed(title, 0).stretched()
+    }
+
+    /// Makes the column flexible. Its width then counts only for [`wanted_width`].
+    pub fn stretched(self) -> Self {
         Self {
-            title: title.to_owned(),
-            width: None,
-            is_optional: false,
+            is_flexible: true,
+            ..self
         }
     }
 
     /// Lets the column be hidden when the table is narrow.
     pub fn optional(self) -> Self {
+        self.only_if_it_leaves(MIN_FLEXIBLE_WIDTH)
+    }
+
+    /// Hides the column if the flexible column would otherwise be narrower than `width`.
+    pub fn only_if_it_leaves(self, width: usize) -> Self {
         Self {
-            is_optional: true,
+            must_leave: Some(width),
             ..self
         }
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
     }
 
     /// Hides the column unless `is_shown`. Each row must still have a cell for it.
@@ -168,26 +185,32 @@ impl Table<'_> {
         let mut widths: Vec<usize> = self
             .columns
             .iter()
-            .map(|column| column.width.unwrap_or(0))
+            .map(|column| if column.is_flexible { 0 } else { column.width })
             .collect();
 
         // Optional columns are hidden from the right.
         for (index, column) in self.columns.iter().enumerate().rev() {
-            if column.is_optional && total_width(&widths) + MIN_FLEXIBLE_WIDTH > room {
+            if let Some(flexible_width) = column.must_leave
+                && total_width(&widths) + flexible_width > room
+            {
                 widths[index] = 0;
             }
         }
 
-        let flexible_index = self
-            .columns
-            .iter()
-            .position(|column| column.width.is_none());
+        let flexible_index = self.columns.iter().position(|column| column.is_flexible);
         if let Some(index) = flexible_index {
             widths[index] = room.saturating_sub(total_width(&widths));
         }
 
         widths
     }
+}
+
+/// The width of a table in which each column has the width that it asks for.
+pub fn wanted_width(column_widths: impl IntoIterator<Item = usize>) -> usize {
+    let widths: Vec<usize> = column_widths.into_iter().collect();
+
+    POINTER_WIDTH + total_width(&widths).saturating_sub(GAP)
 }
 
 /// The room that the visible columns take, each with its gap.

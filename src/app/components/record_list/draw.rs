@@ -6,21 +6,41 @@ use ratatui::layout::Rect;
 
 use super::{RecordList, table::RecordTable};
 use crate::{
-    app::{chrome, components::list_detail, state::State},
+    app::{chrome, components::list_detail::ListSize, state::State},
     model::list::PAGE_SIZE,
-    widgets::{Canvas, Line, Role, document},
+    widgets::{Canvas, Line, Role, content_width, document, wrap},
     workflows::records,
 };
 
-/// The list's share of the room.
-const LIST_PERCENT: u16 = 60;
-
 impl RecordList {
     pub fn draw(&self, canvas: &mut Canvas, area: Rect, title: &str, state: &State) {
-        let [list_area, detail_area] = list_detail::split(area, LIST_PERCENT);
+        let dialect = state.agents[self.agent].dialect();
+        let first_page = self.all().iter().take(PAGE_SIZE).map(|record| &record.json);
+        let column_mismatch = records::column_mismatch(&self.declared_columns, first_page, dialect);
+
+        let columns = if self.declared_columns.is_empty() || column_mismatch.is_some() {
+            Cow::Owned(records::inferred_columns(self.all(), dialect))
+        } else {
+            Cow::Borrowed(&self.declared_columns)
+        };
+        let table = RecordTable::new(self, &columns, dialect, &state.zone);
+
+        let mut notes = self.notes();
+        notes.extend(column_mismatch.as_ref().map(Line::error));
+
+        let size = ListSize {
+            width: table.wanted_width(),
+            rows: self.rows.len(),
+            header_rows: 1 + wrap(&notes, content_width(area)).len(),
+        };
+        let (list_area, detail_area) = self.list_detail.areas(area, size);
 
         self.draw_detail(canvas, detail_area);
-        self.draw_list(canvas, list_area, title, state);
+        if let Some(list_area) = list_area {
+            let inner = self.draw_list_panel(canvas, list_area, title, state);
+            let table_area = canvas.paragraph(inner, &notes);
+            table.draw(canvas, table_area);
+        }
     }
 
     fn draw_detail(&self, canvas: &mut Canvas, area: Rect) {
@@ -39,44 +59,25 @@ impl RecordList {
         canvas.scrolled(inner, &lines, &self.list_detail.detail_scroll);
     }
 
-    fn draw_list(&self, canvas: &mut Canvas, area: Rect, title: &str, state: &State) {
+    /// Returns the area that is left for the notes and the rows.
+    fn draw_list_panel(&self, canvas: &mut Canvas, area: Rect, title: &str, state: &State) -> Rect {
         let mut title = chrome::panel_title(self.title_with_count(title), &self.records);
         if self.has_marks() {
             title = title.and(Role::Key, format!(" · {} marked", self.marks.len()));
         }
 
-        let inner = self
-            .list_detail
-            .draw_list_panel(canvas, area, &title, state);
+        self.list_detail
+            .draw_list_panel(canvas, area, &title, state)
+    }
 
-        let dialect = state.agents[self.agent].dialect();
-        let first_page = self.all().iter().take(PAGE_SIZE).map(|record| &record.json);
-        let column_mismatch = records::column_mismatch(&self.declared_columns, first_page, dialect);
-
+    /// Why rows are missing, if any are.
+    fn notes(&self) -> Vec<Line> {
         let mut notes = chrome::loading_or_error(&self.records);
         if notes.is_empty() && self.rows.is_empty() {
             notes.push(Line::muted(self.why_empty()));
         }
-        if let Some(error) = &column_mismatch {
-            notes.push(Line::error(error));
-        }
-        let table_area = canvas.paragraph(inner, &notes);
 
-        if self.rows.is_empty() {
-            return;
-        }
-        let columns = if self.declared_columns.is_empty() || column_mismatch.is_some() {
-            Cow::Owned(records::inferred_columns(self.all(), dialect))
-        } else {
-            Cow::Borrowed(&self.declared_columns)
-        };
-        let table = RecordTable {
-            list: self,
-            columns: &columns,
-            dialect,
-            zone: &state.zone,
-        };
-        table.draw(canvas, table_area);
+        notes
     }
 
     /// For example `Jobs · 3 of 100+`: 3 records pass the filter, 100 were read, and more remain.

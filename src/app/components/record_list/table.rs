@@ -1,5 +1,7 @@
 //! Lays out a record list's rows as a table: the columns' widths, and the look of each cell.
 
+use std::sync::Arc;
+
 use jiff::tz::TimeZone;
 use ratatui::layout::Rect;
 use unicode_segmentation::UnicodeSegmentation;
@@ -26,17 +28,52 @@ const MARK_COLUMN_ROOM: usize = 3;
 
 /// What is needed to draw a list's rows in one frame.
 pub struct RecordTable<'a> {
-    pub list: &'a RecordList,
-    pub columns: &'a [ViewColumn],
-    pub dialect: &'a Dialect,
-    pub zone: &'a TimeZone,
+    list: &'a RecordList,
+    columns: &'a [ViewColumn],
+    dialect: &'a Dialect,
+    zone: &'a TimeZone,
+    /// The width of each column's title, or of its widest text on the list's first page.
+    first_page_widths: Vec<usize>,
 }
 
-impl RecordTable<'_> {
+impl<'a> RecordTable<'a> {
+    pub fn new(
+        list: &'a RecordList,
+        columns: &'a [ViewColumn],
+        dialect: &'a Dialect,
+        zone: &'a TimeZone,
+    ) -> Self {
+        let mut table = Self {
+            list,
+            columns,
+            dialect,
+            zone,
+            first_page_widths: columns
+                .iter()
+                .map(|column| text::width(&column.title))
+                .collect(),
+        };
+
+        table.first_page_widths = table.widened_for(list.all().iter().take(PAGE_SIZE));
+        table
+    }
+
+    /// The width at which nothing on the first page is cut, even once records are marked.
+    pub fn wanted_width(&self) -> usize {
+        table::wanted_width(self.first_page_widths.iter().copied()) + MARK_COLUMN_ROOM
+    }
+
     pub fn draw(&self, canvas: &mut Canvas, area: Rect) {
         let list = self.list;
+        if list.rows.is_empty() {
+            return;
+        }
 
-        let wanted_widths = self.columns.iter().map(|column| self.wanted_width(column));
+        // A list may be long, so only the rows near the selection are measured too.
+        let first_nearby = list.selected_row.saturating_sub(NEARBY_ROWS);
+        let nearby_rows = list.rows.iter().skip(first_nearby).take(2 * NEARBY_ROWS);
+        let wanted_widths = self.widened_for(nearby_rows);
+
         let mut room = usize::from(area.width);
         let mut table_columns = Vec::new();
         if list.has_marks() {
@@ -44,7 +81,7 @@ impl RecordTable<'_> {
             table_columns.push(Column::fixed("", 1));
         }
 
-        let widths = table::share_width(wanted_widths.collect(), room);
+        let widths = table::share_width(wanted_widths, room);
         for (column, &width) in self.columns.iter().zip(&widths) {
             table_columns.push(Column::fixed(&text::clip(&column.title, width), width));
         }
@@ -55,20 +92,17 @@ impl RecordTable<'_> {
         table.draw(canvas, area, |row| self.row_cells(&list.rows[row], &widths));
     }
 
-    /// The width of the column's widest text. A list may be long, so only its first page and the
-    /// rows near the selection are measured.
-    fn wanted_width(&self, column: &ViewColumn) -> usize {
-        let list = self.list;
-        let first_page = list.all().iter().take(PAGE_SIZE);
-        let first_nearby = list.selected_row.saturating_sub(NEARBY_ROWS);
-        let nearby_rows = list.rows.iter().skip(first_nearby).take(2 * NEARBY_ROWS);
+    /// The widths of the first page, each widened to hold the texts of these records.
+    fn widened_for(&self, records: impl Iterator<Item = &'a Arc<Record>>) -> Vec<usize> {
+        let mut widths = self.first_page_widths.clone();
 
-        let mut widest = text::width(&column.title);
-        for record in first_page.chain(nearby_rows) {
-            widest = widest.max(text::width(&self.cell_text(record, column)));
+        for record in records {
+            for (column, width) in self.columns.iter().zip(&mut widths) {
+                *width = text::width(&self.cell_text(record, column)).max(*width);
+            }
         }
 
-        widest
+        widths
     }
 
     fn cell_text(&self, record: &Record, column: &ViewColumn) -> String {

@@ -1,5 +1,7 @@
 //! Draws the four panels of the Agent tab.
 
+use std::sync::Arc;
+
 use ratatui::layout::{Constraint, Layout, Rect};
 use serde_json::Value;
 
@@ -7,7 +9,7 @@ use super::{AgentPane, Panel, current_agent};
 use crate::{
     app::{
         chrome,
-        components::list_detail::{self, SIDE_BY_SIDE_WIDTH},
+        components::{list_detail::SIDE_BY_SIDE_WIDTH, newest_events},
         event_line,
         state::{State, agents::AgentState},
     },
@@ -15,45 +17,85 @@ use crate::{
     model::{case::Case, event::StreamState},
     time,
     widgets::{
-        Canvas, Line, Role, document,
-        table::{Column, Table},
+        Canvas, FRAME_COLUMNS, FRAME_ROWS, Line, Role, content_width, document, split_left,
+        split_top,
+        table::{self, Column, Table},
+        wrap,
     },
 };
 
-/// The manifest and the status take two fifths of the height, up to this many rows.
-const MOST_TOP_ROWS: u16 = 14;
 /// How the manifest and the status share the width.
 const TOP_COLUMNS: [Constraint; 2] = [Constraint::Fill(9), Constraint::Fill(11)];
-/// The share of the cases when they stand beside the events, and when they stand above them.
-const CASES_PERCENT_BESIDE: u16 = 40;
-const CASES_PERCENT_ABOVE: u16 = 45;
+/// The cases' panel has room for this many rows, in which it may have to say why it has no cases.
+const LEAST_CASE_ROWS: usize = 3;
 
-/// Measuring every label of a long queue would slow each frame down.
-const MEASURED_LABELS: usize = 50;
+/// Measuring every case of a long queue would slow each frame down.
+const MEASURED_CASES: usize = 50;
 const MOST_LABEL_WIDTH: usize = 20;
+const MOST_TITLE_WIDTH: usize = 100;
 const AGE_WIDTH: usize = 3;
 
+// Sharing the room. Each panel gets what its content needs, and the focused one is served first.
 impl AgentPane {
     pub(super) fn draw_panels(&self, canvas: &mut Canvas, area: Rect, state: &State) {
-        let top_rows = (area.height * 2 / 5).min(MOST_TOP_ROWS);
-        let rows = [Constraint::Length(top_rows), Constraint::Fill(1)];
-        let [top, bottom] = Layout::vertical(rows).areas(area);
+        let agent = current_agent(state);
 
-        let cases_percent = if area.width >= SIDE_BY_SIDE_WIDTH {
-            CASES_PERCENT_BESIDE
-        } else {
-            CASES_PERCENT_ABOVE
-        };
-        let [manifest, status] = Layout::horizontal(TOP_COLUMNS).areas(top);
-        let [cases, events] = list_detail::split(bottom, cases_percent);
+        let [manifest_column, status_column] = Layout::horizontal(TOP_COLUMNS).areas(area);
+        let manifest = wrap(&self.manifest_lines(agent), content_width(manifest_column));
+        let status = wrap(&self.status_lines(agent), content_width(status_column));
 
-        self.draw_manifest(canvas, manifest, state);
-        self.draw_status(canvas, status, current_agent(state));
-        self.draw_cases(canvas, cases, state);
-        self.draw_events(canvas, events, state);
+        let top_height = self.top_height(area, manifest.len().max(status.len()));
+        let (top, bottom) = split_top(area, top_height);
+        let (cases_area, events_area) = self.split_bottom_panels(bottom, agent);
+
+        self.draw_manifest(canvas, manifest_column.intersection(top), &manifest, state);
+        self.draw_status(canvas, status_column.intersection(top), &status, agent);
+        self.draw_cases(canvas, cases_area, state);
+        self.draw_events(canvas, events_area, state);
     }
 
-    fn draw_manifest(&self, canvas: &mut Canvas, area: Rect, state: &State) {
+    /// The height of the manifest's and the status's panels, the longer of which has these rows.
+    fn top_height(&self, tab: Rect, content_rows: usize) -> usize {
+        let height = usize::from(tab.height);
+        let has_focus = matches!(self.focus, Panel::Manifest | Panel::Status);
+
+        let tallest = if has_focus {
+            height * 3 / 5
+        } else if tab.width >= SIDE_BY_SIDE_WIDTH {
+            height * 2 / 5
+        } else {
+            height * 3 / 10
+        };
+
+        (content_rows + FRAME_ROWS).min(tallest)
+    }
+
+    /// The areas of the cases and of the events.
+    fn split_bottom_panels(&self, bottom: Rect, agent: &AgentState) -> (Rect, Rect) {
+        let cases = agent.queue.cases();
+
+        if bottom.width >= SIDE_BY_SIDE_WIDTH {
+            let width = usize::from(bottom.width);
+            let wanted = table::wanted_width(case_columns(cases).iter().map(Column::width));
+
+            return split_left(bottom, (wanted + FRAME_COLUMNS).clamp(width / 4, width / 2));
+        }
+
+        let height = usize::from(bottom.height);
+        let tallest = match self.focus {
+            Panel::Cases => height * 2 / 3,
+            Panel::Events => height * 2 / 5,
+            Panel::Manifest | Panel::Status => height / 2,
+        };
+        let wanted = cases.len().max(LEAST_CASE_ROWS) + FRAME_ROWS;
+
+        split_top(bottom, wanted.min(tallest))
+    }
+}
+
+// The panels.
+impl AgentPane {
+    fn draw_manifest(&self, canvas: &mut Canvas, area: Rect, rows: &[Line], state: &State) {
         let agent = current_agent(state);
 
         let mut title = format!("Manifest · {}", agent.name());
@@ -64,18 +106,26 @@ impl AgentPane {
         let title = chrome::panel_title(title, &agent.info);
         let inner = canvas.panel(area, &title, self.focus == Panel::Manifest);
 
+        canvas.scrolled_rows(inner, rows, &self.manifest_scroll);
+    }
+
+    fn manifest_lines(&self, agent: &AgentState) -> Vec<Line> {
         let mut lines = chrome::loading_or_error(&agent.info);
         match &agent.info.value {
             Some(info) if self.shows_raw => lines.extend(document::raw(&info.json)),
             _ => lines.extend(manifest_summary(agent)),
         }
 
-        canvas.scrolled(inner, &lines, &self.manifest_scroll);
+        lines
     }
 
-    fn draw_status(&self, canvas: &mut Canvas, area: Rect, agent: &AgentState) {
+    fn draw_status(&self, canvas: &mut Canvas, area: Rect, rows: &[Line], agent: &AgentState) {
         let inner = canvas.panel(area, &status_title(agent), self.focus == Panel::Status);
 
+        canvas.scrolled_rows(inner, rows, &self.status_scroll);
+    }
+
+    fn status_lines(&self, agent: &AgentState) -> Vec<Line> {
         // If the agent cannot be reached at all, the manifest's panel already says why.
         let mut lines = Vec::new();
         if agent.info.error.is_none() {
@@ -91,7 +141,7 @@ impl AgentPane {
             status => lines.extend(document::fields(&status)),
         }
 
-        canvas.scrolled(inner, &lines, &self.status_scroll);
+        lines
     }
 
     /// The agent's status, with the details of its readiness added under `(ready)`.
@@ -100,9 +150,6 @@ impl AgentPane {
         let Some(readiness) = &agent.readiness.value else {
             return status;
         };
-        if !status.is_object() {
-            return status;
-        }
 
         // The title already says "ready", so the field that says the same is left out.
         let mut details = readiness.json.clone();
@@ -113,8 +160,15 @@ impl AgentPane {
         let has_fields = json::leaves(&details)
             .iter()
             .any(|(path, _)| !path.0.is_empty());
-        if has_fields {
-            status["(ready)"] = details;
+        if has_fields && let Some(fields) = status.as_object_mut() {
+            let name = "(ready)".to_owned();
+
+            // Why the agent is not ready comes first, so that a small panel shows it.
+            if readiness.ready {
+                fields.insert(name, details);
+            } else {
+                fields.shift_insert(0, name, details);
+            }
         }
 
         status
@@ -136,14 +190,8 @@ impl AgentPane {
             return;
         }
 
-        let measured = cases.iter().take(MEASURED_LABELS).chain(cases.last());
-        let columns = [
-            Column::fitting("", measured.map(|case| &case.label), MOST_LABEL_WIDTH),
-            Column::fixed("", AGE_WIDTH),
-            Column::flexible(""),
-        ];
         let table = Table {
-            columns: &columns,
+            columns: &case_columns(cases),
             length: cases.len(),
             selected: Some(self.selected_row(agent)),
             focused: is_focused,
@@ -162,24 +210,8 @@ impl AgentPane {
         let warnings = event_line::warnings(agent, &state.zone);
         let list = event_line::draw_warnings(canvas, inner, warnings);
 
-        let newest_first: Vec<_> = state
-            .events
-            .live()
-            .rows()
-            .iter()
-            .rev()
-            .filter(|row| row.agent == state.current_agent && row.event().is_some())
-            .take(list.height.into())
-            .collect();
-        if newest_first.is_empty() {
-            canvas.line(list, 0, &why_no_events(agent));
-            return;
-        }
-
-        let style = event_line::EventLayout::within(list.width, &state.zone);
-        for (position, row) in newest_first.iter().rev().enumerate() {
-            canvas.line(list, position, &event_line::line(row, state, &style));
-        }
+        let placeholder = why_no_events(agent);
+        newest_events::draw(canvas, list, Some(state.current_agent), placeholder, state);
     }
 }
 
@@ -207,6 +239,18 @@ fn status_title(agent: &AgentState) -> Line {
     }
 }
 
+fn case_columns(cases: &[Arc<Case>]) -> [Column; 3] {
+    let measured = || cases.iter().take(MEASURED_CASES).chain(cases.last());
+    let labels = measured().map(|case| &case.label);
+    let titles = measured().map(|case| &case.title);
+
+    [
+        Column::fitting("", labels, MOST_LABEL_WIDTH),
+        Column::fixed("", AGE_WIDTH),
+        Column::fitting("", titles, MOST_TITLE_WIDTH).stretched(),
+    ]
+}
+
 fn case_cells(case: &Case, state: &State) -> Vec<Line> {
     let age = case.created.map(|created| time::age(created, state.now));
 
@@ -230,10 +274,10 @@ fn why_no_cases(agent: &AgentState) -> Vec<Line> {
     }
 }
 
-fn why_no_events(agent: &AgentState) -> Line {
+fn why_no_events(agent: &AgentState) -> &'static str {
     if agent.stream == StreamState::NotOffered {
-        Line::muted("This agent offers no events")
+        "This agent offers no events"
     } else {
-        Line::muted("No events yet")
+        "No events yet"
     }
 }

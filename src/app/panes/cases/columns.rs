@@ -21,8 +21,13 @@ const AGE_WIDTH: usize = 3;
 const WAKING_WIDTH: usize = "12-25 09:30".len();
 const MAX_LABEL_WIDTH: usize = 22;
 const MAX_AGENT_WIDTH: usize = 16;
-const MAX_CAUSE_WIDTH: usize = 20;
+const MAX_CAUSE_WIDTH: usize = 24;
 const MAX_FIELD_WIDTH: usize = 24;
+const MAX_TITLE_WIDTH: usize = 100;
+/// The cause is hidden before a title is cut to less than this.
+const READABLE_TITLE_WIDTH: usize = 40;
+/// Measuring every title of a long queue would slow each refresh down.
+const MEASURED_TITLES: usize = 500;
 /// About how many cases are read to find the width of a field's column.
 const WIDTH_SAMPLE_SIZE: usize = 200;
 
@@ -95,10 +100,14 @@ pub fn columns_for(
     for name in &arrangement.fields {
         columns.push(field_column(name, rows, state));
     }
-    columns.push(Column::flexible("title"));
 
-    let cause = Column::fitting("cause", causes, MAX_CAUSE_WIDTH);
-    columns.push(cause.optional().only_if(shows_cause));
+    let titles = rows.iter().take(MEASURED_TITLES).map(|row| &row.case.title);
+    let title = Column::fitting("title", titles, MAX_TITLE_WIDTH).stretched();
+    let cause = Column::fitting("cause", causes, MAX_CAUSE_WIDTH)
+        .only_if_it_leaves(title.width().min(READABLE_TITLE_WIDTH))
+        .only_if(shows_cause);
+
+    columns.extend([title, cause]);
     columns
 }
 

@@ -9,7 +9,11 @@ use super::{
     queue::AgentCase,
 };
 use crate::{
-    app::{event_line, state::State},
+    app::{
+        event_line,
+        keys::{Action, KeyContext},
+        state::State,
+    },
     model::case::{Case, SectionBody},
     text, time,
     widgets::{Canvas, Line, Role, document, markdown},
@@ -106,7 +110,10 @@ fn case_lines(selected: &AgentCase, area: Rect, state: &State) -> Vec<Line> {
     }
 
     let events = event_lines(selected, area.width, state);
-    add_section(&mut lines, "Events", events, area);
+    let events_key = state.keymap.key(KeyContext::Cases, Action::CaseEvents);
+    let events_title = format!("Recent events ({events_key} shows more)");
+    add_section(&mut lines, &events_title, events, area);
+
     add_section(&mut lines, "About", fact_lines(selected, state), area);
 
     lines
@@ -136,7 +143,7 @@ fn body_lines(body: &SectionBody, width: u16) -> Vec<Line> {
     }
 }
 
-/// The case's latest events, oldest first.
+/// The case's latest events among the live ones, oldest first.
 fn event_lines(selected: &AgentCase, width: u16, state: &State) -> Vec<Line> {
     let style = event_line::EventLayout::within(width, &state.zone);
     let newest_first = state

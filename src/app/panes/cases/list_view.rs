@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     app::{
+        components::list_detail::ListSize,
         keys::{Action, KeyContext},
         state::{State, tabs},
         tab::Tab,
@@ -81,8 +82,17 @@ impl CasesPane {
         });
     }
 
-    pub(super) fn is_list_incomplete(&self, state: &State) -> bool {
-        !self.gaps(state).warnings.is_empty()
+    pub(super) fn list_size(&self, state: &State) -> ListSize {
+        let queue = &self.queue;
+        let warning_rows = usize::from(!self.gaps(state).warnings.is_empty());
+        // The first heading does not take the place of a case.
+        let heading_rows = usize::from(!queue.groups.is_empty());
+
+        ListSize {
+            width: queue.wanted_width,
+            rows: queue.entries.len(),
+            header_rows: 1 + warning_rows + heading_rows,
+        }
     }
 
     fn gaps(&self, state: &State) -> Gaps {

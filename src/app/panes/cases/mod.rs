@@ -19,7 +19,6 @@ mod follow_up;
 mod group_view;
 mod groups;
 mod input_step;
-mod layout;
 mod list_view;
 mod listing;
 mod marked_action;
@@ -54,7 +53,7 @@ use crate::{
         broadcast::Broadcast,
         component::Component,
         components::{
-            list_detail::{ListDetail, ListResponse},
+            list_detail::{ListDetail, ListResponse, ROWS_IN_VIEW},
             remembered::Remembered,
         },
         context::Context,
@@ -246,7 +245,7 @@ impl Component for CasesPane {
 
     /// A long queue is cleared by marks and groups. Once cases are marked, the writes come first.
     fn promotes(&self, action: Action) -> bool {
-        let is_long = self.queue.rows.len() > layout::CASES_IN_VIEW;
+        let is_long = self.queue.rows.len() > ROWS_IN_VIEW;
 
         is_long && self.queue.marks.is_empty() && matches!(action, Action::Mark | Action::Group)
     }
@@ -352,16 +351,18 @@ impl Component for CasesPane {
     }
 
     fn area_for_dialogs(&self, area: Rect, state: &State) -> Rect {
-        self.area_beside_source(area, state)
+        self.area_without_source(area, state)
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         self.draw_source(canvas, area, state);
 
-        let area = self.area_beside_source(area, state);
-        let [list_area, detail_area] = self.areas(area, state);
+        let area = self.area_without_source(area, state);
+        let (list_area, detail_area) = self.list.areas(area, self.list_size(state));
 
         self.draw_detail(canvas, detail_area, state);
-        self.draw_list(canvas, list_area, state);
+        if let Some(list_area) = list_area {
+            self.draw_list(canvas, list_area, state);
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! The source file of the selected case, in a panel beside the case.
+//! The source file of the selected case, in a panel next to the case.
 //!
 //! The panel holds a [`Viewer`] that was made for one case. When another case is selected, the
 //! viewer is replaced at once, so the old text and any late reply go with it.
@@ -15,12 +15,15 @@ use crate::{
         keys::{Action, KeyContext},
         state::State,
     },
-    widgets::{Canvas, Line, Motion, Role, split_left},
+    widgets::{Canvas, Line, Motion, Role, split_left, split_top},
     workflows::triage::{DownloadSource, DownloadSourceAfterPause},
 };
 
 /// On a narrower screen, the source opens in a dialog.
 const LEAST_SCREEN_WIDTH: u16 = 120;
+/// A tab of this height has room for the source below the case. In a lower one it is at the right.
+const LEAST_HEIGHT_FOR_BELOW: u16 = 40;
+/// The width of a panel at the right.
 const LEAST_PANEL_WIDTH: usize = 46;
 const PANEL_PERCENT: usize = 36;
 
@@ -242,7 +245,7 @@ impl CasesPane {
 // Drawing.
 impl CasesPane {
     /// The part of the tab that the panel leaves for the list, the case and any dialog.
-    pub(super) fn area_beside_source(&self, area: Rect, state: &State) -> Rect {
+    pub(super) fn area_without_source(&self, area: Rect, state: &State) -> Rect {
         match self.shown_source(state) {
             Some(_) => split(area).0,
             None => area,
@@ -283,8 +286,13 @@ fn has_room(state: &State) -> bool {
     state.screen_width >= LEAST_SCREEN_WIDTH
 }
 
-/// The rest of the tab, and the panel at its right.
+/// The rest of the tab, and the panel. Below the list and the case, the panel narrows neither of
+/// them, a wide table fits in it, and the terminal can select its lines alone.
 fn split(area: Rect) -> (Rect, Rect) {
+    if area.height >= LEAST_HEIGHT_FOR_BELOW {
+        return split_top(area, usize::from(area.height) / 2);
+    }
+
     let width = usize::from(area.width);
     let panel_width = (width * PANEL_PERCENT / 100).max(LEAST_PANEL_WIDTH);
 

@@ -8,15 +8,13 @@ use crate::{
         broadcast::Broadcast,
         chrome,
         component::Component,
+        components::narrowed_list::NarrowedList,
         context::Context,
         keys::{Action, KeyContext},
         pending::Loading,
         state::{State, remote::Remote},
     },
-    widgets::{
-        Canvas, Line, Role, Scroll, TextField, dialog_width, split_top,
-        table::{Column, Table},
-    },
+    widgets::{Canvas, Line, Role, TextField, dialog_width, table::Column},
     workflows::chat::ListModels,
 };
 
@@ -27,9 +25,7 @@ const HEIGHT: usize = 14;
 pub struct ModelList {
     loading: Loading<Vec<String>>,
     models: Remote<Vec<String>>,
-    field: TextField,
-    selected: usize,
-    scroll: Scroll,
+    list: NarrowedList,
     is_closed: bool,
 }
 
@@ -40,9 +36,7 @@ impl ModelList {
         cx.open(Self {
             loading,
             models: Remote::default(),
-            field: TextField::line(""),
-            selected: 0,
-            scroll: Scroll::default(),
+            list: NarrowedList::default(),
             is_closed: false,
         });
     }
@@ -51,24 +45,13 @@ impl ModelList {
         self.models.value.as_deref().unwrap_or_default()
     }
 
-    /// A typed name that is listed comes first. Any other comes last, because a gateway may have
-    /// models that it does not list.
+    /// Any name can be chosen, because a gateway may have models that it does not list.
     fn choices(&self) -> Vec<String> {
-        let typed = self.field.text().trim().to_owned();
-        let wanted = typed.to_lowercase();
-
-        let mut choices = self.listed().to_vec();
-        choices.retain(|name| name.to_lowercase().contains(&wanted));
-        choices.sort_by_key(|name| *name != typed);
-
-        if !typed.is_empty() && !choices.contains(&typed) {
-            choices.push(typed);
-        }
-        choices
+        self.list.names_or_typed(self.listed())
     }
 
     fn choose(&mut self, cx: &mut Context) {
-        let Some(model) = self.choices().into_iter().nth(self.selected) else {
+        let Some(model) = self.choices().into_iter().nth(self.list.selected) else {
             return;
         };
 
@@ -105,10 +88,7 @@ impl Component for ModelList {
 
     fn on_action(&mut self, action: Action, cx: &mut Context) {
         match action {
-            Action::Move(motion) => {
-                let length = self.choices().len();
-                self.selected = self.scroll.move_selection(self.selected, length, motion);
-            }
+            Action::Move(motion) => self.list.move_selection(motion, self.choices().len()),
             Action::Confirm => self.choose(cx),
             Action::Back => self.is_closed = true,
             _ => {}
@@ -116,11 +96,11 @@ impl Component for ModelList {
     }
 
     fn field(&mut self) -> Option<&mut TextField> {
-        Some(&mut self.field)
+        Some(&mut self.list.field)
     }
 
     fn on_field_changed(&mut self, _: &mut Context) {
-        self.selected = 0;
+        self.list.on_field_changed();
     }
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, _: &mut Context) {
@@ -137,19 +117,12 @@ impl Component for ModelList {
         let title = "Choose a model, or type its name";
         let inner = canvas.dialog(area, title, dialog_width(area, WIDTH), HEIGHT);
 
-        let (field_area, below_field) = split_top(inner, 1);
-        let label = Line::new(Role::Key, "> ");
-        self.field.draw_labelled(canvas, field_area, &label, true);
+        let below_field = self.list.draw_field(canvas, inner, "> ");
         let table_area = canvas.paragraph(below_field, &chrome::loading_or_error(&self.models));
 
         let choices = self.choices();
-        let table = Table {
-            columns: &[Column::flexible("")],
-            length: choices.len(),
-            selected: Some(self.selected),
-            focused: true,
-            scroll: &self.scroll,
-        };
+        let columns = [Column::flexible("")];
+        let table = self.list.table(&columns, choices.len());
         table.draw(canvas, table_area, |index| {
             vec![self.row(&choices[index], state)]
         });

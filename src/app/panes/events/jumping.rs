@@ -47,15 +47,8 @@ impl Destination {
 impl EventsPane {
     /// Selects a row, and leaves it in the middle of the screen.
     pub(super) fn jump_to(&mut self, id: RowId, cx: &mut Context) {
-        // A paused view ends at the lowest row that was selected, so it is first taken further down.
-        let page_size = self.viewport.last_drawn.get().map_or(1, |rows| rows.count);
-        let below = cx.state.events.shown_forwards_from(id).take(page_size);
-        if let Some(lowest) = below.last().map(|row| row.id) {
-            self.select(lowest, cx);
-        }
-
         self.select(id, cx);
-        self.reading.is_centring.set(true);
+        self.viewport.centre(&cx.state.events);
     }
 
     /// Selects the row, after loading the events of all agents around it if need be.

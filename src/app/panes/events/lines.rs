@@ -16,7 +16,6 @@ use crate::{
             scrollback::{Row, RowId},
         },
     },
-    text,
     widgets::{Line, Role},
     workflows::filter::FilterQuery,
 };
@@ -109,7 +108,7 @@ impl EventsPane {
             return Vec::new();
         };
 
-        let top = if self.reading.is_centring.take() {
+        let top = if self.viewport.is_centred() {
             builder.top_row_that_centres(selected)
         } else {
             let last_drawn = self.viewport.last_drawn.get();
@@ -146,9 +145,7 @@ impl EventsPane {
 
         let shows_several_agents = state.agents.len() > 1 && state.events.filter().agent.is_none();
         if shows_several_agents {
-            let name_widths = state.agents.iter().map(|agent| text::width(agent.name()));
-            let quarter_of_area = usize::from(area.width) / 4;
-            style.agent_width = name_widths.max().unwrap_or(0).min(quarter_of_area);
+            style.add_agent_column(state);
         }
         if self.wraps_lines {
             style.text_width = usize::MAX;

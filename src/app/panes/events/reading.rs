@@ -34,8 +34,6 @@ pub struct Reading {
     pub sideways: usize,
     /// Drawing sets this if a line goes on past the right edge.
     pub has_more_at_right: Cell<bool>,
-    /// The next frame puts the selected row in the middle.
-    pub is_centring: Cell<bool>,
 }
 
 impl EventsPane {
@@ -66,6 +64,8 @@ impl EventsPane {
             Action::NextMatch if has_search => self.go_to_next_match(cx),
             Action::PreviousMatch if has_search => self.go_to_previous_match(cx),
             Action::Find | Action::NextMatch | Action::PreviousMatch => {
+                // The search's bar is in the list, which a focused detail may hide.
+                self.list.is_detail_focused = false;
                 self.reading.search.start_typing();
             }
             Action::Back if is_in_list && has_range => self.reading.range_start = None,

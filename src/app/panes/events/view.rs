@@ -10,7 +10,7 @@ use super::{
 use crate::{
     app::{
         chrome,
-        components::list_detail,
+        components::list_detail::ListSize,
         event_line,
         keys::{Action, KeyContext},
         state::{State, agents::AgentState, scrollback::Row},
@@ -20,17 +20,25 @@ use crate::{
     widgets::{Canvas, Line, Role, document, split_bottom, split_top},
 };
 
-/// The list's share of the room while the detail is open.
-const LIST_PERCENT: u16 = 58;
+/// A line of the list is never too short to use more width. The detail was opened to be read, so
+/// above it the list asks for no more than the selected row.
+const LIST_SIZE: ListSize = ListSize {
+    width: usize::MAX,
+    rows: 1,
+    header_rows: 1,
+};
 
 impl EventsPane {
     pub(super) fn draw_panels(&self, canvas: &mut Canvas, area: Rect, state: &State) {
-        if self.is_detail_open {
-            let [list_area, detail_area] = list_detail::split(area, LIST_PERCENT);
-            self.draw_detail(canvas, detail_area, state);
-            self.draw_list(canvas, list_area, state);
-        } else {
+        if !self.is_detail_open {
             self.draw_list(canvas, area, state);
+            return;
+        }
+
+        let (list_area, detail_area) = self.list.areas(area, LIST_SIZE);
+        self.draw_detail(canvas, detail_area, state);
+        if let Some(list_area) = list_area {
+            self.draw_list(canvas, list_area, state);
         }
     }
 

@@ -30,6 +30,8 @@ struct Pause {
     newest_in_view: RowId,
     /// The scrollback's `shown_on_arrival` count when the pause began.
     arrivals_before: u64,
+    /// The selected row stays in the middle, even while other agents' rows are loaded around it.
+    is_centred: bool,
 }
 
 /// The rows that a frame showed.
@@ -89,12 +91,27 @@ impl Viewport {
             selected: id,
             newest_in_view: events.newest_id().unwrap_or(id),
             arrivals_before: events.counts().shown_on_arrival,
+            is_centred: false,
         });
         pause.selected = id;
+        pause.is_centred = false;
         pause.newest_in_view = pause.newest_in_view.max(id);
 
         events.reading_at = Some(id);
         self.pin_rows_around(id, events);
+    }
+
+    /// Keeps the selected row in the middle of the screen, until a row is selected again.
+    pub fn centre(&mut self, events: &Scrollback) {
+        self.include_newest(events);
+
+        if let Some(pause) = &mut self.pause {
+            pause.is_centred = true;
+        }
+    }
+
+    pub fn is_centred(&self) -> bool {
+        self.pause.as_ref().is_some_and(|pause| pause.is_centred)
     }
 
     /// Stops a screenful of rows on each side from being dropped while the operator reads them.

@@ -1,4 +1,5 @@
-//! The panels below the fleet's table: what is wrong, and which causes fill the queues.
+//! The panels below the fleet's table: what is wrong, which causes fill the queues, and on a wide
+//! screen the newest events.
 
 use std::cmp::Reverse;
 
@@ -7,21 +8,20 @@ use jiff::Timestamp;
 use ratatui::layout::Rect;
 
 use crate::{
-    app::state::State,
+    app::{components::newest_events, state::State},
     time,
     widgets::{
-        Canvas, Line, Role, Scroll, split_top,
+        Canvas, FRAME_ROWS, Line, Role, Scroll, content_width, split_left, split_top,
         table::{Column, Table},
         wrap,
     },
 };
 
-/// The rows or columns that a panel's frame takes.
-const FRAME_ROWS: usize = 2;
-const FRAME_COLUMNS: u16 = 4;
 /// The frame, the titles and one cause.
 const LEAST_CAUSE_ROWS: usize = FRAME_ROWS + 2;
 const MOST_CAUSE_WIDTH: usize = 32;
+/// The width of the causes' panel, where the events can have as much beside it.
+const CAUSES_WIDTH: usize = 84;
 
 /// The open cases of all agents that have one cause.
 #[derive(Default)]
@@ -35,18 +35,18 @@ struct CauseTotal<'a> {
 pub fn draw(canvas: &mut Canvas, area: Rect, state: &State) {
     let troubles = trouble_lines(state);
     if troubles.is_empty() {
-        draw_causes(canvas, area, state);
+        draw_causes_and_events(canvas, area, state);
         return;
     }
 
     let height = usize::from(area.height);
-    let wrapped = wrap(&troubles, area.width.saturating_sub(FRAME_COLUMNS));
+    let wrapped = wrap(&troubles, content_width(area));
     let wanted_height = wrapped.len() + FRAME_ROWS;
 
     if wanted_height + LEAST_CAUSE_ROWS <= height {
         let (trouble_area, causes_area) = split_top(area, wanted_height);
         draw_trouble(canvas, trouble_area, &wrapped);
-        draw_causes(canvas, causes_area, state);
+        draw_causes_and_events(canvas, causes_area, state);
     } else if wanted_height <= height {
         draw_trouble(canvas, area, &wrapped);
     } else {
@@ -76,6 +76,19 @@ fn draw_trouble(canvas: &mut Canvas, area: Rect, rows: &[Line]) {
     let inner = canvas.panel(area, &Line::new(Role::Title, "Trouble"), false);
 
     canvas.scrolled_rows(inner, rows, &Scroll::default());
+}
+
+fn draw_causes_and_events(canvas: &mut Canvas, area: Rect, state: &State) {
+    if usize::from(area.width) < 2 * CAUSES_WIDTH {
+        draw_causes(canvas, area, state);
+        return;
+    }
+
+    let (causes_area, events_area) = split_left(area, CAUSES_WIDTH);
+    draw_causes(canvas, causes_area, state);
+
+    let inner = canvas.panel(events_area, &Line::new(Role::Title, "Newest events"), false);
+    newest_events::draw(canvas, inner, None, "No events yet", state);
 }
 
 fn draw_causes(canvas: &mut Canvas, area: Rect, state: &State) {

@@ -6,6 +6,7 @@ mod batch;
 mod decisions;
 mod drafts;
 mod filter;
+mod layout;
 mod prompt;
 mod queue;
 mod refusals;

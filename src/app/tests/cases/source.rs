@@ -62,6 +62,16 @@ fn the_source_follows_the_selection() {
 }
 
 #[test]
+fn on_a_tall_screen_the_source_has_the_whole_width() {
+    let long_line = "x".repeat(170);
+
+    let mut app = app_showing(&long_line, (180, 50));
+
+    app.see(&long_line);
+    app.see("Title of C");
+}
+
+#[test]
 fn the_download_for_a_case_that_was_passed_is_cancelled_and_its_reply_is_ignored() {
     let mut app = app_with_panel();
     app.keys("j");

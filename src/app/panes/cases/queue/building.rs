@@ -13,6 +13,7 @@ use crate::{
         state::{State, remote::Remote},
     },
     model::{annotation::Annotations, case::CaseListing, ids::ByAgent},
+    widgets::table::{self, Column},
     workflows::filter::FilterQuery,
 };
 
@@ -50,6 +51,9 @@ impl Queue {
         }
         self.entries = self.visible_entries();
         self.columns = columns_for(&self.rows, arrangement, self.shelf, state);
+
+        let wanted_width = table::wanted_width(self.columns.iter().map(Column::width));
+        self.wanted_width = self.wanted_width.max(wanted_width);
 
         self.follow_selection_of(&old)
     }

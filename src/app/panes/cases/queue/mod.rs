@@ -132,6 +132,9 @@ pub struct Queue {
     pub entries: Vec<Entry>,
     pub folds: Folds,
     pub columns: Vec<Column>,
+    /// The most width that the columns have asked for. It never shrinks, so that the panels hold
+    /// still while cases are filtered or resolved.
+    pub wanted_width: usize,
     pub cause_colours: CauseColours,
     sorter: Sorter,
 

@@ -7,6 +7,7 @@ use crate::{
     app::{
         broadcast::Broadcast,
         component::Component,
+        components::narrowed_list::NarrowedList,
         context::Context,
         keys::{Action, KeyContext},
         message::RequestId,
@@ -16,7 +17,7 @@ use crate::{
     },
     text,
     widgets::{
-        Canvas, Line, Role, Scroll, TextField, dialog_width, split_top,
+        Canvas, Line, Role, Scroll, TextField, dialog_width,
         table::{Column, Table},
     },
     workflows::{
@@ -40,9 +41,7 @@ pub struct FieldDialog {
     id: RequestId,
     scope: Scope,
     known_fields: Vec<String>,
-    typed: TextField,
-    selected: usize,
-    scroll: Scroll,
+    list: NarrowedList,
     is_closed: bool,
 }
 
@@ -59,26 +58,13 @@ impl FieldDialog {
             id,
             scope,
             known_fields: known_fields(&cx.state),
-            typed: TextField::line(""),
-            selected: 0,
-            scroll: Scroll::default(),
+            list: NarrowedList::default(),
             is_closed: false,
         });
     }
 
-    /// The fields that begin with the typed text, then those that contain it, then the text itself.
     fn choices(&self) -> Vec<String> {
-        let typed = self.typed.text().trim().to_owned();
-        let wanted = typed.to_lowercase();
-
-        let mut choices = self.known_fields.clone();
-        choices.retain(|name| name.to_lowercase().contains(&wanted));
-        choices.sort_by_key(|name| (*name != typed, !name.to_lowercase().starts_with(&wanted)));
-
-        if !typed.is_empty() && !choices.contains(&typed) {
-            choices.push(typed);
-        }
-        choices
+        self.list.names_or_typed(&self.known_fields)
     }
 }
 
@@ -114,12 +100,8 @@ impl Component for FieldDialog {
         let choices = self.choices();
 
         match action {
-            Action::Move(motion) => {
-                self.selected = self
-                    .scroll
-                    .move_selection(self.selected, choices.len(), motion);
-            }
-            Action::Confirm if let Some(name) = choices.get(self.selected) => {
+            Action::Move(motion) => self.list.move_selection(motion, choices.len()),
+            Action::Confirm if let Some(name) = choices.get(self.list.selected) => {
                 ValuesDialog::open(self.id, self.scope.clone(), FieldName::new(name), cx);
                 self.is_closed = true;
             }
@@ -129,11 +111,11 @@ impl Component for FieldDialog {
     }
 
     fn field(&mut self) -> Option<&mut TextField> {
-        Some(&mut self.typed)
+        Some(&mut self.list.field)
     }
 
     fn on_field_changed(&mut self, _: &mut Context) {
-        self.selected = 0;
+        self.list.on_field_changed();
     }
 
     fn is_closed(&self) -> bool {
@@ -143,20 +125,12 @@ impl Component for FieldDialog {
     fn draw(&self, canvas: &mut Canvas, area: Rect, _: &State) {
         let width = dialog_width(area, FIELD_DIALOG_WIDTH);
         let inner = canvas.dialog(area, "Top values of which field?", width, FIELD_DIALOG_ROWS);
-        let (field_area, list_area) = split_top(inner, 1);
+        let list_area = self.list.draw_field(canvas, inner, "> ");
 
         let choices = self.choices();
-        let table = Table {
-            columns: &[Column::flexible("")],
-            length: choices.len(),
-            selected: Some(self.selected),
-            focused: true,
-            scroll: &self.scroll,
-        };
+        let columns = [Column::flexible("")];
+        let table = self.list.table(&columns, choices.len());
         table.draw(canvas, list_area, |row| vec![Line::plain(&choices[row])]);
-
-        let label = Line::new(Role::Key, "> ");
-        self.typed.draw_labelled(canvas, field_area, &label, true);
     }
 }
 
