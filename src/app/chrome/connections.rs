@@ -15,9 +15,9 @@ const ACCOUNT_NAME_WIDTH: usize = 16;
 
 /// How an agent is doing, as a colour, a symbol and a word or two.
 pub struct Health {
-    pub role: Role,
-    pub symbol: &'static str,
-    pub summary: &'static str,
+    role: Role,
+    symbol: &'static str,
+    summary: &'static str,
 }
 
 impl Health {
@@ -27,6 +27,10 @@ impl Health {
             symbol,
             summary,
         }
+    }
+
+    pub fn mark(&self) -> Line {
+        Line::new(self.role, format!("{} {}", self.symbol, self.summary))
     }
 
     fn of(state: HealthState) -> Self {
@@ -40,6 +44,7 @@ impl Health {
     }
 }
 
+/// An agent's state where there is room to say why it cannot be reached.
 pub fn health(agent: &AgentState) -> Health {
     let health_error = agent
         .health
@@ -68,9 +73,7 @@ fn listed_health(agent: &AgentState) -> Health {
 }
 
 pub fn state_mark(agent: &AgentState) -> Line {
-    let health = listed_health(agent);
-
-    Line::new(health.role, format!("{} {}", health.symbol, health.summary))
+    listed_health(agent).mark()
 }
 
 /// The state of an agent's event stream, in a few words.
@@ -157,12 +160,8 @@ fn agent_in_view(state: &State) -> Line {
 }
 
 fn agent_in_full(agent: &AgentState, zone: &TimeZone) -> Line {
-    let health = health(agent);
-    let mut line = Line::plain(format!(" {} ", agent.name()));
-    line = line.and(
-        health.role,
-        format!("{} {} ", health.symbol, health.summary),
-    );
+    let name = Line::plain(format!(" {} ", agent.name()));
+    let mut line = name.join(health(agent).mark()).and(Role::Text, " ");
 
     if !agent.info.is_loading() {
         line = line

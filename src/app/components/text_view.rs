@@ -21,15 +21,25 @@ const ROWS_AFTER_MATCH: usize = 3;
 /// The text, where it is scrolled to, and the search in it.
 #[derive(Default)]
 pub struct TextView {
-    lines: Vec<Line>,
-    /// Shown under the lines.
-    markdown: String,
-    /// The text of a Markdown file, which is rendered without hiding any of it.
-    markdown_file: String,
+    content: Content,
     /// Kept between frames, because wrapping a long file is slow.
     wrapped: RefCell<Option<Wrapped>>,
     scroll: Scroll,
     search: Search,
+}
+
+/// The text, before it is wrapped.
+enum Content {
+    Lines(Vec<Line>),
+    Markdown(String),
+    /// Markdown that someone else has written, which is rendered without hiding any of it.
+    MarkdownFile(String),
+}
+
+impl Default for Content {
+    fn default() -> Self {
+        Self::Lines(Vec::new())
+    }
 }
 
 /// What the operator is looking for. It outlasts the text, so the next text is searched too.
@@ -60,23 +70,26 @@ struct Wrapped {
 
 impl TextView {
     pub fn show(&mut self, lines: Vec<Line>) {
-        let search = self.take_search();
-
-        *self = Self {
-            lines,
-            ..Self::default()
-        };
-        self.set_search(search);
+        self.set_content(Content::Lines(lines));
     }
 
     pub fn show_markdown(&mut self, markdown: String) {
-        self.show(Vec::new());
-        self.markdown = markdown;
+        self.set_content(Content::Markdown(markdown));
     }
 
     pub fn show_markdown_file(&mut self, markdown: String) {
-        self.show(Vec::new());
-        self.markdown_file = markdown;
+        self.set_content(Content::MarkdownFile(markdown));
+    }
+
+    /// Shows the new text from its top. The search stays.
+    fn set_content(&mut self, content: Content) {
+        let search = self.take_search();
+
+        *self = Self {
+            content,
+            ..Self::default()
+        };
+        self.set_search(search);
     }
 
     pub fn take_search(&mut self) -> Search {
@@ -168,6 +181,7 @@ impl TextView {
         if self.search.must_reveal.take()
             && let Some(row) = current
         {
+            // The second call wins if the area is too low for the match and the rows after it.
             self.scroll
                 .window(length, height, Some(row + ROWS_AFTER_MATCH));
             self.scroll.window(length, height, Some(row));
@@ -195,11 +209,21 @@ impl TextView {
             ..Wrapped::default()
         };
 
-        for line in &self.lines {
-            wrapped.add_line(line.wrapped(width.into()));
+        let width = usize::from(width);
+        match &self.content {
+            Content::Lines(lines) => {
+                for line in lines {
+                    wrapped.add_line(line.wrapped(width));
+                }
+            }
+            Content::Markdown(source) => {
+                wrapped.add_line(markdown::rows(source, width, Role::Text))
+            }
+            Content::MarkdownFile(source) => {
+                wrapped.add_line(markdown::lossless_rows(source, width))
+            }
         }
-        wrapped.add_line(markdown::rows(&self.markdown, width.into(), Role::Text));
-        wrapped.add_line(markdown::lossless_rows(&self.markdown_file, width.into()));
+
         wrapped
     }
 }

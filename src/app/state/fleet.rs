@@ -63,8 +63,11 @@ impl AgentState {
         if let Some(error) = self.queue.why_incomplete() {
             return Some(error.clone().context("its cases"));
         }
-        self.is_feed_failing()
-            .then(|| Error::failed("its events are not arriving"))
+        if self.is_feed_failing() {
+            return Some(Error::failed("its events are not arriving"));
+        }
+
+        None
     }
 
     pub fn is_feed_failing(&self) -> bool {

@@ -143,12 +143,12 @@ impl State {
         self.config.agents.iter().chain(&self.config.hall)
     }
 
-    /// The first agent of which this holds, searching from the agent in view.
-    pub fn find_agent(&self, holds: impl Fn(&AgentState) -> bool) -> Option<AgentId> {
+    /// The first agent that `is_wanted` accepts. The agent in view is tried first.
+    pub fn find_agent(&self, is_wanted: impl Fn(&AgentState) -> bool) -> Option<AgentId> {
         let matching = self
             .agents
             .ids()
-            .filter(|agent| holds(&self.agents[*agent]));
+            .filter(|agent| is_wanted(&self.agents[*agent]));
 
         matching.min_by_key(|agent| *agent != self.current_agent)
     }

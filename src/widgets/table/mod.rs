@@ -19,7 +19,7 @@ const MIN_SHARED_WIDTH: usize = 19;
 /// The start of the selected row, and of every other row.
 const POINTER: &str = "▸ ";
 const NO_POINTER: &str = "  ";
-const POINTER_WIDTH: usize = NO_POINTER.len();
+pub const POINTER_WIDTH: usize = NO_POINTER.len();
 
 /// The title of one column, and how its width is decided.
 #[derive(Clone)]

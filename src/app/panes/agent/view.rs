@@ -227,9 +227,7 @@ fn manifest_summary(agent: &AgentState) -> Vec<Line> {
 }
 
 fn status_title(agent: &AgentState) -> Line {
-    let health = chrome::health(agent);
-    let summary = format!("{} {}", health.symbol, health.summary);
-    let title = Line::new(Role::Title, "Status ").and(health.role, summary);
+    let title = Line::new(Role::Title, "Status ").join(chrome::health(agent).mark());
 
     let has_failed = agent.info.error.is_some() || agent.status.error.is_some();
     if has_failed && agent.status.value.is_some() {

@@ -18,7 +18,9 @@ impl CasesPane {
             return;
         };
 
-        let is_followed_already = self.followed_agent.replace(agent) == Some(agent);
+        let is_followed_already = self.followed_agent == Some(agent);
+        self.followed_agent = Some(agent);
+
         let is_selected = self.queue.selected().is_some_and(|row| row.agent == agent);
         if is_followed_already || is_selected {
             return;
@@ -33,7 +35,7 @@ impl CasesPane {
             None => {
                 let name = cx.state.agents[agent].name();
                 cx.info(format!(
-                    "No case of {name} is listed. These are other agents'"
+                    "No case of {name} is listed. These cases belong to other agents"
                 ));
             }
         }

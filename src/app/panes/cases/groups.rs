@@ -111,7 +111,13 @@ pub struct Folds {
 
 impl Folds {
     pub fn is_folded(&self, name: &str) -> bool {
-        self.are_all_unfolded == self.exceptions.contains(name)
+        let is_exception = self.exceptions.contains(name);
+
+        if self.are_all_unfolded {
+            is_exception
+        } else {
+            !is_exception
+        }
     }
 
     pub fn toggle(&mut self, name: &str) {

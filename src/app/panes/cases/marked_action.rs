@@ -81,10 +81,9 @@ impl CasesPane {
         };
 
         let set = Rc::new(set);
-        match (
-            self.example_for(&set, kind, &cx.state),
-            kind.without_input(),
-        ) {
+        let example = self.example_for(&set, kind, &cx.state);
+
+        match (example, kind.without_input()) {
             (Ok(target), _) => self.input_step = target.open_first_dialog(kind, cx),
             // The prompt says for each case why it is skipped.
             (Err(_), Some(action)) if let Some(first) = set.cases.first() => {
@@ -106,15 +105,10 @@ impl CasesPane {
             self.selected()
                 .is_some_and(|selected| selected.is_same_case(row))
         };
-        let selected_first = set
-            .cases
-            .iter()
-            .find(is_selected)
-            .into_iter()
-            .chain(&set.cases);
+        let selected = set.cases.iter().find(is_selected);
 
         let mut first_error = None;
-        for row in selected_first {
+        for row in selected.into_iter().chain(&set.cases) {
             let target = CaseTarget::of_batch(set.clone(), row);
 
             match target.check(kind, state) {

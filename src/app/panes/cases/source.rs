@@ -141,14 +141,14 @@ impl CasesPane {
         }
     }
 
+    /// The case that the panel was made for.
+    fn source_subject(&self) -> Option<&AgentCase> {
+        self.source.as_ref()?.subject.as_ref()
+    }
+
     /// Whether a refresh has taken away the case that the panel was showing.
     fn has_source_subject_gone(&self) -> bool {
-        let subject = self
-            .source
-            .as_ref()
-            .and_then(|panel| panel.subject.as_ref());
-
-        match (subject, &self.lost_selection) {
+        match (self.source_subject(), &self.lost_selection) {
             (Some(subject), Some(gone)) => subject.is_same_case(gone),
             _ => false,
         }
@@ -156,12 +156,7 @@ impl CasesPane {
 
     /// Whether the panel was made for the selected case. A new version may have a new document.
     fn is_source_current(&self) -> bool {
-        let subject = self
-            .source
-            .as_ref()
-            .and_then(|panel| panel.subject.as_ref());
-
-        match (subject, self.selected()) {
+        match (self.source_subject(), self.selected()) {
             (Some(subject), Some(selected)) => {
                 subject.is_same_case(selected)
                     && subject.case.version == selected.case.version

@@ -221,37 +221,44 @@ impl EventsPane {
     }
 
     fn say_how_loading_ended(&self, cx: &mut Context) {
-        let events = &cx.state.events;
-        let zone = self.zone(&cx.state);
-        let format = |time| time::clock_or_date(time, cx.state.now, zone);
+        // Every agent has failed, and the view is as it was.
+        if self.loader.leaving_for.is_some() {
+            if let Some((_, error)) = self.loader.failures.first() {
+                cx.error(&error.clone().context("Cannot go to that time"));
+            }
+            return;
+        }
+
+        if let Some(remark) = self.what_loading_missed(&cx.state) {
+            cx.info(remark);
+        }
+    }
+
+    /// A sentence on how the loaded events fall short of the range or the time that was asked for.
+    fn what_loading_missed(&self, state: &State) -> Option<String> {
+        let events = &state.events;
 
         let is_range_cut = self
             .loader
             .range
             .is_some_and(|range| !self.loader.holds(range, events));
-        let remark = if self.loader.leaving_for.is_some() {
-            // Every agent has failed, and the view is as it was.
-            if let Some((_, error)) = self.loader.failures.first() {
-                cx.error(&error.clone().context("Cannot go to that time"));
-            }
-            return;
-        } else if is_range_cut && events.is_nearly_full() {
-            let key = cx.state.keymap.key(KeyContext::Events, Action::Histogram);
-            format!("Only part of the range fits in memory. Scroll for more; {key} counts it all")
-        } else if let Some(time) = self.loader.destination
-            && let Some(span) = events.held_span()
-        {
-            if events.first_event_at(time).is_none() {
-                format!("No event is shown from {} on", format(time))
-            } else if !span.has_older && span.since > time {
-                format!("The history begins at {}", format(span.since))
-            } else {
-                return;
-            }
-        } else {
-            return;
-        };
+        if is_range_cut && events.is_nearly_full() {
+            let key = state.keymap.key(KeyContext::Events, Action::Histogram);
+            return Some(format!(
+                "Only part of the range fits in memory. Scroll for more; {key} counts it all"
+            ));
+        }
 
-        cx.info(remark);
+        let time = self.loader.destination?;
+        let span = events.held_span()?;
+        let format = |time| time::clock_or_date(time, state.now, self.zone(state));
+
+        if events.first_event_at(time).is_none() {
+            Some(format!("No event is shown from {} on", format(time)))
+        } else if !span.has_older && span.since > time {
+            Some(format!("The history begins at {}", format(span.since)))
+        } else {
+            None
+        }
     }
 }

@@ -79,7 +79,8 @@ impl EventsPane {
 
         match destination.row(&cx.state) {
             Some(id) => self.arrive_at(id, cx),
-            None => self.reading.destination = self.loader.is_loading().then_some(destination),
+            None if self.loader.is_loading() => self.reading.destination = Some(destination),
+            None => {}
         }
     }
 
@@ -116,7 +117,8 @@ impl EventsPane {
         self.go_to_change(change, "No later settings change", cx);
     }
 
-    fn paused_selection(&self, state: &State) -> Option<RowId> {
+    /// The selected row. While the view is following, the operator sees no selection.
+    pub(super) fn paused_selection(&self, state: &State) -> Option<RowId> {
         if self.viewport.is_paused() {
             self.viewport.selected_id(&state.events)
         } else {

@@ -45,6 +45,7 @@ pub struct Loader {
     pub failures: Vec<(AgentId, Error)>,
 }
 
+/// A read of one agent's history that has no reply yet.
 struct Request {
     agent: AgentId,
     place: Place,

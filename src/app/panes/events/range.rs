@@ -35,7 +35,8 @@ fn is_whole(range: &RangeInclusive<RowId>, start: RowId, events: &Scrollback) ->
 impl EventsPane {
     /// Starts a range at the selected row, or drops the range that is marked.
     pub(super) fn toggle_range(&mut self, cx: &mut Context) {
-        if self.reading.range_start.take().is_some() {
+        if self.reading.range_start.is_some() {
+            self.reading.range_start = None;
             return;
         }
 

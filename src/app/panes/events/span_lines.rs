@@ -37,15 +37,11 @@ impl EventsPane {
             let time = time::clock_or_date(time, state.now, self.zone(state));
             format!("Looking for {time}…")
         } else if let Some(range) = loader.range {
-            format!(
-                "Loading {}",
-                text::progress_bar(fraction_held(range, state))
-            )
+            let bar = text::progress_bar(fraction_held(range, state));
+            format!("Loading {bar}")
         } else {
-            format!(
-                "Loading the gap {}",
-                text::progress_bar(self.gap_loader.fraction_loaded(state)?)
-            )
+            let bar = text::progress_bar(self.gap_loader.fraction_loaded(state)?);
+            format!("Loading the gap {bar}")
         };
 
         let kept = state.events.counts().in_memory;

@@ -202,11 +202,7 @@ impl EventsPane {
     }
 
     fn draw_lines(&self, canvas: &mut Canvas, area: Rect, lines: &[ScreenLine], state: &State) {
-        let highlighted_row = if self.viewport.is_paused() {
-            self.viewport.selected_id(&state.events)
-        } else {
-            None
-        };
+        let highlighted_row = self.paused_selection(state);
 
         for (index, line) in lines.iter().enumerate() {
             let is_highlighted = Some(line.row) == highlighted_row;

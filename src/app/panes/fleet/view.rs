@@ -23,14 +23,14 @@ const NARROW_FIXED_WIDTH: usize = 57;
 
 /// One column of the table, and how its cells are made.
 struct FleetColumn {
-    column: Column,
+    layout: Column,
     cell: fn(&FleetRow) -> Line,
 }
 
 impl FleetColumn {
     fn new(title: &str, width: usize, cell: fn(&FleetRow) -> Line) -> Self {
         Self {
-            column: Column::fixed(title, width),
+            layout: Column::fixed(title, width),
             cell,
         }
     }
@@ -66,7 +66,10 @@ impl FleetPane {
         } else {
             narrow_columns(&rows, inner.width.into())
         };
-        let columns: Vec<Column> = fleet_columns.iter().map(|it| it.column.clone()).collect();
+        let columns: Vec<Column> = fleet_columns
+            .iter()
+            .map(|column| column.layout.clone())
+            .collect();
         let cells = |index: usize| {
             let cell = |column: &FleetColumn| (column.cell)(&rows[index]);
             fleet_columns.iter().map(cell).collect()
@@ -104,7 +107,7 @@ fn wide_columns(rows: &[FleetRow]) -> Vec<FleetColumn> {
         FleetColumn::new("Last event", 4, |row| row.last_event_cell()),
         FleetColumn::new("Version", version_width(rows), version_cell),
         FleetColumn {
-            column: Column::flexible(""),
+            layout: Column::flexible(""),
             cell: |row| row.remark_cell(),
         },
     ]

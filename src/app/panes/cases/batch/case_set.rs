@@ -1,6 +1,9 @@
 //! The cases of a batch, before the operator has said what to do with them.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+};
 
 use indexmap::IndexMap;
 
@@ -56,48 +59,73 @@ impl CaseSet {
 
     /// The candidates of all the cases, each once. Those that fit the most cases come first.
     pub fn candidates(&self) -> Vec<OfferedCandidate> {
-        let mut by_name = IndexMap::new();
-        let mut counts_by_id: HashMap<_, usize> = HashMap::new();
-        let mut counts_by_label: HashMap<_, usize> = HashMap::new();
-        let mut counts_by_both: HashMap<_, usize> = HashMap::new();
+        let mut counts = OfferCounts::default();
+        let mut first_offers = IndexMap::new();
 
         for row in &self.cases {
             for candidate in row.case.candidates() {
-                let id = (&candidate.kind, candidate.id.to_string());
-                let label = &candidate.label;
-                *counts_by_id.entry((id.clone(), row.agent)).or_default() += 1;
-                *counts_by_label.entry((id.clone(), label)).or_default() += 1;
-                *counts_by_both
-                    .entry((id.clone(), row.agent, label))
-                    .or_default() += 1;
+                counts.add(candidate, row.agent);
 
                 // Without a label, nothing says that two agents mean the same by an id.
-                let only_for = label.is_empty().then_some(row.agent);
-                by_name
-                    .entry((id, label, only_for))
-                    .or_insert((row, candidate));
+                let only_for = candidate.label.is_empty().then_some(row.agent);
+                let name = (id_of(candidate), &candidate.label, only_for);
+                first_offers.entry(name).or_insert((row, candidate));
             }
         }
 
         let mut offered = Vec::new();
-        for ((id, label, only_for), (row, candidate)) in by_name {
-            let on_own_agent = counts_by_id[&(id.clone(), row.agent)];
-            let on_other_agents = match only_for {
-                Some(_) => 0,
-                None => {
-                    counts_by_label[&(id.clone(), label)] - counts_by_both[&(id, row.agent, label)]
-                }
-            };
-
+        for (row, candidate) in first_offers.into_values() {
             offered.push(OfferedCandidate {
                 candidate: candidate.clone(),
                 origin: row.clone(),
-                case_count: on_own_agent + on_other_agents,
+                case_count: counts.cases_that_fit(candidate, row.agent),
             });
         }
 
-        offered.sort_by_key(|offer| std::cmp::Reverse(offer.case_count));
+        offered.sort_by_key(|offer| Reverse(offer.case_count));
         offered
+    }
+}
+
+/// A candidate's kind, and its id as JSON.
+type CandidateId<'a> = (Option<&'a str>, String);
+
+fn id_of(candidate: &Candidate) -> CandidateId<'_> {
+    (candidate.kind.as_deref(), candidate.id.to_string())
+}
+
+/// How many cases offer each id: on one agent, under one label, and both.
+#[derive(Default)]
+struct OfferCounts<'a> {
+    by_agent: HashMap<(CandidateId<'a>, AgentId), usize>,
+    by_label: HashMap<(CandidateId<'a>, &'a str), usize>,
+    by_both: HashMap<(CandidateId<'a>, AgentId, &'a str), usize>,
+}
+
+impl<'a> OfferCounts<'a> {
+    fn add(&mut self, candidate: &'a Candidate, agent: AgentId) {
+        let id = id_of(candidate);
+        let label = candidate.label.as_str();
+
+        *self.by_agent.entry((id.clone(), agent)).or_default() += 1;
+        *self.by_label.entry((id.clone(), label)).or_default() += 1;
+        *self.by_both.entry((id, agent, label)).or_default() += 1;
+    }
+
+    /// On its own agent, the id of a candidate that was added is enough. On another, the label
+    /// must be the same too.
+    fn cases_that_fit(&self, candidate: &'a Candidate, agent: AgentId) -> usize {
+        let id = id_of(candidate);
+        let label = candidate.label.as_str();
+
+        let on_own_agent = self.by_agent[&(id.clone(), agent)];
+        if label.is_empty() {
+            return on_own_agent;
+        }
+
+        let with_label = self.by_label[&(id.clone(), label)];
+        let counted_twice = self.by_both[&(id, agent, label)];
+        on_own_agent + with_label - counted_twice
     }
 }
 

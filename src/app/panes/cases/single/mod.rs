@@ -108,7 +108,9 @@ pub struct SingleIntent {
     is_deleted: bool,
     /// An attempt has found that someone else had changed or claimed the case.
     has_met_conflict: bool,
+    /// That conflict was someone else's claim.
     has_met_claim: bool,
+    /// The operator has asked for a resume after this action.
     then_resumes: bool,
     /// The reason of the last attempt, which the resume after it has too.
     reason: String,
@@ -118,9 +120,14 @@ pub struct SingleIntent {
 
 impl SingleIntent {
     pub fn new(target: CaseTarget, planned: PlannedAction, state: &State) -> Self {
+        let then_resumes = match &planned {
+            PlannedAction::Repeated(earlier) => earlier.then_resumes,
+            _ => false,
+        };
+
         Self {
             draft_key: target.draft_key(planned.kind(), state),
-            then_resumes: matches!(&planned, PlannedAction::Repeated(earlier) if earlier.then_resumes),
+            then_resumes,
             reason: String::new(),
             first_step: None,
             target,

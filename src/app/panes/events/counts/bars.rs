@@ -64,10 +64,9 @@ impl Bars {
     }
 
     pub fn period_of(&self, bars: Range<usize>) -> Period {
-        let start_of = |index| {
-            self.buckets
-                .get(index)
-                .map_or(self.end, |it: &Bucket| it.start)
+        let start_of = |index: usize| match self.buckets.get(index) {
+            Some(bucket) => bucket.start,
+            None => self.end,
         };
 
         Period {
@@ -181,14 +180,11 @@ impl Chart<'_> {
         line
     }
 
+    /// The largest amount of any bar. It is at least 1, so that it can be divided by.
     fn peak(&self, amount: impl Fn(&Bucket) -> u64) -> u64 {
-        self.bars
-            .buckets
-            .iter()
-            .map(amount)
-            .max()
-            .unwrap_or(0)
-            .max(1)
+        let largest = self.bars.buckets.iter().map(amount).max();
+
+        largest.unwrap_or(0).max(1)
     }
 
     /// The cells that are `level` rows above the base. The errors are the lowest part of a bar.

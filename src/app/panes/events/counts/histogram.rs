@@ -26,7 +26,7 @@ use crate::{
     },
     model::period::Period,
     text, time,
-    widgets::{Canvas, Line, Role, dialog_width, split_bottom},
+    widgets::{Canvas, FRAME_COLUMNS, Line, Role, content_width, saturating_u16, split_bottom},
     workflows::{counting::CountOverTime, timeline::Bucket},
 };
 
@@ -36,8 +36,6 @@ const LONGEST_SPAN: SignedDuration = SignedDuration::from_hours(24 * 3660);
 const SHORTEST_SPAN: SignedDuration = SignedDuration::from_secs(10);
 /// A slice has at most this share of the bars. Each slice costs a search for its time.
 const FEWEST_SLICES: usize = 5;
-/// The columns of the screen that the dialog's frame takes.
-const FRAME_COLUMNS: u16 = 4;
 /// How many bars the chart has room for at least and at most, whatever the screen's width.
 const FEWEST_BARS: u16 = 40;
 const MOST_BARS: u16 = 200;
@@ -190,7 +188,9 @@ impl HistogramDialog {
 }
 
 fn bars_for(period: Period, state: &State) -> Bars {
-    let room = state.screen_width.saturating_sub(FRAME_COLUMNS);
+    let room = state
+        .screen_width
+        .saturating_sub(saturating_u16(FRAME_COLUMNS));
 
     Bars::over(period, room.clamp(FEWEST_BARS, MOST_BARS), state.now)
 }
@@ -257,7 +257,7 @@ impl Component for HistogramDialog {
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         let title = format!("Histogram · {} a bar", self.bars.size);
-        let width = dialog_width(area, area.width);
+        let width = content_width(area);
         let inner = canvas.dialog(area, &title, width, area.height.into());
 
         let mut heading = vec![self.scope.describe(state)];

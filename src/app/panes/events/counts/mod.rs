@@ -4,6 +4,7 @@
 //! the operator chooses in them.
 
 mod bars;
+mod field_dialog;
 mod histogram;
 mod job;
 mod scope;
@@ -12,7 +13,7 @@ mod values;
 
 use jiff::{SignedDuration, Timestamp};
 
-use self::{histogram::HistogramDialog, scope::Scope, sql::SqlDialog, values::FieldDialog};
+use self::{field_dialog::FieldDialog, histogram::HistogramDialog, scope::Scope, sql::SqlDialog};
 use super::{EventsPane, span_lines::dated_span};
 use crate::{
     app::{broadcast::Broadcast, context::Context, pending::Pending, state::State},

@@ -23,8 +23,10 @@ pub struct Scope {
 impl Scope {
     pub fn selection(&self, state: &State) -> EventSelection {
         let events = &state.events;
-        let must_be_read =
-            |agent: &AgentId| self.period.is_some_and(|it| !is_loaded(*agent, it, state));
+        let must_be_read = |agent: &AgentId| {
+            self.period
+                .is_some_and(|period| !is_loaded(*agent, period, state))
+        };
         let agents_to_read: Vec<AgentId> = events.agents_in_view().filter(must_be_read).collect();
 
         // Cloning an event only adds a reference to its text.

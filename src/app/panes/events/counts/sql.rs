@@ -18,8 +18,8 @@ use crate::{
     },
     json, text,
     widgets::{
-        Canvas, Line, Motion, Role, Scroll, TextField, dialog_width, split_top,
-        table::{Column, Table, share_width},
+        Canvas, Line, Motion, Role, Scroll, TextField, content_width, saturating_u16, split_top,
+        table::{Column, POINTER_WIDTH, Table, share_width},
     },
     workflows::{
         counting::RunSql,
@@ -32,7 +32,6 @@ const MOST_RECALLED_QUERIES: usize = 50;
 const MOST_FIELD_ROWS: usize = 5;
 /// The columns are as wide as this many of the first rows need.
 const MEASURED_ROWS: usize = 200;
-const POINTER_WIDTH: usize = 2;
 /// What is recalled when the operator's own queries have run out.
 const EXAMPLE: &str = "select type, count(*) as n from events group by 1 order by 2 desc";
 const TABLE_HELP: &str = "The table is events(agent, sequence, time, severity, type, message, \
@@ -188,19 +187,18 @@ impl SqlDialog {
 
 /// The columns that fit in `room`, from the one at `first`.
 fn columns_of(answer: &SqlAnswer, first: usize, room: usize) -> Vec<Column> {
-    let titles = answer.columns.iter().skip(first);
-    let wanted_width = |(offset, title): (usize, &String)| {
+    let mut wanted_widths = Vec::new();
+    for (index, title) in answer.columns.iter().enumerate().skip(first) {
         let rows = answer.rows.iter().take(MEASURED_ROWS);
-        let cells = rows.filter_map(|row| row.get(first + offset)).map(cell_of);
+        let cells = rows.filter_map(|row| row.get(index)).map(cell_of);
+        let widest_cell = cells.map(|cell| cell.width()).max().unwrap_or(0);
 
-        cells
-            .map(|cell| cell.width())
-            .fold(text::width(title), usize::max)
-    };
-    let widths = share_width(titles.clone().enumerate().map(wanted_width).collect(), room);
+        wanted_widths.push(widest_cell.max(text::width(title)));
+    }
 
+    let titles = answer.columns.iter().skip(first);
     titles
-        .zip(widths)
+        .zip(share_width(wanted_widths, room))
         .map(|(title, width)| Column::fixed(&text::clip(title, width), width))
         .collect()
 }
@@ -304,15 +302,13 @@ impl Component for SqlDialog {
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
-        let width = dialog_width(area, area.width);
+        let width = content_width(area);
         let inner = canvas.dialog(area, "SQL", width, area.height.into());
         let below_heading = canvas.paragraph(inner, std::slice::from_ref(&self.heading));
 
         let label = Line::new(Role::Key, "> ");
-        let field_rows = self
-            .field
-            .height(width.saturating_sub(2))
-            .min(MOST_FIELD_ROWS);
+        let field_width = width.saturating_sub(saturating_u16(label.width()));
+        let field_rows = self.field.height(field_width).min(MOST_FIELD_ROWS);
         let (field_area, below_field) = split_top(below_heading, field_rows);
         self.field
             .draw_labelled(canvas, field_area, &label, self.is_typing);

@@ -1,141 +1,36 @@
-//! The top values of a field: a dialog that offers the fields, and one that lists the values.
+//! The dialog that lists the top values of a field.
 
 use ratatui::layout::Rect;
 
-use super::{job::CountJob, scope::Scope};
+use super::{field_dialog::FieldDialog, job::CountJob, scope::Scope};
 use crate::{
     app::{
         broadcast::Broadcast,
         component::Component,
-        components::narrowed_list::NarrowedList,
         context::Context,
         keys::{Action, KeyContext},
         message::RequestId,
         panes::events::time_prompt::TimePrompt,
-        pending::Pending,
         state::State,
     },
     text,
     widgets::{
-        Canvas, Line, Role, Scroll, TextField, dialog_width,
+        Canvas, Line, Role, Scroll, dialog_width,
         table::{Column, Table},
     },
     workflows::{
         counting::CountValues,
-        filter::{Completer, FieldName, ValueCount},
+        filter::{FieldName, ValueCount},
         timeline::RankedValues,
     },
 };
 
-const FIELD_DIALOG_WIDTH: u16 = 50;
-const FIELD_DIALOG_ROWS: usize = 14;
-const VALUES_DIALOG_WIDTH: u16 = 110;
-/// These are offered first, and work whatever an agent calls them.
-const USUAL_FIELDS: [&str; 3] = ["type", "severity", "message"];
+const WIDTH: u16 = 110;
 const SHARE_BAR_CELLS: u64 = 12;
 const MAX_COUNT_WIDTH: usize = 20;
 
-/// Asks which field to count. Typing narrows the list, or names a field that is not in it.
-pub struct FieldDialog {
-    /// The id under which the values' dialog replies with a term for the filter.
-    id: RequestId,
-    scope: Scope,
-    known_fields: Vec<String>,
-    list: NarrowedList,
-    is_closed: bool,
-}
-
-impl FieldDialog {
-    pub fn open(scope: Scope, cx: &mut Context) -> Pending<String> {
-        let id = cx.new_request_id();
-        Self::open_as(id, scope, cx);
-
-        Pending::new(id)
-    }
-
-    fn open_as(id: RequestId, scope: Scope, cx: &mut Context) {
-        cx.open(Self {
-            id,
-            scope,
-            known_fields: known_fields(&cx.state),
-            list: NarrowedList::default(),
-            is_closed: false,
-        });
-    }
-
-    fn choices(&self) -> Vec<String> {
-        self.list.names_or_typed(&self.known_fields)
-    }
-}
-
-fn known_fields(state: &State) -> Vec<String> {
-    let mut completer = Completer::new("");
-    state.events.show_to_completer(&mut completer);
-
-    let mut names = Vec::from(USUAL_FIELDS.map(str::to_owned));
-    for ending in completer.finish().endings {
-        let name = ending.trim_end_matches('=');
-
-        if !USUAL_FIELDS.contains(&name) {
-            names.push(name.to_owned());
-        }
-    }
-    names
-}
-
-impl Component for FieldDialog {
-    fn key_contexts(&self) -> &'static [KeyContext] {
-        &[KeyContext::Filter, KeyContext::Field]
-    }
-
-    fn offers(&self, action: Action, _: &State) -> bool {
-        matches!(action, Action::Confirm | Action::Move(_))
-    }
-
-    fn hint(&self, action: Action) -> Option<&'static str> {
-        (action == Action::Confirm).then_some("count")
-    }
-
-    fn on_action(&mut self, action: Action, cx: &mut Context) {
-        let choices = self.choices();
-
-        match action {
-            Action::Move(motion) => self.list.move_selection(motion, choices.len()),
-            Action::Confirm if let Some(name) = choices.get(self.list.selected) => {
-                ValuesDialog::open(self.id, self.scope.clone(), FieldName::new(name), cx);
-                self.is_closed = true;
-            }
-            Action::Back => self.is_closed = true,
-            _ => {}
-        }
-    }
-
-    fn field(&mut self) -> Option<&mut TextField> {
-        Some(&mut self.list.field)
-    }
-
-    fn on_field_changed(&mut self, _: &mut Context) {
-        self.list.on_field_changed();
-    }
-
-    fn is_closed(&self) -> bool {
-        self.is_closed
-    }
-
-    fn draw(&self, canvas: &mut Canvas, area: Rect, _: &State) {
-        let width = dialog_width(area, FIELD_DIALOG_WIDTH);
-        let inner = canvas.dialog(area, "Top values of which field?", width, FIELD_DIALOG_ROWS);
-        let list_area = self.list.draw_field(canvas, inner, "> ");
-
-        let choices = self.choices();
-        let columns = [Column::flexible("")];
-        let table = self.list.table(&columns, choices.len());
-        table.draw(canvas, list_area, |row| vec![Line::plain(&choices[row])]);
-    }
-}
-
 /// Lists a field's most common values, and replies with a term that filters by one of them.
-struct ValuesDialog {
+pub struct ValuesDialog {
     id: RequestId,
     scope: Scope,
     /// Which events were counted. It is fixed when the count starts, as more may arrive.
@@ -157,7 +52,7 @@ enum Choice {
 }
 
 impl ValuesDialog {
-    fn open(id: RequestId, scope: Scope, field: FieldName, cx: &mut Context) {
+    pub fn open(id: RequestId, scope: Scope, field: FieldName, cx: &mut Context) {
         let mut dialog = Self {
             id,
             scope,
@@ -328,7 +223,7 @@ impl Component for ValuesDialog {
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         let title = format!("Top values of {}", self.field.as_str());
-        let width = dialog_width(area, VALUES_DIALOG_WIDTH);
+        let width = dialog_width(area, WIDTH);
         let inner = canvas.dialog(area, &title, width, area.height.into());
 
         let mut heading = vec![self.heading.clone()];
