@@ -138,6 +138,17 @@ impl Error {
         matches!(self.kind, ErrorKind::Conflict | ErrorKind::Claimed(_))
     }
 
+    /// Whether the service could not be reached, or did not finish its reply.
+    pub fn is_connection_failure(&self) -> bool {
+        matches!(self.kind, ErrorKind::NotConnected | ErrorKind::Interrupted)
+    }
+
+    /// Whether the service has refused the token itself, and not just one of its permissions.
+    pub fn is_token_refusal(&self) -> bool {
+        self.problem()
+            .is_some_and(|problem| problem.denial == Some(Denial::Token))
+    }
+
     /// Whether a retry is pointless until there is another token.
     pub fn needs_token(&self) -> bool {
         match &self.kind {

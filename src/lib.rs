@@ -4,7 +4,7 @@
 //!
 //! A module may import only the modules that come after it in this order: cli, demo, runtime, app,
 //! widgets, assistant, workflows, outbox, cards, clients, store, model, form, net, config, files,
-//! json, time, text, error.
+//! json, clock, time, text, error.
 
 mod app;
 mod assistant;

@@ -16,7 +16,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     json,
     model::write::{StoredWrite, WriteTarget},
-    outbox::{Moment, OutboxEntry, OutboxRow},
+    outbox::{ClockReadings, OutboxEntry, OutboxRow},
     text, time,
     widgets::document,
     workflows::{Services, TargetState, WriteResult},
@@ -188,7 +188,7 @@ impl RetryPlan {
 
     async fn for_all_writes(services: &Services) -> Result<Self> {
         let rows = read_rows(services, NO_SETTLED_WRITES).await?;
-        let now = Moment::now();
+        let now = ClockReadings::now();
 
         let (to_send, skipped) = rows
             .into_iter()

@@ -23,6 +23,9 @@ use crate::{
     text,
 };
 
+/// The header by which a service recognises a repeat of a write.
+pub const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
+
 /// How often the progress of an upload is reported.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
 

@@ -5,6 +5,7 @@ mod backend;
 pub mod chat;
 pub mod eacp;
 mod endpoint;
+mod feed_reporter;
 pub mod hall;
 pub mod langgraph;
 

@@ -28,6 +28,14 @@ pub const MAX_BACKTRACKS: usize = 5_000;
 const BASE_LISTING_STEPS: usize = 40_000;
 const LISTING_STEPS_PER_VALUE: usize = 500;
 
+/// A branch is tried and then applied. The `unevaluated` keywords also take a second pass.
+const TWO_PASS_KEYWORDS: [&str; 4] = [
+    "anyOf",
+    "oneOf",
+    "unevaluatedProperties",
+    "unevaluatedItems",
+];
+
 /// The limit that a schema is past.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Excess {
@@ -119,15 +127,9 @@ impl Meter<'_> {
         let mut applied = self.references.targets(self.root, subschema);
         applied.extend(applied_in_place(subschema));
 
-        // A branch is tried and then applied. The `unevaluated` keywords also take a second pass.
-        let repeats = [
-            "anyOf",
-            "oneOf",
-            "unevaluatedProperties",
-            "unevaluatedItems",
-        ]
-        .iter()
-        .any(|keyword| subschema.get(keyword).is_some());
+        let repeats = TWO_PASS_KEYWORDS
+            .iter()
+            .any(|keyword| subschema.get(keyword).is_some());
         let passes = if repeats { 2 } else { 1 };
 
         for next in applied {

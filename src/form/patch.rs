@@ -99,10 +99,8 @@ impl Form {
 
         let secret_paths = PathIndex::new(&self.secret_paths);
         for path in paths_to_send {
-            if path
-                .get(&self.current)
-                .is_some_and(parse::has_rounded_integer)
-            {
+            let value = path.get(&self.current);
+            if value.is_some_and(parse::has_rounded_integer) {
                 blockers.push(Finding::new(path.clone(), parse::TOO_LARGE));
             }
 

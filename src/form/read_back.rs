@@ -62,8 +62,9 @@ impl Form {
         let value_before = difference.path.get(before);
 
         let was_edited = intended != value_before.filter(|value| !value.is_null());
-        if !was_edited && matches!(difference.path.steps(), [Step::Key(key)] if is_bookkeeping(key))
-        {
+        let is_kept_by_agent =
+            matches!(difference.path.steps(), [Step::Key(key)] if is_bookkeeping(key));
+        if is_kept_by_agent && !was_edited {
             return true;
         }
 

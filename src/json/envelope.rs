@@ -68,9 +68,12 @@ fn is_reply_status(key: &str, value: &Value) -> bool {
 pub fn payload<'a>(reply: &'a Value, nouns: &[&str]) -> &'a Value {
     let mut own_entries = entries(reply)
         .filter(|(key, value)| !is_companion_key(key) && !is_reply_status(key, value));
-    let (Some((key, inner)), None) = (own_entries.next(), own_entries.next()) else {
+    let Some((key, inner)) = own_entries.next() else {
         return reply;
     };
+    if own_entries.next().is_some() {
+        return reply;
+    }
 
     let is_wrapper = wrapper_keys(nouns).any(|known| same_name(known, key));
     let is_resource = inner.is_object() || inner.is_array() || inner.is_null();

@@ -31,13 +31,11 @@ static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Parses a reply. Half a surrogate pair becomes `�`, and `NaN` or `Infinity` becomes a string.
 pub fn parse(text: impl AsRef<[u8]>) -> serde_json::Result<Value> {
-    let bytes = text.as_ref();
-    check_size(bytes).map_err(Error::custom)?;
+    let text = str::from_utf8(text.as_ref()).map_err(Error::custom)?;
+    check_size(text.as_bytes()).map_err(Error::custom)?;
 
-    serde_json::from_slice(bytes).or_else(|error| match str::from_utf8(bytes) {
-        Ok(text) => serde_json::from_str(&mend(text)),
-        Err(_) => Err(error),
-    })
+    // Nearly all text needs no mending, and is then read only once.
+    serde_json::from_str(text).or_else(|_| serde_json::from_str(&mend(text)))
 }
 
 /// Like [`parse`], but a number that would be rounded becomes a string of its digits.
@@ -45,12 +43,9 @@ pub fn parse(text: impl AsRef<[u8]>) -> serde_json::Result<Value> {
 /// This is for data that the operator reads. It is not for settings or a schema, in which a number
 /// must stay a number.
 pub fn parse_keeping_digits(text: impl AsRef<[u8]>) -> serde_json::Result<Value> {
-    let bytes = text.as_ref();
+    let text = str::from_utf8(text.as_ref()).map_err(Error::custom)?;
 
-    match str::from_utf8(bytes) {
-        Ok(text) => parse(&*replace_tokens(text, quote_long_number)),
-        Err(_) => parse(bytes),
-    }
+    parse(&*replace_tokens(text, quote_long_number))
 }
 
 /// Parses one JSON string, given with its quotes.

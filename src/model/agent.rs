@@ -3,7 +3,10 @@
 use serde_json::Value;
 
 use super::view::OfferedAction;
-use crate::error::{Error, ErrorKind, Result};
+use crate::{
+    error::{Error, ErrorKind, Result},
+    json,
+};
 
 /// An agent's identity, and what it offers.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -94,5 +97,5 @@ pub struct Readiness {
 
 /// What an agent's reply about its live state says, without an envelope.
 pub fn status_in(reply: &Value) -> &Value {
-    crate::json::envelope::payload(reply, &[])
+    json::envelope::payload(reply, &[])
 }

@@ -3,10 +3,7 @@
 use std::time::Duration;
 
 use super::agent::Readiness;
-use crate::{
-    error::{Denial, Error, ErrorKind},
-    json, text,
-};
+use crate::{error::Error, json, text};
 
 /// An agent is slow if a call takes longer than this.
 pub const SLOW_CALL: Duration = Duration::from_secs(2);
@@ -98,7 +95,7 @@ impl Health {
             Ok(readiness) if !readiness.ready => {
                 (HealthState::NotReady, Some(not_ready_error(readiness)))
             }
-            Err(error) if is_no_answer(error) || error.needs_token() => {
+            Err(error) if error.is_connection_failure() || error.needs_token() => {
                 return Self::failed(error);
             }
             Err(error) if !means_no_health_check(error) => {
@@ -122,12 +119,8 @@ impl Health {
     /// Takes another call's error into account. An agent may describe itself to anybody, and check
     /// the token only when its data is read.
     pub fn unless_token_refused(self, error: Option<&Error>) -> Self {
-        let denial = error
-            .and_then(Error::problem)
-            .and_then(|reply| reply.denial);
-
         match error {
-            Some(error) if denial == Some(Denial::Token) => Self::failed(error),
+            Some(error) if error.is_token_refusal() => Self::failed(error),
             _ => self,
         }
     }
@@ -135,10 +128,6 @@ impl Health {
     pub fn is_ready(&self) -> bool {
         self.state == HealthState::Ready
     }
-}
-
-fn is_no_answer(error: &Error) -> bool {
-    matches!(error.kind, ErrorKind::NotConnected | ErrorKind::Interrupted)
 }
 
 /// An agent need not have a health check.
@@ -153,7 +142,7 @@ fn not_ready_error(readiness: &Readiness) -> Error {
 
     let values: Vec<String> = json::leaves(&readiness.json)
         .into_iter()
-        .filter(|(path, _)| !path.0.is_empty())
+        .filter(|(path, _)| !path.is_root())
         .take(MOST_QUOTED_VALUES)
         .map(|(path, value)| format!("{path}: {}", json::plain_text(value)))
         .collect();
@@ -169,7 +158,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::error::HttpProblem;
+    use crate::error::{Denial, ErrorKind, HttpProblem};
 
     const QUICK: Duration = Duration::from_millis(20);
 

@@ -44,7 +44,7 @@ pub enum ListKind {
 pub type Query = Vec<(String, String)>;
 
 /// How a page after the first is asked for.
-#[derive(Clone, Debug, PartialEq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Position {
     /// With the query of the agent's link to it.
     Link(Query),
@@ -75,7 +75,7 @@ impl Position {
 
 /// What the pages so far have shown about a list, and about the way through it.
 #[derive(Clone, Debug, Default)]
-pub struct Trail {
+pub struct ListProgress {
     pub pages_read: u64,
     /// How many records have been read, not counting repeats.
     pub distinct_count: u64,
@@ -112,7 +112,7 @@ pub struct Pager {
     pub offset: u64,
     /// How many records a request asks for.
     pub page_size: usize,
-    pub trail: Trail,
+    pub progress: ListProgress,
     pub status_check: StatusCheck,
     pub is_finished: bool,
     /// Set when the list may be incomplete, or is not the list that was asked for.
@@ -128,7 +128,7 @@ impl Pager {
             list,
             offset: 0,
             page_size: PAGE_SIZE,
-            trail: Trail::default(),
+            progress: ListProgress::default(),
             status_check: StatusCheck::default(),
             is_finished: false,
             why_incomplete: None,
@@ -141,9 +141,9 @@ impl Pager {
         !self.is_finished
     }
 
-    /// Remembers a record or a position. Returns whether it was seen before.
-    pub fn record_and_check_repeat(&mut self, record_or_position: impl Hash) -> bool {
-        !self.seen.insert(hash_of(record_or_position))
+    /// Remembers a record or a position. Returns whether it is new.
+    pub fn remember(&mut self, record_or_position: impl Hash) -> bool {
+        self.seen.insert(hash_of(record_or_position))
     }
 
     pub fn has_seen(&self, record_or_position: impl Hash) -> bool {

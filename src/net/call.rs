@@ -65,6 +65,12 @@ impl Call {
         self.query.push((name.to_owned(), value.to_string()));
         self
     }
+
+    /// Adds a header.
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        self.headers.push((name.to_owned(), value.to_owned()));
+        self
+    }
 }
 
 /// The body of a request.

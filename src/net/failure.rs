@@ -196,11 +196,14 @@ pub fn complaints(body: &Value, dialect: &Dialect) -> Vec<FieldError> {
     let general_message = pointers.find_map(|pointer| json::lookup(body, pointer)?.as_str());
 
     let mut complaints = field_errors(body, dialect);
-    if let Some(message) = general_message
-        && !complaints
-            .iter()
-            .any(|complaint| complaint.message == message)
-    {
+    let Some(message) = general_message else {
+        return complaints;
+    };
+
+    let is_listed = complaints
+        .iter()
+        .any(|complaint| complaint.message == message);
+    if !is_listed {
         let general = FieldError {
             path: Vec::new(),
             message: message.to_owned(),

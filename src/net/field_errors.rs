@@ -31,6 +31,16 @@ pub struct FieldError {
     pub message: String,
 }
 
+impl FieldError {
+    /// The path inside the request's body. Some validators start each path with the word "body".
+    pub fn path_in_body(&self) -> &[String] {
+        match self.path.split_first() {
+            Some((first, rest)) if first == "body" => rest,
+            _ => &self.path,
+        }
+    }
+}
+
 impl fmt::Display for FieldError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.path.is_empty() {

@@ -28,20 +28,18 @@ use super::{
     call::JSON_MEDIA_TYPE,
     client, download,
     failure::{self, ErrorReply},
-    redact::{PLACEHOLDER, redact},
+    redact::{MIN_REDACTED_TOKEN_BYTES, PLACEHOLDER, redact},
 };
 use crate::{
     config::{Connection, Limits, token::Token, vault::Vault},
-    error::{Denial, Error, ErrorKind, Result},
+    error::{Error, ErrorKind, Result},
     json,
 };
 
 const MAX_REPLY_BYTES: u64 = 16 * 1024 * 1024;
 const MAX_ERROR_REPLY_BYTES: u64 = 256 * 1024;
 const UPLOAD_CHUNK_BYTES: usize = 64 * 1024;
-/// A shorter token is not redacted, because it would be found inside ordinary words.
-const MIN_REDACTED_TOKEN_BYTES: usize = 8;
-/// For the same reason, a shorter secret is not redacted from the replies to later requests.
+/// A shorter secret is not redacted from later replies, as it would be found inside ordinary words.
 const MIN_REMEMBERED_SECRET_BYTES: usize = 6;
 
 /// The HTTP client of one connection, with that connection's token.
@@ -137,7 +135,7 @@ impl Http {
         let result = self.open_with_token(call, &token).await;
 
         // The service did not act on a request whose token it refused, so repeating it is safe.
-        if result.as_ref().is_err_and(is_token_refusal)
+        if result.as_ref().is_err_and(Error::is_token_refusal)
             && let Some(new_token) = self.token.find_replacement(Some(&token)).await
         {
             return self.open_with_token(call, &new_token).await;
@@ -276,12 +274,6 @@ impl Http {
             call.method
         );
     }
-}
-
-fn is_token_refusal(error: &Error) -> bool {
-    error
-        .problem()
-        .is_some_and(|problem| problem.denial == Some(Denial::Token))
 }
 
 fn is_long_enough_to_redact(token: &SecretString) -> bool {

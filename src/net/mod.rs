@@ -8,7 +8,7 @@ mod field_errors;
 mod file_reply;
 mod http;
 mod json_lines;
-mod redact;
+pub mod redact;
 #[cfg(test)]
 mod reply_tests;
 pub mod sse;

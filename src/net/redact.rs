@@ -4,6 +4,8 @@ use serde_json::Value;
 
 /// What is shown instead of a secret.
 pub const PLACEHOLDER: &str = "[secret]";
+/// A shorter token is not looked for, because it would be found inside ordinary words.
+pub const MIN_REDACTED_TOKEN_BYTES: usize = 8;
 
 /// Replaces `secret` with the placeholder in the strings of `value`, at any depth.
 pub fn redact(value: &mut Value, secret: &str) {

@@ -11,7 +11,7 @@ use tokio::{
 };
 
 use super::reconnect_pauses;
-use crate::error::{Error, ErrorContext, ErrorKind, Result};
+use crate::error::{Error, ErrorContext, Result};
 
 const TOO_MANY_REQUESTS: u16 = 429;
 /// A read fails after this many refusals in a row, during which no other read succeeded either.
@@ -49,7 +49,7 @@ impl Default for Throttle {
 impl Throttle {
     pub const MOST_OPEN: usize = 6;
 
-    /// Runs a read, and repeats it after a refusal or a passing fault. It must not be a write.
+    /// Runs a read, and repeats it after a refusal or a temporary fault. It must not be a write.
     pub async fn read<T, F>(&self, request: impl Fn() -> F) -> Result<T>
     where
         T: Send + 'static,
@@ -79,7 +79,7 @@ impl Throttle {
 
             match error.status() {
                 Some(TOO_MANY_REQUESTS) => refusals += 1,
-                _ if is_passing_fault(&error) => faults += 1,
+                _ if is_temporary_fault(&error) => faults += 1,
                 _ => return Err(error),
             }
 
@@ -132,10 +132,8 @@ impl Throttle {
     }
 }
 
-fn is_passing_fault(error: &Error) -> bool {
-    let is_connection_fault =
-        matches!(error.kind, ErrorKind::Interrupted | ErrorKind::NotConnected);
+fn is_temporary_fault(error: &Error) -> bool {
     let is_server_fault = matches!(error.status(), Some(500 | 502..=504)) && !error.needs_token();
 
-    is_connection_fault || is_server_fault
+    error.is_connection_failure() || is_server_fault
 }

@@ -13,15 +13,15 @@ use crate::time;
 /// write's expected version would stop the agent from running it a second time.
 const UNVERSIONED_RETRY_LIMIT_MS: i64 = 10 * 60 * 1000;
 
-/// One moment, as the two clocks tell it.
+/// One moment, by the wall clock and by the time since the machine started.
 #[derive(Clone, Copy)]
-pub struct Moment {
+pub struct ClockReadings {
     pub wall_clock: Timestamp,
     /// This clock cannot be set, but it starts again with the machine.
     pub uptime_seconds: i64,
 }
 
-impl Moment {
+impl ClockReadings {
     pub fn now() -> Self {
         Self {
             wall_clock: Timestamp::now(),
@@ -32,7 +32,7 @@ impl Moment {
 
 impl Outbox {
     /// Whether a retry of all writes may include this entry. If not, it is retried only by its id.
-    pub fn is_safe_to_retry_in_bulk(&self, entry: &OutboxEntry, now: Moment) -> bool {
+    pub fn is_safe_to_retry_in_bulk(&self, entry: &OutboxEntry, now: ClockReadings) -> bool {
         if entry.write.expected_version.is_some() {
             return true;
         }

@@ -16,7 +16,7 @@ mod tokens;
 use jiff::Timestamp;
 use uuid::Uuid;
 
-pub use self::{age::Moment, outcome::Outcome, row::OutboxRow, tokens::mask_tokens};
+pub use self::{age::ClockReadings, outcome::Outcome, row::OutboxRow, tokens::mask_tokens};
 use self::{
     delivery::{Delivery, DeliveryKind},
     lock::Lock,
@@ -165,12 +165,12 @@ impl Outbox {
     }
 
     fn row(&self, entry: OutboxEntry) -> OutboxRow {
-        let being_sent =
+        let is_being_sent =
             entry.state == EntryState::Unknown && Lock::is_held(self.store.folder(), &entry.key);
 
         OutboxRow {
             entry,
-            is_being_sent: being_sent,
+            is_being_sent,
         }
     }
 
@@ -194,7 +194,7 @@ impl Outbox {
             return Err(Error::failed("cannot lock the new write"));
         };
 
-        let now = Moment::now();
+        let now = ClockReadings::now();
         lock.note_uptime(now.uptime_seconds);
 
         let entry = OutboxEntry {

@@ -7,11 +7,11 @@ use super::Outbox;
 use crate::{
     error::{Error, Result},
     model::write::StoredWrite,
-    net::Http,
+    net::{
+        Http,
+        redact::{MIN_REDACTED_TOKEN_BYTES, PLACEHOLDER},
+    },
 };
-
-/// A shorter token is not looked for, because it would be found inside ordinary words.
-const SHORTEST_TOKEN_BYTES: usize = 8;
 
 impl Outbox {
     /// Fails if any part of the write holds the token of a connection.
@@ -67,7 +67,7 @@ impl Outbox {
 pub fn mask_tokens(text: &mut String, connections: &[&Http]) {
     for token in connections.iter().filter_map(|http| http.token.cached()) {
         for spelling in spellings(&token) {
-            *text = text.replace(&spelling, "[secret]");
+            *text = text.replace(&spelling, PLACEHOLDER);
         }
     }
 }
@@ -75,7 +75,7 @@ pub fn mask_tokens(text: &mut String, connections: &[&Http]) {
 /// The token as a JSON string spells it, and as it is.
 fn spellings(token: &SecretString) -> Vec<String> {
     let token = token.expose_secret();
-    if token.len() < SHORTEST_TOKEN_BYTES {
+    if token.len() < MIN_REDACTED_TOKEN_BYTES {
         return Vec::new();
     }
 

@@ -83,16 +83,16 @@ fn store_change(db: &Connection, change: &AnnotationChange) -> rusqlite::Result<
 
 fn read_key(row: &Row) -> rusqlite::Result<CaseKey> {
     Ok(CaseKey {
-        address: row.get(0)?,
-        instance_id: row.get(1)?,
-        case_id: row.get(2)?,
+        address: row.get("address")?,
+        instance_id: row.get("identity")?,
+        case_id: row.get("case_id")?,
     })
 }
 
 fn read_note(row: &Row) -> rusqlite::Result<AnnotationChange> {
     let note = Note {
-        text: row.get(3)?,
-        written: Timestamp::from_millisecond(row.get(4)?).unwrap_or_default(),
+        text: row.get("text")?,
+        written: Timestamp::from_millisecond(row.get("written_ms")?).unwrap_or_default(),
     };
 
     Ok(AnnotationChange::Note(read_key(row)?, Some(note)))
@@ -100,8 +100,8 @@ fn read_note(row: &Row) -> rusqlite::Result<AnnotationChange> {
 
 fn read_snooze(row: &Row) -> rusqlite::Result<AnnotationChange> {
     let snooze = Snooze {
-        version: row.get(3)?,
-        until: Timestamp::from_millisecond(row.get(4)?).unwrap_or_default(),
+        version: row.get("version")?,
+        until: Timestamp::from_millisecond(row.get("until_ms")?).unwrap_or_default(),
     };
 
     Ok(AnnotationChange::Snooze(read_key(row)?, Some(snooze)))

@@ -4,14 +4,15 @@
 
 use std::{
     fs::{File, TryLockError},
-    os::unix::fs::OpenOptionsExt,
     path::Path,
 };
 
-use crate::error::{ErrorContext, Result};
+use crate::{
+    error::{ErrorContext, Result},
+    files,
+};
 
 const FILE_NAME: &str = "hall-undo.lock";
-const OWNER_ONLY: u32 = 0o600;
 
 /// Keeps back the acknowledgements that can be undone, until it is dropped.
 pub struct UndoHold(File);
@@ -20,7 +21,7 @@ impl UndoHold {
     /// Any number of holds can exist at once.
     pub fn take(state_folder: &Path) -> Result<Self> {
         let file = open(state_folder)?;
-        file.lock_shared().context(failure(state_folder))?;
+        file.lock_shared().context(cannot_lock(state_folder))?;
 
         Ok(Self(file))
     }
@@ -43,19 +44,13 @@ pub fn is_held(state_folder: &Path) -> Result<bool> {
         Err(TryLockError::Error(cause)) => Err(cause),
     };
 
-    result.context(failure(state_folder))
+    result.context(cannot_lock(state_folder))
 }
 
 fn open(state_folder: &Path) -> Result<File> {
-    File::options()
-        .read(true)
-        .append(true)
-        .create(true)
-        .mode(OWNER_ONLY)
-        .open(state_folder.join(FILE_NAME))
-        .context(failure(state_folder))
+    files::open_private(&state_folder.join(FILE_NAME))
 }
 
-fn failure(state_folder: &Path) -> String {
+fn cannot_lock(state_folder: &Path) -> String {
     format!("cannot lock {}", state_folder.join(FILE_NAME).display())
 }

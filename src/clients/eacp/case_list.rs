@@ -1,6 +1,6 @@
 //! Reads an EACP agent's queue, or its cases of another status.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
@@ -35,7 +35,9 @@ impl Agent {
 
         let mut pager = Pager::new(list.clone());
         let mut cases = self.read_cases(&mut pager, &instance_id).await?;
-        if pager.why_incomplete.is_some() && pager.trail.may_have_changed {
+
+        // A list that changed while it was read gets a second reading.
+        if pager.why_incomplete.is_some() && pager.progress.may_have_changed {
             pager = Pager::new(list);
             cases = self.read_cases(&mut pager, &instance_id).await?;
         }
@@ -43,8 +45,8 @@ impl Agent {
         if status.is_none() {
             cases = self.open_cases(cases);
 
-            let ends = cases.first().into_iter().chain(cases.last());
-            self.known.facts().listed_ids = ends.map(|case| case.id.clone()).collect();
+            let first_and_last = cases.first().into_iter().chain(cases.last());
+            self.learned().listed_ids = first_and_last.map(|case| case.id.clone()).collect();
         }
         cases.sort_by_key(|case| case.created.unwrap_or(Timestamp::MAX));
 
@@ -53,7 +55,7 @@ impl Agent {
             incomplete => Ok(CaseListing {
                 cases: cases.into_iter().map(Arc::new).collect(),
                 incomplete,
-                page_count: pager.trail.pages_read,
+                page_count: pager.progress.pages_read,
             }),
         }
     }
@@ -87,15 +89,12 @@ impl Agent {
         let is_closed = |status: &String| closed_statuses.has(status);
         cases.retain(|case| case.is_open || !case.status.as_ref().is_some_and(is_closed));
 
-        let mut queue_statuses = self
-            .queue_statuses
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut learned = self.learned();
         for case in &mut cases {
             case.is_open = true;
 
-            if queue_statuses.len() < MAX_QUEUE_STATUSES {
-                queue_statuses.extend(case.status.clone());
+            if learned.queue_statuses.len() < MAX_QUEUE_STATUSES {
+                learned.queue_statuses.extend(case.status.clone());
             }
         }
 
@@ -104,13 +103,8 @@ impl Agent {
 
     /// Marks a case that was read singly as open, if the queue has held cases with its status.
     pub(super) fn with_queue_status(&self, mut case: Case) -> Case {
-        let queue_statuses = self
-            .queue_statuses
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-
         if let Some(status) = &case.status {
-            case.is_open |= queue_statuses.contains(status);
+            case.is_open |= self.learned().queue_statuses.contains(status);
         }
         case
     }

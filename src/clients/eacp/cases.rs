@@ -36,7 +36,7 @@ impl Agent {
         let (headers, body) = self.http.fetch_with_headers(&call).await?;
         let raw = String::from_utf8_lossy(&body);
         let etag = version::etag_of(&headers);
-        self.known.facts().serves_single_cases = true;
+        self.learned().serves_single_cases = true;
 
         parse_reply(
             raw.trim(),
@@ -81,10 +81,11 @@ pub(super) fn parse_reply(
     let reply = json::parse_keeping_digits(&*raw).ok()?;
 
     let json = pointers.id.holder(&reply, &CASE_NOUNS);
-    let raw = if std::ptr::eq(json, &reply) {
-        raw.into_owned()
-    } else {
+    let has_envelope = !std::ptr::eq(json, &reply);
+    let raw = if has_envelope {
         json.to_string()
+    } else {
+        raw.into_owned()
     };
 
     let id = pointers.id.text(json)?;
@@ -258,25 +259,22 @@ fn candidate_row(candidate: &Candidate) -> (String, String) {
 
 /// The values that the dialect has no name for, each under its path.
 fn unknown_fields(mut case: Value, dialect: &Dialect) -> Vec<(String, String)> {
+    let names = &dialect.cases;
     let known_fields = [
-        &dialect.cases.id,
-        &dialect.cases.version,
-        &dialect.cases.status,
-        &dialect.cases.title,
-        &dialect.cases.reason_code,
-        &dialect.cases.created_at,
-        &dialect.cases.candidates,
-        &dialect.cases.allowed_actions,
+        &names.id,
+        &names.version,
+        &names.status,
+        &names.title,
+        &names.reason_code,
+        &names.created_at,
+        &names.candidates,
+        &names.allowed_actions,
     ];
+
     // Fields in a layout that is not understood are still shown, though not as fields.
-    if dialect
-        .cases
-        .fields
-        .find(&case)
-        .and_then(json::as_fields)
-        .is_some()
-    {
-        dialect.cases.fields.remove_from(&mut case);
+    let readable_fields = names.fields.find(&case).and_then(json::as_fields);
+    if readable_fields.is_some() {
+        names.fields.remove_from(&mut case);
     }
     for pointers in known_fields {
         pointers.remove_from(&mut case);

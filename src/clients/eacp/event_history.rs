@@ -41,9 +41,9 @@ impl Agent {
 
     /// Reads up to the first page that has a new event.
     async fn read_events(&self, mut pager: Pager, after: u64) -> Result<EventPage> {
-        let reader = EventReader::new(&self.http.connection.dialect.current());
+        let reader = EventReader::new(&self.current_dialect());
         let mut is_more_promised = false;
-        let mut last_cursor = after.to_string();
+        let mut previous_cursor = after.to_string();
 
         while let Some(page) = self.turn_page(&mut pager).await? {
             let records = reader.read_page(&page);
@@ -60,10 +60,10 @@ impl Agent {
 
             // At the end of its history, an agent may keep giving the cursor at which to ask later.
             let cursor = page.facts.next_cursor.map(|cursor| cursor.value);
-            let is_standing_cursor = cursor.as_ref() == Some(&last_cursor);
-            last_cursor = cursor.unwrap_or_default();
+            let is_same_cursor = cursor.as_ref() == Some(&previous_cursor);
+            previous_cursor = cursor.unwrap_or_default();
 
-            is_more_promised = page.facts.insists_on_more || !is_standing_cursor;
+            is_more_promised = page.facts.insists_on_more || !is_same_cursor;
             if !is_more_promised {
                 break;
             }
@@ -82,7 +82,7 @@ impl Agent {
         mut pager: Pager,
         after: u64,
     ) -> Result<EventPage> {
-        let reader = EventReader::new(&self.http.connection.dialect.current());
+        let reader = EventReader::new(&self.current_dialect());
         let is_far_enough = |records: &[EventRecord]| {
             let oldest = records.iter().rev().find_map(EventRecord::sequence);
             oldest.is_some_and(|oldest| oldest <= after.saturating_add(1))

@@ -10,6 +10,7 @@ mod case_list;
 pub mod cases;
 mod event_history;
 pub mod events;
+mod learned;
 mod manifest;
 mod named_cases;
 mod paging;
@@ -23,8 +24,9 @@ pub mod views;
 pub mod work;
 mod writes;
 
-use std::{collections::HashSet, sync::Mutex};
+use std::sync::{Arc, Mutex};
 
+use self::learned::Learned;
 pub use self::{
     manifest::Manifest,
     paging::{TrialPage, spelled_like},
@@ -48,21 +50,14 @@ const USUAL_BASE_PATH: &str = "/agent-api/v1";
 /// The client for one EACP agent.
 pub struct Agent {
     pub http: Http,
-    cached_views: Mutex<Option<views::CachedViews>>,
-    /// The statuses that the cases in the queue have had. They are the agent's words for "open".
-    queue_statuses: Mutex<HashSet<String>>,
-    known: named_cases::Known,
-    settings_shape: Mutex<Option<settings_reply::SettingsShape>>,
+    learned: Mutex<Learned>,
 }
 
 impl Agent {
     pub fn new(connection: Connection, config: &Config) -> Self {
         Self {
             http: Http::new(connection, config.limits, &config.state_dir),
-            cached_views: Mutex::default(),
-            queue_statuses: Mutex::default(),
-            known: named_cases::Known::default(),
-            settings_shape: Mutex::default(),
+            learned: Mutex::default(),
         }
     }
 
@@ -75,6 +70,11 @@ impl Agent {
         &self.http.connection.dialect
     }
 
+    /// The dialect as it is now, for a reader that must keep it even if it is replaced.
+    fn current_dialect(&self) -> Arc<Dialect> {
+        self.http.connection.dialect.current()
+    }
+
     /// Fetches the manifest, which is the first step of any work with the agent. Fails if the
     /// console does not support the agent's protocol version.
     pub async fn manifest(&self) -> Result<Manifest> {
@@ -84,7 +84,7 @@ impl Agent {
         let manifest = Manifest::in_reply(&reply);
         require_supported_protocol(&manifest)?;
 
-        self.known.facts().instance_id = manifest.instance_id();
+        self.learned().instance_id = manifest.instance_id();
         Ok(manifest)
     }
 

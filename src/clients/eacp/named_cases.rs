@@ -1,6 +1,6 @@
 //! Reads the cases that events name, with one request each.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 
@@ -12,28 +12,6 @@ use crate::{
 
 const READS_AT_ONCE: usize = 4;
 
-/// What earlier requests have shown, so that it need not be asked again for each case.
-#[derive(Default)]
-pub(super) struct Known(Mutex<Facts>);
-
-/// The contents of [`Known`].
-#[derive(Default)]
-pub(super) struct Facts {
-    /// The instance in the last manifest. If another has taken over since, a case is credited to
-    /// the old one, and the outbox refuses a write to it.
-    pub instance_id: String,
-    /// The first and the last case of the queue, as it was last listed.
-    pub listed_ids: Vec<String>,
-    /// The agent has answered a request for one case.
-    pub serves_single_cases: bool,
-}
-
-impl Known {
-    pub fn facts(&self) -> MutexGuard<'_, Facts> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 impl Agent {
     pub(super) async fn read_named_cases(&self, ids: Vec<String>) -> Vec<Result<NamedCases>> {
         stream::iter(ids)
@@ -44,7 +22,7 @@ impl Agent {
     }
 
     async fn read_named_case(&self, id: String) -> Result<NamedCases> {
-        let instance_id = self.known.facts().instance_id.clone();
+        let instance_id = self.learned().instance_id.clone();
 
         let case = match self.read_case_of(&instance_id, &id).await {
             Ok(case) if case.id == id => Some(self.with_queue_status(case)),
@@ -64,16 +42,17 @@ impl Agent {
         })
     }
 
-    /// An agent that has no route for one case answers 404 too, so a listed case is tried first.
+    /// Whether the error for one case means that the case has gone. An agent that has no route for
+    /// single cases answers 404 too, so a case that is known to exist is requested to compare.
     async fn means_case_is_gone(&self, error: &Error, instance_id: &str) -> bool {
         if !matches!(error.status(), Some(404 | 410)) {
             return false;
         }
-        if self.known.facts().serves_single_cases {
+        if self.learned().serves_single_cases {
             return true;
         }
 
-        let listed_ids = std::mem::take(&mut self.known.facts().listed_ids);
+        let listed_ids = std::mem::take(&mut self.learned().listed_ids);
         for id in listed_ids {
             if self.read_case_of(instance_id, &id).await.is_ok() {
                 return true;

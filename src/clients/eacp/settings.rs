@@ -1,6 +1,6 @@
 //! Reads an EACP agent's settings and their schema, and builds the request that changes them.
 
-use std::sync::{Arc, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
@@ -33,6 +33,12 @@ pub(super) const IF_MATCH: &str = "If-Match";
 /// A reply with one of these keys is the schema itself, and not an object that wraps the schema.
 const SCHEMA_KEYWORDS: [&str; 3] = ["properties", "type", "$ref"];
 
+/// A reply to a request for the settings, before the settings have been found in it.
+struct FetchedSettings {
+    body: Value,
+    etag: Option<String>,
+}
+
 impl Agent {
     pub(super) async fn load_settings(&self) -> Result<LoadedSettings> {
         let manifest = self.manifest().await?;
@@ -40,72 +46,63 @@ impl Agent {
             return Err(Feature::Settings.not_offered_by(super::SUBJECT));
         }
 
-        let (schema, (reply, etag)) =
+        let (schema, reply) =
             tokio::try_join!(self.settings_schema(&manifest), self.fetch_settings())?;
-        let settings = match SettingsReply::keyed(&reply, self.dialect()) {
+        let settings = match SettingsReply::keyed(&reply.body, self.dialect()) {
             Some(settings) => settings,
-            None => self.flat_settings(&reply, &schema)?,
+            None => self.flat_settings(&reply.body, &schema)?,
         };
-        let SettingsReply {
-            version, values, ..
-        } = self.remember_shape(settings.with_etag(etag));
+
+        let settings = settings.with_etag(reply.etag);
+        self.learned().settings_shape = Some(settings.shape);
 
         Ok(LoadedSettings {
             instance_id: manifest.instance_id(),
             profile_name: None,
             schema,
-            version,
-            values,
+            version: settings.version,
+            values: settings.values,
             patch_style: self.dialect().settings.patch,
             receipt: SaveReceipt::default(),
         })
     }
 
-    /// Returns the version, if the agent keeps one, and the values.
-    pub(super) async fn settings_version_and_values(&self) -> Result<(Option<Value>, Value)> {
-        let (reply, etag) = self.fetch_settings().await?;
-
-        let settings = match SettingsReply::keyed(&reply, self.dialect()) {
+    /// Reads the settings. The schema is requested only if they cannot be found without it.
+    pub(super) async fn current_settings(&self) -> Result<SettingsReply> {
+        let reply = self.fetch_settings().await?;
+        let settings = match SettingsReply::keyed(&reply.body, self.dialect()) {
             Some(settings) => settings,
             None => {
                 let schema = self.settings_schema(&self.manifest().await?).await?;
-                self.flat_settings(&reply, &schema)?
+                self.flat_settings(&reply.body, &schema)?
             }
         };
-        let settings = self.remember_shape(settings.with_etag(etag));
 
-        Ok((settings.version, settings.values))
+        let settings = settings.with_etag(reply.etag);
+        self.learned().settings_shape = Some(settings.shape.clone());
+
+        Ok(settings)
     }
 
     /// How the agent wrote its settings when they were last read. They are read now if they never
     /// were.
     pub(super) async fn settings_shape(&self) -> Result<SettingsShape> {
-        if self.last_settings_shape().is_none() {
-            self.settings_version_and_values().await?;
+        let learned_shape = self.learned().settings_shape.clone();
+
+        match learned_shape {
+            Some(shape) => Ok(shape),
+            None => Ok(self.current_settings().await?.shape),
         }
-
-        Ok(self.last_settings_shape().clone().unwrap_or_default())
     }
 
-    fn remember_shape(&self, settings: SettingsReply) -> SettingsReply {
-        *self.last_settings_shape() = Some(settings.shape.clone());
-
-        settings
-    }
-
-    fn last_settings_shape(&self) -> MutexGuard<'_, Option<SettingsShape>> {
-        self.settings_shape
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Returns the reply and its ETag.
-    async fn fetch_settings(&self) -> Result<(Value, Option<String>)> {
+    async fn fetch_settings(&self) -> Result<FetchedSettings> {
         let call = Call::get(SETTINGS_PATH);
         let (headers, body) = self.http.fetch_with_headers(&call).await?;
-        let reply = json::parse(&body).map_err(|cause| not_json(&call, &cause))?;
 
-        Ok((reply, version::etag_of(&headers)))
+        Ok(FetchedSettings {
+            body: json::parse(&body).map_err(|cause| not_json(&call, &cause))?,
+            etag: version::etag_of(&headers),
+        })
     }
 
     fn flat_settings(&self, reply: &Value, schema: &Schema) -> Result<SettingsReply> {
@@ -177,9 +174,7 @@ impl Agent {
 
     /// Fails with a conflict unless the agent still has these values.
     async fn check_settings_unchanged(&self, expected_values: &Value) -> Result<()> {
-        let (_version, values) = self.settings_version_and_values().await?;
-
-        if values != *expected_values {
+        if self.current_settings().await?.values != *expected_values {
             return Err(changed_since_read());
         }
 

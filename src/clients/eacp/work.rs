@@ -141,14 +141,11 @@ pub fn export_call(export: &Export) -> Result<Call> {
 }
 
 /// Fills in the body of the request that starts a command.
-pub fn fill_command_body(
-    body: &mut BodyBuilder,
-    name: &str,
-    parameters: &Value,
-    dialect: &Dialect,
-) -> Result<()> {
-    body.set(&dialect.commands.key, name);
-    body.set_input(&dialect.commands.parameters_key, parameters.clone())
+pub fn fill_command_body(body: &mut BodyBuilder, name: &str, parameters: &Value) -> Result<()> {
+    let names = &body.dialect.commands;
+
+    body.set(&names.key, name);
+    body.set_input(&names.parameters_key, parameters.clone())
 }
 
 impl Agent {

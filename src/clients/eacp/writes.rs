@@ -11,7 +11,10 @@ use serde_json::Value;
 
 use super::{Agent, body, settings::IF_MATCH};
 use crate::{
-    clients::{Attempt, ReadBack, Resend, WriteEndpoint, endpoint},
+    clients::{
+        Attempt, ReadBack, Resend, WriteEndpoint,
+        endpoint::{self, IDEMPOTENCY_KEY},
+    },
     error::{Error, Result},
     form::patch,
     json,
@@ -36,8 +39,8 @@ impl WriteEndpoint for Agent {
         &self.http
     }
 
-    /// Every other client gives its writes a context. Here only the model binding has one, and
-    /// settings whose version is an ETag.
+    /// Every other client gives its writes a context. Of this client's writes, only two have one: a
+    /// change to the model binding, and a change to settings whose version is an ETag.
     fn recognises(&self, write: &StoredWrite) -> bool {
         write.client_context().is_null()
             || write.context.get(IF_MATCH).is_some()
@@ -113,11 +116,9 @@ impl Agent {
         key: &str,
         progress: Progress<'_>,
     ) -> Result<Value> {
-        let mut call = endpoint::call_for(write, &self.http)?;
-        call.headers
-            .push(("Idempotency-Key".to_owned(), key.to_owned()));
+        let mut call = endpoint::call_for(write, &self.http)?.header(IDEMPOTENCY_KEY, key);
         if let Some(etag) = write.context[IF_MATCH].as_str() {
-            call.headers.push((IF_MATCH.to_owned(), etag.to_owned()));
+            call = call.header(IF_MATCH, etag);
         }
 
         endpoint::wait_for_reply(&call, self.http.open(&call), &self.http, progress).await
@@ -137,8 +138,8 @@ impl Agent {
     }
 
     async fn read_back_settings(&self, write: &StoredWrite) -> Result<ReadBack> {
-        let (version, values) = self.settings_version_and_values().await?;
-        if version.is_some() && version == write.expected_version {
+        let current = self.current_settings().await?;
+        if current.version.is_some() && current.version == write.expected_version {
             return Ok(ReadBack::Untouched);
         }
 
@@ -148,7 +149,7 @@ impl Agent {
             key => write.json_body()[key].take(),
         };
         let sent_fields = json::as_fields(&sent_values).map(Value::Object);
-        if sent_fields.is_some_and(|fields| patch::is_applied(&fields, &values)) {
+        if sent_fields.is_some_and(|fields| patch::is_applied(&fields, &current.values)) {
             return Ok(ReadBack::Landed(Value::Null));
         }
         Ok(ReadBack::Inconclusive)

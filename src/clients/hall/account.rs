@@ -3,9 +3,9 @@
 //! The token that replaces a refused one may be another account's. That account has other events,
 //! perhaps with the same ids.
 
+use bytes::Bytes;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::{Hall, STATE_PATH, dialect_error};
 use crate::{
@@ -33,31 +33,18 @@ impl Hall {
         self.ask_for_account(&Call::get(STATE_PATH)).await
     }
 
-    /// Like `Http::json`, but only ever with a token of this account.
-    pub(super) async fn json_as(&self, account_id: &str, mut call: Call) -> Result<Value> {
+    /// Like `Http::fetch`, but only ever with a token of this account.
+    pub(super) async fn fetch_as(&self, account_id: &str, call: &Call) -> Result<Bytes> {
+        let mut call = call.clone();
         call.token = Some(self.token_of(account_id).await?);
-        let result = self.http.json_keeping_digits(&call).await;
+        let result = self.http.fetch(&call).await;
 
         if !self.has_new_token_after(&call, &result).await {
             return result;
         }
 
         call.token = Some(self.token_of(account_id).await?);
-        self.http.json_keeping_digits(&call).await
-    }
-
-    /// Like `Http::fetch`, but only ever with a token of this account. The reply is dropped.
-    pub(super) async fn fetch_as(&self, account_id: &str, mut call: Call) -> Result<()> {
-        call.token = Some(self.token_of(account_id).await?);
-        let mut result = self.http.fetch(&call).await;
-
-        if self.has_new_token_after(&call, &result).await {
-            call.token = Some(self.token_of(account_id).await?);
-            result = self.http.fetch(&call).await;
-        }
-
-        result?;
-        Ok(())
+        self.http.fetch(&call).await
     }
 
     /// Whether the hall refused the call's token, and the token's source has another.

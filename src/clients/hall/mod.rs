@@ -32,7 +32,7 @@ use crate::{
     error::{Error, Result},
     json,
     model::list::PageCount,
-    net::{Call, Http},
+    net::{Call, Http, not_json},
 };
 
 /// The path at which the hall says whose token this is.
@@ -108,7 +108,8 @@ impl Hall {
     /// Fetches the account's oldest events that have not been acknowledged.
     pub async fn poll(&self, account_id: &str) -> Result<EventBatch> {
         let call = Call::post("/api/hall/agent/poll", &json!({}));
-        let reply = self.json_as(account_id, call).await?;
+        let body = self.fetch_as(account_id, &call).await?;
+        let reply = json::parse_keeping_digits(&body).map_err(|cause| not_json(&call, &cause))?;
 
         let Some(events) = reply["events"].as_array() else {
             return Err(Error::failed(format!(
@@ -136,7 +137,7 @@ impl Hall {
             .collect();
 
         let call = Call::post("/api/hall/agent/ack", &json!({"event_ids": event_ids}));
-        self.fetch_as(account_id, call).await?;
+        self.fetch_as(account_id, &call).await?;
 
         Ok(())
     }

@@ -86,36 +86,41 @@ pub(super) fn arrange(submissions: &mut [Submission], clues: &Clues) -> Option<u
     });
 
     // Each clue counts only among the submissions that the stronger clues have left.
-    let mut left = Candidates(submissions.iter().enumerate().collect());
-    left.keep_greatest(|submission| Some(submission.has_id(clues.named_by_task)));
+    let mut candidates = Candidates {
+        indexed: submissions.iter().enumerate().collect(),
+    };
+    candidates.keep_greatest(|submission| Some(submission.has_id(clues.named_by_task)));
     if clues.awaits_review {
-        left.keep_greatest(|submission| Some(!submission.has_decision && !submission.is_sent_back));
+        candidates
+            .keep_greatest(|submission| Some(!submission.has_decision && !submission.is_sent_back));
     }
-    left.keep_greatest(|submission| submission.number);
-    left.keep_greatest(|submission| submission.time);
-    left.keep_greatest(|submission| Some(!submission.is_sent_back));
-    left.keep_greatest(|submission| Some(submission.has_id(clues.named_by_event)));
-    left.keep_greatest(Submission::id_counter);
+    candidates.keep_greatest(|submission| submission.number);
+    candidates.keep_greatest(|submission| submission.time);
+    candidates.keep_greatest(|submission| Some(!submission.is_sent_back));
+    candidates.keep_greatest(|submission| Some(submission.has_id(clues.named_by_event)));
+    candidates.keep_greatest(Submission::id_counter);
 
-    match left.0.as_slice() {
+    match candidates.indexed.as_slice() {
         [(index, _)] => Some(*index),
         _ => None,
     }
 }
 
 /// The submissions that may still be the current one, each with its index.
-struct Candidates<'a>(Vec<(usize, &'a Submission)>);
+struct Candidates<'a> {
+    indexed: Vec<(usize, &'a Submission)>,
+}
 
 impl Candidates<'_> {
     /// Keeps those that rank highest. If any of them has no rank, all are kept.
     fn keep_greatest<R: Ord>(&mut self, rank: impl Fn(&Submission) -> Option<R>) {
-        let ranks = self.0.iter().map(|(_, submission)| rank(submission));
+        let ranks = self.indexed.iter().map(|(_, submission)| rank(submission));
         let Some(ranks) = ranks.collect::<Option<Vec<R>>>() else {
             return;
         };
 
         let greatest = ranks.into_iter().max();
-        self.0
+        self.indexed
             .retain(|(_, submission)| rank(submission) == greatest);
     }
 }

@@ -45,7 +45,7 @@ impl Hall {
         bytes: &[u8],
     ) -> Result<ReadBack> {
         let hash = sha256(bytes);
-        let mut verdict = ReadBack::Untouched;
+        let mut read_back = ReadBack::Untouched;
 
         for upload in self.list_uploads(uploads_path).await? {
             let file = HallFile::parse(&upload, self.dialect());
@@ -61,11 +61,11 @@ impl Hall {
                 Some(listed_hash) if listed_hash == hash => return Ok(ReadBack::Landed(upload)),
                 Some(_) => {}
                 // This may be the file, or an earlier version of it.
-                None => verdict = ReadBack::Inconclusive,
+                None => read_back = ReadBack::Inconclusive,
             }
         }
 
-        Ok(verdict)
+        Ok(read_back)
     }
 
     async fn list_uploads(&self, uploads_path: &str) -> Result<Vec<Value>> {

@@ -6,7 +6,10 @@ use serde_json::{Value, json};
 
 use super::{Hall, HallTask, Thread};
 use crate::{
-    clients::{Attempt, ReadBack, Resend, WriteEndpoint, endpoint},
+    clients::{
+        Attempt, ReadBack, Resend, WriteEndpoint,
+        endpoint::{self, IDEMPOTENCY_KEY},
+    },
     error::Result,
     json,
     model::write::{StoredWrite, WriteTarget},
@@ -148,13 +151,11 @@ impl WriteEndpoint for Hall {
 
 impl Hall {
     async fn post(&self, write: &StoredWrite, key: &str, progress: Progress<'_>) -> Result<Value> {
-        let mut call = endpoint::call_for(write, &self.http)?;
-        match HallWriteContext::stored_with(write).upload_name {
-            Some(name) => call = call.param("filename", name),
-            None => call
-                .headers
-                .push(("Idempotency-Key".to_owned(), key.to_owned())),
-        }
+        let call = endpoint::call_for(write, &self.http)?;
+        let call = match HallWriteContext::stored_with(write).upload_name {
+            Some(name) => call.param("filename", name),
+            None => call.header(IDEMPOTENCY_KEY, key),
+        };
 
         // `Http::open` would try a new token after a 401. That token may be another account's, so
         // a write is only ever sent with the current one.

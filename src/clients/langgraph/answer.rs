@@ -38,6 +38,27 @@ struct Resumption {
     secrets: Vec<String>,
 }
 
+/// The request that moves a thread on: a new run, or an update that ends the thread.
+struct StepRequest {
+    /// The write's name in the outbox.
+    action: String,
+    /// The last segment of the request's path.
+    route: &'static str,
+    body: Value,
+    secrets: Vec<String>,
+}
+
+impl StepRequest {
+    fn dismissal() -> Self {
+        Self {
+            action: "dismissal".to_owned(),
+            route: "state",
+            body: json!({"values": null, "as_node": "__end__"}),
+            secrets: Vec::new(),
+        }
+    }
+}
+
 impl Server {
     pub(super) async fn encode_answer(&self, write: &CaseWrite) -> Result<StoredWrite> {
         let thread_id = thread_of(&write.case_id);
@@ -50,13 +71,16 @@ impl Server {
 
         let reason = write.reason.trim();
         let is_dismissal = write.action == ChosenAction::Resolve;
-        let mut secrets = Vec::new();
-        let body = if is_dismissal {
-            json!({"values": null, "as_node": "__end__"})
+        let request = if is_dismissal {
+            StepRequest::dismissal()
         } else {
             let resumption = resumption(&snapshot, &wait.cause, &write.action, reason)?;
-            secrets = resumption.secrets;
-            run_request(&snapshot, resumption.command, &write.actor, reason)?
+            StepRequest {
+                action: write.action.name(),
+                route: "runs",
+                body: run_request(&snapshot, resumption.command, &write.actor, reason)?,
+                secrets: resumption.secrets,
+            }
         };
 
         let step = Step {
@@ -72,20 +96,12 @@ impl Server {
             // have the thread.
             identity: String::new(),
             target: write.target(),
-            action: if is_dismissal {
-                "dismissal".to_owned()
-            } else {
-                write.action.name()
-            },
+            action: request.action,
             method: "POST".to_owned(),
-            path: address::path(&[
-                "threads",
-                thread_id,
-                if is_dismissal { "state" } else { "runs" },
-            ])?,
-            body: Some(Body::json(&body)),
-            holds_secret: !secrets.is_empty(),
-            secrets,
+            path: address::path(&["threads", thread_id, request.route])?,
+            body: Some(Body::json(&request.body)),
+            holds_secret: !request.secrets.is_empty(),
+            secrets: request.secrets,
             expected_version: Some(write.version.clone()),
             actor: write.actor.clone(),
             reason: reason.to_owned(),
@@ -218,7 +234,7 @@ pub fn require_fit(value: &Value, schema: &Value) -> Result<()> {
     let problems: Vec<String> = findings::validate(&Schema::new(schema.clone()), value)
         .iter()
         .map(|finding| {
-            if finding.path.0.is_empty() {
+            if finding.path.is_root() {
                 format!("it {}", finding.message)
             } else {
                 finding.to_string()

@@ -10,8 +10,9 @@ use tokio::sync::mpsc;
 use super::{
     SERVER_DESCRIPTION, Server,
     api::with_address_hint,
-    events::Poller,
-    settings::{names_of, profile_of},
+    assistants::{names_of, profile_of},
+    events::microseconds,
+    poller::Poller,
     wire::{Assistant, ThreadStatus},
 };
 use crate::{
@@ -116,7 +117,7 @@ impl AgentBackend for Server {
     }
 
     fn event_number_before(&self, time: Timestamp) -> Option<u64> {
-        Some(super::events::microseconds(time).saturating_sub(1))
+        Some(microseconds(time).saturating_sub(1))
     }
 
     fn event_feed(
@@ -147,8 +148,11 @@ impl AgentBackend for Server {
     }
 
     async fn next_page(&self, pager: &mut Pager) -> Result<Vec<String>> {
+        if pager.is_finished {
+            return Ok(Vec::new());
+        }
+
         match pager.list.clone() {
-            _ if pager.is_finished => Ok(Vec::new()),
             ListKind::Jobs { status } => self.thread_page(status.as_deref(), pager).await,
             ListKind::SettingsHistory { instance_id } => {
                 self.history_page(&instance_id, pager).await

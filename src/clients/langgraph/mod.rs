@@ -10,11 +10,13 @@
 mod answer;
 mod api;
 mod approval;
+mod assistants;
 mod backend;
 mod case;
 mod claim;
 mod events;
 mod json_decisions;
+mod poller;
 mod queue;
 mod settings;
 mod short_names;

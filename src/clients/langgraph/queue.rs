@@ -75,12 +75,11 @@ impl Server {
                 to_read.push((id.clone(), Some(row.clone())));
             }
         }
-        to_read.extend(
-            cache
-                .keys()
-                .filter(|id| !found.threads.contains_key(*id))
-                .map(|id| (id.clone(), None)),
-        );
+        for id in cache.keys() {
+            if !found.threads.contains_key(id) {
+                to_read.push((id.clone(), None));
+            }
+        }
 
         let mut readings = stream::iter(to_read)
             .map(|(id, row)| async move { (self.read_thread(&id, row).await, id) })
@@ -327,8 +326,7 @@ fn listing(cache: &HashMap<String, CachedThread>, found: FoundThreads) -> CaseLi
 
 /// After such an error, reading the remaining threads would only add to the trouble.
 fn affects_every_thread(error: &Error) -> bool {
-    matches!(error.kind, ErrorKind::NotConnected | ErrorKind::Interrupted)
-        || matches!(error.status(), Some(401 | 429))
+    error.is_connection_failure() || matches!(error.status(), Some(401 | 429))
 }
 
 /// A case whose thread was deleted has gone just as an answered one has.

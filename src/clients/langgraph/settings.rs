@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use uuid::Uuid;
 
-use super::{Server, step::possible_secrets, wire::Assistant, writes::WriteContext};
+use super::{
+    Server, assistants::profile_of, step::possible_secrets, wire::Assistant, writes::WriteContext,
+};
 use crate::{
     clients::{Attempt, ReadBack, endpoint},
     config::{address, dialect::PatchStyle},
@@ -19,7 +20,7 @@ use crate::{
     json::{self, Change},
     model::{
         list::{PAGE_SIZE, Pager},
-        settings::{LoadedSettings, LostUpdate, Profile, SaveReceipt, SettingsWrite},
+        settings::{LoadedSettings, LostUpdate, SaveReceipt, SettingsWrite},
         write::{StoredWrite, WriteTarget},
     },
     net::{Body, Call, Progress},
@@ -29,8 +30,6 @@ use crate::{
 /// metadata into each of its runs, where a bare `actor` would read as the person who started the
 /// run.
 const AUDIT_FIELD: &str = "eva_console_settings_change";
-const MOST_ASSISTANTS: usize = 5000;
-const NAMES_IN_A_MESSAGE: usize = 20;
 
 /// What a stored write remembers of the assistant that it changes.
 #[derive(Debug, Serialize, Deserialize)]
@@ -61,105 +60,6 @@ struct Saved {
 }
 
 impl Server {
-    /// At most `limit` assistants, in the server's order.
-    pub(super) async fn assistants(&self, limit: usize) -> Result<Vec<Assistant>> {
-        let mut assistants: Vec<Assistant> = Vec::new();
-
-        while assistants.len() < limit {
-            let query = json!({"limit": PAGE_SIZE, "offset": assistants.len()});
-            let page: Vec<Assistant> = self.read(&Call::post("/assistants/search", &query)).await?;
-
-            let is_last_page = page.len() < PAGE_SIZE;
-            assistants.extend(page);
-            if is_last_page {
-                break;
-            }
-        }
-        Ok(assistants)
-    }
-
-    pub(super) async fn list_profiles(&self) -> Result<Vec<Profile>> {
-        let mut profiles: Vec<Profile> = self
-            .all_assistants()
-            .await?
-            .iter()
-            .map(profile_of)
-            .collect();
-        profiles.sort_by(|one, other| one.name.cmp(&other.name));
-
-        Ok(profiles)
-    }
-
-    async fn all_assistants(&self) -> Result<Vec<Assistant>> {
-        let assistants = self.assistants(MOST_ASSISTANTS + 1).await?;
-        if assistants.len() > MOST_ASSISTANTS {
-            let error = Error::failed(format!("the server has over {MOST_ASSISTANTS} assistants"));
-            return Err(error.with_hint("Set assistant to the id of one in the config"));
-        }
-        Ok(assistants)
-    }
-
-    async fn assistant(&self, id: &str) -> Result<Assistant> {
-        self.read(&Call::get(address::path(&["assistants", id])?))
-            .await
-    }
-
-    /// The newest version comes first.
-    async fn versions(&self, id: &str, limit: usize, offset: u64) -> Result<Vec<Assistant>> {
-        let path = address::path(&["assistants", id, "versions"])?;
-
-        self.read(&Call::post(
-            path,
-            &json!({"limit": limit, "offset": offset}),
-        ))
-        .await
-    }
-
-    /// `wanted` is an id or a name. With `None`, the server must have exactly one assistant.
-    async fn find_assistant(&self, wanted: Option<&str>) -> Result<Assistant> {
-        if let Some(id) = wanted.filter(|wanted| Uuid::try_parse(wanted).is_ok()) {
-            return self.assistant(id).await;
-        }
-
-        let (mut matching, others): (Vec<_>, Vec<_>) = self
-            .all_assistants()
-            .await?
-            .into_iter()
-            .partition(|assistant| wanted.is_none_or(|name| profile_of(assistant).name == name));
-        if matching.len() == 1 {
-            return Ok(matching.remove(0));
-        }
-
-        let (problem, choices) = match (wanted, matching.len()) {
-            (None, 0) => {
-                return Err(Error::new(
-                    ErrorKind::NotOffered,
-                    "this server has no assistants",
-                ));
-            }
-            (None, count) => (
-                format!("this server has {count} assistants"),
-                names_of(&matching),
-            ),
-            (Some(name), 0) => (
-                format!("this server has no assistant named {name}"),
-                names_of(&others),
-            ),
-            (Some(name), count) => {
-                let ids: Vec<&str> = matching
-                    .iter()
-                    .map(|assistant| assistant.assistant_id.as_str())
-                    .collect();
-                (
-                    format!("this server has {count} assistants named {name}"),
-                    ids.join(", "),
-                )
-            }
-        };
-        let hint = format!("Name one with --assistant, or as assistant in the config: {choices}");
-        Err(Error::new(ErrorKind::ProfileNeeded, problem).with_hint(hint))
-    }
-
     pub(super) async fn load_settings(&self, profile: Option<&str>) -> Result<LoadedSettings> {
         let assistant = self
             .find_assistant(profile.or(self.options.assistant.as_deref()))
@@ -376,7 +276,8 @@ impl Server {
 
         let mut entries = Vec::new();
         for (index, version) in versions.iter().enumerate().take(PAGE_SIZE) {
-            if !pager.record_and_check_repeat(version.version) {
+            let is_new = pager.remember(version.version);
+            if is_new {
                 entries.push(history_entry(version, versions.get(index + 1)).to_string());
             }
         }
@@ -429,37 +330,6 @@ fn history_entry(version: &Assistant, previous: Option<&Assistant>) -> Value {
         entry["reason"] = audit["reason"].clone();
     }
     entry
-}
-
-pub fn profile_of(assistant: &Assistant) -> Profile {
-    let name = if assistant.name.is_empty() {
-        &assistant.graph_id
-    } else {
-        &assistant.name
-    };
-
-    Profile {
-        id: assistant.assistant_id.clone(),
-        name: name.clone(),
-        description: format!("graph {}  {}", assistant.graph_id, assistant.description)
-            .trim_end()
-            .to_owned(),
-    }
-}
-
-/// The first names, as a list for a message.
-pub fn names_of(assistants: &[Assistant]) -> String {
-    let mut names: Vec<String> = assistants
-        .iter()
-        .map(|assistant| profile_of(assistant).name)
-        .collect();
-    names.sort();
-
-    if names.len() > NAMES_IN_A_MESSAGE {
-        names.truncate(NAMES_IN_A_MESSAGE);
-        names.push("…".to_owned());
-    }
-    names.join(", ")
 }
 
 fn has_changed(assistant: &Assistant) -> Error {

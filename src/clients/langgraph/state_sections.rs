@@ -36,7 +36,9 @@ pub fn thread_sections(values: &Value) -> Vec<Section> {
 
     let state = without_secrets(&state);
     let mut leaves = json::leaves(&state);
-    leaves.retain(|(path, value)| !path.0.is_empty() || !(value.is_null() || value.is_object()));
+    let is_empty_state =
+        |path: &json::Path, value: &Value| path.is_root() && (value.is_null() || value.is_object());
+    leaves.retain(|(path, value)| !is_empty_state(path, value));
 
     let row = |(path, value): &(json::Path, &Value)| {
         (path.to_string(), clipped(&json::plain_text(value)))

@@ -252,28 +252,7 @@ impl Server {
             .wait_for_run(thread_id, started["run_id"].as_str())
             .await
         {
-            Ok((RunStatus::Success, snapshot))
-                if snapshot.thread.status == ThreadStatus::Interrupted =>
-            {
-                RunOutcome::Succeeded(format!("Thread {label} ran, and is waiting again."))
-            }
-            Ok((RunStatus::Success, _)) => {
-                RunOutcome::Succeeded(format!("The run on thread {label} has finished."))
-            }
-            Ok((RunStatus::Cancelled, _)) => RunOutcome::Failed(Error::failed(format!(
-                "the run on thread {label} was then cancelled"
-            ))),
-            Ok((_, snapshot)) => {
-                let cause = snapshot.error_text();
-                let message = format!(
-                    "the run on thread {label} then failed: {}",
-                    text::clip(&cause, RUN_ERROR_WIDTH)
-                );
-                RunOutcome::Failed(
-                    Error::failed(message)
-                        .with_hint("The thread is in the queue again, as a failure"),
-                )
-            }
+            Ok((status, snapshot)) => outcome_of_run(status, &snapshot, label),
             Err(error) => {
                 let message = format!(
                     "the run on thread {label} could not be followed: {}",
@@ -311,6 +290,29 @@ impl Server {
                 }
                 Err(_) => failures += 1,
             }
+        }
+    }
+}
+
+/// Says how a run has ended. `label` stands for its thread.
+fn outcome_of_run(status: RunStatus, snapshot: &Snapshot, label: &str) -> RunOutcome {
+    match status {
+        RunStatus::Success if snapshot.thread.status == ThreadStatus::Interrupted => {
+            RunOutcome::Succeeded(format!("Thread {label} ran, and is waiting again."))
+        }
+        RunStatus::Success => {
+            RunOutcome::Succeeded(format!("The run on thread {label} has finished."))
+        }
+        RunStatus::Cancelled => {
+            let message = format!("the run on thread {label} was then cancelled");
+            RunOutcome::Failed(Error::failed(message))
+        }
+        _ => {
+            let cause = snapshot.error_text();
+            let cause = text::clip(&cause, RUN_ERROR_WIDTH);
+            let error = Error::failed(format!("the run on thread {label} then failed: {cause}"));
+
+            RunOutcome::Failed(error.with_hint("The thread is in the queue again, as a failure"))
         }
     }
 }

@@ -56,7 +56,7 @@ impl Server {
         // A thread that is created meanwhile pushes the others back, so a page may repeat the end
         // of the one before.
         let mut threads = page.threads;
-        threads.retain(|thread| !pager.record_and_check_repeat(&thread.thread_id));
+        threads.retain(|thread| pager.remember(&thread.thread_id));
         if threads.is_empty() && pager.has_more() {
             pager.give_up(Error::failed(
                 "the server gives the same threads again, so the list may be incomplete",

@@ -53,6 +53,10 @@ impl Pointers {
         self.0.iter().map(String::as_str)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The value at the first pointer that leads to something other than null.
     pub fn find<'a>(&self, document: &'a Value) -> Option<&'a Value> {
         let attributes = attributes_of(document);

@@ -121,46 +121,27 @@ impl<'a> TableReader<'a> {
     /// Refuses a key that belongs to another kind of table.
     fn check_keys_are_allowed(&self) -> Result<()> {
         let table = self.table;
+        let restricted_keys: [(&str, bool, &[&str]); 9] = [
+            ("ack", table.ack.is_some(), &[HALL]),
+            ("kind", table.kind.is_some(), &[EVA, AGENTS]),
+            ("model", table.model.is_some(), &[EVA]),
+            ("effort", table.effort.is_some(), &[EVA]),
+            ("tools", table.tools.is_some(), &[EVA]),
+            ("share_agent_data", table.share_agent_data.is_some(), &[EVA]),
+            ("share_hall", table.share_hall.is_some(), &[EVA]),
+            ("assistant", table.assistant.is_some(), &[AGENTS]),
+            ("claim", table.claim.is_some(), &[AGENTS]),
+        ];
 
-        if table.ack.is_some() {
-            self.allow_only_in("ack", &[HALL])?;
-        }
-        if table.kind.is_some() {
-            self.allow_only_in("kind", &[EVA, AGENTS])?;
-        }
-        if table.model.is_some() {
-            self.allow_only_in("model", &[EVA])?;
-        }
-        if table.effort.is_some() {
-            self.allow_only_in("effort", &[EVA])?;
-        }
-        if table.tools.is_some() {
-            self.allow_only_in("tools", &[EVA])?;
-        }
-        if table.share_agent_data.is_some() {
-            self.allow_only_in("share_agent_data", &[EVA])?;
-        }
-        if table.share_hall.is_some() {
-            self.allow_only_in("share_hall", &[EVA])?;
-        }
-        if table.assistant.is_some() {
-            self.allow_only_in("assistant", &[AGENTS])?;
-        }
-        if table.claim.is_some() {
-            self.allow_only_in("claim", &[AGENTS])?;
-        }
-        Ok(())
-    }
-
-    /// Refuses `key` unless this table is in one of the top-level `sections`.
-    fn allow_only_in(&self, key: &str, sections: &[&str]) -> Result<()> {
         let section = self.key_path[0];
-        if sections.contains(&section) {
-            return Ok(());
+        for (key, is_set, allowed_sections) in restricted_keys {
+            if is_set && !allowed_sections.contains(&section) {
+                let message = format!("only [{}] has this key", allowed_sections.join("] or ["));
+                return Err(self.mistake(&[key], &message));
+            }
         }
 
-        let message = format!("only [{}] has this key", sections.join("] or ["));
-        Err(self.mistake(&[key], &message))
+        Ok(())
     }
 
     fn token_header(&self) -> Result<Option<HeaderName>> {

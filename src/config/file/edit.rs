@@ -24,7 +24,7 @@ pub struct DialectTable<'a> {
 }
 
 impl DialectTable<'_> {
-    /// The names of the entries that the operator wrote. Fails if the connection is not in the file.
+    /// The names of the entries that the operator wrote. Fails if the file lacks the connection.
     pub fn own_entries(&self) -> Result<Vec<String>> {
         let mut document = read_document(self.path)?;
         let connection = self.connection_in(&mut document)?;
@@ -67,7 +67,7 @@ impl DialectTable<'_> {
         save_document(self.path, &document)
     }
 
-    /// The connection's table. A table of the same name for another address is not that table.
+    /// The connection's table. Fails if there is none, or if it has another address.
     fn connection_in<'d>(&self, document: &'d mut DocumentMut) -> Result<&'d mut Item> {
         let mut table = Some(document.as_item_mut());
         for key in &self.keys {

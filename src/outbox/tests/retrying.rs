@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 
 use super::*;
-use crate::outbox::Moment;
+use crate::outbox::ClockReadings;
 
 #[tokio::test]
 async fn a_retry_goes_to_no_other_address_even_under_the_same_name() {
@@ -98,9 +98,9 @@ async fn is_retried_in_bulk(version: Option<Value>, wall_clock: i64, uptime: i64
     let mut entry = outbox.find(FIRST_WRITE).await.unwrap().entry;
     entry.write.expected_version = version;
 
-    let later = Moment {
+    let later = ClockReadings {
         wall_clock: entry.created + SignedDuration::from_mins(wall_clock),
-        uptime_seconds: Moment::now().uptime_seconds + uptime * 60,
+        uptime_seconds: ClockReadings::now().uptime_seconds + uptime * 60,
     };
     outbox.is_safe_to_retry_in_bulk(&entry, later)
 }

@@ -21,7 +21,7 @@ pub async fn build(write: &AgentWrite, agent: &Agent) -> Result<Option<Value>> {
     let body = match &write.action {
         AgentAction::Command { name, input } => {
             let mut body = BodyBuilder::new(WriteKind::Command, dialect);
-            work::fill_command_body(&mut body, name, &input.values, dialect)?;
+            work::fill_command_body(&mut body, name, &input.values)?;
             body.set_audit(&write.actor, reason);
             body
         }
@@ -36,7 +36,7 @@ pub async fn build(write: &AgentWrite, agent: &Agent) -> Result<Option<Value>> {
             let case = agent.key_case(&record.unwrap_or_default()).await;
 
             let mut body = BodyBuilder::new(WriteKind::Action, dialect);
-            views::fill_action_body(&mut body, record_id, &input.values, case, dialect)?;
+            views::fill_action_body(&mut body, record_id, &input.values, case)?;
             body.set_audit(&write.actor, reason);
             if let Some(version) = version {
                 body.set(&dialect.actions.version_key, version.clone());

@@ -57,9 +57,9 @@ pub struct Gateway {
 
 /// Whether a request asks for the count of its tokens.
 #[derive(Clone, Copy, PartialEq)]
-enum Count {
-    Asked,
-    NotAsked,
+enum UsageReport {
+    Requested,
+    NotRequested,
 }
 
 impl Gateway {
@@ -81,10 +81,10 @@ impl Gateway {
         }
     }
 
-    fn round_request(&self, turn: &Turn, conversation: &[Value], count: Count) -> Call {
+    fn round_request(&self, turn: &Turn, conversation: &[Value], report: UsageReport) -> Call {
         let mut body = json!({"messages": conversation, "stream": true});
 
-        if count == Count::Asked {
+        if report == UsageReport::Requested {
             body["stream_options"] = json!({"include_usage": true});
         }
         if !turn.tools.is_empty() {
@@ -101,7 +101,7 @@ impl Gateway {
     }
 
     /// Sends the request, and sends it again while the gateway asks for fewer requests.
-    async fn open_patiently(&self, call: &Call, host: &dyn ChatHost) -> Result<Response> {
+    async fn open_despite_rate_limits(&self, call: &Call, host: &dyn ChatHost) -> Result<Response> {
         let mut waited = Duration::ZERO;
 
         for seconds in RATE_LIMIT_PAUSE_SECONDS {
@@ -134,7 +134,7 @@ impl Gateway {
         host: &dyn ChatHost,
     ) -> Result<(Call, Response)> {
         if self.asks_for_usage.load(Ordering::Relaxed) {
-            let request = self.round_request(turn, conversation, Count::Asked);
+            let request = self.round_request(turn, conversation, UsageReport::Requested);
 
             match self.open(&request, round, host).await {
                 Err(error) if usage::may_have_caused(&error) => {}
@@ -142,7 +142,7 @@ impl Gateway {
             }
         }
 
-        let request = self.round_request(turn, conversation, Count::NotAsked);
+        let request = self.round_request(turn, conversation, UsageReport::NotRequested);
         let response = self.open(&request, round, host).await?;
         self.asks_for_usage.store(false, Ordering::Relaxed);
 
@@ -151,10 +151,11 @@ impl Gateway {
 
     async fn open(&self, request: &Call, round: usize, host: &dyn ChatHost) -> Result<Response> {
         // A refusal of the first request loses nothing, so the operator is told at once.
-        match round {
-            0 => self.http.open(request).await,
-            _ => self.open_patiently(request, host).await,
+        if round == 0 {
+            return self.http.open(request).await;
         }
+
+        self.open_despite_rate_limits(request, host).await
     }
 
     async fn run_rounds(
@@ -306,7 +307,7 @@ fn gateway_effort_name(effort: Effort) -> &'static str {
     }
 }
 
-/// Whether waiting can help. A 429 also reports an account that has no credit left.
+/// Whether waiting can help. It cannot if the 429 means that the account has no credit left.
 fn is_rate_limit(error: &Error) -> bool {
     error.problem().is_some_and(|problem| {
         problem.status == 429 && problem.code.as_deref() != Some("insufficient_quota")

@@ -9,7 +9,7 @@ use super::{
     usage,
 };
 use crate::{
-    clients::chat::{ChatEvent, INPUT_DEPTH_LIMIT, ModelMessage, TokenUsage, TurnEnding},
+    clients::chat::{ChatEvent, INPUT_DEPTH_LIMIT, ModelMessage, RawCall, TokenUsage, TurnEnding},
     json, text,
 };
 
@@ -87,9 +87,9 @@ impl<'a> ModelReply<'a> {
             }
         }
 
-        // A good reason does not take back a bad one that came before it.
+        // An abnormal reason, such as "length", is not replaced by a later one.
         if let Some(reason) = non_empty(&choice["finish_reason"])
-            && self.finish_reason.as_deref().is_none_or(is_good_reason)
+            && self.finish_reason.as_deref().is_none_or(is_normal_reason)
         {
             self.finish_reason = Some(reason.to_lowercase());
         }
@@ -103,15 +103,13 @@ impl<'a> ModelReply<'a> {
         self.add_split(held_back);
 
         let calls = self.calls.finish();
-        let verdict = read.and(check_finished(
-            self.finish_reason.as_deref(),
-            !calls.is_empty(),
-        ));
-        if verdict.is_ok() {
-            self.message.calls = calls;
+        let finished = check_finished(self.finish_reason.as_deref(), &calls);
+        if let Err(ending) = read.and(finished) {
+            return (self.message, Some(ending));
         }
 
-        (self.message, verdict.err())
+        self.message.calls = calls;
+        (self.message, None)
     }
 
     /// Adds the reasoning and the text of a message, or of a piece of one.
@@ -203,11 +201,13 @@ fn text_within(part: &Value) -> String {
     }
 }
 
-fn is_good_reason(reason: &str) -> bool {
+fn is_normal_reason(reason: &str) -> bool {
     ANSWER_REASONS.contains(&reason) || CALL_REASONS.contains(&reason)
 }
 
-fn check_finished(finish_reason: Option<&str>, has_calls: bool) -> Result<(), TurnEnding> {
+fn check_finished(finish_reason: Option<&str>, calls: &[RawCall]) -> Result<(), TurnEnding> {
+    let has_calls = !calls.is_empty();
+
     let cause = match finish_reason {
         Some(reason) if ANSWER_REASONS.contains(&reason) => return Ok(()),
         Some(reason) if CALL_REASONS.contains(&reason) && has_calls => return Ok(()),

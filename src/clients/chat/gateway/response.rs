@@ -11,6 +11,7 @@ use tokio::time::timeout;
 use super::{refusal, reply::ModelReply};
 use crate::{
     clients::chat::TurnEnding,
+    json,
     net::{
         self, Call, Http,
         sse::{SseStream, StreamItem},
@@ -48,7 +49,7 @@ pub async fn read(
         .read_body(response, call, longest_silence)
         .await
         .map_err(|error| TurnEnding::Incomplete(error.message))?;
-    let answer = crate::json::parse(&body)
+    let answer = json::parse(&body)
         .map_err(|cause| TurnEnding::Failed(net::not_json(call, &cause).to_string()))?;
 
     read_whole(&answer, reply)
@@ -123,7 +124,7 @@ async fn read_stream(
 }
 
 fn read_event(data: &str, name: Option<&str>, reply: &mut ModelReply) -> Result<(), TurnEnding> {
-    let chunk = crate::json::parse(data).unwrap_or_else(|_| Value::from(data));
+    let chunk = json::parse(data).unwrap_or_else(|_| Value::from(data));
 
     if name == Some("error") {
         return Err(TurnEnding::Failed(refusal::reason(&chunk)));

@@ -92,20 +92,22 @@ impl WriteKind {
 
     /// The keys of the version, the actor and the reason, in the specification and in the dialect.
     pub(super) fn audit_keys(self, dialect: &Dialect) -> Vec<&str> {
-        let mut keys = vec![VERSION_KEY, ACTOR_KEY, REASON_KEY];
+        let specified = [VERSION_KEY, ACTOR_KEY, REASON_KEY];
+        let actor_key = dialect.audit.actor_key.as_str();
+        let reason_key = dialect.audit.reason_key.as_str();
 
-        match self {
+        let in_dialect: &[&str] = match self {
             // The console sends none of the three with a binding.
             Self::Binding => return Vec::new(),
-            Self::Settings => keys.push(&dialect.settings.version_key),
-            Self::Action => keys.push(&dialect.actions.version_key),
-            Self::Command => {}
+            Self::Settings => &[&dialect.settings.version_key, actor_key, reason_key],
+            Self::Action => &[&dialect.actions.version_key, actor_key, reason_key],
+            Self::Command => &[actor_key, reason_key],
             // For a case, the dialect cannot rename them.
-            _ => return keys,
-        }
+            Self::Resolve | Self::Resume | Self::Select | Self::Correction | Self::Replacement => {
+                &[]
+            }
+        };
 
-        keys.push(&dialect.audit.actor_key);
-        keys.push(&dialect.audit.reason_key);
-        keys
+        [specified.as_slice(), in_dialect].concat()
     }
 }

@@ -1,7 +1,7 @@
 //! Chooses the keys of a body from what the agent sent when it was read.
 //!
-//! A config that says where a value is read, and not where it is written, keeps the default key:
-//! its owner has had no reason to change that.
+//! Nothing is mirrored for a value whose reading or writing is set in the config. Such a value is
+//! sent under the configured key, or else under the default one.
 
 use serde_json::{Map, Value, json};
 
@@ -48,17 +48,10 @@ impl KeyCase {
     /// The key to send for a dialect entry whose value is `key`. Only a default is respelled.
     pub fn spell(self, entry: &str, key: &str, dialect: &Dialect) -> String {
         if self == Self::Snake || dialect.is_configured(entry) {
-            return key.to_owned();
+            key.to_owned()
+        } else {
+            json::camel_case(key)
         }
-
-        let mut words = key.split('_');
-        let mut spelled = words.next().unwrap_or_default().to_owned();
-        for word in words {
-            let mut letters = word.chars();
-            spelled.extend(letters.next().map(|first| first.to_ascii_uppercase()));
-            spelled.extend(letters);
-        }
-        spelled
     }
 }
 
@@ -76,6 +69,19 @@ impl Agent {
 
         let status = self.http.json(&Call::get("/status")).await;
         KeyCase::of(&status.unwrap_or_default()).unwrap_or(KeyCase::Snake)
+    }
+
+    /// The key under which changed settings are sent. It is empty for a flat body.
+    pub async fn settings_key(&self) -> Result<String> {
+        let dialect = self.dialect();
+        let names = &dialect.settings;
+        if dialect.is_configured("settings_values_key") || dialect.is_configured("settings_values")
+        {
+            return Ok(names.values_key.clone());
+        }
+
+        let shape = self.settings_shape().await?;
+        Ok(shape.key.unwrap_or_else(|| names.values_key.clone()))
     }
 }
 
@@ -106,21 +112,6 @@ pub fn corrections_as_sent(
         .map(|(field, corrected)| json!({ &name: field, &value: corrected }))
         .collect();
     (key, pairs)
-}
-
-impl Agent {
-    /// The key under which changed settings are sent. It is empty for a flat body.
-    pub async fn settings_key(&self) -> Result<String> {
-        let dialect = self.dialect();
-        let names = &dialect.settings;
-        if dialect.is_configured("settings_values_key") || dialect.is_configured("settings_values")
-        {
-            return Ok(names.values_key.clone());
-        }
-
-        let shape = self.settings_shape().await?;
-        Ok(shape.key.unwrap_or_else(|| names.values_key.clone()))
-    }
 }
 
 /// The key under which `resource` has the value of `read_entry`. `None` if it has no such value, or

@@ -3,20 +3,21 @@
 //! An entry in the config decides. Without one, the body mirrors what the agent sent when it was
 //! read. One body is built for a write, and no other is ever tried.
 
+mod advice;
 mod kind;
-mod mending;
 mod mirror;
+mod missing_key;
 #[cfg(test)]
 mod tests;
 mod unknown_key;
 
 use serde_json::{Map, Value};
 
-pub use self::{kind::WriteKind, mirror::KeyCase};
 pub(super) use self::{
-    mending::with_advice,
+    advice::with_advice,
     mirror::{corrections_as_sent, key_as_read},
 };
+pub use self::{kind::WriteKind, mirror::KeyCase};
 use crate::{
     config::Dialect,
     error::{Error, Result},
@@ -66,13 +67,13 @@ impl<'a> BodyBuilder<'a> {
 
     /// Puts the operator's values under `key`, or at the top of the body if `key` is empty.
     pub fn set_input(&mut self, key: &str, input: Value) -> Result<()> {
-        match input {
-            _ if !key.is_empty() => self.set(key, input),
-            Value::Object(values) => self.flat_input = values,
-            _ => {
-                let error = Error::usage("a list cannot be sent in a flat body");
-                return Err(error.with_hint(self.advice_to_nest_input()));
-            }
+        if !key.is_empty() {
+            self.set(key, input);
+        } else if let Value::Object(values) = input {
+            self.flat_input = values;
+        } else {
+            let error = Error::usage("a list cannot be sent in a flat body");
+            return Err(error.with_hint(self.advice_to_nest_input()));
         }
 
         Ok(())
@@ -107,10 +108,11 @@ impl<'a> BodyBuilder<'a> {
         if let Some((outer, inner)) = key.split_once('.')
             && let Some(Value::Object(input)) = self.fields.get_mut(outer)
         {
-            return match input.insert(inner.to_owned(), value.clone()) {
-                Some(_) => Err(taken()),
-                None => Ok(()),
-            };
+            if input.contains_key(inner) {
+                return Err(taken());
+            }
+            input.insert(inner.to_owned(), value.clone());
+            return Ok(());
         }
 
         if self.is_taken(key) {
@@ -163,7 +165,10 @@ pub(super) fn requested_change(
     target_name: Option<&str>,
     dialect: &Dialect,
 ) -> Value {
-    let (Some(kind), Value::Object(mut fields)) = (WriteKind::of(write), write.json_body()) else {
+    let Some(kind) = WriteKind::of(write) else {
+        return Value::Null;
+    };
+    let Value::Object(mut fields) = write.json_body() else {
         return Value::Null;
     };
 

@@ -283,7 +283,7 @@ fn an_unknown_value_is_not_taken_for_an_unknown_key() {
 fn action_body_with_no_input(entries: &str) -> Value {
     let dialect = dialect(entries);
     let mut body = BodyBuilder::new(WriteKind::Action, &dialect);
-    fill_action_body(&mut body, &json!(7), &json!({}), KeyCase::Snake, &dialect).unwrap();
+    fill_action_body(&mut body, &json!(7), &json!({}), KeyCase::Snake).unwrap();
 
     body.finish(&ExtraFields::new()).unwrap()
 }

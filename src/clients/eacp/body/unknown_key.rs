@@ -3,8 +3,10 @@
 //! Such a refusal does not say which key the agent wants, so the advice names the entry to set and
 //! the likeliest value.
 
+use serde_json::Value;
+
 use super::WriteKind;
-use crate::{config::Dialect, model::write::StoredWrite, net::FieldError};
+use crate::{config::Dialect, net::FieldError};
 
 /// Parts of the messages with which validators report a key that they do not know.
 const UNKNOWN_WORDS: [&str; 10] = [
@@ -44,19 +46,20 @@ fn entries_of(kind: WriteKind) -> &'static [(&'static str, [&'static str; 2])] {
 /// One sentence for each key of the dialect's that the agent has refused.
 pub fn advice(
     complaints: &[FieldError],
-    write: &StoredWrite,
+    sent: &Value,
     kind: WriteKind,
     dialect: &Dialect,
     table: &str,
 ) -> Vec<String> {
-    let sent = write.json_body();
     let mut sentences = Vec::new();
 
     for (entry, [usual, other_usual]) in entries_of(kind) {
         let Some(key) = dialect.value(entry).and_then(toml::Value::as_str) else {
             continue;
         };
-        let is_refused = complaints.iter().any(|one| reports_unknown(one, key));
+        let is_refused = complaints
+            .iter()
+            .any(|complaint| reports_unknown(complaint, key));
         if sent.get(key).is_none() || !is_refused {
             continue;
         }
@@ -78,18 +81,18 @@ fn reports_unknown(complaint: &FieldError, key: &str) -> bool {
         return false;
     }
 
-    // "Unknown command" is about a value, so a key counts only if it is quoted or called a property.
+    // "Unknown command" is about a value, so the key must be quoted or be called a property, or
+    // else the complaint must be at the key and speak of keys.
     let is_quoted = message
         .split(['`', '"', '\''])
         .skip(1)
         .any(|part| part.eq_ignore_ascii_case(key));
     let is_called_property = message.contains(&format!("property {} ", key.to_lowercase()));
-    let is_at_key = super::mending::path_in_body(complaint) == [key];
+    let is_at_key = complaint.path_in_body() == [key];
     let is_about_keys = ["field", "propert", "key", "extra"]
         .iter()
         .any(|word| message.contains(word));
+    let quotes_a_value = message.contains(['"', '\'']);
 
-    is_quoted
-        || is_called_property
-        || (is_at_key && is_about_keys && !message.contains(['"', '\'']))
+    is_quoted || is_called_property || (is_at_key && is_about_keys && !quotes_a_value)
 }

@@ -85,7 +85,7 @@ pub struct PageFacts {
     pub next_cursor: Option<Named<String>>,
     /// Whether another page follows, if the reply says so, or has a place for a link or a cursor.
     pub has_more: Option<bool>,
-    /// The reply says that more follows in so many words, and not just by giving a cursor.
+    /// The reply has a flag that says that more follows, and not just a cursor.
     pub insists_on_more: bool,
     /// The number of records in the whole list.
     pub total: Option<u64>,
@@ -121,7 +121,7 @@ impl PageFacts {
         }
         if facts.has_more.is_none() {
             let mut cursors = metadata.named(&AMBIGUOUS_CURSOR_KEYS);
-            if let Some(cursor) = cursors.find(|cursor| token(&cursor.value).is_some()) {
+            if let Some(cursor) = cursors.find(|cursor| link_or_cursor(&cursor.value).is_some()) {
                 facts.add_next(cursor.clone());
             }
         }
@@ -136,11 +136,12 @@ impl PageFacts {
 
     /// Takes in a value that leads to the next page, or says by being empty that there is none.
     fn add_next(&mut self, next: Named<Value>) {
-        let Some(text) = token(&next.value) else {
-            let leads_on = next.value == Value::Bool(true);
-            if !next.value.is_object() {
-                self.has_more = Some(leads_on || self.has_more == Some(true));
-            }
+        if next.value.is_object() {
+            return;
+        }
+        let Some(text) = link_or_cursor(&next.value) else {
+            // An empty value does not undo another one that leads to a page.
+            self.has_more = Some(next.value == true || self.has_more == Some(true));
             return;
         };
         self.has_more = Some(true);
@@ -214,11 +215,11 @@ fn body_value(field: &Field) -> Option<Named<Value>> {
         return None;
     }
 
+    // `{"next": {"cursor": …}}` is read like `{"next_cursor": …}`.
     let is_in_next = field.sections.last().is_some_and(|last| last == "next");
     let key = match name.as_str() {
-        "href" | "url" | "link" | "cursor" | "page" | "offset" if is_in_next => {
-            format!("next_{}", name.replace("href", "link"))
-        }
+        "href" if is_in_next => "next_link".to_owned(),
+        "url" | "link" | "cursor" | "page" | "offset" if is_in_next => format!("next_{name}"),
         _ => field.key.clone(),
     };
 
@@ -269,7 +270,9 @@ fn read_total(
     record_count: usize,
     dialect: &Dialect,
 ) -> Option<u64> {
-    dialect.paging.total.iter().next()?;
+    if dialect.paging.total.is_empty() {
+        return None;
+    }
 
     let pointed_at = reply
         .values_at(&dialect.paging.total)
@@ -291,7 +294,7 @@ fn whole_number(value: &Value) -> Option<u64> {
 }
 
 /// The text of a link or a cursor. Null and the empty string are neither.
-fn token(value: &Value) -> Option<String> {
+fn link_or_cursor(value: &Value) -> Option<String> {
     match value {
         Value::Number(number) => Some(number.to_string()),
         Value::String(text) if !text.is_empty() => Some(text.clone()),

@@ -107,6 +107,7 @@ impl Agent {
         };
         let statuses = filter.statuses_on(&unfiltered);
 
+        // The agent may know the word only in its own spelling, such as `JOB_STATE_FAILED`.
         let respelled = statuses
             .first()
             .map(|sample| spelled_like(&filter.wanted, sample));
@@ -118,16 +119,20 @@ impl Agent {
         }
 
         let has_match = statuses.iter().any(|status| filter.admits(status));
-        if answer.is_ok() && !has_match && filter.shares_vocabulary(&statuses) {
+        let is_truly_empty = answer.is_ok() && !has_match && filter.shares_vocabulary(&statuses);
+        if is_truly_empty {
             return answer;
         }
-        // Unfiltered, the jobs are all there, but of the cases only the open ones.
+
+        // The unfiltered list can be filtered here. It has every job, but only the open cases.
         if has_match || filter.resource == Resource::Jobs {
             pager.status_check.sent = None;
             return Ok(unfiltered);
         }
 
+        // If the agent refused the status, its own error is the clearer one.
         answer?;
+
         let message = format!(
             "the agent lists no case for the status \"{}\", but it may not know that word",
             filter.wanted
@@ -201,26 +206,30 @@ impl Agent {
         let StatusFilter { wanted, noun, .. } = filter;
         let others = check.other_statuses.join(", ");
 
-        let message;
-        let entry;
+        let doubt = |message: String, entry: &str| {
+            Some(Error::failed(message).with_hint(dialect_hint(self.name(), entry)))
+        };
+
         if check.has_unreadable_status {
-            message = format!("a {noun} has no readable status, so the list may be incomplete");
-            entry = format!("{noun}_status");
-        } else if check.has_match || check.other_statuses.is_empty() {
+            let message = format!("a {noun} has no readable status, so the list may be incomplete");
+            return doubt(message, &format!("{noun}_status"));
+        }
+        if check.has_match || check.other_statuses.is_empty() {
             return None;
-        } else if filter.resource == Resource::Cases {
-            message = format!(
-                "the agent ignored the status \"{wanted}\", and listed cases that are {others}"
-            );
-            entry = filter.resource.entry("status_param");
-        } else if filter.shares_vocabulary(&check.other_statuses) {
-            return None;
-        } else {
-            message = format!("no job has the status \"{wanted}\"; the agent's words are {others}");
-            entry = "job_statuses".to_owned();
         }
 
-        Some(Error::failed(message).with_hint(dialect_hint(self.name(), &entry)))
+        if filter.resource == Resource::Cases {
+            let message = format!(
+                "the agent ignored the status \"{wanted}\", and listed cases that are {others}"
+            );
+            return doubt(message, &filter.resource.entry("status_param"));
+        }
+        if filter.shares_vocabulary(&check.other_statuses) {
+            return None;
+        }
+
+        let message = format!("no job has the status \"{wanted}\"; the agent's words are {others}");
+        doubt(message, "job_statuses")
     }
 
     /// A filter can be checked if it has options, and a record has a field of the same name. No

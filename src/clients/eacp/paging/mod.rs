@@ -18,13 +18,13 @@ use serde_json::value::RawValue;
 
 pub use self::{filters::spelled_like, route::Page, trial::TrialPage};
 use self::{
-    next::Sequel,
+    next::NextPage,
     route::{ListRoute, is_refusal},
 };
 use super::{Agent, dialect_hint};
 use crate::{
     config::dialect::Resource,
-    error::{Error, Result},
+    error::{DOCTOR_COMMAND, Error, Result},
     model::list::{Pager, Position},
 };
 
@@ -49,8 +49,8 @@ impl Agent {
         }
 
         let route = self.list_route(&pager.list)?;
-        let position_before = pager.trail.last.clone();
-        let page = if pager.trail.pages_read == 0 {
+        let position_before = pager.progress.last.clone();
+        let page = if pager.progress.pages_read == 0 {
             Some(self.fetch_first_page(&route, pager).await?)
         } else {
             self.fetch_later_page(&route, pager).await?
@@ -85,11 +85,11 @@ impl Agent {
         position_before: Option<Position>,
         pager: &mut Pager,
     ) -> Result<Vec<Box<RawValue>>> {
-        let has_moved_further = shrinkage(page, pager) > pager.trail.first_page.len() as u64;
-        if has_moved_further && position_before.is_some() {
+        let has_moved_over_a_page = shrinkage(page, pager) > pager.progress.first_page.len() as u64;
+        if has_moved_over_a_page && position_before.is_some() {
             let message = "the list changed while it was read, so it may be incomplete";
             pager.why_incomplete = Some(Error::failed(message).with_hint("Read it again"));
-            pager.trail.may_have_changed = true;
+            pager.progress.may_have_changed = true;
         }
 
         let mut page_before = self
@@ -106,28 +106,28 @@ impl Agent {
         route: &ListRoute<'_>,
         pager: &mut Pager,
     ) -> Result<Option<Page>> {
-        let is_second_page = pager.trail.pages_read == 1;
+        let is_second_page = pager.progress.pages_read == 1;
+        // The list exists, so a 404 does not mean that the agent has no such list.
+        let is_wrong_position =
+            |error: &Error| error.status() == Some(404) || (is_second_page && is_refusal(error));
         let mut symptom = "makes no progress".to_owned();
 
-        for position in pager.trail.next.clone() {
+        for position in pager.progress.next.clone() {
             match self.fetch_page(route, pager, Some(&position)).await {
                 Ok(page) if is_repeat(route, &page, pager) => {}
                 Ok(page) => {
-                    pager.trail.last = Some(position);
+                    pager.progress.last = Some(position);
                     return Ok(Some(page));
                 }
-                // The list exists, so a 404 does not mean that it is not offered.
-                Err(error)
-                    if error.status() == Some(404) || (is_second_page && is_refusal(&error)) =>
-                {
+                Err(error) if is_wrong_position(&error) => {
                     symptom = format!("fails with HTTP {}", error.status().unwrap_or_default());
-                    pager.trail.may_have_changed = true;
+                    pager.progress.may_have_changed = true;
                 }
                 Err(error) => return Err(error),
             }
         }
 
-        if pager.trail.is_next_page_a_guess {
+        if pager.progress.is_next_page_a_guess {
             self.end_after_only_page(route, pager);
         } else {
             self.stop_paging(route, pager, &symptom);
@@ -138,7 +138,7 @@ impl Agent {
     /// Ends a list that says nothing of paging, and that ignores every usual way to a second page.
     /// Nothing can show whether it is whole, so it is doubted if it has the length of a usual page.
     fn end_after_only_page(&self, route: &ListRoute, pager: &mut Pager) {
-        let count = pager.trail.first_page.len();
+        let count = pager.progress.first_page.len();
         let is_paged = !route.params.limit.is_empty() && route.resource != Resource::Events;
         if !is_paged || !USUAL_PAGE_SIZES.contains(&count) {
             pager.is_finished = true;
@@ -151,7 +151,7 @@ impl Agent {
             route.path
         );
         let hint = format!(
-            "Run `eva-console doctor --apply`. If the agent always sends the whole list, set {} = \
+            "Run `{DOCTOR_COMMAND}`. If the agent always sends the whole list, set {} = \
              \"\" under [agents.{}.dialect]",
             route.resource.entry("limit_param"),
             self.name()
@@ -166,8 +166,8 @@ impl Agent {
         record_count: usize,
         pager: &mut Pager,
     ) {
-        let sequel = next::sequel(&page.facts, record_count, pager);
-        if sequel == Sequel::None {
+        let next_page = next::after_page(&page.facts, record_count, pager);
+        if next_page == NextPage::None {
             pager.is_finished = true;
             self.compare_with_total(route, pager);
             return;
@@ -175,8 +175,7 @@ impl Agent {
 
         let positions = next::positions(&page.facts, pager, route.params);
         // An agent that leads back to where it has been would otherwise be read for ever.
-        let last = pager.trail.last.clone();
-        pager.record_and_check_repeat(last);
+        pager.remember(pager.progress.last.clone());
         let is_stuck = positions
             .iter()
             .all(|position| pager.has_seen(Some(position)));
@@ -184,14 +183,14 @@ impl Agent {
         if is_stuck {
             self.stop_paging(route, pager, "makes no progress");
         }
-        pager.trail.next = positions;
-        pager.trail.is_next_page_a_guess = sequel == Sequel::Possible;
+        pager.progress.next = positions;
+        pager.progress.is_next_page_a_guess = next_page == NextPage::Possible;
     }
 
     /// A list may grow or shrink while it is read, so only its lowest total must be reached.
     fn compare_with_total(&self, route: &ListRoute, pager: &mut Pager) {
-        let read = pager.trail.distinct_count;
-        let Some(total) = pager.trail.lowest_total else {
+        let read = pager.progress.distinct_count;
+        let Some(total) = pager.progress.lowest_total else {
             return;
         };
         // The total of the events may count those before the ones that were asked for.
@@ -204,13 +203,13 @@ impl Agent {
             route.path
         );
         let hint = dialect_hint(self.name(), "list_next or list_total");
-        pager.trail.may_have_changed = true;
+        pager.progress.may_have_changed = true;
         pager.give_up(Error::failed(message).with_hint(hint));
     }
 
     /// Ends a list that cannot be read on, and names the dialect entry that is probably wrong.
     fn stop_paging(&self, route: &ListRoute, pager: &mut Pager, symptom: &str) {
-        let entries = match pager.trail.last.as_ref().or(pager.trail.next.first()) {
+        let entries = match pager.progress.last.as_ref().or(pager.progress.next.first()) {
             Some(Position::Cursor { .. }) => route.resource.entry("cursor_param"),
             Some(Position::Page { .. } | Position::Link(_)) => route.resource.entry("page_param"),
             Some(Position::Offset { .. }) | None => format!(
@@ -232,18 +231,21 @@ impl Agent {
 /// Whether a page is mostly the first page again, as it is when a parameter is ignored. A few
 /// repeated records only mean that the list has grown at its head.
 fn is_repeat(route: &ListRoute, page: &Page, pager: &Pager) -> bool {
-    let first_page = &pager.trail.first_page;
+    let first_page = &pager.progress.first_page;
     let identities = route.identities(page);
-    let ids: HashSet<u64> = identities.iter().map(|identity| identity.digest).collect();
+    let digests: HashSet<u64> = identities.iter().map(|identity| identity.digest).collect();
 
-    let repeated = first_page.iter().filter(|id| ids.contains(id)).count();
+    let repeated = first_page
+        .iter()
+        .filter(|digest| digests.contains(digest))
+        .count();
     repeated * 2 > first_page.len()
 }
 
 /// Whether records may have moved to the page before. In the queue, one case may close while
 /// another opens, which no total shows, so there any page that is found by counting is suspect.
 fn may_have_moved_up(route: &ListRoute, page: &Page, pager: &Pager) -> bool {
-    let is_found_by_counting = match pager.trail.last {
+    let is_found_by_counting = match pager.progress.last {
         Some(Position::Offset { .. } | Position::Page { .. }) => true,
         Some(Position::Link(_)) => page.facts.total.is_some() || page.facts.page_number.is_some(),
         Some(Position::Cursor { .. }) | None => false,
@@ -254,38 +256,44 @@ fn may_have_moved_up(route: &ListRoute, page: &Page, pager: &Pager) -> bool {
 
 /// By how many records the list has shrunk since the last page. A cursor is not affected by that.
 fn shrinkage(page: &Page, pager: &Pager) -> u64 {
-    let is_by_cursor = matches!(pager.trail.last, Some(Position::Cursor { .. }));
+    let is_by_cursor = matches!(pager.progress.last, Some(Position::Cursor { .. }));
 
-    match (pager.trail.latest_total, page.facts.total) {
+    match (pager.progress.latest_total, page.facts.total) {
         (Some(total_before), Some(total)) if !is_by_cursor => total_before.saturating_sub(total),
         _ => 0,
     }
 }
 
 fn count_records(route: &ListRoute, page: &Page, pager: &mut Pager) {
-    let trail = &mut pager.trail;
+    let progress = &mut pager.progress;
 
-    if trail.pages_read == 0 {
+    if progress.pages_read == 0 {
         let identities = route.identities(page);
-        trail.first_page = identities.iter().map(|identity| identity.digest).collect();
+        progress.first_page = identities.iter().map(|identity| identity.digest).collect();
     }
-    trail.pages_read += 1;
+    progress.pages_read += 1;
     pager.offset += page.records.len() as u64;
 
     if let Some(total) = page.facts.total {
-        trail.latest_total = Some(total);
-        trail.lowest_total = Some(trail.lowest_total.map_or(total, |lowest| lowest.min(total)));
+        progress.latest_total = Some(total);
+        progress.lowest_total = Some(
+            progress
+                .lowest_total
+                .map_or(total, |lowest| lowest.min(total)),
+        );
     }
 }
 
 /// Leaves out of a page that is read again every record that looks like one already read.
 fn keep_unseen(route: &ListRoute, page: &mut Page, pager: &Pager) {
-    let mut identities = route.identities(page).into_iter();
+    let identities = route.identities(page);
+    let records = std::mem::take(&mut page.records);
 
-    page.records.retain(|_| {
-        let identity = identities.next();
-        identity.is_some_and(|identity| !pager.has_seen(identity.digest))
-    });
+    for (record, identity) in records.into_iter().zip(identities) {
+        if !pager.has_seen(identity.digest) {
+            page.records.push(record);
+        }
+    }
 }
 
 /// Takes the records that no earlier page held. Records that have no id may look alike, and are
@@ -301,9 +309,9 @@ fn take_new_records(route: &ListRoute, page: &mut Page, pager: &mut Pager) -> Ve
         }
     }
     for identity in identities {
-        pager.record_and_check_repeat(identity.digest);
+        pager.remember(identity.digest);
     }
 
-    pager.trail.distinct_count += new_records.len() as u64;
+    pager.progress.distinct_count += new_records.len() as u64;
     new_records
 }

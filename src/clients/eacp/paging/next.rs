@@ -3,6 +3,8 @@
 //! A first page often shows that more follows, but not the parameter that asks for it. The likely
 //! ones are then tried in turn, and the one that brings new records is kept for the whole list.
 
+use indexmap::IndexSet;
+
 use super::{
     facts::{Named, PageFacts},
     reply::plain_name,
@@ -17,12 +19,12 @@ const USUAL_CURSOR_PARAM: &str = "cursor";
 const USUAL_OFFSET_PARAM: &str = "offset";
 const USUAL_PAGE_PARAM: &str = "page";
 
-/// An agent's own page size is taken to be a multiple of this, and larger than it.
+/// Agents cap their pages at a round number: a multiple of this, and larger than it.
 const ROUND_NUMBER: usize = 5;
 
 /// Whether more of a list follows a page.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Sequel {
+pub enum NextPage {
     None,
     /// The reply does not say, but the page may have been cut off at the agent's page size.
     Possible,
@@ -30,45 +32,54 @@ pub enum Sequel {
 }
 
 /// `pager` has already counted the page, which holds `record_count` records.
-pub fn sequel(facts: &PageFacts, record_count: usize, pager: &Pager) -> Sequel {
-    let trail = &pager.trail;
-    let expected_if = |has_more| {
-        if has_more {
-            Sequel::Expected
-        } else {
-            Sequel::None
-        }
-    };
-
-    if let Some(has_more) = facts.has_more {
-        return expected_if(has_more);
+pub fn after_page(facts: &PageFacts, record_count: usize, pager: &Pager) -> NextPage {
+    match has_more(facts, record_count, pager) {
+        Some(true) => NextPage::Expected,
+        Some(false) => NextPage::None,
+        None => guess_from_length(record_count, facts.page_size),
     }
-    // An agent that has led the way so far ends the list by no longer doing so.
-    let was_led = matches!(
-        trail.last,
+}
+
+/// Returns `None` for a first page that shows nothing either way.
+fn has_more(facts: &PageFacts, record_count: usize, pager: &Pager) -> Option<bool> {
+    let progress = &pager.progress;
+    if facts.has_more.is_some() {
+        return facts.has_more;
+    }
+
+    // An agent that gives links or cursors ends the list by giving none.
+    let came_by_link_or_cursor = matches!(
+        progress.last,
         Some(Position::Link(_) | Position::Cursor { .. })
     );
-    if was_led || record_count == 0 {
-        return Sequel::None;
-    }
-    if let Some(total) = trail.latest_total {
-        return expected_if(pager.offset < total);
-    }
-    if let Some(page_count) = facts.page_count {
-        return expected_if(trail.pages_read < page_count);
-    }
 
-    if trail.pages_read > 1 {
-        return expected_if(record_count >= trail.first_page.len());
+    if came_by_link_or_cursor || record_count == 0 {
+        Some(false)
+    } else if let Some(total) = progress.latest_total {
+        Some(pager.offset < total)
+    } else if let Some(page_count) = facts.page_count {
+        Some(progress.pages_read < page_count)
+    } else if progress.pages_read > 1 {
+        Some(record_count >= progress.first_page.len())
+    } else {
+        None
     }
-    match facts.page_size {
-        Some(size) if record_count as u64 != size => Sequel::None,
-        _ if record_count == PAGE_SIZE => Sequel::Expected,
-        Some(_) => Sequel::Possible,
-        None if record_count > ROUND_NUMBER && record_count.is_multiple_of(ROUND_NUMBER) => {
-            Sequel::Possible
-        }
-        None => Sequel::None,
+}
+
+/// Judges a first page by whether it looks full.
+fn guess_from_length(record_count: usize, stated_page_size: Option<u64>) -> NextPage {
+    let is_round = record_count > ROUND_NUMBER && record_count.is_multiple_of(ROUND_NUMBER);
+    let looks_full = match stated_page_size {
+        Some(size) => record_count as u64 == size,
+        None => is_round,
+    };
+
+    if !looks_full {
+        NextPage::None
+    } else if record_count == PAGE_SIZE {
+        NextPage::Expected
+    } else {
+        NextPage::Possible
     }
 }
 
@@ -76,7 +87,7 @@ pub fn sequel(facts: &PageFacts, record_count: usize, pager: &Pager) -> Sequel {
 pub fn positions(facts: &PageFacts, pager: &Pager, params: &ListParams) -> Vec<Position> {
     let link = facts.next_query.clone().map(Position::Link);
 
-    let position = match pager.trail.last.clone() {
+    let position = match pager.progress.last.clone() {
         None => return second_page_positions(facts, pager.offset, params),
         Some(Position::Link(_)) => link,
         Some(Position::Cursor { param, .. }) => {
@@ -90,7 +101,7 @@ pub fn positions(facts: &PageFacts, pager: &Pager, params: &ListParams) -> Vec<P
     position.into_iter().collect()
 }
 
-/// What the dialect has been told comes first, then what the reply shows, and then what is usual.
+/// The configured ways come first, then those that the reply suggests, and then the usual ones.
 fn second_page_positions(facts: &PageFacts, offset: u64, params: &ListParams) -> Vec<Position> {
     let mut positions = configured_positions(facts, offset, params);
     positions.extend(facts.next_query.clone().map(Position::Link));
@@ -118,13 +129,8 @@ fn second_page_positions(facts: &PageFacts, offset: u64, params: &ListParams) ->
         ];
     }
 
-    let mut distinct = Vec::new();
-    for position in positions {
-        if !distinct.contains(&position) {
-            distinct.push(position);
-        }
-    }
-    distinct
+    let distinct: IndexSet<Position> = positions.into_iter().collect();
+    distinct.into_iter().collect()
 }
 
 fn configured_positions(facts: &PageFacts, offset: u64, params: &ListParams) -> Vec<Position> {

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
 
+use super::facts::is_paging_key;
 use crate::{clients::eacp::raw, config::dialect::Pointers, json};
 
 /// How many objects deep a list or its metadata is looked for.
@@ -134,8 +135,7 @@ impl<'a> Reply<'a> {
     }
 
     /// Whether a reply in which no records were found has nothing that could be records.
-    /// `is_paging_key` tells the keys that describe paging.
-    pub fn is_empty_list(&self, is_paging_key: impl Fn(&str) -> bool) -> bool {
+    pub fn is_empty_list(&self) -> bool {
         if !self.whole.get().starts_with('{') {
             return false;
         }

@@ -4,10 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::value::RawValue;
 
-use super::{
-    facts::{PageFacts, is_paging_key},
-    reply::Reply,
-};
+use super::{facts::PageFacts, reply::Reply};
 use crate::{
     clients::eacp::{Agent, dialect_hint, raw::FieldExtractor},
     config::{
@@ -61,13 +58,13 @@ impl ListRoute<'_> {
         let identify = |record: &RawValue| {
             let fields = extractor.extract(record.get());
             let id = fields.and_then(|fields| fields.values[0]);
-            let telling_part = match id {
+            let identifying_part = match id {
                 Some(id) if !is_log => id,
                 _ => record,
             };
 
             Identity {
-                digest: hash_of(telling_part.get()),
+                digest: hash_of(identifying_part.get()),
                 has_id: id.is_some(),
             }
         };
@@ -182,7 +179,7 @@ impl Agent {
 
         let records = match found {
             Some(records) => records,
-            None if facts.total == Some(0) || reply.is_empty_list(is_paging_key) => Vec::new(),
+            None if facts.total == Some(0) || reply.is_empty_list() => Vec::new(),
             None => return Err(self.no_list_error(call, whole)),
         };
         if records.is_empty() && reply.reports_failure() {

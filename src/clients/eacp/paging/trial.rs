@@ -37,7 +37,7 @@ impl TrialPage {
             records: records
                 .filter_map(|record| json::parse_keeping_digits(record.get()).ok())
                 .collect(),
-            ids: identities.iter().map(|it| it.digest).collect(),
+            ids: identities.iter().map(|identity| identity.digest).collect(),
             next_cursor: page.facts.next_cursor.map(|cursor| cursor.value),
         }
     }
@@ -83,7 +83,7 @@ impl Agent {
             return Ok(None);
         };
         let may_continue = pager.has_more() || pager.why_incomplete.is_some();
-        let is_more_stated = may_continue && !pager.trail.is_next_page_a_guess;
+        let is_more_stated = may_continue && !pager.progress.is_next_page_a_guess;
 
         let second = self.turn_page(&mut pager).await.ok().flatten();
         let must_continue = is_more_stated || (second.is_none() && pager.why_incomplete.is_some());

@@ -65,7 +65,7 @@ impl EacpFeed<'_> {
     /// A stream that was held back before is tested as often as the history is polled, so that
     /// trying it again hardly delays an event.
     fn patience(&self) -> Duration {
-        if self.state == StreamState::HeldBack {
+        if *self.reporter.state() == StreamState::HeldBack {
             POLL_PAUSE.min(self.silence_timeout)
         } else {
             PATIENCE.min(self.silence_timeout)

@@ -59,14 +59,14 @@ impl EacpFeed<'_> {
             head::newest(0, count, |after| self.agent.event_page(after)).await?;
 
         if self.check_numbering().await? == Numbering::Restarted {
-            self.send(FeedUpdate::Restarted).await;
+            self.reporter.send(FeedUpdate::Restarted).await;
             // The operator has seen no event of the new numbering.
             left_off = Some(Cursor::default());
         }
         self.is_cursor_unverified = false;
 
         // The newest events are shown even if the last run saw them, so that run is forgotten.
-        self.deduplicator = Deduplicator::new(&self.agent.http.connection.dialect.current());
+        self.deduplicator = Deduplicator::new(&self.agent.current_dialect());
         let records = self.deduplicator.keep_new(records);
         self.deduplicator.cursor.get_or_insert(after);
 
@@ -75,7 +75,7 @@ impl EacpFeed<'_> {
             after,
             left_off,
         };
-        self.send(history).await;
+        self.reporter.send(history).await;
 
         Ok(())
     }
@@ -89,7 +89,7 @@ impl EacpFeed<'_> {
             after: self.deduplicator.cursor.unwrap_or(0),
             left_off,
         };
-        self.send(history).await;
+        self.reporter.send(history).await;
     }
 
     /// Reads new events from the history every few seconds, for [`POLLING_TIME`]. `state` is
@@ -102,7 +102,7 @@ impl EacpFeed<'_> {
             self.restart_if_renumbered().await;
             self.deliver_rest_of_history().await?;
 
-            self.set_state(state.clone()).await;
+            self.reporter.set_state(state.clone()).await;
             sleep(POLL_PAUSE).await;
         }
 

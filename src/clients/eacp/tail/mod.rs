@@ -15,7 +15,6 @@ mod tests;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use backon::ExponentialBackoff;
 use jiff::Timestamp;
 use tokio::{
     sync::{Notify, mpsc},
@@ -25,10 +24,9 @@ use tokio::{
 use self::{deduplicator::Deduplicator, stream::StreamEnd};
 use super::{Agent, Manifest};
 use crate::{
-    clients::EventFeed,
+    clients::{EventFeed, feed_reporter::FeedReporter},
     error::{Error, ErrorKind, Result},
     model::event::{EventRecord, FeedStart, FeedUpdate, StreamState},
-    net::reconnect_pauses,
 };
 
 /// After this many failures of the history, or of the stream, the other one is used alone.
@@ -39,7 +37,7 @@ const GOOD_CONNECTION_TIME: Duration = Duration::from_secs(10);
 /// The feed of one EACP agent's events.
 pub struct EacpFeed<'a> {
     agent: &'a Agent,
-    updates: mpsc::Sender<FeedUpdate>,
+    reporter: FeedReporter,
     /// A stream that sends nothing for this long is opened again.
     silence_timeout: Duration,
     /// Where the feed begins. It is `None` once the events from before the start have been read.
@@ -54,10 +52,7 @@ pub struct EacpFeed<'a> {
     uses_history: bool,
     history_failures: u32,
     stream_failures: u32,
-    retry_pauses: ExponentialBackoff,
 
-    /// The state that was last reported.
-    state: StreamState,
     /// When the stream's silence began, as the operator is told it.
     silent_since: Timestamp,
     sends_heartbeats: bool,
@@ -77,19 +72,21 @@ impl EventFeed for EacpFeed<'_> {
             };
 
             if error.needs_token() {
-                self.set_state(StreamState::Stopped(error.clone())).await;
+                self.reporter
+                    .set_state(StreamState::Stopped(error.clone()))
+                    .await;
                 return error;
             }
             if error.is_not_offered() {
-                self.set_state(StreamState::NotOffered).await;
+                self.reporter.set_state(StreamState::NotOffered).await;
                 return error;
             }
 
             let brought_events = self.deduplicator.cursor != cursor_before;
-            let was_live_for_long =
-                self.state == StreamState::Live && connected_at.elapsed() > GOOD_CONNECTION_TIME;
+            let was_live_for_long = *self.reporter.state() == StreamState::Live
+                && connected_at.elapsed() > GOOD_CONNECTION_TIME;
             if brought_events || was_live_for_long {
-                self.retry_pauses = reconnect_pauses();
+                self.reporter.reset_pauses();
             }
 
             self.wait_to_retry(error, wake).await;
@@ -106,33 +103,26 @@ impl<'a> EacpFeed<'a> {
     ) -> Self {
         Self {
             agent,
-            updates,
+            reporter: FeedReporter::new(updates),
             silence_timeout,
             start: Some(start),
-            deduplicator: Deduplicator::new(&agent.http.connection.dialect.current()),
+            deduplicator: Deduplicator::new(&agent.current_dialect()),
             is_cursor_unverified: false,
             uses_history: false,
             history_failures: 0,
             stream_failures: 0,
-            retry_pauses: reconnect_pauses(),
-            state: StreamState::Connecting,
             silent_since: Timestamp::now(),
             sends_heartbeats: false,
         }
     }
 
     async fn wait_to_retry(&mut self, why: Error, wake: &Notify) {
-        let backoff = self.retry_pauses.next().unwrap_or_default();
-        let pause = backoff.max(why.retry_after().unwrap_or_default());
-        let at = Timestamp::now()
-            .checked_add(pause)
-            .unwrap_or(Timestamp::MAX);
-        self.set_state(StreamState::Retrying { at, why }).await;
+        let pause = self.reporter.announce_retry(why).await;
 
         // The wait ends when the pause is over or when the feed is woken, whichever is first.
         let _ = timeout(pause, wake.notified()).await;
 
-        self.set_state(StreamState::Connecting).await;
+        self.reporter.set_state(StreamState::Connecting).await;
     }
 
     /// Delivers events until the connection ends. `Ok` asks for a new connection with no pause.
@@ -172,7 +162,7 @@ impl<'a> EacpFeed<'a> {
     /// Continues without the history, so that a broken one does not hide the live events.
     async fn give_up_history(&mut self, error: Error, manifest: &Manifest) -> Result<()> {
         let warning = error.context("the history cannot be read, so only live events are shown");
-        self.send(FeedUpdate::Degraded(warning)).await;
+        self.reporter.send(FeedUpdate::Degraded(warning)).await;
 
         self.uses_history = false;
         self.catch_up(manifest).await
@@ -195,7 +185,7 @@ impl<'a> EacpFeed<'a> {
                     hint: None,
                     ..error.context("the stream does not work, so the history is polled")
                 };
-                self.send(FeedUpdate::Degraded(warning)).await;
+                self.reporter.send(FeedUpdate::Degraded(warning)).await;
 
                 self.poll_history(StreamState::Polling).await
             }
@@ -216,24 +206,12 @@ impl<'a> EacpFeed<'a> {
     async fn deliver(&mut self, records: Vec<EventRecord>) {
         if self.deduplicator.has_unreported_restart {
             self.deduplicator.has_unreported_restart = false;
-            self.send(FeedUpdate::Restarted).await;
+            self.reporter.send(FeedUpdate::Restarted).await;
         }
 
         if !records.is_empty() {
-            self.send(FeedUpdate::Live(records)).await;
+            self.reporter.send(FeedUpdate::Live(records)).await;
         }
-    }
-
-    async fn set_state(&mut self, state: StreamState) {
-        if self.state != state {
-            self.state = state.clone();
-            self.send(FeedUpdate::Stream(state)).await;
-        }
-    }
-
-    async fn send(&self, update: FeedUpdate) {
-        // The receiver goes away only when this feed is being dropped too.
-        let _ = self.updates.send(update).await;
     }
 }
 

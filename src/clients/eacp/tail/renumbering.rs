@@ -93,7 +93,7 @@ impl EacpFeed<'_> {
     /// Opens a second stream for a moment. The main stream stays open, so no event is missed.
     async fn first_streamed_record_after(&self, after: u64) -> Result<Option<EventRecord>> {
         let mut stream = self.agent.event_stream(Some(after)).await?;
-        let reader = EventReader::new(&self.agent.http.connection.dialect.current());
+        let reader = EventReader::new(&self.agent.current_dialect());
         let deadline = Instant::now() + SECOND_STREAM_TIMEOUT.min(self.silence_timeout);
 
         while let Ok(items) = timeout_at(deadline, stream.next_batch()).await {

@@ -55,12 +55,12 @@ impl EacpFeed<'_> {
 
         // Opening the stream again does not end a silence. Only data does.
         let is_silent = matches!(
-            self.state,
+            self.reporter.state(),
             StreamState::Quiet(_) | StreamState::Stale(_) | StreamState::HeldBack
         );
         if !is_silent {
             self.silent_since = Timestamp::now();
-            self.set_state(StreamState::Waiting).await;
+            self.reporter.set_state(StreamState::Waiting).await;
         }
 
         // Records that the last connection left undecided will be sent again, or not at all.
@@ -70,7 +70,7 @@ impl EacpFeed<'_> {
         let test = self.first_stream_test();
         let opened_at = Instant::now();
         let mut session = StreamSession {
-            reader: EventReader::new(&self.agent.http.connection.dialect.current()),
+            reader: EventReader::new(&self.agent.current_dialect()),
             heartbeats: 0,
             last_batch_at: opened_at,
             undecided_since: None,
@@ -141,8 +141,8 @@ impl EacpFeed<'_> {
         }
 
         self.silent_since = Timestamp::now();
-        if is_flowing || self.state != StreamState::HeldBack {
-            self.set_state(StreamState::Live).await;
+        if is_flowing || *self.reporter.state() != StreamState::HeldBack {
+            self.reporter.set_state(StreamState::Live).await;
         }
         self.deliver_new(records).await;
 
@@ -183,7 +183,7 @@ impl EacpFeed<'_> {
             return self.check_numbering_of_silent_stream(session).await;
         }
 
-        if self.state == StreamState::HeldBack {
+        if *self.reporter.state() == StreamState::HeldBack {
             return NextStep::Reconnect;
         }
 
@@ -192,7 +192,7 @@ impl EacpFeed<'_> {
         } else {
             StreamState::Quiet(self.silent_since)
         };
-        self.set_state(state).await;
+        self.reporter.set_state(state).await;
 
         NextStep::Reconnect
     }

@@ -4,7 +4,7 @@
 
 mod declaration;
 
-use std::sync::{Arc, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
@@ -51,8 +51,8 @@ pub fn fill_action_body(
     record_id: &Value,
     input: &Value,
     case: KeyCase,
-    dialect: &Dialect,
 ) -> Result<()> {
+    let dialect = body.dialect;
     let record_key = case.spell("action_record_key", &dialect.actions.record_key, dialect);
 
     if dialect.bodies.record_as_list {
@@ -85,16 +85,15 @@ impl Agent {
         }
 
         let instance_id = manifest.instance_id();
-        let cached = self.views_cache().clone();
-        let dialect = self.http.connection.dialect.current();
+        let cached = self.learned().views.clone();
+        let dialect = self.current_dialect();
         let cached = cached.filter(|cached| {
             cached.instance_id == instance_id && Arc::ptr_eq(&cached.dialect, &dialect)
         });
 
         let mut call = self.views_call();
         if let Some(cached) = &cached {
-            call.headers
-                .push(("If-None-Match".to_owned(), cached.etag.clone()));
+            call = call.header("If-None-Match", &cached.etag);
         }
 
         let (headers, body) = match self.http.fetch_with_headers(&call).await {
@@ -104,7 +103,7 @@ impl Agent {
         let reply = json::parse(&body).map_err(|cause| not_json(&call, &cause))?;
         let views = self.read_views(&reply)?;
 
-        *self.views_cache() = version::etag_of(&headers).map(|etag| CachedViews {
+        self.learned().views = version::etag_of(&headers).map(|etag| CachedViews {
             instance_id,
             dialect,
             etag,
@@ -132,12 +131,6 @@ impl Agent {
         }
 
         Ok(self.http.without_sent_secrets(record))
-    }
-
-    fn views_cache(&self) -> MutexGuard<'_, Option<CachedViews>> {
-        self.cached_views
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The reply either holds the list of views, or is that list.

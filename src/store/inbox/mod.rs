@@ -6,6 +6,9 @@
 //! The wall clock can go back, so it orders nothing here. Despite their names, a thread's `read_ms`
 //! is a number that rises with each stored read, and an event's `unread_since_ms` is only a flag.
 
+#[cfg(test)]
+mod tests;
+
 use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Transaction, TransactionBehavior, params};
 
@@ -208,10 +211,10 @@ impl InboxStore {
         let select_threads = "SELECT id, json, is_done, stored_ms,
                 (SELECT json_group_array(e.id) FROM hall_events e
                     WHERE e.address = ?1 AND e.account = ?2
-                    AND collaboration = t.id AND due_ms IS NULL),
+                    AND collaboration = t.id AND due_ms IS NULL) AS open_events,
                 (SELECT count(unread_since_ms) > 0 FROM hall_events e
                     WHERE e.address = ?1 AND e.account = ?2
-                    AND collaboration = t.id AND due_ms IS NULL)
+                    AND collaboration = t.id AND due_ms IS NULL) AS has_unread
             FROM hall_threads t
             WHERE address = ?1 AND account = ?2 AND (NOT is_done OR id = ?4 OR rowid IN
                 (SELECT rowid FROM hall_threads WHERE address = ?1 AND account = ?2 AND is_done
@@ -305,16 +308,16 @@ impl InboxStore {
 
 /// Reads a row of the query in [`InboxStore::threads`], which then adds the sent messages.
 fn thread_from_row(row: &rusqlite::Row) -> rusqlite::Result<StoredThread> {
-    let stored_ms = row.get(3)?;
-    let open_events: String = row.get(4)?;
+    let stored_ms = row.get("stored_ms")?;
+    let open_events: String = row.get("open_events")?;
 
     Ok(StoredThread {
-        id: row.get(0)?,
-        json: row.get(1)?,
-        is_done: row.get(2)?,
+        id: row.get("id")?,
+        json: row.get("json")?,
+        is_done: row.get("is_done")?,
         first_stored: Timestamp::from_millisecond(stored_ms).unwrap_or_default(),
         open_events: serde_json::from_str(&open_events).unwrap_or_default(),
-        has_unread: row.get(5)?,
+        has_unread: row.get("has_unread")?,
         sent_message_ids: Vec::new(),
     })
 }
@@ -326,141 +329,4 @@ fn json_array(ids: &[String]) -> String {
 
 fn now_ms() -> i64 {
     Timestamp::now().as_millisecond()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const THREAD: &str = "collab";
-
-    fn inbox_of(account_id: &str, folder: &tempfile::TempDir) -> InboxStore {
-        InboxStore {
-            store: Store::new(folder.path()),
-            address: "http://hall".to_owned(),
-            account_id: account_id.to_owned(),
-        }
-    }
-
-    async fn execute(inbox: &InboxStore, sql: &'static str) {
-        inbox.store.run(|db| db.execute_batch(sql)).await.unwrap();
-    }
-
-    async fn add_event(inbox: &InboxStore) {
-        let event = NewEvent {
-            id: "1".to_owned(),
-            collaboration: THREAD.to_owned(),
-            json: "{}".to_owned(),
-            placeholder_thread: "{}".to_owned(),
-        };
-
-        inbox.add_events(vec![event]).await.unwrap();
-    }
-
-    async fn save(inbox: &InboxStore, json: &str, start: ReadStart) {
-        let saving = inbox.save_thread(THREAD.to_owned(), json.to_owned(), start);
-
-        saving.await.unwrap();
-    }
-
-    async fn read(inbox: &InboxStore, json: &str) {
-        let start = inbox.start_read(THREAD).await.unwrap();
-
-        save(inbox, json, start).await;
-    }
-
-    async fn only_thread(inbox: &InboxStore) -> StoredThread {
-        inbox.threads(None).await.unwrap().remove(0)
-    }
-
-    /// Gives the account "busy" 501 threads that are done, of which "1" was read first.
-    async fn add_too_many_done_threads(inbox: &InboxStore) {
-        let insert = "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i <= 500)
-            INSERT INTO hall_threads SELECT 'http://hall', 'busy', i, '{}', 1, 0, 10 + i FROM n";
-
-        execute(inbox, insert).await;
-    }
-
-    #[tokio::test]
-    async fn a_read_replaces_one_that_is_dated_in_the_future() {
-        let folder = tempfile::tempdir().unwrap();
-        let inbox = inbox_of("us", &folder);
-        read(&inbox, "old").await;
-        execute(&inbox, "UPDATE hall_threads SET read_ms = 9e12").await;
-
-        read(&inbox, "new").await;
-
-        assert_eq!(only_thread(&inbox).await.json, "new");
-    }
-
-    #[tokio::test]
-    async fn an_event_that_is_dated_in_the_future_can_be_read() {
-        let folder = tempfile::tempdir().unwrap();
-        let inbox = inbox_of("us", &folder);
-        add_event(&inbox).await;
-        execute(&inbox, "UPDATE hall_events SET unread_since_ms = 9e12").await;
-
-        read(&inbox, "new").await;
-
-        assert!(!only_thread(&inbox).await.has_unread);
-    }
-
-    #[tokio::test]
-    async fn an_event_that_comes_during_a_read_stays_unread() {
-        let folder = tempfile::tempdir().unwrap();
-        let inbox = inbox_of("us", &folder);
-        let start = inbox.start_read(THREAD).await.unwrap();
-        add_event(&inbox).await;
-
-        save(&inbox, "before the event", start).await;
-
-        assert!(only_thread(&inbox).await.has_unread);
-    }
-
-    #[tokio::test]
-    async fn a_slow_read_does_not_replace_a_later_one_that_found_no_change() {
-        let folder = tempfile::tempdir().unwrap();
-        let inbox = inbox_of("us", &folder);
-        read(&inbox, "running").await;
-        let slow_start = inbox.start_read(THREAD).await.unwrap();
-        read(&inbox, "running").await;
-
-        save(&inbox, "blocked", slow_start).await;
-
-        assert_eq!(only_thread(&inbox).await.json, "running");
-    }
-
-    #[tokio::test]
-    async fn an_acknowledgement_that_is_dated_in_the_future_is_due() {
-        let folder = tempfile::tempdir().unwrap();
-        let inbox = inbox_of("us", &folder);
-        add_event(&inbox).await;
-
-        execute(&inbox, "UPDATE hall_events SET due_ms = 9e12").await;
-
-        assert_eq!(inbox.due_acknowledgements().await.unwrap(), ["1"]);
-    }
-
-    #[tokio::test]
-    async fn another_accounts_done_threads_do_not_count_towards_the_limit() {
-        let folder = tempfile::tempdir().unwrap();
-        let inbox = inbox_of("us", &folder);
-        read(&inbox, "ours").await;
-        execute(&inbox, "UPDATE hall_threads SET is_done = 1").await;
-
-        add_too_many_done_threads(&inbox).await;
-
-        assert_eq!(inbox.threads(None).await.unwrap().len(), 1);
-    }
-
-    #[tokio::test]
-    async fn a_done_thread_beyond_the_limit_is_found_by_its_id() {
-        let folder = tempfile::tempdir().unwrap();
-        let inbox = inbox_of("busy", &folder);
-        add_too_many_done_threads(&inbox).await;
-
-        let threads = inbox.threads(Some("1".to_owned())).await.unwrap();
-
-        assert_eq!(threads[0].id, "1");
-    }
 }
