@@ -19,6 +19,7 @@ use crate::{
         list::{ListKind, Pager},
     },
     testing::{TestEnv, fault_proxy::Fault},
+    text,
     workflows::{filter::FilterQuery, records},
 };
 
@@ -121,6 +122,13 @@ fn an_event_keeps_the_digits_of_a_long_number() {
 }
 
 #[test]
+fn an_event_may_name_its_case_in_its_payload() {
+    let event = event_with(r#""payload": {"caseId": "M-1"}"#);
+
+    assert!(event.is_about_case("M-1", text::digest("M-1"), &Dialect::standard()));
+}
+
+#[test]
 fn half_an_emoji_does_not_hide_an_event_from_the_filter() {
     let event = event_with(r#""message": "thanks \ud83d""#);
 
@@ -144,7 +152,7 @@ async fn a_reply_of_too_many_values_is_refused() {
 async fn empty_pages_with_new_cursors_end_as_an_incomplete_list() {
     let env = TestEnv::new().await;
     env.mail.inject(|request| {
-        let cursor = crate::text::digest(&request.path);
+        let cursor = text::digest(&request.path);
         Some(Fault::json(
             200,
             &json!({"items": [], "next_cursor": cursor}),
@@ -175,7 +183,7 @@ async fn a_hall_thread_of_endless_empty_pages_is_an_error() {
             "collaboration": {"id": "c"},
             "messages": [],
             "has_more": true,
-            "next_after": crate::text::digest(&request.path),
+            "next_after": text::digest(&request.path),
         });
         Some(Fault::json(200, &page))
     });

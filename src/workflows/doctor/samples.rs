@@ -18,6 +18,8 @@ const MAX_NESTED_SAMPLES: usize = 200;
 /// A key that is longer than this, or has more digits, is probably data and not a name.
 const MAX_NAME_LENGTH: usize = 40;
 const MAX_DIGITS_IN_NAME: usize = 3;
+/// An event's data has these keys only if the event is about a case or a job.
+const SUBJECT_KEYS: [&str; 3] = ["case_id", "attention_case_id", "job_id"];
 
 /// Where a field was found in the samples.
 pub enum Location {
@@ -142,6 +144,9 @@ fn is_map_key(samples: &[Value], parent_path: &Path, key: &str) -> bool {
     let Some(parent_name) = parent_path.last_step() else {
         return false;
     };
+    if SUBJECT_KEYS.iter().any(|name| json::same_name(name, key)) {
+        return false;
+    }
 
     let is_capitalised = |name: &str| name.starts_with(|c: char| c.is_ascii_uppercase());
     if is_capitalised(&parent_name.to_string()) != is_capitalised(key) {

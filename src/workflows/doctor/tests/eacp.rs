@@ -88,6 +88,38 @@ async fn the_suggested_lines_fix_the_dialect_without_showing_any_value() {
     after.assert_no_miss();
 }
 
+/// Makes the agent serve two events with data under `key`, of which only one is about a case.
+fn serve_events_with_data_under(env: &TestEnv, key: &str) {
+    let events = json!([
+        {"sequence": 1, "pii_masked": true, key: {"folder": "in"}},
+        {"sequence": 2, "pii_masked": true, key: {"case_id": "M-1"}},
+    ]);
+
+    override_routes(env, move |path| {
+        (path == "/events").then(|| Fault::json(200, &events))
+    });
+}
+
+#[tokio::test]
+async fn a_case_id_is_found_in_the_data_of_only_some_events() {
+    let env = TestEnv::new().await;
+    serve_events_with_data_under(&env, "details");
+
+    let diagnosis = diagnose(&env.services("")).await;
+
+    diagnosis.assert_suggests("\"/details/case_id\"");
+}
+
+#[tokio::test]
+async fn a_case_id_in_the_payload_of_an_event_needs_no_entry() {
+    let env = TestEnv::new().await;
+    serve_events_with_data_under(&env, "payload");
+
+    let diagnosis = diagnose(&env.services("")).await;
+
+    diagnosis.assert_never_says("The dialect entry event_case");
+}
+
 #[tokio::test]
 async fn a_buffered_stream_and_a_history_that_repeats_old_events_are_misses() {
     let env = TestEnv::new().await;
