@@ -110,7 +110,7 @@ impl Http {
 
         let body = timeout(time_left, read_limited(response, max_bytes))
             .await
-            .unwrap_or_else(|_| Err(failure::timed_out(self.limits.call_timeout)))?;
+            .unwrap_or_else(|_| Err(failure::timed_out(self.timeout_of(call))))?;
 
         json::check_size(&body).map_err(|reason| {
             let message = format!("the reply was refused: {reason}");

@@ -1,6 +1,6 @@
 //! Tests over real local connections: TLS, proxies, limits, paging and renewed tokens.
 
-use std::{fs, io, path::Path, sync::Arc};
+use std::{fs, io, path::Path, sync::Arc, time::Duration};
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use serde_json::{Value, json};
@@ -16,6 +16,7 @@ use tokio_rustls::{
     },
 };
 
+use super::Call;
 use crate::{
     error::Result,
     files,
@@ -230,6 +231,34 @@ async fn an_endless_reply_is_refused_at_the_limit() {
     let error = fetch_agent_name(&env.services("")).await.unwrap_err();
 
     assert!(error.message.contains("16 MB"), "{error}");
+}
+
+#[tokio::test]
+async fn a_reply_that_stalls_is_reported_with_the_timeout_of_its_own_call() {
+    let env = TestEnv::new().await;
+    env.mail.inject(|_| {
+        let stays_open = true;
+        Some(Fault::Reply(
+            200,
+            Vec::new(),
+            vec![b"{".to_vec()],
+            stays_open,
+        ))
+    });
+    let services = env.services("");
+    let http = services.agents[AgentId::FIRST].http();
+    let call = Call {
+        timeout: Some(Duration::from_secs(120)),
+        ..Call::get("/status")
+    };
+    let response = http.open(&call).await.unwrap();
+
+    let error = http
+        .read_body(response, &call, Duration::ZERO)
+        .await
+        .unwrap_err();
+
+    assert_eq!(error.message, "no answer within 120 s");
 }
 
 fn write_mail_token(env: &TestEnv, text: &str) {
