@@ -25,6 +25,8 @@ impl App {
             return;
         }
 
+        self.show_action_to_tour(action);
+
         match action {
             // The same key closes the source where it is a dialog, so here it must not quit.
             Action::Quit if self.is_source_shown() => {

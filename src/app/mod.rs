@@ -29,6 +29,7 @@ mod state;
 mod tab;
 #[cfg(test)]
 mod tests;
+mod tour;
 pub mod write_description;
 mod write_notice;
 
@@ -48,6 +49,7 @@ use self::{
     quitting::QuitGuard,
     state::State,
     tab::Tab,
+    tour::Tour,
 };
 use crate::{
     clock::Moment,
@@ -67,6 +69,8 @@ pub struct App {
     dialogs: Vec<Box<dyn Component>>,
     background: Vec<BackgroundDialog>,
     quit_guard: QuitGuard,
+    /// Only the demo has a tour.
+    tour: Option<Tour>,
     /// The choice from the list of recent alerts.
     picking_alert: Pending<Subject>,
     /// What could be clicked in the last frame.
@@ -88,6 +92,7 @@ impl App {
             dialogs: cx.take_new_dialogs(),
             background: Vec::new(),
             quit_guard: QuitGuard::default(),
+            tour: cx.state.config.has_tour.then(Tour::new),
             picking_alert: Pending::default(),
             click_targets: Vec::new(),
             cx,
@@ -111,6 +116,7 @@ impl App {
             other => incoming::apply(other, &mut self.cx),
         }
         self.deliver_broadcasts();
+        self.show_screen_to_tour();
 
         self.cx.take_effects()
     }
@@ -156,6 +162,7 @@ impl App {
             area,
             self.background_status(),
             self.misread_agent(),
+            self.tour_line(),
             state,
         );
 
@@ -188,6 +195,8 @@ impl App {
             Broadcast::GoToAgent(agent) => self.go_to_agent(*agent),
             Broadcast::Perform(action) => self.perform_if_available(*action),
             Broadcast::WriteFinished(write, result) => {
+                self.show_write_to_tour(write, result);
+
                 let hidden = self.background.iter().map(|hidden| &hidden.dialog);
                 let mut components = self.panes.iter().chain(&self.dialogs).chain(hidden);
                 if !components

@@ -20,7 +20,7 @@ use crate::{
 };
 
 const DEMO_GREETING: &str =
-    "A demo: six sample agents, a hall, a scripted Eva, and a colleague on the same queue";
+    "A demo: six sample agents, a hall, a scripted Eva and a simulated colleague";
 
 /// The arguments of `demo`.
 #[derive(Args, Default)]
@@ -56,6 +56,7 @@ impl DemoArguments {
 
         let mut config = demo.config(overrides)?;
         config.design = self.design.then(|| demo.design_path());
+        config.has_tour = !self.design && !config.read_only;
 
         run_console(config, DEMO_GREETING.to_owned()).await?;
         Ok(())

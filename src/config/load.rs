@@ -109,6 +109,7 @@ impl Config {
             eva,
             module,
             design: None,
+            has_tour: false,
             has_chosen_agents: overrides.agent.is_some() || overrides.agent_url.is_some(),
             state_dir,
             path,

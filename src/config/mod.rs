@@ -60,6 +60,8 @@ pub struct Config {
     pub module: module::ModuleConfig,
     /// The OpenAPI file that the operator edits with Eva in this run.
     pub design: Option<PathBuf>,
+    /// Whether the status line leads a newcomer through the demo.
+    pub has_tour: bool,
     /// Whether `--agent` or `--agent-url` has limited this run to some agents.
     pub has_chosen_agents: bool,
 }

@@ -113,7 +113,8 @@ pub struct Demo {
     pub eva: DemoService<Kernel>,
     /// Holds the config, the tokens and the console's state.
     folder: TempDir,
-    _tasks: JoinSet<()>,
+    /// The server and the agents' activity, which end when this is dropped.
+    tasks: JoinSet<()>,
 }
 
 impl Demo {
@@ -140,12 +141,10 @@ impl Demo {
         let origin = format!("http://{address}");
 
         let mut tasks = JoinSet::new();
-        let mut router = Router::new();
-        let mut serve_agent = |name, state, activity_interval| {
-            let prefix = format!("/{name}/agent-api/v1");
-            let agent = DemoService::new(name, format!("{origin}{prefix}"), state);
+        let mut start_agent = |name, state, activity_interval| {
+            let url = format!("{origin}{}", agent_path(name));
+            let agent = DemoService::new(name, url, state);
 
-            router = std::mem::take(&mut router).nest(&prefix, agent::router(agent.clone()));
             if is_lively {
                 tasks.spawn(agent::simulate_activity(agent.clone(), activity_interval));
             }
@@ -156,7 +155,7 @@ impl Demo {
         for definition in AGENTS {
             let state =
                 DemoAgent::new(definition.sample_json, is_lively).context("the demo's sample")?;
-            agents.push(serve_agent(
+            agents.push(start_agent(
                 definition.name,
                 state,
                 definition.activity_interval,
@@ -166,29 +165,35 @@ impl Demo {
         let mut siblings = Vec::new();
         for sibling in fleet {
             let state = DemoAgent::sibling(BILLING_SAMPLE, sibling).context("the demo's sample")?;
-            siblings.push(serve_agent(sibling.name, state, SIBLING_ACTIVITY_INTERVAL));
+            siblings.push(start_agent(sibling.name, state, SIBLING_ACTIVITY_INTERVAL));
         }
 
-        let hall = DemoService::new("hall", format!("{origin}/hall"), DemoHall::new());
-        router = router.nest("/hall", hall::router(hall.clone()));
-
-        let eva = DemoService::new("eva", format!("{origin}/eva"), Kernel::new(is_lively));
-        router = router.nest("/eva", eva::router(eva.clone()));
-
-        tasks.spawn(serve(listener, router));
-
-        let demo = Self {
+        let mut demo = Self {
             agents,
             siblings,
-            hall,
-            eva,
+            hall: DemoService::new("hall", format!("{origin}/hall"), DemoHall::new()),
+            eva: DemoService::new("eva", format!("{origin}/eva"), Kernel::new(is_lively)),
             folder: files::temporary_folder()?,
-            _tasks: tasks,
+            tasks,
         };
         demo.save_tokens()?;
         save_new_file(&demo.config_path(), &demo.config_text())?;
 
+        let router = demo.router();
+        demo.tasks.spawn(serve(listener, router));
+
         Ok(demo)
+    }
+
+    fn router(&self) -> Router {
+        let mut router = Router::new()
+            .nest("/hall", hall::router(self.hall.clone()))
+            .nest("/eva", eva::router(self.eva.clone()));
+
+        for agent in self.all_agents() {
+            router = router.nest(&agent_path(agent.name), agent::router(agent.clone()));
+        }
+        router
     }
 
     pub fn all_agents(&self) -> impl Iterator<Item = &DemoService> {
@@ -243,6 +248,10 @@ impl Demo {
 
         config
     }
+}
+
+fn agent_path(name: &str) -> String {
+    format!("/{name}/agent-api/v1")
 }
 
 /// Answers requests until the task is aborted.

@@ -8,12 +8,14 @@ mod exit_code;
 mod fault_proxy;
 mod key_names;
 mod operator;
+mod screen_svg;
 mod session;
 
 // Tests.
+mod animation;
 mod commands;
 mod hall;
 mod langgraph;
-mod picture;
 mod terminal;
+mod tour;
 mod work;

@@ -1,5 +1,6 @@
 //! Draws the status line: the newest notice, or else a reminder of what is unfinished.
-//! Alerts that the operator has not seen get a row of their own under that.
+//! Alerts that the operator has not seen get a row of their own under that, and so does the
+//! demo's tour.
 
 use ratatui::layout::Rect;
 
@@ -15,17 +16,21 @@ use crate::{
 };
 
 const MOST_ROWS: usize = 4;
+/// The tour is left out where it would make the status line taller than this.
+const MOST_ROWS_WITH_TOUR: usize = 2;
 
 /// Must be called after the tab is drawn, because a long notice covers the tab's last rows. That
 /// way the tab's layout does not move when a notice comes or goes.
 ///
 /// `background` is the progress of a dialog that is out of sight.
 /// `misread_agent` is the agent whose reply the focused pane did not understand.
+/// `tour` comes last, so it is the first row to go if there is no room.
 pub fn draw_status(
     canvas: &mut Canvas,
     screen: Rect,
     background: Option<Line>,
     misread_agent: Option<AgentId>,
+    tour: Option<Line>,
     state: &State,
 ) {
     let mut rows = Vec::new();
@@ -37,6 +42,9 @@ pub fn draw_status(
     }
 
     rows.extend(unseen_alerts(state, screen.width));
+    if rows.len() < MOST_ROWS_WITH_TOUR {
+        rows.extend(tour.map(|line| Line::plain(" ").join(line)));
+    }
     if rows.is_empty() {
         return;
     }

@@ -21,6 +21,7 @@ mod mouse;
 mod random;
 mod settings;
 mod settings_across;
+mod tour;
 mod views;
 mod work;
 

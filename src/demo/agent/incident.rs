@@ -14,6 +14,8 @@ const CHANGE_MINUTES_AGO: i64 = 41;
 const SHORT_TIMEOUT_SECONDS: u64 = 2;
 /// With a shorter time-out than this, postings fail.
 const NEEDED_TIMEOUT_SECONDS: u64 = 10;
+/// A failed posting takes up to this much longer than the time-out.
+const MAX_OVERRUN_MS: u64 = 90;
 
 // These are primes, so that the cycles do not fall into step with one another.
 const STEPS_PER_FAILURE: u64 = 3;
@@ -21,7 +23,7 @@ const FAILURES_PER_OTHER_KIND: u64 = 13;
 const FAILURES_PER_OTHER_VENDOR: u64 = 7;
 
 /// The ERP takes longest over this vendor's invoices.
-const SLOW_VENDOR: &str = "Harbour Freight";
+const SLOW_VENDOR: &str = "Heron Freight";
 const OTHER_VENDORS: [&str; 3] = ["Alder Paper", "Kestrel Tools", "Moss Catering"];
 
 impl DemoAgent {
@@ -65,21 +67,20 @@ impl DemoAgent {
         } else {
             SLOW_VENDOR
         };
-        let (kind, message) = if failure.is_multiple_of(FAILURES_PER_OTHER_KIND) {
-            ("job.failed", "Gave up after three tries".to_owned())
-        } else {
-            (
-                "erp.timeout",
-                format!("No answer from the ERP in {timeout} s"),
-            )
-        };
+        let duration_ms = timeout * 1000 + failure % MAX_OVERRUN_MS;
 
-        Some(json!({
-            "type": kind,
+        let mut event = json!({
+            "type": "erp.timeout",
             "severity": "error",
-            "message": message,
-            "data": {"vendor": vendor, "stage": "post", "duration_ms": timeout * 1000 + failure % 90},
-        }))
+            "message": format!("No answer from the ERP in {timeout} s"),
+            "data": {"vendor": vendor, "stage": "post", "duration_ms": duration_ms},
+        });
+        if failure.is_multiple_of(FAILURES_PER_OTHER_KIND) {
+            event["type"] = "job.failed".into();
+            event["message"] = "Gave up after three tries".into();
+        }
+
+        Some(event)
     }
 }
 

@@ -27,6 +27,7 @@ pub struct Sibling {
 }
 
 impl Sibling {
+    /// Turns the sample into this agent. Of its cases and events, only the English ones stay.
     pub(super) fn adapt(&self, sample: &mut AgentSample) {
         sample.agent["name"] = self.title.into();
         sample.agent["instance_id"] = format!("{}-01", self.name).into();
@@ -37,14 +38,15 @@ impl Sibling {
         sample.has_incident = self.has_incident;
         sample.trouble = self.trouble.map(str::to_owned);
 
-        let is_in_trouble = self.trouble.is_some();
-        sample.events.retain(|event| {
-            let is_english = text_or_empty(&event["message"]).is_ascii();
-            let is_routine = event["severity"] == "info";
-            is_english && is_routine != is_in_trouble
-        });
-        if is_in_trouble {
+        let events = &mut sample.events;
+        events.retain(|event| text_or_empty(&event["message"]).is_ascii());
+
+        // An agent in trouble has only warnings and errors, and any other agent has none.
+        if self.trouble.is_some() {
+            events.retain(|event| event["severity"] != "info");
             sample.status.insert("erp".to_owned(), "failing".into());
+        } else {
+            events.retain(|event| event["severity"] == "info");
         }
     }
 

@@ -66,6 +66,7 @@ async fn answer_message(turn: &ScriptedTurn, message: &str) -> ScriptResult {
         .split(|c: char| !c.is_alphanumeric() && c != '-')
         .collect();
     let mentions = |keyword: &str| words.iter().any(|word| word.eq_ignore_ascii_case(keyword));
+
     let wants_batch = ["clear", "batch", "triage"].into_iter().any(mentions);
     let preferred = wants_batch.then_some(legwork_script::CROWDED_AGENT);
     let agent = choose_agent(turn, mentions, preferred).unwrap_or(&Value::Null);
@@ -74,7 +75,7 @@ async fn answer_message(turn: &ScriptedTurn, message: &str) -> ScriptResult {
         legwork_script::clear_queue(turn, agent).await
     } else if mentions("reply") || mentions("thread") {
         legwork_script::draft_reply(turn, message).await
-    } else if let ["About", "job", id, ..] = message.split(' ').collect::<Vec<_>>()[..] {
+    } else if let Some(id) = job_asked_about(message) {
         legwork_script::look_at_job(turn, agent, id).await
     } else if mentions("plan") {
         show_plan(turn).await
@@ -86,6 +87,11 @@ async fn answer_message(turn: &ScriptedTurn, message: &str) -> ScriptResult {
         turn.say(MENU).await;
         Ok(())
     }
+}
+
+/// The id in a question that the console has begun with "About job ID".
+fn job_asked_about(message: &str) -> Option<&str> {
+    message.strip_prefix("About job ")?.split(' ').next()
 }
 
 /// The name of the agent that the message mentions. Failing that, it is the preferred agent, or the

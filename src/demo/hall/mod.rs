@@ -75,7 +75,7 @@ impl DemoHall {
 
     fn find_thread(&self, is_wanted: impl Fn(&DemoThread) -> bool) -> Result<usize, Refusal> {
         let index = self.threads.iter().position(is_wanted);
-        index.ok_or_else(|| no_such("thing"))
+        index.ok_or_else(|| no_such("collaboration, task or message"))
     }
 
     /// Starts a thread with the requester's first message, and returns its index.

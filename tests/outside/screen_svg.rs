@@ -1,20 +1,10 @@
-//! Makes the README's picture: the real binary's screen, copied cell by cell into SVG.
-
-use std::fs;
+//! Copies a row of a terminal's screen into SVG, cell by cell.
 
 use vt100::{Cell, Color, Screen};
 
-use crate::{
-    operator::Operator,
-    session::{Session, Size},
-};
-
-const PICTURE_PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/assets/console.svg");
-const FONTS: &str = "DejaVu Sans Mono, Menlo, Consolas, monospace";
-
 // Lengths in the picture, in pixels.
-const CELL_WIDTH: f32 = 8.4;
-const CELL_HEIGHT: f32 = 17.0;
+pub const CELL_WIDTH: f32 = 8.4;
+pub const CELL_HEIGHT: f32 = 17.0;
 /// From the top of a cell to the baseline of its text.
 const BASELINE: f32 = 13.0;
 
@@ -43,16 +33,25 @@ impl PositionedCell<'_> {
         self.cell.contents().trim().is_empty()
     }
 
-    fn has_same_style(&self, other: &Self) -> bool {
+    fn text(&self) -> &str {
+        if self.is_blank() {
+            " "
+        } else {
+            self.cell.contents()
+        }
+    }
+
+    fn is_drawn_like(&self, other: &Self) -> bool {
         self.cell.fgcolor() == other.cell.fgcolor()
             && self.cell.bgcolor() == other.cell.bgcolor()
             && self.cell.bold() == other.cell.bold()
+            && self.cell.is_wide() == other.cell.is_wide()
     }
 }
 
 /// The colour as `#rrggbb`. The dark theme uses only the cube and the greys, so every other colour
 /// is drawn as the background.
-fn hex_colour(colour: Color) -> String {
+pub fn hex_colour(colour: Color) -> String {
     let [red, green, blue] = match colour {
         Color::Idx(index @ FIRST_GREY_INDEX..) => grey_rgb(index - FIRST_GREY_INDEX),
         Color::Idx(index @ FIRST_CUBE_INDEX..) => cube_rgb(index - FIRST_CUBE_INDEX),
@@ -82,39 +81,15 @@ fn total_width(cells: &[PositionedCell]) -> f32 {
     cells.iter().map(PositionedCell::width).sum()
 }
 
-fn screen_svg(screen: &Screen) -> String {
-    let (rows, columns) = screen.size();
-    let width = f32::from(columns) * CELL_WIDTH;
-    let height = f32::from(rows) * CELL_HEIGHT;
-
-    let background = hex_colour(Color::Default);
-    let content: String = (0..rows).map(|row| row_svg(screen, row) + "\n").collect();
-
-    format!(
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {width:.0} {height}\" \
-         font-size=\"14\" font-family=\"{FONTS}\">\n\
-         <rect width=\"100%\" height=\"100%\" fill=\"{background}\"/>\n\
-         {content}\
-         </svg>\n"
-    )
-}
-
-fn row_svg(screen: &Screen, row: u16) -> String {
+/// The row, drawn at the top of the picture.
+pub fn row_svg(screen: &Screen, row: u16) -> String {
     let cells = cells_of_row(screen, row);
-    let y = f32::from(row) * CELL_HEIGHT;
     let mut svg = String::new();
 
-    for same_style in cells.chunk_by(PositionedCell::has_same_style) {
-        if let Some(background) = background_svg(same_style, y) {
-            svg.push_str(&background);
-        }
-
-        // Each word has its own position and width, so that the columns line up in any font.
-        for word in same_style.split(PositionedCell::is_blank) {
-            if !word.is_empty() {
-                svg.push_str(&word_svg(word, y));
-            }
-        }
+    // Each run has its own position and width, so that the columns line up in any font.
+    for run in cells.chunk_by(PositionedCell::is_drawn_like) {
+        svg.extend(background_svg(run));
+        svg.extend(text_svg(run));
     }
 
     svg
@@ -137,7 +112,7 @@ fn cells_of_row(screen: &Screen, row: u16) -> Vec<PositionedCell<'_>> {
 }
 
 /// The rectangle behind cells of one style, unless they have the picture's own background.
-fn background_svg(cells: &[PositionedCell], y: f32) -> Option<String> {
+fn background_svg(cells: &[PositionedCell]) -> Option<String> {
     let PositionedCell { x, cell } = cells[0];
     let fill = hex_colour(cell.bgcolor());
     if fill == hex_colour(Color::Default) {
@@ -146,14 +121,19 @@ fn background_svg(cells: &[PositionedCell], y: f32) -> Option<String> {
 
     let width = total_width(cells);
     Some(format!(
-        r#"<rect x="{x:.1}" y="{y}" width="{width:.1}" height="{CELL_HEIGHT}" fill="{fill}"/>"#
+        r#"<rect x="{x:.1}" width="{width:.1}" height="{CELL_HEIGHT}" fill="{fill}"/>"#
     ))
 }
 
-fn word_svg(word: &[PositionedCell], row_top: f32) -> String {
-    let PositionedCell { x, cell } = word[0];
-    let y = row_top + BASELINE;
-    let width = total_width(word);
+/// The text of cells of one style, unless they are all blank.
+fn text_svg(cells: &[PositionedCell]) -> Option<String> {
+    let first = cells.iter().position(|cell| !cell.is_blank())?;
+    let last = cells.iter().rposition(|cell| !cell.is_blank())?;
+    let letters = &cells[first..=last];
+
+    let PositionedCell { x, cell } = letters[0];
+    let width = total_width(letters);
+    let position = format!(r#"x="{x:.1}" y="{BASELINE}" textLength="{width:.1}""#);
 
     let fill = hex_colour(cell.fgcolor());
     let weight = if cell.bold() {
@@ -162,30 +142,10 @@ fn word_svg(word: &[PositionedCell], row_top: f32) -> String {
         ""
     };
 
-    let text: String = word.iter().map(|letter| letter.cell.contents()).collect();
+    let text: String = letters.iter().map(PositionedCell::text).collect();
     let text = text.replace('&', "&amp;").replace('<', "&lt;");
 
-    format!(
-        r#"<text x="{x:.1}" y="{y}" textLength="{width:.1}" fill="{fill}"{weight}>{text}</text>"#
-    )
-}
-
-#[tokio::test]
-#[ignore = "rewrites assets/console.svg"]
-async fn remake_the_readme_picture() {
-    let operator = Operator::new().await;
-    let arguments = ["demo", "--still", "--theme", "dark"];
-    let mut session = Session::open_with_size(&operator, &arguments, &[], Size::new(124, 28));
-    session.see("Cases 135").await;
-
-    // On the Cases tab, start to resolve the fourth case.
-    session.keys("2jjjr");
-    session.keys("Checked by phone");
-    session.see("Reason: Checked by phone").await;
-
-    // Wait until every connection is up.
-    session.see("Hall 3").await;
-    session.see("payroll ! not ready  5 ready").await;
-
-    fs::write(PICTURE_PATH, screen_svg(session.read())).unwrap();
+    Some(format!(
+        r#"<text {position} fill="{fill}"{weight}>{text}</text>"#
+    ))
 }
