@@ -49,10 +49,11 @@ fn print_listing(listing: ChatListing, if_incomplete: &str, output: &mut Output)
         let mut rows = Vec::new();
         for ListedChat { chat, used_at, .. } in listing.chats {
             let date = used_at.map(|time| time::date_and_clock(time, &zone));
-            rows.push([chat.id, chat.title, date.unwrap_or_default()]);
+            rows.push([chat.id, date.unwrap_or_default(), chat.title]);
         }
 
-        output.table(["ID", "TITLE", "LAST USED"], &rows)?;
+        // The title comes last, where its length moves no other column.
+        output.table(["ID", "LAST USED", "TITLE"], &rows)?;
     }
     output.flush()?;
 

@@ -37,6 +37,21 @@ fn cut_turn_short(request: &SeenRequest) -> Option<Fault> {
 }
 
 #[tokio::test]
+async fn a_long_title_leaves_the_list_of_chats_aligned() {
+    let operator = operator_with_eva().await;
+    let long_title = "z".repeat(55);
+    operator
+        .expect(&format!("chat {long_title}"), SUCCESS, "")
+        .await;
+
+    let list = operator.expect("chat --list", SUCCESS, "").await.stdout;
+
+    let lines: Vec<&str> = list.lines().collect();
+    assert_eq!(lines[0].find("TITLE"), lines[1].find(&long_title));
+    assert!(lines[1].ends_with(&long_title), "{list}");
+}
+
+#[tokio::test]
 async fn a_chat_is_started_continued_and_listed_without_a_write_to_the_agent() {
     let operator = operator_with_eva().await;
 
