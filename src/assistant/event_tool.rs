@@ -24,6 +24,7 @@ use crate::{
         filter::{FieldCheck, FieldName, FilterQuery, Searched},
         timeline::{
             Bucket, EventRange, Histogram, History, SpanReader, TimeSpan, TimedRecord, TopValues,
+            history_caveat,
         },
     },
 };
@@ -161,6 +162,9 @@ async fn read_range(
             return Err(error);
         };
         warnings.push(format!("Partial: read only up to {read_until}: {error}."));
+    }
+    if let Some(caveat) = history_caveat(&agent.http().connection) {
+        warnings.push(format!("Partial: {caveat}."));
     }
     if let Some(begins) = reader.history_begins {
         warnings.push(format!("The history begins at {begins}."));

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Tools, size_limit::MAX_ANSWER_BYTES};
 use crate::{
-    testing::{TestEnv, fault_proxy::Fault},
+    testing::{TestEnv, fault_proxy::Fault, langgraph::LangGraphEnv},
     workflows::chat::Toolbox,
 };
 
@@ -158,6 +158,17 @@ async fn the_events_of_a_span_are_counted_without_the_withheld_ones() {
     let answer = answer_of(&mail_tools(&env), "recent_events", input).await;
 
     assert_contains(&answer, r#""counts":[{"value":"late","count":2}]"#);
+}
+
+#[tokio::test]
+async fn a_count_on_a_langgraph_server_says_that_events_are_missing() {
+    let server = LangGraphEnv::new().await;
+    let tools = Tools::for_module(&server.console(""), &["graphs".to_owned()]);
+    let input = json!({"since": "1h", "count_by": "type"});
+
+    let answer = answer_of(&tools, "recent_events", input).await;
+
+    assert_contains(&answer, "keeps only each thread's latest event");
 }
 
 fn replace(path: Value, value: Value) -> Value {

@@ -1,6 +1,6 @@
 //! The queries of the Events tab: loading events that the feed has skipped, and saving events.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use crate::{
     clients::AgentBackend,
@@ -12,7 +12,7 @@ use crate::{
     },
     net::{Progress, sse::EventText},
     text,
-    workflows::{Services, blocking, query::Query},
+    workflows::{Services, blocking, query::Query, timeline::History},
 };
 
 /// About how many events of a gap are loaded at one time.
@@ -20,14 +20,15 @@ const EVENTS_PER_LOAD: usize = 1000;
 
 /// Reads the first part of the gap between two event numbers. The result's `last` is where the
 /// rest of the gap begins, or `None` if the whole gap has been read.
-pub async fn read_gap(agent: &dyn AgentBackend, after: u64, until: u64) -> Result<EventPage> {
+pub async fn read_gap(agent: &Arc<dyn AgentBackend>, after: u64, until: u64) -> Result<EventPage> {
+    let history = History::of(agent);
     let mut records = Vec::new();
     let mut continue_after = Some(after);
 
     while let Some(after) = continue_after
         && records.len() < EVENTS_PER_LOAD
     {
-        let page = agent.events_after(after).await?;
+        let page = history.page_after(after).await?;
 
         continue_after = match page.last {
             Some(last) if last < until && !page.at_end => Some(last),
@@ -57,7 +58,7 @@ impl Query for LoadGap {
     type Output = EventPage;
 
     async fn run(self, services: &Services, _: Progress<'_>) -> Result<EventPage> {
-        read_gap(&*services.agents[self.agent], self.after, self.until).await
+        read_gap(&services.agents[self.agent], self.after, self.until).await
     }
 }
 

@@ -7,6 +7,7 @@ use crate::{
     config::Config,
     error::Error,
     model::{event::StreamState, health::HealthState, ids::AgentId},
+    workflows::timeline::history_caveat,
 };
 
 impl State {
@@ -35,6 +36,14 @@ impl State {
     pub fn follow_agent(&mut self, agent: AgentId) {
         self.current_agent = agent;
         self.is_agent_picked = true;
+    }
+
+    /// What is always missing from the histories of the agents whose events are in view.
+    pub fn history_caveats(&self) -> Vec<String> {
+        self.events
+            .agents_in_view()
+            .filter_map(|agent| history_caveat(self.config.agents.get(agent.position())?))
+            .collect()
     }
 
     /// Takes a config that has more agents at its end, and returns their ids.

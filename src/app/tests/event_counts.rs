@@ -172,6 +172,25 @@ fn a_partial_count_says_so() {
 }
 
 #[test]
+fn a_count_on_a_langgraph_server_says_that_events_are_missing() {
+    let mut app = super::events_past::on_langgraph_events();
+    let counted = Counted {
+        result: RankedValues {
+            values: Vec::new(),
+            distinct_count: 0,
+            event_count: 0,
+            undercount: 0,
+        },
+        caveats: Vec::new(),
+    };
+
+    app.keys("Tcase<Enter>");
+    app.reply::<CountValues>(Ok(counted));
+
+    app.see("graphs keeps only each thread's latest event");
+}
+
+#[test]
 fn a_top_value_can_be_filtered_to() {
     let mut app = with_top_values(&[]);
 

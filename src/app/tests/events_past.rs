@@ -142,6 +142,26 @@ impl TestApp {
     }
 }
 
+/// An app on the Events tab, whose only agent is a LangGraph server.
+pub fn on_langgraph_events() -> TestApp {
+    let mut app =
+        TestApp::from_config_text("[agents.graphs]\nkind = 'langgraph'\nurl = 'http://g'");
+    app.receive_last_events(AgentId::FIRST, None);
+    app.keys("3");
+    app.screen();
+
+    app
+}
+
+#[test]
+fn going_back_on_a_langgraph_server_says_that_events_are_missing() {
+    let mut app = on_langgraph_events();
+
+    app.go_to("03:00");
+
+    app.see("graphs keeps only each thread's latest event");
+}
+
 #[test]
 fn the_tab_says_which_span_it_holds_and_that_older_events_exist() {
     let mut app = TestApp::with_long_history("");

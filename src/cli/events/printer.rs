@@ -11,11 +11,11 @@ use crate::{
         list::PageCount,
     },
     text, time,
-    workflows::timeline::MergedRecord,
+    workflows::timeline::{History, MergedRecord},
 };
 
 /// The position of the agent, when there is just one.
-pub const ONLY_SOURCE: usize = 0;
+const ONLY_SOURCE: usize = 0;
 
 /// Prints the events that the selection takes.
 pub struct EventPrinter<'a> {
@@ -50,19 +50,22 @@ impl<'a> EventPrinter<'a> {
         self.left_to_print == 0
     }
 
+    fn only_history(&self) -> History {
+        History::of(&self.selection.sources[ONLY_SOURCE].agent)
+    }
+
     pub async fn print_latest(&mut self, count: usize) -> Result<()> {
-        let agent = self.selection.agent(ONLY_SOURCE);
-        let records = agent.latest_events(count).await?;
+        let records = self.only_history().latest(count).await?;
 
         self.print_records(&records)
     }
 
     pub async fn print_history_after(&mut self, mut after: u64) -> Result<()> {
+        let history = self.only_history();
         let mut page_count = PageCount::default();
 
         while !self.is_done() {
-            let agent = self.selection.agent(ONLY_SOURCE);
-            let page = agent.events_after(after).await?;
+            let page = history.page_after(after).await?;
             self.print_records(&page.records)?;
 
             match page.last {

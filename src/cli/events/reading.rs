@@ -12,7 +12,9 @@ use crate::{
     error::Error,
     model::event::FeedStart,
     text, time,
-    workflows::timeline::{EventRange, History, MergedReader, MergedRecord, SpanReader},
+    workflows::timeline::{
+        EventRange, History, MergedReader, MergedRecord, SpanReader, history_caveat,
+    },
 };
 
 const PROGRESS_PAUSE: Duration = Duration::from_millis(200);
@@ -73,6 +75,9 @@ impl Reading {
         for (agent, source) in self.agents.iter().zip(&self.reader.sources) {
             let name = agent.name();
 
+            if let Some(caveat) = history_caveat(&agent.http().connection) {
+                output::note(format!("warning: {caveat}."));
+            }
             if let Some(begins) = source.reader.history_begins {
                 let begins = time::date_and_clock(begins, &self.zone);
                 output::note(format!("The history of {name} begins at {begins}."));

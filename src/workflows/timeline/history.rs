@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::{search, times::TimeReader};
 use crate::{
     clients::{AgentBackend, eacp::head},
-    config::Dialect,
+    config::{AgentKind, Connection, Dialect},
     error::Result,
     model::event::{EventPage, EventRecord},
     net::Throttle,
@@ -23,6 +23,9 @@ pub(super) trait PageSource: Send + Sync {
     async fn page_after(&self, after: u64) -> Result<EventPage>;
 
     async fn latest(&self, count: usize) -> Result<Vec<EventRecord>>;
+
+    /// Whether [`Self::latest`] has to search through the pages, with many requests.
+    fn searches_for_latest(&self) -> bool;
 
     /// See [`AgentBackend::event_number_before`].
     fn number_before(&self, time: Timestamp) -> Option<u64>;
@@ -40,6 +43,10 @@ impl PageSource for Arc<dyn AgentBackend> {
 
     async fn latest(&self, count: usize) -> Result<Vec<EventRecord>> {
         self.latest_events(count).await
+    }
+
+    fn searches_for_latest(&self) -> bool {
+        self.http().connection.kind == AgentKind::Eacp
     }
 
     fn number_before(&self, time: Timestamp) -> Option<u64> {
@@ -79,6 +86,17 @@ pub struct EarlierEvents {
     pub after: u64,
 }
 
+/// Says what this agent's history never has, if it is not a full record of what happened.
+pub fn history_caveat(agent: &Connection) -> Option<String> {
+    match agent.kind {
+        AgentKind::Eacp => None,
+        AgentKind::LangGraph(_) => Some(format!(
+            "{} keeps only each thread's latest event, so earlier ones are missing",
+            agent.name
+        )),
+    }
+}
+
 impl History {
     pub fn of(agent: &Arc<dyn AgentBackend>) -> Self {
         Self {
@@ -101,7 +119,13 @@ impl History {
     }
 
     /// Reads the newest `count` records, when the throttle allows it.
-    pub(super) async fn latest(&self, count: usize) -> Result<Vec<EventRecord>> {
+    pub async fn latest(&self, count: usize) -> Result<Vec<EventRecord>> {
+        // Each page waits by itself. A search that began again at every refusal might never end.
+        if self.source.searches_for_latest() {
+            let newest = head::newest(0, count, |after| self.page_after(after)).await?;
+            return Ok(newest.records);
+        }
+
         let request = || {
             let source = self.source.clone();
             async move { source.latest(count).await }

@@ -22,7 +22,7 @@ mod top_values;
 
 pub use self::{
     histogram::{Bucket, BucketSize, Histogram},
-    history::History,
+    history::{History, history_caveat},
     merge::{MergedReader, MergedRecord, merge_by_time},
     reader::{EventRange, SpanReader},
     span::{TimeSpan, parse_time},

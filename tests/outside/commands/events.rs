@@ -38,6 +38,24 @@ async fn events_are_printed_in_order_from_the_requested_position() {
 }
 
 #[tokio::test]
+async fn a_request_that_is_refused_as_too_many_is_repeated() {
+    let operator = Operator::new().await;
+
+    for options in ["--after 0 --count 3", "--last 3"] {
+        let mut refusal = Some(Fault::problem(429, "SLOW_DOWN"));
+        operator.mail.inject(move |request| {
+            if request.path.starts_with("/events") {
+                refusal.take()
+            } else {
+                None
+            }
+        });
+
+        assert_eq!(sequence_numbers(&operator, options).await.len(), 3);
+    }
+}
+
+#[tokio::test]
 async fn a_filter_matches_a_word_in_any_case_or_a_field() {
     let operator = Operator::new().await;
 

@@ -255,6 +255,8 @@ impl EventsPane {
 
         if events.first_event_at(time).is_none() {
             Some(format!("No event is shown from {} on", format(time)))
+        } else if let Some(caveat) = state.history_caveats().pop() {
+            Some(caveat)
         } else if !span.has_older && span.since > time {
             Some(format!("The history begins at {}", format(span.since)))
         } else {

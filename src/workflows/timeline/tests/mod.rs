@@ -1,6 +1,7 @@
 //! Tests of the search, the readers and the counters, against a history that is made up on demand.
 
 mod counting;
+mod over_http;
 mod reading;
 
 use std::{
@@ -130,6 +131,10 @@ impl PageSource for FakeAgent {
         let indices = self.numbers.len().saturating_sub(count)..self.numbers.len();
 
         Ok(indices.map(|index| self.record(index)).collect())
+    }
+
+    fn searches_for_latest(&self) -> bool {
+        false
     }
 
     fn number_before(&self, _: Timestamp) -> Option<u64> {

@@ -44,6 +44,7 @@ impl<T: Clone + 'static> CountJob<T> {
 
         *self = Self {
             loading: cx.query(query),
+            caveats: cx.state.history_caveats(),
             ..Self::default()
         };
     }
@@ -72,7 +73,8 @@ impl<T: Clone + 'static> CountJob<T> {
 
         match self.loading.resolve(broadcast)? {
             Ok(counted) => {
-                self.caveats = counted.caveats;
+                // What has failed in this count comes before what is always missing.
+                self.caveats.splice(..0, counted.caveats);
                 Some(counted.result)
             }
             Err(error) => {

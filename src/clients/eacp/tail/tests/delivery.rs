@@ -206,7 +206,7 @@ async fn a_gap_is_read_up_to_its_end_and_no_further() {
     let env = TestEnv::new().await;
     let services = env.services("");
 
-    let page = read_gap(&*services.agents[AgentId::FIRST], 5, 120)
+    let page = read_gap(&services.agents[AgentId::FIRST], 5, 120)
         .await
         .unwrap();
 
