@@ -154,6 +154,18 @@ async fn the_target_confirms_the_credit_and_submits_for_the_current_revision() {
 }
 
 #[tokio::test]
+async fn a_download_leaves_nothing_of_its_progress_on_the_terminal() {
+    let me = operator_with_hall("").await;
+    let folder = me.path("got").display().to_string();
+
+    let mut session = Session::open(&me, &["hall", "download", "collab_2", "-o", &folder], &[]);
+    session.see("summary.md (").await;
+
+    let screen = session.read().contents();
+    assert!(!screen.contains("1/1 "), "{screen}");
+}
+
+#[tokio::test]
 async fn the_requester_downloads_confirms_the_credit_and_acknowledges() {
     let me = operator_with_hall("").await;
 

@@ -9,7 +9,11 @@ use clap::Args;
 use serde_json::json;
 
 use crate::{
-    cli::{download::show_progress, output::Output, stop_signal},
+    cli::{
+        download::{clear_progress, show_progress},
+        output::Output,
+        stop_signal,
+    },
     clients::hall::{HallFile, Thread},
     error::{Error, Result},
     text,
@@ -60,14 +64,13 @@ pub async fn run(args: &DownloadArgs, session: &HallSession, output: &mut Output
     for (index, file) in files.iter().enumerate() {
         let name = text::clip(&text::safe(&file.name), NAME_WIDTH).into_owned();
         let label = format!("{}/{} {name}", index + 1, files.len());
-        let show_progress = |progress| show_progress(format!("{label}: {progress}"));
+        let show_with_label = |progress| show_progress(format!("{label}: {progress}"));
 
         let download = tokio::select! {
-            download = session.hall.download(file, &show_progress) => download,
+            download = session.hall.download(file, &show_with_label) => download,
             () = &mut stopped => Err(cancelled(&name)),
         };
-        // An empty text clears the bar.
-        show_progress(String::new());
+        clear_progress();
 
         let path = saving::save(&download?, &args.output)?;
         print_saved(file, &path, output)?;
