@@ -14,7 +14,7 @@ use crate::{
     cards::{
         CardBody,
         design_step::{DesignAction, DesignStep},
-        openapi::{ApiOperation, METHODS, SCHEMA_REF_PREFIX, WEBHOOK_PREFIX},
+        openapi::{ApiOperation, SCHEMA_REF_PREFIX, WEBHOOK_PREFIX, is_method},
     },
     error::{Error, Result},
 };
@@ -76,7 +76,7 @@ fn parse_operation(subject: &str) -> Result<ApiOperation> {
     };
 
     let is_path = operation.path.starts_with('/') || operation.path.starts_with(WEBHOOK_PREFIX);
-    if !is_path || !METHODS.contains(&operation.method.as_str()) {
+    if !is_path || !is_method(&operation.method) {
         return Err(Error::usage("subject: give one operation, as METHOD /path"));
     }
     Ok(operation)

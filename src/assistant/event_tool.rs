@@ -79,7 +79,7 @@ impl Tool for RecentEvents {
 
     async fn run(self, scope: &ToolScope) -> Result<ToolOutput> {
         let agent = scope.shared_agent(self.agent.as_deref())?;
-        let mut findings = self.no_findings(&**agent)?;
+        let mut findings = self.empty_findings(&**agent)?;
         let range = self.range(&findings)?;
 
         if !agent.info().await?.offers(Feature::EventHistory) {
@@ -92,7 +92,7 @@ impl Tool for RecentEvents {
 }
 
 impl RecentEvents {
-    fn no_findings<'a>(&self, agent: &'a dyn AgentBackend) -> Result<Findings<'a>> {
+    fn empty_findings<'a>(&self, agent: &'a dyn AgentBackend) -> Result<Findings<'a>> {
         let filter = parse_filter(self.filter.as_deref())?;
         let field = given(self.count_by.as_deref()).map(FieldName::parse);
         let field = field

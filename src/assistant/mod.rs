@@ -16,7 +16,7 @@ mod design_step_tool;
 mod event_tool;
 mod hall_tools;
 #[cfg(test)]
-mod legwork_tests;
+mod list_and_batch_tests;
 pub mod module;
 mod page;
 mod record_tools;

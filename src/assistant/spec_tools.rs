@@ -232,7 +232,7 @@ fn read_operation(design: &Design, chat_id: &str, mut name: ApiOperation) -> Res
 
     let path_item = name.path_item_in(document);
     let operation = match path_item.get(&name.method) {
-        Some(operation) if is_http_method(&name.method) => operation,
+        Some(operation) if openapi::is_method(&name.method) => operation,
         _ => return Err(Error::failed(format!("there is no {name}"))),
     };
 
@@ -246,10 +246,6 @@ fn read_operation(design: &Design, chat_id: &str, mut name: ApiOperation) -> Res
 
     design.record_operation_read(chat_id, name, operation.clone())?;
     Ok(data)
-}
-
-fn is_http_method(key: &str) -> bool {
-    openapi::METHODS.contains(&key)
 }
 
 /// The targets of the `$ref`s in `value`, by reference. A target that would not fit in the answer

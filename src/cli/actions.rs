@@ -3,7 +3,7 @@
 
 use super::{
     arguments::{Assignment, FieldOptions},
-    login, outbox, output,
+    ask, outbox, output,
 };
 use crate::{
     clients::eacp::Agent,
@@ -53,7 +53,7 @@ pub async fn read_input(
         }
 
         let value = if row.secret && assignment.text == "-" {
-            let typed = login::read_hidden(&format!("{}: ", row.path)).await?;
+            let typed = ask::read_hidden(&format!("{}: ", row.path)).await?;
             text::trim_secret(&typed).to_owned()
         } else {
             assignment.text.clone()

@@ -1,7 +1,7 @@
 //! Asks the operator for a yes or a no, or for a secret.
 
 use std::{
-    io::{self, Write},
+    io::{self, IsTerminal, Write},
     path::Path,
 };
 
@@ -14,15 +14,30 @@ use crate::{
     files, text,
 };
 
-/// Asks a yes-or-no question. An empty line counts as yes only if `is_yes_by_default`.
-pub fn confirm(question: &str, is_yes_by_default: bool) -> Result<bool> {
-    write!(io::stderr(), "{}", text::safe(question)).context("cannot ask")?;
+/// What an empty line means as the answer to a question.
+#[derive(Clone, Copy, PartialEq)]
+pub enum DefaultAnswer {
+    Yes,
+    No,
+}
+
+/// Asks a yes-or-no question. With no terminal to ask on, the answer is no.
+pub fn confirm(question: &str, default: DefaultAnswer) -> Result<bool> {
+    if !io::stdin().is_terminal() {
+        return Ok(false);
+    }
+
+    let choices = match default {
+        DefaultAnswer::Yes => "[Y/n]",
+        DefaultAnswer::No => "[y/N]",
+    };
+    write!(io::stderr(), "{} {choices} ", text::safe(question)).context("cannot ask")?;
 
     let mut answer = String::new();
     io::stdin().read_line(&mut answer).context("cannot ask")?;
 
     if answer == "\n" {
-        return Ok(is_yes_by_default);
+        return Ok(default == DefaultAnswer::Yes);
     }
     let answer = answer.trim().to_lowercase();
     Ok(answer == "y" || answer == "yes")

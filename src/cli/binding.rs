@@ -1,12 +1,13 @@
 //! The `llm-binding` command: shows, sets and deletes the model that an agent uses through Eva.
 
-use std::io::{self, IsTerminal};
-
 use clap::Subcommand;
 use serde_json::Value;
 
 use super::{
-    actions, arguments, login, one_agent,
+    actions,
+    arguments::{self, FieldOptions},
+    ask::{self, DefaultAnswer},
+    one_agent,
     output::{self, Output},
     records::print_record,
 };
@@ -38,7 +39,7 @@ pub enum Command {
         #[arg(long, value_name = "TEXT")]
         reason: Option<String>,
         #[command(flatten)]
-        field_options: arguments::FieldOptions,
+        field_options: FieldOptions,
     },
     /// Delete the binding, so that the agent has no model through Eva
     Delete {
@@ -68,7 +69,7 @@ impl Command {
 
                 // A wrong address is reported before the operator has to type the key.
                 NewBinding::check_url(&base_url)?;
-                let key = login::read_hidden("The gateway's key: ").await?;
+                let key = ask::read_hidden("The gateway's key: ").await?;
                 let new_binding = NewBinding::new(&base_url, &model, &key)?;
 
                 current
@@ -86,14 +87,9 @@ impl Command {
                     confirm_deletion(agent, &binding)?;
                 }
 
+                let no_fields = FieldOptions::default();
                 current
-                    .replace(
-                        None,
-                        reason,
-                        arguments::FieldOptions::default(),
-                        services,
-                        output,
-                    )
+                    .replace(None, reason, no_fields, services, output)
                     .await
             }
         }
@@ -145,7 +141,7 @@ impl<'a> CurrentBinding<'a> {
         self,
         after: Option<NewBinding>,
         reason: Option<String>,
-        field_options: arguments::FieldOptions,
+        field_options: FieldOptions,
         services: &Services,
         output: &mut Output,
     ) -> Result<()> {
@@ -191,13 +187,12 @@ impl<'a> CurrentBinding<'a> {
 /// Fails unless the operator is at a terminal and agrees.
 fn confirm_deletion(agent: &Agent, binding: &ModelBinding) -> Result<()> {
     let question = format!(
-        "Delete the binding of {} to {}? Its key cannot be read back. [y/N] ",
+        "Delete the binding of {} to {}? Its key cannot be read back.",
         agent.name(),
         binding.model
     );
 
-    let is_confirmed = io::stdin().is_terminal() && login::confirm(&question, false)?;
-    if !is_confirmed {
+    if !ask::confirm(&question, DefaultAnswer::No)? {
         return Err(Error::usage("the binding was not deleted").with_hint("Pass --yes to confirm"));
     }
     Ok(())

@@ -47,6 +47,8 @@ impl FleetCommand {
     pub async fn run(self, services: &Services, output: &mut Output) -> Result<()> {
         let agents = all_agents(services).await?;
         let mut surveys = fleet::survey(agents, self.timeout).await;
+
+        // Of two agents in the same state, one with an error comes first.
         surveys.sort_by_key(|survey| (survey.health.state, survey.error().is_none()));
 
         if output.json && self.short {

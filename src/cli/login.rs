@@ -1,13 +1,13 @@
 //! The `login` and `logout` commands, which store and remove the token of a connection.
 
-use std::io::{self, IsTerminal};
-
 use clap::{Args, ValueEnum};
 use secrecy::SecretString;
 use serde_json::json;
 
-pub use super::ask::{confirm, read_hidden};
-use super::output::{self, Output};
+use super::{
+    ask::{self, DefaultAnswer},
+    output::{self, Output},
+};
 use crate::{
     config::{Config, Overrides, TokenSource, token, vault::TokenStorage},
     error::{Error, Result},
@@ -45,7 +45,7 @@ impl LoginArguments {
             "Token for {name} at {}: ",
             connection.address.host_and_port()
         );
-        let input = read_hidden(&prompt).await?;
+        let input = ask::read_hidden(&prompt).await?;
         let token = token::parse(&input).map_err(|error| Error::usage(error.message))?;
 
         let test = login::test_token(connection, &config, &token).await?;
@@ -139,7 +139,7 @@ async fn store_token(
     let use_file = match choice {
         Some(StorageChoice::File) => true,
         Some(StorageChoice::Keyring) => false,
-        None => io::stdin().is_terminal() && ask_to_use_file(http)?,
+        None => ask_to_use_file(http)?,
     };
     if use_file {
         return vault.store(TokenStorage::File, token).await;
@@ -154,9 +154,7 @@ async fn store_token(
 
 fn ask_to_use_file(http: &Http) -> Result<bool> {
     let file = http.token.vault().describe(TokenStorage::File);
-    let question =
-        format!("This machine has no permanent keyring. Keep the token in {file}? [Y/n] ");
-    let is_yes_by_default = true;
+    let question = format!("This machine has no permanent keyring. Keep the token in {file}?");
 
-    confirm(&question, is_yes_by_default)
+    ask::confirm(&question, DefaultAnswer::Yes)
 }

@@ -270,12 +270,12 @@ impl ActArguments {
         .await?;
         let reply = result.outcome.result()?;
 
-        match &result.target_state {
-            _ if !output.json => {
-                output.line(&format!("{} ({}).", description.done(), agent.name()))?
-            }
-            Some(Ok(TargetState::Record(record))) => output.record(&record.raw)?,
-            _ => output.record(&records::masked(reply).to_string())?,
+        if !output.json {
+            output.line(&format!("{} ({}).", description.done(), agent.name()))?;
+        } else if let Some(Ok(TargetState::Record(record))) = &result.target_state {
+            output.record(&record.raw)?;
+        } else {
+            output.record(&records::masked(reply).to_string())?;
         }
         output.flush()?;
 

@@ -106,7 +106,7 @@ impl Watch<'_> {
                 _ = ticks.tick() => self.output.check_pipe_is_open()?,
             }
 
-            self.tell(Moment::now())?;
+            self.announce_alerts(Moment::now())?;
         }
     }
 
@@ -175,7 +175,7 @@ impl Watch<'_> {
     }
 
     /// Prints each new alert at once, and interrupts the operator once for each burst.
-    fn tell(&mut self, now: Moment) -> Result<()> {
+    fn announce_alerts(&mut self, now: Moment) -> Result<()> {
         for alert in self.detector.take_alerts(now) {
             self.print(&alert)?;
             self.burst.add(alert, now.steady);

@@ -1,13 +1,13 @@
 //! Notes and snoozes on cases. They go to the store, and never to an agent.
 
-use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
+use jiff::{SignedDuration, Timestamp};
 
 use super::{Services, query::Query};
 use crate::{
     error::{Error, Result},
     model::annotation::{AnnotationChange, Annotations, Note},
     net::Progress,
-    outbox,
+    outbox, time,
 };
 
 const MAX_NOTE_CHARACTERS: usize = 4000;
@@ -35,11 +35,7 @@ pub fn note_from(text: &str, now: Timestamp) -> Result<Option<Note>> {
 
 /// When a snooze that starts now ends. `duration` is text such as `30m`, `2h` or `1d 12h`.
 pub fn snooze_end(duration: &str, now: Timestamp) -> Result<Timestamp> {
-    let parsed = duration
-        .trim()
-        .parse::<Span>()
-        .and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
-    let Ok(length) = parsed else {
+    let Some(length) = time::parse_duration(duration.trim()) else {
         let error = Error::usage(format!("\"{duration}\" is not a duration"));
         return Err(error.with_hint("Write a number and a unit, such as 30m, 2h or 1d"));
     };

@@ -148,29 +148,34 @@ async fn read_around(history: History, time: Timestamp) -> Result<Stretch> {
         let last_dropped = dropped.filter_map(|timed| timed.record.sequence()).max();
         after = last_dropped.unwrap_or(after);
 
-        let later_bytes: usize = records
-            .iter()
-            .rev()
-            .take(later_count)
-            .map(size_of_record)
-            .sum();
+        let later_records = records.iter().rev().take(later_count);
+        let later_bytes: usize = later_records.map(size_of_record).sum();
         if later_count >= RECORDS_AFTER_TIME || later_bytes >= MOST_BYTES {
             break false;
         }
     };
 
-    let has_events = records.iter().any(|timed| timed.record.event().is_some());
-    if has_events && records.iter().all(|timed| timed.time.is_none()) {
-        let error = Error::failed("the events have no times, so no time can be found");
-        return Err(error.with_hint("See the dialect's event_time"));
-    }
+    let records = Vec::from(records);
+    require_times(&records)?;
 
     Ok(Stretch {
-        records: records.into(),
+        records,
         after,
         last: reader.position.unwrap_or(after),
         is_at_end,
     })
+}
+
+/// Fails if there are events, and none of them has a time.
+fn require_times(records: &[TimedRecord]) -> Result<()> {
+    let has_events = records.iter().any(|timed| timed.record.event().is_some());
+    let has_times = records.iter().any(|timed| timed.time.is_some());
+
+    if has_events && !has_times {
+        let error = Error::failed("the events have no times, so no time can be found");
+        return Err(error.with_hint("See the dialect's event_time"));
+    }
+    Ok(())
 }
 
 fn reader_after(history: History, after: u64) -> SpanReader {
@@ -230,7 +235,7 @@ mod tests {
         let records = [before.records, around.records, after.records].concat();
         let numbers: Vec<u64> = records
             .iter()
-            .filter_map(|it| it.record.sequence())
+            .filter_map(|timed| timed.record.sequence())
             .collect();
         assert!(numbers.windows(2).all(|pair| pair[0] + 1 == pair[1]));
         assert!(records[0].time < Some(at(1499)));

@@ -115,10 +115,9 @@ impl Decision {
                 "its agent has no label for {name}, so it may mean another"
             ));
         }
-        if self
-            .candidate()
-            .is_none_or(|chosen| chosen.label != offered.label)
-        {
+
+        let chosen_label = self.candidate().map(|chosen| &chosen.label);
+        if chosen_label != Some(&offered.label) {
             return Err(format!("its agent's {name} is \"{}\"", offered.label));
         }
 
@@ -126,13 +125,10 @@ impl Decision {
     }
 
     fn check_question(&self, case: &Case) -> Result<(), String> {
-        let takes_same_input = case.action(ActionKind::Answer).map(|action| &action.input)
-            == self
-                .origin
-                .action(ActionKind::Answer)
-                .map(|action| &action.input);
+        let answer = case.action(ActionKind::Answer);
+        let origin_answer = self.origin.action(ActionKind::Answer);
 
-        if takes_same_input {
+        if answer.map(|action| &action.input) == origin_answer.map(|action| &action.input) {
             Ok(())
         } else {
             Err(format!(

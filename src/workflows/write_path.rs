@@ -71,7 +71,7 @@ impl WriteResult {
         Self::without_target_state(Outcome::NotSent(error))
     }
 
-    fn without_target_state(outcome: Outcome) -> Self {
+    pub(super) fn without_target_state(outcome: Outcome) -> Self {
         Self {
             outcome,
             target_state: None,

@@ -75,8 +75,7 @@ pub struct Approval {
     pub payload: Value,
     /// The payload in parts, if the step is a tool call.
     pub call: Option<GatedCall>,
-    /// When the gate stops waiting, and gives the default decision.
-    /// By the steady clock.
+    /// When the gate stops waiting and gives the default decision, by the steady clock.
     pub deadline: Timestamp,
 }
 

@@ -166,7 +166,7 @@ fn items(array: &Value) -> impl Iterator<Item = &Value> {
     array.as_array().into_iter().flatten()
 }
 
-fn is_method(key: &str) -> bool {
+pub fn is_method(key: &str) -> bool {
     METHODS.contains(&key)
 }
 

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use jiff::{Timestamp, tz::TimeZone};
-use serde_json::Value;
 
 use super::{
     is_eacp,
@@ -103,11 +102,10 @@ fn empty_list_note(status: Option<&str>) -> String {
 /// Two agents may use one id, so with several agents each record says whose it is.
 fn print_records(cases: &[ListedCase], names_agent: bool, output: &mut Output) -> Result<()> {
     for ListedCase { agent, case } in cases {
-        match case.raw.strip_prefix('{') {
-            Some(rest) if names_agent => {
-                output.record(&format!("{{\"_connection\":{},{rest}", Value::from(*agent)))?
-            }
-            _ => output.record(&case.raw)?,
+        if names_agent {
+            output.record_from(agent, &case.raw)?;
+        } else {
+            output.record(&case.raw)?;
         }
     }
     Ok(())
@@ -213,24 +211,18 @@ fn heading(case: &Case) -> Vec<(&str, String)> {
         .filter(|kind| *kind != ActionKind::Correct);
     let commands: Vec<&str> = kinds.map(ActionKind::verb).collect();
 
+    let version = case.version.as_ref().map(json::plain_text);
+    let since = case
+        .created
+        .map(|at| time::date_and_clock(at, &TimeZone::system()));
+
     let mut rows = vec![
         ("title", case.title.clone()),
         ("id", case.id.clone()),
-        (
-            "version",
-            case.version
-                .as_ref()
-                .map(json::plain_text)
-                .unwrap_or_default(),
-        ),
+        ("version", version.unwrap_or_default()),
         ("status", case.status.clone().unwrap_or_default()),
         ("kind", case.reason_code.clone()),
-        (
-            "since",
-            case.created
-                .map(|at| time::date_and_clock(at, &TimeZone::system()))
-                .unwrap_or_default(),
-        ),
+        ("since", since.unwrap_or_default()),
     ];
     for (label, value) in &case.detail.facts {
         if rows.iter().all(|(shown, _)| shown != label) {

@@ -1,14 +1,12 @@
 //! Lists, searches, prints and deletes earlier chats.
 
-use std::io::{self, IsTerminal};
-
 use jiff::tz::TimeZone;
 use serde_json::json;
 
 use super::printer;
 use crate::{
     cli::{
-        login,
+        ask::{self, DefaultAnswer},
         output::{self, Output},
     },
     clients::chat::Chat,
@@ -66,11 +64,8 @@ fn print_listing(listing: ChatListing, if_incomplete: &str, output: &mut Output)
 /// Checks that the chat exists, because a gateway would accept any id.
 pub async fn find(chats: &ChatService<'_>, id: &str) -> Result<Chat> {
     let listing = chats.list(NO_TOPIC).await?;
-    if let Some(listed) = listing
-        .chats
-        .into_iter()
-        .find(|listed| listed.chat.id == id)
-    {
+    let mut listed_chats = listing.chats.into_iter();
+    if let Some(listed) = listed_chats.find(|listed| listed.chat.id == id) {
         return Ok(listed.chat);
     }
 
@@ -115,10 +110,13 @@ pub async fn show(chats: &ChatService<'_>, id: &str, output: &mut Output) -> Res
 /// Fails unless the operator is at a terminal and agrees.
 pub fn confirm_deletion(chat: &Chat, services: &Services) -> Result<()> {
     let name = format!("chat {} \"{}\"", chat.id, chat.title);
-    let question = format!("Delete {}? {}. [y/N] ", text::safe(&name), scope(services));
+    let question = format!(
+        "Delete {}? {}.",
+        text::safe(&name),
+        deletion_caveat(services)
+    );
 
-    let is_confirmed = io::stdin().is_terminal() && login::confirm(&question, false)?;
-    if !is_confirmed {
+    if !ask::confirm(&question, DefaultAnswer::No)? {
         let error = Error::usage(format!("{name} was not deleted"));
         return Err(error.with_hint("Pass --yes to confirm"));
     }
@@ -132,7 +130,7 @@ pub async fn delete(chat: &Chat, services: &Services, output: &mut Output) -> Re
     let message = format!(
         "Deleted the console's copy of chat {}. {}.",
         chat.id,
-        scope(services)
+        deletion_caveat(services)
     );
     if output.json {
         let is_kept = chats.backend.keeps_chats();
@@ -148,6 +146,7 @@ pub async fn delete(chat: &Chat, services: &Services, output: &mut Output) -> Re
     deletion.warning.map_or(Ok(()), Err)
 }
 
-fn scope(services: &Services) -> &'static str {
+/// Says which copies of a chat are not deleted.
+fn deletion_caveat(services: &Services) -> &'static str {
     services.config.eva.as_ref().map_or("", deletion_scope)
 }

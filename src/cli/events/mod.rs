@@ -138,8 +138,10 @@ impl EventsCommand {
 
         // One agent's events are in order as they come, so their times need not be read.
         if services.agents.len() == 1 && span.is_unbounded() {
+            if self.follow {
+                return Follower::as_they_come(printer, services, start).await;
+            }
             return match start {
-                start if self.follow => Follower::as_they_come(printer, services, start).await,
                 FeedStart::After(after) => printer.print_history_after(after).await,
                 FeedStart::Last { count, .. } => printer.print_latest(count).await,
             };
@@ -216,7 +218,7 @@ impl EventsCommand {
                 Ok(()) => usable.push(agent.clone()),
                 Err(error) if agents.len() == 1 => return Err(error),
                 // An agent that is down now may come back while the others are followed.
-                Err(error) if self.follow && may_pass(&error) => usable.push(agent.clone()),
+                Err(error) if self.follow && is_temporary(&error) => usable.push(agent.clone()),
                 Err(error) if self.follow => output::print_error(&error.context(agent.name())),
                 Err(error) => failures.push(error.context(agent.name())),
             }
@@ -257,7 +259,7 @@ impl EventsCommand {
     }
 }
 
-fn may_pass(error: &Error) -> bool {
+fn is_temporary(error: &Error) -> bool {
     let is_unreachable = matches!(error.kind, ErrorKind::NotConnected | ErrorKind::Interrupted);
 
     is_unreachable || matches!(error.status(), Some(429 | 500..))

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use crate::{
-    cli::{arguments::Assignment, login},
+    cli::{arguments::Assignment, ask},
     error::{Error, Result},
     form::{Form, Row, secrets},
     json::{Path, Step},
@@ -113,7 +113,7 @@ fn set_from_text(text: &str, assignment: &Assignment, row: &Row, form: &mut Form
 /// Reads the secret from standard input, or asks for it at the terminal.
 async fn read_secret(assignment: &Assignment, row: &Row) -> Result<String> {
     let path = &row.path;
-    let input = login::read_hidden(&format!("{path}: ")).await?;
+    let input = ask::read_hidden(&format!("{path}: ")).await?;
     let secret = text::trim_secret(&input).to_owned();
 
     if secret.is_empty() {

@@ -92,9 +92,10 @@ fn print_records(differences: &[Difference], names: &[&str], output: &mut Output
         let mut unset = Vec::new();
 
         for (name, value) in names.iter().zip(&difference.values) {
-            match value {
-                Some(value) => values.extend([((*name).to_owned(), value.clone())]),
-                None => unset.push(*name),
+            if let Some(value) = value {
+                values.insert((*name).to_owned(), value.clone());
+            } else {
+                unset.push(*name);
             }
         }
 

@@ -18,6 +18,7 @@ use self::{
     set_many::SetOnMany,
 };
 use super::{
+    agents::has_chosen_several,
     arguments::{self, Assignment},
     one_agent,
     output::Output,
@@ -94,7 +95,7 @@ impl SettingsArgs {
         let assistant = self.assistant.as_deref();
 
         // A change goes to several agents only if `--agent` has named them.
-        let has_named_several = services.config.has_chosen_agents && services.agents.len() > 1;
+        let has_named_several = has_chosen_several(services);
 
         match &self.command {
             SettingsCommand::Diff if services.agents.len() > 1 => {

@@ -81,13 +81,7 @@ impl SaveOptions {
         agent: &dyn AgentBackend,
         output: &mut Output,
     ) -> Result<()> {
-        for warning in change
-            .base
-            .schema
-            .caveat
-            .iter()
-            .chain(&change.patch.cautions)
-        {
+        for warning in change.warnings() {
             output::note(format!("warning: {warning}."));
         }
 

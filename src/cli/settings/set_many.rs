@@ -121,7 +121,7 @@ impl SetOnMany<'_> {
         if !self.options.dry_run {
             outbox::require_writable(&agent.http().connection)?;
         }
-        for warning in loaded.schema.caveat.iter().chain(&change.patch.cautions) {
+        for warning in change.warnings() {
             output::note(format!("warning: {}: {warning}.", agent.name()));
         }
 

@@ -57,7 +57,7 @@ struct Tally<'a> {
 
 impl Tally<'_> {
     /// The connections, such as "mail, billing" or "7 agents".
-    fn places(&self) -> String {
+    fn connection_names(&self) -> String {
         if self.connections.len() > MOST_NAMES {
             return text::count(self.connections.len(), "agent");
         }
@@ -93,15 +93,20 @@ pub fn summary<'a>(alerts: impl IntoIterator<Item = &'a Alert>) -> String {
         tally.connections.insert(&alert.connection);
     }
 
-    let count_and_places =
-        |tally: &Tally, noun| format!("{} on {}", text::count(tally.count, noun), tally.places());
+    let count_and_names = |tally: &Tally, noun| {
+        format!(
+            "{} on {}",
+            text::count(tally.count, noun),
+            tally.connection_names()
+        )
+    };
     let phrases = [
-        (down.count, format!("{} down", down.places())),
-        (writes.count, count_and_places(&writes, "unknown write")),
+        (down.count, format!("{} down", down.connection_names())),
+        (writes.count, count_and_names(&writes, "unknown write")),
         (approvals.count, text::count(approvals.count, "approval")),
-        (cases.count, count_and_places(&cases, "new case")),
+        (cases.count, count_and_names(&cases, "new case")),
         (messages.count, text::count(messages.count, "hall message")),
-        (back.count, format!("{} back", back.places())),
+        (back.count, format!("{} back", back.connection_names())),
     ];
 
     let phrases: Vec<String> = phrases

@@ -40,6 +40,7 @@ pub struct Detector {
     raised: Vec<Alert>,
 }
 
+/// What has been seen of one agent.
 struct WatchedAgent {
     name: String,
     cases: KnownCases,
@@ -55,8 +56,15 @@ impl WatchedAgent {
             presence: None,
         }
     }
+
+    fn is_down(&self) -> bool {
+        self.presence
+            .as_ref()
+            .is_some_and(Presence::is_believed_down)
+    }
 }
 
+/// A write that the outbox lists as unknown.
 struct UnknownWrite {
     /// By the steady clock.
     found_at: Timestamp,
@@ -280,14 +288,6 @@ impl Detector {
                 self.raised.push(alert);
             }
         }
-    }
-}
-
-impl WatchedAgent {
-    fn is_down(&self) -> bool {
-        self.presence
-            .as_ref()
-            .is_some_and(Presence::is_believed_down)
     }
 }
 

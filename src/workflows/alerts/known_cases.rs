@@ -22,6 +22,7 @@ pub struct KnownCases {
     coverage: Coverage,
 }
 
+/// A case as it was last seen.
 struct KnownCase {
     event_case_id: String,
     version: Option<Value>,

@@ -142,10 +142,11 @@ impl<'a> TurnHost<'a> {
     }
 
     /// Runs a tool, shows its card if it makes one, and returns its answer for the model.
-    async fn run_tool(&self, call: &ToolCall) -> Result<String> {
-        // The first poll takes a place in the lock's queue. Only a call with a card waits there.
-        let mut place_in_order = pin!(maybe_done(unconstrained(self.card_order.lock())));
-        place_in_order.as_mut().now_or_never();
+    async fn run_and_show_card(&self, call: &ToolCall) -> Result<String> {
+        // Polling the lock once joins its queue, and does not wait. Only a call that makes a card
+        // waits for the lock, below.
+        let mut queued_lock = pin!(maybe_done(unconstrained(self.card_order.lock())));
+        queued_lock.as_mut().now_or_never();
 
         let Ok(result) = timeout(TOOL_TIMEOUT, self.tools.run(call)).await else {
             let seconds = TOOL_TIMEOUT.as_secs();
@@ -154,7 +155,7 @@ impl<'a> TurnHost<'a> {
         let (answer, card) = result?;
 
         if let Some(card) = card {
-            place_in_order.as_mut().await;
+            queued_lock.as_mut().await;
 
             if let Some(title) = card.decision_title() {
                 let chat_key = self.chat_key.clone();
@@ -192,7 +193,7 @@ impl ChatHost for TurnHost<'_> {
     }
 
     async fn run_tool(&self, call: &ToolCall) -> ToolAnswer {
-        match self.run_tool(call).await {
+        match self.run_and_show_card(call).await {
             Ok(text) => ToolAnswer {
                 text,
                 is_error: false,

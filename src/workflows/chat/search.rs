@@ -5,7 +5,10 @@
 use futures_util::future::join_all;
 use regex::{Regex, RegexBuilder};
 
-use super::{ALL_TURNS, ChatListing, ChatService, transcript};
+use super::{
+    ALL_TURNS, ChatListing, ChatService,
+    transcript::{self, Part},
+};
 use crate::{
     error::{Error, ErrorContext, Result},
     text,
@@ -43,9 +46,8 @@ impl ChatService<'_> {
     async fn find_in_store(&self, chat_id: &str, pattern: &Regex) -> Result<Option<String>> {
         let turns = self.stored_turns(chat_id, ALL_TURNS).await?;
 
-        let parts = turns.iter().flat_map(|turn| &turn.parts);
-        let mut texts = parts.filter_map(|part| part.as_message().or(part.as_text()));
-        Ok(texts.find_map(|text| excerpt(text, pattern)))
+        let mut parts = turns.iter().flat_map(|turn| &turn.parts);
+        Ok(parts.find_map(|part| excerpt(part, pattern)))
     }
 
     /// Searches the chats that have no match yet. An error says why some were not searched.
@@ -81,10 +83,7 @@ impl ChatService<'_> {
         let exchanges = self.backend.history(chat_id).await?.unwrap_or_default();
         let parts = transcript::merge(exchanges, Vec::new()).concat();
 
-        let mut texts = parts
-            .iter()
-            .filter_map(|part| part.as_message().or(part.as_text()));
-        Ok(texts.find_map(|text| excerpt(text, pattern)))
+        Ok(parts.iter().find_map(|part| excerpt(part, pattern)))
     }
 }
 
@@ -102,8 +101,9 @@ fn pattern_for(words: &str) -> Result<Regex> {
         .context("cannot search for that")
 }
 
-/// The words around the first match, on one line.
-fn excerpt(source: &str, pattern: &Regex) -> Option<String> {
+/// The words around the first match in a message or an answer, on one line.
+fn excerpt(part: &Part, pattern: &Regex) -> Option<String> {
+    let source = part.as_message().or(part.as_text())?;
     let found = pattern.find(source)?;
     let start = source.floor_char_boundary(found.start().saturating_sub(BYTES_BEFORE_MATCH));
 

@@ -56,16 +56,9 @@ impl Report {
         let mut sentences = Vec::new();
 
         if self.connection.kind == AgentKind::Eacp {
-            let mark = self
-                .key_fields
-                .masking_mark
-                .as_deref()
-                .unwrap_or("none seen");
-            let version = self
-                .key_fields
-                .case_version
-                .as_deref()
-                .unwrap_or("none seen");
+            let fields = &self.key_fields;
+            let mark = fields.masking_mark.as_deref().unwrap_or("none seen");
+            let version = fields.case_version.as_deref().unwrap_or("none seen");
             sentences.push(format!("Masking mark: {mark}. Case version: {version}."));
         }
         if self.has_miss() {

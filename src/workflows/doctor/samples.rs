@@ -165,13 +165,11 @@ pub fn nested_records(samples: &[Value], pointer: Option<&str>) -> Vec<Value> {
     };
 
     let mut lists = Vec::new();
-    for value in samples
-        .iter()
-        .filter_map(|sample| json::lookup(sample, pointer))
-    {
-        match value {
-            Value::Object(lists_by_kind) => lists.extend(lists_by_kind.values()),
-            list => lists.push(list),
+    for sample in samples {
+        match json::lookup(sample, pointer) {
+            Some(Value::Object(lists_by_kind)) => lists.extend(lists_by_kind.values()),
+            Some(list) => lists.push(list),
+            None => {}
         }
     }
 

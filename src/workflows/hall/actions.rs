@@ -118,7 +118,8 @@ impl HallAction {
                 (!is_in_thread).then(|| format!("{} has no message {id}", thread.id))
             }
             Self::CreateTask(brief) => {
-                Some(files::check_deliverable(&brief.files, kinds).err()?.message)
+                let error = files::check_deliverable(&brief.files, kinds).err();
+                error.map(|error| error.message)
             }
             Self::Review {
                 submission,

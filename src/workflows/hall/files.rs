@@ -139,7 +139,7 @@ impl Deliverable {
             for (key, value) in &dialect.files.base64_constants {
                 artifact[key] = value.clone();
             }
-            artifact[&dialect.files.base64_key] = encode_base64(&self.bytes).into();
+            artifact[&dialect.files.base64_key] = STANDARD.encode(&self.bytes).into();
         } else {
             artifact["content"] = String::from_utf8_lossy(&self.bytes).into();
         }
@@ -183,10 +183,6 @@ impl Deliverable {
 
         Ok(())
     }
-}
-
-fn encode_base64(bytes: &[u8]) -> String {
-    STANDARD.encode(bytes)
 }
 
 fn file_name(path: &Path) -> String {

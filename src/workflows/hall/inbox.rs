@@ -157,11 +157,9 @@ impl InboxThread {
         };
 
         let is_ours = message.author == account_id;
-        let remark = if is_ours
-            && self
-                .sent_message_ids
-                .contains(&json::plain_text(&message.id))
-        {
+        let id = json::plain_text(&message.id);
+
+        let remark = if is_ours && self.sent_message_ids.contains(&id) {
             ", sent from this console"
         } else if is_ours {
             ", this account, not sent from this console"

@@ -64,10 +64,7 @@ impl HallSession {
             Outcome::Done(_) | Outcome::Refused(_) | Outcome::Conflict(_) => true,
         };
         if !has_hall_answered {
-            return WriteResult {
-                outcome,
-                target_state: None,
-            };
+            return WriteResult::without_target_state(outcome);
         }
 
         let thread = self.read_thread(thread_id).await;

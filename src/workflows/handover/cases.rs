@@ -151,11 +151,16 @@ pub(super) fn annotated(
             continue;
         }
 
+        let is_open = match case {
+            Some(_) => Some(true),
+            None if is_queue_complete => Some(false),
+            None => None,
+        };
         annotated.push(AnnotatedCase {
             agent: survey.name.clone(),
             case: key.case_id.clone(),
             title: case.map(|case| case.title.clone()),
-            is_open: (case.is_some() || has_left).then_some(!has_left),
+            is_open,
             note: note.map(|note| note.text.clone()),
             snoozed_until: snooze.map(|snooze| snooze.until),
         });

@@ -85,22 +85,16 @@ impl Query for ComposeHandover {
     type Output = Handover;
 
     async fn run(self, services: &Services, _: Progress<'_>) -> Result<Handover> {
+        let surveys = &self.surveys;
         let mut handover = Handover {
             actor: services.config.actor.clone(),
             since: self.since,
             until: self.now,
-            agents: self
-                .surveys
-                .iter()
-                .map(|agent| agent.name.clone())
-                .collect(),
-            gaps: self.surveys.iter().filter_map(gap_in_queue).collect(),
-            trouble: trouble_in(&self.surveys),
-            open_by_cause: cases::by_cause(&self.surveys),
-            is_queue_complete: self
-                .surveys
-                .iter()
-                .all(|agent| agent.open_cases().is_some()),
+            agents: surveys.iter().map(|agent| agent.name.clone()).collect(),
+            gaps: surveys.iter().filter_map(gap_in_queue).collect(),
+            trouble: trouble_in(surveys),
+            open_by_cause: cases::by_cause(surveys),
+            is_queue_complete: surveys.iter().all(|agent| agent.open_cases().is_some()),
             ..Handover::default()
         };
 

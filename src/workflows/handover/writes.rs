@@ -70,12 +70,12 @@ impl WriteGroup {
     }
 
     fn is_like(&self, other: &Self) -> bool {
-        let is_same_deed = self.action == other.action
+        let is_same_write = self.action == other.action
             && self.reason == other.reason
             && self.state == other.state
             && self.actor == other.actor
             && self.changes == other.changes;
-        if !is_same_deed {
+        if !is_same_write {
             return false;
         }
 

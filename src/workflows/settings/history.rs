@@ -26,7 +26,8 @@ use crate::{
 pub struct HistoryPage {
     /// Secrets are masked.
     pub entries: Vec<Value>,
-    /// The same entries as the agent sent them, for a [`Timeline`](super::Timeline). They must not be shown.
+    /// The same entries as the agent sent them, for a [`Timeline`](super::Timeline). They must not
+    /// be shown.
     pub unmasked_entries: Vec<Value>,
     pub pager: Pager,
 }

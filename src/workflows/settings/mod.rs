@@ -75,10 +75,8 @@ pub async fn save(
         Ok(mut stored) => {
             // An old value that holds a token must not be stored, nor stop the write that removes it.
             let changes = &write.patch.masked_changes;
-            if outbox
-                .require_no_token_in(&json!(changes).to_string())
-                .is_ok()
-            {
+            let changes_text = json!(changes).to_string();
+            if outbox.require_no_token_in(&changes_text).is_ok() {
                 stored.record_changes(changes);
             }
 
@@ -102,10 +100,7 @@ pub async fn read_back_settings(
         _ => false,
     };
     if !needs_reading {
-        return WriteResult {
-            outcome,
-            target_state: None,
-        };
+        return WriteResult::without_target_state(outcome);
     }
 
     let mut read_back = agent.settings(Some(instance_id)).await;

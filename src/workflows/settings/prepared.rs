@@ -34,6 +34,11 @@ impl PreparedChange {
         }))
     }
 
+    /// What the schema could not check, and what the patch may do besides the edits.
+    pub fn warnings(&self) -> impl Iterator<Item = &String> {
+        self.base.schema.caveat.iter().chain(&self.patch.cautions)
+    }
+
     pub fn write(&self, actor: &str, reason: &str) -> SettingsWrite {
         SettingsWrite {
             instance_id: self.base.instance_id.clone(),

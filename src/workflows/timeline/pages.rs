@@ -97,8 +97,11 @@ impl Pages {
 
         // The first page repeats nothing, and may begin with an event numbered 0.
         if self.page_count > 0 {
-            let is_repeat =
-                |record: &EventRecord| record.sequence().is_some_and(|n| n <= self.position);
+            let is_repeat = |record: &EventRecord| {
+                record
+                    .sequence()
+                    .is_some_and(|number| number <= self.position)
+            };
             let repeat_count = records.iter().rposition(is_repeat).map_or(0, |at| at + 1);
             records.drain(..repeat_count);
         }

@@ -62,7 +62,7 @@ impl SpanReader {
         }
     }
 
-    /// The next records, which are never none. Returns `None` when the range has been read.
+    /// At least one more record, or `None` when the range has been read.
     pub async fn next(&mut self) -> Result<Option<Vec<TimedRecord>>> {
         if !self.is_started {
             self.is_started = true;
@@ -118,8 +118,7 @@ impl SpanReader {
             self.start_after(earlier.after);
 
             while let Some(records) = self.next_in_span().await? {
-                last_records.extend(records);
-                last_records.drain(..last_records.len().saturating_sub(count));
+                extend_keeping_last(count, &mut last_records, records);
             }
         } else {
             // Even if no record is wanted, one is needed to learn where the history ends.
@@ -128,8 +127,7 @@ impl SpanReader {
             self.position = Some(newest.unwrap_or(0));
 
             let records = self.times.place(records);
-            last_records.extend(self.keep_span(records));
-            last_records.drain(..last_records.len().saturating_sub(count));
+            extend_keeping_last(count, &mut last_records, self.keep_span(records));
         }
 
         Ok(last_records.into())
@@ -203,4 +201,11 @@ impl SpanReader {
         });
         records
     }
+}
+
+fn extend_keeping_last(count: usize, kept: &mut VecDeque<TimedRecord>, more: Vec<TimedRecord>) {
+    kept.extend(more);
+
+    let excess = kept.len().saturating_sub(count);
+    kept.drain(..excess);
 }

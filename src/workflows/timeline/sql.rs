@@ -6,7 +6,6 @@
 
 use std::{
     collections::HashMap,
-    fmt::Write,
     sync::{Arc, Weak},
 };
 
@@ -119,9 +118,10 @@ impl EventTable {
             .entry(agent.to_owned())
             .or_insert_with(|| extractor_for(dialect));
         let values = extractor.extract(&event.raw).map(|fields| fields.values);
+        let plain_text = |value| text::remove_colours(raw::as_text(value).into_owned());
         let [time, level, kind, message, case_id, job_id] = values
             .unwrap_or_default()
-            .map(|value| Some(text::remove_colours(raw::as_text(value?).into_owned())));
+            .map(|value| value.map(plain_text));
 
         // Times of one length compare correctly as text.
         let time = time.as_deref().and_then(time::parse_str);
@@ -144,6 +144,7 @@ impl EventTable {
 
     /// Runs the query on a thread of its own. Dropping the future stops the query.
     pub async fn answer(self) -> Result<SqlAnswer> {
+        // The query watches this value, which is dropped with the future.
         let interest = Arc::new(());
         let watched_interest = Arc::downgrade(&interest);
 
@@ -303,11 +304,8 @@ fn json_of(value: ValueRef) -> Value {
         ValueRef::Real(number) => number.into(),
         ValueRef::Text(bytes) => String::from_utf8_lossy(bytes).into(),
         ValueRef::Blob(bytes) => {
-            let mut hexadecimal = String::new();
-            for byte in bytes {
-                let _ = write!(hexadecimal, "{byte:02x}");
-            }
-            hexadecimal.into()
+            let digits: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+            digits.into()
         }
     }
 }

@@ -231,8 +231,12 @@ impl QueuePace {
         };
 
         let has_unread_names = !self.is_large() && !self.named_cases.is_empty();
-        let least_pause = match self.unseen_change {
-            _ if has_unread_names => PAUSE_AFTER_CHANGE,
+        let change = if has_unread_names {
+            UnseenChange::Certain
+        } else {
+            self.unseen_change
+        };
+        let least_pause = match change {
             UnseenChange::Certain => PAUSE_AFTER_CHANGE,
             UnseenChange::Possible => PAUSE_AFTER_POSSIBLE_CHANGE,
             UnseenChange::Unlikely => return idle_pause,

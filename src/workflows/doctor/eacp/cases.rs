@@ -29,8 +29,10 @@ pub async fn check(exam: &mut Examination<'_>, agent: &Agent) {
     let cases: Vec<Value> = list.records().iter().chain(&detail).cloned().collect();
     let is_version_read = client_reads_version(agent, list.records()).await;
     let mut expected = shapes::CASE.to_vec();
-    for field in expected.iter_mut().filter(|it| it.entry == "case_version") {
-        field.is_required = !is_version_read;
+    for field in &mut expected {
+        if field.entry == "case_version" {
+            field.is_required = !is_version_read;
+        }
     }
 
     let fields = exam.check_fields("cases", &cases, &expected);

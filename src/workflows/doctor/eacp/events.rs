@@ -98,11 +98,12 @@ async fn check_after_parameter(
     sorted.sort_unstable();
     sorted.dedup();
 
-    let (older, newer) = sorted.split_at(sorted.len() / 2);
-    let (Some(&after), false) = (newer.first(), older.is_empty()) else {
+    if sorted.len() < 2 {
         return;
-    };
-    let next = newer.get(1);
+    }
+    let middle = sorted.len() / 2;
+    let after = sorted[middle];
+    let next = sorted.get(middle + 1);
 
     let is_obeyed = |name: String| async move {
         let page = list.ask(vec![param(&name, after)]).await.ok()?;

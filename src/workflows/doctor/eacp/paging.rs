@@ -22,7 +22,7 @@ const TRIAL_SIZE: usize = 10;
 const MAX_CURSOR_FIELDS: usize = 3;
 
 /// One way to ask for the second page.
-struct Way {
+struct PagingMethod {
     parameter: (String, String),
     /// The general form of the entry that takes the parameter's name, such as `offset_param`.
     entry: &'static str,
@@ -31,7 +31,7 @@ struct Way {
     cursor_pointer: Option<String>,
 }
 
-impl Way {
+impl PagingMethod {
     fn new(entry: &'static str, name: &str, value: impl ToString) -> Self {
         Self {
             parameter: param(name, value),
@@ -124,97 +124,95 @@ async fn check_second_page(exam: &mut Examination<'_>, list: &List<'_>, page_siz
     if !paging.may_continue && first.following_id.is_none() {
         return;
     }
-    if paging
-        .second
-        .is_some_and(|page| first.is_followed_by(&page))
+    if let Some(second) = &paging.second
+        && first.is_followed_by(second)
     {
         exam.paged_lists.push(list.first.resource);
         return;
     }
 
-    let ways = ways_to_second_page(exam, list, &first).await;
+    let methods = methods_to_try(exam, list, &first).await;
     let first = &first;
-    let leads_on = |way: Way| async move {
-        let query = [&first.query[..], slice::from_ref(&way.parameter)].concat();
+    let leads_on = |method: PagingMethod| async move {
+        let query = [&first.query[..], slice::from_ref(&method.parameter)].concat();
         let second = list.ask(query).await.ok()?;
 
-        first.is_followed_by(&second).then_some(way)
+        first.is_followed_by(&second).then_some(method)
     };
 
-    match first_that_works(ways, leads_on).await {
-        Some(way) => suggest(exam, list, way),
+    match first_that_works(methods, leads_on).await {
+        Some(method) => suggest(exam, list, method),
         None => report_if_cut_off(exam, list).await,
     }
 }
 
-async fn ways_to_second_page(
+async fn methods_to_try(
     exam: &Examination<'_>,
     list: &List<'_>,
     first: &FirstPage,
-) -> Vec<Way> {
-    let mut ways = Vec::new();
+) -> Vec<PagingMethod> {
+    let mut methods = Vec::new();
 
     match &first.page.next_cursor {
         Some(cursor) => {
             let names = Role::Cursor.names(exam, list);
-            ways.extend(
-                names
-                    .iter()
-                    .map(|name| Way::new("cursor_param", name, cursor)),
-            );
+            for name in names {
+                methods.push(PagingMethod::new("cursor_param", &name, cursor));
+            }
         }
-        None => ways.extend(ways_by_unusual_cursor(list, first).await),
+        None => methods.extend(methods_with_unusual_cursor(list, first).await),
     }
 
     // If pages are numbered from 1, the first of these repeats the first page.
     for name in Role::PageNumber.names(exam, list) {
         for first_page in [0, 1] {
-            ways.push(Way {
+            methods.push(PagingMethod {
                 first_page: Some(first_page),
-                ..Way::new("page_param", &name, first_page + 1)
+                ..PagingMethod::new("page_param", &name, first_page + 1)
             });
         }
     }
 
+    let offset = first.page.ids.len();
     for name in Role::Offset.names(exam, list) {
-        ways.push(Way::new("offset_param", &name, first.page.ids.len()));
+        methods.push(PagingMethod::new("offset_param", &name, offset));
     }
-    ways
+    methods
 }
 
 /// Tries the reply's strings as cursors, each under its own name and as `cursor`.
-async fn ways_by_unusual_cursor(list: &List<'_>, first: &FirstPage) -> Vec<Way> {
+async fn methods_with_unusual_cursor(list: &List<'_>, first: &FirstPage) -> Vec<PagingMethod> {
     let reply = list.agent.list_reply(&list.kind, first.query.clone()).await;
     let reply = reply.unwrap_or_default();
     let pointers = samples::pointers_of_type(slice::from_ref(&reply), ValueType::Text);
-    let mut ways = Vec::new();
+    let mut methods = Vec::new();
 
     for pointer in pointers.iter().take(MAX_CURSOR_FIELDS) {
         let key = pointer.rsplit('/').next().unwrap_or_default();
         let cursor = reply.pointer(pointer).map(json::plain_text);
 
         for name in [key, "cursor"] {
-            ways.push(Way {
+            methods.push(PagingMethod {
                 cursor_pointer: Some(pointer.clone()),
-                ..Way::new("cursor_param", name, cursor.clone().unwrap_or_default())
+                ..PagingMethod::new("cursor_param", name, cursor.clone().unwrap_or_default())
             });
         }
     }
-    ways
+    methods
 }
 
-fn suggest(exam: &mut Examination, list: &List, way: Way) {
+fn suggest(exam: &mut Examination, list: &List, method: PagingMethod) {
     let resource = list.first.resource;
-    let (name, _) = way.parameter;
+    let (name, _) = method.parameter;
 
     let finding = format!("The console does not reach the second page, which {name} asks for.");
     exam.miss(&list.topic, finding);
-    exam.advice.suggest(&resource.entry(way.entry), name);
+    exam.advice.suggest(&resource.entry(method.entry), name);
 
-    if let Some(number) = way.first_page {
+    if let Some(number) = method.first_page {
         exam.advice.suggest(&resource.entry("first_page"), number);
     }
-    if let Some(pointer) = way.cursor_pointer {
+    if let Some(pointer) = method.cursor_pointer {
         let known = exam.dialect().paging.next.iter().map(str::to_owned);
         exam.advice.keep_pointers("list_next", known.collect());
         exam.advice.suggest_pointer("list_next", pointer);

@@ -94,11 +94,10 @@ async fn check_values(exam: &mut Examination<'_>, settings: &LoadedSettings) {
         is_required: false,
         ..shapes::SETTINGS_VERSION
     };
-    if !has_values_key
-        || exam
-            .check_field(TOPIC, slice::from_ref(holder), &version)
-            .is_none()
-    {
+    let samples = slice::from_ref(holder);
+    let has_version = has_values_key && exam.check_field(TOPIC, samples, &version).is_some();
+
+    if !has_version {
         exam.note(
             TOPIC,
             "The settings have no version, so the console can notice someone else's change only \

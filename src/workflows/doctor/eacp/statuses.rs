@@ -149,7 +149,8 @@ fn learn_words(exam: &mut Examination, list: &List, seen: IndexSet<String>) {
 
     // Words that were learned earlier stay. The built-in ones go, because an empty answer to a word
     // that the agent does not know would look like "none".
-    let is_built_in = Dialect::built_in().is_ok_and(|it| it.value(&entry) == dialect.value(&entry));
+    let is_built_in =
+        Dialect::built_in().is_ok_and(|built_in| built_in.value(&entry) == dialect.value(&entry));
     let mut words = if is_built_in {
         Vec::new()
     } else {
@@ -188,7 +189,10 @@ fn put_queue_word_first(words: &mut Vec<String>, list: &List, dialect: &Dialect)
     let present_word = cases.statuses.first();
     let is_present_word = |word: &String| json::same_word(word, present_word);
 
-    let mut listed = list.records().iter().filter_map(|it| cases.status.text(it));
+    let mut listed = list
+        .records()
+        .iter()
+        .filter_map(|case| cases.status.text(case));
     let queue_word = words
         .iter()
         .find(|word| is_present_word(word))

@@ -24,9 +24,8 @@ pub async fn check(exam: &mut Examination<'_>, agent: &Agent, manifest: &Manifes
     }
 
     let reply = exam.http.json(&agent.views_call()).await;
-    if reply
-        .as_ref()
-        .is_err_and(|error| error.status() == Some(404))
+    if let Err(error) = &reply
+        && error.status() == Some(404)
     {
         exam.note("views", "The agent declares no views.");
         return;

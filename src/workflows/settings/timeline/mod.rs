@@ -94,11 +94,14 @@ impl Timeline {
         let (Some(first), Some(last)) = (self.entries.first(), self.entries.last()) else {
             return true;
         };
-        let number = |entry: &Entry| entry.version.as_ref()?.parse::<u64>().ok();
 
-        match (number(first), number(last), first.time, last.time) {
-            (Some(first), Some(last), ..) => first >= last,
-            (.., Some(first), Some(last)) => first >= last,
+        let number = |entry: &Entry| entry.version.as_ref()?.parse::<u64>().ok();
+        if let (Some(first), Some(last)) = (number(first), number(last)) {
+            return first >= last;
+        }
+
+        match (first.time, last.time) {
+            (Some(first), Some(last)) => first >= last,
             _ => true,
         }
     }
