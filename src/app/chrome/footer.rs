@@ -11,7 +11,8 @@ use crate::{
 /// The footer's hints, grouped by how readily they are dropped when the screen is narrow.
 #[derive(Default)]
 pub struct Hints {
-    /// The actions that this tab or dialog promotes. They get room first.
+    /// The keys of a search that is in force, and the actions that this tab or dialog promotes.
+    /// They get room first.
     promoted: Vec<Line>,
     /// The writes that come first among the actions of this tab or dialog. They get room before
     /// the filter does.
@@ -40,10 +41,10 @@ pub fn hints(available: &[&KeyBinding], focused: &dyn Component) -> Hints {
         let hint = key.and(Role::Text, format!(" {word} "));
 
         match (binding.action, binding.context) {
-            (Action::Palette | Action::Help | Action::Interrupt, _)
-            | (Action::Back, KeyContext::Field | KeyContext::Dialog) => {
+            (Action::Back | Action::Palette | Action::Help | Action::Interrupt, _) => {
                 hints.essential = hints.essential.join(hint);
             }
+            (Action::NextMatch | Action::PreviousMatch, _) => hints.promoted.push(hint),
             (action, _) if focused.promotes(action) => hints.promoted.push(hint),
             (Action::Filter, _) => hints.filter = hint,
             (_, KeyContext::List | KeyContext::Console) => hints.general.push(hint),
@@ -60,18 +61,19 @@ impl Hints {
     pub fn line(&self, width: usize) -> Line {
         let mut room = width.saturating_sub(self.essential.width());
 
-        let promoted = take_fitting(&self.promoted, &mut room);
-        let writes = take_fitting(&self.leading_writes, &mut room);
+        let leading = [self.promoted.as_slice(), &self.leading_writes].concat();
+        let shown_leading = take_fitting(&leading, &mut room);
         let filter = take_fitting(std::slice::from_ref(&self.filter), &mut room);
 
+        // A short hint must not take the place of a more important one that did not fit.
         let others = [self.specific.as_slice(), &self.general].concat();
-        let others = if writes.len() == self.leading_writes.len() {
+        let others = if shown_leading.len() == leading.len() {
             take_fitting(&others, &mut room)
         } else {
             &[]
         };
 
-        let shown = promoted.iter().chain(writes).chain(others).chain(filter);
+        let shown = shown_leading.iter().chain(others).chain(filter);
         let line = shown.cloned().fold(Line::default(), Line::join);
 
         line.join(self.essential.clone())

@@ -12,11 +12,11 @@ use crate::{
         state::State,
     },
     model::ids::AgentId,
-    widgets::{Canvas, Line, Role, TextField, dialog_width, table::Column},
+    widgets::{Canvas, Line, Motion, Role, TextField, dialog_width, table::Column},
 };
 
-const WIDTH: u16 = 66;
-const HEIGHT: usize = 16;
+const WIDTH: u16 = 96;
+const HEIGHT: usize = 28;
 const KEY_WIDTH: usize = 7;
 /// What follows an agent's name in the text that is searched.
 const AGENT_SEARCH_WORDS: &str = " go to";
@@ -186,7 +186,12 @@ impl Component for Palette {
     }
 
     fn hint(&self, action: Action) -> Option<&'static str> {
-        (action == Action::Confirm).then_some("run")
+        match action {
+            Action::Confirm => Some("run"),
+            Action::Move(Motion::Down) => Some("next"),
+            Action::OpenEditor => Some(""),
+            _ => None,
+        }
     }
 
     fn on_action(&mut self, action: Action, cx: &mut Context) {

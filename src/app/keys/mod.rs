@@ -7,6 +7,8 @@ mod action;
 mod binding;
 mod context;
 pub mod keymap;
+#[cfg(test)]
+mod meanings;
 mod table;
 #[cfg(test)]
 mod tests;

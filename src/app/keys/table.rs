@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// Every binding, with its default keys. Within a context, the order is that of the footer, which
-/// drops hints from the end when it has no room.
+/// drops hints from the end when it has no room. A key has one meaning: see `meanings.rs`.
 #[rustfmt::skip]
 pub const TABLE: &[KeyBinding] = &[
     bind(KeyContext::Cases, "answer", &[Char('i')], Action::OnCase(ActionKind::Answer))
@@ -94,18 +94,18 @@ pub const TABLE: &[KeyBinding] = &[
     bind(KeyContext::Events, "find", &[Char('f')], Action::Find)
         .label("Search the events, and hide none").hint("find").yields(),
     bind(KeyContext::Events, "next_match", &[Char('n')], Action::NextMatch)
-        .label("Next match of the search").yields(),
+        .label("Next match of the search").hint("next").yields(),
     bind(KeyContext::Events, "previous_match", &[Char('N')], Action::PreviousMatch)
-        .label("Previous match of the search").yields(),
-    bind(KeyContext::Events, "previous_change", &[Char('p')], Action::PreviousChange)
-        .label("Previous settings change").hint("change").yields(),
-    bind(KeyContext::Events, "next_change", &[Char('P')], Action::NextChange)
+        .label("Previous match of the search").hint("previous").yields(),
+    bind(KeyContext::Events, "previous_change", &[Char('{')], Action::PreviousChange)
+        .label("Previous settings change").hint("last change").yields(),
+    bind(KeyContext::Events, "next_change", &[Char('}')], Action::NextChange)
         .label("Next settings change").yields(),
     bind(KeyContext::Events, "bookmark", &[Char('m')], Action::Bookmark)
         .label("Set or remove a bookmark").yields(),
     bind(KeyContext::Events, "bookmarks", &[Char('\'')], Action::Bookmarks)
         .label("List the bookmarks, and go to one").yields(),
-    bind(KeyContext::Events, "range", &[Char('v')], Action::MarkRange)
+    bind(KeyContext::Events, "range", &[Char('V')], Action::MarkRange)
         .label("Mark a range, to copy or save as text").yields(),
     bind(KeyContext::Events, "columns", &[Char('C')], Action::Columns)
         .label("Hide a field, or make it a column").yields(),
@@ -198,7 +198,7 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Show the history of changes").hint("history"),
     bind(KeyContext::Settings, "restore", &[Char('U')], Action::Restore)
         .label("Load the values from before a save that went wrong").hint("restore"),
-    bind(KeyContext::Settings, "assistant", &[Char('p')], Action::Profiles)
+    bind(KeyContext::Settings, "assistant", &[Char('P')], Action::Profiles)
         .label("Choose the assistant whose settings are shown").hint("assistant").yields(),
     bind(KeyContext::Settings, "many", &[Char('M')], Action::SaveOnMany)
         .label("Save the changes on several agents").hint("many").writes().yields(),
@@ -207,7 +207,7 @@ pub const TABLE: &[KeyBinding] = &[
 
     bind(KeyContext::History, "load", &[Enter], Action::Confirm)
         .label("Load that change's values into the form").hint("load"),
-    bind(KeyContext::History, "revert", &[Char('r')], Action::Revert)
+    bind(KeyContext::History, "revert", &[Char('u')], Action::Revert)
         .label("Revert that change, and keep the later ones").hint("revert").writes().yields(),
 
     bind(KeyContext::Differences, "many", &[Char('M')], Action::SaveOnMany)
@@ -259,7 +259,7 @@ pub const TABLE: &[KeyBinding] = &[
     bind(KeyContext::Hall, "raw", &[Char('J')], Action::ToggleRawJson)
         .label("Show the messages as raw text, or rendered").hint("raw").yields(),
     bind(KeyContext::Hall, "show_done", &[Char('t')], Action::ShowDone)
-        .label("Show or hide the threads that are done").hint("all"),
+        .label("Show or hide the threads that are done").hint("all threads"),
     bind(KeyContext::Hall, "ask_eva", &[Char('a')], Action::AskEva)
         .label("Start a question to Eva about the thread").hint("ask Eva").yields(),
     bind(KeyContext::Hall, "open_by_id", &[Char('i')], Action::OpenById)
@@ -316,13 +316,13 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Go to the preview of the document").hint("preview"),
     bind(KeyContext::Chat, "unfocus", &[Char('F')], Action::Unfocus)
         .label("Let Eva change any part of the document").hint("no focus").yields(),
-    bind(KeyContext::Chat, "copy_code", &[Char('b')], Action::CopyCode)
+    bind(KeyContext::Chat, "copy_code", &[Char('"')], Action::CopyCode)
         .label("Copy a code block of the answer").hint("copy code").yields(),
     bind(KeyContext::Chat, "retry", &[Char('r')], Action::Retry)
         .label("Send your last message again").hint("retry").yields(),
-    bind(KeyContext::Chat, "edit", &[Char('E')], Action::EditMessage)
+    bind(KeyContext::Chat, "edit", &[Char('I')], Action::EditMessage)
         .label("Edit your last message, to send it again").hint("edit").yields(),
-    bind(KeyContext::Chat, "model", &[Char('m')], Action::ChooseModel)
+    bind(KeyContext::Chat, "model", &[Char('P')], Action::ChooseModel)
         .label("Choose the gateway's model").hint("model").yields(),
     bind(KeyContext::Chat, "raw", &[Char('J')], Action::ToggleRawText)
         .label("Show or hide the answer's raw text").hint("raw").yields(),
@@ -360,14 +360,14 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Edit the action's payload, and allow the action").hint("edit").writes(),
     bind(KeyContext::Approval, "deny", &[Char('x')], Action::Deny)
         .label("Deny Eva's action, with a reason").hint("deny"),
-    bind(KeyContext::Approval, "allow_tool", &[Char('t')], Action::AllowTool)
+    bind(KeyContext::Approval, "allow_tool", &[Char('*')], Action::AllowTool)
         .label("Allow every call of this tool until the console quits")
         .hint("allow the tool").writes().yields(),
     bind(KeyContext::Approval, "revoke_tool", &[Char('u')], Action::RevokeTool)
         .label("Ask about an allowed tool again").hint("revoke").yields(),
 
     bind(KeyContext::Work, "status", &[Char('t')], Action::JobStatus)
-        .label("Show the jobs in one state").hint("state"),
+        .label("Show the jobs in one state").hint("status"),
     bind(KeyContext::Work, "job_events", &[Char('e')], Action::JobEvents)
         .label("Go to the job's events").hint("events"),
     bind(KeyContext::Work, "ask_eva", &[Char('a')], Action::AskEva)
@@ -391,6 +391,9 @@ pub const TABLE: &[KeyBinding] = &[
     bind(KeyContext::Views, "filters", &[Char('f')], Action::ViewFilters)
         .label("Set the view's filters").hint("filters"),
 
+    bind(KeyContext::Records, "save", &[Char('s')], Action::Export)
+        .label("Save the list as a file").hint("save").yields(),
+    // Operators know this key from before `s` saved on every tab.
     bind(KeyContext::Records, "export", &[Char('x')], Action::Export)
         .label("Export the list as a file").hint("export"),
     bind(KeyContext::Records, "detail", &[Enter], Action::Open)
@@ -399,9 +402,9 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Show or hide the raw JSON"),
 
     bind(KeyContext::Sections, "next_section", &[Char('l'), Right], Action::NextSection)
-        .label("Next section or view").hint("next"),
+        .label("Next section or view").hint("section"),
     bind(KeyContext::Sections, "previous_section", &[Char('h'), Left], Action::PreviousSection)
-        .label("Previous section or view").hint("previous"),
+        .label("Previous section or view"),
 
     bind(KeyContext::Choice, "choose", &[Enter], Action::Confirm)
         .label("Choose the selected row").hint("choose"),
@@ -458,7 +461,7 @@ pub const TABLE: &[KeyBinding] = &[
         .label("Save the file").hint("save"),
     bind(KeyContext::Viewer, "span", &[Char('t')], Action::HandoverSpan)
         .label("Choose how far back the handover reaches").hint("time span").yields(),
-    bind(KeyContext::Viewer, "attachment", &[Char('a')], Action::OpenAttachment)
+    bind(KeyContext::Viewer, "attachment", &[Char('o')], Action::OpenAttachment)
         .label("Open one of the e-mail's attachments").hint("attachment").yields(),
     bind(KeyContext::Viewer, "raw", &[Char('J')], Action::ToggleRawJson)
         .label("Show a Markdown file as raw text, or rendered").hint("raw").yields(),

@@ -155,3 +155,15 @@ fn a_newer_action_moves_aside_for_a_key_that_the_operator_had_chosen() {
     assert_eq!(keymap.key(KeyContext::Cases, RESOLVE), "x");
     assert_eq!(keymap.key(KeyContext::Cases, reject), "F2");
 }
+
+#[test]
+fn a_list_is_still_exported_with_its_older_key_if_the_operator_has_taken_the_newer() {
+    let keymap = keymap_with(&[("views.action", "s")]).unwrap();
+
+    let keys: Vec<String> = keymap
+        .bindings(&[KeyContext::Records])
+        .filter(|binding| binding.action == Action::Export)
+        .map(KeyBinding::key_names)
+        .collect();
+    assert_eq!(keys, ["F2", "x"]);
+}

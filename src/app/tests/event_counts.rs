@@ -85,7 +85,7 @@ fn the_change_before_a_bars_errors_may_lie_inside_the_bar() {
     app.serve_history();
     app.see_nothing_of("Settings changed");
 
-    app.keys("p");
+    app.keys("{");
     app.serve_history();
 
     app.see("Settings changed");

@@ -213,7 +213,7 @@ fn a_change_stands_at_its_time_while_a_filter_is_on() {
 fn the_previous_change_is_one_key_away_and_opens_in_the_settings() {
     let mut app = with_change();
 
-    app.keys("p");
+    app.keys("{");
     app.see_in_the_middle("Settings changed");
 
     app.keys("<Enter>");
@@ -226,7 +226,7 @@ fn the_events_around_a_change_are_loaded_when_it_is_gone_to() {
     receive_change(&mut app, events_past::time_of(3600));
     app.see_nothing_of("Settings changed");
 
-    app.keys("p");
+    app.keys("{");
     app.serve_history();
 
     app.see_in_the_middle("Settings changed");
@@ -268,7 +268,7 @@ fn a_history_that_could_not_be_read_is_not_taken_for_an_empty_one() {
     let mut app = with_events();
     app.reply::<LoadSettingsChanges>(Err(Error::failed("refused")));
 
-    app.keys("p");
+    app.keys("{");
 
     app.see("Not all changes of mail were read: refused");
 }
@@ -289,7 +289,7 @@ fn a_save_that_the_history_has_is_shown_once() {
 
     let write = own_write("change", "settings", "Fail fast", 79);
     app.reply::<LoadOwnWrites>(Ok(vec![(MAIL, write)]));
-    app.keys("p");
+    app.keys("{");
 
     assert_eq!(app.screen().matches("Fail fast").count(), 1);
 }
@@ -297,7 +297,7 @@ fn a_save_that_the_history_has_is_shown_once() {
 #[test]
 fn a_change_is_not_added_again_as_time_passes() {
     let mut app = with_change();
-    app.keys("p");
+    app.keys("{");
 
     app.send(Message::Tick);
 
@@ -319,7 +319,7 @@ fn a_bookmark_leads_back_to_its_event() {
 fn a_range_is_copied_as_readable_text_with_its_changes() {
     let mut app = with_change();
 
-    app.keys("pvjy");
+    app.keys("{Vjy");
 
     let expected = "2026-12-25 11:01:20.000+00:00  mail  \
          -- Settings changed: timeout: 30 → 2 · by ann · \"Fail fast\"\n\
@@ -331,7 +331,7 @@ fn a_range_is_copied_as_readable_text_with_its_changes() {
 fn a_range_that_is_marked_upwards_is_saved_oldest_first() {
     let mut app = with_events();
 
-    app.keys("vkks<Enter>");
+    app.keys("Vkks<Enter>");
 
     let (_, query) = app.take_query::<SaveExcerpt>();
     let lines: Vec<String> = query.excerpt.lines().collect();

@@ -1,6 +1,10 @@
 //! Which hints the footer keeps as the screen gets narrower.
 
-use super::*;
+use super::{
+    hall::{request, set_inbox},
+    settings::{app_on_settings, type_value},
+    *,
+};
 
 /// The footer of the Cases tab on a screen of this width, with single spaces.
 fn footer_at(columns: u16) -> String {
@@ -91,4 +95,65 @@ fn the_writes_come_first_once_a_case_is_marked() {
         footer.starts_with("r resolve u resume s select c correct"),
         "{footer}"
     );
+}
+
+#[test]
+fn the_settings_offer_their_history_before_the_rarer_edits() {
+    let mut app = app_on_settings();
+    app.size = (80, 24);
+
+    assert_eq!(
+        footer_of(&mut app),
+        "Enter edit H history = differences ] agent / filter : commands ? help"
+    );
+}
+
+#[test]
+fn edited_settings_offer_to_save_first() {
+    let mut app = app_on_settings();
+    app.size = (80, 24);
+
+    type_value(&mut app, "poll_interval", "15");
+
+    assert_eq!(
+        footer_of(&mut app),
+        "Ctrl-S save Enter edit u undo H history M many : commands ? help"
+    );
+}
+
+fn small_screen_with_inbox() -> TestApp {
+    let mut app = TestApp::new("[hall]\nurl = 'http://h'");
+    app.size = (80, 24);
+
+    set_inbox(&mut app, [request("A", 2)]);
+    app.keys("5");
+
+    app
+}
+
+#[test]
+fn the_inbox_says_how_to_read_a_thread() {
+    let footer = footer_of(&mut small_screen_with_inbox());
+
+    assert!(footer.contains("d done Enter read"), "{footer}");
+}
+
+#[test]
+fn a_thread_says_how_to_return_to_the_inbox() {
+    let mut app = small_screen_with_inbox();
+
+    app.keys("<Enter>");
+
+    let footer = footer_of(&mut app);
+    assert!(footer.ends_with("Esc inbox : commands ? help"), "{footer}");
+}
+
+#[test]
+fn the_keys_of_a_search_come_first_while_it_is_in_force() {
+    let mut app = small_screen_with_inbox();
+
+    app.keys("ftext<Enter>");
+
+    let footer = footer_of(&mut app);
+    assert!(footer.starts_with("n next N previous r reply"), "{footer}");
 }

@@ -203,7 +203,7 @@ fn app_reverting(entries: &[Value]) -> TestApp {
     let mut app = app_on_settings();
     app.keys("H");
     answer_history(&mut app, entries.to_vec());
-    app.keys("jr");
+    app.keys("ju");
 
     let settings = mail_settings(7, &json!({}));
     let mut timeline = Timeline::new(&settings);

@@ -52,6 +52,22 @@ use crate::{
     widgets::{Canvas, Key, Motion, TextField},
 };
 
+/// The transcript's actions that a narrow footer keeps.
+const MAIN_ACTIONS: &[Action] = &[
+    Action::ApplyCard,
+    Action::RejectCard,
+    Action::Open,
+    Action::NextPane,
+    Action::FocusMessage,
+    Action::NewChat,
+    Action::Chats,
+    Action::UndoCard,
+    Action::Preview,
+    Action::Unfocus,
+    Action::CopyCode,
+    Action::Copy,
+];
+
 /// The pane of the Eva tab.
 pub struct ChatPane {
     /// Every chat that was opened since the console started. A turn continues in a hidden chat.
@@ -302,7 +318,8 @@ impl Component for ChatPane {
             Action::Confirm => conversation.is_loaded,
             Action::Retry | Action::EditMessage => self.can_send_again(),
             Action::ChooseModel => sending::current_model(state).is_some(),
-            Action::RenameChat | Action::Export | Action::DeleteChat => conversation.chat.is_some(),
+            Action::RenameChat | Action::Export => conversation.chat.is_some(),
+            Action::DeleteChat => conversation.chat.is_some() && !conversation.is_answering(),
             Action::Back => conversation.search.is_in_use(),
             Action::Complete | Action::NextAgent | Action::PreviousAgent => false,
             _ => true,
@@ -324,6 +341,10 @@ impl Component for ChatPane {
             }
             _ => None,
         }
+    }
+
+    fn promotes(&self, action: Action) -> bool {
+        self.focused_preview().is_none() && MAIN_ACTIONS.contains(&action)
     }
 
     fn stop(&mut self, cx: &mut Context) -> bool {

@@ -339,12 +339,27 @@ impl Component for HallPane {
     }
 
     fn hint(&self, action: Action) -> Option<&'static str> {
-        match (self.prompt(), action) {
-            (Some(prompt), _) => prompt.hint(action),
-            (None, Action::Confirm) if self.search.is_typing() => Some("find"),
-            (None, _) if self.is_for_marks(action) => Some("all done"),
-            (None, _) => None,
+        if let Some(prompt) = self.prompt() {
+            return prompt.hint(action);
         }
+
+        let is_in_thread = self.list.is_detail_focused;
+        let is_searching = self.search.is_in_use();
+        match action {
+            Action::Confirm if self.search.is_typing() => Some("find"),
+            Action::Complete => Some("complete"),
+            Action::Open if !is_in_thread => Some("read"),
+            Action::Back if is_in_thread && !is_searching => Some("inbox"),
+            Action::Mark if is_in_thread => Some(""),
+            Action::NextPane => Some(""),
+            _ if self.is_for_marks(action) => Some("all done"),
+            _ => None,
+        }
+    }
+
+    fn promotes(&self, action: Action) -> bool {
+        THREAD_ACTIONS.contains(&action)
+            || matches!(action, Action::UndoDone | Action::LoadMore | Action::Open)
     }
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {

@@ -50,6 +50,21 @@ use crate::{
 
 const FORM_CONTEXTS: &[KeyContext] = &[KeyContext::Form, KeyContext::Settings, KeyContext::List];
 
+/// The actions that a narrow footer keeps.
+const MAIN_ACTIONS: &[Action] = &[
+    Action::ReviewForm,
+    Action::Open,
+    Action::UndoField,
+    Action::Add,
+    Action::Variant,
+    Action::History,
+    Action::Restore,
+    Action::Profiles,
+    Action::SaveOnMany,
+    Action::CompareAgents,
+    Action::NextAgent,
+];
+
 /// The pane of the Settings tab. The forms themselves are in the shared state, one for each agent.
 #[derive(Default)]
 pub struct SettingsPane {
@@ -353,6 +368,13 @@ impl Component for SettingsPane {
             Action::Open if self.profile_list.is_some() => Some("choose"),
             _ => None,
         }
+    }
+
+    /// The tab's own actions matter more than the rarer ways to edit a field.
+    fn promotes(&self, action: Action) -> bool {
+        let is_form_focused = self.profile_list.is_none() && self.editor.is_browsing();
+
+        is_form_focused && MAIN_ACTIONS.contains(&action)
     }
 
     fn offers(&self, action: Action, state: &State) -> bool {

@@ -133,6 +133,14 @@ impl Component for ViewsPane {
         }
     }
 
+    fn hint(&self, action: Action) -> Option<&'static str> {
+        match action {
+            Action::NextSection => Some("view"),
+            Action::Complete => Some("complete"),
+            _ => None,
+        }
+    }
+
     fn on_action(&mut self, action: Action, cx: &mut Context) {
         match action {
             Action::NextAgent | Action::PreviousAgent => {

@@ -252,6 +252,10 @@ impl Component for WorkPane {
         }
     }
 
+    fn hint(&self, action: Action) -> Option<&'static str> {
+        (action == Action::Complete).then_some("complete")
+    }
+
     fn on_action(&mut self, action: Action, cx: &mut Context) {
         match action {
             Action::NextSection | Action::PreviousSection | Action::Section(_) => {

@@ -107,7 +107,7 @@ fn a_doubled_retry_sends_the_last_message_once_more() {
 fn an_edit_replaces_the_last_message_and_keeps_the_draft() {
     let mut app = app_with_finished_turn();
 
-    app.keys("draft<Esc>E on<Enter>");
+    app.keys("draft<Esc>I on<Enter>");
 
     assert_eq!(last_request(&app).text, "go on");
     assert_eq!(last_request(&app).replaced_message.as_deref(), Some("go"));
@@ -118,7 +118,7 @@ fn an_edit_replaces_the_last_message_and_keeps_the_draft() {
 fn a_message_after_a_cancelled_edit_replaces_nothing() {
     let mut app = app_with_finished_turn();
 
-    app.keys("<Esc>E<Down>new<Enter>");
+    app.keys("<Esc>I<Down>new<Enter>");
 
     assert_eq!(last_request(&app).text, "new");
     assert_eq!(last_request(&app).replaced_message, None);
@@ -127,7 +127,7 @@ fn a_message_after_a_cancelled_edit_replaces_nothing() {
 #[test]
 fn the_chosen_model_gets_the_next_message() {
     let mut app = TestApp::new(&format!("{EVA}\nkind = 'openai'\nmodel = 'small'"));
-    app.keys("6<Esc>m");
+    app.keys("6<Esc>P");
     app.reply::<ListModels>(Ok(vec!["small".into(), "large".into()]));
 
     app.keys("lar<Enter>igo<Enter>");
@@ -187,7 +187,7 @@ fn the_list_says_when_each_chat_was_used() {
 fn one_of_several_code_blocks_is_copied_alone() {
     let mut app = app_with_answer("```sh\nls\n```\nor\n```sql\nSELECT 1\n```");
 
-    app.keys("bj<Enter>");
+    app.keys("\"j<Enter>");
 
     assert_eq!(last_copied_text(&app), "SELECT 1");
 }
