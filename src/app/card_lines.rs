@@ -1,4 +1,4 @@
-//! The text of a card, for the screen and for standard output.
+//! The text of a card, for the screen, for standard output and for an export.
 
 use indexmap::IndexMap;
 use serde_json::Value;
@@ -13,6 +13,17 @@ use crate::{
     widgets::{Line, Role, document, table},
     workflows::design::syntax::Syntax,
 };
+
+/// The width of a card that is written to a file.
+const PLAIN_TEXT_WIDTH: usize = 96;
+
+/// The card's heading and content, without colours.
+pub fn plain_text(card: &Card) -> String {
+    let mut lines = vec![text::safe(&heading(card)).into_owned()];
+    lines.extend(body(card, PLAIN_TEXT_WIDTH).iter().map(Line::text));
+
+    lines.join("\n")
+}
 
 pub fn heading(card: &Card) -> String {
     match &card.body {

@@ -16,6 +16,8 @@ const PANEL_MARGIN: Margin = Margin::new(2, 1);
 /// The columns and the rows that a panel takes besides its content.
 pub const FRAME_COLUMNS: usize = 2 * PANEL_MARGIN.horizontal as usize;
 pub const FRAME_ROWS: usize = 2 * PANEL_MARGIN.vertical as usize;
+/// The fewest columns that are worth showing at the two sides of a dialog together.
+const MIN_WIDTH_BESIDE_DIALOG: u16 = 16;
 const ONE_COLUMN_MARGIN: Margin = Margin::new(1, 0);
 
 /// What a click on a part of the screen selects.
@@ -256,6 +258,13 @@ pub fn content_width(area: Rect) -> u16 {
 }
 
 /// The width for a dialog's content: `wanted`, or less if the dialog would not fit in `within`.
+/// A dialog that would leave only unreadable strips at its sides covers them too.
 pub fn dialog_width(within: Rect, wanted: u16) -> u16 {
-    wanted.min(content_width(within))
+    let widest = content_width(within);
+
+    if widest.saturating_sub(wanted) < MIN_WIDTH_BESIDE_DIALOG {
+        widest
+    } else {
+        wanted
+    }
 }

@@ -21,7 +21,7 @@ use crate::{
     workflows::settings::rejected_fields,
 };
 
-const WIDTH: u16 = 96;
+const WIDTH: u16 = 120;
 const MIN_FORM_ROWS: usize = 12;
 /// The rows that even a short form needs for the help on the selected field.
 const HELP_ROWS: usize = 4;
@@ -109,6 +109,13 @@ impl FormDialog {
             completer: Some(PathCompleter::default()),
             ..self
         }
+    }
+
+    /// Shows the form as criteria, each of which is met or not.
+    pub fn for_checklist(mut self) -> Self {
+        self.editor.is_checklist = true;
+
+        self
     }
 
     fn is_typing_path(&self) -> bool {
@@ -229,6 +236,7 @@ impl Component for FormDialog {
     fn hint(&self, action: Action) -> Option<&'static str> {
         match action {
             Action::ReviewForm => Some("continue"),
+            Action::EditJson if self.editor.is_checklist => Some(""),
             _ => None,
         }
     }

@@ -93,10 +93,15 @@ impl LineDialog {
 
     fn confirm(&mut self, cx: &mut Context) {
         let text = self.field.text().trim().to_owned();
+        if text.is_empty() && !self.allows_empty {
+            let leave = cx.state.keymap.leave_key();
+            cx.info(format!(
+                "This cannot be empty. Type something, or press {leave} to cancel"
+            ));
+            return;
+        }
 
-        if (self.allows_empty || !text.is_empty())
-            && let Some(id) = self.id
-        {
+        if let Some(id) = self.id {
             cx.broadcast(Broadcast::Reply(id, Box::new(text)));
             self.is_closed = true;
         }

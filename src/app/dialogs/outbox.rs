@@ -20,8 +20,8 @@ use crate::{
     time,
     widgets::{
         Canvas, Line, Motion, Role, Scroll, TextField, dialog_width, document, split_bottom,
-        split_top,
         table::{Column, Table},
+        wrap,
     },
     workflows::{
         WriteResult,
@@ -29,9 +29,9 @@ use crate::{
     },
 };
 
-const WIDTH: u16 = 120;
+const WIDTH: u16 = 150;
 const WIDTH_WHEN_EMPTY: u16 = 50;
-const MOST_LIST_ROWS: usize = 20;
+const MOST_LIST_ROWS: usize = 40;
 /// The rows that the list needs besides its entries: its header, and a gap below it.
 const LIST_MARGIN_ROWS: usize = 2;
 const DETAIL_ROWS: usize = 10;
@@ -326,7 +326,8 @@ impl OutboxDialog {
         table.draw(canvas, area, |position| row_cells(rows[position], state));
     }
 
-    fn draw_detail(&self, canvas: &mut Canvas, area: Rect, row: &OutboxRow, state: &State) {
+    /// The rows below the list: a gap, and what is known of the selected write.
+    fn detail_rows(&self, row: &OutboxRow, width: u16, state: &State) -> Vec<Line> {
         let mut facts = row.facts(&state.zone);
         if let Some(target) = &self.target_after_retry
             && target.entry_id == row.entry.id
@@ -334,8 +335,10 @@ impl OutboxDialog {
             facts.insert(0, ("now", target.summary.clone()));
         }
 
-        let (_, below_gap) = split_top(area, 1);
-        canvas.paragraph(below_gap, &document::labelled(facts));
+        let mut rows = vec![Line::default()];
+        rows.extend(wrap(&document::labelled(facts), width));
+
+        rows
     }
 }
 
@@ -449,10 +452,11 @@ impl Component for OutboxDialog {
         };
 
         // On a short screen, the list keeps a third of the rows.
-        let detail_rows = DETAIL_ROWS.min(usize::from(inner.height) * 2 / 3);
-        let (list_area, detail_area) = split_bottom(inner, detail_rows);
+        let detail = self.detail_rows(selected, inner.width, state);
+        let detail_height = detail.len().min(usize::from(inner.height) * 2 / 3);
+        let (list_area, detail_area) = split_bottom(inner, detail_height);
 
         self.draw_list(canvas, list_area, &rows, state);
-        self.draw_detail(canvas, detail_area, selected, state);
+        canvas.paragraph(detail_area, &detail);
     }
 }

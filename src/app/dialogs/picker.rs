@@ -14,7 +14,7 @@ use crate::{
     },
     text,
     widgets::{
-        Canvas, Line, Scroll, dialog_width, saturating_u16,
+        Canvas, Line, Motion, Scroll, dialog_width, saturating_u16,
         table::{Column, Table},
         wrap,
     },
@@ -22,7 +22,7 @@ use crate::{
 
 const MIN_WIDTH: usize = 30;
 const MIN_WIDTH_WITH_INTRO: usize = 64;
-const MAX_WIDTH: u16 = 96;
+const MAX_WIDTH: u16 = 160;
 /// The room that each cell needs besides its text.
 const CELL_PADDING: usize = 6;
 
@@ -95,9 +95,7 @@ impl<T: Clone + 'static> Picker<T> {
         is_ticked: impl Fn(&T) -> bool,
         cx: &mut Context,
     ) -> Pending<Vec<T>> {
-        let ticks = self.ticks(is_ticked);
-
-        Pending::new(self.open_dialog(Some(ticks), cx))
+        self.open_for_ticks(TickStyle::Select, is_ticked, cx)
     }
 
     /// Like [`Self::open_with_ticks`], but confirming without touching a tick toggles the selected
@@ -107,36 +105,33 @@ impl<T: Clone + 'static> Picker<T> {
         is_ticked: impl Fn(&T) -> bool,
         cx: &mut Context,
     ) -> Pending<Vec<T>> {
-        let ticks = Ticks {
-            is_checklist: true,
-            ..self.ticks(is_ticked)
-        };
-
-        Pending::new(self.open_dialog(Some(ticks), cx))
+        self.open_for_ticks(TickStyle::Checklist, is_ticked, cx)
     }
 
-    /// Like [`Self::open_with_ticks`], but confirming always gives the ticks as they are shown.
+    /// Like [`Self::open_with_ticks`], but confirming always gives the ticks as they are shown. The
+    /// selection moves down after each tick, as it does after a mark.
     pub fn open_to_untick(
         self,
         is_ticked: impl Fn(&T) -> bool,
         cx: &mut Context,
     ) -> Pending<Vec<T>> {
+        self.open_for_ticks(TickStyle::Untick, is_ticked, cx)
+    }
+
+    fn open_for_ticks(
+        self,
+        style: TickStyle,
+        is_ticked: impl Fn(&T) -> bool,
+        cx: &mut Context,
+    ) -> Pending<Vec<T>> {
+        let rows = (0..self.choices.len()).filter(|row| is_ticked(&self.choices[*row].value));
         let ticks = Ticks {
-            is_touched: true,
-            ..self.ticks(is_ticked)
+            rows: rows.collect(),
+            style,
+            is_touched: false,
         };
 
         Pending::new(self.open_dialog(Some(ticks), cx))
-    }
-
-    fn ticks(&self, is_ticked: impl Fn(&T) -> bool) -> Ticks {
-        let rows = (0..self.choices.len()).filter(|row| is_ticked(&self.choices[*row].value));
-
-        Ticks {
-            rows: rows.collect(),
-            is_touched: false,
-            is_checklist: false,
-        }
     }
 
     fn open_dialog(self, ticks: Option<Ticks>, cx: &mut Context) -> RequestId {
@@ -175,8 +170,19 @@ impl<T: Clone + 'static> Picker<T> {
 /// The rows that are ticked, in the order in which they were ticked.
 struct Ticks {
     rows: Vec<usize>,
+    style: TickStyle,
     is_touched: bool,
-    is_checklist: bool,
+}
+
+/// What confirming means if the operator has touched no tick.
+#[derive(Clone, Copy, PartialEq)]
+enum TickStyle {
+    /// Only the selected row is chosen.
+    Select,
+    /// The selected row is toggled.
+    Checklist,
+    /// The ticks stay as they are.
+    Untick,
 }
 
 impl Ticks {
@@ -188,6 +194,18 @@ impl Ticks {
         }
 
         self.is_touched = true;
+    }
+
+    fn on_confirm(&mut self, selected_row: usize) {
+        if self.is_touched {
+            return;
+        }
+
+        match self.style {
+            TickStyle::Select => self.rows = vec![selected_row],
+            TickStyle::Checklist => self.toggle(selected_row),
+            TickStyle::Untick => {}
+        }
     }
 }
 
@@ -202,25 +220,43 @@ struct PickerDialog<T> {
 }
 
 impl<T: Clone + 'static> PickerDialog<T> {
-    fn reply(&self, cx: &mut Context) {
+    fn move_selection(&mut self, motion: Motion) {
+        let picker = &mut self.picker;
+
+        picker.selected = self
+            .scroll
+            .move_selection(picker.selected, picker.choices.len(), motion);
+    }
+
+    fn toggle_selected(&mut self) {
+        let Some(ticks) = &mut self.ticks else {
+            return;
+        };
+
+        ticks.toggle(self.picker.selected);
+        if ticks.style == TickStyle::Untick {
+            self.move_selection(Motion::Down);
+        }
+    }
+
+    fn reply(&mut self, cx: &mut Context) {
         let choices = &self.picker.choices;
         let Some(selected) = choices.get(self.picker.selected) else {
             return;
         };
-
-        let reply = match &self.ticks {
-            None => Broadcast::Reply(self.id, Box::new(selected.value.clone())),
-            Some(ticks) if ticks.is_touched => {
-                let values: Vec<T> = ticks
-                    .rows
-                    .iter()
-                    .map(|row| choices[*row].value.clone())
-                    .collect();
-                Broadcast::Reply(self.id, Box::new(values))
-            }
-            Some(_) => Broadcast::Reply(self.id, Box::new(vec![selected.value.clone()])),
+        let Some(ticks) = &mut self.ticks else {
+            cx.broadcast(Broadcast::Reply(self.id, Box::new(selected.value.clone())));
+            return;
         };
-        cx.broadcast(reply);
+
+        ticks.on_confirm(self.picker.selected);
+
+        let values: Vec<T> = ticks
+            .rows
+            .iter()
+            .map(|row| choices[*row].value.clone())
+            .collect();
+        cx.broadcast(Broadcast::Reply(self.id, Box::new(values)));
     }
 
     fn row_cells(&self, row: usize) -> Vec<Line> {
@@ -252,24 +288,17 @@ impl<T: Clone + 'static> Component for PickerDialog<T> {
         }
     }
 
+    fn hint(&self, action: Action) -> Option<&'static str> {
+        let style = self.ticks.as_ref()?.style;
+
+        (action == Action::Confirm && style == TickStyle::Untick).then_some("continue")
+    }
+
     fn on_action(&mut self, action: Action, cx: &mut Context) {
-        let selected = self.picker.selected;
-
         match action {
-            Action::Move(motion) => {
-                self.picker.selected =
-                    self.scroll
-                        .move_selection(selected, self.picker.choices.len(), motion)
-            }
-            Action::ToggleTick if let Some(ticks) = &mut self.ticks => ticks.toggle(selected),
+            Action::Move(motion) => self.move_selection(motion),
+            Action::ToggleTick => self.toggle_selected(),
             Action::Confirm => {
-                if let Some(ticks) = &mut self.ticks
-                    && ticks.is_checklist
-                    && !ticks.is_touched
-                {
-                    ticks.toggle(selected);
-                }
-
                 self.reply(cx);
                 self.is_closed = true;
             }

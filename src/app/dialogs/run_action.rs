@@ -14,6 +14,7 @@ use crate::{
         broadcast::Broadcast, context::Context, message::PendingWrite, pending::Loading,
         state::State,
     },
+    config::Dialect,
     error::Result,
     form::Form,
     json,
@@ -189,7 +190,7 @@ impl RunIntent {
             let record = self.latest_record().unwrap_or(&target.as_shown);
 
             facts.push(("action", name));
-            facts.push(("record", summary(record)));
+            facts.push(("record", summary(record, agent_state.dialect())));
             if let Some(version) = agent_state.dialect().records.version.text(&record.json) {
                 facts.push(("version", version));
             }
@@ -244,10 +245,16 @@ pub fn input_lines(input: &ActionParameters, state: &State) -> Vec<Line> {
     lines
 }
 
-/// The record's first few values, on one line.
-pub fn summary(record: &Record) -> String {
+/// The record's first few values, on one line. Its id and version are shown beside this, and so
+/// are left out.
+pub fn summary(record: &Record, dialect: &Dialect) -> String {
+    let id_path = dialect.records.id.locate(&record.json);
+    let version_path = dialect.records.version.locate(&record.json);
+    let shown_paths: Vec<json::Path> = id_path.into_iter().chain(version_path).collect();
+
     let values: Vec<String> = json::leaves(&record.json)
         .into_iter()
+        .filter(|(path, _)| !shown_paths.contains(path))
         .take(SUMMARY_VALUES)
         .map(|(_, value)| json::plain_text(value))
         .collect();

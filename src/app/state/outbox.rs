@@ -5,7 +5,11 @@ use std::collections::HashSet;
 use crate::{
     app::message::PendingWrite,
     config::Connection,
-    model::{draft::DraftKey, ids::ConnectionId, write::WriteTarget},
+    model::{
+        draft::DraftKey,
+        ids::ConnectionId,
+        write::{StoredWrite, WriteTarget},
+    },
     outbox::{EntryState, OutboxRow},
 };
 
@@ -32,9 +36,20 @@ impl OutboxState {
 
     /// Whether a write from this draft or card, by any console, is in the wanted state.
     pub fn has_write_from(&self, draft_key: &DraftKey, wanted: EntryState) -> bool {
-        let mut entries = self.rows.iter().map(|row| &row.entry);
+        self.writes_from(draft_key, wanted).next().is_some()
+    }
 
-        entries.any(|entry| entry.state == wanted && entry.write.draft.as_ref() == Some(draft_key))
+    /// The listed writes from this draft or card that are in the wanted state.
+    pub fn writes_from(
+        &self,
+        draft_key: &DraftKey,
+        wanted: EntryState,
+    ) -> impl Iterator<Item = &StoredWrite> {
+        self.rows
+            .iter()
+            .filter(move |row| row.entry.state == wanted)
+            .map(|row| &row.entry.write)
+            .filter(move |write| write.draft.as_ref() == Some(draft_key))
     }
 
     pub fn add_waiting(&mut self, connection: ConnectionId, target: &WriteTarget) {

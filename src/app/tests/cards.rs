@@ -1,7 +1,7 @@
 //! Eva's cards for many cases and for a reply, and what all cards have in common.
 
 use super::{
-    chat::{field_text, send_parts, started_turns},
+    chat::{app_with_finished_turn, field_text, send_parts, started_turns},
     hall::{US, request, set_inbox},
     *,
 };
@@ -10,9 +10,10 @@ use crate::{
         Card, CardAgent, CardBody, CaseActions, DraftedReply, ProposedAction, ProposedCase,
         SuggestedAction, Suggestion,
     },
-    clients::chat::TurnEnding,
+    clients::chat::{Chat, TurnEnding},
     model::case::{CaseWrite, ChosenAction},
-    workflows::chat::transcript::Part,
+    store::chats::CardStatus,
+    workflows::chat::{ChatHistory, LoadChatHistory, export, transcript::Part},
 };
 
 /// An app whose mail agent has the cases A, B and C at version 3, with the amounts 1, 2 and 2.
@@ -220,4 +221,70 @@ fn a_question_about_a_thread_holds_only_its_id() {
     app.keys("5a");
 
     assert_eq!(field_text(&mut app), "About thread T of the hall: ");
+}
+
+#[test]
+fn unticking_a_case_moves_to_the_next() {
+    let mut app = app_on_batch_card();
+
+    app.keys("<Enter><Space><Space><Enter><Up><Enter>");
+
+    assert_eq!(written_ids(&mut app), ["C"]);
+}
+
+#[test]
+fn an_unticked_case_is_not_counted_as_a_failure() {
+    let mut app = app_on_batch_card();
+    app.keys("<Enter><Space><Enter><Up><Enter>");
+
+    let writes = app.take_writes();
+    app.finish_write(&writes[0].0, done(), None);
+    app.finish_write(&writes[1].0, conflict(), None);
+
+    app.see("Finished: 1 done. 1 left out, as you chose. 1 not done.");
+}
+
+#[test]
+fn a_card_that_an_earlier_run_applied_in_part_says_to_how_many_cases() {
+    let card = Card::new(for_all_cases(ProposedAction::Resume));
+    let targets = ["case A".to_owned(), "case C".to_owned()];
+    let history = ChatHistory {
+        card_statuses: [(card.id.clone(), CardStatus::Applied)].into(),
+        written_targets: [(card.id.clone(), targets.into())].into(),
+        parts: vec![Part::Card(card)],
+        warning: None,
+    };
+    let mut app = app_with_finished_turn();
+
+    app.keys("<Esc><Ctrl-R>");
+    app.reply::<LoadChatHistory>(Ok(Arc::new(history)));
+
+    app.see("✓ applied to 2 of 3 cases");
+}
+
+#[test]
+fn several_waiting_cards_are_counted() {
+    let mut app = app();
+    let cards = [suggestion(), drafted_reply()].map(|body| Part::Card(Card::new(body)));
+
+    run_turn(&mut app, cards.into());
+
+    app.see("2 cards are waiting");
+}
+
+#[test]
+fn an_export_has_a_card_in_words() {
+    let chat = Chat {
+        id: "1".into(),
+        title: "Queue".into(),
+    };
+    let history = ChatHistory {
+        parts: vec![Part::Card(Card::new(for_all_cases(ProposedAction::Resume)))],
+        ..ChatHistory::default()
+    };
+
+    let markdown = export::markdown(&chat, &history, card_lines::plain_text);
+
+    let expected = "> Card\n\n    Resume 3 cases on mail\n    it is back\n    A, B, C";
+    assert!(markdown.contains(expected), "{markdown}");
 }

@@ -27,7 +27,7 @@ fn app_with_running_turn() -> (TestApp, RequestId) {
 }
 
 /// An app on the Eva tab in which the message "go" has been answered.
-fn app_with_finished_turn() -> TestApp {
+pub(super) fn app_with_finished_turn() -> TestApp {
     let (mut app, turn) = app_with_running_turn();
 
     let chat_created = TranscriptUpdate::ChatId("1".into());

@@ -479,3 +479,13 @@ fn the_list_of_assistants_stays_open_while_there_is_no_form_to_return_to() {
 
     app.see("choose an assistant");
 }
+
+#[test]
+fn a_wide_screen_describes_the_fields_that_are_not_selected_too() {
+    let mut app = app_on_settings();
+    app.size = (200, 50);
+
+    app.keys("G");
+
+    app.see("Seconds between two looks at the mailbox.");
+}

@@ -146,6 +146,13 @@ fn an_agent_whose_schema_refuses_the_value_is_skipped_and_named() {
 }
 
 #[test]
+fn the_title_counts_only_the_agents_that_get_the_change() {
+    let mut app = app_on_prompt_for_both(Err(Error::failed("no route")));
+
+    app.see("Change the settings of 1 of 2 agents");
+}
+
+#[test]
 fn each_agent_has_its_own_result() {
     let mut app = app_on_prompt_for_both(billing_with(&json!({})));
     app.keys("faster<Enter>");

@@ -447,3 +447,12 @@ fn an_export_of_an_unfiltered_list_has_no_warning() {
 
     app.see_nothing_of("This export ignores");
 }
+
+#[test]
+fn a_row_of_a_batch_names_the_id_and_the_version_once() {
+    let mut app = app();
+
+    open_batch(&mut app, record("s-1", 1, "new"), record("s-2", 1, "new"));
+
+    app.see("s-1 · version 1  new ");
+}

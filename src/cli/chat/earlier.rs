@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::printer;
 use crate::{
+    app::card_lines,
     cli::{
         ask::{self, DefaultAnswer},
         output::{self, Output},
@@ -100,7 +101,8 @@ pub async fn show(chats: &ChatService<'_>, id: &str, output: &mut Output) -> Res
             output.record(&record.to_string())?;
         }
     } else {
-        output.bytes(export::markdown(&chat, &history).as_bytes())?;
+        let markdown = export::markdown(&chat, &history, card_lines::plain_text);
+        output.bytes(markdown.as_bytes())?;
     }
     output.flush()?;
 

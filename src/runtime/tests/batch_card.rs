@@ -18,6 +18,10 @@ async fn a_card_outlasts_a_restart_is_applied_once_and_eva_hears_what_was_left_o
     })
     .await;
 
+    let partly_applied = || {
+        let written = env.mail.writes().len();
+        format!("✓ applied to {written} of {} cases", written + 1)
+    };
     drive(&services(), SIZE, async |screen| {
         screen.see("Cases 17").await;
         screen.keys("6");
@@ -26,9 +30,9 @@ async fn a_card_outlasts_a_restart_is_applied_once_and_eva_hears_what_was_left_o
         // The first case is unticked.
         screen.keys("<Esc>");
         screen.keys("<Enter><Space><Enter><Up><Enter>");
-        screen.see("Finished").await;
+        screen.see("done. 1 left out, as you chose.").await;
         screen.keys("<Esc>");
-        screen.see("✓ applied").await;
+        screen.see(&partly_applied()).await;
 
         screen.keys("a");
         screen.see("This card has been applied").await;

@@ -195,7 +195,7 @@ async fn a_tool_is_allowed_for_the_run_after_a_confirmation_and_can_be_revoked()
     drive_with_kernel(&env, async |screen, kernel| {
         kernel.ask_for_approvals(1, screen).await;
 
-        screen.keys("<Esc>At");
+        screen.keys("<Esc>A*");
         screen.see("Every call of sh will go ahead").await;
         screen.keys("<Enter>");
         screen.see("Allowed until you quit: sh").await;

@@ -1,12 +1,19 @@
-//! What the model is told about a card for many cases: what became of each case.
+//! What became of each case of a card for many cases, for the model and for the operator.
 //!
 //! The outbox is the source, so the account is right after a crash, and whichever console wrote.
 
+use std::collections::{HashMap, HashSet};
+
 use indexmap::IndexMap;
 
+use super::transcript::Part;
 use crate::{
-    cards::CaseActions, model::write::WriteTarget, outbox::EntryState,
-    store::card_writes::CardWrite, text,
+    cards::{CardBody, CaseActions},
+    error::Result,
+    model::write::WriteTarget,
+    outbox::EntryState,
+    store::{Store, card_writes::CardWrite},
+    text,
 };
 
 const NOT_WRITTEN: &str = "Left out, because the operator unticked them or stopped the batch, or \
@@ -45,6 +52,29 @@ pub fn describe(card: &CaseActions, writes: &[CardWrite]) -> String {
         .collect();
 
     text::safe(&sentences.join(" ")).into_owned()
+}
+
+/// The targets of each batch card's done writes, by the card's id.
+pub async fn written_targets(
+    parts: &[Part],
+    store: &Store,
+) -> Result<HashMap<String, HashSet<String>>> {
+    let mut targets_by_card = HashMap::new();
+
+    for card in parts.iter().filter_map(Part::as_card) {
+        if !matches!(card.body, CardBody::CaseActions(_)) {
+            continue;
+        }
+
+        let writes = store.card_writes(card.id.clone()).await?;
+        let targets = writes
+            .into_iter()
+            .filter(|write| write.state == EntryState::Done)
+            .map(|write| write.target);
+        targets_by_card.insert(card.id.clone(), targets.collect());
+    }
+
+    Ok(targets_by_card)
 }
 
 fn outcome_words(state: EntryState) -> &'static str {

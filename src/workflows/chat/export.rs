@@ -11,16 +11,22 @@ use crate::{
 };
 
 const FENCE: &str = "```";
+const CODE_INDENT: &str = "    ";
+
+/// Puts a card into the words that the screen has for it.
+pub type CardText = fn(&Card) -> String;
 
 /// The document holds no control characters other than tabs and newlines.
-pub fn markdown(chat: &Chat, history: &ChatHistory) -> String {
+pub fn markdown(chat: &Chat, history: &ChatHistory, card_text: CardText) -> String {
     let heading = format!("# Chat {} {}", chat.id, chat.title);
     let mut blocks = vec![heading.replace('\n', " ").trim_end().to_owned()];
 
     if let Some(warning) = &history.warning {
         blocks.push(format!("> {}", warning.message));
     }
-    blocks.extend(history.parts.iter().filter_map(|part| block(part, history)));
+    for part in &history.parts {
+        blocks.extend(block(part, history, card_text));
+    }
 
     let document = blocks.join("\n\n");
     document
@@ -37,13 +43,13 @@ pub fn safe_line(line: &str) -> String {
     segments.join("\t")
 }
 
-fn block(part: &Part, history: &ChatHistory) -> Option<String> {
+fn block(part: &Part, history: &ChatHistory, card_text: CardText) -> Option<String> {
     let block = match part {
         Part::Asked { text, .. } => format!("## You\n\n{}\n\n## Eva", with_closed_fence(text)),
         Part::Text(text) if text.trim().is_empty() => return None,
         Part::Text(text) => with_closed_fence(text),
         Part::Call { call, answer } => call_block(call, answer.as_ref()),
-        Part::Card(card) => card_block(card, history),
+        Part::Card(card) => card_block(card, history, card_text),
         Part::ReplacesPrevious => "> This turn replaces the one before.".to_owned(),
         Part::Usage(usage) => format!("> {usage}"),
         Part::Thinking(_) | Part::Ended(TurnEnding::Done) => return None,
@@ -78,12 +84,16 @@ fn call_block(call: &ToolCall, answer: Option<&ToolAnswer>) -> String {
     format!("> Tool call{outcome}: `` {} {arguments} ``", call.name)
 }
 
-fn card_block(card: &Card, history: &ChatHistory) -> String {
+/// The card is indented as code. That keeps its columns, and no text in it can end the block.
+fn card_block(card: &Card, history: &ChatHistory, card_text: CardText) -> String {
     let status = match history.card_statuses.get(&card.id) {
         Some(status) => format!(" ({})", status.name()),
         None => String::new(),
     };
-    let json = serde_json::to_string_pretty(&card.body).unwrap_or_default();
+    let lines: Vec<String> = card_text(card)
+        .lines()
+        .map(|line| format!("{CODE_INDENT}{}", line.trim_end()))
+        .collect();
 
-    format!("> Card{status}\n\n{FENCE}json\n{json}\n{FENCE}")
+    format!("> Card{status}\n\n{}", lines.join("\n"))
 }

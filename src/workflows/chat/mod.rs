@@ -16,7 +16,7 @@ pub mod transcript;
 mod turn;
 mod upkeep;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub use self::{
     host::{StopSignal, Toolbox},
@@ -26,7 +26,7 @@ pub use self::{
         LoadChatHistory, RenameChat, SearchChats,
     },
     turn::{TurnRequest, title_of},
-    upkeep::{Deletion, deletion_scope},
+    upkeep::{Deletion, deletion_scope, still_answering_error},
 };
 use self::{record::StoredTurn, transcript::Part};
 use crate::{
@@ -59,6 +59,8 @@ pub struct ChatHistory {
     pub parts: Vec<Part>,
     /// What the operator did with each card, by the card's id.
     pub card_statuses: HashMap<String, CardStatus>,
+    /// The targets of each batch card's done writes, by the card's id.
+    pub written_targets: HashMap<String, HashSet<String>>,
     /// Why these parts may differ from the kernel's, or why the id may now name another chat.
     pub warning: Option<Error>,
 }
@@ -112,8 +114,12 @@ impl ChatService<'_> {
             Err(error) => warning = Some(error.context("Only the stored turns are shown")),
         }
 
+        let parts = turns.concat();
+        let written_targets = card_results::written_targets(&parts, store).await?;
+
         Ok(ChatHistory {
-            parts: turns.concat(),
+            parts,
+            written_targets,
             card_statuses,
             warning,
         })

@@ -103,6 +103,7 @@ impl Query for DeleteChat {
 #[derive(Debug)]
 pub struct ExportChat {
     pub chat: Chat,
+    pub card_text: export::CardText,
 }
 
 impl Query for ExportChat {
@@ -114,7 +115,7 @@ impl Query for ExportChat {
         let file = Arc::new(Download {
             name: files::local_name(&format!("chat-{}.md", self.chat.id)),
             media_type: "text/markdown".to_owned(),
-            bytes: export::markdown(&self.chat, &history).into_bytes(),
+            bytes: export::markdown(&self.chat, &history, self.card_text).into_bytes(),
         });
         SaveDownload { file }.run(services, progress).await
     }

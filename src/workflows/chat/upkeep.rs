@@ -29,6 +29,12 @@ pub fn deletion_scope(eva: &EvaConfig) -> &'static str {
     }
 }
 
+/// Why a chat cannot be deleted during a turn.
+pub fn still_answering_error() -> Error {
+    Error::failed("Eva is still answering in this chat")
+        .with_hint("Stop the turn, or wait for its end")
+}
+
 impl ChatService<'_> {
     /// Returns the name as it was stored.
     pub async fn rename(&self, chat_id: &str, typed_name: &str) -> Result<String> {
@@ -51,8 +57,7 @@ impl ChatService<'_> {
     pub async fn delete(&self, chat_id: &str) -> Result<Deletion> {
         let lock = lock_name(chat_id);
         if self.outbox.is_target_locked(self.connection(), &lock) {
-            return Err(Error::failed("Eva is still answering in this chat")
-                .with_hint("Stop the turn, or wait for its end"));
+            return Err(still_answering_error());
         }
         let _guard = self.outbox.lock_target(self.connection(), &lock).await?;
 

@@ -37,6 +37,8 @@ pub struct FormEditor {
     new_entry: Option<Path>,
     /// The top-level fields can be changed, but none can be added or removed.
     has_fixed_top_level: bool,
+    /// The fields are criteria: long labels, each with a tick that says whether it is met.
+    pub is_checklist: bool,
 }
 
 /// What the operator is doing in the form.

@@ -89,6 +89,15 @@ pub fn value(row: &Row, form: &Form, width: usize) -> Line {
     line
 }
 
+/// The value of a checklist's criterion.
+pub fn verdict(row: &Row, form: &Form) -> Line {
+    if row.path.get(form.current()) == Some(&Value::Bool(true)) {
+        Line::new(Role::Good, "[x] met")
+    } else {
+        Line::plain("[ ] not met")
+    }
+}
+
 /// A row's value as the operator sees it, before it is cut to fit.
 struct ShownValue {
     role: Role,

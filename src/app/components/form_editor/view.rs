@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use super::{FormEditor, Mode, help::FieldHelp, row_cells};
 use crate::{
-    form::{Form, Row},
+    form::{Form, Row, Widget},
     text,
     widgets::{
         Canvas, Line, Role, TextField, saturating_u16, split_bottom, split_left,
@@ -21,6 +21,10 @@ const LABEL_PADDING: usize = 4;
 /// What stands to the left of a value besides its label: the selection's pointer, the row's mark,
 /// and the gaps between the columns.
 const GUTTER_WIDTH: usize = 7;
+/// What a checklist's labels leave to its values.
+const CHECKLIST_VALUE_WIDTH: usize = 18;
+/// Where a field's description starts, counted from the start of its value.
+const DESCRIPTION_COLUMN: usize = 48;
 
 impl FormEditor {
     pub fn draw(&self, canvas: &mut Canvas, area: Rect, form: &Form) {
@@ -64,7 +68,7 @@ impl FormEditor {
 
         // The top level is the document's own row if it has one, and otherwise its fields.
         let top_depth = if rows[0].path.0.is_empty() { 0 } else { 1 };
-        let label_width = label_width(rows, top_depth, area);
+        let label_width = label_width(rows, top_depth).min(self.max_label_width(area));
         let value_width = usize::from(area.width).saturating_sub(label_width + GUTTER_WIDTH);
 
         let mark_column = Column::fixed("", 1);
@@ -88,7 +92,7 @@ impl FormEditor {
             };
 
             let label = row_cells::label(row, top_depth);
-            vec![mark, label, row_cells::value(row, form, value_width)]
+            vec![mark, label, self.value_cell(row, form, value_width)]
         });
 
         let row_area = selected_area.unwrap_or(area);
@@ -96,16 +100,45 @@ impl FormEditor {
 
         value_area
     }
+
+    fn max_label_width(&self, area: Rect) -> usize {
+        let width = usize::from(area.width);
+
+        if self.is_checklist {
+            width.saturating_sub(GUTTER_WIDTH + CHECKLIST_VALUE_WIDTH)
+        } else {
+            width * 2 / 5
+        }
+    }
+
+    /// The row's value. On a wide screen, the field's description follows a short value.
+    fn value_cell(&self, row: &Row, form: &Form, width: usize) -> Line {
+        if self.is_checklist && row.widget == Widget::Boolean {
+            return row_cells::verdict(row, form);
+        }
+
+        let value = row_cells::value(row, form, width);
+        let has_room = width >= 2 * DESCRIPTION_COLUMN && value.width() < DESCRIPTION_COLUMN;
+        if !has_room || row.description.is_empty() {
+            return value;
+        }
+
+        let gap = " ".repeat(DESCRIPTION_COLUMN - value.width());
+        let first_line = row.description.lines().next().unwrap_or_default();
+        let description = text::clip(first_line, width - DESCRIPTION_COLUMN);
+
+        value.and(Role::Muted, format!("{gap}{description}"))
+    }
 }
 
-/// Wide enough for the longest label, but no more than two fifths of the area.
-fn label_width(rows: &[Row], top_depth: usize, area: Rect) -> usize {
+/// Wide enough for the longest label.
+fn label_width(rows: &[Row], top_depth: usize) -> usize {
     let longest = rows
         .iter()
         .map(|row| text::width(&row_cells::label_text(row, top_depth)))
         .fold(MIN_LABEL_WIDTH, usize::max);
 
-    (longest + LABEL_PADDING).min(usize::from(area.width) * 2 / 5)
+    longest + LABEL_PADDING
 }
 
 /// Draws a text field over the selected value, with a note under it. The field grows downwards

@@ -26,6 +26,7 @@ use self::{
 pub use self::{
     claims::is_stopped_by_claim,
     intent::{PromptInput, SecondStep, SubmitDecision, WriteIntent},
+    view::room_in_batch_row,
 };
 use crate::{
     app::{
@@ -285,6 +286,7 @@ impl Component for WritePrompt {
         match (action, &self.phase) {
             (Action::Confirm, Phase::Unknown { .. }) => Some("retry with the same key"),
             (Action::Confirm, Phase::BatchFinished) => Some("close"),
+            (Action::Back, Phase::BatchFinished) => Some(""),
             (Action::Back, Phase::Sending(queue)) if queue.total > 1 => Some("stop"),
             (Action::SecondStep, _) => self.intent.second_step().map(|step| step.label),
             _ => None,

@@ -13,6 +13,10 @@ use crate::{
 };
 
 const WIDTH: u16 = 96;
+/// A batch has a row for each target, which ends in the target's title.
+const BATCH_WIDTH: u16 = 132;
+/// A title gets this much even if that wraps its row.
+const MIN_TITLE_WIDTH: usize = 24;
 const MOST_REASON_ROWS: usize = 4;
 const FEWEST_TEXT_ROWS: usize = 3;
 const MOST_TEXT_ROWS: usize = 12;
@@ -23,21 +27,23 @@ pub(super) struct DescriptionLayout {
     rows: Rc<[Line]>,
 }
 
+/// The columns that are left in a batch's row after its start.
+pub fn room_in_batch_row(start: &Line, state: &State) -> usize {
+    let screen = Rect::new(0, 0, state.screen_width, 1);
+    let width = usize::from(dialog_width(screen, BATCH_WIDTH));
+
+    width.saturating_sub(start.width()).max(MIN_TITLE_WIDTH)
+}
+
 impl WritePrompt {
     pub(super) fn draw_prompt(&self, canvas: &mut Canvas, area: Rect, state: &State) {
-        let width = dialog_width(area, if self.is_docked { u16::MAX } else { WIDTH });
+        let width = dialog_width(area, self.wanted_width(state));
         let description = self.description_rows(width, state);
-        let mut status = self.status_lines(state);
-        if self.is_editing()
-            && let Some(offer) = self.second_step_line(state)
-        {
-            status.insert(0, offer);
-        }
-        let status = wrap(&status, width);
-        let label = self.field_label();
-        let mut field_rows =
-            self.field_rows(width.saturating_sub(saturating_u16(label.width())), area);
+        let status = self.status_rows(width, state);
 
+        let label = self.field_label();
+        let field_width = width.saturating_sub(saturating_u16(label.width()));
+        let mut field_rows = self.field_rows(field_width, area);
         let extra_rows = self.extra_inputs.row_count();
 
         let height = if self.is_docked {
@@ -70,6 +76,27 @@ impl WritePrompt {
             let (_, text_area) = split_left(field_area, label.width());
             canvas.line(text_area, 0, &Line::muted(&self.offered_reason));
         }
+    }
+
+    fn wanted_width(&self, state: &State) -> u16 {
+        if self.is_docked {
+            u16::MAX
+        } else if self.is_batch(state) {
+            BATCH_WIDTH
+        } else {
+            WIDTH
+        }
+    }
+
+    /// The rows below the field: the offer of a second step, and the status.
+    fn status_rows(&self, width: u16, state: &State) -> Vec<Line> {
+        let mut lines = Vec::new();
+        if self.is_editing() {
+            lines.extend(self.second_step_line(state));
+        }
+        lines.extend(self.status_lines(state));
+
+        wrap(&lines, width)
     }
 
     fn is_offering_reason(&self) -> bool {

@@ -19,10 +19,8 @@ use crate::{
     cards::{Card, CardBody, Question, SuggestedAction, Suggestion},
     error::{Error, Result},
     model::{case::ActionKind, draft::DraftKey},
-    outbox::EntryState,
     store::chats::CardStatus,
     widgets::Line,
-    workflows::chat::transcript::Part,
 };
 
 /// A question card whose options the operator has been shown in a picker.
@@ -210,23 +208,9 @@ impl ChatPane {
         self.is_composer_focused = true;
     }
 
-    /// Marks the cards whose writes are done or unsettled. The outbox is the source, because a
-    /// card's write may be retried or discarded there, or by another console.
     pub(super) fn update_cards_from_outbox(&mut self, state: &State) {
         for conversation in &mut self.conversations {
-            conversation.unsettled_cards.clear();
-
-            for card in conversation.parts.iter().filter_map(Part::as_card) {
-                let draft_key = DraftKey::card(&card.id);
-
-                if state.outbox.has_write_from(&draft_key, EntryState::Done) {
-                    let statuses = &mut conversation.card_statuses;
-                    statuses.insert(card.id.clone(), CardStatus::Applied);
-                }
-                if state.outbox.has_write_from(&draft_key, EntryState::Unknown) {
-                    conversation.unsettled_cards.insert(card.id.clone());
-                }
-            }
+            conversation.update_cards_from_outbox(state);
         }
     }
 }
@@ -274,26 +258,15 @@ fn open_suggestion(suggestion: &Suggestion, cx: &mut Context) -> Result<()> {
     cx.broadcast(Broadcast::TabShown(tab));
 
     let id = suggestion.subject.clone();
-    let reason = suggestion.why.clone();
+    let act_on_case = |action| Broadcast::ActOnCase {
+        agent,
+        id: id.clone(),
+        action,
+        reason: suggestion.why.clone(),
+    };
     match suggestion.action {
-        SuggestedAction::ResolveCase => {
-            let action = ActionKind::Resolve;
-            cx.broadcast(Broadcast::ActOnCase {
-                agent,
-                id,
-                action,
-                reason,
-            });
-        }
-        SuggestedAction::ResumeCase => {
-            let action = ActionKind::Resume;
-            cx.broadcast(Broadcast::ActOnCase {
-                agent,
-                id,
-                action,
-                reason,
-            });
-        }
+        SuggestedAction::ResolveCase => cx.broadcast(act_on_case(ActionKind::Resolve)),
+        SuggestedAction::ResumeCase => cx.broadcast(act_on_case(ActionKind::Resume)),
         SuggestedAction::OpenCase => cx.broadcast(Broadcast::ShowCase { agent, id }),
         SuggestedAction::OpenSettings | SuggestedAction::OpenEvents => {}
     }

@@ -25,9 +25,8 @@ use crate::{
     workflows::chat::{ChatListing, ListChats, ListedChat, SearchChats},
 };
 
-const WIDTH: u16 = 110;
+const WIDTH: u16 = 140;
 const MIN_HEIGHT: usize = 8;
-const MAX_HEIGHT: usize = 20;
 /// Room for the filter, and for a note about a list that is loading or incomplete.
 const SPARE_ROWS: usize = 5;
 const MAX_ID_WIDTH: usize = 14;
@@ -284,7 +283,7 @@ impl Component for ChatList {
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         let chats = self.matching_chats();
 
-        let height = (chats.len() + SPARE_ROWS).clamp(MIN_HEIGHT, MAX_HEIGHT);
+        let height = (chats.len() + SPARE_ROWS).max(MIN_HEIGHT);
         let inner = canvas.dialog(area, "Chats", dialog_width(area, WIDTH), height);
         let above_filter = self.filter.draw(canvas, inner, state.keymap);
         let table_area = canvas.paragraph(above_filter, &self.notes(chats.len()));

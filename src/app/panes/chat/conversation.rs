@@ -18,6 +18,7 @@ use crate::{
     clients::chat::{Chat, Effort, TurnEnding},
     error::{Error, Result},
     model::draft::DraftKey,
+    outbox::EntryState,
     store::chats::CardStatus,
     workflows::chat::{
         ChatHistory, LoadChatHistory, TurnRequest, title_of,
@@ -32,6 +33,9 @@ pub struct Conversation {
     pub parts: Vec<Part>,
     /// What the operator did with each card, by the card's id.
     pub card_statuses: HashMap<String, CardStatus>,
+    /// The targets of each card's done writes, by the card's id. The outbox lists only its newest
+    /// writes, so targets are added here and never removed.
+    written_targets: HashMap<String, HashSet<String>>,
     /// The ids of the cards whose write may or may not have landed.
     pub unsettled_cards: HashSet<String>,
     pub running_turn: Option<RunningTurn>,
@@ -91,6 +95,7 @@ impl Conversation {
         Self {
             parts: Vec::new(),
             card_statuses: HashMap::new(),
+            written_targets: HashMap::new(),
             unsettled_cards: HashSet::new(),
             running_turn: None,
             history: Loading::default(),
@@ -139,6 +144,10 @@ impl Conversation {
             self.select_match();
         }
         self.card_statuses.extend(history.card_statuses.clone());
+        for (card_id, targets) in &history.written_targets {
+            let known_targets = self.written_targets.entry(card_id.clone()).or_default();
+            known_targets.extend(targets.iter().cloned());
+        }
         self.error = history.warning.clone();
     }
 }
@@ -316,6 +325,32 @@ impl Conversation {
 
     pub fn card_status(&self, card: &Card) -> Option<CardStatus> {
         self.card_statuses.get(&card.id).copied()
+    }
+
+    /// How many cases the card has been applied to.
+    pub fn written_count(&self, card: &Card) -> usize {
+        self.written_targets.get(&card.id).map_or(0, HashSet::len)
+    }
+
+    /// Marks the cards whose writes are done or unsettled. The outbox is the source, because a
+    /// card's write may be retried or discarded there, or by another console.
+    pub fn update_cards_from_outbox(&mut self, state: &State) {
+        self.unsettled_cards.clear();
+
+        for card in self.parts.iter().filter_map(Part::as_card) {
+            let draft_key = DraftKey::card(&card.id);
+
+            for write in state.outbox.writes_from(&draft_key, EntryState::Done) {
+                let targets = self.written_targets.entry(card.id.clone()).or_default();
+                targets.insert(write.target.to_string());
+
+                self.card_statuses
+                    .insert(card.id.clone(), CardStatus::Applied);
+            }
+            if state.outbox.has_write_from(&draft_key, EntryState::Unknown) {
+                self.unsettled_cards.insert(card.id.clone());
+            }
+        }
     }
 
     pub fn has_applied_card(&self) -> bool {

@@ -38,6 +38,8 @@ struct Appearance {
     /// The part is a card that waits for the operator, or a tool call that waits for its answer.
     is_waiting: bool,
     card_status: Option<CardStatus>,
+    /// How many cases the card has been applied to.
+    written_count: usize,
     /// The part is a card whose write may or may not have landed.
     is_unsettled: bool,
     follows_foldable_part: bool,
@@ -55,6 +57,7 @@ impl Appearance {
             is_incremental: is_streaming || text_length(&parts[index]) > MAX_RELAYOUT_BYTES,
             is_waiting: conversation.is_waiting_card(index) || is_running_call(conversation, index),
             card_status: card.and_then(|card| conversation.card_status(card)),
+            written_count: card.map_or(0, |card| conversation.written_count(card)),
             is_unsettled: card.is_some_and(|card| conversation.unsettled_cards.contains(&card.id)),
             follows_foldable_part: parts[..index].last().is_some_and(is_foldable),
         }
@@ -323,7 +326,7 @@ fn card_footer(card: &Card, appearance: Appearance) -> Line {
 
     match appearance.card_status {
         Some(CardStatus::Applied) if is_for_file => Line::new(Role::Good, "✓ applied"),
-        Some(CardStatus::Applied) => Line::new(Role::Good, "✓ applied")
+        Some(CardStatus::Applied) => Line::new(Role::Good, applied_text(card, appearance))
             .and(Role::Muted, " · the outbox has what was written"),
         _ if appearance.is_unsettled => {
             Line::new(Role::Warning, "its write may have landed: see the outbox")
@@ -332,6 +335,18 @@ fn card_footer(card: &Card, appearance: Appearance) -> Line {
         None if is_change => Line::new(Role::Warning, "waiting for you, and not applied"),
         None if appearance.is_waiting => Line::new(Role::Warning, "waiting for you"),
         None => Line::default(),
+    }
+}
+
+/// Says so if a card for many cases has reached only some of them.
+fn applied_text(card: &Card, appearance: Appearance) -> String {
+    let written = appearance.written_count;
+
+    match &card.body {
+        CardBody::CaseActions(actions) if (1..actions.cases.len()).contains(&written) => {
+            format!("✓ applied to {written} of {} cases", actions.cases.len())
+        }
+        _ => "✓ applied".to_owned(),
     }
 }
 

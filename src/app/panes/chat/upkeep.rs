@@ -4,6 +4,7 @@ use super::ChatPane;
 use crate::{
     app::{
         broadcast::Broadcast,
+        card_lines,
         context::Context,
         dialogs::{line_dialog::LineDialog, picker::Picker, viewer::Viewer},
         keys::Action,
@@ -12,7 +13,9 @@ use crate::{
     },
     clients::chat::Chat,
     widgets::{Line, Role},
-    workflows::chat::{DeleteChat, Deletion, ExportChat, RenameChat, deletion_scope},
+    workflows::chat::{
+        DeleteChat, Deletion, ExportChat, RenameChat, deletion_scope, still_answering_error,
+    },
 };
 
 /// The questions that are open, and the changes that are being stored.
@@ -47,11 +50,23 @@ impl ChatPane {
             }
             Action::Export => {
                 let title = format!("Export of chat {}", chat.id);
-                Viewer::open_saved(title, ExportChat { chat }, cx);
+                let export = ExportChat {
+                    chat,
+                    card_text: card_lines::plain_text,
+                };
+                Viewer::open_saved(title, export, cx);
+            }
+            Action::DeleteChat if self.is_answering_in(&chat) => {
+                cx.error(&still_answering_error().context("Not deleted"));
             }
             Action::DeleteChat => self.upkeep.confirmation = confirm_deletion(chat, cx),
             _ => {}
         }
+    }
+
+    fn is_answering_in(&self, chat: &Chat) -> bool {
+        self.index_of_chat(Some(&chat.id))
+            .is_some_and(|index| self.conversations[index].is_answering())
     }
 
     pub(super) fn resolve_upkeep(&mut self, reply: &Broadcast, cx: &mut Context) {

@@ -83,7 +83,7 @@ impl ChatPane {
 
         let mut inner = canvas.panel(area, &Line::new(Role::Title, title), is_focused);
         if self.preview.is_none() {
-            inner = canvas.paragraph(inner, &[shared_data_line(state)]);
+            inner = canvas.paragraph(inner, &[shared_data_line(inner.width, state)]);
         }
 
         let search_rows = usize::from(conversation.search.is_in_use());
@@ -156,10 +156,9 @@ impl ChatPane {
 
         if let Some(line) = self.turn_progress_line() {
             lines.push(line);
-        } else if self.is_composer_focused && conversation.waiting_cards().next().is_some() {
-            let key = state.keymap.leave_key();
-            let text = format!("A card is waiting: {key} selects it.");
-            lines.push(Line::new(Role::Warning, text));
+        } else if self.is_composer_focused {
+            let count = conversation.waiting_cards().count();
+            lines.extend(waiting_cards_line(count, state));
         }
 
         let queued = conversation.composer.queued();
@@ -193,6 +192,17 @@ impl ChatPane {
     }
 }
 
+fn waiting_cards_line(count: usize, state: &State) -> Option<Line> {
+    let key = state.keymap.leave_key();
+    let text = match count {
+        0 => return None,
+        1 => format!("A card is waiting: {key} selects it."),
+        _ => format!("{count} cards are waiting: {key} selects the newest."),
+    };
+
+    Some(Line::new(Role::Warning, text))
+}
+
 fn queued_line(message: &str, state: &State) -> Line {
     let key = state
         .keymap
@@ -204,33 +214,45 @@ fn queued_line(message: &str, state: &State) -> Line {
         .and(Role::Muted, format!(" · {key} takes it back"))
 }
 
-/// Says whose data the model may read.
-fn shared_data_line(state: &State) -> Line {
+/// Says whose data the model may read. Agents whose names would not fit one row are counted.
+fn shared_data_line(width: u16, state: &State) -> Line {
     let Some(eva) = &state.config.eva else {
         return Line::default();
     };
 
     let reader = current_model(state).unwrap_or("Eva");
-    let mut shared: Vec<&str> = state
+    if !eva.offers_tools {
+        return Line::muted(format!(
+            "{reader} has no tools, because [eva] has tools = false."
+        ));
+    }
+
+    let names: Vec<&str> = state
         .agents
         .iter()
         .map(|agent| agent.name())
         .filter(|name| state.is_shared_with_eva(name))
         .collect();
-    if eva.shares_hall && state.config.hall.is_some() {
-        shared.push("the hall");
+    let shares_hall = eva.shares_hall && state.config.hall.is_some();
+    let sentence = |agents: &str| {
+        let owners = match (agents, shares_hall) {
+            ("", true) => "the hall".to_owned(),
+            (_, true) => format!("{agents} and the hall"),
+            (_, false) => agents.to_owned(),
+        };
+        Line::muted(format!("{reader} may read the data of {owners}."))
+    };
+
+    if names.is_empty() && !shares_hall {
+        return Line::muted(format!(
+            "{reader} may not read any agent's data. Set share_agent_data to allow it."
+        ));
     }
 
-    if !eva.offers_tools {
-        Line::muted(format!(
-            "{reader} has no tools, because [eva] has tools = false."
-        ))
-    } else if shared.is_empty() {
-        Line::muted(format!(
-            "{reader} may not read any agent's data. Set share_agent_data to allow it."
-        ))
+    let with_names = sentence(&names.join(", "));
+    if with_names.width() <= usize::from(width) || names.len() < 2 {
+        with_names
     } else {
-        let names = shared.join(", ");
-        Line::muted(format!("{reader} may read the data of {names}."))
+        sentence(&text::count(names.len(), "agent"))
     }
 }

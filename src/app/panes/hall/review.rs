@@ -50,7 +50,7 @@ pub fn open_checklist(target: ThreadTarget, cx: &mut Context) {
     let key = target.draft_key("review", &cx.state);
     clear_outdated_ticks(&mut cx.state.drafts, &key, &submission_id, &criteria);
 
-    FormDialog::open(title, intro, form, key.clone(), cx, move |form, cx| {
+    let dialog = FormDialog::new(title, intro, form, key.clone(), cx, move |form, cx| {
         let values = form.current();
         update_feedback(
             &mut cx.state.drafts,
@@ -67,6 +67,7 @@ pub fn open_checklist(target: ThreadTarget, cx: &mut Context) {
         cx.open(prompt);
         Ok(())
     });
+    cx.open(dialog.for_checklist());
 }
 
 fn introduction(submission: &Submission, keymap: Keymap) -> Vec<Line> {
@@ -98,8 +99,9 @@ fn checklist_form(criteria: &[String]) -> Form {
 
     fields[DECISION_FIELD] = json!({
         "title": "Decision",
+        "description": "By the ticks: accept if all criteria are met, or else ask for a revision.",
         "oneOf": [
-            {"const": BY_THE_TICKS, "title": "Accept if all are met, or else ask for a revision"},
+            {"const": BY_THE_TICKS, "title": "By the ticks"},
             {"const": ACCEPT, "title": "Accept"},
             {"const": REVISE, "title": "Ask for a revision"},
         ],

@@ -131,7 +131,7 @@ impl HallPane {
             .list
             .table(&columns, self.rows.len(), self.selected_row);
         table.draw(canvas, table_area, |row| {
-            self.row_cells(&self.rows[row], account_id, state)
+            self.row_cells(&self.rows[row], account_id, inner.width.into(), state)
         });
     }
 
@@ -230,7 +230,13 @@ fn list_notes(state: &State) -> Vec<Line> {
 
 // The cells of a row.
 impl HallPane {
-    fn row_cells(&self, item: &InboxThread, account_id: &str, state: &State) -> Vec<Line> {
+    fn row_cells(
+        &self,
+        item: &InboxThread,
+        account_id: &str,
+        list_width: usize,
+        state: &State,
+    ) -> Vec<Line> {
         let row = Row::of(item, account_id, state);
         let move_style = if item.is_our_move(account_id) && !item.is_done {
             Role::Warning
@@ -238,7 +244,7 @@ impl HallPane {
             Role::Muted
         };
 
-        let subject = row.subject_line();
+        let subject = row.subject_line(list_width);
         let matches = self.list.filter.query.highlights(&subject.text());
 
         vec![

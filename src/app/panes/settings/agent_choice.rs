@@ -28,7 +28,7 @@ use crate::{
     workflows::settings::{PreparedChange, SharedEdits},
 };
 
-const DIALOG_WIDTH: u16 = 110;
+const DIALOG_WIDTH: u16 = 132;
 const MAX_NAME_WIDTH: usize = 24;
 const TICK_WIDTH: usize = 3;
 
@@ -123,7 +123,7 @@ impl AgentChoice {
             return;
         }
 
-        let save = SaveOnMany::new(members, &self.field_names());
+        let save = SaveOnMany::new(members, &self.field_names(), &cx.state);
         cx.open(WritePrompt::new(save, &cx.state));
         self.is_closed = true;
     }

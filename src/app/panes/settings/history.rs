@@ -22,9 +22,7 @@ use crate::{
     form::Schema,
     model::{ids::AgentId, list::Pager, settings::LoadedSettings},
     outbox,
-    widgets::{
-        Canvas, Line, Motion, Role, dialog_width, document, split_bottom, split_top, table::Column,
-    },
+    widgets::{Canvas, Line, Motion, Role, dialog_width, document, split_top, table::Column},
     workflows::settings::{
         FieldChange, HistoryPage, HistoryRow, LoadSettingsHistory, PlanRevert, Timeline,
         history_pager,
@@ -34,12 +32,12 @@ use crate::{
 /// The next page is read when the selection comes within this many rows of the end.
 const READ_AHEAD: usize = 20;
 
-const DIALOG_WIDTH: u16 = 140;
-const DIALOG_ROWS: usize = 34;
+const DIALOG_WIDTH: u16 = 170;
+const DIALOG_ROWS: usize = 40;
 const VERSION_WIDTH: usize = 7;
 /// Room for a date and a time, without the seconds.
 const WHEN_WIDTH: usize = 16;
-const MAX_WHO_WIDTH: usize = 18;
+const MAX_WHO_WIDTH: usize = 24;
 
 /// The dialog's reply: the values of the entry that the operator chose.
 #[derive(Clone)]
@@ -259,7 +257,7 @@ impl HistoryDialog {
         let columns = [
             Column::fixed("version", VERSION_WIDTH),
             Column::fixed("when", WHEN_WIDTH).optional(),
-            Column::fixed("who", (usize::from(area.width) / 7).min(MAX_WHO_WIDTH)),
+            Column::fixed("who", (usize::from(area.width) / 5).min(MAX_WHO_WIDTH)),
             Column::flexible("why"),
             Column::fixed("what", usize::from(area.width) * 2 / 5),
         ];
@@ -350,8 +348,11 @@ impl Component for HistoryDialog {
             return;
         };
 
-        let (table_area, lower_half) = split_bottom(body, usize::from(body.height) / 2);
-        let (_gap, detail_area) = split_top(lower_half, 1);
+        // A short history leaves its rows to the detail. The table's header takes one.
+        let half_height = usize::from(body.height).div_ceil(2);
+        let table_rows = (self.entries().len() + 1).min(half_height);
+        let (table_area, below_table) = split_top(body, table_rows);
+        let (_gap, detail_area) = split_top(below_table, 1);
 
         self.draw_table(canvas, table_area, state);
         canvas.scrolled(detail_area, &self.detail(entry), &self.list.detail_scroll);

@@ -27,6 +27,7 @@ const VERSION_WIDTH: usize = 10;
 
 /// The intent to make one change on several agents.
 pub struct SaveOnMany {
+    title: String,
     members: Vec<Member>,
     draft_key: DraftKey,
 }
@@ -146,6 +147,21 @@ impl Member {
     }
 }
 
+/// Counts only the agents that would get a write.
+fn title_for(members: &[Member], state: &State) -> String {
+    let agents = text::count(members.len(), "agent");
+    let changed_count = members
+        .iter()
+        .filter(|member| member.change_to_send(state).is_ok())
+        .count();
+
+    if changed_count == members.len() {
+        format!("Change the settings of {agents}")
+    } else {
+        format!("Change the settings of {changed_count} of {agents}")
+    }
+}
+
 fn describe_changes(changes: &[Change]) -> Line {
     let texts: Vec<String> = document::changes(changes)
         .iter()
@@ -175,8 +191,9 @@ fn status_after(write: &SettingsWrite, result: &WriteResult) -> Status {
 
 impl SaveOnMany {
     /// A reason that was typed for these fields comes back for the same fields.
-    pub fn new(members: Vec<Member>, field_names: &str) -> Self {
+    pub fn new(members: Vec<Member>, field_names: &str, state: &State) -> Self {
         Self {
+            title: title_for(&members, state),
             members,
             draft_key: DraftKey::settings_of_many(field_names),
         }
@@ -192,9 +209,7 @@ impl SaveOnMany {
 
 impl WriteIntent for SaveOnMany {
     fn title(&self) -> String {
-        let agents = text::count(self.members.len(), "agent");
-
-        format!("Change the settings of {agents}")
+        self.title.clone()
     }
 
     fn draft_key(&self) -> &DraftKey {

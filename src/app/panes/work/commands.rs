@@ -24,7 +24,9 @@ use crate::{
 };
 
 /// The commands' share of the room.
-const COMMANDS_PERCENT: u16 = 35;
+const COMMANDS_PERCENT: u16 = 40;
+/// Their share while there is no operation to show.
+const COMMANDS_PERCENT_WHEN_IDLE: u16 = 75;
 const MAX_NAME_WIDTH: usize = 24;
 const MAX_STATUS_WIDTH: usize = 16;
 const AGE_WIDTH: usize = 3;
@@ -158,9 +160,15 @@ impl CommandsSection {
 // Drawing.
 impl CommandsSection {
     pub fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
-        let [commands_area, operations_area] = list_detail::split(area, COMMANDS_PERCENT);
+        let agent = &state.agents[self.agent];
+        let percent = if operations_of(agent).is_empty() {
+            COMMANDS_PERCENT_WHEN_IDLE
+        } else {
+            COMMANDS_PERCENT
+        };
+        let [commands_area, operations_area] = list_detail::split(area, percent);
 
-        self.draw_commands(canvas, commands_area, &state.agents[self.agent].commands());
+        self.draw_commands(canvas, commands_area, &agent.commands());
         self.draw_operations(canvas, operations_area, state);
     }
 

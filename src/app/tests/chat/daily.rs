@@ -254,3 +254,35 @@ fn a_deleted_chat_leaves_the_screen_with_its_draft() {
     app.see("The kernel keeps its own copy");
     assert_eq!(last_draft_change(&app).new, "");
 }
+
+#[test]
+fn an_empty_name_is_refused_with_a_message() {
+    let mut app = app_with_finished_turn();
+
+    app.keys("<Esc>R<Ctrl-U><Enter>");
+
+    app.see("This cannot be empty");
+}
+
+#[test]
+fn a_deletion_during_a_turn_is_refused_before_any_question() {
+    let mut app = app_with_finished_turn();
+
+    app.keys("more<Enter><Esc>d");
+
+    app.see("Eva is still answering in this chat");
+    app.see_nothing_of("Delete chat");
+}
+
+#[test]
+fn shared_agents_whose_names_do_not_fit_one_row_are_counted() {
+    let agents: String = (1..=12)
+        .map(|number| format!("[agents.mail-{number}]\nurl = 'http://m{number}'\n"))
+        .collect();
+    let mut app = TestApp::from_config_text(&format!("{agents}{EVA}\nshare_agent_data = true"));
+    app.size = (80, 24);
+
+    app.keys("6");
+
+    app.see("Eva may read the data of 12 agents.");
+}

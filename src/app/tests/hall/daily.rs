@@ -295,3 +295,33 @@ fn of_three_submissions_any_two_can_be_compared() {
 
     assert_eq!(compared_ids(&mut app), ["sub_1", "sub_2"]);
 }
+
+#[test]
+fn a_criterion_says_whether_it_is_met() {
+    let mut app = app_with([awaiting_review("sub_1")]);
+
+    app.keys("v ");
+
+    app.see("[x] met");
+    app.see("[ ] not met");
+}
+
+#[test]
+fn a_long_criterion_is_whole_on_a_small_screen() {
+    let criterion = "Gives the three main complaints, with numbers";
+    let mut raw = awaiting_review("sub_1").thread.raw;
+    raw.task["acceptance_criteria"] = json!([criterion]);
+    let mut app = app_with([inbox_thread("A", raw)]);
+    app.size = (80, 24);
+
+    app.keys("v");
+
+    app.see(&format!("{criterion}      [ ] not met"));
+}
+
+#[test]
+fn a_subject_is_listed_without_its_markup() {
+    let mut app = app_with([saying("A", &["# Budget\n\n**Urgent:** check it"])]);
+
+    app.see("Lin: Budget Urgent: check it");
+}

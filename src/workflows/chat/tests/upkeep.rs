@@ -117,5 +117,8 @@ fn an_export_closes_a_cut_code_block_and_holds_no_control_characters() {
     };
 
     let expected = "# Chat 1 Logs\n\n```sh\nls\u{fffd}[2J\n```\n\n> This turn was stopped.\n";
-    assert_eq!(export::markdown(&chat, &history), expected);
+    assert_eq!(
+        export::markdown(&chat, &history, |_| String::new()),
+        expected
+    );
 }

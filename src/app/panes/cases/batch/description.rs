@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use super::{BatchIntent, Member, MemberStatus};
 use crate::{
     app::{
+        dialogs::write_prompt::room_in_batch_row,
         keys::{Action, KeyContext},
         panes::cases::action_lines,
         state::State,
@@ -20,7 +21,6 @@ use crate::{
 
 /// A longer version is a hash, whose start is enough to tell it from another.
 const VERSION_WIDTH: usize = 10;
-const SHORT_TITLE_WIDTH: usize = 36;
 const WHOLE_TITLE_WIDTH: usize = 400;
 const MOST_GROUPS_COUNTED: usize = 12;
 
@@ -32,6 +32,7 @@ struct Totals {
     still_open: usize,
     failed_runs: usize,
     unknown: usize,
+    unticked: usize,
     not_done: usize,
 }
 
@@ -46,9 +47,12 @@ impl BatchIntent {
         // The rows that need a second look come first, where a long list cannot hide them.
         let mut ordinary_rows = Vec::new();
         for (member, skip_reason) in self.members.iter().zip(skip_reasons) {
-            let remark = self.remark_on(member, skip_reason.as_deref());
+            let start = row_start(member, state);
+            let room = room_in_batch_row(&start, state);
+
+            let remark = self.remark_on(member, skip_reason.as_deref(), room);
             let needs_look = is_warning_or_error(&remark);
-            let row = row_start(member, state).join(remark);
+            let row = start.join(remark);
 
             if needs_look {
                 lines.push(row);
@@ -67,6 +71,7 @@ impl BatchIntent {
             still_open,
             failed_runs,
             unknown,
+            unticked,
             not_done,
         } = self.totals();
 
@@ -84,6 +89,9 @@ impl BatchIntent {
         if failed_runs > 0 {
             let text = format!(" {failed_runs} sent, but the run failed.");
             line = line.and(Role::Error, text);
+        }
+        if unticked > 0 {
+            line = line.and(Role::Text, format!(" {unticked} left out, as you chose."));
         }
         if not_done > 0 {
             let recall = state
@@ -111,6 +119,7 @@ impl BatchIntent {
                 }
                 MemberStatus::RunFailed(_) => totals.failed_runs += 1,
                 MemberStatus::Unknown(_) => totals.unknown += 1,
+                _ if member.is_unticked => totals.unticked += 1,
                 _ => totals.not_done += 1,
             }
         }
@@ -242,11 +251,11 @@ impl BatchIntent {
     }
 
     /// The end of a member's row. `skip_reason` matters only until the batch has been sent.
-    fn remark_on(&self, member: &Member, skip_reason: Option<&str>) -> Line {
+    fn remark_on(&self, member: &Member, skip_reason: Option<&str>, room: usize) -> Line {
         match &member.status {
             MemberStatus::Unconfirmed => match skip_reason {
                 Some(why) => skipped(why),
-                None => self.preview_of(member),
+                None => self.preview_of(member, room),
             },
             MemberStatus::Skipped(why) => skipped(why),
             MemberStatus::Waiting => Line::muted("waiting…"),
@@ -263,7 +272,7 @@ impl BatchIntent {
     }
 
     /// What the operator should know about a case that is about to be written to.
-    fn preview_of(&self, member: &Member) -> Line {
+    fn preview_of(&self, member: &Member, room: usize) -> Line {
         let mut line = Line::default();
 
         if member.is_hidden_by_filter {
@@ -285,17 +294,17 @@ impl BatchIntent {
             }
         }
 
-        line.join(self.title_of(member))
+        line.join(self.title_of(member, room))
     }
 
-    fn title_of(&self, member: &Member) -> Line {
+    fn title_of(&self, member: &Member, room: usize) -> Line {
         // These titles hold the question or the tool calls that the operator is deciding on.
         let width = match self.decision.action {
             ChosenAction::Approve
             | ChosenAction::Reject { .. }
             | ChosenAction::Decide(_)
             | ChosenAction::Answer(_) => WHOLE_TITLE_WIDTH,
-            _ => SHORT_TITLE_WIDTH,
+            _ => room,
         };
 
         Line::muted(text::clip(&member.marked.case.title, width))

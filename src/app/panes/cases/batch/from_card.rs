@@ -83,6 +83,7 @@ impl BatchIntent {
         // A correction may change different fields in each case, so each has its own action.
         for (member, action) in batch.members.iter_mut().zip(actions) {
             member.action = action;
+            member.is_unticked = unticked_ids.contains(&member.marked.case.id);
         }
 
         Ok(batch)

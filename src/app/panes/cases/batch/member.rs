@@ -24,6 +24,8 @@ pub struct Member {
     /// What the decision means for this case, or why it does not fit.
     pub action: Result<ChosenAction, String>,
     pub is_hidden_by_filter: bool,
+    /// The operator has taken the case off a card's list.
+    pub is_unticked: bool,
     pub status: MemberStatus,
 }
 

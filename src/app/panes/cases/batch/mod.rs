@@ -80,6 +80,7 @@ impl BatchIntent {
                 marked: marked.clone(),
                 action: decision.for_case(*agent, case),
                 is_hidden_by_filter: set.hidden.contains(&(*agent, case.id.clone())),
+                is_unticked: false,
                 status: MemberStatus::Unconfirmed,
             });
         }

@@ -14,7 +14,8 @@ use crate::{
     workflows::settings::Difference,
 };
 
-const MAX_FIELD_WIDTH: usize = 22;
+/// A field's name may take a fifth of the width, and at least this.
+const USUAL_FIELD_WIDTH: usize = 22;
 const MIN_CELL_WIDTH: usize = 10;
 const MAX_CELL_WIDTH: usize = 40;
 /// The room that a column takes besides its text.
@@ -48,7 +49,7 @@ impl DifferencesDialog {
         let widest_field = field_names.map(|name| text::width(&name)).max();
         let field_width = widest_field
             .unwrap_or(0)
-            .clamp("field".len(), MAX_FIELD_WIDTH);
+            .clamp("field".len(), USUAL_FIELD_WIDTH.max(width / 5));
 
         let names = self.columns.iter().map(|agent| state.agents[*agent].name());
         let widest_name = names.map(text::width).max().unwrap_or(0);

@@ -7,7 +7,10 @@ use serde_json::Value;
 use super::BatchToRun;
 use crate::{
     app::{
-        components::record_list::MarkedRecord, dialogs::run_action, pending::Loading, state::State,
+        components::record_list::MarkedRecord,
+        dialogs::{run_action, write_prompt::room_in_batch_row},
+        pending::Loading,
+        state::State,
     },
     error::Result,
     json,
@@ -20,7 +23,6 @@ use crate::{
 
 /// A longer version is a hash, whose start is enough to tell it from another.
 const VERSION_WIDTH: usize = 10;
-const SUMMARY_WIDTH: usize = 48;
 const CHANGES_WIDTH: usize = 200;
 
 /// One of the marked records.
@@ -149,13 +151,15 @@ impl Member {
             );
         }
 
-        Line::plain("  ")
+        let start = Line::plain("  ")
             .with_hanging_indent()
-            .and(Role::Text, label + "  ")
-            .join(self.remark(state))
+            .and(Role::Text, label + "  ");
+        let room = room_in_batch_row(&start, state);
+
+        start.join(self.remark(room, state))
     }
 
-    fn remark(&self, state: &State) -> Line {
+    fn remark(&self, room: usize, state: &State) -> Line {
         if let Some(why) = self.skip_reason(state) {
             return Line::new(Role::Warning, format!("skipped: {}", text::safe(&why)));
         }
@@ -165,13 +169,13 @@ impl Member {
             Status::Done(aftermath) => done_remark(aftermath),
             Status::Failed(why) => Line::new(Role::Error, text::safe(why)),
             Status::Unknown => Line::new(Role::Error, "outcome unknown: it may have landed"),
-            _ => self.preview(),
+            _ => self.preview(room, state),
         }
     }
 
-    fn preview(&self) -> Line {
-        let summary = run_action::summary(&self.latest);
-        let summary = Line::muted(text::clip(&text::safe(&summary), SUMMARY_WIDTH));
+    fn preview(&self, room: usize, state: &State) -> Line {
+        let summary = run_action::summary(&self.latest, state.agents[self.agent].dialect());
+        let summary = Line::muted(text::clip(&text::safe(&summary), room));
 
         if self.marked.is_hidden {
             Line::new(Role::Warning, "not in the list on the screen  ").join(summary)
