@@ -86,10 +86,10 @@ pub fn title(state: &State) -> String {
         count => format!("({count}) {PROGRAM_NAME}"),
     };
 
-    match state.alerts.detector.agents_down()[..] {
+    match state.alerts.detector.agents_down().as_slice() {
         [] => {}
         [name] => title += &format!(": {name} down"),
-        ref names => title += &format!(": {} agents down", names.len()),
+        names => title += &format!(": {} agents down", names.len()),
     }
 
     title

@@ -106,10 +106,10 @@ impl<'a> EventLayout<'a> {
 }
 
 /// The line for a row of the scrollback, which is an event, a change or a marker between events.
-pub fn line(row: &Row, state: &State, style: &EventLayout) -> Line {
+pub fn line(row: &Row, state: &State, layout: &EventLayout) -> Line {
     match &row.content {
-        Content::Event(event) => event_line(event, row, state, style),
-        Content::Change(change) => change_line(change, row, state, style),
+        Content::Event(event) => event_line(event, row, state, layout),
+        Content::Change(change) => change_line(change, row, state, layout),
         _ => {
             let agent_name = state.agents[row.agent].name();
             let marker = remark(row, state);
@@ -134,46 +134,46 @@ pub fn remark(row: &Row, state: &State) -> String {
 }
 
 /// The names of the operator's columns, placed to stand above the values of this row.
-pub fn column_headings(row: &Row, state: &State, style: &EventLayout) -> Line {
-    let time = time::clock_or_date(row.arrived_at(), state.now, style.zone) + " ";
-    let fixed = time + &column("", style.agent_width) + &column("", SEVERITY_WIDTH);
+pub fn column_headings(row: &Row, state: &State, layout: &EventLayout) -> Line {
+    let time = time::clock_or_date(row.arrived_at(), state.now, layout.zone) + " ";
+    let fixed = time + &column("", layout.agent_width) + &column("", SEVERITY_WIDTH);
 
-    let mut headings = Line::muted(column("", style.type_width));
-    for field in &style.fields.columns {
+    let mut headings = Line::muted(column("", layout.type_width));
+    for field in &layout.fields.columns {
         let name = clip_start(&field.name, field.width);
         headings = headings.and(Role::Title, column(&name, field.width));
     }
 
-    Line::muted(" ".repeat(text::width(&fixed))).join(headings.scrolled_left(style.sideways))
+    Line::muted(" ".repeat(text::width(&fixed))).join(headings.scrolled_left(layout.sideways))
 }
 
 /// The agent's name in its own colour. The agents take the theme's six colours in turn.
-fn agent_column(row: &Row, state: &State, style: &EventLayout) -> Line {
+fn agent_column(row: &Row, state: &State, layout: &EventLayout) -> Line {
     let role = Role::CAUSES[row.agent.position() % Role::CAUSES.len()];
     let name = state.agents[row.agent].name();
 
-    Line::new(role, column(name, style.agent_width))
+    Line::new(role, column(name, layout.agent_width))
 }
 
-fn change_line(change: &AgentChange, row: &Row, state: &State, style: &EventLayout) -> Line {
-    let time = time::clock_or_date(change.time, state.now, style.zone) + " ";
-    let text = Line::new(Role::Title, text::clip(&change.text(), style.text_width));
+fn change_line(change: &AgentChange, row: &Row, state: &State, layout: &EventLayout) -> Line {
+    let time = time::clock_or_date(change.time, state.now, layout.zone) + " ";
+    let text = Line::new(Role::Title, text::clip(&change.text(), layout.text_width));
 
     Line::muted(time)
-        .join(agent_column(row, state, style))
+        .join(agent_column(row, state, layout))
         .and(Role::Title, column("────", SEVERITY_WIDTH))
         .with_hanging_indent()
-        .join(text.scrolled_left(style.sideways))
+        .join(text.scrolled_left(layout.sideways))
 }
 
-fn event_line(event: &Event, row: &Row, state: &State, style: &EventLayout) -> Line {
+fn event_line(event: &Event, row: &Row, state: &State, layout: &EventLayout) -> Line {
     let agent = &state.agents[row.agent];
     let (details, fields) = event.details_and_fields(agent.dialect());
 
     // A `~` shows that the event has no time of its own.
     let time = match details.time {
-        Some(time) => time::clock_or_date(time, state.now, style.zone) + " ",
-        None => time::clock_or_date(row.arrived_at(), state.now, style.zone) + "~",
+        Some(time) => time::clock_or_date(time, state.now, layout.zone) + " ",
+        None => time::clock_or_date(row.arrived_at(), state.now, layout.zone) + "~",
     };
     let (severity_role, severity) = match event.severity {
         Severity::Error => (Role::Error, details.severity.to_uppercase()),
@@ -182,24 +182,24 @@ fn event_line(event: &Event, row: &Row, state: &State, style: &EventLayout) -> L
     };
 
     let fixed = Line::muted(time)
-        .join(agent_column(row, state, style))
+        .join(agent_column(row, state, layout))
         .and(severity_role, column(abbreviate(&severity), SEVERITY_WIDTH));
-    let columns = field_columns(&details, &fields, style);
-    let text = message_and_fields(&details, fields, style);
+    let columns = field_columns(&details, &fields, layout);
+    let text = message_and_fields(&details, fields, layout);
 
-    if style.sideways == 0 {
+    if layout.sideways == 0 {
         fixed.join(columns).with_hanging_indent().join(text)
     } else {
-        fixed.join(columns.join(text).scrolled_left(style.sideways))
+        fixed.join(columns.join(text).scrolled_left(layout.sideways))
     }
 }
 
 /// The event's type, and the fields that the operator has made columns.
-fn field_columns(details: &EventDetails, fields: &[EventField], style: &EventLayout) -> Line {
-    let kind = clip_start(&details.kind, style.type_width);
-    let mut line = Line::muted(column(&kind, style.type_width));
+fn field_columns(details: &EventDetails, fields: &[EventField], layout: &EventLayout) -> Line {
+    let kind = clip_start(&details.kind, layout.type_width);
+    let mut line = Line::muted(column(&kind, layout.type_width));
 
-    for wanted in &style.fields.columns {
+    for wanted in &layout.fields.columns {
         let field = fields.iter().find(|field| field.name == wanted.name);
         let value = field.map_or("", |field| &field.value);
 
@@ -213,17 +213,17 @@ fn field_columns(details: &EventDetails, fields: &[EventField], style: &EventLay
 fn message_and_fields(
     details: &EventDetails,
     mut fields: Vec<EventField>,
-    style: &EventLayout,
+    layout: &EventLayout,
 ) -> Line {
-    let clip = |text: &str| text::clip(text, style.text_width).into_owned();
+    let clip = |text: &str| text::clip(text, layout.text_width).into_owned();
 
-    let layout = style.fields;
-    fields.retain(|field| !layout.is_hidden(&field.name) && !layout.has_column(&field.name));
+    let chosen = layout.fields;
+    fields.retain(|field| !chosen.is_hidden(&field.name) && !chosen.has_column(&field.name));
     let fields = join_fields(&fields);
 
     if !details.message.is_empty() {
         Line::plain(clip(&details.message)).and(Role::Muted, format!("  {}", clip(&fields)))
-    } else if style.type_width == 0 {
+    } else if layout.type_width == 0 {
         // The type has no column, so it stands in for the missing message.
         let text = format!("{} {fields}", details.kind);
         Line::plain(clip(text.trim()))

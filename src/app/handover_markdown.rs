@@ -92,7 +92,8 @@ impl Document<'_> {
     fn add_unknown_writes(&mut self) {
         let title = "Writes with an unknown outcome";
         let Some(groups) = &self.handover.unknown_writes else {
-            return self.add_section(title, Vec::new(), NOT_READ);
+            self.add_section(title, Vec::new(), NOT_READ);
+            return;
         };
 
         let mut items: Vec<String> = groups
@@ -113,13 +114,14 @@ impl Document<'_> {
 
         let shown = causes.iter().take(MOST_CAUSES);
         let mut items: Vec<String> = shown.flat_map(|cause| self.cause_item(cause)).collect();
-        if let Some(rest @ [_, ..]) = causes.get(MOST_CAUSES..) {
-            let cases: usize = rest.iter().map(|cause| cause.count).sum();
+
+        let rest = causes.get(MOST_CAUSES..).unwrap_or_default();
+        if !rest.is_empty() {
+            let case_count: usize = rest.iter().map(|cause| cause.count).sum();
+            let cases = text::count(case_count, "case");
             let other_causes = text::count(rest.len(), "other cause");
-            items.push(format!(
-                "- {} of {other_causes}",
-                text::count(cases, "case")
-            ));
+
+            items.push(format!("- {cases} of {other_causes}"));
         }
 
         if self.handover.is_queue_complete {
@@ -165,7 +167,8 @@ impl Document<'_> {
     fn add_notes(&mut self) {
         let title = "My notes and snoozes";
         let Some(cases) = &self.handover.notes else {
-            return self.add_section(title, Vec::new(), NOT_READ);
+            self.add_section(title, Vec::new(), NOT_READ);
+            return;
         };
 
         let items = cases.iter().flat_map(|case| self.note_item(case)).collect();
@@ -193,7 +196,8 @@ impl Document<'_> {
     fn add_writes(&mut self) {
         let title = "What I did";
         let Some(groups) = &self.handover.writes else {
-            return self.add_section(title, Vec::new(), "The outbox could not be read.");
+            self.add_section(title, Vec::new(), "The outbox could not be read.");
+            return;
         };
 
         let items = groups.iter().flat_map(|group| self.write_item(group));
@@ -201,7 +205,11 @@ impl Document<'_> {
     }
 
     fn write_item(&self, group: &WriteGroup) -> Vec<String> {
-        let mut headline = format!("- {} {}", self.short_time(group.first_at), deed(group));
+        let mut headline = format!(
+            "- {} {}",
+            self.short_time(group.first_at),
+            what_was_done(group)
+        );
         if group.actor != self.handover.actor {
             headline += &format!(", as {}", plain(&group.actor));
         }
@@ -265,7 +273,7 @@ fn is_batch_of_cases(group: &WriteGroup) -> bool {
 }
 
 /// For example "Resolved 52 cases on mail, billing".
-fn deed(group: &WriteGroup) -> String {
+fn what_was_done(group: &WriteGroup) -> String {
     let count = group.writes.len();
     let connections: Vec<&str> = targets_by_connection(group).into_keys().collect();
 
@@ -276,17 +284,17 @@ fn deed(group: &WriteGroup) -> String {
     };
     let description = WriteDescription::of_action(&group.action, &target);
 
-    let mut deed = if group.state == EntryState::Done.name() {
+    let mut sentence = if group.state == EntryState::Done.name() {
         description.done()
     } else {
         format!("Tried to {}", description.to_do())
     };
-    deed += &format!(" on {}", connections.join(", "));
+    sentence += &format!(" on {}", connections.join(", "));
     if count > connections.len() && !is_batch_of_cases(group) {
-        deed += &format!(", in {count} writes");
+        sentence += &format!(", in {count} writes");
     }
 
-    plain(&deed)
+    plain(&sentence)
 }
 
 /// The lines under a group: how it ended, which cases it was, and what it changed.
@@ -309,8 +317,9 @@ fn write_details(group: &WriteGroup) -> Vec<String> {
 
     match &group.changes {
         Some(changes) => {
-            let line = |change| format!("Field {}", quoted(&format!("{change}")));
-            details.extend(changes.iter().map(line));
+            for change in changes {
+                details.push(format!("Field {}", quoted(&change.to_string())));
+            }
         }
         None if group.target() == WriteTarget::Settings => {
             details.push("The old and new values are not stored".to_owned());

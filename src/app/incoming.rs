@@ -110,10 +110,10 @@ fn on_agent_update(agent: AgentId, update: AgentUpdate, cx: &mut Context) {
             }
         }
         AgentUpdate::Cases {
-            requested_at: asked,
+            requested_at,
             listing,
         } => {
-            agent_state.set_queue(asked, listing);
+            agent_state.set_queue(requested_at, listing);
             cx.broadcast(Broadcast::QueueRead);
         }
         AgentUpdate::NamedCases {

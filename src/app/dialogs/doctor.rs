@@ -69,6 +69,12 @@ impl DoctorDialog {
 fn report_lines(report: &Report, state: &State) -> Vec<Line> {
     let mut lines = vec![Line::new(Role::Title, report.summary())];
 
+    let path = state.config.path.display();
+    let written_heading = format!("Written to {path}, and now in use:");
+    lines.extend(config_section(&written_heading, &report.written));
+    lines.extend(config_section("The config still needs:", &report.advice));
+
+    // The worst findings come first.
     let mut findings: Vec<&Finding> = report.findings.iter().collect();
     findings.sort_by_key(|finding| match finding.grade {
         Grade::Miss => 0,
@@ -76,35 +82,23 @@ fn report_lines(report: &Report, state: &State) -> Vec<Line> {
         Grade::Ok => 2,
     });
 
-    let path = state.config.path.display();
-    add_section(
-        &mut lines,
-        format!("Written to {path}, and now in use:"),
-        &report.written,
-    );
-    add_section(
-        &mut lines,
-        "The config still needs:".to_owned(),
-        &report.advice,
-    );
-
     lines.push(Line::default());
     lines.extend(findings.into_iter().map(finding_line));
     lines
 }
 
-fn add_section(lines: &mut Vec<Line>, heading: String, config_lines: &[String]) {
+/// Lines of a config under a heading. Without any, there is no heading either.
+fn config_section(heading: &str, config_lines: &[String]) -> Vec<Line> {
     if config_lines.is_empty() {
-        return;
+        return Vec::new();
     }
 
-    lines.push(Line::default());
-    lines.push(Line::plain(heading));
-    lines.extend(
-        config_lines
-            .iter()
-            .map(|line| Line::new(Role::Key, format!("  {line}"))),
-    );
+    let mut lines = vec![Line::default(), Line::plain(heading)];
+    for line in config_lines {
+        lines.push(Line::new(Role::Key, format!("  {line}")));
+    }
+
+    lines
 }
 
 fn finding_line(finding: &Finding) -> Line {

@@ -3,6 +3,7 @@
 
 use ratatui::layout::Rect;
 
+use super::paging_hint;
 use crate::{
     app::{
         broadcast::Broadcast,
@@ -185,13 +186,7 @@ impl FormDialog {
         let (rows_area, hint_area) = split_bottom(intro_area, usize::from(rows.len() > room));
         canvas.scrolled_rows(rows_area, rows, scroll);
 
-        let key_for = |motion| state.keymap.key(KeyContext::List, Action::Move(motion));
-        let hint = format!(
-            "There is more: {}, {}",
-            key_for(Motion::PageDown),
-            key_for(Motion::PageUp)
-        );
-        canvas.right_aligned(hint_area, 0, &Line::new(Role::Key, hint));
+        canvas.right_aligned(hint_area, 0, &paging_hint(KeyContext::List, state));
 
         form_area
     }

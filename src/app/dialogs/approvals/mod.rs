@@ -37,6 +37,7 @@ const BANNER_HEIGHT: usize = 3;
 const DIALOG_WIDTH: u16 = 110;
 const DIALOG_HEIGHT: usize = 24;
 const MOST_LIST_ROWS: usize = 5;
+const SECONDS_WIDTH: usize = 5;
 
 /// Draws the banner if there is anything to say, and returns the area that is left below it.
 pub fn draw_banner(canvas: &mut Canvas, area: Rect, state: &State) -> Rect {
@@ -181,7 +182,7 @@ impl ApprovalsDialog {
     fn draw_list(&self, canvas: &mut Canvas, area: Rect, state: &State) {
         let waiting = &state.approvals.waiting;
 
-        let seconds_column = Column::fixed("", 5);
+        let seconds_column = Column::fixed("", SECONDS_WIDTH);
         let summary_column = Column::flexible("");
         let table = Table {
             columns: &[seconds_column, summary_column],

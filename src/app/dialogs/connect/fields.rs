@@ -197,18 +197,18 @@ impl FieldValues {
 // Parsing.
 impl FieldValues {
     pub fn to_login(&self, connection: ConnectionId) -> Result<LogIn, FieldError> {
-        let in_file = self.parse(FieldId::UseFile, parse_yes_or_no)?;
+        let may_use_file = self.parse(FieldId::UseFile, parse_yes_or_no)?;
         let token = self.parse(FieldId::Token, token::parse)?;
 
         Ok(LogIn {
             connection,
             token,
-            may_use_file: in_file,
+            may_use_file,
         })
     }
 
     pub fn to_new_agent(&self, mode: SaveMode) -> Result<NewAgent, FieldError> {
-        let in_file = self.parse(FieldId::UseFile, parse_yes_or_no)?;
+        let may_use_file = self.parse(FieldId::UseFile, parse_yes_or_no)?;
         let address = self.parse(FieldId::Address, parse_address)?;
         let connection = self.parse(FieldId::Name, |name| {
             Connection::with_defaults(&parse_required(name)?, address, TokenSource::Stored)
@@ -220,8 +220,8 @@ impl FieldValues {
             connection.token_header = self.parse(FieldId::TokenHeader, parse_header_name)?;
         }
 
-        let try_first = mode == SaveMode::TestFirst;
-        let token = if try_first && !connection.is_token_optional {
+        let test_first = mode == SaveMode::TestFirst;
+        let token = if test_first && !connection.is_token_optional {
             Some(self.parse(FieldId::Token, token::parse)?)
         } else {
             self.parse(FieldId::Token, parse_optional_token)?
@@ -231,8 +231,8 @@ impl FieldValues {
             connection,
             actor: Some(actor),
             token,
-            may_use_file: in_file,
-            test_first: try_first,
+            may_use_file,
+            test_first,
         })
     }
 

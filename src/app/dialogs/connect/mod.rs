@@ -35,7 +35,7 @@ const LANGGRAPH_CONFIG_LINE: &str = "kind = \"langgraph\"";
 #[derive(Clone, Copy, PartialEq)]
 enum Purpose {
     /// The first agent, with which the console then starts again.
-    AddAgent,
+    AddFirstAgent,
     /// A further agent, which joins the running console.
     AddAnotherAgent,
     NewToken(ConnectionId),
@@ -66,42 +66,43 @@ pub struct ConnectionForm {
 impl ConnectionForm {
     /// The form that adds the first agent.
     pub fn for_first_agent(state: &State) -> Self {
-        Self {
-            purpose: Purpose::AddAgent,
-            title: "Connect to your first agent".to_owned(),
-            values: FieldValues::from_drafts(state),
-            // The kind has a default, so typing begins at the address.
-            focus: FieldId::Address,
-            attempt: Loading::default(),
-            addition: Loading::default(),
-            agent_to_examine: None,
-            examination: Loading::default(),
-            added_notice: String::new(),
-            error: None,
-            is_untouched: true,
-            is_closed: false,
-        }
+        let title = "Connect to your first agent".to_owned();
+
+        Self::new(
+            Purpose::AddFirstAgent,
+            title,
+            FieldValues::from_drafts(state),
+        )
     }
 
     /// The form that adds an agent to those that the console has.
     pub fn for_another_agent(state: &State) -> Self {
-        Self {
-            purpose: Purpose::AddAnotherAgent,
-            title: "Add another agent".to_owned(),
-            values: FieldValues::for_another_agent(state),
-            ..Self::for_first_agent(state)
-        }
+        let title = "Add another agent".to_owned();
+        let values = FieldValues::for_another_agent(state);
+
+        Self::new(Purpose::AddAnotherAgent, title, values)
     }
 
     /// The form that takes a new token for a connection.
     pub fn for_new_token(id: ConnectionId, connection: &Connection) -> Self {
         let host = connection.address.host_and_port();
+        let title = format!("A new token for {} at {host}", connection.name);
+
+        Self::new(Purpose::NewToken(id), title, FieldValues::default())
+    }
+
+    fn new(purpose: Purpose, title: String, values: FieldValues) -> Self {
+        // The kind has a default, so typing begins at the address.
+        let focus = match purpose {
+            Purpose::AddFirstAgent | Purpose::AddAnotherAgent => FieldId::Address,
+            Purpose::NewToken(_) => FieldId::Token,
+        };
 
         Self {
-            purpose: Purpose::NewToken(id),
-            title: format!("A new token for {} at {host}", connection.name),
-            values: FieldValues::default(),
-            focus: FieldId::Token,
+            purpose,
+            title,
+            values,
+            focus,
             attempt: Loading::default(),
             addition: Loading::default(),
             agent_to_examine: None,
@@ -119,8 +120,10 @@ impl ConnectionForm {
 
         match (self.purpose, &self.values.kind) {
             (Purpose::NewToken(_), _) => &[Token, UseFile],
-            (Purpose::AddAgent, AgentKind::Eacp) => &[Kind, Address, Name, Actor, Token, UseFile],
-            (Purpose::AddAgent, AgentKind::LangGraph(_)) => {
+            (Purpose::AddFirstAgent, AgentKind::Eacp) => {
+                &[Kind, Address, Name, Actor, Token, UseFile]
+            }
+            (Purpose::AddFirstAgent, AgentKind::LangGraph(_)) => {
                 &[Kind, Address, Name, Actor, TokenHeader, Token, UseFile]
             }
             (Purpose::AddAnotherAgent, AgentKind::Eacp) => &[Kind, Address, Name, Token, UseFile],
@@ -131,7 +134,10 @@ impl ConnectionForm {
     }
 
     fn is_adding(&self) -> bool {
-        matches!(self.purpose, Purpose::AddAgent | Purpose::AddAnotherAgent)
+        matches!(
+            self.purpose,
+            Purpose::AddFirstAgent | Purpose::AddAnotherAgent
+        )
     }
 
     fn is_connecting(&self) -> bool {
@@ -168,7 +174,7 @@ impl ConnectionForm {
 
     fn start_attempt(&mut self, mode: SaveMode, cx: &mut Context) -> Result<(), FieldError> {
         match self.purpose {
-            Purpose::AddAgent => self.attempt = cx.query(AddAgent(self.new_agent(mode)?)),
+            Purpose::AddFirstAgent => self.attempt = cx.query(AddAgent(self.new_agent(mode)?)),
             Purpose::AddAnotherAgent => {
                 let new_agent = NewAgent {
                     actor: None,
@@ -246,7 +252,7 @@ impl ConnectionForm {
         let notice = format!("{doctors_remark} {}", self.added_notice);
         let notice = notice.trim().to_owned();
 
-        if self.purpose == Purpose::AddAgent {
+        if self.purpose == Purpose::AddFirstAgent {
             cx.emit(Effect::Exit(Exit::Restart(notice)));
             return;
         }
@@ -294,7 +300,7 @@ impl Component for ConnectionForm {
 
     fn offers(&self, action: Action, _: &State) -> bool {
         match action {
-            Action::Demo => self.purpose == Purpose::AddAgent,
+            Action::Demo => self.purpose == Purpose::AddFirstAgent,
             Action::SaveUntested => self.is_adding(),
             _ => true,
         }
@@ -345,7 +351,7 @@ impl Component for ConnectionForm {
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
         // At the console's start, the form opens before the drafts have been read.
-        let follows_drafts = self.purpose == Purpose::AddAgent && self.is_untouched;
+        let follows_drafts = self.purpose == Purpose::AddFirstAgent && self.is_untouched;
         if follows_drafts && matches!(broadcast, Broadcast::DraftsRestored) {
             self.values = FieldValues::from_drafts(&cx.state);
         }

@@ -40,7 +40,7 @@ impl ConnectionForm {
 
     /// The lines above the fields.
     fn intro(&self, state: &State) -> Vec<Line> {
-        if self.purpose != Purpose::AddAgent {
+        if self.purpose != Purpose::AddFirstAgent {
             return Vec::new();
         }
 

@@ -7,7 +7,7 @@ use crate::{
     form::secrets,
     json,
     model::write::ExtraFields,
-    widgets::{Canvas, Line, Role, TextField, split_bottom},
+    widgets::{Canvas, Line, Role, TextField},
 };
 
 /// The most keys that a prompt asks for, so that its description stays in view.
@@ -121,15 +121,15 @@ impl ExtraInputs {
             .collect()
     }
 
-    pub fn draw(&self, canvas: &mut Canvas, mut area: Rect) {
-        for (index, input) in self.inputs.iter().enumerate().rev() {
-            let (above, row) = split_bottom(area, 1);
-            let label = Line::new(Role::Title, format!("{}: ", input.key));
+    pub fn draw(&self, canvas: &mut Canvas, area: Rect) {
+        // If the rows are too few, the last lines are shown.
+        let inputs = self.inputs.iter().enumerate();
 
-            input
-                .field
-                .draw_labelled(canvas, row, &label, self.focus == Some(index));
-            area = above;
+        for ((index, input), row) in inputs.rev().zip(area.rows().rev()) {
+            let label = Line::new(Role::Title, format!("{}: ", input.key));
+            let has_focus = self.focus == Some(index);
+
+            input.field.draw_labelled(canvas, row, &label, has_focus);
         }
     }
 }

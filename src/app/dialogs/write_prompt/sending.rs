@@ -6,8 +6,9 @@ use super::{Phase, PromptInput, SubmitDecision, WritePrompt, send_queue::SendQue
 use crate::{
     app::{
         context::Context,
+        dialogs::outbox,
         message::{PendingWrite, Task},
-        write_description::{self, WriteDescription},
+        write_description,
     },
     model::{ids::ConnectionId, write::WriteTarget},
     outbox::OutboxEntry,
@@ -123,14 +124,8 @@ impl WritePrompt {
         cx: &mut Context,
     ) {
         let write = PendingWrite {
-            id: cx.new_request_id(),
-            connection,
             target,
-            action: earlier.write.action.clone(),
-            description: WriteDescription::of_stored(&earlier.write, connection, &cx.state),
-            draft: Some((self.intent.draft_key().clone(), self.trimmed_text())),
-            target_before: None,
-            corrections: None,
+            ..outbox::retry_of(earlier, connection, cx)
         };
         self.phase = Phase::Unknown {
             write: Box::new(write),

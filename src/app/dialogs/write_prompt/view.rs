@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 
 use super::{Phase, PromptInput, WritePrompt};
 use crate::{
-    app::{keys::Action, state::State, write_description::WriteDescription},
+    app::{dialogs::paging_hint, keys::Action, state::State, write_description::WriteDescription},
     widgets::{
         Canvas, Line, Motion, Role, dialog_width, saturating_u16, split_bottom, split_left, wrap,
     },
@@ -112,16 +112,9 @@ impl WritePrompt {
             return;
         }
 
-        let key_for = |motion| state.keymap.key(self.key_context(), Action::Move(motion));
-        let hint = format!(
-            "There is more: {}, {}",
-            key_for(Motion::PageDown),
-            key_for(Motion::PageUp)
-        );
-
         let (rows_area, hint_area) = split_bottom(area, 1);
         canvas.scrolled_rows(rows_area, rows, &self.scroll);
-        canvas.right_aligned(hint_area, 0, &Line::new(Role::Key, hint));
+        canvas.right_aligned(hint_area, 0, &paging_hint(self.key_context(), state));
     }
 
     /// The blank rows between the description and the field.

@@ -125,11 +125,8 @@ impl Composer {
         } else {
             self.field.text()
         };
-        drafts.set(
-            key,
-            SET_ASIDE,
-            join_lines(drafts.get(key, SET_ASIDE), &typed),
-        );
+        let set_aside = join_lines(drafts.get(key, SET_ASIDE), &typed);
+        drafts.set(key, SET_ASIDE, set_aside);
 
         self.recall.finish();
         self.field.set_text(message);

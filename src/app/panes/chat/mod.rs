@@ -49,7 +49,7 @@ use crate::{
     },
     clients::chat::{Chat, Effort},
     text,
-    widgets::{Canvas, Key, Motion, TextField},
+    widgets::{Canvas, Key, Motion, TextField, markdown::CodeBlock},
 };
 
 /// The transcript's actions that a narrow footer keeps.
@@ -218,15 +218,9 @@ impl ChatPane {
             [] => cx.info("The selected answer has no code block"),
             [block] => cx.copy(block.code.clone()),
             _ => {
-                let choices = blocks.iter().map(|block| {
-                    let length = text::count(block.code.lines().count(), "line");
-                    let first_line = block.code.lines().next().unwrap_or_default();
-
-                    (
-                        format!("{}, {length}: {first_line}", block.name),
-                        block.code.clone(),
-                    )
-                });
+                let choices = blocks
+                    .iter()
+                    .map(|block| (code_block_label(block), block.code.clone()));
                 self.chosen_code = Picker::new("Copy a code block", choices).open(cx);
             }
         }
@@ -282,6 +276,14 @@ impl ChatPane {
         activity.waiting_cards = self.current().waiting_cards().count();
         activity.is_answering = self.conversations.iter().any(Conversation::is_answering);
     }
+}
+
+/// For example "sh, 2 lines: ls".
+fn code_block_label(block: &CodeBlock) -> String {
+    let length = text::count(block.code.lines().count(), "line");
+    let first_line = block.code.lines().next().unwrap_or_default();
+
+    format!("{}, {length}: {first_line}", block.name)
 }
 
 impl Component for ChatPane {

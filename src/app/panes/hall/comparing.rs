@@ -24,6 +24,7 @@ pub struct SubmissionPicker {
 
 impl SubmissionPicker {
     pub fn open(&mut self, task: &HallTask, cx: &mut Context) {
+        // The current submission is the newest, wherever the hall lists it.
         self.submissions = task.submissions.clone();
         self.submissions
             .sort_by_key(|submission| Some(submission) == task.current_submission());
@@ -64,8 +65,9 @@ impl SubmissionPicker {
 
     fn compare(&self, mut positions: [usize; 2], cx: &mut Context) {
         positions.sort_unstable();
-        let [Some(older), Some(newer)] = positions.map(|at| self.submissions.get(at).cloned())
-        else {
+
+        let submissions = positions.map(|position| self.submissions.get(position).cloned());
+        let [Some(older), Some(newer)] = submissions else {
             return;
         };
 

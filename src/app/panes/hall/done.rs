@@ -1,6 +1,6 @@
 //! The marks on threads, marking one thread or all the marked ones as done, and undoing that.
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
@@ -68,9 +68,9 @@ impl Marks {
 impl HallPane {
     /// The marked threads that are listed. A mark that the filter hides does not count.
     pub(super) fn marked_rows(&self) -> impl Iterator<Item = &InboxThread> {
-        let items = self.rows.iter().map(AsRef::as_ref);
+        let items = self.rows.iter().map(Arc::as_ref);
 
-        items.filter(|item: &&InboxThread| self.marks.has(item))
+        items.filter(|item| self.marks.has(item))
     }
 
     pub(super) fn has_marks(&self) -> bool {

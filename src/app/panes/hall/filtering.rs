@@ -78,6 +78,7 @@ impl HallPane {
     }
 }
 
+/// Calls `read` with the thread as a filter sees it.
 fn with_record<T>(
     item: &InboxThread,
     account_id: &str,

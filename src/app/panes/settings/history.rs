@@ -321,8 +321,10 @@ impl Component for HistoryDialog {
 
     fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
         if let Some(revert) = &mut self.revert {
-            let has_opened_prompt = revert.on_broadcast(broadcast, cx);
-            self.is_closed |= has_opened_prompt;
+            revert.on_broadcast(broadcast, cx);
+            if revert.has_opened_prompt {
+                self.is_closed = true;
+            }
         }
 
         match self.loading.resolve(broadcast) {

@@ -36,6 +36,7 @@ pub struct Revert {
     /// The plan, while the operator decides about the fields that were changed again.
     plan: Option<RevertPlan>,
     decision: Pending<OnClash>,
+    pub has_opened_prompt: bool,
 }
 
 impl Revert {
@@ -45,6 +46,7 @@ impl Revert {
             planning: cx.query(query),
             plan: None,
             decision: Pending::default(),
+            has_opened_prompt: false,
         }
     }
 
@@ -52,24 +54,21 @@ impl Revert {
         self.planning.is_waiting()
     }
 
-    /// Returns true once the prompt has been opened.
-    pub fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) -> bool {
+    pub fn on_broadcast(&mut self, broadcast: &Broadcast, cx: &mut Context) {
         if let Some(on_clash) = self.decision.resolve(broadcast)
             && let Some(plan) = self.plan.take()
         {
-            return self.open_prompt(&plan, on_clash, cx);
+            self.open_prompt(&plan, on_clash, cx);
         }
 
         match self.planning.resolve(broadcast) {
             Some(Ok(plan)) if plan.describe_clashes().is_empty() => {
-                return self.open_prompt(&plan, OnClash::KeepLater, cx);
+                self.open_prompt(&plan, OnClash::KeepLater, cx);
             }
             Some(Ok(plan)) => self.ask_about_clashes(plan, cx),
             Some(Err(error)) => cx.error(&error.context("Not reverted")),
             None => {}
         }
-
-        false
     }
 
     fn ask_about_clashes(&mut self, plan: RevertPlan, cx: &mut Context) {
@@ -93,12 +92,12 @@ impl Revert {
         self.plan = Some(plan);
     }
 
-    fn open_prompt(&self, plan: &RevertPlan, on_clash: OnClash, cx: &mut Context) -> bool {
+    fn open_prompt(&mut self, plan: &RevertPlan, on_clash: OnClash, cx: &mut Context) {
         match plan.prepare(on_clash) {
             Ok(Some(change)) => {
                 let intent = RevertIntent::new(self.agent, plan, change, &cx.state);
                 cx.open(WritePrompt::new(intent, &cx.state));
-                return true;
+                self.has_opened_prompt = true;
             }
             Ok(None) => cx.info(format!(
                 "Nothing of version {} is left to revert",
@@ -106,8 +105,6 @@ impl Revert {
             )),
             Err(error) => cx.error(&error.context("Not reverted")),
         }
-
-        false
     }
 }
 

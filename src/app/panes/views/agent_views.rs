@@ -297,17 +297,22 @@ impl AgentViews {
             .open_view()
             .is_some_and(|view| write.target.is_record_of(&view.id));
 
-        if is_in_open_view && let Some(list) = &mut self.list {
-            if let (Outcome::Done(_), WriteTarget::Record { id, .. }) =
-                (&result.outcome, &write.target)
-            {
-                list.unmark(id);
-            }
+        if !is_in_open_view {
+            return;
+        }
+        let Some(list) = &mut self.list else {
+            return;
+        };
 
-            match &result.target_state {
-                Some(Ok(TargetState::Record(record))) => list.replace(record),
-                _ => list.load_if_short(cx),
-            }
+        if matches!(result.outcome, Outcome::Done(_))
+            && let WriteTarget::Record { id, .. } = &write.target
+        {
+            list.unmark(id);
+        }
+
+        match &result.target_state {
+            Some(Ok(TargetState::Record(record))) => list.replace(record),
+            _ => list.load_if_short(cx),
         }
     }
 

@@ -119,7 +119,7 @@ impl JobsSection {
             choices.push((status.clone(), Some(status)));
         }
 
-        self.status_choice = Picker::new("State", choices)
+        self.status_choice = Picker::new("Status", choices)
             .starting_at(|status| *status == self.status)
             .open(cx);
     }

@@ -1,5 +1,7 @@
 //! The outbox dialog: the writes whose outcome is unknown, and then the operator's earlier writes.
 
+mod view;
+
 use ratatui::layout::Rect;
 
 use super::picker::Picker;
@@ -10,36 +12,19 @@ use crate::{
         components::filter_bar::FilterBar,
         context::Context,
         keys::{Action, KeyContext},
-        message::{PendingWrite, RequestId, SETTLED_WRITES_SHOWN, Task},
+        message::{PendingWrite, RequestId, Task},
         pending::Pending,
         state::State,
         write_description::WriteDescription,
     },
     model::{ids::ConnectionId, write::WriteTarget},
     outbox::{EntryState, OutboxEntry, OutboxRow},
-    time,
-    widgets::{
-        Canvas, Line, Motion, Role, Scroll, TextField, dialog_width, document, split_bottom,
-        table::{Column, Table},
-        wrap,
-    },
+    widgets::{Canvas, Line, Motion, Scroll, TextField},
     workflows::{
         WriteResult,
         filter::{FieldCheck, Searched},
     },
 };
-
-const WIDTH: u16 = 150;
-const WIDTH_WHEN_EMPTY: u16 = 50;
-const MOST_LIST_ROWS: usize = 40;
-/// The rows that the list needs besides its entries: its header, and a gap below it.
-const LIST_MARGIN_ROWS: usize = 2;
-const DETAIL_ROWS: usize = 10;
-
-const MOST_ID_WIDTH: usize = 8;
-const STATE_WIDTH: usize = 10;
-const AGE_WIDTH: usize = 3;
-const MOST_AGENT_WIDTH: usize = 14;
 
 /// The operator's answer to the question that comes before a discard.
 #[derive(Clone, Copy)]
@@ -99,6 +84,22 @@ fn connection_for(entry: &OutboxEntry, state: &State) -> Option<ConnectionId> {
         .min_by_key(|(_, connection)| connection.name != entry.connection)?;
 
     Some(id)
+}
+
+/// The pending write with which the entry is sent again.
+pub fn retry_of(entry: &OutboxEntry, connection: ConnectionId, cx: &mut Context) -> PendingWrite {
+    let write = &entry.write;
+
+    PendingWrite {
+        id: cx.new_request_id(),
+        connection,
+        target: write.target.clone(),
+        action: write.action.clone(),
+        description: WriteDescription::of_stored(write, connection, &cx.state),
+        draft: write.draft.clone().map(|key| (key, write.reason.clone())),
+        target_before: None,
+        corrections: None,
+    }
 }
 
 impl OutboxDialog {
@@ -203,21 +204,6 @@ impl OutboxDialog {
         cx.copy(lines.join("\n"));
     }
 
-    /// Says when the list is only a part of the outbox.
-    fn title(&self, shown_count: usize, state: &State) -> String {
-        let rows = &state.outbox.rows;
-        let is_settled = |row: &&OutboxRow| row.entry.state != EntryState::Unknown;
-
-        let mut title = "Outbox".to_owned();
-        if !self.filter.query.is_empty() {
-            title += &format!(" · {shown_count} of {}", rows.len());
-        }
-        if rows.iter().filter(is_settled).count() >= SETTLED_WRITES_SHOWN as usize {
-            title += " · older writes: outbox list --all";
-        }
-        title
-    }
-
     fn can_retry_or_discard(&self, row: &OutboxRow) -> bool {
         row.entry.state == EntryState::Unknown && !row.is_being_sent && self.retry.is_none()
     }
@@ -248,17 +234,7 @@ impl OutboxDialog {
             return;
         };
 
-        let description = WriteDescription::of_stored(&entry.write, connection, &cx.state);
-        let write = PendingWrite {
-            id: cx.new_request_id(),
-            connection,
-            target: entry.write.target,
-            action: entry.write.action,
-            description,
-            draft: entry.write.draft.map(|key| (key, entry.write.reason)),
-            target_before: None,
-            corrections: None,
-        };
+        let write = retry_of(&entry, connection, cx);
         self.retry = Some(PendingRetry {
             write_id: write.id,
             entry_id: entry.id,
@@ -304,62 +280,6 @@ impl OutboxDialog {
             _ => None,
         };
     }
-
-    fn draw_list(&self, canvas: &mut Canvas, area: Rect, rows: &[&OutboxRow], state: &State) {
-        let ids = rows.iter().map(|row| row.entry.id.to_string());
-        let agents = rows.iter().map(|row| &row.entry.connection);
-        let columns = [
-            Column::fitting("no.", ids, MOST_ID_WIDTH),
-            Column::fixed("state", STATE_WIDTH),
-            Column::fixed("age", AGE_WIDTH),
-            Column::fitting("agent", agents, MOST_AGENT_WIDTH),
-            Column::flexible("write"),
-        ];
-
-        let table = Table {
-            columns: &columns,
-            length: rows.len(),
-            selected: Some(self.selected_position(rows)),
-            focused: true,
-            scroll: &self.scroll,
-        };
-        table.draw(canvas, area, |position| row_cells(rows[position], state));
-    }
-
-    /// The rows below the list: a gap, and what is known of the selected write.
-    fn detail_rows(&self, row: &OutboxRow, width: u16, state: &State) -> Vec<Line> {
-        let mut facts = row.facts(&state.zone);
-        if let Some(target) = &self.target_after_retry
-            && target.entry_id == row.entry.id
-        {
-            facts.insert(0, ("now", target.summary.clone()));
-        }
-
-        let mut rows = vec![Line::default()];
-        rows.extend(wrap(&document::labelled(facts), width));
-
-        rows
-    }
-}
-
-fn row_cells(row: &OutboxRow, state: &State) -> Vec<Line> {
-    let entry = &row.entry;
-    let write = &entry.write;
-
-    let state_role = match entry.state {
-        EntryState::Unknown => Role::Warning,
-        EntryState::Done => Role::Good,
-        _ => Role::Muted,
-    };
-    let description = format!("{} of {}  ", write.action, write.target);
-
-    vec![
-        Line::plain(entry.id.to_string()),
-        Line::new(state_role, row.state()),
-        Line::muted(time::age(entry.created, state.now)),
-        Line::plain(&entry.connection),
-        Line::plain(description).and(Role::Muted, &write.reason),
-    ]
 }
 
 impl Component for OutboxDialog {
@@ -431,32 +351,6 @@ impl Component for OutboxDialog {
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, state: &State) {
-        let all_rows = &state.outbox.rows;
-        if all_rows.is_empty() && !self.filter.is_in_use() {
-            let inner = canvas.dialog(area, "Outbox", dialog_width(area, WIDTH_WHEN_EMPTY), 1);
-            let note = Line::muted("Nothing has been written from here yet");
-            canvas.line(inner, 0, &note);
-            return;
-        }
-
-        // The dialog keeps its size while a filter is typed.
-        let rows = self.shown_rows(state);
-        let height = all_rows.len().min(MOST_LIST_ROWS) + LIST_MARGIN_ROWS + DETAIL_ROWS;
-        let title = self.title(rows.len(), state);
-        let inner = canvas.dialog(area, &title, dialog_width(area, WIDTH), height);
-        let inner = self.filter.draw(canvas, inner, state.keymap);
-
-        let Some(selected) = rows.get(self.selected_position(&rows)) else {
-            canvas.line(inner, 0, &Line::muted("No write matches the filter"));
-            return;
-        };
-
-        // On a short screen, the list keeps a third of the rows.
-        let detail = self.detail_rows(selected, inner.width, state);
-        let detail_height = detail.len().min(usize::from(inner.height) * 2 / 3);
-        let (list_area, detail_area) = split_bottom(inner, detail_height);
-
-        self.draw_list(canvas, list_area, &rows, state);
-        canvas.paragraph(detail_area, &detail);
+        self.draw_dialog(canvas, area, state);
     }
 }
