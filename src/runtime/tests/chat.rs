@@ -101,7 +101,7 @@ async fn the_cards_about_a_case_and_the_draft_survive_a_restart() {
         screen.see("Cases 17").await;
         screen.keys("2ja");
         screen.keys("what now?<Enter>");
-        screen.see("A card is waiting").await;
+        screen.see("2 cards are waiting").await;
 
         screen.keys("half a thought");
         screen.see("half a thought").await;
