@@ -61,6 +61,16 @@ fn a_writes_outcome_is_shown_together_with_the_next_step() {
 }
 
 #[test]
+fn the_tour_is_silent_while_a_write_is_being_sent() {
+    let mut app = app_with_tour("");
+
+    app.keys("2rChecked<Enter>");
+
+    app.see("Sending");
+    app.see_nothing_of("Tour");
+}
+
+#[test]
 fn a_refused_write_completes_no_step() {
     let mut app = app_with_tour("");
 

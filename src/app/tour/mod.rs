@@ -98,9 +98,15 @@ impl App {
         }
     }
 
-    /// What to do next, or `None` if this console has no tour.
+    /// What to do next, or `None` if this console has no tour or a write is being sent.
     pub(super) fn tour_line(&self) -> Option<Line> {
         let tour = self.tour.as_ref()?;
+
+        // The key that the tour would name could stop a running batch.
+        if !self.cx.state.outbox.pending.is_empty() {
+            return None;
+        }
+
         let situation = Situation {
             state: &self.cx.state,
             tab: self.tab,
