@@ -33,10 +33,10 @@ pub fn draw_status(
     tour: Option<Line>,
     state: &State,
 ) {
+    let offer = misread_agent.map(|agent| doctor_offer(agent, state));
+
     let mut rows = Vec::new();
-    if let Some(line) =
-        current_line(background, state).or_else(|| Some(doctor_offer(misread_agent?, state)))
-    {
+    if let Some(line) = current_line(background, state).or(offer) {
         let indented = Line::plain(" ").with_hanging_indent().join(line);
         rows = wrap(&[indented], screen.width);
     }

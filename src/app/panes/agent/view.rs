@@ -78,7 +78,10 @@ impl AgentPane {
             let width = usize::from(bottom.width);
             let wanted = table::wanted_width(case_columns(cases).iter().map(Column::width));
 
-            return split_left(bottom, (wanted + FRAME_COLUMNS).clamp(width / 4, width / 2));
+            return split_left(
+                bottom,
+                (wanted + FRAME_COLUMNS).clamp(width / 4, width * 3 / 5),
+            );
         }
 
         let height = usize::from(bottom.height);

@@ -21,7 +21,7 @@ use crate::{
 const LEAST_CAUSE_ROWS: usize = FRAME_ROWS + 2;
 const MOST_CAUSE_WIDTH: usize = 32;
 /// The width of the causes' panel, where the events can have as much beside it.
-const CAUSES_WIDTH: usize = 84;
+const CAUSES_WIDTH: usize = 88;
 
 /// The open cases of all agents that have one cause.
 #[derive(Default)]
