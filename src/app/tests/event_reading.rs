@@ -241,7 +241,7 @@ fn a_jump_stays_in_the_middle_while_another_agents_events_are_loaded() {
     app.keys("[");
     app.see("all agents");
 
-    app.keys("p");
+    app.keys("{");
     for _ in 0..2 {
         app.serve_oldest_stretch();
         app.screen();
