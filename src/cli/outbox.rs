@@ -384,6 +384,7 @@ pub async fn unless_stopped<T>(write: impl Future<Output = T>) -> Result<T> {
     let stop_signal = super::stop_signal()?;
 
     tokio::select! {
+        biased;
         outcome = write => Ok(outcome),
         () = stop_signal => Err(stopped_error()),
     }

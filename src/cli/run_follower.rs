@@ -29,9 +29,18 @@ impl RunFollower {
     /// `reply` is the agent's reply to a write that it accepted. Every error says that the write
     /// was delivered, because it must not be repeated.
     pub async fn follow(&self, agent: &dyn AgentBackend, reply: &Value) -> Result<()> {
-        let stopped = stop_signal()?;
+        self.follow_until(agent, reply, stop_signal()?).await
+    }
 
+    async fn follow_until(
+        &self,
+        agent: &dyn AgentBackend,
+        reply: &Value,
+        stopped: impl Future<Output = ()>,
+    ) -> Result<()> {
+        // The outcome goes first, so that a late signal cannot fail a write that has no run.
         tokio::select! {
+            biased;
             outcome = agent.follow_run(reply) => print_outcome(outcome),
             () = tokio::time::sleep(DEFAULT_TIMEOUT), if !self.wait => {
                 output::note(format!(
@@ -63,6 +72,29 @@ fn print_outcome(outcome: Option<RunOutcome>) -> Result<()> {
                 .hint
                 .unwrap_or_else(|| format!("Do not send the answer again. {JOBS_HINT}"));
             Err(Error::failed(message).with_hint(hint))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::ready;
+
+    use super::*;
+    use crate::{model::ids::AgentId, testing::TestEnv};
+
+    #[tokio::test]
+    async fn a_signal_after_a_write_that_starts_no_run_is_no_failure() {
+        let env = TestEnv::new().await;
+        let services = env.services("");
+        let agent = services.agents[AgentId::FIRST].as_ref();
+        let follower = RunFollower::default();
+
+        // A random choice between the outcome and the signal would pass half of the time.
+        for _ in 0..50 {
+            let result = follower.follow_until(agent, &Value::Null, ready(())).await;
+
+            assert!(result.is_ok());
         }
     }
 }

@@ -248,6 +248,7 @@ async fn wait_for_operation(
 ) -> Result<()> {
     let stopped = stop_signal()?;
     let result = tokio::select! {
+        biased;
         result = operations::wait(store, agent, id, &output::note) => result,
         () = stopped => Err(Error::failed("stopped")),
     };
