@@ -3,7 +3,7 @@
 //! A count takes events from memory where the tab holds them, and otherwise reads them from the
 //! agents without keeping them. It is done on other threads, so no key waits for it.
 
-use std::{cell::OnceCell, sync::Arc};
+use std::{cell::OnceCell, mem, sync::Arc};
 
 use jiff::Timestamp;
 
@@ -30,7 +30,7 @@ use crate::{
 };
 
 /// A count that is stopped ends after at most this many more events.
-const EVENTS_PER_BATCH: usize = 20_000;
+const EVENTS_PER_BATCH: usize = 5000;
 const MOST_LISTED_VALUES: usize = 1000;
 
 /// Which events to count.
@@ -40,9 +40,37 @@ pub struct EventSelection {
     pub subject: Option<EventSubject>,
     /// With `None`, the loaded events count whatever their times are.
     pub period: Option<Period>,
-    pub loaded: Vec<AgentEvent>,
+    pub loaded: EventBatches,
     /// The agents whose events of the period are read from their histories.
     pub agents_to_read: Vec<AgentId>,
+}
+
+/// Events in the batches in which they are counted, so that they need not be copied again.
+#[derive(Clone, Debug, Default)]
+pub struct EventBatches(Vec<Vec<AgentEvent>>);
+
+impl FromIterator<AgentEvent> for EventBatches {
+    fn from_iter<I: IntoIterator<Item = AgentEvent>>(events: I) -> Self {
+        let mut batches = Vec::new();
+        let mut batch = Vec::with_capacity(EVENTS_PER_BATCH);
+
+        for event in events {
+            if batch.len() == EVENTS_PER_BATCH {
+                let empty_batch = Vec::with_capacity(EVENTS_PER_BATCH);
+                batches.push(mem::replace(&mut batch, empty_batch));
+            }
+            batch.push(event);
+        }
+
+        batches.push(batch);
+        Self(batches)
+    }
+}
+
+impl EventBatches {
+    fn take_second_half(&mut self) -> Self {
+        Self(self.0.split_off(self.0.len() / 2))
+    }
 }
 
 /// An event, and whose it is.
@@ -270,7 +298,7 @@ async fn count_in_halves<C: Counter>(
         query: selection.query.clone(),
         subject: selection.subject.clone(),
         period: selection.period,
-        loaded: selection.loaded.split_off(selection.loaded.len() / 2),
+        loaded: selection.loaded.take_second_half(),
         agents_to_read: Vec::new(),
     };
 
@@ -291,9 +319,7 @@ async fn count<C: Counter>(
 ) -> Result<Counted<C>> {
     let mut tally = Tally::new(counter, &selection, services);
 
-    let mut loaded = selection.loaded.into_iter().peekable();
-    while loaded.peek().is_some() {
-        let batch = loaded.by_ref().take(EVENTS_PER_BATCH).collect();
+    for batch in selection.loaded.0 {
         tally = tally.add(batch, selection.period).await?;
     }
 
@@ -432,7 +458,10 @@ mod tests {
         assert!(counted.caveats.is_empty());
     }
 
-    /// Three errors from one mailbox, which the tab holds.
+    /// Enough events for several batches, of which the last is not full.
+    const LOADED_COUNT: usize = 2 * EVENTS_PER_BATCH + 3;
+
+    /// Errors from one mailbox, which the tab holds.
     fn loaded_errors() -> EventSelection {
         let event = AgentEvent {
             agent: AgentId::FIRST,
@@ -447,7 +476,7 @@ mod tests {
         };
 
         EventSelection {
-            loaded: vec![event; 3],
+            loaded: std::iter::repeat_n(event, LOADED_COUNT).collect(),
             ..EventSelection::default()
         }
     }
@@ -458,7 +487,7 @@ mod tests {
 
         let counted = count_mailboxes(loaded_errors(), &env.services("")).await;
 
-        assert_eq!(counted.result.values[0].count, 3);
+        assert_eq!(counted.result.values[0].count, LOADED_COUNT as u64);
     }
 
     #[tokio::test]
@@ -471,7 +500,7 @@ mod tests {
 
         let counted = query.run(&env.services(""), &drop).await.unwrap();
 
-        assert_eq!(counted.result[0].errors, 3);
+        assert_eq!(counted.result[0].errors, LOADED_COUNT as u64);
     }
 
     #[tokio::test]

@@ -5,14 +5,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use serde_json::value::RawValue;
-
-use super::{
-    Agent,
-    paging::Page,
-    raw::{self, FieldExtractor},
-    severity::SeverityReader,
-};
+use super::{Agent, extractor::FieldExtractor, paging::Page, raw, severity::SeverityReader};
 use crate::{
     config::{Dialect, dialect::Pointers},
     error::Result,
@@ -139,7 +132,7 @@ impl EventReader {
             return self.read(inner, stream_id, stream_name);
         }
 
-        let is_masked = masked.is_some_and(|mark| mark.get() == "true");
+        let is_masked = masked == Some("true");
         if !is_masked && self.is_heartbeat(kind.as_deref()) {
             return None;
         }
@@ -175,7 +168,7 @@ impl EventReader {
     fn wrapped_event<'a>(&self, json: &'a str, outer_sequence: Option<u64>) -> Option<&'a str> {
         let wrapped = self.wrappers.extract(json)?;
         let [inner] = wrapped.values;
-        let inner = inner?.get();
+        let inner = inner?;
 
         let [masked, sequence, ..] = self.extractor.extract(inner)?.values;
         let sequence = sequence.and_then(parse_sequence)?;
@@ -211,15 +204,15 @@ impl EventReader {
 }
 
 /// An event's number may be sent as a JSON number or as a string.
-fn parse_sequence(value: &RawValue) -> Option<u64> {
-    value.get().trim_matches('"').parse().ok()
+fn parse_sequence(value: &str) -> Option<u64> {
+    value.trim_matches('"').parse().ok()
 }
 
 /// An id has the same digest whether it is sent as a JSON number or as a string.
-fn digest_of_id(id: &RawValue) -> u32 {
+fn digest_of_id(id: &str) -> u32 {
     match raw::as_string(id) {
         Some(string) => text::digest(&string),
-        None => text::digest(id.get()),
+        None => text::digest(id),
     }
 }
 

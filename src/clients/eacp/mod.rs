@@ -10,6 +10,7 @@ mod case_list;
 pub mod cases;
 mod event_history;
 pub mod events;
+pub mod extractor;
 mod learned;
 mod manifest;
 mod named_cases;

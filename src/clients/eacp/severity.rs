@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use serde_json::value::RawValue;
-
 use super::raw;
 use crate::{config::Dialect, model::event::Severity, text};
 
@@ -82,14 +80,14 @@ impl SeverityReader {
     }
 
     /// Reads a level that was found at the dialect's pointer with this index.
-    pub fn read(&self, level: &RawValue, pointer_index: usize) -> Severity {
-        if self.are_everyday_levels_ordinary && EVERYDAY_LEVELS.contains(&level.get()) {
+    pub fn read(&self, level: &str, pointer_index: usize) -> Severity {
+        if self.are_everyday_levels_ordinary && EVERYDAY_LEVELS.contains(&level) {
             return Severity::Ordinary;
         }
 
         match raw::as_string(level) {
             Some(word) => self.read_text(&word, pointer_index),
-            None => self.read_text(level.get(), pointer_index),
+            None => self.read_text(level, pointer_index),
         }
     }
 

@@ -19,7 +19,7 @@ use rusqlite::{
 use serde_json::Value;
 
 use crate::{
-    clients::eacp::raw::{self, FieldExtractor},
+    clients::eacp::{extractor::FieldExtractor, raw},
     config::Dialect,
     error::{Error, ErrorContext, Result},
     model::event::{Event, Severity},

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::{
-    clients::eacp::raw::{self, FieldExtractor},
+    clients::eacp::{extractor::FieldExtractor, raw},
     config::Dialect,
     model::event::{Event, EventRecord},
     time,

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use super::{facts::PageFacts, reply::Reply};
 use crate::{
-    clients::eacp::{Agent, dialect_hint, raw::FieldExtractor},
+    clients::eacp::{Agent, dialect_hint, extractor::FieldExtractor},
     config::{
         Dialect, address,
         dialect::{ListParams, Pointers, Resource},
@@ -60,11 +60,11 @@ impl ListRoute<'_> {
             let id = fields.and_then(|fields| fields.values[0]);
             let identifying_part = match id {
                 Some(id) if !is_log => id,
-                _ => record,
+                _ => record.get(),
             };
 
             Identity {
-                digest: hash_of(identifying_part.get()),
+                digest: hash_of(identifying_part),
                 has_id: id.is_some(),
             }
         };
