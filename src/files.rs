@@ -55,11 +55,18 @@ pub fn open_private(path: &Path) -> Result<File> {
         .context(format_args!("cannot open {}", path.display()))
 }
 
+/// What saving does when the file's name is taken.
+#[derive(Clone, Copy)]
+pub enum IfExists {
+    Replace,
+    Fail,
+}
+
 /// Saves a file that only its owner can access. The file is written completely or not at all.
-pub fn save(path: &Path, bytes: &[u8], overwrite: bool) -> Result<()> {
+pub fn save(path: &Path, bytes: &[u8], if_exists: IfExists) -> Result<()> {
     let mut file = temporary_file_beside(path)?;
     file.write_all(bytes).context(cannot_write(path))?;
-    persist(file, path, overwrite)
+    persist(file, path, if_exists)
 }
 
 /// Like `save`, for lines of text. An existing file is never overwritten.
@@ -72,8 +79,7 @@ pub fn save_lines(path: &Path, lines: impl IntoIterator<Item = impl AsRef<str>>)
     }
     let file = writer.into_inner().context(&cannot_write)?;
 
-    let overwrite = false;
-    persist(file, path, overwrite)
+    persist(file, path, IfExists::Fail)
 }
 
 /// Creates a temporary file in the folder of `path`, for `persist` to rename to `path`.
@@ -92,13 +98,12 @@ pub fn temporary_file_beside(path: &Path) -> Result<NamedTempFile> {
 }
 
 /// Flushes a temporary file to the disk, and renames it to `path`.
-pub fn persist(file: NamedTempFile, path: &Path, overwrite: bool) -> Result<()> {
+pub fn persist(file: NamedTempFile, path: &Path, if_exists: IfExists) -> Result<()> {
     file.as_file().sync_all().context(cannot_write(path))?;
 
-    let renamed = if overwrite {
-        file.persist(path)
-    } else {
-        file.persist_noclobber(path)
+    let renamed = match if_exists {
+        IfExists::Replace => file.persist(path),
+        IfExists::Fail => file.persist_noclobber(path),
     };
     match renamed {
         Ok(_) => Ok(()),
@@ -281,10 +286,9 @@ mod tests {
     fn saving_without_overwrite_leaves_the_folder_as_it_was() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("scan.pdf");
-        let overwrite = false;
-        save(&path, b"first", overwrite).unwrap();
+        save(&path, b"first", IfExists::Fail).unwrap();
 
-        let error = save(&path, b"second", overwrite).unwrap_err();
+        let error = save(&path, b"second", IfExists::Fail).unwrap_err();
 
         assert!(error.message.contains("exists"));
         assert_eq!(fs::read(&path).unwrap(), b"first");

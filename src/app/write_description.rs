@@ -134,7 +134,7 @@ impl WriteDescription {
             "respond" => Self::new("respond", "Responded", "to", label),
             "approve" => Self::new("approve", "Approved", "", label),
             "reject" => Self::new("reject", "Rejected", "", label),
-            "edit" => Self::new("edit", "Edited", "the call of", label),
+            "edit" => Self::new("edit", "Edited and approved", "the call of", label),
             "decide each" => Self::new("decide", "Decided", "each call of", label),
             other => Self::of_named_action(other, label),
         }

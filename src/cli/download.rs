@@ -14,6 +14,7 @@ use super::{
 use crate::{
     error::{Error, Result},
     files,
+    files::IfExists,
     net::{Call, Http, download},
     text,
     workflows::preview,
@@ -69,7 +70,13 @@ impl Destination {
 
         let mut temporary_file = files::temporary_file_beside(path)?;
         let streamed = download::stream(http, call, &mut temporary_file, &show_progress).await?;
-        files::persist(temporary_file, path, self.force)?;
+
+        let if_exists = if self.force {
+            IfExists::Replace
+        } else {
+            IfExists::Fail
+        };
+        files::persist(temporary_file, path, if_exists)?;
         clear_progress();
 
         let size = text::size(streamed.size);

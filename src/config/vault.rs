@@ -19,6 +19,7 @@ use super::{Connection, token};
 use crate::{
     error::{Error, ErrorContext, Result},
     files,
+    files::IfExists,
 };
 
 /// A keyring needs a timeout, because a dead D-Bus accepts a connection and never answers.
@@ -173,8 +174,11 @@ impl Vault {
             files::create_private_folder(folder)?;
         }
 
-        let overwrite = true;
-        files::save(&self.file, token.expose_secret().as_bytes(), overwrite)
+        files::save(
+            &self.file,
+            token.expose_secret().as_bytes(),
+            IfExists::Replace,
+        )
     }
 
     /// Returns whether a token was removed. A keyring that is locked is an error.

@@ -30,6 +30,7 @@ use crate::{
     config::{Config, Overrides},
     error::{ErrorContext, Result},
     files,
+    files::IfExists,
 };
 
 /// What one of the demo's agents is made from.
@@ -266,6 +267,5 @@ async fn serve(listener: TcpListener, router: Router) {
 }
 
 fn save_new_file(path: &Path, text: &str) -> Result<()> {
-    let overwrite = false;
-    files::save(path, text.as_bytes(), overwrite)
+    files::save(path, text.as_bytes(), IfExists::Fail)
 }

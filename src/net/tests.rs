@@ -20,6 +20,7 @@ use super::Call;
 use crate::{
     error::Result,
     files,
+    files::IfExists,
     model::ids::AgentId,
     testing::{TestEnv, fault_proxy::Fault},
     workflows::Services,
@@ -262,8 +263,12 @@ async fn a_reply_that_stalls_is_reported_with_the_timeout_of_its_own_call() {
 }
 
 fn write_mail_token(env: &TestEnv, text: &str) {
-    let overwrite = true;
-    files::save(&env.folder.path().join("mail"), text.as_bytes(), overwrite).unwrap();
+    files::save(
+        &env.folder.path().join("mail"),
+        text.as_bytes(),
+        IfExists::Replace,
+    )
+    .unwrap();
 }
 
 #[tokio::test]

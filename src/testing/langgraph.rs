@@ -25,6 +25,7 @@ use uuid::Uuid;
 use super::fault_proxy::FaultProxy;
 use crate::{
     config::{Config, Overrides},
+    files::{self, IfExists},
     workflows::Services,
 };
 
@@ -128,7 +129,7 @@ impl LangGraphEnv {
             self.proxy.url
         );
 
-        crate::files::save(&folder.join("token"), b"a-token", true).unwrap();
+        files::save(&folder.join("token"), b"a-token", IfExists::Replace).unwrap();
         fs::write(&path, format!("actor = '{actor}'\n{table}\n{extra_config}")).unwrap();
 
         Services::new(Config::load_from(path, folder.join(actor), &Overrides::default()).unwrap())

@@ -17,6 +17,7 @@ use crate::{
     config::{Config, Connection, Overrides, TokenSource},
     demo::{Demo, DemoHall, DemoService},
     files,
+    files::IfExists,
     model::case::Case,
     workflows::Services,
 };
@@ -136,9 +137,7 @@ impl TestEnv {
 }
 
 fn save_token(folder: &Path, file_name: &str, token: &str) {
-    let overwrite = false;
-
-    files::save(&folder.join(file_name), token.as_bytes(), overwrite).unwrap();
+    files::save(&folder.join(file_name), token.as_bytes(), IfExists::Fail).unwrap();
 }
 
 /// The config's table for one server, with no newline at its end.

@@ -9,6 +9,7 @@ use crate::{
     config::{self, Config, Connection, EvaConfig, Overrides, TokenSource, vault::TokenStorage},
     error::{Error, ErrorContext, Result},
     files,
+    files::IfExists,
     model::ids::ConnectionId,
     net::{Http, Progress},
     workflows::{Services, query::Query},
@@ -267,7 +268,7 @@ fn write_token_file(path: &Path, token: &SecretString) -> Result<String> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder).context(format_args!("cannot make {}", folder.display()))?;
 
-    files::save(path, token.expose_secret().as_bytes(), true)?;
+    files::save(path, token.expose_secret().as_bytes(), IfExists::Replace)?;
 
     Ok(format!(
         "Stored in the token_file {} (0600). It lasts until the file is removed.",

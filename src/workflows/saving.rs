@@ -13,6 +13,7 @@ use crate::{
     config,
     error::{ErrorContext, Result},
     files,
+    files::IfExists,
     model::{agent::Feature, ids::AgentId, list::Export},
     net::{
         Call, Http, Progress,
@@ -43,7 +44,7 @@ pub fn save(file: &Download, folder: &Path) -> Result<PathBuf> {
     let folder = ensure_folder(folder)?;
     let path = files::free_path(&folder, &file.name);
 
-    files::save(&path, &file.bytes, false)?;
+    files::save(&path, &file.bytes, IfExists::Fail)?;
     Ok(path)
 }
 
@@ -62,7 +63,7 @@ pub async fn export(
     let name = files::local_name(streamed.name.as_deref().unwrap_or(default_name));
     let path = files::free_path(&folder, &name);
 
-    files::persist(temporary_file, &path, false)?;
+    files::persist(temporary_file, &path, IfExists::Fail)?;
     Ok(path)
 }
 

@@ -10,6 +10,7 @@ use crate::{
     config::{Address, AgentKind, Connection},
     error::{Error, ErrorContext, Result},
     files,
+    files::IfExists,
 };
 
 /// The comment after an entry that the doctor wrote. The doctor may replace only such an entry.
@@ -141,8 +142,11 @@ fn save_document(path: &Path, document: &DocumentMut) -> Result<()> {
     // The config file may be a symbolic link, such as one into a dotfiles folder. Saving to the
     // link's target keeps the link.
     let real_path = fs::canonicalize(path).unwrap_or(path.to_owned());
-    let overwrite = true;
-    files::save(&real_path, document.to_string().as_bytes(), overwrite)
+    files::save(
+        &real_path,
+        document.to_string().as_bytes(),
+        IfExists::Replace,
+    )
 }
 
 /// An empty table that gets no `[header]` line of its own.

@@ -15,6 +15,7 @@ use crate::{
     app::message::{ExternalProgram, Message},
     error::{Error, ErrorContext, Result},
     files,
+    files::IfExists,
     model::ids::ConnectionId,
     text,
     widgets::MAX_FIELD_BYTES,
@@ -86,7 +87,7 @@ impl Foreground {
         };
 
         let path = files::free_path(folder.path(), name);
-        files::save(&path, bytes, false)?;
+        files::save(&path, bytes, IfExists::Fail)?;
 
         Ok(path)
     }

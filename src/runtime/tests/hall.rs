@@ -16,6 +16,7 @@ use serde_json::Value;
 use super::{Emulator, drive};
 use crate::{
     files,
+    files::IfExists,
     testing::{TestEnv, fault_proxy::Fault},
 };
 
@@ -228,8 +229,7 @@ async fn a_refused_token_stops_writes_and_leaves_the_stored_thread_and_the_draft
     .await;
 
     let token_path = env.folder.path().join("hall");
-    let overwrite = true;
-    files::save(&token_path, b"revoked-token", overwrite).unwrap();
+    files::save(&token_path, b"revoked-token", IfExists::Replace).unwrap();
 
     drive(&env.with_hall(""), LARGE_SCREEN, async |screen| {
         screen.see("hall ✕ token refused").await;

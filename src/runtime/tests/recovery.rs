@@ -1,6 +1,7 @@
 //! The console keeps working when an agent, a token or the terminal fails, and after a restart.
 
 use super::*;
+use crate::files::{self, IfExists};
 
 #[tokio::test]
 async fn an_agent_that_never_answers_holds_up_neither_the_screen_nor_another_agent() {
@@ -23,7 +24,8 @@ async fn an_agent_that_never_answers_holds_up_neither_the_screen_nor_another_age
 async fn a_new_token_is_picked_up_without_a_restart() {
     let env = TestEnv::new().await;
     let token_file = env.folder.path().join("mail");
-    let replace_token = |token: &str| files::save(&token_file, token.as_bytes(), true).unwrap();
+    let replace_token =
+        |token: &str| files::save(&token_file, token.as_bytes(), IfExists::Replace).unwrap();
     replace_token("expired-token");
 
     drive(&env.services(""), (160, 40), async |screen| {

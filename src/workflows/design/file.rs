@@ -11,6 +11,7 @@ use std::{
 use crate::{
     error::{Error, ErrorContext, Result},
     files,
+    files::IfExists,
 };
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
@@ -95,8 +96,11 @@ impl DesignFile {
         if new.is_none() {
             return fs::remove_file(&self.path).context(error_context);
         }
-        let overwrite = expected.is_some();
-        files::persist(temporary, &self.path, overwrite)
+        let if_exists = match expected {
+            Some(_) => IfExists::Replace,
+            None => IfExists::Fail,
+        };
+        files::persist(temporary, &self.path, if_exists)
     }
 }
 

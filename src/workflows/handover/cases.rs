@@ -42,7 +42,6 @@ pub struct OldestCase {
     pub agent: String,
     pub case: String,
     pub title: String,
-    #[serde(with = "super::timestamps::optional")]
     pub created_at: Option<Timestamp>,
 }
 
@@ -56,7 +55,6 @@ pub struct AnnotatedCase {
     /// `None` if the agent's queue could not be read to its end.
     pub is_open: Option<bool>,
     pub note: Option<String>,
-    #[serde(with = "super::timestamps::optional")]
     pub snoozed_until: Option<Timestamp>,
 }
 

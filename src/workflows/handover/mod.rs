@@ -4,7 +4,6 @@
 //! types are the output of `report --json`, so they must not change.
 
 mod cases;
-mod timestamps;
 mod writes;
 
 use jiff::{SignedDuration, Timestamp};
@@ -28,9 +27,7 @@ use crate::{
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Handover {
     pub actor: String,
-    #[serde(with = "timestamps")]
     pub since: Timestamp,
-    #[serde(with = "timestamps")]
     pub until: Timestamp,
     /// The names of the agents that the handover covers.
     pub agents: Vec<String>,

@@ -17,9 +17,7 @@ pub struct WriteGroup {
     pub state: String,
     pub actor: String,
     pub reason: String,
-    #[serde(with = "super::timestamps")]
     pub first_at: Timestamp,
-    #[serde(with = "super::timestamps")]
     pub last_at: Timestamp,
     /// What the last write was answered, unless it is done.
     pub last_answer: String,

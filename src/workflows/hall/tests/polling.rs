@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::files::{self, IfExists};
 
 /// The demo's hall starts with 3 events, and [`poll_backlog`] adds the rest.
 const BACKLOG_SIZE: usize = 123;
@@ -189,9 +190,8 @@ async fn done_is_acknowledged_once_it_can_no_longer_be_undone() {
 /// Puts a new token in the token's file, and has the hall refuse the old one on `refused_path`.
 /// The hall says that the new token is that of `owner_id`.
 fn replace_token(hall: &TestHall, refused_path: &'static str, owner_id: &str) {
-    let overwrite = true;
     let token_path = hall.env.folder.path().join("hall");
-    crate::files::save(&token_path, b"the-new-token", overwrite).unwrap();
+    files::save(&token_path, b"the-new-token", IfExists::Replace).unwrap();
 
     let reply = json!({"me": {"id": owner_id}, "events": []});
     hall.env.hall.inject(move |request| {
