@@ -68,6 +68,11 @@ impl FromIterator<AgentEvent> for EventBatches {
 }
 
 impl EventBatches {
+    #[cfg(test)]
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().all(Vec::is_empty)
+    }
+
     fn take_second_half(&mut self) -> Self {
         Self(self.0.split_off(self.0.len() / 2))
     }

@@ -32,7 +32,6 @@ use super::{
 };
 use crate::{
     clock::Moment,
-    files,
     testing::{
         TestEnv,
         fault_proxy::{Fault, wait_for},
