@@ -47,7 +47,7 @@ pub fn router(hall: DemoService<DemoHall>) -> Router {
 
 async fn get_account(State(hall): ServedHall) -> Json<Value> {
     let credits = hall.lock().credits;
-    Json(json!({"me": {"id": OPERATOR_ID, "name": "you", "credits": credits}}))
+    Json(json!({"me": {"id": OPERATOR_ID, "name": "Demo operator", "credits": credits}}))
 }
 
 async fn poll(State(hall): ServedHall) -> Json<Value> {
