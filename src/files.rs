@@ -41,6 +41,7 @@ pub fn temporary_folder() -> Result<TempDir> {
         .permissions(Permissions::from_mode(PRIVATE_FOLDER_MODE))
         .tempdir()
         .context("cannot make a temporary folder")
+        .map_err(|error| error.with_hint("Set TMPDIR to a folder in which you can write"))
 }
 
 /// Opens a file for reading and writing. A missing file is created, for its owner only.

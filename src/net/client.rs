@@ -1,6 +1,9 @@
 //! Builds the `reqwest` client for a connection, with its proxy and its TLS certificates.
 
-use std::path::Path;
+use std::{
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    path::Path,
+};
 
 use reqwest::{Certificate, Client, ClientBuilder, Identity, Proxy, redirect};
 
@@ -14,6 +17,13 @@ use crate::{
 const USER_AGENT: &str = concat!("eva-console/", env!("CARGO_PKG_VERSION"));
 const MAX_PEM_BYTES: u64 = 4 * 1024 * 1024;
 
+/// `localhost` is trusted with plain HTTP, so it must mean this machine even on a host that has no
+/// `/etc/hosts` and would ask DNS. The port comes from the URL.
+const LOCALHOST: [SocketAddr; 2] = [
+    SocketAddr::new(IpAddr::V6(Ipv6Addr::LOCALHOST), 0),
+    SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 0),
+];
+
 /// Builds a client that never follows a redirect and never retries a request.
 pub fn build(connection: &Connection, limits: Limits) -> Result<Client> {
     // Connecting times out before the whole request does. A request that was never sent can then
@@ -24,6 +34,7 @@ pub fn build(connection: &Connection, limits: Limits) -> Result<Client> {
         .user_agent(USER_AGENT)
         .redirect(redirect::Policy::none())
         .retry(reqwest::retry::never())
+        .resolve_to_addrs("localhost", &LOCALHOST)
         .connect_timeout(connect_timeout);
     builder = with_proxy(builder, connection)?;
     builder = with_trusted_certificates(builder, connection)?;
