@@ -53,6 +53,11 @@ pub trait Component {
         false
     }
 
+    /// Whether the focus has moved from a list into its detail. The footer then shows the way back.
+    fn is_in_detail(&self) -> bool {
+        false
+    }
+
     /// Called for every broadcast, whether or not the component is on the screen.
     fn on_broadcast(&mut self, _broadcast: &Broadcast, _cx: &mut Context) {}
 

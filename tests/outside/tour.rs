@@ -36,8 +36,10 @@ const ASK_FOR_REASON: &str = "A write needs your reason. Type any words, and pre
 pub const SCENES: &[Scene] = &[
     scene("1/4  Cases are waiting for you. Press 2 to see them",
         "Cases 135", "2"),
-    scene("1/4  These cases need a decision. Press r to resolve one",
-        "B-307", "rChecked by phone"),
+    scene("1/4  These cases need a decision. Press Enter to read one",
+        "B-307", "<Enter>"),
+    scene("1/4  This is what the agent knows. Press r to resolve the case",
+        "order_amount", "rChecked by phone"),
     scene(ASK_FOR_REASON,
         "Checked by phone", "<Enter>"),
 
@@ -52,7 +54,7 @@ pub const SCENES: &[Scene] = &[
         "payroll", "]]]]"),
     scene("3/4  When did these errors begin? Press H for a histogram",
         "erp.timeout", "H"),
-    scene("3/4  The lower bars are errors. Press Enter to go to where they begin",
+    scene("3/4  The lower bars are errors. Press Enter to go to the selected bar",
         "In all:", "<Enter>"),
     scene("3/4  Only the errors matter now. Press / to filter the events",
         "in the past", "/severity:error"),

@@ -32,7 +32,7 @@ pub fn hints(available: &[&KeyBinding], focused: &dyn Component) -> Hints {
     let mut hints = Hints::default();
 
     for binding in available {
-        let word = focused.hint(binding.action).unwrap_or(binding.hint);
+        let word = word_for(binding, focused);
         if word.is_empty() {
             continue;
         }
@@ -54,6 +54,19 @@ pub fn hints(available: &[&KeyBinding], focused: &dyn Component) -> Hints {
     }
 
     hints
+}
+
+/// The word beside the binding's key. An empty word hides the binding.
+fn word_for(binding: &KeyBinding, focused: &dyn Component) -> &'static str {
+    if let Some(word) = focused.hint(binding.action) {
+        return word;
+    }
+
+    match binding.action {
+        Action::Back if focused.is_in_detail() => "back",
+        Action::Open if focused.is_in_detail() => "",
+        _ => binding.hint,
+    }
 }
 
 impl Hints {

@@ -16,8 +16,6 @@ use crate::{
 };
 
 const MOST_ROWS: usize = 4;
-/// The tour is left out where it would make the status line taller than this.
-const MOST_ROWS_WITH_TOUR: usize = 2;
 
 /// Must be called after the tab is drawn, because a long notice covers the tab's last rows. That
 /// way the tab's layout does not move when a notice comes or goes.
@@ -41,8 +39,9 @@ pub fn draw_status(
         rows = wrap(&[indented], screen.width);
     }
 
+    let is_long_notice = rows.len() > 1;
     rows.extend(unseen_alerts(state, screen.width));
-    if rows.len() < MOST_ROWS_WITH_TOUR {
+    if !is_long_notice {
         rows.extend(tour.map(|line| Line::plain(" ").join(line)));
     }
     if rows.is_empty() {

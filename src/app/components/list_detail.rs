@@ -72,6 +72,10 @@ impl ListDetail {
         self.filter.field.is_some()
     }
 
+    pub fn is_reading_detail(&self) -> bool {
+        self.is_detail_focused && !self.is_typing()
+    }
+
     pub fn is_list_focused(&self) -> bool {
         !self.is_detail_focused && !self.is_focus_elsewhere
     }
@@ -95,7 +99,7 @@ impl ListDetail {
     }
 
     pub fn on_action(&mut self, action: Action) -> ListResponse {
-        let is_reading_detail = self.is_detail_focused && !self.is_typing();
+        let is_reading_detail = self.is_reading_detail();
 
         match action {
             Action::Move(motion) if is_reading_detail => self.detail_scroll.scroll_by(motion),

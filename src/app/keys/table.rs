@@ -98,7 +98,7 @@ pub const TABLE: &[KeyBinding] = &[
     bind(KeyContext::Events, "previous_match", &[Char('N')], Action::PreviousMatch)
         .label("Previous match of the search").hint("previous").yields(),
     bind(KeyContext::Events, "previous_change", &[Char('{')], Action::PreviousChange)
-        .label("Previous settings change").hint("last change").yields(),
+        .label("Previous settings change").hint("change").yields(),
     bind(KeyContext::Events, "next_change", &[Char('}')], Action::NextChange)
         .label("Next settings change").yields(),
     bind(KeyContext::Events, "bookmark", &[Char('m')], Action::Bookmark)

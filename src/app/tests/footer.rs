@@ -157,3 +157,29 @@ fn the_keys_of_a_search_come_first_while_it_is_in_force() {
     let footer = footer_of(&mut app);
     assert!(footer.starts_with("n next N previous r reply"), "{footer}");
 }
+
+#[test]
+fn a_focused_detail_shows_the_way_back() {
+    let mut app = TestApp::on_two_cases("");
+    app.size = (80, 24);
+
+    app.keys("<Enter>");
+
+    let footer = footer_of(&mut app);
+    assert!(footer.contains("Esc back"), "{footer}");
+}
+
+#[test]
+fn the_keys_of_an_investigation_come_first_in_the_past() {
+    let mut app = TestApp::with_long_history("");
+    app.size = (80, 24);
+
+    app.keys("t03:00<Enter>");
+    app.serve_history();
+
+    let footer = footer_of(&mut app);
+    assert!(
+        footer.starts_with("G follow H histogram T top Enter detail { change"),
+        "{footer}"
+    );
+}

@@ -45,9 +45,18 @@ fn a_console_that_is_not_the_demo_has_no_tour() {
 fn the_tour_names_the_operators_own_keys() {
     let mut app = app_with_tour("[keys]\ncases.resolve = 'F9'");
 
-    app.keys("2");
+    app.keys("2<Enter>");
 
-    app.see("Press F9 to resolve one");
+    app.see("Press F9 to resolve the case");
+}
+
+#[test]
+fn the_tour_does_not_name_a_key_that_has_no_case_to_act_on() {
+    let mut app = app_with_tour("");
+
+    app.keys("2/nothing<Enter>");
+
+    app.see("Select a case that can be resolved. Esc clears a filter");
 }
 
 #[test]

@@ -5,6 +5,7 @@
 use super::{INCIDENT_AGENT, Step, TROUBLED_AGENT, is_named, shows_incident_events};
 use crate::{
     app::{
+        component::Component,
         keys::{Action, KeyContext},
         state::State,
         tab::Tab,
@@ -19,8 +20,7 @@ const RESOLVE: Action = Action::OnCase(ActionKind::Resolve);
 pub struct Situation<'a> {
     pub state: &'a State,
     pub tab: Tab,
-    /// Those of the component that has the focus.
-    pub contexts: &'a [KeyContext],
+    pub focused: &'a dyn Component,
     pub has_dialog: bool,
     /// The last action outside a text field.
     pub last_action: Option<Action>,
@@ -28,7 +28,7 @@ pub struct Situation<'a> {
 
 impl Situation<'_> {
     fn is_in(&self, context: KeyContext) -> bool {
-        self.contexts.contains(&context)
+        self.focused.key_contexts().contains(&context)
     }
 
     /// Whether the operator is typing into a field that this action has opened.
@@ -74,6 +74,8 @@ impl Situation<'_> {
 pub(super) fn line(step: Option<Step>, at: &Situation) -> Line {
     // To the operator, the three steps of the incident are one part of the tour.
     let (progress, direction) = match step {
+        // The last step of the incident may be done before its turn.
+        Some(_) if at.is_in_field_of(Action::Revert) => ("3/4", at.ask_for_reason()),
         Some(Step::ResolveCase) => ("1/4", resolve_case(at)),
         Some(Step::SeeTrouble) => ("2/4", see_trouble(at)),
         Some(Step::SeeHistogram) => ("3/4", see_histogram(at)),
@@ -90,13 +92,25 @@ fn resolve_case(at: &Situation) -> Line {
     if at.is_in_field_of(RESOLVE) {
         at.ask_for_reason()
     } else if at.is_in(KeyContext::Cases) {
-        let sentence = "These cases need a decision. Press KEY to resolve one";
-        at.say(sentence, KeyContext::Cases, RESOLVE)
+        resolve_selected_case(at)
     } else {
         at.lead_to(
             Tab::Cases,
             "Cases are waiting for you. Press KEY to see them",
         )
+    }
+}
+
+fn resolve_selected_case(at: &Situation) -> Line {
+    if !at.focused.offers(RESOLVE, at.state) {
+        let sentence = "Select a case that can be resolved. KEY clears a filter";
+        at.say(sentence, KeyContext::List, Action::Back)
+    } else if at.focused.is_in_detail() {
+        let sentence = "This is what the agent knows. Press KEY to resolve the case";
+        at.say(sentence, KeyContext::Cases, RESOLVE)
+    } else {
+        let sentence = "These cases need a decision. Press KEY to read one";
+        at.say(sentence, KeyContext::List, Action::Open)
     }
 }
 
@@ -142,7 +156,7 @@ fn see_histogram(at: &Situation) -> Line {
 
 fn see_top_values(at: &Situation) -> Line {
     if at.is_in(KeyContext::Histogram) {
-        let sentence = "The lower bars are errors. Press KEY to go to where they begin";
+        let sentence = "The lower bars are errors. Press KEY to go to the selected bar";
         return at.say(sentence, KeyContext::Histogram, Action::Confirm);
     }
     if at.tab == Tab::Events && at.is_in_field_of(Action::Filter) {
@@ -176,9 +190,6 @@ fn revert_change(at: &Situation) -> Line {
     if at.is_in(KeyContext::History) && is_in_view {
         let sentence = "With the change of the timeout selected, press KEY to revert it";
         return at.say(sentence, KeyContext::History, Action::Revert);
-    }
-    if at.is_in_field_of(Action::Revert) {
-        return at.ask_for_reason();
     }
     if let Some(way) = way_to_incident(at) {
         return way;

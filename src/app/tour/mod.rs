@@ -110,7 +110,7 @@ impl App {
         let situation = Situation {
             state: &self.cx.state,
             tab: self.tab,
-            contexts: self.focused().key_contexts(),
+            focused: self.focused(),
             has_dialog: !self.dialogs.is_empty(),
             last_action: tour.last_action,
         };

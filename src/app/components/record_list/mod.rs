@@ -302,6 +302,10 @@ impl RecordList {
         self.list_detail.key_contexts(pane_contexts)
     }
 
+    pub fn is_reading_detail(&self) -> bool {
+        self.list_detail.is_reading_detail()
+    }
+
     pub fn offers(&self, action: Action) -> bool {
         match action {
             Action::ToggleRawJson | Action::Copy | Action::Open | Action::NextPane => {

@@ -220,6 +220,10 @@ impl Component for CasesPane {
         }
     }
 
+    fn is_in_detail(&self) -> bool {
+        self.list.is_reading_detail()
+    }
+
     /// A case may have another word for an action, such as "retry" for resuming a failed run.
     fn hint(&self, action: Action) -> Option<&'static str> {
         if action == Action::Snooze && self.queue.shelf == Shelf::Snoozed {
@@ -230,6 +234,10 @@ impl Component for CasesPane {
         }
         if let Some(source) = self.focused_source() {
             return source.hint(action);
+        }
+
+        if action == Action::Open && self.queue.selected_group().is_some() {
+            return Some("fold");
         }
 
         let Action::OnCase(kind) = action else {
@@ -245,7 +253,11 @@ impl Component for CasesPane {
 
     /// A long queue is cleared by marks and groups. Once cases are marked, the writes come first.
     fn promotes(&self, action: Action) -> bool {
-        let is_long = self.queue.rows.len() > ROWS_IN_VIEW;
+        if action == Action::Open {
+            return self.queue.selected_group().is_some();
+        }
+
+        let is_long = self.queue.rows.len() > ROWS_IN_VIEW && !self.is_in_detail();
 
         is_long && self.queue.marks.is_empty() && matches!(action, Action::Mark | Action::Group)
     }

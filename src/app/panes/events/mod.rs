@@ -308,6 +308,23 @@ impl Component for EventsPane {
         }
     }
 
+    /// An operator who has stopped the events is looking into something.
+    fn promotes(&self, action: Action) -> bool {
+        const INVESTIGATING_ACTIONS: [Action; 5] = [
+            Action::Follow,
+            Action::Histogram,
+            Action::TopValues,
+            Action::Open,
+            Action::PreviousChange,
+        ];
+        let is_searching = self.reading.search.is_in_use();
+
+        self.viewport.is_paused()
+            && !self.is_detail_open
+            && !is_searching
+            && INVESTIGATING_ACTIONS.contains(&action)
+    }
+
     fn on_action(&mut self, action: Action, cx: &mut Context) {
         if self.on_reading_action(action, cx) {
             return;

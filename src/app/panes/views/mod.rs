@@ -133,6 +133,12 @@ impl Component for ViewsPane {
         }
     }
 
+    fn is_in_detail(&self) -> bool {
+        let list = self.current().list.as_ref();
+
+        list.is_some_and(|list| list.is_reading_detail())
+    }
+
     fn hint(&self, action: Action) -> Option<&'static str> {
         match action {
             Action::NextSection => Some("view"),

@@ -252,6 +252,14 @@ impl Component for WorkPane {
         }
     }
 
+    fn is_in_detail(&self) -> bool {
+        match self.section {
+            Section::Jobs => self.current().jobs.list.is_reading_detail(),
+            Section::Ledger => self.current().ledger.is_reading_detail(),
+            Section::Commands | Section::Model => false,
+        }
+    }
+
     fn hint(&self, action: Action) -> Option<&'static str> {
         (action == Action::Complete).then_some("complete")
     }
