@@ -26,7 +26,7 @@ pub const ROWS_IN_VIEW: usize = 12;
 
 /// The least width of a detail's panel beside the list, without the focus and with it.
 const MIN_DETAIL_WIDTH: usize = 44;
-const READING_WIDTH: usize = 72;
+pub const READING_WIDTH: usize = 72;
 /// The least height of a detail's panel below the list.
 const MIN_DETAIL_HEIGHT: usize = FRAME_ROWS + 1;
 

@@ -234,6 +234,19 @@ fn the_history_shows_old_and_new_or_says_that_there_are_no_values() {
 }
 
 #[test]
+fn a_small_screen_lists_the_time_of_each_change() {
+    let mut app = app_on_settings();
+    app.size = (80, 24);
+    let mut entries = history(60);
+    entries[1]["changed_at"] = json!("2026-03-04T09:05:00Z");
+
+    app.keys("H");
+    answer_history(&mut app, entries);
+
+    app.see("2026-03-04 09:05");
+}
+
+#[test]
 fn a_revert_sends_only_the_old_value_through_the_prompt() {
     let mut app = app_reverting(&history(60));
 

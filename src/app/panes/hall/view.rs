@@ -7,18 +7,20 @@ use crate::{
     app::{
         chrome,
         component::Component,
-        components::list_detail::{self, SIDE_BY_SIDE_WIDTH},
+        components::list_detail::{READING_WIDTH, SIDE_BY_SIDE_WIDTH},
         keys::{Action, KeyContext},
         state::State,
     },
     model::{ids::ConnectionId, write::WriteTarget},
     time,
-    widgets::{Canvas, Line, Role, dialog_width, split_bottom, split_top, table::Column, wrap},
+    widgets::{
+        Canvas, Line, Role, dialog_width, split_bottom, split_left, split_top, table::Column, wrap,
+    },
     workflows::hall::InboxThread,
 };
 
-/// The list's share of the width, when it stands beside the thread.
-const LIST_WIDTH_PERCENT: u16 = 50;
+/// What the list's panel needs besides a subject: its frame, the other columns and a short name.
+const WIDTH_BESIDES_SUBJECT: usize = 40;
 /// The list's share of the height, when it stands above the thread.
 const LIST_HEIGHT_PERCENT: usize = 40;
 /// The threads that such a list shows even if that takes more than its share.
@@ -65,13 +67,35 @@ impl HallPane {
     /// The areas of the list and of the thread.
     fn split(&self, area: Rect, state: &State) -> [Rect; 2] {
         if area.width >= SIDE_BY_SIDE_WIDTH {
-            list_detail::split(area, LIST_WIDTH_PERCENT)
+            split_left(area, self.list_width(area.width.into(), state)).into()
         } else if self.is_list_focused() {
             split_top(area, self.stacked_list_height(area, state)).into()
         } else {
             // On a narrow screen, the thread and the reply need all of the room.
             [Rect::default(), area]
         }
+    }
+
+    /// The width of the list's panel beside the thread. It is half, but while the list has the
+    /// focus, long subjects get what the thread can spare.
+    fn list_width(&self, width: usize, state: &State) -> usize {
+        let half = width / 2;
+        if !self.is_list_focused() {
+            return half;
+        }
+
+        // Threads that the filter hides count too, so that the panels hold still. The length in
+        // bytes is quick to find, and is never less than the width.
+        let threads = state
+            .hall
+            .inbox
+            .value
+            .iter()
+            .flat_map(|inbox| &inbox.threads);
+        let longest_subject = threads.map(|item| item.subject().len()).max().unwrap_or(0);
+
+        let wanted = WIDTH_BESIDES_SUBJECT + longest_subject;
+        wanted.min(width - READING_WIDTH).max(half)
     }
 
     /// The height of the list's panel above the thread. A short list leaves the rest to the thread.

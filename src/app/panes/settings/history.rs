@@ -38,6 +38,7 @@ const VERSION_WIDTH: usize = 7;
 /// Room for a date and a time, without the seconds.
 const WHEN_WIDTH: usize = 16;
 const MAX_WHO_WIDTH: usize = 24;
+const MIN_WHY_WIDTH: usize = 12;
 
 /// The dialog's reply: the values of the entry that the operator chose.
 #[derive(Clone)]
@@ -254,10 +255,11 @@ impl HistoryDialog {
         let entries = self.entries();
         let dialect = state.agents[self.agent].dialect();
 
+        let who_width = (usize::from(area.width) / 6).min(MAX_WHO_WIDTH);
         let columns = [
             Column::fixed("version", VERSION_WIDTH),
-            Column::fixed("when", WHEN_WIDTH).optional(),
-            Column::fixed("who", (usize::from(area.width) / 5).min(MAX_WHO_WIDTH)),
+            Column::fixed("when", WHEN_WIDTH),
+            Column::fixed("who", who_width).only_if_it_leaves(MIN_WHY_WIDTH),
             Column::flexible("why"),
             Column::fixed("what", usize::from(area.width) * 2 / 5),
         ];

@@ -235,6 +235,17 @@ fn a_small_screen_shows_ten_rows_with_their_subjects() {
 }
 
 #[test]
+fn on_a_wide_screen_a_long_subject_takes_more_than_half() {
+    let subject =
+        "Summarise the feedback from last week's course, and list the five commonest wishes.";
+    let mut app = app_with([saying("A", &[subject])]);
+
+    app.size = (200, 50);
+
+    app.see(&format!("Lin: {subject}"));
+}
+
+#[test]
 fn the_task_form_shows_the_request_and_pages_through_a_long_one() {
     let request = format!("{}the last wish", "a wish\n".repeat(8));
     let mut app = app_with([saying("A", &[&request])]);
