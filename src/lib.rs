@@ -4,7 +4,7 @@
 //!
 //! A module may import only the modules that come after it in this order: cli, demo, runtime, app,
 //! widgets, assistant, workflows, outbox, cards, clients, store, model, form, net, config, files,
-//! json, clock, time, text, error.
+//! json, clock, time, text, error, panics.
 
 mod app;
 mod assistant;
@@ -21,6 +21,7 @@ mod json;
 mod model;
 mod net;
 mod outbox;
+mod panics;
 mod runtime;
 mod store;
 #[cfg(test)]

@@ -43,6 +43,7 @@ use self::{
 use crate::{
     config::{Config, Overrides},
     error::{Error, ErrorContext, ErrorKind, Result},
+    panics,
     workflows::Services,
 };
 
@@ -50,6 +51,8 @@ const WORKER_THREADS: usize = 2;
 
 /// Runs `eva-console` with this process's arguments.
 pub fn main() -> ExitCode {
+    panics::exit_on_panic();
+
     let Err(error) = run_blocking(Cli::parse()) else {
         return ExitCode::SUCCESS;
     };

@@ -55,9 +55,6 @@ const DEFAULT_SIZE: TerminalSize = TerminalSize {
     rows: 24,
 };
 
-/// What Rust itself exits with after a panic on the main thread.
-const PANIC_EXIT_CODE: i32 = 101;
-
 const CANNOT_USE: &str = "cannot use the terminal";
 
 /// Bytes for the writing thread, and what that thread does once it has tried to write them.
@@ -288,33 +285,35 @@ fn modes_off_bytes() -> Vec<u8> {
 
 /// Makes a panic restore the terminal before its message is printed.
 fn restore_on_panic(restoring_bytes: Vec<u8>) {
-    let print_panic = panic::take_hook();
+    let report_and_exit = panic::take_hook();
 
     panic::set_hook(Box::new(move |details| {
         if let Ok(mut screen) = standard_output() {
             let _ = screen.write_all(&restoring_bytes);
         }
         let _ = terminal::disable_raw_mode();
-        print_panic(details);
 
-        // A panic on any thread ends the console, which would otherwise draw over the shell.
-        std::process::exit(PANIC_EXIT_CODE);
+        report_and_exit(details);
     }));
 }
 
 #[cfg(test)]
 mod tests {
-    use std::{env, process::Command};
+    use std::{env, process::Command, thread};
 
     use super::{modes_off_bytes, restore_on_panic};
+    use crate::panics::{PANIC_EXIT_CODE, exit_on_panic};
 
     /// The panic hook ends the process, so this test runs itself again in a child process.
     #[test]
-    fn a_panic_restores_the_terminal_before_it_is_reported() {
+    fn a_panic_restores_the_terminal_and_ends_every_thread() {
         const IS_CHILD: &str = "EVA_CONSOLE_TEST_PANICS";
         if env::var_os(IS_CHILD).is_some() {
+            exit_on_panic();
             restore_on_panic(modes_off_bytes());
-            panic!("on purpose");
+
+            let _ = thread::spawn(|| panic!("on purpose")).join();
+            return;
         }
 
         let child = Command::new(env::current_exe().unwrap())
@@ -323,6 +322,7 @@ mod tests {
             .output()
             .unwrap();
 
+        assert_eq!(child.status.code(), Some(PANIC_EXIT_CODE));
         assert!(child.stdout.ends_with(&modes_off_bytes()));
         assert!(String::from_utf8_lossy(&child.stderr).contains("on purpose"));
     }
