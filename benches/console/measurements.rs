@@ -93,17 +93,16 @@ fn measure_events_to_screen(console: &mut Session) -> [Figure; 3] {
     ]
 }
 
-/// The scrollback holds the last 100,000 events, so its oldest event is number 900,001. Only the
-/// last digit of that number is timed.
+/// The scrollback holds the last 100,000 events, so its oldest event is number 900,001.
 fn measure_filter(console: &mut Session) -> [Figure; 2] {
-    type_and_wait(console, "/90000", "/ 90000");
+    let event_found = type_and_wait(console, "/900001", &workload::event_text(900_001));
 
-    let key_echoed = type_and_wait(console, "1", "/ 900001");
-    let event_found = type_and_wait(console, "", &workload::event_text(900_001));
+    // Changing the last digit makes the filter go through every event again.
+    let key_echoed = type_and_wait(console, "<Backspace>2", "/ 900002");
 
     [
+        Figure::milliseconds("a filter finds the oldest event, ms", event_found),
         Figure::milliseconds("a key while filtering a full scrollback, ms", key_echoed),
-        Figure::milliseconds("then the oldest event found, ms", event_found),
     ]
 }
 

@@ -1,9 +1,10 @@
 //! Turns keys as a test writes them, such as `"rchecked<Enter>"`, into a terminal's bytes.
 
 /// Each key's name, and what a terminal sends for that key. Add a row when a test needs another.
-const SEQUENCES: [(&str, &str); 10] = [
+const SEQUENCES: [(&str, &str); 11] = [
     ("<Enter>", "\r"),
     ("<Esc>", "\x1b"),
+    ("<Backspace>", "\x7f"),
     ("<Up>", "\x1b[A"),
     ("<Ctrl-G>", "\x07"),
     ("<Ctrl-S>", "\x13"),
